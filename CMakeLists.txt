@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.29)
+project(Weir VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(Threads REQUIRED)
+find_package(Arrow 23 REQUIRED)
+find_package(Parquet 23 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(weir STATIC ${library_sources})
+add_library(Weir::weir ALIAS weir)
+target_compile_features(weir PUBLIC cxx_std_20)
+target_include_directories(weir PUBLIC include PRIVATE src)
+target_link_libraries(weir
+  PUBLIC Arrow::arrow_shared
+  PRIVATE Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+target_precompile_headers(weir PRIVATE cmake/precompiled.h)
+
+# A program that shares the library's precompiled header, and so must be compiled the same way.
+function(weir_executable name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${name} PRIVATE -fPIC)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_link_libraries(${name} PRIVATE
+    weir Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+  target_precompile_headers(${name} REUSE_FROM weir)
+endfunction()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+weir_executable(weir_cli ${cli_sources})
+target_link_libraries(weir_cli PRIVATE CLI11::CLI11)
+set_source_files_properties(src/cli/arguments.cc PROPERTIES
+  COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

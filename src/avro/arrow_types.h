@@ -1,0 +1,22 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <string>
+
+#include "avro/schema.h"
+
+// Avro types as Arrow types, and back.
+namespace weir::avro {
+
+// An enum becomes a string field with its symbols, comma-separated, under this metadata key.
+constexpr const char* kEnumSymbolsKey = "avro.enum.symbols";
+
+Result<std::shared_ptr<arrow::Field>> ToArrowField(const std::string& name, const Schema& schema);
+Result<std::shared_ptr<arrow::Schema>> ToArrowSchema(const Schema& record);
+
+// The schema in the form that Spark gives it. The types must be ones that a new table can have.
+Result<std::string> ToAvroJson(const arrow::Schema& schema, const std::string& record_name,
+                               const std::string& name_space);
+
+}  // namespace weir::avro

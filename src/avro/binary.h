@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "memory/byte_buffer.h"
+
+// The primitives of Avro's binary encoding.
+namespace weir::avro {
+
+inline void WriteLong(int64_t value, ByteBuffer& out) {
+  uint64_t zigzag = static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63);
+  uint8_t* at = out.Reserve(10);
+  size_t size = 0;
+  for (; zigzag >= 0x80; zigzag >>= 7) at[size++] = zigzag | 0x80;
+  at[size++] = zigzag;
+  out.Advance(size);
+}
+
+inline void WriteBytes(std::string_view bytes, ByteBuffer& out) {
+  WriteLong(static_cast<int64_t>(bytes.size()), out);
+  out.Append(bytes);
+}
+
+// Reads untrusted bytes. After an overrun, or Fail, it yields zeros and empty strings, so a caller
+// checks failed() once for a whole datum.
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
+
+  bool failed() const { return failed_; }
+  size_t remaining() const { return end_ - at_; }
+
+  void Fail() {
+    failed_ = true;
+    at_ = end_;
+  }
+
+  int64_t Long() {
+    uint64_t zigzag = 0;
+    for (int shift = 0; shift < 64 && at_ < end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at_++);
+      zigzag |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
+    }
+    Fail();
+    return 0;
+  }
+
+  std::string_view Fixed(size_t size) {
+    if (size > remaining()) {
+      Fail();
+      return {};
+    }
+    at_ += size;
+    return {at_ - size, size};
+  }
+
+  std::string_view Bytes() { return Fixed(static_cast<size_t>(Long())); }
+
+  template <typename T>
+  T Raw() {
+    T value{};
+    const std::string_view bytes = Fixed(sizeof value);
+    if (!bytes.empty()) std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  }
+
+  // A union's branch or an enum's symbol; `count` must be positive.
+  size_t Index(size_t count) {
+    const auto index = static_cast<size_t>(Long());
+    if (index < count) return index;
+    Fail();
+    return 0;
+  }
+
+  // Calls `read_item` for each item of an array or map.
+  template <typename ReadItem>
+  void ForEachItem(const ReadItem& read_item) {
+    for (int64_t count = Long(); count != 0; count = Long()) {
+      if (count < 0) Long();  // The size in bytes, which only helps to skip.
+      auto items = count < 0 ? -static_cast<uint64_t>(count) : static_cast<uint64_t>(count);
+      if (items > remaining()) Fail();
+      for (; items > 0 && !failed_; --items) read_item();
+    }
+  }
+
+ private:
+  const char* at_;
+  const char* end_;
+  bool failed_ = false;
+};
+
+}  // namespace weir::avro

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/errors.h"
+
+// Avro object container files that hold one small record, as Hudi's timeline does. The record is
+// given as JSON, in which a union is its bare value and a missing field is null.
+namespace weir::avro {
+
+bool IsContainer(std::string_view bytes);
+Result<nlohmann::json> ReadContainer(std::string_view bytes);
+Result<std::string> WriteContainer(std::string_view schema_json, const nlohmann::json& record,
+                                   arrow::MemoryPool* pool);
+
+}  // namespace weir::avro

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "avro/schema.h"
+
+namespace weir::avro {
+
+// What the encoder and decoder do for one value, worked out once for a schema.
+struct Step {
+  Kind kind = Kind::kNull;  // Never a union; a string is kBytes.
+  bool decimal = false;
+  int value_branch = -1;
+  int null_branch = -1;
+  int size = 0;
+  std::vector<std::string> symbols;
+  // As Arrow nests them: a map's one child is a record of key and value.
+  std::vector<Step> children;
+};
+
+Result<Step> Compile(const Schema& schema);
+
+}  // namespace weir::avro

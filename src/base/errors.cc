@@ -1,0 +1,81 @@
+#include "base/errors.h"
+
+#include <arrow/util/io_util.h>
+#include <parquet/exception.h>
+
+namespace weir {
+namespace {
+
+class ErrorDetail : public arrow::StatusDetail {
+ public:
+  explicit ErrorDetail(ErrorKind kind, std::optional<int64_t> row = {}) : kind_(kind), row_(row) {}
+
+  const char* type_id() const override { return "weir::ErrorDetail"; }
+  std::string ToString() const override { return "reported by Weir"; }
+
+  ErrorKind kind() const { return kind_; }
+  std::optional<int64_t> row() const { return row_; }
+
+ private:
+  ErrorKind kind_;
+  std::optional<int64_t> row_;
+};
+
+const ErrorDetail* DetailOf(const Status& status) {
+  return dynamic_cast<const ErrorDetail*>(status.detail().get());
+}
+
+arrow::StatusCode CodeFor(ErrorKind kind) {
+  if (kind == ErrorKind::kInvalidInput) return arrow::StatusCode::Invalid;
+  if (kind == ErrorKind::kUnsupported) return arrow::StatusCode::NotImplemented;
+  return arrow::StatusCode::IOError;
+}
+
+}  // namespace
+
+ErrorKind KindOf(const Status& status) {
+  const ErrorDetail* detail = DetailOf(status);
+  return detail != nullptr ? detail->kind() : ErrorKind::kSystem;
+}
+
+Status MakeError(ErrorKind kind, std::string message) {
+  return {CodeFor(kind), std::move(message), std::make_shared<ErrorDetail>(kind)};
+}
+
+Status At(std::string_view where, const Status& status) {
+  return status.ok() ? status : status.WithMessage(where, ": ", status.message());
+}
+
+Status Blame(ErrorKind kind, const Status& status) {
+  if (status.ok() || DetailOf(status) != nullptr || status.IsOutOfMemory() ||
+      arrow::internal::ErrnoFromStatus(status) != 0) {
+    return status;
+  }
+  return MakeError(kind, status.message());
+}
+
+Status RowError(int64_t row, std::string message) {
+  return {arrow::StatusCode::Invalid, std::move(message),
+          std::make_shared<ErrorDetail>(ErrorKind::kInvalidInput, row)};
+}
+
+std::optional<int64_t> FailedRow(const Status& status) {
+  const ErrorDetail* detail = DetailOf(status);
+  return detail != nullptr ? detail->row() : std::nullopt;
+}
+
+Status StatusOfCurrentException() {
+  try {
+    throw;
+  } catch (const parquet::ParquetStatusException& error) {
+    return error.status();
+  } catch (const std::bad_alloc&) {
+    return Status::OutOfMemory("out of memory");
+  } catch (const std::exception& error) {
+    return Status::UnknownError(error.what());
+  } catch (...) {
+    return Status::UnknownError("unknown exception");
+  }
+}
+
+}  // namespace weir

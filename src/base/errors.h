@@ -1,0 +1,85 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/status.h>
+#include <arrow/util/string_util.h>
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "weir/error.h"
+
+namespace weir {
+
+using arrow::Result;
+using arrow::Status;
+
+Status MakeError(ErrorKind kind, std::string message);
+
+// Streams `parts` into one string.
+template <typename... Parts>
+std::string Concat(const Parts&... parts) {
+  return arrow::internal::JoinToString(parts...);
+}
+
+template <typename... Parts>
+Status InvalidInput(const Parts&... parts) {
+  return MakeError(ErrorKind::kInvalidInput, Concat(parts...));
+}
+
+template <typename... Parts>
+Status Unsupported(const Parts&... parts) {
+  return MakeError(ErrorKind::kUnsupported, Concat(parts...));
+}
+
+template <typename... Parts>
+Status Corrupt(const Parts&... parts) {
+  return MakeError(ErrorKind::kCorrupt, Concat(parts...));
+}
+
+// Puts "where: " before the message of a failure, and keeps its kind.
+Status At(std::string_view where, const Status& status);
+
+template <typename T>
+Result<T> At(std::string_view where, Result<T> result) {
+  if (result.ok()) return result;
+  return At(where, result.status());
+}
+
+// Gives `kind` to a failure of Arrow or Parquet, which cannot tell whose fault bad bytes are.
+// Failures that have a kind already, and those of the system, keep theirs.
+Status Blame(ErrorKind kind, const Status& status);
+
+// For what went wrong while decoding the bytes of the named file.
+template <typename T>
+Result<T> InTableFile(std::string_view file, Result<T> result) {
+  if (result.ok()) return result;
+  return At(file, Blame(ErrorKind::kCorrupt, result.status()));
+}
+
+template <typename T>
+Result<T> InInputFile(std::string_view file, Result<T> result) {
+  if (result.ok()) return result;
+  return At(file, Blame(ErrorKind::kInvalidInput, result.status()));
+}
+
+// Bad input in one row of a batch. The code that knows which file the batch came from recovers
+// the row with FailedRow, and adds the place.
+Status RowError(int64_t row, std::string message);
+std::optional<int64_t> FailedRow(const Status& status);
+
+// Must be called from a catch block.
+Status StatusOfCurrentException();
+
+// Runs `body`, which returns a Status or Result, and turns what it throws into a failure.
+template <typename Body>
+auto Guarded(const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    return StatusOfCurrentException();
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,106 @@
+#include "base/executor.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+// How many loop bodies enclose the code that this thread is running.
+thread_local int current_depth = 0;
+
+int UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace
+
+struct Executor::Loop {
+  const std::function<Status(size_t)>* body;
+  size_t count;
+  int depth;
+  size_t next = 0;
+  size_t running = 0;
+  size_t failed_index = 0;
+  Status failure;
+
+  bool HasWork() const { return next < count && failure.ok(); }
+};
+
+Executor::Executor(int threads) : threads_(threads > 0 ? threads : UsableCores()) {}
+
+Executor::~Executor() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+Status Executor::ParallelFor(size_t count, const std::function<Status(size_t)>& body) {
+  if (threads_ == 1 || count <= 1) {
+    for (size_t i = 0; i < count; ++i) ARROW_RETURN_NOT_OK(Guarded([&] { return body(i); }));
+    return Status::OK();
+  }
+  Loop loop{.body = &body, .count = count, .depth = current_depth};
+  std::unique_lock lock(mutex_);
+  while (std::cmp_less(workers_.size() + 1, threads_)) {
+    workers_.emplace_back([this] { WorkUntilStopped(); });
+  }
+  loops_.push_back(&loop);
+  changed_.notify_all();
+  while (loop.HasWork() || loop.running > 0) {
+    // While waiting, take only work that is as fine-grained as our own, which ends soon.
+    Loop* work = loop.HasWork() ? &loop : FindWork(std::max(loop.depth, 1));
+    if (work != nullptr) {
+      RunOne(*work, lock);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+  std::erase(loops_, &loop);
+  return loop.failure;
+}
+
+Executor::Loop* Executor::FindWork(int min_depth) const {
+  // The outermost loop has the largest pieces, which need the least coordination.
+  Loop* best = nullptr;
+  for (Loop* loop : loops_) {
+    if (loop->HasWork() && loop->depth >= min_depth &&
+        (best == nullptr || loop->depth < best->depth)) {
+      best = loop;
+    }
+  }
+  return best;
+}
+
+void Executor::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
+  const size_t index = loop.next++;
+  ++loop.running;
+  lock.unlock();
+  const int outer_depth = std::exchange(current_depth, loop.depth + 1);
+  Status status = Guarded([&] { return (*loop.body)(index); });
+  current_depth = outer_depth;
+  lock.lock();
+  if (!status.ok() && (loop.failure.ok() || index < loop.failed_index)) {
+    loop.failure = std::move(status);
+    loop.failed_index = index;
+  }
+  if (--loop.running == 0 && !loop.HasWork()) changed_.notify_all();
+}
+
+void Executor::WorkUntilStopped() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (Loop* work = FindWork(0)) {
+      RunOne(*work, lock);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+}  // namespace weir

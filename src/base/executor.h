@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/errors.h"
+
+namespace weir {
+
+// Runs loops on a fixed number of threads, the caller's included. Loops may nest: a thread with
+// nothing left to do helps with the inner loops of the others, so one large task among small ones
+// still uses every core. Thread-safe.
+class Executor {
+ public:
+  // 0 threads means one per usable core.
+  explicit Executor(int threads);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  int threads() const { return threads_; }
+
+  // Calls body(0) to body(count - 1), started in that order, and returns when all have ended.
+  // After a failure no more are started; the failure of the lowest index is returned.
+  Status ParallelFor(size_t count, const std::function<Status(size_t)>& body);
+
+ private:
+  struct Loop;
+
+  // These need mutex_ held. RunOne releases it while the body runs.
+  Loop* FindWork(int min_depth) const;
+  void RunOne(Loop& loop, std::unique_lock<std::mutex>& lock);
+
+  void WorkUntilStopped();
+
+  const int threads_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Loop*> loops_;
+  std::vector<std::thread> workers_;  // Started by the first loop that can use them.
+  bool stopping_ = false;
+};
+
+}  // namespace weir

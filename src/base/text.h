@@ -1,0 +1,62 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir {
+
+// Keeps empty parts, but an empty `text` has no parts.
+std::vector<std::string> Split(std::string_view text, char separator);
+// The trimmed, non-empty parts of a comma-separated list.
+std::vector<std::string> SplitList(std::string_view text);
+std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+std::string_view Trim(std::string_view text);
+std::string ToLower(std::string_view text);
+
+// A user's value in quotes, cut short if it is long, for a message.
+std::string Quoted(std::string_view value);
+
+// Accepts only the whole text.
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+void AppendInteger(int64_t value, std::string& out);
+
+// Java sees text as UTF-16, so Hudi's hashes, key ranges and properties files do too.
+// `visit` gets each code unit of `utf8`.
+template <typename Visit>
+void ForEachUtf16Unit(std::string_view utf8, const Visit& visit) {
+  for (size_t at = 0; at < utf8.size();) {
+    uint32_t code = static_cast<uint8_t>(utf8[at++]);
+    if (code >= 0xC0) {
+      int following = code >= 0xF0 ? 3 : (code >= 0xE0 ? 2 : 1);
+      code &= 0x3FU >> following;
+      for (; following > 0 && at < utf8.size(); --following) {
+        code = code << 6 | (static_cast<uint8_t>(utf8[at++]) & 0x3FU);
+      }
+    }
+    if (code < 0x10000) {
+      visit(static_cast<char16_t>(code));
+    } else {
+      visit(static_cast<char16_t>(0xD800 + ((code - 0x10000) >> 10)));
+      visit(static_cast<char16_t>(0xDC00 + (code & 0x3FF)));
+    }
+  }
+}
+
+std::string Utf16ToUtf8(std::u16string_view utf16);
+
+// Whether `left` sorts before `right` as Java's String.compareTo has it.
+bool LessInUtf16(std::string_view left, std::string_view right);
+
+}  // namespace weir

@@ -1,0 +1,182 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <fstream>
+#include <iostream>
+
+#include "cli/terminal.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  weir upsert trips trips.csv --key id --ordering-by updated_at --partition-by city
+  weir upsert trips 'changes/*.parquet'
+  weir delete trips cancelled.csv
+  weir read trips --columns id,fare --limit 10
+
+Exit codes: 0 done; 1 failed, nothing committed; 2 bad usage or input;
+3 conflict, safe to retry; 5 outcome unknown.)";
+
+template <typename Value, typename Target>
+void AddChoice(CLI::App& command, const std::string& flag, Target& target,
+               const std::map<std::string, Value>& choices, const std::string& help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& [word, value] : choices) words.push_back(word);
+  command
+      .add_option_function<std::string>(
+          flag, [&target, choices](const std::string& word) { target = choices.at(word); }, help)
+      ->check(CLI::IsMember(words).description(""))
+      ->type_name(Join(words, "|"));
+}
+
+void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::string>& target,
+                const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          flag,
+          [&target, flag](const std::string& list) {
+            target = SplitList(list);
+            if (target.empty()) throw CLI::ValidationError(flag, "name at least one column");
+          },
+          help)
+      ->type_name("A,B");
+}
+
+void AddSetting(const std::string& origin, std::string_view text, TableOptions& options) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw CLI::ValidationError(origin, Quoted(text) + " is not of the form KEY=VALUE");
+  }
+  options.settings[std::string(Trim(text.substr(0, equals)))] = Trim(text.substr(equals + 1));
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "weir " WEIR_VERSION);
+    app_.footer(kExamples);
+    app_.get_formatter()->enable_footer_formatting(false);
+    AddTableShape(AddWrite("upsert", Command::kUpsert,
+                           "Insert new keys and replace stored ones; creates a missing table"));
+    AddTableShape(AddWrite("append", Command::kAppend,
+                           "Insert rows whose keys are known to be new; creates a missing table"));
+    AddWrite("delete", Command::kDelete, "Delete the rows whose keys are in the input");
+    AddRead();
+    AddCommand("info", Command::kInfo, "Show a table's settings, columns and files");
+    AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
+  }
+
+  std::variant<Invocation, int> Parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      ReadConfigFile();
+      for (const std::string& setting : settings_) AddSetting("--set", setting, call_.options);
+      return std::move(call_);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      const auto chosen = app_.get_subcommands();
+      if (chosen.empty()) {
+        if (argc > 1) PrintError("start with a command; " + Quoted(argv[1]) + " is not one");
+        std::cerr << app_.help();
+      } else {
+        PrintError(Concat(error.what(), "; see `weir ", chosen[0]->get_name(), " --help`"));
+      }
+      return kExitBadUsage;
+    }
+  }
+
+ private:
+  CLI::App& AddCommand(const std::string& name, Command command, const std::string& help) {
+    CLI::App& added = *app_.add_subcommand(name, help);
+    added.footer("")->callback([this, command] { call_.command = command; });
+    added.add_option("TABLE", call_.table, "The table's folder")->required()->type_name("");
+    const std::string group = "GENERAL";
+    added.add_option("--threads", call_.options.threads, "Threads to use [one per core]")
+        ->check(CLI::Range(1, 1024).description(""))
+        ->type_name("N")
+        ->group(group);
+    added.add_option("--set", settings_, "A hoodie.* option (docs/options.md); may be repeated")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->group(group);
+    added.add_option("--config", config_path_, "A file of KEY=VALUE lines; --set overrides it")
+        ->type_name("FILE")
+        ->group(group);
+    added.add_flag("--json", call_.json, "Report as JSON")->group(group);
+    added.add_flag("-q,--quiet", call_.quiet, "Leave out the one-line report")->group(group);
+    return added;
+  }
+
+  CLI::App& AddWrite(const std::string& name, Command command, const std::string& help) {
+    CLI::App& write = AddCommand(name, command, help);
+    write.add_option("INPUT", call_.inputs, "Files, folders, globs, or - for standard input")
+        ->required()
+        ->type_name("");
+    AddChoice<InputFormat>(write, "--input-format", call_.input_format,
+                           {{"parquet", InputFormat::kParquet},
+                            {"arrow", InputFormat::kArrow},
+                            {"csv", InputFormat::kCsv},
+                            {"jsonl", InputFormat::kJsonLines}},
+                           "[told from each file's name or first bytes]");
+    return write;
+  }
+
+  void AddTableShape(CLI::App& write) {
+    TableOptions& options = call_.options;
+    write.option_defaults()->group("FOR A NEW TABLE (it remembers them)");
+    AddColumns(write, "--key", options.key, "Columns that identify a row within its partition");
+    AddColumns(write, "--ordering-by", options.ordering_by,
+               "The row with the greater value wins [the later write wins]");
+    AddColumns(write, "--partition-by", options.partition_by, "Columns whose values name folders");
+    AddChoice<TableType>(write, "--table-type", options.table_type,
+                         {{"mor", TableType::kMergeOnRead}, {"cow", TableType::kCopyOnWrite}},
+                         "Merge-on-read writes quicker, copy-on-write reads quicker [mor]");
+    AddChoice<int>(write, "--table-version", options.table_version, {{"6", 6}, {"8", 8}, {"9", 9}},
+                   "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]");
+    write.add_option("--buckets", options.buckets, "Place keys by hash, N file groups a partition")
+        ->type_name("N");
+  }
+
+  void AddRead() {
+    CLI::App& read = AddCommand("read", Command::kRead, "Print or export a table's rows");
+    AddColumns(read, "--columns", call_.read.columns, "Only these columns");
+    read.add_option("--limit", call_.read.limit, "At most this many rows")->type_name("N");
+    read.add_flag("--meta", call_.read.meta_columns, "Include Hudi's five meta columns");
+    AddChoice<OutputFormat>(read, "--format", call_.format,
+                            {{"table", OutputFormat::kTable},
+                             {"csv", OutputFormat::kCsv},
+                             {"jsonl", OutputFormat::kJsonLines},
+                             {"parquet", OutputFormat::kParquet},
+                             {"arrow", OutputFormat::kArrow}},
+                            "[by the extension of -o; else table on a terminal, csv in a pipe]");
+    read.add_option("-o,--output", call_.output_path, "Write to a file")->type_name("FILE");
+  }
+
+  void ReadConfigFile() {
+    if (config_path_.empty()) return;
+    std::ifstream file(config_path_);
+    int number = 0;
+    for (std::string line; std::getline(file, line);) {
+      const std::string origin = Concat(config_path_, ", line ", ++number);
+      if (!Trim(line).empty() && Trim(line)[0] != '#') AddSetting(origin, line, call_.options);
+    }
+    if (!file.eof()) throw CLI::ValidationError("--config", "cannot read " + config_path_);
+  }
+
+  CLI::App app_{"Weir reads and writes Apache Hudi tables.", "weir"};
+  Invocation call_;
+  std::vector<std::string> settings_;
+  std::string config_path_;
+};
+
+}  // namespace
+
+std::variant<Invocation, int> ParseArguments(int argc, char** argv) {
+  return Parser().Parse(argc, argv);
+}
+
+}  // namespace weir::cli

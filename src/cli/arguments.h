@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "weir/table.h"
+
+namespace weir::cli {
+
+enum class Command : uint8_t { kUpsert, kAppend, kDelete, kRead, kInfo, kTimeline };
+enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, kArrow };
+
+struct Invocation {
+  Command command = Command::kInfo;
+  std::string table;
+  TableOptions options;
+  bool json = false;
+  bool quiet = false;
+
+  std::vector<std::string> inputs;
+  InputFormat input_format = InputFormat::kDetect;
+
+  ReadOptions read;
+  OutputFormat format = OutputFormat::kAuto;
+  std::string output_path;  // Empty for standard output.
+};
+
+// What to do; or the exit code, if help or a usage error has been printed.
+std::variant<Invocation, int> ParseArguments(int argc, char** argv);
+
+}  // namespace weir::cli

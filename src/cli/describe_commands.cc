@@ -1,0 +1,93 @@
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/json_report.h"
+#include "cli/terminal.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+std::string ListOr(const std::vector<std::string>& names, const std::string& fallback) {
+  return names.empty() ? fallback : Join(names, ", ");
+}
+
+Json ToJson(const TableInfo& info) {
+  Json columns = Json::array();
+  for (const auto& field : info.schema->fields()) {
+    columns.push_back({{"name", field->name()}, {"type", field->type()->ToString()}});
+  }
+  return {{"name", info.name},
+          {"table_type", info.table_type == TableType::kMergeOnRead ? "mor" : "cow"},
+          {"table_version", info.table_version},
+          {"key", info.key},
+          {"ordering_by", info.ordering_by},
+          {"partition_by", info.partition_by},
+          {"buckets", OrNull(info.buckets)},
+          {"last_commit", OrNull(info.last_commit)},
+          {"partitions", info.partitions},
+          {"base_files", info.base_files},
+          {"base_bytes", info.base_bytes},
+          {"log_files", info.log_files},
+          {"log_bytes", info.log_bytes},
+          {"columns", columns}};
+}
+
+std::string ToText(const TableInfo& info) {
+  const auto files = [](int64_t count, int64_t bytes) {
+    return WithCommas(count) + " (" + ByteSize(bytes) + ")";
+  };
+  std::vector<Cells> columns;
+  for (const auto& field : info.schema->fields()) {
+    columns.push_back({"  " + field->name(), field->type()->ToString()});
+  }
+  return ColumnLayout().Format(
+             {{"Name", info.name},
+              {"Type", info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
+              {"Table version", std::to_string(info.table_version)},
+              {"Key", ListOr(info.key, "automatic")},
+              {"Ordering", ListOr(info.ordering_by, "none (the later write wins)")},
+              {"Partitioned by", ListOr(info.partition_by, "none")},
+              {"Buckets", info.buckets ? std::to_string(*info.buckets) : "none"},
+              {"Last commit", info.last_commit.empty() ? "none" : info.last_commit},
+              {"Partitions", WithCommas(info.partitions)},
+              {"Base files", files(info.base_files, info.base_bytes)},
+              {"Log files", files(info.log_files, info.log_bytes)},
+              {"Columns"}}) +
+         ColumnLayout().Format(std::move(columns));
+}
+
+Status FlushOutput() {
+  return std::cout.flush() ? Status::OK() : Status::IOError("cannot write standard output");
+}
+
+}  // namespace
+
+Status RunInfo(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const TableInfo info, table.Info());
+  if (call.json) {
+    PrintJson(ToJson(info), std::cout);
+  } else {
+    std::cout << ToText(info);
+  }
+  return FlushOutput();
+}
+
+Status RunTimeline(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const auto entries, table.Timeline());
+  Json list = Json::array();
+  std::vector<Cells> rows = {{"instant", "action", "state", "completion_time", "operation"}};
+  for (const TimelineEntry& entry : entries) {
+    rows.push_back({entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
+    Json& object = list.emplace_back();
+    for (size_t i = 0; i < rows[0].size(); ++i) object[rows[0][i]] = OrNull(rows.back()[i]);
+  }
+  if (call.json) {
+    PrintJson(list, std::cout);
+  } else {
+    std::cout << ColumnLayout().Format(std::move(rows));
+  }
+  return FlushOutput();
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,64 @@
+#include <fstream>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+int ExitCodeFor(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kInvalidInput:
+    case ErrorKind::kNotFound:
+      return kExitBadUsage;
+    case ErrorKind::kConflict:
+      return kExitConflict;
+    case ErrorKind::kCommitUnknown:
+      return kExitOutcomeUnknown;
+    default:
+      return kExitFailed;
+  }
+}
+
+Status Run(const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(call.table, call.options));
+  switch (call.command) {
+    case Command::kRead:
+      return RunRead(table, call);
+    case Command::kInfo:
+      return RunInfo(table, call);
+    case Command::kTimeline:
+      return RunTimeline(table, call);
+    default:
+      return RunWrite(table, call);
+  }
+}
+
+}  // namespace
+
+// getrusage would also count what the parent process held when it started us.
+int64_t PeakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  int64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+}  // namespace weir::cli
+
+int main(int argc, char** argv) {
+  using namespace weir::cli;  // NOLINT(google-build-using-namespace)
+  int exit_code = 0;
+  const arrow::Status status = weir::Guarded([&] {
+    const auto parsed = ParseArguments(argc, argv);
+    if (const auto* call = std::get_if<Invocation>(&parsed)) return Run(*call);
+    exit_code = std::get<int>(parsed);
+    return arrow::Status::OK();
+  });
+  if (status.ok()) return exit_code;
+  PrintError(status.message());
+  return ExitCodeFor(weir::KindOf(status));
+}

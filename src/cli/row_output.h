@@ -1,0 +1,13 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include "cli/arguments.h"
+
+namespace weir::cli {
+
+// Writes all of `rows` to `out`, which it leaves open, and returns how many there were.
+arrow::Result<int64_t> WriteRows(arrow::RecordBatchReader& rows, OutputFormat format,
+                                 const std::shared_ptr<arrow::io::OutputStream>& out);
+
+}  // namespace weir::cli

@@ -1,0 +1,66 @@
+#include <chrono>
+#include <format>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/json_report.h"
+#include "cli/terminal.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+std::string DescribeRows(const WriteResult& result) {
+  std::vector<std::string> parts;
+  int64_t skipped = result.input_rows;
+  for (const auto& [count, verb] : {std::pair(result.inserted, " inserted"),
+                                    std::pair(result.updated, " updated"),
+                                    std::pair(result.deleted, " deleted")}) {
+    if (count.value_or(0) > 0) parts.push_back(WithCommas(count.value_or(0)) + verb);
+    skipped -= count.value_or(0);
+  }
+  if (!result.inserted) return Counted(result.input_rows, "row") + " sent to their buckets";
+  if (skipped > 0) parts.push_back(WithCommas(skipped) + " skipped (repeated, older or absent)");
+  return parts.empty() ? "the input has no rows" : Join(parts, ", ");
+}
+
+std::string Summary(const WriteResult& result, double seconds) {
+  if (result.instant.empty()) return "Nothing to commit: " + DescribeRows(result);
+  return std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}", result.instant,
+                     DescribeRows(result), Counted(result.files_written, "file"),
+                     ByteSize(result.bytes_written), seconds, ByteSize(result.peak_memory_bytes));
+}
+
+Result<WriteResult> Write(const Table& table, const Invocation& call) {
+  const Input input = Input::FromFiles(call.inputs, call.input_format);
+  if (call.command == Command::kUpsert) return table.Upsert(input);
+  return call.command == Command::kAppend ? table.Append(input) : table.Delete(input);
+}
+
+}  // namespace
+
+Status RunWrite(const Table& table, const Invocation& call) {
+  const auto start = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, Write(table, call));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  result.peak_memory_bytes = PeakResidentBytes();
+  if (call.json) {
+    PrintJson({{"instant", OrNull(result.instant)},
+               {"completion_time", OrNull(result.completion_time)},
+               {"input_rows", result.input_rows},
+               {"inserted", OrNull(result.inserted)},
+               {"updated", OrNull(result.updated)},
+               {"deleted", OrNull(result.deleted)},
+               {"files_written", result.files_written},
+               {"bytes_written", result.bytes_written},
+               {"spilled_bytes", result.spilled_bytes},
+               {"peak_memory_bytes", result.peak_memory_bytes},
+               {"seconds", elapsed.count()}},
+              std::cout);
+  } else if (!call.quiet) {
+    std::cout << Summary(result, elapsed.count()) << '\n';
+  }
+  return Status::OK();
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <parquet/type_fwd.h>
+
+#include <memory>
+#include <string>
+
+#include "base/options.h"
+#include "format/key_footer.h"
+#include "format/parquet_column_writer.h"
+#include "format/table_schema.h"
+#include "spine/chunk.h"
+#include "storage/context.h"
+
+namespace weir {
+
+// Writes one base file, holding at most one encoded row group. The constructor's arguments must
+// outlive it. If it is not closed, what it leaves is not a valid file.
+class BaseFileWriter {
+ public:
+  // `max_rows` only sizes the Bloom filter.
+  BaseFileWriter(const Context& context, const TableSchema& schema, const Tuning& tuning,
+                 std::string partition, std::string name, int64_t max_rows);
+  ~BaseFileWriter();
+  BaseFileWriter(const BaseFileWriter&) = delete;
+  BaseFileWriter& operator=(const BaseFileWriter&) = delete;
+
+  // The columns are the commit time, sequence number and record key, then the data columns.
+  // Rows must come sorted by key.
+  Status Write(std::span<const ColumnPtr> columns);
+
+  // Whether the file, with `bytes_to_come` more, would be about as large as it should get. This
+  // goes by encoded bytes, never by what earlier rows took.
+  Result<bool> IsFull(int64_t bytes_to_come = 0);
+
+  // Returns the file's size.
+  Result<int64_t> Close();
+
+  int64_t rows() const { return rows_; }
+
+ private:
+  // The first rows, if there are any, decide the encodings.
+  Status Start(const Chunk& first_rows);
+  Status CloseRowGroup();
+  int64_t BufferedBytes() const;
+
+  const Context& context_;
+  const TableSchema& schema_;
+  const Tuning& tuning_;
+  std::string partition_;
+  std::string name_;
+  KeyFooterBuilder key_footer_;
+  std::vector<int> first_leaves_;  // Of each top-level column.
+  std::shared_ptr<arrow::io::OutputStream> sink_;
+  std::unique_ptr<parquet::ParquetFileWriter> file_;
+  parquet::RowGroupWriter* row_group_ = nullptr;
+  int64_t rows_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <span>
+
+#include "avro/plan.h"
+#include "format/log_block.h"
+#include "format/table_schema.h"
+#include "memory/byte_buffer.h"
+#include "storage/context.h"
+
+// The records of log blocks that hold rows.
+namespace weir {
+
+// Streams those columns of an Avro or Parquet block that `wanted` names, as they were written.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
+    const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
+    const LogBlock& block, const arrow::Schema& wanted, int64_t batch_bytes);
+
+// Encodes rows as the records of an Avro block.
+class LogRecordEncoder {
+ public:
+  static Result<LogRecordEncoder> Make(const TableSchema& schema, std::string partition,
+                                       std::string file_id);
+
+  // The columns are as for BaseFileWriter::Write.
+  void Encode(std::span<const arrow::ArraySpan> columns, int64_t row, ByteBuffer& out) const;
+
+  // What goes before `count` records to make a block's content.
+  static std::string Front(int64_t count);
+
+ private:
+  avro::Step record_;
+  std::string partition_;
+  std::string file_id_;
+};
+
+}  // namespace weir

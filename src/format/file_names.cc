@@ -1,0 +1,58 @@
+#include "format/file_names.h"
+
+#include <format>
+
+#include "base/text.h"
+#include "storage/storage.h"
+
+namespace weir {
+
+std::optional<DataFileName> DataFileName::Parse(std::string_view name) {
+  constexpr std::string_view kParquet = ".parquet";
+  if (!name.starts_with('.')) {
+    if (!name.ends_with(kParquet)) return std::nullopt;
+    const auto parts = Split(name.substr(0, name.size() - kParquet.size()), '_');
+    if (parts.size() != 3) return std::nullopt;
+    return DataFileName{.file_id = parts[0], .instant = parts[2], .write_token = parts[1]};
+  }
+  // ".<file id>_<instant>.log.<version>_<token>". Checksum and CDC files have more parts.
+  const auto parts = Split(name.substr(1), '.');
+  if (parts.size() != 3 || parts[1] != "log") return std::nullopt;
+  const auto front = Split(parts[0], '_');
+  const auto back = Split(parts[2], '_');
+  if (front.size() != 2 || back.size() != 2) return std::nullopt;
+  const int version = ParseNumber<int>(back[0]).value_or(0);
+  if (version < 1) return std::nullopt;
+  return DataFileName{front[0], front[1], back[1], version};
+}
+
+std::string DataFileName::ToString() const {
+  return is_log() ? std::format(".{}_{}.log.{}_{}", file_id, instant, log_version, write_token)
+                  : std::format("{}_{}_{}.parquet", file_id, write_token, instant);
+}
+
+std::string NewFileId(Random& random, std::optional<int> bucket) {
+  std::string id = random.NextUuid() + "-0";
+  if (bucket) return id.replace(0, 8, std::format("{:08}", *bucket));
+  if (LooksLikeBucketFileId(id)) id[0] = 'f';
+  return id;
+}
+
+std::optional<int> BucketOfFileId(std::string_view file_id) {
+  return ParseNumber<int>(file_id.substr(0, 8));
+}
+
+bool LooksLikeBucketFileId(std::string_view file_id) {
+  return file_id.starts_with("0000") && BucketOfFileId(file_id).has_value();
+}
+
+std::string MarkerFolder(const std::string& instant) { return ".hoodie/.temp/" + instant; }
+
+std::string MarkerPath(const std::string& instant, const std::string& partition,
+                       const DataFileName& name, bool is_new_group, int table_version) {
+  const char* type = is_new_group ? "CREATE" : "MERGE";
+  if (name.is_log()) type = table_version == 6 ? "APPEND" : "CREATE";
+  return JoinPath(JoinPath(MarkerFolder(instant), partition), name.ToString() + ".marker." + type);
+}
+
+}  // namespace weir

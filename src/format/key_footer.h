@@ -1,0 +1,43 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <optional>
+#include <string>
+
+#include "format/bloom_filter.h"
+
+// What a base file's footer says about its record keys.
+namespace weir {
+
+// Collects it while a file is written. The keys must come in byte order.
+class KeyFooterBuilder {
+ public:
+  KeyFooterBuilder(int64_t max_keys, MemoryBudget& budget) : bloom_(max_keys, budget) {}
+
+  void Add(const arrow::ArrayData& keys);
+  int64_t EstimatedBytes() const { return bloom_.EstimatedBytes(); }
+  void Finish(const std::string& file_name, arrow::KeyValueMetadata& footer);
+
+ private:
+  void Widen(std::string_view key);
+
+  BloomFilterBuilder bloom_;
+  std::string min_;  // Empty until there is a key.
+  std::string max_;
+};
+
+struct KeyFooter {
+  // Bounds in byte order, where the footer gives ones that hold in that order.
+  std::optional<std::string> min;
+  std::optional<std::string> max;
+  bool sorted = false;
+
+  // `footer` may be null.
+  static KeyFooter Read(const arrow::KeyValueMetadata* footer, const std::string& file_name);
+};
+
+// Empty if the footer, which may be null, has no filter.
+Result<std::optional<BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer);
+
+}  // namespace weir

@@ -1,0 +1,130 @@
+#include "format/log_block.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
+#include "base/big_endian.h"
+
+// A block is
+//   magic | i64 size | i32 1 | i32 type | header | i64 content size | content | footer | i64 size + 6
+// where `size` counts all that follows it. A header or footer is an i32 count, and then for each
+// entry an i32 key, an i32 length and the text.
+namespace weir {
+namespace {
+
+constexpr std::string_view kMagic = "#HUDI#";
+constexpr int64_t kMagicSize = kMagic.size();
+constexpr int32_t kFormatVersion = 1;
+
+// Reads forward within [at, end). Running past the end sets `ok` to false and yields zeros.
+struct Cursor {
+  arrow::io::RandomAccessFile& file;
+  int64_t at;
+  int64_t end;
+  bool ok = true;
+  Status io;
+
+  std::string Text(int64_t size) {
+    ok = ok && size >= 0 && size <= end - at;
+    if (!ok) return "";
+    std::string text(size, '\0');
+    io &= file.ReadAt(at, size, text.data()).status();
+    at += size;
+    return text;
+  }
+
+  template <typename Integer>
+  Integer Number() {
+    const std::string bytes = Text(sizeof(Integer));
+    return ok ? LoadBigEndian<Integer>(bytes.data()) : 0;
+  }
+};
+
+// Leaves `in` at the end of the block, or not ok.
+LogBlock ReadBlock(Cursor& in) {
+  constexpr int64_t kLeastSize = 32;
+  LogBlock block;
+  in.ok = in.Text(kMagicSize) == kMagic;
+  const auto size = in.Number<int64_t>();
+  in.ok = in.ok && size >= kLeastSize && size <= in.end - in.at;
+  if (!in.ok) return block;
+  const int64_t trailer = in.at + size - 8;
+  in.Number<int32_t>();
+  block.type = static_cast<LogBlockType>(in.Number<int32_t>());
+  for (auto entries = in.Number<int32_t>(); entries > 0 && in.ok; --entries) {
+    const auto key = static_cast<LogHeaderKey>(in.Number<int32_t>());
+    block.header[key] = in.Text(in.Number<int32_t>());
+  }
+  block.content_size = in.Number<int64_t>();
+  block.content_offset = in.at;
+  in.ok = in.ok && block.content_size >= 0 && block.content_size <= trailer - in.at;
+  in.at = trailer;
+  in.ok = in.Number<int64_t>() == size + kMagicSize;
+  return block;
+}
+
+Result<int64_t> FindMagic(arrow::io::RandomAccessFile& file, int64_t from, int64_t size) {
+  constexpr int64_t kWindow = 1 << 20;
+  for (; from < size; from += kWindow) {
+    ARROW_ASSIGN_OR_RAISE(const auto window,
+                          file.ReadAt(from, std::min(kWindow + kMagicSize, size - from)));
+    const size_t found = std::string_view(*window).find(kMagic);
+    if (found != std::string_view::npos) return from + static_cast<int64_t>(found);
+  }
+  return size;
+}
+
+}  // namespace
+
+std::string LogBlock::Header(LogHeaderKey key) const {
+  const auto found = header.find(key);
+  return found == header.end() ? "" : found->second;
+}
+
+Result<LogFileIndex> IndexLogFile(arrow::io::RandomAccessFile& file) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, file.GetSize());
+  LogFileIndex index;
+  for (int64_t start = 0; start < size;) {
+    Cursor in{.file = file, .at = start, .end = size};
+    LogBlock block = ReadBlock(in);
+    ARROW_RETURN_NOT_OK(in.io);
+    if (in.ok) {
+      index.blocks.push_back(std::move(block));
+      start = in.at;
+    } else {
+      index.first_damage = index.first_damage.value_or(start);
+      ARROW_ASSIGN_OR_RAISE(start, FindMagic(file, start + 1, size));
+    }
+  }
+  return index;
+}
+
+Status WriteLogBlock(arrow::io::OutputStream& file, LogBlockType type, const LogHeader& header,
+                     std::span<const std::string_view> content) {
+  int64_t content_size = 0;
+  for (const std::string_view part : content) content_size += std::ssize(part);
+
+  std::string front;
+  AppendBigEndian(kFormatVersion, front);
+  AppendBigEndian(static_cast<int32_t>(type), front);
+  AppendBigEndian(static_cast<int32_t>(header.size()), front);
+  for (const auto& [key, value] : header) {
+    AppendBigEndian(static_cast<int32_t>(key), front);
+    AppendBigEndian(static_cast<int32_t>(value.size()), front);
+    front += value;
+  }
+  AppendBigEndian(content_size, front);
+  const int64_t size = std::ssize(front) + content_size + 4 + 8;
+
+  std::string start(kMagic);
+  AppendBigEndian(size, start);
+  std::string back;
+  AppendBigEndian<int32_t>(0, back);  // The footer has no entries.
+  AppendBigEndian(size + kMagicSize, back);
+
+  ARROW_RETURN_NOT_OK(file.Write(start + front));
+  for (const std::string_view part : content) ARROW_RETURN_NOT_OK(file.Write(part));
+  return file.Write(back);
+}
+
+}  // namespace weir

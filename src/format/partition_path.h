@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/columns.h"
+#include "base/errors.h"
+#include "format/table_config.h"
+#include "memory/pool_vector.h"
+
+namespace weir {
+
+struct RowPartitions {
+  std::vector<std::string> paths;
+  PoolVector<uint32_t> path_of_row;
+};
+
+// The partition path of each row. A value that cannot be a folder's name is a RowError. Where the
+// batch lacks a partition column, as a delete's input may, the paths are patterns.
+Result<RowPartitions> MakePartitionPaths(const TableConfig& config, const arrow::RecordBatch& batch,
+                                         arrow::MemoryPool* pool);
+
+bool IsPartitionPattern(std::string_view path);
+bool MatchesPartitionPattern(std::string_view pattern, std::string_view path);
+
+// The content of a partition's `.hoodie_partition_metadata`.
+std::string PartitionMetadata(const std::string& path, const std::string& instant);
+
+}  // namespace weir

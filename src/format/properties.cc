@@ -1,0 +1,128 @@
+#include "format/properties.h"
+
+#include <format>
+
+#include "base/text.h"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view kEscapedLetters = "tnrf";
+constexpr std::string_view kEscapedControls = "\t\n\r\f";
+
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  // Moves past blank lines and comments; returns whether an entry follows.
+  bool FindEntry() {
+    while (true) {
+      SkipAnyOf(" \t\f\r\n");
+      if (!AtAnyOf("#!")) return !rest_.empty();
+      rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+    }
+  }
+
+  void SkipSeparator() {
+    SkipAnyOf(" \t\f");
+    if (AtAnyOf("=:")) rest_.remove_prefix(1);
+    SkipAnyOf(" \t\f");
+  }
+
+  Result<std::string> TakeUntil(std::string_view stops) {
+    std::u16string text;
+    while (!rest_.empty() && !AtAnyOf(stops)) {
+      const char c = Take();
+      if (c != '\\') {
+        text += static_cast<uint8_t>(c);
+      } else if (!rest_.empty()) {
+        ARROW_RETURN_NOT_OK(TakeEscape(text));
+      }
+    }
+    return Utf16ToUtf8(text);
+  }
+
+ private:
+  Status TakeEscape(std::u16string& text) {
+    const char c = Take();
+    if (c == '\r' || c == '\n') {
+      if (c == '\r' && AtAnyOf("\n")) Take();
+      SkipAnyOf(" \t\f");
+    } else if (c == 'u') {
+      uint16_t unit = 0;
+      if (rest_.size() < 4 ||
+          std::from_chars(rest_.data(), rest_.data() + 4, unit, 16).ptr != rest_.data() + 4) {
+        return Corrupt("bad \\u escape");
+      }
+      rest_.remove_prefix(4);
+      text += unit;
+    } else {
+      const size_t letter = kEscapedLetters.find(c);
+      text += static_cast<uint8_t>(letter == std::string_view::npos ? c : kEscapedControls[letter]);
+    }
+    return Status::OK();
+  }
+
+  bool AtAnyOf(std::string_view set) const {
+    return !rest_.empty() && set.find(rest_[0]) != std::string_view::npos;
+  }
+
+  void SkipAnyOf(std::string_view set) {
+    while (AtAnyOf(set)) Take();
+  }
+
+  char Take() {
+    const char c = rest_[0];
+    rest_.remove_prefix(1);
+    return c;
+  }
+
+  std::string_view rest_;
+};
+
+void AppendEscaped(std::string_view text, std::string& out) {
+  ForEachUtf16Unit(text, [&](char16_t unit) {
+    if (unit < 0x20 || unit > 0x7E) {
+      out += std::format("\\u{:04X}", static_cast<int>(unit));
+      return;
+    }
+    const char c = static_cast<char>(unit);
+    if (std::string_view("\\=:#! ").find(c) != std::string_view::npos) out += '\\';
+    out += c;
+  });
+}
+
+}  // namespace
+
+Result<Properties> ParseProperties(std::string_view latin1) {
+  Properties properties;
+  for (Scanner scanner(latin1); scanner.FindEntry();) {
+    ARROW_ASSIGN_OR_RAISE(const std::string key, scanner.TakeUntil("=: \t\f\r\n"));
+    scanner.SkipSeparator();
+    ARROW_ASSIGN_OR_RAISE(properties[key], scanner.TakeUntil("\r\n"));
+  }
+  return properties;
+}
+
+std::string FormatProperties(const Properties& properties) {
+  std::string text;
+  for (const auto& [key, value] : properties) {
+    AppendEscaped(key, text);
+    text += '=';
+    AppendEscaped(value, text);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string PropertyOr(const Properties& properties, std::string_view key,
+                       std::string_view fallback) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? std::string(fallback) : found->second;
+}
+
+bool IsTrue(const Properties& properties, std::string_view key) {
+  return ToLower(PropertyOr(properties, key)) == "true";
+}
+
+}  // namespace weir

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/properties.h"
+#include "weir/table.h"
+
+namespace weir {
+
+// What is fixed when a table is created, whichever table version spells it how.
+struct TableConfig {
+  std::string name;
+  TableType type = TableType::kMergeOnRead;
+  int version = 8;
+  std::vector<std::string> key;
+  std::vector<std::string> ordering;  // Empty under commit-time ordering.
+  std::vector<std::string> partition;
+  std::optional<int> buckets;
+  bool hive_style_partitions = true;
+  bool url_encode_partitions = true;
+  bool utc_timeline = true;
+  // Keys are `field:value,...` rather than a bare value.
+  bool named_key_parts = false;
+  std::string create_schema;  // Avro JSON; may be empty.
+
+  // Why Weir can read the table but must not write to it. Empty if it may.
+  std::string write_refusal;
+  bool created_by_weir = true;
+
+  bool merge_on_read() const { return type == TableType::kMergeOnRead; }
+};
+
+// Sets what follows from the other fields of a new table.
+void CompleteNewConfig(TableConfig& config);
+
+// The content of `hoodie.properties` for a new table.
+Properties ToProperties(const TableConfig& config);
+
+// The properties that Spark must obey but whose keys some of its releases drop when they rewrite
+// `hoodie.properties`, so that we keep a copy.
+Properties DroppableProperties(const TableConfig& config);
+
+// The one gate for table features: fails with kUnsupported for what Weir cannot read, and notes in
+// `write_refusal` what it cannot write.
+Result<TableConfig> FromProperties(const Properties& properties);
+
+// True also if there is no checksum, as in old tables.
+bool HasValidChecksum(const Properties& properties);
+
+}  // namespace weir

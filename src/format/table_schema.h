@@ -1,0 +1,44 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <array>
+#include <string>
+
+#include "base/columns.h"
+#include "base/errors.h"
+
+namespace weir {
+
+constexpr const char* kCommitTimeColumn = "_hoodie_commit_time";
+constexpr const char* kSequenceColumn = "_hoodie_commit_seqno";
+constexpr const char* kRecordKeyColumn = "_hoodie_record_key";
+constexpr std::array<const char*, 5> kMetaColumns = {kCommitTimeColumn, kSequenceColumn,
+                                                     kRecordKeyColumn, "_hoodie_partition_path",
+                                                     "_hoodie_file_name"};
+// An ordinary boolean column, whose truth makes its row a delete.
+constexpr const char* kIsDeletedColumn = "_hoodie_is_deleted";
+
+bool IsMetaColumn(std::string_view name);
+
+struct TableSchema {
+  std::shared_ptr<arrow::Schema> data;    // Without the meta columns.
+  std::shared_ptr<arrow::Schema> stored;  // With them, first.
+  std::string data_avro;
+  std::string stored_avro;
+
+  // `avro_json` may have the meta columns or not.
+  static Result<TableSchema> FromAvro(std::string_view avro_json);
+  static Result<TableSchema> ForNewTable(const arrow::Schema& data, const std::string& table_name);
+};
+
+// Key, ordering and partition fields may be paths such as "address.city". These return null where
+// there is no such field.
+std::shared_ptr<arrow::DataType> TypeAtPath(const arrow::Schema& schema, std::string_view path);
+Result<ColumnPtr> ColumnAtPath(const arrow::RecordBatch& batch, std::string_view path,
+                               arrow::MemoryPool* pool);
+
+// The top-level column that a path starts in.
+std::string RootOfPath(std::string_view path);
+
+}  // namespace weir

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/table_config.h"
+#include "storage/storage.h"
+
+namespace weir {
+
+enum class InstantState : uint8_t { kRequested, kInflight, kCompleted };
+
+// One action on the timeline, in the furthest state that it has reached.
+struct Instant {
+  std::string time;
+  std::string action;
+  InstantState state = InstantState::kRequested;
+  std::string completion_time;  // Empty until completed.
+
+  bool completed() const { return state == InstantState::kCompleted; }
+  // Whether it adds data files: a write, a compaction or a clustering.
+  bool writes_data() const;
+};
+
+// The file that stands for `instant` in its state.
+std::string InstantPath(const Instant& instant, int table_version);
+
+// The action of an upsert, append or delete.
+std::string WriteAction(const TableConfig& config);
+
+// The active timeline as it was at one moment.
+class Timeline {
+ public:
+  Timeline() = default;
+  static Result<Timeline> Load(Storage& storage, const TableConfig& config);
+
+  // Oldest first.
+  const std::vector<Instant>& instants() const { return instants_; }
+
+  // Null unless it is on the active timeline and writes data.
+  const Instant* FindWrite(std::string_view time) const;
+
+  // Whether files of this instant count: it has completed, or has been archived.
+  bool IsCommitted(std::string_view time) const;
+
+  // The time of `now`, or the earliest time after it that is later than all on the timeline.
+  Result<std::string> NextTime(TimePoint now) const;
+
+ private:
+  std::vector<Instant> instants_;
+  bool utc_ = true;
+};
+
+}  // namespace weir

@@ -1,0 +1,97 @@
+#include "ingest/ipc_reader.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/iterator.h>
+
+#include "base/columns.h"
+
+namespace weir {
+namespace {
+
+using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
+
+// Arrow takes the end of the bytes for the end of the stream, so a producer that died between two
+// batches would pass for one that finished. A whole stream is never read past its end marker.
+class WholeReadsOnly : public arrow::io::InputStream {
+ public:
+  explicit WholeReadsOnly(std::shared_ptr<InputStream> stream) : stream_(std::move(stream)) {}
+
+  Result<int64_t> Read(int64_t size, void* out) override {
+    ARROW_ASSIGN_OR_RAISE(const int64_t read, stream_->Read(size, out));
+    if (read < size) return CutShort();
+    return read;
+  }
+
+  Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, stream_->Read(size));
+    if (buffer->size() < size) return CutShort();
+    return buffer;
+  }
+
+  Status Close() override { return stream_->Close(); }
+  bool closed() const override { return stream_->closed(); }
+  Result<int64_t> Tell() const override { return stream_->Tell(); }
+
+ private:
+  static Status CutShort() {
+    return InvalidInput("the Arrow stream is cut short; make sure that its writer was closed");
+  }
+
+  std::shared_ptr<InputStream> stream_;
+};
+
+// The same buffers, typed so that validation looks at offsets but not at text or digits. Bad values
+// get a better message later, with their row.
+ColumnPtr AsRawBytes(const arrow::ArrayData& array) {
+  ColumnPtr raw = array.Copy();
+  const arrow::Type::type id = array.type->id();
+  if (id == arrow::Type::STRING) raw->type = arrow::binary();
+  if (id == arrow::Type::LARGE_STRING) raw->type = arrow::large_binary();
+  if (arrow::is_decimal(id)) raw->type = arrow::fixed_size_binary(array.type->byte_width());
+  return raw;
+}
+
+// The IPC reader trusts the offsets in the file.
+Result<BatchPtr> Validated(BatchPtr batch) {
+  ARROW_RETURN_NOT_OK(batch->Validate());
+  for (int i = 0; i < batch->num_columns(); ++i) {
+    ARROW_RETURN_NOT_OK(At("column " + batch->column_name(i),
+                           arrow::MakeArray(AsRawBytes(*batch->column_data(i)))->ValidateFull()));
+  }
+  return batch;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadArrowIpc(InputFile& file,
+                                                               arrow::MemoryPool* pool) {
+  auto options = arrow::ipc::IpcReadOptions::Defaults();
+  options.memory_pool = pool;
+  options.use_threads = false;
+  std::shared_ptr<arrow::Schema> schema;
+  arrow::Iterator<BatchPtr> batches;
+  if (file.StartsWith("ARROW1")) {
+    ARROW_ASSIGN_OR_RAISE(const auto bytes, file.Seekable());
+    const auto reader = arrow::ipc::RecordBatchFileReader::Open(bytes, options);
+    if (!reader.ok()) return At("it is cut short, or not a whole Arrow file", reader.status());
+    schema = (*reader)->schema();
+    batches = arrow::MakeFunctionIterator([whole = *reader, next = 0]() mutable -> Result<BatchPtr> {
+      return next < whole->num_record_batches() ? whole->ReadRecordBatch(next++) : BatchPtr();
+    });
+  } else {
+    ARROW_ASSIGN_OR_RAISE(auto bytes, file.Stream());
+    ARROW_ASSIGN_OR_RAISE(const auto reader,
+                          arrow::ipc::RecordBatchStreamReader::Open(
+                              std::make_shared<WholeReadsOnly>(std::move(bytes)), options));
+    schema = reader->schema();
+    batches = arrow::MakeFunctionIterator([reader] { return reader->Next(); });
+  }
+  return arrow::RecordBatchReader::MakeFromIterator(
+      arrow::MakeMaybeMapIterator([](BatchPtr b) { return Validated(std::move(b)); }, std::move(batches)), schema);
+}
+
+}  // namespace weir

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ingest/input_file.h"
+#include "ingest/shape_guess.h"
+#include "write/row_source.h"
+
+// JSON Lines: one object on each line.
+namespace weir {
+
+// Reads the whole file, and adds its members to the guess for a row.
+Status ObserveJsonLines(InputFile& file, ShapeGuess& row, arrow::MemoryPool* pool);
+
+// The batches have the expected columns, with null for a missing member. Where other columns are to
+// be ignored, an absent column is not a null one, so all lines must have the same expected members.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadJsonLines(InputFile& file,
+                                                                const InputExpectation& expected,
+                                                                arrow::MemoryPool* pool);
+
+}  // namespace weir

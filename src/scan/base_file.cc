@@ -1,0 +1,110 @@
+#include "scan/base_file.h"
+
+#include <arrow/record_batch.h>
+#include <parquet/metadata.h>
+#include <parquet/schema.h>
+#include <parquet/statistics.h>
+
+#include "format/type_conversion.h"
+#include "spine/spine.h"
+
+namespace weir {
+namespace {
+
+class BaseFileStream : public ChunkStream {
+ public:
+  BaseFileStream(std::shared_ptr<arrow::RecordBatchReader> batches, const Projection& projection,
+                 bool as_versions, std::string description, arrow::MemoryPool* pool)
+      : batches_(std::move(batches)),
+        projection_(projection),
+        as_versions_(as_versions),
+        description_(std::move(description)),
+        pool_(pool) {}
+
+  Result<std::optional<Chunk>> Next() override { return InTableFile(description_, Convert()); }
+
+ private:
+  Result<std::optional<Chunk>> Convert() {
+    ARROW_ASSIGN_OR_RAISE(auto batch, batches_->Next());
+    if (batch == nullptr) return std::nullopt;
+    if (as_versions_) return projection_.ToVersions(*batch, /*from_log=*/false, pool_);
+    ARROW_ASSIGN_OR_RAISE(batch, ConvertStored(*batch, projection_.payload(), pool_));
+    return batch->column_data();
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> batches_;
+  const Projection& projection_;
+  bool as_versions_;
+  std::string description_;
+  arrow::MemoryPool* pool_;
+};
+
+}  // namespace
+
+Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
+                                const DataFile& base) {
+  BaseFile opened;
+  opened.context_ = &context;
+  opened.description_ = context.storage->Describe(slice.PathOf(base));
+  ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
+  ARROW_ASSIGN_OR_RAISE(opened.file_, InTableFile(opened.description_,
+                                                  ParquetFile::Open(std::move(file), context.pool())));
+  opened.keys_ =
+      KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(), base.name.ToString());
+  return opened;
+}
+
+int64_t BaseFile::rows() const { return file_.metadata().num_rows(); }
+
+Result<std::optional<BloomFilter>> BaseFile::bloom_filter() const {
+  return At(description_, ReadBloomFilter(file_.metadata().key_value_metadata().get()));
+}
+
+std::vector<int> BaseFile::RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const {
+  const int key_column = file_.metadata().schema()->ColumnIndex(kRecordKeyColumn);
+  std::vector<int> row_groups = file_.AllRowGroups();
+  if (key_column < 0) return row_groups;
+  std::erase_if(row_groups, [&](int row_group) {
+    const auto statistics =
+        file_.metadata().RowGroup(row_group)->ColumnChunk(key_column)->statistics();
+    if (statistics == nullptr || !statistics->HasMinMax()) return false;
+    const std::string min = statistics->EncodeMin();
+    const auto first = std::ranges::lower_bound(rows, std::string_view(min), {},
+                                                [&](uint32_t row) { return keys[row]; });
+    return first == rows.end() || keys[*first] > statistics->EncodeMax();
+  });
+  return row_groups;
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadPayload(const Projection& projection) const {
+  return Read(projection, /*as_versions=*/false, file_.AllRowGroups(), kChunkBytes);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& projection,
+                                                            int row_group) const {
+  // Chunks that stay in the processor's cache, since the caller looks at few of their rows.
+  return Read(projection, /*as_versions=*/true, {row_group}, kChunkBytes / 8);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
+                                                          int64_t chunk_bytes) const {
+  ARROW_ASSIGN_OR_RAISE(auto rows, Read(projection, /*as_versions=*/true, file_.AllRowGroups(),
+                                        keys_.sorted ? chunk_bytes : kRunBytes));
+  if (keys_.sorted) return rows;
+  Spine spine(/*supersedes=*/nullptr, *context_->executor, context_->pool());
+  ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
+  return spine.Scan(0, chunk_bytes);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
+                                                    std::vector<int> row_groups,
+                                                    int64_t chunk_bytes) const {
+  const arrow::Schema& columns = as_versions ? projection.columns_to_read() : *projection.payload();
+  ARROW_ASSIGN_OR_RAISE(auto batches,
+                        InTableFile(description_, file_.Read(std::move(row_groups), columns,
+                                                             chunk_bytes, *context_->executor)));
+  return std::make_unique<BaseFileStream>(std::move(batches), projection, as_versions, description_,
+                                          context_->pool());
+}
+
+}  // namespace weir

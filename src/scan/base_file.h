@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+
+#include "format/key_footer.h"
+#include "format/parquet_reader.h"
+#include "scan/file_slices.h"
+#include "scan/projection.h"
+
+namespace weir {
+
+// An open base file. Its streams may outlive it, but not the context or their projection. Their
+// errors name the file. Thread-safe.
+class BaseFile {
+ public:
+  static Result<BaseFile> Open(const Context& context, const FileSlice& slice, const DataFile& base);
+
+  int64_t rows() const;
+  const KeyFooter& keys() const { return keys_; }
+  Result<std::optional<BloomFilter>> bloom_filter() const;
+
+  // The row groups whose statistics allow one of the given rows of `keys`, which are sorted.
+  std::vector<int> RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const;
+
+  // The payload alone, in the file's order.
+  Result<std::unique_ptr<ChunkStream>> ReadPayload(const Projection& projection) const;
+  // One row group as versions, in the file's order.
+  Result<std::unique_ptr<ChunkStream>> ReadVersions(const Projection& projection,
+                                                    int row_group) const;
+  // All rows as versions, sorted by key. A file that is not marked as sorted goes through a spine.
+  Result<std::unique_ptr<ChunkStream>> ReadSorted(const Projection& projection,
+                                                  int64_t chunk_bytes) const;
+
+ private:
+  Result<std::unique_ptr<ChunkStream>> Read(const Projection& projection, bool as_versions,
+                                            std::vector<int> row_groups, int64_t chunk_bytes) const;
+
+  const Context* context_ = nullptr;
+  std::string description_;
+  ParquetFile file_;
+  KeyFooter keys_;
+};
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scan/snapshot.h"
+
+namespace weir {
+
+// Which stored columns a scan wants as the payload of its versions, and how a file's batches
+// become such versions.
+class Projection {
+ public:
+  // `payload` names columns of the stored schema, and may be empty.
+  static Result<Projection> Make(const Snapshot& snapshot, const std::vector<std::string>& payload);
+
+  const std::shared_ptr<arrow::Schema>& payload() const { return payload_; }
+  // The payload, and what merging needs besides.
+  const arrow::Schema& columns_to_read() const { return *columns_to_read_; }
+  const arrow::DataTypeVector& ordering_types() const { return ordering_types_; }
+
+  // Only a log record can be a delete; Hudi keeps a base row whatever its flag says.
+  Result<Chunk> ToVersions(const arrow::RecordBatch& batch, bool from_log,
+                           arrow::MemoryPool* pool) const;
+
+ private:
+  std::shared_ptr<arrow::Schema> payload_;
+  std::shared_ptr<arrow::Schema> columns_to_read_;
+  std::vector<std::string> ordering_;
+  arrow::DataTypeVector ordering_types_;
+};
+
+// Appends a column of nulls for each of `fields`.
+Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::MemoryPool* pool);
+
+}  // namespace weir

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/columns.h"
+#include "base/errors.h"
+
+namespace weir {
+
+// The size that streams aim at for one chunk.
+constexpr int64_t kChunkBytes = 4 << 20;
+
+// Columns of one length, at least one, known by position. The same array may stand in several
+// positions, and what copies a chunk then copies it once.
+using Chunk = std::vector<ColumnPtr>;
+
+inline int64_t RowCount(const Chunk& chunk) { return chunk[0]->length; }
+
+// Yields chunks that are not empty, and then nothing, however often it is asked.
+class ChunkStream {
+ public:
+  virtual ~ChunkStream() = default;
+  virtual Result<std::optional<Chunk>> Next() = 0;
+};
+
+class EmptyStream : public ChunkStream {
+ public:
+  Result<std::optional<Chunk>> Next() override { return std::nullopt; }
+};
+
+// Calls `visit`, which returns a Status, with each remaining chunk.
+template <typename Visit>
+Status ForEachChunk(ChunkStream& stream, const Visit& visit) {
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, stream.Next());
+    if (!chunk) return Status::OK();
+    ARROW_RETURN_NOT_OK(visit(*chunk));
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,228 @@
+#include "spine/gather.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/type.h>
+#include <arrow/util/bitmap_ops.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+namespace weir {
+namespace {
+
+using arrow::ArrayData;
+using arrow::bit_util::GetBit;
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
+using Sources = std::span<const ArrayData* const>;
+
+// Below this many rows, handing columns to other threads costs more than it saves.
+constexpr int64_t kParallelRows = 2048;
+
+Result<BufferPtr> Allocate(int64_t bytes, arrow::MemoryPool* pool) {
+  return arrow::AllocateBuffer(bytes, pool);
+}
+
+// A source without the bitmap counts as all ones.
+Result<BufferPtr> GatherBits(Sources sources, int buffer, const Picks& picks,
+                             arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, arrow::AllocateEmptyBitmap(picks.rows(), pool));
+  uint8_t* out = bitmap->mutable_data();
+  int64_t at = 0;
+  for (const Pick& pick : picks.ranges()) {
+    const auto* bits = sources[pick.source]->GetValues<uint8_t>(buffer, 0);
+    const int64_t from = sources[pick.source]->offset + pick.row;
+    if (pick.count == 1) {
+      out[at / 8] |= static_cast<int>(bits == nullptr || GetBit(bits, from)) << (at % 8);
+    } else if (bits == nullptr) {
+      arrow::bit_util::SetBitsTo(out, at, pick.count, true);
+    } else {
+      arrow::internal::CopyBitmap(bits, from, pick.count, out, at);
+    }
+    at += pick.count;
+  }
+  return bitmap;
+}
+
+// `Width` is a size_t, or a compile-time constant that turns a copy into one move.
+template <typename Width>
+void CopyFixed(Sources sources, const Picks& picks, Width width, uint8_t* out) {
+  std::vector<const uint8_t*> values;
+  values.reserve(sources.size());
+  for (const ArrayData* source : sources) {
+    values.push_back(source->GetValues<uint8_t>(1, static_cast<int64_t>(source->offset * width)));
+  }
+  for (const Pick& pick : picks.ranges()) {
+    const uint8_t* from = values[pick.source] + (pick.row * width);
+    if (pick.count == 1) {
+      std::memcpy(out, from, width);
+    } else {
+      std::memcpy(out, from, pick.count * width);
+    }
+    out += pick.count * width;
+  }
+}
+
+template <size_t kBytes>
+constexpr std::integral_constant<size_t, kBytes> kWidth;
+
+Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+  const int width = sources[0]->type->byte_width();
+  ARROW_ASSIGN_OR_RAISE(BufferPtr values, Allocate(picks.rows() * width, pool));
+  uint8_t* out = values->mutable_data();
+  if (width == 1) {
+    CopyFixed(sources, picks, kWidth<1>, out);
+  } else if (width == 4) {
+    CopyFixed(sources, picks, kWidth<4>, out);
+  } else if (width == 8) {
+    CopyFixed(sources, picks, kWidth<8>, out);
+  } else if (width == 16) {
+    CopyFixed(sources, picks, kWidth<16>, out);
+  } else {
+    CopyFixed(sources, picks, static_cast<size_t>(width), out);
+  }
+  return values;
+}
+
+std::vector<const int32_t*> OffsetsOf(Sources sources) {
+  std::vector<const int32_t*> offsets;
+  offsets.reserve(sources.size());
+  for (const ArrayData* source : sources) offsets.push_back(source->GetValues<int32_t>(1));
+  return offsets;
+}
+
+Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate((picks.rows() + 1) * 4, pool));
+  const std::vector<const int32_t*> offsets = OffsetsOf(sources);
+  auto* out = buffer->mutable_data_as<int32_t>();
+  int64_t end = 0;
+  *out++ = 0;
+  for (const Pick& pick : picks.ranges()) {
+    const int32_t* from = offsets[pick.source] + pick.row;
+    const int64_t shift = end - from[0];
+    end = from[pick.count] + shift;
+    for (uint32_t i = 1; i < pick.count; ++i) *out++ = static_cast<int32_t>(from[i] + shift);
+    *out++ = static_cast<int32_t>(end);
+  }
+  if (end > std::numeric_limits<int32_t>::max()) {
+    return Status::CapacityError("a batch holds more than 2 GiB in one column");
+  }
+  return buffer;
+}
+
+Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
+                             arrow::MemoryPool* pool) {
+  // A short value is copied together with what follows it: a copy of constant size is quicker.
+  constexpr int64_t kShort = 48;
+  ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate(bytes + kShort, pool));
+  const std::vector<const int32_t*> offsets = OffsetsOf(sources);
+  std::vector<std::span<const uint8_t>> texts;
+  texts.reserve(sources.size());
+  for (const ArrayData* source : sources) {
+    const BufferPtr& text = source->buffers[2];
+    texts.emplace_back(text ? text->data() : nullptr, text ? text->size() : 0);
+  }
+  uint8_t* out = buffer->mutable_data();
+  for (const Pick& pick : picks.ranges()) {
+    const int32_t* from = offsets[pick.source] + pick.row;
+    const std::span<const uint8_t> rest = texts[pick.source].subspan(from[0]);
+    const int64_t size = from[pick.count] - from[0];
+    if (size <= kShort && rest.size() >= kShort) {
+      std::memcpy(out, rest.data(), kShort);
+    } else if (size > 0) {
+      std::memcpy(out, rest.data(), size);
+    }
+    out += size;
+  }
+  return arrow::SliceBuffer(buffer, 0, bytes);
+}
+
+Status GatherChildren(Sources sources, const Picks& picks, arrow::MemoryPool* pool,
+                      ArrayData& out) {
+  Picks child_picks(pool);
+  for (const Pick& pick : picks.ranges()) {
+    const ArrayData& source = *sources[pick.source];
+    if (out.type->id() == arrow::Type::STRUCT) {
+      child_picks.Add(pick.source, source.offset + pick.row, pick.count);
+    } else {
+      const int32_t* offsets = source.GetValues<int32_t>(1) + pick.row;
+      child_picks.Add(pick.source, offsets[0], offsets[pick.count] - offsets[0]);
+    }
+  }
+  std::vector<const ArrayData*> children(sources.size());
+  for (int field = 0; field < out.type->num_fields(); ++field) {
+    for (size_t i = 0; i < sources.size(); ++i) children[i] = sources[i]->child_data[field].get();
+    ARROW_RETURN_NOT_OK(
+        GatherColumn(children, child_picks, pool).Value(&out.child_data.emplace_back()));
+  }
+  return Status::OK();
+}
+
+// The first position that holds the same array as `column` in every source.
+size_t FirstAlias(std::span<const Chunk* const> sources, size_t column) {
+  size_t first = std::ranges::find(*sources[0], (*sources[0])[column]) - sources[0]->begin();
+  while (!std::ranges::all_of(sources, [&](auto* s) { return (*s)[first] == (*s)[column]; })) {
+    ++first;
+  }
+  return first;
+}
+
+}  // namespace
+
+Result<ColumnPtr> GatherColumn(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+  if (picks.ranges().size() == 1) {
+    const Pick& only = picks.ranges()[0];
+    return sources[only.source]->Slice(only.row, only.count);
+  }
+  const auto& type = sources[0]->type;
+  if (std::ranges::all_of(sources, [](auto* s) { return s->GetNullCount() == s->length; })) {
+    ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(type, picks.rows(), pool));
+    return nulls->data();
+  }
+  ColumnPtr out = ArrayData::Make(type, picks.rows(), {nullptr}, 0);
+  if (std::ranges::any_of(sources, [](auto* s) { return s->GetNullCount() > 0; })) {
+    ARROW_ASSIGN_OR_RAISE(out->buffers[0], GatherBits(sources, 0, picks, pool));
+    out->null_count = arrow::kUnknownNullCount;
+  }
+  if (type->id() == arrow::Type::BOOL) {
+    ARROW_RETURN_NOT_OK(GatherBits(sources, 1, picks, pool).Value(&out->buffers.emplace_back()));
+  } else if (arrow::is_fixed_width(*type)) {
+    ARROW_RETURN_NOT_OK(GatherFixed(sources, picks, pool).Value(&out->buffers.emplace_back()));
+  } else if (type->id() != arrow::Type::STRUCT) {
+    ARROW_RETURN_NOT_OK(GatherOffsets(sources, picks, pool).Value(&out->buffers.emplace_back()));
+  }
+  if (arrow::is_binary_like(type->id())) {
+    const int64_t bytes = out->GetValues<int32_t>(1)[picks.rows()];
+    ARROW_RETURN_NOT_OK(
+        GatherText(sources, picks, bytes, pool).Value(&out->buffers.emplace_back()));
+  } else if (type->num_fields() > 0) {
+    ARROW_RETURN_NOT_OK(GatherChildren(sources, picks, pool, *out));
+  }
+  return out;
+}
+
+Result<Chunk> Gather(std::span<const Chunk* const> sources, const Picks& picks, Executor& executor,
+                     arrow::MemoryPool* pool) {
+  Chunk out(sources[0]->size());
+  std::vector<size_t> aliases(out.size());
+  for (size_t column = 0; column < out.size(); ++column) {
+    aliases[column] = FirstAlias(sources, column);
+  }
+  const auto gather = [&](size_t column) {
+    if (aliases[column] != column) return Status::OK();
+    std::vector<const ArrayData*> arrays;
+    arrays.reserve(sources.size());
+    for (const Chunk* source : sources) arrays.push_back((*source)[column].get());
+    return GatherColumn(arrays, picks, pool).Value(&out[column]);
+  };
+  if (picks.rows() >= kParallelRows && picks.ranges().size() > 1) {
+    ARROW_RETURN_NOT_OK(executor.ParallelFor(out.size(), gather));
+  } else {
+    for (size_t column = 0; column < out.size(); ++column) ARROW_RETURN_NOT_OK(gather(column));
+  }
+  for (size_t column = 0; column < out.size(); ++column) out[column] = out[aliases[column]];
+  return out;
+}
+
+}  // namespace weir

@@ -1,0 +1,204 @@
+#include "storage/local_storage.h"
+
+#include <arrow/io/file.h>
+#include <arrow/util/io_util.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/random.h"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+using arrow::internal::FileDescriptor;
+
+Status SystemError(std::string_view action, const fs::path& path, int code = errno) {
+  return MakeError(code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem,
+                   Concat("cannot ", action, " ", path.string(), ": ",
+                          std::generic_category().message(code)));
+}
+
+// A new name survives a power cut only once its folder has been synced.
+Status SyncFolderOf(const fs::path& path) {
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const FileDescriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (descriptor.closed() || fsync(descriptor.fd()) != 0) return SystemError("sync", folder);
+  return Status::OK();
+}
+
+Status MakeFoldersFor(const fs::path& path) {
+  const fs::path folder = path.parent_path();
+  if (folder.empty() || access(folder.c_str(), F_OK) == 0) return Status::OK();
+  ARROW_RETURN_NOT_OK(MakeFoldersFor(folder));
+  if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) return SystemError("create", folder);
+  return SyncFolderOf(folder);
+}
+
+// Returns a closed descriptor if the file exists.
+Result<FileDescriptor> CreateExclusively(const fs::path& path) {
+  ARROW_RETURN_NOT_OK(MakeFoldersFor(path));
+  FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.closed() && errno != EEXIST) return SystemError("create", path);
+  return file;
+}
+
+class DurableFile : public arrow::io::OutputStream {
+ public:
+  DurableFile(FileDescriptor file, fs::path path)
+      : file_(std::move(file)), path_(std::move(path)) {}
+
+  Status Write(const void* data, int64_t size) override {
+    const char* next = static_cast<const char*>(data);
+    for (const char* end = next + size; next < end;) {
+      const ssize_t written = write(file_.fd(), next, end - next);
+      if (written < 0 && errno != EINTR) return SystemError("write", path_);
+      next += std::max<ssize_t>(written, 0);
+    }
+    position_ += size;
+    // Keeping the disk busy all along leaves little for Close to wait for. Close sees any error.
+    if (position_ - sent_to_disk_ >= kWriteBehindBytes) {
+      sync_file_range(file_.fd(), sent_to_disk_, position_ - sent_to_disk_, SYNC_FILE_RANGE_WRITE);
+      sent_to_disk_ = position_;
+    }
+    return Status::OK();
+  }
+
+  Status Close() override {
+    if (closed()) return Status::OK();
+    if (fdatasync(file_.fd()) != 0) return SystemError("sync", path_);
+    ARROW_RETURN_NOT_OK(At(path_.string(), file_.Close()));
+    return SyncFolderOf(path_);
+  }
+
+  Result<int64_t> Tell() const override { return position_; }
+  bool closed() const override { return file_.closed(); }
+
+ private:
+  static constexpr int64_t kWriteBehindBytes = 4 << 20;
+
+  FileDescriptor file_;
+  fs::path path_;
+  int64_t position_ = 0;
+  int64_t sent_to_disk_ = 0;
+};
+
+struct FolderLock : StorageLock {
+  FileDescriptor folder;
+};
+
+class LocalStorage : public Storage {
+ public:
+  LocalStorage(std::string root, arrow::MemoryPool* pool) : root_(std::move(root)), pool_(pool) {
+    while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
+  }
+
+  std::string Describe(const std::string& path) const override { return JoinPath(root_, path); }
+
+  Result<std::vector<FileEntry>> List(const std::string& folder) override {
+    std::vector<FileEntry> entries;
+    std::error_code error;
+    fs::directory_iterator entry(Describe(folder), error);
+    if (error == std::errc::no_such_file_or_directory) return entries;
+    for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
+      struct stat info{};
+      if (stat(entry->path().c_str(), &info) != 0) {
+        if (errno == ENOENT) continue;  // Deleted since it was listed.
+        return SystemError("examine", entry->path());
+      }
+      const std::chrono::milliseconds modified((info.st_mtim.tv_sec * 1000) +
+                                               (info.st_mtim.tv_nsec / 1'000'000));
+      entries.push_back(
+          {entry->path().filename(), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
+    }
+    if (error) return SystemError("list", Describe(folder), error.value());
+    std::ranges::sort(entries, {}, &FileEntry::name);
+    return entries;
+  }
+
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
+    const std::string file = Describe(path);
+    const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return SystemError("open", file);
+    return arrow::io::ReadableFile::Open(descriptor, pool_);
+  }
+
+  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
+    return CreateFile(Describe(path));
+  }
+
+  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
+    const fs::path target = Describe(path);
+    ARROW_ASSIGN_OR_RAISE(const bool created,
+                          content.empty() ? CreateEmpty(target) : StageAndLink(target, content));
+    if (created) ARROW_RETURN_NOT_OK(SyncFolderOf(target));
+    return created;
+  }
+
+  Status Delete(const std::string& path) override {
+    const std::string file = Describe(path);
+    if (unlink(file.c_str()) != 0 && errno != ENOENT) return SystemError("delete", file);
+    return Status::OK();
+  }
+
+  Status DeleteTree(const std::string& folder) override {
+    std::error_code error;
+    fs::remove_all(Describe(folder), error);
+    return error ? SystemError("delete", Describe(folder), error.value()) : Status::OK();
+  }
+
+  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override {
+    const std::string path = Describe(folder);
+    auto lock = std::make_unique<FolderLock>();
+    lock->folder = FileDescriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    while (lock->folder.closed() || flock(lock->folder.fd(), LOCK_EX) != 0) {
+      if (lock->folder.closed() || errno != EINTR) return SystemError("lock", path);
+    }
+    return lock;
+  }
+
+ private:
+  static Result<std::shared_ptr<arrow::io::OutputStream>> CreateFile(const fs::path& path) {
+    ARROW_ASSIGN_OR_RAISE(FileDescriptor file, CreateExclusively(path));
+    if (file.closed()) return SystemError("create", path, EEXIST);
+    return std::make_shared<DurableFile>(std::move(file), path);
+  }
+
+  static Result<bool> CreateEmpty(const fs::path& target) {
+    ARROW_ASSIGN_OR_RAISE(const FileDescriptor file, CreateExclusively(target));
+    return !file.closed();
+  }
+
+  // The staging folder is one that Hudi never lists, so it never sees a half-written file.
+  Result<bool> StageAndLink(const fs::path& target, std::string_view content) {
+    const fs::path staged = Describe(".hoodie/weir/staging/" + random_.NextUuid());
+    Result<bool> created = [&]() -> Result<bool> {
+      ARROW_ASSIGN_OR_RAISE(const auto file, CreateFile(staged));
+      ARROW_RETURN_NOT_OK(file->Write(content));
+      ARROW_RETURN_NOT_OK(file->Close());
+      ARROW_RETURN_NOT_OK(MakeFoldersFor(target));
+      if (link(staged.c_str(), target.c_str()) == 0) return true;
+      if (errno == EEXIST) return false;
+      return SystemError("create", target);
+    }();
+    unlink(staged.c_str());
+    return created;
+  }
+
+  std::string root_;
+  arrow::MemoryPool* pool_;
+  Random random_;
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> MakeLocalStorage(std::string root, arrow::MemoryPool* pool) {
+  return std::make_shared<LocalStorage>(std::move(root), pool);
+}
+
+}  // namespace weir

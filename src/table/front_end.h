@@ -1,0 +1,9 @@
+#pragma once
+
+// The one internal header that front ends may include, beside the public ones. It is not installed.
+
+#include "base/base64.h"   // IWYU pragma: export
+#include "base/columns.h"  // IWYU pragma: export
+#include "base/errors.h"   // IWYU pragma: export
+#include "base/text.h"     // IWYU pragma: export
+#include "base/utf8.h"     // IWYU pragma: export

@@ -1,0 +1,151 @@
+#include "weir/table.h"
+
+#include <array>
+#include <filesystem>
+
+#include "base/options.h"
+#include "base/utf8.h"
+#include "format/commit_metadata.h"
+#include "scan/file_slices.h"
+#include "scan/table_scan.h"
+#include "storage/local_storage.h"
+#include "table/table_factory.h"
+#include "write/table_write.h"
+
+namespace weir {
+
+struct Table::State {
+  Context context;
+  Options options;
+  std::string default_name;
+
+  Result<WriteResult> Write(Operation operation, RowSource& source) const {
+    return Guarded([&] { return WriteTable(context, options, default_name, operation, source); });
+  }
+
+  // Calls `use` with the current snapshot.
+  template <typename Use>
+  auto WithSnapshot(const Use& use) const {
+    return Guarded([&]() -> decltype(use(Snapshot())) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(*context.storage));
+      if (!snapshot) return NoSuchTable(*context.storage);
+      return use(std::move(*snapshot));
+    });
+  }
+};
+
+namespace {
+
+Result<std::string> LocalPath(const std::string& path) {
+  constexpr std::string_view kFileScheme = "file://";
+  if (path.empty()) return InvalidInput("the table's path is empty");
+  if (path.starts_with(kFileScheme)) return path.substr(kFileScheme.size());
+  if (path.find("://") != std::string::npos) {
+    return Unsupported(path, ": only tables on a local file system are supported");
+  }
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    return InvalidInput(path, " is a file, but a table is a folder; the table comes before its input");
+  }
+  return path;
+}
+
+std::string FolderName(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::path folder = std::filesystem::absolute(path, ignored).lexically_normal();
+  const std::string name = (folder.has_filename() ? folder : folder.parent_path()).filename();
+  return name.empty() || !IsUtf8(name) ? "table" : name;
+}
+
+Result<TableInfo> Describe(const Context& context, const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.config;
+  TableInfo info{.name = config.name,
+                 .table_type = config.type,
+                 .table_version = config.version,
+                 .key = config.key,
+                 .ordering_by = config.ordering,
+                 .partition_by = config.partition,
+                 .buckets = config.buckets,
+                 .schema = snapshot.schema.data};
+  for (const Instant& instant : snapshot.timeline.instants()) {
+    if (instant.completed() && instant.writes_data()) info.last_commit = instant.time;
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(context, snapshot));
+  std::set<std::string_view> partitions;
+  for (const FileSlice& slice : slices) {
+    partitions.insert(slice.group.partition);
+    info.base_files += slice.base ? 1 : 0;
+    info.base_bytes += slice.base ? slice.base->size : 0;
+    info.log_files += std::ssize(slice.logs);
+    for (const DataFile& log : slice.logs) info.log_bytes += log.size;
+  }
+  info.partitions = std::ssize(partitions);
+  return info;
+}
+
+Result<std::vector<TimelineEntry>> ListTimeline(Storage& storage, const Snapshot& snapshot) {
+  constexpr std::array kStates = {"requested", "inflight", "completed"};
+  std::vector<TimelineEntry> entries;
+  for (const Instant& instant : snapshot.timeline.instants()) {
+    entries.push_back({instant.time, instant.action, kStates.at(static_cast<size_t>(instant.state)),
+                       instant.completion_time});
+    if (!instant.completed() || !instant.writes_data()) continue;
+    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
+                          ReadCommit(storage, instant, snapshot.config.version));
+    entries.back().operation = commit.operation;
+  }
+  return entries;
+}
+
+}  // namespace
+
+Context TableFactory::DefaultContext(const std::string& path, int threads) {
+  MemoryBudget& budget = MemoryBudget::OfProcess();
+  return {.storage = MakeLocalStorage(path, budget.pool()),
+          .clock = std::make_shared<Clock>(),
+          .random = std::make_shared<Random>(),
+          .executor = std::make_shared<Executor>(threads),
+          .budget = &budget};
+}
+
+Result<Table> TableFactory::Open(Context context, const std::string& default_name,
+                                 const TableOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
+  return Table(
+      std::make_shared<const Table::State>(std::move(context), std::move(parsed), default_name));
+}
+
+Result<Table> Table::Open(const std::string& path, const TableOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const std::string local, LocalPath(path));
+  return TableFactory::Open(TableFactory::DefaultContext(local, options.threads), FolderName(local),
+                            options);
+}
+
+Result<WriteResult> Table::Upsert(const Input& input) const {
+  return state_->Write(Operation::kUpsert, *input.source_);
+}
+
+Result<WriteResult> Table::Append(const Input& input) const {
+  return state_->Write(Operation::kAppend, *input.source_);
+}
+
+Result<WriteResult> Table::Delete(const Input& input) const {
+  return state_->Write(Operation::kDelete, *input.source_);
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
+  return state_->WithSnapshot(
+      [&](Snapshot snapshot) { return ScanTable(state_->context, std::move(snapshot), options); });
+}
+
+Result<TableInfo> Table::Info() const {
+  return state_->WithSnapshot(
+      [&](const Snapshot& snapshot) { return Describe(state_->context, snapshot); });
+}
+
+Result<std::vector<TimelineEntry>> Table::Timeline() const {
+  return state_->WithSnapshot(
+      [&](const Snapshot& snapshot) { return ListTimeline(*state_->context.storage, snapshot); });
+}
+
+}  // namespace weir

@@ -1,0 +1,122 @@
+#include "write/base_handles.h"
+
+#include "format/base_file_writer.h"
+#include "scan/base_file.h"
+
+namespace weir {
+namespace {
+
+// A stream that is given as a function.
+template <typename Produce>
+class StreamOf : public ChunkStream {
+ public:
+  explicit StreamOf(Produce produce) : produce_(std::move(produce)) {}
+  Result<std::optional<Chunk>> Next() override { return produce_(); }
+
+ private:
+  Produce produce_;
+};
+
+// One base file. Nothing is created until there is a row, or it is finished.
+class BaseHandle {
+ public:
+  BaseHandle(TaskScope& scope, FileGroupId group, const FileSlice* previous, int64_t max_rows)
+      : scope_(scope),
+        group_(std::move(group)),
+        previous_(previous),
+        name_{group_.file_id, scope.transaction.instant(), scope.WriteToken()},
+        writer_(scope.context, scope.snapshot.schema, scope.tuning, group_.partition,
+                name_.ToString(), max_rows) {}
+
+  BaseFileWriter& writer() { return writer_; }
+
+  Status Write(const Chunk& payload) {
+    ARROW_RETURN_NOT_OK(Announce());
+    return writer_.Write(payload);
+  }
+
+  Status Finish(const ChangeCounts& counts) {
+    ARROW_RETURN_NOT_OK(Announce());
+    WriteStat stat{.group = group_, .path = JoinPath(group_.partition, name_.ToString())};
+    if (previous_ != nullptr) stat.previous_commit = previous_->instant;
+    stat.rows = writer_.rows();
+    ARROW_ASSIGN_OR_RAISE(stat.bytes, writer_.Close());
+    scope_.Record(std::move(stat), counts);
+    return Status::OK();
+  }
+
+ private:
+  Status Announce() {
+    if (std::exchange(announced_, true)) return Status::OK();
+    return scope_.transaction.Announce(group_.partition, name_, previous_ == nullptr);
+  }
+
+  TaskScope& scope_;
+  FileGroupId group_;
+  const FileSlice* previous_;
+  DataFileName name_;
+  BaseFileWriter writer_;
+  bool announced_ = false;
+};
+
+VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream& changes,
+                    VersionMerger::Output output) {
+  return {rows, changes, scope.snapshot.merge_rule(), output, *scope.context.executor,
+          scope.context.pool()};
+}
+
+}  // namespace
+
+Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows) {
+  EmptyStream nothing;
+  VersionMerger live = Merge(scope, nothing, rows, VersionMerger::Output::kPayload);
+  ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, live.Next());
+  while (chunk) {
+    BaseHandle file(scope, {destination.partition, NewFileId(*scope.context.random, destination.bucket)},
+                    nullptr, RowCount(*chunk) + rows.most_rows_left());
+    for (bool full = false; chunk && !full;) {
+      ARROW_RETURN_NOT_OK(file.Write(*chunk));
+      ARROW_ASSIGN_OR_RAISE(chunk, live.Next());
+      if (!destination.bucket) ARROW_RETURN_NOT_OK(file.writer().IsFull().Value(&full));
+    }
+    ARROW_RETURN_NOT_OK(file.Finish({.inserts = file.writer().rows()}));
+  }
+  return Status::OK();
+}
+
+Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows) {
+  const FileSlice& slice = group.slice;
+  if (!slice.base || !slice.logs.empty()) {
+    return Corrupt("file group ", slice.group.file_id, " of a copy-on-write table has log files");
+  }
+  ARROW_ASSIGN_OR_RAISE(
+      const Projection projection,
+      Projection::Make(scope.snapshot, StampedRows::PayloadNames(scope.snapshot.schema)));
+  ARROW_ASSIGN_OR_RAISE(const BaseFile base, BaseFile::Open(scope.context, slice, *slice.base));
+  ARROW_ASSIGN_OR_RAISE(const auto base_rows, base.ReadSorted(projection, scope.ChunkBytes()));
+  BaseHandle file(scope, slice.group, &slice,
+                  base.rows() + group.changes.CountRows() + new_rows.most_rows_left());
+
+  int64_t unread_rows = base.rows();
+  StreamOf old_rows([&]() -> Result<std::optional<Chunk>> {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, base_rows->Next());
+    if (chunk) unread_rows -= RowCount(*chunk);
+    return chunk;
+  });
+  // The old rows must all stay in this file, so room is kept for those still to come.
+  bool full = false;
+  StreamOf admitted_rows([&]() -> Result<std::optional<Chunk>> {
+    ARROW_ASSIGN_OR_RAISE(const bool has_more, new_rows.HasMore());
+    const int64_t unread_bytes = slice.base->size * unread_rows / std::max<int64_t>(base.rows(), 1);
+    if (has_more && !full) ARROW_RETURN_NOT_OK(file.writer().IsFull(unread_bytes).Value(&full));
+    return full ? std::nullopt : new_rows.Next();
+  });
+
+  StampedRows changes(scope, group.changes);
+  VersionMerger incoming = Merge(scope, changes, admitted_rows, VersionMerger::Output::kVersions);
+  VersionMerger merged = Merge(scope, old_rows, incoming, VersionMerger::Output::kPayload);
+  ARROW_RETURN_NOT_OK(ForEachChunk(merged, [&](const Chunk& chunk) { return file.Write(chunk); }));
+  return file.Finish(merged.counts());
+}
+
+}  // namespace weir

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "write/stamped_rows.h"
+
+// The ways in which a task writes base files.
+namespace weir {
+
+// Writes new file groups of about the target size until `rows` runs out. A bucket gets just one.
+Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows);
+
+// Writes the next base file of a group that has no logs. It holds the old rows with the changes
+// applied, and as many of `new_rows` as bring it to the target size.
+Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows);
+
+}  // namespace weir

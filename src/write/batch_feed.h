@@ -1,0 +1,52 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "write/row_source.h"
+
+namespace weir {
+
+struct InputBatch {
+  std::shared_ptr<arrow::RecordBatch> rows;  // Not empty.
+  std::string file;
+  int64_t first_row = 0;
+  int64_t arrival = 0;  // Sorts as the batches stand in the input.
+};
+
+// Hands the input to several threads in batches of about a run's size, whatever sizes it comes in.
+// Threads read different splits side by side where there are several. Thread-safe.
+class BatchFeed {
+ public:
+  BatchFeed(RowSource& source, arrow::MemoryPool* pool) : source_(source), pool_(pool) {}
+
+  // Nothing at the end of the input, or once stopped.
+  Result<std::optional<InputBatch>> Next();
+
+  // For when one thread has failed, so that the others do not read on for nothing.
+  void Stop();
+
+ private:
+  struct OpenSplit {
+    InputSplit split;  // Its `first_row` advances.
+    int64_t arrival = 0;
+    std::shared_ptr<arrow::RecordBatch> rest;  // Of a batch that was too large.
+  };
+
+  // Waits for a split that no other thread is reading.
+  Result<std::optional<OpenSplit>> Claim();
+  Result<std::shared_ptr<arrow::RecordBatch>> ReadSized(OpenSplit& open) const;
+
+  RowSource& source_;
+  arrow::MemoryPool* pool_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::deque<OpenSplit> idle_;
+  int claimed_ = 0;
+  int64_t splits_ = 0;
+  bool source_ended_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace weir

@@ -1,0 +1,198 @@
+#include "write/key_lookup.h"
+
+#include <arrow/util/hashing.h>
+
+#include <array>
+
+#include "scan/base_file.h"
+#include "scan/log_files.h"
+#include "spine/gather.h"
+
+namespace weir {
+namespace {
+
+// A stored version of an incoming key.
+struct Hit {
+  uint32_t key;
+  uint32_t slice;
+  uint32_t chunk;  // Within one slice's logs, later versions have later chunks or rows.
+  uint32_t row;
+  bool in_log;
+};
+
+class Lookup {
+ public:
+  Lookup(const Context& context, const Snapshot& snapshot, Projection projection,
+         const Chunk& incoming)
+      : context_(context),
+        snapshot_(snapshot),
+        projection_(std::move(projection)),
+        incoming_(incoming),
+        keys_(*incoming[kKeyColumn]),
+        key_index_(context.pool()),
+        hits_(PoolAllocator<Hit>(context.pool())) {}
+
+  // Thread-safe, as SearchLogs is.
+  Status SearchBase(const FileSlice& slice, uint32_t slice_number) {
+    if (!slice.base) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context_, slice, *slice.base));
+    ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates, Candidates(file));
+    if (candidates.empty()) return Status::OK();
+    const std::vector<int> row_groups = file.RowGroupsFor(keys_, candidates);
+    return context_.executor->ParallelFor(row_groups.size(), [&](size_t i) {
+      ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
+      return ForEachChunk(*rows, [&](const Chunk& stored) {
+        const Hit origin{.slice = slice_number, .in_log = false};
+        return file.keys().sorted ? MatchSorted(stored, candidates, origin)
+                                  : MatchByHash(stored, origin);
+      });
+    });
+  }
+
+  Status SearchLogs(const FileSlice& slice, uint32_t slice_number) {
+    const auto logs = ReadLogs(context_, snapshot_, slice, projection_, kChunkBytes / 4);
+    return ForEachChunk(*logs, [&](const Chunk& stored) {
+      return MatchByHash(stored, {.slice = slice_number, .in_log = true});
+    });
+  }
+
+  KeyStates Finish() {
+    std::ranges::sort(hits_, {}, [](const Hit& hit) {
+      return std::tuple(hit.key, hit.slice, hit.chunk, hit.row);
+    });
+    auto states = MakePoolVector<KeyState>(context_.pool());
+    for (auto begin = hits_.begin(), end = begin; begin != hits_.end(); begin = end) {
+      while (end != hits_.end() && end->key == begin->key && end->slice == begin->slice) ++end;
+      states.push_back(Fold({begin, end}));
+    }
+    return {std::move(states), std::move(versions_)};
+  }
+
+ private:
+  // The incoming rows whose keys the file may hold.
+  Result<PoolVector<uint32_t>> Candidates(const BaseFile& file) const {
+    const KeyFooter& footer = file.keys();
+    const int64_t rows = RowCount(incoming_);
+    const int64_t begin = footer.min ? keys_.Seek(*footer.min, 0, rows) : 0;
+    const int64_t end = footer.max ? keys_.Seek(*footer.max + '\0', begin, rows) : rows;
+    auto candidates = MakePoolVector<uint32_t>(context_.pool());
+    if (begin == end) return candidates;
+    auto maybe = MakePoolVector<uint8_t>(context_.pool(), end - begin, 1);
+    ARROW_ASSIGN_OR_RAISE(const std::optional<BloomFilter> filter, file.bloom_filter());
+    if (filter) filter->Test(keys_, begin, maybe);
+    for (int64_t row = begin; row < end; ++row) {
+      if (maybe[row - begin] != 0) candidates.push_back(row);
+    }
+    return candidates;
+  }
+
+  Status MatchSorted(const Chunk& stored, std::span<const uint32_t> candidates, Hit origin) {
+    const Strings stored_keys(*stored[kKeyColumn]);
+    const int64_t rows = RowCount(stored);
+    Picks found(context_.pool());
+    auto found_keys = MakePoolVector<uint32_t>(context_.pool());
+    auto candidate = std::ranges::lower_bound(candidates, stored_keys[0], {},
+                                              [&](uint32_t row) { return keys_[row]; });
+    for (int64_t row = 0; candidate != candidates.end() && row < rows; ++candidate) {
+      row = stored_keys.Seek(keys_[*candidate], row, rows);
+      if (row == rows || stored_keys[row] != keys_[*candidate]) continue;
+      found.Add(0, row);
+      found_keys.push_back(*candidate);
+    }
+    return Keep(stored, found, found_keys, origin);
+  }
+
+  Status MatchByHash(const Chunk& stored, Hit origin) {
+    ARROW_RETURN_NOT_OK(BuildKeyIndex());
+    const Strings stored_keys(*stored[kKeyColumn]);
+    Picks found(context_.pool());
+    auto found_keys = MakePoolVector<uint32_t>(context_.pool());
+    for (int64_t row = 0; row < RowCount(stored); ++row) {
+      const int32_t key = key_index_.Get(stored_keys[row]);
+      if (key == arrow::internal::kKeyNotFound) continue;
+      found.Add(0, row);
+      found_keys.push_back(key);
+    }
+    return Keep(stored, found, found_keys, origin);
+  }
+
+  // The keys are distinct, so each one's number in the index is its row.
+  Status BuildKeyIndex() {
+    const std::scoped_lock lock(index_mutex_);
+    for (int32_t row = key_index_.size(), number = 0; row < RowCount(incoming_); ++row) {
+      ARROW_RETURN_NOT_OK(key_index_.GetOrInsert(keys_[row], &number));
+    }
+    return Status::OK();
+  }
+
+  Status Keep(Chunk stored, const Picks& found, std::span<const uint32_t> keys, Hit origin) {
+    if (keys.empty()) return Status::OK();
+    stored[kKeyColumn] = stored[kOpColumn];  // We know the keys; this saves copying them.
+    ARROW_ASSIGN_OR_RAISE(Chunk kept,
+                          Gather(std::array{&std::as_const(stored)}, found, *context_.executor,
+                                 context_.pool()));
+    const std::scoped_lock lock(hits_mutex_);
+    origin.chunk = versions_.size();
+    versions_.push_back(std::move(kept));
+    for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
+      origin.key = keys[origin.row];
+      hits_.push_back(origin);
+    }
+    return Status::OK();
+  }
+
+  // Decides as a reader would: among the logs first, and then against the base row.
+  KeyState Fold(std::span<const Hit> hits) const {
+    const MergeRule rule = snapshot_.merge_rule();
+    const auto beats = [&](const Hit& later, const Hit* earlier) {
+      return earlier == nullptr ||
+             rule(versions_[later.chunk], later.row, versions_[earlier->chunk], earlier->row);
+    };
+    const Hit* base = nullptr;
+    const Hit* log = nullptr;
+    for (const Hit& hit : hits) {
+      const Hit*& best = hit.in_log ? log : base;
+      if (beats(hit, best)) best = &hit;
+    }
+    const Hit& winner = log != nullptr && beats(*log, base) ? *log : *base;  // NOLINT(*NullDereference,*NonNullParamChecker)
+    const bool winner_is_unordered =
+        LacksOrdering(versions_[winner.chunk], winner.row, rule.ordering_columns());
+    // An unconditional delete hides a base row only until the key's next log record. So a row that
+    // is older than that base row must lose, or it would bring the deleted row back.
+    const Hit& top = winner_is_unordered && base != nullptr ? *base : winner;
+    return {.key = top.key,
+            .slice = top.slice,
+            .top_chunk = top.chunk,
+            .top_row = top.row,
+            .live = !IsDelete(OpsOf(versions_[winner.chunk])[winner.row]),
+            .in_base = base != nullptr,
+            .incoming_wins = rule(incoming_, top.key, versions_[top.chunk], top.row)};
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  Projection projection_;
+  const Chunk& incoming_;
+  Strings keys_;
+  std::mutex index_mutex_;
+  arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> key_index_;
+  std::mutex hits_mutex_;
+  PoolVector<Hit> hits_;
+  std::vector<Chunk> versions_;
+};
+
+}  // namespace
+
+Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
+                             std::span<const FileSlice> slices, const Chunk& incoming) {
+  ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot, {}));
+  Lookup lookup(context, snapshot, std::move(projection), incoming);
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(slices.size() * 2, [&](size_t job) {
+    const auto slice = static_cast<uint32_t>(job / 2);
+    return job % 2 == 0 ? lookup.SearchBase(slices[slice], slice)
+                        : lookup.SearchLogs(slices[slice], slice);
+  }));
+  return lookup.Finish();
+}
+
+}  // namespace weir

@@ -1,0 +1,132 @@
+#include "write/router.h"
+
+#include "spine/gather.h"
+#include "write/key_lookup.h"
+
+namespace weir {
+namespace {
+
+// Logs and unsorted base files are read once for each chunk, so chunks are large.
+constexpr int64_t kLookupChunkBytes = 64 << 20;
+
+class ChunkRouter {
+ public:
+  ChunkRouter(const Context& context, const Snapshot& snapshot, std::span<const FileSlice> slices,
+              const Chunk& incoming)
+      : context_(context),
+        snapshot_(snapshot),
+        slices_(slices),
+        incoming_(incoming),
+        placements_(PoolAllocator<Placement>(context.pool())),
+        ordering_picks_(context.pool()) {}
+
+  Status Route(RoutedChanges& out, int64_t arrival) {
+    ARROW_ASSIGN_OR_RAISE(const KeyStates found,
+                          LookUpKeys(context_, snapshot_, slices_, incoming_));
+    Chunk routed = incoming_;
+    const int64_t rows = RowCount(incoming_);
+    ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
+    auto* ops = routed[kOpColumn]->GetMutableValues<RowOp>(1);
+    auto end = found.states.begin();
+    for (uint32_t row = 0; row < rows; ++row) {
+      const auto begin = end;
+      while (end != found.states.end() && end->key == row) ++end;
+      ops[row] = Decide(row, {begin, end});
+      PickOrdering(row, {begin, end}, found);
+    }
+    ARROW_RETURN_NOT_OK(ReplaceOrdering(found, routed));
+    for (const Placement& placement : placements_) {
+      if (IsDelete(ops[placement.row])) out.has_deletes[placement.shard] = true;
+    }
+    return out.spine->Insert(routed, placements_, arrival);
+  }
+
+ private:
+  bool IsUnordered(uint32_t row) const {
+    return LacksOrdering(incoming_, row, snapshot_.config.ordering.size());
+  }
+
+  // Places the row in none, one or several shards.
+  RowOp Decide(uint32_t row, std::span<const KeyState> states) {
+    const bool is_delete = IsDelete(OpsOf(incoming_)[row]);
+    // A key is live in several groups only after an append has repeated it.
+    if (std::ranges::any_of(states, &KeyState::live)) {
+      for (const KeyState& state : states) {
+        if (state.live && state.incoming_wins) placements_.push_back({state.slice, row});
+      }
+      return is_delete ? RowOp::kDelete : RowOp::kUpdate;
+    }
+    // Deleting what is not there matters only for the ordering value that it leaves behind.
+    const bool is_idle = is_delete && (snapshot_.config.ordering.empty() || IsUnordered(row));
+    if (!is_idle && std::ranges::all_of(states, &KeyState::incoming_wins)) {
+      const std::optional<uint32_t> home = HomeOfDeadKey(states);
+      const auto new_keys = static_cast<uint32_t>(slices_.size());
+      if (home || !is_delete) placements_.push_back({home.value_or(new_keys), row});
+    }
+    return is_delete ? RowOp::kTombstone : RowOp::kInsert;
+  }
+
+  // Hudi's indexes look only at base files. So a deleted key goes back to the group whose base file
+  // has it, unless a compaction is about to take it out of there.
+  std::optional<uint32_t> HomeOfDeadKey(std::span<const KeyState> states) const {
+    if (snapshot_.config.buckets) return 0;
+    for (const KeyState& state : states) {
+      if (state.in_base && !slices_[state.slice].compaction_pending) return state.slice;
+    }
+    return std::nullopt;
+  }
+
+  // A delete without an ordering value takes that of the row that it deletes. Hudi's unconditional
+  // delete would do, but 1.0.2 cannot read a log in which such a key comes back.
+  void PickOrdering(uint32_t row, std::span<const KeyState> states, const KeyStates& found) {
+    if (states.empty() || !IsDelete(OpsOf(incoming_)[row]) || !IsUnordered(row)) {
+      return ordering_picks_.Add(0, row);
+    }
+    const MergeRule rule = snapshot_.merge_rule();
+    const KeyState* top = states.data();
+    for (const KeyState& state : states.subspan(1)) {
+      if (rule(found.versions[state.top_chunk], state.top_row, found.versions[top->top_chunk],
+               top->top_row)) {
+        top = &state;
+      }
+    }
+    ordering_picks_.Add(1 + top->top_chunk, top->top_row);
+    borrows_ordering_ = true;
+  }
+
+  Status ReplaceOrdering(const KeyStates& found, Chunk& routed) const {
+    if (!borrows_ordering_) return Status::OK();
+    const size_t end = snapshot_.merge_rule().first_payload_column();
+    for (size_t column = kFirstOrderingColumn; column < end; ++column) {
+      std::vector<const arrow::ArrayData*> sources = {incoming_[column].get()};
+      for (const Chunk& stored : found.versions) sources.push_back(stored[column].get());
+      ARROW_ASSIGN_OR_RAISE(routed[column], GatherColumn(sources, ordering_picks_, context_.pool()));
+    }
+    return Status::OK();
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  std::span<const FileSlice> slices_;
+  const Chunk& incoming_;
+  PoolVector<Placement> placements_;
+  Picks ordering_picks_;
+  bool borrows_ordering_ = false;
+};
+
+}  // namespace
+
+Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
+                                   std::span<const FileSlice> slices, const Spine& changes,
+                                   uint32_t shard) {
+  RoutedChanges routed{
+      .spine = std::make_shared<Spine>(/*supersedes=*/nullptr, *context.executor, context.pool()),
+      .has_deletes = std::vector<bool>(slices.size())};
+  int64_t arrival = 0;
+  ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, kLookupChunkBytes), [&](const Chunk& chunk) {
+    return ChunkRouter(context, snapshot, slices, chunk).Route(routed, arrival++);
+  }));
+  return routed;
+}
+
+}  // namespace weir

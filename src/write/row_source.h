@@ -1,0 +1,45 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <optional>
+#include <string>
+
+#include "storage/context.h"
+
+namespace weir {
+
+// A stretch of the input that one thread can read while others read other stretches.
+struct InputSplit {
+  std::string name;       // Of its file, for messages.
+  int64_t first_row = 0;  // How many rows of that file come before it.
+  std::shared_ptr<arrow::RecordBatchReader> batches;
+};
+
+// What the table says about the input, for formats that carry no types.
+struct InputExpectation {
+  std::shared_ptr<arrow::Schema> columns;  // Null for a new table.
+  bool ignore_other_columns = false;
+};
+
+// What stands behind an Input.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  // The context must outlive the splits. A source can be started once.
+  Status Start(const Context& context, const InputExpectation& expectation) {
+    if (started_.exchange(true)) return InvalidInput("an Input can be written only once");
+    return Prepare(context, expectation);
+  }
+
+  // In input order, and then nothing. Calls must not overlap.
+  virtual Result<std::optional<InputSplit>> NextSplit() = 0;
+
+ private:
+  virtual Status Prepare(const Context& context, const InputExpectation& expectation) = 0;
+
+  std::atomic<bool> started_ = false;
+};
+
+}  // namespace weir

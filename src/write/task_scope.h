@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/options.h"
+#include "format/version_merger.h"
+#include "scan/file_slices.h"
+#include "write/transaction.h"
+
+namespace weir {
+
+// What one task has written.
+struct TaskOutput {
+  std::vector<WriteStat> stats;
+  ChangeCounts counts;
+};
+
+// What the handles of one task share. A task runs on one thread at a time.
+struct TaskScope {
+  const Context& context;
+  const Snapshot& snapshot;
+  const Tuning& tuning;
+  Transaction& transaction;
+  size_t number;
+
+  int64_t rows_stamped = 0;
+  TaskOutput output;
+
+  // Small against a file, since a file can end only between chunks.
+  int64_t ChunkBytes() const { return std::min(kChunkBytes, tuning.target_file_bytes / 16); }
+  std::string WriteToken() const { return Concat(number, "-0-0"); }
+
+  void Record(WriteStat stat, const ChangeCounts& counts) {
+    stat.inserts = counts.inserts;
+    stat.updates = counts.updates;
+    stat.deletes = counts.deletes;
+    output.stats.push_back(std::move(stat));
+    output.counts += counts;
+  }
+};
+
+}  // namespace weir

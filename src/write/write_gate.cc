@@ -1,0 +1,94 @@
+#include "write/write_gate.h"
+
+#include "base/text.h"
+#include "format/value_text.h"
+
+namespace weir {
+namespace {
+
+std::string Show(const std::vector<std::string>& columns) {
+  return columns.empty() ? "none" : Join(columns, ",");
+}
+std::string Show(TableType type) { return type == TableType::kMergeOnRead ? "mor" : "cow"; }
+std::string Show(int number) { return number == 0 ? "none" : std::to_string(number); }
+std::string Show(bool flag) { return flag ? "on" : "off"; }
+std::string Show(const std::string& text) { return Quoted(text); }
+
+template <typename T>
+Status Match(std::string_view what, const std::optional<T>& asked, const T& stored) {
+  if (!asked || *asked == stored) return Status::OK();
+  return InvalidInput("the table's ", what, " is ", Show(stored), ", not ", Show(*asked),
+                      "; leave the option out, or write to a new table");
+}
+
+std::optional<std::vector<std::string>> IfGiven(const std::vector<std::string>& columns) {
+  return columns.empty() ? std::nullopt : std::optional(columns);
+}
+
+}  // namespace
+
+Status CheckWritable(const TableConfig& config, const Timeline& timeline) {
+  if (!config.write_refusal.empty()) {
+    return Unsupported("Weir will not write to this table: ", config.write_refusal);
+  }
+  for (const Instant& instant : timeline.instants()) {
+    const std::string& action = instant.action;
+    if (!instant.completed() &&
+        (action == "restore" || action == "replacecommit" || action == "clustering")) {
+      return Unsupported("the table has an unfinished ", action, " (", instant.time,
+                         "); let Hudi finish it or roll it back first");
+    }
+  }
+  return Status::OK();
+}
+
+Status CheckKeyColumns(const Snapshot& snapshot) {
+  for (const auto* paths : {&snapshot.config.key, &snapshot.config.partition}) {
+    for (const std::string& path : *paths) {
+      const auto type = TypeAtPath(*snapshot.schema.data, path);
+      if (type == nullptr || !HasKeyText(*type)) {
+        return Unsupported("the key or partition column ", path,
+                           " is missing, or has a type that Weir cannot spell");
+      }
+      // Spark has two spellings for each of these, and the table does not say which it used.
+      const bool ambiguous = type->id() == arrow::Type::TIMESTAMP || arrow::is_binary(type->id());
+      if (ambiguous && !snapshot.config.created_by_weir) {
+        return Unsupported("the key or partition column ", path, " is of type ", *type,
+                           ", which is supported only in tables that Weir created");
+      }
+    }
+  }
+  return Status::OK();
+}
+
+Status CheckOptionsMatch(const Options& options, const TableConfig& config) {
+  const TableOptions& asked = options.table;
+  Status status = Match("key", IfGiven(asked.key), config.key) &
+                  Match("partitioning", IfGiven(asked.partition_by), config.partition) &
+                  Match("type", asked.table_type, config.type) &
+                  Match("version", asked.table_version, config.version) &
+                  Match("number of buckets", asked.buckets, config.buckets.value_or(0)) &
+                  Match("name", options.table_name, config.name) &
+                  Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
+  if (options.event_time_ordering != false) {
+    status &= Match("ordering", IfGiven(asked.ordering_by), config.ordering);
+  }
+  return status &
+         Match("Hive-style partitioning", options.hive_style_partitions,
+               config.hive_style_partitions) &
+         Match("partition path encoding", options.url_encode_partitions,
+               config.url_encode_partitions);
+}
+
+Status CheckVacant(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(""));
+  for (const FileEntry& entry : entries) {
+    const bool is_hidden = entry.name.starts_with('.') && entry.name != kPartitionMetadataFile;
+    if (is_hidden || entry.name == "lost+found") continue;
+    return InvalidInput("the folder is not a Hudi table, and not empty either (it holds ",
+                        Quoted(entry.name), "); choose a new or empty one");
+  }
+  return Status::OK();
+}
+
+}  // namespace weir

@@ -1,0 +1,210 @@
+#include "write/write_plan.h"
+
+#include "format/partition_path.h"
+#include "scan/log_files.h"
+#include "write/router.h"
+
+namespace weir {
+namespace {
+
+using SlicesByPartition = std::map<std::string, std::vector<FileSlice>>;
+
+// One shard of the input, for one partition.
+struct Target {
+  Destination destination;
+  InputShard input;
+};
+
+Result<SlicesByPartition> ListDestinations(const Context& context, const Snapshot& snapshot,
+                                           const SortedInput& input) {
+  SlicesByPartition slices;
+  for (const auto& [destination, shard] : input.shards) slices[destination.partition];
+  std::vector<SlicesByPartition::value_type*> partitions;
+  for (auto& entry : slices) partitions.push_back(&entry);
+  if (std::ranges::any_of(partitions, [](auto* p) { return IsPartitionPattern(p->first); })) {
+    ARROW_ASSIGN_OR_RAISE(auto all, ListTable(context, snapshot));
+    for (FileSlice& slice : all) slices[slice.group.partition].push_back(std::move(slice));
+    return slices;
+  }
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(partitions.size(), [&](size_t i) {
+    return ListPartition(context, snapshot, partitions[i]->first).Value(&partitions[i]->second);
+  }));
+  return slices;
+}
+
+Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
+                                           const SlicesByPartition& slices) {
+  std::map<Destination, InputShard> expanded;
+  bool overlap = false;
+  for (const auto& [destination, shard] : input.shards) {
+    if (!IsPartitionPattern(destination.partition)) {
+      overlap |= !expanded.emplace(destination, shard).second;
+      continue;
+    }
+    for (const auto& [partition, of_partition] : slices) {
+      if (!of_partition.empty() && MatchesPartitionPattern(destination.partition, partition)) {
+        overlap |= !expanded.emplace(Destination{partition, destination.bucket}, shard).second;
+      }
+    }
+  }
+  if (overlap) {
+    return InvalidInput("the input files do not all have the same partition columns; ",
+                        "delete with each kind apart");
+  }
+  std::vector<Target> targets;
+  targets.reserve(expanded.size());
+  for (const auto& [destination, shard] : expanded) targets.push_back({destination, shard});
+  return targets;
+}
+
+// Plans one target. Thread-safe.
+class Planner {
+ public:
+  Planner(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
+          Operation operation, std::shared_ptr<const Spine> input)
+      : context_(context),
+        snapshot_(snapshot),
+        config_(snapshot.config),
+        tuning_(tuning),
+        operation_(operation),
+        input_(std::move(input)) {}
+
+  Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
+    if (config_.buckets) return PlanBucket(target, slices);
+    if (!slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
+          return LooksLikeBucketFileId(slice.group.file_id);
+        })) {
+      return Unsupported("the table has a bucket index whose settings it does not record");
+    }
+    if (slices.empty()) return PlanNewFiles(target);
+    if (operation_ == Operation::kAppend && !target.input.has_deletes) {
+      const RoutedChanges none{.has_deletes = std::vector<bool>(slices.size())};
+      return Distribute(target, slices, none, {input_, target.input.shard});
+    }
+    return PlanWithLookup(target, slices);
+  }
+
+ private:
+  WritePlan PlanNewFiles(const Target& target) const {
+    if (operation_ == Operation::kDelete) return {};
+    return {.tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
+  }
+
+  Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
+    ARROW_ASSIGN_OR_RAISE(const RoutedChanges routed,
+                          RouteChanges(context_, snapshot_, slices, *input_, target.input.shard));
+    return Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
+  }
+
+  Result<WritePlan> PlanBucket(const Target& target, const std::vector<FileSlice>& slices) const {
+    const FileSlice* own = nullptr;
+    for (const FileSlice& slice : slices) {
+      const std::optional<int> bucket = BucketOfFileId(slice.group.file_id);
+      const bool is_own = bucket == target.destination.bucket;
+      if (!bucket || bucket >= config_.buckets || (is_own && own != nullptr)) {
+        return Corrupt("file group ", JoinPath(slice.group.partition, slice.group.file_id),
+                       " does not fit the table's buckets; was it written without them?");
+      }
+      if (is_own) own = &slice;
+    }
+    if (own == nullptr) return PlanNewFiles(target);
+    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, NeedsStoredOrdering(target.input, *own));
+    if (needs_lookup) return PlanWithLookup(target, {own, 1});
+    return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
+                     .appends_blindly = config_.merge_on_read()};
+  }
+
+  // A bucket's log takes rows blindly, except where Hudi's releases would then disagree on what a
+  // delete does. docs/format.md has the cases.
+  Result<bool> NeedsStoredOrdering(const InputShard& input, const FileSlice& slice) const {
+    if (!config_.merge_on_read() || config_.ordering.empty()) return false;
+    if (input.has_unordered_deletes) return true;
+    const arrow::Type::type type = TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
+    const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;
+    if (config_.version == 6 || may_be_int_zero) {
+      return input.has_deletes ? true : HasDeleteBlock(context_, snapshot_, slice);
+    }
+    return input.has_deletes && type == arrow::Type::STRING && config_.version == 8;
+  }
+
+  WritePlan Distribute(const Target& target, std::span<const FileSlice> slices,
+                       const RoutedChanges& routed, const RowSet& new_rows) const {
+    WritePlan plan;
+    std::vector<bool> filled(slices.size());
+    if (new_rows.CountRows() > 0) {
+      WriteTask& task = plan.tasks.emplace_back(target.destination);
+      task.new_rows = new_rows;
+      for (const uint32_t i : ChooseFilesToFill(slices, routed, new_rows)) {
+        task.groups.push_back({slices[i], {routed.spine, i}});
+        filled[i] = true;
+      }
+    }
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      const RowSet changes{routed.spine, i};
+      if (filled[i] || changes.CountRows() == 0) continue;
+      plan.tasks.push_back({target.destination, {{slices[i], changes}}});
+    }
+    return plan;
+  }
+
+  // Enough small files for the new rows, if there are that many.
+  std::vector<uint32_t> ChooseFilesToFill(std::span<const FileSlice> slices,
+                                          const RoutedChanges& routed, const RowSet& new_rows) const {
+    // Filling rewrites the file, which on merge-on-read is just what logs are there to avoid.
+    const int64_t limit =
+        std::min(tuning_.small_file_bytes.value_or(config_.merge_on_read() ? 8 * kMiB : 100 * kMiB),
+                 tuning_.target_file_bytes / 6 * 5);
+    // Files that change anyway come first, and then the smallest.
+    std::vector<std::tuple<bool, int64_t, uint32_t>> small;
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      const FileSlice& slice = slices[i];
+      if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
+          slice.compaction_pending) {
+        continue;
+      }
+      // A rewrite would forget the deletes, which must outlast late rows on merge-on-read.
+      if (config_.merge_on_read() && routed.has_deletes[i]) continue;
+      small.emplace_back(RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
+    }
+    std::ranges::sort(small);
+    // More than the rows can take in a file; the task stops filling when it runs out of rows.
+    constexpr int64_t kMetaBytesPerRow = 64;
+    int64_t needed = (2 * new_rows.spine->CountBytes(new_rows.shard)) +
+                     (kMetaBytesPerRow * new_rows.CountRows());
+    std::vector<uint32_t> chosen;
+    for (const auto& [unchanged, size, index] : small) {
+      if (needed <= 0) break;
+      chosen.push_back(index);
+      needed -= tuning_.target_file_bytes - size;
+    }
+    return chosen;
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  const TableConfig& config_;
+  const Tuning& tuning_;
+  Operation operation_;
+  std::shared_ptr<const Spine> input_;
+};
+
+}  // namespace
+
+Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
+                            Operation operation, const SortedInput& input) {
+  ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices, ListDestinations(context, snapshot, input));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
+  const Planner planner(context, snapshot, tuning, operation, input.spine);
+  std::vector<WritePlan> parts(targets.size());
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), [&](size_t i) {
+    return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
+  }));
+  WritePlan plan;
+  for (WritePlan& part : parts) {
+    std::ranges::move(part.tasks, std::back_inserter(plan.tasks));
+    plan.appends_blindly |= part.appends_blindly;
+  }
+  return plan;
+}
+
+}  // namespace weir

@@ -1,0 +1,15 @@
+# The peers that tests and benchmarks compare Weir with. `make test` installs them into .env/peers.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - openjdk=17
+  - maven=3.9
+  - pyarrow=23.0.1
+  - python-duckdb=1.5.1
+  - fastavro=1
+  - pytest
+  - pip
+  - pip:
+      - pyspark==3.5.5
+      - hudi==0.5.0
+      - deltalake==1.7.0
