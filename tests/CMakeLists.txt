@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
+weir_executable(weir_tests ${unit_sources})
+target_link_libraries(weir_tests PRIVATE GTest::gmock_main)
+gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  PROPERTIES TIMEOUT 1200 ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
+
+# Built as a user's program is, from the public headers alone.
+add_executable(embed_example ${PROJECT_SOURCE_DIR}/examples/embed.cc)
+target_link_libraries(embed_example PRIVATE Weir::weir)
+add_test(NAME example.clean COMMAND ${CMAKE_COMMAND} -E rm -rf embed_table)
+add_test(NAME example.embed COMMAND embed_example embed_table)
+set_tests_properties(example.clean PROPERTIES FIXTURES_SETUP no_table)
+set_tests_properties(example.embed PROPERTIES
+  FIXTURES_REQUIRED no_table PASS_REGULAR_EXPRESSION "1 inserted, 1 updated.*3 rows")

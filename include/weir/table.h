@@ -86,8 +86,8 @@ struct TimelineEntry {
 // Copies are cheap and calls are thread-safe, but a table must have one writer at a time.
 class Table {
  public:
-  // Reads and writes nothing: the first Upsert or Append with rows creates a missing table, and the other
-  // calls fail with kNotFound until then.
+  // Reads and writes nothing: the first Upsert or Append with rows creates a missing table, and the
+  // other calls fail with kNotFound until then.
   static arrow::Result<Table> Open(const std::string& path, const TableOptions& options = {});
 
   // Each write is one commit: all of it, or nothing.

@@ -56,7 +56,8 @@ Result<TypePtr> ToArrowType(const Schema& schema) {
     case Kind::kBytes:
     case Kind::kFixed:
       if (schema.logical_type != "decimal") {
-        return schema.kind == Kind::kBytes ? arrow::binary() : arrow::fixed_size_binary(schema.size);
+        return schema.kind == Kind::kBytes ? arrow::binary()
+                                           : arrow::fixed_size_binary(schema.size);
       }
       if (schema.precision < 1 || schema.precision > 38 || schema.size > 16) {
         return Unsupported("decimals of ", schema.precision, " digits are not supported");

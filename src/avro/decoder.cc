@@ -97,7 +97,8 @@ class Column {
   }
 
   Result<ColumnPtr> Finish() {
-    auto array = arrow::ArrayData::Make(type_, static_cast<int64_t>(valid_.size()), {nullptr}, nulls_);
+    auto array =
+        arrow::ArrayData::Make(type_, static_cast<int64_t>(valid_.size()), {nullptr}, nulls_);
     if (nulls_ > 0) {
       ARROW_ASSIGN_OR_RAISE(array->buffers[0], ToBitmap(valid_));
     }

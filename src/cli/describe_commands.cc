@@ -43,7 +43,8 @@ std::string ToText(const TableInfo& info) {
   }
   return ColumnLayout().Format(
              {{"Name", info.name},
-              {"Type", info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
+              {"Type",
+               info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
               {"Table version", std::to_string(info.table_version)},
               {"Key", ListOr(info.key, "automatic")},
               {"Ordering", ListOr(info.ordering_by, "none (the later write wins)")},
@@ -78,7 +79,8 @@ Status RunTimeline(const Table& table, const Invocation& call) {
   Json list = Json::array();
   std::vector<Cells> rows = {{"instant", "action", "state", "completion_time", "operation"}};
   for (const TimelineEntry& entry : entries) {
-    rows.push_back({entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
+    rows.push_back(
+        {entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
     Json& object = list.emplace_back();
     for (size_t i = 0; i < rows[0].size(); ++i) object[rows[0][i]] = OrNull(rows.back()[i]);
   }

@@ -54,7 +54,8 @@ void AppendCsvRow(const arrow::ArraySpan& columns, int64_t row, std::string& out
     const size_t start = out.size();
     AppendText(columns.child_data[i], row, out);
     const auto is_special = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
-    if (out.size() > start && std::ranges::none_of(std::string_view(out).substr(start), is_special)) {
+    if (out.size() > start &&
+        std::ranges::none_of(std::string_view(out).substr(start), is_special)) {
       continue;
     }
     const std::string cell = out.substr(start);
@@ -62,7 +63,8 @@ void AppendCsvRow(const arrow::ArraySpan& columns, int64_t row, std::string& out
     for (const char c : cell) out.append(c == '"' ? 2 : 1, c);
     out += '"';
   }
-  if (out.size() == line_start) out += "\"\"";  // Readers would skip a blank line, and lose the row.
+  if (out.size() == line_start)
+    out += "\"\"";  // Readers would skip a blank line, and lose the row.
 }
 
 Result<int64_t> WriteTable(arrow::RecordBatchReader& rows, const Output& out) {
@@ -94,9 +96,9 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) 
   constexpr int64_t kRowGroupBytes = 128 << 20;
   const auto properties =
       parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
-  ARROW_ASSIGN_OR_RAISE(
-      const auto writer,
-      parquet::arrow::FileWriter::Open(*rows.schema(), arrow::default_memory_pool(), out, properties));
+  ARROW_ASSIGN_OR_RAISE(const auto writer,
+                        parquet::arrow::FileWriter::Open(
+                            *rows.schema(), arrow::default_memory_pool(), out, properties));
   int64_t buffered = 0;
   ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, [&](const RecordBatch& batch) {
                           if (buffered >= kRowGroupBytes) {

@@ -67,7 +67,8 @@ std::string ColumnLayout::Format(std::vector<Cells> rows) {
   for (const Cells& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       lines += row[i];
-      if (i + 1 < row.size()) lines.append(widths_[i] - std::min(Width(row[i]), widths_[i]) + 2, ' ');
+      if (i + 1 < row.size())
+        lines.append(widths_[i] - std::min(Width(row[i]), widths_[i]) + 2, ' ');
     }
     lines += '\n';
   }

@@ -25,7 +25,8 @@ std::string ByteSize(int64_t bytes);
 
 using Cells = std::vector<std::string>;
 
-// Lays rows out in columns. Each is as wide as its widest cell so far, so that rows can be streamed.
+// Lays rows out in columns. Each is as wide as its widest cell so far, so that rows can be
+// streamed.
 class ColumnLayout {
  public:
   // Returns the lines for `rows`.

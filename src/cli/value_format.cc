@@ -22,7 +22,8 @@ void AppendFloat(Float value, std::string& out) {
     return;
   }
   std::array<char, 32> buffer{};
-  const std::string_view text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value).ptr);
+  const std::string_view text(buffer.data(),
+                              std::to_chars(buffer.begin(), buffer.end(), value).ptr);
   out += text;
   if (text.find_first_of(".e") == std::string_view::npos) out += ".0";
 }

@@ -13,9 +13,9 @@ namespace {
 std::string DescribeRows(const WriteResult& result) {
   std::vector<std::string> parts;
   int64_t skipped = result.input_rows;
-  for (const auto& [count, verb] : {std::pair(result.inserted, " inserted"),
-                                    std::pair(result.updated, " updated"),
-                                    std::pair(result.deleted, " deleted")}) {
+  for (const auto& [count, verb] :
+       {std::pair(result.inserted, " inserted"), std::pair(result.updated, " updated"),
+        std::pair(result.deleted, " deleted")}) {
     if (count.value_or(0) > 0) parts.push_back(WithCommas(count.value_or(0)) + verb);
     skipped -= count.value_or(0);
   }

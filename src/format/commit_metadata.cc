@@ -36,11 +36,13 @@ std::string CommitSchema() {
   }
   stat.push_back(Nullable("logVersion", "int"));
   stat.push_back(Nullable("logFiles", array_of(text)));
-  const json version = {{"name", "version"}, {"type", json::array({"int", "null"})}, {"default", 1}};
-  return record("HoodieCommitMetadata",
-                {Nullable("partitionToWriteStats", map_of(array_of(record("HoodieWriteStat", stat)))),
-                 Nullable("compacted", "boolean"), Nullable("extraMetadata", map_of(text)), version,
-                 Nullable("operationType", text)})
+  const json version = {
+      {"name", "version"}, {"type", json::array({"int", "null"})}, {"default", 1}};
+  return record(
+             "HoodieCommitMetadata",
+             {Nullable("partitionToWriteStats", map_of(array_of(record("HoodieWriteStat", stat)))),
+              Nullable("compacted", "boolean"), Nullable("extraMetadata", map_of(text)), version,
+              Nullable("operationType", text)})
       .dump();
 }
 
@@ -83,7 +85,8 @@ Result<T> ReadRecord(Storage& storage, const std::string& path, const Convert& c
   try {
     if (bytes.empty()) return convert(json());
     if (!avro::IsContainer(bytes)) return convert(json::parse(bytes));
-    ARROW_ASSIGN_OR_RAISE(const json record, At(storage.Describe(path), avro::ReadContainer(bytes)));
+    ARROW_ASSIGN_OR_RAISE(const json record,
+                          At(storage.Describe(path), avro::ReadContainer(bytes)));
     return convert(record);
   } catch (const json::exception& error) {
     return Corrupt(storage.Describe(path), " is damaged: ", error.what());

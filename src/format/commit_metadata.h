@@ -13,7 +13,7 @@ namespace weir {
 // One data file that a commit wrote.
 struct WriteStat {
   FileGroupId group;
-  std::string path;                     // From the table's root.
+  std::string path;                      // From the table's root.
   std::string previous_commit = "null";  // The instant of the slice that it builds on.
   int64_t bytes = 0;
   int64_t rows = 0;  // All that the file holds, carried-over ones too.
@@ -29,7 +29,7 @@ struct WriteStat {
 
 struct CommitMetadata {
   std::string operation;
-  std::string schema;  // Avro JSON without the meta columns; may be empty.
+  std::string schema;            // Avro JSON without the meta columns; may be empty.
   std::vector<WriteStat> stats;  // When read, only `path` and `bytes` are filled.
   // Only read.
   bool schema_on_read = false;

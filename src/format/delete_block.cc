@@ -128,9 +128,8 @@ class OrderingColumn {
     }
     const auto* bytes = reinterpret_cast<const uint8_t*>(value.bytes.data());
     if (branch_ != kDecimal) return fixed_.Append(bytes);
-    ARROW_ASSIGN_OR_RAISE(
-        auto decimal,
-        arrow::Decimal256::FromBigEndian(bytes, static_cast<int32_t>(value.bytes.size())));
+    ARROW_ASSIGN_OR_RAISE(auto decimal, arrow::Decimal256::FromBigEndian(
+                                            bytes, static_cast<int32_t>(value.bytes.size())));
     ARROW_ASSIGN_OR_RAISE(decimal, decimal.Rescale(kDeleteDecimalScale, ScaleOf(*type_)));
     return fixed_.Append(decimal.native_endian_bytes());
   }

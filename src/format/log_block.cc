@@ -6,7 +6,8 @@
 #include "base/big_endian.h"
 
 // A block is
-//   magic | i64 size | i32 1 | i32 type | header | i64 content size | content | footer | i64 size + 6
+//   magic | i64 size | i32 1 | i32 type | header | i64 content size | content | footer | i64 size +
+//   6
 // where `size` counts all that follows it. A header or footer is an i32 count, and then for each
 // entry an i32 key, an i32 length and the text.
 namespace weir {

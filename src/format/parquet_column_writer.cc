@@ -48,16 +48,16 @@ class LeafLevels {
       values->null_count = 0;
     }
     parquet::ArrowWriteContext context(pool_, parquet::default_arrow_writer_properties().get());
-    return writer.WriteArrow(definitions_.data(), repetitions_.empty() ? nullptr : repetitions_.data(),
-                             std::ssize(definitions_), *arrow::MakeArray(values), &context,
-                             leaf.nullable);
+    return writer.WriteArrow(
+        definitions_.data(), repetitions_.empty() ? nullptr : repetitions_.data(),
+        std::ssize(definitions_), *arrow::MakeArray(values), &context, leaf.nullable);
   }
 
  private:
   struct Levels {
     int16_t definition = 0;
     int16_t repetition = 0;
-    int16_t lists = 0;          // How many lists enclose the value.
+    int16_t lists = 0;  // How many lists enclose the value.
     bool under_null = false;
   };
 
@@ -73,7 +73,8 @@ class LeafLevels {
       slots_.Add(0, row);
       return Emit(levels);
     }
-    if (array.type->id() == arrow::Type::STRUCT) return Visit(depth + 1, array.offset + row, levels);
+    if (array.type->id() == arrow::Type::STRUCT)
+      return Visit(depth + 1, array.offset + row, levels);
     const int32_t* offsets = array.GetValues<int32_t>(1) + row;
     if (levels.under_null || offsets[0] == offsets[1]) return Emit(levels);
     ++levels.definition;

@@ -9,7 +9,7 @@
 namespace parquet {
 class ParquetFileWriter;
 class RowGroupWriter;
-}
+}  // namespace parquet
 
 namespace weir {
 

@@ -62,7 +62,8 @@ class PathMaker {
 
   // Text that is cheaper to make than the path; rows with equal text have the same path.
   std::string_view Identify(int64_t row) {
-    if (columns_.size() == 1 && IsPresent(0, row) && columns_[0].type->id() == arrow::Type::STRING) {
+    if (columns_.size() == 1 && IsPresent(0, row) &&
+        columns_[0].type->id() == arrow::Type::STRING) {
       return Strings(columns_[0])[row];
     }
     scratch_.clear();

@@ -28,7 +28,9 @@ constexpr size_t kKeyColumn = 0;
 constexpr size_t kOpColumn = 1;
 constexpr size_t kFirstOrderingColumn = 2;
 
-inline const RowOp* OpsOf(const Chunk& versions) { return versions[kOpColumn]->GetValues<RowOp>(1); }
+inline const RowOp* OpsOf(const Chunk& versions) {
+  return versions[kOpColumn]->GetValues<RowOp>(1);
+}
 
 // A new op column, which is not shared yet and so may be changed.
 Result<ColumnPtr> MakeOps(RowOp op, int64_t rows, arrow::MemoryPool* pool);

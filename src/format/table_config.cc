@@ -80,8 +80,8 @@ void AddMergeRule(const TableConfig& config, Properties& out) {
 }
 
 Result<std::vector<std::string>> OrderingFields(const Properties& properties) {
-  std::vector<std::string> fields = SplitList(
-      PropertyOr(properties, kOrderingFields, PropertyOr(properties, kPrecombineField)));
+  std::vector<std::string> fields =
+      SplitList(PropertyOr(properties, kOrderingFields, PropertyOr(properties, kPrecombineField)));
   const std::string mode = PropertyOr(properties, kMergeMode);
   const std::string payload = PropertyOr(properties, kPayloadClass);
   if (mode == "COMMIT_TIME_ORDERING" || (mode.empty() && payload == kCommitTimePayload)) {
@@ -113,9 +113,9 @@ Status CheckReadable(const Properties& properties) {
 // Sets `named_key_parts`, or says why we cannot be sure to make the keys that the table has.
 std::string ReadKeyEncoding(const Properties& properties, TableConfig& config) {
   if (config.key.empty()) return "it has no key columns (automatic keys)";
-  const std::string stored = PropertyOr(
-      properties, kGeneratorType,
-      PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
+  const std::string stored =
+      PropertyOr(properties, kGeneratorType,
+                 PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
   const auto is = [&](const KeyGenerator& generator) {
     return stored == generator.type || stored == Concat(generator.type, "_AVRO") ||
            stored == Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator") ||
@@ -126,8 +126,7 @@ std::string ReadKeyEncoding(const Properties& properties, TableConfig& config) {
   }
   config.named_key_parts = config.key.size() > 1;
   if (config.key.size() > 1 || !is(kComplex)) return "";
-  const std::string recorded =
-      PropertyOr(properties, "hoodie.table.complex.keygenerator.encoding");
+  const std::string recorded = PropertyOr(properties, "hoodie.table.complex.keygenerator.encoding");
   const bool bare = recorded == "VALUE_ONLY" || IsTrue(properties, kBareComplexKey);
   config.named_key_parts = !bare;
   if (!recorded.empty() || bare == (config.version < 9)) return "";

@@ -86,8 +86,8 @@ Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
   for (const FileEntry& file : files) {
     const std::optional<Instant> instant = ParseInstant(file, config.utc_timeline);
     if (!instant) continue;
-    Instant& known =
-        furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant).first->second;
+    Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
+                         .first->second;
     if (instant->state > known.state) known = *instant;
   }
   Timeline timeline;

@@ -76,7 +76,8 @@ class Converter {
   Converter(bool is_input, arrow::MemoryPool* pool) : is_input_(is_input), pool_(pool) {}
 
   // `excused_nulls` of the nulls are those of an enclosing struct.
-  Result<ColumnPtr> Convert(ColumnPtr column, const arrow::Field& field, int64_t excused_nulls = 0) {
+  Result<ColumnPtr> Convert(ColumnPtr column, const arrow::Field& field,
+                            int64_t excused_nulls = 0) {
     ARROW_ASSIGN_OR_RAISE(column, Unwrap(std::move(column)));
     const TypePtr& type = field.type();
     if (is_input_ && !field.nullable() && column->GetNullCount() > excused_nulls) {
@@ -122,7 +123,8 @@ class Converter {
     }
     if (type->id() == Type::DICTIONARY) {
       ColumnPtr encoded = column->Copy();
-      if (arrow::is_binary_view_like(encoded->dictionary->type->id())) {  // Take has no such kernel.
+      if (arrow::is_binary_view_like(
+              encoded->dictionary->type->id())) {  // Take has no such kernel.
         ARROW_ASSIGN_OR_RAISE(encoded->dictionary, Cast(encoded->dictionary, arrow::binary()));
         encoded->type = arrow::dictionary(
             static_cast<const arrow::DictionaryType&>(*type).index_type(), arrow::binary());

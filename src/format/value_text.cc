@@ -14,8 +14,7 @@ namespace weir {
 namespace {
 
 // Java prints plainly from 10^-3 up to 10^7, and always with a digit after the point.
-template <typename Float>
-void AppendFloat(Float value, std::string& out) {
+void AppendDouble(double value, std::string& out) {
   if (!std::isfinite(value)) {
     out += std::isnan(value) ? "NaN" : (value > 0 ? "Infinity" : "-Infinity");
     return;
@@ -44,12 +43,16 @@ void AppendDate(int32_t days, std::string& out) {
 
 }  // namespace
 
-bool HasKeyText(const arrow::DataType& type) {
+bool CanPartitionBy(const arrow::DataType& type) {
   using arrow::Type;
   const Type::type id = type.id();
   return id == Type::STRING || id == Type::BOOL || id == Type::INT32 || id == Type::INT64 ||
-         id == Type::FLOAT || id == Type::DOUBLE || id == Type::DECIMAL128 || id == Type::DATE32 ||
-         id == Type::TIMESTAMP || id == Type::BINARY;
+         id == Type::DOUBLE || id == Type::DECIMAL128 || id == Type::DATE32;
+}
+
+bool CanKeyBy(const arrow::DataType& type) {
+  return CanPartitionBy(type) || type.id() == arrow::Type::TIMESTAMP ||
+         type.id() == arrow::Type::BINARY;
 }
 
 void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out) {
@@ -62,10 +65,8 @@ void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out)
       return;
     case arrow::Type::INT32:
       return AppendInteger(array.GetValues<int32_t>(1)[row], out);
-    case arrow::Type::FLOAT:
-      return AppendFloat(array.GetValues<float>(1)[row], out);
     case arrow::Type::DOUBLE:
-      return AppendFloat(array.GetValues<double>(1)[row], out);
+      return AppendDouble(array.GetValues<double>(1)[row], out);
     case arrow::Type::DATE32:
       return AppendDate(array.GetValues<int32_t>(1)[row], out);
     case arrow::Type::DECIMAL128:

@@ -6,8 +6,12 @@
 
 namespace weir {
 
-// Whether values of the type can be part of a record key or a partition path.
-bool HasKeyText(const arrow::DataType& type);
+// Not a 32-bit float, since Java's releases print ordinary ones, such as 1.5e10, differently.
+bool CanKeyBy(const arrow::DataType& type);
+
+// Not a timestamp or bytes either: Spark takes a partition column's values from the path, and
+// cannot parse these out of the text that Hudi's own key generators put there.
+bool CanPartitionBy(const arrow::DataType& type);
 
 // Appends a value that is not null as Hudi's key generators spell it, which is how Java prints it.
 void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out);

@@ -60,7 +60,8 @@ void VersionMerger::PickUntilOneSideEnds(Picks& picks) {
 }
 
 bool VersionMerger::PickChange(Picks& picks) {
-  const bool is_delete = IsDelete(OpsOf(*changes_.chunk)[changes_.at]);  // NOLINT(*-optional-access)
+  const bool is_delete =
+      IsDelete(OpsOf(*changes_.chunk)[changes_.at]);  // NOLINT(*-optional-access)
   if (!is_delete || output_ == Output::kVersions) picks.Add(kChanges, changes_.at);
   return is_delete;
 }

@@ -33,7 +33,11 @@ class VersionMerger : public ChunkStream {
   // The streams must outlive the merger.
   VersionMerger(ChunkStream& rows, ChunkStream& changes, MergeRule rule, Output output,
                 Executor& executor, arrow::MemoryPool* pool)
-      : rows_{&rows}, changes_{&changes}, rule_(rule), output_(output), executor_(executor),
+      : rows_{&rows},
+        changes_{&changes},
+        rule_(rule),
+        output_(output),
+        executor_(executor),
         pool_(pool) {}
 
   Result<std::optional<Chunk>> Next() override;

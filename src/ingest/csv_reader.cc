@@ -59,10 +59,12 @@ class CsvBlocks {
     if (block_ != nullptr) first_row_ += block_->num_rows();
     const int columns = names_.empty() ? -1 : static_cast<int>(names_.size());
     while (true) {
-      block_ = std::make_unique<arrow::csv::BlockParser>(pool_, options_, columns, first_row_, max_rows);
+      block_ =
+          std::make_unique<arrow::csv::BlockParser>(pool_, options_, columns, first_row_, max_rows);
       uint32_t parsed = 0;
       // For the header, the only failure is that its line is not whole yet.
-      if (const Status status = block_->Parse(window_.text(), &parsed); !status.ok() && columns > 0) {
+      if (const Status status = block_->Parse(window_.text(), &parsed);
+          !status.ok() && columns > 0) {
         return status.WithMessage(status.message(), "; is the file cut short, or a quote missing?");
       }
       window_.Consume(parsed);
@@ -122,7 +124,8 @@ class CsvReader : public arrow::RecordBatchReader {
     const bool is_nested = type->num_fields() > 0;
     ARROW_RETURN_NOT_OK(blocks_->ForEachCell(column, [&](std::string_view text, bool quoted) {
       if (is_text ? text.empty() && !quoted : IsNullWord(text)) return builder->AppendNull();
-      return is_nested ? AppendJsonText(text, *type, *builder) : AppendParsed(text, *type, *builder);
+      return is_nested ? AppendJsonText(text, *type, *builder)
+                       : AppendParsed(text, *type, *builder);
     }));
     return builder->Finish();
   }

@@ -54,9 +54,9 @@ class ParquetSplitter {
                         std::ranges::any_of(file_.schema()->fields(), [&](const auto& field) {
                           return expected.columns->GetFieldIndex(field->name()) >= 0;
                         });
-    ARROW_ASSIGN_OR_RAISE(split.batches,
-                          file_.Read(std::move(row_groups),
-                                     narrow ? *expected.columns : *file_.schema(), kRunBytes, executor));
+    ARROW_ASSIGN_OR_RAISE(split.batches, file_.Read(std::move(row_groups),
+                                                    narrow ? *expected.columns : *file_.schema(),
+                                                    kRunBytes, executor));
     return split;
   }
 

@@ -75,7 +75,8 @@ Result<InputFormat> DetectFormat(const std::string& path, std::string_view head)
     return known->second;
   }
   if (head.starts_with("PAR1")) return InputFormat::kParquet;
-  if (head.starts_with("ARROW1") || head.starts_with("\xFF\xFF\xFF\xFF")) return InputFormat::kArrow;
+  if (head.starts_with("ARROW1") || head.starts_with("\xFF\xFF\xFF\xFF"))
+    return InputFormat::kArrow;
   if (head.starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
   return Trim(head).starts_with('{') ? InputFormat::kJsonLines : InputFormat::kCsv;
 }
@@ -144,8 +145,8 @@ Result<InputFile> InputFile::Open(const std::string& path, InputFormat format,
   }
   file.head_.resize(kHeadBytes);
   auto* head = reinterpret_cast<uint8_t*>(file.head_.data());
-  ARROW_ASSIGN_OR_RAISE(const int64_t read,
-                        At(file.name_, arrow::internal::FileRead(descriptor.fd(), head, kHeadBytes)));
+  ARROW_ASSIGN_OR_RAISE(const int64_t read, At(file.name_, arrow::internal::FileRead(
+                                                               descriptor.fd(), head, kHeadBytes)));
   file.head_.resize(read);
   if (path == "-" || !fs::is_regular_file(path)) {
     file.pipe_ = std::make_shared<PipeStream>(std::move(descriptor), file.head_, pool);
@@ -176,7 +177,8 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> InputFile::Seekable() {
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const auto block, pipe_->Read(1 << 20));
     if (block->size() == 0) break;
-    ARROW_RETURN_NOT_OK(At(name, arrow::internal::FileWrite(copy.fd(), block->data(), block->size())));
+    ARROW_RETURN_NOT_OK(
+        At(name, arrow::internal::FileWrite(copy.fd(), block->data(), block->size())));
   }
   pipe_ = nullptr;
   ARROW_ASSIGN_OR_RAISE(copy_of_pipe_, arrow::io::ReadableFile::Open(copy.Detach(), pool_));

@@ -22,7 +22,9 @@ class InputFile {
 
   const std::string& name() const { return name_; }
   InputFormat format() const { return format_; }
-  bool is_text() const { return format_ == InputFormat::kCsv || format_ == InputFormat::kJsonLines; }
+  bool is_text() const {
+    return format_ == InputFormat::kCsv || format_ == InputFormat::kJsonLines;
+  }
   char csv_separator() const;
   bool StartsWith(std::string_view bytes) const { return head_.starts_with(bytes); }
 

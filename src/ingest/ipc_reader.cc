@@ -79,9 +79,10 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadArrowIpc(InputFile& file,
     const auto reader = arrow::ipc::RecordBatchFileReader::Open(bytes, options);
     if (!reader.ok()) return At("it is cut short, or not a whole Arrow file", reader.status());
     schema = (*reader)->schema();
-    batches = arrow::MakeFunctionIterator([whole = *reader, next = 0]() mutable -> Result<BatchPtr> {
-      return next < whole->num_record_batches() ? whole->ReadRecordBatch(next++) : BatchPtr();
-    });
+    batches =
+        arrow::MakeFunctionIterator([whole = *reader, next = 0]() mutable -> Result<BatchPtr> {
+          return next < whole->num_record_batches() ? whole->ReadRecordBatch(next++) : BatchPtr();
+        });
   } else {
     ARROW_ASSIGN_OR_RAISE(auto bytes, file.Stream());
     ARROW_ASSIGN_OR_RAISE(const auto reader,
@@ -91,7 +92,9 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadArrowIpc(InputFile& file,
     batches = arrow::MakeFunctionIterator([reader] { return reader->Next(); });
   }
   return arrow::RecordBatchReader::MakeFromIterator(
-      arrow::MakeMaybeMapIterator([](BatchPtr b) { return Validated(std::move(b)); }, std::move(batches)), schema);
+      arrow::MakeMaybeMapIterator([](BatchPtr b) { return Validated(std::move(b)); },
+                                  std::move(batches)),
+      schema);
 }
 
 }  // namespace weir

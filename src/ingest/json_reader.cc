@@ -88,8 +88,9 @@ class JsonLinesReader : public arrow::RecordBatchReader {
     if (expected_.ignore_other_columns) {
       ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector members, ExpectedMembers());
       if (members != row_type_->fields()) {
-        return InvalidInput("of the columns ", Join(expected_.columns->field_names(), ", "),
-                            " it does not have the same as the first line; give all lines the same");
+        return InvalidInput(
+            "of the columns ", Join(expected_.columns->field_names(), ", "),
+            " it does not have the same as the first line; give all lines the same");
       }
     }
     return AppendJsonRow(line_, *row_type_, expected_.ignore_other_columns, builder);

@@ -66,7 +66,8 @@ Status Observe(Value value, ShapeGuess& guess, int depth) {
     if (ShapeGuess* object = guess.AsObject()) {
       for (auto member : value.get_object()) {
         const std::string_view name = member.unescaped_key();
-        ARROW_RETURN_NOT_OK(InColumn(name, Observe(member.value(), object->Field(name), depth + 1)));
+        ARROW_RETURN_NOT_OK(
+            InColumn(name, Observe(member.value(), object->Field(name), depth + 1)));
       }
       return Status::OK();
     }
@@ -118,7 +119,8 @@ Status AppendStruct(Value value, const arrow::StructType& type, Others others,
 Status AppendMap(Value value, const arrow::MapType& type, arrow::MapBuilder& builder) {
   ARROW_RETURN_NOT_OK(builder.Append());
   for (auto member : value.get_object()) {
-    ARROW_RETURN_NOT_OK(AppendParsed(member.unescaped_key(), *type.key_type(), *builder.key_builder()));
+    ARROW_RETURN_NOT_OK(
+        AppendParsed(member.unescaped_key(), *type.key_type(), *builder.key_builder()));
     ARROW_RETURN_NOT_OK(Append(member.value(), *type.item_type(), *builder.item_builder()));
   }
   return Status::OK();

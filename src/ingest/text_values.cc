@@ -38,7 +38,8 @@ std::optional<int64_t> ParseTimestamp(std::string_view text, arrow::TimeUnit::ty
   if (point == std::string_view::npos) return std::nullopt;
   const size_t end = std::min(text.find_first_not_of("0123456789", point + 1), text.size());
   const size_t last = text.find_last_not_of('0', end - 1);
-  const std::string shorter = Concat(text.substr(0, last == point ? point : last + 1), text.substr(end));
+  const std::string shorter =
+      Concat(text.substr(0, last == point ? point : last + 1), text.substr(end));
   return arrow::internal::ParseTimestampISO8601(shorter.data(), shorter.size(), unit, &value)
              ? std::optional(value)
              : std::nullopt;
@@ -73,7 +74,8 @@ Status CannotTake(std::string_view text, const arrow::DataType& type) {
   if (type.id() == Type::DATE32) hint = " (write it as 2024-12-31)";
   if (type.id() == Type::TIMESTAMP) hint = " (write it as 2024-12-31T23:59:59.123456Z)";
   if (type.id() == Type::BINARY) hint = " (write it in base64)";
-  return InvalidInput("it is ", type, " and cannot take ", Quoted(text), hint, "; correct the value");
+  return InvalidInput("it is ", type, " and cannot take ", Quoted(text), hint,
+                      "; correct the value");
 }
 
 // What a number in its plain spelling can be held in. "007" and "+1" are not numbers, but codes.
@@ -94,7 +96,8 @@ unsigned NumberCandidates(std::string_view text) {
     return !is_word || is_special ? TypeGuess::kDouble : 0;
   }
   // A double keeps 15 digits, and 17 if they were printed from a double.
-  const std::string_view significant = digits.substr(first, digits.find_last_of("123456789") + 1 - first);
+  const std::string_view significant =
+      digits.substr(first, digits.find_last_of("123456789") + 1 - first);
   const size_t count = significant.size() - std::ranges::count(significant, '.');
   return count <= 17 ? TypeGuess::kDouble : 0;
 }
@@ -128,11 +131,14 @@ Status AppendParsed(std::string_view text, const arrow::DataType& type,
     case Type::DECIMAL128:
       return append.operator()<arrow::Decimal128Builder>(ParseDecimal(trimmed, type));
     case Type::DATE32:
-      return append.operator()<arrow::Date32Builder>(ParseTemporal<arrow::Date32Type>(trimmed, type));
+      return append.operator()<arrow::Date32Builder>(
+          ParseTemporal<arrow::Date32Type>(trimmed, type));
     case Type::TIME32:
-      return append.operator()<arrow::Time32Builder>(ParseTemporal<arrow::Time32Type>(trimmed, type));
+      return append.operator()<arrow::Time32Builder>(
+          ParseTemporal<arrow::Time32Type>(trimmed, type));
     case Type::TIME64:
-      return append.operator()<arrow::Time64Builder>(ParseTemporal<arrow::Time64Type>(trimmed, type));
+      return append.operator()<arrow::Time64Builder>(
+          ParseTemporal<arrow::Time64Type>(trimmed, type));
     case Type::TIMESTAMP:
       return append.operator()<arrow::TimestampBuilder>(
           ParseTimestamp(trimmed, static_cast<const arrow::TimestampType&>(type).unit()));

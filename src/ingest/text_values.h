@@ -15,7 +15,8 @@ bool IsNullWord(std::string_view text);
 
 // Appends the value that `text` spells, to a builder of any type of a table that is not nested.
 // Fails rather than round or guess, with a message that has the text but not its place.
-Status AppendParsed(std::string_view text, const arrow::DataType& type, arrow::ArrayBuilder& builder);
+Status AppendParsed(std::string_view text, const arrow::DataType& type,
+                    arrow::ArrayBuilder& builder);
 
 // Finds the type that can hold each of a column's values without losing a digit or a leading zero.
 class TypeGuess {

@@ -47,8 +47,9 @@ Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
   opened.context_ = &context;
   opened.description_ = context.storage->Describe(slice.PathOf(base));
   ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
-  ARROW_ASSIGN_OR_RAISE(opened.file_, InTableFile(opened.description_,
-                                                  ParquetFile::Open(std::move(file), context.pool())));
+  ARROW_ASSIGN_OR_RAISE(
+      opened.file_,
+      InTableFile(opened.description_, ParquetFile::Open(std::move(file), context.pool())));
   opened.keys_ =
       KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(), base.name.ToString());
   return opened;

@@ -13,7 +13,8 @@ namespace weir {
 // errors name the file. Thread-safe.
 class BaseFile {
  public:
-  static Result<BaseFile> Open(const Context& context, const FileSlice& slice, const DataFile& base);
+  static Result<BaseFile> Open(const Context& context, const FileSlice& slice,
+                               const DataFile& base);
 
   int64_t rows() const;
   const KeyFooter& keys() const { return keys_; }

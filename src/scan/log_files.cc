@@ -115,9 +115,11 @@ class LogStream : public ChunkStream {
   }
 
   Result<Chunk> ReadDeletes(arrow::io::RandomAccessFile& file, const LogBlock& block) const {
-    ARROW_ASSIGN_OR_RAISE(const auto content, file.ReadAt(block.content_offset, block.content_size));
-    ARROW_ASSIGN_OR_RAISE(Chunk versions, DecodeDeletes(std::string_view(*content),
-                                                        projection_.ordering_types(), context_.pool()));
+    ARROW_ASSIGN_OR_RAISE(const auto content,
+                          file.ReadAt(block.content_offset, block.content_size));
+    ARROW_ASSIGN_OR_RAISE(
+        Chunk versions,
+        DecodeDeletes(std::string_view(*content), projection_.ordering_types(), context_.pool()));
     ARROW_RETURN_NOT_OK(
         AppendNullColumns(projection_.payload()->fields(), versions, context_.pool()));
     return versions;

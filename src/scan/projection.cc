@@ -57,8 +57,9 @@ Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::
   const size_t first = chunk.size();
   for (const auto& field : fields) {
     // Columns of one type share one array, so a wide table's deletes stay small.
-    const auto twin = std::find_if(chunk.begin() + static_cast<int64_t>(first), chunk.end(),
-                                   [&](const ColumnPtr& c) { return c->type->Equals(field->type()); });
+    const auto twin =
+        std::find_if(chunk.begin() + static_cast<int64_t>(first), chunk.end(),
+                     [&](const ColumnPtr& c) { return c->type->Equals(field->type()); });
     if (twin != chunk.end()) {
       chunk.push_back(ColumnPtr(*twin));
       continue;

@@ -77,7 +77,8 @@ class TableScan : public arrow::RecordBatchReader {
     ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(open_.size(), [&](size_t i) {
       OpenSlice& open = open_[i];
       if (open.stream == nullptr) {
-        ARROW_ASSIGN_OR_RAISE(open.stream, ReadSlice(context_, snapshot_, *open.slice, projection_));
+        ARROW_ASSIGN_OR_RAISE(open.stream,
+                              ReadSlice(context_, snapshot_, *open.slice, projection_));
       }
       return open.stream->Next().Value(&open.latest);
     }));

@@ -141,6 +141,7 @@ Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
 Status GatherChildren(Sources sources, const Picks& picks, arrow::MemoryPool* pool,
                       ArrayData& out) {
   Picks child_picks(pool);
+  if (picks.must_copy()) child_picks.RequireCopy();
   for (const Pick& pick : picks.ranges()) {
     const ArrayData& source = *sources[pick.source];
     if (out.type->id() == arrow::Type::STRUCT) {
@@ -171,7 +172,7 @@ size_t FirstAlias(std::span<const Chunk* const> sources, size_t column) {
 }  // namespace
 
 Result<ColumnPtr> GatherColumn(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
-  if (picks.ranges().size() == 1) {
+  if (picks.ranges().size() == 1 && !picks.must_copy()) {
     const Pick& only = picks.ranges()[0];
     return sources[only.source]->Slice(only.row, only.count);
   }

@@ -31,6 +31,11 @@ class Picks {
     }
   }
 
+  // Rows that are one range of one source are normally not copied: the result is a slice, which
+  // keeps all of the source alive. What will be held for long should be a copy all the same.
+  void RequireCopy() { must_copy_ = true; }
+  bool must_copy() const { return must_copy_; }
+
   void Reserve(size_t picks) { picks_.reserve(picks); }
   int64_t rows() const { return rows_; }
   std::span<const Pick> ranges() const { return picks_; }
@@ -38,10 +43,10 @@ class Picks {
  private:
   PoolVector<Pick> picks_;
   int64_t rows_ = 0;
+  bool must_copy_ = false;
 };
 
 // Copies the picked rows out of arrays of one type, which must be a type that a table can have.
-// Rows that are one range of one source are not copied: the result is a slice of it.
 Result<ColumnPtr> GatherColumn(std::span<const arrow::ArrayData* const> sources, const Picks& picks,
                                arrow::MemoryPool* pool);
 

@@ -59,8 +59,12 @@ class RunMerger : public ChunkStream {
     size_t segment;
   };
 
-  bool Exhausted(size_t segment) const { return segments_[segment].begin == segments_[segment].end; }
-  std::string_view HeadKey(size_t segment) const { return keys_[segment][segments_[segment].begin]; }
+  bool Exhausted(size_t segment) const {
+    return segments_[segment].begin == segments_[segment].end;
+  }
+  std::string_view HeadKey(size_t segment) const {
+    return keys_[segment][segments_[segment].begin];
+  }
 
   size_t SharedBytes() const {
     std::string_view shared = HeadKey(0);

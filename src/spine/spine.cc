@@ -12,6 +12,7 @@ Status Spine::Insert(const Chunk& rows, std::span<Placement> placements, int64_t
   if (placements.empty()) return Status::OK();
   SortByKey(Strings(*rows[0]), placements, pool_);
   Picks picks(pool_);
+  picks.RequireCopy();
   picks.Reserve(placements.size());
   for (const Placement& placement : placements) picks.Add(0, placement.row);
   ARROW_ASSIGN_OR_RAISE(Chunk sorted, Gather(std::array{&rows}, picks, executor_, pool_));

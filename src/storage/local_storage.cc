@@ -19,9 +19,9 @@ namespace fs = std::filesystem;
 using arrow::internal::FileDescriptor;
 
 Status SystemError(std::string_view action, const fs::path& path, int code = errno) {
-  return MakeError(code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem,
-                   Concat("cannot ", action, " ", path.string(), ": ",
-                          std::generic_category().message(code)));
+  return MakeError(
+      code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem,
+      Concat("cannot ", action, " ", path.string(), ": ", std::generic_category().message(code)));
 }
 
 // A new name survives a power cut only once its folder has been synced.

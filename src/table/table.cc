@@ -45,7 +45,8 @@ Result<std::string> LocalPath(const std::string& path) {
   }
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) {
-    return InvalidInput(path, " is a file, but a table is a folder; the table comes before its input");
+    return InvalidInput(path,
+                        " is a file, but a table is a folder; the table comes before its input");
   }
   return path;
 }

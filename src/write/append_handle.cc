@@ -92,8 +92,8 @@ class AppendHandle {
       // hudi-rs cannot read a block whose ordering values are of several types.
       const bool typeless = LacksOrdering(versions, row, ordering.size());
       BlockBuffer& block = typeless ? typeless_deletes_ : deletes_;
-      EncodeDelete(keys[row], slice_.group.partition, ordering.first(typeless ? 0 : ordering.size()),
-                   row, block.NextRecord(ops[row]));
+      EncodeDelete(keys[row], slice_.group.partition,
+                   ordering.first(typeless ? 0 : ordering.size()), row, block.NextRecord(ops[row]));
       if (block.bytes() >= std::min(limit, kMaxDeleteBlockBytes)) {
         ARROW_RETURN_NOT_OK(FlushDeletes(block));
       }
@@ -114,11 +114,13 @@ class AppendHandle {
   }
 
   Status FlushDeletes(BlockBuffer& block) {
-    const DeleteFraming framing = FrameDeletes(block.records(), block.bytes(), scope_.context.pool());
+    const DeleteFraming framing =
+        FrameDeletes(block.records(), block.bytes(), scope_.context.pool());
     return Flush(block, LogBlockType::kDelete, framing.front, framing.back);
   }
 
-  Status Flush(BlockBuffer& block, LogBlockType type, std::string_view front, std::string_view back) {
+  Status Flush(BlockBuffer& block, LogBlockType type, std::string_view front,
+               std::string_view back) {
     if (block.records() == 0) return Status::OK();
     if (file_ == nullptr) ARROW_RETURN_NOT_OK(OpenFile());
     const LogHeader header = {{LogHeaderKey::kInstant, scope_.transaction.instant()},
@@ -173,7 +175,8 @@ Status AppendToLog(TaskScope& scope, const GroupChanges& group) {
                         LogRecordEncoder::Make(scope.snapshot.schema, id.partition, id.file_id));
   AppendHandle handle(scope, group.slice, std::move(encoder));
   StampedRows changes(scope, group.changes);
-  ARROW_RETURN_NOT_OK(ForEachChunk(changes, [&](const Chunk& chunk) { return handle.Write(chunk); }));
+  ARROW_RETURN_NOT_OK(
+      ForEachChunk(changes, [&](const Chunk& chunk) { return handle.Write(chunk); }));
   return handle.Finish();
 }
 

@@ -61,7 +61,11 @@ class BaseHandle {
 
 VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream& changes,
                     VersionMerger::Output output) {
-  return {rows, changes, scope.snapshot.merge_rule(), output, *scope.context.executor,
+  return {rows,
+          changes,
+          scope.snapshot.merge_rule(),
+          output,
+          *scope.context.executor,
           scope.context.pool()};
 }
 
@@ -72,7 +76,8 @@ Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows
   VersionMerger live = Merge(scope, nothing, rows, VersionMerger::Output::kPayload);
   ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, live.Next());
   while (chunk) {
-    BaseHandle file(scope, {destination.partition, NewFileId(*scope.context.random, destination.bucket)},
+    BaseHandle file(scope,
+                    {destination.partition, NewFileId(*scope.context.random, destination.bucket)},
                     nullptr, RowCount(*chunk) + rows.most_rows_left());
     for (bool full = false; chunk && !full;) {
       ARROW_RETURN_NOT_OK(file.Write(*chunk));

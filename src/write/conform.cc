@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "format/type_conversion.h"
 
-
 namespace weir {
 namespace {
 
@@ -34,9 +33,9 @@ Result<ColumnPtr> ConvertOrBlame(const std::shared_ptr<arrow::Array>& column,
   }
   const Status of_row = convert(row, row + 1).status() & converted.status();
   ARROW_ASSIGN_OR_RAISE(const auto value, column->GetScalar(row));
-  return RowError(row, Concat("column ", field.name(), " is ", *field.type(), " and cannot take ",
-                              Quoted(value->ToString()), " (", of_row.message(),
-                              "); correct the value"));
+  return RowError(
+      row, Concat("column ", field.name(), " is ", *field.type(), " and cannot take ",
+                  Quoted(value->ToString()), " (", of_row.message(), "); correct the value"));
 }
 
 Status CheckNames(const arrow::Schema& input, const InputExpectation& expected) {
@@ -76,7 +75,8 @@ InputExpectation ExpectInput(const Snapshot& snapshot, Operation operation) {
       fields.push_back(field->WithNullable(true));
     }
   }
-  if (operation != Operation::kDelete && snapshot.schema.data->GetFieldIndex(kIsDeletedColumn) < 0) {
+  if (operation != Operation::kDelete &&
+      snapshot.schema.data->GetFieldIndex(kIsDeletedColumn) < 0) {
     fields.push_back(arrow::field(kIsDeletedColumn, arrow::boolean()));
   }
   return {arrow::schema(std::move(fields)), operation == Operation::kDelete};
@@ -98,10 +98,10 @@ Result<std::shared_ptr<arrow::RecordBatch>> Conform(const arrow::RecordBatch& in
                           "whole rows, so add it, with nulls if need be");
     }
     if (column == nullptr) {
-      ARROW_ASSIGN_OR_RAISE(column, field->nullable()
-                                        ? arrow::MakeArrayOfNull(field->type(), input.num_rows(), pool)
-                                        : arrow::MakeArrayFromScalar(arrow::BooleanScalar(false),
-                                                                     input.num_rows(), pool));
+      ARROW_ASSIGN_OR_RAISE(
+          column, field->nullable() ? arrow::MakeArrayOfNull(field->type(), input.num_rows(), pool)
+                                    : arrow::MakeArrayFromScalar(arrow::BooleanScalar(false),
+                                                                 input.num_rows(), pool));
     }
     ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), ConvertOrBlame(column, *field, pool));
     fields.push_back(field);

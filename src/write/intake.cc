@@ -15,7 +15,10 @@ namespace {
 class Intake {
  public:
   Intake(const Context& context, const Snapshot& snapshot, Operation operation)
-      : snapshot_(snapshot), config_(snapshot.config), operation_(operation), pool_(context.pool()) {
+      : snapshot_(snapshot),
+        config_(snapshot.config),
+        operation_(operation),
+        pool_(context.pool()) {
     result_.spine = std::make_shared<Spine>(snapshot.merge_rule(), *context.executor, pool_);
   }
 
@@ -33,7 +36,8 @@ class Intake {
     ARROW_ASSIGN_OR_RAISE(const auto rows, Conform(*batch.rows, snapshot_, operation_, pool_));
     ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows));
     ARROW_RETURN_NOT_OK(CheckOrdering(versions));
-    ARROW_ASSIGN_OR_RAISE(const RowPartitions partitions, MakePartitionPaths(config_, *rows, pool_));
+    ARROW_ASSIGN_OR_RAISE(const RowPartitions partitions,
+                          MakePartitionPaths(config_, *rows, pool_));
     PoolVector<Placement> placements = Place(versions, partitions);
     return result_.spine->Insert(versions, placements, batch.arrival);
   }
@@ -136,11 +140,12 @@ Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, 
       ARROW_RETURN_NOT_OK(intake.Add(*batch));
     }
   };
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(context.executor->threads(), [&](size_t worker) {
-    const Status status = Guarded([&] { return work(worker); });
-    if (!status.ok()) feed.Stop();
-    return status;
-  }));
+  ARROW_RETURN_NOT_OK(
+      context.executor->ParallelFor(context.executor->threads(), [&](size_t worker) {
+        const Status status = Guarded([&] { return work(worker); });
+        if (!status.ok()) feed.Stop();
+        return status;
+      }));
   return intake.Finish();
 }
 

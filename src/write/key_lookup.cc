@@ -125,12 +125,12 @@ class Lookup {
     return Status::OK();
   }
 
-  Status Keep(Chunk stored, const Picks& found, std::span<const uint32_t> keys, Hit origin) {
+  Status Keep(Chunk stored, Picks& found, std::span<const uint32_t> keys, Hit origin) {
     if (keys.empty()) return Status::OK();
+    found.RequireCopy();
     stored[kKeyColumn] = stored[kOpColumn];  // We know the keys; this saves copying them.
-    ARROW_ASSIGN_OR_RAISE(Chunk kept,
-                          Gather(std::array{&std::as_const(stored)}, found, *context_.executor,
-                                 context_.pool()));
+    ARROW_ASSIGN_OR_RAISE(Chunk kept, Gather(std::array{&std::as_const(stored)}, found,
+                                             *context_.executor, context_.pool()));
     const std::scoped_lock lock(hits_mutex_);
     origin.chunk = versions_.size();
     versions_.push_back(std::move(kept));
@@ -154,7 +154,9 @@ class Lookup {
       const Hit*& best = hit.in_log ? log : base;
       if (beats(hit, best)) best = &hit;
     }
-    const Hit& winner = log != nullptr && beats(*log, base) ? *log : *base;  // NOLINT(*NullDereference,*NonNullParamChecker)
+    const Hit& winner = log != nullptr && beats(*log, base)
+                            ? *log
+                            : *base;  // NOLINT(*NullDereference,*NonNullParamChecker)
     const bool winner_is_unordered =
         LacksOrdering(versions_[winner.chunk], winner.row, rule.ordering_columns());
     // An unconditional delete hides a base row only until the key's next log record. So a row that

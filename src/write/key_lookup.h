@@ -24,8 +24,9 @@ struct KeyStates {
   std::vector<Chunk> versions;  // Without a payload, and with only a placeholder for their keys.
 };
 
-// Finds the keys of `incoming`, which are sorted and distinct. Base files are ruled out by their key
-// range, Bloom filter and row group statistics before the key column is read; logs are always read.
+// Finds the keys of `incoming`, which are sorted and distinct. Base files are ruled out by their
+// key range, Bloom filter and row group statistics before the key column is read; logs are always
+// read.
 Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
                              std::span<const FileSlice> slices, const Chunk& incoming);
 

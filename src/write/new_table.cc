@@ -48,7 +48,8 @@ Result<TypePtr> StoredType(const arrow::DataType& type, int depth) {
     case Type::EXTENSION:
       return StoredType(*static_cast<const arrow::ExtensionType&>(type).storage_type(), depth);
     case Type::STRUCT: {
-      if (type.num_fields() == 0) return InvalidInput("Parquet cannot hold an empty struct; drop it");
+      if (type.num_fields() == 0)
+        return InvalidInput("Parquet cannot hold an empty struct; drop it");
       ARROW_ASSIGN_OR_RAISE(const auto fields, StoredFields(type.fields(), depth + 1));
       return arrow::struct_(fields);
     }
@@ -107,7 +108,7 @@ Status CheckRole(const arrow::Schema& schema, std::string_view role,
     }
     if (!is_allowed(*type)) {
       return InvalidInput(role, " column ", path, " cannot have the type ", *type,
-                          "; choose another column, or convert it");
+                          ", which Hudi mishandles there; use a string, integer or date column");
     }
     if (std::ranges::count(paths, path) > 1) {
       return InvalidInput(role, " column ", path, " is named twice");
@@ -121,8 +122,8 @@ Status CheckRole(const arrow::Schema& schema, std::string_view role,
 Result<TableSchema> DesignSchema(const TableConfig& config, const arrow::Schema& input) {
   ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, StoredFields(input.fields(), 0));
   const arrow::Schema schema(fields);
-  ARROW_RETURN_NOT_OK(CheckRole(schema, "key", config.key, HasKeyText));
-  ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", config.partition, HasKeyText));
+  ARROW_RETURN_NOT_OK(CheckRole(schema, "key", config.key, CanKeyBy));
+  ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", config.partition, CanPartitionBy));
   ARROW_RETURN_NOT_OK(
       CheckRole(schema, "ordering", config.ordering, [](const arrow::DataType& type) {
         return CanOrderBy(type) &&

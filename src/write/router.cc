@@ -100,7 +100,8 @@ class ChunkRouter {
     for (size_t column = kFirstOrderingColumn; column < end; ++column) {
       std::vector<const arrow::ArrayData*> sources = {incoming_[column].get()};
       for (const Chunk& stored : found.versions) sources.push_back(stored[column].get());
-      ARROW_ASSIGN_OR_RAISE(routed[column], GatherColumn(sources, ordering_picks_, context_.pool()));
+      ARROW_ASSIGN_OR_RAISE(routed[column],
+                            GatherColumn(sources, ordering_picks_, context_.pool()));
     }
     return Status::OK();
   }
@@ -123,9 +124,10 @@ Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snaps
       .spine = std::make_shared<Spine>(/*supersedes=*/nullptr, *context.executor, context.pool()),
       .has_deletes = std::vector<bool>(slices.size())};
   int64_t arrival = 0;
-  ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, kLookupChunkBytes), [&](const Chunk& chunk) {
-    return ChunkRouter(context, snapshot, slices, chunk).Route(routed, arrival++);
-  }));
+  ARROW_RETURN_NOT_OK(
+      ForEachChunk(*changes.Scan(shard, kLookupChunkBytes), [&](const Chunk& chunk) {
+        return ChunkRouter(context, snapshot, slices, chunk).Route(routed, arrival++);
+      }));
   return routed;
 }
 

@@ -5,8 +5,8 @@
 
 namespace weir {
 
-// Input versions as they are stored: their payload becomes this commit's time, a sequence number and
-// the record key, followed by the data columns.
+// Input versions as they are stored: their payload becomes this commit's time, a sequence number
+// and the record key, followed by the data columns.
 class StampedRows : public ChunkStream {
  public:
   StampedRows(TaskScope& scope, const RowSet& rows)

@@ -114,8 +114,8 @@ Result<WriteResult> Write(const Context& context, const Options& options,
                         PlanWrite(context, snapshot, options.tuning, operation, input));
   input.spine = nullptr;
   if (is_new) ARROW_RETURN_NOT_OK(CreateConfig(storage, snapshot.config));
-  ARROW_ASSIGN_OR_RAISE(WriteResult result, RunAndCommit(context, snapshot, options.tuning, operation,
-                                                         std::move(plan)));
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, RunAndCommit(context, snapshot, options.tuning,
+                                                         operation, std::move(plan)));
   result.input_rows = input.rows;
   return result;
 }
@@ -125,7 +125,8 @@ Result<WriteResult> Write(const Context& context, const Options& options,
 Result<WriteResult> WriteTable(const Context& context, const Options& options,
                                const std::string& default_name, Operation operation,
                                RowSource& source) {
-  ARROW_ASSIGN_OR_RAISE(WriteResult result, Write(context, options, default_name, operation, source));
+  ARROW_ASSIGN_OR_RAISE(WriteResult result,
+                        Write(context, options, default_name, operation, source));
   result.peak_memory_bytes = context.budget->peak_bytes();
   return result;
 }

@@ -44,7 +44,8 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
       MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version), ""));
   if (!prepare_partition) return Status::OK();
   return storage
-      .PutIfAbsent(JoinPath(partition, kPartitionMetadataFile), PartitionMetadata(partition, instant()))
+      .PutIfAbsent(JoinPath(partition, kPartitionMetadataFile),
+                   PartitionMetadata(partition, instant()))
       .status();
 }
 

@@ -43,19 +43,17 @@ Status CheckWritable(const TableConfig& config, const Timeline& timeline) {
 }
 
 Status CheckKeyColumns(const Snapshot& snapshot) {
-  for (const auto* paths : {&snapshot.config.key, &snapshot.config.partition}) {
+  const TableConfig& config = snapshot.config;
+  for (const auto* paths : {&config.key, &config.partition}) {
+    // Spark has two spellings for the further types that a key can have, and a table that we did
+    // not create does not say which it uses.
+    const auto is_allowed =
+        paths == &config.key && config.created_by_weir ? CanKeyBy : CanPartitionBy;
     for (const std::string& path : *paths) {
       const auto type = TypeAtPath(*snapshot.schema.data, path);
-      if (type == nullptr || !HasKeyText(*type)) {
-        return Unsupported("the key or partition column ", path,
-                           " is missing, or has a type that Weir cannot spell");
-      }
-      // Spark has two spellings for each of these, and the table does not say which it used.
-      const bool ambiguous = type->id() == arrow::Type::TIMESTAMP || arrow::is_binary(type->id());
-      if (ambiguous && !snapshot.config.created_by_weir) {
-        return Unsupported("the key or partition column ", path, " is of type ", *type,
-                           ", which is supported only in tables that Weir created");
-      }
+      if (type != nullptr && is_allowed(*type)) continue;
+      return Unsupported("Weir cannot be sure to spell the key or partition column ", path, " (",
+                         type != nullptr ? type->ToString() : "missing", ") as Hudi did");
     }
   }
   return Status::OK();
@@ -63,13 +61,14 @@ Status CheckKeyColumns(const Snapshot& snapshot) {
 
 Status CheckOptionsMatch(const Options& options, const TableConfig& config) {
   const TableOptions& asked = options.table;
-  Status status = Match("key", IfGiven(asked.key), config.key) &
-                  Match("partitioning", IfGiven(asked.partition_by), config.partition) &
-                  Match("type", asked.table_type, config.type) &
-                  Match("version", asked.table_version, config.version) &
-                  Match("number of buckets", asked.buckets, config.buckets.value_or(0)) &
-                  Match("name", options.table_name, config.name) &
-                  Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
+  Status status =
+      Match("key", IfGiven(asked.key), config.key) &
+      Match("partitioning", IfGiven(asked.partition_by), config.partition) &
+      Match("type", asked.table_type, config.type) &
+      Match("version", asked.table_version, config.version) &
+      Match("number of buckets", asked.buckets, config.buckets.value_or(0)) &
+      Match("name", options.table_name, config.name) &
+      Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
   if (options.event_time_ordering != false) {
     status &= Match("ordering", IfGiven(asked.ordering_by), config.ordering);
   }

@@ -87,7 +87,8 @@ class Planner {
  private:
   WritePlan PlanNewFiles(const Target& target) const {
     if (operation_ == Operation::kDelete) return {};
-    return {.tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
+    return {
+        .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
   }
 
   Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
@@ -149,7 +150,8 @@ class Planner {
 
   // Enough small files for the new rows, if there are that many.
   std::vector<uint32_t> ChooseFilesToFill(std::span<const FileSlice> slices,
-                                          const RoutedChanges& routed, const RowSet& new_rows) const {
+                                          const RoutedChanges& routed,
+                                          const RowSet& new_rows) const {
     // Filling rewrites the file, which on merge-on-read is just what logs are there to avoid.
     const int64_t limit =
         std::min(tuning_.small_file_bytes.value_or(config_.merge_on_read() ? 8 * kMiB : 100 * kMiB),

@@ -36,7 +36,8 @@ struct WritePlan {
   bool appends_blindly = false;
 };
 
-// Lists the partitions that the input is bound for, and finds each row its file group. It only reads.
+// Lists the partitions that the input is bound for, and finds each row its file group. It only
+// reads.
 Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
                             Operation operation, const SortedInput& input);
 

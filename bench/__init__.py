@@ -1,0 +1,1 @@
+"""The trips benchmark. docs/performance.md has the method."""

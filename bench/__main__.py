@@ -1,0 +1,115 @@
+"""Runs the trips workload on Weir and its peers, and prints the times and their ratios."""
+
+import argparse
+import dataclasses
+import multiprocessing
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from bench import race, workload
+from bench.engines import Setup
+from bench.race import Timings
+
+STEPS = ["load", "small", "large", "delete", "scan"]
+PEERS = ["delta", "hudi-rs", "arrow", "spark"]
+LAYOUTS = ["mor", "buckets", "cow"]
+
+# Step, Weir's entry, the peer's, and how many times as fast Weir should be.
+TARGETS = [("load", "weir mor", "spark mor", 4.0), ("small", "weir mor", "delta", 5.0)]
+RIVALS = [
+    *[(f"weir {layout}", f"spark {layout}") for layout in LAYOUTS],
+    *[(f"weir {layout}", "delta") for layout in LAYOUTS],
+    *[(f"weir {layout}", f"hudi-rs {layout}") for layout in LAYOUTS],
+    ("weir mor", "arrow"),
+]
+
+
+def in_own_process(action: Callable[..., Timings], *arguments: object) -> Timings:
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(action, *arguments).result()
+
+
+def run_races(options: argparse.Namespace, scratch: Path) -> dict[str, Timings]:
+    work = workload.generate(scratch / "input", options.rows)
+    warm_up = workload.generate(scratch / "warm_up_input", max(options.rows // 25, 2000))
+    course = race.Course(work, warm_up, workload.expected_fingerprint(work), options.runs)
+    table = scratch / "trips"
+    results: dict[str, Timings] = {}
+
+    def enter(name: str, action: Callable[..., Timings], *arguments: object) -> None:
+        if name.split()[0] in ("weir", *options.peers):
+            print(f"running {name}", file=sys.stderr, flush=True)
+            results[name] = in_own_process(action, *arguments)
+
+    setups = [Setup(layout, options.threads, scratch) for layout in options.layouts]
+    for setup in setups:
+        enter(f"weir {setup.layout}", race.race_writer, "weir", setup, table, course)
+        enter(f"hudi-rs {setup.layout}", race.race_hudi_rs, table, course)
+    plain = Setup("mor", options.threads, scratch)
+    enter("arrow", race.race_arrow, plain, table, course)
+    enter("delta", race.race_writer, "delta", plain, table, course)
+    for setup in setups:
+        once = dataclasses.replace(course, runs=1)
+        enter(f"spark {setup.layout}", race.race_writer, "spark", setup, table, once)
+    return results
+
+
+def ratio(results: dict[str, Timings], step: str, ours: str, peer: str) -> float | None:
+    mine, theirs = (results.get(name, Timings()).seconds(step) for name in (ours, peer))
+    return theirs / mine if mine and theirs else None
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(cells) + " |")
+    print()
+
+
+def report(results: dict[str, Timings]) -> None:
+    def show(value: float | None, form: str) -> str:
+        return "" if value is None else form.format(value)
+
+    print_table(
+        ["seconds", *STEPS, "peak RSS"],
+        [
+            [name]
+            + [show(timings.seconds(step), "{:.2f}") for step in STEPS]
+            + [show(timings.peak_bytes and timings.peak_bytes / 2**30, "{:.1f} GiB")]
+            for name, timings in sorted(results.items(), reverse=True)
+        ],
+    )
+    print_table(
+        ["times as fast", *STEPS],
+        [
+            [f"{ours} against {peer}"]
+            + [show(ratio(results, step, ours, peer), "{:.1f}") for step in STEPS]
+            for ours, peer in RIVALS
+            if ours in results and peer in results
+        ],
+    )
+    for step, ours, peer, target in TARGETS:
+        if achieved := ratio(results, step, ours, peer):
+            verdict = "met" if achieved >= target else "MISSED"
+            print(f"Target {verdict}: {step}, {achieved:.1f}x {peer} (at least {target:.0f}x)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--runs", type=int, default=3, help="for the median; Spark runs once")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
+    options = parser.parse_args()
+    # Every engine inherits this, so none can use more cores than another.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:
+        report(run_races(options, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

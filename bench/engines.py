@@ -1,0 +1,205 @@
+"""Weir and its peers, each doing the steps of the workload in its own best way."""
+
+import json
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.workload import COLUMNS
+from tools import hudi_spark
+
+BUCKETS = 2
+
+
+@dataclass(frozen=True)
+class Setup:
+    layout: str  # mor, buckets or cow
+    threads: int
+    scratch: Path
+
+
+def peak_resident_bytes(pid: int) -> int:
+    words = Path(f"/proc/{pid}/status").read_text().split()
+    return int(words[words.index("VmHWM:") + 1]) * 1024
+
+
+class Engine(ABC):
+    # Whether it is timed inside a process that has already run the workload at a small size.
+    warm = True
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def load(self, table: Path, source: Path) -> None: ...
+
+    @abstractmethod
+    def upsert(self, table: Path, source: Path) -> None: ...
+
+    @abstractmethod
+    def delete(self, table: Path, source: Path) -> None: ...
+
+    @abstractmethod
+    def scan(self, table: Path) -> Any:
+        """Reads all data columns."""
+
+    def rows(self, table: Path, scanned: Any) -> Any:
+        """The table as something that DuckDB can check."""
+        return scanned
+
+    def peak_bytes(self) -> int:
+        return peak_resident_bytes(os.getpid())
+
+
+class Weir(Engine):
+    warm = False
+    peak = 0
+
+    def _command(self, *arguments: object) -> list[str]:
+        common = ("--threads", self.setup.threads, "--json")
+        return [os.environ["WEIR"], *map(str, (*arguments, *common))]
+
+    def _note(self, report: bytes) -> None:
+        self.peak = max(self.peak, json.loads(report)["peak_memory_bytes"])
+
+    def _write(self, *arguments: object) -> None:
+        self._note(subprocess.check_output(self._command(*arguments)))
+
+    def load(self, table: Path, source: Path) -> None:
+        shape = ["--key", "id", "--ordering-by", "ts", "--partition-by", "city"]
+        shape += {
+            "mor": [],
+            "buckets": ["--buckets", str(BUCKETS)],
+            "cow": ["--table-type", "cow"],
+        }[self.setup.layout]
+        self._write("append", table, source, *shape)
+
+    def upsert(self, table: Path, source: Path) -> None:
+        self._write("upsert", table, source)
+
+    def delete(self, table: Path, source: Path) -> None:
+        self._write("delete", table, source)
+
+    def scan(self, table: Path) -> Any:
+        command = self._command("read", table, "--format", "arrow")
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as weir:
+            rows = pa.ipc.open_stream(weir.stdout).read_all()
+            self._note(weir.communicate()[1])
+        return rows
+
+    def peak_bytes(self) -> int:
+        return self.peak
+
+
+class SparkHudi(Engine):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.spark = hudi_spark.start_session("1.2.0", setup.scratch, setup.threads, heap="4g")
+        table_type = "COPY_ON_WRITE" if setup.layout == "cow" else "MERGE_ON_READ"
+        self.options = hudi_spark.QUIET_WRITER | {
+            "hoodie.table.name": "trips",
+            "hoodie.datasource.write.table.type": table_type,
+            "hoodie.datasource.write.recordkey.field": "id",
+            "hoodie.datasource.write.partitionpath.field": "city",
+            "hoodie.datasource.write.hive_style_partitioning": "true",
+            "hoodie.table.ordering.fields": "ts",
+            "hoodie.parquet.compression.codec": "snappy",
+            "hoodie.compact.inline": "false",
+            "hoodie.clean.automatic": "false",
+            "hoodie.index.type": "SIMPLE",
+        }
+        if setup.layout == "buckets":
+            self.options["hoodie.index.type"] = "BUCKET"
+            self.options["hoodie.bucket.index.num.buckets"] = str(BUCKETS)
+
+    def _write(self, table: Path, source: Path, operation: str) -> None:
+        writer = self.spark.read.parquet(str(source)).write.format("hudi").options(**self.options)
+        writer.option("hoodie.datasource.write.operation", operation).mode("append").save(
+            str(table)
+        )
+
+    def load(self, table: Path, source: Path) -> None:
+        self._write(table, source, "bulk_insert")
+
+    def upsert(self, table: Path, source: Path) -> None:
+        self._write(table, source, "upsert")
+
+    def delete(self, table: Path, source: Path) -> None:
+        self._write(table, source, "delete")
+
+    def scan(self, table: Path) -> Any:
+        # Spark decodes every row but is spared turning them into Arrow.
+        frame = self.spark.read.format("hudi").load(str(table)).select(*COLUMNS.split(", "))
+        frame.write.format("noop").mode("overwrite").save()
+        return frame
+
+    def rows(self, table: Path, scanned: Any) -> Any:
+        copy = self.setup.scratch / "spark_rows"
+        scanned.write.mode("overwrite").parquet(str(copy))
+        return duckdb.read_parquet(str(copy / "*.parquet"))
+
+    def peak_bytes(self) -> int:
+        return peak_resident_bytes(self.spark._jvm.ProcessHandle.current().pid())
+
+
+class DeltaRs(Engine):
+    MATCH = "t.id = s.id AND t.city = s.city"
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        os.environ["TOKIO_WORKER_THREADS"] = str(setup.threads)
+        import deltalake
+
+        self.delta = deltalake
+
+    def _merge(self, table: Path, source: Path) -> Any:
+        return self.delta.DeltaTable(table).merge(
+            pq.read_table(source), self.MATCH, source_alias="s", target_alias="t"
+        )
+
+    def load(self, table: Path, source: Path) -> None:
+        self.delta.write_deltalake(table, pq.read_table(source), partition_by=["city"])
+
+    def upsert(self, table: Path, source: Path) -> None:
+        merge = self._merge(table, source).when_matched_update_all("s.ts >= t.ts")
+        merge.when_not_matched_insert_all().execute()
+
+    def delete(self, table: Path, source: Path) -> None:
+        self._merge(table, source).when_matched_delete("s.ts >= t.ts").execute()
+
+    def scan(self, table: Path) -> Any:
+        return self.delta.DeltaTable(table).to_pyarrow_table()
+
+
+def scan_with_hudi_rs(table: Path) -> Any:
+    from hudi import HudiReadOptions, HudiTableBuilder
+
+    options = HudiReadOptions(projection=COLUMNS.split(", "))
+    return pa.Table.from_batches(HudiTableBuilder.from_base_uri(str(table)).build().read(options))
+
+
+class ArrowLimit:
+    """What Arrow alone takes for a load's decoding and encoding, with nothing in between."""
+
+    def __init__(self, setup: Setup, weir_table: Path) -> None:
+        self.setup = setup
+        pa.set_cpu_count(setup.threads)
+        # Already split and with meta columns: the largest base file of each partition.
+        self.parts = [
+            pq.ParquetFile(max(folder.glob("*.parquet"), key=lambda p: p.stat().st_size)).read()
+            for folder in weir_table.glob("city=*")
+        ]
+
+    def load(self, source: Path) -> None:
+        pq.read_table(source)
+        paths = [self.setup.scratch / f"part{n}.parquet" for n in range(len(self.parts))]
+        with ThreadPoolExecutor(self.setup.threads) as pool:
+            list(pool.map(pq.write_table, self.parts, paths))

@@ -1,0 +1,89 @@
+"""Runs the workload on one engine. Each race gets a process of its own."""
+
+import os
+import shutil
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bench import engines
+from bench.workload import Workload, fingerprint
+
+ENGINES: dict[str, Callable[[engines.Setup], engines.Engine]] = {
+    "weir": engines.Weir,
+    "spark": engines.SparkHudi,
+    "delta": engines.DeltaRs,
+}
+
+
+@dataclass(frozen=True)
+class Course:
+    work: Workload
+    warm_up: Workload
+    expected: tuple[int, int]
+    runs: int
+
+
+@dataclass
+class Timings:
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    peak_bytes: int | None = None
+
+    def time(self, step: str, action: Callable[..., Any], *arguments: object) -> Any:
+        os.sync()  # So that no engine pays for the writes of the step before.
+        start = time.perf_counter()
+        result = action(*arguments)
+        self.samples.setdefault(step, []).append(time.perf_counter() - start)
+        return result
+
+    def seconds(self, step: str) -> float | None:
+        return statistics.median(self.samples[step]) if step in self.samples else None
+
+
+def _check(name: str, rows: Any, course: Course) -> None:
+    found = fingerprint(rows)
+    if found != course.expected:
+        raise AssertionError(f"{name} ended with {found}, but DuckDB gives {course.expected}")
+
+
+def _run_steps(engine: engines.Engine, table: Path, work: Workload, timings: Timings) -> Any:
+    shutil.rmtree(table, ignore_errors=True)
+    timings.time("load", engine.load, table, work.load)
+    for source in work.small:
+        timings.time("small", engine.upsert, table, source)
+    timings.time("large", engine.upsert, table, work.large)
+    timings.time("delete", engine.delete, table, work.delete)
+    return timings.time("scan", engine.scan, table)
+
+
+def race_writer(name: str, setup: engines.Setup, table: Path, course: Course) -> Timings:
+    engine = ENGINES[name](setup)
+    if engine.warm:
+        _run_steps(engine, table.with_name("warm_up"), course.warm_up, Timings())
+    timings = Timings()
+    for _ in range(course.runs):
+        scanned = _run_steps(engine, table, course.work, timings)
+        timings.peak_bytes = timings.peak_bytes or engine.peak_bytes()
+        _check(name, engine.rows(table, scanned), course)
+        del scanned
+    return timings
+
+
+def race_hudi_rs(table: Path, course: Course) -> Timings:
+    timings = Timings()
+    for _ in range(course.runs):
+        _check("hudi-rs", timings.time("scan", engines.scan_with_hudi_rs, table), course)
+    return timings
+
+
+def race_arrow(setup: engines.Setup, table: Path, course: Course) -> Timings:
+    shutil.rmtree(table, ignore_errors=True)
+    engines.Weir(setup).load(table, course.work.load)
+    limit = engines.ArrowLimit(setup, table)
+    timings = Timings()
+    for _ in range(course.runs):
+        timings.time("load", limit.load, course.work.load)
+    return timings

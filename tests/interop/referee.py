@@ -1,0 +1,75 @@
+"""One release of Apache Hudi, in a process of its own, since a JVM can hold only one."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tools import hudi_spark
+
+_spark = None
+
+
+def _start(release, scratch):
+    global _spark
+    _spark = hudi_spark.start_session(release, scratch)
+    # Hudi's copy-on-write upsert cannot otherwise write a list that holds a null.
+    _spark._jsc.hadoopConfiguration().set("parquet.avro.write-old-list-structure", "false")
+
+
+def _guarded(action, *arguments):
+    try:
+        return action(*arguments)
+    except Exception as error:  # Py4J's exceptions can't cross processes.
+        lines = [line for line in str(error).splitlines() if not line.startswith("\t")]
+        raise RuntimeError("\n".join(lines)) from None
+
+
+def _read(table, options, copy):
+    _spark.read.format("hudi").options(**options).load(table).write.mode("overwrite").parquet(copy)
+
+
+def _write(table, options, source):
+    _spark.read.parquet(source).write.format("hudi").options(**options).mode("append").save(table)
+
+
+def _buckets(keys, fields, count):
+    identifier = _spark._jvm.org.apache.hudi.index.bucket.BucketIdentifier
+    return [identifier.getBucketId(key, ",".join(fields), count) for key in keys]
+
+
+class Referee:
+    def __init__(self, release, scratch):
+        self.release = release
+        self._scratch = scratch
+        self._process = ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), _start, (release, scratch)
+        )
+
+    def close(self):
+        self._process.shutdown()
+
+    def _call(self, action, *arguments):
+        return self._process.submit(_guarded, action, *arguments).result()
+
+    def read(self, table, options=None):
+        copy = self._scratch / "read"
+        self._call(_read, str(table), options or {}, str(copy))
+        return pa.concat_tables(pq.ParquetFile(part).read() for part in copy.glob("*.parquet"))
+
+    def write(self, table, rows, options=None):
+        """Names no key, partitioning or buckets: Hudi must take them from the table."""
+        source = self._scratch / "source.parquet"
+        pq.write_table(rows, source)
+        own = {
+            "hoodie.table.name": table.name,
+            "hoodie.datasource.write.operation": "upsert",
+            # Else a key that the index misses may land in the same file, and hide the duplicate.
+            "hoodie.parquet.small.file.limit": "0",
+            "hoodie.upsert.shuffle.parallelism": "2",
+        }
+        self._call(_write, str(table), hudi_spark.QUIET_WRITER | own | (options or {}), str(source))
+
+    def buckets(self, keys, fields, count):
+        return self._call(_buckets, keys, fields, count)

@@ -1,0 +1,164 @@
+// A write is all or nothing, whatever storage or another writer does.
+
+#include <fstream>
+
+#include "support.h"
+
+namespace weir::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+Input Rows(std::string_view json) {
+  return InputOf({BatchOf({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
+                           arrow::field("v", arrow::int32())},
+                          json)});
+}
+
+class CommitTest : public TableTest,
+                   public ::testing::WithParamInterface<std::tuple<TableType, int>> {
+ protected:
+  Table Fresh() {
+    storage_->before_call = nullptr;
+    fs::remove_all(root_);
+    const auto [type, version] = GetParam();
+    Table table = Open({.key = {"id"},
+                        .partition_by = {"part"},
+                        .table_type = type,
+                        .table_version = version,
+                        .threads = 1});
+    Must(table.Upsert(Rows(R"([[1, "a", 0], [2, "b", 0]])")));
+    return table;
+  }
+
+  static Status Change(const Table& table) {
+    return table.Upsert(Rows(R"([[1, "a", 1], [3, "c", 1]])")).status();
+  }
+
+  // An empty partition is harmless, and may be in use by a rival.
+  std::vector<fs::path> FilesThatMatter() const {
+    std::vector<fs::path> files = Files("", /*in_hoodie=*/true);
+    std::erase_if(files,
+                  [](const auto& f) { return f.filename() == ".hoodie_partition_metadata"; });
+    return files;
+  }
+
+  // Fails the n-th storage call, or all from it on, for each n in turn.
+  void FailEachCall(bool for_good) {
+    for (int failing = 0;; ++failing) {
+      SCOPED_TRACE(failing);
+      const Table table = Fresh();
+      const std::vector<fs::path> before = FilesThatMatter();
+      int calls = 0;
+      storage_->before_call = [&](const auto&, const auto&) {
+        const int call = calls++;
+        const bool fails = for_good ? call >= failing : call == failing;
+        return fails ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();
+      };
+      const Status status = Change(table);
+      storage_->before_call = nullptr;
+      if (calls <= failing) {
+        EXPECT_GT(failing, 30) << "a write makes more calls than that";
+        return;
+      }
+
+      if (status.ok()) {
+        ASSERT_EQ(RowsOf(table), new_rows_);
+      } else if (KindOf(status) == ErrorKind::kCommitUnknown) {
+        ASSERT_THAT(RowsOf(table), ::testing::AnyOf(old_rows_, new_rows_));
+      } else {
+        ASSERT_TRUE(Fails(status, ErrorKind::kSystem, {"the disk failed"}));
+        ASSERT_EQ(RowsOf(table), old_rows_);
+        ASSERT_TRUE(for_good || FilesThatMatter() == before);
+      }
+      Must(Change(table));
+      ASSERT_EQ(RowsOf(table), new_rows_);
+    }
+  }
+
+  // Runs `interfere` just before the next write creates its first data file.
+  Status ChangeWhile(const Table& table, const std::function<void()>& interfere) {
+    bool done = false;
+    storage_->before_call = [&](const std::string& method, const auto&) {
+      if (method == "Create" && !std::exchange(done, true)) interfere();
+      return Status::OK();
+    };
+    Status status = Change(table);
+    storage_->before_call = nullptr;
+    return status;
+  }
+
+  const std::vector<std::string> old_rows_ = {"1 a 0", "2 b 0"};
+  const std::vector<std::string> new_rows_ = {"1 a 1", "2 b 0", "3 c 1"};
+};
+
+TEST_P(CommitTest, OneFailedCallLeavesNoTrace) { FailEachCall(/*for_good=*/false); }
+
+TEST_P(CommitTest, ACrashLeavesTheOldRowsOrTheNew) { FailEachCall(/*for_good=*/true); }
+
+TEST_P(CommitTest, EachDataFileHasItsMarkerFirst) {
+  const Table table = Fresh();
+  int checked = 0;
+  storage_->before_call = [&](const std::string& method, const std::string& path) {
+    if (method == "Create") checked += static_cast<int>(Files(path + ".marker.", true).size());
+    return Status::OK();
+  };
+  Must(Change(table));
+  EXPECT_EQ(checked, 2);
+  EXPECT_THAT(Files(".marker.", /*in_hoodie=*/true), IsEmpty());
+}
+
+TEST_P(CommitTest, YieldsToARivalThatCommitsFirst) {
+  const Table table = Fresh();
+  const Status status =
+      ChangeWhile(table, [&] { Must(Must(Table::Open(root_)).Upsert(Rows(R"([[3, "c", 9]])"))); });
+  EXPECT_TRUE(Fails(status, ErrorKind::kConflict, {"try again"}));
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 0", "2 b 0", "3 c 9"));
+  Must(Change(table));
+  EXPECT_EQ(RowsOf(table), new_rows_);
+}
+
+TEST_P(CommitTest, NoticesAMetadataTableThatAppearsMidway) {
+  const Table table = Fresh();
+  const Status status = ChangeWhile(table, [&] {
+    std::ofstream(root_ / ".hoodie/hoodie.properties", std::ios::app)
+        << "hoodie.table.metadata.partitions=files\n";
+  });
+  EXPECT_TRUE(Fails(status, ErrorKind::kUnsupported, {"metadata table"}));
+  EXPECT_EQ(RowsOf(table), old_rows_);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, CommitTest,
+                         ::testing::Combine(::testing::Values(TableType::kMergeOnRead,
+                                                              TableType::kCopyOnWrite),
+                                            ::testing::Values(6, 8)));
+
+using DamageTest = TableTest;
+
+TEST_F(DamageTest, ATornLogIsSkippedOnlyPastWhatWasCommitted) {
+  const Table table = Open({.key = {"id"}});
+  Must(table.Upsert(Rows(R"([[1, "a", 0]])")));
+  Must(table.Upsert(Rows(R"([[1, "a", 1]])")));
+  const fs::path log = Files(".log.")[0];
+  const uintmax_t size = fs::file_size(log);
+  std::ofstream(log, std::ios::app) << "#HUDI#torn";
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 1"));
+
+  for (const uintmax_t cut : {size - 1, size / 2, uintmax_t{0}}) {
+    fs::resize_file(log, cut);
+    const auto reader = Must(table.Read());
+    EXPECT_TRUE(Fails(reader->Next().status(), ErrorKind::kCorrupt, {log.filename(), "damaged"}));
+    EXPECT_FALSE(reader->Next().ok()) << "the failure must stick";
+  }
+}
+
+TEST_F(DamageTest, ACutBaseFileIsNamed) {
+  const Table table = Open({.key = {"id"}});
+  Must(table.Upsert(Rows(R"([[1, "a", 0]])")));
+  const fs::path base = Files(".parquet")[0];
+  fs::resize_file(base, 100);
+  EXPECT_TRUE(Fails(Must(table.Read())->Next().status(), ErrorKind::kCorrupt, {base.filename()}));
+}
+
+}  // namespace
+}  // namespace weir::test

@@ -1,0 +1,183 @@
+// Which files a write reads and writes, and how large they get.
+
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+
+#include <format>
+#include <fstream>
+
+#include "base/options.h"
+#include "format/file_names.h"
+#include "support.h"
+#include "table/table_factory.h"
+
+namespace weir::test {
+namespace {
+
+class FileLayoutTest : public TableTest {
+ protected:
+  // Keys first, first + step, ..., with values that do not compress.
+  Input Rows(int first, int count, size_t value_bytes = 100, int step = 1, int partitions = 1) {
+    arrow::StringBuilder ids;
+    arrow::Int32Builder parts;
+    arrow::BinaryBuilder values;
+    std::string value(value_bytes, '\0');
+    for (int i = 0; i < count; ++i) {
+      Must(ids.Append(std::format("{:09}", first + (i * step))));
+      Must(parts.Append((first + (i * step)) % partitions));
+      std::ranges::generate(value, [&] { return static_cast<char>(random_()); });
+      Must(values.Append(value));
+    }
+    const auto schema =
+        arrow::schema({{"id", arrow::utf8()}, {"part", arrow::int32()}, {"v", arrow::binary()}});
+    return InputOf({arrow::RecordBatch::Make(
+        schema, count, {Must(ids.Finish()), Must(parts.Finish()), Must(values.Finish())})});
+  }
+
+  Table OpenWith(TableType type, std::map<std::string, std::string> settings = {}) {
+    return Open({.key = {"id"},
+                 .partition_by = {"part"},
+                 .table_type = type,
+                 .settings = std::move(settings)});
+  }
+
+  // Of each file group's latest base file, smallest first.
+  std::vector<int64_t> BaseSizes() const {
+    std::map<std::string, std::pair<std::string, int64_t>> latest;
+    for (const auto& path : Files(".parquet")) {
+      const DataFileName name = Must(DataFileName::Parse(path.filename().string()));
+      auto& known = latest[name.file_id];
+      known = std::max(known, {name.instant, std::filesystem::file_size(path)});
+    }
+    std::vector<int64_t> sizes;
+    sizes.reserve(latest.size());
+    for (const auto& [id, file] : latest) sizes.push_back(file.second);
+    std::ranges::sort(sizes);
+    return sizes;
+  }
+
+  void ExpectAllButOneNear(int64_t target) const {
+    const std::vector<int64_t> sizes = BaseSizes();
+    ASSERT_GT(sizes.size(), 2U);
+    EXPECT_GT(sizes[1], target * 8 / 10);
+    EXPECT_LT(sizes.back(), target * 12 / 10);
+  }
+
+  static int64_t CountRows(const Table& table) {
+    return Must(Must(table.Read({.columns = {"id"}}))->ToTable())->num_rows();
+  }
+
+ private:
+  std::mt19937_64 random_ = SeededRandom();
+};
+
+TEST_F(FileLayoutTest, FilesComeOutNearTheTargetWhateverEarlierRowsWeighed) {
+  const Table table = OpenWith(TableType::kCopyOnWrite, {{"hoodie.parquet.max.file.size", "1M"}});
+  Must(table.Upsert(Rows(0, 3, 100'000)));
+  Must(table.Upsert(Rows(10, 150'000, 20)));
+  ExpectAllButOneNear(kMiB);
+  Must(table.Upsert(Rows(500'000, 200, 40'000)));
+  ExpectAllButOneNear(kMiB);
+  EXPECT_EQ(CountRows(table), 150'203);
+}
+
+TEST_F(FileLayoutTest, NewRowsFillEverySmallFileBeforeMakingAnother) {
+  const Table unfilled =
+      OpenWith(TableType::kCopyOnWrite, {{"hoodie.parquet.small.file.limit", "0"}});
+  for (int i = 0; i < 3; ++i) Must(unfilled.Upsert(Rows(i, 1000, 100, 10)));
+  ASSERT_EQ(BaseSizes().size(), 3U);
+
+  const Table table = OpenWith(TableType::kCopyOnWrite, {{"hoodie.parquet.max.file.size", "1M"}});
+  EXPECT_EQ(Must(table.Upsert(Rows(5, 10, 100, 10))).files_written, 1);
+  Must(table.Append(Rows(6, 18'000, 100, 10)));
+  EXPECT_EQ(BaseSizes().size(), 3U);
+  ExpectAllButOneNear(kMiB);
+  EXPECT_EQ(CountRows(table), 21'010);
+}
+
+TEST_F(FileLayoutTest, MergeOnReadFillsOnlySmallFilesWithoutLogs) {
+  const Table table = OpenWith(TableType::kMergeOnRead);
+  Must(table.Upsert(Rows(0, 7, kMiB)));
+  Must(table.Upsert(Rows(7, 2, kMiB)));
+  EXPECT_EQ(BaseSizes().size(), 1U) << "7 MiB is small";
+  Must(table.Upsert(Rows(9, 1)));
+  EXPECT_EQ(BaseSizes().size(), 2U) << "9 MiB is not";
+  Must(table.Upsert(Rows(9, 1)));
+  EXPECT_EQ(Files(".log.").size(), 1U);
+  Must(table.Upsert(Rows(10, 1)));
+  EXPECT_EQ(BaseSizes().size(), 3U) << "a file with logs is left alone";
+}
+
+TEST_F(FileLayoutTest, OneRowCostsOneFileGroup) {
+  const Table table = OpenWith(TableType::kCopyOnWrite);
+  Must(table.Upsert(Rows(0, 1000, 10, 1, 100)));
+  storage_->Forget();
+  EXPECT_EQ(Must(table.Upsert(Rows(507, 1, 10, 1, 100))).files_written, 1);
+  for (const char* method : {"List", "Open", "Create"}) {
+    for (const std::string& path : storage_->Paths(method)) {
+      EXPECT_THAT(path, ::testing::MatchesRegex(R"(\.hoodie.*|part=7(/.*)?)"));
+    }
+  }
+}
+
+TEST_F(FileLayoutTest, RangeAndBloomFilterSpareTheKeyColumn) {
+  const Table table = OpenWith(TableType::kMergeOnRead, {{"hoodie.parquet.small.file.limit", "0"}});
+  Must(table.Upsert(Rows(1000, 1000, 10, 2)));
+  // With its pages gone, only a lookup that stays in the footer can succeed.
+  const auto base = Files(".parquet")[0];
+  const auto footer = parquet::ParquetFileReader::OpenFile(base)->metadata();
+  const int64_t offset = footer->RowGroup(0)->ColumnChunk(2)->data_page_offset();
+  std::fstream(base, std::ios::in | std::ios::out).seekp(offset) << std::string(64, '\xFF');
+
+  EXPECT_EQ(Must(table.Upsert(Rows(0, 1000))).inserted, 1000) << "outside the range";
+  EXPECT_EQ(Must(table.Upsert(Rows(1001, 50, 10, 2))).inserted, 50) << "inside, but not there";
+  EXPECT_TRUE(Fails(table.Upsert(Rows(1002, 1)).status(), ErrorKind::kCorrupt, {base.filename()}));
+}
+
+TEST_F(FileLayoutTest, BucketsAndAppendsOpenNoDataFile) {
+  for (const bool buckets : {true, false}) {
+    std::filesystem::remove_all(root_);
+    TableOptions options{.key = {"id"}, .settings = {{"hoodie.parquet.small.file.limit", "0"}}};
+    if (buckets) options.buckets = 4;
+    const Table table = Open(options);
+    Must(table.Upsert(Rows(0, 100)));
+    storage_->Forget();
+    const WriteResult result =
+        Must(buckets ? table.Upsert(Rows(50, 100)) : table.Append(Rows(100, 50)));
+    EXPECT_EQ(result.updated, std::nullopt);
+    EXPECT_THAT(storage_->Paths("Open"), ::testing::Each(::testing::StartsWith(".hoodie/")));
+    EXPECT_EQ(CountRows(table), 150);
+    EXPECT_EQ(BaseSizes().size(), buckets ? 4U : 2U);
+  }
+}
+
+TEST_F(FileLayoutTest, ADeleteRemovesEveryCopyThatAnAppendMade) {
+  const Table table = OpenWith(TableType::kMergeOnRead, {{"hoodie.parquet.small.file.limit", "0"}});
+  for (int i = 0; i < 2; ++i) Must(table.Append(Rows(0, 3)));
+  EXPECT_EQ(CountRows(table), 6);
+  EXPECT_EQ(Must(table.Delete(Rows(0, 2))).deleted, 4);
+  EXPECT_EQ(CountRows(table), 2);
+}
+
+TEST_F(FileLayoutTest, TheInputIsChargedAndFilesAreStreamed) {
+  constexpr int64_t kTableBytes = 96 * kMiB;
+  const TableOptions options{.key = {"id"},
+                             .table_type = TableType::kCopyOnWrite,
+                             .threads = 1,
+                             .settings = {{"hoodie.parquet.block.size", "4M"}}};
+  EXPECT_GT(Must(Open(options).Upsert(Rows(0, 96 * 1024, 1024))).peak_memory_bytes, kTableBytes);
+
+  MemoryBudget budget;
+  Context context = TableFactory::DefaultContext(root_, 1);
+  context.budget = &budget;
+  const Table table = Must(TableFactory::Open(context, "table", options));
+  EXPECT_EQ(Must(table.Upsert(Rows(5, 10, 1024, 9000))).updated, 10);
+  int64_t rows = 0;
+  const auto reader = Must(table.Read());
+  for (const auto& batch : *reader) rows += Must(batch)->num_rows();
+  EXPECT_EQ(rows, 96 * 1024);
+  EXPECT_LT(budget.peak_bytes(), kTableBytes / 2);
+}
+
+}  // namespace
+}  // namespace weir::test

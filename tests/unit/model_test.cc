@@ -1,0 +1,217 @@
+// Random writes must leave the table that a plain map leaves.
+
+#include <arrow/io/file.h>
+#include <arrow/ipc/writer.h>
+
+#include "base/text.h"
+#include "support.h"
+
+namespace weir::test {
+namespace {
+
+struct Event {
+  std::string id;
+  int part = 0;
+  std::optional<int64_t> ts;  // Only a delete may lack it.
+  int64_t value = 0;
+  bool is_delete = false;
+};
+
+struct Counts {
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+};
+
+struct Variant {
+  TableType type;
+  bool event_time;
+  bool buckets;
+  int threads;
+};
+
+// The rules of docs/writing.md, as plainly as they can be put.
+class Model {
+ public:
+  explicit Model(Variant variant) : variant_(variant) {}
+
+  Counts Apply(const std::vector<Event>& events) {
+    std::map<Key, Event> winners;
+    for (const Event& event : events) {
+      const auto [known, is_new] = winners.try_emplace({event.part, event.id}, event);
+      if (Beats(event, known->second)) known->second = event;
+    }
+    Counts counts;
+    for (const auto& [key, event] : winners) ApplyOne(key, event, counts);
+    return counts;
+  }
+
+  std::vector<std::string> Rows() const {
+    std::vector<std::string> rows;
+    for (const auto& [key, row] : stored_) {
+      if (row.is_delete) continue;
+      rows.push_back(Concat(row.id, " ", row.part, " ", row.ts.value_or(0), " ", row.value));
+    }
+    std::ranges::sort(rows);
+    return rows;
+  }
+
+ private:
+  using Key = std::pair<int, std::string>;
+
+  bool Beats(const Event& later, const Event& earlier) const {
+    return !variant_.event_time || !later.ts || !earlier.ts || later.ts >= earlier.ts;
+  }
+
+  void ApplyOne(const Key& key, Event event, Counts& counts) {
+    const auto found = stored_.find(key);
+    const bool is_known = found != stored_.end();
+    if (is_known && !Beats(event, found->second)) return;
+    const bool was_live = is_known && !found->second.is_delete;
+    if (!event.is_delete) {
+      ++(was_live ? counts.updated : counts.inserted);
+      stored_[key] = event;
+      return;
+    }
+    counts.deleted += was_live ? 1 : 0;
+    // Only a log remembers a delete, and only a bucket's log one of a key that it never had.
+    if (variant_.type == TableType::kMergeOnRead && (is_known || (variant_.buckets && event.ts))) {
+      if (!event.ts) event.ts = found->second.ts;
+      stored_[key] = event;
+    } else {
+      stored_.erase(key);
+    }
+  }
+
+  Variant variant_;
+  std::map<Key, Event> stored_;
+};
+
+using Parameters = std::tuple<TableType, bool, bool, int>;
+
+class ModelTest : public TableTest, public ::testing::WithParamInterface<Parameters> {
+ protected:
+  static constexpr int kPartitions = 3;
+
+  int Below(int limit) { return static_cast<int>(random_() % limit); }
+
+  Event RandomEvent(int round) {
+    // Shared beginnings and endings of many lengths, to strain the sort.
+    const int number = Below(150 + (10 * round));
+    return {.id = Concat(std::string(number % 19, 'k'), number % 3 == 0 ? "é" : "", number),
+            .part = Below(kPartitions),
+            .ts = (round / 3) + Below(4) - 2,
+            .value = next_value_++};
+  }
+
+  // As several files, so that threads read them side by side and the spine gets several runs.
+  Input WriteInput(const std::vector<Event>& events, const std::vector<std::string>& columns) {
+    const arrow::FieldVector fields = {
+        arrow::field("id", arrow::utf8()), arrow::field("part", arrow::int32()),
+        arrow::field("ts", arrow::int64()), arrow::field("value", arrow::int64()),
+        arrow::field("_hoodie_is_deleted", arrow::boolean())};
+    std::vector<int> chosen;
+    chosen.reserve(columns.size());
+    for (const auto& name : columns) chosen.push_back(arrow::schema(fields)->GetFieldIndex(name));
+    std::vector<std::string> paths;
+    for (size_t next = 0; next < events.size();) {
+      std::vector<std::string> rows;
+      for (int left = 1 + Below(80); left > 0 && next < events.size(); --left) {
+        const Event& e = events[next++];
+        rows.push_back(Concat("[\"", e.id, "\",", e.part, ",", e.ts ? Concat(*e.ts) : "null", ",",
+                              e.value, ",", e.is_delete ? "true" : "false", "]"));
+      }
+      const BatchPtr batch =
+          Must(BatchOf(fields, "[" + Join(rows, ",") + "]")->SelectColumns(chosen));
+      paths.push_back(folder_ / Concat(paths.size(), ".arrow"));
+      const auto file = Must(arrow::io::FileOutputStream::Open(paths.back()));
+      Must(arrow::ipc::WriteRecordBatchStream({batch}, arrow::ipc::IpcWriteOptions::Defaults(),
+                                              file.get()));
+    }
+    return Input::FromFiles(paths);
+  }
+
+  // Returns the events that the model must apply.
+  std::pair<WriteResult, std::vector<Event>> RandomWrite(const Table& table, int round) {
+    std::vector<Event> events(1 + Below(round % 4 == 0 ? 400 : 40));
+    std::ranges::generate(events, [&] { return RandomEvent(round); });
+    if (Below(4) != 0) {
+      for (Event& event : events) {
+        event.is_delete = Below(5) == 0;
+        if (event.is_delete && Below(3) == 0) event.ts.reset();
+      }
+      const Input input = WriteInput(events, {"value", "ts", "_hoodie_is_deleted", "part", "id"});
+      return {Must(table.Upsert(input)), events};
+    }
+    const bool has_ts = Below(2) == 0;
+    const bool has_part = Below(2) == 0;
+    std::vector<std::string> columns = {"id", "value"};
+    if (has_ts) columns.emplace_back("ts");
+    if (has_part) columns.emplace_back("part");
+    std::vector<Event> deletes;
+    for (Event event : events) {
+      event.is_delete = true;
+      if (!has_ts) event.ts.reset();
+      for (int part = 0; part < kPartitions; ++part) {
+        if (!has_part || part == event.part) deletes.emplace_back(event).part = part;
+      }
+    }
+    return {Must(table.Delete(WriteInput(events, columns))), deletes};
+  }
+
+  void RunHistory(const Variant& variant, int version) {
+    TableOptions options{.key = {"id"}, .partition_by = {"part"}, .table_type = variant.type};
+    options.table_version = version;
+    options.threads = variant.threads;
+    if (variant.event_time) options.ordering_by = {"ts"};
+    if (variant.buckets) options.buckets = 2;
+    options.settings = {{"hoodie.parquet.max.file.size", "8K"},
+                        {"hoodie.parquet.block.size", "1K"},
+                        {"hoodie.logfile.data.block.max.size", "1K"},
+                        {"hoodie.logfile.max.size", "4K"}};
+    const Table table = Open(options);
+    Model model(variant);
+
+    std::vector<Event> load(300);  // Enough to give every bucket a file.
+    std::ranges::generate(load, [&] { return RandomEvent(0); });
+    Must(table.Append(WriteInput(load, {"id", "part", "ts", "value"})));
+    model.Apply(load);
+    for (int round = 0; round < (IsSoak() ? 150 : 16); ++round) {
+      SCOPED_TRACE(Concat("version ", version, ", round ", round));
+      const auto [result, events] = RandomWrite(table, round);
+      const Counts counts = model.Apply(events);
+      ASSERT_EQ(RowsOf(table), model.Rows());
+      if (variant.buckets && variant.type == TableType::kMergeOnRead && !result.inserted) continue;
+      EXPECT_EQ(result.inserted, counts.inserted);
+      EXPECT_EQ(result.updated, counts.updated);
+      EXPECT_EQ(result.deleted, counts.deleted);
+    }
+  }
+
+ private:
+  std::mt19937_64 random_ = SeededRandom();
+  int64_t next_value_ = 0;
+};
+
+TEST_P(ModelTest, RandomWritesGiveTheModelsTable) {
+  for (const int version : {6, 8, 9}) {
+    std::filesystem::remove_all(root_);
+    ASSERT_NO_FATAL_FAILURE(RunHistory(std::make_from_tuple<Variant>(GetParam()), version));
+  }
+}
+
+std::string NameOf(const ::testing::TestParamInfo<Parameters>& info) {
+  const auto variant = std::make_from_tuple<Variant>(info.param);
+  return Concat(variant.type == TableType::kMergeOnRead ? "Mor" : "Cow",
+                variant.event_time ? "EventTime" : "CommitTime", variant.buckets ? "Buckets" : "",
+                variant.threads, "Threads");
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    All, ModelTest,
+    ::testing::Combine(::testing::Values(TableType::kMergeOnRead, TableType::kCopyOnWrite),
+                       ::testing::Bool(), ::testing::Bool(), ::testing::Values(1, 4)),
+    NameOf);
+
+}  // namespace
+}  // namespace weir::test

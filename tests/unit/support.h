@@ -1,0 +1,98 @@
+#pragma once
+
+#include <arrow/api.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "storage/context.h"
+#include "weir/table.h"
+
+namespace weir::test {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
+
+// A failure throws, which fails the test with the status's message.
+void Must(const Status& status);
+
+template <typename T>
+T Must(Result<T> result) {
+  Must(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+template <typename T>
+T Must(std::optional<T> value) {
+  if (!value) throw std::runtime_error("the optional is empty");
+  return std::move(*value);
+}
+
+// For EXPECT_TRUE. The message must hold each of `parts`.
+::testing::AssertionResult Fails(const Status& status, ErrorKind kind,
+                                 const std::vector<std::string>& parts);
+
+// Seeded from WEIR_SEED or with a fixed number, which it prints.
+std::mt19937_64 SeededRandom();
+bool IsSoak();
+
+std::shared_ptr<arrow::Array> ArrayOf(const std::shared_ptr<arrow::DataType>& type,
+                                      std::string_view json);
+// `json` is an array of rows, each an array of values.
+BatchPtr BatchOf(const arrow::FieldVector& fields, std::string_view json);
+Input InputOf(const arrow::RecordBatchVector& batches);
+
+// Each row's values joined by ' ', sorted.
+std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options = {});
+
+// Counts the calls that go to a real storage, and lets a test step in before each.
+class ObservedStorage : public Storage {
+ public:
+  explicit ObservedStorage(std::shared_ptr<Storage> real) : real_(std::move(real)) {}
+
+  // Gets the method's name and the path. If it fails, so does the call. It is also asked, with
+  // "PutDone", after a PutIfAbsent has taken effect, and with "Write" and "Close" for open files.
+  std::function<Status(const std::string&, const std::string&)> before_call;
+
+  // The paths of the calls to `method` since the last Forget.
+  std::vector<std::string> Paths(const std::string& method) const;
+  void Forget();
+  Status Observe(const std::string& method, const std::string& path);
+
+  std::string Describe(const std::string& path) const override { return real_->Describe(path); }
+  Result<std::vector<FileEntry>> List(const std::string& folder) override;
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override;
+  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override;
+  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override;
+  Status Delete(const std::string& path) override;
+  Status DeleteTree(const std::string& folder) override;
+  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override;
+
+ private:
+  std::shared_ptr<Storage> real_;
+  mutable std::mutex mutex_;
+  std::multimap<std::string, std::string> calls_;
+};
+
+// A test with a folder of its own, and a table in it whose storage is observed.
+class TableTest : public ::testing::Test {
+ protected:
+  TableTest();
+  ~TableTest() override;
+
+  Table Open(const TableOptions& options = {});
+  // The table's files whose names hold `part`, by path, outside `.hoodie` unless asked.
+  std::vector<std::filesystem::path> Files(std::string_view part, bool in_hoodie = false) const;
+
+  std::filesystem::path folder_;
+  std::filesystem::path root_;
+  MemoryBudget budget_;
+  std::shared_ptr<ObservedStorage> storage_;
+};
+
+}  // namespace weir::test

@@ -1,0 +1,109 @@
+#include <fstream>
+
+#include "format/config_files.h"
+#include "format/timeline.h"
+#include "support.h"
+
+namespace weir::test {
+namespace {
+
+TEST(Properties, ReadsJavasSyntaxAndWritesItBack) {
+  const Properties expected = {
+      {"a", "b:c=d"}, {"k y", "one two"}, {"u", "é😀\n\xC3\xA9"}, {"z", ""}};
+  EXPECT_EQ(Must(ParseProperties("#c\r\n! c\n a = b\\:c=d\r\nk\\ y:one \\\n   two\n"
+                                 "u \\u00e9\\uD83D\\uDE00\\n\xE9\nz")),
+            expected);
+  EXPECT_EQ(Must(ParseProperties(FormatProperties(expected))), expected);
+  EXPECT_FALSE(ParseProperties("a=\\u12").ok());
+}
+
+TEST(TableConfig, ChecksumIsHudis) {
+  Properties properties = {{"hoodie.database.name", "default"},
+                           {"hoodie.table.name", "v8_trips_8i3u1d"},
+                           {"hoodie.table.checksum", "1197752875"}};
+  EXPECT_TRUE(HasValidChecksum(properties));
+  properties["hoodie.table.name"] = "other";
+  EXPECT_FALSE(HasValidChecksum(properties));
+}
+
+Result<TableConfig> With(const std::string& key, const std::string& value) {
+  Properties properties = ToProperties({.name = "t", .version = 6, .key = {"id"}});
+  properties["hoodie." + key] = value;
+  return FromProperties(properties);
+}
+
+TEST(TableConfig, RefusesByNameWhatItCannotRead) {
+  for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
+           {"table.version", "10"},
+           {"table.base.file.format", "ORC"},
+           {"compaction.payload.class", "com.example.Payload"},
+           {"record.merge.mode", "CUSTOM"}}) {
+    EXPECT_TRUE(Fails(With(key, value).status(), ErrorKind::kUnsupported, {value}));
+  }
+}
+
+TEST(TableConfig, NotesWhatItCannotWrite) {
+  EXPECT_EQ(Must(With("table.metadata.partitions", "")).write_refusal, "");
+  for (const auto& [key, value, word] : std::vector<std::array<std::string, 3>>{
+           {"table.metadata.partitions", "column_stats,files", "metadata table"},
+           {"table.cdc.enabled", "true", "CDC"},
+           {"populate.meta.fields", "false", "meta columns"},
+           {"table.recordkey.fields", "", "automatic"},
+           {"table.keygenerator.type", "TIMESTAMP", "TIMESTAMP"},
+           {"table.keygenerator.type", "COMPLEX", "one-field complex key"},
+           {"index.type", "BUCKET", "bucket"}}) {
+    EXPECT_THAT(Must(With(key, value)).write_refusal, ::testing::HasSubstr(word));
+  }
+}
+
+using ConfigFilesTest = TableTest;
+
+TEST_F(ConfigFilesTest, OurCopyOutlastsSparkDroppingKeys) {
+  TableConfig config{.name = "t", .key = {"id"}, .partition = {"a", "b"}, .buckets = 4};
+  Must(CreateConfig(*storage_, config));
+  Properties stripped = ToProperties(config);
+  for (const auto& [key, value] : DroppableProperties(config)) stripped.erase(key);
+  std::ofstream(root_ / ".hoodie/hoodie.properties") << FormatProperties(stripped);
+
+  config = Must(Must(LoadConfig(*storage_)));
+  EXPECT_EQ(config.buckets, 4);
+  EXPECT_TRUE(config.utc_timeline);
+  EXPECT_EQ(config.write_refusal, "");
+
+  std::ofstream(root_ / ".hoodie/weir/settings.properties") << "weir.settings.version=2\n";
+  EXPECT_TRUE(Fails(LoadConfig(*storage_).status(), ErrorKind::kUnsupported, {"newer Weir"}));
+}
+
+TEST_F(ConfigFilesTest, FallsBackOnHudisBackup) {
+  Must(CreateConfig(*storage_, {.name = "t", .key = {"id"}}));
+  const auto main = root_ / ".hoodie/hoodie.properties";
+  std::filesystem::rename(main, root_ / ".hoodie/hoodie.properties.backup");
+  std::ofstream(main) << "hoodie.tab";
+  EXPECT_EQ(Must(Must(LoadConfig(*storage_))).name, "t");
+  std::filesystem::remove(root_ / ".hoodie/hoodie.properties.backup");
+  EXPECT_TRUE(Fails(LoadConfig(*storage_).status(), ErrorKind::kCorrupt, {"hoodie.properties"}));
+}
+
+using TimelineTest = TableTest;
+
+TEST_F(TimelineTest, KnowsWhatIsCommittedAndNeverGoesBack) {
+  for (const char* name : {"20200101000000000_20200101000000500.commit",
+                           "20200101000000000_20200101000000600.savepoint",
+                           "20240101000000000.inflight", "20240102000000000.deltacommit.requested",
+                           "20240102000000000_20241231235959999.deltacommit"}) {
+    Must(storage_->PutIfAbsent(JoinPath(".hoodie/timeline", name), ""));
+  }
+  const Timeline timeline = Must(Timeline::Load(*storage_, {}));
+  EXPECT_TRUE(timeline.IsCommitted("20220101000000000")) << "archived, beyond a savepoint";
+  EXPECT_FALSE(timeline.IsCommitted("20240101000000000"));
+  EXPECT_FALSE(timeline.IsCommitted("20240101000000001"));
+  EXPECT_TRUE(timeline.IsCommitted("20240102000000000"));
+
+  using namespace std::chrono_literals;
+  EXPECT_EQ(Must(timeline.NextTime(std::chrono::sys_days(2001y / 1 / 1))), "20250101000000000");
+  EXPECT_EQ(Must(timeline.NextTime(std::chrono::sys_days(2030y / 2 / 3) + 4ms)),
+            "20300203000000004");
+}
+
+}  // namespace
+}  // namespace weir::test

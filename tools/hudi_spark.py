@@ -1,0 +1,55 @@
+"""Apache Hudi on a local Spark, for the tests and the benchmark."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+JARS = Path(__file__).resolve().parent.parent / ".env" / "jars"
+
+# Without these, Hudi listens on every interface, upgrades the table and adds a metadata table.
+QUIET_WRITER = {
+    "hoodie.embed.timeline.server": "false",
+    "hoodie.write.auto.upgrade": "false",
+    "hoodie.metadata.enable": "false",
+}
+
+
+def start_session(release: str, scratch: Path, threads: int = 2, heap: str = "2g") -> Any:
+    """Starts the process's one Spark session, which listens on loopback only."""
+    from pyspark.sql import SparkSession
+
+    jar = JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"
+    if not jar.exists():
+        raise FileNotFoundError(f"{jar} is missing; run `make peers`")
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1",
+        TZ="UTC",
+        LC_ALL="C.UTF-8",
+        PYSPARK_PYTHON=sys.executable,
+        AWS_EC2_METADATA_DISABLED="true",
+    )
+    time.tzset()
+    settings = {
+        "spark.driver.extraClassPath": str(jar),
+        "spark.driver.memory": heap,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.local.dir": str(scratch),
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
+        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        "spark.sql.shuffle.partitions": "4",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    }
+    builder = SparkSession.builder.master(f"local[{threads}]")
+    for key, value in settings.items():
+        builder = builder.config(key, value)
+    return builder.getOrCreate()

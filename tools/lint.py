@@ -1,0 +1,111 @@
+"""Checks the layers, the formatting, and what clang-tidy, ruff and mypy find."""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLCHAIN = ROOT / ".env" / "build"
+
+# A folder of src/ may include only itself and folders on earlier lines.
+LAYERS = [
+    ["base"],
+    ["memory"],
+    ["storage"],
+    ["avro", "spine"],
+    ["format"],
+    ["scan"],
+    ["write"],
+    ["table"],
+    ["ingest"],
+    ["cli"],
+]
+# These use the public headers, and just one of the others.
+FRONT_ENDS = {"cli"}
+FRONT_END_HEADER = "table/front_end.h"
+
+
+def cpp_files(*suffixes: str) -> list[Path]:
+    folders = ["include", "src", "tests", "examples", "cmake"]
+    return sorted(p for f in folders for p in (ROOT / f).rglob("*") if p.suffix in suffixes)
+
+
+def may_include(folder: str, header: str) -> bool:
+    level = {name: n for n, names in enumerate(LAYERS) for name in names}
+    target = header.split("/")[0]
+    if target in ("weir", folder):
+        return True
+    if folder in FRONT_ENDS:
+        return header == FRONT_END_HEADER
+    return folder in level and target in level and level[target] < level[folder]
+
+
+def check_layers() -> bool:
+    sound = True
+    for path in cpp_files(".h", ".cc"):
+        relative = path.relative_to(ROOT)
+        if relative.parts[0] not in ("src", "include"):
+            continue
+        for header in re.findall(r'^#include "(.+?)"', path.read_text(), re.MULTILINE):
+            if not may_include(relative.parts[1], header):
+                print(f"{relative} may not include {header}; see docs/architecture.md")
+                sound = False
+    return sound
+
+
+def run(*command: object) -> bool:
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def tidy(entry: dict[str, str]) -> bool:
+    """Uses the build's flags and GCC's headers, but not its precompiled header."""
+    flags = re.findall(r" (-[DI]\S+|-isystem \S+|-std=\S+)", entry["command"])
+    gcc = next(TOOLCHAIN.glob("lib/gcc/*/*"))
+    target = gcc.parent.name
+    return run(
+        *("clang-tidy", "--quiet", entry["file"], "--", *shlex.split(" ".join(flags))),
+        *(f"--target={target}", f"--gcc-install-dir={gcc}"),
+        *(f"--sysroot={TOOLCHAIN / target / 'sysroot'}", "-isystem", TOOLCHAIN / "include"),
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--format", action="store_true", help="reformat instead of checking")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", nargs="*", type=Path, help="give clang-tidy only these")
+    options = parser.parse_args()
+    if options.format:
+        results = [
+            run("clang-format", "-i", *cpp_files(".h", ".cc")),
+            run("ruff", "check", "--select", "I", "--fix"),
+            run("ruff", "format"),
+        ]
+        return 0 if all(results) else 1
+
+    results = [
+        check_layers(),
+        run("clang-format", "--dry-run", "--Werror", *cpp_files(".h", ".cc")),
+        run("ruff", "format", "--check"),
+        run("ruff", "check"),
+        run("mypy"),
+    ]
+    database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    entries = {Path(entry["file"]): entry for entry in database}
+    sources = [path.resolve() for path in options.files] or cpp_files(".cc")
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results += pool.map(tidy, [entries[source] for source in sources])
+    print(f"lint: {results.count(False)} of {len(results)} checks found faults")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
