@@ -17,7 +17,7 @@ constexpr int64_t kMiB = int64_t{1} << 20;
 struct Tuning {
   int64_t target_file_bytes = 120 * kMiB;
   std::optional<int64_t> small_file_bytes;  // The default depends on the table type.
-  int64_t row_group_bytes = 64 * kMiB;
+  int64_t row_group_bytes = 16 * kMiB;      // Small enough for its buffers to be used again.
   int64_t log_block_bytes = 256 * kMiB;
   int64_t log_file_bytes = 1024 * kMiB;
   arrow::Compression::type codec = arrow::Compression::SNAPPY;

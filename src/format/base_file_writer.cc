@@ -6,15 +6,11 @@
 #include <parquet/column_writer.h>
 #include <parquet/file_writer.h>
 
-#include <algorithm>
-#include <unordered_set>
-
+#include "format/parquet_properties.h"
 #include "memory/string_column.h"
 
 namespace weir {
 namespace {
-
-constexpr size_t kKeyPosition = 2;
 
 // `text` in every row, dictionary-encoded so that Parquet need not hash it for each.
 Result<ColumnPtr> Repeated(std::string_view text, int64_t rows, arrow::MemoryPool* pool) {
@@ -28,47 +24,15 @@ Result<ColumnPtr> Repeated(std::string_view text, int64_t rows, arrow::MemoryPoo
   return column;
 }
 
-// A dictionary costs time, and pays only if values repeat. Few repeats among some thousand values
-// mean that there are more distinct ones than a dictionary page holds.
-bool RarelyRepeats(const arrow::ArraySpan& column) {
-  constexpr int64_t kSampleRows = 4096;
-  const bool is_text = arrow::is_binary_like(column.type->id());
-  if (column.length < kSampleRows / 4 || (!is_text && column.type->byte_width() <= 0)) return false;
-  std::unordered_set<std::string_view> distinct;
-  size_t sampled = 0;
-  for (int64_t row = 0; row < std::min(column.length, kSampleRows); ++row) {
-    if (IsNullAt(column, row)) continue;
-    distinct.insert(is_text ? Strings(column)[row]
-                            : FixedAt(column, row, column.type->byte_width()));
-    ++sampled;
+// The one string that is in every row, if there is one.
+std::optional<std::string_view> ConstantText(const arrow::ArrayData& column) {
+  if (column.type->id() != arrow::Type::STRING || column.GetNullCount() > 0) return std::nullopt;
+  const Strings values(column);
+  if (values.Span(0, column.length - 1) != values.Span(1, column.length)) return std::nullopt;
+  for (int64_t row = 1; row < column.length; ++row) {
+    if (values[row].size() != values[0].size()) return std::nullopt;
   }
-  return distinct.size() * 100 > sampled * 99;
-}
-
-std::shared_ptr<parquet::WriterProperties> ChooseProperties(const arrow::Schema& schema,
-                                                            const Chunk& first_rows,
-                                                            const Tuning& tuning,
-                                                            arrow::MemoryPool* pool) {
-  // Unfinished pages blur the size of the file, so together they may be only a small part of it.
-  const int64_t leaves = CountLeaves(arrow::StructType(schema.fields()));
-  const int64_t page_bytes = std::clamp<int64_t>(
-      std::min(tuning.target_file_bytes / 4, tuning.row_group_bytes) / leaves, 1024, kMiB);
-  parquet::WriterProperties::Builder builder;
-  builder.memory_pool(pool)
-      ->compression(tuning.codec)
-      ->data_pagesize(page_bytes)
-      ->dictionary_pagesize_limit(page_bytes)
-      ->disable_statistics(kSequenceColumn)
-      ->disable_dictionary(kSequenceColumn)
-      ->disable_dictionary(kRecordKeyColumn);
-  // Arrow's default level for gzip is several times slower, for files that are barely smaller.
-  if (tuning.codec == arrow::Compression::GZIP) builder.compression_level(6);
-  for (size_t i = kMetaColumns.size(); i < first_rows.size(); ++i) {
-    if (RarelyRepeats(*first_rows[i])) {
-      builder.disable_dictionary(schema.field(static_cast<int>(i))->name());
-    }
-  }
-  return builder.build();
+  return values[0];
 }
 
 }  // namespace
@@ -88,10 +52,11 @@ BaseFileWriter::~BaseFileWriter() = default;
 Status BaseFileWriter::Start(const Chunk& first_rows) {
   int leaves = 0;
   for (const auto& field : schema_.stored->fields()) {
-    first_leaves_.push_back(leaves);
+    columns_.push_back({.first_leaf = leaves});
     leaves += CountLeaves(*field->type());
   }
-  const auto properties = ChooseProperties(*schema_.stored, first_rows, tuning_, context_.pool());
+  ARROW_ASSIGN_OR_RAISE(const auto properties, ChooseParquetProperties(*schema_.stored, first_rows,
+                                                                       tuning_, context_.pool()));
   // Arrow's defaults are what Hudi needs: three-level lists of `element`, and decimals as bytes.
   std::shared_ptr<parquet::SchemaDescriptor> descriptor;
   ARROW_RETURN_NOT_OK(
@@ -112,19 +77,35 @@ Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   ARROW_ASSIGN_OR_RAISE(const ColumnPtr name, Repeated(name_, rows, context_.pool()));
   stored.insert(stored.begin() + kKeyPosition + 1, {partition, name});
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(stored));
-  if (row_group_ == nullptr) row_group_ = file_->AppendBufferedRowGroup();
+  const bool starts_row_group = row_group_ == nullptr;
+  if (starts_row_group) row_group_ = file_->AppendBufferedRowGroup();
 
   ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(stored.size() + 1, [&](size_t job) {
     if (job == 0) {
       key_footer_.Add(*stored[kKeyPosition]);
       return Status::OK();
     }
-    const int column = static_cast<int>(job) - 1;
-    return WriteParquetColumn(stored[column], *schema_.stored->field(column), *row_group_,
-                              first_leaves_[column], context_.pool());
+    return WriteColumn(static_cast<int>(job) - 1, stored[job - 1], starts_row_group);
   }));
   rows_ += rows;
   return BufferedBytes() >= tuning_.row_group_bytes ? CloseRowGroup() : Status::OK();
+}
+
+// Arrow hashes and compares each value, even where all are one, as commit times and partition
+// values usually are. It skips that for a dictionary, but takes only one, at the start of a column
+// chunk.
+Status BaseFileWriter::WriteColumn(int index, ColumnPtr values, bool starts_row_group) {
+  std::optional<std::string>& constant = columns_[index].constant;
+  if (starts_row_group) {
+    constant = ConstantText(*values);
+  } else if (constant && constant != ConstantText(*values)) {
+    constant.reset();
+  }
+  if (constant) {
+    ARROW_ASSIGN_OR_RAISE(values, Repeated(*constant, values->length, context_.pool()));
+  }
+  return WriteParquetColumn(values, *schema_.stored->field(index), *row_group_,
+                            columns_[index].first_leaf, context_.pool());
 }
 
 int64_t BaseFileWriter::BufferedBytes() const {

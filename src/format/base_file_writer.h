@@ -39,8 +39,14 @@ class BaseFileWriter {
   int64_t rows() const { return rows_; }
 
  private:
+  struct Column {
+    int first_leaf = 0;
+    std::optional<std::string> constant;  // The one string that it has had in this row group.
+  };
+
   // The first rows, if there are any, decide the encodings.
   Status Start(const Chunk& first_rows);
+  Status WriteColumn(int index, ColumnPtr values, bool starts_row_group);
   Status CloseRowGroup();
   int64_t BufferedBytes() const;
 
@@ -50,7 +56,7 @@ class BaseFileWriter {
   std::string partition_;
   std::string name_;
   KeyFooterBuilder key_footer_;
-  std::vector<int> first_leaves_;  // Of each top-level column.
+  std::vector<Column> columns_;
   std::shared_ptr<arrow::io::OutputStream> sink_;
   std::unique_ptr<parquet::ParquetFileWriter> file_;
   parquet::RowGroupWriter* row_group_ = nullptr;

@@ -16,6 +16,7 @@ constexpr const char* kRecordKeyColumn = "_hoodie_record_key";
 constexpr std::array<const char*, 5> kMetaColumns = {kCommitTimeColumn, kSequenceColumn,
                                                      kRecordKeyColumn, "_hoodie_partition_path",
                                                      "_hoodie_file_name"};
+constexpr size_t kKeyPosition = 2;  // Among them.
 // An ordinary boolean column, whose truth makes its row a delete.
 constexpr const char* kIsDeletedColumn = "_hoodie_is_deleted";
 

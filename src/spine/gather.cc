@@ -55,6 +55,7 @@ void CopyFixed(Sources sources, const Picks& picks, Width width, uint8_t* out) {
   }
   for (const Pick& pick : picks.ranges()) {
     const uint8_t* from = values[pick.source] + (pick.row * width);
+    PrefetchAhead(from);
     if (pick.count == 1) {
       std::memcpy(out, from, width);
     } else {
@@ -100,6 +101,7 @@ Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::Memo
   *out++ = 0;
   for (const Pick& pick : picks.ranges()) {
     const int32_t* from = offsets[pick.source] + pick.row;
+    PrefetchAhead(from);
     const int64_t shift = end - from[0];
     end = from[pick.count] + shift;
     for (uint32_t i = 1; i < pick.count; ++i) *out++ = static_cast<int32_t>(from[i] + shift);
@@ -128,6 +130,7 @@ Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
     const int32_t* from = offsets[pick.source] + pick.row;
     const std::span<const uint8_t> rest = texts[pick.source].subspan(from[0]);
     const int64_t size = from[pick.count] - from[0];
+    PrefetchAhead(rest.data());
     if (size <= kShort && rest.size() >= kShort) {
       std::memcpy(out, rest.data(), kShort);
     } else if (size > 0) {

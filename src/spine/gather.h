@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "base/executor.h"
@@ -7,6 +8,12 @@
 #include "spine/chunk.h"
 
 namespace weir {
+
+// A merge reads from more places at once than the processor's own prefetcher can follow, but it
+// reads forward in each. Asking for an address past a buffer's end is harmless.
+inline void PrefetchAhead(const void* at) {
+  __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(at) + 128));
+}
 
 // Consecutive rows of one source.
 struct Pick {

@@ -48,7 +48,10 @@ class RunMerger : public ChunkStream {
         }
       }
       picks.Add(kept, kept_row);
-      bytes += segments_[kept].run->row_bytes[kept_row];
+      const int64_t* row_bytes = &segments_[kept].run->row_bytes[kept_row];
+      PrefetchAhead(row_bytes);
+      PrefetchAhead(keys_[kept][kept_row].data());
+      bytes += *row_bytes;
     }
     return Gather(sources_, picks, executor_, pool_);
   }

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "format/file_names.h"
 #include "support.h"
 #include "table/table_factory.h"
@@ -106,6 +107,24 @@ TEST_F(FileLayoutTest, MergeOnReadFillsOnlySmallFilesWithoutLogs) {
   EXPECT_EQ(Files(".log.").size(), 1U);
   Must(table.Upsert(Rows(10, 1)));
   EXPECT_EQ(BaseSizes().size(), 3U) << "a file with logs is left alone";
+}
+
+TEST_F(FileLayoutTest, AColumnMayStartOrStopBeingConstantWithinARowGroup) {
+  const Table table = Open({.key = {"id"}, .settings = {{"hoodie.parquet.max.file.size", "64K"}}});
+  for (const std::string_view stretches : {"aab?a", "?aabb"}) {
+    std::filesystem::remove_all(root_);
+    std::vector<std::string> json;
+    std::vector<std::string> expected;
+    for (size_t row = 0; row < 2500; ++row) {
+      const char value = stretches[row / 500] == '?' ? "xy"[row % 2] : stretches[row / 500];
+      json.push_back(std::format(R"(["{:04}", "{}"])", row, value));
+      expected.push_back(std::format("{:04} {}", row, value));
+    }
+    const arrow::FieldVector fields = {arrow::field("id", arrow::utf8()),
+                                       arrow::field("v", arrow::utf8())};
+    Must(table.Upsert(InputOf({BatchOf(fields, "[" + Join(json, ",") + "]")})));
+    EXPECT_EQ(RowsOf(table), expected);
+  }
 }
 
 TEST_F(FileLayoutTest, OneRowCostsOneFileGroup) {
