@@ -67,7 +67,12 @@ class AppendHandle {
         data_(scope.context.pool()),
         deletes_(scope.context.pool()),
         typeless_deletes_(scope.context.pool()) {
-    if (scope.snapshot.config.version == 6) name_.instant = slice.instant;
+    if (scope.snapshot.config.version == 6) {
+      // The name has the slice's instant instead of ours, so the token must keep it from being a
+      // rival's too. Each of its three numbers must fit an int.
+      const std::string own = std::exchange(name_.instant, slice.instant);
+      name_.write_token = Concat(scope.number, "-", own.substr(0, 8), "-", own.substr(8));
+    }
     for (const DataFile& log : slice.logs) {
       log_names_.push_back(log.name.ToString());
       if (log.name.instant == name_.instant) name_.log_version = log.name.log_version;

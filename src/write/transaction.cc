@@ -70,6 +70,10 @@ Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
                      Concat("commit ", instant(), " may or may not have happened (",
                             status.message(), "); look for it on the timeline"));
   }
+  if (snapshot_.config.version == 6) {  // There, the completion time is the file's own.
+    const Timeline completed = Timeline::Load(storage, snapshot_.config).ValueOr(Timeline());
+    if (const Instant* own = completed.FindWrite(instant())) instant_ = *own;
+  }
   lock.reset();
   // The commit stands whatever happens now, and Hudi ignores the markers of a completed instant.
   std::ignore = storage.DeleteTree(MarkerFolder(instant()));

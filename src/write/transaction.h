@@ -24,7 +24,8 @@ class Transaction {
 
   const std::string& instant() const { return instant_.time; }
 
-  // Must come before the data file is created, so that a rollback can find it. Thread-safe.
+  // Must come before the data file is created, so that a rollback can find it. The name must be one
+  // that no other write can choose, since an abort deletes the file. Thread-safe.
   Status Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
 
   // Returns the completion time. Fails with kConflict if the table has changed since the snapshot.

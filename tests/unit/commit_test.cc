@@ -76,11 +76,12 @@ class CommitTest : public TableTest,
     }
   }
 
-  // Runs `interfere` just before the next write creates its first data file.
-  Status ChangeWhile(const Table& table, const std::function<void()>& interfere) {
+  // Runs `interfere` just before the next write first makes the storage call `when`.
+  Status ChangeWhile(const Table& table, const std::string& when,
+                     const std::function<void()>& interfere) {
     bool done = false;
     storage_->before_call = [&](const std::string& method, const auto&) {
-      if (method == "Create" && !std::exchange(done, true)) interfere();
+      if (method == when && !std::exchange(done, true)) interfere();
       return Status::OK();
     };
     Status status = Change(table);
@@ -108,19 +109,31 @@ TEST_P(CommitTest, EachDataFileHasItsMarkerFirst) {
   EXPECT_THAT(Files(".marker.", /*in_hoodie=*/true), IsEmpty());
 }
 
-TEST_P(CommitTest, YieldsToARivalThatCommitsFirst) {
+TEST_P(CommitTest, YieldsToARivalThatCommitsFirstAndLeavesItsFilesAlone) {
+  for (const char* when : {"Lock", "Create", "Close"}) {
+    SCOPED_TRACE(when);
+    const Table table = Fresh();
+    const Status status = ChangeWhile(table, when, [&] {
+      Must(Must(Table::Open(root_)).Upsert(Rows(R"([[1, "a", 9], [3, "c", 9]])")));
+    });
+    EXPECT_TRUE(Fails(status, ErrorKind::kConflict, {"try again"}));
+    EXPECT_THAT(RowsOf(table), ElementsAre("1 a 9", "2 b 0", "3 c 9"));
+    Must(Change(table));
+    EXPECT_EQ(RowsOf(table), new_rows_);
+  }
+}
+
+TEST_P(CommitTest, ReportsTheTimesThatTheTimelineHas) {
   const Table table = Fresh();
-  const Status status =
-      ChangeWhile(table, [&] { Must(Must(Table::Open(root_)).Upsert(Rows(R"([[3, "c", 9]])"))); });
-  EXPECT_TRUE(Fails(status, ErrorKind::kConflict, {"try again"}));
-  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 0", "2 b 0", "3 c 9"));
-  Must(Change(table));
-  EXPECT_EQ(RowsOf(table), new_rows_);
+  const WriteResult result = Must(table.Upsert(Rows(R"([[1, "a", 1]])")));
+  const TimelineEntry last = Must(table.Timeline()).back();
+  EXPECT_EQ(result.instant, last.instant);
+  EXPECT_EQ(result.completion_time, last.completion_time);
 }
 
 TEST_P(CommitTest, NoticesAMetadataTableThatAppearsMidway) {
   const Table table = Fresh();
-  const Status status = ChangeWhile(table, [&] {
+  const Status status = ChangeWhile(table, "Create", [&] {
     std::ofstream(root_ / ".hoodie/hoodie.properties", std::ios::app)
         << "hoodie.table.metadata.partitions=files\n";
   });
