@@ -93,7 +93,7 @@ class CsvReader : public arrow::RecordBatchReader {
     for (int column = 0; column < std::ssize(blocks_->names()); ++column) {
       const std::string& name = blocks_->names()[column];
       const auto known = expected.columns->GetFieldByName(name);
-      if (known == nullptr && expected.ignore_other_columns) continue;
+      if (known == nullptr && expected.ignores_other_columns()) continue;
       fields.push_back(arrow::field(name, known != nullptr ? known->type() : arrow::utf8()));
       columns_.push_back(column);
     }
@@ -158,6 +158,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadCsv(InputFile& file,
                                                           const InputExpectation& expected,
                                                           arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(auto blocks, CsvBlocks::Open(file, pool));
+  ARROW_RETURN_NOT_OK(expected.CheckSpelling(blocks->names()));
   return std::make_shared<CsvReader>(std::move(blocks), expected, pool);
 }
 

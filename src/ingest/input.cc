@@ -41,6 +41,7 @@ class ParquetSplitter {
   bool done() const { return next_row_group_ == file_.metadata().num_row_groups(); }
 
   Result<InputSplit> Next(const InputExpectation& expected, Executor& executor) {
+    ARROW_RETURN_NOT_OK(At(name_, expected.CheckSpelling(file_.schema()->field_names())));
     InputSplit split{.name = name_, .first_row = next_row_};
     std::vector<int> row_groups;
     for (int64_t bytes = 0; !done() && bytes < kRunBytes; ++next_row_group_) {
@@ -50,7 +51,7 @@ class ParquetSplitter {
       next_row_ += row_group->num_rows();
     }
     // With none of the expected columns there, the error should be able to list those that are.
-    const bool narrow = expected.ignore_other_columns &&
+    const bool narrow = expected.ignores_other_columns() &&
                         std::ranges::any_of(file_.schema()->fields(), [&](const auto& field) {
                           return expected.columns->GetFieldIndex(field->name()) >= 0;
                         });
@@ -115,6 +116,8 @@ class FileSource : public RowSource {
       });
       ARROW_RETURN_NOT_OK(At(file.name(), Blame(ErrorKind::kInvalidInput, status)));
     }
+    // As numbers, "1.1" and "1.10" would be one key.
+    for (const std::string& path : expected_.identity_paths) row.RuleOut(path, TypeGuess::kDouble);
     expected_.columns = arrow::schema(row.type()->fields());
     return Status::OK();
   }

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
+#include "format/table_schema.h"
 #include "ingest/json_values.h"
 #include "ingest/text_window.h"
 #include "spine/chunk.h"
@@ -41,6 +42,22 @@ class Lines {
   int64_t number_ = 0;
 };
 
+// Keeps the fields that `paths` lead to or through.
+arrow::FieldVector Prune(const arrow::FieldVector& fields, const std::string& prefix,
+                         const std::vector<std::string>& paths) {
+  arrow::FieldVector kept;
+  for (const auto& field : fields) {
+    const std::string path = prefix + field->name();
+    if (std::ranges::count(paths, path) > 0) {
+      kept.push_back(field);
+    } else if (const auto inner = Prune(field->type()->fields(), path + ".", paths);
+               !inner.empty()) {
+      kept.push_back(field->WithType(arrow::struct_(inner)));
+    }
+  }
+  return kept;
+}
+
 class JsonLinesReader : public arrow::RecordBatchReader {
  public:
   JsonLinesReader(std::shared_ptr<arrow::io::InputStream> stream, InputExpectation expected,
@@ -50,8 +67,13 @@ class JsonLinesReader : public arrow::RecordBatchReader {
   Status Start() {
     ARROW_ASSIGN_OR_RAISE(line_, lines_.Next());
     arrow::FieldVector fields = expected_.columns->fields();
-    if (expected_.ignore_other_columns && !line_.empty()) {
-      ARROW_RETURN_NOT_OK(lines_.AtLine(ExpectedMembers().Value(&fields)));
+    if (!line_.empty() && expected_.ignores_other_columns()) {
+      ARROW_RETURN_NOT_OK(lines_.AtLine(DeletePathsOfLine().Value(&delete_paths_)));
+      fields = Prune(fields, "", delete_paths_);
+    } else if (!line_.empty()) {
+      unseen_paths_ = expected_.identity_paths;
+      std::erase_if(unseen_paths_,
+                    [&](const auto& path) { return !TypeAtPath(*expected_.columns, path); });
     }
     row_type_ = std::make_shared<arrow::StructType>(fields);
     return Status::OK();
@@ -63,7 +85,12 @@ class JsonLinesReader : public arrow::RecordBatchReader {
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
-    if (line_.empty()) return Status::OK();
+    if (line_.empty()) {
+      // Rows that landed in the partition of nulls by mistake would duplicate the stored ones.
+      if (unseen_paths_.empty()) return Status::OK();
+      return InvalidInput("no line has the key or partition column ", unseen_paths_[0],
+                          "; add it, as null if that is meant");
+    }
     ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(row_type_, pool_));
     // A short line still takes room in every column.
     const int64_t least_row_bytes = int64_t{8} * row_type_->num_fields();
@@ -77,29 +104,35 @@ class JsonLinesReader : public arrow::RecordBatchReader {
   }
 
  private:
-  Result<arrow::FieldVector> ExpectedMembers() const {
-    ARROW_ASSIGN_OR_RAISE(const auto names, JsonMemberNames(line_));
-    arrow::FieldVector fields = expected_.columns->fields();
-    std::erase_if(fields, [&](const auto& f) { return std::ranges::count(names, f->name()) == 0; });
-    return fields;
+  Result<std::vector<std::string>> DeletePathsOfLine() const {
+    ARROW_ASSIGN_OR_RAISE(const auto present, JsonMemberPaths(line_));
+    ARROW_RETURN_NOT_OK(expected_.CheckSpelling(present));
+    std::vector<std::string> paths = expected_.delete_paths;
+    std::erase_if(paths, [&](const auto& path) { return std::ranges::count(present, path) == 0; });
+    return paths;
   }
 
-  Status AppendLine(arrow::StructBuilder& builder) const {
-    if (expected_.ignore_other_columns) {
-      ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector members, ExpectedMembers());
-      if (members != row_type_->fields()) {
+  Status AppendLine(arrow::StructBuilder& builder) {
+    if (expected_.ignores_other_columns()) {
+      ARROW_ASSIGN_OR_RAISE(const auto paths, DeletePathsOfLine());
+      if (paths != delete_paths_) {
         return InvalidInput(
-            "of the columns ", Join(expected_.columns->field_names(), ", "),
+            "of the columns ", Join(expected_.delete_paths, ", "),
             " it does not have the same as the first line; give all lines the same");
       }
+    } else if (!unseen_paths_.empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto present, JsonMemberPaths(line_));
+      for (const std::string& path : present) std::erase(unseen_paths_, path);
     }
-    return AppendJsonRow(line_, *row_type_, expected_.ignore_other_columns, builder);
+    return AppendJsonRow(line_, *row_type_, expected_.ignores_other_columns(), builder);
   }
 
   Lines lines_;
   InputExpectation expected_;
   arrow::MemoryPool* pool_;
   std::shared_ptr<arrow::StructType> row_type_;
+  std::vector<std::string> delete_paths_;  // Those that the first line has.
+  std::vector<std::string> unseen_paths_;
   std::string_view line_;  // The next one to append.
 };
 

@@ -87,14 +87,27 @@ Status Observe(Value value, ShapeGuess& guess, int depth) {
   return InvalidInput("it mixes objects, arrays and plain values; give it one shape");
 }
 
-Status Append(Value value, const arrow::DataType& type, arrow::ArrayBuilder& builder);
+void CollectPaths(Value object, const std::string& prefix, int depth,
+                  std::vector<std::string>& paths) {
+  for (auto member : object.get_object()) {
+    paths.push_back(prefix + std::string(member.unescaped_key().value()));
+    Value value = member.value();
+    if (value.type() == json_type::object && depth < avro::kMaxNesting) {
+      CollectPaths(value, paths.back() + ".", depth + 1, paths);
+    }
+  }
+}
 
 enum class Others : uint8_t { kRefuse, kIgnoreMetaColumns, kIgnore };
+
+Status Append(Value value, const arrow::DataType& type, arrow::ArrayBuilder& builder,
+              Others others = Others::kRefuse);
 
 Status AppendStruct(Value value, const arrow::StructType& type, Others others,
                     arrow::StructBuilder& builder) {
   const int64_t row = builder.length();
   ARROW_RETURN_NOT_OK(builder.Append());
+  const Others inner = others == Others::kIgnore ? others : Others::kRefuse;
   int index = -1;
   for (auto member : value.get_object()) {
     const std::string_view name = member.unescaped_key();
@@ -107,7 +120,8 @@ Status AppendStruct(Value value, const arrow::StructType& type, Others others,
     }
     arrow::ArrayBuilder& field = *builder.field_builder(index);
     if (field.length() > row) return InvalidInput(Quoted(name), " occurs twice; drop one");
-    ARROW_RETURN_NOT_OK(InColumn(name, Append(member.value(), *type.field(index)->type(), field)));
+    ARROW_RETURN_NOT_OK(
+        InColumn(name, Append(member.value(), *type.field(index)->type(), field, inner)));
   }
   for (int i = 0; i < type.num_fields(); ++i) {
     arrow::ArrayBuilder& field = *builder.field_builder(i);
@@ -134,7 +148,8 @@ Status AppendList(Value value, const arrow::DataType& type, arrow::ListBuilder& 
   return Status::OK();
 }
 
-Status Append(Value value, const arrow::DataType& type, arrow::ArrayBuilder& builder) {
+Status Append(Value value, const arrow::DataType& type, arrow::ArrayBuilder& builder,
+              Others others) {
   if (value.is_null()) return builder.AppendNull();
   const json_type kind = value.type();
   if (kind != json_type::object && kind != json_type::array) {
@@ -148,7 +163,7 @@ Status Append(Value value, const arrow::DataType& type, arrow::ArrayBuilder& bui
                      static_cast<arrow::MapBuilder&>(builder));
   }
   if (kind == json_type::object && type.id() == Type::STRUCT) {
-    return AppendStruct(value, static_cast<const arrow::StructType&>(type), Others::kRefuse,
+    return AppendStruct(value, static_cast<const arrow::StructType&>(type), others,
                         static_cast<arrow::StructBuilder&>(builder));
   }
   return InvalidInput("it is ", type, " and cannot take an ",
@@ -161,13 +176,13 @@ Status ObserveJsonRow(std::string_view padded, ShapeGuess& row) {
   return WithRow(padded, [&](Value object) { return Observe(object, row, 0); });
 }
 
-Result<std::vector<std::string>> JsonMemberNames(std::string_view padded) {
-  std::vector<std::string> names;
+Result<std::vector<std::string>> JsonMemberPaths(std::string_view padded) {
+  std::vector<std::string> paths;
   ARROW_RETURN_NOT_OK(WithRow(padded, [&](Value object) {
-    for (auto member : object.get_object()) names.emplace_back(member.unescaped_key().value());
+    CollectPaths(object, "", 0, paths);
     return Status::OK();
   }));
-  return names;
+  return paths;
 }
 
 Status AppendJsonRow(std::string_view padded, const arrow::StructType& row_type, bool ignore_others,

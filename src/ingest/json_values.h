@@ -15,8 +15,8 @@ namespace weir {
 // Adds an object's members to the guess for a row.
 Status ObserveJsonRow(std::string_view padded, ShapeGuess& row);
 
-// The names of an object's members.
-Result<std::vector<std::string>> JsonMemberNames(std::string_view padded);
+// The names of an object's members, and the dotted paths of those of the objects in it.
+Result<std::vector<std::string>> JsonMemberPaths(std::string_view padded);
 
 // Appends an object to a builder of `row_type`. A member that is missing is null. One that the type
 // lacks is an error, unless it is a meta column or `ignore_others` is set.

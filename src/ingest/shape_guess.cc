@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 
+#include "base/text.h"
 #include "format/table_schema.h"
 
 namespace weir {
@@ -13,6 +14,16 @@ ShapeGuess& ShapeGuess::Field(std::string_view name) {
     throw std::length_error("there are more than 10,000 columns or fields; are they data?");
   }
   return *(fields_[order_.emplace_back(name)] = std::make_unique<ShapeGuess>());
+}
+
+void ShapeGuess::RuleOut(std::string_view path, TypeGuess::Candidate candidate) {
+  ShapeGuess* guess = this;
+  for (const std::string& name : Split(path, '.')) {
+    const auto found = guess->fields_.find(name);
+    if (found == guess->fields_.end()) return;
+    guess = found->second.get();
+  }
+  guess->scalar_.RuleOut(candidate);
 }
 
 std::shared_ptr<arrow::DataType> ShapeGuess::type() const {

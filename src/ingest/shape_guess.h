@@ -20,6 +20,9 @@ class ShapeGuess {
   // Of an object. Fields keep the order in which they first appear.
   ShapeGuess& Field(std::string_view name);
 
+  // For the field at a dotted path, if there is one.
+  void RuleOut(std::string_view path, TypeGuess::Candidate candidate);
+
   // A string, for a value that has only ever been null.
   std::shared_ptr<arrow::DataType> type() const;
 

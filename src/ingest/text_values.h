@@ -35,6 +35,11 @@ class TypeGuess {
   // `allowed` is what the value's form leaves possible, as when JSON has it in quotes.
   void Observe(std::string_view text, unsigned allowed = kAny);
 
+  // Call it after the last value.
+  void RuleOut(Candidate candidate) {
+    if (candidates_ != kAny) candidates_ &= ~unsigned{candidate};
+  }
+
   // A string, if nothing narrower fits or there was no value.
   std::shared_ptr<arrow::DataType> type() const;
 

@@ -69,9 +69,13 @@ Result<std::optional<BatchFeed::OpenSplit>> BatchFeed::Claim() {
 
 Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open) const {
   arrow::RecordBatchVector parts;
-  for (int64_t bytes = 0; bytes < kMinBatchBytes && parts.size() < kMaxJoinedBatches;) {
-    std::shared_ptr<arrow::RecordBatch> batch = std::exchange(open.rest, nullptr);
-    if (batch == nullptr && open.split.batches != nullptr) {
+  const size_t most_parts = open.can_join ? kMaxJoinedBatches : 1;
+  for (int64_t bytes = 0; bytes < kMinBatchBytes && parts.size() < most_parts;) {
+    std::shared_ptr<arrow::RecordBatch> batch;
+    if (!open.unused.empty()) {
+      batch = std::move(open.unused.front());
+      open.unused.pop_front();
+    } else if (open.split.batches != nullptr) {
       ARROW_RETURN_NOT_OK(open.split.batches->ReadNext(&batch));
     }
     if (batch == nullptr) {
@@ -85,13 +89,19 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open
     if (pieces > 1 && rows > 1) {
       const int64_t taken = arrow::bit_util::CeilDiv(rows, pieces);
       parts.push_back(batch->Slice(0, taken));
-      open.rest = batch->Slice(taken);
+      open.unused.push_front(batch->Slice(taken));
       break;
     }
     parts.push_back(std::move(batch));
     bytes += size;
   }
-  if (parts.size() > 1) return arrow::ConcatenateRecordBatches(parts, pool_);
+  if (parts.size() > 1) {
+    auto joined = arrow::ConcatenateRecordBatches(parts, pool_);
+    if (joined.ok()) return joined;
+    // Arrow cannot join dictionaries that hold a null, or that outgrow their index type.
+    open.can_join = false;
+    open.unused.insert(open.unused.begin(), parts.begin() + 1, parts.end());
+  }
   return parts.empty() ? nullptr : parts[0];
 }
 

@@ -31,7 +31,8 @@ class BatchFeed {
   struct OpenSplit {
     InputSplit split;  // Its `first_row` advances.
     int64_t arrival = 0;
-    std::shared_ptr<arrow::RecordBatch> rest;  // Of a batch that was too large.
+    std::deque<std::shared_ptr<arrow::RecordBatch>> unused;  // Read, but not handed out yet.
+    bool can_join = true;
   };
 
   // Waits for a split that no other thread is reading.

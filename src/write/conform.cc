@@ -11,10 +11,6 @@
 namespace weir {
 namespace {
 
-bool IsRootOfAny(const std::vector<std::string>& paths, const std::string& column) {
-  return std::ranges::any_of(paths, [&](const auto& path) { return RootOfPath(path) == column; });
-}
-
 // On failure, finds the first bad row by halving: the checks work on whole columns.
 Result<ColumnPtr> ConvertOrBlame(const std::shared_ptr<arrow::Array>& column,
                                  const arrow::Field& field, arrow::MemoryPool* pool) {
@@ -44,74 +40,90 @@ Status CheckNames(const arrow::Schema& input, const InputExpectation& expected) 
       if (input.GetFieldIndex(name) >= 0) continue;
       return InvalidInput("column ", name, " occurs twice; drop one");
     }
-    if (!expected.ignore_other_columns && !IsMetaColumn(name)) {
+    if (!expected.ignores_other_columns() && !IsMetaColumn(name)) {
       return InvalidInput("column ", Quoted(name), " is not in the table; drop or rename it. ",
                           "The table takes ", Join(expected.columns->field_names(), ", "));
     }
   }
-  return Status::OK();
+  return expected.CheckSpelling(input.field_names());
 }
 
 Status CheckKeyIsThere(const arrow::Schema& input, const TableConfig& config) {
   for (const std::string& path : config.key) {
-    if (!input.GetAllFieldIndices(RootOfPath(path)).empty()) continue;
+    if (TypeAtPath(input, path) != nullptr) continue;
     return InvalidInput("there is no key column ", Quoted(path), "; the columns are ",
                         Join(input.field_names(), ", "));
   }
   return Status::OK();
 }
 
-}  // namespace
+using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
 
-InputExpectation ExpectInput(const Snapshot& snapshot, Operation operation) {
-  const TableConfig& config = snapshot.config;
-  arrow::FieldVector fields;
-  for (const auto& field : snapshot.schema.data->fields()) {
-    const std::string& name = field->name();
-    if (operation != Operation::kDelete) {
-      fields.push_back(field);
-    } else if (IsRootOfAny(config.key, name) || IsRootOfAny(config.partition, name) ||
-               IsRootOfAny(config.ordering, name)) {
-      fields.push_back(field->WithNullable(true));
-    }
-  }
-  if (operation != Operation::kDelete &&
-      snapshot.schema.data->GetFieldIndex(kIsDeletedColumn) < 0) {
-    fields.push_back(arrow::field(kIsDeletedColumn, arrow::boolean()));
-  }
-  return {arrow::schema(std::move(fields)), operation == Operation::kDelete};
-}
-
-Result<std::shared_ptr<arrow::RecordBatch>> Conform(const arrow::RecordBatch& input,
-                                                    const Snapshot& snapshot, Operation operation,
-                                                    arrow::MemoryPool* pool) {
-  const InputExpectation expected = ExpectInput(snapshot, operation);
-  ARROW_RETURN_NOT_OK(CheckKeyIsThere(*input.schema(), snapshot.config));
-  ARROW_RETURN_NOT_OK(CheckNames(*input.schema(), expected));
+Result<BatchPtr> ConformDelete(const arrow::RecordBatch& input, const InputExpectation& expected,
+                               arrow::MemoryPool* pool) {
   arrow::FieldVector fields;
   arrow::ArrayDataVector columns;
+  for (const std::string& path : expected.delete_paths) {
+    ARROW_ASSIGN_OR_RAISE(const ColumnPtr column, ColumnAtPath(input, path, pool));
+    if (column == nullptr) continue;
+    fields.push_back(arrow::field(path, TypeAtPath(*expected.columns, path)));
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(),
+                          ConvertOrBlame(arrow::MakeArray(column), *fields.back(), pool));
+  }
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), input.num_rows(),
+                                  std::move(columns));
+}
+
+Result<BatchPtr> ConformRows(const arrow::RecordBatch& input, const InputExpectation& expected,
+                             arrow::MemoryPool* pool) {
+  arrow::ArrayDataVector columns;
   for (const auto& field : expected.columns->fields()) {
+    const bool is_flag = field->name() == kIsDeletedColumn;
+    if (is_flag && field->type()->id() != arrow::Type::BOOL) {
+      return InvalidInput("column ", kIsDeletedColumn, " must be boolean, not ", *field->type());
+    }
     std::shared_ptr<arrow::Array> column = input.GetColumnByName(field->name());
-    if (column == nullptr && operation == Operation::kDelete) continue;
-    if (column == nullptr && field->name() != kIsDeletedColumn) {
+    if (column == nullptr && !is_flag) {
       return InvalidInput("the table's column ", field->name(), " is missing. A write replaces ",
                           "whole rows, so add it, with nulls if need be");
     }
     if (column == nullptr) {
-      ARROW_ASSIGN_OR_RAISE(
-          column, field->nullable() ? arrow::MakeArrayOfNull(field->type(), input.num_rows(), pool)
-                                    : arrow::MakeArrayFromScalar(arrow::BooleanScalar(false),
-                                                                 input.num_rows(), pool));
+      const auto unset = field->nullable() ? arrow::BooleanScalar() : arrow::BooleanScalar(false);
+      ARROW_ASSIGN_OR_RAISE(column, arrow::MakeArrayFromScalar(unset, input.num_rows(), pool));
     }
     ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), ConvertOrBlame(column, *field, pool));
-    fields.push_back(field);
   }
-  if (const auto flag = expected.columns->GetFieldByName(kIsDeletedColumn);
-      flag != nullptr && flag->type()->id() != arrow::Type::BOOL) {
-    return InvalidInput("column ", kIsDeletedColumn, " must be boolean, not ", *flag->type());
+  return arrow::RecordBatch::Make(expected.columns, input.num_rows(), std::move(columns));
+}
+
+}  // namespace
+
+InputExpectation ExpectInput(const Snapshot& snapshot, Operation operation) {
+  const TableConfig& config = snapshot.config;
+  InputExpectation expected{.identity_paths = config.key};
+  std::ranges::copy(config.partition, std::back_inserter(expected.identity_paths));
+  arrow::FieldVector fields = snapshot.schema.data->fields();
+  if (operation == Operation::kDelete) {
+    std::set<std::string> paths(expected.identity_paths.begin(), expected.identity_paths.end());
+    paths.insert(config.ordering.begin(), config.ordering.end());
+    expected.delete_paths.assign(paths.begin(), paths.end());
+    std::erase_if(fields, [&](const auto& field) {
+      return std::ranges::find(paths, field->name(), RootOfPath) == paths.end();
+    });
+  } else if (snapshot.schema.data->GetFieldIndex(kIsDeletedColumn) < 0) {
+    fields.push_back(arrow::field(kIsDeletedColumn, arrow::boolean()));
   }
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), input.num_rows(),
-                                  std::move(columns));
+  expected.columns = arrow::schema(std::move(fields));
+  return expected;
+}
+
+Result<BatchPtr> Conform(const arrow::RecordBatch& input, const Snapshot& snapshot,
+                         Operation operation, arrow::MemoryPool* pool) {
+  const InputExpectation expected = ExpectInput(snapshot, operation);
+  ARROW_RETURN_NOT_OK(CheckNames(*input.schema(), expected));
+  ARROW_RETURN_NOT_OK(CheckKeyIsThere(*input.schema(), snapshot.config));
+  return operation == Operation::kDelete ? ConformDelete(input, expected, pool)
+                                         : ConformRows(input, expected, pool);
 }
 
 }  // namespace weir

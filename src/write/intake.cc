@@ -102,7 +102,12 @@ class Intake {
           LacksOrdering(versions, row, config_.ordering.size());
     }
     Register(local, RowCount(versions));
-    for (Placement& placement : placements) placement.shard = local[placement.shard].second.shard;
+    for (uint32_t row = 0; row < RowCount(versions); ++row) {
+      const uint32_t shard = placements[row].shard = local[placements[row].shard].second.shard;
+      if (IsDelete(ops[row]) && LacksOrdering(versions, row, config_.ordering.size())) {
+        placements.push_back({UnorderedDeletesOf(shard), row});
+      }
+    }
     return placements;
   }
 

@@ -17,10 +17,14 @@ struct Destination {
   auto operator<=>(const Destination&) const = default;
 };
 
+// A delete without an ordering value always takes effect, even if a later row of the input
+// supersedes it. So such rows are also kept in a shard of their own, beside their destination's.
+constexpr uint32_t UnorderedDeletesOf(uint32_t shard) { return shard | 1U << 31; }
+
 struct InputShard {
   uint32_t shard = 0;
   bool has_deletes = false;
-  bool has_unordered_deletes = false;  // Ones that lack an ordering value.
+  bool has_unordered_deletes = false;
 };
 
 // The checked input as versions, whose payload is the data columns, or nothing for a delete.

@@ -1,6 +1,7 @@
 #include "write/router.h"
 
 #include "spine/gather.h"
+#include "write/intake.h"
 #include "write/key_lookup.h"
 
 namespace weir {
@@ -8,6 +9,35 @@ namespace {
 
 // Logs and unsorted base files are read once for each chunk, so chunks are large.
 constexpr int64_t kLookupChunkBytes = 64 << 20;
+
+// Tells which keys a sorted stream has, when asked in key order.
+class KeyCursor {
+ public:
+  explicit KeyCursor(std::unique_ptr<ChunkStream> stream) : stream_(std::move(stream)) {}
+
+  Result<bool> Has(std::string_view key) {
+    while (stream_ != nullptr) {
+      row_ = keys_.Seek(key, row_, rows_);
+      if (row_ < rows_) return keys_[row_] == key;
+      ARROW_ASSIGN_OR_RAISE(chunk_, stream_->Next());
+      if (chunk_) {
+        keys_ = Strings(*(*chunk_)[kKeyColumn]);
+        row_ = 0;
+        rows_ = RowCount(*chunk_);
+      } else {
+        stream_ = nullptr;
+      }
+    }
+    return false;
+  }
+
+ private:
+  std::unique_ptr<ChunkStream> stream_;
+  std::optional<Chunk> chunk_;
+  Strings keys_;
+  int64_t row_ = 0;
+  int64_t rows_ = 0;
+};
 
 class ChunkRouter {
  public:
@@ -20,19 +50,29 @@ class ChunkRouter {
         placements_(PoolAllocator<Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
-  Status Route(RoutedChanges& out, int64_t arrival) {
+  Status Route(KeyCursor& unordered_deletes, RoutedChanges& out, int64_t arrival) {
     ARROW_ASSIGN_OR_RAISE(const KeyStates found,
                           LookUpKeys(context_, snapshot_, slices_, incoming_));
     Chunk routed = incoming_;
     const int64_t rows = RowCount(incoming_);
     ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
     auto* ops = routed[kOpColumn]->GetMutableValues<RowOp>(1);
+    const Strings keys(*incoming_[kKeyColumn]);
     auto end = found.states.begin();
     for (uint32_t row = 0; row < rows; ++row) {
       const auto begin = end;
       while (end != found.states.end() && end->key == row) ++end;
-      ops[row] = Decide(row, {begin, end});
-      PickOrdering(row, {begin, end}, found);
+      const std::span<const KeyState> states(begin, end);
+      ARROW_ASSIGN_OR_RAISE(const bool is_erased, unordered_deletes.Has(keys[row]));
+      const bool overrules =
+          is_erased && std::ranges::any_of(states, &KeyState::live) &&
+          (IsUnordered(row) || !std::ranges::all_of(states, &KeyState::incoming_wins));
+      if (overrules) {
+        ops[row] = Overrule(row, states, found);
+      } else {
+        ops[row] = Decide(row, states);
+        ordering_picks_.Add(0, row);
+      }
     }
     ARROW_RETURN_NOT_OK(ReplaceOrdering(found, routed));
     for (const Placement& placement : placements_) {
@@ -56,8 +96,10 @@ class ChunkRouter {
       }
       return is_delete ? RowOp::kDelete : RowOp::kUpdate;
     }
-    // Deleting what is not there matters only for the ordering value that it leaves behind.
-    const bool is_idle = is_delete && (snapshot_.config.ordering.empty() || IsUnordered(row));
+    // Deleting what is not there matters only for the ordering value that it leaves in a log.
+    const TableConfig& config = snapshot_.config;
+    const bool is_idle =
+        is_delete && (!config.merge_on_read() || config.ordering.empty() || IsUnordered(row));
     if (!is_idle && std::ranges::all_of(states, &KeyState::incoming_wins)) {
       const std::optional<uint32_t> home = HomeOfDeadKey(states);
       const auto new_keys = static_cast<uint32_t>(slices_.size());
@@ -76,11 +118,12 @@ class ChunkRouter {
     return std::nullopt;
   }
 
-  // A delete without an ordering value takes that of the row that it deletes. Hudi's unconditional
-  // delete would do, but 1.0.2 cannot read a log in which such a key comes back.
-  void PickOrdering(uint32_t row, std::span<const KeyState> states, const KeyStates& found) {
-    if (states.empty() || !IsDelete(OpsOf(incoming_)[row]) || !IsUnordered(row)) {
-      return ordering_picks_.Add(0, row);
+  // For a live key that the input deletes without an ordering value. The row, which is that delete
+  // or an older row after it, takes the stored row's ordering value and so wins. Hudi's
+  // unconditional delete would do, but 1.0.2 cannot read a log in which such a key comes back.
+  RowOp Overrule(uint32_t row, std::span<const KeyState> states, const KeyStates& found) {
+    for (const KeyState& state : states) {
+      if (state.live) placements_.push_back({state.slice, row});
     }
     const MergeRule rule = snapshot_.merge_rule();
     const KeyState* top = states.data();
@@ -92,6 +135,10 @@ class ChunkRouter {
     }
     ordering_picks_.Add(1 + top->top_chunk, top->top_row);
     borrows_ordering_ = true;
+    // As if they were two writes: an older row loses to a delete in a log, but a rewrite inserts
+    // it.
+    const bool deletes = IsDelete(OpsOf(incoming_)[row]) || snapshot_.config.merge_on_read();
+    return deletes ? RowOp::kDelete : RowOp::kUpdate;
   }
 
   Status ReplaceOrdering(const KeyStates& found, Chunk& routed) const {
@@ -123,10 +170,12 @@ Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snaps
   RoutedChanges routed{
       .spine = std::make_shared<Spine>(/*supersedes=*/nullptr, *context.executor, context.pool()),
       .has_deletes = std::vector<bool>(slices.size())};
+  KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), kChunkBytes));
   int64_t arrival = 0;
   ARROW_RETURN_NOT_OK(
       ForEachChunk(*changes.Scan(shard, kLookupChunkBytes), [&](const Chunk& chunk) {
-        return ChunkRouter(context, snapshot, slices, chunk).Route(routed, arrival++);
+        return ChunkRouter(context, snapshot, slices, chunk)
+            .Route(unordered_deletes, routed, arrival++);
       }));
   return routed;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "storage/context.h"
+#include "write/input_expectation.h"
 
 namespace weir {
 
@@ -14,12 +15,6 @@ struct InputSplit {
   std::string name;       // Of its file, for messages.
   int64_t first_row = 0;  // How many rows of that file come before it.
   std::shared_ptr<arrow::RecordBatchReader> batches;
-};
-
-// What the table says about the input, for formats that carry no types.
-struct InputExpectation {
-  std::shared_ptr<arrow::Schema> columns;  // Null for a new table.
-  bool ignore_other_columns = false;
 };
 
 // What stands behind an Input.

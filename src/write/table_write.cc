@@ -78,7 +78,7 @@ Result<WriteResult> RunAndCommit(const Context& context, const Snapshot& snapsho
   result.files_written = std::ssize(commit.stats);
   if (!plan.appends_blindly) {
     result.inserted = counts.inserts;
-    if (operation != Operation::kAppend) {
+    if (operation != Operation::kAppend || counts.updates + counts.deletes > 0) {
       result.updated = counts.updates;
       result.deleted = counts.deletes;
     }
@@ -98,8 +98,10 @@ Result<WriteResult> Write(const Context& context, const Options& options,
   const WriteResult nothing{.inserted = 0, .updated = 0, .deleted = 0};
   if (!HasSchema(stored) && operation == Operation::kDelete) return nothing;
 
-  ARROW_RETURN_NOT_OK(source.Start(
-      context, stored && HasSchema(stored) ? ExpectInput(*stored, operation) : InputExpectation()));
+  InputExpectation expected{.identity_paths = options.table.key};
+  std::ranges::copy(options.table.partition_by, std::back_inserter(expected.identity_paths));
+  if (stored && HasSchema(stored)) expected = ExpectInput(*stored, operation);
+  ARROW_RETURN_NOT_OK(source.Start(context, expected));
   BatchFeed feed(source, context.pool());
   ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
   if (!first) return nothing;

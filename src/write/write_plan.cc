@@ -77,7 +77,8 @@ class Planner {
       return Unsupported("the table has a bucket index whose settings it does not record");
     }
     if (slices.empty()) return PlanNewFiles(target);
-    if (operation_ == Operation::kAppend && !target.input.has_deletes) {
+    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));
+    if (skips_lookup) {
       const RoutedChanges none{.has_deletes = std::vector<bool>(slices.size())};
       return Distribute(target, slices, none, {input_, target.input.shard});
     }
@@ -85,6 +86,17 @@ class Planner {
   }
 
  private:
+  // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
+  // find it twice if an append put it into another.
+  Result<bool> CanSkipLookup(const InputShard& input, std::span<const FileSlice> slices) const {
+    if (operation_ != Operation::kAppend || input.has_deletes) return false;
+    for (const FileSlice& slice : slices) {
+      ARROW_ASSIGN_OR_RAISE(const bool has_deletes, HasDeleteBlock(context_, snapshot_, slice));
+      if (has_deletes) return false;
+    }
+    return true;
+  }
+
   WritePlan PlanNewFiles(const Target& target) const {
     if (operation_ == Operation::kDelete) return {};
     return {
@@ -109,16 +121,17 @@ class Planner {
       if (is_own) own = &slice;
     }
     if (own == nullptr) return PlanNewFiles(target);
-    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, NeedsStoredOrdering(target.input, *own));
+    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, BucketNeedsLookup(target.input, *own));
     if (needs_lookup) return PlanWithLookup(target, {own, 1});
     return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
                      .appends_blindly = config_.merge_on_read()};
   }
 
-  // A bucket's log takes rows blindly, except where Hudi's releases would then disagree on what a
-  // delete does. docs/format.md has the cases.
-  Result<bool> NeedsStoredOrdering(const InputShard& input, const FileSlice& slice) const {
-    if (!config_.merge_on_read() || config_.ordering.empty()) return false;
+  // A bucket takes rows blindly. But a delete may depend on the stored row, or may not be worth a
+  // rewrite, and Hudi's releases disagree on some that lose. docs/format.md has the cases.
+  Result<bool> BucketNeedsLookup(const InputShard& input, const FileSlice& slice) const {
+    if (!config_.merge_on_read()) return input.has_deletes;
+    if (config_.ordering.empty()) return false;
     if (input.has_unordered_deletes) return true;
     const arrow::Type::type type = TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
     const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;

@@ -74,7 +74,18 @@ FOR_AN_EXISTING_TABLE = [
     ("fine.csv", HEADER + b"b,1,x,1.001\n", ["row 2", "column fare"]),
     ("extra.parquet", parquet(rows(tip=[1, 2])), ["'tip'", "not in the table"]),
     ("extra.jsonl", b'{"id":"a","ts":1,"tip":1}\n', ["line 1", "'tip'"]),
+    ("no_city.jsonl", b'{"id":"a","ts":2}\n', ["partition column city"]),
     ("missing.csv", b"id,ts,city\na,1,x\n", ["column fare is missing"]),
+]
+FOR_A_DELETE = [
+    ("case.csv", b"id,City\na,y\n", ["'City'", "spelt city"]),
+    ("space.csv", b"id, ts\na,0\n", ["' ts'", "spelt ts"]),
+    ("case.jsonl", b'{"id":"a","TS":0}\n', ["'TS'"]),
+    ("case.parquet", parquet(rows(city=None, CITY=["y", "y"])), ["'CITY'"]),
+    ("case.arrow", to_stream(rows(city=None, CITY=["y", "y"])), ["'CITY'"]),
+    ("uneven.jsonl", b'{"id":"a"}\n{"id":"b","city":"y"}\n', ["line 2", "same"]),
+    ("no_key.csv", b"city\nx\n", ["no key column 'id'"]),
+    ("no_key.jsonl", b'{"name":"a"}\n', ["no key column 'id'"]),
 ]
 FOR_A_NEW_TABLE = [
     ("name.csv", b"id,ts,city,Order Date\na,1,x,1\n", ["'Order Date'", "rename"]),
@@ -103,6 +114,13 @@ def test_an_existing_table_is_left_alone(name, content, words):
     Path(name).write_bytes(content)
     Path("good.csv").write_bytes(HEADER)
     assert_refused("upsert", "t", "good.csv", name, words=[name, *words])
+
+
+@cases(FOR_A_DELETE)
+def test_a_delete_is_never_wider_than_was_meant(name, content, words):
+    write("upsert", "t", rows(), *SHAPE)
+    Path(name).write_bytes(content)
+    assert_refused("delete", "t", name, words=[name, *words])
 
 
 @cases(FOR_ANY_TABLE, FOR_A_NEW_TABLE)

@@ -116,3 +116,18 @@ def test_a_delete_searches_the_partitions_that_its_input_leaves_open(keys, left)
     write("upsert", "t", rows, "--key", "id", "--partition-by", "a,b")
     weir("delete", "t", "-", stdin=keys)
     assert sorted(f"{row['a']}{row['b']}" for row in read("t").to_pylist()) == left
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "arrow"])
+def test_a_delete_needs_only_the_nested_key(kind):
+    rows = pa.table({"a": [{"id": n, "city": "x", "note": "y"} for n in (1, 2)]})
+    write("upsert", "t", rows, "--key", "a.id", "--partition-by", "a.city")
+    key = {"a": {"id": 1, "other": True}}
+    stdin = json.dumps(key).encode() if kind == "jsonl" else to_stream(pa.Table.from_pylist([key]))
+    weir("delete", "t", "-", stdin=stdin)
+    assert read("t").equals(rows[1:])
+
+
+def test_keys_that_differ_as_text_stay_different():
+    weir("upsert", "t", "-", "--key", "id", stdin=b"id,v\n1.1,1.1\n1.10,1.10\n")
+    assert read("t").to_pydict() == {"id": ["1.1", "1.10"], "v": [1.1, 1.1]}

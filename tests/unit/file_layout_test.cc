@@ -170,6 +170,22 @@ TEST_F(FileLayoutTest, BucketsAndAppendsOpenNoDataFile) {
   }
 }
 
+TEST_F(FileLayoutTest, ADeletedKeyComesBackToTheGroupWhoseBaseFileHasIt) {
+  const Table table = OpenWith(TableType::kMergeOnRead);
+  Must(table.Append(Rows(0, 2)));
+  Must(table.Delete(Rows(0, 2)));
+  Must(table.Upsert(Rows(0, 1)));
+  Must(table.Append(Rows(1, 1)));
+  EXPECT_EQ(CountRows(table), 2);
+  EXPECT_EQ(Files(".parquet").size(), 1U);
+}
+
+TEST_F(FileLayoutTest, DeletingAnAbsentKeyRewritesNothing) {
+  const Table table = Open({.key = {"id"}, .table_type = TableType::kCopyOnWrite, .buckets = 1});
+  Must(table.Append(Rows(0, 2)));
+  EXPECT_EQ(Must(table.Delete(Rows(5, 1))).instant, "");
+}
+
 TEST_F(FileLayoutTest, ADeleteRemovesEveryCopyThatAnAppendMade) {
   const Table table = OpenWith(TableType::kMergeOnRead, {{"hoodie.parquet.small.file.limit", "0"}});
   for (int i = 0; i < 2; ++i) Must(table.Append(Rows(0, 3)));

@@ -37,12 +37,21 @@ class Model {
 
   Counts Apply(const std::vector<Event>& events) {
     std::map<Key, Event> winners;
+    std::map<Key, Event> unordered_deletes;
     for (const Event& event : events) {
       const auto [known, is_new] = winners.try_emplace({event.part, event.id}, event);
       if (Beats(event, known->second)) known->second = event;
+      if (!event.ts) unordered_deletes[known->first] = event;
     }
     Counts counts;
-    for (const auto& [key, event] : winners) ApplyOne(key, event, counts);
+    for (const auto& [key, event] : winners) {
+      const std::optional<int64_t> before = LiveValue(key);
+      if (unordered_deletes.contains(key)) ApplyOne(key, unordered_deletes[key]);
+      ApplyOne(key, event);
+      const std::optional<int64_t> after = LiveValue(key);
+      if (before != after)
+        ++(!before ? counts.inserted : (after ? counts.updated : counts.deleted));
+    }
     return counts;
   }
 
@@ -63,17 +72,21 @@ class Model {
     return !variant_.event_time || !later.ts || !earlier.ts || later.ts >= earlier.ts;
   }
 
-  void ApplyOne(const Key& key, Event event, Counts& counts) {
+  // No two events have the same value.
+  std::optional<int64_t> LiveValue(const Key& key) const {
+    const auto found = stored_.find(key);
+    if (found == stored_.end() || found->second.is_delete) return std::nullopt;
+    return found->second.value;
+  }
+
+  void ApplyOne(const Key& key, Event event) {
     const auto found = stored_.find(key);
     const bool is_known = found != stored_.end();
     if (is_known && !Beats(event, found->second)) return;
-    const bool was_live = is_known && !found->second.is_delete;
     if (!event.is_delete) {
-      ++(was_live ? counts.updated : counts.inserted);
       stored_[key] = event;
       return;
     }
-    counts.deleted += was_live ? 1 : 0;
     // Only a log remembers a delete, and only a bucket's log one of a key that it never had.
     if (variant_.type == TableType::kMergeOnRead && (is_known || (variant_.buckets && event.ts))) {
       if (!event.ts) event.ts = found->second.ts;

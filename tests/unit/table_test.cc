@@ -159,6 +159,38 @@ TEST_F(TableTest, KeyOrderingAndPartitionMayBeNested) {
               ElementsAre("a v.p=x 0", "b v.p=x 0"));
 }
 
+TEST_F(TableTest, ADeleteWithoutOrderingHoldsWhateverFollowsItInTheInput) {
+  const auto rows = [](std::string_view json) {
+    return InputOf({BatchOf({arrow::field("id", arrow::utf8()), arrow::field("ts", arrow::int64()),
+                             arrow::field(kIsDeletedColumn, arrow::boolean())},
+                            json)});
+  };
+  for (const TableType type : {TableType::kMergeOnRead, TableType::kCopyOnWrite}) {
+    std::filesystem::remove_all(root_);
+    const Table table = Open({.key = {"id"}, .ordering_by = {"ts"}, .table_type = type});
+    Must(table.Upsert(rows(R"([["a", 5, false], ["b", 5, false], ["c", 5, false]])")));
+    Must(
+        table.Upsert(rows(R"([["a", null, true], ["a", 1, true], ["b", null, true], ["b", 1, false],
+                               ["c", null, true], ["c", 6, false]])")));
+    using Rows = std::vector<std::string>;
+    EXPECT_EQ(RowsOf(table, {.columns = {"id", "ts"}}),
+              type == TableType::kMergeOnRead ? Rows({"c 6"}) : Rows({"b 1", "c 6"}));
+  }
+}
+
+TEST_F(TableTest, BatchesMayHaveDictionariesThatCannotBeJoined) {
+  const auto batch = [](int id, std::string_view words) {
+    const auto values = Must(arrow::DictionaryArray::FromArrays(ArrayOf(arrow::int8(), "[0]"),
+                                                                ArrayOf(arrow::utf8(), words)));
+    return Must(BatchOf({arrow::field("id", arrow::int32())}, "[[" + std::to_string(id) + "]]")
+                    ->AddColumn(1, "v", values));
+  };
+  const Table table = Open({.key = {"id"}});
+  Must(table.Upsert(
+      InputOf({batch(1, R"(["a", null])"), batch(2, R"(["b", null])"), batch(1, R"(["c"])")})));
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 c", "2 b"));
+}
+
 TEST_F(TableTest, CommitTimeOrderingIgnoresTheOrderingColumn) {
   for (const bool by_commit : {true, false}) {
     std::filesystem::remove_all(root_);
