@@ -3,17 +3,16 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - libarrow=23.0.1=*_cpu
   - libparquet=23.0.1
-  - cli11=2
-  - nlohmann_json=3
-  - simdjson=4
-  - zlib=1.3
-  - gtest=1
-  - gmock=1
-  - gxx=14
+  - cli11=2.7
+  - nlohmann_json=3.12
+  - simdjson=4.6
+  - gtest=1.17
+  - gmock=1.17
+  - gxx=14.4
   - sysroot_linux-64=2.28
-  - cmake=4
-  - ninja=1
-  - ccache=4
-  - mold=2
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - mold=2.40
   - python=3.12
   - pip

@@ -5,5 +5,5 @@ dependencies:
   - clang-format=21
   - clang-21
   - python=3.12
-  - ruff
-  - mypy
+  - ruff=0.16
+  - mypy=1.20

@@ -6,8 +6,8 @@ dependencies:
   - maven=3.9
   - pyarrow=23.0.1
   - python-duckdb=1.5.1
-  - fastavro=1
-  - pytest
+  - fastavro=1.12
+  - pytest=9.1
   - pip
   - pip:
       - pyspark==3.5.5

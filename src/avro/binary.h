@@ -62,8 +62,7 @@ class Reader {
   template <typename T>
   T Raw() {
     T value{};
-    const std::string_view bytes = Fixed(sizeof value);
-    if (!bytes.empty()) std::memcpy(&value, bytes.data(), sizeof value);
+    Fixed(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -5,6 +5,7 @@
 #include <arrow/util/string_util.h>
 
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 

@@ -1,6 +1,7 @@
 #include "format/parquet_reader.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/util/bit_util.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>

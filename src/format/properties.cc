@@ -50,12 +50,12 @@ class Scanner {
       SkipAnyOf(" \t\f");
     } else if (c == 'u') {
       uint16_t unit = 0;
-      if (rest_.size() < 4 ||
-          std::from_chars(rest_.data(), rest_.data() + 4, unit, 16).ptr != rest_.data() + 4) {
+      const std::string_view hex = rest_.substr(0, 4);
+      if (std::from_chars(hex.data(), hex.data() + hex.size(), unit, 16).ptr - hex.data() != 4) {
         return Corrupt("bad \\u escape");
       }
       rest_.remove_prefix(4);
-      text += unit;
+      text += static_cast<char16_t>(unit);
     } else {
       const size_t letter = kEscapedLetters.find(c);
       text += static_cast<uint8_t>(letter == std::string_view::npos ? c : kEscapedControls[letter]);

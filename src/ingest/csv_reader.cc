@@ -46,7 +46,7 @@ class CsvBlocks {
     int64_t row = first_row_;
     Status failure;
     std::ignore = block_->VisitColumn(column, [&](const uint8_t* text, uint32_t size, bool quoted) {
-      const Status status = visit({reinterpret_cast<const char*>(text), size}, quoted);
+      Status status = visit({reinterpret_cast<const char*>(text), size}, quoted);
       if (!status.ok()) failure = At(Concat("row ", row, ", column ", names_[column]), status);
       ++row;
       return status;

@@ -162,7 +162,7 @@ char InputFile::csv_separator() const { return ExtensionOf(path_) == ".tsv" ? '\
 
 Result<std::shared_ptr<arrow::io::InputStream>> InputFile::Stream() {
   if (pipe_ != nullptr) return pipe_;
-  ARROW_ASSIGN_OR_RAISE(const auto file, Seekable());
+  ARROW_ASSIGN_OR_RAISE(auto file, Seekable());
   ARROW_RETURN_NOT_OK(file->Seek(0));
   return file;
 }

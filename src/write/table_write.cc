@@ -95,7 +95,7 @@ Result<WriteResult> Write(const Context& context, const Options& options,
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(storage));
   if (!stored && operation == Operation::kDelete) return NoSuchTable(storage);
   ARROW_RETURN_NOT_OK(At(storage.Describe(""), CheckTable(storage, stored, options)));
-  const WriteResult nothing{.inserted = 0, .updated = 0, .deleted = 0};
+  WriteResult nothing{.inserted = 0, .updated = 0, .deleted = 0};
   if (!HasSchema(stored) && operation == Operation::kDelete) return nothing;
 
   InputExpectation expected{.identity_paths = options.table.key};

@@ -70,7 +70,7 @@ def test_event_time_on_merge_on_read(hudi, release, version, ordering, buckets, 
     if (release, ordering) == ("1.0.2", "decimal"):
         # That release cannot read a delete with a decimal, not even its own; see docs/format.md.
         assert_same_rows(read(table), expected)
-        with pytest.raises(RuntimeError, match="(?i)decimal"):
+        with pytest.raises(RuntimeError, match=r"(?i)decimal"):
             hudi.read(table)
     else:
         assert_agree(hudi, table, expected)
