@@ -111,7 +111,8 @@ def test_several_ordering_columns(hudi, table):
     assert_agree(hudi, table, rows(*kept, (5, 2, 5), (6, 2, 5)))
 
     hudi.write(table, rows((4, 2, 4), (5, 2, 5), deleted=True))
-    assert_agree(hudi, table, rows(*kept, (6, 2, 5)))
+    # Hudi cannot read these deletes of its own, since they hold a date; see docs/format.md.
+    assert_same_rows(read(table), rows(*kept, (6, 2, 5)))
 
 
 def test_stored_delete_flag(hudi, release, version, table):
