@@ -74,12 +74,18 @@ class Reader {
     return 0;
   }
 
+  // How many items of an array or map come next; 0 at its end.
+  uint64_t ItemCount() {
+    const int64_t count = Long();
+    if (count >= 0) return count;
+    Long();  // The size in bytes, which only helps to skip.
+    return -static_cast<uint64_t>(count);
+  }
+
   // Calls `read_item` for each item of an array or map.
   template <typename ReadItem>
   void ForEachItem(const ReadItem& read_item) {
-    for (int64_t count = Long(); count != 0; count = Long()) {
-      if (count < 0) Long();  // The size in bytes, which only helps to skip.
-      auto items = count < 0 ? -static_cast<uint64_t>(count) : static_cast<uint64_t>(count);
+    for (uint64_t items = ItemCount(); items != 0; items = ItemCount()) {
       if (items > remaining()) Fail();
       for (; items > 0 && !failed_; --items) read_item();
     }

@@ -64,6 +64,11 @@ std::optional<int64_t> FailedRow(const Status& status) {
   return detail != nullptr ? detail->row() : std::nullopt;
 }
 
+// This type also passes through Parquet's code with its status whole.
+void OrThrow(const Status& status) {
+  if (!status.ok()) throw parquet::ParquetStatusException(status);
+}
+
 Status StatusOfCurrentException() {
   try {
     throw;

@@ -70,6 +70,9 @@ Result<T> InInputFile(std::string_view file, Result<T> result) {
 Status RowError(int64_t row, std::string message);
 std::optional<int64_t> FailedRow(const Status& status);
 
+// For code that cannot return a Status, such as an allocator. Guarded turns it back into one.
+void OrThrow(const Status& status);
+
 // Must be called from a catch block.
 Status StatusOfCurrentException();
 

@@ -20,6 +20,7 @@ int UsableCores() {
 struct Executor::Loop {
   const std::function<Status(size_t)>* body;
   size_t count;
+  size_t at_once;
   int depth;
   size_t next = 0;
   size_t running = 0;
@@ -27,6 +28,7 @@ struct Executor::Loop {
   Status failure;
 
   bool HasWork() const { return next < count && failure.ok(); }
+  bool CanStart() const { return HasWork() && running < at_once; }
 };
 
 Executor::Executor(int threads) : threads_(threads > 0 ? threads : UsableCores()) {}
@@ -40,12 +42,16 @@ Executor::~Executor() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-Status Executor::ParallelFor(size_t count, const std::function<Status(size_t)>& body) {
-  if (threads_ == 1 || count <= 1) {
+Status Executor::ParallelFor(size_t count, int64_t at_once,
+                             const std::function<Status(size_t)>& body) {
+  if (threads_ == 1 || count <= 1 || at_once <= 1) {
     for (size_t i = 0; i < count; ++i) ARROW_RETURN_NOT_OK(Guarded([&] { return body(i); }));
     return Status::OK();
   }
-  Loop loop{.body = &body, .count = count, .depth = current_depth};
+  Loop loop{.body = &body,
+            .count = count,
+            .at_once = static_cast<size_t>(at_once),
+            .depth = current_depth};
   std::unique_lock lock(mutex_);
   while (std::cmp_less(workers_.size() + 1, threads_)) {
     workers_.emplace_back([this] { WorkUntilStopped(); });
@@ -54,7 +60,7 @@ Status Executor::ParallelFor(size_t count, const std::function<Status(size_t)>& 
   changed_.notify_all();
   while (loop.HasWork() || loop.running > 0) {
     // While waiting, take only work that is as fine-grained as our own, which ends soon.
-    Loop* work = loop.HasWork() ? &loop : FindWork(std::max(loop.depth, 1));
+    Loop* work = loop.CanStart() ? &loop : FindWork(std::max(loop.depth, 1));
     if (work != nullptr) {
       RunOne(*work, lock);
     } else {
@@ -69,7 +75,7 @@ Executor::Loop* Executor::FindWork(int min_depth) const {
   // The outermost loop has the largest pieces, which need the least coordination.
   Loop* best = nullptr;
   for (Loop* loop : loops_) {
-    if (loop->HasWork() && loop->depth >= min_depth &&
+    if (loop->CanStart() && loop->depth >= min_depth &&
         (best == nullptr || loop->depth < best->depth)) {
       best = loop;
     }
@@ -89,7 +95,8 @@ void Executor::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
     loop.failure = std::move(status);
     loop.failed_index = index;
   }
-  if (--loop.running == 0 && !loop.HasWork()) changed_.notify_all();
+  const bool was_full = loop.running-- == loop.at_once;
+  if (loop.HasWork() ? was_full : loop.running == 0) changed_.notify_all();
 }
 
 void Executor::WorkUntilStopped() {

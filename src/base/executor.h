@@ -25,7 +25,11 @@ class Executor {
 
   // Calls body(0) to body(count - 1), started in that order, and returns when all have ended.
   // After a failure no more are started; the failure of the lowest index is returned.
-  Status ParallelFor(size_t count, const std::function<Status(size_t)>& body);
+  Status ParallelFor(size_t count, const std::function<Status(size_t)>& body) {
+    return ParallelFor(count, threads_, body);
+  }
+  // The same, with at most `at_once` calls running. The other threads help with their inner loops.
+  Status ParallelFor(size_t count, int64_t at_once, const std::function<Status(size_t)>& body);
 
  private:
   struct Loop;

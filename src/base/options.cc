@@ -33,11 +33,13 @@ std::optional<bool> ParseBool(std::string_view text) {
 }
 
 std::optional<int64_t> ParseBytes(std::string_view text, int64_t least, int64_t most) {
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = ParseNumber<int64_t>(text.substr(0, digits));
-  const auto shift = OneOf<int>(text.substr(digits), {{"", 0}, {"k", 10}, {"m", 20}, {"g", 30}});
-  if (!count || !shift || *count > most >> *shift || *count << *shift < least) return std::nullopt;
-  return *count << *shift;
+  const std::optional<int64_t> bytes = ParseByteSize(text);
+  return bytes >= least && bytes <= most ? bytes : std::nullopt;
+}
+
+std::optional<double> ParseFraction(std::string_view text) {
+  const auto fraction = ParseNumber<double>(text);
+  return fraction > 0.0 && fraction <= 1.0 ? fraction : std::nullopt;
 }
 
 template <typename T>
@@ -62,7 +64,7 @@ Setting ColumnList(std::vector<std::string_view> keys,
           }};
 }
 
-Setting ByteSize(std::string_view key, int64_t Tuning::* field) {
+Setting Size(std::string_view key, int64_t Tuning::* field) {
   return {{key}, "a size from 1K to 1024G, such as 128M", [field](auto text, Options& o) {
             return Store(ParseBytes(text, 1024, kMiB * kMiB), o.tuning.*field);
           }};
@@ -108,10 +110,15 @@ std::vector<Setting> Registry() {
        }},
       Flag("hoodie.datasource.write.hive_style_partitioning", &Options::hive_style_partitions),
       Flag("hoodie.datasource.write.partitionpath.urlencode", &Options::url_encode_partitions),
-      ByteSize("hoodie.parquet.max.file.size", &Tuning::target_file_bytes),
-      ByteSize("hoodie.parquet.block.size", &Tuning::row_group_bytes),
-      ByteSize("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes),
-      ByteSize("hoodie.logfile.max.size", &Tuning::log_file_bytes),
+      Size("hoodie.parquet.max.file.size", &Tuning::target_file_bytes),
+      Size("hoodie.parquet.block.size", &Tuning::row_group_bytes),
+      Size("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes),
+      Size("hoodie.logfile.max.size", &Tuning::log_file_bytes),
+      {{"hoodie.memory.logfile.append.fraction"},
+       "a number above 0 and up to 1, such as 0.6",
+       [](auto text, Options& o) {
+         return Store(ParseFraction(text), o.tuning.log_append_fraction);
+       }},
       {{"hoodie.parquet.small.file.limit"},
        "a size such as 8M, or 0 to fill no files",
        [](auto text, Options& o) {

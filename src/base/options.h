@@ -6,12 +6,11 @@
 #include <optional>
 #include <string>
 
+#include "base/byte_size.h"
 #include "base/errors.h"
 #include "weir/table.h"
 
 namespace weir {
-
-constexpr int64_t kMiB = int64_t{1} << 20;
 
 // How files are written. These hold for one Table handle and are not stored.
 struct Tuning {
@@ -19,6 +18,7 @@ struct Tuning {
   std::optional<int64_t> small_file_bytes;  // The default depends on the table type.
   int64_t row_group_bytes = 16 * kMiB;      // Small enough for its buffers to be used again.
   int64_t log_block_bytes = 256 * kMiB;
+  double log_append_fraction = 0.6;  // Of a task's memory, for a log block.
   int64_t log_file_bytes = 1024 * kMiB;
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
 };

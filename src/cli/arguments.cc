@@ -45,6 +45,17 @@ void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::str
       ->type_name("A,B");
 }
 
+// `unlimited` is what that word stands for.
+CLI::Option* AddSize(CLI::App& command, const std::string& flag, std::optional<int64_t>& target,
+                     std::optional<int64_t> unlimited, const std::string& help) {
+  const auto parse = [&target, flag, unlimited](const std::string& text) {
+    target = text == "unlimited" ? unlimited : ParseByteSize(text);
+    if (target || text == "unlimited") return;
+    throw CLI::ValidationError(flag, Quoted(text) + " is not a size such as 512M or 4G");
+  };
+  return command.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
+}
+
 void AddSetting(const std::string& origin, std::string_view text, TableOptions& options) {
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos) {
@@ -80,10 +91,10 @@ class Parser {
       if (error.get_exit_code() == 0) return app_.exit(error);
       const auto chosen = app_.get_subcommands();
       if (chosen.empty()) {
-        if (argc > 1) PrintError("start with a command; " + Quoted(argv[1]) + " is not one");
+        if (argc > 1) PrintMessage("start with a command; " + Quoted(argv[1]) + " is not one");
         std::cerr << app_.help();
       } else {
-        PrintError(Concat(error.what(), "; see `weir ", chosen[0]->get_name(), " --help`"));
+        PrintMessage(Concat(error.what(), "; see `weir ", chosen[0]->get_name(), " --help`"));
       }
       return kExitBadUsage;
     }
@@ -95,6 +106,18 @@ class Parser {
     added.footer("")->callback([this, command] { call_.command = command; });
     added.add_option("TABLE", call_.table, "The table's folder")->required()->type_name("");
     const std::string group = "GENERAL";
+    AddSize(
+        added, "--memory", call_.memory.memory_bytes, kUnlimitedMemory,
+        "The most memory to use: 128M or more, or unlimited [half of the cgroup's limit or RAM]")
+        ->group(group);
+    added
+        .add_option("--spill-dir", call_.memory.spill_dir,
+                    "Where to put what does not fit [$TMPDIR or /tmp]")
+        ->type_name("DIR")
+        ->group(group);
+    AddSize(added, "--spill-limit", call_.memory.spill_limit_bytes, std::nullopt,
+            "The most to put there at once [unlimited]")
+        ->group(group);
     added.add_option("--threads", call_.options.threads, "Threads to use [one per core]")
         ->check(CLI::Range(1, 1024).description(""))
         ->type_name("N")
@@ -107,7 +130,8 @@ class Parser {
         ->type_name("FILE")
         ->group(group);
     added.add_flag("--json", call_.json, "Report as JSON")->group(group);
-    added.add_flag("-q,--quiet", call_.quiet, "Leave out the one-line report")->group(group);
+    added.add_flag("-q,--quiet", call_.quiet, "Leave out the one-line report and remarks")
+        ->group(group);
     return added;
   }
 

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "weir/memory.h"
 #include "weir/table.h"
 
 namespace weir::cli {
@@ -15,6 +16,7 @@ struct Invocation {
   Command command = Command::kInfo;
   std::string table;
   TableOptions options;
+  MemoryOptions memory;
   bool json = false;
   bool quiet = false;
 

@@ -1,8 +1,7 @@
-#include <fstream>
-
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "table/front_end.h"
+#include "weir/log.h"
 
 namespace weir::cli {
 namespace {
@@ -22,6 +21,8 @@ int ExitCodeFor(ErrorKind kind) {
 }
 
 Status Run(const Invocation& call) {
+  ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure(call.memory, BudgetScope::kProcess));
+  if (!call.quiet) SetLogHandler([](LogLevel, std::string_view message) { PrintMessage(message); });
   ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(call.table, call.options));
   switch (call.command) {
     case Command::kRead:
@@ -37,16 +38,6 @@ Status Run(const Invocation& call) {
 
 }  // namespace
 
-// getrusage would also count what the parent process held when it started us.
-int64_t PeakResidentBytes() {
-  std::ifstream status("/proc/self/status");
-  int64_t kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kibibytes;
-  }
-  return kibibytes * 1024;
-}
-
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
@@ -59,6 +50,6 @@ int main(int argc, char** argv) {
     return arrow::Status::OK();
   });
   if (status.ok()) return exit_code;
-  PrintError(status.message());
+  PrintMessage(status.message());
   return ExitCodeFor(weir::KindOf(status));
 }

@@ -16,6 +16,8 @@ namespace {
 using arrow::RecordBatch;
 using Output = std::shared_ptr<arrow::io::OutputStream>;
 
+constexpr size_t kTextBytes = 1 << 20;  // Text is written once there is this much.
+
 template <typename Write>
 Result<int64_t> ForEachBatch(arrow::RecordBatchReader& rows, const Write& write) {
   int64_t count = 0;
@@ -36,12 +38,14 @@ Result<int64_t> WriteLines(arrow::RecordBatchReader& rows, const Output& out,
   return ForEachBatch(rows, [&](const RecordBatch& batch) {
     const arrow::ArrayData columns(row_type, batch.num_rows(), {nullptr}, batch.column_data(), 0);
     const arrow::ArraySpan span(columns);
-    text.clear();
     for (int64_t row = 0; row < batch.num_rows(); ++row) {
       append_row(span, row, text);
       text += '\n';
+      if (text.size() < kTextBytes && row + 1 < batch.num_rows()) continue;
+      ARROW_RETURN_NOT_OK(out->Write(text));
+      text.clear();
     }
-    return out->Write(text);
+    return Status::OK();
   });
 }
 
@@ -68,46 +72,57 @@ void AppendCsvRow(const arrow::ArraySpan& columns, int64_t row, std::string& out
 }
 
 Result<int64_t> WriteTable(arrow::RecordBatchReader& rows, const Output& out) {
+  constexpr size_t kRowsToAlign = 1000;
   ColumnLayout layout;
   std::vector<Cells> lines = {rows.schema()->field_names()};
-  ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, [&](const RecordBatch& batch) {
-                          const size_t first = lines.size();
-                          lines.resize(first + batch.num_rows());
-                          for (const auto& column : batch.column_data()) {
-                            const arrow::ArraySpan span(*column);
-                            for (int64_t row = 0; row < batch.num_rows(); ++row) {
-                              std::string& cell = lines[first + row].emplace_back();
-                              if (IsNullAt(span, row)) {
-                                cell = "null";
-                              } else {
-                                AppendText(span, row, cell);
-                              }
-                            }
-                          }
-                          constexpr size_t kRowsToAlign = 1000;
-                          if (lines.size() < kRowsToAlign) return Status::OK();
-                          return out->Write(layout.Format(std::exchange(lines, {})));
-                        }));
+  size_t bytes = 0;
+  const auto write = [&](const RecordBatch& batch) {
+    std::vector<arrow::ArraySpan> columns;
+    for (const ColumnPtr& column : batch.column_data()) columns.emplace_back(*column);
+    for (int64_t row = 0; row < batch.num_rows(); ++row) {
+      Cells& line = lines.emplace_back();
+      for (const arrow::ArraySpan& column : columns) {
+        std::string& cell = line.emplace_back(IsNullAt(column, row) ? "null" : "");
+        if (cell.empty()) AppendText(column, row, cell);
+        bytes += sizeof(std::string) + cell.size();
+      }
+      if (lines.size() < kRowsToAlign && bytes < 2 * kTextBytes) continue;
+      ARROW_RETURN_NOT_OK(out->Write(layout.Format(std::exchange(lines, {}))));
+      bytes = 0;
+    }
+    return Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, write));
   ARROW_RETURN_NOT_OK(out->Write(layout.Format(std::move(lines))));
   return count;
 }
 
 Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) {
-  constexpr int64_t kRowGroupBytes = 128 << 20;
-  const auto properties =
-      parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
-  ARROW_ASSIGN_OR_RAISE(const auto writer,
-                        parquet::arrow::FileWriter::Open(
-                            *rows.schema(), arrow::default_memory_pool(), out, properties));
+  MemoryBudget& budget = MemoryBudget::OfProcess();
+  const int64_t row_group_bytes = std::min(128 * kMiB, budget.workable_bytes() / 12);
+  const int64_t columns = rows.schema()->num_fields();
+  // The rows, in buffers that double, and what the writer of each column holds.
+  ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                        budget.Admit((3 * row_group_bytes) + (columns * 64 * kKiB), 1));
+  const int64_t page_bytes = std::clamp(row_group_bytes / columns, kKiB, kMiB);
+  const auto properties = parquet::WriterProperties::Builder()
+                              .memory_pool(budget.pool())
+                              ->compression(arrow::Compression::SNAPPY)
+                              ->data_pagesize(page_bytes)
+                              ->dictionary_pagesize_limit(page_bytes)
+                              ->build();
+  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
+                                               *rows.schema(), budget.pool(), out, properties));
   int64_t buffered = 0;
-  ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, [&](const RecordBatch& batch) {
-                          if (buffered >= kRowGroupBytes) {
-                            ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
-                            buffered = 0;
-                          }
-                          buffered += arrow::util::ReferencedBufferSize(batch).ValueOr(0);
-                          return writer->WriteRecordBatch(batch);
-                        }));
+  const auto write = [&](const RecordBatch& batch) {
+    if (buffered >= row_group_bytes) {
+      ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
+      buffered = 0;
+    }
+    buffered += arrow::util::ReferencedBufferSize(batch).ValueOr(0);
+    return writer->WriteRecordBatch(batch);
+  };
+  ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, write));
   ARROW_RETURN_NOT_OK(writer->Close());
   return count;
 }

@@ -33,7 +33,7 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-void PrintError(std::string_view message) { std::cerr << "weir: " << Printable(message) << '\n'; }
+void PrintMessage(std::string_view message) { std::cerr << "weir: " << Printable(message) << '\n'; }
 
 std::string WithCommas(int64_t number) {
   std::string text = std::to_string(number);
@@ -43,14 +43,6 @@ std::string WithCommas(int64_t number) {
 
 std::string Counted(int64_t number, std::string_view noun) {
   return Concat(WithCommas(number), " ", noun, number == 1 ? "" : "s");
-}
-
-std::string ByteSize(int64_t bytes) {
-  if (bytes < 1024) return std::format("{} B", bytes);
-  auto size = static_cast<double>(bytes) / 1024;
-  std::string_view prefixes = "KMGTPE";
-  for (; size >= 1024; size /= 1024) prefixes.remove_prefix(1);
-  return std::format("{:.1f} {}iB", size, prefixes[0]);
 }
 
 std::string ColumnLayout::Format(std::vector<Cells> rows) {

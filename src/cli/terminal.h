@@ -16,12 +16,12 @@ constexpr int kExitOutcomeUnknown = 5;
 // Spells out control characters and bytes that are not UTF-8, so that data cannot drive a terminal.
 std::string Printable(std::string_view text);
 
-void PrintError(std::string_view message);
+// To standard error.
+void PrintMessage(std::string_view message);
 
-// "1,234,567", "3 files" and "1.2 MiB".
+// "1,234,567" and "3 files".
 std::string WithCommas(int64_t number);
 std::string Counted(int64_t number, std::string_view noun);
-std::string ByteSize(int64_t bytes);
 
 using Cells = std::vector<std::string>;
 

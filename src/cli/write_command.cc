@@ -26,9 +26,12 @@ std::string DescribeRows(const WriteResult& result) {
 
 std::string Summary(const WriteResult& result, double seconds) {
   if (result.instant.empty()) return "Nothing to commit: " + DescribeRows(result);
-  return std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}", result.instant,
+  const std::string spilled =
+      result.spilled_bytes > 0 ? ", " + ByteSize(result.spilled_bytes) + " spilled" : "";
+  return std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}{}", result.instant,
                      DescribeRows(result), Counted(result.files_written, "file"),
-                     ByteSize(result.bytes_written), seconds, ByteSize(result.peak_memory_bytes));
+                     ByteSize(result.bytes_written), seconds, ByteSize(result.peak_memory_bytes),
+                     spilled);
 }
 
 Result<WriteResult> Write(const Table& table, const Invocation& call) {

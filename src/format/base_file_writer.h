@@ -25,6 +25,9 @@ class BaseFileWriter {
   BaseFileWriter(const BaseFileWriter&) = delete;
   BaseFileWriter& operator=(const BaseFileWriter&) = delete;
 
+  // About the most memory that one holds.
+  static int64_t NeededBytes(const TableSchema& schema, const WorkSizes& sizes);
+
   // The columns are the commit time, sequence number and record key, then the data columns.
   // Rows must come sorted by key.
   Status Write(std::span<const ColumnPtr> columns);
@@ -47,19 +50,24 @@ class BaseFileWriter {
   // The first rows, if there are any, decide the encodings.
   Status Start(const Chunk& first_rows);
   Status WriteColumn(int index, ColumnPtr values, bool starts_row_group);
+  Status StartRowGroup();
   Status CloseRowGroup();
+  int64_t UnpooledBytes() const;
   int64_t BufferedBytes() const;
 
   const Context& context_;
   const TableSchema& schema_;
-  const Tuning& tuning_;
+  Tuning tuning_;
   std::string partition_;
   std::string name_;
+  Reservation unpooled_;  // What Parquet takes from the heap.
   KeyFooterBuilder key_footer_;
   std::vector<Column> columns_;
   std::shared_ptr<arrow::io::OutputStream> sink_;
   std::unique_ptr<parquet::ParquetFileWriter> file_;
   parquet::RowGroupWriter* row_group_ = nullptr;
+  int64_t leaves_ = 0;
+  int64_t row_groups_ = 0;
   int64_t rows_ = 0;
 };
 

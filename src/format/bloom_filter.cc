@@ -26,8 +26,8 @@ size_t FoldableBytesFor(int64_t keys) {
 
 }  // namespace
 
-BloomFilterBuilder::BloomFilterBuilder(int64_t max_keys, MemoryBudget& budget)
-    : bits_(FoldableBytesFor(max_keys)), reservation_(budget, bits_.size() * 4) {}
+BloomFilterBuilder::BloomFilterBuilder(int64_t max_keys, arrow::MemoryPool* pool)
+    : bits_(MakePoolVector<uint8_t>(pool, FoldableBytesFor(max_keys))) {}
 
 void BloomFilterBuilder::Add(Strings keys, int64_t count) {
   std::array<BloomLanes, kHashes> positions;  // NOLINT(*-member-init)

@@ -6,7 +6,7 @@
 
 #include "base/columns.h"
 #include "base/errors.h"
-#include "memory/budget.h"
+#include "memory/pool_vector.h"
 
 namespace weir {
 
@@ -15,7 +15,7 @@ namespace weir {
 class BloomFilterBuilder {
  public:
   // More keys than `max_keys` only raise the rate of false positives.
-  BloomFilterBuilder(int64_t max_keys, MemoryBudget& budget);
+  BloomFilterBuilder(int64_t max_keys, arrow::MemoryPool* pool);
 
   void Add(Strings keys, int64_t count);
 
@@ -26,8 +26,7 @@ class BloomFilterBuilder {
   std::string Finish();
 
  private:
-  std::vector<uint8_t> bits_;
-  Reservation reservation_;
+  PoolVector<uint8_t> bits_;
   int64_t keys_ = 0;
 };
 

@@ -36,6 +36,9 @@ struct CommitMetadata {
   std::vector<FileGroupId> replaced;
 };
 
+// About what SerializeCommit holds for each file.
+constexpr int64_t kSerializedStatBytes = 3 << 10;
+
 Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_version,
                                     arrow::MemoryPool* pool);
 

@@ -1,7 +1,6 @@
 #include "format/data_block.h"
 
 #include <arrow/io/interfaces.h>
-#include <arrow/io/memory.h>
 #include <arrow/record_batch.h>
 
 #include "avro/binary.h"
@@ -9,6 +8,8 @@
 #include "avro/encoder.h"
 #include "base/big_endian.h"
 #include "format/parquet_reader.h"
+#include "spine/row_bytes.h"
+#include "storage/file_range.h"
 
 // An Avro block's content is  i32 version | i32 count  and then  i32 length | record  for each.
 namespace weir {
@@ -26,11 +27,14 @@ class AvroBlockReader : public arrow::RecordBatchReader {
         window_bytes_(window_bytes) {}
 
   Status Start() {
-    ARROW_ASSIGN_OR_RAISE(const auto front, ReadWindow(8, 8));
+    ARROW_RETURN_NOT_OK(MoveWindow(8, 8));
     at_ += 8;
-    records_left_ = LoadBigEndian<int32_t>(front->data() + 4);
+    records_left_ = LoadBigEndian<int32_t>(rest_.data() + 4);
+    DropWindow();
     ARROW_ASSIGN_OR_RAISE(const auto no_rows, decoder_->Finish());
     schema_ = no_rows->schema();
+    // A null takes one byte here, and a whole value's room once it is decoded.
+    most_rows_ = (window_bytes_ / (LeastRowBytes(schema_->fields()) + kRowOverheadBytes)) + 1;
     return Status::OK();
   }
 
@@ -41,31 +45,39 @@ class AvroBlockReader : public arrow::RecordBatchReader {
     if (records_left_ <= 0) {
       return at_ == end_ ? Status::OK() : Corrupt("a data block has more records than it counts");
     }
-    ARROW_ASSIGN_OR_RAISE(auto window, ReadWindow(4, window_bytes_));
-    const int64_t first_record = FramedSize(std::string_view(*window));
-    if (first_record > window->size()) {
-      ARROW_ASSIGN_OR_RAISE(window, ReadWindow(first_record, first_record));
-    }
-    std::string_view rest(*window);
-    while (records_left_ > 0 && rest.size() >= 4 && FramedSize(rest) <= std::ssize(rest)) {
-      const int64_t size = FramedSize(rest);
-      ARROW_RETURN_NOT_OK(decoder_->Decode(rest.substr(4, size - 4)));
-      rest.remove_prefix(size);
+    if (!HasRecord()) ARROW_RETURN_NOT_OK(MoveWindow(4, window_bytes_));
+    if (!HasRecord()) ARROW_RETURN_NOT_OK(MoveWindow(FramedSize(rest_), FramedSize(rest_)));
+    for (int64_t rows = 0; rows < most_rows_ && records_left_ > 0 && HasRecord(); ++rows) {
+      const int64_t size = FramedSize(rest_);
+      ARROW_RETURN_NOT_OK(decoder_->Decode(rest_.substr(4, size - 4)));
+      rest_.remove_prefix(size);
       at_ += size;
       --records_left_;
     }
+    if (!HasRecord()) DropWindow();
     return decoder_->Finish().Value(batch);
   }
 
  private:
+  bool HasRecord() const { return rest_.size() >= 4 && FramedSize(rest_) <= std::ssize(rest_); }
+
+  void DropWindow() {
+    window_ = nullptr;
+    rest_ = {};
+  }
+
   static int64_t FramedSize(std::string_view bytes) {
     return int64_t{4} + LoadBigEndian<uint32_t>(bytes.data());
   }
 
-  Result<std::shared_ptr<arrow::Buffer>> ReadWindow(int64_t least, int64_t most) {
-    ARROW_ASSIGN_OR_RAISE(auto window, file_->ReadAt(at_, std::min(most, end_ - at_)));
-    if (window->size() < least) return Corrupt("a data block is cut short");
-    return window;
+  Status MoveWindow(int64_t least, int64_t most) {
+    DropWindow();
+    if (least <= end_ - at_) {
+      ARROW_ASSIGN_OR_RAISE(window_,
+                            file_->ReadAt(at_, std::min(std::max(least, most), end_ - at_)));
+      rest_ = std::string_view(*window_);
+    }
+    return std::ssize(rest_) >= least ? Status::OK() : Corrupt("a data block is cut short");
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
@@ -74,7 +86,10 @@ class AvroBlockReader : public arrow::RecordBatchReader {
   int64_t at_;
   int64_t end_;
   int64_t window_bytes_;
+  int64_t most_rows_ = 0;
   int64_t records_left_ = 0;
+  std::shared_ptr<arrow::Buffer> window_;
+  std::string_view rest_;  // Of the window, from `at_` on.
 };
 
 }  // namespace
@@ -83,13 +98,13 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
     const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
     const LogBlock& block, const arrow::Schema& wanted, int64_t batch_bytes) {
   if (block.type == LogBlockType::kParquet) {
-    ARROW_ASSIGN_OR_RAISE(auto content, file->ReadAt(block.content_offset, block.content_size));
     ARROW_ASSIGN_OR_RAISE(
         const ParquetFile parquet,
-        ParquetFile::Open(std::make_shared<arrow::io::BufferReader>(content), context.pool()));
-    return parquet.Read(parquet.AllRowGroups(), wanted, batch_bytes, *context.executor);
+        ParquetFile::Open(FileRange(file, block.content_offset, block.content_size), context.work));
+    return parquet.Read(parquet.AllRowGroups(), wanted, batch_bytes);
   }
-  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(block.Header(LogHeaderKey::kSchema)));
+  ARROW_ASSIGN_OR_RAISE(const auto json, file->ReadAt(block.schema_offset, block.schema_size));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(json->ToString()));
   ARROW_ASSIGN_OR_RAISE(auto decoder, avro::RecordDecoder::Make(*schema, wanted, context.pool()));
   auto reader = std::make_shared<AvroBlockReader>(file, block, std::move(decoder), batch_bytes);
   ARROW_RETURN_NOT_OK(reader->Start());

@@ -3,12 +3,12 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_decimal.h>
 #include <arrow/array/builder_primitive.h>
+#include <arrow/io/interfaces.h>
 
 #include <algorithm>
 
 #include "avro/binary.h"
 #include "base/big_endian.h"
-#include "format/log_block.h"
 #include "memory/string_column.h"
 
 namespace weir {
@@ -155,6 +155,74 @@ class OrderingColumn {
 
 std::string_view ReadOptionalString(avro::Reader& in) { return in.Index(2) == 1 ? in.Bytes() : ""; }
 
+// Decodes a window at a time, since Hudi puts any number of deletes in one block.
+class DeleteReader : public ChunkStream {
+ public:
+  DeleteReader(std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t begin, int64_t end,
+               const arrow::DataTypeVector& ordering_types, int64_t chunk_rows,
+               arrow::MemoryPool* pool)
+      : file_(std::move(file)), at_(begin), end_(end), chunk_rows_(chunk_rows), pool_(pool) {
+    for (const auto& type : ordering_types) {
+      columns_.push_back(std::make_unique<OrderingColumn>(type, pool));
+    }
+  }
+
+  Result<std::optional<Chunk>> Next() override {
+    constexpr int64_t kUsualRecordBytes = 64;
+    StringColumnBuilder keys(pool_);
+    int64_t rows = 0;
+    // Records do not say how long they are, so one that a window cuts off is tried in a larger one.
+    for (int64_t size = chunk_rows_ * kUsualRecordBytes; rows == 0 && !ended_; size *= 2) {
+      const bool is_all = size >= end_ - at_;
+      ARROW_ASSIGN_OR_RAISE(const auto window, file_->ReadAt(at_, std::min(size, end_ - at_)));
+      ARROW_ASSIGN_OR_RAISE(rows, Decode(std::string_view(*window), keys));
+      if (rows == 0 && !ended_ && is_all) return Corrupt("a delete block is damaged");
+    }
+    if (rows == 0) return std::nullopt;
+    Chunk versions = {keys.Finish(), nullptr};
+    ARROW_ASSIGN_OR_RAISE(versions[kOpColumn], MakeOps(RowOp::kDelete, rows, pool_));
+    for (const auto& column : columns_) {
+      ARROW_ASSIGN_OR_RAISE(versions.emplace_back(), column->Finish());
+    }
+    return versions;
+  }
+
+ private:
+  // Moves past the whole records that it takes, and returns how many they are.
+  Result<int64_t> Decode(std::string_view window, StringColumnBuilder& keys) {
+    const int64_t window_end = at_ + std::ssize(window);
+    avro::Reader in(window);
+    std::vector<OrderingValue> values;
+    int64_t rows = 0;
+    for (; rows < chunk_rows_; ++rows) {
+      const uint64_t items = items_left_ > 0 ? items_left_ : in.ItemCount();
+      ended_ = items == 0 && !in.failed();
+      if (items == 0) break;
+      const std::string_view key = ReadOptionalString(in);
+      ReadOptionalString(in);
+      ReadOrdering(in, values);
+      if (in.failed()) break;
+      items_left_ = items - 1;
+      at_ = window_end - static_cast<int64_t>(in.remaining());
+      keys.Append(key);
+      if (values.size() != columns_.size()) values.assign(columns_.size(), {});
+      for (size_t i = 0; i < columns_.size(); ++i) {
+        ARROW_RETURN_NOT_OK(columns_[i]->Append(values[i]));
+      }
+    }
+    return rows;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  int64_t at_;
+  int64_t end_;
+  int64_t chunk_rows_;
+  arrow::MemoryPool* pool_;
+  std::vector<std::unique_ptr<OrderingColumn>> columns_;
+  uint64_t items_left_ = 0;  // In the current block of the Avro array.
+  bool ended_ = false;
+};
+
 }  // namespace
 
 void EncodeDelete(std::string_view key, std::string_view partition,
@@ -185,35 +253,20 @@ DeleteFraming FrameDeletes(int64_t count, size_t bytes, arrow::MemoryPool* pool)
   return framing;
 }
 
-Result<Chunk> DecodeDeletes(std::string_view content, const arrow::DataTypeVector& ordering_types,
-                            arrow::MemoryPool* pool) {
-  if (content.size() < 8) return Corrupt("a delete block is cut short");
-  if (LoadBigEndian<int32_t>(content.data()) != kLogContentVersion) {
+Result<std::unique_ptr<ChunkStream>> ReadDeleteBlock(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, const LogBlock& block,
+    const arrow::DataTypeVector& ordering_types, int64_t chunk_rows, arrow::MemoryPool* pool) {
+  constexpr int64_t kFrontBytes = 8;
+  ARROW_ASSIGN_OR_RAISE(const auto front, file->ReadAt(block.content_offset, kFrontBytes));
+  if (std::min(block.content_size, front->size()) < kFrontBytes) {
+    return Corrupt("a delete block is cut short");
+  }
+  if (LoadBigEndian<int32_t>(front->data()) != kLogContentVersion) {
     return Unsupported("delete blocks from before Hudi 0.14 (Kryo) are not supported");
   }
-  StringColumnBuilder keys(pool);
-  std::vector<std::unique_ptr<OrderingColumn>> columns;
-  for (const auto& type : ordering_types) {
-    columns.push_back(std::make_unique<OrderingColumn>(type, pool));
-  }
-  avro::Reader in(content.substr(8));
-  std::vector<OrderingValue> values;
-  Status status;
-  in.ForEachItem([&] {
-    keys.Append(ReadOptionalString(in));
-    ReadOptionalString(in);
-    ReadOrdering(in, values);
-    if (in.failed() || values.size() != columns.size()) values.assign(columns.size(), {});
-    for (size_t i = 0; i < columns.size(); ++i) status &= columns[i]->Append(values[i]);
-  });
-  if (in.failed()) return Corrupt("a delete block is damaged");
-  ARROW_RETURN_NOT_OK(status);
-  Chunk versions = {keys.Finish(), nullptr};
-  ARROW_ASSIGN_OR_RAISE(versions[kOpColumn], MakeOps(RowOp::kDelete, RowCount(versions), pool));
-  for (const auto& column : columns) {
-    ARROW_ASSIGN_OR_RAISE(versions.emplace_back(), column->Finish());
-  }
-  return versions;
+  return std::make_unique<DeleteReader>(std::move(file), block.content_offset + kFrontBytes,
+                                        block.content_offset + block.content_size, ordering_types,
+                                        chunk_rows, pool);
 }
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "format/log_block.h"
 #include "format/row_versions.h"
 #include "memory/byte_buffer.h"
 
@@ -26,9 +27,10 @@ struct DeleteFraming {
 };
 DeleteFraming FrameDeletes(int64_t count, size_t bytes, arrow::MemoryPool* pool);
 
-// A block's content as versions without a payload. An unconditional delete, and one whose value is
-// not of the column's type, has null ordering values.
-Result<Chunk> DecodeDeletes(std::string_view content, const arrow::DataTypeVector& ordering_types,
-                            arrow::MemoryPool* pool);
+// Streams a block's content as versions without a payload, at most `chunk_rows` at a time. An
+// unconditional delete, and one whose value is not of the column's type, has null ordering values.
+Result<std::unique_ptr<ChunkStream>> ReadDeleteBlock(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, const LogBlock& block,
+    const arrow::DataTypeVector& ordering_types, int64_t chunk_rows, arrow::MemoryPool* pool);
 
 }  // namespace weir

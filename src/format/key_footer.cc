@@ -59,9 +59,11 @@ void KeyFooterBuilder::Finish(const std::string& file_name, arrow::KeyValueMetad
 
 KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::string& file_name) {
   const std::string* mark = Find(footer, kSortedMark);
+  const std::string* filter = Find(footer, kBloomFilter);
   return {.min = ByteOrderBound(Find(footer, kMinKey)),
           .max = ByteOrderBound(Find(footer, kMaxKey)),
-          .sorted = mark != nullptr && *mark == file_name};
+          .sorted = mark != nullptr && *mark == file_name,
+          .bloom_filter_bytes = filter != nullptr ? std::ssize(*filter) : 0};
 }
 
 Result<std::optional<BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer) {

@@ -13,7 +13,7 @@ namespace weir {
 // Collects it while a file is written. The keys must come in byte order.
 class KeyFooterBuilder {
  public:
-  KeyFooterBuilder(int64_t max_keys, MemoryBudget& budget) : bloom_(max_keys, budget) {}
+  KeyFooterBuilder(int64_t max_keys, arrow::MemoryPool* pool) : bloom_(max_keys, pool) {}
 
   void Add(const arrow::ArrayData& keys);
   int64_t EstimatedBytes() const { return bloom_.EstimatedBytes(); }
@@ -32,6 +32,7 @@ struct KeyFooter {
   std::optional<std::string> min;
   std::optional<std::string> max;
   bool sorted = false;
+  int64_t bloom_filter_bytes = 0;  // As text, which is more than it takes once it is read.
 
   // `footer` may be null.
   static KeyFooter Read(const arrow::KeyValueMetadata* footer, const std::string& file_name);

@@ -54,7 +54,15 @@ LogBlock ReadBlock(Cursor& in) {
   block.type = static_cast<LogBlockType>(in.Number<int32_t>());
   for (auto entries = in.Number<int32_t>(); entries > 0 && in.ok; --entries) {
     const auto key = static_cast<LogHeaderKey>(in.Number<int32_t>());
-    block.header[key] = in.Text(in.Number<int32_t>());
+    const auto length = in.Number<int32_t>();
+    if (key != LogHeaderKey::kSchema) {
+      block.header[key] = in.Text(length);
+      continue;
+    }
+    block.schema_offset = in.at;
+    block.schema_size = length;
+    in.ok = in.ok && length >= 0 && length <= in.end - in.at;
+    if (in.ok) in.at += length;
   }
   block.content_size = in.Number<int64_t>();
   block.content_offset = in.at;

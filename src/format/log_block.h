@@ -32,7 +32,9 @@ constexpr int32_t kLogContentVersion = 3;
 
 struct LogBlock {
   LogBlockType type = LogBlockType::kCommand;
-  LogHeader header;
+  LogHeader header;  // Without the schema, which is long, and repeated in every block.
+  int64_t schema_offset = 0;
+  int64_t schema_size = 0;
   int64_t content_offset = 0;
   int64_t content_size = 0;
 

@@ -2,23 +2,35 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>
 
 #include <numeric>
 
+#include "format/parquet_pages.h"
+#include "format/parquet_staging.h"
+
 namespace weir {
 namespace {
 
 using FileReader = parquet::arrow::FileReader;
+
+// What Parquet holds for each leaf: of the schema in a reader, and of a column that is being read.
+constexpr int64_t kLeafSchemaBytes = kKiB;
+constexpr int64_t kLeafReaderBytes = 4 * kKiB;
+
+int64_t StreamBufferBytes(const parquet::FileMetaData* metadata) {
+  return metadata != nullptr && metadata->num_columns() > 64 ? 16 * kKiB : 64 * kKiB;
+}
 
 Result<std::unique_ptr<FileReader>> OpenReader(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                                std::shared_ptr<parquet::FileMetaData> metadata,
                                                arrow::MemoryPool* pool) {
   parquet::ReaderProperties properties(pool);
   properties.enable_buffered_stream();
-  properties.set_buffer_size(64 << 10);
+  properties.set_buffer_size(StreamBufferBytes(metadata.get()));
   properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrow_properties;
   arrow_properties.set_pre_buffer(false);
@@ -30,34 +42,61 @@ Result<std::unique_ptr<FileReader>> OpenReader(std::shared_ptr<arrow::io::Random
   });
 }
 
+// Parsing makes the column chunks of a footer ten times as large. The first megabytes may be a
+// Bloom filter instead, which is only copied. 0 if it is no Parquet file.
+Result<int64_t> GuessParsedFooterBytes(arrow::io::RandomAccessFile& file) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, file.GetSize());
+  uint32_t length = 0;
+  if (size >= 8) ARROW_RETURN_NOT_OK(file.ReadAt(size - 8, sizeof length, &length));
+  if (length > size) return 0;
+  return (int64_t{2} * length) + (8 * std::max<int64_t>(length - (3 * kMiB), 0));
+}
+
+int64_t ParsedFooterBytes(const parquet::FileMetaData& metadata) {
+  int64_t bytes = metadata.num_columns() *
+                  ((metadata.num_row_groups() * kColumnChunkFooterBytes) + kLeafSchemaBytes);
+  if (const auto& pairs = metadata.key_value_metadata()) {
+    for (const std::string& value : pairs->values()) bytes += 2 * std::ssize(value);
+  }
+  return bytes;
+}
+
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const auto& child : field.children) CollectLeaves(child, leaves);
 }
 
 // What a column chunk takes once decoded. Dictionary encoding hides it, unless the writer noted it.
-int64_t DecodedBytes(const parquet::ColumnChunkMetaData& column) {
+int64_t DecodedBytes(const parquet::ColumnChunkMetaData& column,
+                     const parquet::ColumnDescriptor& leaf) {
   int64_t text = column.total_uncompressed_size();
-  if (column.type() != parquet::Type::BYTE_ARRAY) return std::max(text, column.num_values() * 8);
+  if (column.type() != parquet::Type::BYTE_ARRAY) {
+    const int width = leaf.logical_type()->is_decimal() ? 16 : std::max(leaf.type_length(), 8);
+    return std::max(text, column.num_values() * width);
+  }
   if (const auto sizes = column.size_statistics()) {
     text = sizes->unencoded_byte_array_data_bytes.value_or(text);
   }
   return text + (column.num_values() * 4);
 }
 
-class ColumnParallelReader : public arrow::RecordBatchReader {
+}  // namespace
+
+class ParquetFile::Reader : public arrow::RecordBatchReader {
  public:
-  ColumnParallelReader(std::unique_ptr<FileReader> file, std::vector<int> row_groups,
-                       const arrow::Schema& wanted, int64_t batch_bytes, Executor& executor)
+  Reader(ParquetFile file, std::unique_ptr<FileReader> decoder, std::vector<int> row_groups,
+         const arrow::Schema& wanted, int64_t batch_bytes)
       : file_(std::move(file)),
+        work_(*file_.work_),
+        objects_(work_.budget()),
+        decoder_(std::move(decoder)),
         row_groups_(std::move(row_groups)),
-        batch_bytes_(batch_bytes),
-        executor_(executor) {
+        batch_bytes_(batch_bytes) {
     arrow::FieldVector fields;
-    for (const auto& field : file_->manifest().schema_fields) {
+    for (const auto& field : decoder_->manifest().schema_fields) {
       if (wanted.GetAllFieldIndices(field.field->name()).empty()) continue;
       fields.push_back(field.field);
-      CollectLeaves(field, leaves_.emplace_back());
+      CollectLeaves(field, columns_.emplace_back(field.field).leaves);
     }
     schema_ = arrow::schema(std::move(fields));
   }
@@ -67,69 +106,131 @@ class ColumnParallelReader : public arrow::RecordBatchReader {
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
     while (rows_left_ <= 0) {
-      columns_.clear();
       if (next_row_group_ == row_groups_.size()) return Status::OK();
       ARROW_RETURN_NOT_OK(Guarded([&] { return StartRowGroup(row_groups_[next_row_group_++]); }));
     }
-    const int64_t rows = std::min(rows_left_, batch_rows_);
-    arrow::ArrayDataVector arrays(columns_.size());
-    ARROW_RETURN_NOT_OK(executor_.ParallelFor(columns_.size(), [&](size_t i) {
-      ARROW_ASSIGN_OR_RAISE(const auto column, columns_[i]->Next());
-      if (column == nullptr || column->num_rows() != rows) {
-        return Status::IOError("column ", schema_->field(static_cast<int>(i))->name(),
-                               " does not have the rows that the footer gives");
-      }
-      arrays[i] = column->column_data(0);
-      return Status::OK();
-    }));
+    Chunk columns;
+    if (!columns_.empty()) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, chunks_->Next());
+      columns = std::move(chunk).value_or(Chunk());
+    }
+    const int64_t rows = columns.empty() ? std::min(rows_left_, batch_rows_) : RowCount(columns);
+    *batch = arrow::RecordBatch::Make(schema_, rows, std::move(columns));
     rows_left_ -= rows;
-    *batch = arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
+    if (rows_left_ == 0) {
+      chunks_ = nullptr;
+      extra_.reset();
+    }
     return Status::OK();
   }
 
  private:
   Status StartRowGroup(int index) {
-    constexpr int64_t kMaxBatchRows = 1 << 18;
-    const auto row_group = file_->parquet_reader()->metadata()->RowGroup(index);
+    const auto row_group = file_.metadata_->RowGroup(index);
     rows_left_ = row_group->num_rows();
     if (rows_left_ <= 0) return Status::OK();
-    int64_t bytes = 0;
-    for (const std::vector<int>& leaves : leaves_) {
-      for (const int leaf : leaves) bytes += DecodedBytes(*row_group->ColumnChunk(leaf));
+    ARROW_RETURN_NOT_OK(objects_.Resize(file_.metadata_->num_columns() * kLeafSchemaBytes));
+    ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/false));
+    if (NeededBytes() > work_.sizes().reader) {
+      ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/true));
     }
-    const int64_t row_bytes = std::max<int64_t>(bytes / rows_left_, 1);
-    const int64_t most_rows = std::clamp<int64_t>(batch_bytes_ / row_bytes, 1, kMaxBatchRows);
-    const int64_t batches = arrow::bit_util::CeilDiv(rows_left_, most_rows);
-    batch_rows_ = arrow::bit_util::CeilDiv(rows_left_, batches);
-    file_->set_batch_size(batch_rows_);
-    for (const std::vector<int>& leaves : leaves_) {
-      ARROW_ASSIGN_OR_RAISE(columns_.emplace_back(), file_->GetRecordBatchReader({index}, leaves));
+    batch_rows_ = BatchRows();
+    const RowGroupPlan plan{.index = index, .rows = rows_left_, .batch_rows = batch_rows_};
+    if (const int64_t excess = NeededBytes() - work_.sizes().reader; excess > 0) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<Lease> extra, work_.budget().TryLease(excess));
+      if (!extra) {
+        return StageColumns(*decoder_, plan, columns_, batch_bytes_, file_.work_).Value(&chunks_);
+      }
+      extra_.emplace(std::move(*extra));
+    }
+    chunks_ = DecodeColumns(*decoder_, plan, columns_, batch_bytes_, work_.executor());
+    return Status::OK();
+  }
+
+  Status PlanColumns(const parquet::RowGroupMetaData& row_group, bool exactly) {
+    for (ColumnPlan& column : columns_) {
+      column.decoded_bytes = column.held_bytes = column.passing_bytes = column.largest_block = 0;
+      for (const int leaf : column.leaves) {
+        const auto chunk = row_group.ColumnChunk(leaf);
+        PageSizes pages = BoundPages(*chunk);
+        const int64_t buffer = std::min(pages.stored, StreamBufferBytes(file_.metadata_.get()));
+        if (exactly) {
+          ARROW_ASSIGN_OR_RAISE(pages, MeasurePages(*file_.file_, *chunk));
+          ARROW_RETURN_NOT_OK(CheckFits(column, pages));
+        }
+        const bool is_text = chunk->type() == parquet::Type::BYTE_ARRAY;
+        column.decoded_bytes += DecodedBytes(*chunk, *row_group.schema()->Column(leaf));
+        column.held_bytes += pages.unpacked + pages.dictionary + buffer + kLeafReaderBytes;
+        column.passing_bytes =
+            std::max(column.passing_bytes, pages.stored + (is_text ? pages.unpacked : 0));
+        // Delta encodings take four bytes for each value of a page.
+        column.largest_block = std::max({column.largest_block, pages.stored, pages.unpacked,
+                                         pages.dictionary, 4 * pages.values, 32 * kKiB});
+      }
     }
     return Status::OK();
   }
 
-  std::unique_ptr<FileReader> file_;
+  Status CheckFits(const ColumnPlan& column, const PageSizes& pages) const {
+    const int64_t needed = pages.unpacked + std::max(pages.stored, pages.dictionary);
+    if (needed <= work_.budget().workable_bytes()) return Status::OK();
+    return work_.budget().TooLarge(
+        Concat("a page of ", ByteSize(pages.unpacked), " in column ", column.field->name()),
+        needed);
+  }
+
+  int64_t NeededBytes() const {
+    int64_t held = 0;
+    int64_t all_passing = 0;
+    int64_t most_passing = 0;
+    for (const ColumnPlan& column : columns_) {
+      held += column.held_bytes;
+      all_passing += column.passing_bytes;
+      most_passing = std::max(most_passing, column.passing_bytes);
+    }
+    return held + std::min(all_passing, most_passing * work_.executor().threads());
+  }
+
+  // By the average row, and even, so that the last batch is not tiny.
+  int64_t BatchRows() const {
+    int64_t bytes = 0;
+    for (const ColumnPlan& column : columns_) bytes += column.decoded_bytes;
+    const int64_t row_bytes = std::max(bytes / rows_left_, kRowOverheadBytes);
+    const int64_t most_rows = std::max<int64_t>(batch_bytes_ / row_bytes, 1);
+    return arrow::bit_util::CeilDiv(rows_left_, arrow::bit_util::CeilDiv(rows_left_, most_rows));
+  }
+
+  ParquetFile file_;
+  Workspace& work_;
+  Reservation objects_;
+  std::unique_ptr<FileReader> decoder_;
   std::vector<int> row_groups_;
   int64_t batch_bytes_;
-  Executor& executor_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::vector<std::vector<int>> leaves_;  // Of each top-level column.
-  std::vector<std::unique_ptr<arrow::RecordBatchReader>> columns_;
+  std::vector<ColumnPlan> columns_;
   size_t next_row_group_ = 0;
+  // Of the current row group.
+  std::optional<Lease> extra_;  // For pages beyond a reader's share.
+  std::unique_ptr<ChunkStream> chunks_;
   int64_t rows_left_ = 0;
   int64_t batch_rows_ = 0;
 };
 
-}  // namespace
-
 Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                      arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, nullptr, pool));
+                                      std::shared_ptr<Workspace> work) {
   ParquetFile opened;
+  opened.footer_memory_ = std::make_shared<Reservation>(work->budget());
+  ARROW_ASSIGN_OR_RAISE(const int64_t guess, GuessParsedFooterBytes(*file));
+  ARROW_RETURN_NOT_OK(At("its footer", opened.footer_memory_->Resize(guess)));
+  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, nullptr, work->pool()));
+  opened.work_ = std::move(work);
   opened.file_ = std::move(file);
   opened.metadata_ = reader->parquet_reader()->metadata();
-  opened.pool_ = pool;
+  ARROW_RETURN_NOT_OK(
+      At("its footer", opened.footer_memory_->Resize(ParsedFooterBytes(*opened.metadata_))));
   ARROW_RETURN_NOT_OK(reader->GetSchema(&opened.schema_));
+  // Arrow copies the footer's pairs into the schema, a Bloom filter among them.
+  opened.schema_ = opened.schema_->RemoveMetadata();
   return opened;
 }
 
@@ -141,11 +242,10 @@ std::vector<int> ParquetFile::AllRowGroups() const {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(std::vector<int> row_groups,
                                                                     const arrow::Schema& wanted,
-                                                                    int64_t batch_bytes,
-                                                                    Executor& executor) const {
-  ARROW_ASSIGN_OR_RAISE(auto reader, OpenReader(file_, metadata_, pool_));
-  return std::make_shared<ColumnParallelReader>(std::move(reader), std::move(row_groups), wanted,
-                                                batch_bytes, executor);
+                                                                    int64_t batch_bytes) const {
+  ARROW_ASSIGN_OR_RAISE(auto decoder, OpenReader(file_, metadata_, work_->pool()));
+  return std::make_shared<Reader>(*this, std::move(decoder), std::move(row_groups), wanted,
+                                  batch_bytes);
 }
 
 }  // namespace weir

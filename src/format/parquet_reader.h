@@ -7,33 +7,38 @@
 #include <memory>
 #include <vector>
 
-#include "base/executor.h"
+#include "memory/workspace.h"
 
 namespace weir {
+
+// What Parquet holds of a footer for each column of each row group, when reading or writing.
+constexpr int64_t kColumnChunkFooterBytes = 1100;
 
 // An open Parquet file: a base file, a log block or an input. Thread-safe.
 class ParquetFile {
  public:
   static Result<ParquetFile> Open(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                  arrow::MemoryPool* pool);
+                                  std::shared_ptr<Workspace> work);
 
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   std::vector<int> AllRowGroups() const;
 
   // Streams those top-level columns that `wanted` names too, in batches of about `batch_bytes`.
-  // Columns are decoded side by side, each through a small buffer, so a row group is never held
-  // whole. The reader may outlive this object.
+  // Columns are decoded side by side, a page of each at a time, so a row group is never held whole.
+  // The reader may outlive this object.
   Result<std::shared_ptr<arrow::RecordBatchReader>> Read(std::vector<int> row_groups,
                                                          const arrow::Schema& wanted,
-                                                         int64_t batch_bytes,
-                                                         Executor& executor) const;
+                                                         int64_t batch_bytes) const;
 
  private:
+  class Reader;
+
+  std::shared_ptr<Workspace> work_;
+  std::shared_ptr<Reservation> footer_memory_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::shared_ptr<arrow::Schema> schema_;
-  arrow::MemoryPool* pool_ = nullptr;
 };
 
 }  // namespace weir

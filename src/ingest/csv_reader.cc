@@ -15,9 +15,9 @@ namespace {
 // guesses types from the first block alone, and takes a quote that is never closed for a value.
 class CsvBlocks {
  public:
-  static Result<std::unique_ptr<CsvBlocks>> Open(InputFile& file, arrow::MemoryPool* pool) {
+  static Result<std::unique_ptr<CsvBlocks>> Open(InputFile& file, const Workspace& work) {
     ARROW_ASSIGN_OR_RAISE(auto stream, file.Stream());
-    auto blocks = std::make_unique<CsvBlocks>(std::move(stream), file.csv_separator(), pool);
+    auto blocks = std::make_unique<CsvBlocks>(std::move(stream), file.csv_separator(), work);
     ARROW_ASSIGN_OR_RAISE(const bool has_header, blocks->Parse(/*max_rows=*/1));
     for (int column = 0; has_header && column < blocks->block_->num_cols(); ++column) {
       ARROW_RETURN_NOT_OK(blocks->ForEachCell(column, [&](std::string_view name, bool) {
@@ -28,8 +28,8 @@ class CsvBlocks {
     return blocks;
   }
 
-  CsvBlocks(std::shared_ptr<arrow::io::InputStream> stream, char separator, arrow::MemoryPool* pool)
-      : window_(std::move(stream), pool), pool_(pool) {
+  CsvBlocks(std::shared_ptr<arrow::io::InputStream> stream, char separator, const Workspace& work)
+      : window_(std::move(stream), work), pool_(work.pool()) {
     options_.delimiter = separator;
     options_.newlines_in_values = true;
   }
@@ -63,13 +63,14 @@ class CsvBlocks {
           std::make_unique<arrow::csv::BlockParser>(pool_, options_, columns, first_row_, max_rows);
       uint32_t parsed = 0;
       // For the header, the only failure is that its line is not whole yet.
-      if (const Status status = block_->Parse(window_.text(), &parsed);
-          !status.ok() && columns > 0) {
+      const Status status = block_->Parse(window_.text(), &parsed);
+      if (status.IsOutOfMemory()) return At(Concat("row ", first_row_), status);
+      if (!status.ok() && columns > 0) {
         return status.WithMessage(status.message(), "; is the file cut short, or a quote missing?");
       }
       window_.Consume(parsed);
       if (block_->num_rows() > 0) return true;
-      ARROW_ASSIGN_OR_RAISE(const bool has_more, window_.Extend());
+      ARROW_ASSIGN_OR_RAISE(const bool has_more, At(Concat("row ", first_row_), window_.Extend()));
       if (has_more) continue;
       if (Trim(window_.text()).empty()) return false;
       return InvalidInput("row ", first_row_, ": a quote is never closed; is the file cut short?");
@@ -138,8 +139,8 @@ class CsvReader : public arrow::RecordBatchReader {
 
 }  // namespace
 
-Status ObserveCsv(InputFile& file, ShapeGuess& row, arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(const auto blocks, CsvBlocks::Open(file, pool));
+Status ObserveCsv(InputFile& file, ShapeGuess& row, const Workspace& work) {
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, CsvBlocks::Open(file, work));
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const bool has_rows, blocks->Next());
     if (!has_rows) return Status::OK();
@@ -156,10 +157,10 @@ Status ObserveCsv(InputFile& file, ShapeGuess& row, arrow::MemoryPool* pool) {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadCsv(InputFile& file,
                                                           const InputExpectation& expected,
-                                                          arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(auto blocks, CsvBlocks::Open(file, pool));
+                                                          const Workspace& work) {
+  ARROW_ASSIGN_OR_RAISE(auto blocks, CsvBlocks::Open(file, work));
   ARROW_RETURN_NOT_OK(expected.CheckSpelling(blocks->names()));
-  return std::make_shared<CsvReader>(std::move(blocks), expected, pool);
+  return std::make_shared<CsvReader>(std::move(blocks), expected, work.pool());
 }
 
 }  // namespace weir

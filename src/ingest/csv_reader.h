@@ -8,11 +8,11 @@
 namespace weir {
 
 // Reads the whole file, and adds its columns to the guess for a row.
-Status ObserveCsv(InputFile& file, ShapeGuess& row, arrow::MemoryPool* pool);
+Status ObserveCsv(InputFile& file, ShapeGuess& row, const Workspace& work);
 
 // A column that `expected` lacks is left out if it says so, and is read as strings otherwise.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadCsv(InputFile& file,
                                                           const InputExpectation& expected,
-                                                          arrow::MemoryPool* pool);
+                                                          const Workspace& work);
 
 }  // namespace weir

@@ -9,7 +9,6 @@
 #include "ingest/csv_reader.h"
 #include "ingest/ipc_reader.h"
 #include "ingest/json_reader.h"
-#include "spine/spine.h"
 
 namespace weir {
 namespace {
@@ -21,7 +20,8 @@ class ReaderSource : public RowSource {
 
   Result<std::optional<InputSplit>> NextSplit() override {
     if (reader_ == nullptr) return std::nullopt;
-    return InputSplit{.name = "input", .batches = std::exchange(reader_, nullptr)};
+    return InputSplit{
+        .name = "input", .batches = std::exchange(reader_, nullptr), .has_foreign_batches = true};
   }
 
  private:
@@ -40,11 +40,11 @@ class ParquetSplitter {
 
   bool done() const { return next_row_group_ == file_.metadata().num_row_groups(); }
 
-  Result<InputSplit> Next(const InputExpectation& expected, Executor& executor) {
+  Result<InputSplit> Next(const InputExpectation& expected, int64_t run_bytes) {
     ARROW_RETURN_NOT_OK(At(name_, expected.CheckSpelling(file_.schema()->field_names())));
     InputSplit split{.name = name_, .first_row = next_row_};
     std::vector<int> row_groups;
-    for (int64_t bytes = 0; !done() && bytes < kRunBytes; ++next_row_group_) {
+    for (int64_t bytes = 0; !done() && bytes < run_bytes; ++next_row_group_) {
       const auto row_group = file_.metadata().RowGroup(next_row_group_);
       row_groups.push_back(next_row_group_);
       bytes += row_group->total_byte_size();
@@ -55,9 +55,9 @@ class ParquetSplitter {
                         std::ranges::any_of(file_.schema()->fields(), [&](const auto& field) {
                           return expected.columns->GetFieldIndex(field->name()) >= 0;
                         });
-    ARROW_ASSIGN_OR_RAISE(split.batches, file_.Read(std::move(row_groups),
-                                                    narrow ? *expected.columns : *file_.schema(),
-                                                    kRunBytes, executor));
+    ARROW_ASSIGN_OR_RAISE(
+        split.batches,
+        file_.Read(std::move(row_groups), narrow ? *expected.columns : *file_.schema(), run_bytes));
     return split;
   }
 
@@ -81,15 +81,19 @@ class FileSource : public RowSource {
       files_.pop_front();
       if (file.format() != InputFormat::kParquet) {
         ARROW_ASSIGN_OR_RAISE(auto batches, InInputFile(file.name(), OpenWhole(file)));
-        return InputSplit{.name = file.name(), .batches = std::move(batches)};
+        return InputSplit{.name = file.name(),
+                          .batches = std::move(batches),
+                          .has_foreign_batches = !file.is_text()};
       }
       ARROW_ASSIGN_OR_RAISE(const auto bytes, InInputFile(file.name(), file.Seekable()));
-      ARROW_ASSIGN_OR_RAISE(ParquetFile opened,
-                            InInputFile(file.name() + " is cut short, or not a Parquet file",
-                                        ParquetFile::Open(bytes, context_->pool())));
-      parquet_.emplace(std::move(opened), file.name());
+      Result<ParquetFile> opened = ParquetFile::Open(bytes, context_->work);
+      if (opened.status().IsOutOfMemory()) return At(file.name(), opened.status());
+      ARROW_ASSIGN_OR_RAISE(
+          ParquetFile parquet,
+          InInputFile(file.name() + " is cut short, or not a Parquet file", std::move(opened)));
+      parquet_.emplace(std::move(parquet), file.name());
     }
-    return parquet_->Next(expected_, *context_->executor);
+    return parquet_->Next(expected_, context_->sizes().run);
   }
 
  private:
@@ -98,7 +102,7 @@ class FileSource : public RowSource {
     expected_ = expectation;
     ARROW_ASSIGN_OR_RAISE(const auto paths, ExpandInputPaths(paths_));
     for (const std::string& path : paths) {
-      ARROW_ASSIGN_OR_RAISE(files_.emplace_back(), InputFile::Open(path, format_, context.pool()));
+      ARROW_ASSIGN_OR_RAISE(files_.emplace_back(), InputFile::Open(path, format_, *context.work));
     }
     return expected_.columns == nullptr ? GuessTextTypes() : Status::OK();
   }
@@ -111,8 +115,8 @@ class FileSource : public RowSource {
       if (!file.is_text()) continue;
       const Status status = Guarded([&] {
         ARROW_RETURN_NOT_OK(file.Seekable());
-        return file.format() == InputFormat::kCsv ? ObserveCsv(file, row, context_->pool())
-                                                  : ObserveJsonLines(file, row, context_->pool());
+        return file.format() == InputFormat::kCsv ? ObserveCsv(file, row, *context_->work)
+                                                  : ObserveJsonLines(file, row, *context_->work);
       });
       ARROW_RETURN_NOT_OK(At(file.name(), Blame(ErrorKind::kInvalidInput, status)));
     }
@@ -124,8 +128,8 @@ class FileSource : public RowSource {
 
   Result<std::shared_ptr<arrow::RecordBatchReader>> OpenWhole(InputFile& file) const {
     if (file.format() == InputFormat::kArrow) return ReadArrowIpc(file, context_->pool());
-    if (file.format() == InputFormat::kCsv) return ReadCsv(file, expected_, context_->pool());
-    return ReadJsonLines(file, expected_, context_->pool());
+    if (file.format() == InputFormat::kCsv) return ReadCsv(file, expected_, *context_->work);
+    return ReadJsonLines(file, expected_, *context_->work);
   }
 
   std::vector<std::string> paths_;

@@ -132,12 +132,11 @@ Result<std::vector<std::string>> ExpandInputPaths(const std::vector<std::string>
   return files;
 }
 
-Result<InputFile> InputFile::Open(const std::string& path, InputFormat format,
-                                  arrow::MemoryPool* pool) {
+Result<InputFile> InputFile::Open(const std::string& path, InputFormat format, Workspace& work) {
   InputFile file;
   file.path_ = path;
   file.name_ = path == "-" ? "standard input" : path;
-  file.pool_ = pool;
+  file.work_ = &work;
   FileDescriptor descriptor(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                         : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (descriptor.closed()) {
@@ -149,7 +148,7 @@ Result<InputFile> InputFile::Open(const std::string& path, InputFormat format,
                                                                descriptor.fd(), head, kHeadBytes)));
   file.head_.resize(read);
   if (path == "-" || !fs::is_regular_file(path)) {
-    file.pipe_ = std::make_shared<PipeStream>(std::move(descriptor), file.head_, pool);
+    file.pipe_ = std::make_shared<PipeStream>(std::move(descriptor), file.head_, work.pool());
   }
   if (format == InputFormat::kDetect) {
     ARROW_ASSIGN_OR_RAISE(format, At(file.name_, DetectFormat(path, file.head_)));
@@ -169,19 +168,18 @@ Result<std::shared_ptr<arrow::io::InputStream>> InputFile::Stream() {
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> InputFile::Seekable() {
   if (copy_of_pipe_ != nullptr) return copy_of_pipe_;
-  if (pipe_ == nullptr) return arrow::io::ReadableFile::Open(path_, pool_);
-  std::string name = fs::temp_directory_path() / "weir-input-XXXXXX";
-  FileDescriptor copy(mkostemp(name.data(), O_CLOEXEC));
-  if (copy.closed()) return arrow::internal::IOErrorFromErrno(errno, "cannot create ", name);
-  unlink(name.c_str());
+  if (pipe_ == nullptr) return arrow::io::ReadableFile::Open(path_, work_->pool());
+  SpillSpace& space = work_->budget().spill_space();
+  ARROW_ASSIGN_OR_RAISE(FileDescriptor copy, space.CreateFile());
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const auto block, pipe_->Read(1 << 20));
     if (block->size() == 0) break;
-    ARROW_RETURN_NOT_OK(
-        At(name, arrow::internal::FileWrite(copy.fd(), block->data(), block->size())));
+    ARROW_RETURN_NOT_OK(work_->spill_file().Charge(block->size()));
+    const Status status = arrow::internal::FileWrite(copy.fd(), block->data(), block->size());
+    if (!status.ok()) return space.Failure("write", arrow::internal::ErrnoFromStatus(status));
   }
   pipe_ = nullptr;
-  ARROW_ASSIGN_OR_RAISE(copy_of_pipe_, arrow::io::ReadableFile::Open(copy.Detach(), pool_));
+  ARROW_ASSIGN_OR_RAISE(copy_of_pipe_, arrow::io::ReadableFile::Open(copy.Detach(), work_->pool()));
   return copy_of_pipe_;
 }
 

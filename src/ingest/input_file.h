@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "memory/workspace.h"
 #include "weir/input.h"
 
 namespace weir {
@@ -17,8 +18,7 @@ Result<std::vector<std::string>> ExpandInputPaths(const std::vector<std::string>
 // One input: a file, a pipe or standard input. A file is open only while it is being read.
 class InputFile {
  public:
-  static Result<InputFile> Open(const std::string& path, InputFormat format,
-                                arrow::MemoryPool* pool);
+  static Result<InputFile> Open(const std::string& path, InputFormat format, Workspace& work);
 
   const std::string& name() const { return name_; }
   InputFormat format() const { return format_; }
@@ -31,7 +31,7 @@ class InputFile {
   // From the start. A pipe can be streamed only once, unless Seekable has been called before.
   Result<std::shared_ptr<arrow::io::InputStream>> Stream();
 
-  // A pipe is first copied to a nameless temporary file.
+  // A pipe is first copied to a nameless file in the spill folder.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Seekable();
 
  private:
@@ -39,7 +39,7 @@ class InputFile {
   std::string name_;
   InputFormat format_ = InputFormat::kDetect;
   std::string head_;  // The first bytes.
-  arrow::MemoryPool* pool_ = nullptr;
+  Workspace* work_ = nullptr;
   std::shared_ptr<arrow::io::InputStream> pipe_;
   std::shared_ptr<arrow::io::RandomAccessFile> copy_of_pipe_;
 };

@@ -7,15 +7,14 @@
 #include "format/table_schema.h"
 #include "ingest/json_values.h"
 #include "ingest/text_window.h"
-#include "spine/chunk.h"
 
 namespace weir {
 namespace {
 
 class Lines {
  public:
-  Lines(std::shared_ptr<arrow::io::InputStream> stream, arrow::MemoryPool* pool)
-      : window_(std::move(stream), pool) {}
+  Lines(std::shared_ptr<arrow::io::InputStream> stream, const Workspace& work)
+      : window_(std::move(stream), work), parser_memory_(work.budget()) {}
 
   // The next line that is not blank, which holds until the next call. Empty at the end.
   Result<std::string_view> Next() {
@@ -23,13 +22,20 @@ class Lines {
       const std::string_view text = window_.text();
       const size_t end = text.find('\n');
       if (end == std::string_view::npos) {
-        ARROW_ASSIGN_OR_RAISE(const bool has_more, window_.Extend());
+        ARROW_ASSIGN_OR_RAISE(const bool has_more,
+                              At(Concat("line ", number_ + 1), window_.Extend()));
         if (has_more) continue;
         return std::string_view();
       }
       window_.Consume(end + 1);
       ++number_;
-      if (const std::string_view line = Trim(text.substr(0, end)); !line.empty()) return line;
+      const std::string_view line = Trim(text.substr(0, end));
+      if (line.size() > kSmallJsonBytes || parser_memory_.bytes() > 0) {
+        // simdjson's index and its copy of the strings.
+        const int64_t bytes = line.size() > kSmallJsonBytes ? 3 * std::ssize(line) : 0;
+        ARROW_RETURN_NOT_OK(AtLine(parser_memory_.Resize(bytes)));
+      }
+      if (!line.empty()) return line;
     }
   }
 
@@ -39,6 +45,7 @@ class Lines {
 
  private:
   TextWindow window_;
+  Reservation parser_memory_;
   int64_t number_ = 0;
 };
 
@@ -61,8 +68,11 @@ arrow::FieldVector Prune(const arrow::FieldVector& fields, const std::string& pr
 class JsonLinesReader : public arrow::RecordBatchReader {
  public:
   JsonLinesReader(std::shared_ptr<arrow::io::InputStream> stream, InputExpectation expected,
-                  arrow::MemoryPool* pool)
-      : lines_(std::move(stream), pool), expected_(std::move(expected)), pool_(pool) {}
+                  const Workspace& work)
+      : lines_(std::move(stream), work),
+        expected_(std::move(expected)),
+        batch_bytes_(work.sizes().run / 2),
+        pool_(work.pool()) {}
 
   Status Start() {
     ARROW_ASSIGN_OR_RAISE(line_, lines_.Next());
@@ -94,7 +104,7 @@ class JsonLinesReader : public arrow::RecordBatchReader {
     ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(row_type_, pool_));
     // A short line still takes room in every column.
     const int64_t least_row_bytes = int64_t{8} * row_type_->num_fields();
-    for (int64_t bytes = 0; !line_.empty() && bytes < 2 * kChunkBytes;) {
+    for (int64_t bytes = 0; !line_.empty() && bytes < batch_bytes_;) {
       ARROW_RETURN_NOT_OK(lines_.AtLine(AppendLine(static_cast<arrow::StructBuilder&>(*builder))));
       bytes += std::max(std::ssize(line_), least_row_bytes);
       ARROW_ASSIGN_OR_RAISE(line_, lines_.Next());
@@ -129,6 +139,7 @@ class JsonLinesReader : public arrow::RecordBatchReader {
 
   Lines lines_;
   InputExpectation expected_;
+  int64_t batch_bytes_;
   arrow::MemoryPool* pool_;
   std::shared_ptr<arrow::StructType> row_type_;
   std::vector<std::string> delete_paths_;  // Those that the first line has.
@@ -138,9 +149,9 @@ class JsonLinesReader : public arrow::RecordBatchReader {
 
 }  // namespace
 
-Status ObserveJsonLines(InputFile& file, ShapeGuess& row, arrow::MemoryPool* pool) {
+Status ObserveJsonLines(InputFile& file, ShapeGuess& row, const Workspace& work) {
   ARROW_ASSIGN_OR_RAISE(auto stream, file.Stream());
-  Lines lines(std::move(stream), pool);
+  Lines lines(std::move(stream), work);
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const std::string_view line, lines.Next());
     if (line.empty()) return Status::OK();
@@ -150,9 +161,9 @@ Status ObserveJsonLines(InputFile& file, ShapeGuess& row, arrow::MemoryPool* poo
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadJsonLines(InputFile& file,
                                                                 const InputExpectation& expected,
-                                                                arrow::MemoryPool* pool) {
+                                                                const Workspace& work) {
   ARROW_ASSIGN_OR_RAISE(auto stream, file.Stream());
-  auto reader = std::make_shared<JsonLinesReader>(std::move(stream), expected, pool);
+  auto reader = std::make_shared<JsonLinesReader>(std::move(stream), expected, work);
   ARROW_RETURN_NOT_OK(reader->Start());
   return reader;
 }

@@ -21,7 +21,9 @@ static_assert(TextWindow::kPadding >= simdjson::SIMDJSON_PADDING);
 
 template <typename Use>
 Status WithDocument(std::string_view padded, const Use& use) {
-  thread_local simdjson::ondemand::parser parser;
+  thread_local simdjson::ondemand::parser kept;
+  simdjson::ondemand::parser own;
+  simdjson::ondemand::parser& parser = padded.size() > kSmallJsonBytes ? own : kept;
   try {
     simdjson::ondemand::document document =
         parser.iterate(padded.data(), padded.size(), padded.size() + TextWindow::kPadding);

@@ -12,6 +12,9 @@
 // `padded`, TextWindow::kPadding bytes after it must be readable.
 namespace weir {
 
+// Each thread keeps a parser for documents up to this size. A larger one gets its own.
+constexpr size_t kSmallJsonBytes = 64 << 10;
+
 // Adds an object's members to the guess for a row.
 Status ObserveJsonRow(std::string_view padded, ShapeGuess& row);
 

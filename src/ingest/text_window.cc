@@ -8,15 +8,17 @@
 namespace weir {
 
 Result<bool> TextWindow::Extend() {
-  constexpr size_t kBlockBytes = 4 << 20;
   constexpr size_t kMaxRowBytes = 256 << 20;
   if (ended_) return false;
   if (text().size() >= kMaxRowBytes) {
     return InvalidInput("a row is longer than the limit of 256 MiB; is a quote left open?");
   }
-  const auto wanted = static_cast<int64_t>(std::max(kBlockBytes, text().size()));
+  const auto wanted = static_cast<int64_t>(std::max(block_bytes_, text().size()));
   ByteBuffer next(pool_);
-  next.Reserve(text().size() + wanted + 1 + kPadding);
+  ARROW_RETURN_NOT_OK(Guarded([&] {
+    next.Reserve(text().size() + wanted + 1 + kPadding);
+    return Status::OK();
+  }));
   next.Append(text());
   ARROW_ASSIGN_OR_RAISE(const int64_t read, stream_->Read(wanted, next.Reserve(wanted)));
   next.Advance(read);

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "memory/byte_buffer.h"
+#include "memory/workspace.h"
 
 namespace weir {
 
@@ -16,8 +17,11 @@ class TextWindow {
   // How many bytes past text() may be read, as simdjson does.
   static constexpr size_t kPadding = 64;
 
-  TextWindow(std::shared_ptr<arrow::io::InputStream> stream, arrow::MemoryPool* pool)
-      : stream_(std::move(stream)), buffer_(pool), pool_(pool) {}
+  TextWindow(std::shared_ptr<arrow::io::InputStream> stream, const Workspace& work)
+      : stream_(std::move(stream)),
+        buffer_(work.pool()),
+        block_bytes_(work.sizes().chunk),
+        pool_(work.pool()) {}
 
   std::string_view text() const { return buffer_.view().substr(consumed_); }
   void Consume(size_t bytes) { consumed_ += bytes; }
@@ -29,6 +33,7 @@ class TextWindow {
  private:
   std::shared_ptr<arrow::io::InputStream> stream_;
   ByteBuffer buffer_;
+  size_t block_bytes_;
   arrow::MemoryPool* pool_;
   size_t consumed_ = 0;
   bool started_ = false;

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/errors.h"
+
 namespace weir {
 
 void ByteBuffer::Grow(size_t bytes) {
   const size_t capacity = std::max(size_ + bytes + 64, capacity_ * 2);
   auto larger = arrow::AllocateResizableBuffer(static_cast<int64_t>(capacity), pool_);
-  if (!larger.ok()) throw std::bad_alloc();
+  OrThrow(larger.status());
   if (size_ > 0) std::memcpy((*larger)->mutable_data(), data_, size_);
   buffer_ = std::move(*larger);
   data_ = buffer_->mutable_data();
@@ -19,9 +21,7 @@ void ByteBuffer::Grow(size_t bytes) {
 
 std::shared_ptr<arrow::Buffer> ByteBuffer::Finish() {
   Reserve(0);
-  if (!buffer_->Resize(static_cast<int64_t>(size_), /*shrink_to_fit=*/false).ok()) {
-    throw std::bad_alloc();
-  }
+  OrThrow(buffer_->Resize(static_cast<int64_t>(size_), /*shrink_to_fit=*/true));
   data_ = nullptr;
   size_ = capacity_ = 0;
   return std::exchange(buffer_, nullptr);

@@ -10,7 +10,7 @@
 namespace weir {
 
 // A growing run of bytes, charged to a pool, for loops that append a few bytes at a time. As with
-// a standard container, failure to grow throws std::bad_alloc, which Guarded turns into a Status.
+// a standard container, failure to grow throws; Guarded turns that into a Status.
 class ByteBuffer {
  public:
   explicit ByteBuffer(arrow::MemoryPool* pool) : pool_(pool) {}

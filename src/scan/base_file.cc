@@ -49,7 +49,7 @@ Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
   ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
   ARROW_ASSIGN_OR_RAISE(
       opened.file_,
-      InTableFile(opened.description_, ParquetFile::Open(std::move(file), context.pool())));
+      InTableFile(opened.description_, ParquetFile::Open(std::move(file), context.work)));
   opened.keys_ =
       KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(), base.name.ToString());
   return opened;
@@ -78,21 +78,21 @@ std::vector<int> BaseFile::RowGroupsFor(Strings keys, std::span<const uint32_t> 
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadPayload(const Projection& projection) const {
-  return Read(projection, /*as_versions=*/false, file_.AllRowGroups(), kChunkBytes);
+  return Read(projection, /*as_versions=*/false, file_.AllRowGroups(), context_->sizes().chunk);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& projection,
                                                             int row_group) const {
   // Chunks that stay in the processor's cache, since the caller looks at few of their rows.
-  return Read(projection, /*as_versions=*/true, {row_group}, kChunkBytes / 8);
+  return Read(projection, /*as_versions=*/true, {row_group}, context_->sizes().chunk / 8);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
                                                           int64_t chunk_bytes) const {
   ARROW_ASSIGN_OR_RAISE(auto rows, Read(projection, /*as_versions=*/true, file_.AllRowGroups(),
-                                        keys_.sorted ? chunk_bytes : kRunBytes));
+                                        keys_.sorted ? chunk_bytes : context_->sizes().run));
   if (keys_.sorted) return rows;
-  Spine spine(/*supersedes=*/nullptr, *context_->executor, context_->pool());
+  Spine spine(/*supersedes=*/nullptr, context_->work);
   ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
   return spine.Scan(0, chunk_bytes);
 }
@@ -101,9 +101,8 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection
                                                     std::vector<int> row_groups,
                                                     int64_t chunk_bytes) const {
   const arrow::Schema& columns = as_versions ? projection.columns_to_read() : *projection.payload();
-  ARROW_ASSIGN_OR_RAISE(auto batches,
-                        InTableFile(description_, file_.Read(std::move(row_groups), columns,
-                                                             chunk_bytes, *context_->executor)));
+  ARROW_ASSIGN_OR_RAISE(auto batches, InTableFile(description_, file_.Read(std::move(row_groups),
+                                                                           columns, chunk_bytes)));
   return std::make_unique<BaseFileStream>(std::move(batches), projection, as_versions, description_,
                                           context_->pool());
 }

@@ -92,37 +92,39 @@ class LogStream : public ChunkStream {
       ARROW_ASSIGN_OR_RAISE(
           std::optional<Chunk> chunk,
           InTableFile(context_.storage->Describe(located.path), ReadFrom(located)));
-      if (records_ == nullptr) ++current_;
-      if (chunk && RowCount(*chunk) > 0) return chunk;
+      if (chunk) return chunk;
+      records_ = nullptr;
+      deletes_ = nullptr;
+      ++current_;
     }
     return std::nullopt;
   }
 
  private:
-  // Leaves `records_` null once the block has been read to its end.
   Result<std::optional<Chunk>> ReadFrom(const LocatedBlock& located) {
-    const LogBlock& block = located.block;
-    if (records_ == nullptr) {
-      ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context_, located.path));
-      if (block.type == LogBlockType::kDelete) return ReadDeletes(*file, block);
-      ARROW_ASSIGN_OR_RAISE(records_, ReadDataBlock(context_, file, block,
-                                                    projection_.columns_to_read(), chunk_bytes_));
+    if (records_ == nullptr && deletes_ == nullptr) ARROW_RETURN_NOT_OK(Open(located));
+    if (deletes_ != nullptr) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> versions, deletes_->Next());
+      if (!versions) return versions;
+      ARROW_RETURN_NOT_OK(
+          AppendNullColumns(projection_.payload()->fields(), *versions, context_.pool()));
+      return versions;
     }
     ARROW_ASSIGN_OR_RAISE(const auto batch, records_->Next());
-    if (batch != nullptr) return projection_.ToVersions(*batch, /*from_log=*/true, context_.pool());
-    records_ = nullptr;
-    return std::nullopt;
+    if (batch == nullptr) return std::nullopt;
+    return projection_.ToVersions(*batch, /*from_log=*/true, context_.pool());
   }
 
-  Result<Chunk> ReadDeletes(arrow::io::RandomAccessFile& file, const LogBlock& block) const {
-    ARROW_ASSIGN_OR_RAISE(const auto content,
-                          file.ReadAt(block.content_offset, block.content_size));
-    ARROW_ASSIGN_OR_RAISE(
-        Chunk versions,
-        DecodeDeletes(std::string_view(*content), projection_.ordering_types(), context_.pool()));
-    ARROW_RETURN_NOT_OK(
-        AppendNullColumns(projection_.payload()->fields(), versions, context_.pool()));
-    return versions;
+  Status Open(const LocatedBlock& located) {
+    ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context_, located.path));
+    if (located.block.type != LogBlockType::kDelete) {
+      return ReadDataBlock(context_, file, located.block, projection_.columns_to_read(),
+                           chunk_bytes_)
+          .Value(&records_);
+    }
+    const int64_t rows = (chunk_bytes_ / (2 * kRowOverheadBytes)) + 1;
+    return ReadDeleteBlock(file, located.block, projection_.ordering_types(), rows, context_.pool())
+        .Value(&deletes_);
   }
 
   const Context& context_;
@@ -133,7 +135,9 @@ class LogStream : public ChunkStream {
   bool started_ = false;
   std::vector<LocatedBlock> blocks_;
   size_t current_ = 0;
+  // Of the current block, by its type.
   std::shared_ptr<arrow::RecordBatchReader> records_;
+  std::unique_ptr<ChunkStream> deletes_;
 };
 
 }  // namespace

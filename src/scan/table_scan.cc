@@ -6,6 +6,8 @@
 #include <limits>
 
 #include "base/text.h"
+#include "format/parquet_column_writer.h"
+#include "memory/hand_over.h"
 #include "scan/slice_reader.h"
 
 namespace weir {
@@ -42,11 +44,17 @@ class TableScan : public arrow::RecordBatchReader {
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
-    while (failure_.ok() && rows_left_ > 0 && ready_.empty() && HasMore()) failure_ = Advance();
-    if (!failure_.ok() || rows_left_ == 0 || ready_.empty()) return failure_;
-    const int64_t rows = RowCount(ready_.front());
-    *batch = arrow::RecordBatch::Make(schema(), rows, std::move(ready_.front()));
+    while (failure_.ok() && rows_left_ > 0 && ready_.empty() && HasMore()) {
+      failure_ = Guarded([&] { return Advance(); });
+    }
+    if (!failure_.ok() || rows_left_ == 0 || ready_.empty()) return failure_ & Close();
+    Chunk chunk = std::move(ready_.front());
     ready_.pop_front();
+    if (context_.budget->scope() == BudgetScope::kLibrary) {
+      for (ColumnPtr& column : chunk) column = HandOver(*column, *context_.budget);
+    }
+    const int64_t rows = RowCount(chunk);
+    *batch = arrow::RecordBatch::Make(schema(), rows, std::move(chunk));
     if (rows > rows_left_) *batch = (*batch)->Slice(0, rows_left_);
     rows_left_ -= (*batch)->num_rows();
     return Status::OK();
@@ -56,6 +64,7 @@ class TableScan : public arrow::RecordBatchReader {
     rows_left_ = 0;
     open_.clear();
     ready_.clear();
+    lease_.reset();
     return Status::OK();
   }
 
@@ -68,10 +77,20 @@ class TableScan : public arrow::RecordBatchReader {
 
   bool HasMore() const { return !open_.empty() || next_slice_ < slices_.size(); }
 
+  // The footer of a base file has an entry for each column of each row group.
+  int64_t SliceBytes() const {
+    constexpr int64_t kBytesPerLeaf = 24 * kKiB;
+    const int leaves = CountLeaves(arrow::StructType(snapshot_.schema.stored->fields()));
+    return (context_.sizes().task / 4 * 3) + (leaves * kBytesPerLeaf);
+  }
+
   // Takes one chunk from each open slice.
   Status Advance() {
-    while (next_slice_ < slices_.size() &&
-           std::cmp_less(open_.size(), context_.executor->threads())) {
+    if (!lease_) {
+      ARROW_ASSIGN_OR_RAISE(Lease lease, context_.work->Admit(slices_.size(), SliceBytes()));
+      lease_.emplace(std::move(lease));
+    }
+    while (next_slice_ < slices_.size() && std::cmp_less(open_.size(), lease_->tasks())) {
       open_.push_back({.slice = &slices_[next_slice_++]});
     }
     ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(open_.size(), [&](size_t i) {
@@ -95,6 +114,7 @@ class TableScan : public arrow::RecordBatchReader {
   std::vector<FileSlice> slices_;
   int64_t rows_left_;
   size_t next_slice_ = 0;
+  std::optional<Lease> lease_;  // From the first batch to the last.
   std::vector<OpenSlice> open_;
   std::deque<Chunk> ready_;
   Status failure_;  // Sticks, so that a caller who reads on cannot take it for the end.

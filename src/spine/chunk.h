@@ -8,14 +8,19 @@
 
 namespace weir {
 
-// The size that streams aim at for one chunk.
-constexpr int64_t kChunkBytes = 4 << 20;
-
 // Columns of one length, at least one, known by position. The same array may stand in several
 // positions, and what copies a chunk then copies it once.
 using Chunk = std::vector<ColumnPtr>;
 
 inline int64_t RowCount(const Chunk& chunk) { return chunk[0]->length; }
+
+// For each position, the first that holds the same array.
+std::vector<size_t> FirstPositions(const Chunk& chunk);
+
+// What its buffers take, each once and whole.
+int64_t BufferBytes(const Chunk& chunk);
+// About what its arrays take beside their buffers, which no pool sees.
+int64_t HeaderBytes(const Chunk& chunk);
 
 // Yields chunks that are not empty, and then nothing, however often it is asked.
 class ChunkStream {

@@ -163,9 +163,9 @@ Status GatherChildren(Sources sources, const Picks& picks, arrow::MemoryPool* po
   return Status::OK();
 }
 
-// The first position that holds the same array as `column` in every source.
-size_t FirstAlias(std::span<const Chunk* const> sources, size_t column) {
-  size_t first = std::ranges::find(*sources[0], (*sources[0])[column]) - sources[0]->begin();
+// The first position from `first` on that holds the same array as `column` in every source.
+size_t FirstAlias(std::span<const Chunk* const> sources, size_t first, size_t column) {
+  if (first == column) return column;
   while (!std::ranges::all_of(sources, [&](auto* s) { return (*s)[first] == (*s)[column]; })) {
     ++first;
   }
@@ -209,9 +209,9 @@ Result<ColumnPtr> GatherColumn(Sources sources, const Picks& picks, arrow::Memor
 Result<Chunk> Gather(std::span<const Chunk* const> sources, const Picks& picks, Executor& executor,
                      arrow::MemoryPool* pool) {
   Chunk out(sources[0]->size());
-  std::vector<size_t> aliases(out.size());
+  std::vector<size_t> aliases = FirstPositions(*sources[0]);
   for (size_t column = 0; column < out.size(); ++column) {
-    aliases[column] = FirstAlias(sources, column);
+    aliases[column] = FirstAlias(sources, aliases[column], column);
   }
   const auto gather = [&](size_t column) {
     if (aliases[column] != column) return Status::OK();

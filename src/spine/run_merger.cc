@@ -3,145 +3,175 @@
 #include <algorithm>
 #include <limits>
 
+#include "memory/byte_buffer.h"
 #include "spine/gather.h"
-#include "spine/key_sort.h"
+#include "spine/run_tournament.h"
 
 namespace weir {
 namespace {
 
-// A k-way merge by a loser tree. It compares eight bytes of each key, taken from just past the
-// beginning that all keys share, and looks at whole keys only on a tie.
-class RunMerger : public ChunkStream {
+using Cursor = RunTournament::Cursor;
+
+// The rows of the next chunk, and the pages that they are in.
+class Selection {
  public:
-  RunMerger(std::vector<Segment> segments, Supersedes supersedes, int64_t chunk_bytes,
-            Executor& executor, arrow::MemoryPool* pool)
-      : segments_(std::move(segments)),
-        supersedes_(std::move(supersedes)),
-        chunk_bytes_(chunk_bytes),
-        executor_(executor),
-        pool_(pool),
-        losers_(segments_.size()) {
-    std::ranges::stable_sort(segments_, {}, [](const Segment& s) { return s.run->arrival; });
-    for (const Segment& segment : segments_) {
-      sources_.push_back(&segment.run->rows);
-      keys_.emplace_back(*segment.run->rows[0]);
-    }
-    if (segments_.empty()) return;
-    shared_bytes_ = SharedBytes();
-    winner_ = Play(1);
+  explicit Selection(arrow::MemoryPool* pool) : picks_(pool) {}
+
+  Picks& picks() { return picks_; }
+  int64_t bytes() const { return bytes_; }
+
+  void Add(Cursor& cursor, int64_t row) {
+    if (cursor.source < 0) cursor.source = Hold(cursor.at.page);
+    picks_.Add(cursor.source, row);
+    PrefetchAhead(cursor.row_bytes + row);
+    PrefetchAhead(cursor.keys[row].data());
+    bytes_ += cursor.row_bytes[row] + kRowOverheadBytes;
   }
 
-  Result<std::optional<Chunk>> Next() override {
-    if (segments_.empty() || Exhausted(winner_.segment)) return std::nullopt;
-    Picks picks(pool_);
-    for (int64_t bytes = 0; bytes < chunk_bytes_ && !Exhausted(winner_.segment);) {
-      const uint64_t prefix = winner_.prefix;
-      size_t kept = winner_.segment;
-      int64_t kept_row = Pop();
-      while (supersedes_ && winner_.prefix == prefix && !Exhausted(winner_.segment) &&
-             HeadKey(winner_.segment) == keys_[kept][kept_row]) {
-        const size_t rival = winner_.segment;
-        const int64_t rival_row = Pop();
-        if (supersedes_(*sources_[rival], rival_row, *sources_[kept], kept_row)) {
-          kept = rival;
-          kept_row = rival_row;
-        }
-      }
-      picks.Add(kept, kept_row);
-      const int64_t* row_bytes = &segments_[kept].run->row_bytes[kept_row];
-      PrefetchAhead(row_bytes);
-      PrefetchAhead(keys_[kept][kept_row].data());
-      bytes += *row_bytes;
-    }
-    return Gather(sources_, picks, executor_, pool_);
+  // For a row whose page its cursor has left.
+  void Add(const PagePtr& page, int64_t row) {
+    picks_.Add(Hold(page), row);
+    bytes_ += page->RowSizes()[row] + kRowOverheadBytes;
+  }
+
+  // Counts a row that was folded away. Its page stays in memory if another row of it is picked.
+  void CountFolded(int64_t bytes) { bytes_ += bytes; }
+
+  Result<Chunk> Gather(Workspace& work) const {
+    return weir::Gather(sources_, picks_, work.executor(), work.pool());
   }
 
  private:
-  struct Head {
-    uint64_t prefix;
-    size_t segment;
-  };
-
-  bool Exhausted(size_t segment) const {
-    return segments_[segment].begin == segments_[segment].end;
-  }
-  std::string_view HeadKey(size_t segment) const {
-    return keys_[segment][segments_[segment].begin];
+  int Hold(const PagePtr& page) {
+    pages_.push_back(page);
+    sources_.push_back(&page->rows);
+    return static_cast<int>(pages_.size()) - 1;
   }
 
-  size_t SharedBytes() const {
-    std::string_view shared = HeadKey(0);
-    for (size_t i = 0; i < segments_.size(); ++i) {
-      for (const std::string_view key : {HeadKey(i), keys_[i][segments_[i].end - 1]}) {
-        shared = shared.substr(0, std::ranges::mismatch(shared, key).in1 - shared.begin());
+  Picks picks_;
+  std::vector<PagePtr> pages_;
+  std::vector<const Chunk*> sources_;
+  int64_t bytes_ = 0;
+};
+
+class ShardMerger : public ChunkStream {
+ public:
+  ShardMerger(std::shared_ptr<Workspace> work, const Runs& runs, uint32_t shard,
+              Supersedes supersedes, int64_t chunk_bytes)
+      : work_(std::move(work)),
+        rows_(runs, {shard, shard}),
+        supersedes_(std::move(supersedes)),
+        chunk_bytes_(chunk_bytes) {}
+
+  Result<std::optional<Chunk>> Next() override {
+    ARROW_RETURN_NOT_OK(failure_);
+    Result<std::optional<Chunk>> chunk = Guarded([&] { return Merge(); });
+    rows_.Pause();
+    failure_ = chunk.status();
+    return chunk;
+  }
+
+ private:
+  Result<std::optional<Chunk>> Merge() {
+    ARROW_RETURN_NOT_OK(rows_.Resume());
+    if (!rows_.HasRow()) return std::nullopt;
+    Selection selection(work_->pool());
+    do {
+      if (supersedes_) {
+        FoldKey(selection);
+      } else {
+        selection.Add(rows_.winner(), rows_.winner().at.row);
+        rows_.Pop();
       }
+    } while (rows_.HasRow() && selection.bytes() < chunk_bytes_);
+    return selection.Gather(*work_);
+  }
+
+  void FoldKey(Selection& selection) {
+    Cursor* kept = &rows_.winner();
+    const Page* kept_page = kept->at.page.get();
+    int64_t kept_row = kept->at.row;
+    std::string_view key = kept->Key();
+    PagePtr left_page;  // Keeps `kept_page` alive if its cursor may have moved on.
+    while (true) {
+      const uint64_t prefix = rows_.winner_prefix();
+      const bool ends_page = rows_.EndsPage();
+      if (ends_page && rows_.winner().at.page.get() == kept_page) left_page = kept->at.page;
+      rows_.Pop();
+      if (!rows_.HasRow() || (!ends_page && rows_.winner_prefix() != prefix)) break;
+      Cursor& rival = rows_.winner();
+      if (rival.Key() != key) break;
+      if (!supersedes_(rival.at.page->rows, rival.at.row, kept_page->rows, kept_row)) {
+        if (!rival.at.is_resident) selection.CountFolded(rival.row_bytes[rival.at.row]);
+        continue;
+      }
+      if (!kept->at.is_resident) selection.CountFolded(kept_page->RowSizes()[kept_row]);
+      kept = &rival;
+      kept_page = rival.at.page.get();
+      kept_row = rival.at.row;
+      key = rival.Key();
+      left_page = nullptr;
     }
-    return shared.size();
-  }
-
-  Head HeadOf(size_t segment) const {
-    if (Exhausted(segment)) return {std::numeric_limits<uint64_t>::max(), segment};
-    return {KeyPrefix(HeadKey(segment), shared_bytes_), segment};
-  }
-
-  bool BreaksTie(size_t left, size_t right) const {
-    if (Exhausted(left) || Exhausted(right)) return Exhausted(right);
-    const int order = HeadKey(left).compare(HeadKey(right));
-    return order != 0 ? order < 0 : left < right;
-  }
-
-  bool Precedes(Head left, Head right) const {
-    if (left.prefix == right.prefix) [[unlikely]] {
-      return BreaksTie(left.segment, right.segment);
+    if (kept->at.page.get() == kept_page) {
+      selection.Add(*kept, kept_row);
+    } else {
+      selection.Add(left_page, kept_row);
     }
-    return left.prefix < right.prefix;
   }
 
-  // Node n has the children 2n and 2n + 1, and the leaves follow the inner nodes.
-  Head Play(size_t node) {
-    if (node >= segments_.size()) return HeadOf(node - segments_.size());
-    Head winner = Play(2 * node);
-    losers_[node] = Play((2 * node) + 1);
-    if (Precedes(losers_[node], winner)) std::swap(losers_[node], winner);
-    return winner;
-  }
-
-  // Takes the winner's row, and finds the next winner.
-  int64_t Pop() {
-    const int64_t row = segments_[winner_.segment].begin++;
-    Head head = HeadOf(winner_.segment);
-    for (size_t node = (segments_.size() + head.segment) / 2; node > 0; node /= 2) {
-      // Which side wins is as good as random, so swap by mask instead of by branch.
-      Head& other = losers_[node];
-      const uint64_t swap = -static_cast<uint64_t>(Precedes(other, head));
-      const uint64_t prefix_change = (other.prefix ^ head.prefix) & swap;
-      const size_t segment_change = (other.segment ^ head.segment) & swap;
-      other = {other.prefix ^ prefix_change, other.segment ^ segment_change};
-      head = {head.prefix ^ prefix_change, head.segment ^ segment_change};
-    }
-    winner_ = head;
-    return row;
-  }
-
-  std::vector<Segment> segments_;  // In arrival order; `begin` advances.
+  std::shared_ptr<Workspace> work_;
+  RunTournament rows_;
   Supersedes supersedes_;
   int64_t chunk_bytes_;
-  Executor& executor_;
-  arrow::MemoryPool* pool_;
-  std::vector<const Chunk*> sources_;
-  std::vector<Strings> keys_;
-  size_t shared_bytes_ = 0;
-  std::vector<Head> losers_;
-  Head winner_{};
+  Status failure_;
 };
+
+ColumnPtr NumbersOf(std::shared_ptr<arrow::DataType> type, int64_t rows, ByteBuffer& values) {
+  return arrow::ArrayData::Make(std::move(type), rows, {nullptr, values.Finish()}, 0);
+}
+
+// The next rows of all shards. There must be one.
+Result<Page> MergePage(Workspace& work, RunTournament& rows) {
+  Selection selection(work.pool());
+  selection.picks().RequireCopy();
+  ByteBuffer row_bytes(work.pool());
+  ByteBuffer shards(work.pool());
+  ByteBuffer arrivals(work.pool());
+  do {
+    Cursor& cursor = rows.winner();
+    selection.Add(cursor, cursor.at.row);
+    row_bytes.AppendValue(cursor.row_bytes[cursor.at.row]);
+    shards.AppendValue(rows.shard());
+    arrivals.AppendValue(cursor.at.page->ArrivalOf(cursor.at.row));
+    rows.Pop();
+  } while ((rows.HasRow() || rows.StartNextShard()) && selection.bytes() < work.sizes().run);
+  const int64_t count = selection.picks().rows();
+  ARROW_ASSIGN_OR_RAISE(Chunk merged, selection.Gather(work));
+  return Page{.rows = std::move(merged),
+              .row_bytes = NumbersOf(arrow::uint32(), count, row_bytes),
+              .shards = NumbersOf(arrow::uint32(), count, shards),
+              .arrivals = NumbersOf(arrow::int64(), count, arrivals)};
+}
 
 }  // namespace
 
-std::unique_ptr<ChunkStream> MergeSegments(std::vector<Segment> segments, Supersedes supersedes,
-                                           int64_t chunk_bytes, Executor& executor,
-                                           arrow::MemoryPool* pool) {
-  return std::make_unique<RunMerger>(std::move(segments), std::move(supersedes), chunk_bytes,
-                                     executor, pool);
+std::unique_ptr<ChunkStream> MergeShard(std::shared_ptr<Workspace> work, const Runs& runs,
+                                        uint32_t shard, Supersedes supersedes,
+                                        int64_t chunk_bytes) {
+  return std::make_unique<ShardMerger>(std::move(work), runs, shard, std::move(supersedes),
+                                       chunk_bytes);
+}
+
+Result<std::shared_ptr<Run>> MergeToDisk(const std::shared_ptr<Workspace>& work, const Runs& runs) {
+  RunTournament rows(runs, {0, std::numeric_limits<uint32_t>::max()});
+  auto merged = std::make_shared<SpilledRun>(work);
+  while (true) {
+    ARROW_RETURN_NOT_OK(rows.Resume());
+    if (!rows.HasRow()) return std::make_shared<Run>(work, std::move(merged));
+    ARROW_ASSIGN_OR_RAISE(const Page page, Guarded([&] { return MergePage(*work, rows); }));
+    rows.Pause();
+    ARROW_RETURN_NOT_OK(merged->Append(page));
+  }
 }
 
 }  // namespace weir

@@ -3,34 +3,24 @@
 #include <functional>
 #include <memory>
 
-#include "base/executor.h"
-#include "memory/pool_vector.h"
-#include "spine/chunk.h"
+#include "spine/run.h"
 
 namespace weir {
 
-// Immutable rows, sorted by shard and then by the key in their first column.
-struct Run {
-  Chunk rows;
-  PoolVector<int64_t> row_bytes;
-  int64_t arrival;
-};
-
-// The rows of one shard in a run. Never empty.
-struct Segment {
-  std::shared_ptr<const Run> run;
-  int64_t begin;
-  int64_t end;
-};
+using Runs = std::vector<std::shared_ptr<const Run>>;
 
 // Given two rows with one key, whether the one that arrived later takes the place of the earlier.
 using Supersedes = std::function<bool(const Chunk& later, int64_t later_row, const Chunk& earlier,
                                       int64_t earlier_row)>;
 
-// Merges segments into chunks of about `chunk_bytes`, sorted by key. The rows of one key are folded
-// in arrival order into one; if `supersedes` is empty they are all kept, in that order.
-std::unique_ptr<ChunkStream> MergeSegments(std::vector<Segment> segments, Supersedes supersedes,
-                                           int64_t chunk_bytes, Executor& executor,
-                                           arrow::MemoryPool* pool);
+// Merges one shard of the runs into chunks of about `chunk_bytes`, sorted by key. The rows of one
+// key are folded in arrival order into one; if `supersedes` is empty they are all kept, in that
+// order. It holds a page of each spilled run, and between calls nothing of the resident ones.
+std::unique_ptr<ChunkStream> MergeShard(std::shared_ptr<Workspace> work, const Runs& runs,
+                                        uint32_t shard, Supersedes supersedes, int64_t chunk_bytes);
+
+// Merges whole runs into one on disk. It folds nothing and keeps each row's arrival: the fold is
+// not associative, and rows of other runs may have arrived in between.
+Result<std::shared_ptr<Run>> MergeToDisk(const std::shared_ptr<Workspace>& work, const Runs& runs);
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 #include "spine/spine.h"
 
+#include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "spine/gather.h"
 #include "spine/row_bytes.h"
@@ -10,56 +10,126 @@ namespace weir {
 
 Status Spine::Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival) {
   if (placements.empty()) return Status::OK();
-  SortByKey(Strings(*rows[0]), placements, pool_);
-  Picks picks(pool_);
+  ARROW_ASSIGN_OR_RAISE(Page page, Sort(rows, placements));
+  page.arrival = arrival;
+  Count(page);
+  ARROW_ASSIGN_OR_RAISE(auto run, Run::Insert(work_, std::move(page)));
+  const std::scoped_lock lock(mutex_);
+  runs_.push_back(std::move(run));
+  return Status::OK();
+}
+
+Result<Page> Spine::Sort(const Chunk& rows, std::span<Placement> placements) const {
+  arrow::MemoryPool* pool = work_->pool();
+  SortByKey(Strings(*rows[0]), placements, pool);
+  Picks picks(pool);
   picks.RequireCopy();
   picks.Reserve(placements.size());
   for (const Placement& placement : placements) picks.Add(0, placement.row);
-  ARROW_ASSIGN_OR_RAISE(Chunk sorted, Gather(std::array{&rows}, picks, executor_, pool_));
-  PoolVector<int64_t> row_bytes = RowBytes(sorted, pool_);
-  const auto run = std::make_shared<const Run>(std::move(sorted), std::move(row_bytes), arrival);
+  Page page;
+  ARROW_ASSIGN_OR_RAISE(page.rows, Gather(std::array{&rows}, picks, work_->executor(), pool));
+  ARROW_ASSIGN_OR_RAISE(page.row_bytes, RowBytes(page.rows, pool));
+  ARROW_ASSIGN_OR_RAISE(auto shards, arrow::AllocateBuffer(page.size() * sizeof(uint32_t), pool));
+  std::ranges::transform(placements, shards->mutable_data_as<uint32_t>(), &Placement::shard);
+  page.shards =
+      arrow::ArrayData::Make(arrow::uint32(), page.size(), {nullptr, std::move(shards)}, 0);
+  return page;
+}
 
+void Spine::Count(const Page& page) {
+  const std::span<const uint32_t> shards = page.Shards();
+  const std::span<const uint32_t> sizes = page.RowSizes();
   const std::scoped_lock lock(mutex_);
-  const int64_t count = std::ssize(placements);
-  for (int64_t begin = 0, end = 0; begin < count; begin = end) {
-    while (end < count && placements[end].shard == placements[begin].shard) ++end;
-    shards_[placements[begin].shard].push_back({run, begin, end});
+  for (size_t row = 0; row < shards.size();) {
+    const uint32_t shard = shards[row];
+    Totals totals = totals_[shard];
+    for (; row < shards.size() && shards[row] == shard; ++row) {
+      ++totals.rows;
+      totals.bytes += sizes[row];
+      totals.largest_row_bytes = std::max<int64_t>(totals.largest_row_bytes, sizes[row]);
+    }
+    totals_[shard] = totals;
   }
-  return Status::OK();
+}
+
+Status Spine::Seal(int at_once) {
+  while (true) {
+    std::vector<Runs> merges = TakeMerges(at_once);
+    if (merges.empty()) return Status::OK();
+    ARROW_RETURN_NOT_OK(work_->executor().ParallelFor(merges.size(), at_once, [&](size_t i) {
+      ARROW_ASSIGN_OR_RAISE(auto merged, MergeToDisk(work_, std::exchange(merges[i], {})));
+      const std::scoped_lock lock(mutex_);
+      runs_.push_back(std::move(merged));
+      return Status::OK();
+    }));
+  }
+}
+
+std::vector<Runs> Spine::TakeMerges(int at_once) {
+  constexpr int64_t kMostScatteredRuns = 8;
+  const int64_t room = work_->sizes().merge;
+  std::vector<std::pair<std::shared_ptr<const SpilledRun>, std::shared_ptr<const Run>>> on_disk;
+  int64_t excess = -room;
+  int64_t scattered = 0;
+  for (auto& run : std::exchange(runs_, {})) {
+    auto spilled = run->spilled();
+    if (spilled == nullptr) {
+      runs_.push_back(std::move(run));
+      continue;
+    }
+    excess += spilled->largest_page_bytes();
+    scattered += spilled->is_scattered() ? 1 : 0;
+    on_disk.emplace_back(std::move(spilled), std::move(run));
+  }
+  // The smallest go first, and no more of them than it takes. A merge needs disk for its result
+  // before it frees its runs, so none takes them all.
+  std::ranges::sort(on_disk, {}, [](const auto& entry) { return entry.first->bytes(); });
+  const auto most_runs = std::max<size_t>(on_disk.size() / std::max(at_once, 4), 2);
+  std::vector<Runs> merges;
+  int64_t held = 0;
+  for (auto& [spilled, run] : on_disk) {
+    const int64_t page = spilled->largest_page_bytes();
+    if (excess <= 0 && (scattered <= kMostScatteredRuns || !spilled->is_scattered())) {
+      runs_.push_back(std::move(run));
+      continue;
+    }
+    if (merges.empty() || merges.back().size() >= most_runs ||
+        (merges.back().size() >= 2 && held + page > room)) {
+      merges.emplace_back();
+      held = 0;
+    } else {
+      excess -= page;
+    }
+    merges.back().push_back(std::move(run));
+    held += page;
+  }
+  if (!merges.empty() && merges.back().size() == 1) {
+    runs_.push_back(std::move(merges.back()[0]));
+    merges.pop_back();
+  }
+  return merges;
 }
 
 Status Spine::InsertAll(ChunkStream& rows) {
   int64_t arrival = 0;
-  return ForEachChunk(rows, [&](const Chunk& chunk) {
-    auto placements = MakePoolVector<Placement>(pool_, RowCount(chunk));
+  ARROW_RETURN_NOT_OK(ForEachChunk(rows, [&](const Chunk& chunk) {
+    auto placements = MakePoolVector<Placement>(work_->pool(), RowCount(chunk));
     for (uint32_t row = 0; row < placements.size(); ++row) placements[row] = {0, row};
     return Insert(chunk, placements, arrival++);
-  });
+  }));
+  return Seal();
 }
 
-int64_t Spine::CountRows(uint32_t shard) const {
-  int64_t rows = 0;
-  for (const Segment& segment : SegmentsOf(shard)) rows += segment.end - segment.begin;
-  return rows;
-}
-
-int64_t Spine::CountBytes(uint32_t shard) const {
-  int64_t bytes = 0;
-  for (const Segment& segment : SegmentsOf(shard)) {
-    const auto sizes = segment.run->row_bytes.begin();
-    bytes = std::accumulate(sizes + segment.begin, sizes + segment.end, bytes);
-  }
-  return bytes;
+Spine::Totals Spine::TotalsOf(uint32_t shard) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = totals_.find(shard);
+  return found == totals_.end() ? Totals() : found->second;
 }
 
 std::unique_ptr<ChunkStream> Spine::Scan(uint32_t shard, int64_t chunk_bytes) const {
-  return MergeSegments(SegmentsOf(shard), supersedes_, chunk_bytes, executor_, pool_);
-}
-
-std::vector<Segment> Spine::SegmentsOf(uint32_t shard) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = shards_.find(shard);
-  return found == shards_.end() ? std::vector<Segment>() : found->second;
+  if (!totals_.contains(shard)) return std::make_unique<EmptyStream>();
+  return MergeShard(work_, runs_, shard, supersedes_, chunk_bytes);
 }
 
 }  // namespace weir

@@ -1,50 +1,64 @@
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <span>
+#include <unordered_map>
 
 #include "spine/key_sort.h"
 #include "spine/run_merger.h"
 
 namespace weir {
 
-// A good size for a chunk to insert: it is sorted within the processor's cache, and runs stay few.
-constexpr int64_t kRunBytes = 16 << 20;
-
 // Takes rows in any order and gives them back by shard, sorted by key. A shard is a number that the
 // caller gives a meaning, such as a partition or a file group. The key is a chunk's first column.
 //
-// Each inserted chunk becomes one immutable sorted run, and runs are merged only while they are
-// read, a bounded chunk at a time. It is the one place that holds more than a few chunks of rows.
-// Thread-safe.
+// Each inserted chunk becomes one immutable sorted run, in memory or on disk as the pressure on the
+// budget says. Runs are merged while they are read, a bounded chunk at a time. It is the one place
+// that holds more than a few chunks of rows. Thread-safe.
 class Spine {
  public:
-  // See MergeSegments for `supersedes`.
-  Spine(Supersedes supersedes, Executor& executor, arrow::MemoryPool* pool)
-      : supersedes_(std::move(supersedes)), executor_(executor), pool_(pool) {}
+  // See MergeShard for `supersedes`.
+  Spine(Supersedes supersedes, std::shared_ptr<Workspace> work)
+      : supersedes_(std::move(supersedes)), work_(std::move(work)) {}
 
-  // Adds the placed rows; reorders `placements`. Chunks may be inserted in any order: `arrival`
-  // says which came first. Within a chunk, a later row arrived later.
+  // Adds the placed rows; reorders `placements`. Chunks may be inserted in any order: `arrival`,
+  // which each has its own of, says which came first. Within a chunk, a later row arrived later.
   Status Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival);
-  // Adds every row of the stream to shard 0, in the order that they come.
+
+  // Call it after the last insert, with nothing else running. It merges runs on disk, up to
+  // `at_once` merges at a time, but only if a scan could not hold a page of each, or if scans of
+  // small shards would read each page many times.
+  Status Seal(int at_once = 1);
+
+  // Adds every row of the stream to shard 0, in the order that they come, and seals.
   Status InsertAll(ChunkStream& rows);
 
   // Both count rows before those with one key are folded.
-  int64_t CountRows(uint32_t shard) const;
-  int64_t CountBytes(uint32_t shard) const;
+  int64_t CountRows(uint32_t shard) const { return TotalsOf(shard).rows; }
+  int64_t CountBytes(uint32_t shard) const { return TotalsOf(shard).bytes; }
+  int64_t LargestRowBytes(uint32_t shard) const { return TotalsOf(shard).largest_row_bytes; }
 
-  // The rows inserted so far. The stream may outlive the spine.
+  // The stream may outlive the spine.
   std::unique_ptr<ChunkStream> Scan(uint32_t shard, int64_t chunk_bytes) const;
 
  private:
-  std::vector<Segment> SegmentsOf(uint32_t shard) const;
+  struct Totals {
+    int64_t rows = 0;
+    int64_t bytes = 0;
+    int64_t largest_row_bytes = 0;
+  };
+
+  Result<Page> Sort(const Chunk& rows, std::span<Placement> placements) const;
+  void Count(const Page& page);
+  Totals TotalsOf(uint32_t shard) const;
+  // Takes the runs that are to be merged next out of `runs_`.
+  std::vector<Runs> TakeMerges(int at_once);
 
   Supersedes supersedes_;
-  Executor& executor_;
-  arrow::MemoryPool* pool_;
+  std::shared_ptr<Workspace> work_;
   mutable std::mutex mutex_;
-  std::map<uint32_t, std::vector<Segment>> shards_;
+  Runs runs_;
+  std::unordered_map<uint32_t, Totals> totals_;
 };
 
 }  // namespace weir

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/executor.h"
 #include "base/random.h"
-#include "memory/budget.h"
+#include "memory/workspace.h"
 #include "storage/storage.h"
 
 namespace weir {
@@ -17,8 +17,17 @@ struct Context {
   std::shared_ptr<Random> random;
   std::shared_ptr<Executor> executor;
   MemoryBudget* budget = nullptr;
+  std::shared_ptr<Workspace> work;  // Null outside a read or a write.
 
   arrow::MemoryPool* pool() const { return budget->pool(); }
+  const WorkSizes& sizes() const { return work->sizes(); }
+
+  // A copy for one read or write.
+  Context WithWorkspace() const {
+    Context copy = *this;
+    copy.work = std::make_shared<Workspace>(*budget, *executor);
+    return copy;
+  }
 };
 
 }  // namespace weir

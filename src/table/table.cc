@@ -20,7 +20,9 @@ struct Table::State {
   std::string default_name;
 
   Result<WriteResult> Write(Operation operation, RowSource& source) const {
-    return Guarded([&] { return WriteTable(context, options, default_name, operation, source); });
+    return Guarded([&] {
+      return WriteTable(context.WithWorkspace(), options, default_name, operation, source);
+    });
   }
 
   // Calls `use` with the current snapshot.
@@ -135,8 +137,9 @@ Result<WriteResult> Table::Delete(const Input& input) const {
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
-  return state_->WithSnapshot(
-      [&](Snapshot snapshot) { return ScanTable(state_->context, std::move(snapshot), options); });
+  return state_->WithSnapshot([&](Snapshot snapshot) {
+    return ScanTable(state_->context.WithWorkspace(), std::move(snapshot), options);
+  });
 }
 
 Result<TableInfo> Table::Info() const {

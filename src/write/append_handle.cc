@@ -2,60 +2,19 @@
 
 #include <arrow/io/interfaces.h>
 
+#include <algorithm>
 #include <array>
 
 #include "format/data_block.h"
 #include "format/delete_block.h"
+#include "write/block_buffer.h"
 
 namespace weir {
 namespace {
 
-// Readers decode a delete block whole, and Hudi holds any block in one Java array.
+// Hudi decodes a delete block whole, into objects, and holds any block in one Java array.
 constexpr int64_t kMaxDeleteBlockBytes = 8 * kMiB;
 constexpr int64_t kMaxDataBlockBytes = 1024 * kMiB;
-
-// Encoded records, in pieces so that growing never copies them.
-class BlockBuffer {
- public:
-  explicit BlockBuffer(arrow::MemoryPool* pool) : pool_(pool) {}
-
-  // Where the next record is to be appended.
-  ByteBuffer& NextRecord(RowOp op) {
-    constexpr size_t kPieceBytes = 1 << 20;
-    if (pieces_.empty() || pieces_.back().size() >= kPieceBytes) {
-      const bool is_first = pieces_.empty();
-      if (!is_first) sealed_bytes_ += static_cast<int64_t>(pieces_.back().size());
-      pieces_.emplace_back(pool_).Reserve(is_first ? 0 : kPieceBytes + (kPieceBytes / 16));
-    }
-    ++records_;
-    if (op == RowOp::kInsert) ++counts_.inserts;
-    if (op == RowOp::kUpdate || op == RowOp::kUpsert) ++counts_.updates;
-    if (op == RowOp::kDelete) ++counts_.deletes;
-    return pieces_.back();
-  }
-
-  int64_t records() const { return records_; }
-  const ChangeCounts& counts() const { return counts_; }
-  int64_t bytes() const {
-    return sealed_bytes_ + (pieces_.empty() ? 0 : static_cast<int64_t>(pieces_.back().size()));
-  }
-
-  std::vector<std::string_view> Between(std::string_view front, std::string_view back) const {
-    std::vector<std::string_view> content = {front};
-    for (const ByteBuffer& piece : pieces_) content.push_back(piece.view());
-    content.push_back(back);
-    return content;
-  }
-
-  void Clear() { *this = BlockBuffer(pool_); }
-
- private:
-  arrow::MemoryPool* pool_;
-  std::vector<ByteBuffer> pieces_;
-  int64_t sealed_bytes_ = 0;
-  int64_t records_ = 0;
-  ChangeCounts counts_;
-};
 
 class AppendHandle {
  public:
@@ -85,40 +44,52 @@ class AppendHandle {
     for (const ColumnPtr& column : versions) columns.emplace_back(*column);
     const auto ordering = std::span(columns).subspan(kFirstOrderingColumn, rule.ordering_columns());
     const auto payload = std::span(columns).subspan(rule.first_payload_column());
-    const int64_t limit = scope_.tuning.log_block_bytes;
     const Strings keys(columns[kKeyColumn]);
     const RowOp* ops = OpsOf(versions);
+    ByteBuffer record(scope_.context.pool());
     for (int64_t row = 0; row < RowCount(versions); ++row) {
-      if (!IsDelete(ops[row])) {
-        encoder_.Encode(payload, row, data_.NextRecord(ops[row]));
-        if (data_.bytes() >= std::min(limit, kMaxDataBlockBytes)) ARROW_RETURN_NOT_OK(FlushData());
-        continue;
+      record.Clear();
+      BlockBuffer* block = &data_;
+      if (IsDelete(ops[row])) {
+        // hudi-rs cannot read a block whose ordering values are of several types.
+        const bool typeless = LacksOrdering(versions, row, ordering.size());
+        block = typeless ? &typeless_deletes_ : &deletes_;
+        EncodeDelete(keys[row], slice_.group.partition,
+                     ordering.first(typeless ? 0 : ordering.size()), row, record);
+      } else {
+        encoder_.Encode(payload, row, record);
       }
-      // hudi-rs cannot read a block whose ordering values are of several types.
-      const bool typeless = LacksOrdering(versions, row, ordering.size());
-      BlockBuffer& block = typeless ? typeless_deletes_ : deletes_;
-      EncodeDelete(keys[row], slice_.group.partition,
-                   ordering.first(typeless ? 0 : ordering.size()), row, block.NextRecord(ops[row]));
-      if (block.bytes() >= std::min(limit, kMaxDeleteBlockBytes)) {
-        ARROW_RETURN_NOT_OK(FlushDeletes(block));
-      }
+      ARROW_RETURN_NOT_OK(MakeRoom(*block, std::ssize(record.view())));
+      block->Add(record.view(), ops[row]);
     }
     return Status::OK();
   }
 
   Status Finish() {
-    ARROW_RETURN_NOT_OK(FlushData());
-    ARROW_RETURN_NOT_OK(FlushDeletes(deletes_));
-    ARROW_RETURN_NOT_OK(FlushDeletes(typeless_deletes_));
+    for (BlockBuffer* block : Blocks()) ARROW_RETURN_NOT_OK(Flush(*block));
     return CloseFile();
   }
 
  private:
-  Status FlushData() {
-    return Flush(data_, LogBlockType::kAvro, LogRecordEncoder::Front(data_.records()), "");
+  std::array<BlockBuffer*, 3> Blocks() { return {&data_, &deletes_, &typeless_deletes_}; }
+
+  // The cap is on all three buffers together. A record that is over it gets a block to itself.
+  Status MakeRoom(BlockBuffer& block, int64_t bytes) {
+    if (block.bytes() + bytes > (&block == &data_ ? kMaxDataBlockBytes : kMaxDeleteBlockBytes)) {
+      ARROW_RETURN_NOT_OK(Flush(block));
+    }
+    while (true) {
+      const int64_t buffered = data_.bytes() + deletes_.bytes() + typeless_deletes_.bytes();
+      if (buffered == 0 || buffered + bytes <= scope_.log_block_cap) return Status::OK();
+      scope_.output.filled_log_block = true;
+      ARROW_RETURN_NOT_OK(Flush(*std::ranges::max(Blocks(), {}, &BlockBuffer::bytes)));
+    }
   }
 
-  Status FlushDeletes(BlockBuffer& block) {
+  Status Flush(BlockBuffer& block) {
+    if (&block == &data_) {
+      return Flush(block, LogBlockType::kAvro, LogRecordEncoder::Front(block.records()), "");
+    }
     const DeleteFraming framing =
         FrameDeletes(block.records(), block.bytes(), scope_.context.pool());
     return Flush(block, LogBlockType::kDelete, framing.front, framing.back);

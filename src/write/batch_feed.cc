@@ -1,22 +1,34 @@
 #include "write/batch_feed.h"
 
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 
-#include "spine/spine.h"
+#include <algorithm>
+
+#include "spine/row_bytes.h"
 
 namespace weir {
 namespace {
 
-constexpr int64_t kMaxBatchRows = 1 << 18;
-constexpr int64_t kMinBatchBytes = kRunBytes / 8;
 constexpr size_t kMaxJoinedBatches = 4096;
 constexpr int kArrivalBitsPerSplit = 32;
 
-int64_t BytesOf(const arrow::RecordBatch& batch) {
-  // The exact count is not there for every type.
-  return arrow::util::ReferencedBufferSize(batch).ValueOrElse(
-      [&] { return arrow::util::TotalBufferSize(batch); });
+// What the batch's first rows will take.
+int64_t BytesOf(const arrow::RecordBatch& batch, int64_t rows) {
+  int64_t bytes = 0;
+  for (const ColumnPtr& column : batch.column_data()) bytes += RangeBytes(*column, 0, rows);
+  return std::max(bytes, rows * kRowOverheadBytes);
+}
+
+// How many of its first rows make about `wanted` bytes, by their real sizes; and their bytes.
+std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch, int64_t wanted) {
+  const int64_t most_bytes = wanted + (wanted / 4);
+  int64_t rows = std::min(batch.num_rows(), (most_bytes / kRowOverheadBytes) + 1);
+  int64_t bytes = BytesOf(batch, rows);
+  while (rows > 1 && bytes > most_bytes) {
+    rows = arrow::bit_util::CeilDiv(rows, arrow::bit_util::CeilDiv(bytes, wanted));
+    bytes = BytesOf(batch, rows);
+  }
+  return {rows, bytes};
 }
 
 }  // namespace
@@ -31,7 +43,10 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
     --claimed_;
     returned_.notify_all();
     ARROW_RETURN_NOT_OK(rows);
-    if (*rows == nullptr) continue;
+    if (*rows == nullptr) {
+      if (open->split.has_foreign_batches) foreign_split_open_ = false;
+      continue;
+    }
     InputBatch batch{*rows, open->split.name, open->split.first_row, open->arrival++};
     open->split.first_row += batch.rows->num_rows();
     idle_.push_back(std::move(*open));
@@ -54,9 +69,10 @@ Result<std::optional<BatchFeed::OpenSplit>> BatchFeed::Claim() {
       ++claimed_;
       return open;
     }
-    if (!source_ended_) {
+    if (!source_ended_ && !foreign_split_open_) {
       ARROW_ASSIGN_OR_RAISE(std::optional<InputSplit> split, source_.NextSplit());
       source_ended_ = !split;
+      foreign_split_open_ = split && split->has_foreign_batches;
       if (split) idle_.push_back({std::move(*split), splits_++ << kArrivalBitsPerSplit});
     } else if (claimed_ > 0) {
       returned_.wait(lock);
@@ -70,7 +86,7 @@ Result<std::optional<BatchFeed::OpenSplit>> BatchFeed::Claim() {
 Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open) const {
   arrow::RecordBatchVector parts;
   const size_t most_parts = open.can_join ? kMaxJoinedBatches : 1;
-  for (int64_t bytes = 0; bytes < kMinBatchBytes && parts.size() < most_parts;) {
+  for (int64_t bytes = 0; bytes < run_bytes_ / 8 && parts.size() < most_parts;) {
     std::shared_ptr<arrow::RecordBatch> batch;
     if (!open.unused.empty()) {
       batch = std::move(open.unused.front());
@@ -82,22 +98,22 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open
       open.split.batches = nullptr;
       break;
     }
-    const int64_t rows = batch->num_rows();
-    if (rows == 0) continue;
-    const int64_t size = BytesOf(*batch);
-    const int64_t pieces = std::max(size / kRunBytes, rows / kMaxBatchRows);
-    if (pieces > 1 && rows > 1) {
-      const int64_t taken = arrow::bit_util::CeilDiv(rows, pieces);
-      parts.push_back(batch->Slice(0, taken));
-      open.unused.push_front(batch->Slice(taken));
+    if (batch->num_rows() == 0) continue;
+    const auto [rows, size] = LeadingRows(*batch, run_bytes_);
+    if (!parts.empty() && size > run_bytes_ / 2) {  // Too large to be worth a copy.
+      open.unused.push_front(std::move(batch));
       break;
+    }
+    if (rows < batch->num_rows()) {
+      open.unused.push_front(batch->Slice(rows));
+      batch = batch->Slice(0, rows);
     }
     parts.push_back(std::move(batch));
     bytes += size;
   }
   if (parts.size() > 1) {
     auto joined = arrow::ConcatenateRecordBatches(parts, pool_);
-    if (joined.ok()) return joined;
+    if (joined.ok() || joined.status().IsOutOfMemory()) return joined;
     // Arrow cannot join dictionaries that hold a null, or that outgrow their index type.
     open.can_join = false;
     open.unused.insert(open.unused.begin(), parts.begin() + 1, parts.end());

@@ -19,7 +19,8 @@ struct InputBatch {
 // Threads read different splits side by side where there are several. Thread-safe.
 class BatchFeed {
  public:
-  BatchFeed(RowSource& source, arrow::MemoryPool* pool) : source_(source), pool_(pool) {}
+  BatchFeed(RowSource& source, const Workspace& work)
+      : source_(source), run_bytes_(work.sizes().run), pool_(work.pool()) {}
 
   // Nothing at the end of the input, or once stopped.
   Result<std::optional<InputBatch>> Next();
@@ -40,11 +41,13 @@ class BatchFeed {
   Result<std::shared_ptr<arrow::RecordBatch>> ReadSized(OpenSplit& open) const;
 
   RowSource& source_;
+  int64_t run_bytes_;
   arrow::MemoryPool* pool_;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::deque<OpenSplit> idle_;
   int claimed_ = 0;
+  bool foreign_split_open_ = false;
   int64_t splits_ = 0;
   bool source_ended_ = false;
   bool stopped_ = false;

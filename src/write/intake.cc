@@ -19,7 +19,7 @@ class Intake {
         config_(snapshot.config),
         operation_(operation),
         pool_(context.pool()) {
-    result_.spine = std::make_shared<Spine>(snapshot.merge_rule(), *context.executor, pool_);
+    result_.spine = std::make_shared<Spine>(snapshot.merge_rule(), context.work);
   }
 
   // Thread-safe.
@@ -135,7 +135,7 @@ class Intake {
 }  // namespace
 
 Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, Operation operation,
-                              InputBatch first, BatchFeed& feed) {
+                              InputBatch first, BatchFeed& feed, int workers) {
   Intake intake(context, snapshot, operation);
   const auto work = [&](size_t worker) {
     if (worker == 0) ARROW_RETURN_NOT_OK(intake.Add(std::exchange(first, {})));
@@ -145,13 +145,14 @@ Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, 
       ARROW_RETURN_NOT_OK(intake.Add(*batch));
     }
   };
-  ARROW_RETURN_NOT_OK(
-      context.executor->ParallelFor(context.executor->threads(), [&](size_t worker) {
-        const Status status = Guarded([&] { return work(worker); });
-        if (!status.ok()) feed.Stop();
-        return status;
-      }));
-  return intake.Finish();
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(workers, [&](size_t worker) {
+    const Status status = Guarded([&] { return work(worker); });
+    if (!status.ok()) feed.Stop();
+    return status;
+  }));
+  SortedInput input = intake.Finish();
+  ARROW_RETURN_NOT_OK(input.spine->Seal(workers));
+  return input;
 }
 
 }  // namespace weir

@@ -34,9 +34,10 @@ struct SortedInput {
   int64_t rows = 0;
 };
 
-// Reads all of the input, on every thread, starting with a batch that the caller has taken from the
-// feed. Every check on the rows is made here, so bad input fails before anything is written.
+// Reads all of the input, with `workers` threads, starting with a batch that the caller has taken
+// from the feed. Every check on the rows is made here, so bad input fails before anything is
+// written.
 Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, Operation operation,
-                              InputBatch first, BatchFeed& feed);
+                              InputBatch first, BatchFeed& feed, int workers);
 
 }  // namespace weir

@@ -7,6 +7,7 @@
 #include "scan/base_file.h"
 #include "scan/log_files.h"
 #include "spine/gather.h"
+#include "write/log_winners.h"
 
 namespace weir {
 namespace {
@@ -15,20 +16,34 @@ namespace {
 struct Hit {
   uint32_t key;
   uint32_t slice;
-  uint32_t chunk;  // Within one slice's logs, later versions have later chunks or rows.
+  uint32_t chunk;
   uint32_t row;
   bool in_log;
+};
+
+// Some rows of a stored chunk, and the incoming key that each has.
+struct Found {
+  explicit Found(arrow::MemoryPool* pool) : rows(pool), keys(PoolAllocator<uint32_t>(pool)) {}
+
+  void Add(int64_t row, uint32_t key) {
+    rows.Add(0, row);
+    keys.push_back(key);
+  }
+
+  Picks rows;
+  PoolVector<uint32_t> keys;
 };
 
 class Lookup {
  public:
   Lookup(const Context& context, const Snapshot& snapshot, Projection projection,
-         const Chunk& incoming)
+         const Chunk& incoming, int files_at_once)
       : context_(context),
         snapshot_(snapshot),
         projection_(std::move(projection)),
         incoming_(incoming),
         keys_(*incoming[kKeyColumn]),
+        row_groups_at_once_(std::max(files_at_once, 2)),
         key_index_(context.pool()),
         hits_(PoolAllocator<Hit>(context.pool())) {}
 
@@ -39,21 +54,32 @@ class Lookup {
     ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates, Candidates(file));
     if (candidates.empty()) return Status::OK();
     const std::vector<int> row_groups = file.RowGroupsFor(keys_, candidates);
-    return context_.executor->ParallelFor(row_groups.size(), [&](size_t i) {
+    return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
       return ForEachChunk(*rows, [&](const Chunk& stored) {
-        const Hit origin{.slice = slice_number, .in_log = false};
-        return file.keys().sorted ? MatchSorted(stored, candidates, origin)
-                                  : MatchByHash(stored, origin);
+        ARROW_ASSIGN_OR_RAISE(
+            Found found, file.keys().sorted ? FindSorted(stored, candidates) : FindByHash(stored));
+        if (found.keys.empty()) return Status::OK();
+        ARROW_ASSIGN_OR_RAISE(Chunk versions, Copy(stored, found.rows));
+        Keep(std::move(versions), found.keys, {.slice = slice_number, .in_log = false});
+        return Status::OK();
       });
     });
   }
 
   Status SearchLogs(const FileSlice& slice, uint32_t slice_number) {
-    const auto logs = ReadLogs(context_, snapshot_, slice, projection_, kChunkBytes / 4);
-    return ForEachChunk(*logs, [&](const Chunk& stored) {
-      return MatchByHash(stored, {.slice = slice_number, .in_log = true});
-    });
+    const auto logs = ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
+    LogWinners winners(context_, snapshot_.merge_rule(), RowCount(incoming_));
+    ARROW_RETURN_NOT_OK(ForEachChunk(*logs, [&](const Chunk& stored) {
+      ARROW_ASSIGN_OR_RAISE(Found found, FindByHash(stored));
+      if (found.keys.empty()) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(Chunk versions, Copy(stored, found.rows));
+      return winners.Add(std::move(versions), found.keys);
+    }));
+    if (winners.keys().empty()) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(Chunk versions, winners.Collect());
+    Keep(std::move(versions), winners.keys(), {.slice = slice_number, .in_log = true});
+    return Status::OK();
   }
 
   KeyStates Finish() {
@@ -77,6 +103,8 @@ class Lookup {
     const int64_t end = footer.max ? keys_.Seek(*footer.max + '\0', begin, rows) : rows;
     auto candidates = MakePoolVector<uint32_t>(context_.pool());
     if (begin == end) return candidates;
+    Reservation filter_memory(*context_.budget);
+    ARROW_RETURN_NOT_OK(filter_memory.Resize(footer.bloom_filter_bytes));
     auto maybe = MakePoolVector<uint8_t>(context_.pool(), end - begin, 1);
     ARROW_ASSIGN_OR_RAISE(const std::optional<BloomFilter> filter, file.bloom_filter());
     if (filter) filter->Test(keys_, begin, maybe);
@@ -86,34 +114,28 @@ class Lookup {
     return candidates;
   }
 
-  Status MatchSorted(const Chunk& stored, std::span<const uint32_t> candidates, Hit origin) {
+  Result<Found> FindSorted(const Chunk& stored, std::span<const uint32_t> candidates) const {
     const Strings stored_keys(*stored[kKeyColumn]);
     const int64_t rows = RowCount(stored);
-    Picks found(context_.pool());
-    auto found_keys = MakePoolVector<uint32_t>(context_.pool());
+    Found found(context_.pool());
     auto candidate = std::ranges::lower_bound(candidates, stored_keys[0], {},
                                               [&](uint32_t row) { return keys_[row]; });
     for (int64_t row = 0; candidate != candidates.end() && row < rows; ++candidate) {
       row = stored_keys.Seek(keys_[*candidate], row, rows);
-      if (row == rows || stored_keys[row] != keys_[*candidate]) continue;
-      found.Add(0, row);
-      found_keys.push_back(*candidate);
+      if (row < rows && stored_keys[row] == keys_[*candidate]) found.Add(row, *candidate);
     }
-    return Keep(stored, found, found_keys, origin);
+    return found;
   }
 
-  Status MatchByHash(const Chunk& stored, Hit origin) {
+  Result<Found> FindByHash(const Chunk& stored) {
     ARROW_RETURN_NOT_OK(BuildKeyIndex());
     const Strings stored_keys(*stored[kKeyColumn]);
-    Picks found(context_.pool());
-    auto found_keys = MakePoolVector<uint32_t>(context_.pool());
+    Found found(context_.pool());
     for (int64_t row = 0; row < RowCount(stored); ++row) {
       const int32_t key = key_index_.Get(stored_keys[row]);
-      if (key == arrow::internal::kKeyNotFound) continue;
-      found.Add(0, row);
-      found_keys.push_back(key);
+      if (key != arrow::internal::kKeyNotFound) found.Add(row, key);
     }
-    return Keep(stored, found, found_keys, origin);
+    return found;
   }
 
   // The keys are distinct, so each one's number in the index is its row.
@@ -125,23 +147,23 @@ class Lookup {
     return Status::OK();
   }
 
-  Status Keep(Chunk stored, Picks& found, std::span<const uint32_t> keys, Hit origin) {
-    if (keys.empty()) return Status::OK();
-    found.RequireCopy();
+  Result<Chunk> Copy(Chunk stored, Picks& rows) const {
+    rows.RequireCopy();
     stored[kKeyColumn] = stored[kOpColumn];  // We know the keys; this saves copying them.
-    ARROW_ASSIGN_OR_RAISE(Chunk kept, Gather(std::array{&std::as_const(stored)}, found,
-                                             *context_.executor, context_.pool()));
+    return Gather(std::array{&std::as_const(stored)}, rows, *context_.executor, context_.pool());
+  }
+
+  void Keep(Chunk versions, std::span<const uint32_t> keys, Hit origin) {
     const std::scoped_lock lock(hits_mutex_);
     origin.chunk = versions_.size();
-    versions_.push_back(std::move(kept));
+    versions_.push_back(std::move(versions));
     for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
       origin.key = keys[origin.row];
       hits_.push_back(origin);
     }
-    return Status::OK();
   }
 
-  // Decides as a reader would: among the logs first, and then against the base row.
+  // Decides as a reader would: the logs' winner against the base row.
   KeyState Fold(std::span<const Hit> hits) const {
     const MergeRule rule = snapshot_.merge_rule();
     const auto beats = [&](const Hit& later, const Hit* earlier) {
@@ -176,6 +198,7 @@ class Lookup {
   Projection projection_;
   const Chunk& incoming_;
   Strings keys_;
+  int row_groups_at_once_;
   std::mutex index_mutex_;
   arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> key_index_;
   std::mutex hits_mutex_;
@@ -186,14 +209,16 @@ class Lookup {
 }  // namespace
 
 Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
-                             std::span<const FileSlice> slices, const Chunk& incoming) {
+                             std::span<const FileSlice> slices, const Chunk& incoming,
+                             int files_at_once) {
   ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot, {}));
-  Lookup lookup(context, snapshot, std::move(projection), incoming);
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(slices.size() * 2, [&](size_t job) {
-    const auto slice = static_cast<uint32_t>(job / 2);
-    return job % 2 == 0 ? lookup.SearchBase(slices[slice], slice)
-                        : lookup.SearchLogs(slices[slice], slice);
-  }));
+  Lookup lookup(context, snapshot, std::move(projection), incoming, files_at_once);
+  ARROW_RETURN_NOT_OK(
+      context.executor->ParallelFor(slices.size() * 2, files_at_once, [&](size_t job) {
+        const auto slice = static_cast<uint32_t>(job / 2);
+        return job % 2 == 0 ? lookup.SearchBase(slices[slice], slice)
+                            : lookup.SearchLogs(slices[slice], slice);
+      }));
   return lookup.Finish();
 }
 

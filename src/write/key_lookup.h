@@ -26,8 +26,9 @@ struct KeyStates {
 
 // Finds the keys of `incoming`, which are sorted and distinct. Base files are ruled out by their
 // key range, Bloom filter and row group statistics before the key column is read; logs are always
-// read.
+// read. It searches up to `files_at_once` files at a time, and at least one.
 Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
-                             std::span<const FileSlice> slices, const Chunk& incoming);
+                             std::span<const FileSlice> slices, const Chunk& incoming,
+                             int files_at_once);
 
 }  // namespace weir

@@ -7,9 +7,6 @@
 namespace weir {
 namespace {
 
-// Logs and unsorted base files are read once for each chunk, so chunks are large.
-constexpr int64_t kLookupChunkBytes = 64 << 20;
-
 // Tells which keys a sorted stream has, when asked in key order.
 class KeyCursor {
  public:
@@ -50,9 +47,10 @@ class ChunkRouter {
         placements_(PoolAllocator<Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
-  Status Route(KeyCursor& unordered_deletes, RoutedChanges& out, int64_t arrival) {
+  Status Route(KeyCursor& unordered_deletes, RoutedChanges& out, int64_t arrival,
+               int files_at_once) {
     ARROW_ASSIGN_OR_RAISE(const KeyStates found,
-                          LookUpKeys(context_, snapshot_, slices_, incoming_));
+                          LookUpKeys(context_, snapshot_, slices_, incoming_, files_at_once));
     Chunk routed = incoming_;
     const int64_t rows = RowCount(incoming_);
     ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
@@ -166,18 +164,26 @@ class ChunkRouter {
 
 Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
                                    std::span<const FileSlice> slices, const Spine& changes,
-                                   uint32_t shard) {
-  RoutedChanges routed{
-      .spine = std::make_shared<Spine>(/*supersedes=*/nullptr, *context.executor, context.pool()),
-      .has_deletes = std::vector<bool>(slices.size())};
-  KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), kChunkBytes));
+                                   uint32_t shard, int files_at_once) {
+  RoutedChanges routed{.spine = std::make_shared<Spine>(/*supersedes=*/nullptr, context.work),
+                       .has_deletes = std::vector<bool>(slices.size())};
+  const WorkSizes& sizes = context.sizes();
+  KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
   int64_t arrival = 0;
-  ARROW_RETURN_NOT_OK(
-      ForEachChunk(*changes.Scan(shard, kLookupChunkBytes), [&](const Chunk& chunk) {
-        return ChunkRouter(context, snapshot, slices, chunk)
-            .Route(unordered_deletes, routed, arrival++);
-      }));
+  // Logs and unsorted base files are read once for each chunk, so chunks are large.
+  ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, sizes.lookup), [&](const Chunk& chunk) {
+    return ChunkRouter(context, snapshot, slices, chunk)
+        .Route(unordered_deletes, routed, arrival++, files_at_once);
+  }));
+  ARROW_RETURN_NOT_OK(routed.spine->Seal());
   return routed;
+}
+
+int64_t RoutingBytes(const WorkSizes& sizes, const Spine& changes, uint32_t shard) {
+  // A chunk, its routed copy, and what the lookup keeps for each of its keys.
+  const int64_t all = changes.CountBytes(shard) + (changes.CountRows(shard) * kRowOverheadBytes);
+  const int64_t chunk = std::max(std::min(all, sizes.lookup), 2 * changes.LargestRowBytes(shard));
+  return (sizes.task / 2) + (3 * chunk);
 }
 
 }  // namespace weir

@@ -15,9 +15,12 @@ struct RoutedChanges {
 };
 
 // Looks up each version of `changes` in `slices`, drops it if it would change nothing, and sends
-// it on otherwise, with its op refined.
+// it on otherwise, with its op refined. It searches up to `files_at_once` files at a time.
 Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
                                    std::span<const FileSlice> slices, const Spine& changes,
-                                   uint32_t shard);
+                                   uint32_t shard, int files_at_once);
+
+// The working memory that RouteChanges should be granted.
+int64_t RoutingBytes(const WorkSizes& sizes, const Spine& changes, uint32_t shard);
 
 }  // namespace weir

@@ -15,6 +15,8 @@ struct InputSplit {
   std::string name;       // Of its file, for messages.
   int64_t first_row = 0;  // How many rows of that file come before it.
   std::shared_ptr<arrow::RecordBatchReader> batches;
+  // Whether its producer chose the size of its batches. No two such splits are open at once.
+  bool has_foreign_batches = false;
 };
 
 // What stands behind an Input.

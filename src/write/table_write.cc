@@ -2,12 +2,15 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/log.h"
 #include "format/config_files.h"
 #include "scan/projection.h"
 #include "write/append_handle.h"
 #include "write/base_handles.h"
 #include "write/conform.h"
+#include "write/log_block_cap.h"
 #include "write/new_table.h"
+#include "write/task_memory.h"
 #include "write/write_gate.h"
 
 namespace weir {
@@ -53,20 +56,43 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
   return CreateFiles(scope, task.destination, new_rows);
 }
 
+Result<std::vector<TaskOutput>> RunTasks(const Context& context, const Snapshot& snapshot,
+                                         const Tuning& tuning, Transaction& transaction,
+                                         std::vector<WriteTask> tasks) {
+  if (tasks.empty()) return std::vector<TaskOutput>();
+  const int64_t budget = context.budget->limit_bytes();
+  const int threads = context.executor->threads();
+  const int64_t cap = LogBlockCap(tuning, budget, threads);
+  int64_t task_bytes = 0;
+  for (const WriteTask& task : tasks) {
+    task_bytes = std::max(task_bytes, TaskBytes(task, snapshot, context.sizes(), cap));
+  }
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks.size(), task_bytes));
+  ARROW_RETURN_NOT_OK(transaction.Begin());
+  std::vector<TaskOutput> outputs(tasks.size());
+  ARROW_RETURN_NOT_OK(
+      context.executor->ParallelFor(tasks.size(), lease.tasks(), [&](size_t number) {
+        TaskScope scope{context, snapshot, tuning, transaction, cap, number};
+        // Dropping the task as it ends frees the rows that only it needs.
+        ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
+        outputs[number] = std::move(scope.output);
+        return Status::OK();
+      }));
+  if (cap < tuning.log_block_bytes && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
+    Log(LogLevel::kInfo,
+        Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
+               ByteSize(tuning.log_block_bytes), ", to fit a memory budget of ", ByteSize(budget),
+               " with ", threads, threads == 1 ? " thread" : " threads"));
+  }
+  return outputs;
+}
+
 // Sets all of the result but the input's rows and the memory.
 Result<WriteResult> RunAndCommit(const Context& context, const Snapshot& snapshot,
                                  const Tuning& tuning, Operation operation, WritePlan plan) {
   Transaction transaction(context, snapshot);
-  if (!plan.tasks.empty()) ARROW_RETURN_NOT_OK(transaction.Begin());
-  std::vector<TaskOutput> outputs(plan.tasks.size());
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(plan.tasks.size(), [&](size_t number) {
-    TaskScope scope{context, snapshot, tuning, transaction, number};
-    // Dropping the task as it ends frees the rows that only it needs.
-    ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(plan.tasks[number], {})));
-    outputs[number] = std::move(scope.output);
-    return Status::OK();
-  }));
-
+  ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
+                        RunTasks(context, snapshot, tuning, transaction, std::move(plan.tasks)));
   WriteResult result;
   ChangeCounts counts;
   CommitMetadata commit{.operation = HudiName(operation), .schema = snapshot.schema.data_avro};
@@ -101,8 +127,11 @@ Result<WriteResult> Write(const Context& context, const Options& options,
   InputExpectation expected{.identity_paths = options.table.key};
   std::ranges::copy(options.table.partition_by, std::back_inserter(expected.identity_paths));
   if (stored && HasSchema(stored)) expected = ExpectInput(*stored, operation);
+  ARROW_ASSIGN_OR_RAISE(std::optional<Lease> lease,
+                        context.work->Admit(context.executor->threads()));
+  const int workers = lease->tasks();  // NOLINT(*-optional-access)
   ARROW_RETURN_NOT_OK(source.Start(context, expected));
-  BatchFeed feed(source, context.pool());
+  BatchFeed feed(source, *context.work);
   ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
   if (!first) return nothing;
   const bool is_new = !stored;
@@ -110,7 +139,8 @@ Result<WriteResult> Write(const Context& context, const Options& options,
                         At(first->file, CompleteSnapshot(std::move(stored), options, default_name,
                                                          *first->rows->schema())));
   ARROW_ASSIGN_OR_RAISE(SortedInput input,
-                        TakeInput(context, snapshot, operation, std::move(*first), feed));
+                        TakeInput(context, snapshot, operation, std::move(*first), feed, workers));
+  lease.reset();
 
   ARROW_ASSIGN_OR_RAISE(WritePlan plan,
                         PlanWrite(context, snapshot, options.tuning, operation, input));
@@ -129,6 +159,7 @@ Result<WriteResult> WriteTable(const Context& context, const Options& options,
                                RowSource& source) {
   ARROW_ASSIGN_OR_RAISE(WriteResult result,
                         Write(context, options, default_name, operation, source));
+  result.spilled_bytes = context.work->spill_file().bytes_written();
   result.peak_memory_bytes = context.budget->peak_bytes();
   return result;
 }

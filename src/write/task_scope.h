@@ -11,6 +11,7 @@ namespace weir {
 struct TaskOutput {
   std::vector<WriteStat> stats;
   ChangeCounts counts;
+  bool filled_log_block = false;  // To the cap.
 };
 
 // What the handles of one task share. A task runs on one thread at a time.
@@ -19,13 +20,16 @@ struct TaskScope {
   const Snapshot& snapshot;
   const Tuning& tuning;
   Transaction& transaction;
+  int64_t log_block_cap;
   size_t number;
 
   int64_t rows_stamped = 0;
   TaskOutput output;
 
   // Small against a file, since a file can end only between chunks.
-  int64_t ChunkBytes() const { return std::min(kChunkBytes, tuning.target_file_bytes / 16); }
+  int64_t ChunkBytes() const {
+    return std::min(context.sizes().chunk, tuning.target_file_bytes / 16);
+  }
   std::string WriteToken() const { return Concat(number, "-0-0"); }
 
   void Record(WriteStat stat, const ChangeCounts& counts) {

@@ -51,6 +51,9 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
 
 Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
   Storage& storage = *context_.storage;
+  Reservation json(*context_.budget);
+  ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
+                         json.Resize(std::ssize(metadata.stats) * kSerializedStatBytes)));
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(metadata, snapshot_.config.version, context_.pool()));
   ARROW_ASSIGN_OR_RAISE(auto lock, storage.Lock(".hoodie"));

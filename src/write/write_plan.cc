@@ -61,13 +61,14 @@ Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
 class Planner {
  public:
   Planner(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-          Operation operation, std::shared_ptr<const Spine> input)
+          Operation operation, std::shared_ptr<const Spine> input, int files_at_once)
       : context_(context),
         snapshot_(snapshot),
         config_(snapshot.config),
         tuning_(tuning),
         operation_(operation),
-        input_(std::move(input)) {}
+        input_(std::move(input)),
+        files_at_once_(files_at_once) {}
 
   Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
     if (config_.buckets) return PlanBucket(target, slices);
@@ -104,8 +105,9 @@ class Planner {
   }
 
   Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
-    ARROW_ASSIGN_OR_RAISE(const RoutedChanges routed,
-                          RouteChanges(context_, snapshot_, slices, *input_, target.input.shard));
+    ARROW_ASSIGN_OR_RAISE(
+        const RoutedChanges routed,
+        RouteChanges(context_, snapshot_, slices, *input_, target.input.shard, files_at_once_));
     return Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
   }
 
@@ -184,8 +186,7 @@ class Planner {
     std::ranges::sort(small);
     // More than the rows can take in a file; the task stops filling when it runs out of rows.
     constexpr int64_t kMetaBytesPerRow = 64;
-    int64_t needed = (2 * new_rows.spine->CountBytes(new_rows.shard)) +
-                     (kMetaBytesPerRow * new_rows.CountRows());
+    int64_t needed = (2 * new_rows.CountBytes()) + (kMetaBytesPerRow * new_rows.CountRows());
     std::vector<uint32_t> chosen;
     for (const auto& [unchanged, size, index] : small) {
       if (needed <= 0) break;
@@ -201,7 +202,18 @@ class Planner {
   const Tuning& tuning_;
   Operation operation_;
   std::shared_ptr<const Spine> input_;
+  int files_at_once_;
 };
+
+int64_t MostRoutingBytes(const WorkSizes& sizes, const Spine& input,
+                         std::span<const Target> targets, const SlicesByPartition& slices) {
+  int64_t most = 0;
+  for (const Target& target : targets) {
+    if (slices.at(target.destination.partition).empty()) continue;
+    most = std::max(most, RoutingBytes(sizes, input, target.input.shard));
+  }
+  return most;
+}
 
 }  // namespace
 
@@ -209,9 +221,18 @@ Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, co
                             Operation operation, const SortedInput& input) {
   ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices, ListDestinations(context, snapshot, input));
   ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
-  const Planner planner(context, snapshot, tuning, operation, input.spine);
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(context.executor->threads(),
+                          MostRoutingBytes(context.sizes(), *input.spine, targets, slices)));
+  // With fewer targets than tasks, each has the memory of several to search files with.
+  constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
+  const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
+  const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
+  const Planner planner(context, snapshot, tuning, operation, input.spine,
+                        static_cast<int>(files_at_once));
   std::vector<WritePlan> parts(targets.size());
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), [&](size_t i) {
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
     return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
   }));
   WritePlan plan;

@@ -1,0 +1,149 @@
+#include "format/parquet_columns.h"
+
+#include <arrow/record_batch.h>
+#include <parquet/arrow/reader.h>
+
+#include <algorithm>
+
+#include "memory/budget.h"
+#include "memory/budget_pool.h"
+#include "spine/row_bytes.h"
+
+namespace weir {
+namespace {
+
+bool HasDictionary(const arrow::DataType& type) {
+  return type.id() == arrow::Type::DICTIONARY ||
+         std::ranges::any_of(type.fields(),
+                             [](const auto& f) { return HasDictionary(*f->type()); });
+}
+
+// Whether its rows can take far more than the footer's average says. What Arrow allocates for a
+// dictionary does not depend on the number of rows.
+bool VariesInSize(const ColumnPlan& column) {
+  return !arrow::is_fixed_width(*column.field->type()) && !HasDictionary(*column.field->type());
+}
+
+// Arrow decodes a given number of rows, and nothing in a file says what they will take: one small
+// page can repeat a huge value a million times. So each step runs under a cap. If it hits that, the
+// columns are decoded again up to where they were, and go on in smaller steps.
+class ColumnDecoder : public ChunkStream {
+ public:
+  ColumnDecoder(parquet::arrow::FileReader& file, RowGroupPlan row_group,
+                std::vector<ColumnPlan> columns, int64_t batch_bytes, Executor& executor)
+      : file_(file),
+        row_group_(row_group),
+        columns_(std::move(columns)),
+        batch_bytes_(batch_bytes),
+        executor_(executor),
+        varying_columns_(std::ranges::count_if(columns_, VariesInSize)),
+        step_(row_group.batch_rows) {}
+
+  Result<std::optional<Chunk>> Next() override {
+    if (rows_done_ == row_group_.rows) {
+      readers_.clear();
+      return std::nullopt;
+    }
+    while (true) {
+      if (readers_.empty()) ARROW_RETURN_NOT_OK(Guarded([&] { return OpenAndCatchUp(); }));
+      const int64_t rows = std::min({step_, row_group_.rows - rows_done_,
+                                     row_group_.batch_rows - (rows_done_ % row_group_.batch_rows)});
+      hit_cap_ = false;
+      Result<Chunk> chunk = Decode(rows, /*capped=*/rows > 1);
+      if (!hit_cap_) {
+        ARROW_RETURN_NOT_OK(chunk);
+        Advance(*chunk);
+        return std::move(*chunk);
+      }
+      readers_.clear();
+      step_ = std::max<int64_t>(rows / 8, 1);
+      // Starting over is then paid for by the rows that were read since the last time.
+      careful_until_ = rows_done_ + (rows_done_ / 2);
+    }
+  }
+
+ private:
+  Status OpenAndCatchUp() {
+    for (const ColumnPlan& column : columns_) {
+      ARROW_ASSIGN_OR_RAISE(readers_.emplace_back(),
+                            file_.GetRecordBatchReader({row_group_.index}, column.leaves));
+    }
+    for (const auto& [rows, times] : history_) {
+      for (int64_t i = 0; i < times; ++i) ARROW_RETURN_NOT_OK(Decode(rows, /*capped=*/false));
+    }
+    return Status::OK();
+  }
+
+  Result<Chunk> Decode(int64_t rows, bool capped) {
+    constexpr int64_t kParallelValues = 4096;
+    file_.set_batch_size(rows);
+    Chunk chunk(columns_.size());
+    const int threads = rows * std::ssize(chunk) < kParallelValues ? 1 : executor_.threads();
+    ARROW_RETURN_NOT_OK(executor_.ParallelFor(chunk.size(), threads, [&](size_t i) {
+      const BlockSizeCap cap(capped ? CapFor(columns_[i]) : kUnlimitedMemory);
+      const auto batch = Guarded([&] { return readers_[i]->Next(); });
+      if (cap.was_hit()) hit_cap_ = true;
+      const std::string& name = columns_[i].field->name();
+      if (batch.status().IsOutOfMemory()) return At("column " + name, batch.status());
+      ARROW_RETURN_NOT_OK(batch);
+      if (*batch == nullptr || (*batch)->num_rows() != rows) {
+        return Status::IOError("column ", name, " does not have the rows that the footer gives");
+      }
+      chunk[i] = (*batch)->column_data(0);
+      return Status::OK();
+    }));
+    return chunk;
+  }
+
+  // Arrow's buffers double as they grow, and it makes room for all that is left of a page.
+  int64_t CapFor(const ColumnPlan& column) const {
+    if (!VariesInSize(column)) return kUnlimitedMemory;
+    const int64_t batches = row_group_.rows / row_group_.batch_rows;
+    const int64_t usual = column.decoded_bytes / std::max<int64_t>(batches, 1);
+    return (2 * (column.largest_block + usual + (batch_bytes_ / varying_columns_))) + (4 * kKiB);
+  }
+
+  void Advance(const Chunk& chunk) {
+    const int64_t rows = RowCount(chunk);
+    if (history_.empty() || history_.back().rows != rows) history_.push_back({rows, 0});
+    ++history_.back().times;
+    rows_done_ += rows;
+    int64_t bytes = 1;
+    for (const ColumnPtr& column : chunk) bytes += RangeBytes(*column, 0, rows);
+    const int64_t fitting = std::max<int64_t>(rows * batch_bytes_ / bytes, 1);
+    if (fitting < step_ / 3 * 2) {
+      step_ = fitting;
+    } else if (rows_done_ >= careful_until_ && fitting >= 2 * step_) {
+      step_ = std::min(2 * step_, row_group_.batch_rows);
+    }
+  }
+
+  struct Steps {
+    int64_t rows;
+    int64_t times;
+  };
+
+  parquet::arrow::FileReader& file_;
+  RowGroupPlan row_group_;
+  std::vector<ColumnPlan> columns_;
+  int64_t batch_bytes_;
+  Executor& executor_;
+  int64_t varying_columns_;
+  std::vector<std::unique_ptr<arrow::RecordBatchReader>> readers_;
+  std::vector<Steps> history_;  // The steps so far, which are known to fit.
+  int64_t rows_done_ = 0;
+  int64_t step_;
+  int64_t careful_until_ = 0;  // The step does not grow before this row.
+  std::atomic<bool> hit_cap_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ChunkStream> DecodeColumns(parquet::arrow::FileReader& file, RowGroupPlan row_group,
+                                           std::vector<ColumnPlan> columns, int64_t batch_bytes,
+                                           Executor& executor) {
+  return std::make_unique<ColumnDecoder>(file, row_group, std::move(columns), batch_bytes,
+                                         executor);
+}
+
+}  // namespace weir

@@ -1,0 +1,49 @@
+#include "memory/admission.h"
+
+#include <algorithm>
+
+namespace weir {
+
+Lease::~Lease() {
+  if (from_ != nullptr) from_->End(*this);
+}
+
+Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable) {
+  task_bytes = std::clamp<int64_t>(task_bytes, 1, workable);
+  const std::thread::id holder = std::this_thread::get_id();
+  std::unique_lock lock(mutex_);
+  if (!holders_.contains(holder)) WaitForTurn(task_bytes, workable, lock);
+  const int64_t room = std::min(workable - leased_, workable / 100 * kMostPercent);
+  const int64_t tasks = std::max<int64_t>(std::min<int64_t>(room / task_bytes, most_tasks), 1);
+  holders_.insert(holder);
+  leased_ += tasks * task_bytes;
+  return {*this, tasks * task_bytes, static_cast<int>(tasks), holder};
+}
+
+void Admission::WaitForTurn(int64_t bytes, int64_t workable, std::unique_lock<std::mutex>& lock) {
+  const uint64_t ticket = tickets_given_++;
+  changed_.wait(lock, [&] { return tickets_served_ == ticket; });
+  const auto fits = [&] { return leased_ + bytes <= workable; };
+  for (int64_t seen = activity_; !changed_.wait_for(lock, std::chrono::seconds(1), fits);) {
+    if (std::exchange(seen, activity_) == activity_) break;
+  }
+  ++tickets_served_;
+  changed_.notify_all();
+}
+
+std::optional<Lease> Admission::TryLease(int64_t bytes, int64_t workable) {
+  const std::scoped_lock lock(mutex_);
+  if (leased_ + bytes > workable) return std::nullopt;
+  holders_.insert(std::thread::id());
+  leased_ += bytes;
+  return Lease(*this, bytes, 1, std::thread::id());
+}
+
+void Admission::End(const Lease& lease) {
+  const std::scoped_lock lock(mutex_);
+  holders_.erase(holders_.find(lease.holder_));
+  leased_ -= lease.bytes_;
+  changed_.notify_all();
+}
+
+}  // namespace weir

@@ -1,0 +1,64 @@
+#include "memory/hand_over.h"
+
+#include <mutex>
+#include <unordered_map>
+
+namespace weir {
+namespace {
+
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
+
+// Counts the loans of each allocation, since several batches may be slices of one.
+class Loans {
+ public:
+  // Never destroyed, as batches may be freed while the process exits.
+  static Loans& OfProcess() {
+    static auto* const loans = new Loans;
+    return *loans;
+  }
+
+  void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
+    const std::scoped_lock lock(mutex_);
+    if (++counts_[&whole] == 1) budget.Refund(whole.capacity());
+  }
+
+  void End(const arrow::Buffer& whole, MemoryBudget& budget) {
+    const std::scoped_lock lock(mutex_);
+    if (--counts_[&whole] > 0) return;
+    counts_.erase(&whole);
+    budget.ChargeBack(whole.capacity());
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<const arrow::Buffer*, int64_t> counts_;
+};
+
+class LentBuffer : public arrow::Buffer {
+ public:
+  LentBuffer(const BufferPtr& buffer, MemoryBudget& budget)
+      : Buffer(buffer, 0, buffer->size()), whole_(buffer.get()), budget_(budget) {
+    while (whole_->parent() != nullptr) whole_ = whole_->parent().get();
+    Loans::OfProcess().Begin(*whole_, budget_);
+  }
+  ~LentBuffer() override { Loans::OfProcess().End(*whole_, budget_); }
+  LentBuffer(const LentBuffer&) = delete;
+  LentBuffer& operator=(const LentBuffer&) = delete;
+
+ private:
+  const arrow::Buffer* whole_;
+  MemoryBudget& budget_;
+};
+
+}  // namespace
+
+ColumnPtr HandOver(const arrow::ArrayData& column, MemoryBudget& budget) {
+  ColumnPtr lent = column.Copy();
+  for (BufferPtr& buffer : lent->buffers) {
+    if (buffer != nullptr) buffer = std::make_shared<LentBuffer>(buffer, budget);
+  }
+  for (ColumnPtr& child : lent->child_data) child = HandOver(*child, budget);
+  return lent;
+}
+
+}  // namespace weir

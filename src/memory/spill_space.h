@@ -1,0 +1,39 @@
+#pragma once
+
+#include <arrow/util/io_util.h>
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/errors.h"
+
+namespace weir {
+
+// The folder that a process spills to, and the limit on what it holds there. Thread-safe.
+class SpillSpace {
+ public:
+  // An empty `folder` is the system's temporary one. A named one is created and tried at once.
+  Status Configure(const std::string& folder, std::optional<int64_t> limit_bytes);
+
+  // The file has no name, so the kernel removes it once it is closed, however the process ends.
+  Result<arrow::internal::FileDescriptor> CreateFile();
+
+  // Call it before writing.
+  Status Charge(int64_t bytes);
+  void Refund(int64_t bytes);
+  int64_t used_bytes() const;
+
+  // The error for a failed system call on one of its files.
+  Status Failure(std::string_view action, int error_number) const;
+  std::string folder() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::string folder_;
+  std::optional<int64_t> limit_;
+  int64_t used_ = 0;
+};
+
+}  // namespace weir

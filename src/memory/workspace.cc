@@ -1,0 +1,30 @@
+#include "memory/workspace.h"
+
+#include <algorithm>
+
+namespace weir {
+
+WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
+  // Below the least, fewer tasks run instead. Above the most, nothing gets quicker.
+  constexpr int64_t kLeastTaskBytes = 32 * kMiB;
+  constexpr int64_t kMostTaskBytes = 128 * kMiB;
+  const int64_t for_tasks = budget.workable_bytes() / 100 * Admission::kMostPercent;
+  const int64_t share = budget.overrides().task_bytes.value_or(
+      std::max(for_tasks / std::max(threads, 2), kLeastTaskBytes));
+  const int64_t task = std::min(share, kMostTaskBytes);
+  return {.task = task,
+          .run = task / 8,
+          .chunk = task / 32,
+          .merge = task / 4,
+          .page = task / 1024,
+          .reader = task / 4,
+          .row_group = share / 8,
+          .lookup = std::min(share / 5, 96 * kMiB)};
+}
+
+Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes) const {
+  return budget_.Admit(std::max(task_bytes, sizes_.task),
+                       static_cast<int>(std::min<size_t>(tasks, executor_.threads())));
+}
+
+}  // namespace weir

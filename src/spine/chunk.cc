@@ -1,0 +1,55 @@
+#include "spine/chunk.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+namespace weir {
+namespace {
+
+// What an array's own objects take on the heap.
+constexpr int64_t kArrayHeaderBytes = 400;
+
+int64_t CountArrays(const arrow::DataType& type) {
+  int64_t arrays = 1;
+  for (const auto& field : type.fields()) arrays += CountArrays(*field->type());
+  return arrays;
+}
+
+int64_t UnseenBytes(const arrow::ArrayData& array, std::unordered_set<const uint8_t*>& seen) {
+  int64_t bytes = array.dictionary ? UnseenBytes(*array.dictionary, seen) : 0;
+  for (const auto& buffer : array.buffers) {
+    if (buffer != nullptr && seen.insert(buffer->data()).second) bytes += buffer->size();
+  }
+  for (const ColumnPtr& child : array.child_data) bytes += UnseenBytes(*child, seen);
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<size_t> FirstPositions(const Chunk& chunk) {
+  std::vector<size_t> order(chunk.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(chunk[i].get(), i); });
+  std::vector<size_t> first(chunk.size());
+  for (size_t i = 0; i < order.size(); ++i) {
+    const bool repeats = i > 0 && chunk[order[i]] == chunk[order[i - 1]];
+    first[order[i]] = repeats ? first[order[i - 1]] : order[i];
+  }
+  return first;
+}
+
+int64_t BufferBytes(const Chunk& chunk) {
+  std::unordered_set<const uint8_t*> seen;
+  int64_t bytes = 0;
+  for (const ColumnPtr& column : chunk) bytes += UnseenBytes(*column, seen);
+  return bytes;
+}
+
+int64_t HeaderBytes(const Chunk& chunk) {
+  int64_t arrays = 0;
+  for (const ColumnPtr& column : chunk) arrays += CountArrays(*column->type);
+  return arrays * kArrayHeaderBytes;
+}
+
+}  // namespace weir

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <mutex>
+
+#include "spine/spilled_run.h"
+
+namespace weir {
+
+// Under moderate pressure, an inserted chunk of this size or more goes to disk.
+constexpr int64_t kMinStorageBytes = 10 * kMiB;
+
+// The shards that a scan wants, both ends included.
+struct ShardRange {
+  uint32_t first;
+  uint32_t last;
+};
+
+// Immutable sorted rows. They are one resident page, which the budget may move to disk at any time,
+// or on disk already. Thread-safe.
+class Run : public Spillable {
+ public:
+  // A place in a run.
+  struct Position {
+    PagePtr page;
+    int64_t first_row = 0;  // Of the page, in the run.
+    int64_t row = 0;        // In the page.
+    bool is_resident = false;
+  };
+
+  // Keeps an inserted chunk where the spill rule says: with no pressure in memory, however large;
+  // under moderate pressure on disk if it has kMinStorageBytes; under high pressure on disk.
+  static Result<std::shared_ptr<Run>> Insert(const std::shared_ptr<Workspace>& work, Page rows);
+
+  // An empty run, for Insert; or one that a merge has written.
+  explicit Run(std::shared_ptr<Workspace> work, std::shared_ptr<const SpilledRun> spilled = nullptr)
+      : work_(std::move(work)), headers_(work_->budget()), spilled_(std::move(spilled)) {}
+  ~Run() override { work_->budget().RemoveResident(this, resident_bytes_); }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  // The first row from `row` on that is in one of `shards`.
+  Result<std::optional<Position>> Seek(int64_t row, ShardRange shards) const;
+
+  // Null while it is resident.
+  std::shared_ptr<const SpilledRun> spilled() const;
+
+  Status Spill() override;
+
+ private:
+  std::shared_ptr<Workspace> work_;
+  Reservation headers_;
+  int64_t resident_bytes_ = 0;
+  mutable std::mutex mutex_;
+  // One of the two is null.
+  PagePtr resident_;
+  std::shared_ptr<const SpilledRun> spilled_;
+};
+
+}  // namespace weir
