@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import multiprocessing
 import os
 import sys
@@ -17,6 +18,10 @@ from bench.race import Timings
 STEPS = ["load", "small", "large", "delete", "scan"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
 LAYOUTS = ["mor", "buckets", "cow"]
+
+TIGHT = "256M"
+# Under that budget, these steps may take so many times as long as with ample memory.
+TIGHT_STEPS, TIGHT_TARGET = ["load", "small", "large"], 1.5
 
 # Step, Weir's entry, the peer's, and how many times as fast Weir should be.
 TARGETS = [("load", "weir mor", "spark mor", 4.0), ("small", "weir mor", "delta", 5.0)]
@@ -48,6 +53,8 @@ def run_races(options: argparse.Namespace, scratch: Path) -> dict[str, Timings]:
     setups = [Setup(layout, options.threads, scratch) for layout in options.layouts]
     for setup in setups:
         enter(f"weir {setup.layout}", race.race_writer, "weir", setup, table, course)
+        tight = dataclasses.replace(setup, memory=TIGHT)
+        enter(f"weir {setup.layout} {TIGHT}", race.race_writer, "weir", tight, table, course)
         enter(f"hudi-rs {setup.layout}", race.race_hudi_rs, table, course)
     plain = Setup("mor", options.threads, scratch)
     enter("arrow", race.race_arrow, plain, table, course)
@@ -78,7 +85,7 @@ def report(results: dict[str, Timings]) -> None:
         [
             [name]
             + [show(timings.seconds(step), "{:.2f}") for step in STEPS]
-            + [show(timings.peak_bytes and timings.peak_bytes / 2**30, "{:.1f} GiB")]
+            + [show(timings.peak_bytes and timings.peak_bytes / 2**20, "{:,.0f} MiB")]
             for name, timings in sorted(results.items(), reverse=True)
         ],
     )
@@ -95,6 +102,13 @@ def report(results: dict[str, Timings]) -> None:
         if achieved := ratio(results, step, ours, peer):
             verdict = "met" if achieved >= target else "MISSED"
             print(f"Target {verdict}: {step}, {achieved:.1f}x {peer} (at least {target:.0f}x)")
+    for layout, step in itertools.product(LAYOUTS, TIGHT_STEPS):
+        if slowdown := ratio(results, step, f"weir {layout}", f"weir {layout} {TIGHT}"):
+            verdict = "met" if slowdown <= TIGHT_TARGET else "MISSED"
+            print(
+                f"Target {verdict}: {layout} {step} with {TIGHT} takes {slowdown:.2f}x"
+                f" its time with ample memory (at most {TIGHT_TARGET}x)"
+            )
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ class Setup:
     layout: str  # mor, buckets or cow
     threads: int
     scratch: Path
+    memory: str = "unlimited"  # Only for Weir.
 
 
 def peak_resident_bytes(pid: int) -> int:
@@ -64,7 +65,7 @@ class Weir(Engine):
     peak = 0
 
     def _command(self, *arguments: object) -> list[str]:
-        common = ("--threads", self.setup.threads, "--json")
+        common = ("--threads", self.setup.threads, "--memory", self.setup.memory, "--json", "-q")
         return [os.environ["WEIR"], *map(str, (*arguments, *common))]
 
     def _note(self, report: bytes) -> None:

@@ -99,23 +99,27 @@ Result<int64_t> WriteTable(arrow::RecordBatchReader& rows, const Output& out) {
 
 Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) {
   MemoryBudget& budget = MemoryBudget::OfProcess();
-  const int64_t row_group_bytes = std::min(128 * kMiB, budget.workable_bytes() / 12);
-  const int64_t columns = rows.schema()->num_fields();
-  // The rows, in buffers that double, and what the writer of each column holds.
+  const int64_t row_group_bytes = std::min(128 * kMiB, budget.workable_bytes() / 8);
+  const int64_t leaves = CountLeaves(arrow::StructType(rows.schema()->fields()));
+  // The rows, in buffers that double, and the writer of each leaf.
   ARROW_ASSIGN_OR_RAISE(const Lease lease,
-                        budget.Admit((3 * row_group_bytes) + (columns * 64 * kKiB), 1));
-  const int64_t page_bytes = std::clamp(row_group_bytes / columns, kKiB, kMiB);
-  const auto properties = parquet::WriterProperties::Builder()
-                              .memory_pool(budget.pool())
-                              ->compression(arrow::Compression::SNAPPY)
-                              ->data_pagesize(page_bytes)
-                              ->dictionary_pagesize_limit(page_bytes)
-                              ->build();
-  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
-                                               *rows.schema(), budget.pool(), out, properties));
-  int64_t buffered = 0;
+                        budget.Admit((3 * row_group_bytes) + (leaves * kLeafWriterBytes), 1));
+  const WriterLimits limits(leaves, row_group_bytes / 2, row_group_bytes);
+  parquet::WriterProperties::Builder properties;
+  if (!limits.has_page_index) properties.disable_write_page_index();
+  properties.memory_pool(budget.pool())
+      ->compression(arrow::Compression::SNAPPY)
+      ->data_pagesize(limits.page_bytes)
+      ->dictionary_pagesize_limit(limits.dictionary_bytes)
+      ->write_batch_size(limits.values_per_check);
+  ARROW_ASSIGN_OR_RAISE(
+      const auto writer,
+      parquet::arrow::FileWriter::Open(*rows.schema(), budget.pool(), out, properties.build()));
+  WriterMemory memory(budget, leaves);
+  int64_t buffered = row_group_bytes;
   const auto write = [&](const RecordBatch& batch) {
     if (buffered >= row_group_bytes) {
+      ARROW_RETURN_NOT_OK(memory.AddRowGroup());
       ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
       buffered = 0;
     }

@@ -7,19 +7,11 @@
 #include <parquet/file_writer.h>
 
 #include "format/parquet_properties.h"
-#include "format/parquet_reader.h"
 #include "memory/string_column.h"
 #include "spine/row_bytes.h"
 
 namespace weir {
 namespace {
-
-// What Parquet holds for each leaf of an open row group, however few its rows: on the heap, and in
-// all, with a dictionary's hash table and the buffers for levels and pages.
-constexpr int64_t kLeafObjectBytes = 6 * kKiB;
-constexpr int64_t kLeafWriterBytes = 32 * kKiB;
-// And for each leaf of a closed one, with its page index.
-constexpr int64_t kLeafFooterBytes = 2 * kColumnChunkFooterBytes;
 
 // `text` in every row, dictionary-encoded so that Parquet need not hash it for each.
 Result<ColumnPtr> Repeated(std::string_view text, int64_t rows, arrow::MemoryPool* pool) {
@@ -54,7 +46,7 @@ BaseFileWriter::BaseFileWriter(const Context& context, const TableSchema& schema
       tuning_(tuning),
       partition_(std::move(partition)),
       name_(std::move(name)),
-      unpooled_(*context.budget),
+      memory_(*context.budget, CountLeaves(arrow::StructType(schema.stored->fields()))),
       key_footer_(max_rows, context.pool()) {
   tuning_.row_group_bytes = std::min(tuning.row_group_bytes, context.sizes().row_group);
 }
@@ -69,12 +61,13 @@ int64_t BaseFileWriter::NeededBytes(const TableSchema& schema, const WorkSizes& 
 }
 
 Status BaseFileWriter::Start(const Chunk& first_rows) {
+  int leaves = 0;
   for (const auto& field : schema_.stored->fields()) {
-    columns_.push_back({.first_leaf = static_cast<int>(leaves_)});
-    leaves_ += CountLeaves(*field->type());
+    columns_.push_back({.first_leaf = leaves});
+    leaves += CountLeaves(*field->type());
   }
   ARROW_ASSIGN_OR_RAISE(const auto properties, ChooseParquetProperties(*schema_.stored, first_rows,
-                                                                       tuning_, context_.pool()));
+                                                                       tuning_, *context_.work));
   // Arrow's defaults are what Hudi needs: three-level lists of `element`, and decimals as bytes.
   std::shared_ptr<parquet::SchemaDescriptor> descriptor;
   ARROW_RETURN_NOT_OK(
@@ -96,12 +89,15 @@ Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   stored.insert(stored.begin() + kKeyPosition + 1, {partition, name});
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(stored));
   const bool starts_row_group = row_group_ == nullptr;
-  if (starts_row_group) ARROW_RETURN_NOT_OK(StartRowGroup());
+  if (starts_row_group) {
+    ARROW_RETURN_NOT_OK(memory_.AddRowGroup());
+    row_group_ = file_->AppendBufferedRowGroup();
+  }
   // Statistics copy the least and the greatest value, which matters for huge ones.
   int64_t bytes = 0;
   for (const ColumnPtr& column : columns) bytes += RangeBytes(*column, 0, rows);
   const bool has_huge_row = bytes > 2 * context_.sizes().chunk;
-  ARROW_RETURN_NOT_OK(unpooled_.Resize(UnpooledBytes() + (has_huge_row ? 2 * bytes : 0)));
+  ARROW_RETURN_NOT_OK(memory_.ReserveCopies(has_huge_row ? 2 * bytes : 0));
 
   ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(stored.size() + 1, [&](size_t job) {
     if (job == 0) {
@@ -141,19 +137,6 @@ int64_t BaseFileWriter::BufferedBytes() const {
   return bytes;
 }
 
-int64_t BaseFileWriter::UnpooledBytes() const {
-  return leaves_ * (kLeafObjectBytes + (row_groups_ * kLeafFooterBytes));
-}
-
-Status BaseFileWriter::StartRowGroup() {
-  ++row_groups_;
-  // Parquet does not check all of its first allocations, so make sure that they will succeed.
-  ARROW_RETURN_NOT_OK(unpooled_.Resize(UnpooledBytes() + (leaves_ * kLeafWriterBytes)));
-  ARROW_RETURN_NOT_OK(unpooled_.Resize(UnpooledBytes()));
-  row_group_ = file_->AppendBufferedRowGroup();
-  return Status::OK();
-}
-
 Status BaseFileWriter::CloseRowGroup() {
   return Guarded([&] {
     if (row_group_ != nullptr) std::exchange(row_group_, nullptr)->Close();
@@ -176,7 +159,7 @@ Result<int64_t> BaseFileWriter::Close() {
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start({}));
   ARROW_RETURN_NOT_OK(CloseRowGroup());
   // The Bloom filter is copied several times on its way into the file.
-  ARROW_RETURN_NOT_OK(unpooled_.Resize(UnpooledBytes() + (5 * key_footer_.EstimatedBytes())));
+  ARROW_RETURN_NOT_OK(memory_.ReserveCopies(5 * key_footer_.EstimatedBytes()));
   const auto footer = arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                                 {schema_.stored_avro, "avro"});
   key_footer_.Finish(name_, *footer);

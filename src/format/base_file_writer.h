@@ -8,6 +8,7 @@
 #include "base/options.h"
 #include "format/key_footer.h"
 #include "format/parquet_column_writer.h"
+#include "format/parquet_memory.h"
 #include "format/table_schema.h"
 #include "spine/chunk.h"
 #include "storage/context.h"
@@ -50,9 +51,7 @@ class BaseFileWriter {
   // The first rows, if there are any, decide the encodings.
   Status Start(const Chunk& first_rows);
   Status WriteColumn(int index, ColumnPtr values, bool starts_row_group);
-  Status StartRowGroup();
   Status CloseRowGroup();
-  int64_t UnpooledBytes() const;
   int64_t BufferedBytes() const;
 
   const Context& context_;
@@ -60,14 +59,12 @@ class BaseFileWriter {
   Tuning tuning_;
   std::string partition_;
   std::string name_;
-  Reservation unpooled_;  // What Parquet takes from the heap.
+  WriterMemory memory_;
   KeyFooterBuilder key_footer_;
   std::vector<Column> columns_;
   std::shared_ptr<arrow::io::OutputStream> sink_;
   std::unique_ptr<parquet::ParquetFileWriter> file_;
   parquet::RowGroupWriter* row_group_ = nullptr;
-  int64_t leaves_ = 0;
-  int64_t row_groups_ = 0;
   int64_t rows_ = 0;
 };
 

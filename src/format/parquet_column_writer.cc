@@ -114,12 +114,6 @@ Status WriteLeaves(const arrow::ArrayData& array, const arrow::Field& field,
 
 }  // namespace
 
-int CountLeaves(const arrow::DataType& type) {
-  int leaves = type.num_fields() == 0 ? 1 : 0;
-  for (const auto& field : type.fields()) leaves += CountLeaves(*field->type());
-  return leaves;
-}
-
 Status WriteParquetColumn(const ColumnPtr& column, const arrow::Field& field,
                           parquet::RowGroupWriter& row_group, int first_leaf,
                           arrow::MemoryPool* pool) {

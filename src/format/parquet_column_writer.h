@@ -13,9 +13,6 @@ class RowGroupWriter;
 
 namespace weir {
 
-// How many Parquet columns a column of this type takes.
-int CountLeaves(const arrow::DataType& type);
-
 // Appends a top-level column to the Parquet columns from `first_leaf` on of a buffered row group.
 // Different columns may be written from different threads at once. Arrow's own file writer cannot
 // do that on our executor, nor tell how large the row group has grown.

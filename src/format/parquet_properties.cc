@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "format/parquet_column_writer.h"
+#include "format/parquet_memory.h"
 #include "format/table_schema.h"
 
 namespace weir {
@@ -47,16 +47,18 @@ Result<bool> SnappyBarelyHelps(const arrow::ArrayData& keys) {
 
 Result<std::shared_ptr<parquet::WriterProperties>> ChooseParquetProperties(
     const arrow::Schema& schema, const Chunk& first_rows, const Tuning& tuning,
-    arrow::MemoryPool* pool) {
+    const Workspace& work) {
   // Unfinished pages blur the size of the file, so together they may be only a small part of it.
-  const int64_t leaves = CountLeaves(arrow::StructType(schema.fields()));
-  const int64_t page_bytes = std::clamp<int64_t>(
-      std::min(tuning.target_file_bytes / 4, tuning.row_group_bytes) / leaves, 1024, kMiB);
+  const WriterLimits limits(CountLeaves(arrow::StructType(schema.fields())),
+                            std::min(tuning.target_file_bytes / 4, tuning.row_group_bytes),
+                            3 * work.sizes().row_group);
   parquet::WriterProperties::Builder builder;
-  builder.memory_pool(pool)
+  if (!limits.has_page_index) builder.disable_write_page_index();
+  builder.memory_pool(work.pool())
       ->compression(tuning.codec)
-      ->data_pagesize(page_bytes)
-      ->dictionary_pagesize_limit(page_bytes)
+      ->data_pagesize(limits.page_bytes)
+      ->dictionary_pagesize_limit(limits.dictionary_bytes)
+      ->write_batch_size(limits.values_per_check)
       ->disable_statistics(kSequenceColumn)
       ->disable_dictionary(kSequenceColumn)
       ->disable_dictionary(kRecordKeyColumn);

@@ -3,6 +3,7 @@
 #include <parquet/type_fwd.h>
 
 #include "base/options.h"
+#include "memory/workspace.h"
 #include "spine/chunk.h"
 
 namespace weir {
@@ -11,6 +12,6 @@ namespace weir {
 // column from the file's first rows. `first_rows` has no columns if the file has no rows.
 Result<std::shared_ptr<parquet::WriterProperties>> ChooseParquetProperties(
     const arrow::Schema& schema, const Chunk& first_rows, const Tuning& tuning,
-    arrow::MemoryPool* pool);
+    const Workspace& work);
 
 }  // namespace weir

@@ -9,6 +9,7 @@
 
 #include <numeric>
 
+#include "format/parquet_memory.h"
 #include "format/parquet_pages.h"
 #include "format/parquet_staging.h"
 

@@ -11,9 +11,6 @@
 
 namespace weir {
 
-// What Parquet holds of a footer for each column of each row group, when reading or writing.
-constexpr int64_t kColumnChunkFooterBytes = 1100;
-
 // An open Parquet file: a base file, a log block or an input. Thread-safe.
 class ParquetFile {
  public:

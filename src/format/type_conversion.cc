@@ -8,10 +8,12 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <array>
 
 #include "avro/arrow_types.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "spine/gather.h"
 
 namespace weir {
 namespace {
@@ -122,14 +124,10 @@ class Converter {
       return Unwrap(arrow::ExtensionArray(column).storage()->data());
     }
     if (type->id() == Type::DICTIONARY) {
-      ColumnPtr encoded = column->Copy();
-      if (arrow::is_binary_view_like(
-              encoded->dictionary->type->id())) {  // Take has no such kernel.
-        ARROW_ASSIGN_OR_RAISE(encoded->dictionary, Cast(encoded->dictionary, arrow::binary()));
-        encoded->type = arrow::dictionary(
-            static_cast<const arrow::DictionaryType&>(*type).index_type(), arrow::binary());
-      }
-      ARROW_ASSIGN_OR_RAISE(column, Cast(encoded, encoded->dictionary->type));
+      const TypePtr& values = column->dictionary->type;
+      const bool is_text =
+          arrow::is_base_binary_like(values->id()) || arrow::is_binary_view_like(values->id());
+      ARROW_ASSIGN_OR_RAISE(column, is_text ? DecodeText(column) : Cast(column, values));
       return Unwrap(column);
     }
     if (type->id() == Type::LIST_VIEW) {
@@ -141,6 +139,27 @@ class Converter {
       return Cast(column, arrow::list(type->field(0)));
     }
     return column;
+  }
+
+  // Arrow would make room for the dictionary's average value in each row, whichever the rows have.
+  Result<ColumnPtr> DecodeText(const ColumnPtr& column) const {
+    const arrow::DictionaryArray encoded(column);
+    const TypePtr& type = column->dictionary->type;
+    ARROW_ASSIGN_OR_RAISE(
+        const ColumnPtr values,
+        Cast(column->dictionary, type->id() == Type::STRING ? type : arrow::binary()));
+    ARROW_ASSIGN_OR_RAISE(const ColumnPtr null, Nulls(values->type, 1));
+    Picks picks(pool_);
+    picks.Reserve(encoded.length());
+    for (int64_t row = 0; row < encoded.length(); ++row) {
+      const bool is_null = encoded.IsNull(row);
+      const int64_t index = is_null ? 0 : encoded.GetValueIndex(row);
+      if (!is_null && (index < 0 || index >= values->length)) {
+        return InvalidInput("its index ", index, " is not in the dictionary");
+      }
+      picks.Add(is_null ? 1 : 0, index);
+    }
+    return GatherColumn(std::array<const ArrayData*, 2>{values.get(), null.get()}, picks, pool_);
   }
 
   // An array of `type` with no offset, and the nulls of `column`.

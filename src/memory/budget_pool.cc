@@ -22,13 +22,6 @@ thread_local BlockSizeCap* current_cap = nullptr;
 
 bool IsPaged(int64_t size) { return size >= kLeastPagedBytes; }
 
-// What a block takes from the system.
-int64_t Footprint(int64_t size) {
-  constexpr int64_t kMallocOverhead = 64;
-  if (IsPaged(size)) return PageHeap::WholePages(size);
-  return size == 0 ? 0 : size + kMallocOverhead;
-}
-
 class BudgetPool : public arrow::MemoryPool {
  public:
   BudgetPool(MemoryBudget& budget, PageHeap& heap) : budget_(budget), heap_(heap) {}
@@ -94,6 +87,12 @@ class BudgetPool : public arrow::MemoryPool {
 };
 
 }  // namespace
+
+int64_t Footprint(int64_t size) {
+  constexpr int64_t kMallocOverhead = 64;
+  if (IsPaged(size)) return PageHeap::WholePages(size);
+  return size == 0 ? 0 : size + kMallocOverhead;
+}
 
 std::unique_ptr<arrow::MemoryPool> MakeBudgetPool(MemoryBudget& budget, PageHeap& heap) {
   return std::make_unique<BudgetPool>(budget, heap);

@@ -3,6 +3,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "memory/budget_pool.h"
+
 namespace weir {
 namespace {
 
@@ -19,14 +21,14 @@ class Loans {
 
   void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
     const std::scoped_lock lock(mutex_);
-    if (++counts_[&whole] == 1) budget.Refund(whole.capacity());
+    if (++counts_[&whole] == 1) budget.Refund(Footprint(whole.capacity()));
   }
 
   void End(const arrow::Buffer& whole, MemoryBudget& budget) {
     const std::scoped_lock lock(mutex_);
     if (--counts_[&whole] > 0) return;
     counts_.erase(&whole);
-    budget.ChargeBack(whole.capacity());
+    budget.ChargeBack(Footprint(whole.capacity()));
   }
 
  private:

@@ -5,12 +5,12 @@
 namespace weir {
 
 WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
-  // Below the least, fewer tasks run instead. Above the most, nothing gets quicker.
-  constexpr int64_t kLeastTaskBytes = 32 * kMiB;
-  constexpr int64_t kMostTaskBytes = 128 * kMiB;
+  constexpr int64_t kMostTaskBytes = 128 * kMiB;  // With more, nothing gets quicker.
   const int64_t for_tasks = budget.workable_bytes() / 100 * Admission::kMostPercent;
-  const int64_t share = budget.overrides().task_bytes.value_or(
-      std::max(for_tasks / std::max(threads, 2), kLeastTaskBytes));
+  // With less, runs get so small that they take several passes to merge. Fewer tasks run instead.
+  const int64_t least = std::clamp(for_tasks / 2, 32 * kMiB, 64 * kMiB);
+  const int64_t share =
+      budget.overrides().task_bytes.value_or(std::max(for_tasks / std::max(threads, 2), least));
   const int64_t task = std::min(share, kMostTaskBytes);
   return {.task = task,
           .run = task / 8,
@@ -19,7 +19,7 @@ WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
           .page = task / 1024,
           .reader = task / 4,
           .row_group = share / 8,
-          .lookup = std::min(share / 5, 96 * kMiB)};
+          .lookup = std::min(share / 6, 96 * kMiB)};
 }
 
 Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes) const {

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
-#include "format/parquet_column_writer.h"
+#include "format/parquet_memory.h"
 #include "memory/hand_over.h"
 #include "scan/slice_reader.h"
 

@@ -28,6 +28,20 @@ TEST(Executor, RunsNestedLoopsOnNoMoreThanItsThreads) {
   EXPECT_LE(threads.size(), 3U);
 }
 
+TEST(Executor, RunsNoMoreAtOnceThanItIsTold) {
+  Executor executor(8);
+  std::atomic<int> running = 0;
+  std::atomic<int> done = 0;
+  Must(executor.ParallelFor(200, 3, [&](size_t) {
+    EXPECT_LE(++running, 3);
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    --running;
+    ++done;
+    return Status::OK();
+  }));
+  EXPECT_EQ(done, 200);
+}
+
 TEST(Executor, ReturnsTheFirstFailureEvenIfItWasThrown) {
   Executor executor(2);
   std::barrier both_running(2);
@@ -77,7 +91,7 @@ TEST(Options, RefusesWhatItDoesNotUnderstand) {
     return Fails(ParseOptions(options).status(), ErrorKind::kInvalidInput, {part});
   };
   EXPECT_TRUE(refuses({.settings = {{"hoodie.nonsense", "1"}}}, "hoodie.nonsense"));
-  for (const char* size : {"big", "-1", "1.5M", "99999999999999999G", "0"}) {
+  for (const char* size : {"big", "-1", "1.5X", "99999999999999999G", "0"}) {
     EXPECT_TRUE(refuses({.settings = {{"hoodie.parquet.max.file.size", size}}}, size));
   }
   EXPECT_TRUE(

@@ -40,10 +40,9 @@ TEST(BloomFilter, HashesAsHudiDoes) {
 
 TEST(BloomFilter, IsSizedToItsKeysWhateverWasExpected) {
   constexpr int kKeys = 20'000;
-  MemoryBudget budget;
   const ColumnPtr keys = NumberedKeys("in", kKeys);
   for (const int64_t expected : {kKeys, 3 * kKeys, 100'000'000}) {
-    BloomFilterBuilder builder(expected, budget);
+    BloomFilterBuilder builder(expected, arrow::default_memory_pool());
     builder.Add(Strings(*keys), kKeys);
     const std::string text = builder.Finish();
     EXPECT_LT(text.size(), kKeys * 7U);
@@ -54,8 +53,7 @@ TEST(BloomFilter, IsSizedToItsKeysWhateverWasExpected) {
 }
 
 TEST(BloomFilter, RefusesDamage) {
-  MemoryBudget budget;
-  const std::string text = BloomFilterBuilder(0, budget).Finish();
+  const std::string text = BloomFilterBuilder(0, arrow::default_memory_pool()).Finish();
   EXPECT_TRUE(BloomFilter::Parse(text, /*dynamic=*/false).ok());
   EXPECT_FALSE(BloomFilter::Parse(text, /*dynamic=*/true).ok());
   EXPECT_FALSE(BloomFilter::Parse(text.substr(4), /*dynamic=*/false).ok());

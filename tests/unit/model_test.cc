@@ -28,6 +28,7 @@ struct Variant {
   bool event_time;
   bool buckets;
   int threads;
+  bool spills;
 };
 
 // The rules of docs/writing.md, as plainly as they can be put.
@@ -100,7 +101,7 @@ class Model {
   std::map<Key, Event> stored_;
 };
 
-using Parameters = std::tuple<TableType, bool, bool, int>;
+using Parameters = std::tuple<TableType, bool, bool, int, bool>;
 
 class ModelTest : public TableTest, public ::testing::WithParamInterface<Parameters> {
  protected:
@@ -182,6 +183,8 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
                         {"hoodie.parquet.block.size", "1K"},
                         {"hoodie.logfile.data.block.max.size", "1K"},
                         {"hoodie.logfile.max.size", "4K"}};
+    // So little for a task that runs have many pages, and take several passes to merge.
+    if (variant.spills) budget_.Override({.pressure = Pressure::kHigh, .task_bytes = 16 * kKiB});
     const Table table = Open(options);
     Model model(variant);
 
@@ -193,6 +196,7 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
       SCOPED_TRACE(Concat("version ", version, ", round ", round));
       const auto [result, events] = RandomWrite(table, round);
       const Counts counts = model.Apply(events);
+      EXPECT_EQ(result.spilled_bytes > 0, variant.spills);
       ASSERT_EQ(RowsOf(table), model.Rows());
       if (variant.buckets && variant.type == TableType::kMergeOnRead && !result.inserted) continue;
       EXPECT_EQ(result.inserted, counts.inserted);
@@ -217,14 +221,15 @@ std::string NameOf(const ::testing::TestParamInfo<Parameters>& info) {
   const auto variant = std::make_from_tuple<Variant>(info.param);
   return Concat(variant.type == TableType::kMergeOnRead ? "Mor" : "Cow",
                 variant.event_time ? "EventTime" : "CommitTime", variant.buckets ? "Buckets" : "",
-                variant.threads, "Threads");
+                variant.threads, "Threads", variant.spills ? "Spilling" : "");
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    All, ModelTest,
-    ::testing::Combine(::testing::Values(TableType::kMergeOnRead, TableType::kCopyOnWrite),
-                       ::testing::Bool(), ::testing::Bool(), ::testing::Values(1, 4)),
-    NameOf);
+INSTANTIATE_TEST_SUITE_P(All, ModelTest,
+                         ::testing::Combine(::testing::Values(TableType::kMergeOnRead,
+                                                              TableType::kCopyOnWrite),
+                                            ::testing::Bool(), ::testing::Bool(),
+                                            ::testing::Values(1, 4), ::testing::Bool()),
+                         NameOf);
 
 }  // namespace
 }  // namespace weir::test

@@ -31,57 +31,164 @@ std::vector<Row> Drain(ChunkStream& stream, int64_t most_rows) {
   return rows;
 }
 
-TEST(Spine, SortsStablyAndFoldsInArrivalOrder) {
-  std::mt19937_64 random = SeededRandom();
-  Executor executor(2);
-  arrow::MemoryPool* pool = arrow::default_memory_pool();
-  for (const size_t shared_bytes : {0, 5, 8, 300}) {
-    Spine all(nullptr, executor, pool);
-    Spine last([](const auto&...) { return true; }, executor, pool);
+class SpineTest : public TableTest {
+ protected:
+  std::shared_ptr<Workspace> NewWork() { return std::make_shared<Workspace>(budget_, executor_); }
+
+  // Inserts rows for shard 0 whose keys count up from `first` by `step`.
+  void Insert(Spine& spine, int first, int step, const std::vector<int64_t>& value_sizes) {
+    StringColumnBuilder keys(budget_.pool());
+    StringColumnBuilder values(budget_.pool());
+    std::vector<Placement> placements;
+    for (uint32_t row = 0; row < value_sizes.size(); ++row) {
+      keys.Append(std::to_string(1'000'000 + first + (row * step)));
+      values.Append(std::string(value_sizes[row], 'x'));
+      placements.push_back({0, row});
+    }
+    Must(spine.Insert({keys.Finish(), values.Finish()}, placements, arrivals_++));
+  }
+
+  void ExpectSortedAndFolded(size_t shared_bytes, uint32_t shards) {
+    const auto work = NewWork();
+    Spine all(nullptr, work);
+    // A fold that is not associative, so that it matters in which order all versions meet.
+    const auto supersedes = [](const std::string_view later, const std::string_view earlier) {
+      return (later.back() + earlier.back()) % 3 != 0;
+    };
+    Spine folded(
+        [&](const Chunk& later, int64_t l, const Chunk& earlier, int64_t e) {
+          return supersedes(Strings(*later[1])[l], Strings(*earlier[1])[e]);
+        },
+        work);
     std::map<uint32_t, std::vector<Row>> expected;
     std::vector<std::tuple<Chunk, std::vector<Placement>, int>> chunks;
-    for (int arrival = 0, number = 0; arrival < 13; ++arrival) {
-      StringColumnBuilder keys(pool);
-      StringColumnBuilder numbers(pool);
-      std::vector<Placement> placements(random() % 900);
+    for (int arrival = 0, number = 0; arrival < 23; ++arrival) {
+      StringColumnBuilder keys(budget_.pool());
+      StringColumnBuilder numbers(budget_.pool());
+      std::vector<Placement> placements(random_() % 900);
       for (uint32_t row = 0; row < placements.size(); ++row) {
-        placements[row] = {static_cast<uint32_t>(random() % 3 * 1000), row};
+        placements[row] = {static_cast<uint32_t>(random_() % shards * 1000), row};
         const Row& added = expected[placements[row].shard].emplace_back(
-            RandomKey(random, std::string(shared_bytes, 's')), std::to_string(number++));
+            RandomKey(random_, std::string(shared_bytes, 's')), std::to_string(number++));
         keys.Append(added.first);
         numbers.Append(added.second);
       }
       chunks.emplace_back(Chunk{keys.Finish(), numbers.Finish()}, placements, arrival);
     }
-    std::ranges::shuffle(chunks, random);
+    std::ranges::shuffle(chunks, random_);
     for (auto& [chunk, placements, arrival] : chunks) {
       Must(all.Insert(chunk, placements, arrival));
-      Must(last.Insert(chunk, placements, arrival));
+      Must(folded.Insert(chunk, placements, arrival));
     }
+    Must(all.Seal(2));
+    Must(folded.Seal(2));
     for (auto& [shard, rows] : expected) {
       std::ranges::stable_sort(rows, {}, &Row::first);
-      EXPECT_EQ(Drain(*all.Scan(shard, 900), 100), rows);
-      const std::map<std::string, std::string> newest(rows.rbegin(), rows.rend());
-      EXPECT_EQ(Drain(*last.Scan(shard, 900), 100), std::vector<Row>(newest.begin(), newest.end()));
+      EXPECT_EQ(Drain(*all.Scan(shard, 6000), 100), rows);
+      std::vector<Row> winners;
+      for (const Row& row : rows) {
+        if (winners.empty() || winners.back().first != row.first) {
+          winners.push_back(row);
+        } else if (supersedes(row.second, winners.back().second)) {
+          winners.back() = row;
+        }
+      }
+      EXPECT_EQ(Drain(*folded.Scan(shard, 6000), 100), winners);
     }
-    EXPECT_THAT(Drain(*all.Scan(7, 900), 0), IsEmpty());
+    EXPECT_THAT(Drain(*all.Scan(7, 6000), 0), IsEmpty());
+  }
+
+ private:
+  std::mt19937_64 random_ = SeededRandom();
+  Executor executor_{2};
+  int64_t arrivals_ = 0;
+};
+
+TEST_F(SpineTest, SortsStablyAndFoldsInArrivalOrder) {
+  for (const size_t shared_bytes : {0, 5, 8, 300}) ExpectSortedAndFolded(shared_bytes, 3);
+}
+
+TEST_F(SpineTest, DoesTheSameOnDisk) {
+  for (const int64_t task_bytes : {8 * kKiB, 128 * kKiB, 64 * kMiB}) {
+    budget_.Override({.pressure = Pressure::kHigh, .task_bytes = task_bytes});
+    ExpectSortedAndFolded(0, 3);
+    ExpectSortedAndFolded(300, 1);
+    ExpectSortedAndFolded(5, 500);
   }
 }
 
-TEST(Spine, BoundsChunksByBytesWhenRowsDifferInSize) {
-  Executor executor(1);
-  arrow::MemoryPool* pool = arrow::default_memory_pool();
-  StringColumnBuilder keys(pool);
-  StringColumnBuilder values(pool);
-  std::vector<Placement> placements;
-  for (uint32_t row = 0; row < 5000; ++row) {
-    keys.Append(std::to_string(10000 + row));
-    values.Append(std::string(row < 20 ? 100'000 : 1, 'x'));
-    placements.push_back({0, row});
-  }
-  Spine spine(nullptr, executor, pool);
-  Must(spine.Insert({keys.Finish(), values.Finish()}, placements, 0));
+TEST_F(SpineTest, BoundsChunksByBytesWhenRowsDifferInSize) {
+  std::vector<int64_t> sizes(5000, 1);
+  std::fill_n(sizes.begin(), 20, 100'000);
+  Spine spine(nullptr, NewWork());
+  Insert(spine, 0, 1, sizes);
   EXPECT_EQ(RowCount(Must(Must(spine.Scan(0, 250'000)->Next()))), 3);
+}
+
+TEST_F(SpineTest, EachPressureLevelSpillsWhatTheRuleSays) {
+  using enum Pressure;
+  constexpr int64_t kUnder = kMinStorageBytes - 100;
+  const std::vector<std::tuple<Pressure, int64_t, bool>> cases = {
+      {kLow, kUnder, false},
+      {kLow, kMinStorageBytes, false},
+      {kLow, 100 * kMiB, false},
+      {kModerate, kUnder, false},
+      {kModerate, kMinStorageBytes, true},
+      {kHigh, 1, true},
+      {kHigh, kUnder, true},
+      {kHigh, kMinStorageBytes, true},
+      {kCritical, kUnder, true},
+      {kCritical, kMinStorageBytes, true}};
+  EXPECT_EQ(kMinStorageBytes, 10 * kMiB);
+  for (const auto& [pressure, bytes, spills] : cases) {
+    SCOPED_TRACE(Concat("level ", static_cast<int>(pressure), ", ", bytes, " bytes"));
+    budget_.Override({.pressure = pressure});
+    const auto work = NewWork();
+    Spine spine(nullptr, work);
+    Insert(spine, 0, 1, {bytes});
+    EXPECT_EQ(work->spill_file().bytes_written() > bytes, spills);
+    EXPECT_EQ(budget_.used_bytes() < 8 * kKiB, spills);
+    EXPECT_EQ(Drain(*spine.Scan(0, 1), 1).at(0).second.size(), bytes);
+  }
+}
+
+TEST_F(SpineTest, RealPressureStartsTheSpilling) {
+  Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
+  const auto work = NewWork();
+  Spine spine(nullptr, work);
+  const std::vector<int64_t> mebibyte(16, 64 * kKiB);
+  for (int i = 0; i < 100; ++i) Insert(spine, i, 1000, mebibyte);
+  EXPECT_EQ(work->spill_file().bytes_written(), 0);
+  for (int i = 100; i < 200; ++i) Insert(spine, i, 1000, mebibyte);
+  EXPECT_GT(work->spill_file().bytes_written(), 90 * kMiB);
+  EXPECT_LT(budget_.peak_bytes(), 115 * kMiB);
+}
+
+TEST_F(SpineTest, RunsMayBeSpilledUnderAScan) {
+  Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
+  Spine spine(nullptr, NewWork());
+  for (int i = 0; i < 8; ++i) Insert(spine, i, 8, std::vector<int64_t>(4000, 1000));
+  const auto rows = spine.Scan(0, kMiB);
+  int64_t next = 1'000'000 + RowCount(Must(Must(rows->Next())));
+  Must(Reservation(budget_).Resize(110 * kMiB));
+  for (const Row& row : Drain(*rows, 2000)) ASSERT_EQ(row.first, std::to_string(next++));
+  EXPECT_EQ(next, 1'032'000);
+}
+
+TEST_F(SpineTest, AScanHoldsLittleHoweverManyRunsAndVersionsThereAre) {
+  budget_.Override({.pressure = Pressure::kHigh, .task_bytes = kMiB});
+  const auto work = NewWork();
+  Spine spine([](const auto&...) { return true; }, work);
+  for (int run = 0; run < 10; ++run) Insert(spine, 0, 0, std::vector<int64_t>(50, 1000));
+  const int64_t ten_runs = work->spill_file().bytes_written();
+  Must(spine.Seal());
+  EXPECT_EQ(work->spill_file().bytes_written(), ten_runs) << "so few runs need no early merge";
+  for (int run = 0; run < 600; ++run) Insert(spine, 0, run % 2, std::vector<int64_t>(50, 1000));
+  Must(spine.Seal());
+  EXPECT_EQ(Drain(*spine.Scan(0, 32 * kKiB), 50).size(), 50U);
+  EXPECT_LT(budget_.peak_bytes(), 3 * kMiB) << "the rows take 30 MB";
+  EXPECT_LT(budget_.spill_space().used_bytes(), 70 * ten_runs)
+      << "merged runs give their disk back";
 }
 
 TEST(Gather, EqualsSlicingAndConcatenating) {

@@ -1,0 +1,162 @@
+"""Peak RSS stays under `--memory`, whatever the input. `make soak` runs the full sizes."""
+
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from bench import workload
+from tests.support.cgroup import memory_cgroup
+from tests.support.command import SOAK, WEIR, weir, write
+from tests.support.limited import MIB, Limited, fingerprint
+from tests.support.sized_rows import SHAPE, batches, save, stream
+
+
+@pytest.fixture(params=[2, 16], ids=lambda threads: f"{threads}threads")
+def limited(request):
+    """The scaled-down inputs get the least budget, so that they too are several times as large."""
+    return Limited(256 if SOAK else 128, request.param)
+
+
+@pytest.mark.parametrize("name", ["in.arrows", "one_row_group.parquet"])
+def test_input_many_times_the_budget(limited, name):
+    count = 10_000_000 if SOAK else 600_000
+    report = limited.report("upsert", "t", save(name, stream(batches(count, 480))), *SHAPE)
+    assert report["inserted"] == count
+    assert report["spilled_bytes"] > count * 300
+    assert limited.fingerprint("t") == fingerprint(stream(batches(count, 480)))
+
+
+@pytest.mark.parametrize("table_type", ["mor", "cow"])
+def test_an_update_of_every_row(limited, table_type):
+    count = 3_000_000 if SOAK else 300_000
+    shape = (*SHAPE, "--table-type", table_type)
+    for version in (0, 1):
+        name = save("in.arrows", stream(batches(count, 300, version=version)))
+        report = limited.report("upsert", "t", name, *shape)
+    assert report["updated"] == count
+    assert limited.fingerprint("t") == fingerprint(stream(batches(count, 300, version=1)))
+
+
+def test_thousands_of_partitions_in_one_batch(limited):
+    count, partitions = (4_000_000, 5000) if SOAK else (400_000, 600)
+    for version in (0, 1):
+        rows = list(batches(count, 200, version=version, partitions=partitions))
+        report = limited.report("upsert", "t", save("in.parquet", stream(rows)), *SHAPE)
+        assert report["files_written"] == partitions
+    assert limited.fingerprint("t") == fingerprint(stream(rows))
+
+
+@pytest.mark.parametrize("name", ["in.parquet", "in.arrows", "in.csv", "in.jsonl"])
+def test_rows_that_change_from_tiny_to_huge_and_back(limited, name):
+    tiny, huge = (1_000_000, 2000) if SOAK else (50_000, 150)
+
+    def rows(version, huge_first):
+        parts = [(huge, 1_000_000), (tiny, 20)][:: 1 if huge_first else -1]
+        return stream(
+            batches(*parts[0], version=version, partitions=1),
+            batches(*parts[1], first=parts[0][0], version=version, partitions=1),
+        )
+
+    for version in (0, 1):
+        save(name, rows(version, huge_first=version == 1))
+        limited.report("upsert", "t", name, *SHAPE)
+    assert limited.fingerprint("t") == fingerprint(rows(1, huge_first=True))
+    assert max(path.stat().st_size for path in Path("t").glob("*/*.parquet")) < 130 * MIB
+
+
+def test_a_tiny_dictionary_page_that_repeats_a_huge_value(limited):
+    count = 1000 if SOAK else 200
+    indices = pa.array([0] * 50_000 + [1] * count, pa.int32())
+    values = pa.DictionaryArray.from_arrays(indices, ["x", "y" * 1_000_000])
+    rows = pa.table({"id": range(len(values)), "value": values})
+    save("in.parquet", rows.to_reader(), store_schema=False)
+    save("in.arrows", rows.to_reader())
+    for name in ("in.parquet", "in.arrows"):
+        limited.report("upsert", "t", name, "--key", "id", "--table-type", "cow")
+    plain = (
+        b.set_column(1, "value", pc.cast(b["value"], pa.string())) for b in rows.to_batches(50)
+    )
+    assert limited.fingerprint("t") == fingerprint(stream(plain))
+
+
+@pytest.mark.parametrize(
+    ("table_type", "threads"), itertools.product(["mor", "cow"], [2, 16]) if SOAK else [("mor", 16)]
+)
+def test_a_thousand_columns(table_type, threads):
+    limited = Limited(256, threads)
+    count = 100_000 if SOAK else 20_000
+
+    def rows(seed):
+        random = np.random.default_rng(seed)
+        columns = {"id": random.permutation(count), "part": np.zeros(count, np.int64)}
+        for n in range(998):
+            numbers = pa.array(random.integers(0, 10 ** (1 + n % 9), count))
+            columns[f"c{n}"] = pc.cast(numbers, [pa.int64(), pa.float64(), pa.string()][n % 4 % 3])
+        return pa.table(columns)
+
+    for seed in (0, 1):
+        save("in.parquet", rows(seed).to_reader())
+        limited.report("upsert", "t", "in.parquet", *SHAPE, "--table-type", table_type)
+    save("gone.parquet", pa.table({"id": range(count // 2)}).to_reader())
+    assert limited.report("delete", "t", "gone.parquet")["deleted"] == count // 2
+    left = rows(1).filter(pc.field("id") >= count // 2)
+    assert limited.fingerprint("t") == fingerprint(left.to_reader())
+    assert limited.report("read", "t", "-o", "out.parquet")["rows"] == len(left)
+
+
+def test_a_slice_whose_logs_hold_millions_of_keys(limited):
+    count = 20_000_000 if SOAK else 2_000_000
+    keys = np.arange(count, dtype=np.int64)
+    rows = pa.table({"id": keys, "n": keys % 7})
+    write("upsert", "t", rows[:1], "--key", "id", "--buckets", "1")
+    limited.report("upsert", "t", save("in.parquet", rows.to_reader()))
+    limited.report("delete", "t", save("gone.parquet", rows[: count // 4].to_reader()))
+    assert len(list(Path("t").glob("*.parquet"))) == 1
+    assert limited.fingerprint("t") == fingerprint(rows[count // 4 :].to_reader())
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "table"])
+def test_every_output_format_keeps_to_the_limit(form):
+    write(
+        "upsert",
+        "t",
+        stream(batches(60, 1_000_000), batches(10**5, 9, first=60)).read_all(),
+        *SHAPE,
+    )
+    assert Limited(128, 4).report("read", "t", "--format", form, "-o", "out")["rows"] == 100_060
+
+
+@pytest.mark.parametrize("layout", [(), ("--buckets", "2"), ("--table-type", "cow")])
+def test_the_trips_workload_with_the_least_budget(layout):
+    work = workload.generate(Path("input"), 5_000_000 if SOAK else 400_000)
+    limited = Limited(128, 2)
+    shape = ("--key", "id", "--ordering-by", "ts", "--partition-by", "city", *layout)
+    assert limited.report("append", "t", work.load, *shape)["spilled_bytes"] > 0
+    for source in [*work.small, work.large]:
+        limited.report("upsert", "t", source)
+    limited.report("delete", "t", work.delete)
+    limited.report("read", "t", "-o", "out.parquet")
+    found = workload.fingerprint(pq.read_table("out.parquet"))
+    assert found == workload.expected_fingerprint(work)
+
+
+def test_ample_memory_spills_nothing():
+    save("in.parquet", stream(batches(600_000, 480)))
+    for memory in ("2G", "unlimited"):
+        flags = (*SHAPE, "--memory", memory, "--threads", "2", "--spill-limit", "0", "--json")
+        assert json.loads(weir("upsert", "t", "in.parquet", *flags))["spilled_bytes"] == 0
+
+
+def test_the_default_budget_respects_the_cgroup():
+    save("in.arrows", stream(batches(600_000, 480)))
+    with memory_cgroup(300 * MIB, required=SOAK) as prefix:
+        command = [*prefix, WEIR, "upsert", "t", "in.arrows", *SHAPE, "--json"]
+        report = json.loads(subprocess.check_output(command))
+    assert (report["peak_memory_bytes"] < 150 * MIB) == bool(prefix)
