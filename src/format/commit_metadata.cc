@@ -80,8 +80,12 @@ std::string Text(const json& object, const char* key) {
 
 // Reads a timeline file, JSON or Avro, and gives it to `convert`.
 template <typename T, typename Convert>
-Result<T> ReadRecord(Storage& storage, const std::string& path, const Convert& convert) {
+Result<T> ReadRecord(const Context& context, const std::string& path, const Convert& convert) {
+  Storage& storage = *context.storage;
   ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(storage, path));
+  Reservation parsed(*context.budget);
+  const int64_t growth = avro::IsContainer(bytes) ? 10 : 5;
+  ARROW_RETURN_NOT_OK(At(storage.Describe(path), parsed.Resize(growth * std::ssize(bytes))));
   try {
     if (bytes.empty()) return convert(json());
     if (!avro::IsContainer(bytes)) return convert(json::parse(bytes));
@@ -127,15 +131,16 @@ Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_vers
   return avro::WriteContainer(CommitSchema(), record, pool);
 }
 
-Result<CommitMetadata> ReadCommit(Storage& storage, const Instant& instant, int table_version) {
-  return ReadRecord<CommitMetadata>(storage, InstantPath(instant, table_version), CommitFromJson);
+Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
+                                  int table_version) {
+  return ReadRecord<CommitMetadata>(context, InstantPath(instant, table_version), CommitFromJson);
 }
 
-Result<std::vector<FileGroupId>> ReadCompactionPlan(Storage& storage, const Instant& instant,
+Result<std::vector<FileGroupId>> ReadCompactionPlan(const Context& context, const Instant& instant,
                                                     int table_version) {
   const Instant requested{.time = instant.time, .action = instant.action};
   return ReadRecord<std::vector<FileGroupId>>(
-      storage, InstantPath(requested, table_version), [](const json& plan) {
+      context, InstantPath(requested, table_version), [](const json& plan) {
         std::vector<FileGroupId> groups;
         for (const json& operation : Member(plan, "operations")) {
           groups.push_back({Text(operation, "partitionPath"), Text(operation, "fileId")});

@@ -7,6 +7,7 @@
 
 #include "format/file_names.h"
 #include "format/timeline.h"
+#include "storage/context.h"
 
 namespace weir {
 
@@ -43,10 +44,11 @@ Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_vers
                                     arrow::MemoryPool* pool);
 
 // Of a completed instant that writes data.
-Result<CommitMetadata> ReadCommit(Storage& storage, const Instant& instant, int table_version);
+Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
+                                  int table_version);
 
 // The file groups that a pending compaction will rewrite.
-Result<std::vector<FileGroupId>> ReadCompactionPlan(Storage& storage, const Instant& instant,
+Result<std::vector<FileGroupId>> ReadCompactionPlan(const Context& context, const Instant& instant,
                                                     int table_version);
 
 }  // namespace weir

@@ -21,7 +21,7 @@ Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (!instant.completed() || !instant.writes_data()) continue;
     ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
-                          ReadCommit(*context.storage, instant, snapshot.config.version));
+                          ReadCommit(context, instant, snapshot.config.version));
     for (const WriteStat& stat : commit.stats) {
       if (stat.path != path || stat.bytes <= damage) continue;
       return Corrupt(context.storage->Describe(path), " is damaged at byte ", damage, " of the ",

@@ -8,31 +8,32 @@
 namespace weir {
 namespace {
 
-Result<TableSchema> LoadSchema(Storage& storage, const TableConfig& config,
+Result<TableSchema> LoadSchema(const Context& context, const TableConfig& config,
                                const Timeline& timeline) {
   for (const Instant& instant : timeline.instants() | std::views::reverse) {
     if (!instant.completed() || !instant.writes_data()) continue;
     ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
-                          ReadCommit(storage, instant, config.version));
+                          ReadCommit(context, instant, config.version));
     if (commit.schema_on_read) {
-      return Unsupported(storage.Describe(""), ": schema-on-read tables are not supported");
+      return Unsupported(context.storage->Describe(""),
+                         ": schema-on-read tables are not supported");
     }
     if (commit.schema.empty()) continue;
-    return At(storage.Describe(InstantPath(instant, config.version)),
+    return At(context.storage->Describe(InstantPath(instant, config.version)),
               TableSchema::FromAvro(commit.schema));
   }
   if (config.create_schema.empty()) return TableSchema::ForNewTable(arrow::Schema({}), config.name);
-  return At(storage.Describe(""), TableSchema::FromAvro(config.create_schema));
+  return At(context.storage->Describe(""), TableSchema::FromAvro(config.create_schema));
 }
 
-Status LoadGroupStates(Storage& storage, Snapshot& snapshot) {
+Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   const int version = snapshot.config.version;
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (instant.action == "replacecommit" && instant.completed()) {
-      ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit, ReadCommit(storage, instant, version));
+      ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit, ReadCommit(context, instant, version));
       snapshot.replaced.insert(commit.replaced.begin(), commit.replaced.end());
     } else if (instant.action == "compaction" && !instant.completed()) {
-      ARROW_ASSIGN_OR_RAISE(const auto groups, ReadCompactionPlan(storage, instant, version));
+      ARROW_ASSIGN_OR_RAISE(const auto groups, ReadCompactionPlan(context, instant, version));
       for (const FileGroupId& group : groups) snapshot.pending_compactions[group] = instant.time;
     }
   }
@@ -41,13 +42,13 @@ Status LoadGroupStates(Storage& storage, Snapshot& snapshot) {
 
 }  // namespace
 
-Result<std::optional<Snapshot>> Snapshot::Load(Storage& storage) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(storage));
+Result<std::optional<Snapshot>> Snapshot::Load(const Context& context) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(*context.storage));
   if (!config) return std::nullopt;
   Snapshot snapshot{.config = std::move(*config)};
-  ARROW_ASSIGN_OR_RAISE(snapshot.timeline, Timeline::Load(storage, snapshot.config));
-  ARROW_ASSIGN_OR_RAISE(snapshot.schema, LoadSchema(storage, snapshot.config, snapshot.timeline));
-  ARROW_RETURN_NOT_OK(LoadGroupStates(storage, snapshot));
+  ARROW_ASSIGN_OR_RAISE(snapshot.timeline, Timeline::Load(*context.storage, snapshot.config));
+  ARROW_ASSIGN_OR_RAISE(snapshot.schema, LoadSchema(context, snapshot.config, snapshot.timeline));
+  ARROW_RETURN_NOT_OK(LoadGroupStates(context, snapshot));
   return snapshot;
 }
 

@@ -8,6 +8,7 @@
 #include "format/row_versions.h"
 #include "format/table_schema.h"
 #include "format/timeline.h"
+#include "storage/context.h"
 
 namespace weir {
 
@@ -20,7 +21,7 @@ struct Snapshot {
   std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
 
   // Empty if there is no table.
-  static Result<std::optional<Snapshot>> Load(Storage& storage);
+  static Result<std::optional<Snapshot>> Load(const Context& context);
 
   MergeRule merge_rule() const { return MergeRule(config.ordering.size()); }
 };

@@ -29,7 +29,7 @@ struct Table::State {
   template <typename Use>
   auto WithSnapshot(const Use& use) const {
     return Guarded([&]() -> decltype(use(Snapshot())) {
-      ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(*context.storage));
+      ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
       if (!snapshot) return NoSuchTable(*context.storage);
       return use(std::move(*snapshot));
     });
@@ -86,7 +86,7 @@ Result<TableInfo> Describe(const Context& context, const Snapshot& snapshot) {
   return info;
 }
 
-Result<std::vector<TimelineEntry>> ListTimeline(Storage& storage, const Snapshot& snapshot) {
+Result<std::vector<TimelineEntry>> ListTimeline(const Context& context, const Snapshot& snapshot) {
   constexpr std::array kStates = {"requested", "inflight", "completed"};
   std::vector<TimelineEntry> entries;
   for (const Instant& instant : snapshot.timeline.instants()) {
@@ -94,7 +94,7 @@ Result<std::vector<TimelineEntry>> ListTimeline(Storage& storage, const Snapshot
                        instant.completion_time});
     if (!instant.completed() || !instant.writes_data()) continue;
     ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
-                          ReadCommit(storage, instant, snapshot.config.version));
+                          ReadCommit(context, instant, snapshot.config.version));
     entries.back().operation = commit.operation;
   }
   return entries;
@@ -149,7 +149,7 @@ Result<TableInfo> Table::Info() const {
 
 Result<std::vector<TimelineEntry>> Table::Timeline() const {
   return state_->WithSnapshot(
-      [&](const Snapshot& snapshot) { return ListTimeline(*state_->context.storage, snapshot); });
+      [&](const Snapshot& snapshot) { return ListTimeline(state_->context, snapshot); });
 }
 
 }  // namespace weir

@@ -118,7 +118,7 @@ Result<WriteResult> RunAndCommit(const Context& context, const Snapshot& snapsho
 Result<WriteResult> Write(const Context& context, const Options& options,
                           const std::string& default_name, Operation operation, RowSource& source) {
   Storage& storage = *context.storage;
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(storage));
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(context));
   if (!stored && operation == Operation::kDelete) return NoSuchTable(storage);
   ARROW_RETURN_NOT_OK(At(storage.Describe(""), CheckTable(storage, stored, options)));
   WriteResult nothing{.inserted = 0, .updated = 0, .deleted = 0};

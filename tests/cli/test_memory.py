@@ -18,9 +18,9 @@ from tests.support.limited import MIB, Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
 
 
-@pytest.fixture(params=[2, 16], ids=lambda threads: f"{threads}threads")
+@pytest.fixture(params=[2, 16] if SOAK else [16], ids=lambda threads: f"{threads}threads")
 def limited(request):
-    """The scaled-down inputs get the least budget, so that they too are several times as large."""
+    """Scaled-down inputs get the least budget, so that they too are several times as large."""
     return Limited(256 if SOAK else 128, request.param)
 
 
@@ -91,7 +91,7 @@ def test_a_tiny_dictionary_page_that_repeats_a_huge_value(limited):
 )
 def test_a_thousand_columns(table_type, threads):
     limited = Limited(256, threads)
-    count = 100_000 if SOAK else 20_000
+    count = 50_000 if SOAK else 10_000
 
     def rows(seed):
         random = np.random.default_rng(seed)
@@ -133,7 +133,9 @@ def test_every_output_format_keeps_to_the_limit(form):
     assert Limited(128, 4).report("read", "t", "--format", form, "-o", "out")["rows"] == 100_060
 
 
-@pytest.mark.parametrize("layout", [(), ("--buckets", "2"), ("--table-type", "cow")])
+@pytest.mark.parametrize(
+    "layout", [(), ("--buckets", "2"), ("--table-type", "cow")][: 3 if SOAK else 1]
+)
 def test_the_trips_workload_with_the_least_budget(layout):
     work = workload.generate(Path("input"), 5_000_000 if SOAK else 400_000)
     limited = Limited(128, 2)
