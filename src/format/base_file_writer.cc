@@ -97,6 +97,7 @@ Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   int64_t bytes = 0;
   for (const ColumnPtr& column : columns) bytes += RangeBytes(*column, 0, rows);
   const bool has_huge_row = bytes > 2 * context_.sizes().chunk;
+  if (has_huge_row) ARROW_RETURN_NOT_OK(memory_.AdmitHugeRows(bytes));
   ARROW_RETURN_NOT_OK(memory_.ReserveCopies(has_huge_row ? 2 * bytes : 0));
 
   ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(stored.size() + 1, [&](size_t job) {

@@ -12,16 +12,8 @@
 namespace weir {
 namespace {
 
-bool HasDictionary(const arrow::DataType& type) {
-  return type.id() == arrow::Type::DICTIONARY ||
-         std::ranges::any_of(type.fields(),
-                             [](const auto& f) { return HasDictionary(*f->type()); });
-}
-
-// Whether its rows can take far more than the footer's average says. What Arrow allocates for a
-// dictionary does not depend on the number of rows.
 bool VariesInSize(const ColumnPlan& column) {
-  return !arrow::is_fixed_width(*column.field->type()) && !HasDictionary(*column.field->type());
+  return !arrow::is_fixed_width(*column.field->type());
 }
 
 // Arrow decodes a given number of rows, and nothing in a file says what they will take: one small

@@ -17,6 +17,20 @@ Status WriterMemory::AddRowGroup() {
   return ReserveCopies(0);
 }
 
+Status WriterMemory::AdmitHugeRows(int64_t bytes) {
+  static std::mutex one_at_a_time;
+  if (turn_.owns_lock() || bytes <= admitted_bytes_) return Status::OK();
+  admitted_bytes_ = bytes;
+  lease_.reset();
+  ARROW_ASSIGN_OR_RAISE(std::optional<Lease> lease, budget_.TryLease(kCopiesOfRow * bytes));
+  if (lease) {
+    lease_.emplace(std::move(*lease));
+  } else {
+    turn_ = std::unique_lock(one_at_a_time);
+  }
+  return Status::OK();
+}
+
 Status WriterMemory::ReserveCopies(int64_t bytes) {
   constexpr int64_t kLeafObjectBytes = 6 * kKiB;
   return reservation_.Resize(bytes +

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 
 #include "memory/budget.h"
 
@@ -20,6 +22,10 @@ constexpr int64_t kColumnChunkFooterBytes = 1100;
 constexpr int64_t kLeafFooterBytes = 2 * kColumnChunkFooterBytes;
 // What it holds for each leaf of an open row group, however few its rows.
 constexpr int64_t kLeafWriterBytes = 32 * kKiB;
+
+// How often a write holds a huge row at once: in pages and chunks, and in the Parquet writer's
+// dictionary, buffers and statistics.
+constexpr int64_t kCopiesOfRow = 16;
 
 // The settings that bound what a Parquet writer holds beside the encoded row group. Every leaf has
 // an unfinished page, and a dictionary whose hash table is some 16 times the size of its values.
@@ -40,14 +46,23 @@ struct WriterLimits {
 // Reserves what a Parquet writer takes from the heap, where no pool sees it.
 class WriterMemory {
  public:
-  WriterMemory(MemoryBudget& budget, int64_t leaves) : reservation_(budget), leaves_(leaves) {}
+  WriterMemory(MemoryBudget& budget, int64_t leaves)
+      : budget_(budget), reservation_(budget), leaves_(leaves) {}
 
   // Call it before each row group is started.
   Status AddRowGroup();
   // For what the writer is about to copy. It holds until the next call.
   Status ReserveCopies(int64_t bytes);
+  // Call it before writing rows that are far larger than a chunk. If no lease can be had for them,
+  // it waits until no other writer of the process is in the same state. Only one thread may use it
+  // then.
+  Status AdmitHugeRows(int64_t bytes);
 
  private:
+  MemoryBudget& budget_;
+  int64_t admitted_bytes_ = 0;
+  std::optional<Lease> lease_;
+  std::unique_lock<std::mutex> turn_;
   Reservation reservation_;
   int64_t leaves_;
   int64_t row_groups_ = 0;

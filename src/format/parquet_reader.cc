@@ -7,10 +7,12 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>
 
+#include <array>
 #include <numeric>
 
 #include "format/parquet_memory.h"
 #include "format/parquet_pages.h"
+#include "format/parquet_plain_types.h"
 #include "format/parquet_staging.h"
 
 namespace weir {
@@ -47,10 +49,14 @@ Result<std::unique_ptr<FileReader>> OpenReader(std::shared_ptr<arrow::io::Random
 // Bloom filter instead, which is only copied. 0 if it is no Parquet file.
 Result<int64_t> GuessParsedFooterBytes(arrow::io::RandomAccessFile& file) {
   ARROW_ASSIGN_OR_RAISE(const int64_t size, file.GetSize());
-  uint32_t length = 0;
-  if (size >= 8) ARROW_RETURN_NOT_OK(file.ReadAt(size - 8, sizeof length, &length));
-  if (length > size) return 0;
-  return (int64_t{2} * length) + (8 * std::max<int64_t>(length - (3 * kMiB), 0));
+  struct {
+    uint32_t length = 0;
+    std::array<char, 4> magic{};
+  } end;
+  if (size >= 8) ARROW_RETURN_NOT_OK(file.ReadAt(size - 8, sizeof end, &end));
+  const int64_t length = end.length;
+  if (length > size || std::string_view(end.magic.data(), end.magic.size()) != "PAR1") return 0;
+  return (2 * length) + (8 * std::max<int64_t>(length - (3 * kMiB), 0));
 }
 
 int64_t ParsedFooterBytes(const parquet::FileMetaData& metadata) {
@@ -223,13 +229,20 @@ Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFil
   opened.footer_memory_ = std::make_shared<Reservation>(work->budget());
   ARROW_ASSIGN_OR_RAISE(const int64_t guess, GuessParsedFooterBytes(*file));
   ARROW_RETURN_NOT_OK(At("its footer", opened.footer_memory_->Resize(guess)));
-  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, nullptr, work->pool()));
+  arrow::MemoryPool* pool = work->pool();
+  ARROW_ASSIGN_OR_RAISE(auto reader, OpenReader(file, nullptr, pool));
   opened.work_ = std::move(work);
   opened.file_ = std::move(file);
   opened.metadata_ = reader->parquet_reader()->metadata();
   ARROW_RETURN_NOT_OK(
       At("its footer", opened.footer_memory_->Resize(ParsedFooterBytes(*opened.metadata_))));
   ARROW_RETURN_NOT_OK(reader->GetSchema(&opened.schema_));
+  ARROW_ASSIGN_OR_RAISE(const bool changed,
+                        NotePlainTypes(*opened.schema_, *opened.metadata_, pool));
+  if (changed) {
+    ARROW_ASSIGN_OR_RAISE(reader, OpenReader(opened.file_, opened.metadata_, pool));
+    ARROW_RETURN_NOT_OK(reader->GetSchema(&opened.schema_));
+  }
   // Arrow copies the footer's pairs into the schema, a Bloom filter among them.
   opened.schema_ = opened.schema_->RemoveMetadata();
   return opened;

@@ -22,6 +22,18 @@ constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
 
+// Adds one for as long as it lives.
+class Count {
+ public:
+  explicit Count(std::atomic<int>& number) : number_(number) { ++number_; }
+  ~Count() { --number_; }
+  Count(const Count&) = delete;
+  Count& operator=(const Count&) = delete;
+
+ private:
+  std::atomic<int>& number_;
+};
+
 int64_t Percent(int64_t bytes, int percent) { return bytes / 100 * percent; }
 
 int64_t LeastOverhead(BudgetScope scope) {
@@ -140,6 +152,7 @@ Result<bool> MemoryBudget::SpillLargest() {
   const auto largest = resident_.extract(std::prev(resident_.end()));
   const int64_t bytes = largest.key().first;
   resident_bytes_ -= bytes;
+  const Count in_flight(spills_in_flight_);
   lock.unlock();
   const std::shared_ptr<Spillable> data = largest.mapped().lock();
   if (data == nullptr) return true;
@@ -188,17 +201,20 @@ Status MemoryBudget::ChargeWhenFull(int64_t bytes) {
   MeasureOverhead(/*trim=*/true);
   for (milliseconds waited(0); !TryCharge(bytes, ceiling);) {
     if (!is_spilling) {
-      ARROW_ASSIGN_OR_RAISE(const bool spilled, SpillLargest());
-      if (spilled) continue;
+      // Whoever allocates knows of one way to fail, and must not take this for bad input.
+      const Result<bool> spilled = SpillLargest();
+      if (!spilled.ok()) return Status::OutOfMemory(spilled.status().message());
+      if (*spilled) continue;
     }
     if (waited >= kPatience) {
       return Status::OutOfMemory(
           "this work needs at least ", ByteSize(overhead_ + used_ + bytes + limit_ - Ceiling()),
           " at once, of which ", ByteSize(bytes), " in one piece, but the memory budget is ",
-          ByteSize(limit_), "; raise --memory, or make rows, pages and batches smaller");
+          ByteSize(limit_),
+          "; raise --memory, lower --threads, or make rows, pages and batches smaller");
     }
     std::this_thread::sleep_for(kPause);
-    waited += kPause;
+    if (is_spilling || spills_in_flight_ == 0) waited += kPause;
     MeasureOverhead(/*trim=*/false);
   }
   return Status::OK();

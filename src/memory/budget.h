@@ -124,6 +124,7 @@ class MemoryBudget {
   std::atomic<int64_t> overhead_ = 0;
   std::atomic<int64_t> overhead_after_trim_ = 0;
   std::atomic<int64_t> resident_bytes_ = 0;
+  std::atomic<int> spills_in_flight_ = 0;
 
   mutable std::mutex mutex_;
   std::map<std::pair<int64_t, const Spillable*>, std::weak_ptr<Spillable>> resident_;

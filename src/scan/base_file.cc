@@ -87,11 +87,15 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& pr
   return Read(projection, /*as_versions=*/true, {row_group}, context_->sizes().chunk / 8);
 }
 
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection& projection) const {
+  return Read(projection, /*as_versions=*/true, file_.AllRowGroups(), context_->sizes().run);
+}
+
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
                                                           int64_t chunk_bytes) const {
-  ARROW_ASSIGN_OR_RAISE(auto rows, Read(projection, /*as_versions=*/true, file_.AllRowGroups(),
-                                        keys_.sorted ? chunk_bytes : context_->sizes().run));
-  if (keys_.sorted) return rows;
+  if (keys_.sorted)
+    return Read(projection, /*as_versions=*/true, file_.AllRowGroups(), chunk_bytes);
+  ARROW_ASSIGN_OR_RAISE(const auto rows, ReadAllVersions(projection));
   Spine spine(/*supersedes=*/nullptr, context_->work);
   ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
   return spine.Scan(0, chunk_bytes);

@@ -28,6 +28,8 @@ class BaseFile {
   // One row group as versions, in the file's order.
   Result<std::unique_ptr<ChunkStream>> ReadVersions(const Projection& projection,
                                                     int row_group) const;
+  // All rows as versions, in the file's order, in chunks of the size for a spine.
+  Result<std::unique_ptr<ChunkStream>> ReadAllVersions(const Projection& projection) const;
   // All rows as versions, sorted by key. A file that is not marked as sorted goes through a spine.
   Result<std::unique_ptr<ChunkStream>> ReadSorted(const Projection& projection,
                                                   int64_t chunk_bytes) const;

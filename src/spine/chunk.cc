@@ -17,7 +17,7 @@ int64_t CountArrays(const arrow::DataType& type) {
 }
 
 int64_t UnseenBytes(const arrow::ArrayData& array, std::unordered_set<const uint8_t*>& seen) {
-  int64_t bytes = array.dictionary ? UnseenBytes(*array.dictionary, seen) : 0;
+  int64_t bytes = 0;
   for (const auto& buffer : array.buffers) {
     if (buffer != nullptr && seen.insert(buffer->data()).second) bytes += buffer->size();
   }

@@ -5,7 +5,7 @@
 // A block is a list of 64-bit numbers, the first of which is how many there are, and then buffers,
 // each padded to 8 bytes. Each column has the first position of its array and, where that is its
 // own, the array: length, nulls, offset, the number of buffers, their sizes (-1 for none), and then
-// its children or dictionary. Only the process that wrote a block reads it, so there is no version.
+// its children. Only the process that wrote a block reads it, so there is no version.
 namespace weir {
 namespace {
 
@@ -44,7 +44,6 @@ class Encoder {
       if (padding > 0) pieces_.emplace_back("\0\0\0\0\0\0\0", padding);
     }
     for (const ColumnPtr& child : array.child_data) Add(*child);
-    if (array.dictionary != nullptr) Add(*array.dictionary);
   }
 
   std::vector<int64_t> numbers_ = {0};
@@ -84,10 +83,6 @@ class Decoder {
     }
     for (const auto& field : stored->fields())
       array->child_data.push_back(TakeArray(field->type()));
-    if (stored->id() == arrow::Type::DICTIONARY) {
-      array->dictionary =
-          TakeArray(static_cast<const arrow::DictionaryType*>(stored)->value_type());
-    }
     return array;
   }
 

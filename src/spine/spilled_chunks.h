@@ -5,9 +5,9 @@
 
 namespace weir {
 
-// Chunks of one layout, in the workspace's spill file. Their buffers are written as they are and
-// whole, so a slice takes as much as what it was cut from. One thread appends, and afterwards any
-// may read.
+// Chunks of one layout and without dictionaries, in the workspace's spill file. Their buffers are
+// written as they are and whole, so a slice takes as much as what it was cut from. One thread
+// appends, and afterwards any may read.
 class SpilledChunks {
  public:
   explicit SpilledChunks(std::shared_ptr<Workspace> work)

@@ -110,13 +110,16 @@ std::vector<Runs> Spine::TakeMerges(int at_once) {
   return merges;
 }
 
+Status Spine::InsertWhole(const Chunk& rows, int64_t arrival) {
+  auto placements = MakePoolVector<Placement>(work_->pool(), RowCount(rows));
+  for (uint32_t row = 0; row < placements.size(); ++row) placements[row] = {0, row};
+  return Insert(rows, placements, arrival);
+}
+
 Status Spine::InsertAll(ChunkStream& rows) {
   int64_t arrival = 0;
-  ARROW_RETURN_NOT_OK(ForEachChunk(rows, [&](const Chunk& chunk) {
-    auto placements = MakePoolVector<Placement>(work_->pool(), RowCount(chunk));
-    for (uint32_t row = 0; row < placements.size(); ++row) placements[row] = {0, row};
-    return Insert(chunk, placements, arrival++);
-  }));
+  ARROW_RETURN_NOT_OK(
+      ForEachChunk(rows, [&](const Chunk& chunk) { return InsertWhole(chunk, arrival++); }));
   return Seal();
 }
 

@@ -25,6 +25,9 @@ class Spine {
   // which each has its own of, says which came first. Within a chunk, a later row arrived later.
   Status Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival);
 
+  // Adds every row to shard 0.
+  Status InsertWhole(const Chunk& rows, int64_t arrival);
+
   // Call it after the last insert, with nothing else running. It merges runs on disk, up to
   // `at_once` merges at a time, but only if a scan could not hold a page of each, or if scans of
   // small shards would read each page many times.

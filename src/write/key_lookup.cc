@@ -2,12 +2,11 @@
 
 #include <arrow/util/hashing.h>
 
-#include <array>
-
 #include "scan/base_file.h"
 #include "scan/log_files.h"
 #include "spine/gather.h"
 #include "write/log_winners.h"
+#include "write/sorted_versions.h"
 
 namespace weir {
 namespace {
@@ -34,13 +33,16 @@ struct Found {
   PoolVector<uint32_t> keys;
 };
 
-class Lookup {
+}  // namespace
+
+// The search for the keys of one chunk.
+class KeyLookup::Search {
  public:
-  Lookup(const Context& context, const Snapshot& snapshot, Projection projection,
+  Search(const Context& context, const Snapshot& snapshot, const Projection& projection,
          const Chunk& incoming, int files_at_once)
       : context_(context),
         snapshot_(snapshot),
-        projection_(std::move(projection)),
+        projection_(projection),
         incoming_(incoming),
         keys_(*incoming[kKeyColumn]),
         row_groups_at_once_(std::max(files_at_once, 2)),
@@ -48,37 +50,52 @@ class Lookup {
         hits_(PoolAllocator<Hit>(context.pool())) {}
 
   // Thread-safe, as SearchLogs is.
-  Status SearchBase(const FileSlice& slice, uint32_t slice_number) {
-    if (!slice.base) return Status::OK();
+  Status SearchBase(const FileSlice& slice, uint32_t slice_number, Source& source) {
+    if (!slice.base || (source.footer && RowsInRange(*source.footer).empty())) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context_, slice, *slice.base));
+    source.footer = file.keys();
     ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates, Candidates(file));
     if (candidates.empty()) return Status::OK();
     const std::vector<int> row_groups = file.RowGroupsFor(keys_, candidates);
+    source.was_read_whole = !file.keys().sorted;
     return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
       return ForEachChunk(*rows, [&](const Chunk& stored) {
         ARROW_ASSIGN_OR_RAISE(
             Found found, file.keys().sorted ? FindSorted(stored, candidates) : FindByHash(stored));
         if (found.keys.empty()) return Status::OK();
-        ARROW_ASSIGN_OR_RAISE(Chunk versions, Copy(stored, found.rows));
+        ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
         Keep(std::move(versions), found.keys, {.slice = slice_number, .in_log = false});
         return Status::OK();
       });
     });
   }
 
-  Status SearchLogs(const FileSlice& slice, uint32_t slice_number) {
+  Status SearchLogs(const FileSlice& slice, uint32_t slice_number, Source& source) {
+    source.was_read_whole = !slice.logs.empty();
     const auto logs = ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
-    LogWinners winners(context_, snapshot_.merge_rule(), RowCount(incoming_));
+    LogWinners winners(context_, snapshot_.merge_rule());
     ARROW_RETURN_NOT_OK(ForEachChunk(*logs, [&](const Chunk& stored) {
       ARROW_ASSIGN_OR_RAISE(Found found, FindByHash(stored));
       if (found.keys.empty()) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(Chunk versions, Copy(stored, found.rows));
+      ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
       return winners.Add(std::move(versions), found.keys);
     }));
     if (winners.keys().empty()) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(Chunk versions, winners.Collect());
     Keep(std::move(versions), winners.keys(), {.slice = slice_number, .in_log = true});
+    return Status::OK();
+  }
+
+  Status SearchPresorted(SortedVersions& presorted) {
+    ARROW_ASSIGN_OR_RAISE(SortedVersions::Matches found,
+                          presorted.Find(keys_, RowCount(incoming_)));
+    if (found.matches.empty()) return Status::OK();
+    const auto chunk = static_cast<uint32_t>(versions_.size());
+    versions_.push_back(std::move(found.versions));
+    for (uint32_t row = 0; const auto& [key, source] : found.matches) {
+      hits_.push_back({key, source / 2, chunk, row++, source % 2 == 1});
+    }
     return Status::OK();
   }
 
@@ -95,12 +112,23 @@ class Lookup {
   }
 
  private:
+  struct Range {
+    int64_t begin;
+    int64_t end;
+    bool empty() const { return begin == end; }
+  };
+
+  // The incoming rows between a file's least and greatest key.
+  Range RowsInRange(const KeyFooter& footer) const {
+    const int64_t rows = RowCount(incoming_);
+    const int64_t begin = footer.min ? keys_.Seek(*footer.min, 0, rows) : 0;
+    return {begin, footer.max ? keys_.Seek(*footer.max + '\0', begin, rows) : rows};
+  }
+
   // The incoming rows whose keys the file may hold.
   Result<PoolVector<uint32_t>> Candidates(const BaseFile& file) const {
     const KeyFooter& footer = file.keys();
-    const int64_t rows = RowCount(incoming_);
-    const int64_t begin = footer.min ? keys_.Seek(*footer.min, 0, rows) : 0;
-    const int64_t end = footer.max ? keys_.Seek(*footer.max + '\0', begin, rows) : rows;
+    const auto [begin, end] = RowsInRange(footer);
     auto candidates = MakePoolVector<uint32_t>(context_.pool());
     if (begin == end) return candidates;
     Reservation filter_memory(*context_.budget);
@@ -147,12 +175,6 @@ class Lookup {
     return Status::OK();
   }
 
-  Result<Chunk> Copy(Chunk stored, Picks& rows) const {
-    rows.RequireCopy();
-    stored[kKeyColumn] = stored[kOpColumn];  // We know the keys; this saves copying them.
-    return Gather(std::array{&std::as_const(stored)}, rows, *context_.executor, context_.pool());
-  }
-
   void Keep(Chunk versions, std::span<const uint32_t> keys, Hit origin) {
     const std::scoped_lock lock(hits_mutex_);
     origin.chunk = versions_.size();
@@ -195,7 +217,7 @@ class Lookup {
 
   const Context& context_;
   const Snapshot& snapshot_;
-  Projection projection_;
+  const Projection& projection_;
   const Chunk& incoming_;
   Strings keys_;
   int row_groups_at_once_;
@@ -206,20 +228,50 @@ class Lookup {
   std::vector<Chunk> versions_;
 };
 
-}  // namespace
+KeyLookup::KeyLookup(const Context& context, const Snapshot& snapshot,
+                     std::span<const FileSlice> slices, int64_t expected_chunks, int files_at_once)
+    : context_(context),
+      snapshot_(snapshot),
+      slices_(slices),
+      expected_chunks_(expected_chunks),
+      files_at_once_(files_at_once),
+      sources_(slices.size() * 2) {}
 
-Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
-                             std::span<const FileSlice> slices, const Chunk& incoming,
-                             int files_at_once) {
-  ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot, {}));
-  Lookup lookup(context, snapshot, std::move(projection), incoming, files_at_once);
+KeyLookup::~KeyLookup() = default;
+
+Result<KeyStates> KeyLookup::Find(const Chunk& incoming) {
+  constexpr int64_t kReadsPerSort = 3;  // About what sorting a source costs.
+  ARROW_ASSIGN_OR_RAISE(const Projection projection, Projection::Make(snapshot_, {}));
+  // The first chunk has shown which sources the footers do not rule out.
+  if (++chunks_ == 2 && expected_chunks_ > kReadsPerSort) ARROW_RETURN_NOT_OK(Presort(projection));
+  Search search(context_, snapshot_, projection, incoming, files_at_once_);
   ARROW_RETURN_NOT_OK(
-      context.executor->ParallelFor(slices.size() * 2, files_at_once, [&](size_t job) {
-        const auto slice = static_cast<uint32_t>(job / 2);
-        return job % 2 == 0 ? lookup.SearchBase(slices[slice], slice)
-                            : lookup.SearchLogs(slices[slice], slice);
+      context_.executor->ParallelFor(sources_.size(), files_at_once_, [&](size_t i) {
+        if (sources_[i].is_presorted) return Status::OK();
+        const auto slice = static_cast<uint32_t>(i / 2);
+        return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, sources_[i])
+                          : search.SearchLogs(slices_[slice], slice, sources_[i]);
       }));
-  return lookup.Finish();
+  if (presorted_ != nullptr) ARROW_RETURN_NOT_OK(search.SearchPresorted(*presorted_));
+  return search.Finish();
+}
+
+Status KeyLookup::Presort(const Projection& projection) {
+  presorted_ = std::make_unique<SortedVersions>(context_, snapshot_.merge_rule());
+  for (uint32_t i = 0; i < sources_.size(); ++i) {
+    if (!sources_[i].was_read_whole) continue;
+    const FileSlice& slice = slices_[i / 2];
+    std::unique_ptr<ChunkStream> versions;
+    if (i % 2 == 0 && slice.base) {
+      ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context_, slice, *slice.base));
+      ARROW_ASSIGN_OR_RAISE(versions, file.ReadAllVersions(projection));
+    } else {
+      versions = ReadLogs(context_, snapshot_, slice, projection, context_.sizes().run);
+    }
+    ARROW_RETURN_NOT_OK(presorted_->Add(i, *versions));
+    sources_[i].is_presorted = true;
+  }
+  return Status::OK();
 }
 
 }  // namespace weir

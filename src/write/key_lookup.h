@@ -2,10 +2,14 @@
 
 #include <span>
 
+#include "format/key_footer.h"
 #include "memory/pool_vector.h"
 #include "scan/file_slices.h"
+#include "scan/projection.h"
 
 namespace weir {
+
+class SortedVersions;
 
 // What one file group knows of one incoming key.
 struct KeyState {
@@ -24,11 +28,41 @@ struct KeyStates {
   std::vector<Chunk> versions;  // Without a payload, and with only a placeholder for their keys.
 };
 
-// Finds the keys of `incoming`, which are sorted and distinct. Base files are ruled out by their
-// key range, Bloom filter and row group statistics before the key column is read; logs are always
-// read. It searches up to `files_at_once` files at a time, and at least one.
-Result<KeyStates> LookUpKeys(const Context& context, const Snapshot& snapshot,
-                             std::span<const FileSlice> slices, const Chunk& incoming,
-                             int files_at_once);
+// Finds keys in the slices of a partition, a chunk at a time. Base files are ruled out by their key
+// range, Bloom filter and row group statistics before the key column is read; logs are always read.
+// What is unsorted would be read again for each chunk, so if there are many it is sorted once.
+class KeyLookup {
+ public:
+  // It searches up to `files_at_once` files at a time, and at least one. The arguments must outlive
+  // it.
+  KeyLookup(const Context& context, const Snapshot& snapshot, std::span<const FileSlice> slices,
+            int64_t expected_chunks, int files_at_once);
+  ~KeyLookup();
+  KeyLookup(const KeyLookup&) = delete;
+  KeyLookup& operator=(const KeyLookup&) = delete;
+
+  // The keys of `incoming` must be sorted, distinct, and greater than all earlier ones.
+  Result<KeyStates> Find(const Chunk& incoming);
+
+ private:
+  class Search;
+  // What has been learnt of a source. Source 2n is the base file of slice n, and 2n + 1 its logs.
+  struct Source {
+    std::optional<KeyFooter> footer;
+    bool was_read_whole = false;
+    bool is_presorted = false;
+  };
+
+  Status Presort(const Projection& projection);
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  std::span<const FileSlice> slices_;
+  int64_t expected_chunks_;
+  int files_at_once_;
+  int64_t chunks_ = 0;
+  std::vector<Source> sources_;
+  std::unique_ptr<SortedVersions> presorted_;
+};
 
 }  // namespace weir

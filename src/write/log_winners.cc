@@ -1,13 +1,20 @@
 #include "write/log_winners.h"
 
-#include "spine/gather.h"
+#include <algorithm>
+#include <array>
 
 namespace weir {
+
+Result<Chunk> CopyWithoutKeys(const Context& context, Chunk versions, Picks& rows) {
+  rows.RequireCopy();
+  versions[kKeyColumn] = versions[kOpColumn];
+  return Gather(std::array{&std::as_const(versions)}, rows, *context.executor, context.pool());
+}
 
 Status LogWinners::Add(Chunk versions, std::span<const uint32_t> keys) {
   // What a chunk of one row costs, in rows.
   constexpr int64_t kRowsPerChunk = 64;
-  places_.resize(key_count_);
+  places_.resize(std::max<size_t>(places_.size(), std::ranges::max(keys) + 1));
   const auto number = static_cast<int32_t>(chunks_.size());
   const Chunk& added = chunks_.emplace_back(std::move(versions));
   for (uint32_t row = 0; row < keys.size(); ++row) {

@@ -3,19 +3,21 @@
 #include <span>
 
 #include "format/row_versions.h"
-#include "memory/pool_vector.h"
+#include "spine/gather.h"
 #include "storage/context.h"
 
 namespace weir {
 
-// Folds the versions that one slice's logs hold of some numbered keys. Its memory follows the
+// Copies some versions that a lookup has found. It knows their keys, so they get a placeholder.
+Result<Chunk> CopyWithoutKeys(const Context& context, Chunk versions, Picks& rows);
+
+// Folds the versions that logs hold of some numbered keys. Its memory follows the
 // number of keys, however often each was updated.
 class LogWinners {
  public:
-  LogWinners(const Context& context, MergeRule rule, int64_t key_count)
+  LogWinners(const Context& context, MergeRule rule)
       : context_(context),
         rule_(rule),
-        key_count_(key_count),
         places_(PoolAllocator<Place>(context.pool())),
         keys_(PoolAllocator<uint32_t>(context.pool())) {}
 
@@ -35,7 +37,6 @@ class LogWinners {
 
   const Context& context_;
   MergeRule rule_;
-  int64_t key_count_;
   PoolVector<Place> places_;  // By key.
   PoolVector<uint32_t> keys_;
   std::vector<Chunk> chunks_;

@@ -47,10 +47,8 @@ class ChunkRouter {
         placements_(PoolAllocator<Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
-  Status Route(KeyCursor& unordered_deletes, RoutedChanges& out, int64_t arrival,
-               int files_at_once) {
-    ARROW_ASSIGN_OR_RAISE(const KeyStates found,
-                          LookUpKeys(context_, snapshot_, slices_, incoming_, files_at_once));
+  Status Route(const KeyStates& found, KeyCursor& unordered_deletes, RoutedChanges& out,
+               int64_t arrival) {
     Chunk routed = incoming_;
     const int64_t rows = RowCount(incoming_);
     ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
@@ -160,6 +158,11 @@ class ChunkRouter {
   bool borrows_ordering_ = false;
 };
 
+// As a scan counts them.
+int64_t ScannedBytes(const Spine& spine, uint32_t shard) {
+  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
+}
+
 }  // namespace
 
 Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
@@ -169,11 +172,13 @@ Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snaps
                        .has_deletes = std::vector<bool>(slices.size())};
   const WorkSizes& sizes = context.sizes();
   KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
+  KeyLookup lookup(context, snapshot, slices, (ScannedBytes(changes, shard) / sizes.lookup) + 1,
+                   files_at_once);
   int64_t arrival = 0;
-  // Logs and unsorted base files are read once for each chunk, so chunks are large.
   ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, sizes.lookup), [&](const Chunk& chunk) {
+    ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(chunk));
     return ChunkRouter(context, snapshot, slices, chunk)
-        .Route(unordered_deletes, routed, arrival++, files_at_once);
+        .Route(found, unordered_deletes, routed, arrival++);
   }));
   ARROW_RETURN_NOT_OK(routed.spine->Seal());
   return routed;
@@ -181,7 +186,7 @@ Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snaps
 
 int64_t RoutingBytes(const WorkSizes& sizes, const Spine& changes, uint32_t shard) {
   // A chunk, its routed copy, and what the lookup keeps for each of its keys.
-  const int64_t all = changes.CountBytes(shard) + (changes.CountRows(shard) * kRowOverheadBytes);
+  const int64_t all = ScannedBytes(changes, shard);
   const int64_t chunk = std::max(std::min(all, sizes.lookup), 2 * changes.LargestRowBytes(shard));
   return (sizes.task / 2) + (3 * chunk);
 }

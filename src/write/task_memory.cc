@@ -7,8 +7,6 @@
 namespace weir {
 namespace {
 
-// A row is in a page, in a chunk or two, and in a writer's buffers and statistics.
-constexpr int64_t kCopiesOfRow = 10;
 // The meta columns of a log record, but for the key and the partition.
 constexpr int64_t kLogMetaBytes = 128;
 

@@ -37,7 +37,7 @@ def test_input_many_times_the_budget(limited, name):
 def test_an_update_of_every_row(limited, table_type):
     count = 3_000_000 if SOAK else 300_000
     shape = (*SHAPE, "--table-type", table_type)
-    for version in (0, 1):
+    for version in (2, 0, 1):  # The third finds its keys in logs.
         name = save("in.arrows", stream(batches(count, 300, version=version)))
         report = limited.report("upsert", "t", name, *shape)
     assert report["updated"] == count
@@ -84,6 +84,27 @@ def test_a_tiny_dictionary_page_that_repeats_a_huge_value(limited):
         b.set_column(1, "value", pc.cast(b["value"], pa.string())) for b in rows.to_batches(50)
     )
     assert limited.fingerprint("t") == fingerprint(stream(plain))
+
+
+def test_a_dictionary_column_whose_values_do_not_fit(limited):
+    def rows():
+        return stream(batches(600_000, 200))
+
+    encoded = (b.set_column(3, "value", b["value"].dictionary_encode()) for b in rows())
+    limited.report("upsert", "t", save("in.parquet", stream(encoded)), *SHAPE)
+    assert limited.fingerprint("t") == fingerprint(rows())
+
+
+@pytest.mark.parametrize("table_type", ["mor", "cow"])
+def test_rows_of_the_largest_size_that_is_safe(table_type):
+    limited = Limited(256, 4)
+    huge = list(batches(16, limited.limit // 32, partitions=2))
+    tiny = list(batches(2, 10, first=16, partitions=2))
+    for rows in (huge, huge, tiny):
+        limited.report(
+            "upsert", "t", save("in.arrows", stream(rows)), *SHAPE, "--table-type", table_type
+        )
+    assert limited.fingerprint("t") == fingerprint(stream(huge, tiny))
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,13 @@ def test_a_row_larger_than_the_budget(name, place):
         assert part in errors
 
 
+def test_a_cut_parquet_file_is_not_taken_for_a_huge_footer():
+    Path("in.parquet").write_bytes(b"PAR1" + (20 * MIB).to_bytes(4, "little") * 6 * MIB)
+    code, _, errors = Limited(128, 1).run("upsert", "t", "in.parquet", "--key", "id")
+    assert code == 2
+    assert "cut short" in errors
+
+
 @pytest.mark.usefixtures("unchanged_table")
 def test_the_spill_limit():
     save("in.arrows", stream(batches(300_000, 480)))

@@ -17,7 +17,9 @@ def batches(count, value_bytes, *, first=0, version=0, partitions=4):
     step = max(4_000_000 // (value_bytes + 40), 1)
     for start in range(first, first + count, step):
         numbers = np.arange(start, min(start + step, first + count), dtype=np.int64)
-        letters = random.integers(48, 123, len(numbers) * value_bytes, dtype=np.uint8)
+        size = len(numbers) * value_bytes
+        letters = random.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size] & 63
+        letters += 48
         offsets = np.arange(len(numbers) + 1, dtype=np.int32) * value_bytes
         values = pa.StringArray.from_buffers(len(numbers), *map(pa.py_buffer, (offsets, letters)))
         yield pa.record_batch(

@@ -1,6 +1,7 @@
 #include "format/parquet_reader.h"
 
 #include <arrow/array/concatenate.h>
+#include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/column_page.h>
@@ -56,7 +57,10 @@ class ParquetReaderTest : public TableTest {
       int64_t bytes = 0;
       for (int i = 0; i < batch->num_columns(); ++i) {
         bytes += RangeBytes(*batch->column_data(i), 0, batch->num_rows());
-        const auto wanted = expected.column(i)->chunk(0)->Slice(rows, batch->num_rows());
+        const auto wanted =
+            Must(arrow::compute::Cast(*expected.column(i)->chunk(0)->Slice(rows, batch->num_rows()),
+                                      batch->column(i)->type()));
+        EXPECT_NE(wanted->type_id(), arrow::Type::DICTIONARY);
         EXPECT_TRUE(batch->column(i)->Equals(wanted)) << "column " << i << " from row " << rows;
       }
       EXPECT_LE(bytes, most_bytes);

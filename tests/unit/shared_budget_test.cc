@@ -111,6 +111,17 @@ TEST_F(SharedBudgetTest, ALookupHoldsOneVersionOfAKeyHoweverOftenItWasUpdated) {
   EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{59, kBatchRows}}));
 }
 
+TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadTheLogsOnceForEachChunk) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"part"}});
+  for (const int version : {0, 1}) Must(table.Upsert(Generated(4, version, /*partitions=*/1)));
+  budget_.Override({.task_bytes = 512 * kKiB});  // Some 60 chunks.
+  storage_->Forget();
+  EXPECT_EQ(Must(table.Upsert(Generated(5, 2, /*partitions=*/1))).updated, 4 * kBatchRows);
+  const auto is_log = [](const std::string& path) { return path.find(".log.") != path.npos; };
+  EXPECT_LE(std::ranges::count_if(storage_->Paths("Open"), is_log), 4);
+  EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{2, 5 * kBatchRows}}));
+}
+
 TEST_F(SharedBudgetTest, ManyCommitsLeaveNoMemoryOrFilesBehind) {
   const auto open_files = [] {
     return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
