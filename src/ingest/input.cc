@@ -1,6 +1,7 @@
 #include "weir/input.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <parquet/metadata.h>
 
 #include <deque>

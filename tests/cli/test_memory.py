@@ -108,7 +108,8 @@ def test_rows_of_the_largest_size_that_is_safe(table_type):
 
 
 @pytest.mark.parametrize(
-    ("table_type", "threads"), itertools.product(["mor", "cow"], [2, 16]) if SOAK else [("mor", 16)]
+    ("table_type", "threads"),
+    [*itertools.product(["mor", "cow"], [2, 16])] if SOAK else [("mor", 16)],
 )
 def test_a_thousand_columns(table_type, threads):
     limited = Limited(256, threads)
