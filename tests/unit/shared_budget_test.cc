@@ -4,6 +4,7 @@
 #include <format>
 #include <future>
 
+#include "format/file_names.h"
 #include "memory/system_memory.h"
 #include "storage/local_storage.h"
 #include "support.h"
@@ -111,14 +112,23 @@ TEST_F(SharedBudgetTest, ALookupHoldsOneVersionOfAKeyHoweverOftenItWasUpdated) {
   EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{59, kBatchRows}}));
 }
 
-TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadTheLogsOnceForEachChunk) {
+TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadUnsortedFilesOnceForEachChunk) {
   const Table table = Open({.key = {"id"}, .partition_by = {"part"}});
-  for (const int version : {0, 1}) Must(table.Upsert(Generated(4, version, /*partitions=*/1)));
+  Must(table.Upsert(Generated(4, 0, /*partitions=*/1)));
+  Must(table.Upsert(Generated(2, 1, /*partitions=*/1)));
+  // Under another name, a base file no longer counts as sorted.
+  const std::filesystem::path base = Files(".parquet").at(0);
+  DataFileName name = Must(DataFileName::Parse(base.filename().string()));
+  name.write_token = "7-7-7";
+  std::filesystem::rename(base, base.parent_path() / name.ToString());
+
   budget_.Override({.task_bytes = 512 * kKiB});  // Some 60 chunks.
   storage_->Forget();
-  EXPECT_EQ(Must(table.Upsert(Generated(5, 2, /*partitions=*/1))).updated, 4 * kBatchRows);
-  const auto is_log = [](const std::string& path) { return path.find(".log.") != path.npos; };
-  EXPECT_LE(std::ranges::count_if(storage_->Paths("Open"), is_log), 4);
+  const WriteResult result = Must(table.Upsert(Generated(5, 2, /*partitions=*/1)));
+  EXPECT_EQ(result.updated, 4 * kBatchRows);
+  EXPECT_EQ(result.inserted, kBatchRows);
+  const auto is_data = [](const std::string& path) { return path.starts_with("part="); };
+  EXPECT_EQ(std::ranges::count_if(storage_->Paths("Open"), is_data), 6);
   EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{2, 5 * kBatchRows}}));
 }
 
