@@ -10,22 +10,31 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(Threads REQUIRED)
 find_package(Arrow 23 REQUIRED)
+find_package(ArrowCompute 23 REQUIRED)
 find_package(Parquet 23 REQUIRED)
+find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+# The AWS SDK brings definitions that would not go with the precompiled header.
+add_library(weir_s3_client OBJECT src/storage/s3_client.cc)
+target_include_directories(weir_s3_client PRIVATE include src)
+target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-core)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(weir STATIC ${library_sources})
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|storage/s3_client.cc)$")
+add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
 target_include_directories(weir PUBLIC include PRIVATE src)
 target_link_libraries(weir
   PUBLIC Arrow::arrow_shared
-  PRIVATE Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+  PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
+          $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-core>
+          nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 
 # A program that shares the library's precompiled header, and so must be compiled the same way.

@@ -3,6 +3,9 @@ PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 JOBS ?= $(shell nproc)
 
+# The sample tables of Apache Hudi-rs, with the rows that Hudi gives for them. Their tests need it.
+SAMPLE_TABLES ?= ../shared/hudi-tables
+
 ENV := $(CURDIR)/.env
 HUDI_RELEASES := 1.2.0 1.0.2 0.15.0
 HUDI_JARS := $(HUDI_RELEASES:%=.env/jars/hudi-spark3.5-bundle_2.12-%.jar)
@@ -29,7 +32,7 @@ unit-test: $(BUILD_DIR)/build.ninja
 	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $(JOBS) --output-on-failure --no-tests=error
 
 interop-test: all peers
-	$(WITH_PEERS) python -m pytest $(PYTEST_ARGS)
+	$(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest $(PYTEST_ARGS)
 
 soak: export WEIR_SOAK = 1
 soak: test

@@ -3,6 +3,8 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - libarrow=23.0.1=*_cpu
   - libparquet=23.0.1
+  - libarrow-compute=23.0.1
+  - aws-sdk-cpp=1.11
   - cli11=2.7
   - nlohmann_json=3.12
   - simdjson=4.6

@@ -1,1 +1,1 @@
-"""The trips benchmark. docs/performance.md has the method."""
+"""The benchmarks. docs/performance.md has the method."""

@@ -1,4 +1,4 @@
-"""Runs the trips workload on Weir and its peers, and prints the times and their ratios."""
+"""Races Weir against its peers, and prints the times and their ratios."""
 
 import argparse
 import dataclasses
@@ -10,13 +10,15 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
-from bench import race, workload
+from bench import planning, race, workload
 from bench.engines import Setup
 from bench.race import Timings
 
-STEPS = ["load", "small", "large", "delete", "scan"]
+STEPS = ["load", "small", "large", "delete", "scan", "decode"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
+RACES = ["trips", "planning"]
 LAYOUTS = ["mor", "buckets", "cow"]
 
 TIGHT = "256M"
@@ -24,16 +26,24 @@ TIGHT = "256M"
 TIGHT_STEPS, TIGHT_TARGET = ["load", "small", "large"], 1.5
 
 # Step, Weir's entry, the peer's, and how many times as fast Weir should be.
-TARGETS = [("load", "weir mor", "spark mor", 4.0), ("small", "weir mor", "delta", 5.0)]
+TARGETS = [
+    ("load", "weir mor", "spark mor", 4.0),
+    ("small", "weir mor", "delta", 5.0),
+    ("scan", "weir mor", "hudi-rs mor", 3.0),
+    ("decode", "weir cow", "arrow cow", 1 / 1.1),
+]
+PLANNING_TARGETS = {"unfiltered": 2.0, "1%": 10.0}
 RIVALS = [
     *[(f"weir {layout}", f"spark {layout}") for layout in LAYOUTS],
     *[(f"weir {layout}", "delta") for layout in LAYOUTS],
     *[(f"weir {layout}", f"hudi-rs {layout}") for layout in LAYOUTS],
     ("weir mor", "arrow"),
+    ("weir cow", "arrow cow"),
 ]
+T = TypeVar("T")
 
 
-def in_own_process(action: Callable[..., Timings], *arguments: object) -> Timings:
+def in_own_process(action: Callable[..., T], *arguments: object) -> T:
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         return pool.submit(action, *arguments).result()
 
@@ -56,6 +66,10 @@ def run_races(options: argparse.Namespace, scratch: Path) -> dict[str, Timings]:
         tight = dataclasses.replace(setup, memory=TIGHT)
         enter(f"weir {setup.layout} {TIGHT}", race.race_writer, "weir", tight, table, course)
         enter(f"hudi-rs {setup.layout}", race.race_hudi_rs, table, course)
+        if setup.layout == "cow" and "arrow" in options.peers:
+            decoding = in_own_process(race.race_decoding, setup, table, course)
+            results["weir cow"].samples |= decoding["weir"].samples
+            results["arrow cow"] = decoding["arrow"]
     plain = Setup("mor", options.threads, scratch)
     enter("arrow", race.race_arrow, plain, table, course)
     enter("delta", race.race_writer, "delta", plain, table, course)
@@ -74,6 +88,23 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     for cells in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(cells) + " |")
     print()
+
+
+def print_verdict(step: str, achieved: float, peer: str, target: float) -> None:
+    verdict = "met" if achieved >= target else "MISSED"
+    print(f"Target {verdict}: {step}, {achieved:.2f}x as fast as {peer} (at least {target:.2g}x)")
+
+
+def report_planning(results: dict[str, Timings]) -> None:
+    print_table(
+        ["planning: seconds (requests)", *planning.QUERIES],
+        [
+            [name, *(f"{one.seconds(q):.2f} ({one.requests[q]})" for q in planning.QUERIES)]
+            for name, one in results.items()
+        ],
+    )
+    for query, target in PLANNING_TARGETS.items():
+        print_verdict(f"planning {query}", ratio(results, query, "weir", "hudi-rs") or 0, "hudi-rs", target)
 
 
 def report(results: dict[str, Timings]) -> None:
@@ -100,8 +131,7 @@ def report(results: dict[str, Timings]) -> None:
     )
     for step, ours, peer, target in TARGETS:
         if achieved := ratio(results, step, ours, peer):
-            verdict = "met" if achieved >= target else "MISSED"
-            print(f"Target {verdict}: {step}, {achieved:.1f}x {peer} (at least {target:.0f}x)")
+            print_verdict(step, achieved, peer, target)
     for layout, step in itertools.product(LAYOUTS, TIGHT_STEPS):
         if slowdown := ratio(results, step, f"weir {layout}", f"weir {layout} {TIGHT}"):
             verdict = "met" if slowdown <= TIGHT_TARGET else "MISSED"
@@ -118,11 +148,15 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
+    parser.add_argument("--races", nargs="+", choices=RACES, default=RACES)
     options = parser.parse_args()
     # Every engine inherits this, so none can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:
-        report(run_races(options, Path(scratch)))
+        if "trips" in options.races:
+            report(run_races(options, Path(scratch)))
+        if "planning" in options.races:
+            report_planning(in_own_process(planning.race_planning, Path(scratch), options.runs))
 
 
 if __name__ == "__main__":

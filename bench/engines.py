@@ -96,6 +96,15 @@ class Weir(Engine):
             self._note(weir.communicate()[1])
         return rows
 
+    def decode(self, table: Path) -> int:
+        """Reads all data columns and drops them. Returns the number of rows."""
+        command = self._command("read", table, "--format", "arrow", "-o", os.devnull)
+        return int(json.loads(subprocess.check_output(command))["rows"])
+
+    def base_files(self, table: Path) -> list[Path]:
+        slices = json.loads(subprocess.check_output(self._command("files", table)))
+        return [table / one["base"]["path"] for one in slices]
+
     def peak_bytes(self) -> int:
         return self.peak
 
@@ -185,6 +194,17 @@ def scan_with_hudi_rs(table: Path) -> Any:
 
     options = HudiReadOptions(projection=COLUMNS.split(", "))
     return pa.Table.from_batches(HudiTableBuilder.from_base_uri(str(table)).build().read(options))
+
+
+def decode_with_arrow(files: list[Path], threads: int) -> int:
+    """A file to a thread, streamed: quicker here than a dataset's scanner or `read_table`."""
+
+    def count(path: Path) -> int:
+        batches = pq.ParquetFile(path).iter_batches(columns=COLUMNS.split(", "), use_threads=False)
+        return sum(batch.num_rows for batch in batches)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return sum(pool.map(count, files))
 
 
 class ArrowLimit:

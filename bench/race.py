@@ -31,6 +31,7 @@ class Course:
 class Timings:
     samples: dict[str, list[float]] = field(default_factory=dict)
     peak_bytes: int | None = None
+    requests: dict[str, int] = field(default_factory=dict)
 
     def time(self, step: str, action: Callable[..., Any], *arguments: object) -> Any:
         os.sync()  # So that no engine pays for the writes of the step before.
@@ -77,6 +78,21 @@ def race_hudi_rs(table: Path, course: Course) -> Timings:
     for _ in range(course.runs):
         _check("hudi-rs", timings.time("scan", engines.scan_with_hudi_rs, table), course)
     return timings
+
+
+def race_decoding(setup: engines.Setup, table: Path, course: Course) -> dict[str, Timings]:
+    """Weir and Arrow take turns on the base files of a copy-on-write table."""
+    weir = engines.Weir(setup)
+    files = weir.base_files(table)
+    results = {"weir": Timings(), "arrow": Timings()}
+    for _ in range(max(course.runs, 5)):
+        counts = {
+            results["weir"].time("decode", weir.decode, table),
+            results["arrow"].time("decode", engines.decode_with_arrow, files, setup.threads),
+        }
+        if counts != {course.expected[0]}:
+            raise AssertionError(f"decoded {counts} rows, but DuckDB has {course.expected[0]}")
+    return results
 
 
 def race_arrow(setup: engines.Setup, table: Path, course: Course) -> Timings:

@@ -1,3 +1,27 @@
+import os
+
 import pytest
 
-pytest.register_assert_rewrite("tests.support.command", "tests.interop.agreement")
+from tools import local_s3
+
+pytest.register_assert_rewrite(
+    "tests.support.command", "tests.support.history", "tests.interop.agreement"
+)
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with local_s3.run_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(minio, monkeypatch):
+    """The proxy through which commands reach MinIO."""
+    with local_s3.run_proxy(minio) as proxy:
+        wanted = local_s3.client_environment(proxy.server_port)
+        for name in os.environ.keys() - wanted.keys():
+            monkeypatch.delenv(name)
+        for name, value in wanted.items():
+            monkeypatch.setenv(name, value)
+        yield proxy

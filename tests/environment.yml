@@ -4,6 +4,7 @@ dependencies:
   - python=3.11
   - openjdk=17
   - maven=3.9
+  - minio-server=2025.01
   - numpy=2
   - pyarrow=23.0.1
   - python-duckdb=1.5.1

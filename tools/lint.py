@@ -17,7 +17,7 @@ LAYERS = [
     ["base"],
     ["memory"],
     ["storage"],
-    ["avro", "spine"],
+    ["avro", "spine", "expr"],
     ["format"],
     ["scan"],
     ["write"],

@@ -14,6 +14,7 @@ enum class ErrorKind {
   kConflict,       // Another writer came first. Trying again is safe.
   kCommitUnknown,  // The commit may have happened. Look at the timeline.
   kSystem,         // Storage or memory failed.
+  kHistoryGone,    // Cleaning or a restore has removed that time. Start again from a snapshot.
 };
 
 // Classifies a failed status that Weir returned.

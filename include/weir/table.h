@@ -49,10 +49,34 @@ struct WriteResult {
   int64_t peak_memory_bytes = 0;  // The most that Weir has held at once in this process so far.
 };
 
+// docs/reading.md has the rules. A text that is empty is not given.
 struct ReadOptions {
   std::vector<std::string> columns;  // If empty, all data columns.
   bool meta_columns = false;         // Puts Hudi's five meta columns first.
   std::optional<int64_t> limit;
+  std::string where;            // A SQL condition, such as "city = 'Oslo' AND fare > 10".
+  bool read_optimized = false;  // Base files only, without what is in the logs.
+
+  // Each is a Hudi instant, a date, an RFC 3339 time or "earliest".
+  std::string as_of;  // The table as it was then.
+  std::string since;  // Only what the commits wrote that completed after this,
+  std::string until;  // and no later than this.
+};
+
+// In the metadata of a reader's schema: the `since` that goes on from where that read ends. A read
+// with a limit, or one that leaves logs out, has none.
+inline constexpr const char* kNextSinceKey = "weir.next_since";
+
+// The files that hold one file group's rows.
+struct FileSliceInfo {
+  struct File {
+    std::string path;  // From the table's folder.
+    int64_t bytes = 0;
+  };
+  std::string partition;
+  std::string file_id;
+  std::optional<File> base;
+  std::vector<File> logs;  // In the order that they apply.
 };
 
 struct TableInfo {
@@ -86,6 +110,7 @@ struct TimelineEntry {
 // Copies are cheap and calls are thread-safe, but a table must have one writer at a time.
 class Table {
  public:
+  // `path` is a folder or an s3:// URI.
   // Reads and writes nothing: the first Upsert or Append with rows creates a missing table, and the
   // other calls fail with kNotFound until then.
   static arrow::Result<Table> Open(const std::string& path, const TableOptions& options = {});
@@ -100,9 +125,18 @@ class Table {
   // without an ordering value the row is deleted whatever its own value is.
   arrow::Result<WriteResult> Delete(const Input& input) const;
 
-  // Streams the snapshot, in no particular order. The reader may outlive the Table.
+  // Streams rows, in no particular order. The reader may outlive the Table.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Read(
       const ReadOptions& options = {}) const;
+
+  // Streams what each commit after `since`, which is required, has changed, commit by commit. Three
+  // columns come first: `_change` (insert, update_before, update_after or delete), `_commit_time`
+  // and
+  // `_completion_time`.
+  arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Changes(
+      const ReadOptions& options) const;
+  // The slices that Read would open, by partition and file id.
+  arrow::Result<std::vector<FileSliceInfo>> Files(const ReadOptions& options = {}) const;
 
   arrow::Result<TableInfo> Info() const;
   // The active timeline, oldest first.

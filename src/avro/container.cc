@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "avro/binary.h"
-#include "avro/schema.h"
 #include "base/text.h"
 
 namespace weir::avro {
@@ -114,14 +113,19 @@ Result<json> ReadContainer(std::string_view bytes) {
   });
   in.Fixed(kSyncMarker.size());
   const int64_t records = in.Long();
-  Reader block(in.Bytes());
+  const std::string_view block = in.Bytes();
   if (in.failed() || records < 1) return Corrupt("the Avro container file is cut short");
   if (header["avro.codec"] != "null") {
     return Unsupported("the Avro codec ", Quoted(header["avro.codec"]), " is not supported");
   }
   ARROW_ASSIGN_OR_RAISE(const SchemaPtr schema, ParseSchema(header["avro.schema"]));
-  json record = ReadDatum(*schema, block);
-  if (block.failed()) return Corrupt("the Avro record does not match its schema");
+  return ReadRecord(*schema, block);
+}
+
+Result<json> ReadRecord(const Schema& schema, std::string_view bytes) {
+  Reader in(bytes);
+  json record = ReadDatum(schema, in);
+  if (in.failed()) return Corrupt("the Avro record does not match its schema");
   return record;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "avro/schema.h"
 #include "base/errors.h"
 
 // Avro object container files that hold one small record, as Hudi's timeline does. The record is
@@ -14,6 +15,8 @@ namespace weir::avro {
 
 bool IsContainer(std::string_view bytes);
 Result<nlohmann::json> ReadContainer(std::string_view bytes);
+// One record without a container.
+Result<nlohmann::json> ReadRecord(const Schema& schema, std::string_view bytes);
 Result<std::string> WriteContainer(std::string_view schema_json, const nlohmann::json& record,
                                    arrow::MemoryPool* pool);
 

@@ -124,6 +124,12 @@ std::vector<Setting> Registry() {
        [](auto text, Options& o) {
          return Store(ParseBytes(text, 0, kMiB * kMiB), o.tuning.small_file_bytes);
        }},
+      {{"hoodie.plan.listing.parallelism"},
+       "a number from 1 to 256",
+       [](auto text, Options& o) {
+         const auto number = ParseNumber<int>(text);
+         return number >= 1 && number <= 256 && Store(number, o.tuning.listing_parallelism);
+       }},
       {{"hoodie.parquet.compression.codec"},
        "snappy, zstd, gzip or uncompressed",
        [](auto text, Options& o) {

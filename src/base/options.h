@@ -12,7 +12,7 @@
 
 namespace weir {
 
-// How files are written. These hold for one Table handle and are not stored.
+// How files are listed and written. These hold for one Table handle and are not stored.
 struct Tuning {
   int64_t target_file_bytes = 120 * kMiB;
   std::optional<int64_t> small_file_bytes;  // The default depends on the table type.
@@ -20,6 +20,7 @@ struct Tuning {
   int64_t log_block_bytes = 256 * kMiB;
   double log_append_fraction = 0.6;  // Of a task's memory, for a log block.
   int64_t log_file_bytes = 1024 * kMiB;
+  int listing_parallelism = 10;
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
 };
 

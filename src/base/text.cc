@@ -48,6 +48,19 @@ std::string ToLower(std::string_view text) {
   return lower;
 }
 
+std::string UnescapePercent(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    uint8_t byte = 0;
+    const bool is_escape =
+        text[at] == '%' && at + 2 < text.size() &&
+        std::from_chars(&text[at + 1], &text[at] + 3, byte, 16).ptr == &text[at] + 3;
+    plain += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return plain;
+}
+
 std::string Quoted(std::string_view value) {
   size_t shown = 80;
   if (value.size() <= shown) return "'" + std::string(value) + "'";

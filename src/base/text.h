@@ -17,6 +17,9 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 std::string_view Trim(std::string_view text);
 std::string ToLower(std::string_view text);
 
+// Turns each %XX into its byte.
+std::string UnescapePercent(std::string_view text);
+
 // A user's value in quotes, cut short if it is long, for a message.
 std::string Quoted(std::string_view value);
 

@@ -14,7 +14,8 @@ constexpr const char* kExamples = R"(Examples:
   weir upsert trips trips.csv --key id --ordering-by updated_at --partition-by city
   weir upsert trips 'changes/*.parquet'
   weir delete trips cancelled.csv
-  weir read trips --columns id,fare --limit 10
+  weir read s3://lake/trips --where "city = 'Oslo' AND fare > 10" --columns id,fare
+  weir changes trips --since 2024-12-31
 
 Exit codes: 0 done; 1 failed, nothing committed; 2 bad usage or input;
 3 conflict, safe to retry; 5 outcome unknown.)";
@@ -43,6 +44,16 @@ void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::str
           },
           help)
       ->type_name("A,B");
+}
+
+// An empty value is most likely an unset shell variable, and must not pass for no condition.
+CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& kind,
+                     std::string& target, const std::string& help) {
+  const auto store = [&target, flag](const std::string& text) {
+    if (Trim(text).empty()) throw CLI::ValidationError(flag, "it is empty");
+    target = text;
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
 }
 
 // `unlimited` is what that word stands for.
@@ -76,7 +87,14 @@ class Parser {
     AddTableShape(AddWrite("append", Command::kAppend,
                            "Insert rows whose keys are known to be new; creates a missing table"));
     AddWrite("delete", Command::kDelete, "Delete the rows whose keys are in the input");
-    AddRead();
+    CLI::App& read = AddCommand("read", Command::kRead, "Print or export a table's rows");
+    AddSelection(read);
+    AddOutput(read);
+    CLI::App& changes = AddCommand("changes", Command::kChanges,
+                                   "Print or export the inserts, updates and deletes since a time");
+    AddRange(changes)->required();
+    AddOutput(changes);
+    AddSelection(AddCommand("files", Command::kFiles, "List the files that a read would open"));
     AddCommand("info", Command::kInfo, "Show a table's settings, columns and files");
     AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
   }
@@ -104,7 +122,9 @@ class Parser {
   CLI::App& AddCommand(const std::string& name, Command command, const std::string& help) {
     CLI::App& added = *app_.add_subcommand(name, help);
     added.footer("")->callback([this, command] { call_.command = command; });
-    added.add_option("TABLE", call_.table, "The table's folder")->required()->type_name("");
+    added.add_option("TABLE", call_.table, "The table's folder, or s3://BUCKET/FOLDER")
+        ->required()
+        ->type_name("");
     const std::string group = "GENERAL";
     AddSize(
         added, "--memory", call_.memory.memory_bytes, kUnlimitedMemory,
@@ -165,8 +185,24 @@ class Parser {
         ->type_name("N");
   }
 
-  void AddRead() {
-    CLI::App& read = AddCommand("read", Command::kRead, "Print or export a table's rows");
+  // Returns --since.
+  CLI::Option* AddRange(CLI::App& command) {
+    AddText(command, "--where", "SQL", call_.read.where, "Only rows that meet this condition");
+    CLI::Option* since = AddText(
+        command, "--since", "TIME", call_.read.since,
+        "Only what was committed after this: an instant, a date, an RFC 3339 time or earliest");
+    AddText(command, "--until", "TIME", call_.read.until, "Only what was committed up to this");
+    return since;
+  }
+
+  void AddSelection(CLI::App& command) {
+    AddRange(command);
+    AddText(command, "--as-of", "TIME", call_.read.as_of, "The table as it was then");
+    command.add_flag("--read-optimized", call_.read.read_optimized,
+                     "Base files only, without the logs");
+  }
+
+  void AddOutput(CLI::App& read) {
     AddColumns(read, "--columns", call_.read.columns, "Only these columns");
     read.add_option("--limit", call_.read.limit, "At most this many rows")->type_name("N");
     read.add_flag("--meta", call_.read.meta_columns, "Include Hudi's five meta columns");

@@ -9,7 +9,16 @@
 
 namespace weir::cli {
 
-enum class Command : uint8_t { kUpsert, kAppend, kDelete, kRead, kInfo, kTimeline };
+enum class Command : uint8_t {
+  kUpsert,
+  kAppend,
+  kDelete,
+  kRead,
+  kChanges,
+  kFiles,
+  kInfo,
+  kTimeline
+};
 enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, kArrow };
 
 struct Invocation {

@@ -58,11 +58,55 @@ std::string ToText(const TableInfo& info) {
          ColumnLayout().Format(std::move(columns));
 }
 
+Json ToJson(const FileSliceInfo& slice) {
+  const auto file = [](const FileSliceInfo::File& f) {
+    return Json{{"path", f.path}, {"bytes", f.bytes}};
+  };
+  Json logs = Json::array();
+  for (const FileSliceInfo::File& log : slice.logs) logs.push_back(file(log));
+  return {{"partition", slice.partition},
+          {"file_id", slice.file_id},
+          {"base", slice.base ? file(*slice.base) : Json()},
+          {"logs", logs}};
+}
+
+Cells ToCells(const FileSliceInfo& slice) {
+  int64_t log_bytes = 0;
+  for (const FileSliceInfo::File& log : slice.logs) log_bytes += log.bytes;
+  const std::string base = slice.base ? slice.base->path : "";
+  return {slice.partition,
+          slice.base ? base.substr(base.rfind('/') + 1) : slice.file_id + " (logs only)",
+          slice.base ? ByteSize(slice.base->bytes) : "", std::to_string(slice.logs.size()),
+          slice.logs.empty() ? "" : ByteSize(log_bytes)};
+}
+
 Status FlushOutput() {
   return std::cout.flush() ? Status::OK() : Status::IOError("cannot write standard output");
 }
 
 }  // namespace
+
+Status RunFiles(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const auto slices, table.Files(call.read));
+  if (call.json) {
+    // A slice at a time: as one object, a large table's would take ten times their memory.
+    std::cout << '[';
+    for (const FileSliceInfo& slice : slices) {
+      PrintJson(ToJson(slice), std::cout << (&slice == slices.data() ? "" : ","));
+    }
+    std::cout << "]\n";
+    return FlushOutput();
+  }
+  constexpr size_t kRowsToAlign = 1000;
+  ColumnLayout layout;
+  std::vector<Cells> rows = {{"partition", "base_file", "base_size", "logs", "log_size"}};
+  for (const FileSliceInfo& slice : slices) {
+    rows.push_back(ToCells(slice));
+    if (rows.size() == kRowsToAlign) std::cout << layout.Format(std::exchange(rows, {}));
+  }
+  std::cout << layout.Format(std::move(rows));
+  return FlushOutput();
+}
 
 Status RunInfo(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const TableInfo info, table.Info());

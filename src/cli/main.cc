@@ -26,7 +26,10 @@ Status Run(const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(call.table, call.options));
   switch (call.command) {
     case Command::kRead:
+    case Command::kChanges:
       return RunRead(table, call);
+    case Command::kFiles:
+      return RunFiles(table, call);
     case Command::kInfo:
       return RunInfo(table, call);
     case Command::kTimeline:

@@ -1,6 +1,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/io_util.h>
+#include <arrow/util/key_value_metadata.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/json_report.h"
 #include "cli/row_output.h"
+#include "cli/terminal.h"
 #include "table/front_end.h"
 
 namespace weir::cli {
@@ -89,14 +91,22 @@ Result<int64_t> WriteToFile(arrow::RecordBatchReader& rows, OutputFormat format,
 }  // namespace
 
 Status RunRead(const Table& table, const Invocation& call) {
-  ARROW_ASSIGN_OR_RAISE(const auto rows, table.Read(call.read));
+  ARROW_ASSIGN_OR_RAISE(const auto rows, call.command == Command::kChanges
+                                             ? table.Changes(call.read)
+                                             : table.Read(call.read));
   const bool to_file = !call.output_path.empty() && call.output_path != "-";
   ARROW_ASSIGN_OR_RAISE(const int64_t count,
                         to_file ? WriteToFile(*rows, ChooseFormat(call), call.output_path)
                                 : WriteToStandardOutput(*rows, ChooseFormat(call)));
+  const auto& notes = rows->schema()->metadata();
+  const std::string next_since = notes != nullptr ? notes->Get(kNextSinceKey).ValueOr("") : "";
   if (call.json) {
-    PrintJson({{"rows", count}, {"peak_memory_bytes", PeakResidentBytes()}},
+    PrintJson({{"rows", count},
+               {"next_since", OrNull(next_since)},
+               {"peak_memory_bytes", PeakResidentBytes()}},
               to_file ? std::cout : std::cerr);
+  } else if (!call.quiet && !call.read.since.empty() && !next_since.empty()) {
+    PrintMessage(Counted(count, "row") + "; go on with --since " + next_since);
   }
   return Status::OK();
 }

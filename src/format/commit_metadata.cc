@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "avro/container.h"
+#include "format/timeline_record.h"
 
 namespace weir {
 namespace {
@@ -67,46 +68,22 @@ json ToJson(const WriteStat& stat) {
   return out;
 }
 
-// Null where `object` is null or lacks the key.
-const json& Member(const json& object, const char* key) {
-  static const json kNull;
-  return object.contains(key) ? object[key] : kNull;
-}
+}  // namespace
 
-std::string Text(const json& object, const char* key) {
-  const json& value = Member(object, key);
-  return value.is_null() ? "" : value.get<std::string>();
-}
-
-// Reads a timeline file, JSON or Avro, and gives it to `convert`.
-template <typename T, typename Convert>
-Result<T> ReadRecord(const Context& context, const std::string& path, const Convert& convert) {
-  Storage& storage = *context.storage;
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(storage, path));
-  Reservation parsed(*context.budget);
-  const int64_t growth = avro::IsContainer(bytes) ? 10 : 5;
-  ARROW_RETURN_NOT_OK(At(storage.Describe(path), parsed.Resize(growth * std::ssize(bytes))));
-  try {
-    if (bytes.empty()) return convert(json());
-    if (!avro::IsContainer(bytes)) return convert(json::parse(bytes));
-    ARROW_ASSIGN_OR_RAISE(const json record,
-                          At(storage.Describe(path), avro::ReadContainer(bytes)));
-    return convert(record);
-  } catch (const json::exception& error) {
-    return Corrupt(storage.Describe(path), " is damaged: ", error.what());
-  }
-}
-
-CommitMetadata CommitFromJson(const json& record) {
+CommitMetadata CommitFromRecord(const json& record) {
   const json& extra = Member(record, "extraMetadata");
-  CommitMetadata commit{.operation = Text(record, "operationType"),
-                        .schema = Text(extra, "schema"),
-                        .schema_on_read = !Text(extra, "latest_schema").empty()};
-  for (const json& stats : Member(record, "partitionToWriteStats")) {
+  CommitMetadata commit{.operation = TextMember(record, "operationType"),
+                        .schema = TextMember(extra, "schema"),
+                        .schema_on_read = !TextMember(extra, "latest_schema").empty()};
+  if (commit.schema == R"("null")") commit.schema.clear();  // As when a partition is dropped.
+  commit.is_service = Member(record, "compacted") == true || commit.operation == "COMPACT" ||
+                      commit.operation == "LOG_COMPACT" || commit.operation == "CLUSTER";
+  for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
     for (const json& stat : stats) {
       const json& bytes = Member(stat, "fileSizeInBytes");
-      commit.stats.push_back(
-          {.path = Text(stat, "path"), .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>()});
+      commit.stats.push_back({.group = {partition, TextMember(stat, "fileId")},
+                              .path = TextMember(stat, "path"),
+                              .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>()});
     }
   }
   for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {
@@ -114,8 +91,6 @@ CommitMetadata CommitFromJson(const json& record) {
   }
   return commit;
 }
-
-}  // namespace
 
 Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_version,
                                     arrow::MemoryPool* pool) {
@@ -133,20 +108,25 @@ Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_vers
 
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
                                   int table_version) {
-  return ReadRecord<CommitMetadata>(context, InstantPath(instant, table_version), CommitFromJson);
+  CommitMetadata commit;
+  ARROW_RETURN_NOT_OK(
+      VisitRecordFile(context, InstantPath(instant, table_version),
+                      [&](const json& record) { commit = CommitFromRecord(record); }));
+  return commit;
 }
 
 Result<std::vector<FileGroupId>> ReadCompactionPlan(const Context& context, const Instant& instant,
                                                     int table_version) {
   const Instant requested{.time = instant.time, .action = instant.action};
-  return ReadRecord<std::vector<FileGroupId>>(
-      context, InstantPath(requested, table_version), [](const json& plan) {
-        std::vector<FileGroupId> groups;
+  std::vector<FileGroupId> groups;
+  ARROW_RETURN_NOT_OK(
+      VisitRecordFile(context, InstantPath(requested, table_version), [&](const json& plan) {
         for (const json& operation : Member(plan, "operations")) {
-          groups.push_back({Text(operation, "partitionPath"), Text(operation, "fileId")});
+          groups.push_back(
+              {TextMember(operation, "partitionPath"), TextMember(operation, "fileId")});
         }
-        return groups;
-      });
+      }));
+  return groups;
 }
 
 }  // namespace weir

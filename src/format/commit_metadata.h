@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -31,9 +32,10 @@ struct WriteStat {
 struct CommitMetadata {
   std::string operation;
   std::string schema;            // Avro JSON without the meta columns; may be empty.
-  std::vector<WriteStat> stats;  // When read, only `path` and `bytes` are filled.
+  std::vector<WriteStat> stats;  // When read, only `group`, `path` and `bytes` are filled.
   // Only read.
   bool schema_on_read = false;
+  bool is_service = false;  // A compaction or clustering, which moves rows but changes none.
   std::vector<FileGroupId> replaced;
 };
 
@@ -44,6 +46,7 @@ Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_vers
                                     arrow::MemoryPool* pool);
 
 // Of a completed instant that writes data.
+CommitMetadata CommitFromRecord(const nlohmann::json& record);
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
                                   int table_version);
 

@@ -35,6 +35,7 @@ Result<std::optional<Properties>> ReadHudiProperties(Storage& storage) {
 Result<std::optional<TableConfig>> LoadConfig(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
   if (!properties) return std::nullopt;
+  const bool has_index = properties->contains("hoodie.index.type");
   ARROW_ASSIGN_OR_RAISE(const auto settings, ReadIfPresent(storage, kWeirSettings));
   if (settings) {
     if (PropertyOr(*settings, kSettingsVersionKey) != kSettingsVersion) {
@@ -44,6 +45,7 @@ Result<std::optional<TableConfig>> LoadConfig(Storage& storage) {
   }
   ARROW_ASSIGN_OR_RAISE(TableConfig config, At(storage.Describe(""), FromProperties(*properties)));
   config.created_by_weir = settings.has_value();
+  config.buckets_hold &= has_index;
   return config;
 }
 

@@ -92,7 +92,18 @@ class AvroBlockReader : public arrow::RecordBatchReader {
   std::string_view rest_;  // Of the window, from `at_` on.
 };
 
+Result<avro::SchemaPtr> SchemaOf(arrow::io::RandomAccessFile& file, const LogBlock& block) {
+  ARROW_ASSIGN_OR_RAISE(const auto json, file.ReadAt(block.schema_offset, block.schema_size));
+  return avro::ParseSchema(json->ToString());
+}
+
 }  // namespace
+
+Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& file,
+                                                const LogBlock& block) {
+  ARROW_ASSIGN_OR_RAISE(const auto schema, SchemaOf(file, block));
+  return schema->names;
+}
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
     const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
@@ -100,11 +111,11 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
   if (block.type == LogBlockType::kParquet) {
     ARROW_ASSIGN_OR_RAISE(
         const ParquetFile parquet,
-        ParquetFile::Open(FileRange(file, block.content_offset, block.content_size), context.work));
+        ParquetFile::Open(FileRange(file, block.content_offset, block.content_size), context.work,
+                          context.remote_fetcher()));
     return parquet.Read(parquet.AllRowGroups(), wanted, batch_bytes);
   }
-  ARROW_ASSIGN_OR_RAISE(const auto json, file->ReadAt(block.schema_offset, block.schema_size));
-  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(json->ToString()));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, SchemaOf(*file, block));
   ARROW_ASSIGN_OR_RAISE(auto decoder, avro::RecordDecoder::Make(*schema, wanted, context.pool()));
   auto reader = std::make_shared<AvroBlockReader>(file, block, std::move(decoder), batch_bytes);
   ARROW_RETURN_NOT_OK(reader->Start());

@@ -18,6 +18,10 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
     const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
     const LogBlock& block, const arrow::Schema& wanted, int64_t batch_bytes);
 
+// The columns that the block was written with.
+Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& file,
+                                                const LogBlock& block);
+
 // Encodes rows as the records of an Avro block.
 class LogRecordEncoder {
  public:

@@ -1,5 +1,6 @@
 #include "format/file_names.h"
 
+#include <algorithm>
 #include <format>
 
 #include "base/text.h"
@@ -29,6 +30,13 @@ std::optional<DataFileName> DataFileName::Parse(std::string_view name) {
 std::string DataFileName::ToString() const {
   return is_log() ? std::format(".{}_{}.log.{}_{}", file_id, instant, log_version, write_token)
                   : std::format("{}_{}_{}.parquet", file_id, write_token, instant);
+}
+
+std::string_view ForeignBaseFormat(std::string_view name) {
+  if (name.starts_with('.') || std::ranges::count(name, '_') != 2) return "";
+  if (name.ends_with(".orc")) return "ORC";
+  if (name.ends_with(".lance")) return "Lance";
+  return name.ends_with(".hfile") ? "HFile" : "";
 }
 
 std::string NewFileId(Random& random, std::optional<int> bucket) {

@@ -31,6 +31,9 @@ struct DataFileName {
   std::string ToString() const;
 };
 
+// The format of a base file that is not Parquet, as people know it. Empty for any other file.
+std::string_view ForeignBaseFormat(std::string_view name);
+
 // For a new file group, which is that of a bucket if one is given.
 std::string NewFileId(Random& random, std::optional<int> bucket);
 

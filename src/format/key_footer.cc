@@ -66,6 +66,11 @@ KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::stri
           .bloom_filter_bytes = filter != nullptr ? std::ssize(*filter) : 0};
 }
 
+std::pair<int64_t, int64_t> KeyFooter::RowsInRange(Strings keys, int64_t count) const {
+  const int64_t begin = min ? keys.Seek(*min, 0, count) : 0;
+  return {begin, max ? keys.Seek(*max + '\0', begin, count) : count};
+}
+
 Result<std::optional<BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer) {
   const std::string* filter = Find(footer, kBloomFilter);
   const std::string* type = Find(footer, kBloomFilterType);

@@ -34,6 +34,9 @@ struct KeyFooter {
   bool sorted = false;
   int64_t bloom_filter_bytes = 0;  // As text, which is more than it takes once it is read.
 
+  // Of `count` sorted keys, the first row within the bounds and the first beyond them.
+  std::pair<int64_t, int64_t> RowsInRange(Strings keys, int64_t count) const;
+
   // `footer` may be null.
   static KeyFooter Read(const arrow::KeyValueMetadata* footer, const std::string& file_name);
 };

@@ -129,6 +129,14 @@ int64_t Plausible(int64_t number) { return std::clamp<int64_t>(number, 0, int64_
 
 }  // namespace
 
+arrow::io::ReadRange RangeOf(const parquet::ColumnChunkMetaData& chunk) {
+  int64_t start = chunk.data_page_offset();
+  if (chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0) {
+    start = std::min(start, chunk.dictionary_page_offset());
+  }
+  return {start, Plausible(chunk.total_compressed_size())};
+}
+
 PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk) {
   PageSizes sizes{.stored = Plausible(chunk.total_compressed_size()),
                   .unpacked = Plausible(chunk.total_uncompressed_size()),
@@ -143,13 +151,10 @@ PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk) {
 
 Result<PageSizes> MeasurePages(arrow::io::RandomAccessFile& file,
                                const parquet::ColumnChunkMetaData& chunk) {
-  int64_t start = chunk.data_page_offset();
-  if (chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0) {
-    start = std::min(start, chunk.dictionary_page_offset());
-  }
+  const auto [start, length] = RangeOf(chunk);
   if (start < 0 || start > int64_t{1} << 60) return BoundPages(chunk);
   PageSizes sizes;
-  HeaderReader reader(file, start, start + Plausible(chunk.total_compressed_size()));
+  HeaderReader reader(file, start, start + length);
   while (reader.ok() && !reader.at_end()) {
     const PageHeader page = reader.NextPage();
     sizes.stored = std::max(sizes.stored, page.stored);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <arrow/io/type_fwd.h>
+#include <arrow/io/interfaces.h>
 
 #include <cstdint>
 
@@ -19,6 +19,9 @@ struct PageSizes {
   int64_t dictionary = 0;  // The dictionary once it is decoded.
   int64_t values = 0;      // The most values in a page.
 };
+
+// Where it lies in the file.
+arrow::io::ReadRange RangeOf(const parquet::ColumnChunkMetaData& chunk);
 
 // Upper bounds, from the footer alone.
 PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk);

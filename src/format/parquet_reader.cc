@@ -14,6 +14,7 @@
 #include "format/parquet_pages.h"
 #include "format/parquet_plain_types.h"
 #include "format/parquet_staging.h"
+#include "storage/read_ahead.h"
 
 namespace weir {
 namespace {
@@ -91,9 +92,11 @@ int64_t DecodedBytes(const parquet::ColumnChunkMetaData& column,
 
 class ParquetFile::Reader : public arrow::RecordBatchReader {
  public:
-  Reader(ParquetFile file, std::unique_ptr<FileReader> decoder, std::vector<int> row_groups,
-         const arrow::Schema& wanted, int64_t batch_bytes)
+  // `ahead` is null, or what `file` and `decoder` read through.
+  Reader(ParquetFile file, ReadAhead* ahead, std::unique_ptr<FileReader> decoder,
+         std::vector<int> row_groups, const arrow::Schema& wanted, int64_t batch_bytes)
       : file_(std::move(file)),
+        ahead_(ahead),
         work_(*file_.work_),
         objects_(work_.budget()),
         decoder_(std::move(decoder)),
@@ -127,6 +130,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     if (rows_left_ == 0) {
       chunks_ = nullptr;
       extra_.reset();
+      ARROW_RETURN_NOT_OK(FetchAhead({}));
     }
     return Status::OK();
   }
@@ -137,6 +141,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     rows_left_ = row_group->num_rows();
     if (rows_left_ <= 0) return Status::OK();
     ARROW_RETURN_NOT_OK(objects_.Resize(file_.metadata_->num_columns() * kLeafSchemaBytes));
+    ARROW_RETURN_NOT_OK(FetchAhead(RangesOf(*row_group)));
     ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/false));
     if (NeededBytes() > work_.sizes().reader) {
       ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/true));
@@ -152,6 +157,32 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     }
     chunks_ = DecodeColumns(*decoder_, plan, columns_, batch_bytes_, work_.executor());
     return Status::OK();
+  }
+
+  std::vector<arrow::io::ReadRange> RangesOf(const parquet::RowGroupMetaData& row_group) const {
+    std::vector<arrow::io::ReadRange> ranges;
+    if (ahead_ == nullptr) return ranges;
+    for (const ColumnPlan& column : columns_) {
+      for (const int leaf : column.leaves) ranges.push_back(RangeOf(*row_group.ColumnChunk(leaf)));
+    }
+    return ranges;
+  }
+
+  // All of it if there is room, since pages that must be measured would be fetched twice.
+  Status FetchAhead(std::vector<arrow::io::ReadRange> ranges) {
+    if (ahead_ == nullptr) return Status::OK();
+    fetched_.reset();
+    int64_t room = work_.sizes().fetch;
+    int64_t bytes = 0;
+    for (const auto& range : ranges) bytes += range.length;
+    if (bytes > room) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<Lease> more, work_.budget().TryLease(bytes - room));
+      if (more) {
+        fetched_.emplace(std::move(*more));
+        room = bytes;
+      }
+    }
+    return ahead_->Plan(std::move(ranges), room);
   }
 
   Status PlanColumns(const parquet::RowGroupMetaData& row_group, bool exactly) {
@@ -208,6 +239,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   }
 
   ParquetFile file_;
+  ReadAhead* ahead_;
   Workspace& work_;
   Reservation objects_;
   std::unique_ptr<FileReader> decoder_;
@@ -217,15 +249,17 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   std::vector<ColumnPlan> columns_;
   size_t next_row_group_ = 0;
   // Of the current row group.
-  std::optional<Lease> extra_;  // For pages beyond a reader's share.
+  std::optional<Lease> extra_;    // For pages beyond a reader's share.
+  std::optional<Lease> fetched_;  // For what is fetched ahead beyond its share.
   std::unique_ptr<ChunkStream> chunks_;
   int64_t rows_left_ = 0;
   int64_t batch_rows_ = 0;
 };
 
 Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                      std::shared_ptr<Workspace> work) {
+                                      std::shared_ptr<Workspace> work, Executor* fetcher) {
   ParquetFile opened;
+  opened.fetcher_ = fetcher;
   opened.footer_memory_ = std::make_shared<Reservation>(work->budget());
   ARROW_ASSIGN_OR_RAISE(const int64_t guess, GuessParsedFooterBytes(*file));
   ARROW_RETURN_NOT_OK(At("its footer", opened.footer_memory_->Resize(guess)));
@@ -257,9 +291,15 @@ std::vector<int> ParquetFile::AllRowGroups() const {
 Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(std::vector<int> row_groups,
                                                                     const arrow::Schema& wanted,
                                                                     int64_t batch_bytes) const {
-  ARROW_ASSIGN_OR_RAISE(auto decoder, OpenReader(file_, metadata_, work_->pool()));
-  return std::make_shared<Reader>(*this, std::move(decoder), std::move(row_groups), wanted,
-                                  batch_bytes);
+  ParquetFile source = *this;
+  std::shared_ptr<ReadAhead> ahead;
+  if (fetcher_ != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t size, file_->GetSize());
+    source.file_ = ahead = std::make_shared<ReadAhead>(file_, size, *fetcher_);
+  }
+  ARROW_ASSIGN_OR_RAISE(auto decoder, OpenReader(source.file_, metadata_, work_->pool()));
+  return std::make_shared<Reader>(std::move(source), ahead.get(), std::move(decoder),
+                                  std::move(row_groups), wanted, batch_bytes);
 }
 
 }  // namespace weir

@@ -14,8 +14,9 @@ namespace weir {
 // An open Parquet file: a base file, a log block or an input. Thread-safe.
 class ParquetFile {
  public:
+  // With a `fetcher`, readers fetch a row group's columns ahead, in few requests.
   static Result<ParquetFile> Open(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                  std::shared_ptr<Workspace> work);
+                                  std::shared_ptr<Workspace> work, Executor* fetcher = nullptr);
 
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
@@ -32,6 +33,7 @@ class ParquetFile {
   class Reader;
 
   std::shared_ptr<Workspace> work_;
+  Executor* fetcher_ = nullptr;
   std::shared_ptr<Reservation> footer_memory_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;

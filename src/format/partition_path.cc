@@ -12,7 +12,6 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view kDefaultPartition = "__HIVE_DEFAULT_PARTITION__";
 constexpr size_t kMaxFolderNameBytes = 255;
 // Stands for any value in a pattern. No path can hold it.
 constexpr char kAnyValue = '\0';
@@ -29,27 +28,6 @@ std::string Escape(std::string_view value) {
     }
   }
   return escaped;
-}
-
-Result<std::string> FolderFor(const TableConfig& config, const std::string& field,
-                              std::string_view value, int64_t row) {
-  std::string text(value.empty() ? kDefaultPartition : value);
-  if (config.url_encode_partitions) text = Escape(text);
-  const std::string prefix = config.hive_style_partitions ? field + "=" : "";
-  const auto refuse = [&](std::string_view why) {
-    return RowError(row, Concat("partition column ", field, " holds ", Quoted(value), ", which ",
-                                why, "; change the value, or partition by another column"));
-  };
-  for (const std::string& part : Split(text, '/')) {
-    if (part.empty() || part == "." || part == ".." || part.find(kAnyValue) != std::string::npos ||
-        (prefix.empty() && part.starts_with(".hoodie"))) {
-      return refuse("cannot be the name of a folder");
-    }
-    if (prefix.size() + part.size() > kMaxFolderNameBytes) {
-      return refuse(Concat("makes a folder name of more than ", kMaxFolderNameBytes, " bytes"));
-    }
-  }
-  return prefix + text;
 }
 
 class PathMaker {
@@ -80,7 +58,7 @@ class PathMaker {
       if (columns_[i].type == nullptr) continue;
       std::string value;
       if (IsPresent(i, row)) AppendKeyText(columns_[i], row, value);
-      ARROW_ASSIGN_OR_RAISE(folders[i], FolderFor(config_, config_.partition[i], value, row));
+      ARROW_ASSIGN_OR_RAISE(folders[i], PartitionFolder(config_, i, value, row));
     }
     return Join(folders, "/");
   }
@@ -96,6 +74,32 @@ class PathMaker {
 };
 
 }  // namespace
+
+Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
+                                    std::string_view value, int64_t row) {
+  const std::string& field = config.partition[column];
+  std::string text(value.empty() ? kDefaultPartition : value);
+  if (config.url_encode_partitions) text = Escape(text);
+  const std::string prefix = config.hive_style_partitions ? field + "=" : "";
+  const auto refuse = [&](std::string_view why) {
+    return RowError(row, Concat("partition column ", field, " holds ", Quoted(value), ", which ",
+                                why, "; change the value, or partition by another column"));
+  };
+  for (const std::string& part : Split(text, '/')) {
+    if (part.empty() || part == "." || part == ".." || part.find(kAnyValue) != std::string::npos ||
+        (prefix.empty() && part.starts_with(".hoodie"))) {
+      return refuse("cannot be the name of a folder");
+    }
+    if (prefix.size() + part.size() > kMaxFolderNameBytes) {
+      return refuse(Concat("makes a folder name of more than ", kMaxFolderNameBytes, " bytes"));
+    }
+  }
+  if (!prefix.empty() && column + 1 < config.partition.size() &&
+      text.find("/" + config.partition[column + 1] + "=") != std::string::npos) {
+    return refuse("would pass for the folder of the next partition column");
+  }
+  return prefix + text;
+}
 
 Result<RowPartitions> MakePartitionPaths(const TableConfig& config, const arrow::RecordBatch& batch,
                                          arrow::MemoryPool* pool) {

@@ -10,6 +10,9 @@
 
 namespace weir {
 
+// The folder of null and of the empty string.
+constexpr std::string_view kDefaultPartition = "__HIVE_DEFAULT_PARTITION__";
+
 struct RowPartitions {
   std::vector<std::string> paths;
   PoolVector<uint32_t> path_of_row;
@@ -19,6 +22,10 @@ struct RowPartitions {
 // batch lacks a partition column, as a delete's input may, the paths are patterns.
 Result<RowPartitions> MakePartitionPaths(const TableConfig& config, const arrow::RecordBatch& batch,
                                          arrow::MemoryPool* pool);
+
+// The folders for the text of one column's value. `row` is for the RowError.
+Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
+                                    std::string_view value, int64_t row);
 
 bool IsPartitionPattern(std::string_view path);
 bool MatchesPartitionPattern(std::string_view pattern, std::string_view path);

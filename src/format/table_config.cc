@@ -25,6 +25,8 @@ constexpr const char* kUrlEncode = "hoodie.datasource.write.partitionpath.urlenc
 constexpr const char* kDropPartitionColumns = "hoodie.datasource.write.drop.partition.columns";
 constexpr const char* kPayloadClass = "hoodie.compaction.payload.class";
 constexpr const char* kMergeMode = "hoodie.record.merge.mode";
+constexpr const char* kV6Strategy = "hoodie.compaction.record.merger.strategy";
+constexpr const char* kArchiveFolder = "hoodie.archivelog.folder";
 constexpr const char* kTimezone = "hoodie.table.timeline.timezone";
 constexpr const char* kMetaFields = "hoodie.populate.meta.fields";
 constexpr const char* kBaseFormat = "hoodie.table.base.file.format";
@@ -37,6 +39,7 @@ constexpr const char* kCommitTimePayload =
     "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload";
 constexpr const char* kEventTimeStrategy = "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5";
 constexpr const char* kCommitTimeStrategy = "ce9acb64-bde0-424c-9b91-f6ebba25356d";
+constexpr const char* kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
 
 struct KeyGenerator {
   std::string_view type;
@@ -73,25 +76,40 @@ void AddMergeRule(const TableConfig& config, Properties& out) {
   if (config.version >= 8) {
     out[kMergeMode] = event_time ? "EVENT_TIME_ORDERING" : "COMMIT_TIME_ORDERING";
   }
-  if (config.version == 6) out["hoodie.compaction.record.merger.strategy"] = kEventTimeStrategy;
+  if (config.version == 6) out[kV6Strategy] = kEventTimeStrategy;
   if (config.version == 8) {
     out["hoodie.record.merge.strategy.id"] = event_time ? kEventTimeStrategy : kCommitTimeStrategy;
   }
 }
 
-Result<std::vector<std::string>> OrderingFields(const Properties& properties) {
-  std::vector<std::string> fields =
+// Sets `ordering`, or says why the table's rule is none that we know.
+std::string ReadMergeRule(const Properties& properties, TableConfig& config) {
+  config.ordering =
       SplitList(PropertyOr(properties, kOrderingFields, PropertyOr(properties, kPrecombineField)));
   const std::string mode = PropertyOr(properties, kMergeMode);
-  const std::string payload = PropertyOr(properties, kPayloadClass);
+  const std::string payload = PropertyOr(
+      properties, kPayloadClass, PropertyOr(properties, "hoodie.table.legacy.payload.class"));
+  const bool is_custom =
+      !payload.empty() && payload != kEventTimePayload && payload != kCommitTimePayload;
   if (mode == "COMMIT_TIME_ORDERING" || (mode.empty() && payload == kCommitTimePayload)) {
-    fields.clear();
-  } else if (mode.empty() && !payload.empty() && payload != kEventTimePayload) {
-    return Unsupported("the payload class ", payload, " is not supported");
-  } else if (!mode.empty() && mode != "EVENT_TIME_ORDERING") {
-    return Unsupported("the merge mode ", mode, " is not supported");
+    config.ordering.clear();
+  } else if (mode != "EVENT_TIME_ORDERING" && is_custom) {
+    return "the custom payload class " + payload + " is not supported";
+  } else if (mode != "EVENT_TIME_ORDERING" && !mode.empty()) {
+    return "the merge mode " + mode + " is not supported";
   }
-  return fields;
+  const std::string strategy = PropertyOr(properties, kV6Strategy, kEventTimeStrategy);
+  if (mode.empty() && strategy != kEventTimeStrategy && strategy != kCommitTimeStrategy &&
+      strategy != kPayloadStrategy) {
+    return "the custom record merger " + strategy + " is not supported";
+  }
+  for (const char* key : {"hoodie.table.partial.update.mode", "hoodie.payload.delete.field",
+                          "hoodie.record.merge.property.hoodie.payload.delete.field"}) {
+    if (PropertyOr(properties, key).empty()) continue;
+    return Concat(key, is_custom ? ", of the payload class " + payload + "," : "",
+                  " is not supported");
+  }
+  return "";
 }
 
 Status CheckReadable(const Properties& properties) {
@@ -99,28 +117,48 @@ Status CheckReadable(const Properties& properties) {
   if (format != "PARQUET") {
     return Unsupported(format == "LANCE" ? "Lance" : format, " base files are not supported");
   }
-  if (IsTrue(properties, kDropPartitionColumns)) {
-    return Unsupported(kDropPartitionColumns, "=true is not supported");
-  }
-  for (const char* key : {"hoodie.table.partial.update.mode", "hoodie.bootstrap.base.path",
-                          "hoodie.payload.delete.field",
-                          "hoodie.record.merge.property.hoodie.payload.delete.field"}) {
-    if (!PropertyOr(properties, key).empty()) return Unsupported(key, " is not supported");
+  if (!PropertyOr(properties, "hoodie.bootstrap.base.path").empty()) {
+    return Unsupported("bootstrapped tables (hoodie.bootstrap.base.path) are not supported");
   }
   return Status::OK();
+}
+
+std::string StoredGenerator(const Properties& properties, const TableConfig& config) {
+  return PropertyOr(properties, kGeneratorType,
+                    PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
+}
+
+bool IsGenerator(const std::string& stored, const KeyGenerator& generator) {
+  return stored == generator.type || stored == Concat(generator.type, "_AVRO") ||
+         stored == Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator") ||
+         stored == Concat("org.apache.hudi.keygen.", generator.class_stem, "AvroKeyGenerator");
+}
+
+void ReadPartitioning(const Properties& properties, TableConfig& config) {
+  config.partition = SplitList(PropertyOr(properties, kPartitionFields));
+  config.hive_style_partitions = IsTrue(properties, kHiveStyle);
+  config.url_encode_partitions = IsTrue(properties, kUrlEncode);
+  config.drops_partition_columns = IsTrue(properties, kDropPartitionColumns);
+  const std::string generator = StoredGenerator(properties, config);
+  const bool is_plain = (IsGenerator(generator, kSimple) || IsGenerator(generator, kComplex)) &&
+                        std::ranges::none_of(properties, [](const auto& property) {
+                          return property.first.ends_with("timebased.output.dateformat") ||
+                                 (property.first.ends_with("slash.separated.date.partitioning") &&
+                                  ToLower(property.second) == "true");
+                        });
+  // The custom generator's fields are `name:SIMPLE` or `name:TIMESTAMP`, except in version 6.
+  for (size_t i = config.partition.size(); i-- > 0;) {
+    std::string& field = config.partition[i];
+    if (!is_plain && !ToLower(field).ends_with(":simple")) config.first_derived_partition = i;
+    field = field.substr(0, field.find(':'));
+  }
 }
 
 // Sets `named_key_parts`, or says why we cannot be sure to make the keys that the table has.
 std::string ReadKeyEncoding(const Properties& properties, TableConfig& config) {
   if (config.key.empty()) return "it has no key columns (automatic keys)";
-  const std::string stored =
-      PropertyOr(properties, kGeneratorType,
-                 PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
-  const auto is = [&](const KeyGenerator& generator) {
-    return stored == generator.type || stored == Concat(generator.type, "_AVRO") ||
-           stored == Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator") ||
-           stored == Concat("org.apache.hudi.keygen.", generator.class_stem, "AvroKeyGenerator");
-  };
+  const std::string stored = StoredGenerator(properties, config);
+  const auto is = [&](const KeyGenerator& generator) { return IsGenerator(stored, generator); };
   if (!is(kSimple) && !is(kComplex) && !is(kNonPartitioned)) {
     return "its key generator " + stored + " is not supported";
   }
@@ -139,18 +177,20 @@ std::string ReadBuckets(const Properties& properties, TableConfig& config) {
   const auto hashed = SplitList(PropertyOr(properties, "hoodie.bucket.index.hash.field"));
   if (config.buckets < 1 || (!hashed.empty() && hashed != config.key) ||
       PropertyOr(properties, "hoodie.index.bucket.engine", "SIMPLE") != "SIMPLE") {
+    config.buckets_hold = false;
     return "its bucket index is not a simple one over the whole key";
   }
   return "";
 }
 
-std::string UnwritableFeature(const Properties& properties) {
+std::string UnwritableFeature(const Properties& properties, const TableConfig& config) {
   if (!PropertyOr(properties, "hoodie.table.metadata.partitions").empty() ||
       !PropertyOr(properties, "hoodie.table.metadata.partitions.inflight").empty()) {
     return "it has a live metadata table, and Hudi would not see a commit that bypassed it. Write "
            "to the table once from Spark with hoodie.metadata.enable=false, and keep that option";
   }
-  if (ToLower(PropertyOr(properties, kMetaFields)) == "false") return "it has no meta columns";
+  if (!config.has_meta_columns) return "it has no meta columns";
+  if (config.drops_partition_columns) return "it drops its partition columns from its files";
   if (IsTrue(properties, "hoodie.table.cdc.enabled")) return "it has CDC enabled";
   return "";
 }
@@ -192,7 +232,7 @@ Properties ToProperties(const TableConfig& config) {
   out[kDropPartitionColumns] = "false";
   out[kMetaFields] = "true";
   out[kBaseFormat] = "PARQUET";
-  out["hoodie.archivelog.folder"] = "archived";
+  out[kArchiveFolder] = config.archive_folder;
   out["hoodie.timeline.layout.version"] = config.version == 6 ? "1" : "2";
   const KeyGenerator& generator = InferredGenerator(config);
   if (config.version == 6) {
@@ -216,19 +256,20 @@ Result<TableConfig> FromProperties(const Properties& properties) {
     return Unsupported("table version ", version, " is not supported; Weir handles 6, 8 and 9");
   }
   ARROW_RETURN_NOT_OK(CheckReadable(properties));
-  ARROW_ASSIGN_OR_RAISE(config.ordering, OrderingFields(properties));
+  config.merge_refusal = ReadMergeRule(properties, config);
   config.name = PropertyOr(properties, kName);
   config.type = PropertyOr(properties, kType) == "MERGE_ON_READ" ? TableType::kMergeOnRead
                                                                  : TableType::kCopyOnWrite;
   config.key = SplitList(PropertyOr(properties, kKeyFields));
-  config.partition = SplitList(PropertyOr(properties, kPartitionFields));
-  config.hive_style_partitions = IsTrue(properties, kHiveStyle);
-  config.url_encode_partitions = IsTrue(properties, kUrlEncode);
+  ReadPartitioning(properties, config);
+  config.has_meta_columns = ToLower(PropertyOr(properties, kMetaFields)) != "false";
+  config.archive_folder = PropertyOr(properties, kArchiveFolder, config.archive_folder);
   config.utc_timeline = PropertyOr(properties, kTimezone) == "UTC";
   config.create_schema = PropertyOr(properties, kCreateSchema);
-  for (const std::string& refusal :
-       {UnwritableFeature(properties), ReadKeyEncoding(properties, config),
-        ReadBuckets(properties, config)}) {
+  const std::string key_refusal = ReadKeyEncoding(properties, config);
+  config.key_text_is_known = key_refusal.empty();
+  for (const std::string& refusal : {config.merge_refusal, UnwritableFeature(properties, config),
+                                     key_refusal, ReadBuckets(properties, config)}) {
     if (config.write_refusal.empty()) config.write_refusal = refusal;
   }
   return config;

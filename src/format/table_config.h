@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,18 @@ struct TableConfig {
   bool named_key_parts = false;
   std::string create_schema;  // Avro JSON; may be empty.
 
+  // What follows differs from these values only in tables of others.
+  bool has_meta_columns = true;
+  bool drops_partition_columns = false;  // From the data files, so that only the path has them.
+  // From this partition column on, a folder is made from the value but does not spell it.
+  size_t first_derived_partition = SIZE_MAX;
+  bool key_text_is_known = true;
+  // False if `buckets` are not by the whole key, or Spark has lost the setting and may ignore it.
+  bool buckets_hold = true;
+  std::string archive_folder = "archived";
+
+  // Why Weir cannot merge log records into rows. Empty if it can.
+  std::string merge_refusal;
   // Why Weir can read the table but must not write to it. Empty if it may.
   std::string write_refusal;
   bool created_by_weir = true;
@@ -42,8 +55,8 @@ Properties ToProperties(const TableConfig& config);
 // `hoodie.properties`, so that we keep a copy.
 Properties DroppableProperties(const TableConfig& config);
 
-// The one gate for table features: fails with kUnsupported for what Weir cannot read, and notes in
-// `write_refusal` what it cannot write.
+// The one gate for table features: fails with kUnsupported for what Weir cannot read at all, and
+// notes in the refusals what it cannot merge or write.
 Result<TableConfig> FromProperties(const Properties& properties);
 
 // True also if there is no checksum, as in old tables.

@@ -61,6 +61,15 @@ Result<TableSchema> TableSchema::FromAvro(std::string_view avro_json) {
   return schema;
 }
 
+Result<TableSchema> TableSchema::WithColumns(const std::vector<std::string>& names) const {
+  Json record = Json::parse(data_avro);
+  for (const std::string& name : names) {
+    if (TypeAtPath(*data, name) != nullptr) continue;
+    record["fields"].push_back({{"name", name}, {"type", Json::array({"null", "string"})}});
+  }
+  return FromAvro(record.dump());
+}
+
 Result<TableSchema> TableSchema::ForNewTable(const arrow::Schema& data,
                                              const std::string& table_name) {
   const std::string name = ToAvroName(table_name);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "base/columns.h"
 #include "base/errors.h"
@@ -13,9 +14,10 @@ namespace weir {
 constexpr const char* kCommitTimeColumn = "_hoodie_commit_time";
 constexpr const char* kSequenceColumn = "_hoodie_commit_seqno";
 constexpr const char* kRecordKeyColumn = "_hoodie_record_key";
-constexpr std::array<const char*, 5> kMetaColumns = {kCommitTimeColumn, kSequenceColumn,
-                                                     kRecordKeyColumn, "_hoodie_partition_path",
-                                                     "_hoodie_file_name"};
+constexpr const char* kPartitionPathColumn = "_hoodie_partition_path";
+constexpr const char* kFileNameColumn = "_hoodie_file_name";
+constexpr std::array<const char*, 5> kMetaColumns = {
+    kCommitTimeColumn, kSequenceColumn, kRecordKeyColumn, kPartitionPathColumn, kFileNameColumn};
 constexpr size_t kKeyPosition = 2;  // Among them.
 // An ordinary boolean column, whose truth makes its row a delete.
 constexpr const char* kIsDeletedColumn = "_hoodie_is_deleted";
@@ -30,6 +32,8 @@ struct TableSchema {
 
   // `avro_json` may have the meta columns or not.
   static Result<TableSchema> FromAvro(std::string_view avro_json);
+  // With those of `names` that it lacks added last, as strings.
+  Result<TableSchema> WithColumns(const std::vector<std::string>& names) const;
   static Result<TableSchema> ForNewTable(const arrow::Schema& data, const std::string& table_name);
 };
 

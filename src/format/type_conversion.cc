@@ -1,6 +1,7 @@
 #include "format/type_conversion.h"
 
 #include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
@@ -13,6 +14,7 @@
 #include "avro/arrow_types.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "format/value_text.h"
 #include "spine/gather.h"
 
 namespace weir {
@@ -97,6 +99,7 @@ class Converter {
       // Arrow goes by the digits that the integer type could have, not those that the values have.
       ARROW_ASSIGN_OR_RAISE(column, Cast(column, arrow::decimal128(38, 0)));
     }
+    if (arrow::is_floating(from) && type->id() == Type::STRING) return PrintAsJava(*column);
     ARROW_ASSIGN_OR_RAISE(column, Cast(column, type));
     if (is_input_) ARROW_RETURN_NOT_OK(CheckValues(*column, field));
     return column;
@@ -115,6 +118,19 @@ class Converter {
     arrow::compute::ExecContext context(pool_);
     ARROW_ASSIGN_OR_RAISE(const arrow::Datum cast, arrow::compute::Cast(column, options, &context));
     return cast.array();
+  }
+
+  // What Hudi makes of the old values of a column that has become a string.
+  Result<ColumnPtr> PrintAsJava(const arrow::ArraySpan& numbers) const {
+    arrow::StringBuilder texts(pool_);
+    std::string text;
+    for (int64_t row = 0; row < numbers.length; ++row) {
+      text.clear();
+      AppendKeyText(numbers, row, text);
+      ARROW_RETURN_NOT_OK(IsNullAt(numbers, row) ? texts.AppendNull() : texts.Append(text));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto column, texts.Finish());
+    return column->data();
   }
 
   // Takes off the encodings that do not change what the values are.

@@ -14,12 +14,13 @@ namespace weir {
 namespace {
 
 // Java prints plainly from 10^-3 up to 10^7, and always with a digit after the point.
-void AppendDouble(double value, std::string& out) {
+template <typename Float>
+void AppendFloat(Float value, std::string& out) {
   if (!std::isfinite(value)) {
     out += std::isnan(value) ? "NaN" : (value > 0 ? "Infinity" : "-Infinity");
     return;
   }
-  const double size = std::abs(value);
+  const Float size = std::abs(value);
   const bool plain = size == 0 || (size >= 1e-3 && size < 1e7);
   std::array<char, 48> buffer{};
   const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
@@ -50,6 +51,11 @@ bool CanPartitionBy(const arrow::DataType& type) {
          id == Type::DOUBLE || id == Type::DECIMAL128 || id == Type::DATE32;
 }
 
+bool HasOneKeyText(const arrow::DataType& type) {
+  return CanPartitionBy(type) && type.id() != arrow::Type::DOUBLE &&
+         type.id() != arrow::Type::DECIMAL128;
+}
+
 bool CanKeyBy(const arrow::DataType& type) {
   return CanPartitionBy(type) || type.id() == arrow::Type::TIMESTAMP ||
          type.id() == arrow::Type::BINARY;
@@ -66,7 +72,9 @@ void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out)
     case arrow::Type::INT32:
       return AppendInteger(array.GetValues<int32_t>(1)[row], out);
     case arrow::Type::DOUBLE:
-      return AppendDouble(array.GetValues<double>(1)[row], out);
+      return AppendFloat(array.GetValues<double>(1)[row], out);
+    case arrow::Type::FLOAT:
+      return AppendFloat(array.GetValues<float>(1)[row], out);
     case arrow::Type::DATE32:
       return AppendDate(array.GetValues<int32_t>(1)[row], out);
     case arrow::Type::DECIMAL128:

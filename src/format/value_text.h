@@ -13,6 +13,9 @@ bool CanKeyBy(const arrow::DataType& type);
 // cannot parse these out of the text that Hudi's own key generators put there.
 bool CanPartitionBy(const arrow::DataType& type);
 
+// Whether each value has just one text, whatever wrote it and whatever type its column had then.
+bool HasOneKeyText(const arrow::DataType& type);
+
 // Appends a value that is not null as Hudi's key generators spell it, which is how Java prints it.
 void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out);
 

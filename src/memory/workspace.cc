@@ -18,6 +18,7 @@ WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
           .merge = task / 4,
           .page = task / 1024,
           .reader = task / 4,
+          .fetch = task / 8,
           .row_group = share / 8,
           .lookup = std::min(share / 6, 96 * kMiB)};
 }

@@ -16,6 +16,7 @@ struct WorkSizes {
   int64_t merge;      // The pages that one scan of a spine holds.
   int64_t page;       // A piece of a spilled run.
   int64_t reader;     // The pages that one Parquet reader holds.
+  int64_t fetch;      // What one reader fetches ahead from an object store.
   int64_t row_group;  // A row group that is being written.
   int64_t lookup;     // The rows whose keys are looked up at once.
 

@@ -5,7 +5,6 @@
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
 
-#include "format/type_conversion.h"
 #include "spine/spine.h"
 
 namespace weir {
@@ -28,8 +27,7 @@ class BaseFileStream : public ChunkStream {
     ARROW_ASSIGN_OR_RAISE(auto batch, batches_->Next());
     if (batch == nullptr) return std::nullopt;
     if (as_versions_) return projection_.ToVersions(*batch, /*from_log=*/false, pool_);
-    ARROW_ASSIGN_OR_RAISE(batch, ConvertStored(*batch, projection_.payload(), pool_));
-    return batch->column_data();
+    return projection_.ToPayload(*batch, pool_);
   }
 
   std::shared_ptr<arrow::RecordBatchReader> batches_;
@@ -47,9 +45,10 @@ Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
   opened.context_ = &context;
   opened.description_ = context.storage->Describe(slice.PathOf(base));
   ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
-  ARROW_ASSIGN_OR_RAISE(
-      opened.file_,
-      InTableFile(opened.description_, ParquetFile::Open(std::move(file), context.work)));
+  ARROW_ASSIGN_OR_RAISE(opened.file_, InTableFile(opened.description_,
+                                                  ParquetFile::Open(std::move(file), context.work,
+                                                                    context.remote_fetcher())));
+  opened.row_groups_ = opened.file_.AllRowGroups();
   opened.keys_ =
       KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(), base.name.ToString());
   return opened;
@@ -57,28 +56,46 @@ Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
 
 int64_t BaseFile::rows() const { return file_.metadata().num_rows(); }
 
-Result<std::optional<BloomFilter>> BaseFile::bloom_filter() const {
-  return At(description_, ReadBloomFilter(file_.metadata().key_value_metadata().get()));
+Result<PoolVector<uint32_t>> BaseFile::Candidates(Strings keys, int64_t count) const {
+  const auto [begin, end] = keys_.RowsInRange(keys, count);
+  auto candidates = MakePoolVector<uint32_t>(context_->pool());
+  if (begin == end) return candidates;
+  Reservation filter_memory(*context_->budget);
+  ARROW_RETURN_NOT_OK(filter_memory.Resize(keys_.bloom_filter_bytes));
+  auto maybe = MakePoolVector<uint8_t>(context_->pool(), end - begin, 1);
+  ARROW_ASSIGN_OR_RAISE(
+      const std::optional<BloomFilter> filter,
+      At(description_, ReadBloomFilter(file_.metadata().key_value_metadata().get())));
+  if (filter) filter->Test(keys, begin, maybe);
+  for (int64_t row = begin; row < end; ++row) {
+    if (maybe[row - begin] != 0) candidates.push_back(row);
+  }
+  return candidates;
+}
+
+std::optional<std::pair<std::string, std::string>> BaseFile::KeyRangeOf(int row_group) const {
+  const int key_column = file_.metadata().schema()->ColumnIndex(kRecordKeyColumn);
+  if (key_column < 0) return std::nullopt;
+  const auto statistics =
+      file_.metadata().RowGroup(row_group)->ColumnChunk(key_column)->statistics();
+  if (statistics == nullptr || !statistics->HasMinMax()) return std::nullopt;
+  return std::pair(statistics->EncodeMin(), statistics->EncodeMax());
 }
 
 std::vector<int> BaseFile::RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const {
-  const int key_column = file_.metadata().schema()->ColumnIndex(kRecordKeyColumn);
-  std::vector<int> row_groups = file_.AllRowGroups();
-  if (key_column < 0) return row_groups;
+  std::vector<int> row_groups = row_groups_;
   std::erase_if(row_groups, [&](int row_group) {
-    const auto statistics =
-        file_.metadata().RowGroup(row_group)->ColumnChunk(key_column)->statistics();
-    if (statistics == nullptr || !statistics->HasMinMax()) return false;
-    const std::string min = statistics->EncodeMin();
-    const auto first = std::ranges::lower_bound(rows, std::string_view(min), {},
+    const auto range = KeyRangeOf(row_group);
+    if (!range) return rows.empty();
+    const auto first = std::ranges::lower_bound(rows, std::string_view(range->first), {},
                                                 [&](uint32_t row) { return keys[row]; });
-    return first == rows.end() || keys[*first] > statistics->EncodeMax();
+    return first == rows.end() || keys[*first] > range->second;
   });
   return row_groups;
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadPayload(const Projection& projection) const {
-  return Read(projection, /*as_versions=*/false, file_.AllRowGroups(), context_->sizes().chunk);
+  return Read(projection, /*as_versions=*/false, row_groups_, context_->sizes().chunk);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& projection,
@@ -88,13 +105,12 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& pr
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection& projection) const {
-  return Read(projection, /*as_versions=*/true, file_.AllRowGroups(), context_->sizes().run);
+  return Read(projection, /*as_versions=*/true, row_groups_, context_->sizes().run);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
                                                           int64_t chunk_bytes) const {
-  if (keys_.sorted)
-    return Read(projection, /*as_versions=*/true, file_.AllRowGroups(), chunk_bytes);
+  if (keys_.sorted) return Read(projection, /*as_versions=*/true, row_groups_, chunk_bytes);
   ARROW_ASSIGN_OR_RAISE(const auto rows, ReadAllVersions(projection));
   Spine spine(/*supersedes=*/nullptr, context_->work);
   ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));

@@ -10,7 +10,7 @@
 namespace weir {
 
 // An open base file. Its streams may outlive it, but not the context or their projection. Their
-// errors name the file. Thread-safe.
+// errors name the file. Its const calls are thread-safe.
 class BaseFile {
  public:
   static Result<BaseFile> Open(const Context& context, const FileSlice& slice,
@@ -18,10 +18,19 @@ class BaseFile {
 
   int64_t rows() const;
   const KeyFooter& keys() const { return keys_; }
-  Result<std::optional<BloomFilter>> bloom_filter() const;
+  const ParquetFile& parquet() const { return file_; }
+
+  // The rows of `keys`, which are sorted, that its key range and Bloom filter allow.
+  Result<PoolVector<uint32_t>> Candidates(Strings keys, int64_t count) const;
+  // A row group's least and greatest key, if its statistics have them.
+  std::optional<std::pair<std::string, std::string>> KeyRangeOf(int row_group) const;
 
   // The row groups whose statistics allow one of the given rows of `keys`, which are sorted.
   std::vector<int> RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const;
+
+  // Makes the calls that read all rows read only these row groups, which are in order.
+  void Narrow(std::vector<int> row_groups) { row_groups_ = std::move(row_groups); }
+  const std::vector<int>& row_groups() const { return row_groups_; }
 
   // The payload alone, in the file's order.
   Result<std::unique_ptr<ChunkStream>> ReadPayload(const Projection& projection) const;
@@ -42,6 +51,7 @@ class BaseFile {
   std::string description_;
   ParquetFile file_;
   KeyFooter keys_;
+  std::vector<int> row_groups_;
 };
 
 }  // namespace weir

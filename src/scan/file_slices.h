@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "scan/snapshot.h"
@@ -27,12 +28,28 @@ struct FileSlice {
   }
 };
 
+// All versions of each file group's files, committed or not, in the order that they were written.
+using GroupFiles = std::map<FileGroupId, std::vector<DataFile>>;
+
+// From the entries of a partition's folder. Fails if it has base files of another format.
+Result<GroupFiles> GroupEntries(const Storage& storage, const std::string& partition,
+                                const std::vector<FileEntry>& entries);
+
+// Lists just that folder.
+Result<GroupFiles> ListGroups(const Context& context, const std::string& partition);
+
+// The group's slice in the snapshot, if it has one. Fails if the cleaner has removed a part of it.
+Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot& snapshot,
+                                         const FileGroupId& group, std::span<const DataFile> files);
+Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& snapshot,
+                                        const GroupFiles& groups);
+
 // Lists just that folder.
 Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snapshot& snapshot,
                                              const std::string& partition);
 
-// Sorted by partition and file id.
-Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot);
+// The error for a file of the past that is gone.
+Status Cleaned(const Storage& storage, const std::string& path);
 
 // A file that the table needs and storage lacks is kCorrupt.
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context& context,

@@ -3,17 +3,15 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 
+#include <ranges>
+
+#include "base/text.h"
 #include "format/commit_metadata.h"
 #include "format/data_block.h"
 #include "format/delete_block.h"
 
 namespace weir {
 namespace {
-
-struct LocatedBlock {
-  std::string path;
-  LogBlock block;
-};
 
 // A torn block is normal after a crash, but not within the bytes that a commit vouches for.
 Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot,
@@ -31,62 +29,51 @@ Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot
   return Status::OK();
 }
 
-Status CheckSupported(const LogBlock& block) {
-  if (block.type != LogBlockType::kAvro && block.type != LogBlockType::kParquet &&
-      block.type != LogBlockType::kDelete) {
-    return Unsupported("log blocks of type ", static_cast<int>(block.type), " are not supported");
+Result<std::vector<LocatedBlock>> IndexLog(const Context& context, const Snapshot& snapshot,
+                                           const std::string& path, bool keep_open) {
+  ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context, path));
+  ARROW_ASSIGN_OR_RAISE(LogFileIndex index,
+                        At(context.storage->Describe(path), IndexLogFile(*file)));
+  if (index.first_damage || index.blocks.empty()) {
+    ARROW_RETURN_NOT_OK(
+        CheckDamageIsUncommitted(context, snapshot, path, index.first_damage.value_or(0)));
   }
-  if (block.Header(LogHeaderKey::kIsPartial) == "true") {
-    return Unsupported("partial-update log blocks are not supported; compact the table first");
+  std::vector<LocatedBlock> blocks;
+  blocks.reserve(index.blocks.size());
+  for (LogBlock& block : index.blocks) {
+    blocks.push_back({path, std::move(block), keep_open ? file : nullptr});
   }
-  if (!block.Header(LogHeaderKey::kCompactedBlocks).empty()) {
-    return Unsupported("log compaction is not supported; compact the table first");
-  }
-  return Status::OK();
+  return blocks;
 }
 
-Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
-                                             const FileSlice& slice) {
-  std::vector<LocatedBlock> live;
-  for (const DataFile& log : slice.logs) {
-    const std::string path = slice.PathOf(log);
-    const std::string description = context.storage->Describe(path);
-    ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context, path));
-    ARROW_ASSIGN_OR_RAISE(LogFileIndex index, At(description, IndexLogFile(*file)));
-    if (index.first_damage || index.blocks.empty()) {
-      ARROW_RETURN_NOT_OK(
-          CheckDamageIsUncommitted(context, snapshot, path, index.first_damage.value_or(0)));
-    }
-    for (LogBlock& block : index.blocks) {
-      if (block.type == LogBlockType::kCommand) {
-        std::erase_if(live, [&](const LocatedBlock& earlier) {
-          return earlier.block.Header(LogHeaderKey::kInstant) ==
-                 block.Header(LogHeaderKey::kTargetInstant);
-        });
-      } else if (block.type != LogBlockType::kCdc &&
-                 snapshot.timeline.IsCommitted(block.Header(LogHeaderKey::kInstant))) {
-        ARROW_RETURN_NOT_OK(At(description, CheckSupported(block)));
-        live.push_back({path, std::move(block)});
-      }
-    }
+// The blocks of each of the slice's logs.
+Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
+                                                         const Snapshot& snapshot,
+                                                         const FileSlice& slice) {
+  constexpr int64_t kMostOpenFileBytes = 320 * kKiB;
+  std::vector<std::vector<LocatedBlock>> blocks(slice.logs.size());
+  const bool is_remote = context.storage->is_object_store();
+  size_t kept_open = 0;
+  for (int64_t room = is_remote ? context.sizes().fetch : 0; kept_open < blocks.size();
+       ++kept_open) {
+    room -= std::min(slice.logs[kept_open].size + 1, kMostOpenFileBytes);
+    if (room < 0) break;
   }
-  return live;
+  ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(
+      blocks.size(), is_remote ? context.fetcher->threads() : 1, [&](size_t i) {
+        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open)
+            .Value(&blocks[i]);
+      }));
+  return blocks;
 }
 
 class LogStream : public ChunkStream {
  public:
-  LogStream(const Context& context, const Snapshot& snapshot, const FileSlice& slice,
+  LogStream(const Context& context, std::span<const LocatedBlock> blocks,
             const Projection& projection, int64_t chunk_bytes)
-      : context_(context),
-        snapshot_(snapshot),
-        slice_(slice),
-        projection_(projection),
-        chunk_bytes_(chunk_bytes) {}
+      : context_(context), blocks_(blocks), projection_(projection), chunk_bytes_(chunk_bytes) {}
 
   Result<std::optional<Chunk>> Next() override {
-    if (!std::exchange(started_, true)) {
-      ARROW_ASSIGN_OR_RAISE(blocks_, LiveBlocks(context_, snapshot_, slice_));
-    }
     while (current_ < blocks_.size()) {
       const LocatedBlock& located = blocks_[current_];
       ARROW_ASSIGN_OR_RAISE(
@@ -116,7 +103,7 @@ class LogStream : public ChunkStream {
   }
 
   Status Open(const LocatedBlock& located) {
-    ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context_, located.path));
+    ARROW_ASSIGN_OR_RAISE(const auto file, located.Open(context_));
     if (located.block.type != LogBlockType::kDelete) {
       return ReadDataBlock(context_, file, located.block, projection_.columns_to_read(),
                            chunk_bytes_)
@@ -128,12 +115,9 @@ class LogStream : public ChunkStream {
   }
 
   const Context& context_;
-  const Snapshot& snapshot_;
-  const FileSlice& slice_;
+  std::span<const LocatedBlock> blocks_;
   const Projection& projection_;
   int64_t chunk_bytes_;
-  bool started_ = false;
-  std::vector<LocatedBlock> blocks_;
   size_t current_ = 0;
   // Of the current block, by its type.
   std::shared_ptr<arrow::RecordBatchReader> records_;
@@ -142,10 +126,62 @@ class LogStream : public ChunkStream {
 
 }  // namespace
 
+Result<std::shared_ptr<arrow::io::RandomAccessFile>> LocatedBlock::Open(
+    const Context& context) const {
+  return file != nullptr ? file : OpenDataFile(context, path);
+}
+
+Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
+                                             const FileSlice& slice) {
+  ARROW_ASSIGN_OR_RAISE(auto logs, IndexLogs(context, snapshot, slice));
+  std::vector<LocatedBlock> live;
+  std::set<std::string> instants;
+  for (LocatedBlock& located : logs | std::views::join) {
+    const LogBlock& block = located.block;
+    const std::string instant = block.Header(LogHeaderKey::kInstant);
+    instants.insert(instant);
+    if (block.type == LogBlockType::kCommand) {
+      std::erase_if(live, [&](const LocatedBlock& earlier) {
+        return earlier.block.Header(LogHeaderKey::kInstant) ==
+               block.Header(LogHeaderKey::kTargetInstant);
+      });
+      continue;
+    }
+    if (block.type == LogBlockType::kCdc || !snapshot.timeline.IsCommitted(instant)) continue;
+    if (block.type != LogBlockType::kAvro && block.type != LogBlockType::kParquet &&
+        block.type != LogBlockType::kDelete) {
+      return Unsupported(context.storage->Describe(located.path), ": log blocks of type ",
+                         static_cast<int>(block.type), " are not supported");
+    }
+    // Log compaction only sums up earlier blocks, which stay for as long as the slice does.
+    const std::vector<std::string> summed = SplitList(block.Header(LogHeaderKey::kCompactedBlocks));
+    if (!std::ranges::all_of(summed, [&](const auto& time) { return instants.contains(time); })) {
+      return Unsupported(context.storage->Describe(located.path),
+                         ": a compacted log whose sources are gone is not supported");
+    }
+    if (summed.empty()) live.push_back(std::move(located));
+  }
+  return live;
+}
+
+std::unique_ptr<ChunkStream> ReadBlocks(const Context& context,
+                                        std::span<const LocatedBlock> blocks,
+                                        const Projection& projection, int64_t chunk_bytes) {
+  return std::make_unique<LogStream>(context, blocks, projection, chunk_bytes);
+}
+
 std::unique_ptr<ChunkStream> ReadLogs(const Context& context, const Snapshot& snapshot,
                                       const FileSlice& slice, const Projection& projection,
                                       int64_t chunk_bytes) {
-  return std::make_unique<LogStream>(context, snapshot, slice, projection, chunk_bytes);
+  return MakeStream(
+      [&context, &snapshot, &slice, &projection, chunk_bytes, blocks = std::vector<LocatedBlock>(),
+       stream = std::unique_ptr<ChunkStream>()]() mutable -> Result<std::optional<Chunk>> {
+        if (stream == nullptr) {
+          ARROW_ASSIGN_OR_RAISE(blocks, LiveBlocks(context, snapshot, slice));
+          stream = ReadBlocks(context, blocks, projection, chunk_bytes);
+        }
+        return stream->Next();
+      });
 }
 
 Result<bool> HasDeleteBlock(const Context& context, const Snapshot& snapshot,

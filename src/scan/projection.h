@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,20 +15,30 @@ class Projection {
   // `payload` names columns of the stored schema, and may be empty.
   static Result<Projection> Make(const Snapshot& snapshot, const std::vector<std::string>& payload);
 
+  // The same for the files of one partition, which need it if they lack the partition columns.
+  Result<Projection> InPartition(const TableConfig& config, const std::string& partition) const;
+
   const std::shared_ptr<arrow::Schema>& payload() const { return payload_; }
   // The payload, and what merging needs besides.
   const arrow::Schema& columns_to_read() const { return *columns_to_read_; }
   const arrow::DataTypeVector& ordering_types() const { return ordering_types_; }
 
+  Result<Chunk> ToPayload(const arrow::RecordBatch& batch, arrow::MemoryPool* pool) const;
   // Only a log record can be a delete; Hudi keeps a base row whatever its flag says.
   Result<Chunk> ToVersions(const arrow::RecordBatch& batch, bool from_log,
                            arrow::MemoryPool* pool) const;
 
  private:
+  Result<std::shared_ptr<arrow::RecordBatch>> Convert(const arrow::RecordBatch& batch,
+                                                      const std::shared_ptr<arrow::Schema>& schema,
+                                                      arrow::MemoryPool* pool) const;
+
   std::shared_ptr<arrow::Schema> payload_;
   std::shared_ptr<arrow::Schema> columns_to_read_;
   std::vector<std::string> ordering_;
   arrow::DataTypeVector ordering_types_;
+  std::shared_ptr<const TableConfig> key_maker_;  // Only if the rows do not store their keys.
+  std::map<std::string, std::shared_ptr<arrow::Scalar>> from_path_;
 };
 
 // Appends a column of nulls for each of `fields`.

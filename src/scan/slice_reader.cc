@@ -1,48 +1,94 @@
 #include "scan/slice_reader.h"
 
-#include "format/version_merger.h"
-#include "scan/base_file.h"
-#include "scan/log_files.h"
-#include "spine/spine.h"
+#include "format/parquet_bounds.h"
+#include "scan/log_merge.h"
+#include "scan/skipped_row_groups.h"
 
 namespace weir {
 namespace {
 
-class MergedSlice : public ChunkStream {
- public:
-  MergedSlice(const Context& context, MergeRule rule, std::unique_ptr<ChunkStream> base,
-              std::unique_ptr<ChunkStream> logs)
-      : base_(std::move(base)),
-        logs_(std::move(logs)),
-        merger_(*base_, *logs_, rule, VersionMerger::Output::kPayload, *context.executor,
-                context.pool()) {}
+// The row groups whose statistics allow a row to pass.
+std::vector<int> MatchingRowGroups(const BaseFile& file, const TableConfig& config,
+                                   const Query& query) {
+  std::vector<int> row_groups = file.row_groups();
+  std::erase_if(row_groups, [&](int row_group) {
+    expr::KnownBounds known;
+    for (const auto& [path, type] : query.tested()) {
+      if (config.drops_partition_columns && std::ranges::count(config.partition, path) > 0)
+        continue;
+      known[path] = BoundsOfColumn(file.parquet(), row_group, path, *type);
+    }
+    return !expr::MayHold(query.filter(), known);
+  });
+  return row_groups;
+}
 
-  Result<std::optional<Chunk>> Next() override { return merger_.Next(); }
+// A log record that passes the filter may yet lose to a base row that does not.
+Status RequireRivals(const Context& context, const Query& query, MergeRule rule,
+                     const Chunk& versions, SkippedRowGroups& skipped) {
+  if (skipped.empty()) return Status::OK();
+  const Chunk payload(versions.begin() + static_cast<int64_t>(rule.first_payload_column()),
+                      versions.end());
+  ARROW_ASSIGN_OR_RAISE(const Picks passing, query.Matches(payload, context.pool()));
+  const Strings keys(*versions[kKeyColumn]);
+  for (const Pick& range : passing.ranges()) {
+    for (uint32_t row = range.row; row < range.row + range.count; ++row) {
+      if (!IsDelete(OpsOf(versions)[row])) skipped.Require(keys[row]);
+    }
+  }
+  return Status::OK();
+}
 
- private:
-  std::unique_ptr<ChunkStream> base_;
-  std::unique_ptr<ChunkStream> logs_;
-  VersionMerger merger_;
-};
+Result<std::unique_ptr<ChunkStream>> ReadRows(const Context& context, const Snapshot& snapshot,
+                                              const FileSlice& slice, const Query& query,
+                                              const Projection& projection) {
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
+  ARROW_ASSIGN_OR_RAISE(std::optional<BaseFile> file, OpenBase(context, slice, query));
+  LogMerge merge{.blocks = blocks,
+                 .open_base = [] { return std::unique_ptr<ChunkStream>(new EmptyStream()); }};
+  if (!file) return MergeLogs(context, snapshot.merge_rule(), projection, merge);
+
+  // A partial update makes rows that neither it nor the base file has.
+  SkippedRowGroups skipped(*file, merge.has_partial_updates()
+                                      ? file->row_groups()
+                                      : MatchingRowGroups(*file, snapshot.config, query));
+  if (blocks.empty()) {
+    skipped.Apply();
+    return file->ReadPayload(projection);
+  }
+  merge.screen = [&](Chunk versions) -> Result<Chunk> {
+    ARROW_RETURN_NOT_OK(RequireRivals(context, query, snapshot.merge_rule(), versions, skipped));
+    return versions;
+  };
+  merge.open_base = [&] {
+    skipped.Apply();
+    return file->ReadSorted(projection, context.sizes().chunk);
+  };
+  return MergeLogs(context, snapshot.merge_rule(), projection, merge);
+}
 
 }  // namespace
 
-Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Snapshot& snapshot,
-                                               const FileSlice& slice,
-                                               const Projection& projection) {
-  const WorkSizes& sizes = context.sizes();
-  // As in Hudi, the log records of a key are folded first, and only the winner meets the base row.
-  Spine logs(snapshot.merge_rule(), context.work);
-  ARROW_RETURN_NOT_OK(logs.InsertAll(*ReadLogs(context, snapshot, slice, projection, sizes.run)));
-
-  std::unique_ptr<ChunkStream> base = std::make_unique<EmptyStream>();
-  if (slice.base) {
-    ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context, slice, *slice.base));
-    if (logs.CountRows(0) == 0) return file.ReadPayload(projection);
-    ARROW_ASSIGN_OR_RAISE(base, file.ReadSorted(projection, sizes.chunk));
+Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice& slice,
+                                         const Query& query) {
+  if (!slice.base) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(BaseFile file, BaseFile::Open(context, slice, *slice.base));
+  if (const std::optional<KeyFilter>& wanted = query.keys()) {
+    ARROW_ASSIGN_OR_RAISE(const auto candidates, file.Candidates(wanted->keys(), wanted->count()));
+    file.Narrow(file.RowGroupsFor(wanted->keys(), candidates));
   }
-  return std::make_unique<MergedSlice>(context, snapshot.merge_rule(), std::move(base),
-                                       logs.Scan(0, sizes.chunk));
+  return file;
+}
+
+Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Snapshot& snapshot,
+                                               const FileSlice& slice, const Query& query,
+                                               const Projection& projection) {
+  ARROW_ASSIGN_OR_RAISE(Projection own,
+                        projection.InPartition(snapshot.config, slice.group.partition));
+  auto kept = std::make_shared<const Projection>(std::move(own));
+  ARROW_ASSIGN_OR_RAISE(auto rows, ReadRows(context, snapshot, slice, query, *kept));
+  return MakeStream(
+      [kept, output = query.Apply(context, std::move(rows))] { return output->Next(); });
 }
 
 }  // namespace weir

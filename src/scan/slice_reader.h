@@ -1,14 +1,18 @@
 #pragma once
 
-#include "scan/file_slices.h"
-#include "scan/projection.h"
+#include "scan/base_file.h"
+#include "scan/query.h"
 
 namespace weir {
 
-// The payload of a slice's live rows: its base file, streamed past its sorted log records. The
-// context and projection must outlive the stream.
+// The slice's base file, if it has one, without the row groups that hold none of the query's keys.
+Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice& slice,
+                                         const Query& query);
+
+// The query's output for a slice: its base file, streamed past its sorted log records. `projection`
+// is of the query's columns. The context and the query must outlive the stream.
 Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Snapshot& snapshot,
-                                               const FileSlice& slice,
+                                               const FileSlice& slice, const Query& query,
                                                const Projection& projection);
 
 }  // namespace weir

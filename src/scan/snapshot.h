@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 
-#include "format/file_names.h"
+#include "format/history.h"
 #include "format/row_versions.h"
 #include "format/table_schema.h"
 #include "format/timeline.h"
@@ -12,18 +13,38 @@
 
 namespace weir {
 
-// All that `.hoodie` says about a table at one moment. Immutable once loaded.
+// All that `.hoodie` says about a table at one moment. Immutable once loaded, and thread-safe.
 struct Snapshot {
+  // To the instant that replaced each.
+  using Replaced = std::map<FileGroupId, std::string>;
+
+  // Read from the archive when it is first needed.
+  struct SlowWrites {
+    std::mutex mutex;
+    std::optional<std::map<std::string, std::string>> completion_times;
+  };
+
   TableConfig config;
   Timeline timeline;
   TableSchema schema;  // Has no data columns if nothing has given the table a schema yet.
-  std::set<FileGroupId> replaced;
+  std::shared_ptr<const Replaced> replaced = std::make_shared<Replaced>();
   std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
+  // Only of a snapshot of the past: what has been cleaned since.
+  std::shared_ptr<const CleanedFiles> cleaned;
+  std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();
 
   // Empty if there is no table.
   static Result<std::optional<Snapshot>> Load(const Context& context);
 
+  // Takes the schema from the writes that the timeline counts.
+  Status LoadSchema(const Context& context);
+
   MergeRule merge_rule() const { return MergeRule(config.ordering.size()); }
+  bool IsReplaced(const FileGroupId& group) const;
+
+  // Whether the committed write `instant` completed at or after the start of the write `other`.
+  Result<bool> Outlasted(const Context& context, const std::string& instant,
+                         const std::string& other) const;
 };
 
 }  // namespace weir

@@ -1,140 +1,123 @@
 #include "scan/table_scan.h"
 
-#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 
-#include <deque>
-#include <limits>
-
-#include "base/text.h"
+#include "format/instant_time.h"
 #include "format/parquet_memory.h"
-#include "memory/hand_over.h"
+#include "scan/partition_filter.h"
 #include "scan/slice_reader.h"
+#include "scan/table_listing.h"
+#include "scan/time_range.h"
 
 namespace weir {
 namespace {
 
-Result<std::vector<std::string>> ChooseColumns(const TableSchema& schema,
-                                               const ReadOptions& options) {
-  std::vector<std::string> columns;
-  if (options.meta_columns || schema.data->num_fields() == 0) {
-    columns.assign(kMetaColumns.begin(), kMetaColumns.end());
-  }
-  for (const std::string& name :
-       options.columns.empty() ? schema.data->field_names() : options.columns) {
-    if (schema.stored->GetFieldIndex(name) < 0) {
-      return InvalidInput("the table has no column ", Quoted(name), "; its columns are ",
-                          Join(schema.data->field_names(), ", "));
-    }
-    if (std::ranges::count(columns, name) == 0) columns.push_back(name);
-  }
-  return columns;
+Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot,
+                              const ReadOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options));
+  ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, snapshot, query.filter()));
+  std::string next_since = NextSince(snapshot);
+  return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
 }
 
-class TableScan : public arrow::RecordBatchReader {
- public:
-  TableScan(Context context, Snapshot snapshot, Projection projection,
-            std::vector<FileSlice> slices, int64_t limit)
-      : context_(std::move(context)),
-        snapshot_(std::move(snapshot)),
-        projection_(std::move(projection)),
-        slices_(std::move(slices)),
-        rows_left_(limit) {}
-
-  std::shared_ptr<arrow::Schema> schema() const override { return projection_.payload(); }
-
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    *batch = nullptr;
-    while (failure_.ok() && rows_left_ > 0 && ready_.empty() && HasMore()) {
-      failure_ = Guarded([&] { return Advance(); });
-    }
-    if (!failure_.ok() || rows_left_ == 0 || ready_.empty()) return failure_ & Close();
-    Chunk chunk = std::move(ready_.front());
-    ready_.pop_front();
-    if (context_.budget->scope() == BudgetScope::kLibrary) {
-      for (ColumnPtr& column : chunk) column = HandOver(*column, *context_.budget);
-    }
-    const int64_t rows = RowCount(chunk);
-    *batch = arrow::RecordBatch::Make(schema(), rows, std::move(chunk));
-    if (rows > rows_left_) *batch = (*batch)->Slice(0, rows_left_);
-    rows_left_ -= (*batch)->num_rows();
-    return Status::OK();
+// The rows at the range's end that one of its writes made. They are in the groups that it wrote to.
+Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
+                               const ReadOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options));
+  if (range.from_start) {
+    ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanSnapshot(context, std::move(range.end), options));
+    plan.next_since = range.next_since;
+    return plan;
   }
-
-  Status Close() override {
-    rows_left_ = 0;
-    open_.clear();
-    ready_.clear();
-    lease_.reset();
-    return Status::OK();
+  if (!range.end.config.has_meta_columns) {
+    return Unsupported(context.storage->Describe(""),
+                       ": its rows do not say when they were written, ",
+                       "since it has no meta columns; read its changes instead");
   }
-
- private:
-  struct OpenSlice {
-    const FileSlice* slice;
-    std::unique_ptr<ChunkStream> stream;
-    std::optional<Chunk> latest;
-  };
-
-  bool HasMore() const { return !open_.empty() || next_slice_ < slices_.size(); }
-
-  // The footer of a base file has an entry for each column of each row group.
-  int64_t SliceBytes() const {
-    constexpr int64_t kBytesPerLeaf = 24 * kKiB;
-    const int leaves = CountLeaves(arrow::StructType(snapshot_.schema.stored->fields()));
-    return (context_.sizes().task / 4 * 3) + (leaves * kBytesPerLeaf);
+  std::vector<expr::Value> instants;
+  std::set<FileGroupId> groups;
+  for (const auto& [instant, commit] : range.writes()) {
+    if (!commit.is_service) instants.emplace_back(instant.time);
+    if (instants.empty()) continue;
+    for (const WriteStat& stat : commit.stats) groups.insert(stat.group);
   }
-
-  // Takes one chunk from each open slice.
-  Status Advance() {
-    if (!lease_) {
-      ARROW_ASSIGN_OR_RAISE(Lease lease, context_.work->Admit(slices_.size(), SliceBytes()));
-      lease_.emplace(std::move(lease));
-    }
-    while (next_slice_ < slices_.size() && std::cmp_less(open_.size(), lease_->tasks())) {
-      open_.push_back({.slice = &slices_[next_slice_++]});
-    }
-    ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(open_.size(), [&](size_t i) {
-      OpenSlice& open = open_[i];
-      if (open.stream == nullptr) {
-        ARROW_ASSIGN_OR_RAISE(open.stream,
-                              ReadSlice(context_, snapshot_, *open.slice, projection_));
-      }
-      return open.stream->Next().Value(&open.latest);
-    }));
-    for (OpenSlice& open : open_) {
-      if (open.latest) ready_.push_back(std::move(*open.latest));
-    }
-    std::erase_if(open_, [](const OpenSlice& open) { return !open.latest; });
-    return Status::OK();
-  }
-
-  Context context_;
-  Snapshot snapshot_;
-  Projection projection_;
-  std::vector<FileSlice> slices_;
-  int64_t rows_left_;
-  size_t next_slice_ = 0;
-  std::optional<Lease> lease_;  // From the first batch to the last.
-  std::vector<OpenSlice> open_;
-  std::deque<Chunk> ready_;
-  Status failure_;  // Sticks, so that a caller who reads on cannot take it for the end.
-};
+  ARROW_ASSIGN_OR_RAISE(
+      Query query, Query::Make(context, range.end, options, {},
+                               expr::Predicate::In({kCommitTimeColumn, arrow::utf8()}, instants)));
+  const PartitionFilter partitions(range.end, query.filter());
+  std::erase_if(groups,
+                [&](const FileGroupId& group) { return !partitions.Admits(group.partition); });
+  ARROW_ASSIGN_OR_RAISE(const GroupFiles files, ListChosenGroups(context, groups));
+  ARROW_ASSIGN_OR_RAISE(auto slices, SlicesOf(context, range.end, files));
+  return ScanPlan{std::move(range.end), std::move(query), std::move(slices), range.next_since};
+}
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot snapshot,
-                                                            const ReadOptions& options) {
-  const int64_t limit = options.limit.value_or(std::numeric_limits<int64_t>::max());
-  if (limit < 0) return InvalidInput("the limit cannot be negative");
-  ARROW_ASSIGN_OR_RAISE(const auto columns, ChooseColumns(snapshot.schema, options));
-  ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, snapshot));
-  // With no logs nothing is merged, so the ordering columns need not even exist.
-  if (std::ranges::all_of(slices, [](const FileSlice& slice) { return slice.logs.empty(); })) {
-    snapshot.config.ordering.clear();
+Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options) {
+  const bool is_range = !options.since.empty() || !options.until.empty();
+  if (!options.as_of.empty()) {
+    if (is_range)
+      return InvalidInput("as-of does not go with since or until; end the range with until");
+    ARROW_ASSIGN_OR_RAISE(const std::string time,
+                          At("as-of", ParseUserTime(options.as_of, latest.config.utc_timeline)));
+    ARROW_ASSIGN_OR_RAISE(latest, Past::AsOf(context, std::move(latest), time));
   }
-  ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot, columns));
-  return std::make_shared<TableScan>(std::move(context), std::move(snapshot), std::move(projection),
-                                     std::move(slices), limit);
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, (is_range ? PlanIncrement : PlanSnapshot)(
+                                           context, std::move(latest), options));
+  if (options.read_optimized) {
+    for (FileSlice& slice : plan.slices) slice.logs.clear();
+    if (plan.snapshot.config.merge_on_read()) plan.next_since.clear();
+  }
+  std::erase_if(plan.slices, [&keys = plan.query.keys()](const FileSlice& slice) {
+    return (!slice.base && slice.logs.empty()) || (keys && !keys->Admits(slice.group));
+  });
+  return plan;
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
+                                                            const ReadOptions& options) {
+  if (!options.read_optimized) ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options));
+  // With no logs nothing is merged, so the ordering columns need not even exist.
+  if (std::ranges::all_of(plan.slices, [](const FileSlice& slice) { return slice.logs.empty(); })) {
+    plan.snapshot.config.ordering.clear();
+  }
+  ARROW_ASSIGN_OR_RAISE(Projection projection,
+                        Projection::Make(plan.snapshot, plan.query.columns()));
+  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, PrepareTasks(context, plan.snapshot, plan.query, options,
+                                                      plan.next_since, 1));
+  tasks.stages.resize(plan.slices.size());
+  tasks.open = [plan = std::move(plan), projection = std::move(projection)](const Context& own,
+                                                                            size_t i) {
+    return ReadSlice(own, plan.snapshot, plan.slices[i], plan.query, projection);
+  };
+  return ReadInParallel(std::move(context), std::move(tasks));
+}
+
+Status CheckMergeable(const Context& context, const TableConfig& config) {
+  if (!config.merge_on_read() || config.merge_refusal.empty()) return Status::OK();
+  return Unsupported(context.storage->Describe(""), ": ", config.merge_refusal,
+                     "; only a read-optimized query can do without it");
+}
+
+Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot, const Query& query,
+                               const ReadOptions& options, const std::string& next_since,
+                               int slices) {
+  if (options.limit < 0 && options.limit) return InvalidInput("the limit cannot be negative");
+  // The footer of a base file has an entry for each column of each row group.
+  constexpr int64_t kBytesPerLeaf = 24 * kKiB;
+  const int leaves = CountLeaves(arrow::StructType(snapshot.schema.stored->fields()));
+  const WorkSizes& sizes = context.sizes();
+  const int64_t slice_bytes = (sizes.task / 4 * 3) + (leaves * kBytesPerLeaf) +
+                              (context.storage->is_object_store() ? sizes.fetch : 0);
+  ReadTasks tasks{
+      .schema = query.output(), .task_bytes = slices * slice_bytes, .limit = options.limit};
+  if (!next_since.empty() && !options.limit) {
+    tasks.schema =
+        tasks.schema->WithMetadata(arrow::key_value_metadata({kNextSinceKey}, {next_since}));
+  }
+  return tasks;
 }
 
 }  // namespace weir

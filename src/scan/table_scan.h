@@ -1,14 +1,30 @@
 #pragma once
 
-#include "scan/snapshot.h"
-#include "storage/context.h"
-#include "weir/table.h"
+#include "scan/parallel_reader.h"
+#include "scan/query.h"
 
 namespace weir {
 
-// Streams a snapshot. It works only while ReadNext runs, on one slice for each thread, so a slow
-// consumer holds no thread and only a few chunks.
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot snapshot,
+// What a snapshot, read-optimized, as-of or incremental query reads.
+struct ScanPlan {
+  Snapshot snapshot;
+  Query query;
+  std::vector<FileSlice> slices;
+  std::string next_since;  // May be empty.
+};
+
+Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options);
+
+// The context is as for ReadInParallel.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
                                                             const ReadOptions& options);
+
+// Fails if the table has a merge rule that we lack.
+Status CheckMergeable(const Context& context, const TableConfig& config);
+
+// Sets all but the stages and `open`, for tasks that each hold `slices` open slices.
+Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot, const Query& query,
+                               const ReadOptions& options, const std::string& next_since,
+                               int slices);
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,36 @@ class EmptyStream : public ChunkStream {
  public:
   Result<std::optional<Chunk>> Next() override { return std::nullopt; }
 };
+
+// A stream that is given as a function.
+template <typename Produce>
+class StreamOf : public ChunkStream {
+ public:
+  explicit StreamOf(Produce produce) : produce_(std::move(produce)) {}
+  Result<std::optional<Chunk>> Next() override { return produce_(); }
+
+ private:
+  Produce produce_;
+};
+
+template <typename Produce>
+std::unique_ptr<ChunkStream> MakeStream(Produce produce) {
+  return std::make_unique<StreamOf<Produce>>(std::move(produce));
+}
+
+// Passes each chunk through `change`, which returns a Result<Chunk> that may have no rows.
+template <typename Change>
+std::unique_ptr<ChunkStream> MapChunks(std::unique_ptr<ChunkStream> from, Change change) {
+  return MakeStream(
+      [from = std::move(from), change = std::move(change)]() -> Result<std::optional<Chunk>> {
+        while (true) {
+          ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, from->Next());
+          if (!chunk) return chunk;
+          ARROW_ASSIGN_OR_RAISE(Chunk changed, change(std::move(*chunk)));
+          if (RowCount(changed) > 0) return changed;
+        }
+      });
+}
 
 // Calls `visit`, which returns a Status, with each remaining chunk.
 template <typename Visit>

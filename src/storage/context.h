@@ -16,11 +16,16 @@ struct Context {
   std::shared_ptr<Clock> clock;
   std::shared_ptr<Random> random;
   std::shared_ptr<Executor> executor;
+  // For listings and other requests that mostly wait. Its threads are the cap on them.
+  std::shared_ptr<Executor> fetcher;
   MemoryBudget* budget = nullptr;
   std::shared_ptr<Workspace> work;  // Null outside a read or a write.
 
   arrow::MemoryPool* pool() const { return budget->pool(); }
   const WorkSizes& sizes() const { return work->sizes(); }
+
+  // Null unless reads take round trips, and so are worth making ahead and side by side.
+  Executor* remote_fetcher() const { return storage->is_object_store() ? fetcher.get() : nullptr; }
 
   // A copy for one read or write.
   Context WithWorkspace() const {

@@ -100,11 +100,15 @@ class LocalStorage : public Storage {
 
   std::string Describe(const std::string& path) const override { return JoinPath(root_, path); }
 
-  Result<std::vector<FileEntry>> List(const std::string& folder) override {
-    std::vector<FileEntry> entries;
+  Result<ListingPage> ListPage(const ListRequest& request) override {
+    const std::string& folder = request.folder;
+    if (request.flat) return Unsupported("a file system has no flat listing");
+    ListingPage page;
     std::error_code error;
     fs::directory_iterator entry(Describe(folder), error);
-    if (error == std::errc::no_such_file_or_directory) return entries;
+    if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) {
+      return page;
+    }
     for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
       struct stat info{};
       if (stat(entry->path().c_str(), &info) != 0) {
@@ -113,12 +117,11 @@ class LocalStorage : public Storage {
       }
       const std::chrono::milliseconds modified((info.st_mtim.tv_sec * 1000) +
                                                (info.st_mtim.tv_nsec / 1'000'000));
-      entries.push_back(
+      page.entries.push_back(
           {entry->path().filename(), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
     }
     if (error) return SystemError("list", Describe(folder), error.value());
-    std::ranges::sort(entries, {}, &FileEntry::name);
-    return entries;
+    return page;
   }
 
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {

@@ -2,13 +2,34 @@
 
 #include <arrow/io/interfaces.h>
 
+#include <algorithm>
+
 namespace weir {
+
+Result<std::vector<FileEntry>> Storage::List(const std::string& folder) {
+  std::vector<FileEntry> entries;
+  ListRequest request{.folder = folder};
+  do {
+    ARROW_ASSIGN_OR_RAISE(ListingPage page, ListPage(request));
+    std::ranges::move(page.entries, std::back_inserter(entries));
+    request.token = std::move(page.next_token);
+  } while (!request.token.empty());
+  std::ranges::sort(entries, {}, &FileEntry::name);
+  return entries;
+}
 
 std::string JoinPath(std::string_view folder, std::string_view name) {
   std::string path(folder);
   if (!folder.empty() && !name.empty()) path += '/';
   return path += name;
 }
+
+std::string_view FolderOf(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string_view NameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 Result<std::string> ReadWholeFile(Storage& storage, const std::string& path) {
   ARROW_ASSIGN_OR_RAISE(const auto file, storage.Open(path));

@@ -19,10 +19,27 @@ struct FileEntry {
   TimePoint modified;
 };
 
-// Held until it is destroyed, or its process ends.
+struct ListRequest {
+  std::string folder;
+  // Only for an object store: all files below the folder and no folders, named by their paths from
+  // it, in the order of those paths' bytes, and starting after the path `after`.
+  bool flat = false;
+  std::string after;
+  std::string token;  // From the page before.
+};
+
+struct ListingPage {
+  std::vector<FileEntry> entries;
+  std::string next_token;  // Empty on the last page.
+};
+
+// Held until it is destroyed. If its process dies, it ends at once or when its lease does.
 class StorageLock {
  public:
   virtual ~StorageLock() = default;
+
+  // Fails with kConflict unless it will last for one more request.
+  virtual Status CheckHeld() const { return Status::OK(); }
 };
 
 // The files of one table. Paths are relative to its root and use '/'. Folders come into being
@@ -34,8 +51,15 @@ class Storage {
   // A path as messages should show it.
   virtual std::string Describe(const std::string& path) const = 0;
 
-  // The folder's own entries, by name. A missing folder has none.
-  virtual Result<std::vector<FileEntry>> List(const std::string& folder) = 0;
+  // Then each call takes a round trip, and one that failed may still take effect later.
+  virtual bool is_object_store() const { return false; }
+  // What a file from Create holds in memory.
+  virtual int64_t upload_bytes() const { return 0; }
+
+  // One request. A missing folder has no entries.
+  virtual Result<ListingPage> ListPage(const ListRequest& request) = 0;
+  // All of the folder's own entries, by name.
+  Result<std::vector<FileEntry>> List(const std::string& folder);
 
   virtual Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) = 0;
 
@@ -57,6 +81,9 @@ class Storage {
 
 // Joins two parts of a path, of which either may be empty.
 std::string JoinPath(std::string_view folder, std::string_view name);
+// What is before and after the last '/'.
+std::string_view FolderOf(std::string_view path);
+std::string_view NameOf(std::string_view path);
 
 // For small files only.
 Result<std::string> ReadWholeFile(Storage& storage, const std::string& path);

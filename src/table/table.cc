@@ -6,9 +6,11 @@
 #include "base/options.h"
 #include "base/utf8.h"
 #include "format/commit_metadata.h"
-#include "scan/file_slices.h"
+#include "scan/change_feed.h"
+#include "scan/table_listing.h"
 #include "scan/table_scan.h"
 #include "storage/local_storage.h"
+#include "storage/s3_storage.h"
 #include "table/table_factory.h"
 #include "write/table_write.h"
 
@@ -23,6 +25,16 @@ struct Table::State {
     return Guarded([&] {
       return WriteTable(context.WithWorkspace(), options, default_name, operation, source);
     });
+  }
+
+  // A read has threads of its own, since they wait for its consumer. On an object store they mostly
+  // wait for requests, so there are more than cores unless their number was chosen.
+  Context ForReading() const {
+    Context own = context;
+    const bool waits = context.storage->is_object_store() && options.table.threads == 0;
+    own.executor = std::make_shared<Executor>(
+        std::max(context.executor->threads(), waits ? context.fetcher->threads() : 1));
+    return own.WithWorkspace();
   }
 
   // Calls `use` with the current snapshot.
@@ -43,7 +55,7 @@ Result<std::string> LocalPath(const std::string& path) {
   if (path.empty()) return InvalidInput("the table's path is empty");
   if (path.starts_with(kFileScheme)) return path.substr(kFileScheme.size());
   if (path.find("://") != std::string::npos) {
-    return Unsupported(path, ": only tables on a local file system are supported");
+    return Unsupported(path, ": a table must be on a local file system or on S3 (s3://)");
   }
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) {
@@ -100,6 +112,16 @@ Result<std::vector<TimelineEntry>> ListTimeline(const Context& context, const Sn
   return entries;
 }
 
+std::vector<FileSliceInfo> DescribeSlices(const std::vector<FileSlice>& slices) {
+  std::vector<FileSliceInfo> described;
+  for (const FileSlice& slice : slices) {
+    FileSliceInfo& info = described.emplace_back(slice.group.partition, slice.group.file_id);
+    if (slice.base) info.base = {slice.PathOf(*slice.base), slice.base->size};
+    for (const DataFile& log : slice.logs) info.logs.push_back({slice.PathOf(log), log.size});
+  }
+  return described;
+}
+
 }  // namespace
 
 Context TableFactory::DefaultContext(const std::string& path, int threads) {
@@ -114,11 +136,19 @@ Context TableFactory::DefaultContext(const std::string& path, int threads) {
 Result<Table> TableFactory::Open(Context context, const std::string& default_name,
                                  const TableOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
+  context.fetcher = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
   return Table(
       std::make_shared<const Table::State>(std::move(context), std::move(parsed), default_name));
 }
 
 Result<Table> Table::Open(const std::string& path, const TableOptions& options) {
+  if (IsS3Uri(path)) {
+    Context context = TableFactory::DefaultContext("", options.threads);
+    ARROW_ASSIGN_OR_RAISE(context.storage, Guarded([&] {
+                            return MakeS3Storage(path, context.clock, context.pool());
+                          }));
+    return TableFactory::Open(std::move(context), FolderName(path), options);
+  }
   ARROW_ASSIGN_OR_RAISE(const std::string local, LocalPath(path));
   return TableFactory::Open(TableFactory::DefaultContext(local, options.threads), FolderName(local),
                             options);
@@ -138,7 +168,21 @@ Result<WriteResult> Table::Delete(const Input& input) const {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
   return state_->WithSnapshot([&](Snapshot snapshot) {
-    return ScanTable(state_->context.WithWorkspace(), std::move(snapshot), options);
+    return ScanTable(state_->ForReading(), std::move(snapshot), options);
+  });
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Changes(const ReadOptions& options) const {
+  return state_->WithSnapshot([&](Snapshot snapshot) {
+    return ReadChanges(state_->ForReading(), std::move(snapshot), options);
+  });
+}
+
+Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) const {
+  return state_->WithSnapshot([&](Snapshot snapshot) -> Result<std::vector<FileSliceInfo>> {
+    ARROW_ASSIGN_OR_RAISE(const ScanPlan plan,
+                          PlanScan(state_->context.WithWorkspace(), std::move(snapshot), options));
+    return DescribeSlices(plan.slices);
   });
 }
 

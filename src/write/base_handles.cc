@@ -6,17 +6,6 @@
 namespace weir {
 namespace {
 
-// A stream that is given as a function.
-template <typename Produce>
-class StreamOf : public ChunkStream {
- public:
-  explicit StreamOf(Produce produce) : produce_(std::move(produce)) {}
-  Result<std::optional<Chunk>> Next() override { return produce_(); }
-
- private:
-  Produce produce_;
-};
-
 // One base file. Nothing is created until there is a row, or it is finished.
 class BaseHandle {
  public:

@@ -51,10 +51,11 @@ class KeyLookup::Search {
 
   // Thread-safe, as SearchLogs is.
   Status SearchBase(const FileSlice& slice, uint32_t slice_number, Source& source) {
-    if (!slice.base || (source.footer && RowsInRange(*source.footer).empty())) return Status::OK();
+    if (!slice.base || (source.footer && IsOutOfRange(*source.footer))) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context_, slice, *slice.base));
     source.footer = file.keys();
-    ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates, Candidates(file));
+    ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates,
+                          file.Candidates(keys_, RowCount(incoming_)));
     if (candidates.empty()) return Status::OK();
     const std::vector<int> row_groups = file.RowGroupsFor(keys_, candidates);
     source.was_read_whole = !file.keys().sorted;
@@ -112,34 +113,9 @@ class KeyLookup::Search {
   }
 
  private:
-  struct Range {
-    int64_t begin;
-    int64_t end;
-    bool empty() const { return begin == end; }
-  };
-
-  // The incoming rows between a file's least and greatest key.
-  Range RowsInRange(const KeyFooter& footer) const {
-    const int64_t rows = RowCount(incoming_);
-    const int64_t begin = footer.min ? keys_.Seek(*footer.min, 0, rows) : 0;
-    return {begin, footer.max ? keys_.Seek(*footer.max + '\0', begin, rows) : rows};
-  }
-
-  // The incoming rows whose keys the file may hold.
-  Result<PoolVector<uint32_t>> Candidates(const BaseFile& file) const {
-    const KeyFooter& footer = file.keys();
-    const auto [begin, end] = RowsInRange(footer);
-    auto candidates = MakePoolVector<uint32_t>(context_.pool());
-    if (begin == end) return candidates;
-    Reservation filter_memory(*context_.budget);
-    ARROW_RETURN_NOT_OK(filter_memory.Resize(footer.bloom_filter_bytes));
-    auto maybe = MakePoolVector<uint8_t>(context_.pool(), end - begin, 1);
-    ARROW_ASSIGN_OR_RAISE(const std::optional<BloomFilter> filter, file.bloom_filter());
-    if (filter) filter->Test(keys_, begin, maybe);
-    for (int64_t row = begin; row < end; ++row) {
-      if (maybe[row - begin] != 0) candidates.push_back(row);
-    }
-    return candidates;
+  bool IsOutOfRange(const KeyFooter& footer) const {
+    const auto [begin, end] = footer.RowsInRange(keys_, RowCount(incoming_));
+    return begin == end;
   }
 
   Result<Found> FindSorted(const Chunk& stored, std::span<const uint32_t> candidates) const {

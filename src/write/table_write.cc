@@ -67,7 +67,9 @@ Result<std::vector<TaskOutput>> RunTasks(const Context& context, const Snapshot&
   for (const WriteTask& task : tasks) {
     task_bytes = std::max(task_bytes, TaskBytes(task, snapshot, context.sizes(), cap));
   }
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks.size(), task_bytes));
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(tasks.size(), task_bytes + context.storage->upload_bytes()));
   ARROW_RETURN_NOT_OK(transaction.Begin());
   std::vector<TaskOutput> outputs(tasks.size());
   ARROW_RETURN_NOT_OK(

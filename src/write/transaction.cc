@@ -62,12 +62,15 @@ Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
     return Conflict("another writer has rolled this write back");
   }
   ARROW_ASSIGN_OR_RAISE(instant_.completion_time, timeline.NextTime(context_.clock->Now()));
+  ARROW_RETURN_NOT_OK(lock->CheckHeld());
 
   const std::string path = PathIn(InstantState::kCompleted);
   must_abort_ = false;
   if (const Status status = storage.PutIfAbsent(path, content).status(); !status.ok()) {
     const Status probe = storage.Open(path).status();
-    must_abort_ = !probe.ok() && KindOf(probe) == ErrorKind::kNotFound;
+    // A request that timed out may still arrive at an object store.
+    must_abort_ =
+        !storage.is_object_store() && !probe.ok() && KindOf(probe) == ErrorKind::kNotFound;
     if (must_abort_) return status;
     return MakeError(ErrorKind::kCommitUnknown,
                      Concat("commit ", instant(), " may or may not have happened (",

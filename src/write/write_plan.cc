@@ -2,6 +2,7 @@
 
 #include "format/partition_path.h"
 #include "scan/log_files.h"
+#include "scan/table_listing.h"
 #include "write/router.h"
 
 namespace weir {
@@ -26,7 +27,7 @@ Result<SlicesByPartition> ListDestinations(const Context& context, const Snapsho
     for (FileSlice& slice : all) slices[slice.group.partition].push_back(std::move(slice));
     return slices;
   }
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(partitions.size(), [&](size_t i) {
+  ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(partitions.size(), [&](size_t i) {
     return ListPartition(context, snapshot, partitions[i]->first).Value(&partitions[i]->second);
   }));
   return slices;

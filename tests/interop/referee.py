@@ -34,6 +34,11 @@ def _write(table, options, source):
     _spark.read.parquet(source).write.format("hudi").options(**options).mode("append").save(table)
 
 
+def _sql(statements):
+    for statement in statements:
+        _spark.sql(statement).collect()
+
+
 def _buckets(keys, fields, count):
     identifier = _spark._jvm.org.apache.hudi.index.bucket.BucketIdentifier
     return [identifier.getBucketId(key, ",".join(fields), count) for key in keys]
@@ -70,6 +75,14 @@ class Referee:
             "hoodie.upsert.shuffle.parallelism": "2",
         }
         self._call(_write, str(table), hudi_spark.QUIET_WRITER | own | (options or {}), str(source))
+
+    def sql(self, *statements):
+        settings = hudi_spark.QUIET_WRITER | {"hoodie.parquet.small.file.limit": "0"}
+        quiet = [f"SET {key} = {value}" for key, value in settings.items()]
+        try:
+            self._call(_sql, [*quiet, *statements])
+        finally:
+            self._call(_sql, ["RESET"])
 
     def buckets(self, keys, fields, count):
         return self._call(_buckets, keys, fields, count)

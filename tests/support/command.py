@@ -51,7 +51,7 @@ def assert_same_rows(found, expected):
     assert found.num_rows == expected.num_rows
     if any(pa.types.is_nested(kind) or pa.types.is_floating(kind) for kind in found.schema.types):
         # These can't be sorted, or hold NaN.
-        assert _as_text(found) == _as_text(expected)
+        assert sorted(as_text(found)) == sorted(as_text(expected))
         return
     order = [(name, "ascending") for name in expected.column_names]
     found, expected = found.cast(expected.schema).sort_by(order), expected.sort_by(order)
@@ -60,8 +60,8 @@ def assert_same_rows(found, expected):
             assert found_row == expected_row
 
 
-def _as_text(rows):
-    return sorted(json.dumps(_plain(row), default=str) for row in rows.to_pylist())
+def as_text(rows):
+    return [json.dumps(_plain(row), default=str) for row in rows.to_pylist()]
 
 
 def _plain(value):

@@ -1,4 +1,4 @@
-// Random writes must leave the table that a plain map leaves.
+// Random writes must leave the table that a plain map leaves, and a past that agrees with it.
 
 #include <arrow/io/file.h>
 #include <arrow/ipc/writer.h>
@@ -173,6 +173,35 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
     return {Must(table.Delete(WriteInput(events, columns))), deletes};
   }
 
+  // The model's rows after a commit.
+  struct Moment {
+    std::string time;
+    std::vector<std::string> rows;
+  };
+
+  void CheckThePast(const Table& table, const std::vector<Moment>& moments) {
+    const int first = Below(static_cast<int>(moments.size()));
+    const Moment& from = moments[first];
+    const Moment& to = moments[std::min<size_t>(first + 1 + Below(4), moments.size() - 1)];
+    EXPECT_EQ(RowsOf(table, {.as_of = from.time}), from.rows);
+    std::vector<std::string> written;
+    std::ranges::set_difference(to.rows, from.rows, std::back_inserter(written));
+    const ReadOptions range{.since = from.time, .until = to.time};
+    EXPECT_EQ(RowsOf(table, range), written);
+
+    std::set<std::string> rows(from.rows.begin(), from.rows.end());
+    std::string last_kind;
+    for (const std::string& change : RowsOf(*Must(table.Changes(range)))) {
+      const std::vector<std::string> cells = Split(change, ' ');
+      const std::string& kind = cells[0];
+      const std::string row = Join({cells.begin() + 3, cells.end()}, " ");
+      ASSERT_EQ(kind == "update_after", std::exchange(last_kind, kind) == "update_before");
+      const bool adds = kind == "insert" || kind == "update_after";
+      ASSERT_TRUE(adds ? rows.insert(row).second : rows.erase(row) == 1) << change;
+    }
+    EXPECT_EQ(std::vector(rows.begin(), rows.end()), to.rows);
+  }
+
   void RunHistory(const Variant& variant, int version) {
     TableOptions options{.key = {"id"}, .partition_by = {"part"}, .table_type = variant.type};
     options.table_version = version;
@@ -190,14 +219,17 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
 
     std::vector<Event> load(300);  // Enough to give every bucket a file.
     std::ranges::generate(load, [&] { return RandomEvent(0); });
-    Must(table.Append(WriteInput(load, {"id", "part", "ts", "value"})));
+    const WriteResult loaded = Must(table.Append(WriteInput(load, {"id", "part", "ts", "value"})));
     model.Apply(load);
+    std::vector<Moment> moments = {{loaded.completion_time, model.Rows()}};
     for (int round = 0; round < (IsSoak() ? 150 : 16); ++round) {
       SCOPED_TRACE(Concat("version ", version, ", round ", round));
       const auto [result, events] = RandomWrite(table, round);
       const Counts counts = model.Apply(events);
       EXPECT_EQ(result.spilled_bytes > 0, variant.spills);
       ASSERT_EQ(RowsOf(table), model.Rows());
+      if (!result.instant.empty()) moments.push_back({result.completion_time, model.Rows()});
+      if (round % 8 == 7) CheckThePast(table, moments);
       if (variant.buckets && variant.type == TableType::kMergeOnRead && !result.inserted) continue;
       EXPECT_EQ(result.inserted, counts.inserted);
       EXPECT_EQ(result.updated, counts.updated);

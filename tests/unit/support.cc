@@ -80,9 +80,9 @@ Input InputOf(const arrow::RecordBatchVector& batches) {
   return Input::FromReader(Must(arrow::RecordBatchReader::Make(batches)));
 }
 
-std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options) {
+std::vector<std::string> RowsOf(arrow::RecordBatchReader& reader) {
   std::vector<std::string> rows;
-  for (const BatchPtr& batch : Must(Must(table.Read(options))->ToRecordBatches())) {
+  for (const BatchPtr& batch : Must(reader.ToRecordBatches())) {
     Must(batch->ValidateFull());
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       std::vector<std::string> values;
@@ -92,6 +92,11 @@ std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options) 
       rows.push_back(Join(values, " "));
     }
   }
+  return rows;
+}
+
+std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options) {
+  std::vector<std::string> rows = RowsOf(*Must(table.Read(options)));
   std::ranges::sort(rows);
   return rows;
 }
@@ -116,9 +121,9 @@ Status ObservedStorage::Observe(const std::string& method, const std::string& pa
   return before_call ? before_call(method, path) : Status::OK();
 }
 
-Result<std::vector<FileEntry>> ObservedStorage::List(const std::string& folder) {
-  ARROW_RETURN_NOT_OK(Observe("List", folder));
-  return real_->List(folder);
+Result<ListingPage> ObservedStorage::ListPage(const ListRequest& request) {
+  ARROW_RETURN_NOT_OK(Observe("List", request.folder));
+  return real_->ListPage(request);
 }
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> ObservedStorage::Open(

@@ -47,7 +47,8 @@ std::shared_ptr<arrow::Array> ArrayOf(const std::shared_ptr<arrow::DataType>& ty
 BatchPtr BatchOf(const arrow::FieldVector& fields, std::string_view json);
 Input InputOf(const arrow::RecordBatchVector& batches);
 
-// Each row's values joined by ' ', sorted.
+// Each row's values joined by ' '; the second sorts the rows.
+std::vector<std::string> RowsOf(arrow::RecordBatchReader& reader);
 std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options = {});
 
 // Counts the calls that go to a real storage, and lets a test step in before each.
@@ -65,7 +66,7 @@ class ObservedStorage : public Storage {
   Status Observe(const std::string& method, const std::string& path);
 
   std::string Describe(const std::string& path) const override { return real_->Describe(path); }
-  Result<std::vector<FileEntry>> List(const std::string& folder) override;
+  Result<ListingPage> ListPage(const ListRequest& request) override;
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override;
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override;
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override;

@@ -35,10 +35,19 @@ Result<TableConfig> With(const std::string& key, const std::string& value) {
 TEST(TableConfig, RefusesByNameWhatItCannotRead) {
   for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
            {"table.version", "10"},
-           {"table.base.file.format", "ORC"},
-           {"compaction.payload.class", "com.example.Payload"},
-           {"record.merge.mode", "CUSTOM"}}) {
+           {"table.base.file.format", "ORC"}}) {
     EXPECT_TRUE(Fails(With(key, value).status(), ErrorKind::kUnsupported, {value}));
+  }
+}
+
+TEST(TableConfig, NotesWhatItCannotMerge) {
+  for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
+           {"compaction.payload.class", "com.example.Payload"},
+           {"compaction.record.merger.strategy", "0fe4d2a8-custom"},
+           {"record.merge.mode", "CUSTOM"}}) {
+    const TableConfig config = Must(With(key, value));
+    EXPECT_THAT(config.merge_refusal, ::testing::HasSubstr(value));
+    EXPECT_EQ(config.write_refusal, config.merge_refusal);
   }
 }
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "format/timeline.h"
+#include "format/timeline_record.h"
+
+// The archived timeline: log files in table version 6, and Parquet files from version 8 on.
+namespace weir {
+
+// Gets a completed instant, and returns what is to be done with its record. That may be nothing.
+using ArchiveVisitor = std::function<RecordVisitor(const Instant&)>;
+
+// Visits, perhaps twice and in no order, at least the instants that were archived after `since`.
+Status ScanArchive(const Context& context, const TableConfig& config, const std::string& since,
+                   const ArchiveVisitor& visit);
+
+// From version 8 on: the completion times of archived writes, by instant. It leaves out most that
+// completed before the next action began, and so is small.
+Result<std::map<std::string, std::string>> ReadSlowArchivedWrites(const Context& context);
+
+}  // namespace weir

@@ -1,0 +1,78 @@
+#include "format/instant_time.h"
+
+#include <arrow/util/string.h>
+#include <arrow/util/value_parsing.h>
+
+#include <ctime>
+#include <format>
+
+#include "base/text.h"
+
+namespace weir {
+namespace {
+
+constexpr size_t kDigits = 17;
+
+// As if it were in UTC.
+std::optional<TimePoint> ParseRfc3339(std::string text, bool* has_zone = nullptr) {
+  if (const size_t point = text.find('.'); point != std::string::npos) {
+    const size_t end = std::min(text.find_first_not_of("0123456789", point + 1), text.size());
+    if (end > point + 4) text.erase(point + 4, end - point - 4);
+  }
+  int64_t millis = 0;
+  if (!arrow::internal::ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MILLI,
+                                              &millis, has_zone)) {
+    return std::nullopt;
+  }
+  return TimePoint(std::chrono::milliseconds(millis));
+}
+
+std::optional<TimePoint> ParseDigits(std::string_view time) {
+  return ParseRfc3339(std::format("{}-{}-{} {}:{}:{}.{}", time.substr(0, 4), time.substr(4, 2),
+                                  time.substr(6, 2), time.substr(8, 2), time.substr(10, 2),
+                                  time.substr(12, 2), time.substr(14)));
+}
+
+}  // namespace
+
+bool IsInstantTime(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::string FormatInstantTime(TimePoint time, bool utc) {
+  const int64_t millis = std::max<int64_t>(time.time_since_epoch().count(), 0);
+  const std::time_t seconds = millis / 1000;
+  std::tm parts{};
+  (utc ? gmtime_r : localtime_r)(&seconds, &parts);
+  if (parts.tm_year + 1900 > 9999) return "99991231235959999";
+  return std::format("{:04}{:02}{:02}{:02}{:02}{:02}{:03}", parts.tm_year + 1900, parts.tm_mon + 1,
+                     parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, millis % 1000);
+}
+
+// Plain calendar arithmetic, which is the same in every zone.
+Result<std::string> OneMillisecondLater(std::string time) {
+  time.resize(kDigits, '9');  // Old tables have times without milliseconds.
+  const std::optional<TimePoint> parsed = ParseDigits(time);
+  if (!parsed) return Corrupt("the timeline has the instant ", time, ", which is not a time");
+  return FormatInstantTime(*parsed + std::chrono::milliseconds(1), /*utc=*/true);
+}
+
+Result<std::string> ParseUserTime(std::string_view text, bool utc) {
+  const bool is_digits = IsInstantTime(text);
+  if (ToLower(text) == "earliest" ||
+      (is_digits && text.find_first_not_of('0') == std::string::npos)) {
+    return kEarliestTime;
+  }
+  if (is_digits && (text.size() == 8 || text.size() == 14 || text.size() == kDigits)) {
+    const std::string time = std::string(text).append(kDigits - text.size(), '0');
+    if (ParseDigits(time)) return time;
+  }
+  bool has_zone = false;
+  if (const auto time = ParseRfc3339(arrow::internal::AsciiToUpper(text), &has_zone)) {
+    return FormatInstantTime(*time, utc || !has_zone);
+  }
+  return InvalidInput(Quoted(text), " is not a time; give an instant such as 20241231235959999, a ",
+                      "date such as 2024-12-31, a time such as 2024-12-31T23:59:59Z, or earliest");
+}
+
+}  // namespace weir

@@ -1,0 +1,47 @@
+#include "format/timeline_record.h"
+
+#include <nlohmann/json.hpp>
+
+#include "avro/container.h"
+
+namespace weir {
+
+using nlohmann::json;
+
+Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
+                   const RecordVisitor& visit) {
+  const std::string description = context.storage->Describe(path);
+  Reservation parsed(*context.budget);
+  const int64_t growth = avro::IsContainer(bytes) ? 10 : 5;
+  ARROW_RETURN_NOT_OK(At(description, parsed.Resize(growth * std::ssize(bytes))));
+  try {
+    json record;
+    if (avro::IsContainer(bytes)) {
+      ARROW_ASSIGN_OR_RAISE(record, At(description, avro::ReadContainer(bytes)));
+    } else if (!bytes.empty()) {
+      record = json::parse(bytes);
+    }
+    visit(record);
+    return Status::OK();
+  } catch (const json::exception& error) {
+    return Corrupt(description, " is damaged: ", error.what());
+  }
+}
+
+Status VisitRecordFile(const Context& context, const std::string& path,
+                       const RecordVisitor& visit) {
+  ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(*context.storage, path));
+  return VisitRecord(context, path, bytes, visit);
+}
+
+const json& Member(const json& object, const char* key) {
+  static const json kNull;
+  return object.contains(key) ? object[key] : kNull;
+}
+
+std::string TextMember(const json& object, const char* key) {
+  const json& value = Member(object, key);
+  return value.is_null() ? "" : value.get<std::string>();
+}
+
+}  // namespace weir

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "storage/context.h"
+
+// The content of timeline files, JSON or Avro, as JSON.
+namespace weir {
+
+// What it throws on a record of the wrong shape is reported as damage.
+using RecordVisitor = std::function<void(const nlohmann::json&)>;
+
+// No bytes are a null record. `path` is for messages.
+Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
+                   const RecordVisitor& visit);
+Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit);
+
+// Null where `object` is null or lacks the key.
+const nlohmann::json& Member(const nlohmann::json& object, const char* key);
+// Empty where that is null.
+std::string TextMember(const nlohmann::json& object, const char* key);
+
+}  // namespace weir

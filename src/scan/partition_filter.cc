@@ -1,0 +1,114 @@
+#include "scan/partition_filter.h"
+
+#include "format/partition_path.h"
+#include "format/value_text.h"
+
+namespace weir {
+namespace {
+
+// Each prefix takes a request whether it exists or not, so with more than these listing is cheaper.
+constexpr size_t kMostPrefixes = 256;
+
+// All texts that go on from `text` with a '/'.
+expr::ValueRange Continuations(const std::string& text) { return {text + "/", text + "0"}; }
+
+expr::Bounds BoundsOf(const std::string& text, const arrow::DataType& type, bool is_open) {
+  const bool is_string = type.id() == arrow::Type::STRING;
+  if (is_open) return {false, {Continuations(text)}};
+  if (text == kDefaultPartition) {
+    if (!is_string) return {true, {}};
+    return {true, {{std::string(), std::string()}, {text, text}}};
+  }
+  const Result<expr::Fit> fit = expr::FitLiteral(expr::Syntax::kString, text, type);
+  if (!fit.ok() || !fit->is_exact) return {};
+  return {false, {{fit->floor, fit->floor}}};
+}
+
+}  // namespace
+
+PartitionFilter::PartitionFilter(const Snapshot& snapshot, const expr::Predicate& filter)
+    : config_(snapshot.config), filter_(filter) {
+  const std::set<std::string> tested = filter.Paths();
+  tests_path_ = config_.has_meta_columns && tested.contains(kPartitionPathColumn);
+  size_t prefixes = 1;
+  for (size_t i = 0; i < std::min(config_.partition.size(), config_.first_derived_partition); ++i) {
+    const auto type = TypeAtPath(*snapshot.schema.data, config_.partition[i]);
+    if (type == nullptr || !CanPartitionBy(*type)) break;
+    Level& level = levels_.emplace_back(type);
+    if (const auto folders = FixedFolders(i, level); folders && prefixes * folders->size() <= kMostPrefixes) {
+      prefixes *= folders->size();
+      level.folders = folders;
+    }
+    if (tested.contains(config_.partition[i])) levels_tested_ = i + 1;
+    may_hold_slash_.push_back(!config_.url_encode_partitions &&
+                              level.type->id() == arrow::Type::STRING);
+  }
+}
+
+std::optional<std::vector<std::string>> PartitionFilter::FixedFolders(size_t column,
+                                                                      const Level& level) const {
+  const auto fixed = expr::FixedValuesOf(filter_, config_.partition[column]);
+  if (!fixed || fixed->values.size() > kMostPrefixes || !HasOneKeyText(*level.type))
+    return std::nullopt;
+  const Result<ColumnPtr> values =
+      expr::ToColumn(fixed->values, level.type, arrow::system_memory_pool());
+  if (!values.ok()) return std::nullopt;
+  std::vector<std::string> texts(fixed->values.size() + (fixed->has_null ? 1 : 0));
+  for (int64_t row = 0; row < (*values)->length; ++row) AppendKeyText(**values, row, texts[row]);
+  std::set<std::string> folders;
+  for (const std::string& text : texts) {
+    const Result<std::string> folder = PartitionFolder(config_, column, text, 0);
+    if (!folder.ok() || folder->find('/') != std::string::npos) return std::nullopt;
+    folders.insert(*folder);
+  }
+  return std::vector(folders.begin(), folders.end());
+}
+
+std::vector<PathReading> PartitionFilter::Read(const std::string& path) const {
+  return ReadPartitionPath(config_, may_hold_slash_, path,
+                           /*ignore_rest=*/levels_.size() < config_.partition.size());
+}
+
+bool PartitionFilter::MayHold(const PathReading& reading, const std::string& path,
+                              bool is_whole) const {
+  expr::KnownBounds known;
+  for (size_t i = 0; i < std::min(reading.values.size(), levels_tested_); ++i) {
+    known[config_.partition[i]] = BoundsOf(reading.values[i], *levels_[i].type,
+                                           reading.is_open && i + 1 == reading.values.size());
+  }
+  if (tests_path_ && (is_whole || !path.empty())) {
+    expr::Bounds& bounds = known[kPartitionPathColumn] = {false, {{path, path}}};
+    if (!is_whole) bounds.ranges.push_back(Continuations(path));
+  }
+  return expr::MayHold(filter_, known);
+}
+
+bool PartitionFilter::Admits(const std::string& partition) const {
+  std::vector<PathReading> readings =
+      levels_tested_ > 0 ? Read(partition) : std::vector<PathReading>();
+  std::erase_if(readings, [&](const PathReading& reading) {
+    return reading.is_open || reading.values.size() < levels_.size();
+  });
+  if (readings.empty()) readings.emplace_back();
+  return std::ranges::any_of(readings, [&](const PathReading& reading) {
+    return MayHold(reading, partition, /*is_whole=*/true);
+  });
+}
+
+TreeGuide::Step PartitionFilter::Decide(const std::string& folder) const {
+  using Step = TreeGuide::Step;
+  std::vector<PathReading> readings = Read(folder);
+  const bool fits = !readings.empty();
+  if (!fits) readings.emplace_back();
+  std::erase_if(readings,
+                [&](const PathReading& r) { return !MayHold(r, folder, /*is_whole=*/false); });
+  if (readings.empty()) return {Step::kJump};
+  size_t deepest = 0;
+  for (const PathReading& reading : readings) deepest = std::max(deepest, reading.values.size());
+  if (fits && readings.size() == 1 && !readings[0].is_open && deepest < levels_.size()) {
+    if (const auto& folders = levels_[deepest].folders) return {Step::kJump, *folders};
+  }
+  return {tests_path_ || (fits && deepest < levels_tested_) ? Step::kList : Step::kListAll};
+}
+
+}  // namespace weir

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "scan/query.h"
+
+namespace weir {
+
+// A file group just before a write and just after it.
+struct GroupStep {
+  std::string instant;
+  struct State {
+    Snapshot snapshot;
+    std::optional<FileSlice> slice;
+  };
+  State before;
+  State after;
+};
+
+// What the write changed there: the kind of each change (see DiffRows) and then the query's
+// columns, not yet filtered. The context must outlive the stream.
+Result<std::unique_ptr<ChunkStream>> ReadSliceChanges(const Context& context, const GroupStep& step,
+                                                      const Query& query);
+
+}  // namespace weir

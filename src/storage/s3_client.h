@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "storage/storage.h"
+
+namespace weir {
+
+// The requests that Weir makes of one bucket, and the only code that sees the AWS SDK. Each request
+// is retried a bounded number of times. Errors name the object and the remedy. Thread-safe.
+class S3Client {
+ public:
+  struct Download {
+    int64_t bytes = 0;  // That were read.
+    int64_t object_size = 0;
+    std::string etag;
+  };
+
+  struct Upload {
+    std::string key;
+    std::string id;
+    std::string tag;
+    std::vector<std::string> part_etags;
+  };
+
+  // Credentials, region and endpoint come from the environment and the AWS profile.
+  static Result<std::shared_ptr<S3Client>> Make(std::string bucket);
+  ~S3Client();
+  S3Client(const S3Client&) = delete;
+  S3Client& operator=(const S3Client&) = delete;
+
+  std::string Describe(const std::string& key) const;
+
+  // The request's folder is a whole prefix, without its last '/'.
+  Result<ListingPage> List(const ListRequest& request) const;
+
+  // Fills `out` from `offset` on; without one, with as much of the object's end as it has room for.
+  Result<Download> Get(const std::string& key, std::optional<int64_t> offset,
+                       std::span<uint8_t> out) const;
+
+  // Writes only if the object has `etag` or, if that is empty, does not exist. Returns the new
+  // ETag, or nothing if the condition failed. A retry recognises its own earlier success.
+  Result<std::optional<std::string>> PutIf(const std::string& key, std::string_view content,
+                                           const std::string& etag) const;
+
+  Result<Upload> StartUpload(const std::string& key) const;
+  Status UploadPart(Upload& upload, std::string_view content) const;
+  // Returns false if the object exists.
+  Result<bool> FinishUpload(const Upload& upload) const;
+  Status AbortUpload(const Upload& upload) const;
+
+  // At most 1,000.
+  Status Delete(const std::vector<std::string>& keys) const;
+
+ private:
+  struct State;
+  explicit S3Client(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weir

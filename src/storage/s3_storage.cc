@@ -1,0 +1,95 @@
+#include "storage/s3_storage.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "storage/s3_files.h"
+#include "storage/s3_lock.h"
+
+namespace weir {
+namespace {
+
+class S3Storage : public Storage {
+ public:
+  S3Storage(std::shared_ptr<S3Client> client, std::string root, std::shared_ptr<Clock> clock,
+            arrow::MemoryPool* pool)
+      : client_(std::move(client)), root_(std::move(root)), clock_(std::move(clock)), pool_(pool) {}
+
+  std::string Describe(const std::string& path) const override {
+    return client_->Describe(KeyOf(path));
+  }
+  bool is_object_store() const override { return true; }
+  int64_t upload_bytes() const override { return kUploadPartBytes; }
+
+  Result<ListingPage> ListPage(const ListRequest& request) override {
+    ListRequest in_bucket = request;
+    in_bucket.folder = KeyOf(request.folder);
+    return client_->List(in_bucket);
+  }
+
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
+    return OpenObject(client_, KeyOf(path), pool_);
+  }
+
+  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
+    return CreateObject(client_, KeyOf(path), pool_);
+  }
+
+  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
+    ARROW_ASSIGN_OR_RAISE(const auto etag, client_->PutIf(KeyOf(path), content, ""));
+    return etag.has_value();
+  }
+
+  Status Delete(const std::string& path) override { return client_->Delete({KeyOf(path)}); }
+
+  Status DeleteTree(const std::string& folder) override {
+    ListRequest request{.folder = KeyOf(folder), .flat = true};
+    do {
+      ARROW_ASSIGN_OR_RAISE(const ListingPage page, client_->List(request));
+      std::vector<std::string> keys;
+      keys.reserve(page.entries.size());
+      for (const FileEntry& file : page.entries)
+        keys.push_back(JoinPath(request.folder, file.name));
+      ARROW_RETURN_NOT_OK(client_->Delete(keys));
+      request.token = page.next_token;
+    } while (!request.token.empty());
+    return Status::OK();
+  }
+
+  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override {
+    return LockObject(client_, KeyOf(JoinPath(folder, ".locks/table_lock.json")), clock_);
+  }
+
+ private:
+  std::string KeyOf(const std::string& path) const { return JoinPath(root_, path); }
+
+  std::shared_ptr<S3Client> client_;
+  std::string root_;
+  std::shared_ptr<Clock> clock_;
+  arrow::MemoryPool* pool_;
+};
+
+}  // namespace
+
+bool IsS3Uri(std::string_view uri) {
+  return uri.starts_with("s3://") || uri.starts_with("s3a://") || uri.starts_with("s3n://");
+}
+
+Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
+                                               arrow::MemoryPool* pool) {
+  std::vector<std::string> parts = Split(uri.substr(uri.find("://") + 3), '/');
+  while (!parts.empty() && parts.back().empty()) parts.pop_back();
+  const auto is_odd = [](const std::string& part) {
+    return part.empty() || part == "." || part == "..";
+  };
+  if (parts.empty() || std::ranges::any_of(parts, is_odd) ||
+      parts[0].find_first_of("@:?# ") != std::string::npos) {
+    return InvalidInput("a table on S3 is named s3://BUCKET/FOLDER, with no empty, . or .. part; ",
+                        "credentials and the endpoint go in the AWS_* variables");
+  }
+  ARROW_ASSIGN_OR_RAISE(auto client, S3Client::Make(parts[0]));
+  return std::make_shared<S3Storage>(std::move(client), Join({parts.begin() + 1, parts.end()}, "/"),
+                                     std::move(clock), pool);
+}
+
+}  // namespace weir

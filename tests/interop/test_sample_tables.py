@@ -1,0 +1,50 @@
+"""The sample tables of Apache Hudi-rs, against the rows that Hudi 1.2.0 gives for them."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support.command import assert_same_rows, read, run
+from tests.support.history import assert_feed_makes
+
+SAMPLES = Path(os.environ.get("WEIR_SAMPLE_TABLES", os.devnull))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*.zip")))
+@pytest.mark.parametrize("place", ["disk", "s3"])
+def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
+    with zipfile.ZipFile(SAMPLES / f"{name}.zip") as archive:
+        archive.extractall(tmp_path)
+    table = tmp_path / name.split("_", 1)[1]
+    if place == "s3":
+        request.getfixturevalue("s3")
+        table = request.getfixturevalue("minio").upload(table, f"samples/{name}")
+    if "lance" in name:
+        refusal = run("read", table)
+        assert (refusal.returncode, b"Lance" in refusal.stderr) == (1, True)
+        return
+    if name.endswith("_empty"):
+        rows = read(table)
+        assert (rows.num_rows, rows.column_names) == (0, ["id", "name", "isActive"])
+        return
+    expected = pq.read_table(SAMPLES / "expected" / f"{name}.parquet")
+    found = read(table, "--meta")
+    assert set(found.column_names) - set(expected.column_names) <= set(found.column_names[:5])
+    assert all(kind.tz for kind in found.schema.types if pa.types.is_timestamp(kind))
+    assert_same_rows(found, expected)
+    if place == "s3":
+        return
+
+    data = expected.select(found.column_names[5:])
+    assert_feed_makes(table, data)
+    # Each plain column in turn, so that keys, partitions and statistics all get to prune.
+    for field in data.schema:
+        value = data[field.name][0]
+        if value.is_valid and (pa.types.is_integer(field.type) or pa.types.is_string(field.type)):
+            found = read(table, "--where", f"{field.name} = '{value.as_py()}'")
+            assert_same_rows(found, data.filter(pc.field(field.name) == value))
