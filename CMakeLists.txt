@@ -37,6 +37,16 @@ target_link_libraries(weir
           nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 
+# Most of a file's compile time goes on Arrow's templates, so each folder is compiled as one unit, and
+# Parquet's part of format/ as another. File-local names must therefore differ within a folder.
+set_target_properties(weir PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS library_sources)
+  string(REGEX REPLACE "^.*/src/([a-z]+)/(parquet)?[^/]*$" "\\1\\2" unit ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+endforeach()
+# GCC takes the files of a unit for headers.
+target_compile_options(weir PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 # A program that shares the library's precompiled header, and so must be compiled the same way.
 function(weir_executable name)
   add_executable(${name} ${ARGN})

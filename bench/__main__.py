@@ -104,7 +104,9 @@ def report_planning(results: dict[str, Timings]) -> None:
         ],
     )
     for query, target in PLANNING_TARGETS.items():
-        print_verdict(f"planning {query}", ratio(results, query, "weir", "hudi-rs") or 0, "hudi-rs", target)
+        print_verdict(
+            f"planning {query}", ratio(results, query, "weir", "hudi-rs") or 0, "hudi-rs", target
+        )
 
 
 def report(results: dict[str, Timings]) -> None:

@@ -100,6 +100,9 @@ def main() -> int:
     ]
     database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
     entries = {Path(entry["file"]): entry for entry in database}
+    for unit in [path for path in entries if path.parent.name == "Unity"]:
+        for source in re.findall(r'^#include "(.+?)"', unit.read_text(), re.MULTILINE):
+            entries[Path(source)] = entries[unit] | {"file": source}
     sources = [path.resolve() for path in options.files] or cpp_files(".cc")
     with ThreadPoolExecutor(options.jobs) as pool:
         results += pool.map(tidy, [entries[source] for source in sources])

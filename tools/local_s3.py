@@ -177,7 +177,9 @@ class _Forwarder(BaseHTTPRequestHandler):
         self.send_response_only(status)
         for name, value in headers:
             is_chunked = name.lower() == "transfer-encoding"
-            self.send_header(*(("Content-Length", str(len(content))) if is_chunked else (name, value)))
+            self.send_header(
+                *(("Content-Length", str(len(content))) if is_chunked else (name, value))
+            )
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
 

@@ -4,10 +4,10 @@
 #include <arrow/compute/api_scalar.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
-#include <arrow/compute/initialize.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include "base/kernels.h"
 #include "base/text.h"
 
 namespace weir::expr {
@@ -16,12 +16,6 @@ namespace {
 namespace compute = arrow::compute;
 using arrow::Datum;
 using arrow::Type;
-
-// It takes some milliseconds, which a read without a filter is spared.
-Status LoadKernels() {
-  static const Status loaded = compute::Initialize();
-  return loaded;
-}
 
 class Evaluator {
  public:

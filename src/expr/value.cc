@@ -114,8 +114,9 @@ std::optional<Fit> FitFloat(std::string_view text, const arrow::DataType& type) 
 std::optional<Fit> FitBytes(Syntax::Kind kind, std::string_view text) {
   if (kind == Syntax::kString) return Fit{std::string(text), true};
   std::string bytes(text.size() / 2, '\0');
-  if (text.size() % 2 != 0 ||
-      !arrow::ParseHexValues(text, reinterpret_cast<uint8_t*>(bytes.data())).ok()) {
+  if (text.size() % 2 != 0 || !arrow::ParseHexValues(arrow::internal::AsciiToUpper(text),
+                                                     reinterpret_cast<uint8_t*>(bytes.data()))
+                                   .ok()) {
     return std::nullopt;
   }
   return Fit{std::move(bytes), true};

@@ -12,6 +12,7 @@
 #include <array>
 
 #include "avro/arrow_types.h"
+#include "base/kernels.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "format/value_text.h"
@@ -113,6 +114,7 @@ class Converter {
  private:
   Result<ColumnPtr> Cast(const ColumnPtr& column, const TypePtr& type) const {
     if (column->type->Equals(*type)) return column;
+    ARROW_RETURN_NOT_OK(LoadKernels());
     auto options = arrow::compute::CastOptions::Safe(type);
     options.allow_float_truncate = !is_input_;  // Avro promotes a long to a float.
     arrow::compute::ExecContext context(pool_);

@@ -35,7 +35,8 @@ PartitionFilter::PartitionFilter(const Snapshot& snapshot, const expr::Predicate
     const auto type = TypeAtPath(*snapshot.schema.data, config_.partition[i]);
     if (type == nullptr || !CanPartitionBy(*type)) break;
     Level& level = levels_.emplace_back(type);
-    if (const auto folders = FixedFolders(i, level); folders && prefixes * folders->size() <= kMostPrefixes) {
+    if (const auto folders = FixedFolders(i, level);
+        folders && prefixes * folders->size() <= kMostPrefixes) {
       prefixes *= folders->size();
       level.folders = folders;
     }

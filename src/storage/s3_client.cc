@@ -272,9 +272,7 @@ Result<S3Client::Download> S3Client::Get(const std::string& key, std::optional<i
 Result<std::optional<std::string>> S3Client::PutIf(const std::string& key, std::string_view content,
                                                    const std::string& etag) const {
   const std::string tag = state_->random.NextUuid();
-  int attempts = 0;
   const auto outcome = state_->Retry([&] {
-    ++attempts;
     auto put = state_->For<model::PutObjectRequest>(key);
     etag.empty() ? put.SetIfNoneMatch("*") : put.SetIfMatch(etag);
     put.AddMetadata(kTagKey, tag);
@@ -285,7 +283,8 @@ Result<std::optional<std::string>> S3Client::PutIf(const std::string& key, std::
   if (outcome.GetError().GetResponseCode() != HttpResponseCode::PRECONDITION_FAILED) {
     return state_->Failure("write", key, outcome.GetError());
   }
-  return attempts > 1 ? state_->FindOwn(key, tag) : std::nullopt;
+  // Even a first attempt may be a second: curl sends a request again if a kept connection breaks.
+  return state_->FindOwn(key, tag);
 }
 
 Result<S3Client::Upload> S3Client::StartUpload(const std::string& key) const {

@@ -24,7 +24,7 @@ std::string LeaseText(const std::string& owner, TimePoint until, bool expired) {
       .dump();
 }
 
-struct Lease : StorageLock {
+struct ObjectLease : StorageLock {
   std::shared_ptr<S3Client> client;
   std::string key;
   std::shared_ptr<Clock> clock;
@@ -34,7 +34,7 @@ struct Lease : StorageLock {
 
   // Some stores ignore the condition of a delete, so the lease is overwritten instead. If that
   // fails, it runs out.
-  ~Lease() override {
+  ~ObjectLease() override {
     if (etag.empty()) return;
     std::ignore = Guarded([&] { return client->PutIf(key, LeaseText(owner, until, true), etag); });
   }
@@ -72,7 +72,7 @@ Result<Holder> ReadHolder(const S3Client& client, const std::string& key) {
 
 Result<std::unique_ptr<StorageLock>> LockObject(std::shared_ptr<S3Client> client, std::string key,
                                                 std::shared_ptr<Clock> clock) {
-  auto lease = std::make_unique<Lease>();
+  auto lease = std::make_unique<ObjectLease>();
   lease->client = std::move(client);
   lease->key = std::move(key);
   lease->clock = std::move(clock);

@@ -61,7 +61,9 @@ PATTERNS = ["a%", "%b", "a_c", "a!_c", "a!%%", "%", "_", "a/%", "a.c", "a\\c", "
 def condition(draw, depth):
     if depth > 0 and draw.random() < 0.7:
         parts = [condition(draw, depth - 1) for _ in range(draw.randint(2, 3))]
-        return draw.choice(["", "", "NOT "]) + "(" + draw.choice([" AND ", " OR "]).join(parts) + ")"
+        return (
+            draw.choice(["", "", "NOT "]) + "(" + draw.choice([" AND ", " OR "]).join(parts) + ")"
+        )
     column = draw.choice([*LITERALS, *["p", "q", "day", "id", "ts", "block"] * 2])
     one, two = (draw.choice([*LITERALS[column] * 4, "NULL"]) for _ in range(2))
     sign, negated = draw.choice(["=", "!=", "<", "<=", ">", ">="]), draw.choice(["", "", "NOT "])
@@ -81,16 +83,25 @@ def condition(draw, depth):
 
 def versions(draw, ids, ts, partition_by):
     """`ts` and `block` follow the key, so that statistics can prune by them."""
-    columns = {"id": ids, "ts": [ts(n) for n in ids], "block": [draw.choice([n // 20] * 30 + [0]) for n in ids]}
+    columns = {
+        "id": ids,
+        "ts": [ts(n) for n in ids],
+        "block": [draw.choice([n // 20] * 30 + [0]) for n in ids],
+    }
     for name, (kind, values) in COLUMNS.items():
-        choose = (lambda n, c=name: random.Random(f"{c}{n}")) if name in partition_by else lambda _: draw
+        choose = (
+            (lambda n, c=name: random.Random(f"{c}{n}")) if name in partition_by else lambda _: draw
+        )
         columns[name] = pa.array([choose(n).choice(values) for n in ids], kind)
     return pa.table(columns)
 
 
 def paths(hive, encoded):
     prefix = "hoodie.datasource.write."
-    styles = [f"{prefix}hive_style_partitioning={hive}", f"{prefix}partitionpath.urlencode={encoded}"]
+    styles = [
+        f"{prefix}hive_style_partitioning={hive}",
+        f"{prefix}partitionpath.urlencode={encoded}",
+    ]
     return ["--set", styles[0], "--set", styles[1]]
 
 
@@ -103,7 +114,9 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize(("layout", "place"), [*((name, "disk") for name in LAYOUTS), ("bare", "s3")])
+@pytest.mark.parametrize(
+    ("layout", "place"), [*((name, "disk") for name in LAYOUTS), ("bare", "s3")]
+)
 def test_pruning_never_changes_a_result(layout, place, request):
     seed = os.environ.get("WEIR_SEED", "20130101")
     print(f"WEIR_SEED={seed}")

@@ -43,8 +43,11 @@ def rows(ids, ts):
 def noise(count):
     """About 1 KB a row, which does not compress."""
     draw = np.random.default_rng(1)
-    blobs = {f"b{n}": [draw.bytes(100) for _ in range(count)] for n in range(10)}
-    return pa.table({"id": range(count)} | blobs)
+    columns = {"id": np.arange(count)}
+    for n in range(10):
+        buffers = [None, pa.py_buffer(draw.bytes(100 * count))]
+        columns[f"b{n}"] = pa.Array.from_buffers(pa.binary(100), count, buffers).cast(pa.binary())
+    return pa.table(columns)
 
 
 def failure(*arguments, **more):
@@ -54,7 +57,16 @@ def failure(*arguments, **more):
 
 @pytest.mark.parametrize(("table_type", "version"), [("mor", 6), ("mor", 8), ("cow", 9)])
 def test_writes_and_reads(uri, prefix, minio, table_type, version):
-    write("upsert", uri, rows(range(20), 1), *SHAPE, "--table-type", table_type, "--table-version", version)
+    write(
+        "upsert",
+        uri,
+        rows(range(20), 1),
+        *SHAPE,
+        "--table-type",
+        table_type,
+        "--table-version",
+        version,
+    )
     assert write("upsert", uri + "/", rows(range(10, 30), 2))["updated"] == 10
     assert write("delete", uri.replace("s3:", "s3a:"), pa.table({"id": range(5)}))["deleted"] == 5
     expected = pa.concat_tables([rows(range(5, 10), 1), rows(range(10, 30), 2)])
@@ -101,7 +113,9 @@ def test_every_request_can_fail_once(uri, s3, fault):
     write("delete", uri, pa.table({"id": [0]}))
     assert_same_rows(read(uri), data.slice(1))
     assert any("uploadId" in request.query for request in s3.requests)
-    assert [entry["state"] for entry in json.loads(weir("timeline", uri, "--json"))] == ["completed"] * 2
+    assert [entry["state"] for entry in json.loads(weir("timeline", uri, "--json"))] == [
+        "completed"
+    ] * 2
 
 
 def test_retries_are_bounded_and_a_failed_upload_is_aborted(uri, s3, monkeypatch):
@@ -112,7 +126,9 @@ def test_retries_are_bounded_and_a_failed_upload_is_aborted(uri, s3, monkeypatch
     code, message = failure("upsert", uri, "-", stdin=to_stream(data))
     assert (code, "after 3 attempts" in message) == (1, True)
     assert sum(request.query.get("partNumber") == "2" for request in s3.requests) == 3
-    assert any(request.method == "DELETE" and "uploadId" in request.query for request in s3.requests)
+    assert any(
+        request.method == "DELETE" and "uploadId" in request.query for request in s3.requests
+    )
     assert read(uri).num_rows == len(json.loads(weir("timeline", uri, "--json"))) == 1
 
 
@@ -143,7 +159,9 @@ def test_a_writer_waits_for_anothers_lease(uri, prefix, minio):
     lease = {"expired": False, "validUntil": int(until * 1000), "owner": "other"}
     minio.put(f"{prefix}/{LOCK}", json.dumps(lease).encode())
     instant = write("upsert", uri, rows([0], 2))["instant"]
-    assert instant > time.strftime("%Y%m%d%H%M%S", time.gmtime(until)) + f"{int(until % 1 * 1000):03}"
+    assert (
+        instant > time.strftime("%Y%m%d%H%M%S", time.gmtime(until)) + f"{int(until % 1 * 1000):03}"
+    )
     with minio.files.open_input_file(f"lake/{prefix}/{LOCK}") as released:
         assert json.loads(released.read())["expired"] is True
 
@@ -151,7 +169,9 @@ def test_a_writer_waits_for_anothers_lease(uri, prefix, minio):
 def test_credentials_and_the_endpoint_can_come_from_a_profile(uri, monkeypatch):
     write("upsert", uri, rows([0], 1), *SHAPE)
     names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
-    Path("credentials").write_text("[lake]\n" + "".join(f"{n.lower()}={os.environ[n]}\n" for n in names))
+    Path("credentials").write_text(
+        "[lake]\n" + "".join(f"{n.lower()}={os.environ[n]}\n" for n in names)
+    )
     for name in names:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "credentials")
@@ -177,8 +197,14 @@ def test_mistakes_are_explained(uri, monkeypatch):
 def tree(minio, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tree") / "t"
     ids = range(1000)
-    levels = {"a": [n // 100 for n in ids], "b": [n // 10 % 10 for n in ids], "c": [n % 10 for n in ids]}
-    write("upsert", folder, pa.table({"id": ids} | levels), "--key", "id", "--partition-by", "a,b,c")
+    levels = {
+        "a": [n // 100 for n in ids],
+        "b": [n // 10 % 10 for n in ids],
+        "c": [n % 10 for n in ids],
+    }
+    write(
+        "upsert", folder, pa.table({"id": ids} | levels), "--key", "id", "--partition-by", "a,b,c"
+    )
     return minio.upload(folder, "tree")
 
 
@@ -206,7 +232,9 @@ def test_a_filter_lists_only_its_subtrees(tree, s3, where, kept, listed):
 def test_listings_in_flight_keep_to_the_cap(tree, s3, cap):
     s3.delay = 0.03
     flags = ["--set", f"hoodie.plan.listing.parallelism={cap}"] if cap else []
-    assert len(json.loads(weir("files", tree, "--json", "--where", "a < 3 AND c > 8", *flags))) == 30
+    assert (
+        len(json.loads(weir("files", tree, "--json", "--where", "a < 3 AND c > 8", *flags))) == 30
+    )
     assert s3.most_in_flight == (cap or 10)
 
 

@@ -129,20 +129,34 @@ def test_changes_are_those_of_hudis_cdc_query(hudi, spark_table):
     table = spark_table("change_data_capture", 9)
     options = {QUERY: "incremental", "hoodie.datasource.query.incremental.format": "cdc"}
     expected = Counter()
-    for event in hudi.read(table, options | {"hoodie.datasource.read.begin.instanttime": "0"}).to_pylist():
-        kinds = {"i": [None, "insert"], "u": ["update_before", "update_after"], "d": ["delete", None]}
+    for event in hudi.read(
+        table, options | {"hoodie.datasource.read.begin.instanttime": "0"}
+    ).to_pylist():
+        kinds = {
+            "i": [None, "insert"],
+            "u": ["update_before", "update_after"],
+            "d": ["delete", None],
+        }
         for kind, image in zip(kinds[event["op"]], [event["before"], event["after"]], strict=True):
             if kind:
                 expected[kind, event["ts_ms"], json.loads(image)["note"]] += 1
     feed, _ = changes(table, "earliest", "--columns", "note")
-    assert Counter((r["_change"], r["_commit_time"], r["note"]) for r in feed.to_pylist()) == expected
+    assert (
+        Counter((r["_change"], r["_commit_time"], r["note"]) for r in feed.to_pylist()) == expected
+    )
 
 
 @pytest.mark.parametrize("table_version", [6, 8])
 def test_archived_commits_are_part_of_the_past(spark_table, table_version):
     table = spark_table("archived_timeline", table_version)
     feed, _ = changes(table, "earliest")
-    commits = sorted(set(zip(*feed.select(["_commit_time", "_completion_time"]).to_pydict().values(), strict=True)))
+    commits = sorted(
+        set(
+            zip(
+                *feed.select(["_commit_time", "_completion_time"]).to_pydict().values(), strict=True
+            )
+        )
+    )
     assert len(commits) == 6
     assert commits[0][0] < writes(table)[0]["instant"]
     for count, (instant, completion) in enumerate(commits):

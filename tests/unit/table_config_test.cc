@@ -34,8 +34,7 @@ Result<TableConfig> With(const std::string& key, const std::string& value) {
 
 TEST(TableConfig, RefusesByNameWhatItCannotRead) {
   for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
-           {"table.version", "10"},
-           {"table.base.file.format", "ORC"}}) {
+           {"table.version", "10"}, {"table.base.file.format", "ORC"}}) {
     EXPECT_TRUE(Fails(With(key, value).status(), ErrorKind::kUnsupported, {value}));
   }
 }

@@ -1,0 +1,12 @@
+#include "base/kernels.h"
+
+#include <arrow/compute/initialize.h>
+
+namespace weir {
+
+Status LoadKernels() {
+  static const Status loaded = arrow::compute::Initialize();
+  return loaded;
+}
+
+}  // namespace weir

@@ -1,0 +1,128 @@
+// What a filtered read lists, opens and decodes.
+
+#include <fstream>
+
+#include "base/text.h"
+#include "support.h"
+
+namespace weir::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::UnorderedElementsAre;
+
+class PruningTest : public TableTest {
+ protected:
+  static Input Rows(std::string_view json) {
+    return InputOf({BatchOf({arrow::field("id", arrow::utf8()), arrow::field("p", arrow::utf8()),
+                             arrow::field("ts", arrow::int32())},
+                            json)});
+  }
+
+  // Keys k1000 to k2999, whose ts is 1000 to 2999.
+  static Input Ladder() {
+    std::vector<std::string> rows;
+    for (int n = 1000; n < 3000; ++n) rows.push_back(Concat("[\"k", n, "\",\"base\",", n, "]"));
+    return Rows("[" + Join(rows, ",") + "]");
+  }
+
+  std::vector<std::string> Outside(const std::string& method) const {
+    std::vector<std::string> paths = storage_->Paths(method);
+    std::erase_if(paths, [](const std::string& path) { return path.starts_with(".hoodie/"); });
+    return paths;
+  }
+
+  // Makes any read of the first row group fail, but leaves the footer.
+  void SpoilFirstRowGroups() const {
+    for (const fs::path& path : Files(".parquet")) {
+      std::fstream(path, std::ios::in | std::ios::out).seekp(4) << std::string(1000, '\xFF');
+    }
+  }
+
+  const std::map<std::string, std::string> small_groups_ = {
+      {"hoodie.parquet.block.size", "4K"}, {"hoodie.parquet.max.file.size", "256K"}};
+};
+
+TEST_F(PruningTest, OtherFormatsFoldersAreSkippedButNotAPartitionCalledMetadata) {
+  const Table table =
+      Open({.key = {"id"},
+            .partition_by = {"p", "ts"},
+            .settings = {{"hoodie.datasource.write.hive_style_partitioning", "false"}}});
+  Must(table.Upsert(Rows(R"([["a", "x", 1]])")));
+  Must(storage_->PutIfAbsent("_delta_log/deep/0.json", ""));
+  Must(storage_->PutIfAbsent("metadata/v1.metadata.json", ""));
+  storage_->Forget();
+  EXPECT_THAT(RowsOf(table), ElementsAre("a x 1"));
+  EXPECT_THAT(Outside("List"), UnorderedElementsAre("", "metadata", "x", "x/1"));
+
+  Must(table.Upsert(Rows(R"([["b", "metadata", 2]])")));
+  EXPECT_THAT(RowsOf(table), ElementsAre("a x 1", "b metadata 2"));
+  EXPECT_THAT(RowsOf(table, {.where = "p = 'metadata'"}), ElementsAre("b metadata 2"));
+}
+
+TEST_F(PruningTest, AHiveStyleTableHasNoPartitionCalledMetadata) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"p"}});
+  Must(table.Upsert(Rows(R"([["a", "metadata", 1]])")));
+  Must(storage_->PutIfAbsent("metadata/v1.metadata.json", ""));
+  storage_->Forget();
+  EXPECT_THAT(RowsOf(table), ElementsAre("a metadata 1"));
+  EXPECT_THAT(Outside("List"), UnorderedElementsAre("", "p=metadata"));
+}
+
+TEST_F(PruningTest, APathWithMorePartsThanExpectedIsAdmitted) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"p"}});
+  Must(table.Upsert(Rows(R"([["a", "x", 1], ["b", "y", 2]])")));
+  fs::rename(root_ / "p=y", root_ / "p=x/more");
+  EXPECT_THAT(RowsOf(table, {.where = "p >= 'x'"}), ElementsAre("a x 1", "b y 2"));
+}
+
+TEST_F(PruningTest, AValueThatWouldPassForTheNextColumnIsRefused) {
+  const Table table =
+      Open({.key = {"id"},
+            .partition_by = {"p", "ts"},
+            .settings = {{"hoodie.datasource.write.partitionpath.urlencode", "false"}}});
+  EXPECT_TRUE(Fails(table.Upsert(Rows(R"([["a", "x/ts=2", 1]])")).status(),
+                    ErrorKind::kInvalidInput, {"next partition column"}));
+}
+
+TEST_F(PruningTest, RowGroupsAreSkippedByStatisticsKeysAndBloomFilters) {
+  const Table table = Open({.key = {"id"}, .ordering_by = {"ts"}, .settings = small_groups_});
+  Must(table.Upsert(Ladder()));
+  const std::string since = Must(table.Upsert(Rows(R"([["k2998", "new", 5000]])"))).completion_time;
+  Must(table.Upsert(Rows(R"([["k2999", "newer", 5001]])")));
+  SpoilFirstRowGroups();
+  const auto read = [&](ReadOptions options) {
+    options.columns = {"id", "_hoodie_commit_time"};
+    return Must(table.Read(options))->ToTable().Map([](const auto& rows) {
+      return rows->num_rows();
+    });
+  };
+  EXPECT_TRUE(Fails(read({}).status(), ErrorKind::kCorrupt, {".parquet"}));
+  EXPECT_EQ(Must(read({.where = "ts >= 2990"})), 10);
+  EXPECT_EQ(Must(read({.where = "id LIKE 'k29%'"})), 100);
+  EXPECT_EQ(Must(read({.where = "id IN ('k2999', 'k1000x')"})), 1) << "only Bloom rules out k1000x";
+  EXPECT_EQ(Must(read({.since = since})), 1);
+  EXPECT_EQ(Must(Must(table.Changes({.since = since}))->ToTable())->num_rows(), 2);
+}
+
+TEST_F(PruningTest, ASkippedBaseRowStillBeatsALateLogRecord) {
+  const Table table =
+      Open({.key = {"id"}, .ordering_by = {"ts"}, .buckets = 1, .settings = small_groups_});
+  Must(table.Upsert(Ladder()));
+  Must(
+      table.Upsert(Rows(R"([["k2500", "late", 7], ["k1000", "won", 9000], ["new", "added", 8]])")));
+  EXPECT_THAT(RowsOf(table, {.where = "ts < 1002"}), ElementsAre("k1001 base 1001", "new added 8"));
+  EXPECT_THAT(RowsOf(table, {.where = "p != 'base'"}),
+              ElementsAre("k1000 won 9000", "new added 8"));
+}
+
+TEST_F(PruningTest, AKeyOpensOnlyItsBucket) {
+  const Table table = Open({.key = {"id"}, .buckets = 8});
+  Must(table.Upsert(Ladder()));
+  storage_->Forget();
+  EXPECT_THAT(RowsOf(table, {.where = "id = 'k1234'"}), ElementsAre("k1234 base 1234"));
+  EXPECT_EQ(Outside("Open").size(), 1);
+}
+
+}  // namespace
+}  // namespace weir::test
