@@ -197,7 +197,7 @@ def scan_with_hudi_rs(table: Path) -> Any:
 
 
 def decode_with_arrow(files: list[Path], threads: int) -> int:
-    """A file to a thread, streamed: quicker here than a dataset's scanner or `read_table`."""
+    """A file to a thread, streamed. A scanner or `read_table` is no quicker."""
 
     def count(path: Path) -> int:
         batches = pq.ParquetFile(path).iter_batches(columns=COLUMNS.split(", "), use_threads=False)

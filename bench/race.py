@@ -85,7 +85,7 @@ def race_decoding(setup: engines.Setup, table: Path, course: Course) -> dict[str
     weir = engines.Weir(setup)
     files = weir.base_files(table)
     results = {"weir": Timings(), "arrow": Timings()}
-    for _ in range(max(course.runs, 5)):
+    for _ in range(max(course.runs, 9)):
         counts = {
             results["weir"].time("decode", weir.decode, table),
             results["arrow"].time("decode", engines.decode_with_arrow, files, setup.threads),

@@ -83,6 +83,7 @@ CommitMetadata CommitFromRecord(const json& record) {
       const json& bytes = Member(stat, "fileSizeInBytes");
       commit.stats.push_back({.group = {partition, TextMember(stat, "fileId")},
                               .path = TextMember(stat, "path"),
+                              .previous_commit = TextMember(stat, "prevCommit"),
                               .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>()});
     }
   }

@@ -32,7 +32,7 @@ struct WriteStat {
 struct CommitMetadata {
   std::string operation;
   std::string schema;            // Avro JSON without the meta columns; may be empty.
-  std::vector<WriteStat> stats;  // When read, only `group`, `path` and `bytes` are filled.
+  std::vector<WriteStat> stats;  // When read, only the fields up to `bytes` are filled.
   // Only read.
   bool schema_on_read = false;
   bool is_service = false;  // A compaction or clustering, which moves rows but changes none.

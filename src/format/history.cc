@@ -103,7 +103,15 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
   ARROW_RETURN_NOT_OK(ScanArchive(context, config, since, [&](const Instant& instant) {
     return instant.time <= latest ? collector.Take(instant, /*is_archived=*/true) : nullptr;
   }));
-  return collector.Finish();
+  constexpr int64_t kBytesPerFile = 500;
+  History history = collector.Finish();
+  size_t files = 0;
+  for (const Write& write : history.writes) files += 1 + write.commit.stats.size();
+  for (const auto& [group, names] : *history.cleaned) files += names.size();
+  history.memory = std::make_shared<Reservation>(*context.budget);
+  ARROW_RETURN_NOT_OK(At(Concat("the ", files, " files that were written or cleaned since ", since),
+                         history.memory->Resize(static_cast<int64_t>(files) * kBytesPerFile)));
+  return history;
 }
 
 }  // namespace weir

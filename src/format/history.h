@@ -27,6 +27,8 @@ struct History {
   // By archived instants, some from before that time too.
   std::map<FileGroupId, std::string> replaced;
 
+  std::shared_ptr<Reservation> memory;
+
   // Of the actions that completed after `since`. The writes have their `commit` only on request.
   static Result<History> Load(const Context& context, const TableConfig& config,
                               const Timeline& timeline, const std::string& since,

@@ -140,7 +140,8 @@ void ReadPartitioning(const Properties& properties, TableConfig& config) {
   config.url_encode_partitions = IsTrue(properties, kUrlEncode);
   config.drops_partition_columns = IsTrue(properties, kDropPartitionColumns);
   const std::string generator = StoredGenerator(properties, config);
-  const bool is_plain = (IsGenerator(generator, kSimple) || IsGenerator(generator, kComplex)) &&
+  const bool is_plain = properties.contains(kHiveStyle) && properties.contains(kUrlEncode) &&
+                        (IsGenerator(generator, kSimple) || IsGenerator(generator, kComplex)) &&
                         std::ranges::none_of(properties, [](const auto& property) {
                           return property.first.ends_with("timebased.output.dateformat") ||
                                  (property.first.ends_with("slash.separated.date.partitioning") &&
@@ -167,7 +168,9 @@ std::string ReadKeyEncoding(const Properties& properties, TableConfig& config) {
   const std::string recorded = PropertyOr(properties, "hoodie.table.complex.keygenerator.encoding");
   const bool bare = recorded == "VALUE_ONLY" || IsTrue(properties, kBareComplexKey);
   config.named_key_parts = !bare;
-  if (!recorded.empty() || bare == (config.version < 9)) return "";
+  // A table that was upgraded to version 9 keeps the keys that it had.
+  const bool began_named = PropertyOr(properties, "hoodie.table.initial.version") == "9";
+  if (!recorded.empty() || (config.version < 9 ? bare : began_named && !bare)) return "";
   return "it does not record how its one-field complex key is encoded";
 }
 

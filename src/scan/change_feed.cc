@@ -48,6 +48,7 @@ class ChangeFeed {
     if (!range_.past.history().cleaned->empty()) {
       for (const Task& task : tasks_) ARROW_RETURN_NOT_OK(StepOf(context, task));
     }
+    ARROW_RETURN_NOT_OK(range_.CheckComplete(context, query_.filter()));
     return stages;
   }
 
@@ -120,7 +121,8 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadChanges(Context context, S
     return InvalidInput("changes cannot be read as-of or read-optimized; end the range with until");
   }
   ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
-  ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options));
+  ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options,
+                                                         /*always_with_commits=*/true));
   arrow::FieldVector extra;
   for (const char* name : {"_change", "_commit_time", "_completion_time"}) {
     extra.push_back(arrow::field(name, arrow::utf8(), /*nullable=*/false));

@@ -1,5 +1,6 @@
 #include "scan/partition_filter.h"
 
+#include "base/utf8.h"
 #include "format/partition_path.h"
 #include "format/value_text.h"
 
@@ -44,6 +45,21 @@ PartitionFilter::PartitionFilter(const Snapshot& snapshot, const expr::Predicate
     may_hold_slash_.push_back(!config_.url_encode_partitions &&
                               level.type->id() == arrow::Type::STRING);
   }
+  // A jump never sees the folders, and so could not tell that they are not what the properties say.
+  if (!snapshot.sample_partition.empty() && !IsSpelledAsExpected(snapshot.sample_partition)) {
+    for (Level& level : levels_) level.folders.reset();
+  }
+}
+
+bool PartitionFilter::IsSpelledAsExpected(const std::string& partition) const {
+  return std::ranges::any_of(Read(partition), [&](const PathReading& reading) {
+    if (reading.is_open || reading.values.size() < levels_.size()) return false;
+    for (size_t i = 0; i < levels_.size(); ++i) {
+      const expr::Bounds bounds = BoundsOf(reading.values[i], *levels_[i].type, /*is_open=*/false);
+      if (!bounds.ranges.empty() && !bounds.ranges[0].min) return false;
+    }
+    return true;
+  });
 }
 
 std::optional<std::vector<std::string>> PartitionFilter::FixedFolders(size_t column,
@@ -60,6 +76,10 @@ std::optional<std::vector<std::string>> PartitionFilter::FixedFolders(size_t col
   for (const std::string& text : texts) {
     const Result<std::string> folder = PartitionFolder(config_, column, text, 0);
     if (!folder.ok() || folder->find('/') != std::string::npos) return std::nullopt;
+    // Old releases of Hudi escaped other characters too.
+    if (config_.url_encode_partitions && !config_.created_by_weir && !IsAscii(text)) {
+      return std::nullopt;
+    }
     folders.insert(*folder);
   }
   return std::vector(folders.begin(), folders.end());

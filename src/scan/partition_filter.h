@@ -29,6 +29,7 @@ class PartitionFilter {
 
   std::optional<std::vector<std::string>> FixedFolders(size_t column, const Level& level) const;
   std::vector<PathReading> Read(const std::string& path) const;
+  bool IsSpelledAsExpected(const std::string& partition) const;
   bool MayHold(const PathReading& reading, const std::string& path, bool is_whole) const;
 
   const TableConfig& config_;

@@ -70,6 +70,9 @@ Status Snapshot::LoadSchema(const Context& context) {
       ARROW_RETURN_NOT_OK(CheckSchemaHistory(context));
       config.write_refusal = "it is a schema-on-read table";
     }
+    if (sample_partition.empty() && !commit.stats.empty()) {
+      sample_partition = commit.stats.back().group.partition;
+    }
     // A service may have been planned with an older schema than that of the last write.
     if (commit.schema.empty() || (commit.is_service && !source.empty())) continue;
     json = std::move(commit.schema);

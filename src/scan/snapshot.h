@@ -29,6 +29,7 @@ struct Snapshot {
   TableSchema schema;  // Has no data columns if nothing has given the table a schema yet.
   std::shared_ptr<const Replaced> replaced = std::make_shared<Replaced>();
   std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
+  std::string sample_partition;  // One that a recent commit wrote to, or empty.
   // Only of a snapshot of the past: what has been cleaned since.
   std::shared_ptr<const CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();

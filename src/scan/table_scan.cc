@@ -16,15 +16,16 @@ Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot,
                               const ReadOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options));
   ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, snapshot, query.filter()));
-  std::string next_since = NextSince(snapshot);
+  std::string next_since = NextSince(context, snapshot);
   return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
 }
 
 // The rows at the range's end that one of its writes made. They are in the groups that it wrote to.
 Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
                                const ReadOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options));
-  if (range.from_start) {
+  ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options,
+                                                         /*always_with_commits=*/false));
+  if (range.since == kEarliestTime) {
     ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanSnapshot(context, std::move(range.end), options));
     plan.next_since = range.next_since;
     return plan;
@@ -44,6 +45,7 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
   ARROW_ASSIGN_OR_RAISE(
       Query query, Query::Make(context, range.end, options, {},
                                expr::Predicate::In({kCommitTimeColumn, arrow::utf8()}, instants)));
+  ARROW_RETURN_NOT_OK(range.CheckComplete(context, query.filter()));
   const PartitionFilter partitions(range.end, query.filter());
   std::erase_if(groups,
                 [&](const FileGroupId& group) { return !partitions.Admits(group.partition); });
@@ -104,7 +106,7 @@ Status CheckMergeable(const Context& context, const TableConfig& config) {
 Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot, const Query& query,
                                const ReadOptions& options, const std::string& next_since,
                                int slices) {
-  if (options.limit < 0 && options.limit) return InvalidInput("the limit cannot be negative");
+  if (options.limit.value_or(0) < 0) return InvalidInput("the limit cannot be negative");
   // The footer of a base file has an entry for each column of each row group.
   constexpr int64_t kBytesPerLeaf = 24 * kKiB;
   const int leaves = CountLeaves(arrow::StructType(snapshot.schema.stored->fields()));

@@ -1,6 +1,9 @@
 #include "scan/time_range.h"
 
+#include <thread>
+
 #include "format/instant_time.h"
+#include "scan/table_listing.h"
 
 namespace weir {
 namespace {
@@ -11,19 +14,44 @@ Result<std::string> TimeOr(const std::string& given, const char* name, const Tab
   return At(name, ParseUserTime(given, config.utc_timeline));
 }
 
+// Then completion times are whole seconds, so a write that is yet to come may share the last one's.
+bool HasCoarseTimes(const Context& context, const TableConfig& config) {
+  return config.version == 6 && context.storage->is_object_store();
+}
+
+// Waits until the second of the snapshot's latest time is over, and loads it again. Returns the end
+// of that second, by which it lacks no write.
+Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
+  constexpr std::chrono::milliseconds kSecondAndSkew(1500);
+  const std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
+  const TimePoint settled = context.clock->Now() - kSecondAndSkew;
+  if (FormatInstantTime(settled, snapshot.config.utc_timeline) <= end) {
+    std::this_thread::sleep_for(kSecondAndSkew);
+  }
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> again, Snapshot::Load(context));
+  if (again) snapshot = std::move(*again);
+  return end;
+}
+
 }  // namespace
 
 Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
-                                  const ReadOptions& options) {
+                                  const ReadOptions& options, bool always_with_commits) {
   ARROW_ASSIGN_OR_RAISE(const std::string since,
                         TimeOr(options.since, "since", latest.config, kEarliestTime));
-  ARROW_ASSIGN_OR_RAISE(const std::string until,
-                        TimeOr(options.until, "until", latest.config,
-                               std::max(since, latest.timeline.latest_time())));
-  if (until < since)
+  std::string known_until = latest.timeline.latest_time();
+  if (!known_until.empty() && HasCoarseTimes(context, latest.config)) {
+    ARROW_ASSIGN_OR_RAISE(known_until, Settle(context, latest));
+  }
+  known_until = std::max(since, known_until);
+  ARROW_ASSIGN_OR_RAISE(std::string until,
+                        TimeOr(options.until, "until", latest.config, known_until));
+  if (until < since) {
     return InvalidInput("the range ends (", until, ") before it starts (", since, ")");
-  ARROW_ASSIGN_OR_RAISE(Past past,
-                        Past::Load(context, std::move(latest), since, /*with_commits=*/true));
+  }
+  until = std::min(until, known_until);
+  ARROW_ASSIGN_OR_RAISE(Past past, Past::Load(context, std::move(latest), since,
+                                              always_with_commits || since != kEarliestTime));
   const size_t count = past.CountUpTo(until);
   std::string next_since =
       count > 0 ? past.history().writes[count - 1].instant.completion_time : since;
@@ -36,13 +64,48 @@ Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
   }
   Snapshot end = past.After(count);
   if (count < past.history().writes.size()) ARROW_RETURN_NOT_OK(end.LoadSchema(context));
-  return TimeRange{std::move(past), count, std::move(end), std::move(next_since),
-                   since == kEarliestTime};
+  return TimeRange{std::move(past), count, std::move(end), since, std::move(next_since)};
 }
 
-std::string NextSince(const Snapshot& snapshot) {
-  if (snapshot.cleaned != nullptr)
+Status TimeRange::CheckComplete(const Context& context, const expr::Predicate& filter) const {
+  const auto is_earlier = [&](const Instant& instant) {
+    return instant.writes_data() && instant.completed() && instant.completion_time <= since;
+  };
+  if (past.history().writes.empty() || std::ranges::any_of(end.timeline.instants(), is_earlier)) {
+    return Status::OK();
+  }
+  std::string first = past.history().writes[0].instant.time;
+  for (const History::Write& write : past.history().writes)
+    first = std::min(first, write.instant.time);
+  std::string lost;
+  const auto note = [&](const std::string& instant) {
+    if (IsInstantTime(instant) && instant > since && instant < first &&
+        end.timeline.IsCommitted(instant)) {
+      lost = std::max(lost, instant);
+    }
+  };
+  for (const History::Write& write : writes()) {
+    for (const WriteStat& stat : write.commit.stats) note(stat.previous_commit);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto slices,
+                        ListTable(context, past.After(past.history().writes.size()), filter));
+  for (const FileSlice& slice : slices) {
+    note(slice.instant);
+    for (const DataFile& log : slice.logs) note(log.name.instant);
+  }
+  if (lost.empty()) return Status::OK();
+  return MakeError(
+      ErrorKind::kHistoryGone,
+      Concat(context.storage->Describe(""), ": commit ", lost,
+             " is in the range, but no longer in the timeline or its archive; choose a ",
+             "later time, or start again from the latest snapshot"));
+}
+
+std::string NextSince(const Context& context, const Snapshot& snapshot) {
+  if (HasCoarseTimes(context, snapshot.config)) return "";
+  if (snapshot.cleaned != nullptr) {
     return snapshot.config.version == 6 ? "" : snapshot.timeline.latest_time();
+  }
   std::string time = kEarliestTime;
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (instant.writes_data() || instant.action == "restore")

@@ -37,6 +37,8 @@ constexpr const char* kOwner = "weir";
 constexpr const char* kTagKey = "weir-put";
 constexpr int kDefaultAttempts = 8;
 constexpr int kMostAttempts = 20;
+// With one more attempt, this is still less than what CheckHeld leaves of a lease.
+constexpr std::chrono::seconds kMostRetryTime(100);
 
 // The SDK's own retries cannot be told about a conflict of conditional puts or a short download.
 struct NoRetries : Aws::Client::RetryStrategy {
@@ -133,9 +135,11 @@ struct S3Client::State {
   // Waits a random half or more of 50 ms, 100 ms and so on up to 5 s between attempts.
   template <typename Call>
   auto Retry(const Call& call) {
+    const auto deadline = std::chrono::steady_clock::now() + kMostRetryTime;
     for (int attempt = 1;; ++attempt) {
       auto outcome = call();
-      if (outcome.IsSuccess() || !IsTransient(outcome.GetError()) || attempt >= attempts) {
+      if (outcome.IsSuccess() || !IsTransient(outcome.GetError()) || attempt >= attempts ||
+          std::chrono::steady_clock::now() > deadline) {
         return outcome;
       }
       const uint64_t half = std::min(uint64_t{25} << (attempt - 1), uint64_t{2500});
@@ -157,7 +161,8 @@ struct S3Client::State {
     std::string remedy;
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
     if (IsTransient(error)) {
-      remedy = Concat("; gave up on ", endpoint, " after ", attempts, " attempts");
+      remedy = Concat("; gave up on ", endpoint, " after ", attempts, " attempts or ",
+                      kMostRetryTime.count(), " s");
     } else if (code == HttpResponseCode::FORBIDDEN) {
       remedy = "; check the credentials (AWS_ACCESS_KEY_ID or AWS_PROFILE) and what they may do";
     } else if (code == HttpResponseCode::NOT_IMPLEMENTED) {

@@ -39,6 +39,8 @@ struct ObjectLease : StorageLock {
     std::ignore = Guarded([&] { return client->PutIf(key, LeaseText(owner, until, true), etag); });
   }
 
+  void LeaveToExpire() override { etag.clear(); }
+
   Status CheckHeld() const override {
     if (clock->Now() < until - (kLease / 2)) return Status::OK();
     return MakeError(ErrorKind::kConflict,

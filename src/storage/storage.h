@@ -40,6 +40,8 @@ class StorageLock {
 
   // Fails with kConflict unless it will last for one more request.
   virtual Status CheckHeld() const { return Status::OK(); }
+  // Keeps rivals out until the lease ends, because a request may still be on its way.
+  virtual void LeaveToExpire() {}
 };
 
 // The files of one table. Paths are relative to its root and use '/'. Folders come into being

@@ -72,6 +72,7 @@ Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
     must_abort_ =
         !storage.is_object_store() && !probe.ok() && KindOf(probe) == ErrorKind::kNotFound;
     if (must_abort_) return status;
+    if (!probe.ok()) lock->LeaveToExpire();
     return MakeError(ErrorKind::kCommitUnknown,
                      Concat("commit ", instant(), " may or may not have happened (",
                             status.message(), "); look for it on the timeline"));

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.command import assert_same_rows, read, run, to_stream, weir, write
-from tests.support.history import assert_feed_makes
+from tests.support.history import assert_feed_makes, changes
 
 SHAPE = ["--key", "id", "--ordering-by", "ts", "--partition-by", "part"]
 PARTS = ["a/b", "a%2Fb", "x=y", "é", "two words+&<", "tab\t", None]
@@ -138,6 +138,23 @@ def test_a_commit_without_an_answer_is_unknown_and_deletes_nothing(uri, s3, monk
     code, message = failure("upsert", uri, "-", *SHAPE, stdin=to_stream(rows(range(3), 1)))
     assert (code, "may or may not" in message) == (5, True)
     assert_same_rows(read(uri), rows(range(3), 1))
+
+
+def test_a_commit_that_may_still_arrive_keeps_the_lease(uri, prefix, minio, s3, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
+    s3.fault = lambda r: "hang up" if r.method == "PUT" and r.key.endswith(".deltacommit") else None
+    assert failure("upsert", uri, "-", *SHAPE, stdin=to_stream(rows(range(3), 1)))[0] == 5
+    with minio.files.open_input_file(f"lake/{prefix}/{LOCK}") as lease:
+        assert json.loads(lease.read())["expired"] is False
+
+
+def test_a_range_on_version_6_ends_with_a_second_that_is_over(uri):
+    """There a completion time is an object's, and S3 gives those in whole seconds."""
+    write("upsert", uri, rows([0], 1), *SHAPE, "--table-version", "6")
+    feed, next_since = changes(uri, "earliest")
+    assert feed.num_rows == 1
+    assert time.strftime("%Y%m%d%H%M%S", time.gmtime()) > next_since[:14]
+    assert json.loads(run("read", uri, "--json").stderr)["next_since"] is None
 
 
 def test_rival_writers_never_both_insert_a_key(uri):

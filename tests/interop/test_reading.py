@@ -67,6 +67,8 @@ def test_a_feature_reads_as_in_hudi(hudi, spark_table, feature, table_version, m
     table = spark_table(feature, table_version)
     expected = hudi.read(table)
     assert expected.num_rows > 0
+    if feature == "compacted_logs":  # Hudi stamps those rows anew; Weir reads the originals.
+        expected = expected.drop_columns(["_hoodie_commit_time", "_hoodie_commit_seqno"])
     assert_same_rows(read(table, "--meta"), expected)
     copy = minio.upload(table, f"spark/{feature}{table_version}")
     assert_same_rows(read(copy, "--meta"), expected)
@@ -147,7 +149,7 @@ def test_changes_are_those_of_hudis_cdc_query(hudi, spark_table):
 
 
 @pytest.mark.parametrize("table_version", [6, 8])
-def test_archived_commits_are_part_of_the_past(spark_table, table_version):
+def test_archived_commits_are_part_of_the_past(spark_table, table_version, tmp_path):
     table = spark_table("archived_timeline", table_version)
     feed, _ = changes(table, "earliest")
     commits = sorted(
@@ -164,6 +166,13 @@ def test_archived_commits_are_part_of_the_past(spark_table, table_version):
         assert then.total() == 8 + count
         assert apply_changes(then, changes(table, completion)[0]) == snapshot(table)
         assert read(table, "--since", completion).num_rows == 2 * (5 - count)
+
+    shutil.copytree(table, tmp_path / "t", ignore=shutil.ignore_patterns("history", "archived"))
+    assert snapshot(tmp_path / "t") == snapshot(table)
+    for command in ("read", "changes"):
+        assert "no longer in the timeline" in refusal(
+            command, tmp_path / "t", "--since", "2020-01-01"
+        )
 
 
 @pytest.mark.parametrize(
@@ -213,6 +222,7 @@ def test_a_schema_on_read_rename_is_refused(hudi, table):
         "SET hoodie.schema.on.read.enable = true",
         *create(table, 9, "id INT, ts INT, old_name STRING"),
         "INSERT INTO t VALUES (1, 1, 'x')",
+        f"SET {WRITE}schema.allow.auto.evolution.column.drop = true",
         "ALTER TABLE t RENAME COLUMN old_name TO new_name",
     )
     assert "schema-on-read has renamed the column old_name to new_name" in refusal("read", table)

@@ -32,6 +32,11 @@ class PruningTest : public TableTest {
     return paths;
   }
 
+  void Edit(const fs::path& file, const std::string& from, const std::string& to) const {
+    std::string text = Must(ReadWholeFile(*storage_, file.lexically_relative(root_)));
+    std::ofstream(file) << text.replace(text.find(from), from.size(), to);
+  }
+
   // Makes any read of the first row group fail, but leaves the footer.
   void SpoilFirstRowGroups() const {
     for (const fs::path& path : Files(".parquet")) {
@@ -74,6 +79,32 @@ TEST_F(PruningTest, APathWithMorePartsThanExpectedIsAdmitted) {
   Must(table.Upsert(Rows(R"([["a", "x", 1], ["b", "y", 2]])")));
   fs::rename(root_ / "p=y", root_ / "p=x/more");
   EXPECT_THAT(RowsOf(table, {.where = "p >= 'x'"}), ElementsAre("a x 1", "b y 2"));
+}
+
+TEST_F(PruningTest, FoldersThatThePropertiesDoNotDescribeAreNotSkipped) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"p", "ts"}, .table_version = 6});
+  Must(table.Upsert(Rows(R"([["a", "é", 1]])")));
+  const auto lookup = [&] { return RowsOf(table, {.where = "p = 'é' AND ts = 1"}); };
+
+  fs::remove_all(root_ / ".hoodie/weir");
+  fs::rename(root_ / "p=é", root_ / "p=%C3%A9");
+  EXPECT_THAT(lookup(), ElementsAre("a é 1")) << "escaped as a URL is";
+
+  fs::rename(root_ / "p=%C3%A9/ts=1", root_ / "p=%C3%A9/ts=1970-01");
+  Edit(Files(".deltacommit", /*in_hoodie=*/true)[0], "ts=1\":", "ts=1970-01\":");
+  EXPECT_THAT(lookup(), ElementsAre("a é 1")) << "made by a generator that is not recorded";
+
+  Edit(root_ / ".hoodie/hoodie.properties", "hive_style", "forgotten");
+  EXPECT_THAT(lookup(), ElementsAre("a é 1")) << "in a style that is not recorded";
+}
+
+TEST_F(PruningTest, KeysAreNotLookedUpWhereAnUpgradeHidesTheirSpelling) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"p", "ts"}});
+  Must(table.Upsert(Rows(R"([["a", "x", 1]])")));
+  fs::remove_all(root_ / ".hoodie/weir");
+  Edit(root_ / ".hoodie/hoodie.properties", "table.version=8", "table.version=9");
+  Edit(root_ / ".hoodie/hoodie.properties", "new.encoding", "forgotten");
+  EXPECT_THAT(RowsOf(table, {.where = "id = 'a'"}), ElementsAre("a x 1"));
 }
 
 TEST_F(PruningTest, AValueThatWouldPassForTheNextColumnIsRefused) {
