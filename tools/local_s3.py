@@ -118,8 +118,8 @@ class Request:
         return self.query.get("prefix", "") if "list-type" in self.query else None
 
 
-# What to do to a request: "busy" answers 503, "hang up" does not pass it on, "lose" passes it on but
-# not its answer, and "cut" passes on half of the answer.
+# What to do to a request: "busy" answers 503, "hang up" does not pass it on, "lose" passes it on
+# but not its answer, and "cut" passes on half of the answer.
 Fault = Callable[[Request], str | None]
 
 

@@ -29,7 +29,10 @@ std::string ByteSize(int64_t bytes) {
   if (bytes < 1024) return std::format("{} B", bytes);
   auto size = static_cast<double>(bytes) / 1024;
   std::string_view prefixes = "KMGTPE";
-  for (; size >= 1024; size /= 1024) prefixes.remove_prefix(1);
+  while (size >= 1024) {
+    size /= 1024;
+    prefixes.remove_prefix(1);
+  }
   return std::format("{:.1f} {}iB", size, prefixes[0]);
 }
 

@@ -64,7 +64,7 @@ Result<std::string> ParseUserTime(std::string_view text, bool utc) {
     return kEarliestTime;
   }
   if (is_digits && (text.size() == 8 || text.size() == 14 || text.size() == kDigits)) {
-    const std::string time = std::string(text).append(kDigits - text.size(), '0');
+    std::string time = std::string(text).append(kDigits - text.size(), '0');
     if (ParseDigits(time)) return time;
   }
   bool has_zone = false;

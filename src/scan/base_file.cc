@@ -5,6 +5,7 @@
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
 
+#include "format/parquet_constants.h"
 #include "spine/spine.h"
 
 namespace weir {
@@ -120,9 +121,13 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
                                                     std::vector<int> row_groups,
                                                     int64_t chunk_bytes) const {
-  const arrow::Schema& columns = as_versions ? projection.columns_to_read() : *projection.payload();
-  ARROW_ASSIGN_OR_RAISE(auto batches, InTableFile(description_, file_.Read(std::move(row_groups),
-                                                                           columns, chunk_bytes)));
+  ARROW_ASSIGN_OR_RAISE(
+      auto batches,
+      InTableFile(description_,
+                  as_versions
+                      ? file_.Read(std::move(row_groups), projection.columns_to_read(), chunk_bytes)
+                      : ReadSparingConstants(file_, std::move(row_groups), *projection.payload(),
+                                             chunk_bytes, context_->pool())));
   return std::make_unique<BaseFileStream>(std::move(batches), projection, as_versions, description_,
                                           context_->pool());
 }

@@ -93,6 +93,7 @@ class ChangeFeed {
 
   Result<GroupStep> StepOf(const Context& context, const Task& task) const {
     GroupStep step{.instant = range_.writes()[task.write].instant.time,
+                   .partition = task.group.partition,
                    .before = {range_.past.After(task.write)},
                    .after = {range_.past.After(task.write + 1)}};
     for (GroupStep::State* state : {&step.before, &step.after}) {

@@ -68,11 +68,9 @@ class ChangeReader {
     } else {
       ARROW_ASSIGN_OR_RAISE(old_blocks_, BlocksOf(step_.before));
     }
-    if (!before && !after) return Stream(new EmptyStream());
-    ARROW_RETURN_NOT_OK(
-        Project((after ? after : before)->group.partition));  // NOLINT(*-optional-access)
-    Result<Stream> changes = Status::Invalid("");
-    if (only_appends) {
+    ARROW_RETURN_NOT_OK(Project());
+    Result<Stream> changes = Stream(new EmptyStream());
+    if (only_appends && after) {
       changes = DiffTouchedKeys(*after);
     } else if (before && after) {
       changes = DiffWhole(*before, *after);
@@ -96,7 +94,7 @@ class ChangeReader {
 
   // A row that is carried over keeps its sequence number. Without that, or where a late partial
   // update can change a row under its old number, the values themselves must be compared.
-  Status Project(const std::string& partition) {
+  Status Project() {
     std::vector<std::string> identity = {kSequenceColumn, kCommitTimeColumn};
     if (!snapshot_.config.has_meta_columns ||
         std::ranges::any_of(new_blocks_, &LocatedBlock::is_partial)) {
@@ -112,7 +110,7 @@ class ChangeReader {
       layout_.identity.push_back(rule_.first_payload_column() + index);
     }
     ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot_, payload));
-    ARROW_ASSIGN_OR_RAISE(projection, projection.InPartition(snapshot_.config, partition));
+    ARROW_ASSIGN_OR_RAISE(projection, projection.InPartition(snapshot_.config, step_.partition));
     projection_ = std::make_shared<const Projection>(std::move(projection));
     return Status::OK();
   }
@@ -183,10 +181,7 @@ class ChangeReader {
     Blocks own = new_blocks_;
     std::erase_if(own, [&](const LocatedBlock& located) { return !IsOwn(located); });
     ARROW_ASSIGN_OR_RAISE(Projection keys_only, Projection::Make(snapshot_, {}));
-    ARROW_ASSIGN_OR_RAISE(
-        keys_only,
-        keys_only.InPartition(snapshot_.config,
-                              step_.after.slice->group.partition));  // NOLINT(*-optional-access)
+    ARROW_ASSIGN_OR_RAISE(keys_only, keys_only.InPartition(snapshot_.config, step_.partition));
     std::optional<SkippedRowGroups> skipped;
     if (file != nullptr) skipped.emplace(*file, std::vector<int>());
     ARROW_RETURN_NOT_OK(ForEachChunk(*ReadBlocks(context_, own, keys_only, context_.sizes().chunk),

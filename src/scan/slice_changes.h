@@ -7,6 +7,7 @@ namespace weir {
 // A file group just before a write and just after it.
 struct GroupStep {
   std::string instant;
+  std::string partition;
   struct State {
     Snapshot snapshot;
     std::optional<FileSlice> slice;

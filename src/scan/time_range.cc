@@ -23,7 +23,7 @@ bool HasCoarseTimes(const Context& context, const TableConfig& config) {
 // of that second, by which it lacks no write.
 Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
   constexpr std::chrono::milliseconds kSecondAndSkew(1500);
-  const std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
+  std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
   const TimePoint settled = context.clock->Now() - kSecondAndSkew;
   if (FormatInstantTime(settled, snapshot.config.utc_timeline) <= end) {
     std::this_thread::sleep_for(kSecondAndSkew);

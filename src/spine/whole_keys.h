@@ -13,8 +13,7 @@ std::unique_ptr<ChunkStream> KeepKeysWhole(std::unique_ptr<ChunkStream> rows, Ex
 // The first row after `row` that has another key, or `end`.
 inline int64_t EndOfKey(Strings keys, int64_t row, int64_t end) {
   const std::string_view key = keys[row];
-  while (++row < end && keys[row] == key) {
-  }
+  while (row < end && keys[row] == key) ++row;
   return row;
 }
 

@@ -118,8 +118,8 @@ class ObjectWriter : public arrow::io::OutputStream {
 
   Status Finish() {
     bool created = false;
+    if (upload_) ARROW_RETURN_NOT_OK(SendPart());
     if (upload_) {
-      ARROW_RETURN_NOT_OK(SendPart());
       ARROW_ASSIGN_OR_RAISE(created, client_->FinishUpload(*upload_));
     } else {
       const std::string_view content = part_ != nullptr ? std::string_view(*part_) : "";

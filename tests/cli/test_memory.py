@@ -42,6 +42,10 @@ def test_an_update_of_every_row(limited, table_type):
         report = limited.report("upsert", "t", name, *shape)
     assert report["updated"] == count
     assert limited.fingerprint("t") == fingerprint(stream(batches(count, 300, version=1)))
+    changes = limited.report(
+        "changes", "t", "--since", "earliest", "--format", "arrow", "-o", "/dev/null"
+    )
+    assert changes["rows"] == 5 * count
 
 
 def test_thousands_of_partitions_in_one_batch(limited):

@@ -98,6 +98,18 @@ def test_large_files_go_in_parts_and_come_in_few_requests(uri, s3):
     assert sum(request.bytes_received for request in s3.requests) < 10 * MIB
 
 
+def test_a_row_group_larger_than_the_budget_is_read_through_windows(prefix, minio, s3):
+    data = noise(100_000)
+    huge = ["--set", "hoodie.parquet.block.size=1G", "--memory", "unlimited"]
+    write("append", "t", data, "--key", "id", *huge)
+    assert [pq.ParquetFile(path).num_row_groups for path in Path("t").glob("*.parquet")] == [1]
+    uri = minio.upload(Path("t"), prefix)
+    report = json.loads(weir("read", uri, "-o", "out.arrow", "--memory", "128M", "--json"))
+    assert report["peak_memory_bytes"] < 128 * MIB
+    assert_same_rows(pa.ipc.open_stream("out.arrow").read_all(), data)
+    assert len(s3.requests) < 600
+
+
 @pytest.mark.parametrize("fault", ["busy", "hang up", "lose", "cut"])
 def test_every_request_can_fail_once(uri, s3, fault):
     seen = Counter()

@@ -11,7 +11,7 @@ FEED_COLUMNS = ["_change", "_commit_time", "_completion_time"]
 
 
 def writes(table):
-    """The completed writes and services on the active timeline, in the order that they completed."""
+    """The active timeline's completed writes and services, in the order that they completed."""
     entries = json.loads(weir("timeline", table, "--json"))
     return sorted((e for e in entries if e["operation"]), key=lambda e: e["completion_time"])
 

@@ -1,5 +1,7 @@
 // What a filtered read lists, opens and decodes.
 
+#include <parquet/file_reader.h>
+
 #include <fstream>
 
 #include "base/text.h"
@@ -145,6 +147,25 @@ TEST_F(PruningTest, ASkippedBaseRowStillBeatsALateLogRecord) {
   EXPECT_THAT(RowsOf(table, {.where = "ts < 1002"}), ElementsAre("k1001 base 1001", "new added 8"));
   EXPECT_THAT(RowsOf(table, {.where = "p != 'base'"}),
               ElementsAre("k1000 won 9000", "new added 8"));
+}
+
+TEST_F(PruningTest, AConstantColumnIsNotDecoded) {
+  const Table table =
+      Open({.key = {"id"}, .table_type = TableType::kCopyOnWrite, .settings = small_groups_});
+  Must(table.Upsert(Ladder()));
+  const auto count = [&](const std::string& text) {
+    return std::ranges::count(RowsOf(table, {.columns = {"p"}}), text);
+  };
+  Must(table.Upsert(Rows(R"([["k2999", null, 0]])")));
+  EXPECT_EQ(count("null"), 1);
+  Must(table.Upsert(Rows(R"([["k2999", "base", 0]])")));
+  for (const fs::path& path : Files(".parquet")) {
+    const auto file = parquet::ParquetFileReader::OpenFile(path)->metadata();
+    const auto chunk = file->RowGroup(0)->ColumnChunk(file->schema()->ColumnIndex("p"));
+    std::fstream(path, std::ios::in | std::ios::out).seekp(chunk->data_page_offset())
+        << "\xFF\xFF\xFF\xFF";
+  }
+  EXPECT_EQ(count("base"), 2000);
 }
 
 TEST_F(PruningTest, AKeyOpensOnlyItsBucket) {

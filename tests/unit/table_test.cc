@@ -225,7 +225,7 @@ TEST_F(TableTest, AnInputThatFailsOrIsUsedTwiceCommitsNothing) {
   const BatchPtr batch = BatchOf({arrow::field("id", arrow::int32())}, "[[1]]");
   auto batches = arrow::MakeFunctionIterator([batch, calls = 0]() mutable -> Result<BatchPtr> {
     if (++calls == 3) return Status::IOError("the producer died");
-    return batch;
+    return BatchPtr(batch);
   });
   const Input input = Input::FromReader(
       Must(arrow::RecordBatchReader::MakeFromIterator(std::move(batches), batch->schema())));
