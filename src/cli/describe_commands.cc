@@ -73,11 +73,9 @@ Json ToJson(const FileSliceInfo& slice) {
 Cells ToCells(const FileSliceInfo& slice) {
   int64_t log_bytes = 0;
   for (const FileSliceInfo::File& log : slice.logs) log_bytes += log.bytes;
-  const std::string base = slice.base ? slice.base->path : "";
-  return {slice.partition,
-          slice.base ? base.substr(base.rfind('/') + 1) : slice.file_id + " (logs only)",
-          slice.base ? ByteSize(slice.base->bytes) : "", std::to_string(slice.logs.size()),
-          slice.logs.empty() ? "" : ByteSize(log_bytes)};
+  return {slice.partition, slice.base ? ByteSize(slice.base->bytes) : "",
+          std::to_string(slice.logs.size()), slice.logs.empty() ? "" : ByteSize(log_bytes),
+          slice.base ? slice.base->path : "none, in group " + slice.file_id};
 }
 
 Status FlushOutput() {
@@ -99,7 +97,7 @@ Status RunFiles(const Table& table, const Invocation& call) {
   }
   constexpr size_t kRowsToAlign = 1000;
   ColumnLayout layout;
-  std::vector<Cells> rows = {{"partition", "base_file", "base_size", "logs", "log_size"}};
+  std::vector<Cells> rows = {{"partition", "base_size", "logs", "log_size", "base_file"}};
   for (const FileSliceInfo& slice : slices) {
     rows.push_back(ToCells(slice));
     if (rows.size() == kRowsToAlign) std::cout << layout.Format(std::exchange(rows, {}));

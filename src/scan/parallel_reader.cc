@@ -81,8 +81,8 @@ class ParallelReader : public arrow::RecordBatchReader {
       const size_t task = next_task_++;
       running_.insert(task);
       lock.unlock();
-      ARROW_RETURN_NOT_OK(
-          Run(task));  // After a failure it stays running, and so cannot pass for done.
+      // After a failure it stays in `running_`, and so cannot pass for done.
+      ARROW_RETURN_NOT_OK(Run(task));
       lock.lock();
       running_.erase(task);
       has_room_.notify_all();

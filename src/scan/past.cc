@@ -34,8 +34,7 @@ Result<Snapshot> Past::AsOf(const Context& context, Snapshot latest, const std::
                                       /*with_commits=*/false));
   std::string moment = time;
   if (latest.config.version == 6) {
-    // Its completion times are those of files, which a copy loses. So go by the start, as Hudi
-    // does.
+    // A copy loses its completion times, which are those of files. So go by the start, like Hudi.
     std::erase_if(history.writes,
                   [&](const History::Write& write) { return TimeOf(write) <= time; });
   } else if (const auto own = std::ranges::find(history.writes, time, TimeOf);

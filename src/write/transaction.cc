@@ -1,5 +1,7 @@
 #include "write/transaction.h"
 
+#include <thread>
+
 #include "format/config_files.h"
 #include "format/partition_path.h"
 #include "write/write_gate.h"
@@ -23,6 +25,7 @@ Status Transaction::Begin() {
   ARROW_ASSIGN_OR_RAISE(const auto lock, context_.storage->Lock(".hoodie"));
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
   ARROW_ASSIGN_OR_RAISE(instant_.time, timeline.NextTime(context_.clock->Now()));
+  began_ = std::chrono::steady_clock::now();
   instant_.action = WriteAction(snapshot_.config);
   must_abort_ = true;
   ARROW_ASSIGN_OR_RAISE(must_abort_,
@@ -56,6 +59,7 @@ Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
                          json.Resize(std::ssize(metadata.stats) * kSerializedStatBytes)));
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(metadata, snapshot_.config.version, context_.pool()));
+  if (snapshot_.config.version == 6) OutlastInstant();
   ARROW_ASSIGN_OR_RAISE(auto lock, storage.Lock(".hoodie"));
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
   if (timeline.FindWrite(instant()) == nullptr) {
@@ -105,6 +109,14 @@ Result<Timeline> Transaction::CheckForRivals() const {
     }
   }
   return timeline;
+}
+
+// Hudi 1.x takes the completed file's time as the completion time. If that is before the instant,
+// it puts the logs of this write's base files into older slices, and does not read them. A file's
+// time lags by a tick of the kernel's clock, and on S3 is cut to whole seconds.
+void Transaction::OutlastInstant() const {
+  const std::chrono::milliseconds lag(context_.storage->is_object_store() ? 1500 : 25);
+  std::this_thread::sleep_until(began_ + lag);
 }
 
 std::string Transaction::PathIn(InstantState state) const {

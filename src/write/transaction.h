@@ -36,11 +36,13 @@ class Transaction {
   // The timeline as it is now, if this write can still go on top of it.
   Result<Timeline> CheckForRivals() const;
   std::string PathIn(InstantState state) const;
+  void OutlastInstant() const;
   Status Abort();
 
   const Context& context_;
   const Snapshot& snapshot_;
   Instant instant_;
+  std::chrono::steady_clock::time_point began_;
   bool must_abort_ = false;
   std::mutex mutex_;
   std::vector<std::string> data_files_;

@@ -162,7 +162,8 @@ def test_a_commit_that_may_still_arrive_keeps_the_lease(uri, prefix, minio, s3, 
 
 def test_a_range_on_version_6_ends_with_a_second_that_is_over(uri):
     """There a completion time is an object's, and S3 gives those in whole seconds."""
-    write("upsert", uri, rows([0], 1), *SHAPE, "--table-version", "6")
+    commit = write("upsert", uri, rows([0], 1), *SHAPE, "--table-version", "6")
+    assert commit["completion_time"][:14] > commit["instant"][:14]
     feed, next_since = changes(uri, "earliest")
     assert feed.num_rows == 1
     assert time.strftime("%Y%m%d%H%M%S", time.gmtime()) > next_since[:14]

@@ -97,6 +97,14 @@ def test_a_slow_commit_is_not_skipped(table_type):
     assert pairs(read("t", "--as-of", next_since)) == [(0, 1), (1, 3)]
 
 
+def test_a_version_6_commit_file_is_never_older_than_its_instant():
+    """Hudi 1.x would not read the logs that follow. A file's time can lag by 10 ms."""
+    for ts in range(5):
+        instant = write("upsert", "t", rows([0], ts), *SHAPE, "--table-version", 6)["instant"]
+        began = datetime.strptime(instant, "%Y%m%d%H%M%S%f").replace(tzinfo=UTC)
+        assert Path(f"t/.hoodie/{instant}.deltacommit").stat().st_mtime > began.timestamp() + 0.01
+
+
 def test_files_lists_the_slices_of_a_query():
     first = write("upsert", "t", rows([0, 1], 1), *SHAPE)
     write("upsert", "t", rows([0], 2))
