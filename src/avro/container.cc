@@ -76,12 +76,19 @@ Status WriteDatum(const Schema& schema, const json& datum, ByteBuffer& out) {
     case Kind::kLong:
       WriteLong(datum.get<int64_t>(), out);
       break;
+    case Kind::kDouble:
+      out.AppendValue(datum.get<double>());
+      break;
     case Kind::kString:
-      WriteBytes(datum.get_ref<const std::string&>(), out);
+      WriteBytes(datum.is_null() ? "" : datum.get_ref<const std::string&>(), out);
       break;
     case Kind::kRecord:
       for (size_t i = 0; i < type.names.size(); ++i) {
-        ARROW_RETURN_NOT_OK(WriteDatum(*type.children[i], datum.value(type.names[i], json()), out));
+        static const json kMissing;
+        const auto field = datum.find(type.names[i]);
+        ARROW_RETURN_NOT_OK(
+            At(type.names[i],
+               WriteDatum(*type.children[i], field != datum.end() ? *field : kMissing, out)));
       }
       break;
     case Kind::kArray:
@@ -129,11 +136,15 @@ Result<json> ReadRecord(const Schema& schema, std::string_view bytes) {
   return record;
 }
 
+Status WriteRecord(const Schema& schema, const json& record, ByteBuffer& out) {
+  return Guarded([&] { return WriteDatum(schema, record, out); });
+}
+
 Result<std::string> WriteContainer(std::string_view schema_json, const json& record,
                                    arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(const SchemaPtr schema, ParseSchema(schema_json));
   ByteBuffer block(pool);
-  ARROW_RETURN_NOT_OK(Guarded([&] { return WriteDatum(*schema, record, block); }));
+  ARROW_RETURN_NOT_OK(WriteRecord(*schema, record, block));
 
   ByteBuffer out(pool);
   out.Append(kMagic);
