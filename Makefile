@@ -2,6 +2,7 @@
 PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 
 # The sample tables of Apache Hudi-rs, with the rows that Hudi gives for them. Their tests need it.
 SAMPLE_TABLES ?= ../shared/hudi-tables
@@ -15,7 +16,7 @@ WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
 WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true
 
-.PHONY: all demo test unit-test interop-test soak bench lint format peers clean
+.PHONY: all demo test unit-test interop-test soak fuzz bench lint format peers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -36,6 +37,12 @@ interop-test: all peers
 
 soak: export WEIR_SOAK = 1
 soak: test
+
+fuzz: all .env/fuzz/.installed
+	$(WITH_BUILD) cmake --preset fuzz --log-level=WARNING
+	@$(WITH_BUILD) cmake --build build/fuzz -j $(JOBS) --target fuzzers
+	$(WITH_BUILD) python tests/fuzz/run.py $(BUILD_DIR)/bin/weir build/fuzz $(FUZZERS) \
+	    --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
 
 bench: all peers
 	$(WITH_PEERS) python -m bench $(BENCH_ARGS)
@@ -58,7 +65,8 @@ $(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json
 .env/build/.installed: environment.yml
 .env/peers/.installed: tests/environment.yml
 .env/lint/.installed: .ci/environment.yml
-.env/build/.installed .env/peers/.installed .env/lint/.installed:
+.env/fuzz/.installed: tests/fuzz/environment.yml
+.env/build/.installed .env/peers/.installed .env/lint/.installed .env/fuzz/.installed:
 	@tools/install-env $< "$(CURDIR)/$(@D)"
 	@touch $@
 

@@ -1,0 +1,21 @@
+// The input is a schema's JSON.
+
+#include "avro/plan.h"
+#include "format/table_schema.h"
+#include "fuzz.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace weir;
+  const std::string_view json = fuzz::AsText(data, size);
+  const auto schema = avro::ParseSchema(json);
+  fuzz::RequireOkOrRefused(schema.status());
+  if (!schema.ok()) return 0;
+  fuzz::RequireOkOrRefused(avro::Compile(**schema).status());
+  const auto table = TableSchema::FromAvro(json);
+  fuzz::RequireOkOrRefused(table.status());
+  if (!table.ok()) return 0;
+  fuzz::Require(table->stored->num_fields() == table->data->num_fields() + std::ssize(kMetaColumns),
+                "the stored columns are not the meta and data columns");
+  fuzz::RequireOkOrRefused(table->WithColumns({"added"}).status());
+  return 0;
+}
