@@ -14,6 +14,9 @@ using arrow::TimeUnit;
 using Json = nlohmann::ordered_json;
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
+// A null takes as much room as a value, and Arrow counts a type's bits in an int.
+constexpr int kMaxFixedBytes = 1 << 24;
+
 TypePtr IntType(const std::string& logical) {
   if (logical == "date") return arrow::date32();
   if (logical == "time-millis") return arrow::time32(TimeUnit::MILLI);
@@ -55,12 +58,18 @@ Result<TypePtr> ToArrowType(const Schema& schema) {
       return arrow::utf8();
     case Kind::kBytes:
     case Kind::kFixed:
+      if (schema.size > kMaxFixedBytes) {
+        return Unsupported("fixed types of more than ", kMaxFixedBytes, " bytes are not supported");
+      }
       if (schema.logical_type != "decimal") {
         return schema.kind == Kind::kBytes ? arrow::binary()
                                            : arrow::fixed_size_binary(schema.size);
       }
       if (schema.precision < 1 || schema.precision > 38 || schema.size > 16) {
         return Unsupported("decimals of ", schema.precision, " digits are not supported");
+      }
+      if (schema.scale > schema.precision) {
+        return Corrupt("a decimal of ", schema.precision, " digits has a scale of ", schema.scale);
       }
       return arrow::decimal128(schema.precision, schema.scale);
     case Kind::kRecord:

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "memory/byte_buffer.h"
 
@@ -27,14 +28,36 @@ inline void WriteBytes(std::string_view bytes, ByteBuffer& out) {
 // checks failed() once for a whole datum.
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
+  explicit Reader(std::string_view bytes, size_t allowance = 0)
+      : at_(bytes.data()), end_(at_ + bytes.size()), allowance_(allowance) {}
 
   bool failed() const { return failed_; }
+  bool overspent() const { return overspent_; }
+  size_t allowance() const { return allowance_; }
   size_t remaining() const { return end_ - at_; }
 
   void Fail() {
     failed_ = true;
     at_ = end_;
+  }
+
+  // Takes from the allowance the memory for what the bytes stand for but do not hold, such as
+  // nulls and names. Returns false if that fails the reader, or it had failed.
+  bool Spend(size_t bytes) {
+    if (failed_) return false;
+    overspent_ = bytes > allowance_;
+    if (overspent_) {
+      Fail();
+      return false;
+    }
+    allowance_ -= bytes;
+    return true;
+  }
+
+  int32_t Int() {
+    const int64_t value = Long();
+    if (!std::in_range<int32_t>(value)) Fail();
+    return failed_ ? 0 : static_cast<int32_t>(value);
   }
 
   int64_t Long() {
@@ -94,7 +117,9 @@ class Reader {
  private:
   const char* at_;
   const char* end_;
+  size_t allowance_;
   bool failed_ = false;
+  bool overspent_ = false;
 };
 
 }  // namespace weir::avro

@@ -16,7 +16,9 @@ constexpr std::string_view kMagic = "Obj\x01";
 constexpr std::string_view kSyncMarker = "weir.avro.sync.1";
 
 json ReadDatum(const Schema& schema, Reader& in) {
+  constexpr size_t kMemberBytes = 64;
   json datum;
+  if (!in.Spend(sizeof datum)) return datum;
   switch (schema.kind) {
     case Kind::kNull:
       break;
@@ -34,14 +36,18 @@ json ReadDatum(const Schema& schema, Reader& in) {
       return in.Bytes();
     case Kind::kFixed:
       return in.Fixed(schema.size);
-    case Kind::kEnum:
-      if (!schema.names.empty()) return schema.names[in.Index(schema.names.size())];
+    case Kind::kEnum: {
+      if (schema.names.empty()) break;
+      const std::string& symbol = schema.names[in.Index(schema.names.size())];
+      if (in.Spend(symbol.size())) return symbol;
       break;
+    }
     case Kind::kUnion:
       if (schema.children.empty()) break;
       return ReadDatum(*schema.children[in.Index(schema.children.size())], in);
     case Kind::kRecord:
-      for (size_t i = 0; i < schema.names.size() && !in.failed(); ++i) {
+      for (size_t i = 0; i < schema.names.size(); ++i) {
+        if (!in.Spend(kMemberBytes + schema.names[i].size())) break;
         datum[schema.names[i]] = ReadDatum(*schema.children[i], in);
       }
       break;
@@ -130,8 +136,13 @@ Result<json> ReadContainer(std::string_view bytes) {
 }
 
 Result<json> ReadRecord(const Schema& schema, std::string_view bytes) {
-  Reader in(bytes);
+  // Twice what a record of nothing but nulls with long names takes.
+  const size_t allowance = (size_t{1} << 20) + (256 * bytes.size());
+  Reader in(bytes, allowance);
   json record = ReadDatum(schema, in);
+  if (in.overspent()) {
+    return Corrupt("an Avro record of ", bytes.size(), " bytes expands to more than ", allowance);
+  }
   if (in.failed()) return Corrupt("the Avro record does not match its schema");
   return record;
 }

@@ -1,15 +1,19 @@
 #include "avro/decoder.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/bitmap_builders.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "avro/arrow_types.h"
 #include "avro/binary.h"
 #include "avro/plan.h"
 #include "base/columns.h"
+#include "base/utf8.h"
 
 namespace weir::avro {
 namespace {
@@ -61,18 +65,26 @@ class Column {
     for (int i = 0; i < type_->num_fields(); ++i) {
       children_.emplace_back(step.children[i], type_->field(i)->type(), pool);
     }
+    if (step_.kind == Kind::kRecord) {
+      for (const Column& field : children_) null_bytes_ += field.null_bytes_;
+    } else {
+      null_bytes_ += HasOffsets() ? sizeof(int32_t) : std::max(type_->byte_width(), 1);
+    }
     Reset();
   }
 
   void Decode(Reader& in) {
-    if (ReadIsNull(step_, in)) return AppendNull();
+    if (ReadIsNull(step_, in)) {
+      if (in.Spend(null_bytes_)) AppendNull();
+      return;
+    }
     valid_.AppendValue(true);
     if (step_.decimal) return DecodeDecimal(in);
     switch (step_.kind) {
       case Kind::kBoolean:
         return values_.AppendValue(in.Raw<uint8_t>());
       case Kind::kInt:
-        return values_.AppendValue(static_cast<int32_t>(in.Long()));
+        return values_.AppendValue(in.Int());
       case Kind::kLong:
         return values_.AppendValue(in.Long());
       case Kind::kFloat:
@@ -84,9 +96,11 @@ class Column {
       case Kind::kBytes:
         text_.Append(in.Bytes());
         return AppendOffset();
-      case Kind::kEnum:
-        text_.Append(step_.symbols[in.Index(step_.symbols.size())]);
+      case Kind::kEnum: {
+        const std::string& symbol = step_.symbols[in.Index(step_.symbols.size())];
+        if (in.Spend(symbol.size())) text_.Append(symbol);
         return AppendOffset();
+      }
       case Kind::kRecord:
         for (Column& field : children_) field.Decode(in);
         return;
@@ -97,6 +111,11 @@ class Column {
   }
 
   Result<ColumnPtr> Finish() {
+    if (!std::in_range<int32_t>(std::max(text_.size(), valid_.size()))) {
+      return Unsupported("a batch holds more than 2 GiB in one column");
+    }
+    const bool may_be_invalid = step_.decimal || arrow::is_time(type_->id()) ||
+                                (type_->id() == arrow::Type::STRING && !IsAscii(text_.view()));
     auto array =
         arrow::ArrayData::Make(type_, static_cast<int64_t>(valid_.size()), {nullptr}, nulls_);
     if (nulls_ > 0) {
@@ -110,6 +129,9 @@ class Column {
     if (HasOffsets() && children_.empty()) array->buffers.push_back(text_.Finish());
     for (Column& child : children_) {
       ARROW_RETURN_NOT_OK(child.Finish().Value(&array->child_data.emplace_back()));
+    }
+    if (may_be_invalid) {
+      ARROW_RETURN_NOT_OK(Blame(ErrorKind::kCorrupt, arrow::MakeArray(array)->ValidateFull()));
     }
     Reset();
     return array;
@@ -164,6 +186,7 @@ class Column {
   ByteBuffer values_;  // Or offsets.
   ByteBuffer text_;
   int64_t nulls_ = 0;
+  size_t null_bytes_ = 1;  // What AppendNull takes.
   std::vector<Column> children_;
 };
 
@@ -175,6 +198,7 @@ struct RecordDecoder::State {
   // One for each field up to the last wanted one; null for those that are skipped.
   std::vector<std::unique_ptr<Column>> columns;
   int64_t rows = 0;
+  int64_t expanded_bytes = 0;
 };
 
 RecordDecoder::RecordDecoder(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -198,7 +222,8 @@ Result<std::unique_ptr<RecordDecoder>> RecordDecoder::Make(const Schema& record,
 }
 
 Status RecordDecoder::Decode(std::string_view record) {
-  Reader in(record);
+  const size_t allowance = (size_t{64} << 20) + (1024 * record.size());
+  Reader in(record, allowance);
   for (size_t i = 0; i < state_->columns.size(); ++i) {
     if (Column* column = state_->columns[i].get()) {
       column->Decode(in);
@@ -207,13 +232,23 @@ Status RecordDecoder::Decode(std::string_view record) {
     }
   }
   ++state_->rows;
+  state_->expanded_bytes += static_cast<int64_t>(allowance - in.allowance());
+  if (in.overspent()) {
+    return Unsupported("an Avro record of ", record.size(), " bytes expands to more than ",
+                       allowance);
+  }
   return in.failed() ? Corrupt("an Avro record does not match its schema") : Status::OK();
 }
 
+int64_t RecordDecoder::expanded_bytes() const { return state_->expanded_bytes; }
+
 Result<std::shared_ptr<arrow::RecordBatch>> RecordDecoder::Finish() {
+  state_->expanded_bytes = 0;
   arrow::ArrayDataVector arrays;
   for (const auto& column : state_->columns) {
-    if (column != nullptr) ARROW_RETURN_NOT_OK(column->Finish().Value(&arrays.emplace_back()));
+    if (column == nullptr) continue;
+    const std::string& name = state_->fields[arrays.size()]->name();
+    ARROW_RETURN_NOT_OK(At("column " + name, column->Finish()).Value(&arrays.emplace_back()));
   }
   return arrow::RecordBatch::Make(arrow::schema(state_->fields), std::exchange(state_->rows, 0),
                                   std::move(arrays));

@@ -21,10 +21,16 @@ class RecordDecoder {
   RecordDecoder(const RecordDecoder&) = delete;
   RecordDecoder& operator=(const RecordDecoder&) = delete;
 
-  // After a failure the decoder cannot be used.
+  // After a failure the decoder cannot be used. A record whose nulls and enum symbols take more
+  // than 64 MiB plus 1024 times its own size is refused.
   Status Decode(std::string_view record);
 
-  // The records decoded since the last call, in the types that they were written with.
+  // What nulls and enum symbols have taken since the last Finish. Unlike other values, they can
+  // take any multiple of their encoded size.
+  int64_t expanded_bytes() const;
+
+  // The records decoded since the last call, in the types that they were written with. Fails if a
+  // value is not one of its type: text that is not UTF-8, or a decimal or time out of range.
   Result<std::shared_ptr<arrow::RecordBatch>> Finish();
 
  private:

@@ -16,7 +16,11 @@ Result<Step> Compile(const Schema& schema) {
     step.symbols = type.names;
   }
   for (const SchemaPtr& child : type.children) {
-    ARROW_RETURN_NOT_OK(Compile(*child).Value(&step.children.emplace_back()));
+    ARROW_ASSIGN_OR_RAISE(Step inner, Compile(*child));
+    if (inner.kind == Kind::kRecord && inner.children.empty()) {
+      return Unsupported("an Avro record without fields cannot be a column");
+    }
+    step.children.push_back(std::move(inner));
   }
   if (type.kind == Kind::kMap) {
     Step entry{.kind = Kind::kRecord, .children = {Step{.kind = Kind::kBytes}, step.children[0]}};

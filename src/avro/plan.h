@@ -19,6 +19,8 @@ struct Step {
   std::vector<Step> children;
 };
 
+// Refuses empty records within the schema, as Parquet does. So every value of a column takes a byte
+// or more, and the work of reading a record is bounded by its size.
 Result<Step> Compile(const Schema& schema);
 
 }  // namespace weir::avro

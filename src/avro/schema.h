@@ -44,7 +44,8 @@ struct Schema {
   std::vector<std::string> names;
 };
 
-// Recursive types are refused.
+// Recursive types are refused, and so are named types that nest too deeply or repeat too much once
+// they are written out. So a walk of the result, or of the JSON, may recurse and visit every use.
 Result<SchemaPtr> ParseSchema(std::string_view json);
 
 // A type with its union, if it has one, taken apart.

@@ -30,6 +30,7 @@ class AvroBlockReader : public arrow::RecordBatchReader {
     ARROW_RETURN_NOT_OK(MoveWindow(8, 8));
     at_ += 8;
     records_left_ = LoadBigEndian<int32_t>(rest_.data() + 4);
+    if (records_left_ < 0) return Corrupt("a data block counts ", records_left_, " records");
     DropWindow();
     ARROW_ASSIGN_OR_RAISE(const auto no_rows, decoder_->Finish());
     schema_ = no_rows->schema();
@@ -53,6 +54,7 @@ class AvroBlockReader : public arrow::RecordBatchReader {
       rest_.remove_prefix(size);
       at_ += size;
       --records_left_;
+      if (decoder_->expanded_bytes() > window_bytes_) break;
     }
     if (!HasRecord()) DropWindow();
     return decoder_->Finish().Value(batch);

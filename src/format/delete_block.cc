@@ -9,6 +9,7 @@
 
 #include "avro/binary.h"
 #include "base/big_endian.h"
+#include "base/utf8.h"
 #include "memory/string_column.h"
 
 namespace weir {
@@ -94,20 +95,43 @@ OrderingValue ReadOrderingValue(size_t branch, avro::Reader& in) {
     case kTimestamp:
       return {.branch = kLong, .number = in.Long()};
     default:
-      return {.branch = kInt, .number = in.Long()};
+      return {.branch = kInt, .number = in.Int()};
   }
 }
 
-// Leaves `values` empty for an unconditional delete.
-void ReadOrdering(avro::Reader& in, std::vector<OrderingValue>& values) {
+// Leaves `values` empty for an unconditional delete, and keeps at most one more than `columns`.
+void ReadOrdering(avro::Reader& in, size_t columns, std::vector<OrderingValue>& values) {
   values.clear();
   const size_t branch = in.Index(kBranchCount);
   if (branch != kArray) {
     const OrderingValue value = ReadOrderingValue(branch, in);
     if (branch != kInt || value.number != 0) values.push_back(value);
   } else if (in.Index(2) == 1) {
-    in.ForEachItem([&] { values.push_back(ReadOrderingValue(in.Index(kLocalDate), in)); });
+    in.ForEachItem([&] {
+      const OrderingValue value = ReadOrderingValue(in.Index(kLocalDate), in);
+      if (values.size() <= columns) values.push_back(value);
+    });
   }
+}
+
+Status CheckText(std::string_view text) {
+  return IsAscii(text) || IsUtf8(text) ? Status::OK()
+                                       : Corrupt("a delete has text that is not UTF-8");
+}
+
+// Empty unless the number is exactly one of `type`.
+std::optional<arrow::Decimal256> DecimalOfDelete(std::string_view big_endian,
+                                                 const arrow::DecimalType& type) {
+  using arrow::Decimal256;
+  if (big_endian.size() > sizeof(Decimal256)) return std::nullopt;
+  const auto stored = Decimal256::FromBigEndian(reinterpret_cast<const uint8_t*>(big_endian.data()),
+                                                static_cast<int32_t>(big_endian.size()));
+  // Checked first, since rescaling could overflow. The least number has no absolute value.
+  const int digits = type.precision() - type.scale() + kDeleteDecimalScale;
+  const Decimal256 bound = Decimal256::GetScaleMultiplier(digits);
+  if (!stored.ok() || *stored >= bound || *stored <= -bound) return std::nullopt;
+  const auto rescaled = stored->Rescale(kDeleteDecimalScale, type.scale());
+  return rescaled.ok() ? std::optional(*rescaled) : std::nullopt;
 }
 
 // Collects one ordering column.
@@ -121,17 +145,20 @@ class OrderingColumn {
 
   Status Append(const OrderingValue& value) {
     if (value.branch != branch_) return builder().AppendNull();
-    if (branch_ == kString) return text_.Append(value.bytes);
+    if (branch_ == kString) {
+      ARROW_RETURN_NOT_OK(CheckText(value.bytes));
+      return text_.Append(value.bytes);
+    }
     // The builder takes as many of the number's low bytes as the type has.
     if (branch_ == kInt || branch_ == kLong) {
       return fixed_.Append(reinterpret_cast<const uint8_t*>(&value.number));
     }
     const auto* bytes = reinterpret_cast<const uint8_t*>(value.bytes.data());
     if (branch_ != kDecimal) return fixed_.Append(bytes);
-    ARROW_ASSIGN_OR_RAISE(auto decimal, arrow::Decimal256::FromBigEndian(
-                                            bytes, static_cast<int32_t>(value.bytes.size())));
-    ARROW_ASSIGN_OR_RAISE(decimal, decimal.Rescale(kDeleteDecimalScale, ScaleOf(*type_)));
-    return fixed_.Append(decimal.native_endian_bytes());
+    const auto decimal =
+        DecimalOfDelete(value.bytes, static_cast<const arrow::DecimalType&>(*type_));
+    if (!decimal) return Corrupt("a delete's ordering value is not a ", *type_);
+    return fixed_.Append(decimal->native_endian_bytes());
   }
 
   Result<ColumnPtr> Finish() {
@@ -200,10 +227,11 @@ class DeleteReader : public ChunkStream {
       if (items == 0) break;
       const std::string_view key = ReadOptionalString(in);
       ReadOptionalString(in);
-      ReadOrdering(in, values);
+      ReadOrdering(in, columns_.size(), values);
       if (in.failed()) break;
       items_left_ = items - 1;
       at_ = window_end - static_cast<int64_t>(in.remaining());
+      ARROW_RETURN_NOT_OK(CheckText(key));
       keys.Append(key);
       if (values.size() != columns_.size()) values.assign(columns_.size(), {});
       for (size_t i = 0; i < columns_.size(); ++i) {

@@ -41,15 +41,18 @@ struct Cursor {
   }
 };
 
-// Leaves `in` at the end of the block, or not ok.
-LogBlock ReadBlock(Cursor& in) {
+// Leaves `in` after the magic and size, or not ok. Returns the size.
+int64_t ReadBlockSize(Cursor& in) {
   constexpr int64_t kLeastSize = 32;
-  LogBlock block;
   in.ok = in.Text(kMagicSize) == kMagic;
   const auto size = in.Number<int64_t>();
   in.ok = in.ok && size >= kLeastSize && size <= in.end - in.at;
-  if (!in.ok) return block;
-  const int64_t trailer = in.at + size - 8;
+  return size;
+}
+
+// Reads what lies between a block's size and its trailer, at which `in` must end.
+LogBlock ReadBlock(Cursor& in) {
+  LogBlock block;
   in.Number<int32_t>();
   block.type = static_cast<LogBlockType>(in.Number<int32_t>());
   for (auto entries = in.Number<int32_t>(); entries > 0 && in.ok; --entries) {
@@ -66,17 +69,16 @@ LogBlock ReadBlock(Cursor& in) {
   }
   block.content_size = in.Number<int64_t>();
   block.content_offset = in.at;
-  in.ok = in.ok && block.content_size >= 0 && block.content_size <= trailer - in.at;
-  in.at = trailer;
-  in.ok = in.Number<int64_t>() == size + kMagicSize;
+  in.ok = in.ok && block.content_size >= 0 && block.content_size <= in.end - in.at;
   return block;
 }
 
 Result<int64_t> FindMagic(arrow::io::RandomAccessFile& file, int64_t from, int64_t size) {
-  constexpr int64_t kWindow = 1 << 20;
-  for (; from < size; from += kWindow) {
+  // The window starts small, so that a search costs in proportion to how far it gets.
+  constexpr int64_t kMostStep = 1 << 20;
+  for (int64_t step = 64; from < size; from += step, step = std::min(step * 8, kMostStep)) {
     ARROW_ASSIGN_OR_RAISE(const auto window,
-                          file.ReadAt(from, std::min(kWindow + kMagicSize, size - from)));
+                          file.ReadAt(from, std::min(step + kMagicSize, size - from)));
     const size_t found = std::string_view(*window).find(kMagic);
     if (found != std::string_view::npos) return from + static_cast<int64_t>(found);
   }
@@ -95,15 +97,24 @@ Result<LogFileIndex> IndexLogFile(arrow::io::RandomAccessFile& file) {
   LogFileIndex index;
   for (int64_t start = 0; start < size;) {
     Cursor in{.file = file, .at = start, .end = size};
-    LogBlock block = ReadBlock(in);
-    ARROW_RETURN_NOT_OK(in.io);
-    if (in.ok) {
-      index.blocks.push_back(std::move(block));
-      start = in.at;
+    const int64_t block_size = ReadBlockSize(in);
+    const int64_t end = in.ok ? in.at + block_size : size;
+    Cursor trailer{.file = file, .at = end - 8, .end = end, .ok = in.ok};
+    in.end = trailer.at;
+    // A sound file is read forward. After damage the trailer is checked first, or each of many
+    // false starts could read the rest of the file as its header.
+    std::optional<LogBlock> block;
+    if (!index.first_damage) block = ReadBlock(in);
+    const auto repeated_size = trailer.Number<int64_t>();
+    const bool is_framed = trailer.ok && repeated_size == block_size + kMagicSize;
+    if (is_framed && !block) block = ReadBlock(in);
+    ARROW_RETURN_NOT_OK(in.io & trailer.io);
+    if (block && is_framed && in.ok) {
+      index.blocks.push_back(std::move(*block));
     } else {
       index.first_damage = index.first_damage.value_or(start);
-      ARROW_ASSIGN_OR_RAISE(start, FindMagic(file, start + 1, size));
     }
+    ARROW_ASSIGN_OR_RAISE(start, is_framed ? end : FindMagic(file, start + 1, size));
   }
   return index;
 }

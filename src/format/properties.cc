@@ -10,6 +10,19 @@ namespace {
 constexpr std::string_view kEscapedLetters = "tnrf";
 constexpr std::string_view kEscapedControls = "\t\n\r\f";
 
+// Half of a surrogate pair has no UTF-8. Java's encoder also puts '?' for it.
+void ReplaceUnpairedSurrogates(std::u16string& text) {
+  const auto is_high = [](char16_t unit) { return (unit & 0xFC00) == 0xD800; };
+  const auto is_low = [](char16_t unit) { return (unit & 0xFC00) == 0xDC00; };
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (is_high(text[at]) && at + 1 < text.size() && is_low(text[at + 1])) {
+      ++at;
+    } else if (is_high(text[at]) || is_low(text[at])) {
+      text[at] = '?';
+    }
+  }
+}
+
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
@@ -39,6 +52,7 @@ class Scanner {
         ARROW_RETURN_NOT_OK(TakeEscape(text));
       }
     }
+    ReplaceUnpairedSurrogates(text);
     return Utf16ToUtf8(text);
   }
 
