@@ -12,13 +12,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from bench import planning, race, workload
+from bench import longevity, planning, race, workload
 from bench.engines import Setup
 from bench.race import Timings
 
 STEPS = ["load", "small", "large", "delete", "scan", "decode"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
-RACES = ["trips", "planning"]
+RACES = ["trips", "planning", "longevity"]
 LAYOUTS = ["mor", "buckets", "cow"]
 
 TIGHT = "256M"
@@ -109,6 +109,19 @@ def report_planning(results: dict[str, Timings]) -> None:
         )
 
 
+def report_longevity(table_type: str, windows: list[longevity.Window]) -> None:
+    shown = [w for w in windows if w.last_commit in (100, 200, 500, 1000, 1500, 2000)]
+    print_table(
+        [f"{table_type}: the 100 commits up to", *(f"{w.last_commit:,}" for w in shown)],
+        [
+            ["commit, ms", *(f"{w.commit_seconds * 1000:.0f}" for w in shown)],
+            ["read, ms", *(f"{w.read_seconds * 1000:.0f}" for w in shown)],
+            ["most files", *(str(w.most_files) for w in shown)],
+            ["peak RSS, MiB", *(f"{w.peak_bytes / 2**20:.0f}" for w in shown)],
+        ],
+    )
+
+
 def report(results: dict[str, Timings]) -> None:
     def show(value: float | None, form: str) -> str:
         return "" if value is None else form.format(value)
@@ -159,6 +172,8 @@ def main() -> None:
             report(run_races(options, Path(scratch)))
         if "planning" in options.races:
             report_planning(in_own_process(planning.race_planning, Path(scratch), options.runs))
+        for table_type in ("mor", "cow") if "longevity" in options.races else ():
+            report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
 
 
 if __name__ == "__main__":

@@ -84,10 +84,10 @@ class Weir(Engine):
         self._write("append", table, source, *shape)
 
     def upsert(self, table: Path, source: Path) -> None:
-        self._write("upsert", table, source)
+        self._write("upsert", table, source, "--services", "off")
 
     def delete(self, table: Path, source: Path) -> None:
-        self._write("delete", table, source)
+        self._write("delete", table, source, "--services", "off")
 
     def scan(self, table: Path) -> Any:
         command = self._command("read", table, "--format", "arrow")

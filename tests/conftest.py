@@ -5,7 +5,10 @@ import pytest
 from tools import local_s3
 
 pytest.register_assert_rewrite(
-    "tests.support.command", "tests.support.history", "tests.interop.agreement"
+    "tests.support.accounts",
+    "tests.support.command",
+    "tests.support.history",
+    "tests.interop.agreement",
 )
 
 

@@ -21,6 +21,7 @@ LAYERS = [
     ["format"],
     ["scan"],
     ["write"],
+    ["services"],
     ["table"],
     ["ingest"],
     ["cli"],

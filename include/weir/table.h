@@ -26,15 +26,46 @@ struct TableOptions {
   std::optional<TableType> table_type;  // Merge-on-read by default.
   std::optional<int> table_version;     // 6, 8 (the default) or 9.
   std::optional<int> buckets;           // File groups per partition, chosen by a hash of the key.
+  bool global_key =
+      false;  // The key holds across partitions, so a row whose partition changes moves.
 
   int threads = 0;                              // 0 means one per usable core.
   std::map<std::string, std::string> settings;  // `hoodie.*` options; see docs/options.md.
+};
+
+struct WriteOptions {
+  // If a commit with this key has ever completed, the write does nothing. Up to 1,024 bytes of
+  // UTF-8.
+  std::string idempotency_key;
+  // For Upsert: stored rows keep their values in all other columns but the ordering ones.
+  std::vector<std::string> update_columns;
+  bool services = true;  // Whether the services that are due run after the commit.
+  bool dry_run = false;  // Counts the rows, but writes nothing.
+};
+
+enum class OverwriteScope { kTable, kPartitions };  // The partitions are those that the input has.
+
+// What a service has done or, in a dry run, would do. docs/services.md describes them.
+struct ServiceResult {
+  std::string service;      // compact, clean, archive, cluster, purge or restore.
+  std::string instant;      // Its last on the timeline. Empty if it has made none.
+  int64_t file_groups = 0;  // Rewritten.
+  int64_t files_written = 0;
+  int64_t bytes_written = 0;
+  int64_t files_deleted = 0;
+  int64_t bytes_deleted = 0;
+  int64_t instants = 0;  // Archived, or undone.
+  // Of a purge: why deleted rows may still be in some file. If empty, none is.
+  std::vector<std::string> obstacles;
 };
 
 struct WriteResult {
   // Hudi instant times (yyyyMMddHHmmssSSS). Both are empty if there was nothing to commit.
   std::string instant;
   std::string completion_time;
+  // The idempotency key was known. The times are those of the earlier commit.
+  bool repeated = false;
+  int retries = 0;  // After conflicts with other writers.
 
   int64_t input_rows = 0;
   // Empty where no lookup was made. Input rows that none of them counts were superseded within
@@ -47,6 +78,39 @@ struct WriteResult {
   int64_t bytes_written = 0;
   int64_t spilled_bytes = 0;
   int64_t peak_memory_bytes = 0;  // The most that Weir has held at once in this process so far.
+
+  std::vector<ServiceResult> services;  // Those that did something after the commit.
+  arrow::Status service_error;          // The commit stands even if this is a failure.
+};
+
+struct ServiceOptions {
+  bool dry_run = false;
+  // These replace the table's own settings.
+  std::string retain;                // For Clean: a number of commits, or a time such as "7d".
+  std::vector<std::string> sort_by;  // For Cluster, which then rewrites files of any size.
+};
+
+struct SavepointInfo {
+  std::string instant;  // Of the commit that it keeps.
+  std::string comment;
+  int64_t files = 0;
+};
+
+struct CheckResult {
+  struct Fault {
+    std::string kind;  // duplicate, missing, orphaned or damaged.
+    std::string path;  // From the table's folder: a file, or a partition.
+    std::string message;
+  };
+  std::vector<Fault> faults;  // None in a sound table.
+  int64_t files = 0;          // That were read.
+  int64_t rows = 0;
+};
+
+struct TableSetting {
+  std::string key;
+  std::string value;
+  bool is_stored = false;  // Otherwise it is the default.
 };
 
 // docs/reading.md has the rules. A text that is empty is not given.
@@ -87,6 +151,7 @@ struct TableInfo {
   std::vector<std::string> ordering_by;  // Empty if the later write always wins.
   std::vector<std::string> partition_by;
   std::optional<int> buckets;
+  bool global_key = false;
   std::shared_ptr<arrow::Schema> schema;  // The data columns.
   std::string last_commit;                // Empty if there is none.
 
@@ -107,23 +172,29 @@ struct TimelineEntry {
 };
 
 // A handle on an Apache Hudi table. Each call works on the snapshot that is current when it starts.
-// Copies are cheap and calls are thread-safe, but a table must have one writer at a time.
+// Copies are cheap and calls are thread-safe, and any number of processes may write at once.
 class Table {
  public:
   // `path` is a folder or an s3:// URI.
-  // Reads and writes nothing: the first Upsert or Append with rows creates a missing table, and the
+  // Reads and writes nothing: the first write with rows creates a missing table, and the
   // other calls fail with kNotFound until then.
   static arrow::Result<Table> Open(const std::string& path, const TableOptions& options = {});
 
   // Each write is one commit: all of it, or nothing.
 
   // Inserts new keys and replaces stored ones. A row whose `_hoodie_is_deleted` is true deletes.
-  arrow::Result<WriteResult> Upsert(const Input& input) const;
+  arrow::Result<WriteResult> Upsert(const Input& input, const WriteOptions& options = {}) const;
   // Inserts without looking for the keys. A key that is already stored may end up there twice.
-  arrow::Result<WriteResult> Append(const Input& input) const;
+  arrow::Result<WriteResult> Append(const Input& input, const WriteOptions& options = {}) const;
+  // Puts the input in the place of all rows in the scope.
+  arrow::Result<WriteResult> Overwrite(const Input& input, OverwriteScope scope,
+                                       const WriteOptions& options = {}) const;
   // Needs only the key columns. Without the partition columns every partition is searched, and
   // without an ordering value the row is deleted whatever its own value is.
-  arrow::Result<WriteResult> Delete(const Input& input) const;
+  arrow::Result<WriteResult> Delete(const Input& input, const WriteOptions& options = {}) const;
+  // `condition` is as for ReadOptions::where.
+  arrow::Result<WriteResult> DeleteWhere(const std::string& condition,
+                                         const WriteOptions& options = {}) const;
 
   // Streams rows, in no particular order. The reader may outlive the Table.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Read(
@@ -131,8 +202,7 @@ class Table {
 
   // Streams what each commit after `since`, which is required, has changed, commit by commit. Three
   // columns come first: `_change` (insert, update_before, update_after or delete), `_commit_time`
-  // and
-  // `_completion_time`.
+  // and `_completion_time`.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Changes(
       const ReadOptions& options) const;
   // The slices that Read would open, by partition and file id.
@@ -141,6 +211,38 @@ class Table {
   arrow::Result<TableInfo> Info() const;
   // The active timeline, oldest first.
   arrow::Result<std::vector<TimelineEntry>> Timeline() const;
+  // Reads all of the table's current files.
+  arrow::Result<CheckResult> Check() const;
+
+  // Services are safe beside writers, and none asks before it destroys history.
+
+  // Merges the logs of every file group into a new base file.
+  arrow::Result<ServiceResult> Compact(const ServiceOptions& options = {}) const;
+  // Deletes the files that only a past beyond the retention needs.
+  arrow::Result<ServiceResult> Clean(const ServiceOptions& options = {}) const;
+  // Moves old instants off the active timeline.
+  arrow::Result<ServiceResult> Archive(const ServiceOptions& options = {}) const;
+  // Merges small files.
+  arrow::Result<ServiceResult> Cluster(const ServiceOptions& options = {}) const;
+  // Compacts, and deletes all files that the current snapshot does not need. Look at `obstacles`.
+  arrow::Result<ServiceResult> Purge(const ServiceOptions& options = {}) const;
+
+  // Keeps the table as it was at a time, by default now, from the cleaner.
+  arrow::Result<SavepointInfo> CreateSavepoint(const std::string& time = "",
+                                               const std::string& comment = "",
+                                               const ServiceOptions& options = {}) const;
+  arrow::Result<std::vector<SavepointInfo>> Savepoints() const;
+  arrow::Result<SavepointInfo> DropSavepoint(const std::string& instant,
+                                             const ServiceOptions& options = {}) const;
+  // Undoes, for good, all commits after a savepoint: by default the latest.
+  arrow::Result<ServiceResult> Restore(const std::string& savepoint = "",
+                                       const ServiceOptions& options = {}) const;
+
+  // The options that the table can store for its writers, with the values that hold.
+  arrow::Result<std::vector<TableSetting>> Settings() const;
+  // All of the changes, or none. A key without a value goes back to its default.
+  arrow::Status ChangeSettings(
+      const std::map<std::string, std::optional<std::string>>& changes) const;
 
  private:
   struct State;

@@ -48,7 +48,7 @@ Status At(std::string_view where, const Status& status) {
 
 Status Blame(ErrorKind kind, const Status& status) {
   if (status.ok() || DetailOf(status) != nullptr || status.IsOutOfMemory() ||
-      arrow::internal::ErrnoFromStatus(status) != 0) {
+      status.IsCancelled() || arrow::internal::ErrnoFromStatus(status) != 0) {
     return status;
   }
   return MakeError(kind, status.message());

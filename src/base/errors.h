@@ -39,6 +39,15 @@ Status Corrupt(const Parts&... parts) {
   return MakeError(ErrorKind::kCorrupt, Concat(parts...));
 }
 
+template <typename... Parts>
+Status Conflict(const Parts&... parts) {
+  return MakeError(ErrorKind::kConflict, Concat(parts...));
+}
+
+inline bool Is(ErrorKind kind, const Status& status) {
+  return !status.ok() && KindOf(status) == kind;
+}
+
 // Puts "where: " before the message of a failure, and keeps its kind.
 Status At(std::string_view where, const Status& status);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
+
 namespace weir {
 namespace {
 
@@ -13,6 +15,12 @@ thread_local int current_depth = 0;
 int UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+// Every chunk of every read and write passes through some loop, so this is where they stop.
+Status RunBody(const std::function<Status(size_t)>& body, size_t index) {
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
+  return Guarded([&] { return body(index); });
 }
 
 }  // namespace
@@ -45,7 +53,7 @@ Executor::~Executor() {
 Status Executor::ParallelFor(size_t count, int64_t at_once,
                              const std::function<Status(size_t)>& body) {
   if (threads_ == 1 || count <= 1 || at_once <= 1) {
-    for (size_t i = 0; i < count; ++i) ARROW_RETURN_NOT_OK(Guarded([&] { return body(i); }));
+    for (size_t i = 0; i < count; ++i) ARROW_RETURN_NOT_OK(RunBody(body, i));
     return Status::OK();
   }
   Loop loop{.body = &body,
@@ -88,7 +96,7 @@ void Executor::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
   ++loop.running;
   lock.unlock();
   const int outer_depth = std::exchange(current_depth, loop.depth + 1);
-  Status status = Guarded([&] { return (*loop.body)(index); });
+  Status status = RunBody(*loop.body, index);
   current_depth = outer_depth;
   lock.lock();
   if (!status.ok() && (loop.failure.ok() || index < loop.failed_index)) {

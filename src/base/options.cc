@@ -1,6 +1,10 @@
 #include "base/options.h"
 
+#include <arrow/util/compression.h>
+
 #include <algorithm>
+#include <array>
+#include <format>
 #include <functional>
 
 #include "base/text.h"
@@ -9,6 +13,7 @@ namespace weir {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int kRetainedHours = 24;
 constexpr int kMaxBuckets = 99'999'999;  // A file id has eight digits for the bucket.
 
 // One entry of the registry. Defaults are the initial values in Options and Tuning.
@@ -17,6 +22,8 @@ struct Setting {
   std::string_view expected;           // What a value looks like, for the error message.
   // Returns false for a bad value, or one that contradicts what was set another way.
   std::function<bool(std::string_view, Options&)> apply;
+  // Only of an option that a table can store. Its options have the table's type.
+  std::function<std::string(const Options&)> show;
 };
 
 template <typename T>
@@ -64,10 +71,44 @@ Setting ColumnList(std::vector<std::string_view> keys,
           }};
 }
 
+// As it would be typed.
+std::string SizeText(int64_t bytes) {
+  for (const auto& [unit, letter] : {std::pair(kGiB, "G"), {kMiB, "M"}, {kKiB, "K"}}) {
+    if (bytes > 0 && bytes % unit == 0) return Concat(bytes / unit, letter);
+  }
+  return Concat(bytes);
+}
+
 Setting Size(std::string_view key, int64_t Tuning::* field) {
-  return {{key}, "a size from 1K to 1024G, such as 128M", [field](auto text, Options& o) {
+  return {{key},
+          "a size from 1K to 1024G, such as 128M",
+          [field](auto text, Options& o) {
             return Store(ParseBytes(text, 1024, kMiB * kMiB), o.tuning.*field);
-          }};
+          },
+          [field](const Options& o) { return SizeText(o.tuning.*field); }};
+}
+
+std::optional<int> ParseAtLeast(std::string_view text, int least) {
+  const std::optional<int> number = ParseNumber<int>(text);
+  return number >= least ? number : std::nullopt;
+}
+
+template <int Least, typename Part>
+Setting Count(std::string_view key, Part Options::* part, int Part::* field) {
+  static_assert(Least >= 0 && Least <= 2);
+  constexpr std::array kExpected = {"a number from 0 up", "a number from 1 up",
+                                    "a number from 2 up"};
+  return {{key},
+          kExpected[Least],
+          [=](auto text, Options& o) { return Store(ParseAtLeast(text, Least), o.*part.*field); },
+          [=](const Options& o) { return Concat(o.*part.*field); }};
+}
+
+Setting Switch(std::string_view key, bool ServicePolicy::* field) {
+  return {{key},
+          "true or false",
+          [field](auto text, Options& o) { return Store(ParseBool(text), o.services.*field); },
+          [field](const Options& o) { return o.services.*field ? "true" : "false"; }};
 }
 
 Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
@@ -76,8 +117,7 @@ Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
           }};
 }
 
-std::vector<Setting> Registry() {
-  using arrow::Compression;
+std::vector<Setting> ShapeSettings() {
   return {
       ColumnList({"hoodie.datasource.write.recordkey.field"}, &TableOptions::key),
       ColumnList({"hoodie.datasource.write.partitionpath.field"}, &TableOptions::partition_by),
@@ -110,6 +150,12 @@ std::vector<Setting> Registry() {
        }},
       Flag("hoodie.datasource.write.hive_style_partitioning", &Options::hive_style_partitions),
       Flag("hoodie.datasource.write.partitionpath.urlencode", &Options::url_encode_partitions),
+  };
+}
+
+std::vector<Setting> TuningSettings() {
+  using arrow::Compression;
+  return {
       Size("hoodie.parquet.max.file.size", &Tuning::target_file_bytes),
       Size("hoodie.parquet.block.size", &Tuning::row_group_bytes),
       Size("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes),
@@ -118,11 +164,15 @@ std::vector<Setting> Registry() {
        "a number above 0 and up to 1, such as 0.6",
        [](auto text, Options& o) {
          return Store(ParseFraction(text), o.tuning.log_append_fraction);
-       }},
+       },
+       [](const Options& o) { return std::format("{}", o.tuning.log_append_fraction); }},
       {{"hoodie.parquet.small.file.limit"},
        "a size such as 8M, or 0 to fill no files",
        [](auto text, Options& o) {
          return Store(ParseBytes(text, 0, kMiB * kMiB), o.tuning.small_file_bytes);
+       },
+       [](const Options& o) {
+         return SizeText(o.tuning.SmallFileBytes(o.table.table_type.value_or(TableType())));
        }},
       {{"hoodie.plan.listing.parallelism"},
        "a number from 1 to 256",
@@ -138,8 +188,91 @@ std::vector<Setting> Registry() {
                                                       {"gzip", Compression::GZIP},
                                                       {"uncompressed", Compression::UNCOMPRESSED}}),
                       o.tuning.codec);
-       }},
+       },
+       [](const Options& o) { return arrow::util::Codec::GetCodecAsString(o.tuning.codec); }},
   };
+}
+
+std::vector<Setting> ServiceSettings() {
+  constexpr auto kPolicy = &Options::services;
+  return {
+      Switch("hoodie.compact.inline", &ServicePolicy::compacts),
+      Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
+               &ServicePolicy::compact_after_commits),
+      Switch("hoodie.clean.automatic", &ServicePolicy::cleans),
+      {{"hoodie.cleaner.policy", "hoodie.clean.policy"},
+       "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
+       [](auto text, Options& o) {
+         return Store(
+             OneOf<bool>(text, {{"keep_latest_commits", false}, {"keep_latest_by_hours", true}}),
+             o.services.retains_by_age);
+       },
+       [](const Options& o) {
+         return o.services.retention().age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
+       }},
+      {{"hoodie.cleaner.commits.retained", "hoodie.clean.commits.retained"},
+       "a number from 1 up",
+       [](auto text, Options& o) {
+         return Store(ParseAtLeast(text, 1), o.services.retained_commits);
+       },
+       [](const Options& o) { return Concat(o.services.retention().commits); }},
+      {{"hoodie.cleaner.hours.retained", "hoodie.clean.hours.retained"},
+       "a number from 1 up",
+       [](auto text, Options& o) {
+         return Store(ParseAtLeast(text, 1), o.services.retained_hours);
+       },
+       [](const Options& o) { return Concat(o.services.retained_hours.value_or(kRetainedHours)); }},
+      Switch("hoodie.archive.automatic", &ServicePolicy::archives),
+      Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits),
+      Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits),
+      Switch("hoodie.clustering.inline", &ServicePolicy::clusters),
+      Count<1>("hoodie.clustering.inline.max.commits", kPolicy,
+               &ServicePolicy::cluster_after_commits),
+      {{"hoodie.clustering.plan.strategy.sort.columns"},
+       "column names, separated by commas",
+       [](auto text, Options& o) {
+         return Store(std::optional(SplitList(text)), o.services.cluster_sort);
+       },
+       [](const Options& o) { return Join(o.services.cluster_sort, ","); }},
+      {{"hoodie.clustering.plan.strategy.small.file.limit"},
+       "a size such as 60M",
+       [](auto text, Options& o) {
+         return Store(ParseBytes(text, 1, kMiB * kMiB), o.services.cluster_below_bytes);
+       },
+       [](const Options& o) { return SizeText(o.ClusterBelowBytes()); }},
+  };
+}
+
+std::vector<Setting> ConcurrencySettings() {
+  constexpr auto kPart = &Options::concurrency;
+  return {
+      Count<0>("hoodie.write.num.retries.on.conflict.failures", kPart, &Concurrency::retries),
+      Count<0>("hoodie.write.lock.wait_time_ms", kPart, &Concurrency::lock_wait_ms),
+      Count<2>("hoodie.write.lock.storage.validity.timeout.secs", kPart,
+               &Concurrency::lease_seconds),
+      Count<0>("hoodie.write.lock.filesystem.expire", kPart,
+               &Concurrency::lock_file_expiry_minutes),
+      Count<1>("hoodie.client.heartbeat.interval_in_ms", kPart, &Concurrency::heartbeat_ms),
+      Count<1>("hoodie.client.heartbeat.tolerable.misses", kPart, &Concurrency::missed_heartbeats),
+  };
+}
+
+std::vector<Setting> Registry() {
+  std::vector<Setting> all;
+  for (const auto part : {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings}) {
+    std::ranges::move(part(), std::back_inserter(all));
+  }
+  return all;
+}
+
+const Setting* FindSetting(const std::vector<Setting>& registry, std::string_view key) {
+  const auto found = std::ranges::find_if(
+      registry, [&](const Setting& setting) { return std::ranges::count(setting.keys, key) > 0; });
+  return found == registry.end() ? nullptr : &*found;
+}
+
+Status UnknownOption(std::string_view key) {
+  return InvalidInput("unknown option ", Quoted(key), "; docs/options.md lists the options");
 }
 
 Status CheckRanges(const TableOptions& options) {
@@ -150,6 +283,10 @@ Status CheckRanges(const TableOptions& options) {
   if (options.buckets && (*options.buckets < 1 || *options.buckets > kMaxBuckets)) {
     return InvalidInput("the number of buckets must be from 1 to ", kMaxBuckets);
   }
+  if (options.buckets && options.global_key) {
+    return InvalidInput("a global key does not go with buckets, which look only in a row's own ",
+                        "partition; leave one of them out");
+  }
   if (options.threads < 0 || options.threads > kMaxThreads) {
     return InvalidInput("the number of threads must be from 1 to ", kMaxThreads);
   }
@@ -158,16 +295,43 @@ Status CheckRanges(const TableOptions& options) {
 
 }  // namespace
 
-Result<Options> ParseOptions(const TableOptions& options) {
+Result<Retention> Retention::Parse(std::string_view text) {
+  constexpr std::array<std::pair<char, int>, 5> kUnits = {
+      {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}, {'w', 604'800}}};
+  if (const auto commits = ParseAtLeast(text, 1)) return Retention{.commits = *commits};
+  for (const auto& [letter, seconds] : kUnits) {
+    const auto count = ParseAtLeast(text.substr(0, text.size() - 1), 1);
+    if (count && text.ends_with(letter)) {
+      return Retention{.age = std::chrono::seconds(seconds) * *count};
+    }
+  }
+  return InvalidInput("cannot retain ", Quoted(text),
+                      "; give a number of commits from 1 up, or a time such as 30m, 36h or 7d");
+}
+
+Retention ServicePolicy::retention() const {
+  Retention kept;
+  kept.commits = retained_commits.value_or(kept.commits);
+  if (retains_by_age.value_or(retained_hours && !retained_commits)) {
+    kept.age = std::chrono::hours(retained_hours.value_or(kRetainedHours));
+  }
+  return kept;
+}
+
+Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored) {
   Options parsed{.table = options};
   const std::vector<Setting> registry = Registry();
+  SettingMap settings = stored;
+  // A later Weir may have stored options of its own.
+  std::erase_if(settings, [&](const auto& entry) { return !FindSetting(registry, entry.first); });
   for (const auto& [key, value] : options.settings) {
-    const auto setting = std::ranges::find_if(registry, [&](const Setting& candidate) {
-      return std::ranges::count(candidate.keys, key) > 0;
-    });
-    if (setting == registry.end()) {
-      return InvalidInput("unknown option ", Quoted(key), "; docs/options.md lists the options");
-    }
+    if (const Setting* setting = FindSetting(registry, key))
+      settings.erase(std::string(setting->keys[0]));
+  }
+  settings.insert(options.settings.begin(), options.settings.end());
+  for (const auto& [key, value] : settings) {
+    const Setting* setting = FindSetting(registry, key);
+    if (setting == nullptr) return UnknownOption(key);
     if (!setting->apply(Trim(value), parsed)) {
       return InvalidInput("option ", key, " cannot be ", Quoted(value), "; give ",
                           setting->expected, ", in agreement with the other options");
@@ -175,6 +339,40 @@ Result<Options> ParseOptions(const TableOptions& options) {
   }
   ARROW_RETURN_NOT_OK(CheckRanges(parsed.table));
   return parsed;
+}
+
+Result<std::string> StoredKey(const std::string& key) {
+  const std::vector<Setting> registry = Registry();
+  const Setting* setting = FindSetting(registry, key);
+  if (setting == nullptr) return UnknownOption(key);
+  if (setting->show) return std::string(setting->keys[0]);
+  return InvalidInput("option ", key,
+                      FindSetting(ShapeSettings(), key) != nullptr
+                          ? " is fixed when a table is created; copy the rows into a new table"
+                          : " holds for one command, and cannot be stored");
+}
+
+SettingMap SettingsForNewTable(const SettingMap& given) {
+  SettingMap kept;
+  for (const auto part : {ServiceSettings, ConcurrencySettings}) {
+    const std::vector<Setting> settings = part();
+    for (const auto& [key, value] : given) {
+      if (const Setting* setting = FindSetting(settings, key))
+        kept.emplace(setting->keys[0], Trim(value));
+    }
+  }
+  return kept;
+}
+
+std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,
+                                                                  TableType type) {
+  Options typed = options;
+  typed.table.table_type = type;
+  std::vector<std::pair<std::string, std::string>> described;
+  for (const Setting& setting : Registry()) {
+    if (setting.show) described.emplace_back(setting.keys[0], setting.show(typed));
+  }
+  return described;
 }
 
 }  // namespace weir

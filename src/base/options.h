@@ -2,7 +2,9 @@
 
 #include <arrow/util/type_fwd.h>
 
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -12,17 +14,70 @@
 
 namespace weir {
 
-// How files are listed and written. These hold for one Table handle and are not stored.
+// How files are listed and written.
 struct Tuning {
   int64_t target_file_bytes = 120 * kMiB;
-  std::optional<int64_t> small_file_bytes;  // The default depends on the table type.
-  int64_t row_group_bytes = 16 * kMiB;      // Small enough for its buffers to be used again.
+  std::optional<int64_t> small_file_bytes;
+  int64_t row_group_bytes = 16 * kMiB;  // Small enough for its buffers to be used again.
   int64_t log_block_bytes = 256 * kMiB;
   double log_append_fraction = 0.6;  // Of a task's memory, for a log block.
   int64_t log_file_bytes = 1024 * kMiB;
   int listing_parallelism = 10;
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
+
+  // Filling rewrites a file, which on merge-on-read is just what logs are there to avoid.
+  int64_t SmallFileBytes(TableType type) const {
+    return small_file_bytes.value_or(type == TableType::kMergeOnRead ? 8 * kMiB : 100 * kMiB);
+  }
 };
+
+// How much of the past the cleaner keeps readable.
+struct Retention {
+  int commits = 10;
+  std::optional<std::chrono::seconds> age;  // If given, it counts instead.
+
+  // From a number of commits, or a time such as "36h" or "7d".
+  static Result<Retention> Parse(std::string_view text);
+};
+
+// When services are due after a write, and what they do.
+struct ServicePolicy {
+  bool compacts = true;
+  int compact_after_commits = 5;
+
+  bool cleans = true;
+  std::optional<bool> retains_by_age;  // By default, if only hours are given.
+  std::optional<int> retained_commits;
+  std::optional<int> retained_hours;
+
+  bool archives = true;
+  int archive_above_commits = 30;
+  int archive_down_to_commits = 20;
+
+  bool clusters = false;
+  int cluster_after_commits = 4;
+  std::vector<std::string> cluster_sort;
+  std::optional<int64_t> cluster_below_bytes;  // The default follows from the size of files.
+
+  Retention retention() const;
+};
+
+// How writers keep out of each other's way. The units are those of Hudi's options.
+struct Concurrency {
+  int retries = 10;
+  int lock_wait_ms = 330'000;  // Longer than a killed holder's lease.
+  int lease_seconds = 300;
+  int lock_file_expiry_minutes = 5;  // 0 is never.
+  int heartbeat_ms = 60'000;
+  int missed_heartbeats = 2;
+
+  std::chrono::milliseconds lock_wait() const { return std::chrono::milliseconds(lock_wait_ms); }
+  std::chrono::milliseconds heartbeat_timeout() const {
+    return std::chrono::milliseconds(heartbeat_ms) * missed_heartbeats;
+  }
+};
+
+using SettingMap = std::map<std::string, std::string>;
 
 // TableOptions with its `settings` parsed, and folded into the fields that they are aliases of.
 struct Options {
@@ -32,9 +87,26 @@ struct Options {
   std::optional<bool> hive_style_partitions;
   std::optional<bool> url_encode_partitions;
   Tuning tuning;
+  ServicePolicy services;
+  Concurrency concurrency;
+
+  int64_t ClusterBelowBytes() const {
+    return services.cluster_below_bytes.value_or(tuning.target_file_bytes / 2);
+  }
 };
 
 // Refuses unknown keys, bad values and settings that contradict a field.
-Result<Options> ParseOptions(const TableOptions& options);
+// What a table has `stored` counts where `options` are silent.
+Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored = {});
+
+// The name under which a table stores the option. Fails if it cannot be stored or changed.
+Result<std::string> StoredKey(const std::string& key);
+
+// Those of the settings that a new table remembers beside its shape, by their stored names.
+SettingMap SettingsForNewTable(const SettingMap& given);
+
+// Every option that can be stored, with its value: that in `options`, or the default.
+std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,
+                                                                  TableType type);
 
 }  // namespace weir

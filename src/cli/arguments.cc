@@ -16,9 +16,11 @@ constexpr const char* kExamples = R"(Examples:
   weir delete trips cancelled.csv
   weir read s3://lake/trips --where "city = 'Oslo' AND fare > 10" --columns id,fare
   weir changes trips --since 2024-12-31
+  weir delete trips --where "city = 'Lima'" && weir purge trips
+  weir config trips hoodie.cleaner.hours.retained=168
 
 Exit codes: 0 done; 1 failed, nothing committed; 2 bad usage or input;
-3 conflict, safe to retry; 5 outcome unknown.)";
+3 conflict, safe to retry; 4 committed, but a service failed; 5 outcome unknown.)";
 
 template <typename Value, typename Target>
 void AddChoice(CLI::App& command, const std::string& flag, Target& target,
@@ -82,11 +84,7 @@ class Parser {
     app_.set_version_flag("--version", "weir " WEIR_VERSION);
     app_.footer(kExamples);
     app_.get_formatter()->enable_footer_formatting(false);
-    AddTableShape(AddWrite("upsert", Command::kUpsert,
-                           "Insert new keys and replace stored ones; creates a missing table"));
-    AddTableShape(AddWrite("append", Command::kAppend,
-                           "Insert rows whose keys are known to be new; creates a missing table"));
-    AddWrite("delete", Command::kDelete, "Delete the rows whose keys are in the input");
+    AddWrites();
     CLI::App& read = AddCommand("read", Command::kRead, "Print or export a table's rows");
     AddSelection(read);
     AddOutput(read);
@@ -97,6 +95,11 @@ class Parser {
     AddSelection(AddCommand("files", Command::kFiles, "List the files that a read would open"));
     AddCommand("info", Command::kInfo, "Show a table's settings, columns and files");
     AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
+    AddCommand("check", Command::kCheck,
+               "Look for duplicate keys, and missing, orphaned and damaged files");
+    AddConfig();
+    AddServices();
+    AddSavepoints();
   }
 
   std::variant<Invocation, int> Parse(int argc, char** argv) {
@@ -104,6 +107,11 @@ class Parser {
       app_.parse(argc, argv);
       ReadConfigFile();
       for (const std::string& setting : settings_) AddSetting("--set", setting, call_.options);
+      if (call_.command == Command::kConfig) TakeChangedSettings();
+      if (call_.command == Command::kDelete && call_.inputs.empty() == call_.read.where.empty()) {
+        throw CLI::ValidationError("give either INPUT or --where");
+      }
+      call_.write.dry_run = call_.service.dry_run;
       return std::move(call_);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
@@ -112,15 +120,18 @@ class Parser {
         if (argc > 1) PrintMessage("start with a command; " + Quoted(argv[1]) + " is not one");
         std::cerr << app_.help();
       } else {
-        PrintMessage(Concat(error.what(), "; see `weir ", chosen[0]->get_name(), " --help`"));
+        std::string name = chosen[0]->get_name();
+        for (const CLI::App* inner : chosen[0]->get_subcommands()) name += " " + inner->get_name();
+        PrintMessage(Concat(error.what(), "; see `weir ", name, " --help`"));
       }
       return kExitBadUsage;
     }
   }
 
  private:
-  CLI::App& AddCommand(const std::string& name, Command command, const std::string& help) {
-    CLI::App& added = *app_.add_subcommand(name, help);
+  CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
+                       CLI::App* parent = nullptr) {
+    CLI::App& added = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
     added.footer("")->callback([this, command] { call_.command = command; });
     added.add_option("TABLE", call_.table, "The table's folder, or s3://BUCKET/FOLDER")
         ->required()
@@ -155,11 +166,100 @@ class Parser {
     return added;
   }
 
+  // A command that changes the table.
+  CLI::App& AddChange(const std::string& name, Command command, const std::string& help,
+                      CLI::App* parent = nullptr) {
+    CLI::App& change = AddCommand(name, command, help, parent);
+    change.add_flag("--dry-run", call_.service.dry_run, "Say what would be done, and do nothing");
+    change.add_flag("-y,--yes", call_.yes, "Do not ask before history is destroyed")
+        ->group("GENERAL");
+    return change;
+  }
+
+  void AddWrites() {
+    CLI::App& upsert = AddWrite("upsert", Command::kUpsert,
+                                "Insert new keys and replace stored ones; creates a missing table");
+    AddColumns(upsert, "--update-columns", call_.write.update_columns,
+               "Change only these columns of stored rows");
+    AddTableShape(upsert);
+    AddTableShape(AddWrite("append", Command::kAppend,
+                           "Insert rows whose keys are known to be new; creates a missing table"));
+    CLI::App& overwrite = AddWrite("overwrite", Command::kOverwrite,
+                                   "Replace all rows of the table, or of the input's partitions");
+    AddChoice<OverwriteScope>(
+        overwrite, "--scope", call_.scope,
+        {{"table", OverwriteScope::kTable}, {"partitions", OverwriteScope::kPartitions}},
+        "What is replaced");
+    overwrite.get_option("--scope")->required();
+    AddTableShape(overwrite);
+    CLI::App& remove =
+        AddWrite("delete", Command::kDelete,
+                 "Delete the rows whose keys are in the input, or that meet a condition");
+    remove.get_option("INPUT")->required(false);
+    AddText(remove, "--where", "SQL", call_.read.where, "Instead of INPUT: the rows to delete");
+  }
+
+  void AddServices() {
+    AddChange("compact", Command::kCompact,
+              "Merge the logs of every file group into a new base file");
+    AddText(AddChange("clean", Command::kClean,
+                      "Delete files that only the past beyond the retention needs"),
+            "--retain", "N|TIME", call_.service.retain,
+            "Commits, or a time such as 36h or 7d [the table's setting: 10 commits by default]");
+    AddChange("archive", Command::kArchive, "Move old instants off the active timeline");
+    AddColumns(AddChange("cluster", Command::kCluster, "Merge small files, or sort all"),
+               "--sort-by", call_.service.sort_by,
+               "Rewrite files of any size, sorted by these columns");
+    AddChange("purge", Command::kPurge,
+              "Remove deleted rows from every file, and with them all history");
+  }
+
+  void AddSavepoints() {
+    CLI::App* savepoint = app_.add_subcommand(
+        "savepoint", "Keep a state of a table to restore: create, list or drop");
+    savepoint->footer("")->require_subcommand(1);
+    CLI::App& create = AddChange("create", Command::kCreateSavepoint,
+                                 "Keep a commit's files from the cleaner", savepoint);
+    AddText(create, "TIME,--at", "TIME", call_.savepoint,
+            "A commit's instant, a date or a time [now]");
+    create.add_option("--comment", call_.comment, "A note to keep with it");
+    AddCommand("list", Command::kListSavepoints, "List a table's savepoints", savepoint);
+    AddText(AddChange("drop", Command::kDropSavepoint,
+                      "Let the cleaner and archival pass a savepoint", savepoint),
+            "SAVEPOINT", "", call_.savepoint, "Its instant")
+        ->required();
+    AddText(
+        AddChange("restore", Command::kRestore, "Undo, for good, all commits after a savepoint"),
+        "SAVEPOINT,--to", "INSTANT", call_.savepoint, "Its instant [the latest]");
+  }
+
+  void AddConfig() {
+    CLI::App& config =
+        AddCommand("config", Command::kConfig, "Show or change the options that a table stores");
+    config.add_option("KEY=VALUE", assignments_, "Options to store (docs/options.md)")
+        ->type_name("");
+    config.add_option("--unset", unset_, "Go back to an option's default; may be repeated")
+        ->type_name("KEY")
+        ->allow_extra_args(false);
+  }
+
+  // There, --set and --config store too.
+  void TakeChangedSettings() {
+    for (const std::string& setting : assignments_) AddSetting("config", setting, call_.options);
+    for (const auto& [key, value] : std::exchange(call_.options.settings, {}))
+      call_.changed_settings[key] = value;
+    for (const std::string& key : unset_) call_.changed_settings[key] = std::nullopt;
+  }
+
   CLI::App& AddWrite(const std::string& name, Command command, const std::string& help) {
-    CLI::App& write = AddCommand(name, command, help);
+    CLI::App& write = AddChange(name, command, help);
     write.add_option("INPUT", call_.inputs, "Files, folders, globs, or - for standard input")
         ->required()
         ->type_name("");
+    AddText(write, "--idempotency-key", "KEY", call_.write.idempotency_key,
+            "Do nothing if a write with this key has been committed");
+    AddChoice<bool>(write, "--services", call_.write.services, {{"inline", true}, {"off", false}},
+                    "Whether to compact, clean and archive afterwards, if due [inline]");
     AddChoice<InputFormat>(write, "--input-format", call_.input_format,
                            {{"parquet", InputFormat::kParquet},
                             {"arrow", InputFormat::kArrow},
@@ -183,6 +283,8 @@ class Parser {
                    "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]");
     write.add_option("--buckets", options.buckets, "Place keys by hash, N file groups a partition")
         ->type_name("N");
+    write.add_flag("--global-key", options.global_key,
+                   "The key holds across partitions, so that rows can move");
   }
 
   // Returns --since.
@@ -230,6 +332,8 @@ class Parser {
   CLI::App app_{"Weir reads and writes Apache Hudi tables.", "weir"};
   Invocation call_;
   std::vector<std::string> settings_;
+  std::vector<std::string> assignments_;
+  std::vector<std::string> unset_;
   std::string config_path_;
 };
 

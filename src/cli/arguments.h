@@ -12,12 +12,24 @@ namespace weir::cli {
 enum class Command : uint8_t {
   kUpsert,
   kAppend,
+  kOverwrite,
   kDelete,
   kRead,
   kChanges,
   kFiles,
   kInfo,
-  kTimeline
+  kTimeline,
+  kCheck,
+  kConfig,
+  kCompact,
+  kClean,
+  kArchive,
+  kCluster,
+  kPurge,
+  kRestore,
+  kCreateSavepoint,
+  kListSavepoints,
+  kDropSavepoint,
 };
 enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, kArrow };
 
@@ -31,6 +43,14 @@ struct Invocation {
 
   std::vector<std::string> inputs;
   InputFormat input_format = InputFormat::kDetect;
+  WriteOptions write;
+  OverwriteScope scope = OverwriteScope::kTable;
+
+  ServiceOptions service;
+  bool yes = false;
+  std::string savepoint;  // Or the time to make one at.
+  std::string comment;
+  std::map<std::string, std::optional<std::string>> changed_settings;
 
   ReadOptions read;
   OutputFormat format = OutputFormat::kAuto;

@@ -2,12 +2,17 @@
 
 #include "cli/arguments.h"
 
+// Those that return a number have more than one way to end without an error: it is the exit code.
 namespace weir::cli {
 
-arrow::Status RunWrite(const Table& table, const Invocation& call);
+arrow::Result<int> RunWrite(const Table& table, const Invocation& call);
 arrow::Status RunRead(const Table& table, const Invocation& call);
 arrow::Status RunFiles(const Table& table, const Invocation& call);
 arrow::Status RunInfo(const Table& table, const Invocation& call);
 arrow::Status RunTimeline(const Table& table, const Invocation& call);
+arrow::Result<int> RunCheck(const Table& table, const Invocation& call);
+arrow::Status RunConfig(const Table& table, const Invocation& call);
+arrow::Result<int> RunService(const Table& table, const Invocation& call);
+arrow::Status RunSavepoint(const Table& table, const Invocation& call);
 
 }  // namespace weir::cli

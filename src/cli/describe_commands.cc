@@ -24,6 +24,7 @@ Json ToJson(const TableInfo& info) {
           {"ordering_by", info.ordering_by},
           {"partition_by", info.partition_by},
           {"buckets", OrNull(info.buckets)},
+          {"global_key", info.global_key},
           {"last_commit", OrNull(info.last_commit)},
           {"partitions", info.partitions},
           {"base_files", info.base_files},
@@ -46,7 +47,7 @@ std::string ToText(const TableInfo& info) {
               {"Type",
                info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
               {"Table version", std::to_string(info.table_version)},
-              {"Key", ListOr(info.key, "automatic")},
+              {"Key", ListOr(info.key, "automatic") + (info.global_key ? " (global)" : "")},
               {"Ordering", ListOr(info.ordering_by, "none (the later write wins)")},
               {"Partitioned by", ListOr(info.partition_by, "none")},
               {"Buckets", info.buckets ? std::to_string(*info.buckets) : "none"},
@@ -76,10 +77,6 @@ Cells ToCells(const FileSliceInfo& slice) {
   return {slice.partition, slice.base ? ByteSize(slice.base->bytes) : "",
           std::to_string(slice.logs.size()), slice.logs.empty() ? "" : ByteSize(log_bytes),
           slice.base ? slice.base->path : "none, in group " + slice.file_id};
-}
-
-Status FlushOutput() {
-  return std::cout.flush() ? Status::OK() : Status::IOError("cannot write standard output");
 }
 
 }  // namespace
@@ -129,6 +126,53 @@ Status RunTimeline(const Table& table, const Invocation& call) {
   if (call.json) {
     PrintJson(list, std::cout);
   } else {
+    std::cout << ColumnLayout().Format(std::move(rows));
+  }
+  return FlushOutput();
+}
+
+Result<int> RunCheck(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const CheckResult result, table.Check());
+  Json faults = Json::array();
+  for (const CheckResult::Fault& fault : result.faults) {
+    if (call.json) {
+      faults.push_back({{"kind", fault.kind}, {"path", fault.path}, {"message", fault.message}});
+    } else {
+      std::cout << Printable(Concat(fault.kind, ": ", fault.path, fault.path.empty() ? "" : ": ",
+                                    fault.message))
+                << '\n';
+    }
+  }
+  if (call.json) {
+    PrintJson({{"faults", faults},
+               {"files", result.files},
+               {"rows", result.rows},
+               {"peak_memory_bytes", PeakResidentBytes()}},
+              std::cout);
+  } else if (!call.quiet) {
+    std::cout << (result.faults.empty() ? "Sound" : Counted(std::ssize(result.faults), "fault"))
+              << ": read " << Counted(result.rows, "row") << " in " << Counted(result.files, "file")
+              << '\n';
+  }
+  ARROW_RETURN_NOT_OK(FlushOutput());
+  return result.faults.empty() ? 0 : kExitFailed;
+}
+
+Status RunConfig(const Table& table, const Invocation& call) {
+  const bool changes = !call.changed_settings.empty();
+  if (changes) ARROW_RETURN_NOT_OK(table.ChangeSettings(call.changed_settings));
+  ARROW_ASSIGN_OR_RAISE(const auto settings, table.Settings());
+  Json object = Json::object();
+  std::vector<Cells> rows = {{"option", "value", "from"}};
+  for (const TableSetting& setting : settings) {
+    object[setting.key] = {{"value", setting.value}, {"stored", setting.is_stored}};
+    if (!changes || setting.is_stored || call.changed_settings.contains(setting.key)) {
+      rows.push_back({setting.key, setting.value, setting.is_stored ? "table" : "default"});
+    }
+  }
+  if (call.json) {
+    PrintJson(object, std::cout);
+  } else if (!changes || !call.quiet) {
     std::cout << ColumnLayout().Format(std::move(rows));
   }
   return FlushOutput();

@@ -1,3 +1,6 @@
+#include <atomic>
+#include <csignal>
+
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "table/front_end.h"
@@ -20,23 +23,54 @@ int ExitCodeFor(ErrorKind kind) {
   }
 }
 
-Status Run(const Invocation& call) {
+std::atomic<int> stop_signal = 0;
+
+void DieOf(int signal) {
+  std::ignore = std::signal(signal, SIG_DFL);
+  std::ignore = std::raise(signal);
+}
+
+// After a second signal, it is left to the next writer to clean up.
+void OnStopSignal(int signal) {
+  if (stop_signal.exchange(signal) != 0 || !RequestStop()) DieOf(signal);
+}
+
+void HandleStopSignals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, OnStopSignal) == SIG_IGN && signal == SIGHUP)
+      std::ignore = std::signal(signal, SIG_IGN);
+  }
+}
+
+Result<int> Done(const Status& status) { return status.ok() ? Result<int>(0) : status; }
+
+Result<int> Run(const Invocation& call) {
   ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure(call.memory, BudgetScope::kProcess));
-  if (!call.quiet) SetLogHandler([](LogLevel, std::string_view message) { PrintMessage(message); });
+  SetLogHandler([quiet = call.quiet](LogLevel level, std::string_view message) {
+    if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
+    if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
+  });
   ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(call.table, call.options));
   switch (call.command) {
     case Command::kRead:
     case Command::kChanges:
-      return RunRead(table, call);
+      return Done(RunRead(table, call));
     case Command::kFiles:
-      return RunFiles(table, call);
+      return Done(RunFiles(table, call));
     case Command::kInfo:
-      return RunInfo(table, call);
+      return Done(RunInfo(table, call));
     case Command::kTimeline:
-      return RunTimeline(table, call);
+      return Done(RunTimeline(table, call));
+    case Command::kCheck:
+      return RunCheck(table, call);
     default:
-      return RunWrite(table, call);
+      break;
   }
+  HandleStopSignals();
+  if (call.command <= Command::kDelete) return RunWrite(table, call);
+  if (call.command == Command::kConfig) return Done(RunConfig(table, call));
+  return call.command >= Command::kCreateSavepoint ? Done(RunSavepoint(table, call))
+                                                   : RunService(table, call);
 }
 
 }  // namespace
@@ -45,14 +79,17 @@ Status Run(const Invocation& call) {
 
 int main(int argc, char** argv) {
   using namespace weir::cli;  // NOLINT(google-build-using-namespace)
-  int exit_code = 0;
-  const arrow::Status status = weir::Guarded([&] {
+  const arrow::Result<int> exit_code = weir::Guarded([&]() -> arrow::Result<int> {
     const auto parsed = ParseArguments(argc, argv);
     if (const auto* call = std::get_if<Invocation>(&parsed)) return Run(*call);
-    exit_code = std::get<int>(parsed);
-    return arrow::Status::OK();
+    return std::get<int>(parsed);
   });
-  if (status.ok()) return exit_code;
-  PrintMessage(status.message());
-  return ExitCodeFor(weir::KindOf(status));
+  if (exit_code.ok()) return *exit_code;
+  const weir::ErrorKind kind = weir::KindOf(exit_code.status());
+  if (stop_signal != 0 && kind != weir::ErrorKind::kCommitUnknown) {
+    PrintMessage("interrupted; the table's rows are as they were");
+    DieOf(stop_signal);  // So that a shell's loop stops too.
+  }
+  PrintMessage(exit_code.status().message());
+  return ExitCodeFor(kind);
 }

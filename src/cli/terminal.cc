@@ -1,5 +1,7 @@
 #include "cli/terminal.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <format>
 #include <iostream>
@@ -34,6 +36,19 @@ std::string Printable(std::string_view text) {
 }
 
 void PrintMessage(std::string_view message) { std::cerr << "weir: " << Printable(message) << '\n'; }
+
+Status Confirm(const std::string& consequence) {
+  if (isatty(STDIN_FILENO) == 0) return InvalidInput(consequence, "; give --yes to go ahead");
+  std::cerr << Printable(consequence) << ". Go ahead? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  answer = ToLower(Trim(answer));
+  return answer == "y" || answer == "yes" ? Status::OK() : InvalidInput("nothing was done");
+}
+
+Status FlushOutput() {
+  return std::cout.flush() ? Status::OK() : Status::IOError("cannot write standard output");
+}
 
 std::string WithCommas(int64_t number) {
   std::string text = std::to_string(number);

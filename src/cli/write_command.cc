@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "cli/json_report.h"
+#include "cli/service_report.h"
 #include "cli/terminal.h"
 #include "table/front_end.h"
 
@@ -24,36 +24,54 @@ std::string DescribeRows(const WriteResult& result) {
   return parts.empty() ? "the input has no rows" : Join(parts, ", ");
 }
 
-std::string Summary(const WriteResult& result, double seconds) {
-  if (result.instant.empty()) return "Nothing to commit: " + DescribeRows(result);
+std::string Summary(const Invocation& call, const WriteResult& result, double seconds) {
+  if (result.repeated)
+    return "Nothing to commit: commit " + result.instant + " had that idempotency key";
+  std::string rows = DescribeRows(result);
+  if (result.input_rows == 0 && !call.read.where.empty()) rows = "no row meets the condition";
+  if (call.write.dry_run) return "Dry run, nothing committed: " + rows;
+  if (result.instant.empty()) return "Nothing to commit: " + rows;
   const std::string spilled =
       result.spilled_bytes > 0 ? ", " + ByteSize(result.spilled_bytes) + " spilled" : "";
-  return std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}{}", result.instant,
-                     DescribeRows(result), Counted(result.files_written, "file"),
-                     ByteSize(result.bytes_written), seconds, ByteSize(result.peak_memory_bytes),
-                     spilled);
+  std::string line =
+      std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}{}", result.instant, rows,
+                  Counted(result.files_written, "file"), ByteSize(result.bytes_written), seconds,
+                  ByteSize(result.peak_memory_bytes), spilled);
+  for (const ServiceResult& service : result.services) {
+    const std::string deeds = DescribeService(service, /*is_done=*/true);
+    if (!deeds.empty()) line += "; " + deeds;
+  }
+  return line;
 }
 
 Result<WriteResult> Write(const Table& table, const Invocation& call) {
+  if (call.inputs.empty()) return table.DeleteWhere(call.read.where, call.write);
   const Input input = Input::FromFiles(call.inputs, call.input_format);
-  if (call.command == Command::kUpsert) return table.Upsert(input);
-  return call.command == Command::kAppend ? table.Append(input) : table.Delete(input);
+  if (call.command == Command::kUpsert) return table.Upsert(input, call.write);
+  if (call.command == Command::kOverwrite) return table.Overwrite(input, call.scope, call.write);
+  return call.command == Command::kAppend ? table.Append(input, call.write)
+                                          : table.Delete(input, call.write);
 }
 
 }  // namespace
 
-Status RunWrite(const Table& table, const Invocation& call) {
+Result<int> RunWrite(const Table& table, const Invocation& call) {
   const auto start = std::chrono::steady_clock::now();
   ARROW_ASSIGN_OR_RAISE(WriteResult result, Write(table, call));
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   result.peak_memory_bytes = PeakResidentBytes();
   if (call.json) {
+    Json services = Json::array();
+    for (const ServiceResult& service : result.services) services.push_back(ServiceToJson(service));
     PrintJson({{"instant", OrNull(result.instant)},
                {"completion_time", OrNull(result.completion_time)},
                {"input_rows", result.input_rows},
                {"inserted", OrNull(result.inserted)},
                {"updated", OrNull(result.updated)},
                {"deleted", OrNull(result.deleted)},
+               {"repeated", result.repeated},
+               {"retries", result.retries},
+               {"services", services},
                {"files_written", result.files_written},
                {"bytes_written", result.bytes_written},
                {"spilled_bytes", result.spilled_bytes},
@@ -61,9 +79,11 @@ Status RunWrite(const Table& table, const Invocation& call) {
                {"seconds", elapsed.count()}},
               std::cout);
   } else if (!call.quiet) {
-    std::cout << Summary(result, elapsed.count()) << '\n';
+    std::cout << Summary(call, result, elapsed.count()) << '\n';
   }
-  return Status::OK();
+  if (result.service_error.ok()) return 0;
+  PrintMessage("the commit stands, but " + result.service_error.message());
+  return kExitServiceFailed;
 }
 
 }  // namespace weir::cli

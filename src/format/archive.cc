@@ -7,6 +7,7 @@
 
 #include "avro/container.h"
 #include "base/big_endian.h"
+#include "format/history_manifest.h"
 #include "format/instant_time.h"
 #include "format/log_block.h"
 #include "format/parquet_reader.h"
@@ -16,8 +17,6 @@ namespace weir {
 namespace {
 
 using nlohmann::json;
-
-constexpr const char* kHistoryFolder = ".hoodie/timeline/history";
 
 // A file is written after all in it has completed. The margin is for zones and clocks.
 bool MayHoldLater(const FileEntry& file, const std::string& since) {
@@ -72,23 +71,12 @@ Status ScanLogFile(const Context& context, const std::string& path, const Archiv
 
 // The paths of the files in the current manifest.
 Result<std::vector<std::string>> HistoryFiles(const Context& context, const std::string& since) {
-  ARROW_ASSIGN_OR_RAISE(const auto entries, context.storage->List(kHistoryFolder));
+  ARROW_ASSIGN_OR_RAISE(const HistoryManifest manifest, HistoryManifest::Load(context));
   std::vector<std::string> paths;
-  if (std::ranges::count(entries, "_version_", &FileEntry::name) == 0) return paths;
-  ARROW_ASSIGN_OR_RAISE(const std::string version,
-                        ReadWholeFile(*context.storage, JoinPath(kHistoryFolder, "_version_")));
-  if (!IsInstantTime(version)) {
-    return Corrupt(context.storage->Describe(kHistoryFolder), "/_version_ is damaged");
+  for (const HistoryManifest::File& file : manifest.files) {
+    const auto entry = std::ranges::find(manifest.folder, file.name, &FileEntry::name);
+    if (entry == manifest.folder.end() || MayHoldLater(*entry, since)) paths.push_back(file.path());
   }
-  ARROW_RETURN_NOT_OK(VisitRecordFile(
-      context, JoinPath(kHistoryFolder, "manifest_" + version), [&](const json& manifest) {
-        for (const json& file : Member(manifest, "files")) {
-          const std::string name(NameOf(TextMember(file, "fileName")));
-          const auto entry = std::ranges::find(entries, name, &FileEntry::name);
-          if (entry != entries.end() && !MayHoldLater(*entry, since)) continue;
-          paths.push_back(JoinPath(kHistoryFolder, name));
-        }
-      }));
   return paths;
 }
 
@@ -101,7 +89,23 @@ Status ScanHistoryFile(const Context& context, const std::string& path, bool wit
     fields.push_back(arrow::field(name, arrow::utf8()));
   }
   if (with_records) fields.push_back(arrow::field("metadata", arrow::binary()));
-  const auto schema = arrow::schema(fields);
+  return ReadHistoryFile(
+      context, path, arrow::schema(fields), [&](const arrow::RecordBatch& batch) {
+        for (int64_t row = 0; row < batch.num_rows(); ++row) {
+          const auto cell = [&](int column) { return Strings(*batch.column_data(column))[row]; };
+          const Instant instant{std::string(cell(0)), std::string(cell(1)),
+                                InstantState::kCompleted, std::string(std::max(cell(0), cell(2)))};
+          ARROW_RETURN_NOT_OK(visit(instant, with_records ? cell(3) : ""));
+        }
+        return Status::OK();
+      });
+}
+
+}  // namespace
+
+Status ReadHistoryFile(const Context& context, const std::string& path,
+                       const std::shared_ptr<arrow::Schema>& schema,
+                       const std::function<Status(const arrow::RecordBatch&)>& visit) {
   const std::string description = context.storage->Describe(path);
   ARROW_ASSIGN_OR_RAISE(const auto file, context.storage->Open(path));
   ARROW_ASSIGN_OR_RAISE(
@@ -113,16 +117,9 @@ Status ScanHistoryFile(const Context& context, const std::string& path, bool wit
     ARROW_ASSIGN_OR_RAISE(auto batch, InTableFile(description, batches->Next()));
     if (batch == nullptr) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(batch, At(description, ConvertStored(*batch, schema, context.pool())));
-    for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      const auto cell = [&](int column) { return Strings(*batch->column_data(column))[row]; };
-      const Instant instant{std::string(cell(0)), std::string(cell(1)), InstantState::kCompleted,
-                            std::string(std::max(cell(0), cell(2)))};
-      ARROW_RETURN_NOT_OK(visit(instant, with_records ? cell(3) : ""));
-    }
+    ARROW_RETURN_NOT_OK(visit(*batch));
   }
 }
-
-}  // namespace
 
 Status ScanArchive(const Context& context, const TableConfig& config, const std::string& since,
                    const ArchiveVisitor& visit) {
@@ -130,7 +127,7 @@ Status ScanArchive(const Context& context, const TableConfig& config, const std:
     const std::string folder = JoinPath(".hoodie", config.archive_folder);
     ARROW_ASSIGN_OR_RAISE(const auto entries, context.storage->List(folder));
     for (const FileEntry& file : entries) {
-      if (!file.name.starts_with(".commits_.archive.") || !MayHoldLater(file, since)) continue;
+      if (!file.name.starts_with(kArchiveLogPrefix) || !MayHoldLater(file, since)) continue;
       ARROW_RETURN_NOT_OK(ScanLogFile(context, JoinPath(folder, file.name), visit));
     }
     return Status::OK();

@@ -40,14 +40,14 @@ std::optional<std::string_view> ConstantText(const arrow::ArrayData& column) {
 
 BaseFileWriter::BaseFileWriter(const Context& context, const TableSchema& schema,
                                const Tuning& tuning, std::string partition, std::string name,
-                               int64_t max_rows)
+                               int64_t max_rows, bool sorted_by_key)
     : context_(context),
       schema_(schema),
       tuning_(tuning),
       partition_(std::move(partition)),
       name_(std::move(name)),
       memory_(*context.budget, CountLeaves(arrow::StructType(schema.stored->fields()))),
-      key_footer_(max_rows, context.pool()) {
+      key_footer_(max_rows, sorted_by_key, context.pool()) {
   tuning_.row_group_bytes = std::min(tuning.row_group_bytes, context.sizes().row_group);
 }
 

@@ -21,7 +21,8 @@ class BaseFileWriter {
  public:
   // `max_rows` only sizes the Bloom filter.
   BaseFileWriter(const Context& context, const TableSchema& schema, const Tuning& tuning,
-                 std::string partition, std::string name, int64_t max_rows);
+                 std::string partition, std::string name, int64_t max_rows,
+                 bool sorted_by_key = true);
   ~BaseFileWriter();
   BaseFileWriter(const BaseFileWriter&) = delete;
   BaseFileWriter& operator=(const BaseFileWriter&) = delete;
@@ -30,7 +31,6 @@ class BaseFileWriter {
   static int64_t NeededBytes(const TableSchema& schema, const WorkSizes& sizes);
 
   // The columns are the commit time, sequence number and record key, then the data columns.
-  // Rows must come sorted by key.
   Status Write(std::span<const ColumnPtr> columns);
 
   // Whether the file, with `bytes_to_come` more, would be about as large as it should get. This

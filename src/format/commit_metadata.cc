@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "avro/container.h"
 #include "format/timeline_record.h"
 
 namespace weir {
@@ -10,42 +9,8 @@ namespace {
 
 using nlohmann::json;
 
-json Nullable(const char* name, const json& type) {
-  return {{"name", name}, {"type", json::array({"null", type})}, {"default", nullptr}};
-}
-
-// Hudi resolves fields by name, so those that we never fill are left out.
-std::string CommitSchema() {
-  const json text = {{"type", "string"}, {"avro.java.string", "String"}};
-  const auto array_of = [](const json& items) { return json{{"type", "array"}, {"items", items}}; };
-  const auto map_of = [](const json& values) {
-    return json{{"type", "map"}, {"values", values}, {"avro.java.string", "String"}};
-  };
-  const auto record = [](const char* name, const json& fields) {
-    return json{{"type", "record"},
-                {"name", name},
-                {"namespace", "org.apache.hudi.avro.model"},
-                {"fields", fields}};
-  };
-  json stat = json::array();
-  for (const char* name : {"fileId", "path", "prevCommit", "partitionPath", "baseFile"}) {
-    stat.push_back(Nullable(name, text));
-  }
-  for (const char* name : {"numWrites", "numDeletes", "numUpdateWrites", "numInserts",
-                           "totalWriteBytes", "totalWriteErrors", "fileSizeInBytes", "logOffset"}) {
-    stat.push_back(Nullable(name, "long"));
-  }
-  stat.push_back(Nullable("logVersion", "int"));
-  stat.push_back(Nullable("logFiles", array_of(text)));
-  const json version = {
-      {"name", "version"}, {"type", json::array({"int", "null"})}, {"default", 1}};
-  return record(
-             "HoodieCommitMetadata",
-             {Nullable("partitionToWriteStats", map_of(array_of(record("HoodieWriteStat", stat)))),
-              Nullable("compacted", "boolean"), Nullable("extraMetadata", map_of(text)), version,
-              Nullable("operationType", text)})
-      .dump();
-}
+// Of the keys in `extraMetadata` that hold state.
+constexpr std::string_view kStatePrefix = "weir.state.v1.";
 
 json ToJson(const WriteStat& stat) {
   json out = {{"fileId", stat.group.file_id},
@@ -76,6 +41,9 @@ CommitMetadata CommitFromRecord(const json& record) {
                         .schema = TextMember(extra, "schema"),
                         .schema_on_read = !TextMember(extra, "latest_schema").empty()};
   if (commit.schema == R"("null")") commit.schema.clear();  // As when a partition is dropped.
+  for (const auto& [key, value] : extra.items()) {
+    if (key.starts_with(kStatePrefix)) commit.state[key.substr(kStatePrefix.size())] = value;
+  }
   commit.is_service = Member(record, "compacted") == true || commit.operation == "COMPACT" ||
                       commit.operation == "LOG_COMPACT" || commit.operation == "CLUSTER";
   for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
@@ -93,18 +61,26 @@ CommitMetadata CommitFromRecord(const json& record) {
   return commit;
 }
 
-Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_version,
-                                    arrow::MemoryPool* pool) {
+Result<std::string> SerializeCommit(const Context& context, const CommitMetadata& commit,
+                                    const std::string& action, int table_version) {
   json record = {{"partitionToWriteStats", json::object()},
-                 {"compacted", false},
+                 {"compacted", commit.operation == "COMPACT"},
                  {"extraMetadata", {{"schema", commit.schema}}},
                  {"operationType", commit.operation}};
+  for (const auto& [name, value] : commit.state)
+    record["extraMetadata"][Concat(kStatePrefix, name)] = value;
   for (const WriteStat& stat : commit.stats) {
     record["partitionToWriteStats"][stat.group.partition].push_back(ToJson(stat));
   }
+  const bool replaces = action == "replacecommit";
+  if (replaces) record["partitionToReplaceFileIds"] = json::object();
+  for (const FileGroupId& group : commit.replaced) {
+    record["partitionToReplaceFileIds"][group.partition].push_back(group.file_id);
+  }
   if (table_version == 6) return record.dump(2);
   record["version"] = 1;
-  return avro::WriteContainer(CommitSchema(), record, pool);
+  return SerializeRecord(context, replaces ? RecordType::kReplaceCommit : RecordType::kCommit,
+                         record);
 }
 
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
@@ -116,18 +92,16 @@ Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant
   return commit;
 }
 
-Result<std::vector<FileGroupId>> ReadCompactionPlan(const Context& context, const Instant& instant,
-                                                    int table_version) {
-  const Instant requested{.time = instant.time, .action = instant.action};
-  std::vector<FileGroupId> groups;
-  ARROW_RETURN_NOT_OK(
-      VisitRecordFile(context, InstantPath(requested, table_version), [&](const json& plan) {
-        for (const json& operation : Member(plan, "operations")) {
-          groups.push_back(
-              {TextMember(operation, "partitionPath"), TextMember(operation, "fileId")});
-        }
-      }));
-  return groups;
+Status ForEachCommit(const Context& context, std::span<const Instant> instants, int table_version,
+                     const std::function<void(const Instant&, CommitMetadata)>& visit) {
+  std::mutex mutex;
+  const int at_once = context.storage->is_object_store() ? context.fetcher->threads() : 1;
+  return context.fetcher->ParallelFor(instants.size(), at_once, [&](size_t i) {
+    ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, instants[i], table_version));
+    const std::scoped_lock lock(mutex);
+    visit(instants[i], std::move(commit));
+    return Status::OK();
+  });
 }
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <nlohmann/json_fwd.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,31 +28,35 @@ struct WriteStat {
   int log_version = 0;
   std::string base_file;
   std::vector<std::string> log_files;
+
+  bool is_log() const { return NameOf(path).starts_with('.'); }
 };
 
 struct CommitMetadata {
   std::string operation;
   std::string schema;            // Avro JSON without the meta columns; may be empty.
   std::vector<WriteStat> stats;  // When read, only the fields up to `bytes` are filled.
+  std::vector<FileGroupId> replaced;
+  std::map<std::string, std::string> state;  // See commit_state.h.
   // Only read.
   bool schema_on_read = false;
   bool is_service = false;  // A compaction or clustering, which moves rows but changes none.
-  std::vector<FileGroupId> replaced;
 };
 
 // About what SerializeCommit holds for each file.
 constexpr int64_t kSerializedStatBytes = 3 << 10;
 
-Result<std::string> SerializeCommit(const CommitMetadata& commit, int table_version,
-                                    arrow::MemoryPool* pool);
+// `action` is the one that it completes as.
+Result<std::string> SerializeCommit(const Context& context, const CommitMetadata& commit,
+                                    const std::string& action, int table_version);
 
 // Of a completed instant that writes data.
 CommitMetadata CommitFromRecord(const nlohmann::json& record);
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
                                   int table_version);
 
-// The file groups that a pending compaction will rewrite.
-Result<std::vector<FileGroupId>> ReadCompactionPlan(const Context& context, const Instant& instant,
-                                                    int table_version);
+// Calls `visit` for each, one at a time and in any order.
+Status ForEachCommit(const Context& context, std::span<const Instant> instants, int table_version,
+                     const std::function<void(const Instant&, CommitMetadata)>& visit);
 
 }  // namespace weir

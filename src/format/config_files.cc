@@ -7,6 +7,7 @@ constexpr const char* kHudiProperties = ".hoodie/hoodie.properties";
 constexpr const char* kHudiBackup = ".hoodie/hoodie.properties.backup";
 // Its presence also records that Weir created the table. docs/format.md describes it.
 constexpr const char* kWeirSettings = ".hoodie/weir/settings.properties";
+constexpr const char* kWeirOptions = ".hoodie/weir/options.properties";
 constexpr const char* kSettingsVersionKey = "weir.settings.version";
 constexpr const char* kSettingsVersion = "1";
 
@@ -15,6 +16,21 @@ Result<std::optional<Properties>> ReadIfPresent(Storage& storage, const std::str
   if (text.ok()) return At(storage.Describe(path), ParseProperties(*text));
   if (KindOf(text.status()) == ErrorKind::kNotFound) return std::nullopt;
   return text.status();
+}
+
+Result<std::optional<Properties>> ReadOwnFile(Storage& storage, const std::string& path) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadIfPresent(storage, path));
+  if (!properties) return properties;
+  if (PropertyOr(*properties, kSettingsVersionKey) != kSettingsVersion) {
+    return Unsupported(storage.Describe(path), " is from a newer Weir; upgrade");
+  }
+  properties->erase(kSettingsVersionKey);
+  return properties;
+}
+
+Status WriteOwnFile(Storage& storage, const std::string& path, Properties properties) {
+  properties[kSettingsVersionKey] = kSettingsVersion;
+  return storage.Put(path, FormatProperties(properties));
 }
 
 // Hudi keeps the backup while it replaces the main file.
@@ -36,30 +52,34 @@ Result<std::optional<TableConfig>> LoadConfig(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
   if (!properties) return std::nullopt;
   const bool has_index = properties->contains("hoodie.index.type");
-  ARROW_ASSIGN_OR_RAISE(const auto settings, ReadIfPresent(storage, kWeirSettings));
-  if (settings) {
-    if (PropertyOr(*settings, kSettingsVersionKey) != kSettingsVersion) {
-      return Unsupported(storage.Describe(kWeirSettings), " is from a newer Weir; upgrade");
-    }
-    properties->insert(settings->begin(), settings->end());
-  }
+  ARROW_ASSIGN_OR_RAISE(const auto settings, ReadOwnFile(storage, kWeirSettings));
+  if (settings) properties->insert(settings->begin(), settings->end());
   ARROW_ASSIGN_OR_RAISE(TableConfig config, At(storage.Describe(""), FromProperties(*properties)));
   config.created_by_weir = settings.has_value();
   config.buckets_hold &= has_index;
   return config;
 }
 
-Status CreateConfig(Storage& storage, const TableConfig& config) {
+// Hudi's file comes last, since it is what makes the table.
+Status CreateConfig(Storage& storage, const TableConfig& config, const SettingMap& options) {
+  ARROW_RETURN_NOT_OK(WriteOwnFile(storage, kWeirSettings, DroppableProperties(config)));
+  ARROW_RETURN_NOT_OK(WriteStoredOptions(storage, options));
   ARROW_ASSIGN_OR_RAISE(
       const bool created,
       storage.PutIfAbsent(kHudiProperties, FormatProperties(ToProperties(config))));
-  if (!created) {
-    return MakeError(ErrorKind::kConflict,
-                     "another writer has just created " + storage.Describe("") + "; try again");
-  }
-  Properties settings = DroppableProperties(config);
-  settings[kSettingsVersionKey] = kSettingsVersion;
-  return storage.PutIfAbsent(kWeirSettings, FormatProperties(settings)).status();
+  if (created) return Status::OK();
+  ARROW_RETURN_NOT_OK(storage.Delete({kWeirSettings, kWeirOptions}));
+  return Conflict("another engine has just created ", storage.Describe(""), "; try again");
+}
+
+Result<SettingMap> ReadStoredOptions(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(const auto stored, ReadOwnFile(storage, kWeirOptions));
+  return stored ? SettingMap(stored->begin(), stored->end()) : SettingMap();
+}
+
+Status WriteStoredOptions(Storage& storage, const SettingMap& options) {
+  if (options.empty()) return storage.Delete({kWeirOptions});
+  return WriteOwnFile(storage, kWeirOptions, {options.begin(), options.end()});
 }
 
 }  // namespace weir

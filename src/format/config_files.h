@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/options.h"
 #include "format/table_config.h"
 #include "storage/storage.h"
 
@@ -8,7 +9,12 @@ namespace weir {
 // Reads `.hoodie/hoodie.properties` and our own settings. Empty if there is no table.
 Result<std::optional<TableConfig>> LoadConfig(Storage& storage);
 
-// Makes an empty table. Fails with kConflict if another writer has just made one.
-Status CreateConfig(Storage& storage, const TableConfig& config);
+// Makes an empty table where there is none. It needs the table's lock.
+Status CreateConfig(Storage& storage, const TableConfig& config, const SettingMap& options);
+
+// The options that a table remembers for its writers.
+Result<SettingMap> ReadStoredOptions(Storage& storage);
+// It needs the table's lock.
+Status WriteStoredOptions(Storage& storage, const SettingMap& options);
 
 }  // namespace weir

@@ -8,6 +8,14 @@
 
 namespace weir {
 
+std::vector<std::string> PathsOf(const FilesByPartition& files) {
+  std::vector<std::string> paths;
+  for (const auto& [partition, names] : files) {
+    for (const std::string& name : names) paths.push_back(JoinPath(partition, name));
+  }
+  return paths;
+}
+
 std::optional<DataFileName> DataFileName::Parse(std::string_view name) {
   constexpr std::string_view kParquet = ".parquet";
   if (!name.starts_with('.')) {
@@ -32,6 +40,22 @@ std::string DataFileName::ToString() const {
                   : std::format("{}_{}_{}.parquet", file_id, write_token, instant);
 }
 
+std::string DataFileName::Writer(int table_version) const {
+  if (!is_log() || table_version > 6) return instant;
+  const std::vector<std::string> parts = Split(write_token, '-');
+  const bool is_own = parts.size() == 3 && parts[1].size() == 8 && parts[2].size() == 9;
+  return is_own ? parts[1] + parts[2] : "";
+}
+
+// Each of its three numbers must fit an int.
+std::string TokenOfWriter(size_t task, const std::string& instant) {
+  return std::format("{}-{}-{}", task, instant.substr(0, 8), instant.substr(8));
+}
+
+bool StaysInTable(std::string_view path) {
+  return !path.starts_with('/') && std::ranges::count(Split(path, '/'), "..") == 0;
+}
+
 std::string_view ForeignBaseFormat(std::string_view name) {
   if (name.starts_with('.') || std::ranges::count(name, '_') != 2) return "";
   if (name.ends_with(".orc")) return "ORC";
@@ -54,7 +78,7 @@ bool LooksLikeBucketFileId(std::string_view file_id) {
   return file_id.starts_with("0000") && BucketOfFileId(file_id).has_value();
 }
 
-std::string MarkerFolder(const std::string& instant) { return ".hoodie/.temp/" + instant; }
+std::string MarkerFolder(const std::string& instant) { return JoinPath(kMarkerRoot, instant); }
 
 std::string MarkerPath(const std::string& instant, const std::string& partition,
                        const DataFileName& name, bool is_new_group, int table_version) {

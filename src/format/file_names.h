@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/random.h"
 
@@ -17,6 +19,12 @@ struct FileGroupId {
   auto operator<=>(const FileGroupId&) const = default;
 };
 
+// Bare file names.
+using FilesByPartition = std::map<std::string, std::vector<std::string>>;
+
+// From the table's root.
+std::vector<std::string> PathsOf(const FilesByPartition& files);
+
 // The name of a base file or a log file, taken apart.
 struct DataFileName {
   std::string file_id;
@@ -29,7 +37,17 @@ struct DataFileName {
 
   bool is_log() const { return log_version > 0; }
   std::string ToString() const;
+
+  // The instant that wrote the file. Empty for a version 6 log of Hudi's, whose name has only the
+  // instant of its slice.
+  std::string Writer(int table_version) const;
 };
+
+// The write token of a version 6 log. It holds the writer's instant, and so is no rival's too.
+std::string TokenOfWriter(size_t task, const std::string& instant);
+
+// False for a path from a table's own records that would lead out of its folder.
+bool StaysInTable(std::string_view path);
 
 // The format of a base file that is not Parquet, as people know it. Empty for any other file.
 std::string_view ForeignBaseFormat(std::string_view name);
@@ -47,5 +65,6 @@ bool LooksLikeBucketFileId(std::string_view file_id);
 std::string MarkerPath(const std::string& instant, const std::string& partition,
                        const DataFileName& name, bool is_new_group, int table_version);
 std::string MarkerFolder(const std::string& instant);
+constexpr const char* kMarkerRoot = ".hoodie/.temp";
 
 }  // namespace weir

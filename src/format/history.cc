@@ -94,8 +94,7 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(active.size(), [&](size_t i) {
     const RecordVisitor use = collector.Take(active[i], /*is_archived=*/false);
     if (!use) return Status::OK();
-    const Instant stored =
-        active[i].completed() ? active[i] : Instant{active[i].time, active[i].action};
+    const Instant stored = active[i].completed() ? active[i] : active[i].Requested();
     return VisitRecordFile(context, InstantPath(stored, config.version), use);
   }));
   // What was committed and archived after the timeline was listed is not of this moment.

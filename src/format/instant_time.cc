@@ -49,11 +49,12 @@ std::string FormatInstantTime(TimePoint time, bool utc) {
                      parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, millis % 1000);
 }
 
-// Plain calendar arithmetic, which is the same in every zone.
-Result<std::string> OneMillisecondLater(std::string time) {
-  time.resize(kDigits, '9');  // Old tables have times without milliseconds.
-  const std::optional<TimePoint> parsed = ParseDigits(time);
-  if (!parsed) return Corrupt("the timeline has the instant ", time, ", which is not a time");
+Result<std::string> TimeAfter(std::string latest, TimePoint now, bool utc) {
+  if (std::string current = FormatInstantTime(now, utc); current > latest) return current;
+  // Plain calendar arithmetic, which is the same in every zone.
+  latest.resize(kDigits, '9');  // Old tables have times without milliseconds.
+  const std::optional<TimePoint> parsed = ParseDigits(latest);
+  if (!parsed) return Corrupt("the timeline has the instant ", latest, ", which is not a time");
   return FormatInstantTime(*parsed + std::chrono::milliseconds(1), /*utc=*/true);
 }
 

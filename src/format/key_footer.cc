@@ -35,7 +35,7 @@ std::optional<std::string> ByteOrderBound(const std::string* bound) {
 void KeyFooterBuilder::Add(const arrow::ArrayData& keys) {
   const Strings text(keys);
   bloom_.Add(text, keys.length);
-  if (IsAscii(text.Span(0, keys.length))) {
+  if (sorted_ && IsAscii(text.Span(0, keys.length))) {
     Widen(text[0]);
     Widen(text[keys.length - 1]);
   } else {
@@ -54,7 +54,7 @@ void KeyFooterBuilder::Finish(const std::string& file_name, arrow::KeyValueMetad
     footer.Append(kMaxKey, max_);
   }
   footer.Append(kBloomFilter, bloom_.Finish());
-  footer.Append(kSortedMark, file_name);
+  if (sorted_) footer.Append(kSortedMark, file_name);
 }
 
 KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::string& file_name) {

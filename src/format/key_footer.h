@@ -10,10 +10,12 @@
 // What a base file's footer says about its record keys.
 namespace weir {
 
-// Collects it while a file is written. The keys must come in byte order.
+// Collects it while a file is written.
 class KeyFooterBuilder {
  public:
-  KeyFooterBuilder(int64_t max_keys, arrow::MemoryPool* pool) : bloom_(max_keys, pool) {}
+  // `sorted` promises that the keys will come in byte order.
+  KeyFooterBuilder(int64_t max_keys, bool sorted, arrow::MemoryPool* pool)
+      : bloom_(max_keys, pool), sorted_(sorted) {}
 
   void Add(const arrow::ArrayData& keys);
   int64_t EstimatedBytes() const { return bloom_.EstimatedBytes(); }
@@ -23,6 +25,7 @@ class KeyFooterBuilder {
   void Widen(std::string_view key);
 
   BloomFilterBuilder bloom_;
+  bool sorted_;
   std::string min_;  // Empty until there is a key.
   std::string max_;
 };

@@ -56,6 +56,7 @@ Result<std::shared_ptr<parquet::WriterProperties>> ChooseParquetProperties(
   if (!limits.has_page_index) builder.disable_write_page_index();
   builder.memory_pool(work.pool())
       ->compression(tuning.codec)
+      ->enable_page_checksum()
       ->data_pagesize(limits.page_bytes)
       ->dictionary_pagesize_limit(limits.dictionary_bytes)
       ->write_batch_size(limits.values_per_check)

@@ -211,6 +211,7 @@ Properties DroppableProperties(const TableConfig& config) {
     out[kIndexType] = "BUCKET";
     out[kBuckets] = std::to_string(*config.buckets);
   }
+  if (config.global_key) out[kIndexType] = "GLOBAL_SIMPLE";
   if (HasOneFieldComplexKey(config) && !config.named_key_parts) {
     // Only bare keys suit every release that opens this table version. Hudi 1.2 needs all three
     // keys to follow suit: an upgrade to version 9 would change the encoding and duplicate rows.
@@ -264,6 +265,7 @@ Result<TableConfig> FromProperties(const Properties& properties) {
   config.type = PropertyOr(properties, kType) == "MERGE_ON_READ" ? TableType::kMergeOnRead
                                                                  : TableType::kCopyOnWrite;
   config.key = SplitList(PropertyOr(properties, kKeyFields));
+  config.global_key = PropertyOr(properties, kIndexType).starts_with("GLOBAL_");
   ReadPartitioning(properties, config);
   config.has_meta_columns = ToLower(PropertyOr(properties, kMetaFields)) != "false";
   config.archive_folder = PropertyOr(properties, kArchiveFolder, config.archive_folder);

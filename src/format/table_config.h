@@ -19,6 +19,7 @@ struct TableConfig {
   std::vector<std::string> ordering;  // Empty under commit-time ordering.
   std::vector<std::string> partition;
   std::optional<int> buckets;
+  bool global_key = false;  // A key names one row of the table, not one of each partition.
   bool hive_style_partitions = true;
   bool url_encode_partitions = true;
   bool utc_timeline = true;
@@ -43,6 +44,7 @@ struct TableConfig {
   bool created_by_weir = true;
 
   bool merge_on_read() const { return type == TableType::kMergeOnRead; }
+  bool rows_can_move() const { return global_key && !partition.empty(); }
 };
 
 // Sets what follows from the other fields of a new table.

@@ -1,6 +1,7 @@
 #include "format/timeline.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "format/instant_time.h"
@@ -54,7 +55,27 @@ std::string WriteAction(const TableConfig& config) {
   return config.merge_on_read() ? "deltacommit" : "commit";
 }
 
+std::string ClusteringAction(const TableConfig& config) {
+  return config.version == 6 ? "replacecommit" : "clustering";
+}
+
+std::string CompletedAction(const std::string& action) {
+  if (action == "compaction") return "commit";
+  return action == "clustering" ? "replacecommit" : action;
+}
+
 Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
+  constexpr int kMostListings = 100;
+  ARROW_ASSIGN_OR_RAISE(Timeline before, List(storage, config));
+  for (int listing = 1; listing < kMostListings; ++listing) {
+    ARROW_ASSIGN_OR_RAISE(Timeline after, List(storage, config));
+    if (after.HasSameCompleted(before)) return after;
+    before = std::move(after);
+  }
+  return Conflict(storage.Describe(""), " changes quicker than it can be listed; try again");
+}
+
+Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(TimelineFolder(config.version)));
   // A savepoint has the time of the commit that it saves.
   std::map<std::pair<std::string, bool>, Instant> furthest;
@@ -63,7 +84,10 @@ Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
     if (!instant) continue;
     Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
                          .first->second;
+    const std::string planned_as =
+        instant->completed() ? known.Requested().action : instant->action;
     if (instant->state > known.state) known = *instant;
+    if (planned_as != known.action) known.planned_as = planned_as;
   }
   Timeline timeline;
   timeline.utc_ = config.utc_timeline;
@@ -74,6 +98,7 @@ Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
     instants->push_back(std::move(instant));
   }
   timeline.instants_ = std::move(instants);
+  timeline.listed_up_to_ = timeline.latest_time_;
   return timeline;
 }
 
@@ -86,10 +111,63 @@ Timeline Timeline::Without(std::shared_ptr<const WriteOrder> writes, size_t firs
   return earlier;
 }
 
-const Instant* Timeline::FindWrite(std::string_view time) const {
+Timeline Timeline::Undoing(const std::vector<Instant>& undone) const {
+  auto changed = std::make_shared<std::vector<Instant>>(instants());
+  for (Instant& instant : *changed) {
+    if (instant.is_completed_write() &&
+        std::ranges::count(undone, instant.time, &Instant::time) > 0) {
+      instant.state = InstantState::kInflight;
+      instant.completion_time.clear();
+    }
+  }
+  Timeline earlier = *this;
+  earlier.instants_ = std::move(changed);
+  return earlier;
+}
+
+const Instant* Timeline::Find(std::string_view time) const {
   const auto found = std::ranges::lower_bound(instants(), time, std::less(), &Instant::time);
-  const bool matches = found != instants().end() && found->time == time && found->writes_data();
+  const bool matches =
+      found != instants().end() && found->time == time && found->action != "savepoint";
   return matches ? &*found : nullptr;
+}
+
+const Instant* Timeline::FindWrite(std::string_view time) const {
+  const Instant* found = Find(time);
+  return found != nullptr && found->writes_data() ? found : nullptr;
+}
+
+std::vector<Instant> Timeline::Commits() const {
+  std::vector<Instant> commits;
+  std::ranges::copy_if(instants(), std::back_inserter(commits), &Instant::is_completed_write);
+  std::ranges::stable_sort(commits, {}, &Instant::completion_time);
+  return commits;
+}
+
+std::vector<Instant> Timeline::Savepoints() const {
+  std::vector<Instant> savepoints;
+  std::ranges::copy_if(instants(), std::back_inserter(savepoints), [](const Instant& instant) {
+    return instant.action == "savepoint" && instant.completed();
+  });
+  return savepoints;
+}
+
+// Archival removes the oldest writes, but may leave savepointed ones behind.
+std::string_view Timeline::archived_before() const {
+  const std::vector<Instant>& all = instants();
+  std::string_view last_saved;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].writes_data()) continue;
+    if (i + 1 == all.size() || all[i + 1].time != all[i].time) return all[i].time;
+    last_saved = all[i].time;
+  }
+  return last_saved;
+}
+
+bool Timeline::HasSameCompleted(const Timeline& other) const {
+  const auto completed = std::views::filter(&Instant::completed);
+  return std::ranges::equal(instants() | completed, other.instants() | completed, {},
+                            &Instant::time, &Instant::time);
 }
 
 bool Timeline::IsCommitted(std::string_view time) const {
@@ -98,19 +176,11 @@ bool Timeline::IsCommitted(std::string_view time) const {
     if (place != hidden_->end() && place->second >= first_hidden_) return false;
   }
   if (const Instant* write = FindWrite(time)) return write->completed();
-  // Archival removes the oldest writes, but may leave savepointed ones behind.
-  const std::vector<Instant>& all = instants();
-  for (size_t i = 0; i < all.size(); ++i) {
-    const bool saved = i + 1 < all.size() && all[i + 1].time == all[i].time;
-    if (all[i].writes_data() && !saved) return time < all[i].time;
-  }
-  return false;
+  return time < archived_before();
 }
 
-Result<std::string> Timeline::NextTime(TimePoint now) const {
-  std::string time = FormatInstantTime(now, utc_);
-  if (time > latest_time_) return time;
-  return OneMillisecondLater(latest_time_);
+Result<std::string> Timeline::NextTime(TimePoint now, const std::string& also_after) const {
+  return TimeAfter(std::max(latest_time_, also_after), now, utc_);
 }
 
 }  // namespace weir

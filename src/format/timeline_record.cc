@@ -3,10 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "avro/container.h"
+#include "base/text.h"
+#include "format/file_names.h"
 
 namespace weir {
 
 using nlohmann::json;
+
+constexpr const char* kOwnPlanKey = "weir.plan.version";
 
 Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
                    const RecordVisitor& visit) {
@@ -25,6 +29,8 @@ Status VisitRecord(const Context& context, const std::string& path, std::string_
     return Status::OK();
   } catch (const json::exception& error) {
     return Corrupt(description, " is damaged: ", error.what());
+  } catch (...) {
+    return At(description, StatusOfCurrentException());
   }
 }
 
@@ -32,6 +38,20 @@ Status VisitRecordFile(const Context& context, const std::string& path,
                        const RecordVisitor& visit) {
   ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(*context.storage, path));
   return VisitRecord(context, path, bytes, visit);
+}
+
+Result<std::string> SerializeRecord(const Context& context, RecordType type, const json& record) {
+  return avro::WriteContainer(SchemaOfRecord(type), record, context.pool());
+}
+
+json OwnPlanMark() { return {{kOwnPlanKey, "1"}}; }
+
+bool IsOwnPlan(const json& plan) { return Member(plan, "extraMetadata").contains(kOwnPlanKey); }
+
+std::string CheckedPartition(std::string path) {
+  if (!StaysInTable(path))
+    OrThrow(Corrupt("the partition ", Quoted(path), " lies outside the table"));
+  return path;
 }
 
 const json& Member(const json& object, const char* key) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
+#include "format/timeline_schemas.h"
 #include "storage/context.h"
 
 // The content of timeline files, JSON or Avro, as JSON.
@@ -16,6 +17,17 @@ using RecordVisitor = std::function<void(const nlohmann::json&)>;
 Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
                    const RecordVisitor& visit);
 Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit);
+
+// As an Avro container.
+Result<std::string> SerializeRecord(const Context& context, RecordType type,
+                                    const nlohmann::json& record);
+
+// The `extraMetadata` of a plan that Weir made, and the test for it.
+nlohmann::json OwnPlanMark();
+bool IsOwnPlan(const nlohmann::json& plan);
+
+// A partition path from a record. Throws if it leads out of the table.
+std::string CheckedPartition(std::string path);
 
 // Null where `object` is null or lacks the key.
 const nlohmann::json& Member(const nlohmann::json& object, const char* key);

@@ -209,8 +209,8 @@ class Converter {
       if (from >= 0) {
         ARROW_ASSIGN_OR_RAISE(const auto values, source.GetFlattenedField(from, pool_));
         ARROW_ASSIGN_OR_RAISE(child, Convert(values->data(), field, source.null_count()));
-      } else if (is_input_) {
-        return InvalidInput("it lacks the field ", field.name());
+      } else if (is_input_ && !field.nullable()) {
+        return InvalidInput("it lacks the field ", field.name(), ", which cannot be null");
       } else {
         ARROW_ASSIGN_OR_RAISE(child, Nulls(field.type(), column->length));
       }

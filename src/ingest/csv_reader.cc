@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
+#include "format/table_schema.h"
 #include "ingest/json_values.h"
 #include "ingest/text_window.h"
 
@@ -95,6 +96,7 @@ class CsvReader : public arrow::RecordBatchReader {
       const std::string& name = blocks_->names()[column];
       const auto known = expected.columns->GetFieldByName(name);
       if (known == nullptr && expected.ignores_other_columns()) continue;
+      if (known == nullptr && !IsMetaColumn(name)) unknown_ = name;
       fields.push_back(arrow::field(name, known != nullptr ? known->type() : arrow::utf8()));
       columns_.push_back(column);
     }
@@ -107,6 +109,8 @@ class CsvReader : public arrow::RecordBatchReader {
     *batch = nullptr;
     ARROW_ASSIGN_OR_RAISE(const bool has_rows, blocks_->Next());
     if (!has_rows) return Status::OK();
+    if (unknown_)
+      return InvalidInput("column ", Quoted(*unknown_), " is not in the table; drop or rename it");
     arrow::ArrayVector arrays(columns_.size());
     for (int i = 0; i < schema_->num_fields(); ++i) {
       ARROW_ASSIGN_OR_RAISE(arrays[i], Convert(columns_[i], schema_->field(i)->type()));
@@ -135,6 +139,7 @@ class CsvReader : public arrow::RecordBatchReader {
   arrow::MemoryPool* pool_;
   std::vector<int> columns_;  // Of the file, for each of the schema.
   std::shared_ptr<arrow::Schema> schema_;
+  std::optional<std::string> unknown_;
 };
 
 }  // namespace

@@ -7,9 +7,8 @@
 #include <deque>
 
 #include "format/parquet_reader.h"
-#include "ingest/csv_reader.h"
 #include "ingest/ipc_reader.h"
-#include "ingest/json_reader.h"
+#include "ingest/text_input.h"
 
 namespace weir {
 namespace {
@@ -84,7 +83,8 @@ class FileSource : public RowSource {
         ARROW_ASSIGN_OR_RAISE(auto batches, InInputFile(file.name(), OpenWhole(file)));
         return InputSplit{.name = file.name(),
                           .batches = std::move(batches),
-                          .has_foreign_batches = !file.is_text()};
+                          .has_foreign_batches = !file.is_text(),
+                          .is_text = file.is_text()};
       }
       ARROW_ASSIGN_OR_RAISE(const auto bytes, InInputFile(file.name(), file.Seekable()));
       Result<ParquetFile> opened = ParquetFile::Open(bytes, context_->work);
@@ -105,32 +105,15 @@ class FileSource : public RowSource {
     for (const std::string& path : paths) {
       ARROW_ASSIGN_OR_RAISE(files_.emplace_back(), InputFile::Open(path, format_, *context.work));
     }
-    return expected_.columns == nullptr ? GuessTextTypes() : Status::OK();
-  }
-
-  // A table keeps its types for good, so they come from all of the text, not from a sample.
-  Status GuessTextTypes() {
-    ShapeGuess row;
-    row.AsObject();
+    text_ = std::make_unique<TextInput>(expectation, *context.work);
     for (InputFile& file : files_) {
-      if (!file.is_text()) continue;
-      const Status status = Guarded([&] {
-        ARROW_RETURN_NOT_OK(file.Seekable());
-        return file.format() == InputFormat::kCsv ? ObserveCsv(file, row, *context_->work)
-                                                  : ObserveJsonLines(file, row, *context_->work);
-      });
-      ARROW_RETURN_NOT_OK(At(file.name(), Blame(ErrorKind::kInvalidInput, status)));
+      if (file.is_text()) ARROW_RETURN_NOT_OK(text_->Add(file));
     }
-    // As numbers, "1.1" and "1.10" would be one key.
-    for (const std::string& path : expected_.identity_paths) row.RuleOut(path, TypeGuess::kDouble);
-    expected_.columns = arrow::schema(row.type()->fields());
-    return Status::OK();
+    return expected_.columns == nullptr ? text_->GuessColumns().status() : Status::OK();
   }
 
   Result<std::shared_ptr<arrow::RecordBatchReader>> OpenWhole(InputFile& file) const {
-    if (file.format() == InputFormat::kArrow) return ReadArrowIpc(file, context_->pool());
-    if (file.format() == InputFormat::kCsv) return ReadCsv(file, expected_, *context_->work);
-    return ReadJsonLines(file, expected_, *context_->work);
+    return file.is_text() ? text_->Read(file) : ReadArrowIpc(file, context_->pool());
   }
 
   std::vector<std::string> paths_;
@@ -139,6 +122,7 @@ class FileSource : public RowSource {
   InputExpectation expected_;
   std::deque<InputFile> files_;  // Those not started yet.
   std::optional<ParquetSplitter> parquet_;
+  std::unique_ptr<TextInput> text_;
 };
 
 }  // namespace

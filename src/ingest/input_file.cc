@@ -162,8 +162,8 @@ char InputFile::csv_separator() const { return ExtensionOf(path_) == ".tsv" ? '\
 Result<std::shared_ptr<arrow::io::InputStream>> InputFile::Stream() {
   if (pipe_ != nullptr) return pipe_;
   ARROW_ASSIGN_OR_RAISE(auto file, Seekable());
-  ARROW_RETURN_NOT_OK(file->Seek(0));
-  return file;
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, file->GetSize());
+  return arrow::io::RandomAccessFile::GetStream(std::move(file), 0, size);
 }
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> InputFile::Seekable() {

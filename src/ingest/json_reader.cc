@@ -3,6 +3,8 @@
 #include <arrow/array/builder_nested.h>
 #include <arrow/record_batch.h>
 
+#include <set>
+
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "ingest/json_values.h"
@@ -84,6 +86,9 @@ class JsonLinesReader : public arrow::RecordBatchReader {
       unseen_paths_ = expected_.identity_paths;
       std::erase_if(unseen_paths_,
                     [&](const auto& path) { return !TypeAtPath(*expected_.columns, path); });
+      for (const auto& field : fields) {
+        if (field->name() != kIsDeletedColumn) unseen_columns_.insert(field->name());
+      }
     }
     row_type_ = std::make_shared<arrow::StructType>(fields);
     return Status::OK();
@@ -96,6 +101,8 @@ class JsonLinesReader : public arrow::RecordBatchReader {
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
     if (line_.empty()) {
+      for (const std::string& name : std::exchange(unseen_columns_, {}))
+        expected_.note_absent(name);
       // Rows that landed in the partition of nulls by mistake would duplicate the stored ones.
       if (unseen_paths_.empty()) return Status::OK();
       return InvalidInput("no line has the key or partition column ", unseen_paths_[0],
@@ -130,9 +137,12 @@ class JsonLinesReader : public arrow::RecordBatchReader {
             "of the columns ", Join(expected_.delete_paths, ", "),
             " it does not have the same as the first line; give all lines the same");
       }
-    } else if (!unseen_paths_.empty()) {
+    } else if (!unseen_paths_.empty() || !unseen_columns_.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto present, JsonMemberPaths(line_));
-      for (const std::string& path : present) std::erase(unseen_paths_, path);
+      for (const std::string& path : present) {
+        std::erase(unseen_paths_, path);
+        unseen_columns_.erase(path);
+      }
     }
     return AppendJsonRow(line_, *row_type_, expected_.ignores_other_columns(), builder);
   }
@@ -143,7 +153,8 @@ class JsonLinesReader : public arrow::RecordBatchReader {
   arrow::MemoryPool* pool_;
   std::shared_ptr<arrow::StructType> row_type_;
   std::vector<std::string> delete_paths_;  // Those that the first line has.
-  std::vector<std::string> unseen_paths_;
+  std::vector<std::string> unseen_paths_;  // Of the key and the partition.
+  std::set<std::string> unseen_columns_;
   std::string_view line_;  // The next one to append.
 };
 

@@ -45,6 +45,10 @@ class ChangeFeed {
     }
     ARROW_ASSIGN_OR_RAISE(files_, ListChosenGroups(context, groups));
     ARROW_RETURN_NOT_OK(CheckWrittenFilesExist(context));
+    ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, range_.end));
+    for (const auto& [group, names] : meanwhile) {
+      std::ranges::copy(names, std::back_inserter((*range_.past.history().cleaned)[group]));
+    }
     if (!range_.past.history().cleaned->empty()) {
       for (const Task& task : tasks_) ARROW_RETURN_NOT_OK(StepOf(context, task));
     }

@@ -3,37 +3,46 @@
 #include <algorithm>
 
 namespace weir {
-namespace {
 
-// Whether a log applies on top of the base file that was written at `base_instant`.
 Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
                          const std::string& base_instant) {
-  // In version 6 the name has the slice's instant, and each block says whether it was committed.
-  if (snapshot.config.version == 6) {
-    return log.instant >= base_instant && log.instant <= snapshot.timeline.latest_time();
-  }
-  if (!snapshot.timeline.IsCommitted(log.instant)) return false;
+  // In version 6 the name has the slice's instant.
+  if (snapshot.config.version == 6) return log.instant >= base_instant;
   return snapshot.Outlasted(context, log.instant, base_instant);
 }
 
-Status CheckNotCleaned(const Context& context, const Snapshot& snapshot, const FileSlice& slice) {
-  if (snapshot.cleaned == nullptr || !snapshot.cleaned->contains(slice.group)) return Status::OK();
-  for (const DataFileName& gone : snapshot.cleaned->at(slice.group)) {
+namespace {
+
+Result<bool> AppliesTo(const Context& context, const Snapshot& snapshot, const DataFileName& log,
+                       const std::string& base_instant) {
+  // Where the name does not tell the writer, each block says whether it was committed.
+  const std::string writer = log.Writer(snapshot.config.version);
+  const bool may_count = writer.empty() ? log.instant <= snapshot.timeline.latest_time()
+                                        : snapshot.timeline.IsCommitted(writer);
+  if (!may_count) return false;
+  return FollowsBase(context, snapshot, log, base_instant);
+}
+
+}  // namespace
+
+Status CheckNotCleaned(const Context& context, const Snapshot& snapshot, const FileSlice& slice,
+                       const CleanedFiles& cleaned) {
+  if (!cleaned.contains(slice.group) || snapshot.IsReplaced(slice.group)) return Status::OK();
+  const std::string base_instant = slice.base ? slice.base->name.instant : "";
+  for (const DataFileName& gone : cleaned.at(slice.group)) {
     if (!snapshot.timeline.IsCommitted(gone.instant)) continue;
     const auto is_gone = [&](const DataFile& log) {
       return log.name.ToString() == gone.ToString();
     };
-    bool is_needed = gone.instant > slice.instant;
+    bool is_needed = gone.instant > base_instant;
     if (gone.is_log() && std::ranges::any_of(slice.logs, is_gone)) continue;  // Not deleted yet.
     if (gone.is_log()) {
-      ARROW_ASSIGN_OR_RAISE(is_needed, FollowsBase(context, snapshot, gone, slice.instant));
+      ARROW_ASSIGN_OR_RAISE(is_needed, AppliesTo(context, snapshot, gone, base_instant));
     }
     if (is_needed) return Cleaned(*context.storage, slice.PathOf({gone}));
   }
   return Status::OK();
 }
-
-}  // namespace
 
 Result<GroupFiles> GroupEntries(const Storage& storage, const std::string& partition,
                                 const std::vector<FileEntry>& entries) {
@@ -74,10 +83,11 @@ Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot&
   for (const DataFile& file : files) {
     if (!file.name.is_log()) continue;
     ARROW_ASSIGN_OR_RAISE(const bool follows,
-                          FollowsBase(context, snapshot, file.name, slice.instant));
+                          AppliesTo(context, snapshot, file.name, slice.instant));
     if (follows) slice.logs.push_back(file);
   }
-  ARROW_RETURN_NOT_OK(CheckNotCleaned(context, snapshot, slice));
+  if (snapshot.cleaned != nullptr)
+    ARROW_RETURN_NOT_OK(CheckNotCleaned(context, snapshot, slice, *snapshot.cleaned));
   if (!slice.base) {
     if (slice.logs.empty()) return std::nullopt;
     slice.instant = slice.logs[0].name.instant;
@@ -118,7 +128,8 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context&
                                                                   const std::string& path) {
   auto file = context.storage->Open(path);
   if (file.ok() || KindOf(file.status()) != ErrorKind::kNotFound) return file;
-  return Corrupt(file.status().message());
+  return Corrupt(file.status().message(), "; if it was cleaned during this call, try again or ",
+                 "retain more commits, and otherwise run `weir check`");
 }
 
 }  // namespace weir

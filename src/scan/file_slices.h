@@ -23,6 +23,12 @@ struct FileSlice {
   std::string instant;
   bool compaction_pending = false;
 
+  int64_t bytes() const {
+    int64_t sum = base ? base->size : 0;
+    for (const DataFile& log : logs) sum += log.size;
+    return sum;
+  }
+
   std::string PathOf(const DataFile& file) const {
     return JoinPath(group.partition, file.name.ToString());
   }
@@ -47,6 +53,14 @@ Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& 
 // Lists just that folder.
 Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snapshot& snapshot,
                                              const std::string& partition);
+
+// Whether a committed log belongs after the base file that was written at `base_instant`.
+Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
+                         const std::string& base_instant);
+
+// Fails if the slice, which may have no files, lacks one of `cleaned` that the snapshot has.
+Status CheckNotCleaned(const Context& context, const Snapshot& snapshot, const FileSlice& slice,
+                       const CleanedFiles& cleaned);
 
 // The error for a file of the past that is gone.
 Status Cleaned(const Storage& storage, const std::string& path);

@@ -18,9 +18,10 @@ Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot
                                 const std::string& path, int64_t damage) {
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (!instant.completed() || !instant.writes_data()) continue;
-    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
-                          ReadCommit(context, instant, snapshot.config.version));
-    for (const WriteStat& stat : commit.stats) {
+    const Result<CommitMetadata> commit = ReadCommit(context, instant, snapshot.config.version);
+    if (Is(ErrorKind::kNotFound, commit.status())) continue;  // Archived since the snapshot.
+    ARROW_RETURN_NOT_OK(commit);
+    for (const WriteStat& stat : commit->stats) {
       if (stat.path != path || stat.bytes <= damage) continue;
       return Corrupt(context.storage->Describe(path), " is damaged at byte ", damage, " of the ",
                      stat.bytes, " that commit ", instant.time, " wrote; restore it from a backup");

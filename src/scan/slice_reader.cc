@@ -1,6 +1,7 @@
 #include "scan/slice_reader.h"
 
 #include "format/parquet_bounds.h"
+#include "format/parquet_memory.h"
 #include "scan/log_merge.h"
 #include "scan/skipped_row_groups.h"
 
@@ -89,6 +90,29 @@ Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Sna
   ARROW_ASSIGN_OR_RAISE(auto rows, ReadRows(context, snapshot, slice, query, *kept));
   return MakeStream(
       [kept, output = query.Apply(context, std::move(rows))] { return output->Next(); });
+}
+
+Result<std::unique_ptr<ChunkStream>> MergeSlice(const Context& context, const Snapshot& snapshot,
+                                                const FileSlice& slice,
+                                                const Projection& projection,
+                                                VersionMerger::Output output) {
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
+  const auto open_base = [&]() -> Result<std::unique_ptr<ChunkStream>> {
+    if (!slice.base) return std::make_unique<EmptyStream>();
+    ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context, slice, *slice.base));
+    return file.ReadSorted(projection, context.sizes().chunk);
+  };
+  return MergeLogs(context, snapshot.merge_rule(), projection,
+                   {.blocks = blocks, .open_base = open_base, .output = output});
+}
+
+int64_t SliceReaderBytes(const Context& context, const Snapshot& snapshot) {
+  // The footer of a base file has an entry for each column of each row group.
+  constexpr int64_t kBytesPerLeaf = 24 * kKiB;
+  const int leaves = CountLeaves(arrow::StructType(snapshot.schema.stored->fields()));
+  const WorkSizes& sizes = context.sizes();
+  return (sizes.task / 4 * 3) + (leaves * kBytesPerLeaf) +
+         (context.storage->is_object_store() ? sizes.fetch : 0);
 }
 
 }  // namespace weir

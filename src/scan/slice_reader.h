@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/version_merger.h"
 #include "scan/base_file.h"
 #include "scan/query.h"
 
@@ -14,5 +15,14 @@ Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice
 Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Snapshot& snapshot,
                                                const FileSlice& slice, const Query& query,
                                                const Projection& projection);
+
+// All of a slice, sorted by key. The context and the projection must outlive the stream.
+Result<std::unique_ptr<ChunkStream>> MergeSlice(const Context& context, const Snapshot& snapshot,
+                                                const FileSlice& slice,
+                                                const Projection& projection,
+                                                VersionMerger::Output output);
+
+// The working memory that reading one slice takes.
+int64_t SliceReaderBytes(const Context& context, const Snapshot& snapshot);
 
 }  // namespace weir

@@ -4,7 +4,9 @@
 
 #include "format/archive.h"
 #include "format/config_files.h"
+#include "format/rewrite_plan.h"
 #include "format/schema_history.h"
+#include "format/undo_records.h"
 
 namespace weir {
 namespace {
@@ -23,42 +25,64 @@ std::vector<const Instant*> SchemaSources(const Timeline& timeline) {
 
 Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   const int version = snapshot.config.version;
-  std::vector<Instant> instants = snapshot.timeline.instants();
-  std::erase_if(instants, [](const Instant& instant) {
-    return instant.action != (instant.completed() ? "replacecommit" : "compaction");
-  });
-  auto replaced = std::make_shared<Snapshot::Replaced>();
-  std::mutex mutex;
-  ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(instants.size(), [&](size_t i) {
-    const Instant& instant = instants[i];
-    ARROW_ASSIGN_OR_RAISE(
-        const std::vector<FileGroupId> groups,
-        instant.completed() ? ReadCommit(context, instant, version).Map([](CommitMetadata commit) {
-          return std::move(commit.replaced);
-        })
-                            : ReadCompactionPlan(context, instant, version));
-    const std::scoped_lock lock(mutex);
-    auto& states = instant.completed() ? *replaced : snapshot.pending_compactions;
-    for (const FileGroupId& group : groups) {
-      std::string& time = states.try_emplace(group, instant.time).first->second;
-      time = std::min(time, instant.time);
+  std::vector<Instant> replacing;
+  for (const Instant& instant : snapshot.timeline.instants()) {
+    if (instant.completed() && instant.action == "replacecommit") replacing.push_back(instant);
+    if (!instant.is_pending_write()) continue;
+    ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(context, instant, version));
+    for (const PlannedSlice& slice : plan.slices) {
+      if (instant.action == "compaction") {
+        snapshot.pending_compactions.emplace(slice.group, instant.time);
+      } else {
+        snapshot.being_clustered.insert(slice.group);
+      }
     }
-    return Status::OK();
-  }));
-  snapshot.replaced = std::move(replaced);
-  return Status::OK();
+  }
+  auto replaced = std::make_shared<Snapshot::Replaced>();
+  snapshot.replaced = replaced;
+  return ForEachCommit(
+      context, replacing, version, [&](const Instant& instant, const CommitMetadata& commit) {
+        for (const FileGroupId& group : commit.replaced) {
+          std::string& time = replaced->try_emplace(group, instant.time).first->second;
+          time = std::min(time, instant.time);
+        }
+      });
+}
+
+Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
+  const Timeline listed = snapshot.timeline;
+  for (const Instant& instant : listed.instants()) {
+    if (instant.action != "restore" || instant.completed()) continue;
+    ARROW_ASSIGN_OR_RAISE(const UndoPlan plan,
+                          ReadUndoPlan(context, instant, snapshot.config.version));
+    snapshot.timeline = snapshot.timeline.Undoing(plan.targets);
+  }
+  ARROW_RETURN_NOT_OK(snapshot.LoadSchema(context));
+  return LoadGroupStates(context, snapshot);
 }
 
 }  // namespace
 
-Result<std::optional<Snapshot>> Snapshot::Load(const Context& context) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(*context.storage));
-  if (!config) return std::nullopt;
-  Snapshot snapshot{.config = std::move(*config)};
-  ARROW_ASSIGN_OR_RAISE(snapshot.timeline, Timeline::Load(*context.storage, snapshot.config));
-  ARROW_RETURN_NOT_OK(snapshot.LoadSchema(context));
-  ARROW_RETURN_NOT_OK(LoadGroupStates(context, snapshot));
-  return snapshot;
+Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, bool is_locked) {
+  constexpr int kMostAttempts = 10;
+  for (int attempt = 1;; ++attempt) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(*context.storage));
+    if (!config) return std::nullopt;
+    Snapshot snapshot{.config = std::move(*config)};
+    ARROW_ASSIGN_OR_RAISE(snapshot.timeline, (is_locked ? Timeline::List : Timeline::Load)(
+                                                 *context.storage, snapshot.config));
+    const Status status = LoadFromTimeline(context, snapshot);
+    if (status.ok()) return snapshot;
+    // Archival may have taken a file since the listing.
+    if (!Is(ErrorKind::kNotFound, status)) return status;
+    if (attempt == kMostAttempts) return Corrupt(status.message());
+  }
+}
+
+bool Snapshot::IsOutdated(const Context& context) const {
+  const Result<Timeline> now = Timeline::List(*context.storage, config);
+  return now.ok() &&
+         (now->latest_time() > timeline.latest_time() || !now->HasSameCompleted(timeline));
 }
 
 Status Snapshot::LoadSchema(const Context& context) {

@@ -29,13 +29,17 @@ struct Snapshot {
   TableSchema schema;  // Has no data columns if nothing has given the table a schema yet.
   std::shared_ptr<const Replaced> replaced = std::make_shared<Replaced>();
   std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
+  std::set<FileGroupId> being_clustered;
   std::string sample_partition;  // One that a recent commit wrote to, or empty.
   // Only of a snapshot of the past: what has been cleaned since.
   std::shared_ptr<const CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();
 
-  // Empty if there is no table.
-  static Result<std::optional<Snapshot>> Load(const Context& context);
+  // Empty if there is no table. A restore counts from the moment that it is planned.
+  static Result<std::optional<Snapshot>> Load(const Context& context, bool is_locked = false);
+
+  // Whether an action has completed, or been archived, since it was loaded.
+  bool IsOutdated(const Context& context) const;
 
   // Takes the schema from the writes that the timeline counts.
   Status LoadSchema(const Context& context);
@@ -47,5 +51,11 @@ struct Snapshot {
   Result<bool> Outlasted(const Context& context, const std::string& instant,
                          const std::string& other) const;
 };
+
+// Whether the failure may be for want of a file that has been cleaned or archived.
+inline bool LacksFile(const Status& status) {
+  return Is(ErrorKind::kCorrupt, status) || Is(ErrorKind::kNotFound, status) ||
+         Is(ErrorKind::kHistoryGone, status);
+}
 
 }  // namespace weir

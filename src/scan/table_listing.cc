@@ -1,6 +1,7 @@
 #include "scan/table_listing.h"
 
 #include "base/text.h"
+#include "format/clean_records.h"
 #include "scan/partition_filter.h"
 
 namespace weir {
@@ -16,10 +17,11 @@ bool IsBookkeeping(std::string_view folder) {
   return folder == ".hoodie" || folder == "_delta_log";
 }
 
-class SliceFinder : public TreeGuide {
+class PartitionFinder : public TreeGuide {
  public:
-  SliceFinder(const Context& context, const Snapshot& snapshot, const expr::Predicate& filter)
-      : context_(context), snapshot_(snapshot), filter_(snapshot, filter) {}
+  PartitionFinder(const Context& context, const Snapshot& snapshot, const expr::Predicate& filter,
+                  const PartitionVisitor& visit)
+      : context_(context), snapshot_(snapshot), filter_(snapshot, filter), visit_(visit) {}
 
   Step Decide(const std::string& folder) const override { return filter_.Decide(folder); }
 
@@ -34,23 +36,7 @@ class SliceFinder : public TreeGuide {
     }
     ARROW_ASSIGN_OR_RAISE(const GroupFiles groups,
                           GroupEntries(*context_.storage, folder, entries));
-    ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context_, snapshot_, groups));
-    const std::scoped_lock lock(mutex_);
-    std::ranges::move(found, std::back_inserter(slices_));
-    return Status::OK();
-  }
-
-  Result<std::vector<FileSlice>> Finish() {
-    std::ranges::sort(slices_, {}, &FileSlice::group);
-    if (snapshot_.cleaned == nullptr) return std::move(slices_);
-    // A listing cannot show that a whole group or partition has been cleaned away.
-    for (const auto& [group, files] : *snapshot_.cleaned) {
-      if (!std::ranges::binary_search(slices_, group, {}, &FileSlice::group) &&
-          filter_.Admits(group.partition)) {
-        ARROW_RETURN_NOT_OK(SliceOf(context_, snapshot_, group, {}));
-      }
-    }
-    return std::move(slices_);
+    return visit_(groups);
   }
 
  private:
@@ -84,17 +70,94 @@ class SliceFinder : public TreeGuide {
   const Context& context_;
   const Snapshot& snapshot_;
   PartitionFilter filter_;
-  std::mutex mutex_;
-  std::vector<FileSlice> slices_;
+  const PartitionVisitor& visit_;
 };
 
 }  // namespace
 
+Status ForEachPartition(const Context& context, const Snapshot& snapshot,
+                        const PartitionVisitor& visit, const expr::Predicate& filter) {
+  PartitionFinder finder(context, snapshot, filter, visit);
+  return WalkTree(*context.storage, *context.fetcher, finder);
+}
+
+Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,
+                          const PartitionVisitor& visit) {
+  const std::vector<std::string> paths(partitions.begin(), partitions.end());
+  return context.fetcher->ParallelFor(paths.size(), [&](size_t i) {
+    ARROW_ASSIGN_OR_RAISE(const GroupFiles groups, ListGroups(context, paths[i]));
+    return visit(groups);
+  });
+}
+
+PartitionVisitor SliceCollector::visitor() {
+  return [this](const GroupFiles& groups) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context_, snapshot_, groups));
+    const std::scoped_lock lock(mutex_);
+    std::ranges::move(found, std::back_inserter(slices_));
+    return Status::OK();
+  };
+}
+
+std::vector<FileSlice> SliceCollector::Finish() {
+  std::ranges::sort(slices_, {}, &FileSlice::group);
+  return std::move(slices_);
+}
+
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const expr::Predicate& filter) {
-  SliceFinder finder(context, snapshot, filter);
-  ARROW_RETURN_NOT_OK(WalkTree(*context.storage, *context.fetcher, finder));
-  return finder.Finish();
+  SliceCollector collector(context, snapshot);
+  ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, collector.visitor(), filter));
+  std::vector<FileSlice> slices = collector.Finish();
+  const PartitionFilter partitions(snapshot, filter);
+  const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
+  if (snapshot.cleaned != nullptr) {
+    ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, *snapshot.cleaned));
+  }
+  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, snapshot));
+  ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
+  return slices;
+}
+
+Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const Timeline now, Timeline::List(*context.storage, snapshot.config));
+  const std::string& latest = snapshot.timeline.listed_up_to();
+  const auto overtaken = [&] {
+    return MakeError(
+        ErrorKind::kHistoryGone,
+        context.storage->Describe("") + " was archived or restored while it was listed; try again");
+  };
+  if (!latest.empty() && now.archived_before() > latest) return overtaken();
+  CleanedFiles cleaned;
+  for (const Instant& instant : now.instants()) {
+    if (instant.time <= latest) continue;
+    if (instant.action == "restore") return overtaken();
+    if (instant.action != "clean") continue;
+    const Result<CleanPlan> plan = ReadCleanPlan(context, instant, snapshot.config.version);
+    if (Is(ErrorKind::kNotFound, plan.status())) return overtaken();
+    ARROW_RETURN_NOT_OK(plan);
+    for (const auto& [partition, names] : plan->files) {
+      for (const std::string& text : names) {
+        if (const auto name = DataFileName::Parse(text))
+          cleaned[{partition, name->file_id}].push_back(*name);
+      }
+    }
+  }
+  return cleaned;
+}
+
+Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
+                        std::span<const FileSlice> slices,
+                        const std::function<bool(const FileGroupId&)>& was_listed,
+                        const CleanedFiles& cleaned) {
+  for (const auto& [group, files] : cleaned) {
+    if (!was_listed(group)) continue;
+    const auto slice = std::ranges::lower_bound(slices, group, {}, &FileSlice::group);
+    const bool has_slice = slice != slices.end() && slice->group == group;
+    ARROW_RETURN_NOT_OK(
+        CheckNotCleaned(context, snapshot, has_slice ? *slice : FileSlice{group}, cleaned));
+  }
+  return Status::OK();
 }
 
 Result<GroupFiles> ListChosenGroups(const Context& context, const std::set<FileGroupId>& groups) {

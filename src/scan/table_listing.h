@@ -5,13 +5,47 @@
 
 namespace weir {
 
+// Gets all files of one partition. It is called from several threads.
+using PartitionVisitor = std::function<Status(const GroupFiles&)>;
+
+// Those in which a row may pass `filter`.
+Status ForEachPartition(const Context& context, const Snapshot& snapshot,
+                        const PartitionVisitor& visit, const expr::Predicate& filter = {});
+Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,
+                          const PartitionVisitor& visit);
+
+class SliceCollector {
+ public:
+  SliceCollector(const Context& context, const Snapshot& snapshot)
+      : context_(context), snapshot_(snapshot) {}
+
+  PartitionVisitor visitor();
+  // The snapshot's slices in the visited partitions, by partition and file id.
+  std::vector<FileSlice> Finish();
+
+ private:
+  const Context& context_;
+  const Snapshot& snapshot_;
+  std::mutex mutex_;
+  std::vector<FileSlice> slices_;
+};
+
 // The slices of the partitions in which a row may pass `filter`, by partition and file id. Other
-// partitions are not listed.
+// partitions are not listed. Fails with kHistoryGone if the cleaner has taken a file of the
+// snapshot.
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const expr::Predicate& filter = {});
 
 // The files of just these groups, from one listing of each of their partitions. A group whose files
 // are all gone has none.
 Result<GroupFiles> ListChosenGroups(const Context& context, const std::set<FileGroupId>& groups);
+
+// A listing cannot show what a clean took away just before it. So after one, the files that cleans
+// since the snapshot have named must be checked against the slices, which are sorted by group.
+Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot);
+Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
+                        std::span<const FileSlice> slices,
+                        const std::function<bool(const FileGroupId&)>& was_listed,
+                        const CleanedFiles& cleaned);
 
 }  // namespace weir

@@ -3,7 +3,6 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "format/instant_time.h"
-#include "format/parquet_memory.h"
 #include "scan/partition_filter.h"
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
@@ -51,6 +50,10 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
                 [&](const FileGroupId& group) { return !partitions.Admits(group.partition); });
   ARROW_ASSIGN_OR_RAISE(const GroupFiles files, ListChosenGroups(context, groups));
   ARROW_ASSIGN_OR_RAISE(auto slices, SlicesOf(context, range.end, files));
+  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, range.end));
+  ARROW_RETURN_NOT_OK(CheckNoneCleaned(
+      context, range.end, slices, [&](const FileGroupId& group) { return groups.contains(group); },
+      meanwhile));
   return ScanPlan{std::move(range.end), std::move(query), std::move(slices), range.next_since};
 }
 
@@ -107,14 +110,9 @@ Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
                                const ReadOptions& options, const std::string& next_since,
                                int slices) {
   if (options.limit.value_or(0) < 0) return InvalidInput("the limit cannot be negative");
-  // The footer of a base file has an entry for each column of each row group.
-  constexpr int64_t kBytesPerLeaf = 24 * kKiB;
-  const int leaves = CountLeaves(arrow::StructType(snapshot.schema.stored->fields()));
-  const WorkSizes& sizes = context.sizes();
-  const int64_t slice_bytes = (sizes.task / 4 * 3) + (leaves * kBytesPerLeaf) +
-                              (context.storage->is_object_store() ? sizes.fetch : 0);
-  ReadTasks tasks{
-      .schema = query.output(), .task_bytes = slices * slice_bytes, .limit = options.limit};
+  ReadTasks tasks{.schema = query.output(),
+                  .task_bytes = slices * SliceReaderBytes(context, snapshot),
+                  .limit = options.limit};
   if (!next_since.empty() && !options.limit) {
     tasks.schema =
         tasks.schema->WithMetadata(arrow::key_value_metadata({kNextSinceKey}, {next_since}));

@@ -6,6 +6,7 @@
 
 #include "base/columns.h"
 #include "base/errors.h"
+#include "base/interrupt.h"
 
 namespace weir {
 
@@ -71,6 +72,7 @@ Status ForEachChunk(ChunkStream& stream, const Visit& visit) {
   while (true) {
     ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, stream.Next());
     if (!chunk) return Status::OK();
+    ARROW_RETURN_NOT_OK(CheckNotStopped());
     ARROW_RETURN_NOT_OK(visit(*chunk));
   }
 }

@@ -123,6 +123,31 @@ Status Spine::InsertAll(ChunkStream& rows) {
   return Seal();
 }
 
+Status Spine::MoveInto(Spine& other, const std::function<Result<Chunk>(const Chunk&)>& change) {
+  for (; !runs_.empty(); runs_.pop_back()) {
+    std::vector<PagePtr> pages;
+    std::vector<const Chunk*> sources;
+    Picks picks(work_->pool());
+    auto placements = MakePoolVector<Placement>(work_->pool());
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const auto at, runs_.back()->Seek(picks.rows(), {0, UINT32_MAX}));
+      if (!at) break;
+      const Page& page = *pages.emplace_back(at->page);
+      picks.Add(sources.size(), at->row, page.size() - at->row);
+      sources.push_back(&page.rows);
+      for (const uint32_t shard : page.Shards().subspan(at->row)) {
+        placements.push_back({shard, static_cast<uint32_t>(placements.size())});
+      }
+    }
+    const int64_t arrival = pages.front()->ArrivalOf(0);
+    ARROW_ASSIGN_OR_RAISE(Chunk rows, Gather(sources, picks, work_->executor(), work_->pool()));
+    pages.clear();
+    ARROW_ASSIGN_OR_RAISE(rows, change(rows));
+    ARROW_RETURN_NOT_OK(other.Insert(rows, placements, arrival));
+  }
+  return Status::OK();
+}
+
 Spine::Totals Spine::TotalsOf(uint32_t shard) const {
   const std::scoped_lock lock(mutex_);
   const auto found = totals_.find(shard);

@@ -36,6 +36,11 @@ class Spine {
   // Adds every row of the stream to shard 0, in the order that they come, and seals.
   Status InsertAll(ChunkStream& rows);
 
+  // Moves every row to `other`, through `change`, which must keep the rows and their keys. They
+  // keep their shards and arrivals. This spine must not have been sealed, and is of no use
+  // afterwards.
+  Status MoveInto(Spine& other, const std::function<Result<Chunk>(const Chunk&)>& change);
+
   // Both count rows before those with one key are folded.
   int64_t CountRows(uint32_t shard) const { return TotalsOf(shard).rows; }
   int64_t CountBytes(uint32_t shard) const { return TotalsOf(shard).bytes; }

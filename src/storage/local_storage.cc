@@ -3,42 +3,23 @@
 #include <arrow/io/file.h>
 #include <arrow/util/io_util.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
+#include <set>
 
 #include "base/random.h"
+#include "storage/local_files.h"
+#include "storage/local_lock.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
 using arrow::internal::FileDescriptor;
-
-Status SystemError(std::string_view action, const fs::path& path, int code = errno) {
-  return MakeError(
-      code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem,
-      Concat("cannot ", action, " ", path.string(), ": ", std::generic_category().message(code)));
-}
-
-// A new name survives a power cut only once its folder has been synced.
-Status SyncFolderOf(const fs::path& path) {
-  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  const FileDescriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (descriptor.closed() || fsync(descriptor.fd()) != 0) return SystemError("sync", folder);
-  return Status::OK();
-}
-
-Status MakeFoldersFor(const fs::path& path) {
-  const fs::path folder = path.parent_path();
-  if (folder.empty() || access(folder.c_str(), F_OK) == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(MakeFoldersFor(folder));
-  if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) return SystemError("create", folder);
-  return SyncFolderOf(folder);
-}
 
 // Returns a closed descriptor if the file exists.
 Result<FileDescriptor> CreateExclusively(const fs::path& path) {
@@ -69,11 +50,15 @@ class DurableFile : public arrow::io::OutputStream {
     return Status::OK();
   }
 
+  Status SyncContent() {
+    if (fdatasync(file_.fd()) != 0) return SystemError("sync", path_);
+    return At(path_.string(), file_.Close());
+  }
+
   Status Close() override {
     if (closed()) return Status::OK();
-    if (fdatasync(file_.fd()) != 0) return SystemError("sync", path_);
-    ARROW_RETURN_NOT_OK(At(path_.string(), file_.Close()));
-    return SyncFolderOf(path_);
+    ARROW_RETURN_NOT_OK(SyncContent());
+    return SyncFolder(path_.parent_path());
   }
 
   Result<int64_t> Tell() const override { return position_; }
@@ -88,10 +73,6 @@ class DurableFile : public arrow::io::OutputStream {
   int64_t sent_to_disk_ = 0;
 };
 
-struct FolderLock : StorageLock {
-  FileDescriptor folder;
-};
-
 class LocalStorage : public Storage {
  public:
   LocalStorage(std::string root, arrow::MemoryPool* pool) : root_(std::move(root)), pool_(pool) {
@@ -99,6 +80,10 @@ class LocalStorage : public Storage {
   }
 
   std::string Describe(const std::string& path) const override { return JoinPath(root_, path); }
+
+  std::string UriOf(const std::string& path) const override {
+    return JoinPath("file:" + fs::absolute(root_).lexically_normal().string(), path);
+  }
 
   Result<ListingPage> ListPage(const ListRequest& request) override {
     const std::string& folder = request.folder;
@@ -138,35 +123,52 @@ class LocalStorage : public Storage {
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
     const fs::path target = Describe(path);
     ARROW_ASSIGN_OR_RAISE(const bool created,
-                          content.empty() ? CreateEmpty(target) : StageAndLink(target, content));
-    if (created) ARROW_RETURN_NOT_OK(SyncFolderOf(target));
+                          content.empty() ? CreateEmpty(target) : Stage(target, content, link));
+    if (created) ARROW_RETURN_NOT_OK(SyncFolder(target.parent_path()));
+    ARROW_RETURN_NOT_OK(SyncFoldersAbove(path));
     return created;
   }
 
-  Status Delete(const std::string& path) override {
-    const std::string file = Describe(path);
-    if (unlink(file.c_str()) != 0 && errno != ENOENT) return SystemError("delete", file);
+  Status Put(const std::string& path, std::string_view content) override {
+    const fs::path target = Describe(path);
+    ARROW_RETURN_NOT_OK(UnlinkChecksumOf(target));
+    ARROW_RETURN_NOT_OK(Stage(target, content, rename));
+    ARROW_RETURN_NOT_OK(SyncFolder(target.parent_path()));
+    return SyncFoldersAbove(path);
+  }
+
+  Status Delete(const std::vector<std::string>& paths) override {
+    std::set<std::string_view> folders;
+    for (const std::string& path : paths) {
+      ARROW_RETURN_NOT_OK(UnlinkFile(Describe(path)));
+      folders.insert(FolderOf(path));
+    }
+    for (const std::string_view folder : folders) {
+      const Status status = SyncFolder(Describe(std::string(folder)));
+      if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
+    }
     return Status::OK();
   }
 
   Status DeleteTree(const std::string& folder) override {
     std::error_code error;
     fs::remove_all(Describe(folder), error);
+    if (error == std::errc::no_such_file_or_directory) return Status::OK();  // Another is at it.
     return error ? SystemError("delete", Describe(folder), error.value()) : Status::OK();
   }
 
-  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override {
-    const std::string path = Describe(folder);
-    auto lock = std::make_unique<FolderLock>();
-    lock->folder = FileDescriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    while (lock->folder.closed() || flock(lock->folder.fd(), LOCK_EX) != 0) {
-      if (lock->folder.closed() || errno != EINTR) return SystemError("lock", path);
-    }
-    return lock;
+  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
+    return LockLocalTable(*this, options);
   }
 
+  Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override {
+    return ShowLifeInFile(Describe(path));
+  }
+
+  SignHolder HolderOf(const std::string& path) override { return HolderOfFile(Describe(path)); }
+
  private:
-  static Result<std::shared_ptr<arrow::io::OutputStream>> CreateFile(const fs::path& path) {
+  static Result<std::shared_ptr<DurableFile>> CreateFile(const fs::path& path) {
     ARROW_ASSIGN_OR_RAISE(FileDescriptor file, CreateExclusively(path));
     if (file.closed()) return SystemError("create", path, EEXIST);
     return std::make_shared<DurableFile>(std::move(file), path);
@@ -178,14 +180,15 @@ class LocalStorage : public Storage {
   }
 
   // The staging folder is one that Hudi never lists, so it never sees a half-written file.
-  Result<bool> StageAndLink(const fs::path& target, std::string_view content) {
-    const fs::path staged = Describe(".hoodie/weir/staging/" + random_.NextUuid());
+  Result<bool> Stage(const fs::path& target, std::string_view content,
+                     int (*publish)(const char*, const char*)) {
+    const fs::path staged = Describe(JoinPath(kStagingFolder, random_.NextUuid()));
     Result<bool> created = [&]() -> Result<bool> {
       ARROW_ASSIGN_OR_RAISE(const auto file, CreateFile(staged));
-      ARROW_RETURN_NOT_OK(file->Write(content));
-      ARROW_RETURN_NOT_OK(file->Close());
+      ARROW_RETURN_NOT_OK(file->Write(content.data(), std::ssize(content)));
+      ARROW_RETURN_NOT_OK(file->SyncContent());
       ARROW_RETURN_NOT_OK(MakeFoldersFor(target));
-      if (link(staged.c_str(), target.c_str()) == 0) return true;
+      if (publish(staged.c_str(), target.c_str()) == 0) return true;
       if (errno == EEXIST) return false;
       return SystemError("create", target);
     }();
@@ -193,6 +196,20 @@ class LocalStorage : public Storage {
     return created;
   }
 
+  // Another process may have made one of the path's folders, and died before it had synced that.
+  Status SyncFoldersAbove(std::string_view path) {
+    if (path.starts_with(".hoodie/.temp/")) return Status::OK();
+    const std::scoped_lock lock(mutex_);
+    for (auto folder = FolderOf(path); !folder.empty(); folder = FolderOf(folder)) {
+      if (durable_folders_.contains(folder)) continue;
+      ARROW_RETURN_NOT_OK(SyncFolder(Describe(std::string(FolderOf(folder)))));
+      durable_folders_.emplace(folder);
+    }
+    return Status::OK();
+  }
+
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> durable_folders_;
   std::string root_;
   arrow::MemoryPool* pool_;
   Random random_;

@@ -19,8 +19,8 @@
 
 #include <algorithm>
 #include <mutex>
-#include <thread>
 
+#include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -37,7 +37,7 @@ constexpr const char* kOwner = "weir";
 constexpr const char* kTagKey = "weir-put";
 constexpr int kDefaultAttempts = 8;
 constexpr int kMostAttempts = 20;
-// With one more attempt, this is still less than what CheckHeld leaves of a lease.
+// With one more attempt, this is still less than what CheckHeld leaves of the default lease.
 constexpr std::chrono::seconds kMostRetryTime(100);
 
 // The SDK's own retries cannot be told about a conflict of conditional puts or a short download.
@@ -143,7 +143,7 @@ struct S3Client::State {
         return outcome;
       }
       const uint64_t half = std::min(uint64_t{25} << (attempt - 1), uint64_t{2500});
-      std::this_thread::sleep_for(std::chrono::milliseconds(half + (random.NextBits() % half)));
+      if (!Pause(std::chrono::milliseconds(half + (random.NextBits() % half))).ok()) return outcome;
     }
   }
 
@@ -290,6 +290,15 @@ Result<std::optional<std::string>> S3Client::PutIf(const std::string& key, std::
   }
   // Even a first attempt may be a second: curl sends a request again if a kept connection breaks.
   return state_->FindOwn(key, tag);
+}
+
+Status S3Client::Put(const std::string& key, std::string_view content) const {
+  const auto outcome = state_->Retry([&] {
+    auto put = state_->For<model::PutObjectRequest>(key);
+    SetContent(put, content);
+    return state_->sdk.PutObject(put);
+  });
+  return outcome.IsSuccess() ? Status::OK() : state_->Failure("write", key, outcome.GetError());
 }
 
 Result<S3Client::Upload> S3Client::StartUpload(const std::string& key) const {

@@ -46,6 +46,7 @@ class S3Client {
   // ETag, or nothing if the condition failed. A retry recognises its own earlier success.
   Result<std::optional<std::string>> PutIf(const std::string& key, std::string_view content,
                                            const std::string& etag) const;
+  Status Put(const std::string& key, std::string_view content) const;
 
   Result<Upload> StartUpload(const std::string& key) const;
   Status UploadPart(Upload& upload, std::string_view content) const;

@@ -3,9 +3,10 @@
 #include <array>
 #include <format>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/random.h"
+#include "base/ticker.h"
+#include "storage/lock_wait.h"
 
 namespace weir {
 namespace {
@@ -13,10 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 using nlohmann::json;
 
-// The first two are Hudi's.
-constexpr auto kLease = 300s;
-constexpr auto kClockSkew = 500ms;
-constexpr auto kMostWait = 30s;
+constexpr auto kClockSkew = 500ms;  // As in Hudi.
 
 std::string LeaseText(const std::string& owner, TimePoint until, bool expired) {
   return json{
@@ -24,29 +22,61 @@ std::string LeaseText(const std::string& owner, TimePoint until, bool expired) {
       .dump();
 }
 
-struct ObjectLease : StorageLock {
-  std::shared_ptr<S3Client> client;
-  std::string key;
-  std::shared_ptr<Clock> clock;
-  std::string owner = Random().NextUuid();
-  TimePoint until;
-  std::string etag;  // Empty until it is taken.
+class ObjectLease : public StorageLock {
+ public:
+  ObjectLease(std::shared_ptr<S3Client> client, std::string key, std::shared_ptr<Clock> clock,
+              std::chrono::milliseconds length)
+      : client_(std::move(client)),
+        key_(std::move(key)),
+        clock_(std::move(clock)),
+        length_(length) {}
 
   // Some stores ignore the condition of a delete, so the lease is overwritten instead. If that
   // fails, it runs out.
   ~ObjectLease() override {
-    if (etag.empty()) return;
-    std::ignore = Guarded([&] { return client->PutIf(key, LeaseText(owner, until, true), etag); });
+    renewal_.reset();
+    if (etag_.empty()) return;
+    std::ignore =
+        Guarded([&] { return client_->PutIf(key_, LeaseText(owner_, until_, true), etag_); });
   }
 
-  void LeaveToExpire() override { etag.clear(); }
+  // Succeeds only if the object still has `etag`.
+  Result<bool> TakeFrom(const std::string& etag) {
+    ARROW_RETURN_NOT_OK(Write(etag));
+    if (etag_.empty()) return false;
+    renewal_.emplace(length_ / 10, [this] { return etag_.empty() ? Status::OK() : Write(etag_); });
+    return true;
+  }
+
+  void LeaveToExpire() override {
+    renewal_.reset();
+    etag_.clear();
+    until_ = TimePoint();
+  }
 
   Status CheckHeld() const override {
-    if (clock->Now() < until - (kLease / 2)) return Status::OK();
-    return MakeError(ErrorKind::kConflict,
-                     "the lease on " + client->Describe(key) +
-                         " is running out; nothing was committed, so try again");
+    if (clock_->Now() + (length_ / 2) < until_.load()) return Status::OK();
+    return Conflict("the lease on ", client_->Describe(key_), " could not be renewed in time");
   }
+
+ private:
+  Status Write(const std::string& over) {
+    const TimePoint until = clock_->Now() + length_;
+    ARROW_ASSIGN_OR_RAISE(const auto etag,
+                          client_->PutIf(key_, LeaseText(owner_, until, false), over));
+    etag_ = etag.value_or("");
+    until_ = etag ? until : TimePoint();
+    return Status::OK();
+  }
+
+  std::shared_ptr<S3Client> client_;
+  std::string key_;
+  std::shared_ptr<Clock> clock_;
+  std::chrono::milliseconds length_;
+  std::string owner_ = Random().NextUuid();
+  std::atomic<TimePoint> until_;
+  std::string etag_;  // Empty unless it is ours. While there is a renewal, only that touches it.
+  std::optional<Ticker> renewal_;
 };
 
 struct Holder {
@@ -72,33 +102,22 @@ Result<Holder> ReadHolder(const S3Client& client, const std::string& key) {
 
 }  // namespace
 
-Result<std::unique_ptr<StorageLock>> LockObject(std::shared_ptr<S3Client> client, std::string key,
-                                                std::shared_ptr<Clock> clock) {
-  auto lease = std::make_unique<ObjectLease>();
-  lease->client = std::move(client);
-  lease->key = std::move(key);
-  lease->clock = std::move(clock);
-  const TimePoint start = lease->clock->Now();
-  for (auto pause = 20ms;; pause = std::min(2 * pause, 1000ms)) {
-    ARROW_ASSIGN_OR_RAISE(const Holder holder, ReadHolder(*lease->client, lease->key));
-    const TimePoint now = lease->clock->Now();
+Result<std::unique_ptr<StorageLock>> LockObject(const std::shared_ptr<S3Client>& client,
+                                                const std::string& key,
+                                                const std::shared_ptr<Clock>& clock,
+                                                const Concurrency& options) {
+  auto lease = std::make_unique<ObjectLease>(client, key, clock,
+                                             std::chrono::seconds(options.lease_seconds));
+  for (LockWait wait(options, 500ms);;) {
+    ARROW_ASSIGN_OR_RAISE(const Holder holder, ReadHolder(*client, key));
+    const TimePoint now = clock->Now();
     if (now - kClockSkew > holder.until) {
-      lease->until = now + kLease;
-      ARROW_ASSIGN_OR_RAISE(
-          const auto etag,
-          lease->client->PutIf(lease->key, LeaseText(lease->owner, lease->until, false),
-                               holder.etag));
-      lease->etag = etag.value_or("");
-      if (etag) return lease;
+      ARROW_ASSIGN_OR_RAISE(const bool is_taken, lease->TakeFrom(holder.etag));
+      if (is_taken) return lease;
     }
-    if (now - start > kMostWait) {
-      return MakeError(
-          ErrorKind::kConflict,
-          std::format("another writer holds {}, for {} more at most; try again",
-                      lease->client->Describe(lease->key),
-                      std::chrono::ceil<std::chrono::seconds>(std::max(holder.until, now) - now)));
-    }
-    std::this_thread::sleep_for(pause);
+    ARROW_RETURN_NOT_OK(wait.For(
+        std::format("another writer holds {}, on a lease of {} more", client->Describe(key),
+                    std::chrono::ceil<std::chrono::seconds>(std::max(holder.until, now) - now))));
   }
 }
 

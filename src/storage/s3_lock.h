@@ -4,9 +4,11 @@
 
 namespace weir {
 
-// Takes the lease in the object `key`, in the form of Hudi's storage-based lock. It waits for half
-// a minute at most, and then fails with kConflict.
-Result<std::unique_ptr<StorageLock>> LockObject(std::shared_ptr<S3Client> client, std::string key,
-                                                std::shared_ptr<Clock> clock);
+// Takes the lease in the object `key`, in the form of Hudi's storage-based lock, and renews it for
+// as long as it is held.
+Result<std::unique_ptr<StorageLock>> LockObject(const std::shared_ptr<S3Client>& client,
+                                                const std::string& key,
+                                                const std::shared_ptr<Clock>& clock,
+                                                const Concurrency& options);
 
 }  // namespace weir

@@ -9,6 +9,18 @@
 namespace weir {
 namespace {
 
+class RewrittenObject : public LifeSign {
+ public:
+  RewrittenObject(std::shared_ptr<S3Client> client, std::string key)
+      : client_(std::move(client)), key_(std::move(key)) {}
+
+  Status Renew() override { return client_->Put(key_, ""); }
+
+ private:
+  std::shared_ptr<S3Client> client_;
+  std::string key_;
+};
+
 class S3Storage : public Storage {
  public:
   S3Storage(std::shared_ptr<S3Client> client, std::string root, std::shared_ptr<Clock> clock,
@@ -40,7 +52,20 @@ class S3Storage : public Storage {
     return etag.has_value();
   }
 
-  Status Delete(const std::string& path) override { return client_->Delete({KeyOf(path)}); }
+  Status Put(const std::string& path, std::string_view content) override {
+    return client_->Put(KeyOf(path), content);
+  }
+
+  Status Delete(const std::vector<std::string>& paths) override {
+    constexpr size_t kKeysPerRequest = 1000;
+    std::vector<std::string> keys;
+    for (const std::string& path : paths) {
+      keys.push_back(KeyOf(path));
+      if (keys.size() == kKeysPerRequest)
+        ARROW_RETURN_NOT_OK(client_->Delete(std::exchange(keys, {})));
+    }
+    return client_->Delete(keys);
+  }
 
   Status DeleteTree(const std::string& folder) override {
     ListRequest request{.folder = KeyOf(folder), .flat = true};
@@ -56,8 +81,14 @@ class S3Storage : public Storage {
     return Status::OK();
   }
 
-  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override {
-    return LockObject(client_, KeyOf(JoinPath(folder, ".locks/table_lock.json")), clock_);
+  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
+    return LockObject(client_, KeyOf(".hoodie/.locks/table_lock.json"), clock_, options);
+  }
+
+  Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override {
+    auto sign = std::make_unique<RewrittenObject>(client_, KeyOf(path));
+    ARROW_RETURN_NOT_OK(sign->Renew());
+    return sign;
   }
 
  private:

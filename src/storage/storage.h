@@ -12,6 +12,8 @@
 
 namespace weir {
 
+struct Concurrency;
+
 struct FileEntry {
   std::string name;
   bool is_folder = false;
@@ -44,6 +46,16 @@ class StorageLock {
   virtual void LeaveToExpire() {}
 };
 
+// A file whose age shows that its maker is still at work. It stays when this is destroyed.
+class LifeSign {
+ public:
+  virtual ~LifeSign() = default;
+  virtual Status Renew() = 0;
+};
+
+// What is certain about the holder of a LifeSign.
+enum class SignHolder : uint8_t { kUnknown, kAlive, kEnded };
+
 // The files of one table. Paths are relative to its root and use '/'. Folders come into being
 // with their first file. A missing file is kNotFound. Thread-safe.
 class Storage {
@@ -52,6 +64,9 @@ class Storage {
 
   // A path as messages should show it.
   virtual std::string Describe(const std::string& path) const = 0;
+
+  // A path as Hudi's plans have it.
+  virtual std::string UriOf(const std::string& path) const { return Describe(path); }
 
   // Then each call takes a round trip, and one that failed may still take effect later.
   virtual bool is_object_store() const { return false; }
@@ -73,12 +88,21 @@ class Storage {
   // racing callers exactly one gets true. After a failure the file may exist.
   virtual Result<bool> PutIfAbsent(const std::string& path, std::string_view content) = 0;
 
-  // Deleting what is missing succeeds.
-  virtual Status Delete(const std::string& path) = 0;
+  // The same, but it replaces what is there. Readers see the old content or the new.
+  virtual Status Put(const std::string& path, std::string_view content) = 0;
+
+  // Durably, in any order. Deleting what is missing succeeds.
+  virtual Status Delete(const std::vector<std::string>& paths) = 0;
+  // A power cut may undo it.
   virtual Status DeleteTree(const std::string& folder) = 0;
 
-  // Waits until no other Weir writer holds the lock on `folder`, which must exist.
-  virtual Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) = 0;
+  // Takes the table's lock, in the form that Hudi's provider for this storage has. Fails with
+  // kConflict if it has waited too long.
+  virtual Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) = 0;
+
+  // Replaces what is at `path`.
+  virtual Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) = 0;
+  virtual SignHolder HolderOf(const std::string& /*path*/) { return SignHolder::kUnknown; }
 };
 
 // Joins two parts of a path, of which either may be empty.

@@ -6,6 +6,7 @@
 #include "base/byte_size.h"         // IWYU pragma: export
 #include "base/columns.h"           // IWYU pragma: export
 #include "base/errors.h"            // IWYU pragma: export
+#include "base/interrupt.h"         // IWYU pragma: export
 #include "base/text.h"              // IWYU pragma: export
 #include "base/utf8.h"              // IWYU pragma: export
 #include "format/parquet_memory.h"  // IWYU pragma: export

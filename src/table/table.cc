@@ -9,45 +9,14 @@
 #include "scan/change_feed.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
+#include "services/check.h"
+#include "services/savepoints.h"
 #include "storage/local_storage.h"
 #include "storage/s3_storage.h"
 #include "table/table_factory.h"
-#include "write/table_write.h"
+#include "table/table_state.h"
 
 namespace weir {
-
-struct Table::State {
-  Context context;
-  Options options;
-  std::string default_name;
-
-  Result<WriteResult> Write(Operation operation, RowSource& source) const {
-    return Guarded([&] {
-      return WriteTable(context.WithWorkspace(), options, default_name, operation, source);
-    });
-  }
-
-  // A read has threads of its own, since they wait for its consumer. On an object store they mostly
-  // wait for requests, so there are more than cores unless their number was chosen.
-  Context ForReading() const {
-    Context own = context;
-    const bool waits = context.storage->is_object_store() && options.table.threads == 0;
-    own.executor = std::make_shared<Executor>(
-        std::max(context.executor->threads(), waits ? context.fetcher->threads() : 1));
-    return own.WithWorkspace();
-  }
-
-  // Calls `use` with the current snapshot.
-  template <typename Use>
-  auto WithSnapshot(const Use& use) const {
-    return Guarded([&]() -> decltype(use(Snapshot())) {
-      ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
-      if (!snapshot) return NoSuchTable(*context.storage);
-      return use(std::move(*snapshot));
-    });
-  }
-};
-
 namespace {
 
 Result<std::string> LocalPath(const std::string& path) {
@@ -81,6 +50,7 @@ Result<TableInfo> Describe(const Context& context, const Snapshot& snapshot) {
                  .ordering_by = config.ordering,
                  .partition_by = config.partition,
                  .buckets = config.buckets,
+                 .global_key = config.global_key,
                  .schema = snapshot.schema.data};
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (instant.completed() && instant.writes_data()) info.last_commit = instant.time;
@@ -154,18 +124,6 @@ Result<Table> Table::Open(const std::string& path, const TableOptions& options) 
                             options);
 }
 
-Result<WriteResult> Table::Upsert(const Input& input) const {
-  return state_->Write(Operation::kUpsert, *input.source_);
-}
-
-Result<WriteResult> Table::Append(const Input& input) const {
-  return state_->Write(Operation::kAppend, *input.source_);
-}
-
-Result<WriteResult> Table::Delete(const Input& input) const {
-  return state_->Write(Operation::kDelete, *input.source_);
-}
-
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
   return state_->WithSnapshot([&](Snapshot snapshot) {
     return ScanTable(state_->ForReading(), std::move(snapshot), options);
@@ -194,6 +152,28 @@ Result<TableInfo> Table::Info() const {
 Result<std::vector<TimelineEntry>> Table::Timeline() const {
   return state_->WithSnapshot(
       [&](const Snapshot& snapshot) { return ListTimeline(state_->context, snapshot); });
+}
+
+Result<std::vector<SavepointInfo>> Table::Savepoints() const {
+  return state_->WithSnapshot(
+      [&](const Snapshot& snapshot) { return ListSavepoints(state_->context, snapshot); });
+}
+
+// A file that is missing from a snapshot may have been cleaned since, so only a fault that two
+// snapshots in a row show is one for sure.
+Result<CheckResult> Table::Check() const {
+  return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<CheckResult> {
+    ARROW_ASSIGN_OR_RAISE(CheckResult first,
+                          CheckSoundness(state_->context.WithWorkspace(), snapshot));
+    if (first.faults.empty() || !snapshot.IsOutdated(state_->context)) return first;
+    ARROW_ASSIGN_OR_RAISE(Snapshot newer, state_->Load());
+    ARROW_ASSIGN_OR_RAISE(CheckResult second,
+                          CheckSoundness(state_->context.WithWorkspace(), std::move(newer)));
+    std::erase_if(second.faults, [&](const CheckResult::Fault& fault) {
+      return std::ranges::count(first.faults, fault.path, &CheckResult::Fault::path) == 0;
+    });
+    return second;
+  });
 }
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 #include "format/data_block.h"
 #include "format/delete_block.h"
 #include "write/block_buffer.h"
+#include "write/group_changes.h"
 
 namespace weir {
 namespace {
@@ -27,10 +28,7 @@ class AppendHandle {
         deletes_(scope.context.pool()),
         typeless_deletes_(scope.context.pool()) {
     if (scope.snapshot.config.version == 6) {
-      // The name has the slice's instant instead of ours, so the token must keep it from being a
-      // rival's too. Each of its three numbers must fit an int.
-      const std::string own = std::exchange(name_.instant, slice.instant);
-      name_.write_token = Concat(scope.number, "-", own.substr(0, 8), "-", own.substr(8));
+      name_.write_token = TokenOfWriter(scope.number, std::exchange(name_.instant, slice.instant));
     }
     for (const DataFile& log : slice.logs) {
       log_names_.push_back(log.name.ToString());
@@ -150,9 +148,9 @@ Status AppendToLog(TaskScope& scope, const GroupChanges& group) {
   ARROW_ASSIGN_OR_RAISE(auto encoder,
                         LogRecordEncoder::Make(scope.snapshot.schema, id.partition, id.file_id));
   AppendHandle handle(scope, group.slice, std::move(encoder));
-  StampedRows changes(scope, group.changes);
+  ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
   ARROW_RETURN_NOT_OK(
-      ForEachChunk(changes, [&](const Chunk& chunk) { return handle.Write(chunk); }));
+      ForEachChunk(*changes, [&](const Chunk& chunk) { return handle.Write(chunk); }));
   return handle.Finish();
 }
 

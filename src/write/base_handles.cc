@@ -2,6 +2,7 @@
 
 #include "format/base_file_writer.h"
 #include "scan/base_file.h"
+#include "write/group_changes.h"
 
 namespace weir {
 namespace {
@@ -9,13 +10,14 @@ namespace {
 // One base file. Nothing is created until there is a row, or it is finished.
 class BaseHandle {
  public:
-  BaseHandle(TaskScope& scope, FileGroupId group, const FileSlice* previous, int64_t max_rows)
+  BaseHandle(TaskScope& scope, FileGroupId group, const FileSlice* previous, int64_t max_rows,
+             bool sorted_by_key = true)
       : scope_(scope),
         group_(std::move(group)),
         previous_(previous),
         name_{group_.file_id, scope.transaction.instant(), scope.WriteToken()},
         writer_(scope.context, scope.snapshot.schema, scope.tuning, group_.partition,
-                name_.ToString(), max_rows) {}
+                name_.ToString(), max_rows, sorted_by_key) {}
 
   BaseFileWriter& writer() { return writer_; }
 
@@ -63,19 +65,32 @@ VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream& chan
 Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows) {
   EmptyStream nothing;
   VersionMerger live = Merge(scope, nothing, rows, VersionMerger::Output::kPayload);
-  ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, live.Next());
+  return WriteNewGroups(scope, destination, live, rows.most_rows_left(), /*sorted_by_key=*/true);
+}
+
+Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStream& rows,
+                      int64_t most_rows, bool sorted_by_key) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, rows.Next());
   while (chunk) {
     BaseHandle file(scope,
                     {destination.partition, NewFileId(*scope.context.random, destination.bucket)},
-                    nullptr, RowCount(*chunk) + rows.most_rows_left());
+                    nullptr, std::max(most_rows, RowCount(*chunk)), sorted_by_key);
     for (bool full = false; chunk && !full;) {
       ARROW_RETURN_NOT_OK(file.Write(*chunk));
-      ARROW_ASSIGN_OR_RAISE(chunk, live.Next());
+      ARROW_ASSIGN_OR_RAISE(chunk, rows.Next());
       if (!destination.bucket) ARROW_RETURN_NOT_OK(file.writer().IsFull().Value(&full));
     }
+    most_rows -= file.writer().rows();
     ARROW_RETURN_NOT_OK(file.Finish({.inserts = file.writer().rows()}));
   }
   return Status::OK();
+}
+
+Status WriteNextBase(TaskScope& scope, const FileSlice& slice, ChunkStream& rows) {
+  // No row is smaller than a byte, and the Bloom filter shrinks to the rows that there are.
+  BaseHandle file(scope, slice.group, &slice, slice.bytes());
+  ARROW_RETURN_NOT_OK(ForEachChunk(rows, [&](const Chunk& chunk) { return file.Write(chunk); }));
+  return file.Finish({});
 }
 
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows) {
@@ -106,8 +121,8 @@ Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new
     return full ? std::nullopt : new_rows.Next();
   });
 
-  StampedRows changes(scope, group.changes);
-  VersionMerger incoming = Merge(scope, changes, admitted_rows, VersionMerger::Output::kVersions);
+  ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
+  VersionMerger incoming = Merge(scope, *changes, admitted_rows, VersionMerger::Output::kVersions);
   VersionMerger merged = Merge(scope, old_rows, incoming, VersionMerger::Output::kPayload);
   ARROW_RETURN_NOT_OK(ForEachChunk(merged, [&](const Chunk& chunk) { return file.Write(chunk); }));
   return file.Finish(merged.counts());

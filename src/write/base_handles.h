@@ -8,6 +8,13 @@ namespace weir {
 // Writes new file groups of about the target size until `rows` runs out. A bucket gets just one.
 Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows);
 
+// The same for rows that are the payload of StampedRows already, at most `most_rows` of them.
+Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStream& rows,
+                      int64_t most_rows, bool sorted_by_key);
+
+// Writes such rows, sorted by key, as the base file that follows the slice.
+Status WriteNextBase(TaskScope& scope, const FileSlice& slice, ChunkStream& rows);
+
 // Writes the next base file of a group that has no logs. It holds the old rows with the changes
 // applied, and as many of `new_rows` as bring it to the target size.
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows);

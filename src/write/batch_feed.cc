@@ -12,26 +12,41 @@ namespace {
 constexpr size_t kMaxJoinedBatches = 4096;
 constexpr int kArrivalBitsPerSplit = 32;
 
+int64_t BytesOfNull(const arrow::DataType& type) {
+  if (type.id() != arrow::Type::STRUCT)
+    return arrow::is_fixed_width(type) ? type.bit_width() / 8 : 4;
+  int64_t bytes = 0;
+  for (const auto& field : type.fields()) bytes += BytesOfNull(*field->type());
+  return bytes;
+}
+
 // What the batch's first rows will take.
-int64_t BytesOf(const arrow::RecordBatch& batch, int64_t rows) {
+int64_t BytesOf(const arrow::RecordBatch& batch, int64_t rows, int64_t least_row_bytes) {
   int64_t bytes = 0;
   for (const ColumnPtr& column : batch.column_data()) bytes += RangeBytes(*column, 0, rows);
-  return std::max(bytes, rows * kRowOverheadBytes);
+  return std::max(bytes, rows * least_row_bytes);
 }
 
 // How many of its first rows make about `wanted` bytes, by their real sizes; and their bytes.
-std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch, int64_t wanted) {
+std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch, int64_t wanted,
+                                        int64_t least_row_bytes) {
   const int64_t most_bytes = wanted + (wanted / 4);
-  int64_t rows = std::min(batch.num_rows(), (most_bytes / kRowOverheadBytes) + 1);
-  int64_t bytes = BytesOf(batch, rows);
+  int64_t rows = std::min(batch.num_rows(), (most_bytes / least_row_bytes) + 1);
+  int64_t bytes = BytesOf(batch, rows, least_row_bytes);
   while (rows > 1 && bytes > most_bytes) {
     rows = arrow::bit_util::CeilDiv(rows, arrow::bit_util::CeilDiv(bytes, wanted));
-    bytes = BytesOf(batch, rows);
+    bytes = BytesOf(batch, rows, least_row_bytes);
   }
   return {rows, bytes};
 }
 
 }  // namespace
+
+BatchFeed::BatchFeed(RowSource& source, const Workspace& work, const arrow::Schema* columns)
+    : source_(source), run_bytes_(work.sizes().run), pool_(work.pool()) {
+  if (columns != nullptr) least_row_bytes_ = BytesOfNull(arrow::StructType(columns->fields()));
+  least_row_bytes_ = std::max(least_row_bytes_, kRowOverheadBytes);
+}
 
 Result<std::optional<InputBatch>> BatchFeed::Next() {
   while (true) {
@@ -47,7 +62,8 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
       if (open->split.has_foreign_batches) foreign_split_open_ = false;
       continue;
     }
-    InputBatch batch{*rows, open->split.name, open->split.first_row, open->arrival++};
+    InputBatch batch{*rows, open->split.name, open->split.first_row, open->arrival++,
+                     open->split.is_text};
     open->split.first_row += batch.rows->num_rows();
     idle_.push_back(std::move(*open));
     return batch;
@@ -99,8 +115,10 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open
       break;
     }
     if (batch->num_rows() == 0) continue;
-    const auto [rows, size] = LeadingRows(*batch, run_bytes_);
-    if (!parts.empty() && size > run_bytes_ / 2) {  // Too large to be worth a copy.
+    const auto [rows, size] = LeadingRows(*batch, run_bytes_, least_row_bytes_);
+    // A large batch is not worth a copy, and text may get wider columns on the way.
+    if (!parts.empty() &&
+        (size > run_bytes_ / 2 || !batch->schema()->Equals(*parts[0]->schema()))) {
       open.unused.push_front(std::move(batch));
       break;
     }

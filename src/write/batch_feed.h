@@ -13,14 +13,15 @@ struct InputBatch {
   std::string file;
   int64_t first_row = 0;
   int64_t arrival = 0;  // Sorts as the batches stand in the input.
+  bool is_text = false;
 };
 
 // Hands the input to several threads in batches of about a run's size, whatever sizes it comes in.
 // Threads read different splits side by side where there are several. Thread-safe.
 class BatchFeed {
  public:
-  BatchFeed(RowSource& source, const Workspace& work)
-      : source_(source), run_bytes_(work.sizes().run), pool_(work.pool()) {}
+  // `columns`, which may be null, are those that the rows will be given. Absent ones take room too.
+  BatchFeed(RowSource& source, const Workspace& work, const arrow::Schema* columns);
 
   // Nothing at the end of the input, or once stopped.
   Result<std::optional<InputBatch>> Next();
@@ -42,6 +43,7 @@ class BatchFeed {
 
   RowSource& source_;
   int64_t run_bytes_;
+  int64_t least_row_bytes_ = 0;
   arrow::MemoryPool* pool_;
   std::mutex mutex_;
   std::condition_variable returned_;

@@ -36,25 +36,32 @@ Result<ColumnPtr> ConvertOrBlame(const std::shared_ptr<arrow::Array>& column,
 
 Status CheckNames(const arrow::Schema& input, const InputExpectation& expected) {
   for (const std::string& name : input.field_names()) {
-    if (expected.columns->GetFieldIndex(name) >= 0) {
-      if (input.GetFieldIndex(name) >= 0) continue;
+    if (expected.columns->GetFieldIndex(name) >= 0 && input.GetFieldIndex(name) < 0) {
       return InvalidInput("column ", name, " occurs twice; drop one");
-    }
-    if (!expected.ignores_other_columns() && !IsMetaColumn(name)) {
-      return InvalidInput("column ", Quoted(name), " is not in the table; drop or rename it. ",
-                          "The table takes ", Join(expected.columns->field_names(), ", "));
     }
   }
   return expected.CheckSpelling(input.field_names());
 }
 
-Status CheckKeyIsThere(const arrow::Schema& input, const TableConfig& config) {
-  for (const std::string& path : config.key) {
+Status CheckAreThere(const arrow::Schema& input, std::string_view role,
+                     const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
     if (TypeAtPath(input, path) != nullptr) continue;
-    return InvalidInput("there is no key column ", Quoted(path), "; the columns are ",
+    return InvalidInput("there is no ", role, " column ", Quoted(path), "; the columns are ",
                         Join(input.field_names(), ", "));
   }
   return Status::OK();
+}
+
+void NoteAbsentFields(const arrow::DataType& input, const arrow::DataType& table,
+                      const std::string& path, const InputExpectation& expected) {
+  if (input.id() != arrow::Type::STRUCT || table.id() != arrow::Type::STRUCT) return;
+  for (const auto& field : table.fields()) {
+    const auto given = static_cast<const arrow::StructType&>(input).GetFieldByName(field->name());
+    const std::string inner = path + "." + field->name();
+    given == nullptr ? expected.note_absent(inner)
+                     : NoteAbsentFields(*given->type(), *field->type(), inner, expected);
+  }
 }
 
 using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
@@ -75,7 +82,7 @@ Result<BatchPtr> ConformDelete(const arrow::RecordBatch& input, const InputExpec
 }
 
 Result<BatchPtr> ConformRows(const arrow::RecordBatch& input, const InputExpectation& expected,
-                             arrow::MemoryPool* pool) {
+                             bool is_partial, arrow::MemoryPool* pool) {
   arrow::ArrayDataVector columns;
   for (const auto& field : expected.columns->fields()) {
     const bool is_flag = field->name() == kIsDeletedColumn;
@@ -83,14 +90,23 @@ Result<BatchPtr> ConformRows(const arrow::RecordBatch& input, const InputExpecta
       return InvalidInput("column ", kIsDeletedColumn, " must be boolean, not ", *field->type());
     }
     std::shared_ptr<arrow::Array> column = input.GetColumnByName(field->name());
-    if (column == nullptr && !is_flag) {
-      return InvalidInput("the table's column ", field->name(), " is missing. A write replaces ",
-                          "whole rows, so add it, with nulls if need be");
-    }
-    if (column == nullptr) {
+    if (column == nullptr && is_flag) {
       const auto unset = field->nullable() ? arrow::BooleanScalar() : arrow::BooleanScalar(false);
       ARROW_ASSIGN_OR_RAISE(column, arrow::MakeArrayFromScalar(unset, input.num_rows(), pool));
     }
+    const bool is_left_out = is_partial && !field->nullable() && column != nullptr &&
+                             column->null_count() == column->length();
+    if (column == nullptr || is_left_out) {
+      if (!field->nullable() && !is_partial) {
+        return InvalidInput("the table's column ", field->name(),
+                            " is missing, and cannot be null; add it");
+      }
+      expected.note_absent(field->name());
+      ARROW_ASSIGN_OR_RAISE(column, arrow::MakeArrayOfNull(field->type(), input.num_rows(), pool));
+      columns.push_back(column->data());
+      continue;
+    }
+    NoteAbsentFields(*column->type(), *field->type(), field->name(), expected);
     ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), ConvertOrBlame(column, *field, pool));
   }
   return arrow::RecordBatch::Make(expected.columns, input.num_rows(), std::move(columns));
@@ -98,11 +114,13 @@ Result<BatchPtr> ConformRows(const arrow::RecordBatch& input, const InputExpecta
 
 }  // namespace
 
-InputExpectation ExpectInput(const Snapshot& snapshot, Operation operation) {
-  const TableConfig& config = snapshot.config;
-  InputExpectation expected{.identity_paths = config.key};
-  std::ranges::copy(config.partition, std::back_inserter(expected.identity_paths));
-  arrow::FieldVector fields = snapshot.schema.data->fields();
+InputExpectation ExpectInput(const TableConfig& config, const arrow::Schema& columns,
+                             Operation operation) {
+  InputExpectation expected{.identity_paths = config.key, .ordering_paths = config.ordering};
+  if (operation != Operation::kDelete || !config.global_key) {
+    std::ranges::copy(config.partition, std::back_inserter(expected.identity_paths));
+  }
+  arrow::FieldVector fields = columns.fields();
   if (operation == Operation::kDelete) {
     std::set<std::string> paths(expected.identity_paths.begin(), expected.identity_paths.end());
     paths.insert(config.ordering.begin(), config.ordering.end());
@@ -110,20 +128,21 @@ InputExpectation ExpectInput(const Snapshot& snapshot, Operation operation) {
     std::erase_if(fields, [&](const auto& field) {
       return std::ranges::find(paths, field->name(), RootOfPath) == paths.end();
     });
-  } else if (snapshot.schema.data->GetFieldIndex(kIsDeletedColumn) < 0) {
+  } else if (columns.GetFieldIndex(kIsDeletedColumn) < 0) {
     fields.push_back(arrow::field(kIsDeletedColumn, arrow::boolean()));
   }
   expected.columns = arrow::schema(std::move(fields));
   return expected;
 }
 
-Result<BatchPtr> Conform(const arrow::RecordBatch& input, const Snapshot& snapshot,
-                         Operation operation, arrow::MemoryPool* pool) {
-  const InputExpectation expected = ExpectInput(snapshot, operation);
+Result<BatchPtr> Conform(const arrow::RecordBatch& input, const TableConfig& config,
+                         const InputExpectation& expected, bool is_partial,
+                         arrow::MemoryPool* pool) {
   ARROW_RETURN_NOT_OK(CheckNames(*input.schema(), expected));
-  ARROW_RETURN_NOT_OK(CheckKeyIsThere(*input.schema(), snapshot.config));
-  return operation == Operation::kDelete ? ConformDelete(input, expected, pool)
-                                         : ConformRows(input, expected, pool);
+  ARROW_RETURN_NOT_OK(CheckAreThere(*input.schema(), "key", config.key));
+  if (expected.ignores_other_columns()) return ConformDelete(input, expected, pool);
+  ARROW_RETURN_NOT_OK(CheckAreThere(*input.schema(), "partition", config.partition));
+  return ConformRows(input, expected, is_partial, pool);
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct InputExpectation {
   std::shared_ptr<arrow::Schema> columns;  // Null for a new table.
   // The key and partition fields, which say which row a row is.
   std::vector<std::string> identity_paths;
+  std::vector<std::string> ordering_paths;
+  // It is told of each of `columns` that some of the input lacks. Thread-safe.
+  std::function<void(const std::string& path)> note_absent;
   // Only for a delete: the fields that it looks at. It ignores all others.
   std::vector<std::string> delete_paths;
 

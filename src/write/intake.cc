@@ -2,24 +2,28 @@
 
 #include <arrow/record_batch.h>
 
+#include <ranges>
 #include <unordered_map>
 
 #include "format/partition_path.h"
 #include "format/record_key.h"
 #include "scan/projection.h"
 #include "write/conform.h"
+#include "write/schema_change.h"
 
 namespace weir {
 namespace {
 
 class Intake {
  public:
-  Intake(const Context& context, const Snapshot& snapshot, Operation operation)
-      : snapshot_(snapshot),
+  Intake(const Context& context, const Snapshot& snapshot, Operation operation, bool is_partial)
+      : context_(context),
         config_(snapshot.config),
+        rule_(snapshot.merge_rule()),
         operation_(operation),
+        is_partial_(is_partial),
         pool_(context.pool()) {
-    result_.spine = std::make_shared<Spine>(snapshot.merge_rule(), context.work);
+    AddLayout(snapshot.schema.data);
   }
 
   // Thread-safe.
@@ -29,20 +33,68 @@ class Intake {
     return At(row ? Concat(batch.file, ", row ", batch.first_row + *row + 1) : batch.file, status);
   }
 
-  SortedInput Finish() { return std::move(result_); }
-
- private:
-  Status Insert(const InputBatch& batch) {
-    ARROW_ASSIGN_OR_RAISE(const auto rows, Conform(*batch.rows, snapshot_, operation_, pool_));
-    ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows));
-    ARROW_RETURN_NOT_OK(CheckOrdering(versions));
-    ARROW_ASSIGN_OR_RAISE(const RowPartitions partitions,
-                          MakePartitionPaths(config_, *rows, pool_));
-    PoolVector<Placement> placements = Place(versions, partitions);
-    return result_.spine->Insert(versions, placements, batch.arrival);
+  Result<SortedInput> Finish() {
+    const Layout& last = layouts_.back();
+    for (const Layout& layout : layouts_ | std::views::take(layouts_.size() - 1)) {
+      ARROW_RETURN_NOT_OK(layout.spine->MoveInto(*last.spine, [&](const Chunk& versions) {
+        return ConvertPayload(versions, rule_, layout.columns, last.columns, pool_);
+      }));
+    }
+    result_.spine = last.spine;
+    result_.columns = last.columns;
+    return std::move(result_);
   }
 
-  Result<Chunk> ToVersions(const arrow::RecordBatch& rows) const {
+ private:
+  // The rows of a spine must be alike, so each change of the columns starts another.
+  struct Layout {
+    ColumnsPtr columns;
+    InputExpectation expected;
+    std::shared_ptr<Spine> spine;
+  };
+
+  void AddLayout(const ColumnsPtr& columns) {
+    layouts_.push_back({columns, ExpectInput(config_, *columns, operation_),
+                        std::make_shared<Spine>(rule_, context_.work)});
+    layouts_.back().expected.note_absent = [this](const std::string& path) {
+      const std::scoped_lock lock(mutex_);
+      result_.absent.insert(path);
+    };
+  }
+
+  Result<const Layout*> LayoutFor(const InputBatch& batch) {
+    std::unique_lock lock(mutex_);
+    while (operation_ != Operation::kDelete) {
+      const Layout& seen = layouts_.back();
+      lock.unlock();
+      ARROW_ASSIGN_OR_RAISE(
+          const ColumnsPtr needed,
+          WidenForBatch(seen.columns, *batch.rows, batch.is_text, seen.expected, pool_));
+      if (needed == seen.columns) return &seen;
+      lock.lock();
+      if (&seen != &layouts_.back()) continue;
+      AddLayout(needed);
+      break;
+    }
+    return &layouts_.back();
+  }
+
+  Status Insert(const InputBatch& batch) {
+    ARROW_ASSIGN_OR_RAISE(const Layout* layout, LayoutFor(batch));
+    ARROW_ASSIGN_OR_RAISE(const auto rows,
+                          Conform(*batch.rows, config_, layout->expected, is_partial_, pool_));
+    ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows, *layout->columns));
+    if (!is_partial_) ARROW_RETURN_NOT_OK(CheckOrdering(versions));
+    ARROW_ASSIGN_OR_RAISE(RowPartitions partitions, MakePartitionPaths(config_, *rows, pool_));
+    if (config_.rows_can_move() && operation_ != Operation::kDelete) {
+      partitions.paths = {""};
+      std::ranges::fill(partitions.path_of_row, 0);
+    }
+    PoolVector<Placement> placements = Place(versions, partitions);
+    return layout->spine->Insert(versions, placements, batch.arrival);
+  }
+
+  Result<Chunk> ToVersions(const arrow::RecordBatch& rows, const arrow::Schema& columns) const {
     const bool is_delete = operation_ == Operation::kDelete;
     Chunk versions(kFirstOrderingColumn);
     ARROW_ASSIGN_OR_RAISE(versions[kKeyColumn], MakeRecordKeys(config_, rows, pool_));
@@ -54,11 +106,11 @@ class Intake {
       if (column != nullptr) {
         versions.push_back(std::move(column));
       } else {
-        const auto field = arrow::field(path, TypeAtPath(*snapshot_.schema.data, path));
+        const auto field = arrow::field(path, TypeAtPath(columns, path));
         ARROW_RETURN_NOT_OK(AppendNullColumns({field}, versions, pool_));
       }
     }
-    for (int i = 0; !is_delete && i < snapshot_.schema.data->num_fields(); ++i) {
+    for (int i = 0; !is_delete && i < columns.num_fields(); ++i) {
       versions.push_back(rows.column_data(i));
     }
     return versions;
@@ -124,19 +176,22 @@ class Intake {
     }
   }
 
-  const Snapshot& snapshot_;
+  const Context& context_;
   const TableConfig& config_;
+  MergeRule rule_;
   Operation operation_;
+  bool is_partial_;
   arrow::MemoryPool* pool_;
   std::mutex mutex_;
+  std::deque<Layout> layouts_;
   SortedInput result_;
 };
 
 }  // namespace
 
 Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, Operation operation,
-                              InputBatch first, BatchFeed& feed, int workers) {
-  Intake intake(context, snapshot, operation);
+                              bool is_partial, InputBatch first, BatchFeed& feed, int workers) {
+  Intake intake(context, snapshot, operation, is_partial);
   const auto work = [&](size_t worker) {
     if (worker == 0) ARROW_RETURN_NOT_OK(intake.Add(std::exchange(first, {})));
     while (true) {
@@ -150,7 +205,7 @@ Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, 
     if (!status.ok()) feed.Stop();
     return status;
   }));
-  SortedInput input = intake.Finish();
+  ARROW_ASSIGN_OR_RAISE(SortedInput input, intake.Finish());
   ARROW_RETURN_NOT_OK(input.spine->Seal(workers));
   return input;
 }

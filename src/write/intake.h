@@ -32,12 +32,17 @@ struct SortedInput {
   std::shared_ptr<Spine> spine;
   std::map<Destination, InputShard> shards;
   int64_t rows = 0;
+  // The table's data columns, with what the input has added to them.
+  std::shared_ptr<arrow::Schema> columns;
+  std::set<std::string> absent;  // The paths of those that some of the input lacks.
 };
 
 // Reads all of the input, with `workers` threads, starting with a batch that the caller has taken
 // from the feed. Every check on the rows is made here, so bad input fails before anything is
-// written.
+// written. Rows that can move between partitions all get the same, empty destination.
+//
+// Input that `is_partial` may lack ordering values, and columns that cannot be null.
 Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, Operation operation,
-                              InputBatch first, BatchFeed& feed, int workers);
+                              bool is_partial, InputBatch first, BatchFeed& feed, int workers);
 
 }  // namespace weir

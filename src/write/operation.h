@@ -4,6 +4,8 @@
 
 namespace weir {
 
-enum class Operation : uint8_t { kUpsert, kAppend, kDelete };
+enum class Operation : uint8_t { kUpsert, kAppend, kDelete, kOverwritePartitions, kOverwriteTable };
+
+inline bool Overwrites(Operation operation) { return operation >= Operation::kOverwritePartitions; }
 
 }  // namespace weir

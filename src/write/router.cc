@@ -2,48 +2,21 @@
 
 #include "spine/gather.h"
 #include "write/intake.h"
+#include "write/key_cursor.h"
 #include "write/key_lookup.h"
 
 namespace weir {
 namespace {
 
-// Tells which keys a sorted stream has, when asked in key order.
-class KeyCursor {
- public:
-  explicit KeyCursor(std::unique_ptr<ChunkStream> stream) : stream_(std::move(stream)) {}
-
-  Result<bool> Has(std::string_view key) {
-    while (stream_ != nullptr) {
-      row_ = keys_.Seek(key, row_, rows_);
-      if (row_ < rows_) return keys_[row_] == key;
-      ARROW_ASSIGN_OR_RAISE(chunk_, stream_->Next());
-      if (chunk_) {
-        keys_ = Strings(*(*chunk_)[kKeyColumn]);
-        row_ = 0;
-        rows_ = RowCount(*chunk_);
-      } else {
-        stream_ = nullptr;
-      }
-    }
-    return false;
-  }
-
- private:
-  std::unique_ptr<ChunkStream> stream_;
-  std::optional<Chunk> chunk_;
-  Strings keys_;
-  int64_t row_ = 0;
-  int64_t rows_ = 0;
-};
-
 class ChunkRouter {
  public:
   ChunkRouter(const Context& context, const Snapshot& snapshot, std::span<const FileSlice> slices,
-              const Chunk& incoming)
+              const Chunk& incoming, bool may_insert)
       : context_(context),
         snapshot_(snapshot),
         slices_(slices),
         incoming_(incoming),
+        may_insert_(may_insert),
         placements_(PoolAllocator<Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
@@ -54,6 +27,7 @@ class ChunkRouter {
     ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
     auto* ops = routed[kOpColumn]->GetMutableValues<RowOp>(1);
     const Strings keys(*incoming_[kKeyColumn]);
+    for (const KeyState& state : found.states) out.knows_keys[state.slice] = true;
     auto end = found.states.begin();
     for (uint32_t row = 0; row < rows; ++row) {
       const auto begin = end;
@@ -85,17 +59,21 @@ class ChunkRouter {
   // Places the row in none, one or several shards.
   RowOp Decide(uint32_t row, std::span<const KeyState> states) {
     const bool is_delete = IsDelete(OpsOf(incoming_)[row]);
+    // A partial update without an ordering value keeps that of the stored row.
+    const bool is_timeless = !is_delete && IsUnordered(row);
     // A key is live in several groups only after an append has repeated it.
     if (std::ranges::any_of(states, &KeyState::live)) {
       for (const KeyState& state : states) {
-        if (state.live && state.incoming_wins) placements_.push_back({state.slice, row});
+        if (state.live && (state.incoming_wins || is_timeless))
+          placements_.push_back({state.slice, row});
       }
       return is_delete ? RowOp::kDelete : RowOp::kUpdate;
     }
     // Deleting what is not there matters only for the ordering value that it leaves in a log.
     const TableConfig& config = snapshot_.config;
     const bool is_idle =
-        is_delete && (!config.merge_on_read() || config.ordering.empty() || IsUnordered(row));
+        is_delete ? !config.merge_on_read() || config.ordering.empty() || IsUnordered(row)
+                  : is_timeless || !may_insert_;
     if (!is_idle && std::ranges::all_of(states, &KeyState::incoming_wins)) {
       const std::optional<uint32_t> home = HomeOfDeadKey(states);
       const auto new_keys = static_cast<uint32_t>(slices_.size());
@@ -153,6 +131,7 @@ class ChunkRouter {
   const Snapshot& snapshot_;
   std::span<const FileSlice> slices_;
   const Chunk& incoming_;
+  bool may_insert_;
   PoolVector<Placement> placements_;
   Picks ordering_picks_;
   bool borrows_ordering_ = false;
@@ -167,21 +146,25 @@ int64_t ScannedBytes(const Spine& spine, uint32_t shard) {
 
 Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
                                    std::span<const FileSlice> slices, const Spine& changes,
-                                   uint32_t shard, int files_at_once) {
+                                   uint32_t shard, int files_at_once, bool may_insert) {
   RoutedChanges routed{.spine = std::make_shared<Spine>(/*supersedes=*/nullptr, context.work),
-                       .has_deletes = std::vector<bool>(slices.size())};
+                       .has_deletes = std::vector<bool>(slices.size()),
+                       .knows_keys = std::vector<bool>(slices.size())};
   const WorkSizes& sizes = context.sizes();
   KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
-  KeyLookup lookup(context, snapshot, slices, (ScannedBytes(changes, shard) / sizes.lookup) + 1,
-                   files_at_once);
+  KeyLookup lookup(context, snapshot, slices, LookupChunks(sizes, changes, shard), files_at_once);
   int64_t arrival = 0;
   ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, sizes.lookup), [&](const Chunk& chunk) {
     ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(chunk));
-    return ChunkRouter(context, snapshot, slices, chunk)
+    return ChunkRouter(context, snapshot, slices, chunk, may_insert)
         .Route(found, unordered_deletes, routed, arrival++);
   }));
   ARROW_RETURN_NOT_OK(routed.spine->Seal());
   return routed;
+}
+
+int64_t LookupChunks(const WorkSizes& sizes, const Spine& changes, uint32_t shard) {
+  return (ScannedBytes(changes, shard) / sizes.lookup) + 1;
 }
 
 int64_t RoutingBytes(const WorkSizes& sizes, const Spine& changes, uint32_t shard) {

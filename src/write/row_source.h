@@ -17,6 +17,7 @@ struct InputSplit {
   std::shared_ptr<arrow::RecordBatchReader> batches;
   // Whether its producer chose the size of its batches. No two such splits are open at once.
   bool has_foreign_batches = false;
+  bool is_text = false;  // Then its types are only those that it was parsed as.
 };
 
 // What stands behind an Input.

@@ -5,6 +5,7 @@
 
 #include "memory/string_column.h"
 #include "scan/projection.h"
+#include "write/schema_change.h"
 
 namespace weir {
 namespace {
@@ -53,6 +54,10 @@ Result<std::optional<Chunk>> StampedRows::Next() {
   const auto payload = static_cast<int64_t>(scope_.snapshot.merge_rule().first_payload_column());
   if (std::ssize(*chunk) == payload) {  // The input of a delete.
     ARROW_RETURN_NOT_OK(AppendNullColumns(scope_.snapshot.schema.data->fields(), *chunk, pool));
+  } else if (scope_.input_columns != scope_.snapshot.schema.data) {
+    ARROW_ASSIGN_OR_RAISE(chunk,
+                          ConvertPayload(*chunk, scope_.snapshot.merge_rule(), scope_.input_columns,
+                                         scope_.snapshot.schema.data, pool));
   }
   chunk->insert(chunk->begin() + payload, {CommitTimes(scope_.transaction.instant(), rows, pool),
                                            SequenceNumbers(scope_, rows), (*chunk)[kKeyColumn]});

@@ -3,172 +3,229 @@
 #include <arrow/record_batch.h>
 
 #include "base/log.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "format/commit_state.h"
 #include "format/config_files.h"
-#include "scan/projection.h"
-#include "write/append_handle.h"
-#include "write/base_handles.h"
+#include "scan/slice_reader.h"
+#include "write/attempts.h"
 #include "write/conform.h"
-#include "write/log_block_cap.h"
+#include "write/matching_rows.h"
 #include "write/new_table.h"
-#include "write/task_memory.h"
+#include "write/write_attempt.h"
 #include "write/write_gate.h"
 
 namespace weir {
 namespace {
 
-const char* HudiName(Operation operation) {
-  if (operation == Operation::kUpsert) return "UPSERT";
-  return operation == Operation::kAppend ? "INSERT" : "DELETE";
-}
-
 bool HasSchema(const std::optional<Snapshot>& snapshot) {
   return snapshot && snapshot->schema.data->num_fields() > 0;
 }
 
-Status CheckTable(Storage& storage, const std::optional<Snapshot>& snapshot,
-                  const Options& options) {
-  if (!snapshot) return CheckVacant(storage);
-  ARROW_RETURN_NOT_OK(CheckWritable(snapshot->config, snapshot->timeline));
-  ARROW_RETURN_NOT_OK(CheckOptionsMatch(options, snapshot->config));
-  if (!HasSchema(snapshot)) return Status::OK();
-  ARROW_RETURN_NOT_OK(CheckKeyColumns(*snapshot));
-  return Projection::Make(*snapshot, {}).status();
+Status CheckRequest(const WriteRequest& request) {
+  constexpr size_t kMostKeyBytes = 1024;
+  const std::string& key = request.options.idempotency_key;
+  if (key.size() > kMostKeyBytes || !IsUtf8(key)) {
+    return InvalidInput("an idempotency key must be UTF-8 text of at most 1,024 bytes");
+  }
+  if (request.is_partial() && request.operation != Operation::kUpsert) {
+    return InvalidInput("only an upsert can update some of the columns");
+  }
+  if (request.source == nullptr && Trim(request.condition).empty()) {
+    return InvalidInput("the condition is empty; to delete all rows, give TRUE");
+  }
+  return Status::OK();
 }
 
-// Takes from the first batch what the table does not have yet.
-Result<Snapshot> CompleteSnapshot(std::optional<Snapshot> stored, const Options& options,
-                                  const std::string& default_name, const arrow::Schema& input) {
-  if (!stored) return DesignTable(options, default_name, input);
-  if (!HasSchema(stored)) {
-    ARROW_ASSIGN_OR_RAISE(stored->schema, DesignSchema(stored->config, input));
-  }
-  return std::move(*stored);
+Status CheckTable(const Snapshot& snapshot, const Options& options) {
+  ARROW_RETURN_NOT_OK(CheckWritable(snapshot.config));
+  ARROW_RETURN_NOT_OK(CheckOptionsMatch(options, snapshot.config));
+  if (snapshot.schema.data->num_fields() == 0) return Status::OK();
+  ARROW_RETURN_NOT_OK(CheckKeyColumns(snapshot));
+  return Projection::Make(snapshot, {}).status();
 }
 
-Status RunTask(TaskScope& scope, const WriteTask& task) {
-  StampedRows new_rows(scope, task.new_rows);
-  for (const GroupChanges& group : task.groups) {
-    ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
-    if (!fills && group.changes.CountRows() == 0) continue;
-    const bool rewrites = fills || !scope.snapshot.config.merge_on_read();
-    ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
-  }
-  return CreateFiles(scope, task.destination, new_rows);
-}
-
-Result<std::vector<TaskOutput>> RunTasks(const Context& context, const Snapshot& snapshot,
-                                         const Tuning& tuning, Transaction& transaction,
-                                         std::vector<WriteTask> tasks) {
-  if (tasks.empty()) return std::vector<TaskOutput>();
-  const int64_t budget = context.budget->limit_bytes();
-  const int threads = context.executor->threads();
-  const int64_t cap = LogBlockCap(tuning, budget, threads);
-  int64_t task_bytes = 0;
-  for (const WriteTask& task : tasks) {
-    task_bytes = std::max(task_bytes, TaskBytes(task, snapshot, context.sizes(), cap));
-  }
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(tasks.size(), task_bytes + context.storage->upload_bytes()));
-  ARROW_RETURN_NOT_OK(transaction.Begin());
-  std::vector<TaskOutput> outputs(tasks.size());
-  ARROW_RETURN_NOT_OK(
-      context.executor->ParallelFor(tasks.size(), lease.tasks(), [&](size_t number) {
-        TaskScope scope{context, snapshot, tuning, transaction, cap, number};
-        // Dropping the task as it ends frees the rows that only it needs.
-        ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
-        outputs[number] = std::move(scope.output);
-        return Status::OK();
-      }));
-  if (cap < tuning.log_block_bytes && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
-    Log(LogLevel::kInfo,
-        Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
-               ByteSize(tuning.log_block_bytes), ", to fit a memory budget of ", ByteSize(budget),
-               " with ", threads, threads == 1 ? " thread" : " threads"));
-  }
-  return outputs;
-}
-
-// Sets all of the result but the input's rows and the memory.
-Result<WriteResult> RunAndCommit(const Context& context, const Snapshot& snapshot,
-                                 const Tuning& tuning, Operation operation, WritePlan plan) {
-  Transaction transaction(context, snapshot);
-  ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
-                        RunTasks(context, snapshot, tuning, transaction, std::move(plan.tasks)));
-  WriteResult result;
-  ChangeCounts counts;
-  CommitMetadata commit{.operation = HudiName(operation), .schema = snapshot.schema.data_avro};
-  for (TaskOutput& output : outputs) {
-    counts += output.counts;
-    std::ranges::move(output.stats, std::back_inserter(commit.stats));
-  }
-  for (const WriteStat& stat : commit.stats) result.bytes_written += stat.bytes;
-  result.files_written = std::ssize(commit.stats);
-  if (!plan.appends_blindly) {
-    result.inserted = counts.inserts;
-    if (operation != Operation::kAppend || counts.updates + counts.deletes > 0) {
-      result.updated = counts.updates;
-      result.deleted = counts.deletes;
+Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::string>& names,
+                          const SortedInput& input) {
+  for (const std::string& name : names) {
+    if (input.columns->GetFieldIndex(name) < 0 || input.absent.contains(name)) {
+      return InvalidInput("column ", Quoted(name),
+                          " is to be updated, but the input lacks it; name whole, ",
+                          "top-level columns that it has");
+    }
+    if (std::ranges::count(config.key, name) + std::ranges::count(config.partition, name) > 0) {
+      return InvalidInput("column ", name,
+                          " says which row a row is, so it cannot be among those to update");
     }
   }
-  if (commit.stats.empty()) return result;
-  ARROW_ASSIGN_OR_RAISE(result.completion_time, transaction.Commit(commit));
-  result.instant = transaction.instant();
-  return result;
+  return Status::OK();
 }
 
-Result<WriteResult> Write(const Context& context, const Options& options,
-                          const std::string& default_name, Operation operation, RowSource& source) {
-  Storage& storage = *context.storage;
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(context));
-  if (!stored && operation == Operation::kDelete) return NoSuchTable(storage);
-  ARROW_RETURN_NOT_OK(At(storage.Describe(""), CheckTable(storage, stored, options)));
-  WriteResult nothing{.inserted = 0, .updated = 0, .deleted = 0};
-  if (!HasSchema(stored) && operation == Operation::kDelete) return nothing;
+class TableWrite {
+ public:
+  TableWrite(Job& job, const WriteRequest& request)
+      : job_(job), context_(job.context()), request_(request) {}
 
-  InputExpectation expected{.identity_paths = options.table.key};
-  std::ranges::copy(options.table.partition_by, std::back_inserter(expected.identity_paths));
-  if (stored && HasSchema(stored)) expected = ExpectInput(*stored, operation);
-  ARROW_ASSIGN_OR_RAISE(std::optional<Lease> lease,
-                        context.work->Admit(context.executor->threads()));
-  const int workers = lease->tasks();  // NOLINT(*-optional-access)
-  ARROW_RETURN_NOT_OK(source.Start(context, expected));
-  BatchFeed feed(source, *context.work);
-  ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
-  if (!first) return nothing;
-  const bool is_new = !stored;
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
-                        At(first->file, CompleteSnapshot(std::move(stored), options, default_name,
-                                                         *first->rows->schema())));
-  ARROW_ASSIGN_OR_RAISE(SortedInput input,
-                        TakeInput(context, snapshot, operation, std::move(*first), feed, workers));
-  lease.reset();
+  Result<WriteResult> Run() {
+    ARROW_RETURN_NOT_OK(CheckRequest(request_));
+    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, LoadChecked());
+    if (!stored && (request_.operation == Operation::kDelete || request_.is_partial()))
+      return NoSuchTable(job_.storage());
+    if (stored) {
+      // This only spares the reading of the input; each attempt looks again.
+      if (IsRepeated(*stored).ValueOr(false)) return result_;
+    }
+    if (!HasSchema(stored) && request_.operation == Operation::kDelete) return result_;
+    if (request_.source == nullptr)
+      return Attempt([&](Snapshot now) { return DeleteMatching(std::move(now)); });
 
-  ARROW_ASSIGN_OR_RAISE(WritePlan plan,
-                        PlanWrite(context, snapshot, options.tuning, operation, input));
-  input.spine = nullptr;
-  if (is_new) ARROW_RETURN_NOT_OK(CreateConfig(storage, snapshot.config));
-  ARROW_ASSIGN_OR_RAISE(WriteResult result, RunAndCommit(context, snapshot, options.tuning,
-                                                         operation, std::move(plan)));
-  result.input_rows = input.rows;
-  return result;
-}
+    const bool is_new = !stored;
+    ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(stored, *request_.source));
+    if (!stored) return result_;
+    if (input.rows == 0 && request_.operation != Operation::kOverwriteTable &&
+        request_.state_name().empty()) {
+      return result_;
+    }
+    if (input.rows > 0)
+      ARROW_RETURN_NOT_OK(
+          CheckUpdateColumns(stored->config, request_.options.update_columns, input));
+    if (is_new && request_.options.dry_run) return AttemptWrite(job_, *stored, request_, input);
+    if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
+    if (!request_.is_partial()) WarnOfAbsent(input);
+    return Attempt([&](Snapshot now) -> Result<WriteResult> {
+      ARROW_RETURN_NOT_OK(CheckSameShape(stored->config, now.config));
+      ARROW_ASSIGN_OR_RAISE(WriteResult result,
+                            AttemptWrite(job_, std::move(now), request_, input));
+      result.input_rows = input.rows;
+      return result;
+    });
+  }
+
+ private:
+  Result<std::optional<Snapshot>> LoadChecked() const {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(context_));
+    Status vacancy;
+    if (!stored && request_.operation != Operation::kDelete) vacancy = CheckVacant(job_.storage());
+    // What is in the folder may be the table of a rival.
+    if (!vacancy.ok()) ARROW_RETURN_NOT_OK(Snapshot::Load(context_).Value(&stored));
+    ARROW_RETURN_NOT_OK(
+        At(job_.storage().Describe(""), stored ? CheckTable(*stored, job_.options()) : vacancy));
+    return stored;
+  }
+
+  // If so, it sets the result.
+  Result<bool> IsRepeated(const Snapshot& snapshot) {
+    if (request_.state_name().empty()) return false;
+    ARROW_ASSIGN_OR_RAISE(
+        const std::optional<StateEntry> earlier,
+        FindState(context_, snapshot.config, snapshot.timeline, request_.state_name()));
+    if (!earlier) return false;
+    result_.instant = earlier->instant;
+    result_.completion_time = earlier->completion_time;
+    return result_.repeated = true;
+  }
+
+  // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
+  Result<SortedInput> ReadInput(std::optional<Snapshot>& table, RowSource& source,
+                                int64_t task_bytes = 0) const {
+    const TableOptions& asked = job_.options().table;
+    InputExpectation expected{.identity_paths = asked.key};
+    std::ranges::copy(asked.partition_by, std::back_inserter(expected.identity_paths));
+    if (table && HasSchema(table))
+      expected = ExpectInput(table->config, *table->schema.data, request_.operation);
+    std::mutex mutex;
+    std::set<std::string> absent;
+    expected.note_absent = [&, known = expected.columns](const std::string& name) {
+      const std::scoped_lock lock(mutex);
+      if (known != nullptr) absent.insert(name);
+    };
+    ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                          context_.work->Admit(context_.executor->threads(), task_bytes));
+    ARROW_RETURN_NOT_OK(source.Start(context_, expected));
+    BatchFeed feed(source, *context_.work, expected.columns.get());
+    ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
+    if (!first) return SortedInput();
+    const arrow::Schema& columns = *first->rows->schema();
+    if (!table) {
+      ARROW_ASSIGN_OR_RAISE(
+          table, At(first->file, DesignTable(job_.options(), request_.default_name, columns)));
+    } else if (!HasSchema(table)) {
+      ARROW_ASSIGN_OR_RAISE(table->schema, At(first->file, DesignSchema(table->config, columns)));
+    }
+    ARROW_ASSIGN_OR_RAISE(
+        SortedInput input,
+        TakeInput(context_, *table, request_.operation,  // NOLINT(*-optional-access)
+                  request_.is_partial(), std::move(*first), feed, lease.tasks()));
+    input.absent.merge(absent);
+    return input;
+  }
+
+  static void WarnOfAbsent(const SortedInput& input) {
+    constexpr size_t kMostNames = 20;
+    if (input.absent.empty()) return;
+    std::vector<std::string> names(input.absent.begin(), input.absent.end());
+    if (names.size() > kMostNames) {
+      names.resize(kMostNames);
+      names.push_back(Concat("and ", input.absent.size() - kMostNames, " more"));
+    }
+    Log(LogLevel::kWarning,
+        Concat("the input lacks ", Join(names, ", "), ", so its rows get null there; ",
+               "--update-columns keeps the stored values instead"));
+  }
+
+  // If a rival has been quicker, its table stands.
+  Status Create(TableConfig config, const arrow::Schema& columns) {
+    ARROW_ASSIGN_OR_RAISE(const TableSchema schema, TableSchema::ForNewTable(columns, config.name));
+    config.create_schema = schema.data_avro;
+    ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
+    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, LoadConfig(job_.storage()));
+    if (rival) return At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival));
+    return CreateConfig(job_.storage(), config, SettingsForNewTable(job_.options().table.settings));
+  }
+
+  Result<WriteResult> DeleteMatching(Snapshot snapshot) const {
+    ARROW_ASSIGN_OR_RAISE(const auto rows,
+                          MatchingRows::Find(context_, snapshot, request_.condition));
+    std::optional table = snapshot;
+    const int64_t task_bytes = SliceReaderBytes(context_, snapshot) + (context_.sizes().task / 2);
+    ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(table, *rows, task_bytes));
+    ARROW_ASSIGN_OR_RAISE(
+        WriteResult result,
+        AttemptWrite(job_, std::move(snapshot), request_, input,
+                     [&](const std::string& partition) { return rows->MayMatchIn(partition); }));
+    result.input_rows = input.rows;
+    if (!result.deleted) {  // A bucket's log has taken them without a lookup, but they were just
+                            // read.
+      result.inserted = result.updated = 0;
+      result.deleted = input.rows;
+    }
+    return result;
+  }
+
+  Result<WriteResult> Attempt(const std::function<Result<WriteResult>(Snapshot)>& write) {
+    const auto attempt = [&](Snapshot snapshot) {
+      ARROW_ASSIGN_OR_RAISE(const bool is_repeated, IsRepeated(snapshot));
+      return is_repeated ? Status::OK() : write(std::move(snapshot)).Value(&result_);
+    };
+    if (request_.options.dry_run) {
+      ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, job_.Load());
+      ARROW_RETURN_NOT_OK(attempt(std::move(snapshot)));
+    } else {
+      ARROW_ASSIGN_OR_RAISE(result_.retries, RunAttempts(job_, attempt));
+    }
+    return result_;
+  }
+
+  Job& job_;
+  const Context& context_;
+  const WriteRequest& request_;
+  WriteResult result_{.inserted = 0, .updated = 0, .deleted = 0};
+};
 
 }  // namespace
 
-Result<WriteResult> WriteTable(const Context& context, const Options& options,
-                               const std::string& default_name, Operation operation,
-                               RowSource& source) {
-  ARROW_ASSIGN_OR_RAISE(WriteResult result,
-                        Write(context, options, default_name, operation, source));
-  result.spilled_bytes = context.work->spill_file().bytes_written();
-  result.peak_memory_bytes = context.budget->peak_bytes();
-  return result;
-}
-
-Status NoSuchTable(const Storage& storage) {
-  return MakeError(ErrorKind::kNotFound, "there is no Hudi table at " + storage.Describe("") +
-                                             "; an upsert or append with a key creates one");
+Result<WriteResult> WriteTable(Job& job, const WriteRequest& request) {
+  return TableWrite(job, request).Run();
 }
 
 }  // namespace weir

@@ -20,8 +20,11 @@ struct TaskScope {
   const Snapshot& snapshot;
   const Tuning& tuning;
   Transaction& transaction;
-  int64_t log_block_cap;
   size_t number;
+  // Only of a write.
+  int64_t log_block_cap = 0;
+  std::shared_ptr<arrow::Schema> input_columns;
+  std::span<const std::string> update_columns;
 
   int64_t rows_stamped = 0;
   TaskOutput output;
@@ -30,7 +33,7 @@ struct TaskScope {
   int64_t ChunkBytes() const {
     return std::min(context.sizes().chunk, tuning.target_file_bytes / 16);
   }
-  std::string WriteToken() const { return Concat(number, "-0-0"); }
+  std::string WriteToken() const { return Concat(number, "-0-", transaction.run()); }
 
   void Record(WriteStat stat, const ChangeCounts& counts) {
     stat.inserts = counts.inserts;

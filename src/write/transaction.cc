@@ -2,36 +2,49 @@
 
 #include <thread>
 
+#include "base/interrupt.h"
 #include "format/config_files.h"
 #include "format/partition_path.h"
 #include "write/write_gate.h"
+#include "write/written_files.h"
 
 namespace weir {
-namespace {
-
-template <typename... Parts>
-Status Conflict(const Parts&... parts) {
-  return MakeError(ErrorKind::kConflict, Concat(parts..., "; nothing was committed, so try again"));
-}
-
-}  // namespace
 
 Transaction::~Transaction() {
   // If this fails, the instant stays pending with its markers, as after a crash.
   if (must_abort_) std::ignore = Guarded([&] { return Abort(); });
 }
 
-Status Transaction::Begin() {
-  ARROW_ASSIGN_OR_RAISE(const auto lock, context_.storage->Lock(".hoodie"));
+Status Transaction::Begin(const std::string& action, std::string_view plan) {
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
-  ARROW_ASSIGN_OR_RAISE(instant_.time, timeline.NextTime(context_.clock->Now()));
+  instant_.action = action;
+  ARROW_ASSIGN_OR_RAISE(instant_.time, job_.NextTime(timeline));
   began_ = std::chrono::steady_clock::now();
-  instant_.action = WriteAction(snapshot_.config);
   must_abort_ = true;
-  ARROW_ASSIGN_OR_RAISE(must_abort_,
-                        context_.storage->PutIfAbsent(PathIn(InstantState::kRequested), ""));
-  if (!must_abort_) return Conflict("another writer took the instant ", instant_.time);
-  return context_.storage->PutIfAbsent(PathIn(InstantState::kInflight), "").status();
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
+  const Status requested = job_.Publish(instant_, snapshot_.config, plan);
+  is_disowned_ = Is(ErrorKind::kConflict, requested);
+  ARROW_RETURN_NOT_OK(requested);
+  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+}
+
+Status Transaction::Resume(const Instant& compaction) {
+  instant_ = compaction.Requested();
+  run_ = static_cast<int>(1 + (job_.context().random->NextBits() % 1'000'000'000));
+  began_ = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(const FilesByPartition left,
+                        FindMarkedFiles(job_.context(), snapshot_, instant()));
+  ARROW_RETURN_NOT_OK(job_.storage().Delete(PathsOf(left)));
+  ARROW_RETURN_NOT_OK(job_.storage().DeleteTree(MarkerFolder(instant())));
+  must_abort_ = true;
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
+  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+}
+
+Status Transaction::CheckUnchanged() {
+  ARROW_ASSIGN_OR_RAISE(const Timeline now, Timeline::Load(job_.storage(), snapshot_.config));
+  return now.HasSameCompleted(snapshot_.timeline) ? Status::OK() : rivals_.Check(now, instant());
 }
 
 Status Transaction::Announce(const std::string& partition, const DataFileName& name,
@@ -42,7 +55,7 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
     data_files_.push_back(JoinPath(partition, name.ToString()));
     prepare_partition = is_new_group && prepared_partitions_.insert(partition).second;
   }
-  Storage& storage = *context_.storage;
+  Storage& storage = job_.storage();
   ARROW_RETURN_NOT_OK(storage.PutIfAbsent(
       MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version), ""));
   if (!prepare_partition) return Status::OK();
@@ -52,85 +65,94 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
       .status();
 }
 
-Result<std::string> Transaction::Commit(const CommitMetadata& metadata) {
-  Storage& storage = *context_.storage;
-  Reservation json(*context_.budget);
+Result<std::string> Transaction::Commit(CommitMetadata metadata) {
+  const Context& context = job_.context();
+  const TableConfig& config = snapshot_.config;
+  Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
                          json.Resize(std::ssize(metadata.stats) * kSerializedStatBytes)));
-  ARROW_ASSIGN_OR_RAISE(const std::string content,
-                        SerializeCommit(metadata, snapshot_.config.version, context_.pool()));
-  if (snapshot_.config.version == 6) OutlastInstant();
-  ARROW_ASSIGN_OR_RAISE(auto lock, storage.Lock(".hoodie"));
+  if (config.version == 6) OutlastInstant();
+  ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
-  if (timeline.FindWrite(instant()) == nullptr) {
-    return Conflict("another writer has rolled this write back");
-  }
-  ARROW_ASSIGN_OR_RAISE(instant_.completion_time, timeline.NextTime(context_.clock->Now()));
+  if (!rivals_.newer_schema().empty()) metadata.schema = rivals_.newer_schema();
+  Instant completed{instant(), CompletedAction(instant_.action), InstantState::kCompleted};
+  ARROW_ASSIGN_OR_RAISE(const std::string content,
+                        SerializeCommit(context, metadata, completed.action, config.version));
+  ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
+  ARROW_RETURN_NOT_OK(PutCompleted(*lock, completed, content));
 
-  const std::string path = PathIn(InstantState::kCompleted);
-  must_abort_ = false;
-  if (const Status status = storage.PutIfAbsent(path, content).status(); !status.ok()) {
-    const Status probe = storage.Open(path).status();
-    // A request that timed out may still arrive at an object store.
-    must_abort_ =
-        !storage.is_object_store() && !probe.ok() && KindOf(probe) == ErrorKind::kNotFound;
-    if (must_abort_) return status;
-    if (!probe.ok()) lock->LeaveToExpire();
-    return MakeError(ErrorKind::kCommitUnknown,
-                     Concat("commit ", instant(), " may or may not have happened (",
-                            status.message(), "); look for it on the timeline"));
-  }
-  if (snapshot_.config.version == 6) {  // There, the completion time is the file's own.
-    const Timeline completed = Timeline::Load(storage, snapshot_.config).ValueOr(Timeline());
-    if (const Instant* own = completed.FindWrite(instant())) instant_ = *own;
+  // The commit stands whatever happens now, and the next writer removes what is left.
+  if (config.version == 6) {  // There, the completion time is the file's own.
+    const Timeline listed = Timeline::List(job_.storage(), config).ValueOr(Timeline());
+    if (const Instant* own = listed.FindWrite(instant())) completed = *own;
   }
   lock.reset();
-  // The commit stands whatever happens now, and Hudi ignores the markers of a completed instant.
-  std::ignore = storage.DeleteTree(MarkerFolder(instant()));
-  return instant_.completion_time;
+  if (job_.storage().DeleteTree(MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
+  return completed.completion_time;
 }
 
-Result<Timeline> Transaction::CheckForRivals() const {
+Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
+                                 std::string_view content) {
+  Storage& storage = job_.storage();
+  must_abort_ = false;
+  const Status status = storage.PutIfAbsent(PathOf(completed), content).status();
+  if (status.ok()) return status;
+  const Status probe = storage.Open(PathOf(completed)).status();
+  // A request that timed out may still arrive at an object store.
+  must_abort_ = !storage.is_object_store() && Is(ErrorKind::kNotFound, probe);
+  if (must_abort_) return status;
+  if (!probe.ok()) lock.LeaveToExpire();
+  return MakeError(ErrorKind::kCommitUnknown,
+                   Concat("commit ", instant(), " may or may not have happened (", status.message(),
+                          "); look for it on the timeline"));
+}
+
+Result<Timeline> Transaction::CheckForRivals() {
   // Spark can upgrade a table, or give it a metadata table, at any time.
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(*context_.storage));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job_.storage()));
   if (!config || config->version != snapshot_.config.version) {
-    return Conflict("the table was removed or upgraded during this write");
+    return Conflict("the table was removed or upgraded meanwhile");
   }
-  ARROW_ASSIGN_OR_RAISE(Timeline timeline, Timeline::Load(*context_.storage, *config));
-  ARROW_RETURN_NOT_OK(CheckWritable(*config, timeline));
-  for (const Instant& other : timeline.instants()) {
-    const Instant* before = snapshot_.timeline.FindWrite(other.time);
-    const bool has_completed =
-        other.writes_data() && other.completed() && (before == nullptr || !before->completed());
-    if (has_completed || (other.action == "compaction" && before == nullptr)) {
-      return Conflict("another writer changed the table during this write (", other.action, " ",
-                      other.time, ")");
-    }
-  }
+  ARROW_RETURN_NOT_OK(CheckWritable(*config));
+  ARROW_ASSIGN_OR_RAISE(Timeline timeline, Timeline::List(job_.storage(), *config));
+  if (!instant().empty()) ARROW_RETURN_NOT_OK(CheckStillOwned(timeline));
+  ARROW_RETURN_NOT_OK(rivals_.Check(timeline, instant()));
   return timeline;
+}
+
+Status Transaction::CheckStillOwned(const Timeline& timeline) {
+  const Instant* own = timeline.FindWrite(instant());
+  const bool is_inflight = own != nullptr && own->state == InstantState::kInflight;
+  // Only a compaction can be run again under the same instant.
+  is_disowned_ = is_compaction() && (!is_inflight || heartbeat_->has_lapsed());
+  if (is_inflight && !is_disowned_) return Status::OK();
+  return Conflict("another writer may have taken this one for dead, and undone its work");
 }
 
 // Hudi 1.x takes the completed file's time as the completion time. If that is before the instant,
 // it puts the logs of this write's base files into older slices, and does not read them. A file's
 // time lags by a tick of the kernel's clock, and on S3 is cut to whole seconds.
 void Transaction::OutlastInstant() const {
-  const std::chrono::milliseconds lag(context_.storage->is_object_store() ? 1500 : 25);
+  const std::chrono::milliseconds lag(job_.storage().is_object_store() ? 1500 : 25);
   std::this_thread::sleep_until(began_ + lag);
 }
 
-std::string Transaction::PathIn(InstantState state) const {
-  Instant instant = instant_;
-  instant.state = state;
-  return InstantPath(instant, snapshot_.config.version);
+Status Transaction::Abort() {
+  Storage& storage = job_.storage();
+  ARROW_RETURN_NOT_OK(DeleteUncommitted(storage, snapshot_.config, data_files_));
+  if (is_disowned_ || (is_compaction() && heartbeat_ && heartbeat_->has_lapsed()))
+    return Status::OK();
+  ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(instant())));
+  ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_.Inflight())}));
+  if (!is_compaction()) ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_)}));
+  return EndHeartbeat();
 }
 
-Status Transaction::Abort() {
-  Storage& storage = *context_.storage;
-  for (const std::string& path : data_files_) ARROW_RETURN_NOT_OK(storage.Delete(path));
-  ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(instant())));
-  ARROW_RETURN_NOT_OK(storage.Delete(PathIn(InstantState::kInflight)));
-  return storage.Delete(PathIn(InstantState::kRequested));
+Status Transaction::EndHeartbeat() {
+  heartbeat_.reset();
+  return job_.storage().Delete({HeartbeatPath(instant())});
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "write/write_gate.h"
 
 #include "base/text.h"
+#include "format/delete_block.h"
 #include "format/value_text.h"
 
 namespace weir {
@@ -27,23 +28,30 @@ std::optional<std::vector<std::string>> IfGiven(const std::vector<std::string>& 
 
 }  // namespace
 
-Status CheckWritable(const TableConfig& config, const Timeline& timeline) {
-  if (!config.write_refusal.empty()) {
-    return Unsupported("Weir will not write to this table: ", config.write_refusal);
-  }
-  for (const Instant& instant : timeline.instants()) {
-    const std::string& action = instant.action;
-    if (!instant.completed() &&
-        (action == "restore" || action == "replacecommit" || action == "clustering")) {
-      return Unsupported("the table has an unfinished ", action, " (", instant.time,
-                         "); let Hudi finish it or roll it back first");
-    }
-  }
-  return Status::OK();
+Status CheckWritable(const TableConfig& config) {
+  if (config.write_refusal.empty()) return Status::OK();
+  return Unsupported("Weir will not write to this table: ", config.write_refusal);
+}
+
+Status CheckSameShape(const TableConfig& before, const TableConfig& now) {
+  const auto shape = [](const TableConfig& c) {
+    return std::tie(c.key, c.ordering, c.partition, c.buckets, c.global_key, c.named_key_parts,
+                    c.hive_style_partitions, c.url_encode_partitions);
+  };
+  if (shape(before) == shape(now)) return Status::OK();
+  return Conflict("another writer has created the table with another key, ordering or layout");
 }
 
 Status CheckKeyColumns(const Snapshot& snapshot) {
   const TableConfig& config = snapshot.config;
+  for (const std::string& path : config.ordering) {
+    const auto type = TypeAtPath(*snapshot.schema.data, path);
+    if (!config.merge_on_read() || type == nullptr || type->id() != arrow::Type::DECIMAL128 ||
+        ScaleOf(*type) <= kDeleteDecimalScale)
+      continue;
+    return Unsupported("the ordering column ", path, " has more decimal places than the ",
+                       kDeleteDecimalScale, " that Hudi's deletes can hold");
+  }
   for (const auto* paths : {&config.key, &config.partition}) {
     // Spark has two spellings for the further types that a key can have, and a table that we did
     // not create does not say which it uses.
@@ -67,6 +75,8 @@ Status CheckOptionsMatch(const Options& options, const TableConfig& config) {
       Match("type", asked.table_type, config.type) &
       Match("version", asked.table_version, config.version) &
       Match("number of buckets", asked.buckets, config.buckets.value_or(0)) &
+      Match("global key", asked.global_key ? std::optional(true) : std::nullopt,
+            config.global_key) &
       Match("name", options.table_name, config.name) &
       Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
   if (options.event_time_ordering != false) {

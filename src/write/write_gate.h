@@ -6,10 +6,14 @@
 // What is refused before anything is written.
 namespace weir {
 
-// Fails for a table with a feature that we cannot keep up, or in a state that we must not disturb.
-Status CheckWritable(const TableConfig& config, const Timeline& timeline);
+// Fails for a table with a feature that we cannot keep up.
+Status CheckWritable(const TableConfig& config);
 
-// Fails unless we are sure to spell keys and partitions as the table's other writers do.
+// Fails unless rows that were keyed and placed for a table like `before` suit the table as it is.
+Status CheckSameShape(const TableConfig& before, const TableConfig& now);
+
+// Fails unless we are sure to spell keys, partitions and ordering values as the table's other
+// writers do.
 Status CheckKeyColumns(const Snapshot& snapshot);
 
 // Fails for an option that contradicts the table.

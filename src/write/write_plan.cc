@@ -1,20 +1,12 @@
 #include "write/write_plan.h"
 
 #include "format/partition_path.h"
-#include "scan/log_files.h"
 #include "scan/table_listing.h"
-#include "write/router.h"
+#include "write/relocation.h"
+#include "write/task_plan.h"
 
 namespace weir {
 namespace {
-
-using SlicesByPartition = std::map<std::string, std::vector<FileSlice>>;
-
-// One shard of the input, for one partition.
-struct Target {
-  Destination destination;
-  InputShard input;
-};
 
 Result<SlicesByPartition> ListDestinations(const Context& context, const Snapshot& snapshot,
                                            const SortedInput& input) {
@@ -33,215 +25,141 @@ Result<SlicesByPartition> ListDestinations(const Context& context, const Snapsho
   return slices;
 }
 
-Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
-                                           const SlicesByPartition& slices) {
-  std::map<Destination, InputShard> expanded;
-  bool overlap = false;
-  for (const auto& [destination, shard] : input.shards) {
-    if (!IsPartitionPattern(destination.partition)) {
-      overlap |= !expanded.emplace(destination, shard).second;
-      continue;
-    }
-    for (const auto& [partition, of_partition] : slices) {
-      if (!of_partition.empty() && MatchesPartitionPattern(destination.partition, partition)) {
-        overlap |= !expanded.emplace(Destination{partition, destination.bucket}, shard).second;
-      }
-    }
+// The shards whose destination is the partition, or a pattern that it matches.
+std::vector<std::pair<Destination, InputShard>> ShardsFor(const SortedInput& input,
+                                                          const std::string& partition,
+                                                          bool has_patterns) {
+  std::vector<std::pair<Destination, InputShard>> found;
+  for (auto at = has_patterns ? input.shards.begin() : input.shards.lower_bound({partition});
+       at != input.shards.end() && (has_patterns || at->first.partition == partition); ++at) {
+    if (MatchesPartitionPattern(at->first.partition, partition)) found.emplace_back(*at);
   }
-  if (overlap) {
-    return InvalidInput("the input files do not all have the same partition columns; ",
-                        "delete with each kind apart");
-  }
-  std::vector<Target> targets;
-  targets.reserve(expanded.size());
-  for (const auto& [destination, shard] : expanded) targets.push_back({destination, shard});
-  return targets;
+  return found;
 }
 
-// Plans one target. Thread-safe.
-class Planner {
- public:
-  Planner(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-          Operation operation, std::shared_ptr<const Spine> input, int files_at_once)
-      : context_(context),
-        snapshot_(snapshot),
-        config_(snapshot.config),
-        tuning_(tuning),
-        operation_(operation),
-        input_(std::move(input)),
-        files_at_once_(files_at_once) {}
-
-  Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
-    if (config_.buckets) return PlanBucket(target, slices);
-    if (!slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
-          return LooksLikeBucketFileId(slice.group.file_id);
-        })) {
-      return Unsupported("the table has a bucket index whose settings it does not record");
-    }
-    if (slices.empty()) return PlanNewFiles(target);
-    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));
-    if (skips_lookup) {
-      const RoutedChanges none{.has_deletes = std::vector<bool>(slices.size())};
-      return Distribute(target, slices, none, {input_, target.input.shard});
-    }
-    return PlanWithLookup(target, slices);
+// Makes the footprint cover a key of the input that a rival puts into a group that we do not know
+// it in.
+void WatchKeys(const TableConfig& config, Operation operation, const SortedInput& input,
+               Footprint& footprint) {
+  const bool is_unplaced = config.rows_can_move() && operation != Operation::kDelete;
+  const bool has_patterns = std::ranges::any_of(
+      input.shards, [](const auto& shard) { return IsPartitionPattern(shard.first.partition); });
+  if (config.buckets) {
+    footprint.claims = [&input, has_patterns](const FileGroupId& group) {
+      return std::ranges::any_of(
+          ShardsFor(input, group.partition, has_patterns),
+          [&](const auto& shard) { return shard.first.bucket == BucketOfFileId(group.file_id); });
+    };
+  } else if (operation != Operation::kAppend) {
+    footprint.keys_in = [&input, has_patterns, is_unplaced](const std::string& partition) {
+      std::vector<RowSet> keys;
+      for (const auto& shard : ShardsFor(input, is_unplaced ? "" : partition, has_patterns)) {
+        keys.push_back({input.spine, shard.second.shard});
+      }
+      return keys;
+    };
   }
+}
 
- private:
-  // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
-  // find it twice if an append put it into another.
-  Result<bool> CanSkipLookup(const InputShard& input, std::span<const FileSlice> slices) const {
-    if (operation_ != Operation::kAppend || input.has_deletes) return false;
-    for (const FileSlice& slice : slices) {
-      ARROW_ASSIGN_OR_RAISE(const bool has_deletes, HasDeleteBlock(context_, snapshot_, slice));
-      if (has_deletes) return false;
-    }
-    return true;
+Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot,
+                                const Tuning& tuning, Operation operation,
+                                const SortedInput& input) {
+  const bool is_whole = operation == Operation::kOverwriteTable;
+  Relocation placed{input};
+  if (snapshot.config.rows_can_move() && input.rows > 0) {
+    ARROW_ASSIGN_OR_RAISE(placed, Relocate(context, snapshot, input, {}, MoveRule::kRefuse));
   }
+  SlicesByPartition vacant;
+  std::set<std::string> partitions;
+  for (const auto& [destination, shard] : placed.input.shards)
+    partitions.insert(destination.partition);
+  for (const std::string& partition : partitions) vacant[partition];
 
-  WritePlan PlanNewFiles(const Target& target) const {
-    if (operation_ == Operation::kDelete) return {};
-    return {
-        .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
-  }
-
-  Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
+  const bool checks_keys = snapshot.config.rows_can_move() && !is_whole;
+  SliceCollector collector(context, snapshot);
+  ARROW_RETURN_NOT_OK(is_whole || checks_keys
+                          ? ForEachPartition(context, snapshot, collector.visitor())
+                          : ForEachPartitionOf(context, partitions, collector.visitor()));
+  WritePlan plan;
+  if (input.rows > 0) {
     ARROW_ASSIGN_OR_RAISE(
-        const RoutedChanges routed,
-        RouteChanges(context_, snapshot_, slices, *input_, target.input.shard, files_at_once_));
-    return Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
+        plan, PlanTasks(context, snapshot, tuning, operation, false, placed.input, vacant));
   }
-
-  Result<WritePlan> PlanBucket(const Target& target, const std::vector<FileSlice>& slices) const {
-    const FileSlice* own = nullptr;
-    for (const FileSlice& slice : slices) {
-      const std::optional<int> bucket = BucketOfFileId(slice.group.file_id);
-      const bool is_own = bucket == target.destination.bucket;
-      if (!bucket || bucket >= config_.buckets || (is_own && own != nullptr)) {
-        return Corrupt("file group ", JoinPath(slice.group.partition, slice.group.file_id),
-                       " does not fit the table's buckets; was it written without them?");
-      }
-      if (is_own) own = &slice;
+  std::vector<FileSlice> kept;
+  for (FileSlice& slice : collector.Finish()) {
+    if (is_whole || partitions.contains(slice.group.partition)) {
+      plan.replaced.push_back(slice.group);
+    } else {
+      kept.push_back(std::move(slice));
     }
-    if (own == nullptr) return PlanNewFiles(target);
-    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, BucketNeedsLookup(target.input, *own));
-    if (needs_lookup) return PlanWithLookup(target, {own, 1});
-    return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
-                     .appends_blindly = config_.merge_on_read()};
   }
-
-  // A bucket takes rows blindly. But a delete may depend on the stored row, or may not be worth a
-  // rewrite, and Hudi's releases disagree on some that lose. docs/format.md has the cases.
-  Result<bool> BucketNeedsLookup(const InputShard& input, const FileSlice& slice) const {
-    if (!config_.merge_on_read()) return input.has_deletes;
-    if (config_.ordering.empty()) return false;
-    if (input.has_unordered_deletes) return true;
-    const arrow::Type::type type = TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
-    const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;
-    if (config_.version == 6 || may_be_int_zero) {
-      return input.has_deletes ? true : HasDeleteBlock(context_, snapshot_, slice);
-    }
-    return input.has_deletes && type == arrow::Type::STRING && config_.version == 8;
+  if (checks_keys) {
+    ARROW_RETURN_NOT_OK(Relocate(context, snapshot, input, kept, MoveRule::kRefuse));
+    WatchKeys(snapshot.config, operation, input, plan.footprint);
   }
+  plan.footprint.groups.insert(plan.replaced.begin(), plan.replaced.end());
+  plan.footprint.claims = [is_whole, partitions](const FileGroupId& group) {
+    return is_whole || partitions.contains(group.partition);
+  };
+  return plan;
+}
 
-  WritePlan Distribute(const Target& target, std::span<const FileSlice> slices,
-                       const RoutedChanges& routed, const RowSet& new_rows) const {
-    WritePlan plan;
-    std::vector<bool> filled(slices.size());
-    if (new_rows.CountRows() > 0) {
-      WriteTask& task = plan.tasks.emplace_back(target.destination);
-      task.new_rows = new_rows;
-      for (const uint32_t i : ChooseFilesToFill(slices, routed, new_rows)) {
-        task.groups.push_back({slices[i], {routed.spine, i}});
-        filled[i] = true;
-      }
-    }
-    for (uint32_t i = 0; i < slices.size(); ++i) {
-      const RowSet changes{routed.spine, i};
-      if (filled[i] || changes.CountRows() == 0) continue;
-      plan.tasks.push_back({target.destination, {{slices[i], changes}}});
-    }
-    return plan;
-  }
-
-  // Enough small files for the new rows, if there are that many.
-  std::vector<uint32_t> ChooseFilesToFill(std::span<const FileSlice> slices,
-                                          const RoutedChanges& routed,
-                                          const RowSet& new_rows) const {
-    // Filling rewrites the file, which on merge-on-read is just what logs are there to avoid.
-    const int64_t limit =
-        std::min(tuning_.small_file_bytes.value_or(config_.merge_on_read() ? 8 * kMiB : 100 * kMiB),
-                 tuning_.target_file_bytes / 6 * 5);
-    // Files that change anyway come first, and then the smallest.
-    std::vector<std::tuple<bool, int64_t, uint32_t>> small;
-    for (uint32_t i = 0; i < slices.size(); ++i) {
-      const FileSlice& slice = slices[i];
-      if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
-          slice.compaction_pending) {
-        continue;
-      }
-      // A rewrite would forget the deletes, which must outlast late rows on merge-on-read.
-      if (config_.merge_on_read() && routed.has_deletes[i]) continue;
-      small.emplace_back(RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
-    }
-    std::ranges::sort(small);
-    // More than the rows can take in a file; the task stops filling when it runs out of rows.
-    constexpr int64_t kMetaBytesPerRow = 64;
-    int64_t needed = (2 * new_rows.CountBytes()) + (kMetaBytesPerRow * new_rows.CountRows());
-    std::vector<uint32_t> chosen;
-    for (const auto& [unchanged, size, index] : small) {
-      if (needed <= 0) break;
-      chosen.push_back(index);
-      needed -= tuning_.target_file_bytes - size;
-    }
-    return chosen;
-  }
-
-  const Context& context_;
-  const Snapshot& snapshot_;
-  const TableConfig& config_;
-  const Tuning& tuning_;
-  Operation operation_;
-  std::shared_ptr<const Spine> input_;
-  int files_at_once_;
-};
-
-int64_t MostRoutingBytes(const WorkSizes& sizes, const Spine& input,
-                         std::span<const Target> targets, const SlicesByPartition& slices) {
-  int64_t most = 0;
-  for (const Target& target : targets) {
-    if (slices.at(target.destination.partition).empty()) continue;
-    most = std::max(most, RoutingBytes(sizes, input, target.input.shard));
-  }
-  return most;
+Result<WritePlan> PlanWithMoves(const Context& context, const Snapshot& snapshot,
+                                const Tuning& tuning, Operation operation, bool is_partial,
+                                const SortedInput& input) {
+  std::vector<FileSlice> all;
+  if (operation != Operation::kAppend)
+    ARROW_RETURN_NOT_OK(ListTable(context, snapshot).Value(&all));
+  ARROW_ASSIGN_OR_RAISE(
+      Relocation placed,
+      Relocate(context, snapshot, input, all, is_partial ? MoveRule::kStay : MoveRule::kMove));
+  ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices,
+                        ListDestinations(context, snapshot, placed.input));
+  ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlanTasks(context, snapshot, tuning, operation, is_partial,
+                                                  placed.input, slices));
+  plan.moves = placed.moves;
+  plan.footprint.groups.merge(placed.groups_read);
+  return plan;
 }
 
 }  // namespace
 
 Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-                            Operation operation, const SortedInput& input) {
-  ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices, ListDestinations(context, snapshot, input));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(context.executor->threads(),
-                          MostRoutingBytes(context.sizes(), *input.spine, targets, slices)));
-  // With fewer targets than tasks, each has the memory of several to search files with.
-  constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
-  const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
-  const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
-  const Planner planner(context, snapshot, tuning, operation, input.spine,
-                        static_cast<int>(files_at_once));
-  std::vector<WritePlan> parts(targets.size());
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
-    return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
-  }));
+                            Operation operation, bool is_partial, const SortedInput& input) {
+  if (Overwrites(operation)) return PlanOverwrite(context, snapshot, tuning, operation, input);
   WritePlan plan;
-  for (WritePlan& part : parts) {
-    std::ranges::move(part.tasks, std::back_inserter(plan.tasks));
-    plan.appends_blindly |= part.appends_blindly;
+  if (input.rows == 0) return plan;
+  if (snapshot.config.rows_can_move() && operation != Operation::kDelete) {
+    ARROW_ASSIGN_OR_RAISE(plan,
+                          PlanWithMoves(context, snapshot, tuning, operation, is_partial, input));
+  } else {
+    ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices,
+                          ListDestinations(context, snapshot, input));
+    ARROW_ASSIGN_OR_RAISE(
+        plan, PlanTasks(context, snapshot, tuning, operation, is_partial, input, slices));
   }
+  WatchKeys(snapshot.config, operation, input, plan.footprint);
   return plan;
+}
+
+Result<std::optional<ChangeCounts>> CountChanges(const Context& context, const WritePlan& plan) {
+  if (!plan.is_routed) return std::nullopt;
+  ChangeCounts counts;
+  const auto count = [&](const RowSet& rows, bool is_new) {
+    return ForEachChunk(*rows.Scan(context.sizes().chunk), [&](const Chunk& versions) {
+      for (const RowOp op : std::span(OpsOf(versions), RowCount(versions))) {
+        if (op == RowOp::kUpdate) ++counts.updates;
+        if (op == RowOp::kInsert || op == RowOp::kUpsert) ++counts.inserts;
+        if (op == RowOp::kDelete && !is_new) ++counts.deletes;
+      }
+      return Status::OK();
+    });
+  };
+  for (const WriteTask& task : plan.tasks) {
+    ARROW_RETURN_NOT_OK(count(task.new_rows, true));
+    for (const GroupChanges& group : task.groups) ARROW_RETURN_NOT_OK(count(group.changes, false));
+  }
+  return counts;
 }
 
 }  // namespace weir

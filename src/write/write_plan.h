@@ -1,23 +1,12 @@
 #pragma once
 
 #include "base/options.h"
+#include "format/version_merger.h"
 #include "scan/file_slices.h"
 #include "write/intake.h"
+#include "write/rivals.h"
 
 namespace weir {
-
-// One shard of a spine. It is empty if there is no spine.
-struct RowSet {
-  std::shared_ptr<const Spine> spine;
-  uint32_t shard = 0;
-
-  int64_t CountRows() const { return spine ? spine->CountRows(shard) : 0; }
-  int64_t CountBytes() const { return spine ? spine->CountBytes(shard) : 0; }
-  int64_t LargestRowBytes() const { return spine ? spine->LargestRowBytes(shard) : 0; }
-  std::unique_ptr<ChunkStream> Scan(int64_t chunk_bytes) const {
-    return spine ? spine->Scan(shard, chunk_bytes) : std::make_unique<EmptyStream>();
-  }
-};
 
 struct GroupChanges {
   FileSlice slice;
@@ -36,11 +25,18 @@ struct WritePlan {
   std::vector<WriteTask> tasks;
   // Whether some rows go to a bucket's log without our knowing which of them are new.
   bool appends_blindly = false;
+  bool is_routed = true;  // Whether each change says if it inserts or updates.
+  int64_t moves = 0;      // See Relocation.
+  std::vector<FileGroupId> replaced;
+  Footprint footprint;  // All but what concerns schema and state. It refers to the input.
 };
 
 // Lists the partitions that the input is bound for, and finds each row its file group. It only
-// reads.
+// reads. See TakeInput for `is_partial`.
 Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-                            Operation operation, const SortedInput& input);
+                            Operation operation, bool is_partial, const SortedInput& input);
+
+// What the plan would do, if its lookups can tell.
+Result<std::optional<ChangeCounts>> CountChanges(const Context& context, const WritePlan& plan);
 
 }  // namespace weir

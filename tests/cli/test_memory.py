@@ -48,6 +48,34 @@ def test_an_update_of_every_row(limited, table_type):
     assert changes["rows"] == 5 * count
 
 
+def test_services_and_partial_updates_on_a_table_many_times_the_budget(limited):
+    count = 3_000_000 if SOAK else 300_000
+
+    def rows(version):
+        return stream(batches(count, 500, version=version, partitions=2))
+
+    for version in (0, 1):
+        limited.report("upsert", "t", save("in.arrows", rows(version)), *SHAPE, "--global-key")
+    narrow = stream(batch.drop_columns(["value"]) for batch in rows(1))
+    report = limited.report("upsert", "t", save("in.arrows", narrow), "--update-columns", "version")
+    assert report["updated"] == count
+    assert limited.report("check", "t")["rows"] == count
+    assert limited.report("compact", "t")["file_groups"] >= 2
+    assert limited.report("cluster", "t", "--sort-by", "value")["file_groups"] >= 2
+    assert limited.fingerprint("t") == fingerprint(rows(1))
+    assert limited.report("delete", "t", "--where", "value > ''")["deleted"] == count
+    assert limited.report("purge", "t", "--yes")["obstacles"] == []
+
+
+def test_compaction_of_very_many_small_keys(limited):
+    count = 20_000_000 if SOAK else 1_500_000
+    shape = ("--key", "id", "--buckets", "1")
+    limited.report("upsert", "t", save("in.arrows", stream(batches(1, 1))), *shape)
+    limited.report("upsert", "t", save("in.arrows", stream(batches(count, 1))))
+    assert limited.report("compact", "t")["file_groups"] == 1
+    assert limited.fingerprint("t") == fingerprint(stream(batches(count, 1)))
+
+
 def test_thousands_of_partitions_in_one_batch(limited):
     count, partitions = (4_000_000, 5000) if SOAK else (400_000, 600)
     for version in (0, 1):

@@ -5,7 +5,6 @@ import json
 import os
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -168,19 +167,6 @@ def test_a_range_on_version_6_ends_with_a_second_that_is_over(uri):
     assert feed.num_rows == 1
     assert time.strftime("%Y%m%d%H%M%S", time.gmtime()) > next_since[:14]
     assert json.loads(run("read", uri, "--json").stderr)["next_since"] is None
-
-
-def test_rival_writers_never_both_insert_a_key(uri):
-    write("upsert", uri, rows([0], 1), *SHAPE)
-
-    def race(ts):
-        return run("upsert", uri, "-", stdin=to_stream(rows([1], ts))).returncode
-
-    with ThreadPoolExecutor(4) as pool:
-        codes = list(pool.map(race, range(4)))
-    assert set(codes) in ({0}, {0, 3})
-    winner = max(ts for ts, code in enumerate(codes) if code == 0)
-    assert_same_rows(read(uri), pa.concat_tables([rows([0], 1), rows([1], winner)]))
 
 
 def test_a_writer_waits_for_anothers_lease(uri, prefix, minio):

@@ -44,6 +44,32 @@ def _buckets(keys, fields, count):
     return [identifier.getBucketId(key, ",".join(fields), count) for key in keys]
 
 
+def _storage():
+    hadoop = _spark._jvm.org.apache.hudi.storage.hadoop
+    return hadoop.HadoopStorageConfiguration(_spark._jsc.hadoopConfiguration())
+
+
+def _archived(table):
+    builder = _spark._jvm.org.apache.hudi.common.table.HoodieTableMetaClient.builder()
+    timeline = builder.setConf(_storage()).setBasePath(table).build().getArchivedTimeline()
+    timeline.loadCompletedInstantDetailsInMemory()
+    return [instant.toString() for instant in timeline.getInstants() if instant.isCompleted()]
+
+
+def _can_lock(table):
+    jvm = _spark._jvm
+    properties = jvm.java.util.Properties()
+    properties.setProperty("hoodie.base.path", table)
+    properties.setProperty("hoodie.write.lock.filesystem.expire", "0")
+    provider = jvm.org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider(
+        jvm.org.apache.hudi.common.config.LockConfiguration(properties), _storage()
+    )
+    if not provider.tryLock(1, jvm.java.util.concurrent.TimeUnit.SECONDS):
+        return False
+    provider.unlock()
+    return True
+
+
 class Referee:
     def __init__(self, release, scratch):
         self.release = release
@@ -83,6 +109,13 @@ class Referee:
             self._call(_sql, [*quiet, *statements])
         finally:
             self._call(_sql, ["RESET"])
+
+    def archived(self, table):
+        """The completed instants of the archived timeline, as text."""
+        return self._call(_archived, str(table))
+
+    def can_lock(self, table):
+        return self._call(_can_lock, str(table))
 
     def buckets(self, keys, fields, count):
         return self._call(_buckets, keys, fields, count)

@@ -1,5 +1,6 @@
 """The sample tables of Apache Hudi-rs, against the rows that Hudi 1.2.0 gives for them."""
 
+import json
 import os
 import zipfile
 from pathlib import Path
@@ -42,6 +43,7 @@ def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
 
     data = expected.select(found.column_names[5:])
     assert_feed_makes(table, data)
+    assert json.loads(run("check", table, "--json").stdout)["faults"] == []
     # Each plain column in turn, so that keys, partitions and statistics all get to prune.
     for field in data.schema:
         value = data[field.name][0]

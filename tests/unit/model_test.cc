@@ -56,6 +56,11 @@ class Model {
     return counts;
   }
 
+  // No base file remembers a delete.
+  void Compact() {
+    std::erase_if(stored_, [](const auto& entry) { return entry.second.is_delete; });
+  }
+
   std::vector<std::string> Rows() const {
     std::vector<std::string> rows;
     for (const auto& [key, row] : stored_) {
@@ -155,7 +160,7 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
         if (event.is_delete && Below(3) == 0) event.ts.reset();
       }
       const Input input = WriteInput(events, {"value", "ts", "_hoodie_is_deleted", "part", "id"});
-      return {Must(table.Upsert(input)), events};
+      return {Must(table.Upsert(input, kNoServices)), events};
     }
     const bool has_ts = Below(2) == 0;
     const bool has_part = Below(2) == 0;
@@ -170,7 +175,7 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
         if (!has_part || part == event.part) deletes.emplace_back(event).part = part;
       }
     }
-    return {Must(table.Delete(WriteInput(events, columns))), deletes};
+    return {Must(table.Delete(WriteInput(events, columns), kNoServices)), deletes};
   }
 
   // The model's rows after a commit.
@@ -229,6 +234,12 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<Paramet
       EXPECT_EQ(result.spilled_bytes > 0, variant.spills);
       ASSERT_EQ(RowsOf(table), model.Rows());
       if (!result.instant.empty()) moments.push_back({result.completion_time, model.Rows()});
+      if (round % 5 == 4) {
+        Must(table.Compact());
+        if (!variant.buckets && round % 10 == 9) Must(table.Cluster({.sort_by = {"value"}}));
+        model.Compact();
+        ASSERT_EQ(RowsOf(table, {.read_optimized = true}), model.Rows());
+      }
       if (round % 8 == 7) CheckThePast(table, moments);
       if (variant.buckets && variant.type == TableType::kMergeOnRead && !result.inserted) continue;
       EXPECT_EQ(result.inserted, counts.inserted);

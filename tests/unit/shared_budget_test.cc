@@ -105,7 +105,7 @@ TEST_F(SharedBudgetTest, ALookupHoldsOneVersionOfAKeyHoweverOftenItWasUpdated) {
   const Table table = Open({.key = {"id"}, .partition_by = {"part"}, .threads = 1});
   int64_t early_peak = 0;
   for (int version = 0; version < 60; ++version) {
-    Must(table.Upsert(Generated(1, version, /*partitions=*/1)));
+    Must(table.Upsert(Generated(1, version, /*partitions=*/1), kNoServices));
     if (version == 5) early_peak = budget_.peak_bytes();
   }
   EXPECT_LT(budget_.peak_bytes(), early_peak + kMiB);

@@ -101,6 +101,28 @@ std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options) 
   return rows;
 }
 
+Input SimpleRows(std::string_view json) {
+  return InputOf({BatchOf({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
+                           arrow::field("v", arrow::int32())},
+                          json)});
+}
+
+std::vector<std::string> FaultsOf(const Table& table) {
+  std::vector<std::string> faults;
+  for (const CheckResult::Fault& fault : Must(table.Check()).faults) {
+    faults.push_back(Concat(fault.kind, " ", fault.path, ": ", fault.message));
+  }
+  return faults;
+}
+
+std::vector<std::string> ActionsOf(const Table& table) {
+  std::vector<std::string> actions;
+  for (const TimelineEntry& entry : Must(table.Timeline())) {
+    actions.push_back(entry.state == "completed" ? entry.action : entry.action + "." + entry.state);
+  }
+  return actions;
+}
+
 std::vector<std::string> ObservedStorage::Paths(const std::string& method) const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> paths;
@@ -145,9 +167,19 @@ Result<bool> ObservedStorage::PutIfAbsent(const std::string& path, std::string_v
   return created;
 }
 
-Status ObservedStorage::Delete(const std::string& path) {
-  ARROW_RETURN_NOT_OK(Observe("Delete", path));
-  return real_->Delete(path);
+Status ObservedStorage::Put(const std::string& path, std::string_view content) {
+  ARROW_RETURN_NOT_OK(Observe("Put", path));
+  ARROW_RETURN_NOT_OK(real_->Put(path, content));
+  return Observe("PutDone", path);
+}
+
+// The last first, since no caller may rely on the order.
+Status ObservedStorage::Delete(const std::vector<std::string>& paths) {
+  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+    const Status status = Observe("Delete", *path);
+    if (!status.ok()) return status & real_->Delete({paths.rbegin(), path});
+  }
+  return real_->Delete(paths);
 }
 
 Status ObservedStorage::DeleteTree(const std::string& folder) {
@@ -155,9 +187,14 @@ Status ObservedStorage::DeleteTree(const std::string& folder) {
   return real_->DeleteTree(folder);
 }
 
-Result<std::unique_ptr<StorageLock>> ObservedStorage::Lock(const std::string& folder) {
-  ARROW_RETURN_NOT_OK(Observe("Lock", folder));
-  return real_->Lock(folder);
+Result<std::unique_ptr<StorageLock>> ObservedStorage::Lock(const Concurrency& options) {
+  ARROW_RETURN_NOT_OK(Observe("Lock", ""));
+  return real_->Lock(options);
+}
+
+Result<std::unique_ptr<LifeSign>> ObservedStorage::ShowLife(const std::string& path) {
+  ARROW_RETURN_NOT_OK(Observe("Beat", path));
+  return real_->ShowLife(path);
 }
 
 TableTest::TableTest()

@@ -51,13 +51,24 @@ Input InputOf(const arrow::RecordBatchVector& batches);
 std::vector<std::string> RowsOf(arrow::RecordBatchReader& reader);
 std::vector<std::string> RowsOf(const Table& table, const ReadOptions& options = {});
 
+// For a history in which nothing is compacted, cleaned or archived.
+inline const WriteOptions kNoServices{.services = false};
+
+// Rows of the columns id (int), part (string) and v (int).
+Input SimpleRows(std::string_view json);
+// A line for each fault that Check finds.
+std::vector<std::string> FaultsOf(const Table& table);
+// Such as "deltacommit" for a completed instant, and "compaction.inflight" for another.
+std::vector<std::string> ActionsOf(const Table& table);
+
 // Counts the calls that go to a real storage, and lets a test step in before each.
 class ObservedStorage : public Storage {
  public:
   explicit ObservedStorage(std::shared_ptr<Storage> real) : real_(std::move(real)) {}
 
   // Gets the method's name and the path. If it fails, so does the call. It is also asked, with
-  // "PutDone", after a PutIfAbsent has taken effect, and with "Write" and "Close" for open files.
+  // "PutDone", after a put has taken effect, with "Write" and "Close" for open files, and for each
+  // path of a Delete. It is called by one thread at a time.
   std::function<Status(const std::string&, const std::string&)> before_call;
 
   // The paths of the calls to `method` since the last Forget.
@@ -70,9 +81,12 @@ class ObservedStorage : public Storage {
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override;
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override;
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override;
-  Status Delete(const std::string& path) override;
+  Status Put(const std::string& path, std::string_view content) override;
+  Status Delete(const std::vector<std::string>& paths) override;
   Status DeleteTree(const std::string& folder) override;
-  Result<std::unique_ptr<StorageLock>> Lock(const std::string& folder) override;
+  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override;
+  Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override;
+  SignHolder HolderOf(const std::string& path) override { return real_->HolderOf(path); }
 
  private:
   std::shared_ptr<Storage> real_;

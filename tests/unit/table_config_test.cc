@@ -68,7 +68,7 @@ using ConfigFilesTest = TableTest;
 
 TEST_F(ConfigFilesTest, OurCopyOutlastsSparkDroppingKeys) {
   TableConfig config{.name = "t", .key = {"id"}, .partition = {"a", "b"}, .buckets = 4};
-  Must(CreateConfig(*storage_, config));
+  Must(CreateConfig(*storage_, config, {}));
   Properties stripped = ToProperties(config);
   for (const auto& [key, value] : DroppableProperties(config)) stripped.erase(key);
   std::ofstream(root_ / ".hoodie/hoodie.properties") << FormatProperties(stripped);
@@ -83,7 +83,7 @@ TEST_F(ConfigFilesTest, OurCopyOutlastsSparkDroppingKeys) {
 }
 
 TEST_F(ConfigFilesTest, FallsBackOnHudisBackup) {
-  Must(CreateConfig(*storage_, {.name = "t", .key = {"id"}}));
+  Must(CreateConfig(*storage_, {.name = "t", .key = {"id"}}, {}));
   const auto main = root_ / ".hoodie/hoodie.properties";
   std::filesystem::rename(main, root_ / ".hoodie/hoodie.properties.backup");
   std::ofstream(main) << "hoodie.tab";

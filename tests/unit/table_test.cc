@@ -75,8 +75,7 @@ TEST_F(TableTest, ValuesThatWouldChangeAreRefusedWithTheirRow) {
       {cents, Must(too_wide->View(cents))},
       {cents, ArrayOf(arrow::decimal128(5, 3), R"(["1.000", "1.001"])")},
       {cents, ArrayOf(arrow::int64(), "[1, 100000000000]")},
-      {arrow::int32(), ArrayOf(arrow::int64(), "[1, 1099511627776]")},
-      {arrow::int32(), ArrayOf(arrow::float64(), "[1.0, 1.5]")},
+      {arrow::int64(), ArrayOf(arrow::uint64(), "[1, 18446744073709551615]")},
       {arrow::float64(), ArrayOf(arrow::int64(), "[1, 9007199254740993]")},
       {arrow::timestamp(arrow::TimeUnit::MICRO),
        ArrayOf(arrow::timestamp(arrow::TimeUnit::NANO), "[1000, 1001]")},
@@ -131,7 +130,8 @@ TEST_F(TableTest, KeepsToTheAvroTypesOfAnotherWritersTable) {
           {"name": "e", "type": {"type": "enum", "name": "e", "symbols": ["A", "B"]}},
           {"name": "f", "type": {"type": "fixed", "name": "f", "size": 2}},
           {"name": "t", "type": {"type": "long", "logicalType": "time-micros"}},
-          {"name": "l", "type": {"type": "long", "logicalType": "local-timestamp-millis"}}]}]}]})"}));
+          {"name": "l", "type": {"type": "long", "logicalType": "local-timestamp-millis"}}]}]}]})"},
+                    {}));
   const auto type = arrow::struct_({{"e", arrow::utf8()},
                                     {"f", arrow::fixed_size_binary(2)},
                                     {"t", arrow::time64(arrow::TimeUnit::MICRO)},

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/errors.h"
+
+// How the command stops on Ctrl-C. The request is for the whole process, and for good. Work looks
+// for it between chunks and while it waits; code that cleans up must not.
+namespace weir {
+
+// Safe in a signal handler. Returns false if no table can have been touched yet, so that the
+// process may just end.
+bool RequestStop();
+
+// Call it before the first change to a table.
+void PrepareForStop();
+
+// Fails as Cancelled once a stop has been requested.
+Status CheckNotStopped();
+
+// Sleeps, unless a stop is requested.
+Status Pause(std::chrono::milliseconds time);
+
+}  // namespace weir

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/errors.h"
+
+namespace weir {
+
+// Calls `tick` on a thread of its own after each `interval`, until it is destroyed. A tick that
+// fails is not the last.
+class Ticker {
+ public:
+  Ticker(std::chrono::milliseconds interval, std::function<Status()> tick);
+  ~Ticker();
+  Ticker(const Ticker&) = delete;
+  Ticker& operator=(const Ticker&) = delete;
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace weir

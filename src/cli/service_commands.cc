@@ -1,0 +1,121 @@
+#include <chrono>
+#include <format>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/service_report.h"
+#include "cli/terminal.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+Result<ServiceResult> Serve(const Table& table, const Invocation& call,
+                            const ServiceOptions& options) {
+  switch (call.command) {
+    case Command::kCompact:
+      return table.Compact(options);
+    case Command::kClean:
+      return table.Clean(options);
+    case Command::kArchive:
+      return table.Archive(options);
+    case Command::kCluster:
+      return table.Cluster(options);
+    case Command::kPurge:
+      return table.Purge(options);
+    default:
+      return table.Restore(call.savepoint, options);
+  }
+}
+
+// Empty if it destroys nothing that the table's own settings keep.
+Result<std::string> Consequence(const Table& table, const Invocation& call) {
+  const bool overrides = !call.service.retain.empty() || !call.options.settings.empty();
+  const bool cleans = call.command == Command::kClean && overrides;
+  if (!cleans && call.command != Command::kPurge && call.command != Command::kRestore) return "";
+  ServiceOptions trial = call.service;
+  trial.dry_run = true;
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult planned, Serve(table, call, trial));
+  const std::string deeds = DescribeService(planned, /*is_done=*/false);
+  if (deeds.empty()) return "";
+  if (cleans) {
+    ARROW_ASSIGN_OR_RAISE(const Table as_stored, Table::Open(call.table));
+    ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, as_stored.Clean({.dry_run = true}));
+    if (planned.files_deleted <= usual.files_deleted) return "";
+  }
+  return Concat("this will ", deeds,
+                call.command == Command::kRestore
+                    ? ", for good"
+                    : ", and the past that needs them cannot be read again");
+}
+
+Json ToJson(const SavepointInfo& savepoint) {
+  return {
+      {"instant", savepoint.instant}, {"files", savepoint.files}, {"comment", savepoint.comment}};
+}
+
+Status ListSavepoints(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const auto savepoints, table.Savepoints());
+  Json list = Json::array();
+  std::vector<Cells> rows = {{"instant", "files", "comment"}};
+  for (const SavepointInfo& savepoint : savepoints) {
+    list.push_back(ToJson(savepoint));
+    rows.push_back({savepoint.instant, WithCommas(savepoint.files), savepoint.comment});
+  }
+  if (call.json) {
+    PrintJson(list, std::cout);
+  } else {
+    std::cout << ColumnLayout().Format(std::move(rows));
+  }
+  return FlushOutput();
+}
+
+}  // namespace
+
+Result<int> RunService(const Table& table, const Invocation& call) {
+  const bool dry_run = call.service.dry_run;
+  if (!call.yes && !dry_run) {
+    ARROW_ASSIGN_OR_RAISE(const std::string consequence, Consequence(table, call));
+    if (!consequence.empty()) ARROW_RETURN_NOT_OK(Confirm(consequence));
+  }
+  const auto start = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult result, Serve(table, call, call.service));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  std::string deeds = DescribeService(result, !dry_run);
+  if (call.json) {
+    Json report = ServiceToJson(result);
+    report.update({{"dry_run", dry_run},
+                   {"peak_memory_bytes", PeakResidentBytes()},
+                   {"seconds", elapsed.count()}});
+    PrintJson(report, std::cout);
+  } else if (!call.quiet && (deeds.empty() || dry_run)) {
+    std::cout << (deeds.empty() ? "Nothing to " + result.service : "Would " + deeds) << '\n';
+  } else if (!call.quiet) {
+    deeds[0] = static_cast<char>(std::toupper(deeds[0]));
+    std::cout << std::format("{}; {:.2f} s, peak memory {}\n", deeds, elapsed.count(),
+                             ByteSize(PeakResidentBytes()));
+  }
+  for (const std::string& obstacle : result.obstacles)
+    PrintMessage("deleted rows may remain: " + obstacle);
+  if (result.obstacles.empty()) return 0;
+  return result.instant.empty() ? kExitFailed : kExitServiceFailed;
+}
+
+Status RunSavepoint(const Table& table, const Invocation& call) {
+  if (call.command == Command::kListSavepoints) return ListSavepoints(table, call);
+  const bool creates = call.command == Command::kCreateSavepoint;
+  ARROW_ASSIGN_OR_RAISE(const SavepointInfo savepoint,
+                        creates ? table.CreateSavepoint(call.savepoint, call.comment, call.service)
+                                : table.DropSavepoint(call.savepoint, call.service));
+  const char* verb = creates ? "Saved" : "Dropped";
+  if (call.service.dry_run) verb = creates ? "Would save" : "Would drop";
+  if (call.json) {
+    PrintJson(ToJson(savepoint), std::cout);
+  } else if (!call.quiet) {
+    std::cout << verb << (creates ? " commit " : " the savepoint ") << savepoint.instant
+              << ", with " << Counted(savepoint.files, "file") << '\n';
+  }
+  return Status::OK();
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "format/file_names.h"
+#include "format/timeline.h"
+#include "storage/context.h"
+
+// The records of cleans, and of the savepoints that hold files back from them.
+namespace weir {
+
+struct CleanPlan {
+  Instant earliest_retained;  // Without a time under a policy that has none.
+  std::string last_commit;
+  std::string policy;
+  FilesByPartition files;
+  std::vector<std::string> savepoints;  // Those that it has respected.
+  bool is_partial = false;              // More files were due than one plan takes.
+};
+
+Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version);
+Result<std::string> SerializeCleanPlan(const Context& context, const CleanPlan& plan);
+// For the clean that began at `time`, and has deleted the plan's files.
+Result<std::string> SerializeClean(const Context& context, const std::string& time,
+                                   const CleanPlan& plan);
+
+struct SavepointRecord {
+  std::string comment;
+  FilesByPartition files;
+};
+
+Result<SavepointRecord> ReadSavepoint(const Context& context, const Instant& savepoint,
+                                      int table_version);
+Result<std::string> SerializeSavepoint(const Context& context, const SavepointRecord& savepoint);
+
+}  // namespace weir

@@ -1,0 +1,164 @@
+#include "services/archival.h"
+
+#include "format/archive_writer.h"
+#include "format/commit_state.h"
+#include "scan/table_listing.h"
+#include "services/retention.h"
+#include "storage/local_storage.h"
+#include "write/recovery.h"
+
+namespace weir {
+namespace {
+
+// The oldest commits that may go as far as the timeline can tell, followed by the first that stays.
+// Empty if the table has no commit.
+std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config,
+                                       const Timeline& timeline) {
+  const ServicePolicy& policy = job.options().services;
+  std::vector<Instant> commits = timeline.Commits();
+  std::ranges::sort(commits, {}, &Instant::time);
+  // The next compaction counts delta commits, and looks for the last compaction.
+  const int64_t counted =
+      config.merge_on_read() && policy.compacts ? int64_t{policy.compact_after_commits} + 1 : 0;
+  int64_t count = std::ssize(commits) - std::max<int64_t>(policy.archive_down_to_commits, counted);
+  const auto stop_at = [&](const auto& must_stay) {
+    count = std::min(count, std::ranges::find_if(commits, must_stay) - commits.begin());
+  };
+  for (const Instant& other : timeline.instants()) {
+    if (other.is_pending_write()) {
+      // It must find its rivals. And were no commit left before it, Hudi would count it as
+      // archived.
+      stop_at([&](const Instant& commit) { return commit.completion_time >= other.time; });
+      count = std::min(count, std::ranges::lower_bound(commits, other.time, {}, &Instant::time) -
+                                  commits.begin() - 1);
+    } else if (const Instant* saved =
+                   other.action == "savepoint" ? timeline.FindWrite(other.time) : nullptr) {
+      // A restore must find what it undoes.
+      stop_at([&](const Instant& commit) {
+        return commit.time >= saved->time || commit.completion_time > saved->completion_time;
+      });
+    }
+  }
+  if (policy.cleans) {
+    const Instant* earliest =
+        EarliestRetained(timeline, policy.retention(), job.context().clock->Now(), config);
+    stop_at([&](const Instant& commit) {
+      return earliest == nullptr || commit.time >= earliest->time;
+    });
+  }
+  commits.resize(std::min(std::max<int64_t>(count, 0) + 1, std::ssize(commits)));
+  return commits;
+}
+
+// Once it is archived, the groups that it replaced count again if they have any file left.
+Result<bool> HasLeftFiles(const Context& context, const Snapshot& snapshot,
+                          const Instant& replacing) {
+  std::set<FileGroupId> groups;
+  for (const auto& [group, time] : *snapshot.replaced) {
+    if (time == replacing.time) groups.insert(group);
+  }
+  ARROW_ASSIGN_OR_RAISE(const GroupFiles listed, ListChosenGroups(context, groups));
+  return std::ranges::any_of(listed, [](const auto& group) { return !group.second.empty(); });
+}
+
+// The time of the first commit that stays. Empty if none can go.
+Result<std::string> FirstKept(const Job& job, const Snapshot& snapshot) {
+  const std::vector<Instant> commits = CandidatesAndNext(job, snapshot.config, snapshot.timeline);
+  if (commits.size() < 2) return "";
+  std::string end = commits.back().time;
+  if (job.options().services.cleans) {  // Inline cleaning goes by the active timeline.
+    ARROW_ASSIGN_OR_RAISE(const Uncleaned due,
+                          Uncleaned::Find(job.context(), snapshot.config, snapshot.timeline, end));
+    if (!due.first.empty()) end = due.first;
+  }
+  for (const Instant& commit : commits) {
+    if (commit.time >= end || commit.action != "replacecommit") continue;
+    ARROW_ASSIGN_OR_RAISE(const bool must_stay, HasLeftFiles(job.context(), snapshot, commit));
+    if (must_stay) end = commit.time;
+  }
+  return end > commits.front().time ? end : "";
+}
+
+// Hudi archives no restores.
+std::vector<Instant> InstantsBefore(const Timeline& timeline, const std::string& end) {
+  std::vector<Instant> instants;
+  std::ranges::copy_if(
+      timeline.instants(), std::back_inserter(instants), [&](const Instant& instant) {
+        return instant.time < end && instant.completed() &&
+               (instant.writes_data() || instant.action == "clean" || instant.action == "rollback");
+      });
+  return instants;
+}
+
+// Without its completed file, an instant would be pending again; and a commit that went before an
+// older one would count as never made.
+Status RemoveFromTimeline(const Job& job, const TableConfig& config,
+                          std::span<const Instant> instants) {
+  std::vector<std::string> pending;
+  std::vector<std::string> others;
+  for (const Instant& instant : instants) {
+    pending.push_back(InstantPath(instant.Requested(), config.version));
+    pending.push_back(InstantPath(instant.Inflight(), config.version));
+    if (!instant.writes_data()) others.push_back(InstantPath(instant, config.version));
+  }
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  ARROW_RETURN_NOT_OK(job.storage().Delete(pending));
+  for (const Instant& instant : instants) {
+    if (!instant.writes_data()) continue;
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(job.storage().Delete({InstantPath(instant, config.version)}));
+  }
+  return job.storage().Delete(others);
+}
+
+// What killed writers have left there. A live one's file is gone in a moment.
+Status SweepStaging(const Job& job) {
+  if (job.storage().is_object_store()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto files, job.storage().List(kStagingFolder));
+  std::vector<std::string> stale;
+  for (const FileEntry& file : files) {
+    if (file.modified + std::chrono::hours(1) < job.context().clock->Now())
+      stale.push_back(JoinPath(kStagingFolder, file.name));
+  }
+  return job.storage().Delete(stale);
+}
+
+}  // namespace
+
+Result<ServiceResult> Archive(Job& job, bool dry_run) {
+  const Context& context = job.context();
+  std::shared_ptr<StorageLock> lock;
+  if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, dry_run ? job.Load() : LoadRecovered(job));
+  const TableConfig& config = snapshot.config;
+  ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot));
+  const std::vector<Instant> instants = InstantsBefore(snapshot.timeline, end);
+  const ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
+  if (dry_run || instants.empty()) return result;
+
+  ARROW_RETURN_NOT_OK(SweepMarkers(job, snapshot));
+  ARROW_RETURN_NOT_OK(SweepStaging(job));
+  std::vector<Instant> commits;
+  std::ranges::copy_if(instants, std::back_inserter(commits), &Instant::writes_data);
+  ARROW_ASSIGN_OR_RAISE(const auto store_state,
+                        PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  ARROW_RETURN_NOT_OK(
+      (config.version == 6 ? WriteToLogArchive : WriteToHistory)(context, config, instants));
+  ARROW_RETURN_NOT_OK(RemoveFromTimeline(job, config, instants));
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  ARROW_RETURN_NOT_OK(store_state());
+  return result;
+}
+
+Result<ServiceResult> ArchiveIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+  const ServicePolicy& policy = job.options().services;
+  const int batch = std::max(policy.archive_above_commits - policy.archive_down_to_commits, 1);
+  if (std::ssize(timeline.Commits()) <= policy.archive_above_commits ||
+      std::ssize(CandidatesAndNext(job, config, timeline)) <= batch) {
+    return ServiceResult();
+  }
+  return Archive(job, /*dry_run=*/false);
+}
+
+}  // namespace weir

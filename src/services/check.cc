@@ -1,0 +1,247 @@
+#include "services/check.h"
+
+#include "base/text.h"
+#include "format/archive.h"
+#include "format/instant_time.h"
+#include "scan/slice_reader.h"
+#include "scan/table_listing.h"
+#include "scan/table_scan.h"
+#include "services/committed_files.h"
+#include "services/garbage.h"
+#include "spine/spine.h"
+#include "spine/whole_keys.h"
+
+namespace weir {
+namespace {
+
+class Checker {
+ public:
+  Checker(const Context& context, const Snapshot& snapshot)
+      : context_(context),
+        snapshot_(snapshot),
+        committed_(snapshot.config),
+        keys_(nullptr, context.work) {}
+
+  Result<CheckResult> Run() {
+    ARROW_RETURN_NOT_OK(ReadCommits());
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListFiles());
+    ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
+    ARROW_RETURN_NOT_OK(ReadRows(slices));
+    ARROW_RETURN_NOT_OK(keys_.Seal());
+    for (const auto& [partition, shard] : shards_)
+      ARROW_RETURN_NOT_OK(FindDuplicates(partition, shard));
+    std::ranges::sort(result_.faults, {},
+                      [](const auto& fault) { return std::tie(fault.kind, fault.path); });
+    return std::move(result_);
+  }
+
+ private:
+  // Thread-safe.
+  void Report(const char* kind, std::string path, std::string message) {
+    const std::scoped_lock lock(mutex_);
+    result_.faults.push_back({kind, std::move(path), std::move(message)});
+  }
+
+  // Other failures are not the table's fault, and end the check.
+  Status ReportDamage(const std::string& path, const Status& status) {
+    if (!Is(ErrorKind::kCorrupt, status) && !Is(ErrorKind::kNotFound, status)) return status;
+    Report("damaged", path, status.message());
+    return Status::OK();
+  }
+
+  Status ReadCommits() {
+    const int version = snapshot_.config.version;
+    for (const Instant& instant : snapshot_.timeline.Commits()) {
+      const Result<CommitMetadata> commit = ReadCommit(context_, instant, version);
+      if (commit.ok()) committed_.Add(instant, *commit);
+      ARROW_RETURN_NOT_OK(ReportDamage(InstantPath(instant, version), commit.status()));
+    }
+    const auto take = [&](const Instant& instant) -> RecordVisitor {
+      if (!instant.writes_data() || !snapshot_.timeline.IsCommitted(instant.time)) return nullptr;
+      return [this, instant](const nlohmann::json& record) {
+        committed_.Add(instant, CommitFromRecord(record));
+      };
+    };
+    const Status archive = ScanArchive(context_, snapshot_.config, kEarliestTime, take);
+    knows_all_commits_ = archive.ok() && result_.faults.empty();
+    return ReportDamage(".hoodie", archive);
+  }
+
+  Result<std::vector<FileSlice>> ListFiles() {
+    SliceCollector collector(context_, snapshot_);
+    const PartitionVisitor collect = collector.visitor();
+    std::vector<std::pair<std::string, DataFile>> strays;
+    ARROW_RETURN_NOT_OK(ForEachPartition(context_, snapshot_, [&](const GroupFiles& groups) {
+      for (const auto& [group, files] : groups) {
+        const std::scoped_lock lock(mutex_);
+        for (const DataFile& file : files) {
+          if (IsOrphan(snapshot_, file))
+            strays.emplace_back(JoinPath(group.partition, file.name.ToString()), file);
+        }
+      }
+      return collect(groups);
+    }));
+    // A write that began after the snapshot is on the timeline by now, or has removed its files.
+    Snapshot now = snapshot_;
+    if (!strays.empty())
+      ARROW_RETURN_NOT_OK(Timeline::Load(*context_.storage, now.config).Value(&now.timeline));
+    for (const auto& [path, file] : strays) {
+      if (!IsOrphan(now, file) || !context_.storage->Open(path).ok()) continue;
+      Report("orphaned", path,
+             "no write on the timeline made it, and archival would make it count; delete it, or "
+             "run `weir purge`");
+    }
+    return collector.Finish();
+  }
+
+  Status CompareWithCommits(const std::vector<FileSlice>& slices) {
+    std::map<std::string, DataFile> current;
+    for (const FileSlice& slice : slices) {
+      if (slice.base) current.emplace(slice.PathOf(*slice.base), *slice.base);
+      for (const DataFile& log : slice.logs) current.emplace(slice.PathOf(log), log);
+    }
+    result_.files = std::ssize(current);
+    std::set<std::string> vouched;
+    for (const auto& [group, files] : committed_.groups()) {
+      for (const CommittedFiles::File& file : files) {
+        const std::string path = JoinPath(group.partition, file.name.ToString());
+        if (!vouched.insert(path).second) continue;
+        const auto found = current.find(path);
+        if (found == current.end()) {
+          if (knows_all_commits_) ARROW_RETURN_NOT_OK(ReportIfMissing(group.partition, path));
+        } else if (const int64_t size = found->second.size;
+                   size < file.bytes ||
+                   (file.bytes > 0 && size > file.bytes && !file.name.is_log())) {
+          Report("damaged", path,
+                 Concat("it has ", size, " bytes, but was committed with ", file.bytes,
+                        "; restore it from a backup"));
+          unreadable_.insert(group);
+        }
+      }
+    }
+    for (const auto& [path, file] : current) {
+      const std::string writer = file.name.Writer(snapshot_.config.version);
+      if (vouched.contains(path) || !committed_.Knows(writer) || IsSupersededInCommits(path, file))
+        continue;
+      Report(
+          "orphaned", path,
+          Concat("it is read as a part of commit ", writer, ", which did not write it; delete it"));
+    }
+    return Status::OK();
+  }
+
+  // Then it stands in for a newer file that is missing.
+  bool IsSupersededInCommits(const std::string& path, const DataFile& file) const {
+    const auto group = committed_.groups().find({std::string(FolderOf(path)), file.name.file_id});
+    return group != committed_.groups().end() &&
+           std::ranges::any_of(group->second, [&](const auto& known) {
+             return !known.name.is_log() && known.name.instant > file.name.instant;
+           });
+  }
+
+  Status ReportIfMissing(const std::string& partition, const std::string& path) {
+    const std::string marker = JoinPath(partition, kPartitionMetadataFile);
+    const Status file = context_.storage->Open(path).status();
+    if (Is(ErrorKind::kNotFound, file)) {
+      Report("missing", path,
+             "a commit wrote it, and nothing has superseded it; restore it from a backup");
+      return Status::OK();
+    }
+    ARROW_RETURN_NOT_OK(file);
+    if (unmarked_.insert(partition).second &&
+        Is(ErrorKind::kNotFound, context_.storage->Open(marker).status()) &&
+        Is(ErrorKind::kNotFound, context_.storage->Open(marker + ".parquet").status())) {
+      Report("missing", marker,
+             "without it the partition is not read; copy it from another partition");
+    }
+    return Status::OK();
+  }
+
+  Status ReadRows(const std::vector<FileSlice>& slices) {
+    if (slices.empty()) return Status::OK();
+    for (const FileSlice& slice : slices) shards_.try_emplace(ScopeOf(slice), shards_.size());
+    ARROW_ASSIGN_OR_RAISE(const Projection projection,
+                          Projection::Make(snapshot_, snapshot_.schema.stored->field_names()));
+    ARROW_ASSIGN_OR_RAISE(
+        const Lease lease,
+        context_.work->Admit(slices.size(), SliceReaderBytes(context_, snapshot_)));
+    return context_.executor->ParallelFor(slices.size(), lease.tasks(), [&](size_t i) {
+      const FileSlice& slice = slices[i];
+      if (unreadable_.contains(slice.group)) return Status::OK();
+      const Status status = Guarded([&] { return CollectKeys(slice, projection); });
+      const auto is_named = [&](const DataFile& log) {
+        return status.message().find(log.name.ToString()) != std::string::npos;
+      };
+      const auto log = std::ranges::find_if(slice.logs, is_named);
+      return ReportDamage(slice.PathOf(log != slice.logs.end() ? *log
+                                       : slice.base            ? *slice.base
+                                                               : slice.logs[0]),
+                          status);
+    });
+  }
+
+  // In which a key must be unique.
+  std::string ScopeOf(const FileSlice& slice) const {
+    return snapshot_.config.global_key ? "" : slice.group.partition;
+  }
+
+  Status CollectKeys(const FileSlice& slice, const Projection& all) {
+    ARROW_ASSIGN_OR_RAISE(const Projection projection,
+                          all.InPartition(snapshot_.config, slice.group.partition));
+    ARROW_ASSIGN_OR_RAISE(const auto rows, MergeSlice(context_, snapshot_, slice, projection,
+                                                      VersionMerger::Output::kVersions));
+    const uint32_t shard = shards_.at(ScopeOf(slice));
+    return ForEachChunk(*rows, [&](const Chunk& versions) {
+      auto live = MakePoolVector<Placement>(context_.pool());
+      for (uint32_t row = 0; row < RowCount(versions); ++row) {
+        if (!IsDelete(OpsOf(versions)[row])) live.push_back({shard, row});
+      }
+      return keys_.Insert({versions[kKeyColumn]}, live, arrivals_++);
+    });
+  }
+
+  Status FindDuplicates(const std::string& partition, uint32_t shard) {
+    int64_t repeated = 0;
+    std::string example;
+    const auto sorted = KeepKeysWhole(keys_.Scan(shard, context_.sizes().chunk), *context_.executor,
+                                      context_.pool());
+    ARROW_RETURN_NOT_OK(ForEachChunk(*sorted, [&](const Chunk& chunk) {
+      const Strings keys(*chunk[0]);
+      for (int64_t row = 0, end = 0; row < RowCount(chunk); row = end) {
+        end = EndOfKey(keys, row, RowCount(chunk));
+        if (end - row > 1 && repeated++ == 0) example = keys[row];
+      }
+      return Status::OK();
+    }));
+    result_.rows += keys_.CountRows(shard);
+    if (repeated == 0) return Status::OK();
+    Report("duplicate", partition,
+           Concat(repeated, repeated == 1 ? " key is" : " keys are",
+                  " stored more than once, such as ", Quoted(example),
+                  "; delete each, and upsert its right row"));
+    return Status::OK();
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  CommittedFiles committed_;
+  bool knows_all_commits_ = true;
+  std::set<FileGroupId> unreadable_;
+  std::set<std::string> unmarked_;
+  std::map<std::string, uint32_t> shards_;
+  Spine keys_;
+  std::atomic<int64_t> arrivals_ = 0;
+  std::mutex mutex_;
+  CheckResult result_;
+};
+
+}  // namespace
+
+Result<CheckResult> CheckSoundness(const Context& context, Snapshot snapshot) {
+  ARROW_RETURN_NOT_OK(CheckMergeable(context, snapshot.config));
+  // Nothing is merged on copy-on-write, so the ordering columns need not even exist.
+  if (!snapshot.config.merge_on_read()) snapshot.config.ordering.clear();
+  return Checker(context, snapshot).Run();
+}
+
+}  // namespace weir

@@ -1,0 +1,134 @@
+#include "services/cleaning.h"
+
+#include "base/interrupt.h"
+#include "format/clean_records.h"
+#include "services/retention.h"
+#include "write/recovery.h"
+
+namespace weir {
+namespace {
+
+// Bounds the memory of a plan, and of everyone who reads it.
+constexpr size_t kMostFilesPerClean = 5000;
+
+bool IsPendingClean(const Instant& instant) {
+  return instant.action == "clean" && !instant.completed();
+}
+
+Status RunClean(Job& job, const Snapshot& snapshot, const Instant& clean, const CleanPlan& plan,
+                std::string_view serialized_plan, ServiceResult& result) {
+  ARROW_RETURN_NOT_OK(job.Publish(clean.Inflight(), snapshot.config, serialized_plan));
+  ARROW_RETURN_NOT_OK(job.storage().Delete(PathsOf(plan.files)));
+  ARROW_ASSIGN_OR_RAISE(const std::string record, SerializeClean(job.context(), clean.time, plan));
+  result.instant = clean.time;
+  return job.Complete(snapshot, clean, record);
+}
+
+Status PlanAndRunClean(Job& job, const Snapshot& snapshot, const CleanPlan& plan,
+                       ServiceResult& result) {
+  constexpr int64_t kBytesPerFile = 2 * kKiB;
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
+  Reservation records(*job.context().budget);
+  ARROW_RETURN_NOT_OK(records.Resize(kBytesPerFile * std::ssize(PathsOf(plan.files))));
+  ARROW_ASSIGN_OR_RAISE(const std::string serialized, SerializeCleanPlan(job.context(), plan));
+  ARROW_ASSIGN_OR_RAISE(const Instant clean, job.Request(snapshot, "clean", serialized));
+  return RunClean(job, snapshot, clean, plan, serialized, result);
+}
+
+const char* PolicyName(const Retention& retention) {
+  return retention.age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
+}
+
+Result<ServiceResult> CleanLocked(Job& job, const Retention& retention, bool lists_all) {
+  const Context& context = job.context();
+  ServiceResult result{.service = "clean"};
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadForCleaning(job, result));
+  const Instant* earliest =
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now(), snapshot.config);
+  if (earliest == nullptr) return result;
+  ARROW_ASSIGN_OR_RAISE(const Uncleaned due, Uncleaned::Find(context, snapshot.config,
+                                                             snapshot.timeline, earliest->time));
+  ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
+                        Garbage::Find(context, snapshot, earliest->time,
+                                      lists_all ? std::nullopt : std::optional(due.partitions)));
+  // A clean without files still records that those commits have been seen to.
+  if (garbage.count == 0 && due.first.empty()) return result;
+  ARROW_RETURN_NOT_OK(
+      DeleteGarbage(job, snapshot, *earliest, PolicyName(retention), garbage, result));
+  return result;
+}
+
+}  // namespace
+
+Result<Snapshot> LoadForCleaning(Job& job, ServiceResult& result) {
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, LoadRecovered(job));
+  if (std::ranges::none_of(snapshot.timeline.instants(), IsPendingClean)) return snapshot;
+  for (const Instant& clean : snapshot.timeline.instants()) {
+    if (!IsPendingClean(clean)) continue;
+    ARROW_ASSIGN_OR_RAISE(const CleanPlan plan,
+                          ReadCleanPlan(job.context(), clean, snapshot.config.version));
+    ARROW_ASSIGN_OR_RAISE(
+        const std::string serialized,
+        ReadWholeFile(job.storage(), InstantPath(clean.Requested(), snapshot.config.version)));
+    ARROW_RETURN_NOT_OK(RunClean(job, snapshot, clean, plan, serialized, result));
+    result.files_deleted += std::ssize(PathsOf(plan.files));
+  }
+  return job.Load();
+}
+
+Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest_retained,
+                     const std::string& policy, const Garbage& garbage, ServiceResult& result) {
+  CleanPlan plan{
+      .earliest_retained = earliest_retained,
+      .last_commit = std::ranges::max(snapshot.timeline.Commits(), {}, &Instant::time).time,
+      .policy = policy,
+      .is_partial = true};
+  std::ranges::transform(snapshot.timeline.Savepoints(), std::back_inserter(plan.savepoints),
+                         &Instant::time);
+  size_t planned = 0;
+  for (const auto& [partition, names] : garbage.files) {
+    for (const std::string& name : names) {
+      if (planned > 0 && planned % kMostFilesPerClean == 0) {
+        ARROW_RETURN_NOT_OK(PlanAndRunClean(job, snapshot, plan, result));
+        plan.files.clear();
+      }
+      plan.files[partition].push_back(name);
+      ++planned;
+    }
+  }
+  plan.is_partial = false;
+  result.files_deleted += garbage.count;
+  result.bytes_deleted += garbage.bytes;
+  return PlanAndRunClean(job, snapshot, plan, result);
+}
+
+Result<ServiceResult> Clean(Job& job, const Retention& retention, bool dry_run) {
+  if (!dry_run) return CleanLocked(job, retention, /*lists_all=*/true);
+  const Context& context = job.context();
+  ServiceResult result{.service = "clean"};
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+  const Instant* earliest =
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now(), snapshot.config);
+  if (earliest == nullptr) return result;
+  ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
+                        Garbage::Find(context, snapshot, earliest->time, std::nullopt));
+  result.files_deleted = garbage.count;
+  result.bytes_deleted = garbage.bytes;
+  return result;
+}
+
+Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+  const Retention retention = job.options().services.retention();
+  if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
+    const Instant* earliest =
+        EarliestRetained(timeline, retention, job.context().clock->Now(), config);
+    if (earliest == nullptr) return ServiceResult();
+    // What fails here is tried again under the lock.
+    const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);
+    if (due.ok() && due->first.empty()) return ServiceResult();
+  }
+  return CleanLocked(job, retention, /*lists_all=*/false);
+}
+
+}  // namespace weir

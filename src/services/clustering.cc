@@ -1,0 +1,165 @@
+#include "services/clustering.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "scan/slice_reader.h"
+#include "services/rewriting.h"
+#include "services/sort_key.h"
+#include "write/attempts.h"
+#include "write/base_handles.h"
+#include "write/recovery.h"
+
+namespace weir {
+namespace {
+
+using SliceBatch = std::vector<FileSlice>;
+
+struct ClusterScope {
+  std::vector<std::string> sort_by;
+  bool takes_all_files = false;
+  std::optional<std::set<std::string>> partitions;  // By default all.
+};
+
+Result<std::vector<SliceBatch>> ChooseBatches(const Job& job, const Snapshot& snapshot,
+                                              const ClusterScope& scope) {
+  constexpr int64_t kMostBatchBytes = 2 * kGiB;  // As in Hudi. It bounds what one task spills.
+  ARROW_ASSIGN_OR_RAISE(auto slices, ListUnclaimed(job.context(), snapshot, scope.partitions));
+  std::vector<SliceBatch> batches;
+  int64_t bytes = 0;
+  for (FileSlice& slice : slices) {
+    if (!scope.takes_all_files && slice.bytes() >= job.options().ClusterBelowBytes()) continue;
+    if (batches.empty() || batches.back()[0].group.partition != slice.group.partition ||
+        bytes >= kMostBatchBytes) {
+      batches.emplace_back();
+      bytes = 0;
+    }
+    bytes += slice.bytes();
+    batches.back().push_back(std::move(slice));
+  }
+  std::erase_if(
+      batches, [&](const SliceBatch& batch) { return !scope.takes_all_files && batch.size() < 2; });
+  return batches;
+}
+
+Result<ColumnPtr> SortKeysOf(const Chunk& rows, const Projection& projection,
+                             const std::vector<std::string>& sort_by, arrow::MemoryPool* pool) {
+  if (sort_by.empty()) return rows[kKeyPosition];
+  const auto batch = arrow::RecordBatch::Make(projection.payload(), RowCount(rows), rows);
+  Chunk columns;
+  for (const std::string& path : sort_by) {
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), ColumnAtPath(*batch, path, pool));
+  }
+  return MakeSortKeys(columns, pool);
+}
+
+Status MergeBatch(TaskScope& scope, const Projection& projection, const SliceBatch& batch,
+                  const std::vector<std::string>& sort_by) {
+  const Context& context = scope.context;
+  ARROW_ASSIGN_OR_RAISE(const Query all, Query::Make(context, scope.snapshot, {}));
+  Spine spine(/*supersedes=*/nullptr, context.work);
+  int64_t arrival = 0;
+  for (const FileSlice& slice : batch) {
+    ARROW_ASSIGN_OR_RAISE(const auto rows,
+                          ReadSlice(context, scope.snapshot, slice, all, projection));
+    ARROW_RETURN_NOT_OK(ForEachChunk(*rows, [&](Chunk chunk) {
+      ARROW_ASSIGN_OR_RAISE(ColumnPtr keys, SortKeysOf(chunk, projection, sort_by, context.pool()));
+      chunk.insert(chunk.begin(), std::move(keys));
+      return spine.InsertWhole(chunk, arrival++);
+    }));
+  }
+  ARROW_RETURN_NOT_OK(spine.Seal());
+  const auto sorted = MapChunks(
+      spine.Scan(0, scope.ChunkBytes()),
+      [](const Chunk& chunk) -> Result<Chunk> { return Chunk(chunk.begin() + 1, chunk.end()); });
+  return WriteNewGroups(scope, {batch[0].group.partition}, *sorted, spine.CountRows(0),
+                        sort_by.empty());
+}
+
+Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const ClusterScope& scope,
+                                  bool dry_run) {
+  ARROW_RETURN_NOT_OK(CheckClusterable(snapshot, scope.sort_by));
+  ARROW_ASSIGN_OR_RAISE(const auto batches, ChooseBatches(job, snapshot, scope));
+  CommitMetadata commit{.operation = "CLUSTER"};
+  std::vector<std::vector<PlannedSlice>> planned;
+  for (const SliceBatch& batch : batches) {
+    std::ranges::transform(batch, std::back_inserter(planned.emplace_back()), ToPlanned);
+    std::ranges::transform(batch, std::back_inserter(commit.replaced), &FileSlice::group);
+  }
+  ServiceResult result{.service = "cluster", .file_groups = std::ssize(commit.replaced)};
+  if (dry_run || batches.empty()) return result;
+  ARROW_ASSIGN_OR_RAISE(const std::string plan,
+                        SerializeClusteringPlan(job.context(), planned, scope.sort_by,
+                                                job.options().tuning.target_file_bytes));
+  Transaction transaction(job, snapshot,
+                          {.groups = {commit.replaced.begin(), commit.replaced.end()},
+                           .schema = snapshot.schema.data_avro,
+                           .is_service = true});
+  ARROW_RETURN_NOT_OK(transaction.Begin(ClusteringAction(snapshot.config), plan));
+  const auto merge = [&](TaskScope& task, const Projection& projection) {
+    return MergeBatch(task, projection, batches[task.number], scope.sort_by);
+  };
+  ARROW_RETURN_NOT_OK(RewriteAndCommit(job, snapshot, transaction, batches.size(), merge,
+                                       std::move(commit), result));
+  return result;
+}
+
+}  // namespace
+
+Status CheckClusterable(const Snapshot& snapshot, const std::vector<std::string>& sort_by) {
+  if (snapshot.config.buckets) {
+    return InvalidInput(
+        "a table with buckets has one file group for each, and cannot be clustered");
+  }
+  for (const std::string& path : sort_by) {
+    const auto type = TypeAtPath(*snapshot.schema.data, path);
+    if (type == nullptr) {
+      return InvalidInput("the table has no column ", Quoted(path), " to sort by; its columns are ",
+                          Join(snapshot.schema.data->field_names(), ", "));
+    }
+    if (!CanSortBy(*type))
+      return InvalidInput("cannot sort by ", path, ", which is ", *type, "; name a plain column");
+  }
+  return Status::OK();
+}
+
+Result<ServiceResult> Cluster(Job& job, const std::vector<std::string>& sort_by, bool dry_run) {
+  const ClusterScope scope{sort_by.empty() ? job.options().services.cluster_sort : sort_by,
+                           !sort_by.empty()};
+  ServiceResult result;
+  const auto attempt = [&](const Snapshot& snapshot) {
+    return ClusterOnce(job, snapshot, scope, dry_run).Value(&result);
+  };
+  if (dry_run) {
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+    ARROW_RETURN_NOT_OK(attempt(snapshot));
+  } else {
+    ARROW_RETURN_NOT_OK(RunAttempts(job, attempt));
+  }
+  return result;
+}
+
+Result<ServiceResult> ClusterIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+  const ServicePolicy& policy = job.options().services;
+  std::vector<Instant> since_last;
+  for (const Instant& commit : timeline.Commits()) {
+    if (commit.action == "replacecommit") since_last.clear();
+    if (commit.action == WriteAction(config)) since_last.push_back(commit);
+  }
+  if (config.buckets || std::ssize(since_last) < policy.cluster_after_commits)
+    return ServiceResult();
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadRecovered(job));
+  ClusterScope scope{policy.cluster_sort};
+  // Only a new group can have given a partition one small file too many.
+  Result<ServiceResult> result =
+      PartitionsWrittenBy(job.context(), config, since_last, [](const WriteStat& stat) {
+        return stat.previous_commit == "null";
+      }).Map([&](std::set<std::string> partitions) {
+        scope.partitions = std::move(partitions);
+        return ClusterOnce(job, snapshot, scope, /*dry_run=*/false);
+      });
+  if (!LacksFile(result.status()) || !snapshot.IsOutdated(job.context())) return result;
+  return Conflict(result.status().message());
+}
+
+}  // namespace weir

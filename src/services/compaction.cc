@@ -1,0 +1,194 @@
+#include "services/compaction.h"
+
+#include "scan/slice_reader.h"
+#include "scan/table_listing.h"
+#include "services/rewriting.h"
+#include "write/base_handles.h"
+#include "write/recovery.h"
+
+namespace weir {
+namespace {
+
+// No value stands for all of the table's.
+using Partitions = std::optional<std::set<std::string>>;
+
+Result<std::vector<FileSlice>> SlicesWithLogs(const Context& context, const Snapshot& snapshot,
+                                              const Partitions& partitions) {
+  ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices,
+                        ListUnclaimed(context, snapshot, partitions));
+  std::erase_if(slices, [](const FileSlice& slice) { return slice.logs.empty(); });
+  return slices;
+}
+
+Result<std::vector<FileSlice>> SlicesOfPlan(const Context& context, const Snapshot& snapshot,
+                                            const RewritePlan& plan) {
+  std::set<FileGroupId> groups;
+  for (const PlannedSlice& planned : plan.slices) groups.insert(planned.group);
+  ARROW_ASSIGN_OR_RAISE(const GroupFiles listed, ListChosenGroups(context, groups));
+  std::vector<FileSlice> slices;
+  for (const PlannedSlice& planned : plan.slices) {
+    if (snapshot.IsReplaced(planned.group)) continue;
+    FileSlice& slice =
+        slices.emplace_back(FileSlice{.group = planned.group, .instant = planned.instant});
+    std::set<std::string> wanted(planned.logs.begin(), planned.logs.end());
+    if (!planned.base.empty()) wanted.insert(planned.base);
+    for (const DataFile& file : listed.at(planned.group)) {
+      if (wanted.erase(file.name.ToString()) == 0) continue;
+      (file.name.is_log() ? slice.logs.emplace_back() : slice.base.emplace()) = file;
+    }
+    // Hudi also plans with logs whose writes went on to fail.
+    std::erase_if(wanted, [&](const std::string& text) {
+      const std::optional<DataFileName> name = DataFileName::Parse(text);
+      const std::string writer = name ? name->Writer(snapshot.config.version) : "";
+      return !writer.empty() && name->is_log() &&
+             !snapshot.timeline.IsCommitted(writer);  // NOLINT(*-optional-access)
+    });
+    if (wanted.empty()) continue;
+    return Corrupt(context.storage->Describe(JoinPath(planned.group.partition, *wanted.begin())),
+                   " is missing, and a pending compaction needs it; restore it from a backup");
+  }
+  return slices;
+}
+
+Status RunCompaction(const Job& job, const Snapshot& snapshot, Transaction& transaction,
+                     const std::vector<FileSlice>& slices, ServiceResult& result) {
+  const auto compact = [&](TaskScope& scope, const Projection& projection) {
+    const FileSlice& slice = slices[scope.number];
+    ARROW_ASSIGN_OR_RAISE(const auto rows, MergeSlice(scope.context, snapshot, slice, projection,
+                                                      VersionMerger::Output::kPayload));
+    return WriteNextBase(scope, slice, *rows);
+  };
+  result.file_groups += std::ssize(slices);
+  return RewriteAndCommit(job, snapshot, transaction, slices.size(), compact,
+                          {.operation = "COMPACT"}, result);
+}
+
+enum class Resumes : uint8_t {
+  kOwn,
+  kUnstarted,  // Also Hudi's plans that are only requested.
+  kAll,  // Also those that are inflight, which an old Hudi may be running without a heartbeat.
+};
+
+// Null if there is none. It needs the lock to be sure.
+Result<const Instant*> FindOrphanedPlan(const Job& job, const TableConfig& config,
+                                        const Timeline& timeline, Resumes resumes) {
+  if (std::ranges::count(timeline.instants(), "compaction", &Instant::action) == 0) return nullptr;
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
+  for (const Instant& instant : timeline.instants()) {
+    if (instant.action != "compaction" || heartbeats.IsAlive(instant.time)) continue;
+    if (resumes == Resumes::kAll ||
+        (resumes == Resumes::kUnstarted && instant.state == InstantState::kRequested)) {
+      return &instant;
+    }
+    ARROW_ASSIGN_OR_RAISE(const RewritePlan plan,
+                          ReadRewritePlan(job.context(), instant, config.version));
+    if (plan.is_own) return &instant;
+  }
+  return nullptr;
+}
+
+// `choose` gives the slices for a new plan. It is called under the lock, so that no write completes
+// between the listing and the plan.
+Result<ServiceResult> ResumeAndPlan(
+    Job& job, Resumes resumes,
+    const std::function<Result<std::vector<FileSlice>>(const Snapshot&)>& choose) {
+  const Context& context = job.context();
+  ServiceResult result{.service = "compact"};
+  for (bool is_new = false; !is_new;) {
+    ARROW_ASSIGN_OR_RAISE(auto lock, job.Lock());
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadRecovered(job));
+    ARROW_ASSIGN_OR_RAISE(const Instant* orphan,
+                          FindOrphanedPlan(job, snapshot.config, snapshot.timeline, resumes));
+    Transaction transaction(job, snapshot,
+                            {.schema = snapshot.schema.data_avro, .is_service = true});
+    std::vector<FileSlice> slices;
+    is_new = orphan == nullptr;
+    if (is_new) {
+      ARROW_ASSIGN_OR_RAISE(slices, choose(snapshot));
+      if (slices.empty()) break;
+      std::vector<PlannedSlice> planned;
+      std::ranges::transform(slices, std::back_inserter(planned), ToPlanned);
+      ARROW_ASSIGN_OR_RAISE(const std::string plan, SerializeCompactionPlan(context, planned));
+      ARROW_RETURN_NOT_OK(transaction.Begin("compaction", plan));
+    } else {
+      ARROW_ASSIGN_OR_RAISE(const RewritePlan plan,
+                            ReadRewritePlan(context, *orphan, snapshot.config.version));
+      ARROW_ASSIGN_OR_RAISE(slices, SlicesOfPlan(context, snapshot, plan));
+      ARROW_RETURN_NOT_OK(transaction.Resume(*orphan));
+    }
+    lock = nullptr;
+    ARROW_RETURN_NOT_OK(RunCompaction(job, snapshot, transaction, slices, result));
+  }
+  return result;
+}
+
+// The delta commits that completed after the last compaction was planned.
+struct Backlog {
+  std::vector<Instant> commits;
+  bool is_whole = false;  // Otherwise older ones, which have been archived, may count too.
+
+  explicit Backlog(const Timeline& timeline) {
+    std::string last;
+    for (const Instant& instant : timeline.instants()) {
+      if (instant.Requested().action == "compaction") last = instant.time;
+    }
+    is_whole = !last.empty();
+    commits = timeline.Commits();
+    std::erase_if(commits, [&](const Instant& commit) {
+      return commit.action != "deltacommit" || commit.completion_time <= last;
+    });
+  }
+};
+
+// Where it should look for logs now. That is nowhere unless a compaction is due.
+Result<Partitions> DuePartitions(const Job& job, const TableConfig& config,
+                                 const Timeline& timeline) {
+  const Backlog backlog(timeline);
+  const int64_t due = job.options().services.compact_after_commits;
+  // A plan makes the writes that are under way start again, so it gives them a while.
+  const bool waits = std::ranges::any_of(timeline.instants(), [](const Instant& instant) {
+    return instant.is_pending_write() && instant.action == "deltacommit";
+  });
+  if (std::ssize(backlog.commits) < (waits ? 2 * due : due)) return std::set<std::string>();
+  ARROW_ASSIGN_OR_RAISE(auto partitions,
+                        PartitionsWrittenBy(job.context(), config, backlog.commits,
+                                            [](const WriteStat& stat) { return stat.is_log(); }));
+  return backlog.is_whole || partitions.empty() ? Partitions(std::move(partitions)) : std::nullopt;
+}
+
+}  // namespace
+
+Result<ServiceResult> Compact(Job& job, bool dry_run) {
+  const auto all = [&](const Snapshot& snapshot) -> Result<std::vector<FileSlice>> {
+    if (!snapshot.config.merge_on_read()) return std::vector<FileSlice>();
+    return SlicesWithLogs(job.context(), snapshot, std::nullopt);
+  };
+  if (!dry_run) return ResumeAndPlan(job, Resumes::kAll, all);
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+  ARROW_ASSIGN_OR_RAISE(const auto slices, all(snapshot));
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
+  const auto orphaned = std::ranges::count_if(snapshot.pending_compactions, [&](const auto& claim) {
+    return !heartbeats.IsAlive(claim.second);
+  });
+  return ServiceResult{.service = "compact", .file_groups = std::ssize(slices) + orphaned};
+}
+
+Result<ServiceResult> CompactIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+  if (!config.merge_on_read()) return ServiceResult();
+  // What fails here, such as a file that has just been archived, is tried again under the lock.
+  const bool is_due =
+      DuePartitions(job, config, timeline).ValueOr(std::nullopt) != std::set<std::string>();
+  if (!is_due &&
+      FindOrphanedPlan(job, config, timeline, Resumes::kOwn).ValueOr(nullptr) == nullptr) {
+    return ServiceResult();
+  }
+  return ResumeAndPlan(job, is_due ? Resumes::kUnstarted : Resumes::kOwn,
+                       [&](const Snapshot& snapshot) -> Result<std::vector<FileSlice>> {
+                         ARROW_ASSIGN_OR_RAISE(
+                             const Partitions due,
+                             DuePartitions(job, snapshot.config, snapshot.timeline));
+                         return SlicesWithLogs(job.context(), snapshot, due);
+                       });
+}
+
+}  // namespace weir

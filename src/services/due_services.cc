@@ -1,0 +1,59 @@
+#include "services/due_services.h"
+
+#include <array>
+
+#include "base/log.h"
+#include "format/config_files.h"
+#include "services/archival.h"
+#include "services/cleaning.h"
+#include "services/clustering.h"
+#include "services/compaction.h"
+
+namespace weir {
+namespace {
+
+struct InlineService {
+  const char* name;
+  bool ServicePolicy::* is_on;
+  Result<ServiceResult> (*run_if_due)(Job&, const TableConfig&, const Timeline&);
+};
+
+// Each leaves work for the next.
+constexpr std::array<InlineService, 4> kInlineServices = {{
+    {"compaction", &ServicePolicy::compacts, CompactIfDue},
+    {"clustering", &ServicePolicy::clusters, ClusterIfDue},
+    {"cleaning", &ServicePolicy::cleans, CleanIfDue},
+    {"archival", &ServicePolicy::archives, ArchiveIfDue},
+}};
+
+Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.storage()));
+  if (!config) return NoSuchTable(job.storage());
+  std::optional<Timeline> timeline;
+  Status failure;
+  for (const InlineService& service : kInlineServices) {
+    if (!(job.options().services.*service.is_on)) continue;
+    if (!timeline) ARROW_RETURN_NOT_OK(Timeline::List(job.storage(), *config).Value(&timeline));
+    Result<ServiceResult> result = Guarded(
+        [&] { return service.run_if_due(job, *config, *timeline); });  // NOLINT(*-optional-access)
+    if (Is(ErrorKind::kConflict, result.status())) {
+      Log(LogLevel::kInfo, Concat(service.name, " is left for later: ", result.status().message()));
+      if (job.gave_up_on_lock()) break;
+    } else if (!result.ok()) {
+      failure &= At(service.name, result.status());
+      if (failure.IsCancelled()) break;
+    } else if (!result->instant.empty() || result->instants > 0) {
+      done.push_back(std::move(*result));
+      timeline.reset();
+    }
+  }
+  return failure;
+}
+
+}  // namespace
+
+void RunDueServices(Job& job, WriteResult& commit) {
+  commit.service_error = Guarded([&] { return RunInTurn(job, commit.services); });
+}
+
+}  // namespace weir

@@ -1,0 +1,130 @@
+#include "services/garbage.h"
+
+#include "format/clean_records.h"
+#include "scan/table_listing.h"
+
+namespace weir {
+namespace {
+
+// Thread-safe once it has loaded the savepoints.
+class GarbageFinder {
+ public:
+  GarbageFinder(const Context& context, const Snapshot& snapshot, const std::string& end)
+      : context_(context), snapshot_(snapshot), end_(end) {}
+
+  Status LoadSavepoints() {
+    for (const Instant& savepoint : snapshot_.timeline.Savepoints()) {
+      ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
+                            ReadSavepoint(context_, savepoint, snapshot_.config.version));
+      const std::vector<std::string> paths = PathsOf(record.files);
+      saved_[savepoint.time].insert(paths.begin(), paths.end());
+    }
+    return Status::OK();
+  }
+
+  Status Visit(const FileGroupId& group, std::span<const DataFile> files) {
+    ARROW_ASSIGN_OR_RAISE(const Slices slices, SplitIntoSlices(group, files));
+    const bool is_gone = snapshot_.IsReplaced(group) && snapshot_.replaced->at(group) < end_ &&
+                         !snapshot_.pending_compactions.contains(group);
+    for (auto slice = slices.begin(); slice != slices.end(); ++slice) {
+      const auto next = std::next(slice);
+      const bool is_last = next == slices.end();
+      if (!is_gone && (is_last || next->first >= end_)) break;
+      // Unless it is the last, it is superseded by `next`, and otherwise by the replacing commit.
+      const std::string& ends = is_last ? snapshot_.replaced->at(group) : next->first;
+      const std::scoped_lock lock(mutex_);
+      if (IsSaved(group, *slice, ends)) continue;
+      for (const DataFile* file : slice->second) {
+        found_.files[group.partition].push_back(file->name.ToString());
+        found_.bytes += file->size;
+        ++found_.count;
+      }
+    }
+    return Status::OK();
+  }
+
+  Garbage Finish() { return std::move(found_); }
+
+ private:
+  // By the instants of their base files. Logs that precede any are under the empty instant.
+  using Slices = std::map<std::string, std::vector<const DataFile*>>;
+
+  Result<Slices> SplitIntoSlices(const FileGroupId& group, std::span<const DataFile> files) {
+    Slices slices;
+    std::vector<const DataFile*> logs;
+    for (const DataFile& file : files) {
+      const std::string writer = file.name.Writer(snapshot_.config.version);
+      if (IsOrphan(snapshot_, file)) {
+        const std::scoped_lock lock(mutex_);
+        found_.orphans.push_back(JoinPath(group.partition, file.name.ToString()));
+        found_.orphan_bytes += file.size;
+      } else if (writer.empty() || snapshot_.timeline.IsCommitted(writer) ||
+                 snapshot_.timeline.Find(writer) == nullptr) {
+        (file.name.is_log() ? logs : slices[file.name.instant]).push_back(&file);
+      }
+    }
+    for (const DataFile* log : logs) {
+      std::string home;
+      for (auto base = slices.rbegin();
+           base != slices.rend() && home.empty() && !base->first.empty(); ++base) {
+        ARROW_ASSIGN_OR_RAISE(const bool follows,
+                              FollowsBase(context_, snapshot_, log->name, base->first));
+        if (follows) home = base->first;
+      }
+      slices[home].push_back(log);
+    }
+    return slices;
+  }
+
+  // A savepoint names its files. But a write that began before it may have completed since, and
+  // Hudi's restore keeps that one.
+  bool IsSaved(const FileGroupId& group, const Slices::value_type& slice, const std::string& ends) {
+    bool is_saved = false;
+    for (const auto& [time, paths] : saved_) {
+      const bool is_named =
+          std::ranges::any_of(slice.second, [&, &named = paths](const DataFile* file) {
+            return named.contains(JoinPath(group.partition, file->name.ToString()));
+          });
+      const bool was_replaced =
+          snapshot_.IsReplaced(group) && snapshot_.replaced->at(group) <= time;
+      if (!is_named && (slice.first.empty() || slice.first > time || ends <= time || was_replaced))
+        continue;
+      found_.savepoints_in_the_way.insert(time);
+      is_saved = true;
+    }
+    return is_saved;
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  const std::string& end_;
+  std::map<std::string, std::set<std::string>> saved_;
+  std::mutex mutex_;
+  Garbage found_;
+};
+
+}  // namespace
+
+bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
+  // A log that has been emptied for the sake of a pending compaction goes with its slice.
+  if (file.name.is_log() && file.size == 0) return false;
+  std::string writer = file.name.Writer(snapshot.config.version);
+  if (writer.empty()) writer = file.name.instant;
+  return !snapshot.timeline.IsCommitted(writer) && snapshot.timeline.FindWrite(writer) == nullptr;
+}
+
+Result<Garbage> Garbage::Find(const Context& context, const Snapshot& snapshot,
+                              const std::string& end,
+                              const std::optional<std::set<std::string>>& partitions) {
+  GarbageFinder finder(context, snapshot, end);
+  ARROW_RETURN_NOT_OK(finder.LoadSavepoints());
+  const PartitionVisitor visit = [&](const GroupFiles& groups) {
+    for (const auto& [group, files] : groups) ARROW_RETURN_NOT_OK(finder.Visit(group, files));
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(partitions ? ForEachPartitionOf(context, *partitions, visit)
+                                 : ForEachPartition(context, snapshot, visit));
+  return finder.Finish();
+}
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "scan/file_slices.h"
+
+namespace weir {
+
+// The files that neither the snapshot, nor its retained past, nor a savepoint needs.
+struct Garbage {
+  FilesByPartition files;
+  int64_t count = 0;
+  int64_t bytes = 0;
+  std::set<std::string> savepoints_in_the_way;  // That keep a file which would otherwise go.
+  std::vector<std::string>
+      orphans;  // Paths of files of writes that are neither committed nor pending.
+  int64_t orphan_bytes = 0;
+
+  // The files that commits which began before `end` have superseded, in some partitions or, without
+  // any given, in all.
+  static Result<Garbage> Find(const Context& context, const Snapshot& snapshot,
+                              const std::string& end,
+                              const std::optional<std::set<std::string>>& partitions);
+};
+
+// Whether no write, committed or pending, accounts for the file.
+bool IsOrphan(const Snapshot& snapshot, const DataFile& file);
+
+}  // namespace weir

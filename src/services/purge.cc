@@ -1,0 +1,96 @@
+#include "services/purge.h"
+
+#include "scan/table_listing.h"
+#include "services/cleaning.h"
+#include "services/compaction.h"
+#include "services/retention.h"
+#include "write/heartbeat.h"
+
+namespace weir {
+namespace {
+
+constexpr const char* kAfterAllInstants = "A";  // It sorts after any digits.
+
+// What a real purge has left, or a dry run expects to be left, of all that began by `start`.
+Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& snapshot,
+                                               const Garbage& garbage, const std::string& start,
+                                               bool dry_run) {
+  std::vector<std::string> obstacles;
+  for (const std::string& savepoint : garbage.savepoints_in_the_way) {
+    obstacles.push_back(
+        Concat("the savepoint ", savepoint, " keeps older files; drop it, and purge again"));
+  }
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
+  ARROW_ASSIGN_OR_RAISE(const auto slices,
+                        dry_run ? std::vector<FileSlice>() : ListTable(job.context(), snapshot));
+  // A service that began later may have taken groups with logs from our compaction.
+  bool has_old_logs = false;
+  for (const FileSlice& slice : slices) {
+    has_old_logs |= std::ranges::any_of(slice.logs, [&](const DataFile& log) {
+      const Instant* write = snapshot.timeline.FindWrite(log.name.Writer(snapshot.config.version));
+      return (write != nullptr ? write->completion_time : log.name.instant) <= start;
+    });
+  }
+  const size_t before = obstacles.size();
+  for (const Instant& instant : snapshot.timeline.instants()) {
+    if (!instant.is_pending_write() || (instant.time > start && !has_old_logs)) continue;
+    if (dry_run && !heartbeats.IsAlive(instant.time)) continue;
+    obstacles.push_back(Concat("the unfinished ", instant.action, " ", instant.time,
+                               " may hold older rows; purge again once it has ended"));
+  }
+  if (has_old_logs && obstacles.size() == before) {
+    obstacles.emplace_back("another service kept some logs from being compacted; purge again");
+  }
+  return obstacles;
+}
+
+// What the compaction would supersede.
+Status CountSlicesWithLogs(const Job& job, const Snapshot& snapshot, ServiceResult& result,
+                           Garbage& garbage) {
+  ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(job.context(), snapshot));
+  for (const FileSlice& slice : slices) {
+    if (slice.logs.empty()) continue;
+    result.files_deleted += std::ssize(slice.logs) + (slice.base ? 1 : 0);
+    result.bytes_deleted += slice.bytes();
+    for (const Instant& savepoint : snapshot.timeline.Savepoints()) {
+      if (savepoint.time >= slice.instant) garbage.savepoints_in_the_way.insert(savepoint.time);
+    }
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<ServiceResult> Purge(Job& job, bool dry_run) {
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, job.Load());
+  const std::string start = snapshot.timeline.latest_time();
+  ARROW_ASSIGN_OR_RAISE(ServiceResult result, Compact(job, dry_run));
+  result.service = "purge";
+  std::shared_ptr<StorageLock> lock;
+  if (!dry_run) {
+    ARROW_ASSIGN_OR_RAISE(lock, job.Lock());
+    ARROW_ASSIGN_OR_RAISE(snapshot, LoadForCleaning(job, result));
+  }
+  ARROW_ASSIGN_OR_RAISE(Garbage garbage,
+                        Garbage::Find(job.context(), snapshot, kAfterAllInstants, std::nullopt));
+  result.files_deleted += std::ssize(garbage.orphans);
+  result.bytes_deleted += garbage.orphan_bytes;
+  if (dry_run) {
+    result.files_deleted += garbage.count;
+    result.bytes_deleted += garbage.bytes;
+    ARROW_RETURN_NOT_OK(CountSlicesWithLogs(job, snapshot, result, garbage));
+  } else {
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(job.storage().Delete(garbage.orphans));
+  }
+  if (!dry_run && garbage.count > 0) {
+    const Instant* latest =
+        EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint(), snapshot.config);
+    ARROW_RETURN_NOT_OK(DeleteGarbage(job, snapshot, latest != nullptr ? *latest : Instant(),
+                                      "KEEP_LATEST_FILE_VERSIONS", garbage, result));
+  }
+  ARROW_ASSIGN_OR_RAISE(result.obstacles, FindObstacles(job, snapshot, garbage, start, dry_run));
+  return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,78 @@
+#include "services/retention.h"
+
+#include <ranges>
+
+#include "format/clean_records.h"
+#include "format/instant_time.h"
+
+namespace weir {
+namespace {
+
+// Cleans have seen to the commits that began before this. May be empty.
+Result<std::string> CleanedBefore(const Context& context, const TableConfig& config,
+                                  const Timeline& timeline) {
+  for (const Instant& clean : timeline.instants() | std::views::reverse) {
+    if (clean.action != "clean" || !clean.completed()) continue;
+    const Result<CleanPlan> plan = ReadCleanPlan(context, clean, config.version);
+    if (Is(ErrorKind::kNotFound, plan.status())) break;  // It is being archived.
+    ARROW_RETURN_NOT_OK(plan);
+    if (plan->is_partial) continue;
+    std::string before = plan->earliest_retained.time;
+    const std::vector<Instant> savepoints = timeline.Savepoints();
+    for (const std::string& saved : plan->savepoints) {
+      if (std::ranges::count(savepoints, saved, &Instant::time) == 0)
+        before = std::min(before, saved);
+    }
+    return before;
+  }
+  return "";
+}
+
+}  // namespace
+
+// By completion, so that the files which a slow commit supersedes last as long as any.
+const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now,
+                                const TableConfig& config) {
+  const std::vector<Instant> commits = timeline.Commits();
+  int64_t expired = std::ssize(commits) - retention.commits;
+  if (retention.age) {
+    const std::string cutoff = FormatInstantTime(now - *retention.age, config.utc_timeline);
+    expired =
+        std::ranges::lower_bound(commits, cutoff, {}, &Instant::completion_time) - commits.begin();
+    if (expired == 0) return nullptr;
+    expired = std::min(expired, std::ssize(commits) - 1);
+  }
+  if (expired < 0) return nullptr;
+  const std::string first =
+      std::ranges::min(commits | std::views::drop(expired), {}, &Instant::time).time;
+  const Instant* earliest = nullptr;
+  for (const Instant& instant : timeline.instants()) {
+    if (instant.time > first || instant.is_pending_write()) break;
+    if (instant.writes_data()) earliest = &instant;
+  }
+  return earliest;
+}
+
+Result<Uncleaned> Uncleaned::Find(const Context& context, const TableConfig& config,
+                                  const Timeline& timeline, const std::string& end) {
+  ARROW_ASSIGN_OR_RAISE(const std::string begin, CleanedBefore(context, config, timeline));
+  std::vector<Instant> commits = timeline.Commits();
+  std::erase_if(commits,
+                [&](const Instant& commit) { return commit.time < begin || commit.time >= end; });
+  Uncleaned found;
+  const auto add = [&](const Instant& instant, const FileGroupId& group) {
+    found.partitions.insert(group.partition);
+    if (found.first.empty() || instant.time < found.first) found.first = instant.time;
+  };
+  ARROW_RETURN_NOT_OK(ForEachCommit(
+      context, commits, config.version, [&](const Instant& instant, const CommitMetadata& commit) {
+        for (const FileGroupId& group : commit.replaced) add(instant, group);
+        for (const WriteStat& stat : commit.stats) {
+          if (!stat.is_log() && (commit.is_service || stat.previous_commit != "null"))
+            add(instant, stat.group);
+        }
+      }));
+  return found;
+}
+
+}  // namespace weir

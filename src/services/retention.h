@@ -1,0 +1,23 @@
+#pragma once
+
+#include "write/job.h"
+
+// What the cleaner may delete, as far as the timeline alone can tell. Archival must respect it too.
+namespace weir {
+
+// The first commit whose past must stay readable: files that it or a later one has superseded are
+// kept. Null if that goes for all. It is never later than a pending write.
+const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now,
+                                const TableConfig& config);
+
+// The commits that have superseded files, and that no clean has seen to.
+struct Uncleaned {
+  std::string first;  // Empty if there is none.
+  std::set<std::string> partitions;
+
+  // Of those that began before `end`.
+  static Result<Uncleaned> Find(const Context& context, const TableConfig& config,
+                                const Timeline& timeline, const std::string& end);
+};
+
+}  // namespace weir

@@ -1,0 +1,75 @@
+#include "services/rewriting.h"
+
+#include "format/base_file_writer.h"
+#include "scan/slice_reader.h"
+#include "scan/table_listing.h"
+#include "write/stamped_rows.h"
+
+namespace weir {
+
+PlannedSlice ToPlanned(const FileSlice& slice) {
+  PlannedSlice planned{.group = slice.group, .instant = slice.instant};
+  if (slice.base) {
+    planned.base = slice.base->name.ToString();
+    planned.base_bytes = slice.base->size;
+  }
+  for (const DataFile& log : slice.logs) planned.logs.push_back(log.name.ToString());
+  planned.log_bytes = slice.bytes() - planned.base_bytes;
+  return planned;
+}
+
+Result<std::vector<FileSlice>> ListUnclaimed(
+    const Context& context, const Snapshot& snapshot,
+    const std::optional<std::set<std::string>>& partitions) {
+  SliceCollector collector(context, snapshot);
+  ARROW_RETURN_NOT_OK(partitions ? ForEachPartitionOf(context, *partitions, collector.visitor())
+                                 : ForEachPartition(context, snapshot, collector.visitor()));
+  std::vector<FileSlice> slices = collector.Finish();
+  std::erase_if(slices, [&](const FileSlice& slice) {
+    return slice.compaction_pending || snapshot.being_clustered.contains(slice.group);
+  });
+  return slices;
+}
+
+Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const TableConfig& config,
+                                                  std::span<const Instant> commits,
+                                                  bool (*counts)(const WriteStat&)) {
+  std::set<std::string> partitions;
+  ARROW_RETURN_NOT_OK(ForEachCommit(context, commits, config.version,
+                                    [&](const Instant&, const CommitMetadata& commit) {
+                                      for (const WriteStat& stat : commit.stats) {
+                                        if (counts(stat)) partitions.insert(stat.group.partition);
+                                      }
+                                    }));
+  return partitions;
+}
+
+Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& transaction,
+                        size_t tasks, const RewriteTask& task, CommitMetadata commit,
+                        ServiceResult& result) {
+  const Context& context = job.context();
+  ARROW_ASSIGN_OR_RAISE(const Projection projection,
+                        Projection::Make(snapshot, StampedRows::PayloadNames(snapshot.schema)));
+  if (tasks > 0) {
+    const int64_t task_bytes = SliceReaderBytes(context, snapshot) +
+                               context.storage->upload_bytes() +
+                               BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
+    std::mutex mutex;
+    ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
+      TaskScope scope{context, snapshot, job.options().tuning, transaction, number};
+      ARROW_RETURN_NOT_OK(task(scope, projection));
+      const std::scoped_lock lock(mutex);
+      std::ranges::move(scope.output.stats, std::back_inserter(commit.stats));
+      return Status::OK();
+    }));
+  }
+  for (const WriteStat& stat : commit.stats) result.bytes_written += stat.bytes;
+  result.files_written += std::ssize(commit.stats);
+  commit.schema = snapshot.schema.data_avro;
+  ARROW_RETURN_NOT_OK(transaction.Commit(std::move(commit)));
+  result.instant = transaction.instant();
+  return Status::OK();
+}
+
+}  // namespace weir

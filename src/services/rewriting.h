@@ -1,0 +1,31 @@
+#pragma once
+
+#include "format/rewrite_plan.h"
+#include "scan/projection.h"
+#include "write/task_scope.h"
+
+// What compaction and clustering share.
+namespace weir {
+
+PlannedSlice ToPlanned(const FileSlice& slice);
+
+// The slices of some partitions or, without any given, of the table, that no service has a claim
+// on.
+Result<std::vector<FileSlice>> ListUnclaimed(
+    const Context& context, const Snapshot& snapshot,
+    const std::optional<std::set<std::string>>& partitions);
+
+// The partitions in which `commits` have written a file that `counts`.
+Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const TableConfig& config,
+                                                  std::span<const Instant> commits,
+                                                  bool (*counts)(const WriteStat&));
+
+// Gets the payload of StampedRows as its projection.
+using RewriteTask = std::function<Status(TaskScope&, const Projection&)>;
+
+// Runs the tasks of a transaction that has begun, and commits it. Adds its files to `result`.
+Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& transaction,
+                        size_t tasks, const RewriteTask& task, CommitMetadata commit,
+                        ServiceResult& result);
+
+}  // namespace weir

@@ -1,0 +1,212 @@
+#include "services/savepoints.h"
+
+#include "base/text.h"
+#include "base/utf8.h"
+#include "format/archive.h"
+#include "format/clean_records.h"
+#include "format/instant_time.h"
+#include "scan/log_files.h"
+#include "scan/past.h"
+#include "scan/table_listing.h"
+#include "services/cleaning.h"
+#include "write/undo.h"
+#include "write/written_files.h"
+
+namespace weir {
+namespace {
+
+// The table, under its lock unless this is a dry run. No clean is under way in it.
+struct HeldTable {
+  std::shared_ptr<StorageLock> lock;
+  Snapshot snapshot;
+
+  static Result<HeldTable> Load(Job& job, bool dry_run) {
+    HeldTable table;
+    ServiceResult cleaned;
+    if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&table.lock));
+    ARROW_ASSIGN_OR_RAISE(table.snapshot, dry_run ? job.Load() : LoadForCleaning(job, cleaned));
+    return table;
+  }
+};
+
+// Version 6 goes by when commits began, as its reads of the past do.
+const std::string& PlaceOf(const Instant& commit, const TableConfig& config) {
+  return config.version == 6 ? commit.time : commit.completion_time;
+}
+
+Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
+  std::string time = snapshot.timeline.latest_time();
+  if (!given.empty())
+    ARROW_RETURN_NOT_OK(ParseUserTime(given, snapshot.config.utc_timeline).Value(&time));
+  std::optional<Instant> found;
+  for (const Instant& commit : snapshot.timeline.Commits()) {
+    if (commit.time == time && !given.empty()) return commit;
+    const std::string& place = PlaceOf(commit, snapshot.config);
+    if (place <= time && (!found || place > PlaceOf(*found, snapshot.config))) found = commit;
+  }
+  if (found) return *found;
+  return InvalidInput("the active timeline has no commit", given.empty() ? "" : " by " + time,
+                      " to save; `weir timeline` lists its commits");
+}
+
+Result<SavepointInfo> DescribeSavepoint(const Context& context, const Snapshot& snapshot,
+                                        const Instant& savepoint) {
+  ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
+                        ReadSavepoint(context, savepoint, snapshot.config.version));
+  return SavepointInfo{savepoint.time, record.comment, std::ssize(PathsOf(record.files))};
+}
+
+Result<Instant> FindSavepoint(const Snapshot& snapshot, const std::string& instant) {
+  const std::vector<Instant> all = snapshot.timeline.Savepoints();
+  if (all.empty())
+    return InvalidInput("the table has no savepoint; `weir savepoint create` makes one");
+  const auto found = std::ranges::find(all, instant, &Instant::time);
+  if (found != all.end()) return *found;
+  return InvalidInput("the table has no savepoint ", Quoted(instant), "; its latest is ",
+                      all.back().time, ", and `weir savepoint list` shows all");
+}
+
+// The newest first.
+Result<std::vector<Instant>> WritesAfter(const Job& job, const Snapshot& snapshot,
+                                         const Instant& saved) {
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
+  const std::vector<Instant> savepoints = snapshot.timeline.Savepoints();
+  std::vector<Instant> later;
+  for (const Instant& write : snapshot.timeline.instants()) {
+    if (write.is_pending_write() && heartbeats.IsAlive(write.time)) {
+      return Conflict("the ", write.action, " ", write.time,
+                      " is still running; stop the writers, and try again");
+    }
+    const bool is_later = write.completed()
+                              ? PlaceOf(write, snapshot.config) > PlaceOf(saved, snapshot.config)
+                              : write.time > saved.time;
+    if (!write.writes_data() || !is_later) continue;
+    if (std::ranges::count(savepoints, write.time, &Instant::time) > 0) {
+      return InvalidInput("that would undo the savepoint ", write.time, "; drop it first");
+    }
+    later.insert(later.begin(), write);
+  }
+  return later;
+}
+
+// Hudi can be set to archive past a savepoint, and others' cleaners may not have respected it.
+Status CheckRestorable(const Context& context, const Snapshot& snapshot, const Instant& savepoint) {
+  bool has_gap = false;
+  ARROW_RETURN_NOT_OK(
+      ScanArchive(context, snapshot.config, savepoint.time, [&](const Instant& archived) {
+        has_gap |= archived.writes_data() && archived.time > savepoint.time &&
+                   snapshot.timeline.Find(archived.time) == nullptr;
+        return nullptr;
+      }));
+  if (has_gap) {
+    return MakeError(ErrorKind::kHistoryGone,
+                     "commits after that savepoint have been archived, and cannot be undone");
+  }
+  ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
+                        ReadSavepoint(context, savepoint, snapshot.config.version));
+  for (const auto& [partition, names] : record.files) {
+    ARROW_ASSIGN_OR_RAISE(const auto entries, context.storage->List(partition));
+    for (const std::string& name : names) {
+      if (std::ranges::binary_search(entries, name, {}, &FileEntry::name)) continue;
+      return Corrupt(context.storage->Describe(JoinPath(partition, name)),
+                     " is missing, and the savepoint needs it; restore it from a backup first");
+    }
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const std::string& comment,
+                                      bool dry_run) {
+  if (!IsUtf8(comment)) return InvalidInput("a savepoint's comment must be UTF-8 text");
+  const Context& context = job.context();
+  ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
+  const Snapshot& snapshot = table.snapshot;
+  ARROW_ASSIGN_OR_RAISE(const Instant commit, CommitAt(snapshot, time));
+  if (const Result<Instant> known = FindSavepoint(snapshot, commit.time); known.ok()) {
+    return DescribeSavepoint(context, snapshot, *known);
+  }
+  ARROW_ASSIGN_OR_RAISE(const Snapshot then, Past::AsOf(context, snapshot, commit.time));
+  ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(context, then));
+  SavepointRecord record{.comment = comment};
+  for (const FileSlice& slice : slices) {
+    std::vector<std::string>& names = record.files[slice.group.partition];
+    if (slice.base) names.push_back(slice.base->name.ToString());
+    // A version 6 slice may have the logs of later commits too, which a restore will delete.
+    ARROW_ASSIGN_OR_RAISE(const auto blocks, snapshot.config.version == 6
+                                                 ? LiveBlocks(context, then, slice)
+                                                 : std::vector<LocatedBlock>());
+    for (const DataFile& log : slice.logs) {
+      if (snapshot.config.version > 6 ||
+          std::ranges::count(blocks, slice.PathOf(log), &LocatedBlock::path) > 0) {
+        names.push_back(log.name.ToString());
+      }
+    }
+  }
+  const SavepointInfo info{commit.time, comment, std::ssize(PathsOf(record.files))};
+  if (dry_run) return info;
+  const Instant savepoint{commit.time, "savepoint"};
+  ARROW_ASSIGN_OR_RAISE(const std::string content, SerializeSavepoint(context, record));
+  ARROW_RETURN_NOT_OK(job.Publish(savepoint.Inflight(), snapshot.config, ""));
+  ARROW_RETURN_NOT_OK(job.Complete(snapshot, savepoint, content));
+  return info;
+}
+
+Result<std::vector<SavepointInfo>> ListSavepoints(const Context& context,
+                                                  const Snapshot& snapshot) {
+  std::vector<SavepointInfo> all;
+  for (const Instant& savepoint : snapshot.timeline.Savepoints()) {
+    ARROW_ASSIGN_OR_RAISE(all.emplace_back(), DescribeSavepoint(context, snapshot, savepoint));
+  }
+  return all;
+}
+
+Result<SavepointInfo> DropSavepoint(Job& job, const std::string& instant, bool dry_run) {
+  ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
+  const int version = table.snapshot.config.version;
+  ARROW_ASSIGN_OR_RAISE(const Instant savepoint, FindSavepoint(table.snapshot, instant));
+  ARROW_ASSIGN_OR_RAISE(SavepointInfo info,
+                        DescribeSavepoint(job.context(), table.snapshot, savepoint));
+  if (dry_run) return info;
+  ARROW_RETURN_NOT_OK(job.storage().Delete(
+      {InstantPath(savepoint.Inflight(), version), InstantPath(savepoint, version)}));
+  return info;
+}
+
+Result<ServiceResult> Restore(Job& job, const std::string& savepoint, bool dry_run) {
+  const Context& context = job.context();
+  ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
+  const Snapshot& snapshot = table.snapshot;
+  const std::vector<Instant> all = snapshot.timeline.Savepoints();
+  ARROW_ASSIGN_OR_RAISE(
+      const Instant target,
+      FindSavepoint(snapshot, savepoint.empty() && !all.empty() ? all.back().time : savepoint));
+  const Instant* saved = snapshot.timeline.FindWrite(target.time);
+  if (saved == nullptr)
+    return Corrupt("the commit of the savepoint ", target.time, " is gone from the timeline");
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Instant> later, WritesAfter(job, snapshot, *saved));
+  ServiceResult result{.service = "restore", .instants = std::ssize(later)};
+  if (later.empty()) return result;
+  ARROW_RETURN_NOT_OK(CheckRestorable(context, snapshot, target));
+  std::set<std::string> times;
+  for (const Instant& write : later) times.insert(write.time);
+  ARROW_ASSIGN_OR_RAISE(const UndoneFiles files,
+                        FindFilesOf(context, snapshot, times, &result.bytes_deleted));
+  for (const auto& [time, of_write] : files) result.files_deleted += std::ssize(PathsOf(of_write));
+  if (dry_run) return result;
+
+  ARROW_ASSIGN_OR_RAISE(const std::string plan, SerializeRestorePlan(context, later, target.time));
+  const Result<Instant> restore = job.Request(snapshot, "restore", plan);
+  const Status status =
+      restore.ok() ? Undo(job, snapshot, *restore, later, files) : restore.status();
+  if (status.ok()) {
+    result.instant = restore->time;
+    return result;
+  }
+  return MakeError(ErrorKind::kCommitUnknown,
+                   Concat("the restore may have taken effect, but has not finished (",
+                          status.message(), "); run it again"));
+}
+
+}  // namespace weir

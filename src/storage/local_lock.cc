@@ -1,0 +1,152 @@
+#include "storage/local_lock.h"
+
+#include <arrow/util/io_util.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/options.h"
+#include "base/ticker.h"
+#include "storage/local_files.h"
+#include "storage/lock_wait.h"
+
+namespace weir {
+namespace {
+
+using arrow::internal::FileDescriptor;
+
+// The content of a lock or heartbeat file whose holder also has an flock.
+constexpr std::string_view kOwnMark = "weir\n";
+
+// The lock files are links to this one, so that they appear whole, even on a full disk.
+constexpr const char* kLockToken = ".hoodie/weir/lock";
+// Hudi's provider uses the first by default, and the second where Hudi has chosen it by itself.
+constexpr std::array kLockFiles = {".hoodie/lock", ".hoodie/.aux/lock"};
+
+FileDescriptor OpenToRead(const std::string& file) {
+  return FileDescriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+bool HasOwnMark(const FileDescriptor& file) {
+  std::array<char, kOwnMark.size() + 1> content{};
+  const ssize_t size = file.closed() ? 0 : pread(file.fd(), content.data(), content.size(), 0);
+  return size > 0 && std::string_view(content.data(), size) == kOwnMark;
+}
+
+class LocalLock : public StorageLock {
+ public:
+  LocalLock(Storage& storage, const Concurrency& options)
+      : storage_(storage), options_(options), token_(storage.Describe(kLockToken)) {}
+
+  ~LocalLock() override {
+    renewal_.reset();
+    for (const std::string& file : linked_) {
+      if (HasOwnMark(OpenToRead(file))) unlink(file.c_str());
+    }
+  }
+
+  Status Take() {
+    LockWait wait(options_, std::chrono::milliseconds(20));
+    const std::string folder = storage_.Describe(".hoodie");
+    ARROW_RETURN_NOT_OK(MakeFoldersFor(token_));
+    folder_ = OpenToRead(folder);
+    while (folder_.closed() || flock(folder_.fd(), LOCK_EX | LOCK_NB) != 0) {
+      if (folder_.closed() || errno != EWOULDBLOCK) return SystemError("lock", folder);
+      ARROW_RETURN_NOT_OK(wait.For("another Weir writer holds the lock on " + folder));
+    }
+    if (!HasOwnMark(OpenToRead(token_))) ARROW_RETURN_NOT_OK(storage_.Put(kLockToken, kOwnMark));
+    for (const char* path : kLockFiles) ARROW_RETURN_NOT_OK(Link(storage_.Describe(path), wait));
+    // Hudi's shortest expiry is a minute.
+    renewal_.emplace(std::chrono::seconds(10), [this] { return Touch(); });
+    return Status::OK();
+  }
+
+  Status CheckHeld() const override {
+    for (const std::string& file : linked_) {
+      if (!HasOwnMark(OpenToRead(file)))
+        return Conflict("another writer has broken the lock ", file);
+    }
+    return Status::OK();
+  }
+
+ private:
+  Status Touch() const {
+    return utimensat(AT_FDCWD, token_.c_str(), nullptr, 0) == 0 ? Status::OK()
+                                                                : SystemError("touch", token_);
+  }
+
+  Status Link(const std::string& file, LockWait& wait) {
+    ARROW_RETURN_NOT_OK(MakeFoldersFor(file));
+    while (true) {
+      ARROW_RETURN_NOT_OK(Touch());
+      if (link(token_.c_str(), file.c_str()) == 0) break;
+      if (errno != EEXIST) return SystemError("create", file);
+      ARROW_RETURN_NOT_OK(IsAbandoned(file) ? UnlinkFile(file)
+                                            : wait.For("another engine holds the lock " + file));
+    }
+    linked_.push_back(file);
+    return Status::OK();
+  }
+
+  // A holder of our own would have the flock that we have.
+  bool IsAbandoned(const std::string& file) const {
+    const FileDescriptor found = OpenToRead(file);
+    if (HasOwnMark(found)) return true;
+    const std::chrono::minutes expiry(options_.lock_file_expiry_minutes);
+    struct stat info{};
+    return expiry.count() > 0 && !found.closed() && fstat(found.fd(), &info) == 0 &&
+           std::chrono::system_clock::from_time_t(info.st_mtime) + expiry <
+               std::chrono::system_clock::now();
+  }
+
+  Storage& storage_;
+  Concurrency options_;
+  std::string token_;
+  FileDescriptor folder_;
+  std::vector<std::string> linked_;
+  std::optional<Ticker> renewal_;
+};
+
+struct LockedFile : LifeSign {
+  std::string path;
+  FileDescriptor file;
+
+  Status Renew() override {
+    return futimens(file.fd(), nullptr) == 0 ? Status::OK() : SystemError("touch", path);
+  }
+};
+
+}  // namespace
+
+Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Concurrency& options) {
+  auto lock = std::make_unique<LocalLock>(storage, options);
+  ARROW_RETURN_NOT_OK(lock->Take());
+  return lock;
+}
+
+Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const std::string& file) {
+  ARROW_RETURN_NOT_OK(MakeFoldersFor(file));
+  ARROW_RETURN_NOT_OK(UnlinkFile(file));
+  auto sign = std::make_unique<LockedFile>();
+  sign->path = file;
+  sign->file = FileDescriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!sign->file.closed() && flock(sign->file.fd(), LOCK_EX) == 0 &&
+      write(sign->file.fd(), kOwnMark.data(), kOwnMark.size()) == std::ssize(kOwnMark)) {
+    return sign;
+  }
+  const Status failure = SystemError("create", file);
+  unlink(file.c_str());
+  return failure;
+}
+
+SignHolder HolderOfFile(const std::string& file) {
+  const FileDescriptor found = OpenToRead(file);
+  if (!HasOwnMark(found)) return SignHolder::kUnknown;
+  if (flock(found.fd(), LOCK_SH | LOCK_NB) == 0) return SignHolder::kEnded;
+  return errno == EWOULDBLOCK ? SignHolder::kAlive : SignHolder::kUnknown;
+}
+
+}  // namespace weir

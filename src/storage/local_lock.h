@@ -1,0 +1,15 @@
+#pragma once
+
+#include "storage/storage.h"
+
+// Locks and signs of life on a file system. Each is a file that Hudi understands, and an `flock` by
+// which Weir tells at once that a holder of its own has died.
+namespace weir {
+
+// `storage` must be local.
+Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Concurrency& options);
+
+Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const std::string& file);
+SignHolder HolderOfFile(const std::string& file);
+
+}  // namespace weir

@@ -1,0 +1,143 @@
+// The calls of a Table that change it.
+
+#include "format/config_files.h"
+#include "services/archival.h"
+#include "services/cleaning.h"
+#include "services/clustering.h"
+#include "services/compaction.h"
+#include "services/due_services.h"
+#include "services/purge.h"
+#include "services/savepoints.h"
+#include "table/table_state.h"
+#include "write/table_write.h"
+
+namespace weir {
+namespace {
+
+// `State` is the Table's own type.
+template <typename State>
+Result<WriteResult> Write(const State& state, WriteRequest request) {
+  return Guarded([&]() -> Result<WriteResult> {
+    request.default_name = state.default_name;
+    ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
+    ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
+    if (request.options.services && !result.instant.empty() && !result.repeated)
+      RunDueServices(job, result);
+    result.spilled_bytes = job.context().work->spill_file().bytes_written();
+    result.peak_memory_bytes = job.context().budget->peak_bytes();
+    return result;
+  });
+}
+
+Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
+  const ServicePolicy& policy = options.services;
+  if (policy.archive_down_to_commits >= policy.archive_above_commits) {
+    return InvalidInput("hoodie.keep.min.commits (", policy.archive_down_to_commits,
+                        ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
+                        ")");
+  }
+  return policy.clusters || !policy.cluster_sort.empty()
+             ? CheckClusterable(snapshot, policy.cluster_sort)
+             : Status::OK();
+}
+
+}  // namespace
+
+Result<WriteResult> Table::Upsert(const Input& input, const WriteOptions& options) const {
+  return Write(*state_, {Operation::kUpsert, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Append(const Input& input, const WriteOptions& options) const {
+  return Write(*state_, {Operation::kAppend, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Overwrite(const Input& input, OverwriteScope scope,
+                                     const WriteOptions& options) const {
+  const Operation operation = scope == OverwriteScope::kTable ? Operation::kOverwriteTable
+                                                              : Operation::kOverwritePartitions;
+  return Write(*state_, {operation, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& options) const {
+  return Write(*state_, {Operation::kDelete, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::DeleteWhere(const std::string& condition,
+                                       const WriteOptions& options) const {
+  return Write(*state_, {Operation::kDelete, options, nullptr, condition});
+}
+
+Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
+  return state_->WithJob([&](Job& job) { return weir::Compact(job, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
+  return state_->WithJob([&](Job& job) -> Result<ServiceResult> {
+    Retention retention = job.options().services.retention();
+    if (!options.retain.empty())
+      ARROW_RETURN_NOT_OK(Retention::Parse(options.retain).Value(&retention));
+    return weir::Clean(job, retention, options.dry_run);
+  });
+}
+
+Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
+  return state_->WithJob([&](Job& job) { return weir::Archive(job, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
+  return state_->WithJob(
+      [&](Job& job) { return weir::Cluster(job, options.sort_by, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
+  return state_->WithJob([&](Job& job) { return weir::Purge(job, options.dry_run); });
+}
+
+Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,
+                                             const ServiceOptions& options) const {
+  return state_->WithJob(
+      [&](Job& job) { return weir::CreateSavepoint(job, time, comment, options.dry_run); });
+}
+
+Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
+                                           const ServiceOptions& options) const {
+  return state_->WithJob(
+      [&](Job& job) { return weir::DropSavepoint(job, instant, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Restore(const std::string& savepoint,
+                                     const ServiceOptions& options) const {
+  return state_->WithJob([&](Job& job) { return weir::Restore(job, savepoint, options.dry_run); });
+}
+
+Result<std::vector<TableSetting>> Table::Settings() const {
+  return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
+    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*state_->context.storage));
+    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
+    std::vector<TableSetting> settings;
+    for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
+      settings.push_back({key, value, stored.contains(key)});
+    }
+    return settings;
+  });
+}
+
+Status Table::ChangeSettings(
+    const std::map<std::string, std::optional<std::string>>& changes) const {
+  return state_->WithJob([&](Job& job) {
+    ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+    ARROW_ASSIGN_OR_RAISE(SettingMap settings, ReadStoredOptions(job.storage()));
+    for (const auto& [given, value] : changes) {
+      ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
+      settings.erase(key);
+      if (value) settings.emplace(key, *value);
+    }
+    ARROW_RETURN_NOT_OK(CheckSettings(settings, snapshot));
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    return WriteStoredOptions(job.storage(), settings);
+  });
+}
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+#include "table/table_state.h"
+
+#include "format/config_files.h"
+#include "write/write_gate.h"
+
+namespace weir {
+
+Context Table::State::ForReading() const {
+  Context own = context;
+  const bool waits = context.storage->is_object_store() && options.table.threads == 0;
+  own.executor = std::make_shared<Executor>(
+      std::max(context.executor->threads(), waits ? context.fetcher->threads() : 1));
+  return own.WithWorkspace();
+}
+
+Result<Snapshot> Table::State::Load() const {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
+  if (!snapshot) return NoSuchTable(*context.storage);
+  return std::move(*snapshot);
+}
+
+Result<Job> Table::State::StartJob() const {
+  ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(options.table, stored));
+  return Job(context.WithWorkspace(), std::move(merged));
+}
+
+// Before the lock is taken, which would leave files in the folder.
+Status Table::State::CheckExists() const {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(*context.storage));
+  if (!config) return NoSuchTable(*context.storage);
+  return At(context.storage->Describe(""),
+            CheckWritable(*config) & CheckOptionsMatch(options, *config));
+}
+
+}  // namespace weir

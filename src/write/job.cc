@@ -1,0 +1,65 @@
+#include "write/job.h"
+
+#include "base/interrupt.h"
+#include "write/write_gate.h"
+
+namespace weir {
+
+Result<std::shared_ptr<StorageLock>> Job::Lock() {
+  if (auto held = lock_.lock()) return held;
+  PrepareForStop();
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
+  Result<std::unique_ptr<StorageLock>> taken = storage().Lock(options_.concurrency);
+  gave_up_on_lock_ = Is(ErrorKind::kConflict, taken.status());
+  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<StorageLock> lock, std::move(taken));
+  lock_ = lock;
+  return lock;
+}
+
+Result<Snapshot> Job::Load() const {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot,
+                        Snapshot::Load(context_, !lock_.expired()));
+  if (!snapshot) return NoSuchTable(storage());
+  ARROW_RETURN_NOT_OK(At(storage().Describe(""), CheckWritable(snapshot->config)));
+  return std::move(*snapshot);
+}
+
+Result<std::string> Job::NextTime(const Timeline& timeline) {
+  ARROW_ASSIGN_OR_RAISE(last_time_, timeline.NextTime(context_.clock->Now(), last_time_));
+  return last_time_;
+}
+
+Status Job::CheckLock() const {
+  const auto lock = lock_.lock();
+  return lock != nullptr ? lock->CheckHeld() : Status::UnknownError("the table is not locked");
+}
+
+Status Job::Publish(const Instant& instant, const TableConfig& config, std::string_view content) {
+  ARROW_RETURN_NOT_OK(CheckLock());
+  ARROW_ASSIGN_OR_RAISE(const bool created,
+                        storage().PutIfAbsent(InstantPath(instant, config.version), content));
+  // An action that is resumed may have been inflight before.
+  if (created || instant.state == InstantState::kInflight) return Status::OK();
+  return Conflict("a writer that takes no lock has used the instant ", instant.time);
+}
+
+Result<Instant> Job::Request(const Snapshot& snapshot, const std::string& action,
+                             std::string_view plan) {
+  Instant instant{.action = action};
+  ARROW_ASSIGN_OR_RAISE(instant.time, NextTime(snapshot.timeline));
+  ARROW_RETURN_NOT_OK(Publish(instant, snapshot.config, plan));
+  return instant;
+}
+
+Status Job::Complete(const Snapshot& snapshot, Instant instant, std::string_view record) {
+  instant.state = InstantState::kCompleted;
+  ARROW_ASSIGN_OR_RAISE(instant.completion_time, NextTime(snapshot.timeline));
+  return Publish(instant, snapshot.config, record);
+}
+
+Status NoSuchTable(const Storage& storage) {
+  return MakeError(ErrorKind::kNotFound, "there is no Hudi table at " + storage.Describe("") +
+                                             "; an upsert or append with a key creates one");
+}
+
+}  // namespace weir

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "base/options.h"
+#include "scan/snapshot.h"
+
+namespace weir {
+
+// One call that changes a table: what it works with, and its way to the lock and the timeline.
+// For one thread at a time.
+class Job {
+ public:
+  Job(Context context, Options options)
+      : context_(std::move(context)), options_(std::move(options)) {}
+
+  const Context& context() const { return context_; }
+  const Options& options() const { return options_; }
+  Storage& storage() const { return *context_.storage; }
+
+  // The table's lock, held for as long as any result lives. So calls may nest.
+  Result<std::shared_ptr<StorageLock>> Lock();
+  bool gave_up_on_lock() const { return gave_up_on_lock_; }
+
+  // The table as it is now. Fails if there is none, or if Weir must not write to it.
+  Result<Snapshot> Load() const;
+
+  // These need the lock, and a timeline that was listed under it.
+
+  // Later than any time on the timeline, and than any that it has given.
+  Result<std::string> NextTime(const Timeline& timeline);
+  // Creates the file of the instant's state.
+  Status Publish(const Instant& instant, const TableConfig& config, std::string_view content);
+  // Returns a new instant in its requested state.
+  Result<Instant> Request(const Snapshot& snapshot, const std::string& action,
+                          std::string_view plan);
+  // For an action that writes no data.
+  Status Complete(const Snapshot& snapshot, Instant instant, std::string_view record);
+  // Fails unless the lock is held, and will be for one more request. Call it before what cannot be
+  // undone.
+  Status CheckLock() const;
+
+ private:
+  Context context_;
+  Options options_;
+  std::weak_ptr<StorageLock> lock_;
+  bool gave_up_on_lock_ = false;
+  std::string last_time_;
+};
+
+// The error for a call that needs a table where there is none.
+Status NoSuchTable(const Storage& storage);
+
+}  // namespace weir

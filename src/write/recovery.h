@@ -1,0 +1,16 @@
+#pragma once
+
+#include "write/job.h"
+
+namespace weir {
+
+// The table as it is once what dead writers have left is put right: their writes and clusterings
+// are rolled back, and their rollbacks and restores finished. Pending compactions and cleans are
+// left to those services. It takes the lock only if there is something to do.
+Result<Snapshot> LoadRecovered(Job& job);
+
+// Removes the markers of instants that are not pending, and the files of those that did not commit.
+// Once archival has passed such an instant, its files would count. It needs the table's lock.
+Status SweepMarkers(Job& job, const Snapshot& snapshot);
+
+}  // namespace weir

@@ -1,0 +1,157 @@
+#include "write/relocation.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "format/partition_path.h"
+#include "write/key_cursor.h"
+#include "write/key_lookup.h"
+#include "write/router.h"
+
+namespace weir {
+namespace {
+
+class Relocator {
+ public:
+  Relocator(const Context& context, const Snapshot& snapshot, const SortedInput& input,
+            std::span<const FileSlice> slices, MoveRule rule)
+      : context_(context),
+        snapshot_(snapshot),
+        slices_(slices),
+        rule_(rule),
+        unordered_deletes_(input.spine->Scan(UnorderedDeletesOf(0), context.sizes().chunk)),
+        was_read_(slices.size()),
+        kept_(MakePoolVector<Placement>(context.pool())),
+        left_(MakePoolVector<Placement>(context.pool())) {
+    out_.input = {.spine = std::make_shared<Spine>(snapshot.merge_rule(), context.work),
+                  .rows = input.rows,
+                  .columns = input.columns,
+                  .absent = input.absent};
+  }
+
+  Status Add(const Chunk& versions, const KeyStates& found) {
+    const int64_t rows = RowCount(versions);
+    const auto payload =
+        versions.begin() + static_cast<int64_t>(snapshot_.merge_rule().first_payload_column());
+    const auto batch =
+        arrow::RecordBatch::Make(out_.input.columns, rows, Chunk(payload, versions.end()));
+    ARROW_ASSIGN_OR_RAISE(const RowPartitions partitions,
+                          MakePartitionPaths(snapshot_.config, *batch, context_.pool()));
+    const Strings keys(*versions[kKeyColumn]);
+    auto end = found.states.begin();
+    for (uint32_t row = 0; row < rows; ++row) {
+      const auto begin = end;
+      for (; end != found.states.end() && end->key == row; ++end) was_read_[end->slice] = true;
+      Row incoming{row, keys[row], partitions.paths[partitions.path_of_row[row]],
+                   IsDelete(OpsOf(versions)[row])};
+      ARROW_ASSIGN_OR_RAISE(incoming.erases, unordered_deletes_.Has(keys[row]));
+      ARROW_RETURN_NOT_OK(Decide(incoming, {begin, end}));
+    }
+    Chunk deletes = versions;
+    ARROW_ASSIGN_OR_RAISE(deletes[kOpColumn], MakeOps(RowOp::kDelete, rows, context_.pool()));
+    ARROW_RETURN_NOT_OK(out_.input.spine->Insert(versions, kept_, arrivals_++));
+    ARROW_RETURN_NOT_OK(out_.input.spine->Insert(deletes, left_, arrivals_++));
+    kept_.clear();
+    left_.clear();
+    return Status::OK();
+  }
+
+  Result<Relocation> Finish() {
+    ARROW_RETURN_NOT_OK(out_.input.spine->Seal());
+    for (size_t i = 0; i < slices_.size(); ++i) {
+      if (was_read_[i]) out_.groups_read.insert(slices_[i].group);
+    }
+    return std::move(out_);
+  }
+
+ private:
+  struct Row {
+    uint32_t number;
+    std::string_view key;
+    const std::string& partition;
+    bool is_delete;
+    bool erases = false;  // The input has a delete of its key that always takes effect.
+  };
+
+  const std::string& PartitionOf(const KeyState& state) const {
+    return slices_[state.slice].group.partition;
+  }
+
+  Status Decide(const Row& row, std::span<const KeyState> states) {
+    const bool is_live = std::ranges::any_of(states, &KeyState::live);
+    const bool is_home = std::ranges::any_of(states, [&](const KeyState& state) {
+      return state.live && PartitionOf(state) == row.partition;
+    });
+    const bool follows_key = row.is_delete || (rule_ == MoveRule::kStay && is_live);
+    if (rule_ == MoveRule::kRefuse && is_live && !row.is_delete) {
+      return InvalidInput(
+          "the key ", Quoted(row.key), " is also in the partition ",
+          PartitionOf(*std::ranges::find_if(states, &KeyState::live)),
+          ", which is not being overwritten; upsert the row instead, or delete it there");
+    }
+    if (rule_ == MoveRule::kRefuse) states = {};
+    // A row that is older than what any partition knows of its key must not arrive in another.
+    if (!follows_key && !is_home && !row.erases &&
+        !std::ranges::all_of(states, &KeyState::incoming_wins)) {
+      return Status::OK();
+    }
+    if (!follows_key) Place(row, row.partition, row.is_delete, kept_);
+    const std::string* previous = follows_key ? nullptr : &row.partition;
+    for (const KeyState& state : states) {
+      const std::string& partition = PartitionOf(state);
+      const bool is_done = (previous != nullptr && partition == *previous) ||
+                           (!follows_key && partition == row.partition);
+      if (is_done || (!state.live && !row.is_delete)) continue;
+      Place(row, partition, row.is_delete || !follows_key, follows_key ? kept_ : left_);
+      previous = &partition;
+    }
+    if (!follows_key && is_live && !is_home) ++out_.moves;
+    return Status::OK();
+  }
+
+  void Place(const Row& row, const std::string& partition, bool deletes,
+             PoolVector<Placement>& placements) {
+    if (last_ == nullptr || last_->first.partition != partition) {
+      auto& shards = out_.input.shards;
+      last_ =
+          &*shards.try_emplace({partition}, InputShard{static_cast<uint32_t>(shards.size())}).first;
+    }
+    InputShard& shard = last_->second;
+    placements.push_back({shard.shard, row.number});
+    if (row.erases) placements.push_back({UnorderedDeletesOf(shard.shard), row.number});
+    shard.has_deletes |= deletes || row.erases;
+    shard.has_unordered_deletes |= row.erases;
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  std::span<const FileSlice> slices_;
+  MoveRule rule_;
+  KeyCursor unordered_deletes_;
+  std::vector<bool> was_read_;
+  PoolVector<Placement> kept_;
+  PoolVector<Placement> left_;  // As deletes.
+  std::pair<const Destination, InputShard>* last_ = nullptr;
+  int64_t arrivals_ = 0;
+  Relocation out_;
+};
+
+}  // namespace
+
+Result<Relocation> Relocate(const Context& context, const Snapshot& snapshot,
+                            const SortedInput& input, std::span<const FileSlice> slices,
+                            MoveRule rule) {
+  const WorkSizes& sizes = context.sizes();
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(context.executor->threads(), RoutingBytes(sizes, *input.spine, 0)));
+  KeyLookup lookup(context, snapshot, slices, LookupChunks(sizes, *input.spine, 0), lease.tasks());
+  Relocator relocator(context, snapshot, input, slices, rule);
+  ARROW_RETURN_NOT_OK(ForEachChunk(*input.spine->Scan(0, sizes.lookup), [&](const Chunk& versions) {
+    ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(versions));
+    return relocator.Add(versions, found);
+  }));
+  return relocator.Finish();
+}
+
+}  // namespace weir

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "scan/file_slices.h"
+#include "write/row_set.h"
+
+namespace weir {
+
+// What an action's outcome depends on. If no rival has touched that, the action comes out as if it
+// had run alone at the moment that it completes.
+struct Footprint {
+  // That it writes or replaces, which is Hudi's rule, or has found its keys in.
+  std::set<FileGroupId> groups;
+  // If given: whether it depends on all that is in a group, such as one that is yet to be made.
+  std::function<bool(const FileGroupId&)> claims;
+  // If given: the versions whose keys it has looked for in a partition.
+  std::function<std::vector<RowSet>(const std::string&)> keys_in;
+
+  std::string state_name;  // That no other commit may set, if any.
+  std::string schema;      // The table's, before this action.
+  bool changes_schema = false;
+  bool is_service = false;
+};
+
+// Watches what others do after a snapshot. The context and the snapshot must outlive it.
+class Rivals {
+ public:
+  Rivals(const Context& context, const Snapshot& snapshot, Footprint footprint)
+      : context_(context), snapshot_(snapshot), footprint_(std::move(footprint)) {}
+
+  // Fails with kConflict if the action cannot go on top of `now`. `own` is its instant, or empty.
+  Status Check(const Timeline& now, const std::string& own);
+
+  // The schema that the latest rival has given the table. Empty if none has changed it.
+  const std::string& newer_schema() const { return newer_schema_; }
+
+ private:
+  Status CheckNoneArchived(const Timeline& now) const;
+  Status CheckPending(const Instant& rival, const std::string& own) const;
+  // Adds the groups that must be searched for our keys.
+  Status CheckCommit(const Instant& rival, const std::string& own,
+                     std::set<FileGroupId>& to_search);
+  Status CheckSchema(const Instant& rival, const CommitMetadata& commit, const std::string& own);
+  Status CheckKeysAreAbsent(const Timeline& now, const std::set<FileGroupId>& groups) const;
+  Status CheckGroup(const Instant& rival, const FileGroupId& group) const;
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  Footprint footprint_;
+  std::set<std::string> cleared_;
+  std::string newer_schema_;
+};
+
+}  // namespace weir

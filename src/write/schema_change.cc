@@ -1,0 +1,202 @@
+#include "write/schema_change.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/extension_type.h>
+#include <arrow/record_batch.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/table_schema.h"
+#include "format/type_conversion.h"
+#include "write/stored_types.h"
+
+namespace weir {
+namespace {
+
+using arrow::Type;
+using TypePtr = std::shared_ptr<arrow::DataType>;
+using FieldPtr = std::shared_ptr<arrow::Field>;
+
+// Avro's promotions, as a set. An integer becomes a double, since a float would lose its digits.
+enum Promotion : uint8_t {
+  kIntToLong = 1,
+  kFloatToDouble = 2,
+  kIntegerToDouble = 4,
+  kStringToBytes = 8,
+  kAnyPromotion = 15,
+};
+
+const arrow::DataType& Unwrapped(const arrow::DataType& type) {
+  if (type.id() == Type::DICTIONARY)
+    return Unwrapped(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  if (type.id() == Type::EXTENSION)
+    return Unwrapped(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  return type;
+}
+
+class Widener {
+ public:
+  Widener(const InputExpectation& roles, unsigned allowed) : roles_(roles), allowed_(allowed) {}
+
+  // `prefix` is the path of the enclosing struct, with its dot.
+  Result<arrow::FieldVector> Fields(const arrow::FieldVector& table,
+                                    const arrow::FieldVector& input, const std::string& prefix,
+                                    int depth) const {
+    const arrow::Schema known(table);
+    arrow::FieldVector fields = table;
+    arrow::FieldVector added;
+    for (const FieldPtr& field : input) {
+      const std::string& name = field->name();
+      if (const int index = known.GetFieldIndex(name); index >= 0) {
+        ARROW_ASSIGN_OR_RAISE(fields[index],
+                              Field(fields[index], *field->type(), prefix + name, depth));
+      } else if (depth > 0 || name != kIsDeletedColumn) {
+        added.push_back(field);
+      }
+    }
+    ARROW_RETURN_NOT_OK(CheckNotMisspelt(table, added, prefix));
+    ARROW_ASSIGN_OR_RAISE(added, StoredFields(added, depth));
+    fields.insert(fields.end(), added.begin(), added.end());
+    return fields;
+  }
+
+  Result<FieldPtr> Field(const FieldPtr& table, const arrow::DataType& wrapped,
+                         const std::string& path, int depth) const {
+    const arrow::DataType& input = Unwrapped(wrapped);
+    const arrow::DataType& own = *table->type();
+    TypePtr type;
+    if (own.id() == Type::STRUCT && input.id() == Type::STRUCT) {
+      ARROW_ASSIGN_OR_RAISE(const auto fields,
+                            Fields(own.fields(), input.fields(), path + ".", depth + 1));
+      type = arrow::struct_(fields);
+    } else if (own.id() == Type::MAP && input.id() == Type::MAP) {
+      ARROW_ASSIGN_OR_RAISE(const FieldPtr value,
+                            Field(own.field(0)->type()->field(1),
+                                  *input.field(0)->type()->field(1)->type(), path, depth + 1));
+      type = arrow::map(arrow::utf8(), value);
+    } else if (own.id() == Type::LIST &&
+               (arrow::is_list(input.id()) || arrow::is_list_view(input.id()))) {
+      ARROW_ASSIGN_OR_RAISE(const FieldPtr element,
+                            Field(own.field(0), *input.field(0)->type(), path, depth + 1));
+      type = arrow::list(element);
+    } else if (!table->HasMetadata() && input.num_fields() == 0 &&
+               !own.Equals(input)) {  // Not an enum.
+      const TypePtr stored = StoredType(input, depth).ValueOr(arrow::null());
+      type = Promoted(own.id(), stored->id(), AllowedAt(path));
+    }
+    return type == nullptr || type->Equals(own) ? table : table->WithType(type);
+  }
+
+ private:
+  static TypePtr Promoted(Type::type own, Type::type input, unsigned allowed) {
+    const auto may = [&](Promotion promotion) { return (allowed & promotion) != 0; };
+    if (own == Type::INT32 && input == Type::INT64 && may(kIntToLong)) return arrow::int64();
+    if (own == Type::FLOAT && input == Type::DOUBLE && may(kFloatToDouble)) return arrow::float64();
+    if (arrow::is_integer(own) && arrow::is_floating(input) && may(kIntegerToDouble))
+      return arrow::float64();
+    if (own == Type::STRING && input == Type::BINARY && may(kStringToBytes)) return arrow::binary();
+    return nullptr;
+  }
+
+  // A key's text must stay the same, and the deletes in logs have the type of the ordering column.
+  unsigned AllowedAt(const std::string& path) const {
+    if (std::ranges::count(roles_.ordering_paths, path) > 0) return 0;
+    return std::ranges::count(roles_.identity_paths, path) > 0 ? allowed_ & kIntToLong : allowed_;
+  }
+
+  static Status CheckNotMisspelt(const arrow::FieldVector& table, const arrow::FieldVector& added,
+                                 const std::string& prefix) {
+    if (added.empty()) return Status::OK();
+    std::map<std::string, std::string> spellings;
+    for (const FieldPtr& field : table) spellings[ToLower(field->name())] = field->name();
+    for (const FieldPtr& field : added) {
+      const auto same = spellings.find(ToLower(Trim(field->name())));
+      if (same == spellings.end()) continue;
+      return InvalidInput("column ", Quoted(prefix + field->name()), " is spelt ", prefix,
+                          same->second, " in the table; rename it");
+    }
+    return Status::OK();
+  }
+
+  const InputExpectation& roles_;
+  unsigned allowed_;
+};
+
+ColumnsPtr IfChanged(const ColumnsPtr& table, arrow::FieldVector fields) {
+  return fields == table->fields() ? table : arrow::schema(std::move(fields));
+}
+
+}  // namespace
+
+Result<ColumnsPtr> WidenForBatch(const ColumnsPtr& table, const arrow::RecordBatch& batch,
+                                 bool is_text, const InputExpectation& roles,
+                                 arrow::MemoryPool* pool) {
+  const Widener by_type(roles, is_text ? 0 : kIntToLong | kFloatToDouble);
+  const Widener by_value(roles, kAnyPromotion);
+  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields,
+                        by_type.Fields(table->fields(), batch.schema()->fields(), "", 0));
+  for (FieldPtr& field : fields) {
+    const int index = batch.schema()->GetFieldIndex(field->name());
+    if (index < 0) continue;
+    const ColumnPtr& column = batch.column_data(index);
+    ARROW_ASSIGN_OR_RAISE(FieldPtr wider, by_value.Field(field, *column->type, field->name(), 0));
+    if (wider == field) continue;
+    const Status fits = ConvertInput(column, *field, pool).status();
+    if (fits.IsOutOfMemory()) return fits;
+    if (!fits.ok()) field = std::move(wider);
+  }
+  return IfChanged(table, std::move(fields));
+}
+
+Result<ColumnsPtr> WidenForText(const ColumnsPtr& table, const arrow::Schema& guessed,
+                                const InputExpectation& roles) {
+  ARROW_ASSIGN_OR_RAISE(auto fields, Widener(roles, kIntToLong | kIntegerToDouble)
+                                         .Fields(table->fields(), guessed.fields(), "", 0));
+  return IfChanged(table, std::move(fields));
+}
+
+Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& other,
+                                const InputExpectation& roles, arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(
+      auto fields, Widener(roles, kAnyPromotion).Fields(table->fields(), other.fields(), "", 0));
+  for (const FieldPtr& field : fields) {
+    const FieldPtr own = other.GetFieldByName(field->name());
+    bool suits = own == nullptr ? field->nullable() : own->type()->Equals(field->type());
+    if (own != nullptr && !suits &&
+        std::ranges::count(roles.ordering_paths, field->name(), RootOfPath) == 0) {
+      ARROW_ASSIGN_OR_RAISE(const auto none, arrow::MakeEmptyArray(own->type(), pool));
+      suits = ConvertInput(none->data(), *field, pool).ok();
+    }
+    if (suits) continue;
+    return InvalidInput("another writer has just given column ", field->name(), " the type ",
+                        *field->type(),
+                        ", which this input does not have; convert it, and write again");
+  }
+  return IfChanged(table, std::move(fields));
+}
+
+Result<Chunk> ConvertPayload(const Chunk& versions, MergeRule rule, const ColumnsPtr& from,
+                             const ColumnsPtr& to, arrow::MemoryPool* pool) {
+  const auto payload = versions.begin() + static_cast<int64_t>(rule.first_payload_column());
+  const auto rows =
+      arrow::RecordBatch::Make(from, RowCount(versions), Chunk(payload, versions.end()));
+  ARROW_ASSIGN_OR_RAISE(const auto converted, ConvertStored(*rows, to, pool));
+  Chunk changed(versions.begin(), payload);
+  std::ranges::copy(converted->column_data(), std::back_inserter(changed));
+  return changed;
+}
+
+void ReportChanges(const arrow::Schema& before, const arrow::Schema& after) {
+  for (int i = 0; i < after.num_fields(); ++i) {
+    const arrow::Field& field = *after.field(i);
+    if (i >= before.num_fields()) {
+      Log(LogLevel::kInfo, Concat("added the column ", field.name(), " (", *field.type(), ")"));
+    } else if (!before.field(i)->type()->Equals(field.type())) {
+      Log(LogLevel::kInfo, Concat("changed the column ", field.name(), " from ",
+                                  *before.field(i)->type(), " to ", *field.type()));
+    }
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include "format/row_versions.h"
+#include "write/input_expectation.h"
+
+// How a table's columns grow to take its input. These return `table` itself if it need not change.
+// What no allowed change helps with is left for Conform to refuse.
+namespace weir {
+
+using ColumnsPtr = std::shared_ptr<arrow::Schema>;
+
+// For one batch. A column of typed input that is wider by its type, as a long is than an int, is
+// promoted. Other promotions, and all for text, are made only for a value that does not fit.
+Result<ColumnsPtr> WidenForBatch(const ColumnsPtr& table, const arrow::RecordBatch& batch,
+                                 bool is_text, const InputExpectation& roles,
+                                 arrow::MemoryPool* pool);
+
+// What text should be parsed as, given the types that were guessed from it.
+Result<ColumnsPtr> WidenForText(const ColumnsPtr& table, const arrow::Schema& guessed,
+                                const InputExpectation& roles);
+
+// For rows that were given the columns `other` before a rival changed the table's. It does refuse.
+Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& other,
+                                const InputExpectation& roles, arrow::MemoryPool* pool);
+
+// Gives versions whose payload has the columns `from` the columns `to`.
+Result<Chunk> ConvertPayload(const Chunk& versions, MergeRule rule, const ColumnsPtr& from,
+                             const ColumnsPtr& to, arrow::MemoryPool* pool);
+
+// Remarks on each column that differs.
+void ReportChanges(const arrow::Schema& before, const arrow::Schema& after);
+
+}  // namespace weir

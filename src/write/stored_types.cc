@@ -1,0 +1,101 @@
+#include "write/stored_types.h"
+
+#include <arrow/extension_type.h>
+
+#include <set>
+
+#include "avro/schema.h"
+#include "base/text.h"
+#include "format/table_schema.h"
+
+namespace weir {
+namespace {
+
+using arrow::Type;
+using TypePtr = std::shared_ptr<arrow::DataType>;
+
+Result<TypePtr> StoredLeafType(const arrow::DataType& type) {
+  const Type::type id = type.id();
+  if (id == Type::BOOL) return arrow::boolean();
+  if (id == Type::UINT64) return arrow::decimal128(20, 0);
+  if (id == Type::UINT32 || id == Type::INT64) return arrow::int64();
+  if (arrow::is_integer(id)) return arrow::int32();
+  if (arrow::is_floating(id)) return id == Type::DOUBLE ? arrow::float64() : arrow::float32();
+  if (id == Type::NA || arrow::is_string(id) || id == Type::STRING_VIEW) return arrow::utf8();
+  if (arrow::is_binary(id) || id == Type::BINARY_VIEW || id == Type::FIXED_SIZE_BINARY) {
+    return arrow::binary();
+  }
+  if (arrow::is_date(id)) return arrow::date32();
+  if (id == Type::TIMESTAMP) return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+  if (arrow::is_decimal(id)) {
+    const int precision = static_cast<const arrow::DecimalType&>(type).precision();
+    if (precision <= 38 && ScaleOf(type) >= 0 && ScaleOf(type) <= precision) {
+      return arrow::decimal128(precision, ScaleOf(type));
+    }
+  }
+  return InvalidInput("Hudi on Spark has no type for ", type,
+                      "; convert it, for example to a string or an integer");
+}
+
+}  // namespace
+
+Result<TypePtr> StoredType(const arrow::DataType& type, int depth) {
+  if (depth > avro::kMaxNesting) {
+    return InvalidInput("it nests more than ", avro::kMaxNesting, " levels deep; flatten it");
+  }
+  switch (type.id()) {
+    case Type::DICTIONARY:
+      return StoredType(*static_cast<const arrow::DictionaryType&>(type).value_type(), depth);
+    case Type::EXTENSION:
+      return StoredType(*static_cast<const arrow::ExtensionType&>(type).storage_type(), depth);
+    case Type::STRUCT: {
+      if (type.num_fields() == 0)
+        return InvalidInput("Parquet cannot hold an empty struct; drop it");
+      ARROW_ASSIGN_OR_RAISE(const auto fields, StoredFields(type.fields(), depth + 1));
+      return arrow::struct_(fields);
+    }
+    case Type::LIST:
+    case Type::LARGE_LIST:
+    case Type::LIST_VIEW:
+    case Type::FIXED_SIZE_LIST: {
+      ARROW_ASSIGN_OR_RAISE(const TypePtr element, StoredType(*type.field(0)->type(), depth + 1));
+      return arrow::list(element);
+    }
+    case Type::MAP: {
+      const auto& map = static_cast<const arrow::MapType&>(type);
+      ARROW_ASSIGN_OR_RAISE(const TypePtr key, StoredType(*map.key_type(), depth + 1));
+      if (key->id() != Type::STRING) return InvalidInput("a map's keys must be strings in Hudi");
+      ARROW_ASSIGN_OR_RAISE(const TypePtr value, StoredType(*map.item_type(), depth + 1));
+      return arrow::map(key, value);
+    }
+    default:
+      return StoredLeafType(type);
+  }
+}
+
+Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int depth) {
+  arrow::FieldVector fields;
+  std::set<std::string> seen;
+  for (const auto& field : input) {
+    const std::string& name = field->name();
+    const std::string what = (depth == 0 ? "column " : "field ") + Quoted(name);
+    if (depth == 0 && IsMetaColumn(name)) continue;
+    if (!avro::IsValidName(name)) {
+      return InvalidInput(what, ": Hudi allows only letters, digits and _ in a name, and no digit ",
+                          "first; rename it");
+    }
+    if (depth == 0 && (IsMetaColumn(ToLower(name)) || name == "_hoodie_operation")) {
+      return InvalidInput(what, ": Hudi reserves this name; rename it");
+    }
+    if (!seen.insert(ToLower(name)).second) {
+      return InvalidInput(what, " occurs twice, if case is ignored as in Spark; rename one");
+    }
+    const bool is_unset_flag =
+        depth == 0 && name == kIsDeletedColumn && field->type()->id() == Type::NA;
+    ARROW_ASSIGN_OR_RAISE(const TypePtr type, At(what, StoredType(*field->type(), depth)));
+    fields.push_back(arrow::field(name, is_unset_flag ? arrow::boolean() : type));
+  }
+  return fields;
+}
+
+}  // namespace weir

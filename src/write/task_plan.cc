@@ -1,0 +1,245 @@
+#include "write/task_plan.h"
+
+#include "format/partition_path.h"
+#include "scan/log_files.h"
+#include "write/router.h"
+
+namespace weir {
+namespace {
+
+// One shard of the input, for one partition.
+struct Target {
+  Destination destination;
+  InputShard input;
+};
+
+Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
+                                           const SlicesByPartition& slices) {
+  std::map<Destination, InputShard> expanded;
+  bool overlap = false;
+  for (const auto& [destination, shard] : input.shards) {
+    if (!IsPartitionPattern(destination.partition)) {
+      overlap |= !expanded.emplace(destination, shard).second;
+      continue;
+    }
+    for (const auto& [partition, of_partition] : slices) {
+      if (!of_partition.empty() && MatchesPartitionPattern(destination.partition, partition)) {
+        overlap |= !expanded.emplace(Destination{partition, destination.bucket}, shard).second;
+      }
+    }
+  }
+  if (overlap) {
+    return InvalidInput("the input files do not all have the same partition columns; ",
+                        "delete with each kind apart");
+  }
+  std::vector<Target> targets;
+  targets.reserve(expanded.size());
+  for (const auto& [destination, shard] : expanded) targets.push_back({destination, shard});
+  return targets;
+}
+
+// Plans one target. Thread-safe.
+class Planner {
+ public:
+  Planner(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
+          Operation operation, bool is_partial, const SortedInput& input, int files_at_once)
+      : context_(context),
+        snapshot_(snapshot),
+        config_(snapshot.config),
+        tuning_(tuning),
+        operation_(operation),
+        is_partial_(is_partial),
+        may_insert_(std::ranges::none_of(input.columns->fields(),
+                                         [&](const auto& field) {
+                                           return !field->nullable() &&
+                                                  input.absent.contains(field->name());
+                                         })),
+        input_(input.spine),
+        files_at_once_(files_at_once) {}
+
+  Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
+    if (config_.buckets) return PlanBucket(target, slices);
+    if (!slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
+          return LooksLikeBucketFileId(slice.group.file_id);
+        })) {
+      return Unsupported("the table has a bucket index whose settings it does not record");
+    }
+    if (slices.empty()) return PlanNewFiles(target);
+    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));
+    if (skips_lookup) {
+      const RoutedChanges none{.has_deletes = std::vector<bool>(slices.size())};
+      return Distribute(target, slices, none, {input_, target.input.shard});
+    }
+    return PlanWithLookup(target, slices);
+  }
+
+ private:
+  // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
+  // find it twice if an append put it into another.
+  Result<bool> CanSkipLookup(const InputShard& input, std::span<const FileSlice> slices) const {
+    if (operation_ != Operation::kAppend || input.has_deletes) return false;
+    for (const FileSlice& slice : slices) {
+      ARROW_ASSIGN_OR_RAISE(const bool has_deletes, HasDeleteBlock(context_, snapshot_, slice));
+      if (has_deletes) return false;
+    }
+    return true;
+  }
+
+  Result<WritePlan> PlanNewFiles(const Target& target) const {
+    if (operation_ == Operation::kDelete) return WritePlan();
+    if (is_partial_) return PlanWithLookup(target, {});
+    return WritePlan{
+        .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
+  }
+
+  Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
+    ARROW_ASSIGN_OR_RAISE(const RoutedChanges routed,
+                          RouteChanges(context_, snapshot_, slices, *input_, target.input.shard,
+                                       files_at_once_, may_insert_));
+    WritePlan plan =
+        Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
+    for (size_t i = 0; i < slices.size(); ++i) {
+      if (routed.knows_keys[i]) plan.footprint.groups.insert(slices[i].group);
+    }
+    return plan;
+  }
+
+  Result<WritePlan> PlanBucket(const Target& target, const std::vector<FileSlice>& slices) const {
+    const FileSlice* own = nullptr;
+    for (const FileSlice& slice : slices) {
+      const std::optional<int> bucket = BucketOfFileId(slice.group.file_id);
+      const bool is_own = bucket == target.destination.bucket;
+      if (!bucket || bucket >= config_.buckets || (is_own && own != nullptr)) {
+        return Corrupt("file group ", JoinPath(slice.group.partition, slice.group.file_id),
+                       " does not fit the table's buckets; was it written without them?");
+      }
+      if (is_own) own = &slice;
+    }
+    if (own == nullptr) return PlanNewFiles(target);
+    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, BucketNeedsLookup(target.input, *own));
+    if (needs_lookup || is_partial_) return PlanWithLookup(target, {own, 1});
+    return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
+                     .appends_blindly = config_.merge_on_read(),
+                     .is_routed = false};
+  }
+
+  // A bucket takes rows blindly. But a delete may depend on the stored row, or may not be worth a
+  // rewrite, and Hudi's releases disagree on some that lose. docs/format.md has the cases.
+  Result<bool> BucketNeedsLookup(const InputShard& input, const FileSlice& slice) const {
+    if (!config_.merge_on_read()) return input.has_deletes;
+    if (config_.ordering.empty()) return false;
+    if (input.has_unordered_deletes) return true;
+    const arrow::Type::type type = TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
+    const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;
+    if (config_.version == 6 || may_be_int_zero) {
+      return input.has_deletes ? true : HasDeleteBlock(context_, snapshot_, slice);
+    }
+    return input.has_deletes && type == arrow::Type::STRING && config_.version == 8;
+  }
+
+  WritePlan Distribute(const Target& target, std::span<const FileSlice> slices,
+                       const RoutedChanges& routed, const RowSet& new_rows) const {
+    WritePlan plan;
+    std::vector<bool> filled(slices.size());
+    if (new_rows.CountRows() > 0) {
+      WriteTask& task = plan.tasks.emplace_back(target.destination);
+      task.new_rows = new_rows;
+      for (const uint32_t i : ChooseFilesToFill(slices, routed, new_rows)) {
+        task.groups.push_back({slices[i], {routed.spine, i}});
+        filled[i] = true;
+      }
+    }
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      const RowSet changes{routed.spine, i};
+      if (filled[i] || changes.CountRows() == 0) continue;
+      plan.tasks.push_back({target.destination, {{slices[i], changes}}});
+    }
+    return plan;
+  }
+
+  // Enough small files for the new rows, if there are that many.
+  std::vector<uint32_t> ChooseFilesToFill(std::span<const FileSlice> slices,
+                                          const RoutedChanges& routed,
+                                          const RowSet& new_rows) const {
+    const int64_t limit =
+        std::min(tuning_.SmallFileBytes(config_.type), tuning_.target_file_bytes / 6 * 5);
+    // Files that change anyway come first, and then the smallest.
+    std::vector<std::tuple<bool, int64_t, uint32_t>> small;
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      const FileSlice& slice = slices[i];
+      if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
+          slice.compaction_pending || snapshot_.being_clustered.contains(slice.group)) {
+        continue;
+      }
+      // A rewrite would forget the deletes, which must outlast late rows on merge-on-read.
+      if (config_.merge_on_read() && routed.has_deletes[i]) continue;
+      small.emplace_back(RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
+    }
+    std::ranges::sort(small);
+    // More than the rows can take in a file; the task stops filling when it runs out of rows.
+    constexpr int64_t kMetaBytesPerRow = 64;
+    int64_t needed = (2 * new_rows.CountBytes()) + (kMetaBytesPerRow * new_rows.CountRows());
+    std::vector<uint32_t> chosen;
+    for (const auto& [unchanged, size, index] : small) {
+      if (needed <= 0) break;
+      chosen.push_back(index);
+      needed -= tuning_.target_file_bytes - size;
+    }
+    return chosen;
+  }
+
+  const Context& context_;
+  const Snapshot& snapshot_;
+  const TableConfig& config_;
+  const Tuning& tuning_;
+  Operation operation_;
+  bool is_partial_;
+  bool may_insert_;
+  std::shared_ptr<const Spine> input_;
+  int files_at_once_;
+};
+
+int64_t MostRoutingBytes(const WorkSizes& sizes, const Spine& input,
+                         std::span<const Target> targets, const SlicesByPartition& slices) {
+  int64_t most = 0;
+  for (const Target& target : targets) {
+    if (slices.at(target.destination.partition).empty()) continue;
+    most = std::max(most, RoutingBytes(sizes, input, target.input.shard));
+  }
+  return most;
+}
+
+}  // namespace
+
+Result<WritePlan> PlanTasks(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
+                            Operation operation, bool is_partial, const SortedInput& input,
+                            const SlicesByPartition& slices) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(context.executor->threads(),
+                          MostRoutingBytes(context.sizes(), *input.spine, targets, slices)));
+  // With fewer targets than tasks, each has the memory of several to search files with.
+  constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
+  const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
+  const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
+  const Planner planner(context, snapshot, tuning, operation, is_partial, input,
+                        static_cast<int>(files_at_once));
+  std::vector<WritePlan> parts(targets.size());
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
+    return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
+  }));
+  WritePlan plan;
+  for (WritePlan& part : parts) {
+    for (const WriteTask& task : part.tasks) {
+      for (const GroupChanges& group : task.groups) plan.footprint.groups.insert(group.slice.group);
+    }
+    std::ranges::move(part.tasks, std::back_inserter(plan.tasks));
+    plan.footprint.groups.merge(part.footprint.groups);
+    plan.appends_blindly |= part.appends_blindly;
+    plan.is_routed &= part.is_routed;
+  }
+  return plan;
+}
+
+}  // namespace weir

@@ -1,0 +1,138 @@
+#include "write/written_files.h"
+
+#include <arrow/io/interfaces.h>
+
+#include "base/text.h"
+#include "format/log_block.h"
+#include "scan/table_listing.h"
+
+namespace weir {
+namespace {
+
+// Adds the names of the markers in the folder `below` the instant's own.
+Status ListMarkers(Storage& storage, const std::string& root, const std::string& below,
+                   std::vector<std::string>& markers) {
+  ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(JoinPath(root, below)));
+  for (const FileEntry& entry : entries) {
+    const std::string path = JoinPath(below, entry.name);
+    if (entry.is_folder) {
+      ARROW_RETURN_NOT_OK(ListMarkers(storage, root, path, markers));
+    } else if (below.empty() && entry.name.starts_with("MARKERS") && entry.name != "MARKERS.type") {
+      ARROW_ASSIGN_OR_RAISE(const std::string lines, ReadWholeFile(storage, JoinPath(root, path)));
+      std::ranges::move(Split(lines, '\n'), std::back_inserter(markers));
+    } else if (!entry.name.ends_with(".crc")) {
+      markers.push_back(path);
+    }
+  }
+  return Status::OK();
+}
+
+// For a version 6 log of Hudi's: which of `instants` wrote it. Empty if none did.
+Result<std::string> WriterOfLog(const Context& context, const std::string& path,
+                                const std::set<std::string>& instants) {
+  ARROW_ASSIGN_OR_RAISE(const auto file, context.storage->Open(path));
+  ARROW_ASSIGN_OR_RAISE(const LogFileIndex index,
+                        At(context.storage->Describe(path), IndexLogFile(*file)));
+  std::string writer;
+  bool is_shared = false;
+  for (const LogBlock& block : index.blocks) {
+    const std::string instant = block.Header(LogHeaderKey::kInstant);
+    if (instants.contains(instant)) {
+      writer = instant;
+    } else {
+      is_shared = true;
+    }
+  }
+  if (writer.empty() || !is_shared) return writer;
+  return Unsupported(context.storage->Describe(path), " holds blocks of ", writer,
+                     " among others, as on HDFS; let Hudi undo that write");
+}
+
+// Hudi's markers for version 6 logs may name only their groups.
+Status AddLogsOf(const Context& context, const std::set<FileGroupId>& groups,
+                 const std::string& instant, FilesByPartition& found) {
+  ARROW_ASSIGN_OR_RAISE(const GroupFiles listed, ListChosenGroups(context, groups));
+  for (const auto& [group, files] : listed) {
+    for (const DataFile& file : files) {
+      if (!file.name.Writer(6).empty()) continue;
+      const std::string name = file.name.ToString();
+      ARROW_ASSIGN_OR_RAISE(const std::string writer,
+                            WriterOfLog(context, JoinPath(group.partition, name), {instant}));
+      if (!writer.empty()) found[group.partition].push_back(name);
+    }
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<FilesByPartition> FindMarkedFiles(const Context& context, const Snapshot& snapshot,
+                                         const std::string& instant) {
+  std::vector<std::string> markers;
+  ARROW_RETURN_NOT_OK(ListMarkers(*context.storage, MarkerFolder(instant), "", markers));
+  FilesByPartition found;
+  std::set<FileGroupId> appended;
+  for (const std::string& marker : markers) {
+    const std::string path = marker.substr(0, marker.rfind(".marker."));
+    const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
+    if (!name || !StaysInTable(path)) continue;
+    const std::string partition(FolderOf(path));
+    const std::string writer = name->Writer(snapshot.config.version);
+    if (snapshot.config.version == 6 && marker.ends_with(".APPEND") &&
+        (writer.empty() || !name->is_log())) {
+      appended.insert({partition, name->file_id});
+    } else if (writer == instant) {
+      found[partition].emplace_back(NameOf(path));
+    }
+  }
+  ARROW_RETURN_NOT_OK(AddLogsOf(context, appended, instant, found));
+  return found;
+}
+
+Result<UndoneFiles> FindFilesOf(const Context& context, const Snapshot& snapshot,
+                                const std::set<std::string>& instants, int64_t* bytes) {
+  UndoneFiles found;
+  std::mutex mutex;
+  ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, [&](const GroupFiles& groups) {
+    for (const auto& [group, files] : groups) {
+      for (const DataFile& file : files) {
+        const std::string name = file.name.ToString();
+        std::string writer = file.name.Writer(snapshot.config.version);
+        if (writer.empty()) {
+          ARROW_ASSIGN_OR_RAISE(writer,
+                                WriterOfLog(context, JoinPath(group.partition, name), instants));
+        }
+        if (!instants.contains(writer)) continue;
+        const std::scoped_lock lock(mutex);
+        found[writer][group.partition].push_back(name);
+        if (bytes != nullptr) *bytes += file.size;
+      }
+    }
+    return Status::OK();
+  }));
+  return found;
+}
+
+// On version 6, Hudi plans a compaction with all logs that it sees, committed or not, and could
+// never run the plan with one of them gone. So a log that a pending plan names is emptied instead.
+Status DeleteUncommitted(Storage& storage, const TableConfig& config,
+                         std::vector<std::string> paths) {
+  const auto is_log = [](const std::string& path) { return NameOf(path).starts_with('.'); };
+  if (config.version == 6 && std::ranges::any_of(paths, is_log)) {
+    ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(storage, config));
+    for (const Instant& instant : timeline.instants()) {
+      if (instant.action != "compaction") continue;
+      const Result<std::string> plan = ReadWholeFile(storage, InstantPath(instant.Requested(), 6));
+      if (Is(ErrorKind::kNotFound, plan.status())) continue;
+      ARROW_RETURN_NOT_OK(plan);
+      const auto named = std::ranges::partition(paths, [&](const std::string& path) {
+        return !is_log(path) || plan->find(NameOf(path)) == std::string::npos;
+      });
+      for (const std::string& path : named) ARROW_RETURN_NOT_OK(storage.Put(path, ""));
+      paths.erase(named.begin(), named.end());
+    }
+  }
+  return storage.Delete(paths);
+}
+
+}  // namespace weir

@@ -1,0 +1,259 @@
+// Every action, stopped at every point, leaves the old table or the new, and the next run repairs
+// it.
+
+#include "power_cut.h"
+#include "support.h"
+
+namespace weir::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AnyOf;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Rows = std::vector<std::string>;
+
+enum class Fault : uint8_t { kOneCall, kCrash, kFullDisk, kPowerCut };
+
+struct Action {
+  std::string name;
+  // Gets a table with some history. May be empty.
+  std::function<void(const Table&, ObservedStorage&)> prepare;
+  std::function<Status(const Table&)> run;
+  std::string leaves;  // An action that must be on the timeline afterwards.
+};
+
+Status Change(const Table& table, const WriteOptions& options = kNoServices) {
+  return table.Upsert(SimpleRows(R"([[1, "a", 7], [9, "c", 7]])"), options).status();
+}
+
+void KillAWrite(const Table& table, ObservedStorage& storage) {
+  int closed = 0;
+  storage.before_call = [&](const std::string& method, const auto&) {
+    if (method == "Close") ++closed;
+    return closed < 2 ? Status::OK() : Status::IOError("killed");
+  };
+  EXPECT_FALSE(table.Upsert(SimpleRows(R"([[1, "a", 666], [2, "b", 666], [8, "d", 666]])")).ok());
+  storage.before_call = nullptr;
+}
+
+std::vector<Action> Actions() {
+  const auto save = [](const Table& table, ObservedStorage&) {
+    Must(table.CreateSavepoint());
+    Must(Change(table));
+    Must(table.Compact());
+    Must(table.Overwrite(SimpleRows(R"([[5, "b", 5]])"), OverwriteScope::kPartitions, kNoServices));
+  };
+  const auto age = [](const Table& table, ObservedStorage&) {
+    Must(table.Compact());
+    for (int i = 0; i < 2; ++i) Must(table.Upsert(SimpleRows(R"([[2, "b", 5]])"), kNoServices));
+  };
+  return {
+      {"Create", nullptr, [](const Table& table) { return Change(table); }},
+      {"Upsert", nullptr, [](const Table& table) { return Change(table); }},
+      // Its repetition would add the row again.
+      {"AppendWithServices", age,
+       [](const Table& table) {
+         return table.Append(SimpleRows(R"([[9, "c", 7]])"), {.idempotency_key = "once"}).status();
+       }},
+      {"DeleteWhere", nullptr,
+       [](const Table& table) { return table.DeleteWhere("id < 3", kNoServices).status(); }},
+      {"Overwrite", nullptr,
+       [](const Table& table) {
+         return table.Overwrite(SimpleRows(R"([[7, "a", 7]])"), OverwriteScope::kTable, kNoServices)
+             .status();
+       },
+       "replacecommit"},
+      {"RollBack", KillAWrite, [](const Table& table) { return Change(table); }, "rollback"},
+      {"Compact", nullptr, [](const Table& table) { return table.Compact().status(); }, "commit"},
+      {"Cluster", nullptr, [](const Table& table) { return table.Cluster().status(); },
+       "replacecommit"},
+      {"Clean", age, [](const Table& table) { return table.Clean().status(); }, "clean"},
+      {"Archive",
+       [age](const Table& table, ObservedStorage& storage) {
+         age(table, storage);
+         Must(table.Clean());
+       },
+       [](const Table& table) { return table.Archive().status(); }},
+      {"Purge", nullptr, [](const Table& table) { return table.Purge().status(); }, "clean"},
+      {"Savepoint", nullptr, [](const Table& table) { return table.CreateSavepoint().status(); },
+       "savepoint"},
+      {"Restore", save, [](const Table& table) { return table.Restore().status(); }, "restore"},
+      {"Config", nullptr,
+       [](const Table& table) { return table.ChangeSettings({{"hoodie.keep.max.commits", "9"}}); }},
+  };
+}
+
+using Layout = std::pair<TableType, int>;
+using Parameters = std::tuple<Action, Fault, Layout>;
+
+class CrashTest : public TableTest, public ::testing::WithParamInterface<Parameters> {
+ protected:
+  void SetUp() override {
+    const auto [type, version] = std::get<Layout>(GetParam());
+    options_ = {.key = {"id"},
+                .partition_by = {"part"},
+                .table_type = type,
+                .table_version = version,
+                .threads = 1};
+    options_.settings = {{"hoodie.parquet.small.file.limit", "0"},
+                         {"hoodie.plan.listing.parallelism", "1"},
+                         {"hoodie.compact.inline.max.delta.commits", "2"},
+                         {"hoodie.cleaner.commits.retained", "1"},
+                         {"hoodie.keep.min.commits", "1"},
+                         {"hoodie.keep.max.commits", "2"}};
+    fs::create_directory(root_);
+    const Table table = Open(options_);
+    if (action_.name != "Create") {
+      Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "b", 0]])"),
+                        {.idempotency_key = "first", .services = false}));
+      Must(table.Upsert(SimpleRows(R"([[1, "a", 1], [2, "b", 1], [3, "a", 1]])"), kNoServices));
+      if (action_.prepare) action_.prepare(table, *storage_);
+    }
+    old_rows_ = RowsOrNone(table);
+    fs::copy(root_, folder_ / "before",
+             fs::copy_options::recursive | fs::copy_options::create_hard_links);
+  }
+
+  void Reset() {
+    fs::remove_all(root_);
+    fs::copy(folder_ / "before", root_,
+             fs::copy_options::recursive | fs::copy_options::create_hard_links);
+  }
+
+  static Rows RowsOrNone(const Table& table) {
+    return Is(ErrorKind::kNotFound, table.Info().status()) ? Rows() : RowsOf(table);
+  }
+
+  // `outcome` is what the action reported, or nothing if it never returned.
+  void CheckAndRepair(const std::optional<Status>& outcome) {
+    const Table table = Open(options_);
+    const Rows found = RowsOrNone(table);
+    if (!outcome || Is(ErrorKind::kCommitUnknown, *outcome)) {
+      ASSERT_THAT(found, AnyOf(old_rows_, new_rows_));
+    } else {
+      ASSERT_EQ(found, outcome->ok() ? new_rows_ : old_rows_) << *outcome;
+    }
+    if (!found.empty()) {
+      ASSERT_THAT(FaultsOf(table), IsEmpty());
+    }
+
+    Must(action_.run(table));
+    ASSERT_EQ(RowsOf(table), new_rows_);
+    if (!action_.leaves.empty()) {
+      ASSERT_THAT(ActionsOf(table), Contains(action_.leaves));
+    }
+    Must(table.Upsert(SimpleRows(R"([[99, "z", 0]])")));
+    ASSERT_THAT(ActionsOf(table), Each(Not(HasSubstr("."))));
+    ASSERT_THAT(Files(".heartbeat/", /*in_hoodie=*/true), IsEmpty());
+    ASSERT_THAT(FaultsOf(table), IsEmpty());
+    if (old_rows_.empty() || action_.name == "Restore") return;
+    ASSERT_TRUE(Must(table.Upsert(SimpleRows("[]"), {.idempotency_key = "first"})).repeated);
+  }
+
+  void FailEachCall(Fault fault) {
+    const std::set<std::string> needs_room = {"Put", "Create", "Write", "Close", "Beat"};
+    const std::set<std::string> changes_nothing = {"List", "Open", "Lock"};
+    int failing = 0;
+    for (bool has_failed = true; has_failed && !HasFailure(); ++failing) {
+      Reset();
+      int calls = 0;
+      std::string first;
+      storage_->before_call = [&](const std::string& method, const std::string& path) {
+        // To crash before a call that changes nothing is to crash before the next.
+        const bool is_point =
+            fault == Fault::kOneCall || (fault == Fault::kCrash ? !changes_nothing.contains(method)
+                                                                : needs_room.contains(method));
+        const bool starts = is_point && calls++ == failing;
+        if (starts) first = method + " " + path;
+        const bool goes_on =
+            !first.empty() && (fault == Fault::kCrash || (fault == Fault::kFullDisk && is_point));
+        return starts || goes_on ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();
+      };
+      const Status status = action_.run(Open(options_));
+      storage_->before_call = nullptr;
+      SCOPED_TRACE(Concat("call ", failing, ": ", first));
+      has_failed = !first.empty();
+      ASSERT_TRUE(status.ok() || status.message().find("the disk failed") != std::string::npos)
+          << status;
+      CheckAndRepair(status);
+    }
+    EXPECT_GT(failing, 1);
+  }
+
+  void CutPowerAtEachSync() {
+    Reset();
+    std::vector<std::optional<Status>> outcomes;
+    {
+      std::optional<PowerCut> disk;
+      const auto cut = [&](const std::optional<Status>& outcome) {
+        using enum PowerCut::Names;
+        for (const auto names : {kSynced, kCurrent, kRandom}) {
+          disk->Survivors(folder_ / Concat(outcomes.size()), names,
+                          random_);  // NOLINT(*-optional-access)
+          outcomes.push_back(outcome);
+        }
+      };
+      disk.emplace(root_, [&] { cut(std::nullopt); });
+      cut(action_.run(Open(options_)));
+    }
+    EXPECT_GT(outcomes.size(), 3U);
+    for (size_t i = 0; i < outcomes.size() && !HasFailure(); ++i) {
+      SCOPED_TRACE(Concat("sync ", i / 3, " of ", (outcomes.size() / 3) - 1, ", names ", i % 3));
+      fs::remove_all(root_);
+      fs::rename(folder_ / Concat(i), root_);
+      CheckAndRepair(outcomes[i]);
+    }
+  }
+
+  const Action& action_ = std::get<Action>(GetParam());
+  TableOptions options_;
+  Rows old_rows_;
+  Rows new_rows_;
+  std::mt19937_64 random_ = SeededRandom();
+};
+
+TEST_P(CrashTest, LeavesTheOldTableOrTheNew) {
+  Must(action_.run(Open(options_)));
+  new_rows_ = RowsOf(Open(options_));
+  if (action_.name == "Archive" || action_.name == "AppendWithServices") {
+    ASSERT_LE(Must(Open().Timeline()).size(), 5U) << "nothing was archived";
+  }
+  const Fault fault = std::get<Fault>(GetParam());
+  fault == Fault::kPowerCut ? CutPowerAtEachSync() : FailEachCall(fault);
+}
+
+// The soak has every layout with every fault.
+std::vector<Parameters> Cases() {
+  const std::vector<Layout> layouts = {{TableType::kMergeOnRead, 8},
+                                       {TableType::kCopyOnWrite, 9},
+                                       {TableType::kMergeOnRead, 6},
+                                       {TableType::kCopyOnWrite, 6}};
+  std::vector<Parameters> cases;
+  for (const Action& action : Actions()) {
+    for (const Fault fault : {Fault::kOneCall, Fault::kCrash, Fault::kFullDisk, Fault::kPowerCut}) {
+      for (size_t i = 0; i < layouts.size(); ++i) {
+        const bool is_usual =
+            i == 0 || (i == 2 && fault == Fault::kCrash) || (i == 1 && fault == Fault::kFullDisk);
+        const bool applies =
+            action.name != "Compact" || layouts[i].first == TableType::kMergeOnRead;
+        if (applies && (is_usual || IsSoak())) cases.emplace_back(action, fault, layouts[i]);
+      }
+    }
+  }
+  return cases;
+}
+
+std::string NameOf(const ::testing::TestParamInfo<Parameters>& info) {
+  constexpr std::array kFaults = {"OneCall", "Crash", "FullDisk", "PowerCut"};
+  const auto& [action, fault, layout] = info.param;
+  return Concat(action.name, kFaults.at(static_cast<size_t>(fault)),
+                layout.first == TableType::kMergeOnRead ? "Mor" : "Cow", layout.second);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, CrashTest, ::testing::ValuesIn(Cases()), NameOf);
+
+}  // namespace
+}  // namespace weir::test

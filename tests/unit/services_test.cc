@@ -1,0 +1,367 @@
+// What each service does, and what it must leave alone.
+
+#include <fstream>
+#include <sstream>
+
+#include "base/text.h"
+#include "memory/system_memory.h"
+#include "support.h"
+#include "table/table_factory.h"
+
+namespace weir::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+using Settings = std::map<std::string, std::string>;
+
+class ServicesTest : public TableTest,
+                     public ::testing::WithParamInterface<std::tuple<TableType, int>> {
+ protected:
+  Table Create(Settings settings = {}) {
+    const auto [type, version] = GetParam();
+    return Open({.key = {"id"},
+                 .partition_by = {"part"},
+                 .table_type = type,
+                 .table_version = version,
+                 .settings = std::move(settings)});
+  }
+
+  static WriteResult Set(const Table& table, int id, int value, const WriteOptions& options = {}) {
+    WriteResult result =
+        Must(table.Upsert(SimpleRows(Concat("[[", id, ", \"a\", ", value, "]]")), options));
+    Must(result.service_error);
+    return result;
+  }
+
+  // Gives the one file group a new base file, and returns that commit's instant.
+  static std::string Rewrite(const Table& table, int value) {
+    const std::string written = Set(table, 1, value, kNoServices).instant;
+    return std::max(written, Must(table.Compact()).instant);
+  }
+
+  bool AnyFileHolds(std::string_view text) const {
+    return std::ranges::any_of(Files("", /*in_hoodie=*/true), [&](const fs::path& file) {
+      return (std::ostringstream() << std::ifstream(file).rdbuf()).str().find(text) !=
+             std::string::npos;
+    });
+  }
+
+  static Status ReadAsOf(const Table& table, const std::string& time) {
+    return table.Read({.as_of = time}).status();
+  }
+  bool IsMergeOnRead() const { return std::get<TableType>(GetParam()) == TableType::kMergeOnRead; }
+};
+
+TEST_P(ServicesTest, CompactionIsDueAfterFiveDeltaCommitsAndKeepsEachRowsCommitTime) {
+  const Table table = Create();
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "a", 0], [3, "b", 0]])")));
+  for (int value = 1; value < 4; ++value) EXPECT_THAT(Set(table, 1, value).services, IsEmpty());
+  const ReadOptions times{.columns = {"_hoodie_commit_time", "_hoodie_commit_seqno", "id"},
+                          .where = "id > 1"};
+  const auto before = RowsOf(table, times);
+  storage_->Forget();
+  const WriteResult fifth = Set(table, 1, 4);
+  ASSERT_THAT(fifth.services, SizeIs(IsMergeOnRead() ? 1 : 0));
+  EXPECT_THAT(storage_->Paths("Create"), Not(Contains(StartsWith("part=b"))));
+  EXPECT_THAT(RowsOf(table, {.read_optimized = true}), ElementsAre("1 a 4", "2 a 0", "3 b 0"));
+  EXPECT_EQ(RowsOf(table, times), before);
+  EXPECT_EQ(Must(table.Compact()).instant, "");
+}
+
+TEST_P(ServicesTest, ADryRunChangesNoFileAndCountsWhatTheRunDoes) {
+  const Table table = Create({{"hoodie.parquet.small.file.limit", "0"},
+                              {"hoodie.cleaner.commits.retained", "1"},
+                              {"hoodie.keep.min.commits", "1"},
+                              {"hoodie.compact.inline", "false"}});
+  for (int i = 0; i < 6; ++i) Set(table, i % 2, i, kNoServices);
+  for (const auto service :
+       {&Table::Compact, &Table::Cluster, &Table::Clean, &Table::Archive, &Table::Purge}) {
+    const auto files = Files("", /*in_hoodie=*/true);
+    const ServiceResult planned = Must((table.*service)({.dry_run = true}));
+    SCOPED_TRACE(planned.service);
+    EXPECT_EQ(Files("", /*in_hoodie=*/true), files);
+    const ServiceResult done = Must((table.*service)({}));
+    EXPECT_EQ(std::tie(planned.file_groups, planned.files_deleted, planned.bytes_deleted,
+                       planned.instants),
+              std::tie(done.file_groups, done.files_deleted, done.bytes_deleted, done.instants));
+    EXPECT_EQ(done.file_groups + done.files_deleted + done.instants > 0,
+              IsMergeOnRead() || service != &Table::Compact);
+  }
+}
+
+TEST_P(ServicesTest, CleaningKeepsTheRetainedCommitsAndTheirChanges) {
+  const Table table = Create();
+  std::vector<std::string> instants;
+  instants.reserve(6);
+  for (int value = 0; value < 6; ++value) instants.push_back(Rewrite(table, value));
+  EXPECT_GT(Must(table.Clean({.retain = IsMergeOnRead() ? "4" : "2"})).files_deleted, 0);
+  for (int value = 3; value < 6; ++value) {
+    EXPECT_THAT(RowsOf(table, {.as_of = instants[value]}), ElementsAre(Concat("1 a ", value)));
+  }
+  EXPECT_TRUE(Fails(ReadAsOf(table, instants[1]), ErrorKind::kHistoryGone, {"cleaner"}));
+  EXPECT_TRUE(Fails(table.Clean({.retain = "0"}).status(), ErrorKind::kInvalidInput, {"7d"}));
+}
+
+TEST_P(ServicesTest, CleaningByAgeKeepsWhatWasCurrentThen) {
+  struct LateClock : Clock {
+    std::chrono::hours ahead{0};
+    TimePoint Now() override { return Clock::Now() + ahead; }
+  };
+  const auto clock = std::make_shared<LateClock>();
+  Set(Create(), 1, 0);
+  Context context = TableFactory::DefaultContext(root_, 1);
+  context.clock = clock;
+  const Table table = Must(TableFactory::Open(context, "table", {}));
+  std::vector<std::string> instants;
+  for (int day = 1; day <= 10; ++day) {
+    clock->ahead = std::chrono::days(day);
+    instants.push_back(Rewrite(table, day));
+  }
+  clock->ahead += std::chrono::hours(1);
+  EXPECT_EQ(Must(table.Clean({.retain = "30d"})).files_deleted, 0);
+  Must(table.Clean({.retain = "7d"}));
+  EXPECT_THAT(RowsOf(table, {.as_of = instants[2]}), ElementsAre("1 a 3"));
+  EXPECT_TRUE(Fails(ReadAsOf(table, instants[1]), ErrorKind::kHistoryGone, {"cleaner"}));
+}
+
+TEST_P(ServicesTest, InlineServicesListOnlyWherePartitionsChanged) {
+  const Table table = Create();
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "idle", 0]])")));
+  for (int value = 0; value < 5; ++value) Set(table, 1, value);
+  storage_->Forget();
+  for (int value = 0; value < 35; ++value) Set(table, 1, value);
+  EXPECT_THAT(storage_->Paths("Delete"), Contains(StartsWith("part=a/")));
+  EXPECT_THAT(storage_->Paths("List"), Not(Contains("part=idle")));
+}
+
+TEST_P(ServicesTest, ASavepointOutlastsCleaningAndArchivalAndCanBeRestored) {
+  const Table table = Create({{"hoodie.cleaner.commits.retained", "1"},
+                              {"hoodie.keep.min.commits", "2"},
+                              {"hoodie.keep.max.commits", "3"}});
+  Set(table, 1, 0);
+  const std::string saved = Set(table, 1, 1).instant;
+  EXPECT_EQ(Must(table.CreateSavepoint("", "good")).instant, saved);
+  for (int value = 2; value < 12; ++value)
+    Set(table, value % 3, value, {.idempotency_key = Concat(value)});
+  Must(table.Overwrite(SimpleRows(R"([[7, "b", 7]])"), OverwriteScope::kTable));
+  const std::string later = Must(table.CreateSavepoint()).instant;
+  Set(table, 8, 8);
+  EXPECT_EQ(Must(table.Savepoints()).at(0).comment, "good");
+  EXPECT_TRUE(
+      Fails(table.Restore(saved).status(), ErrorKind::kInvalidInput, {later, "drop it first"}));
+  Must(table.DropSavepoint(later));
+
+  EXPECT_GE(Must(table.Restore(saved)).instants, 12);
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 1"));
+  EXPECT_THAT(FaultsOf(table), IsEmpty());
+  EXPECT_FALSE(Set(table, 1, 5, {.idempotency_key = "5"}).repeated) << "that commit was undone";
+
+  for (int value = 0; value < 8; ++value) Set(table, 1, value);
+  Must(table.DropSavepoint(saved));
+  for (int value = 0; value < 8; ++value) Set(table, 1, value);
+  EXPECT_EQ(Must(table.Clean({.dry_run = true})).files_deleted, 0)
+      << "inline cleaning must go back for them";
+  EXPECT_GT(Must(table.Timeline()).front().instant, saved);
+}
+
+TEST_P(ServicesTest, APastThatHasBeenCleanedCannotBeSaved) {
+  const Table table = Create();
+  const std::string first = Rewrite(table, 0);
+  Rewrite(table, 1);
+  Must(table.Purge());
+  EXPECT_TRUE(Fails(table.CreateSavepoint(first).status(), ErrorKind::kHistoryGone, {"cleaner"}));
+  EXPECT_TRUE(Fails(table.Restore().status(), ErrorKind::kInvalidInput, {"no savepoint"}));
+}
+
+TEST_P(ServicesTest, ArchivalWaitsUntilReplacedFilesAreGone) {
+  const Table table = Create({{"hoodie.clean.automatic", "false"},
+                              {"hoodie.keep.min.commits", "2"},
+                              {"hoodie.keep.max.commits", "3"}});
+  Set(table, 9, 9);
+  Must(table.Overwrite(SimpleRows(R"([[1, "a", 0]])"), OverwriteScope::kTable));
+  for (int value = 0; value < 10; ++value) Set(table, 1, value);
+  EXPECT_EQ(ActionsOf(table).front(), "replacecommit");
+  Must(table.Clean({.retain = "2"}));
+  Must(table.Archive());
+  EXPECT_THAT(ActionsOf(table), Not(Contains("replacecommit")));
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 9"));
+}
+
+TEST_P(ServicesTest, ThePastAndIdempotencyKeysOutliveArchival) {
+  const Table table = Create({{"hoodie.clean.automatic", "false"},
+                              {"hoodie.compact.inline", "false"},
+                              {"hoodie.keep.min.commits", "1"},
+                              {"hoodie.keep.max.commits", "2"}});
+  std::vector<WriteResult> commits;
+  commits.reserve(26);  // Enough for the archive's files to be merged.
+  for (int value = 0; value < 26; ++value)
+    commits.push_back(Set(table, 1, value, {.idempotency_key = Concat("é/", value)}));
+  EXPECT_THAT(ActionsOf(table), SizeIs(2));
+  for (const int value : {0, 11, 25}) {
+    const WriteResult again = Set(table, 1, -1, {.idempotency_key = Concat("é/", value)});
+    EXPECT_TRUE(again.repeated);
+    EXPECT_EQ(again.instant, commits[value].instant);
+    EXPECT_THAT(RowsOf(table, {.as_of = again.instant}), ElementsAre(Concat("1 a ", value)));
+  }
+  EXPECT_THAT(RowsOf(*Must(table.Changes({.since = "earliest"}))), SizeIs(51));
+}
+
+TEST_P(ServicesTest, AWriteThatChangesNothingStillUsesItsKey) {
+  const Table table = Create();
+  Set(table, 1, 0);
+  Must(table.DeleteWhere("id = 2", {.idempotency_key = "k"}));
+  Set(table, 2, 0);
+  EXPECT_TRUE(Must(table.DeleteWhere("id = 2", {.idempotency_key = "k"})).repeated);
+  EXPECT_THAT(RowsOf(table), SizeIs(2));
+}
+
+TEST_P(ServicesTest, ClusteringMergesSmallFilesAndSorts) {
+  budget_.Override({.pressure = Pressure::kHigh});
+  const Table table = Create({{"hoodie.parquet.small.file.limit", "0"}});
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 3], [2, "a", -7], [9, "b", 0]])")));
+  Must(table.Upsert(SimpleRows(R"([[3, "a", null], [4, "a", 300], [1, "a", 2]])")));
+  const std::string before = Must(table.Timeline()).back().completion_time;
+  EXPECT_EQ(Must(table.Cluster()).file_groups, 2);
+  EXPECT_EQ(Must(table.Cluster()).file_groups, 0);
+  EXPECT_EQ(Must(table.Cluster({.sort_by = {"v", "id"}})).files_written, 2);
+  EXPECT_THAT(RowsOf(*Must(table.Read({.columns = {"v"}, .where = "part = 'a'"}))),
+              ElementsAre("null", "-7", "2", "300"));
+  EXPECT_THAT(RowsOf(table, {.since = before}), IsEmpty());
+  EXPECT_EQ(
+      Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "a", 0], [3, "a", 0], [4, "a", 0]])")))
+          .updated,
+      4);
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 0", "2 a 0", "3 a 0", "4 a 0", "9 b 0"));
+  EXPECT_TRUE(Fails(table.Cluster({.sort_by = {"w"}}).status(), ErrorKind::kInvalidInput,
+                    {"no column", "w"}));
+}
+
+TEST_P(ServicesTest, PurgeLeavesNoTraceOfADeletedRowOrSaysWhy) {
+  const auto rows = [](std::string_view json) {
+    return InputOf({BatchOf({arrow::field("id", arrow::utf8()), arrow::field("part", arrow::utf8()),
+                             arrow::field("v", arrow::utf8())},
+                            json)});
+  };
+  const Table table = Create({{"hoodie.parquet.compression.codec", "uncompressed"}});
+  Must(table.Upsert(
+      rows(R"([["secret1", "a", "secret"], ["stays", "a", "x"], ["secret2", "b", "secret"]])")));
+  const std::string saved = Must(table.CreateSavepoint()).instant;
+  Must(table.Upsert(rows(R"([["secret1", "a", "secret too"]])")));
+  Must(table.Overwrite(rows(R"([["new", "b", "x"]])"), OverwriteScope::kPartitions));
+  Must(table.DeleteWhere("id = 'secret1'"));
+  fs::copy(Files("_" + saved + ".parquet").at(0),
+           root_ / "part=a/lost-0_0-0-0_29990101000000000.parquet");
+
+  for (const bool dry_run : {true, false}) {
+    EXPECT_THAT(Must(table.Purge({.dry_run = dry_run})).obstacles,
+                ElementsAre(HasSubstr("savepoint " + saved)));
+  }
+  EXPECT_TRUE(AnyFileHolds("secret"));
+  Must(table.DropSavepoint(saved));
+  EXPECT_THAT(Must(table.Purge()).obstacles, IsEmpty());
+  EXPECT_FALSE(AnyFileHolds("secret"));
+  EXPECT_THAT(RowsOf(table), ElementsAre("new b x", "stays a x"));
+}
+
+TEST_P(ServicesTest, CheckFindsEachKindOfFault) {
+  const Table table = Create({{"hoodie.parquet.small.file.limit", "0"},
+                              {"hoodie.keep.min.commits", "1"},
+                              {"hoodie.clean.automatic", "false"},
+                              {"hoodie.compact.inline", "false"}});
+  Must(table.Upsert(SimpleRows(
+      R"([[1, "a", 0], [1, "b", 0], [1, "c", 0], [1, "d", 0], [1, "e", 0], [1, "f", 0]])")));
+  Must(table.Append(SimpleRows(R"([[2, "a", 0]])")));
+  EXPECT_EQ(Must(table.Archive()).instants, 1);
+  EXPECT_THAT(FaultsOf(table), IsEmpty());
+  EXPECT_EQ(Must(table.Check()).rows, 7);
+
+  const auto base_in = [&](const char* part) {
+    return fs::directory_entry(Files(Concat("part=", part, "/")).back()).path();
+  };
+  Must(table.Append(SimpleRows(R"([[1, "a", 1]])")));
+  fs::remove(base_in("b"));
+  fs::resize_file(base_in("c"), 100);
+  std::fstream(base_in("d"), std::ios::in | std::ios::out).seekp(35) << '~';
+  fs::copy(base_in("e"), root_ / "part=e/lost-0_0-0-0_29990101000000000.parquet");
+  fs::remove(root_ / "part=f/.hoodie_partition_metadata");
+  EXPECT_THAT(FaultsOf(table),
+              ElementsAre(AllOf(StartsWith("damaged part=c/"), HasSubstr("100 bytes")),
+                          StartsWith("damaged part=d/"),
+                          AllOf(StartsWith("duplicate part=a:"), HasSubstr("1 key")),
+                          StartsWith("missing part=b/"),
+                          StartsWith("missing part=f/.hoodie_partition_metadata"),
+                          StartsWith("orphaned part=e/lost")));
+}
+
+TEST_P(ServicesTest, AFailedServiceLeavesTheCommitAndIsResumedByTheNextWrite) {
+  const Table table = Create(
+      {{"hoodie.compact.inline.max.delta.commits", "2"}, {"hoodie.cleaner.commits.retained", "1"}});
+  Set(table, 1, 0, kNoServices);
+  Set(table, 1, 1, kNoServices);
+  storage_->before_call = [&](const std::string& method, const std::string& path) {
+    const bool fails =
+        method == (IsMergeOnRead() ? "Create" : "Delete") && path.ends_with(".parquet");
+    return fails ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();
+  };
+  const WriteResult result = Must(table.Upsert(SimpleRows(R"([[1, "a", 2]])")));
+  EXPECT_TRUE(Fails(result.service_error, ErrorKind::kSystem,
+                    {IsMergeOnRead() ? "compaction" : "cleaning"}));
+  EXPECT_THAT(ActionsOf(table), Contains(HasSubstr(".")));
+  storage_->before_call = nullptr;
+  Set(table, 1, 3);
+  EXPECT_THAT(ActionsOf(table), Not(Contains(HasSubstr("."))));
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 3"));
+}
+
+TEST_P(ServicesTest, CostLevelsOffOnDefaults) {
+  struct Cost {
+    size_t write_calls = 0;
+    size_t read_calls = 0;
+    size_t files = 0;
+    ptrdiff_t descriptors = 0;
+    int64_t resident_bytes = 0;
+  };
+  std::mt19937_64 random = SeededRandom();
+  const Table table = Create();
+  const int window = IsSoak() ? 500 : 50;
+  std::vector<Cost> worst(4);
+  for (int commit = 0; commit < 4 * window; ++commit) {
+    Cost& cost = worst[commit / window];
+    const auto calls = [&] {
+      const size_t count = storage_->Paths("Open").size() + storage_->Paths("List").size();
+      storage_->Forget();
+      return count;
+    };
+    Set(table, static_cast<int>(random() % 20), commit,
+        {.idempotency_key = IsSoak() ? Concat(commit) : ""});
+    cost.write_calls = std::max(cost.write_calls, calls());
+    RowsOf(table);
+    cost.read_calls = std::max(cost.read_calls, calls());
+    cost.files = std::max(cost.files, Files("", /*in_hoodie=*/true).size());
+    cost.descriptors =
+        std::distance(fs::directory_iterator("/proc/self/fd"), fs::directory_iterator());
+    cost.resident_bytes = PeakResidentBytes();
+  }
+  // An archival that merges ten files of the archive opens them, and keeps them for one more.
+  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 20);
+  EXPECT_LE(worst[3].read_calls, worst[1].read_calls + 5);
+  EXPECT_LE(worst[3].files, worst[1].files + 25);
+  EXPECT_EQ(worst[3].descriptors, worst[1].descriptors);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  EXPECT_LE(worst[3].resident_bytes, worst[1].resident_bytes + (16 * kMiB));
+#endif
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ServicesTest,
+                         ::testing::Combine(::testing::Values(TableType::kMergeOnRead,
+                                                              TableType::kCopyOnWrite),
+                                            ::testing::Values(6, 8)));
+
+}  // namespace
+}  // namespace weir::test
