@@ -236,7 +236,7 @@ class Parser {
   void AddConfig() {
     CLI::App& config =
         AddCommand("config", Command::kConfig, "Show or change the options that a table stores");
-    config.add_option("KEY=VALUE", assignments_, "Options to store (docs/options.md)")
+    config.add_option("SETTING", assignments_, "KEY=VALUE: an option to store (docs/options.md)")
         ->type_name("");
     config.add_option("--unset", unset_, "Go back to an option's default; may be repeated")
         ->type_name("KEY")

@@ -23,6 +23,7 @@ constexpr std::string_view kOwnMark = "weir\n";
 
 // The lock files are links to this one, so that they appear whole, even on a full disk.
 constexpr const char* kLockToken = ".hoodie/weir/lock";
+constexpr const char* kNewSign = ".hoodie/weir/new_heartbeat";
 // Hudi's provider uses the first by default, and the second where Hudi has chosen it by itself.
 constexpr std::array kLockFiles = {".hoodie/lock", ".hoodie/.aux/lock"};
 
@@ -127,18 +128,21 @@ Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Conc
   return lock;
 }
 
-Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const std::string& file) {
-  ARROW_RETURN_NOT_OK(MakeFoldersFor(file));
-  ARROW_RETURN_NOT_OK(UnlinkFile(file));
+Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const std::string& path) {
   auto sign = std::make_unique<LockedFile>();
-  sign->path = file;
-  sign->file = FileDescriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  sign->path = storage.Describe(path);
+  // It gets its name last, or a kill could leave one that looks like Hudi's.
+  const std::string staged = storage.Describe(kNewSign);
+  ARROW_RETURN_NOT_OK(MakeFoldersFor(sign->path) & UnlinkChecksumOf(sign->path) & UnlinkFile(staged));
+  sign->file = FileDescriptor(open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!sign->file.closed()) errno = ENOSPC;  // A short write sets none.
   if (!sign->file.closed() && flock(sign->file.fd(), LOCK_EX) == 0 &&
-      write(sign->file.fd(), kOwnMark.data(), kOwnMark.size()) == std::ssize(kOwnMark)) {
+      write(sign->file.fd(), kOwnMark.data(), kOwnMark.size()) == std::ssize(kOwnMark) &&
+      rename(staged.c_str(), sign->path.c_str()) == 0) {
     return sign;
   }
-  const Status failure = SystemError("create", file);
-  unlink(file.c_str());
+  const Status failure = SystemError("create", sign->path);
+  unlink(staged.c_str());
   return failure;
 }
 

@@ -9,7 +9,7 @@ namespace weir {
 // `storage` must be local.
 Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Concurrency& options);
 
-Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const std::string& file);
+Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const std::string& path);
 SignHolder HolderOfFile(const std::string& file);
 
 }  // namespace weir

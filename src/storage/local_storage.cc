@@ -162,7 +162,7 @@ class LocalStorage : public Storage {
   }
 
   Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override {
-    return ShowLifeInFile(Describe(path));
+    return ShowLifeInFile(*this, path);
   }
 
   SignHolder HolderOf(const std::string& path) override { return HolderOfFile(Describe(path)); }

@@ -100,7 +100,7 @@ class Storage {
   // kConflict if it has waited too long.
   virtual Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) = 0;
 
-  // Replaces what is at `path`.
+  // Replaces what is at `path`. It needs the table's lock.
   virtual Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) = 0;
   virtual SignHolder HolderOf(const std::string& /*path*/) { return SignHolder::kUnknown; }
 };

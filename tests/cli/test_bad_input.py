@@ -72,10 +72,11 @@ FOR_AN_EXISTING_TABLE = [
     ("wide.parquet", parquet(rows(fare=TOO_WIDE)), ["row 2", "column fare", "123456789012.34"]),
     ("wide.csv", HEADER + b"b,1,x,123456789012.34\n", ["row 2", "column fare"]),
     ("fine.csv", HEADER + b"b,1,x,1.001\n", ["row 2", "column fare"]),
-    ("extra.parquet", parquet(rows(tip=[1, 2])), ["'tip'", "not in the table"]),
-    ("extra.jsonl", b'{"id":"a","ts":1,"tip":1}\n', ["line 1", "'tip'"]),
+    ("case.parquet", parquet(rows(Fare=[1, 2])), ["'Fare'", "spelt fare"]),
+    ("case.jsonl", b'{"id":"a","ts":1,"Fare":1}\n', ["'Fare'", "spelt fare"]),
+    ("name.csv", b"id,ts,city,Order Date\na,1,x,1\n", ["'Order Date'", "rename"]),
     ("no_city.jsonl", b'{"id":"a","ts":2}\n', ["partition column city"]),
-    ("missing.csv", b"id,ts,city\na,1,x\n", ["column fare is missing"]),
+    ("no_city.csv", b"id,ts,fare\na,1,1\n", ["no partition column 'city'"]),
 ]
 FOR_A_DELETE = [
     ("case.csv", b"id,City\na,y\n", ["'City'", "spelt city"]),

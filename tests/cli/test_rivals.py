@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,11 +26,11 @@ LOCK = ".hoodie/.locks/table_lock.json"
 
 
 @pytest.fixture
-def bucket(minio, monkeypatch, tmp_path):
+def bucket(minio, monkeypatch):
     """A table's URI on MinIO, without the proxy."""
     for name, value in client_environment(minio.port).items():
         monkeypatch.setenv(name, value)
-    return f"s3://lake/rivals/{tmp_path.name}"
+    return f"s3://lake/rivals/{uuid.uuid4()}"
 
 
 @pytest.mark.usefixtures("s3")
