@@ -31,6 +31,8 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
       stop_at([&](const Instant& commit) { return commit.completion_time >= other.time; });
       count = std::min(count, std::ranges::lower_bound(commits, other.time, {}, &Instant::time) -
                                   commits.begin() - 1);
+    } else if (!other.completed()) {
+      stop_at([&](const Instant& commit) { return commit.time >= other.time; });
     } else if (const Instant* saved =
                    other.action == "savepoint" ? timeline.FindWrite(other.time) : nullptr) {
       // A restore must find what it undoes.
@@ -79,36 +81,36 @@ Result<std::string> FirstKept(const Job& job, const Snapshot& snapshot) {
   return end > commits.front().time ? end : "";
 }
 
-// Hudi archives no restores.
-std::vector<Instant> InstantsBefore(const Timeline& timeline, const std::string& end) {
+// Hudi 1.x looks in the archive only for instants before the first on the timeline, whatever its
+// action. Were an old restore left there, its compaction would leave out the logs of archived
+// commits. The archive of version 6 has no place for a restore, and its logs need no looking up.
+std::vector<Instant> InstantsBefore(const Snapshot& snapshot, const std::string& end) {
   std::vector<Instant> instants;
-  std::ranges::copy_if(
-      timeline.instants(), std::back_inserter(instants), [&](const Instant& instant) {
-        return instant.time < end && instant.completed() &&
-               (instant.writes_data() || instant.action == "clean" || instant.action == "rollback");
-      });
+  std::ranges::copy_if(snapshot.timeline.instants(), std::back_inserter(instants),
+                       [&](const Instant& instant) {
+                         return instant.time < end && instant.completed() &&
+                                (snapshot.config.version > 6 || instant.writes_data() ||
+                                 instant.action == "clean" || instant.action == "rollback");
+                       });
   return instants;
 }
 
 // Without its completed file, an instant would be pending again; and a commit that went before an
-// older one would count as never made.
+// older instant would count as never made.
 Status RemoveFromTimeline(const Job& job, const TableConfig& config,
                           std::span<const Instant> instants) {
-  std::vector<std::string> pending;
-  std::vector<std::string> others;
+  std::vector<std::vector<std::string>> steps(2);
   for (const Instant& instant : instants) {
-    pending.push_back(InstantPath(instant.Requested(), config.version));
-    pending.push_back(InstantPath(instant.Inflight(), config.version));
-    if (!instant.writes_data()) others.push_back(InstantPath(instant, config.version));
+    steps[0].push_back(InstantPath(instant.Requested(), config.version));
+    steps[0].push_back(InstantPath(instant.Inflight(), config.version));
+    (instant.writes_data() ? steps.emplace_back() : steps[1])
+        .push_back(InstantPath(instant, config.version));
   }
-  ARROW_RETURN_NOT_OK(job.CheckLock());
-  ARROW_RETURN_NOT_OK(job.storage().Delete(pending));
-  for (const Instant& instant : instants) {
-    if (!instant.writes_data()) continue;
+  for (const std::vector<std::string>& paths : steps) {
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(job.storage().Delete({InstantPath(instant, config.version)}));
+    ARROW_RETURN_NOT_OK(job.storage().Delete(paths));
   }
-  return job.storage().Delete(others);
+  return Status::OK();
 }
 
 // What killed writers have left there. A live one's file is gone in a moment.
@@ -132,7 +134,7 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, dry_run ? job.Load() : LoadRecovered(job));
   const TableConfig& config = snapshot.config;
   ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot));
-  const std::vector<Instant> instants = InstantsBefore(snapshot.timeline, end);
+  const std::vector<Instant> instants = InstantsBefore(snapshot, end);
   const ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 

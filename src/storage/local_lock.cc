@@ -133,7 +133,8 @@ Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const s
   sign->path = storage.Describe(path);
   // It gets its name last, or a kill could leave one that looks like Hudi's.
   const std::string staged = storage.Describe(kNewSign);
-  ARROW_RETURN_NOT_OK(MakeFoldersFor(sign->path) & UnlinkChecksumOf(sign->path) & UnlinkFile(staged));
+  ARROW_RETURN_NOT_OK(MakeFoldersFor(sign->path) & UnlinkChecksumOf(sign->path) &
+                      UnlinkFile(staged));
   sign->file = FileDescriptor(open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!sign->file.closed()) errno = ENOSPC;  // A short write sets none.
   if (!sign->file.closed() && flock(sign->file.fd(), LOCK_EX) == 0 &&

@@ -140,13 +140,14 @@ def test_hudi_reads_and_writes_after_each_service(hudi, release, version, table_
 
     before = [entry["instant"] for entry in timeline(table)]
     short = [f"--set={key}={value}" for key, value in SHORT_TIMELINE.items()]
+    short.append("--set=hoodie.compact.inline=false")
     for number in range(12):  # So that the archive's files are merged.
-        shared.upsert([10 + number], *short, "--set=hoodie.compact.inline=false")
+        shared.upsert([10 + number], *short)
         shared.serve("clean", *short)
-        shared.serve("archive", *short, "--set=hoodie.compact.inline=false")
+        shared.serve("archive", *short)
     active = timeline(table)
     gone = set(before) - {entry["instant"] for entry in active}
-    assert len(gone) >= len(before) - 1  # All but the restore.
+    assert len(before) - len(gone) == (1 if version == 6 else 0)  # There, a restore stays.
     archived = hudi.archived(table)
     assert [instant for instant in gone if not any(instant in text for text in archived)] == []
     shared.agree()
@@ -157,22 +158,16 @@ def test_hudi_reads_and_writes_after_each_service(hudi, release, version, table_
     for number in range(3):
         shared.upsert([31 + number])
     for number in range(2):
-        shared.hudi_upserts([0, 40 + number], SHORT_TIMELINE | COMPACT_NOW)
+        shared.hudi_upserts(
+            [0, 40 + number], SHORT_TIMELINE | (COMPACT_NOW if table_type == "mor" else {})
+        )
     repeat = write("upsert", table, shared.rows({30: 999}), "--idempotency-key", "once")
     assert repeat["repeated"]
     assert repeat["instant"] < min(
         entry["instant"] for entry in timeline(table) if entry["operation"]
     )
     shared.upsert([50])
-    assert (
-        shared.serve(
-            "archive",
-            *short,
-            "--set=hoodie.compact.inline=false",
-            "--set=hoodie.clean.automatic=false",
-        )["instants"]
-        > 0
-    )
+    assert shared.serve("archive", *short, "--set=hoodie.clean.automatic=false")["instants"] > 0
     shared.agree()
     assert_settled(table)
 
