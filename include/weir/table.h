@@ -26,8 +26,8 @@ struct TableOptions {
   std::optional<TableType> table_type;  // Merge-on-read by default.
   std::optional<int> table_version;     // 6, 8 (the default) or 9.
   std::optional<int> buckets;           // File groups per partition, chosen by a hash of the key.
-  bool global_key =
-      false;  // The key holds across partitions, so a row whose partition changes moves.
+  // The key holds across partitions, so a row whose partition changes moves.
+  bool global_key = false;
 
   int threads = 0;                              // 0 means one per usable core.
   std::map<std::string, std::string> settings;  // `hoodie.*` options; see docs/options.md.
@@ -73,6 +73,7 @@ struct WriteResult {
   std::optional<int64_t> inserted;
   std::optional<int64_t> updated;
   std::optional<int64_t> deleted;
+  int64_t file_groups_replaced = 0;  // By an overwrite, which does not count their rows.
 
   int64_t files_written = 0;
   int64_t bytes_written = 0;

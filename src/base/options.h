@@ -60,6 +60,7 @@ struct ServicePolicy {
   std::optional<int64_t> cluster_below_bytes;  // The default follows from the size of files.
 
   Retention retention() const;
+  bool has_retention() const { return retains_by_age || retained_commits || retained_hours; }
 };
 
 // How writers keep out of each other's way. The units are those of Hudi's options.

@@ -43,10 +43,10 @@ Result<std::string> Consequence(const Table& table, const Invocation& call) {
     ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, as_stored.Clean({.dry_run = true}));
     if (planned.files_deleted <= usual.files_deleted) return "";
   }
-  return Concat("this will ", deeds,
-                call.command == Command::kRestore
-                    ? ", for good"
-                    : ", and the past that needs them cannot be read again");
+  if (call.command == Command::kRestore) {
+    return Concat("going back to the savepoint ", call.savepoint, " will ", deeds, ", for good");
+  }
+  return Concat("this will ", deeds, ", and the past that needs them cannot be read again");
 }
 
 Json ToJson(const SavepointInfo& savepoint) {
@@ -72,7 +72,11 @@ Status ListSavepoints(const Table& table, const Invocation& call) {
 
 }  // namespace
 
-Result<int> RunService(const Table& table, const Invocation& call) {
+Result<int> RunService(const Table& table, Invocation call) {
+  if (call.command == Command::kRestore && call.savepoint.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const auto savepoints, table.Savepoints());
+    if (!savepoints.empty()) call.savepoint = savepoints.back().instant;
+  }
   const bool dry_run = call.service.dry_run;
   if (!call.yes && !dry_run) {
     ARROW_ASSIGN_OR_RAISE(const std::string consequence, Consequence(table, call));
@@ -104,6 +108,11 @@ Result<int> RunService(const Table& table, const Invocation& call) {
 Status RunSavepoint(const Table& table, const Invocation& call) {
   if (call.command == Command::kListSavepoints) return ListSavepoints(table, call);
   const bool creates = call.command == Command::kCreateSavepoint;
+  if (!creates && !call.yes && !call.service.dry_run) {
+    ARROW_RETURN_NOT_OK(table.DropSavepoint(call.savepoint, {.dry_run = true}));
+    ARROW_RETURN_NOT_OK(Confirm("the cleaner may then delete the files that the savepoint " +
+                                call.savepoint + " keeps"));
+  }
   ARROW_ASSIGN_OR_RAISE(const SavepointInfo savepoint,
                         creates ? table.CreateSavepoint(call.savepoint, call.comment, call.service)
                                 : table.DropSavepoint(call.savepoint, call.service));

@@ -29,6 +29,9 @@ std::string Summary(const Invocation& call, const WriteResult& result, double se
     return "Nothing to commit: commit " + result.instant + " had that idempotency key";
   std::string rows = DescribeRows(result);
   if (result.input_rows == 0 && !call.read.where.empty()) rows = "no row meets the condition";
+  if (result.file_groups_replaced > 0) {
+    rows += ", in place of " + Counted(result.file_groups_replaced, "file group");
+  }
   if (call.write.dry_run) return "Dry run, nothing committed: " + rows;
   if (result.instant.empty()) return "Nothing to commit: " + rows;
   const std::string spilled =
@@ -69,6 +72,7 @@ Result<int> RunWrite(const Table& table, const Invocation& call) {
                {"inserted", OrNull(result.inserted)},
                {"updated", OrNull(result.updated)},
                {"deleted", OrNull(result.deleted)},
+               {"file_groups_replaced", result.file_groups_replaced},
                {"repeated", result.repeated},
                {"retries", result.retries},
                {"services", services},

@@ -35,7 +35,13 @@ class Collector {
     return nullptr;
   }
 
-  History Finish() {
+  History Finish(int table_version) {
+    // An instant that was undone can look like one that was archived.
+    for (auto& [group, names] : *history_.cleaned) {
+      std::erase_if(names, [&](const DataFileName& name) {
+        return undone_.contains(name.instant) || undone_.contains(name.Writer(table_version));
+      });
+    }
     std::ranges::sort(history_.writes, {}, [](const History::Write& write) {
       return std::tie(write.instant.completion_time, write.instant.time);
     });
@@ -69,11 +75,11 @@ class Collector {
   }
 
   void AddRestore(const Instant& instant, const json& record) {
+    const std::scoped_lock lock(mutex_);
     std::string earliest = instant.time;
     for (const json& undone : Member(record, "instantsToRollback")) {
-      earliest = std::min(earliest, undone.get<std::string>());
+      earliest = std::min(earliest, *undone_.insert(undone.get<std::string>()).first);
     }
-    const std::scoped_lock lock(mutex_);
     history_.restores.push_back({instant, earliest});
   }
 
@@ -81,6 +87,7 @@ class Collector {
   bool with_commits_;
   std::mutex mutex_;
   std::set<std::pair<std::string, std::string>> seen_;
+  std::set<std::string> undone_;
   History history_;
 };
 
@@ -103,7 +110,7 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
     return instant.time <= latest ? collector.Take(instant, /*is_archived=*/true) : nullptr;
   }));
   constexpr int64_t kBytesPerFile = 500;
-  History history = collector.Finish();
+  History history = collector.Finish(config.version);
   size_t files = 0;
   for (const Write& write : history.writes) files += 1 + write.commit.stats.size();
   for (const auto& [group, names] : *history.cleaned) files += names.size();

@@ -8,6 +8,7 @@
 #include "scan/table_scan.h"
 #include "services/committed_files.h"
 #include "services/garbage.h"
+#include "services/savepoints.h"
 #include "spine/spine.h"
 #include "spine/whole_keys.h"
 
@@ -26,6 +27,7 @@ class Checker {
     ARROW_RETURN_NOT_OK(ReadCommits());
     ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListFiles());
     ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
+    ARROW_RETURN_NOT_OK(LookForSavedFiles());
     ARROW_RETURN_NOT_OK(ReadRows(slices));
     ARROW_RETURN_NOT_OK(keys_.Seal());
     for (const auto& [partition, shard] : shards_)
@@ -89,7 +91,7 @@ class Checker {
       if (!IsOrphan(now, file) || !context_.storage->Open(path).ok()) continue;
       Report("orphaned", path,
              "no write on the timeline made it, and archival would make it count; delete it, or "
-             "run `weir purge`");
+             "run `weir purge`, which also drops all history");
     }
     return collector.Finish();
   }
@@ -153,6 +155,21 @@ class Checker {
         Is(ErrorKind::kNotFound, context_.storage->Open(marker + ".parquet").status())) {
       Report("missing", marker,
              "without it the partition is not read; copy it from another partition");
+    }
+    return Status::OK();
+  }
+
+  Status LookForSavedFiles() {
+    for (const Instant& savepoint : snapshot_.timeline.Savepoints()) {
+      const auto missing = FindMissingFiles(context_, snapshot_, savepoint);
+      ARROW_RETURN_NOT_OK(
+          ReportDamage(InstantPath(savepoint, snapshot_.config.version), missing.status()));
+      for (const std::string& path : missing.ValueOr(std::vector<std::string>())) {
+        if (std::ranges::count(result_.faults, path, &CheckResult::Fault::path) > 0) continue;
+        Report("missing", path,
+               Concat("the savepoint ", savepoint.time,
+                      " needs it; restore it from a backup, or drop the savepoint"));
+      }
     }
     return Status::OK();
   }

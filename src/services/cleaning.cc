@@ -1,6 +1,7 @@
 #include "services/cleaning.h"
 
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "format/clean_records.h"
 #include "services/retention.h"
 #include "write/recovery.h"
@@ -127,6 +128,14 @@ Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Time
     // What fails here is tried again under the lock.
     const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);
     if (due.ok() && due->first.empty()) return ServiceResult();
+  }
+  // Hudi keeps a table's retention in the job that writes it, where we cannot see it.
+  if (!config.created_by_weir && !job.options().services.has_retention()) {
+    Log(LogLevel::kWarning,
+        "old files were not cleaned, as the table's owner may want more history than Weir's "
+        "default; "
+        "store hoodie.cleaner.commits.retained or hoodie.clean.automatic=false with `weir config`");
+    return ServiceResult();
   }
   return CleanLocked(job, retention, /*lists_all=*/false);
 }

@@ -88,6 +88,9 @@ Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const Clus
   }
   ServiceResult result{.service = "cluster", .file_groups = std::ssize(commit.replaced)};
   if (dry_run || batches.empty()) return result;
+  SliceBatch all;
+  for (const SliceBatch& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
+  ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(job.context(), snapshot, all));
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
                         SerializeClusteringPlan(job.context(), planned, scope.sort_by,
                                                 job.options().tuning.target_file_bytes));

@@ -106,6 +106,7 @@ Result<ServiceResult> ResumeAndPlan(
     if (is_new) {
       ARROW_ASSIGN_OR_RAISE(slices, choose(snapshot));
       if (slices.empty()) break;
+      ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(context, snapshot, slices));
       std::vector<PlannedSlice> planned;
       std::ranges::transform(slices, std::back_inserter(planned), ToPlanned);
       ARROW_ASSIGN_OR_RAISE(const std::string plan, SerializeCompactionPlan(context, planned));

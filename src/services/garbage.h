@@ -10,8 +10,7 @@ struct Garbage {
   int64_t count = 0;
   int64_t bytes = 0;
   std::set<std::string> savepoints_in_the_way;  // That keep a file which would otherwise go.
-  std::vector<std::string>
-      orphans;  // Paths of files of writes that are neither committed nor pending.
+  std::vector<std::string> orphans;             // Their paths; see IsOrphan.
   int64_t orphan_bytes = 0;
 
   // The files that commits which began before `end` have superseded, in some partitions or, without

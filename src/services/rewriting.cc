@@ -3,9 +3,16 @@
 #include "format/base_file_writer.h"
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
+#include "services/committed_files.h"
 #include "write/stamped_rows.h"
 
 namespace weir {
+namespace {
+
+constexpr const char* kRewriteRemedy =
+    "; `weir check` lists such files: restore them from a backup, or overwrite their partitions";
+
+}  // namespace
 
 PlannedSlice ToPlanned(const FileSlice& slice) {
   PlannedSlice planned{.group = slice.group, .instant = slice.instant};
@@ -29,6 +36,32 @@ Result<std::vector<FileSlice>> ListUnclaimed(
     return slice.compaction_pending || snapshot.being_clustered.contains(slice.group);
   });
   return slices;
+}
+
+Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
+                            std::span<const FileSlice> slices) {
+  if (slices.empty()) return Status::OK();
+  std::map<FileGroupId, const FileSlice*> by_group;
+  for (const FileSlice& slice : slices) by_group.emplace(slice.group, &slice);
+  CommittedFiles committed(snapshot.config);
+  ARROW_RETURN_NOT_OK(ForEachCommit(context, snapshot.timeline.Commits(), snapshot.config.version,
+                                    [&](const Instant& instant, CommitMetadata commit) {
+                                      std::erase_if(commit.stats, [&](const WriteStat& stat) {
+                                        return !by_group.contains(stat.group);
+                                      });
+                                      committed.Add(instant, commit);
+                                    }));
+  for (const auto& [group, files] : committed.groups()) {
+    if (!by_group.contains(group)) continue;
+    const PlannedSlice listed = ToPlanned(*by_group.at(group));
+    for (const CommittedFiles::File& file : files) {
+      const std::string name = file.name.ToString();
+      if (name == listed.base || std::ranges::count(listed.logs, name) > 0) continue;
+      return Corrupt(context.storage->Describe(JoinPath(group.partition, name)),
+                     " was committed, but is missing", kRewriteRemedy);
+    }
+  }
+  return Status::OK();
 }
 
 Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const TableConfig& config,
@@ -58,7 +91,10 @@ Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& t
     std::mutex mutex;
     ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
       TaskScope scope{context, snapshot, job.options().tuning, transaction, number};
-      ARROW_RETURN_NOT_OK(task(scope, projection));
+      const Status status = Guarded([&] { return task(scope, projection); });
+      if (Is(ErrorKind::kCorrupt, status))
+        return status.WithMessage(status.message(), kRewriteRemedy);
+      ARROW_RETURN_NOT_OK(status);
       const std::scoped_lock lock(mutex);
       std::ranges::move(scope.output.stats, std::back_inserter(commit.stats));
       return Status::OK();

@@ -15,6 +15,11 @@ Result<std::vector<FileSlice>> ListUnclaimed(
     const Context& context, const Snapshot& snapshot,
     const std::optional<std::set<std::string>>& partitions);
 
+// Fails if a slice lacks a file that a commit of the active timeline has given it. A rewrite would
+// make that loss final, and hide it.
+Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
+                            std::span<const FileSlice> slices);
+
 // The partitions in which `commits` have written a file that `counts`.
 Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const TableConfig& config,
                                                   std::span<const Instant> commits,

@@ -5,6 +5,7 @@
 #include "format/archive.h"
 #include "format/clean_records.h"
 #include "format/instant_time.h"
+#include "format/rewrite_plan.h"
 #include "scan/log_files.h"
 #include "scan/past.h"
 #include "scan/table_listing.h"
@@ -89,33 +90,63 @@ Result<std::vector<Instant>> WritesAfter(const Job& job, const Snapshot& snapsho
   return later;
 }
 
-// Hudi can be set to archive past a savepoint, and others' cleaners may not have respected it.
-Status CheckRestorable(const Context& context, const Snapshot& snapshot, const Instant& savepoint) {
-  bool has_gap = false;
-  ARROW_RETURN_NOT_OK(
-      ScanArchive(context, snapshot.config, savepoint.time, [&](const Instant& archived) {
-        has_gap |= archived.writes_data() && archived.time > savepoint.time &&
-                   snapshot.timeline.Find(archived.time) == nullptr;
-        return nullptr;
-      }));
-  if (has_gap) {
-    return MakeError(ErrorKind::kHistoryGone,
-                     "commits after that savepoint have been archived, and cannot be undone");
+// A slow commit may be archived before one that it outlasted, and Hudi can be set to archive past a
+// savepoint.
+Status CheckLaterAreActive(const Context& context, const Snapshot& snapshot, const Instant& saved) {
+  const TableConfig& config = snapshot.config;
+  std::string lost;
+  ARROW_RETURN_NOT_OK(ScanArchive(context, config, saved.time, [&](const Instant& archived) {
+    if (archived.writes_data() && PlaceOf(archived, config) > PlaceOf(saved, config) &&
+        snapshot.timeline.Find(archived.time) == nullptr) {
+      lost = archived.time;
+    }
+    return nullptr;
+  }));
+  if (lost.empty()) return Status::OK();
+  return MakeError(ErrorKind::kHistoryGone,
+                   Concat("commit ", lost, " came after ", saved.time,
+                          " but has been archived, so it cannot be undone; choose a later commit"));
+}
+
+// On version 6 a restore would keep such a write, though the table lacked it when it was saved.
+Status CheckNoEarlierWriteIsPending(const Context& context, const Snapshot& snapshot,
+                                    const Instant& saved) {
+  for (const Instant& write : snapshot.timeline.instants()) {
+    if (snapshot.config.version > 6 || write.time > saved.time) break;
+    if (!write.is_pending_write()) continue;
+    ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(context, write, 6));
+    if (!plan.slices.empty()) continue;  // A service changes no row.
+    return Conflict("the ", write.action, " ", write.time, " began before commit ", saved.time,
+                    " and is still running; try again once it has ended");
   }
+  return Status::OK();
+}
+
+// Others' cleaners may not have respected it.
+Status CheckFilesAreThere(const Context& context, const Snapshot& snapshot,
+                          const Instant& savepoint) {
+  ARROW_ASSIGN_OR_RAISE(const auto missing, FindMissingFiles(context, snapshot, savepoint));
+  if (missing.empty()) return Status::OK();
+  return Corrupt(context.storage->Describe(missing[0]),
+                 " is missing, and the savepoint needs it; restore it from a backup first");
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> FindMissingFiles(const Context& context, const Snapshot& snapshot,
+                                                  const Instant& savepoint) {
+  std::vector<std::string> missing;
   ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
                         ReadSavepoint(context, savepoint, snapshot.config.version));
   for (const auto& [partition, names] : record.files) {
     ARROW_ASSIGN_OR_RAISE(const auto entries, context.storage->List(partition));
     for (const std::string& name : names) {
-      if (std::ranges::binary_search(entries, name, {}, &FileEntry::name)) continue;
-      return Corrupt(context.storage->Describe(JoinPath(partition, name)),
-                     " is missing, and the savepoint needs it; restore it from a backup first");
+      if (!std::ranges::binary_search(entries, name, {}, &FileEntry::name))
+        missing.push_back(JoinPath(partition, name));
     }
   }
-  return Status::OK();
+  return missing;
 }
-
-}  // namespace
 
 Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const std::string& comment,
                                       bool dry_run) {
@@ -127,6 +158,8 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
   if (const Result<Instant> known = FindSavepoint(snapshot, commit.time); known.ok()) {
     return DescribeSavepoint(context, snapshot, *known);
   }
+  ARROW_RETURN_NOT_OK(CheckNoEarlierWriteIsPending(context, snapshot, commit));
+  ARROW_RETURN_NOT_OK(CheckLaterAreActive(context, snapshot, commit));
   ARROW_ASSIGN_OR_RAISE(const Snapshot then, Past::AsOf(context, snapshot, commit.time));
   ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(context, then));
   SavepointRecord record{.comment = comment};
@@ -187,8 +220,9 @@ Result<ServiceResult> Restore(Job& job, const std::string& savepoint, bool dry_r
     return Corrupt("the commit of the savepoint ", target.time, " is gone from the timeline");
   ARROW_ASSIGN_OR_RAISE(const std::vector<Instant> later, WritesAfter(job, snapshot, *saved));
   ServiceResult result{.service = "restore", .instants = std::ssize(later)};
+  ARROW_RETURN_NOT_OK(CheckLaterAreActive(context, snapshot, *saved));
   if (later.empty()) return result;
-  ARROW_RETURN_NOT_OK(CheckRestorable(context, snapshot, target));
+  ARROW_RETURN_NOT_OK(CheckFilesAreThere(context, snapshot, target));
   std::set<std::string> times;
   for (const Instant& write : later) times.insert(write.time);
   ARROW_ASSIGN_OR_RAISE(const UndoneFiles files,

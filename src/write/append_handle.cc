@@ -116,6 +116,7 @@ class AppendHandle {
 
   Status CloseFile() {
     if (file_ == nullptr) return Status::OK();
+    ARROW_RETURN_NOT_OK(scope_.transaction.CheckNotRolledBack());
     WriteStat stat{.group = slice_.group,
                    .path = slice_.PathOf({name_}),
                    .previous_commit = slice_.instant,

@@ -28,6 +28,7 @@ class BaseHandle {
 
   Status Finish(const ChangeCounts& counts) {
     ARROW_RETURN_NOT_OK(Announce());
+    ARROW_RETURN_NOT_OK(scope_.transaction.CheckNotRolledBack());
     WriteStat stat{.group = group_, .path = JoinPath(group_.partition, name_.ToString())};
     if (previous_ != nullptr) stat.previous_commit = previous_->instant;
     stat.rows = writer_.rows();

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "format/partition_path.h"
 #include "format/record_key.h"
 #include "scan/projection.h"
@@ -84,7 +85,7 @@ class Intake {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           Conform(*batch.rows, config_, layout->expected, is_partial_, pool_));
     ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows, *layout->columns));
-    if (!is_partial_) ARROW_RETURN_NOT_OK(CheckOrdering(versions));
+    ARROW_RETURN_NOT_OK(is_partial_ ? CheckPartial(versions) : CheckOrdering(versions));
     ARROW_ASSIGN_OR_RAISE(RowPartitions partitions, MakePartitionPaths(config_, *rows, pool_));
     if (config_.rows_can_move() && operation_ != Operation::kDelete) {
       partitions.paths = {""};
@@ -123,6 +124,27 @@ class Intake {
         if (!column.IsNull(row) || IsDelete(OpsOf(versions)[row])) continue;
         return RowError(row, "ordering column " + config_.ordering[i] +
                                  " is null; every row but a delete needs a value there");
+      }
+    }
+    return Status::OK();
+  }
+
+  // The input is reduced to one row for each key, which would lose what a delete, or a row that
+  // always applies, does between two others.
+  Status CheckPartial(const Chunk& versions) {
+    for (int64_t row = 0; row < RowCount(versions); ++row) {
+      if (IsDelete(OpsOf(versions)[row])) {
+        return RowError(row, "a write that updates some columns cannot delete; do that in another");
+      }
+      for (size_t i = 0; i < config_.ordering.size(); ++i) {
+        std::atomic<bool>& seen =
+            versions[kFirstOrderingColumn + i]->IsNull(row) ? has_null_ordering_ : has_ordering_;
+        if (seen) continue;
+        seen = true;
+        if (!has_null_ordering_ || !has_ordering_) continue;
+        return RowError(row,
+                        "only some rows have values in " + Join(config_.ordering, ", ") +
+                            "; to update some columns, give all rows ordering values, or none");
       }
     }
     return Status::OK();
@@ -182,6 +204,8 @@ class Intake {
   Operation operation_;
   bool is_partial_;
   arrow::MemoryPool* pool_;
+  std::atomic<bool> has_ordering_ = false;
+  std::atomic<bool> has_null_ordering_ = false;
   std::mutex mutex_;
   std::deque<Layout> layouts_;
   SortedInput result_;

@@ -10,8 +10,11 @@ namespace weir {
 Result<std::unique_ptr<MatchingRows>> MatchingRows::Find(const Context& context,
                                                          const Snapshot& snapshot,
                                                          const std::string& condition) {
+  // Without ordering values, so that no copy of a key that is stored twice outlives its delete.
+  TableConfig unordered = snapshot.config;
+  unordered.ordering.clear();
   const InputExpectation expected =
-      ExpectInput(snapshot.config, *snapshot.schema.data, Operation::kDelete);
+      ExpectInput(unordered, *snapshot.schema.data, Operation::kDelete);
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan,
                         PlanScan(context, snapshot,
                                  {.columns = expected.columns->field_names(), .where = condition}));

@@ -90,12 +90,21 @@ class Relocator {
           ", which is not being overwritten; upsert the row instead, or delete it there");
     }
     if (rule_ == MoveRule::kRefuse) states = {};
-    // A row that is older than what any partition knows of its key must not arrive in another.
-    if (!follows_key && !is_home && !row.erases &&
-        !std::ranges::all_of(states, &KeyState::incoming_wins)) {
+    // A row must beat the live one or, without any, what each partition knows of its delete.
+    const auto beats_row = [&](const KeyState& state) {
+      return !state.incoming_wins && (state.live || !is_live);
+    };
+    if (!follows_key && !is_home && !row.erases && std::ranges::any_of(states, beats_row)) {
       return Status::OK();
     }
-    if (!follows_key) Place(row, row.partition, row.is_delete, kept_);
+    if (!follows_key) {
+      Row arriving = row;
+      // The delete that it left behind there must not stop its return.
+      arriving.erases |= !is_home && std::ranges::any_of(states, [&](const KeyState& state) {
+        return !state.incoming_wins && PartitionOf(state) == row.partition;
+      });
+      Place(arriving, row.partition, row.is_delete, kept_);
+    }
     const std::string* previous = follows_key ? nullptr : &row.partition;
     for (const KeyState& state : states) {
       const std::string& partition = PartitionOf(state);

@@ -5,10 +5,13 @@
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 
+#include <ranges>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "format/type_conversion.h"
+#include "write/rounding.h"
 #include "write/stored_types.h"
 
 namespace weir {
@@ -123,6 +126,8 @@ class Widener {
   unsigned allowed_;
 };
 
+bool IsUntyped(const FieldPtr& field) { return field->type()->id() == Type::NA; }
+
 ColumnsPtr IfChanged(const ColumnsPtr& table, arrow::FieldVector fields) {
   return fields == table->fields() ? table : arrow::schema(std::move(fields));
 }
@@ -134,8 +139,9 @@ Result<ColumnsPtr> WidenForBatch(const ColumnsPtr& table, const arrow::RecordBat
                                  arrow::MemoryPool* pool) {
   const Widener by_type(roles, is_text ? 0 : kIntToLong | kFloatToDouble);
   const Widener by_value(roles, kAnyPromotion);
-  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields,
-                        by_type.Fields(table->fields(), batch.schema()->fields(), "", 0));
+  arrow::FieldVector given = batch.schema()->fields();
+  if (is_text) std::erase_if(given, IsUntyped);
+  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, by_type.Fields(table->fields(), given, "", 0));
   for (FieldPtr& field : fields) {
     const int index = batch.schema()->GetFieldIndex(field->name());
     if (index < 0) continue;
@@ -153,6 +159,13 @@ Result<ColumnsPtr> WidenForText(const ColumnsPtr& table, const arrow::Schema& gu
                                 const InputExpectation& roles) {
   ARROW_ASSIGN_OR_RAISE(auto fields, Widener(roles, kIntToLong | kIntegerToDouble)
                                          .Fields(table->fields(), guessed.fields(), "", 0));
+  // A type is for good, so a new column waits for its first value.
+  for (FieldPtr& field : fields | std::views::drop(table->num_fields())) {
+    if (!IsUntyped(guessed.GetFieldByName(field->name()))) continue;
+    field = field->WithType(arrow::null());
+    Log(LogLevel::kInfo,
+        Concat("the new column ", field->name(), " has no values, so it is not added yet"));
+  }
   return IfChanged(table, std::move(fields));
 }
 
@@ -181,20 +194,27 @@ Result<Chunk> ConvertPayload(const Chunk& versions, MergeRule rule, const Column
   const auto payload = versions.begin() + static_cast<int64_t>(rule.first_payload_column());
   const auto rows =
       arrow::RecordBatch::Make(from, RowCount(versions), Chunk(payload, versions.end()));
+  for (const std::string& name : ColumnsThatMayRound(*from, *to)) {
+    ARROW_RETURN_NOT_OK(CheckNotRounded(rows->column_data(from->GetFieldIndex(name)),
+                                        *to->GetFieldByName(name), pool));
+  }
   ARROW_ASSIGN_OR_RAISE(const auto converted, ConvertStored(*rows, to, pool));
   Chunk changed(versions.begin(), payload);
   std::ranges::copy(converted->column_data(), std::back_inserter(changed));
   return changed;
 }
 
-void ReportChanges(const arrow::Schema& before, const arrow::Schema& after) {
+void ReportChanges(const arrow::Schema& before, const arrow::Schema& after, bool is_done) {
+  if (before.num_fields() == 0) return;
   for (int i = 0; i < after.num_fields(); ++i) {
     const arrow::Field& field = *after.field(i);
     if (i >= before.num_fields()) {
-      Log(LogLevel::kInfo, Concat("added the column ", field.name(), " (", *field.type(), ")"));
+      Log(LogLevel::kInfo, Concat(is_done ? "added" : "would add", " the column ", field.name(),
+                                  " (", *field.type(), ")"));
     } else if (!before.field(i)->type()->Equals(field.type())) {
-      Log(LogLevel::kInfo, Concat("changed the column ", field.name(), " from ",
-                                  *before.field(i)->type(), " to ", *field.type()));
+      Log(LogLevel::kInfo,
+          Concat(is_done ? "changed" : "would change", " the column ", field.name(), " from ",
+                 *before.field(i)->type(), " to ", *field.type()));
     }
   }
 }

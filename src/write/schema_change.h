@@ -29,7 +29,7 @@ Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& ot
 Result<Chunk> ConvertPayload(const Chunk& versions, MergeRule rule, const ColumnsPtr& from,
                              const ColumnsPtr& to, arrow::MemoryPool* pool);
 
-// Remarks on each column that differs.
-void ReportChanges(const arrow::Schema& before, const arrow::Schema& after);
+// Remarks on each column that differs, unless the table had none.
+void ReportChanges(const arrow::Schema& before, const arrow::Schema& after, bool is_done);
 
 }  // namespace weir

@@ -47,13 +47,21 @@ Status CheckTable(const Snapshot& snapshot, const Options& options) {
 
 Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::string>& names,
                           const SortedInput& input) {
+  for (const std::string& path : config.ordering) {
+    if (names.empty() || RootOfPath(path) == path) continue;
+    return InvalidInput("the table is ordered by ", path,
+                        ", a field of a struct, so it cannot have ",
+                        "just some columns updated; upsert whole rows");
+  }
   for (const std::string& name : names) {
     if (input.columns->GetFieldIndex(name) < 0 || input.absent.contains(name)) {
       return InvalidInput("column ", Quoted(name),
                           " is to be updated, but the input lacks it; name whole, ",
                           "top-level columns that it has");
     }
-    if (std::ranges::count(config.key, name) + std::ranges::count(config.partition, name) > 0) {
+    if (std::ranges::count(config.key, name, RootOfPath) +
+            std::ranges::count(config.partition, name, RootOfPath) >
+        0) {
       return InvalidInput("column ", name,
                           " says which row a row is, so it cannot be among those to update");
     }
@@ -194,8 +202,8 @@ class TableWrite {
         AttemptWrite(job_, std::move(snapshot), request_, input,
                      [&](const std::string& partition) { return rows->MayMatchIn(partition); }));
     result.input_rows = input.rows;
-    if (!result.deleted) {  // A bucket's log has taken them without a lookup, but they were just
-                            // read.
+    // A bucket's log may have taken them without a lookup, but they were just read.
+    if (!result.deleted) {
       result.inserted = result.updated = 0;
       result.deleted = input.rows;
     }

@@ -58,11 +58,19 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
   Storage& storage = job_.storage();
   ARROW_RETURN_NOT_OK(storage.PutIfAbsent(
       MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version), ""));
+  ARROW_RETURN_NOT_OK(CheckNotRolledBack());
   if (!prepare_partition) return Status::OK();
   return storage
       .PutIfAbsent(JoinPath(partition, kPartitionMetadataFile),
                    PartitionMetadata(partition, instant()))
       .status();
+}
+
+Status Transaction::CheckNotRolledBack() const {
+  if (!heartbeat_->has_lapsed()) return Status::OK();
+  const Status found = job_.storage().Open(PathOf(instant_.Inflight())).status();
+  if (!Is(ErrorKind::kNotFound, found)) return found;
+  return Conflict("another writer has taken this one for dead, and undone its work");
 }
 
 Result<std::string> Transaction::Commit(CommitMetadata metadata) {

@@ -37,6 +37,9 @@ class Transaction {
   // Must come before the data file is created, so that a rollback can find it. The name must be one
   // that no other write can choose, since an abort deletes the file. Thread-safe.
   Status Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
+  // Must come before a data file is closed: once archival has passed an instant that was rolled
+  // back, a file of it would count. It costs nothing unless the heartbeat has lapsed. Thread-safe.
+  Status CheckNotRolledBack() const;
 
   // Returns the completion time. Fails with kConflict if a rival has touched its footprint. After
   // kCommitUnknown nothing is removed.

@@ -11,6 +11,7 @@
 #include "write/base_handles.h"
 #include "write/conform.h"
 #include "write/log_block_cap.h"
+#include "write/rounding.h"
 #include "write/schema_change.h"
 #include "write/task_memory.h"
 
@@ -108,11 +109,18 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   const Context& context = job.context();
   const Tuning& tuning = job.options().tuning;
   const TableSchema before = snapshot.schema;
-  ARROW_ASSIGN_OR_RAISE(snapshot.schema, SchemaAfter(context, snapshot, request.operation, input));
+  ARROW_ASSIGN_OR_RAISE(TableSchema after,
+                        SchemaAfter(context, snapshot, request.operation, input));
+  const std::vector<std::string> may_round = ColumnsThatMayRound(*before.data, *after.data);
+  if (!may_round.empty() && request.operation != Operation::kOverwriteTable) {
+    ARROW_RETURN_NOT_OK(CheckNoStoredValueRounds(context, snapshot, may_round, *after.data));
+  }
+  snapshot.schema = std::move(after);
   ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlanWrite(context, snapshot, tuning, request.operation,
                                                   request.is_partial(), input));
-  WriteResult result;
+  WriteResult result{.file_groups_replaced = std::ssize(plan.replaced)};
   if (request.options.dry_run) {
+    ReportChanges(*before.data, *snapshot.schema.data, /*is_done=*/false);
     ARROW_ASSIGN_OR_RAISE(const std::optional<ChangeCounts> counts, CountChanges(context, plan));
     if (counts) SetCounts(request.operation, *counts, plan.moves, result);
     return result;
@@ -122,6 +130,7 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   footprint.schema = before.data_avro;
   footprint.changes_schema = before.data_avro != snapshot.schema.data_avro;
   if (reads) footprint.claims = [&](const FileGroupId& group) { return reads(group.partition); };
+  if (!may_round.empty()) footprint.claims = [](const FileGroupId&) { return true; };
   Transaction transaction(job, snapshot, std::move(footprint));
 
   CommitMetadata commit{.operation = HudiName(request.operation),
@@ -155,7 +164,7 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   }
   ARROW_ASSIGN_OR_RAISE(result.completion_time, transaction.Commit(std::move(commit)));
   result.instant = transaction.instant();
-  if (before.data->num_fields() > 0) ReportChanges(*before.data, *snapshot.schema.data);
+  ReportChanges(*before.data, *snapshot.schema.data, /*is_done=*/true);
   return result;
 }
 

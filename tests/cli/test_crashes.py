@@ -89,7 +89,7 @@ class Victim:
             self.commit_an_upsert()
             return ["restore", "t", "--yes"], saved
         for savepoint in json.loads(weir("savepoint", "list", "t", "--json")):
-            weir("savepoint", "drop", "t", savepoint["instant"])
+            weir("savepoint", "drop", "t", savepoint["instant"], "--yes")
         self.commit_an_upsert()
         return [
             self.random.choice(["compact", "clean", "archive", "cluster", "purge"]),

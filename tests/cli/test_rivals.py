@@ -146,7 +146,7 @@ def test_each_service_works_on_s3(bucket, version):
     saved = json.loads(weir("savepoint", "create", bucket, "--json"))["instant"]
     write("upsert", bucket, to_rows({0: 9}))
     weir("restore", bucket, "--yes")
-    weir("savepoint", "drop", bucket, saved)
+    weir("savepoint", "drop", bucket, saved, "--yes")
     write("upsert", bucket, to_rows({1: None, 3: 3}), "--set=hoodie.parquet.small.file.limit=0")
     for service, count in [
         ("cluster", "file_groups"),

@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -241,7 +242,7 @@ def tree(minio, tmp_path_factory):
 def test_a_filter_lists_only_its_subtrees(tree, s3, where, kept, listed):
     assert len(json.loads(weir("files", tree, "--json", "--where", where))) == kept
     prefixes = [r.listed.removeprefix("tree/") for r in s3.requests if r.listed is not None]
-    assert sorted(prefixes) == sorted([*listed, ".hoodie/timeline/"])
+    assert sorted(prefixes) == sorted([*listed, *[".hoodie/timeline/"] * 3])
 
 
 @pytest.mark.parametrize("cap", [None, 3])

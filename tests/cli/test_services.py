@@ -62,7 +62,9 @@ def test_purge_names_its_obstacle(history):
     assert (done.returncode, f"savepoint {history}" in done.stderr.decode()) == (4, True)
     assert run("purge", "t", "--yes").returncode == 1
     assert history in weir("savepoint", "list", "t").decode()
-    weir("savepoint", "drop", "t", history)
+    assert b"--yes" in run("savepoint", "drop", "t", history).stderr
+    assert history.encode() in run("restore", "t").stderr
+    weir("savepoint", "drop", "t", history, "--yes")
     weir("purge", "t", "--yes")
     assert len(list(Path("t").glob("*/*.parquet"))) == 1
 
@@ -179,3 +181,17 @@ def test_text_changes_the_columns_wherever_the_change_comes(form, piped):
         2,
         count,
     )
+
+
+def test_a_new_column_waits_for_its_first_value():
+    def upsert(text, *flags):
+        done = run("upsert", "t", "-", "--key", "id", *flags, stdin=text)
+        assert done.returncode == 0
+        return done.stderr.decode()
+
+    upsert(b"id,fare\n1,4\n")
+    assert "tip has no values" in upsert(b"id,fare,tip\n2,5,\n")
+    assert "would add the column tip (int64)" in upsert(b"id,fare,tip\n3,6,1\n", "--dry-run")
+    assert read("t").column_names == ["id", "fare"]
+    upsert(b"id,fare,tip\n3,6,1\n")
+    assert read("t").sort_by("id")["tip"].to_pylist() == [None, None, 1]

@@ -132,7 +132,7 @@ def test_hudi_reads_and_writes_after_each_service(hudi, release, version, table_
     shared.serve("restore")
     shared.model = kept
     judge()
-    weir("savepoint", "drop", table, saved)
+    weir("savepoint", "drop", table, saved, "--yes")
 
     shared.delete(9)
     assert shared.serve("purge")["obstacles"] == []

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "support.h"
+#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
@@ -39,16 +40,6 @@ class RivalsTest : public TableTest, public ::testing::WithParamInterface<Layout
   Table Rival() const { return Must(Table::Open(root_, {.settings = Shape().settings})); }
   void RivalUpserts(std::string_view json) const {
     Must(Rival().Upsert(SimpleRows(json), kNoServices));
-  }
-
-  // Runs `interfere` once, just before the storage call `when`: by default as data is being
-  // written.
-  void Meanwhile(std::function<void()> interfere, const std::string& when = "Close") {
-    storage_->before_call = [when, interfere = std::move(interfere)](const std::string& method,
-                                                                     const auto&) mutable {
-      if (method == when && interfere) std::exchange(interfere, nullptr)();
-      return Status::OK();
-    };
   }
 
   bool IsMergeOnRead() const { return std::get<TableType>(GetParam()) == TableType::kMergeOnRead; }
@@ -262,6 +253,60 @@ TEST_P(RivalsTest, AWriterThatWasTakenForDeadDoesNotCommitWithoutItsFiles) {
   EXPECT_THAT(ActionsOf(table), Contains("rollback"));
   EXPECT_THAT(RowsOf(table), ElementsAre("1 a 1", "2 a 9"));
   EXPECT_THAT(FaultsOf(table), IsEmpty());
+}
+
+TEST_P(RivalsTest, AWriterThatWakesAfterItsRollbackAddsNoFile) {
+  struct PausedClock : Clock {
+    std::atomic<int> minutes = 0;
+    TimePoint Now() override { return Clock::Now() + std::chrono::minutes(minutes); }
+  };
+  Load(Shape());
+  const auto clock = std::make_shared<PausedClock>();
+  Context context = TableFactory::DefaultContext(root_, 1);
+  context.clock = clock;
+  context.storage = storage_;
+  const Table table = Must(TableFactory::Open(
+      context, "table", {.settings = {{"hoodie.write.num.retries.on.conflict.failures", "0"}}}));
+  Meanwhile([&] {
+    clock->minutes = 3;
+    fs::remove(Files(".heartbeat/", /*in_hoodie=*/true).at(0));
+    RivalUpserts(R"([[2, "a", 9]])");
+  });
+  storage_->Forget();
+  EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[3, "b", 1], [4, "c", 1]])")).status(),
+                    ErrorKind::kConflict, {"for dead"}));
+  EXPECT_EQ(storage_->Paths("Create").size(), 1);
+}
+
+TEST_P(RivalsTest, ARestoreGivesTheSavedRowsThoughWritesOverlapped) {
+  const Table table = Load(Shape());
+  Status saved;
+  Meanwhile([&] {
+    RivalUpserts(R"([[2, "a", 9]])");
+    saved = Rival().CreateSavepoint().status();
+  });
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 1]])"), kNoServices));
+  if (std::get<int>(GetParam()) == 6) {
+    EXPECT_TRUE(Fails(saved, ErrorKind::kConflict, {"still running"}));
+    return;
+  }
+  Must(table.Restore());
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 5", "2 a 9"));
+}
+
+TEST_P(RivalsTest, ACommitCannotBeSavedOnceALaterOneIsArchived) {
+  TableOptions options = Shape();
+  options.settings.insert({{"hoodie.keep.min.commits", "1"},
+                           {"hoodie.clean.automatic", "false"},
+                           {"hoodie.compact.inline", "false"}});
+  const Table table = Load(options);
+  Meanwhile([&] { RivalUpserts(R"([[2, "a", 9]])"); });
+  const std::string slow = Must(table.Upsert(SimpleRows(R"([[1, "a", 1]])"), kNoServices)).instant;
+  EXPECT_EQ(Must(table.Archive()).instants, 3);
+  const Status saved = table.CreateSavepoint().status();
+  // Version 6 goes by when they began.
+  if (std::get<int>(GetParam()) == 6) return Must(saved);
+  EXPECT_TRUE(Fails(saved, ErrorKind::kHistoryGone, {slow}));
 }
 
 // Each commit gives a run of neighbouring keys a value of its own.

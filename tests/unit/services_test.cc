@@ -170,6 +170,66 @@ TEST_P(ServicesTest, ASavepointOutlastsCleaningAndArchivalAndCanBeRestored) {
   EXPECT_GT(Must(table.Timeline()).front().instant, saved);
 }
 
+TEST_P(ServicesTest, ThePastOfARestoredTableDoesNotMissWhatWasUndone) {
+  const Table table = Create();
+  const std::string saved = Set(table, 1, 0).instant;
+  Must(table.CreateSavepoint());
+  for (int value = 1; value < 5; ++value) Rewrite(table, value);
+  Must(table.Clean({.retain = "1"}));
+  Must(table.Restore());
+  Set(table, 1, 9);
+  EXPECT_THAT(RowsOf(table, {.as_of = saved}), ElementsAre("1 a 0"));
+  EXPECT_THAT(RowsOf(*Must(table.Changes({.since = "earliest"}))), SizeIs(3));
+}
+
+TEST_P(ServicesTest, CheckFindsAFileThatOnlyASavepointNeeds) {
+  const Table table = Create();
+  const std::string saved = Rewrite(table, 0);
+  Must(table.CreateSavepoint());
+  Rewrite(table, 1);
+  fs::remove(Files("_" + saved + ".parquet").at(0));
+  EXPECT_THAT(FaultsOf(table), ElementsAre(AllOf(StartsWith("missing"), HasSubstr("savepoint"))));
+}
+
+TEST_P(ServicesTest, NoServiceHidesTheLossOfAFile) {
+  const Table table = Create();
+  Set(table, 1, 0);
+  const std::string lost = Set(table, 1, 1).instant;
+  if (IsMergeOnRead()) Set(table, 1, 2);
+  const fs::path file = Files(lost).at(0);
+  fs::remove(file);
+  for (const auto service : {&Table::Compact, &Table::Cluster}) {
+    if (service == &Table::Compact && !IsMergeOnRead()) continue;
+    EXPECT_TRUE(Fails((table.*service)({.sort_by = {"v"}}).status(), ErrorKind::kCorrupt,
+                      {file.filename(), "overwrite"}));
+  }
+}
+
+TEST_P(ServicesTest, AnOverwriteEndsWhatADamagedFileHoldsUp) {
+  const Table table = Create();
+  Set(table, 1, 0);
+  const std::string last = Set(table, 1, 1).instant;
+  fs::resize_file(Files(IsMergeOnRead() ? ".parquet" : last).at(0), 100);
+  EXPECT_TRUE(
+      Fails((IsMergeOnRead() ? table.Compact() : table.Cluster({.sort_by = {"v"}})).status(),
+            ErrorKind::kCorrupt, {"overwrite"}));
+  Must(Must(table.Overwrite(SimpleRows(R"([[1, "a", 2]])"), OverwriteScope::kPartitions))
+           .service_error);
+  EXPECT_THAT(ActionsOf(table), Not(Contains(HasSubstr("."))));
+  EXPECT_THAT(FaultsOf(table), IsEmpty());
+}
+
+TEST_P(ServicesTest, AnotherEnginesTableIsCleanedInlineOnlyOnceItsRetentionIsKnown) {
+  const Table table = Create();
+  const std::string first = Set(table, 1, 0).instant;
+  fs::remove(root_ / ".hoodie/weir/settings.properties");
+  for (int value = 1; value < 20; ++value) Set(table, 1, value);
+  EXPECT_THAT(RowsOf(table, {.as_of = first}), ElementsAre("1 a 0"));
+  Must(table.ChangeSettings({{"hoodie.cleaner.commits.retained", "10"}}));
+  Set(table, 1, 20);
+  EXPECT_TRUE(Fails(ReadAsOf(table, first), ErrorKind::kHistoryGone, {"cleaner"}));
+}
+
 TEST_P(ServicesTest, APastThatHasBeenCleanedCannotBeSaved) {
   const Table table = Create();
   const std::string first = Rewrite(table, 0);

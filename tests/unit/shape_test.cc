@@ -65,6 +65,25 @@ TEST_P(ShapeTest, AColumnIsPromotedToAnotherKindOnlyForAValueThatNeedsIt) {
   ExpectRows(table, {"1 7 0.5 x", "2 8.5 0.25 \xFF"});
 }
 
+TEST_P(ShapeTest, NoPromotionRoundsAValue) {
+  const auto of = [&](const std::shared_ptr<arrow::DataType>& type) -> arrow::FieldVector {
+    return {id_, field("n", type), field("l", arrow::list(type))};
+  };
+  const Table table = Create();
+  Must(table.Upsert(Rows(of(int64()), "[[1, 0, [0]]]")));
+  const auto large = BatchOf(of(int64()), "[[1, 9007199254740993, [9007199254740993]]]");
+  Meanwhile([&] { Must(Must(Table::Open(root_)).Append(InputOf({large}), kNoServices)); });
+  for (const auto& [json, column] :
+       {std::pair("[[2, 0.5, [1]]]", "column n"), std::pair("[[2, 1, [0.5]]]", "column l")}) {
+    EXPECT_TRUE(Fails(table.Upsert(Rows(of(float64()), json)).status(), ErrorKind::kInvalidInput,
+                      {column, "9007199254740993"}));
+  }
+  Must(table.DeleteWhere("n > 0"));
+  EXPECT_THAT(RowsOf(table), IsEmpty()) << "both copies of the key";
+  Must(table.Upsert(Rows(of(float64()), "[[2, 0.5, [0.5]]]")));
+  EXPECT_THAT(RowsOf(table, {.columns = {"n"}}), ElementsAre("0.5"));
+}
+
 TEST_P(ShapeTest, NestedTypesChangeTheSameWay) {
   const auto nested = [&](const arrow::FieldVector& inner) -> arrow::FieldVector {
     return {id_, field("s", arrow::struct_(inner)), field("l", arrow::list(arrow::struct_(inner))),
@@ -158,6 +177,47 @@ TEST_P(ShapeTest, OnlyTheNamedColumnsOfStoredRowsAreUpdated) {
   }
 }
 
+TEST_P(ShapeTest, APartialUpdateThatCouldLoseAValueIsRefused) {
+  const auto pair = arrow::struct_({field("x", int32()), field("y", int32())});
+  const arrow::FieldVector fields = {id_, field("ts", int32()), field("s", pair),
+                                     field("_hoodie_is_deleted", arrow::boolean())};
+  const std::vector<std::tuple<TableOptions, std::string, std::string>> cases = {
+      {{.partition_by = {"s.x"}}, "[[1, 2, [1, 2], false]]", "column s"},
+      {{.ordering_by = {"s.x"}}, "[[1, 2, [2, 2], false]]", "ordered by s.x"},
+      {{}, "[[1, 2, [1, 2], false], [1, 3, null, true]]", "row 2"},
+      {{.ordering_by = {"ts"}}, "[[1, 0, [1, 2], false], [1, null, [1, 3], false]]", "row 2"}};
+  for (const auto& [options, json, named] : cases) {
+    std::filesystem::remove_all(root_);
+    const Table table = Create(options);
+    Must(table.Upsert(Rows(fields, "[[1, 1, [1, 1], false]]")));
+    EXPECT_TRUE(Fails(table.Upsert(Rows(fields, json), {.update_columns = {"s"}}).status(),
+                      ErrorKind::kInvalidInput, {named}));
+  }
+}
+
+TEST_P(ShapeTest, ADeleteByConditionTakesEveryCopyOfAKey) {
+  const Table table =
+      Create({.ordering_by = {"v"}, .settings = {{"hoodie.parquet.small.file.limit", "0"}}});
+  Must(table.Append(SimpleRows(R"([[1, "a", 1], [2, "a", 2]])")));
+  Must(table.Append(SimpleRows(R"([[1, "a", 9]])")));
+  Must(table.DeleteWhere("v = 1"));
+  ExpectRows(table, {"2 a 2"});
+}
+
+TEST_P(ShapeTest, ADeleteThatAMoveLeftBehindStopsNoLaterMove) {
+  for (const char* part : {"p1", "p3"}) {
+    std::filesystem::remove_all(root_);
+    const Table table =
+        Create({.ordering_by = {"v"}, .partition_by = {"part"}, .global_key = true});
+    Must(table.Upsert(SimpleRows(R"([[1, "p1", 1]])"), kNoServices));
+    Must(table.Upsert(SimpleRows(R"([[1, "p2", 5]])"), kNoServices));
+    Must(
+        table.Overwrite(SimpleRows(R"([[1, "p2", 1]])"), OverwriteScope::kPartitions, kNoServices));
+    Must(table.Upsert(SimpleRows(Concat("[[1, \"", part, "\", 2]]")), kNoServices));
+    ExpectRows(table, {Concat("1 ", part, " 2")});
+  }
+}
+
 TEST_P(ShapeTest, ARowWithAGlobalKeyMoves) {
   const Table table = Create({.ordering_by = {"v"}, .partition_by = {"part"}, .global_key = true});
   Must(table.Upsert(SimpleRows(R"([[1, "p0", 0], [1, "p1", 1], [2, "p1", 1]])")));
@@ -195,7 +255,7 @@ TEST_P(ShapeTest, RandomMovesAndPartialUpdatesGiveTheModelsTable) {
     for (uint64_t count = 1 + (random() % 200); count > 0; --count) {
       const uint64_t id = random() % 300;
       const std::array<uint64_t, 4> row = {++clock, random() % 4, random() % 100, random() % 100};
-      const bool deletes = random() % 6 == 0;
+      const bool deletes = !is_partial && random() % 6 == 0;
       rows.push_back(Concat("[", id, ",", row[0], ",", row[1], ",", row[2], ",", row[3],
                             deletes ? ",true]" : ",false]"));
       winners[id] = deletes ? std::nullopt : std::optional(row);
@@ -231,7 +291,8 @@ TEST_P(ShapeTest, AnOverwriteReplacesItsScope) {
     Must(table.Upsert(SimpleRows(R"([[1, "a", 3]])")));
     EXPECT_EQ(Must(table.Overwrite(SimpleRows("[]"), OverwriteScope::kPartitions)).instant, "");
     ExpectRows(table, {"1 a 3", "3 b 0"});
-    Must(table.Overwrite(SimpleRows("[]"), OverwriteScope::kTable));
+    EXPECT_EQ(Must(table.Overwrite(SimpleRows("[]"), OverwriteScope::kTable)).file_groups_replaced,
+              2);
     ExpectRows(table, {});
     EXPECT_THAT(RowsOf(table, {.as_of = first}), ElementsAre("1 a 0", "2 a 0", "3 b 0"));
   }

@@ -210,6 +210,14 @@ TableTest::~TableTest() {
   fs::remove_all(folder_, ignored);
 }
 
+void TableTest::Meanwhile(std::function<void()> interfere, const std::string& when) {
+  storage_->before_call = [when, interfere = std::move(interfere)](const std::string& method,
+                                                                   const auto&) mutable {
+    if (method == when && interfere) std::exchange(interfere, nullptr)();
+    return Status::OK();
+  };
+}
+
 Table TableTest::Open(const TableOptions& options) {
   Context context = TableFactory::DefaultContext(root_, options.threads);
   context.storage = storage_;

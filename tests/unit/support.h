@@ -101,6 +101,9 @@ class TableTest : public ::testing::Test {
   ~TableTest() override;
 
   Table Open(const TableOptions& options = {});
+  // Runs `interfere` once, just before the storage call `when`: by default as data is being
+  // written.
+  void Meanwhile(std::function<void()> interfere, const std::string& when = "Close");
   // The table's files whose names hold `part`, by path, outside `.hoodie` unless asked.
   std::vector<std::filesystem::path> Files(std::string_view part, bool in_hoodie = false) const;
 
