@@ -40,7 +40,7 @@ class ChunkRouter {
       if (overrules) {
         ops[row] = Overrule(row, states, found);
       } else {
-        ops[row] = Decide(row, states);
+        ops[row] = Decide(row, states, is_erased && snapshot_.config.rows_can_move());
         ordering_picks_.Add(0, row);
       }
     }
@@ -56,8 +56,9 @@ class ChunkRouter {
     return LacksOrdering(incoming_, row, snapshot_.config.ordering.size());
   }
 
-  // Places the row in none, one or several shards.
-  RowOp Decide(uint32_t row, std::span<const KeyState> states) {
+  // Places the row in none, one or several shards. One that `returns` is moving in, and no delete
+  // that is stored here stops it.
+  RowOp Decide(uint32_t row, std::span<const KeyState> states, bool returns) {
     const bool is_delete = IsDelete(OpsOf(incoming_)[row]);
     // A partial update without an ordering value keeps that of the stored row.
     const bool is_timeless = !is_delete && IsUnordered(row);
@@ -74,8 +75,9 @@ class ChunkRouter {
     const bool is_idle =
         is_delete ? !config.merge_on_read() || config.ordering.empty() || IsUnordered(row)
                   : is_timeless || !may_insert_;
-    if (!is_idle && std::ranges::all_of(states, &KeyState::incoming_wins)) {
-      const std::optional<uint32_t> home = HomeOfDeadKey(states);
+    const bool wins = std::ranges::all_of(states, &KeyState::incoming_wins);
+    if (!is_idle && (wins || returns)) {
+      const std::optional<uint32_t> home = wins ? HomeOfDeadKey(states) : std::nullopt;
       const auto new_keys = static_cast<uint32_t>(slices_.size());
       if (home || !is_delete) placements_.push_back({home.value_or(new_keys), row});
     }

@@ -195,8 +195,8 @@ TEST_P(ServicesTest, NoServiceHidesTheLossOfAFile) {
   const Table table = Create();
   Set(table, 1, 0);
   const std::string lost = Set(table, 1, 1).instant;
+  const fs::path file = Files(IsMergeOnRead() ? ".log." : lost).at(0);
   if (IsMergeOnRead()) Set(table, 1, 2);
-  const fs::path file = Files(lost).at(0);
   fs::remove(file);
   for (const auto service : {&Table::Compact, &Table::Cluster}) {
     if (service == &Table::Compact && !IsMergeOnRead()) continue;

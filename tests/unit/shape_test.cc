@@ -215,6 +215,9 @@ TEST_P(ShapeTest, ADeleteThatAMoveLeftBehindStopsNoLaterMove) {
         table.Overwrite(SimpleRows(R"([[1, "p2", 1]])"), OverwriteScope::kPartitions, kNoServices));
     Must(table.Upsert(SimpleRows(Concat("[[1, \"", part, "\", 2]]")), kNoServices));
     ExpectRows(table, {Concat("1 ", part, " 2")});
+    Must(table.Upsert(SimpleRows(Concat("[[1, \"", part, "\", 3]]")), kNoServices));
+    Must(table.Compact());
+    ExpectRows(table, {Concat("1 ", part, " 3")});
   }
 }
 
