@@ -9,6 +9,7 @@
 #include "format/parquet_reader.h"
 #include "ingest/ipc_reader.h"
 #include "ingest/text_input.h"
+#include "write/row_source.h"
 
 namespace weir {
 namespace {

@@ -135,7 +135,7 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
   const TableConfig& config = snapshot.config;
   ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot));
   const std::vector<Instant> instants = InstantsBefore(snapshot, end);
-  const ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
+  ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
   ARROW_RETURN_NOT_OK(SweepMarkers(job, snapshot));

@@ -16,6 +16,7 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
                                                const Garbage& garbage, const std::string& start,
                                                bool dry_run) {
   std::vector<std::string> obstacles;
+  obstacles.reserve(garbage.savepoints_in_the_way.size());
   for (const std::string& savepoint : garbage.savepoints_in_the_way) {
     obstacles.push_back(
         Concat("the savepoint ", savepoint, " keeps older files; drop it, and purge again"));

@@ -177,7 +177,7 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
       }
     }
   }
-  const SavepointInfo info{commit.time, comment, std::ssize(PathsOf(record.files))};
+  SavepointInfo info{commit.time, comment, std::ssize(PathsOf(record.files))};
   if (dry_run) return info;
   const Instant savepoint{commit.time, "savepoint"};
   ARROW_ASSIGN_OR_RAISE(const std::string content, SerializeSavepoint(context, record));

@@ -11,7 +11,7 @@ Result<std::shared_ptr<StorageLock>> Job::Lock() {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   Result<std::unique_ptr<StorageLock>> taken = storage().Lock(options_.concurrency);
   gave_up_on_lock_ = Is(ErrorKind::kConflict, taken.status());
-  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<StorageLock> lock, std::move(taken));
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<StorageLock> lock, std::move(taken));
   lock_ = lock;
   return lock;
 }

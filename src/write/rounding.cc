@@ -33,7 +33,7 @@ std::vector<std::string> ColumnsThatMayRound(const arrow::Schema& before,
 
 Status CheckNotRounded(const ColumnPtr& column, const arrow::Field& wider,
                        arrow::MemoryPool* pool) {
-  const Status status = ConvertInput(column, *wider.WithNullable(true), pool).status();
+  Status status = ConvertInput(column, *wider.WithNullable(true), pool).status();
   if (status.ok() || status.IsOutOfMemory()) return status;
   return InvalidInput("column ", wider.name(), " would have to become ", *wider.type(),
                       " to take a fraction, but has whole numbers that a double would round (",

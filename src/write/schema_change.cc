@@ -30,11 +30,13 @@ enum Promotion : uint8_t {
   kAnyPromotion = 15,
 };
 
-const arrow::DataType& Unwrapped(const arrow::DataType& type) {
-  if (type.id() == Type::DICTIONARY)
-    return Unwrapped(*static_cast<const arrow::DictionaryType&>(type).value_type());
-  if (type.id() == Type::EXTENSION)
-    return Unwrapped(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+const arrow::DataType* Unwrapped(const arrow::DataType* type) {
+  if (type->id() == Type::DICTIONARY) {
+    return Unwrapped(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
+  }
+  if (type->id() == Type::EXTENSION) {
+    return Unwrapped(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
+  }
   return type;
 }
 
@@ -66,7 +68,7 @@ class Widener {
 
   Result<FieldPtr> Field(const FieldPtr& table, const arrow::DataType& wrapped,
                          const std::string& path, int depth) const {
-    const arrow::DataType& input = Unwrapped(wrapped);
+    const arrow::DataType& input = *Unwrapped(&wrapped);
     const arrow::DataType& own = *table->type();
     TypePtr type;
     if (own.id() == Type::STRUCT && input.id() == Type::STRUCT) {

@@ -68,7 +68,7 @@ Status Transaction::Announce(const std::string& partition, const DataFileName& n
 
 Status Transaction::CheckNotRolledBack() const {
   if (!heartbeat_->has_lapsed()) return Status::OK();
-  const Status found = job_.storage().Open(PathOf(instant_.Inflight())).status();
+  Status found = job_.storage().Open(PathOf(instant_.Inflight())).status();
   if (!Is(ErrorKind::kNotFound, found)) return found;
   return Conflict("another writer has taken this one for dead, and undone its work");
 }
@@ -105,7 +105,7 @@ Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
                                  std::string_view content) {
   Storage& storage = job_.storage();
   must_abort_ = false;
-  const Status status = storage.PutIfAbsent(PathOf(completed), content).status();
+  Status status = storage.PutIfAbsent(PathOf(completed), content).status();
   if (status.ok()) return status;
   const Status probe = storage.Open(PathOf(completed)).status();
   // A request that timed out may still arrive at an object store.

@@ -108,7 +108,7 @@ def test_a_killed_holder_of_the_lease_only_delays_the_next_writer(s3, minio):
     s3.fault = lambda r: "hang up" if r.method == "PUT" and r.key.endswith(".deltacommit") else None
     with subprocess.Popen([WEIR, "upsert", table, "in.arrows"]) as holder:
         s3.forget()
-        # It holds the lock for as long as it tries to commit, and renews its lease and its heartbeat.
+        # It holds the lock while it tries to commit, and renews its lease and its heartbeat.
         while sum(r.method == "PUT" and r.key.endswith(LOCK) for r in s3.requests) < 8:
             assert holder.poll() is None
             time.sleep(0.05)

@@ -167,7 +167,7 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<Paramet
             fault == Fault::kOneCall || (fault == Fault::kCrash ? !changes_nothing.contains(method)
                                                                 : needs_room.contains(method));
         const bool starts = is_point && calls++ == failing;
-        if (starts) first = method + " " + path;
+        if (starts) first = Concat(method, " ", path);
         const bool goes_on =
             !first.empty() && (fault == Fault::kCrash || (fault == Fault::kFullDisk && is_point));
         return starts || goes_on ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();

@@ -226,8 +226,8 @@ TEST_P(ShapeTest, ARowWithAGlobalKeyMoves) {
   Must(table.Upsert(SimpleRows(R"([[1, "p0", 0], [1, "p1", 1], [2, "p1", 1]])")));
   for (const char* json : {R"([[1, "p2", 2]])", R"([[1, "p1", 3]])", R"([[1, "p3", 4]])"}) {
     const WriteResult moved = Must(table.Upsert(SimpleRows(json), kNoServices));
-    EXPECT_EQ(std::tuple(*moved.inserted, *moved.updated, *moved.deleted),
-              std::tuple(0, 1, 0));  // NOLINT(*-optional-access)
+    EXPECT_THAT((std::array{moved.inserted, moved.updated, moved.deleted}),
+                ::testing::ElementsAre(0, 1, 0));
   }
   EXPECT_EQ(Must(table.Upsert(SimpleRows(R"([[1, "p2", 3]])"))).instant, "")
       << "an older row moves nothing";
