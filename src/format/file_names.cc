@@ -43,13 +43,14 @@ std::string DataFileName::ToString() const {
 std::string DataFileName::Writer(int table_version) const {
   if (!is_log() || table_version > 6) return instant;
   const std::vector<std::string> parts = Split(write_token, '-');
-  const bool is_own = parts.size() == 3 && parts[1].size() == 8 && parts[2].size() == 9;
+  const bool is_own = parts.size() == 3 && ParseNumber<int>(parts[0]) == log_version &&
+                      parts[1].size() == 8 && parts[2].size() == 9;
   return is_own ? parts[1] + parts[2] : "";
 }
 
 // Each of its three numbers must fit an int.
-std::string TokenOfWriter(size_t task, const std::string& instant) {
-  return std::format("{}-{}-{}", task, instant.substr(0, 8), instant.substr(8));
+std::string TokenOfWriter(int log_version, const std::string& instant) {
+  return std::format("{}-{}-{}", log_version, instant.substr(0, 8), instant.substr(8));
 }
 
 bool StaysInTable(std::string_view path) {

@@ -43,8 +43,9 @@ struct DataFileName {
   std::string Writer(int table_version) const;
 };
 
-// The write token of a version 6 log. It holds the writer's instant, and so is no rival's too.
-std::string TokenOfWriter(size_t task, const std::string& instant);
+// The write token of a version 6 log. It holds the writer's instant, and so is no rival's too. Hudi
+// 1.x gives its next log the same token, so it also holds the one log version that it is true of.
+std::string TokenOfWriter(int log_version, const std::string& instant);
 
 // False for a path from a table's own records that would lead out of its folder.
 bool StaysInTable(std::string_view path);

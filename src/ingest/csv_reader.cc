@@ -150,10 +150,11 @@ Status ObserveCsv(InputFile& file, ShapeGuess& row, const Workspace& work) {
     ARROW_ASSIGN_OR_RAISE(const bool has_rows, blocks->Next());
     if (!has_rows) return Status::OK();
     for (int column = 0; column < std::ssize(blocks->names()); ++column) {
-      TypeGuess* guess = row.Field(blocks->names()[column]).AsScalar();
-      if (guess == nullptr) continue;  // Nested in a JSON file of the same input.
+      ShapeGuess& shape = row.Field(blocks->names()[column]);
       ARROW_RETURN_NOT_OK(blocks->ForEachCell(column, [&](std::string_view text, bool) {
-        if (!IsNullWord(text)) guess->Observe(text);
+        // It is null also if the column is nested in a JSON file of the same input.
+        TypeGuess* guess = text.empty() ? nullptr : shape.AsScalar();
+        if (guess != nullptr && !IsNullWord(text)) guess->Observe(text);
         return Status::OK();
       }));
     }

@@ -23,6 +23,8 @@ class ShapeGuess {
   // For the field at a dotted path, if there is one.
   void RuleOut(std::string_view path, TypeGuess::Candidate candidate);
 
+  bool has_had_value() const { return shape_ != Shape::kUnknown; }
+
   // A string, for a value that has only ever been null.
   std::shared_ptr<arrow::DataType> type() const;
 

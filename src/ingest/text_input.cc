@@ -89,9 +89,13 @@ Result<std::shared_ptr<arrow::Schema>> TextInput::GuessColumns() {
   }
   // As numbers, "1.1" and "1.10" would be one key.
   for (const std::string& path : expected_.identity_paths) row.RuleOut(path, TypeGuess::kDouble);
-  const auto guessed = arrow::schema(row.type()->fields());
-  if (expected_.columns == nullptr) return guessed_ = guessed;
-  ARROW_ASSIGN_OR_RAISE(guessed_, WidenForText(expected_.columns, *guessed, expected_));
+  arrow::FieldVector fields = row.type()->fields();
+  if (expected_.columns == nullptr) return guessed_ = arrow::schema(fields);
+  for (auto& field : fields) {
+    if (!row.Field(field->name()).has_had_value()) field = field->WithType(arrow::null());
+  }
+  ARROW_ASSIGN_OR_RAISE(guessed_,
+                        WidenForText(expected_.columns, arrow::Schema(fields), expected_));
   return guessed_;
 }
 

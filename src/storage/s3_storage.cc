@@ -14,7 +14,7 @@ class RewrittenObject : public LifeSign {
   RewrittenObject(std::shared_ptr<S3Client> client, std::string key)
       : client_(std::move(client)), key_(std::move(key)) {}
 
-  Status Renew() override { return client_->Put(key_, ""); }
+  Status Renew() override { return client_->Put(key_, "weir\n"); }
 
  private:
   std::shared_ptr<S3Client> client_;

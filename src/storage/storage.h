@@ -46,7 +46,8 @@ class StorageLock {
   virtual void LeaveToExpire() {}
 };
 
-// A file whose age shows that its maker is still at work. It stays when this is destroyed.
+// A file whose age shows that its maker is still at work. Unlike Hudi's, it is not empty. It stays
+// when this is destroyed.
 class LifeSign {
  public:
   virtual ~LifeSign() = default;

@@ -27,9 +27,7 @@ class AppendHandle {
         data_(scope.context.pool()),
         deletes_(scope.context.pool()),
         typeless_deletes_(scope.context.pool()) {
-    if (scope.snapshot.config.version == 6) {
-      name_.write_token = TokenOfWriter(scope.number, std::exchange(name_.instant, slice.instant));
-    }
+    if (scope.snapshot.config.version == 6) name_.instant = slice.instant;
     for (const DataFile& log : slice.logs) {
       log_names_.push_back(log.name.ToString());
       if (log.name.instant == name_.instant) name_.log_version = log.name.log_version;
@@ -108,6 +106,9 @@ class AppendHandle {
 
   Status OpenFile() {
     ++name_.log_version;
+    if (scope_.snapshot.config.version == 6) {
+      name_.write_token = TokenOfWriter(name_.log_version, scope_.transaction.instant());
+    }
     log_names_.push_back(name_.ToString());
     ARROW_RETURN_NOT_OK(
         scope_.transaction.Announce(slice_.group.partition, name_, /*is_new_group=*/false));

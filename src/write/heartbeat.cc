@@ -13,6 +13,12 @@ std::string HeartbeatPath(const std::string& instant) {
   return JoinPath(kHeartbeatFolder, instant);
 }
 
+Result<bool> HasHeartbeatOfHudi(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(kHeartbeatFolder));
+  return std::ranges::any_of(
+      files, [](const FileEntry& file) { return file.size == 0 && IsInstantTime(file.name); });
+}
+
 Result<std::unique_ptr<Heartbeat>> Heartbeat::Start(const Job& job, const std::string& instant) {
   const Concurrency& options = job.options().concurrency;
   auto heartbeat = std::make_unique<Heartbeat>();

@@ -10,6 +10,9 @@ namespace weir {
 
 std::string HeartbeatPath(const std::string& instant);
 
+// Whether a writer of Hudi's has a heartbeat, however old.
+Result<bool> HasHeartbeatOfHudi(Storage& storage);
+
 // Shows that the writer of an instant is alive, for as long as this is. Its file stays behind.
 class Heartbeat {
  public:

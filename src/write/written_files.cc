@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/log_block.h"
 #include "scan/table_listing.h"
+#include "write/heartbeat.h"
 
 namespace weir {
 namespace {
@@ -113,23 +114,33 @@ Result<UndoneFiles> FindFilesOf(const Context& context, const Snapshot& snapshot
   return found;
 }
 
-// On version 6, Hudi plans a compaction with all logs that it sees, committed or not, and could
-// never run the plan with one of them gone. So a log that a pending plan names is emptied instead.
+// On version 6, Hudi builds on all logs that it sees, committed or not. It could never run a
+// compaction plan with one of them gone, and a writer would use the name again for rows of its own.
+// So a log that either may have seen is emptied instead.
 Status DeleteUncommitted(Storage& storage, const TableConfig& config,
                          std::vector<std::string> paths) {
   const auto is_log = [](const std::string& path) { return NameOf(path).starts_with('.'); };
+  const auto empty_if = [&](const auto& is_seen) {
+    const auto seen = std::ranges::partition(
+        paths, [&](const std::string& path) { return !is_log(path) || !is_seen(path); });
+    for (const std::string& path : seen) ARROW_RETURN_NOT_OK(storage.Put(path, ""));
+    paths.erase(seen.begin(), seen.end());
+    return Status::OK();
+  };
   if (config.version == 6 && std::ranges::any_of(paths, is_log)) {
+    ARROW_ASSIGN_OR_RAISE(const bool is_hudi_writing, HasHeartbeatOfHudi(storage));
+    ARROW_RETURN_NOT_OK(empty_if([&](const std::string& path) {
+      const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
+      return is_hudi_writing && name && !name->Writer(config.version).empty();
+    }));
     ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(storage, config));
     for (const Instant& instant : timeline.instants()) {
       if (instant.action != "compaction") continue;
       const Result<std::string> plan = ReadWholeFile(storage, InstantPath(instant.Requested(), 6));
       if (Is(ErrorKind::kNotFound, plan.status())) continue;
       ARROW_RETURN_NOT_OK(plan);
-      const auto named = std::ranges::partition(paths, [&](const std::string& path) {
-        return !is_log(path) || plan->find(NameOf(path)) == std::string::npos;
-      });
-      for (const std::string& path : named) ARROW_RETURN_NOT_OK(storage.Put(path, ""));
-      paths.erase(named.begin(), named.end());
+      ARROW_RETURN_NOT_OK(empty_if(
+          [&](const std::string& path) { return plan->find(NameOf(path)) != std::string::npos; }));
     }
   }
   return storage.Delete(paths);

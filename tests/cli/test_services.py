@@ -192,7 +192,10 @@ def test_a_new_column_waits_for_its_first_value():
 
     upsert(b"id,fare\n1,4\n")
     assert "tip has no values" in upsert(b"id,fare,tip\n2,5,\n")
+    assert "tip has no values" in upsert(b'{"id": 2, "fare": null, "tip": null}')
     assert "would add the column tip (int64)" in upsert(b"id,fare,tip\n3,6,1\n", "--dry-run")
     assert read("t").column_names == ["id", "fare"]
     upsert(b"id,fare,tip\n3,6,1\n")
     assert read("t").sort_by("id")["tip"].to_pylist() == [None, None, 1]
+    upsert(b"id,fare,tip,country\n3,6,1,NA\n")
+    assert read("t").sort_by("id")["country"].to_pylist() == [None, None, "NA"]

@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +15,15 @@ from tests.support.command import assert_same_rows, read, run
 from tests.support.history import assert_feed_makes
 
 SAMPLES = Path(os.environ.get("WEIR_SAMPLE_TABLES", os.devnull))
+
+
+def assert_check_finds_just_the_duplicates(table, rows):
+    """Spark's INSERT has left some samples with a key twice."""
+    meta = rows.select(["_hoodie_partition_path", "_hoodie_record_key"]).to_pylist()
+    counts = Counter(tuple(row.values()) for row in meta)
+    expected = {("duplicate", path) for (path, key), n in counts.items() if n > 1 and key}
+    faults = json.loads(run("check", table, "--json").stdout)["faults"]
+    assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*.zip")))
@@ -43,7 +53,7 @@ def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
 
     data = expected.select(found.column_names[5:])
     assert_feed_makes(table, data)
-    assert json.loads(run("check", table, "--json").stdout)["faults"] == []
+    assert_check_finds_just_the_duplicates(table, found)
     # Each plain column in turn, so that keys, partitions and statistics all get to prune.
     for field in data.schema:
         value = data[field.name][0]

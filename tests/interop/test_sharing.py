@@ -61,10 +61,27 @@ def test_hudi_rolls_back_a_killed_write(hudi, release, version, table_type, tabl
     assert_same_rows(read(table), rows(range(4000), 1))
 
     hudi.write(table, rows([0], 3))
-    # Version 6 undoes a log by a rollback block; all else is deleted.
-    assert [p for p in left if p.exists() and not (version == 6 and ".log." in p.name)] == []
+    # Version 6 undoes a log by a rollback block, and Hudi leaves the heartbeat to us.
+    kept = [p for p in left if p.exists() and not (version == 6 and ".log." in p.name)]
+    assert [p.parent.name for p in kept] == [".heartbeat"]
     write("upsert", table, rows([1], 4))
+    assert not kept[0].exists()
+    assert run("clean", table).returncode == 0
     assert_agree(hudi, table, together(rows([0], 3), rows([1], 4), rows(range(2, 4000), 1)))
+
+
+def test_a_version_6_log_of_hudis_is_not_taken_for_ours(hudi, table):
+    """Hudi 1.x names it after the log before, which tells of another commit."""
+    write("upsert", table, rows(range(4), 1), *SHAPE, "--table-version", 6)
+    ours = write("upsert", table, rows([0], 2))
+    hudi.write(table, rows([0], 3))
+    tokens = [path.name.rsplit("_", 1)[1] for path in table.glob("part=p0/.*.log.*[0-9]")]
+    assert tokens == [tokens[0]] * 2
+    assert run("check", table).returncode == 0
+    assert run("savepoint", "create", table, ours["instant"]).returncode == 0
+    assert run("restore", table, "--yes").returncode == 0
+    assert len(list(table.glob("part=p0/.*.log.*[0-9]"))) == 1
+    assert_agree(hudi, table, together(rows([0], 2), rows([1, 2, 3], 1)))
 
 
 def test_hudi_compacts_our_logs(hudi, release, version, table):

@@ -45,6 +45,23 @@ class RivalsTest : public TableTest, public ::testing::WithParamInterface<Layout
   bool IsMergeOnRead() const { return std::get<TableType>(GetParam()) == TableType::kMergeOnRead; }
 };
 
+TEST_F(TableTest, AVersion6LogThatHudiMayHaveSeenKeepsItsName) {
+  const Table table = Open({.key = {"id"}, .table_version = 6});
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 5]])")));
+  storage_->before_call = [](const std::string& method, const std::string&) {
+    return method == "Close" ? Status::IOError("the disk failed") : Status::OK();
+  };
+  EXPECT_FALSE(table.Upsert(SimpleRows(R"([[1, "a", 6]])")).ok());
+  EXPECT_THAT(Files(".log."), IsEmpty());
+
+  std::ofstream(root_ / ".hoodie/.heartbeat/20240101000000000").close();
+  EXPECT_FALSE(table.Upsert(SimpleRows(R"([[1, "a", 7]])")).ok());
+  ASSERT_EQ(Files(".log.").size(), 1U);
+  EXPECT_EQ(fs::file_size(Files(".log.")[0]), 0U);
+  storage_->before_call = nullptr;
+  EXPECT_THAT(FaultsOf(table), IsEmpty());
+}
+
 TEST_P(RivalsTest, WritesToDifferentGroupsBothSucceedAtOnce) {
   const Table table = Load(Shape());
   Meanwhile([&] { RivalUpserts(R"([[2, "a", 9], [4, "a", 9]])"); });
