@@ -152,7 +152,7 @@ Status ObserveCsv(InputFile& file, ShapeGuess& row, const Workspace& work) {
     for (int column = 0; column < std::ssize(blocks->names()); ++column) {
       ShapeGuess& shape = row.Field(blocks->names()[column]);
       ARROW_RETURN_NOT_OK(blocks->ForEachCell(column, [&](std::string_view text, bool) {
-        // It is null also if the column is nested in a JSON file of the same input.
+        // There is no guess either for a column that is nested in a JSON file of the same input.
         TypeGuess* guess = text.empty() ? nullptr : shape.AsScalar();
         if (guess != nullptr && !IsNullWord(text)) guess->Observe(text);
         return Status::OK();

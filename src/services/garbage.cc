@@ -106,7 +106,7 @@ class GarbageFinder {
 }  // namespace
 
 bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
-  // A log that has been emptied for the sake of a pending compaction goes with its slice.
+  // A log that has been emptied instead of deleted, for Hudi's sake, goes with its slice.
   if (file.name.is_log() && file.size == 0) return false;
   std::string writer = file.name.Writer(snapshot.config.version);
   if (writer.empty()) writer = file.name.instant;

@@ -5,6 +5,7 @@
 #include "services/compaction.h"
 #include "services/retention.h"
 #include "write/heartbeat.h"
+#include "write/written_files.h"
 
 namespace weir {
 namespace {
@@ -82,7 +83,7 @@ Result<ServiceResult> Purge(Job& job, bool dry_run) {
     ARROW_RETURN_NOT_OK(CountSlicesWithLogs(job, snapshot, result, garbage));
   } else {
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(job.storage().Delete(garbage.orphans));
+    ARROW_RETURN_NOT_OK(DeleteUncommitted(job.storage(), snapshot.config, garbage.orphans));
   }
   if (!dry_run && garbage.count > 0) {
     const Instant* latest =

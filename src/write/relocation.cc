@@ -94,7 +94,8 @@ class Relocator {
     const auto beats_row = [&](const KeyState& state) {
       return !state.incoming_wins && (state.live || !is_live);
     };
-    if (!follows_key && !is_home && !row.erases && std::ranges::any_of(states, beats_row)) {
+    const bool is_erased = row.erases && is_live;
+    if (!follows_key && !is_home && !is_erased && std::ranges::any_of(states, beats_row)) {
       return Status::OK();
     }
     if (!follows_key) {

@@ -34,10 +34,10 @@ class ChunkRouter {
       while (end != found.states.end() && end->key == row) ++end;
       const std::span<const KeyState> states(begin, end);
       ARROW_ASSIGN_OR_RAISE(const bool is_erased, unordered_deletes.Has(keys[row]));
-      const bool overrules =
-          is_erased && std::ranges::any_of(states, &KeyState::live) &&
-          (IsUnordered(row) || !std::ranges::all_of(states, &KeyState::incoming_wins));
-      if (overrules) {
+      const auto stays = [&](const KeyState& state) {
+        return state.live && (!state.incoming_wins || IsUnordered(row));
+      };
+      if (is_erased && std::ranges::any_of(states, stays)) {
         ops[row] = Overrule(row, states, found);
       } else {
         ops[row] = Decide(row, states, is_erased && snapshot_.config.rows_can_move());
@@ -98,12 +98,11 @@ class ChunkRouter {
   // or an older row after it, takes the stored row's ordering value and so wins. Hudi's
   // unconditional delete would do, but 1.0.2 cannot read a log in which such a key comes back.
   RowOp Overrule(uint32_t row, std::span<const KeyState> states, const KeyStates& found) {
-    for (const KeyState& state : states) {
-      if (state.live) placements_.push_back({state.slice, row});
-    }
     const MergeRule rule = snapshot_.merge_rule();
-    const KeyState* top = states.data();
-    for (const KeyState& state : states.subspan(1)) {
+    const KeyState* top = &*std::ranges::find_if(states, &KeyState::live);
+    for (const KeyState& state : states) {
+      if (!state.live) continue;
+      placements_.push_back({state.slice, row});
       if (rule(found.versions[state.top_chunk], state.top_row, found.versions[top->top_chunk],
                top->top_row)) {
         top = &state;

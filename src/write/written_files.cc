@@ -121,18 +121,16 @@ Status DeleteUncommitted(Storage& storage, const TableConfig& config,
                          std::vector<std::string> paths) {
   const auto is_log = [](const std::string& path) { return NameOf(path).starts_with('.'); };
   const auto empty_if = [&](const auto& is_seen) {
-    const auto seen = std::ranges::partition(
-        paths, [&](const std::string& path) { return !is_log(path) || !is_seen(path); });
+    const auto seen = std::ranges::partition(paths, std::not_fn(is_seen));
     for (const std::string& path : seen) ARROW_RETURN_NOT_OK(storage.Put(path, ""));
     paths.erase(seen.begin(), seen.end());
     return Status::OK();
   };
   if (config.version == 6 && std::ranges::any_of(paths, is_log)) {
-    ARROW_ASSIGN_OR_RAISE(const bool is_hudi_writing, HasHeartbeatOfHudi(storage));
-    ARROW_RETURN_NOT_OK(empty_if([&](const std::string& path) {
-      const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
-      return is_hudi_writing && name && !name->Writer(config.version).empty();
-    }));
+    // These go first, since it takes room to empty a file and the disk may be full.
+    const auto base_files = std::ranges::partition(paths, is_log);
+    ARROW_RETURN_NOT_OK(storage.Delete({base_files.begin(), base_files.end()}));
+    paths.erase(base_files.begin(), base_files.end());
     ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(storage, config));
     for (const Instant& instant : timeline.instants()) {
       if (instant.action != "compaction") continue;
@@ -142,6 +140,11 @@ Status DeleteUncommitted(Storage& storage, const TableConfig& config,
       ARROW_RETURN_NOT_OK(empty_if(
           [&](const std::string& path) { return plan->find(NameOf(path)) != std::string::npos; }));
     }
+    ARROW_ASSIGN_OR_RAISE(const bool is_hudi_writing, HasHeartbeatOfHudi(storage));
+    ARROW_RETURN_NOT_OK(empty_if([&](const std::string& path) {
+      const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
+      return is_hudi_writing && name && !name->Writer(config.version).empty();
+    }));
   }
   return storage.Delete(paths);
 }

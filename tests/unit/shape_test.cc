@@ -221,6 +221,30 @@ TEST_P(ShapeTest, ADeleteThatAMoveLeftBehindStopsNoLaterMove) {
   }
 }
 
+// An unordered delete of key 1, and then a row for it in p1.
+Input DeleteAndRow(int v) {
+  const arrow::FieldVector fields = {field("id", int32()), field("part", arrow::utf8()),
+                                     field("v", int32()),
+                                     field("_hoodie_is_deleted", arrow::boolean())};
+  return InputOf(
+      {BatchOf(fields, Concat(R"([[1, "p1", null, true], [1, "p1", )", v, ", false]]"))});
+}
+
+TEST_P(ShapeTest, AnUnorderedDeleteMeetsOnlyTheLiveRowOfAGlobalKey) {
+  const Table table = Create({.ordering_by = {"v"}, .partition_by = {"part"}, .global_key = true});
+  Must(table.Upsert(SimpleRows(R"([[1, "p1", 1]])"), kNoServices));
+  Must(table.Upsert(SimpleRows(R"([[1, "p2", 5]])"), kNoServices));
+  Must(table.Overwrite(SimpleRows(R"([[1, "p2", 1]])"), OverwriteScope::kPartitions, kNoServices));
+  Must(table.Upsert(SimpleRows(R"([[1, "p1", 2]])"), kNoServices));
+  Must(table.Upsert(DeleteAndRow(3), kNoServices));
+  ExpectRows(table, {"1 p1 3"});
+
+  Must(table.Delete(SimpleRows(R"([[1, "p1", 9]])"), kNoServices));
+  Must(table.Upsert(DeleteAndRow(4), kNoServices));
+  const bool remembers_delete = Must(table.Info()).table_type == TableType::kMergeOnRead;
+  EXPECT_EQ(RowsOf(table).size(), remembers_delete ? 0U : 1U);
+}
+
 TEST_P(ShapeTest, ARowWithAGlobalKeyMoves) {
   const Table table = Create({.ordering_by = {"v"}, .partition_by = {"part"}, .global_key = true});
   Must(table.Upsert(SimpleRows(R"([[1, "p0", 0], [1, "p1", 1], [2, "p1", 1]])")));
