@@ -168,7 +168,7 @@ class TableWrite {
     return input;
   }
 
-  static void WarnOfAbsent(const SortedInput& input) {
+  void WarnOfAbsent(const SortedInput& input) const {
     constexpr size_t kMostNames = 20;
     if (input.absent.empty()) return;
     std::vector<std::string> names(input.absent.begin(), input.absent.end());
@@ -176,9 +176,11 @@ class TableWrite {
       names.resize(kMostNames);
       names.push_back(Concat("and ", input.absent.size() - kMostNames, " more"));
     }
+    const char* remedy = request_.operation == Operation::kUpsert
+                             ? "; --update-columns keeps the stored values instead"
+                             : "";
     Log(LogLevel::kWarning,
-        Concat("the input lacks ", Join(names, ", "), ", so its rows get null there; ",
-               "--update-columns keeps the stored values instead"));
+        Concat("the input lacks ", Join(names, ", "), ", so its rows get null there", remedy));
   }
 
   // If a rival has been quicker, its table stands.
