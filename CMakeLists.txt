@@ -16,6 +16,7 @@ find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(Thrift REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
@@ -25,7 +26,7 @@ target_include_directories(weir_s3_client PRIVATE include src)
 target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-core)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|storage/s3_client.cc)$")
+list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog)/[^/]*|storage/s3_client.cc)$")
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
@@ -47,6 +48,8 @@ endforeach()
 # GCC takes the files of a unit for headers.
 target_compile_options(weir PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+include(cmake/catalog.cmake)
+
 # A program that shares the library's precompiled header, and so must be compiled the same way.
 function(weir_executable name)
   add_executable(${name} ${ARGN})
@@ -56,11 +59,13 @@ function(weir_executable name)
   target_link_libraries(${name} PRIVATE
     weir Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
   target_precompile_headers(${name} REUSE_FROM weir)
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 endfunction()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 weir_executable(weir_cli ${cli_sources})
-target_link_libraries(weir_cli PRIVATE CLI11::CLI11)
+target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)

@@ -5,6 +5,9 @@ dependencies:
   - libparquet=23.0.1
   - libarrow-compute=23.0.1
   - aws-sdk-cpp=1.11
+  - libthrift=0.22
+  - thrift-compiler=0.22
+  - libboost-headers
   - cli11=2.7
   - nlohmann_json=3.12
   - simdjson=4.6

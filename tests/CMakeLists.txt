@@ -3,7 +3,7 @@ include(GoogleTest)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
 weir_executable(weir_tests ${unit_sources})
-target_link_libraries(weir_tests PRIVATE GTest::gmock_main)
+target_link_libraries(weir_tests PRIVATE weir_catalog GTest::gmock_main)
 # See unit/power_cut.h.
 target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

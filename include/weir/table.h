@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 
 #include "weir/error.h"
 #include "weir/input.h"
+#include "weir/sync.h"
 
 namespace weir {
 
@@ -31,6 +33,8 @@ struct TableOptions {
 
   int threads = 0;                              // 0 means one per usable core.
   std::map<std::string, std::string> settings;  // `hoodie.*` options; see docs/options.md.
+  // Set it to weir::Sync, and each write ends with a sync if there is a target.
+  std::function<arrow::Result<std::vector<SyncedTable>>(const Table&, const SyncOptions&)> sync;
 };
 
 struct WriteOptions {
@@ -41,6 +45,7 @@ struct WriteOptions {
   std::vector<std::string> update_columns;
   bool services = true;  // Whether the services that are due run after the commit.
   bool dry_run = false;  // Counts the rows, but writes nothing.
+  SyncTarget sync_to;    // It needs TableOptions::sync.
 };
 
 enum class OverwriteScope { kTable, kPartitions };  // The partitions are those that the input has.
@@ -81,7 +86,8 @@ struct WriteResult {
   int64_t peak_memory_bytes = 0;  // The most that Weir has held at once in this process so far.
 
   std::vector<ServiceResult> services;  // Those that did something after the commit.
-  arrow::Status service_error;          // The commit stands even if this is a failure.
+  std::vector<SyncedTable> synced;
+  arrow::Status service_error;  // Of those, or the sync. The commit stands even if it is a failure.
 };
 
 struct ServiceOptions {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace weir::avro {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 using arrow::TimeUnit;
 using Json = nlohmann::ordered_json;
 using TypePtr = std::shared_ptr<arrow::DataType>;
+
+constexpr const char* kCommentKey = "comment";
 
 // A null takes as much room as a value, and Arrow counts a type's bits in an int.
 constexpr int kMaxFixedBytes = 1 << 24;
@@ -96,6 +99,7 @@ Result<Json> Record(const arrow::FieldVector& fields, const std::string& name,
   for (const auto& field : fields) {
     ARROW_ASSIGN_OR_RAISE(Json type, FieldType(*field, field->name(), Concat(space, ".", name)));
     Json& entry = list.emplace_back(Json{{"name", field->name()}, {"type", std::move(type)}});
+    if (const std::string comment = CommentOf(*field); !comment.empty()) entry["doc"] = comment;
     if (field->nullable()) entry["default"] = nullptr;
   }
   return Json{{"type", "record"}, {"name", name}, {"namespace", space}, {"fields", list}};
@@ -167,7 +171,19 @@ Result<std::shared_ptr<arrow::Field>> ToArrowField(const std::string& name, cons
 Result<std::shared_ptr<arrow::Schema>> ToArrowSchema(const Schema& record) {
   if (record.kind != Kind::kRecord) return Corrupt("the Avro schema is not a record");
   ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, RecordFields(record));
+  for (size_t i = 0; i < fields.size(); ++i) fields[i] = WithComment(fields[i], record.docs[i]);
   return arrow::schema(std::move(fields));
+}
+
+std::shared_ptr<arrow::Field> WithComment(std::shared_ptr<arrow::Field> field,
+                                          const std::string& comment) {
+  if (comment.empty()) return field;
+  return field->WithMetadata(arrow::key_value_metadata({kCommentKey}, {comment}));
+}
+
+std::string CommentOf(const arrow::Field& field) {
+  std::string comment = field.HasMetadata() ? field.metadata()->Get(kCommentKey).ValueOr("") : "";
+  return IsUtf8(comment) ? comment : "";
 }
 
 Result<std::string> ToAvroJson(const arrow::Schema& schema, const std::string& record_name,

@@ -19,4 +19,9 @@ Result<std::shared_ptr<arrow::Schema>> ToArrowSchema(const Schema& record);
 Result<std::string> ToAvroJson(const arrow::Schema& schema, const std::string& record_name,
                                const std::string& name_space);
 
+// A column's `doc` is the `comment` in its Arrow field's metadata. One that is not UTF-8 is none.
+std::shared_ptr<arrow::Field> WithComment(std::shared_ptr<arrow::Field> field,
+                                          const std::string& comment);
+std::string CommentOf(const arrow::Field& field);
+
 }  // namespace weir::avro

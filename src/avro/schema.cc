@@ -128,6 +128,8 @@ class Parser {
       const std::string space = dot == std::string::npos ? "" : name.substr(0, dot);
       for (const json& field : node.at("fields").get_ref<const json::array_t&>()) {
         schema.names.push_back(field.at("name"));
+        const auto doc = field.find("doc");
+        schema.docs.emplace_back(doc != field.end() && doc->is_string() ? *doc : json(""));
         ARROW_RETURN_NOT_OK(AddChild(schema, field.at("type"), space, depth));
       }
     }

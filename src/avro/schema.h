@@ -42,6 +42,7 @@ struct Schema {
   std::vector<SchemaPtr> children;
   // A record's field names, or an enum's symbols.
   std::vector<std::string> names;
+  std::vector<std::string> docs;  // Of a record's fields.
 };
 
 // Recursive types are refused, and so are named types that nest too deeply or repeat too much once

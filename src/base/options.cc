@@ -7,7 +7,7 @@
 #include <format>
 #include <functional>
 
-#include "base/text.h"
+#include "base/setting.h"
 
 namespace weir {
 namespace {
@@ -15,29 +15,6 @@ namespace {
 constexpr int kMaxThreads = 1024;
 constexpr int kRetainedHours = 24;
 constexpr int kMaxBuckets = 99'999'999;  // A file id has eight digits for the bucket.
-
-// One entry of the registry. Defaults are the initial values in Options and Tuning.
-struct Setting {
-  std::vector<std::string_view> keys;  // Hudi's current name, then its aliases.
-  std::string_view expected;           // What a value looks like, for the error message.
-  // Returns false for a bad value, or one that contradicts what was set another way.
-  std::function<bool(std::string_view, Options&)> apply;
-  // Only of an option that a table can store. Its options have the table's type.
-  std::function<std::string(const Options&)> show;
-};
-
-template <typename T>
-std::optional<T> OneOf(std::string_view text,
-                       std::initializer_list<std::pair<std::string_view, T>> choices) {
-  for (const auto& [word, value] : choices) {
-    if (ToLower(text) == word) return value;
-  }
-  return std::nullopt;
-}
-
-std::optional<bool> ParseBool(std::string_view text) {
-  return OneOf<bool>(text, {{"true", true}, {"false", false}});
-}
 
 std::optional<int64_t> ParseBytes(std::string_view text, int64_t least, int64_t most) {
   const std::optional<int64_t> bytes = ParseByteSize(text);
@@ -47,19 +24,6 @@ std::optional<int64_t> ParseBytes(std::string_view text, int64_t least, int64_t 
 std::optional<double> ParseFraction(std::string_view text) {
   const auto fraction = ParseNumber<double>(text);
   return fraction > 0.0 && fraction <= 1.0 ? fraction : std::nullopt;
-}
-
-template <typename T>
-bool Store(std::optional<T> parsed, T& field) {
-  if (parsed) field = *parsed;
-  return parsed.has_value();
-}
-
-template <typename T>
-bool Store(std::optional<T> parsed, std::optional<T>& field) {
-  if (!parsed || (field && field != parsed)) return false;
-  field = std::move(parsed);
-  return true;
 }
 
 Setting ColumnList(std::vector<std::string_view> keys,
@@ -86,29 +50,6 @@ Setting Size(std::string_view key, int64_t Tuning::* field) {
             return Store(ParseBytes(text, 1024, kMiB * kMiB), o.tuning.*field);
           },
           [field](const Options& o) { return SizeText(o.tuning.*field); }};
-}
-
-std::optional<int> ParseAtLeast(std::string_view text, int least) {
-  const std::optional<int> number = ParseNumber<int>(text);
-  return number >= least ? number : std::nullopt;
-}
-
-template <int Least, typename Part>
-Setting Count(std::string_view key, Part Options::* part, int Part::* field) {
-  static_assert(Least >= 0 && Least <= 2);
-  constexpr std::array kExpected = {"a number from 0 up", "a number from 1 up",
-                                    "a number from 2 up"};
-  return {{key},
-          kExpected[Least],
-          [=](auto text, Options& o) { return Store(ParseAtLeast(text, Least), o.*part.*field); },
-          [=](const Options& o) { return Concat(o.*part.*field); }};
-}
-
-Setting Switch(std::string_view key, bool ServicePolicy::* field) {
-  return {{key},
-          "true or false",
-          [field](auto text, Options& o) { return Store(ParseBool(text), o.services.*field); },
-          [field](const Options& o) { return o.services.*field ? "true" : "false"; }};
 }
 
 Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
@@ -196,10 +137,10 @@ std::vector<Setting> TuningSettings() {
 std::vector<Setting> ServiceSettings() {
   constexpr auto kPolicy = &Options::services;
   return {
-      Switch("hoodie.compact.inline", &ServicePolicy::compacts),
+      Switch("hoodie.compact.inline", kPolicy, &ServicePolicy::compacts),
       Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
                &ServicePolicy::compact_after_commits),
-      Switch("hoodie.clean.automatic", &ServicePolicy::cleans),
+      Switch("hoodie.clean.automatic", kPolicy, &ServicePolicy::cleans),
       {{"hoodie.cleaner.policy", "hoodie.clean.policy"},
        "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
        [](auto text, Options& o) {
@@ -222,10 +163,10 @@ std::vector<Setting> ServiceSettings() {
          return Store(ParseAtLeast(text, 1), o.services.retained_hours);
        },
        [](const Options& o) { return Concat(o.services.retained_hours.value_or(kRetainedHours)); }},
-      Switch("hoodie.archive.automatic", &ServicePolicy::archives),
+      Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives),
       Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits),
       Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits),
-      Switch("hoodie.clustering.inline", &ServicePolicy::clusters),
+      Switch("hoodie.clustering.inline", kPolicy, &ServicePolicy::clusters),
       Count<1>("hoodie.clustering.inline.max.commits", kPolicy,
                &ServicePolicy::cluster_after_commits),
       {{"hoodie.clustering.plan.strategy.sort.columns"},
@@ -259,7 +200,8 @@ std::vector<Setting> ConcurrencySettings() {
 
 std::vector<Setting> Registry() {
   std::vector<Setting> all;
-  for (const auto part : {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings}) {
+  for (const auto part :
+       {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings, SyncSettings}) {
     std::ranges::move(part(), std::back_inserter(all));
   }
   return all;
@@ -269,6 +211,16 @@ const Setting* FindSetting(const std::vector<Setting>& registry, std::string_vie
   const auto found = std::ranges::find_if(
       registry, [&](const Setting& setting) { return std::ranges::count(setting.keys, key) > 0; });
   return found == registry.end() ? nullptr : &*found;
+}
+
+SettingMap ThoseOf(const std::vector<Setting>& settings, const SettingMap& given) {
+  SettingMap kept;
+  for (const auto& [key, value] : given) {
+    if (const Setting* setting = FindSetting(settings, key)) {
+      kept.emplace(setting->keys[0], Trim(value));
+    }
+  }
+  return kept;
 }
 
 Status UnknownOption(std::string_view key) {
@@ -332,6 +284,7 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
   for (const auto& [key, value] : settings) {
     const Setting* setting = FindSetting(registry, key);
     if (setting == nullptr) return UnknownOption(key);
+    if (setting->check) ARROW_RETURN_NOT_OK(setting->check(Trim(value)));
     if (!setting->apply(Trim(value), parsed)) {
       return InvalidInput("option ", key, " cannot be ", Quoted(value), "; give ",
                           setting->expected, ", in agreement with the other options");
@@ -346,6 +299,7 @@ Result<std::string> StoredKey(const std::string& key) {
   const Setting* setting = FindSetting(registry, key);
   if (setting == nullptr) return UnknownOption(key);
   if (setting->show) return std::string(setting->keys[0]);
+  if (setting->check) ARROW_RETURN_NOT_OK(setting->check(""));
   return InvalidInput("option ", key,
                       FindSetting(ShapeSettings(), key) != nullptr
                           ? " is fixed when a table is created; copy the rows into a new table"
@@ -353,16 +307,12 @@ Result<std::string> StoredKey(const std::string& key) {
 }
 
 SettingMap SettingsForNewTable(const SettingMap& given) {
-  SettingMap kept;
-  for (const auto part : {ServiceSettings, ConcurrencySettings}) {
-    const std::vector<Setting> settings = part();
-    for (const auto& [key, value] : given) {
-      if (const Setting* setting = FindSetting(settings, key))
-        kept.emplace(setting->keys[0], Trim(value));
-    }
-  }
+  SettingMap kept = ThoseOf(ServiceSettings(), given);
+  kept.merge(ThoseOf(ConcurrencySettings(), given));
   return kept;
 }
+
+SettingMap SettingsOfSync(const SettingMap& given) { return ThoseOf(SyncSettings(), given); }
 
 std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,
                                                                   TableType type) {

@@ -10,6 +10,7 @@
 
 #include "base/byte_size.h"
 #include "base/errors.h"
+#include "base/sync_policy.h"
 #include "weir/table.h"
 
 namespace weir {
@@ -78,8 +79,6 @@ struct Concurrency {
   }
 };
 
-using SettingMap = std::map<std::string, std::string>;
-
 // TableOptions with its `settings` parsed, and folded into the fields that they are aliases of.
 struct Options {
   TableOptions table;
@@ -90,6 +89,7 @@ struct Options {
   Tuning tuning;
   ServicePolicy services;
   Concurrency concurrency;
+  SyncPolicy sync;
 
   int64_t ClusterBelowBytes() const {
     return services.cluster_below_bytes.value_or(tuning.target_file_bytes / 2);
@@ -105,6 +105,9 @@ Result<std::string> StoredKey(const std::string& key);
 
 // Those of the settings that a new table remembers beside its shape, by their stored names.
 SettingMap SettingsForNewTable(const SettingMap& given);
+
+// Those of the settings that are about syncing, by their stored names.
+SettingMap SettingsOfSync(const SettingMap& given);
 
 // Every option that can be stored, with its value: that in `options`, or the default.
 std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,

@@ -17,10 +17,11 @@ constexpr const char* kExamples = R"(Examples:
   weir read s3://lake/trips --where "city = 'Oslo' AND fare > 10" --columns id,fare
   weir changes trips --since 2024-12-31
   weir delete trips --where "city = 'Lima'" && weir purge trips
+  weir sync trips --catalog thrift://metastore:9083 --database rides
   weir config trips hoodie.cleaner.hours.retained=168
 
 Exit codes: 0 done; 1 failed, nothing committed; 2 bad usage or input;
-3 conflict, safe to retry; 4 committed, but a service failed; 5 outcome unknown.)";
+3 conflict, safe to retry; 4 committed, but a service or the sync failed; 5 outcome unknown.)";
 
 template <typename Value, typename Target>
 void AddChoice(CLI::App& command, const std::string& flag, Target& target,
@@ -97,6 +98,7 @@ class Parser {
     AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
     AddCommand("check", Command::kCheck,
                "Look for duplicate keys, and missing, orphaned and damaged files");
+    AddSync();
     AddConfig();
     AddServices();
     AddSavepoints();
@@ -112,6 +114,8 @@ class Parser {
         throw CLI::ValidationError("give either INPUT or --where");
       }
       call_.write.dry_run = call_.service.dry_run;
+      call_.write.sync_to = call_.sync.target;
+      call_.options.sync = Sync;
       return std::move(call_);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
@@ -233,6 +237,29 @@ class Parser {
         "SAVEPOINT,--to", "INSTANT", call_.savepoint, "Its instant [the latest]");
   }
 
+  void AddSync() {
+    CLI::App& sync =
+        AddCommand("sync", Command::kSync, "Register a table and its partitions in Hive");
+    sync.add_flag("--full", call_.sync.full,
+                  "Compare all partitions, and follow a table that has moved");
+    sync.add_flag("--dry-run", call_.sync.dry_run, "Print the plan, and do nothing");
+    AddText(sync, "--script", "FILE", call_.sync.script,
+            "Write statements for beeline instead; - is standard output")
+        ->excludes("--dry-run");
+    AddSyncTarget(sync);
+  }
+
+  void AddSyncTarget(CLI::App& command) {
+    SyncTarget& target = call_.sync.target;
+    for (CLI::Option* option :
+         {AddText(command, "--catalog", "URL", target.catalog,
+                  "thrift://HOST:PORT or jdbc:hive2://HOST:PORT"),
+          AddText(command, "--database", "NAME", target.database, "The database there [default]"),
+          AddText(command, "--name", "NAME", target.name, "The table's name there [its own]")}) {
+      option->group("SYNC TO HIVE (the table remembers its first target)");
+    }
+  }
+
   void AddConfig() {
     CLI::App& config =
         AddCommand("config", Command::kConfig, "Show or change the options that a table stores");
@@ -266,6 +293,7 @@ class Parser {
                             {"csv", InputFormat::kCsv},
                             {"jsonl", InputFormat::kJsonLines}},
                            "[told from each file's name or first bytes]");
+    AddSyncTarget(write);
     return write;
   }
 

@@ -20,6 +20,7 @@ enum class Command : uint8_t {
   kInfo,
   kTimeline,
   kCheck,
+  kSync,
   kConfig,
   kCompact,
   kClean,
@@ -45,6 +46,8 @@ struct Invocation {
   InputFormat input_format = InputFormat::kDetect;
   WriteOptions write;
   OverwriteScope scope = OverwriteScope::kTable;
+
+  SyncOptions sync;
 
   ServiceOptions service;
   bool yes = false;

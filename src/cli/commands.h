@@ -11,6 +11,7 @@ arrow::Status RunFiles(const Table& table, const Invocation& call);
 arrow::Status RunInfo(const Table& table, const Invocation& call);
 arrow::Status RunTimeline(const Table& table, const Invocation& call);
 arrow::Result<int> RunCheck(const Table& table, const Invocation& call);
+arrow::Status RunSync(const Table& table, const Invocation& call);
 arrow::Status RunConfig(const Table& table, const Invocation& call);
 arrow::Result<int> RunService(const Table& table, Invocation call);
 arrow::Status RunSavepoint(const Table& table, const Invocation& call);

@@ -63,6 +63,8 @@ Result<int> Run(const Invocation& call) {
       return Done(RunTimeline(table, call));
     case Command::kCheck:
       return RunCheck(table, call);
+    case Command::kSync:
+      return Done(RunSync(table, call));
     default:
       break;
   }

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/service_report.h"
+#include "cli/sync_report.h"
 #include "cli/terminal.h"
 #include "table/front_end.h"
 
@@ -47,6 +48,12 @@ std::string Summary(const Invocation& call, const WriteResult& result, double se
   return line;
 }
 
+std::string SyncSummary(const std::vector<SyncedTable>& tables) {
+  std::vector<std::string> names(tables.size());
+  std::ranges::transform(tables, names.begin(), &SyncedTable::name);
+  return names.empty() ? "" : "; synced " + Join(names, ", ");
+}
+
 Result<WriteResult> Write(const Table& table, const Invocation& call) {
   if (call.inputs.empty()) return table.DeleteWhere(call.read.where, call.write);
   const Input input = Input::FromFiles(call.inputs, call.input_format);
@@ -76,6 +83,7 @@ Result<int> RunWrite(const Table& table, const Invocation& call) {
                {"repeated", result.repeated},
                {"retries", result.retries},
                {"services", services},
+               {"synced", SyncToJson(result.synced)},
                {"files_written", result.files_written},
                {"bytes_written", result.bytes_written},
                {"spilled_bytes", result.spilled_bytes},
@@ -83,10 +91,11 @@ Result<int> RunWrite(const Table& table, const Invocation& call) {
                {"seconds", elapsed.count()}},
               std::cout);
   } else if (!call.quiet) {
-    std::cout << Summary(call, result, elapsed.count()) << '\n';
+    std::cout << Summary(call, result, elapsed.count()) << SyncSummary(result.synced) << '\n';
   }
   if (result.service_error.ok()) return 0;
-  PrintMessage("the commit stands, but " + result.service_error.message());
+  PrintMessage((result.instant.empty() ? "" : "the commit stands, but ") +
+               result.service_error.message());
   return kExitServiceFailed;
 }
 

@@ -46,6 +46,19 @@ Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, in
   return plan;
 }
 
+Result<std::vector<std::string>> ReadRemovedPartitions(const Context& context, const Instant& clean,
+                                                       int table_version) {
+  std::vector<std::string> partitions;
+  ARROW_RETURN_NOT_OK(
+      VisitRecordFile(context, InstantPath(clean, table_version), [&](const json& record) {
+        for (const auto& [partition, done] : Member(record, "partitionMetadata").items()) {
+          if (Member(done, "isPartitionDeleted") == true)
+            partitions.push_back(CheckedPartition(partition));
+        }
+      }));
+  return partitions;
+}
+
 Result<std::string> SerializeCleanPlan(const Context& context, const CleanPlan& plan) {
   json record = {{"lastCompletedCommitTimestamp", plan.last_commit},
                  {"policy", plan.policy},

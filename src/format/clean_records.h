@@ -24,6 +24,10 @@ Result<std::string> SerializeCleanPlan(const Context& context, const CleanPlan& 
 Result<std::string> SerializeClean(const Context& context, const std::string& time,
                                    const CleanPlan& plan);
 
+// The partitions whose folders a completed clean has removed. Only Hudi's do that.
+Result<std::vector<std::string>> ReadRemovedPartitions(const Context& context, const Instant& clean,
+                                                       int table_version);
+
 struct SavepointRecord {
   std::string comment;
   FilesByPartition files;

@@ -16,20 +16,6 @@ constexpr size_t kMaxFolderNameBytes = 255;
 // Stands for any value in a pattern. No path can hold it.
 constexpr char kAnyValue = '\0';
 
-// Hive's escaping, which is not that of URLs: a space, '+', '}' and non-ASCII text stay.
-std::string Escape(std::string_view value) {
-  constexpr std::string_view kEscaped = "\"#%'*/:=?\\{[]^\x7F";
-  std::string escaped;
-  for (const char c : value) {
-    if (static_cast<uint8_t>(c) < 0x20 || kEscaped.find(c) != std::string_view::npos) {
-      escaped += std::format("%{:02X}", static_cast<int>(c));
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
-}
-
 class PathMaker {
  public:
   PathMaker(const TableConfig& config, const std::vector<ColumnPtr>& columns) : config_(config) {
@@ -75,11 +61,24 @@ class PathMaker {
 
 }  // namespace
 
+std::string EscapeFolderName(std::string_view value) {
+  constexpr std::string_view kEscaped = "\"#%'*/:=?\\{[]^\x7F";
+  std::string escaped;
+  for (const char c : value) {
+    if (static_cast<uint8_t>(c) < 0x20 || kEscaped.find(c) != std::string_view::npos) {
+      escaped += std::format("%{:02X}", static_cast<int>(c));
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped;
+}
+
 Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
                                     std::string_view value, int64_t row) {
   const std::string& field = config.partition[column];
   std::string text(value.empty() ? kDefaultPartition : value);
-  if (config.url_encode_partitions) text = Escape(text);
+  if (config.url_encode_partitions) text = EscapeFolderName(text);
   const std::string prefix = config.hive_style_partitions ? field + "=" : "";
   const auto refuse = [&](std::string_view why) {
     return RowError(row, Concat("partition column ", field, " holds ", Quoted(value), ", which ",

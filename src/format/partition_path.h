@@ -13,6 +13,9 @@ namespace weir {
 // The folder of null and of the empty string.
 constexpr std::string_view kDefaultPartition = "__HIVE_DEFAULT_PARTITION__";
 
+// Hive's escaping, which is not that of URLs: a space, '+', '}' and non-ASCII text stay.
+std::string EscapeFolderName(std::string_view value);
+
 struct RowPartitions {
   std::vector<std::string> paths;
   PoolVector<uint32_t> path_of_row;

@@ -262,6 +262,7 @@ Result<TableConfig> FromProperties(const Properties& properties) {
   ARROW_RETURN_NOT_OK(CheckReadable(properties));
   config.merge_refusal = ReadMergeRule(properties, config);
   config.name = PropertyOr(properties, kName);
+  config.database = PropertyOr(properties, "hoodie.database.name");
   config.type = PropertyOr(properties, kType) == "MERGE_ON_READ" ? TableType::kMergeOnRead
                                                                  : TableType::kCopyOnWrite;
   config.key = SplitList(PropertyOr(properties, kKeyFields));

@@ -13,6 +13,7 @@ namespace weir {
 // What is fixed when a table is created, whichever table version spells it how.
 struct TableConfig {
   std::string name;
+  std::string database;  // In a catalog. Only the tables of others have one.
   TableType type = TableType::kMergeOnRead;
   int version = 8;
   std::vector<std::string> key;

@@ -94,6 +94,10 @@ std::vector<FileSliceInfo> DescribeSlices(const std::vector<FileSlice>& slices) 
 
 }  // namespace
 
+std::pair<Context, TableOptions> TableFactory::PartsOf(const Table& table) {
+  return {table.state_->context.WithWorkspace(), table.state_->options.table};
+}
+
 Context TableFactory::DefaultContext(const std::string& path, int threads) {
   MemoryBudget& budget = MemoryBudget::OfProcess();
   return {.storage = MakeLocalStorage(path, budget.pool()),

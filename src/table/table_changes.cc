@@ -8,6 +8,7 @@
 #include "services/due_services.h"
 #include "services/purge.h"
 #include "services/savepoints.h"
+#include "table/sync_hook.h"
 #include "table/table_state.h"
 #include "write/table_write.h"
 
@@ -16,13 +17,15 @@ namespace {
 
 // `State` is the Table's own type.
 template <typename State>
-Result<WriteResult> Write(const State& state, WriteRequest request) {
+Result<WriteResult> Write(const Table& table, const State& state, WriteRequest request) {
   return Guarded([&]() -> Result<WriteResult> {
     request.default_name = state.default_name;
     ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
+    ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
     ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
     if (request.options.services && !result.instant.empty() && !result.repeated)
       RunDueServices(job, result);
+    if (syncs) SyncAfterWrite(table, job, request.options, result);
     result.spilled_bytes = job.context().work->spill_file().bytes_written();
     result.peak_memory_bytes = job.context().budget->peak_bytes();
     return result;
@@ -45,27 +48,27 @@ Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
 }  // namespace
 
 Result<WriteResult> Table::Upsert(const Input& input, const WriteOptions& options) const {
-  return Write(*state_, {Operation::kUpsert, options, input.source_.get()});
+  return Write(*this, *state_, {Operation::kUpsert, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Append(const Input& input, const WriteOptions& options) const {
-  return Write(*state_, {Operation::kAppend, options, input.source_.get()});
+  return Write(*this, *state_, {Operation::kAppend, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Overwrite(const Input& input, OverwriteScope scope,
                                      const WriteOptions& options) const {
   const Operation operation = scope == OverwriteScope::kTable ? Operation::kOverwriteTable
                                                               : Operation::kOverwritePartitions;
-  return Write(*state_, {operation, options, input.source_.get()});
+  return Write(*this, *state_, {operation, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& options) const {
-  return Write(*state_, {Operation::kDelete, options, input.source_.get()});
+  return Write(*this, *state_, {Operation::kDelete, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::DeleteWhere(const std::string& condition,
                                        const WriteOptions& options) const {
-  return Write(*state_, {Operation::kDelete, options, nullptr, condition});
+  return Write(*this, *state_, {Operation::kDelete, options, nullptr, condition});
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {

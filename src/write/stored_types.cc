@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "avro/schema.h"
+#include "avro/arrow_types.h"
 #include "base/text.h"
 #include "format/table_schema.h"
 
@@ -94,6 +94,7 @@ Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int dep
         depth == 0 && name == kIsDeletedColumn && field->type()->id() == Type::NA;
     ARROW_ASSIGN_OR_RAISE(const TypePtr type, At(what, StoredType(*field->type(), depth)));
     fields.push_back(arrow::field(name, is_unset_flag ? arrow::boolean() : type));
+    if (depth == 0) fields.back() = avro::WithComment(fields.back(), avro::CommentOf(*field));
   }
   return fields;
 }

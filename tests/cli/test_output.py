@@ -90,9 +90,9 @@ def test_a_config_file_gives_options_and_set_overrides_it():
 
 def test_the_manual_lists_every_option():
     def keys(path):
-        return set(re.findall(r"hoodie(?:\.\w+)+", (ROOT / path).read_text()))
+        return set(re.findall(r"(?:hoodie|weir\.sync)(?:\.\w+)+", (ROOT / path).read_text()))
 
-    assert keys("docs/options.md") == keys("src/base/options.cc")
+    assert keys("docs/options.md") == keys("src/base/options.cc") | keys("src/base/sync_policy.cc")
 
 
 def test_the_demo_ends_with_the_flights_that_flew():

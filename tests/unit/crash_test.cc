@@ -87,9 +87,9 @@ std::vector<Action> Actions() {
 }
 
 using Layout = std::pair<TableType, int>;
-using Parameters = std::tuple<Action, Fault, Layout>;
+using CrashCase = std::tuple<Action, Fault, Layout>;
 
-class CrashTest : public TableTest, public ::testing::WithParamInterface<Parameters> {
+class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCase> {
  protected:
   void SetUp() override {
     const auto [type, version] = std::get<Layout>(GetParam());
@@ -226,12 +226,12 @@ TEST_P(CrashTest, LeavesTheOldTableOrTheNew) {
 }
 
 // The soak has every layout with every fault.
-std::vector<Parameters> Cases() {
+std::vector<CrashCase> Cases() {
   const std::vector<Layout> layouts = {{TableType::kMergeOnRead, 8},
                                        {TableType::kCopyOnWrite, 9},
                                        {TableType::kMergeOnRead, 6},
                                        {TableType::kCopyOnWrite, 6}};
-  std::vector<Parameters> cases;
+  std::vector<CrashCase> cases;
   for (const Action& action : Actions()) {
     for (const Fault fault : {Fault::kOneCall, Fault::kCrash, Fault::kFullDisk, Fault::kPowerCut}) {
       for (size_t i = 0; i < layouts.size(); ++i) {
@@ -246,14 +246,14 @@ std::vector<Parameters> Cases() {
   return cases;
 }
 
-std::string NameOf(const ::testing::TestParamInfo<Parameters>& info) {
+std::string NameOfCrashCase(const ::testing::TestParamInfo<CrashCase>& info) {
   constexpr std::array kFaults = {"OneCall", "Crash", "FullDisk", "PowerCut"};
   const auto& [action, fault, layout] = info.param;
   return Concat(action.name, kFaults.at(static_cast<size_t>(fault)),
                 layout.first == TableType::kMergeOnRead ? "Mor" : "Cow", layout.second);
 }
 
-INSTANTIATE_TEST_SUITE_P(All, CrashTest, ::testing::ValuesIn(Cases()), NameOf);
+INSTANTIATE_TEST_SUITE_P(All, CrashTest, ::testing::ValuesIn(Cases()), NameOfCrashCase);
 
 }  // namespace
 }  // namespace weir::test

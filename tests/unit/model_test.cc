@@ -106,9 +106,9 @@ class Model {
   std::map<Key, Event> stored_;
 };
 
-using Parameters = std::tuple<TableType, bool, bool, int, bool>;
+using ModelCase = std::tuple<TableType, bool, bool, int, bool>;
 
-class ModelTest : public TableTest, public ::testing::WithParamInterface<Parameters> {
+class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCase> {
  protected:
   static constexpr int kPartitions = 3;
 
@@ -260,7 +260,7 @@ TEST_P(ModelTest, RandomWritesGiveTheModelsTable) {
   }
 }
 
-std::string NameOf(const ::testing::TestParamInfo<Parameters>& info) {
+std::string NameOfModelCase(const ::testing::TestParamInfo<ModelCase>& info) {
   const auto variant = std::make_from_tuple<Variant>(info.param);
   return Concat(variant.type == TableType::kMergeOnRead ? "Mor" : "Cow",
                 variant.event_time ? "EventTime" : "CommitTime", variant.buckets ? "Buckets" : "",
@@ -272,7 +272,7 @@ INSTANTIATE_TEST_SUITE_P(All, ModelTest,
                                                               TableType::kCopyOnWrite),
                                             ::testing::Bool(), ::testing::Bool(),
                                             ::testing::Values(1, 4), ::testing::Bool()),
-                         NameOf);
+                         NameOfModelCase);
 
 }  // namespace
 }  // namespace weir::test

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <arrow/result.h>
+
+#include <string>
+#include <vector>
+
+// Registers tables in Hive; see docs/hive.md. A program that calls Sync links Weir::catalog.
+namespace weir {
+
+class Table;
+
+// What is empty comes from the table's settings. Its first sync stores its target there.
+struct SyncTarget {
+  std::string catalog;  // thrift://HOST:PORT or jdbc:hive2://HOST:PORT
+  std::string database;
+  std::string name;
+};
+
+struct SyncOptions {
+  SyncTarget target;
+  bool full = false;  // Compares all partitions, and follows a table that has moved.
+  bool dry_run = false;
+  std::string script;  // A file that gets the statements, for beeline. The catalog is not changed.
+};
+
+// What a sync has done to one table of the catalog or, in a dry run or a script, would do.
+struct SyncedTable {
+  std::string name;  // database.table
+  bool created = false;
+  std::vector<std::string> altered;  // Of: columns, location, format, properties.
+  bool full = false;                 // All partitions were compared.
+  // Partitions, by Hive's names for them.
+  std::vector<std::string> added;
+  std::vector<std::string> moved;
+  std::vector<std::string> touched;
+  std::vector<std::string> dropped;
+};
+
+// A merge-on-read table has up to three entries. After a failure, the next sync does the rest.
+arrow::Result<std::vector<SyncedTable>> Sync(const Table& table, const SyncOptions& options = {});
+
+}  // namespace weir

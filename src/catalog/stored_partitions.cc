@@ -1,0 +1,121 @@
+#include "catalog/stored_partitions.h"
+
+#include "format/clean_records.h"
+#include "format/history.h"
+#include "scan/table_listing.h"
+
+namespace weir::catalog {
+namespace {
+
+constexpr const char* kInstantKey = "last_commit_time_sync";
+constexpr const char* kCompletionKey = "last_commit_completion_time_sync";
+constexpr int64_t kBytesPerPartition = 1000;
+
+}  // namespace
+
+SyncTimes SyncTimes::Of(const Timeline& timeline) {
+  SyncTimes times;
+  for (const Instant& commit : timeline.Commits()) {
+    times = {std::max(times.instant, commit.time),
+             std::max(times.completion, commit.completion_time)};
+  }
+  return times;
+}
+
+SyncTimes SyncTimes::In(const Parameters& parameters) {
+  const auto value = [&](const char* key) {
+    return parameters.contains(key) ? parameters.at(key) : "";
+  };
+  return {value(kInstantKey), value(kCompletionKey)};
+}
+
+std::vector<std::string> SyncTimes::Keys() { return {kInstantKey, kCompletionKey}; }
+
+Parameters SyncTimes::ToParameters() const {
+  return {{kInstantKey, instant}, {kCompletionKey, completion}};
+}
+
+Status StoredPartitions::Reserve(size_t partitions) {
+  return At(Concat("a sync of ", partitions, " partitions"),
+            memory_.Resize(
+                std::max(memory_.bytes(), static_cast<int64_t>(partitions) * kBytesPerPartition)));
+}
+
+Status StoredPartitions::List(const std::set<std::string>* folders, Folders& found) {
+  std::mutex mutex;
+  const auto visit = [&](const GroupFiles& groups) {
+    if (groups.empty()) return Status::OK();
+    bool has_group = false;
+    bool is_live = false;
+    for (const auto& [group, files] : groups) {
+      if (snapshot_.IsReplaced(group)) continue;
+      has_group = true;
+      for (const DataFile& file : files)
+        is_live |= snapshot_.timeline.IsCommitted(file.name.instant);
+    }
+    const std::string& folder = groups.begin()->first.partition;
+    const std::scoped_lock lock(mutex);
+    found.gone.erase(folder);
+    std::set<std::string>& otherwise = has_group ? found.undecided : found.gone;
+    (is_live ? found.live : otherwise).insert(folder);
+    return Reserve(found.live.size() + found.gone.size());
+  };
+  if (folders == nullptr) return ForEachPartition(context_, snapshot_, visit);
+  found.gone = *folders;
+  return ForEachPartitionOf(context_, *folders, visit);
+}
+
+Result<const Folders*> StoredPartitions::All() {
+  if (all_) return &*all_;
+  Folders found;
+  ARROW_RETURN_NOT_OK(List(nullptr, found));
+  return &all_.emplace(std::move(found));
+}
+
+bool StoredPartitions::CanGoOnFrom(const SyncTimes& times) const {
+  const Instant* commit = snapshot_.timeline.FindWrite(times.instant);
+  return commit != nullptr && commit->completed();
+}
+
+Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
+  if (const auto known = changed_.find(times); known != changed_.end()) return &known->second;
+  Folders found;
+  std::set<std::string> doubtful;
+  if (times != SyncTimes::Of(snapshot_.timeline)) {
+    // A write that began earlier may have completed later, and even have been archived.
+    ARROW_ASSIGN_OR_RAISE(
+        const History history,
+        History::Load(context_, snapshot_.config, snapshot_.timeline, times.instant, true));
+    for (const auto& [instant, commit] : history.writes) {
+      // On version 6, a completion time is a file's, which may be in whole seconds.
+      const bool is_later =
+          instant.time > times.instant || instant.completion_time > times.completion ||
+          (instant.completion_time == times.completion && instant.time != times.instant);
+      if (!is_later) continue;
+      for (const FileGroupId& group : commit.replaced) {
+        found.live.erase(group.partition);
+        doubtful.insert(group.partition);
+      }
+      for (const WriteStat& stat : commit.stats) {
+        doubtful.erase(stat.group.partition);
+        found.live.insert(stat.group.partition);
+      }
+    }
+  }
+  for (const Instant& clean : snapshot_.timeline.instants()) {
+    if (clean.action != "clean" || !clean.completed() || clean.completion_time < times.instant)
+      continue;
+    ARROW_ASSIGN_OR_RAISE(const auto removed,
+                          ReadRemovedPartitions(context_, clean, snapshot_.config.version));
+    doubtful.insert(removed.begin(), removed.end());
+  }
+  Folders listed;
+  ARROW_RETURN_NOT_OK(List(&doubtful, listed));
+  for (const std::string& folder : listed.gone) found.live.erase(folder);
+  found.live.merge(listed.live);
+  found.gone = std::move(listed.gone);
+  ARROW_RETURN_NOT_OK(Reserve(found.live.size() + found.gone.size()));
+  return &(changed_[times] = std::move(found));
+}
+
+}  // namespace weir::catalog

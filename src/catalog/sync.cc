@@ -1,0 +1,125 @@
+#include "weir/sync.h"
+
+#include "base/log.h"
+#include "catalog/back_ends.h"
+#include "catalog/registration.h"
+#include "catalog/table_sync.h"
+#include "format/config_files.h"
+#include "table/table_factory.h"
+#include "write/job.h"
+#include "write/write_gate.h"
+
+namespace weir::catalog {
+namespace {
+
+constexpr int kMostRounds = 3;
+
+Result<Snapshot> LoadSnapshot(const Context& context) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
+  if (!snapshot) return NoSuchTable(*context.storage);
+  return std::move(*snapshot);
+}
+
+void AddTo(SyncedTable& total, const SyncedTable& more) {
+  total.created |= more.created;
+  total.full |= more.full;
+  for (const auto list : {&SyncedTable::altered, &SyncedTable::added, &SyncedTable::moved,
+                          &SyncedTable::touched, &SyncedTable::dropped}) {
+    std::set<std::string> names((total.*list).begin(), (total.*list).end());
+    for (const std::string& name : more.*list) {
+      if (!names.contains(name)) (total.*list).push_back(name);
+    }
+  }
+}
+
+// A sync takes no lock, so one that has an older snapshot can undo a part of a rival's work. It
+// therefore goes round again if the table has changed meanwhile.
+Result<std::vector<SyncedTable>> SyncInRounds(Client& client, const Context& context,
+                                              Snapshot snapshot, const SyncPolicy& policy,
+                                              SyncOptions options) {
+  std::vector<SyncedTable> total;
+  for (int round = 1;; ++round) {
+    Result<std::vector<SyncedTable>> done =
+        SyncSnapshot(client, context, snapshot, policy, options);
+    const bool is_live = !options.dry_run && options.script.empty();
+    const bool goes_round =
+        is_live && round < kMostRounds &&
+        (done.ok() || LacksFile(done.status()) || Is(ErrorKind::kUnsupported, done.status())) &&
+        snapshot.IsOutdated(context);
+    if (done.ok() && total.size() == done->size()) {
+      for (size_t i = 0; i < total.size(); ++i) AddTo(total[i], (*done)[i]);
+    } else if (done.ok()) {
+      total = std::move(*done);
+      options.full = false;
+    } else if (!goes_round) {
+      return done;
+    }
+    if (!goes_round) return total;
+    ARROW_ASSIGN_OR_RAISE(snapshot, LoadSnapshot(context));
+  }
+}
+
+// So that later writes and syncs need no flags.
+Status Remember(const Table& table, const SettingMap& stored, const SettingMap& given,
+                const SyncPolicy& used) {
+  ARROW_ASSIGN_OR_RAISE(const Options before, ParseOptions({}, stored));
+  const SyncPolicy& kept = before.sync;
+  if (kept.has_catalog()) {
+    if (kept.catalog() != used.catalog() || kept.database != used.database ||
+        kept.name != used.name) {
+      Log(LogLevel::kInfo, Concat("the table keeps the target that it has stored, at ",
+                                  kept.catalog(), "; `weir config` shows and changes it"));
+    }
+    return Status::OK();
+  }
+  std::map<std::string, std::optional<std::string>> changes;
+  for (const auto& [key, value] : SettingsOfSync(given)) {
+    if (!value.empty()) changes[key] = value;
+  }
+  ARROW_RETURN_NOT_OK(table.ChangeSettings(changes));
+  if (used.after_writes != false) {
+    Log(LogLevel::kInfo,
+        "the table has stored this target, and each write will sync to it unless "
+        "hoodie.datasource.hive_sync.enable is false");
+  }
+  return Status::OK();
+}
+
+Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions& options) {
+  auto [context, given] = TableFactory::PartsOf(table);
+  ARROW_ASSIGN_OR_RAISE(given.settings, WithTarget(given.settings, options.target));
+  ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
+  SyncPolicy policy = parsed.sync;
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadSnapshot(context));
+  ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
+  std::shared_ptr<Script> script;
+  if (options.script.empty()) {
+    ARROW_RETURN_NOT_OK(policy.CheckMode());
+  } else {
+    script = std::make_shared<Script>(database);
+    policy.is_parallel = false;
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto make_session,
+                        SessionMaker(policy, database, script, options.dry_run));
+  ARROW_ASSIGN_OR_RAISE(const auto client, Client::Make(policy, *context.budget, make_session));
+  ARROW_ASSIGN_OR_RAISE(std::vector<SyncedTable> done,
+                        SyncInRounds(*client, context, snapshot, policy, options));
+  if (options.dry_run) return done;
+  if (script != nullptr) {
+    ARROW_RETURN_NOT_OK(script->Save(options.script));
+  } else if (CheckWritable(snapshot.config).ok()) {
+    const Status status = Remember(table, stored, given.settings, policy);
+    if (!status.ok())
+      Log(LogLevel::kWarning, "the table could not store its sync target: " + status.message());
+  }
+  return done;
+}
+
+}  // namespace
+}  // namespace weir::catalog
+
+arrow::Result<std::vector<weir::SyncedTable>> weir::Sync(const Table& table,
+                                                         const SyncOptions& options) {
+  return Guarded([&] { return catalog::SyncTable(table, options); });
+}

@@ -1,0 +1,45 @@
+#include "table/sync_hook.h"
+
+#include "base/log.h"
+#include "format/config_files.h"
+
+namespace weir {
+
+Result<bool> SyncsAfterWrite(const Job& job, const WriteOptions& options) {
+  const SyncTarget& target = options.sync_to;
+  const bool is_asked = !target.catalog.empty() || !target.database.empty() || !target.name.empty();
+  SyncPolicy policy = job.options().sync;
+  if (is_asked) {
+    TableOptions given = job.options().table;
+    ARROW_ASSIGN_OR_RAISE(given.settings, WithTarget(given.settings, target));
+    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(job.storage()));
+    ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
+    policy = parsed.sync;
+  } else if (!policy.after_writes.value_or(policy.has_catalog())) {
+    return false;
+  }
+  ARROW_RETURN_NOT_OK(policy.CheckMode());
+  if (job.options().table.sync) return !options.dry_run;
+  const char* remedy = "link Weir::catalog, and set TableOptions::sync to weir::Sync";
+  if (is_asked) return InvalidInput("this program cannot sync; ", remedy);
+  Log(LogLevel::kWarning, Concat("this write is not synced to ", policy.catalog(), "; ", remedy));
+  return false;
+}
+
+void SyncAfterWrite(const Table& table, const Job& job, const WriteOptions& options,
+                    WriteResult& result) {
+  const Status status = Guarded([&] {
+    if (result.instant.empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto snapshot, Snapshot::Load(job.context()));
+      if (!snapshot || snapshot->timeline.Commits().empty()) return Status::OK();
+    }
+    return job.options().table.sync(table, {.target = options.sync_to}).Value(&result.synced);
+  });
+  if (status.ok()) return;
+  const Status failure = At("the sync failed", status);
+  const Status& earlier = result.service_error;
+  result.service_error =
+      earlier.ok() ? failure : earlier.WithMessage(earlier.message(), "; and ", failure.message());
+}
+
+}  // namespace weir
