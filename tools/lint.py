@@ -23,7 +23,7 @@ LAYERS = [
     ["write"],
     ["services"],
     ["table"],
-    ["ingest"],
+    ["ingest", "catalog"],
     ["cli"],
 ]
 # These use the public headers, and just one of the others.
@@ -101,12 +101,14 @@ def main() -> int:
     ]
     database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
     entries = {Path(entry["file"]): entry for entry in database}
+    # Parsing headers takes most of the time, so each unit of the build is checked as a whole.
     for unit in [path for path in entries if path.parent.name == "Unity"]:
         for source in re.findall(r'^#include "(.+?)"', unit.read_text(), re.MULTILINE):
-            entries[Path(source)] = entries[unit] | {"file": source}
+            entries[Path(source)] = entries[unit]
     sources = [path.resolve() for path in options.files] or cpp_files(".cc")
+    units = {entries[source]["file"]: entries[source] for source in sources}
     with ThreadPoolExecutor(options.jobs) as pool:
-        results += pool.map(tidy, [entries[source] for source in sources])
+        results += pool.map(tidy, units.values())
     print(f"lint: {results.count(False)} of {len(results)} checks found faults")
     return 0 if all(results) else 1
 
