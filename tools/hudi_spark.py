@@ -16,13 +16,19 @@ QUIET_WRITER = {
 }
 
 
-def start_session(release: str, scratch: Path, threads: int = 2, heap: str = "2g") -> Any:
-    """Starts the process's one Spark session, which listens on loopback only."""
-    from pyspark.sql import SparkSession
-
+def bundle(release: str) -> Path:
     jar = JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"
     if not jar.exists():
         raise FileNotFoundError(f"{jar} is missing; run `make peers`")
+    return jar
+
+
+def start_session(
+    release: str, scratch: Path, threads: int = 2, heap: str = "2g", metastore: str = ""
+) -> Any:
+    """Starts the process's one Spark session, which listens on loopback only."""
+    from pyspark.sql import SparkSession
+
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1",
         TZ="UTC",
@@ -32,7 +38,7 @@ def start_session(release: str, scratch: Path, threads: int = 2, heap: str = "2g
     )
     time.tzset()
     settings = {
-        "spark.driver.extraClassPath": str(jar),
+        "spark.driver.extraClassPath": str(bundle(release)),
         "spark.driver.memory": heap,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -49,6 +55,10 @@ def start_session(release: str, scratch: Path, threads: int = 2, heap: str = "2g
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     }
+    if metastore:
+        settings["spark.sql.catalogImplementation"] = "hive"
+        settings["spark.hadoop.hive.metastore.uris"] = metastore
+        settings["spark.hadoop.hive.exec.scratchdir"] = str(scratch / "hive")
     builder = SparkSession.builder.master(f"local[{threads}]")
     for key, value in settings.items():
         builder = builder.config(key, value)

@@ -11,9 +11,9 @@ from tools import hudi_spark
 _spark = None
 
 
-def _start(release, scratch):
+def _start(release, scratch, metastore):
     global _spark
-    _spark = hudi_spark.start_session(release, scratch)
+    _spark = hudi_spark.start_session(release, scratch, metastore=metastore)
     # Hudi's copy-on-write upsert cannot otherwise write a list that holds a null.
     _spark._jsc.hadoopConfiguration().set("parquet.avro.write-old-list-structure", "false")
 
@@ -28,6 +28,18 @@ def _guarded(action, *arguments):
 
 def _read(table, options, copy):
     _spark.read.format("hudi").options(**options).load(table).write.mode("overwrite").parquet(copy)
+
+
+def _query(text, copy):
+    _spark.sql(text).write.mode("overwrite").parquet(copy)
+
+
+def _sync(options):
+    properties = _spark._jvm.java.util.Properties()
+    for key, value in options.items():
+        properties.setProperty(key, value)
+    hadoop = _spark._jsc.hadoopConfiguration()
+    _spark._jvm.org.apache.hudi.hive.HiveSyncTool(properties, hadoop).syncHoodieTable()
 
 
 def _write(table, options, source):
@@ -71,11 +83,11 @@ def _can_lock(table):
 
 
 class Referee:
-    def __init__(self, release, scratch):
+    def __init__(self, release, scratch, metastore=""):
         self.release = release
         self._scratch = scratch
         self._process = ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), _start, (release, scratch)
+            1, multiprocessing.get_context("spawn"), _start, (release, scratch, metastore)
         )
 
     def close(self):
@@ -84,10 +96,20 @@ class Referee:
     def _call(self, action, *arguments):
         return self._process.submit(_guarded, action, *arguments).result()
 
-    def read(self, table, options=None):
+    def _rows(self, action, *arguments):
         copy = self._scratch / "read"
-        self._call(_read, str(table), options or {}, str(copy))
+        self._call(action, *arguments, str(copy))
         return pa.concat_tables(pq.ParquetFile(part).read() for part in copy.glob("*.parquet"))
+
+    def read(self, table, options=None):
+        return self._rows(_read, str(table), options or {})
+
+    def query(self, text):
+        return self._rows(_query, text)
+
+    def sync(self, table, options):
+        """With HiveSyncTool, to the session's metastore."""
+        self._call(_sync, {"hoodie.datasource.meta.sync.base.path": str(table)} | options)
 
     def write(self, table, rows, options=None):
         """Names no key, partitioning or buckets: Hudi must take them from the table."""

@@ -1,10 +1,7 @@
 """The sample tables of Apache Hudi-rs, against the rows that Hudi 1.2.0 gives for them."""
 
 import json
-import os
-import zipfile
 from collections import Counter
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,8 +10,7 @@ import pytest
 
 from tests.support.command import assert_same_rows, read, run
 from tests.support.history import assert_feed_makes
-
-SAMPLES = Path(os.environ.get("WEIR_SAMPLE_TABLES", os.devnull))
+from tests.support.sample_tables import SAMPLE_NAMES, SAMPLES, unpack_sample
 
 
 def assert_check_finds_just_the_duplicates(table, rows):
@@ -26,12 +22,10 @@ def assert_check_finds_just_the_duplicates(table, rows):
     assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*.zip")))
+@pytest.mark.parametrize("name", SAMPLE_NAMES)
 @pytest.mark.parametrize("place", ["disk", "s3"])
 def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
-    with zipfile.ZipFile(SAMPLES / f"{name}.zip") as archive:
-        archive.extractall(tmp_path)
-    table = tmp_path / name.split("_", 1)[1]
+    table = unpack_sample(name, tmp_path)
     if place == "s3":
         request.getfixturevalue("s3")
         table = request.getfixturevalue("minio").upload(table, f"samples/{name}")
