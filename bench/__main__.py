@@ -12,13 +12,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from bench import longevity, planning, race, workload
+from bench import hive, longevity, planning, race, workload
 from bench.engines import Setup
 from bench.race import Timings
 
 STEPS = ["load", "small", "large", "delete", "scan", "decode"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
-RACES = ["trips", "planning", "longevity"]
+RACES = ["trips", "planning", "longevity", "hive"]
 LAYOUTS = ["mor", "buckets", "cow"]
 
 TIGHT = "256M"
@@ -33,6 +33,7 @@ TARGETS = [
     ("decode", "weir cow", "arrow cow", 1 / 1.1),
 ]
 PLANNING_TARGETS = {"unfiltered": 2.0, "1%": 10.0}
+SYNC_TARGETS = {"drop": 3.0, "add 10": 10.0}  # The other steps must be no slower.
 RIVALS = [
     *[(f"weir {layout}", f"spark {layout}") for layout in LAYOUTS],
     *[(f"weir {layout}", "delta") for layout in LAYOUTS],
@@ -122,6 +123,18 @@ def report_longevity(table_type: str, windows: list[longevity.Window]) -> None:
     )
 
 
+def report_syncs(title: str, results: dict[str, Timings]) -> None:
+    def show(name: str, step: str) -> str:
+        seconds = results[name].seconds(step)
+        return f"{seconds:.2f}" if seconds else "" if name == hive.WARM else "fails"
+
+    rows = [[name, *(show(name, step) for step in hive.STEPS)] for name in results]
+    print_table([f"{title}: seconds", *hive.STEPS], rows)
+    for step in hive.STEPS:
+        if achieved := ratio(results, step, "weir", "hudi"):
+            print_verdict(f"{title}, {step}", achieved, "HiveSyncTool", SYNC_TARGETS.get(step, 1.0))
+
+
 def report(results: dict[str, Timings]) -> None:
     def show(value: float | None, form: str) -> str:
         return "" if value is None else form.format(value)
@@ -164,6 +177,8 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS)
     parser.add_argument("--races", nargs="+", choices=RACES, default=RACES)
+    parser.add_argument("--sync-modes", nargs="+", choices=["hms", "jdbc"], default=["hms", "jdbc"])
+    parser.add_argument("--sync-delays", nargs="+", type=int, default=[0, 20], metavar="MS")
     options = parser.parse_args()
     # Every engine inherits this, so none can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
@@ -174,6 +189,9 @@ def main() -> None:
             report_planning(in_own_process(planning.race_planning, Path(scratch), options.runs))
         for table_type in ("mor", "cow") if "longevity" in options.races else ():
             report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
+        if "hive" in options.races:
+            for contest in hive.race_syncs(Path(scratch), options.sync_modes, options.sync_delays):
+                report_syncs(*contest)
 
 
 if __name__ == "__main__":
