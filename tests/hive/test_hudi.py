@@ -105,7 +105,6 @@ def every_type(parts):
     ("shape", "fields", "options"),
     [
         ([], "p", {}),
-        (COW, "p", {"sync_comment": "true"}),
         ([*COW, "--table-version", "6"], "day,n,p", {"support_timestamp": "true"}),
         (["--table-version", "9"], "", {"table.strategy": "RT"}),
         ([*COW, "--set", "hoodie.datasource.write.hive_style_partitioning=false"], "p", {}),
@@ -139,6 +138,16 @@ def test_both_tools_store_the_same_for_a_sample(hudi, connect, name, tmp_path):
     if "overwritetable" in name:  # Hudi keeps emptied partitions until their folders are cleaned.
         for value in set(theirs.partitions()) - set(map(str, read(table)["byteField"].to_pylist())):
             theirs.drop_partition(value)
+    assert stored(ours) == stored(theirs)
+
+
+def test_both_tools_store_the_same_comments(hudi, connect, table):
+    ours, theirs = connect("hms"), connect("hms")
+    for _ in range(2):  # Hudi's tool sets none on a table that it creates.
+        write("upsert", table, every_type("a"), "--key", "id", *COW, *OFF)
+        ours.sync(table, *settings(sync_comment="true"))
+        hudi_syncs(hudi, theirs, table, "", sync_comment="true")
+    assert 'a "note"' in stored(ours).values()
     assert stored(ours) == stored(theirs)
 
 
