@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ PARTITIONS = 2000
 SMALL = 10
 STEPS = ["add", "nothing new", "add 10", "touch", "move", "drop"]
 WARM = "hudi, warm"  # In a JVM that stays. It sits out the long steps, where that matters little.
+ALONE = "weir, URL alone"  # It reads through HiveServer2 too, as Hudi's tool cannot.
 FULL_STEPS = ("move", "drop")
 SYNC = "hoodie.datasource.hive_sync."
 STORAGE, LOCATION, SKEW = 6, 2, 11  # Fields of Hive's structs.
@@ -50,7 +52,7 @@ def _run_hudi(folder: Path) -> Iterator["subprocess.Popen[str]"]:
 
 
 def _ask(hudi: "subprocess.Popen[str]", options: list[str]) -> bool:
-    assert hudi.stdin and hudi.stdout
+    assert hudi.stdout is not None
     print(*options, sep="\t", file=hudi.stdin, flush=True)
     return hudi.stdout.readline() == "done\n"
 
@@ -67,15 +69,18 @@ class Contest:
 
     def __init__(self, table: Path, servers: Servers) -> None:
         self.table, self.servers = table, servers
-        self.results = {tool: Timings() for tool in ("weir", "hudi", WARM)}
+        alone = [ALONE] if f"{SYNC}mode=jdbc" in servers.options else []
+        self.results = {tool: Timings() for tool in ("hudi", WARM, "weir", *alone)}
 
     def database(self, tool: str) -> str:
-        return f"{tool.replace(', ', '_')}_{self.table.name}"
+        return re.sub(r"\W+", "_", f"{tool} {self.table.name}").lower()
 
     def sync(self, tool: str, step: str) -> bool:
         options = [*self.servers.options, f"{SYNC}database={self.database(tool)}", f"{SYNC}table=t"]
         options += [f"hoodie.meta.sync.touch.partitions.enabled={step == 'touch'}".lower()]
-        if tool == "weir":
+        if tool == ALONE:
+            options += [f"{SYNC}metastore.uris="]
+        if tool in ("weir", ALONE):
             command = [os.environ["WEIR"], "sync", str(self.table), "-q"]
             command += [f"--set={option}" for option in options]
             command += ["--full"] if step in FULL_STEPS else []
@@ -100,7 +105,7 @@ class Contest:
             is_done = timings.time(step, partial(self.sync, tool, step))
             if is_done and {part[STORAGE][LOCATION] for part in self.partitions(tool)} == wanted:
                 continue
-            if tool == "weir":
+            if tool in ("weir", ALONE):
                 raise AssertionError(f"Weir failed the step {step}")
             del timings.samples[step]
 
@@ -120,8 +125,8 @@ class Contest:
         self.run("add 10", everything)
         _write(self.table, range(count))
         self.run("touch", everything)
-        self.misplace("weir")
-        self.misplace("hudi")
+        for tool in self.results.keys() - {WARM}:
+            self.misplace(tool)
         self.run("move", everything)
         for n in range(count):
             shutil.rmtree(self.table / f"p=v{n}")

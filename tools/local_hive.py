@@ -114,7 +114,7 @@ def _serve(
 
 @contextlib.contextmanager
 def run_metastore(folder: Path, release: int = 2, deadlock_seconds: int = 20) -> Iterator[int]:
-    """Gives its port. Drops side by side can deadlock Derby, which by default waits 20 s to look."""
+    """Gives its port. Drops side by side can deadlock Derby, which looks after that time."""
     parts, in_the_way = _RELEASES[release]
     source = folder / "Metastore.java"
     template = string.Template((LAUNCHERS / "Metastore.java.in").read_text())

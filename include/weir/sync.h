@@ -19,7 +19,8 @@ struct SyncTarget {
 
 struct SyncOptions {
   SyncTarget target;
-  bool full = false;  // Compares all partitions, and follows a table that has moved.
+  bool full = false;       // Compares all partitions, and follows a table that has moved.
+  bool take_over = false;  // Takes the name even from a table that is still where it was.
   bool dry_run = false;
   std::string script;  // A file that gets the statements, for beeline. The catalog is not changed.
 };

@@ -37,13 +37,13 @@ struct TableDefinition {
 
 // How a table is to change. It has only what differs.
 struct TableChange {
-  std::vector<std::string> removed_parameters;  // They go first.
   std::optional<std::vector<Column>> columns;
   bool changes_types = false;  // And not only comments, so the partitions get the columns too.
   std::optional<std::string> location;
   std::optional<std::string> input_format;
   Parameters serde_parameters;
   Parameters parameters;
+  std::vector<std::string> removed_parameters;  // They go last.
 };
 
 using Values = std::vector<std::string>;

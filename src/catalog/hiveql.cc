@@ -32,19 +32,25 @@ Status CannotName(const TableDefinition& table, const Values& values) {
                      "; sync through the metastore, at thrift://HOST:PORT");
 }
 
-std::string Clause(const TableDefinition& table, const std::vector<std::string>& literals) {
+std::string Clause(const TableDefinition& table, const std::vector<std::string>& literals,
+                   const std::string& first = "") {
   std::vector<std::string> parts;
+  parts.reserve(literals.size());
   for (size_t i = 0; i < literals.size(); ++i) {
     parts.push_back(Concat(SqlName(table.partition_keys.at(i).name), "=", literals[i]));
   }
-  return Concat("PARTITION (", Join(parts, ", "), ")");
+  return Concat("PARTITION (", first, Join(parts, ", "), ")");
 }
 
-bool HasLogicalWord(const std::string& value) {
-  std::string words = ToLower(value);
-  std::ranges::replace_if(words, [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  return std::ranges::any_of(Split(words, ' '),
-                             [](const std::string& word) { return word == "and" || word == "or"; });
+// The server pastes a DROP's values, unescaped, into a filter, where `x' or p > '` matches other
+// partitions. Only if that filter does not parse does it compare the values themselves. So this is
+// a first condition that the partition meets, and at whose `#` the filter's lexer fails.
+std::string FilterSpoiler(const TableDefinition& table, const Values& values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i].find_first_of("'\\") == std::string::npos) continue;
+    return Concat(SqlName(table.partition_keys.at(i).name), "<>", SqlText("'#" + values[i]), ", ");
+  }
+  return "";
 }
 
 }  // namespace
@@ -94,13 +100,6 @@ Result<Statement> PartitionClause(const TableDefinition& table, const Values& va
 }
 
 Result<Statement> DropClause(const TableDefinition& table, const Values& values) {
-  // The server pastes the values, unescaped, into a filter. With `x' or p > '` it drops them all.
-  const auto may_end_quote = [](const std::string& value) {
-    return value.find_first_of("'\\") != std::string::npos;
-  };
-  if (std::ranges::any_of(values, may_end_quote) && std::ranges::any_of(values, HasLogicalWord)) {
-    return CannotName(table, values);
-  }
   std::vector<std::string> literals(values.size());
   std::ranges::transform(values, literals.begin(), SqlText);
   for (size_t i = 0; i < values.size(); ++i) {
@@ -111,7 +110,7 @@ Result<Statement> DropClause(const TableDefinition& table, const Values& values)
       return CannotName(table, values);
     }
   }
-  return Statement{Clause(table, literals)};
+  return Statement{Clause(table, literals, FilterSpoiler(table, values))};
 }
 
 }  // namespace weir::catalog

@@ -254,6 +254,10 @@ class Metastore : public CatalogReader, public CatalogWriter {
     for (hms::Partition& each : altered) {
       const std::string& location = locations.at(each.values);
       if (!IsSameLocation(each.storage.location, location)) each.storage.location = location;
+      if (const auto root = table.serde_parameters.find("path");
+          root != table.serde_parameters.end()) {
+        each.storage.serde.parameters[root->first] = root->second;
+      }
       each.parameters.erase("transient_lastDdlTime");  // So that the server sets it.
     }
     if (!altered.empty()) stub.alter_partitions(database_, table.name, altered);

@@ -1,5 +1,6 @@
 #include "catalog/partition_plan.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "catalog/hive_text.h"
 #include "catalog/partition_naming.h"
@@ -38,7 +39,8 @@ class Planner {
  private:
   using Named = std::map<Values, std::string>;  // To their folders.
 
-  // Empty if the catalog has both forms, which only a look at all partitions can put right.
+  // Empty if only a look at all partitions can tell: the catalog has both forms, or two folders may
+  // have the same values.
   Result<std::optional<PartitionPlan>> PlanChanged(const Folders& folders) {
     std::set<Values> candidates;
     for (const ValueForm form : {ValueForm::kPlain, ValueForm::kEscaped}) {
@@ -57,6 +59,12 @@ class Planner {
     PartitionPlan plan;
     ARROW_ASSIGN_OR_RAISE(const Named live, Name(folders.live, form));
     ARROW_ASSIGN_OR_RAISE(const Named gone, Name(folders.gone, form));
+    for (const auto& [values, location] : found_) {
+      const Named& named = live.contains(values) ? live : gone;
+      const std::optional<std::string> registered = FolderBelow(table_.location, location);
+      if (named.contains(values) && registered && *registered != named.at(values))
+        return std::nullopt;
+    }
     for (const auto& [values, folder] : gone) {
       if (found_.contains(values) && !live.contains(values))
         plan.changes[kDrop].push_back({values});
@@ -79,15 +87,30 @@ class Planner {
         plan.changes[kDrop].push_back({values});
       }
     }
-    if (!client_.can_read()) {
-      ARROW_ASSIGN_OR_RAISE(const Named gone, Name(folders.gone, form));
-      for (const auto& [values, folder] : gone) {
-        if (!live.contains(values)) plan.changes[kDrop].push_back({values});
-      }
-    }
+    if (!client_.can_read()) ARROW_RETURN_NOT_OK(CheckBlindPlan(folders));
     ARROW_RETURN_NOT_OK(Find(kept));
     ARROW_RETURN_NOT_OK(PlanLive(live, false, plan));
     return plan;
+  }
+
+  // For a script that knows no catalog. It drops nothing, since Hive may manage the table's files.
+  Status CheckBlindPlan(const Folders& folders) const {
+    for (const std::string& folder : folders.live) {
+      if (policy_.decodes_partitions || *naming_.ValuesOf(folder, ValueForm::kPlain) ==
+                                            *naming_.ValuesOf(folder, ValueForm::kEscaped)) {
+        continue;
+      }
+      return InvalidInput("Hudi's sync would give the folder ", Quoted(folder),
+                          " other values, so a script could ",
+                          "register it twice; give --catalog to read from, or set "
+                          "hoodie.meta.sync.decode_partition ",
+                          "to false if Hudi syncs this table and else to true");
+    }
+    if (folders.gone.empty()) return Status::OK();
+    Log(LogLevel::kWarning,
+        Concat("without --catalog, the script does not drop emptied partitions of ", table_.name,
+               ", such as ", Quoted(*folders.gone.begin())));
+    return Status::OK();
   }
 
   Status PlanLive(const Named& live, bool touches, PartitionPlan& plan) {

@@ -188,6 +188,19 @@ Result<TableChange> ChangeBetween(const TableDefinition& found, const TableDefin
   return change;
 }
 
+Status CheckAlterable(const TableDefinition& found, const TableDefinition& wanted) {
+  for (size_t i = 0; i < found.partition_keys.size(); ++i) {
+    const Column& key = found.partition_keys[i];
+    if (ToLower(key.type) == "string" || HasSameType(key, wanted.partition_keys.at(i))) continue;
+    return Unsupported("its partition key ", key.name, " is ", key.type, ", not ",
+                       wanted.partition_keys[i].type);
+  }
+  if (found.partition_keys.empty() || found.input_format == wanted.input_format)
+    return Status::OK();
+  return Unsupported("its partitions are read with ", found.input_format, ", not ",
+                     wanted.input_format);
+}
+
 std::vector<std::string> PartsOf(const TableChange& change) {
   std::vector<std::string> parts;
   if (change.columns) parts.emplace_back("columns");

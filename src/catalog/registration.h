@@ -18,6 +18,9 @@ Result<std::vector<TableDefinition>> DefinitionsFor(const Snapshot& snapshot,
 // if it is not a Hudi table, or is partitioned in another way.
 Result<TableChange> ChangeBetween(const TableDefinition& found, const TableDefinition& wanted);
 
+// For a table that ChangeBetween takes. Fails with kUnsupported if its partitions would not follow.
+Status CheckAlterable(const TableDefinition& found, const TableDefinition& wanted);
+
 // The parts that it changes, as SyncedTable has them.
 std::vector<std::string> PartsOf(const TableChange& change);
 

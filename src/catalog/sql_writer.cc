@@ -71,11 +71,6 @@ class SqlWriter : public CatalogWriter {
 
   Status AlterTable(const TableDefinition& table, const TableChange& change) override {
     std::vector<std::string> clauses;
-    if (!change.removed_parameters.empty()) {
-      std::vector<std::string> keys(change.removed_parameters.size());
-      std::ranges::transform(change.removed_parameters, keys.begin(), SqlText);
-      clauses.push_back(Concat("UNSET TBLPROPERTIES IF EXISTS (", Join(keys, ", "), ")"));
-    }
     if (change.columns) {
       const bool cascades = change.changes_types && !table.partition_keys.empty();
       clauses.push_back(
@@ -95,6 +90,11 @@ class SqlWriter : public CatalogWriter {
       clauses.push_back("SET SERDEPROPERTIES " + ParameterList(change.serde_parameters));
     if (!change.parameters.empty())
       clauses.push_back("SET TBLPROPERTIES " + ParameterList(change.parameters));
+    if (!change.removed_parameters.empty()) {
+      std::vector<std::string> keys(change.removed_parameters.size());
+      std::ranges::transform(change.removed_parameters, keys.begin(), SqlText);
+      clauses.push_back(Concat("UNSET TBLPROPERTIES IF EXISTS (", Join(keys, ", "), ")"));
+    }
     for (const std::string& clause : clauses) ARROW_RETURN_NOT_OK(Alter(table, {clause}));
     return Status::OK();
   }

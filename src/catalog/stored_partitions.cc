@@ -29,8 +29,6 @@ SyncTimes SyncTimes::In(const Parameters& parameters) {
   return {value(kInstantKey), value(kCompletionKey)};
 }
 
-std::vector<std::string> SyncTimes::Keys() { return {kInstantKey, kCompletionKey}; }
-
 Parameters SyncTimes::ToParameters() const {
   return {{kInstantKey, instant}, {kCompletionKey, completion}};
 }
@@ -74,14 +72,20 @@ Result<const Folders*> StoredPartitions::All() {
 
 bool StoredPartitions::CanGoOnFrom(const SyncTimes& times) const {
   const Instant* commit = snapshot_.timeline.FindWrite(times.instant);
-  return commit != nullptr && commit->completed();
+  const auto is_later_restore = [&](const Instant& instant) {
+    return instant.action == "restore" && instant.time > times.instant;
+  };
+  return commit != nullptr && commit->completed() &&
+         std::ranges::none_of(snapshot_.timeline.instants(), is_later_restore);
 }
 
 Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
   if (const auto known = changed_.find(times); known != changed_.end()) return &known->second;
   Folders found;
   std::set<std::string> doubtful;
-  if (times != SyncTimes::Of(snapshot_.timeline)) {
+  const bool has_tie = std::ranges::count(snapshot_.timeline.Commits(), times.completion,
+                                          &Instant::completion_time) > 1;
+  if (has_tie || times != SyncTimes::Of(snapshot_.timeline)) {
     // A write that began earlier may have completed later, and even have been archived.
     ARROW_ASSIGN_OR_RAISE(
         const History history,
@@ -111,6 +115,8 @@ Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
   }
   Folders listed;
   ARROW_RETURN_NOT_OK(List(&doubtful, listed));
+  // If the write that has files there ever commits, its own sync adds the partition again.
+  listed.gone.merge(listed.undecided);
   for (const std::string& folder : listed.gone) found.live.erase(folder);
   found.live.merge(listed.live);
   found.gone = std::move(listed.gone);

@@ -14,7 +14,6 @@ struct SyncTimes {
 
   static SyncTimes Of(const Timeline& timeline);
   static SyncTimes In(const Parameters& parameters);
-  static std::vector<std::string> Keys();
   Parameters ToParameters() const;
   auto operator<=>(const SyncTimes&) const = default;
 };
@@ -35,7 +34,7 @@ class StoredPartitions {
 
   Result<const Folders*> All();
 
-  // False if that commit has been archived or undone, or was another table's.
+  // False if that commit has been archived or was another table's, or a restore has followed it.
   bool CanGoOnFrom(const SyncTimes& times) const;
   // Those that have been written, emptied or removed. It lists only those of the last two kinds.
   Result<const Folders*> ChangedSince(const SyncTimes& times);

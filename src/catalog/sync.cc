@@ -37,10 +37,11 @@ void AddTo(SyncedTable& total, const SyncedTable& more) {
 Result<std::vector<SyncedTable>> SyncInRounds(Client& client, const Context& context,
                                               Snapshot snapshot, const SyncPolicy& policy,
                                               SyncOptions options) {
+  const std::string id = context.random->NextUuid();
   std::vector<SyncedTable> total;
   for (int round = 1;; ++round) {
     Result<std::vector<SyncedTable>> done =
-        SyncSnapshot(client, context, snapshot, policy, options);
+        SyncSnapshot(client, context, snapshot, policy, options, id);
     const bool is_live = !options.dry_run && options.script.empty();
     const bool goes_round =
         is_live && round < kMostRounds &&
@@ -59,6 +60,11 @@ Result<std::vector<SyncedTable>> SyncInRounds(Client& client, const Context& con
   }
 }
 
+auto Registration(const SyncPolicy& policy) {
+  return std::tie(policy.strategy, policy.skips_ro_suffix, policy.snapshot_has_plain_name,
+                  policy.has_timestamps, policy.partition_fields, policy.extractor);
+}
+
 // So that later writes and syncs need no flags.
 Status Remember(const Table& table, const SettingMap& stored, const SettingMap& given,
                 const SyncPolicy& used) {
@@ -69,12 +75,17 @@ Status Remember(const Table& table, const SettingMap& stored, const SettingMap& 
         kept.name != used.name) {
       Log(LogLevel::kInfo, Concat("the table keeps the target that it has stored, at ",
                                   kept.catalog(), "; `weir config` shows and changes it"));
+    } else if (Registration(kept) != Registration(used)) {
+      Log(LogLevel::kWarning,
+          "the next sync goes back to the options that the table has stored; `weir config` changes "
+          "them");
     }
     return Status::OK();
   }
   std::map<std::string, std::optional<std::string>> changes;
   for (const auto& [key, value] : SettingsOfSync(given)) {
-    if (!value.empty()) changes[key] = value;
+    // Leave to drop a table is given for one sync.
+    if (!value.empty() && !key.ends_with(".recreate_table_on_error")) changes[key] = value;
   }
   ARROW_RETURN_NOT_OK(table.ChangeSettings(changes));
   if (used.after_writes != false) {

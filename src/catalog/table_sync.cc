@@ -7,6 +7,8 @@
 #include "catalog/hive_text.h"
 #include "catalog/partition_plan.h"
 #include "catalog/registration.h"
+#include "catalog/unfinished_marks.h"
+#include "weir/table.h"
 
 namespace weir::catalog {
 namespace {
@@ -22,11 +24,20 @@ constexpr std::array<ChangeKind, 4> kChangeKinds = {
      {"adding partitions", &SyncedTable::added},
      {"touching partitions", &SyncedTable::touched}}};
 
+// Also if we cannot tell.
+bool MayHoldATable(std::string location) {
+  if (location.starts_with("file:")) location.erase(0, std::string_view("file:").size());
+  const Result<Table> table = Table::Open(location);
+  return !table.ok() || !Is(ErrorKind::kNotFound, table->Settings().status());
+}
+
 class TableSyncer {
  public:
   TableSyncer(Client& client, const Context& context, const Snapshot& snapshot,
-              const SyncPolicy& policy, const SyncOptions& options)
+              const SyncPolicy& policy, const SyncOptions& options, const std::string& sync_id)
       : client_(client),
+        context_(context),
+        sync_id_(sync_id),
         snapshot_(snapshot),
         policy_(policy),
         options_(options),
@@ -39,12 +50,14 @@ class TableSyncer {
     ARROW_ASSIGN_OR_RAISE(auto found, client_.Read(&CatalogReader::FindTable, wanted.name));
     if (!found) return std::nullopt;
     ARROW_ASSIGN_OR_RAISE(const TableChange change, ChangeBetween(*found, wanted));
-    if (change.location && !options_.full) {
-      return InvalidInput(
-          "it is registered for ", found->location, ", not ", wanted.location,
-          "; if the table has moved, run `weir sync --full`, else choose another --name");
+    if (!change.location || options_.take_over ||
+        (options_.full && !MayHoldATable(found->location))) {
+      return found;
     }
-    return found;
+    return InvalidInput(
+        "it is registered for ", found->location, ", not ", wanted.location,
+        "; choose another --name, or run `weir sync` with --full if that table has moved ",
+        "here, or with --take-over if this copy is to replace it");
   }
 
   Status Sync(const TableDefinition& wanted, std::optional<TableDefinition> found,
@@ -55,39 +68,42 @@ class TableSyncer {
       // A rival sync may have come first.
       if (is_live_) ARROW_RETURN_NOT_OK(Find(wanted).Value(&found));
     }
-    TableDefinition table = found.value_or(wanted);
+    const TableDefinition table = found.value_or(wanted);
     ARROW_ASSIGN_OR_RAISE(TableChange change, ChangeBetween(table, wanted));
+    if (const Status alterable = CheckAlterable(table, wanted); !alterable.ok()) {
+      return Recreate(table, wanted, alterable, report);
+    }
     const SyncTimes times = SyncTimes::In(table.parameters);
-    const bool goes_on = stored_.CanGoOnFrom(times);
+    UnfinishedMarks marks(table.parameters, sync_id_, context_.clock->Now());
+    const bool is_vouched_for = marks.empty() && stored_.CanGoOnFrom(times);
+    const bool goes_on = is_vouched_for && !options_.full && !change.location;
     TableDefinition changed = Changed(table, change);
-    changed.location = wanted.location;
+    changed.location = wanted.location;  // In our spelling.
     ARROW_ASSIGN_OR_RAISE(
         const PartitionPlan plan,
-        PlanPartitions(
-            client_, stored_, snapshot_.config, policy_,
-            {changed, found.has_value(),
-             goes_on && !options_.full ? std::optional(times) : std::nullopt, options_.full}));
+        PlanPartitions(client_, stored_, snapshot_.config, policy_,
+                       {changed, found.has_value(), goes_on ? std::optional(times) : std::nullopt,
+                        options_.full}));
     report.full = plan.is_full;
     report.altered = PartsOf(change);
 
-    // Without them, the next sync is a full one too, and so ends this one's work if it is cut
-    // short.
-    const bool forgets_times = goes_on && plan.is_full && !plan.changes.empty();
-    if (forgets_times) change.removed_parameters = SyncTimes::Keys();
+    const bool may_undo = plan.changes.contains(PartitionChange::kDrop) ||
+                          plan.changes.contains(PartitionChange::kMove);
+    if (may_undo || (is_vouched_for && plan.is_full && !plan.changes.empty())) {
+      ARROW_RETURN_NOT_OK(client_.Write(&CatalogWriter::AlterTable, table,
+                                        TableChange{.parameters = marks.MarkOwn()}));
+    }
     if (!client_.can_read())
       change = {.columns = wanted.columns, .changes_types = true, .parameters = wanted.parameters};
-    if (forgets_times || !PartsOf(change).empty()) {
+    if (!PartsOf(change).empty()) {
       const Status status = client_.Write(&CatalogWriter::AlterTable, table, change);
       if (Is(ErrorKind::kUnsupported, status) && !report.created)
         return Recreate(table, wanted, status, report);
       ARROW_RETURN_NOT_OK(status);
     }
     ARROW_RETURN_NOT_OK(Apply(changed, plan, report));
-    const SyncTimes now = SyncTimes::Of(snapshot_.timeline);
-    if (!client_.can_read() || now.instant.empty() || (now == times && !forgets_times))
-      return Status::OK();
-    return client_.Write(&CatalogWriter::AlterTable, changed,
-                         TableChange{.parameters = now.ToParameters()});
+    const bool may_have_undone = may_undo && is_live_ && snapshot_.IsOutdated(context_);
+    return Finish(changed, times, may_have_undone ? std::vector<std::string>() : marks.Removable());
   }
 
  private:
@@ -96,6 +112,16 @@ class TableSyncer {
     table.input_format = change.input_format.value_or(table.input_format);
     for (const auto& [key, value] : change.serde_parameters) table.serde_parameters[key] = value;
     return table;
+  }
+
+  Status Finish(const TableDefinition& table, const SyncTimes& stored,
+                std::vector<std::string> marks) {
+    const SyncTimes now = SyncTimes::Of(snapshot_.timeline);
+    TableChange change{.removed_parameters = std::move(marks)};
+    if (!now.instant.empty() && now != stored) change.parameters = now.ToParameters();
+    if (!client_.can_read() || (change.parameters.empty() && change.removed_parameters.empty()))
+      return Status::OK();
+    return client_.Write(&CatalogWriter::AlterTable, table, change);
   }
 
   Status Create(const TableDefinition& table) {
@@ -153,6 +179,8 @@ class TableSyncer {
   }
 
   Client& client_;
+  const Context& context_;
+  const std::string& sync_id_;
   const Snapshot& snapshot_;
   const SyncPolicy& policy_;
   const SyncOptions& options_;
@@ -165,12 +193,13 @@ class TableSyncer {
 
 Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& context,
                                               const Snapshot& snapshot, const SyncPolicy& policy,
-                                              const SyncOptions& options) {
+                                              const SyncOptions& options,
+                                              const std::string& sync_id) {
   ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
   std::string location = context.storage->UriOf("");
   while (location.ends_with('/')) location.pop_back();
   ARROW_ASSIGN_OR_RAISE(const auto wanted, DefinitionsFor(snapshot, policy, location));
-  TableSyncer syncer(client, context, snapshot, policy, options);
+  TableSyncer syncer(client, context, snapshot, policy, options, sync_id);
   std::vector<SyncedTable> reports(wanted.size());
   std::vector<std::optional<TableDefinition>> found(wanted.size());
   // So that a name which is taken stops the sync before it changes anything.

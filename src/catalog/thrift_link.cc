@@ -124,6 +124,8 @@ Status ThriftLink::Call(const Use& use) {
     const bool has_ended = error.getType() == TTransportException::END_OF_FILE;
     return fail(ErrorKind::kConflict,
                 has_ended ? "the server closed the connection" : error.what());
+  } catch (const apache::thrift::protocol::TProtocolException&) {
+    return fail(ErrorKind::kSystem, "its answer is in another protocol");
   } catch (const apache::thrift::TException& error) {
     return fail(ErrorKind::kSystem, error.what());
   } catch (...) {
@@ -140,8 +142,9 @@ void ThriftLink::Close(const Use& use) {
 
 Status ServerFailure(std::string_view message) {
   // A stack trace may follow.
-  const std::string text = Concat(
+  std::string text = Concat(
       "Hive says: ", Trim(message.substr(0, std::min(message.find("\n\tat "), kMaxMessageBytes))));
+  std::ranges::replace(text, '\n', ' ');
   const std::string lower = ToLower(message);
   const auto says = [&](const char* words) { return lower.find(words) != std::string::npos; };
   if (says("types incompatible with the existing") || says("may be incompatible"))

@@ -70,8 +70,14 @@ CLI::Option* AddSize(CLI::App& command, const std::string& flag, std::optional<i
   return command.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
 }
 
+bool MayShowPassword(std::string_view text) {
+  return ToLower(text).find("password") != std::string::npos ||
+         text.find("--pass") != std::string::npos;
+}
+
 void AddSetting(const std::string& origin, std::string_view text, TableOptions& options) {
   const size_t equals = text.find('=');
+  if (MayShowPassword(text.substr(0, equals))) throw CLI::ValidationError(origin, "password");
   if (equals == std::string_view::npos) {
     throw CLI::ValidationError(origin, Quoted(text) + " is not of the form KEY=VALUE");
   }
@@ -120,7 +126,9 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
       const auto chosen = app_.get_subcommands();
-      if (chosen.empty()) {
+      if (MayShowPassword(error.what())) {
+        PrintMessage(MisplacedPassword().message());
+      } else if (chosen.empty()) {
         if (argc > 1) PrintMessage("start with a command; " + Quoted(argv[1]) + " is not one");
         std::cerr << app_.help();
       } else {
@@ -242,6 +250,8 @@ class Parser {
         AddCommand("sync", Command::kSync, "Register a table and its partitions in Hive");
     sync.add_flag("--full", call_.sync.full,
                   "Compare all partitions, and follow a table that has moved");
+    sync.add_flag("--take-over", call_.sync.take_over,
+                  "Take the name from the table that has it, as for a copy");
     sync.add_flag("--dry-run", call_.sync.dry_run, "Print the plan, and do nothing");
     AddText(sync, "--script", "FILE", call_.sync.script,
             "Write statements for beeline instead; - is standard output")

@@ -5,7 +5,8 @@
 
 namespace weir {
 
-Result<bool> SyncsAfterWrite(const Job& job, const WriteOptions& options) {
+Result<bool> SyncsAfterWrite(const Job& job, const WriteOptions& options,
+                             const std::string& default_name) {
   const SyncTarget& target = options.sync_to;
   const bool is_asked = !target.catalog.empty() || !target.database.empty() || !target.name.empty();
   SyncPolicy policy = job.options().sync;
@@ -19,6 +20,11 @@ Result<bool> SyncsAfterWrite(const Job& job, const WriteOptions& options) {
     return false;
   }
   ARROW_RETURN_NOT_OK(policy.CheckMode());
+  if (policy.name.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.storage()));
+    ARROW_RETURN_NOT_OK(
+        CheckHiveName(config ? config->name : job.options().table_name.value_or(default_name)));
+  }
   if (job.options().table.sync) return !options.dry_run;
   const char* remedy = "link Weir::catalog, and set TableOptions::sync to weir::Sync";
   if (is_asked) return InvalidInput("this program cannot sync; ", remedy);
@@ -36,7 +42,11 @@ void SyncAfterWrite(const Table& table, const Job& job, const WriteOptions& opti
     return job.options().table.sync(table, {.target = options.sync_to}).Value(&result.synced);
   });
   if (status.ok()) return;
-  const Status failure = At("the sync failed", status);
+  Status failure = At("the sync failed", status);
+  if (!options.sync_to.catalog.empty() && !job.options().sync.has_catalog()) {
+    failure = failure.WithMessage(failure.message(),
+                                  "; the table has not stored this target, so give it again");
+  }
   const Status& earlier = result.service_error;
   result.service_error =
       earlier.ok() ? failure : earlier.WithMessage(earlier.message(), "; and ", failure.message());

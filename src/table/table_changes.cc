@@ -1,5 +1,6 @@
 // The calls of a Table that change it.
 
+#include "base/log.h"
 #include "format/config_files.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
@@ -21,7 +22,8 @@ Result<WriteResult> Write(const Table& table, const State& state, WriteRequest r
   return Guarded([&]() -> Result<WriteResult> {
     request.default_name = state.default_name;
     ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
-    ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
+    ARROW_ASSIGN_OR_RAISE(const bool syncs,
+                          SyncsAfterWrite(job, request.options, state.default_name));
     ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
     if (request.options.services && !result.instant.empty() && !result.repeated)
       RunDueServices(job, result);
@@ -111,7 +113,13 @@ Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
 
 Result<ServiceResult> Table::Restore(const std::string& savepoint,
                                      const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) { return weir::Restore(job, savepoint, options.dry_run); });
+  return state_->WithJob([&](Job& job) {
+    Result<ServiceResult> result = weir::Restore(job, savepoint, options.dry_run);
+    if (result.ok() && !options.dry_run && job.options().sync.has_catalog()) {
+      Log(LogLevel::kInfo, "Hive has the partitions from before the restore; run `weir sync`");
+    }
+    return result;
+  });
 }
 
 Result<std::vector<TableSetting>> Table::Settings() const {

@@ -18,7 +18,11 @@ NO_RETRIES = ["--set", "weir.sync.retries=0"]
 ONE_BY_ONE = settings(batch_num=2, batching__enabled="false")
 
 
-def at_call(number, fault, is_counted=lambda call: call.name in ADDS):
+def is_add(call):
+    return call.name in ADDS
+
+
+def at_call(number, fault, is_counted=is_add):
     """Spoils that call and no other, and returns the list of those that were counted."""
     counted = []
 
@@ -29,8 +33,8 @@ def at_call(number, fault, is_counted=lambda call: call.name in ADDS):
     return spoil, counted
 
 
-def stall_and_signal(catalog, command, number, stop):
-    catalog.proxy.fault, counted = at_call(number, "stall")
+def stall_and_signal(catalog, command, number, stop, is_counted=is_add):
+    catalog.proxy.fault, counted = at_call(number, "stall", is_counted)
     with subprocess.Popen([WEIR, *map(str, command)], stderr=subprocess.PIPE) as process:
         while len(counted) < number:
             assert process.poll() is None
@@ -52,10 +56,41 @@ def test_the_next_sync_completes_one_that_was_killed(catalog, table, kind):
     command = ["sync", table, *catalog.flags, *ONE_BY_ONE, *(["--full"] if kind == "full" else [])]
     stall_and_signal(catalog, command, 2, signal.SIGKILL)
     assert {"a", "b"} <= set(catalog.partitions()) <= set("abz")
-    assert catalog.table()[PARAMETERS].get(TIME) != last["instant"]
+    assert (catalog.table()[PARAMETERS].get(TIME) == last["instant"]) == (kind == "full")
     catalog.sync(table)
     assert set(catalog.partitions()) == set("abcdefz")
     assert catalog.table()[PARAMETERS][TIME] == last["instant"]
+
+
+@pytest.mark.parametrize("kind", ["drop", "move"])
+def test_the_next_sync_completes_drops_and_moves(catalog, table, kind):
+    load(table, "abcdef", *COW, *catalog.flags)
+    if kind == "drop":
+        write("overwrite", table, rows("a"), "--scope", "table", *OFF)
+    else:
+        table = table.rename(table.with_name("moved"))
+    names = ("DROP", "drop_partitions_req", "SET LOCATION", "alter_partitions")
+    command = ["sync", table, "--full", *ONE_BY_ONE]
+    stall_and_signal(catalog, command, 3, signal.SIGKILL, lambda call: call.name in names)
+    wanted = {value: f"{table}/p={value}" for value in ("a" if kind == "drop" else "abcdef")}
+    assert catalog.locations() != wanted
+    catalog.sync(table)
+    assert catalog.locations() == wanted
+
+
+def test_a_sync_that_undoes_a_rivals_work_goes_round_again(hms, table):
+    load(table, "x", *COW, *hms.flags)
+    write("overwrite", table, rows("a"), "--scope", "table", *OFF)
+    rivals = []
+
+    def write_meanwhile(call):
+        if call.name == "drop_partitions_req":
+            rivals.append(load(table, "x", "--catalog", f"thrift://127.0.0.1:{hms.proxy.upstream}"))
+
+    hms.proxy.fault = write_meanwhile
+    hms.sync(table)
+    assert (len(rivals), set(hms.partitions())) == (1, {"a", "x"})
+    assert not hms.sync(table)["full"]
 
 
 def test_the_first_failure_stops_the_rest_and_the_commit_stands(catalog, table):
@@ -110,6 +145,7 @@ def test_ctrl_c_ends_the_sync_of_a_write(hms, table, tmp_path):
     command = ["upsert", table, "in.csv", "--key", "id", "--partition-by", "p", *hms.flags]
     code, message = stall_and_signal(hms, command, 1, signal.SIGINT)
     assert (code, "interrupted" in message, read(table).num_rows) == (4, True, 1)
+    assert "has not stored this target" in message
 
 
 def test_the_next_address_is_tried(hms, table):
@@ -160,6 +196,13 @@ def test_passwords_come_from_the_environment_or_a_file(jdbc, table, tmp_path, mo
         messages.append(run("sync", table, "--catalog", url).stderr.decode())
     messages.append(jdbc.refusal(table, *settings(password="s3cret")))
     messages.append(run("config", table, *settings(password="s3cret")).stderr.decode())
+    (tmp_path / "spark.conf").write_text("hoodie.datasource.hive_sync.password s3cret\n")
+    for flags in (
+        ["--config", "spark.conf"],
+        ["--pass", "s3cret"],
+        [jdbc.url + ";password=s3cret"],
+    ):
+        messages.append(jdbc.refusal(table, *flags))
     assert all("WEIR_HIVE_PASSWORD" in message and "s3cret" not in message for message in messages)
 
     monkeypatch.delenv("WEIR_HIVE_PASSWORD")
@@ -180,6 +223,7 @@ def test_passwords_come_from_the_environment_or_a_file(jdbc, table, tmp_path, mo
         (settings(enable="true"), "--catalog"),
         (["--catalog", "{}", "--name", "a`; DROP"], "letters, digits"),
         (["--catalog", "{}", *settings(batching__threads=0)], "from 1 to 256"),
+        (["--catalog", "{}", "--set", "hoodie.table.name=my-trips"], "--name"),
         (["--catalog", "{}", *settings(batch_num=0)], "from 1 up"),
         (["--catalog", "{}", *settings(mode="jdbc")], "jdbc:hive2://"),
     ],
@@ -199,7 +243,7 @@ def test_a_name_that_is_taken_is_left_alone(catalog, table, tmp_path):
     load(tmp_path / "other", "b")
     write("upsert", tmp_path / "flat", rows("c"), "--key", "id")
     catalog.proxy.forget()
-    assert "registered for" in catalog.refusal(tmp_path / "other", "--name", "t")
+    assert "registered for" in catalog.refusal(tmp_path / "other", "--name", "t", "--full")
     assert "partitioned by (p)" in catalog.refusal(tmp_path / "flat", "--name", "t", "--full")
     catalog.change_table(disown)
     assert "not a Hudi table" in catalog.refusal(table, "--full")

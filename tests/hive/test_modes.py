@@ -12,6 +12,7 @@ import pytest
 from tests.hive.catalog import (
     COLUMNS,
     COW,
+    KEYS,
     LOCATION,
     PARAMETERS,
     PART_PARAMETERS,
@@ -92,12 +93,13 @@ def test_the_life_of_a_table(catalog, mode, table, tmp_path):
     assert catalog.columns() == {"id": "bigint", "fare": "double"}
     assert catalog.partitions()["v05"][PART_STORAGE][COLUMNS][-1][2] == "double"
 
-    moved = shutil.copytree(table, tmp_path / "moved")
+    moved = table.rename(tmp_path / "moved")
     assert "--full" in catalog.refusal(moved)
     assert len(sync(moved, "--full")["moved"]) == 14
     assert catalog.locations() == folders(moved, parts)
     storage = catalog.table()[STORAGE]
     assert storage[LOCATION] == storage[SERDE][3]["path"] == f"file:{moved}"
+    assert is_sql or catalog.partitions()["v05"][PART_STORAGE][SERDE][3]["path"] == f"file:{moved}"
 
     last = write("overwrite", moved, rows(parts[:4], fare=2.0), "--scope", "table", *off)
     files = files_under(moved)
@@ -106,6 +108,8 @@ def test_the_life_of_a_table(catalog, mode, table, tmp_path):
     assert catalog.locations() == folders(moved, parts[:4])
     assert catalog.table()[PARAMETERS][TIME] == last["instant"]
     assert files_under(moved) == files
+    assert not sync(moved)["full"]
+    assert proxy.writes() == []
 
 
 def test_values_arrive_as_they_are(catalog, table, tmp_path):
@@ -122,7 +126,7 @@ def test_values_arrive_as_they_are(catalog, table, tmp_path):
     touch = write("upsert", table, rows([*AWKWARD, None]), *TOUCH)["synced"][0]
     assert len(touch["touched"]) == len(AWKWARD) + 1
     moved = shutil.copytree(table, tmp_path / "moved")
-    catalog.sync(moved, "--full")
+    catalog.sync(moved, "--take-over")
     check(moved, [*AWKWARD, NULL, "stays"])
     write("overwrite", moved, rows(["stays"]), "--scope", "table")
     check(moved, ["stays"])
@@ -150,13 +154,21 @@ def test_typed_keys_and_their_nulls(catalog, table):
     assert set(catalog.partitions()) == {("2024-12-31", "-5", "a\\b")}
 
 
-def test_hiveql_does_not_drop_what_its_server_would_misread(jdbc, hms, table):
-    load(table, ["a", "x' or p > '"], *COW, *jdbc.flags)
-    write("overwrite", table, rows(["a"]), "--scope", "table", *settings(enable="false"))
+def test_hiveql_drops_just_what_it_names(jdbc, table):
+    tricks = ["x' or p > '", "a')'", "a'))'", "a''b", "a\\", "a') --", "'#"]
+    data = rows(["a", "b", *tricks], q="1")
+    write("upsert", table, data, "--key", "id", "--partition-by", "p,q", *COW, *jdbc.flags)
+    write("overwrite", table, data.slice(0, 2), "--scope", "table")
+    assert set(jdbc.partitions()) == {("a", "1"), ("b", "1")}
+
+
+def test_hiveql_leaves_a_drop_by_an_inexact_number_to_the_metastore(jdbc, hms, table):
+    data = pa.table({"id": [1, 2], "p": [2.25, 2.5]})
+    write("upsert", table, data, "--key", "id", "--partition-by", "p", *COW, *jdbc.flags)
+    write("overwrite", table, data.slice(1), "--scope", "table", *settings(enable="false"))
     assert "thrift://" in jdbc.refusal(table)
-    assert len(jdbc.partitions()) == 2
     weir("sync", table, "--catalog", hms.url)
-    assert set(jdbc.partitions()) == {"a"}
+    assert set(jdbc.partitions()) == {"2.5"}
 
 
 def test_a_managed_table_keeps_its_files(catalog, mode, table):
@@ -186,7 +198,7 @@ def test_set_location_is_in_the_right_database_after_a_reconnect(jdbc, table, tm
             return "hang up"
 
     jdbc.proxy.fault = hang_up_once
-    jdbc.sync(moved, "--full", "--name", jdbc.database)
+    jdbc.sync(moved, "--take-over", "--name", jdbc.database)
     assert spoilt
     name = jdbc.database
     assert jdbc.locations(name) == folders(moved, "abcd")
@@ -255,9 +267,37 @@ def test_the_tables_of_merge_on_read(hms, table, options, tables):
 
 
 def test_a_table_can_change_its_format(catalog, table):
-    load(table, "a", *catalog.flags, *settings(table__strategy="RO"))
+    write(
+        "upsert", table, rows("a"), "--key", "id", *catalog.flags, *settings(table__strategy="RO")
+    )
     assert "format" in catalog.sync(table, *settings(table__strategy="RT"))["altered"]
     assert "Realtime" in catalog.table()[STORAGE][3]
+
+
+def test_partitions_follow_a_new_format_or_key_type(hms, table):
+    anew = settings(recreate_table_on_error="true")
+    data = pa.table({"id": [1], "p": pa.array([7], pa.int32())})
+    write(
+        "upsert",
+        table,
+        data,
+        "--key",
+        "id",
+        "--partition-by",
+        "p",
+        *hms.flags,
+        *settings(table__strategy="RO"),
+        *anew,
+    )
+    write("upsert", table, pa.table({"id": [1], "p": [2**40]}), *settings(enable="false"))
+    assert "partition key p is int, not bigint" in hms.refusal(table)
+    hms.sync(table, *anew)
+    assert (hms.table()[KEYS][0][2], set(hms.partitions())) == ("bigint", {"7", str(2**40)})
+
+    assert "its partitions are read with" in hms.refusal(table, *settings(table__strategy="RT"))
+    done = hms.try_sync(table, *settings(table__strategy="RT"), *anew)
+    assert b"goes back to the options" in done.stderr
+    assert "Realtime" in hms.partitions()["7"][PART_STORAGE][3]
 
 
 def test_a_drop_of_many_fits_the_servers_stack(jdbc, table):
@@ -286,6 +326,8 @@ def test_scripts_run_in_beeline(hms, sql_server, table, tmp_path):
 
     load(table, [*AWKWARD, None, "a", "b"], *COW)
     blind = ["sync", table, "--database", hms.database, "--script", "-", *settings(mode="hiveql")]
+    assert b"decode_partition" in run(*blind).stderr
+    blind += ["--set", "hoodie.meta.sync.decode_partition=true"]
     first = weir(*blind).decode()
     write("upsert", table, rows("c", fare=1))
     beeline(first, weir(*blind).decode())
@@ -295,6 +337,8 @@ def test_scripts_run_in_beeline(hms, sql_server, table, tmp_path):
 
     off = settings(enable="false")
     write("overwrite", table, rows(["a", "b", "it's", "new"], fare=1.5), "--scope", "table", *off)
+    unaware = run(*blind, *settings(metastore__uris=""))
+    assert (b"DROP" in unaware.stdout, b"does not drop" in unaware.stderr) == (False, True)
     hms.change_partition(
         "b", lambda part: part[PART_STORAGE].update({LOCATION: f"file:{tmp_path}/astray"})
     )
@@ -342,6 +386,15 @@ def test_random_histories_end_with_the_partitions_that_have_files(hms, table):
             (savepoint,) = json.loads(weir("savepoint", "list", table, "--json"))
             assert run("savepoint", "drop", table, savepoint["instant"], "--yes").returncode == 0
             live, saved = saved, None
-        if draw.random() < 0.5:
+        if draw.random() < 0.3:
+            fates = iter([None] * draw.randrange(4) + [draw.choice(["lose", "hang up"])])
+            hms.proxy.fault = lambda call, fates=fates: next(fates, None) if call.writes else None
+            hms.try_sync(
+                table,
+                *settings(batch_num=1, batching__enabled="false"),
+                "--set=weir.sync.retries=0",
+            )
+            hms.proxy.fault = lambda _: None
+        elif draw.random() < 0.6:
             hms.sync(table, *settings(batch_num=2))
             assert set(hms.partitions()) == live

@@ -41,21 +41,29 @@ class FakeCatalog : public CatalogReader, public CatalogWriter {
   Status AlterTable(const TableDefinition&, const TableChange& change) override {
     if (!table) return Status::Invalid("no table");
     for (const auto& [key, value] : change.parameters) table->parameters[key] = value;
+    for (const std::string& key : change.removed_parameters) table->parameters.erase(key);
     return Status::OK();
   }
   Status DropTable(const TableDefinition&) override { return Status::Invalid("not expected"); }
-  Status ChangePartitions(const TableDefinition&, PartitionChange,
+  Status ChangePartitions(const TableDefinition&, PartitionChange change,
                           std::span<const Partition> changed) override {
+    if (before_batch) ARROW_RETURN_NOT_OK(before_batch(change));
     const std::scoped_lock lock(mutex);
     if (++batches == failing_batch) return Status::IOError("the catalog failed");
-    for (const Partition& partition : changed) partitions[partition.values] = partition.location;
+    for (const Partition& partition : changed) {
+      partitions[partition.values] = partition.location;
+      if (change == PartitionChange::kDrop && !skips_drops) partitions.erase(partition.values);
+    }
     return Status::OK();
   }
+  bool may_skip_drops() const override { return skips_drops; }
   size_t MostAtOnce(PartitionChange) const override { return SIZE_MAX; }
 
   std::mutex mutex;
   std::optional<TableDefinition> table;
   std::map<Values, std::string> partitions;
+  std::function<Status(PartitionChange)> before_batch;
+  bool skips_drops = false;
   int batches = 0;
   int failing_batch = 0;
 };
@@ -67,7 +75,18 @@ class SyncTest : public TableTest {
     const auto client =
         Must(Client::Make(policy_, budget_, [&] { return Session{catalog_, catalog_}; }));
     return SyncSnapshot(*client, context, Must(Snapshot::Load(context)).value_or(Snapshot()),
-                        policy_, {});
+                        policy_, {}, context.random->NextUuid());
+  }
+
+  static void Replace(const Table& table, std::string_view rows) {
+    Must(table.Overwrite(SimpleRows(rows), OverwriteScope::kTable));
+  }
+
+  std::vector<std::string> Registered() const {
+    std::vector<std::string> names;
+    names.reserve(catalog_->partitions.size());
+    for (const auto& [values, location] : catalog_->partitions) names.push_back(values[0]);
+    return names;
   }
 
   const TableOptions shape_{
@@ -104,6 +123,99 @@ TEST_F(SyncTest, AFailedBatchStopsTheRestAndHoldsTheTimeBack) {
   policy_.is_parallel = true;
   EXPECT_EQ(Must(SyncToFake(table))[0].added.size(), 150U);
   EXPECT_EQ(catalog_->partitions.size(), 200U);
+}
+
+TEST_F(SyncTest, AFailedBatchStopsTheOtherConnections) {
+  std::string json = R"([[1, "p", 0])";
+  for (int i = 1; i < 40; ++i) json += Concat(", [1, \"p", i, "\", 0]");
+  const Table table = Open(shape_);
+  Must(table.Upsert(SimpleRows(json + "]")));
+  policy_.batch_size = 1;
+  std::atomic<int> started = 0;
+  catalog_->before_batch = [&](PartitionChange) {
+    ++started;
+    return Status::IOError("the catalog failed");
+  };
+  EXPECT_TRUE(Fails(SyncToFake(table).status(), ErrorKind::kSystem, {"the catalog failed"}));
+  EXPECT_LE(started, policy_.connections);
+}
+
+TEST_F(SyncTest, WhatAStaleSyncUndoesBeforeItDiesIsMended) {
+  const Table table = Open(shape_);
+  Must(table.Upsert(SimpleRows(R"([[1, "x", 0]])")));
+  Must(SyncToFake(table));
+  Replace(table, R"([[1, "a", 0]])");
+  catalog_->before_batch = [&](PartitionChange) {
+    const auto keep_alive = std::exchange(catalog_->before_batch, nullptr);
+    Must(table.Upsert(SimpleRows(R"([[1, "x", 1]])")));
+    Must(SyncToFake(table));
+    catalog_->failing_batch = catalog_->batches + 2;  // The one after the drop.
+    return Status::OK();
+  };
+  EXPECT_FALSE(SyncToFake(table).ok());
+  ASSERT_THAT(Registered(), ElementsAre("a"));
+  EXPECT_THAT(Must(SyncToFake(table))[0].added, ElementsAre("part=x"));
+
+  for (auto& [key, value] : catalog_->table->parameters) {  // NOLINT(*-optional-access)
+    if (key.starts_with("weir.sync.unfinished.")) value = "0";
+  }
+  EXPECT_TRUE(Must(SyncToFake(table))[0].full);
+  EXPECT_FALSE(Must(SyncToFake(table))[0].full) << "an old mark is removed";
+}
+
+TEST_F(SyncTest, ARestoreAfterAFailedSyncIsNoticed) {
+  const Table table = Open(shape_);
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 0]])")));
+  Must(SyncToFake(table));
+  Must(table.CreateSavepoint());
+  Must(table.Upsert(SimpleRows(R"([[1, "y", 0], [1, "z", 0]])")));
+  policy_.batch_size = 1;
+  policy_.is_parallel = false;
+  catalog_->failing_batch = catalog_->batches + 2;
+  EXPECT_FALSE(SyncToFake(table).ok());
+  Must(table.Restore());
+  EXPECT_THAT(Must(SyncToFake(table))[0].dropped, ElementsAre("part=y"));
+}
+
+TEST_F(SyncTest, OnVersion6AWriteMayCompleteAtTheTimeOfTheLastSync) {
+  TableOptions options = shape_;
+  options.table_version = 6;
+  const Table table = Open(options);
+  Must(table.Upsert(SimpleRows(R"([[1, "a", 0]])")));
+  const auto file_of = [&](const WriteResult& write) {
+    return root_ / ".hoodie" / (write.instant + ".commit");
+  };
+  std::filesystem::file_time_type tick;
+  Meanwhile([&] {
+    const Table rival = Must(Table::Open(root_));
+    tick = last_write_time(file_of(Must(rival.Upsert(SimpleRows(R"([[1, "quick", 0]])")))));
+    Must(SyncToFake(rival));
+  });
+  const WriteResult slow = Must(table.Upsert(SimpleRows(R"([[1, "slow", 0]])")));
+  last_write_time(file_of(slow), tick);
+  EXPECT_THAT(Must(SyncToFake(table))[0].added, ElementsAre("part=slow"));
+}
+
+TEST_F(SyncTest, TwoFoldersWithTheSameValuesAreRefused) {
+  TableOptions options = shape_;
+  options.settings = {{"hoodie.datasource.write.hive_style_partitioning", "false"},
+                      {"hoodie.datasource.write.partitionpath.urlencode", "false"}};
+  const Table table = Open(options);
+  Must(table.Upsert(SimpleRows(R"([[1, "a-b", 0]])")));
+  Must(SyncToFake(table));
+  Must(table.Upsert(SimpleRows(R"([[1, "a/b", 0]])")));
+  EXPECT_TRUE(Fails(SyncToFake(table).status(), ErrorKind::kInvalidInput, {"the same partition"}));
+  EXPECT_THAT(catalog_->partitions.at({"a-b"}), ::testing::EndsWith("/a-b"));
+}
+
+TEST_F(SyncTest, ADropThatTheServerSkipsIsReported) {
+  const Table table = Open(shape_);
+  Must(table.Upsert(SimpleRows(R"([[1, "x", 0]])")));
+  Must(SyncToFake(table));
+  Replace(table, R"([[1, "a", 0]])");
+  catalog_->skips_drops = true;
+  EXPECT_TRUE(
+      Fails(SyncToFake(table).status(), ErrorKind::kUnsupported, {"not dropped", "part=x"}));
 }
 
 TEST_F(SyncTest, AProgramWithoutTheHookIsToldBeforeItWrites) {
