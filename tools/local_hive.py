@@ -113,8 +113,8 @@ def _serve(
 
 
 @contextlib.contextmanager
-def run_metastore(folder: Path, release: int = 2, deadlock_seconds: int = 20) -> Iterator[int]:
-    """Gives its port. Drops side by side can deadlock Derby, which looks after that time."""
+def run_metastore(folder: Path, release: int = 2) -> Iterator[int]:
+    """Gives its port."""
     parts, in_the_way = _RELEASES[release]
     source = folder / "Metastore.java"
     template = string.Template((LAUNCHERS / "Metastore.java.in").read_text())
@@ -123,7 +123,6 @@ def run_metastore(folder: Path, release: int = 2, deadlock_seconds: int = 20) ->
     jars += [jar for jar in sorted(SPARK_JARS.iterdir()) if not jar.name.startswith(in_the_way)]
     flags = [
         "-Xss16m",  # Derby recurses over the names in a batch.
-        f"-Dderby.locks.deadlockTimeout={deadlock_seconds}",
         "-Djavax.jdo.option.ConnectionURL=jdbc:derby:memory:hms;create=true",
         "-Ddatanucleus.schema.autoCreateAll=true",
         "-Dhive.metastore.schema.verification=false",

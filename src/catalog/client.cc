@@ -52,14 +52,14 @@ Status Client::Call(const std::function<Status(const Session&)>& call) {
 }
 
 Status Client::InBatches(const TableDefinition& table, size_t count, size_t most_at_once,
-                         const BatchCall& call) {
+                         int connections, const BatchCall& call) {
   if (count == 0) return Status::OK();
   // Thrift takes no message of more than 100 MB.
-  const int64_t room = std::min(budget_.workable_bytes() / 2 / pool_->size(), 64 * kMiB);
+  const int64_t room = std::min(budget_.workable_bytes() / 2 / connections, 64 * kMiB);
   const size_t size = std::min({most_at_once, static_cast<size_t>(policy_.batch_size), count,
                                 std::max<size_t>(room / BytesInACall(table), 1)});
   const size_t batches = (count + size - 1) / size;
-  Executor threads(static_cast<int>(std::min<size_t>(pool_->size(), batches)));
+  Executor threads(static_cast<int>(std::min<size_t>(connections, batches)));
   Reservation memory(budget_);
   ARROW_RETURN_NOT_OK(
       memory.Resize(threads.threads() * static_cast<int64_t>(size) * BytesInACall(table)));
@@ -87,7 +87,7 @@ Result<std::vector<Partition>> Client::FindPartitions(const TableDefinition& tab
     return Status::OK();
   };
   ARROW_RETURN_NOT_OK(
-      InBatches(table, partitions.size(), finds_many_at_once_ ? SIZE_MAX : 1, find));
+      InBatches(table, partitions.size(), finds_many_at_once_ ? SIZE_MAX : 1, pool_->size(), find));
   return found;
 }
 
@@ -99,7 +99,10 @@ Status Client::ChangePartitions(const TableDefinition& table, PartitionChange ch
     return Status::OK();
   }));
   if (most_at_once == 0) return Status::OK();
-  return InBatches(table, partitions.size(), most_at_once,
+  // Each drop ends with a search of the partitions that the others hold locked, so that drops side
+  // by side deadlock in a metastore whose database locks what it reads.
+  const int connections = change == PartitionChange::kDrop ? 1 : pool_->size();
+  return InBatches(table, partitions.size(), most_at_once, connections,
                    [&](const Session& session, size_t first, size_t count) {
                      return session.writer->ChangePartitions(table, change,
                                                              partitions.subspan(first, count));

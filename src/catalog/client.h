@@ -48,7 +48,7 @@ class Client {
 
   Client(SyncPolicy policy, MemoryBudget& budget) : policy_(std::move(policy)), budget_(budget) {}
   Status Call(const std::function<Status(const Session&)>& call);
-  Status InBatches(const TableDefinition& table, size_t count, size_t most_at_once,
+  Status InBatches(const TableDefinition& table, size_t count, size_t most_at_once, int connections,
                    const BatchCall& call);
 
   const SyncPolicy policy_;

@@ -22,7 +22,7 @@ def table(tmp_path):
 
 @pytest.fixture(scope="package")
 def metastore(tmp_path_factory):
-    with local_hive.run_metastore(tmp_path_factory.mktemp("metastore"), deadlock_seconds=1) as port:
+    with local_hive.run_metastore(tmp_path_factory.mktemp("metastore")) as port:
         yield port
 
 
@@ -40,9 +40,7 @@ def connect(request, tmp_path):
         def make(mode):
             if mode in ("hive3", "hive4"):
                 (tmp_path / mode).mkdir()
-                port = stack.enter_context(
-                    local_hive.run_metastore(tmp_path / mode, int(mode[-1]), 1)
-                )
+                port = stack.enter_context(local_hive.run_metastore(tmp_path / mode, int(mode[-1])))
             else:
                 port = request.getfixturevalue("metastore")
             upstream, url, flags = port, "thrift://127.0.0.1:{}", []
