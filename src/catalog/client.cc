@@ -99,9 +99,11 @@ Status Client::ChangePartitions(const TableDefinition& table, PartitionChange ch
     return Status::OK();
   }));
   if (most_at_once == 0) return Status::OK();
-  // Each drop ends with a search of the partitions that the others hold locked, so that drops side
-  // by side deadlock in a metastore whose database locks what it reads.
-  const int connections = change == PartitionChange::kDrop ? 1 : pool_->size();
+  // After a drop or a move, the metastore searches the table's other partitions with its locks
+  // held. So batches of those deadlock each other if its database locks what it reads.
+  const bool may_deadlock =
+      change == PartitionChange::kDrop || (change == PartitionChange::kMove && most_at_once > 1);
+  const int connections = may_deadlock ? 1 : pool_->size();
   return InBatches(table, partitions.size(), most_at_once, connections,
                    [&](const Session& session, size_t first, size_t count) {
                      return session.writer->ChangePartitions(table, change,

@@ -96,6 +96,7 @@ def test_the_life_of_a_table(catalog, mode, table, tmp_path):
     moved = table.rename(tmp_path / "moved")
     assert "--full" in catalog.refusal(moved)
     assert len(sync(moved, "--full")["moved"]) == 14
+    assert not is_sql or len({call.connection for call in proxy.calls if call.name == "USE"}) == 3
     assert catalog.locations() == folders(moved, parts)
     storage = catalog.table()[STORAGE]
     assert storage[LOCATION] == storage[SERDE][3]["path"] == f"file:{moved}"
