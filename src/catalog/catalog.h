@@ -63,9 +63,9 @@ class CatalogReader {
   virtual ~CatalogReader() = default;
   virtual Result<bool> HasDatabase() = 0;
   virtual Result<std::optional<TableDefinition>> FindTable(const std::string& name) = 0;
-  // With `just_one`, it may stop after the first.
-  virtual Result<std::vector<Values>> ListPartitions(const TableDefinition& table,
-                                                     bool just_one) = 0;
+  virtual Result<std::vector<Values>> ListPartitions(const TableDefinition& table) = 0;
+  // One, unless the table has none.
+  virtual Result<std::vector<Partition>> FindAnyPartition(const TableDefinition& table) = 0;
   // Those that exist.
   virtual Result<std::vector<Partition>> FindPartitions(const TableDefinition& table,
                                                         std::span<const Values> partitions) = 0;

@@ -41,6 +41,13 @@ std::vector<Column> FromFields(const std::vector<hms::FieldSchema>& fields) {
   return columns;
 }
 
+std::vector<Partition> FromStored(const std::vector<hms::Partition>& stored) {
+  std::vector<Partition> found;
+  found.reserve(stored.size());
+  for (const hms::Partition& each : stored) found.push_back({each.values, each.storage.location});
+  return found;
+}
+
 hms::StorageDescriptor StorageOf(const TableDefinition& table) {
   hms::StorageDescriptor storage;
   storage.columns = ToFields(table.columns);
@@ -89,11 +96,11 @@ class Metastore : public CatalogReader, public CatalogWriter {
                            .owns_files = OwnsFiles(table.type, table.parameters)};
   }
 
-  Result<std::vector<Values>> ListPartitions(const TableDefinition& table, bool just_one) override {
+  Result<std::vector<Values>> ListPartitions(const TableDefinition& table) override {
     std::vector<std::string> names;
     ARROW_RETURN_NOT_OK(Call([&](Stub& stub) {
       stub.get_partition_names(names, database_, table.name,
-                               static_cast<int16_t>(just_one ? 1 : -1));
+                               /*limit=*/-1);
     }));
     std::vector<Values> partitions(names.size());
     std::ranges::transform(names, partitions.begin(), ValuesInName);
@@ -107,10 +114,14 @@ class Metastore : public CatalogReader, public CatalogWriter {
     std::vector<hms::Partition> stored;
     ARROW_RETURN_NOT_OK(Call(
         [&](Stub& stub) { stub.get_partitions_by_names(stored, database_, table.name, names); }));
-    std::vector<Partition> found;
-    found.reserve(stored.size());
-    for (const hms::Partition& each : stored) found.push_back({each.values, each.storage.location});
-    return found;
+    return FromStored(stored);
+  }
+
+  Result<std::vector<Partition>> FindAnyPartition(const TableDefinition& table) override {
+    std::vector<hms::Partition> stored;
+    ARROW_RETURN_NOT_OK(
+        Call([&](Stub& stub) { stub.get_partitions(stored, database_, table.name, /*limit=*/1); }));
+    return FromStored(stored);
   }
 
   bool finds_many_at_once() const override { return true; }

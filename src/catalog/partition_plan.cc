@@ -164,13 +164,10 @@ class Planner {
   // A catalog finds partitions by their values. If another tool has given the folders other values
   // than we would, we would add each a second time.
   Status CheckNamedAlike() {
-    if (found_.empty()) {
-      std::vector<Values> some;
-      if (!listed_)
-        ARROW_RETURN_NOT_OK(
-            client_.Read(&CatalogReader::ListPartitions, table_, true).Value(&some));
-      if (listed_ && !listed_->empty()) some = {*listed_->begin()};
-      if (!some.empty()) ARROW_RETURN_NOT_OK(Find({some[0]}));
+    if (found_.empty() && (!listed_ || !listed_->empty())) {
+      ARROW_ASSIGN_OR_RAISE(const std::vector<Partition> some,
+                            client_.Read(&CatalogReader::FindAnyPartition, table_));
+      for (const Partition& each : some) found_.emplace(each.values, each.location);
     }
     for (const auto& [values, location] : found_) {
       const std::optional<std::string> folder = FolderBelow(table_.location, location);
@@ -189,7 +186,7 @@ class Planner {
   Result<const std::set<Values>*> List() {
     if (listed_) return &*listed_;
     ARROW_ASSIGN_OR_RAISE(std::vector<Values> all,
-                          client_.Read(&CatalogReader::ListPartitions, table_, false));
+                          client_.Read(&CatalogReader::ListPartitions, table_));
     ARROW_RETURN_NOT_OK(stored_.Reserve(all.size()));
     return &listed_.emplace(std::move_iterator(all.begin()), std::move_iterator(all.end()));
   }

@@ -60,13 +60,13 @@ class SqlReader : public CatalogReader {
     return table;
   }
 
-  Result<std::vector<Values>> ListPartitions(const TableDefinition& table, bool just_one) override {
-    ARROW_ASSIGN_OR_RAISE(
-        const auto names,
-        connection_->Query({"SHOW PARTITIONS " + SqlTableName(database_, table)}, just_one));
-    std::vector<Values> partitions(names.size());
-    std::ranges::transform(names, partitions.begin(), ValuesInName);
-    return partitions;
+  Result<std::vector<Values>> ListPartitions(const TableDefinition& table) override {
+    return Show(table, /*just_one=*/false);
+  }
+
+  Result<std::vector<Partition>> FindAnyPartition(const TableDefinition& table) override {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Values> some, Show(table, /*just_one=*/true));
+    return FindPartitions(table, std::span(some).first(some.empty() ? 0 : 1));
   }
 
   Result<std::vector<Partition>> FindPartitions(const TableDefinition& table,
@@ -83,6 +83,15 @@ class SqlReader : public CatalogReader {
   bool finds_many_at_once() const override { return false; }
 
  private:
+  Result<std::vector<Values>> Show(const TableDefinition& table, bool just_one) {
+    ARROW_ASSIGN_OR_RAISE(
+        const auto names,
+        connection_->Query({"SHOW PARTITIONS " + SqlTableName(database_, table)}, just_one));
+    std::vector<Values> partitions(names.size());
+    std::ranges::transform(names, partitions.begin(), ValuesInName);
+    return partitions;
+  }
+
   // Null if it is missing. The form that is meant for people cannot be taken apart safely.
   Result<json> Describe(const TableDefinition& table, Statement clause, const char* member) {
     clause.text = Concat("DESCRIBE EXTENDED ", SqlTableName(database_, table), " ", clause.text);

@@ -87,9 +87,11 @@ Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
                                           &Instant::completion_time) > 1;
   if (has_tie || times != SyncTimes::Of(snapshot_.timeline)) {
     // A write that began earlier may have completed later, and even have been archived.
+    const bool is_exact = snapshot_.config.version > 6 && !has_tie && !times.completion.empty();
     ARROW_ASSIGN_OR_RAISE(
         const History history,
-        History::Load(context_, snapshot_.config, snapshot_.timeline, times.instant, true));
+        History::Load(context_, snapshot_.config, snapshot_.timeline,
+                      is_exact ? times.completion : times.instant, /*with_commits=*/true));
     for (const auto& [instant, commit] : history.writes) {
       // On version 6, a completion time is a file's, which may be in whole seconds.
       const bool is_later =

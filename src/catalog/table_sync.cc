@@ -167,7 +167,7 @@ class TableSyncer {
 
   Status CheckDropped(const TableDefinition& table, const std::vector<Partition>& dropped) {
     ARROW_ASSIGN_OR_RAISE(std::vector<Values> left,
-                          client_.Read(&CatalogReader::ListPartitions, table, false));
+                          client_.Read(&CatalogReader::ListPartitions, table));
     std::ranges::sort(left);
     for (const Partition& partition : dropped) {
       if (!std::ranges::binary_search(left, partition.values)) continue;

@@ -17,7 +17,7 @@ class FakeCatalog : public CatalogReader, public CatalogWriter {
  public:
   Result<bool> HasDatabase() override { return true; }
   Result<std::optional<TableDefinition>> FindTable(const std::string&) override { return table; }
-  Result<std::vector<Values>> ListPartitions(const TableDefinition&, bool) override {
+  Result<std::vector<Values>> ListPartitions(const TableDefinition&) override {
     std::vector<Values> all;
     all.reserve(partitions.size());
     for (const auto& [values, location] : partitions) all.push_back(values);
@@ -30,6 +30,10 @@ class FakeCatalog : public CatalogReader, public CatalogWriter {
       if (partitions.contains(values)) found.push_back({values, partitions.at(values)});
     }
     return found;
+  }
+  Result<std::vector<Partition>> FindAnyPartition(const TableDefinition&) override {
+    if (partitions.empty()) return std::vector<Partition>();
+    return std::vector<Partition>{{partitions.begin()->first, partitions.begin()->second}};
   }
   bool finds_many_at_once() const override { return true; }
 

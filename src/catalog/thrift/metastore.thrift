@@ -69,6 +69,8 @@ service Metastore {
   // Hive 2 has only a MetaException here, as the first; later ones have it as the second.
   list<string> get_partition_names(1: string database, 2: string table, 3: i16 limit)
       throws (1: Invalid a, 2: MetaException b)
+  list<Partition> get_partitions(1: string database, 2: string table, 3: i16 limit)
+      throws (1: NoSuchObject a, 2: MetaException b)
   list<Partition> get_partitions_by_names(1: string database, 2: string table, 3: list<string> names)
       throws (1: MetaException a, 2: NoSuchObject b, 3: Invalid c)
   Ignored add_partitions_req(1: AddPartitionsRequest request)
