@@ -106,7 +106,7 @@ def test_the_life_of_a_table(catalog, mode, table, tmp_path):
     files = files_under(moved)
     assert len(sync(moved)["dropped"]) == 10
     assert proxy.writes().count("DROP" if is_sql else "drop_partitions_req") == 4
-    assert proxy.most_in_flight == 1
+    assert len({call.connection for call in proxy.calls if call.writes}) == 1
     assert catalog.locations() == folders(moved, parts[:4])
     assert catalog.table()[PARAMETERS][TIME] == last["instant"]
     assert files_under(moved) == files
