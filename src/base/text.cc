@@ -61,11 +61,16 @@ std::string UnescapePercent(std::string_view text) {
   return plain;
 }
 
+std::string Leading(std::string_view text, size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string(text);
+  size_t end = most_bytes;
+  while (end > 0 && (static_cast<uint8_t>(text[end]) & 0xC0) == 0x80) --end;
+  return std::string(text.substr(0, end));
+}
+
 std::string Quoted(std::string_view value) {
-  size_t shown = 80;
-  if (value.size() <= shown) return "'" + std::string(value) + "'";
-  while (shown > 0 && (static_cast<uint8_t>(value[shown]) & 0xC0) == 0x80) --shown;
-  return "'" + std::string(value.substr(0, shown)) + "...'";
+  const std::string shown = Leading(value, 80);
+  return "'" + shown + (shown.size() < value.size() ? "...'" : "'");
 }
 
 void AppendInteger(int64_t value, std::string& out) {

@@ -20,6 +20,9 @@ std::string ToLower(std::string_view text);
 // Turns each %XX into its byte.
 std::string UnescapePercent(std::string_view text);
 
+// The start of `text`, which does not end within a UTF-8 character.
+std::string Leading(std::string_view text, size_t most_bytes);
+
 // A user's value in quotes, cut short if it is long, for a message.
 std::string Quoted(std::string_view value);
 

@@ -19,13 +19,6 @@ constexpr const char* kPathKey = "path";
 constexpr size_t kMaxParameterBytes = 4000;
 constexpr size_t kMaxCommentBytes = 256;
 
-// It does not end within a character.
-std::string Leading(std::string_view text, size_t most_bytes) {
-  size_t end = std::min(most_bytes, text.size());
-  while (end < text.size() && (text[end] & 0xC0) == 0x80) --end;
-  return std::string(text.substr(0, end));
-}
-
 std::vector<std::string> PartitionFields(const TableConfig& config, const SyncPolicy& policy) {
   if (policy.extractor.ends_with(".NonPartitionedExtractor")) return {};
   return policy.partition_fields.empty() ? config.partition : SplitList(policy.partition_fields);

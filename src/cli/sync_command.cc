@@ -20,6 +20,18 @@ constexpr std::array<PartitionList, 4> kPartitionLists = {
      {"touch", "touched", &SyncedTable::touched},
      {"drop", "dropped", &SyncedTable::dropped}}};
 
+// Such as "created, 3 partitions added". Empty if nothing changed.
+std::string DescribeSync(const SyncedTable& table) {
+  std::vector<std::string> deeds;
+  if (table.created) deeds.emplace_back("created");
+  if (!table.altered.empty()) deeds.push_back(Join(table.altered, " and ") + " altered");
+  for (const PartitionList& list : kPartitionLists) {
+    const int64_t count = std::ssize(table.*list.names);
+    if (count > 0) deeds.push_back(Concat(Counted(count, "partition"), " ", list.participle));
+  }
+  return Join(deeds, ", ");
+}
+
 void PrintPlan(const SyncedTable& table) {
   const auto print = [&](const std::string& step) {
     std::cout << table.name << ": " << Printable(step) << '\n';
@@ -33,17 +45,6 @@ void PrintPlan(const SyncedTable& table) {
 }
 
 }  // namespace
-
-std::string DescribeSync(const SyncedTable& table) {
-  std::vector<std::string> deeds;
-  if (table.created) deeds.emplace_back("created");
-  if (!table.altered.empty()) deeds.push_back(Join(table.altered, " and ") + " altered");
-  for (const PartitionList& list : kPartitionLists) {
-    const int64_t count = std::ssize(table.*list.names);
-    if (count > 0) deeds.push_back(Concat(Counted(count, "partition"), " ", list.participle));
-  }
-  return Join(deeds, ", ");
-}
 
 Json SyncToJson(const std::vector<SyncedTable>& tables) {
   Json all = Json::array();

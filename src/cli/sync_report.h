@@ -5,8 +5,6 @@
 
 namespace weir::cli {
 
-// Such as "created, 3 partitions added". Empty if nothing changed.
-std::string DescribeSync(const SyncedTable& table);
 Json SyncToJson(const std::vector<SyncedTable>& tables);
 
 }  // namespace weir::cli

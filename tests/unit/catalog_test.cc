@@ -86,6 +86,12 @@ class SyncTest : public TableTest {
     Must(table.Overwrite(SimpleRows(rows), OverwriteScope::kTable));
   }
 
+  static void WritePartitions(const Table& table, int count) {
+    std::string json = R"([[1, "p", 0])";
+    for (int i = 1; i < count; ++i) json += Concat(", [1, \"p", i, "\", 0]");
+    Must(table.Upsert(SimpleRows(json + "]")));
+  }
+
   std::vector<std::string> Registered() const {
     std::vector<std::string> names;
     names.reserve(catalog_->partitions.size());
@@ -114,10 +120,8 @@ TEST_F(SyncTest, AWriteThatBeganBeforeTheLastSyncIsNotMissed) {
 }
 
 TEST_F(SyncTest, AFailedBatchStopsTheRestAndHoldsTheTimeBack) {
-  std::string json = R"([[1, "p", 0])";
-  for (int i = 1; i < 200; ++i) json += Concat(", [1, \"p", i, "\", 0]");
   const Table table = Open(shape_);
-  Must(table.Upsert(SimpleRows(json + "]")));
+  WritePartitions(table, 200);
   policy_.batch_size = 50;
   policy_.is_parallel = false;
   catalog_->failing_batch = 2;
@@ -130,10 +134,8 @@ TEST_F(SyncTest, AFailedBatchStopsTheRestAndHoldsTheTimeBack) {
 }
 
 TEST_F(SyncTest, AFailedBatchStopsTheOtherConnections) {
-  std::string json = R"([[1, "p", 0])";
-  for (int i = 1; i < 40; ++i) json += Concat(", [1, \"p", i, "\", 0]");
   const Table table = Open(shape_);
-  Must(table.Upsert(SimpleRows(json + "]")));
+  WritePartitions(table, 40);
   policy_.batch_size = 1;
   std::atomic<int> started = 0;
   catalog_->before_batch = [&](PartitionChange) {
