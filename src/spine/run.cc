@@ -33,7 +33,10 @@ Result<std::optional<Run::Position>> Run::Seek(int64_t row, ShardRange shards) c
     found = {.page = resident_, .is_resident = resident_ != nullptr};
     spilled = spilled_;
   }
-  if (spilled != nullptr) {
+  if (stored_ != nullptr) {
+    if (row >= stored_->extent().rows) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(std::tie(found.page, found.first_row), stored_->Load(row));
+  } else if (spilled != nullptr) {
     const std::optional<int64_t> start = spilled->Find(row, shards.first, shards.last);
     if (!start) return std::nullopt;
     ARROW_ASSIGN_OR_RAISE(std::tie(found.page, found.first_row), spilled->Load(*start));
@@ -49,6 +52,11 @@ Result<std::optional<Run::Position>> Run::Seek(int64_t row, ShardRange shards) c
 std::shared_ptr<const SpilledRun> Run::spilled() const {
   const std::scoped_lock lock(mutex_);
   return spilled_;
+}
+
+int64_t Run::bytes() const {
+  if (stored_ != nullptr) return stored_->extent().bytes;
+  return resident_bytes_ > 0 ? resident_bytes_ : spilled()->bytes();
 }
 
 // Only one thread calls this, and only it changes `resident_`.

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "spine/spilled_run.h"
+#include "spine/stored_run.h"
 
 namespace weir {
 
@@ -16,7 +17,7 @@ struct ShardRange {
 };
 
 // Immutable sorted rows. They are one resident page, which the budget may move to disk at any time,
-// or on disk already. Thread-safe.
+// or on disk already, or in a file that outlasts the process. Thread-safe.
 class Run : public Spillable {
  public:
   // A place in a run.
@@ -34,6 +35,8 @@ class Run : public Spillable {
   // An empty run, for Insert; or one that a merge has written.
   explicit Run(std::shared_ptr<Workspace> work, std::shared_ptr<const SpilledRun> spilled = nullptr)
       : work_(std::move(work)), headers_(work_->budget()), spilled_(std::move(spilled)) {}
+  Run(std::shared_ptr<Workspace> work, std::shared_ptr<const StoredRun> stored)
+      : work_(std::move(work)), headers_(work_->budget()), stored_(std::move(stored)) {}
   ~Run() override { work_->budget().RemoveResident(this, resident_bytes_); }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -41,8 +44,11 @@ class Run : public Spillable {
   // The first row from `row` on that is in one of `shards`.
   Result<std::optional<Position>> Seek(int64_t row, ShardRange shards) const;
 
-  // Null while it is resident.
+  // Both are null while it is resident.
   std::shared_ptr<const SpilledRun> spilled() const;
+  const std::shared_ptr<const StoredRun>& stored() const { return stored_; }
+  // As it was first made, wherever it is now.
+  int64_t bytes() const;
 
   Status Spill() override;
 
@@ -50,8 +56,9 @@ class Run : public Spillable {
   std::shared_ptr<Workspace> work_;
   Reservation headers_;
   int64_t resident_bytes_ = 0;
+  std::shared_ptr<const StoredRun> stored_;
   mutable std::mutex mutex_;
-  // One of the two is null.
+  // At most one of the two is set.
   PagePtr resident_;
   std::shared_ptr<const SpilledRun> spilled_;
 };

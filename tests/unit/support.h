@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "observed_storage.h"
 #include "storage/context.h"
 #include "weir/table.h"
 
@@ -60,39 +61,6 @@ Input SimpleRows(std::string_view json);
 std::vector<std::string> FaultsOf(const Table& table);
 // Such as "deltacommit" for a completed instant, and "compaction.inflight" for another.
 std::vector<std::string> ActionsOf(const Table& table);
-
-// Counts the calls that go to a real storage, and lets a test step in before each.
-class ObservedStorage : public Storage {
- public:
-  explicit ObservedStorage(std::shared_ptr<Storage> real) : real_(std::move(real)) {}
-
-  // Gets the method's name and the path. If it fails, so does the call. It is also asked, with
-  // "PutDone", after a put has taken effect, with "Write" and "Close" for open files, and for each
-  // path of a Delete. It is called by one thread at a time.
-  std::function<Status(const std::string&, const std::string&)> before_call;
-
-  // The paths of the calls to `method` since the last Forget.
-  std::vector<std::string> Paths(const std::string& method) const;
-  void Forget();
-  Status Observe(const std::string& method, const std::string& path);
-
-  std::string Describe(const std::string& path) const override { return real_->Describe(path); }
-  Result<ListingPage> ListPage(const ListRequest& request) override;
-  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override;
-  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override;
-  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override;
-  Status Put(const std::string& path, std::string_view content) override;
-  Status Delete(const std::vector<std::string>& paths) override;
-  Status DeleteTree(const std::string& folder) override;
-  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override;
-  Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override;
-  SignHolder HolderOf(const std::string& path) override { return real_->HolderOf(path); }
-
- private:
-  std::shared_ptr<Storage> real_;
-  mutable std::mutex mutex_;
-  std::multimap<std::string, std::string> calls_;
-};
 
 // A test with a folder of its own, and a table in it whose storage is observed.
 class TableTest : public ::testing::Test {

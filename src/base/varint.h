@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/errors.h"
+
+// Zigzag numbers in groups of seven bits, for our own formats.
+namespace weir {
+
+using Int128 = __int128;
+using Uint128 = unsigned __int128;
+
+inline void AppendVarint(Int128 value, std::string& out) {
+  Uint128 zigzag = (static_cast<Uint128>(value) << 1) ^ static_cast<Uint128>(value >> 127);
+  for (; zigzag >= 0x80; zigzag >>= 7) out += static_cast<char>(zigzag | 0x80);
+  out += static_cast<char>(zigzag);
+}
+
+// Takes pieces off the front of some bytes. It throws if they end too soon.
+class ByteCursor {
+ public:
+  explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
+
+  std::string_view rest() const { return rest_; }
+  bool empty() const { return rest_.empty(); }
+
+  std::string_view Take(size_t size) {
+    if (size > rest_.size()) [[unlikely]]
+      OrThrow(Corrupt("a stored row is cut short"));
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+  uint8_t Byte() { return static_cast<uint8_t>(Take(1)[0]); }
+
+  Int128 Varint() {
+    uint8_t byte = Byte();
+    Uint128 zigzag = byte & 0x7F;
+    for (int shift = 7; byte >= 0x80 && shift < 128; shift += 7) {
+      byte = Byte();
+      zigzag |= static_cast<Uint128>(byte & 0x7F) << shift;
+    }
+    return static_cast<Int128>((zigzag >> 1) ^ -(zigzag & 1));
+  }
+  int64_t Long() { return static_cast<int64_t>(Varint()); }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace weir
