@@ -37,11 +37,13 @@ class ColumnDecoder : public ChunkStream {
       return std::nullopt;
     }
     while (true) {
-      if (readers_.empty()) ARROW_RETURN_NOT_OK(Guarded([&] { return OpenAndCatchUp(); }));
       const int64_t rows = std::min({step_, row_group_.rows - rows_done_,
                                      row_group_.batch_rows - (rows_done_ % row_group_.batch_rows)});
       hit_cap_ = false;
-      Result<Chunk> chunk = Decode(rows, /*capped=*/rows > 1);
+      Result<Chunk> chunk = Guarded([&]() -> Result<Chunk> {
+        if (readers_.empty()) ARROW_RETURN_NOT_OK(OpenAndCatchUp());
+        return Decode(rows, /*capped=*/rows > 1);
+      });
       if (!hit_cap_) {
         ARROW_RETURN_NOT_OK(chunk);
         Advance(*chunk);
@@ -59,6 +61,11 @@ class ColumnDecoder : public ChunkStream {
     for (const ColumnPlan& column : columns_) {
       ARROW_ASSIGN_OR_RAISE(readers_.emplace_back(),
                             file_.GetRecordBatchReader({row_group_.index}, column.leaves));
+      for (int64_t left = column.rows_before; left > 0; left -= step_) {
+        const int64_t rows = std::min(left, step_);
+        file_.set_batch_size(rows);
+        ARROW_RETURN_NOT_OK(DecodeColumn(readers_.size() - 1, rows, /*capped=*/rows > 1));
+      }
     }
     for (const auto& [rows, times] : history_) {
       for (int64_t i = 0; i < times; ++i) ARROW_RETURN_NOT_OK(Decode(rows, /*capped=*/false));
@@ -72,19 +79,22 @@ class ColumnDecoder : public ChunkStream {
     Chunk chunk(columns_.size());
     const int threads = rows * std::ssize(chunk) < kParallelValues ? 1 : executor_.threads();
     ARROW_RETURN_NOT_OK(executor_.ParallelFor(chunk.size(), threads, [&](size_t i) {
-      const BlockSizeCap cap(capped ? CapFor(columns_[i]) : kUnlimitedMemory);
-      const auto batch = Guarded([&] { return readers_[i]->Next(); });
-      if (cap.was_hit()) hit_cap_ = true;
-      const std::string& name = columns_[i].field->name();
-      if (batch.status().IsOutOfMemory()) return At("column " + name, batch.status());
-      ARROW_RETURN_NOT_OK(batch);
-      if (*batch == nullptr || (*batch)->num_rows() != rows) {
-        return Status::IOError("column ", name, " does not have the rows that the footer gives");
-      }
-      chunk[i] = (*batch)->column_data(0);
-      return Status::OK();
+      return DecodeColumn(i, rows, capped).Value(&chunk[i]);
     }));
     return chunk;
+  }
+
+  Result<ColumnPtr> DecodeColumn(size_t i, int64_t rows, bool capped) {
+    const BlockSizeCap cap(capped ? CapFor(columns_[i]) : kUnlimitedMemory);
+    const auto batch = Guarded([&] { return readers_[i]->Next(); });
+    if (cap.was_hit()) hit_cap_ = true;
+    const std::string& name = columns_[i].field->name();
+    if (batch.status().IsOutOfMemory()) return At("column " + name, batch.status());
+    ARROW_RETURN_NOT_OK(batch);
+    if (*batch == nullptr || (*batch)->num_rows() != rows) {
+      return Status::IOError("column ", name, " does not have the rows that the footer gives");
+    }
+    return (*batch)->column_data(0);
   }
 
   // Arrow's buffers double as they grow, and it makes room for all that is left of a page.

@@ -19,6 +19,7 @@ namespace weir {
 struct ColumnPlan {
   std::shared_ptr<arrow::Field> field;
   std::vector<int> leaves;
+  int64_t rows_before = 0;    // That its pages have before those that are wanted.
   int64_t decoded_bytes = 0;  // All of its values, as far as the footer tells.
   int64_t held_bytes = 0;     // What its reader holds all along: a page and a dictionary a leaf.
   int64_t passing_bytes = 0;  // What it holds besides, while it decodes a page.

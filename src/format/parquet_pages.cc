@@ -150,11 +150,11 @@ PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk) {
 }
 
 Result<PageSizes> MeasurePages(arrow::io::RandomAccessFile& file,
-                               const parquet::ColumnChunkMetaData& chunk) {
+                               const parquet::ColumnChunkMetaData& chunk, int64_t most_bytes) {
   const auto [start, length] = RangeOf(chunk);
   if (start < 0 || start > int64_t{1} << 60) return BoundPages(chunk);
   PageSizes sizes;
-  HeaderReader reader(file, start, start + length);
+  HeaderReader reader(file, start, start + std::min(length, most_bytes));
   while (reader.ok() && !reader.at_end()) {
     const PageHeader page = reader.NextPage();
     sizes.stored = std::max(sizes.stored, page.stored);

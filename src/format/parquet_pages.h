@@ -28,7 +28,9 @@ PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk);
 
 // Exact, from the header of each page. For headers that it cannot read it gives the bounds, and
 // leaves it to the real reader to say what is wrong.
+// It looks no further than `most_bytes` into the chunk.
 Result<PageSizes> MeasurePages(arrow::io::RandomAccessFile& file,
-                               const parquet::ColumnChunkMetaData& chunk);
+                               const parquet::ColumnChunkMetaData& chunk,
+                               int64_t most_bytes = INT64_MAX);
 
 }  // namespace weir

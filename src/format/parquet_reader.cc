@@ -92,15 +92,20 @@ int64_t DecodedBytes(const parquet::ColumnChunkMetaData& column,
 
 class ParquetFile::Reader : public arrow::RecordBatchReader {
  public:
-  // `ahead` is null, or what `file` and `decoder` read through.
-  Reader(ParquetFile file, ReadAhead* ahead, std::unique_ptr<FileReader> decoder,
-         std::vector<int> row_groups, const arrow::Schema& wanted, int64_t batch_bytes)
+  // Each is null, or what the file is read through.
+  struct Layers {
+    ReadAhead* ahead = nullptr;
+    CutFile* cut = nullptr;
+  };
+
+  Reader(ParquetFile file, Layers layers, std::unique_ptr<FileReader> decoder,
+         std::vector<RowSpan> spans, const arrow::Schema& wanted, int64_t batch_bytes)
       : file_(std::move(file)),
-        ahead_(ahead),
+        layers_(layers),
         work_(*file_.work_),
         objects_(work_.budget()),
         decoder_(std::move(decoder)),
-        row_groups_(std::move(row_groups)),
+        spans_(std::move(spans)),
         batch_bytes_(batch_bytes) {
     arrow::FieldVector fields;
     for (const auto& field : decoder_->manifest().schema_fields) {
@@ -116,8 +121,8 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
     while (rows_left_ <= 0) {
-      if (next_row_group_ == row_groups_.size()) return Status::OK();
-      ARROW_RETURN_NOT_OK(Guarded([&] { return StartRowGroup(row_groups_[next_row_group_++]); }));
+      if (next_span_ == spans_.size()) return Status::OK();
+      ARROW_RETURN_NOT_OK(Guarded([&] { return StartSpan(spans_[next_span_++]); }));
     }
     Chunk columns;
     if (!columns_.empty()) {
@@ -136,9 +141,10 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   }
 
  private:
-  Status StartRowGroup(int index) {
+  Status StartSpan(const RowSpan& span) {
+    const int index = span.row_group;
     const auto row_group = file_.metadata_->RowGroup(index);
-    rows_left_ = row_group->num_rows();
+    CutTo(span, row_group->num_rows());
     if (rows_left_ <= 0) return Status::OK();
     ARROW_RETURN_NOT_OK(objects_.Resize(file_.metadata_->num_columns() * kLeafSchemaBytes));
     ARROW_RETURN_NOT_OK(FetchAhead(RangesOf(*row_group)));
@@ -159,9 +165,29 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     return Status::OK();
   }
 
+  void CutTo(const RowSpan& span, int64_t all_rows) {
+    std::vector<int> leaves;
+    for (const ColumnPlan& column : columns_)
+      std::ranges::copy(column.leaves, std::back_inserter(leaves));
+    const bool may_cut = span.rows != all_rows && leaves.size() == columns_.size();
+    cuts_ =
+        may_cut ? CutChunks(*file_.file_, file_.metadata_, span, leaves) : std::vector<ChunkCut>();
+    if (layers_.cut != nullptr) layers_.cut->Cut(cuts_);
+    for (size_t i = 0; i < columns_.size(); ++i)
+      columns_[i].rows_before = cuts_.empty() ? 0 : cuts_[i].rows_before;
+    rows_left_ = cuts_.empty() ? all_rows : span.rows;
+    if (!cuts_.empty() || span.rows == all_rows) return;
+    while (next_span_ < spans_.size() && spans_[next_span_].row_group == span.row_group)
+      ++next_span_;
+  }
+
   std::vector<arrow::io::ReadRange> RangesOf(const parquet::RowGroupMetaData& row_group) const {
     std::vector<arrow::io::ReadRange> ranges;
-    if (ahead_ == nullptr) return ranges;
+    for (const ChunkCut& cut : cuts_) {
+      if (cut.dictionary.length > 0) ranges.push_back(cut.dictionary);
+      ranges.push_back(cut.pages);
+    }
+    if (layers_.ahead == nullptr || !cuts_.empty()) return ranges;
     for (const ColumnPlan& column : columns_) {
       for (const int leaf : column.leaves) ranges.push_back(RangeOf(*row_group.ColumnChunk(leaf)));
     }
@@ -170,7 +196,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
 
   // All of it if there is room, since pages that must be measured would be fetched twice.
   Status FetchAhead(std::vector<arrow::io::ReadRange> ranges) {
-    if (ahead_ == nullptr) return Status::OK();
+    if (layers_.ahead == nullptr) return Status::OK();
     fetched_.reset();
     int64_t room = work_.sizes().fetch;
     int64_t bytes = 0;
@@ -182,18 +208,21 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
         room = bytes;
       }
     }
-    return ahead_->Plan(std::move(ranges), room);
+    return layers_.ahead->Plan(std::move(ranges), room);
   }
 
   Status PlanColumns(const parquet::RowGroupMetaData& row_group, bool exactly) {
-    for (ColumnPlan& column : columns_) {
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      ColumnPlan& column = columns_[i];
+      const int64_t kept_bytes =
+          cuts_.empty() ? INT64_MAX : cuts_[i].dictionary.length + cuts_[i].pages.length;
       column.decoded_bytes = column.held_bytes = column.passing_bytes = column.largest_block = 0;
       for (const int leaf : column.leaves) {
         const auto chunk = row_group.ColumnChunk(leaf);
         PageSizes pages = BoundPages(*chunk);
         const int64_t buffer = std::min(pages.stored, StreamBufferBytes(file_.metadata_.get()));
         if (exactly) {
-          ARROW_ASSIGN_OR_RAISE(pages, MeasurePages(*file_.file_, *chunk));
+          ARROW_ASSIGN_OR_RAISE(pages, MeasurePages(*file_.file_, *chunk, kept_bytes));
           ARROW_RETURN_NOT_OK(CheckFits(column, pages));
         }
         const bool is_text = chunk->type() == parquet::Type::BYTE_ARRAY;
@@ -205,6 +234,9 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
         column.largest_block = std::max({column.largest_block, pages.stored, pages.unpacked,
                                          pages.dictionary, 4 * pages.values, 32 * kKiB});
       }
+      if (!cuts_.empty())
+        column.decoded_bytes =
+            arrow::bit_util::CeilDiv(column.decoded_bytes, row_group.num_rows()) * rows_left_;
     }
     return Status::OK();
   }
@@ -239,16 +271,17 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   }
 
   ParquetFile file_;
-  ReadAhead* ahead_;
+  Layers layers_;
   Workspace& work_;
   Reservation objects_;
   std::unique_ptr<FileReader> decoder_;
-  std::vector<int> row_groups_;
+  std::vector<RowSpan> spans_;
   int64_t batch_bytes_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnPlan> columns_;
-  size_t next_row_group_ = 0;
-  // Of the current row group.
+  size_t next_span_ = 0;
+  // Of the current span.
+  std::vector<ChunkCut> cuts_;    // By column, unless it is a whole row group.
   std::optional<Lease> extra_;    // For pages beyond a reader's share.
   std::optional<Lease> fetched_;  // For what is fetched ahead beyond its share.
   std::unique_ptr<ChunkStream> chunks_;
@@ -288,18 +321,43 @@ std::vector<int> ParquetFile::AllRowGroups() const {
   return row_groups;
 }
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(std::vector<int> row_groups,
-                                                                    const arrow::Schema& wanted,
-                                                                    int64_t batch_bytes) const {
+RowSpan ParquetFile::WholeOf(int row_group) const {
+  return {row_group, 0, metadata_->RowGroup(row_group)->num_rows()};
+}
+
+Result<std::vector<BoundedSpan>> ParquetFile::PagesOf(int row_group, int leaf) const {
+  return Guarded([&]() -> Result<std::vector<BoundedSpan>> {
+    return BoundsOfPages(*file_, metadata_, row_group, leaf);
+  });
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(
+    const std::vector<int>& row_groups, const arrow::Schema& wanted, int64_t batch_bytes) const {
+  std::vector<RowSpan> spans(row_groups.size());
+  std::ranges::transform(row_groups, spans.begin(), [this](int index) { return WholeOf(index); });
+  return ReadSpans(std::move(spans), wanted, batch_bytes);
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::ReadSpans(
+    std::vector<RowSpan> spans, const arrow::Schema& wanted, int64_t batch_bytes) const {
   ParquetFile source = *this;
-  std::shared_ptr<ReadAhead> ahead;
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, file_->GetSize());
+  Reader::Layers layers;
   if (fetcher_ != nullptr) {
-    ARROW_ASSIGN_OR_RAISE(const int64_t size, file_->GetSize());
-    source.file_ = ahead = std::make_shared<ReadAhead>(file_, size, *fetcher_);
+    auto ahead = std::make_shared<ReadAhead>(file_, size, *fetcher_);
+    layers.ahead = ahead.get();
+    source.file_ = std::move(ahead);
+  }
+  if (std::ranges::any_of(spans, [this](const RowSpan& span) {
+        return span.rows != WholeOf(span.row_group).rows;
+      })) {
+    auto cut = std::make_shared<CutFile>(source.file_, size);
+    layers.cut = cut.get();
+    source.file_ = std::move(cut);
   }
   ARROW_ASSIGN_OR_RAISE(auto decoder, OpenReader(source.file_, metadata_, work_->pool()));
-  return std::make_shared<Reader>(std::move(source), ahead.get(), std::move(decoder),
-                                  std::move(row_groups), wanted, batch_bytes);
+  return std::make_shared<Reader>(std::move(source), layers, std::move(decoder), std::move(spans),
+                                  wanted, batch_bytes);
 }
 
 }  // namespace weir

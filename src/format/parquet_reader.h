@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "format/parquet_spans.h"
 #include "memory/workspace.h"
 
 namespace weir {
@@ -21,13 +22,21 @@ class ParquetFile {
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   std::vector<int> AllRowGroups() const;
+  RowSpan WholeOf(int row_group) const;
+  // The pages of a text column, or none if the file does not tell them.
+  Result<std::vector<BoundedSpan>> PagesOf(int row_group, int leaf) const;
 
   // Streams those top-level columns that `wanted` names too, in batches of about `batch_bytes`.
   // Columns are decoded side by side, a page of each at a time, so a row group is never held whole.
   // The reader may outlive this object.
-  Result<std::shared_ptr<arrow::RecordBatchReader>> Read(std::vector<int> row_groups,
+  Result<std::shared_ptr<arrow::RecordBatchReader>> Read(const std::vector<int>& row_groups,
                                                          const arrow::Schema& wanted,
                                                          int64_t batch_bytes) const;
+  // The same for spans that are in order. It gives a whole row group, once, where it cannot find
+  // its pages: without a page index, or for a column of several leaves.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSpans(std::vector<RowSpan> spans,
+                                                              const arrow::Schema& wanted,
+                                                              int64_t batch_bytes) const;
 
  private:
   class Reader;

@@ -21,6 +21,8 @@ constexpr std::array<const char*, 5> kMetaColumns = {
 constexpr size_t kKeyPosition = 2;  // Among them.
 // An ordinary boolean column, whose truth makes its row a delete.
 constexpr const char* kIsDeletedColumn = "_hoodie_is_deleted";
+// The key of a view, and of no other table.
+constexpr const char* kViewKeyColumn = "_weir_key";
 
 bool IsMetaColumn(std::string_view name);
 

@@ -83,6 +83,12 @@ std::optional<std::pair<std::string, std::string>> BaseFile::KeyRangeOf(int row_
   return std::pair(statistics->EncodeMin(), statistics->EncodeMax());
 }
 
+Result<std::vector<BoundedSpan>> BaseFile::KeyRangesOfPages(int row_group) const {
+  const int key_column = file_.metadata().schema()->ColumnIndex(kRecordKeyColumn);
+  if (key_column < 0) return std::vector<BoundedSpan>();
+  return InTableFile(description_, file_.PagesOf(row_group, key_column));
+}
+
 std::vector<int> BaseFile::RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const {
   std::vector<int> row_groups = row_groups_;
   std::erase_if(row_groups, [&](int row_group) {
@@ -109,6 +115,13 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection&
   return Read(projection, /*as_versions=*/true, row_groups_, context_->sizes().run);
 }
 
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSpans(const Projection& projection,
+                                                         std::vector<RowSpan> spans) const {
+  return Stream(
+      file_.ReadSpans(std::move(spans), projection.columns_to_read(), context_->sizes().run),
+      projection, /*as_versions=*/true);
+}
+
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
                                                           int64_t chunk_bytes) const {
   if (keys_.sorted) return Read(projection, /*as_versions=*/true, row_groups_, chunk_bytes);
@@ -119,16 +132,19 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
-                                                    std::vector<int> row_groups,
+                                                    const std::vector<int>& row_groups,
                                                     int64_t chunk_bytes) const {
-  ARROW_ASSIGN_OR_RAISE(
-      auto batches,
-      InTableFile(description_,
-                  as_versions
-                      ? file_.Read(std::move(row_groups), projection.columns_to_read(), chunk_bytes)
-                      : ReadSparingConstants(file_, std::move(row_groups), *projection.payload(),
-                                             chunk_bytes, context_->pool())));
-  return std::make_unique<BaseFileStream>(std::move(batches), projection, as_versions, description_,
+  return Stream(as_versions ? file_.Read(row_groups, projection.columns_to_read(), chunk_bytes)
+                            : ReadSparingConstants(file_, row_groups, *projection.payload(),
+                                                   chunk_bytes, context_->pool()),
+                projection, as_versions);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::Stream(
+    Result<std::shared_ptr<arrow::RecordBatchReader>> batches, const Projection& projection,
+    bool as_versions) const {
+  ARROW_ASSIGN_OR_RAISE(auto opened, InTableFile(description_, std::move(batches)));
+  return std::make_unique<BaseFileStream>(std::move(opened), projection, as_versions, description_,
                                           context_->pool());
 }
 

@@ -24,6 +24,8 @@ class BaseFile {
   Result<PoolVector<uint32_t>> Candidates(Strings keys, int64_t count) const;
   // A row group's least and greatest key, if its statistics have them.
   std::optional<std::pair<std::string, std::string>> KeyRangeOf(int row_group) const;
+  // The same for each of its pages. Empty if the file does not tell them.
+  Result<std::vector<BoundedSpan>> KeyRangesOfPages(int row_group) const;
 
   // The row groups whose statistics allow one of the given rows of `keys`, which are sorted.
   std::vector<int> RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const;
@@ -39,13 +41,20 @@ class BaseFile {
                                                     int row_group) const;
   // All rows as versions, in the file's order, in chunks of the size for a spine.
   Result<std::unique_ptr<ChunkStream>> ReadAllVersions(const Projection& projection) const;
+  // The same for at least these rows.
+  Result<std::unique_ptr<ChunkStream>> ReadSpans(const Projection& projection,
+                                                 std::vector<RowSpan> spans) const;
   // All rows as versions, sorted by key. A file that is not marked as sorted goes through a spine.
   Result<std::unique_ptr<ChunkStream>> ReadSorted(const Projection& projection,
                                                   int64_t chunk_bytes) const;
 
  private:
   Result<std::unique_ptr<ChunkStream>> Read(const Projection& projection, bool as_versions,
-                                            std::vector<int> row_groups, int64_t chunk_bytes) const;
+                                            const std::vector<int>& row_groups,
+                                            int64_t chunk_bytes) const;
+  Result<std::unique_ptr<ChunkStream>> Stream(
+      Result<std::shared_ptr<arrow::RecordBatchReader>> batches, const Projection& projection,
+      bool as_versions) const;
 
   const Context* context_ = nullptr;
   std::string description_;

@@ -12,37 +12,18 @@
 namespace weir {
 namespace {
 
-// Each task compares one file group before and after one write.
+// Each task compares one file group before and after one write or, where only the net change is
+// wanted, all that follow each other there.
 class ChangeFeed {
  public:
-  ChangeFeed(TimeRange range, Query query) : range_(std::move(range)), query_(std::move(query)) {}
+  ChangeFeed(TimeRange range, Query query, bool is_net)
+      : range_(std::move(range)), query_(std::move(query)), is_net_(is_net) {}
 
   // Returns the tasks' stages. It finds all that has been cleaned, before any row is given out.
   Result<std::vector<size_t>> Plan(const Context& context) {
-    const PartitionFilter partitions(range_.end, query_.filter());
-    std::vector<size_t> stages;
+    std::vector<size_t> stages = MakeTasks();
     std::set<FileGroupId> groups;
-    const auto add = [&](size_t write, size_t stage, const std::set<FileGroupId>& touched) {
-      for (const FileGroupId& group : touched) {
-        if (!partitions.Admits(group.partition) || (query_.keys() && !query_.keys()->Admits(group)))
-          continue;
-        tasks_.push_back({write, group});
-        stages.push_back(stage);
-        groups.insert(group);
-      }
-    };
-    for (size_t i = 0; i < range_.count; ++i) {
-      const CommitMetadata& commit = range_.writes()[i].commit;
-      if (commit.is_service) continue;
-      // An overwrite's deletes come first, since its inserts may have the same keys.
-      const std::set<FileGroupId> replaced(commit.replaced.begin(), commit.replaced.end());
-      std::set<FileGroupId> written;
-      for (const WriteStat& stat : commit.stats) {
-        if (!replaced.contains(stat.group)) written.insert(stat.group);
-      }
-      add(i, 2 * i, replaced);
-      add(i, (2 * i) + 1, written);
-    }
+    for (const Task& task : tasks_) groups.insert(task.group);
     ARROW_ASSIGN_OR_RAISE(files_, ListChosenGroups(context, groups));
     ARROW_RETURN_NOT_OK(CheckWrittenFilesExist(context));
     ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, range_.end));
@@ -58,8 +39,11 @@ class ChangeFeed {
 
   Result<std::unique_ptr<ChunkStream>> Open(const Context& context, size_t task) const {
     ARROW_ASSIGN_OR_RAISE(const GroupStep step, StepOf(context, tasks_[task]));
+    const auto& [instant, commit] = range_.writes()[tasks_[task].first];
+    if (commit.is_service && (!step.after.slice || step.after.slice->logs.empty()))
+      return std::make_unique<EmptyStream>();
     ARROW_ASSIGN_OR_RAISE(auto changes, ReadSliceChanges(context, step, query_));
-    const Instant& instant = range_.writes()[tasks_[task].write].instant;
+    if (is_net_) return query_.Apply(context, std::move(changes));
     const auto add_times = [&instant, pool = context.pool()](Chunk chunk) -> Result<Chunk> {
       for (const std::string& time : {instant.completion_time, instant.time}) {
         ARROW_ASSIGN_OR_RAISE(
@@ -74,9 +58,54 @@ class ChangeFeed {
 
  private:
   struct Task {
-    size_t write;
+    size_t first;  // Of the writes.
+    size_t last;
     FileGroupId group;
   };
+
+  // A compaction forgets deletes, and so brings back late rows that were written while it was
+  // pending.
+  bool MayChangeRows(size_t write) const {
+    const auto& [instant, commit] = range_.writes()[write];
+    if (!commit.is_service) return true;
+    return commit.replaced.empty() &&
+           instant.time <
+               (write > 0 ? range_.writes()[write - 1].instant.completion_time : range_.since);
+  }
+
+  std::vector<size_t> MakeTasks() {
+    const PartitionFilter partitions(range_.end, query_.filter());
+    std::vector<size_t> stages;
+    std::map<FileGroupId, size_t> open_tasks;
+    const auto add = [&](size_t write, size_t stage, const std::set<FileGroupId>& touched) {
+      for (const FileGroupId& group : touched) {
+        if (!partitions.Admits(group.partition) || (query_.keys() && !query_.keys()->Admits(group)))
+          continue;
+        if (const auto [open, is_new] = open_tasks.emplace(group, tasks_.size()); !is_new) {
+          tasks_[open->second].last = write;
+          continue;
+        }
+        tasks_.push_back({write, write, group});
+        stages.push_back(is_net_ ? 0 : stage);
+      }
+    };
+    for (size_t i = 0; i < range_.count; ++i) {
+      const CommitMetadata& commit = range_.writes()[i].commit;
+      // Across a service, whole files would have to be compared.
+      if (!is_net_ || commit.is_service || (i > 0 && range_.writes()[i - 1].commit.is_service))
+        open_tasks.clear();
+      if (!MayChangeRows(i)) continue;
+      // An overwrite's deletes come first, since its inserts may have the same keys.
+      const std::set<FileGroupId> replaced(commit.replaced.begin(), commit.replaced.end());
+      std::set<FileGroupId> written;
+      for (const WriteStat& stat : commit.stats) {
+        if (!replaced.contains(stat.group)) written.insert(stat.group);
+      }
+      add(i, 2 * i, replaced);
+      add(i, (2 * i) + 1, written);
+    }
+    return stages;
+  }
 
   Status CheckWrittenFilesExist(const Context& context) const {
     std::set<std::string> listed;
@@ -96,10 +125,11 @@ class ChangeFeed {
   }
 
   Result<GroupStep> StepOf(const Context& context, const Task& task) const {
-    GroupStep step{.instant = range_.writes()[task.write].instant.time,
-                   .partition = task.group.partition,
-                   .before = {range_.past.After(task.write)},
-                   .after = {range_.past.After(task.write + 1)}};
+    GroupStep step{.partition = task.group.partition,
+                   .before = {range_.past.After(task.first)},
+                   .after = {range_.past.After(task.last + 1)}};
+    for (size_t i = task.first; i <= task.last; ++i)
+      step.instants.insert(range_.writes()[i].instant.time);
     for (GroupStep::State* state : {&step.before, &step.after}) {
       state->snapshot.schema = range_.end.schema;
       // Nothing is merged on copy-on-write, so the ordering columns need not even exist.
@@ -112,9 +142,27 @@ class ChangeFeed {
 
   TimeRange range_;
   Query query_;
+  bool is_net_;
   std::vector<Task> tasks_;
   GroupFiles files_;
 };
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> StartFeed(
+    Context context, TimeRange range, const ReadOptions& options,
+    std::initializer_list<const char*> first_columns, const expr::Predicate& filter) {
+  arrow::FieldVector extra;
+  for (const char* name : first_columns) {
+    extra.push_back(arrow::field(name, arrow::utf8(), /*nullable=*/false));
+  }
+  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, range.end, options, extra, filter));
+  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
+                        PrepareTasks(context, range.end, query, options, range.next_since, 2));
+  const auto feed = std::make_shared<ChangeFeed>(std::move(range), std::move(query),
+                                                 /*is_net=*/extra.size() == 1);
+  ARROW_ASSIGN_OR_RAISE(tasks.stages, feed->Plan(context));
+  tasks.open = [feed](const Context& own, size_t task) { return feed->Open(own, task); };
+  return ReadInParallel(std::move(context), std::move(tasks));
+}
 
 }  // namespace
 
@@ -128,17 +176,14 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadChanges(Context context, S
   ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
   ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options,
                                                          /*always_with_commits=*/true));
-  arrow::FieldVector extra;
-  for (const char* name : {"_change", "_commit_time", "_completion_time"}) {
-    extra.push_back(arrow::field(name, arrow::utf8(), /*nullable=*/false));
-  }
-  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, range.end, options, extra));
-  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
-                        PrepareTasks(context, range.end, query, options, range.next_since, 2));
-  const auto feed = std::make_shared<ChangeFeed>(std::move(range), std::move(query));
-  ARROW_ASSIGN_OR_RAISE(tasks.stages, feed->Plan(context));
-  tasks.open = [feed](const Context& own, size_t task) { return feed->Open(own, task); };
-  return ReadInParallel(std::move(context), std::move(tasks));
+  return StartFeed(std::move(context), std::move(range), options,
+                   {"_change", "_commit_time", "_completion_time"}, {});
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadNetChanges(Context context, TimeRange range,
+                                                                 const ReadOptions& options,
+                                                                 const expr::Predicate& filter) {
+  return StartFeed(std::move(context), std::move(range), options, {"the change"}, filter);
 }
 
 }  // namespace weir

@@ -5,9 +5,9 @@
 
 #include <array>
 
+#include "scan/key_spans.h"
 #include "scan/log_merge.h"
 #include "scan/row_diff.h"
-#include "scan/skipped_row_groups.h"
 #include "scan/slice_reader.h"
 #include "spine/spine.h"
 
@@ -89,7 +89,7 @@ class ChangeReader {
   }
 
   bool IsOwn(const LocatedBlock& located) const {
-    return located.block.Header(LogHeaderKey::kInstant) == step_.instant;
+    return step_.instants.contains(located.block.Header(LogHeaderKey::kInstant));
   }
 
   // A row that is carried over keeps its sequence number. Without that, or where a late partial
@@ -152,16 +152,22 @@ class ChangeReader {
     return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
   }
 
-  // Only the keys in the write's own blocks can have changed. Others that slip through the sieve,
+  // Only the keys in the writes' own blocks can have changed. Others that slip through the sieve,
   // or lose their base rows, do so on both sides alike.
   Result<Stream> DiffTouchedKeys(const FileSlice& slice) const {
-    ARROW_ASSIGN_OR_RAISE(std::optional<BaseFile> file, OpenBase(context_, slice, query_));
+    ARROW_ASSIGN_OR_RAISE(const std::optional<BaseFile> file, OpenBase(context_, slice, query_));
     KeySieve sieve(context_);
-    ARROW_RETURN_NOT_OK(FindTouchedKeys(sieve, file ? &*file : nullptr));
+    std::optional<KeySpans> spans;
+    if (file) spans.emplace(*file, context_.pool());
+    ARROW_RETURN_NOT_OK(ForEachChunkOfTouchedKeys([&](const Chunk& versions) {
+      const Strings keys(*versions[kKeyColumn]);
+      for (int64_t row = 0; row < RowCount(versions); ++row) sieve.Add(keys[row]);
+      return spans ? spans->Require(*versions[kKeyColumn]) : Status::OK();
+    }));
     const auto keep = [&](const Chunk& versions) { return sieve.Keep(versions); };
     Spine base_rows(/*supersedes=*/nullptr, context_.work);
-    if (file) {
-      ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadAllVersions(*projection_));
+    if (file && spans) {
+      ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadSpans(*projection_, spans->Spans()));
       ARROW_RETURN_NOT_OK(base_rows.InsertAll(*MapChunks(std::move(all), keep)));
     }
     const auto read = [&](const Blocks& blocks) {
@@ -176,25 +182,12 @@ class ChangeReader {
     return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
   }
 
-  // Also narrows the file, which may be null, to the row groups that may hold them.
-  Status FindTouchedKeys(KeySieve& sieve, BaseFile* file) const {
+  Status ForEachChunkOfTouchedKeys(const std::function<Status(const Chunk&)>& visit) const {
     Blocks own = new_blocks_;
     std::erase_if(own, [&](const LocatedBlock& located) { return !IsOwn(located); });
     ARROW_ASSIGN_OR_RAISE(Projection keys_only, Projection::Make(snapshot_, {}));
     ARROW_ASSIGN_OR_RAISE(keys_only, keys_only.InPartition(snapshot_.config, step_.partition));
-    std::optional<SkippedRowGroups> skipped;
-    if (file != nullptr) skipped.emplace(*file, std::vector<int>());
-    ARROW_RETURN_NOT_OK(ForEachChunk(*ReadBlocks(context_, own, keys_only, context_.sizes().chunk),
-                                     [&](const Chunk& versions) {
-                                       const Strings keys(*versions[kKeyColumn]);
-                                       for (int64_t row = 0; row < RowCount(versions); ++row) {
-                                         sieve.Add(keys[row]);
-                                         if (skipped) skipped->Require(keys[row]);
-                                       }
-                                       return Status::OK();
-                                     }));
-    if (skipped) skipped->Apply();
-    return Status::OK();
+    return ForEachChunk(*ReadBlocks(context_, own, keys_only, context_.sizes().chunk), visit);
   }
 
   const Context& context_;

@@ -4,9 +4,9 @@
 
 namespace weir {
 
-// A file group just before a write and just after it.
+// A file group just before some writes that follow each other, and just after them.
 struct GroupStep {
-  std::string instant;
+  std::set<std::string> instants;
   std::string partition;
   struct State {
     Snapshot snapshot;
@@ -16,7 +16,7 @@ struct GroupStep {
   State after;
 };
 
-// What the write changed there: the kind of each change (see DiffRows) and then the query's
+// What the writes changed there: the kind of each change (see DiffRows) and then the query's
 // columns, not yet filtered. The context must outlive the stream.
 Result<std::unique_ptr<ChunkStream>> ReadSliceChanges(const Context& context, const GroupStep& step,
                                                       const Query& query);

@@ -11,9 +11,9 @@
 namespace weir {
 namespace {
 
-Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot,
-                              const ReadOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options));
+Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot, const ReadOptions& options,
+                              const expr::Predicate& also = {}) {
+  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options, {}, also));
   ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, snapshot, query.filter()));
   std::string next_since = NextSince(context, snapshot);
   return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
@@ -59,7 +59,8 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
 
 }  // namespace
 
-Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options) {
+Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
+                          const expr::Predicate& also) {
   const bool is_range = !options.since.empty() || !options.until.empty();
   if (!options.as_of.empty()) {
     if (is_range)
@@ -68,8 +69,9 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
                           At("as-of", ParseUserTime(options.as_of, latest.config.utc_timeline)));
     ARROW_ASSIGN_OR_RAISE(latest, Past::AsOf(context, std::move(latest), time));
   }
-  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, (is_range ? PlanIncrement : PlanSnapshot)(
-                                           context, std::move(latest), options));
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan,
+                        is_range ? PlanIncrement(context, std::move(latest), options)
+                                 : PlanSnapshot(context, std::move(latest), options, also));
   if (options.read_optimized) {
     for (FileSlice& slice : plan.slices) slice.logs.clear();
     if (plan.snapshot.config.merge_on_read()) plan.next_since.clear();
@@ -81,9 +83,10 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
-                                                            const ReadOptions& options) {
+                                                            const ReadOptions& options,
+                                                            const expr::Predicate& also) {
   if (!options.read_optimized) ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
-  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options));
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options, also));
   // With no logs nothing is merged, so the ordering columns need not even exist.
   if (std::ranges::all_of(plan.slices, [](const FileSlice& slice) { return slice.logs.empty(); })) {
     plan.snapshot.config.ordering.clear();

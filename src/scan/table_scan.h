@@ -13,11 +13,14 @@ struct ScanPlan {
   std::string next_since;  // May be empty.
 };
 
-Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options);
+// Rows must pass `also` as well as the options' filter. It is not for a range of time.
+Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
+                          const expr::Predicate& also = {});
 
 // The context is as for ReadInParallel.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
-                                                            const ReadOptions& options);
+                                                            const ReadOptions& options,
+                                                            const expr::Predicate& also = {});
 
 // Fails if the table has a merge rule that we lack.
 Status CheckMergeable(const Context& context, const TableConfig& config);

@@ -10,29 +10,12 @@
 #include "services/purge.h"
 #include "services/savepoints.h"
 #include "table/sync_hook.h"
+#include "table/table_factory.h"
 #include "table/table_state.h"
 #include "write/table_write.h"
 
 namespace weir {
 namespace {
-
-// `State` is the Table's own type.
-template <typename State>
-Result<WriteResult> Write(const Table& table, const State& state, WriteRequest request) {
-  return Guarded([&]() -> Result<WriteResult> {
-    request.default_name = state.default_name;
-    ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
-    ARROW_ASSIGN_OR_RAISE(const bool syncs,
-                          SyncsAfterWrite(job, request.options, state.default_name));
-    ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
-    if (request.options.services && !result.instant.empty() && !result.repeated)
-      RunDueServices(job, result);
-    if (syncs) SyncAfterWrite(table, job, request.options, result);
-    result.spilled_bytes = job.context().work->spill_file().bytes_written();
-    result.peak_memory_bytes = job.context().budget->peak_bytes();
-    return result;
-  });
-}
 
 Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
   ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
@@ -49,28 +32,45 @@ Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
 
 }  // namespace
 
+Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request) {
+  const Table::State& state = *table.state_;
+  return Guarded([&]() -> Result<WriteResult> {
+    request.default_name = state.default_name;
+    ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
+    ARROW_ASSIGN_OR_RAISE(const bool syncs,
+                          SyncsAfterWrite(job, request.options, state.default_name));
+    ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
+    if (request.options.services && !result.instant.empty() && !result.repeated)
+      RunDueServices(job, result);
+    if (syncs) SyncAfterWrite(table, job, request.options, result);
+    result.spilled_bytes = job.context().work->spill_file().bytes_written();
+    result.peak_memory_bytes = job.context().budget->peak_bytes();
+    return result;
+  });
+}
+
 Result<WriteResult> Table::Upsert(const Input& input, const WriteOptions& options) const {
-  return Write(*this, *state_, {Operation::kUpsert, options, input.source_.get()});
+  return TableFactory::Write(*this, {Operation::kUpsert, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Append(const Input& input, const WriteOptions& options) const {
-  return Write(*this, *state_, {Operation::kAppend, options, input.source_.get()});
+  return TableFactory::Write(*this, {Operation::kAppend, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Overwrite(const Input& input, OverwriteScope scope,
                                      const WriteOptions& options) const {
   const Operation operation = scope == OverwriteScope::kTable ? Operation::kOverwriteTable
                                                               : Operation::kOverwritePartitions;
-  return Write(*this, *state_, {operation, options, input.source_.get()});
+  return TableFactory::Write(*this, {operation, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& options) const {
-  return Write(*this, *state_, {Operation::kDelete, options, input.source_.get()});
+  return TableFactory::Write(*this, {Operation::kDelete, options, input.source_.get()});
 }
 
 Result<WriteResult> Table::DeleteWhere(const std::string& condition,
                                        const WriteOptions& options) const {
-  return Write(*this, *state_, {Operation::kDelete, options, nullptr, condition});
+  return TableFactory::Write(*this, {Operation::kDelete, options, nullptr, condition});
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {

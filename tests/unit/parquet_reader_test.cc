@@ -70,6 +70,14 @@ class ParquetReaderTest : public TableTest {
     return work->spill_file().bytes_written();
   }
 
+  std::shared_ptr<arrow::Table> ReadSpans(const FilePtr& file, const std::vector<RowSpan>& spans,
+                                          bool fetches_ahead) {
+    const auto work = std::make_shared<Workspace>(budget_, executor_);
+    const ParquetFile parquet =
+        Must(ParquetFile::Open(file, work, fetches_ahead ? &executor_ : nullptr));
+    return Must(Must(parquet.ReadSpans(spans, *parquet.schema(), kBatchBytes))->ToTable());
+  }
+
  private:
   Executor executor_{2};
 };
@@ -112,6 +120,45 @@ TEST_F(ParquetReaderTest, ColumnsWhosePagesDoNotFitTogetherGoThroughTheDisk) {
   EXPECT_EQ(ExpectToRead(file, *table, 64 * kMiB), 0);
   budget_.Override({.pressure = Pressure::kHigh, .task_bytes = 64 * kKiB});
   EXPECT_GT(ExpectToRead(file, *table, 8 * kBatchBytes), 30'000'000);
+}
+
+TEST_F(ParquetReaderTest, SpansGiveTheirRowsWhereverPagesBegin) {
+  auto random = SeededRandom();
+  for (int round = 0; round < 24; ++round) {
+    budget_.Override({.task_bytes = round % 3 == 0 ? 64 * kKiB : kMiB});
+    const auto table = UnevenRows(/*as_lists=*/random() % 2 == 0);
+    Properties properties;
+    properties.data_pagesize(int64_t{256} << (random() % 8))
+        ->dictionary_pagesize_limit(random() % 2 == 0 ? 64 : kMiB)
+        ->enable_page_checksum();
+    if (random() % 2 == 0) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
+    if (random() % 3 == 0) properties.disable_dictionary();
+    std::vector<RowSpan> spans;
+    std::vector<std::shared_ptr<arrow::Table>> expected;
+    for (auto first = static_cast<int64_t>(random() % 3); first < table->num_rows();) {
+      spans.push_back(
+          {0, first, std::min<int64_t>(1 + (random() % 900), table->num_rows() - first)});
+      expected.push_back(table->Slice(first, spans.back().rows));
+      first += spans.back().rows + static_cast<int64_t>(random() % 2500);
+    }
+    const auto found =
+        ReadSpans(ToParquet(*table, properties), spans, /*fetches_ahead=*/round % 2 == 0);
+    EXPECT_TRUE(found->Equals(*Must(arrow::ConcatenateTables(expected)))) << "round " << round;
+  }
+}
+
+TEST_F(ParquetReaderTest, SpansGiveTheRowGroupOnceWherePagesCannotBeFound) {
+  const auto flat = UnevenRows(/*as_lists=*/false);
+  const auto pairs = Must(arrow::StructArray::Make(
+      {flat->column(0)->chunk(0), flat->column(1)->chunk(0)}, flat->fields()));
+  const auto nested =
+      arrow::Table::Make(arrow::schema({{"pair", pairs->type()}}), arrow::ArrayVector{pairs});
+  Properties with_index;
+  Properties without;
+  const std::vector<RowSpan> spans = {{0, 5, 10}, {0, 4000, 1}};
+  EXPECT_TRUE(ReadSpans(ToParquet(*nested, with_index), spans, false)->Equals(*nested));
+  EXPECT_TRUE(ReadSpans(ToParquet(*flat, *without.disable_write_page_index()), spans, false)
+                  ->Equals(*flat));
 }
 
 TEST(ParquetPages, AreMeasuredAsArrowReadsThem) {
