@@ -163,6 +163,7 @@ std::vector<Setting> ServiceSettings() {
          return Store(ParseAtLeast(text, 1), o.services.retained_hours);
        },
        [](const Options& o) { return Concat(o.services.retained_hours.value_or(kRetainedHours)); }},
+      Count<0>("weir.cleaner.views.hours.retained", kPolicy, &ServicePolicy::hours_held_for_views),
       Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives),
       Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits),
       Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits),

@@ -36,6 +36,7 @@ struct Tuning {
 struct Retention {
   int commits = 10;
   std::optional<std::chrono::seconds> age;  // If given, it counts instead.
+  std::string held_since;                   // If given, the changes since then are kept too.
 
   // From a number of commits, or a time such as "36h" or "7d".
   static Result<Retention> Parse(std::string_view text);
@@ -50,6 +51,7 @@ struct ServicePolicy {
   std::optional<bool> retains_by_age;  // By default, if only hours are given.
   std::optional<int> retained_commits;
   std::optional<int> retained_hours;
+  int hours_held_for_views = 72;
 
   bool archives = true;
   int archive_above_commits = 30;

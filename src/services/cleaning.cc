@@ -104,7 +104,8 @@ Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest
   return PlanAndRunClean(job, snapshot, plan, result);
 }
 
-Result<ServiceResult> Clean(Job& job, const Retention& retention, bool dry_run) {
+Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
+  ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, asked));
   if (!dry_run) return CleanLocked(job, retention, /*lists_all=*/true);
   const Context& context = job.context();
   ServiceResult result{.service = "clean"};
@@ -120,7 +121,8 @@ Result<ServiceResult> Clean(Job& job, const Retention& retention, bool dry_run) 
 }
 
 Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
-  const Retention retention = job.options().services.retention();
+  ARROW_ASSIGN_OR_RAISE(const Retention retention,
+                        WithHolds(job, job.options().services.retention()));
   if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
     const Instant* earliest =
         EarliestRetained(timeline, retention, job.context().clock->Now(), config);

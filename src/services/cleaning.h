@@ -7,7 +7,7 @@
 namespace weir {
 
 // Lists the whole table.
-Result<ServiceResult> Clean(Job& job, const Retention& retention, bool dry_run);
+Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run);
 
 // After a write. It lists only the partitions in which commits have superseded files.
 Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline);

@@ -4,6 +4,7 @@
 
 #include "format/clean_records.h"
 #include "format/instant_time.h"
+#include "format/past_holds.h"
 
 namespace weir {
 namespace {
@@ -42,6 +43,11 @@ const Instant* EarliestRetained(const Timeline& timeline, const Retention& reten
     if (expired == 0) return nullptr;
     expired = std::min(expired, std::ssize(commits) - 1);
   }
+  if (!retention.held_since.empty()) {
+    expired = std::min(expired, std::ranges::upper_bound(commits, retention.held_since, {},
+                                                         &Instant::completion_time) -
+                                    commits.begin());
+  }
   if (expired < 0) return nullptr;
   const std::string first =
       std::ranges::min(commits | std::views::drop(expired), {}, &Instant::time).time;
@@ -51,6 +57,12 @@ const Instant* EarliestRetained(const Timeline& timeline, const Retention& reten
     if (instant.writes_data()) earliest = &instant;
   }
   return earliest;
+}
+
+Result<Retention> WithHolds(const Job& job, Retention retention) {
+  const std::chrono::hours life(job.options().services.hours_held_for_views);
+  ARROW_ASSIGN_OR_RAISE(retention.held_since, EarliestHold(job.context(), life));
+  return retention;
 }
 
 Result<Uncleaned> Uncleaned::Find(const Context& context, const TableConfig& config,

@@ -10,6 +10,9 @@ namespace weir {
 const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now,
                                 const TableConfig& config);
 
+// Adds what the table's views still need.
+Result<Retention> WithHolds(const Job& job, Retention retention);
+
 // The commits that have superseded files, and that no clean has seen to.
 struct Uncleaned {
   std::string first;  // Empty if there is none.

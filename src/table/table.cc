@@ -98,6 +98,12 @@ std::pair<Context, TableOptions> TableFactory::PartsOf(const Table& table) {
   return {table.state_->context.WithWorkspace(), table.state_->options.table};
 }
 
+Context TableFactory::ForReading(const Table& table) { return table.state_->ForReading(); }
+
+Result<Job> TableFactory::StartJob(const Table& table) { return table.state_->StartJob(); }
+
+std::string TableFactory::NameOf(const Table& table) { return table.state_->default_name; }
+
 Context TableFactory::DefaultContext(const std::string& path, int threads) {
   MemoryBudget& budget = MemoryBudget::OfProcess();
   return {.storage = MakeLocalStorage(path, budget.pool()),

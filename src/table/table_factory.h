@@ -1,7 +1,8 @@
 #pragma once
 
 #include "storage/context.h"
-#include "weir/table.h"
+#include "write/job.h"
+#include "write/write_request.h"
 
 namespace weir {
 
@@ -13,8 +14,16 @@ struct TableFactory {
   static Result<Table> Open(Context context, const std::string& default_name,
                             const TableOptions& options);
 
-  // For the libraries above this one: a context for one call, and the options as they were given.
+  // For the layers above this one. A context for one call, and the options as they were given.
   static std::pair<Context, TableOptions> PartsOf(const Table& table);
+  // A context with threads of its own, as for ReadInParallel.
+  static Context ForReading(const Table& table);
+  // The name that it gets unless the options give one.
+  static std::string NameOf(const Table& table);
+  // With the table's stored options.
+  static Result<Job> StartJob(const Table& table);
+  // With the services and the sync that follow.
+  static Result<WriteResult> Write(const Table& table, WriteRequest request);
 };
 
 }  // namespace weir

@@ -79,7 +79,11 @@ class TableWrite {
     ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, LoadChecked());
     if (!stored && (request_.operation == Operation::kDelete || request_.is_partial()))
       return NoSuchTable(job_.storage());
-    if (stored) {
+    if (stored && IsView(stored->config) && !request_.state_change) {
+      return InvalidInput(job_.storage().Describe(""),
+                          " is a view; write to its tables, and run `weir view refresh`");
+    }
+    if (stored && !request_.state_change) {
       // This only spares the reading of the input; each attempt looks again.
       if (IsRepeated(*stored).ValueOr(false)) return result_;
     }
@@ -124,6 +128,10 @@ class TableWrite {
   // If so, it sets the result.
   Result<bool> IsRepeated(const Snapshot& snapshot) {
     if (request_.state_name().empty()) return false;
+    if (request_.state_change) {
+      ARROW_ASSIGN_OR_RAISE(const bool applies, request_.state_change->still_applies(snapshot));
+      return result_.repeated = !applies;
+    }
     ARROW_ASSIGN_OR_RAISE(
         const std::optional<StateEntry> earlier,
         FindState(context_, snapshot.config, snapshot.timeline, request_.state_name()));
@@ -157,6 +165,9 @@ class TableWrite {
     if (!table) {
       ARROW_ASSIGN_OR_RAISE(
           table, At(first->file, DesignTable(job_.options(), request_.default_name, columns)));
+      if (IsView(table->config))
+        return InvalidInput(kViewKeyColumn,
+                            " is the key only of views; rename it, or choose another");
     } else if (!HasSchema(table)) {
       ARROW_ASSIGN_OR_RAISE(table->schema, At(first->file, DesignSchema(table->config, columns)));
     }

@@ -137,7 +137,8 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
                         .schema = snapshot.schema.data_avro,
                         .replaced = std::move(plan.replaced)};
   // Even a write that changes nothing must leave its key, or its repetition might change something.
-  if (!request.state_name().empty()) commit.state[request.state_name()] = "";
+  if (!request.state_name().empty())
+    commit.state[request.state_name()] = request.state_change ? request.state_change->value : "";
   const bool must_commit = !commit.replaced.empty() || !commit.state.empty();
   if (must_commit || !plan.tasks.empty())
     ARROW_RETURN_NOT_OK(BeginWrite(job, snapshot, request, transaction));

@@ -33,6 +33,10 @@ Status CheckWritable(const TableConfig& config) {
   return Unsupported("Weir will not write to this table: ", config.write_refusal);
 }
 
+bool IsView(const TableConfig& config) {
+  return config.key.size() == 1 && config.key[0] == kViewKeyColumn;
+}
+
 Status CheckSameShape(const TableConfig& before, const TableConfig& now) {
   const auto shape = [](const TableConfig& c) {
     return std::tie(c.key, c.ordering, c.partition, c.buckets, c.global_key, c.named_key_parts,

@@ -9,6 +9,8 @@ namespace weir {
 // Fails for a table with a feature that we cannot keep up.
 Status CheckWritable(const TableConfig& config);
 
+bool IsView(const TableConfig& config);
+
 // Fails unless rows that were keyed and placed for a table like `before` suit the table as it is.
 Status CheckSameShape(const TableConfig& before, const TableConfig& now);
 

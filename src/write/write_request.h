@@ -1,10 +1,20 @@
 #pragma once
 
+#include "scan/snapshot.h"
 #include "weir/table.h"
 #include "write/operation.h"
 #include "write/row_source.h"
 
 namespace weir {
+
+// A named value that a commit sets along with its rows.
+struct StateChange {
+  std::string name;
+  std::string value;
+  // Whether the table is still as the value and the rows presume. If not, the write does nothing,
+  // and counts as repeated.
+  std::function<Result<bool>(const Snapshot&)> still_applies;
+};
 
 struct WriteRequest {
   Operation operation;
@@ -12,10 +22,12 @@ struct WriteRequest {
   RowSource* source = nullptr;
   std::string condition;     // Instead of a source: for a delete of the rows that meet it.
   std::string default_name;  // For a table that it creates, unless the options name it.
+  std::optional<StateChange> state_change;  // Instead of an idempotency key.
 
   bool is_partial() const { return !options.update_columns.empty(); }
-  // Under which a commit holds the idempotency key. Empty if there is none.
+  // Under which a commit holds that, or the idempotency key. Empty if there is none.
   std::string state_name() const {
+    if (state_change) return state_change->name;
     return options.idempotency_key.empty() ? "" : "key." + options.idempotency_key;
   }
 };
