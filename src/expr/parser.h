@@ -4,12 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/errors.h"
+#include "expr/tokens.h"
 
 namespace weir::expr {
 
-constexpr size_t kMaxSqlBytes = 1 << 20;
-constexpr int kMaxNesting = 100;
+// Of operators within operators, as in a + b + c. AND and OR count once however many there are.
+constexpr int kMaxHeight = 300;
 
 // A SQL expression as it was written, before its names and types are known.
 struct Syntax {
@@ -31,6 +31,11 @@ struct Syntax {
     kIn,  // The first equals one of the others.
     kIsNull,
     kLike,  // The value, the pattern and perhaps the escape character.
+    // Filters have none of these.
+    kCall,      // A function or another operator, which `text` names in lower case.
+    kCast,      // To the type in `path`: its name, and then its numbers.
+    kInterval,  // Its `text` is a number, and its `path` a unit.
+    kStar,      // As in count(*).
   };
 
   Kind kind = kNull;
@@ -38,10 +43,13 @@ struct Syntax {
   std::string text;
   std::vector<std::string> path;  // Of a column, and the fields within it.
   std::vector<Syntax> operands;
+  bool is_distinct = false;  // As in count(DISTINCT x).
+  int height = 1;
 
   bool is_literal() const { return kind >= kNull && kind <= kBytes; }
 };
 
-Result<Syntax> ParseExpression(std::string_view sql);
+// Takes as many tokens as make an expression.
+Result<Syntax> ParseExpression(Tokens& tokens);
 
 }  // namespace weir::expr

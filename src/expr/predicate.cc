@@ -36,6 +36,21 @@ int FamilyOf(Type::type id) {
   return id == Type::FIXED_SIZE_BINARY ? Type::BINARY : id;
 }
 
+Status CheckIsPlain(std::string_view sql, const Syntax& node) {
+  if (node.kind < Syntax::kCall) {
+    for (const Syntax& operand : node.operands) ARROW_RETURN_NOT_OK(CheckIsPlain(sql, operand));
+    return Status::OK();
+  }
+  if (node.text == "-" && node.operands.size() == 2 && node.operands[1].kind == Syntax::kNumber &&
+      node.operands[0].text == "-") {
+    return ErrorAt(sql, node.offset, "a date goes in quotes");
+  }
+  const bool is_operator = node.text.find_first_of("+-*/%|") == 0;
+  return ErrorAt(sql, node.offset,
+                 Concat(is_operator ? "arithmetic is" : "functions are",
+                        " not supported in a filter; `weir query` has more"));
+}
+
 class Binder {
  public:
   Binder(std::string_view sql, const arrow::Schema& schema) : sql_(sql), schema_(schema) {}
@@ -194,6 +209,9 @@ class Binder {
     if (column.type->id() != Type::STRING) {
       return Fail(node, Concat(column.path, " is ", *column.type, ", and LIKE needs a string"));
     }
+    for (const Syntax& text : std::span(node.operands).subspan(1)) {
+      if (text.kind != Syntax::kString) return Fail(text, "expected a text in quotes");
+    }
     const std::string escape = node.operands.size() > 2 ? node.operands[2].text : "\\";
     if (escape.size() != 1) return Fail(node.operands[2], "the escape must be one ASCII character");
     const std::string& pattern = node.operands[1].text;
@@ -231,7 +249,10 @@ class Binder {
 }  // namespace
 
 Result<Predicate> Predicate::Parse(std::string_view sql, const arrow::Schema& schema) {
-  ARROW_ASSIGN_OR_RAISE(const Syntax syntax, ParseExpression(sql));
+  ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql, Dialect::kFilter));
+  ARROW_ASSIGN_OR_RAISE(const Syntax syntax, ParseExpression(tokens));
+  if (tokens.Peek().kind != Token::kEnd) return tokens.Expected("a comparison, AND, OR or the end");
+  ARROW_RETURN_NOT_OK(CheckIsPlain(sql, syntax));
   return Binder(sql, schema).Bind(syntax);
 }
 

@@ -1,4 +1,4 @@
-set(fuzzers avro_container avro_record avro_schema delete_block log_file properties)
+set(fuzzers avro_container avro_record avro_schema delete_block log_file properties sql)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cc)
 set(includes ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
@@ -12,9 +12,11 @@ endif()
 
 # The parsers and what they call, which builds in a fraction of the whole library's time.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB parser_sources CONFIGURE_DEPENDS ${src}/avro/*.cc ${src}/memory/*.cc)
+file(GLOB parser_sources CONFIGURE_DEPENDS ${src}/avro/*.cc ${src}/memory/*.cc ${src}/sql/*.cc)
 foreach(name IN ITEMS
-    base/byte_size base/errors base/log base/random base/text base/utf8
+    base/byte_size base/errors base/hash base/kernels base/log base/random base/text base/utf8
+    base/executor base/interrupt expr/parser expr/predicate expr/select expr/tokens expr/value
+    spine/column_values spine/gather spine/row_codec
     format/data_block format/delete_block format/log_block format/properties format/row_versions
     format/table_config format/table_schema spine/chunk spine/row_bytes storage/file_range)
   list(APPEND parser_sources ${src}/${name}.cc)
@@ -22,7 +24,8 @@ endforeach()
 add_library(fuzzed_parsers STATIC ${parser_sources} no_parquet.cc)
 target_include_directories(fuzzed_parsers PUBLIC ${includes})
 target_link_libraries(fuzzed_parsers PUBLIC
-  Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json Threads::Threads)
+  Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared
+  nlohmann_json::nlohmann_json Threads::Threads)
 set_target_properties(fuzzed_parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS parser_sources)
   string(REGEX REPLACE "^.*/src/([a-z]+)/[^/]*$" "\\1" unit ${source})

@@ -75,6 +75,11 @@ def made_seeds() -> Iterator[Seed]:
         yield "delete_block", (3).to_bytes(4) + bytes(4) + b"\x02\x02\x02k\x00" + ordering + b"\x00"
 
 
+def sql_seeds() -> Iterator[Seed]:
+    for text in (Path(__file__).with_name("queries.sql")).read_text().split(";\n"):
+        yield "sql", text.encode()
+
+
 def written_seeds(weir: Path) -> Iterator[Seed]:
     row = {"id": "a", "ts": 1, "p": "x", "tags": ["é", None], "at": {"x": 1.5, "ok": True}}
     rows = "".join(json.dumps(row | {"id": key}) + "\n" for key in "abcd").encode()
@@ -122,7 +127,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
-    seeds = [*made_seeds(), *written_seeds(options.weir)]
+    seeds = [*made_seeds(), *sql_seeds(), *written_seeds(options.weir)]
     for number, (name, content) in enumerate(seeds):
         corpus = options.build / "corpus" / name
         corpus.mkdir(parents=True, exist_ok=True)

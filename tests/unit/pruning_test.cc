@@ -11,6 +11,7 @@ namespace weir::test {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::EndsWith;
 using ::testing::UnorderedElementsAre;
 
 class PruningTest : public TableTest {
@@ -136,6 +137,24 @@ TEST_F(PruningTest, RowGroupsAreSkippedByStatisticsKeysAndBloomFilters) {
   EXPECT_EQ(Must(read({.where = "id IN ('k2999', 'k1000x')"})), 1) << "only Bloom rules out k1000x";
   EXPECT_EQ(Must(read({.since = since})), 1);
   EXPECT_EQ(Must(Must(table.Changes({.since = since}))->ToTable())->num_rows(), 2);
+}
+
+TEST_F(PruningTest, TheFeedReadsOnlyThePagesThatMayHoldAChangedKey) {
+  const Table table = Open({.key = {"id"}});
+  std::vector<std::string> rows;
+  for (int n = 100'000; n < 200'000; ++n) rows.push_back(Concat("[\"k", n, "\",\"base\",", n, "]"));
+  const std::string since = Must(table.Upsert(Rows("[" + Join(rows, ",") + "]"))).completion_time;
+  Must(table.Upsert(Rows(R"([["k130000", "new", 1], ["k199999", "new", 2]])")));
+  const fs::path path = Files(".parquet").at(0);
+  const auto footer = parquet::ParquetFileReader::OpenFile(path)->metadata();
+  ASSERT_EQ(footer->num_row_groups(), 1);
+  for (int column = 0; column < footer->num_columns(); ++column) {
+    const int64_t first_page = footer->RowGroup(0)->ColumnChunk(column)->data_page_offset();
+    std::fstream(path, std::ios::in | std::ios::out).seekp(first_page) << "spoilt";
+  }
+  EXPECT_THAT(RowsOf(*Must(table.Changes({.columns = {"id", "ts"}, .since = since}))),
+              ElementsAre(EndsWith("k130000 130000"), EndsWith("k130000 1"),
+                          EndsWith("k199999 199999"), EndsWith("k199999 2")));
 }
 
 TEST_F(PruningTest, ASkippedBaseRowStillBeatsALateLogRecord) {

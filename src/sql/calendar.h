@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+
+#include "sql/expression.h"
+
+// Dates are days since 1970, and timestamps microseconds since then, in UTC.
+namespace weir::sql {
+
+constexpr int64_t kMicrosPerDay = 86'400'000'000;
+
+inline int64_t FloorDivide(int64_t value, int64_t divisor) {
+  return (value / divisor) - (value % divisor < 0 ? 1 : 0);
+}
+inline int64_t DaysOf(int64_t micros) { return FloorDivide(micros, kMicrosPerDay); }
+
+constexpr int64_t kFurthestYear = 30'000;
+
+inline std::chrono::year_month_day DateOf(int64_t days) {
+  if (std::abs(days) > kFurthestYear * 365) Refuse("a date is more than 30,000 years away");
+  return std::chrono::sys_days(std::chrono::days(days));
+}
+
+inline int64_t DaysOf(std::chrono::year_month_day date) {
+  return std::chrono::sys_days(date).time_since_epoch().count();
+}
+
+}  // namespace weir::sql

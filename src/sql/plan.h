@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "expr/predicate.h"
+#include "sql/expression.h"
+
+namespace weir::sql {
+
+struct Plan;
+using PlanPtr = std::shared_ptr<Plan>;
+
+struct Computed {
+  ColumnId column;
+  ExprPtr value;
+};
+
+struct Aggregate {
+  enum Function : uint8_t { kCount, kCountDistinct, kSum, kMin, kMax };
+
+  Function function;
+  ExprPtr argument;  // Null for count(*).
+  ExprPtr result;    // A column.
+};
+
+// A step of a query. It makes a bag of rows out of those of its inputs.
+struct Plan {
+  enum Kind : uint8_t {
+    kScan,
+    kOneRow,
+    kFilter,
+    kProject,
+    kAggregate,
+    kUnion,  // Its inputs all give the same columns.
+    kInnerJoin,
+    kLeftJoin,
+  };
+
+  Kind kind;
+  size_t offset = 0;  // In the SQL.
+  std::vector<PlanPtr> inputs;
+  std::set<ColumnId> columns;  // That it gives.
+
+  // Of a filter. Before it is optimized, also of a join, and an inner one has any number of inputs.
+  Exprs conditions;
+  // Of a projection, or the groups of an aggregate.
+  std::vector<Computed> computed;
+  std::vector<Aggregate> aggregates;
+
+  // Of a join: for each input, values that must equal the other's.
+  std::array<Exprs, 2> keys;
+  bool may_lack_keys = false;  // Where it is joined, CROSS JOIN has been asked for.
+
+  // Of a scan.
+  std::string table;
+  std::map<ColumnId, std::string> column_names;
+  expr::Predicate filter;
+};
+
+struct QueryPlan {
+  struct Output {
+    std::string name;
+    ColumnId column;
+    size_t offset;
+  };
+  struct Order {
+    ColumnId column;
+    bool descending;
+    bool nulls_first;
+  };
+
+  std::string sql;
+  arrow::DataTypeVector types;  // By column.
+  PlanPtr root;
+  std::vector<Output> outputs;
+  std::set<std::string> tables;  // That it reads.
+
+  std::vector<Order> order_by;
+  std::optional<int64_t> limit;
+  int64_t skipped = 0;
+  std::optional<size_t> tail_offset;  // Of any of those three.
+
+  std::shared_ptr<arrow::Schema> schema() const;
+  template <typename Columns>
+  arrow::DataTypeVector TypesOf(const Columns& columns) const {
+    arrow::DataTypeVector found;
+    for (const ColumnId column : columns) found.push_back(types[column]);
+    return found;
+  }
+
+  // Plans with the same one keep the same state and give the same rows.
+  uint64_t Fingerprint() const;
+};
+
+struct Catalog {
+  std::vector<std::string> names;
+  // The columns of one of them. It is asked only for those that the query uses.
+  std::function<Result<std::shared_ptr<arrow::Schema>>(const std::string&)> columns_of;
+};
+
+// Parses, binds and optimizes. The plan depends on the columns' types, but not on any rows.
+Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
+                            arrow::MemoryPool* pool);
+
+}  // namespace weir::sql

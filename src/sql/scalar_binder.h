@@ -1,0 +1,65 @@
+#pragma once
+
+#include "expr/select.h"
+#include "sql/builder.h"
+#include "sql/plan.h"
+
+// Gives names their meaning, and expressions their types. Bad SQL is thrown.
+namespace weir::sql {
+
+struct ScopeColumn {
+  std::string table;
+  std::string name;
+  ExprPtr value;
+  bool needs_table = false;  // USING has made another stand for it.
+  bool is_in_star = true;
+};
+using Scope = std::vector<ScopeColumn>;
+
+// What binding one query shares.
+class Binding {
+ public:
+  Binding(QueryPlan& query, arrow::MemoryPool* pool) : query_(query), pool_(pool) {}
+
+  Builder At(size_t offset) const { return {query_.sql, offset, pool_}; }
+  ExprPtr NewColumn(const TypePtr& type, size_t offset);
+  // Call it for each step of the work. WITH and aliases let a short text stand for a huge query.
+  void Spend(size_t offset, int64_t steps = 1);
+
+ private:
+  QueryPlan& query_;
+  arrow::MemoryPool* pool_;
+  int64_t steps_ = 0;
+};
+
+struct ScalarBinder {
+  Binding& binding;
+  const Scope& scope;
+  // Where they are null, aggregates are refused, and a name that no column has is an error.
+  std::vector<Aggregate>* aggregates = nullptr;
+  const std::vector<expr::SelectItem>* aliases = nullptr;
+
+  ExprPtr Bind(const expr::Syntax& node) const;
+  ExprPtr BindCondition(const expr::Syntax& node) const {
+    return binding.At(node.offset).Condition(Bind(node));
+  }
+  // A column, as it is used at `offset`.
+  ExprPtr Use(const ScopeColumn& column, size_t offset,
+              std::span<const std::string> fields = {}) const;
+
+ private:
+  ExprPtr BindColumn(const expr::Syntax& node) const;
+  ExprPtr BindCall(const expr::Syntax& node) const;
+  ExprPtr BindAggregate(const expr::Syntax& node) const;
+  ExprPtr Aggregated(Aggregate::Function function, const ExprPtr& argument, const TypePtr& type,
+                     size_t offset) const;
+};
+
+bool IsSameName(std::string_view left, std::string_view right);
+
+// The place of the one column with that name, and that table if it is not empty. Fails if there are
+// more.
+std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
+                                 std::string_view name);
+
+}  // namespace weir::sql
