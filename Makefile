@@ -25,12 +25,15 @@ WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
 WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true
 
-.PHONY: all demo test unit-test interop-test soak fuzz bench lint format peers clean
+.PHONY: all driver demo test unit-test interop-test soak fuzz bench lint format peers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
 all: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target weir_cli
+
+driver: all
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target view_driver
 
 demo: all $(FLIGHTS)
 	@$(WITH_BUILD) python examples/flights_demo.py $(BUILD_DIR)/bin/weir $(FLIGHTS) build/demo
@@ -41,7 +44,7 @@ unit-test: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS)
 	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $(JOBS) --output-on-failure --no-tests=error
 
-interop-test: all peers
+interop-test: driver peers
 	$(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest $(PYTEST_ARGS)
 
 soak: export WEIR_SOAK = 1
@@ -53,7 +56,7 @@ fuzz: all .env/fuzz/.installed
 	$(WITH_BUILD) python tests/fuzz/run.py $(BUILD_DIR)/bin/weir build/fuzz $(FUZZERS) \
 	    --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
 
-bench: all peers
+bench: driver peers
 	$(WITH_PEERS) python -m bench $(BENCH_ARGS)
 
 lint: $(BUILD_DIR)/build.ninja .env/lint/.installed

@@ -9,6 +9,8 @@ target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES TIMEOUT 1200 ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
 
+weir_executable(view_driver views/driver.cc unit/observed_storage.cc)
+
 # Built as a user's program is, from the public headers alone.
 add_executable(embed_example ${PROJECT_SOURCE_DIR}/examples/embed.cc)
 target_link_libraries(embed_example PRIVATE Weir::weir)

@@ -19,11 +19,11 @@ LAYERS = [
     ["storage"],
     ["avro", "spine", "expr"],
     ["format"],
-    ["scan"],
+    ["scan", "sql"],
     ["write"],
     ["services"],
     ["table"],
-    ["ingest", "catalog"],
+    ["ingest", "catalog", "views"],
     ["cli"],
 ]
 # These use the public headers, and just one of the others.

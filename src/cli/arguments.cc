@@ -17,6 +17,8 @@ constexpr const char* kExamples = R"(Examples:
   weir read s3://lake/trips --where "city = 'Oslo' AND fare > 10" --columns id,fare
   weir changes trips --since 2024-12-31
   weir delete trips --where "city = 'Lima'" && weir purge trips
+  weir query 'SELECT city, avg(fare) FROM t GROUP BY city' --table t=trips
+  weir view create fares --sql @fares.sql --table t=trips && weir view refresh fares
   weir sync trips --catalog thrift://metastore:9083 --database rides
   weir config trips hoodie.cleaner.hours.retained=168
 
@@ -84,6 +86,31 @@ void AddSetting(const std::string& origin, std::string_view text, TableOptions& 
   options.settings[std::string(Trim(text.substr(0, equals)))] = Trim(text.substr(equals + 1));
 }
 
+std::string SqlIn(const std::string& text) {
+  constexpr std::streamsize kMoreThanAnySql = 2 << 20;
+  if (!text.starts_with('@')) return text;
+  std::ifstream file(text.substr(1), std::ios::binary);
+  std::string sql(kMoreThanAnySql, '\0');
+  file.read(sql.data(), kMoreThanAnySql);
+  if (file.fail() && !file.eof())
+    throw CLI::ValidationError("cannot read the SQL in " + text.substr(1));
+  sql.resize(file.gcount());
+  return sql.starts_with("\xEF\xBB\xBF") ? sql.substr(3) : sql;
+}
+
+std::map<std::string, std::string> NamedTables(const std::vector<std::string>& given) {
+  std::map<std::string, std::string> tables;
+  for (const std::string& text : given) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw CLI::ValidationError("--table", Quoted(text) + " is not of the form NAME=TABLE");
+    if (!tables.emplace(text.substr(0, equals), text.substr(equals + 1)).second) {
+      throw CLI::ValidationError("--table", "two are named " + Quoted(text.substr(0, equals)));
+    }
+  }
+  return tables;
+}
+
 class Parser {
  public:
   Parser() {
@@ -104,6 +131,8 @@ class Parser {
     AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
     AddCommand("check", Command::kCheck,
                "Look for duplicate keys, and missing, orphaned and damaged files");
+    AddQuery();
+    AddViews();
     AddSync();
     AddConfig();
     AddServices();
@@ -145,9 +174,13 @@ class Parser {
                        CLI::App* parent = nullptr) {
     CLI::App& added = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
     added.footer("")->callback([this, command] { call_.command = command; });
-    added.add_option("TABLE", call_.table, "The table's folder, or s3://BUCKET/FOLDER")
-        ->required()
-        ->type_name("");
+    if (command != Command::kQuery) {
+      const bool is_view = command >= Command::kCreateView && command <= Command::kDropView;
+      added
+          .add_option(is_view ? "VIEW" : "TABLE", call_.table, "Its folder, or s3://BUCKET/FOLDER")
+          ->required()
+          ->type_name("");
+    }
     const std::string group = "GENERAL";
     AddSize(
         added, "--memory", call_.memory.memory_bytes, kUnlimitedMemory,
@@ -245,6 +278,62 @@ class Parser {
         "SAVEPOINT,--to", "INSTANT", call_.savepoint, "Its instant [the latest]");
   }
 
+  void AddSql(CLI::App& command, const std::string& flag) {
+    command
+        .add_option_function<std::string>(
+            flag, [this](const std::string& text) { call_.sql = SqlIn(text); },
+            "A SELECT (docs/sql.md), or @FILE for a file that holds one")
+        ->required()
+        ->type_name(flag == "SQL" ? "" : "SQL");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--table", [this](const auto& given) { call_.tables = NamedTables(given); },
+            "A table and its name in the SQL; may be repeated")
+        ->type_name("NAME=TABLE")
+        ->allow_extra_args(false);
+  }
+
+  void AddQuery() {
+    CLI::App& query =
+        AddCommand("query", Command::kQuery, "Answer a SELECT over one or more tables");
+    AddSql(query, "SQL");
+    AddFormat(query);
+  }
+
+  void AddViews() {
+    CLI::App* view = app_.add_subcommand(
+        "view", "Keep the answer to a SELECT as a table: create, refresh, show or drop");
+    view->footer("")->require_subcommand(1);
+    CLI::App& create = AddCommand("create", Command::kCreateView,
+                                  "Work out a SELECT, and store it as a view", view);
+    AddSql(create, "--sql");
+    CLI::App& refresh = AddCommand("refresh", Command::kRefreshView,
+                                   "Take in what its tables have had committed since", view);
+    AddChoice<Rebuild>(
+        refresh, "--rebuild", call_.rebuild,
+        {{"auto", Rebuild::kIfNeeded}, {"never", Rebuild::kNever}, {"always", Rebuild::kAlways}},
+        "When to start again from the tables' rows [auto: if state or history is gone]");
+    CLI::Option* follow =
+        refresh.add_flag("--follow", call_.follows, "Go on refreshing until stopped");
+    refresh.add_option("--every", call_.follow_seconds, "The pause between two looks [5]")
+        ->check(CLI::Range(0.01, 86400.0).description(""))
+        ->type_name("SECONDS")
+        ->needs(follow);
+    for (CLI::App* write : {&create, &refresh}) AddAfterCommit(*write);
+    create.option_defaults()->group("FOR THE VIEW'S TABLE");
+    AddLayout(create);
+    AddCommand("show", Command::kShowView, "Show its SQL, and how far it is behind each table",
+               view);
+    AddCommand("drop", Command::kDropView, "Delete a view", view)
+        .add_flag("-y,--yes", call_.yes, "Do not ask first");
+  }
+
+  void AddAfterCommit(CLI::App& write) {
+    AddChoice<bool>(write, "--services", call_.write.services, {{"inline", true}, {"off", false}},
+                    "Whether to compact, clean and archive afterwards, if due [inline]");
+    AddSyncTarget(write);
+  }
+
   void AddSync() {
     CLI::App& sync =
         AddCommand("sync", Command::kSync, "Register a table and its partitions in Hive");
@@ -295,15 +384,13 @@ class Parser {
         ->type_name("");
     AddText(write, "--idempotency-key", "KEY", call_.write.idempotency_key,
             "Do nothing if a write with this key has been committed");
-    AddChoice<bool>(write, "--services", call_.write.services, {{"inline", true}, {"off", false}},
-                    "Whether to compact, clean and archive afterwards, if due [inline]");
     AddChoice<InputFormat>(write, "--input-format", call_.input_format,
                            {{"parquet", InputFormat::kParquet},
                             {"arrow", InputFormat::kArrow},
                             {"csv", InputFormat::kCsv},
                             {"jsonl", InputFormat::kJsonLines}},
                            "[told from each file's name or first bytes]");
-    AddSyncTarget(write);
+    AddAfterCommit(write);
     return write;
   }
 
@@ -313,6 +400,13 @@ class Parser {
     AddColumns(write, "--key", options.key, "Columns that identify a row within its partition");
     AddColumns(write, "--ordering-by", options.ordering_by,
                "The row with the greater value wins [the later write wins]");
+    write.add_flag("--global-key", options.global_key,
+                   "The key holds across partitions, so that rows can move");
+    AddLayout(write);
+  }
+
+  void AddLayout(CLI::App& write) {
+    TableOptions& options = call_.options;
     AddColumns(write, "--partition-by", options.partition_by, "Columns whose values name folders");
     AddChoice<TableType>(write, "--table-type", options.table_type,
                          {{"mor", TableType::kMergeOnRead}, {"cow", TableType::kCopyOnWrite}},
@@ -321,8 +415,6 @@ class Parser {
                    "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]");
     write.add_option("--buckets", options.buckets, "Place keys by hash, N file groups a partition")
         ->type_name("N");
-    write.add_flag("--global-key", options.global_key,
-                   "The key holds across partitions, so that rows can move");
   }
 
   // Returns --since.
@@ -346,6 +438,10 @@ class Parser {
     AddColumns(read, "--columns", call_.read.columns, "Only these columns");
     read.add_option("--limit", call_.read.limit, "At most this many rows")->type_name("N");
     read.add_flag("--meta", call_.read.meta_columns, "Include Hudi's five meta columns");
+    AddFormat(read);
+  }
+
+  void AddFormat(CLI::App& read) {
     AddChoice<OutputFormat>(read, "--format", call_.format,
                             {{"table", OutputFormat::kTable},
                              {"csv", OutputFormat::kCsv},

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weir/memory.h"
-#include "weir/table.h"
+#include "weir/view.h"
 
 namespace weir::cli {
 
@@ -21,6 +21,11 @@ enum class Command : uint8_t {
   kTimeline,
   kCheck,
   kSync,
+  kQuery,
+  kCreateView,
+  kRefreshView,
+  kShowView,
+  kDropView,
   kConfig,
   kCompact,
   kClean,
@@ -48,6 +53,12 @@ struct Invocation {
   OverwriteScope scope = OverwriteScope::kTable;
 
   SyncOptions sync;
+
+  std::string sql;
+  std::map<std::string, std::string> tables;
+  Rebuild rebuild = Rebuild::kIfNeeded;
+  bool follows = false;
+  double follow_seconds = 5;
 
   ServiceOptions service;
   bool yes = false;

@@ -50,6 +50,11 @@ Result<int> Run(const Invocation& call) {
     if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
     if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
   });
+  if (call.command == Command::kQuery) return Done(RunSql(call));
+  if (call.command >= Command::kCreateView && call.command <= Command::kDropView) {
+    HandleStopSignals();
+    return RunView(call);
+  }
   ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(call.table, call.options));
   switch (call.command) {
     case Command::kRead:

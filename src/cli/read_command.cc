@@ -88,12 +88,7 @@ Result<int64_t> WriteToFile(arrow::RecordBatchReader& rows, OutputFormat format,
   return status.ok() ? count : status;
 }
 
-}  // namespace
-
-Status RunRead(const Table& table, const Invocation& call) {
-  ARROW_ASSIGN_OR_RAISE(const auto rows, call.command == Command::kChanges
-                                             ? table.Changes(call.read)
-                                             : table.Read(call.read));
+Status Export(const std::shared_ptr<arrow::RecordBatchReader>& rows, const Invocation& call) {
   const bool to_file = !call.output_path.empty() && call.output_path != "-";
   ARROW_ASSIGN_OR_RAISE(const int64_t count,
                         to_file ? WriteToFile(*rows, ChooseFormat(call), call.output_path)
@@ -109,6 +104,25 @@ Status RunRead(const Table& table, const Invocation& call) {
     PrintMessage(Counted(count, "row") + "; go on with --since " + next_since);
   }
   return Status::OK();
+}
+
+}  // namespace
+
+Status RunRead(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const auto rows, call.command == Command::kChanges
+                                             ? table.Changes(call.read)
+                                             : table.Read(call.read));
+  return Export(rows, call);
+}
+
+Status RunSql(const Invocation& call) {
+  std::map<std::string, Table> tables;
+  for (const auto& [name, path] : call.tables) {
+    ARROW_ASSIGN_OR_RAISE(Table table, At("table " + name, Table::Open(path, call.options)));
+    tables.emplace(name, std::move(table));
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto rows, RunQuery(call.sql, tables));
+  return Export(rows, call);
 }
 
 }  // namespace weir::cli

@@ -46,6 +46,12 @@ void PrintPlan(const SyncedTable& table) {
 
 }  // namespace
 
+std::string SyncSummary(const std::vector<SyncedTable>& tables) {
+  std::vector<std::string> names(tables.size());
+  std::ranges::transform(tables, names.begin(), &SyncedTable::name);
+  return names.empty() ? "" : "; synced " + Join(names, ", ");
+}
+
 Json SyncToJson(const std::vector<SyncedTable>& tables) {
   Json all = Json::array();
   for (const SyncedTable& table : tables) {

@@ -5,6 +5,8 @@
 
 namespace weir::cli {
 
+// What follows the line of a write.
+std::string SyncSummary(const std::vector<SyncedTable>& tables);
 Json SyncToJson(const std::vector<SyncedTable>& tables);
 
 }  // namespace weir::cli

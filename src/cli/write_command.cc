@@ -1,11 +1,10 @@
 #include <chrono>
-#include <format>
 #include <iostream>
 
 #include "cli/commands.h"
-#include "cli/service_report.h"
 #include "cli/sync_report.h"
 #include "cli/terminal.h"
+#include "cli/write_report.h"
 #include "table/front_end.h"
 
 namespace weir::cli {
@@ -27,31 +26,16 @@ std::string DescribeRows(const WriteResult& result) {
 
 std::string Summary(const Invocation& call, const WriteResult& result, double seconds) {
   if (result.repeated)
-    return "Nothing to commit: commit " + result.instant + " had that idempotency key";
+    return "Nothing to commit: commit " + result.instant + " had that idempotency key" +
+           SyncSummary(result.synced);
   std::string rows = DescribeRows(result);
   if (result.input_rows == 0 && !call.read.where.empty()) rows = "no row meets the condition";
   if (result.file_groups_replaced > 0) {
     rows += ", in place of " + Counted(result.file_groups_replaced, "file group");
   }
   if (call.write.dry_run) return "Dry run, nothing committed: " + rows;
-  if (result.instant.empty()) return "Nothing to commit: " + rows;
-  const std::string spilled =
-      result.spilled_bytes > 0 ? ", " + ByteSize(result.spilled_bytes) + " spilled" : "";
-  std::string line =
-      std::format("Committed {}: {}; {}, {}, {:.2f} s, peak memory {}{}", result.instant, rows,
-                  Counted(result.files_written, "file"), ByteSize(result.bytes_written), seconds,
-                  ByteSize(result.peak_memory_bytes), spilled);
-  for (const ServiceResult& service : result.services) {
-    const std::string deeds = DescribeService(service, /*is_done=*/true);
-    if (!deeds.empty()) line += "; " + deeds;
-  }
-  return line;
-}
-
-std::string SyncSummary(const std::vector<SyncedTable>& tables) {
-  std::vector<std::string> names(tables.size());
-  std::ranges::transform(tables, names.begin(), &SyncedTable::name);
-  return names.empty() ? "" : "; synced " + Join(names, ", ");
+  if (result.instant.empty()) return "Nothing to commit: " + rows + SyncSummary(result.synced);
+  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds));
 }
 
 Result<WriteResult> Write(const Table& table, const Invocation& call) {
@@ -71,32 +55,11 @@ Result<int> RunWrite(const Table& table, const Invocation& call) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   result.peak_memory_bytes = PeakResidentBytes();
   if (call.json) {
-    Json services = Json::array();
-    for (const ServiceResult& service : result.services) services.push_back(ServiceToJson(service));
-    PrintJson({{"instant", OrNull(result.instant)},
-               {"completion_time", OrNull(result.completion_time)},
-               {"input_rows", result.input_rows},
-               {"inserted", OrNull(result.inserted)},
-               {"updated", OrNull(result.updated)},
-               {"deleted", OrNull(result.deleted)},
-               {"file_groups_replaced", result.file_groups_replaced},
-               {"repeated", result.repeated},
-               {"retries", result.retries},
-               {"services", services},
-               {"synced", SyncToJson(result.synced)},
-               {"files_written", result.files_written},
-               {"bytes_written", result.bytes_written},
-               {"spilled_bytes", result.spilled_bytes},
-               {"peak_memory_bytes", result.peak_memory_bytes},
-               {"seconds", elapsed.count()}},
-              std::cout);
+    PrintJson(WriteToJson(result, elapsed.count()), std::cout);
   } else if (!call.quiet) {
-    std::cout << Summary(call, result, elapsed.count()) << SyncSummary(result.synced) << '\n';
+    std::cout << Summary(call, result, elapsed.count()) << '\n';
   }
-  if (result.service_error.ok()) return 0;
-  PrintMessage((result.instant.empty() ? "" : "the commit stands, but ") +
-               result.service_error.message());
-  return kExitServiceFailed;
+  return ExitCodeOfWrite(result);
 }
 
 }  // namespace weir::cli

@@ -1,0 +1,123 @@
+#include <chrono>
+#include <format>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/sync_report.h"
+#include "cli/terminal.h"
+#include "cli/write_report.h"
+#include "table/front_end.h"
+
+namespace weir::cli {
+namespace {
+
+std::string DescribeRefresh(const RefreshResult& result, bool creates, double seconds) {
+  const WriteResult& write = result.write;
+  if (write.instant.empty())
+    return "Nothing to refresh: no table has a new commit" + SyncSummary(write.synced);
+  const bool is_whole = creates || result.rebuilt;
+  const std::string rows = is_whole ? Counted(write.inserted.value_or(0), "row")
+                                    : Concat(WithCommas(write.inserted.value_or(0)), " inserted, ",
+                                             WithCommas(write.deleted.value_or(0)), " deleted");
+  return std::format("{} {}: {}, from {}; {}",
+                     creates          ? "Created"
+                     : result.rebuilt ? "Rebuilt"
+                                      : "Refreshed",
+                     write.instant, rows, Counted(result.source_rows, is_whole ? "row" : "change"),
+                     DescribeCommit(write, seconds));
+}
+
+// With `is_idle_silent`, a refresh that finds nothing new is not reported.
+Result<int> RefreshOnce(const View& view, const Invocation& call, const RefreshOptions& options,
+                        bool is_idle_silent) {
+  const bool creates = call.command == Command::kCreateView;
+  const auto start = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(RefreshResult result, creates ? view.Create(call.sql, call.tables, options)
+                                                      : view.Refresh(options));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  result.write.peak_memory_bytes = PeakResidentBytes();
+  if (is_idle_silent && result.write.instant.empty()) return 0;
+  if (call.json) {
+    Json report = WriteToJson(result.write, elapsed.count());
+    for (const char* unused : {"input_rows", "updated", "repeated", "file_groups_replaced"})
+      report.erase(unused);
+    report.update({{"rebuilt", result.rebuilt},
+                   {"reason", OrNull(result.reason)},
+                   {"source_rows", result.source_rows},
+                   {"state_bytes_written", result.state_bytes_written}});
+    PrintJson(report, std::cout);
+  } else if (!call.quiet) {
+    std::cout << DescribeRefresh(result, creates, elapsed.count()) << '\n';
+  }
+  std::cout.flush();
+  return ExitCodeOfWrite(result.write);
+}
+
+// Only a failure or a signal ends it. A service that fails is tried again by the next commit.
+Result<int> Follow(const View& view, const Invocation& call, RefreshOptions options) {
+  PrepareForStop();
+  for (bool is_first = true;; is_first = false) {
+    const Status status = RefreshOnce(view, call, options, !is_first).status();
+    if (status.IsCancelled()) return 0;
+    if (!Is(ErrorKind::kConflict, status)) ARROW_RETURN_NOT_OK(status);
+    if (options.rebuild == Rebuild::kAlways) options.rebuild = Rebuild::kIfNeeded;
+    if (!Pause(std::chrono::milliseconds(std::llround(call.follow_seconds * 1000))).ok()) return 0;
+  }
+}
+
+Status ShowView(const View& view, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const ViewInfo info, view.Info());
+  Json sources = Json::array();
+  std::vector<Cells> rows = {{"table", "path", "has up to", "behind by"}};
+  for (const auto& [name, path, instant, behind, problem] : info.sources) {
+    sources.push_back({{"name", name},
+                       {"path", path},
+                       {"instant", OrNull(instant)},
+                       {"commits_behind", problem.ok() ? Json(behind) : Json()},
+                       {"problem", OrNull(problem.message())}});
+    rows.push_back(
+        {name, path, instant, problem.ok() ? Counted(behind, "commit") : problem.message()});
+  }
+  if (call.json) {
+    PrintJson({{"sql", info.sql},
+               {"last_refresh", info.last_refresh},
+               {"state_bytes", info.state_bytes},
+               {"sources", sources}},
+              std::cout);
+    return FlushOutput();
+  }
+  for (const std::string& line : Split(Trim(info.sql), '\n')) std::cout << Printable(line) << '\n';
+  std::cout << "\nLast refresh " << info.last_refresh << "; " << ByteSize(info.state_bytes)
+            << " of state\n\n"
+            << ColumnLayout().Format(std::move(rows));
+  return FlushOutput();
+}
+
+Status DropView(const View& view, const Invocation& call) {
+  if (!call.yes) {
+    const Status found = view.Info().status();
+    if (Is(ErrorKind::kInvalidInput, found)) return found;
+    ARROW_RETURN_NOT_OK(
+        Confirm("this will delete the view's folder, " + call.table + ", and all that is in it"));
+  }
+  ARROW_RETURN_NOT_OK(view.Drop());
+  if (call.json) PrintJson({{"dropped", call.table}}, std::cout);
+  if (!call.json && !call.quiet) std::cout << "Dropped " << Printable(call.table) << '\n';
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<int> RunView(const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const View view, View::Open(call.table, call.options));
+  if (call.command == Command::kShowView || call.command == Command::kDropView) {
+    ARROW_RETURN_NOT_OK(call.command == Command::kShowView ? ShowView(view, call)
+                                                           : DropView(view, call));
+    return 0;
+  }
+  const RefreshOptions options{call.rebuild, call.write.services, call.write.sync_to};
+  return call.follows ? Follow(view, call, options)
+                      : RefreshOnce(view, call, options, /*is_idle_silent=*/false);
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,70 @@
+#include "views/circuit.h"
+
+#include "spine/row_codec.h"
+#include "views/aggregate.h"
+#include "views/join.h"
+
+namespace weir::views {
+
+using sql::Plan;
+
+void Circuit::Run(const Plan& plan, const Sink& sink) {
+  switch (plan.kind) {
+    case Plan::kScan:
+      return scanner_(plan, sink);
+    case Plan::kOneRow: {
+      ColumnWriter weights(arrow::int64(), work_->pool());
+      weights.Exact(1);
+      if (is_first_step_) sink({.weights = weights.Finish()});
+      return;
+    }
+    case Plan::kFilter:
+      return Filter(plan, sink);
+    case Plan::kProject:
+      return Project(plan, sink);
+    case Plan::kAggregate:
+      return RunAggregate(*this, plan, sink);
+    case Plan::kUnion:
+      for (const sql::PlanPtr& input : plan.inputs) Run(*input, sink);
+      return;
+    default:
+      return RunJoin(*this, plan, sink);
+  }
+}
+
+SpineState& Circuit::TakeSpine(arrow::DataTypeVector index_types) {
+  SpineState& spine = (state_ != nullptr ? *state_ : unkept_)[spines_++];
+  spine.index_length = [types = std::move(index_types)](std::string_view key) {
+    return EncodedLength(types, key);
+  };
+  return spine;
+}
+
+Chunk Circuit::Evaluate(const sql::Exprs& values, const Delta& delta) const {
+  Chunk columns;
+  for (const sql::ExprPtr& value : values) columns.push_back(EvaluatorOf(delta).Evaluate(*value));
+  return columns;
+}
+
+void Circuit::Filter(const Plan& plan, const Sink& sink) {
+  const sql::ExprPtr condition = sql::Conjunction(plan.conditions);
+  Run(*plan.inputs[0], [&](const Delta& all) {
+    const Picks picks = EvaluatorOf(all).Select(*condition);
+    if (picks.rows() == 0) return;
+    Delta passed{.weights = sql::PickRows(all.weights, picks, work_->pool())};
+    for (const sql::ColumnId id : plan.columns)
+      passed.columns[id] = sql::PickRows(all.columns.at(id), picks, work_->pool());
+    sink(passed);
+  });
+}
+
+void Circuit::Project(const Plan& plan, const Sink& sink) {
+  Run(*plan.inputs[0], [&](const Delta& input) {
+    Delta output{.weights = input.weights};
+    for (const auto& [id, value] : plan.computed)
+      output.columns[id] = EvaluatorOf(input).EvaluateWhole(*value);
+    sink(output);
+  });
+}
+
+}  // namespace weir::views

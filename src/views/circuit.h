@@ -1,0 +1,103 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include "spine/weighted_spine.h"
+#include "sql/evaluator.h"
+#include "sql/plan.h"
+
+// A plan as a circuit: each operator turns the changes of its inputs into those of its output, and
+// keeps in spines what it needs for that. A query is one step of a circuit that starts with no
+// state. What fails in here is thrown.
+namespace weir::views {
+
+// At least one row. A weight says how many copies of its row come, or go if it is negative.
+struct Delta {
+  sql::ColumnMap columns;
+  ColumnPtr weights;  // int64
+
+  int64_t rows() const { return weights->length; }
+  const int64_t* Weights() const { return weights->GetValues<int64_t>(1); }
+};
+
+using Sink = std::function<void(const Delta&)>;
+
+// One spine of a circuit.
+struct SpineState {
+  Runs stored;  // From earlier steps.
+  Runs added;   // By this one.
+  IndexLength index_length;
+};
+
+class Circuit {
+ public:
+  // Passes on the changes of a scan's table.
+  using Scanner = std::function<void(const sql::Plan& scan, const Sink&)>;
+
+  // `state` is by the spines' numbers, which follow from the plan. It is null if none is to be
+  // kept. The arguments must outlive this.
+  Circuit(const sql::QueryPlan& query, std::shared_ptr<Workspace> work, Scanner scanner,
+          std::map<int, SpineState>* state, bool is_first_step)
+      : query_(query),
+        work_(std::move(work)),
+        scanner_(std::move(scanner)),
+        state_(state),
+        is_first_step_(is_first_step) {}
+
+  // Call it once for the plan's root. It sends all output to `sink`, in chunks that are bounded in
+  // bytes.
+  void Run(const sql::Plan& plan, const Sink& sink);
+
+  // For operators.
+
+  const sql::QueryPlan& query() const { return query_; }
+  const std::shared_ptr<Workspace>& work() const { return work_; }
+  bool is_first_step() const { return is_first_step_; }
+  // Otherwise no weight is ever negative.
+  bool keeps_state() const { return state_ != nullptr; }
+  WeightedSpine::Life life() const {
+    return keeps_state() ? WeightedSpine::Life::kLasting : WeightedSpine::Life::kBrief;
+  }
+
+  // The next spine. Its index key is values of these types.
+  SpineState& TakeSpine(arrow::DataTypeVector index_types);
+
+  sql::Evaluator EvaluatorOf(const Delta& delta) const {
+    return {query_.sql, delta.columns, delta.rows(), work_->pool()};
+  }
+  // Each may be one row that stands for all.
+  Chunk Evaluate(const sql::Exprs& values, const Delta& delta) const;
+
+ private:
+  void Filter(const sql::Plan& plan, const Sink& sink);
+  void Project(const sql::Plan& plan, const Sink& sink);
+
+  const sql::QueryPlan& query_;
+  std::shared_ptr<Workspace> work_;
+  Scanner scanner_;
+  std::map<int, SpineState>* state_;
+  bool is_first_step_;
+  int spines_ = 0;
+  std::map<int, SpineState> unkept_;
+};
+
+template <typename T>
+T OrThrow(Result<T> result) {
+  weir::OrThrow(result.status());
+  return std::move(result).ValueUnsafe();
+}
+using weir::OrThrow;
+
+template <typename Columns>
+Chunk ColumnsOf(const Delta& delta, const Columns& ids) {
+  Chunk columns;
+  for (const sql::ColumnId id : ids) columns.push_back(delta.columns.at(id));
+  return columns;
+}
+
+inline Runs Together(Runs first, const Runs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace weir::views

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "spine/run_file_format.h"
+#include "views/sources.h"
+
+namespace weir::views {
+
+// All that a view's commit says: what the view is, how far it has got, and where its state is.
+struct Manifest {
+  struct Run {
+    int spine = 0;
+    std::string file;
+    RunExtent extent;
+  };
+
+  std::string id;  // The view's for good.
+  std::string sql;
+  std::map<std::string, std::string> tables;  // Their paths, by name.
+
+  std::string plan;  // Its fingerprint.
+  int64_t generation = 0;
+  std::map<std::string, Position> positions;
+  std::vector<Run> runs;
+
+  std::string Serialize() const;
+};
+
+// The name of the state that holds a manifest.
+constexpr const char* kManifestState = "view";
+
+struct LatestManifest {
+  Manifest manifest;
+  std::string instant;     // Of its commit.
+  std::string overridden;  // A later commit that is no refresh, if there is one.
+
+  // Empty if no commit has one.
+  static Result<std::optional<LatestManifest>> Find(const Context& context, const Snapshot& view);
+};
+
+}  // namespace weir::views

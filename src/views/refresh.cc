@@ -1,0 +1,304 @@
+#include "views/refresh.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "format/config_files.h"
+#include "format/past_holds.h"
+#include "table/sync_hook.h"
+#include "table/table_factory.h"
+#include "views/state_store.h"
+#include "views/view_rows.h"
+#include "write/new_table.h"
+#include "write/write_gate.h"
+
+namespace weir::views {
+namespace {
+
+constexpr int kMostRefreshAttempts = 10;
+constexpr int64_t kBytesPerBucket = 128 * kMiB;
+
+// One try to bring a view from its latest manifest, if it has one, to the present.
+class Step {
+ public:
+  Step(const ViewSite& site, const RefreshOptions& options, std::optional<LoadedView> view,
+       Manifest definition)
+      : site_(site),
+        options_(options),
+        context_(TableFactory::PartsOf(site.table).first),
+        view_(std::move(view)),
+        base_(std::move(definition)) {}
+
+  // Fails with kConflict if another refresh has come first.
+  Result<RefreshResult> Run() {
+    // A target that cannot work is refused before the work, not after it.
+    if (has_sync_target()) {
+      ARROW_ASSIGN_OR_RAISE(const Job job, TableFactory::StartJob(site_.table));
+      ARROW_RETURN_NOT_OK(SyncsAfterWrite(job, write_options(), TableFactory::NameOf(site_.table)));
+    }
+    ARROW_RETURN_NOT_OK(Plan());
+    if (!is_new() && options_.rebuild != Rebuild::kAlways) {
+      Result<RefreshResult> result = Guarded([&] { return Advance(); });
+      if (result.ok() || !MayBeMendedByRebuilding(result.status())) return result;
+      ARROW_RETURN_NOT_OK(CheckStillLatest());
+      if (options_.rebuild == Rebuild::kNever) {
+        const ErrorKind kind = Is(ErrorKind::kInvalidInput, result.status())
+                                   ? ErrorKind::kInvalidInput
+                                   : ErrorKind::kHistoryGone;
+        return MakeError(kind, Concat("the view needs a rebuild: ", result.status().message(),
+                                      "; refresh it without --rebuild never"));
+      }
+      reason_ = result.status().message();
+      Log(LogLevel::kWarning, "the view is rebuilt: " + reason_);
+      ARROW_RETURN_NOT_OK(Plan());
+    }
+    // The old positions are of use until the commit, if only a wish has led here.
+    if (options_.rebuild != Rebuild::kAlways || is_new()) HoldSources(/*must_move=*/true);
+    StateStore state(context_, base_.generation + 1);
+    Result<RefreshResult> result =
+        Guarded([&] { return RunAndCommit(state, /*is_first_step=*/true); });
+    if (is_new() && !result.ok() && !Is(ErrorKind::kCommitUnknown, result.status()))
+      ReleaseSources();
+    if (LacksFile(result.status()) && HasOutdatedSource())
+      return Conflict(result.status().message());
+    return result;
+  }
+
+ private:
+  bool is_new() const { return !view_ || !view_->latest; }
+
+  bool has_sync_target() const {
+    return !(options_.sync_to.catalog + options_.sync_to.database + options_.sync_to.name).empty();
+  }
+  WriteOptions write_options() const {
+    return {.services = options_.services, .sync_to = options_.sync_to};
+  }
+
+  // Bad input too: a step also sees rows that have come and gone, and joins old rows to new ones.
+  static bool MayBeMendedByRebuilding(const Status& status) {
+    return LacksFile(status) || Is(ErrorKind::kInvalidInput, status);
+  }
+
+  Status Plan() {
+    std::vector<std::string> names;
+    for (const auto& [name, path] : base_.tables) names.push_back(name);
+    sources_ = Sources();
+    const auto open = [&](const std::string& name) { return site_.open(base_.tables.at(name)); };
+    ARROW_ASSIGN_OR_RAISE(
+        query_, sources_.Plan(base_.sql, names, open, /*needs_positions=*/true, context_.pool()));
+    return ColumnsOfView(query_).Value(&columns_);
+  }
+
+  Result<RefreshResult> Advance() {
+    const auto gone = [](const std::string& why) {
+      return MakeError(ErrorKind::kHistoryGone, why);
+    };
+    const std::string& overridden = view_->latest->overridden;  // NOLINT(*-optional-access)
+    if (!overridden.empty())
+      return gone(Concat("the commit ", overridden, " has changed its rows"));
+    if (base_.plan != Concat(query_.Fingerprint()))
+      return gone("the columns of its tables have changed");
+    StateStore state(context_, base_.generation + 1);
+    ARROW_RETURN_NOT_OK(At("its state", state.Open(base_.runs)));
+    for (auto& [name, source] : sources_.used()) {
+      ARROW_RETURN_NOT_OK(At("table " + name, source.StartFrom(base_.positions[name])));
+    }
+    if (Positions() != base_.positions) return RunAndCommit(state, /*is_first_step=*/false);
+    HoldSources(/*must_move=*/false);
+    RefreshResult idle{.write = {.inserted = 0, .deleted = 0}};
+    if (!has_sync_target()) return idle;
+    ARROW_ASSIGN_OR_RAISE(const Job job, TableFactory::StartJob(site_.table));
+    SyncAfterWrite(site_.table, job, write_options(), idle.write);
+    return idle;
+  }
+
+  Result<RefreshResult> RunAndCommit(StateStore& state, bool is_first_step) {
+    Circuit circuit(query_, context_.work, sources_.scanner(), &state.spines(), is_first_step);
+    std::optional lease = OrThrow(context_.work->Admit(1));
+    ViewRows rows(circuit);
+    lease.reset();
+    if (is_new()) ARROW_RETURN_NOT_OK(CreateTable(rows.bytes()));
+    Manifest next = base_;
+    next.plan = Concat(query_.Fingerprint());
+    ++next.generation;
+    next.positions = Positions();
+    ARROW_ASSIGN_OR_RAISE(next.runs, state.Checkpoint());
+
+    const Operation operation = !is_first_step ? Operation::kUpsert
+                                : is_new()     ? Operation::kAppend
+                                               : Operation::kOverwriteTable;
+    WriteRequest request{operation, write_options(), &rows};
+    request.state_change = {kManifestState, next.Serialize(),
+                            [&](const Snapshot& now) { return IsLatestIn(now); }};
+    Result<WriteResult> write = TableFactory::Write(site_.table, std::move(request));
+    if (write.ok() && write->repeated) return Superseded();
+    if (write.ok() || Is(ErrorKind::kCommitUnknown, write.status())) state.Keep();
+    ARROW_RETURN_NOT_OK(write);
+
+    HoldSources(/*must_move=*/true, is_first_step ? nullptr : &base_.positions);
+    write->service_error &=
+        At("deleting old state", Guarded([&] { return state.Sweep(next.runs); }));
+    RefreshResult result{
+        .write = std::move(*write), .rebuilt = is_first_step && !is_new(), .reason = reason_};
+    result.write.inserted = rows.inserted();
+    result.write.deleted = rows.deleted();
+    result.write.updated.reset();
+    result.write.spilled_bytes += context_.work->spill_file().bytes_written();
+    result.source_rows = sources_.rows_read();
+    result.state_bytes_written = state.bytes_written();
+    return result;
+  }
+
+  // With buckets, a refresh only appends to logs, and looks up no key.
+  Status CreateTable(int64_t bytes) const {
+    TableOptions given = TableFactory::PartsOf(site_.table).second;
+    given.key = {kViewKeyColumn};
+    ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions(given));
+    const int64_t needed = options.table.partition_by.empty() ? 1 + (bytes / kBytesPerBucket) : 1;
+    options.table.buckets =
+        options.table.buckets.value_or(static_cast<int>(std::min<int64_t>(needed, 4096)));
+    ARROW_ASSIGN_OR_RAISE(const Snapshot designed,
+                          DesignTable(options, TableFactory::NameOf(site_.table), *columns_));
+    Job job(context_, options);
+    ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> earlier, LoadConfig(job.storage()));
+    if (!earlier)
+      return CreateConfig(job.storage(), designed.config, SettingsForNewTable(given.settings));
+    if (earlier->create_schema == designed.config.create_schema) return Status::OK();
+    return InvalidInput(
+        job.storage().Describe(""),
+        " holds the start of a view with other columns; remove it with `weir view drop`");
+  }
+
+  std::map<std::string, Position> Positions() {
+    std::map<std::string, Position> positions;
+    for (const auto& [name, source] : sources_.used()) positions[name] = source.position();
+    return positions;
+  }
+
+  Result<bool> IsLatestIn(const Snapshot& now) const {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<LatestManifest> latest,
+                          LatestManifest::Find(context_, now));
+    if (is_new() || !latest) return is_new() && !latest;
+    return latest->instant == view_->latest->instant &&
+           latest->overridden == view_->latest->overridden;  // NOLINT(*-optional-access)
+  }
+
+  static Status Superseded() { return Conflict("another refresh of the view has come first"); }
+
+  // Such a refresh deletes the state that this one reads.
+  Status CheckStillLatest() const {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<Snapshot> now, Snapshot::Load(context_));
+    if (!now) return NoSuchView(context_, /*is_unfinished=*/false);
+    ARROW_ASSIGN_OR_RAISE(const bool is_latest, IsLatestIn(*now));
+    return is_latest ? Status::OK() : Superseded();
+  }
+
+  bool HasOutdatedSource() {
+    return std::ranges::any_of(sources_.used(), [](const auto& entry) {
+      return entry.second.snapshot().IsOutdated(entry.second.context());
+    });
+  }
+
+  // Holds whose positions are those in `held`, or all without `must_move`, are only renewed now and
+  // then.
+  void HoldSources(bool must_move, const std::map<std::string, Position>* held = nullptr) {
+    for (const auto& [name, source] : sources_.used()) {
+      if (!CheckWritable(source.snapshot().config).ok()) continue;  // Our cleaner never runs there.
+      const bool moves = must_move && (held == nullptr || held->at(name) != source.position());
+      const Status status = Guarded([&] {
+        return (moves ? HoldPast : RenewHold)(source.context(), base_.id, source.position().since);
+      });
+      if (!status.ok())
+        Log(LogLevel::kWarning,
+            Concat("table ", name, " may be cleaned past this view: ", status.message()));
+    }
+  }
+
+  void ReleaseSources() {
+    for (const auto& [name, source] : sources_.used())
+      std::ignore = ReleaseHold(*source.context().storage, base_.id);
+  }
+
+  const ViewSite& site_;
+  const RefreshOptions& options_;
+  const Context context_;
+  const std::optional<LoadedView> view_;
+  Manifest base_;
+  Sources sources_;
+  sql::QueryPlan query_;
+  std::shared_ptr<arrow::Schema> columns_;
+  std::string reason_;
+};
+
+Result<RefreshResult> WithAttempts(
+    const ViewSite& site,
+    const std::function<Result<RefreshResult>(const Context&, std::optional<LoadedView>)>&
+        attempt) {
+  for (int retries = 0;; ++retries) {
+    const Context context = TableFactory::PartsOf(site.table).first;
+    ARROW_ASSIGN_OR_RAISE(std::optional<LoadedView> view, LoadedView::Load(context));
+    Result<RefreshResult> result = attempt(context, std::move(view));
+    if (result.ok()) result->write.retries += retries;
+    if (!Is(ErrorKind::kConflict, result.status()) || retries + 1 == kMostRefreshAttempts)
+      return result;
+  }
+}
+
+}  // namespace
+
+Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
+  for (int attempt = 1;; ++attempt) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
+    if (!snapshot) return std::nullopt;
+    if (!IsView(snapshot->config))
+      return InvalidInput(context.storage->Describe(""), " is a table, not a view");
+    auto latest = LatestManifest::Find(context, *snapshot);
+    if (latest.ok()) return LoadedView{std::move(*snapshot), std::move(*latest)};
+    if (attempt == kMostRefreshAttempts || !snapshot->IsOutdated(context)) return latest.status();
+  }
+}
+
+Status NoSuchView(const Context& context, bool is_unfinished) {
+  return MakeError(ErrorKind::kNotFound,
+                   Concat("there is no view at ", context.storage->Describe(""),
+                          is_unfinished ? ", as its creation did not end" : "",
+                          "; make one with `weir view create`"));
+}
+
+Result<RefreshResult> CreateView(const ViewSite& site, const std::string& sql,
+                                 const std::map<std::string, std::string>& tables,
+                                 const RefreshOptions& options) {
+  for (const auto& [name, path] : tables) {
+    if (!IsUtf8(name) || !IsUtf8(path))
+      return InvalidInput("the names and paths of a view's tables must be UTF-8 text");
+  }
+  ARROW_ASSIGN_OR_RAISE(const Options given,
+                        ParseOptions(TableFactory::PartsOf(site.table).second));
+  if (!given.table.key.empty() || !given.table.ordering_by.empty() || given.table.global_key) {
+    return InvalidInput(
+        "a view makes its own key, and has no ordering column; leave those options out");
+  }
+  return WithAttempts(
+      site, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
+        if (view && view->latest) {
+          return InvalidInput("there is a view at ", context.storage->Describe(""),
+                              " already; refresh it, or drop it first");
+        }
+        if (!view)
+          ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), CheckVacant(*context.storage)));
+        return Step(site, options, std::move(view), {context.random->NextUuid(), sql, tables})
+            .Run();
+      });
+}
+
+Result<RefreshResult> RefreshView(const ViewSite& site, const RefreshOptions& options) {
+  return WithAttempts(
+      site, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
+        if (!view || !view->latest) return NoSuchView(context, view.has_value());
+        Manifest base = view->latest->manifest;
+        return Step(site, options, std::move(view), std::move(base)).Run();
+      });
+}
+
+}  // namespace weir::views

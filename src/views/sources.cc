@@ -1,0 +1,142 @@
+#include "views/sources.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "format/archive.h"
+#include "format/instant_time.h"
+#include "scan/change_feed.h"
+#include "scan/table_scan.h"
+#include "table/table_factory.h"
+#include "write/job.h"
+
+namespace weir::views {
+namespace {
+
+ColumnPtr WeightsFor(const arrow::RecordBatch& batch, bool has_kinds, arrow::MemoryPool* pool) {
+  std::shared_ptr<arrow::Buffer> buffer = OrThrow(
+      arrow::AllocateBuffer(batch.num_rows() * static_cast<int64_t>(sizeof(int64_t)), pool));
+  auto* weights = buffer->mutable_data_as<int64_t>();
+  std::fill_n(weights, batch.num_rows(), 1);
+  const Strings kinds = has_kinds ? Strings(*batch.column_data(0)) : Strings();
+  for (int64_t row = 0; has_kinds && row < batch.num_rows(); ++row) {
+    if (kinds[row] == "delete" || kinds[row] == "update_before") weights[row] = -1;
+  }
+  return arrow::ArrayData::Make(arrow::int64(), batch.num_rows(), {nullptr, std::move(buffer)}, 0);
+}
+
+}  // namespace
+
+Result<Source> Source::Load(const Table& table, bool needs_position) {
+  Source source(table);
+  source.context_ = TableFactory::PartsOf(table).first;
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(source.context_));
+  if (!snapshot) return NoSuchTable(*source.context_.storage);
+  ARROW_RETURN_NOT_OK(CheckMergeable(source.context_, snapshot->config));
+  if (snapshot->schema.data->num_fields() == 0)
+    return InvalidInput("it has no columns yet; use it after its first commit");
+  std::vector<Instant> commits = snapshot->timeline.Commits();
+  source.position_.since = NextSince(source.context_, *snapshot);
+  source.snapshot_ = std::move(*snapshot);
+  if (needs_position && source.position_.since.empty()) {
+    ARROW_ASSIGN_OR_RAISE(TimeRange all, TimeRange::Load(source.context_, source.snapshot_, {},
+                                                         /*always_with_commits=*/false));
+    commits.clear();
+    if (all.count > 0) commits = {all.writes().back().instant};
+    source.position_.since = all.next_since;
+    source.snapshot_ = std::move(all.end);
+  }
+  if (!commits.empty())
+    source.position_ = {source.position_.since, commits.back().time,
+                        commits.back().completion_time};
+  return source;
+}
+
+Status Source::CheckHad(const Position& position) const {
+  const Instant* write = snapshot_.timeline.FindWrite(position.instant);
+  bool has_it = position.instant.empty() ||
+                (write != nullptr && write->completion_time == position.completion_time);
+  if (!has_it && write == nullptr) {
+    ARROW_RETURN_NOT_OK(ScanArchive(context_, snapshot_.config, position.instant,
+                                    [&](const Instant& archived) -> RecordVisitor {
+                                      has_it |= archived.time == position.instant &&
+                                                archived.completion_time <= position.since;
+                                      return nullptr;
+                                    }));
+  }
+  if (has_it) return Status::OK();
+  return MakeError(
+      ErrorKind::kHistoryGone,
+      Concat("it has been restored or replaced, and no longer has the commit ", position.instant));
+}
+
+Status Source::StartFrom(const Position& from) {
+  gives_changes_ = true;
+  if (from.instant == position_.instant && from.completion_time == position_.completion_time) {
+    position_ = from;
+    return Status::OK();
+  }
+  ARROW_RETURN_NOT_OK(CheckHad(from));
+  return TimeRange::Load(context_, snapshot_, {.since = from.since, .until = position_.since},
+                         /*always_with_commits=*/true)
+      .Value(&range_);
+}
+
+// A read has at least one column.
+std::string Source::CheapestColumn(const sql::Plan& scan) const {
+  if (const std::set<std::string> tested = scan.filter.Paths(); !tested.empty())
+    return *tested.begin();
+  const arrow::FieldVector& fields = snapshot_.schema.data->fields();
+  const auto fixed = std::ranges::find_if(
+      fields, [](const auto& field) { return arrow::is_fixed_width(*field->type()); });
+  return (fixed != fields.end() ? *fixed : fields[0])->name();
+}
+
+int64_t Source::Scan(const sql::Plan& scan, const Sink& sink) const {
+  if (gives_changes_ && !range_) return 0;
+  ReadOptions options;
+  for (const auto& [id, name] : scan.column_names) options.columns.push_back(name);
+  if (options.columns.empty()) options.columns = {CheapestColumn(scan)};
+  const Context own = TableFactory::ForReading(table_);
+  const auto reader = OrThrow(range_ ? ReadNetChanges(own, *range_, options, scan.filter)
+                                     : ScanTable(own, snapshot_, options, scan.filter));
+  int64_t rows = 0;
+  while (const auto batch = OrThrow(reader->Next())) {
+    OrThrow(CheckNotStopped());
+    if (batch->num_rows() == 0) continue;
+    Delta delta{.weights = WeightsFor(*batch, gives_changes_, own.pool())};
+    for (int i = gives_changes_ ? 1 : 0; const auto& [id, name] : scan.column_names)
+      delta.columns[id] = batch->column_data(i++);
+    rows += batch->num_rows();
+    sink(delta);
+  }
+  return rows;
+}
+
+Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const std::vector<std::string>& names,
+                                     const Open& open, bool needs_positions,
+                                     arrow::MemoryPool* pool) {
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(ToLower(name)).second)
+      return InvalidInput("two tables are named ", Quoted(name), ", if case is ignored");
+  }
+  const auto columns_of = [&](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
+    if (!used_.contains(name)) {
+      ARROW_ASSIGN_OR_RAISE(const Table table, At("table " + name, open(name)));
+      ARROW_ASSIGN_OR_RAISE(Source source,
+                            At("table " + name, Source::Load(table, needs_positions)));
+      used_.emplace(name, std::move(source));
+    }
+    return used_.at(name).snapshot().schema.data;
+  };
+  return sql::PlanQuery(sql, {names, columns_of}, pool);
+}
+
+Circuit::Scanner Sources::scanner() {
+  return [this](const sql::Plan& scan, const Sink& sink) {
+    rows_read_ += used_.at(scan.table).Scan(scan, sink);
+  };
+}
+
+}  // namespace weir::views

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "scan/time_range.h"
+#include "views/circuit.h"
+#include "weir/table.h"
+
+namespace weir::views {
+
+// How far a view has taken in a table.
+struct Position {
+  std::string since;  // Changes go on from here.
+  // Of the last write, by which the table is known again. Empty if there has been none.
+  std::string instant;
+  std::string completion_time;
+
+  bool operator==(const Position&) const = default;
+};
+
+// A table at one moment, so that all scans of it agree.
+class Source {
+ public:
+  // With `needs_position`, it may wait for a moment that changes can go on from.
+  static Result<Source> Load(const Table& table, bool needs_position);
+
+  const Context& context() const { return context_; }
+  const Snapshot& snapshot() const { return snapshot_; }
+  const Position& position() const { return position_; }
+
+  // Makes scans give the changes since `from`, and not all rows. Fails with kHistoryGone if the
+  // table no longer has them.
+  Status StartFrom(const Position& from);
+  // Since then.
+  int64_t commits() const { return range_ ? static_cast<int64_t>(range_->count) : 0; }
+
+  // Returns the number of rows. It throws what fails.
+  int64_t Scan(const sql::Plan& scan, const Sink& sink) const;
+
+ private:
+  explicit Source(Table table) : table_(std::move(table)) {}
+  Status CheckHad(const Position& position) const;
+  std::string CheapestColumn(const sql::Plan& scan) const;
+
+  Table table_;
+  Context context_;
+  Snapshot snapshot_;
+  Position position_;
+  bool gives_changes_ = false;
+  std::optional<TimeRange> range_;  // Empty if there are none.
+};
+
+// The tables that a query names. Each is loaded when the planner asks for it.
+class Sources {
+ public:
+  using Open = std::function<Result<Table>(const std::string& name)>;
+
+  Result<sql::QueryPlan> Plan(const std::string& sql, const std::vector<std::string>& names,
+                              const Open& open, bool needs_positions, arrow::MemoryPool* pool);
+
+  std::map<std::string, Source>& used() { return used_; }
+  // This must outlive it.
+  Circuit::Scanner scanner();
+  int64_t rows_read() const { return rows_read_; }
+
+ private:
+  std::map<std::string, Source> used_;
+  int64_t rows_read_ = 0;
+};
+
+}  // namespace weir::views

@@ -1,0 +1,128 @@
+#include "views/state_store.h"
+
+#include <arrow/io/interfaces.h>
+
+#include "base/text.h"
+#include "spine/run_writer.h"
+
+namespace weir::views {
+namespace {
+
+constexpr size_t kStoredRunsPerTier = 4;
+// Smaller runs share a file, which saves syncs and requests.
+constexpr int64_t kOwnFileBytes = kMiB;
+
+// Takes those out of `stored` that a new run of `bytes` should be merged with.
+Runs TakeDueRuns(Runs& stored, int64_t bytes) {
+  std::ranges::sort(stored, std::greater(), &Run::bytes);
+  int64_t beside_largest = bytes;
+  for (size_t i = 1; i < stored.size(); ++i) beside_largest += stored[i]->bytes();
+  // Rows that cancel take room until they meet.
+  if (!stored.empty() && beside_largest >= stored[0]->bytes()) return std::exchange(stored, {});
+  Runs due;
+  while (true) {
+    const int tier = TierOf(bytes, kStoredRunsPerTier);
+    const auto first = std::ranges::find_if(
+        stored, [&](const auto& run) { return TierOf(run->bytes(), kStoredRunsPerTier) <= tier; });
+    if (stored.end() - first < static_cast<int64_t>(tier == 0 ? 1 : kStoredRunsPerTier - 1))
+      return due;
+    for (auto run = first; run != stored.end(); ++run) bytes += due.emplace_back(*run)->bytes();
+    stored.erase(first, stored.end());
+  }
+}
+
+int64_t SumOfBytes(const Runs& runs) {
+  int64_t bytes = 0;
+  for (const auto& run : runs) bytes += run->bytes();
+  return bytes;
+}
+
+}  // namespace
+
+StateStore::StateStore(const Context& context, int64_t generation)
+    : context_(context), generation_(generation) {}
+
+StateStore::~StateStore() {
+  if (!written_.empty()) std::ignore = Guarded([&] { return context_.storage->Delete(written_); });
+}
+
+Status StateStore::Open(const std::vector<Manifest::Run>& runs) {
+  const std::shared_ptr<Storage> storage = context_.storage;
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, storage->List(kStateFolder));
+  for (const Manifest::Run& entry : runs) {
+    const std::string path = JoinPath(kStateFolder, entry.file);
+    const auto file = std::ranges::find(files, entry.file, &FileEntry::name);
+    if (file == files.end() || file->size < entry.extent.footer.offset + entry.extent.footer.size) {
+      return Corrupt(storage->Describe(path),
+                     file == files.end() ? " is missing" : " is cut short");
+    }
+    RunFile source{storage->Describe(path), [storage, path] { return storage->Open(path); },
+                   storage->is_object_store()};
+    const auto run = std::make_shared<const Run>(
+        context_.work,
+        std::make_shared<const StoredRun>(context_.work, std::move(source), entry.extent));
+    spines_[entry.spine].stored.push_back(run);
+    stored_[run.get()] = entry;
+  }
+  return Status::OK();
+}
+
+Result<std::vector<Manifest::Run>> StateStore::Checkpoint() {
+  std::vector<Manifest::Run> all;
+  std::vector<std::vector<Merge>> files(1);
+  for (auto& [number, spine] : spines_) {
+    Runs kept = spine.stored;
+    if (!spine.added.empty()) {
+      // Stored keys share their beginnings, and have no sizes and shards beside them.
+      const int64_t bytes = SumOfBytes(spine.added) / 2;
+      Runs due = TakeDueRuns(kept, bytes);
+      auto& file = bytes + SumOfBytes(due) < kOwnFileBytes ? files[0] : files.emplace_back();
+      file.push_back({number, Together(std::move(due), std::exchange(spine.added, {}))});
+    }
+    for (const auto& run : kept) all.push_back(stored_.at(run.get()));
+  }
+  if (files[0].empty()) files.erase(files.begin());
+  const std::string stem = Concat(generation_, "-", context_.random->NextUuid(), "-");
+  const auto name_of = [&](size_t i) { return Concat(stem, i, ".runs"); };
+  for (size_t i = 0; i < files.size(); ++i) written_.push_back(JoinPath(kStateFolder, name_of(i)));
+  std::vector<std::vector<Manifest::Run>> made(files.size());
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(std::max<size_t>(files.size(), 1)));
+  ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(files.size(), lease.tasks(), [&](size_t i) {
+    return WriteFile(name_of(i), std::move(files[i])).Value(&made[i]);
+  }));
+  for (const auto& runs : made) {
+    for (const Manifest::Run& run : runs) bytes_written_ += all.emplace_back(run).extent.bytes;
+  }
+  return all;
+}
+
+Result<std::vector<Manifest::Run>> StateStore::WriteFile(const std::string& name,
+                                                         std::vector<Merge> merges) const {
+  ARROW_ASSIGN_OR_RAISE(const auto file, context_.storage->Create(JoinPath(kStateFolder, name)));
+  std::vector<Manifest::Run> runs;
+  for (Merge& merge : merges) {
+    ARROW_ASSIGN_OR_RAISE(const RunExtent extent,
+                          WriteRun(std::exchange(merge.runs, {}),
+                                   spines_.at(merge.spine).index_length, *file, *context_.budget));
+    if (extent.rows > 0) runs.push_back({merge.spine, name, extent});
+  }
+  ARROW_RETURN_NOT_OK(file->Close());
+  return runs;
+}
+
+// A refresh that builds on this generation names its files after the next one.
+Status StateStore::Sweep(const std::vector<Manifest::Run>& runs) const {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, context_.storage->List(kStateFolder));
+  std::vector<std::string> unused;
+  for (const FileEntry& file : files) {
+    const std::optional<int64_t> generation =
+        ParseNumber<int64_t>(std::string_view(file.name).substr(0, file.name.find('-')));
+    if (generation && *generation <= generation_ &&
+        std::ranges::count(runs, file.name, &Manifest::Run::file) == 0) {
+      unused.push_back(JoinPath(kStateFolder, file.name));
+    }
+  }
+  return unused.empty() ? Status::OK() : context_.storage->Delete(unused);
+}
+
+}  // namespace weir::views
