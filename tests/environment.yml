@@ -15,3 +15,4 @@ dependencies:
       - pyspark==3.5.5
       - hudi==0.5.0
       - deltalake==1.7.0
+      - tpchgen-cli==2.0.2

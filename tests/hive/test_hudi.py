@@ -22,6 +22,7 @@ from tests.hive.catalog import (
 from tests.interop.referee import Referee
 from tests.support.command import assert_same_rows, read, write
 from tests.support.sample_tables import SAMPLE_NAMES, unpack_sample
+from tests.views.oracle import create, refresh
 from tools import local_hive
 
 ESCAPED = ["--set", "hoodie.meta.sync.decode_partition=false"]
@@ -240,3 +241,18 @@ def test_partitions_under_other_names_are_not_added_again(hudi, hms, table):
     hms.sync(table)
     assert set(hms.partitions()) == {"2024-12-30", "2024-12-31"}
     assert TIME in hms.table()[PARAMETERS]
+
+
+def test_spark_queries_a_view_by_name(hudi, hms, table, tmp_path):
+    view = tmp_path / "v"
+    write("upsert", table, rows(["a", "b", None], fare=1), "--key", "id", "--partition-by", "p")
+    create(
+        view,
+        "SELECT fare FROM t UNION ALL SELECT count(*) FROM t GROUP BY p",
+        {"t": table},
+        *hms.flags,
+    )
+    write("upsert", table, rows(["a", "c"], fare=2))
+    assert refresh(view)["synced"]
+    assert sorted(read(view)["fare"].to_pylist()) == [1] * 6 + [2] * 2
+    assert_same_rows(hudi.query(f"SELECT * FROM {hms.database}.v"), read(view))
