@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import multiprocessing
 import os
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,13 +13,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from bench import hive, longevity, planning, race, workload
+from bench import hive, longevity, planning, race, views, workload
 from bench.engines import Setup
 from bench.race import Timings
 
 STEPS = ["load", "small", "large", "delete", "scan", "decode"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
-RACES = ["trips", "planning", "longevity", "hive"]
+RACES = ["trips", "planning", "longevity", "hive", "views"]
 LAYOUTS = ["mor", "buckets", "cow"]
 
 TIGHT = "256M"
@@ -135,6 +136,36 @@ def report_syncs(title: str, results: dict[str, Timings]) -> None:
             print_verdict(f"{title}, {step}", achieved, "HiveSyncTool", SYNC_TARGETS.get(step, 1.0))
 
 
+def report_views(base: dict[str, Timings], larger: dict[str, Timings]) -> None:
+    def seconds(timings: Timings, step: str) -> float:
+        return statistics.median(timings.samples[step])
+
+    for change in views.CHANGES:
+        times = {
+            name: [
+                *(seconds(base[name], step) for step in (change, "rebuild", "duckdb")),
+                seconds(larger[name], change),
+            ]
+            for name in larger
+        }
+        rows = [[name, *(f"{each:.2f}" for each in four)] for name, four in times.items()]
+        print_table(
+            [f"{change} keys: seconds", "refresh", "rebuild", "DuckDB", "refresh at 10x"], rows
+        )
+        for name, (refresh, rebuild, duckdb, at_ten) in (
+            times.items() if change == "neighbouring" else ()
+        ):
+            print_verdict(f"{name} refresh", rebuild / refresh, "a rebuild", 20)
+            print_verdict(f"{name} refresh", duckdb / refresh, "DuckDB", 1)
+            print_verdict(f"{name} refresh at 10x", refresh / at_ten, "at 1x", 0.5)
+    spills = base["spills"]
+    rows = [
+        [name, f"{seconds(spills, name):.2f}", f"{spills.requests[name] >> 20}"]
+        for name in spills.samples
+    ]
+    print_table(["Large runs are spilled", "seconds", "MiB spilled"], rows)
+
+
 def report(results: dict[str, Timings]) -> None:
     def show(value: float | None, form: str) -> str:
         return "" if value is None else form.format(value)
@@ -179,6 +210,7 @@ def main() -> None:
     parser.add_argument("--races", nargs="+", choices=RACES, default=RACES)
     parser.add_argument("--sync-modes", nargs="+", choices=["hms", "jdbc"], default=["hms", "jdbc"])
     parser.add_argument("--sync-delays", nargs="+", type=int, default=[0, 20], metavar="MS")
+    parser.add_argument("--scale", type=float, default=1, help="of TPC-H, for the views")
     options = parser.parse_args()
     # Every engine inherits this, so none can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
@@ -189,6 +221,8 @@ def main() -> None:
             report_planning(in_own_process(planning.race_planning, Path(scratch), options.runs))
         for table_type in ("mor", "cow") if "longevity" in options.races else ():
             report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
+        if "views" in options.races:
+            report_views(*views.race_views(Path(scratch), options.scale, options.runs))
         if "hive" in options.races:
             for contest in hive.race_syncs(Path(scratch), options.sync_modes, options.sync_delays):
                 report_syncs(*contest)
