@@ -71,6 +71,12 @@ class Parser {
     int count = 0;
     while (Take("not")) ++count;
     ARROW_ASSIGN_OR_RAISE(Syntax test, Comparison());
+    while (Take("is")) {
+      const bool negate = Take("not");
+      ARROW_ASSIGN_OR_RAISE(test, AfterIs(std::move(test)));
+      test = NotIf(negate, std::move(test));
+      ARROW_RETURN_NOT_OK(CheckHeight(test));
+    }
     return NotIf(count % 2 == 1, std::move(test));
   }
 
@@ -86,12 +92,9 @@ class Parser {
                    Apply(is_equality ? Syntax::kIn : Syntax::kLess, offset, std::move(left),
                          std::move(right)));
     }
-    const bool has_is = Take("is");
     const bool negate = Take("not");
     Result<Syntax> test = Syntax();
-    if (has_is) {
-      test = AfterIs(std::move(left));
-    } else if (Take("in")) {
+    if (Take("in")) {
       test = InList(std::move(left));
     } else if (Take("between")) {
       test = Between(std::move(left));

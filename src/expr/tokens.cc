@@ -11,11 +11,12 @@ namespace {
 
 constexpr std::array<std::string_view, 9> kReserved = {"and",  "or",      "not",    "in",  "is",
                                                        "like", "between", "escape", "case"};
-constexpr std::array<std::string_view, 34> kReservedInQueries = {
-    "all",  "anti",  "as",      "cross",  "distinct", "else",  "end",       "except", "fetch",
-    "from", "full",  "group",   "having", "ilike",    "inner", "intersect", "join",   "lateral",
-    "left", "limit", "natural", "offset", "on",       "order", "qualify",   "right",  "select",
-    "semi", "then",  "union",   "using",  "when",     "where", "with"};
+constexpr std::array<std::string_view, 39> kReservedInQueries = {
+    "all",     "anti",    "as",     "cross",  "distinct", "else",   "end",       "except",
+    "fetch",   "from",    "full",   "group",  "having",   "ilike",  "inner",     "intersect",
+    "join",    "lateral", "left",   "limit",  "natural",  "offset", "on",        "order",
+    "qualify", "right",   "select", "semi",   "then",     "union",  "using",     "when",
+    "where",   "with",    "asof",   "isnull", "notnull",  "outer",  "positional"};
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -39,6 +40,8 @@ class Lexer {
     if (IsDigit(first) || (first == '.' && IsDigit(Peek(1)))) {
       kind = Token::kNumber;
       SkipNumber();
+      if (dialect_ == Dialect::kQuery && IsWordPart(Peek()))
+        return ErrorAt(sql_, start, "a number has only decimal digits, and a space before a name");
     } else if (IsWordPart(first)) {
       kind = Token::kWord;
       while (IsWordPart(Peek())) ++at_;

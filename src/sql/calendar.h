@@ -16,8 +16,13 @@ inline int64_t DaysOf(int64_t micros) { return FloorDivide(micros, kMicrosPerDay
 
 constexpr int64_t kFurthestYear = 30'000;
 
+inline void CheckNotTooFar(Int128 days) {
+  constexpr int64_t kFurthestDay = kFurthestYear * 365;
+  if (days > kFurthestDay || days < -kFurthestDay) Refuse("a date is more than 30,000 years away");
+}
+
 inline std::chrono::year_month_day DateOf(int64_t days) {
-  if (std::abs(days) > kFurthestYear * 365) Refuse("a date is more than 30,000 years away");
+  CheckNotTooFar(days);
   return std::chrono::sys_days(std::chrono::days(days));
 }
 

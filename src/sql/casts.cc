@@ -230,12 +230,12 @@ TypePtr TypeNamed(std::span<const std::string> words) {
                ? arrow::decimal128(precision, scale)
                : nullptr;
   }
-  if (is_among(" string varchar text ")) return arrow::utf8();
   for (const auto& [names, type] : {std::pair{" boolean bool ", arrow::boolean()},
                                     {" int integer ", arrow::int32()},
                                     {" bigint long ", arrow::int64()},
                                     {" float real ", arrow::float32()},
                                     {" double ", arrow::float64()},
+                                    {" string varchar text ", arrow::utf8()},
                                     {" binary blob ", arrow::binary()},
                                     {" date ", arrow::date32()},
                                     {" timestamp timestamptz ", TimestampType()}}) {

@@ -40,9 +40,9 @@ ColumnPtr Evaluator::Evaluate(const Expr& expr) {
     case Expr::kConstant:
       return expr.constant;
     case Expr::kCall:
-      return Call(expr);
+      return Counted(Call(expr));
     case Expr::kCase:
-      return Case(expr);
+      return Counted(Case(expr));
     default:
       return Chain(expr);
   }
@@ -53,7 +53,7 @@ ColumnPtr Evaluator::EvaluateWhole(const Expr& expr) {
   if (result->length == rows_) return result;
   Picks repeated(pool_);
   for (int64_t row = 0; row < rows_; ++row) repeated.Add(0, 0);
-  return PickRows(result, repeated, pool_);
+  return Counted(PickRows(result, repeated, pool_));
 }
 
 Picks Evaluator::Select(const Expr& condition) {
@@ -64,6 +64,11 @@ Picks Evaluator::Select(const Expr& condition) {
     if (IsTrue(flags, row)) picks.Add(0, row);
   }
   return picks;
+}
+
+ColumnPtr Evaluator::Counted(ColumnPtr made) const {
+  if (made_bytes_ != nullptr) *made_bytes_ += BufferBytes({made});
+  return made;
 }
 
 ColumnPtr Evaluator::Column(ColumnId id) {

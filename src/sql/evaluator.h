@@ -13,9 +13,11 @@ using ColumnMap = std::map<ColumnId, ColumnPtr>;
 // thrown.
 class Evaluator {
  public:
-  // The arguments must outlive it. There is at least one row.
-  Evaluator(std::string_view sql, const ColumnMap& columns, int64_t rows, arrow::MemoryPool* pool)
-      : sql_(sql), all_(columns), rows_(rows), pool_(pool) {}
+  // The arguments must outlive it. There is at least one row. It adds the size of all that it
+  // computes to `made_bytes`, if that is given.
+  Evaluator(std::string_view sql, const ColumnMap& columns, int64_t rows, arrow::MemoryPool* pool,
+            int64_t* made_bytes = nullptr)
+      : sql_(sql), all_(columns), rows_(rows), pool_(pool), made_bytes_(made_bytes) {}
 
   // A result of one row stands for that value in every row.
   ColumnPtr Evaluate(const Expr& expr);
@@ -31,9 +33,11 @@ class Evaluator {
         all_(parent.all_),
         rows_(rows.rows()),
         pool_(parent.pool_),
+        made_bytes_(parent.made_bytes_),
         parent_(&parent),
         picks_(&rows) {}
 
+  ColumnPtr Counted(ColumnPtr made) const;
   ColumnPtr Column(ColumnId id);
   ColumnPtr Call(const Expr& call);
   ColumnPtr Chain(const Expr& chain);
@@ -43,6 +47,7 @@ class Evaluator {
   const ColumnMap& all_;
   int64_t rows_;
   arrow::MemoryPool* pool_;
+  int64_t* made_bytes_;
   Evaluator* parent_ = nullptr;
   const Picks* picks_ = nullptr;
   ColumnMap picked_;

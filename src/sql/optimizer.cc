@@ -1,6 +1,6 @@
 #include "sql/optimizer.h"
 
-#include "sql/builder.h"
+#include "sql/functions.h"
 #include "sql/pushdown.h"
 
 namespace weir::sql {
@@ -28,13 +28,35 @@ void AddConjuncts(const ExprPtr& condition, Exprs& conjuncts) {
   }
 }
 
-// Removes and returns those that use only these columns.
-Exprs TakeThoseOf(const ColumnSet& available, Exprs& conditions) {
-  const auto taken = std::ranges::stable_partition(
-      conditions, [&](const ExprPtr& each) { return !UsesOnly(*each, available); });
+// Whether it fails for ordinary values, and so must not see rows that the SQL leaves out before it.
+// Overflow does not count, or no arithmetic could filter the input of a join.
+bool NeedsGuard(const Expr& value) {
+  constexpr std::array kPartial = {"sqrt", "ln", "log10", "make_date"};
+  const bool divides =
+      (value.name == "/" || value.name == "%") && value.operands[1]->kind != Expr::kConstant;
+  const bool parses = value.name == "cast" && arrow::is_binary_like(value.operands[0]->type->id());
+  return divides || parses || std::ranges::count(kPartial, value.name) > 0 ||
+         std::ranges::any_of(value.operands, [](const ExprPtr& each) { return NeedsGuard(*each); });
+}
+
+template <typename Test>
+Exprs TakeIf(Exprs& conditions, const Test& test) {
+  const auto taken =
+      std::ranges::stable_partition(conditions, [&](const ExprPtr& each) { return !test(*each); });
   Exprs own(taken.begin(), taken.end());
   conditions.erase(taken.begin(), taken.end());
   return own;
+}
+
+// Removes and returns those that use only these columns.
+Exprs TakeThoseOf(const ColumnSet& available, Exprs& conditions) {
+  return TakeIf(conditions, [&](const Expr& each) { return UsesOnly(each, available); });
+}
+
+// The same, for those that may come before a join.
+Exprs TakeEarly(const ColumnSet& available, Exprs& conditions) {
+  return TakeIf(conditions,
+                [&](const Expr& each) { return UsesOnly(each, available) && !NeedsGuard(each); });
 }
 
 PlanPtr WithFilter(const PlanPtr& input, Exprs conditions) {
@@ -76,7 +98,7 @@ class Optimizer {
         return Place(plan->inputs[0], conditions);
       case Plan::kProject:
       case Plan::kAggregate:
-        return PlaceThrough(plan, std::move(conditions));
+        return PlaceThrough(plan, conditions);
       case Plan::kInnerJoin:
         return PlaceInnerJoin(*plan, std::move(conditions));
       case Plan::kUnion:
@@ -100,26 +122,27 @@ class Optimizer {
     return WithFilter(scan, std::move(conditions));
   }
 
-  PlanPtr PlaceThrough(const PlanPtr& plan, Exprs conditions) {
+  PlanPtr PlaceThrough(const PlanPtr& plan, const Exprs& conditions) {
     std::map<ColumnId, ExprPtr> values;
     ColumnSet computed;
     for (const auto& [column, value] : plan->computed)
       values[*computed.insert(column).first] = value;
     const bool has_one_row = plan->kind == Plan::kAggregate && values.empty();
     Exprs below;
-    std::erase_if(conditions, [&](const ExprPtr& condition) {
-      if (has_one_row || spare_parts_ < condition->size || !UsesOnly(*condition, computed))
-        return false;
-      ExprPtr moved = Rewrite(condition, [&](const ExprPtr& part) {
-        return part->kind == Expr::kColumn ? values.at(part->column) : nullptr;
-      });
-      spare_parts_ -= moved->size;
-      if (IsTooLarge(*moved)) spare_parts_ = 0;
-      if (spare_parts_ > 0) below.push_back(std::move(moved));
-      return spare_parts_ > 0;
-    });
+    Exprs above;
+    for (const ExprPtr& condition : conditions) {
+      ExprPtr moved;
+      if (!has_one_row && spare_parts_ >= condition->size && UsesOnly(*condition, computed) &&
+          (above.empty() || !NeedsGuard(*condition))) {
+        moved = Rewrite(condition, [&](const ExprPtr& part) {
+          return part->kind == Expr::kColumn ? values.at(part->column) : nullptr;
+        });
+        spare_parts_ = IsTooLarge(*moved) ? 0 : spare_parts_ - moved->size;
+      }
+      moved&& spare_parts_ > 0 ? below.push_back(moved) : above.push_back(condition);
+    }
     plan->inputs[0] = Place(plan->inputs[0], below);
-    return WithFilter(plan, std::move(conditions));
+    return WithFilter(plan, std::move(above));
   }
 
   // Joins the inputs in the order that they were written, as far as each has a key with those
@@ -129,7 +152,7 @@ class Optimizer {
     const auto take = [&](auto place) {
       const PlanPtr input = *place;
       waiting.erase(place);
-      return Place(input, TakeThoseOf(input->columns, conditions));
+      return Place(input, TakeEarly(input->columns, conditions));
     };
     PlanPtr joined = take(waiting.begin());
     while (!waiting.empty()) {
@@ -141,21 +164,26 @@ class Optimizer {
       if (next == waiting.end()) next = std::ranges::find(waiting, true, &Plan::may_lack_keys);
       if (next == waiting.end()) FailForKeys(waiting[0]->offset);
       joined = Joined(Plan::kInnerJoin, joined, take(next), conditions);
-      joined = WithFilter(joined, TakeThoseOf(joined->columns, conditions));
+      joined = WithFilter(joined, TakeEarly(joined->columns, conditions));
     }
-    return joined;
+    return WithFilter(joined, std::move(conditions));
   }
 
   PlanPtr PlaceLeftJoin(const PlanPtr& plan, Exprs on, const Exprs& given) {
     Exprs above;
     for (const ExprPtr& condition : given) AddConjuncts(condition, above);
-    const PlanPtr left = Place(plan->inputs[0], TakeThoseOf(plan->inputs[0]->columns, above));
+    const PlanPtr left = Place(plan->inputs[0], TakeEarly(plan->inputs[0]->columns, above));
     const PlanPtr right = Place(plan->inputs[1], TakeThoseOf(plan->inputs[1]->columns, on));
     const PlanPtr join = Joined(Plan::kLeftJoin, left, right, on);
     if (join->keys[0].empty()) FailForKeys(plan->offset);
     if (Exprs of_left = TakeThoseOf(left->columns, on); !of_left.empty()) {
-      join->keys[0].push_back(Conjunction(std::move(of_left)));
-      join->keys[1].push_back(At(plan->offset).Exact(1, arrow::boolean()));
+      // A left row that fails them gets a null key, and so no partner.
+      const ExprPtr passes = Conjunction(std::move(of_left));
+      const Builder builder = At(plan->offset);
+      for (bool is_first = true; ExprPtr& key : join->keys[0]) {
+        if (std::exchange(is_first, false) || NeedsGuard(*key))
+          key = Apply(builder, "if", {passes, key, builder.Null(key->type)});
+      }
     }
     if (!on.empty()) At(on[0]->offset).Fail("in a left join, only = may compare the two sides");
     return WithFilter(join, std::move(above));

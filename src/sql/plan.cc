@@ -7,15 +7,59 @@
 namespace weir::sql {
 namespace {
 
-// Columns are not named by their numbers, which change when a table gains one that is not used.
-void Describe(const Plan& plan, const QueryPlan& query, std::string& out) {
-  out += Concat("(", static_cast<int>(plan.kind), " ", plan.table, " ", plan.keys[0].size(), " ",
-                plan.computed.size(), " ");
-  for (const ColumnId column : plan.columns) out += Concat(*query.types[column], ",");
-  for (const auto& [column, name] : plan.column_names) out += name + ",";
-  for (const PlanPtr& input : plan.inputs) Describe(*input, query, out);
-  out += ")";
-}
+// Raise it when an operator's state, or a function's result for some value, changes.
+constexpr int kSemanticsVersion = 1;
+
+// Names columns by where their values come from. Their numbers change when a table gains a column
+// that is not used.
+class Describer {
+ public:
+  explicit Describer(const QueryPlan& query) : query_(query) {}
+
+  uint64_t Of(const Plan& plan) {
+    std::string text = Concat(static_cast<int>(plan.kind), " ", plan.table, " ", Of(plan.filter));
+    for (const PlanPtr& input : plan.inputs) text += Concat(" input ", Of(*input));
+    if (plan.kind == Plan::kScan) ++scans_;
+    for (const auto& [column, name] : plan.column_names)
+      text += Name(column, Concat(scans_, " ", name));
+    for (const auto& [column, value] : plan.computed) text += Name(column, Concat(Of(*value)));
+    for (const auto& [function, argument, result] : plan.aggregates) {
+      text += Name(result->column,
+                   Concat(static_cast<int>(function), " of ", argument ? Of(*argument) : 0));
+    }
+    for (const Exprs* values : {&plan.conditions, &plan.keys[0], &plan.keys[1]}) {
+      for (const ExprPtr& value : *values) text += Concat(" ", Of(*value));
+      text += ";";
+    }
+    for (const ColumnId column : plan.columns) text += Concat(" ", names_[column]);
+    return Hash64(text);
+  }
+
+ private:
+  std::string Name(ColumnId column, const std::string& origin) {
+    return Concat(" ", names_[column] = Hash64(Concat(origin, " ", *query_.types[column])));
+  }
+
+  uint64_t Of(const Expr& value) {
+    if (value.kind == Expr::kColumn) return names_[value.column];
+    if (value.kind == Expr::kConstant) return value.identity;
+    std::string text = Concat(static_cast<int>(value.kind), " ", value.name, " ", *value.type);
+    for (const ExprPtr& operand : value.operands) text += Concat(" ", Of(*operand));
+    return Hash64(text);
+  }
+
+  // Its values follow from the SQL and the types.
+  static uint64_t Of(const expr::Predicate& filter) {
+    std::string text = Concat(static_cast<int>(filter.kind));
+    for (const auto& [path, type] : filter.columns) text += Concat(" ", path, " ", *type);
+    for (const expr::Predicate& operand : filter.operands) text += Concat(" ", Of(operand));
+    return Hash64(text);
+  }
+
+  const QueryPlan& query_;
+  std::map<ColumnId, uint64_t> names_;
+  int scans_ = 0;
+};
 
 }  // namespace
 
@@ -27,9 +71,7 @@ std::shared_ptr<arrow::Schema> QueryPlan::schema() const {
 }
 
 uint64_t QueryPlan::Fingerprint() const {
-  std::string text = sql + schema()->ToString();
-  Describe(*root, *this, text);
-  return Hash64(text);
+  return Hash64(Concat(kSemanticsVersion, sql, schema()->ToString(), Describer(*this).Of(*root)));
 }
 
 Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,

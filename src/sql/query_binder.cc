@@ -100,6 +100,25 @@ class QueryBinder {
 
   Relation Distinct(Relation relation) { return Projected(std::move(relation), Plan::kAggregate); }
 
+  // Changes `order` so that it is made of the distinct rows.
+  Relation DistinctInOrder(const Relation& rows, const std::vector<QuerySyntax::Order>& order_by,
+                           Exprs* order) {
+    Relation distinct = Distinct(rows);
+    std::map<uint64_t, ExprPtr> selected;
+    for (size_t i = 0; i < rows.scope.size(); ++i)
+      selected[rows.scope[i].value->identity] = distinct.scope[i].value;
+    for (size_t i = 0; i < order_by.size(); ++i) {
+      const size_t offset = order_by[i].value.offset;
+      binding_.Spend(offset, (*order)[i]->size);
+      (*order)[i] = Rewrite((*order)[i], [&](const ExprPtr& part) -> ExprPtr {
+        if (selected.contains(part->identity)) return selected.at(part->identity);
+        if (part->kind != Expr::kColumn) return nullptr;
+        binding_.At(offset).Fail("with DISTINCT, ORDER BY can use only what is selected");
+      });
+    }
+    return distinct;
+  }
+
   void CountStep(size_t offset) {
     if (++steps_ > kMostSelectsAndTables) {
       binding_.At(offset).Fail(
@@ -113,13 +132,18 @@ class QueryBinder {
     if (order == nullptr && syntax.tail_offset)
       binding_.At(*syntax.tail_offset)
           .Fail("ORDER BY and LIMIT can be only at the end of the whole query");
+    std::set<std::string> names;
     for (const auto& definition : syntax.with) {
+      if (!names.insert(ToLower(definition.name.text)).second)
+        binding_.At(definition.name.offset).Fail("WITH has this name twice; choose another");
       binding_.Spend(definition.name.offset, 100);
       definitions = std::make_shared<Visible>(&definition, definitions);
     }
     const SelectSyntax& first = syntax.selects[0];
-    if (syntax.selects.size() == 1 && !first.in_brackets && !first.is_distinct)
-      return Select(first, definitions, syntax.order_by, order);
+    if (syntax.selects.size() == 1 && !first.in_brackets) {
+      const Relation rows = Select(first, definitions, syntax.order_by, order);
+      return first.is_distinct ? DistinctInOrder(rows, syntax.order_by, order) : rows;
+    }
     std::vector<Relation> branches;
     for (const SelectSyntax& select : syntax.selects) {
       CountStep(select.offset);

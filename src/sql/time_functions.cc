@@ -153,8 +153,11 @@ ExprPtr AddInterval(const Builder& builder, const ExprPtr& time, const ExprPtr& 
       {Expect(builder, time, type), Expect(builder, count, arrow::int64())},
       Strict([=](Operands in, int64_t row, ColumnWriter& out) {
         const Int128 value = in[0].Exact(row);
-        if (unit.months == 0)
-          return out.Exact(value + (in[1].Exact(row) * (unit.micros / (kMicrosPerDay / per_day))));
+        if (unit.months == 0) {
+          const Int128 sum = value + (in[1].Exact(row) * (unit.micros / (kMicrosPerDay / per_day)));
+          CheckNotTooFar(sum / per_day);
+          return out.Exact(sum);
+        }
         const int64_t days = FloorDivide(LongAt(in[0], row), per_day);
         const chrono::year_month month =
             MonthAt(MonthsOf(DateOf(days)) + (in[1].Exact(row) * unit.months));

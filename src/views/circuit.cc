@@ -6,9 +6,35 @@
 
 namespace weir::views {
 
+namespace {
+
+Delta SliceOf(const Delta& whole, int64_t first, int64_t rows) {
+  Delta slice{.weights = whole.weights->Slice(first, rows)};
+  for (const auto& [id, column] : whole.columns) slice.columns[id] = column->Slice(first, rows);
+  return slice;
+}
+
+}  // namespace
+
 using sql::Plan;
 
+// Expressions can make small rows large. So what they are given starts with a few rows, and grows
+// only while what they make of it stays small.
 void Circuit::Run(const Plan& plan, const Sink& sink) {
+  int64_t most_rows = 16;
+  RunOperator(plan, [&](const Delta& whole) {
+    for (int64_t first = 0, rows = 0; first < whole.rows(); first += rows) {
+      rows = std::min(most_rows, whole.rows() - first);
+      const int64_t before = evaluated_bytes_;
+      sink(rows == whole.rows() ? whole : SliceOf(whole, first, rows));
+      const int64_t row_bytes = 1 + ((evaluated_bytes_ - before) / rows);
+      most_rows = std::clamp<int64_t>(2 * work_->sizes().chunk / row_bytes, 1,
+                                      std::max(most_rows, 4 * rows));
+    }
+  });
+}
+
+void Circuit::RunOperator(const Plan& plan, const Sink& sink) {
   switch (plan.kind) {
     case Plan::kScan:
       return scanner_(plan, sink);

@@ -63,12 +63,13 @@ class Circuit {
   SpineState& TakeSpine(arrow::DataTypeVector index_types);
 
   sql::Evaluator EvaluatorOf(const Delta& delta) const {
-    return {query_.sql, delta.columns, delta.rows(), work_->pool()};
+    return {query_.sql, delta.columns, delta.rows(), work_->pool(), &evaluated_bytes_};
   }
   // Each may be one row that stands for all.
   Chunk Evaluate(const sql::Exprs& values, const Delta& delta) const;
 
  private:
+  void RunOperator(const sql::Plan& plan, const Sink& sink);
   void Filter(const sql::Plan& plan, const Sink& sink);
   void Project(const sql::Plan& plan, const Sink& sink);
 
@@ -78,6 +79,7 @@ class Circuit {
   std::map<int, SpineState>* state_;
   bool is_first_step_;
   int spines_ = 0;
+  mutable int64_t evaluated_bytes_ = 0;
   std::map<int, SpineState> unkept_;
 };
 

@@ -61,14 +61,16 @@ void Answer(const sql::QueryPlan& query, Sources& sources, const Context& contex
                   /*is_first_step=*/true);
   ResultRows rows(query, *context.work, push);
   if (rows.is_full()) return;
+  bool has_all = false;
   const Status status = Guarded([&] {
     RunOrdered(circuit, [&](const Delta& delta) {
       rows.Add(delta);
-      if (rows.is_full()) OrThrow(Status::Cancelled("the limit has been reached"));
+      has_all = rows.is_full();
+      if (has_all) OrThrow(Status::Cancelled("the limit has been reached"));
     });
     return Status::OK();
   });
-  if (!rows.is_full()) OrThrow(status);
+  if (!has_all) OrThrow(status);
 }
 
 }  // namespace

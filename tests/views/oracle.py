@@ -69,27 +69,15 @@ def _plain(value):
 
 
 def as_tuples(rows):
-    return list(
-        zip(
-            *([_plain(value) for value in column.to_pylist()] for column in rows.columns),
-            strict=True,
-        )
-    )
+    columns = [map(_plain, column.to_pylist()) for column in rows.columns]
+    return list(zip(*columns, strict=True))
 
 
 def _in_order(row):
-    return [
-        (
-            value is None,
-            isinstance(value, str),
-            float(f"{value:.10g}")
-            if isinstance(value, float)
-            else value or 0
-            if not isinstance(value, str)
-            else value,
-        )
-        for value in row
-    ]
+    def rounded(value):
+        return float(f"{value:.10g}") if isinstance(value, float) else value
+
+    return [(value is None, isinstance(value, str), rounded(value)) for value in row]
 
 
 def _is_close(found, expected):

@@ -60,9 +60,8 @@ def test_a_view_equals_the_answer_from_scratch(draw, tmp_path, spills, round_num
             print(step, view.name, sql)
             if spills:
                 definition = {} if step else {"sql": sql, "tables": tables.paths}
-                spilled += drive(view=view, threads=draw.randint(1, 2), **definition, **SPILLING)[
-                    "spilled_bytes"
-                ]
+                report = drive(view=view, threads=draw.randint(1, 2), **definition, **SPILLING)
+                spilled += report["spilled_bytes"]
             elif step:
                 refresh(view, "--rebuild=never")
             else:

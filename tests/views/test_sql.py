@@ -89,12 +89,37 @@ def test_expressions(tables, line):
         "SELECT a.id, b.one FROM t a LEFT JOIN (SELECT id, 1 AS one FROM t) b ON a.i = b.id WHERE b.one IS NULL",
         "SELECT s FROM t ORDER BY -id LIMIT 2",
         "SELECT i FROM t WHERE i <> 0 AND 6 % i = 0",
+        "SELECT DISTINCT i + 1 FROM t ORDER BY -(i + 1) LIMIT 2",
+        "SELECT DISTINCT count(*) FROM t GROUP BY i > 0 ORDER BY count(*) LIMIT 1",
+        "SELECT i > 1 IS TRUE, i IN (3) IS NOT NULL FROM t",
         "SELECT id FROM t WHERE f > 2 OR m BETWEEN 0.05 AND 1.251 OR d = '1969-12-31'",
     ],
     ids=lambda sql: sql[:30],
 )
 def test_clauses(tables, sql):
-    assert_same(query(sql, tables | {"unused": "nowhere"}), ask_duckdb(sql, {"t": ROWS}))
+    expected = ask_duckdb(sql.replace("`", '"'), {"t": ROWS})
+    assert_same(query(sql, tables | {"unused": "nowhere"}), expected)
+
+
+@pytest.mark.parametrize(
+    ("sql", "ids"),
+    [
+        (
+            "SELECT b.id FROM t a LEFT JOIN t b ON a.id = 5 AND 12 % a.i + 1 = b.id WHERE b.id > 0",
+            [1],
+        ),
+        ("SELECT max(id) FROM t GROUP BY i HAVING max(id) = 1 AND 6 / i > 1", [1]),
+        ("SELECT a.id FROM t a JOIN t b ON a.id = b.id WHERE b.id = 1 AND 6 / a.i > 1", [1]),
+        ("SELECT a.id FROM t a LEFT JOIN t b ON a.id = b.id WHERE b.id = 1 AND ln(a.i) > 0", [1]),
+        (
+            "SELECT id FROM (SELECT a.* FROM t a JOIN t b ON a.id = b.id + 4) WHERE CAST(left(s, 2) AS INT) > 1",
+            [5],
+        ),
+    ],
+    ids=["left key", "having", "join", "left join", "subquery"],
+)
+def test_a_row_that_is_left_out_makes_nothing_fail(tables, sql, ids):
+    assert query(sql, tables)[0].to_pylist() == ids
 
 
 def test_sparks_date_functions_and_the_types_of_results(tables):
@@ -145,6 +170,15 @@ def test_sparks_date_functions_and_the_types_of_results(tables):
         ("SELECT now()", "changes when no table does"),
         ("SELECT median(i) FROM t", "no function 'median'"),
         ("SELECT 1 UNION SELECT 1, 2", "must have 1 columns"),
+        ("SELECT 1 FROM t OUTER JOIN t b USING (i)", "character 17"),
+        ("SELECT 1 FROM t ASOF JOIN t b USING (i)", "character 17"),
+        ("SELECT i ISNULL FROM t", "character 10"),
+        ("SELECT 1_000", "only decimal digits"),
+        ("SELECT CAST(s AS VARCHAR(3)) FROM t", "character 8"),
+        ("WITH w AS (SELECT 1), W AS (SELECT 2) SELECT * FROM w", "this name twice"),
+        ("SELECT DISTINCT i FROM t ORDER BY id", "only what is selected"),
+        ("SELECT d + 1000000000 FROM t", "30,000 years"),
+        ("SELECT 1" + " IS NULL" * 10_000, "more than 300 deep"),
         ("DELETE FROM t", "expected SELECT"),
         ("SELECT 1; SELECT 2", "character 11"),
         (
