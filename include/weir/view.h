@@ -50,6 +50,7 @@ struct ViewInfo {
   std::vector<Source> sources;
   std::string last_refresh;  // Its instant.
   int64_t state_bytes = 0;
+  arrow::Status problem;  // Why a refresh would rebuild or fail, if that is known without one.
 };
 
 // A handle on a table that holds the answer to a query. Copies are cheap and calls are thread-safe,
@@ -70,7 +71,7 @@ class View {
   // Takes in what has been committed to its sources since, in one commit.
   arrow::Result<RefreshResult> Refresh(const RefreshOptions& options = {}) const;
   arrow::Result<ViewInfo> Info() const;
-  // Deletes its folder, and so refuses a table that is not a view.
+  // Deletes its files, and its folder if that has no others. It refuses a table that is not a view.
   arrow::Status Drop() const;
 
  private:

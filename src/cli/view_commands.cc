@@ -82,14 +82,21 @@ Status ShowView(const View& view, const Invocation& call) {
     PrintJson({{"sql", info.sql},
                {"last_refresh", info.last_refresh},
                {"state_bytes", info.state_bytes},
+               {"problem", OrNull(info.problem.message())},
                {"sources", sources}},
               std::cout);
     return FlushOutput();
   }
-  for (const std::string& line : Split(Trim(info.sql), '\n')) std::cout << Printable(line) << '\n';
+  for (std::string line : Split(Trim(info.sql), '\n')) {
+    if (line.ends_with('\r')) line.pop_back();
+    std::ranges::replace(line, '\t', ' ');
+    std::cout << Printable(line) << '\n';
+  }
   std::cout << "\nLast refresh " << info.last_refresh << "; " << ByteSize(info.state_bytes)
             << " of state\n\n"
             << ColumnLayout().Format(std::move(rows));
+  if (!info.problem.ok())
+    std::cout << "\nIt cannot go on from here: " << Printable(info.problem.message()) << '\n';
   return FlushOutput();
 }
 
@@ -98,7 +105,7 @@ Status DropView(const View& view, const Invocation& call) {
     const Status found = view.Info().status();
     if (Is(ErrorKind::kInvalidInput, found)) return found;
     ARROW_RETURN_NOT_OK(
-        Confirm("this will delete the view's folder, " + call.table + ", and all that is in it"));
+        Confirm("this will delete the view at " + call.table + ", with its rows and state"));
   }
   ARROW_RETURN_NOT_OK(view.Drop());
   if (call.json) PrintJson({{"dropped", call.table}}, std::cout);

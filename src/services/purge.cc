@@ -1,16 +1,34 @@
 #include "services/purge.h"
 
+#include "format/commit_metadata.h"
+#include "format/view_files.h"
 #include "scan/table_listing.h"
 #include "services/cleaning.h"
 #include "services/compaction.h"
 #include "services/retention.h"
 #include "write/heartbeat.h"
+#include "write/write_gate.h"
 #include "write/written_files.h"
 
 namespace weir {
 namespace {
 
 constexpr const char* kAfterAllInstants = "A";  // It sorts after any digits.
+
+// A refresh adds runs that cancel a deleted value. Only a rebuild is sure to leave it in no file.
+Result<bool> MayHaveOldState(const Job& job, const Snapshot& view) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, job.storage().List(kViewStateFolder));
+  std::set<std::optional<int64_t>> generations;
+  for (const FileEntry& file : files) generations.insert(GenerationOfStateFile(file.name));
+  if (generations.size() != 1) return !generations.empty();
+  for (std::vector<Instant> commits = view.timeline.Commits(); !commits.empty();
+       commits.pop_back()) {
+    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
+                          ReadCommit(job.context(), commits.back(), view.config.version));
+    if (!commit.is_service) return commit.operation == "UPSERT";
+  }
+  return true;
+}
 
 // What a real purge has left, or a dry run expects to be left, of all that began by `start`.
 Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& snapshot,
@@ -42,6 +60,13 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
   }
   if (has_old_logs && obstacles.size() == before) {
     obstacles.emplace_back("another service kept some logs from being compacted; purge again");
+  }
+  ARROW_ASSIGN_OR_RAISE(const bool has_old_state,
+                        IsView(snapshot.config) ? MayHaveOldState(job, snapshot) : false);
+  if (has_old_state) {
+    obstacles.emplace_back(
+        "the view's state may hold values of deleted rows; run `weir view refresh --rebuild "
+        "always`, and purge again");
   }
   return obstacles;
 }

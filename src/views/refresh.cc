@@ -1,15 +1,20 @@
 #include "views/refresh.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "format/config_files.h"
 #include "format/past_holds.h"
+#include "format/view_files.h"
 #include "table/sync_hook.h"
 #include "table/table_factory.h"
 #include "views/state_store.h"
 #include "views/view_rows.h"
+#include "write/conform.h"
 #include "write/new_table.h"
+#include "write/schema_change.h"
+#include "write/stored_types.h"
 #include "write/write_gate.h"
 
 namespace weir::views {
@@ -17,6 +22,29 @@ namespace {
 
 constexpr int kMostRefreshAttempts = 10;
 constexpr int64_t kBytesPerBucket = 128 * kMiB;
+
+// A view's table can gain and widen columns as any other, and no more.
+Status CheckTableTakes(const arrow::Schema& columns, const Snapshot& view,
+                       arrow::MemoryPool* pool) {
+  const ColumnsPtr& stored = view.schema.data;
+  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, StoredFields(columns.fields(), 0));
+  for (const auto& field : stored->fields()) {
+    const auto now = std::ranges::find(fields, field->name(), &arrow::Field::name);
+    if (now != fields.end() && (*now)->type()->Equals(*field->type())) continue;
+    if (now != fields.end()) {
+      const Result<ColumnsPtr> united =
+          UniteColumns(stored, arrow::Schema({*now}),
+                       ExpectInput(view.config, *stored, Operation::kOverwriteTable), pool);
+      if (united.ok() && (*united)->GetFieldByName(field->name())->type()->Equals(*(*now)->type()))
+        continue;
+    }
+    return InvalidInput("its tables have changed, so that the view's column ", field->name(), " (",
+                        *field->type(), ") would be ",
+                        now == fields.end() ? "gone" : (*now)->type()->ToString(),
+                        "; drop the view, and create it again");
+  }
+  return Status::OK();
+}
 
 // One try to bring a view from its latest manifest, if it has one, to the present.
 class Step {
@@ -49,12 +77,13 @@ class Step {
                                       "; refresh it without --rebuild never"));
       }
       reason_ = result.status().message();
-      Log(LogLevel::kWarning, "the view is rebuilt: " + reason_);
+      Log(LogLevel::kWarning, "rebuilding the view: " + reason_);
       ARROW_RETURN_NOT_OK(Plan());
     }
     // The old positions are of use until the commit, if only a wish has led here.
     if (options_.rebuild != Rebuild::kAlways || is_new()) HoldSources(/*must_move=*/true);
-    StateStore state(context_, base_.generation + 1);
+    StateStore state(context_);
+    ARROW_RETURN_NOT_OK(state.Open(base_.generation, {}));
     Result<RefreshResult> result =
         Guarded([&] { return RunAndCommit(state, /*is_first_step=*/true); });
     if (is_new() && !result.ok() && !Is(ErrorKind::kCommitUnknown, result.status()))
@@ -62,6 +91,15 @@ class Step {
     if (LacksFile(result.status()) && HasOutdatedSource())
       return Conflict(result.status().message());
     return result;
+  }
+
+  // What would keep a refresh from going on where the view is, as far as that shows without reading
+  // rows or state.
+  Status Diagnose() {
+    ARROW_RETURN_NOT_OK(Plan());
+    StateStore state(context_);
+    ARROW_RETURN_NOT_OK(Resume(state));
+    return CheckScans(*query_.root);
   }
 
  private:
@@ -74,9 +112,10 @@ class Step {
     return {.services = options_.services, .sync_to = options_.sync_to};
   }
 
-  // Bad input too: a step also sees rows that have come and gone, and joins old rows to new ones.
-  static bool MayBeMendedByRebuilding(const Status& status) {
-    return LacksFile(status) || Is(ErrorKind::kInvalidInput, status);
+  // An expression that fails too: a step also sees rows that have come and gone, and joins old rows
+  // to new ones.
+  bool MayBeMendedByRebuilding(const Status& status) const {
+    return LacksFile(status) || (Is(ErrorKind::kInvalidInput, status) && !has_run_circuit_);
   }
 
   Status Plan() {
@@ -86,10 +125,12 @@ class Step {
     const auto open = [&](const std::string& name) { return site_.open(base_.tables.at(name)); };
     ARROW_ASSIGN_OR_RAISE(
         query_, sources_.Plan(base_.sql, names, open, /*needs_positions=*/true, context_.pool()));
-    return ColumnsOfView(query_).Value(&columns_);
+    ARROW_ASSIGN_OR_RAISE(columns_, ColumnsOfView(query_));
+    return view_ && view_->latest ? CheckTableTakes(*columns_, view_->snapshot, context_.pool())
+                                  : Status::OK();
   }
 
-  Result<RefreshResult> Advance() {
+  Status Resume(StateStore& state) {
     const auto gone = [](const std::string& why) {
       return MakeError(ErrorKind::kHistoryGone, why);
     };
@@ -98,11 +139,22 @@ class Step {
       return gone(Concat("the commit ", overridden, " has changed its rows"));
     if (base_.plan != Concat(query_.Fingerprint()))
       return gone("the columns of its tables have changed");
-    StateStore state(context_, base_.generation + 1);
-    ARROW_RETURN_NOT_OK(At("its state", state.Open(base_.runs)));
+    ARROW_RETURN_NOT_OK(At("its state", state.Open(base_.generation, base_.runs)));
     for (auto& [name, source] : sources_.used()) {
       ARROW_RETURN_NOT_OK(At("table " + name, source.StartFrom(base_.positions[name])));
     }
+    return Status::OK();
+  }
+
+  Status CheckScans(const sql::Plan& plan) {
+    for (const sql::PlanPtr& input : plan.inputs) ARROW_RETURN_NOT_OK(CheckScans(*input));
+    return plan.kind == sql::Plan::kScan ? sources_.used().at(plan.table).CheckChanges(plan)
+                                         : Status::OK();
+  }
+
+  Result<RefreshResult> Advance() {
+    StateStore state(context_);
+    ARROW_RETURN_NOT_OK(Resume(state));
     if (Positions() != base_.positions) return RunAndCommit(state, /*is_first_step=*/false);
     HoldSources(/*must_move=*/false);
     RefreshResult idle{.write = {.inserted = 0, .deleted = 0}};
@@ -117,10 +169,11 @@ class Step {
     std::optional lease = OrThrow(context_.work->Admit(1));
     ViewRows rows(circuit);
     lease.reset();
+    has_run_circuit_ = true;
     if (is_new()) ARROW_RETURN_NOT_OK(CreateTable(rows.bytes()));
     Manifest next = base_;
     next.plan = Concat(query_.Fingerprint());
-    ++next.generation;
+    next.generation = state.generation();
     next.positions = Positions();
     ARROW_ASSIGN_OR_RAISE(next.runs, state.Checkpoint());
 
@@ -153,21 +206,26 @@ class Step {
   Status CreateTable(int64_t bytes) const {
     TableOptions given = TableFactory::PartsOf(site_.table).second;
     given.key = {kViewKeyColumn};
-    ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions(given));
+    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions(given));
     const int64_t needed = options.table.partition_by.empty() ? 1 + (bytes / kBytesPerBucket) : 1;
-    options.table.buckets =
+    Options sized = options;
+    sized.table.buckets =
         options.table.buckets.value_or(static_cast<int>(std::min<int64_t>(needed, 4096)));
     ARROW_ASSIGN_OR_RAISE(const Snapshot designed,
-                          DesignTable(options, TableFactory::NameOf(site_.table), *columns_));
+                          DesignTable(sized, TableFactory::NameOf(site_.table), *columns_));
     Job job(context_, options);
     ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
     ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> earlier, LoadConfig(job.storage()));
     if (!earlier)
       return CreateConfig(job.storage(), designed.config, SettingsForNewTable(given.settings));
-    if (earlier->create_schema == designed.config.create_schema) return Status::OK();
-    return InvalidInput(
-        job.storage().Describe(""),
-        " holds the start of a view with other columns; remove it with `weir view drop`");
+    ARROW_RETURN_NOT_OK(CheckStillLatest());
+    if (earlier->create_schema == designed.config.create_schema &&
+        CheckOptionsMatch(options, *earlier).ok()) {
+      return Status::OK();
+    }
+    return InvalidInput(job.storage().Describe(""),
+                        " holds the start of another view; unless that is being created right now, "
+                        "remove it with `weir view drop`");
   }
 
   std::map<std::string, Position> Positions() {
@@ -207,7 +265,8 @@ class Step {
       if (!CheckWritable(source.snapshot().config).ok()) continue;  // Our cleaner never runs there.
       const bool moves = must_move && (held == nullptr || held->at(name) != source.position());
       const Status status = Guarded([&] {
-        return (moves ? HoldPast : RenewHold)(source.context(), base_.id, source.position().since);
+        return (moves ? HoldPast : RenewHold)(source.context(), HolderName(context_, base_),
+                                              source.position().since);
       });
       if (!status.ok())
         Log(LogLevel::kWarning,
@@ -217,7 +276,7 @@ class Step {
 
   void ReleaseSources() {
     for (const auto& [name, source] : sources_.used())
-      std::ignore = ReleaseHold(*source.context().storage, base_.id);
+      std::ignore = ReleaseHold(*source.context().storage, HolderName(context_, base_));
   }
 
   const ViewSite& site_;
@@ -229,7 +288,20 @@ class Step {
   sql::QueryPlan query_;
   std::shared_ptr<arrow::Schema> columns_;
   std::string reason_;
+  bool has_run_circuit_ = false;
 };
+
+Result<bool> IsBeingDropped(Storage& storage) {
+  const Status status = storage.Open(kViewDropMarker).status();
+  if (!status.ok() && !Is(ErrorKind::kNotFound, status)) return status;
+  return status.ok();
+}
+
+bool HasBeenDropped(const Context& context) {
+  if (IsBeingDropped(*context.storage).ValueOr(false)) return true;
+  const Result<std::optional<TableConfig>> config = LoadConfig(*context.storage);
+  return config.ok() && !*config;
+}
 
 Result<RefreshResult> WithAttempts(
     const ViewSite& site,
@@ -238,8 +310,12 @@ Result<RefreshResult> WithAttempts(
   for (int retries = 0;; ++retries) {
     const Context context = TableFactory::PartsOf(site.table).first;
     ARROW_ASSIGN_OR_RAISE(std::optional<LoadedView> view, LoadedView::Load(context));
+    const bool was_there = view.has_value();
     Result<RefreshResult> result = attempt(context, std::move(view));
     if (result.ok()) result->write.retries += retries;
+    if (!result.ok() && was_there && HasBeenDropped(context))
+      return MakeError(ErrorKind::kNotFound, Concat("the view at ", context.storage->Describe(""),
+                                                    " has been dropped meanwhile"));
     if (!Is(ErrorKind::kConflict, result.status()) || retries + 1 == kMostRefreshAttempts)
       return result;
   }
@@ -248,6 +324,12 @@ Result<RefreshResult> WithAttempts(
 }  // namespace
 
 Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
+  ARROW_ASSIGN_OR_RAISE(const bool is_being_dropped, IsBeingDropped(*context.storage));
+  if (is_being_dropped) {
+    return MakeError(ErrorKind::kNotFound,
+                     Concat("the view at ", context.storage->Describe(""),
+                            " is partly dropped; run `weir view drop` to finish that"));
+  }
   for (int attempt = 1;; ++attempt) {
     ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
     if (!snapshot) return std::nullopt;
@@ -257,6 +339,14 @@ Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
     if (latest.ok()) return LoadedView{std::move(*snapshot), std::move(*latest)};
     if (attempt == kMostRefreshAttempts || !snapshot->IsOutdated(context)) return latest.status();
   }
+}
+
+std::string HolderName(const Context& view, const Manifest& manifest) {
+  return Concat(manifest.id, "-", Hash64(view.storage->UriOf(".hoodie")));
+}
+
+Status DiagnoseView(const ViewSite& site, const LoadedView& view, const Manifest& latest) {
+  return Guarded([&] { return Step(site, RefreshOptions(), view, latest).Diagnose(); });
 }
 
 Status NoSuchView(const Context& context, bool is_unfinished) {

@@ -22,6 +22,12 @@ struct LoadedView {
 // The error for a call that needs a view where there is none.
 Status NoSuchView(const Context& context, bool is_unfinished);
 
+// Under which a view holds the past of its tables. A copy of its folder has its own.
+std::string HolderName(const Context& view, const Manifest& manifest);
+
+// Why a refresh would have to rebuild the view, or fail. It reads neither rows nor state.
+Status DiagnoseView(const ViewSite& site, const LoadedView& view, const Manifest& latest);
+
 // `tables` has paths that hold wherever the view is used.
 Result<RefreshResult> CreateView(const ViewSite& site, const std::string& sql,
                                  const std::map<std::string, std::string>& tables,

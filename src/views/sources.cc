@@ -92,6 +92,10 @@ std::string Source::CheapestColumn(const sql::Plan& scan) const {
   return (fixed != fields.end() ? *fixed : fields[0])->name();
 }
 
+Status Source::CheckChanges(const sql::Plan& scan) const {
+  return range_ ? ReadNetChanges(context_, *range_, {}, scan.filter).status() : Status::OK();
+}
+
 int64_t Source::Scan(const sql::Plan& scan, const Sink& sink) const {
   if (gives_changes_ && !range_) return 0;
   ReadOptions options;

@@ -32,6 +32,9 @@ class Source {
   // Since then.
   int64_t commits() const { return range_ ? static_cast<int64_t>(range_->count) : 0; }
 
+  // Fails if a file that the scan's changes need has been cleaned.
+  Status CheckChanges(const sql::Plan& scan) const;
+
   // Returns the number of rows. It throws what fails.
   int64_t Scan(const sql::Plan& scan, const Sink& sink) const;
 

@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/text.h"
+#include "format/view_files.h"
 #include "spine/run_writer.h"
 
 namespace weir::views {
@@ -39,18 +40,18 @@ int64_t SumOfBytes(const Runs& runs) {
 
 }  // namespace
 
-StateStore::StateStore(const Context& context, int64_t generation)
-    : context_(context), generation_(generation) {}
-
 StateStore::~StateStore() {
   if (!written_.empty()) std::ignore = Guarded([&] { return context_.storage->Delete(written_); });
 }
 
-Status StateStore::Open(const std::vector<Manifest::Run>& runs) {
+Status StateStore::Open(int64_t last_generation, const std::vector<Manifest::Run>& runs) {
   const std::shared_ptr<Storage> storage = context_.storage;
-  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, storage->List(kStateFolder));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, storage->List(kViewStateFolder));
+  for (const FileEntry& file : files)
+    last_generation = std::max(last_generation, GenerationOfStateFile(file.name).value_or(0));
+  generation_ = last_generation + 1;
   for (const Manifest::Run& entry : runs) {
-    const std::string path = JoinPath(kStateFolder, entry.file);
+    const std::string path = JoinPath(kViewStateFolder, entry.file);
     const auto file = std::ranges::find(files, entry.file, &FileEntry::name);
     if (file == files.end() || file->size < entry.extent.footer.offset + entry.extent.footer.size) {
       return Corrupt(storage->Describe(path),
@@ -84,7 +85,8 @@ Result<std::vector<Manifest::Run>> StateStore::Checkpoint() {
   if (files[0].empty()) files.erase(files.begin());
   const std::string stem = Concat(generation_, "-", context_.random->NextUuid(), "-");
   const auto name_of = [&](size_t i) { return Concat(stem, i, ".runs"); };
-  for (size_t i = 0; i < files.size(); ++i) written_.push_back(JoinPath(kStateFolder, name_of(i)));
+  for (size_t i = 0; i < files.size(); ++i)
+    written_.push_back(JoinPath(kViewStateFolder, name_of(i)));
   std::vector<std::vector<Manifest::Run>> made(files.size());
   ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(std::max<size_t>(files.size(), 1)));
   ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(files.size(), lease.tasks(), [&](size_t i) {
@@ -98,7 +100,8 @@ Result<std::vector<Manifest::Run>> StateStore::Checkpoint() {
 
 Result<std::vector<Manifest::Run>> StateStore::WriteFile(const std::string& name,
                                                          std::vector<Merge> merges) const {
-  ARROW_ASSIGN_OR_RAISE(const auto file, context_.storage->Create(JoinPath(kStateFolder, name)));
+  ARROW_ASSIGN_OR_RAISE(const auto file,
+                        context_.storage->Create(JoinPath(kViewStateFolder, name)));
   std::vector<Manifest::Run> runs;
   for (Merge& merge : merges) {
     ARROW_ASSIGN_OR_RAISE(const RunExtent extent,
@@ -110,16 +113,16 @@ Result<std::vector<Manifest::Run>> StateStore::WriteFile(const std::string& name
   return runs;
 }
 
-// A refresh that builds on this generation names its files after the next one.
+// A refresh that builds on this generation names its files after a later one.
 Status StateStore::Sweep(const std::vector<Manifest::Run>& runs) const {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, context_.storage->List(kStateFolder));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files,
+                        context_.storage->List(kViewStateFolder));
   std::vector<std::string> unused;
   for (const FileEntry& file : files) {
-    const std::optional<int64_t> generation =
-        ParseNumber<int64_t>(std::string_view(file.name).substr(0, file.name.find('-')));
+    const std::optional<int64_t> generation = GenerationOfStateFile(file.name);
     if (generation && *generation <= generation_ &&
         std::ranges::count(runs, file.name, &Manifest::Run::file) == 0) {
-      unused.push_back(JoinPath(kStateFolder, file.name));
+      unused.push_back(JoinPath(kViewStateFolder, file.name));
     }
   }
   return unused.empty() ? Status::OK() : context_.storage->Delete(unused);

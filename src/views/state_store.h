@@ -9,13 +9,15 @@ namespace weir::views {
 class StateStore {
  public:
   // The context, which is the view's, must outlive it.
-  StateStore(const Context& context, int64_t generation);
+  explicit StateStore(const Context& context) : context_(context) {}
   ~StateStore();
   StateStore(const StateStore&) = delete;
   StateStore& operator=(const StateStore&) = delete;
 
   // It reads none of the files, but fails with kCorrupt if one is missing or too short.
-  Status Open(const std::vector<Manifest::Run>& runs);
+  Status Open(int64_t last_generation, const std::vector<Manifest::Run>& runs);
+  // Of the files that it writes. It is also above those that a crash or a restore has left.
+  int64_t generation() const { return generation_; }
   std::map<int, SpineState>& spines() { return spines_; }
 
   // Durably writes what has been added, merged with the stored runs whose tiers it fills. Returns
@@ -37,13 +39,11 @@ class StateStore {
                                                std::vector<Merge> merges) const;
 
   const Context& context_;
-  int64_t generation_;
+  int64_t generation_ = 0;
   std::map<int, SpineState> spines_;
   std::map<const Run*, Manifest::Run> stored_;
   std::vector<std::string> written_;
   int64_t bytes_written_ = 0;
 };
-
-constexpr const char* kStateFolder = ".hoodie/weir/view/v1";
 
 }  // namespace weir::views

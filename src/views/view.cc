@@ -2,12 +2,9 @@
 
 #include <filesystem>
 
-#include "base/log.h"
-#include "format/config_files.h"
-#include "format/past_holds.h"
 #include "table/table_factory.h"
+#include "views/drop.h"
 #include "views/refresh.h"
-#include "write/write_gate.h"
 
 namespace weir {
 namespace views {
@@ -44,48 +41,8 @@ Result<ViewInfo> DescribeView(const ViewSite& site) {
     const Result<int64_t> behind = CommitsSince(site, path, position);
     info.sources.push_back({name, path, position.instant, behind.ValueOr(0), behind.status()});
   }
+  info.problem = DiagnoseView(site, *view, manifest);
   return info;
-}
-
-// What makes it a view goes last, so that a drop that is cut short can be repeated. Its commits go
-// first, so that no reader takes what is left for all of it.
-Status DeleteViewFiles(Storage& storage) {
-  constexpr const char* kHudiFolder = ".hoodie";
-  constexpr const char* kHudiProperties = "hoodie.properties";
-  for (const std::string folder : {kHudiFolder, ""}) {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> entries, storage.List(folder));
-    std::vector<std::string> files;
-    for (const FileEntry& entry : entries) {
-      if (entry.name == kHudiFolder || entry.name == kHudiProperties) continue;
-      if (entry.is_folder) ARROW_RETURN_NOT_OK(storage.DeleteTree(JoinPath(folder, entry.name)));
-      if (!entry.is_folder) files.push_back(JoinPath(folder, entry.name));
-    }
-    ARROW_RETURN_NOT_OK(storage.Delete(files));
-  }
-  return storage.DeleteTree("");
-}
-
-Status DropView(const ViewSite& site) {
-  const Context context = TableFactory::PartsOf(site.table).first;
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(*context.storage));
-  if (!config) return NoSuchView(context, /*is_unfinished=*/false);
-  if (!IsView(*config))
-    return InvalidInput(context.storage->Describe(""), " is a table, not a view");
-  // A damaged view can be dropped too. Holds that are left run out.
-  const std::optional<LoadedView> view = LoadedView::Load(context).ValueOr(std::nullopt);
-  const Manifest manifest = view && view->latest ? view->latest->manifest : Manifest();
-  for (const auto& [name, position] : manifest.positions) {
-    const Result<Table> source = site.open(manifest.tables.at(name));
-    const Status status =
-        source.ok() ? ReleaseHold(*TableFactory::PartsOf(*source).first.storage, manifest.id)
-                    : source.status();
-    if (!status.ok())
-      Log(LogLevel::kWarning,
-          Concat("table ", name,
-                 " keeps its past for this view until that runs out: ", status.message()));
-  }
-  PrepareForStop();
-  return DeleteViewFiles(*context.storage);
 }
 
 }  // namespace

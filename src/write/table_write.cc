@@ -77,7 +77,8 @@ class TableWrite {
   Result<WriteResult> Run() {
     ARROW_RETURN_NOT_OK(CheckRequest(request_));
     ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, LoadChecked());
-    if (!stored && (request_.operation == Operation::kDelete || request_.is_partial()))
+    if (!stored && (request_.operation == Operation::kDelete || request_.is_partial() ||
+                    request_.state_change))
       return NoSuchTable(job_.storage());
     if (stored && IsView(stored->config) && !request_.state_change) {
       return InvalidInput(job_.storage().Describe(""),

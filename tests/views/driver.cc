@@ -1,5 +1,5 @@
-// Creates, refreshes or queries as the command does, but with settings that only tests and the
-// benchmark have: it can feign memory pressure, and die at a storage call.
+// Creates, refreshes, drops or queries as the command does, but with settings that only tests and
+// the benchmark have: it can feign memory pressure, and die at a storage call.
 //
 // Its one argument is a JSON object. A query's rows go to `out` as an Arrow stream.
 
@@ -13,7 +13,7 @@
 
 #include "../unit/observed_storage.h"
 #include "table/table_factory.h"
-#include "views/refresh.h"
+#include "views/drop.h"
 
 namespace weir::test {
 namespace {
@@ -63,6 +63,7 @@ Status Drive(const json& request) {
   if (request.contains("out")) return Answer(request);
   const auto open = [&](const std::string& path) { return OpenObserved(path, request); };
   ARROW_ASSIGN_OR_RAISE(const Table table, open(request.at("view")));
+  if (request.contains("drop")) return views::DropView({table, open});
   const RefreshOptions options{.rebuild = request.value("rebuild", false) ? Rebuild::kAlways
                                                                           : Rebuild::kNever};
   ARROW_ASSIGN_OR_RAISE(

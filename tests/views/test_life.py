@@ -1,5 +1,6 @@
 """A view's life: its state, its sources' services, rivals, and the command."""
 
+import itertools
 import json
 import os
 import shutil
@@ -12,7 +13,16 @@ import pyarrow as pa
 import pytest
 
 from tests.support.command import WEIR, files_under, read, run, weir, write
-from tests.views.oracle import as_tuples, ask_duckdb, assert_same, create, query, refresh, rows_of
+from tests.views.oracle import (
+    as_tuples,
+    ask_duckdb,
+    assert_same,
+    create,
+    drive,
+    query,
+    refresh,
+    rows_of,
+)
 
 SQL = "SELECT g, count(*) AS n, max(x) AS x FROM t GROUP BY g"
 STATE = Path("v/.hoodie/weir/view/v1")
@@ -34,11 +44,13 @@ def start(*flags):
     return create("v", SQL, {"t": "t", "unused": "nowhere"})
 
 
-def assert_rebuilds(words):
+def assert_rebuilds(words, is_foreseen=True):
     before = files_under("v")
     refusal = run("view", "refresh", "v", "--rebuild=never")
     assert (refusal.returncode, words in refusal.stderr.decode()) == (1, True), refusal.stderr
     assert files_under("v") == before
+    if is_foreseen:
+        assert words in json.loads(weir("view", "show", "v", "--json"))["problem"]
     done = run("view", "refresh", "v")
     assert (done.stdout.startswith(b"Rebuilt"), words in done.stderr.decode()) == (True, True)
     check()
@@ -52,32 +64,75 @@ def test_create_show_refresh_and_drop():
     assert refresh("v")["instant"] is None
     put(10, ids=[1])
     shown = json.loads(weir("view", "show", "v", "--json"))
-    assert (
-        shown["sql"],
-        [(each["name"], each["commits_behind"]) for each in shown["sources"]],
-    ) == (SQL, [("t", 1)])
+    assert (shown["sql"], shown["problem"]) == (SQL, None)
+    assert [(each["name"], each["commits_behind"]) for each in shown["sources"]] == [("t", 1)]
     os.chdir("t")  # The view knows where its table is.
     report = refresh("../v")
     os.chdir("..")
-    assert [report[key] for key in ("inserted", "deleted", "source_rows", "rebuilt")] == [
-        1,
-        1,
-        2,
-        False,
-    ]
+    assert (report["inserted"], report["deleted"], report["source_rows"]) == (1, 1, 2)
+    assert not report["rebuilt"]
     check()
     assert refresh("v", "--rebuild=always")["rebuilt"]
     check()
-    assert (run("view", "drop", "v").returncode, run("view", "drop", "t", "--yes").returncode) == (
-        2,
-        2,
-    )
+    assert run("view", "drop", "v").returncode == 2
+    assert run("view", "drop", "t", "--yes").returncode == 2
     weir("view", "drop", "v", "--yes")
-    assert (Path("v").exists(), files_under("t/.hoodie/weir/holds"), read("t").num_rows) == (
-        False,
-        [],
-        6,
-    )
+    assert not Path("v").exists()
+    assert (files_under("t/.hoodie/weir/holds"), read("t").num_rows) == ([], 6)
+
+
+@pytest.mark.parametrize("flags", [[], ["--partition-by=g"]])
+def test_a_drop_leaves_what_is_not_the_views(flags):
+    put(0)
+    Path("v/.git").mkdir(parents=True)
+    Path("v/.git/HEAD").write_text("main")
+    create("v", SQL, {"t": "t"}, *flags)
+    put(0, table="v/other")
+    Path("v/notes.parquet").write_text("mine")
+    weir("view", "drop", "v", "--yes")
+    assert sorted(os.listdir("v")) == [".git", "notes.parquet", "other"]
+    assert (Path("v/.git/HEAD").read_text(), read("v/other").num_rows) == ("main", 6)
+
+
+def test_a_drop_that_is_cut_short_brings_no_rows_back():
+    put(0)
+    sql = "SELECT g, x FROM t WHERE x = 1"
+    for call in itertools.count():
+        create("v", "SELECT g, x FROM t", {"t": "t"}, "--partition-by=g")
+        if drive(may_crash=True, crash_at=call, view="v", drop=True) is not None:
+            break
+        again = run("view", "create", "v", "--sql", sql, "--table=t=t", "--partition-by=g")
+        if again.returncode == 0:
+            check(sql=sql)
+        else:
+            assert b"drop" in again.stderr
+        weir("view", "drop", "v", "--yes")
+    assert (call > 5, Path("v").exists()) == (True, False)
+
+
+def test_a_copy_of_a_view_has_its_own_hold():
+    start()
+    shutil.copytree("v", "copy")
+    refresh("copy")
+    weir("view", "drop", "copy", "--yes")
+    assert len(files_under("t/.hoodie/weir/holds")) == 1
+
+
+def test_a_purge_says_when_the_state_may_hold_deleted_values():
+    def is_stored():
+        return any(b"SECRET" in file.read_bytes() for file in STATE.iterdir())
+
+    texts = ["SECRET", *(f"{n * n:040}" for n in range(9000))]
+    write("upsert", "t", pa.table({"id": range(len(texts)), "s": texts}), "--key=id")
+    create("v", "SELECT count(DISTINCT s) AS n FROM t", {"t": "t"})
+    weir("savepoint", "create", "v")
+    weir("delete", "t", "--where=id = 0")
+    refresh("v")
+    assert (b"--rebuild always" in run("purge", "v", "--yes").stderr, is_stored()) == (True, True)
+    weir("restore", "v", "--yes")
+    refresh("v", "--rebuild=always")
+    assert b"--rebuild always" not in run("purge", "v", "--yes").stderr
+    assert not is_stored()
 
 
 @pytest.mark.parametrize(
@@ -140,7 +195,7 @@ def test_lost_or_damaged_state_leads_to_a_rebuild(damage):
         file.write_bytes(
             content[:-1] if damage == "cut short" else bytes([content[0] ^ 1]) + content[1:]
         )
-    assert_rebuilds(damage)
+    assert_rebuilds(damage, is_foreseen=damage != "damaged")
 
 
 def test_the_cleaner_keeps_what_a_view_needs_up_to_an_age():
@@ -187,6 +242,40 @@ def test_a_source_that_loses_its_past_leads_to_a_rebuild(event):
     assert_rebuilds(
         {"restore": "restored", "purge": "clean", "replace": "replaced", "widen": "columns"}[event]
     )
+
+
+@pytest.mark.parametrize(
+    ("sql", "more"),
+    [
+        ("SELECT id FROM t WHERE f <= 0.1", {"f": [0.123456789012]}),
+        ("SELECT id, f AS y FROM t WHERE y > 0", {"f": pa.array([1], pa.float32()), "y": [-1]}),
+    ],
+    ids=["widened", "shadowed"],
+)
+def test_a_condition_that_changes_its_meaning_leads_to_a_rebuild(sql, more):
+    write("upsert", "t", pa.table({"id": [1], "f": pa.array([0.1], pa.float32())}), "--key=id")
+    assert create("v", sql, {"t": "t"})["inserted"] == 1
+    write("upsert", "t", pa.table({"id": [2], **more}))
+    assert "columns" in refresh("v")["reason"]
+    assert rows_of("v").num_rows == 0
+
+
+@pytest.mark.parametrize("columns", [{"x": ["a"], "g": [1]}, {"x": [1]}], ids=["retyped", "gone"])
+def test_a_column_that_its_table_cannot_follow_has_a_remedy(columns):
+    put(0)
+    create("v", "SELECT * FROM t", {"t": "t"})
+    shutil.rmtree("t")
+    write("upsert", "t", pa.table({"id": [1], **columns}), "--key=id")
+    done = run("view", "refresh", "v")
+    assert (done.returncode, b"drop the view, and create it again" in done.stderr) == (2, True)
+    assert rows_of("v").num_rows == 6
+
+
+def test_a_wrong_option_is_no_reason_to_rebuild():
+    start()
+    put(10)
+    done = run("view", "refresh", "v", "--set=hoodie.datasource.write.table.type=COPY_ON_WRITE")
+    assert (done.returncode, b"rebuil" in done.stderr) == (2, False)
 
 
 def test_what_does_not_concern_a_view_needs_no_rebuild():
