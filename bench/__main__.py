@@ -145,14 +145,14 @@ def report_views(base: dict[str, Timings], larger: dict[str, Timings]) -> None:
             name: [
                 *(seconds(base[name], step) for step in (change, "rebuild", "duckdb")),
                 seconds(larger[name], change),
+                seconds(base[name], f"{change} inside"),
             ]
             for name in larger
         }
-        rows = [[name, *(f"{each:.2f}" for each in four)] for name, four in times.items()]
-        print_table(
-            [f"{change} keys: seconds", "refresh", "rebuild", "DuckDB", "refresh at 10x"], rows
-        )
-        for name, (refresh, rebuild, duckdb, at_ten) in (
+        rows = [[name, *(f"{each:.3f}" for each in row)] for name, row in times.items()]
+        columns = ["refresh", "rebuild", "DuckDB", "refresh at 10x", "refresh without start-up"]
+        print_table([f"{change} keys: seconds", *columns], rows)
+        for name, (refresh, rebuild, duckdb, at_ten, _) in (
             times.items() if change == "neighbouring" else ()
         ):
             print_verdict(f"{name} refresh", rebuild / refresh, "a rebuild", 20)

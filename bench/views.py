@@ -43,8 +43,15 @@ def _orders_of(change: str, run: int, scale: float, base_scale: float) -> str:
         step = round(1009 * scale / base_scale) | 1
         return f"l_orderkey % {step} = {run}"
     count = round(ORDER_KEYS_PER_SCALE * base_scale / 1000)
-    first = (350 + 100 * run) * count
+    first = (350 + 97 * run) % 1000 * count
     return f"l_orderkey >= {first} AND l_orderkey < {first + count}"
+
+
+def _time_refresh(timings: Timings, step: str, view: Path, rebuild: str) -> None:
+    """As a whole process, and as the process reports it, which leaves out its start."""
+    command = ["view", "refresh", view, f"--rebuild={rebuild}", "--services=off", "--json"]
+    report = json.loads(timings.time(step, _weir, *command))
+    timings.samples.setdefault(f"{step} inside", []).append(report["seconds"])
 
 
 def _race_at(folder: Path, scale: float, base_scale: float, runs: int) -> dict[str, Timings]:
@@ -58,14 +65,7 @@ def _race_at(folder: Path, scale: float, base_scale: float, runs: int) -> dict[s
         for run in range(runs):
             warehouse.change(_orders_of(change, run, scale, base_scale))
             for number in tpch.QUERIES:
-                refresh = [
-                    "view",
-                    "refresh",
-                    folder / f"q{number}",
-                    "--rebuild=never",
-                    "--services=off",
-                ]
-                results[f"q{number}"].time(change, _weir, *refresh)
+                _time_refresh(results[f"q{number}"], change, folder / f"q{number}", "never")
     if is_base:
         # So that neither a rebuild nor DuckDB has logs to merge.
         _weir("compact", warehouse.tables["lineitem"])
@@ -75,9 +75,7 @@ def _race_at(folder: Path, scale: float, base_scale: float, runs: int) -> dict[s
         _check(view, warehouse.duckdb.sql(sql).to_arrow_table())
         for _ in range(runs if is_base else 0):
             timings.time("duckdb", lambda text: warehouse.duckdb.sql(text).to_arrow_table(), sql)
-            timings.time(
-                "rebuild", _weir, "view", "refresh", view, "--rebuild=always", "--services=off"
-            )
+            _time_refresh(timings, "rebuild", view, "always")
     if is_base:
         results["spills"] = _race_spills(warehouse, runs)
     return results
