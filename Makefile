@@ -2,6 +2,8 @@
 PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 JOBS ?= $(shell nproc)
+# Each of pytest's workers may run several JVMs.
+TEST_JOBS ?= 2
 FUZZ_SECONDS ?= 60
 
 # The sample tables of Apache Hudi-rs, with the rows that Hudi gives for them. Their tests need it.
@@ -45,7 +47,8 @@ unit-test: $(BUILD_DIR)/build.ninja
 	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $(JOBS) --output-on-failure --no-tests=error
 
 interop-test: driver peers
-	$(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest $(PYTEST_ARGS)
+	$(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest \
+	    -n $(TEST_JOBS) --dist loadgroup $(PYTEST_ARGS)
 
 soak: export WEIR_SOAK = 1
 soak: test

@@ -12,6 +12,15 @@ pytest.register_assert_rewrite(
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers or tables go to the same worker, so that those are made once."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("interop", "hive") else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
     with local_s3.run_minio(tmp_path_factory.mktemp("minio")) as server:

@@ -10,6 +10,7 @@ dependencies:
   - python-duckdb=1.5.1
   - fastavro=1.12
   - pytest=9.1
+  - pytest-xdist=3
   - pip
   - pip:
       - pyspark==3.5.5
