@@ -102,7 +102,7 @@ Status ShowView(const View& view, const Invocation& call) {
 
 Status DropView(const View& view, const Invocation& call) {
   if (!call.yes) {
-    const Status found = view.Info().status();
+    Status found = view.Info().status();
     if (Is(ErrorKind::kInvalidInput, found)) return found;
     ARROW_RETURN_NOT_OK(
         Confirm("this will delete the view at " + call.table + ", with its rows and state"));

@@ -26,11 +26,9 @@ std::optional<std::string> OnlyText(const ParquetFile& file, const std::vector<i
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(const ParquetFile& file,
-                                                                       std::vector<int> row_groups,
-                                                                       const arrow::Schema& wanted,
-                                                                       int64_t batch_bytes,
-                                                                       arrow::MemoryPool* pool) {
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(
+    const ParquetFile& file, const std::vector<int>& row_groups, const arrow::Schema& wanted,
+    int64_t batch_bytes, arrow::MemoryPool* pool) {
   arrow::FieldVector varying;
   arrow::FieldVector constant;
   std::vector<std::string> texts;
@@ -46,8 +44,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(const Par
     constant.push_back(field);
     texts.push_back(*text);
   }
-  ARROW_ASSIGN_OR_RAISE(auto decoded,
-                        file.Read(std::move(row_groups), arrow::Schema(varying), batch_bytes));
+  ARROW_ASSIGN_OR_RAISE(auto decoded, file.Read(row_groups, arrow::Schema(varying), batch_bytes));
   if (constant.empty()) return decoded;
   constant.insert(constant.begin(), decoded->schema()->fields().begin(),
                   decoded->schema()->fields().end());

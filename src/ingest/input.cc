@@ -58,7 +58,7 @@ class ParquetSplitter {
                         });
     ARROW_ASSIGN_OR_RAISE(
         split.batches,
-        file_.Read(std::move(row_groups), narrow ? *expected.columns : *file_.schema(), run_bytes));
+        file_.Read(row_groups, narrow ? *expected.columns : *file_.schema(), run_bytes));
     return split;
   }
 

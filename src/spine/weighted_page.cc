@@ -50,7 +50,7 @@ std::optional<Page> Consolidate(const Page& unsorted, arrow::MemoryPool* pool) {
     __builtin_prefetch(keys[order[std::min(at + kLookAhead, order.size() - 1)].row].data());
     const std::string_view key = keys[order[at].row];
     int64_t weight = weights[order[at].row];
-    while (++at < order.size() && keys[order[at].row] == key) {
+    for (++at; at < order.size() && keys[order[at].row] == key; ++at) {
       weight = AddWeights(weight, weights[order[at].row]);
     }
     if (weight != 0) sorted.Add(key, weight);

@@ -114,7 +114,7 @@ ExprPtr Round(const Builder& builder, Exprs operands) {
     builder.Fail("the number of places must be a constant");
   const auto digits = static_cast<int>(
       std::clamp<Int128>(ColumnValues(*places->constant).Exact(0), -kMaxDigits, kMaxDigits));
-  const ExprPtr number = AsNumbers(builder, {operands[0]})[0];
+  ExprPtr number = AsNumbers(builder, {operands[0]})[0];
   if (IsReal(number)) {
     const double factor = std::pow(10.0, std::abs(digits));
     return builder.Call("round", number->type, {number, places},
@@ -140,7 +140,7 @@ ExprPtr Round(const Builder& builder, Exprs operands) {
 }
 
 ExprPtr RoundToward(const Builder& builder, const Exprs& operands, bool goes_up) {
-  const ExprPtr number = AsNumbers(builder, operands)[0];
+  ExprPtr number = AsNumbers(builder, operands)[0];
   if (IsWhole(*number->type)) return number;
   const TypePtr type =
       IsReal(number) ? number->type : DecimalType(WholeDigitsOf(*number->type) + 1, 0);
@@ -157,7 +157,7 @@ ExprPtr RoundToward(const Builder& builder, const Exprs& operands, bool goes_up)
 }
 
 void DefineOnDoubles(Functions& all) {
-  const TypePtr real = arrow::float64();
+  const TypePtr& real = arrow::float64();
   Define(all, "/", {real, real}, real, Strict([](Operands in, int64_t row, ColumnWriter& out) {
            CheckDivisor(in[1].Real(row) == 0);
            out.Real(in[0].Real(row) / in[1].Real(row));

@@ -71,7 +71,7 @@ ExprPtr Rewrite(const ExprPtr& expr, const std::function<ExprPtr(const ExprPtr&)
 
 // A kernel that calls `body(operands, rows, out)`.
 template <typename Body>
-Kernel ForAllRows(Body body) {
+Kernel ForAllRows(const Body& body) {
   return [body](const Chunk& operands, int64_t rows, const TypePtr& type, arrow::MemoryPool* pool) {
     std::vector<ColumnValues> values;
     for (const ColumnPtr& operand : operands) values.emplace_back(*operand);
@@ -85,7 +85,7 @@ using Operands = std::span<const ColumnValues>;
 
 // A kernel that calls `body(operands, row, out)` for each row. One with a null operand is null.
 template <typename Body>
-Kernel Strict(Body body) {
+Kernel Strict(const Body& body) {
   return ForAllRows([body](Operands in, int64_t rows, ColumnWriter& out) {
     const bool may_be_null = std::ranges::any_of(in, &ColumnValues::may_have_nulls);
     for (int64_t row = 0; row < rows; ++row) {

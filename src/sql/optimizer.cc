@@ -74,7 +74,7 @@ std::optional<std::array<ExprPtr, 2>> AsKeyPair(const Expr& condition, const Pla
     return !ColumnsOf(*value).empty() && UsesOnly(*value, side.columns);
   };
   for (size_t first = 0; condition.name == "=" && first < 2; ++first) {
-    const std::array sides = {condition.operands[first], condition.operands[1 - first]};
+    std::array sides = {condition.operands[first], condition.operands[1 - first]};
     if (is_of(sides[0], left) && is_of(sides[1], right)) return sides;
   }
   return std::nullopt;
@@ -150,7 +150,7 @@ class Optimizer {
   PlanPtr PlaceInnerJoin(const Plan& plan, Exprs conditions) {
     std::vector<PlanPtr> waiting = plan.inputs;
     const auto take = [&](auto place) {
-      const PlanPtr input = *place;
+      const PlanPtr input = std::move(*place);
       waiting.erase(place);
       return Place(input, TakeEarly(input->columns, conditions));
     };

@@ -141,8 +141,8 @@ ExprPtr Concatenate(const Builder& builder, Exprs operands, bool skips_nulls) {
 }
 
 void DefineSearches(Functions& all) {
-  const TypePtr text = arrow::utf8();
-  const TypePtr flag = arrow::boolean();
+  const TypePtr& text = arrow::utf8();
+  const TypePtr& flag = arrow::boolean();
   Define(all, "like", {text, text, text}, flag,
          Strict([](Operands in, int64_t row, ColumnWriter& out) {
            const Text escape = in.size() > 2 ? in[2].Text(row) : "\\";
@@ -176,8 +176,8 @@ void DefineSearches(Functions& all) {
 }  // namespace
 
 void DefineTextFunctions(Functions& all) {
-  const TypePtr text = arrow::utf8();
-  const TypePtr whole = arrow::int64();
+  const TypePtr& text = arrow::utf8();
+  const TypePtr& whole = arrow::int64();
   DefineSearches(all);
   all["||"] = {2, 2, [](const Builder& builder, Exprs in) {
                  return Concatenate(builder, std::move(in), false);

@@ -168,8 +168,8 @@ ExprPtr AddInterval(const Builder& builder, const ExprPtr& time, const ExprPtr& 
 
 void DefineTimeFunctions(Functions& all) {
   using Make = const Builder&;
-  const TypePtr date = arrow::date32();
-  const TypePtr whole = arrow::int64();
+  const TypePtr& date = arrow::date32();
+  const TypePtr& whole = arrow::int64();
   DefineParts(all);
   all["date_trunc"] = {2, 2, Truncate};
   all["datediff"] = all["date_diff"] = {2, 3, Difference};

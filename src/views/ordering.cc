@@ -53,6 +53,7 @@ void RunOrdered(Circuit& circuit, const Sink& sink) {
   std::string key;
   circuit.Run(*query.root, [&](const Delta& delta) {
     std::vector<ColumnValues> orders;
+    orders.reserve(query.order_by.size());
     for (const auto& order : query.order_by) orders.emplace_back(*delta.columns.at(order.column));
     const RowEncoder outputs(ColumnsOf(delta, layout));
     for (int64_t row = 0; row < delta.rows(); ++row) {

@@ -120,6 +120,7 @@ class Step {
 
   Status Plan() {
     std::vector<std::string> names;
+    names.reserve(base_.tables.size());
     for (const auto& [name, path] : base_.tables) names.push_back(name);
     sources_ = Sources();
     const auto open = [&](const std::string& name) { return site_.open(base_.tables.at(name)); };
@@ -238,7 +239,7 @@ class Step {
     ARROW_ASSIGN_OR_RAISE(const std::optional<LatestManifest> latest,
                           LatestManifest::Find(context_, now));
     if (is_new() || !latest) return is_new() && !latest;
-    return latest->instant == view_->latest->instant &&
+    return latest->instant == view_->latest->instant &&      // NOLINT(*-optional-access)
            latest->overridden == view_->latest->overridden;  // NOLINT(*-optional-access)
   }
 

@@ -12,7 +12,7 @@ Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFil
 
 std::vector<int> ParquetFile::AllRowGroups() const { return {}; }
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(std::vector<int>,
+Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::Read(const std::vector<int>&,
                                                                     const arrow::Schema&,
                                                                     int64_t) const {
   return Unsupported("the fuzzers do not read Parquet");

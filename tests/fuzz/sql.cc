@@ -93,9 +93,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   arrow::FieldVector fields;
   for (const Sample& sample : Samples()) fields.push_back(arrow::field(sample.name, sample.type));
   const auto schema = arrow::schema(fields);
-  const auto query =
-      sql::PlanQuery(text, {{"t", "u"}, [&](const std::string&) { return Result(schema); }},
-                     arrow::default_memory_pool());
+  const auto query = sql::PlanQuery(
+      text,
+      {{"t", "u"},
+       [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }},
+      arrow::default_memory_pool());
   for (const Status& status : {query.status(), expr::Predicate::Parse(text, *schema).status()}) {
     fuzz::Require(status.ok() || Is(ErrorKind::kInvalidInput, status), status.message());
   }

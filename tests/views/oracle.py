@@ -102,5 +102,6 @@ def assert_same(found, expected, ordered=False):
         ours, theirs = as_tuples(found), as_tuples(expected)
         extra, missing = set(ours) - set(theirs), set(theirs) - set(ours)
         raise AssertionError(
-            f"{len(ours)} rows for {len(theirs)}; extra {list(extra)[:5]}, missing {list(missing)[:5]}"
+            f"{len(ours)} rows for {len(theirs)}; "
+            f"extra {list(extra)[:5]}, missing {list(missing)[:5]}"
         )

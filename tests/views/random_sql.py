@@ -60,7 +60,7 @@ FORMS = {
     "decimal": [
         "{decimal} + {decimal}",
         "{decimal} - CAST({int} AS INT)",
-        "CAST({decimal} * 1.5 AS DECIMAL(18, 3))",
+        "CAST({decimal} * 1.5 AS DECIMAL(18, 2))",  # DuckDB rounds a third digit beside a sum.
         "round({decimal}, 1)",
     ],
     "double": ["{double} + {double}", "{int} / 4", "{double} * 2", "floor({double})"],

@@ -98,7 +98,10 @@ def test_a_query_gives_the_same_answer(draw, tmp_path):
 def test_a_crash_at_any_storage_call_loses_and_repeats_nothing(draw, tmp_path, action):
     live, saved, view = tmp_path / "live", tmp_path / "saved", tmp_path / "live/v"
     tables = Tables(draw, live)
-    sql = "SELECT a.s, count(*) AS c, sum(b.m) AS m, min(b.d) AS d FROM t1 a LEFT JOIN t2 b ON a.k = b.k GROUP BY 1"
+    sql = (
+        "SELECT a.s, count(*) AS c, sum(b.m) AS m, min(b.d) AS d "
+        "FROM t1 a LEFT JOIN t2 b ON a.k = b.k GROUP BY 1"
+    )
     sql += " UNION ALL SELECT s, n, m, d FROM t1"
     request = {"view": view, "threads": 1, "rebuild": action == "rebuild"}
     if action == "create":

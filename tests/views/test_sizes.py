@@ -55,13 +55,19 @@ def test_one_hot_join_key_stays_inside_the_budget():
 
 def test_an_expression_that_makes_rows_large_stays_inside_the_budget():
     write("append", "t", pa.table({"id": range(100_000), "s": ["a"] * 100_000}), "--key=id")
-    sql = "SELECT sum(length(p)) AS n FROM (SELECT lpad(s, 5000, 'xyz') AS p FROM t WHERE id + 1 > 9000)"
+    sql = (
+        "SELECT sum(length(p)) AS n FROM (SELECT lpad(s, 5000, 'xyz') AS p "
+        "FROM t WHERE id + 1 > 9000)"
+    )
     Limited(128, 2).report("view", "create", "v", "--sql", sql, "--table=t=t")
     assert rows_of("v").to_pylist() == [{"n": 91_000 * 5000}]
 
 
 def test_a_query_touches_disk_only_under_pressure(warehouse):
-    sql = "SELECT l_comment, o_comment, l_orderkey FROM lineitem JOIN orders ON l_orderkey = o_orderkey ORDER BY 1, 2, 3"
+    sql = (
+        "SELECT l_comment, o_comment, l_orderkey "
+        "FROM lineitem JOIN orders ON l_orderkey = o_orderkey ORDER BY 1, 2, 3"
+    )
     command = ["query", sql, *table_flags(warehouse.tables), "--format=arrow"]
     expected = fingerprint(warehouse.duckdb.sql(sql).to_arrow_reader())
 

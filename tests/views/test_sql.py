@@ -34,23 +34,29 @@ ROWS = pa.table(
 )
 
 SAME_AS_DUCKDB = """
-i + 1; i - m; m * m * m; i / 4; m / 8; i % 2; m % 1; -i; -m; abs(m); abs(f); f * 2 - 1; 2 + 3 * -i; - - i
-round(m, 1); round(m); round(m, -2); round(i, -1); round(f); round(f / 3, 2); floor(m); ceil(m); floor(f); sign(m)
-sqrt(abs(i)); power(i, 2); exp(i); ln(id); log10(id); mod(id, 2); greatest(i, id, 2); least(m, i); greatest(s, 'b')
-f = f; f > 1e300; f IN (2.5, 'NaN'); i IN (3, NULL); i NOT IN (3, 12); i + 1 BETWEEN 0 AND 4; i < 2.5; m = 1.250
-i > 0 AND m > 0; i > 0 OR m > 0; NOT i > 0; (i > 0) IS NOT TRUE; i IS NOT DISTINCT FROM NULL; d < '2024-02-29'; d < ts
-CASE i WHEN 3 THEN 'x' WHEN 0 THEN s END; CASE WHEN i <> 0 THEN 6 % i ELSE m END; coalesce(i, m, 7); nullif(i, 3); if(i > 0, 1, 0.5)
-CAST(m AS INT); CAST(m AS DECIMAL(5, 1)); CAST(m AS DOUBLE); CAST(m AS VARCHAR); CAST(f AS VARCHAR); CAST(i AS BOOLEAN); i::VARCHAR
-CAST(id / 2 AS INT); CAST(id / 8 AS DECIMAL(4, 2)); CAST(' 12 ' AS INT) + i; CAST(ts AS DATE); CAST(ts AS VARCHAR); CAST(d AS VARCHAR)
-CAST(d AS TIMESTAMP); CAST(i > 0 AS VARCHAR); CAST('1.005' AS DECIMAL(5, 2)); CAST(i > 0 AS INT); 12345678901234567890.5 + i
-s || '!'; concat(s, i, '.'); upper(s); lower('ÀB'); length(s); substr(s, 2, 4); substr(s, 0, 2); substr(s, -3); substr(s, 4, -2)
-substring(s FROM 2 FOR 1); left(s, 2); left(s, -2); right(s, 4); right(s, -2); trim(s); ltrim(s); rtrim(s); trim(s, 'hé d')
-lpad(s, 7, 'xé'); rpad(s, 7, '.'); replace(s, 'l', 'LL'); split_part(s, ',', 2); split_part(s, ',', -1); instr(s, 'w')
-starts_with(s, 'hé'); ends_with(s, ' '); contains(s, ','); s LIKE 'h_llo%'; s LIKE '%l%l%d'; s LIKE '50!%%' ESCAPE '!'; s ILIKE 'HÉ%'
-year(d); quarter(d); month(ts); day(d); dayofyear(d); isodow(d); week(d); hour(ts); minute(ts); second(ts); extract(month FROM d)
-d + 3; d - 30; d - DATE '2024-01-01'; d + INTERVAL 1 YEAR; d - INTERVAL '1' MONTH; ts + INTERVAL '90 minutes'; d + INTERVAL 2 HOUR
-date_trunc('week', ts); date_trunc('quarter', d); date_trunc('hour', ts); last_day(d); make_date(2024, id, 29); date_part('doy', ts)
-date_diff('month', d, DATE '2025-01-01'); date_diff('day', ts, TIMESTAMP '2025-01-01 00:00:00'); date_diff('week', d, DATE '2025-01-01')
+i + 1; i - m; m * m * m; i / 4; m / 8; i % 2; m % 1; -i; -m; abs(m); abs(f); f * 2 - 1; 2 + 3 * -i
+- - i; round(m, 1); round(m); round(m, -2); round(i, -1); round(f); round(f / 3, 2); floor(m)
+ceil(m); floor(f); sign(m); sqrt(abs(i)); power(i, 2); exp(i); ln(id); log10(id); mod(id, 2)
+greatest(i, id, 2); least(m, i); greatest(s, 'b'); f = f; f > 1e300; f IN (2.5, 'NaN')
+i IN (3, NULL); i NOT IN (3, 12); i + 1 BETWEEN 0 AND 4; i < 2.5; m = 1.250; i > 0 AND m > 0
+i > 0 OR m > 0; NOT i > 0; (i > 0) IS NOT TRUE; i IS NOT DISTINCT FROM NULL; d < '2024-02-29'
+d < ts; CASE i WHEN 3 THEN 'x' WHEN 0 THEN s END; CASE WHEN i <> 0 THEN 6 % i ELSE m END
+coalesce(i, m, 7); nullif(i, 3); if(i > 0, 1, 0.5); CAST(m AS INT); CAST(m AS DECIMAL(5, 1))
+CAST(m AS DOUBLE); CAST(m AS VARCHAR); CAST(f AS VARCHAR); CAST(i AS BOOLEAN); i::VARCHAR
+CAST(id / 2 AS INT); CAST(id / 8 AS DECIMAL(4, 2)); CAST(' 12 ' AS INT) + i; CAST(ts AS DATE)
+CAST(ts AS VARCHAR); CAST(d AS VARCHAR); CAST(d AS TIMESTAMP); CAST(i > 0 AS VARCHAR)
+CAST('1.005' AS DECIMAL(5, 2)); CAST(i > 0 AS INT); 12345678901234567890.5 + i; s || '!'
+concat(s, i, '.'); upper(s); lower('ÀB'); length(s); substr(s, 2, 4); substr(s, 0, 2); substr(s, -3)
+substr(s, 4, -2); substring(s FROM 2 FOR 1); left(s, 2); left(s, -2); right(s, 4); right(s, -2)
+trim(s); ltrim(s); rtrim(s); trim(s, 'hé d'); lpad(s, 7, 'xé'); rpad(s, 7, '.')
+replace(s, 'l', 'LL'); split_part(s, ',', 2); split_part(s, ',', -1); instr(s, 'w')
+starts_with(s, 'hé'); ends_with(s, ' '); contains(s, ','); s LIKE 'h_llo%'; s LIKE '%l%l%d'
+s LIKE '50!%%' ESCAPE '!'; s ILIKE 'HÉ%'; year(d); quarter(d); month(ts); day(d); dayofyear(d)
+isodow(d); week(d); hour(ts); minute(ts); second(ts); extract(month FROM d); d + 3; d - 30
+d - DATE '2024-01-01'; d + INTERVAL 1 YEAR; d - INTERVAL '1' MONTH; ts + INTERVAL '90 minutes'
+d + INTERVAL 2 HOUR; date_trunc('week', ts); date_trunc('quarter', d); date_trunc('hour', ts)
+last_day(d); make_date(2024, id, 29); date_part('doy', ts); date_diff('month', d, DATE '2025-01-01')
+date_diff('day', ts, TIMESTAMP '2025-01-01 00:00:00'); date_diff('week', d, DATE '2025-01-01')
 """
 
 
@@ -84,9 +90,15 @@ def test_expressions(tables, line):
         "SELECT i > 0, sum(m) FROM t GROUP BY ALL",
         "SELECT count(*), count(i), sum(i), min(s), avg(m) FROM t WHERE id > 99",
         "SELECT 1 FROM t WHERE FALSE HAVING count(*) = 0",
-        "WITH x(a) AS (SELECT i FROM t), y AS (SELECT a + 1 AS a FROM x) SELECT * FROM x UNION SELECT * FROM y",
+        (
+            "WITH x(a) AS (SELECT i FROM t), y AS (SELECT a + 1 AS a FROM x) SELECT * "
+            "FROM x UNION SELECT * FROM y"
+        ),
         "SELECT NULL AS x FROM t UNION ALL (SELECT m FROM t)",
-        "SELECT a.id, b.one FROM t a LEFT JOIN (SELECT id, 1 AS one FROM t) b ON a.i = b.id WHERE b.one IS NULL",
+        (
+            "SELECT a.id, b.one FROM t a LEFT JOIN (SELECT id, 1 AS one "
+            "FROM t) b ON a.i = b.id WHERE b.one IS NULL"
+        ),
         "SELECT s FROM t ORDER BY -id LIMIT 2",
         "SELECT i FROM t WHERE i <> 0 AND 6 % i = 0",
         "SELECT DISTINCT i + 1 FROM t ORDER BY -(i + 1) LIMIT 2",
@@ -112,7 +124,10 @@ def test_clauses(tables, sql):
         ("SELECT a.id FROM t a JOIN t b ON a.id = b.id WHERE b.id = 1 AND 6 / a.i > 1", [1]),
         ("SELECT a.id FROM t a LEFT JOIN t b ON a.id = b.id WHERE b.id = 1 AND ln(a.i) > 0", [1]),
         (
-            "SELECT id FROM (SELECT a.* FROM t a JOIN t b ON a.id = b.id + 4) WHERE CAST(left(s, 2) AS INT) > 1",
+            (
+                "SELECT id FROM (SELECT a.* FROM t a JOIN t b ON a.id = b.id + 4) "
+                "WHERE CAST(left(s, 2) AS INT) > 1"
+            ),
             [5],
         ),
     ],
@@ -123,7 +138,10 @@ def test_a_row_that_is_left_out_makes_nothing_fail(tables, sql, ids):
 
 
 def test_sparks_date_functions_and_the_types_of_results(tables):
-    sql = "SELECT date_add(d, 1), date_sub(d, 1), add_months(d, 12), datediff(d, '2024-02-01'), d + INTERVAL 1 DAY FROM t WHERE id = 1"
+    sql = (
+        "SELECT date_add(d, 1), date_sub(d, 1), add_months(d, 12), datediff(d, "
+        "'2024-02-01'), d + INTERVAL 1 DAY FROM t WHERE id = 1"
+    )
     assert as_tuples(query(sql, tables)) == [
         ("2024-03-01", "2024-02-28", "2025-02-28", 28, "2024-03-01")
     ]
