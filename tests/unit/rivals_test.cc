@@ -46,26 +46,27 @@ class RivalsTest : public TableTest, public ::testing::WithParamInterface<Layout
   bool IsMergeOnRead() const { return std::get<TableType>(GetParam()) == TableType::kMergeOnRead; }
 };
 
+// On version 6, or with an int as the ordering value, the write would look the row up and drop it.
 TEST_F(TableTest, ALateRowThatACompactionBringsBackIsAChange) {
-  for (const int version : {8, 9}) {  // On version 6, the write looks the row up and drops it.
+  for (const int version : {8, 9}) {
     fs::remove_all(folder_ / "view");
     fs::remove_all(root_);
     const Table table =
-        Open({.key = {"id"}, .ordering_by = {"v"}, .table_version = version, .buckets = 1});
+        Open({.key = {"id"}, .ordering_by = {"part"}, .table_version = version, .buckets = 1});
     Must(table.Upsert(SimpleRows(R"([[1, "a", 5], [2, "a", 5]])")));
-    Must(table.Delete(SimpleRows(R"([[1, "a", 9]])")));
+    Must(table.Delete(SimpleRows(R"([[1, "z", 9]])")));
     const View view = Must(View::Open(folder_ / "view"));
     Must(view.Create("SELECT sum(v) AS total FROM t", {{"t", root_}}));
     std::string since;
     Meanwhile([&] {
-      since = Must(Must(Table::Open(root_)).Upsert(SimpleRows(R"([[1, "a", 7]])"), kNoServices))
+      since = Must(Must(Table::Open(root_)).Upsert(SimpleRows(R"([[1, "b", 7]])"), kNoServices))
                   .completion_time;
       EXPECT_EQ(Must(view.Refresh({.rebuild = Rebuild::kNever})).write.inserted, 0);
     });
     Must(table.Compact());
-    EXPECT_THAT(RowsOf(table), ElementsAre("1 a 7", "2 a 5"));
+    EXPECT_THAT(RowsOf(table), ElementsAre("1 b 7", "2 a 5"));
     EXPECT_THAT(RowsOf(*Must(table.Changes({.since = since}))),
-                ElementsAre(::testing::MatchesRegex("insert .* 1 a 7")));
+                ElementsAre(::testing::MatchesRegex("insert .* 1 b 7")));
     Must(view.Refresh({.rebuild = Rebuild::kNever}));
     EXPECT_THAT(RowsOf(view.table(), {.columns = {"total"}}), ElementsAre("12"));
   }
