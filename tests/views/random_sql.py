@@ -32,7 +32,7 @@ TABLES = ("t1", "t2", "t3")
 CONSTANTS = {
     "int": ["0", "1", "2", "3", "-7"],
     "text": ["'a'", "'b'", "''"],
-    "decimal": ["1.25", "0.5", "-2.00"],
+    "decimal": ["1.25", "0.50", "-2.00"],
     "double": ["CAST(0.5 AS DOUBLE)", "2e0"],
     "date": ["DATE '2024-02-29'", "DATE '2000-01-01'"],
     "bool": ["TRUE", "FALSE"],
@@ -57,11 +57,12 @@ FORMS = {
         "CAST({int} AS VARCHAR)",
         "replace({text}, 'a', 'bb')",
     ],
+    # All have one scale: beside a sum with fewer digits after the point, DuckDB rounds.
     "decimal": [
         "{decimal} + {decimal}",
         "{decimal} - CAST({int} AS INT)",
-        "CAST({decimal} * 1.5 AS DECIMAL(18, 2))",  # DuckDB rounds a third digit beside a sum.
-        "round({decimal}, 1)",
+        "CAST({decimal} * 1.5 AS DECIMAL(18, 2))",
+        "CAST(round({decimal}, 1) AS DECIMAL(18, 2))",
     ],
     "double": ["{double} + {double}", "{int} / 4", "{double} * 2", "floor({double})"],
     "date": ["{date} + 40", "last_day({date})", "CAST(date_trunc('month', {date}) AS DATE)"],
