@@ -63,6 +63,7 @@ std::string DateText(int64_t days) {
 }
 
 std::string TimestampText(int64_t micros) {
+  CheckNotTooFar(DaysOf(micros));
   const std::chrono::hh_mm_ss time{
       std::chrono::microseconds(micros - (DaysOf(micros) * kMicrosPerDay))};
   std::string fraction = std::format(".{:06}", time.subseconds().count());
