@@ -92,7 +92,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(fuzz::AsText(data, size));
   arrow::FieldVector fields;
   for (const Sample& sample : Samples()) fields.push_back(arrow::field(sample.name, sample.type));
-  const auto schema = arrow::schema(fields);
+  auto schema = arrow::schema(fields);
   const auto query = sql::PlanQuery(
       text,
       {{"t", "u"},
