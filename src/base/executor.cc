@@ -17,12 +17,6 @@ int UsableCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-// Every chunk of every read and write passes through some loop, so this is where they stop.
-Status RunBody(const std::function<Status(size_t)>& body, size_t index) {
-  ARROW_RETURN_NOT_OK(CheckNotStopped());
-  return Guarded([&] { return body(index); });
-}
-
 }  // namespace
 
 struct Executor::Loop {
@@ -39,7 +33,18 @@ struct Executor::Loop {
   bool CanStart() const { return HasWork() && running < at_once; }
 };
 
-Executor::Executor(int threads) : threads_(threads > 0 ? threads : UsableCores()) {}
+Executor::Executor(int threads, std::stop_token cancelled)
+    : threads_(threads > 0 ? threads : UsableCores()), cancelled_(std::move(cancelled)) {}
+
+Status Executor::CheckWanted() const {
+  return cancelled_.stop_requested() ? Status::Cancelled("cancelled") : CheckNotStopped();
+}
+
+// Every chunk of every read and write passes through some loop, so this is where they stop.
+Status Executor::RunBody(const std::function<Status(size_t)>& body, size_t index) const {
+  ARROW_RETURN_NOT_OK(CheckWanted());
+  return Guarded([&] { return body(index); });
+}
 
 Executor::~Executor() {
   {

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -15,13 +16,16 @@ namespace weir {
 // still uses every core. Thread-safe.
 class Executor {
  public:
-  // 0 threads means one per usable core.
-  explicit Executor(int threads);
+  // 0 threads means one per usable core. Once `cancelled` is set, every loop fails.
+  explicit Executor(int threads, std::stop_token cancelled = {});
   ~Executor();
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
   int threads() const { return threads_; }
+  const std::stop_token& cancelled() const { return cancelled_; }
+  // Fails as Cancelled if its work has been cancelled, or the process asked to stop.
+  Status CheckWanted() const;
 
   // Calls body(0) to body(count - 1), started in that order, and returns when all have ended.
   // After a failure no more are started; the failure of the lowest index is returned.
@@ -34,6 +38,8 @@ class Executor {
  private:
   struct Loop;
 
+  Status RunBody(const std::function<Status(size_t)>& body, size_t index) const;
+
   // These need mutex_ held. RunOne releases it while the body runs.
   Loop* FindWork(int min_depth) const;
   void RunOne(Loop& loop, std::unique_lock<std::mutex>& lock);
@@ -41,6 +47,7 @@ class Executor {
   void WorkUntilStopped();
 
   const int threads_;
+  const std::stop_token cancelled_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Loop*> loops_;

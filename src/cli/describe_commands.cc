@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/json_report.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {
@@ -133,22 +133,14 @@ Status RunTimeline(const Table& table, const Invocation& call) {
 
 Result<int> RunCheck(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const CheckResult result, table.Check());
-  Json faults = Json::array();
-  for (const CheckResult::Fault& fault : result.faults) {
-    if (call.json) {
-      faults.push_back({{"kind", fault.kind}, {"path", fault.path}, {"message", fault.message}});
-    } else {
-      std::cout << Printable(Concat(fault.kind, ": ", fault.path, fault.path.empty() ? "" : ": ",
-                                    fault.message))
-                << '\n';
-    }
+  for (size_t i = 0; !call.json && i < result.faults.size(); ++i) {
+    const auto& [kind, path, message] = result.faults[i];
+    std::cout << Printable(Concat(kind, ": ", path, path.empty() ? "" : ": ", message)) << '\n';
   }
   if (call.json) {
-    PrintJson({{"faults", faults},
-               {"files", result.files},
-               {"rows", result.rows},
-               {"peak_memory_bytes", PeakResidentBytes()}},
-              std::cout);
+    Json report = CheckToJson(result);
+    report["peak_memory_bytes"] = PeakResidentBytes();
+    PrintJson(report, std::cout);
   } else if (!call.quiet) {
     std::cout << (result.faults.empty() ? "Sound" : Counted(std::ssize(result.faults), "fault"))
               << ": read " << Counted(result.rows, "row") << " in " << Counted(result.files, "file")

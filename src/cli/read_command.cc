@@ -12,7 +12,7 @@
 #include "cli/json_report.h"
 #include "cli/row_output.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "cli/terminal.h"
 #include "cli/value_format.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/service_report.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {
@@ -49,17 +49,12 @@ Result<std::string> Consequence(const Table& table, const Invocation& call) {
   return Concat("this will ", deeds, ", and the past that needs them cannot be read again");
 }
 
-Json ToJson(const SavepointInfo& savepoint) {
-  return {
-      {"instant", savepoint.instant}, {"files", savepoint.files}, {"comment", savepoint.comment}};
-}
-
 Status ListSavepoints(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const auto savepoints, table.Savepoints());
   Json list = Json::array();
   std::vector<Cells> rows = {{"instant", "files", "comment"}};
   for (const SavepointInfo& savepoint : savepoints) {
-    list.push_back(ToJson(savepoint));
+    list.push_back(SavepointToJson(savepoint));
     rows.push_back({savepoint.instant, WithCommas(savepoint.files), savepoint.comment});
   }
   if (call.json) {
@@ -119,7 +114,7 @@ Status RunSavepoint(const Table& table, const Invocation& call) {
   const char* verb = creates ? "Saved" : "Dropped";
   if (call.service.dry_run) verb = creates ? "Would save" : "Would drop";
   if (call.json) {
-    PrintJson(ToJson(savepoint), std::cout);
+    PrintJson(SavepointToJson(savepoint), std::cout);
   } else if (!call.quiet) {
     std::cout << verb << (creates ? " commit " : " the savepoint ") << savepoint.instant
               << ", with " << Counted(savepoint.files, "file") << '\n';

@@ -1,7 +1,7 @@
 #include "cli/service_report.h"
 
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 
@@ -27,18 +27,6 @@ std::string DescribeService(const ServiceResult& result, bool is_done) {
   add(result.files_deleted, "delete", "deleted", "old file",
       result.bytes_deleted > 0 ? Concat(" (", ByteSize(result.bytes_deleted), ")") : "");
   return Join(parts, " and ");
-}
-
-Json ServiceToJson(const ServiceResult& result) {
-  return {{"service", result.service},
-          {"instant", OrNull(result.instant)},
-          {"file_groups", result.file_groups},
-          {"files_written", result.files_written},
-          {"bytes_written", result.bytes_written},
-          {"files_deleted", result.files_deleted},
-          {"bytes_deleted", result.bytes_deleted},
-          {"instants", result.instants},
-          {"obstacles", result.obstacles}};
 }
 
 }  // namespace weir::cli

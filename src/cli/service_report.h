@@ -7,6 +7,5 @@ namespace weir::cli {
 
 // Such as "compacted 3 file groups into 1.2 MiB". Empty if it did nothing.
 std::string DescribeService(const ServiceResult& result, bool is_done);
-Json ServiceToJson(const ServiceResult& result);
 
 }  // namespace weir::cli

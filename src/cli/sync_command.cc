@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/sync_report.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {
@@ -50,18 +50,6 @@ std::string SyncSummary(const std::vector<SyncedTable>& tables) {
   std::vector<std::string> names(tables.size());
   std::ranges::transform(tables, names.begin(), &SyncedTable::name);
   return names.empty() ? "" : "; synced " + Join(names, ", ");
-}
-
-Json SyncToJson(const std::vector<SyncedTable>& tables) {
-  Json all = Json::array();
-  for (const SyncedTable& table : tables) {
-    Json& entry = all.emplace_back(Json{{"name", table.name},
-                                        {"created", table.created},
-                                        {"altered", table.altered},
-                                        {"full", table.full}});
-    for (const PartitionList& list : kPartitionLists) entry[list.participle] = table.*list.names;
-  }
-  return all;
 }
 
 Status RunSync(const Table& table, const Invocation& call) {

@@ -7,6 +7,5 @@ namespace weir::cli {
 
 // What follows the line of a write.
 std::string SyncSummary(const std::vector<SyncedTable>& tables);
-Json SyncToJson(const std::vector<SyncedTable>& tables);
 
 }  // namespace weir::cli

@@ -6,7 +6,7 @@
 #include <format>
 #include <iostream>
 
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <format>
 
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/sync_report.h"
 #include "cli/terminal.h"
 #include "cli/write_report.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {
@@ -38,14 +38,7 @@ Result<int> RefreshOnce(const View& view, const Invocation& call, const RefreshO
   result.write.peak_memory_bytes = PeakResidentBytes();
   if (is_idle_silent && result.write.instant.empty()) return 0;
   if (call.json) {
-    Json report = WriteToJson(result.write, elapsed.count());
-    for (const char* unused : {"input_rows", "updated", "repeated", "file_groups_replaced"})
-      report.erase(unused);
-    report.update({{"rebuilt", result.rebuilt},
-                   {"reason", OrNull(result.reason)},
-                   {"source_rows", result.source_rows},
-                   {"state_bytes_written", result.state_bytes_written}});
-    PrintJson(report, std::cout);
+    PrintJson(RefreshToJson(result, elapsed.count()), std::cout);
   } else if (!call.quiet) {
     std::cout << DescribeRefresh(result, creates, elapsed.count()) << '\n';
   }

@@ -5,7 +5,7 @@
 #include "cli/sync_report.h"
 #include "cli/terminal.h"
 #include "cli/write_report.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/service_report.h"
 #include "cli/sync_report.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 
@@ -20,27 +20,6 @@ std::string DescribeCommit(const WriteResult& result, double seconds) {
     if (!deeds.empty()) line += "; " + deeds;
   }
   return line + SyncSummary(result.synced);
-}
-
-Json WriteToJson(const WriteResult& result, double seconds) {
-  Json services = Json::array();
-  for (const ServiceResult& service : result.services) services.push_back(ServiceToJson(service));
-  return {{"instant", OrNull(result.instant)},
-          {"completion_time", OrNull(result.completion_time)},
-          {"input_rows", result.input_rows},
-          {"inserted", OrNull(result.inserted)},
-          {"updated", OrNull(result.updated)},
-          {"deleted", OrNull(result.deleted)},
-          {"file_groups_replaced", result.file_groups_replaced},
-          {"repeated", result.repeated},
-          {"retries", result.retries},
-          {"services", services},
-          {"synced", SyncToJson(result.synced)},
-          {"files_written", result.files_written},
-          {"bytes_written", result.bytes_written},
-          {"spilled_bytes", result.spilled_bytes},
-          {"peak_memory_bytes", result.peak_memory_bytes},
-          {"seconds", seconds}};
 }
 
 int ExitCodeOfWrite(const WriteResult& result) {

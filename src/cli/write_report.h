@@ -7,7 +7,6 @@ namespace weir::cli {
 
 // Its files, cost, services and sync.
 std::string DescribeCommit(const WriteResult& result, double seconds);
-Json WriteToJson(const WriteResult& result, double seconds);
 
 // It prints what failed after the commit.
 int ExitCodeOfWrite(const WriteResult& result);

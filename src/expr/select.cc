@@ -124,15 +124,21 @@ class QueryParser {
 
   Status Source(FromItem& item) {
     item.table.offset = tokens_.Peek().offset;
+    std::string last_part;
     if (tokens_.Has("(")) {
       ARROW_ASSIGN_OR_RAISE(item.subquery, Subquery());
     } else {
-      ARROW_ASSIGN_OR_RAISE(item.table,
-                            TakeName("a table's name, as --table gives it, or a subquery"));
+      ARROW_ASSIGN_OR_RAISE(item.table, TakeName("a table's name, or a subquery"));
+      last_part = item.table.text;
+      while (Take(".")) {
+        ARROW_ASSIGN_OR_RAISE(const Name part, TakeName("a table's name"));
+        last_part = part.text;
+        item.table.text += "." + last_part;
+      }
     }
     ARROW_ASSIGN_OR_RAISE(item.alias, Alias());
     if (!item.alias.empty()) return Names().Value(&item.column_names);
-    item.alias = item.table.text;
+    item.alias = last_part;
     return Status::OK();
   }
 

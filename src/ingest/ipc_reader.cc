@@ -65,36 +65,46 @@ Result<BatchPtr> Validated(BatchPtr batch) {
   return batch;
 }
 
+Result<std::shared_ptr<arrow::RecordBatchReader>> ValidatingReader(
+    arrow::Iterator<BatchPtr> batches, std::shared_ptr<arrow::Schema> schema) {
+  return arrow::RecordBatchReader::MakeFromIterator(
+      arrow::MakeMaybeMapIterator([](BatchPtr b) { return Validated(std::move(b)); },
+                                  std::move(batches)),
+      std::move(schema));
+}
+
+arrow::ipc::IpcReadOptions IpcOptions(arrow::MemoryPool* pool) {
+  auto options = arrow::ipc::IpcReadOptions::Defaults();
+  options.memory_pool = pool;
+  options.use_threads = false;
+  return options;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadArrowIpc(InputFile& file,
                                                                arrow::MemoryPool* pool) {
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.memory_pool = pool;
-  options.use_threads = false;
-  std::shared_ptr<arrow::Schema> schema;
-  arrow::Iterator<BatchPtr> batches;
-  if (file.StartsWith("ARROW1")) {
-    ARROW_ASSIGN_OR_RAISE(const auto bytes, file.Seekable());
-    const auto reader = arrow::ipc::RecordBatchFileReader::Open(bytes, options);
-    if (!reader.ok()) return At("it is cut short, or not a whole Arrow file", reader.status());
-    schema = (*reader)->schema();
-    batches =
-        arrow::MakeFunctionIterator([whole = *reader, next = 0]() mutable -> Result<BatchPtr> {
-          return next < whole->num_record_batches() ? whole->ReadRecordBatch(next++) : BatchPtr();
-        });
-  } else {
-    ARROW_ASSIGN_OR_RAISE(auto bytes, file.Stream());
-    ARROW_ASSIGN_OR_RAISE(const auto reader,
-                          arrow::ipc::RecordBatchStreamReader::Open(
-                              std::make_shared<WholeReadsOnly>(std::move(bytes)), options));
-    schema = reader->schema();
-    batches = arrow::MakeFunctionIterator([reader] { return reader->Next(); });
+  if (!file.StartsWith("ARROW1")) {
+    ARROW_ASSIGN_OR_RAISE(auto stream, file.Stream());
+    return ReadArrowStream(std::move(stream), pool);
   }
-  return arrow::RecordBatchReader::MakeFromIterator(
-      arrow::MakeMaybeMapIterator([](BatchPtr b) { return Validated(std::move(b)); },
-                                  std::move(batches)),
-      schema);
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, file.Seekable());
+  ARROW_ASSIGN_OR_RAISE(const auto reader,
+                        At("it is cut short, or not a whole Arrow file",
+                           arrow::ipc::RecordBatchFileReader::Open(bytes, IpcOptions(pool))));
+  const auto next_batch = [reader, next = 0]() mutable -> Result<BatchPtr> {
+    return next < reader->num_record_batches() ? reader->ReadRecordBatch(next++) : BatchPtr();
+  };
+  return ValidatingReader(arrow::MakeFunctionIterator(next_batch), reader->schema());
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadArrowStream(
+    std::shared_ptr<arrow::io::InputStream> bytes, arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(const auto reader,
+                        arrow::ipc::RecordBatchStreamReader::Open(
+                            std::make_shared<WholeReadsOnly>(std::move(bytes)), IpcOptions(pool)));
+  return ValidatingReader(arrow::MakeFunctionIterator([reader] { return reader->Next(); }),
+                          reader->schema());
 }
 
 }  // namespace weir

@@ -57,6 +57,7 @@ class Admission {
   std::optional<Lease> TryLease(int64_t bytes, int64_t workable);
 
   int64_t leased_bytes() const { return leased_; }
+  bool has_waiters() const { return tickets_served_ != tickets_given_; }
 
  private:
   friend class Lease;
@@ -68,8 +69,8 @@ class Admission {
   std::condition_variable changed_;
   std::atomic<int64_t> leased_ = 0;
   std::multiset<std::thread::id> holders_;
-  uint64_t tickets_given_ = 0;
-  uint64_t tickets_served_ = 0;
+  std::atomic<uint64_t> tickets_given_ = 0;
+  std::atomic<uint64_t> tickets_served_ = 0;
 };
 
 }  // namespace weir

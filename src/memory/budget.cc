@@ -92,11 +92,12 @@ int64_t MemoryBudget::Ceiling() const {
 }
 
 int64_t MemoryBudget::workable_bytes() const {
-  return Percent(Ceiling(), kCriticalPercent) - LeastOverhead(scope_);
+  return Percent(Ceiling(), kCriticalPercent) - LeastOverhead(scope_) - set_aside_;
 }
 
 int64_t MemoryBudget::Load() const {
-  return overhead_ + std::max(used_.load(), resident_bytes_ + admission_.leased_bytes());
+  return overhead_ +
+         std::max(used_.load(), resident_bytes_ + admission_.leased_bytes() + set_aside_);
 }
 
 Pressure MemoryBudget::pressure() {

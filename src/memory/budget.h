@@ -62,6 +62,8 @@ class MemoryBudget {
   static MemoryBudget& OfProcess();
 
   Status Configure(const MemoryOptions& options, BudgetScope scope = BudgetScope::kLibrary);
+  // Keeps `bytes` from leases and resident data, for work that has a plan of its own.
+  void SetAside(int64_t bytes) { set_aside_ = bytes; }
   void Override(const Overrides& overrides);
   Overrides overrides() const;
 
@@ -81,6 +83,7 @@ class MemoryBudget {
   // Sets aside `task_bytes` each for up to `most_tasks` tasks, and for at least one. It waits while
   // other threads' leases leave no room, so hold little when calling it.
   Result<Lease> Admit(int64_t task_bytes, int most_tasks);
+  bool has_waiters() const { return admission_.has_waiters(); }
   // Sets aside more for a task that is running, unless the other leases leave no room.
   Result<std::optional<Lease>> TryLease(int64_t bytes);
 
@@ -124,6 +127,7 @@ class MemoryBudget {
   std::atomic<int64_t> overhead_ = 0;
   std::atomic<int64_t> overhead_after_trim_ = 0;
   std::atomic<int64_t> resident_bytes_ = 0;
+  std::atomic<int64_t> set_aside_ = 0;
   std::atomic<int> spills_in_flight_ = 0;
 
   mutable std::mutex mutex_;

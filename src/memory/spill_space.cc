@@ -84,6 +84,7 @@ Status SpillSpace::Charge(int64_t bytes) {
                             ByteSize(*limit_), "; raise --spill-limit or --memory"));
   }
   used_ += bytes;
+  ever_used_ += bytes;
   return Status::OK();
 }
 

@@ -2,6 +2,7 @@
 
 #include <arrow/util/io_util.h>
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -24,6 +25,7 @@ class SpillSpace {
   Status Charge(int64_t bytes);
   void Refund(int64_t bytes);
   int64_t used_bytes() const;
+  int64_t ever_used_bytes() const { return ever_used_; }
 
   // The error for a failed system call on one of its files.
   Status Failure(std::string_view action, int error_number) const;
@@ -34,6 +36,7 @@ class SpillSpace {
   std::string folder_;
   std::optional<int64_t> limit_;
   int64_t used_ = 0;
+  std::atomic<int64_t> ever_used_ = 0;
 };
 
 }  // namespace weir

@@ -21,6 +21,7 @@ struct WorkSizes {
   int64_t lookup;     // The rows whose keys are looked up at once.
 
   static WorkSizes For(const MemoryBudget& budget, int threads);
+  static WorkSizes OfShare(int64_t share);
 };
 
 // What a row is taken to cost beyond its values, wherever chunks are bounded in bytes. It stands
@@ -32,10 +33,9 @@ constexpr int64_t kRowOverheadBytes = 64;
 class Workspace {
  public:
   Workspace(MemoryBudget& budget, Executor& executor)
-      : budget_(budget),
-        executor_(executor),
-        sizes_(WorkSizes::For(budget, executor.threads())),
-        spill_file_(budget.spill_space()) {}
+      : Workspace(budget, executor, WorkSizes::For(budget, executor.threads())) {}
+  Workspace(MemoryBudget& budget, Executor& executor, const WorkSizes& sizes)
+      : budget_(budget), executor_(executor), sizes_(sizes), spill_file_(budget.spill_space()) {}
   ~Workspace() { budget_.ReleaseIdle(); }
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;

@@ -147,9 +147,9 @@ class ChangeFeed {
   GroupFiles files_;
 };
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> StartFeed(
-    Context context, TimeRange range, const ReadOptions& options,
-    std::initializer_list<const char*> first_columns, const expr::Predicate& filter) {
+Result<ReadTasks> PlanFeed(const Context& context, TimeRange range, const ReadOptions& options,
+                           std::initializer_list<const char*> first_columns,
+                           const expr::Predicate& filter) {
   arrow::FieldVector extra;
   for (const char* name : first_columns) {
     extra.push_back(arrow::field(name, arrow::utf8(), /*nullable=*/false));
@@ -161,13 +161,13 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> StartFeed(
                                                  /*is_net=*/extra.size() == 1);
   ARROW_ASSIGN_OR_RAISE(tasks.stages, feed->Plan(context));
   tasks.open = [feed](const Context& own, size_t task) { return feed->Open(own, task); };
-  return ReadInParallel(std::move(context), std::move(tasks));
+  return tasks;
 }
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ReadChanges(Context context, Snapshot latest,
-                                                              const ReadOptions& options) {
+Result<ReadTasks> TasksOfChanges(const Context& context, Snapshot latest,
+                                 const ReadOptions& options) {
   if (options.since.empty())
     return InvalidInput("changes need a time to start after; it may be earliest");
   if (!options.as_of.empty() || options.read_optimized) {
@@ -176,14 +176,16 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadChanges(Context context, S
   ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
   ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options,
                                                          /*always_with_commits=*/true));
-  return StartFeed(std::move(context), std::move(range), options,
-                   {"_change", "_commit_time", "_completion_time"}, {});
+  return PlanFeed(context, std::move(range), options,
+                  {"_change", "_commit_time", "_completion_time"}, {});
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadNetChanges(Context context, TimeRange range,
                                                                  const ReadOptions& options,
                                                                  const expr::Predicate& filter) {
-  return StartFeed(std::move(context), std::move(range), options, {"the change"}, filter);
+  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
+                        PlanFeed(context, std::move(range), options, {"the change"}, filter));
+  return ReadInParallel(std::move(context), std::move(tasks));
 }
 
 }  // namespace weir

@@ -12,6 +12,7 @@ struct ReadTasks {
   // One for each task, never falling. All rows of a stage come out before any of the next.
   std::vector<size_t> stages;
   // Starts a task. It is called from several threads, and the context outlives the stream.
+  // Started again, a task gives the same rows in the same order, though perhaps in other chunks.
   std::function<Result<std::unique_ptr<ChunkStream>>(const Context&, size_t)> open;
   int64_t task_bytes = 0;
   std::optional<int64_t> limit;

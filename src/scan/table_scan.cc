@@ -82,11 +82,8 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
   return plan;
 }
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
-                                                            const ReadOptions& options,
-                                                            const expr::Predicate& also) {
-  if (!options.read_optimized) ARROW_RETURN_NOT_OK(CheckMergeable(context, latest.config));
-  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options, also));
+Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options) {
+  if (!options.read_optimized) ARROW_RETURN_NOT_OK(CheckMergeable(context, plan.snapshot.config));
   // With no logs nothing is merged, so the ordering columns need not even exist.
   if (std::ranges::all_of(plan.slices, [](const FileSlice& slice) { return slice.logs.empty(); })) {
     plan.snapshot.config.ordering.clear();
@@ -100,6 +97,14 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Sna
                                                                             size_t i) {
     return ReadSlice(own, plan.snapshot, plan.slices[i], plan.query, projection);
   };
+  return tasks;
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
+                                                            const ReadOptions& options,
+                                                            const expr::Predicate& also) {
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options, also));
+  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, TasksOfScan(context, std::move(plan), options));
   return ReadInParallel(std::move(context), std::move(tasks));
 }
 

@@ -17,6 +17,8 @@ struct ScanPlan {
 Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
                           const expr::Predicate& also = {});
 
+Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
+
 // The context is as for ReadInParallel.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
                                                             const ReadOptions& options,

@@ -1,6 +1,7 @@
 #include "sql/plan.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "sql/optimizer.h"
 #include "sql/query_binder.h"
 
@@ -74,11 +75,21 @@ uint64_t QueryPlan::Fingerprint() const {
   return Hash64(Concat(kSemanticsVersion, sql, schema()->ToString(), Describer(*this).Of(*root)));
 }
 
+Catalog::Find Catalog::Among(std::vector<std::string> names) {
+  return [names = std::move(names)](const std::string& text) -> Result<std::string> {
+    for (const std::string& name : names) {
+      if (ToLower(name) == ToLower(text)) return name;
+    }
+    return InvalidInput("there is no table ", Quoted(text), "; give it with --table ", text,
+                        "=PATH", names.empty() ? "" : ", or use one of ", Join(names, ", "));
+  };
+}
+
 Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                             arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(const expr::QuerySyntax syntax, At("the SQL", expr::ParseQuery(sql)));
   Status of_table;
-  const Catalog watched{catalog.names, [&](const std::string& name) {
+  const Catalog watched{catalog.find, [&](const std::string& name) {
                           auto columns = catalog.columns_of(name);
                           of_table = columns.status();
                           return columns;

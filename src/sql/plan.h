@@ -77,6 +77,9 @@ struct QueryPlan {
   std::vector<Output> outputs;
   std::set<std::string> tables;  // That it reads.
 
+  // By the offsets of bare NULLs: the type that their place suggests.
+  std::map<size_t, TypePtr> types_of_nulls;
+
   std::vector<Order> order_by;
   std::optional<int64_t> limit;
   int64_t skipped = 0;
@@ -95,8 +98,12 @@ struct QueryPlan {
 };
 
 struct Catalog {
-  std::vector<std::string> names;
-  // The columns of one of them. It is asked only for those that the query uses.
+  // The table that a name in the text stands for.
+  using Find = std::function<Result<std::string>(const std::string&)>;
+  static Find Among(std::vector<std::string> names);
+
+  Find find;
+  // It is asked only for the tables that the query uses.
   std::function<Result<std::shared_ptr<arrow::Schema>>(const std::string&)> columns_of;
 };
 

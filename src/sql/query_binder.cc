@@ -357,14 +357,10 @@ class QueryBinder {
   }
 
   Relation Table(const expr::Name& name) {
-    const auto known = std::ranges::find_if(
-        catalog_.names, [&](const std::string& each) { return IsSameName(each, name.text); });
-    if (known == catalog_.names.end()) {
-      binding_.At(name.offset)
-          .Fail(Concat("there is no table ", Quoted(name.text), "; give it with --table ",
-                       name.text, "=PATH", catalog_.names.empty() ? "" : ", or use one of ",
-                       Join(catalog_.names, ", ")));
-    }
+    const Result<std::string> known = catalog_.find(name.text);
+    if (!known.ok())
+      OrThrow(known.status().WithMessage(
+          expr::ErrorAt(query_.sql, name.offset, known.status().message()).message()));
     const Result<std::shared_ptr<arrow::Schema>> schema = catalog_.columns_of(*known);
     OrThrow(schema.status());
     Relation table{Above(Plan::kScan, {}, name.offset)};

@@ -135,6 +135,7 @@ ExprPtr ScalarBinder::Bind(const Syntax& node) const {
         "the type must be BOOLEAN, INT, BIGINT, FLOAT, DOUBLE, DECIMAL(p, s) of up to 38 digits, "
         "STRING, BINARY, DATE or TIMESTAMP");
   }
+  binding.SuggestType(node.operands[0], type);
   return builder.Cast(Bind(node.operands[0]), type);
 }
 
@@ -186,6 +187,12 @@ ExprPtr ScalarBinder::BindCall(const Syntax& node) const {
   }
   Exprs operands;
   for (const Syntax& operand : node.operands) operands.push_back(Bind(operand));
+  const auto typed = std::ranges::find_if(
+      operands, [](const ExprPtr& each) { return each->type->id() != arrow::Type::NA; });
+  if (typed != operands.end() &&
+      (node.kind != Syntax::kCall || name.size() == 1 || name == "coalesce")) {
+    for (const Syntax& operand : node.operands) binding.SuggestType(operand, (*typed)->type);
+  }
   return Apply(builder, name, std::move(operands));
 }
 

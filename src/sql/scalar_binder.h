@@ -23,6 +23,9 @@ class Binding {
 
   Builder At(size_t offset) const { return {query_.sql, offset, pool_}; }
   ExprPtr NewColumn(const TypePtr& type, size_t offset);
+  void SuggestType(const expr::Syntax& operand, const TypePtr& type) {
+    if (operand.kind == expr::Syntax::kNull) query_.types_of_nulls[operand.offset] = type;
+  }
   // Call it for each step of the work. WITH and aliases let a short text stand for a huge query.
   void Spend(size_t offset, int64_t steps = 1);
 

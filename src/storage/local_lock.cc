@@ -154,4 +154,10 @@ SignHolder HolderOfFile(const std::string& file) {
   return errno == EWOULDBLOCK ? SignHolder::kAlive : SignHolder::kUnknown;
 }
 
+std::vector<std::string> LocalLockPaths() {
+  std::vector<std::string> paths = {kLockToken, kNewSign};
+  paths.insert(paths.end(), kLockFiles.begin(), kLockFiles.end());
+  return paths;
+}
+
 }  // namespace weir

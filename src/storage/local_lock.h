@@ -12,4 +12,7 @@ Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Conc
 Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const std::string& path);
 SignHolder HolderOfFile(const std::string& file);
 
+// The files of a table that locks and signs of life use, beside the signs themselves.
+std::vector<std::string> LocalLockPaths();
+
 }  // namespace weir

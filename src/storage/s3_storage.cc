@@ -108,6 +108,12 @@ bool IsS3Uri(std::string_view uri) {
 
 Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
                                                arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(const StorageTree tree, MakeS3Tree(uri, std::move(clock), pool));
+  return tree("");
+}
+
+Result<StorageTree> MakeS3Tree(const std::string& uri, std::shared_ptr<Clock> clock,
+                               arrow::MemoryPool* pool) {
   std::vector<std::string> parts = Split(uri.substr(uri.find("://") + 3), '/');
   while (!parts.empty() && parts.back().empty()) parts.pop_back();
   const auto is_odd = [](const std::string& part) {
@@ -119,8 +125,10 @@ Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shar
                         "credentials and the endpoint go in the AWS_* variables");
   }
   ARROW_ASSIGN_OR_RAISE(auto client, S3Client::Make(parts[0]));
-  return std::make_shared<S3Storage>(std::move(client), Join({parts.begin() + 1, parts.end()}, "/"),
-                                     std::move(clock), pool);
+  return StorageTree([client, root = Join({parts.begin() + 1, parts.end()}, "/"),
+                      clock = std::move(clock), pool](const std::string& folder) {
+    return std::make_shared<S3Storage>(client, JoinPath(root, folder), clock, pool);
+  });
 }
 
 }  // namespace weir

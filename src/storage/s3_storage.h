@@ -13,4 +13,8 @@ bool IsS3Uri(std::string_view uri);
 Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
                                                arrow::MemoryPool* pool);
 
+// The same for any folder under `uri`. They all share their connections.
+Result<StorageTree> MakeS3Tree(const std::string& uri, std::shared_ptr<Clock> clock,
+                               arrow::MemoryPool* pool);
+
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <arrow/io/type_fwd.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -105,6 +106,9 @@ class Storage {
   virtual Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) = 0;
   virtual SignHolder HolderOf(const std::string& /*path*/) { return SignHolder::kUnknown; }
 };
+
+// Gives the storage of a folder, by its path from a root.
+using StorageTree = std::function<std::shared_ptr<Storage>(const std::string& folder)>;
 
 // Joins two parts of a path, of which either may be empty.
 std::string JoinPath(std::string_view folder, std::string_view name);

@@ -102,6 +102,15 @@ Context TableFactory::ForReading(const Table& table) { return table.state_->ForR
 
 Result<Job> TableFactory::StartJob(const Table& table) { return table.state_->StartJob(); }
 
+Status TableFactory::WithSnapshot(const Table& table,
+                                  const std::function<Status(const Snapshot&)>& use) {
+  const auto with_result = [&](const Snapshot& snapshot) -> Result<bool> {
+    ARROW_RETURN_NOT_OK(use(snapshot));
+    return true;
+  };
+  return table.state_->WithSnapshot(with_result).status();
+}
+
 std::string TableFactory::NameOf(const Table& table) { return table.state_->default_name; }
 
 Context TableFactory::DefaultContext(const std::string& path, int threads) {
@@ -116,7 +125,8 @@ Context TableFactory::DefaultContext(const std::string& path, int threads) {
 Result<Table> TableFactory::Open(Context context, const std::string& default_name,
                                  const TableOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
-  context.fetcher = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
+  if (!context.fetcher)
+    context.fetcher = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
   return Table(
       std::make_shared<const Table::State>(std::move(context), std::move(parsed), default_name));
 }
@@ -141,9 +151,13 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions&
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Changes(const ReadOptions& options) const {
-  return state_->WithSnapshot([&](Snapshot snapshot) {
-    return ReadChanges(state_->ForReading(), std::move(snapshot), options);
-  });
+  return state_->WithSnapshot(
+      [&](Snapshot snapshot) -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
+        Context context = state_->ForReading();
+        ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
+                              TasksOfChanges(context, std::move(snapshot), options));
+        return ReadInParallel(std::move(context), std::move(tasks));
+      });
 }
 
 Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) const {

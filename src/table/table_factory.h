@@ -18,6 +18,8 @@ struct TableFactory {
   static std::pair<Context, TableOptions> PartsOf(const Table& table);
   // A context with threads of its own, as for ReadInParallel.
   static Context ForReading(const Table& table);
+  // See Table::State::WithSnapshot.
+  static Status WithSnapshot(const Table& table, const std::function<Status(const Snapshot&)>& use);
   // The name that it gets unless the options give one.
   static std::string NameOf(const Table& table);
   // With the table's stored options.

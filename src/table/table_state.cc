@@ -9,7 +9,8 @@ Context Table::State::ForReading() const {
   Context own = context;
   const bool waits = context.storage->is_object_store() && options.table.threads == 0;
   own.executor = std::make_shared<Executor>(
-      std::max(context.executor->threads(), waits ? context.fetcher->threads() : 1));
+      std::max(context.executor->threads(), waits ? context.fetcher->threads() : 1),
+      context.executor->cancelled());
   return own.WithWorkspace();
 }
 

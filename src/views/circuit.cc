@@ -18,18 +18,20 @@ Delta SliceOf(const Delta& whole, int64_t first, int64_t rows) {
 
 using sql::Plan;
 
-// Expressions can make small rows large. So what they are given starts with a few rows, and grows
-// only while what they make of it stays small.
+int64_t Circuit::RowsAfter(int64_t bound, int64_t rows, int64_t bytes) const {
+  return std::clamp<int64_t>(2 * work_->sizes().chunk / (1 + (bytes / rows)), 1,
+                             std::max(bound, 4 * rows));
+}
+
 void Circuit::Run(const Plan& plan, const Sink& sink) {
-  int64_t most_rows = 16;
+  int64_t most_rows = first_rows_;
   RunOperator(plan, [&](const Delta& whole) {
+    OrThrow(work_->executor().CheckWanted());
     for (int64_t first = 0, rows = 0; first < whole.rows(); first += rows) {
       rows = std::min(most_rows, whole.rows() - first);
       const int64_t before = evaluated_bytes_;
       sink(rows == whole.rows() ? whole : SliceOf(whole, first, rows));
-      const int64_t row_bytes = 1 + ((evaluated_bytes_ - before) / rows);
-      most_rows = std::clamp<int64_t>(2 * work_->sizes().chunk / row_bytes, 1,
-                                      std::max(most_rows, 4 * rows));
+      most_rows = RowsAfter(most_rows, rows, evaluated_bytes_ - before);
     }
   });
 }

@@ -34,19 +34,27 @@ class Circuit {
   // Passes on the changes of a scan's table.
   using Scanner = std::function<void(const sql::Plan& scan, const Sink&)>;
 
+  static constexpr int64_t kFirstRows = 16;
+
   // `state` is by the spines' numbers, which follow from the plan. It is null if none is to be
   // kept. The arguments must outlive this.
   Circuit(const sql::QueryPlan& query, std::shared_ptr<Workspace> work, Scanner scanner,
-          std::map<int, SpineState>* state, bool is_first_step)
+          std::map<int, SpineState>* state, bool is_first_step, int64_t first_rows = kFirstRows)
       : query_(query),
         work_(std::move(work)),
         scanner_(std::move(scanner)),
         state_(state),
-        is_first_step_(is_first_step) {}
+        is_first_step_(is_first_step),
+        first_rows_(first_rows) {}
 
   // Call it once for the plan's root. It sends all output to `sink`, in chunks that are bounded in
   // bytes.
   void Run(const sql::Plan& plan, const Sink& sink);
+
+  // Expressions can make small rows large. So what they are given starts with a few rows, and grows
+  // only while what they make of it stays small. This is the next bound, after `rows` made `bytes`.
+  int64_t RowsAfter(int64_t bound, int64_t rows, int64_t bytes) const;
+  int64_t evaluated_bytes() const { return evaluated_bytes_; }
 
   // For operators.
 
@@ -78,6 +86,7 @@ class Circuit {
   Scanner scanner_;
   std::map<int, SpineState>* state_;
   bool is_first_step_;
+  int64_t first_rows_;
   int spines_ = 0;
   mutable int64_t evaluated_bytes_ = 0;
   std::map<int, SpineState> unkept_;

@@ -124,8 +124,9 @@ class Step {
     for (const auto& [name, path] : base_.tables) names.push_back(name);
     sources_ = Sources();
     const auto open = [&](const std::string& name) { return site_.open(base_.tables.at(name)); };
+    ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, FindAmong(names));
     ARROW_ASSIGN_OR_RAISE(
-        query_, sources_.Plan(base_.sql, names, open, /*needs_positions=*/true, context_.pool()));
+        query_, sources_.Plan(base_.sql, find, open, /*needs_positions=*/true, context_.pool()));
     ARROW_ASSIGN_OR_RAISE(columns_, ColumnsOfView(query_));
     return view_ && view_->latest ? CheckTableTakes(*columns_, view_->snapshot, context_.pool())
                                   : Status::OK();

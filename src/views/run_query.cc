@@ -1,8 +1,10 @@
+#include "views/run_query.h"
+
+#include <deque>
+
 #include "spine/row_bytes.h"
 #include "table/table_factory.h"
 #include "views/ordering.h"
-#include "views/pushed_reader.h"
-#include "views/sources.h"
 #include "weir/view.h"
 
 namespace weir::views {
@@ -54,10 +56,95 @@ class ResultRows {
   int64_t left_;
 };
 
-void Answer(const sql::QueryPlan& query, Sources& sources, const Context& context,
-            const Push& push) {
+// Null if the plan does more than to filter and project one scan.
+const sql::Plan* OnlyScanOf(const sql::Plan& plan) {
+  if (plan.kind == sql::Plan::kScan) return &plan;
+  const bool is_plain = plan.kind == sql::Plan::kFilter || plan.kind == sql::Plan::kProject;
+  return is_plain ? OnlyScanOf(*plan.inputs[0]) : nullptr;
+}
+
+// Puts the rows of a scan's task through such a plan, as many at a time as make about a chunk.
+class RowByRow : public ChunkStream {
+ public:
+  RowByRow(const sql::QueryPlan& query, const Source& source, const Context& context,
+           std::unique_ptr<ChunkStream> rows)
+      : query_(query), source_(source), context_(context), rows_(std::move(rows)) {}
+
+  Result<std::optional<Chunk>> Next() override {
+    while (made_.empty()) {
+      if (!unused_) ARROW_RETURN_NOT_OK(rows_->Next().Value(&unused_));
+      if (!unused_) return std::nullopt;
+      Advance(*unused_);
+      if (RowCount(*unused_) == 0) unused_.reset();
+    }
+    std::optional<Chunk> chunk = std::move(made_.front());
+    made_.pop_front();
+    return chunk;
+  }
+
+ private:
+  void Advance(Chunk& input) {
+    const int64_t rows = std::min(most_rows_, RowCount(input));
+    Chunk taken;
+    for (ColumnPtr& column : input) {
+      taken.push_back(column->Slice(0, rows));
+      column = column->Slice(rows, column->length - rows);
+    }
+    const auto scanner = [&](const sql::Plan& scan, const Sink& sink) {
+      sink(source_.DeltaOf(scan, taken));
+    };
+    Circuit circuit(query_, context_.work, scanner, /*state=*/nullptr, /*is_first_step=*/true,
+                    most_rows_);
+    circuit.Run(*query_.root, [&](const Delta& delta) {
+      Chunk& columns = made_.emplace_back();
+      for (const auto& output : query_.outputs) columns.push_back(delta.columns.at(output.column));
+    });
+    most_rows_ = circuit.RowsAfter(most_rows_, rows, circuit.evaluated_bytes());
+  }
+
+  const sql::QueryPlan& query_;
+  const Source& source_;
+  const Context& context_;
+  std::unique_ptr<ChunkStream> rows_;
+  std::optional<Chunk> unused_;
+  std::deque<Chunk> made_;
+  int64_t most_rows_ = Circuit::kFirstRows;
+};
+
+}  // namespace
+
+Result<PlannedQuery> PlannedQuery::Make(const std::string& sql, const sql::Catalog::Find& find,
+                                        const Sources::Open& open, arrow::MemoryPool* pool) {
+  PlannedQuery query;
+  query.sources_ = std::make_shared<Sources>();
+  ARROW_ASSIGN_OR_RAISE(sql::QueryPlan plan,
+                        query.sources_->Plan(sql, find, open, /*needs_positions=*/false, pool));
+  query.plan_ = std::make_shared<const sql::QueryPlan>(std::move(plan));
+  return query;
+}
+
+bool PlannedQuery::is_row_by_row() const {
+  return plan_->order_by.empty() && plan_->skipped == 0 && OnlyScanOf(*plan_->root) != nullptr;
+}
+
+Result<ReadTasks> PlannedQuery::Tasks(const Context& context) const {
+  const sql::Plan& scan = *OnlyScanOf(*plan_->root);
+  const Source& source = sources_->used().at(scan.table);
+  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, source.TasksOf(scan, context));
+  tasks.schema = plan_->schema();
+  tasks.limit = plan_->limit;
+  tasks.open = [query = *this, &source, open = std::move(tasks.open)](
+                   const Context& own, size_t task) -> Result<std::unique_ptr<ChunkStream>> {
+    ARROW_ASSIGN_OR_RAISE(auto rows, open(own, task));
+    return std::make_unique<RowByRow>(query.plan(), source, own, std::move(rows));
+  };
+  return tasks;
+}
+
+void PlannedQuery::Answer(const Context& context, const Push& push) const {
+  const sql::QueryPlan& query = *plan_;
   const Lease lease = OrThrow(context.work->Admit(1));
-  Circuit circuit(query, context.work, sources.scanner(), /*state=*/nullptr,
+  Circuit circuit(query, context.work, sources_->scanner(), /*state=*/nullptr,
                   /*is_first_step=*/true);
   ResultRows rows(query, *context.work, push);
   if (rows.is_full()) return;
@@ -73,7 +160,6 @@ void Answer(const sql::QueryPlan& query, Sources& sources, const Context& contex
   if (!has_all) OrThrow(status);
 }
 
-}  // namespace
 }  // namespace weir::views
 
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> weir::RunQuery(
@@ -84,13 +170,11 @@ arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> weir::RunQuery(
     std::vector<std::string> names;
     names.reserve(tables.size());
     for (const auto& [name, table] : tables) names.push_back(name);
-    const auto sources = std::make_shared<views::Sources>();
+    ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, views::FindAmong(names));
     const auto open = [&](const std::string& name) -> Result<Table> { return tables.at(name); };
-    ARROW_ASSIGN_OR_RAISE(
-        const sql::QueryPlan query,
-        sources->Plan(sql, names, open, /*needs_positions=*/false, context.pool()));
-    return views::MakePushedReader(query.schema(), *context.budget, [=](const views::Push& push) {
-      views::Answer(query, *sources, context, push);
-    });
+    ARROW_ASSIGN_OR_RAISE(const auto query,
+                          views::PlannedQuery::Make(sql, find, open, context.pool()));
+    return views::MakePushedReader(query.plan().schema(), *context.budget,
+                                   [=](const views::Push& push) { query.Answer(context, push); });
   });
 }

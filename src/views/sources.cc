@@ -13,16 +13,16 @@
 namespace weir::views {
 namespace {
 
-ColumnPtr WeightsFor(const arrow::RecordBatch& batch, bool has_kinds, arrow::MemoryPool* pool) {
-  std::shared_ptr<arrow::Buffer> buffer = OrThrow(
-      arrow::AllocateBuffer(batch.num_rows() * static_cast<int64_t>(sizeof(int64_t)), pool));
+ColumnPtr WeightsFor(const Chunk& chunk, bool has_kinds, arrow::MemoryPool* pool) {
+  std::shared_ptr<arrow::Buffer> buffer =
+      OrThrow(arrow::AllocateBuffer(RowCount(chunk) * static_cast<int64_t>(sizeof(int64_t)), pool));
   auto* weights = buffer->mutable_data_as<int64_t>();
-  std::fill_n(weights, batch.num_rows(), 1);
-  const Strings kinds = has_kinds ? Strings(*batch.column_data(0)) : Strings();
-  for (int64_t row = 0; has_kinds && row < batch.num_rows(); ++row) {
+  std::fill_n(weights, RowCount(chunk), 1);
+  const Strings kinds = has_kinds ? Strings(*chunk[0]) : Strings();
+  for (int64_t row = 0; has_kinds && row < RowCount(chunk); ++row) {
     if (kinds[row] == "delete" || kinds[row] == "update_before") weights[row] = -1;
   }
-  return arrow::ArrayData::Make(arrow::int64(), batch.num_rows(), {nullptr, std::move(buffer)}, 0);
+  return arrow::ArrayData::Make(arrow::int64(), RowCount(chunk), {nullptr, std::move(buffer)}, 0);
 }
 
 }  // namespace
@@ -96,35 +96,51 @@ Status Source::CheckChanges(const sql::Plan& scan) const {
   return range_ ? ReadNetChanges(context_, *range_, {}, scan.filter).status() : Status::OK();
 }
 
-int64_t Source::Scan(const sql::Plan& scan, const Sink& sink) const {
-  if (gives_changes_ && !range_) return 0;
+ReadOptions Source::OptionsOf(const sql::Plan& scan) const {
   ReadOptions options;
   for (const auto& [id, name] : scan.column_names) options.columns.push_back(name);
   if (options.columns.empty()) options.columns = {CheapestColumn(scan)};
+  return options;
+}
+
+Result<ReadTasks> Source::TasksOf(const sql::Plan& scan, const Context& context) const {
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, snapshot_, OptionsOf(scan), scan.filter));
+  return TasksOfScan(context, std::move(plan), {});
+}
+
+Delta Source::DeltaOf(const sql::Plan& scan, const Chunk& chunk) const {
+  Delta delta{.weights = WeightsFor(chunk, gives_changes_, context_.pool())};
+  for (int i = gives_changes_ ? 1 : 0; const auto& [id, name] : scan.column_names)
+    delta.columns[id] = chunk[i++];
+  return delta;
+}
+
+int64_t Source::Scan(const sql::Plan& scan, const Sink& sink) const {
+  if (gives_changes_ && !range_) return 0;
   const Context own = TableFactory::ForReading(table_);
-  const auto reader = OrThrow(range_ ? ReadNetChanges(own, *range_, options, scan.filter)
-                                     : ScanTable(own, snapshot_, options, scan.filter));
+  const auto reader = range_ ? OrThrow(ReadNetChanges(own, *range_, OptionsOf(scan), scan.filter))
+                             : ReadInParallel(own, OrThrow(TasksOf(scan, own)));
   int64_t rows = 0;
   while (const auto batch = OrThrow(reader->Next())) {
-    OrThrow(CheckNotStopped());
     if (batch->num_rows() == 0) continue;
-    Delta delta{.weights = WeightsFor(*batch, gives_changes_, own.pool())};
-    for (int i = gives_changes_ ? 1 : 0; const auto& [id, name] : scan.column_names)
-      delta.columns[id] = batch->column_data(i++);
     rows += batch->num_rows();
-    sink(delta);
+    sink(DeltaOf(scan, batch->column_data()));
   }
   return rows;
 }
 
-Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const std::vector<std::string>& names,
-                                     const Open& open, bool needs_positions,
-                                     arrow::MemoryPool* pool) {
+Result<sql::Catalog::Find> FindAmong(const std::vector<std::string>& names) {
   std::set<std::string> seen;
   for (const std::string& name : names) {
     if (!seen.insert(ToLower(name)).second)
       return InvalidInput("two tables are named ", Quoted(name), ", if case is ignored");
   }
+  return sql::Catalog::Among(names);
+}
+
+Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog::Find& find,
+                                     const Open& open, bool needs_positions,
+                                     arrow::MemoryPool* pool) {
   const auto columns_of = [&](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
     if (!used_.contains(name)) {
       ARROW_ASSIGN_OR_RAISE(const Table table, At("table " + name, open(name)));
@@ -134,7 +150,7 @@ Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const std::vector<s
     }
     return used_.at(name).snapshot().schema.data;
   };
-  return sql::PlanQuery(sql, {names, columns_of}, pool);
+  return sql::PlanQuery(sql, {find, columns_of}, pool);
 }
 
 Circuit::Scanner Sources::scanner() {

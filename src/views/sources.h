@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scan/parallel_reader.h"
 #include "scan/time_range.h"
 #include "views/circuit.h"
 #include "weir/table.h"
@@ -35,6 +36,10 @@ class Source {
   // Fails if a file that the scan's changes need has been cleaned.
   Status CheckChanges(const sql::Plan& scan) const;
 
+  // What Scan would read of the snapshot, and how a chunk of that becomes a delta.
+  Result<ReadTasks> TasksOf(const sql::Plan& scan, const Context& context) const;
+  Delta DeltaOf(const sql::Plan& scan, const Chunk& chunk) const;
+
   // Returns the number of rows. It throws what fails.
   int64_t Scan(const sql::Plan& scan, const Sink& sink) const;
 
@@ -42,6 +47,7 @@ class Source {
   explicit Source(Table table) : table_(std::move(table)) {}
   Status CheckHad(const Position& position) const;
   std::string CheapestColumn(const sql::Plan& scan) const;
+  ReadOptions OptionsOf(const sql::Plan& scan) const;
 
   Table table_;
   Context context_;
@@ -51,12 +57,15 @@ class Source {
   std::optional<TimeRange> range_;  // Empty if there are none.
 };
 
+// Fails if two differ only in case.
+Result<sql::Catalog::Find> FindAmong(const std::vector<std::string>& names);
+
 // The tables that a query names. Each is loaded when the planner asks for it.
 class Sources {
  public:
   using Open = std::function<Result<Table>(const std::string& name)>;
 
-  Result<sql::QueryPlan> Plan(const std::string& sql, const std::vector<std::string>& names,
+  Result<sql::QueryPlan> Plan(const std::string& sql, const sql::Catalog::Find& find,
                               const Open& open, bool needs_positions, arrow::MemoryPool* pool);
 
   std::map<std::string, Source>& used() { return used_; }

@@ -87,7 +87,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(context, metadata, completed.action, config.version));
   ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
-  ARROW_RETURN_NOT_OK(CheckNotStopped());
+  ARROW_RETURN_NOT_OK(context.executor->CheckWanted());
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
   ARROW_RETURN_NOT_OK(PutCompleted(*lock, completed, content));
 

@@ -95,7 +95,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   auto schema = arrow::schema(fields);
   const auto query = sql::PlanQuery(
       text,
-      {{"t", "u"},
+      {sql::Catalog::Among({"t", "u"}),
        [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }},
       arrow::default_memory_pool());
   for (const Status& status : {query.status(), expr::Predicate::Parse(text, *schema).status()}) {

@@ -1,0 +1,72 @@
+#include "memory/spool.h"
+
+#include <arrow/buffer.h>
+
+#include <array>
+
+namespace weir {
+
+class Spool::Entry : public Spillable {
+ public:
+  Entry(MemoryBudget& budget, std::shared_ptr<SpillFile> file,
+        std::shared_ptr<arrow::Buffer> buffer)
+      : budget_(budget),
+        file_(std::move(file)),
+        size_(buffer->size()),
+        buffer_(std::move(buffer)),
+        blocks_(*file_) {}
+  ~Entry() override { budget_.RemoveResident(this, size_); }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+
+  int64_t size() const { return size_; }
+
+  Status Spill() override {
+    const std::scoped_lock lock(mutex_);
+    if (buffer_ == nullptr) return Status::OK();
+    ARROW_RETURN_NOT_OK(blocks_.Append(std::array{std::string_view(*buffer_)}));
+    buffer_ = nullptr;
+    return Status::OK();
+  }
+
+  Result<std::shared_ptr<arrow::Buffer>> Take() {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (buffer_ != nullptr) return std::exchange(buffer_, nullptr);
+    }
+    return blocks_.Read(0, budget_.pool());
+  }
+
+ private:
+  MemoryBudget& budget_;
+  std::shared_ptr<SpillFile> file_;
+  int64_t size_;
+  std::mutex mutex_;
+  std::shared_ptr<arrow::Buffer> buffer_;
+  SpillBlocks blocks_;
+};
+
+Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
+  const auto entry = std::make_shared<Entry>(budget_, file_, std::move(buffer));
+  if (budget_.pressure() >= Pressure::kHigh) {
+    ARROW_RETURN_NOT_OK(entry->Spill());
+  } else {
+    budget_.AddResident(entry, entry->size());
+  }
+  const std::scoped_lock lock(mutex_);
+  entries_.push_back(entry);
+  bytes_ += entry->size();
+  return Status::OK();
+}
+
+Result<std::shared_ptr<arrow::Buffer>> Spool::Pop() {
+  std::unique_lock lock(mutex_);
+  if (entries_.empty()) return nullptr;
+  const std::shared_ptr<Entry> entry = std::move(entries_.front());
+  entries_.pop_front();
+  bytes_ -= entry->size();
+  lock.unlock();
+  return entry->Take();
+}
+
+}  // namespace weir

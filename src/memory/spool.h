@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "memory/budget.h"
+#include "memory/spill_file.h"
+
+namespace weir {
+
+// Buffers of the budget's pool, first in, first out. They stay in memory while there is room, and
+// go to disk when the budget needs it. Thread-safe.
+class Spool {
+ public:
+  explicit Spool(MemoryBudget& budget)
+      : budget_(budget), file_(std::make_shared<SpillFile>(budget.spill_space())) {}
+
+  Status Push(std::shared_ptr<arrow::Buffer> buffer);
+  // Null if it is empty.
+  Result<std::shared_ptr<arrow::Buffer>> Pop();
+
+  int64_t bytes() const { return bytes_; }
+  int64_t spilled_bytes() const { return file_->bytes_written(); }
+
+ private:
+  class Entry;
+
+  MemoryBudget& budget_;
+  std::shared_ptr<SpillFile> file_;  // An entry that is being spilled may outlive this.
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Entry>> entries_;
+  std::atomic<int64_t> bytes_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,119 @@
+#include "table/read_parts.h"
+
+#include "format/instant_time.h"
+#include "scan/change_feed.h"
+#include "scan/table_scan.h"
+#include "table/table_factory.h"
+
+namespace weir {
+namespace {
+
+std::string GroupName(const FileSlice& slice) {
+  return JoinPath(slice.group.partition, slice.group.file_id);
+}
+
+int64_t BytesOfSlice(const FileSlice& slice) {
+  int64_t bytes = 1 + (slice.base ? slice.base->size : 0);
+  for (const DataFile& log : slice.logs) bytes += log.size;
+  return bytes;
+}
+
+// An as-of is cheaper than a range, which reads all of the history. But in version 6 it goes by the
+// starts of writes, and so may yet come to show one that is pending.
+Result<ReadPart> PinnedTo(const Context& context, const Snapshot& latest, ReadPart part) {
+  ReadOptions& options = part.options;
+  const bool is_range = !options.since.empty() || !options.until.empty();
+  const std::string now = NextSince(context, latest);
+  part.is_pinned = true;
+  if (!options.as_of.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const std::string time,
+                          At("as-of", ParseUserTime(options.as_of, latest.config.utc_timeline)));
+    if (is_range || part.changes || time < (now.empty() ? latest.timeline.latest_time() : now))
+      return part;
+    options.as_of.clear();
+  }
+  if (!is_range && !part.changes && latest.config.version > 6) {
+    options.as_of = now;
+    return part;
+  }
+  ARROW_ASSIGN_OR_RAISE(const TimeRange range,
+                        TimeRange::Load(context, latest, options, /*always_with_commits=*/false));
+  options.until = range.next_since;
+  return part;
+}
+
+Status CheckNotUndone(const Context& context, const Snapshot& latest, const ReadOptions& pinned) {
+  const std::string& time = pinned.as_of.empty() ? pinned.until : pinned.as_of;
+  if (std::ranges::count(latest.timeline.instants(), "restore", &Instant::action) == 0)
+    return Status::OK();
+  return TimeRange::Load(context, latest, {.since = time}, /*always_with_commits=*/false).status();
+}
+
+std::vector<ReadPart> CutByGroups(const ReadPart& whole, const std::vector<FileSlice>& slices,
+                                  int most_parts) {
+  std::map<std::string, int64_t> groups;
+  int64_t total = 0;
+  for (const FileSlice& slice : slices) total += groups[GroupName(slice)] = BytesOfSlice(slice);
+  std::vector<ReadPart> parts;
+  for (int64_t before = 0, last_share = -1; const auto& [name, bytes] : groups) {
+    const int64_t share = (before + (bytes / 2)) * most_parts / total;
+    before += bytes;
+    if (std::exchange(last_share, share) == share) continue;
+    if (!parts.empty()) parts.back().end_group = name;
+    parts.emplace_back(whole).first_group = name;
+  }
+  return parts.empty() ? std::vector{whole} : parts;
+}
+
+Result<ReadSplit> SplitSnapshot(const Context& context, const Snapshot& latest,
+                                const ReadPart& whole, int most_parts) {
+  ARROW_ASSIGN_OR_RAISE(const ReadPart pinned, PinnedTo(context, latest, whole));
+  if (pinned.changes) {
+    ARROW_ASSIGN_OR_RAISE(const ReadTasks tasks, TasksOfChanges(context, latest, pinned.options));
+    return ReadSplit{tasks.schema, {pinned}};
+  }
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, latest, pinned.options));
+  const bool may_move = latest.config.version == 6 && !pinned.options.as_of.empty();
+  auto parts = CutByGroups(pinned, plan.slices, pinned.options.limit || may_move ? 1 : most_parts);
+  ARROW_ASSIGN_OR_RAISE(const ReadTasks tasks,
+                        TasksOfScan(context, std::move(plan), pinned.options));
+  return ReadSplit{tasks.schema, std::move(parts)};
+}
+
+Result<ReadTasks> PlanInSnapshot(const Context& context, const Snapshot& latest,
+                                 const ReadPart& part) {
+  if (part.is_pinned) ARROW_RETURN_NOT_OK(CheckNotUndone(context, latest, part.options));
+  if (part.changes) return TasksOfChanges(context, latest, part.options);
+  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, latest, part.options));
+  std::erase_if(plan.slices, [&](const FileSlice& slice) {
+    const std::string name = GroupName(slice);
+    return name < part.first_group || (!part.end_group.empty() && name >= part.end_group);
+  });
+  if (plan.slices.empty() && !part.first_group.empty()) {
+    return MakeError(ErrorKind::kHistoryGone,
+                     Concat(context.storage->Describe(""),
+                            " has been replaced since this read was planned; plan it again"));
+  }
+  return TasksOfScan(context, std::move(plan), part.options);
+}
+
+}  // namespace
+
+Result<ReadSplit> SplitRead(const Table& table, const ReadPart& whole, int most_parts) {
+  const Context context = TableFactory::PartsOf(table).first;
+  ReadSplit split;
+  ARROW_RETURN_NOT_OK(TableFactory::WithSnapshot(table, [&](const Snapshot& latest) {
+    return SplitSnapshot(context, latest, whole, most_parts).Value(&split);
+  }));
+  return split;
+}
+
+Result<ReadTasks> PlanPart(const Table& table, const Context& context, const ReadPart& part) {
+  ReadTasks tasks;
+  ARROW_RETURN_NOT_OK(TableFactory::WithSnapshot(table, [&](const Snapshot& latest) {
+    return PlanInSnapshot(context, latest, part).Value(&tasks);
+  }));
+  return tasks;
+}
+
+}  // namespace weir

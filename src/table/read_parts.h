@@ -1,0 +1,31 @@
+#pragma once
+
+#include "scan/parallel_reader.h"
+#include "weir/table.h"
+
+// A read as plain values, so that its parts can run at other times and in other processes.
+namespace weir {
+
+struct ReadPart {
+  ReadOptions options;
+  bool changes = false;  // As Table::Changes, and not Table::Read.
+  // SplitRead sets these. The file groups are from the first up to the end; empty is no bound.
+  bool is_pinned = false;
+  std::string first_group;
+  std::string end_group;
+};
+
+struct ReadSplit {
+  std::shared_ptr<arrow::Schema> schema;
+  std::vector<ReadPart> parts;  // At least one.
+};
+
+// Parts of about the same size, which together give the rows that `whole` has now, whatever is
+// committed later. Changes, and reads with a limit, have one part.
+Result<ReadSplit> SplitRead(const Table& table, const ReadPart& whole, int most_parts);
+
+// `context` is the table's, with the workspace that the tasks will have. Fails with kHistoryGone if
+// the table no longer has what a part is pinned to.
+Result<ReadTasks> PlanPart(const Table& table, const Context& context, const ReadPart& part);
+
+}  // namespace weir
