@@ -26,7 +26,7 @@ target_include_directories(weir_s3_client PRIVATE include src)
 target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-core)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog)/[^/]*|storage/s3_client.cc)$")
+list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight)/[^/]*|storage/s3_client.cc)$")
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
@@ -69,6 +69,8 @@ target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
+
+include(cmake/flight.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()

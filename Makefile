@@ -20,7 +20,8 @@ JARS_OF_hive4 := org.apache.hive:hive-exec:4.1.0 org.apache.hadoop:hadoop-hdfs:3
     $(addprefix org.datanucleus:datanucleus-,core:6.0.10 rdbms:6.0.10 api-jdo:6.0.3) \
     $(addprefix org.apache.commons:commons-,dbcp2:2.12.0 pool2:2.12.0) \
     com.github.ben-manes.caffeine:caffeine:3.1.8
-HIVE_JARS := $(addsuffix /.installed,$(addprefix .env/jars/,hiveserver2 hive3 hive4))
+JARS_OF_flight-sql := org.apache.arrow:flight-sql-jdbc-driver:18.3.0
+OTHER_JARS := $(addsuffix /.installed,$(addprefix .env/jars/,hiveserver2 hive3 hive4 flight-sql))
 FLIGHTS := .env/data/flights.csv
 
 WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
@@ -32,7 +33,7 @@ WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
 .DELETE_ON_ERROR:
 
 all: $(BUILD_DIR)/build.ninja
-	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target weir_cli
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target weir_cli weir_serve
 
 driver: all
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target view_driver
@@ -69,7 +70,7 @@ lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 format: .env/lint/.installed
 	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --format
 
-peers: .env/peers/.installed $(HUDI_JARS) $(HIVE_JARS) $(FLIGHTS)
+peers: .env/peers/.installed $(HUDI_JARS) $(OTHER_JARS) $(FLIGHTS)
 
 clean:
 	rm -rf build

@@ -4,6 +4,11 @@ dependencies:
   - libarrow=23.0.1=*_cpu
   - libparquet=23.0.1
   - libarrow-compute=23.0.1
+  - libarrow-flight=23.0.1
+  - libarrow-flight-sql=23.0.1
+  - libgrpc=1.78
+  - openssl=3
+  - prometheus-cpp=1.3
   - aws-sdk-cpp=1.11
   - libthrift=0.22
   - thrift-compiler=0.22

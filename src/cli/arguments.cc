@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 
 namespace weir::cli {
 namespace {
@@ -19,6 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   weir delete trips --where "city = 'Lima'" && weir purge trips
   weir query 'SELECT city, avg(fare) FROM t GROUP BY city' --table t=trips
   weir view create fares --sql @fares.sql --table t=trips && weir view refresh fares
+  weir serve s3://lake --listen 0.0.0.0:8815 --tokens tokens.txt
   weir sync trips --catalog thrift://metastore:9083 --database rides
   weir config trips hoodie.cleaner.hours.retained=168
 
@@ -133,6 +134,7 @@ class Parser {
                "Look for duplicate keys, and missing, orphaned and damaged files");
     AddQuery();
     AddViews();
+    AddServe();
     AddSync();
     AddConfig();
     AddServices();
@@ -177,7 +179,10 @@ class Parser {
     if (command != Command::kQuery) {
       const bool is_view = command >= Command::kCreateView && command <= Command::kDropView;
       added
-          .add_option(is_view ? "VIEW" : "TABLE", call_.table, "Its folder, or s3://BUCKET/FOLDER")
+          .add_option(command == Command::kServe ? "ROOT"
+                      : is_view                  ? "VIEW"
+                                                 : "TABLE",
+                      call_.table, "Its folder, or s3://BUCKET/FOLDER")
           ->required()
           ->type_name("");
     }
@@ -326,6 +331,31 @@ class Parser {
                view);
     AddCommand("drop", Command::kDropView, "Delete a view", view)
         .add_flag("-y,--yes", call_.yes, "Do not ask first");
+  }
+
+  void AddServe() {
+    CLI::App& serve =
+        AddCommand("serve", Command::kServe,
+                   "Serve the tables under a folder over Arrow Flight and Flight SQL");
+    ServeFlags& flags = call_.serve;
+    AddText(serve, "--listen", "HOST:PORT", flags.listen,
+            "Port 0 is any that is free [127.0.0.1:8815]");
+    CLI::Option* tokens =
+        AddText(serve, "--tokens", "FILE", flags.tokens,
+                "Lines of `read TOKEN` or `write TOKEN`; each call then needs one");
+    serve
+        .add_flag("--allow-anonymous", flags.allows_anonymous,
+                  "Serve other machines without tokens")
+        ->excludes(tokens);
+    serve.add_flag("--read-only", flags.is_read_only, "Refuse all writes and services");
+    CLI::Option* cert =
+        AddText(serve, "--tls-cert", "FILE", flags.tls_cert, "The certificate chain, in PEM");
+    cert->needs(
+        AddText(serve, "--tls-key", "FILE", flags.tls_key, "Its private key, in PEM")->needs(cert));
+    AddText(serve, "--metrics-listen", "HOST:PORT", flags.metrics_listen,
+            "Give Prometheus /metrics there, over HTTP and without a token");
+    serve.get_option("--set")->description(
+        "A server option (docs/sizing.md) or a hoodie.* one; may be repeated");
   }
 
   void AddAfterCommit(CLI::App& write) {

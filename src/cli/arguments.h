@@ -22,6 +22,7 @@ enum class Command : uint8_t {
   kCheck,
   kSync,
   kQuery,
+  kServe,
   kCreateView,
   kRefreshView,
   kShowView,
@@ -39,6 +40,16 @@ enum class Command : uint8_t {
 };
 enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, kArrow };
 
+struct ServeFlags {
+  std::string listen = "127.0.0.1:8815";
+  std::string metrics_listen;
+  std::string tokens;
+  std::string tls_cert;
+  std::string tls_key;
+  bool allows_anonymous = false;
+  bool is_read_only = false;
+};
+
 struct Invocation {
   Command command = Command::kInfo;
   std::string table;
@@ -53,6 +64,7 @@ struct Invocation {
   OverwriteScope scope = OverwriteScope::kTable;
 
   SyncOptions sync;
+  ServeFlags serve;
 
   std::string sql;
   std::map<std::string, std::string> tables;

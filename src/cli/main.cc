@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "table/front_end.h"
+#include "front_end.h"
 #include "weir/log.h"
 
 namespace weir::cli {
@@ -50,6 +50,7 @@ Result<int> Run(const Invocation& call) {
     if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
     if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
   });
+  if (call.command == Command::kServe) return Done(RunServe(call));
   if (call.command == Command::kQuery) return Done(RunSql(call));
   if (call.command >= Command::kCreateView && call.command <= Command::kDropView) {
     HandleStopSignals();

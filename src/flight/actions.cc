@@ -1,0 +1,116 @@
+#include "flight/actions.h"
+
+#include "flight/writes.h"
+
+namespace weir::flight {
+namespace {
+
+using TableAction = std::function<Result<Report>(const Table&)>;
+
+// The command asks on the terminal before the same.
+void RequireConsent(Fields& fields, bool destroys_history) {
+  if (!fields.Flag("yes").value_or(false) && destroys_history)
+    OrThrow(InvalidInput(
+        "this destroys history for good; add \"yes\": true, or try it with \"dry_run\": true"));
+}
+
+template <typename Value>
+Result<Report> Reported(const Result<Value>& result, Report (*to_json)(const Value&)) {
+  ARROW_RETURN_NOT_OK(result);
+  return to_json(*result);
+}
+
+TableAction ParseService(const std::string& type, Fields& fields) {
+  ServiceOptions options{.dry_run = fields.Flag("dry_run").value_or(false)};
+  if (type == "savepoint") {
+    return
+        [options, time = fields.Text("at"), comment = fields.Text("comment")](const Table& table) {
+          return Reported(table.CreateSavepoint(time, comment, options), SavepointToJson);
+        };
+  }
+  if (type == "drop_savepoint" || type == "restore") {
+    RequireConsent(fields, !options.dry_run);
+    return [options, type, instant = fields.RequiredText("savepoint")](const Table& table) {
+      return type == "restore" ? Reported(table.Restore(instant, options), ServiceToJson)
+                               : Reported(table.DropSavepoint(instant, options), SavepointToJson);
+    };
+  }
+  if (type == "clean") options.retain = fields.Text("retain");
+  if (type == "cluster") options.sort_by = fields.List("sort_by");
+  RequireConsent(fields, !options.dry_run && (type == "purge" || !options.retain.empty()));
+  const std::map<std::string, decltype(&Table::Compact)> services = {{"compact", &Table::Compact},
+                                                                     {"clean", &Table::Clean},
+                                                                     {"archive", &Table::Archive},
+                                                                     {"cluster", &Table::Cluster},
+                                                                     {"purge", &Table::Purge}};
+  return [options, service = services.at(type)](const Table& table) {
+    return Reported((table.*service)(options), ServiceToJson);
+  };
+}
+
+TableAction ParseRefresh(Site& site, Call& call, Fields& fields) {
+  const std::optional<bool> rebuilds = fields.Flag("rebuild");
+  const RefreshOptions options{.rebuild = !rebuilds   ? Rebuild::kIfNeeded
+                                          : *rebuilds ? Rebuild::kAlways
+                                                      : Rebuild::kNever};
+  return [&site, &call, options](const Table& view) -> Result<Report> {
+    const auto start = SteadyClock::now();
+    const auto open = [&](const std::string& path) -> Result<Table> {
+      ARROW_ASSIGN_OR_RAISE(const std::string name, site.lake.NameOfPath(path));
+      return site.lake.OpenTable(name, call.stop.get_token());
+    };
+    ARROW_ASSIGN_OR_RAISE(const RefreshResult result, views::RefreshView({view, open}, options));
+    const std::chrono::duration<double> elapsed = SteadyClock::now() - start;
+    RecordCommit(call, result.write);
+    return RefreshToJson(result, elapsed.count());
+  };
+}
+
+Result<Report> ListSavepointsOf(const Table& table) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<SavepointInfo> savepoints, table.Savepoints());
+  Report list = Report::array();
+  for (const SavepointInfo& savepoint : savepoints) list.push_back(SavepointToJson(savepoint));
+  return list;
+}
+
+}  // namespace
+
+std::vector<wire::ActionType> OwnActions() {
+  return {{"health", "Answers while the server takes calls"},
+          {"metrics", "The metrics, in Prometheus's text format"},
+          {"compact", "Merges logs into base files: {table, dry_run}"},
+          {"clean", "Deletes files beyond the retention: {table, retain, yes, dry_run}"},
+          {"archive", "Moves old instants off the active timeline: {table, dry_run}"},
+          {"cluster", "Merges small files, or sorts all: {table, sort_by, dry_run}"},
+          {"purge", "Removes deleted rows and all history: {table, yes, dry_run}"},
+          {"check", "Looks for duplicate keys and missing or damaged files: {table}"},
+          {"savepoint", "Keeps a commit's files from the cleaner: {table, at, comment, dry_run}"},
+          {"savepoints", "Lists them: {table}"},
+          {"drop_savepoint", "Lets the cleaner pass one: {table, savepoint, yes, dry_run}"},
+          {"restore", "Undoes all commits after one: {table, savepoint, yes, dry_run}"},
+          {"refresh", "Brings a view up to date: {table, rebuild}"}};
+}
+
+Result<std::string> RunAction(Site& site, Call& call, const wire::Action& action) {
+  const std::string& type = action.type;
+  if (type == "health") return JsonLine({{"status", "serving"}});
+  if (type == "metrics") return site.metrics->Text();
+  const bool only_reads = type == "check" || type == "savepoints";
+  if (!only_reads) ARROW_RETURN_NOT_OK(CheckMayWrite(call));
+  ARROW_ASSIGN_OR_RAISE(Fields fields,
+                        Fields::Parse(action.body ? std::string_view(*action.body) : ""));
+  const std::string name = call.record.table = fields.RequiredText("table");
+  TableAction run = ListSavepointsOf;
+  if (type == "check")
+    run = [](const Table& table) { return Reported(table.Check(), CheckToJson); };
+  if (!only_reads)
+    run = type == "refresh" ? ParseRefresh(site, call, fields) : ParseService(type, fields);
+  ARROW_RETURN_NOT_OK(fields.CheckAllUsed());
+  ARROW_ASSIGN_OR_RAISE(const Table table, site.lake.OpenTable(name, call.stop.get_token()));
+  // Uploads go on beside a service, but services on one table take turns.
+  ARROW_ASSIGN_OR_RAISE(const Gate::Pass turn, site.WaitToChange(call, "/services/" + name));
+  ARROW_ASSIGN_OR_RAISE(const Report report, run(table));
+  return JsonLine(report);
+}
+
+}  // namespace weir::flight

@@ -1,0 +1,39 @@
+#include "flight/gate.h"
+
+namespace weir::flight {
+
+Gate::Pass Gate::Enter(const std::stop_token& cancelled, std::optional<Milliseconds> patience,
+                       int64_t units) {
+  constexpr std::chrono::years kForever(10);
+  units = std::min(units, capacity_);
+  const auto wake_first = [this] {
+    if (!line_.empty()) line_.front().notify_one();
+  };
+  std::unique_lock lock(mutex_);
+  const auto place = line_.emplace(line_.end());
+  ++waiting_;
+  const bool has_turn = place->wait_for(lock, cancelled, patience.value_or(kForever), [&] {
+    return place == line_.begin() && taken_ + units <= capacity_;
+  });
+  --waiting_;
+  line_.erase(place);
+  wake_first();
+  if (!has_turn) return nullptr;
+  taken_ += units;
+  lock.unlock();
+  return {this, [this, units, wake_first](void*) {
+            const std::scoped_lock relock(mutex_);
+            taken_ -= units;
+            wake_first();
+          }};
+}
+
+Result<Gate::Pass> PassGate(Gate& gate, const Call& call, std::optional<Milliseconds> patience,
+                            std::string_view full) {
+  Gate::Pass pass = gate.Enter(call.stop.get_token(), patience);
+  if (call.stop.stop_requested()) return CallCancelled();
+  if (pass == nullptr) return Unavailable("the server has as many ", full, " as it may");
+  return pass;
+}
+
+}  // namespace weir::flight

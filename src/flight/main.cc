@@ -1,0 +1,178 @@
+// weir-serve, which `weir serve` becomes. It is a program of its own so that no other command has
+// to load gRPC. Its one argument is the JSON of cli/serve_command.cc.
+
+#include <arpa/inet.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <fstream>
+#include <iostream>
+
+#include "flight/event_log.h"
+#include "flight/service.h"
+
+namespace weir::flight {
+namespace {
+
+Result<Listener> ParseAddress(const std::string& flag, const std::string& address) {
+  const size_t colon = address.rfind(':');
+  const auto port = ParseNumber<uint16_t>(std::string_view(address).substr(colon + 1));
+  const std::string host = address.substr(0, colon);
+  if (colon == std::string::npos || !port || host.empty() ||
+      (host.find(':') != std::string::npos && !host.starts_with('[')))
+    return InvalidInput(flag, " takes HOST:PORT, such as 127.0.0.1:8815 or [::1]:8815, not ",
+                        Quoted(address));
+  return Listener{host == "localhost" ? "127.0.0.1" : host, *port};
+}
+
+bool IsLoopback(const Listener& listener) {
+  in_addr address{};
+  return listener.host == "[::1]" || (inet_pton(AF_INET, listener.host.c_str(), &address) == 1 &&
+                                      ntohl(address.s_addr) >> 24 == 127);
+}
+
+Result<std::string> ReadSecret(const std::string& flag, const std::string& path) {
+  constexpr std::streamsize kMostBytes = 1 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMostBytes, '\0');
+  file.read(text.data(), kMostBytes);
+  if (!file.eof() || file.gcount() == 0)
+    return InvalidInput(flag, ": cannot read ", path, ", or it is empty or over 1 MiB");
+  text.resize(file.gcount());
+  return text;
+}
+
+Result<Tokens> LoadTokens(const std::string& path) {
+  if (path.empty()) return Tokens();
+  ARROW_ASSIGN_OR_RAISE(const std::string text, ReadSecret("--tokens", path));
+  return At(path, Tokens::Parse(text));
+}
+
+Result<Listener> ChooseListener(const Report& given, const Tokens& tokens) {
+  ARROW_ASSIGN_OR_RAISE(Listener listener, ParseAddress("--listen", given.at("listen")));
+  if (!IsLoopback(listener) && tokens.empty() && !given.at("allow_anonymous")) {
+    return InvalidInput("on ", listener.host,
+                        ", anyone who can reach this machine could use the tables; give --tokens "
+                        "FILE, or --allow-anonymous");
+  }
+  if (given.at("tls_cert") != "") {
+    ARROW_ASSIGN_OR_RAISE(listener.certificates, ReadSecret("--tls-cert", given.at("tls_cert")));
+    ARROW_ASSIGN_OR_RAISE(listener.private_key, ReadSecret("--tls-key", given.at("tls_key")));
+  } else if (!IsLoopback(listener) && !tokens.empty()) {
+    Log(LogLevel::kWarning, "without --tls-cert, tokens and rows cross the network in the clear");
+  }
+  return listener;
+}
+
+Result<std::unique_ptr<Site>> OpenSite(const Report& given) {
+  const auto size = [&](const char* name) {
+    return given.at(name).is_null() ? std::nullopt : std::optional<int64_t>(given.at(name));
+  };
+  MemoryBudget& budget = MemoryBudget::OfProcess();
+  ARROW_RETURN_NOT_OK(budget.Configure({size("memory"), given.at("spill_dir"), size("spill_limit")},
+                                       BudgetScope::kProcess));
+  TableOptions options{
+      .threads = given.at("threads"), .settings = given.at("settings"), .sync = Sync};
+  ARROW_ASSIGN_OR_RAISE(const Limits limits, Limits::Take(options.settings, budget.limit_bytes(),
+                                                          Executor(options.threads).threads()));
+  budget.SetAside(limits.pool_bytes + limits.scan_bytes);
+  ARROW_ASSIGN_OR_RAISE(Lake lake, Lake::Open(given.at("root"), options));
+  return std::make_unique<Site>(std::move(lake), limits);
+}
+
+// Returns its URL.
+Result<std::string> ExposeMetrics(const std::string& address, const Site& site,
+                                  std::optional<prometheus::Exposer>& exposer) {
+  ARROW_ASSIGN_OR_RAISE(const Listener listener, ParseAddress("--metrics-listen", address));
+  try {
+    exposer.emplace(Concat(listener.host, ":", listener.port));
+  } catch (const std::exception&) {
+    return Status::IOError("cannot listen on ", address,
+                           " for metrics; check that it is free and of this machine");
+  }
+  exposer->RegisterCollectable(site.metrics);
+  return Concat("http://", listener.host, ":", exposer->GetListeningPorts().at(0), "/metrics");
+}
+
+// Before any thread is started, so that only WaitForSignal gets them.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+// Meanwhile, whenever the server has fallen idle, it gives freed memory back to the system.
+void WaitForSignal(const sigset_t& signals, const Transport& transport) {
+  const timespec interval{.tv_nsec = 500'000'000};
+  for (int64_t trimmed = 0; sigtimedwait(&signals, nullptr, &interval) < 0;) {
+    if (transport.running_calls() > 0 || ResidentBytes() < trimmed + kMiB) continue;
+    MemoryBudget::OfProcess().ReleaseIdle();
+    malloc_trim(0);
+    trimmed = ResidentBytes();
+  }
+}
+
+// Each client, open file slice and spill takes one.
+void AllowAllOpenFiles() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+Status Serve(const Report& given) {
+  const sigset_t signals = BlockStopSignals();
+  AllowAllOpenFiles();
+  StartEventLog(given.at("quiet"));
+  ARROW_ASSIGN_OR_RAISE(Tokens tokens, LoadTokens(given.at("tokens")));
+  ARROW_ASSIGN_OR_RAISE(const Listener listener, ChooseListener(given, tokens));
+  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<Site> site, OpenSite(given));
+  std::optional<prometheus::Exposer> exposer;
+  std::string metrics;
+  if (given.at("metrics_listen") != "")
+    ARROW_RETURN_NOT_OK(ExposeMetrics(given.at("metrics_listen"), *site, exposer).Value(&metrics));
+  Service service(*site, std::move(tokens), given.at("read_only"));
+  ARROW_ASSIGN_OR_RAISE(const auto transport,
+                        Transport::Start(listener, site->limits, service.handler()));
+
+  const std::string url = Concat(listener.certificates.empty() ? "grpc://" : "grpc+tls://",
+                                 listener.host, ":", transport->port());
+  const Report started = {{"url", url},
+                          {"metrics", OrNull(metrics)},
+                          {"root", site->lake.root()},
+                          {"max_message_bytes", site->limits.receiving_bytes()}};
+  LogEvent(LogLevel::kInfo, "started", started);
+  if (given.at("json")) {
+    std::cout << JsonLine(started) << '\n' << std::flush;
+  } else if (!given.at("quiet")) {
+    std::cout << "Serving at " << url << "; Ctrl-C stops it\n" << std::flush;
+  }
+
+  WaitForSignal(signals, *transport);
+  LogEvent(LogLevel::kInfo, "draining", {{"calls", transport->running_calls()}});
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // A second one ends the process at once.
+  transport->Drain(site->limits.drain_timeout);
+  LogEvent(LogLevel::kInfo, "stopped", {{"peak_memory_bytes", PeakResidentBytes()}});
+  return Status::OK();
+}
+
+}  // namespace
+}  // namespace weir::flight
+
+int main(int argc, char** argv) {
+  using weir::ErrorKind;
+  const arrow::Status status = weir::Guarded([&] {
+    const auto given =
+        weir::Report::parse(argc == 2 ? argv[1] : "", nullptr, /*allow_exceptions=*/false);
+    return given.is_object() ? weir::flight::Serve(given)
+                             : weir::InvalidInput("start the server with `weir serve ROOT`");
+  });
+  if (status.ok()) return 0;
+  weir::flight::LogEvent(weir::LogLevel::kWarning, "not_started", {{"message", status.message()}});
+  return weir::Is(ErrorKind::kInvalidInput, status) || weir::Is(ErrorKind::kNotFound, status) ? 2
+                                                                                              : 1;
+}

@@ -1,0 +1,61 @@
+#include "flight/site.h"
+
+namespace weir::flight {
+namespace {
+
+// On an object store they mostly wait for requests.
+int ThreadsForReading(const Lake& lake, const Limits& limits) {
+  constexpr int kRequestsAtOnce = 16;
+  return lake.is_on_object_store() && lake.options().threads == 0
+             ? std::max(limits.threads, kRequestsAtOnce)
+             : limits.threads;
+}
+
+}  // namespace
+
+Site::Site(Lake tables, const Limits& given)
+    : lake(std::move(tables)),
+      limits(given),
+      streams(limits.most_streams),
+      queries(std::max(limits.threads, 2)),
+      receiving(limits.receiving_bytes()),
+      scans(limits, ThreadsForReading(lake, limits), pool, *metrics),
+      plans_(int64_t{2} * ThreadsForReading(lake, limits)),
+      changes_(std::max(limits.threads, 4)) {
+  metrics->Watch("weir_streams_active", "Downloads and uploads that are running",
+                 [this] { return streams.taken(); });
+  metrics->Watch("weir_streams_waiting", "Those that wait for a place",
+                 [this] { return streams.waiting(); });
+  metrics->Watch("weir_queries_active", "Queries that join, aggregate or sort",
+                 [this] { return queries.taken(); });
+  metrics->Watch("weir_stream_pool_bytes", "What streams hold for their clients",
+                 [this] { return pool.used_bytes(); });
+  metrics->Watch("weir_stream_pool_peak_bytes", "The most that they have held",
+                 [this] { return pool.peak_bytes(); });
+  metrics->Watch("weir_stream_pool_limit_bytes", "native.allocator.pool.flight.max",
+                 [this] { return limits.pool_bytes; });
+}
+
+Result<Gate::Pass> Site::WaitToChange(const Call& call, const std::string& table) {
+  struct Turn {
+    std::shared_ptr<Gate> gate;
+    Gate::Pass at_table;
+    Gate::Pass at_all;
+  };
+  const auto turn = std::make_shared<Turn>();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
+    turn->gate = tables_[table].lock();
+    if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Gate>(1);
+  }
+  ARROW_ASSIGN_OR_RAISE(turn->at_table, PassGate(*turn->gate, call, std::nullopt, "writes"));
+  ARROW_ASSIGN_OR_RAISE(turn->at_all, PassGate(changes_, call, std::nullopt, "writes"));
+  return turn;
+}
+
+Result<Gate::Pass> Site::WaitToPlan(const Call& call) {
+  return PassGate(plans_, call, std::nullopt, "listings");
+}
+
+}  // namespace weir::flight

@@ -1,0 +1,313 @@
+#include "flight/transport.h"
+
+#include <grpc/grpc.h>
+#include <grpcpp/generic/callback_generic_service.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "flight/intake.h"
+
+namespace weir::flight {
+namespace {
+
+struct Outcome {
+  grpc::StatusCode code;
+  const char* name;
+};
+
+Outcome OutcomeOf(const Status& status) {
+  if (status.ok()) return {grpc::OK, "ok"};
+  if (const auto detail = wire::FlightStatusDetail::UnwrapStatus(status)) {
+    using enum wire::FlightStatusCode;
+    if (detail->code() == TimedOut) return {grpc::DEADLINE_EXCEEDED, "timed_out"};
+    if (detail->code() == Unauthenticated) return {grpc::UNAUTHENTICATED, "unauthenticated"};
+    if (detail->code() == Unauthorized) return {grpc::PERMISSION_DENIED, "permission_denied"};
+    return {grpc::UNAVAILABLE, "unavailable"};
+  }
+  if (Is(ErrorKind::kCommitUnknown, status)) return {grpc::UNKNOWN, "unknown"};
+  if (status.IsCancelled()) return {grpc::CANCELLED, "cancelled"};
+  if (status.IsAlreadyExists()) return {grpc::ALREADY_EXISTS, "already_exists"};
+  if (status.IsNotImplemented()) return {grpc::UNIMPLEMENTED, "unimplemented"};
+  if (status.IsOutOfMemory()) return {grpc::RESOURCE_EXHAUSTED, "resource_exhausted"};
+  switch (KindOf(status)) {
+    case ErrorKind::kInvalidInput:
+      return {grpc::INVALID_ARGUMENT, "invalid_argument"};
+    case ErrorKind::kUnsupported:
+      return {grpc::UNIMPLEMENTED, "unimplemented"};
+    case ErrorKind::kNotFound:
+      return {grpc::NOT_FOUND, "not_found"};
+    case ErrorKind::kCorrupt:
+      return {grpc::DATA_LOSS, "data_loss"};
+    case ErrorKind::kConflict:
+      return {grpc::ABORTED, "aborted"};
+    case ErrorKind::kHistoryGone:
+      return {grpc::FAILED_PRECONDITION, "failed_precondition"};
+    default:
+      return {grpc::INTERNAL, "internal"};
+  }
+}
+
+// It lives until gRPC and its thread have both let go of it.
+class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
+ public:
+  static std::shared_ptr<GrpcCall> Make(grpc::GenericCallbackServerContext& context,
+                                        Milliseconds timeout, Intake& intake) {
+    std::shared_ptr<GrpcCall> call(new GrpcCall(context, timeout, intake));
+    call->self_ = call;
+    return call;
+  }
+
+  std::string method() const override {
+    constexpr std::string_view kService = "/arrow.flight.protocol.FlightService/";
+    return context_.method().starts_with(kService) ? context_.method().substr(kService.size()) : "";
+  }
+  std::string peer() const override { return peer_; }
+
+  std::multimap<std::string, std::string> headers() const override {
+    std::multimap<std::string, std::string> all;
+    for (const auto& [name, value] : context_.client_metadata())
+      all.emplace(std::string(name.begin(), name.end()), std::string(value.begin(), value.end()));
+    return all;
+  }
+
+  void AddHeader(const std::string& name, const std::string& value) override {
+    context_.AddInitialMetadata(name, value);
+  }
+
+  Result<std::optional<Received>> Read(const std::function<void()>& when_stalled) override {
+    const auto start = SteadyClock::now();
+    const Intake::Expectation expected =
+        intake_.Expect(peer_, [this](Status why) { Refuse(std::move(why)); });
+    StartRead(&incoming_);
+    std::optional<bool> has_message = Await(read_, start + std::min(kStallTime, timeout_));
+    if (!has_message && when_stalled) when_stalled();
+    if (!has_message) has_message = Await(read_, start + timeout_);
+    record.waited += SteadyClock::now() - start;
+    ARROW_RETURN_NOT_OK(refusal());
+    if (!has_message) return GiveUp("sent");
+    // A cancel looks like the end of the stream, but gRPC has marked it by now.
+    if (context_.IsCancelled()) return CallCancelled();
+    if (!*has_message) return std::nullopt;
+    ARROW_RETURN_NOT_OK(intake_.Arrived(peer_, static_cast<int64_t>(incoming_.Length())));
+    const auto slices = std::make_shared<std::vector<grpc::Slice>>();
+    if (!incoming_.Dump(slices.get()).ok()) return InvalidInput("a message cannot be read");
+    incoming_.Clear();
+    Received received{.owner = slices};
+    for (const grpc::Slice& slice : *slices) {
+      received.pieces.emplace_back(reinterpret_cast<const char*>(slice.begin()), slice.size());
+      record.bytes += std::ssize(slice);
+    }
+    return received;
+  }
+
+  Status Write(BufferPtr message) override {
+    const auto start = SteadyClock::now();
+    const int64_t bytes = message->size();
+    auto* held = new BufferPtr(std::move(message));
+    {
+      const grpc::Slice slice(
+          const_cast<uint8_t*>((*held)->data()), bytes,
+          [](void* owner) { delete static_cast<BufferPtr*>(owner); }, held);
+      outgoing_ = grpc::ByteBuffer(&slice, 1);
+    }
+    is_blocked_ = true;
+    StartWrite(&outgoing_);
+    const std::optional<bool> is_written = Await(written_, start + timeout_);
+    record.waited += SteadyClock::now() - start;
+    if (!is_written) return GiveUp("taken");
+    is_blocked_ = false;
+    outgoing_.Clear();
+    if (!*is_written) return CallCancelled();
+    record.bytes += bytes;
+    return Status::OK();
+  }
+
+  // The context may be gone afterwards.
+  void End(const Status& status) {
+    // Clients refuse trailers of more than 8 KiB, and escaping can triple the text.
+    constexpr size_t kMostMessageBytes = 2000;
+    const grpc::Status last(OutcomeOf(status).code, Leading(status.message(), kMostMessageBytes));
+    // An ordinary status would wait behind the message that the client does not take.
+    if (is_blocked_) {
+      grpc_call_cancel_with_status(context_.c_call(),
+                                   static_cast<grpc_status_code>(last.error_code()),
+                                   last.error_message().c_str(), nullptr);
+    }
+    Finish(last);
+  }
+
+ private:
+  GrpcCall(grpc::GenericCallbackServerContext& context, Milliseconds timeout, Intake& intake)
+      : context_(context), timeout_(timeout), intake_(intake), peer_(context.peer()) {}
+
+  void OnReadDone(bool ok) override { Tell(read_, ok); }
+  void OnWriteDone(bool ok) override { Tell(written_, ok); }
+  void OnCancel() override { stop.request_stop(); }
+  void OnDone() override { const std::shared_ptr<GrpcCall> last = std::move(self_); }
+
+  void Tell(std::optional<bool>& event, bool ok) {
+    {
+      const std::scoped_lock lock(mutex_);
+      event = ok;
+    }
+    changed_.notify_all();
+  }
+
+  void Refuse(Status why) {
+    {
+      const std::scoped_lock lock(mutex_);
+      refusal_ = std::move(why);
+    }
+    stop.request_stop();
+  }
+
+  Status refusal() {
+    const std::scoped_lock lock(mutex_);
+    return refusal_;
+  }
+
+  // Empty after the deadline or a cancel.
+  std::optional<bool> Await(std::optional<bool>& event, SteadyClock::time_point deadline) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, stop.get_token(), deadline, [&] { return event.has_value(); });
+    return std::exchange(event, std::nullopt);
+  }
+
+  Status GiveUp(const char* verb) {
+    if (!stop.request_stop()) return CallCancelled();
+    record.has_timed_out = true;
+    return wire::MakeFlightError(
+        wire::FlightStatusCode::TimedOut,
+        Concat("the stream has timed out: the client has ", verb, " nothing for ", timeout_.count(),
+               " ms (arrow.flight.channel.ready_timeout)"));
+  }
+
+  grpc::GenericCallbackServerContext& context_;
+  const Milliseconds timeout_;
+  Intake& intake_;
+  const std::string peer_;
+  std::shared_ptr<GrpcCall> self_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+  bool is_blocked_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<bool> read_;
+  std::optional<bool> written_;
+  Status refusal_;
+};
+
+void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
+  constexpr int kPingMilliseconds = 20'000;
+  // A message that gRPC itself refuses, for its size or its compression, can look like the orderly
+  // end of an upload. So the Intake checks sizes, and there is no compression but Arrow's.
+  builder.SetMaxReceiveMessageSize(-1);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  // Otherwise a second server would silently share the port.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // An upload that is made to wait then has at most one message's worth in gRPC's buffers.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
+                             static_cast<int>(limits.message_bytes()));
+  // A connection whose client has frozen holds the messages that it was writing until it is closed.
+  const auto patience =
+      static_cast<int>(std::max<int64_t>(limits.ready_timeout.count(), kPingMilliseconds));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience);
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience);
+  // The last resort, should the Intake be too late: gRPC then ends streams of any client.
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(limits.pool_bytes + (64 * kMiB)));
+}
+
+class GrpcTransport : public Transport, public grpc::CallbackGenericService {
+ public:
+  GrpcTransport(const Limits& limits, CallHandler handler)
+      : timeout_(limits.ready_timeout),
+        handler_(std::move(handler)),
+        intake_(limits.receiving_bytes()) {}
+
+  Status Listen(const Listener& listener, const Limits& limits) {
+    std::shared_ptr<grpc::ServerCredentials> credentials = grpc::InsecureServerCredentials();
+    if (!listener.certificates.empty()) {
+      grpc::SslServerCredentialsOptions tls;
+      tls.pem_key_cert_pairs = {{listener.private_key, listener.certificates}};
+      credentials = grpc::SslServerCredentials(tls);
+    }
+    const std::string address = Concat(listener.host, ":", listener.port);
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::ServerBuilder builder;
+    Configure(builder, limits);
+    builder.AddListeningPort(address, credentials, &port_);
+    builder.RegisterCallbackGenericService(this);
+    server_ = builder.BuildAndStart();
+    if (server_ != nullptr) return Status::OK();
+    return Status::IOError(
+        "cannot listen on ", address, "; check that it is free and of this machine",
+        listener.certificates.empty() ? "" : ", and that the key fits the certificate");
+  }
+
+  int port() const override { return port_; }
+  int running_calls() const override { return running_; }
+
+  void Drain(Milliseconds time) override {
+    const auto deadline = std::chrono::system_clock::now() + time;
+    server_->GetHealthCheckService()->Shutdown();
+    // Waits for a table's lock know only of the process's stop.
+    const std::jthread stopper([&](const std::stop_token& is_drained) {
+      std::mutex unused;
+      std::unique_lock lock(unused);
+      std::condition_variable_any().wait_until(lock, is_drained, deadline, [] { return false; });
+      RequestStop();
+    });
+    server_->Shutdown(deadline);
+    while (running_ > 0) std::this_thread::sleep_for(Milliseconds(5));
+  }
+
+ private:
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    const std::shared_ptr<GrpcCall> call = GrpcCall::Make(*context, timeout_, intake_);
+    const auto start = SteadyClock::now();
+    ++running_;
+    const Status started = Guarded([&] {
+      ARROW_RETURN_NOT_OK(handler_.admit(*call));
+      std::thread([this, call, start] {
+        End(*call, Guarded([&] { return handler_.serve(*call); }), start);
+      }).detach();
+      return Status::OK();
+    });
+    if (!started.ok()) End(*call, started, start);
+    return call.get();
+  }
+
+  void End(GrpcCall& call, const Status& status, SteadyClock::time_point start) {
+    const std::chrono::duration<double> elapsed = SteadyClock::now() - start;
+    handler_.record(call, status, OutcomeOf(status).name, elapsed.count());
+    call.End(status);
+    --running_;
+  }
+
+  const Milliseconds timeout_;
+  const CallHandler handler_;
+  Intake intake_;
+  int port_ = 0;
+  std::atomic<int> running_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Transport>> Transport::Start(const Listener& listener, const Limits& limits,
+                                                    CallHandler handler) {
+  auto transport = std::make_unique<GrpcTransport>(limits, std::move(handler));
+  ARROW_RETURN_NOT_OK(transport->Listen(listener, limits));
+  return transport;
+}
+
+}  // namespace weir::flight
