@@ -8,6 +8,7 @@ pytest.register_assert_rewrite(
     "tests.support.accounts",
     "tests.support.command",
     "tests.support.history",
+    "tests.flight.clients",
     "tests.interop.agreement",
 )
 

@@ -7,6 +7,9 @@ dependencies:
   - minio-server=2025.01
   - numpy=2
   - pyarrow=23.0.1
+  - libarrow-flight=23.0.1
+  - grpcio=1.78
+  - openssl=3
   - python-duckdb=1.5.1
   - fastavro=1.12
   - pytest=9.1
@@ -16,4 +19,5 @@ dependencies:
       - pyspark==3.5.5
       - hudi==0.5.0
       - deltalake==1.7.0
+      - adbc-driver-flightsql==1.13.0
       - tpchgen-cli==2.0.2

@@ -24,11 +24,12 @@ LAYERS = [
     ["services"],
     ["table"],
     ["ingest", "catalog", "views"],
-    ["cli"],
+    ["front_end.h"],
+    ["flight", "cli"],
 ]
 # These use the public headers, and just one of the others.
-FRONT_ENDS = {"cli"}
-FRONT_END_HEADER = "table/front_end.h"
+FRONT_ENDS = {"flight", "cli"}
+FRONT_END_HEADER = "front_end.h"
 
 
 def cpp_files(*suffixes: str) -> list[Path]:

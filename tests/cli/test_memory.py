@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import workload
-from tests.support.cgroup import memory_cgroup
 from tests.support.command import SOAK, WEIR, weir, write
 from tests.support.limited import MIB, Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
+from tools.cgroup import memory_cgroup
 
 
 @pytest.fixture(params=[2, 16] if SOAK else [16], ids=lambda threads: f"{threads}threads")

@@ -7,8 +7,8 @@ import tempfile
 import duckdb
 import pyarrow as pa
 
-from tests.support.cgroup import memory_cgroup
 from tests.support.command import SOAK, WEIR
+from tools.cgroup import memory_cgroup
 
 MIB = 1 << 20
 

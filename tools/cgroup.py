@@ -3,12 +3,13 @@
 import contextlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 MOUNT = Path("/sys/fs/cgroup")
 
 
-def _own_group():
+def _own_group() -> tuple[Path, str]:
     """The folder of this process's memory cgroup, and the name of the limit's file."""
     lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
     for _, controllers, path in lines:
@@ -19,7 +20,7 @@ def _own_group():
 
 
 @contextlib.contextmanager
-def memory_cgroup(limit, required):
+def memory_cgroup(limit: int, required: bool) -> Iterator[list[str]]:
     """Yields what to put before a command to run it in a new group below our own.
 
     That takes rights which few users have. Without them it yields nothing, unless `required`.
