@@ -13,13 +13,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from bench import hive, longevity, planning, race, views, workload
+from bench import hive, longevity, planning, race, serving, views, workload
 from bench.engines import Setup
 from bench.race import Timings
 
 STEPS = ["load", "small", "large", "delete", "scan", "decode"]
 PEERS = ["delta", "hudi-rs", "arrow", "spark"]
-RACES = ["trips", "planning", "longevity", "hive", "views"]
+RACES = ["trips", "planning", "longevity", "hive", "views", "flight"]
 LAYOUTS = ["mor", "buckets", "cow"]
 
 TIGHT = "256M"
@@ -166,6 +166,24 @@ def report_views(base: dict[str, Timings], larger: dict[str, Timings]) -> None:
     print_table(["Large runs are spilled", "seconds", "MiB spilled"], rows)
 
 
+def report_serving(results: dict[str, Timings]) -> None:
+    times = {
+        name: {step: statistics.median(samples) for step, samples in timings.samples.items()}
+        for name, timings in results.items()
+    }
+    alone, beside = times.pop("stalls").values()
+    print_table(
+        ["served: seconds", *times["mor"]],
+        [[name, *(f"{each:.2f}" for each in row.values())] for name, row in times.items()],
+    )
+    for name, row in times.items():
+        print_verdict(f"{name} DoGet", row["in process"] / row["DoGet"], "the scan in process", 0.8)
+        print_verdict(f"{name} DoGet", row["hudi-rs"] / row["DoGet"], "pyarrow over hudi-rs", 1)
+    peak = (results["stalls"].peak_bytes or 0) >> 20
+    print(f"Alone {alone:.2f} s, beside stalled streams {beside:.2f} s; peak RSS {peak} MiB")
+    print_verdict("DoGet beside stalled streams", alone / beside, "alone", 0.8)
+
+
 def report(results: dict[str, Timings]) -> None:
     def show(value: float | None, form: str) -> str:
         return "" if value is None else form.format(value)
@@ -223,6 +241,9 @@ def main() -> None:
             report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
         if "views" in options.races:
             report_views(*views.race_views(Path(scratch), options.scale, options.runs))
+        if "flight" in options.races:
+            sizes = (options.rows, options.runs, options.threads)
+            report_serving(in_own_process(serving.race_serving, Path(scratch), *sizes))
         if "hive" in options.races:
             for contest in hive.race_syncs(Path(scratch), options.sync_modes, options.sync_delays):
                 report_syncs(*contest)

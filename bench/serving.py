@@ -1,0 +1,125 @@
+"""Races DoGet against the same scan in process and against pyarrow's server over hudi-rs."""
+
+import contextlib
+import multiprocessing
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import flight
+
+from bench import engines, workload
+from bench.race import Timings
+from tools.cgroup import memory_cgroup
+from tools.local_flight import Server, serve, ticket, wait_until
+
+STALLED_STREAMS = 200
+STALLED_MEMORY = 512 << 20
+ROW_BYTES = 1000
+
+
+class _OverHudiRs(flight.FlightServerBase):  # type: ignore[misc]
+    def do_get(self, context: Any, wanted: flight.Ticket) -> flight.FlightDataStream:
+        return flight.RecordBatchStream(engines.scan_with_hudi_rs(Path(wanted.ticket.decode())))
+
+
+def _run_peer(pipe: Connection) -> None:
+    server = _OverHudiRs("grpc://127.0.0.1:0")
+    pipe.send(server.port)
+    server.serve()
+
+
+@contextlib.contextmanager
+def _peer() -> Iterator[flight.FlightClient]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_run_peer, args=(theirs,))
+    process.start()
+    try:
+        yield flight.connect(
+            ("127.0.0.1", ours.recv()), generic_options=[("grpc.enable_http_proxy", 0)]
+        )
+    finally:
+        process.kill()
+        process.join()
+
+
+def _count(client: flight.FlightClient, wanted: flight.Ticket) -> int:
+    return sum(chunk.data.num_rows for chunk in client.do_get(wanted))
+
+
+def _race_scans(setup: engines.Setup, work: workload.Workload, runs: int) -> Timings:
+    root, weir, timings = setup.scratch / setup.layout, engines.Weir(setup), Timings()
+    table = root / "trips"
+    weir.load(table, work.load)
+    for source in (*work.small, work.large):
+        weir.upsert(table, source)
+    weir.delete(table, work.delete)
+    expected = workload.expected_fingerprint(work)
+    with serve(os.environ["WEIR"], root, "--memory=unlimited") as server, _peer() as peer:
+        found = workload.fingerprint(server.client.do_get(ticket(table="trips")).read_all())
+        for _ in range(runs):
+            counts = {
+                timings.time("in process", weir.decode, table),
+                timings.time("DoGet", _count, server.client, ticket(table="trips")),
+                timings.time("hudi-rs", _count, peer, flight.Ticket(str(table))),
+            }
+            if (found, counts) != (expected, {expected[0]}):
+                raise AssertionError(f"read {found} and {counts}, but DuckDB gives {expected}")
+    return timings
+
+
+def _load_noise(table: Path, rows: int) -> None:
+    """Rows that do not compress."""
+    schema, step = pa.schema({"id": pa.int64(), "value": pa.binary(ROW_BYTES)}), 10_000
+    random = np.random.default_rng(1)
+    command = [os.environ["WEIR"], "append", str(table), "-", "--key=id", "--quiet"]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE) as weir,
+        pa.ipc.new_stream(weir.stdin, schema) as writer,
+    ):
+        for first in range(0, rows, step):
+            noise = [None, pa.py_buffer(random.bytes(step * ROW_BYTES))]
+            values = pa.Array.from_buffers(schema.types[1], step, noise)
+            writer.write_batch(pa.record_batch([np.arange(first, first + step), values], schema))
+
+
+def _is_still(server: Server) -> bool:
+    before = server.metrics()["weir_scan_rows_total"]
+    time.sleep(0.5)
+    return server.metrics()["weir_scan_rows_total"] == before
+
+
+def _race_stalls(root: Path, rows: int, runs: int) -> Timings:
+    _load_noise(root / "noise", rows)
+    timings, wanted = Timings(), ticket(table="noise")
+    flags = [f"--memory={STALLED_MEMORY}", "--set=arrow.flight.channel.ready_timeout=10m"]
+    with (
+        memory_cgroup(STALLED_MEMORY, required=True) as prefix,
+        serve(os.environ["WEIR"], root, *flags, prefix=prefix) as server,
+    ):
+        for _ in range(runs):
+            alone = timings.time("alone", _count, server.client, wanted)
+            stalled = [server.connect().do_get(wanted) for _ in range(STALLED_STREAMS)]
+            wait_until(lambda: _is_still(server), 300)
+            if timings.time("beside stalled", _count, server.client, wanted) != alone:
+                raise AssertionError("rows are missing beside the stalled streams")
+            for stream in stalled:
+                stream.cancel()
+            wait_until(lambda: server.metrics()["weir_streams_active"] == 0)
+        timings.peak_bytes = server.status("VmHWM") * 1024
+    return timings
+
+
+def race_serving(scratch: Path, rows: int, runs: int, threads: int) -> dict[str, Timings]:
+    work = workload.generate(scratch / "input", rows)
+    results = {
+        layout: _race_scans(engines.Setup(layout, threads, scratch), work, runs)
+        for layout in ("mor", "cow")
+    }
+    return results | {"stalls": _race_stalls(scratch / "stalls", rows, runs)}
