@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "base/byte_size.h"
@@ -74,6 +75,7 @@ struct Concurrency {
   int lock_file_expiry_minutes = 5;  // 0 is never.
   int heartbeat_ms = 60'000;
   int missed_heartbeats = 2;
+  std::stop_token cancelled;  // It ends a wait for the lock.
 
   std::chrono::milliseconds lock_wait() const { return std::chrono::milliseconds(lock_wait_ms); }
   std::chrono::milliseconds heartbeat_timeout() const {

@@ -107,8 +107,8 @@ Result<std::string> RunAction(Site& site, Call& call, const wire::Action& action
     run = type == "refresh" ? ParseRefresh(site, call, fields) : ParseService(type, fields);
   ARROW_RETURN_NOT_OK(fields.CheckAllUsed());
   ARROW_ASSIGN_OR_RAISE(const Table table, site.lake.OpenTable(name, call.stop.get_token()));
-  // Uploads go on beside a service, but services on one table take turns.
-  ARROW_ASSIGN_OR_RAISE(const Gate::Pass turn, site.WaitToChange(call, "/services/" + name));
+  Gate::Pass turn;
+  if (type != "savepoints") ARROW_RETURN_NOT_OK(site.actions.Enter(call, name).Value(&turn));
   ARROW_ASSIGN_OR_RAISE(const Report report, run(table));
   return JsonLine(report);
 }

@@ -31,6 +31,10 @@ struct CallRecord {
   bool has_timed_out = false;
 };
 
+// Is called now and then during a wait for the client, with the time so far and whether anything
+// has come over the connection since the last time. A failure ends the wait.
+using Meanwhile = std::function<Status(SteadyClock::duration waited, bool is_silent)>;
+
 // One gRPC call, as the thread that serves it sees it. No wait for the client takes longer than the
 // ready time-out; after any failure, the call is of no more use.
 class Call {
@@ -43,11 +47,11 @@ class Call {
   // Before the first Write.
   virtual void AddHeader(const std::string& name, const std::string& value) = 0;
 
-  // Empty once the client has ended its side, and has not cancelled or gone. `when_stalled` is
-  // called if the message takes longer than kStallTime.
-  virtual Result<std::optional<Received>> Read(const std::function<void()>& when_stalled) = 0;
+  // Empty once the client has ended its side, and has not cancelled or gone.
+  virtual Result<std::optional<Received>> Read(const Meanwhile& meanwhile) = 0;
   // Returns when the connection has taken the message, which it may hold for longer.
-  virtual Status Write(BufferPtr message) = 0;
+  virtual Status Write(BufferPtr message, const Meanwhile& meanwhile) = 0;
+  Status Write(BufferPtr message) { return Write(std::move(message), nullptr); }
 
   // It is set by a cancel, a lost client, a time-out and the end of a drain.
   std::stop_source stop;

@@ -137,6 +137,12 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     return Status::OK();
   }
 
+  // There are none, but ADBC closes one.
+  Result<wire::CloseSessionResult> CloseSession(
+      const Caller& /*caller*/, const wire::CloseSessionRequest& /*request*/) override {
+    return wire::CloseSessionResult{wire::CloseSessionStatus::kClosed};
+  }
+
   Status DoPutPreparedStatementQuery(const Caller& caller,
                                      const flight_sql::PreparedStatementQuery& command,
                                      wire::FlightMessageReader* /*reader*/,
@@ -332,7 +338,8 @@ Status FlightSql::Act(Call& call, const wire::Action& action) const {
 
 std::vector<wire::ActionType> FlightSql::Actions() {
   return {{"CreatePreparedStatement", "Of Flight SQL"},
-          {"ClosePreparedStatement", "Of Flight SQL"}};
+          {"ClosePreparedStatement", "Of Flight SQL"},
+          {"CloseSession", "Of Flight SQL"}};
 }
 
 }  // namespace weir::flight

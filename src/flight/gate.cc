@@ -36,4 +36,23 @@ Result<Gate::Pass> PassGate(Gate& gate, const Call& call, std::optional<Millisec
   return pass;
 }
 
+Result<Gate::Pass> TableGate::Enter(const Call& call, const std::string& table) {
+  struct Turn {
+    std::shared_ptr<Gate> gate;
+    Gate::Pass at_table;
+    Gate::Pass at_all;
+  };
+  const auto turn = std::make_shared<Turn>();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
+    turn->gate = tables_[table].lock();
+    if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Gate>(1);
+  }
+  turn->at_table = turn->gate->Enter(call.stop.get_token(), std::nullopt);
+  if (turn->at_table) turn->at_all = all_.Enter(call.stop.get_token(), std::nullopt);
+  if (call.stop.stop_requested()) return CallCancelled();
+  return turn;
+}
+
 }  // namespace weir::flight

@@ -36,4 +36,18 @@ class Gate {
 Result<Gate::Pass> PassGate(Gate& gate, const Call& call, std::optional<Milliseconds> patience,
                             std::string_view full);
 
+// Lets in one call for each table, and a number of them in all. Thread-safe.
+class TableGate {
+ public:
+  explicit TableGate(int64_t capacity) : all_(capacity) {}
+
+  // Waits for as long as it takes, unless the call is cancelled.
+  Result<Gate::Pass> Enter(const Call& call, const std::string& table);
+
+ private:
+  Gate all_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Gate>> tables_;
+};
+
 }  // namespace weir::flight

@@ -80,6 +80,12 @@ Status Intake::Arrived(const std::string& peer, int64_t bytes) {
   return bytes > most_message_bytes_ ? TooLarge() : Status::OK();
 }
 
+int64_t Intake::BytesSeen(const std::string& peer) {
+  const std::scoped_lock lock(mutex_);
+  const auto connection = connections_.find(peer);
+  return connection == connections_.end() ? 0 : connection->second.seen_bytes;
+}
+
 Status Intake::TooLarge() const {
   return Status::OutOfMemory("a message may have ", ByteSize(most_message_bytes_),
                              " with the server's --memory; send smaller batches, as with pyarrow's "
@@ -111,6 +117,8 @@ void Intake::RefuseExcess() {
     if (!connection.socket) connection.socket = SocketOf(peer);
     const std::optional<int64_t> read = BytesReadFrom(*connection.socket);
     if (!read) continue;
+    connection.first_read = connection.first_read.value_or(*read);
+    connection.seen_bytes = *read - *connection.first_read;
     const int64_t balance = *read - connection.arrived_bytes;
     int64_t held = 0;
     for (Awaited& awaited : connection.awaited) {
@@ -129,7 +137,8 @@ void Intake::RefuseExcess() {
   }
   if (largest == nullptr || total <= 2 * most_message_bytes_) return;
   std::exchange(largest->refuse, nullptr)(
-      Unavailable("too many large messages are on their way in; smaller batches avoid this"));
+      Unavailable("too many large messages are on their way in, over this connection or all; "
+                  "smaller batches avoid this"));
 }
 
 }  // namespace weir::flight

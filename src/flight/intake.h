@@ -23,6 +23,8 @@ class Intake {
   Expectation Expect(const std::string& peer, std::function<void(Status)> refuse);
   // For each message that has come whole, while it is still expected. Fails if it is too large.
   Status Arrived(const std::string& peer, int64_t bytes);
+  // It grows while bytes come over a connection on which a message is expected.
+  int64_t BytesSeen(const std::string& peer);
 
  private:
   struct Awaited {
@@ -31,6 +33,8 @@ class Intake {
   };
   struct Connection {
     std::optional<int> socket;
+    std::optional<int64_t> first_read;  // What had come when it was first looked at.
+    int64_t seen_bytes = 0;             // Since then.
     int64_t arrived_bytes = 0;
     std::list<Awaited> awaited;
   };

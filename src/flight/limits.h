@@ -16,6 +16,8 @@ constexpr int kMostShortCalls = 128;
 
 // A client that has taken or sent nothing for this long has no claim to more than one message.
 constexpr Milliseconds kStallTime(250);
+// After this long, its stream ends if nothing else would let others go on.
+constexpr Milliseconds kMostTimeInTheWay(2000);
 
 // The server's options, and what follows from them and the budget. See docs/sizing.md.
 struct Limits {

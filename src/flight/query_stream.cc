@@ -46,7 +46,14 @@ class QueryStream : public Outflow {
     return outcome_ && !outcome_->IsCancelled() ? *outcome_ : Status::OK();
   }
 
+  bool IsInTheWay() override {
+    const std::scoped_lock lock(mutex_);
+    return !outcome_ && spool_.bytes() >= limits_.outbound_threshold && OthersWait();
+  }
+
  private:
+  bool OthersWait() const { return gate_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters(); }
+
   Status Produce(const views::PlannedQuery& query) {
     Context context = TableFactory::DefaultContext("", 1);
     context.executor = std::make_shared<Executor>(limits_.threads, stop_.get_token());
@@ -61,19 +68,20 @@ class QueryStream : public Outflow {
   Status Add(Message message) {
     std::unique_lock lock(mutex_);
     const auto has_room = [&] {
-      return spool_.bytes() < std::min(limits_.outbound_threshold, 4 * limits_.message_bytes());
+      const int64_t ahead = hurries_ ? INT64_MAX : 4 * limits_.message_bytes();
+      return spool_.bytes() < std::min(limits_.outbound_threshold, ahead);
     };
-    for (auto start = SteadyClock::now(); !hurries_ && !has_room() && !stop_.stop_requested();
-         start = SteadyClock::now()) {
+    while (!has_room() && !stop_.stop_requested()) {
+      const auto start = SteadyClock::now();
       changed_.wait_for(lock, stop_.get_token(), kStallTime, has_room);
-      const bool is_in_the_way = gate_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters();
       in_the_way_ =
-          is_in_the_way ? in_the_way_ + (SteadyClock::now() - start) : SteadyClock::duration();
-      hurries_ = in_the_way_ >= kStallTime;
+          OthersWait() ? in_the_way_ + (SteadyClock::now() - start) : SteadyClock::duration();
+      hurries_ = hurries_ || in_the_way_ >= kStallTime;
     }
     if (stop_.stop_requested()) return CallCancelled();
     lock.unlock();
     ARROW_RETURN_NOT_OK(spool_.Push(std::move(message.bytes)));
+    if (hurries_) ARROW_RETURN_NOT_OK(spool_.Spill());
     lock.lock();
     rows_.push_back(message.rows);
     changed_.notify_all();

@@ -44,13 +44,21 @@ Result<Download> StartDownload(Site& site, Call& call, const Wanted& wanted) {
   return Download{query.plan().schema(), std::move(rows)};
 }
 
-Status SendDownload(Call& call, const Download& download) {
+Status SendDownload(const Site& site, Call& call, const Download& download) {
   ARROW_ASSIGN_OR_RAISE(BufferPtr schema, EncodeSchema(*download.schema));
   ARROW_RETURN_NOT_OK(call.Write(std::move(schema)));
   while (true) {
     ARROW_ASSIGN_OR_RAISE(std::optional<Message> message, download.rows->Next());
     if (!message) return Status::OK();
-    ARROW_RETURN_NOT_OK(call.Write(std::move(message->bytes)));
+    // The pool has room for an ordinary message of each stream, but not for one of a large row.
+    const bool is_large = message->bytes->size() > site.limits.message_bytes() * 5 / 4;
+    const auto make_way = [&](SteadyClock::duration waited, bool /*is_silent*/) {
+      if (waited >= kMostTimeInTheWay &&
+          (download.rows->IsInTheWay() || (is_large && site.pool.IsStuck())))
+        return Unavailable("the client has stalled, and others need what its stream holds");
+      return Status::OK();
+    };
+    ARROW_RETURN_NOT_OK(call.Write(std::move(message->bytes), make_way));
     call.record.rows += message->rows;
   }
 }
@@ -111,7 +119,7 @@ Result<wire::FlightInfo> DescribeRead(Site& site, Call& call, const Wanted& want
 
 Status SendRows(Site& site, Call& call, const Wanted& wanted) {
   ARROW_ASSIGN_OR_RAISE(const Download download, StartDownload(site, call, wanted));
-  const Status sent = SendDownload(call, download);
+  const Status sent = SendDownload(site, call, download);
   // A client that has stalled is still told what would have ended its stream.
   const Status failure = download.rows->failure();
   return call.record.has_timed_out && !failure.ok() ? failure : sent;

@@ -25,6 +25,7 @@ class ScanScheduler::Stream : public Outflow {
     has_news.wait(lock, [&] { return state.running() == 0; });
     state.Rewind(0);
     state.CloseAll();
+    if (scheduler_.streams_.empty()) scheduler_.pool_.SetShort(false);
     Wake();
   }
   Stream(const Stream&) = delete;
@@ -122,7 +123,8 @@ ScanScheduler::Turn ScanScheduler::NextTurn() {
     Stream& stream = **place;
     ScanState& state = stream.state;
     const bool is_stalled = stream.IsStalled(now);
-    if (state.running() == 0 && (!stream.failed.ok() || (is_stalled && is_pressed))) {
+    if (state.running() == 0 &&
+        (!stream.failed.ok() || (is_pressed && stream.IsStalled(now - state.longest_cost())))) {
       if (stream.failed.ok() && state.ready_bytes() > 0) metrics_.rewinds.Increment();
       state.Rewind(0);
       state.CloseAll();
@@ -138,10 +140,13 @@ ScanScheduler::Turn ScanScheduler::NextTurn() {
         continue;
       }
     }
-    if (!MakeRoomInPool(watermark)) return {};
+    const bool has_room = MakeRoomInPool(watermark);
+    pool_.SetShort(!has_room);
+    if (!has_room) return {};
     streams_.splice(streams_.end(), streams_, place);
     return {&stream, task};
   }
+  pool_.SetShort(false);
   return {};
 }
 

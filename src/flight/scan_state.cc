@@ -73,6 +73,7 @@ Result<std::vector<Message>> ScanState::Step(Task& task, int64_t message_bytes) 
 void ScanState::EndStep(Task& task, std::vector<Message> messages) {
   task.is_running = false;
   --running_;
+  longest_cost_ = std::max(longest_cost_, task.cost);
   for (Message& message : messages) {
     task.rows_made += message.rows;
     ++task.messages_ready;

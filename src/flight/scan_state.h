@@ -36,6 +36,8 @@ class ScanState {
   int64_t task_bytes() const { return tasks_.task_bytes; }
   int64_t ready_bytes() const { return ready_bytes_; }
   int64_t running() const { return running_; }
+  // The most that it would take to bring a task back to where it has been.
+  SteadyClock::duration longest_cost() const { return longest_cost_; }
   bool has_open_task() const { return open_ > 0; }
   bool has_message() const { return !ready_.empty(); }
   bool is_finished() const;
@@ -72,6 +74,7 @@ class ScanState {
   int64_t running_ = 0;
   std::deque<std::pair<size_t, Message>> ready_;  // With their tasks.
   int64_t ready_bytes_ = 0;
+  SteadyClock::duration longest_cost_{};
 };
 
 }  // namespace weir::flight

@@ -34,7 +34,8 @@ Status Service::Admit(Call& call) {
   const int64_t count = ++(IsStream(call) ? streams_ : short_calls_);
   ARROW_ASSIGN_OR_RAISE(const bool may_write, tokens_.Check(call));
   call.may_write = may_write && !is_read_only_;
-  if (!IsServed(call.method())) return Unsupported("the server has no such method");
+  if (!IsServed(call.method()))
+    return Unsupported("the server has no method ", Quoted(call.method()));
   if (IsStream(call) && count > 2 * site_.limits.most_streams)
     return Unavailable(
         "the server has as many streams running and waiting as it may (weir.flight.max_streams)");

@@ -20,8 +20,9 @@ Site::Site(Lake tables, const Limits& given)
       queries(std::max(limits.threads, 2)),
       receiving(limits.receiving_bytes()),
       scans(limits, ThreadsForReading(lake, limits), pool, *metrics),
-      plans_(int64_t{2} * ThreadsForReading(lake, limits)),
-      changes_(std::max(limits.threads, 4)) {
+      writes(std::max(limits.threads, 4)),
+      actions(std::max(limits.threads, 4)),
+      plans_(int64_t{2} * ThreadsForReading(lake, limits)) {
   metrics->Watch("weir_streams_active", "Downloads and uploads that are running",
                  [this] { return streams.taken(); });
   metrics->Watch("weir_streams_waiting", "Those that wait for a place",
@@ -34,24 +35,6 @@ Site::Site(Lake tables, const Limits& given)
                  [this] { return pool.peak_bytes(); });
   metrics->Watch("weir_stream_pool_limit_bytes", "native.allocator.pool.flight.max",
                  [this] { return limits.pool_bytes; });
-}
-
-Result<Gate::Pass> Site::WaitToChange(const Call& call, const std::string& table) {
-  struct Turn {
-    std::shared_ptr<Gate> gate;
-    Gate::Pass at_table;
-    Gate::Pass at_all;
-  };
-  const auto turn = std::make_shared<Turn>();
-  {
-    const std::scoped_lock lock(mutex_);
-    std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
-    turn->gate = tables_[table].lock();
-    if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Gate>(1);
-  }
-  ARROW_ASSIGN_OR_RAISE(turn->at_table, PassGate(*turn->gate, call, std::nullopt, "writes"));
-  ARROW_ASSIGN_OR_RAISE(turn->at_all, PassGate(changes_, call, std::nullopt, "writes"));
-  return turn;
 }
 
 Result<Gate::Pass> Site::WaitToPlan(const Call& call) {

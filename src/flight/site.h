@@ -10,9 +10,6 @@ class Site {
  public:
   Site(Lake tables, const Limits& given);
 
-  // Waits, for as long as it takes, until the call may change the table. Writes to one table take
-  // turns, since they would mostly have to be repeated.
-  Result<Gate::Pass> WaitToChange(const Call& call, const std::string& table);
   // Listing files takes memory that only this bounds.
   Result<Gate::Pass> WaitToPlan(const Call& call);
 
@@ -24,12 +21,12 @@ class Site {
   Gate queries;
   Gate receiving;  // In bytes.
   ScanScheduler scans;
+  // Writes to one table would mostly have to be repeated if they did not take turns.
+  TableGate writes;
+  TableGate actions;
 
  private:
   Gate plans_;
-  Gate changes_;
-  std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<Gate>> tables_;
 };
 
 }  // namespace weir::flight

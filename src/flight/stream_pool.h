@@ -25,7 +25,17 @@ class StreamPool {
   int64_t used_bytes() const { return used_; }
   int64_t peak_bytes() const { return peak_; }
 
+  // Whether streams wait for room, and there is none to be had from what others have made ahead.
+  void SetShort(bool is_short) {
+    if (is_short == (short_since_.load() == kNever))
+      short_since_ = is_short ? SteadyClock::now() : kNever;
+  }
+  bool IsStuck() const { return short_since_.load() < SteadyClock::now() - kStallTime; }
+
  private:
+  static constexpr SteadyClock::time_point kNever = SteadyClock::time_point::max();
+
+  std::atomic<SteadyClock::time_point> short_since_ = kNever;
   std::atomic<int64_t> used_ = 0;
   std::atomic<int64_t> peak_ = 0;
 };
@@ -39,6 +49,8 @@ class Outflow {
   virtual Result<std::optional<Message>> Next() = 0;
   // What has kept the rows from being made, if anything.
   virtual Status failure() = 0;
+  // Whether others wait for what it cannot give up before its client goes on.
+  virtual bool IsInTheWay() { return false; }
 };
 
 }  // namespace weir::flight

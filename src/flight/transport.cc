@@ -77,20 +77,14 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     context_.AddInitialMetadata(name, value);
   }
 
-  Result<std::optional<Received>> Read(const std::function<void()>& when_stalled) override {
-    const auto start = SteadyClock::now();
+  Result<std::optional<Received>> Read(const Meanwhile& meanwhile) override {
     const Intake::Expectation expected =
         intake_.Expect(peer_, [this](Status why) { Refuse(std::move(why)); });
     StartRead(&incoming_);
-    std::optional<bool> has_message = Await(read_, start + std::min(kStallTime, timeout_));
-    if (!has_message && when_stalled) when_stalled();
-    if (!has_message) has_message = Await(read_, start + timeout_);
-    record.waited += SteadyClock::now() - start;
-    ARROW_RETURN_NOT_OK(refusal());
-    if (!has_message) return GiveUp("sent");
+    ARROW_ASSIGN_OR_RAISE(const bool has_message, Await(read_, meanwhile, "sent"));
     // A cancel looks like the end of the stream, but gRPC has marked it by now.
     if (context_.IsCancelled()) return CallCancelled();
-    if (!*has_message) return std::nullopt;
+    if (!has_message) return std::nullopt;
     ARROW_RETURN_NOT_OK(intake_.Arrived(peer_, static_cast<int64_t>(incoming_.Length())));
     const auto slices = std::make_shared<std::vector<grpc::Slice>>();
     if (!incoming_.Dump(slices.get()).ok()) return InvalidInput("a message cannot be read");
@@ -103,8 +97,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     return received;
   }
 
-  Status Write(BufferPtr message) override {
-    const auto start = SteadyClock::now();
+  Status Write(BufferPtr message, const Meanwhile& meanwhile) override {
     const int64_t bytes = message->size();
     auto* held = new BufferPtr(std::move(message));
     {
@@ -115,12 +108,10 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     }
     is_blocked_ = true;
     StartWrite(&outgoing_);
-    const std::optional<bool> is_written = Await(written_, start + timeout_);
-    record.waited += SteadyClock::now() - start;
-    if (!is_written) return GiveUp("taken");
+    ARROW_ASSIGN_OR_RAISE(const bool is_written, Await(written_, meanwhile, "taken"));
     is_blocked_ = false;
     outgoing_.Clear();
-    if (!*is_written) return CallCancelled();
+    if (!is_written) return CallCancelled();
     record.bytes += bytes;
     return Status::OK();
   }
@@ -164,16 +155,28 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     stop.request_stop();
   }
 
-  Status refusal() {
-    const std::scoped_lock lock(mutex_);
-    return refusal_;
-  }
-
-  // Empty after the deadline or a cancel.
-  std::optional<bool> Await(std::optional<bool>& event, SteadyClock::time_point deadline) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, stop.get_token(), deadline, [&] { return event.has_value(); });
-    return std::exchange(event, std::nullopt);
+  // Whether the read or write has succeeded.
+  Result<bool> Await(std::optional<bool>& event, const Meanwhile& meanwhile, const char* verb) {
+    constexpr Milliseconds kFirstLook(15);
+    const auto start = SteadyClock::now();
+    SteadyClock::duration waited{};
+    for (int64_t seen = 0; waited < timeout_;) {
+      const SteadyClock::duration pause = !meanwhile            ? timeout_
+                                          : waited < kStallTime ? kFirstLook
+                                                                : kStallTime;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, stop.get_token(), std::min(pause, timeout_ - waited),
+                        [&] { return event.has_value(); });
+      record.waited -= waited;
+      record.waited += waited = SteadyClock::now() - start;
+      ARROW_RETURN_NOT_OK(refusal_);
+      if (event) return *std::exchange(event, std::nullopt);
+      if (stop.stop_requested()) return CallCancelled();
+      lock.unlock();
+      const int64_t before = std::exchange(seen, intake_.BytesSeen(peer_));
+      if (meanwhile) ARROW_RETURN_NOT_OK(meanwhile(waited, seen == before));
+    }
+    return GiveUp(verb);
   }
 
   Status GiveUp(const char* verb) {
@@ -181,8 +184,8 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     record.has_timed_out = true;
     return wire::MakeFlightError(
         wire::FlightStatusCode::TimedOut,
-        Concat("the stream has timed out: the client has ", verb, " nothing for ", timeout_.count(),
-               " ms (arrow.flight.channel.ready_timeout)"));
+        Concat("the stream has timed out: the client has ", verb, " no whole message in ",
+               timeout_.count(), " ms (arrow.flight.channel.ready_timeout)"));
   }
 
   grpc::GenericCallbackServerContext& context_;

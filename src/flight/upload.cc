@@ -56,7 +56,10 @@ class SpoolInput : public arrow::io::InputStream {
 
 Result<std::unique_ptr<Upload>> Upload::Begin(Site& site, Call& call) {
   std::unique_ptr<Upload> upload(new Upload(site, call));
-  ARROW_RETURN_NOT_OK(upload->ReceiveMessage());
+  ARROW_ASSIGN_OR_RAISE(const bool has_message, upload->ReceiveMessage());
+  if (!has_message)
+    return InvalidInput(
+        "the upload is empty; ADBC sends nothing of a table without rows, so leave that out");
   if (upload->descriptor_.type == wire::FlightDescriptor::UNKNOWN)
     return InvalidInput("the first message of an upload must have a descriptor");
   return upload;
@@ -70,8 +73,13 @@ Result<bool> Upload::ReceiveMessage() {
                            : largest_body_ > 0 ? largest_body_
                                                : site_.limits.receiving_bytes();
   Gate::Pass room;
-  if (expected > 0) room = site_.receiving.Enter(call_.stop.get_token(), std::nullopt, expected);
-  ARROW_ASSIGN_OR_RAISE(const std::optional<Received> message, call_.Read([&] { room.reset(); }));
+  if (expected > 0 && !is_small_)
+    room = site_.receiving.Enter(call_.stop.get_token(), std::nullopt, expected);
+  const auto make_way = [&](SteadyClock::duration waited, bool is_silent) {
+    if (is_silent || waited >= kStallTime) room.reset();
+    return waited >= kMostTimeInTheWay ? spool_->Spill() : Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(const std::optional<Received> message, call_.Read(make_way));
   if (!message) return false;
   if (has_end_marker_)
     return InvalidInput("the upload goes on after its end marker; nothing is committed");
@@ -125,6 +133,7 @@ Status Upload::EndPage() {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Upload::Receive(bool needs_end_marker,
                                                                   int64_t most_bytes) {
+  is_small_ = most_bytes <= kMostRequestBytes;
   for (bool has_more = true; has_more;) {
     ARROW_ASSIGN_OR_RAISE(has_more, ReceiveMessage());
     if (spool_->bytes() + filled_ > most_bytes)

@@ -33,6 +33,7 @@ class Upload {
   Call& call_;
   wire::FlightDescriptor descriptor_;
   bool has_end_marker_ = false;
+  bool is_small_ = false;  // It then waits for no room.
   int64_t messages_ = 0;
   int64_t largest_body_ = 0;
 

@@ -89,7 +89,7 @@ Result<WriteResult> CommitUpload(Site& site, Call& call, Upload& upload, const P
   ARROW_RETURN_NOT_OK(CheckPlace(site.lake, put));
   ARROW_ASSIGN_OR_RAISE(const auto rows, upload.Receive(put.needs_end_marker));
   if (rows == nullptr) return InvalidInput("the upload has no schema");
-  ARROW_ASSIGN_OR_RAISE(const Gate::Pass turn, site.WaitToChange(call, put.table));
+  ARROW_ASSIGN_OR_RAISE(const Gate::Pass turn, site.writes.Enter(call, put.table));
   ARROW_RETURN_NOT_OK(CheckPlace(site.lake, put));
   ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteRows(table, Input::FromReader(rows), put));
   result.spilled_bytes += upload.spilled_bytes();
@@ -116,7 +116,7 @@ Status ServePlainUpload(Site& site, Call& call, Upload& upload) {
     fields.Suggest("table", Join(descriptor.path, "/"));
   } else {
     ARROW_ASSIGN_OR_RAISE(fields, Fields::Parse(descriptor.cmd));
-    fields.Suggest("end_marker", "true");
+    if (!call.headers().contains("weir-end-marker")) fields.Suggest("end_marker", "true");
   }
   ARROW_ASSIGN_OR_RAISE(const Put put, Put::Of(site, call, std::move(fields)));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, CommitUpload(site, call, upload, put));

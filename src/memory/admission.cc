@@ -8,11 +8,12 @@ Lease::~Lease() {
   if (from_ != nullptr) from_->End(*this);
 }
 
-Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable) {
+Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable,
+                       const std::stop_token& cancelled) {
   task_bytes = std::clamp<int64_t>(task_bytes, 1, workable);
   const std::thread::id holder = std::this_thread::get_id();
   std::unique_lock lock(mutex_);
-  if (!holders_.contains(holder)) WaitForTurn(task_bytes, workable, lock);
+  if (!holders_.contains(holder)) WaitForTurn(task_bytes, workable, cancelled, lock);
   const int64_t room = std::min(workable - leased_, workable / 100 * kMostPercent);
   const int64_t tasks = std::max<int64_t>(std::min<int64_t>(room / task_bytes, most_tasks), 1);
   holders_.insert(holder);
@@ -20,12 +21,14 @@ Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable) {
   return {*this, tasks * task_bytes, static_cast<int>(tasks), holder};
 }
 
-void Admission::WaitForTurn(int64_t bytes, int64_t workable, std::unique_lock<std::mutex>& lock) {
+void Admission::WaitForTurn(int64_t bytes, int64_t workable, const std::stop_token& cancelled,
+                            std::unique_lock<std::mutex>& lock) {
   const uint64_t ticket = tickets_given_++;
   changed_.wait(lock, [&] { return tickets_served_ == ticket; });
   const auto fits = [&] { return leased_ + bytes <= workable; };
-  for (int64_t seen = activity_; !changed_.wait_for(lock, std::chrono::seconds(1), fits);) {
-    if (std::exchange(seen, activity_) == activity_) break;
+  for (int64_t seen = activity_;
+       !changed_.wait_for(lock, cancelled, std::chrono::seconds(1), fits);) {
+    if (cancelled.stop_requested() || std::exchange(seen, activity_) == activity_) break;
   }
   ++tickets_served_;
   changed_.notify_all();

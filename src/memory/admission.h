@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <thread>
 #include <utility>
 
@@ -52,8 +53,9 @@ class Admission {
 
   // Waits until `workable` has room for one task, or nothing else is leased. A holder may itself be
   // waiting for the caller, so it does not wait if the thread holds a lease, nor once all work has
-  // stood still for a second.
-  Lease Admit(int64_t task_bytes, int most_tasks, int64_t workable);
+  // stood still for a second. A caller that is cancelled stops waiting when it is first in line.
+  Lease Admit(int64_t task_bytes, int most_tasks, int64_t workable,
+              const std::stop_token& cancelled);
   std::optional<Lease> TryLease(int64_t bytes, int64_t workable);
 
   int64_t leased_bytes() const { return leased_; }
@@ -61,12 +63,13 @@ class Admission {
 
  private:
   friend class Lease;
-  void WaitForTurn(int64_t bytes, int64_t workable, std::unique_lock<std::mutex>& lock);
+  void WaitForTurn(int64_t bytes, int64_t workable, const std::stop_token& cancelled,
+                   std::unique_lock<std::mutex>& lock);
   void End(const Lease& lease);
 
   const std::atomic<int64_t>& activity_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::atomic<int64_t> leased_ = 0;
   std::multiset<std::thread::id> holders_;
   std::atomic<uint64_t> tickets_given_ = 0;

@@ -116,8 +116,10 @@ Pressure MemoryBudget::pressure() {
   return pressure_;
 }
 
-Result<Lease> MemoryBudget::Admit(int64_t task_bytes, int most_tasks) {
-  Lease lease = admission_.Admit(task_bytes, most_tasks, workable_bytes());
+Result<Lease> MemoryBudget::Admit(int64_t task_bytes, int most_tasks,
+                                  const std::stop_token& cancelled) {
+  Lease lease = admission_.Admit(task_bytes, most_tasks, workable_bytes(), cancelled);
+  if (cancelled.stop_requested()) return Status::Cancelled("cancelled");
   ARROW_RETURN_NOT_OK(Relieve());
   return lease;
 }

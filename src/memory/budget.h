@@ -82,7 +82,7 @@ class MemoryBudget {
 
   // Sets aside `task_bytes` each for up to `most_tasks` tasks, and for at least one. It waits while
   // other threads' leases leave no room, so hold little when calling it.
-  Result<Lease> Admit(int64_t task_bytes, int most_tasks);
+  Result<Lease> Admit(int64_t task_bytes, int most_tasks, const std::stop_token& cancelled = {});
   bool has_waiters() const { return admission_.has_waiters(); }
   // Sets aside more for a task that is running, unless the other leases leave no room.
   Result<std::optional<Lease>> TryLease(int64_t bytes);

@@ -55,7 +55,21 @@ Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
   }
   const std::scoped_lock lock(mutex_);
   entries_.push_back(entry);
+  ++unspilled_;
   bytes_ += entry->size();
+  return Status::OK();
+}
+
+Status Spool::Spill() {
+  std::unique_lock lock(mutex_);
+  const auto count =
+      static_cast<ptrdiff_t>(std::min(std::exchange(unspilled_, 0), entries_.size()));
+  const std::vector<std::shared_ptr<Entry>> latest(entries_.end() - count, entries_.end());
+  lock.unlock();
+  for (const auto& entry : latest) {
+    budget_.RemoveResident(entry.get(), entry->size());
+    ARROW_RETURN_NOT_OK(entry->Spill());
+  }
   return Status::OK();
 }
 

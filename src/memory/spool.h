@@ -16,6 +16,8 @@ class Spool {
       : budget_(budget), file_(std::make_shared<SpillFile>(budget.spill_space())) {}
 
   Status Push(std::shared_ptr<arrow::Buffer> buffer);
+  // Moves what it has to disk now.
+  Status Spill();
   // Null if it is empty.
   Result<std::shared_ptr<arrow::Buffer>> Pop();
 
@@ -29,6 +31,7 @@ class Spool {
   std::shared_ptr<SpillFile> file_;  // An entry that is being spilled may outlive this.
   std::mutex mutex_;
   std::deque<std::shared_ptr<Entry>> entries_;
+  size_t unspilled_ = 0;  // How many of the last entries have come since Spill.
   std::atomic<int64_t> bytes_ = 0;
 };
 

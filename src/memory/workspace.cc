@@ -28,7 +28,8 @@ WorkSizes WorkSizes::OfShare(int64_t share) {
 
 Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes) const {
   return budget_.Admit(std::max(task_bytes, sizes_.task),
-                       static_cast<int>(std::min<size_t>(tasks, executor_.threads())));
+                       static_cast<int>(std::min<size_t>(tasks, executor_.threads())),
+                       executor_.cancelled());
 }
 
 }  // namespace weir

@@ -53,8 +53,9 @@ Result<std::string> Substitute(const std::string& sql, const Placeholders& found
   size_t copied = 0;
   for (const Placeholder& place : found.places) {
     bound += sql.substr(copied, place.offset - copied) + " ";
-    bound += literal(place, bound.size());
-    bound += ' ';
+    ARROW_ASSIGN_OR_RAISE(const std::string text,
+                          Result<std::string>(literal(place, bound.size())));
+    bound += text + ' ';
     copied = place.end;
     if (bound.size() > expr::kMaxSqlBytes)
       return InvalidInput("with its parameters, the SQL may have ", expr::kMaxSqlBytes, " bytes");
@@ -68,7 +69,7 @@ std::string InSingleQuotes(std::string_view text) {
   return quoted + "'";
 }
 
-Result<std::string> LiteralOf(const arrow::Scalar& value) {
+Result<std::string> LiteralOf(const arrow::Scalar& value, bool is_row_count) {
   const arrow::Type::type id = value.type->id();
   if (!value.is_valid) return "NULL";
   if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW)
@@ -80,6 +81,11 @@ Result<std::string> LiteralOf(const arrow::Scalar& value) {
     const auto& time = static_cast<const arrow::TimestampScalar&>(value);
     const auto unit = static_cast<const arrow::TimestampType&>(*value.type).unit();
     return "TIMESTAMP " + InSingleQuotes(arrow::TimestampScalar(time.value, unit).ToString());
+  }
+  // A bare number would be narrower, and in ORDER BY a column's place.
+  if (arrow::is_integer(id) && id != arrow::Type::UINT64 && !is_row_count) {
+    const bool is_wide = id == arrow::Type::INT64 || id == arrow::Type::UINT32;
+    return Concat("CAST('", value.ToString(), is_wide ? "' AS BIGINT)" : "' AS INT)");
   }
   if (id == arrow::Type::BOOL || arrow::is_integer(id) || arrow::is_decimal(id)) {
     const std::string text = value.ToString();
@@ -107,15 +113,11 @@ Result<std::string> BindParameters(const std::string& sql, const arrow::RecordBa
   if (found.parameters > 0 && row.num_rows() != 1)
     return InvalidInput("a query takes one row of parameters, not ", row.num_rows());
   ARROW_RETURN_NOT_OK(LoadKernels());
-  std::vector<std::string> literals;
-  for (const auto& column : row.columns()) {
-    ARROW_ASSIGN_OR_RAISE(const auto value, column->GetScalar(0));
-    ARROW_ASSIGN_OR_RAISE(std::string literal,
-                          At(Concat("parameter ", literals.size() + 1), LiteralOf(*value)));
-    literals.push_back(std::move(literal));
-  }
-  return Substitute(sql, found,
-                    [&](const Placeholder& place, size_t) { return literals[place.parameter]; });
+  return Substitute(sql, found, [&](const Placeholder& place, size_t) -> Result<std::string> {
+    ARROW_ASSIGN_OR_RAISE(const auto value,
+                          row.column(static_cast<int>(place.parameter))->GetScalar(0));
+    return At(Concat("parameter ", place.parameter + 1), LiteralOf(*value, place.is_row_count));
+  });
 }
 
 Result<Prepared> Prepare(const std::string& sql,

@@ -70,7 +70,9 @@ Result<ReadSplit> SplitSnapshot(const Context& context, const Snapshot& latest,
   ARROW_ASSIGN_OR_RAISE(const ReadPart pinned, PinnedTo(context, latest, whole));
   if (pinned.changes) {
     ARROW_ASSIGN_OR_RAISE(const ReadTasks tasks, TasksOfChanges(context, latest, pinned.options));
-    return ReadSplit{tasks.schema, {pinned}};
+    ReadSplit split{tasks.schema, {pinned}};
+    if (!tasks.stages.empty()) split.parts[0].first_group = "*";
+    return split;
   }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, latest, pinned.options));
   const bool may_move = latest.config.version == 6 && !pinned.options.as_of.empty();
@@ -80,20 +82,26 @@ Result<ReadSplit> SplitSnapshot(const Context& context, const Snapshot& latest,
   return ReadSplit{tasks.schema, std::move(parts)};
 }
 
+Status Replaced(const Context& context) {
+  return MakeError(ErrorKind::kHistoryGone,
+                   Concat(context.storage->Describe(""),
+                          " has been replaced since this read was planned; plan it again"));
+}
+
 Result<ReadTasks> PlanInSnapshot(const Context& context, const Snapshot& latest,
                                  const ReadPart& part) {
   if (part.is_pinned) ARROW_RETURN_NOT_OK(CheckNotUndone(context, latest, part.options));
-  if (part.changes) return TasksOfChanges(context, latest, part.options);
+  if (part.changes) {
+    ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, TasksOfChanges(context, latest, part.options));
+    if (tasks.stages.empty() && !part.first_group.empty()) return Replaced(context);
+    return tasks;
+  }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, latest, part.options));
   std::erase_if(plan.slices, [&](const FileSlice& slice) {
     const std::string name = GroupName(slice);
     return name < part.first_group || (!part.end_group.empty() && name >= part.end_group);
   });
-  if (plan.slices.empty() && !part.first_group.empty()) {
-    return MakeError(ErrorKind::kHistoryGone,
-                     Concat(context.storage->Describe(""),
-                            " has been replaced since this read was planned; plan it again"));
-  }
+  if (plan.slices.empty() && !part.first_group.empty()) return Replaced(context);
   return TasksOfScan(context, std::move(plan), part.options);
 }
 

@@ -9,7 +9,8 @@ namespace weir {
 struct ReadPart {
   ReadOptions options;
   bool changes = false;  // As Table::Changes, and not Table::Read.
-  // SplitRead sets these. The file groups are from the first up to the end; empty is no bound.
+  // SplitRead sets these. The file groups are from the first up to the end; empty is no bound. A
+  // part has a first group, even one of changes, if it had any file to read.
   bool is_pinned = false;
   std::string first_group;
   std::string end_group;

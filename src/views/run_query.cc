@@ -64,6 +64,7 @@ const sql::Plan* OnlyScanOf(const sql::Plan& plan) {
 }
 
 // Puts the rows of a scan's task through such a plan, as many at a time as make about a chunk.
+// Where none of them is left the chunk is empty, so that no call takes long.
 class RowByRow : public ChunkStream {
  public:
   RowByRow(const sql::QueryPlan& query, const Source& source, const Context& context,
@@ -71,18 +72,25 @@ class RowByRow : public ChunkStream {
       : query_(query), source_(source), context_(context), rows_(std::move(rows)) {}
 
   Result<std::optional<Chunk>> Next() override {
-    while (made_.empty()) {
+    if (made_.empty()) {
       if (!unused_) ARROW_RETURN_NOT_OK(rows_->Next().Value(&unused_));
       if (!unused_) return std::nullopt;
       Advance(*unused_);
       if (RowCount(*unused_) == 0) unused_.reset();
     }
+    if (made_.empty()) return NoRows();
     std::optional<Chunk> chunk = std::move(made_.front());
     made_.pop_front();
     return chunk;
   }
 
  private:
+  Result<Chunk> NoRows() const {
+    ARROW_ASSIGN_OR_RAISE(const auto batch,
+                          arrow::RecordBatch::MakeEmpty(query_.schema(), context_.pool()));
+    return batch->column_data();
+  }
+
   void Advance(Chunk& input) {
     const int64_t rows = std::min(most_rows_, RowCount(input));
     Chunk taken;

@@ -9,6 +9,7 @@ Result<std::shared_ptr<StorageLock>> Job::Lock() {
   if (auto held = lock_.lock()) return held;
   PrepareForStop();
   ARROW_RETURN_NOT_OK(CheckNotStopped());
+  options_.concurrency.cancelled = context_.executor->cancelled();
   Result<std::unique_ptr<StorageLock>> taken = storage().Lock(options_.concurrency);
   gave_up_on_lock_ = Is(ErrorKind::kConflict, taken.status());
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<StorageLock> lock, std::move(taken));

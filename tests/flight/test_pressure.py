@@ -115,7 +115,7 @@ def test_a_stalled_stream_times_out_and_a_cancelled_one_ends(serve, large, sql):
         wait_until_all_is_back(server)
         assert outcomes(server) == [outcome]
         assert server.metrics()["weir_streams_timed_out_total"] == (server is impatient)
-    with pytest.raises(flight.FlightTimedOutError, match="taken nothing for 100 ms"):
+    with pytest.raises(flight.FlightTimedOutError, match="taken no whole message in 100 ms"):
         rows_of(stalled)
 
 
@@ -126,6 +126,40 @@ def test_a_cancel_ends_a_query_that_has_no_row_yet(server):
     wait_until(lambda: server.metrics()["weir_queries_active"] == 1)
     stream.cancel()
     wait_until_all_is_back(server)
+
+
+def test_a_cancel_ends_a_filter_that_lets_nothing_through(server):
+    write("append", "t", pa.table({"id": range(300_000), "s": ["a" * 100] * 300_000}), "--key=id")
+    longer = "replace(replace(s, 'a', 'bbbbbbbbbb'), 'b', 'cccccccccc')"
+    endless = " + ".join(f"length(replace({longer}, 'c', '{n}'))" for n in range(200))
+    stream = server.client.do_get(ticket(sql=f"SELECT id FROM t WHERE {endless} = 0"))
+    time.sleep(0.2)
+    stream.cancel()
+    wait_until_all_is_back(server)
+
+
+def test_stalled_streams_of_large_rows_make_way(serve):
+    values = [random.randbytes(MIB) for _ in range(8)]
+    write("append", "t", pa.table({"id": range(8), "value": values}), "--key=id")
+    server = serve(*BUDGET, "--set=native.allocator.pool.flight.max=16M", timeout("1h"))
+    stalled = [open_stream(server) for _ in range(20)]
+    time.sleep(0.5)
+    assert sorted(rows_of(open_stream(server))["value"].to_pylist()) == sorted(values)
+    assert "unavailable" in outcomes(server)
+    for stream in stalled:
+        stream.cancel()
+    wait_until_all_is_back(server)
+
+
+def test_stalled_queries_run_no_further_than_the_threshold_and_make_way(serve, large):
+    threshold = "--set=arrow.flight.channel.outbound_buffer_threshold=4M"
+    server = serve(*BUDGET, "--threads=2", threshold, timeout("1h"), root=large)
+    stalled = [open_stream(server, ticket(sql="SELECT * FROM small OFFSET 1")) for _ in range(2)]
+    answer = rows_of(open_stream(server, ticket(sql="SELECT count(*) FROM small")))
+    assert answer[0].to_pylist() == [20_000]
+    assert 0 < server.metrics()["weir_spilled_bytes_total"] < 10 * MIB
+    with pytest.raises(flight.FlightUnavailableError, match="others need what its stream holds"):
+        list(map(rows_of, stalled))
 
 
 def test_cancels_that_race_with_readiness_and_time_outs_leave_nothing(serve, large):

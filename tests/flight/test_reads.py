@@ -101,6 +101,15 @@ def test_a_ticket_whose_snapshot_is_gone_fails(server, event):
         fetch(server.client, info)
 
 
+def test_a_ticket_for_the_changes_of_a_replaced_table_fails(server):
+    load()
+    info = server.client.get_flight_info(command(table="t", changes=True, since="earliest"))
+    shutil.rmtree("t")
+    load()
+    with pytest.raises(pa.ArrowException, match="replaced"):
+        fetch(server.client, info)
+
+
 def test_the_listing_has_tables_and_views_in_folders(server):
     for name in ("t", "a/b/deep", "a/é t"):
         load(name, 5)

@@ -76,6 +76,8 @@ def test_a_prepared_statement_runs_again_with_other_values(cursor):
     assert cursor.adbc_prepare(sql).types == [pa.int64()] * 3
     assert ask(cursor, sql, 10, -1, 2)["id"].to_pylist() == [11, 12]
     assert ask(cursor, sql, 50, 5, 1)["id"].to_pylist() == [56]
+    assert ask(cursor, "SELECT ? * ?", 100_000, 100_000)[0].to_pylist() == [10**10]
+    assert ask(cursor, "SELECT id FROM t ORDER BY ?, id DESC LIMIT 1", 1)[0].to_pylist() == [99]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +120,7 @@ def test_the_listings(server):
         assert connection.adbc_get_table_schema("t_1", db_schema_filter="db") == read("t").schema
         assert connection.adbc_get_table_types() == ["TABLE", "VIEW"]
         assert connection.adbc_get_info()["vendor_name"] == "Weir"
+    assert {event["level"] for event in server.events()} == {"info"}
 
 
 def test_bulk_ingest_in_each_mode(cursor):

@@ -157,7 +157,7 @@ def ended_uploads(server):
 
 @pytest.mark.parametrize("sent", ["half", "whole"])
 def test_a_killed_uploader_commits_nothing(server, sent):
-    """The whole upload is kept from its commit by the table's lock until its client is gone."""
+    """The whole upload is kept from its commit by the table's lock, and stops waiting for it."""
     load()
     with contextlib.ExitStack() as locked:
         lock = os.open("t/.hoodie", os.O_RDONLY)
@@ -168,8 +168,7 @@ def test_a_killed_uploader_commits_nothing(server, sent):
             uploader.stdout.readline()
             wait_until(lambda: server.metrics()["weir_streams_active"] == 1)
             uploader.kill()
-        server.act("health")
-    wait_until(lambda: ended_uploads(server))
+        wait_until(lambda: ended_uploads(server))
     assert (ended_uploads(server), len(writes("t"))) == (["cancelled"], 1)
     weir("check", "t")
 
@@ -196,9 +195,19 @@ def test_stalled_uploads_time_out_and_keep_nobody_waiting(serve):
     wait_until(lambda: len(ended_uploads(server)) == 51)
     assert ended_uploads(server) == ["ok"] + ["timed_out"] * 50
     for writer, _ in stalled:
-        with pytest.raises(flight.FlightTimedOutError, match="sent nothing for 5000 ms"):
+        with pytest.raises(flight.FlightTimedOutError, match="sent no whole message in 5000 ms"):
             writer.close()
     assert (len(writes("t")), server.metrics()["weir_stream_pool_bytes"]) == (2, 0)
+
+
+def test_a_stalled_upload_leaves_memory_and_can_go_on(server):
+    rows = of_size(20)
+    writer, _ = server.client.do_put(command(table="t", key="id", end_marker=False), rows.schema)
+    with writer:
+        writer.write_table(rows)
+        wait_until(lambda: server.metrics()["weir_spill_bytes"] > 16 << 20)
+        assert server.metrics()["weir_memory_used_bytes"] < 8 << 20
+    assert_same_rows(read("t"), rows)
 
 
 def test_the_actions_run_the_services(server):
