@@ -177,7 +177,9 @@ def report_serving(results: dict[str, Timings]) -> None:
         [[name, *(f"{each:.2f}" for each in row.values())] for name, row in times.items()],
     )
     for name, row in times.items():
-        print_verdict(f"{name} DoGet", row["in process"] / row["DoGet"], "the scan in process", 0.8)
+        for cores in ("", ", a core less"):
+            share = row[f"in process{cores}"] / row[f"DoGet{cores}"]
+            print_verdict(f"{name} DoGet{cores}", share, "the scan in process", 0.8)
         print_verdict(f"{name} DoGet", row["hudi-rs"] / row["DoGet"], "pyarrow over hudi-rs", 1)
     peak = (results["stalls"].peak_bytes or 0) >> 20
     print(f"Alone {alone:.2f} s, beside stalled streams {beside:.2f} s; peak RSS {peak} MiB")

@@ -1,6 +1,7 @@
 """Races DoGet against the same scan in process and against pyarrow's server over hudi-rs."""
 
 import contextlib
+import dataclasses
 import multiprocessing
 import os
 import subprocess
@@ -61,13 +62,24 @@ def _race_scans(setup: engines.Setup, work: workload.Workload, runs: int) -> Tim
         weir.upsert(table, source)
     weir.delete(table, work.delete)
     expected = workload.expected_fingerprint(work)
-    with serve(os.environ["WEIR"], root, "--memory=unlimited") as server, _peer() as peer:
-        found = workload.fingerprint(server.client.do_get(ticket(table="trips")).read_all())
+    # Fewer cores for the scan, which leaves one to the client, as if it were on another machine.
+    fewer = max(setup.threads - 1, 1)
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:fewer]))
+    confined = engines.Weir(dataclasses.replace(setup, threads=fewer))
+    arguments, wanted = (os.environ["WEIR"], root, "--memory=unlimited"), ticket(table="trips")
+    with (
+        serve(*arguments) as server,
+        serve(*arguments, f"--threads={fewer}", prefix=["taskset", "-c", cores]) as apart,
+        _peer() as peer,
+    ):
+        found = workload.fingerprint(server.client.do_get(wanted).read_all())
         for _ in range(runs):
             counts = {
                 timings.time("in process", weir.decode, table),
-                timings.time("DoGet", _count, server.client, ticket(table="trips")),
+                timings.time("DoGet", _count, server.client, wanted),
                 timings.time("hudi-rs", _count, peer, flight.Ticket(str(table))),
+                timings.time("in process, a core less", confined.decode, table),
+                timings.time("DoGet, a core less", _count, apart.client, wanted),
             }
             if (found, counts) != (expected, {expected[0]}):
                 raise AssertionError(f"read {found} and {counts}, but DuckDB gives {expected}")
@@ -117,6 +129,8 @@ def _race_stalls(root: Path, rows: int, runs: int) -> Timings:
 
 
 def race_serving(scratch: Path, rows: int, runs: int, threads: int) -> dict[str, Timings]:
+    # Flight's client leaves buffers where they arrive, and Acero would warn of each.
+    os.environ["ACERO_ALIGNMENT_HANDLING"] = "reallocate"
     work = workload.generate(scratch / "input", rows)
     results = {
         layout: _race_scans(engines.Setup(layout, threads, scratch), work, runs)
