@@ -26,7 +26,8 @@ FLIGHTS := .env/data/flights.csv
 
 WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
 WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
-              WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true
+              WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true \
+              $(if $(filter-out release,$(PRESET)),ARROW_DEFAULT_MEMORY_POOL=system)
 
 .PHONY: all driver demo test unit-test interop-test soak fuzz bench lint format peers clean
 .NOTPARALLEL:
