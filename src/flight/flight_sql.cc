@@ -2,6 +2,7 @@
 
 #include <arrow/config.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/table.h>
 
 #include "flight/reads.h"
 #include "flight/sql_listings.h"

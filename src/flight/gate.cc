@@ -42,7 +42,7 @@ Result<Gate::Pass> TableGate::Enter(const Call& call, const std::string& table) 
     Gate::Pass at_table;
     Gate::Pass at_all;
   };
-  const auto turn = std::make_shared<Turn>();
+  auto turn = std::make_shared<Turn>();
   {
     const std::scoped_lock lock(mutex_);
     std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });

@@ -172,7 +172,11 @@ int main(int argc, char** argv) {
                              : weir::InvalidInput("start the server with `weir serve ROOT`");
   });
   if (status.ok()) return 0;
-  weir::flight::LogEvent(weir::LogLevel::kWarning, "not_started", {{"message", status.message()}});
+  std::ignore = weir::Guarded([&] {
+    weir::flight::LogEvent(weir::LogLevel::kWarning, "not_started",
+                           {{"message", status.message()}});
+    return arrow::Status::OK();
+  });
   return weir::Is(ErrorKind::kInvalidInput, status) || weir::Is(ErrorKind::kNotFound, status) ? 2
                                                                                               : 1;
 }

@@ -1,8 +1,11 @@
 #include "flight/sql_listings.h"
 
+#include <arrow/array/builder_base.h>
 #include <arrow/compute/api_scalar.h>
 #include <arrow/compute/exec.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 namespace weir::flight {
 namespace {

@@ -8,7 +8,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "flight/intake.h"
+#include "flight/arrivals.h"
 
 namespace weir::flight {
 namespace {
@@ -54,8 +54,8 @@ Outcome OutcomeOf(const Status& status) {
 class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
  public:
   static std::shared_ptr<GrpcCall> Make(grpc::GenericCallbackServerContext& context,
-                                        Milliseconds timeout, Intake& intake) {
-    std::shared_ptr<GrpcCall> call(new GrpcCall(context, timeout, intake));
+                                        Milliseconds timeout, Arrivals& arrivals) {
+    std::shared_ptr<GrpcCall> call(new GrpcCall(context, timeout, arrivals));
     call->self_ = call;
     return call;
   }
@@ -78,14 +78,14 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   }
 
   Result<std::optional<Received>> Read(const Meanwhile& meanwhile) override {
-    const Intake::Expectation expected =
-        intake_.Expect(peer_, [this](Status why) { Refuse(std::move(why)); });
+    const Arrivals::Expectation expected =
+        arrivals_.Expect(peer_, [this](Status why) { Refuse(std::move(why)); });
     StartRead(&incoming_);
     ARROW_ASSIGN_OR_RAISE(const bool has_message, Await(read_, meanwhile, "sent"));
     // A cancel looks like the end of the stream, but gRPC has marked it by now.
     if (context_.IsCancelled()) return CallCancelled();
     if (!has_message) return std::nullopt;
-    ARROW_RETURN_NOT_OK(intake_.Arrived(peer_, static_cast<int64_t>(incoming_.Length())));
+    ARROW_RETURN_NOT_OK(arrivals_.Arrived(peer_, static_cast<int64_t>(incoming_.Length())));
     const auto slices = std::make_shared<std::vector<grpc::Slice>>();
     if (!incoming_.Dump(slices.get()).ok()) return InvalidInput("a message cannot be read");
     incoming_.Clear();
@@ -131,8 +131,8 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   }
 
  private:
-  GrpcCall(grpc::GenericCallbackServerContext& context, Milliseconds timeout, Intake& intake)
-      : context_(context), timeout_(timeout), intake_(intake), peer_(context.peer()) {}
+  GrpcCall(grpc::GenericCallbackServerContext& context, Milliseconds timeout, Arrivals& arrivals)
+      : context_(context), timeout_(timeout), arrivals_(arrivals), peer_(context.peer()) {}
 
   void OnReadDone(bool ok) override { Tell(read_, ok); }
   void OnWriteDone(bool ok) override { Tell(written_, ok); }
@@ -173,7 +173,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
       if (event) return *std::exchange(event, std::nullopt);
       if (stop.stop_requested()) return CallCancelled();
       lock.unlock();
-      const int64_t before = std::exchange(seen, intake_.BytesSeen(peer_));
+      const int64_t before = std::exchange(seen, arrivals_.BytesSeen(peer_));
       if (meanwhile) ARROW_RETURN_NOT_OK(meanwhile(waited, seen == before));
     }
     return GiveUp(verb);
@@ -190,7 +190,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
 
   grpc::GenericCallbackServerContext& context_;
   const Milliseconds timeout_;
-  Intake& intake_;
+  Arrivals& arrivals_;
   const std::string peer_;
   std::shared_ptr<GrpcCall> self_;
   grpc::ByteBuffer incoming_;
@@ -207,7 +207,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
 void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
   constexpr int kPingMilliseconds = 20'000;
   // A message that gRPC itself refuses, for its size or its compression, can look like the orderly
-  // end of an upload. So the Intake checks sizes, and there is no compression but Arrow's.
+  // end of an upload. So Arrivals checks sizes, and there is no compression but Arrow's.
   builder.SetMaxReceiveMessageSize(-1);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
@@ -224,7 +224,7 @@ void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience);
   builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience);
-  // The last resort, should the Intake be too late: gRPC then ends streams of any client.
+  // The last resort, should Arrivals be too late: gRPC then ends streams of any client.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(limits.pool_bytes + (64 * kMiB)));
 }
 
@@ -233,7 +233,7 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
   GrpcTransport(const Limits& limits, CallHandler handler)
       : timeout_(limits.ready_timeout),
         handler_(std::move(handler)),
-        intake_(limits.receiving_bytes()) {}
+        arrivals_(limits.receiving_bytes()) {}
 
   Status Listen(const Listener& listener, const Limits& limits) {
     std::shared_ptr<grpc::ServerCredentials> credentials = grpc::InsecureServerCredentials();
@@ -275,7 +275,7 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
  private:
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
-    const std::shared_ptr<GrpcCall> call = GrpcCall::Make(*context, timeout_, intake_);
+    const std::shared_ptr<GrpcCall> call = GrpcCall::Make(*context, timeout_, arrivals_);
     const auto start = SteadyClock::now();
     ++running_;
     const Status started = Guarded([&] {
@@ -298,7 +298,7 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
 
   const Milliseconds timeout_;
   const CallHandler handler_;
-  Intake intake_;
+  Arrivals arrivals_;
   int port_ = 0;
   std::atomic<int> running_ = 0;
   std::unique_ptr<grpc::Server> server_;

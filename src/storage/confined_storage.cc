@@ -1,5 +1,6 @@
 #include "storage/confined_storage.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"

@@ -142,7 +142,7 @@ Result<std::optional<std::string>> Lake::FindUnder(const std::string& folder,
   const std::string wanted = ToLower(dotted) + ".";
   for (const std::string& each : folders) {
     if (!wanted.starts_with(ToLower(each) + ".")) continue;
-    const std::string name = JoinPath(folder, each);
+    std::string name = JoinPath(folder, each);
     if (each.size() < dotted.size()) {
       ARROW_ASSIGN_OR_RAISE(auto found, FindUnder(name, dotted.substr(each.size() + 1)));
       if (found) return found;

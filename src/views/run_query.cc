@@ -75,8 +75,9 @@ class RowByRow : public ChunkStream {
     if (made_.empty()) {
       if (!unused_) ARROW_RETURN_NOT_OK(rows_->Next().Value(&unused_));
       if (!unused_) return std::nullopt;
-      Advance(*unused_);
-      if (RowCount(*unused_) == 0) unused_.reset();
+      Chunk& input = *unused_;
+      Advance(input);
+      if (RowCount(input) == 0) unused_.reset();
     }
     if (made_.empty()) return NoRows();
     std::optional<Chunk> chunk = std::move(made_.front());

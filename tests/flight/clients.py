@@ -6,10 +6,20 @@ import pyarrow as pa
 from adbc_driver_flightsql import dbapi
 from pyarrow import flight
 
-from tests.support.command import write
+from tests.support.command import WEIR, write
 from tools.local_flight import command
 
 SHAPE = ("--key=id", "--partition-by=part")
+
+IS_SANITIZED = "san/" in WEIR
+
+
+def budget(mib, pool=None, threads=None):
+    """A sanitizer's memory would be taken off the budget, so then only the pool is as small."""
+    flags = [f"--set=native.allocator.pool.flight.max={pool or mib // 4}M"]
+    if IS_SANITIZED:
+        return [*flags, "--memory=8G", f"--threads={threads or 32}"]
+    return [*flags, f"--memory={mib}M", *([f"--threads={threads}"] if threads else [])]
 
 
 def trips(ids, fare=1):

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from tests.flight.clients import path, rows_of
+from tests.flight.clients import IS_SANITIZED, budget, path, rows_of
 from tests.support import sized_rows
 from tests.support.command import SOAK, WEIR, write
 from tests.support.limited import MIB, Limited, fingerprint
@@ -22,11 +22,7 @@ from tools.local_flight import ticket, wait_until
 
 ROW_BYTES = 1000
 ROWS = 5_000_000 if SOAK else 200_000
-# A sanitizer's own memory would be taken off the budget. The limits that follow from it stay.
-IS_SANITIZED = "san/" in WEIR
-BUDGET = ["--memory=512M"]
-if IS_SANITIZED:
-    BUDGET = ["--memory=8G", "--threads=32", "--set=native.allocator.pool.flight.max=128M"]
+BUDGET = budget(512)
 
 
 def timeout(text):
@@ -141,7 +137,7 @@ def test_a_cancel_ends_a_filter_that_lets_nothing_through(server):
 def test_stalled_streams_of_large_rows_make_way(serve):
     values = [random.randbytes(MIB) for _ in range(8)]
     write("append", "t", pa.table({"id": range(8), "value": values}), "--key=id")
-    server = serve(*BUDGET, "--set=native.allocator.pool.flight.max=16M", timeout("1h"))
+    server = serve(*budget(512, pool=16), timeout("1h"))
     stalled = [open_stream(server) for _ in range(20)]
     time.sleep(0.5)
     assert sorted(rows_of(open_stream(server))["value"].to_pylist()) == sorted(values)
@@ -153,7 +149,7 @@ def test_stalled_streams_of_large_rows_make_way(serve):
 
 def test_stalled_queries_run_no_further_than_the_threshold_and_make_way(serve, large):
     threshold = "--set=arrow.flight.channel.outbound_buffer_threshold=4M"
-    server = serve(*BUDGET, "--threads=2", threshold, timeout("1h"), root=large)
+    server = serve(*budget(512, threads=2), threshold, timeout("1h"), root=large)
     stalled = [open_stream(server, ticket(sql="SELECT * FROM small OFFSET 1")) for _ in range(2)]
     answer = rows_of(open_stream(server, ticket(sql="SELECT count(*) FROM small")))
     assert answer[0].to_pylist() == [20_000]
@@ -226,7 +222,7 @@ def test_streams_past_the_limit_wait_and_then_are_told_to_retry(serve, large):
     ids=["read", "limit", "changes", "filter", "sort"],
 )
 def test_streams_that_give_way_resume_where_they_were(serve, large, fields):
-    server = serve(*BUDGET, "--threads=2", "--set=native.allocator.pool.flight.max=16M", root=large)
+    server = serve(*budget(512, pool=16, threads=2), root=large)
     alone = rows_of(open_stream(server, ticket(**fields)))
     streams = [open_stream(server, ticket(**fields)) for _ in range(12)]
     batches = [[] for _ in streams]
@@ -284,7 +280,7 @@ def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
         copy = lake / file.relative_to(large)
         copy.parent.mkdir(parents=True, exist_ok=True)
         os.link(file, copy) if file.is_file() else None
-    server = serve(*(BUDGET if IS_SANITIZED else ["--memory=256M"]))
+    server = serve(*budget(256))
     stalled = [open_stream(server, ticket(table="small")) for _ in range(30)]
 
     def upload(name):

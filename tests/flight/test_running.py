@@ -82,7 +82,8 @@ def test_a_read_only_server_refuses_every_writer(serve, tokens):
 def test_tls(serve, tmp_path):
     load()
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=weir -addext subjectAltName=IP:127.0.0.1"
+    making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=weir"
+    making += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*making.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
     server = serve("--tls-cert", cert, "--tls-key", key)
     assert get(server.connect(tls_root_certs=cert.read_bytes()), table="t").num_rows == 100

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from tests.flight.clients import SHAPE, get, load, path, put, rows_of, trips
+from tests.flight.clients import IS_SANITIZED, SHAPE, budget, get, load, path, put, rows_of, trips
 from tests.support.command import assert_same_rows, files_under, read, weir, write
 from tests.support.history import writes
 from tests.support.samples import every_type
@@ -90,23 +90,23 @@ def of_size(mib):
 @pytest.mark.parametrize("mib", [17, 30, 300])
 def test_too_large_a_batch_ends_its_upload_and_no_other_stream(serve, mib):
     write("upsert", "t", of_size(12), *SHAPE)
-    server = serve("--memory=256M")
+    server = serve(*budget(256))
     assert server.started["max_message_bytes"] == 16 << 20
     readers = [server.connect(small_window=True).do_get(ticket(table="t")) for _ in range(5)]
     rows = pa.concat_tables([of_size(1), of_size(mib)])
     for _ in range(5):
-        with (  # noqa: PT012
+        with (
             pytest.raises(pa.ArrowException, match=r"may have 16\.0 MiB .* max_chunksize"),
             server.client.do_put(path("t"), rows.schema)[0] as writer,
         ):
             writer.write_table(rows)
     assert [rows_of(reader).num_rows for reader in readers] == [12 * 1024] * 5
     assert len(writes("t")) == 1
-    assert server.status("VmHWM") < 256 * 1024
+    assert IS_SANITIZED or server.status("VmHWM") < 256 * 1024
 
 
 def test_batches_at_the_limit_pass_beside_each_other(serve):
-    server = serve("--memory=256M")
+    server = serve(*budget(256))
     rows = pa.concat_tables([of_size(15)] * 3)
     clients = [server.client] * 3 + [server.connect() for _ in range(3)]
     with ThreadPoolExecutor(6) as pool:

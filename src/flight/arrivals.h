@@ -12,11 +12,11 @@ namespace weir::flight {
 // Bounds the messages that are half received. gRPC takes in all of a message before it looks at its
 // size, and when its memory runs out, it ends streams of any client. So this asks the kernel how
 // much has come over each connection on which a message is awaited. Thread-safe.
-class Intake {
+class Arrivals {
  public:
-  explicit Intake(int64_t most_message_bytes);
+  explicit Arrivals(int64_t most_message_bytes);
 
-  // From Expect until it is destroyed, which must be before the Intake is.
+  // From Expect until it is destroyed, which must be before this object is.
   using Expectation = std::shared_ptr<void>;
   // `peer` is as gRPC gives it. `refuse` is called at most once, on another thread, if the call
   // must end. It must not wait.

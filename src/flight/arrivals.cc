@@ -1,4 +1,4 @@
-#include "flight/intake.h"
+#include "flight/arrivals.h"
 
 #include <arpa/inet.h>
 #include <linux/tcp.h>
@@ -10,7 +10,7 @@ namespace weir::flight {
 namespace {
 
 // Some megabytes, at the speed of loopback.
-constexpr Milliseconds kIntakeInterval(3);
+constexpr Milliseconds kWatchInterval(3);
 
 // In gRPC's form. Empty if it is no socket, or has no peer.
 std::string PeerOfSocket(int socket) {
@@ -56,11 +56,12 @@ std::optional<int64_t> BytesReadFrom(int socket) {
 
 }  // namespace
 
-Intake::Intake(int64_t most_message_bytes)
+Arrivals::Arrivals(int64_t most_message_bytes)
     : most_message_bytes_(most_message_bytes),
       watcher_([this](const std::stop_token& stopping) { Watch(stopping); }) {}
 
-Intake::Expectation Intake::Expect(const std::string& peer, std::function<void(Status)> refuse) {
+Arrivals::Expectation Arrivals::Expect(const std::string& peer,
+                                       std::function<void(Status)> refuse) {
   const std::scoped_lock lock(mutex_);
   if (connections_.empty()) has_connections_.notify_one();
   const auto connection = connections_.try_emplace(peer).first;
@@ -73,43 +74,43 @@ Intake::Expectation Intake::Expect(const std::string& peer, std::function<void(S
           }};
 }
 
-Status Intake::Arrived(const std::string& peer, int64_t bytes) {
+Status Arrivals::Arrived(const std::string& peer, int64_t bytes) {
   constexpr int64_t kFramingBytes = 256;  // With a 64th, it is more than HTTP/2 and TLS add.
   const std::scoped_lock lock(mutex_);
   connections_.at(peer).arrived_bytes += bytes + (bytes / 64) + kFramingBytes;
   return bytes > most_message_bytes_ ? TooLarge() : Status::OK();
 }
 
-int64_t Intake::BytesSeen(const std::string& peer) {
+int64_t Arrivals::BytesSeen(const std::string& peer) {
   const std::scoped_lock lock(mutex_);
   const auto connection = connections_.find(peer);
   return connection == connections_.end() ? 0 : connection->second.seen_bytes;
 }
 
-Status Intake::TooLarge() const {
+Status Arrivals::TooLarge() const {
   return Status::OutOfMemory("a message may have ", ByteSize(most_message_bytes_),
                              " with the server's --memory; send smaller batches, as with pyarrow's "
                              "max_chunksize");
 }
 
-void Intake::Watch(const std::stop_token& stopping) {
+void Arrivals::Watch(const std::stop_token& stopping) {
   std::unique_lock lock(mutex_);
   while (has_connections_.wait(lock, stopping, [&] { return !connections_.empty(); })) {
     lock.unlock();
-    std::this_thread::sleep_for(kIntakeInterval);
+    std::this_thread::sleep_for(kWatchInterval);
     lock.lock();
     RefuseExcess();
   }
 }
 
-int Intake::SocketOf(const std::string& peer) {
+int Arrivals::SocketOf(const std::string& peer) {
   if (!sockets_.contains(peer) || PeerOfSocket(sockets_[peer]) != peer) sockets_ = SocketsByPeer();
   return sockets_.contains(peer) ? sockets_[peer] : -1;
 }
 
 // The calls of one connection cannot be told apart, so the one that has waited longest answers for
 // them.
-void Intake::RefuseExcess() {
+void Arrivals::RefuseExcess() {
   Awaited* largest = nullptr;
   int64_t largest_bytes = 0;
   int64_t total = 0;
