@@ -170,7 +170,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
       record.waited -= waited;
       record.waited += waited = SteadyClock::now() - start;
       ARROW_RETURN_NOT_OK(refusal_);
-      if (event) return *std::exchange(event, std::nullopt);
+      if (const std::optional<bool> is_done = std::exchange(event, std::nullopt)) return *is_done;
       if (stop.stop_requested()) return CallCancelled();
       lock.unlock();
       const int64_t before = std::exchange(seen, arrivals_.BytesSeen(peer_));
