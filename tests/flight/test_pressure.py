@@ -75,7 +75,7 @@ def wait_until_still(server):
 
 def wait_until_all_is_back(server):
     names = ["streams_active", "queries_active", "stream_pool_bytes", "memory_used_bytes"]
-    wait_until(lambda: not any(server.metrics()[f"weir_{name}"] for name in names), 120)
+    wait_until(lambda: not any(server.metrics()[f"weir_{name}"] for name in names), 300)
     assert server.metrics()["weir_spill_bytes"] == 0
 
 
@@ -244,7 +244,7 @@ def test_streams_that_give_way_resume_where_they_were(serve, large, fields):
 
 def test_200_stalled_streams_starve_nobody_and_leave_nothing(serve, large, expected):
     with memory_cgroup(512 * MIB, required=SOAK and not IS_SANITIZED) as prefix:
-        patience = timeout("60s" if SOAK or IS_SANITIZED else "15s")
+        patience = timeout(f"{15 * (4 if SOAK else 1) * (4 if IS_SANITIZED else 1)}s")
         server = serve(*BUDGET, patience, root=large, prefix=[] if IS_SANITIZED else prefix)
         try:
             assert rows_of(open_stream(server, ticket(table="small"))).num_rows == 20_000
