@@ -5,7 +5,6 @@ import dataclasses
 import multiprocessing
 import os
 import subprocess
-import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,7 +17,7 @@ from pyarrow import flight
 from bench import engines, workload
 from bench.race import Timings
 from tools.cgroup import memory_cgroup
-from tools.local_flight import Server, serve, ticket, wait_until
+from tools.local_flight import serve, ticket, wait_until
 
 STALLED_STREAMS = 200
 STALLED_MEMORY = 512 << 20
@@ -101,12 +100,6 @@ def _load_noise(table: Path, rows: int) -> None:
             writer.write_batch(pa.record_batch([np.arange(first, first + step), values], schema))
 
 
-def _is_still(server: Server) -> bool:
-    before = server.metrics()["weir_scan_rows_total"]
-    time.sleep(0.5)
-    return server.metrics()["weir_scan_rows_total"] == before
-
-
 def _race_stalls(root: Path, rows: int, runs: int) -> Timings:
     _load_noise(root / "noise", rows)
     timings, wanted = Timings(), ticket(table="noise")
@@ -118,7 +111,7 @@ def _race_stalls(root: Path, rows: int, runs: int) -> Timings:
         for _ in range(runs):
             alone = timings.time("alone", _count, server.client, wanted)
             stalled = [server.connect().do_get(wanted) for _ in range(STALLED_STREAMS)]
-            wait_until(lambda: _is_still(server), 300)
+            server.wait_until_still()
             if timings.time("beside stalled", _count, server.client, wanted) != alone:
                 raise AssertionError("rows are missing beside the stalled streams")
             for stream in stalled:

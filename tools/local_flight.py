@@ -58,6 +58,16 @@ class Server:
         (result,) = self.client.do_action("metrics")
         return parse_metrics(result.body.to_pybytes().decode())
 
+    def wait_until_still(self) -> None:
+        """Until no scan has made a row for half a second."""
+
+        def is_still() -> bool:
+            before = self.metrics()["weir_scan_rows_total"]
+            time.sleep(0.5)
+            return self.metrics()["weir_scan_rows_total"] == before
+
+        wait_until(is_still, 300)
+
     def events(self) -> list[Any]:
         return [json.loads(line) for line in self._log.read_text().splitlines()]
 

@@ -133,15 +133,15 @@ Status RunTimeline(const Table& table, const Invocation& call) {
 
 Result<int> RunCheck(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const CheckResult result, table.Check());
-  for (size_t i = 0; !call.json && i < result.faults.size(); ++i) {
-    const auto& [kind, path, message] = result.faults[i];
-    std::cout << Printable(Concat(kind, ": ", path, path.empty() ? "" : ": ", message)) << '\n';
-  }
   if (call.json) {
     Json report = CheckToJson(result);
     report["peak_memory_bytes"] = PeakResidentBytes();
     PrintJson(report, std::cout);
-  } else if (!call.quiet) {
+  } else {
+    for (const auto& [kind, path, message] : result.faults)
+      std::cout << Printable(Concat(kind, ": ", path, path.empty() ? "" : ": ", message)) << '\n';
+  }
+  if (!call.json && !call.quiet) {
     std::cout << (result.faults.empty() ? "Sound" : Counted(std::ssize(result.faults), "fault"))
               << ": read " << Counted(result.rows, "row") << " in " << Counted(result.files, "file")
               << '\n';

@@ -159,6 +159,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   Result<bool> Await(std::optional<bool>& event, const Meanwhile& meanwhile, const char* verb) {
     constexpr Milliseconds kFirstLook(15);
     const auto start = SteadyClock::now();
+    const SteadyClock::duration waited_before = record.waited;
     SteadyClock::duration waited{};
     for (int64_t seen = 0; waited < timeout_;) {
       const SteadyClock::duration pause = !meanwhile            ? timeout_
@@ -167,8 +168,8 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
       std::unique_lock lock(mutex_);
       changed_.wait_for(lock, stop.get_token(), std::min(pause, timeout_ - waited),
                         [&] { return event.has_value(); });
-      record.waited -= waited;
-      record.waited += waited = SteadyClock::now() - start;
+      waited = SteadyClock::now() - start;
+      record.waited = waited_before + waited;
       ARROW_RETURN_NOT_OK(refusal_);
       if (const std::optional<bool> is_done = std::exchange(event, std::nullopt)) return *is_done;
       if (stop.stop_requested()) return CallCancelled();
@@ -261,7 +262,7 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
   void Drain(Milliseconds time) override {
     const auto deadline = std::chrono::system_clock::now() + time;
     server_->GetHealthCheckService()->Shutdown();
-    // Waits for a table's lock know only of the process's stop.
+    // Retries against S3 and waits for Hive know only of the process's stop.
     const std::jthread stopper([&](const std::stop_token& is_drained) {
       std::mutex unused;
       std::unique_lock lock(unused);

@@ -100,14 +100,6 @@ Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadO
   return tasks;
 }
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
-                                                            const ReadOptions& options,
-                                                            const expr::Predicate& also) {
-  ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(latest), options, also));
-  ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, TasksOfScan(context, std::move(plan), options));
-  return ReadInParallel(std::move(context), std::move(tasks));
-}
-
 Status CheckMergeable(const Context& context, const TableConfig& config) {
   if (!config.merge_on_read() || config.merge_refusal.empty()) return Status::OK();
   return Unsupported(context.storage->Describe(""), ": ", config.merge_refusal,

@@ -19,11 +19,6 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
 
 Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
 
-// The context is as for ReadInParallel.
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(Context context, Snapshot latest,
-                                                            const ReadOptions& options,
-                                                            const expr::Predicate& also = {});
-
 // Fails if the table has a merge rule that we lack.
 Status CheckMergeable(const Context& context, const TableConfig& config);
 

@@ -145,19 +145,16 @@ Result<Table> Table::Open(const std::string& path, const TableOptions& options) 
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
-  return state_->WithSnapshot([&](Snapshot snapshot) {
-    return ScanTable(state_->ForReading(), std::move(snapshot), options);
+  return state_->StartRead([&](const Context& context, Snapshot snapshot) -> Result<ReadTasks> {
+    ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, std::move(snapshot), options));
+    return TasksOfScan(context, std::move(plan), options);
   });
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Changes(const ReadOptions& options) const {
-  return state_->WithSnapshot(
-      [&](Snapshot snapshot) -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
-        Context context = state_->ForReading();
-        ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
-                              TasksOfChanges(context, std::move(snapshot), options));
-        return ReadInParallel(std::move(context), std::move(tasks));
-      });
+  return state_->StartRead([&](const Context& context, Snapshot snapshot) {
+    return TasksOfChanges(context, std::move(snapshot), options);
+  });
 }
 
 Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) const {

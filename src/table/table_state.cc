@@ -14,6 +14,15 @@ Context Table::State::ForReading() const {
   return own.WithWorkspace();
 }
 
+Result<std::shared_ptr<arrow::RecordBatchReader>> Table::State::StartRead(
+    const std::function<Result<ReadTasks>(const Context&, Snapshot)>& plan) const {
+  return WithSnapshot([&](Snapshot snapshot) -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
+    Context own = ForReading();
+    ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, plan(own, std::move(snapshot)));
+    return ReadInParallel(std::move(own), std::move(tasks));
+  });
+}
+
 Result<Snapshot> Table::State::Load() const {
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
   if (!snapshot) return NoSuchTable(*context.storage);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scan/parallel_reader.h"
 #include "scan/snapshot.h"
 #include "weir/table.h"
 #include "write/job.h"
@@ -14,6 +15,10 @@ struct Table::State {
   // A read has threads of its own, since they wait for its consumer. On an object store they mostly
   // wait for requests, so there are more than cores unless their number was chosen.
   Context ForReading() const;
+
+  // Streams the rows of the tasks that `plan` makes of the current snapshot.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> StartRead(
+      const std::function<Result<ReadTasks>(const Context&, Snapshot)>& plan) const;
 
   Result<Snapshot> Load() const;
   // With the table's stored options.

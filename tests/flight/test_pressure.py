@@ -64,15 +64,6 @@ def rows_made(server):
     return server.metrics()["weir_scan_rows_total"]
 
 
-def wait_until_still(server):
-    def is_still():
-        before = rows_made(server)
-        time.sleep(0.5)
-        return rows_made(server) == before
-
-    wait_until(is_still, 300)
-
-
 def wait_until_all_is_back(server):
     names = ["streams_active", "queries_active", "stream_pool_bytes", "memory_used_bytes"]
     wait_until(lambda: not any(server.metrics()[f"weir_{name}"] for name in names), 300)
@@ -252,7 +243,7 @@ def test_200_stalled_streams_starve_nobody_and_leave_nothing(serve, large, expec
             threads, idle_kib = server.status("Threads"), server.status("VmRSS")
 
             stalled = [open_stream(server, small_window=not SOAK) for _ in range(200)]
-            wait_until_still(server)
+            server.wait_until_still()
             before = rows_made(server)
             assert server.metrics()["weir_streams_active"] == 200
             assert fingerprint(open_stream(server, small_window=False).to_reader()) == expected
