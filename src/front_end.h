@@ -7,9 +7,11 @@
 #include "base/catalog_address.h"   // IWYU pragma: export
 #include "base/columns.h"           // IWYU pragma: export
 #include "base/errors.h"            // IWYU pragma: export
+#include "base/forks.h"             // IWYU pragma: export
 #include "base/interrupt.h"         // IWYU pragma: export
 #include "base/kernels.h"           // IWYU pragma: export
 #include "base/log.h"               // IWYU pragma: export
+#include "base/options.h"           // IWYU pragma: export
 #include "base/text.h"              // IWYU pragma: export
 #include "base/utf8.h"              // IWYU pragma: export
 #include "format/parquet_memory.h"  // IWYU pragma: export
@@ -17,6 +19,7 @@
 #include "memory/budget.h"          // IWYU pragma: export
 #include "memory/spool.h"           // IWYU pragma: export
 #include "memory/system_memory.h"   // IWYU pragma: export
+#include "services/compaction.h"    // IWYU pragma: export
 #include "spine/row_bytes.h"        // IWYU pragma: export
 #include "sql/parameters.h"         // IWYU pragma: export
 #include "table/lake.h"             // IWYU pragma: export
@@ -25,3 +28,4 @@
 #include "table/table_factory.h"    // IWYU pragma: export
 #include "views/refresh.h"          // IWYU pragma: export
 #include "views/run_query.h"        // IWYU pragma: export
+#include "write/spread_write.h"     // IWYU pragma: export

@@ -24,6 +24,7 @@ class Input {
 
  private:
   friend class Table;
+  friend struct TableFactory;
   explicit Input(std::shared_ptr<RowSource> source) : source_(std::move(source)) {}
 
   std::shared_ptr<RowSource> source_;

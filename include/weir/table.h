@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,17 @@ struct TableOptions {
   std::map<std::string, std::string> settings;  // `hoodie.*` options; see docs/options.md.
   // Set it to weir::Sync, and each write ends with a sync if there is a target.
   std::function<arrow::Result<std::vector<SyncedTable>>(const Table&, const SyncOptions&)> sync;
+  // For S3, before what the environment says; see docs/s3.md.
+  std::map<std::string, std::string> storage_options;
+  // Once it is set, the table's calls and readers fail as Cancelled. No write commits after that.
+  std::stop_token cancelled;
+};
+
+struct WriteProgress {
+  int64_t input_rows = 0;  // So far.
+  // The tasks that write files. There are none until all input has been read and looked up.
+  int64_t tasks = 0;
+  int64_t tasks_done = 0;
 };
 
 struct WriteOptions {
@@ -46,6 +58,8 @@ struct WriteOptions {
   bool services = true;  // Whether the services that are due run after the commit.
   bool dry_run = false;  // Counts the rows, but writes nothing.
   SyncTarget sync_to;    // It needs TableOptions::sync.
+  // From any thread, one call at a time. It must return quickly.
+  std::function<void(const WriteProgress&)> progress;
 };
 
 enum class OverwriteScope { kTable, kPartitions };  // The partitions are those that the input has.
@@ -186,6 +200,9 @@ class Table {
   // Reads and writes nothing: the first write with rows creates a missing table, and the
   // other calls fail with kNotFound until then.
   static arrow::Result<Table> Open(const std::string& path, const TableOptions& options = {});
+
+  // Creates the table without rows, in the shape that the options give. Fails if there is one.
+  arrow::Status Create(const arrow::Schema& columns) const;
 
   // Each write is one commit: all of it, or nothing.
 

@@ -42,7 +42,8 @@ Status Executor::CheckWanted() const {
 
 // Every chunk of every read and write passes through some loop, so this is where they stop.
 Status Executor::RunBody(const std::function<Status(size_t)>& body, size_t index) const {
-  ARROW_RETURN_NOT_OK(CheckWanted());
+  const StopScope scope(cancelled_);
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
   return Guarded([&] { return body(index); });
 }
 

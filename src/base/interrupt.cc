@@ -8,6 +8,7 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 std::atomic<bool> must_clean_up = false;
+thread_local const std::stop_token* cancelled_here = nullptr;
 
 }  // namespace
 
@@ -18,7 +19,15 @@ bool RequestStop() {
 
 void PrepareForStop() { must_clean_up = true; }
 
+StopScope::StopScope(const std::stop_token& cancelled) : outer_(cancelled_here) {
+  if (cancelled.stop_possible()) cancelled_here = &cancelled;
+}
+
+StopScope::~StopScope() { cancelled_here = outer_; }
+
 Status CheckNotStopped() {
+  if (cancelled_here != nullptr && cancelled_here->stop_requested())
+    return Status::Cancelled("cancelled");
   return stop_requested.load(std::memory_order_relaxed) ? Status::Cancelled("interrupted")
                                                         : Status::OK();
 }

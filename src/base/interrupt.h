@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 
 #include "base/errors.h"
 
@@ -14,6 +15,18 @@ bool RequestStop();
 
 // Call it before the first change to a table.
 void PrepareForStop();
+
+// While it lives, `cancelled` counts as such a request on this thread. The token must outlive it.
+class StopScope {
+ public:
+  explicit StopScope(const std::stop_token& cancelled);
+  ~StopScope();
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+
+ private:
+  const std::stop_token* outer_;
+};
 
 // Fails as Cancelled once a stop has been requested.
 Status CheckNotStopped();

@@ -2,30 +2,33 @@
 
 #include <mutex>
 
+#include "base/forks.h"
+
 namespace weir {
 namespace {
 
-struct Sink {
-  std::mutex mutex;
-  std::function<void(LogLevel, std::string_view)> handler;
-};
+using Handler = std::function<void(LogLevel, std::string_view)>;
 
 // Never destroyed: at exit, what a handler refers to may be gone.
-Sink& TheSink() {
-  static auto* const sink = new Sink;
-  return *sink;
+Handler& TheHandler() {
+  static auto* const handler = new Handler;
+  return *handler;
+}
+
+std::mutex& LogMutex() {
+  return OnePerProcess([] { return std::make_unique<std::mutex>(); });
 }
 
 }  // namespace
 
-void SetLogHandler(std::function<void(LogLevel, std::string_view)> handler) {
-  const std::scoped_lock lock(TheSink().mutex);
-  TheSink().handler = std::move(handler);
+void SetLogHandler(Handler handler) {
+  const std::scoped_lock lock(LogMutex());
+  TheHandler() = std::move(handler);
 }
 
 void Log(LogLevel level, std::string_view message) {
-  const std::scoped_lock lock(TheSink().mutex);
-  if (TheSink().handler) TheSink().handler(level, message);
+  const std::scoped_lock lock(LogMutex());
+  if (TheHandler()) TheHandler()(level, message);
 }
 
 }  // namespace weir

@@ -295,6 +295,8 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
   return parsed;
 }
 
+bool IsOption(std::string_view key) { return FindSetting(Registry(), key) != nullptr; }
+
 Result<std::string> StoredKey(const std::string& key) {
   const std::vector<Setting> registry = Registry();
   const Setting* setting = FindSetting(registry, key);

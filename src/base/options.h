@@ -104,6 +104,8 @@ struct Options {
 // What a table has `stored` counts where `options` are silent.
 Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored = {});
 
+bool IsOption(std::string_view key);
+
 // The name under which a table stores the option. Fails if it cannot be stored or changed.
 Result<std::string> StoredKey(const std::string& key);
 

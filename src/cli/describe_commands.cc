@@ -12,28 +12,6 @@ std::string ListOr(const std::vector<std::string>& names, const std::string& fal
   return names.empty() ? fallback : Join(names, ", ");
 }
 
-Json ToJson(const TableInfo& info) {
-  Json columns = Json::array();
-  for (const auto& field : info.schema->fields()) {
-    columns.push_back({{"name", field->name()}, {"type", field->type()->ToString()}});
-  }
-  return {{"name", info.name},
-          {"table_type", info.table_type == TableType::kMergeOnRead ? "mor" : "cow"},
-          {"table_version", info.table_version},
-          {"key", info.key},
-          {"ordering_by", info.ordering_by},
-          {"partition_by", info.partition_by},
-          {"buckets", OrNull(info.buckets)},
-          {"global_key", info.global_key},
-          {"last_commit", OrNull(info.last_commit)},
-          {"partitions", info.partitions},
-          {"base_files", info.base_files},
-          {"base_bytes", info.base_bytes},
-          {"log_files", info.log_files},
-          {"log_bytes", info.log_bytes},
-          {"columns", columns}};
-}
-
 std::string ToText(const TableInfo& info) {
   const auto files = [](int64_t count, int64_t bytes) {
     return WithCommas(count) + " (" + ByteSize(bytes) + ")";
@@ -59,18 +37,6 @@ std::string ToText(const TableInfo& info) {
          ColumnLayout().Format(std::move(columns));
 }
 
-Json ToJson(const FileSliceInfo& slice) {
-  const auto file = [](const FileSliceInfo::File& f) {
-    return Json{{"path", f.path}, {"bytes", f.bytes}};
-  };
-  Json logs = Json::array();
-  for (const FileSliceInfo::File& log : slice.logs) logs.push_back(file(log));
-  return {{"partition", slice.partition},
-          {"file_id", slice.file_id},
-          {"base", slice.base ? file(*slice.base) : Json()},
-          {"logs", logs}};
-}
-
 Cells ToCells(const FileSliceInfo& slice) {
   int64_t log_bytes = 0;
   for (const FileSliceInfo::File& log : slice.logs) log_bytes += log.bytes;
@@ -87,7 +53,7 @@ Status RunFiles(const Table& table, const Invocation& call) {
     // A slice at a time: as one object, a large table's would take ten times their memory.
     std::cout << '[';
     for (const FileSliceInfo& slice : slices) {
-      PrintJson(ToJson(slice), std::cout << (&slice == slices.data() ? "" : ","));
+      PrintJson(SliceToJson(slice), std::cout << (&slice == slices.data() ? "" : ","));
     }
     std::cout << "]\n";
     return FlushOutput();
@@ -106,7 +72,7 @@ Status RunFiles(const Table& table, const Invocation& call) {
 Status RunInfo(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const TableInfo info, table.Info());
   if (call.json) {
-    PrintJson(ToJson(info), std::cout);
+    PrintJson(InfoToJson(info), std::cout);
   } else {
     std::cout << ToText(info);
   }

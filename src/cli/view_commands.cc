@@ -60,24 +60,13 @@ Result<int> Follow(const View& view, const Invocation& call, RefreshOptions opti
 
 Status ShowView(const View& view, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const ViewInfo info, view.Info());
-  Json sources = Json::array();
   std::vector<Cells> rows = {{"table", "path", "has up to", "behind by"}};
   for (const auto& [name, path, instant, behind, problem] : info.sources) {
-    sources.push_back({{"name", name},
-                       {"path", path},
-                       {"instant", OrNull(instant)},
-                       {"commits_behind", problem.ok() ? Json(behind) : Json()},
-                       {"problem", OrNull(problem.message())}});
     rows.push_back(
         {name, path, instant, problem.ok() ? Counted(behind, "commit") : problem.message()});
   }
   if (call.json) {
-    PrintJson({{"sql", info.sql},
-               {"last_refresh", info.last_refresh},
-               {"state_bytes", info.state_bytes},
-               {"problem", OrNull(info.problem.message())},
-               {"sources", sources}},
-              std::cout);
+    PrintJson(ViewToJson(info), std::cout);
     return FlushOutput();
   }
   for (std::string line : Split(Trim(info.sql), '\n')) {

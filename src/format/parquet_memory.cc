@@ -2,6 +2,8 @@
 
 #include <arrow/type.h>
 
+#include "base/forks.h"
+
 namespace weir {
 
 int CountLeaves(const arrow::DataType& type) {
@@ -18,7 +20,7 @@ Status WriterMemory::AddRowGroup() {
 }
 
 Status WriterMemory::AdmitHugeRows(int64_t bytes) {
-  static std::mutex one_at_a_time;
+  std::mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<std::mutex>(); });
   if (turn_.owns_lock() || bytes <= admitted_bytes_) return Status::OK();
   admitted_bytes_ = bytes;
   lease_.reset();

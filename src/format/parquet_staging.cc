@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "base/forks.h"
 #include "spine/spilled_chunks.h"
 
 namespace weir {
@@ -82,7 +83,7 @@ Result<std::unique_ptr<ChunkStream>> StageColumns(parquet::arrow::FileReader& fi
     }
     // One column has pages that are larger than any task's share. The process decodes one such at a
     // time, and with no help, so that the lock's holder never waits for a thread that wants it.
-    static std::mutex one_at_a_time;
+    std::mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<std::mutex>(); });
     const std::scoped_lock lock(one_at_a_time);
     Executor alone(1);
     ARROW_RETURN_NOT_OK(stage(alone));

@@ -22,6 +22,13 @@ constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
 
+// For a forked child.
+struct Configuration {
+  MemoryOptions options;
+  BudgetScope scope;
+};
+std::atomic<const Configuration*> configuration_of_process = nullptr;
+
 // Adds one for as long as it lives.
 class Count {
  public:
@@ -48,12 +55,20 @@ MemoryBudget::~MemoryBudget() = default;
 
 MemoryBudget& MemoryBudget::OfProcess() {
   // Batches that we handed out may be freed while the process exits.
-  static auto* const budget = [] {
-    auto* fresh = new MemoryBudget;
-    std::ignore = fresh->Configure({});  // The defaults cannot be refused.
+  return OnePerProcess([] {
+    auto fresh = std::make_unique<MemoryBudget>();
+    const Configuration* parents = configuration_of_process;
+    // The defaults cannot be refused.
+    if (parents == nullptr || !fresh->Configure(parents->options, parents->scope).ok())
+      std::ignore = fresh->Configure({});
     return fresh;
-  }();
-  return *budget;
+  });
+}
+
+Status MemoryBudget::ConfigureProcess(const MemoryOptions& options, BudgetScope scope) {
+  ARROW_RETURN_NOT_OK(OfProcess().Configure(options, scope));
+  delete configuration_of_process.exchange(new Configuration{options, scope});
+  return Status::OK();
 }
 
 Status MemoryBudget::Configure(const MemoryOptions& options, BudgetScope scope) {
@@ -260,7 +275,7 @@ Status Reservation::Resize(int64_t bytes) {
 }
 
 Status ConfigureMemory(const MemoryOptions& options) {
-  return Guarded([&] { return MemoryBudget::OfProcess().Configure(options); });
+  return Guarded([&] { return MemoryBudget::ConfigureProcess(options, BudgetScope::kLibrary); });
 }
 
 }  // namespace weir

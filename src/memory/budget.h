@@ -60,6 +60,8 @@ class MemoryBudget {
 
   // The budget that all tables of the process share. It is never destroyed.
   static MemoryBudget& OfProcess();
+  // A forked child has a budget of its own, with the options that were last given here.
+  static Status ConfigureProcess(const MemoryOptions& options, BudgetScope scope);
 
   Status Configure(const MemoryOptions& options, BudgetScope scope = BudgetScope::kLibrary);
   // Keeps `bytes` from leases and resident data, for work that has a plan of its own.

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/forks.h"
 #include "memory/budget_pool.h"
 
 namespace weir {
@@ -15,8 +16,7 @@ class Loans {
  public:
   // Never destroyed, as batches may be freed while the process exits.
   static Loans& OfProcess() {
-    static auto* const loans = new Loans;
-    return *loans;
+    return OnePerProcess([] { return std::make_unique<Loans>(); });
   }
 
   void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
@@ -43,13 +43,16 @@ class LentBuffer : public arrow::Buffer {
     while (whole_->parent() != nullptr) whole_ = whole_->parent().get();
     Loans::OfProcess().Begin(*whole_, budget_);
   }
-  ~LentBuffer() override { Loans::OfProcess().End(*whole_, budget_); }
+  ~LentBuffer() override {
+    if (forks_ == ForkCount()) Loans::OfProcess().End(*whole_, budget_);
+  }
   LentBuffer(const LentBuffer&) = delete;
   LentBuffer& operator=(const LentBuffer&) = delete;
 
  private:
   const arrow::Buffer* whole_;
   MemoryBudget& budget_;
+  uint64_t forks_ = ForkCount();
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ uint8_t* PageHeap::Map(int64_t bytes) {
 }
 
 void PageHeap::Free(uint8_t* block, int64_t bytes) {
+  if (forks_ != ForkCount()) return Unmap(block, bytes);
   const std::scoped_lock lock(mutex_);
   if (const auto next = by_address_.find(block + bytes); next != by_address_.end()) {
     bytes += next->second;

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <set>
 
+#include "base/forks.h"
+
 namespace weir {
 
 // Large blocks, straight from the kernel. Freed pages are kept for the next block, since fresh ones
@@ -37,6 +39,7 @@ class PageHeap {
   void Add(uint8_t* start, int64_t bytes);
   void Remove(uint8_t* start, int64_t bytes);
 
+  const uint64_t forks_ = ForkCount();
   std::mutex mutex_;
   // The same idle ranges twice. No two of them touch.
   std::map<uint8_t*, int64_t> by_address_;

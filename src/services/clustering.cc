@@ -102,8 +102,9 @@ Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const Clus
   const auto merge = [&](TaskScope& task, const Projection& projection) {
     return MergeBatch(task, projection, batches[task.number], scope.sort_by);
   };
-  ARROW_RETURN_NOT_OK(RewriteAndCommit(job, snapshot, transaction, batches.size(), merge,
-                                       std::move(commit), result));
+  ARROW_ASSIGN_OR_RAISE(commit.stats,
+                        RunRewrites(job, snapshot, transaction, batches.size(), merge));
+  ARROW_RETURN_NOT_OK(CommitRewrite(snapshot, transaction, std::move(commit), result));
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include "scan/table_listing.h"
 #include "services/rewriting.h"
 #include "write/base_handles.h"
+#include "write/guest.h"
 #include "write/recovery.h"
 
 namespace weir {
@@ -50,17 +51,40 @@ Result<std::vector<FileSlice>> SlicesOfPlan(const Context& context, const Snapsh
   return slices;
 }
 
-Status RunCompaction(const Job& job, const Snapshot& snapshot, Transaction& transaction,
-                     const std::vector<FileSlice>& slices, ServiceResult& result) {
+Result<std::vector<WriteStat>> CompactSlices(const Job& job, const Snapshot& snapshot,
+                                             InstantWriter& writer,
+                                             const std::vector<FileSlice>& slices) {
   const auto compact = [&](TaskScope& scope, const Projection& projection) {
     const FileSlice& slice = slices[scope.number];
     ARROW_ASSIGN_OR_RAISE(const auto rows, MergeSlice(scope.context, snapshot, slice, projection,
                                                       VersionMerger::Output::kPayload));
     return WriteNextBase(scope, slice, *rows);
   };
+  return RunRewrites(job, snapshot, writer, slices.size(), compact);
+}
+
+Result<std::vector<WriteStat>> CompactWithCrew(const Crew& crew, Transaction& transaction,
+                                               int64_t slices) {
+  ARROW_RETURN_NOT_OK(transaction.AdmitGuests());
+  ARROW_ASSIGN_OR_RAISE(const auto reports,
+                        crew.run({{"step", "compact"},
+                                  {"instant", transaction.instant()},
+                                  {"parts", std::min<int64_t>(crew.parts, slices)}}));
+  std::vector<WriteStat> stats;
+  for (const nlohmann::json& report : reports)
+    stats.insert(stats.end(), report.begin(), report.end());
+  return stats;
+}
+
+Status RunCompaction(const Job& job, const Snapshot& snapshot, Transaction& transaction,
+                     const std::vector<FileSlice>& slices, ServiceResult& result) {
   result.file_groups += std::ssize(slices);
-  return RewriteAndCommit(job, snapshot, transaction, slices.size(), compact,
-                          {.operation = "COMPACT"}, result);
+  ARROW_ASSIGN_OR_RAISE(auto stats,
+                        job.crew() != nullptr
+                            ? CompactWithCrew(*job.crew(), transaction, std::ssize(slices))
+                            : CompactSlices(job, snapshot, transaction, slices));
+  return CommitRewrite(snapshot, transaction, {.operation = "COMPACT", .stats = std::move(stats)},
+                       result);
 }
 
 enum class Resumes : uint8_t {
@@ -172,6 +196,23 @@ Result<ServiceResult> Compact(Job& job, bool dry_run) {
     return !heartbeats.IsAlive(claim.second);
   });
   return ServiceResult{.service = "compact", .file_groups = std::ssize(slices) + orphaned};
+}
+
+Result<nlohmann::json> CompactPart(Job& job, const nlohmann::json& order, int part) {
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+  Guest guest(job, snapshot, order.at("instant"));
+  ARROW_RETURN_NOT_OK(guest.CheckNotRolledBack());
+  const Instant* instant = snapshot.timeline.FindWrite(guest.instant());
+  if (instant == nullptr) return Conflict("the compaction ", guest.instant(), " has been undone");
+  ARROW_ASSIGN_OR_RAISE(const RewritePlan whole,
+                        ReadRewritePlan(job.context(), *instant, snapshot.config.version));
+  RewritePlan own;
+  for (size_t i = part; i < whole.slices.size(); i += order.at("parts").get<size_t>())
+    own.slices.push_back(whole.slices[i]);
+  ARROW_ASSIGN_OR_RAISE(const auto slices, SlicesOfPlan(job.context(), snapshot, own));
+  ARROW_ASSIGN_OR_RAISE(const auto stats, CompactSlices(job, snapshot, guest, slices));
+  ARROW_RETURN_NOT_OK(guest.Leave());
+  return nlohmann::json(stats);
 }
 
 Result<ServiceResult> CompactIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "write/crew.h"
 #include "write/job.h"
 
 namespace weir {
@@ -9,5 +10,8 @@ Result<ServiceResult> Compact(Job& job, bool dry_run);
 
 // After a write. `timeline` need only be recent: it spares the lock when nothing is due.
 Result<ServiceResult> CompactIfDue(Job& job, const TableConfig& config, const Timeline& timeline);
+
+// For a Crew. Returns the report.
+Result<nlohmann::json> CompactPart(Job& job, const nlohmann::json& order, int part);
 
 }  // namespace weir

@@ -77,12 +77,13 @@ Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const 
   return partitions;
 }
 
-Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& transaction,
-                        size_t tasks, const RewriteTask& task, CommitMetadata commit,
-                        ServiceResult& result) {
+Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snapshot,
+                                           InstantWriter& writer, size_t tasks,
+                                           const RewriteTask& task) {
   const Context& context = job.context();
   ARROW_ASSIGN_OR_RAISE(const Projection projection,
                         Projection::Make(snapshot, StampedRows::PayloadNames(snapshot.schema)));
+  std::vector<WriteStat> stats;
   if (tasks > 0) {
     const int64_t task_bytes = SliceReaderBytes(context, snapshot) +
                                context.storage->upload_bytes() +
@@ -90,16 +91,21 @@ Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& t
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
     std::mutex mutex;
     ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
-      TaskScope scope{context, snapshot, job.options().tuning, transaction, number};
+      TaskScope scope{context, snapshot, job.options().tuning, writer, number};
       const Status status = Guarded([&] { return task(scope, projection); });
       if (Is(ErrorKind::kCorrupt, status))
         return status.WithMessage(status.message(), kRewriteRemedy);
       ARROW_RETURN_NOT_OK(status);
       const std::scoped_lock lock(mutex);
-      std::ranges::move(scope.output.stats, std::back_inserter(commit.stats));
+      std::ranges::move(scope.output.stats, std::back_inserter(stats));
       return Status::OK();
     }));
   }
+  return stats;
+}
+
+Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitMetadata commit,
+                     ServiceResult& result) {
   for (const WriteStat& stat : commit.stats) result.bytes_written += stat.bytes;
   result.files_written += std::ssize(commit.stats);
   commit.schema = snapshot.schema.data_avro;

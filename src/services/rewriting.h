@@ -28,9 +28,13 @@ Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const 
 // Gets the payload of StampedRows as its projection.
 using RewriteTask = std::function<Status(TaskScope&, const Projection&)>;
 
-// Runs the tasks of a transaction that has begun, and commits it. Adds its files to `result`.
-Status RewriteAndCommit(const Job& job, const Snapshot& snapshot, Transaction& transaction,
-                        size_t tasks, const RewriteTask& task, CommitMetadata commit,
-                        ServiceResult& result);
+// Returns the files that the tasks have written.
+Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snapshot,
+                                           InstantWriter& writer, size_t tasks,
+                                           const RewriteTask& task);
+
+// Adds the commit's files to `result`.
+Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitMetadata commit,
+                     ServiceResult& result);
 
 }  // namespace weir

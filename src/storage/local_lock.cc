@@ -47,6 +47,8 @@ class LocalLock : public StorageLock {
     for (const std::string& file : linked_) {
       if (HasOwnMark(OpenToRead(file))) unlink(file.c_str());
     }
+    // Closing is not enough if the process has forked meanwhile.
+    if (!folder_.closed()) flock(folder_.fd(), LOCK_UN);
   }
 
   Status Take() {
@@ -114,6 +116,13 @@ class LocalLock : public StorageLock {
 struct LockedFile : LifeSign {
   std::string path;
   FileDescriptor file;
+
+  LockedFile() = default;
+  ~LockedFile() override {
+    if (!file.closed()) flock(file.fd(), LOCK_UN);
+  }
+  LockedFile(const LockedFile&) = delete;
+  LockedFile& operator=(const LockedFile&) = delete;
 
   Status Renew() override {
     return futimens(file.fd(), nullptr) == 0 ? Status::OK() : SystemError("touch", path);

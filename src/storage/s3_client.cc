@@ -1,6 +1,7 @@
 #include "storage/s3_client.h"
 
 #include <aws/core/Aws.h>
+#include <aws/core/auth/AWSCredentials.h>
 #include <aws/core/client/RetryStrategy.h>
 #include <aws/core/platform/Environment.h>
 #include <aws/core/utils/HashingUtils.h>
@@ -88,7 +89,7 @@ std::string Setting(const char* variable, const ClientConfiguration& config, con
       variable, config.profileName, property, {}, "", [](const char* text) { return text; });
 }
 
-Aws::S3::S3ClientConfiguration Configure() {
+Aws::S3::S3ClientConfiguration Configure(const S3Options& options) {
   static std::once_flag started;
   // Never shut down: another thread, or the program that embeds us, may be using it at exit.
   std::call_once(started, [] { Aws::InitAPI({}); });
@@ -97,12 +98,16 @@ Aws::S3::S3ClientConfiguration Configure() {
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
   config.disableIMDS = config.credentialProviderConfig.imdsConfig.disableImds =
       ToLower(Aws::Environment::GetEnv("AWS_EC2_METADATA_DISABLED")) == "true";
-  config.endpointOverride = Aws::Environment::GetEnv("AWS_ENDPOINT_URL_S3");
+  if (!options.region.empty()) config.region = options.region;
+  config.endpointOverride =
+      options.endpoint.empty() ? Aws::Environment::GetEnv("AWS_ENDPOINT_URL_S3") : options.endpoint;
   if (config.endpointOverride.empty()) {
     config.endpointOverride = Setting("AWS_ENDPOINT_URL", config, "endpoint_url");
   }
   config.useVirtualAddressing = config.endpointOverride.empty();
-  config.caFile = Setting("AWS_CA_BUNDLE", config, "ca_bundle");
+  config.caFile =
+      options.ca_bundle.empty() ? Setting("AWS_CA_BUNDLE", config, "ca_bundle") : options.ca_bundle;
+  if (config.caFile.empty()) config.caFile = SystemCaBundle();
   config.allowSystemProxy = true;
   config.retryStrategy = std::make_shared<NoRetries>();
   config.maxConnections = 256;
@@ -192,8 +197,13 @@ S3Client::S3Client(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 S3Client::~S3Client() = default;
 
-Result<std::shared_ptr<S3Client>> S3Client::Make(std::string bucket) {
-  const Aws::S3::S3ClientConfiguration config = Configure();
+Result<std::shared_ptr<S3Client>> S3Client::Make(std::string bucket, const S3Options& options) {
+  const Aws::S3::S3ClientConfiguration config = Configure(options);
+  if (!options.allows_http && ToLower(config.endpointOverride).starts_with("http://"))
+    return InvalidInput(
+        "the endpoint is not https://, and aws_allow_http is false; change one of them");
+  const Aws::Auth::AWSCredentials credentials(options.access_key, options.secret_key,
+                                              options.session_token);
   const std::string given = Setting("AWS_MAX_ATTEMPTS", config, "max_attempts");
   const int attempts = given.empty() ? kDefaultAttempts : ParseNumber<int>(given).value_or(0);
   if (attempts < 1) return InvalidInput("AWS_MAX_ATTEMPTS must be 1 or more, not ", Quoted(given));
@@ -201,7 +211,8 @@ Result<std::shared_ptr<S3Client>> S3Client::Make(std::string bucket) {
       config.endpointOverride.empty() ? "AWS in " + config.region : config.endpointOverride;
   return std::shared_ptr<S3Client>(new S3Client(std::unique_ptr<State>(
       new State{std::move(bucket), std::move(endpoint), std::min(attempts, kMostAttempts),
-                Aws::S3::S3Client(config)})));
+                options.access_key.empty() ? Aws::S3::S3Client(config)
+                                           : Aws::S3::S3Client(credentials, nullptr, config)})));
 }
 
 std::string S3Client::Describe(const std::string& key) const {

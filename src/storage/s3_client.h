@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/s3_options.h"
 #include "storage/storage.h"
 
 namespace weir {
@@ -27,8 +28,8 @@ class S3Client {
     std::vector<std::string> part_etags;
   };
 
-  // Credentials, region and endpoint come from the environment and the AWS profile.
-  static Result<std::shared_ptr<S3Client>> Make(std::string bucket);
+  // What the options leave out comes from the environment and the AWS profile.
+  static Result<std::shared_ptr<S3Client>> Make(std::string bucket, const S3Options& options);
   ~S3Client();
   S3Client(const S3Client&) = delete;
   S3Client& operator=(const S3Client&) = delete;

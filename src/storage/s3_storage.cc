@@ -107,13 +107,14 @@ bool IsS3Uri(std::string_view uri) {
 }
 
 Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
-                                               arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(const StorageTree tree, MakeS3Tree(uri, std::move(clock), pool));
+                                               arrow::MemoryPool* pool,
+                                               const StorageOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const StorageTree tree, MakeS3Tree(uri, std::move(clock), pool, options));
   return tree("");
 }
 
 Result<StorageTree> MakeS3Tree(const std::string& uri, std::shared_ptr<Clock> clock,
-                               arrow::MemoryPool* pool) {
+                               arrow::MemoryPool* pool, const StorageOptions& options) {
   std::vector<std::string> parts = Split(uri.substr(uri.find("://") + 3), '/');
   while (!parts.empty() && parts.back().empty()) parts.pop_back();
   const auto is_odd = [](const std::string& part) {
@@ -124,7 +125,8 @@ Result<StorageTree> MakeS3Tree(const std::string& uri, std::shared_ptr<Clock> cl
     return InvalidInput("a table on S3 is named s3://BUCKET/FOLDER, with no empty, . or .. part; ",
                         "credentials and the endpoint go in the AWS_* variables");
   }
-  ARROW_ASSIGN_OR_RAISE(auto client, S3Client::Make(parts[0]));
+  ARROW_ASSIGN_OR_RAISE(const S3Options parsed, S3Options::Parse(options));
+  ARROW_ASSIGN_OR_RAISE(auto client, S3Client::Make(parts[0], parsed));
   return StorageTree([client, root = Join({parts.begin() + 1, parts.end()}, "/"),
                       clock = std::move(clock), pool](const std::string& folder) {
     return std::make_shared<S3Storage>(client, JoinPath(root, folder), clock, pool);

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include "storage/s3_options.h"
 #include "storage/storage.h"
 
 namespace weir {
@@ -11,10 +12,11 @@ bool IsS3Uri(std::string_view uri);
 
 // The objects under `uri`. It makes no request. What is read or written is held in `pool`.
 Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
-                                               arrow::MemoryPool* pool);
+                                               arrow::MemoryPool* pool,
+                                               const StorageOptions& options = {});
 
 // The same for any folder under `uri`. They all share their connections.
 Result<StorageTree> MakeS3Tree(const std::string& uri, std::shared_ptr<Clock> clock,
-                               arrow::MemoryPool* pool);
+                               arrow::MemoryPool* pool, const StorageOptions& options = {});
 
 }  // namespace weir

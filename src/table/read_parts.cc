@@ -107,6 +107,15 @@ Result<ReadTasks> PlanInSnapshot(const Context& context, const Snapshot& latest,
 
 }  // namespace
 
+Result<ReadPart> PinRead(const Table& table, const ReadPart& whole) {
+  const Context context = TableFactory::PartsOf(table).first;
+  ReadPart pinned;
+  ARROW_RETURN_NOT_OK(TableFactory::WithSnapshot(table, [&](const Snapshot& latest) {
+    return PinnedTo(context, latest, whole).Value(&pinned);
+  }));
+  return pinned;
+}
+
 Result<ReadSplit> SplitRead(const Table& table, const ReadPart& whole, int most_parts) {
   const Context context = TableFactory::PartsOf(table).first;
   ReadSplit split;

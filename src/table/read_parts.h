@@ -21,6 +21,9 @@ struct ReadSplit {
   std::vector<ReadPart> parts;  // At least one.
 };
 
+// `whole`, as a part that gives the rows that it has now. It lists no files.
+Result<ReadPart> PinRead(const Table& table, const ReadPart& whole);
+
 // Parts of about the same size, which together give the rows that `whole` has now, whatever is
 // committed later. Changes, and reads with a limit, have one part.
 Result<ReadSplit> SplitRead(const Table& table, const ReadPart& whole, int most_parts);

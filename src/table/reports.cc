@@ -74,6 +74,56 @@ Report CheckToJson(const CheckResult& result) {
   return {{"faults", faults}, {"files", result.files}, {"rows", result.rows}};
 }
 
+Report ViewToJson(const ViewInfo& info) {
+  Report sources = Report::array();
+  for (const auto& [name, path, instant, behind, problem] : info.sources) {
+    sources.push_back({{"name", name},
+                       {"path", path},
+                       {"instant", OrNull(instant)},
+                       {"commits_behind", problem.ok() ? Report(behind) : Report()},
+                       {"problem", OrNull(problem.message())}});
+  }
+  return {{"sql", info.sql},
+          {"last_refresh", info.last_refresh},
+          {"state_bytes", info.state_bytes},
+          {"problem", OrNull(info.problem.message())},
+          {"sources", sources}};
+}
+
+Report InfoToJson(const TableInfo& info) {
+  Report columns = Report::array();
+  for (const auto& field : info.schema->fields()) {
+    columns.push_back({{"name", field->name()}, {"type", field->type()->ToString()}});
+  }
+  return {{"name", info.name},
+          {"table_type", info.table_type == TableType::kMergeOnRead ? "mor" : "cow"},
+          {"table_version", info.table_version},
+          {"key", info.key},
+          {"ordering_by", info.ordering_by},
+          {"partition_by", info.partition_by},
+          {"buckets", OrNull(info.buckets)},
+          {"global_key", info.global_key},
+          {"last_commit", OrNull(info.last_commit)},
+          {"partitions", info.partitions},
+          {"base_files", info.base_files},
+          {"base_bytes", info.base_bytes},
+          {"log_files", info.log_files},
+          {"log_bytes", info.log_bytes},
+          {"columns", columns}};
+}
+
+Report SliceToJson(const FileSliceInfo& slice) {
+  const auto file = [](const FileSliceInfo::File& f) {
+    return Report{{"path", f.path}, {"bytes", f.bytes}};
+  };
+  Report logs = Report::array();
+  for (const FileSliceInfo::File& log : slice.logs) logs.push_back(file(log));
+  return {{"partition", slice.partition},
+          {"file_id", slice.file_id},
+          {"base", slice.base ? file(*slice.base) : Report()},
+          {"logs", logs}};
+}
+
 std::string JsonLine(const Report& report) {
   return report.dump(-1, ' ', /*ensure_ascii=*/true, Report::error_handler_t::replace);
 }

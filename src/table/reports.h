@@ -22,6 +22,9 @@ Report ServiceToJson(const ServiceResult& result);
 Report SyncToJson(const std::vector<SyncedTable>& tables);
 Report SavepointToJson(const SavepointInfo& savepoint);
 Report CheckToJson(const CheckResult& result);
+Report ViewToJson(const ViewInfo& info);
+Report InfoToJson(const TableInfo& info);
+Report SliceToJson(const FileSliceInfo& slice);
 
 // One line of plain ASCII, without its end.
 std::string JsonLine(const Report& report);

@@ -126,22 +126,24 @@ Result<Table> TableFactory::Open(Context context, const std::string& default_nam
                                  const TableOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
   if (!context.fetcher)
-    context.fetcher = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
+    context.fetcher =
+        std::make_shared<Executor>(parsed.tuning.listing_parallelism, options.cancelled);
   return Table(
       std::make_shared<const Table::State>(std::move(context), std::move(parsed), default_name));
 }
 
 Result<Table> Table::Open(const std::string& path, const TableOptions& options) {
+  std::string place = path;
+  if (!IsS3Uri(path)) ARROW_RETURN_NOT_OK(LocalPath(path).Value(&place));
+  Context context = TableFactory::DefaultContext(IsS3Uri(path) ? "" : place, options.threads);
+  context.executor = std::make_shared<Executor>(options.threads, options.cancelled);
   if (IsS3Uri(path)) {
-    Context context = TableFactory::DefaultContext("", options.threads);
     ARROW_ASSIGN_OR_RAISE(context.storage, Guarded([&] {
-                            return MakeS3Storage(path, context.clock, context.pool());
+                            return MakeS3Storage(path, context.clock, context.pool(),
+                                                 options.storage_options);
                           }));
-    return TableFactory::Open(std::move(context), FolderName(path), options);
   }
-  ARROW_ASSIGN_OR_RAISE(const std::string local, LocalPath(path));
-  return TableFactory::Open(TableFactory::DefaultContext(local, options.threads), FolderName(local),
-                            options);
+  return TableFactory::Open(std::move(context), FolderName(place), options);
 }
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {

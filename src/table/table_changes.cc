@@ -12,6 +12,7 @@
 #include "table/sync_hook.h"
 #include "table/table_factory.h"
 #include "table/table_state.h"
+#include "write/new_table.h"
 #include "write/table_write.h"
 
 namespace weir {
@@ -37,6 +38,7 @@ Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request
   return Guarded([&]() -> Result<WriteResult> {
     request.default_name = state.default_name;
     ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
+    job.SetCrew(request.crew);
     ARROW_ASSIGN_OR_RAISE(const bool syncs,
                           SyncsAfterWrite(job, request.options, state.default_name));
     ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteTable(job, request));
@@ -46,6 +48,20 @@ Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request
     result.spilled_bytes = job.context().work->spill_file().bytes_written();
     result.peak_memory_bytes = job.context().budget->peak_bytes();
     return result;
+  });
+}
+
+Result<ServiceResult> TableFactory::Compact(const Table& table, const Crew& crew) {
+  return table.state_->WithJob([&](Job& job) {
+    job.SetCrew(&crew);
+    return weir::Compact(job, /*dry_run=*/false);
+  });
+}
+
+Status Table::Create(const arrow::Schema& columns) const {
+  return Guarded([&] {
+    ARROW_ASSIGN_OR_RAISE(Job job, state_->StartJob());
+    return At(job.storage().Describe(""), CreateEmptyTable(job, state_->default_name, columns));
   });
 }
 

@@ -26,6 +26,8 @@ struct TableFactory {
   static Result<Job> StartJob(const Table& table);
   // With the services and the sync that follow.
   static Result<WriteResult> Write(const Table& table, WriteRequest request);
+  static Result<ServiceResult> Compact(const Table& table, const Crew& crew);
+  static RowSource* SourceOf(const Input& input) { return input.source_.get(); }
 };
 
 }  // namespace weir

@@ -11,9 +11,10 @@ namespace views {
 namespace {
 
 ViewSite SiteOf(const Table& table) {
-  const int threads = TableFactory::PartsOf(table).second.threads;
-  return {table,
-          [threads](const std::string& path) { return Table::Open(path, {.threads = threads}); }};
+  const TableOptions own = TableFactory::PartsOf(table).second;
+  const TableOptions shared{
+      .threads = own.threads, .storage_options = own.storage_options, .cancelled = own.cancelled};
+  return {table, [shared](const std::string& path) { return Table::Open(path, shared); }};
 }
 
 std::string LastingPath(const std::string& path) {

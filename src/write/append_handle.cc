@@ -105,13 +105,16 @@ class AppendHandle {
   }
 
   Status OpenFile() {
-    ++name_.log_version;
-    if (scope_.snapshot.config.version == 6) {
-      name_.write_token = TokenOfWriter(name_.log_version, scope_.transaction.instant());
+    // In version 6, only its number can tell a log from that of another run.
+    for (bool is_free = false; !is_free;) {
+      ++name_.log_version;
+      if (scope_.snapshot.config.version == 6) {
+        name_.write_token = TokenOfWriter(name_.log_version, scope_.transaction.instant());
+      }
+      ARROW_ASSIGN_OR_RAISE(is_free, scope_.transaction.Announce(slice_.group.partition, name_,
+                                                                 /*is_new_group=*/false));
     }
     log_names_.push_back(name_.ToString());
-    ARROW_RETURN_NOT_OK(
-        scope_.transaction.Announce(slice_.group.partition, name_, /*is_new_group=*/false));
     return scope_.context.storage->Create(slice_.PathOf({name_})).Value(&file_);
   }
 

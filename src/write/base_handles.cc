@@ -40,7 +40,10 @@ class BaseHandle {
  private:
   Status Announce() {
     if (std::exchange(announced_, true)) return Status::OK();
-    return scope_.transaction.Announce(group_.partition, name_, previous_ == nullptr);
+    ARROW_ASSIGN_OR_RAISE(const bool is_free, scope_.transaction.Announce(group_.partition, name_,
+                                                                          previous_ == nullptr));
+    return is_free ? Status::OK()
+                   : Conflict("another writer has taken the name ", name_.ToString());
   }
 
   TaskScope& scope_;

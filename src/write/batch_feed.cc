@@ -66,6 +66,8 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
                      open->split.is_text};
     open->split.first_row += batch.rows->num_rows();
     idle_.push_back(std::move(*open));
+    rows_ += batch.rows->num_rows();
+    if (tell_) tell_(rows_);
     return batch;
   }
 }

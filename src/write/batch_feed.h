@@ -23,6 +23,9 @@ class BatchFeed {
   // `columns`, which may be null, are those that the rows will be given. Absent ones take room too.
   BatchFeed(RowSource& source, const Workspace& work, const arrow::Schema* columns);
 
+  // It gets the count of rows so far, one call at a time.
+  void OnProgress(std::function<void(int64_t)> tell) { tell_ = std::move(tell); }
+
   // Nothing at the end of the input, or once stopped.
   Result<std::optional<InputBatch>> Next();
 
@@ -51,6 +54,8 @@ class BatchFeed {
   int claimed_ = 0;
   bool foreign_split_open_ = false;
   int64_t splits_ = 0;
+  int64_t rows_ = 0;
+  std::function<void(int64_t)> tell_;
   bool source_ended_ = false;
   bool stopped_ = false;
 };

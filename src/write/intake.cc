@@ -28,8 +28,8 @@ class Intake {
   }
 
   // Thread-safe.
-  Status Add(const InputBatch& batch) {
-    const Status status = Guarded([&] { return Insert(batch); });
+  Status Add(const InputBatch& batch, const RowSurvey& instead = nullptr) {
+    const Status status = Guarded([&] { return Insert(batch, instead); });
     const std::optional<int64_t> row = FailedRow(status);
     return At(row ? Concat(batch.file, ", row ", batch.first_row + *row + 1) : batch.file, status);
   }
@@ -80,7 +80,7 @@ class Intake {
     return &layouts_.back();
   }
 
-  Status Insert(const InputBatch& batch) {
+  Status Insert(const InputBatch& batch, const RowSurvey& instead) {
     ARROW_ASSIGN_OR_RAISE(const Layout* layout, LayoutFor(batch));
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           Conform(*batch.rows, config_, layout->expected, is_partial_, pool_));
@@ -90,6 +90,10 @@ class Intake {
     if (config_.rows_can_move() && operation_ != Operation::kDelete) {
       partitions.paths = {""};
       std::ranges::fill(partitions.path_of_row, 0);
+    }
+    if (instead) {
+      instead(partitions, Strings(*versions[kKeyColumn]));
+      return Status::OK();
     }
     PoolVector<Placement> placements = Place(versions, partitions);
     return layout->spine->Insert(versions, placements, batch.arrival);
@@ -232,6 +236,19 @@ Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, 
   ARROW_ASSIGN_OR_RAISE(SortedInput input, intake.Finish());
   ARROW_RETURN_NOT_OK(input.spine->Seal(workers));
   return input;
+}
+
+Result<ColumnsPtr> SurveyInput(const Context& context, const Snapshot& snapshot,
+                               Operation operation, bool is_partial, BatchFeed& feed,
+                               const RowSurvey& survey) {
+  Intake intake(context, snapshot, operation, is_partial);
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<InputBatch> batch, feed.Next());
+    if (!batch) break;
+    ARROW_RETURN_NOT_OK(intake.Add(*batch, survey));
+  }
+  ARROW_ASSIGN_OR_RAISE(const SortedInput none, intake.Finish());
+  return none.columns;
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "format/partition_path.h"
 #include "scan/snapshot.h"
 #include "spine/spine.h"
 #include "write/batch_feed.h"
@@ -44,5 +45,14 @@ struct SortedInput {
 // Input that `is_partial` may lack ordering values, and columns that cannot be null.
 Result<SortedInput> TakeInput(const Context& context, const Snapshot& snapshot, Operation operation,
                               bool is_partial, InputBatch first, BatchFeed& feed, int workers);
+
+// Gets the partitions and the keys of a batch's rows.
+using RowSurvey = std::function<void(const RowPartitions&, const Strings& keys)>;
+
+// Checks the input as TakeInput does, in order and on this thread, but keeps none of it. Returns
+// the columns that it needs.
+Result<std::shared_ptr<arrow::Schema>> SurveyInput(const Context& context, const Snapshot& snapshot,
+                                                   Operation operation, bool is_partial,
+                                                   BatchFeed& feed, const RowSurvey& survey);
 
 }  // namespace weir

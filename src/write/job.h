@@ -5,6 +5,8 @@
 
 namespace weir {
 
+struct Crew;
+
 // One call that changes a table: what it works with, and its way to the lock and the timeline.
 // For one thread at a time.
 class Job {
@@ -15,6 +17,10 @@ class Job {
   const Context& context() const { return context_; }
   const Options& options() const { return options_; }
   Storage& storage() const { return *context_.storage; }
+
+  // If there is one, it writes the files of writes and compactions. It must outlive the job.
+  const Crew* crew() const { return crew_; }
+  void SetCrew(const Crew* crew) { crew_ = crew; }
 
   // The table's lock, held for as long as any result lives. So calls may nest.
   Result<std::shared_ptr<StorageLock>> Lock();
@@ -41,6 +47,7 @@ class Job {
  private:
   Context context_;
   Options options_;
+  const Crew* crew_ = nullptr;
   std::weak_ptr<StorageLock> lock_;
   bool gave_up_on_lock_ = false;
   std::string last_time_;

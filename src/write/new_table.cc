@@ -1,9 +1,11 @@
 #include "write/new_table.h"
 
 #include "base/text.h"
+#include "format/config_files.h"
 #include "format/delete_block.h"
 #include "format/value_text.h"
 #include "write/stored_types.h"
+#include "write/write_gate.h"
 
 namespace weir {
 namespace {
@@ -73,6 +75,27 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
   ARROW_ASSIGN_OR_RAISE(TableSchema schema, DesignSchema(config, input));
   config.create_schema = schema.data_avro;
   return Snapshot{.config = std::move(config), .schema = std::move(schema)};
+}
+
+Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config) {
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
+  if (!rival)
+    ARROW_RETURN_NOT_OK(
+        CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
+  return rival;
+}
+
+Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::Schema& columns) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
+  if (!rival) {
+    ARROW_RETURN_NOT_OK(CheckVacant(job.storage()));
+    ARROW_ASSIGN_OR_RAISE(const Snapshot design, DesignTable(job.options(), default_name, columns));
+    ARROW_RETURN_NOT_OK(CheckNoViewKey(design.config));
+    ARROW_ASSIGN_OR_RAISE(rival, CreateTable(job, design.config));
+  }
+  return rival ? InvalidInput("there is a table already; write to it, or choose another place")
+               : Status::OK();
 }
 
 }  // namespace weir

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/options.h"
-#include "scan/snapshot.h"
+#include "write/job.h"
 
 namespace weir {
 
@@ -11,5 +10,11 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
 
 // The schema that a table without one takes from `input`.
 Result<TableSchema> DesignSchema(const TableConfig& config, const arrow::Schema& input);
+
+// Writes the table's properties, and returns nothing; or those of a table that is there already.
+Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config);
+
+// Fails if there is a table already.
+Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::Schema& columns);
 
 }  // namespace weir

@@ -33,6 +33,12 @@ class Rivals {
   // Fails with kConflict if the action cannot go on top of `now`. `own` is its instant, or empty.
   Status Check(const Timeline& now, const std::string& own);
 
+  // The next check looks again at all that has happened since the snapshot.
+  void Replace(Footprint footprint) {
+    footprint_ = std::move(footprint);
+    cleared_.clear();
+  }
+
   // The schema that the latest rival has given the table. Empty if none has changed it.
   const std::string& newer_schema() const { return newer_schema_; }
 

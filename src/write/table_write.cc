@@ -12,6 +12,7 @@
 #include "write/conform.h"
 #include "write/matching_rows.h"
 #include "write/new_table.h"
+#include "write/spread_write.h"
 #include "write/write_attempt.h"
 #include "write/write_gate.h"
 
@@ -107,6 +108,8 @@ class TableWrite {
     if (!request_.is_partial()) WarnOfAbsent(input);
     return Attempt([&](Snapshot now) -> Result<WriteResult> {
       ARROW_RETURN_NOT_OK(CheckSameShape(stored->config, now.config));
+      if (job_.crew() != nullptr && input.rows > 0)
+        return AttemptSpreadWrite(job_, std::move(now), request_);
       ARROW_ASSIGN_OR_RAISE(WriteResult result,
                             AttemptWrite(job_, std::move(now), request_, input));
       result.input_rows = input.rows;
@@ -160,15 +163,15 @@ class TableWrite {
                           context_.work->Admit(context_.executor->threads(), task_bytes));
     ARROW_RETURN_NOT_OK(source.Start(context_, expected));
     BatchFeed feed(source, *context_.work, expected.columns.get());
+    if (const auto& progress = request_.options.progress)
+      feed.OnProgress([&](int64_t rows) { progress({.input_rows = rows}); });
     ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
     if (!first) return SortedInput();
     const arrow::Schema& columns = *first->rows->schema();
     if (!table) {
       ARROW_ASSIGN_OR_RAISE(
           table, At(first->file, DesignTable(job_.options(), request_.default_name, columns)));
-      if (IsView(table->config))
-        return InvalidInput(kViewKeyColumn,
-                            " is the key only of views; rename it, or choose another");
+      ARROW_RETURN_NOT_OK(CheckNoViewKey(table->config));
     } else if (!HasSchema(table)) {
       ARROW_ASSIGN_OR_RAISE(table->schema, At(first->file, DesignSchema(table->config, columns)));
     }
@@ -199,10 +202,9 @@ class TableWrite {
   Status Create(TableConfig config, const arrow::Schema& columns) {
     ARROW_ASSIGN_OR_RAISE(const TableSchema schema, TableSchema::ForNewTable(columns, config.name));
     config.create_schema = schema.data_avro;
-    ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
-    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, LoadConfig(job_.storage()));
-    if (rival) return At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival));
-    return CreateConfig(job_.storage(), config, SettingsForNewTable(job_.options().table.settings));
+    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, CreateTable(job_, config));
+    return rival ? At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival))
+                 : Status::OK();
   }
 
   Result<WriteResult> DeleteMatching(Snapshot snapshot) const {

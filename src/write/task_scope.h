@@ -19,7 +19,7 @@ struct TaskScope {
   const Context& context;
   const Snapshot& snapshot;
   const Tuning& tuning;
-  Transaction& transaction;
+  InstantWriter& transaction;
   size_t number;
   // Only of a write.
   int64_t log_block_cap = 0;

@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "format/config_files.h"
-#include "format/partition_path.h"
+#include "write/guest.h"
 #include "write/write_gate.h"
 #include "write/written_files.h"
 
@@ -31,7 +31,7 @@ Status Transaction::Begin(const std::string& action, std::string_view plan) {
 
 Status Transaction::Resume(const Instant& compaction) {
   instant_ = compaction.Requested();
-  run_ = static_cast<int>(1 + (job_.context().random->NextBits() % 1'000'000'000));
+  ChooseRun();
   began_ = std::chrono::steady_clock::now();
   ARROW_ASSIGN_OR_RAISE(const FilesByPartition left,
                         FindMarkedFiles(job_.context(), snapshot_, instant()));
@@ -47,23 +47,20 @@ Status Transaction::CheckUnchanged() {
   return now.HasSameCompleted(snapshot_.timeline) ? Status::OK() : rivals_.Check(now, instant());
 }
 
-Status Transaction::Announce(const std::string& partition, const DataFileName& name,
-                             bool is_new_group) {
-  bool prepare_partition = false;
-  {
-    const std::scoped_lock lock(mutex_);
-    data_files_.push_back(JoinPath(partition, name.ToString()));
-    prepare_partition = is_new_group && prepared_partitions_.insert(partition).second;
-  }
-  Storage& storage = job_.storage();
-  ARROW_RETURN_NOT_OK(storage.PutIfAbsent(
-      MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version), ""));
-  ARROW_RETURN_NOT_OK(CheckNotRolledBack());
-  if (!prepare_partition) return Status::OK();
-  return storage
-      .PutIfAbsent(JoinPath(partition, kPartitionMetadataFile),
-                   PartitionMetadata(partition, instant()))
-      .status();
+Status Transaction::AdmitGuests() {
+  has_guests_ = true;
+  return Guest::Admit(job_.storage(), instant());
+}
+
+Status Transaction::DismissGuests(std::span<const WriteStat> kept) {
+  ARROW_RETURN_NOT_OK(Guest::Dismiss(job_.storage(), instant()));
+  ARROW_ASSIGN_OR_RAISE(const FilesByPartition marked,
+                        FindMarkedFiles(job_.context(), snapshot_, instant()));
+  std::set<std::string> wanted;
+  for (const WriteStat& stat : kept) wanted.insert(stat.path);
+  std::vector<std::string> strays = PathsOf(marked);
+  std::erase_if(strays, [&](const std::string& path) { return wanted.contains(path); });
+  return DeleteUncommitted(job_.storage(), snapshot_.config, std::move(strays));
 }
 
 Status Transaction::CheckNotRolledBack() const {
@@ -79,6 +76,11 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
                          json.Resize(std::ssize(metadata.stats) * kSerializedStatBytes)));
+  if (has_guests_) {
+    // The markers of a compaction that another has taken over name that one's files.
+    ARROW_RETURN_NOT_OK(CheckForRivals());
+    ARROW_RETURN_NOT_OK(DismissGuests(metadata.stats));
+  }
   if (config.version == 6) OutlastInstant();
   ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
@@ -149,9 +151,10 @@ void Transaction::OutlastInstant() const {
 
 Status Transaction::Abort() {
   Storage& storage = job_.storage();
-  ARROW_RETURN_NOT_OK(DeleteUncommitted(storage, snapshot_.config, data_files_));
+  ARROW_RETURN_NOT_OK(DeleteOwnFiles());
   if (is_disowned_ || (is_compaction() && heartbeat_ && heartbeat_->has_lapsed()))
     return Status::OK();
+  if (has_guests_) ARROW_RETURN_NOT_OK(DismissGuests({}));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(instant())));
   ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_.Inflight())}));
   if (!is_compaction()) ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_)}));

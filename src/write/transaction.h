@@ -1,10 +1,8 @@
 #pragma once
 
-#include <mutex>
-#include <set>
-
 #include "format/commit_metadata.h"
 #include "write/heartbeat.h"
+#include "write/instant_writer.h"
 #include "write/rivals.h"
 
 namespace weir {
@@ -13,12 +11,12 @@ namespace weir {
 // a clustering. If it is destroyed without having committed, it removes its files and then itself,
 // except that a compaction's plan stays, since writers may have built on it. The job and the
 // snapshot must outlive it.
-class Transaction {
+class Transaction : public InstantWriter {
  public:
   // `snapshot` is the one that the action was planned on.
   Transaction(Job& job, const Snapshot& snapshot, Footprint footprint)
-      : job_(job), snapshot_(snapshot), rivals_(job.context(), snapshot, std::move(footprint)) {}
-  ~Transaction();
+      : InstantWriter(job, snapshot), rivals_(job.context(), snapshot, std::move(footprint)) {}
+  ~Transaction() override;
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 
@@ -30,16 +28,14 @@ class Transaction {
   // hold.
   Status CheckUnchanged();
 
-  const std::string& instant() const { return instant_.time; }
-  // Keeps the names of its files from those of another run of the same instant.
-  int run() const { return run_; }
+  // It costs nothing unless the heartbeat has lapsed.
+  Status CheckNotRolledBack() const override;
 
-  // Must come before the data file is created, so that a rollback can find it. The name must be one
-  // that no other write can choose, since an abort deletes the file. Thread-safe.
-  Status Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
-  // Must come before a data file is closed: once archival has passed an instant that was rolled
-  // back, a file of it would count. It costs nothing unless the heartbeat has lapsed. Thread-safe.
-  Status CheckNotRolledBack() const;
+  // Lets Guests write under the instant, which must have begun, until it commits or aborts. Files
+  // of theirs that the commit does not name are then deleted.
+  Status AdmitGuests();
+  // For an action that learns what it depends on only once it has begun.
+  void ReplaceFootprint(Footprint footprint) { rivals_.Replace(std::move(footprint)); }
 
   // Returns the completion time. Fails with kConflict if a rival has touched its footprint. After
   // kCommitUnknown nothing is removed.
@@ -51,6 +47,7 @@ class Transaction {
   Status CheckStillOwned(const Timeline& timeline);
   Status PutCompleted(StorageLock& lock, const Instant& completed, std::string_view content);
   void OutlastInstant() const;
+  Status DismissGuests(std::span<const WriteStat> kept);
   Status Abort();
   Status EndHeartbeat();
 
@@ -59,18 +56,12 @@ class Transaction {
     return InstantPath(instant, snapshot_.config.version);
   }
 
-  Job& job_;
-  const Snapshot& snapshot_;
   Rivals rivals_;
-  Instant instant_;  // In its requested state.
-  int run_ = 0;
   std::chrono::steady_clock::time_point began_;
   std::unique_ptr<Heartbeat> heartbeat_;
   bool must_abort_ = false;
   bool is_disowned_ = false;  // Another writer has the instant now.
-  std::mutex mutex_;
-  std::vector<std::string> data_files_;
-  std::set<std::string> prepared_partitions_;
+  bool has_guests_ = false;
 };
 
 }  // namespace weir

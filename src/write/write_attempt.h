@@ -1,13 +1,46 @@
 #pragma once
 
-#include "write/intake.h"
-#include "write/job.h"
-#include "write/write_request.h"
+#include "write/transaction.h"
+#include "write/write_tasks.h"
 
 namespace weir {
 
-// Plans the input on one snapshot, runs the tasks, and commits. It sets the times and counts of the
-// result. The write also depends on all of any partition for which `reads`, if given, is true.
+// The schema of a table that has taken rows with `columns`, which may be null.
+Result<TableSchema> SchemaAfter(const Context& context, const Snapshot& snapshot,
+                                Operation operation, const std::shared_ptr<arrow::Schema>& columns);
+
+// The steps of a write on one snapshot, wherever its tasks are planned and run.
+class WriteAttempt {
+ public:
+  // The job and the request must outlive it.
+  WriteAttempt(Job& job, Snapshot snapshot, const WriteRequest& request)
+      : job_(job), request_(request), before_(snapshot.schema), snapshot_(std::move(snapshot)) {}
+
+  // Gives the snapshot the schema that the table will have.
+  Status TakeColumns(const std::shared_ptr<arrow::Schema>& columns);
+  const Snapshot& snapshot() const { return snapshot_; }
+
+  // With what concerns schema and state.
+  Footprint Completed(Footprint footprint) const;
+  // Even a write that changes nothing must leave its key, or its repetition might change something.
+  bool MustCommit(const WritePlan& plan) const {
+    return !plan.replaced.empty() || !request_.state_name().empty();
+  }
+  Status Begin(Transaction& transaction) const;
+  // These set the times and counts of the result.
+  Result<WriteResult> Commit(Transaction& transaction, WritePlan plan, WriteOutput output) const;
+  Result<WriteResult> DryRun(const WritePlan& plan) const;
+
+ private:
+  Job& job_;
+  const WriteRequest& request_;
+  const TableSchema before_;
+  Snapshot snapshot_;
+  bool may_round_ = false;
+};
+
+// Takes those steps in this process. The write also depends on all of any partition for which
+// `reads`, if given, is true.
 Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest& request,
                                  const SortedInput& input,
                                  const std::function<bool(const std::string&)>& reads = nullptr);

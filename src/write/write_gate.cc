@@ -104,4 +104,9 @@ Status CheckVacant(Storage& storage) {
   return Status::OK();
 }
 
+Status CheckNoViewKey(const TableConfig& config) {
+  if (!IsView(config)) return Status::OK();
+  return InvalidInput(kViewKeyColumn, " is the key only of views; rename it, or choose another");
+}
+
 }  // namespace weir

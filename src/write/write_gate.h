@@ -24,4 +24,7 @@ Status CheckOptionsMatch(const Options& options, const TableConfig& config);
 // Fails unless the place for a new table is empty.
 Status CheckVacant(Storage& storage);
 
+// For a table that is not to be a view.
+Status CheckNoViewKey(const TableConfig& config);
+
 }  // namespace weir

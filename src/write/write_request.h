@@ -7,6 +7,8 @@
 
 namespace weir {
 
+struct Crew;
+
 // A named value that a commit sets along with its rows.
 struct StateChange {
   std::string name;
@@ -23,6 +25,7 @@ struct WriteRequest {
   std::string condition;     // Instead of a source: for a delete of the rows that meet it.
   std::string default_name;  // For a table that it creates, unless the options name it.
   std::optional<StateChange> state_change;  // Instead of an idempotency key.
+  const Crew* crew = nullptr;  // It has the input, of which the source is then only a sample.
 
   bool is_partial() const { return !options.update_columns.empty(); }
   // Under which a commit holds that, or the idempotency key. Empty if there is none.

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "write/job.h"
+
+namespace weir {
+
+// Whoever writes data files under an instant: its Transaction, or a Guest of that. The job and the
+// snapshot must outlive it.
+class InstantWriter {
+ public:
+  virtual ~InstantWriter() = default;
+  InstantWriter(const InstantWriter&) = delete;
+  InstantWriter& operator=(const InstantWriter&) = delete;
+
+  const std::string& instant() const { return instant_.time; }
+  // Keeps the names of its files from those of another run of the same instant.
+  int run() const { return run_; }
+
+  // Must come before the data file is created, so that a rollback can find it. The name must be one
+  // that no other instant can choose, since an abort deletes the file. Returns false if another run
+  // has taken it. Thread-safe.
+  Result<bool> Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
+  // Must come before a data file is closed: once archival has passed an instant that was rolled
+  // back, a file of it would count. Thread-safe.
+  virtual Status CheckNotRolledBack() const = 0;
+
+ protected:
+  InstantWriter(Job& job, const Snapshot& snapshot) : job_(job), snapshot_(snapshot) {}
+
+  void ChooseRun();
+  Status DeleteOwnFiles();
+
+  Job& job_;
+  const Snapshot& snapshot_;
+  Instant instant_;  // In its requested state.
+
+ private:
+  int run_ = 0;
+  std::mutex mutex_;
+  std::vector<std::string> data_files_;
+  std::set<std::string> prepared_partitions_;
+};
+
+}  // namespace weir

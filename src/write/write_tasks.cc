@@ -1,0 +1,91 @@
+#include "write/write_tasks.h"
+
+#include "base/log.h"
+#include "scan/slice_reader.h"
+#include "write/append_handle.h"
+#include "write/base_handles.h"
+#include "write/log_block_cap.h"
+#include "write/task_memory.h"
+
+namespace weir {
+namespace {
+
+Status RunTask(TaskScope& scope, const WriteTask& task) {
+  StampedRows new_rows(scope, task.new_rows);
+  for (const GroupChanges& group : task.groups) {
+    ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
+    if (!fills && group.changes.CountRows() == 0) continue;
+    const bool rewrites = fills || !scope.snapshot.config.merge_on_read();
+    ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
+  }
+  return CreateFiles(scope, task.destination, new_rows);
+}
+
+// `shared` is the scope of the first task. The others get the numbers that follow.
+Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask> tasks,
+                                         const std::function<void()>& on_done) {
+  if (tasks.empty()) return std::vector<TaskOutput>();
+  const Context& context = shared.context;
+  const int64_t budget = context.budget->limit_bytes();
+  const int threads = context.executor->threads();
+  const int64_t cap = shared.log_block_cap = LogBlockCap(shared.tuning, budget, threads);
+  int64_t task_bytes = 0;
+  for (const WriteTask& task : tasks) {
+    task_bytes = std::max(task_bytes, TaskBytes(task, shared.snapshot, context.sizes(), cap));
+  }
+  if (!shared.update_columns.empty()) task_bytes += SliceReaderBytes(context, shared.snapshot);
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(tasks.size(), task_bytes + context.storage->upload_bytes()));
+  std::vector<TaskOutput> outputs(tasks.size());
+  ARROW_RETURN_NOT_OK(
+      context.executor->ParallelFor(tasks.size(), lease.tasks(), [&](size_t number) {
+        TaskScope scope = shared;
+        scope.number += number;
+        // Dropping the task as it ends frees the rows that only it needs.
+        ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
+        outputs[number] = std::move(scope.output);
+        on_done();
+        return Status::OK();
+      }));
+  const int64_t wanted = shared.tuning.log_block_bytes;
+  if (cap < wanted && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
+    Log(LogLevel::kInfo, Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
+                                ByteSize(wanted), ", to fit a memory budget of ", ByteSize(budget),
+                                " with ", threads, threads == 1 ? " thread" : " threads"));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const WriteRequest& request,
+                            const SortedInput& input, WritePlan& plan, InstantWriter& writer,
+                            size_t first_number) {
+  std::mutex mutex;
+  WriteProgress progress{.input_rows = input.rows, .tasks = std::ssize(plan.tasks)};
+  const auto on_done = [&] {
+    const std::scoped_lock lock(mutex);
+    ++progress.tasks_done;
+    if (request.options.progress) request.options.progress(progress);
+  };
+  if (request.options.progress) request.options.progress(progress);
+  const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
+  ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
+                        RunTasks({.context = job.context(),
+                                  .snapshot = snapshot,
+                                  .tuning = job.options().tuning,
+                                  .transaction = writer,
+                                  .number = first_number,
+                                  .input_columns = is_same ? snapshot.schema.data : input.columns,
+                                  .update_columns = request.options.update_columns},
+                                 std::move(plan.tasks), on_done));
+  WriteOutput all;
+  for (TaskOutput& output : outputs) {
+    all.counts += output.counts;
+    std::ranges::move(output.stats, std::back_inserter(all.stats));
+  }
+  return all;
+}
+
+}  // namespace weir
