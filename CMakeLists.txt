@@ -7,7 +7,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+# The AWS SDK sets this later, which would change every compile command at the second configure.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Arrow 23 REQUIRED)
 find_package(ArrowCompute 23 REQUIRED)
@@ -26,11 +29,12 @@ target_include_directories(weir_s3_client PRIVATE include src)
 target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-core)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight)/[^/]*|storage/s3_client.cc)$")
+list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight|python)/[^/]*|storage/s3_client.cc)$")
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
-target_include_directories(weir PUBLIC include PRIVATE src)
+target_include_directories(weir
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include> PRIVATE src)
 target_link_libraries(weir
   PUBLIC Arrow::arrow_shared
   PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
@@ -72,7 +76,11 @@ set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
 
 include(cmake/flight.cmake)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(SKBUILD)
+  include(cmake/python.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/python.cmake)
+  include(cmake/install.cmake)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(tests/fuzz)

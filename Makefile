@@ -5,6 +5,8 @@ JOBS ?= $(shell nproc)
 # Each of pytest's workers may run several JVMs.
 TEST_JOBS ?= 2
 FUZZ_SECONDS ?= 60
+# That the wheel is for.
+PYTHON ?= python3
 
 # The sample tables of Apache Hudi-rs, with the rows that Hudi gives for them. Their tests need it.
 SAMPLE_TABLES ?= ../shared/hudi-tables
@@ -28,13 +30,28 @@ WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
 WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true \
               $(if $(filter-out release,$(PRESET)),ARROW_DEFAULT_MEMORY_POOL=system)
+PIP_INSTALL := "$(ENV)/peers/bin/python" -m pip install --quiet --no-deps --force-reinstall --root-user-action=ignore
 
-.PHONY: all driver demo test unit-test interop-test soak fuzz bench lint format peers clean
+.PHONY: all wheel package driver demo test unit-test interop-test soak fuzz bench lint format peers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
 all: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target weir_cli weir_serve
+
+WHEEL := dist/.built-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)' 2>/dev/null)
+wheel: $(WHEEL)
+
+$(WHEEL): .env/build/.installed CMakeLists.txt pyproject.toml \
+          $(shell find cmake include python src tools/wheel -type f -not -name '*.pyc')
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist .
+	@touch $@
+
+# The tests use the wheel, or build one for their own Python if it does not fit.
+package: .env/peers/.package
+.env/peers/.package: $(WHEEL) .env/peers/.installed
+	$(PIP_INSTALL) --no-index --find-links dist lakeweir || $(PIP_INSTALL) .
+	@touch $@
 
 driver: all
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target view_driver
@@ -48,8 +65,9 @@ unit-test: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS)
 	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $(JOBS) --output-on-failure --no-tests=error
 
-interop-test: driver peers
-	$(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest \
+interop-test: driver peers package
+	WEIR_SYSTEM_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" \
+	    $(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest \
 	    -n $(TEST_JOBS) --dist loadgroup $(PYTEST_ARGS)
 
 soak: export WEIR_SOAK = 1
@@ -74,7 +92,7 @@ format: .env/lint/.installed
 peers: .env/peers/.installed $(HUDI_JARS) $(OTHER_JARS) $(FLIGHTS)
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel dist
 
 $(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json
 	$(WITH_BUILD) cmake --preset $(PRESET) --log-level=WARNING

@@ -13,6 +13,7 @@ dependencies:
   - libthrift=0.22
   - thrift-compiler=0.22
   - libboost-headers
+  - nanobind=2.12
   - cli11=2.7
   - nlohmann_json=3.12
   - simdjson=4.6

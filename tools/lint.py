@@ -25,10 +25,10 @@ LAYERS = [
     ["table"],
     ["ingest", "catalog", "views"],
     ["front_end.h"],
-    ["flight", "cli"],
+    ["flight", "cli", "python"],
 ]
 # These use the public headers, and just one of the others.
-FRONT_ENDS = {"flight", "cli"}
+FRONT_ENDS = {"flight", "cli", "python"}
 FRONT_END_HEADER = "front_end.h"
 
 

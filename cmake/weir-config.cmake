@@ -1,0 +1,13 @@
+# Gives Weir::weir and Weir::catalog. They are static, so their libraries must be found too.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(Arrow 23)
+find_dependency(ArrowCompute 23)
+find_dependency(Parquet 23)
+find_dependency(AWSSDK COMPONENTS s3)
+find_dependency(nlohmann_json)
+find_dependency(simdjson)
+find_dependency(Thrift)
+
+include(${CMAKE_CURRENT_LIST_DIR}/weir-targets.cmake)

@@ -1,0 +1,80 @@
+"""Reads and writes Apache Hudi tables, without a JVM and inside a memory limit that holds.
+
+>>> weir.upsert("trips", frame, key="id")
+>>> weir.Table("trips").read(where="fare > 10").to_pandas()
+"""
+
+from weir import _native
+from weir._errors import (
+    CommitUnknownError,
+    ConflictError,
+    CorruptError,
+    HistoryGoneError,
+    InvalidInputError,
+    NotFoundError,
+    ResourceError,
+    UnsupportedError,
+    WeirError,
+    WeirWarning,
+)
+from weir._functions import append, configure, create, delete, overwrite, query, upsert
+from weir._results import (
+    CheckResult,
+    Fault,
+    FileSlice,
+    Instant,
+    Progress,
+    RefreshResult,
+    Savepoint,
+    ServiceResult,
+    SyncedTable,
+    TableInfo,
+    ViewInfo,
+    ViewSource,
+    WriteResult,
+)
+from weir._rows import Rows
+from weir._table import Table
+from weir._view import View
+
+__version__: str = _native.version
+
+__all__ = [
+    "CheckResult",
+    "CommitUnknownError",
+    "ConflictError",
+    "CorruptError",
+    "Fault",
+    "FileSlice",
+    "HistoryGoneError",
+    "Instant",
+    "InvalidInputError",
+    "NotFoundError",
+    "Progress",
+    "RefreshResult",
+    "ResourceError",
+    "Rows",
+    "Savepoint",
+    "ServiceResult",
+    "SyncedTable",
+    "Table",
+    "TableInfo",
+    "UnsupportedError",
+    "View",
+    "ViewInfo",
+    "ViewSource",
+    "WeirError",
+    "WeirWarning",
+    "WriteResult",
+    "append",
+    "configure",
+    "create",
+    "delete",
+    "overwrite",
+    "query",
+    "upsert",
+]
+
+# Tracebacks and pickles then have the names that stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

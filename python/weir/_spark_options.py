@@ -1,0 +1,168 @@
+"""Sorts a Spark job's options into those that the engine has, can do without, or must refuse."""
+
+import re
+from dataclasses import dataclass, field
+
+from weir import _native
+from weir._errors import InvalidInputError, UnsupportedError, warn
+
+_WRITE = "hoodie.datasource.write."
+_BUCKETS = "hoodie.bucket.index.num.buckets"
+_KEY = _WRITE + "recordkey.field"
+_PARTITION = _WRITE + "partitionpath.field"
+_MERGE_MODE = "hoodie.write.record.merge.mode"
+_BUCKETS_OF_HUDI = "256"
+
+# By the package's name for each.
+_OPERATIONS = {
+    "upsert": "upsert",
+    "insert": "append",
+    "bulk_insert": "append",
+    "delete": "delete",
+    "insert_overwrite": "overwrite_partitions",
+    "insert_overwrite_table": "overwrite_table",
+}
+_CALLS = {
+    "overwrite_partitions": 'overwrite(scope="partitions")',
+    "overwrite_table": 'overwrite(scope="table")',
+}
+_MERGE_MODES = {
+    "DefaultHoodieRecordPayload": None,
+    "OverwriteWithLatestAvroPayload": "COMMIT_TIME_ORDERING",
+}
+
+# Weir always works as with this value. Any other would change results.
+_FIXED = {
+    _WRITE + "drop.partition.columns": "false",
+    _WRITE + "insert.drop.duplicates": "false",
+    _WRITE + "keygenerator.consistent.logical.timestamp.enabled": "true",
+    _WRITE + "reconcile.schema": "true",
+    "hoodie.base.file.format": "parquet",
+    "hoodie.bloom.index.update.partition.path": "true",
+    "hoodie.combine.before.delete": "true",
+    "hoodie.combine.before.insert": "true",
+    "hoodie.combine.before.upsert": "true",
+    "hoodie.datasource.hive_sync.create_managed_table": "false",
+    "hoodie.datasource.hive_sync.sync_as_datasource": "true",
+    "hoodie.datasource.insert.dup.policy": "none",
+    "hoodie.datasource.query.type": "snapshot",
+    "hoodie.index.bucket.engine": "simple",
+    "hoodie.populate.meta.fields": "true",
+    "hoodie.record.index.update.partition.path": "true",
+    "hoodie.schema.on.read.enable": "false",
+    "hoodie.simple.index.update.partition.path": "true",
+    "hoodie.table.base.file.format": "parquet",
+    "hoodie.table.cdc.enabled": "false",
+    "hoodie.table.timeline.timezone": "utc",
+    "hoodie.write.set.null.for.missing.columns": "true",
+}
+# These ask for what Weir does anyway.
+_NEEDLESS = {
+    ("hoodie.metadata.enable", "false"),
+    ("hoodie.write.auto.upgrade", "false"),
+    ("hoodie.write.concurrency.mode", "optimistic_concurrency_control"),
+    ("hoodie.write.concurrency.mode", "single_writer"),
+}
+# These change how fast Spark is, or how it lays out files, but no row.
+_TUNING = re.compile(
+    r"""hoodie\.(
+        .*parallelism | .*\.async(\..*)? | .*storage\.level
+        | (archive | bloom\.index | simple\.index | global\.simple\.index | index\.bloom
+           | record\.index | bulkinsert\.sort | clustering | compact | compaction | copyonwrite
+           | embed | filesystem\.view | logfile | memory | merge\.small | metadata | metrics
+           | parquet\.dictionary | parquet\.page | parquet\.compression | write\.buffer
+           | write\.executor | write\.markers | markers | consistency | storage\.layout)\..*
+        | cleaner\.policy\.failed\.writes | clean\.failed\.writes\.policy | clean\.max\.commits
+        | cleaner\.incremental\.mode | clean\.incremental\.enabled | commits\.archival\.batch
+        | datasource\.write\.row\.writer\.enable | datasource\.write\.table\.name
+        | datasource\.hive_sync\.use_jdbc | rollback\.using\.markers | enable\.data\.skipping
+        | write\.auto\.upgrade
+    )""",
+    re.VERBOSE,
+)
+_REMEDIES = {
+    "hoodie.datasource.query.type": "give read() since= or read_optimized=",
+    "hoodie.datasource.read.begin.instanttime": "give read() since=",
+    "hoodie.datasource.read.end.instanttime": "give read() until=",
+    "as.of.instant": "give read() as_of=",
+    "hoodie.table.cdc.enabled": "leave it out; Table.changes() needs no setting",
+    "hoodie.write.lock.provider": "leave it out, and give Spark the lock of docs/transactions.md",
+}
+
+
+@dataclass
+class Translated:
+    settings: dict[str, str] = field(default_factory=dict)
+    global_key: bool = False
+    operation: str | None = None
+
+    def check_operation(self, operation: str) -> None:
+        if self.operation not in (None, operation):
+            call = _CALLS.get(self.operation or "", f"{self.operation}()")
+            raise InvalidInputError(f"the option {_WRITE}operation asks for {call}; call that")
+
+
+def _refusal(key: str, value: str) -> UnsupportedError:
+    remedy = _REMEDIES.get(key, "leave it out if you can do without it")
+    shown = key if re.search("password|secret|token", key) else f"{key}={value}"
+    return UnsupportedError(f"Weir lacks the option {shown}, which may change results; {remedy}")
+
+
+def _take_index(options: dict[str, str], result: Translated, has_buckets: bool) -> None:
+    index = options.pop("hoodie.index.type", None)
+    hashed = options.pop("hoodie.bucket.index.hash.field", None)
+    if index is None:
+        return
+    if index.upper() == "BUCKET":
+        if hashed is not None and hashed != options.get(_KEY):
+            raise _refusal("hoodie.bucket.index.hash.field", hashed)
+        if not has_buckets:
+            options.setdefault(_BUCKETS, _BUCKETS_OF_HUDI)
+        return
+    options.pop(_BUCKETS, None)
+    result.global_key = index.upper() in ("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "RECORD_INDEX")
+    if not result.global_key and index.upper() not in ("BLOOM", "SIMPLE"):
+        raise _refusal("hoodie.index.type", index)
+
+
+def _take_classes(options: dict[str, str]) -> None:
+    key = _WRITE + "keygenerator.class"
+    generator = options.pop(key, "org.apache.hudi.keygen.SimpleKeyGenerator")
+    known = re.fullmatch(r"org\.apache\.hudi\.keygen\.(\w+?)(Avro)?KeyGenerator", generator)
+    if known is None or known[1] not in ("Simple", "Complex", "Nonpartitioned"):
+        raise _refusal(key, generator)
+    if known[1] == "Nonpartitioned":
+        options.pop(_PARTITION, None)
+    for key in (_WRITE + "payload.class", "hoodie.compaction.payload.class"):
+        if (payload := options.pop(key, None)) is None:
+            continue
+        name = payload.removeprefix("org.apache.hudi.common.model.")
+        if name not in _MERGE_MODES:
+            raise _refusal(key, payload)
+        if mode := _MERGE_MODES[name]:
+            options.setdefault(_MERGE_MODE, mode)
+    ordering = options.pop("hoodie.payload.ordering.field", None)
+    if ordering is not None and ordering != options.get(_WRITE + "precombine.field"):
+        raise _refusal("hoodie.payload.ordering.field", ordering)
+
+
+def translate(given: dict[str, str], has_buckets: bool) -> Translated:
+    options, result, ignored = dict(given), Translated(), []
+    if (operation := options.pop(_WRITE + "operation", None)) is not None:
+        result.operation = _OPERATIONS.get(operation.lower())
+        if result.operation is None:
+            raise _refusal(_WRITE + "operation", operation)
+    _take_index(options, result, has_buckets)
+    _take_classes(options)
+    for key, value in options.items():
+        if _native.is_option(key):
+            result.settings[key] = value
+        elif value.lower() == _FIXED.get(key) or (key, value.lower()) in _NEEDLESS:
+            continue
+        elif key not in _FIXED and _TUNING.fullmatch(key):
+            ignored.append(key)
+        else:
+            raise _refusal(key, value)
+    if ignored:
+        warn(f"Weir ignores these options, which only tune Spark: {', '.join(ignored)}")
+    return result

@@ -1,0 +1,54 @@
+"""A table that holds the answer to a query."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from weir import _native
+from weir._arguments import TableArguments, Uri
+from weir._results import RefreshResult, ViewInfo, result_of
+from weir._table import Table, warn_of_services
+
+
+class View(Table):
+    """A Hudi table that holds the answer to a query, and is refreshed from its tables' changes.
+
+    It is read, serviced and synced like any Table, but takes no writes. Its storage options also
+    hold for its tables.
+    """
+
+    def __repr__(self) -> str:
+        return f"weir.View({self.uri!r})"
+
+    def _call_view(self, call: str, /, **given: object) -> Any:
+        return json.loads(_native.call_view(self._place, call, given))
+
+    @classmethod
+    def create(
+        cls,
+        uri: Uri,
+        sql: str,
+        tables: Mapping[str, Uri | Table],
+        **arguments: Unpack[TableArguments],
+    ) -> "View":
+        """Creates the view, and fills it. `tables` is by the names that the SQL uses."""
+        view = cls(uri, **arguments)
+        uris = {name: (t if isinstance(t, Table) else Table(t)).uri for name, t in tables.items()}
+        warn_of_services(view._call_view("create", sql=sql, tables=uris))
+        return view
+
+    def refresh(self, *, rebuild: bool | None = None, services: bool = True) -> RefreshResult:
+        """Takes in what has been committed to its tables since, in one commit.
+
+        By default it starts afresh only if it must. `rebuild` forces or forbids that.
+        """
+        report = self._call_view("refresh", rebuild=rebuild, services=services)
+        return result_of(RefreshResult, warn_of_services(report))
+
+    def describe(self) -> ViewInfo:
+        """Its query, and how far it is behind its tables."""
+        return result_of(ViewInfo, self._call_view("info"))
+
+    def drop(self) -> None:
+        """Deletes its files. It refuses a table that is not a view."""
+        self._call_view("drop")

@@ -1,0 +1,94 @@
+"""Reads, writes and compacts a table on the machines of a Ray cluster, which must all reach it.
+
+All calls take `memory`, the budget of each task, and `ray_remote_args`, such as num_cpus.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, Unpack
+
+import ray.data
+
+from weir import _native
+from weir._arguments import AllArguments, Names, ReadArguments, Uri, names
+from weir._errors import InvalidInputError
+from weir._functions import open_table
+from weir._input import pieces
+from weir._ray_crew import Crew, Worker
+from weir._ray_source import Source
+from weir._results import ServiceResult, WriteResult, result_of
+from weir._scans import read_request
+from weir._table import Table, overwrite_of
+
+__all__ = ["compact", "read", "write"]
+
+_TASK_MEMORY = "1G"
+
+
+def read(
+    table: Uri | Table,
+    *,
+    override_num_blocks: int | None = None,
+    memory: int | str = _TASK_MEMORY,
+    ray_remote_args: Mapping[str, Any] | None = None,
+    **arguments: Unpack[ReadArguments],
+) -> ray.data.Dataset:
+    """The table's current snapshot, whose file slices are shared out among tasks.
+
+    The other arguments are those of Table.read.
+    """
+    opened = table if isinstance(table, Table) else Table(table)
+    source = Source(Worker(opened, memory, ray_remote_args), read_request(arguments))
+    return ray.data.read_datasource(
+        source, override_num_blocks=override_num_blocks, ray_remote_args=dict(ray_remote_args or {})
+    )
+
+
+def write(
+    uri: Uri,
+    dataset: ray.data.Dataset,
+    *,
+    operation: Literal["upsert", "append", "overwrite", "delete"] = "upsert",
+    scope: Literal["table", "partitions"] | None = None,
+    update_columns: Names | None = None,
+    parts: int | None = None,
+    memory: int | str = _TASK_MEMORY,
+    ray_remote_args: Mapping[str, Any] | None = None,
+    **arguments: Unpack[AllArguments],
+) -> WriteResult:
+    """Has workers write the dataset's rows into file groups, and makes one commit of them all.
+
+    The rows are shuffled into `parts`, by default four for each of the cluster's CPUs. A bucket or,
+    without buckets, a partition is in one part. The other arguments are those of weir.upsert, and
+    `scope` that of weir.overwrite.
+    """
+    if operation not in ("upsert", "append", "overwrite", "delete"):
+        raise InvalidInputError(f"operation cannot be {operation!r}; see help(weir.ray.write)")
+    if (scope is not None) != (operation == "overwrite"):
+        raise InvalidInputError('operation="overwrite" needs a scope, and no other takes one')
+    table, others = open_table(uri, arguments)
+    if others.get("dry_run") or others.get("progress"):
+        raise InvalidInputError("a write on Ray takes no dry_run or progress; leave that out")
+    name = operation if scope is None else overwrite_of(scope)
+    request = {"operation": name, "update_columns": names(update_columns)}
+    crew = Crew(Worker(table, memory, ray_remote_args), parts, request, dataset)
+    return table._write(
+        name,
+        others,
+        update_columns=request["update_columns"],
+        crew=crew,
+        pieces=pieces(crew.sample()),
+    )
+
+
+def compact(
+    table: Uri | Table,
+    *,
+    parts: int | None = None,
+    memory: int | str = _TASK_MEMORY,
+    ray_remote_args: Mapping[str, Any] | None = None,
+) -> ServiceResult:
+    """As Table.compact, with the file groups shared out among up to `parts` tasks."""
+    opened = table if isinstance(table, Table) else Table(table)
+    crew = Crew(Worker(opened, memory, ray_remote_args), parts)
+    return result_of(ServiceResult, json.loads(_native.compact_with(opened._place, crew)))

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/caller.h"
+#include "weir/view.h"
+
+// The engine's options from dicts, whose keys are the names of the package's arguments. All of this
+// needs the GIL.
+namespace weir::python {
+
+// Leaves `target` as it is if the value is missing or None.
+template <typename T>
+void Take(const nb::dict& given, const char* name, T& target) {
+  if (!given.contains(name) || given[name].is_none() || nb::try_cast(given[name], target)) return;
+  throw nb::type_error(Concat(name, " cannot be ", nb::repr(given[name]).c_str()).c_str());
+}
+
+template <typename T>
+T Taken(const nb::dict& given, const char* name) {
+  T value{};
+  Take(given, name, value);
+  return value;
+}
+
+std::string TextOf(const nb::bytes& bytes);
+
+// Where a table is, and how it is to be opened.
+struct Place {
+  std::string path;
+  TableOptions options;
+
+  Place(const nb::dict& given, const Caller& caller);
+  Result<Table> Open() const { return Table::Open(path, options); }
+};
+
+SyncTarget SyncTargetOf(const nb::dict& given);
+WriteRequest WriteRequestOf(const nb::dict& given);
+ReadPart ReadPartOf(const nb::dict& given);
+Report ReadPartToJson(const ReadPart& part);
+
+}  // namespace weir::python

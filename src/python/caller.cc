@@ -1,0 +1,150 @@
+#include "python/caller.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <deque>
+
+#include "weir/log.h"
+
+namespace weir::python {
+namespace {
+
+constexpr std::chrono::milliseconds kTick(50);
+
+// At its exit, Python ends any other thread that wants the GIL by unwinding it, which C++ does not
+// survive.
+[[noreturn]] void SleepUntilExit() {
+  while (true) pause();
+}
+
+struct Remarks {
+  std::mutex mutex;
+  std::deque<std::pair<LogLevel, std::string>> unsent;
+
+  static Remarks& OfProcess() {
+    return OnePerProcess([] { return std::make_unique<Remarks>(); });
+  }
+};
+
+nb::bytes BytesOfText(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+void SendRemarks() {
+  Remarks& remarks = Remarks::OfProcess();
+  std::unique_lock lock(remarks.mutex);
+  const auto unsent = std::exchange(remarks.unsent, {});
+  lock.unlock();
+  for (const auto& [level, message] : unsent)
+    nb::module_::import_("weir._errors")
+        .attr("log")(level == LogLevel::kWarning, BytesOfText(message));
+}
+
+}  // namespace
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (const abi::__forced_unwind&) {
+    SleepUntilExit();
+  }
+}
+
+void Raise(const Status& status) {
+  if (status.ok()) return;
+  nb::module_::import_("weir._errors")
+      .attr("fail")(static_cast<int>(KindOf(status)), BytesOfText(status.message()));
+}
+
+void ForwardLog() {
+  SetLogHandler([](LogLevel level, std::string_view message) {
+    Remarks& remarks = Remarks::OfProcess();
+    const std::scoped_lock lock(remarks.mutex);
+    remarks.unsent.emplace_back(level, message);
+  });
+}
+
+Caller::Caller() : thread_([this](const std::stop_token& closing) { Serve(closing); }) {}
+
+Caller::~Caller() = default;
+
+void Caller::Serve(const std::stop_token& closing) {
+  const std::stop_token token = cancelled();
+  const StopScope scope(token);
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, closing, [&] { return work_ != nullptr; })) {
+    lock.unlock();
+    Status outcome = Guarded(*work_);
+    lock.lock();
+    outcome_ = std::move(outcome);
+    work_ = nullptr;
+    changed_.notify_all();
+  }
+}
+
+void Caller::Start(const std::function<Status()>& work) {
+  const std::scoped_lock lock(mutex_);
+  work_ = &work;
+  changed_.notify_all();
+}
+
+Status Caller::RunPlainly(const std::function<Status()>& work) {
+  Start(work);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return work_ == nullptr; });
+  return outcome_;
+}
+
+Status Caller::Run(const std::function<Status()>& work, const std::function<void()>& tick) {
+  Start(work);
+  for (bool has_ended = false; !has_ended;) {
+    const std::function<Status()>* errand = nullptr;
+    {
+      const WithoutGil others_run;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kTick, [&] { return work_ == nullptr || errand_ != nullptr; });
+      has_ended = work_ == nullptr;
+      errand = errand_;
+    }
+    if (errand != nullptr) {
+      Status outcome = Status::Cancelled("cancelled");
+      Attend([&] { outcome = (*errand)(); });
+      const std::scoped_lock lock(mutex_);
+      errand_outcome_ = std::move(outcome);
+      errand_ = nullptr;
+      changed_.notify_all();
+    }
+    Attend([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      SendRemarks();
+      const auto now = std::chrono::steady_clock::now();
+      if (!tick || has_ended || now < next_tick_) return;
+      next_tick_ = now + (2 * kTick);
+      tick();
+    });
+  }
+  if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
+  return outcome_;
+}
+
+void Caller::Attend(const std::function<void()>& python_code) {
+  if (raised_) return;
+  try {
+    python_code();
+  } catch (const abi::__forced_unwind&) {
+    SleepUntilExit();
+  } catch (...) {
+    raised_ = std::current_exception();
+    stop_.request_stop();
+  }
+}
+
+Status Caller::Ask(const std::function<Status()>& errand) {
+  const std::scoped_lock turn(one_errand_);
+  std::unique_lock lock(mutex_);
+  errand_ = &errand;
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return errand_ == nullptr; });
+  return errand_outcome_;
+}
+
+}  // namespace weir::python

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+
+#include "front_end.h"
+
+namespace weir::python {
+
+namespace nb = nanobind;
+
+// Lets other Python threads run for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+// Throws the exception of weir/_errors.py for a failure. It needs the GIL.
+void Raise(const Status& status);
+
+template <typename T>
+T Raise(Result<T> result) {
+  Raise(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+// Sends the engine's remarks to Python's logging, by way of the next Caller that looks up.
+void ForwardLog();
+
+// Runs the engine on a thread of its own, while Python's thread sees to signals and runs whatever
+// Python code the engine needs. So no thread of the engine waits for the GIL, and a user's
+// generator runs on the thread that made it. For one Python thread at a time.
+class Caller {
+ public:
+  Caller();
+  ~Caller();
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+
+  std::stop_token cancelled() const { return stop_.get_token(); }
+
+  // It needs the GIL. `tick` is called with it, some times a second. Whatever Python code raises
+  // cancels the work, and is thrown once that has ended.
+  Status Run(const std::function<Status()>& work, const std::function<void()>& tick = nullptr);
+  // Needs nothing of Python's, so nothing ends it early.
+  Status RunPlainly(const std::function<Status()>& work);
+
+  // For the work: runs `errand` on Python's thread, with the GIL. Thread-safe.
+  Status Ask(const std::function<Status()>& errand);
+
+ private:
+  void Start(const std::function<Status()>& work);
+  void Serve(const std::stop_token& closing);
+  void Attend(const std::function<void()>& python_code);
+
+  std::stop_source stop_;
+  std::exception_ptr raised_;
+  std::chrono::steady_clock::time_point next_tick_;
+
+  std::mutex one_errand_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  const std::function<Status()>* work_ = nullptr;  // Until it has ended.
+  Status outcome_;
+  const std::function<Status()>* errand_ = nullptr;  // Likewise.
+  Status errand_outcome_;
+  std::jthread thread_;
+};
+
+}  // namespace weir::python

@@ -1,0 +1,133 @@
+// The calls that take no rows and give none.
+
+#include "python/bindings.h"
+
+namespace weir::python {
+namespace {
+
+template <typename Value, typename ToJson>
+Result<Report> AsReport(const Result<Value>& result, const ToJson& to_json) {
+  ARROW_RETURN_NOT_OK(result);
+  return to_json(*result);
+}
+
+template <typename Value, typename ToJson>
+Result<Report> AsList(const Result<std::vector<Value>>& result, const ToJson& to_json) {
+  ARROW_RETURN_NOT_OK(result);
+  Report list = Report::array();
+  for (const Value& each : *result) list.push_back(to_json(each));
+  return list;
+}
+
+Result<Report> AsNothing(const Status& status) {
+  ARROW_RETURN_NOT_OK(status);
+  return Report();
+}
+
+Report EntryToJson(const TimelineEntry& entry) {
+  return {{"instant", entry.instant},
+          {"action", entry.action},
+          {"state", entry.state},
+          {"completion_time", OrNull(entry.completion_time)},
+          {"operation", OrNull(entry.operation)}};
+}
+
+Report SettingToJson(const TableSetting& setting) {
+  return Report::array({setting.key, setting.value});
+}
+
+TableWork Describing(const std::string& name, const nb::dict& given) {
+  const ReadPart read = ReadPartOf(given);
+  if (name == "info") return [](const Table& table) { return AsReport(table.Info(), InfoToJson); };
+  if (name == "history")
+    return [](const Table& table) { return AsList(table.Timeline(), EntryToJson); };
+  if (name == "check")
+    return [](const Table& table) { return AsReport(table.Check(), CheckToJson); };
+  if (name == "savepoints")
+    return [](const Table& table) { return AsList(table.Savepoints(), SavepointToJson); };
+  if (name == "settings")
+    return [](const Table& table) { return AsList(table.Settings(), SettingToJson); };
+  if (name == "files")
+    return [read](const Table& table) { return AsList(table.Files(read.options), SliceToJson); };
+  if (name == "pin")
+    return [read](const Table& table) { return AsReport(PinRead(table, read), ReadPartToJson); };
+  if (name != "split") return nullptr;
+  return [read, most = Taken<int>(given, "parts")](const Table& table) -> Result<Report> {
+    ARROW_ASSIGN_OR_RAISE(ReadSplit split, SplitRead(table, read, most));
+    return AsList(Result(std::move(split.parts)), ReadPartToJson);
+  };
+}
+
+TableWork Serving(const std::string& name, const nb::dict& given) {
+  const ServiceOptions options{Taken<bool>(given, "dry_run"), Taken<std::string>(given, "retain"),
+                               Taken<std::vector<std::string>>(given, "sort_by")};
+  const auto instant = Taken<std::string>(given, "instant");
+  if (name == "restore")
+    return [=](const Table& table) {
+      return AsReport(table.Restore(instant, options), ServiceToJson);
+    };
+  if (name == "drop_savepoint")
+    return [=](const Table& table) {
+      return AsReport(table.DropSavepoint(instant, options), SavepointToJson);
+    };
+  if (name == "create_savepoint") {
+    return [=, comment = Taken<std::string>(given, "comment")](const Table& table) {
+      return AsReport(table.CreateSavepoint(instant, comment, options), SavepointToJson);
+    };
+  }
+  if (name == "change_settings") {
+    return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "changes")](
+               const Table& table) { return AsNothing(table.ChangeSettings(changes)); };
+  }
+  if (name == "sync") {
+    const SyncOptions sync{SyncTargetOf(given), Taken<bool>(given, "full"),
+                           Taken<bool>(given, "take_over"), options.dry_run,
+                           Taken<std::string>(given, "script")};
+    return [sync](const Table& table) { return AsReport(Sync(table, sync), SyncToJson); };
+  }
+  const std::map<std::string, decltype(&Table::Compact)> services = {{"compact", &Table::Compact},
+                                                                     {"clean", &Table::Clean},
+                                                                     {"archive", &Table::Archive},
+                                                                     {"cluster", &Table::Cluster},
+                                                                     {"purge", &Table::Purge}};
+  return [options, service = services.at(name)](const Table& table) {
+    return AsReport((table.*service)(options), ServiceToJson);
+  };
+}
+
+std::string CallTable(const nb::dict& table, const std::string& name, const nb::dict& given) {
+  Caller caller;
+  const TableWork describe = Describing(name, given);
+  return RunOn(table, caller, describe ? describe : Serving(name, given));
+}
+
+std::string CallView(const nb::dict& table, const std::string& name, const nb::dict& given) {
+  Caller caller;
+  const Place place(table, caller);
+  const auto sql = Taken<std::string>(given, "sql");
+  const auto tables = Taken<std::map<std::string, std::string>>(given, "tables");
+  RefreshOptions options;
+  Take(given, "services", options.services);
+  if (const auto rebuilds = Taken<std::optional<bool>>(given, "rebuild"))
+    options.rebuild = *rebuilds ? Rebuild::kAlways : Rebuild::kNever;
+  return RunOn(table, caller, [&](const Table& /*opened*/) -> Result<Report> {
+    const auto start = std::chrono::steady_clock::now();
+    ARROW_ASSIGN_OR_RAISE(const View view, View::Open(place.path, place.options));
+    if (name == "info") return AsReport(view.Info(), ViewToJson);
+    if (name == "drop") return AsNothing(view.Drop());
+    ARROW_ASSIGN_OR_RAISE(const RefreshResult result, name == "create"
+                                                          ? view.Create(sql, tables, options)
+                                                          : view.Refresh(options));
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return RefreshToJson(result, elapsed.count());
+  });
+}
+
+}  // namespace
+
+void BindCalls(nb::module_& module) {
+  module.def("call_table", CallTable);
+  module.def("call_view", CallView);
+}
+
+}  // namespace weir::python

@@ -1,0 +1,172 @@
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <nanobind/stl/pair.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "python/bindings.h"
+#include "python/capsules.h"
+
+namespace weir::python {
+namespace {
+
+using ReaderPtr = std::shared_ptr<arrow::RecordBatchReader>;
+
+using TextPairs = std::vector<std::pair<std::string, std::string>>;
+
+struct Schema {
+  std::shared_ptr<arrow::Schema> schema;
+};
+
+struct Batch {
+  std::shared_ptr<arrow::RecordBatch> rows;
+};
+
+// Python raises it at its next chance.
+void RaiseLater(const nb::python_error& error) {
+  const auto raise = [](void* kept) {
+    const nb::object exception = nb::steal(static_cast<PyObject*>(kept));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    return -1;
+  };
+  Py_AddPendingCall(raise, error.value().inc_ref().ptr());
+}
+
+// One pass over the rows of a read or a query, for one thread at a time.
+class Stream : public arrow::RecordBatchReader {
+ public:
+  // `prepare` is called with the GIL, and gives what opens the reader without it.
+  template <typename Prepare>
+  static std::shared_ptr<Stream> Open(const Prepare& prepare) {
+    // In a forked child, its threads are not there to be joined.
+    std::shared_ptr<Stream> stream(new Stream, [](Stream* done) {
+      if (done->forks_ == ForkCount()) delete done;
+    });
+    const auto open = prepare(stream->caller_);
+    Raise(stream->caller_.Run([&] { return open().Value(&stream->reader_); }));
+    return stream;
+  }
+
+  std::shared_ptr<arrow::Schema> schema() const override { return reader_->schema(); }
+
+  std::optional<Batch> Next() {
+    Batch batch;
+    Raise(CheckProcess());
+    Raise(caller_.Run([&] { return reader_->ReadNext(&batch.rows); }));
+    return batch.rows == nullptr ? std::nullopt : std::optional(batch);
+  }
+
+  // For other libraries, on any thread. Only the main one has signals to see to, and only it can be
+  // sure that the GIL's holder is not waiting for it.
+  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    ARROW_RETURN_NOT_OK(CheckProcess());
+    const std::function<Status()> read = [&] { return reader_->ReadNext(batch); };
+    if (gettid() != getpid()) return caller_.RunPlainly(read);
+    const nb::gil_scoped_acquire gil;
+    try {
+      return caller_.Run(read);
+    } catch (const nb::python_error& error) {
+      RaiseLater(error);
+      return Status::Cancelled("interrupted");
+    }
+  }
+
+ private:
+  static pid_t gettid() { return static_cast<pid_t>(syscall(SYS_gettid)); }  // glibc 2.28 lacks it.
+
+  Status CheckProcess() const {
+    if (forks_ == ForkCount()) return Status::OK();
+    return InvalidInput("this stream was begun before the process forked; read the rows again");
+  }
+
+  const uint64_t forks_ = ForkCount();
+  Caller caller_;
+  ReaderPtr reader_;
+};
+
+// nanobind keeps an object in its own memory, which would not outlive Python's reference.
+struct StreamHandle {
+  std::shared_ptr<Stream> stream;
+};
+
+StreamHandle OpenRead(const nb::dict& table, const nb::dict& read) {
+  return {Stream::Open([&](const Caller& caller) {
+    return [place = Place(table, caller), part = ReadPartOf(read)]() -> Result<ReaderPtr> {
+      ARROW_ASSIGN_OR_RAISE(const Table opened, place.Open());
+      Context context = TableFactory::ForReading(opened);
+      ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, PlanPart(opened, context, part));
+      return ReadInParallel(std::move(context), std::move(tasks));
+    };
+  })};
+}
+
+StreamHandle OpenQuery(const std::string& sql, const std::map<std::string, nb::dict>& tables) {
+  return {Stream::Open([&](const Caller& caller) {
+    std::map<std::string, Place> places;
+    for (const auto& [name, table] : tables) places.emplace(name, Place(table, caller));
+    return [places, &sql]() -> Result<ReaderPtr> {
+      std::map<std::string, Table> opened;
+      for (const auto& [name, place] : places) {
+        ARROW_ASSIGN_OR_RAISE(Table table, place.Open());
+        opened.emplace(name, std::move(table));
+      }
+      return RunQuery(sql, opened);
+    };
+  })};
+}
+
+Schema SchemaOfTable(const nb::dict& table) {
+  Caller caller;
+  Schema found;
+  RunOn(table, caller, [&](const Table& opened) -> Result<Report> {
+    ARROW_ASSIGN_OR_RAISE(const TableOutline outline, OutlineOf(opened));
+    found.schema = outline.schema;
+    return Report();
+  });
+  return found;
+}
+
+std::optional<std::string> NextSinceOf(const Schema& self) {
+  const auto& metadata = self.schema->metadata();
+  if (metadata == nullptr || !metadata->Contains(kNextSinceKey)) return std::nullopt;
+  return *metadata->Get(kNextSinceKey);
+}
+
+TextPairs ColumnsOfSchema(const Schema& self) {
+  TextPairs columns;
+  for (const auto& field : self.schema->fields())
+    columns.emplace_back(field->name(), field->type()->ToString());
+  return columns;
+}
+
+TextPairs MetadataOf(nb::handle capsule) {
+  const auto metadata = SchemaOfCapsule(capsule)->metadata();
+  TextPairs pairs;
+  for (int64_t i = 0; metadata != nullptr && i < metadata->size(); ++i)
+    pairs.emplace_back(metadata->key(i), metadata->value(i));
+  return pairs;
+}
+
+}  // namespace
+
+void BindReads(nb::module_& module) {
+  nb::class_<Schema>(module, "Schema")
+      .def("__arrow_c_schema__", [](const Schema& self) { return SchemaCapsule(*self.schema); })
+      .def("columns", ColumnsOfSchema)
+      .def("next_since", NextSinceOf);
+  nb::class_<Batch>(module, "Batch")
+      .def(
+          "__arrow_c_array__",
+          [](const Batch& self, nb::handle /*requested*/) { return BatchCapsules(*self.rows); },
+          nb::arg("requested_schema").none() = nb::none());
+  nb::class_<StreamHandle>(module, "Stream")
+      .def("schema", [](const StreamHandle& self) { return Schema{self.stream->schema()}; })
+      .def("next", [](const StreamHandle& self) { return self.stream->Next(); })
+      .def("capsule", [](const StreamHandle& self) { return StreamCapsule(self.stream); });
+  module.def("open_read", OpenRead);
+  module.def("open_query", OpenQuery);
+  module.def("metadata_of", MetadataOf);
+  module.def("schema", SchemaOfTable);
+}
+
+}  // namespace weir::python

@@ -1,0 +1,132 @@
+"""Puts the libraries that a wheel's programs need into it, such that they cannot meet any others.
+
+auditwheel will not bundle libstdc++, of which Arrow needs a newer one than most systems have.
+"""
+
+import hashlib
+import os
+import platform
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+PLATFORM = f"manylinux_2_28_{platform.machine()}"  # That of the sysroot in environment.yml.
+LIBRARIES = "lakeweir.libs"
+# A process must have only one unwinder, and any system's will do.
+OF_THE_SYSTEM = {"libgcc_s.so.1"}
+
+_UNIQUE, _WEAK = 10, 2
+_SYMBOL_BYTES, _INFO_OFFSET = 24, 4
+_PRIVATE_VERSIONS = {b"GLIBCXX_": b"WEIRCXX_", b"CXXABI_": b"WXXABI_"}
+
+
+def _needed(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")
+        return [tag.needed for tag in tags]
+
+
+def _elf_hash(name: bytes) -> int:
+    value = 0
+    for byte in name:
+        value = (value << 4) + byte
+        value = (value ^ (value >> 24 & 0xF0)) & 0x0FFFFFFF
+    return value
+
+
+def _keep_cxx_private(path: Path) -> None:
+    """Otherwise the loader would join our libstdc++ with that of pyarrow or Ray, and crash.
+
+    It shares unique symbols among all libraries, so they become weak. It takes others from a
+    library that was loaded as global, unless their versions differ, so those get other names.
+    """
+    with path.open("rb") as file:
+        sections = {each.name: each.header for each in ELFFile(file).iter_sections()}
+    image = bytearray(path.read_bytes())
+    symbols, strings = sections[".dynsym"], sections[".dynstr"].sh_offset
+    first = symbols.sh_offset + _INFO_OFFSET
+    for info in range(first, first + symbols.sh_size, _SYMBOL_BYTES):
+        if image[info] >> 4 == _UNIQUE:
+            image[info] = _WEAK << 4 | image[info] & 0xF
+
+    def word(at: int) -> int:
+        return int(struct.unpack_from("<I", image, at)[0])
+
+    def rename(name_at: int, hash_at: int) -> None:
+        start = strings + word(name_at)
+        name = bytes(image[start : image.index(0, start)])
+        for public, private in _PRIVATE_VERSIONS.items():
+            name = name.replace(public, private)
+        image[start : start + len(name)] = name
+        struct.pack_into("<I", image, hash_at, _elf_hash(name))
+
+    if defined := sections.get(".gnu.version_d"):
+        at = defined.sh_offset  # An Elf64_Verdef, whose first Verdaux has the name.
+        for _ in range(defined.sh_info):
+            rename(at + word(at + 12), at + 8)
+            at += word(at + 16)
+    if needed := sections.get(".gnu.version_r"):
+        at = needed.sh_offset  # An Elf64_Verneed, with a Vernaux for each version.
+        for _ in range(needed.sh_info):
+            version = at + word(at + 8)
+            for _ in range(word(at) >> 16):
+                rename(version + 8, version)
+                version += word(version + 12)
+            at += word(at + 12)
+    path.write_bytes(image)
+
+
+def _copy_libraries(programs: list[Path], source: Path, target: Path) -> dict[str, str]:
+    """Returns the new name of each, which no other package's library has."""
+    names: dict[str, str] = {}
+    wanted = [name for program in programs for name in _needed(program)]
+    while wanted:
+        name = wanted.pop()
+        if name in names or name in OF_THE_SYSTEM or not (source / name).exists():
+            continue
+        digest = hashlib.sha256(b"weir" + (source / name).read_bytes()).hexdigest()[:8]
+        names[name] = name.replace(".so", f"-{digest}.so", 1)
+        shutil.copyfile(source / name, target / names[name])
+        wanted += _needed(source / name)
+    return names
+
+
+def _relink(path: Path, names: dict[str, str], libraries: Path) -> None:
+    if path.parent == libraries:
+        subprocess.run(["strip", "--strip-unneeded", path], check=True)
+    _keep_cxx_private(path)
+    changes = ["--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(libraries, path.parent)}"]
+    for name in set(_needed(path)) & names.keys():
+        changes += ["--replace-needed", name, names[name]]
+    if path.parent == libraries:
+        changes += ["--set-soname", path.name]
+    subprocess.run(["patchelf", *changes, path], check=True)
+
+
+def bundle(wheel: Path, source: Path, folder: Path) -> Path:
+    """Returns the new wheel, which is in `folder`."""
+
+    def run_wheel(*arguments: object) -> None:
+        subprocess.run([sys.executable, "-m", "wheel", *map(str, arguments)], check=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        run_wheel("unpack", wheel, "--dest", scratch)
+        (root,) = Path(scratch).iterdir()
+        programs = [*root.glob("weir/*.so"), *root.glob("weir/bin/*")]
+        libraries = root / LIBRARIES
+        libraries.mkdir()
+        names = _copy_libraries(programs, source, libraries)
+        with ThreadPoolExecutor() as pool:
+            files = [*programs, *libraries.iterdir()]
+            list(pool.map(lambda path: _relink(path, names, libraries), files))
+        (tags,) = root.glob("*.dist-info/WHEEL")
+        tags.write_text(tags.read_text().replace(f"linux_{platform.machine()}", PLATFORM))
+        run_wheel("pack", root, "--dest-dir", scratch)
+        (made,) = Path(scratch).glob("*.whl")
+        return Path(shutil.move(made, folder / made.name))
