@@ -220,7 +220,7 @@ def report(results: dict[str, Timings]) -> None:
             )
 
 
-def main() -> None:
+def parse_arguments(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--runs", type=int, default=3, help="for the median; Spark runs once")
@@ -231,7 +231,11 @@ def main() -> None:
     parser.add_argument("--sync-modes", nargs="+", choices=["hms", "jdbc"], default=["hms", "jdbc"])
     parser.add_argument("--sync-delays", nargs="+", type=int, default=[0, 20], metavar="MS")
     parser.add_argument("--scale", type=float, default=1, help="of TPC-H, for the views")
-    options = parser.parse_args()
+    return parser.parse_args(arguments)
+
+
+def main() -> None:
+    options = parse_arguments()
     # Every engine inherits this, so none can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:

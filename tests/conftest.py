@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tools import local_s3
+from tools import local_hive, local_ray, local_s3
 
 pytest.register_assert_rewrite(
     "tests.support.accounts",
@@ -19,6 +19,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         group = folder if folder in ("interop", "hive") else f"{folder}-{item.path.stem}"
+        if item.path.stem in ("test_examples", "test_ray"):
+            group = "hive"
         item.add_marker(pytest.mark.xdist_group(group))
 
 
@@ -26,6 +28,18 @@ def pytest_collection_modifyitems(items):
 def minio(tmp_path_factory):
     with local_s3.run_minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def metastore(tmp_path_factory):
+    with local_hive.run_metastore(tmp_path_factory.mktemp("metastore")) as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with local_ray.run_cluster() as processes:
+        yield processes
 
 
 @pytest.fixture

@@ -20,4 +20,7 @@ dependencies:
       - hudi==0.5.0
       - deltalake==1.7.0
       - adbc-driver-flightsql==1.13.0
+      - pandas==3.1.2
+      - polars==2.2.0
+      - ray[data]==2.61.0
       - tpchgen-cli==2.0.2

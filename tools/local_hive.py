@@ -66,7 +66,7 @@ def _free_ports(count: int) -> list[int]:
         return [free.getsockname()[1] for free in sockets]
 
 
-def _listening(pid: int) -> set[tuple[str, int]]:
+def listening(pid: int) -> set[tuple[str, int]]:
     """Each address is as the kernel prints it."""
     sockets = set()
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
@@ -101,7 +101,7 @@ def _serve(
     ):
         try:
             deadline = time.monotonic() + 180
-            while len(bound := _listening(server.pid)) < len(ports):
+            while len(bound := listening(server.pid)) < len(ports):
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"Hive did not start; see {log}")
                 time.sleep(0.1)

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import os
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -194,3 +195,10 @@ def run_proxy(minio: Minio, delay: float = 0) -> Iterator[Proxy]:
             yield proxy
         finally:
             proxy.shutdown()
+
+
+def speak_tls(proxy: Proxy, certificate: Path, key: Path) -> None:
+    """From its next connection on."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    proxy.socket = context.wrap_socket(proxy.socket, server_side=True)

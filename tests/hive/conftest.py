@@ -21,12 +21,6 @@ def table(tmp_path):
 
 
 @pytest.fixture(scope="package")
-def metastore(tmp_path_factory):
-    with local_hive.run_metastore(tmp_path_factory.mktemp("metastore")) as port:
-        yield port
-
-
-@pytest.fixture(scope="package")
 def sql_server(metastore, tmp_path_factory):
     with local_hive.run_sql_server(tmp_path_factory.mktemp("sql"), metastore) as server:
         yield server

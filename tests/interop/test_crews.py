@@ -1,0 +1,18 @@
+"""Hudi takes a table that was written and compacted in parts for any other."""
+
+import pyarrow as pa
+
+import weir
+from tests.interop.agreement import assert_agree
+from tests.python.rows import SHAPE, trips
+from tests.support.crew import Crew
+
+
+def test_hudi_reads_what_a_crew_has_written(hudi, table, release, version):
+    spread = weir.Table(table, **SHAPE, table_version=version)
+    for rows in (trips(range(100)), trips(range(50, 150), 2)):
+        Crew(spread, [rows], operation="upsert").write()
+    expected = pa.concat_tables([trips(range(50)), trips(range(50, 150), 2)])
+    assert_agree(hudi, table, expected)
+    Crew(spread).compact()
+    assert_agree(hudi, table, expected)

@@ -1,0 +1,180 @@
+"""What goes in and comes out, for each library."""
+
+import sqlite3
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet as pq
+import pytest
+
+import weir
+from tests.python.rows import commits, ids, load, trips
+from tests.support.command import assert_same_rows, files_under, read
+from tests.support.samples import every_type
+
+
+def saved(rows):
+    pq.write_table(rows, "in.parquet")
+    return "in.parquet"
+
+
+class OnlyAStream:
+    def __init__(self, rows):
+        self.__arrow_c_stream__ = rows.__arrow_c_stream__
+
+
+FORMS = {
+    "table": lambda rows: rows,
+    "batch": lambda rows: rows.to_batches()[0],
+    "reader": lambda rows: rows.to_reader(max_chunksize=7),
+    "dataset": pyarrow.dataset.dataset,
+    "pandas": lambda rows: rows.to_pandas(),
+    "polars": pl.from_arrow,
+    "lazy": lambda rows: pl.from_arrow(rows).lazy(),
+    "duckdb": lambda rows: duckdb.connect().from_arrow(rows),
+    "stream": OnlyAStream,
+    "columns": lambda rows: rows.to_pydict(),
+    "records": lambda rows: rows.to_pylist(),
+    "arrays": lambda rows: [{name: rows[name].to_numpy() for name in rows.column_names}],
+    "mixed": lambda rows: iter(
+        [rows[:9].to_pandas(), *rows[9:20].to_pylist(), pl.from_arrow(rows[20:])]
+    ),
+    "path": saved,
+    "paths": lambda rows: [saved(rows)],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_input(form):
+    assert weir.upsert("t", FORMS[form](trips(range(50))), key="id").inserted == 50
+    assert read("t").sort_by("id") == trips(range(50))
+
+
+def test_every_type_comes_back_as_the_command_reads_it():
+    weir.upsert("t", every_type(range(300), 1), key="id")
+    rows = weir.Table("t").read()
+    assert rows.schema == read("t").schema == weir.Table("t").schema()
+    for found in (rows.to_arrow(), pa.table(rows), pa.Table.from_batches(rows)):
+        found.validate(full=True)
+        assert_same_rows(found, every_type(range(300), 1))
+    assert rows.to_polars().shape == rows.to_pandas().shape == read("t").shape
+    assert duckdb.sql("SELECT count(*) FROM rows a JOIN rows b USING (id)").fetchone() == (300,)
+    weir.upsert("copy", rows, key="id")
+    assert_same_rows(read("copy"), read("t"))
+
+
+NOON = datetime(2024, 6, 1, 12, 0, 0, 1, UTC)
+
+
+@pytest.mark.parametrize(
+    ("given", "kind", "value"),
+    [
+        (pa.array(["é"], pa.large_string()), pa.string(), "é"),
+        (pa.array(["é" * 20], pa.string_view()), pa.string(), "é" * 20),
+        (pd.Categorical(["b"], ["a", "b"], ordered=True), pa.string(), "b"),
+        (pl.Series(["b"], dtype=pl.Categorical), pa.string(), "b"),
+        (pl.Series(["b"], dtype=pl.Enum(["a", "b"])), pa.string(), "b"),
+        (pl.Series([["a"]]), pa.list_(pa.string()), ["a"]),
+        (np.array([255], np.uint8), pa.int32(), 255),
+        (np.array([2**32 - 1], np.uint32), pa.int64(), 2**32 - 1),
+        (np.array([2**64 - 1], np.uint64), pa.decimal128(20, 0), Decimal(2**64 - 1)),
+        (np.array(["2024-06-01T12:00:00.000001"], "M8[ns]"), pa.timestamp("us", "UTC"), NOON),
+        (pd.Series([NOON]).dt.tz_convert("Asia/Tokyo"), pa.timestamp("us", "UTC"), NOON),
+        (np.array([np.nan]), pa.float64(), None),
+        (pd.array([None], "Int64"), pa.int64(), None),
+    ],
+    ids=lambda value: str(value) if isinstance(value, pa.DataType) else "",
+)
+def test_types_follow_the_rules(given, kind, value):
+    make = {pl.Series: pl.DataFrame}.get(type(given), pd.DataFrame)
+    weir.upsert(
+        "t", (pa.table if isinstance(given, pa.Array) else make)({"id": [1], "x": given}), key="id"
+    )
+    assert (read("t")["x"].type, read("t")["x"].to_pylist()) == (kind, [value])
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        (np.array([0, 1001], "M8[ns]"), "row 2: column x"),
+        (np.array([1, 2], "m8[s]"), "no type for duration"),
+        ([1, "a"], "column x .* of one type"),
+        ([1, 2**70], "of one type"),
+    ],
+)
+def test_what_would_lose_a_value_is_refused(column, words):
+    with pytest.raises(weir.InvalidInputError, match=words):
+        weir.upsert("t", pd.DataFrame({"id": [1, 2], "x": column}), key="id")
+    assert files_under(".") == []
+
+
+def test_only_an_index_with_a_name_is_data():
+    frame = trips(range(9)).to_pandas()
+    weir.upsert("t", frame[frame.id.isin([1, 2, 7])], key="id")
+    weir.upsert("t", frame.set_index("id"))
+    assert read("t").sort_by("id") == trips(range(9))
+
+
+def test_records_keep_members_that_the_first_lacks():
+    weir.upsert("t", [{"id": 1}, {"id": 2, "tags": ["a"]}], key="id")
+    assert read("t").sort_by("id")["tags"].to_pylist() == [None, ["a"]]
+
+
+def test_pandas_gets_large_integers_beside_nulls_unrounded():
+    weir.upsert("t", {"id": [1, 2], "n": [2**53 + 1, None], "b": [True, None]}, key="id")
+    frame = weir.Table("t").to_pandas().sort_values("id")
+    assert list(map(str, frame.dtypes)) == ["int64", "Int64", "boolean"]
+    assert frame.n.iloc[0] == 2**53 + 1
+
+
+def test_no_rows_still_have_their_columns():
+    rows = weir.create("t", trips([1]).schema, key="id").read()
+    assert list(rows.to_pandas()) == rows.to_polars().columns == rows.to_arrow().column_names
+    assert repr(rows) == "<weir.Rows (id: int64, part: int64, fare: int64)>"
+    assert weir.upsert("t", []).instant is None
+
+
+def test_rows_are_read_without_a_copy():
+    table = load(count=100_000)
+    before = pa.total_allocated_bytes()
+    rows = table.to_arrow()
+    assert pa.total_allocated_bytes() - before < rows.nbytes / 100
+
+
+def test_a_generator_runs_on_its_own_thread():
+    cursor = sqlite3.connect(":memory:").execute("SELECT 1 UNION SELECT 2")
+    weir.upsert("t", ({"id": number} for (number,) in cursor), key="id")
+    assert ids(weir.Table("t")) == [1, 2]
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_generators_exception_arrives_as_it_is(wrapped):
+    def batches():
+        yield from trips([500]).to_batches()
+        raise ZeroDivisionError("mine")
+
+    table, data = load(), batches()
+    with pytest.raises(ZeroDivisionError, match="mine"):
+        table.upsert(
+            pa.RecordBatchReader.from_batches(trips([0]).schema, data) if wrapped else data
+        )
+    assert len(commits()) == 1
+
+
+def test_a_stream_that_fails_commits_nothing():
+    failing = duckdb.sql("SELECT if(n < 3e6, n, error('mine')) AS id FROM range(4000000) t(n)")
+    with pytest.raises((weir.WeirError, duckdb.Error), match="mine"):
+        weir.upsert("t", failing, key="id")
+    assert files_under(".") == []
+
+
+@pytest.mark.parametrize("data", [5, None, [1, 2], [("a", 1)], b"bytes"], ids=repr)
+def test_what_is_no_rows_is_named(data):
+    with pytest.raises(TypeError, match=r"rows cannot be .*pandas"):
+        weir.upsert("t", data, key="id")

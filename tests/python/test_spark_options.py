@@ -1,0 +1,97 @@
+"""Maps of options, as Spark jobs have them."""
+
+import pytest
+
+import weir
+from tests.python.rows import trips
+from tests.support.command import files_under
+
+WRITE = "hoodie.datasource.write."
+JOB = {
+    "hoodie.table.name": "trips",
+    WRITE + "table.name": "trips",
+    WRITE + "table.type": "COPY_ON_WRITE",
+    WRITE + "operation": "upsert",
+    WRITE + "recordkey.field": "id",
+    WRITE + "partitionpath.field": "part",
+    WRITE + "precombine.field": "fare",
+    WRITE + "keygenerator.class": "org.apache.hudi.keygen.ComplexKeyGenerator",
+    WRITE + "payload.class": "org.apache.hudi.common.model.DefaultHoodieRecordPayload",
+    WRITE + "hive_style_partitioning": True,
+    "hoodie.upsert.shuffle.parallelism": 2,
+    "hoodie.bloom.index.prune.by.ranges": "true",
+    "hoodie.metadata.enable": "false",
+    "hoodie.datasource.hive_sync.enable": "false",
+    "hoodie.datasource.hive_sync.use_jdbc": "false",
+    "hoodie.cleaner.commits.retained": 3,
+}
+pytestmark = pytest.mark.filterwarnings("ignore::weir.WeirWarning")
+
+
+def test_a_pasted_map_works_and_names_what_it_ignores():
+    with pytest.warns(weir.WeirWarning, match="shuffle.parallelism, hoodie.bloom") as warned:
+        weir.upsert("t", trips(range(9)), options=JOB)
+    assert [each.filename for each in warned] == [__file__]
+    info = weir.Table("t", options=JOB).info()
+    assert (info.name, info.table_type, info.key, info.ordering_by) == (
+        "trips",
+        "cow",
+        ["id"],
+        ["fare"],
+    )
+    assert weir.Table("t").settings()["hoodie.cleaner.commits.retained"] == "3"
+
+
+@pytest.mark.parametrize(
+    ("more", "field", "value"),
+    [
+        ({"hoodie.index.type": "BUCKET"}, "buckets", 256),
+        ({"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": 4}, "buckets", 4),
+        ({"hoodie.index.type": "BLOOM", "hoodie.bucket.index.num.buckets": 4}, "buckets", None),
+        ({"hoodie.index.type": "GLOBAL_SIMPLE"}, "global_key", True),
+        (
+            {WRITE + "keygenerator.class": "org.apache.hudi.keygen.NonpartitionedKeyGenerator"},
+            "partition_by",
+            [],
+        ),
+        (
+            {
+                WRITE
+                + "payload.class": "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload"
+            },
+            "ordering_by",
+            [],
+        ),
+    ],
+)
+def test_options_that_shape_the_table(more, field, value):
+    weir.upsert("t", trips([1]), options=JOB | more)
+    assert getattr(weir.Table("t").info(), field) == value
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        (WRITE + "operation", "delete"),
+        (WRITE + "operation", "delete_partition"),
+        (WRITE + "keygenerator.class", "org.apache.hudi.keygen.TimestampBasedKeyGenerator"),
+        (WRITE + "payload.class", "com.example.Mine"),
+        (WRITE + "drop.partition.columns", True),
+        (WRITE + "insert.drop.duplicates", True),
+        ("hoodie.index.type", "HBASE"),
+        ("hoodie.bloom.index.update.partition.path", False),
+        ("hoodie.compaction.payload.class", "com.example.Mine"),
+        ("hoodie.combine.before.upsert", False),
+        ("hoodie.datasource.query.type", "incremental"),
+        (
+            "hoodie.write.lock.provider",
+            "org.apache.hudi.aws.transaction.lock.DynamoDBBasedLockProvider",
+        ),
+        ("hoodie.write.concurrency.mode", "NON_BLOCKING_CONCURRENCY_CONTROL"),
+        (WRITE + "recordkey.feild", "id"),
+    ],
+)
+def test_an_option_that_would_change_results_is_refused(key, value):
+    with pytest.raises(weir.WeirError, match=key):
+        weir.upsert("t", trips([1]), options=JOB | {key: value})
+    assert files_under(".") == []
