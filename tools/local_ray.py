@@ -42,10 +42,10 @@ def run_cluster() -> Iterator[list[int]]:
         node = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "object_store_memory": 500 << 20}
         cluster = Cluster()
         try:
-            with mock.patch.dict(os.environ, settings):
-                cluster.add_node(**node, include_dashboard=False, temp_dir=home)
+            with mock.patch.dict(os.environ, settings | {"RAY_TMPDIR": home}):
+                cluster.add_node(**node, include_dashboard=False)
                 cluster.add_node(**node)
-            ray.init(cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
+                ray.init(cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
             ray.data.DataContext.get_current().enable_progress_bars = False
             nodes = cluster.list_all_nodes()
             yield [

@@ -3,31 +3,29 @@
 from typing import Any, NoReturn
 
 import pyarrow as pa
-from pyarrow import dataset
+from pyarrow import dataset, fs
 
 from weir._pushdown import fields_of_arrow, where_of_arrow
 from weir._scans import Scan
 
+# What goes round our methods to Arrow's C++ fails on this file, and so does not find zero rows.
+_NO_FILE = "/dev/null/(Weir's dataset is read only by its own methods, such as scanner)"
 
-class Dataset(dataset.Dataset):  # type: ignore[misc]
-    """It has no fragments, and nothing of Arrow's C++ behind it, so every method is its own."""
+
+class Dataset(dataset.FileSystemDataset):  # type: ignore[misc]
+    """It has no fragments, so every method is its own."""
 
     def __init__(self, scan: Scan, test: Any = None) -> None:
         self._scan, self._test, self._shape = scan, test, scan.shape()
+        form, files = dataset.IpcFileFormat(), fs.LocalFileSystem()
+        schema = pa.schema(self._shape).remove_metadata()
+        super().__init__([form.make_fragment(_NO_FILE, files)], schema, form, files)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self._scan, self._test)
 
     def __repr__(self) -> str:
         return f"<pyarrow dataset of {self._scan.table['path'].decode(errors='replace')!r}>"
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema(self._shape).remove_metadata()
-
-    @property
-    def partition_expression(self) -> Any:
-        return dataset.scalar(True)
 
     def _with(self, test: Any) -> Any:
         if test is None or self._test is None:
@@ -63,4 +61,4 @@ class Dataset(dataset.Dataset):  # type: ignore[misc]
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise NotImplementedError("Weir's dataset can only be scanned; call to_table() first")
 
-    get_fragments = join = join_asof = replace_schema = sort_by = take = _scanner_options = _refuse
+    get_fragments = join = join_asof = replace_schema = sort_by = take = _refuse

@@ -43,9 +43,15 @@ class Worker:
 
 def _place(worker: Worker, request: dict[str, Any], order: str, block: pa.Table) -> Iterator[Any]:
     """Yields the report and each part's count of rows, and then each part's rows."""
-    report, numbers = _native.place_rows(worker.enter(), request | {"pieces": pieces(block)}, order)
+    count = json.loads(order)["parts"]
+    try:
+        given = request | {"pieces": pieces(block)}
+        report, numbers = _native.place_rows(worker.enter(), given, order)
+    except InvalidInputError as error:  # If it were raised, Ray would print it for each part.
+        yield from [error, *[None] * count]
+        return
     parts = np.frombuffer(numbers, np.int32)
-    counts = np.bincount(parts, minlength=json.loads(order)["parts"])
+    counts = np.bincount(parts, minlength=count)
     yield report, counts
     for rows in np.split(np.argsort(parts, kind="stable"), np.cumsum(counts)[:-1]):
         yield block.take(rows) if len(rows) else None
@@ -70,14 +76,15 @@ def _results(tasks: list[Any], label: str = "") -> list[Any]:
         pending = tasks
         while pending:
             (done,), pending = ray.wait(pending)
-            ray.get(done)
+            if isinstance(result := ray.get(done), WeirError):
+                raise result
         return list(ray.get(tasks))
     except BaseException as error:
         for task in tasks:
             with contextlib.suppress(Exception):
                 ray.cancel(task)
         ray.wait(tasks, num_returns=len(tasks), timeout=_SECONDS_TO_CANCEL, fetch_local=False)
-        cause = getattr(error, "cause", None)
+        cause = getattr(error, "cause", error)
         if not isinstance(cause, WeirError):
             raise
         raise type(cause)(f"{label.format(tasks.index(done) + 1)}{cause}") from error

@@ -39,6 +39,18 @@ void SendRemarks() {
         .attr("log")(level == LogLevel::kWarning, BytesOfText(message));
 }
 
+// Before Python 3.12, an error that C code has set may have no exception object yet.
+std::exception_ptr WithItsObject(nb::python_error& error) {
+  error.restore();
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  PyErr_Restore(type, value, traceback);
+  return std::make_exception_ptr(nb::python_error());
+}
+
 }  // namespace
 
 WithoutGil::~WithoutGil() {
@@ -132,10 +144,12 @@ void Caller::Attend(const std::function<void()>& python_code) {
     python_code();
   } catch (const abi::__forced_unwind&) {
     SleepUntilExit();
+  } catch (nb::python_error& error) {
+    raised_ = WithItsObject(error);
   } catch (...) {
     raised_ = std::current_exception();
-    stop_.request_stop();
   }
+  if (raised_) stop_.request_stop();
 }
 
 Status Caller::Ask(const std::function<Status()>& errand) {

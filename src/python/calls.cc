@@ -76,7 +76,7 @@ TableWork Serving(const std::string& name, const nb::dict& given) {
     };
   }
   if (name == "change_settings") {
-    return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "changes")](
+    return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "values")](
                const Table& table) { return AsNothing(table.ChangeSettings(changes)); };
   }
   if (name == "sync") {

@@ -1,6 +1,7 @@
 """The package as a guest in a process: memory, threads, signals and forks."""
 
 import json
+import signal
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from tests.support.command import ROOT, SOAK
 PRELUDE = f"""
 import fcntl, json, os, signal, sys, threading, time
 sys.path.insert(0, {str(ROOT)!r})
+from contextlib import suppress
 import pyarrow as pa
 import weir
 from tests.python.rows import SHAPE, ids, trips
@@ -53,10 +55,8 @@ def test_generators_far_larger_than_the_budget_stay_within_it(threads):
             return result.spilled_bytes
 
         weir.configure(memory="256M")
+        before = kib("VmRSS")  # So the generators' own memory counts too.
         with ThreadPoolExecutor({threads}) as pool:
-            # What the generators take themselves is not Weir's.
-            list(pool.map(lambda _: sum(map(len, batches(100_000, 1000))), range({threads})))
-            before = kib("VmHWM")
             spilled = sum(pool.map(upsert, range({threads})))
         print(json.dumps([(kib("VmHWM") - before) // 1024, spilled]))
     """)
@@ -88,7 +88,7 @@ ENDLESS = 'weir.query("SELECT max(a.id + b.id) FROM t a JOIN t b ON a.k = b.k", 
         'weir.upsert("t", (time.sleep(600) for _ in "1"))',
         'fcntl.flock(os.open("t/.hoodie", 0), fcntl.LOCK_EX); weir.delete("t", where="TRUE")',
         f"{ENDLESS}.to_arrow()",
-        f"pa.RecordBatchReader.from_stream({ENDLESS}).read_all()",
+        f"with suppress(pa.ArrowInvalid): pa.table({ENDLESS})",
     ],
     ids=["input", "generator", "lock", "query", "foreign"],
 )
@@ -112,7 +112,7 @@ def test_ctrl_c_ends_a_call(call):
 def test_an_interrupt_that_comes_too_late_names_the_commit():
     def interrupt(progress):
         if progress.tasks_done and len(commits()) == 2:
-            raise KeyboardInterrupt
+            signal.default_int_handler(signal.SIGINT, None)
 
     with pytest.raises(KeyboardInterrupt) as raised:
         load().delete(where="id = 1", progress=interrupt)

@@ -59,7 +59,7 @@ def test_random_filters_give_what_their_library_gives():
             lambda column, values: (
                 pl.any_horizontal(column == v for v in values if v is not None)
                 if len(values) > 1
-                else column.is_between(*values * 2)
+                else column.is_between(*map(pl.lit, values * 2))
             ),
         )
         assert ids(lazy.filter(test).select("id").collect()) == ids(frame.filter(test)), test
@@ -108,4 +108,6 @@ def test_lazy_scans_keep_their_options_and_snapshot():
     assert sorted(keys[0].to_pylist()) == ["8", "9"]
     assert dataset.to_table({"twice": pc.field("id") * 2}).num_rows == 10
     with pytest.raises(NotImplementedError, match="to_table"):
-        pa.dataset.Scanner.from_dataset(dataset)
+        dataset.get_fragments()
+    with pytest.raises(OSError, match="own methods"):
+        pa.dataset.Scanner.from_dataset(dataset).to_table()

@@ -176,7 +176,7 @@ def test_remarks_are_logged_in_the_packages_words(caplog):
         (lambda t: weir.upsert(trips([1]), "t"), TypeError, "path comes first"),
         (lambda t: weir.upsert("t", trips([1]), keys="id"), TypeError, "no argument 'keys'"),
         (lambda t: weir.upsert("t", trips([1]), key="fare"), weir.InvalidInputError, "key"),
-        (lambda t: weir.upsert("t", trips([1]), buckets="4"), TypeError, "buckets cannot be '4'"),
+        (lambda t: weir.upsert("t", trips([1]), buckets=4.5), TypeError, "buckets cannot be 4.5"),
         (lambda t: weir.upsert("t", "missing.csv"), weir.WeirError, "missing.csv"),
         (lambda t: weir.Table("none").read(), weir.NotFoundError, "none"),
         (lambda t: weir.Table("gs://a/b").info(), weir.UnsupportedError, "s3://"),
