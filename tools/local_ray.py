@@ -13,6 +13,7 @@ from unittest import mock
 # Ray reads these when it is imported. The first keeps it from looking for this machine's address.
 assert "ray" not in sys.modules, "import this module before Ray"
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ["RAY_USAGE_STATS_REPORT_URL"] = ""  # Otherwise it reports that statistics are off.
 
 
 def descendants(pid: int) -> list[int]:
@@ -55,4 +56,5 @@ def run_cluster() -> Iterator[list[int]]:
             ray.shutdown()
             cluster.shutdown()
         if select.select([proxy], [], [], 0)[0]:
-            raise RuntimeError("Ray has tried to reach another host")
+            with proxy.accept()[0] as caller:
+                raise RuntimeError(f"Ray has tried to reach another host: {caller.recv(300)!r}")
