@@ -26,7 +26,7 @@ dataset = table.to_pyarrow_dataset()
 totals = [
     table.to_pandas(filters=[("city", "=", "Oslo")]).fare.sum(),
     table.scan_polars().filter(pl.col("city") == "Oslo").select("fare").sum().collect().item(),
-    duckdb.sql("SELECT sum(fare) FROM dataset WHERE city = 'Oslo'").fetchone()[0],
+    duckdb.sql("SELECT sum(fare) FROM dataset WHERE city = 'Oslo'").fetchall()[0][0],
     pa.table(weir.query("SELECT sum(fare) FROM t WHERE city = 'Oslo'", {"t": uri}))[0][0].as_py(),
 ]
 assert totals == [18] * 4, totals

@@ -64,7 +64,7 @@ def test_every_type_comes_back_as_the_command_reads_it():
         found.validate(full=True)
         assert_same_rows(found, every_type(range(300), 1))
     assert rows.to_polars().shape == rows.to_pandas().shape == read("t").shape
-    assert duckdb.sql("SELECT count(*) FROM rows a JOIN rows b USING (id)").fetchone() == (300,)
+    assert duckdb.sql("SELECT count(*) FROM rows a JOIN rows b USING (id)").fetchall() == [(300,)]
     weir.upsert("copy", rows, key="id")
     assert_same_rows(read("copy"), read("t"))
 

@@ -46,6 +46,7 @@ weir() {{
 """
 PROGRAM = """
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <weir/memory.h>
 #include <weir/table.h>

@@ -90,7 +90,7 @@ def test_columns_reach_the_scan(s3):
     table = weir.Table("s3://lake/pushed")
     s3.forget()
     dataset = table.to_pyarrow_dataset()
-    assert duckdb.sql("SELECT max(id) FROM dataset").fetchone() == (4999,)
+    assert duckdb.sql("SELECT max(id) FROM dataset").fetchall() == [(4999,)]
     assert table.scan_polars().select(pl.col("id").max()).collect().item() == 4999
     assert dataset.count_rows() == table.scan_polars().select(pl.len()).collect().item() == 5000
     assert sum(request.bytes_received for request in s3.requests) < 2_500_000
