@@ -49,7 +49,7 @@ class Stream : public arrow::RecordBatchReader {
 
   std::shared_ptr<arrow::Schema> schema() const override { return reader_->schema(); }
 
-  std::optional<Batch> Next() {
+  std::optional<Batch> NextBatch() {
     Batch batch;
     Raise(CheckProcess());
     Raise(caller_.Run([&] { return reader_->ReadNext(&batch.rows); }));
@@ -161,7 +161,7 @@ void BindReads(nb::module_& module) {
           nb::arg("requested_schema").none() = nb::none());
   nb::class_<StreamHandle>(module, "Stream")
       .def("schema", [](const StreamHandle& self) { return Schema{self.stream->schema()}; })
-      .def("next", [](const StreamHandle& self) { return self.stream->Next(); })
+      .def("next", [](const StreamHandle& self) { return self.stream->NextBatch(); })
       .def("capsule", [](const StreamHandle& self) { return StreamCapsule(self.stream); });
   module.def("open_read", OpenRead);
   module.def("open_query", OpenQuery);

@@ -150,6 +150,7 @@ Result<json> PlaceRows(const Job& job, const WriteRequest& request, const json& 
   const bool by_key = order.at("by_key");
   const auto place = [&](const RowPartitions& partitions, const Strings& keys) {
     std::vector<std::optional<uint64_t>> hashes;  // None where a row may belong to any partition.
+    hashes.reserve(partitions.paths.size());
     for (const std::string& path : partitions.paths) {
       hashes.push_back(config.rows_can_move() || IsPartitionPattern(path)
                            ? std::nullopt
