@@ -11,6 +11,7 @@ from typing import Any
 from weir._arguments import Filter, Filters
 from weir._errors import InvalidInputError
 
+_FORM = 'filters must be a list such as [("city", "=", "Oslo")], or a list of such lists'
 _COMPARISONS = {"=": "=", "==": "=", "!=": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
 
@@ -20,7 +21,10 @@ def _quoted(text: str) -> str:
 
 def literal(value: Any) -> str:
     if type(value).__module__ == "numpy":
-        value = value.astype("M8[us]").item() if value.dtype.kind == "M" else value.item()
+        is_time = value.dtype.kind == "M" and value.astype("M8[us]") == value
+        if value.dtype.kind == "M" and not is_time:
+            raise InvalidInputError(f"a filter cannot have {value!r}; give whole microseconds")
+        value = value.astype("M8[us]").item() if is_time else value.item()
     if value is None or isinstance(value, bool):
         return "NULL" if value is None else str(value).upper()
     if isinstance(value, numbers.Integral):
@@ -43,6 +47,15 @@ def literal(value: Any) -> str:
     )
 
 
+def _membership(name: str, wanted: bool, values: Iterable[Any]) -> str:
+    literals = list(map(literal, values))
+    listed = ", ".join(each for each in literals if each != "NULL")
+    tests = [f"{name} {'IN' if wanted else 'NOT IN'} ({listed})"] if listed else []
+    if "NULL" in literals:
+        tests.append(f"{name} IS NULL" if wanted else f"{name} IS NOT NULL")
+    return f"({(' OR ' if wanted else ' AND ').join(tests) or literal(not wanted)})"
+
+
 def condition(column: str, operator: str, value: Any) -> str:
     if not isinstance(column, str) or not re.fullmatch(r"\w+(\.\w+)*", column):
         raise InvalidInputError(f"a filter must start with a column's name, not {column!r}")
@@ -51,9 +64,7 @@ def condition(column: str, operator: str, value: Any) -> str:
     if word in ("in", "not in"):
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
             raise InvalidInputError(f"{word!r} takes a list of values, not {value!r}")
-        if values := ", ".join(map(literal, value)):
-            return f"{name} {word.upper()} ({values})"
-        return "FALSE" if word == "in" else "TRUE"
+        return _membership(name, word == "in", getattr(value, "to_pylist", lambda: value)())
     if word not in _COMPARISONS:
         raise InvalidInputError(
             f"a filter cannot have {operator!r}; there are {', '.join(_COMPARISONS)}, in, not in"
@@ -69,16 +80,16 @@ def _is_filter(item: object) -> bool:
 
 def _all_of(filters: Iterable[Filter]) -> str:
     if not isinstance(filters, list | tuple) or not filters or not all(map(_is_filter, filters)):
-        raise InvalidInputError(
-            'filters must be a list such as [("city", "=", "Oslo")], or a list of such lists'
-        )
+        raise InvalidInputError(_FORM)
     return " AND ".join(condition(*each) for each in filters)
 
 
 def where_of(where: str | None, filters: Filters | None) -> str | None:
     """Both must hold."""
     given: Any = filters
-    if given is None or len(given) == 0:
+    if not isinstance(given, list | tuple | None):
+        raise InvalidInputError(_FORM)
+    if not given:
         return where
     text = " OR ".join(map(_all_of, [given] if _is_filter(given[0]) else given))
     return text if where is None else f"({text}) AND ({where}\n)"

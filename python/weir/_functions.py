@@ -54,7 +54,7 @@ def create(uri: Uri, schema: Any, **arguments: Unpack[TableArguments]) -> Table:
     if not hasattr(schema, "__arrow_c_schema__"):
         raise TypeError(f"schema must be such as a pyarrow.Schema, not a {type(schema).__name__}")
     table = Table(uri, **arguments)
-    _native.create(table._place, schema.__arrow_c_schema__())
+    _native.create(table._place_to_write(), schema.__arrow_c_schema__())
     return table
 
 

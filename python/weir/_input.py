@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from weir._errors import InvalidInputError, need
+from weir._errors import InvalidInputError
+from weir._objects import of_columns, of_pandas, of_records
 from weir._rows import Rows
 
 _RECORDS_IN_BATCH = 16_384
+_PLAIN = {type(None), bool, int, float, str, bytes}
 _WANTED = (
     "a pandas, Polars, DuckDB or pyarrow table, another Arrow stream, a dict of columns, "
     "an iterable of those or of dicts that are rows, or paths"
@@ -21,33 +23,12 @@ def _is_a(data: object, module: str, name: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
-def _converted(convert: Any, data: Any) -> Any:
-    try:
-        return convert(data)
-    except (need("pyarrow").ArrowException, OverflowError) as error:
-        causes = "; ".join(map(str, error.args))
-        raise InvalidInputError(f"{causes}; give each column values of one type") from error
-
-
-def _of_pandas(frame: Any) -> Any:
-    """An index is data only where it has a name."""
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    whole = frame.reset_index(level=named) if named else frame
-    return need("pyarrow").Table.from_pandas(whole, preserve_index=False)
-
-
-def _of_records(records: list[Mapping[str, Any]]) -> Any:
-    """pyarrow's from_pylist would drop the members that the first row lacks."""
-    columns = dict.fromkeys(name for record in records for name in record)
-    return need("pyarrow").table({name: [each.get(name) for each in records] for name in columns})
-
-
 def _is_record(item: object) -> bool:
     """A dict within an iterable is a row, unless all its values are arrays."""
     if not isinstance(item, Mapping):
         return False
     arrays = ("__array__", "__arrow_c_array__", "__arrow_c_stream__")
-    return not all(
+    return not item or not all(
         hasattr(value, "__len__") and any(hasattr(value, name) for name in arrays)
         for value in item.values()
     )
@@ -58,10 +39,36 @@ def _is_stream(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") and not _is_a(data, "pyarrow", "RecordBatchReader")
 
 
+def _check_polars(frame: Any) -> None:
+    """Polars would export the objects' addresses."""
+    for name, kind in frame.collect_schema().items():
+        if kind == sys.modules["polars"].Object:
+            raise InvalidInputError(f"column {name}: Hudi has no type for objects; convert it")
+
+
+def _detached(item: Any) -> Any:
+    """A generator may fill its dict, arrays or frame again while the engine still has them."""
+    if _is_a(item, "pandas", "DataFrame"):
+        return item.copy()
+    if not isinstance(item, Mapping):
+        return item
+    return {name: _copied(value) for name, value in item.items()}
+
+
+def _copied(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, list | dict):
+        return _detached(value) if isinstance(value, dict) else list(map(_copied, value))
+    return value.copy() if hasattr(value, "copy") else value
+
+
 def pieces(data: Any) -> Iterator[object]:
     """Capsules of streams, and pairs of capsules of batches."""
+    if _is_a(data, "polars", "DataFrame") or _is_a(data, "polars", "LazyFrame"):
+        _check_polars(data)
     if _is_a(data, "pandas", "DataFrame"):
-        data = _converted(_of_pandas, data)
+        data = of_pandas(data)
     elif _is_a(data, "polars", "LazyFrame"):
         data = iter(data.collect_batches())
     elif _is_a(data, "pyarrow._dataset", "Dataset") or _is_a(data, "pyarrow._dataset", "Scanner"):
@@ -71,7 +78,7 @@ def pieces(data: Any) -> Iterator[object]:
     elif isinstance(data, Rows):
         data = data._batches()
     elif isinstance(data, Mapping):
-        data = _converted(need("pyarrow").table, dict(data))
+        data = of_columns(data.items())
 
     if hasattr(data, "__arrow_c_array__"):
         yield data.__arrow_c_array__()
@@ -86,10 +93,14 @@ def pieces(data: Any) -> Iterator[object]:
 
 
 def _pieces_of_items(items: Iterable[Any]) -> Iterator[object]:
-    for are_records, run in itertools.groupby(items, _is_record):
+    is_whole = isinstance(items, list | tuple)
+    most = None if is_whole else _RECORDS_IN_BATCH
+    for are_records, run in itertools.groupby(
+        items if is_whole else map(_detached, items), _is_record
+    ):
         if are_records:
-            while records := list(itertools.islice(run, _RECORDS_IN_BATCH)):
-                yield from pieces(_converted(_of_records, records))
+            while records := list(itertools.islice(run, most)):
+                yield from pieces(of_records(records))
         else:
             for item in run:
                 yield from pieces(item)

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pyarrow as pa
 import ray
 
 from weir import _native
+from weir._arguments import Uri
 from weir._errors import InvalidInputError, UnsupportedError, WeirError
 from weir._functions import configure
 from weir._input import pieces
@@ -17,17 +20,22 @@ from weir._table import Table
 
 _PARTS_PER_CPU = 4
 _MOST_PARTS = 1024
-_SECONDS_TO_CANCEL = 30
+_PENDING_PER_CPU = 2
+_SECONDS_TO_END = 10
 
 
 class Worker:
     """What every task needs."""
 
     def __init__(
-        self, table: Table, memory: int | str, remote_args: Mapping[str, Any] | None
+        self,
+        table: Table,
+        memory: int | str,
+        spill_dir: Uri | None,
+        remote_args: Mapping[str, Any] | None,
     ) -> None:
         self.place, self.remote_args = table._place, dict(remote_args or {})
-        self._memory, self._version = memory, _native.version
+        self._memory, self._spill_dir, self._version = memory, spill_dir, _native.version
 
     def enter(self) -> dict[str, Any]:
         """On the worker. Returns the table."""
@@ -36,19 +44,26 @@ class Worker:
                 f"the driver has Weir {self._version}, but a worker {_native.version}; "
                 "install the same on all"
             )
-        configure(memory=self._memory)
+        configure(memory=self._memory, spill_dir=self._spill_dir)
         threads = self.place["threads"] or max(int(self.remote_args.get("num_cpus", 1)), 1)
         return self.place | {"threads": threads}
 
 
-def _place(worker: Worker, request: dict[str, Any], order: str, block: pa.Table) -> Iterator[Any]:
+def _place(
+    worker: Worker,
+    request: dict[str, Any],
+    order: str,
+    types: dict[str, Any],
+    number: int,
+    block: pa.Table,
+) -> Iterator[Any]:
     """Yields the report and each part's count of rows, and then each part's rows."""
-    count = json.loads(order)["parts"]
+    count, block = json.loads(order)["parts"], _typed(block, types)
     try:
         given = request | {"pieces": pieces(block)}
         report, numbers = _native.place_rows(worker.enter(), given, order)
     except InvalidInputError as error:  # If it were raised, Ray would print it for each part.
-        yield from [error, *[None] * count]
+        yield from [InvalidInputError(f"block {number} of the {error}"), *[None] * count]
         return
     parts = np.frombuffer(numbers, np.int32)
     counts = np.bincount(parts, minlength=count)
@@ -70,24 +85,45 @@ def _first_row(block: pa.Table) -> pa.Table:
     return block.take([0]) if block.num_rows else block
 
 
-def _results(tasks: list[Any], label: str = "") -> list[Any]:
-    """After a failure it ends the other tasks, so that none writes behind the rollback."""
+def _typed(block: pa.Table, types: dict[str, Any]) -> pa.Table:
+    """A column of only None has no type of its own, and takes that of another block."""
+    for place, field in enumerate(block.schema):
+        if field.type == pa.null() and field.name in types:
+            block = block.set_column(place, field.name, pa.nulls(len(block), types[field.name]))
+    return block
+
+
+def _results(starts: list[Callable[[], Any]]) -> list[Any]:
+    """Runs the tasks, only a few more at a time than there are CPUs.
+
+    So after a failure few are left to wait for. ray.cancel would be quicker, but it aborts the
+    driver if it meets a task that is just ending.
+    """
+    tasks: list[Any] = []
+    pending: list[Any] = []
     try:
-        pending = tasks
-        while pending:
+        while pending or len(tasks) < len(starts):
+            room = _PENDING_PER_CPU * _cpus() - len(pending)
+            begun = [start() for start in starts[len(tasks) : len(tasks) + max(room, 0)]]
+            tasks += begun
+            pending += begun
             (done,), pending = ray.wait(pending)
             if isinstance(result := ray.get(done), WeirError):
                 raise result
         return list(ray.get(tasks))
     except BaseException as error:
-        for task in tasks:
-            with contextlib.suppress(Exception):
-                ray.cancel(task)
-        ray.wait(tasks, num_returns=len(tasks), timeout=_SECONDS_TO_CANCEL, fetch_local=False)
-        cause = getattr(error, "cause", error)
+        if pending:
+            for ended in ray.wait(pending, num_returns=len(pending), timeout=_SECONDS_TO_END)[0]:
+                with contextlib.suppress(Exception):  # Ray prints any that nobody has looked at.
+                    ray.get(ended)
+        cause = getattr(error, "cause", None)
         if not isinstance(cause, WeirError):
             raise
-        raise type(cause)(f"{label.format(tasks.index(done) + 1)}{cause}") from error
+        raise type(cause)(str(cause)) from error
+
+
+def _cpus() -> int:
+    return max(int(ray.cluster_resources().get("CPU", 1)), 1)
 
 
 class Crew:
@@ -102,10 +138,10 @@ class Crew:
             raise InvalidInputError(f"parts must be from 1 to {_MOST_PARTS}")
         if not ray.is_initialized():
             ray.init()
-        cpus = int(ray.cluster_resources().get("CPU", 1))
-        self.parts = parts or min(_PARTS_PER_CPU * cpus, _MOST_PARTS)
+        self.parts = parts or min(_PARTS_PER_CPU * _cpus(), _MOST_PARTS)
         self._worker, self._request, self._dataset = worker, request, dataset
-        self._blocks: list[Any] = []
+        self._blocks: dict[int, Any] = {}  # Those with rows, by their numbers from 1.
+        self._types: dict[str, Any] = {}
         self._placed_by = ""
         self._reports: list[str] = []
         self._rows: list[list[Any]] = []  # Of each part, in the input's order.
@@ -114,16 +150,26 @@ class Crew:
         return ray.remote(function).options(**self._worker.remote_args, **options).remote
 
     def sample(self) -> Iterator[pa.Table]:
-        """The dataset's first row. This runs the dataset, unless the write is a repetition."""
+        """Each block's first row. This runs the dataset, unless the write is a repetition."""
         dataset = self._dataset.map_batches(
             lambda rows: rows, batch_size=None, batch_format="pyarrow", zero_copy_batch=True
         )
         dataset.context.execution_options.preserve_order = True
-        self._blocks = dataset.to_arrow_refs()
-        for block in self._blocks:
-            if (row := ray.get(self._task(_first_row)(block))).num_rows:
-                yield row
-                return
+        blocks, first_row = dataset.to_arrow_refs(), self._task(_first_row)
+        rows = _results([partial(first_row, block) for block in blocks])
+        self._blocks = {n + 1: blocks[n] for n, row in enumerate(rows) if row.num_rows}
+        fields = (field for row in rows[::-1] if row.num_rows for field in row.schema)
+        self._types = {field.name: field.type for field in fields if field.type != pa.null()}
+        yield from (_typed(row, self._types) for row in rows if row.num_rows)
+
+    def in_blocks(self, message: str) -> str:
+        """A message about the sample, in terms of the dataset."""
+        numbers = list(self._blocks)
+        return re.sub(
+            r"^input, row (\d+)",
+            lambda row: f"block {numbers[int(row[1]) - 1]} of the input, row 1",
+            message,
+        )
 
     def run(self, order: str) -> list[str]:
         fields = json.loads(order)
@@ -131,18 +177,30 @@ class Crew:
             return self._place(order)
         if fields["step"] == "compact":
             compact = self._task(_compact)
-            return _results([compact(self._worker, order, n) for n in range(fields["parts"])])
+            return _results(
+                [partial(compact, self._worker, order, n) for n in range(fields["parts"])]
+            )
         write, parts = self._task(_write), enumerate(self._rows)
         return _results(
-            [write(self._worker, self._request, order, n, rows) for n, rows in parts if rows]
+            [
+                partial(write, self._worker, self._request, order, n, rows)
+                for n, rows in parts
+                if rows
+            ]
         )
 
     def _place(self, order: str) -> list[str]:
         """A write that starts again after a conflict mostly gives the same order."""
         if order != self._placed_by:
             place = self._task(_place, num_returns=1 + self.parts)
-            placed = [place(self._worker, self._request, order, block) for block in self._blocks]
-            heads = _results([returns[0] for returns in placed], "block {} of the ")
+            placed = []
+
+            def start(number: int) -> Any:
+                given = (self._worker, self._request, order, self._types)
+                placed.append(place(*given, number, self._blocks[number]))
+                return placed[-1][0]
+
+            heads = _results([partial(start, number) for number in self._blocks])
             self._reports = [report for report, _ in heads]
             self._rows = [
                 [each[1 + n] for each, (_, counts) in zip(placed, heads, strict=True) if counts[n]]

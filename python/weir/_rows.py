@@ -34,7 +34,7 @@ class Rows:
         return stream if process == os.getpid() else self._open()
 
     def _batches(self) -> Iterator[_native.Batch]:
-        return iter(self._stream().next, None)
+        return self._stream()
 
     @property
     def schema(self) -> "pyarrow.Schema":
@@ -59,7 +59,9 @@ class Rows:
 
     def to_arrow(self) -> "pyarrow.Table":
         """All rows, without a copy."""
-        return need("pyarrow").Table.from_batches(list(self), self.schema)
+        pa, stream = need("pyarrow"), self._stream()
+        batches = map(pa.record_batch, stream)
+        return pa.Table.from_batches(batches, pa.schema(stream.schema()))
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
         """All rows. The options are those of pyarrow.Table.to_pandas.

@@ -33,6 +33,7 @@ _MERGE_MODES = {
 
 # Weir always works as with this value. Any other would change results.
 _FIXED = {
+    "className": "org.apache.hudi",
     _WRITE + "drop.partition.columns": "false",
     _WRITE + "insert.drop.duplicates": "false",
     _WRITE + "keygenerator.consistent.logical.timestamp.enabled": "true",
@@ -47,6 +48,7 @@ _FIXED = {
     "hoodie.datasource.insert.dup.policy": "none",
     "hoodie.datasource.query.type": "snapshot",
     "hoodie.index.bucket.engine": "simple",
+    "hoodie.parquet.outputtimestamptype": "timestamp_micros",
     "hoodie.populate.meta.fields": "true",
     "hoodie.record.index.update.partition.path": "true",
     "hoodie.schema.on.read.enable": "false",
@@ -65,7 +67,7 @@ _NEEDLESS = {
 }
 # These change how fast Spark is, or how it lays out files, but no row.
 _TUNING = re.compile(
-    r"""hoodie\.(
+    r"""hoodie\.(?!.*(merger|payload|merge\.strategy))(
         .*parallelism | .*\.async(\..*)? | .*storage\.level
         | (archive | bloom\.index | simple\.index | global\.simple\.index | index\.bloom
            | record\.index | bulkinsert\.sort | clustering | compact | compaction | copyonwrite
@@ -76,7 +78,7 @@ _TUNING = re.compile(
         | cleaner\.incremental\.mode | clean\.incremental\.enabled | commits\.archival\.batch
         | datasource\.write\.row\.writer\.enable | datasource\.write\.table\.name
         | datasource\.hive_sync\.use_jdbc | rollback\.using\.markers | enable\.data\.skipping
-        | write\.auto\.upgrade
+        | write\.auto\.upgrade | database\.name | datasource\.write\.streaming\.retry\..*
     )""",
     re.VERBOSE,
 )
@@ -95,6 +97,20 @@ class Translated:
     settings: dict[str, str] = field(default_factory=dict)
     global_key: bool = False
     operation: str | None = None
+    # What a stored table must be or not be, and the option that says so.
+    layout: dict[str, tuple[bool, str]] = field(default_factory=dict)
+
+    def check_layout(self, stored: dict[str, bool]) -> None:
+        for feature, (wanted, option) in self.layout.items():
+            if stored[feature] != wanted:
+                raise InvalidInputError(
+                    f"the option {option} is for a table {'with' if wanted else 'without'} "
+                    f"{feature}, unlike this one; leave it out, or write to a new table"
+                )
+
+    def settings_for_new_table(self) -> dict[str, str]:
+        has_buckets, _ = self.layout.get("buckets", (False, ""))
+        return ({_BUCKETS: _BUCKETS_OF_HUDI} if has_buckets else {}) | self.settings
 
     def check_operation(self, operation: str) -> None:
         if self.operation not in (None, operation):
@@ -108,7 +124,7 @@ def _refusal(key: str, value: str) -> UnsupportedError:
     return UnsupportedError(f"Weir lacks the option {shown}, which may change results; {remedy}")
 
 
-def _take_index(options: dict[str, str], result: Translated, has_buckets: bool) -> None:
+def _take_index(options: dict[str, str], result: Translated) -> None:
     index = options.pop("hoodie.index.type", None)
     hashed = options.pop("hoodie.bucket.index.hash.field", None)
     if index is None:
@@ -116,16 +132,16 @@ def _take_index(options: dict[str, str], result: Translated, has_buckets: bool) 
     if index.upper() == "BUCKET":
         if hashed is not None and hashed != options.get(_KEY):
             raise _refusal("hoodie.bucket.index.hash.field", hashed)
-        if not has_buckets:
-            options.setdefault(_BUCKETS, _BUCKETS_OF_HUDI)
+        result.layout["buckets"] = True, f"hoodie.index.type={index}"
         return
     options.pop(_BUCKETS, None)
     result.global_key = index.upper() in ("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "RECORD_INDEX")
     if not result.global_key and index.upper() not in ("BLOOM", "SIMPLE"):
         raise _refusal("hoodie.index.type", index)
+    result.layout["a global key"] = result.global_key, f"hoodie.index.type={index}"
 
 
-def _take_classes(options: dict[str, str]) -> None:
+def _take_classes(options: dict[str, str], result: Translated) -> None:
     key = _WRITE + "keygenerator.class"
     generator = options.pop(key, "org.apache.hudi.keygen.SimpleKeyGenerator")
     known = re.fullmatch(r"org\.apache\.hudi\.keygen\.(\w+?)(Avro)?KeyGenerator", generator)
@@ -133,6 +149,7 @@ def _take_classes(options: dict[str, str]) -> None:
         raise _refusal(key, generator)
     if known[1] == "Nonpartitioned":
         options.pop(_PARTITION, None)
+        result.layout["partitions"] = False, f"{key}={generator}"
     for key in (_WRITE + "payload.class", "hoodie.compaction.payload.class"):
         if (payload := options.pop(key, None)) is None:
             continue
@@ -141,19 +158,24 @@ def _take_classes(options: dict[str, str]) -> None:
             raise _refusal(key, payload)
         if mode := _MERGE_MODES[name]:
             options.setdefault(_MERGE_MODE, mode)
+            if _WRITE + "precombine.field" in options:
+                warn(f"with {name}, Weir keeps a key's last row in the input, not its greatest")
     ordering = options.pop("hoodie.payload.ordering.field", None)
     if ordering is not None and ordering != options.get(_WRITE + "precombine.field"):
         raise _refusal("hoodie.payload.ordering.field", ordering)
 
 
-def translate(given: dict[str, str], has_buckets: bool) -> Translated:
+def translate(given: dict[str, str]) -> Translated:
     options, result, ignored = dict(given), Translated(), []
     if (operation := options.pop(_WRITE + "operation", None)) is not None:
         result.operation = _OPERATIONS.get(operation.lower())
         if result.operation is None:
             raise _refusal(_WRITE + "operation", operation)
-    _take_index(options, result, has_buckets)
-    _take_classes(options)
+    if result.operation == "append" and "hoodie.combine.before.insert" not in options:
+        warn(f"unlike Spark's {operation}, Weir keeps one row for each key of the input")
+    _take_index(options, result)
+    _take_classes(options, result)
+    refused = []
     for key, value in options.items():
         if _native.is_option(key):
             result.settings[key] = value
@@ -162,7 +184,9 @@ def translate(given: dict[str, str], has_buckets: bool) -> Translated:
         elif key not in _FIXED and _TUNING.fullmatch(key):
             ignored.append(key)
         else:
-            raise _refusal(key, value)
+            refused.append(str(_refusal(key, value)))
+    if refused:
+        raise UnsupportedError("\n".join(refused))
     if ignored:
         warn(f"Weir ignores these options, which only tune Spark: {', '.join(ignored)}")
     return result

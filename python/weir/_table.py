@@ -20,7 +20,7 @@ from weir._arguments import (
     option_texts,
     time_text,
 )
-from weir._errors import InvalidInputError, need, reworded, warn
+from weir._errors import InvalidInputError, NotFoundError, need, reworded, warn
 from weir._filters import where_of
 from weir._input import input_of
 from weir._results import (
@@ -100,7 +100,7 @@ class Table:
         self._uri = (
             os.path.abspath(os.path.expanduser(path)) if path and "://" not in path else path
         )
-        self._spark = _spark_options.translate(option_texts(options), buckets is not None)
+        self._spark = _spark_options.translate(option_texts(options))
         self._place = {
             "path": os.fsencode(self._uri),
             "key": names(key),
@@ -158,6 +158,12 @@ class Table:
         """The same as read(...).to_arrow()."""
         return self.read(**arguments).to_arrow()
 
+    to_pyarrow_table = to_arrow  # As delta-rs has it.
+
+    def to_polars(self, **arguments: Unpack[ReadArguments]) -> "polars.DataFrame":
+        """The same as read(...).to_polars()."""
+        return self.read(**arguments).to_polars()
+
     def to_pandas(self, **arguments: Unpack[ReadArguments]) -> "pandas.DataFrame":
         """The same as read(...).to_pandas()."""
         return self.read(**arguments).to_pandas()
@@ -212,6 +218,17 @@ class Table:
 
     # Writes
 
+    def _place_to_write(self) -> dict[str, Any]:
+        """Some of Spark's options mean one thing for a new table, and another for a stored one."""
+        if not self._spark.layout:
+            return self._place
+        try:
+            self._spark.check_layout(self._call("layout"))
+        except NotFoundError:
+            if self._place["buckets"] is None:
+                return self._place | {"options": self._spark.settings_for_new_table()}
+        return self._place
+
     def _write(self, operation: str, arguments: WriteArguments, **more: object) -> WriteResult:
         check_names(arguments, WriteArguments)
         self._spark.check_operation(operation)
@@ -221,7 +238,7 @@ class Table:
         progress: Callable[[Progress], object] | None = given.pop("progress", None)
         if progress is not None:
             given["progress"] = lambda *counts: progress(Progress(*counts))
-        report = json.loads(_native.write(self._place, given))
+        report = json.loads(_native.write(self._place_to_write(), given))
         return result_of(WriteResult, warn_of_services(report))
 
     def upsert(
@@ -238,8 +255,8 @@ class Table:
             idempotency_key: If a commit with this key has ever completed, nothing is written.
             services: Whether the services that are due run after the commit. They do by default.
             dry_run: Counts the rows, but writes nothing.
-            progress: Gets a Progress some times a second, on this thread. If it raises, the
-                write is cancelled.
+            progress: Gets a Progress some times a second, on this thread. If it raises, that
+                works like Ctrl-C: the write is cancelled, unless it has just committed.
         """
         more = input_of(data) | {"update_columns": names(update_columns)}
         return self._write("upsert", arguments, **more)

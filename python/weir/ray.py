@@ -1,6 +1,7 @@
 """Reads, writes and compacts a table on the machines of a Ray cluster, which must all reach it.
 
-All calls take `memory`, the budget of each task, and `ray_remote_args`, such as num_cpus.
+All calls take a Table or its URI; `memory` and `spill_dir`, which are weir.configure's for each
+task; and `ray_remote_args`, such as num_cpus.
 """
 
 import json
@@ -10,9 +11,8 @@ from typing import Any, Literal, Unpack
 import ray.data
 
 from weir import _native
-from weir._arguments import AllArguments, Names, ReadArguments, Uri, names
+from weir._arguments import AllArguments, Names, ReadArguments, Uri, check_names, names, table_part
 from weir._errors import InvalidInputError
-from weir._functions import open_table
 from weir._input import pieces
 from weir._ray_crew import Crew, Worker
 from weir._ray_source import Source
@@ -25,11 +25,21 @@ __all__ = ["compact", "read", "write"]
 _TASK_MEMORY = "1G"
 
 
+def _opened(table: Uri | Table, **arguments: Any) -> Table:
+    if not isinstance(table, Table):
+        return Table(table, **arguments)
+    if given := [name for name, value in arguments.items() if value is not None]:
+        raise TypeError(f"give {given[0]}= to the Table")
+    return table
+
+
 def read(
     table: Uri | Table,
     *,
+    storage_options: Mapping[str, object] | None = None,
     override_num_blocks: int | None = None,
     memory: int | str = _TASK_MEMORY,
+    spill_dir: Uri | None = None,
     ray_remote_args: Mapping[str, Any] | None = None,
     **arguments: Unpack[ReadArguments],
 ) -> ray.data.Dataset:
@@ -37,15 +47,15 @@ def read(
 
     The other arguments are those of Table.read.
     """
-    opened = table if isinstance(table, Table) else Table(table)
-    source = Source(Worker(opened, memory, ray_remote_args), read_request(arguments))
+    opened = _opened(table, storage_options=storage_options)
+    source = Source(Worker(opened, memory, spill_dir, ray_remote_args), read_request(arguments))
     return ray.data.read_datasource(
         source, override_num_blocks=override_num_blocks, ray_remote_args=dict(ray_remote_args or {})
     )
 
 
 def write(
-    uri: Uri,
+    table: Uri | Table,
     dataset: ray.data.Dataset,
     *,
     operation: Literal["upsert", "append", "overwrite", "delete"] = "upsert",
@@ -53,6 +63,7 @@ def write(
     update_columns: Names | None = None,
     parts: int | None = None,
     memory: int | str = _TASK_MEMORY,
+    spill_dir: Uri | None = None,
     ray_remote_args: Mapping[str, Any] | None = None,
     **arguments: Unpack[AllArguments],
 ) -> WriteResult:
@@ -66,29 +77,34 @@ def write(
         raise InvalidInputError(f"operation cannot be {operation!r}; see help(weir.ray.write)")
     if (scope is not None) != (operation == "overwrite"):
         raise InvalidInputError('operation="overwrite" needs a scope, and no other takes one')
-    table, others = open_table(uri, arguments)
+    if not isinstance(dataset, ray.data.Dataset):
+        raise TypeError(f"the rows must be a ray.data.Dataset, not a {type(dataset).__name__}")
+    check_names(arguments, AllArguments)
+    own, others = table_part(arguments)
+    opened = _opened(table, **own)
     if others.get("dry_run") or others.get("progress"):
         raise InvalidInputError("a write on Ray takes no dry_run or progress; leave that out")
     name = operation if scope is None else overwrite_of(scope)
     request = {"operation": name, "update_columns": names(update_columns)}
-    crew = Crew(Worker(table, memory, ray_remote_args), parts, request, dataset)
-    return table._write(
-        name,
-        others,
-        update_columns=request["update_columns"],
-        crew=crew,
-        pieces=pieces(crew.sample()),
-    )
+    crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts, request, dataset)
+    given = {"update_columns": request["update_columns"], "pieces": pieces(crew.sample())}
+    try:
+        return opened._write(name, others, crew=crew, **given)
+    except InvalidInputError as error:
+        error.args = (crew.in_blocks(str(error)),)
+        raise
 
 
 def compact(
     table: Uri | Table,
     *,
+    storage_options: Mapping[str, object] | None = None,
     parts: int | None = None,
     memory: int | str = _TASK_MEMORY,
+    spill_dir: Uri | None = None,
     ray_remote_args: Mapping[str, Any] | None = None,
 ) -> ServiceResult:
     """As Table.compact, with the file groups shared out among up to `parts` tasks."""
-    opened = table if isinstance(table, Table) else Table(table)
-    crew = Crew(Worker(opened, memory, ray_remote_args), parts)
+    opened = _opened(table, storage_options=storage_options)
+    crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts)
     return result_of(ServiceResult, json.loads(_native.compact_with(opened._place, crew)))

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace weir {
+namespace {
+
+thread_local std::thread::id holder_of_thread = std::this_thread::get_id();
+
+}  // namespace
+
+void Admission::ActFor(std::thread::id owner) { holder_of_thread = owner; }
 
 Lease::~Lease() {
   if (from_ != nullptr) from_->End(*this);
@@ -11,7 +18,7 @@ Lease::~Lease() {
 Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable,
                        const std::stop_token& cancelled) {
   task_bytes = std::clamp<int64_t>(task_bytes, 1, workable);
-  const std::thread::id holder = std::this_thread::get_id();
+  const std::thread::id holder = holder_of_thread;
   std::unique_lock lock(mutex_);
   if (!holders_.contains(holder)) WaitForTurn(task_bytes, workable, cancelled, lock);
   const int64_t room = std::min(workable - leased_, workable / 100 * kMostPercent);

@@ -57,6 +57,8 @@ class Admission {
   Lease Admit(int64_t task_bytes, int most_tasks, int64_t workable,
               const std::stop_token& cancelled);
   std::optional<Lease> TryLease(int64_t bytes, int64_t workable);
+  // From now on, this thread's leases count as those of `owner`, which waits for its work.
+  static void ActFor(std::thread::id owner);
 
   int64_t leased_bytes() const { return leased_; }
   bool has_waiters() const { return tickets_served_ != tickets_given_; }

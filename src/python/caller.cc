@@ -75,7 +75,11 @@ void ForwardLog() {
   });
 }
 
-Caller::Caller() : thread_([this](const std::stop_token& closing) { Serve(closing); }) {}
+Caller::Caller()
+    : thread_([this, owner = std::this_thread::get_id()](const std::stop_token& closing) {
+        Admission::ActFor(owner);
+        Serve(closing);
+      }) {}
 
 Caller::~Caller() = default;
 

@@ -36,9 +36,21 @@ Report SettingToJson(const TableSetting& setting) {
   return Report::array({setting.key, setting.value});
 }
 
+Result<Report> LayoutOf(const Table& table) {
+  Report layout;
+  ARROW_RETURN_NOT_OK(TableFactory::WithSnapshot(table, [&](const Snapshot& snapshot) {
+    layout = {{"partitions", !snapshot.config.partition.empty()},
+              {"buckets", snapshot.config.buckets.has_value()},
+              {"a global key", snapshot.config.global_key}};
+    return Status::OK();
+  }));
+  return layout;
+}
+
 TableWork Describing(const std::string& name, const nb::dict& given) {
   const ReadPart read = ReadPartOf(given);
   if (name == "info") return [](const Table& table) { return AsReport(table.Info(), InfoToJson); };
+  if (name == "layout") return LayoutOf;
   if (name == "history")
     return [](const Table& table) { return AsList(table.Timeline(), EntryToJson); };
   if (name == "check")

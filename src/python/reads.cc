@@ -32,7 +32,7 @@ void RaiseLater(const nb::python_error& error) {
   Py_AddPendingCall(raise, error.value().inc_ref().ptr());
 }
 
-// One pass over the rows of a read or a query, for one thread at a time.
+// One pass over the rows of a read or a query.
 class Stream : public arrow::RecordBatchReader {
  public:
   // `prepare` is called with the GIL, and gives what opens the reader without it.
@@ -49,11 +49,18 @@ class Stream : public arrow::RecordBatchReader {
 
   std::shared_ptr<arrow::Schema> schema() const override { return reader_->schema(); }
 
-  std::optional<Batch> NextBatch() {
+  // Python's threads may share an iterator, and then take turns.
+  Batch NextBatch() {
     Batch batch;
     Raise(CheckProcess());
+    std::unique_lock turn(turn_, std::defer_lock);
+    if (!turn.try_lock()) {
+      const WithoutGil holder_needs_it;
+      turn.lock();
+    }
     Raise(caller_.Run([&] { return reader_->ReadNext(&batch.rows); }));
-    return batch.rows == nullptr ? std::nullopt : std::optional(batch);
+    if (batch.rows == nullptr) throw nb::stop_iteration();
+    return batch;
   }
 
   // For other libraries, on any thread. Only the main one has signals to see to, and only it can be
@@ -80,6 +87,7 @@ class Stream : public arrow::RecordBatchReader {
   }
 
   const uint64_t forks_ = ForkCount();
+  std::mutex turn_;
   Caller caller_;
   ReaderPtr reader_;
 };
@@ -161,7 +169,8 @@ void BindReads(nb::module_& module) {
           nb::arg("requested_schema").none() = nb::none());
   nb::class_<StreamHandle>(module, "Stream")
       .def("schema", [](const StreamHandle& self) { return Schema{self.stream->schema()}; })
-      .def("next", [](const StreamHandle& self) { return self.stream->NextBatch(); })
+      .def("__iter__", [](nb::handle self) { return nb::borrow(self); })
+      .def("__next__", [](const StreamHandle& self) { return self.stream->NextBatch(); })
       .def("capsule", [](const StreamHandle& self) { return StreamCapsule(self.stream); });
   module.def("open_read", OpenRead);
   module.def("open_query", OpenQuery);

@@ -1,7 +1,8 @@
 """What goes in and comes out, for each library."""
 
 import sqlite3
-from datetime import UTC, datetime
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import duckdb
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import weir
-from tests.python.rows import commits, ids, load, trips
+from tests.python.rows import SHAPE, commits, ids, load, trips
 from tests.support.command import assert_same_rows, files_under, read
 from tests.support.samples import every_type
 
@@ -104,14 +105,83 @@ def test_types_follow_the_rules(given, kind, value):
     [
         (np.array([0, 1001], "M8[ns]"), "row 2: column x"),
         (np.array([1, 2], "m8[s]"), "no type for duration"),
-        ([1, "a"], "column x .* of one type"),
+        ([1, "a"], "column x has int and str"),
+        ([date(2024, 1, 1), NOON], "date and datetime"),
+        ([NOON, 5], "datetime and int"),
+        ([1.5, True], "bool and float"),
+        ([[1.5], [True]], "bool and float"),
+        ([{"a": NOON}, {"a": 5}], "x.a has"),
+        (pd.Series([pd.Timestamp(1000), pd.Timestamp(1001)], dtype=object), "finer"),
+        (pd.period_range("2024-01", periods=2, freq="M"), "no type for period"),
         ([1, 2**70], "of one type"),
     ],
 )
 def test_what_would_lose_a_value_is_refused(column, words):
-    with pytest.raises(weir.InvalidInputError, match=words):
-        weir.upsert("t", pd.DataFrame({"id": [1, 2], "x": column}), key="id")
+    columns = {"id": [1, 2], "x": column}
+    records = [[{"id": n, "x": x} for n, x in enumerate(column)]] if type(column) is list else []
+    for data in (pd.DataFrame(columns), columns, *records):
+        with pytest.raises(weir.InvalidInputError, match=words):
+            weir.upsert("t", data, key="id")
     assert files_under(".") == []
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ({"id": "12"}, "one str"),
+        ({"id": 12}, "one int"),
+        ({"id": ["1"], "x": []}, "differ in length"),
+        ([{"id": "1"}, {}], "empty dict"),
+        (pl.DataFrame({"id": ["1"], "x": pl.Series([object()], dtype=pl.Object)}), "objects"),
+    ],
+)
+def test_what_only_looks_like_rows_is_refused(data, words):
+    weir.upsert("t", {"id": ["1", "2", "12"]}, key="id")
+    for write in (weir.upsert, weir.delete):
+        with pytest.raises(weir.InvalidInputError, match=words):
+            write("t", data)
+    assert len(commits()) == 1
+
+
+def test_pandas_nulls_and_maps_go_back_in():
+    tags = pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int64()))
+    rows = pa.table({"id": [1, 2], "at": [NOON, None], "n": [1, None], "tags": tags})
+    weir.upsert("t", rows, key="id")
+    frame = weir.Table("t").to_pandas()
+    for number, data in enumerate((frame, [dict(row) for _, row in frame.iterrows()])):
+        weir.upsert(f"copy{number}", data, key="id")
+        assert read(f"copy{number}").sort_by("id").to_pylist() == rows.to_pylist()
+
+
+@pytest.mark.parametrize("form", ["arrays", "frame", "row"])
+def test_a_generator_may_fill_its_buffer_again(form):
+    def items():
+        buffer, row = np.zeros(100, np.int64), {"tags": []}
+        frame = pd.DataFrame({"id": buffer}, copy=False)
+        for start in range(0, 5000, 100):
+            buffer[:] = range(start, start + 100)
+            if form != "row":
+                yield frame if form == "frame" else {"id": buffer}
+            for number in buffer.tolist() if form == "row" else ():
+                row["id"], row["tags"][:] = number, [number]
+                yield row
+
+    weir.upsert("t", items(), key="id")
+    assert ids(weir.Table("t")) == list(range(5000))
+    assert all(row.get("tags", [row["id"]]) == [row["id"]] for row in read("t").to_pylist())
+
+
+def test_a_list_of_rows_is_typed_by_all_of_them():
+    weir.upsert("t", [{"id": n, "x": n // 19_999 or None} for n in range(20_000)], key="id")
+    assert read("t")["x"].drop_null().to_pylist() == [1]
+
+
+def test_threads_that_share_an_iterator_get_each_row_once():
+    weir.upsert("t", {"id": range(20_000), "part": [n % 200 for n in range(20_000)]}, **SHAPE)
+    batches = iter(weir.Table("t").read())
+    with ThreadPoolExecutor(4) as pool:
+        shares = list(pool.map(lambda _: list(batches), range(4)))
+    assert ids(pa.Table.from_batches(b for share in shares for b in share)) == list(range(20_000))
 
 
 def test_only_an_index_with_a_name_is_data():

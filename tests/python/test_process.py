@@ -9,7 +9,8 @@ import textwrap
 import pytest
 
 import weir
-from tests.python.rows import commits, load
+from tests.python.rows import SHAPE, commits, load
+from tests.support import sized_rows
 from tests.support.command import ROOT, SOAK
 
 PRELUDE = f"""
@@ -65,6 +66,24 @@ def test_generators_far_larger_than_the_budget_stay_within_it(threads):
     for number in range(threads):
         total = weir.query("SELECT count(*), sum(version) FROM t", {"t": f"t{number}"})
         assert list(total.to_arrow().to_pylist()[0].values()) == [rows, 0]
+
+
+def test_a_thread_does_not_wait_for_memory_that_its_own_reads_hold():
+    """The other thread keeps the process from standing still, which would end a wait too."""
+    weir.append("big", sized_rows.batches(100_000, 1000), **SHAPE)
+    assert run("""
+        weir.configure(memory="128M")
+        def drip():
+            while True:
+                yield trips([1])
+        def keep_busy():
+            weir.upsert("other", drip(), dry_run=True, key="id")
+        reads = [iter(weir.Table("big").read()) for _ in range(3)]
+        first = next(reads[0])
+        threading.Thread(target=keep_busy, daemon=True).start()
+        time.sleep(1.5)
+        print(weir.upsert("t", [next(each)[:1] for each in reads], key="id").input_rows)
+    """)
 
 
 def test_other_threads_run_during_a_call():

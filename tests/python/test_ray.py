@@ -99,7 +99,7 @@ def test_each_operation_on_s3(s3):
     later_wins = ray.data.from_pandas([trips(range(9), fare).to_pandas() for fare in range(6)])
     assert write(later_wins.map(lambda row: row), key="id").inserted == 9
     assert_same_rows(table.to_arrow(), trips(range(9), 5))
-    write(weir.ray.read(table, where="id > 2"), operation="delete")
+    weir.ray.write(table, weir.ray.read(table.uri, where="id > 2", **storage), operation="delete")
     assert ids(table) == [0, 1, 2]
     assert write(ray.data.range(0)).instant is None
     write(ray.data.from_arrow(trips([7])), operation="overwrite", scope="table")
@@ -116,3 +116,16 @@ def test_a_failed_job_commits_nothing():
     with pytest.raises(weir.CorruptError):
         weir.ray.write("t", ray.data.from_arrow(trips(range(200), 2)))
     assert files_under("t") == before
+
+
+def test_a_new_table_takes_its_columns_from_all_blocks():
+    def blocks(*values):
+        return ray.data.from_arrow([pa.table({"id": [n], "x": [x]}) for n, x in enumerate(values)])
+
+    with pytest.raises(weir.InvalidInputError, match="column x"):
+        weir.ray.write("t", blocks(1, "007"), key="id")
+    with pytest.raises(weir.InvalidInputError, match="block 2 of the input, row 1"):
+        weir.ray.write("t", blocks(1, None), key="x")
+    assert files_under(".") == []
+    weir.ray.write("t", blocks(None, 5), key="id")
+    assert weir.Table("t").to_arrow().sort_by("id")["x"].to_pylist() == [None, 5]

@@ -3,7 +3,7 @@
 import pytest
 
 import weir
-from tests.python.rows import trips
+from tests.python.rows import load, trips
 from tests.support.command import files_under
 
 WRITE = "hoodie.datasource.write."
@@ -81,6 +81,7 @@ def test_options_that_shape_the_table(more, field, value):
         ("hoodie.index.type", "HBASE"),
         ("hoodie.bloom.index.update.partition.path", False),
         ("hoodie.compaction.payload.class", "com.example.Mine"),
+        ("hoodie.compaction.record.merger.impls", "com.example.Mine"),
         ("hoodie.combine.before.upsert", False),
         ("hoodie.datasource.query.type", "incremental"),
         (
@@ -95,3 +96,35 @@ def test_an_option_that_would_change_results_is_refused(key, value):
     with pytest.raises(weir.WeirError, match=key):
         weir.upsert("t", trips([1]), options=JOB | {key: value})
     assert files_under(".") == []
+
+
+def test_all_refused_options_are_named_at_once():
+    with pytest.raises(weir.UnsupportedError, match=r"(?s)hoodie\.a=1.*hoodie\.b=2"):
+        weir.Table("t", options={"hoodie.a": 1, "className": "org.apache.hudi", "hoodie.b": 2})
+
+
+@pytest.mark.parametrize(
+    ("shape", "key", "value"),
+    [
+        ({"global_key": True}, "hoodie.index.type", "BLOOM"),
+        ({}, "hoodie.index.type", "BUCKET"),
+        ({}, WRITE + "keygenerator.class", "org.apache.hudi.keygen.NonpartitionedKeyGenerator"),
+    ],
+)
+def test_an_option_that_contradicts_the_table_is_refused(shape, key, value):
+    load(**shape)
+    with pytest.raises(weir.InvalidInputError, match=f"{key}.*unlike this one"):
+        weir.upsert("t", trips([1]), options={key: value})
+
+
+def test_a_stored_table_keeps_its_number_of_buckets():
+    load(buckets=4)
+    assert weir.upsert("t", trips([1]), options={"hoodie.index.type": "BUCKET"}).input_rows == 1
+
+
+def test_where_spark_treats_duplicates_otherwise_a_warning_says_so():
+    with pytest.warns(weir.WeirWarning, match="one row for each key"):
+        weir.append("t", trips([1, 1]), key="id", options={WRITE + "operation": "bulk_insert"})
+    payload = {WRITE + "payload.class": "OverwriteWithLatestAvroPayload"}
+    with pytest.warns(weir.WeirWarning, match="not its greatest"):
+        weir.Table("t", options=JOB | payload)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import weir
@@ -76,6 +77,10 @@ def test_rows_keep_their_snapshot():
     rows = load().read()
     weir.delete("t", where="id > 0")
     assert ids(rows) == ids(rows) == list(range(100))
+    answer = weir.query("SELECT * FROM t", {"t": "t"})
+    assert answer.to_arrow() == weir.Table("t").to_pyarrow_table()
+    weir.upsert("t", {"id": [1], "part": [1], "tip": [1]})
+    assert answer.to_arrow().shape == weir.Table("t").to_polars().shape == (2, 4)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +116,9 @@ def test_a_filters_value_stays_a_value(values):
         ("not in", values[:1], [1]),
         ("in", [], []),
         ("=", None, [2]),
+        ("in", [values[0], None], [0, 2]),
+        ("not in", [values[0], None], [1]),
+        ("not in", [None], [0, 1]),
     ]:
         assert ids(table.read(filters=[("in", operator, value)])) == expected, operator
     either = [[("id", ">", 0), ("id", "<", 2)], [("id", "=", 2)]]
@@ -187,6 +195,8 @@ def test_remarks_are_logged_in_the_packages_words(caplog):
         (lambda t: t.read(filters=[("id` = 1 OR `id", "=", 1)]), ValueError, "column's name"),
         (lambda t: t.read(filters=[("id", "~", 1)]), ValueError, "not in"),
         (lambda t: t.read(filters=("id", "=", 1)), ValueError, "a list such as"),
+        (lambda t: t.read(filters=pc.field("id") > 1), ValueError, "a list such as"),
+        (lambda t: t.read(filters=[("id", "=", np.datetime64(1, "ns"))]), ValueError, "whole"),
         (lambda t: t.delete(), weir.InvalidInputError, "either"),
         (lambda t: t.delete(filters=[]), weir.InvalidInputError, "filters is empty"),
         (lambda t: t.delete(filters=[[]]), weir.InvalidInputError, "a list such as"),

@@ -1,0 +1,124 @@
+"""Python's and pandas's values as Arrow columns. Left to itself, pyarrow would change some."""
+
+import numbers
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from weir._errors import InvalidInputError, need
+
+_MOST_DEPTH = 32
+# The first that fits is a value's kind.
+_KINDS = (bool, numbers.Integral, numbers.Real, Decimal, datetime, date, str, bytes, Mapping)
+_MAY_MIX = ({numbers.Integral, numbers.Real}, {numbers.Integral, Decimal})
+
+
+def _kind(of: type) -> type:
+    if of.__module__ == "numpy" and of.__name__ in ("bool", "bool_"):
+        return bool
+    if issubclass(of, list | tuple | set) or of.__name__ == "ndarray":
+        return list
+    return next((kind for kind in _KINDS if issubclass(of, kind)), of)
+
+
+def _without_pandas_nulls(values: list[Any]) -> list[Any]:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or {type(pandas.NA), type(pandas.NaT)}.isdisjoint(map(type, values)):
+        return values
+    return [None if value is pandas.NA or value is pandas.NaT else value for value in values]
+
+
+def _check(name: str, values: list[Any], depth: int = 0) -> None:
+    types = set(map(type, values)) - {type(None)}
+    kinds = set(map(_kind, types))
+    if len(kinds) > 1 and kinds not in _MAY_MIX:
+        found = " and ".join(sorted(each.__name__ for each in types))
+        raise InvalidInputError(f"column {name} has {found}; give it values of one type")
+    if depth > _MOST_DEPTH:
+        raise InvalidInputError(f"column {name} nests more than {_MOST_DEPTH} levels; flatten it")
+    present = (value for value in values if value is not None)
+    if kinds == {list}:
+        plain = (each for each in present if getattr(each, "dtype", "object") == "object")
+        _check(name, [item for each in plain for item in each], depth + 1)
+    elif kinds == {Mapping}:
+        for member, inner in _columns_of(list(present)).items():
+            _check(f"{name}.{member}", inner, depth + 1)
+    elif any(hasattr(each, "nanosecond") for each in types):
+        if finer := next((each for each in present if getattr(each, "nanosecond", 0)), None):
+            raise InvalidInputError(
+                f'column {name}: {finer} is finer than microseconds; round it, as by .floor("us")'
+            )
+
+
+def _is_map(values: list[Any]) -> bool:
+    """In the form that pyarrow gives one: lists of pairs."""
+    if not all(value is None or isinstance(value, list) for value in values):
+        return False
+    shapes = {
+        type(item) is tuple and len(item) == 2 and isinstance(item[0], str)
+        for value in values
+        for item in value or ()
+    }
+    return shapes == {True}
+
+
+def _of_objects(name: str, given: Iterable[Any]) -> Any:
+    pa, values = need("pyarrow"), _without_pandas_nulls(list(given))
+    if _is_map(values):
+        items = _of_objects(name, (item for value in values for _, item in value or ()))
+        return pa.array(values, pa.map_(pa.string(), items.type))
+    _check(name, values)
+    return pa.array(values)
+
+
+def _array(name: str, values: Any) -> Any:
+    pa, kind = need("pyarrow"), str(getattr(values, "dtype", ""))
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InvalidInputError(
+            f"column {name} is one {type(values).__name__}, not a list; give one row as [{{...}}]"
+        )
+    if kind.startswith("period") or kind == "Object":
+        raise InvalidInputError(f"column {name}: Hudi has no type for {kind}; convert it")
+    if kind == "object" and hasattr(values, "notna"):
+        return _of_objects(name, values.where(values.notna(), None))  # type: ignore[attr-defined]
+    if hasattr(values, "to_arrow"):
+        return values.to_arrow()
+    return _of_objects(name, values) if kind in ("", "object") else pa.array(values)
+
+
+def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
+    """A pyarrow table. It may share memory with arrays among the columns."""
+    pa, names, arrays = need("pyarrow"), [], []
+    for name, values in columns:
+        names.append(str(name))
+        try:
+            arrays.append(_array(names[-1], values))
+        except (pa.ArrowException, OverflowError) as error:
+            raise InvalidInputError(
+                f"column {name}: {error}; give it values of one type"
+            ) from error
+        if len(arrays[-1]) != len(arrays[0]):
+            raise InvalidInputError(f"columns {names[0]} and {name} differ in length")
+    return pa.table(arrays, names)
+
+
+def of_pandas(frame: Any) -> Any:
+    """An index is data only where it has a name."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return of_columns((frame.reset_index(level=named) if named else frame).items())
+
+
+def _columns_of(records: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [each.get(name) for each in records] for name in names}
+
+
+def of_records(records: list[Mapping[str, Any]]) -> Any:
+    """pyarrow's from_pylist would drop the members that the first row lacks."""
+    if not all(records):
+        raise InvalidInputError("a row is an empty dict; every row needs a key")
+    return of_columns(_columns_of(records).items())
