@@ -18,6 +18,9 @@ constexpr int kCriticalPercent = 95;
 
 // What the libraries grow to, once all of their code has run.
 constexpr int64_t kLeastOverheadBytes = 40 * kMiB;
+// In another program, where it cannot be told from that program's own: our stacks, code, and what
+// malloc keeps between two trims.
+constexpr int64_t kGuestOverheadBytes = 24 * kMiB;
 constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
@@ -44,7 +47,7 @@ class Count {
 int64_t Percent(int64_t bytes, int percent) { return bytes / 100 * percent; }
 
 int64_t LeastOverhead(BudgetScope scope) {
-  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : 0;
+  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : kGuestOverheadBytes;
 }
 
 }  // namespace
@@ -247,7 +250,6 @@ Status MemoryBudget::TooLarge(std::string_view what, int64_t bytes) const {
 void MemoryBudget::MakeWay() { heap_.Trim(Percent(Ceiling(), kHighPercent) - overhead_ - used_); }
 
 void MemoryBudget::MeasureOverhead(bool trim) {
-  if (scope_ != BudgetScope::kProcess) return;
   const auto measure = [&] {
     // Other threads allocate and free meanwhile, and what they move must not pass for overhead.
     const int64_t before = used_ + heap_.idle_bytes();
@@ -260,7 +262,7 @@ void MemoryBudget::MeasureOverhead(bool trim) {
     overhead_after_trim_ = overhead = measure();
   }
   overhead_after_trim_ = std::min(overhead_after_trim_.load(), overhead);
-  overhead_ = overhead;
+  if (scope_ == BudgetScope::kProcess) overhead_ = overhead;
 }
 
 Status Reservation::Resize(int64_t bytes) {

@@ -51,7 +51,8 @@ def test_generators_far_larger_than_the_budget_stay_within_it(threads):
         def upsert(number):
             if {threads} == 1:
                 weir.append("t0", batches({rows} // 2, 1000, version=1), **SHAPE)
-            result = weir.upsert(f"t{{number}}", batches({rows}, 1000), **SHAPE)
+            rows = batches({rows}, 1000, batch_bytes=4_000_000 // {threads})
+            result = weir.upsert(f"t{{number}}", rows, **SHAPE)
             assert result.inserted + result.updated == {rows}
             return result.spilled_bytes
 

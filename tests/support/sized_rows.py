@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 SHAPE = ("--key", "id", "--partition-by", "part")
 
 
-def batches(count, value_bytes, *, first=0, version=0, partitions=4):
-    """Rows with scattered keys and values that hardly compress, about 4 MB at a time."""
+def batches(count, value_bytes, *, first=0, version=0, partitions=4, batch_bytes=4_000_000):
+    """Rows with scattered keys and values that hardly compress."""
     random = np.random.default_rng([first, version, value_bytes])
-    step = max(4_000_000 // (value_bytes + 40), 1)
+    step = max(batch_bytes // (value_bytes + 40), 1)
     for start in range(first, first + count, step):
         numbers = np.arange(start, min(start + step, first + count), dtype=np.int64)
         size = len(numbers) * value_bytes
