@@ -84,7 +84,7 @@ def _array(name: str, values: Any) -> Any:
     if kind.startswith("period") or kind == "Object":
         raise InvalidInputError(f"column {name}: Hudi has no type for {kind}; convert it")
     if kind == "object" and hasattr(values, "notna"):
-        return _of_objects(name, values.where(values.notna(), None))  # type: ignore[attr-defined]
+        return _of_objects(name, values.where(values.notna(), None))
     if hasattr(values, "to_arrow"):
         return values.to_arrow()
     return _of_objects(name, values) if kind in ("", "object") else pa.array(values)
