@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 class BudgetTest : public TableTest {
  protected:
-  // Less its margin, this leaves 248 MiB.
+  // Less its margin, this leaves 248 MiB, of which 24 pass for used.
   BudgetTest() { Must(budget_.Configure({.memory_bytes = 256 * kMiB, .spill_dir = folder_})); }
 
   Result<BufferPtr> Allocate(int64_t bytes) { return arrow::AllocateBuffer(bytes, budget_.pool()); }
@@ -55,7 +55,7 @@ TEST_F(BudgetTest, PressureRisesAtOnceAndFallsLate) {
       {84, kLow},      {86, kModerate}, {84, kLow},      {91, kHigh}, {86, kHigh}, {84, kLow},
       {89, kModerate}, {96, kCritical}, {91, kCritical}, {89, kHigh}, {94, kHigh}, {10, kLow}};
   for (const auto& [percent, level] : steps) {
-    Must(load.Resize(248 * kMiB / 100 * percent));
+    Must(load.Resize((248 * kMiB / 100 * percent) - (24 * kMiB)));
     EXPECT_EQ(budget_.pressure(), level) << "at " << percent << "%";
   }
 }
@@ -66,7 +66,7 @@ TEST_F(BudgetTest, RefusesWhatCannotFitAndSaysItsSize) {
   Reservation most(budget_);
   Must(most.Resize(200 * kMiB));
   EXPECT_TRUE(Fails(Allocate(60 * kMiB).status(), ErrorKind::kSystem,
-                    {"268.0 MiB at once", "60.0 MiB in one piece", "--memory"}));
+                    {"292.0 MiB at once", "60.0 MiB in one piece", "--memory"}));
   EXPECT_EQ(budget_.used_bytes(), 200 * kMiB);
   EXPECT_EQ(budget_.peak_bytes(), 200 * kMiB);
 }

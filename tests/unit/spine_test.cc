@@ -157,11 +157,11 @@ TEST_F(SpineTest, RealPressureStartsTheSpilling) {
   const auto work = NewWork();
   Spine spine(nullptr, work);
   const std::vector<int64_t> mebibyte(16, 64 * kKiB);
-  for (int i = 0; i < 100; ++i) Insert(spine, i, 1000, mebibyte);
+  for (int i = 0; i < 76; ++i) Insert(spine, i, 1000, mebibyte);
   EXPECT_EQ(work->spill_file().bytes_written(), 0);
-  for (int i = 100; i < 200; ++i) Insert(spine, i, 1000, mebibyte);
+  for (int i = 76; i < 176; ++i) Insert(spine, i, 1000, mebibyte);
   EXPECT_GT(work->spill_file().bytes_written(), 90 * kMiB);
-  EXPECT_LT(budget_.peak_bytes(), 115 * kMiB);
+  EXPECT_LT(budget_.peak_bytes(), 91 * kMiB);
 }
 
 TEST_F(SpineTest, RunsMayBeSpilledUnderAScan) {
@@ -170,7 +170,7 @@ TEST_F(SpineTest, RunsMayBeSpilledUnderAScan) {
   for (int i = 0; i < 8; ++i) Insert(spine, i, 8, std::vector<int64_t>(4000, 1000));
   const auto rows = spine.Scan(0, kMiB);
   int64_t next = 1'000'000 + RowCount(Must(Must(rows->Next())));
-  Must(Reservation(budget_).Resize(110 * kMiB));
+  Must(Reservation(budget_).Resize(86 * kMiB));
   for (const Row& row : Drain(*rows, 2000)) ASSERT_EQ(row.first, std::to_string(next++));
   EXPECT_EQ(next, 1'032'000);
 }
