@@ -64,7 +64,8 @@ def check_names(given: Mapping[str, object], kind: type) -> None:
 
 
 def table_part(given: Mapping[str, object]) -> tuple[Any, Any]:
-    """Those of TableArguments, and the others."""
+    """Those of TableArguments, and those of WriteArguments. It refuses any other."""
+    check_names(given, AllArguments)
     own = {name: value for name, value in given.items() if name in TableArguments.__annotations__}
     return own, {name: value for name, value in given.items() if name not in own}
 

@@ -21,10 +21,11 @@ def _quoted(text: str) -> str:
 
 def literal(value: Any) -> str:
     if type(value).__module__ == "numpy":
-        is_time = value.dtype.kind == "M" and value.astype("M8[us]") == value
-        if value.dtype.kind == "M" and not is_time:
-            raise InvalidInputError(f"a filter cannot have {value!r}; give whole microseconds")
-        value = value.astype("M8[us]").item() if is_time else value.item()
+        if value.dtype.kind == "M":
+            if value.astype("M8[us]") != value:
+                raise InvalidInputError(f"a filter cannot have {value!r}; give whole microseconds")
+            value = value.astype("M8[us]")
+        value = value.item()
     if value is None or isinstance(value, bool):
         return "NULL" if value is None else str(value).upper()
     if isinstance(value, numbers.Integral):

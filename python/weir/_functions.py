@@ -12,7 +12,6 @@ from weir._arguments import (
     Names,
     TableArguments,
     Uri,
-    check_names,
     table_part,
 )
 from weir._results import WriteResult
@@ -39,9 +38,8 @@ def configure(
     _native.configure(texts | {"spill_dir": os.fsencode(spill_dir or "")})
 
 
-def open_table(uri: Uri, arguments: AllArguments) -> tuple[Table, Any]:
+def _open_table(uri: Uri, arguments: AllArguments) -> tuple[Table, Any]:
     """Also returns the arguments of the write."""
-    check_names(arguments, AllArguments)
     own, others = table_part(arguments)
     return Table(uri, **own), others
 
@@ -69,13 +67,13 @@ def upsert(
     global_key, threads, storage_options and options. Table.upsert has `data`, update_columns,
     idempotency_key, services, dry_run and progress.
     """
-    table, others = open_table(uri, arguments)
+    table, others = _open_table(uri, arguments)
     return table.upsert(data, update_columns=update_columns, **others)
 
 
 def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResult:
     """As upsert, but does not look for the keys: one that is stored may then be there twice."""
-    table, others = open_table(uri, arguments)
+    table, others = _open_table(uri, arguments)
     return table.append(data, **others)
 
 
@@ -83,7 +81,7 @@ def overwrite(
     uri: Uri, data: Any, *, scope: Literal["table", "partitions"], **arguments: Unpack[AllArguments]
 ) -> WriteResult:
     """Puts `data` in the place of the whole table, or of the partitions that it has rows for."""
-    table, others = open_table(uri, arguments)
+    table, others = _open_table(uri, arguments)
     return table.overwrite(data, scope=scope, **others)
 
 
@@ -96,7 +94,7 @@ def delete(
     **arguments: Unpack[AllArguments],
 ) -> WriteResult:
     """Deletes the keys that are in `data`, or the rows that meet `where` and `filters`."""
-    table, others = open_table(uri, arguments)
+    table, others = _open_table(uri, arguments)
     return table.delete(data, where=where, filters=filters, **others)
 
 

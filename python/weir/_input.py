@@ -58,8 +58,10 @@ def _detached(item: Any) -> Any:
 def _copied(value: Any) -> Any:
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, list | dict):
-        return _detached(value) if isinstance(value, dict) else list(map(_copied, value))
+    if isinstance(value, dict):
+        return _detached(value)
+    if isinstance(value, list):
+        return list(map(_copied, value))
     return value.copy() if hasattr(value, "copy") else value
 
 
@@ -76,7 +78,7 @@ def pieces(data: Any) -> Iterator[object]:
     elif _is_a(data, "ray.data", "Dataset"):
         data = data.iter_batches(batch_format="pyarrow", batch_size=None)
     elif isinstance(data, Rows):
-        data = data._batches()
+        data = data._stream()
     elif isinstance(data, Mapping):
         data = of_columns(data.items())
 

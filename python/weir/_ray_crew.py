@@ -103,7 +103,7 @@ def _results(starts: list[Callable[[], Any]]) -> list[Any]:
     pending: list[Any] = []
     try:
         while pending or len(tasks) < len(starts):
-            room = _PENDING_PER_CPU * _cpus() - len(pending)
+            room = _PENDING_PER_CPU * _cpus() - len(pending)  # The cluster may grow meanwhile.
             begun = [start() for start in starts[len(tasks) : len(tasks) + max(room, 0)]]
             tasks += begun
             pending += begun

@@ -33,9 +33,6 @@ class Rows:
             return self._open()
         return stream if process == os.getpid() else self._open()
 
-    def _batches(self) -> Iterator[_native.Batch]:
-        return self._stream()
-
     @property
     def schema(self) -> "pyarrow.Schema":
         return need("pyarrow").schema(self._schema)
@@ -55,7 +52,7 @@ class Rows:
         return self._stream().capsule()
 
     def __iter__(self) -> Iterator["pyarrow.RecordBatch"]:
-        return map(need("pyarrow").record_batch, self._batches())
+        return map(need("pyarrow").record_batch, self._stream())
 
     def to_arrow(self) -> "pyarrow.Table":
         """All rows, without a copy."""
@@ -79,7 +76,7 @@ class Rows:
     def to_polars(self) -> "polars.DataFrame":
         """All rows."""
         pl = need("polars")
-        frames = [pl.DataFrame(batch) for batch in self._batches()]
+        frames = [pl.DataFrame(batch) for batch in self._stream()]
         return pl.concat(frames) if frames else pl.DataFrame(schema=pl.Schema(self._schema))
 
     def __repr__(self) -> str:

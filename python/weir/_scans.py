@@ -67,7 +67,7 @@ def lazy_frame(scan: Scan) -> Any:
             where = where_of_polars(test, types) if most is None else None
         narrowed = scan.narrowed(wanted, where)
         # As in Polars's own scans, the limit comes before the filter.
-        for batch in Scan(scan.table, narrowed.request | {"limit": most}).rows()._batches():
+        for batch in Scan(scan.table, narrowed.request | {"limit": most}).rows()._stream():
             frame = pl.DataFrame(batch)
             yield (frame if test is None else frame.filter(test)).select(columns or list(types))
 

@@ -346,7 +346,7 @@ class Table:
     def change_settings(self, changes: Mapping[str, object]) -> None:
         """Stores all of them, or none. One that is None goes back to its default."""
         texts = {key: None if v is None else option_text(v) for key, v in changes.items()}
-        self._call("change_settings", values=texts)
+        self._call("change_settings", changes=texts)
 
     def sync(
         self,

@@ -11,7 +11,7 @@ from typing import Any, Literal, Unpack
 import ray.data
 
 from weir import _native
-from weir._arguments import AllArguments, Names, ReadArguments, Uri, check_names, names, table_part
+from weir._arguments import AllArguments, Names, ReadArguments, Uri, names, table_part
 from weir._errors import InvalidInputError
 from weir._input import pieces
 from weir._ray_crew import Crew, Worker
@@ -79,7 +79,6 @@ def write(
         raise InvalidInputError('operation="overwrite" needs a scope, and no other takes one')
     if not isinstance(dataset, ray.data.Dataset):
         raise TypeError(f"the rows must be a ray.data.Dataset, not a {type(dataset).__name__}")
-    check_names(arguments, AllArguments)
     own, others = table_part(arguments)
     opened = _opened(table, **own)
     if others.get("dry_run") or others.get("progress"):

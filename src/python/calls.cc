@@ -48,7 +48,6 @@ Result<Report> LayoutOf(const Table& table) {
 }
 
 TableWork Describing(const std::string& name, const nb::dict& given) {
-  const ReadPart read = ReadPartOf(given);
   if (name == "info") return [](const Table& table) { return AsReport(table.Info(), InfoToJson); };
   if (name == "layout") return LayoutOf;
   if (name == "history")
@@ -59,11 +58,12 @@ TableWork Describing(const std::string& name, const nb::dict& given) {
     return [](const Table& table) { return AsList(table.Savepoints(), SavepointToJson); };
   if (name == "settings")
     return [](const Table& table) { return AsList(table.Settings(), SettingToJson); };
+  if (name != "files" && name != "pin" && name != "split") return nullptr;
+  const ReadPart read = ReadPartOf(given);
   if (name == "files")
     return [read](const Table& table) { return AsList(table.Files(read.options), SliceToJson); };
   if (name == "pin")
     return [read](const Table& table) { return AsReport(PinRead(table, read), ReadPartToJson); };
-  if (name != "split") return nullptr;
   return [read, most = Taken<int>(given, "parts")](const Table& table) -> Result<Report> {
     ARROW_ASSIGN_OR_RAISE(ReadSplit split, SplitRead(table, read, most));
     return AsList(Result(std::move(split.parts)), ReadPartToJson);
@@ -88,7 +88,7 @@ TableWork Serving(const std::string& name, const nb::dict& given) {
     };
   }
   if (name == "change_settings") {
-    return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "values")](
+    return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "changes")](
                const Table& table) { return AsNothing(table.ChangeSettings(changes)); };
   }
   if (name == "sync") {
