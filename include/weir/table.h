@@ -33,7 +33,9 @@ struct TableOptions {
   bool global_key = false;
 
   int threads = 0;                              // 0 means one per usable core.
-  std::map<std::string, std::string> settings;  // `hoodie.*` options; see docs/options.md.
+  // `hoodie.*` options; see docs/options.md. The first change to a table that Weir did not create
+  // needs `weir.other.writers`; see docs/sharing.md.
+  std::map<std::string, std::string> settings;
   // Set it to weir::Sync, and each write ends with a sync if there is a target.
   std::function<arrow::Result<std::vector<SyncedTable>>(const Table&, const SyncOptions&)> sync;
   // For S3, before what the environment says; see docs/s3.md.
@@ -117,6 +119,8 @@ struct ServiceOptions {
   // These replace the table's own settings.
   std::string retain;                // For Clean: a number of commits, or a time such as "7d".
   std::vector<std::string> sort_by;  // For Cluster, which then rewrites files of any size.
+
+  bool keep_files = false;  // For DropMetadata: it drops only the statistics and indexes.
 };
 
 struct SavepointInfo {
@@ -282,6 +286,10 @@ class Table {
   // Undoes, for good, all commits after a savepoint: by default the latest.
   arrow::Result<ServiceResult> Restore(const std::string& savepoint = "",
                                        const ServiceOptions& options = {}) const;
+
+  // Removes Hudi's metadata table, and returns the names of its partitions. Spark's next write
+  // builds those anew that its settings ask for, which for an index means reading the whole table.
+  arrow::Result<std::vector<std::string>> DropMetadata(const ServiceOptions& options = {}) const;
 
   // The options that the table can store for its writers, with the values that hold.
   arrow::Result<std::vector<TableSetting>> Settings() const;

@@ -25,6 +25,7 @@ class TableArguments(TypedDict, total=False):
     table_version: Literal[6, 8, 9] | None
     buckets: int | None
     global_key: bool
+    other_writers: Literal["none", "locked"] | None
     threads: int | None
     storage_options: Mapping[str, object] | None
     options: Mapping[str, object] | None

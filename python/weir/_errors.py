@@ -65,12 +65,13 @@ _OF_CALLS = (
     *("catalog", "database", "full", "key", "name", "ordering-by", "rebuild", "script"),
     *("table-version", "take-over", "threads", "update-columns", "bad-rows", "input-format"),
     *("schema", "date-order", "decimal-mark", "encoding", "separator", "quoting", "skip-lines"),
-    *("null", "trim"),
+    *("null", "trim", "buckets"),
 )
 _FLAG = re.compile(rf"(?<=[ (])--({'|'.join(_OF_CONFIGURE + _OF_CALLS)})\b(?![-'])")
 _COMMANDS = {
     "check": "Table.check()",
     "config": "Table.change_settings()",
+    "metadata drop": "Table.drop_metadata()",
     "purge": "Table.purge()",
     "query": "weir.query()",
     "savepoint create": "Table.create_savepoint()",
@@ -95,6 +96,9 @@ def reworded(message: str) -> str:
     message = re.sub(
         r"(?<=[ (])(--date-order|--decimal-mark) (dmy|mdy|point|comma)\b", r'\1"\2"', message
     )
+    message = re.sub(r"`--other-writers (none|locked)`", r'other_writers="\1"', message)
+    message = re.sub(r"(?<= )--set (?=[\w.]+=)", "the option ", message)
+    message = re.sub(r"(?<= with )--set\b", "options=", message)
     return _FLAG.sub(argument, message)
 
 

@@ -64,8 +64,8 @@ def upsert(
     >>> weir.upsert("trips", frame, key="id", ordering_by="ts", partition_by="city")
 
     Table has the arguments key, ordering_by, partition_by, table_type, table_version, buckets,
-    global_key, threads, storage_options and options. Table.upsert has `data`, update_columns,
-    idempotency_key, services, dry_run, progress, bad_rows and those for files.
+    global_key, other_writers, threads, storage_options and options. Table.upsert has `data`,
+    update_columns, idempotency_key, services, dry_run, progress, bad_rows and those for files.
     """
     table, others = _open_table(uri, arguments)
     return table.upsert(data, update_columns=update_columns, **others)

@@ -8,7 +8,7 @@ from weir._errors import InvalidInputError, UnsupportedError, warn
 
 _WRITE = "hoodie.datasource.write."
 _BUCKETS = "hoodie.bucket.index.num.buckets"
-_KEY = _WRITE + "recordkey.field"
+_HASHED = "hoodie.bucket.index.hash.field"
 _PARTITION = _WRITE + "partitionpath.field"
 _MERGE_MODE = "hoodie.write.record.merge.mode"
 _BUCKETS_OF_HUDI = "256"
@@ -26,6 +26,9 @@ _CALLS = {
     "overwrite_partitions": 'overwrite(scope="partitions")',
     "overwrite_table": 'overwrite(scope="table")',
 }
+# The engine takes the last two from a table that Spark has created, and refuses their settings
+# for any other.
+_GENERATORS = ("Simple", "Complex", "Nonpartitioned", "TimestampBased", "Custom")
 _MERGE_MODES = {
     "DefaultHoodieRecordPayload": None,
     "OverwriteWithLatestAvroPayload": "COMMIT_TIME_ORDERING",
@@ -36,7 +39,6 @@ _FIXED = {
     "className": "org.apache.hudi",
     _WRITE + "drop.partition.columns": "false",
     _WRITE + "insert.drop.duplicates": "false",
-    _WRITE + "keygenerator.consistent.logical.timestamp.enabled": "true",
     _WRITE + "reconcile.schema": "true",
     "hoodie.base.file.format": "parquet",
     "hoodie.bloom.index.update.partition.path": "true",
@@ -88,7 +90,7 @@ _REMEDIES = {
     "hoodie.datasource.read.end.instanttime": "give read() until=",
     "as.of.instant": "give read() as_of=",
     "hoodie.table.cdc.enabled": "leave it out; Table.changes() needs no setting",
-    "hoodie.write.lock.provider": "leave it out, and give Spark the lock of docs/transactions.md",
+    "hoodie.write.lock.provider": "leave it out, and give Spark the lock of docs/sharing.md",
 }
 
 
@@ -126,13 +128,11 @@ def _refusal(key: str, value: str) -> UnsupportedError:
 
 def _take_index(options: dict[str, str], result: Translated) -> None:
     index = options.pop("hoodie.index.type", None)
-    hashed = options.pop("hoodie.bucket.index.hash.field", None)
-    if index is None:
-        return
-    if index.upper() == "BUCKET":
-        if hashed is not None and hashed != options.get(_KEY):
-            raise _refusal("hoodie.bucket.index.hash.field", hashed)
+    if index is not None and index.upper() == "BUCKET":
         result.layout["buckets"] = True, f"hoodie.index.type={index}"
+        return
+    options.pop(_HASHED, None)
+    if index is None:
         return
     options.pop(_BUCKETS, None)
     result.global_key = index.upper() in ("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "RECORD_INDEX")
@@ -145,7 +145,7 @@ def _take_classes(options: dict[str, str], result: Translated) -> None:
     key = _WRITE + "keygenerator.class"
     generator = options.pop(key, "org.apache.hudi.keygen.SimpleKeyGenerator")
     known = re.fullmatch(r"org\.apache\.hudi\.keygen\.(\w+?)(Avro)?KeyGenerator", generator)
-    if known is None or known[1] not in ("Simple", "Complex", "Nonpartitioned"):
+    if known is None or known[1] not in _GENERATORS:
         raise _refusal(key, generator)
     if known[1] == "Nonpartitioned":
         options.pop(_PARTITION, None)

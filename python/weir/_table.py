@@ -68,11 +68,13 @@ class Table:
         table_version: 6, 8, which is the default, or 9.
         buckets: File groups in each partition, chosen by a hash of the key.
         global_key: The key holds across partitions, so a row whose partition changes moves.
+        other_writers: Needed once, before the first change to a table that Weir did not create:
+            "none" if no other engine writes while Weir does, or "locked" if all take the lock.
         threads: For each call. The default is one for each core.
         storage_options: For S3, such as aws_region and aws_endpoint_url.
         options: `hoodie.*` options, such as those of a Spark job.
 
-    A table remembers the arguments up to `global_key`, and refuses any that contradict them.
+    A table remembers the arguments up to `other_writers`, and refuses any that contradict its shape.
     """
 
     def __init__(
@@ -86,6 +88,7 @@ class Table:
         table_version: Literal[6, 8, 9] | None = None,
         buckets: int | None = None,
         global_key: bool = False,
+        other_writers: Literal["none", "locked"] | None = None,
         threads: int | None = None,
         storage_options: Mapping[str, object] | None = None,
         options: Mapping[str, object] | None = None,
@@ -101,6 +104,8 @@ class Table:
             os.path.abspath(os.path.expanduser(path)) if path and "://" not in path else path
         )
         self._spark = _spark_options.translate(option_texts(options))
+        if other_writers is not None:
+            self._spark.settings["weir.other.writers"] = other_writers
         self._place = {
             "path": os.fsencode(self._uri),
             "key": names(key),
@@ -352,6 +357,15 @@ class Table:
         """Stores all of them, or none. One that is None goes back to its default."""
         texts = {key: None if v is None else option_text(v) for key, v in changes.items()}
         self._call("change_settings", changes=texts)
+
+    def drop_metadata(self, *, keep_files: bool = False, dry_run: bool = False) -> list[str]:
+        """Removes Hudi's metadata table, without asking, and returns the names of its partitions.
+
+        Spark reads the whole table to build a record, secondary or expression index again. With
+        `keep_files`, its list of files stays, which Weir keeps current.
+        """
+        dropped: list[str] = self._call("drop_metadata", keep_files=keep_files, dry_run=dry_run)
+        return dropped
 
     def sync(
         self,

@@ -142,6 +142,8 @@ std::vector<Setting> ServiceSettings() {
       Switch("hoodie.compact.inline", kPolicy, &ServicePolicy::compacts),
       Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
                &ServicePolicy::compact_after_commits),
+      Count<1>("hoodie.metadata.compact.max.delta.commits", kPolicy,
+               &ServicePolicy::compact_metadata_after_commits),
       Switch("hoodie.clean.automatic", kPolicy, &ServicePolicy::cleans),
       {{"hoodie.cleaner.policy", "hoodie.clean.policy"},
        "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
@@ -204,7 +206,7 @@ std::vector<Setting> ConcurrencySettings() {
 std::vector<Setting> Registry() {
   std::vector<Setting> all;
   for (const auto part :
-       {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings, SyncSettings}) {
+       {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings, SyncSettings, ConventionSettings}) {
     std::ranges::move(part(), std::back_inserter(all));
   }
   return all;
@@ -252,6 +254,17 @@ Status CheckRanges(const TableOptions& options) {
   return Status::OK();
 }
 
+// The columns of Hudi's custom key generator are `name:SIMPLE` or `name:TIMESTAMP`.
+void TakePartitionTypes(Options& options) {
+  const std::string typed = Join(options.table.partition_by, ",");
+  for (std::string& column : options.table.partition_by) {
+    const std::string lower = ToLower(column);
+    if (!lower.ends_with(":simple") && !lower.ends_with(":timestamp")) continue;
+    column.erase(column.rfind(':'));
+    options.conventions[kTypedPartitionsKey] = typed;
+  }
+}
+
 }  // namespace
 
 Result<Retention> Retention::Parse(std::string_view text) {
@@ -292,10 +305,20 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
     }
   }
   ARROW_RETURN_NOT_OK(CheckRanges(parsed.table));
+  TakePartitionTypes(parsed);
   return parsed;
 }
 
 bool IsOption(std::string_view key) { return FindSetting(Registry(), key) != nullptr; }
+
+std::string ConventionKey(std::string_view key) {
+  for (const char* shared : {kBucketsKey, kTypedPartitionsKey, kMergeModeKey, kHiveStyleKey, kUrlEncodeKey}) {
+    if (key == shared) return shared;
+  }
+  const std::vector<Setting> settings = ConventionSettings();
+  const Setting* setting = FindSetting(settings, key);
+  return setting == nullptr ? "" : std::string(setting->keys[0]);
+}
 
 Result<std::string> StoredKey(const std::string& key) {
   const std::vector<Setting> registry = Registry();
@@ -303,6 +326,8 @@ Result<std::string> StoredKey(const std::string& key) {
   if (setting == nullptr) return UnknownOption(key);
   if (setting->show) return std::string(setting->keys[0]);
   if (setting->check) ARROW_RETURN_NOT_OK(setting->check(""));
+  if (FindSetting(ConventionSettings(), key) != nullptr)
+    return InvalidInput("option ", key, " is stored only by a table that Weir did not create");
   return InvalidInput("option ", key,
                       FindSetting(ShapeSettings(), key) != nullptr
                           ? " is fixed when a table is created; copy the rows into a new table"

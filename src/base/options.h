@@ -10,6 +10,7 @@
 #include <string>
 
 #include "base/byte_size.h"
+#include "base/conventions.h"
 #include "base/errors.h"
 #include "base/sync_policy.h"
 #include "weir/table.h"
@@ -47,6 +48,7 @@ struct Retention {
 struct ServicePolicy {
   bool compacts = true;
   int compact_after_commits = 5;
+  int compact_metadata_after_commits = 10;
 
   bool cleans = true;
   std::optional<bool> retains_by_age;  // By default, if only hours are given.
@@ -90,6 +92,7 @@ struct Options {
   std::optional<bool> event_time_ordering;
   std::optional<bool> hive_style_partitions;
   std::optional<bool> url_encode_partitions;
+  Conventions conventions;  // Those that are options of their own.
   Tuning tuning;
   ServicePolicy services;
   Concurrency concurrency;
@@ -105,6 +108,11 @@ struct Options {
 Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored = {});
 
 bool IsOption(std::string_view key);
+
+// All that the options say about how a table of another's is written.
+Conventions SuppliedConventions(const Options& options);
+// The name under which such a table remembers the option. Empty if it is no convention.
+std::string ConventionKey(std::string_view key);
 
 // The name under which a table stores the option. Fails if it cannot be stored or changed.
 Result<std::string> StoredKey(const std::string& key);

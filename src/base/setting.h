@@ -22,6 +22,7 @@ struct Setting {
 };
 
 std::vector<Setting> SyncSettings();
+std::vector<Setting> ConventionSettings();
 
 template <typename T>
 std::optional<T> OneOf(std::string_view text,

@@ -30,6 +30,7 @@ enum class Command : uint8_t {
   kShowView,
   kDropView,
   kConfig,
+  kDropMetadata,
   kCompact,
   kClean,
   kArchive,

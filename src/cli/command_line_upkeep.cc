@@ -62,6 +62,12 @@ void AddSavepoints(CommandLine& line) {
       "SAVEPOINT,--to", "INSTANT", line.call.savepoint, "Its instant [the latest]");
 }
 
+void AddMetadata(CommandLine& line) {
+  CLI::App* metadata = line.AddGroup("metadata", "Hudi's metadata table: drop");
+  line.AddChange("drop", Command::kDropMetadata, "Remove it, with the indexes that Weir cannot keep", metadata)
+      .add_flag("--keep-files", line.call.service.keep_files, "Keep its list of files, and drop only the rest");
+}
+
 }  // namespace
 
 void AddSyncTarget(CLI::App& command, SyncTarget& target) {
@@ -101,6 +107,7 @@ void DefineUpkeep(CommandLine& line) {
   AddConfig(line);
   AddServices(line);
   AddSavepoints(line);
+  AddMetadata(line);
 }
 
 }  // namespace weir::cli

@@ -75,6 +75,8 @@ weir savepoint list trips
 weir savepoint drop trips 20241231235959999
 weir restore trips --dry-run
 weir restore trips 20241231235959999 --yes
+weir metadata drop trips --dry-run
+weir metadata drop trips --keep-files --yes
 weir completion bash > ~/.local/share/bash-completion/completions/weir
 weir completion fish > ~/.config/fish/completions/weir.fish
 weir completion zsh > "${fpath[1]}/_weir"

@@ -20,7 +20,7 @@ using nlohmann::json;
 
 // A file is written after all in it has completed. The margin is for zones and clocks.
 bool MayHoldLater(const FileEntry& file, const std::string& since) {
-  return FormatInstantTime(file.modified + std::chrono::days(1), /*utc=*/true) > since;
+  return FormatInstantTime(file.modified + std::chrono::days(1), TimeZone()) > since;
 }
 
 void VisitLogEntry(const json& entry, const ArchiveVisitor& visit) {

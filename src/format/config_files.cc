@@ -8,6 +8,7 @@ constexpr const char* kHudiBackup = ".hoodie/hoodie.properties.backup";
 // Its presence also records that Weir created the table. docs/format.md describes it.
 constexpr const char* kWeirSettings = ".hoodie/weir/settings.properties";
 constexpr const char* kWeirOptions = ".hoodie/weir/options.properties";
+constexpr const char* kWeirConventions = ".hoodie/weir/conventions.properties";
 constexpr const char* kSettingsVersionKey = "weir.settings.version";
 constexpr const char* kSettingsVersion = "1";
 
@@ -33,10 +34,10 @@ Status WriteOwnFile(Storage& storage, const std::string& path, Properties proper
   return storage.Put(path, FormatProperties(properties));
 }
 
-// Hudi keeps the backup while it replaces the main file.
+// Hudi keeps the backup while it replaces the main file, and may finish between two of our reads.
 Result<std::optional<Properties>> ReadHudiProperties(Storage& storage) {
   bool damaged = false;
-  for (const char* path : {kHudiProperties, kHudiBackup}) {
+  for (const char* path : {kHudiProperties, kHudiBackup, kHudiProperties}) {
     ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadIfPresent(storage, path));
     if (properties && HasValidChecksum(*properties)) return properties;
     damaged |= properties.has_value();
@@ -48,16 +49,57 @@ Result<std::optional<Properties>> ReadHudiProperties(Storage& storage) {
 
 }  // namespace
 
-Result<std::optional<TableConfig>> LoadConfig(Storage& storage) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
-  if (!properties) return std::nullopt;
-  const bool has_index = properties->contains("hoodie.index.type");
+Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Conventions& supplied) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> recorded, ReadHudiProperties(storage));
+  if (!recorded) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(const auto settings, ReadOwnFile(storage, kWeirSettings));
-  if (settings) properties->insert(settings->begin(), settings->end());
-  ARROW_ASSIGN_OR_RAISE(TableConfig config, At(storage.Describe(""), FromProperties(*properties)));
+  Properties ours = settings.value_or(supplied);
+  if (!settings) {
+    ARROW_ASSIGN_OR_RAISE(Conventions remembered, ReadConventions(storage));
+    ours.merge(remembered);
+    if (RecordsMergeRule(*recorded)) ours.erase(kMergeModeKey);
+  }
+  Properties all = *recorded;
+  all.merge(ours);
+  ARROW_ASSIGN_OR_RAISE(TableConfig config, At(storage.Describe(""), FromProperties(all)));
   config.created_by_weir = settings.has_value();
-  config.buckets_hold &= has_index;
+  if (config.created_by_weir) config.bucket_hash = BucketHash::kOfHudi1;
+  // A convention is checked on some rows, but a read that skips files must be right for all.
+  const auto is_convention = [&](const char* key) { return all.contains(key) && !recorded->contains(key); };
+  config.buckets_hold &= !is_convention(kIndexTypeKey) && !is_convention(kBucketsKey);
+  config.key_text_is_known &= !is_convention(kComplexEncodingKey);
+  if (!settings && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey))) config.first_derived_partition = 0;
   return config;
+}
+
+Result<std::optional<TableConfig>> LoadConfig(const Context& context) {
+  return LoadConfig(*context.storage, context.conventions ? *context.conventions : Conventions());
+}
+
+Result<TableConfig> LoadMetadataConfig(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<Properties> properties, ReadHudiProperties(storage));
+  if (!properties) return Corrupt(storage.Describe(kHudiProperties), " is missing");
+  return At(storage.Describe(""), FromPropertiesOfMetadata(*properties));
+}
+
+// A put is all or nothing, and so needs no backup. One that Hudi has left would be out of date.
+Result<std::vector<std::string>> UnlistMetadata(Storage& storage, bool keeps_files) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
+  if (!properties) return Conflict("the table was removed meanwhile");
+  std::vector<std::string> unlisted = UnlistMetadataIn(*properties, keeps_files);
+  if (unlisted.empty()) return unlisted;
+  ARROW_RETURN_NOT_OK(storage.Put(kHudiProperties, FormatProperties(*properties)));
+  ARROW_RETURN_NOT_OK(storage.Delete({kHudiBackup}));
+  return unlisted;
+}
+
+Result<Conventions> ReadConventions(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(const auto stored, ReadOwnFile(storage, kWeirConventions));
+  return stored.value_or(Conventions());
+}
+
+Status WriteConventions(Storage& storage, const Conventions& conventions) {
+  return WriteOwnFile(storage, kWeirConventions, conventions);
 }
 
 // Hudi's file comes last, since it is what makes the table.

@@ -2,12 +2,23 @@
 
 #include "base/options.h"
 #include "format/table_config.h"
-#include "storage/storage.h"
+#include "storage/context.h"
 
 namespace weir {
 
 // Reads `.hoodie/hoodie.properties` and our own settings. Empty if there is no table.
-Result<std::optional<TableConfig>> LoadConfig(Storage& storage);
+Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Conventions& supplied = {});
+// With the conventions of the context.
+Result<std::optional<TableConfig>> LoadConfig(const Context& context);
+// From the storage of a metadata table.
+Result<TableConfig> LoadMetadataConfig(Storage& storage);
+
+// See UnlistMetadataIn. It needs the table's lock.
+Result<std::vector<std::string>> UnlistMetadata(Storage& storage, bool keeps_files);
+
+// What a table that Weir did not create remembers of how others write it. Writing needs the lock.
+Result<Conventions> ReadConventions(Storage& storage);
+Status WriteConventions(Storage& storage, const Conventions& conventions);
 
 // Makes an empty table where there is none. It needs the table's lock.
 Status CreateConfig(Storage& storage, const TableConfig& config, const SettingMap& options);

@@ -39,26 +39,37 @@ bool IsInstantTime(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::string FormatInstantTime(TimePoint time, bool utc) {
-  const int64_t millis = std::max<int64_t>(time.time_since_epoch().count(), 0);
+std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written, const TimeZone& usual) {
+  using QuarterHours = std::chrono::duration<int64_t, std::ratio<900>>;
+  using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+  const std::optional<TimePoint> local = time.size() == kDigits ? ParseDigits(time) : std::nullopt;
+  if (!local) return std::nullopt;
+  const std::chrono::seconds offset = std::chrono::round<QuarterHours>(*local - written);
+  const auto delay = written + offset - *local;
+  if (delay < -5s || delay > 20s || offset < -12h || offset > 14h) return std::nullopt;
+  return usual.OffsetAt(written) == offset ? usual : TimeZone(offset);
+}
+
+std::string FormatInstantTime(TimePoint time, const TimeZone& zone) {
+  const int64_t millis = std::max<int64_t>((time + zone.OffsetAt(time)).time_since_epoch().count(), 0);
   const std::time_t seconds = millis / 1000;
   std::tm parts{};
-  (utc ? gmtime_r : localtime_r)(&seconds, &parts);
+  gmtime_r(&seconds, &parts);
   if (parts.tm_year + 1900 > 9999) return "99991231235959999";
   return std::format("{:04}{:02}{:02}{:02}{:02}{:02}{:03}", parts.tm_year + 1900, parts.tm_mon + 1,
                      parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, millis % 1000);
 }
 
-Result<std::string> TimeAfter(std::string latest, TimePoint now, bool utc) {
-  if (std::string current = FormatInstantTime(now, utc); current > latest) return current;
+Result<std::string> TimeAfter(std::string latest, TimePoint now, const TimeZone& zone) {
+  if (std::string current = FormatInstantTime(now, zone); current > latest) return current;
   // Plain calendar arithmetic, which is the same in every zone.
   latest.resize(kDigits, '9');  // Old tables have times without milliseconds.
   const std::optional<TimePoint> parsed = ParseDigits(latest);
   if (!parsed) return Corrupt("the timeline has the instant ", latest, ", which is not a time");
-  return FormatInstantTime(*parsed + std::chrono::milliseconds(1), /*utc=*/true);
+  return FormatInstantTime(*parsed + std::chrono::milliseconds(1), TimeZone());
 }
 
-Result<std::string> ParseUserTime(std::string_view text, bool utc) {
+Result<std::string> ParseUserTime(std::string_view text, const TimeZone& zone) {
   const bool is_digits = IsInstantTime(text);
   if (ToLower(text) == "earliest" ||
       (is_digits && text.find_first_not_of('0') == std::string::npos)) {
@@ -70,7 +81,7 @@ Result<std::string> ParseUserTime(std::string_view text, bool utc) {
   }
   bool has_zone = false;
   if (const auto time = ParseRfc3339(arrow::internal::AsciiToUpper(text), &has_zone)) {
-    return FormatInstantTime(*time, utc || !has_zone);
+    return FormatInstantTime(*time, has_zone ? zone : TimeZone());
   }
   return InvalidInput(Quoted(text), " is not a time; give an instant such as 20241231235959999, a ",
                       "date such as 2024-12-31, a time such as 2024-12-31T23:59:59Z, or earliest");

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "format/table_schema.h"
+#include "format/time_folders.h"
 #include "format/value_text.h"
 
 namespace weir {
@@ -26,14 +27,14 @@ class PathMaker {
 
   // Text that is cheaper to make than the path; rows with equal text have the same path.
   std::string_view Identify(int64_t row) {
-    if (columns_.size() == 1 && IsPresent(0, row) &&
+    if (columns_.size() == 1 && IsPresent(0, row) && config_.TimeFoldersOf(0) == nullptr &&
         columns_[0].type->id() == arrow::Type::STRING) {
       return Strings(columns_[0])[row];
     }
     scratch_.clear();
     for (size_t i = 0; i < columns_.size(); ++i) {
       if (i > 0) scratch_ += '\xFF';  // Never part of UTF-8.
-      if (IsPresent(i, row)) AppendKeyText(columns_[i], row, scratch_);
+      if (!AppendValue(i, row, scratch_)) scratch_ += '\xFE';
     }
     return scratch_;
   }
@@ -43,13 +44,30 @@ class PathMaker {
     for (size_t i = 0; i < columns_.size(); ++i) {
       if (columns_[i].type == nullptr) continue;
       std::string value;
-      if (IsPresent(i, row)) AppendKeyText(columns_[i], row, value);
+      if (!AppendValue(i, row, value)) return NoTime(i, row);
       ARROW_ASSIGN_OR_RAISE(folders[i], PartitionFolder(config_, i, value, row));
     }
     return Join(folders, "/");
   }
 
  private:
+  // Returns false if it is no time, and must be.
+  bool AppendValue(size_t column, int64_t row, std::string& out) const {
+    const TimeFolders* folders = config_.TimeFoldersOf(column);
+    if (folders != nullptr && columns_[column].type != nullptr)
+      return folders->Append(columns_[column], row, out);
+    if (IsPresent(column, row)) AppendSpelled(config_, columns_[column], row, out);
+    return true;
+  }
+
+  Status NoTime(size_t column, int64_t row) const {
+    std::string value;
+    if (IsPresent(column, row)) AppendKeyText(columns_[column], row, value);
+    return RowError(row, Concat("partition column ", config_.partition[column], " holds ", Quoted(value),
+                                ", which the table's timestamp key generator cannot read as a time ",
+                                "of the years 1 to 9999; give it in the table's format or unit"));
+  }
+
   bool IsPresent(size_t column, int64_t row) const {
     return columns_[column].type != nullptr && !IsNullAt(columns_[column], row);
   }
@@ -79,6 +97,7 @@ Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
   const std::string& field = config.partition[column];
   std::string text(value.empty() ? kDefaultPartition : value);
   if (config.url_encode_partitions) text = EscapeFolderName(text);
+  if (config.slashes_dates && config.TimeFoldersOf(column) == nullptr) std::ranges::replace(text, '-', '/');
   const std::string prefix = config.hive_style_partitions ? field + "=" : "";
   const auto refuse = [&](std::string_view why) {
     return RowError(row, Concat("partition column ", field, " holds ", Quoted(value), ", which ",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/conventions.h"
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "format/value_text.h"
@@ -45,7 +46,7 @@ class KeyBuilder {
         continue;
       }
       const size_t start = key_.size();
-      AppendKeyText(parts_[i], row, key_);
+      AppendSpelled(config_, parts_[i], row, key_);
       const std::string_view value = std::string_view(key_).substr(start);
       if (IsAmbiguous(i, value)) {
         return RowError(row, Concat("key column ", config_.key[i], " holds ", Quoted(value),
@@ -87,10 +88,43 @@ size_t EndOfValue(std::string_view key, size_t colon) {
   return next_colon == kNone ? key.size() : key.rfind(',', next_colon);
 }
 
-}  // namespace
+uint32_t HashOfKeyPart(std::string_view value) {
+  return value == kNullPart || value == kEmptyPart ? 0 : JavaHash(value);
+}
 
-Result<ColumnPtr> MakeRecordKeys(const TableConfig& config, const arrow::RecordBatch& batch,
-                                 arrow::MemoryPool* pool) {
+// It splits at every comma, and then at the first colon. A piece without one always counts.
+int BucketInHudi0(std::string_view record_key, const std::vector<std::string>& fields, int buckets) {
+  if (record_key.find(':') == kNone) return static_cast<int>((31 + JavaHash(record_key)) & 0x7FFFFFFF) % buckets;
+  uint32_t hash = 1;
+  for (const std::string& piece : Split(record_key.substr(0, record_key.find_last_not_of(',') + 1), ',')) {
+    const size_t colon = piece.find(':');
+    if (colon == kNone) {
+      hash = (31 * hash) + JavaHash(piece);
+    } else if (std::ranges::count(fields, piece.substr(0, colon)) > 0) {
+      hash = (31 * hash) + HashOfKeyPart(std::string_view(piece).substr(colon + 1));
+    }
+  }
+  return static_cast<int>(hash & 0x7FFFFFFF) % buckets;
+}
+
+const std::vector<std::string>& HashFieldsOf(const TableConfig& config) {
+  return config.hash_fields.empty() ? config.key : config.hash_fields;
+}
+
+Status CheckReleasesAgree(const TableConfig& config, const arrow::ArrayData& column, int buckets) {
+  const Strings keys(column);
+  const std::vector<std::string>& fields = HashFieldsOf(config);
+  for (int64_t row = 0; row < column.length; ++row) {
+    if (BucketInHudi0(keys[row], fields, buckets) == BucketOfKey(keys[row], fields, buckets)) continue;
+    return RowError(row, Concat("Hudi 0.15 and 1.x put the key ", Quoted(keys[row]),
+                                " in different buckets; say which writes this table, with --set ",
+                                kBucketHashKey, "=0.15 or =1"));
+  }
+  return Status::OK();
+}
+
+Result<ColumnPtr> SpellRecordKeys(const TableConfig& config, const arrow::RecordBatch& batch,
+                                  arrow::MemoryPool* pool) {
   std::vector<ColumnPtr> columns(config.key.size());
   for (size_t i = 0; i < columns.size(); ++i) {
     ARROW_ASSIGN_OR_RAISE(columns[i], ColumnAtPath(batch, config.key[i], pool));
@@ -113,6 +147,22 @@ Result<ColumnPtr> MakeRecordKeys(const TableConfig& config, const arrow::RecordB
   return keys.Finish();
 }
 
+}  // namespace
+
+Result<ColumnPtr> MakeRecordKeys(const TableConfig& config, const arrow::RecordBatch& batch,
+                                 arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(ColumnPtr keys, SpellRecordKeys(config, batch, pool));
+  if (config.buckets && config.bucket_hash == BucketHash::kOfEither && config.has_meta_columns)
+    ARROW_RETURN_NOT_OK(CheckReleasesAgree(config, *keys, *config.buckets));
+  return keys;
+}
+
+int BucketOfKey(std::string_view record_key, const TableConfig& config) {
+  const int buckets = config.buckets.value_or(1);
+  return config.bucket_hash == BucketHash::kOfHudi0 ? BucketInHudi0(record_key, HashFieldsOf(config), buckets)
+                                                    : BucketOfKey(record_key, HashFieldsOf(config), buckets);
+}
+
 // Hudi hashes the values that it parses back out of the key's text, not the columns, and its parser
 // can take a comma or colon in a value for a separator. We must split exactly where it does.
 int BucketOfKey(std::string_view record_key, const std::vector<std::string>& key_fields,
@@ -124,7 +174,7 @@ int BucketOfKey(std::string_view record_key, const std::vector<std::string>& key
       const size_t end = EndOfValue(record_key, colon);
       if (std::ranges::count(key_fields, record_key.substr(start, colon - start)) > 0) {
         const std::string_view value = record_key.substr(colon + 1, end - colon - 1);
-        hash = (31 * hash) + (value == kNullPart || value == kEmptyPart ? 0 : JavaHash(value));
+        hash = (31 * hash) + HashOfKeyPart(value);
         found_value = true;
       }
       start = end + 1;

@@ -1,14 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time_zone.h"
 #include "format/properties.h"
 #include "weir/table.h"
 
 namespace weir {
+
+class TimeFolders;
+
+// Hudi finds a key's bucket by parsing its text, which its releases do differently.
+enum class BucketHash : uint8_t { kOfHudi1, kOfHudi0, kOfEither };
+
+// Of Hudi's metadata table.
+constexpr const char* kFilesPartition = "files";
+// Whether that other partition of it is one that Spark rebuilds cheaply, and by itself.
+bool IsRebuiltBySpark(std::string_view metadata_partition);
 
 // What is fixed when a table is created, whichever table version spells it how.
 struct TableConfig {
@@ -33,10 +45,23 @@ struct TableConfig {
   bool drops_partition_columns = false;  // From the data files, so that only the path has them.
   // From this partition column on, a folder is made from the value but does not spell it.
   size_t first_derived_partition = SIZE_MAX;
-  bool key_text_is_known = true;
+  // For each partition column, the key generator that names its folder after a time, or null. It
+  // may have fewer entries.
+  std::vector<std::shared_ptr<const TimeFolders>> time_folders;
+  bool slashes_dates = false;        // In a partition path, '-' is '/'.
+  bool timestamps_are_text = false;  // In keys and paths. Otherwise they are numbers.
+  std::optional<TimeZone> spark_zone;  // That of its writers' JVMs, if we were told.
+  bool key_text_is_known = true;       // For sure, and so for all rows.
+  bool lacks_key_encoding = false;     // Of a one-field complex key.
+  std::vector<std::string> hash_fields;  // Of buckets. If empty, the key.
+  BucketHash bucket_hash = BucketHash::kOfHudi1;
   // False if `buckets` are not by the whole key, or Spark has lost the setting and may ignore it.
   bool buckets_hold = true;
   std::string archive_folder = "archived";
+  bool has_metadata_table = false;
+  std::vector<std::string> metadata_indexes;  // Its other partitions, built or being built.
+  // All of the above as text: Hudi's properties, and where they are silent, ours.
+  std::shared_ptr<const Properties> properties;
 
   // Why Weir cannot merge log records into rows. Empty if it can.
   std::string merge_refusal;
@@ -45,11 +70,11 @@ struct TableConfig {
   bool created_by_weir = true;
 
   bool merge_on_read() const { return type == TableType::kMergeOnRead; }
+  const TimeFolders* TimeFoldersOf(size_t column) const {
+    return column < time_folders.size() ? time_folders[column].get() : nullptr;
+  }
   bool rows_can_move() const { return global_key && !partition.empty(); }
 };
-
-// Sets what follows from the other fields of a new table.
-void CompleteNewConfig(TableConfig& config);
 
 // The content of `hoodie.properties` for a new table.
 Properties ToProperties(const TableConfig& config);
@@ -61,6 +86,15 @@ Properties DroppableProperties(const TableConfig& config);
 // The one gate for table features: fails with kUnsupported for what Weir cannot read at all, and
 // notes in the refusals what it cannot merge or write.
 Result<TableConfig> FromProperties(const Properties& properties);
+
+// Of the metadata table within a table, of which only the timeline is of interest.
+Result<TableConfig> FromPropertiesOfMetadata(const Properties& properties);
+
+// Takes the metadata table, or just its other partitions, off the lists. Returns those that were on.
+std::vector<std::string> UnlistMetadataIn(Properties& properties, bool keeps_files);
+
+// Hudi 0.15 leaves it out on copy-on-write.
+bool RecordsMergeRule(const Properties& properties);
 
 // True also if there is no checksum, as in old tables.
 bool HasValidChecksum(const Properties& properties);

@@ -14,7 +14,7 @@ std::string TimelineFolder(int table_version) {
 }
 
 // From `T[_C].action[.state]`, or `T.inflight`.
-std::optional<Instant> ParseInstant(const FileEntry& file, bool utc) {
+std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone) {
   const std::vector<std::string> parts = Split(file.name, '.');
   if (file.is_folder || parts.size() < 2 || parts.size() > 3) return std::nullopt;
   const std::vector<std::string> times = Split(parts[0], '_');
@@ -26,11 +26,28 @@ std::optional<Instant> ParseInstant(const FileEntry& file, bool utc) {
     instant.state = InstantState::kCompleted;
     // A store's clock may be behind the writer's, and S3 gives whole seconds.
     instant.completion_time =
-        times.size() > 1 ? times[1] : std::max(times[0], FormatInstantTime(file.modified, utc));
+        times.size() > 1 ? times[1] : std::max(times[0], FormatInstantTime(file.modified, zone));
   } else if (parts.back() != "requested") {
     return std::nullopt;
   }
   return instant;
+}
+
+// Nothing records a local timeline's zone, but a write's first file is made a moment after its
+// instant. Each zone holds from its instant on, and the first from the start. There is at least one.
+std::map<std::string, TimeZone> ZonesOfTimeline(const std::vector<FileEntry>& files,
+                                                const TableConfig& config) {
+  if (config.utc_timeline) return {{"", TimeZone()}};
+  if (config.spark_zone) return {{"", *config.spark_zone}};
+  std::map<std::string, TimeZone> zones;
+  for (const FileEntry& file : files) {
+    if (!file.name.ends_with("commit.requested")) continue;
+    const std::string time = file.name.substr(0, file.name.find('.'));
+    if (const auto zone = ZoneOfInstant(time, file.modified, TimeZone::OfProcess()))
+      zones.emplace(zones.empty() ? "" : time, *zone);
+  }
+  zones.emplace("", TimeZone::OfProcess());
+  return zones;
 }
 
 }  // namespace
@@ -79,8 +96,9 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(TimelineFolder(config.version)));
   // A savepoint has the time of the commit that it saves.
   std::map<std::pair<std::string, bool>, Instant> furthest;
+  const std::map<std::string, TimeZone> zones = ZonesOfTimeline(files, config);
   for (const FileEntry& file : files) {
-    const std::optional<Instant> instant = ParseInstant(file, config.utc_timeline);
+    const std::optional<Instant> instant = ParseInstant(file, std::prev(zones.upper_bound(file.name))->second);
     if (!instant) continue;
     Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
                          .first->second;
@@ -90,7 +108,7 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
     if (planned_as != known.action) known.planned_as = planned_as;
   }
   Timeline timeline;
-  timeline.utc_ = config.utc_timeline;
+  timeline.zone_ = zones.rbegin()->second;
   auto instants = std::make_shared<std::vector<Instant>>();
   for (auto& [id, instant] : furthest) {
     timeline.latest_time_ =
@@ -180,7 +198,7 @@ bool Timeline::IsCommitted(std::string_view time) const {
 }
 
 Result<std::string> Timeline::NextTime(TimePoint now, const std::string& also_after) const {
-  return TimeAfter(std::max(latest_time_, also_after), now, utc_);
+  return TimeAfter(std::max(latest_time_, also_after), now, zone_);
 }
 
 }  // namespace weir

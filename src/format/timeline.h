@@ -62,6 +62,9 @@ class Timeline {
   Timeline Without(std::shared_ptr<const WriteOrder> writes, size_t first,
                    std::string horizon) const;
 
+  // That of its latest instants.
+  const TimeZone& zone() const { return zone_; }
+
   // Oldest first.
   const std::vector<Instant>& instants() const { return *instants_; }
 
@@ -95,7 +98,7 @@ class Timeline {
   std::shared_ptr<const std::vector<Instant>> instants_ = std::make_shared<std::vector<Instant>>();
   std::string latest_time_;
   std::string listed_up_to_;
-  bool utc_ = true;
+  TimeZone zone_;
   std::shared_ptr<const WriteOrder> hidden_;
   size_t first_hidden_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/columns.h"
+#include "format/table_config.h"
 
 namespace weir {
 
@@ -18,5 +19,12 @@ bool HasOneKeyText(const arrow::DataType& type);
 
 // Appends a value that is not null as Hudi's key generators spell it, which is how Java prints it.
 void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out);
+
+// Of a timestamp type.
+std::chrono::nanoseconds LengthOfUnit(const arrow::DataType& type);
+
+// As AppendKeyText, but some tables have a timestamp as java.sql.Timestamp prints it.
+void AppendSpelled(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
+                   std::string& out);
 
 }  // namespace weir

@@ -87,6 +87,13 @@ TableWork Serving(const std::string& name, const nb::dict& given) {
       return AsReport(table.CreateSavepoint(instant, comment, options), SavepointToJson);
     };
   }
+  if (name == "drop_metadata") {
+    ServiceOptions drop = options;
+    drop.keep_files = Taken<bool>(given, "keep_files");
+    return [drop](const Table& table) {
+      return AsList(table.DropMetadata(drop), [](const std::string& partition) { return Report(partition); });
+    };
+  }
   if (name == "change_settings") {
     return [changes = Taken<std::map<std::string, std::optional<std::string>>>(given, "changes")](
                const Table& table) { return AsNothing(table.ChangeSettings(changes)); };

@@ -66,7 +66,7 @@ Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
 Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, bool is_locked) {
   constexpr int kMostAttempts = 10;
   for (int attempt = 1;; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(*context.storage));
+    ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> config, LoadConfig(context));
     if (!config) return std::nullopt;
     Snapshot snapshot{.config = std::move(*config)};
     ARROW_ASSIGN_OR_RAISE(snapshot.timeline, (is_locked ? Timeline::List : Timeline::Load)(
@@ -92,10 +92,13 @@ Status Snapshot::LoadSchema(const Context& context) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, *instant, config.version));
     if (commit.schema_on_read) {
       ARROW_RETURN_NOT_OK(CheckSchemaHistory(context));
-      config.write_refusal = "it is a schema-on-read table";
+      config.write_refusal = "it is a schema-on-read table (hoodie.schema.on.read.enable)";
     }
     if (sample_partition.empty() && !commit.stats.empty()) {
       sample_partition = commit.stats.back().group.partition;
+      looks_bucketed = std::ranges::all_of(commit.stats, [](const WriteStat& stat) {
+        return LooksLikeBucketFileId(stat.group.file_id);
+      });
     }
     // A service may have been planned with an older schema than that of the last write.
     if (commit.schema.empty() || (commit.is_service && !source.empty())) continue;

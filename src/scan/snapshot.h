@@ -31,6 +31,7 @@ struct Snapshot {
   std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
   std::set<FileGroupId> being_clustered;
   std::string sample_partition;  // One that a recent commit wrote to, or empty.
+  bool looks_bucketed = false;   // By the file ids of that commit.
   // Only of a snapshot of the past: what has been cleaned since.
   std::shared_ptr<const CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();

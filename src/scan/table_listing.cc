@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/clean_records.h"
+#include "scan/metadata_slices.h"
 #include "scan/partition_filter.h"
 
 namespace weir {
@@ -73,6 +74,18 @@ class PartitionFinder : public TreeGuide {
   const PartitionVisitor& visit_;
 };
 
+Result<std::vector<FileSlice>> UnlessCleaned(const Context& context, const Snapshot& snapshot,
+                                             const expr::Predicate& filter, std::vector<FileSlice> slices) {
+  const PartitionFilter partitions(snapshot, filter);
+  const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
+  if (snapshot.cleaned != nullptr) {
+    ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, *snapshot.cleaned));
+  }
+  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, snapshot));
+  ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
+  return slices;
+}
+
 }  // namespace
 
 Status ForEachPartition(const Context& context, const Snapshot& snapshot,
@@ -108,15 +121,14 @@ Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot&
                                          const expr::Predicate& filter) {
   SliceCollector collector(context, snapshot);
   ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, collector.visitor(), filter));
-  std::vector<FileSlice> slices = collector.Finish();
-  const PartitionFilter partitions(snapshot, filter);
-  const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
-  if (snapshot.cleaned != nullptr) {
-    ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, *snapshot.cleaned));
-  }
-  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, snapshot));
-  ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
-  return slices;
+  return UnlessCleaned(context, snapshot, filter, collector.Finish());
+}
+
+Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
+                                              const expr::Predicate& filter) {
+  std::optional<std::vector<FileSlice>> slices = PlanFromMetadata(context, snapshot, filter);
+  if (!slices) return ListTable(context, snapshot, filter);
+  return UnlessCleaned(context, snapshot, filter, std::move(*slices));
 }
 
 Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot) {

@@ -35,6 +35,9 @@ class SliceCollector {
 // snapshot.
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const expr::Predicate& filter = {});
+// The same, but from Hudi's metadata table where that saves requests. Writers trust only storage.
+Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
+                                              const expr::Predicate& filter);
 
 // The files of just these groups, from one listing of each of their partitions. A group whose files
 // are all gone has none.

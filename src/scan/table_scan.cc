@@ -14,7 +14,7 @@ namespace {
 Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot, const ReadOptions& options,
                               const expr::Predicate& also = {}) {
   ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options, {}, also));
-  ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, snapshot, query.filter()));
+  ARROW_ASSIGN_OR_RAISE(auto slices, ListForReading(context, snapshot, query.filter()));
   std::string next_since = NextSince(context, snapshot);
   return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
 }
@@ -66,7 +66,7 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
     if (is_range)
       return InvalidInput("as-of does not go with since or until; end the range with until");
     ARROW_ASSIGN_OR_RAISE(const std::string time,
-                          At("as-of", ParseUserTime(options.as_of, latest.config.utc_timeline)));
+                          At("as-of", ParseUserTime(options.as_of, latest.timeline.zone())));
     ARROW_ASSIGN_OR_RAISE(latest, Past::AsOf(context, std::move(latest), time));
   }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan,

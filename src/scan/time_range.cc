@@ -8,10 +8,10 @@
 namespace weir {
 namespace {
 
-Result<std::string> TimeOr(const std::string& given, const char* name, const TableConfig& config,
+Result<std::string> TimeOr(const std::string& given, const char* name, const Timeline& timeline,
                            std::string fallback) {
   if (given.empty()) return fallback;
-  return At(name, ParseUserTime(given, config.utc_timeline));
+  return At(name, ParseUserTime(given, timeline.zone()));
 }
 
 // Then completion times are whole seconds, so a write that is yet to come may share the last one's.
@@ -25,7 +25,7 @@ Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
   constexpr std::chrono::milliseconds kSecondAndSkew(1500);
   std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
   const TimePoint settled = context.clock->Now() - kSecondAndSkew;
-  if (FormatInstantTime(settled, snapshot.config.utc_timeline) <= end) {
+  if (FormatInstantTime(settled, snapshot.timeline.zone()) <= end) {
     std::this_thread::sleep_for(kSecondAndSkew);
   }
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> again, Snapshot::Load(context));
@@ -38,14 +38,14 @@ Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
 Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
                                   const ReadOptions& options, bool always_with_commits) {
   ARROW_ASSIGN_OR_RAISE(const std::string since,
-                        TimeOr(options.since, "since", latest.config, kEarliestTime));
+                        TimeOr(options.since, "since", latest.timeline, kEarliestTime));
   std::string known_until = latest.timeline.latest_time();
   if (!known_until.empty() && HasCoarseTimes(context, latest.config)) {
     ARROW_ASSIGN_OR_RAISE(known_until, Settle(context, latest));
   }
   known_until = std::max(since, known_until);
   ARROW_ASSIGN_OR_RAISE(std::string until,
-                        TimeOr(options.until, "until", latest.config, known_until));
+                        TimeOr(options.until, "until", latest.timeline, known_until));
   if (until < since) {
     return InvalidInput("the range ends (", until, ") before it starts (", since, ")");
   }

@@ -1,10 +1,11 @@
 #include "services/archival.h"
 
-#include "format/archive_writer.h"
 #include "format/commit_state.h"
 #include "scan/table_listing.h"
 #include "services/retention.h"
 #include "storage/local_storage.h"
+#include "write/archiving.h"
+#include "write/metadata_upkeep.h"
 #include "write/recovery.h"
 
 namespace weir {
@@ -43,7 +44,7 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
   }
   if (policy.cleans) {
     const Instant* earliest =
-        EarliestRetained(timeline, policy.retention(), job.context().clock->Now(), config);
+        EarliestRetained(timeline, policy.retention(), job.context().clock->Now());
     stop_at([&](const Instant& commit) {
       return earliest == nullptr || commit.time >= earliest->time;
     });
@@ -64,7 +65,7 @@ Result<bool> HasLeftFiles(const Context& context, const Snapshot& snapshot,
 }
 
 // The time of the first commit that stays. Empty if none can go.
-Result<std::string> FirstKept(const Job& job, const Snapshot& snapshot) {
+Result<std::string> FirstKept(Job& job, const Snapshot& snapshot, bool dry_run) {
   const std::vector<Instant> commits = CandidatesAndNext(job, snapshot.config, snapshot.timeline);
   if (commits.size() < 2) return "";
   std::string end = commits.back().time;
@@ -78,39 +79,13 @@ Result<std::string> FirstKept(const Job& job, const Snapshot& snapshot) {
     ARROW_ASSIGN_OR_RAISE(const bool must_stay, HasLeftFiles(job.context(), snapshot, commit));
     if (must_stay) end = commit.time;
   }
+  if (end > commits.front().time && !dry_run) {
+    ARROW_ASSIGN_OR_RAISE(const std::string limit, ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
+    // It may be that of a clean, and so fall between two commits.
+    const auto after = std::ranges::upper_bound(commits, limit, {}, &Instant::time);
+    end = after == commits.begin() ? "" : std::prev(after)->time;
+  }
   return end > commits.front().time ? end : "";
-}
-
-// Hudi 1.x looks in the archive only for instants before the first on the timeline, whatever its
-// action. Were an old restore left there, its compaction would leave out the logs of archived
-// commits. The archive of version 6 has no place for a restore, and its logs need no looking up.
-std::vector<Instant> InstantsBefore(const Snapshot& snapshot, const std::string& end) {
-  std::vector<Instant> instants;
-  std::ranges::copy_if(snapshot.timeline.instants(), std::back_inserter(instants),
-                       [&](const Instant& instant) {
-                         return instant.time < end && instant.completed() &&
-                                (snapshot.config.version > 6 || instant.writes_data() ||
-                                 instant.action == "clean" || instant.action == "rollback");
-                       });
-  return instants;
-}
-
-// Without its completed file, an instant would be pending again; and a commit that went before an
-// older instant would count as never made.
-Status RemoveFromTimeline(const Job& job, const TableConfig& config,
-                          std::span<const Instant> instants) {
-  std::vector<std::vector<std::string>> steps(2);
-  for (const Instant& instant : instants) {
-    steps[0].push_back(InstantPath(instant.Requested(), config.version));
-    steps[0].push_back(InstantPath(instant.Inflight(), config.version));
-    (instant.writes_data() ? steps.emplace_back() : steps[1])
-        .push_back(InstantPath(instant, config.version));
-  }
-  for (const std::vector<std::string>& paths : steps) {
-    ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(job.storage().Delete(paths));
-  }
-  return Status::OK();
 }
 
 // What killed writers have left there. A live one's file is gone in a moment.
@@ -133,8 +108,8 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
   if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, dry_run ? job.Load() : LoadRecovered(job));
   const TableConfig& config = snapshot.config;
-  ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot));
-  const std::vector<Instant> instants = InstantsBefore(snapshot, end);
+  ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot, dry_run));
+  const std::vector<Instant> instants = InstantsBefore(config, snapshot.timeline, end);
   ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
@@ -144,10 +119,7 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
   std::ranges::copy_if(instants, std::back_inserter(commits), &Instant::writes_data);
   ARROW_ASSIGN_OR_RAISE(const auto store_state,
                         PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
-  ARROW_RETURN_NOT_OK(job.CheckLock());
-  ARROW_RETURN_NOT_OK(
-      (config.version == 6 ? WriteToLogArchive : WriteToHistory)(context, config, instants));
-  ARROW_RETURN_NOT_OK(RemoveFromTimeline(job, config, instants));
+  ARROW_RETURN_NOT_OK(MoveToArchive(job, context, config, instants));
   ARROW_RETURN_NOT_OK(job.CheckLock());
   ARROW_RETURN_NOT_OK(store_state());
   return result;

@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "format/archive.h"
 #include "format/instant_time.h"
+#include "format/metadata_table.h"
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
 #include "services/committed_files.h"
 #include "services/garbage.h"
+#include "services/metadata_check.h"
 #include "services/savepoints.h"
 #include "spine/spine.h"
 #include "spine/whole_keys.h"
@@ -27,6 +29,7 @@ class Checker {
     ARROW_RETURN_NOT_OK(ReadCommits());
     ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListFiles());
     ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
+    if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
     ARROW_RETURN_NOT_OK(LookForSavedFiles());
     ARROW_RETURN_NOT_OK(ReadRows(slices));
     ARROW_RETURN_NOT_OK(keys_.Seal());
@@ -157,6 +160,10 @@ class Checker {
              "without it the partition is not read; copy it from another partition");
     }
     return Status::OK();
+  }
+
+  Status CompareWithMetadata(const std::vector<FileSlice>& slices) {
+    return ReportDamage(kMetadataFolder, WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, slices)));
   }
 
   Status LookForSavedFiles() {

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "format/clean_records.h"
 #include "services/retention.h"
+#include "write/metadata_commit.h"
 #include "write/recovery.h"
 
 namespace weir {
@@ -20,6 +21,7 @@ Status RunClean(Job& job, const Snapshot& snapshot, const Instant& clean, const 
                 std::string_view serialized_plan, ServiceResult& result) {
   ARROW_RETURN_NOT_OK(job.Publish(clean.Inflight(), snapshot.config, serialized_plan));
   ARROW_RETURN_NOT_OK(job.storage().Delete(PathsOf(plan.files)));
+  ARROW_RETURN_NOT_OK(RecordInMetadata(job, snapshot.config, snapshot.timeline, clean.time, FilesRemoved(plan.files)));
   ARROW_ASSIGN_OR_RAISE(const std::string record, SerializeClean(job.context(), clean.time, plan));
   result.instant = clean.time;
   return job.Complete(snapshot, clean, record);
@@ -46,7 +48,7 @@ Result<ServiceResult> CleanLocked(Job& job, const Retention& retention, bool lis
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadForCleaning(job, result));
   const Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now(), snapshot.config);
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Uncleaned due, Uncleaned::Find(context, snapshot.config,
                                                              snapshot.timeline, earliest->time));
@@ -111,7 +113,7 @@ Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
   ServiceResult result{.service = "clean"};
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
   const Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now(), snapshot.config);
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
                         Garbage::Find(context, snapshot, earliest->time, std::nullopt));
@@ -125,7 +127,7 @@ Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Time
                         WithHolds(job, job.options().services.retention()));
   if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
     const Instant* earliest =
-        EarliestRetained(timeline, retention, job.context().clock->Now(), config);
+        EarliestRetained(timeline, retention, job.context().clock->Now());
     if (earliest == nullptr) return ServiceResult();
     // What fails here is tried again under the lock.
     const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);

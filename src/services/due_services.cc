@@ -27,7 +27,7 @@ constexpr std::array<InlineService, 4> kInlineServices = {{
 }};
 
 Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.storage()));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.context()));
   if (!config) return NoSuchTable(job.storage());
   std::optional<Timeline> timeline;
   Status failure;

@@ -86,6 +86,16 @@ Status CountSlicesWithLogs(const Job& job, const Snapshot& snapshot, ServiceResu
   return Status::OK();
 }
 
+// A metadata table that was built from a listing may have them, and only a clean tells it.
+void LeaveOrphansToClean(const TableConfig& config, Garbage& garbage) {
+  std::erase_if(garbage.orphans, [&](const std::string& path) {
+    if (config.version == 6 && NameOf(path).starts_with('.')) return false;  // It may be emptied.
+    garbage.files[std::string(FolderOf(path))].emplace_back(NameOf(path));
+    ++garbage.count;
+    return true;
+  });
+}
+
 }  // namespace
 
 Result<ServiceResult> Purge(Job& job, bool dry_run) {
@@ -100,6 +110,7 @@ Result<ServiceResult> Purge(Job& job, bool dry_run) {
   }
   ARROW_ASSIGN_OR_RAISE(Garbage garbage,
                         Garbage::Find(job.context(), snapshot, kAfterAllInstants, std::nullopt));
+  if (snapshot.config.has_metadata_table) LeaveOrphansToClean(snapshot.config, garbage);
   result.files_deleted += std::ssize(garbage.orphans);
   result.bytes_deleted += garbage.orphan_bytes;
   if (dry_run) {
@@ -112,7 +123,7 @@ Result<ServiceResult> Purge(Job& job, bool dry_run) {
   }
   if (!dry_run && garbage.count > 0) {
     const Instant* latest =
-        EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint(), snapshot.config);
+        EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint());
     ARROW_RETURN_NOT_OK(DeleteGarbage(job, snapshot, latest != nullptr ? *latest : Instant(),
                                       "KEEP_LATEST_FILE_VERSIONS", garbage, result));
   }

@@ -32,12 +32,11 @@ Result<std::string> CleanedBefore(const Context& context, const TableConfig& con
 }  // namespace
 
 // By completion, so that the files which a slow commit supersedes last as long as any.
-const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now,
-                                const TableConfig& config) {
+const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now) {
   const std::vector<Instant> commits = timeline.Commits();
   int64_t expired = std::ssize(commits) - retention.commits;
   if (retention.age) {
-    const std::string cutoff = FormatInstantTime(now - *retention.age, config.utc_timeline);
+    const std::string cutoff = FormatInstantTime(now - *retention.age, timeline.zone());
     expired =
         std::ranges::lower_bound(commits, cutoff, {}, &Instant::completion_time) - commits.begin();
     if (expired == 0) return nullptr;

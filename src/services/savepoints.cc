@@ -38,7 +38,7 @@ const std::string& PlaceOf(const Instant& commit, const TableConfig& config) {
 Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
   std::string time = snapshot.timeline.latest_time();
   if (!given.empty())
-    ARROW_RETURN_NOT_OK(ParseUserTime(given, snapshot.config.utc_timeline).Value(&time));
+    ARROW_RETURN_NOT_OK(ParseUserTime(given, snapshot.timeline.zone()).Value(&time));
   std::optional<Instant> found;
   for (const Instant& commit : snapshot.timeline.Commits()) {
     if (commit.time == time && !given.empty()) return commit;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/clock.h"
+#include "base/conventions.h"
 #include "base/executor.h"
 #include "base/random.h"
 #include "memory/workspace.h"
@@ -20,6 +21,8 @@ struct Context {
   std::shared_ptr<Executor> fetcher;
   MemoryBudget* budget = nullptr;
   std::shared_ptr<Workspace> work;  // Null outside a read or a write.
+  // Those that the caller supplies, for a table that Weir did not create. May be null.
+  std::shared_ptr<const Conventions> conventions;
 
   arrow::MemoryPool* pool() const { return budget->pool(); }
   const WorkSizes& sizes() const { return work->sizes(); }

@@ -9,6 +9,7 @@
 #include "stream/batch_write.h"
 #include "stream/remembered_options.h"
 #include "table/table_factory.h"
+#include "write/adoption.h"
 #include "write/write_gate.h"
 
 namespace weir::stream {
@@ -84,7 +85,11 @@ class Ingestion {
   Status LoadTable() {
     ARROW_ASSIGN_OR_RAISE(stored_, Snapshot::Load(context_));
     if (!stored_) return At(context_.storage->Describe(""), CheckVacantOrCreated());
-    ARROW_ASSIGN_OR_RAISE(const Job job, TableFactory::StartJob(table_));
+    ARROW_ASSIGN_OR_RAISE(Job job, TableFactory::StartJob(table_));
+    if (!stored_->config.created_by_weir && !std::exchange(is_adopted_, true)) {
+      ARROW_RETURN_NOT_OK(Adopt(job, options_.write.dry_run));
+      ARROW_ASSIGN_OR_RAISE(stored_, job.Load());
+    }
     if (IsView(stored_->config))
       return InvalidInput(context_.storage->Describe(""), " is a view; ingest into its tables");
     return At(context_.storage->Describe(""),
@@ -234,6 +239,7 @@ class Ingestion {
   const TableOptions table_options_;
   const std::string name_;
   std::optional<Snapshot> stored_;
+  bool is_adopted_ = false;
   Checkpoint checkpoint_;
   std::unique_ptr<Source> source_;
   int losses_ = 0;

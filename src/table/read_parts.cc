@@ -27,7 +27,7 @@ Result<ReadPart> PinnedTo(const Context& context, const Snapshot& latest, ReadPa
   part.is_pinned = true;
   if (!options.as_of.empty()) {
     ARROW_ASSIGN_OR_RAISE(const std::string time,
-                          At("as-of", ParseUserTime(options.as_of, latest.config.utc_timeline)));
+                          At("as-of", ParseUserTime(options.as_of, latest.timeline.zone())));
     if (is_range || part.changes || time < (now.empty() ? latest.timeline.latest_time() : now))
       return part;
     options.as_of.clear();

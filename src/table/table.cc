@@ -99,6 +99,7 @@ Context TableFactory::DefaultContext(const std::string& path, int threads) {
 Result<Table> TableFactory::Open(Context context, const std::string& default_name,
                                  const TableOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
+  context.conventions = std::make_shared<const Conventions>(SuppliedConventions(parsed));
   if (!context.fetcher)
     context.fetcher =
         std::make_shared<Executor>(parsed.tuning.listing_parallelism, options.cancelled);

@@ -2,12 +2,12 @@
 
 #include "base/column_names.h"
 #include "base/log.h"
-#include "format/config_files.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
 #include "services/clustering.h"
 #include "services/compaction.h"
 #include "services/due_services.h"
+#include "services/metadata_drop.h"
 #include "services/purge.h"
 #include "services/savepoints.h"
 #include "table/sync_hook.h"
@@ -17,22 +17,6 @@
 #include "write/table_write.h"
 
 namespace weir {
-namespace {
-
-Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
-  ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
-  const ServicePolicy& policy = options.services;
-  if (policy.archive_down_to_commits >= policy.archive_above_commits) {
-    return InvalidInput("hoodie.keep.min.commits (", policy.archive_down_to_commits,
-                        ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
-                        ")");
-  }
-  return policy.clusters || !policy.cluster_sort.empty()
-             ? CheckClusterable(snapshot, policy.cluster_sort)
-             : Status::OK();
-}
-
-}  // namespace
 
 Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request) {
   const Table::State& state = *table.state_;
@@ -54,7 +38,7 @@ Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request
 }
 
 Result<ServiceResult> TableFactory::Compact(const Table& table, const Crew& crew) {
-  return table.state_->WithJob([&](Job& job) {
+  return table.state_->WithJob(/*dry_run=*/false, [&](Job& job) {
     job.SetCrew(&crew);
     return weir::Compact(job, /*dry_run=*/false);
   });
@@ -92,11 +76,11 @@ Result<WriteResult> Table::DeleteWhere(const std::string& condition,
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) { return weir::Compact(job, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Compact(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) -> Result<ServiceResult> {
+  return state_->WithJob(options.dry_run, [&](Job& job) -> Result<ServiceResult> {
     Retention retention = job.options().services.retention();
     if (!options.retain.empty())
       ARROW_RETURN_NOT_OK(Retention::Parse(options.retain).Value(&retention));
@@ -105,33 +89,33 @@ Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
 }
 
 Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) { return weir::Archive(job, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Archive(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
-  return state_->WithJob(
+  return state_->WithJob(options.dry_run, 
       [&](Job& job) { return weir::Cluster(job, options.sort_by, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) { return weir::Purge(job, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Purge(job, options.dry_run); });
 }
 
 Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,
                                              const ServiceOptions& options) const {
-  return state_->WithJob(
+  return state_->WithJob(options.dry_run, 
       [&](Job& job) { return weir::CreateSavepoint(job, time, comment, options.dry_run); });
 }
 
 Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
                                            const ServiceOptions& options) const {
-  return state_->WithJob(
+  return state_->WithJob(options.dry_run, 
       [&](Job& job) { return weir::DropSavepoint(job, instant, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Restore(const std::string& savepoint,
                                      const ServiceOptions& options) const {
-  return state_->WithJob([&](Job& job) {
+  return state_->WithJob(options.dry_run, [&](Job& job) {
     Result<ServiceResult> result = weir::Restore(job, savepoint, options.dry_run);
     if (result.ok() && !options.dry_run && job.options().sync.has_catalog()) {
       Log(LogLevel::kInfo, "Hive has the partitions from before the restore; run `weir sync`");
@@ -140,32 +124,10 @@ Result<ServiceResult> Table::Restore(const std::string& savepoint,
   });
 }
 
-Result<std::vector<TableSetting>> Table::Settings() const {
-  return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
-    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*state_->context.storage));
-    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
-    std::vector<TableSetting> settings;
-    for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
-      settings.push_back({key, value, stored.contains(key)});
-    }
-    return settings;
-  });
-}
-
-Status Table::ChangeSettings(
-    const std::map<std::string, std::optional<std::string>>& changes) const {
-  return state_->WithJob([&](Job& job) {
-    ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
-    ARROW_ASSIGN_OR_RAISE(SettingMap settings, ReadStoredOptions(job.storage()));
-    for (const auto& [given, value] : changes) {
-      ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
-      settings.erase(key);
-      if (value) settings.emplace(key, *value);
-    }
-    ARROW_RETURN_NOT_OK(CheckSettings(settings, snapshot));
-    ARROW_RETURN_NOT_OK(job.CheckLock());
-    return WriteStoredOptions(job.storage(), settings);
+Result<std::vector<std::string>> Table::DropMetadata(const ServiceOptions& options) const {
+  return Guarded([&]() -> Result<std::vector<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(Job job, state_->StartJob());
+    return weir::DropMetadata(job, options.keep_files, options.dry_run);
   });
 }
 

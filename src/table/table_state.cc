@@ -1,6 +1,7 @@
 #include "table/table_state.h"
 
 #include "format/config_files.h"
+#include "write/adoption.h"
 #include "write/write_gate.h"
 
 namespace weir {
@@ -35,12 +36,18 @@ Result<Job> Table::State::StartJob() const {
   return Job(context.WithWorkspace(), std::move(merged));
 }
 
-// Before the lock is taken, which would leave files in the folder.
-Status Table::State::CheckExists() const {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(*context.storage));
+Result<TableConfig> Table::State::LoadWritableConfig() const {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(context));
   if (!config) return NoSuchTable(*context.storage);
-  return At(context.storage->Describe(""),
-            CheckWritable(*config) & CheckOptionsMatch(options, *config));
+  ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), CheckWritable(*config) & CheckOptionsMatch(options, *config)));
+  return *config;
+}
+
+Result<Job> Table::State::StartChange(bool dry_run) const {
+  ARROW_ASSIGN_OR_RAISE(const TableConfig config, LoadWritableConfig());
+  ARROW_ASSIGN_OR_RAISE(Job job, StartJob());
+  if (!config.created_by_weir) ARROW_RETURN_NOT_OK(Adopt(job, dry_run));
+  return job;
 }
 
 }  // namespace weir

@@ -42,16 +42,18 @@ struct Table::State {
 
   // Calls `use` with a job on a table that must exist, and that Weir can write to.
   template <typename Use>
-  auto WithJob(const Use& use) const {
+  auto WithJob(bool dry_run, const Use& use) const {
     return Guarded([&]() -> decltype(use(std::declval<Job&>())) {
-      ARROW_RETURN_NOT_OK(CheckExists());
-      ARROW_ASSIGN_OR_RAISE(Job job, StartJob());
+      ARROW_ASSIGN_OR_RAISE(Job job, StartChange(dry_run));
       return use(job);
     });
   }
 
+  // It takes no lock on a folder without a table, which would leave files there.
+  Result<TableConfig> LoadWritableConfig() const;
+
  private:
-  Status CheckExists() const;
+  Result<Job> StartChange(bool dry_run) const;
 };
 
 }  // namespace weir

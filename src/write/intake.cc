@@ -180,7 +180,7 @@ class Intake {
     for (uint32_t row = 0; row < placements.size(); ++row) {
       uint32_t index = partitions.path_of_row[row];
       if (config_.buckets) {
-        const int bucket = BucketOfKey(keys[row], config_.key, *config_.buckets);
+        const int bucket = BucketOfKey(keys[row], config_);
         const auto [entry, is_new] =
             local_of_bucket.try_emplace(uint64_t{index} << 32 | bucket, local.size());
         if (is_new) local.emplace_back(Destination{partitions.paths[index], bucket}, InputShard());

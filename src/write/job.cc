@@ -1,6 +1,7 @@
 #include "write/job.h"
 
 #include "base/interrupt.h"
+#include "write/metadata_upkeep.h"
 #include "write/write_gate.h"
 
 namespace weir {
@@ -17,6 +18,13 @@ Result<std::shared_ptr<StorageLock>> Job::Lock() {
   return lock;
 }
 
+Job Job::With(Options options) const {
+  Job other = *this;
+  other.Assume(SuppliedConventions(options));
+  other.options_ = std::move(options);
+  return other;
+}
+
 Result<Snapshot> Job::Load() const {
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot,
                         Snapshot::Load(context_, !lock_.expired()));
@@ -26,8 +34,10 @@ Result<Snapshot> Job::Load() const {
 }
 
 Result<std::string> Job::NextTime(const Timeline& timeline) {
-  ARROW_ASSIGN_OR_RAISE(last_time_, timeline.NextTime(context_.clock->Now(), last_time_));
-  return last_time_;
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(last_time_, timeline.NextTime(context_.clock->Now(), last_time_));
+    if (metadata_timeline_.Find(last_time_) == nullptr) return last_time_;
+  }
 }
 
 Status Job::CheckLock() const {
@@ -46,6 +56,7 @@ Status Job::Publish(const Instant& instant, const TableConfig& config, std::stri
 
 Result<Instant> Job::Request(const Snapshot& snapshot, const std::string& action,
                              std::string_view plan) {
+  ARROW_RETURN_NOT_OK(TendMetadata(*this, snapshot.config, snapshot.timeline));
   Instant instant{.action = action};
   ARROW_ASSIGN_OR_RAISE(instant.time, NextTime(snapshot.timeline));
   ARROW_RETURN_NOT_OK(Publish(instant, snapshot.config, plan));

@@ -22,6 +22,14 @@ class Job {
   const Crew* crew() const { return crew_; }
   void SetCrew(const Crew* crew) { crew_ = crew; }
 
+  // From now on, it takes the table to have these conventions.
+  void Assume(Conventions conventions) {
+    context_.conventions = std::make_shared<const Conventions>(std::move(conventions));
+  }
+
+  // The same job, with the lock if it has that, but with other options and their conventions.
+  Job With(Options options) const;
+
   // The table's lock, held for as long as any result lives. So calls may nest.
   Result<std::shared_ptr<StorageLock>> Lock();
   bool gave_up_on_lock() const { return gave_up_on_lock_; }
@@ -33,6 +41,8 @@ class Job {
 
   // Later than any time on the timeline, and than any that it has given.
   Result<std::string> NextTime(const Timeline& timeline);
+  // Keeps NextTime from giving an instant that the metadata table has used for itself.
+  void AvoidTimesOf(const Timeline& metadata) { metadata_timeline_ = metadata; }
   // Creates the file of the instant's state.
   Status Publish(const Instant& instant, const TableConfig& config, std::string_view content);
   // Returns a new instant in its requested state.
@@ -51,6 +61,7 @@ class Job {
   std::weak_ptr<StorageLock> lock_;
   bool gave_up_on_lock_ = false;
   std::string last_time_;
+  Timeline metadata_timeline_;
 };
 
 // The error for a call that needs a table where there is none.

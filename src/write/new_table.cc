@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/config_files.h"
 #include "format/delete_block.h"
+#include "format/key_properties.h"
 #include "format/value_text.h"
 #include "write/input_names.h"
 #include "write/stored_types.h"
@@ -72,6 +73,7 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
   }
   CompleteNewConfig(config);
   ARROW_ASSIGN_OR_RAISE(TableSchema schema, DesignSchema(config, input));
+  ARROW_RETURN_NOT_OK(CheckOwnConventions(options, config, *schema.data));
   config.create_schema = schema.data_avro;
   return Snapshot{.config = std::move(config), .schema = std::move(schema)};
 }

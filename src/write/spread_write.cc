@@ -159,7 +159,7 @@ Result<json> PlaceRows(const Job& job, const WriteRequest& request, const json& 
     for (uint32_t row = 0; row < partitions.path_of_row.size(); ++row) {
       uint64_t number =
           by_key ? Hash64(keys[row]) : hashes[partitions.path_of_row[row]].value_or(0);
-      if (config.buckets) number += BucketOfKey(keys[row], config.key, *config.buckets);
+      if (config.buckets) number += BucketOfKey(keys[row], config);
       parts.push_back(static_cast<int32_t>(number % count));
     }
   };

@@ -9,6 +9,7 @@
 #include "format/commit_state.h"
 #include "format/config_files.h"
 #include "scan/slice_reader.h"
+#include "write/adoption.h"
 #include "write/attempts.h"
 #include "write/bad_rows.h"
 #include "write/input_reading.h"
@@ -44,6 +45,8 @@ Status CheckTable(const Snapshot& snapshot, const Options& options) {
   ARROW_RETURN_NOT_OK(CheckWritable(snapshot.config));
   ARROW_RETURN_NOT_OK(CheckOptionsMatch(options, snapshot.config));
   if (snapshot.schema.data->num_fields() == 0) return Status::OK();
+  if (snapshot.config.created_by_weir)
+    ARROW_RETURN_NOT_OK(CheckOwnConventions(options, snapshot.config, *snapshot.schema.data));
   ARROW_RETURN_NOT_OK(CheckKeyColumns(snapshot));
   return Projection::Make(snapshot, {}).status();
 }
@@ -131,6 +134,10 @@ class TableWrite {
     if (!stored && request_.operation != Operation::kDelete) vacancy = CheckVacant(job_.storage());
     // What is in the folder may be the table of a rival.
     if (!vacancy.ok()) ARROW_RETURN_NOT_OK(Snapshot::Load(context_).Value(&stored));
+    if (stored && !stored->config.created_by_weir) {
+      ARROW_RETURN_NOT_OK(Adopt(job_, request_.options.dry_run));
+      ARROW_ASSIGN_OR_RAISE(stored, job_.Load());
+    }
     ARROW_RETURN_NOT_OK(
         At(job_.storage().Describe(""), stored ? CheckTable(*stored, job_.options()) : vacancy));
     return stored;
@@ -200,6 +207,8 @@ class TableWrite {
     ARROW_ASSIGN_OR_RAISE(const TableSchema schema, TableSchema::ForNewTable(columns, config.name));
     config.create_schema = schema.data_avro;
     ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, CreateTable(job_, config));
+    if (rival && !rival->created_by_weir)
+      return Conflict("another engine has just created ", job_.storage().Describe(""), "; try again");
     return rival ? At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival))
                  : Status::OK();
   }

@@ -3,6 +3,7 @@
 #include "format/partition_path.h"
 #include "scan/log_files.h"
 #include "write/router.h"
+#include "write/write_gate.h"
 
 namespace weir {
 namespace {
@@ -62,7 +63,7 @@ class Planner {
     if (!slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
           return LooksLikeBucketFileId(slice.group.file_id);
         })) {
-      return Unsupported("the table has a bucket index whose settings it does not record");
+      return UnknownBuckets();
     }
     if (slices.empty()) return PlanNewFiles(target);
     ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));

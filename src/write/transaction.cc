@@ -5,6 +5,8 @@
 #include "base/interrupt.h"
 #include "format/config_files.h"
 #include "write/guest.h"
+#include "write/metadata_commit.h"
+#include "write/metadata_upkeep.h"
 #include "write/write_gate.h"
 #include "write/written_files.h"
 
@@ -18,6 +20,7 @@ Transaction::~Transaction() {
 Status Transaction::Begin(const std::string& action, std::string_view plan) {
   ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
+  ARROW_RETURN_NOT_OK(TendMetadata(job_, config_, timeline));
   instant_.action = action;
   ARROW_ASSIGN_OR_RAISE(instant_.time, job_.NextTime(timeline));
   began_ = std::chrono::steady_clock::now();
@@ -88,6 +91,9 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   Instant completed{instant(), CompletedAction(instant_.action), InstantState::kCompleted};
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(context, metadata, completed.action, config.version));
+  is_in_metadata_ = config_.has_metadata_table;
+  if (is_in_metadata_)
+    ARROW_RETURN_NOT_OK(RecordInMetadata(job_, config_, timeline, instant(), FilesAdded(metadata.stats)));
   ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
   ARROW_RETURN_NOT_OK(context.executor->CheckWanted());
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
@@ -121,11 +127,12 @@ Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
 
 Result<Timeline> Transaction::CheckForRivals() {
   // Spark can upgrade a table, or give it a metadata table, at any time.
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job_.storage()));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job_.context()));
   if (!config || config->version != snapshot_.config.version) {
     return Conflict("the table was removed or upgraded meanwhile");
   }
   ARROW_RETURN_NOT_OK(CheckWritable(*config));
+  config_ = *config;
   ARROW_ASSIGN_OR_RAISE(Timeline timeline, Timeline::List(job_.storage(), *config));
   if (!instant().empty()) ARROW_RETURN_NOT_OK(CheckStillOwned(timeline));
   ARROW_RETURN_NOT_OK(rivals_.Check(timeline, instant()));
@@ -154,6 +161,7 @@ Status Transaction::Abort() {
   ARROW_RETURN_NOT_OK(DeleteOwnFiles());
   if (is_disowned_ || (is_compaction() && heartbeat_ && heartbeat_->has_lapsed()))
     return Status::OK();
+  if (is_in_metadata_) ARROW_RETURN_NOT_OK(RetractFromMetadata(job_, config_, snapshot_.timeline, {instant()}));
   if (has_guests_) ARROW_RETURN_NOT_OK(DismissGuests({}));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(instant())));
   ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_.Inflight())}));

@@ -42,7 +42,7 @@ class Transaction : public InstantWriter {
   Result<std::string> Commit(CommitMetadata metadata);
 
  private:
-  // The timeline as it is now, if this action can still go on top of it.
+  // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.
   Result<Timeline> CheckForRivals();
   Status CheckStillOwned(const Timeline& timeline);
   Status PutCompleted(StorageLock& lock, const Instant& completed, std::string_view content);
@@ -57,11 +57,13 @@ class Transaction : public InstantWriter {
   }
 
   Rivals rivals_;
+  TableConfig config_;  // As it was last seen.
   std::chrono::steady_clock::time_point began_;
   std::unique_ptr<Heartbeat> heartbeat_;
   bool must_abort_ = false;
   bool is_disowned_ = false;  // Another writer has the instant now.
   bool has_guests_ = false;
+  bool is_in_metadata_ = false;
 };
 
 }  // namespace weir

@@ -1,6 +1,8 @@
 #include "write/undo.h"
 
 #include "base/log.h"
+#include "write/metadata_commit.h"
+#include "write/metadata_upkeep.h"
 #include "write/written_files.h"
 
 namespace weir {
@@ -27,7 +29,9 @@ Status Undo(Job& job, const Snapshot& snapshot, const Instant& undo,
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(storage, config));
   std::vector<std::string> inflight;
   std::vector<std::string> requested;
+  std::vector<std::string> times = {undo.time};
   for (const Instant& target : targets) {
+    times.push_back(target.time);
     const Instant* listed = timeline.FindWrite(target.time);
     if (listed == nullptr) continue;
     if (listed->completed()) {
@@ -40,6 +44,8 @@ Status Undo(Job& job, const Snapshot& snapshot, const Instant& undo,
       requested.push_back(InstantPath(listed->Requested(), config.version));
     }
   }
+  ARROW_RETURN_NOT_OK(ChangeMetadata(job, config, timeline));
+  ARROW_RETURN_NOT_OK(RetractFromMetadata(job, config, timeline, times));
   for (const auto& [time, of_target] : files) {
     ARROW_RETURN_NOT_OK(job.CheckLock());
     ARROW_RETURN_NOT_OK(undo.action == "restore"
@@ -48,6 +54,12 @@ Status Undo(Job& job, const Snapshot& snapshot, const Instant& undo,
   }
   ARROW_RETURN_NOT_OK(storage.Delete(inflight));
   ARROW_RETURN_NOT_OK(storage.Delete(requested));
+  // What had completed may be in the metadata table's base file, and a rollback of Hudi's that we
+  // finish may be of such a write.
+  if (undo.action == "restore" || snapshot.timeline.Find(undo.time) != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(const FileChanges gone, FindFilesGone(job, config, timeline));
+    if (!gone.empty()) ARROW_RETURN_NOT_OK(RecordInMetadata(job, config, timeline, undo.time, gone));
+  }
   ARROW_ASSIGN_OR_RAISE(const std::string record,
                         SerializeUndone(job.context(), undo, targets, files));
   ARROW_RETURN_NOT_OK(job.Complete(snapshot, undo, record));

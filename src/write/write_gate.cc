@@ -3,7 +3,9 @@
 #include "base/column_names.h"
 #include "base/text.h"
 #include "format/delete_block.h"
+#include "format/time_folders.h"
 #include "format/value_text.h"
+#include "write/stored_spelling.h"
 
 namespace weir {
 namespace {
@@ -33,8 +35,16 @@ Status MatchColumns(std::string_view what, const std::vector<std::string>& asked
 }  // namespace
 
 Status CheckWritable(const TableConfig& config) {
-  if (config.write_refusal.empty()) return Status::OK();
-  return Unsupported("Weir will not write to this table: ", config.write_refusal);
+  return config.write_refusal.empty() ? Status::OK() : WriteRefusal(config.write_refusal);
+}
+
+Status WriteRefusal(std::string_view reason) {
+  return Unsupported("Weir will not write to this table: ", reason);
+}
+
+Status UnknownBuckets() {
+  return WriteRefusal(Concat("it has a bucket index, whose settings it does not record. Give the Spark job's ",
+                             kBucketsKey, " (by default 256) with --buckets, and any ", kHashFieldsKey, " with --set"));
 }
 
 bool IsView(const TableConfig& config) {
@@ -60,17 +70,33 @@ Status CheckKeyColumns(const Snapshot& snapshot) {
     return Unsupported("the ordering column ", path, " has more decimal places than the ",
                        kDeleteDecimalScale, " that Hudi's deletes can hold");
   }
-  for (const auto* paths : {&config.key, &config.partition}) {
-    // Spark has two spellings for the further types that a key can have, and a table that we did
-    // not create does not say which it uses.
-    const auto is_allowed =
-        paths == &config.key && config.created_by_weir ? CanKeyBy : CanPartitionBy;
-    for (const std::string& path : *paths) {
-      const auto type = TypeAtPath(*snapshot.schema.data, path);
-      if (type != nullptr && is_allowed(*type)) continue;
-      return Unsupported("Weir cannot be sure to spell the key or partition column ", path, " (",
-                         type != nullptr ? type->ToString() : "missing", ") as Hudi did");
-    }
+  const auto check = [&](const std::string& path, const auto& is_allowed) {
+    const auto type = TypeAtPath(*snapshot.schema.data, path);
+    if (type != nullptr && is_allowed(*type)) return Status::OK();
+    return Unsupported("Weir cannot be sure to spell the key or partition column ", path, " (",
+                       type != nullptr ? type->ToString() : "missing", ") as Hudi did");
+  };
+  for (const std::string& path : config.key) ARROW_RETURN_NOT_OK(check(path, CanKeyBy));
+  for (size_t i = 0; i < config.partition.size(); ++i) {
+    ARROW_RETURN_NOT_OK(check(config.partition[i], [&](const arrow::DataType& type) {
+      // Whether a timestamp is read as a time or as a number is for the stored rows to say.
+      if (const TimeFolders* folders = config.TimeFoldersOf(i))
+        return folders->CanRead(type) || type.id() == arrow::Type::TIMESTAMP;
+      return config.created_by_weir ? CanPartitionBy(type) : CanKeyBy(type);
+    }));
+  }
+  return Status::OK();
+}
+
+Status CheckOwnConventions(const Options& options, const TableConfig& config,
+                           const arrow::Schema& columns) {
+  for (const auto& [key, value] : options.conventions) {
+    const bool holds_anyway =
+        key == kOtherWritersKey || key == kSparkZoneKey || (key == kHashFieldsKey && value == Join(config.key, ",")) ||
+        (key == kTimestampTextKey && (value == "false" || !SpellsTimestamps(config, columns)));
+    if (holds_anyway) continue;
+    return Unsupported("Weir takes the option ", key, "=", value,
+                       " only for a table that Spark has created so; leave it out");
   }
   return Status::OK();
 }

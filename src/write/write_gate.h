@@ -9,17 +9,24 @@ namespace weir {
 // Fails for a table with a feature that we cannot keep up.
 Status CheckWritable(const TableConfig& config);
 
+Status WriteRefusal(std::string_view reason);
+// For a table whose file ids are those of buckets, of which its config knows nothing.
+Status UnknownBuckets();
+
 bool IsView(const TableConfig& config);
 
 // Fails unless rows that were keyed and placed for a table like `before` suit the table as it is.
 Status CheckSameShape(const TableConfig& before, const TableConfig& now);
 
-// Fails unless we are sure to spell keys, partitions and ordering values as the table's other
-// writers do.
+// Fails unless we can spell the table's keys, partitions and ordering values.
 Status CheckKeyColumns(const Snapshot& snapshot);
 
 // Fails for an option that contradicts the table.
 Status CheckOptionsMatch(const Options& options, const TableConfig& config);
+
+// For a table of Weir's own: fails for an option that asks for another way to spell keys or paths.
+Status CheckOwnConventions(const Options& options, const TableConfig& config,
+                           const arrow::Schema& columns);
 
 // Fails unless the place for a new table is empty.
 Status CheckVacant(Storage& storage);

@@ -116,7 +116,8 @@ Result<UndoneFiles> FindFilesOf(const Context& context, const Snapshot& snapshot
 
 // On version 6, Hudi builds on all logs that it sees, committed or not. It could never run a
 // compaction plan with one of them gone, and a writer would use the name again for rows of its own.
-// So a log that either may have seen is emptied instead.
+// And its rollback lists the logs that it has undone in the metadata table. So a log that any of
+// them may have seen is emptied instead.
 Status DeleteUncommitted(Storage& storage, const TableConfig& config,
                          std::vector<std::string> paths) {
   const auto is_log = [](const std::string& path) { return NameOf(path).starts_with('.'); };
@@ -143,7 +144,12 @@ Status DeleteUncommitted(Storage& storage, const TableConfig& config,
     ARROW_ASSIGN_OR_RAISE(const bool is_hudi_writing, HasHeartbeatOfHudi(storage));
     ARROW_RETURN_NOT_OK(empty_if([&](const std::string& path) {
       const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
-      return is_hudi_writing && name && !name->Writer(config.version).empty();
+      const std::string writer = name ? name->Writer(config.version) : "";
+      const auto may_have_listed = [&](const Instant& undo) {
+        return undo.action == "rollback" && undo.completed() && undo.time > writer;
+      };
+      return (is_hudi_writing && !writer.empty()) ||
+             (config.has_metadata_table && std::ranges::any_of(timeline.instants(), may_have_listed));
     }));
   }
   return storage.Delete(paths);

@@ -1,0 +1,75 @@
+// The options that tell Weir how Spark writes a table.
+
+#include "base/conventions.h"
+#include "base/setting.h"
+#include "base/time_zone.h"
+
+namespace weir {
+namespace {
+
+// `canonical` gives a value as it is remembered, or an empty one for a bad value.
+Setting Convention(std::vector<std::string_view> keys, std::string_view expected,
+                   std::function<std::string(std::string_view)> canonical) {
+  const std::string key(keys[0]);
+  return {std::move(keys), expected, [key, canonical = std::move(canonical)](auto text, Options& o) {
+            return !(o.conventions[key] = canonical(text)).empty();
+          }};
+}
+
+Setting ChoiceOfConvention(std::vector<std::string_view> keys, std::string_view expected) {
+  return Convention(std::move(keys), expected, [expected](std::string_view text) {
+    for (const std::string& word : Split(expected, ' ')) {
+      const std::string choice = word.substr(0, word.find(','));
+      if (choice != "or" && ToLower(choice) == ToLower(text)) return choice;
+    }
+    return std::string();
+  });
+}
+
+Setting ZoneConvention(std::vector<std::string_view> keys) {
+  return Convention(std::move(keys), "a time zone such as UTC, Europe/Oslo or GMT+8",
+                    [](auto text) { return std::string(TimeZone::Find(text) ? text : ""); });
+}
+
+Setting TextConvention(std::vector<std::string_view> keys, std::string_view expected) {
+  return Convention(std::move(keys), expected, [](auto text) { return std::string(text); });
+}
+
+}  // namespace
+
+std::vector<Setting> ConventionSettings() {
+  return {
+      ChoiceOfConvention({kOtherWritersKey}, "none or locked"),
+      ZoneConvention({kSparkZoneKey}),
+      ChoiceOfConvention({kBucketHashKey}, "0.15 or 1"),
+      Convention({kHashFieldsKey}, "column names, separated by commas",
+                 [](auto text) { return Join(SplitList(text), ","); }),
+      ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY"),
+      ChoiceOfConvention({kTimestampTextKey}, "true or false"),
+      ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.type", "hoodie.deltastreamer.keygen.timebased.timestamp.type"},
+                         "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED"),
+      ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.scalar.time.unit", "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
+                         "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS"),
+      TextConvention({"hoodie.keygen.timebased.input.dateformat", "hoodie.deltastreamer.keygen.timebased.input.dateformat"}, "patterns such as yyyy-MM-dd"),
+      TextConvention({"hoodie.keygen.timebased.input.dateformat.list.delimiter.regex", "hoodie.deltastreamer.keygen.timebased.input.dateformat.list.delimiter.regex"}, "a character"),
+      TextConvention({"hoodie.keygen.timebased.output.dateformat", "hoodie.deltastreamer.keygen.timebased.output.dateformat"}, "a pattern such as yyyy/MM/dd"),
+      ZoneConvention({"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"}),
+      ZoneConvention({"hoodie.keygen.timebased.input.timezone", "hoodie.deltastreamer.keygen.timebased.input.timezone"}),
+      ZoneConvention({"hoodie.keygen.timebased.output.timezone", "hoodie.deltastreamer.keygen.timebased.output.timezone"}),
+  };
+}
+
+Conventions SuppliedConventions(const Options& options) {
+  Conventions supplied = options.conventions;
+  const auto add = [&](const char* key, std::optional<bool> flag, const char* yes, const char* no) {
+    if (flag) supplied[key] = *flag ? yes : no;
+  };
+  if (options.table.buckets) supplied.insert({{kIndexTypeKey, "BUCKET"}, {kBucketsKey, Concat(*options.table.buckets)}});
+  if (options.table.global_key) supplied[kIndexTypeKey] = "GLOBAL_SIMPLE";
+  add(kMergeModeKey, options.event_time_ordering, "EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING");
+  add(kHiveStyleKey, options.hive_style_partitions, "true", "false");
+  add(kUrlEncodeKey, options.url_encode_partitions, "true", "false");
+  return supplied;
+}
+
+}  // namespace weir

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "scan/file_slices.h"
+
+namespace weir {
+
+// Fails with kCorrupt unless Hudi's metadata table gives the snapshot the files that storage does.
+Status CheckMetadataAgrees(const Context& context, const Snapshot& snapshot,
+                           const std::vector<FileSlice>& stored);
+
+}  // namespace weir

@@ -1,0 +1,89 @@
+// The options that a table stores.
+
+#include "format/config_files.h"
+#include "services/clustering.h"
+#include "table/table_state.h"
+#include "write/adoption.h"
+
+namespace weir {
+namespace {
+
+Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
+  const ServicePolicy& policy = options.services;
+  if (policy.archive_down_to_commits >= policy.archive_above_commits) {
+    return InvalidInput("hoodie.keep.min.commits (", policy.archive_down_to_commits,
+                        ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
+                        ")");
+  }
+  return policy.clusters || !policy.cluster_sort.empty()
+             ? CheckClusterable(snapshot, policy.cluster_sort)
+             : Status::OK();
+}
+
+// New ones are checked against the table's rows, as they would be by a write.
+Status ChangeConventions(const Job& job, const SettingMap& supplied, const std::vector<std::string>& forgotten) {
+  if (!forgotten.empty()) {
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(ForgetConventions(job.storage(), forgotten));
+  }
+  if (supplied.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({.settings = supplied}));
+  Job adopting = job.With(std::move(options));
+  return Adopt(adopting, /*dry_run=*/false);
+}
+
+}  // namespace
+
+Result<std::vector<TableSetting>> Table::Settings() const {
+  return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
+    Storage& storage = *state_->context.storage;
+    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(storage));
+    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
+    std::vector<TableSetting> settings;
+    for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
+      settings.push_back({key, value, stored.contains(key)});
+    }
+    ARROW_ASSIGN_OR_RAISE(const Conventions conventions, ListConventions(storage));
+    for (const auto& [key, value] : conventions) settings.push_back({key, value, true});
+    return settings;
+  });
+}
+
+Status Table::ChangeSettings(
+    const std::map<std::string, std::optional<std::string>>& changes) const {
+  return Guarded([&] {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(state_->context));
+    if (!config) return NoSuchTable(*state_->context.storage);
+    std::map<std::string, std::optional<std::string>> options;
+    SettingMap supplied;
+    std::vector<std::string> forgotten;
+    for (const auto& [given, value] : changes) {
+      const std::string convention = given == kIndexTypeKey && !value ? given : ConventionKey(given);
+      if (config->created_by_weir || convention.empty()) {
+        ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
+        options[key] = value;
+      } else if (value) {
+        supplied[convention] = *value;
+      } else {
+        forgotten.push_back(convention);
+      }
+    }
+    if (supplied.empty() && forgotten.empty()) ARROW_RETURN_NOT_OK(state_->LoadWritableConfig());
+
+    ARROW_ASSIGN_OR_RAISE(Job job, state_->StartJob());
+    ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, state_->Load());
+    ARROW_ASSIGN_OR_RAISE(SettingMap settings, ReadStoredOptions(job.storage()));
+    for (const auto& [key, value] : options) {
+      settings.erase(key);
+      if (value) settings.emplace(key, *value);
+    }
+    ARROW_RETURN_NOT_OK(CheckSettings(settings, snapshot));
+    ARROW_RETURN_NOT_OK(ChangeConventions(job, supplied, forgotten));
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    return WriteStoredOptions(job.storage(), settings);
+  });
+}
+
+}  // namespace weir

@@ -1,0 +1,177 @@
+#include "write/adoption.h"
+
+#include <format>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/config_files.h"
+#include "format/time_folders.h"
+#include "scan/table_listing.h"
+#include "write/stored_spelling.h"
+#include "write/write_gate.h"
+
+namespace weir {
+namespace {
+
+// The table version at which the conventions were found to fit its rows.
+constexpr const char* kCheckedKey = "weir.checked.table.version";
+
+Status OtherWritersUnknown(const Storage& storage) {
+  return InvalidInput(
+      "Weir did not create this table, and by default Spark takes no lock and rolls back any write "
+      "that it finds unfinished. Say once how its other writers behave: `--other-writers none` if "
+      "none runs while Weir does, or `--other-writers locked` if each has these settings: "
+      "hoodie.write.concurrency.mode=OPTIMISTIC_CONCURRENCY_CONTROL "
+      "hoodie.cleaner.policy.failed.writes=LAZY "
+      "hoodie.write.lock.provider=org.apache.hudi.client.transaction.lock.",
+      storage.is_object_store() ? "StorageBasedLockProvider "
+                                : "FileSystemBasedLockProvider hoodie.write.lock.filesystem.expire=5 ",
+      "hoodie.metadata.index.column.stats.enable=false "
+      "hoodie.metadata.index.partition.stats.enable=false (docs/sharing.md). The table remembers "
+      "the answer, as the option ", kOtherWritersKey);
+}
+
+// Hudi's own properties come before ours, so a difference is one from those.
+Status CheckConventionsMatch(const Options& options, const TableConfig& config) {
+  for (const auto& [key, value] : options.conventions) {
+    const std::string recorded = PropertyOr(*config.properties, key);
+    if (ToLower(recorded) == ToLower(value)) continue;
+    return InvalidInput("the table's ", key, " is ", Quoted(recorded), ", not ", Quoted(value),
+                        "; leave the option out");
+  }
+  return Status::OK();
+}
+
+std::string OffsetText(std::chrono::seconds offset) {
+  return std::format("UTC{}{:%H:%M}", offset.count() < 0 ? '-' : '+', std::chrono::abs(offset));
+}
+
+// Unless told, we take the JVM's zone to be UTC, whatever our own is.
+Status CheckSparkZoneIsKnown(const Context& context, const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.config;
+  bool is_needed = config.timestamps_are_text && SpellsTimestamps(config, *snapshot.schema.data);
+  for (size_t i = 0; i < config.partition.size(); ++i) {
+    const auto type = TypeAtPath(*snapshot.schema.data, config.partition[i]);
+    const TimeFolders* folders = config.TimeFoldersOf(i);
+    is_needed |= folders != nullptr && type != nullptr && folders->NeedsSparkZone(*type);
+  }
+  if (!is_needed || config.spark_zone) return Status::OK();
+  for (const auto ago : {std::chrono::days(0), std::chrono::days(182)}) {
+    const std::chrono::seconds offset = snapshot.timeline.zone().OffsetAt(context.clock->Now() - ago);
+    if (offset.count() == 0) continue;
+    return InvalidInput("the table's keys or partitions depend on the time zone of Spark's JVM, which seems to be ",
+                        OffsetText(offset), "; name it, as with --set ", kSparkZoneKey, "=Europe/Oslo");
+  }
+  return Status::OK();
+}
+
+void WarnOfGuessedZone(const Context& context, const Snapshot& snapshot) {
+  const TimeZone& zone = snapshot.timeline.zone();
+  if (snapshot.config.utc_timeline || snapshot.config.spark_zone || zone.is_of_process()) return;
+  Log(LogLevel::kWarning,
+      Concat("the table's instants are in ", OffsetText(zone.OffsetAt(context.clock->Now())),
+             ", and Weir follows that; so that it also follows a change of the clocks, name the zone of ",
+             "Spark's JVM once, as with --set ", kSparkZoneKey, "=Europe/Oslo"));
+}
+
+Status CheckKindOfBuckets(Storage& storage, const TableConfig& config, const std::vector<FileSlice>& slices) {
+  constexpr const char* kFolder = ".hoodie/.bucket_index";
+  ARROW_ASSIGN_OR_RAISE(const auto kinds, storage.List(kFolder));
+  for (const FileEntry& kind : kinds) {
+    ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(JoinPath(kFolder, kind.name)));
+    if (!entries.empty())
+      return WriteRefusal("its bucket index uses consistent hashing, or a number for each partition");
+  }
+  for (const FileSlice& slice : slices) {
+    const std::string& id = slice.group.file_id;
+    if (id.ends_with("-0000-0000-0000-000000000000-0"))
+      return WriteRefusal("it has the buckets of non-blocking concurrency control");
+    const std::optional<int> bucket = BucketOfFileId(id);
+    if (!config.buckets || (bucket && *bucket < *config.buckets)) continue;
+    return InvalidInput("the file group ", JoinPath(slice.group.partition, id), " does not fit ", *config.buckets,
+                        " buckets; give the Spark job's number, or none if it has no bucket index");
+  }
+  const bool looks_bucketed = !slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
+    return LooksLikeBucketFileId(slice.group.file_id);
+  });
+  return looks_bucketed && !config.buckets ? UnknownBuckets() : Status::OK();
+}
+
+// Adds to `conventions` what the table's files and rows show.
+Status CheckAgainstFiles(const Job& job, const Snapshot& snapshot, Conventions& conventions) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListTable(job.context(), snapshot));
+  ARROW_RETURN_NOT_OK(CheckKindOfBuckets(job.storage(), snapshot.config, slices));
+  std::optional<Conventions> learnt;
+  if (NeedsSpellingCheck(snapshot)) {
+    ARROW_ASSIGN_OR_RAISE(learnt, LearnSpelling(job.context(), snapshot, slices));
+  } else if (!slices.empty()) {
+    learnt.emplace();
+  }
+  conventions.erase(kCheckedKey);
+  if (!learnt) return Status::OK();
+  conventions.merge(*learnt);
+  conventions[kCheckedKey] = Concat(snapshot.config.version);
+  return Status::OK();
+}
+
+Status CheckAdoptable(const Job& job, const Snapshot& snapshot) {
+  ARROW_RETURN_NOT_OK(CheckWritable(snapshot.config));
+  ARROW_RETURN_NOT_OK(CheckOptionsMatch(job.options(), snapshot.config));
+  ARROW_RETURN_NOT_OK(CheckConventionsMatch(job.options(), snapshot.config));
+  if (snapshot.schema.data->num_fields() > 0) ARROW_RETURN_NOT_OK(CheckKeyColumns(snapshot));
+  return CheckSparkZoneIsKnown(job.context(), snapshot);
+}
+
+// Returns what the table is to remember.
+Result<Conventions> SettleConventions(Job& job, const Conventions& remembered) {
+  const auto load = [&]() -> Result<Snapshot> {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(job.context()));
+    if (!snapshot) return NoSuchTable(job.storage());
+    ARROW_RETURN_NOT_OK(CheckAdoptable(job, *snapshot));
+    return std::move(*snapshot);
+  };
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, load());
+  Conventions conventions = SuppliedConventions(job.options());
+  conventions.insert(remembered.begin(), remembered.end());
+  if (conventions != remembered || PropertyOr(remembered, kCheckedKey) != Concat(snapshot.config.version)) {
+    ARROW_RETURN_NOT_OK(CheckAgainstFiles(job, snapshot, conventions));
+    job.Assume(conventions);
+    ARROW_ASSIGN_OR_RAISE(snapshot, load());
+  }
+  if (snapshot.looks_bucketed && !snapshot.config.buckets) return UnknownBuckets();
+  if (snapshot.config.lacks_key_encoding) {
+    return WriteRefusal(Concat("Hudi's releases spell its one-field complex key differently, and it has no row to tell by. Give ",
+                               "--set ", kComplexEncodingKey, "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
+  }
+  WarnOfGuessedZone(job.context(), snapshot);
+  return conventions;
+}
+
+}  // namespace
+
+Status Adopt(Job& job, bool dry_run) {
+  Storage& storage = job.storage();
+  ARROW_ASSIGN_OR_RAISE(const Conventions remembered, ReadConventions(storage));
+  ARROW_ASSIGN_OR_RAISE(const Conventions settled, At(storage.Describe(""), SettleConventions(job, remembered)));
+  if (dry_run) return Status::OK();
+  if (!settled.contains(kOtherWritersKey)) return At(storage.Describe(""), OtherWritersUnknown(storage));
+  if (settled == remembered) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+  return WriteConventions(storage, settled);
+}
+
+Result<Conventions> ListConventions(Storage& storage) {
+  ARROW_ASSIGN_OR_RAISE(Conventions conventions, ReadConventions(storage));
+  conventions.erase(kCheckedKey);
+  return conventions;
+}
+
+Status ForgetConventions(Storage& storage, const std::vector<std::string>& keys) {
+  ARROW_ASSIGN_OR_RAISE(Conventions conventions, ListConventions(storage));
+  for (const std::string& key : keys) {
+    if (conventions.erase(key) > 0 && key == kBucketsKey) conventions.erase(kIndexTypeKey);
+  }
+  return WriteConventions(storage, conventions);
+}
+
+}  // namespace weir

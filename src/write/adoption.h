@@ -1,0 +1,18 @@
+#pragma once
+
+#include "write/job.h"
+
+namespace weir {
+
+// Must come before a job changes a table that Weir did not create. It makes sure that we know how
+// the table's other writers behave and place rows, from the table, the options and the rows
+// themselves, and has the table remember that. A refusal leaves the table untouched. Afterwards
+// the job's snapshots may have another config.
+Status Adopt(Job& job, bool dry_run);
+
+// What such a table remembers, without our own notes.
+Result<Conventions> ListConventions(Storage& storage);
+// It needs the lock.
+Status ForgetConventions(Storage& storage, const std::vector<std::string>& keys);
+
+}  // namespace weir

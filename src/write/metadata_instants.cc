@@ -1,0 +1,75 @@
+#include "write/metadata_instants.h"
+
+#include <arrow/io/interfaces.h>
+
+#include "format/log_block.h"
+
+namespace weir {
+namespace {
+
+// On version 6 a log's name does not tell who wrote it. It is emptied and not deleted, so that no
+// plan misses it and no writer takes its name again.
+Status EmptyLogsOf(const MetadataTable& table, const std::string& instant) {
+  Storage& storage = *table.context.storage;
+  for (const MetadataFile& log : table.CurrentSlice().logs) {
+    ARROW_ASSIGN_OR_RAISE(const auto file, storage.Open(log.path));
+    ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*file));
+    const auto own = std::ranges::count(index.blocks, instant, [](const LogBlock& block) {
+      return block.Header(LogHeaderKey::kInstant);
+    });
+    if (own == 0) continue;
+    if (own < std::ssize(index.blocks)) {
+      return Unsupported(storage.Describe(log.path), " holds blocks of ", instant,
+                         " among others, as on HDFS");
+    }
+    ARROW_RETURN_NOT_OK(storage.Put(log.path, ""));
+  }
+  return Status::OK();
+}
+
+Status DeleteLogsOf(const MetadataTable& table, const std::string& instant) {
+  std::vector<std::string> paths;
+  for (const MetadataFile& file : table.files) {
+    if (file.name.is_log() && file.name.instant == instant) paths.push_back(file.path);
+  }
+  return table.context.storage->Delete(paths);
+}
+
+}  // namespace
+
+Status PutInMetadata(const Job& job, const MetadataTable& table, const Instant& instant,
+                     std::string_view content) {
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  return table.context.storage->PutIfAbsent(InstantPath(instant, table.config.version), content)
+      .status();
+}
+
+Status CompleteInMetadata(const Job& job, const MetadataTable& table, const Instant& pending,
+                          std::string_view record) {
+  Instant completed{pending.time, CompletedAction(pending.action), InstantState::kCompleted};
+  ARROW_ASSIGN_OR_RAISE(completed.completion_time,
+                        table.timeline.NextTime(table.context.clock->Now(), pending.time));
+  return PutInMetadata(job, table, completed, record);
+}
+
+Status Retract(MetadataTable& table, const std::string& time) {
+  const Instant* instant = table.timeline.Find(time);
+  if (instant == nullptr) return Status::OK();
+  if (instant->Requested().action == "compaction" || instant->action == "commit")
+    return Conflict("a compaction of the metadata table has taken the instant ", time);
+  Storage& storage = *table.context.storage;
+  const int version = table.config.version;
+  if (instant->completed()) {
+    // Archival may have taken its pending files, without which nobody would finish this.
+    ARROW_RETURN_NOT_OK(storage.PutIfAbsent(InstantPath(instant->Requested(), version), ""));
+    ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(*instant, version)}));
+  }
+  if (instant->writes_data())
+    ARROW_RETURN_NOT_OK((version == 6 ? EmptyLogsOf : DeleteLogsOf)(table, time));
+  ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(time)));
+  ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(instant->Inflight(), version)}));
+  ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(instant->Requested(), version)}));
+  return table.Refresh();
+}
+
+}  // namespace weir

@@ -1,0 +1,128 @@
+#include "write/metadata_upkeep.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/config_files.h"
+#include "write/archiving.h"
+#include "write/heartbeat.h"
+#include "write/metadata_compaction.h"
+#include "write/metadata_instants.h"
+
+namespace weir {
+namespace {
+
+// Hudi runs the metadata table's services under the table's lock, or else with a heartbeat.
+Status RecoverMetadata(const Job& job, MetadataTable& table) {
+  const Timeline found = table.timeline;
+  if (std::ranges::all_of(found.instants(), &Instant::completed)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(Job(table.context, job.options())));
+  for (const Instant& instant : found.instants()) {
+    // What belongs to an action of the table goes with that.
+    if (instant.completed() || heartbeats.IsAlive(instant.time) || instant.action == "restore" ||
+        table.data_timeline.Find(instant.time) != nullptr) {
+      continue;
+    }
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(instant.action == "compaction" ? FinishMetadataCompaction(job, table, instant)
+                                                       : Retract(table, instant.time));
+  }
+  return Status::OK();
+}
+
+Status UnlistStatistics(const Job& job, const TableConfig& config) {
+  if (config.metadata_indexes.empty()) return Status::OK();
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  ARROW_ASSIGN_OR_RAISE(const auto unlisted, UnlistMetadata(job.storage(), /*keeps_files=*/true));
+  if (unlisted.empty()) return Status::OK();
+  Log(LogLevel::kWarning,
+      Concat("unlisted ", Join(unlisted, " and "), " from the metadata table, as Weir does not keep ",
+             "statistics there; queries stay right, but skip fewer files until Spark's next write ",
+             "has rebuilt them"));
+  for (const std::string& index : unlisted)
+    ARROW_RETURN_NOT_OK(job.storage().DeleteTree(JoinPath(kMetadataFolder, index)));
+  return Status::OK();
+}
+
+// Readers that began before the last two compactions get about as long as Hudi gives them. No
+// instant records this: nothing reads an old slice by the timeline.
+Status CleanMetadata(const Job& job, const MetadataTable& table) {
+  constexpr size_t kKeptSlices = 3;
+  std::vector<std::string> bases;
+  for (const MetadataFile& file : table.files) {
+    if (!file.name.is_log() && table.HasCommitted(file.name.instant)) bases.push_back(file.name.instant);
+  }
+  if (bases.size() < kKeptSlices) return Status::OK();
+  const std::string& oldest = bases[bases.size() - kKeptSlices];
+  std::vector<std::string> paths;
+  for (const MetadataFile& file : table.files) {
+    if (file.name.is_log() ? !table.Follows(file, oldest) : file.name.instant < oldest)
+      paths.push_back(file.path);
+  }
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  return paths.empty() ? Status::OK() : table.context.storage->Delete(paths);
+}
+
+// The last compaction stays, and so does all that the table's own active timeline has.
+Status ArchiveMetadata(const Job& job, const MetadataTable& table) {
+  std::string end(table.data_timeline.archived_before());
+  for (const Instant& action : table.data_timeline.instants()) {
+    if (!action.completed() || action.writes_data()) end = std::min(end, action.time);
+  }
+  for (const Instant& instant : table.timeline.instants()) {
+    if (!table.IsCompacted(instant)) end = std::min(end, instant.time);
+  }
+  const std::vector<Instant> instants = InstantsBefore(table.config, table.timeline, end);
+  if (std::ssize(instants) < job.options().services.compact_metadata_after_commits) return Status::OK();
+  return MoveToArchive(job, table.context, table.config, instants);
+}
+
+}  // namespace
+
+Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timeline,
+                      const std::function<Status(MetadataTable&)>& change) {
+  if (!config.has_metadata_table) return Status::OK();
+  for (const Instant& action : timeline.instants()) {
+    if (action.action != "indexing" || action.completed()) continue;
+    return Unsupported("Hudi has not finished building an index (", action.time,
+                       "); let it finish, or cancel it");
+  }
+  return WithMetadataRemedy([&] {
+    ARROW_ASSIGN_OR_RAISE(MetadataTable table, MetadataTable::Load(job.context(), config, timeline));
+    // In this order, since Hudi could never run a plan whose files are gone.
+    ARROW_RETURN_NOT_OK(RecoverMetadata(job, table));
+    ARROW_RETURN_NOT_OK(UnlistStatistics(job, config));
+    const Status status = change ? change(table) : Status::OK();
+    job.AvoidTimesOf(table.timeline);
+    return status;
+  }());
+}
+
+Status TendMetadata(Job& job, const TableConfig& config, const Timeline& timeline) {
+  return ChangeMetadata(job, config, timeline, [&](MetadataTable& table) {
+    ARROW_RETURN_NOT_OK(CompactMetadata(job, table, job.options().services.compact_metadata_after_commits));
+    ARROW_RETURN_NOT_OK(CleanMetadata(job, table));
+    return ArchiveMetadata(job, table);
+  });
+}
+
+Result<std::string> ArchivableBefore(Job& job, const TableConfig& config, const Timeline& timeline,
+                                     const std::string& wanted) {
+  std::string end = wanted;
+  ARROW_RETURN_NOT_OK(ChangeMetadata(job, config, timeline, [&](MetadataTable& table) {
+    const auto find_end = [&] {
+      end = wanted;
+      for (const Instant& action : timeline.instants()) {
+        const Instant* recorded = table.timeline.FindWrite(action.time);
+        if (recorded != nullptr && !table.IsCompacted(*recorded)) end = std::min(end, action.time);
+      }
+    };
+    find_end();
+    if (end == wanted) return Status::OK();
+    ARROW_RETURN_NOT_OK(CompactMetadata(job, table, /*least_commits=*/1));
+    find_end();
+    return Status::OK();
+  }));
+  return end;
+}
+
+}  // namespace weir

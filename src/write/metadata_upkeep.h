@@ -1,0 +1,24 @@
+#pragma once
+
+#include "format/metadata_table.h"
+#include "write/job.h"
+
+// Keeps Hudi's metadata table, if the table has one, fit for use. The config and the timeline must
+// have been read under the table's lock.
+namespace weir {
+
+// Calls `change`, if given, once the metadata table has nothing left but `files`: statistics, which a change
+// would make wrong, are unlisted first, and what dead writers have left is put right.
+Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timeline,
+                      const std::function<Status(MetadataTable&)>& change = nullptr);
+
+// Compacts, cleans and archives it, as far as that is due. Must come before an action takes its
+// instant, which is when Hudi does it too.
+Status TendMetadata(Job& job, const TableConfig& config, const Timeline& timeline);
+
+// The earliest instant that the table's archival must leave, since Hudi skips a log of the metadata
+// table once its action is archived. It first compacts those of actions before `wanted`, if it can.
+Result<std::string> ArchivableBefore(Job& job, const TableConfig& config, const Timeline& timeline,
+                                     const std::string& wanted);
+
+}  // namespace weir
