@@ -10,6 +10,7 @@ pytest.register_assert_rewrite(
     "tests.support.history",
     "tests.flight.clients",
     "tests.interop.agreement",
+    "tests.interop.owned",
 )
 
 

@@ -24,14 +24,19 @@ def bundle(release: str) -> Path:
 
 
 def start_session(
-    release: str, scratch: Path, threads: int = 2, heap: str = "2g", metastore: str = ""
+    release: str,
+    scratch: Path,
+    threads: int = 2,
+    heap: str = "2g",
+    metastore: str = "",
+    zone: str = "UTC",
 ) -> Any:
     """Starts the process's one Spark session, which listens on loopback only."""
     from pyspark.sql import SparkSession
 
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1",
-        TZ="UTC",
+        TZ=zone,
         LC_ALL="C.UTF-8",
         PYSPARK_PYTHON=sys.executable,
         AWS_EC2_METADATA_DISABLED="true",

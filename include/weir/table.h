@@ -32,7 +32,7 @@ struct TableOptions {
   // The key holds across partitions, so a row whose partition changes moves.
   bool global_key = false;
 
-  int threads = 0;                              // 0 means one per usable core.
+  int threads = 0;  // 0 means one per usable core.
   // `hoodie.*` options; see docs/options.md. The first change to a table that Weir did not create
   // needs `weir.other.writers`; see docs/sharing.md.
   std::map<std::string, std::string> settings;

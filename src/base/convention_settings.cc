@@ -11,7 +11,8 @@ namespace {
 Setting Convention(std::vector<std::string_view> keys, std::string_view expected,
                    std::function<std::string(std::string_view)> canonical) {
   const std::string key(keys[0]);
-  return {std::move(keys), expected, [key, canonical = std::move(canonical)](auto text, Options& o) {
+  return {std::move(keys), expected,
+          [key, canonical = std::move(canonical)](auto text, Options& o) {
             return !(o.conventions[key] = canonical(text)).empty();
           }};
 }
@@ -46,16 +47,31 @@ std::vector<Setting> ConventionSettings() {
                  [](auto text) { return Join(SplitList(text), ","); }),
       ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY"),
       ChoiceOfConvention({kTimestampTextKey}, "true or false"),
-      ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.type", "hoodie.deltastreamer.keygen.timebased.timestamp.type"},
-                         "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED"),
-      ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.scalar.time.unit", "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
-                         "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS"),
-      TextConvention({"hoodie.keygen.timebased.input.dateformat", "hoodie.deltastreamer.keygen.timebased.input.dateformat"}, "patterns such as yyyy-MM-dd"),
-      TextConvention({"hoodie.keygen.timebased.input.dateformat.list.delimiter.regex", "hoodie.deltastreamer.keygen.timebased.input.dateformat.list.delimiter.regex"}, "a character"),
-      TextConvention({"hoodie.keygen.timebased.output.dateformat", "hoodie.deltastreamer.keygen.timebased.output.dateformat"}, "a pattern such as yyyy/MM/dd"),
-      ZoneConvention({"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"}),
-      ZoneConvention({"hoodie.keygen.timebased.input.timezone", "hoodie.deltastreamer.keygen.timebased.input.timezone"}),
-      ZoneConvention({"hoodie.keygen.timebased.output.timezone", "hoodie.deltastreamer.keygen.timebased.output.timezone"}),
+      ChoiceOfConvention({kSlashedDatesKey}, "true or false"),
+      ChoiceOfConvention(
+          {"hoodie.keygen.timebased.timestamp.type",
+           "hoodie.deltastreamer.keygen.timebased.timestamp.type"},
+          "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED"),
+      ChoiceOfConvention(
+          {"hoodie.keygen.timebased.timestamp.scalar.time.unit",
+           "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
+          "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS"),
+      TextConvention({"hoodie.keygen.timebased.input.dateformat",
+                      "hoodie.deltastreamer.keygen.timebased.input.dateformat"},
+                     "patterns such as yyyy-MM-dd"),
+      TextConvention(
+          {"hoodie.keygen.timebased.input.dateformat.list.delimiter.regex",
+           "hoodie.deltastreamer.keygen.timebased.input.dateformat.list.delimiter.regex"},
+          "a character"),
+      TextConvention({"hoodie.keygen.timebased.output.dateformat",
+                      "hoodie.deltastreamer.keygen.timebased.output.dateformat"},
+                     "a pattern such as yyyy/MM/dd"),
+      ZoneConvention(
+          {"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"}),
+      ZoneConvention({"hoodie.keygen.timebased.input.timezone",
+                      "hoodie.deltastreamer.keygen.timebased.input.timezone"}),
+      ZoneConvention({"hoodie.keygen.timebased.output.timezone",
+                      "hoodie.deltastreamer.keygen.timebased.output.timezone"}),
   };
 }
 
@@ -64,7 +80,8 @@ Conventions SuppliedConventions(const Options& options) {
   const auto add = [&](const char* key, std::optional<bool> flag, const char* yes, const char* no) {
     if (flag) supplied[key] = *flag ? yes : no;
   };
-  if (options.table.buckets) supplied.insert({{kIndexTypeKey, "BUCKET"}, {kBucketsKey, Concat(*options.table.buckets)}});
+  if (options.table.buckets)
+    supplied.insert({{kIndexTypeKey, "BUCKET"}, {kBucketsKey, Concat(*options.table.buckets)}});
   if (options.table.global_key) supplied[kIndexTypeKey] = "GLOBAL_SIMPLE";
   add(kMergeModeKey, options.event_time_ordering, "EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING");
   add(kHiveStyleKey, options.hive_style_partitions, "true", "false");

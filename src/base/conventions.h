@@ -16,6 +16,8 @@ constexpr const char* kHashFieldsKey = "hoodie.bucket.index.hash.field";
 constexpr const char* kComplexEncodingKey = "hoodie.table.complex.keygenerator.encoding";
 constexpr const char* kTimestampTextKey =
     "hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled";
+constexpr const char* kSlashedDatesKey =
+    "hoodie.datasource.write.slash.separated.date.partitioning";
 constexpr const char* kTimeSettingPrefix = "hoodie.keygen.timebased.";
 constexpr const char* kOldTimeSettingPrefix = "hoodie.deltastreamer.keygen.timebased.";
 

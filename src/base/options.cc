@@ -37,6 +37,24 @@ Setting ColumnList(std::vector<std::string_view> keys,
           }};
 }
 
+// The columns of Hudi's custom key generator are `name:SIMPLE` or `name:TIMESTAMP`.
+std::vector<std::string> WithoutPartitionTypes(std::vector<std::string> columns) {
+  for (std::string& column : columns) {
+    const std::string lower = ToLower(column);
+    if (lower.ends_with(":simple") || lower.ends_with(":timestamp"))
+      column.erase(column.rfind(':'));
+  }
+  return columns;
+}
+
+bool TakePartitioning(std::string_view text, Options& options) {
+  const std::vector<std::string> typed = SplitList(text);
+  const std::vector<std::string> names = WithoutPartitionTypes(typed);
+  if (names != typed) options.conventions[kTypedPartitionsKey] = Join(typed, ",");
+  if (options.table.partition_by.empty()) options.table.partition_by = names;
+  return options.table.partition_by == names;
+}
+
 // As it would be typed.
 std::string SizeText(int64_t bytes) {
   for (const auto& [unit, letter] : {std::pair(kGiB, "G"), {kMiB, "M"}, {kKiB, "K"}}) {
@@ -63,7 +81,7 @@ Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
 std::vector<Setting> ShapeSettings() {
   return {
       ColumnList({"hoodie.datasource.write.recordkey.field"}, &TableOptions::key),
-      ColumnList({"hoodie.datasource.write.partitionpath.field"}, &TableOptions::partition_by),
+      {{kTypedPartitionsKey}, "column names, separated by commas", TakePartitioning},
       ColumnList({"hoodie.table.ordering.fields", "hoodie.datasource.write.precombine.field"},
                  &TableOptions::ordering_by),
       {{"hoodie.datasource.write.table.type", "hoodie.table.type"},
@@ -139,7 +157,10 @@ std::vector<Setting> TuningSettings() {
 std::vector<Setting> ServiceSettings() {
   constexpr auto kPolicy = &Options::services;
   return {
-      Switch("hoodie.compact.inline", kPolicy, &ServicePolicy::compacts),
+      {{"hoodie.compact.inline"},
+       "true or false",
+       [](auto text, Options& o) { return Store(ParseBool(text), o.services.compacts); },
+       [](const Options& o) { return o.services.compacts.value_or(true) ? "true" : "false"; }},
       Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
                &ServicePolicy::compact_after_commits),
       Count<1>("hoodie.metadata.compact.max.delta.commits", kPolicy,
@@ -205,8 +226,8 @@ std::vector<Setting> ConcurrencySettings() {
 
 std::vector<Setting> Registry() {
   std::vector<Setting> all;
-  for (const auto part :
-       {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings, SyncSettings, ConventionSettings}) {
+  for (const auto part : {ShapeSettings, TuningSettings, ServiceSettings, ConcurrencySettings,
+                          SyncSettings, ConventionSettings}) {
     std::ranges::move(part(), std::back_inserter(all));
   }
   return all;
@@ -254,17 +275,6 @@ Status CheckRanges(const TableOptions& options) {
   return Status::OK();
 }
 
-// The columns of Hudi's custom key generator are `name:SIMPLE` or `name:TIMESTAMP`.
-void TakePartitionTypes(Options& options) {
-  const std::string typed = Join(options.table.partition_by, ",");
-  for (std::string& column : options.table.partition_by) {
-    const std::string lower = ToLower(column);
-    if (!lower.ends_with(":simple") && !lower.ends_with(":timestamp")) continue;
-    column.erase(column.rfind(':'));
-    options.conventions[kTypedPartitionsKey] = typed;
-  }
-}
-
 }  // namespace
 
 Result<Retention> Retention::Parse(std::string_view text) {
@@ -286,6 +296,9 @@ Retention ServicePolicy::retention() const {
 
 Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored) {
   Options parsed{.table = options};
+  parsed.table.partition_by = WithoutPartitionTypes(options.partition_by);
+  if (parsed.table.partition_by != options.partition_by)
+    parsed.table.settings.emplace(kTypedPartitionsKey, Join(options.partition_by, ","));
   const std::vector<Setting> registry = Registry();
   SettingMap settings = stored;
   // A later Weir may have stored options of its own.
@@ -294,7 +307,7 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
     if (const Setting* setting = FindSetting(registry, key))
       settings.erase(std::string(setting->keys[0]));
   }
-  settings.insert(options.settings.begin(), options.settings.end());
+  settings.insert(parsed.table.settings.begin(), parsed.table.settings.end());
   for (const auto& [key, value] : settings) {
     const Setting* setting = FindSetting(registry, key);
     if (setting == nullptr) return UnknownOption(key);
@@ -305,14 +318,14 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
     }
   }
   ARROW_RETURN_NOT_OK(CheckRanges(parsed.table));
-  TakePartitionTypes(parsed);
   return parsed;
 }
 
 bool IsOption(std::string_view key) { return FindSetting(Registry(), key) != nullptr; }
 
 std::string ConventionKey(std::string_view key) {
-  for (const char* shared : {kBucketsKey, kTypedPartitionsKey, kMergeModeKey, kHiveStyleKey, kUrlEncodeKey}) {
+  for (const char* shared :
+       {kBucketsKey, kTypedPartitionsKey, kMergeModeKey, kHiveStyleKey, kUrlEncodeKey}) {
     if (key == shared) return shared;
   }
   const std::vector<Setting> settings = ConventionSettings();

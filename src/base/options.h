@@ -46,7 +46,7 @@ struct Retention {
 
 // When services are due after a write, and what they do.
 struct ServicePolicy {
-  bool compacts = true;
+  std::optional<bool> compacts;
   int compact_after_commits = 5;
   int compact_metadata_after_commits = 10;
 
@@ -65,6 +65,8 @@ struct ServicePolicy {
   std::vector<std::string> cluster_sort;
   std::optional<int64_t> cluster_below_bytes;  // The default follows from the size of files.
 
+  // Spark's inline compaction runs every plan that it finds, and fails on one that is being run.
+  bool Compacts(bool is_beside_spark) const { return compacts.value_or(!is_beside_spark); }
   Retention retention() const;
   bool has_retention() const { return retains_by_age || retained_commits || retained_hours; }
 };

@@ -15,7 +15,8 @@ std::optional<std::chrono::seconds> ParseZoneOffset(std::string_view text) {
   std::string_view front = text.substr(0, text.size() - (has_minutes ? 2 : 0));
   if (has_minutes && front.ends_with(':')) front.remove_suffix(1);
   const std::optional<int> hours = ParseNumber<int>(front);
-  const std::optional<int> minutes = has_minutes ? ParseNumber<int>(text.substr(text.size() - 2)) : 0;
+  const std::optional<int> minutes =
+      has_minutes ? ParseNumber<int>(text.substr(text.size() - 2)) : 0;
   if (!hours || !minutes || *hours > 23 || *minutes > 59) return std::nullopt;
   return std::chrono::hours(*hours) + std::chrono::minutes(*minutes);
 }
@@ -45,9 +46,11 @@ std::optional<TimeZone> TimeZone::Find(std::string_view name) {
 }
 
 std::chrono::seconds TimeZone::OffsetAt(TimePoint time) const {
-  if (named_ != nullptr) return named_->get_info(std::chrono::floor<std::chrono::seconds>(time)).offset;
+  if (named_ != nullptr)
+    return named_->get_info(std::chrono::floor<std::chrono::seconds>(time)).offset;
   if (!is_of_process_) return offset_;
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  const std::time_t seconds =
+      std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
   localtime_r(&seconds, &parts);
   return std::chrono::seconds(parts.tm_gmtoff);

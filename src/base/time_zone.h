@@ -22,7 +22,8 @@ class TimeZone {
   bool is_of_process() const { return is_of_process_; }
   std::chrono::seconds OffsetAt(TimePoint time) const;
 
-  // When its clocks show `local`: the earlier time where they do twice, and none where they skip it.
+  // When its clocks show `local`: the earlier time where they do twice, and none where they skip
+  // it.
   std::optional<TimePoint> WhenItIs(TimePoint local) const;
 
  private:

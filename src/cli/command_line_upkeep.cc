@@ -64,8 +64,10 @@ void AddSavepoints(CommandLine& line) {
 
 void AddMetadata(CommandLine& line) {
   CLI::App* metadata = line.AddGroup("metadata", "Hudi's metadata table: drop");
-  line.AddChange("drop", Command::kDropMetadata, "Remove it, with the indexes that Weir cannot keep", metadata)
-      .add_flag("--keep-files", line.call.service.keep_files, "Keep its list of files, and drop only the rest");
+  line.AddChange("drop", Command::kDropMetadata,
+                 "Remove it, with the indexes that Weir cannot keep", metadata)
+      .add_flag("--keep-files", line.call.service.keep_files,
+                "Keep its list of files, and drop only the rest");
 }
 
 }  // namespace

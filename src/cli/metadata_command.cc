@@ -10,7 +10,8 @@ std::string WhatIsLost(const std::string& partition) {
   if (partition.ends_with("_stats")) return "statistics: queries skip fewer files";
   if (partition == "bloom_filters") return "Bloom filters: Spark reads them from the files instead";
   if (partition == "record_index")
-    return "the record index: a Spark job that has it enabled rebuilds it from every key of the table, "
+    return "the record index: a Spark job that has it enabled rebuilds it from every key of the "
+           "table, "
            "and Weir then refuses again; turn it off there first";
   return "an index: queries lose it until CREATE INDEX rebuilds it from every row of the table";
 }
@@ -23,9 +24,11 @@ Status RunDropMetadata(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(std::vector<std::string> partitions, table.DropMetadata(trial));
   if (!call.service.dry_run) {
     if (!call.yes && !partitions.empty()) {
-      for (const std::string& name : partitions) PrintMessage(Concat(name, " is ", WhatIsLost(name)));
-      ARROW_RETURN_NOT_OK(Confirm(Concat("this will drop ", Join(partitions, ", "),
-                                         "; no row is lost, but no Spark job may be writing meanwhile")));
+      for (const std::string& name : partitions)
+        PrintMessage(Concat(name, " is ", WhatIsLost(name)));
+      ARROW_RETURN_NOT_OK(
+          Confirm(Concat("this will drop ", Join(partitions, ", "),
+                         "; no row is lost, but no Spark job may be writing meanwhile")));
     }
     ARROW_ASSIGN_OR_RAISE(partitions, table.DropMetadata(call.service));
   }
@@ -34,7 +37,8 @@ Status RunDropMetadata(const Table& table, const Invocation& call) {
   } else if (!call.quiet) {
     if (partitions.empty()) PrintReport("Nothing to drop");
     for (const std::string& name : partitions)
-      PrintReport(Concat(call.service.dry_run ? "Would drop " : "Dropped ", name, ", ", WhatIsLost(name)));
+      PrintReport(
+          Concat(call.service.dry_run ? "Would drop " : "Dropped ", name, ", ", WhatIsLost(name)));
   }
   return Status::OK();
 }

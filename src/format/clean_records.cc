@@ -33,7 +33,8 @@ Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, in
                 .last_commit = TextMember(record, "lastCompletedCommitTimestamp"),
                 .policy = TextMember(record, "policy"),
                 .savepoints = SplitList(TextMember(extra, kSavepointsKey)),
-                .is_partial = extra.contains(kPartialKey)};
+                .is_partial = extra.contains(kPartialKey),
+                .is_own = IsOwnPlan(record)};
         for (const auto& [partition, files] :
              Member(record, "filePathsToBeDeletedPerPartition").items()) {
           for (const json& file : files) {

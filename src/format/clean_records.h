@@ -16,6 +16,7 @@ struct CleanPlan {
   FilesByPartition files;
   std::vector<std::string> savepoints;  // Those that it has respected.
   bool is_partial = false;              // More files were due than one plan takes.
+  bool is_own = false;                  // Only read: Weir made it.
 };
 
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version);

@@ -65,10 +65,13 @@ Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Convention
   config.created_by_weir = settings.has_value();
   if (config.created_by_weir) config.bucket_hash = BucketHash::kOfHudi1;
   // A convention is checked on some rows, but a read that skips files must be right for all.
-  const auto is_convention = [&](const char* key) { return all.contains(key) && !recorded->contains(key); };
+  const auto is_convention = [&](const char* key) {
+    return all.contains(key) && !recorded->contains(key);
+  };
   config.buckets_hold &= !is_convention(kIndexTypeKey) && !is_convention(kBucketsKey);
   config.key_text_is_known &= !is_convention(kComplexEncodingKey);
-  if (!settings && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey))) config.first_derived_partition = 0;
+  if (!settings && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey)))
+    config.first_derived_partition = 0;
   return config;
 }
 

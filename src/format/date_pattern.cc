@@ -14,8 +14,8 @@ using DateToken = DatePattern::Token;
 constexpr std::array<std::string_view, 12> kMonthNames = {
     "January", "February", "March",     "April",   "May",      "June",
     "July",    "August",   "September", "October", "November", "December"};
-constexpr std::array<std::string_view, 7> kDayNames = {"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                                       "Friday", "Saturday", "Sunday"};
+constexpr std::array<std::string_view, 7> kDayNames = {
+    "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
 
 bool IsPatternLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -67,8 +67,9 @@ class DateReader {
     const chrono::year_month_day date = chrono::year(year_) / month_ / day_;
     if (!rest_.empty() || !date.ok()) return std::nullopt;
     const int hour = is_afternoon_ && hour_ < 12 ? hour_ + (*is_afternoon_ ? 12 : 0) : hour_;
-    return DatePattern::Time{chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute_) +
-                                 chrono::seconds(second_) + chrono::milliseconds(millis_),
+    return DatePattern::Time{chrono::sys_days(date) + chrono::hours(hour) +
+                                 chrono::minutes(minute_) + chrono::seconds(second_) +
+                                 chrono::milliseconds(millis_),
                              offset_};
   }
 
@@ -80,7 +81,8 @@ class DateReader {
   }
 
   std::string_view TakeDigits(size_t most) {
-    const std::string_view digits = rest_.substr(0, std::min(most, rest_.find_first_not_of("0123456789")));
+    const std::string_view digits =
+        rest_.substr(0, std::min(most, rest_.find_first_not_of("0123456789")));
     rest_.remove_prefix(digits.size());
     return digits;
   }
@@ -205,8 +207,10 @@ void WriteDateToken(const DateToken& token, const DatePattern::Time& time, std::
     out += std::format("{}{:02}{}{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
                        token.count == 2 ? ":" : "", std::abs(minutes) % 60);
   } else {
-    const bool is_short_year = token.count == 2 && (letter == 'y' || letter == 'Y' || letter == 'x');
-    std::format_to(std::back_inserter(out), "{:0{}}", number(letter) % (is_short_year ? 100 : 10'000), token.count);
+    const bool is_short_year =
+        token.count == 2 && (letter == 'y' || letter == 'Y' || letter == 'x');
+    std::format_to(std::back_inserter(out), "{:0{}}",
+                   number(letter) % (is_short_year ? 100 : 10'000), token.count);
   }
 }
 
@@ -241,7 +245,8 @@ Result<DatePattern> DatePattern::Compile(std::string_view pattern, Use use) {
 std::optional<DatePattern::Time> DatePattern::Read(std::string_view text) const {
   DateReader reader(text);
   for (size_t i = 0; i < tokens_.size(); ++i) {
-    if (!reader.Take(tokens_[i], i + 1 < tokens_.size() ? &tokens_[i + 1] : nullptr)) return std::nullopt;
+    if (!reader.Take(tokens_[i], i + 1 < tokens_.size() ? &tokens_[i + 1] : nullptr))
+      return std::nullopt;
   }
   return reader.Finish();
 }

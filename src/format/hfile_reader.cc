@@ -107,13 +107,14 @@ Result<HFileReader> HFileReader::Open(std::shared_ptr<arrow::io::RandomAccessFil
     if (in.Take(8) != hfile::kTrailerMagic || !in.rest.ends_with(char{hfile::kVersion}))
       return Corrupt("it does not end as an HFile of version 3 does");
     const auto fields = ReadProtobuf(in.Delimited());
-    const uint64_t codec =
-        fields.contains(hfile::kCodec) ? FieldOf(fields, hfile::kCodec).number : hfile::kUncompressed;
+    const uint64_t codec = fields.contains(hfile::kCodec) ? FieldOf(fields, hfile::kCodec).number
+                                                          : hfile::kUncompressed;
     if (codec != hfile::kGzip && codec != hfile::kUncompressed)
       return Unsupported("the HFile codec ", codec, " is not supported; Weir reads gzip");
     const uint64_t index = FieldOf(fields, hfile::kIndexOffset).number;
     const uint64_t info = FieldOf(fields, hfile::kInfoOffset).number;
-    if (index > info || std::cmp_greater(info, end)) return Corrupt("the HFile's trailer is damaged");
+    if (index > info || std::cmp_greater(info, end))
+      return Corrupt("the HFile's trailer is damaged");
 
     HFileReader reader;
     reader.file_ = std::move(file);
@@ -160,7 +161,8 @@ Result<std::shared_ptr<arrow::Buffer>> HFileReader::ReadBlock(arrow::io::InputSt
     return Corrupt("a block of the HFile has a damaged header");
   bytes_left -= size;
 
-  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> whole, arrow::AllocateBuffer(size, pool_));
+  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> whole,
+                        arrow::AllocateBuffer(size, pool_));
   std::copy_n(front->data(), front->size(), whole->mutable_data());
   ARROW_ASSIGN_OR_RAISE(const int64_t read,
                         in.Read(size - front->size(), whole->mutable_data() + front->size()));
@@ -193,7 +195,8 @@ Result<HFileReader::Cell> HFileReader::TakeCell() {
 Result<std::optional<HFileReader::Cell>> HFileReader::Next() {
   return Guarded([&]() -> Result<std::optional<Cell>> {
     if (blocks_ == nullptr && bytes_left_ > 0) {
-      ARROW_ASSIGN_OR_RAISE(auto raw, arrow::io::RandomAccessFile::GetStream(file_, 0, bytes_left_));
+      ARROW_ASSIGN_OR_RAISE(auto raw,
+                            arrow::io::RandomAccessFile::GetStream(file_, 0, bytes_left_));
       ARROW_ASSIGN_OR_RAISE(blocks_, arrow::io::BufferedInputStream::Create(
                                          std::min(bytes_left_, 2 * kMiB), pool_, std::move(raw)));
     }

@@ -107,7 +107,8 @@ Status HFileWriter::WriteBlock(std::string_view magic, std::string_view body) {
 
   const auto covered = static_cast<int32_t>(block.size());
   const int32_t sums = (covered + kBytesPerSum - 1) / kBytesPerSum;
-  const int64_t previous = std::exchange(last_block_of_magic_.try_emplace(magic, -1).first->second, size_);
+  const int64_t previous =
+      std::exchange(last_block_of_magic_.try_emplace(magic, -1).first->second, size_);
   const std::string header =
       Concat(magic, BigEndianBytes(static_cast<int32_t>(stored) + (4 * sums)),
              BigEndianBytes(static_cast<int32_t>(body.size())), BigEndianBytes(previous),
@@ -155,7 +156,8 @@ Result<int64_t> HFileWriter::Finish(std::string_view schema, TimePoint now) {
   ARROW_RETURN_NOT_OK(WriteBlock(hfile::kInfoMagic, FileInfo(schema, now)));
 
   const std::string fields = Concat(
-      ProtobufNumber(hfile::kInfoOffset, info_offset), ProtobufNumber(hfile::kIndexOffset, index_offset),
+      ProtobufNumber(hfile::kInfoOffset, info_offset),
+      ProtobufNumber(hfile::kIndexOffset, index_offset),
       ProtobufNumber(hfile::kIndexBytes, index_.size()),
       ProtobufNumber(hfile::kPlainBytes, plain_bytes_ + hfile::kTrailerBytes),
       ProtobufNumber(hfile::kDataBlocks, data_blocks_), ProtobufNumber(hfile::kMetaBlocks, 1),

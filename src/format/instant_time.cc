@@ -39,7 +39,8 @@ bool IsInstantTime(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written, const TimeZone& usual) {
+std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written,
+                                      const TimeZone& usual) {
   using QuarterHours = std::chrono::duration<int64_t, std::ratio<900>>;
   using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
   const std::optional<TimePoint> local = time.size() == kDigits ? ParseDigits(time) : std::nullopt;
@@ -51,7 +52,8 @@ std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written, 
 }
 
 std::string FormatInstantTime(TimePoint time, const TimeZone& zone) {
-  const int64_t millis = std::max<int64_t>((time + zone.OffsetAt(time)).time_since_epoch().count(), 0);
+  const int64_t millis =
+      std::max<int64_t>((time + zone.OffsetAt(time)).time_since_epoch().count(), 0);
   const std::time_t seconds = millis / 1000;
   std::tm parts{};
   gmtime_r(&seconds, &parts);

@@ -17,7 +17,8 @@ bool IsInstantTime(std::string_view text);
 std::string FormatInstantTime(TimePoint time, const TimeZone& zone);
 // The zone in which `written`, give or take a writer's delay, is that time. It is `usual` if that
 // fits, and empty if none does.
-std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written, const TimeZone& usual);
+std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written,
+                                      const TimeZone& usual);
 // The time of `now`, or the earliest that is later than `latest` if that one is not.
 Result<std::string> TimeAfter(std::string latest, TimePoint now, const TimeZone& zone);
 

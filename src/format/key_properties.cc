@@ -57,26 +57,31 @@ std::string ReadPartitioning(const Properties& properties, const KeyGenerator* g
   config.hive_style_partitions = IsTrue(properties, kHiveStyleKey);
   config.url_encode_partitions = IsTrue(properties, kUrlEncodeKey);
   config.drops_partition_columns = IsTrue(properties, kDropPartitionColumns);
-  config.slashes_dates = IsTrue(properties, "hoodie.datasource.write.slash.separated.date.partitioning");
+  config.slashes_dates = IsTrue(properties, kSlashedDatesKey);
   const bool is_plain = properties.contains(kHiveStyleKey) && properties.contains(kUrlEncodeKey) &&
-                        (generator == &kSimple || generator == &kComplex) && !config.slashes_dates &&
+                        (generator == &kSimple || generator == &kComplex) &&
+                        !config.slashes_dates &&
                         std::ranges::none_of(properties, [](const auto& property) {
                           return property.first.ends_with("timebased.output.dateformat");
                         });
   config.slashes_dates &= generator == &kCustom || config.partition.size() == 1;
-  const std::vector<std::string> supplied = SplitList(ToLower(PropertyOr(properties, kTypedPartitionsKey)));
+  const std::vector<std::string> supplied =
+      SplitList(ToLower(PropertyOr(properties, kTypedPartitionsKey)));
   std::string refusal;
   config.time_folders.resize(config.partition.size());
   for (size_t i = config.partition.size(); i-- > 0;) {
     std::string& field = config.partition[i];
     const std::string typed = ToLower(field);
     field = field.substr(0, field.find(':'));
-    if (!is_plain && (!typed.ends_with(":simple") || config.slashes_dates)) config.first_derived_partition = i;
-    const bool is_supplied = typed == ToLower(field) && std::ranges::count(supplied, typed + ":timestamp") > 0;
-    if (generator != &kTimeBased && (generator != &kCustom || (!typed.ends_with(":timestamp") && !is_supplied)))
+    if (!is_plain && (!typed.ends_with(":simple") || config.slashes_dates))
+      config.first_derived_partition = i;
+    const bool is_supplied =
+        typed == ToLower(field) && std::ranges::count(supplied, typed + ":timestamp") > 0;
+    if (generator != &kTimeBased &&
+        (generator != &kCustom || (!typed.ends_with(":timestamp") && !is_supplied)))
       continue;
-    Result<TimeFolders> folders = TimeFolders::Make(properties, config.spark_zone.value_or(TimeZone()),
-                                                    config.timestamps_are_text);
+    Result<TimeFolders> folders = TimeFolders::Make(
+        properties, config.spark_zone.value_or(TimeZone()), config.timestamps_are_text);
     if (folders.ok()) config.time_folders[i] = std::make_shared<TimeFolders>(std::move(*folders));
     refusal = folders.status().message();
   }
@@ -90,11 +95,13 @@ std::string ReadKeyEncoding(const Properties& properties, const KeyGenerator& ge
     return "its timestamp key generator has several key columns";
   if (config.key.size() > 1 || &generator != &kComplex) return "";
   const std::string recorded = PropertyOr(properties, kComplexEncodingKey);
-  const bool bare = recorded.empty() ? IsTrue(properties, kBareComplexKey) : recorded == "VALUE_ONLY";
+  const bool bare =
+      recorded.empty() ? IsTrue(properties, kBareComplexKey) : recorded == "VALUE_ONLY";
   config.named_key_parts = !bare;
   // A table that was upgraded to version 9 keeps the keys that it had.
   const bool began_named = PropertyOr(properties, kInitialVersion) == "9";
-  config.lacks_key_encoding = recorded.empty() && (config.version < 9 ? !bare : !began_named || bare);
+  config.lacks_key_encoding =
+      recorded.empty() && (config.version < 9 ? !bare : !began_named || bare);
   return "";
 }
 
@@ -110,7 +117,8 @@ std::string ReadBuckets(const Properties& properties, TableConfig& config) {
   std::string refusal;
   if (config.buckets < 1) {
     config.buckets.reset();
-    refusal = "it does not record how many buckets it has; give the Spark job's number with --buckets";
+    refusal =
+        "it does not record how many buckets it has; give the Spark job's number with --buckets";
   }
   if (PropertyOr(properties, "hoodie.index.bucket.engine", "SIMPLE") != "SIMPLE" ||
       !PropertyOr(properties, "hoodie.bucket.index.partition.expressions").empty()) {
@@ -118,7 +126,8 @@ std::string ReadBuckets(const Properties& properties, TableConfig& config) {
   }
   for (const std::string& field : config.hash_fields) {
     if (std::ranges::count(config.key, field) == 0)
-      refusal = Concat("its buckets are by ", field, ", which is no key column; check ", kHashFieldsKey);
+      refusal =
+          Concat("its buckets are by ", field, ", which is no key column; check ", kHashFieldsKey);
   }
   config.buckets_hold = refusal.empty() && config.hash_fields.empty();
   return refusal;
@@ -148,7 +157,8 @@ Properties KeyProperties(const TableConfig& config) {
 
 Properties DroppableKeyProperties(const TableConfig& config) {
   Properties out;
-  if (config.buckets) out = {{kIndexTypeKey, "BUCKET"}, {kBucketsKey, std::to_string(*config.buckets)}};
+  if (config.buckets)
+    out = {{kIndexTypeKey, "BUCKET"}, {kBucketsKey, std::to_string(*config.buckets)}};
   if (config.global_key) out[kIndexTypeKey] = "GLOBAL_SIMPLE";
   if (HasOneFieldComplexKey(config) && !config.named_key_parts) {
     // Only bare keys suit every release that opens this table version. Hudi 1.2 needs all three
@@ -165,19 +175,23 @@ std::string ReadKeyProperties(const Properties& properties, TableConfig& config)
   config.partition = SplitList(PropertyOr(properties, kPartitionFields));
   config.global_key = PropertyOr(properties, kIndexTypeKey).starts_with("GLOBAL_");
   config.timestamps_are_text = IsTrue(properties, kTimestampTextKey);
-  if (properties.contains(kSparkZoneKey)) config.spark_zone = TimeZone::Find(PropertyOr(properties, kSparkZoneKey));
-  const std::string stored = PropertyOr(
-      properties, kGeneratorType, PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
+  if (properties.contains(kSparkZoneKey))
+    config.spark_zone = TimeZone::Find(PropertyOr(properties, kSparkZoneKey));
+  const std::string stored =
+      PropertyOr(properties, kGeneratorType,
+                 PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
   const KeyGenerator* generator = FindGenerator(stored);
 
   std::string refusal = "it has no key columns (automatic keys)";
   if (!config.key.empty()) {
     refusal = generator != nullptr
                   ? ReadKeyEncoding(properties, *generator, config)
-                  : Concat("its key generator ", PropertyOr(properties, kGeneratorClass, stored), " is not supported");
+                  : Concat("its key generator ", PropertyOr(properties, kGeneratorClass, stored),
+                           " is not supported");
   }
   config.key_text_is_known = refusal.empty() && !config.lacks_key_encoding;
-  for (const std::string& other : {ReadPartitioning(properties, generator, config), ReadBuckets(properties, config)}) {
+  for (const std::string& other :
+       {ReadPartitioning(properties, generator, config), ReadBuckets(properties, config)}) {
     if (refusal.empty()) refusal = other;
   }
   return refusal;

@@ -12,7 +12,8 @@ void CompleteNewConfig(TableConfig& config);
 Properties KeyProperties(const TableConfig& config);
 Properties DroppableKeyProperties(const TableConfig& config);
 
-// Sets those fields. Returns why Weir cannot place rows as the table's other writers do, or nothing.
+// Sets those fields. Returns why Weir cannot place rows as the table's other writers do, or
+// nothing.
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config);
 
 }  // namespace weir

@@ -14,7 +14,14 @@
 namespace weir {
 
 // NOLINTBEGIN(performance-enum-size): a file may hold any 32-bit value.
-enum class LogBlockType : int32_t { kCommand = 0, kDelete = 1, kAvro = 3, kHFile = 4, kParquet = 5, kCdc = 6 };
+enum class LogBlockType : int32_t {
+  kCommand = 0,
+  kDelete = 1,
+  kAvro = 3,
+  kHFile = 4,
+  kParquet = 5,
+  kCdc = 6
+};
 
 enum class LogHeaderKey : int32_t {
   kInstant = 0,

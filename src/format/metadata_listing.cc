@@ -25,7 +25,9 @@ struct ListingSource {
   std::optional<HFileReader::Cell> cell;  // The next.
   std::set<std::string> deleted;
 
-  Status Advance() { return At(description, records->Next()).Value(&cell); }  // NOLINT(*-optional-access)
+  Status Advance() {
+    return At(description, records->Next()).Value(&cell);
+  }  // NOLINT(*-optional-access)
 };
 
 // A log is small, and one that is in memory keeps no file open.
@@ -73,7 +75,8 @@ class ListingMerger {
       for (ListingSource& source : sources_) {
         if (source.deleted.contains(*key)) listing.clear();
         while (source.cell && source.cell->key == *key) {
-          ARROW_RETURN_NOT_OK(At(source.description, Apply(*source.codec, source.cell->value, listing, memory)));
+          ARROW_RETURN_NOT_OK(
+              At(source.description, Apply(*source.codec, source.cell->value, listing, memory)));
           ARROW_RETURN_NOT_OK(source.Advance());
         }
       }
@@ -95,9 +98,11 @@ class ListingMerger {
     return Status::OK();
   }
 
-  Status ReadDeletedKeys(const MetadataBytes& log, const LogBlock& block, ListingSource& source) const {
+  Status ReadDeletedKeys(const MetadataBytes& log, const LogBlock& block,
+                         ListingSource& source) const {
     constexpr int64_t kChunkRows = 1024;
-    ARROW_ASSIGN_OR_RAISE(const auto deletes, ReadDeleteBlock(log, block, {}, kChunkRows, context_.pool()));
+    ARROW_ASSIGN_OR_RAISE(const auto deletes,
+                          ReadDeleteBlock(log, block, {}, kChunkRows, context_.pool()));
     return ForEachChunk(*deletes, [&](const Chunk& versions) {
       const Strings keys(*versions[kKeyColumn]);
       for (int64_t row = 0; row < RowCount(versions); ++row) source.deleted.emplace(keys[row]);
@@ -105,7 +110,8 @@ class ListingMerger {
     });
   }
 
-  Status AddLog(const std::string& description, const MetadataFile& file, const MetadataBytes& log) {
+  Status AddLog(const std::string& description, const MetadataFile& file,
+                const MetadataBytes& log) {
     ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*log));
     // Only on version 6 may a log be that of a write which failed.
     if (table_.config.version > 6 && (index.first_damage || index.blocks.empty()) &&
@@ -131,7 +137,8 @@ class ListingMerger {
         ARROW_RETURN_NOT_OK(OpenRecords(FileRange(log, block.content_offset, block.content_size),
                                         std::move(schema), source));
       } else {
-        return Unsupported("log blocks of type ", static_cast<int>(block.type), " are not supported");
+        return Unsupported("log blocks of type ", static_cast<int>(block.type),
+                           " are not supported");
       }
       sources_.push_back(std::move(source));
     }

@@ -20,7 +20,9 @@ bool IsListingType(const avro::Schema& type) {
 }  // namespace
 
 Result<ListingCodec> ListingCodec::Make(std::string schema_text) {
-  const auto unknown = [] { return Unsupported("its records have a schema that Weir does not know"); };
+  const auto unknown = [] {
+    return Unsupported("its records have a schema that Weir does not know");
+  };
   ARROW_ASSIGN_OR_RAISE(const avro::SchemaPtr schema, avro::ParseSchema(schema_text));
   if (schema->kind != avro::Kind::kRecord) return unknown();
   ListingCodec codec;
@@ -52,9 +54,8 @@ Result<ListingCodec> ListingCodec::Make(std::string schema_text) {
 
 std::string ListingCodec::SchemaWithoutMetaColumns() const {
   auto schema = nlohmann::ordered_json::parse(schema_text_);
-  std::erase_if(schema.at("fields").get_ref<nlohmann::ordered_json::array_t&>(), [](const auto& field) {
-    return field.value("name", "").starts_with("_hoodie_");
-  });
+  std::erase_if(schema.at("fields").get_ref<nlohmann::ordered_json::array_t&>(),
+                [](const auto& field) { return field.value("name", "").starts_with("_hoodie_"); });
   return schema.dump();
 }
 

@@ -63,9 +63,10 @@ class PathMaker {
   Status NoTime(size_t column, int64_t row) const {
     std::string value;
     if (IsPresent(column, row)) AppendKeyText(columns_[column], row, value);
-    return RowError(row, Concat("partition column ", config_.partition[column], " holds ", Quoted(value),
-                                ", which the table's timestamp key generator cannot read as a time ",
-                                "of the years 1 to 9999; give it in the table's format or unit"));
+    return RowError(row,
+                    Concat("partition column ", config_.partition[column], " holds ", Quoted(value),
+                           ", which the table's timestamp key generator cannot read as a time ",
+                           "of the years 1 to 9999; give it in the table's format or unit"));
   }
 
   bool IsPresent(size_t column, int64_t row) const {
@@ -97,7 +98,8 @@ Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
   const std::string& field = config.partition[column];
   std::string text(value.empty() ? kDefaultPartition : value);
   if (config.url_encode_partitions) text = EscapeFolderName(text);
-  if (config.slashes_dates && config.TimeFoldersOf(column) == nullptr) std::ranges::replace(text, '-', '/');
+  if (config.slashes_dates && config.TimeFoldersOf(column) == nullptr)
+    std::ranges::replace(text, '-', '/');
   const std::string prefix = config.hive_style_partitions ? field + "=" : "";
   const auto refuse = [&](std::string_view why) {
     return RowError(row, Concat("partition column ", field, " holds ", Quoted(value), ", which ",

@@ -93,10 +93,13 @@ uint32_t HashOfKeyPart(std::string_view value) {
 }
 
 // It splits at every comma, and then at the first colon. A piece without one always counts.
-int BucketInHudi0(std::string_view record_key, const std::vector<std::string>& fields, int buckets) {
-  if (record_key.find(':') == kNone) return static_cast<int>((31 + JavaHash(record_key)) & 0x7FFFFFFF) % buckets;
+int BucketInHudi0(std::string_view record_key, const std::vector<std::string>& fields,
+                  int buckets) {
+  if (record_key.find(':') == kNone)
+    return static_cast<int>((31 + JavaHash(record_key)) & 0x7FFFFFFF) % buckets;
   uint32_t hash = 1;
-  for (const std::string& piece : Split(record_key.substr(0, record_key.find_last_not_of(',') + 1), ',')) {
+  for (const std::string& piece :
+       Split(record_key.substr(0, record_key.find_last_not_of(',') + 1), ',')) {
     const size_t colon = piece.find(':');
     if (colon == kNone) {
       hash = (31 * hash) + JavaHash(piece);
@@ -115,7 +118,8 @@ Status CheckReleasesAgree(const TableConfig& config, const arrow::ArrayData& col
   const Strings keys(column);
   const std::vector<std::string>& fields = HashFieldsOf(config);
   for (int64_t row = 0; row < column.length; ++row) {
-    if (BucketInHudi0(keys[row], fields, buckets) == BucketOfKey(keys[row], fields, buckets)) continue;
+    if (BucketInHudi0(keys[row], fields, buckets) == BucketOfKey(keys[row], fields, buckets))
+      continue;
     return RowError(row, Concat("Hudi 0.15 and 1.x put the key ", Quoted(keys[row]),
                                 " in different buckets; say which writes this table, with --set ",
                                 kBucketHashKey, "=0.15 or =1"));
@@ -159,8 +163,9 @@ Result<ColumnPtr> MakeRecordKeys(const TableConfig& config, const arrow::RecordB
 
 int BucketOfKey(std::string_view record_key, const TableConfig& config) {
   const int buckets = config.buckets.value_or(1);
-  return config.bucket_hash == BucketHash::kOfHudi0 ? BucketInHudi0(record_key, HashFieldsOf(config), buckets)
-                                                    : BucketOfKey(record_key, HashFieldsOf(config), buckets);
+  return config.bucket_hash == BucketHash::kOfHudi0
+             ? BucketInHudi0(record_key, HashFieldsOf(config), buckets)
+             : BucketOfKey(record_key, HashFieldsOf(config), buckets);
 }
 
 // Hudi hashes the values that it parses back out of the key's text, not the columns, and its parser

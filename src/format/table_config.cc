@@ -101,7 +101,8 @@ void ReadMetadataPartitions(const Properties& properties, TableConfig& config) {
   const std::vector<std::string> built = SplitList(PropertyOr(properties, kMetadataPartitions));
   config.has_metadata_table = std::ranges::count(built, kFilesPartition) > 0;
   std::set<std::string> indexes(built.begin(), built.end());
-  for (const std::string& name : SplitList(PropertyOr(properties, kMetadataInflight))) indexes.insert(name);
+  for (const std::string& name : SplitList(PropertyOr(properties, kMetadataInflight)))
+    indexes.insert(name);
   indexes.erase(kFilesPartition);
   config.metadata_indexes.assign(indexes.begin(), indexes.end());
 }
@@ -118,7 +119,8 @@ std::string CostlyIndexRefusal(const TableConfig& config) {
 std::string UnwritableFeature(const Properties& properties, const TableConfig& config) {
   if (!config.has_meta_columns) return "it has no meta columns";
   if (config.drops_partition_columns) return "it drops its partition columns from its files";
-  if (IsTrue(properties, "hoodie.table.cdc.enabled")) return "it has CDC enabled (hoodie.table.cdc.enabled)";
+  if (IsTrue(properties, "hoodie.table.cdc.enabled"))
+    return "it has CDC enabled (hoodie.table.cdc.enabled)";
   return "";
 }
 
@@ -175,6 +177,7 @@ Result<TableConfig> FromProperties(const Properties& properties) {
   config.has_meta_columns = ToLower(PropertyOr(properties, kMetaFields)) != "false";
   config.utc_timeline = PropertyOr(properties, kTimezone) == "UTC";
   config.create_schema = PropertyOr(properties, kCreateSchema);
+  config.is_beside_spark = PropertyOr(properties, kOtherWritersKey) == "locked";
   ReadMetadataPartitions(properties, config);
   const std::string key_refusal = ReadKeyProperties(properties, config);
   // What cannot be helped comes first.
@@ -193,7 +196,8 @@ bool IsRebuiltBySpark(std::string_view metadata_partition) {
 std::vector<std::string> UnlistMetadataIn(Properties& properties, bool keeps_files) {
   TableConfig config;
   ReadMetadataPartitions(properties, config);
-  if (config.has_metadata_table && !keeps_files) config.metadata_indexes.emplace_back(kFilesPartition);
+  if (config.has_metadata_table && !keeps_files)
+    config.metadata_indexes.emplace_back(kFilesPartition);
   properties[kMetadataPartitions] = config.has_metadata_table && keeps_files ? kFilesPartition : "";
   properties[kMetadataInflight] = "";
   return config.metadata_indexes;

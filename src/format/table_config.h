@@ -48,16 +48,17 @@ struct TableConfig {
   // For each partition column, the key generator that names its folder after a time, or null. It
   // may have fewer entries.
   std::vector<std::shared_ptr<const TimeFolders>> time_folders;
-  bool slashes_dates = false;        // In a partition path, '-' is '/'.
-  bool timestamps_are_text = false;  // In keys and paths. Otherwise they are numbers.
-  std::optional<TimeZone> spark_zone;  // That of its writers' JVMs, if we were told.
-  bool key_text_is_known = true;       // For sure, and so for all rows.
-  bool lacks_key_encoding = false;     // Of a one-field complex key.
+  bool slashes_dates = false;            // In a partition path, '-' is '/'.
+  bool timestamps_are_text = false;      // In keys and paths. Otherwise they are numbers.
+  std::optional<TimeZone> spark_zone;    // That of its writers' JVMs, if we were told.
+  bool key_text_is_known = true;         // For sure, and so for all rows.
+  bool lacks_key_encoding = false;       // Of a one-field complex key.
   std::vector<std::string> hash_fields;  // Of buckets. If empty, the key.
   BucketHash bucket_hash = BucketHash::kOfHudi1;
   // False if `buckets` are not by the whole key, or Spark has lost the setting and may ignore it.
   bool buckets_hold = true;
   std::string archive_folder = "archived";
+  bool is_beside_spark = false;  // Its other writers may be running, and take the lock.
   bool has_metadata_table = false;
   std::vector<std::string> metadata_indexes;  // Its other partitions, built or being built.
   // All of the above as text: Hudi's properties, and where they are silent, ours.
@@ -90,7 +91,8 @@ Result<TableConfig> FromProperties(const Properties& properties);
 // Of the metadata table within a table, of which only the timeline is of interest.
 Result<TableConfig> FromPropertiesOfMetadata(const Properties& properties);
 
-// Takes the metadata table, or just its other partitions, off the lists. Returns those that were on.
+// Takes the metadata table, or just its other partitions, off the lists. Returns those that were
+// on.
 std::vector<std::string> UnlistMetadataIn(Properties& properties, bool keeps_files);
 
 // Hudi 0.15 leaves it out on copy-on-write.

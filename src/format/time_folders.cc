@@ -30,16 +30,19 @@ Result<std::optional<TimeZone>> ZoneSetting(const Properties& properties, std::s
   if (text.empty()) text = TimeSetting(properties, name);
   const std::optional<TimeZone> zone = text.empty() ? std::nullopt : TimeZone::Find(text);
   if (zone || text.empty()) return zone;
-  return Unsupported("its key generator has the time zone ", Quoted(text), ", which Weir does not know");
+  return Unsupported("its key generator has the time zone ", Quoted(text),
+                     ", which Weir does not know");
 }
 
 std::optional<nanoseconds> UnitOfNumbers(const std::string& type, const std::string& scalar_unit) {
   using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
   static const std::map<std::string, nanoseconds> kUnits = {
-      {"unix_timestamp", 1s}, {"epochmilliseconds", 1ms}, {"epochmicroseconds", 1us},
-      {"scalar ", 1s},        {"scalar nanoseconds", 1ns}, {"scalar microseconds", 1us},
-      {"scalar milliseconds", 1ms}, {"scalar seconds", 1s}, {"scalar minutes", 1min},
-      {"scalar hours", 1h},   {"scalar days", 24h}};
+      {"unix_timestamp", 1s},       {"epochmilliseconds", 1ms},
+      {"epochmicroseconds", 1us},   {"scalar ", 1s},
+      {"scalar nanoseconds", 1ns},  {"scalar microseconds", 1us},
+      {"scalar milliseconds", 1ms}, {"scalar seconds", 1s},
+      {"scalar minutes", 1min},     {"scalar hours", 1h},
+      {"scalar days", 24h}};
   const auto found = kUnits.find(ToLower(type == "SCALAR" ? "scalar " + scalar_unit : type));
   return found == kUnits.end() ? std::nullopt : std::optional(found->second);
 }
@@ -53,12 +56,16 @@ std::optional<int64_t> WholeNumberAt(const arrow::ArraySpan& column, int64_t row
     case arrow::Type::INT32:
     case arrow::Type::DATE32:
       return column.GetValues<int32_t>(1)[row];
+    case arrow::Type::STRING:  // Spark SQL's UPDATE turns such a column into one of text.
+      return ParseNumber<int64_t>(Strings(column)[row]);
     case arrow::Type::FLOAT:
       return cut(column.GetValues<float>(1)[row]);
     case arrow::Type::DOUBLE:
       return cut(column.GetValues<double>(1)[row]);
     case arrow::Type::DECIMAL128: {
-      const auto whole = arrow::Decimal128(DecimalAt(column, row).ReduceScaleBy(ScaleOf(*column.type), false)).ToInteger<int64_t>();
+      const auto whole =
+          arrow::Decimal128(DecimalAt(column, row).ReduceScaleBy(ScaleOf(*column.type), false))
+              .ToInteger<int64_t>();
       return whole.ok() ? std::optional(*whole) : std::nullopt;
     }
     default:
@@ -90,7 +97,8 @@ Result<TimeFolders> TimeFolders::Make(const Properties& properties, TimeZone spa
     }
   } else {
     folders.unit_ = UnitOfNumbers(type, TimeSetting(properties, "timestamp.scalar.time.unit"));
-    if (!folders.unit_) return Unsupported("its timestamp type ", Quoted(type), " or its unit is not supported");
+    if (!folders.unit_)
+      return Unsupported("its timestamp type ", Quoted(type), " or its unit is not supported");
   }
   ARROW_ASSIGN_OR_RAISE(folders.output_, DatePattern::Compile(output, DatePattern::Use::kWriting));
   ARROW_ASSIGN_OR_RAISE(folders.input_zone_, ZoneSetting(properties, "input.timezone"));
@@ -101,14 +109,16 @@ Result<TimeFolders> TimeFolders::Make(const Properties& properties, TimeZone spa
 bool TimeFolders::CanRead(const arrow::DataType& type) const {
   using arrow::Type;
   const Type::type id = type.id();
-  if (id == Type::STRING) return !inputs_.empty();
+  if (id == Type::STRING) return true;
   if (id == Type::TIMESTAMP && takes_timestamps_as_times_) return true;
-  return unit_ && (id == Type::INT32 || id == Type::INT64 || id == Type::FLOAT || id == Type::DOUBLE ||
-                   id == Type::DECIMAL128 || id == Type::DATE32 || id == Type::TIMESTAMP);
+  return unit_ &&
+         (id == Type::INT32 || id == Type::INT64 || id == Type::FLOAT || id == Type::DOUBLE ||
+          id == Type::DECIMAL128 || id == Type::DATE32 || id == Type::TIMESTAMP);
 }
 
 bool TimeFolders::NeedsSparkZone(const arrow::DataType& type) const {
-  return type.id() == arrow::Type::STRING ? output_zone_ && !input_zone_ : !output_zone_;
+  return type.id() == arrow::Type::STRING && !inputs_.empty() ? output_zone_ && !input_zone_
+                                                              : !output_zone_;
 }
 
 // Hudi takes a null for the time 1, which it first writes as text if it reads text.
@@ -120,7 +130,8 @@ bool TimeFolders::Append(const arrow::ArraySpan& column, int64_t row, std::strin
     std::string text;
     return inputs_[0].Write({one + offset, offset}, text) && AppendForText(text, out);
   }
-  if (column.type->id() == arrow::Type::STRING) return AppendForText(Strings(column)[row], out);
+  if (column.type->id() == arrow::Type::STRING && !inputs_.empty())
+    return AppendForText(Strings(column)[row], out);
   const std::optional<int64_t> number = is_null ? 1 : WholeNumberAt(column, row);
   if (!number) return false;
   if (column.type->id() == arrow::Type::TIMESTAMP && takes_timestamps_as_times_ && !is_null)

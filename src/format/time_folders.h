@@ -11,7 +11,8 @@ namespace weir {
 // folder after that. Thread-safe.
 class TimeFolders {
  public:
-  // From the `hoodie.keygen.timebased.*` properties. A failure says why the table cannot be written.
+  // From the `hoodie.keygen.timebased.*` properties. A failure says why the table cannot be
+  // written.
   static Result<TimeFolders> Make(const Properties& properties, TimeZone spark_zone,
                                   bool takes_timestamps_as_times);
 

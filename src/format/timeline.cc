@@ -34,7 +34,8 @@ std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone)
 }
 
 // Nothing records a local timeline's zone, but a write's first file is made a moment after its
-// instant. Each zone holds from its instant on, and the first from the start. There is at least one.
+// instant. Each zone holds from its instant on, and the first from the start. There is at least
+// one.
 std::map<std::string, TimeZone> ZonesOfTimeline(const std::vector<FileEntry>& files,
                                                 const TableConfig& config) {
   if (config.utc_timeline) return {{"", TimeZone()}};
@@ -98,7 +99,8 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
   std::map<std::pair<std::string, bool>, Instant> furthest;
   const std::map<std::string, TimeZone> zones = ZonesOfTimeline(files, config);
   for (const FileEntry& file : files) {
-    const std::optional<Instant> instant = ParseInstant(file, std::prev(zones.upper_bound(file.name))->second);
+    const std::optional<Instant> instant =
+        ParseInstant(file, std::prev(zones.upper_bound(file.name))->second);
     if (!instant) continue;
     Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
                          .first->second;

@@ -91,7 +91,8 @@ TableWork Serving(const std::string& name, const nb::dict& given) {
     ServiceOptions drop = options;
     drop.keep_files = Taken<bool>(given, "keep_files");
     return [drop](const Table& table) {
-      return AsList(table.DropMetadata(drop), [](const std::string& partition) { return Report(partition); });
+      return AsList(table.DropMetadata(drop),
+                    [](const std::string& partition) { return Report(partition); });
     };
   }
   if (name == "change_settings") {

@@ -7,7 +7,8 @@ namespace weir {
 namespace {
 
 Result<std::vector<FileSlice>> SlicesListedIn(const MetadataTable& table, const Context& context,
-                                              const Snapshot& snapshot, const PartitionFilter& filter) {
+                                              const Snapshot& snapshot,
+                                              const PartitionFilter& filter) {
   std::vector<FileSlice> slices;
   std::set<std::string> partitions;
   const auto take = [&](const std::string& key, const Listing& listing) {
@@ -25,13 +26,15 @@ Result<std::vector<FileSlice>> SlicesListedIn(const MetadataTable& table, const 
         return Corrupt(table.context.storage->Describe(""), " lists a file outside its partition");
       entries.push_back({.name = name, .size = size});
     }
-    ARROW_ASSIGN_OR_RAISE(const GroupFiles groups, GroupEntries(*context.storage, partition, entries));
+    ARROW_ASSIGN_OR_RAISE(const GroupFiles groups,
+                          GroupEntries(*context.storage, partition, entries));
     ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context, snapshot, groups));
     std::ranges::move(found, std::back_inserter(slices));
     return Status::OK();
   };
   ARROW_RETURN_NOT_OK(ForEachListing(table, table.CurrentSlice(), take));
-  std::erase_if(slices, [&](const FileSlice& slice) { return !partitions.contains(slice.group.partition); });
+  std::erase_if(
+      slices, [&](const FileSlice& slice) { return !partitions.contains(slice.group.partition); });
   std::ranges::sort(slices, {}, &FileSlice::group);
   return slices;
 }
@@ -44,10 +47,12 @@ Result<bool> SavesRequests(const Context& context, bool lists_flat) {
   constexpr int64_t kNamesPerFolder = 20;
   constexpr int64_t kLeastRequests = 4;
   constexpr int64_t kBytesPerRequest = 2 * kMiB;
-  ARROW_ASSIGN_OR_RAISE(const auto files, context.storage->List(JoinPath(kMetadataFolder, kFilesPartition)));
+  ARROW_ASSIGN_OR_RAISE(const auto files,
+                        context.storage->List(JoinPath(kMetadataFolder, kFilesPartition)));
   const FileEntry* base = nullptr;
   for (const FileEntry& file : files) {
-    if (file.name.ends_with(".hfile") && (base == nullptr || file.modified > base->modified)) base = &file;
+    if (file.name.ends_with(".hfile") && (base == nullptr || file.modified > base->modified))
+      base = &file;
   }
   if (base == nullptr) return false;
   int64_t requests = kLeastRequests;
@@ -56,7 +61,8 @@ Result<bool> SavesRequests(const Context& context, bool lists_flat) {
     if (file.modified < base->modified) continue;
     requests += 1 + (file.size / kBytesPerRequest);
     // A log also has the schema as text.
-    names += std::max<int64_t>(file.size - (&file == base ? 1 : 2) * kEmptyFileBytes, 0) / kBytesPerName;
+    names +=
+        std::max<int64_t>(file.size - (&file == base ? 1 : 2) * kEmptyFileBytes, 0) / kBytesPerName;
   }
   return requests < names / (lists_flat ? kNamesPerPage : kNamesPerFolder);
 }
@@ -70,20 +76,24 @@ Result<std::vector<FileSlice>> SlicesInMetadata(const Context& context, const Sn
   return SlicesListedIn(table, context, snapshot, PartitionFilter(snapshot, all));
 }
 
-std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context, const Snapshot& snapshot,
+std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
+                                                       const Snapshot& snapshot,
                                                        const expr::Predicate& filter) {
-  if (!snapshot.config.has_metadata_table || !context.storage->is_object_store()) return std::nullopt;
+  if (!snapshot.config.has_metadata_table || !context.storage->is_object_store())
+    return std::nullopt;
   const PartitionFilter partitions(snapshot, filter);
   const TreeGuide::Step::Kind step = partitions.Decide("").kind;
   const bool lists_flat = step == TreeGuide::Step::kListAll || snapshot.config.partition.empty();
   if (step == TreeGuide::Step::kJump || !SavesRequests(context, lists_flat).ValueOr(false))
     return std::nullopt;
-  const Result<MetadataTable> table = MetadataTable::Load(context, snapshot.config, snapshot.timeline);
+  const Result<MetadataTable> table =
+      MetadataTable::Load(context, snapshot.config, snapshot.timeline);
   if (!table.ok()) return std::nullopt;
   // A commit that it lacks must be from before it was built.
   const Instant first = table->timeline.Commits().front();
   for (const Instant& commit : snapshot.timeline.Commits()) {
-    if (table->timeline.FindWrite(commit.time) == nullptr && commit.completion_time > first.completion_time)
+    if (table->timeline.FindWrite(commit.time) == nullptr &&
+        commit.completion_time > first.completion_time)
       return std::nullopt;
   }
   Result<std::vector<FileSlice>> slices = SlicesListedIn(*table, context, snapshot, partitions);

@@ -11,7 +11,8 @@ Result<std::vector<FileSlice>> SlicesInMetadata(const Context& context, const Sn
 
 // For a read. Empty if a listing of storage would take fewer requests, or is the safer way: a
 // metadata table that is missing, behind or damaged fails no read.
-std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context, const Snapshot& snapshot,
+std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
+                                                       const Snapshot& snapshot,
                                                        const expr::Predicate& filter);
 
 }  // namespace weir

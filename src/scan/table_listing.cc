@@ -75,7 +75,8 @@ class PartitionFinder : public TreeGuide {
 };
 
 Result<std::vector<FileSlice>> UnlessCleaned(const Context& context, const Snapshot& snapshot,
-                                             const expr::Predicate& filter, std::vector<FileSlice> slices) {
+                                             const expr::Predicate& filter,
+                                             std::vector<FileSlice> slices) {
   const PartitionFilter partitions(snapshot, filter);
   const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
   if (snapshot.cleaned != nullptr) {

@@ -19,8 +19,9 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
   std::vector<Instant> commits = timeline.Commits();
   std::ranges::sort(commits, {}, &Instant::time);
   // The next compaction counts delta commits, and looks for the last compaction.
-  const int64_t counted =
-      config.merge_on_read() && policy.compacts ? int64_t{policy.compact_after_commits} + 1 : 0;
+  const int64_t counted = config.merge_on_read() && policy.compacts != false
+                              ? int64_t{policy.compact_after_commits} + 1
+                              : 0;
   int64_t count = std::ssize(commits) - std::max<int64_t>(policy.archive_down_to_commits, counted);
   const auto stop_at = [&](const auto& must_stay) {
     count = std::min(count, std::ranges::find_if(commits, must_stay) - commits.begin());
@@ -80,7 +81,8 @@ Result<std::string> FirstKept(Job& job, const Snapshot& snapshot, bool dry_run) 
     if (must_stay) end = commit.time;
   }
   if (end > commits.front().time && !dry_run) {
-    ARROW_ASSIGN_OR_RAISE(const std::string limit, ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
+    ARROW_ASSIGN_OR_RAISE(const std::string limit,
+                          ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
     // It may be that of a clean, and so fall between two commits.
     const auto after = std::ranges::upper_bound(commits, limit, {}, &Instant::time);
     end = after == commits.begin() ? "" : std::prev(after)->time;

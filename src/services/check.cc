@@ -78,10 +78,11 @@ class Checker {
     std::vector<std::pair<std::string, DataFile>> strays;
     ARROW_RETURN_NOT_OK(ForEachPartition(context_, snapshot_, [&](const GroupFiles& groups) {
       for (const auto& [group, files] : groups) {
-        const std::scoped_lock lock(mutex_);
         for (const DataFile& file : files) {
-          if (IsOrphan(snapshot_, file))
-            strays.emplace_back(JoinPath(group.partition, file.name.ToString()), file);
+          ARROW_ASSIGN_OR_RAISE(const bool is_stray,
+                                IsStray(context_, snapshot_, group, files, file));
+          const std::scoped_lock lock(mutex_);
+          if (is_stray) strays.emplace_back(JoinPath(group.partition, file.name.ToString()), file);
         }
       }
       return collect(groups);
@@ -163,7 +164,8 @@ class Checker {
   }
 
   Status CompareWithMetadata(const std::vector<FileSlice>& slices) {
-    return ReportDamage(kMetadataFolder, WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, slices)));
+    return ReportDamage(kMetadataFolder,
+                        WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, slices)));
   }
 
   Status LookForSavedFiles() {

@@ -21,7 +21,8 @@ Status RunClean(Job& job, const Snapshot& snapshot, const Instant& clean, const 
                 std::string_view serialized_plan, ServiceResult& result) {
   ARROW_RETURN_NOT_OK(job.Publish(clean.Inflight(), snapshot.config, serialized_plan));
   ARROW_RETURN_NOT_OK(job.storage().Delete(PathsOf(plan.files)));
-  ARROW_RETURN_NOT_OK(RecordInMetadata(job, snapshot.config, snapshot.timeline, clean.time, FilesRemoved(plan.files)));
+  ARROW_RETURN_NOT_OK(RecordInMetadata(job, snapshot.config, snapshot.timeline, clean.time,
+                                       FilesRemoved(plan.files)));
   ARROW_ASSIGN_OR_RAISE(const std::string record, SerializeClean(job.context(), clean.time, plan));
   result.instant = clean.time;
   return job.Complete(snapshot, clean, record);
@@ -47,8 +48,7 @@ Result<ServiceResult> CleanLocked(Job& job, const Retention& retention, bool lis
   ServiceResult result{.service = "clean"};
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadForCleaning(job, result));
-  const Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
+  const Instant* earliest = EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Uncleaned due, Uncleaned::Find(context, snapshot.config,
                                                              snapshot.timeline, earliest->time));
@@ -71,6 +71,8 @@ Result<Snapshot> LoadForCleaning(Job& job, ServiceResult& result) {
     if (!IsPendingClean(clean)) continue;
     ARROW_ASSIGN_OR_RAISE(const CleanPlan plan,
                           ReadCleanPlan(job.context(), clean, snapshot.config.version));
+    if (!plan.is_own && MayBeInSparksHands(job, snapshot, clean))
+      return Conflict("Spark may still be running the clean ", clean.time, "; try again later");
     ARROW_ASSIGN_OR_RAISE(
         const std::string serialized,
         ReadWholeFile(job.storage(), InstantPath(clean.Requested(), snapshot.config.version)));
@@ -112,8 +114,7 @@ Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
   const Context& context = job.context();
   ServiceResult result{.service = "clean"};
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
-  const Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
+  const Instant* earliest = EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
                         Garbage::Find(context, snapshot, earliest->time, std::nullopt));
@@ -126,8 +127,7 @@ Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Time
   ARROW_ASSIGN_OR_RAISE(const Retention retention,
                         WithHolds(job, job.options().services.retention()));
   if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
-    const Instant* earliest =
-        EarliestRetained(timeline, retention, job.context().clock->Now());
+    const Instant* earliest = EarliestRetained(timeline, retention, job.context().clock->Now());
     if (earliest == nullptr) return ServiceResult();
     // What fails here is tried again under the lock.
     const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);

@@ -14,25 +14,26 @@ namespace {
 
 struct InlineService {
   const char* name;
-  bool ServicePolicy::* is_on;
+  bool is_on;
   Result<ServiceResult> (*run_if_due)(Job&, const TableConfig&, const Timeline&);
 };
 
 // Each leaves work for the next.
-constexpr std::array<InlineService, 4> kInlineServices = {{
-    {"compaction", &ServicePolicy::compacts, CompactIfDue},
-    {"clustering", &ServicePolicy::clusters, ClusterIfDue},
-    {"cleaning", &ServicePolicy::cleans, CleanIfDue},
-    {"archival", &ServicePolicy::archives, ArchiveIfDue},
-}};
+std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
+                                            const TableConfig& config) {
+  return {{{"compaction", policy.Compacts(config.is_beside_spark), CompactIfDue},
+           {"clustering", policy.clusters, ClusterIfDue},
+           {"cleaning", policy.cleans, CleanIfDue},
+           {"archival", policy.archives, ArchiveIfDue}}};
+}
 
 Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
   ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.context()));
   if (!config) return NoSuchTable(job.storage());
   std::optional<Timeline> timeline;
   Status failure;
-  for (const InlineService& service : kInlineServices) {
-    if (!(job.options().services.*service.is_on)) continue;
+  for (const InlineService& service : InlineServices(job.options().services, *config)) {
+    if (!service.is_on) continue;
     if (!timeline) ARROW_RETURN_NOT_OK(Timeline::List(job.storage(), *config).Value(&timeline));
     Result<ServiceResult> result = Guarded(
         [&] { return service.run_if_due(job, *config, *timeline); });  // NOLINT(*-optional-access)

@@ -1,6 +1,9 @@
 #include "services/garbage.h"
 
+#include <arrow/io/interfaces.h>
+
 #include "format/clean_records.h"
+#include "format/log_block.h"
 #include "scan/table_listing.h"
 
 namespace weir {
@@ -54,7 +57,8 @@ class GarbageFinder {
     std::vector<const DataFile*> logs;
     for (const DataFile& file : files) {
       const std::string writer = file.name.Writer(snapshot_.config.version);
-      if (IsOrphan(snapshot_, file)) {
+      ARROW_ASSIGN_OR_RAISE(const bool is_stray, IsStray(context_, snapshot_, group, files, file));
+      if (is_stray) {
         const std::scoped_lock lock(mutex_);
         found_.orphans.push_back(JoinPath(group.partition, file.name.ToString()));
         found_.orphan_bytes += file.size;
@@ -111,6 +115,24 @@ bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
   std::string writer = file.name.Writer(snapshot.config.version);
   if (writer.empty()) writer = file.name.instant;
   return !snapshot.timeline.IsCommitted(writer) && snapshot.timeline.FindWrite(writer) == nullptr;
+}
+
+Result<bool> IsStray(const Context& context, const Snapshot& snapshot, const FileGroupId& group,
+                     std::span<const DataFile> files, const DataFile& file) {
+  if (!IsOrphan(snapshot, file)) return false;
+  if (snapshot.config.version > 6 || !file.name.is_log()) return true;
+  for (const DataFile& other : files) {
+    if (!other.name.Writer(6).empty() || other.name.instant != file.name.instant) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto log,
+                          OpenDataFile(context, JoinPath(group.partition, other.name.ToString())));
+    ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*log));
+    for (const LogBlock& block : index.blocks) {
+      if (block.type == LogBlockType::kCommand &&
+          block.Header(LogHeaderKey::kTargetInstant) == file.name.Writer(6))
+        return false;
+    }
+  }
+  return true;
 }
 
 Result<Garbage> Garbage::Find(const Context& context, const Snapshot& snapshot,

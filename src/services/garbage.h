@@ -10,7 +10,7 @@ struct Garbage {
   int64_t count = 0;
   int64_t bytes = 0;
   std::set<std::string> savepoints_in_the_way;  // That keep a file which would otherwise go.
-  std::vector<std::string> orphans;             // Their paths; see IsOrphan.
+  std::vector<std::string> orphans;             // Their paths; see IsStray.
   int64_t orphan_bytes = 0;
 
   // The files that commits which began before `end` have superseded, in some partitions or, without
@@ -22,5 +22,8 @@ struct Garbage {
 
 // Whether no write, committed or pending, accounts for the file.
 bool IsOrphan(const Snapshot& snapshot, const DataFile& file);
+// The same, but not if Hudi has undone it with a block in another of the group's `files`.
+Result<bool> IsStray(const Context& context, const Snapshot& snapshot, const FileGroupId& group,
+                     std::span<const DataFile> files, const DataFile& file);
 
 }  // namespace weir

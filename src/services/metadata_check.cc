@@ -26,13 +26,15 @@ Status CheckMetadataAgrees(const Context& context, const Snapshot& snapshot,
     if (!found.contains(path))
       return Corrupt("the metadata table has ", path, ", which is not a part of the table");
     if (!NameOf(path).starts_with('.') && found.at(path) != size)
-      return Corrupt("the metadata table has ", path, " with ", size, " bytes, not ", found.at(path));
+      return Corrupt("the metadata table has ", path, " with ", size, " bytes, not ",
+                     found.at(path));
   }
   for (const FileSlice& slice : stored) {
     std::vector<std::string> needed;
     if (slice.base) needed.push_back(slice.PathOf(*slice.base));
     // On version 6, a slice also has the logs of writes that have not committed.
-    if (!std::ranges::all_of(slice.logs, [&](const DataFile& log) { return listed.contains(slice.PathOf(log)); })) {
+    if (!std::ranges::all_of(
+            slice.logs, [&](const DataFile& log) { return listed.contains(slice.PathOf(log)); })) {
       ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
       std::ranges::transform(blocks, std::back_inserter(needed), &LocatedBlock::path);
     }

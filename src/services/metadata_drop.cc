@@ -57,7 +57,8 @@ Result<std::vector<std::string>> DropMetadata(Job& job, bool keeps_files, bool d
   ARROW_RETURN_NOT_OK(job.CheckLock());
   ARROW_RETURN_NOT_OK(UnlistMetadata(storage, keeps_files));
   ARROW_RETURN_NOT_OK(ForgetCostlyIndexes(job.context()));
-  ARROW_RETURN_NOT_OK(keeps_files ? DeleteIndexFolders(storage) : storage.DeleteTree(kMetadataFolder));
+  ARROW_RETURN_NOT_OK(keeps_files ? DeleteIndexFolders(storage)
+                                  : storage.DeleteTree(kMetadataFolder));
   return dropped;
 }
 

@@ -122,8 +122,7 @@ Result<ServiceResult> Purge(Job& job, bool dry_run) {
     ARROW_RETURN_NOT_OK(DeleteUncommitted(job.storage(), snapshot.config, garbage.orphans));
   }
   if (!dry_run && garbage.count > 0) {
-    const Instant* latest =
-        EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint());
+    const Instant* latest = EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint());
     ARROW_RETURN_NOT_OK(DeleteGarbage(job, snapshot, latest != nullptr ? *latest : Instant(),
                                       "KEEP_LATEST_FILE_VERSIONS", garbage, result));
   }

@@ -32,7 +32,8 @@ Result<std::string> CleanedBefore(const Context& context, const TableConfig& con
 }  // namespace
 
 // By completion, so that the files which a slow commit supersedes last as long as any.
-const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now) {
+const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention,
+                                TimePoint now) {
   const std::vector<Instant> commits = timeline.Commits();
   int64_t expired = std::ssize(commits) - retention.commits;
   if (retention.age) {

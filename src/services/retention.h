@@ -7,7 +7,8 @@ namespace weir {
 
 // The first commit whose past must stay readable: files that it or a later one has superseded are
 // kept. Null if that goes for all. It is never later than a pending write.
-const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention, TimePoint now);
+const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention,
+                                TimePoint now);
 
 // Adds what the table's views still need.
 Result<Retention> WithHolds(const Job& job, Retention retention);

@@ -8,7 +8,9 @@ class SubfolderStorage : public Storage {
   SubfolderStorage(std::shared_ptr<Storage> outer, std::string folder)
       : outer_(std::move(outer)), folder_(std::move(folder)) {}
 
-  std::string Describe(const std::string& path) const override { return outer_->Describe(In(path)); }
+  std::string Describe(const std::string& path) const override {
+    return outer_->Describe(In(path));
+  }
   std::string UriOf(const std::string& path) const override { return outer_->UriOf(In(path)); }
   bool is_object_store() const override { return outer_->is_object_store(); }
   int64_t upload_bytes() const override { return outer_->upload_bytes(); }

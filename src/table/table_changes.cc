@@ -76,7 +76,8 @@ Result<WriteResult> Table::DeleteWhere(const std::string& condition,
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Compact(job, options.dry_run); });
+  return state_->WithJob(options.dry_run,
+                         [&](Job& job) { return weir::Compact(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
@@ -89,28 +90,33 @@ Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
 }
 
 Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Archive(job, options.dry_run); });
+  return state_->WithJob(options.dry_run,
+                         [&](Job& job) { return weir::Archive(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, 
-      [&](Job& job) { return weir::Cluster(job, options.sort_by, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) {
+    return weir::Cluster(job, options.sort_by, options.dry_run);
+  });
 }
 
 Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, [&](Job& job) { return weir::Purge(job, options.dry_run); });
+  return state_->WithJob(options.dry_run,
+                         [&](Job& job) { return weir::Purge(job, options.dry_run); });
 }
 
 Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,
                                              const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, 
-      [&](Job& job) { return weir::CreateSavepoint(job, time, comment, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) {
+    return weir::CreateSavepoint(job, time, comment, options.dry_run);
+  });
 }
 
 Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
                                            const ServiceOptions& options) const {
-  return state_->WithJob(options.dry_run, 
-      [&](Job& job) { return weir::DropSavepoint(job, instant, options.dry_run); });
+  return state_->WithJob(options.dry_run, [&](Job& job) {
+    return weir::DropSavepoint(job, instant, options.dry_run);
+  });
 }
 
 Result<ServiceResult> Table::Restore(const std::string& savepoint,

@@ -47,7 +47,7 @@ void TallyFiles(const std::vector<FileSlice>& slices, TableInfo& info) {
 void TallyUpkeep(const Snapshot& snapshot, const std::vector<FileSlice>& slices,
                  const Options& options, TableInfo& info) {
   if (!CheckWritable(snapshot.config).ok()) return;
-  if (snapshot.config.merge_on_read() && options.services.compacts)
+  if (snapshot.config.merge_on_read() && options.services.Compacts(snapshot.config.is_beside_spark))
     info.commits_until_compaction = CommitsUntilCompaction(options.services, snapshot.timeline);
   if (snapshot.config.buckets) return;
   std::map<std::string_view, int64_t> small_by_partition;

@@ -22,7 +22,8 @@ Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
 }
 
 // New ones are checked against the table's rows, as they would be by a write.
-Status ChangeConventions(const Job& job, const SettingMap& supplied, const std::vector<std::string>& forgotten) {
+Status ChangeConventions(const Job& job, const SettingMap& supplied,
+                         const std::vector<std::string>& forgotten) {
   if (!forgotten.empty()) {
     ARROW_RETURN_NOT_OK(job.CheckLock());
     ARROW_RETURN_NOT_OK(ForgetConventions(job.storage(), forgotten));
@@ -39,7 +40,8 @@ Result<std::vector<TableSetting>> Table::Settings() const {
   return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
     Storage& storage = *state_->context.storage;
     ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(storage));
-    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
+    ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({}, stored));
+    options.services.compacts = options.services.Compacts(snapshot.config.is_beside_spark);
     std::vector<TableSetting> settings;
     for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
       settings.push_back({key, value, stored.contains(key)});
@@ -59,7 +61,8 @@ Status Table::ChangeSettings(
     SettingMap supplied;
     std::vector<std::string> forgotten;
     for (const auto& [given, value] : changes) {
-      const std::string convention = given == kIndexTypeKey && !value ? given : ConventionKey(given);
+      const std::string convention =
+          given == kIndexTypeKey && !value ? given : ConventionKey(given);
       if (config->created_by_weir || convention.empty()) {
         ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
         options[key] = value;

@@ -39,7 +39,8 @@ Result<Job> Table::State::StartJob() const {
 Result<TableConfig> Table::State::LoadWritableConfig() const {
   ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(context));
   if (!config) return NoSuchTable(*context.storage);
-  ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), CheckWritable(*config) & CheckOptionsMatch(options, *config)));
+  ARROW_RETURN_NOT_OK(At(context.storage->Describe(""),
+                         CheckWritable(*config) & CheckOptionsMatch(options, *config)));
   return *config;
 }
 

@@ -24,11 +24,13 @@ Status OtherWritersUnknown(const Storage& storage) {
       "hoodie.write.concurrency.mode=OPTIMISTIC_CONCURRENCY_CONTROL "
       "hoodie.cleaner.policy.failed.writes=LAZY "
       "hoodie.write.lock.provider=org.apache.hudi.client.transaction.lock.",
-      storage.is_object_store() ? "StorageBasedLockProvider "
-                                : "FileSystemBasedLockProvider hoodie.write.lock.filesystem.expire=5 ",
+      storage.is_object_store()
+          ? "StorageBasedLockProvider "
+          : "FileSystemBasedLockProvider hoodie.write.lock.filesystem.expire=5 ",
       "hoodie.metadata.index.column.stats.enable=false "
       "hoodie.metadata.index.partition.stats.enable=false (docs/sharing.md). The table remembers "
-      "the answer, as the option ", kOtherWritersKey);
+      "the answer, as the option ",
+      kOtherWritersKey);
 }
 
 // Hudi's own properties come before ours, so a difference is one from those.
@@ -57,10 +59,12 @@ Status CheckSparkZoneIsKnown(const Context& context, const Snapshot& snapshot) {
   }
   if (!is_needed || config.spark_zone) return Status::OK();
   for (const auto ago : {std::chrono::days(0), std::chrono::days(182)}) {
-    const std::chrono::seconds offset = snapshot.timeline.zone().OffsetAt(context.clock->Now() - ago);
+    const std::chrono::seconds offset =
+        snapshot.timeline.zone().OffsetAt(context.clock->Now() - ago);
     if (offset.count() == 0) continue;
-    return InvalidInput("the table's keys or partitions depend on the time zone of Spark's JVM, which seems to be ",
-                        OffsetText(offset), "; name it, as with --set ", kSparkZoneKey, "=Europe/Oslo");
+    return InvalidInput(
+        "the table's keys or partitions depend on the time zone of Spark's JVM, which seems to be ",
+        OffsetText(offset), "; name it, as with --set ", kSparkZoneKey, "=Europe/Oslo");
   }
   return Status::OK();
 }
@@ -70,17 +74,20 @@ void WarnOfGuessedZone(const Context& context, const Snapshot& snapshot) {
   if (snapshot.config.utc_timeline || snapshot.config.spark_zone || zone.is_of_process()) return;
   Log(LogLevel::kWarning,
       Concat("the table's instants are in ", OffsetText(zone.OffsetAt(context.clock->Now())),
-             ", and Weir follows that; so that it also follows a change of the clocks, name the zone of ",
+             ", and Weir follows that; so that it also follows a change of the clocks, name the "
+             "zone of ",
              "Spark's JVM once, as with --set ", kSparkZoneKey, "=Europe/Oslo"));
 }
 
-Status CheckKindOfBuckets(Storage& storage, const TableConfig& config, const std::vector<FileSlice>& slices) {
+Status CheckKindOfBuckets(Storage& storage, const TableConfig& config,
+                          const std::vector<FileSlice>& slices) {
   constexpr const char* kFolder = ".hoodie/.bucket_index";
   ARROW_ASSIGN_OR_RAISE(const auto kinds, storage.List(kFolder));
   for (const FileEntry& kind : kinds) {
     ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(JoinPath(kFolder, kind.name)));
     if (!entries.empty())
-      return WriteRefusal("its bucket index uses consistent hashing, or a number for each partition");
+      return WriteRefusal(
+          "its bucket index uses consistent hashing, or a number for each partition");
   }
   for (const FileSlice& slice : slices) {
     const std::string& id = slice.group.file_id;
@@ -88,12 +95,14 @@ Status CheckKindOfBuckets(Storage& storage, const TableConfig& config, const std
       return WriteRefusal("it has the buckets of non-blocking concurrency control");
     const std::optional<int> bucket = BucketOfFileId(id);
     if (!config.buckets || (bucket && *bucket < *config.buckets)) continue;
-    return InvalidInput("the file group ", JoinPath(slice.group.partition, id), " does not fit ", *config.buckets,
+    return InvalidInput("the file group ", JoinPath(slice.group.partition, id), " does not fit ",
+                        *config.buckets,
                         " buckets; give the Spark job's number, or none if it has no bucket index");
   }
-  const bool looks_bucketed = !slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
-    return LooksLikeBucketFileId(slice.group.file_id);
-  });
+  const bool looks_bucketed =
+      !slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
+        return LooksLikeBucketFileId(slice.group.file_id);
+      });
   return looks_bucketed && !config.buckets ? UnknownBuckets() : Status::OK();
 }
 
@@ -101,12 +110,8 @@ Status CheckKindOfBuckets(Storage& storage, const TableConfig& config, const std
 Status CheckAgainstFiles(const Job& job, const Snapshot& snapshot, Conventions& conventions) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListTable(job.context(), snapshot));
   ARROW_RETURN_NOT_OK(CheckKindOfBuckets(job.storage(), snapshot.config, slices));
-  std::optional<Conventions> learnt;
-  if (NeedsSpellingCheck(snapshot)) {
-    ARROW_ASSIGN_OR_RAISE(learnt, LearnSpelling(job.context(), snapshot, slices));
-  } else if (!slices.empty()) {
-    learnt.emplace();
-  }
+  ARROW_ASSIGN_OR_RAISE(std::optional<Conventions> learnt,
+                        LearnSpelling(job.context(), snapshot, slices));
   conventions.erase(kCheckedKey);
   if (!learnt) return Status::OK();
   conventions.merge(*learnt);
@@ -133,15 +138,19 @@ Result<Conventions> SettleConventions(Job& job, const Conventions& remembered) {
   ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, load());
   Conventions conventions = SuppliedConventions(job.options());
   conventions.insert(remembered.begin(), remembered.end());
-  if (conventions != remembered || PropertyOr(remembered, kCheckedKey) != Concat(snapshot.config.version)) {
+  if (conventions != remembered ||
+      PropertyOr(remembered, kCheckedKey) != Concat(snapshot.config.version)) {
     ARROW_RETURN_NOT_OK(CheckAgainstFiles(job, snapshot, conventions));
     job.Assume(conventions);
     ARROW_ASSIGN_OR_RAISE(snapshot, load());
   }
   if (snapshot.looks_bucketed && !snapshot.config.buckets) return UnknownBuckets();
   if (snapshot.config.lacks_key_encoding) {
-    return WriteRefusal(Concat("Hudi's releases spell its one-field complex key differently, and it has no row to tell by. Give ",
-                               "--set ", kComplexEncodingKey, "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
+    return WriteRefusal(
+        Concat("Hudi's releases spell its one-field complex key differently, and it has no row to "
+               "tell by. Give ",
+               "--set ", kComplexEncodingKey,
+               "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
   }
   WarnOfGuessedZone(job.context(), snapshot);
   return conventions;
@@ -152,9 +161,11 @@ Result<Conventions> SettleConventions(Job& job, const Conventions& remembered) {
 Status Adopt(Job& job, bool dry_run) {
   Storage& storage = job.storage();
   ARROW_ASSIGN_OR_RAISE(const Conventions remembered, ReadConventions(storage));
-  ARROW_ASSIGN_OR_RAISE(const Conventions settled, At(storage.Describe(""), SettleConventions(job, remembered)));
+  ARROW_ASSIGN_OR_RAISE(const Conventions settled,
+                        At(storage.Describe(""), SettleConventions(job, remembered)));
   if (dry_run) return Status::OK();
-  if (!settled.contains(kOtherWritersKey)) return At(storage.Describe(""), OtherWritersUnknown(storage));
+  if (!settled.contains(kOtherWritersKey))
+    return At(storage.Describe(""), OtherWritersUnknown(storage));
   if (settled == remembered) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
   return WriteConventions(storage, settled);

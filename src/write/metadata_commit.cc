@@ -15,7 +15,8 @@
 namespace weir {
 namespace {
 
-Result<std::shared_ptr<arrow::Buffer>> EncodeChanges(const Context& context, const ListingCodec& codec,
+Result<std::shared_ptr<arrow::Buffer>> EncodeChanges(const Context& context,
+                                                     const ListingCodec& codec,
                                                      const FileChanges& changes) {
   Listing partitions;
   std::map<std::string, const Listing*> records = {{std::string(kAllPartitionsKey), &partitions}};
@@ -44,7 +45,8 @@ Result<std::string> InstantToBuildOn(const MetadataTable& table, const MetadataS
     if (pending.action != "compaction") continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan,
                           ReadRewritePlan(table.context, pending, table.config.version));
-    if (std::ranges::count(plan.slices, table.group(), &PlannedSlice::group) > 0) instant = pending.time;
+    if (std::ranges::count(plan.slices, table.group(), &PlannedSlice::group) > 0)
+      instant = pending.time;
   }
   return instant;
 }
@@ -82,11 +84,12 @@ Status WriteDeltaCommit(const Job& job, const MetadataTable& table, const std::s
   stat.bytes = log->size();
   stat.rows = stat.updates = std::ssize(changes) + 1;
   const Instant requested{instant, "deltacommit"};
-  ARROW_ASSIGN_OR_RAISE(
-      const std::string record,
-      SerializeCommit(context,
-                      {.operation = "UPSERT_PREPPED", .schema = codec.SchemaWithoutMetaColumns(), .stats = {stat}},
-                      requested.action, table.config.version));
+  ARROW_ASSIGN_OR_RAISE(const std::string record,
+                        SerializeCommit(context,
+                                        {.operation = "UPSERT_PREPPED",
+                                         .schema = codec.SchemaWithoutMetaColumns(),
+                                         .stats = {stat}},
+                                        requested.action, table.config.version));
   ARROW_RETURN_NOT_OK(PutInMetadata(job, table, requested, ""));
   // Hudi rolls the metadata table back without markers, and on version 6 finds the group here.
   ARROW_RETURN_NOT_OK(PutInMetadata(job, table, requested.Inflight(), record));
@@ -123,7 +126,8 @@ Status RetractFromMetadata(const Job& job, const TableConfig& config, const Time
                            const std::vector<std::string>& instants) {
   if (!config.has_metadata_table) return Status::OK();
   return WithMetadataRemedy([&] {
-    ARROW_ASSIGN_OR_RAISE(MetadataTable table, MetadataTable::Load(job.context(), config, timeline));
+    ARROW_ASSIGN_OR_RAISE(MetadataTable table,
+                          MetadataTable::Load(job.context(), config, timeline));
     for (const std::string& instant : instants) ARROW_RETURN_NOT_OK(Retract(table, instant));
     return Status::OK();
   }());
@@ -143,7 +147,8 @@ Result<FileChanges> FindFilesGone(const Job& job, const TableConfig& config,
     return Status::OK();
   };
   ARROW_RETURN_NOT_OK(WithMetadataRemedy([&] {
-    ARROW_ASSIGN_OR_RAISE(const MetadataTable table, MetadataTable::Load(job.context(), config, timeline));
+    ARROW_ASSIGN_OR_RAISE(const MetadataTable table,
+                          MetadataTable::Load(job.context(), config, timeline));
     return ForEachListing(table, table.CurrentSlice(), compare);
   }()));
   return gone;

@@ -24,7 +24,8 @@ Result<std::string> TimeForMetadataCompaction(const MetadataTable& table) {
     if (action.completed()) continue;
     // Version 6 takes all that began before a compaction to be in it.
     const Instant* recorded = table.timeline.FindWrite(action.time);
-    if (table.config.version == 6 ? action.time <= last_commit : recorded != nullptr && recorded->completed())
+    if (table.config.version == 6 ? action.time <= last_commit
+                                  : recorded != nullptr && recorded->completed())
       return "";
   }
   if (table.config.version == 6) return last_commit + "001";
@@ -52,9 +53,10 @@ Result<WriteStat> WriteMetadataBase(const MetadataTable& table, const PlannedSli
   std::erase_if(slice.logs, [&](const MetadataFile& log) {
     return std::ranges::count(planned.logs, NameOf(log.path)) == 0;
   });
-  WriteStat stat{.group = planned.group,
-                 .path = Concat(kFilesPartition, "/", planned.group.file_id, "_0-0-0_", instant, ".hfile"),
-                 .previous_commit = planned.instant};
+  WriteStat stat{
+      .group = planned.group,
+      .path = Concat(kFilesPartition, "/", planned.group.file_id, "_0-0-0_", instant, ".hfile"),
+      .previous_commit = planned.instant};
   ARROW_ASSIGN_OR_RAISE(const auto out, context.storage->Create(stat.path));
   HFileWriter writer(*out, context.pool());
   ByteBuffer record(context.pool());
@@ -64,9 +66,10 @@ Result<WriteStat> WriteMetadataBase(const MetadataTable& table, const PlannedSli
     codec.Encode(key, listing, record);
     return writer.Add(key, record.view());
   };
-  ARROW_RETURN_NOT_OK(ForEachListing(table, slice, [&](const std::string& key, const Listing& listing) {
-    return listing.empty() ? Status::OK() : add(key, listing);
-  }));
+  ARROW_RETURN_NOT_OK(
+      ForEachListing(table, slice, [&](const std::string& key, const Listing& listing) {
+        return listing.empty() ? Status::OK() : add(key, listing);
+      }));
   if (stat.rows == 0) ARROW_RETURN_NOT_OK(add(kAllPartitionsKey, {}));
   ARROW_ASSIGN_OR_RAISE(stat.bytes, writer.Finish(codec.schema_text(), context.clock->Now()));
   ARROW_RETURN_NOT_OK(out->Close());
@@ -80,7 +83,8 @@ Status RunMetadataCompaction(const Job& job, MetadataTable& table, const Instant
   CommitMetadata commit{.operation = "COMPACT", .schema = codec.SchemaWithoutMetaColumns()};
   for (const PlannedSlice& planned : plan) {
     if (planned.group != table.group()) continue;
-    ARROW_ASSIGN_OR_RAISE(commit.stats.emplace_back(), WriteMetadataBase(table, planned, codec, pending.time));
+    ARROW_ASSIGN_OR_RAISE(commit.stats.emplace_back(),
+                          WriteMetadataBase(table, planned, codec, pending.time));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string record,
                         SerializeCommit(table.context, commit, "commit", table.config.version));

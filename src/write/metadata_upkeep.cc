@@ -15,7 +15,8 @@ namespace {
 Status RecoverMetadata(const Job& job, MetadataTable& table) {
   const Timeline found = table.timeline;
   if (std::ranges::all_of(found.instants(), &Instant::completed)) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(Job(table.context, job.options())));
+  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats,
+                        Heartbeats::Load(Job(table.context, job.options())));
   for (const Instant& instant : found.instants()) {
     // What belongs to an action of the table goes with that.
     if (instant.completed() || heartbeats.IsAlive(instant.time) || instant.action == "restore" ||
@@ -23,8 +24,9 @@ Status RecoverMetadata(const Job& job, MetadataTable& table) {
       continue;
     }
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(instant.action == "compaction" ? FinishMetadataCompaction(job, table, instant)
-                                                       : Retract(table, instant.time));
+    ARROW_RETURN_NOT_OK(instant.action == "compaction"
+                            ? FinishMetadataCompaction(job, table, instant)
+                            : Retract(table, instant.time));
   }
   return Status::OK();
 }
@@ -35,7 +37,8 @@ Status UnlistStatistics(const Job& job, const TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto unlisted, UnlistMetadata(job.storage(), /*keeps_files=*/true));
   if (unlisted.empty()) return Status::OK();
   Log(LogLevel::kWarning,
-      Concat("unlisted ", Join(unlisted, " and "), " from the metadata table, as Weir does not keep ",
+      Concat("unlisted ", Join(unlisted, " and "),
+             " from the metadata table, as Weir does not keep ",
              "statistics there; queries stay right, but skip fewer files until Spark's next write ",
              "has rebuilt them"));
   for (const std::string& index : unlisted)
@@ -49,7 +52,8 @@ Status CleanMetadata(const Job& job, const MetadataTable& table) {
   constexpr size_t kKeptSlices = 3;
   std::vector<std::string> bases;
   for (const MetadataFile& file : table.files) {
-    if (!file.name.is_log() && table.HasCommitted(file.name.instant)) bases.push_back(file.name.instant);
+    if (!file.name.is_log() && table.HasCommitted(file.name.instant))
+      bases.push_back(file.name.instant);
   }
   if (bases.size() < kKeptSlices) return Status::OK();
   const std::string& oldest = bases[bases.size() - kKeptSlices];
@@ -72,7 +76,8 @@ Status ArchiveMetadata(const Job& job, const MetadataTable& table) {
     if (!table.IsCompacted(instant)) end = std::min(end, instant.time);
   }
   const std::vector<Instant> instants = InstantsBefore(table.config, table.timeline, end);
-  if (std::ssize(instants) < job.options().services.compact_metadata_after_commits) return Status::OK();
+  if (std::ssize(instants) < job.options().services.compact_metadata_after_commits)
+    return Status::OK();
   return MoveToArchive(job, table.context, table.config, instants);
 }
 
@@ -87,7 +92,8 @@ Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timel
                        "); let it finish, or cancel it");
   }
   return WithMetadataRemedy([&] {
-    ARROW_ASSIGN_OR_RAISE(MetadataTable table, MetadataTable::Load(job.context(), config, timeline));
+    ARROW_ASSIGN_OR_RAISE(MetadataTable table,
+                          MetadataTable::Load(job.context(), config, timeline));
     // In this order, since Hudi could never run a plan whose files are gone.
     ARROW_RETURN_NOT_OK(RecoverMetadata(job, table));
     ARROW_RETURN_NOT_OK(UnlistStatistics(job, config));
@@ -99,7 +105,8 @@ Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timel
 
 Status TendMetadata(Job& job, const TableConfig& config, const Timeline& timeline) {
   return ChangeMetadata(job, config, timeline, [&](MetadataTable& table) {
-    ARROW_RETURN_NOT_OK(CompactMetadata(job, table, job.options().services.compact_metadata_after_commits));
+    ARROW_RETURN_NOT_OK(
+        CompactMetadata(job, table, job.options().services.compact_metadata_after_commits));
     ARROW_RETURN_NOT_OK(CleanMetadata(job, table));
     return ArchiveMetadata(job, table);
   });

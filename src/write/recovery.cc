@@ -30,6 +30,8 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
   const int version = snapshot.config.version;
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (instant.completed() || heartbeats.IsAlive(instant.time)) continue;
+    // What it undoes must not get a second rollback.
+    if (instant.action == "rollback" && MayBeInSparksHands(job, snapshot, instant)) return Repair();
     if (instant.action == "rollback" || instant.action == "restore") {
       return Repair([&] { return FinishUndo(job, snapshot, instant); });
     }
@@ -56,6 +58,13 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
 }
 
 }  // namespace
+
+bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant& pending) {
+  const auto patience = 5 * job.options().concurrency.heartbeat_timeout();
+  return snapshot.config.is_beside_spark &&
+         pending.time >
+             FormatInstantTime(job.context().clock->Now() - patience, snapshot.timeline.zone());
+}
 
 Result<Snapshot> LoadRecovered(Job& job) {
   std::shared_ptr<StorageLock> lock;

@@ -9,6 +9,10 @@ namespace weir {
 // left to those services. It takes the lock only if there is something to do.
 Result<Snapshot> LoadRecovered(Job& job);
 
+// Whether Spark may still be running that rollback or clean, which it does without the lock and
+// without a heartbeat. It would fail if we finished it first.
+bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant& pending);
+
 // Removes the markers of instants that are not pending, and the files of those that did not commit.
 // Once archival has passed such an instant, its files would count. It needs the table's lock.
 Status SweepMarkers(Job& job, const Snapshot& snapshot);

@@ -19,13 +19,6 @@ bool HasColumnOfType(const std::vector<std::string>& paths, const arrow::Schema&
   });
 }
 
-// Elsewhere a row may lie in another partition than its own, as a global index can leave it.
-bool HasDoubtfulPaths(const TableConfig& config, const arrow::Schema& columns) {
-  return config.first_derived_partition < config.partition.size() ||
-         HasColumnOfType(config.partition, columns, arrow::Type::TIMESTAMP) ||
-         HasColumnOfType(config.partition, columns, arrow::Type::BINARY);
-}
-
 // Some conventions, and what is wrong with them.
 struct SpellingTrial {
   Conventions conventions;
@@ -47,6 +40,7 @@ Result<std::vector<SpellingTrial>> PossibleSpellings(const Snapshot& snapshot) {
   };
   if (config.lacks_key_encoding) vary(kComplexEncodingKey, "VALUE_ONLY", "FIELD_PREFIXED");
   if (SpellsTimestamps(config, *snapshot.schema.data)) vary(kTimestampTextKey, "false", "true");
+  if (config.partition.size() == 1) vary(kSlashedDatesKey, "false", "true");
   if (config.buckets) vary(kBucketHashKey, "1", "0.15");
   for (SpellingTrial& trial : trials) {
     Properties properties = *config.properties;
@@ -63,7 +57,8 @@ Result<std::string> FindMismatch(const TableConfig& config, const arrow::RecordB
     const TimeFolders* folders = config.TimeFoldersOf(i);
     const auto type = TypeAtPath(*rows.schema(), config.partition[i]);
     if (folders != nullptr && !folders->CanRead(*type))
-      return Concat("its timestamp key generator does not read ", config.partition[i], ", which is ", *type);
+      return Concat("its timestamp key generator does not read ", config.partition[i],
+                    ", which is ", *type);
   }
   const Strings stored(*rows.column_data(0));
   const Result<ColumnPtr> keys = MakeRecordKeys(config, rows, pool);
@@ -72,17 +67,20 @@ Result<std::string> FindMismatch(const TableConfig& config, const arrow::RecordB
     if (keys.ok() && Strings(**keys)[row] != stored[row])
       return Concat("the key ", Quoted(stored[row]), " would be ", Quoted(Strings(**keys)[row]));
     if (config.buckets && BucketOfKey(stored[row], config) != BucketOfFileId(group.file_id)) {
-      return Concat("the key ", Quoted(stored[row]), " is in bucket ", BucketOfFileId(group.file_id).value_or(0),
-                    ", but would go to ", BucketOfKey(stored[row], config), " of ", *config.buckets);
+      return Concat("the key ", Quoted(stored[row]), " is in bucket ",
+                    BucketOfFileId(group.file_id).value_or(0), ", but would go to ",
+                    BucketOfKey(stored[row], config), " of ", *config.buckets);
     }
   }
-  if (!HasDoubtfulPaths(config, *rows.schema())) return "";
   const Result<RowPartitions> partitions = MakePartitionPaths(config, rows, pool);
   if (FailedRow(partitions.status())) return "a stored row's " + partitions.status().message();
   ARROW_RETURN_NOT_OK(partitions);
+  // A global index can leave a row in its first partition.
+  if (config.global_key && std::ranges::count(partitions->paths, group.partition) > 0) return "";
   for (const std::string& path : partitions->paths) {
     if (path != group.partition)
-      return Concat("a row of the partition ", Quoted(group.partition), " would go to ", Quoted(path));
+      return Concat("a row of the partition ", Quoted(group.partition), " would go to ",
+                    Quoted(path));
   }
   return "";
 }
@@ -118,39 +116,38 @@ bool SpellsTimestamps(const TableConfig& config, const arrow::Schema& columns) {
          HasColumnOfType(config.partition, columns, arrow::Type::TIMESTAMP);
 }
 
-bool NeedsSpellingCheck(const Snapshot& snapshot) {
-  const TableConfig& config = snapshot.config;
-  const arrow::Schema& columns = *snapshot.schema.data;
-  return !config.key_text_is_known || config.buckets || SpellsTimestamps(config, columns) ||
-         HasDoubtfulPaths(config, columns) || HasColumnOfType(config.key, columns, arrow::Type::BINARY);
-}
-
 Result<std::optional<Conventions>> LearnSpelling(const Context& context, const Snapshot& snapshot,
                                                  const std::vector<FileSlice>& slices) {
   constexpr int64_t kMostRows = 2000;
   if (slices.empty()) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(std::vector<SpellingTrial> trials, PossibleSpellings(snapshot));
-  ARROW_ASSIGN_OR_RAISE(const Projection projection, Projection::Make(snapshot, SampledColumns(snapshot.config)));
+  ARROW_ASSIGN_OR_RAISE(const Projection projection,
+                        Projection::Make(snapshot, SampledColumns(snapshot.config)));
   ARROW_ASSIGN_OR_RAISE(const Query all, Query::Make(context, snapshot, {}));
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(1, SliceReaderBytes(context, snapshot)));
+  ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                        context.work->Admit(1, SliceReaderBytes(context, snapshot)));
   bool has_rows = false;
   for (const FileSlice& slice : ChooseSample(slices)) {
     ARROW_ASSIGN_OR_RAISE(const auto stream, ReadSlice(context, snapshot, slice, all, projection));
     ARROW_ASSIGN_OR_RAISE(const std::optional<Chunk> chunk, stream->Next());
     if (!chunk || RowCount(*chunk) == 0) continue;
     has_rows = true;
-    const auto rows = arrow::RecordBatch::Make(projection.payload(), RowCount(*chunk), *chunk)->Slice(0, kMostRows);
+    const auto rows = arrow::RecordBatch::Make(projection.payload(), RowCount(*chunk), *chunk)
+                          ->Slice(0, kMostRows);
     for (SpellingTrial& trial : trials) {
       if (trial.mismatch.empty())
-        ARROW_RETURN_NOT_OK(FindMismatch(trial.config, *rows, slice.group, context.pool()).Value(&trial.mismatch));
+        ARROW_RETURN_NOT_OK(
+            FindMismatch(trial.config, *rows, slice.group, context.pool()).Value(&trial.mismatch));
     }
   }
   if (!has_rows) return std::nullopt;
   const std::string likeliest = trials[0].mismatch;
   std::erase_if(trials, [](const SpellingTrial& trial) { return !trial.mismatch.empty(); });
   if (trials.empty()) {
-    return Unsupported("Weir will not write to this table: it would not find the stored rows, since ", likeliest,
-                       ". Give the Spark job's settings for keys, partitions and buckets; docs/sharing.md lists them");
+    return Unsupported(
+        "Weir will not write to this table: it would not find the stored rows, since ", likeliest,
+        ". Give the Spark job's settings for keys, partitions and buckets; docs/sharing.md lists "
+        "them");
   }
   // Only what all that fit have in common is settled.
   Conventions settled = trials[0].conventions;

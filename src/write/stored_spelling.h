@@ -4,9 +4,6 @@
 
 namespace weir {
 
-// Whether the table's properties leave room for doubt about how its rows are keyed and placed.
-bool NeedsSpellingCheck(const Snapshot& snapshot);
-
 // Compares the key, partition and bucket that Weir would give some of the slices' rows with those
 // that they have. Returns the conventions that only they could settle, or nothing if there is no
 // row. Fails if no spelling fits.

@@ -208,7 +208,8 @@ class TableWrite {
     config.create_schema = schema.data_avro;
     ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, CreateTable(job_, config));
     if (rival && !rival->created_by_weir)
-      return Conflict("another engine has just created ", job_.storage().Describe(""), "; try again");
+      return Conflict("another engine has just created ", job_.storage().Describe(""),
+                      "; try again");
     return rival ? At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival))
                  : Status::OK();
   }

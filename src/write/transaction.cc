@@ -93,7 +93,8 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
                         SerializeCommit(context, metadata, completed.action, config.version));
   is_in_metadata_ = config_.has_metadata_table;
   if (is_in_metadata_)
-    ARROW_RETURN_NOT_OK(RecordInMetadata(job_, config_, timeline, instant(), FilesAdded(metadata.stats)));
+    ARROW_RETURN_NOT_OK(
+        RecordInMetadata(job_, config_, timeline, instant(), FilesAdded(metadata.stats)));
   ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
   ARROW_RETURN_NOT_OK(context.executor->CheckWanted());
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
@@ -161,7 +162,8 @@ Status Transaction::Abort() {
   ARROW_RETURN_NOT_OK(DeleteOwnFiles());
   if (is_disowned_ || (is_compaction() && heartbeat_ && heartbeat_->has_lapsed()))
     return Status::OK();
-  if (is_in_metadata_) ARROW_RETURN_NOT_OK(RetractFromMetadata(job_, config_, snapshot_.timeline, {instant()}));
+  if (is_in_metadata_)
+    ARROW_RETURN_NOT_OK(RetractFromMetadata(job_, config_, snapshot_.timeline, {instant()}));
   if (has_guests_) ARROW_RETURN_NOT_OK(DismissGuests({}));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(instant())));
   ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_.Inflight())}));

@@ -58,7 +58,8 @@ Status Undo(Job& job, const Snapshot& snapshot, const Instant& undo,
   // finish may be of such a write.
   if (undo.action == "restore" || snapshot.timeline.Find(undo.time) != nullptr) {
     ARROW_ASSIGN_OR_RAISE(const FileChanges gone, FindFilesGone(job, config, timeline));
-    if (!gone.empty()) ARROW_RETURN_NOT_OK(RecordInMetadata(job, config, timeline, undo.time, gone));
+    if (!gone.empty())
+      ARROW_RETURN_NOT_OK(RecordInMetadata(job, config, timeline, undo.time, gone));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string record,
                         SerializeUndone(job.context(), undo, targets, files));

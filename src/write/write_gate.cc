@@ -43,8 +43,9 @@ Status WriteRefusal(std::string_view reason) {
 }
 
 Status UnknownBuckets() {
-  return WriteRefusal(Concat("it has a bucket index, whose settings it does not record. Give the Spark job's ",
-                             kBucketsKey, " (by default 256) with --buckets, and any ", kHashFieldsKey, " with --set"));
+  return WriteRefusal(Concat(
+      "it has a bucket index, whose settings it does not record. Give the Spark job's ",
+      kBucketsKey, " (by default 256) with --buckets, and any ", kHashFieldsKey, " with --set"));
 }
 
 bool IsView(const TableConfig& config) {
@@ -92,7 +93,9 @@ Status CheckOwnConventions(const Options& options, const TableConfig& config,
                            const arrow::Schema& columns) {
   for (const auto& [key, value] : options.conventions) {
     const bool holds_anyway =
-        key == kOtherWritersKey || key == kSparkZoneKey || (key == kHashFieldsKey && value == Join(config.key, ",")) ||
+        key == kOtherWritersKey || key == kSparkZoneKey ||
+        (key == kHashFieldsKey && value == Join(config.key, ",")) ||
+        (key == kSlashedDatesKey && value == "false") ||
         (key == kTimestampTextKey && (value == "false" || !SpellsTimestamps(config, columns)));
     if (holds_anyway) continue;
     return Unsupported("Weir takes the option ", key, "=", value,

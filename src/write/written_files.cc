@@ -148,8 +148,9 @@ Status DeleteUncommitted(Storage& storage, const TableConfig& config,
       const auto may_have_listed = [&](const Instant& undo) {
         return undo.action == "rollback" && undo.completed() && undo.time > writer;
       };
-      return (is_hudi_writing && !writer.empty()) ||
-             (config.has_metadata_table && std::ranges::any_of(timeline.instants(), may_have_listed));
+      return !writer.empty() &&
+             (is_hudi_writing || (config.has_metadata_table &&
+                                  std::ranges::any_of(timeline.instants(), may_have_listed)));
     }));
   }
   return storage.Delete(paths);

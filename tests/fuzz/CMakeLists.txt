@@ -1,4 +1,4 @@
-set(fuzzers avro_container avro_record avro_schema delete_block log_file properties sql)
+set(fuzzers avro_container avro_record avro_schema delete_block hfile log_file properties sql)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cc)
 set(includes ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
@@ -18,6 +18,8 @@ foreach(name IN ITEMS
     base/executor base/forks base/interrupt base/suggestion expr/parser expr/predicate expr/select expr/tokens expr/value
     spine/column_values spine/gather spine/row_codec
     format/data_block format/delete_block format/log_block format/properties format/row_versions
+    base/time_zone format/hfile_layout format/hfile_reader format/metadata_record
+    format/date_pattern format/key_properties format/time_folders format/value_text
     format/table_config format/table_schema spine/chunk spine/row_bytes storage/file_range)
   list(APPEND parser_sources ${src}/${name}.cc)
 endforeach()

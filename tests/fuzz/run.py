@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from hfile_seeds import hfile_seeds
+
 Seed = tuple[str, bytes]  # The fuzzer's name and an input.
 
 PRIMITIVES = ["null", "boolean", "int", "long", "float", "double", "bytes", "string"]
@@ -127,7 +129,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
-    seeds = [*made_seeds(), *sql_seeds(), *written_seeds(options.weir)]
+    seeds = [*made_seeds(), *sql_seeds(), *hfile_seeds(), *written_seeds(options.weir)]
     for number, (name, content) in enumerate(seeds):
         corpus = options.build / "corpus" / name
         corpus.mkdir(parents=True, exist_ok=True)

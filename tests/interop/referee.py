@@ -11,9 +11,9 @@ from tools import hudi_spark
 _spark = None
 
 
-def _start(release, scratch, metastore):
+def _start(release, scratch, metastore, zone):
     global _spark
-    _spark = hudi_spark.start_session(release, scratch, metastore=metastore)
+    _spark = hudi_spark.start_session(release, scratch, metastore=metastore, zone=zone)
     # Hudi's copy-on-write upsert cannot otherwise write a list that holds a null.
     _spark._jsc.hadoopConfiguration().set("parquet.avro.write-old-list-structure", "false")
 
@@ -26,8 +26,9 @@ def _guarded(action, *arguments):
         raise RuntimeError("\n".join(lines)) from None
 
 
-def _read(table, options, copy):
-    _spark.read.format("hudi").options(**options).load(table).write.mode("overwrite").parquet(copy)
+def _read(table, options, where, copy):
+    rows = _spark.read.format("hudi").options(**options).load(table)
+    (rows.where(where) if where else rows).write.mode("overwrite").parquet(copy)
 
 
 def _query(text, copy):
@@ -54,6 +55,18 @@ def _sql(statements):
 def _buckets(keys, fields, count):
     identifier = _spark._jvm.org.apache.hudi.index.bucket.BucketIdentifier
     return [identifier.getBucketId(key, ",".join(fields), count) for key in keys]
+
+
+def _time_folders(settings, values):
+    jvm = _spark._jvm
+    properties = jvm.org.apache.hudi.common.config.TypedProperties()
+    for key, value in settings.items():
+        properties.setProperty(key, value)
+    generator = jvm.org.apache.hudi.keygen.TimestampBasedAvroKeyGenerator(properties)
+    return [
+        generator.getPartitionPath(generator.getDefaultPartitionVal() if value is None else value)
+        for value in values
+    ]
 
 
 def _storage():
@@ -83,11 +96,11 @@ def _can_lock(table):
 
 
 class Referee:
-    def __init__(self, release, scratch, metastore=""):
+    def __init__(self, release, scratch, metastore="", zone="UTC"):
         self.release = release
         self._scratch = scratch
         self._process = ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), _start, (release, scratch, metastore)
+            1, multiprocessing.get_context("spawn"), _start, (release, scratch, metastore, zone)
         )
 
     def close(self):
@@ -101,8 +114,8 @@ class Referee:
         self._call(action, *arguments, str(copy))
         return pa.concat_tables(pq.ParquetFile(part).read() for part in copy.glob("*.parquet"))
 
-    def read(self, table, options=None):
-        return self._rows(_read, str(table), options or {})
+    def read(self, table, options=None, where=""):
+        return self._rows(_read, str(table), options or {}, where)
 
     def query(self, text):
         return self._rows(_query, text)
@@ -111,18 +124,22 @@ class Referee:
         """With HiveSyncTool, to the session's metastore."""
         self._call(_sync, {"hoodie.datasource.meta.sync.base.path": str(table)} | options)
 
-    def write(self, table, rows, options=None):
-        """Names no key, partitioning or buckets: Hudi must take them from the table."""
+    def write_on_defaults(self, table, rows, options):
+        """All of Hudi's defaults hold, but for the server that would listen on every interface."""
         source = self._scratch / "source.parquet"
         pq.write_table(rows, source)
+        own = {"hoodie.table.name": table.name, "hoodie.embed.timeline.server": "false"}
+        self._call(_write, str(table), own | options, str(source))
+
+    def write(self, table, rows, options=None):
+        """Names no key, partitioning or buckets: Hudi must take them from the table."""
         own = {
-            "hoodie.table.name": table.name,
             "hoodie.datasource.write.operation": "upsert",
             # Else a key that the index misses may land in the same file, and hide the duplicate.
             "hoodie.parquet.small.file.limit": "0",
             "hoodie.upsert.shuffle.parallelism": "2",
         }
-        self._call(_write, str(table), hudi_spark.QUIET_WRITER | own | (options or {}), str(source))
+        self.write_on_defaults(table, rows, hudi_spark.QUIET_WRITER | own | (options or {}))
 
     def sql(self, *statements):
         settings = hudi_spark.QUIET_WRITER | {"hoodie.parquet.small.file.limit": "0"}
@@ -141,3 +158,7 @@ class Referee:
 
     def buckets(self, keys, fields, count):
         return self._call(_buckets, keys, fields, count)
+
+    def time_folders(self, settings, values):
+        """As the timestamp key generator names them."""
+        return self._call(_time_folders, settings, values)

@@ -8,7 +8,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.command import assert_same_rows, read, run
+from tests.interop.agreement import META
+from tests.interop.owned import ALONE, assert_refused, properties
+from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, weir, write
 from tests.support.history import assert_feed_makes
 from tests.support.sample_tables import SAMPLE_NAMES, SAMPLES, unpack_sample
 
@@ -54,3 +56,53 @@ def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
         if value.is_valid and (pa.types.is_integer(field.type) or pa.types.is_string(field.type)):
             found = read(table, "--where", f"{field.name} = '{value.as_py()}'")
             assert_same_rows(found, data.filter(pc.field(field.name) == value))
+
+
+REFUSED = {"lance": "Lance", "no_metafields": "no meta columns"}
+
+
+@pytest.mark.parametrize("name", SAMPLE_NAMES)
+def test_a_sample_takes_an_upsert_or_says_why_not(hudi, name, tmp_path):
+    table = unpack_sample(name, tmp_path)
+    upsert = ["upsert", table, "-"]
+    for feature, reason in REFUSED.items():
+        if feature in name:
+            assert_refused(
+                table, *upsert, *ALONE, stdin=to_stream(pa.table({"id": [1]})), saying=reason
+            )
+            return
+    before = read(table, "--meta")
+    if name.endswith("_empty"):
+        rows = pa.table({"id": [1], "name": ["a"], "isActive": [True]})
+        write("upsert", table, rows, *ALONE)
+        assert_same_rows(read(table), rows)
+        return
+    changed = (
+        "name" if "name" in before.column_names else "rider" if "trips" in name else "currency"
+    )
+    if changed in properties(table)["hoodie.table.recordkey.fields"]:
+        changed = "intField"
+    value = pa.scalar("7").cast(before[changed].type)
+    expected = before.set_column(
+        before.column_names.index(changed), changed, pa.repeat(value, before.num_rows)
+    )
+    stream = to_stream(expected.drop_columns(META))
+    if "record_index" in properties(table).get("hoodie.table.metadata.partitions", ""):
+        assert_refused(table, *upsert, *ALONE, stdin=stream, saying="`weir metadata drop`")
+        weir("metadata", "drop", table, "--keep-files", "--yes")
+    assert_refused(table, *upsert, stdin=stream, saying="--other-writers")
+    version = properties(table)["hoodie.table.version"]
+
+    report = json.loads(weir(*upsert, *ALONE, "--json", stdin=stream))
+    assert report["inserted"] == 0
+    found = read(table, "--meta")
+    places = ["_hoodie_partition_path", "_hoodie_record_key"]
+    # A key that Spark has stored twice may now be there once.
+    assert found.num_rows <= before.num_rows
+    assert_same_rows(
+        *(rows.group_by([*places, changed]).aggregate([]) for rows in (found, expected))
+    )
+    assert_check_finds_just_the_duplicates(table, found)
+    assert properties(table)["hoodie.table.version"] == version
+    if SOAK or name.endswith("_meta"):
+        assert_same_rows(hudi.read(table), found.select([*places, changed]))

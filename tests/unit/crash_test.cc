@@ -1,6 +1,7 @@
 // Every action, stopped at every point, leaves the old table or the new, and the next run repairs
 // it.
 
+#include "owned_table.h"
 #include "power_cut.h"
 #include "support.h"
 
@@ -8,6 +9,7 @@ namespace weir::test {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::AllOf;
 using ::testing::AnyOf;
 using ::testing::Contains;
 using ::testing::Each;
@@ -83,16 +85,35 @@ std::vector<Action> Actions() {
       {"Restore", save, [](const Table& table) { return table.Restore().status(); }, "restore"},
       {"Config", nullptr,
        [](const Table& table) { return table.ChangeSettings({{"hoodie.keep.max.commits", "9"}}); }},
+      // The write before which the metadata table is compacted, cleaned and archived.
+      {"Tend",
+       [](const Table& table, ObservedStorage&) {
+         for (int i = 0; i < 4; ++i)
+           Must(table.Upsert(SimpleRows(R"([[2, "b", 5]])"), kNoServices));
+         Must(table.Compact());
+         Must(table.Upsert(SimpleRows(R"([[2, "b", 6]])"), kNoServices));
+         Must(table.Clean());
+         Must(table.Archive());
+         for (int i = 0; i < 1; ++i)
+           Must(table.Upsert(SimpleRows(R"([[2, "b", 7]])"), kNoServices));
+       },
+       [](const Table& table) { return Change(table); }},
+      {"DropIndexes", nullptr,
+       [](const Table& table) { return table.DropMetadata({.keep_files = true}).status(); }},
   };
 }
 
-using Layout = std::pair<TableType, int>;
+struct Layout {
+  TableType type;
+  int version;
+  bool is_owned = false;  // By Spark, with a metadata table.
+};
 using CrashCase = std::tuple<Action, Fault, Layout>;
 
 class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCase> {
  protected:
   void SetUp() override {
-    const auto [type, version] = std::get<Layout>(GetParam());
+    const auto [type, version, is_owned] = layout_;
     options_ = {.key = {"id"},
                 .partition_by = {"part"},
                 .table_type = type,
@@ -101,17 +122,20 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
     options_.settings = {{"hoodie.parquet.small.file.limit", "0"},
                          {"hoodie.plan.listing.parallelism", "1"},
                          {"hoodie.compact.inline.max.delta.commits", "2"},
+                         {"hoodie.metadata.compact.max.delta.commits", "2"},
                          {"hoodie.cleaner.commits.retained", "1"},
                          {"hoodie.keep.min.commits", "1"},
                          {"hoodie.keep.max.commits", "2"}};
     fs::create_directory(root_);
     const Table table = Open(options_);
+    if (is_owned) CreateOwnedTable(table, root_);
     if (action_.name != "Create") {
       Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "b", 0]])"),
                         {.idempotency_key = "first", .services = false}));
       Must(table.Upsert(SimpleRows(R"([[1, "a", 1], [2, "b", 1], [3, "a", 1]])"), kNoServices));
       if (action_.prepare) action_.prepare(table, *storage_);
     }
+    if (is_owned) SetHudiProperty(root_, "hoodie.table.metadata.partitions", "column_stats,files");
     old_rows_ = RowsOrNone(table);
     fs::copy(root_, folder_ / "before",
              fs::copy_options::recursive | fs::copy_options::create_hard_links);
@@ -149,6 +173,10 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
     ASSERT_THAT(ActionsOf(table), Each(Not(HasSubstr("."))));
     ASSERT_THAT(Files(".heartbeat/", /*in_hoodie=*/true), IsEmpty());
     ASSERT_THAT(FaultsOf(table), IsEmpty());
+    if (layout_.is_owned) {
+      ASSERT_EQ(FilesInMetadata(root_), FilesInStorage(root_));
+      ASSERT_THAT(MetadataActions(root_), Each(Not(HasSubstr("."))));
+    }
     if (old_rows_.empty() || action_.name == "Restore") return;
     ASSERT_TRUE(Must(table.Upsert(SimpleRows("[]"), {.idempotency_key = "first"})).repeated);
   }
@@ -209,6 +237,7 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
   }
 
   const Action& action_ = std::get<Action>(GetParam());
+  const Layout& layout_ = std::get<Layout>(GetParam());
   TableOptions options_;
   Rows old_rows_;
   Rows new_rows_;
@@ -216,7 +245,13 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
 };
 
 TEST_P(CrashTest, LeavesTheOldTableOrTheNew) {
+  storage_->Forget();
   Must(action_.run(Open(options_)));
+  if (action_.name == "Tend") {
+    ASSERT_THAT(storage_->Paths("Create"), Contains(HasSubstr(".hfile")));
+    ASSERT_THAT(storage_->Paths("Delete"),
+                AllOf(Contains(HasSubstr(".hfile")), Contains(HasSubstr(".deltacommit"))));
+  }
   new_rows_ = RowsOf(Open(options_));
   if (action_.name == "Archive" || action_.name == "AppendWithServices") {
     ASSERT_LE(Must(Open().Timeline()).size(), 5U) << "nothing was archived";
@@ -227,18 +262,21 @@ TEST_P(CrashTest, LeavesTheOldTableOrTheNew) {
 
 // The soak has every layout with every fault.
 std::vector<CrashCase> Cases() {
-  const std::vector<Layout> layouts = {{TableType::kMergeOnRead, 8},
-                                       {TableType::kCopyOnWrite, 9},
-                                       {TableType::kMergeOnRead, 6},
-                                       {TableType::kCopyOnWrite, 6}};
+  const std::vector<Layout> layouts = {
+      {TableType::kMergeOnRead, 8},       {TableType::kCopyOnWrite, 9},
+      {TableType::kMergeOnRead, 6},       {TableType::kCopyOnWrite, 6},
+      {TableType::kMergeOnRead, 8, true}, {TableType::kMergeOnRead, 6, true},
+      {TableType::kCopyOnWrite, 9, true}};
   std::vector<CrashCase> cases;
   for (const Action& action : Actions()) {
     for (const Fault fault : {Fault::kOneCall, Fault::kCrash, Fault::kFullDisk, Fault::kPowerCut}) {
       for (size_t i = 0; i < layouts.size(); ++i) {
-        const bool is_usual =
-            i == 0 || (i == 2 && fault == Fault::kCrash) || (i == 1 && fault == Fault::kFullDisk);
+        const bool is_usual = i == 0 || ((i == 2 || i == 4 || i == 5) && fault == Fault::kCrash) ||
+                              (i == 1 && fault == Fault::kFullDisk);
+        const bool needs_metadata = action.name == "Tend" || action.name == "DropIndexes";
         const bool applies =
-            action.name != "Compact" || layouts[i].first == TableType::kMergeOnRead;
+            (action.name != "Compact" || layouts[i].type == TableType::kMergeOnRead) &&
+            (layouts[i].is_owned ? action.name != "Create" : !needs_metadata);
         if (applies && (is_usual || IsSoak())) cases.emplace_back(action, fault, layouts[i]);
       }
     }
@@ -250,7 +288,8 @@ std::string NameOfCrashCase(const ::testing::TestParamInfo<CrashCase>& info) {
   constexpr std::array kFaults = {"OneCall", "Crash", "FullDisk", "PowerCut"};
   const auto& [action, fault, layout] = info.param;
   return Concat(action.name, kFaults.at(static_cast<size_t>(fault)),
-                layout.first == TableType::kMergeOnRead ? "Mor" : "Cow", layout.second);
+                layout.type == TableType::kMergeOnRead ? "Mor" : "Cow", layout.version,
+                layout.is_owned ? "Owned" : "");
 }
 
 INSTANTIATE_TEST_SUITE_P(All, CrashTest, ::testing::ValuesIn(Cases()), NameOfCrashCase);

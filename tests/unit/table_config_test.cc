@@ -1,6 +1,7 @@
 #include <fstream>
 
 #include "format/config_files.h"
+#include "format/key_properties.h"
 #include "format/timeline.h"
 #include "support.h"
 
@@ -51,14 +52,14 @@ TEST(TableConfig, NotesWhatItCannotMerge) {
 }
 
 TEST(TableConfig, NotesWhatItCannotWrite) {
-  EXPECT_EQ(Must(With("table.metadata.partitions", "")).write_refusal, "");
+  EXPECT_EQ(Must(With("table.metadata.partitions", "column_stats,files")).write_refusal, "");
   for (const auto& [key, value, word] : std::vector<std::array<std::string, 3>>{
-           {"table.metadata.partitions", "column_stats,files", "metadata table"},
+           {"table.metadata.partitions", "files,record_index", "has record_index,"},
+           {"table.metadata.partitions.inflight", "secondary_index_a", "weir metadata drop"},
            {"table.cdc.enabled", "true", "CDC"},
            {"populate.meta.fields", "false", "meta columns"},
            {"table.recordkey.fields", "", "automatic"},
-           {"table.keygenerator.type", "TIMESTAMP", "TIMESTAMP"},
-           {"table.keygenerator.type", "COMPLEX", "one-field complex key"},
+           {"table.keygenerator.type", "USER_PROVIDED", "key generator"},
            {"index.type", "BUCKET", "bucket"}}) {
     EXPECT_THAT(Must(With(key, value)).write_refusal, ::testing::HasSubstr(word));
   }

@@ -1,0 +1,44 @@
+// The input is an HFile of the metadata table, but without the zeros that pad its trailer.
+
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+
+#include "format/hfile_layout.h"
+#include "format/hfile_reader.h"
+#include "format/metadata_record.h"
+#include "fuzz.h"
+
+namespace weir {
+namespace {
+
+Status DrainHFile(std::string bytes) {
+  ARROW_ASSIGN_OR_RAISE(HFileReader reader,
+                        HFileReader::Open(arrow::io::BufferReader::FromString(std::move(bytes)),
+                                          arrow::default_memory_pool()));
+  const Result<ListingCodec> codec = ListingCodec::Make(reader.schema());
+  fuzz::RequireOkOrRefused(codec.status());
+  for (std::string last;;) {
+    ARROW_ASSIGN_OR_RAISE(const auto cell, reader.Next());
+    if (!cell) return Status::OK();
+    fuzz::Require(cell->key >= last, "a key descends");
+    last = cell->key;
+    if (!codec.ok()) continue;
+    fuzz::RequireOkOrRefused(codec->Decode(cell->value, [](std::string_view, int64_t size) {
+      fuzz::Require(size >= kRemoved, "a size is negative");
+    }));
+  }
+}
+
+}  // namespace
+}  // namespace weir
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace weir;
+  std::string bytes(fuzz::AsText(data, size));
+  if (const size_t trailer = bytes.rfind(hfile::kTrailerMagic); trailer != std::string::npos) {
+    bytes.resize(trailer + hfile::kTrailerBytes - 1);
+    bytes += char{hfile::kVersion};
+  }
+  fuzz::RequireOkOrRefused(DrainHFile(std::move(bytes)));
+  return 0;
+}

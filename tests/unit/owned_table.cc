@@ -1,0 +1,96 @@
+#include "owned_table.h"
+
+#include <arrow/io/memory.h>
+
+#include "format/config_files.h"
+#include "format/hfile_writer.h"
+#include "format/metadata_listing.h"
+#include "storage/subfolder.h"
+#include "table/table_factory.h"
+
+namespace weir::test {
+namespace {
+
+MetadataTable MetadataAt(const std::filesystem::path& root) {
+  Context context = TableFactory::DefaultContext(root, 1);
+  context.fetcher = context.executor;
+  const TableConfig config = Must(Must(LoadConfig(context)));
+  return Must(MetadataTable::Load(context, config, Must(Timeline::List(*context.storage, config))));
+}
+
+}  // namespace
+
+const char* const kListingSchema = R"({"type": "record", "name": "HoodieMetadataRecord", "fields": [
+  {"name": "_hoodie_commit_time", "type": ["null", "string"]},
+  {"name": "key", "type": "string"}, {"name": "type", "type": "int"},
+  {"name": "filesystemMetadata", "type": ["null", {"type": "map", "values": {"type": "record",
+    "name": "F", "fields": [{"name": "size", "type": "long"}, {"name": "isDeleted", "type": "boolean"}]}}]},
+  {"name": "BloomFilterMetadata", "type": ["null", "bytes"]}]})";
+
+void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
+  Must(table.Create(
+      arrow::Schema({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
+                     arrow::field("v", arrow::int32())})));
+  std::filesystem::remove_all(root / ".hoodie/weir");
+  const Context context = TableFactory::DefaultContext(root, 1);
+  const int version = Must(Must(LoadConfig(context))).version;
+  const auto metadata = Subfolder(context.storage, kMetadataFolder);
+  Must(metadata->Put(".hoodie/hoodie.properties",
+                     Concat("hoodie.table.name=m\nhoodie.table.version=", version)));
+
+  const std::string built = version == 6 ? "00000000000000010" : "00000000000000000";
+  const auto base = Must(metadata->Create(Concat("files/files-0000-0_0-1-2_", built, ".hfile")));
+  ByteBuffer record(context.pool());
+  Must(ListingCodec::Make(kListingSchema)).Encode(kAllPartitionsKey, {}, record);
+  HFileWriter writer(*base, context.pool());
+  Must(writer.Add(kAllPartitionsKey, record.view()));
+  Must(writer.Finish(kListingSchema, TimePoint()));
+  Must(base->Close());
+  Must(metadata->Put(
+      InstantPath({built, "deltacommit", InstantState::kCompleted, "20240101000000000"}, version),
+      ""));
+  SetHudiProperty(root, "hoodie.table.metadata.partitions", "files");
+  Must(table.ChangeSettings({{kOtherWritersKey, "none"}}));
+}
+
+void SetHudiProperty(const std::filesystem::path& root, const std::string& key,
+                     const std::string& value) {
+  constexpr const char* kPath = ".hoodie/hoodie.properties";
+  const auto storage = TableFactory::DefaultContext(root, 1).storage;
+  Properties properties = Must(ParseProperties(Must(ReadWholeFile(*storage, kPath))));
+  properties[key] = value;
+  Must(storage->Put(kPath, FormatProperties(properties)));
+}
+
+FileSizes FilesInMetadata(const std::filesystem::path& root) {
+  const MetadataTable table = MetadataAt(root);
+  FileSizes files;
+  Must(ForEachListing(table, table.CurrentSlice(),
+                      [&](const std::string& key, const Listing& listing) {
+                        if (key == kAllPartitionsKey) return Status::OK();
+                        for (const auto& [name, size] : listing)
+                          files[JoinPath(PartitionOfKey(key), name)] = size;
+                        return Status::OK();
+                      }));
+  return files;
+}
+
+FileSizes FilesInStorage(const std::filesystem::path& root) {
+  FileSizes files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
+    const std::string path = entry.path().lexically_relative(root);
+    if (path.starts_with(".hoodie/") || !DataFileName::Parse(NameOf(path))) continue;
+    if (entry.file_size() > 0) files[path] = static_cast<int64_t>(entry.file_size());
+  }
+  return files;
+}
+
+std::vector<std::string> MetadataActions(const std::filesystem::path& root) {
+  const MetadataTable table = MetadataAt(root);
+  std::vector<std::string> actions;
+  for (const Instant& instant : table.timeline.instants())
+    actions.push_back(instant.action + (instant.completed() ? "" : "."));
+  return actions;
+}
+
+}  // namespace weir::test
