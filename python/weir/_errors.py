@@ -65,7 +65,7 @@ _OF_CALLS = (
     *("catalog", "database", "full", "key", "name", "ordering-by", "rebuild", "script"),
     *("table-version", "take-over", "threads", "update-columns", "bad-rows", "input-format"),
     *("schema", "date-order", "decimal-mark", "encoding", "separator", "quoting", "skip-lines"),
-    *("null", "trim", "buckets"),
+    *("null", "trim", "buckets", "keep-files", "global-key", "other-writers"),
 )
 _FLAG = re.compile(rf"(?<=[ (])--({'|'.join(_OF_CONFIGURE + _OF_CALLS)})\b(?![-'])")
 _COMMANDS = {

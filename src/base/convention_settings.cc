@@ -47,6 +47,7 @@ std::vector<Setting> ConventionSettings() {
                  [](auto text) { return Join(SplitList(text), ","); }),
       ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY"),
       ChoiceOfConvention({kTimestampTextKey}, "true or false"),
+      ChoiceOfConvention({kSqlPathsKey}, "true or false"),
       ChoiceOfConvention({kSlashedDatesKey}, "true or false"),
       ChoiceOfConvention(
           {"hoodie.keygen.timebased.timestamp.type",

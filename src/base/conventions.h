@@ -12,6 +12,7 @@ using Conventions = std::map<std::string, std::string, std::less<>>;
 constexpr const char* kOtherWritersKey = "weir.other.writers";
 constexpr const char* kSparkZoneKey = "weir.spark.timezone";
 constexpr const char* kBucketHashKey = "weir.bucket.hash.release";
+constexpr const char* kSqlPathsKey = "weir.spark.sql.timestamp.paths";
 constexpr const char* kHashFieldsKey = "hoodie.bucket.index.hash.field";
 constexpr const char* kComplexEncodingKey = "hoodie.table.complex.keygenerator.encoding";
 constexpr const char* kTimestampTextKey =

@@ -49,7 +49,8 @@ void AddInputFlags(CLI::App& write, Invocation& call) {
 }
 
 void AddTableShape(CLI::App& write, TableOptions& options) {
-  write.option_defaults()->group("FOR A NEW TABLE (it remembers them)");
+  write.option_defaults()->group(
+      "FOR A NEW TABLE, OR WHAT SPARK'S DOES NOT RECORD (it remembers them)");
   AddColumns(write, "--key", options.key, "Columns that identify a row within its partition");
   AddColumns(write, "--ordering-by", options.ordering_by,
              "The row with the greater value wins [the later write wins]");

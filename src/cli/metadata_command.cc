@@ -6,14 +6,15 @@ namespace weir::cli {
 namespace {
 
 std::string WhatIsLost(const std::string& partition) {
-  if (partition == "files") return "the list of files: readers list storage instead";
-  if (partition.ends_with("_stats")) return "statistics: queries skip fewer files";
-  if (partition == "bloom_filters") return "Bloom filters: Spark reads them from the files instead";
-  if (partition == "record_index")
-    return "the record index: a Spark job that has it enabled rebuilds it from every key of the "
-           "table, "
-           "and Weir then refuses again; turn it off there first";
-  return "an index: queries lose it until CREATE INDEX rebuilds it from every row of the table";
+  if (partition == "files") return "readers list storage until Spark's next write rebuilds it";
+  if (partition.ends_with("_stats")) return "queries skip fewer files until Spark rebuilds it";
+  if (partition == "bloom_filters") return "Spark reads them from the files instead";
+  if (partition == "record_index") {
+    return "a Spark job that enables it rebuilds it from every key of the table, and Weir then "
+           "refuses again. If it was global, give Spark hoodie.index.type=GLOBAL_SIMPLE instead; "
+           "Weir keeps the keys global by itself";
+  }
+  return "queries lose this index until CREATE INDEX rebuilds it from every row of the table";
 }
 
 }  // namespace
@@ -24,8 +25,7 @@ Status RunDropMetadata(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(std::vector<std::string> partitions, table.DropMetadata(trial));
   if (!call.service.dry_run) {
     if (!call.yes && !partitions.empty()) {
-      for (const std::string& name : partitions)
-        PrintMessage(Concat(name, " is ", WhatIsLost(name)));
+      for (const std::string& name : partitions) PrintMessage(Concat(name, ": ", WhatIsLost(name)));
       ARROW_RETURN_NOT_OK(
           Confirm(Concat("this will drop ", Join(partitions, ", "),
                          "; no row is lost, but no Spark job may be writing meanwhile")));
@@ -38,7 +38,7 @@ Status RunDropMetadata(const Table& table, const Invocation& call) {
     if (partitions.empty()) PrintReport("Nothing to drop");
     for (const std::string& name : partitions)
       PrintReport(
-          Concat(call.service.dry_run ? "Would drop " : "Dropped ", name, ", ", WhatIsLost(name)));
+          Concat(call.service.dry_run ? "Would drop " : "Dropped ", name, ": ", WhatIsLost(name)));
   }
   return Status::OK();
 }

@@ -1,5 +1,7 @@
 #include "format/config_files.h"
 
+#include "base/interrupt.h"
+
 namespace weir {
 namespace {
 
@@ -47,6 +49,17 @@ Result<std::optional<Properties>> ReadHudiProperties(Storage& storage) {
                  " is damaged: its table name is missing or does not match its checksum");
 }
 
+// Hudi unlists an index without the lock. A backup that outlasts the wait is a dead writer's.
+Status WaitForHudisUpdate(Storage& storage) {
+  constexpr int kMostLooks = 20;
+  for (int look = 0; look < kMostLooks; ++look) {
+    const Status backup = storage.Open(kHudiBackup).status();
+    if (Is(ErrorKind::kNotFound, backup)) break;
+    ARROW_RETURN_NOT_OK(backup & Pause(std::chrono::milliseconds(100)));
+  }
+  return Status::OK();
+}
+
 }  // namespace
 
 Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Conventions& supplied) {
@@ -87,6 +100,7 @@ Result<TableConfig> LoadMetadataConfig(Storage& storage) {
 
 // A put is all or nothing, and so needs no backup. One that Hudi has left would be out of date.
 Result<std::vector<std::string>> UnlistMetadata(Storage& storage, bool keeps_files) {
+  ARROW_RETURN_NOT_OK(WaitForHudisUpdate(storage));
   ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
   if (!properties) return Conflict("the table was removed meanwhile");
   std::vector<std::string> unlisted = UnlistMetadataIn(*properties, keeps_files);
@@ -103,6 +117,13 @@ Result<Conventions> ReadConventions(Storage& storage) {
 
 Status WriteConventions(Storage& storage, const Conventions& conventions) {
   return WriteOwnFile(storage, kWeirConventions, conventions);
+}
+
+Status WriteOwnOtherWriters(Storage& storage, const std::string& answer) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> settings, ReadOwnFile(storage, kWeirSettings));
+  if (!settings) return Conflict("the table was removed meanwhile");
+  (*settings)[kOtherWritersKey] = answer;
+  return WriteOwnFile(storage, kWeirSettings, *settings);
 }
 
 // Hudi's file comes last, since it is what makes the table.

@@ -23,6 +23,9 @@ Status WriteConventions(Storage& storage, const Conventions& conventions);
 // Makes an empty table where there is none. It needs the table's lock.
 Status CreateConfig(Storage& storage, const TableConfig& config, const SettingMap& options);
 
+// The one convention that a table of Weir's own can have. It needs the lock.
+Status WriteOwnOtherWriters(Storage& storage, const std::string& answer);
+
 // The options that a table remembers for its writers.
 Result<SettingMap> ReadStoredOptions(Storage& storage);
 // It needs the table's lock.

@@ -175,6 +175,7 @@ std::string ReadKeyProperties(const Properties& properties, TableConfig& config)
   config.partition = SplitList(PropertyOr(properties, kPartitionFields));
   config.global_key = PropertyOr(properties, kIndexTypeKey).starts_with("GLOBAL_");
   config.timestamps_are_text = IsTrue(properties, kTimestampTextKey);
+  config.has_sql_timestamp_paths = IsTrue(properties, kSqlPathsKey);
   if (properties.contains(kSparkZoneKey))
     config.spark_zone = TimeZone::Find(PropertyOr(properties, kSparkZoneKey));
   const std::string stored =

@@ -56,7 +56,15 @@ class PathMaker {
     const TimeFolders* folders = config_.TimeFoldersOf(column);
     if (folders != nullptr && columns_[column].type != nullptr)
       return folders->Append(columns_[column], row, out);
-    if (IsPresent(column, row)) AppendSpelled(config_, columns_[column], row, out);
+    if (!IsPresent(column, row)) return true;
+    if (!config_.has_sql_timestamp_paths || columns_[column].type->id() != arrow::Type::TIMESTAMP) {
+      AppendSpelled(config_, columns_[column], row, out);
+      return true;
+    }
+    std::string text;
+    AppendTimestampText(config_, columns_[column], row, text);
+    text.erase(text.rfind('.'));
+    out += config_.url_encode_partitions ? text : EscapeFolderName(text);
     return true;
   }
 

@@ -113,7 +113,8 @@ std::string CostlyIndexRefusal(const TableConfig& config) {
   if (costly.empty()) return "";
   return Concat("its metadata table has ", Join(costly, ", "),
                 ", which Weir cannot keep current and Spark is slow to rebuild. To give ",
-                costly.size() == 1 ? "that" : "those", " up, run `weir metadata drop`");
+                costly.size() == 1 ? "that" : "those",
+                " up, run `weir metadata drop`, whose --keep-files spares the list of files");
 }
 
 std::string UnwritableFeature(const Properties& properties, const TableConfig& config) {

@@ -50,6 +50,7 @@ struct TableConfig {
   std::vector<std::shared_ptr<const TimeFolders>> time_folders;
   bool slashes_dates = false;            // In a partition path, '-' is '/'.
   bool timestamps_are_text = false;      // In keys and paths. Otherwise they are numbers.
+  bool has_sql_timestamp_paths = false;  // Then they are whole seconds there, and escaped.
   std::optional<TimeZone> spark_zone;    // That of its writers' JVMs, if we were told.
   bool key_text_is_known = true;         // For sure, and so for all rows.
   bool lacks_key_encoding = false;       // Of a one-field complex key.

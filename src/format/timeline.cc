@@ -34,21 +34,32 @@ std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone)
 }
 
 // Nothing records a local timeline's zone, but a write's first file is made a moment after its
-// instant. Each zone holds from its instant on, and the first from the start. There is at least
-// one.
-std::map<std::string, TimeZone> ZonesOfTimeline(const std::vector<FileEntry>& files,
-                                                const TableConfig& config) {
-  if (config.utc_timeline) return {{"", TimeZone()}};
-  if (config.spark_zone) return {{"", *config.spark_zone}};
-  std::map<std::string, TimeZone> zones;
+// instant. In a copied table a file's time may fit by chance, so an older one must fit like
+// another.
+std::map<std::string, SeenZone> ZonesSeenIn(const std::vector<FileEntry>& files) {
+  std::map<std::string, SeenZone> fitting;
+  std::string newest;
   for (const FileEntry& file : files) {
     if (!file.name.ends_with("commit.requested")) continue;
-    const std::string time = file.name.substr(0, file.name.find('.'));
-    if (const auto zone = ZoneOfInstant(time, file.modified, TimeZone::OfProcess()))
-      zones.emplace(zones.empty() ? "" : time, *zone);
+    newest = file.name.substr(0, file.name.find('.'));
+    if (const auto zone = ZoneOfInstant(newest, file.modified, TimeZone::OfProcess()))
+      fitting.emplace(newest, SeenZone{*zone, file.modified});
   }
-  zones.emplace("", TimeZone::OfProcess());
-  return zones;
+  std::map<std::chrono::seconds, int> votes;
+  for (const auto& [time, seen] : fitting) ++votes[seen.offset()];
+  std::erase_if(fitting, [&](const auto& entry) {
+    return entry.first != newest && votes[entry.second.offset()] < 2;
+  });
+  return fitting;
+}
+
+// Each zone that was seen holds from its instant on, and the first from the start.
+TimeZone ZoneFor(const std::string& file_name, const std::map<std::string, SeenZone>& seen,
+                 const TableConfig& config) {
+  if (config.utc_timeline) return {};
+  if (config.spark_zone || seen.empty()) return config.spark_zone.value_or(TimeZone::OfProcess());
+  const auto after = seen.upper_bound(file_name);
+  return (after == seen.begin() ? after : std::prev(after))->second.zone;
 }
 
 }  // namespace
@@ -97,10 +108,9 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(TimelineFolder(config.version)));
   // A savepoint has the time of the commit that it saves.
   std::map<std::pair<std::string, bool>, Instant> furthest;
-  const std::map<std::string, TimeZone> zones = ZonesOfTimeline(files, config);
+  const auto seen = config.utc_timeline ? std::map<std::string, SeenZone>() : ZonesSeenIn(files);
   for (const FileEntry& file : files) {
-    const std::optional<Instant> instant =
-        ParseInstant(file, std::prev(zones.upper_bound(file.name))->second);
+    const std::optional<Instant> instant = ParseInstant(file, ZoneFor(file.name, seen, config));
     if (!instant) continue;
     Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
                          .first->second;
@@ -110,7 +120,8 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
     if (planned_as != known.action) known.planned_as = planned_as;
   }
   Timeline timeline;
-  timeline.zone_ = zones.rbegin()->second;
+  if (!seen.empty()) timeline.seen_zone_ = seen.rbegin()->second;
+  timeline.zone_ = ZoneFor(seen.empty() ? "" : seen.rbegin()->first, seen, config);
   auto instants = std::make_shared<std::vector<Instant>>();
   for (auto& [id, instant] : furthest) {
     timeline.latest_time_ =

@@ -45,6 +45,14 @@ std::string CompletedAction(const std::string& action);
 // The place of each of some writes in an order, by instant.
 using WriteOrder = std::map<std::string, size_t, std::less<>>;
 
+// The zone that an instant of a local timeline was written in, as its file's time shows.
+struct SeenZone {
+  TimeZone zone;
+  TimePoint when;
+
+  std::chrono::seconds offset() const { return zone.OffsetAt(when); }
+};
+
 // The active timeline as it was at one moment. Copies are cheap.
 class Timeline {
  public:
@@ -64,6 +72,8 @@ class Timeline {
 
   // That of its latest instants.
   const TimeZone& zone() const { return zone_; }
+  // The latest, whatever we were told.
+  const std::optional<SeenZone>& seen_zone() const { return seen_zone_; }
 
   // Oldest first.
   const std::vector<Instant>& instants() const { return *instants_; }
@@ -99,6 +109,7 @@ class Timeline {
   std::string latest_time_;
   std::string listed_up_to_;
   TimeZone zone_;
+  std::optional<SeenZone> seen_zone_;
   std::shared_ptr<const WriteOrder> hidden_;
   size_t first_hidden_ = 0;
 };

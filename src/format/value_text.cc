@@ -96,16 +96,21 @@ std::chrono::nanoseconds LengthOfUnit(const arrow::DataType& type) {
       kNanoseconds.at(static_cast<const arrow::TimestampType&>(type).unit()));
 }
 
-void AppendSpelled(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
-                   std::string& out) {
-  if (!config.timestamps_are_text || array.type->id() != arrow::Type::TIMESTAMP)
-    return AppendKeyText(array, row, out);
+void AppendTimestampText(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
+                         std::string& out) {
   const TimeZone zone = config.spark_zone.value_or(TimeZone());
   const __int128 nanos =
       static_cast<__int128>(array.GetValues<int64_t>(1)[row]) * LengthOfUnit(*array.type).count();
   const TimePoint time(std::chrono::milliseconds(static_cast<int64_t>(nanos / 1'000'000)));
   std::format_to(std::back_inserter(out), "{:%F %T}", time + zone.OffsetAt(time));
   for (int digit = 0; digit < 2 && out.ends_with('0'); ++digit) out.pop_back();
+}
+
+void AppendSpelled(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
+                   std::string& out) {
+  if (config.timestamps_are_text && array.type->id() == arrow::Type::TIMESTAMP)
+    return AppendTimestampText(config, array, row, out);
+  AppendKeyText(array, row, out);
 }
 
 }  // namespace weir

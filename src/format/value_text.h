@@ -23,7 +23,11 @@ void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out)
 // Of a timestamp type.
 std::chrono::nanoseconds LengthOfUnit(const arrow::DataType& type);
 
-// As AppendKeyText, but some tables have a timestamp as java.sql.Timestamp prints it.
+// As java.sql.Timestamp prints it in Spark's zone, cut to milliseconds.
+void AppendTimestampText(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
+                         std::string& out);
+
+// As AppendKeyText, but with a timestamp as text in the tables that have it so.
 void AppendSpelled(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
                    std::string& out);
 

@@ -9,19 +9,40 @@
 namespace weir {
 namespace {
 
+constexpr const char* kIndexDefinitions = ".hoodie/.index_defs/index.json";
+constexpr const char* kRecordIndex = "record_index";
+
 // Hudi takes an index that has a definition to be wanted, and fails without those it builds on.
 Status ForgetCostlyIndexes(const Context& context) {
-  constexpr const char* kPath = ".hoodie/.index_defs/index.json";
   nlohmann::json kept;
-  const Status status = VisitRecordFile(context, kPath, [&](const nlohmann::json& record) {
-    for (const auto& [name, definition] : Member(record, "indexDefinitions").items()) {
-      if (IsRebuiltBySpark(name)) continue;
-      if (kept.is_null()) kept = record;
-      kept["indexDefinitions"].erase(name);
-    }
-  });
+  const Status status =
+      VisitRecordFile(context, kIndexDefinitions, [&](const nlohmann::json& record) {
+        for (const auto& [name, definition] : Member(record, "indexDefinitions").items()) {
+          if (IsRebuiltBySpark(name)) continue;
+          if (kept.is_null()) kept = record;
+          kept["indexDefinitions"].erase(name);
+        }
+      });
   if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
-  return kept.is_null() ? Status::OK() : context.storage->Put(kPath, kept.dump(2));
+  return kept.is_null() ? Status::OK() : context.storage->Put(kIndexDefinitions, kept.dump(2));
+}
+
+// The index is the only sign that the table's keys hold across partitions.
+Status KeepKeysGlobal(const Context& context, const TableConfig& config) {
+  if (config.created_by_weir || config.partition.empty() ||
+      config.properties->contains(kIndexTypeKey))
+    return Status::OK();
+  bool is_global = true;
+  const Status status =
+      VisitRecordFile(context, kIndexDefinitions, [&](const nlohmann::json& record) {
+        const nlohmann::json& index = Member(Member(record, "indexDefinitions"), kRecordIndex);
+        is_global = TextMember(Member(index, "indexOptions"), "isPartitioned") != "true";
+      });
+  if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
+  if (!is_global) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Conventions conventions, ReadConventions(*context.storage));
+  conventions[kIndexTypeKey] = "GLOBAL_SIMPLE";
+  return WriteConventions(*context.storage, conventions);
 }
 
 Status DeleteIndexFolders(Storage& storage) {
@@ -55,6 +76,8 @@ Result<std::vector<std::string>> DropMetadata(Job& job, bool keeps_files, bool d
     ARROW_RETURN_NOT_OK(ChangeMetadata(job, *config, timeline));
   }
   ARROW_RETURN_NOT_OK(job.CheckLock());
+  if (std::ranges::count(dropped, kRecordIndex) > 0)
+    ARROW_RETURN_NOT_OK(KeepKeysGlobal(job.context(), *config));
   ARROW_RETURN_NOT_OK(UnlistMetadata(storage, keeps_files));
   ARROW_RETURN_NOT_OK(ForgetCostlyIndexes(job.context()));
   ARROW_RETURN_NOT_OK(keeps_files ? DeleteIndexFolders(storage)

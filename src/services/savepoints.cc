@@ -10,6 +10,7 @@
 #include "scan/past.h"
 #include "scan/table_listing.h"
 #include "services/cleaning.h"
+#include "write/metadata_upkeep.h"
 #include "write/undo.h"
 #include "write/written_files.h"
 
@@ -231,6 +232,8 @@ Result<ServiceResult> Restore(Job& job, const std::string& savepoint, bool dry_r
   if (dry_run) return result;
 
   ARROW_ASSIGN_OR_RAISE(const std::string plan, SerializeRestorePlan(context, later, target.time));
+  // A failure here is known to have restored nothing.
+  ARROW_RETURN_NOT_OK(TendMetadata(job, snapshot.config, snapshot.timeline));
   const Result<Instant> restore = job.Request(snapshot, "restore", plan);
   const Status status =
       restore.ok() ? Undo(job, snapshot, *restore, later, files) : restore.status();

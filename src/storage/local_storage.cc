@@ -133,6 +133,7 @@ class LocalStorage : public Storage {
     const fs::path target = Describe(path);
     ARROW_RETURN_NOT_OK(UnlinkChecksumOf(target));
     ARROW_RETURN_NOT_OK(Stage(target, content, rename));
+    ARROW_RETURN_NOT_OK(UnlinkChecksumOf(target));  // Hudi may just have replaced the file too.
     ARROW_RETURN_NOT_OK(SyncFolder(target.parent_path()));
     return SyncFoldersAbove(path);
   }

@@ -324,7 +324,9 @@ Result<TableOptions> OptionsForChanges(TableOptions given, const std::optional<S
         "changes may move a row to another partition, or name it by its key alone, so the table "
         "needs a global key, ",
         "which does not go with buckets; let ingest create a new one",
-        stored ? "" : " without --buckets");
+        !stored                          ? " without --buckets"
+        : stored->config.created_by_weir ? ""
+                                         : ", or give --global-key if Spark has a global index");
   }
   given.global_key |= must_search;
   if (options.envelope != Envelope::kDebezium) {

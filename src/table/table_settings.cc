@@ -22,16 +22,19 @@ Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
 }
 
 // New ones are checked against the table's rows, as they would be by a write.
-Status ChangeConventions(const Job& job, const SettingMap& supplied,
+Status ChangeConventions(const Job& job, const TableConfig& config, SettingMap supplied,
                          const std::vector<std::string>& forgotten) {
-  if (!forgotten.empty()) {
-    ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(ForgetConventions(job.storage(), forgotten));
-  }
-  if (supplied.empty()) return Status::OK();
+  if (supplied.empty() && forgotten.empty()) return Status::OK();
+  if (config.created_by_weir) supplied.emplace(kOtherWritersKey, "none");
   ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({.settings = supplied}));
   Job adopting = job.With(std::move(options));
-  return Adopt(adopting, /*dry_run=*/false);
+  if (config.created_by_weir) return NoteOtherWriters(adopting, config, /*dry_run=*/false);
+  ARROW_ASSIGN_OR_RAISE(const Conventions before, ReadConventions(job.storage()));
+  ARROW_RETURN_NOT_OK(job.CheckLock());
+  if (!forgotten.empty()) ARROW_RETURN_NOT_OK(ForgetConventions(job.storage(), forgotten));
+  const Status status = supplied.empty() ? Status::OK() : Adopt(adopting, /*dry_run=*/false);
+  return status.ok() || forgotten.empty() ? status
+                                          : status & WriteConventions(job.storage(), before);
 }
 
 }  // namespace
@@ -46,7 +49,8 @@ Result<std::vector<TableSetting>> Table::Settings() const {
     for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
       settings.push_back({key, value, stored.contains(key)});
     }
-    ARROW_ASSIGN_OR_RAISE(const Conventions conventions, ListConventions(storage));
+    ARROW_ASSIGN_OR_RAISE(Conventions conventions, ListConventions(storage));
+    if (snapshot.config.is_beside_spark) conventions[kOtherWritersKey] = "locked";
     for (const auto& [key, value] : conventions) settings.push_back({key, value, true});
     return settings;
   });
@@ -63,7 +67,7 @@ Status Table::ChangeSettings(
     for (const auto& [given, value] : changes) {
       const std::string convention =
           given == kIndexTypeKey && !value ? given : ConventionKey(given);
-      if (config->created_by_weir || convention.empty()) {
+      if (config->created_by_weir ? convention != kOtherWritersKey : convention.empty()) {
         ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
         options[key] = value;
       } else if (value) {
@@ -83,7 +87,7 @@ Status Table::ChangeSettings(
       if (value) settings.emplace(key, *value);
     }
     ARROW_RETURN_NOT_OK(CheckSettings(settings, snapshot));
-    ARROW_RETURN_NOT_OK(ChangeConventions(job, supplied, forgotten));
+    ARROW_RETURN_NOT_OK(ChangeConventions(job, snapshot.config, supplied, forgotten));
     ARROW_RETURN_NOT_OK(job.CheckLock());
     return WriteStoredOptions(job.storage(), settings);
   });

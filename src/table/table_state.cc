@@ -47,7 +47,8 @@ Result<TableConfig> Table::State::LoadWritableConfig() const {
 Result<Job> Table::State::StartChange(bool dry_run) const {
   ARROW_ASSIGN_OR_RAISE(const TableConfig config, LoadWritableConfig());
   ARROW_ASSIGN_OR_RAISE(Job job, StartJob());
-  if (!config.created_by_weir) ARROW_RETURN_NOT_OK(Adopt(job, dry_run));
+  ARROW_RETURN_NOT_OK(config.created_by_weir ? NoteOtherWriters(job, config, dry_run)
+                                             : Adopt(job, dry_run));
   return job;
 }
 

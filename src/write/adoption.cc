@@ -1,12 +1,12 @@
 #include "write/adoption.h"
 
-#include <format>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "format/config_files.h"
-#include "format/time_folders.h"
+#include "format/metadata_table.h"
 #include "scan/table_listing.h"
+#include "write/metadata_upkeep.h"
+#include "write/spark_zone.h"
 #include "write/stored_spelling.h"
 #include "write/write_gate.h"
 
@@ -44,41 +44,6 @@ Status CheckConventionsMatch(const Options& options, const TableConfig& config) 
   return Status::OK();
 }
 
-std::string OffsetText(std::chrono::seconds offset) {
-  return std::format("UTC{}{:%H:%M}", offset.count() < 0 ? '-' : '+', std::chrono::abs(offset));
-}
-
-// Unless told, we take the JVM's zone to be UTC, whatever our own is.
-Status CheckSparkZoneIsKnown(const Context& context, const Snapshot& snapshot) {
-  const TableConfig& config = snapshot.config;
-  bool is_needed = config.timestamps_are_text && SpellsTimestamps(config, *snapshot.schema.data);
-  for (size_t i = 0; i < config.partition.size(); ++i) {
-    const auto type = TypeAtPath(*snapshot.schema.data, config.partition[i]);
-    const TimeFolders* folders = config.TimeFoldersOf(i);
-    is_needed |= folders != nullptr && type != nullptr && folders->NeedsSparkZone(*type);
-  }
-  if (!is_needed || config.spark_zone) return Status::OK();
-  for (const auto ago : {std::chrono::days(0), std::chrono::days(182)}) {
-    const std::chrono::seconds offset =
-        snapshot.timeline.zone().OffsetAt(context.clock->Now() - ago);
-    if (offset.count() == 0) continue;
-    return InvalidInput(
-        "the table's keys or partitions depend on the time zone of Spark's JVM, which seems to be ",
-        OffsetText(offset), "; name it, as with --set ", kSparkZoneKey, "=Europe/Oslo");
-  }
-  return Status::OK();
-}
-
-void WarnOfGuessedZone(const Context& context, const Snapshot& snapshot) {
-  const TimeZone& zone = snapshot.timeline.zone();
-  if (snapshot.config.utc_timeline || snapshot.config.spark_zone || zone.is_of_process()) return;
-  Log(LogLevel::kWarning,
-      Concat("the table's instants are in ", OffsetText(zone.OffsetAt(context.clock->Now())),
-             ", and Weir follows that; so that it also follows a change of the clocks, name the "
-             "zone of ",
-             "Spark's JVM once, as with --set ", kSparkZoneKey, "=Europe/Oslo"));
-}
-
 Status CheckKindOfBuckets(Storage& storage, const TableConfig& config,
                           const std::vector<FileSlice>& slices) {
   constexpr const char* kFolder = ".hoodie/.bucket_index";
@@ -106,14 +71,30 @@ Status CheckKindOfBuckets(Storage& storage, const TableConfig& config,
   return looks_bucketed && !config.buckets ? UnknownBuckets() : Status::OK();
 }
 
+// What a table without rows cannot show.
+Status CheckNothingIsOpen(const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.config;
+  if (config.properties->contains(kTimestampTextKey) || config.properties->contains(kSqlPathsKey) ||
+      !SpellsTimestamps(config, *snapshot.schema.data)) {
+    return Status::OK();
+  }
+  return WriteRefusal(Concat(
+      "Spark has several ways to spell a timestamp in a key or a path, and there is no row to ",
+      "tell by. Write one with Spark first, or give --set ", kTimestampTextKey,
+      "=true or =false as its job has it, and for Spark SQL ", kSqlPathsKey, "=true"));
+}
+
 // Adds to `conventions` what the table's files and rows show.
 Status CheckAgainstFiles(const Job& job, const Snapshot& snapshot, Conventions& conventions) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListTable(job.context(), snapshot));
   ARROW_RETURN_NOT_OK(CheckKindOfBuckets(job.storage(), snapshot.config, slices));
+  if (snapshot.config.has_metadata_table)
+    ARROW_RETURN_NOT_OK(WithMetadataRemedy(
+        MetadataTable::Load(job.context(), snapshot.config, snapshot.timeline).status()));
   ARROW_ASSIGN_OR_RAISE(std::optional<Conventions> learnt,
                         LearnSpelling(job.context(), snapshot, slices));
   conventions.erase(kCheckedKey);
-  if (!learnt) return Status::OK();
+  if (!learnt) return CheckNothingIsOpen(snapshot);
   conventions.merge(*learnt);
   conventions[kCheckedKey] = Concat(snapshot.config.version);
   return Status::OK();
@@ -124,11 +105,29 @@ Status CheckAdoptable(const Job& job, const Snapshot& snapshot) {
   ARROW_RETURN_NOT_OK(CheckOptionsMatch(job.options(), snapshot.config));
   ARROW_RETURN_NOT_OK(CheckConventionsMatch(job.options(), snapshot.config));
   if (snapshot.schema.data->num_fields() > 0) ARROW_RETURN_NOT_OK(CheckKeyColumns(snapshot));
-  return CheckSparkZoneIsKnown(job.context(), snapshot);
+  ARROW_RETURN_NOT_OK(CheckNoIndexIsBeingBuilt(snapshot.config, snapshot.timeline));
+  return CheckSparkZone(snapshot, job.context().clock->Now());
+}
+
+void WarnOfWhatIsUnseen(const Snapshot& snapshot, bool has_rows) {
+  const TableConfig& config = snapshot.config;
+  if (!has_rows && !config.buckets && snapshot.timeline.Commits().empty()) {
+    Log(LogLevel::kWarning,
+        "an empty table does not show whether Spark gives it a bucket index; if it "
+        "does, it will fail on files that were written without --buckets");
+  }
+  if (!config.ordering.empty() && !RecordsMergeRule(*config.properties)) {
+    Log(LogLevel::kWarning,
+        Concat("the table does not record its payload class, so the row with the greater ",
+               config.ordering[0],
+               " wins, also against a delete, whereas by default Hudi 0.15 lets the later write "
+               "win; say which once, with --set ",
+               kMergeModeKey, "=COMMIT_TIME_ORDERING or =EVENT_TIME_ORDERING"));
+  }
 }
 
 // Returns what the table is to remember.
-Result<Conventions> SettleConventions(Job& job, const Conventions& remembered) {
+Result<Conventions> SettleConventions(Job& job, const Conventions& remembered, bool dry_run) {
   const auto load = [&]() -> Result<Snapshot> {
     ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(job.context()));
     if (!snapshot) return NoSuchTable(job.storage());
@@ -152,7 +151,10 @@ Result<Conventions> SettleConventions(Job& job, const Conventions& remembered) {
                "--set ", kComplexEncodingKey,
                "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
   }
-  WarnOfGuessedZone(job.context(), snapshot);
+  if (dry_run || conventions.contains(kOtherWritersKey)) {
+    WarnOfGuessedZone(snapshot, job.context().clock->Now(), !remembered.contains(kOtherWritersKey));
+    WarnOfWhatIsUnseen(snapshot, conventions.contains(kCheckedKey));
+  }
   return conventions;
 }
 
@@ -162,13 +164,24 @@ Status Adopt(Job& job, bool dry_run) {
   Storage& storage = job.storage();
   ARROW_ASSIGN_OR_RAISE(const Conventions remembered, ReadConventions(storage));
   ARROW_ASSIGN_OR_RAISE(const Conventions settled,
-                        At(storage.Describe(""), SettleConventions(job, remembered)));
+                        At(storage.Describe(""), SettleConventions(job, remembered, dry_run)));
+  if (dry_run && !settled.contains(kOtherWritersKey))
+    Log(LogLevel::kInfo, "Weir did not create this table, so the real run needs --other-writers");
   if (dry_run) return Status::OK();
   if (!settled.contains(kOtherWritersKey))
     return At(storage.Describe(""), OtherWritersUnknown(storage));
   if (settled == remembered) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
   return WriteConventions(storage, settled);
+}
+
+Status NoteOtherWriters(Job& job, const TableConfig& config, bool dry_run) {
+  const std::string given = PropertyOr(job.options().conventions, kOtherWritersKey);
+  if (dry_run || !config.created_by_weir || given.empty() ||
+      (given == "locked") == config.is_beside_spark)
+    return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+  return WriteOwnOtherWriters(job.storage(), given);
 }
 
 Result<Conventions> ListConventions(Storage& storage) {

@@ -10,7 +10,10 @@ namespace weir {
 // the job's snapshots may have another config.
 Status Adopt(Job& job, bool dry_run);
 
-// What such a table remembers, without our own notes.
+// A table of Weir's own remembers just that. For any other it does nothing.
+Status NoteOtherWriters(Job& job, const TableConfig& config, bool dry_run);
+
+// What a table of another's remembers, without our own notes.
 Result<Conventions> ListConventions(Storage& storage);
 // It needs the lock.
 Status ForgetConventions(Storage& storage, const std::vector<std::string>& keys);

@@ -38,9 +38,8 @@ Status UnlistStatistics(const Job& job, const TableConfig& config) {
   if (unlisted.empty()) return Status::OK();
   Log(LogLevel::kWarning,
       Concat("unlisted ", Join(unlisted, " and "),
-             " from the metadata table, as Weir does not keep ",
-             "statistics there; queries stay right, but skip fewer files until Spark's next write ",
-             "has rebuilt them"));
+             " from the metadata table, as Weir keeps no statistics there; queries stay right, but "
+             "skip fewer files until a Spark job that has them enabled rebuilds them"));
   for (const std::string& index : unlisted)
     ARROW_RETURN_NOT_OK(job.storage().DeleteTree(JoinPath(kMetadataFolder, index)));
   return Status::OK();
@@ -83,14 +82,19 @@ Status ArchiveMetadata(const Job& job, const MetadataTable& table) {
 
 }  // namespace
 
-Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timeline,
-                      const std::function<Status(MetadataTable&)>& change) {
-  if (!config.has_metadata_table) return Status::OK();
+Status CheckNoIndexIsBeingBuilt(const TableConfig& config, const Timeline& timeline) {
   for (const Instant& action : timeline.instants()) {
-    if (action.action != "indexing" || action.completed()) continue;
+    if (!config.has_metadata_table || action.action != "indexing" || action.completed()) continue;
     return Unsupported("Hudi has not finished building an index (", action.time,
                        "); let it finish, or cancel it");
   }
+  return Status::OK();
+}
+
+Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timeline,
+                      const std::function<Status(MetadataTable&)>& change) {
+  if (!config.has_metadata_table) return Status::OK();
+  ARROW_RETURN_NOT_OK(CheckNoIndexIsBeingBuilt(config, timeline));
   return WithMetadataRemedy([&] {
     ARROW_ASSIGN_OR_RAISE(MetadataTable table,
                           MetadataTable::Load(job.context(), config, timeline));

@@ -7,6 +7,9 @@
 // have been read under the table's lock.
 namespace weir {
 
+// It needs no lock.
+Status CheckNoIndexIsBeingBuilt(const TableConfig& config, const Timeline& timeline);
+
 // Calls `change`, if given, once the metadata table has nothing left but `files`: statistics, which
 // a change would make wrong, are unlisted first, and what dead writers have left is put right.
 Status ChangeMetadata(Job& job, const TableConfig& config, const Timeline& timeline,

@@ -40,6 +40,8 @@ Result<std::vector<SpellingTrial>> PossibleSpellings(const Snapshot& snapshot) {
   };
   if (config.lacks_key_encoding) vary(kComplexEncodingKey, "VALUE_ONLY", "FIELD_PREFIXED");
   if (SpellsTimestamps(config, *snapshot.schema.data)) vary(kTimestampTextKey, "false", "true");
+  if (HasColumnOfType(config.partition, *snapshot.schema.data, arrow::Type::TIMESTAMP))
+    vary(kSqlPathsKey, "false", "true");
   if (config.partition.size() == 1) vary(kSlashedDatesKey, "false", "true");
   if (config.buckets) vary(kBucketHashKey, "1", "0.15");
   for (SpellingTrial& trial : trials) {

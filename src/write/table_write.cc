@@ -95,8 +95,11 @@ class TableWrite {
       if (IsRepeated(*stored).ValueOr(false)) return result_;
     }
     if (!HasSchema(stored) && request_.operation == Operation::kDelete) return result_;
-    if (request_.source == nullptr)
+    if (request_.source == nullptr) {
+      ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config,
+                                           request_.options.dry_run));  // NOLINT(*-optional-access)
       return Attempt([&](Snapshot now) { return DeleteMatching(std::move(now)); });
+    }
 
     const bool is_new = !stored;
     ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(stored, *request_.source));
@@ -115,6 +118,7 @@ class TableWrite {
       return result_;
     }
     if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
+    ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config, request_.options.dry_run));
     if (!request_.is_partial()) WarnOfAbsent(input);
     return Attempt([&](Snapshot now) -> Result<WriteResult> {
       ARROW_RETURN_NOT_OK(CheckSameShape(stored->config, now.config));

@@ -13,7 +13,7 @@ import pytest
 from tests.interop.agreement import assert_agree
 from tests.interop.owned import ALONE, assert_refused, properties
 from tests.interop.referee import Referee
-from tests.interop.spark_tables import WRITE, shape
+from tests.interop.spark_tables import WRITE, create, shape
 from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, write
 
 TIME = "hoodie.keygen.timebased."
@@ -114,6 +114,19 @@ def test_the_custom_generator(hudi, release, version, table):
         refuses(table, "would go to", *flags_of(settings | {TIME + "output.timezone": "UTC"}))
     paths = assert_take_turns(hudi, table, options, *flags_of(settings))["_hoodie_partition_path"]
     assert "part=p0/seconds=2024/02/29" in paths.to_pylist()
+
+
+def test_a_table_that_spark_sql_partitions_by_a_timestamp(hudi, table):
+    hudi.sql(*create(table, 9, "id BIGINT, ts BIGINT, at TIMESTAMP", "PARTITIONED BY (at)"))
+    ours = rows([0, 1], 2).select(["id", "ts", "at"])
+    assert_refused(
+        table, "upsert", table, "-", *ALONE, stdin=to_stream(ours), saying="no row to tell by"
+    )
+    hudi.sql("INSERT INTO t VALUES (1, 1, TIMESTAMP '2024-02-28 23:00:00.120')")
+    assert write("upsert", table, ours, *ALONE)["updated"] == 1
+    hudi.sql("REFRESH TABLE t", "UPDATE t SET ts = 3 WHERE id = 0")
+    assert_same_rows(hudi.read(table), pa.table({"id": [0, 1], "ts": [3, 2]}))
+    assert (table / "at=2024-02-28 20%3A00%3A00").is_dir()
 
 
 def test_dates_with_slashes(hudi, table):
@@ -247,6 +260,7 @@ def test_a_timeline_in_sparks_zone(release, version, zone, table, tmp_path):
     options = shape(version, "COPY_ON_WRITE") | {"hoodie.metadata.enable": "true"}
     with contextlib.closing(Referee(release, tmp_path, zone=zone)) as hudi:
         hudi.write(table, rows(range(4), 1), options)
+        refuses(table, "is ahead of that", "--set=weir.spark.timezone=Pacific/Auckland")
         for ts, flags in [(2, ALONE), (4, [f"--set=weir.spark.timezone={zone}"])]:
             start, stream = now(), to_stream(rows([0, 1], ts))
             done = run(

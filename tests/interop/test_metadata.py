@@ -4,8 +4,10 @@ import itertools
 import json
 import random
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import pyarrow as pa
 import pytest
 
 from tests.interop.owned import ALONE, NO_SERVICES, WITH_METADATA, Owned, assert_refused
@@ -169,6 +171,11 @@ def test_an_index_that_spark_turns_on_is_not_bypassed(hudi, table):
     assert_refused(table, "compact", table, saying="`weir metadata drop`")
     assert_refused(table, "metadata", "drop", table, saying="rebuilds it from every key")
 
+    copy = shutil.copytree(table, table.with_name("copy"))
+    weir("metadata", "drop", copy, "--yes")
+    moved = write("upsert", copy, pa.table({"id": [0], "ts": [99], "part": ["elsewhere"]}))
+    assert (moved["inserted"], moved["updated"]) == (0, 1)
+
     for flags, left in [(["--keep-files"], ["files"]), ([], [""])]:
         weir("metadata", "drop", table, "--yes", *flags)
         assert owned.partitions() == left
@@ -182,13 +189,13 @@ def test_an_index_that_spark_turns_on_is_not_bypassed(hudi, table):
 def test_both_write_at_once(hudi, release, table_type, table):
     payload = "org.apache.hudi.common.model.DefaultHoodieRecordPayload"
     owned = Owned(hudi, table, table_type, {"hoodie.datasource.write.payload.class": payload})
-    owned.spark_upserts(range(12, 100))
     refusal = run("upsert", table, "-", stdin=to_stream(owned.rows({0: 1})))
     assert refusal.returncode == 2
     options = owned.options | dict(
         re.findall(r"(hoodie\.[\w.]+)=([\w.]+)", refusal.stderr.decode())
     )
     options["hoodie.write.lock.client.wait_time_ms_between_retry"] = "100"
+    owned.spark_upserts(range(12, 100), options)
     seed = random.randrange(1 << 30)
     print("seed", seed)
     pauses, clock, acknowledged = random.Random(seed), itertools.count(10), []

@@ -24,21 +24,11 @@ def together(*parts):
     return pa.concat_tables(parts)
 
 
-def test_a_live_metadata_table_is_read_but_not_written(hudi, table):
+def test_a_metadata_table_that_spark_adds_is_kept_current(hudi, table):
     write("upsert", table, rows(range(4), 1), *SHAPE)
     hudi.write(table, rows([0], 2), {"hoodie.metadata.enable": "true"})
-    expected = together(rows([0], 2), rows([1, 2, 3], 1))
-    assert_agree(hudi, table, expected)
-
-    before = files_under(table)
-    refusal = run("upsert", table, "-", stdin=to_stream(rows([1], 3)))
-    assert refusal.returncode == 1
-    assert b"live metadata table" in refusal.stderr
-    assert files_under(table) == before
-
-    # The remedy that the message gives.
-    hudi.write(table, rows([0], 2), {"hoodie.metadata.enable": "false"})
     write("upsert", table, rows([1], 3))
+    assert (table / ".hoodie/metadata/files").is_dir()
     assert_agree(hudi, table, together(rows([0], 2), rows([1], 3), rows([2, 3], 1)))
 
 
@@ -127,7 +117,7 @@ def test_weir_writes_to_a_table_that_hudi_made(hudi, release, version, table_typ
         "hoodie.write.table.version": str(version),
     }
     hudi.write(table, rows(range(6), 1), options)
-    report = write("upsert", table, rows([0, 1, 6], 2))
+    report = write("upsert", table, rows([0, 1, 6], 2), "--other-writers", "none")
     assert (report["inserted"], report["updated"]) == (1, 2)
     write("delete", table, pa.table({"id": [2]}))
     hudi.write(table, rows([3, 6], 3), options)

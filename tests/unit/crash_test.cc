@@ -94,8 +94,6 @@ std::vector<Action> Actions() {
          Must(table.Upsert(SimpleRows(R"([[2, "b", 6]])"), kNoServices));
          Must(table.Clean());
          Must(table.Archive());
-         for (int i = 0; i < 1; ++i)
-           Must(table.Upsert(SimpleRows(R"([[2, "b", 7]])"), kNoServices));
        },
        [](const Table& table) { return Change(table); }},
       {"DropIndexes", nullptr,
@@ -271,8 +269,11 @@ std::vector<CrashCase> Cases() {
   for (const Action& action : Actions()) {
     for (const Fault fault : {Fault::kOneCall, Fault::kCrash, Fault::kFullDisk, Fault::kPowerCut}) {
       for (size_t i = 0; i < layouts.size(); ++i) {
-        const bool is_usual = i == 0 || ((i == 2 || i == 4 || i == 5) && fault == Fault::kCrash) ||
-                              (i == 1 && fault == Fault::kFullDisk);
+        const std::set<std::string> differ_by_version = {"RollBack", "Compact", "Restore", "Tend"};
+        const bool crashes =
+            i == 2 || i == 4 || (i == 5 && differ_by_version.contains(action.name));
+        const bool is_usual =
+            i == 0 || (crashes && fault == Fault::kCrash) || (i == 1 && fault == Fault::kFullDisk);
         const bool needs_metadata = action.name == "Tend" || action.name == "DropIndexes";
         const bool applies =
             (action.name != "Compact" || layouts[i].type == TableType::kMergeOnRead) &&

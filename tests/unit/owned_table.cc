@@ -31,7 +31,7 @@ void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
   Must(table.Create(
       arrow::Schema({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
                      arrow::field("v", arrow::int32())})));
-  std::filesystem::remove_all(root / ".hoodie/weir");
+  std::filesystem::remove(root / ".hoodie/weir/settings.properties");
   const Context context = TableFactory::DefaultContext(root, 1);
   const int version = Must(Must(LoadConfig(context))).version;
   const auto metadata = Subfolder(context.storage, kMetadataFolder);
