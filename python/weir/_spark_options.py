@@ -26,9 +26,8 @@ _CALLS = {
     "overwrite_partitions": 'overwrite(scope="partitions")',
     "overwrite_table": 'overwrite(scope="table")',
 }
-# The engine takes the last two from a table that Spark has created, and refuses their settings
-# for any other.
-_GENERATORS = ("Simple", "Complex", "Nonpartitioned", "TimestampBased", "Custom")
+_GENERATORS = ("Simple", "Complex", "Nonpartitioned")
+_GENERATORS_OF_SPARK = ("TimestampBased", "Custom")
 _MERGE_MODES = {
     "DefaultHoodieRecordPayload": None,
     "OverwriteWithLatestAvroPayload": "COMMIT_TIME_ORDERING",
@@ -101,6 +100,13 @@ class Translated:
     operation: str | None = None
     # What a stored table must be or not be, and the option that says so.
     layout: dict[str, tuple[bool, str]] = field(default_factory=dict)
+    needs_sparks_table: str | None = None  # The option that does.
+
+    def check_may_create(self) -> None:
+        if self.needs_sparks_table is not None:
+            raise UnsupportedError(
+                f"Weir creates no table with {self.needs_sparks_table}; let Spark write first"
+            )
 
     def check_layout(self, stored: dict[str, bool]) -> None:
         for feature, (wanted, option) in self.layout.items():
@@ -145,8 +151,11 @@ def _take_classes(options: dict[str, str], result: Translated) -> None:
     key = _WRITE + "keygenerator.class"
     generator = options.pop(key, "org.apache.hudi.keygen.SimpleKeyGenerator")
     known = re.fullmatch(r"org\.apache\.hudi\.keygen\.(\w+?)(Avro)?KeyGenerator", generator)
-    if known is None or known[1] not in _GENERATORS:
+    if known is None or known[1] not in _GENERATORS + _GENERATORS_OF_SPARK:
         raise _refusal(key, generator)
+    if known[1] in _GENERATORS_OF_SPARK:
+        result.layout["partitions"] = True, f"{key}={generator}"
+        result.needs_sparks_table = f"{key}={generator}"
     if known[1] == "Nonpartitioned":
         options.pop(_PARTITION, None)
         result.layout["partitions"] = False, f"{key}={generator}"

@@ -230,6 +230,7 @@ class Table:
         try:
             self._spark.check_layout(self._call("layout"))
         except NotFoundError:
+            self._spark.check_may_create()
             if self._place["buckets"] is None:
                 return self._place | {"options": self._spark.settings_for_new_table()}
         return self._place

@@ -99,7 +99,7 @@ def test_a_zone_that_nothing_shows_is_not_guessed_east_of_utc(table):
 def test_a_change_of_settings_that_fails_forgets_nothing(table):
     disown(table)
     weir("config", table, "weir.other.writers=none", "weir.spark.timezone=UTC")
-    for bad in ("weir.spark.timezone=Nowhere", "hoodie.bucket.index.num.buckets=4"):
+    for bad in ("weir.bucket.hash.release=2", "hoodie.bucket.index.num.buckets=4"):
         assert (
             run(
                 "config", table, "--unset", "weir.spark.timezone", "weir.other.writers=none", bad

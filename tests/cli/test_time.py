@@ -69,11 +69,15 @@ def test_times_can_be_spelled_in_any_zone():
         assert pairs(read("t", "--as-of", time)) == [(0, 1)]
     assert changes("t", (east - timedelta(milliseconds=1)).isoformat())[0].num_rows == 3
 
-    # A local timeline's times are in the reader's zone.
+    # A local timeline's times are in the zone that its files show, or else in the reader's.
     for path in Path("t/.hoodie").rglob("*.properties"):
         path.write_text(path.read_text().replace("=UTC", "=LOCAL"))
     local = east.replace(tzinfo=None).isoformat()
-    done = run("read", "t", "--as-of", plain + "+05:30", env=os.environ | {"TZ": "IST-5:30"})
+    in_india = os.environ | {"TZ": "IST-5:30"}
+    assert run("read", "t", "--as-of", east.isoformat(), env=in_india).stdout.endswith(b"0,1,p0\n")
+    for path in Path("t/.hoodie/timeline").iterdir():
+        os.utime(path, (0, 0))
+    done = run("read", "t", "--as-of", plain + "+05:30", env=in_india)
     assert done.stdout == b"id,ts,part\n0,1,p0\n"
     assert pairs(read("t", "--as-of", local)) == [(0, 2)]
 

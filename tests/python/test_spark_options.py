@@ -1,5 +1,7 @@
 """Maps of options, as Spark jobs have them."""
 
+from pathlib import Path
+
 import pytest
 
 import weir
@@ -128,3 +130,24 @@ def test_where_spark_treats_duplicates_otherwise_a_warning_says_so():
     payload = {WRITE + "payload.class": "OverwriteWithLatestAvroPayload"}
     with pytest.warns(weir.WeirWarning, match="not its greatest"):
         weir.Table("t", options=JOB | payload)
+
+
+def test_a_job_with_the_timestamp_generator_goes_on_in_sparks_table():
+    Path("t/.hoodie").mkdir(parents=True)
+    Path("t/.hoodie/hoodie.properties").write_text(
+        "hoodie.table.name=t\nhoodie.table.version=8\nhoodie.table.keygenerator.type=TIMESTAMP\n"
+        "hoodie.table.recordkey.fields=id\nhoodie.table.partition.fields=at\n"
+        "hoodie.table.timeline.timezone=UTC\n"
+    )
+    job = {
+        WRITE + "keygenerator.class": "org.apache.hudi.keygen.TimestampBasedKeyGenerator",
+        "hoodie.keygen.timebased.timestamp.type": "UNIX_TIMESTAMP",
+        "hoodie.keygen.timebased.output.dateformat": "yyyy/MM",
+    }
+    rows = {"id": [1], "at": [40 * 86400]}
+    with pytest.raises(weir.InvalidInputError, match='other_writers="none"'):
+        weir.upsert("t", rows, options=job)
+    weir.upsert("t", rows, options=job, other_writers="none")
+    assert weir.upsert("t", rows).updated == 1
+    assert [each.partition for each in weir.Table("t").files()] == ["1970/02"]
+    assert weir.Table("t").drop_metadata() == []

@@ -100,11 +100,11 @@ TEST_P(CommitTest, ReportsTheTimesThatTheTimelineHas) {
   EXPECT_EQ(result.completion_time, last.completion_time);
 }
 
-TEST_P(CommitTest, NoticesAMetadataTableThatAppearsMidway) {
+TEST_P(CommitTest, NoticesAnIndexThatAppearsMidway) {
   const Table table = Fresh();
   const Status status = ChangeWhile(table, "Create", [&] {
     std::ofstream(root_ / ".hoodie/hoodie.properties", std::ios::app)
-        << "hoodie.table.metadata.partitions=files\n";
+        << "hoodie.table.metadata.partitions=files,record_index\n";
   });
   EXPECT_TRUE(Fails(status, ErrorKind::kUnsupported, {"metadata table"}));
   EXPECT_EQ(RowsOf(table), old_rows_);

@@ -223,6 +223,7 @@ TEST_P(ServicesTest, AnotherEnginesTableIsCleanedInlineOnlyOnceItsRetentionIsKno
   const Table table = Create();
   const std::string first = Set(table, 1, 0).instant;
   fs::remove(root_ / ".hoodie/weir/settings.properties");
+  Must(table.ChangeSettings({{"weir.other.writers", "none"}}));
   for (int value = 1; value < 20; ++value) Set(table, 1, value);
   EXPECT_THAT(RowsOf(table, {.as_of = first}), ElementsAre("1 a 0"));
   Must(table.ChangeSettings({{"hoodie.cleaner.commits.retained", "10"}}));
