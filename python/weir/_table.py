@@ -74,7 +74,7 @@ class Table:
         storage_options: For S3, such as aws_region and aws_endpoint_url.
         options: `hoodie.*` options, such as those of a Spark job.
 
-    A table remembers the arguments up to `other_writers`, and refuses any that contradict its shape.
+    A table remembers the arguments up to `other_writers`, and refuses a shape that is not its own.
     """
 
     def __init__(

@@ -25,9 +25,7 @@ struct ListingSource {
   std::optional<HFileReader::Cell> cell;  // The next.
   std::set<std::string> deleted;
 
-  Status Advance() {
-    return At(description, records->Next()).Value(&cell);
-  }  // NOLINT(*-optional-access)
+  Status Advance() { return records ? At(description, records->Next()).Value(&cell) : Status(); }
 };
 
 // A log is small, and one that is in memory keeps no file open.
@@ -62,9 +60,7 @@ class ListingMerger {
       const std::string description = storage.Describe(slice.logs[i].path);
       ARROW_RETURN_NOT_OK(At(description, AddLog(description, slice.logs[i], logs[i])));
     }
-    for (ListingSource& source : sources_) {
-      if (source.records) ARROW_RETURN_NOT_OK(source.Advance());
-    }
+    for (ListingSource& source : sources_) ARROW_RETURN_NOT_OK(source.Advance());
     return Status::OK();
   }
 

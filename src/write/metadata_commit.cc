@@ -118,6 +118,8 @@ Status RecordInMetadata(Job& job, const TableConfig& config, const Timeline& tim
                         const std::string& instant, const FileChanges& changes) {
   return ChangeMetadata(job, config, timeline, [&](MetadataTable& table) {
     ARROW_RETURN_NOT_OK(Retract(table, instant));
+    if (table.timeline.Find(instant) != nullptr)
+      return Conflict("a compaction of the metadata table has taken the instant ", instant);
     return WriteDeltaCommit(job, table, instant, changes);
   });
 }

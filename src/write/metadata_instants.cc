@@ -54,9 +54,7 @@ Status CompleteInMetadata(const Job& job, const MetadataTable& table, const Inst
 
 Status Retract(MetadataTable& table, const std::string& time) {
   const Instant* instant = table.timeline.Find(time);
-  if (instant == nullptr) return Status::OK();
-  if (instant->Requested().action == "compaction" || instant->action == "commit")
-    return Conflict("a compaction of the metadata table has taken the instant ", time);
+  if (instant == nullptr || CompletedAction(instant->action) == "commit") return Status::OK();
   Storage& storage = *table.context.storage;
   const int version = table.config.version;
   if (instant->completed()) {

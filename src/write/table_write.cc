@@ -96,8 +96,8 @@ class TableWrite {
     }
     if (!HasSchema(stored) && request_.operation == Operation::kDelete) return result_;
     if (request_.source == nullptr) {
-      ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config,
-                                           request_.options.dry_run));  // NOLINT(*-optional-access)
+      if (stored)
+        ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config, request_.options.dry_run));
       return Attempt([&](Snapshot now) { return DeleteMatching(std::move(now)); });
     }
 
@@ -138,7 +138,8 @@ class TableWrite {
     if (!stored && request_.operation != Operation::kDelete) vacancy = CheckVacant(job_.storage());
     // What is in the folder may be the table of a rival.
     if (!vacancy.ok()) ARROW_RETURN_NOT_OK(Snapshot::Load(context_).Value(&stored));
-    if (stored && !stored->config.created_by_weir) {
+    // A view loses that mark while it is being dropped.
+    if (stored && !stored->config.created_by_weir && !IsView(stored->config)) {
       ARROW_RETURN_NOT_OK(Adopt(job_, request_.options.dry_run));
       ARROW_ASSIGN_OR_RAISE(stored, job_.Load());
     }

@@ -92,7 +92,10 @@ def test_the_manual_lists_every_option():
     def keys(path):
         return set(re.findall(r"(?:hoodie|weir\.sync)(?:\.\w+)+", (ROOT / path).read_text()))
 
-    assert keys("docs/options.md") == keys("src/base/options.cc") | keys("src/base/sync_policy.cc")
+    sources = ["options.cc", "sync_policy.cc", "conventions.h", "convention_settings.cc"]
+    known = set().union(*(keys(f"src/base/{name}") for name in sources))
+    old_names = {key for key in known if key.startswith("hoodie.deltastreamer.keygen.timebased.")}
+    assert keys("docs/options.md") == known - old_names
 
 
 def test_the_demo_ends_with_the_flights_that_flew():

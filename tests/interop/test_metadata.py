@@ -159,7 +159,8 @@ def test_an_index_that_spark_turns_on_is_not_bypassed(hudi, table):
     hudi.sql(
         "SET hoodie.metadata.enable = true",
         "SET hoodie.metadata.record.index.enable = true",
-        "SET hoodie.write.lock.provider = org.apache.hudi.client.transaction.lock.InProcessLockProvider",
+        "SET hoodie.write.lock.provider"
+        " = org.apache.hudi.client.transaction.lock.InProcessLockProvider",
         "DROP TABLE IF EXISTS t",
         f"CREATE TABLE t USING hudi LOCATION '{table}'",
         "CREATE INDEX by_ts ON t (ts)",

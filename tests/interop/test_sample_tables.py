@@ -20,6 +20,8 @@ def assert_check_finds_just_the_duplicates(table, rows):
     meta = rows.select(["_hoodie_partition_path", "_hoodie_record_key"]).to_pylist()
     counts = Counter(tuple(row.values()) for row in meta)
     expected = {("duplicate", path) for (path, key), n in counts.items() if n > 1 and key}
+    if json.loads(weir("info", table, "--json"))["global_key"]:
+        expected = {(kind, "") for kind, _ in expected}
     faults = json.loads(run("check", table, "--json").stdout)["faults"]
     assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
