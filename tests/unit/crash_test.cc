@@ -275,9 +275,9 @@ std::vector<CrashCase> Cases() {
         const bool is_usual =
             i == 0 || (crashes && fault == Fault::kCrash) || (i == 1 && fault == Fault::kFullDisk);
         const bool needs_metadata = action.name == "Tend" || action.name == "DropIndexes";
-        const bool applies =
-            (action.name != "Compact" || layouts[i].type == TableType::kMergeOnRead) &&
-            (layouts[i].is_owned ? action.name != "Create" : !needs_metadata);
+        const bool applies = ((action.name != "Compact" && action.name != "Tend") ||
+                              layouts[i].type == TableType::kMergeOnRead) &&
+                             (layouts[i].is_owned ? action.name != "Create" : !needs_metadata);
         if (applies && (is_usual || IsSoak())) cases.emplace_back(action, fault, layouts[i]);
       }
     }
