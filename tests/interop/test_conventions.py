@@ -187,7 +187,7 @@ PER_SECOND = {
 
 @pytest.mark.parametrize("case", TIME_CASES, ids=lambda case: case["output.dateformat"])
 def test_the_timestamp_generator_names_hudis_folders(hudi, case, table):
-    seed = int(os.environ.get("WEIR_SEED", random.randrange(1 << 30)))
+    seed = int(os.environ.get("WEIR_SEED", "20130101"))
     print("seed", seed)
     chance = random.Random(seed)
     seconds = [
