@@ -37,9 +37,8 @@ void VisitLogEntry(const json& entry, const ArchiveVisitor& visit) {
 
 Status ScanLogBlock(const Context& context, arrow::io::RandomAccessFile& file,
                     const LogBlock& block, const ArchiveVisitor& visit) {
-  ARROW_ASSIGN_OR_RAISE(const auto schema_text,
-                        file.ReadAt(block.schema_offset, block.schema_size));
-  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(std::string_view(*schema_text)));
+  ARROW_ASSIGN_OR_RAISE(const std::string schema_text, ReadSchemaText(file, block));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(schema_text));
   const int64_t end = block.content_offset + block.content_size;
   for (int64_t at = block.content_offset + 8; at + 4 <= end;) {
     ARROW_ASSIGN_OR_RAISE(const auto length, file.ReadAt(at, 4));

@@ -95,8 +95,8 @@ class AvroBlockReader : public arrow::RecordBatchReader {
 };
 
 Result<avro::SchemaPtr> SchemaOf(arrow::io::RandomAccessFile& file, const LogBlock& block) {
-  ARROW_ASSIGN_OR_RAISE(const auto json, file.ReadAt(block.schema_offset, block.schema_size));
-  return avro::ParseSchema(json->ToString());
+  ARROW_ASSIGN_OR_RAISE(const std::string json, ReadSchemaText(file, block));
+  return avro::ParseSchema(json);
 }
 
 }  // namespace

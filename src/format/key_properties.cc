@@ -1,7 +1,6 @@
 #include "format/key_properties.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/conventions.h"
 #include "base/text.h"

@@ -119,6 +119,11 @@ Result<LogFileIndex> IndexLogFile(arrow::io::RandomAccessFile& file) {
   return index;
 }
 
+Result<std::string> ReadSchemaText(arrow::io::RandomAccessFile& file, const LogBlock& block) {
+  ARROW_ASSIGN_OR_RAISE(const auto text, file.ReadAt(block.schema_offset, block.schema_size));
+  return text->ToString();
+}
+
 Status WriteLogBlock(arrow::io::OutputStream& file, LogBlockType type, const LogHeader& header,
                      std::span<const std::string_view> content) {
   int64_t content_size = 0;

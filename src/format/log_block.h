@@ -58,6 +58,8 @@ struct LogFileIndex {
 // Reads the headers, but no content.
 Result<LogFileIndex> IndexLogFile(arrow::io::RandomAccessFile& file);
 
+Result<std::string> ReadSchemaText(arrow::io::RandomAccessFile& file, const LogBlock& block);
+
 // The content is the parts of `content`, run together.
 Status WriteLogBlock(arrow::io::OutputStream& file, LogBlockType type, const LogHeader& header,
                      std::span<const std::string_view> content);

@@ -36,11 +36,6 @@ Result<MetadataBytes> FetchMetadataLog(const Context& context, const std::string
   return std::make_shared<arrow::io::BufferReader>(std::move(bytes));
 }
 
-Result<std::string> SchemaInHeader(arrow::io::RandomAccessFile& log, const LogBlock& block) {
-  ARROW_ASSIGN_OR_RAISE(const auto text, log.ReadAt(block.schema_offset, block.schema_size));
-  return text->ToString();
-}
-
 class ListingMerger {
  public:
   explicit ListingMerger(const MetadataTable& table) : table_(table), context_(table.context) {}
@@ -129,7 +124,7 @@ class ListingMerger {
       if (block.type == LogBlockType::kDelete) {
         ARROW_RETURN_NOT_OK(ReadDeletedKeys(log, block, source));
       } else if (block.type == LogBlockType::kHFile) {
-        ARROW_ASSIGN_OR_RAISE(std::string schema, SchemaInHeader(*log, block));
+        ARROW_ASSIGN_OR_RAISE(std::string schema, ReadSchemaText(*log, block));
         ARROW_RETURN_NOT_OK(OpenRecords(FileRange(log, block.content_offset, block.content_size),
                                         std::move(schema), source));
       } else {
@@ -188,7 +183,7 @@ Result<ListingCodec> CodecOf(const MetadataTable& table, const MetadataSlice& sl
     ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*log));
     for (const LogBlock& block : index.blocks) {
       if (block.type != LogBlockType::kHFile) continue;
-      ARROW_ASSIGN_OR_RAISE(std::string schema, SchemaInHeader(*log, block));
+      ARROW_ASSIGN_OR_RAISE(std::string schema, ReadSchemaText(*log, block));
       return At(storage.Describe(file.path), ListingCodec::Make(std::move(schema)));
     }
   }

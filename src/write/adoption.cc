@@ -64,11 +64,7 @@ Status CheckKindOfBuckets(Storage& storage, const TableConfig& config,
                         *config.buckets,
                         " buckets; give the Spark job's number, or none if it has no bucket index");
   }
-  const bool looks_bucketed =
-      !slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
-        return LooksLikeBucketFileId(slice.group.file_id);
-      });
-  return looks_bucketed && !config.buckets ? UnknownBuckets() : Status::OK();
+  return !config.buckets && LookLikeBuckets(slices) ? UnknownBuckets() : Status::OK();
 }
 
 // What a table without rows cannot show.

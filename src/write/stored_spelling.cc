@@ -11,11 +11,10 @@
 namespace weir {
 namespace {
 
-bool HasColumnOfType(const std::vector<std::string>& paths, const arrow::Schema& columns,
-                     arrow::Type::type id) {
+bool HasTimestampColumn(const std::vector<std::string>& paths, const arrow::Schema& columns) {
   return std::ranges::any_of(paths, [&](const std::string& path) {
     const auto type = TypeAtPath(columns, path);
-    return type != nullptr && type->id() == id;
+    return type != nullptr && type->id() == arrow::Type::TIMESTAMP;
   });
 }
 
@@ -40,7 +39,7 @@ Result<std::vector<SpellingTrial>> PossibleSpellings(const Snapshot& snapshot) {
   };
   if (config.lacks_key_encoding) vary(kComplexEncodingKey, "VALUE_ONLY", "FIELD_PREFIXED");
   if (SpellsTimestamps(config, *snapshot.schema.data)) vary(kTimestampTextKey, "false", "true");
-  if (HasColumnOfType(config.partition, *snapshot.schema.data, arrow::Type::TIMESTAMP))
+  if (HasTimestampColumn(config.partition, *snapshot.schema.data))
     vary(kSqlPathsKey, "false", "true");
   if (config.partition.size() == 1) vary(kSlashedDatesKey, "false", "true");
   if (config.buckets) vary(kBucketHashKey, "1", "0.15");
@@ -114,8 +113,7 @@ std::vector<std::string> SampledColumns(const TableConfig& config) {
 }  // namespace
 
 bool SpellsTimestamps(const TableConfig& config, const arrow::Schema& columns) {
-  return HasColumnOfType(config.key, columns, arrow::Type::TIMESTAMP) ||
-         HasColumnOfType(config.partition, columns, arrow::Type::TIMESTAMP);
+  return HasTimestampColumn(config.key, columns) || HasTimestampColumn(config.partition, columns);
 }
 
 Result<std::optional<Conventions>> LearnSpelling(const Context& context, const Snapshot& snapshot,

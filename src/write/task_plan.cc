@@ -60,11 +60,7 @@ class Planner {
 
   Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
     if (config_.buckets) return PlanBucket(target, slices);
-    if (!slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
-          return LooksLikeBucketFileId(slice.group.file_id);
-        })) {
-      return UnknownBuckets();
-    }
+    if (LookLikeBuckets(slices)) return UnknownBuckets();
     if (slices.empty()) return PlanNewFiles(target);
     ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));
     if (skips_lookup) {

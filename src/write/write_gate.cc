@@ -42,6 +42,12 @@ Status WriteRefusal(std::string_view reason) {
   return Unsupported("Weir will not write to this table: ", reason);
 }
 
+bool LookLikeBuckets(const std::vector<FileSlice>& slices) {
+  return !slices.empty() && std::ranges::all_of(slices, [](const FileSlice& slice) {
+    return LooksLikeBucketFileId(slice.group.file_id);
+  });
+}
+
 Status UnknownBuckets() {
   return WriteRefusal(Concat(
       "it has a bucket index, whose settings it does not record. Give the Spark job's ",

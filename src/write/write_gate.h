@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "scan/snapshot.h"
+#include "scan/file_slices.h"
 
 // What is refused before anything is written.
 namespace weir {
@@ -12,6 +12,8 @@ Status CheckWritable(const TableConfig& config);
 Status WriteRefusal(std::string_view reason);
 // For a table whose file ids are those of buckets, of which its config knows nothing.
 Status UnknownBuckets();
+// Whether there are slices, and all have such ids.
+bool LookLikeBuckets(const std::vector<FileSlice>& slices);
 
 bool IsView(const TableConfig& config);
 
