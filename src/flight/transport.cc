@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "flight/arrivals.h"
+#include "flight/connections.h"
 
 namespace weir::flight {
 namespace {
@@ -262,12 +263,17 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
   void Drain(Milliseconds time) override {
     const auto deadline = std::chrono::system_clock::now() + time;
     server_->GetHealthCheckService()->Shutdown();
-    // Retries against S3 and waits for Hive know only of the process's stop.
     const std::jthread stopper([&](const std::stop_token& is_drained) {
+      constexpr Milliseconds kTimeToTellClients(1000);
       std::mutex unused;
       std::unique_lock lock(unused);
-      std::condition_variable_any().wait_until(lock, is_drained, deadline, [] { return false; });
+      std::condition_variable_any never;
+      never.wait_until(lock, is_drained, deadline, [] { return false; });
+      // Retries against S3 and waits for Hive know only of the process's stop.
       RequestStop();
+      never.wait_for(lock, is_drained, kTimeToTellClients, [] { return false; });
+      // gRPC closes no connection in the middle of a write, which a frozen client never lets end.
+      if (!is_drained.stop_requested()) CutConnections(port_);
     });
     server_->Shutdown(deadline);
     while (running_ > 0) std::this_thread::sleep_for(Milliseconds(5));

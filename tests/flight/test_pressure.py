@@ -292,9 +292,11 @@ def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
         assert [Limited(256, 2).fingerprint(name) for name in "abc"] == [sent] * 3
 
 
+# Its window is so wide that it is the socket that holds the server back.
 READER = """
 import sys, time, pyarrow.flight as flight
-client = flight.connect(sys.argv[1], generic_options=[("grpc.enable_http_proxy", 0)])
+window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1 << 30)]
+client = flight.connect(sys.argv[1], generic_options=[("grpc.enable_http_proxy", 0), *window])
 for chunk in client.do_get(flight.Ticket("t")):
     print(flush=True)
     time.sleep(600)

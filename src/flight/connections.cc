@@ -1,0 +1,35 @@
+#include "flight/connections.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace weir::flight {
+namespace {
+
+std::optional<int> LocalPort(int descriptor) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    return std::nullopt;
+  if (address.ss_family == AF_INET) return ntohs(reinterpret_cast<sockaddr_in&>(address).sin_port);
+  if (address.ss_family == AF_INET6)
+    return ntohs(reinterpret_cast<sockaddr_in6&>(address).sin6_port);
+  return std::nullopt;
+}
+
+}  // namespace
+
+void CutConnections(int port) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator file("/proc/self/fd", error), end; !error && file != end;
+       file.increment(error)) {
+    const auto descriptor = ParseNumber<int>(file->path().filename().native());
+    if (descriptor && LocalPort(*descriptor) == port) shutdown(*descriptor, SHUT_RDWR);
+  }
+}
+
+}  // namespace weir::flight
