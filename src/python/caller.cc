@@ -1,9 +1,11 @@
 #include "python/caller.h"
 
+#include <arrow/record_batch.h>
 #include <cxxabi.h>
 #include <unistd.h>
 
 #include <deque>
+#include <set>
 
 #include "weir/log.h"
 
@@ -24,6 +26,15 @@ struct Remarks {
 
   static Remarks& OfProcess() {
     return OnePerProcess([] { return std::make_unique<Remarks>(); });
+  }
+};
+
+struct Callers {
+  std::mutex mutex;
+  std::set<Caller*> alive;
+
+  static Callers& OfProcess() {
+    return OnePerProcess([] { return std::make_unique<Callers>(); });
   }
 };
 
@@ -79,15 +90,41 @@ Caller::Caller()
     : thread_([this, owner = std::this_thread::get_id()](const std::stop_token& closing) {
         Admission::ActFor(owner);
         Serve(closing);
-      }) {}
+      }) {
+  Callers& callers = Callers::OfProcess();
+  const std::scoped_lock lock(callers.mutex);
+  callers.alive.insert(this);
+}
 
-Caller::~Caller() = default;
+Caller::~Caller() {
+  Callers& callers = Callers::OfProcess();
+  const std::scoped_lock lock(callers.mutex);
+  callers.alive.erase(this);
+}
+
+void Caller::EndAll() {
+  // Work that is stuck on a pipe or a silent server must not hold the process for good.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  Callers& callers = Callers::OfProcess();
+  const std::scoped_lock all(callers.mutex);
+  for (Caller* caller : callers.alive) {
+    caller->stop_.request_stop();
+    const std::scoped_lock lock(caller->mutex_);
+    caller->has_python_exited_ = true;
+    caller->changed_.notify_all();
+  }
+  for (Caller* caller : callers.alive) {
+    std::unique_lock lock(caller->mutex_);
+    caller->changed_.wait_until(lock, deadline, [&] { return caller->has_ended_; });
+  }
+}
 
 void Caller::Serve(const std::stop_token& closing) {
   const std::stop_token token = cancelled();
   const StopScope scope(token);
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, closing, [&] { return work_ != nullptr; })) {
+  while (changed_.wait(lock, closing, [&] { return work_ != nullptr || has_python_exited_; }) &&
+         work_ != nullptr) {
     lock.unlock();
     Status outcome = Guarded(*work_);
     lock.lock();
@@ -95,10 +132,19 @@ void Caller::Serve(const std::stop_token& closing) {
     work_ = nullptr;
     changed_.notify_all();
   }
+  lock.unlock();
+  if (const auto reader = reader_.lock()) std::ignore = reader->Close();
+  lock.lock();
+  has_ended_ = true;
+  changed_.notify_all();
 }
 
 void Caller::Start(const std::function<Status()>& work) {
   const std::scoped_lock lock(mutex_);
+  if (has_python_exited_) {
+    outcome_ = Status::Cancelled("Python has exited");
+    return;
+  }
   work_ = &work;
   changed_.notify_all();
 }
@@ -161,7 +207,8 @@ Status Caller::Ask(const std::function<Status()>& errand) {
   std::unique_lock lock(mutex_);
   errand_ = &errand;
   changed_.notify_all();
-  changed_.wait(lock, [&] { return errand_ == nullptr; });
+  changed_.wait(lock, [&] { return errand_ == nullptr || has_python_exited_; });
+  if (std::exchange(errand_, nullptr) != nullptr) return Status::Cancelled("Python has exited");
   return errand_outcome_;
 }
 

@@ -56,7 +56,16 @@ class Caller {
   Status RunPlainly(const std::function<Status()>& work);
 
   // For the work: runs `errand` on Python's thread, with the GIL. Thread-safe.
+  // If Python exits meanwhile it fails, and an errand that has let go of the GIL may still be
+  // running. So without the GIL, an errand must touch nothing that the work owns.
   Status Ask(const std::function<Status()>& errand);
+
+  // For the work: `reader` has threads that go on between one work and the next.
+  void CloseAtExit(std::weak_ptr<arrow::RecordBatchReader> reader) { reader_ = std::move(reader); }
+
+  // For when Python has exited, and left its daemon threads' work running. Cancels it and waits for
+  // its end, since the libraries' static objects are destroyed next.
+  static void EndAll();
 
  private:
   void Start(const std::function<Status()>& work);
@@ -74,6 +83,9 @@ class Caller {
   Status outcome_;
   const std::function<Status()>* errand_ = nullptr;  // Likewise.
   Status errand_outcome_;
+  std::weak_ptr<arrow::RecordBatchReader> reader_;
+  bool has_python_exited_ = false;
+  bool has_ended_ = false;  // Its thread, and the reader's.
   std::jthread thread_;
 };
 

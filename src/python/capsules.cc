@@ -35,7 +35,8 @@ class CapsuleReader : public arrow::RecordBatchReader {
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
-    ARROW_RETURN_NOT_OK(caller_.Ask([&] { return Fetch(*batch); }));
+    ARROW_RETURN_NOT_OK(caller_.Ask([this] { return Fetch(fetched_); }));
+    *batch = std::move(fetched_);
     return *batch == nullptr ? Status::OK() : (*batch)->Validate();
   }
 
@@ -65,6 +66,7 @@ class CapsuleReader : public arrow::RecordBatchReader {
   nb::object pieces_;
   Caller& caller_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
+  std::shared_ptr<arrow::RecordBatch> fetched_;
 };
 
 }  // namespace

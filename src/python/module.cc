@@ -45,6 +45,7 @@ std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   namespace python = weir::python;
   nanobind::set_leak_warnings(false);  // What daemon threads hold at the exit is no leak.
+  std::ignore = Py_AtExit(python::Caller::EndAll);
   python::ForwardLog();
   module.attr("version") = WEIR_VERSION;
   module.def("configure", python::Configure);

@@ -43,7 +43,11 @@ class Stream : public arrow::RecordBatchReader {
       if (done->forks_ == ForkCount()) delete done;
     });
     const auto open = prepare(stream->caller_);
-    Raise(stream->caller_.Run([&] { return open().Value(&stream->reader_); }));
+    Raise(stream->caller_.Run([&] {
+      ARROW_ASSIGN_OR_RAISE(stream->reader_, open());
+      stream->caller_.CloseAtExit(stream->reader_);
+      return Status::OK();
+    }));
     return stream;
   }
 

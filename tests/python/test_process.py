@@ -7,9 +7,10 @@ import sys
 import textwrap
 
 import pytest
+from pyarrow import parquet
 
 import weir
-from tests.python.rows import SHAPE, commits, load
+from tests.python.rows import SHAPE, commits, ids, load, trips
 from tests.support import sized_rows
 from tests.support.command import ROOT, SOAK
 
@@ -181,15 +182,36 @@ def test_children_that_are_forked_amid_calls_work_and_hold_nobody_up():
     )
 
 
-def test_python_exits_while_a_daemon_thread_writes():
-    load()
-    assert run("""
+DAEMONS = {
+    "writes": 'while True: weir.upsert("t", "rows.parquet")',
+    "waits for its input": 'weir.upsert("t", stalling())',
+    "reads": 'while True: sum(1 for _ in weir.Table("t").read())',
+    "queries": 'while True: list(weir.query("SELECT * FROM t ORDER BY fare DESC", {"t": "t"}))',
+}
+
+
+@pytest.mark.parametrize("daemon", DAEMONS)
+def test_no_work_is_left_when_python_has_exited(daemon):
+    """The process lingers after the libraries' static objects are gone, as on a busy machine."""
+    load(count=300_000)
+    parquet.write_table(trips(range(300_000)), "rows.parquet")
+    linger = (
+        "import ctypes; libc = ctypes.CDLL(None);"
+        "libc.__cxa_atexit(libc.sleep, ctypes.c_void_p(1), None)"
+    )
+    *python, code = script(f"""
+        first = trips(range(1000)).to_batches()[0]
+        def stalling():
+            yield first
+            time.sleep(1000)
         def work():
-            while True:
-                weir.upsert("t", trips(range(1000)))
+            {DAEMONS[daemon]}
         threading.Thread(target=work, daemon=True).start()
         unread = iter(weir.Table("t").read())
         next(unread)
-        time.sleep(0.3)
-        print("true")
+        time.sleep(0.5)
     """)
+    done = subprocess.run([*python, linger + code], capture_output=True, text=True, timeout=200)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert {each.state for each in weir.Table("t").history()} == {"completed"}
+    assert ids(weir.Table("t")) == list(range(300_000))
