@@ -1,11 +1,13 @@
 #include "flight/connections.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <filesystem>
 
-#include "base/text.h"
+#include "front_end.h"
 
 namespace weir::flight {
 namespace {
@@ -28,7 +30,12 @@ void CutConnections(int port) {
   for (std::filesystem::directory_iterator file("/proc/self/fd", error), end; !error && file != end;
        file.increment(error)) {
     const auto descriptor = ParseNumber<int>(file->path().filename().native());
-    if (descriptor && LocalPort(*descriptor) == port) shutdown(*descriptor, SHUT_RDWR);
+    if (!descriptor || LocalPort(*descriptor) != port) continue;
+    // Its number may pass to another socket at any time, but a copy's cannot.
+    const int copy = fcntl(*descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) continue;
+    if (LocalPort(copy) == port) shutdown(copy, SHUT_RDWR);
+    close(copy);
   }
 }
 

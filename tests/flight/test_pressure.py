@@ -2,7 +2,6 @@
 
 import os
 import random
-import signal
 import subprocess
 import sys
 import time
@@ -292,26 +291,22 @@ def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
         assert [Limited(256, 2).fingerprint(name) for name in "abc"] == [sent] * 3
 
 
-# Its window is so wide that it is the socket that holds the server back.
-READER = """
-import sys, time, pyarrow.flight as flight
-window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1 << 30)]
+FROZEN_READER = """
+import os, signal, sys, pyarrow.flight as flight
+window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", int(sys.argv[2]))]
 client = flight.connect(sys.argv[1], generic_options=[("grpc.enable_http_proxy", 0), *window])
 for chunk in client.do_get(flight.Ticket("t")):
-    print(flush=True)
-    time.sleep(600)
+    os.kill(os.getpid(), signal.SIGSTOP)
 """
 
 
-def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, expected):
+@pytest.mark.parametrize("window", [MIB // 16, 64 * MIB], ids=["window_full", "socket_full"])
+def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, expected, window):
     deadline = "--set=weir.flight.drain_timeout=" + ("60s" if SOAK or IS_SANITIZED else "8s")
     server = serve(*BUDGET, deadline, timeout("1h"), root=large)
-    with subprocess.Popen(
-        [sys.executable, "-c", READER, server.url], stdout=subprocess.PIPE
-    ) as frozen:
+    with subprocess.Popen([sys.executable, "-c", FROZEN_READER, server.url, str(window)]) as frozen:
         try:
-            frozen.stdout.readline()
-            frozen.send_signal(signal.SIGSTOP)
+            assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1])
             healthy = open_stream(server, small_window=False)
             server.process.terminate()
             wait_until(lambda: server.events()[-1]["event"] == "draining")
