@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "python/borrowed_rows.h"
 #include "weir/log.h"
 
 namespace weir::python {
@@ -150,10 +151,14 @@ void Caller::Start(const std::function<Status()>& work) {
 }
 
 Status Caller::RunPlainly(const std::function<Status()>& work) {
+  thread_local bool is_of_python = false;  // Python forgets that when it exits.
+  is_of_python = is_of_python || PyGILState_GetThisThreadState() != nullptr;
   Start(work);
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return work_ == nullptr; });
-  return outcome_;
+  if (!has_python_exited_ || !is_of_python) return outcome_;
+  lock.unlock();
+  SleepUntilExit();  // Told of a failure, pyarrow would ask for the GIL.
 }
 
 Status Caller::Run(const std::function<Status()>& work, const std::function<void()>& tick) {
@@ -177,6 +182,7 @@ Status Caller::Run(const std::function<Status()>& work, const std::function<void
     }
     Attend([&] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      ReturnBorrowed();
       SendRemarks();
       const auto now = std::chrono::steady_clock::now();
       if (!tick || has_ended || now < next_tick_) return;

@@ -52,7 +52,7 @@ class Caller {
   // It needs the GIL. `tick` is called with it, some times a second. Whatever Python code raises
   // cancels the work, and is thrown once that has ended.
   Status Run(const std::function<Status()>& work, const std::function<void()>& tick = nullptr);
-  // Needs nothing of Python's, so nothing ends it early.
+  // Needs nothing of Python's, so only its exit ends the work early.
   Status RunPlainly(const std::function<Status()>& work);
 
   // For the work: runs `errand` on Python's thread, with the GIL. Thread-safe.

@@ -4,6 +4,8 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
+#include "python/borrowed_rows.h"
+
 namespace weir::python {
 namespace {
 
@@ -29,14 +31,22 @@ Struct* Within(nb::handle capsule, const char* name) {
 class CapsuleReader : public arrow::RecordBatchReader {
  public:
   CapsuleReader(nb::handle pieces, Caller& caller) : pieces_(nb::iter(pieces)), caller_(caller) {}
+  ~CapsuleReader() override { ReturnBorrowed(); }
+  CapsuleReader(const CapsuleReader&) = delete;
+  CapsuleReader& operator=(const CapsuleReader&) = delete;
 
   // Each batch has its own.
   std::shared_ptr<arrow::Schema> schema() const override { return arrow::schema({}); }
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
-    ARROW_RETURN_NOT_OK(caller_.Ask([this] { return Fetch(fetched_); }));
-    *batch = std::move(fetched_);
+    ARROW_RETURN_NOT_OK(caller_.Ask([this, batch] {
+      ReturnBorrowed();
+      std::shared_ptr<arrow::RecordBatch> fetched;
+      ARROW_RETURN_NOT_OK(Fetch(fetched));
+      if (fetched != nullptr) *batch = Borrow(*fetched);
+      return Status::OK();
+    }));
     return *batch == nullptr ? Status::OK() : (*batch)->Validate();
   }
 
@@ -66,7 +76,6 @@ class CapsuleReader : public arrow::RecordBatchReader {
   nb::object pieces_;
   Caller& caller_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
-  std::shared_ptr<arrow::RecordBatch> fetched_;
 };
 
 }  // namespace

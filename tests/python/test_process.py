@@ -1,11 +1,16 @@
 """The package as a guest in a process: memory, threads, signals and forks."""
 
+import gc
 import json
 import signal
 import subprocess
 import sys
 import textwrap
+import weakref
+from contextlib import suppress
 
+import numpy
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
@@ -182,36 +187,59 @@ def test_children_that_are_forked_amid_calls_work_and_hold_nobody_up():
     )
 
 
+@pytest.mark.parametrize("key", ["id", "missing"])
+def test_no_input_is_kept_after_a_call(key):
+    arrays = []
+
+    def batches():
+        for number in range(3):
+            array = numpy.arange(number * 5, number * 5 + 5)
+            arrays.append(weakref.ref(array))
+            yield pa.record_batch({"id": array})
+
+    with suppress(weir.InvalidInputError):
+        weir.upsert("t", batches(), key=key)
+    gc.collect()
+    assert {array() is None for array in arrays} == {True}
+
+
 DAEMONS = {
-    "writes": 'while True: weir.upsert("t", "rows.parquet")',
-    "waits for its input": 'weir.upsert("t", stalling())',
-    "reads": 'while True: sum(1 for _ in weir.Table("t").read())',
-    "queries": 'while True: list(weir.query("SELECT * FROM t ORDER BY fare DESC", {"t": "t"}))',
+    "writes": 'while True: weir.upsert("t", "rows.parquet"); begun.set()',
+    "waits_for_input": 'weir.upsert("t", stalling())',
+    "reads": 'while True: sum(1 for _ in weir.Table("t").read()); begun.set()',
+    "queries": f"begun.set(); {ENDLESS}.to_arrow()",
+    "queries_for_pyarrow": f"begun.set(); pa.table({ENDLESS})",
 }
 
 
 @pytest.mark.parametrize("daemon", DAEMONS)
 def test_no_work_is_left_when_python_has_exited(daemon):
     """The process lingers after the libraries' static objects are gone, as on a busy machine."""
-    load(count=300_000)
-    parquet.write_table(trips(range(300_000)), "rows.parquet")
+    count = 300_000
+    load(count=count)
+    parquet.write_table(trips(range(count)), "rows.parquet")
+    weir.append("big", {"id": range(count), "k": [1] * count}, key="id")
     linger = (
         "import ctypes; libc = ctypes.CDLL(None);"
         "libc.__cxa_atexit(libc.sleep, ctypes.c_void_p(1), None)"
     )
     *python, code = script(f"""
-        first = trips(range(1000)).to_batches()[0]
+        import numpy, pandas  # pyarrow would import pandas on the daemon thread.
         def stalling():
-            yield first
+            for _ in range(3):  # Freeing NumPy's memory needs the GIL.
+                yield pa.record_batch({{name: numpy.arange(5) for name in ("id", "part", "fare")}})
+            begun.set()
             time.sleep(1000)
         def work():
             {DAEMONS[daemon]}
+        begun = threading.Event()
         threading.Thread(target=work, daemon=True).start()
         unread = iter(weir.Table("t").read())
         next(unread)
-        time.sleep(0.5)
+        assert begun.wait(150)
+        time.sleep(0.2)
     """)
     done = subprocess.run([*python, linger + code], capture_output=True, text=True, timeout=200)
     assert (done.returncode, done.stderr) == (0, "")
+    assert ids(weir.Table("t")) == list(range(count))
     assert {each.state for each in weir.Table("t").history()} == {"completed"}
-    assert ids(weir.Table("t")) == list(range(300_000))

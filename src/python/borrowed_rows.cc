@@ -1,0 +1,62 @@
+#include "python/borrowed_rows.h"
+
+#include <arrow/record_batch.h>
+
+#include <mutex>
+
+#include "front_end.h"
+
+namespace weir::python {
+namespace {
+
+struct Dropped {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<arrow::Buffer>> buffers;
+
+  static Dropped& OfProcess() {
+    return OnePerProcess([] { return std::make_unique<Dropped>(); });
+  }
+};
+
+class BorrowedBuffer : public arrow::Buffer {
+ public:
+  explicit BorrowedBuffer(std::shared_ptr<arrow::Buffer> owner)
+      : Buffer(owner->data(), owner->size()), owner_(std::move(owner)) {}
+  ~BorrowedBuffer() override {
+    Dropped& dropped = Dropped::OfProcess();
+    const std::scoped_lock lock(dropped.mutex);
+    dropped.buffers.push_back(std::move(owner_));
+  }
+  BorrowedBuffer(const BorrowedBuffer&) = delete;
+  BorrowedBuffer& operator=(const BorrowedBuffer&) = delete;
+
+ private:
+  std::shared_ptr<arrow::Buffer> owner_;
+};
+
+ColumnPtr BorrowColumn(const arrow::ArrayData& column) {
+  ColumnPtr borrowed = column.Copy();
+  for (auto& buffer : borrowed->buffers) {
+    if (buffer != nullptr) buffer = std::make_shared<BorrowedBuffer>(buffer);
+  }
+  for (ColumnPtr& child : borrowed->child_data) child = BorrowColumn(*child);
+  if (column.dictionary != nullptr) borrowed->dictionary = BorrowColumn(*column.dictionary);
+  return borrowed;
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows) {
+  Chunk columns = rows.column_data();
+  for (ColumnPtr& column : columns) column = BorrowColumn(*column);
+  return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
+}
+
+void ReturnBorrowed() {
+  Dropped& dropped = Dropped::OfProcess();
+  std::unique_lock lock(dropped.mutex);
+  const auto freed = std::exchange(dropped.buffers, {});
+  lock.unlock();
+}
+
+}  // namespace weir::python
