@@ -4,7 +4,7 @@
 #include <linux/tcp.h>
 #include <sys/ioctl.h>
 
-#include <filesystem>
+#include "flight/connections.h"
 
 namespace weir::flight {
 namespace {
@@ -30,15 +30,9 @@ std::string PeerOfSocket(int socket) {
   return Concat("ipv4:", host.data(), ":", ntohs(four.sin_port));
 }
 
-// gRPC does not give out its sockets.
 std::map<std::string, int> SocketsByPeer() {
   std::map<std::string, int> sockets;
-  std::error_code error;
-  for (std::filesystem::directory_iterator file("/proc/self/fd", error), end; file != end;
-       file.increment(error)) {
-    const int number = ParseNumber<int>(file->path().filename().string()).value_or(-1);
-    sockets[PeerOfSocket(number)] = number;
-  }
+  for (const int descriptor : OpenDescriptors()) sockets[PeerOfSocket(descriptor)] = descriptor;
   return sockets;
 }
 

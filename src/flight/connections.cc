@@ -25,14 +25,22 @@ std::optional<int> LocalPort(int descriptor) {
 
 }  // namespace
 
-void CutConnections(int port) {
+std::vector<int> OpenDescriptors() {
+  std::vector<int> descriptors;
   std::error_code error;
   for (std::filesystem::directory_iterator file("/proc/self/fd", error), end; !error && file != end;
        file.increment(error)) {
-    const auto descriptor = ParseNumber<int>(file->path().filename().native());
-    if (!descriptor || LocalPort(*descriptor) != port) continue;
+    if (const auto number = ParseNumber<int>(file->path().filename().native()))
+      descriptors.push_back(*number);
+  }
+  return descriptors;
+}
+
+void CutConnections(int port) {
+  for (const int descriptor : OpenDescriptors()) {
+    if (LocalPort(descriptor) != port) continue;
     // Its number may pass to another socket at any time, but a copy's cannot.
-    const int copy = fcntl(*descriptor, F_DUPFD_CLOEXEC, 0);
+    const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0) continue;
     if (LocalPort(copy) == port) shutdown(copy, SHUT_RDWR);
     close(copy);
