@@ -94,7 +94,7 @@ std::vector<Setting> ShapeSettings() {
       {{"hoodie.write.table.version"},
        "6, 8 or 9",
        [](auto text, Options& o) { return Store(ParseNumber<int>(text), o.table.table_version); }},
-      {{"hoodie.bucket.index.num.buckets"},
+      {{kBucketsKey},
        "a number",
        [](auto text, Options& o) { return Store(ParseNumber<int>(text), o.table.buckets); }},
       {{"hoodie.table.name"},
@@ -102,15 +102,15 @@ std::vector<Setting> ShapeSettings() {
        [](auto text, Options& o) {
          return !text.empty() && Store(std::optional<std::string>(text), o.table_name);
        }},
-      {{"hoodie.write.record.merge.mode", "hoodie.record.merge.mode"},
+      {{"hoodie.write.record.merge.mode", kMergeModeKey},
        "EVENT_TIME_ORDERING or COMMIT_TIME_ORDERING",
        [](auto text, Options& o) {
          return Store(
              OneOf<bool>(text, {{"event_time_ordering", true}, {"commit_time_ordering", false}}),
              o.event_time_ordering);
        }},
-      Flag("hoodie.datasource.write.hive_style_partitioning", &Options::hive_style_partitions),
-      Flag("hoodie.datasource.write.partitionpath.urlencode", &Options::url_encode_partitions),
+      Flag(kHiveStyleKey, &Options::hive_style_partitions),
+      Flag(kUrlEncodeKey, &Options::url_encode_partitions),
   };
 }
 

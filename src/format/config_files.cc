@@ -95,7 +95,7 @@ Result<std::optional<TableConfig>> LoadConfig(const Context& context) {
 Result<TableConfig> LoadMetadataConfig(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(const std::optional<Properties> properties, ReadHudiProperties(storage));
   if (!properties) return Corrupt(storage.Describe(kHudiProperties), " is missing");
-  return At(storage.Describe(""), FromPropertiesOfMetadata(*properties));
+  return At(storage.Describe(""), FromTimelineProperties(*properties));
 }
 
 // A put is all or nothing, and so needs no backup. One that Hudi has left would be out of date.

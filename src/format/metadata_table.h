@@ -18,6 +18,9 @@ struct MetadataFile {
 struct MetadataSlice {
   std::optional<MetadataFile> base;
   std::vector<MetadataFile> logs;  // In the order that they apply.
+
+  // It must have a file.
+  const std::string& instant() const { return (base ? *base : logs.at(0)).name.instant; }
 };
 
 // Hudi's metadata table at one moment: a merge-on-read table within the table, of whose partitions

@@ -155,7 +155,7 @@ Properties ToProperties(const TableConfig& config) {
   return out;
 }
 
-Result<TableConfig> FromPropertiesOfMetadata(const Properties& properties) {
+Result<TableConfig> FromTimelineProperties(const Properties& properties) {
   TableConfig config;
   const std::string version = PropertyOr(properties, kVersion, "0");
   config.version = ParseNumber<int>(version).value_or(0);
@@ -167,7 +167,7 @@ Result<TableConfig> FromPropertiesOfMetadata(const Properties& properties) {
 }
 
 Result<TableConfig> FromProperties(const Properties& properties) {
-  ARROW_ASSIGN_OR_RAISE(TableConfig config, FromPropertiesOfMetadata(properties));
+  ARROW_ASSIGN_OR_RAISE(TableConfig config, FromTimelineProperties(properties));
   ARROW_RETURN_NOT_OK(CheckReadable(properties));
   config.properties = std::make_shared<const Properties>(properties);
   config.merge_refusal = ReadMergeRule(properties, config);

@@ -89,8 +89,8 @@ Properties DroppableProperties(const TableConfig& config);
 // notes in the refusals what it cannot merge or write.
 Result<TableConfig> FromProperties(const Properties& properties);
 
-// Of the metadata table within a table, of which only the timeline is of interest.
-Result<TableConfig> FromPropertiesOfMetadata(const Properties& properties);
+// Only the version and the archive's folder, which is all that a metadata table needs.
+Result<TableConfig> FromTimelineProperties(const Properties& properties);
 
 // Takes the metadata table, or just its other partitions, off the lists. Returns those that were
 // on.

@@ -40,7 +40,7 @@ Result<std::shared_ptr<arrow::Buffer>> EncodeChanges(const Context& context,
 
 // The instant that a new log builds on: that of the base file, or of a pending compaction.
 Result<std::string> InstantToBuildOn(const MetadataTable& table, const MetadataSlice& slice) {
-  std::string instant = (slice.base ? *slice.base : slice.logs.at(0)).name.instant;
+  std::string instant = slice.instant();
   for (const Instant& pending : table.timeline.instants()) {
     if (pending.action != "compaction") continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan,

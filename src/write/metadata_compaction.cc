@@ -33,8 +33,7 @@ Result<std::string> TimeForMetadataCompaction(const MetadataTable& table) {
 }
 
 PlannedSlice PlanOfMetadataSlice(const MetadataTable& table, const MetadataSlice& slice) {
-  PlannedSlice planned{.group = table.group(),
-                       .instant = (slice.base ? *slice.base : slice.logs.at(0)).name.instant};
+  PlannedSlice planned{.group = table.group(), .instant = slice.instant()};
   if (slice.base) {
     planned.base = NameOf(slice.base->path);
     planned.base_bytes = slice.base->size;

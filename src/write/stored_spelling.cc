@@ -7,6 +7,7 @@
 #include "format/record_key.h"
 #include "format/time_folders.h"
 #include "scan/slice_reader.h"
+#include "write/write_gate.h"
 
 namespace weir {
 namespace {
@@ -144,10 +145,10 @@ Result<std::optional<Conventions>> LearnSpelling(const Context& context, const S
   const std::string likeliest = trials[0].mismatch;
   std::erase_if(trials, [](const SpellingTrial& trial) { return !trial.mismatch.empty(); });
   if (trials.empty()) {
-    return Unsupported(
-        "Weir will not write to this table: it would not find the stored rows, since ", likeliest,
+    return WriteRefusal(Concat(
+        "it would not find the stored rows, since ", likeliest,
         ". Give the Spark job's settings for keys, partitions and buckets; docs/sharing.md lists "
-        "them");
+        "them"));
   }
   // Only what all that fit have in common is settled.
   Conventions settled = trials[0].conventions;
