@@ -131,7 +131,7 @@ struct SavepointInfo {
 
 struct CheckResult {
   struct Fault {
-    std::string kind;  // duplicate, missing, orphaned or damaged.
+    std::string kind;  // duplicate, missing, orphaned, hidden or damaged.
     std::string path;  // From the table's folder: a file, or a partition.
     std::string message;
   };

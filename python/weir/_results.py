@@ -141,7 +141,7 @@ class Savepoint:
 class Fault:
     """Something that a check has found."""
 
-    kind: Literal["duplicate", "missing", "orphaned", "damaged"]
+    kind: Literal["duplicate", "missing", "orphaned", "hidden", "damaged"]
     path: str
     message: str
 

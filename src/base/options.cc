@@ -221,6 +221,7 @@ std::vector<Setting> ConcurrencySettings() {
                &Concurrency::lock_file_expiry_minutes),
       Count<1>("hoodie.client.heartbeat.interval_in_ms", kPart, &Concurrency::heartbeat_ms),
       Count<1>("hoodie.client.heartbeat.tolerable.misses", kPart, &Concurrency::missed_heartbeats),
+      Count<0>("weir.spark.start.wait_ms", kPart, &Concurrency::spark_start_ms),
   };
 }
 

@@ -79,6 +79,7 @@ struct Concurrency {
   int lock_file_expiry_minutes = 5;  // 0 is never.
   int heartbeat_ms = 60'000;
   int missed_heartbeats = 2;
+  int spark_start_ms = 5000;  // How long Hudi before 1.1 may hold an instant without showing it.
   std::stop_token cancelled;  // It ends a wait for the lock.
 
   std::chrono::milliseconds lock_wait() const { return std::chrono::milliseconds(lock_wait_ms); }

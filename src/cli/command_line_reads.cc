@@ -90,7 +90,7 @@ void DefineReads(CommandLine& line) {
       "Whether to count rows [auto: unless large logs would have to be merged]");
   line.AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
   line.AddCommand("check", Command::kCheck,
-                  "Look for duplicate keys, and missing, orphaned and damaged files");
+                  "Look for duplicate keys, and missing, orphaned, hidden and damaged files");
   CLI::App& query =
       line.AddCommand("query", Command::kQuery, "Answer a SELECT over one or more tables");
   AddSql(query, "SQL", call);

@@ -58,7 +58,10 @@ class Checker {
     const int version = snapshot_.config.version;
     for (const Instant& instant : snapshot_.timeline.Commits()) {
       const Result<CommitMetadata> commit = ReadCommit(context_, instant, version);
-      if (commit.ok()) committed_.Add(instant, *commit);
+      if (commit.ok()) {
+        committed_.Add(instant, *commit);
+        ReportHiddenFiles(instant, *commit);
+      }
       ARROW_RETURN_NOT_OK(ReportDamage(InstantPath(instant, version), commit.status()));
     }
     const auto take = [&](const Instant& instant) -> RecordVisitor {
@@ -70,6 +73,18 @@ class Checker {
     const Status archive = ScanArchive(context_, snapshot_.config, kEarliestTime, take);
     knows_all_commits_ = archive.ok() && result_.faults.empty();
     return ReportDamage(".hoodie", archive);
+  }
+
+  // See write/spark_starts.h.
+  void ReportHiddenFiles(const Instant& instant, const CommitMetadata& commit) {
+    for (const WriteStat& stat : commit.stats) {
+      const std::string& previous = stat.previous_commit;
+      if (stat.is_log() || !IsInstantTime(previous) || previous <= instant.time) continue;
+      Report("hidden", stat.path,
+             Concat("commit ", instant.time, " built it on the file of ", previous,
+                    ", which has the later instant and is read instead; repeat that write, and "
+                    "raise weir.spark.start.wait_ms (docs/sharing.md)"));
+    }
   }
 
   Result<std::vector<FileSlice>> ListFiles() {

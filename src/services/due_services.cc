@@ -39,7 +39,7 @@ Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
         [&] { return service.run_if_due(job, *config, *timeline); });  // NOLINT(*-optional-access)
     if (Is(ErrorKind::kConflict, result.status())) {
       Log(LogLevel::kInfo, Concat(service.name, " is left for later: ", result.status().message()));
-      if (job.gave_up_on_lock()) break;
+      if (job.gave_up_waiting()) break;
     } else if (!result.ok()) {
       failure &= At(service.name, result.status());
       if (failure.IsCancelled()) break;

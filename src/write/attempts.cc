@@ -7,7 +7,7 @@ namespace weir {
 namespace {
 
 bool LostToRival(const Job& job, const Snapshot& snapshot, const Status& status) {
-  if (Is(ErrorKind::kConflict, status)) return !job.gave_up_on_lock();
+  if (Is(ErrorKind::kConflict, status)) return !job.gave_up_waiting();
   return LacksFile(status) && snapshot.IsOutdated(job.context());
 }
 
@@ -17,11 +17,11 @@ Result<int> RunAttempts(Job& job, const std::function<Status(Snapshot)>& attempt
   constexpr int kOptimisticAttempts = 2;
   const Concurrency& options = job.options().concurrency;
   std::chrono::steady_clock::duration longest{};
+  bool takes_lock = false;
   for (int retries = 0;; ++retries) {
     std::shared_ptr<StorageLock> lock;
-    if (retries >= kOptimisticAttempts && longest < options.lock_wait() / 2) {
-      ARROW_ASSIGN_OR_RAISE(lock, job.Lock());
-    }
+    takes_lock = !takes_lock && retries >= kOptimisticAttempts && longest < options.lock_wait() / 2;
+    if (takes_lock) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
     const auto start = std::chrono::steady_clock::now();
     ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadRecovered(job));
     const Status status = attempt(snapshot);

@@ -9,6 +9,7 @@ namespace weir {
 //
 // Luck alone would let a slow writer starve among quick ones. So from the third on, an attempt
 // holds the table's lock throughout, unless it takes so long that the others would give up waiting.
+// One that loses even so is followed by one without the lock, for which its rival may be waiting.
 Result<int> RunAttempts(Job& job, const std::function<Status(Snapshot)>& attempt);
 
 }  // namespace weir

@@ -12,7 +12,7 @@ Result<std::shared_ptr<StorageLock>> Job::Lock() {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   options_.concurrency.cancelled = context_.executor->cancelled();
   Result<std::unique_ptr<StorageLock>> taken = storage().Lock(options_.concurrency);
-  gave_up_on_lock_ = Is(ErrorKind::kConflict, taken.status());
+  gave_up_waiting_ = Is(ErrorKind::kConflict, taken.status());
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<StorageLock> lock, std::move(taken));
   lock_ = lock;
   return lock;
@@ -26,8 +26,7 @@ Job Job::With(Options options) const {
 }
 
 Result<Snapshot> Job::Load() const {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot,
-                        Snapshot::Load(context_, !lock_.expired()));
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context_, holds_lock()));
   if (!snapshot) return NoSuchTable(storage());
   ARROW_RETURN_NOT_OK(At(storage().Describe(""), CheckWritable(snapshot->config)));
   return std::move(*snapshot);

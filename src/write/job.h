@@ -32,7 +32,11 @@ class Job {
 
   // The table's lock, held for as long as any result lives. So calls may nest.
   Result<std::shared_ptr<StorageLock>> Lock();
-  bool gave_up_on_lock() const { return gave_up_on_lock_; }
+  bool holds_lock() const { return !lock_.expired(); }
+
+  // Whether its last wait for another writer ran out, so that a retry would only wait again.
+  bool gave_up_waiting() const { return gave_up_waiting_; }
+  void GiveUpWaiting() { gave_up_waiting_ = true; }
 
   // The table as it is now. Fails if there is none, or if Weir must not write to it.
   Result<Snapshot> Load() const;
@@ -59,7 +63,7 @@ class Job {
   Options options_;
   const Crew* crew_ = nullptr;
   std::weak_ptr<StorageLock> lock_;
-  bool gave_up_on_lock_ = false;
+  bool gave_up_waiting_ = false;
   std::string last_time_;
   Timeline metadata_timeline_;
 };

@@ -45,6 +45,7 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
         writer == Liveness::kAlive) {
       continue;
     }
+    if (writer != Liveness::kEnded && MayBeInSparksHands(job, snapshot, instant)) continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(job.context(), instant, version));
     // Hudi plans a clustering in one job, and runs it in another.
     if (!plan.slices.empty() && !plan.is_own) continue;

@@ -7,6 +7,7 @@
 #include "write/guest.h"
 #include "write/metadata_commit.h"
 #include "write/metadata_upkeep.h"
+#include "write/spark_starts.h"
 #include "write/write_gate.h"
 #include "write/written_files.h"
 
@@ -85,6 +86,8 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
     ARROW_RETURN_NOT_OK(DismissGuests(metadata.stats));
   }
   if (config.version == 6) OutlastInstant();
+  if (!std::ranges::all_of(metadata.stats, &WriteStat::is_log))
+    ARROW_RETURN_NOT_OK(AwaitSparkStarts(job_, config, instant(), began_));
   ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
   if (!rivals_.newer_schema().empty()) metadata.schema = rivals_.newer_schema();

@@ -4,9 +4,17 @@ import json
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pytest
 
 from tests.interop.spark_tables import DELETE, WRITE
-from tests.support.command import assert_same_rows, files_under, read, run, weir, write
+from tests.support.command import SOAK, assert_same_rows, files_under, read, run, weir, write
+
+MOR, COW = "MERGE_ON_READ", "COPY_ON_WRITE"
+RELEASES = ["0.15.0", "1.0.2", "1.2.0"]
+USUAL = [("0.15.0", MOR), ("1.0.2", MOR), ("1.2.0", COW)]
+ALL = [(release, kind) for release in RELEASES for kind in (MOR, COW)]
+each_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else USUAL)
+one_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else [("1.2.0", MOR)])
 
 ALONE = ["--other-writers", "none"]
 WITH_METADATA = {"hoodie.metadata.enable": "true"}

@@ -1,6 +1,7 @@
 """One release of Apache Hudi, in a process of its own, since a JVM can hold only one."""
 
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
@@ -45,6 +46,19 @@ def _sync(options):
 
 def _write(table, options, source):
     _spark.read.parquet(source).write.format("hudi").options(**options).mode("append").save(table)
+
+
+def _write_after_shuffle(table, options, source, gate):
+    from pyspark.sql.functions import udf
+
+    def passes(_):
+        (gate / "reached").touch()
+        while not (gate / "open").exists():
+            time.sleep(0.01)
+        return True
+
+    rows = _spark.read.parquet(source).where(udf(passes, "boolean")("id")).repartition(2)
+    rows.write.format("hudi").options(**options).mode("append").save(table)
 
 
 def _sql(statements):
@@ -124,12 +138,19 @@ class Referee:
         """With HiveSyncTool, to the session's metastore."""
         self._call(_sync, {"hoodie.datasource.meta.sync.base.path": str(table)} | options)
 
-    def write_on_defaults(self, table, rows, options):
-        """All of Hudi's defaults hold, but for the server that would listen on every interface."""
+    def write_on_defaults(self, table, rows, options, gate=None):
+        """All of Hudi's defaults hold, but for the server that would listen on every interface.
+
+        With a `gate` folder, a stage of the input creates `reached` there, and waits for `open`.
+        """
         source = self._scratch / "source.parquet"
         pq.write_table(rows, source)
         own = {"hoodie.table.name": table.name, "hoodie.embed.timeline.server": "false"}
-        self._call(_write, str(table), own | options, str(source))
+        arguments = str(table), own | options, str(source)
+        if gate:
+            self._call(_write_after_shuffle, *arguments, gate)
+        else:
+            self._call(_write, *arguments)
 
     def write(self, table, rows, options=None):
         """Names no key, partitioning or buckets: Hudi must take them from the table."""

@@ -1,25 +1,22 @@
 """Weir and Spark share a table that has a metadata table."""
 
-import itertools
 import json
-import random
-import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
-import pytest
 
-from tests.interop.owned import ALONE, NO_SERVICES, WITH_METADATA, Owned, assert_refused
+from tests.interop.owned import (
+    ALONE,
+    MOR,
+    NO_SERVICES,
+    WITH_METADATA,
+    Owned,
+    assert_refused,
+    each_release,
+    one_release,
+)
 from tests.interop.spark_tables import COMPACT
-from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, weir, write
-
-MOR, COW = "MERGE_ON_READ", "COPY_ON_WRITE"
-RELEASES = ["0.15.0", "1.0.2", "1.2.0"]
-USUAL = [("0.15.0", MOR), ("1.0.2", MOR), ("1.2.0", COW)]
-ALL = [(release, kind) for release in RELEASES for kind in (MOR, COW)]
-each_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else USUAL)
-one_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else [("1.2.0", MOR)])
+from tests.support.command import assert_same_rows, read, run, to_stream, weir, write
 
 SHORT_PAST = {
     "hoodie.cleaner.commits.retained": "1",
@@ -184,50 +181,6 @@ def test_an_index_that_spark_turns_on_is_not_bypassed(hudi, table):
         owned.spark_upserts([2, 3])
         assert owned.partitions() == ["column_stats", "files", "partition_stats"]
         owned.assert_agree()
-
-
-@one_release
-def test_both_write_at_once(hudi, release, table_type, table):
-    payload = "org.apache.hudi.common.model.DefaultHoodieRecordPayload"
-    owned = Owned(hudi, table, table_type, {"hoodie.datasource.write.payload.class": payload})
-    refusal = run("upsert", table, "-", stdin=to_stream(owned.rows({0: 1})))
-    assert refusal.returncode == 2
-    options = owned.options | dict(
-        re.findall(r"(hoodie\.[\w.]+)=([\w.]+)", refusal.stderr.decode())
-    )
-    options["hoodie.write.lock.client.wait_time_ms_between_retry"] = "100"
-    owned.spark_upserts(range(12, 100), options)
-    seed = random.randrange(1 << 30)
-    print("seed", seed)
-    pauses, clock, acknowledged = random.Random(seed), itertools.count(10), []
-
-    def changes(own):
-        """No later write has the id `own`, and so none can hide its loss."""
-        return dict.fromkeys([own, own % 3], next(clock))
-
-    def spark_writes():
-        for own in range(10, 10 + (30 if SOAK else 8)):
-            for attempt in itertools.count():
-                try:
-                    hudi.write_on_defaults(table, owned.rows(values := changes(own)), options)
-                    break
-                except RuntimeError as error:
-                    if "HoodieWriteConflictException" not in str(error) or attempt == 50:
-                        raise
-            acknowledged.append(values)
-
-    with ThreadPoolExecutor(1) as pool:
-        spark = pool.submit(spark_writes)
-        for own in range(50, 50 + (30 if SOAK else 22)):
-            wait([spark], timeout=pauses.uniform(0, 8 if SOAK else 3))
-            write("upsert", table, owned.rows(values := changes(own)), "--other-writers", "locked")
-            acknowledged.append(values)
-        spark.result()
-    for values in acknowledged:
-        owned.model |= {key: max(ts, owned.model[key]) for key, ts in values.items()}
-    owned.assert_agree()
-    times = [(path.name[:17], path.stat().st_mtime) for path in owned.instants("*commit")]
-    assert times != sorted(times, key=lambda commit: commit[1]), "no two writes overlapped"
 
 
 def test_on_s3_it_is_kept_and_plans_the_reads_that_it_makes_cheaper(

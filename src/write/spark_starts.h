@@ -1,0 +1,17 @@
+#pragma once
+
+#include "write/job.h"
+
+namespace weir {
+
+// Spark takes an instant for a write, and only later notes which commits it need not check for
+// conflicts. If one of ours with a later instant completes in between, Spark builds on our base
+// file under an older name, and its own is never read.
+//
+// So call this before committing base files. It returns once every older write of Spark's is
+// inflight or dead. It fails with kConflict if that takes as long as the job would wait for the
+// lock, or at once if the job holds the lock, which Spark needs in order to get that far.
+Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& instant,
+                        std::chrono::steady_clock::time_point began);
+
+}  // namespace weir

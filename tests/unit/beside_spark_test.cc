@@ -1,0 +1,116 @@
+// Spark's writes, stopped at moments that a real Spark passes too quickly.
+
+#include <fstream>
+#include <thread>
+
+#include "format/config_files.h"
+#include "format/timeline.h"
+#include "support.h"
+#include "table/table_factory.h"
+
+namespace weir::test {
+namespace {
+
+class BesideSparkTest : public TableTest {
+ protected:
+  void Create(TableType type, int version) {
+    timeline_ = root_ / (version == 6 ? ".hoodie" : ".hoodie/timeline");
+    const Table table = Open(
+        {.key = {"id"}, .partition_by = {"part"}, .table_type = type, .table_version = version});
+    Must(table.Upsert(SimpleRows(R"([[1, "a", 0]])")));
+    const Context context = TableFactory::DefaultContext(root_, 1);
+    spark_ = Must(Must(Timeline::List(*storage_, Must(Must(LoadConfig(context)))))
+                      .NextTime(context.clock->Now()));
+    Must(table.ChangeSettings({{"weir.other.writers", "locked"}}));
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+
+  Result<WriteResult> Update(int wait_ms, int start_ms = 0) {
+    return Open({.settings = {{"hoodie.write.lock.wait_time_ms", Concat(wait_ms)},
+                              {"weir.spark.start.wait_ms", Concat(start_ms)}}})
+        .Upsert(SimpleRows(R"([[1, "a", 1]])"));
+  }
+
+  std::filesystem::path Heartbeat() const { return root_ / ".hoodie/.heartbeat" / spark_; }
+  void SparkBeats() const { std::ofstream{Heartbeat()}; }
+  void SparkPublishes(const char* suffix) const { std::ofstream{timeline_ / (spark_ + suffix)}; }
+
+  std::filesystem::path timeline_;
+  std::string spark_;  // An instant that is older than the next of ours.
+};
+
+TEST_F(BesideSparkTest, BaseFilesAreCommittedOnlyOnceAnOlderWriteIsInflight) {
+  Create(TableType::kCopyOnWrite, 9);
+  Meanwhile([&] { SparkBeats(); });
+  EXPECT_TRUE(Fails(Update(30).status(), ErrorKind::kConflict, {spark_, "still starting"}));
+  SparkPublishes(".commit.requested");
+  storage_->Forget();
+  EXPECT_TRUE(Fails(Update(30).status(), ErrorKind::kConflict, {spark_, "still starting"}));
+  EXPECT_EQ(std::ranges::count_if(storage_->Paths("Create"),
+                                  [](const auto& path) { return path.ends_with(".parquet"); }),
+            1);
+  EXPECT_THAT(RowsOf(Open()), ElementsAre("1 a 0"));
+
+  std::jthread spark;
+  Meanwhile([&] {
+    spark = std::jthread([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      SparkPublishes(".inflight");
+    });
+  });
+  EXPECT_EQ(Must(Update(60'000, /*start_ms=*/3'600'000)).retries, 0);
+  EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "commit.inflight", "commit"));
+}
+
+TEST_F(BesideSparkTest, OlderVersionsGiveAWriteTimeToShow) {
+  Create(TableType::kCopyOnWrite, 6);
+  const auto start = std::chrono::steady_clock::now();
+  Must(Update(0, /*start_ms=*/300));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(300));
+}
+
+TEST_F(BesideSparkTest, LogsDoNotWaitButTheirCompactionDoes) {
+  Create(TableType::kMergeOnRead, 8);
+  SparkBeats();
+  SparkPublishes(".deltacommit.requested");
+  Must(Update(0, /*start_ms=*/3'600'000));
+  const Table table = Open(
+      {.settings = {{"hoodie.write.lock.wait_time_ms", "0"}, {"weir.spark.start.wait_ms", "0"}}});
+  EXPECT_TRUE(Fails(table.Compact().status(), ErrorKind::kConflict, {"still starting"}));
+  SparkPublishes(".deltacommit.inflight");
+  EXPECT_EQ(Must(table.Compact()).file_groups, 1);
+}
+
+TEST_F(BesideSparkTest, AWriteThatHoldsTheLockLetsGoOfItForSpark) {
+  Create(TableType::kCopyOnWrite, 9);
+  const Table rival = Must(Table::Open(root_, {.settings = {{"weir.spark.start.wait_ms", "0"}}}));
+  std::jthread spark;
+  int attempt = 0;
+  storage_->before_call = [&](const std::string& method, const std::string& path) {
+    if (method != "Close" || !path.ends_with(".parquet") || ++attempt > 3) return Status::OK();
+    if (attempt < 3) return rival.Upsert(SimpleRows(R"([[1, "a", 0]])")).status();
+    SparkBeats();
+    SparkPublishes(".commit.requested");
+    spark = std::jthread([&] {
+      Must(rival.ChangeSettings({{"hoodie.keep.max.commits", "40"}}));  // Takes the lock.
+      SparkPublishes(".inflight");
+    });
+    return Status::OK();
+  };
+  EXPECT_EQ(Must(Update(60'000)).retries, 3);
+  EXPECT_THAT(RowsOf(Open()), ElementsAre("1 a 1"));
+}
+
+TEST_F(BesideSparkTest, SparksFailedWriteIsLeftToItForAWhile) {
+  Create(TableType::kCopyOnWrite, 9);
+  SparkPublishes(".commit.requested");
+  Must(Update(0));
+  EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "commit.requested", "commit"));
+  const Table impatient = Open({.settings = {{"hoodie.client.heartbeat.interval_in_ms", "50"}}});
+  std::this_thread::sleep_for(std::chrono::milliseconds(550));
+  Must(impatient.Clean());
+  EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "commit", "rollback"));
+}
+
+}  // namespace
+}  // namespace weir::test
