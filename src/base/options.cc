@@ -221,7 +221,12 @@ std::vector<Setting> ConcurrencySettings() {
                &Concurrency::lock_file_expiry_minutes),
       Count<1>("hoodie.client.heartbeat.interval_in_ms", kPart, &Concurrency::heartbeat_ms),
       Count<1>("hoodie.client.heartbeat.tolerable.misses", kPart, &Concurrency::missed_heartbeats),
-      Count<0>("weir.spark.start.wait_ms", kPart, &Concurrency::spark_start_ms),
+      {{"weir.spark.start.wait_ms"},
+       "a number from 0 up",
+       [](auto text, Options& o) {
+         return Store(ParseAtLeast(text, 0), o.concurrency.spark_start_ms);
+       },
+       [](const Options& o) { return Concat(o.concurrency.spark_start(8).count()); }},
   };
 }
 

@@ -79,13 +79,20 @@ struct Concurrency {
   int lock_file_expiry_minutes = 5;  // 0 is never.
   int heartbeat_ms = 60'000;
   int missed_heartbeats = 2;
-  int spark_start_ms = 5000;  // How long Hudi before 1.1 may hold an instant without showing it.
+  std::optional<int> spark_start_ms;
   std::stop_token cancelled;  // It ends a wait for the lock.
 
   std::chrono::milliseconds lock_wait() const { return std::chrono::milliseconds(lock_wait_ms); }
+  // How long Spark may hold an instant without showing it. Only from 1.1 on, which version 9
+  // needs, does Hudi take and publish one under the same lock.
+  std::chrono::milliseconds spark_start(int table_version) const {
+    return std::chrono::milliseconds(spark_start_ms.value_or(table_version < 9 ? 5000 : 0));
+  }
   std::chrono::milliseconds heartbeat_timeout() const {
     return std::chrono::milliseconds(heartbeat_ms) * missed_heartbeats;
   }
+  // How long Spark is given for what it does without a sign of life.
+  std::chrono::milliseconds spark_patience() const { return 5 * heartbeat_timeout(); }
 };
 
 // TableOptions with its `settings` parsed, and folded into the fields that they are aliases of.

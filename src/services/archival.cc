@@ -7,6 +7,7 @@
 #include "write/archiving.h"
 #include "write/metadata_upkeep.h"
 #include "write/recovery.h"
+#include "write/spark_starts.h"
 
 namespace weir {
 namespace {
@@ -26,13 +27,16 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
   const auto stop_at = [&](const auto& must_stay) {
     count = std::min(count, std::ranges::find_if(commits, must_stay) - commits.begin());
   };
+  // It must find its rivals. And were no commit left before it, Hudi would count it as archived.
+  const auto stop_at_write = [&](const std::string& time) {
+    stop_at([&](const Instant& commit) { return commit.completion_time >= time; });
+    count = std::min(
+        count, std::ranges::lower_bound(commits, time, {}, &Instant::time) - commits.begin() - 1);
+  };
+  if (const auto unshown = EarliestUnshownInstant(job, config, timeline)) stop_at_write(*unshown);
   for (const Instant& other : timeline.instants()) {
     if (other.is_pending_write()) {
-      // It must find its rivals. And were no commit left before it, Hudi would count it as
-      // archived.
-      stop_at([&](const Instant& commit) { return commit.completion_time >= other.time; });
-      count = std::min(count, std::ranges::lower_bound(commits, other.time, {}, &Instant::time) -
-                                  commits.begin() - 1);
+      stop_at_write(other.time);
     } else if (!other.completed()) {
       stop_at([&](const Instant& commit) { return commit.time >= other.time; });
     } else if (const Instant* saved =

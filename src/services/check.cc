@@ -79,7 +79,9 @@ class Checker {
   void ReportHiddenFiles(const Instant& instant, const CommitMetadata& commit) {
     for (const WriteStat& stat : commit.stats) {
       const std::string& previous = stat.previous_commit;
-      if (stat.is_log() || !IsInstantTime(previous) || previous <= instant.time) continue;
+      if (stat.is_log() || !IsInstantTime(previous) || previous <= instant.time ||
+          !snapshot_.timeline.IsCommitted(previous))
+        continue;
       Report("hidden", stat.path,
              Concat("commit ", instant.time, " built it on the file of ", previous,
                     ", which has the later instant and is read instead; repeat that write, and "

@@ -7,6 +7,7 @@
 #include "services/compaction.h"
 #include "services/retention.h"
 #include "write/heartbeat.h"
+#include "write/recovery.h"
 #include "write/write_gate.h"
 #include "write/written_files.h"
 
@@ -54,9 +55,12 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
   const size_t before = obstacles.size();
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (!instant.is_pending_write() || (instant.time > start && !has_old_logs)) continue;
-    if (dry_run && !heartbeats.IsAlive(instant.time)) continue;
-    obstacles.push_back(Concat("the unfinished ", instant.action, " ", instant.time,
-                               " may hold older rows; purge again once it has ended"));
+    const bool is_left =
+        !heartbeats.IsOfWeir(instant.time) && MayBeInSparksHands(job, snapshot, instant);
+    if (dry_run && !heartbeats.IsAlive(instant.time) && !is_left) continue;
+    obstacles.push_back(
+        Concat("the unfinished ", instant.action, " ", instant.time,
+               " may hold older rows; purge again once it has ended or been rolled back"));
   }
   if (has_old_logs && obstacles.size() == before) {
     obstacles.emplace_back("another service kept some logs from being compacted; purge again");

@@ -118,7 +118,7 @@ Status CheckNoEarlierWriteIsPending(const Context& context, const Snapshot& snap
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(context, write, 6));
     if (!plan.slices.empty()) continue;  // A service changes no row.
     return Conflict("the ", write.action, " ", write.time, " began before commit ", saved.time,
-                    " and is still running; try again once it has ended");
+                    " and is unfinished; try again once it has ended or been rolled back");
   }
   return Status::OK();
 }

@@ -45,6 +45,8 @@ Result<std::vector<TableSetting>> Table::Settings() const {
     ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(storage));
     ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({}, stored));
     options.services.compacts = options.services.Compacts(snapshot.config.is_beside_spark);
+    options.concurrency.spark_start_ms =
+        static_cast<int>(options.concurrency.spark_start(snapshot.config.version).count());
     std::vector<TableSetting> settings;
     for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
       settings.push_back({key, value, stored.contains(key)});

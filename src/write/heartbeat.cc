@@ -7,6 +7,8 @@ namespace {
 
 constexpr const char* kHeartbeatFolder = ".hoodie/.heartbeat";
 
+bool IsHeartbeatOfHudi(const FileEntry& file) { return file.size == 0 && IsInstantTime(file.name); }
+
 }  // namespace
 
 std::string HeartbeatPath(const std::string& instant) {
@@ -15,8 +17,7 @@ std::string HeartbeatPath(const std::string& instant) {
 
 Result<bool> HasHeartbeatOfHudi(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(kHeartbeatFolder));
-  return std::ranges::any_of(
-      files, [](const FileEntry& file) { return file.size == 0 && IsInstantTime(file.name); });
+  return std::ranges::any_of(files, IsHeartbeatOfHudi);
 }
 
 Result<std::unique_ptr<Heartbeat>> Heartbeat::Start(const Job& job, const std::string& instant) {
@@ -48,6 +49,7 @@ Result<Heartbeats> Heartbeats::Load(const Job& job) {
   Heartbeats heartbeats;
   for (const FileEntry& file : files) {
     if (!IsInstantTime(file.name)) continue;
+    if (!IsHeartbeatOfHudi(file)) heartbeats.of_weir_.insert(file.name);
     const SignHolder holder = job.storage().HolderOf(HeartbeatPath(file.name));
     Liveness& liveness = heartbeats.by_instant_[file.name] = Liveness::kAlive;
     if (holder == SignHolder::kEnded) liveness = Liveness::kEnded;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "base/ticker.h"
 #include "write/job.h"
@@ -51,10 +52,12 @@ class Heartbeats {
     return found == by_instant_.end() ? Liveness::kNoSign : found->second;
   }
   bool IsAlive(const std::string& instant) const { return Of(instant) == Liveness::kAlive; }
+  bool IsOfWeir(const std::string& instant) const { return of_weir_.contains(instant); }
   const std::map<std::string, Liveness>& all() const { return by_instant_; }
 
  private:
   std::map<std::string, Liveness> by_instant_;
+  std::set<std::string> of_weir_;
 };
 
 }  // namespace weir

@@ -45,7 +45,7 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
         writer == Liveness::kAlive) {
       continue;
     }
-    if (writer != Liveness::kEnded && MayBeInSparksHands(job, snapshot, instant)) continue;
+    if (!heartbeats.IsOfWeir(instant.time) && MayBeInSparksHands(job, snapshot, instant)) continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(job.context(), instant, version));
     // Hudi plans a clustering in one job, and runs it in another.
     if (!plan.slices.empty() && !plan.is_own) continue;
@@ -61,10 +61,10 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
 }  // namespace
 
 bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant& pending) {
-  const auto patience = 5 * job.options().concurrency.heartbeat_timeout();
   return snapshot.config.is_beside_spark &&
-         pending.time >
-             FormatInstantTime(job.context().clock->Now() - patience, snapshot.timeline.zone());
+         pending.time > FormatInstantTime(
+                            job.context().clock->Now() - job.options().concurrency.spark_patience(),
+                            snapshot.timeline.zone());
 }
 
 Result<Snapshot> LoadRecovered(Job& job) {

@@ -10,7 +10,7 @@ namespace weir {
 Result<Snapshot> LoadRecovered(Job& job);
 
 // Whether Spark may still be running that rollback or clean, or be about to roll back that write.
-// It does so without the lock and without a heartbeat, and would fail if we were quicker.
+// It does so without the lock, mostly without a heartbeat, and would fail if we were quicker.
 bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant& pending);
 
 // Removes the markers of instants that are not pending, and the files of those that did not commit.

@@ -1,6 +1,8 @@
 #include "write/spark_starts.h"
 
 #include "base/interrupt.h"
+#include "format/instant_time.h"
+#include "format/rewrite_plan.h"
 #include "storage/lock_wait.h"
 #include "write/heartbeat.h"
 
@@ -13,31 +15,23 @@ Result<std::string> FindStartingWrite(const Job& job, const TableConfig& config,
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(job.storage(), config));
   for (const auto& [time, writer] : heartbeats.all()) {
-    if (time >= before || writer != Liveness::kAlive || timeline.IsCommitted(time)) continue;
+    if (time >= before || writer != Liveness::kAlive || heartbeats.IsOfWeir(time)) continue;
     const Instant* listed = timeline.Find(time);
-    if (listed == nullptr || (listed->writes_data() && listed->state == InstantState::kRequested))
-      return time;
+    if (listed == nullptr) return time;
+    if (!listed->writes_data() || listed->state != InstantState::kRequested) continue;
+    // A service builds only on the files in its plan, which may be there for hours.
+    const Result<RewritePlan> plan = ReadRewritePlan(job.context(), *listed, config.version);
+    if (!plan.ok() || plan->slices.empty()) return time;
   }
   return std::string();
 }
 
-}  // namespace
-
-Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& instant,
-                        std::chrono::steady_clock::time_point began) {
-  if (!config.is_beside_spark) return Status::OK();
+Status AwaitShownStarts(Job& job, const TableConfig& config, const std::string& before) {
   Concurrency options = job.options().concurrency;
   options.cancelled = job.context().executor->cancelled();
-  // Only from 1.1 on, which version 9 needs, does Hudi take and publish an instant under one lock.
-  const auto shown =
-      began + std::chrono::milliseconds(config.version < 9 ? options.spark_start_ms : 0);
-  while (std::chrono::steady_clock::now() < shown) {
-    ARROW_RETURN_NOT_OK(job.context().executor->CheckWanted());
-    ARROW_RETURN_NOT_OK(Pause(std::chrono::milliseconds(20)));
-  }
   LockWait wait(options, std::chrono::milliseconds(job.storage().is_object_store() ? 1000 : 50));
   while (true) {
-    ARROW_ASSIGN_OR_RAISE(const std::string starting, FindStartingWrite(job, config, instant));
+    ARROW_ASSIGN_OR_RAISE(const std::string starting, FindStartingWrite(job, config, before));
     if (starting.empty()) return Status::OK();
     const std::string obstacle = Concat("Spark's write ", starting, " is still starting");
     if (job.holds_lock()) return Conflict(obstacle);
@@ -45,6 +39,32 @@ Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& 
     if (Is(ErrorKind::kConflict, waited)) job.GiveUpWaiting();
     ARROW_RETURN_NOT_OK(waited);
   }
+}
+
+}  // namespace
+
+Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& instant,
+                        std::chrono::steady_clock::time_point began) {
+  if (!config.is_beside_spark) return Status::OK();
+  const auto all_shown = began + job.options().concurrency.spark_start(config.version);
+  while (true) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(all_shown - std::chrono::steady_clock::now());
+    ARROW_RETURN_NOT_OK(AwaitShownStarts(job, config, instant));
+    if (left.count() <= 0) return Status::OK();
+    ARROW_RETURN_NOT_OK(Pause(std::min(left, std::chrono::milliseconds(250))));
+    ARROW_RETURN_NOT_OK(job.context().executor->CheckWanted());
+  }
+}
+
+std::optional<std::string> EarliestUnshownInstant(const Job& job, const TableConfig& config,
+                                                  const Timeline& timeline) {
+  const Concurrency& options = job.options().concurrency;
+  const std::chrono::milliseconds start = options.spark_start(config.version);
+  if (!config.is_beside_spark || start.count() == 0) return std::nullopt;
+  // Nobody waits for this, so it can be generous.
+  return FormatInstantTime(job.context().clock->Now() - std::max(start, options.spark_patience()),
+                           timeline.zone());
 }
 
 }  // namespace weir

@@ -14,4 +14,8 @@ namespace weir {
 Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& instant,
                         std::chrono::steady_clock::time_point began);
 
+// How old a write may be that Spark has yet to put on the timeline, if there can be one.
+std::optional<std::string> EarliestUnshownInstant(const Job& job, const TableConfig& config,
+                                                  const Timeline& timeline);
+
 }  // namespace weir

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from tests.interop.owned import COW, Owned, one_release
+from tests.interop.owned import ALL, COW, Owned
 from tests.support.command import SOAK, read, run, to_stream, write
 
 LOCKED = ["--other-writers", "locked"]
@@ -25,12 +25,14 @@ def shared_table(hudi, table, table_type):
     options = owned.options | dict(
         re.findall(r"(hoodie\.[\w.]+)=([\w.]+)", refusal.stderr.decode())
     )
+    # As patient as by default, but quicker to see that the lock is free.
     options["hoodie.write.lock.client.wait_time_ms_between_retry"] = "100"
+    options["hoodie.write.lock.client.num_retries"] = "2500"
     owned.spark_upserts(range(12, 100), options)
     return owned, options
 
 
-@one_release
+@pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else ALL[-2:])
 def test_both_write_at_once(hudi, release, table_type, table):
     owned, options = shared_table(hudi, table, table_type)
     seed = random.randrange(1 << 30)
@@ -87,7 +89,7 @@ def test_a_write_that_spark_has_not_shown_yet(hudi, release, table, tmp_path):
                 wait_for((gate / "reached").exists, spark)
                 files = len(owned.data_files())
                 ours = pool.submit(write, "upsert", table, owned.rows({3: ts}), *flags)
-                wait_for(lambda: len(owned.data_files()) > files, spark)
+                wait_for(lambda: len(owned.data_files()) > files, ours)
                 wait([ours], timeout=None if wait_ms == 0 else 0.2)
             finally:
                 (gate / "open").touch()
@@ -95,7 +97,7 @@ def test_a_write_that_spark_has_not_shown_yet(hudi, release, table, tmp_path):
             owned.model[3] = ts
             return spark.exception()
 
-    if failure := race(10, wait_ms=5000):
+    if failure := race(10, wait_ms=10_000):
         assert "HoodieWriteConflictException" in str(failure)
     else:
         owned.model[6] = 10

@@ -58,15 +58,37 @@ TEST_F(BesideSparkTest, BaseFilesAreCommittedOnlyOnceAnOlderWriteIsInflight) {
       SparkPublishes(".inflight");
     });
   });
-  EXPECT_EQ(Must(Update(60'000, /*start_ms=*/3'600'000)).retries, 0);
+  EXPECT_EQ(Must(Update(60'000)).retries, 0);
   EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "commit.inflight", "commit"));
 }
 
 TEST_F(BesideSparkTest, OlderVersionsGiveAWriteTimeToShow) {
-  Create(TableType::kCopyOnWrite, 6);
-  const auto start = std::chrono::steady_clock::now();
-  Must(Update(0, /*start_ms=*/300));
-  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(300));
+  for (const int version : {6, 8}) {
+    std::filesystem::remove_all(root_);
+    Create(TableType::kCopyOnWrite, version);
+    int looks = -1;
+    storage_->before_call = [&](const std::string& method, const std::string& path) {
+      if (method == "Close") looks = 0;
+      if (looks >= 0 && path.ends_with(".heartbeat") && ++looks == 2) SparkBeats();
+      return Status::OK();
+    };
+    const Table table = Open({.settings = {{"hoodie.write.lock.wait_time_ms", "0"}}});
+    EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[1, "a", 1]])")).status(), ErrorKind::kConflict,
+                      {spark_, "still starting"}));
+    storage_->before_call = nullptr;
+  }
+}
+
+TEST_F(BesideSparkTest, ArchivalLeavesRoomForAWriteThatIsNotShown) {
+  Create(TableType::kMergeOnRead, 8);
+  TableOptions options{.settings = {{"hoodie.keep.min.commits", "1"},
+                                    {"hoodie.keep.max.commits", "2"},
+                                    {"hoodie.compact.inline", "false"},
+                                    {"hoodie.clean.automatic", "false"}}};
+  for (int i = 0; i < 4; ++i) Must(Open(options).Upsert(SimpleRows(R"([[1, "a", 1]])")));
+  EXPECT_EQ(Must(Open(options).Archive()).instants, 0);
+  options.settings["weir.spark.start.wait_ms"] = "0";
+  EXPECT_EQ(Must(Open(options).Archive()).instants, 4);
 }
 
 TEST_F(BesideSparkTest, LogsDoNotWaitButTheirCompactionDoes) {
@@ -83,18 +105,18 @@ TEST_F(BesideSparkTest, LogsDoNotWaitButTheirCompactionDoes) {
 
 TEST_F(BesideSparkTest, AWriteThatHoldsTheLockLetsGoOfItForSpark) {
   Create(TableType::kCopyOnWrite, 9);
-  const Table rival = Must(Table::Open(root_, {.settings = {{"weir.spark.start.wait_ms", "0"}}}));
-  std::jthread spark;
+  const Table rival = Must(Table::Open(root_));
   int attempt = 0;
   storage_->before_call = [&](const std::string& method, const std::string& path) {
-    if (method != "Close" || !path.ends_with(".parquet") || ++attempt > 3) return Status::OK();
+    if (method != "Close" || !path.ends_with(".parquet")) return Status::OK();
+    EXPECT_EQ(std::filesystem::exists(root_ / ".hoodie/lock"), ++attempt == 3);
+    if (attempt > 3) {
+      SparkPublishes(".inflight");
+      return Status::OK();
+    }
     if (attempt < 3) return rival.Upsert(SimpleRows(R"([[1, "a", 0]])")).status();
     SparkBeats();
     SparkPublishes(".commit.requested");
-    spark = std::jthread([&] {
-      Must(rival.ChangeSettings({{"hoodie.keep.max.commits", "40"}}));  // Takes the lock.
-      SparkPublishes(".inflight");
-    });
     return Status::OK();
   };
   EXPECT_EQ(Must(Update(60'000)).retries, 3);
@@ -110,6 +132,14 @@ TEST_F(BesideSparkTest, SparksFailedWriteIsLeftToItForAWhile) {
   std::this_thread::sleep_for(std::chrono::milliseconds(550));
   Must(impatient.Clean());
   EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "commit", "rollback"));
+}
+
+TEST_F(BesideSparkTest, OurOwnDeadWriteIsRolledBackAtOnce) {
+  Create(TableType::kCopyOnWrite, 9);
+  std::ofstream(Heartbeat()) << "weir\n";
+  SparkPublishes(".commit.requested");
+  Must(Update(0));
+  EXPECT_THAT(ActionsOf(Open()), ElementsAre("commit", "rollback", "commit"));
 }
 
 }  // namespace

@@ -331,7 +331,7 @@ TEST_P(RivalsTest, ARestoreGivesTheSavedRowsThoughWritesOverlapped) {
   });
   Must(table.Upsert(SimpleRows(R"([[1, "a", 1]])"), kNoServices));
   if (std::get<int>(GetParam()) == 6) {
-    EXPECT_TRUE(Fails(saved, ErrorKind::kConflict, {"still running"}));
+    EXPECT_TRUE(Fails(saved, ErrorKind::kConflict, {"is unfinished"}));
     return;
   }
   Must(table.Restore());
