@@ -69,7 +69,8 @@ TEST_F(BesideSparkTest, OlderVersionsGiveAWriteTimeToShow) {
     int looks = -1;
     storage_->before_call = [&](const std::string& method, const std::string& path) {
       if (method == "Close") looks = 0;
-      if (looks >= 0 && path.ends_with(".heartbeat") && ++looks == 2) SparkBeats();
+      if (looks >= 0 && path.ends_with(".heartbeat")) ++looks;
+      if (looks == 2) SparkBeats();
       return Status::OK();
     };
     const Table table = Open({.settings = {{"hoodie.write.lock.wait_time_ms", "0"}}});
