@@ -44,11 +44,7 @@ def _sync(options):
     _spark._jvm.org.apache.hudi.hive.HiveSyncTool(properties, hadoop).syncHoodieTable()
 
 
-def _write(table, options, source):
-    _spark.read.parquet(source).write.format("hudi").options(**options).mode("append").save(table)
-
-
-def _write_after_shuffle(table, options, source, gate):
+def _write(table, options, source, gate):
     from pyspark.sql.functions import udf
 
     def passes(_):
@@ -57,7 +53,9 @@ def _write_after_shuffle(table, options, source, gate):
             time.sleep(0.01)
         return True
 
-    rows = _spark.read.parquet(source).where(udf(passes, "boolean")("id")).repartition(2)
+    rows = _spark.read.parquet(source)
+    if gate:
+        rows = rows.where(udf(passes, "boolean")("id")).repartition(2)
     rows.write.format("hudi").options(**options).mode("append").save(table)
 
 
@@ -146,11 +144,7 @@ class Referee:
         source = self._scratch / "source.parquet"
         pq.write_table(rows, source)
         own = {"hoodie.table.name": table.name, "hoodie.embed.timeline.server": "false"}
-        arguments = str(table), own | options, str(source)
-        if gate:
-            self._call(_write_after_shuffle, *arguments, gate)
-        else:
-            self._call(_write, *arguments)
+        self._call(_write, str(table), own | options, str(source), gate)
 
     def write(self, table, rows, options=None):
         """Names no key, partitioning or buckets: Hudi must take them from the table."""

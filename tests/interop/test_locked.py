@@ -4,13 +4,13 @@ import itertools
 import json
 import random
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from tests.interop.owned import ALL, COW, Owned
 from tests.support.command import SOAK, read, run, to_stream, write
+from tools.local_flight import wait_until
 
 LOCKED = ["--other-writers", "locked"]
 before_1_1 = pytest.mark.parametrize("release", ["0.15.0", "1.0.2"] if SOAK else ["1.0.2"])
@@ -38,6 +38,7 @@ def test_both_write_at_once(hudi, release, table_type, table):
     seed = random.randrange(1 << 30)
     print("seed", seed)
     pauses, clock, acknowledged = random.Random(seed), itertools.count(10), []
+    overlaps = 0
 
     def changes(own):
         """No later write has the id `own`, and so none can hide its loss."""
@@ -54,24 +55,27 @@ def test_both_write_at_once(hudi, release, table_type, table):
                         raise
             acknowledged.append(values)
 
+    def is_spark_writing():
+        pending = {path.name[:17] for path in owned.instants("*commit.requested")}
+        beating = {path.name for path in (table / ".hoodie/.heartbeat").glob("[0-9]*")}
+        return pending & beating - {path.name[:17] for path in owned.instants("*commit")}
+
     with ThreadPoolExecutor(1) as pool:
         spark = pool.submit(spark_writes)
         for own in range(50, 50 + (30 if SOAK else 22)):
-            wait([spark], timeout=pauses.uniform(0, 8 if SOAK else 3))
+            # Half of the writes begin within one of Spark's for certain, and half at any moment.
+            if own % 2 == 0:
+                wait_until(lambda: is_spark_writing() or spark.done(), 300)
+                overlaps += not spark.done()
+            else:
+                wait([spark], timeout=pauses.uniform(0, 12 if SOAK else 5))
             write("upsert", table, owned.rows(values := changes(own)), *LOCKED)
             acknowledged.append(values)
         spark.result()
     for values in acknowledged:
         owned.model |= {key: max(ts, owned.model[key]) for key, ts in values.items()}
     owned.assert_agree()
-    times = [(path.name[:17], path.stat().st_mtime) for path in owned.instants("*commit")]
-    assert times != sorted(times, key=lambda commit: commit[1]), "no two writes overlapped"
-
-
-def wait_for(condition, unless_done):
-    while not condition():
-        assert not unless_done.done(), unless_done.result()
-        time.sleep(0.01)
+    assert overlaps > 0, "no write began during one of Spark's"
 
 
 @before_1_1
@@ -86,10 +90,11 @@ def test_a_write_that_spark_has_not_shown_yet(hudi, release, table, tmp_path):
         with ThreadPoolExecutor(2) as pool:
             spark = pool.submit(hudi.write_on_defaults, table, owned.rows({6: ts}), options, gate)
             try:
-                wait_for((gate / "reached").exists, spark)
+                wait_until(lambda: (gate / "reached").exists() or spark.done())
+                assert not spark.done(), spark.result()
                 files = len(owned.data_files())
                 ours = pool.submit(write, "upsert", table, owned.rows({3: ts}), *flags)
-                wait_for(lambda: len(owned.data_files()) > files, ours)
+                wait_until(lambda: len(owned.data_files()) > files or ours.done())
                 wait([ours], timeout=None if wait_ms == 0 else 0.2)
             finally:
                 (gate / "open").touch()
