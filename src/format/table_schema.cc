@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "avro/arrow_types.h"
 #include "base/text.h"
@@ -31,7 +32,24 @@ arrow::FieldRef ToFieldRef(std::string_view path) {
   return arrow::FieldRef(std::vector<arrow::FieldRef>(names.begin(), names.end()));
 }
 
+void CollectPaths(const arrow::FieldVector& fields, const std::string& parent,
+                  std::set<std::string>& paths) {
+  for (const auto& field : fields) {
+    const std::string path = Concat(parent, ".", field->name());
+    paths.insert(path);
+    CollectPaths(field->type()->fields(), path, paths);
+  }
+}
+
 }  // namespace
+
+bool TableSchema::Extends(const TableSchema& other) const {
+  std::set<std::string> own;
+  std::set<std::string> others;
+  CollectPaths(data->fields(), "", own);
+  CollectPaths(other.data->fields(), "", others);
+  return own.size() > others.size() && std::ranges::includes(own, others);
+}
 
 bool IsMetaColumn(std::string_view name) { return std::ranges::count(kMetaColumns, name) > 0; }
 

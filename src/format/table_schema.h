@@ -36,6 +36,8 @@ struct TableSchema {
   static Result<TableSchema> FromAvro(std::string_view avro_json);
   // With those of `names` that it lacks added last, as strings.
   Result<TableSchema> WithColumns(const std::vector<std::string>& names) const;
+  // Whether it has all of the other's columns and more, at any depth and whatever their types.
+  bool Extends(const TableSchema& other) const;
   static Result<TableSchema> ForNewTable(const arrow::Schema& data, const std::string& table_name);
 };
 

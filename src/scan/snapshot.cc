@@ -23,6 +23,23 @@ std::vector<const Instant*> SchemaSources(const Timeline& timeline) {
   return sources;
 }
 
+// Spark may add a column in a write that outlasts a later one, whose schema then is the table's.
+// A file that we rewrote by that schema would lose the column's values.
+Status KeepLateColumns(const Context& context, Snapshot& snapshot, const Instant& source) {
+  for (const Instant& late : snapshot.timeline.Commits()) {
+    if (late.completion_time <= source.completion_time || !snapshot.timeline.IsCommitted(late.time))
+      continue;
+    const int version = snapshot.config.version;
+    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit, ReadCommit(context, late, version));
+    if (commit.schema.empty()) continue;
+    ARROW_ASSIGN_OR_RAISE(TableSchema schema,
+                          At(context.storage->Describe(InstantPath(late, version)),
+                             TableSchema::FromAvro(commit.schema)));
+    if (schema.Extends(snapshot.schema)) snapshot.schema = std::move(schema);
+  }
+  return Status::OK();
+}
+
 Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   const int version = snapshot.config.version;
   std::vector<Instant> replacing;
@@ -87,7 +104,7 @@ bool Snapshot::IsOutdated(const Context& context) const {
 
 Status Snapshot::LoadSchema(const Context& context) {
   std::string json = config.create_schema;
-  std::string source;
+  const Instant* source = nullptr;
   for (const Instant* instant : SchemaSources(timeline)) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, *instant, config.version));
     if (commit.schema_on_read) {
@@ -101,13 +118,16 @@ Status Snapshot::LoadSchema(const Context& context) {
       });
     }
     // A service may have been planned with an older schema than that of the last write.
-    if (commit.schema.empty() || (commit.is_service && !source.empty())) continue;
+    if (commit.schema.empty() || (commit.is_service && source != nullptr)) continue;
     json = std::move(commit.schema);
-    source = InstantPath(*instant, config.version);
+    source = instant;
     if (!commit.is_service) break;
   }
   if (json.empty()) return TableSchema::ForNewTable(arrow::Schema({}), config.name).Value(&schema);
-  ARROW_ASSIGN_OR_RAISE(schema, At(context.storage->Describe(source), TableSchema::FromAvro(json)));
+  const std::string path = source == nullptr ? "" : InstantPath(*source, config.version);
+  ARROW_ASSIGN_OR_RAISE(schema, At(context.storage->Describe(path), TableSchema::FromAvro(json)));
+  if (config.is_beside_spark && source != nullptr)
+    ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
   if (!config.drops_partition_columns) return Status::OK();
   return schema.WithColumns(config.partition).Value(&schema);
 }

@@ -55,8 +55,7 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
   const size_t before = obstacles.size();
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (!instant.is_pending_write() || (instant.time > start && !has_old_logs)) continue;
-    const bool is_left =
-        !heartbeats.IsOfWeir(instant.time) && MayBeInSparksHands(job, snapshot, instant);
+    const bool is_left = IsLeftToSpark(job, snapshot, heartbeats, instant);
     if (dry_run && !heartbeats.IsAlive(instant.time) && !is_left) continue;
     obstacles.push_back(
         Concat("the unfinished ", instant.action, " ", instant.time,

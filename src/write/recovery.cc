@@ -45,7 +45,7 @@ Result<Repair> NextRepair(Job& job, const Snapshot& snapshot, const Heartbeats& 
         writer == Liveness::kAlive) {
       continue;
     }
-    if (!heartbeats.IsOfWeir(instant.time) && MayBeInSparksHands(job, snapshot, instant)) continue;
+    if (IsLeftToSpark(job, snapshot, heartbeats, instant)) continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(job.context(), instant, version));
     // Hudi plans a clustering in one job, and runs it in another.
     if (!plan.slices.empty() && !plan.is_own) continue;
@@ -65,6 +65,11 @@ bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant&
          pending.time > FormatInstantTime(
                             job.context().clock->Now() - job.options().concurrency.spark_patience(),
                             snapshot.timeline.zone());
+}
+
+bool IsLeftToSpark(const Job& job, const Snapshot& snapshot, const Heartbeats& heartbeats,
+                   const Instant& write) {
+  return !heartbeats.IsOfWeir(write.time) && MayBeInSparksHands(job, snapshot, write);
 }
 
 Result<Snapshot> LoadRecovered(Job& job) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "write/heartbeat.h"
 #include "write/job.h"
 
 namespace weir {
@@ -12,6 +13,10 @@ Result<Snapshot> LoadRecovered(Job& job);
 // Whether Spark may still be running that rollback or clean, or be about to roll back that write.
 // It does so without the lock, mostly without a heartbeat, and would fail if we were quicker.
 bool MayBeInSparksHands(const Job& job, const Snapshot& snapshot, const Instant& pending);
+
+// Whether that write, if it has died, is Spark's to roll back for now.
+bool IsLeftToSpark(const Job& job, const Snapshot& snapshot, const Heartbeats& heartbeats,
+                   const Instant& write);
 
 // Removes the markers of instants that are not pending, and the files of those that did not commit.
 // Once archival has passed such an instant, its files would count. It needs the table's lock.

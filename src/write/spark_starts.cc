@@ -13,10 +13,11 @@ namespace {
 Result<std::string> FindStartingWrite(const Job& job, const TableConfig& config,
                                       const std::string& before) {
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
-  ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(job.storage(), config));
+  std::optional<Timeline> timeline;
   for (const auto& [time, writer] : heartbeats.all()) {
     if (time >= before || writer != Liveness::kAlive || heartbeats.IsOfWeir(time)) continue;
-    const Instant* listed = timeline.Find(time);
+    if (!timeline) ARROW_RETURN_NOT_OK(Timeline::List(job.storage(), config).Value(&timeline));
+    const Instant* listed = timeline->Find(time);  // NOLINT(*-optional-access)
     if (listed == nullptr) return time;
     if (!listed->writes_data() || listed->state != InstantState::kRequested) continue;
     // A service builds only on the files in its plan, which may be there for hours.
@@ -50,8 +51,9 @@ Status AwaitSparkStarts(Job& job, const TableConfig& config, const std::string& 
   while (true) {
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(all_shown - std::chrono::steady_clock::now());
-    ARROW_RETURN_NOT_OK(AwaitShownStarts(job, config, instant));
-    if (left.count() <= 0) return Status::OK();
+    if (left.count() <= 0) return AwaitShownStarts(job, config, instant);
+    // Spark may be waiting for the lock, which the job then gives up the sooner.
+    if (job.holds_lock()) ARROW_RETURN_NOT_OK(AwaitShownStarts(job, config, instant));
     ARROW_RETURN_NOT_OK(Pause(std::min(left, std::chrono::milliseconds(250))));
     ARROW_RETURN_NOT_OK(job.context().executor->CheckWanted());
   }

@@ -18,11 +18,15 @@ class BesideSparkTest : public TableTest {
     const Table table = Open(
         {.key = {"id"}, .partition_by = {"part"}, .table_type = type, .table_version = version});
     Must(table.Upsert(SimpleRows(R"([[1, "a", 0]])")));
-    const Context context = TableFactory::DefaultContext(root_, 1);
-    spark_ = Must(Must(Timeline::List(*storage_, Must(Must(LoadConfig(context)))))
-                      .NextTime(context.clock->Now()));
+    spark_ = NextInstant();
     Must(table.ChangeSettings({{"weir.other.writers", "locked"}}));
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+
+  std::string NextInstant() const {
+    const Context context = TableFactory::DefaultContext(root_, 1);
+    return Must(Must(Timeline::List(*storage_, Must(Must(LoadConfig(context)))))
+                    .NextTime(context.clock->Now()));
   }
 
   Result<WriteResult> Update(int wait_ms, int start_ms = 0) {
@@ -66,18 +70,45 @@ TEST_F(BesideSparkTest, OlderVersionsGiveAWriteTimeToShow) {
   for (const int version : {6, 8}) {
     std::filesystem::remove_all(root_);
     Create(TableType::kCopyOnWrite, version);
-    int looks = -1;
-    storage_->before_call = [&](const std::string& method, const std::string& path) {
-      if (method == "Close") looks = 0;
-      if (looks >= 0 && path.ends_with(".heartbeat")) ++looks;
-      if (looks == 2) SparkBeats();
-      return Status::OK();
-    };
+    std::jthread spark;
+    Meanwhile([&] {
+      spark = std::jthread([&] {
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+        SparkBeats();
+      });
+    });
     const Table table = Open({.settings = {{"hoodie.write.lock.wait_time_ms", "0"}}});
     EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[1, "a", 1]])")).status(), ErrorKind::kConflict,
                       {spark_, "still starting"}));
-    storage_->before_call = nullptr;
   }
+}
+
+TEST_F(BesideSparkTest, WaitingCostsNoListings) {
+  Create(TableType::kCopyOnWrite, 8);
+  const auto listings = [&](int start_ms) {
+    storage_->Forget();
+    Must(Update(0, start_ms));
+    return storage_->Paths("List").size();
+  };
+  const size_t at_once = listings(0);
+  EXPECT_LE(listings(800), at_once);
+}
+
+TEST_F(BesideSparkTest, AColumnOfAWriteThatOutlastsOursIsKept) {
+  Create(TableType::kCopyOnWrite, 9);
+  const arrow::FieldVector wider = {
+      arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
+      arrow::field("v", arrow::int32()), arrow::field("note", arrow::utf8())};
+  const WriteResult slow = Must(Open().Upsert(InputOf({BatchOf(wider, R"([[2, "b", 0, "x"]])")})));
+  const auto completed = [&](const std::string& time) {
+    return timeline_ / Concat(slow.instant, "_", time, ".commit");
+  };
+  std::filesystem::rename(completed(slow.completion_time), folder_ / "held");
+  Must(Update(0));
+  std::filesystem::rename(folder_ / "held", completed(NextInstant()));
+
+  Must(Open().Upsert(SimpleRows(R"([[3, "b", 0]])")));
+  EXPECT_THAT(RowsOf(Open()), ElementsAre("1 a 1 null", "2 b 0 x", "3 b 0 null"));
 }
 
 TEST_F(BesideSparkTest, ArchivalLeavesRoomForAWriteThatIsNotShown) {
