@@ -14,6 +14,18 @@ namespace weir {
 
 using ColumnPtr = std::shared_ptr<arrow::ArrayData>;
 
+// The same column, with each of its buffers replaced by what `wrap` makes of it.
+template <typename Wrap>
+ColumnPtr WrapBuffers(const arrow::ArrayData& column, const Wrap& wrap) {
+  ColumnPtr wrapped = column.Copy();
+  for (std::shared_ptr<arrow::Buffer>& buffer : wrapped->buffers) {
+    if (buffer != nullptr) buffer = wrap(buffer);
+  }
+  for (ColumnPtr& child : wrapped->child_data) child = WrapBuffers(*child, wrap);
+  if (column.dictionary != nullptr) wrapped->dictionary = WrapBuffers(*column.dictionary, wrap);
+  return wrapped;
+}
+
 // A string or binary array.
 class Strings {
  public:

@@ -226,7 +226,9 @@ std::vector<Setting> ConcurrencySettings() {
        [](auto text, Options& o) {
          return Store(ParseAtLeast(text, 0), o.concurrency.spark_start_ms);
        },
-       [](const Options& o) { return Concat(o.concurrency.spark_start(8).count()); }},
+       [](const Options& o) {
+         return Concat(o.concurrency.spark_start(o.table.table_version.value_or(8)).count());
+       }},
   };
 }
 
@@ -361,13 +363,14 @@ SettingMap SettingsForNewTable(const SettingMap& given) {
 
 SettingMap SettingsOfSync(const SettingMap& given) { return ThoseOf(SyncSettings(), given); }
 
-std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,
-                                                                  TableType type) {
-  Options typed = options;
-  typed.table.table_type = type;
+std::vector<std::pair<std::string, std::string>> DescribeStorable(Options options,
+                                                                  const TableTraits& table) {
+  options.table.table_type = table.type;
+  options.table.table_version = table.version;
+  options.services.compacts = options.services.Compacts(table.is_beside_spark);
   std::vector<std::pair<std::string, std::string>> described;
   for (const Setting& setting : Registry()) {
-    if (setting.show) described.emplace_back(setting.keys[0], setting.show(typed));
+    if (setting.show) described.emplace_back(setting.keys[0], setting.show(options));
   }
   return described;
 }

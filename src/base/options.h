@@ -133,8 +133,15 @@ SettingMap SettingsForNewTable(const SettingMap& given);
 // Those of the settings that are about syncing, by their stored names.
 SettingMap SettingsOfSync(const SettingMap& given);
 
+// What some defaults depend on.
+struct TableTraits {
+  TableType type = TableType::kMergeOnRead;
+  int version = 8;
+  bool is_beside_spark = false;
+};
+
 // Every option that can be stored, with its value: that in `options`, or the default.
-std::vector<std::pair<std::string, std::string>> DescribeStorable(const Options& options,
-                                                                  TableType type);
+std::vector<std::pair<std::string, std::string>> DescribeStorable(Options options,
+                                                                  const TableTraits& table);
 
 }  // namespace weir

@@ -58,12 +58,9 @@ class LentBuffer : public arrow::Buffer {
 }  // namespace
 
 ColumnPtr HandOver(const arrow::ArrayData& column, MemoryBudget& budget) {
-  ColumnPtr lent = column.Copy();
-  for (BufferPtr& buffer : lent->buffers) {
-    if (buffer != nullptr) buffer = std::make_shared<LentBuffer>(buffer, budget);
-  }
-  for (ColumnPtr& child : lent->child_data) child = HandOver(*child, budget);
-  return lent;
+  return WrapBuffers(column, [&](const BufferPtr& buffer) {
+    return std::make_shared<LentBuffer>(buffer, budget);
+  });
 }
 
 }  // namespace weir

@@ -34,21 +34,12 @@ class BorrowedBuffer : public arrow::Buffer {
   std::shared_ptr<arrow::Buffer> owner_;
 };
 
-ColumnPtr BorrowColumn(const arrow::ArrayData& column) {
-  ColumnPtr borrowed = column.Copy();
-  for (auto& buffer : borrowed->buffers) {
-    if (buffer != nullptr) buffer = std::make_shared<BorrowedBuffer>(buffer);
-  }
-  for (ColumnPtr& child : borrowed->child_data) child = BorrowColumn(*child);
-  if (column.dictionary != nullptr) borrowed->dictionary = BorrowColumn(*column.dictionary);
-  return borrowed;
-}
-
 }  // namespace
 
 std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows) {
   Chunk columns = rows.column_data();
-  for (ColumnPtr& column : columns) column = BorrowColumn(*column);
+  const auto borrow = [](const auto& buffer) { return std::make_shared<BorrowedBuffer>(buffer); };
+  for (ColumnPtr& column : columns) column = WrapBuffers(*column, borrow);
   return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
 }
 

@@ -43,16 +43,15 @@ Result<std::vector<TableSetting>> Table::Settings() const {
   return state_->WithSnapshot([&](const Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
     Storage& storage = *state_->context.storage;
     ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(storage));
-    ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({}, stored));
-    options.services.compacts = options.services.Compacts(snapshot.config.is_beside_spark);
-    options.concurrency.spark_start_ms =
-        static_cast<int>(options.concurrency.spark_start(snapshot.config.version).count());
+    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
+    const TableConfig& config = snapshot.config;
+    const TableTraits traits{config.type, config.version, config.is_beside_spark};
     std::vector<TableSetting> settings;
-    for (const auto& [key, value] : DescribeStorable(options, snapshot.config.type)) {
+    for (const auto& [key, value] : DescribeStorable(options, traits)) {
       settings.push_back({key, value, stored.contains(key)});
     }
     ARROW_ASSIGN_OR_RAISE(Conventions conventions, ListConventions(storage));
-    if (snapshot.config.is_beside_spark) conventions[kOtherWritersKey] = "locked";
+    if (config.is_beside_spark) conventions[kOtherWritersKey] = "locked";
     for (const auto& [key, value] : conventions) settings.push_back({key, value, true});
     return settings;
   });
