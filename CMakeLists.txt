@@ -18,6 +18,7 @@ find_package(Parquet 23 REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(CLI11 REQUIRED)
 find_package(Iconv REQUIRED)
+find_package(libdeflate REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
@@ -40,7 +41,8 @@ target_link_libraries(weir
   PUBLIC Arrow::arrow_shared
   PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
           $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-core>
-          Iconv::Iconv nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+          Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
+          Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 
 # Most of a file's compile time goes on Arrow's templates, so each folder is compiled as one unit, and

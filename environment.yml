@@ -18,6 +18,7 @@ dependencies:
   - nlohmann_json=3.12
   - simdjson=4.6
   - libiconv=1
+  - libdeflate=1
   - gtest=1.17
   - gmock=1.17
   - gxx=14.4

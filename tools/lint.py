@@ -17,7 +17,7 @@ LAYERS = [
     ["base"],
     ["memory"],
     ["storage"],
-    ["avro", "spine", "expr"],
+    ["avro", "pages", "spine", "expr"],
     ["format"],
     ["scan", "sql"],
     ["write"],

@@ -9,6 +9,8 @@
 
 #include <string_view>
 
+#include "base/big_endian.h"
+
 // Cheap access to single values of Arrow arrays, for inner loops. Nothing here owns its array.
 namespace weir {
 
@@ -62,6 +64,16 @@ class Strings {
   const int32_t* offsets_ = nullptr;
   const char* bytes_ = nullptr;
 };
+
+// The eight bytes of `key` from `skip` on, padded with zeros, as a number that sorts as they do.
+inline uint64_t KeyPrefix(std::string_view key, size_t skip) {
+  if (key.size() >= skip + 8) return LoadBigEndian<uint64_t>(key.data() + skip);
+  uint64_t prefix = 0;
+  for (size_t i = skip; i < key.size(); ++i) {
+    prefix |= uint64_t{static_cast<uint8_t>(key[i])} << (56 - (8 * (i - skip)));
+  }
+  return prefix;
+}
 
 inline bool IsNullAt(const arrow::ArraySpan& array, int64_t row) {
   const uint8_t* validity = array.buffers[0].data;

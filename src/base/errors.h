@@ -82,6 +82,12 @@ std::optional<int64_t> FailedRow(const Status& status);
 // For code that cannot return a Status, such as an allocator. Guarded turns it back into one.
 void OrThrow(const Status& status);
 
+template <typename T>
+T OrThrow(Result<T> result) {
+  OrThrow(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
 // Must be called from a catch block.
 Status StatusOfCurrentException();
 

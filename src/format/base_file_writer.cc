@@ -1,39 +1,30 @@
 #include "format/base_file_writer.h"
 
-#include <arrow/io/interfaces.h>
+#include <arrow/util/compression.h>
 #include <arrow/util/key_value_metadata.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/column_writer.h>
-#include <parquet/file_writer.h>
 
-#include "format/parquet_properties.h"
 #include "memory/string_column.h"
 #include "spine/row_bytes.h"
 
 namespace weir {
 namespace {
 
-// `text` in every row, dictionary-encoded so that Parquet need not hash it for each.
-Result<ColumnPtr> Repeated(std::string_view text, int64_t rows, arrow::MemoryPool* pool) {
-  StringColumnBuilder dictionary(pool);
-  dictionary.Append(text);
-  ByteBuffer indices(pool);
-  indices.AppendZeros(rows);
-  ColumnPtr column = arrow::ArrayData::Make(arrow::dictionary(arrow::int8(), arrow::utf8()), rows,
-                                            {nullptr, indices.Finish()}, 0);
-  column->dictionary = dictionary.Finish();
-  return column;
-}
+constexpr int kSequencePosition = 1;
+// The two meta columns that are the same in all of a file.
+constexpr int kPartitionPosition = kKeyPosition + 1;
+constexpr int kFileNamePosition = kKeyPosition + 2;
 
-// The one string that is in every row, if there is one.
-std::optional<std::string_view> ConstantText(const arrow::ArrayData& column) {
-  if (column.type->id() != arrow::Type::STRING || column.GetNullCount() > 0) return std::nullopt;
-  const Strings values(column);
-  if (values.Span(0, column.length - 1) != values.Span(1, column.length)) return std::nullopt;
-  for (int64_t row = 1; row < column.length; ++row) {
-    if (values[row].size() != values[0].size()) return std::nullopt;
-  }
-  return values[0];
+// Every lookup reads the key column. Snappy takes a sixth off random keys such as UUIDs, and
+// doubles the time of a lookup in return.
+Result<bool> SnappyBarelyHelps(const arrow::ArrayData& keys) {
+  if (keys.length < 1024) return false;
+  const std::string_view sample = Strings(keys).Span(0, keys.length).substr(0, 64 << 10);
+  const auto* bytes = reinterpret_cast<const uint8_t*>(sample.data());
+  ARROW_ASSIGN_OR_RAISE(const auto snappy, arrow::util::Codec::Create(arrow::Compression::SNAPPY));
+  std::vector<uint8_t> packed(snappy->MaxCompressedLen(std::ssize(sample), bytes));
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, snappy->Compress(std::ssize(sample), bytes,
+                                                             std::ssize(packed), packed.data()));
+  return size > std::ssize(sample) / 4 * 3;
 }
 
 }  // namespace
@@ -60,95 +51,70 @@ int64_t BaseFileWriter::NeededBytes(const TableSchema& schema, const WorkSizes& 
          (leaves * (kLeafWriterBytes + (kUsualRowGroups * kLeafFooterBytes)));
 }
 
-Status BaseFileWriter::Start(const Chunk& first_rows) {
-  int leaves = 0;
-  for (const auto& field : schema_.stored->fields()) {
-    columns_.push_back({.first_leaf = leaves});
-    leaves += CountLeaves(*field->type());
+Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {
+  // Unfinished pages blur the size of the file, so together they may be only a small part of it.
+  const WriterLimits limits(CountLeaves(arrow::StructType(schema_.stored->fields())),
+                            std::min(tuning_.target_file_bytes / 4, tuning_.row_group_bytes),
+                            3 * context_.sizes().row_group);
+  std::vector encodings(schema_.stored->num_fields(),
+                        ChunkEncoding{tuning_.codec, limits.page_bytes, limits.dictionary_bytes});
+  encodings[kSequencePosition].has_bounds = false;
+  encodings[kSequencePosition].dictionary_bytes = encodings[kKeyPosition].dictionary_bytes = 0;
+  if (tuning_.codec == arrow::Compression::SNAPPY && first_keys != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(const bool skip, SnappyBarelyHelps(*first_keys));
+    if (skip) encodings[kKeyPosition].codec = arrow::Compression::UNCOMPRESSED;
   }
-  ARROW_ASSIGN_OR_RAISE(const auto properties, ChooseParquetProperties(*schema_.stored, first_rows,
-                                                                       tuning_, *context_.work));
-  // Arrow's defaults are what Hudi needs: three-level lists of `element`, and decimals as bytes.
-  std::shared_ptr<parquet::SchemaDescriptor> descriptor;
-  ARROW_RETURN_NOT_OK(
-      parquet::arrow::ToParquetSchema(schema_.stored.get(), *properties, &descriptor));
-  ARROW_ASSIGN_OR_RAISE(sink_, context_.storage->Create(JoinPath(partition_, name_)));
-  return Guarded([&] {
-    file_ = parquet::ParquetFileWriter::Open(
-        sink_, std::static_pointer_cast<parquet::schema::GroupNode>(descriptor->schema_root()),
-        properties);
-    return Status::OK();
-  });
+  ARROW_ASSIGN_OR_RAISE(auto sink, context_.storage->Create(JoinPath(partition_, name_)));
+  return ParquetWriter::Open(schema_.stored, encodings, limits.has_page_index, std::move(sink),
+                             context_.pool())
+      .Value(&file_);
 }
 
 Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   const int64_t rows = columns[0]->length;
-  Chunk stored(columns.begin(), columns.end());
-  ARROW_ASSIGN_OR_RAISE(const ColumnPtr partition, Repeated(partition_, rows, context_.pool()));
-  ARROW_ASSIGN_OR_RAISE(const ColumnPtr name, Repeated(name_, rows, context_.pool()));
-  stored.insert(stored.begin() + kKeyPosition + 1, {partition, name});
-  if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(stored));
-  const bool starts_row_group = row_group_ == nullptr;
-  if (starts_row_group) {
+  if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(columns[kKeyPosition].get()));
+  if (!file_->has_row_group()) {
     ARROW_RETURN_NOT_OK(memory_.AddRowGroup());
-    row_group_ = file_->AppendBufferedRowGroup();
+    ARROW_RETURN_NOT_OK(file_->StartRowGroup());
   }
-  // Statistics copy the least and the greatest value, which matters for huge ones.
   int64_t bytes = 0;
   for (const ColumnPtr& column : columns) bytes += RangeBytes(*column, 0, rows);
-  const bool has_huge_row = bytes > 2 * context_.sizes().chunk;
-  if (has_huge_row) ARROW_RETURN_NOT_OK(memory_.AdmitHugeRows(bytes));
-  ARROW_RETURN_NOT_OK(memory_.ReserveCopies(has_huge_row ? 2 * bytes : 0));
+  if (bytes > 2 * context_.sizes().chunk) ARROW_RETURN_NOT_OK(memory_.AdmitHugeRows(bytes));
 
-  ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(stored.size() + 1, [&](size_t job) {
+  const size_t jobs = schema_.stored->num_fields() + 1;
+  ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(jobs, [&](size_t job) {
     if (job == 0) {
-      key_footer_.Add(*stored[kKeyPosition]);
+      key_footer_.Add(*columns[kKeyPosition]);
       return Status::OK();
     }
-    return WriteColumn(static_cast<int>(job) - 1, stored[job - 1], starts_row_group);
+    const int column = static_cast<int>(job) - 1;
+    if (column == kPartitionPosition) return WriteConstant(column, partition_, rows);
+    if (column == kFileNamePosition) return WriteConstant(column, name_, rows);
+    return file_->Write(column, *columns[column < kPartitionPosition ? column : column - 2]);
   }));
   rows_ += rows;
-  return BufferedBytes() >= tuning_.row_group_bytes ? CloseRowGroup() : Status::OK();
+  buffered_rows_ += rows;
+  return file_->BufferedBytes() >= tuning_.row_group_bytes ? CloseRowGroup() : Status::OK();
 }
 
-// Arrow hashes and compares each value, even where all are one, as commit times and partition
-// values usually are. It skips that for a dictionary, but takes only one, at the start of a column
-// chunk.
-Status BaseFileWriter::WriteColumn(int index, ColumnPtr values, bool starts_row_group) {
-  std::optional<std::string>& constant = columns_[index].constant;
-  if (starts_row_group) {
-    constant = ConstantText(*values);
-  } else if (constant && constant != ConstantText(*values)) {
-    constant.reset();
-  }
-  if (constant) {
-    ARROW_ASSIGN_OR_RAISE(values, Repeated(*constant, values->length, context_.pool()));
-  }
-  return WriteParquetColumn(values, *schema_.stored->field(index), *row_group_,
-                            columns_[index].first_leaf, context_.pool());
-}
-
-int64_t BaseFileWriter::BufferedBytes() const {
-  int64_t bytes = 0;
-  for (int i = 0; row_group_ != nullptr && i < row_group_->num_columns(); ++i) {
-    const parquet::ColumnWriter& column = *row_group_->column(i);
-    bytes += column.total_compressed_bytes_written() + column.total_compressed_bytes() +
-             column.estimated_buffered_value_bytes();
-  }
-  return bytes;
+Status BaseFileWriter::WriteConstant(int column, std::string_view text, int64_t rows) {
+  const int64_t step = std::min<int64_t>(rows, 256);
+  StringColumnBuilder builder(context_.pool());
+  for (int64_t row = 0; row < step; ++row) builder.Append(text);
+  const ColumnPtr values = builder.Finish();
+  for (; rows >= step; rows -= step) ARROW_RETURN_NOT_OK(file_->Write(column, *values));
+  return rows > 0 ? file_->Write(column, *values->Slice(0, rows)) : Status::OK();
 }
 
 Status BaseFileWriter::CloseRowGroup() {
-  return Guarded([&] {
-    if (row_group_ != nullptr) std::exchange(row_group_, nullptr)->Close();
-    return Status::OK();
-  });
+  if (buffered_rows_ == 0) return Status::OK();
+  return file_->CloseRowGroup(std::exchange(buffered_rows_, 0), *context_.executor);
 }
 
 Result<bool> BaseFileWriter::IsFull(int64_t bytes_to_come) {
   const auto size = [&] {
-    const int64_t written = sink_ == nullptr ? 0 : sink_->Tell().ValueOr(0);
-    return written + BufferedBytes() + key_footer_.EstimatedBytes() + bytes_to_come;
+    const int64_t rows = file_ == nullptr ? 0 : file_->WrittenBytes() + file_->BufferedBytes();
+    return rows + key_footer_.EstimatedBytes() + bytes_to_come;
   };
   if (size() < tuning_.target_file_bytes) return false;
   // Unfinished pages were counted uncompressed; once they are written the size is exact.
@@ -157,21 +123,14 @@ Result<bool> BaseFileWriter::IsFull(int64_t bytes_to_come) {
 }
 
 Result<int64_t> BaseFileWriter::Close() {
-  if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start({}));
+  if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(nullptr));
   ARROW_RETURN_NOT_OK(CloseRowGroup());
   // The Bloom filter is copied several times on its way into the file.
   ARROW_RETURN_NOT_OK(memory_.ReserveCopies(5 * key_footer_.EstimatedBytes()));
   const auto footer = arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                                 {schema_.stored_avro, "avro"});
   key_footer_.Finish(name_, *footer);
-  ARROW_RETURN_NOT_OK(Guarded([&] {
-    file_->AddKeyValueMetadata(footer);
-    file_->Close();
-    return Status::OK();
-  }));
-  ARROW_ASSIGN_OR_RAISE(const int64_t size, sink_->Tell());
-  ARROW_RETURN_NOT_OK(sink_->Close());
-  return size;
+  return file_->Close(footer);
 }
 
 }  // namespace weir

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <parquet/type_fwd.h>
-
 #include <memory>
 #include <string>
 
 #include "base/options.h"
 #include "format/key_footer.h"
-#include "format/parquet_column_writer.h"
 #include "format/parquet_memory.h"
+#include "format/parquet_writer.h"
 #include "format/table_schema.h"
 #include "spine/chunk.h"
 #include "storage/context.h"
@@ -43,16 +41,10 @@ class BaseFileWriter {
   int64_t rows() const { return rows_; }
 
  private:
-  struct Column {
-    int first_leaf = 0;
-    std::optional<std::string> constant;  // The one string that it has had in this row group.
-  };
-
-  // The first rows, if there are any, decide the encodings.
-  Status Start(const Chunk& first_rows);
-  Status WriteColumn(int index, ColumnPtr values, bool starts_row_group);
+  // The first keys, if there are any, decide their column's codec.
+  Status Start(const arrow::ArrayData* first_keys);
+  Status WriteConstant(int column, std::string_view text, int64_t rows);
   Status CloseRowGroup();
-  int64_t BufferedBytes() const;
 
   const Context& context_;
   const TableSchema& schema_;
@@ -61,11 +53,9 @@ class BaseFileWriter {
   std::string name_;
   WriterMemory memory_;
   KeyFooterBuilder key_footer_;
-  std::vector<Column> columns_;
-  std::shared_ptr<arrow::io::OutputStream> sink_;
-  std::unique_ptr<parquet::ParquetFileWriter> file_;
-  parquet::RowGroupWriter* row_group_ = nullptr;
+  std::unique_ptr<ParquetWriter> file_;
   int64_t rows_ = 0;
+  int64_t buffered_rows_ = 0;
 };
 
 }  // namespace weir

@@ -1,12 +1,12 @@
 #include "format/parquet_columns.h"
 
-#include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 
 #include <algorithm>
 
 #include "memory/budget.h"
 #include "memory/budget_pool.h"
+#include "pages/page_source.h"
 #include "spine/row_bytes.h"
 
 namespace weir {
@@ -16,12 +16,13 @@ bool VariesInSize(const ColumnPlan& column) {
   return !arrow::is_fixed_width(*column.field->type());
 }
 
-// Arrow decodes a given number of rows, and nothing in a file says what they will take: one small
+// A reader decodes a given number of rows, and nothing in a file says what they will take: one small
 // page can repeat a huge value a million times. So each step runs under a cap. If it hits that, the
-// columns are decoded again up to where they were, and go on in smaller steps.
+// columns are decoded again up to where they were, and go on in smaller steps. The same way, Arrow
+// takes over when our own decoder meets an unusual page.
 class ColumnDecoder : public ChunkStream {
  public:
-  ColumnDecoder(parquet::arrow::FileReader& file, RowGroupPlan row_group,
+  ColumnDecoder(const ParquetSource& file, RowGroupPlan row_group,
                 std::vector<ColumnPlan> columns, int64_t batch_bytes, Executor& executor)
       : file_(file),
         row_group_(row_group),
@@ -44,6 +45,11 @@ class ColumnDecoder : public ChunkStream {
         if (readers_.empty()) ARROW_RETURN_NOT_OK(OpenAndCatchUp());
         return Decode(rows, /*capped=*/rows > 1);
       });
+      if (IsUnusualPage(chunk.status())) {
+        needs_arrow_ = true;
+        readers_.clear();
+        continue;
+      }
       if (!hit_cap_) {
         ARROW_RETURN_NOT_OK(chunk);
         Advance(*chunk);
@@ -59,11 +65,12 @@ class ColumnDecoder : public ChunkStream {
  private:
   Status OpenAndCatchUp() {
     for (const ColumnPlan& column : columns_) {
-      ARROW_ASSIGN_OR_RAISE(readers_.emplace_back(),
-                            file_.GetRecordBatchReader({row_group_.index}, column.leaves));
+      ColumnReader& reader = readers_.emplace_back();
+      if (!needs_arrow_) ARROW_RETURN_NOT_OK(OpenUsualColumn(file_, row_group_.index, column).Value(&reader));
+      if (!reader) ARROW_RETURN_NOT_OK(OpenWithArrow(file_, row_group_.index, column).Value(&reader));
       for (int64_t left = column.rows_before; left > 0; left -= step_) {
         const int64_t rows = std::min(left, step_);
-        file_.set_batch_size(rows);
+        file_.decoder->set_batch_size(rows);
         ARROW_RETURN_NOT_OK(DecodeColumn(readers_.size() - 1, rows, /*capped=*/rows > 1));
       }
     }
@@ -75,7 +82,7 @@ class ColumnDecoder : public ChunkStream {
 
   Result<Chunk> Decode(int64_t rows, bool capped) {
     constexpr int64_t kParallelValues = 4096;
-    file_.set_batch_size(rows);
+    file_.decoder->set_batch_size(rows);
     Chunk chunk(columns_.size());
     const int threads = rows * std::ssize(chunk) < kParallelValues ? 1 : executor_.threads();
     ARROW_RETURN_NOT_OK(executor_.ParallelFor(chunk.size(), threads, [&](size_t i) {
@@ -86,15 +93,10 @@ class ColumnDecoder : public ChunkStream {
 
   Result<ColumnPtr> DecodeColumn(size_t i, int64_t rows, bool capped) {
     const BlockSizeCap cap(capped ? CapFor(columns_[i]) : kUnlimitedMemory);
-    const auto batch = Guarded([&] { return readers_[i]->Next(); });
+    Result<ColumnPtr> column = readers_[i](rows);
     if (cap.was_hit()) hit_cap_ = true;
-    const std::string& name = columns_[i].field->name();
-    if (batch.status().IsOutOfMemory()) return At("column " + name, batch.status());
-    ARROW_RETURN_NOT_OK(batch);
-    if (*batch == nullptr || (*batch)->num_rows() != rows) {
-      return Status::IOError("column ", name, " does not have the rows that the footer gives");
-    }
-    return (*batch)->column_data(0);
+    if (!column.status().IsOutOfMemory()) return column;
+    return At("column " + columns_[i].field->name(), column.status());
   }
 
   // Arrow's buffers double as they grow, and it makes room for all that is left of a page.
@@ -125,13 +127,14 @@ class ColumnDecoder : public ChunkStream {
     int64_t times;
   };
 
-  parquet::arrow::FileReader& file_;
+  ParquetSource file_;
   RowGroupPlan row_group_;
   std::vector<ColumnPlan> columns_;
   int64_t batch_bytes_;
   Executor& executor_;
   int64_t varying_columns_;
-  std::vector<std::unique_ptr<arrow::RecordBatchReader>> readers_;
+  std::vector<ColumnReader> readers_;
+  bool needs_arrow_ = false;
   std::vector<Steps> history_;  // The steps so far, which are known to fit.
   int64_t rows_done_ = 0;
   int64_t step_;
@@ -141,7 +144,7 @@ class ColumnDecoder : public ChunkStream {
 
 }  // namespace
 
-std::unique_ptr<ChunkStream> DecodeColumns(parquet::arrow::FileReader& file, RowGroupPlan row_group,
+std::unique_ptr<ChunkStream> DecodeColumns(const ParquetSource& file, RowGroupPlan row_group,
                                            std::vector<ColumnPlan> columns, int64_t batch_bytes,
                                            Executor& executor) {
   return std::make_unique<ColumnDecoder>(file, row_group, std::move(columns), batch_bytes,

@@ -17,6 +17,7 @@ class ByteBuffer {
   explicit ByteBuffer(arrow::MemoryPool* pool) : pool_(pool) {}
 
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
   uint8_t* data() { return data_; }
   std::string_view view() const { return {reinterpret_cast<const char*>(data_), size_}; }
 

@@ -92,13 +92,6 @@ class Circuit {
   std::map<int, SpineState> unkept_;
 };
 
-template <typename T>
-T OrThrow(Result<T> result) {
-  weir::OrThrow(result.status());
-  return std::move(result).ValueUnsafe();
-}
-using weir::OrThrow;
-
 template <typename Columns>
 Chunk ColumnsOf(const Delta& delta, const Columns& ids) {
   Chunk columns;
