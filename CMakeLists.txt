@@ -23,7 +23,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# The last lets position-independent code be inlined like any other.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 
 # The AWS SDK brings definitions that would not go with the precompiled header.
 add_library(weir_s3_client OBJECT src/storage/s3_client.cc)

@@ -10,7 +10,7 @@
 // The primitives of Avro's binary encoding.
 namespace weir::avro {
 
-inline void WriteLong(int64_t value, ByteBuffer& out) {
+[[gnu::always_inline]] inline void WriteLong(int64_t value, ByteBuffer& out) {
   uint64_t zigzag = static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63);
   uint8_t* at = out.Reserve(10);
   size_t size = 0;
@@ -19,7 +19,7 @@ inline void WriteLong(int64_t value, ByteBuffer& out) {
   out.Advance(size);
 }
 
-inline void WriteBytes(std::string_view bytes, ByteBuffer& out) {
+[[gnu::always_inline]] inline void WriteBytes(std::string_view bytes, ByteBuffer& out) {
   WriteLong(static_cast<int64_t>(bytes.size()), out);
   out.Append(bytes);
 }

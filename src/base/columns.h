@@ -37,10 +37,10 @@ class Strings {
   explicit Strings(const arrow::ArraySpan& array)
       : offsets_(array.GetValues<int32_t>(1)), bytes_(array.GetValues<char>(2, 0)) {}
 
-  std::string_view operator[](int64_t row) const { return Span(row, row + 1); }
+  [[gnu::always_inline]] std::string_view operator[](int64_t row) const { return Span(row, row + 1); }
 
   // The values from row `begin` up to row `end`, run together.
-  std::string_view Span(int64_t begin, int64_t end) const {
+  [[gnu::always_inline]] std::string_view Span(int64_t begin, int64_t end) const {
     return {bytes_ + offsets_[begin], static_cast<size_t>(offsets_[end] - offsets_[begin])};
   }
 
@@ -66,7 +66,7 @@ class Strings {
 };
 
 // The eight bytes of `key` from `skip` on, padded with zeros, as a number that sorts as they do.
-inline uint64_t KeyPrefix(std::string_view key, size_t skip) {
+[[gnu::always_inline]] inline uint64_t KeyPrefix(std::string_view key, size_t skip) {
   if (key.size() >= skip + 8) return LoadBigEndian<uint64_t>(key.data() + skip);
   uint64_t prefix = 0;
   for (size_t i = skip; i < key.size(); ++i) {

@@ -27,19 +27,32 @@ Result<bool> SnappyBarelyHelps(const arrow::ArrayData& keys) {
   return size > std::ssize(sample) / 4 * 3;
 }
 
+bool HasSameText(const arrow::ArrayData& column, const arrow::ArrayData& keys) {
+  if (&column == &keys) return true;
+  if (column.type->id() != arrow::Type::STRING || column.GetNullCount() > 0) return false;
+  const Strings left(column);
+  const Strings right(keys);
+  if (left.Span(0, keys.length) != right.Span(0, keys.length)) return false;
+  size_t differing = 0;
+  for (int64_t row = 0; row < keys.length; ++row) differing |= left[row].size() ^ right[row].size();
+  return differing == 0;
+}
+
 }  // namespace
 
 BaseFileWriter::BaseFileWriter(const Context& context, const TableSchema& schema,
                                const Tuning& tuning, std::string partition, std::string name,
-                               int64_t max_rows, bool sorted_by_key)
+                               FileMaker make, int64_t max_rows, bool sorted_by_key)
     : context_(context),
       schema_(schema),
       tuning_(tuning),
       partition_(std::move(partition)),
       name_(std::move(name)),
+      make_(std::move(make)),
       memory_(*context.budget, CountLeaves(arrow::StructType(schema.stored->fields()))),
       key_footer_(max_rows, sorted_by_key, context.pool()) {
   tuning_.row_group_bytes = std::min(tuning.row_group_bytes, context.sizes().row_group);
+  for (int i = 0; i < schema.data->num_fields(); ++i) twins_.push_back(i);
 }
 
 BaseFileWriter::~BaseFileWriter() = default;
@@ -64,8 +77,7 @@ Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {
     ARROW_ASSIGN_OR_RAISE(const bool skip, SnappyBarelyHelps(*first_keys));
     if (skip) encodings[kKeyPosition].codec = arrow::Compression::UNCOMPRESSED;
   }
-  ARROW_ASSIGN_OR_RAISE(auto sink, context_.storage->Create(JoinPath(partition_, name_)));
-  return ParquetWriter::Open(schema_.stored, encodings, limits.has_page_index, std::move(sink),
+  return ParquetWriter::Open(schema_.stored, encodings, limits.has_page_index, make_,
                              context_.pool())
       .Value(&file_);
 }
@@ -85,6 +97,9 @@ Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(jobs, [&](size_t job) {
     if (job == 0) {
       key_footer_.Add(*columns[kKeyPosition]);
+      std::erase_if(twins_, [&](int data_column) {
+        return !HasSameText(*columns[kKeyPosition + 1 + data_column], *columns[kKeyPosition]);
+      });
       return Status::OK();
     }
     const int column = static_cast<int>(job) - 1;
@@ -122,15 +137,16 @@ Result<bool> BaseFileWriter::IsFull(int64_t bytes_to_come) {
   return size() >= tuning_.target_file_bytes / 10 * 9;
 }
 
-Result<int64_t> BaseFileWriter::Close() {
+Status BaseFileWriter::Finish() {
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(nullptr));
   ARROW_RETURN_NOT_OK(CloseRowGroup());
   // The Bloom filter is copied several times on its way into the file.
   ARROW_RETURN_NOT_OK(memory_.ReserveCopies(5 * key_footer_.EstimatedBytes()));
   const auto footer = arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                                 {schema_.stored_avro, "avro"});
-  key_footer_.Finish(name_, *footer);
-  return file_->Close(footer);
+  const bool has_twin = rows_ > 0 && !twins_.empty();
+  key_footer_.Finish(name_, has_twin ? schema_.data->field(twins_[0])->name() : "", *footer);
+  return file_->Finish(footer);
 }
 
 }  // namespace weir

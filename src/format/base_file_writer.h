@@ -14,12 +14,12 @@
 namespace weir {
 
 // Writes one base file, holding at most one encoded row group. The constructor's arguments must
-// outlive it. If it is not closed, what it leaves is not a valid file.
+// outlive it. If it is not finished, what it leaves is not a valid file.
 class BaseFileWriter {
  public:
-  // `max_rows` only sizes the Bloom filter.
+  // `max_rows` only sizes the Bloom filter. `make` is called once a row group is ready.
   BaseFileWriter(const Context& context, const TableSchema& schema, const Tuning& tuning,
-                 std::string partition, std::string name, int64_t max_rows,
+                 std::string partition, std::string name, FileMaker make, int64_t max_rows,
                  bool sorted_by_key = true);
   ~BaseFileWriter();
   BaseFileWriter(const BaseFileWriter&) = delete;
@@ -35,8 +35,8 @@ class BaseFileWriter {
   // goes by encoded bytes, never by what earlier rows took.
   Result<bool> IsFull(int64_t bytes_to_come = 0);
 
-  // Returns the file's size.
-  Result<int64_t> Close();
+  // It leaves the file whole, and open.
+  Status Finish();
 
   int64_t rows() const { return rows_; }
 
@@ -51,9 +51,11 @@ class BaseFileWriter {
   Tuning tuning_;
   std::string partition_;
   std::string name_;
+  FileMaker make_;
   WriterMemory memory_;
   KeyFooterBuilder key_footer_;
   std::unique_ptr<ParquetWriter> file_;
+  std::vector<int> twins_;  // The data columns that have had the key in every row so far.
   int64_t rows_ = 0;
   int64_t buffered_rows_ = 0;
 };

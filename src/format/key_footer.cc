@@ -16,6 +16,8 @@ constexpr const char* kBloomFilter = "org.apache.hudi.bloomfilter";
 constexpr const char* kBloomFilterType = "hoodie_bloom_filter_type_code";
 // Its value is the file's name, so that it lapses if a tool copies the footer into another file.
 constexpr const char* kSortedMark = "weir.sorted_by_key.v1";
+// The same, and then a slash and the column's name.
+constexpr const char* kTwinMark = "weir.key_twin.v1";
 
 const std::string* Find(const arrow::KeyValueMetadata* footer, const char* key) {
   const int index = footer == nullptr ? -1 : footer->FindKey(key);
@@ -48,21 +50,25 @@ void KeyFooterBuilder::Widen(std::string_view key) {
   if (LessInUtf16(max_, key)) max_ = key;
 }
 
-void KeyFooterBuilder::Finish(const std::string& file_name, arrow::KeyValueMetadata& footer) {
+void KeyFooterBuilder::Finish(const std::string& file_name, const std::string& twin, arrow::KeyValueMetadata& footer) {
   if (!min_.empty()) {
     footer.Append(kMinKey, min_);
     footer.Append(kMaxKey, max_);
   }
   footer.Append(kBloomFilter, bloom_.Finish());
   if (sorted_) footer.Append(kSortedMark, file_name);
+  if (!twin.empty()) footer.Append(kTwinMark, file_name + "/" + twin);
 }
 
 KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::string& file_name) {
   const std::string* mark = Find(footer, kSortedMark);
   const std::string* filter = Find(footer, kBloomFilter);
+  const std::string* twin = Find(footer, kTwinMark);
+  const bool has_twin = twin != nullptr && twin->starts_with(file_name + "/");
   return {.min = ByteOrderBound(Find(footer, kMinKey)),
           .max = ByteOrderBound(Find(footer, kMaxKey)),
           .sorted = mark != nullptr && *mark == file_name,
+          .twin = has_twin ? twin->substr(file_name.size() + 1) : "",
           .bloom_filter_bytes = filter != nullptr ? std::ssize(*filter) : 0};
 }
 

@@ -7,7 +7,6 @@
 
 #include "format/parquet_leaves.h"
 #include "format/parquet_memory.h"
-#include "storage/gathered_writes.h"
 
 namespace weir {
 
@@ -16,7 +15,7 @@ ParquetWriter::~ParquetWriter() = default;
 
 Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(
     std::shared_ptr<arrow::Schema> schema, const std::vector<ChunkEncoding>& encodings,
-    bool has_page_index, std::shared_ptr<arrow::io::OutputStream> sink, arrow::MemoryPool* pool) {
+    bool has_page_index, FileMaker make, arrow::MemoryPool* pool) {
   std::unique_ptr<ParquetWriter> writer(new ParquetWriter());
   // Arrow's defaults are what Hudi needs: three-level lists of `element`, and decimals as bytes.
   ARROW_RETURN_NOT_OK(parquet::arrow::ToParquetSchema(
@@ -36,7 +35,7 @@ Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(
   if (has_page_index) writer->page_index_ = parquet::PageIndexBuilder::Make(writer->leaves_.get());
   writer->schema_ = std::move(schema);
   writer->pool_ = pool;
-  writer->sink_ = GatherSmallWrites(std::move(sink), pool);
+  writer->sink_ = GatherSmallWrites(std::move(make), pool);
   ARROW_RETURN_NOT_OK(writer->sink_->Write("PAR1"));
   return writer;
 }
@@ -96,7 +95,7 @@ int64_t ParquetWriter::BufferedBytes() const {
 
 int64_t ParquetWriter::WrittenBytes() const { return sink_->Tell().ValueOr(0); }
 
-Result<int64_t> ParquetWriter::Close(const std::shared_ptr<const arrow::KeyValueMetadata>& footer) {
+Status ParquetWriter::Finish(const std::shared_ptr<const arrow::KeyValueMetadata>& footer) {
   ARROW_RETURN_NOT_OK(Guarded([&] {
     if (page_index_ != nullptr) {
       parquet::PageIndexLocation location;
@@ -107,9 +106,7 @@ Result<int64_t> ParquetWriter::Close(const std::shared_ptr<const arrow::KeyValue
     parquet::WriteFileMetaData(*metadata_->Finish(footer), sink_.get());
     return Status::OK();
   }));
-  const int64_t size = WrittenBytes();
-  ARROW_RETURN_NOT_OK(sink_->Close());
-  return size;
+  return sink_->Flush();
 }
 
 }  // namespace weir

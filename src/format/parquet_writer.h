@@ -8,6 +8,7 @@
 
 #include "base/executor.h"
 #include "pages/chunk_encoder.h"
+#include "storage/gathered_writes.h"
 
 namespace parquet {
 class FileMetaDataBuilder;
@@ -17,14 +18,14 @@ class PageIndexBuilder;
 namespace weir {
 
 // Writes a Parquet file with the types that a table can have. The pages are ours, and the schema,
-// page index and footer are Arrow's. If it is not closed, what it leaves is not a valid file.
+// page index and footer are Arrow's. If it is not finished, what it leaves is not a valid file.
 class ParquetWriter {
  public:
-  // `encodings` has one for each top-level column.
+  // `encodings` has one for each top-level column. The file is made once a row group is ready.
   static Result<std::unique_ptr<ParquetWriter>> Open(std::shared_ptr<arrow::Schema> schema,
                                                      const std::vector<ChunkEncoding>& encodings,
                                                      bool has_page_index,
-                                                     std::shared_ptr<arrow::io::OutputStream> sink,
+                                                     FileMaker make,
                                                      arrow::MemoryPool* pool);
   ~ParquetWriter();
   ParquetWriter(const ParquetWriter&) = delete;
@@ -41,8 +42,8 @@ class ParquetWriter {
   int64_t BufferedBytes() const;
   int64_t WrittenBytes() const;
 
-  // No row group may be open. Returns the file's size.
-  Result<int64_t> Close(const std::shared_ptr<const arrow::KeyValueMetadata>& footer);
+  // No row group may be open. It leaves the file whole, and open.
+  Status Finish(const std::shared_ptr<const arrow::KeyValueMetadata>& footer);
 
  private:
   ParquetWriter();

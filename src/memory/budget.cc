@@ -249,6 +249,12 @@ Status MemoryBudget::TooLarge(std::string_view what, int64_t bytes) const {
 // What is left free also serves the kernel, whose file cache counts against a cgroup's limit.
 void MemoryBudget::MakeWay() { heap_.Trim(Percent(Ceiling(), kHighPercent) - overhead_ - used_); }
 
+// Small work would not use it up. And what is given back of a huge page is free only once the
+// kernel has split it, which a tight budget has no room to wait for.
+int64_t MemoryBudget::SpareBytes() const {
+  return used_ < 16 * kMiB ? 0 : (Ceiling() / 2) - (256 * kMiB) - overhead_ - used_ - heap_.idle_bytes();
+}
+
 void MemoryBudget::MeasureOverhead(bool trim) {
   const auto measure = [&] {
     // Other threads allocate and free meanwhile, and what they move must not pass for overhead.

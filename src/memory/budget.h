@@ -103,6 +103,8 @@ class MemoryBudget {
   // the freed pages for which there is no longer room.
   Status Charge(int64_t bytes);
   void MakeWay();
+  // How much the pool may map ahead of need.
+  int64_t SpareBytes() const;
   void Refund(int64_t bytes) { used_ -= bytes; }
   // Counts bytes again that were refunded a moment before they are freed. It cannot fail.
   void ChargeBack(int64_t bytes) { used_ += bytes; }

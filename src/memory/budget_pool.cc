@@ -35,7 +35,7 @@ class BudgetPool : public arrow::MemoryPool {
     if (*out == nullptr) {
       budget_.MakeWay();
       if (IsPaged(size)) {
-        *out = PageHeap::Map(bytes);
+        *out = heap_.Map(bytes, budget_.SpareBytes());
       } else if (!small_.Allocate(size, alignment, out).ok()) {
         *out = nullptr;
       }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/byte_size.h"
 
@@ -11,10 +12,32 @@ namespace weir {
 namespace {
 
 constexpr int64_t kMostIdleBytes = 256 * kMiB;
+constexpr int64_t kHugePageBytes = 2 * kMiB;
 
 void Unmap(uint8_t* start, int64_t bytes) {
   // Unmapping fails where it would give the process more mappings than it may have.
   if (munmap(start, bytes) != 0) madvise(start, bytes, MADV_DONTNEED);
+}
+
+uint8_t* MapPages(int64_t bytes, int flags) {
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  return block == MAP_FAILED ? nullptr : static_cast<uint8_t*>(block);
+}
+
+// They are cheaper to get than small ones, and a merge that reads from all over them misses the TLB
+// far less. `bytes` is a multiple of their size. Null if the kernel is older than 5.14.
+uint8_t* MapHugePages(int64_t bytes) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  uint8_t* mapped = MapPages(bytes + kHugePageBytes, 0);
+  if (mapped == nullptr) return nullptr;
+  const auto before = static_cast<int64_t>(-std::bit_cast<uintptr_t>(mapped) % kHugePageBytes);
+  uint8_t* block = mapped + before;
+  if (before > 0) Unmap(mapped, before);
+  Unmap(block + bytes, kHugePageBytes - before);
+  madvise(block, bytes, MADV_HUGEPAGE);
+  if (madvise(block, bytes, kPopulateWrite) == 0) return block;
+  Unmap(block, bytes);
+  return nullptr;
 }
 
 }  // namespace
@@ -35,10 +58,12 @@ uint8_t* PageHeap::Reuse(int64_t bytes) {
 }
 
 // Populating is quicker than a fault for each page, and makes what is counted what is resident.
-uint8_t* PageHeap::Map(int64_t bytes) {
-  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  return block == MAP_FAILED ? nullptr : static_cast<uint8_t*>(block);
+uint8_t* PageHeap::Map(int64_t bytes, int64_t spare_bytes) {
+  const int64_t slab = (bytes + (2 * kHugePageBytes)) / kHugePageBytes * kHugePageBytes;
+  uint8_t* block = slab - bytes <= spare_bytes ? MapHugePages(slab) : nullptr;
+  if (block == nullptr) return MapPages(bytes, MAP_POPULATE);
+  Free(block + bytes, slab - bytes);
+  return block;
 }
 
 void PageHeap::Free(uint8_t* block, int64_t bytes) {

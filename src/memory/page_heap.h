@@ -25,8 +25,8 @@ class PageHeap {
 
   // A block made of idle pages, or null.
   uint8_t* Reuse(int64_t bytes);
-  // A block of fresh pages, or null.
-  static uint8_t* Map(int64_t bytes);
+  // A block of fresh pages, or null. With room for so many more idle ones, it may map those too.
+  uint8_t* Map(int64_t bytes, int64_t spare_bytes);
   // Takes back a block, or the end of one.
   void Free(uint8_t* block, int64_t bytes);
 

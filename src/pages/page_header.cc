@@ -131,8 +131,9 @@ Result<std::optional<PageHeader>> PageHeader::Read(
   }
 }
 
-uint32_t PageChecksum(std::string_view page) {
-  return libdeflate_crc32(0, page.data(), page.size());
+uint32_t PageChecksum(std::string_view bytes, uint32_t so_far) {
+  // For a null pointer, libdeflate starts afresh.
+  return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
 }
 
 }  // namespace weir

@@ -33,7 +33,7 @@ struct PageHeader {
       const std::function<Result<std::string_view>(int64_t bytes)>& peek);
 };
 
-// Of a page as it is stored.
-uint32_t PageChecksum(std::string_view page);
+// Of a page as it is stored. It may be given in parts, each with the checksum of those before.
+uint32_t PageChecksum(std::string_view bytes, uint32_t so_far = 0);
 
 }  // namespace weir

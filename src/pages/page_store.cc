@@ -18,27 +18,29 @@ int32_t PageBytes(size_t size) {
 
 }  // namespace
 
+void PageStore::Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const {
+  ByteBuffer page(pool_);
+  const auto size = static_cast<int64_t>(levels.size() + values.size());
+  page.Reserve(size);
+  page.Append(levels);
+  page.Append(values);
+  const int64_t room = codec_->MaxCompressedLen(size, page.data());
+  out.Advance(OrThrow(codec_->Compress(size, page.data(), room, out.Reserve(room))));
+}
+
 void PageStore::Add(PageHeader header, std::string_view levels, std::string_view values) {
   header.unpacked_bytes = PageBytes(levels.size() + values.size());
   ByteBuffer page(pool_);
-  page.Reserve(header.unpacked_bytes);
-  page.Append(levels);
-  page.Append(values);
   if (codec_ != nullptr) {
-    ByteBuffer packed(pool_);
-    const int64_t room = codec_->MaxCompressedLen(header.unpacked_bytes, page.data());
-    const Result<int64_t> size =
-        codec_->Compress(header.unpacked_bytes, page.data(), room, packed.Reserve(room));
-    OrThrow(size.status());
-    packed.Advance(*size);
-    page = std::move(packed);
+    Compress(levels, values, page);
+    levels = {};
+    values = page.view();
   }
-  header.stored_bytes = PageBytes(page.size());
-  header.checksum = PageChecksum(page.view());
+  header.stored_bytes = PageBytes(levels.size() + values.size());
+  header.checksum = PageChecksum(values, PageChecksum(levels));
   const std::string head = header.Serialize();
-  tail_.Reserve(head.size() + page.size());
-  tail_.Append(head);
-  tail_.Append(page.view());
+  tail_.Reserve(head.size() + header.stored_bytes);
+  for (const std::string_view part : {std::string_view(head), levels, values}) tail_.Append(part);
   if (tail_.size() >= kSegmentBytes) segments_.push_back(tail_.Finish());
   stored_bytes_ += std::ssize(head) + header.stored_bytes;
   unpacked_bytes_ += std::ssize(head) + header.unpacked_bytes;

@@ -28,6 +28,8 @@ class PageStore {
   const std::map<parquet::Encoding::type, int32_t>& pages_by_encoding() const { return pages_; }
 
  private:
+  void Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const;
+
   arrow::util::Codec* codec_;
   arrow::MemoryPool* pool_;
   std::vector<std::shared_ptr<arrow::Buffer>> segments_;

@@ -12,9 +12,10 @@ namespace weir {
 namespace {
 
 void CheckIndices(std::span<const uint32_t> indices, size_t entries) {
-  bool is_beyond = false;
-  for (const uint32_t index : indices) is_beyond |= index >= entries;
-  if (is_beyond) OrThrow(UnusualPage());
+  uint32_t greatest = 0;
+#pragma GCC unroll 8
+  for (const uint32_t index : indices) greatest = std::max(greatest, index);
+  if (greatest >= entries) OrThrow(UnusualPage());
 }
 
 class FixedReader final : public ValueReader {

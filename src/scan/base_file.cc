@@ -1,6 +1,7 @@
 #include "scan/base_file.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/util/iterator.h>
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
@@ -37,6 +38,32 @@ class BaseFileStream : public ChunkStream {
   std::string description_;
   arrow::MemoryPool* pool_;
 };
+
+// As ParquetFile::Read, but if both the key and its twin are wanted, one array serves for both.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingTwin(
+    const ParquetFile& file, const std::string& twin, const std::vector<int>& row_groups,
+    const arrow::Schema& wanted, int64_t batch_bytes) {
+  const int position = wanted.GetFieldIndex(twin);
+  const auto field = file.schema()->GetFieldByName(twin);
+  const auto key = file.schema()->GetFieldByName(kRecordKeyColumn);
+  if (position < 0 || field == nullptr || key == nullptr || field == key ||
+      !field->type()->Equals(key->type()) || wanted.GetFieldIndex(kRecordKeyColumn) < 0) {
+    return file.Read(row_groups, wanted, batch_bytes);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto others, wanted.RemoveField(position));
+  // What follows may well copy the two apart, so the batches allow for the twin.
+  ARROW_ASSIGN_OR_RAISE(auto decoded, file.Read(row_groups, *others, batch_bytes / 4 * 3));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, decoded->schema()->AddField(0, field));
+  const int key_column = decoded->schema()->GetFieldIndex(kRecordKeyColumn);
+  const auto next = [decoded, schema, key_column]() -> Result<std::shared_ptr<arrow::RecordBatch>> {
+    ARROW_ASSIGN_OR_RAISE(auto batch, decoded->Next());
+    if (batch == nullptr) return batch;
+    Chunk columns = batch->column_data();
+    columns.insert(columns.begin(), batch->column_data(key_column));
+    return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(columns));
+  };
+  return arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(next), schema);
+}
 
 }  // namespace
 
@@ -134,7 +161,7 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
                                                     const std::vector<int>& row_groups,
                                                     int64_t chunk_bytes) const {
-  return Stream(as_versions ? file_.Read(row_groups, projection.columns_to_read(), chunk_bytes)
+  return Stream(as_versions ? ReadSparingTwin(file_, keys_.twin, row_groups, projection.columns_to_read(), chunk_bytes)
                             : ReadSparingConstants(file_, row_groups, *projection.payload(),
                                                    chunk_bytes, context_->pool()),
                 projection, as_versions);

@@ -24,25 +24,45 @@ Result<BufferPtr> Allocate(int64_t bytes, arrow::MemoryPool* pool) {
   return arrow::AllocateBuffer(bytes, pool);
 }
 
-// A source without the bitmap counts as all ones.
-Result<BufferPtr> GatherBits(Sources sources, int buffer, const Picks& picks,
-                             arrow::MemoryPool* pool) {
+inline void CopyBits(const uint8_t* from, int64_t first, int64_t count, uint8_t* out, int64_t at) {
+  constexpr int64_t kFewBits = 16;
+  if (count > kFewBits) return arrow::internal::CopyBitmap(from, first, count, out, at);
+  for (int64_t i = 0; i < count; ++i) arrow::bit_util::SetBitTo(out, at + i, GetBit(from, first + i));
+}
+
+Result<BufferPtr> GatherBits(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, arrow::AllocateEmptyBitmap(picks.rows(), pool));
-  uint8_t* out = bitmap->mutable_data();
   int64_t at = 0;
   for (const Pick& pick : picks.ranges()) {
-    const auto* bits = sources[pick.source]->GetValues<uint8_t>(buffer, 0);
-    const int64_t from = sources[pick.source]->offset + pick.row;
-    if (pick.count == 1) {
-      out[at / 8] |= static_cast<int>(bits == nullptr || GetBit(bits, from)) << (at % 8);
-    } else if (bits == nullptr) {
-      arrow::bit_util::SetBitsTo(out, at, pick.count, true);
-    } else {
-      arrow::internal::CopyBitmap(bits, from, pick.count, out, at);
-    }
+    const ArrayData& source = *sources[pick.source];
+    CopyBits(source.GetValues<uint8_t>(1, 0), source.offset + pick.row, pick.count, bitmap->mutable_data(), at);
     at += pick.count;
   }
   return bitmap;
+}
+
+// Leaves `out` without a bitmap if no picked row is null. Often none is, where the sources' nulls
+// are those of deletes.
+Status GatherValidity(Sources sources, const Picks& picks, arrow::MemoryPool* pool, ArrayData& out) {
+  std::vector<const uint8_t*> bitmaps;
+  bitmaps.reserve(sources.size());
+  for (const ArrayData* source : sources) {
+    bitmaps.push_back(source->GetNullCount() > 0 ? source->GetValues<uint8_t>(0, 0) : nullptr);
+  }
+  if (std::ranges::count(bitmaps, nullptr) == std::ssize(bitmaps)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, arrow::AllocateBitmap(picks.rows(), pool));
+  uint8_t* bits = bitmap->mutable_data();
+  std::fill_n(bits, bitmap->size(), 0xFF);
+  int64_t at = 0;
+  for (const Pick& pick : picks.ranges()) {
+    if (const uint8_t* from = bitmaps[pick.source]) {
+      CopyBits(from, sources[pick.source]->offset + pick.row, pick.count, bits, at);
+    }
+    at += pick.count;
+  }
+  out.null_count = picks.rows() - arrow::internal::CountSetBits(bits, 0, picks.rows());
+  if (out.null_count > 0) out.buffers[0] = std::move(bitmap);
+  return Status::OK();
 }
 
 // `Width` is a size_t, or a compile-time constant that turns a copy into one move.
@@ -68,7 +88,7 @@ void CopyFixed(Sources sources, const Picks& picks, Width width, uint8_t* out) {
 template <size_t kBytes>
 constexpr std::integral_constant<size_t, kBytes> kWidth;
 
-Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+[[gnu::noinline]] Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
   const int width = sources[0]->type->byte_width();
   ARROW_ASSIGN_OR_RAISE(BufferPtr values, Allocate(picks.rows() * width, pool));
   uint8_t* out = values->mutable_data();
@@ -93,7 +113,7 @@ std::vector<const int32_t*> OffsetsOf(Sources sources) {
   return offsets;
 }
 
-Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+[[gnu::noinline]] Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate((picks.rows() + 1) * 4, pool));
   const std::vector<const int32_t*> offsets = OffsetsOf(sources);
   auto* out = buffer->mutable_data_as<int32_t>();
@@ -113,7 +133,7 @@ Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::Memo
   return buffer;
 }
 
-Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
+[[gnu::noinline]] Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
                              arrow::MemoryPool* pool) {
   // A short value is copied together with what follows it: a copy of constant size is quicker.
   constexpr int64_t kShort = 48;
@@ -185,12 +205,9 @@ Result<ColumnPtr> GatherColumn(Sources sources, const Picks& picks, arrow::Memor
     return nulls->data();
   }
   ColumnPtr out = ArrayData::Make(type, picks.rows(), {nullptr}, 0);
-  if (std::ranges::any_of(sources, [](auto* s) { return s->GetNullCount() > 0; })) {
-    ARROW_ASSIGN_OR_RAISE(out->buffers[0], GatherBits(sources, 0, picks, pool));
-    out->null_count = arrow::kUnknownNullCount;
-  }
+  ARROW_RETURN_NOT_OK(GatherValidity(sources, picks, pool, *out));
   if (type->id() == arrow::Type::BOOL) {
-    ARROW_RETURN_NOT_OK(GatherBits(sources, 1, picks, pool).Value(&out->buffers.emplace_back()));
+    ARROW_RETURN_NOT_OK(GatherBits(sources, picks, pool).Value(&out->buffers.emplace_back()));
   } else if (arrow::is_fixed_width(*type)) {
     ARROW_RETURN_NOT_OK(GatherFixed(sources, picks, pool).Value(&out->buffers.emplace_back()));
   } else if (type->id() != arrow::Type::STRUCT) {

@@ -3,13 +3,18 @@
 #include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
 
+#include <functional>
 #include <memory>
+
+#include "base/errors.h"
 
 namespace weir {
 
-// Passes small writes on together. Unlike Arrow's buffered stream, it does not close `sink` when it
-// is destroyed, which would publish half a file.
-std::shared_ptr<arrow::io::OutputStream> GatherSmallWrites(
-    std::shared_ptr<arrow::io::OutputStream> sink, arrow::MemoryPool* pool);
+using FileMaker = std::function<Result<std::shared_ptr<arrow::io::OutputStream>>()>;
+
+// Passes small writes on together, to a file that is made only once there is something to pass.
+// Unlike Arrow's buffered stream, it does not close the file when it is destroyed, which would
+// publish half of it.
+std::shared_ptr<arrow::io::OutputStream> GatherSmallWrites(FileMaker make, arrow::MemoryPool* pool);
 
 }  // namespace weir

@@ -42,11 +42,13 @@ class DurableFile : public arrow::io::OutputStream {
       next += std::max<ssize_t>(written, 0);
     }
     position_ += size;
-    // Keeping the disk busy all along leaves little for Close to wait for. Close sees any error.
-    if (position_ - sent_to_disk_ >= kWriteBehindBytes) {
-      sync_file_range(file_.fd(), sent_to_disk_, position_ - sent_to_disk_, SYNC_FILE_RANGE_WRITE);
-      sent_to_disk_ = position_;
-    }
+    return position_ - sent_to_disk_ >= kWriteBehindBytes ? Flush() : Status::OK();
+  }
+
+  // Keeping the disk busy all along leaves little for Close to wait for. Close sees any error.
+  Status Flush() override {
+    sync_file_range(file_.fd(), sent_to_disk_, position_ - sent_to_disk_, SYNC_FILE_RANGE_WRITE);
+    sent_to_disk_ = position_;
     return Status::OK();
   }
 

@@ -83,7 +83,7 @@ class Storage {
   virtual Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) = 0;
 
   // Starts a file that must not exist. It is durable once Close has succeeded, and may be seen
-  // partly written before.
+  // partly written before. On a disk, Flush starts what Close waits for.
   virtual Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) = 0;
 
   // Durably creates `path` with all of `content`, or not at all. Returns false if it exists; of two

@@ -120,7 +120,6 @@ class AppendHandle {
 
   Status CloseFile() {
     if (file_ == nullptr) return Status::OK();
-    ARROW_RETURN_NOT_OK(scope_.transaction.CheckNotRolledBack());
     WriteStat stat{.group = slice_.group,
                    .path = slice_.PathOf({name_}),
                    .previous_commit = slice_.instant,
@@ -129,7 +128,7 @@ class AppendHandle {
                    .base_file = slice_.base ? slice_.base->name.ToString() : "",
                    .log_files = log_names_};
     ARROW_ASSIGN_OR_RAISE(stat.bytes, file_->Tell());
-    ARROW_RETURN_NOT_OK(std::exchange(file_, nullptr)->Close());
+    ARROW_RETURN_NOT_OK(scope_.transaction.CloseSoon(std::exchange(file_, nullptr)));
     scope_.Record(std::move(stat), std::exchange(file_counts_, {}));
     return Status::OK();
   }

@@ -1,5 +1,7 @@
 #include "write/base_handles.h"
 
+#include <arrow/io/interfaces.h>
+
 #include "format/base_file_writer.h"
 #include "scan/base_file.h"
 #include "write/group_changes.h"
@@ -7,7 +9,8 @@
 namespace weir {
 namespace {
 
-// One base file. Nothing is created until there is a row, or it is finished.
+// One base file. It is announced only once its first row group is ready. By then the disk has caught
+// up with the file before, which the sync of the marker would wait for.
 class BaseHandle {
  public:
   BaseHandle(TaskScope& scope, FileGroupId group, const FileSlice* previous, int64_t max_rows,
@@ -17,33 +20,32 @@ class BaseHandle {
         previous_(previous),
         name_{group_.file_id, scope.transaction.instant(), scope.WriteToken()},
         writer_(scope.context, scope.snapshot.schema, scope.tuning, group_.partition,
-                name_.ToString(), max_rows, sorted_by_key) {}
+                name_.ToString(), [this] { return Create(); }, max_rows, sorted_by_key) {}
 
   BaseFileWriter& writer() { return writer_; }
 
-  Status Write(const Chunk& payload) {
-    ARROW_RETURN_NOT_OK(Announce());
-    return writer_.Write(payload);
-  }
+  Status Write(const Chunk& payload) { return writer_.Write(payload); }
 
   Status Finish(const ChangeCounts& counts) {
-    ARROW_RETURN_NOT_OK(Announce());
-    ARROW_RETURN_NOT_OK(scope_.transaction.CheckNotRolledBack());
-    WriteStat stat{.group = group_, .path = JoinPath(group_.partition, name_.ToString())};
+    ARROW_RETURN_NOT_OK(writer_.Finish());
+    WriteStat stat{.group = group_, .path = path()};
     if (previous_ != nullptr) stat.previous_commit = previous_->instant;
     stat.rows = writer_.rows();
-    ARROW_ASSIGN_OR_RAISE(stat.bytes, writer_.Close());
+    ARROW_ASSIGN_OR_RAISE(stat.bytes, file_->Tell());
+    ARROW_RETURN_NOT_OK(scope_.transaction.CloseSoon(std::move(file_)));
     scope_.Record(std::move(stat), counts);
     return Status::OK();
   }
 
  private:
-  Status Announce() {
-    if (std::exchange(announced_, true)) return Status::OK();
+  std::string path() const { return JoinPath(group_.partition, name_.ToString()); }
+
+  Result<std::shared_ptr<arrow::io::OutputStream>> Create() {
     ARROW_ASSIGN_OR_RAISE(const bool is_free, scope_.transaction.Announce(group_.partition, name_,
                                                                           previous_ == nullptr));
-    return is_free ? Status::OK()
-                   : Conflict("another writer has taken the name ", name_.ToString());
+    if (!is_free) return Conflict("another writer has taken the name ", name_.ToString());
+    ARROW_ASSIGN_OR_RAISE(file_, scope_.context.storage->Create(path()));
+    return file_;
   }
 
   TaskScope& scope_;
@@ -51,7 +53,7 @@ class BaseHandle {
   const FileSlice* previous_;
   DataFileName name_;
   BaseFileWriter writer_;
-  bool announced_ = false;
+  std::shared_ptr<arrow::io::OutputStream> file_;
 };
 
 VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream& changes,

@@ -1,5 +1,7 @@
 #include "write/instant_writer.h"
 
+#include <arrow/io/interfaces.h>
+
 #include "format/partition_path.h"
 #include "write/written_files.h"
 
@@ -27,11 +29,34 @@ Result<bool> InstantWriter::Announce(const std::string& partition, const DataFil
   return true;
 }
 
+Status InstantWriter::CloseSoon(std::shared_ptr<arrow::io::OutputStream> file) {
+  constexpr size_t kMostOpenFiles = 16;
+  ARROW_RETURN_NOT_OK(CheckNotRolledBack());
+  if (job_.storage().is_object_store()) return file->Close();
+  ARROW_RETURN_NOT_OK(file->Flush());
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_.push_back(std::move(file));
+    if (closing_.size() <= kMostOpenFiles) return Status::OK();
+    file = std::move(closing_.front());
+    closing_.pop_front();
+  }
+  return file->Close();
+}
+
+Status InstantWriter::CloseFiles() {
+  std::unique_lock lock(mutex_);
+  const auto files = std::exchange(closing_, {});
+  lock.unlock();
+  return job_.context().executor->ParallelFor(files.size(), [&](size_t i) { return files[i]->Close(); });
+}
+
 void InstantWriter::ChooseRun() {
   run_ = static_cast<int>(1 + (job_.context().random->NextBits() % 1'000'000'000));
 }
 
 Status InstantWriter::DeleteOwnFiles() {
+  closing_.clear();
   return DeleteUncommitted(job_.storage(), snapshot_.config, data_files_);
 }
 

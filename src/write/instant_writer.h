@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <set>
 
@@ -23,9 +24,13 @@ class InstantWriter {
   // that no other instant can choose, since an abort deletes the file. Returns false if another run
   // has taken it. Thread-safe.
   Result<bool> Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
-  // Must come before a data file is closed: once archival has passed an instant that was rolled
-  // back, a file of it would count. Thread-safe.
+  // Once archival has passed an instant that was rolled back, a file of it would count. Thread-safe.
   virtual Status CheckNotRolledBack() const = 0;
+
+  // Closes a data file that is whole, or on a disk only starts to: a core would stand idle while
+  // the file is synced. It counts once CloseFiles has succeeded. Both are thread-safe.
+  Status CloseSoon(std::shared_ptr<arrow::io::OutputStream> file);
+  Status CloseFiles();
 
  protected:
   InstantWriter(Job& job, const Snapshot& snapshot) : job_(job), snapshot_(snapshot) {}
@@ -41,6 +46,7 @@ class InstantWriter {
   int run_ = 0;
   std::mutex mutex_;
   std::vector<std::string> data_files_;
+  std::deque<std::shared_ptr<arrow::io::OutputStream>> closing_;
   std::set<std::string> prepared_partitions_;
 };
 
