@@ -26,6 +26,10 @@ class Setup:
     scratch: Path
     memory: str = "unlimited"  # Only for Weir.
 
+    @property
+    def has_logs(self) -> bool:
+        return self.layout != "cow"
+
 
 def peak_resident_bytes(pid: int) -> int:
     words = Path(f"/proc/{pid}/status").read_text().split()
@@ -51,6 +55,10 @@ class Engine(ABC):
     @abstractmethod
     def scan(self, table: Path) -> Any:
         """Reads all data columns."""
+
+    def compact(self, table: Path) -> None:
+        """Only for the layouts that have logs."""
+        raise NotImplementedError
 
     def rows(self, table: Path, scanned: Any) -> Any:
         """The table as something that DuckDB can check."""
@@ -88,6 +96,9 @@ class Weir(Engine):
 
     def delete(self, table: Path, source: Path) -> None:
         self._write("delete", table, source, "--services", "off")
+
+    def compact(self, table: Path) -> None:
+        self._write("compact", table)
 
     def scan(self, table: Path) -> Any:
         command = self._command("read", table, "--format", "arrow")
@@ -144,6 +155,12 @@ class SparkHudi(Engine):
 
     def delete(self, table: Path, source: Path) -> None:
         self._write(table, source, "delete")
+
+    def compact(self, table: Path) -> None:
+        options = ",".join(f"{key}={value}" for key, value in self.options.items())
+        call = f"CALL run_compaction(op => 'run', path => '{table}', options => '{options}')"
+        if not self.spark.sql(call).collect():
+            raise AssertionError("Spark has compacted nothing")
 
     def scan(self, table: Path) -> Any:
         # Spark decodes every row but is spared turning them into Arrow.

@@ -7,7 +7,10 @@ from typing import Any
 import duckdb
 import pyarrow.parquet as pq
 
+duckdb.execute("SET enable_progress_bar = false")
+
 SMALL_UPSERTS = 5
+ROW_GROUP_ROWS = 2**20  # pyarrow's default.
 COLUMNS = "id, ts, city, rider, driver, status, passengers, fare, lat, lon, started"
 
 
@@ -57,8 +60,11 @@ def _write(path: Path, numbers: str, ts: int, columns: str = COLUMNS) -> None:
         FROM ({numbers}) AS numbers(n)"""
     connection = duckdb.connect()
     connection.execute("SET TimeZone = 'UTC'")
-    table = connection.sql(f"SELECT {columns} FROM ({trips})").to_arrow_table()
-    pq.write_table(table, path, compression="snappy")
+    connection.execute("SET enable_progress_bar = false")
+    batches = connection.sql(f"SELECT {columns} FROM ({trips})").to_arrow_reader(ROW_GROUP_ROWS)
+    with pq.ParquetWriter(path, batches.schema, compression="snappy") as writer:
+        for batch in batches:
+            writer.write_batch(batch)
 
 
 def generate(folder: Path, rows: int) -> Workload:
