@@ -38,7 +38,9 @@ def main() -> None:
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
         if "planning" in options.races:
-            reports.report_planning(in_own_process(planning.race_planning, Path(scratch), options.runs))
+            reports.report_planning(
+                in_own_process(planning.race_planning, Path(scratch), options.runs)
+            )
         for table_type in ("mor", "cow") if "longevity" in options.races else ():
             reports.report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
         if "views" in options.races:

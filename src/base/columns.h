@@ -37,7 +37,9 @@ class Strings {
   explicit Strings(const arrow::ArraySpan& array)
       : offsets_(array.GetValues<int32_t>(1)), bytes_(array.GetValues<char>(2, 0)) {}
 
-  [[gnu::always_inline]] std::string_view operator[](int64_t row) const { return Span(row, row + 1); }
+  [[gnu::always_inline]] std::string_view operator[](int64_t row) const {
+    return Span(row, row + 1);
+  }
 
   // The values from row `begin` up to row `end`, run together.
   [[gnu::always_inline]] std::string_view Span(int64_t begin, int64_t end) const {

@@ -50,6 +50,7 @@ struct ServicePolicy {
   int compact_after_commits = 5;
   int compact_metadata_after_commits = 10;
 
+  static constexpr int kUsualHours = 24;
   bool cleans = true;
   std::optional<bool> retains_by_age;  // By default, if only hours are given.
   std::optional<int> retained_commits;

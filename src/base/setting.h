@@ -11,7 +11,7 @@ namespace weir {
 
 // Defaults are the initial values in Options and its parts.
 struct Setting {
-  std::vector<std::string_view> keys;  // Hudi's current name, then its aliases.
+  std::vector<std::string_view> keys;  // The name under which it is stored, then its aliases.
   std::string_view expected;           // What a value looks like, for the error message.
   // Returns false for a bad value, or one that contradicts what was set another way.
   std::function<bool(std::string_view, Options&)> apply;
@@ -19,10 +19,27 @@ struct Setting {
   std::function<std::string(const Options&)> show;
   // Comes before `apply`, where the usual message would not do. That one repeats the value.
   std::function<Status(std::string_view)> check;
+
+  // For docs/options.md, in Markdown.
+  std::string_view meaning;
+  std::string usual;  // The default, where `show` does not give it for every table.
+
+  Setting Meaning(std::string_view text, std::string default_text = "") && {
+    meaning = text;
+    usual = std::move(default_text);
+    return std::move(*this);
+  }
 };
 
+std::vector<Setting> ShapeSettings();
+std::vector<Setting> TuningSettings();
+std::vector<Setting> ServiceSettings();
+std::vector<Setting> ConcurrencySettings();
 std::vector<Setting> SyncSettings();
 std::vector<Setting> ConventionSettings();
+
+// The columns of Hudi's custom key generator are `name:SIMPLE` or `name:TIMESTAMP`.
+std::vector<std::string> WithoutPartitionTypes(std::vector<std::string> columns);
 
 template <typename T>
 std::optional<T> OneOf(std::string_view text,

@@ -50,7 +50,8 @@ void KeyFooterBuilder::Widen(std::string_view key) {
   if (LessInUtf16(max_, key)) max_ = key;
 }
 
-void KeyFooterBuilder::Finish(const std::string& file_name, const std::string& twin, arrow::KeyValueMetadata& footer) {
+void KeyFooterBuilder::Finish(const std::string& file_name, const std::string& twin,
+                              arrow::KeyValueMetadata& footer) {
   if (!min_.empty()) {
     footer.Append(kMinKey, min_);
     footer.Append(kMaxKey, max_);

@@ -20,7 +20,8 @@ class KeyFooterBuilder {
   void Add(const arrow::ArrayData& keys);
   int64_t EstimatedBytes() const { return bloom_.EstimatedBytes(); }
   // `twin` is as in KeyFooter.
-  void Finish(const std::string& file_name, const std::string& twin, arrow::KeyValueMetadata& footer);
+  void Finish(const std::string& file_name, const std::string& twin,
+              arrow::KeyValueMetadata& footer);
 
  private:
   void Widen(std::string_view key);
@@ -36,7 +37,7 @@ struct KeyFooter {
   std::optional<std::string> min;
   std::optional<std::string> max;
   bool sorted = false;
-  std::string twin;  // A data column that has the key in every row, or empty.
+  std::string twin;                // A data column that has the key in every row, or empty.
   int64_t bloom_filter_bytes = 0;  // As text, which is more than it takes once it is read.
 
   // Of `count` sorted keys, the first row within the bounds and the first beyond them.

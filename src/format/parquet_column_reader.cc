@@ -55,15 +55,16 @@ Result<ColumnReader> OpenUsualColumn(const ParquetSource& source, int row_group,
   auto values = ValueReader::Make(leaf, *column.field->type(), usual_bytes, source.pool);
   if (values == nullptr) return ColumnReader();
 
-  ARROW_ASSIGN_OR_RAISE(auto raw,
-                        arrow::io::RandomAccessFile::GetStream(source.bytes, range.offset, range.length));
+  ARROW_ASSIGN_OR_RAISE(
+      auto raw, arrow::io::RandomAccessFile::GetStream(source.bytes, range.offset, range.length));
   ARROW_ASSIGN_OR_RAISE(auto buffered, arrow::io::BufferedInputStream::Create(
                                            std::min(source.buffer_bytes, range.length), source.pool,
                                            std::move(raw), range.length));
   auto pages = std::make_unique<PageSource>(std::move(buffered), chunk->compression(),
                                             BoundPages(*chunk).unpacked, source.pool);
-  auto decoder = std::make_shared<ChunkDecoder>(std::move(pages), std::move(values), column.field->type(),
-                                                leaf.max_definition_level() == 1, source.pool);
+  auto decoder =
+      std::make_shared<ChunkDecoder>(std::move(pages), std::move(values), column.field->type(),
+                                     leaf.max_definition_level() == 1, source.pool);
   return [decoder = std::move(decoder)](int64_t rows) { return decoder->Read(rows); };
 }
 

@@ -16,14 +16,14 @@ bool VariesInSize(const ColumnPlan& column) {
   return !arrow::is_fixed_width(*column.field->type());
 }
 
-// A reader decodes a given number of rows, and nothing in a file says what they will take: one small
-// page can repeat a huge value a million times. So each step runs under a cap. If it hits that, the
-// columns are decoded again up to where they were, and go on in smaller steps. The same way, Arrow
-// takes over when our own decoder meets an unusual page.
+// A reader decodes a given number of rows, and nothing in a file says what they will take: one
+// small page can repeat a huge value a million times. So each step runs under a cap. If it hits
+// that, the columns are decoded again up to where they were, and go on in smaller steps. The same
+// way, Arrow takes over when our own decoder meets an unusual page.
 class ColumnDecoder : public ChunkStream {
  public:
-  ColumnDecoder(const ParquetSource& file, RowGroupPlan row_group,
-                std::vector<ColumnPlan> columns, int64_t batch_bytes, Executor& executor)
+  ColumnDecoder(const ParquetSource& file, RowGroupPlan row_group, std::vector<ColumnPlan> columns,
+                int64_t batch_bytes, Executor& executor)
       : file_(file),
         row_group_(row_group),
         columns_(std::move(columns)),
@@ -66,8 +66,10 @@ class ColumnDecoder : public ChunkStream {
   Status OpenAndCatchUp() {
     for (const ColumnPlan& column : columns_) {
       ColumnReader& reader = readers_.emplace_back();
-      if (!needs_arrow_) ARROW_RETURN_NOT_OK(OpenUsualColumn(file_, row_group_.index, column).Value(&reader));
-      if (!reader) ARROW_RETURN_NOT_OK(OpenWithArrow(file_, row_group_.index, column).Value(&reader));
+      if (!needs_arrow_)
+        ARROW_RETURN_NOT_OK(OpenUsualColumn(file_, row_group_.index, column).Value(&reader));
+      if (!reader)
+        ARROW_RETURN_NOT_OK(OpenWithArrow(file_, row_group_.index, column).Value(&reader));
       for (int64_t left = column.rows_before; left > 0; left -= step_) {
         const int64_t rows = std::min(left, step_);
         file_.decoder->set_batch_size(rows);

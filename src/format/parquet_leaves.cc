@@ -41,7 +41,8 @@ class LeafLevels {
   Status Pass(const std::function<void(const LeafSlots&)>& visit, arrow::MemoryPool* pool) const {
     const arrow::ArrayData* leaf = path_.back().array;
     ColumnPtr values = leaf->Slice(0, 0);
-    if (values_.rows() > 0) ARROW_RETURN_NOT_OK(GatherColumn({&leaf, 1}, values_, pool).Value(&values));
+    if (values_.rows() > 0)
+      ARROW_RETURN_NOT_OK(GatherColumn({&leaf, 1}, values_, pool).Value(&values));
     visit({values.get(), definitions_, repetitions_});
     return Status::OK();
   }
@@ -96,7 +97,8 @@ Status VisitLeaves(const arrow::ArrayData& array, const arrow::Field& field,
   path.push_back({&array, field.nullable()});
   if (array.child_data.empty()) ARROW_RETURN_NOT_OK(LeafLevels(path, pool).Pass(visit, pool));
   for (int i = 0; i < field.type()->num_fields(); ++i) {
-    ARROW_RETURN_NOT_OK(VisitLeaves(*array.child_data[i], *field.type()->field(i), path, pool, visit));
+    ARROW_RETURN_NOT_OK(
+        VisitLeaves(*array.child_data[i], *field.type()->field(i), path, pool, visit));
   }
   path.pop_back();
   return Status::OK();

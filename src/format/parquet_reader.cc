@@ -153,8 +153,8 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/true));
     }
     batch_rows_ = BatchRows();
-    const ParquetSource source{decoder_.get(), file_.file_, StreamBufferBytes(file_.metadata_.get()),
- work_.pool()};
+    const ParquetSource source{decoder_.get(), file_.file_,
+                               StreamBufferBytes(file_.metadata_.get()), work_.pool()};
     const RowGroupPlan plan{.index = index, .rows = rows_left_, .batch_rows = batch_rows_};
     if (const int64_t excess = NeededBytes() - work_.sizes().reader; excess > 0) {
       ARROW_ASSIGN_OR_RAISE(std::optional<Lease> extra, work_.budget().TryLease(excess));

@@ -56,8 +56,7 @@ Status Drain(ChunkStream& rows, Stripe& stripe) {
 
 }  // namespace
 
-Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file,
-                                                  RowGroupPlan row_group,
+Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, RowGroupPlan row_group,
                                                   const std::vector<ColumnPlan>& columns,
                                                   int64_t batch_bytes,
                                                   const std::shared_ptr<Workspace>& work) {

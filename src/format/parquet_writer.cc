@@ -76,7 +76,8 @@ Status ParquetWriter::CloseRowGroup(int64_t rows, Executor& executor) {
     int64_t unpacked_bytes = 0;
     for (size_t leaf = 0; leaf < chunks_.size(); ++leaf) {
       const auto chunk = std::move(chunks_[leaf]);
-      ARROW_ASSIGN_OR_RAISE(const int64_t bytes, chunk->WriteTo(*sink_, *row_group.NextColumnChunk()));
+      ARROW_ASSIGN_OR_RAISE(const int64_t bytes,
+                            chunk->WriteTo(*sink_, *row_group.NextColumnChunk()));
       unpacked_bytes += bytes;
       if (chunk->rarely_repeats()) encodings_[leaf].dictionary_bytes = 0;
     }

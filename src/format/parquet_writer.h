@@ -24,8 +24,7 @@ class ParquetWriter {
   // `encodings` has one for each top-level column. The file is made once a row group is ready.
   static Result<std::unique_ptr<ParquetWriter>> Open(std::shared_ptr<arrow::Schema> schema,
                                                      const std::vector<ChunkEncoding>& encodings,
-                                                     bool has_page_index,
-                                                     FileMaker make,
+                                                     bool has_page_index, FileMaker make,
                                                      arrow::MemoryPool* pool);
   ~ParquetWriter();
   ParquetWriter(const ParquetWriter&) = delete;

@@ -252,7 +252,9 @@ void MemoryBudget::MakeWay() { heap_.Trim(Percent(Ceiling(), kHighPercent) - ove
 // Small work would not use it up. And what is given back of a huge page is free only once the
 // kernel has split it, which a tight budget has no room to wait for.
 int64_t MemoryBudget::SpareBytes() const {
-  return used_ < 16 * kMiB ? 0 : (Ceiling() / 2) - (256 * kMiB) - overhead_ - used_ - heap_.idle_bytes();
+  return used_ < 16 * kMiB
+             ? 0
+             : (Ceiling() / 2) - (256 * kMiB) - overhead_ - used_ - heap_.idle_bytes();
 }
 
 void MemoryBudget::MeasureOverhead(bool trim) {

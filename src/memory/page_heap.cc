@@ -20,7 +20,8 @@ void Unmap(uint8_t* start, int64_t bytes) {
 }
 
 uint8_t* MapPages(int64_t bytes, int flags) {
-  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  void* block =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   return block == MAP_FAILED ? nullptr : static_cast<uint8_t*>(block);
 }
 

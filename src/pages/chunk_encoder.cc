@@ -115,7 +115,8 @@ class Encoder final : public ChunkEncoder {
   }
 
   int64_t EstimatedBytes() const override {
-    size_t open = leaf_.physical_type() == parquet::Type::BOOLEAN ? plain_.size() / 8 : plain_.size();
+    size_t open =
+        leaf_.physical_type() == parquet::Type::BOOLEAN ? plain_.size() / 8 : plain_.size();
     if (dictionary_) {
       open += dictionary_->page().size() + (indices_.size() * BitsFor(dictionary_->size()) / 8);
     }
@@ -170,7 +171,8 @@ class Encoder final : public ChunkEncoder {
   }
 
   // Big-endian, in `width` bytes.
-  static const char* DecimalsAsBytes(const arrow::ArraySpan& values, size_t width, ByteBuffer& out) {
+  static const char* DecimalsAsBytes(const arrow::ArraySpan& values, size_t width,
+                                     ByteBuffer& out) {
     uint8_t* bytes = out.Reserve((values.length * width) + sizeof(Uint128));
     for (int64_t row = 0; row < values.length; ++row) {
       const Uint128 number = LoadAt<Uint128>(FixedAt(values, row, sizeof(Uint128)).data())
@@ -188,7 +190,8 @@ class Encoder final : public ChunkEncoder {
     for (Counts at; at.slots < count;) {
       const int64_t most_slots = std::min(most_slots_ - page_.slots, count - at.slots);
       const int64_t left = std::min(most_slots, slots.values->length - at.values);
-      const Counts step = WholeRows(slots, at.slots, most_slots, FittingValues(values, at.values, left));
+      const Counts step =
+          WholeRows(slots, at.slots, most_slots, FittingValues(values, at.values, left));
       if (!AddValues(values, at.values, at.values + step.values)) {
         EndPage();
         EndDictionary();
@@ -199,7 +202,8 @@ class Encoder final : public ChunkEncoder {
       page_ += step;
       at += step;
       if (IsSampling() && page_.values >= kSampleValues) JudgeDictionary();
-      if (page_.slots >= most_slots_ || std::cmp_greater_equal(plain_.size(), encoding_.page_bytes)) {
+      if (page_.slots >= most_slots_ ||
+          std::cmp_greater_equal(plain_.size(), encoding_.page_bytes)) {
         EndPage();
       }
     }
@@ -343,8 +347,8 @@ class Encoder final : public ChunkEncoder {
 
     if (index_.bounds != nullptr) index_.bounds->AddPage(Statistics(page_bounds_, page_), *sizes);
     if (index_.offsets != nullptr) {
-      index_.offsets->AddPage(start, static_cast<int32_t>(pages_.stored_bytes() - start), done_.rows,
-                              sizes->unencoded_byte_array_data_bytes);
+      index_.offsets->AddPage(start, static_cast<int32_t>(pages_.stored_bytes() - start),
+                              done_.rows, sizes->unencoded_byte_array_data_bytes);
     }
     sizes_->Merge(*sizes);
     bounds_.Widen(page_bounds_);

@@ -32,9 +32,9 @@ struct ChunkEncoding {
   bool has_bounds = true;
 };
 
-// Makes one Parquet column chunk of a type that a table can have, in memory. It uses only what every
-// reader knows: pages of version 1, with plain values or a dictionary. Like ByteBuffer, it reports
-// failure by throwing, and is of no use afterwards.
+// Makes one Parquet column chunk of a type that a table can have, in memory. It uses only what
+// every reader knows: pages of version 1, with plain values or a dictionary. Like ByteBuffer, it
+// reports failure by throwing, and is of no use afterwards.
 class ChunkEncoder {
  public:
   struct PageIndex {  // Either may be null.

@@ -14,8 +14,8 @@ Status UnusualPage() { return Status::NotImplemented(kUnusualPage); }
 
 bool IsUnusualPage(const Status& status) { return status.message() == kUnusualPage; }
 
-PageSource::PageSource(std::shared_ptr<arrow::io::InputStream> chunk, arrow::Compression::type codec,
-                       int64_t most_bytes, arrow::MemoryPool* pool)
+PageSource::PageSource(std::shared_ptr<arrow::io::InputStream> chunk,
+                       arrow::Compression::type codec, int64_t most_bytes, arrow::MemoryPool* pool)
     : chunk_(std::move(chunk)),
       codec_(parquet::GetCodec(codec)),
       most_bytes_(most_bytes),
@@ -56,7 +56,8 @@ std::pair<PageHeader, std::string_view> PageSource::Next() {
       header.unpacked_bytes) {
     OrThrow(UnusualPage());
   }
-  return {header, {reinterpret_cast<const char*>(unpacked), static_cast<size_t>(header.unpacked_bytes)}};
+  return {header,
+          {reinterpret_cast<const char*>(unpacked), static_cast<size_t>(header.unpacked_bytes)}};
 }
 
 }  // namespace weir

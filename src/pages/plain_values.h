@@ -43,8 +43,8 @@ constexpr size_t kShortValueBytes = 48;
 
 // `out` must have kShortValueBytes to spare. `end` is where the value's buffer ends.
 inline void CopyValue(std::string_view value, const char* end, uint8_t* out) {
-  if (value.size() <= kShortValueBytes && std::cmp_greater_equal(end - value.data(), kShortValueBytes))
-      [[likely]] {
+  if (value.size() <= kShortValueBytes &&
+      std::cmp_greater_equal(end - value.data(), kShortValueBytes)) [[likely]] {
     std::memcpy(out, value.data(), kShortValueBytes);
   } else if (!value.empty()) {
     std::memcpy(out, value.data(), value.size());

@@ -23,7 +23,11 @@ class FixedReader final : public ValueReader {
   enum class Stored : uint8_t { kAsItIs, kLittleEndianDecimal, kBigEndianDecimal };
 
   FixedReader(Stored stored, size_t stored_width, size_t width, arrow::MemoryPool* pool)
-      : stored_(stored), stored_width_(stored_width), width_(width), dictionary_(pool), values_(pool) {}
+      : stored_(stored),
+        stored_width_(stored_width),
+        width_(width),
+        dictionary_(pool),
+        values_(pool) {}
 
   void SetDictionary(std::string_view page, size_t entries) override {
     Convert(page, entries, dictionary_);
@@ -131,7 +135,8 @@ class TextReader final : public ValueReader {
   void Finish(arrow::BufferVector& buffers) override {
     const size_t rows = (values_.offsets.size() / sizeof(int32_t)) - 1;
     // A huge value says nothing about the next ones.
-    usual_bytes_ = std::min((values_.text.size() / std::max<size_t>(rows, 1)) + 1, 2 * usual_bytes_);
+    usual_bytes_ =
+        std::min((values_.text.size() / std::max<size_t>(rows, 1)) + 1, 2 * usual_bytes_);
     buffers.push_back(values_.offsets.Finish());
     buffers.push_back(values_.text.Finish());
   }
@@ -217,8 +222,8 @@ bool IsStoredAsItIs(parquet::Type::type stored, arrow::Type::type type) {
 }  // namespace
 
 std::unique_ptr<ValueReader> ValueReader::Make(const parquet::ColumnDescriptor& leaf,
-                                               const arrow::DataType& type, int64_t usual_text_bytes,
-                                               arrow::MemoryPool* pool) {
+                                               const arrow::DataType& type,
+                                               int64_t usual_text_bytes, arrow::MemoryPool* pool) {
   using Stored = FixedReader::Stored;
   const parquet::Type::type stored = leaf.physical_type();
   if (stored == parquet::Type::BYTE_ARRAY) {

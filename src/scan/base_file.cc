@@ -6,6 +6,8 @@
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
 
+#include <ranges>
+
 #include "format/parquet_constants.h"
 #include "spine/spine.h"
 
@@ -84,23 +86,6 @@ Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
 
 int64_t BaseFile::rows() const { return file_.metadata().num_rows(); }
 
-Result<PoolVector<uint32_t>> BaseFile::Candidates(Strings keys, int64_t count) const {
-  const auto [begin, end] = keys_.RowsInRange(keys, count);
-  auto candidates = MakePoolVector<uint32_t>(context_->pool());
-  if (begin == end) return candidates;
-  Reservation filter_memory(*context_->budget);
-  ARROW_RETURN_NOT_OK(filter_memory.Resize(keys_.bloom_filter_bytes));
-  auto maybe = MakePoolVector<uint8_t>(context_->pool(), end - begin, 1);
-  ARROW_ASSIGN_OR_RAISE(
-      const std::optional<BloomFilter> filter,
-      At(description_, ReadBloomFilter(file_.metadata().key_value_metadata().get())));
-  if (filter) filter->Test(keys, begin, maybe);
-  for (int64_t row = begin; row < end; ++row) {
-    if (maybe[row - begin] != 0) candidates.push_back(row);
-  }
-  return candidates;
-}
-
 std::optional<std::pair<std::string, std::string>> BaseFile::KeyRangeOf(int row_group) const {
   const int key_column = file_.metadata().schema()->ColumnIndex(kRecordKeyColumn);
   if (key_column < 0) return std::nullopt;
@@ -116,14 +101,30 @@ Result<std::vector<BoundedSpan>> BaseFile::KeyRangesOfPages(int row_group) const
   return InTableFile(description_, file_.PagesOf(row_group, key_column));
 }
 
-std::vector<int> BaseFile::RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const {
+Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) const {
+  const auto [begin, end] = keys_.RowsInRange(keys, count);
+  if (begin == end) return std::vector<int>();
+  Reservation filter_memory(*context_->budget);
+  ARROW_RETURN_NOT_OK(filter_memory.Resize(keys_.bloom_filter_bytes));
+  ARROW_ASSIGN_OR_RAISE(
+      const std::optional<BloomFilter> filter,
+      At(description_, ReadBloomFilter(file_.metadata().key_value_metadata().get())));
+  // One key that passes settles a row group, so most are never tested.
+  constexpr int64_t kKeysAtOnce = 64;
+  constexpr uint8_t kUntested = 2;
+  auto maybe = MakePoolVector<uint8_t>(context_->pool(), end, filter ? kUntested : 1);
+  const auto passes = [&](int64_t row) {
+    if (maybe[row] == kUntested) {
+      filter->Test(keys, row, std::span(maybe).subspan(row, std::min(kKeysAtOnce, end - row)));
+    }
+    return maybe[row] == 1;
+  };
   std::vector<int> row_groups = row_groups_;
   std::erase_if(row_groups, [&](int row_group) {
     const auto range = KeyRangeOf(row_group);
-    if (!range) return rows.empty();
-    const auto first = std::ranges::lower_bound(rows, std::string_view(range->first), {},
-                                                [&](uint32_t row) { return keys[row]; });
-    return first == rows.end() || keys[*first] > range->second;
+    const int64_t first = range ? keys.Seek(range->first, begin, end) : begin;
+    const int64_t last = range ? keys.Seek(range->second + '\0', first, end) : end;
+    return std::ranges::none_of(std::views::iota(first, last), passes);
   });
   return row_groups;
 }
@@ -161,7 +162,8 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
                                                     const std::vector<int>& row_groups,
                                                     int64_t chunk_bytes) const {
-  return Stream(as_versions ? ReadSparingTwin(file_, keys_.twin, row_groups, projection.columns_to_read(), chunk_bytes)
+  return Stream(as_versions ? ReadSparingTwin(file_, keys_.twin, row_groups,
+                                              projection.columns_to_read(), chunk_bytes)
                             : ReadSparingConstants(file_, row_groups, *projection.payload(),
                                                    chunk_bytes, context_->pool()),
                 projection, as_versions);

@@ -20,15 +20,14 @@ class BaseFile {
   const KeyFooter& keys() const { return keys_; }
   const ParquetFile& parquet() const { return file_; }
 
-  // The rows of `keys`, which are sorted, that its key range and Bloom filter allow.
-  Result<PoolVector<uint32_t>> Candidates(Strings keys, int64_t count) const;
   // A row group's least and greatest key, if its statistics have them.
   std::optional<std::pair<std::string, std::string>> KeyRangeOf(int row_group) const;
   // The same for each of its pages. Empty if the file does not tell them.
   Result<std::vector<BoundedSpan>> KeyRangesOfPages(int row_group) const;
 
-  // The row groups whose statistics allow one of the given rows of `keys`, which are sorted.
-  std::vector<int> RowGroupsFor(Strings keys, std::span<const uint32_t> rows) const;
+  // The row groups that may hold one of `keys`, which are sorted: by their statistics, and by the
+  // file's key range and Bloom filter.
+  Result<std::vector<int>> RowGroupsFor(Strings keys, int64_t count) const;
 
   // Makes the calls that read all rows read only these row groups, which are in order.
   void Narrow(std::vector<int> row_groups) { row_groups_ = std::move(row_groups); }

@@ -75,8 +75,8 @@ Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice
   if (!slice.base) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(BaseFile file, BaseFile::Open(context, slice, *slice.base));
   if (const std::optional<KeyFilter>& wanted = query.keys()) {
-    ARROW_ASSIGN_OR_RAISE(const auto candidates, file.Candidates(wanted->keys(), wanted->count()));
-    file.Narrow(file.RowGroupsFor(wanted->keys(), candidates));
+    ARROW_ASSIGN_OR_RAISE(auto row_groups, file.RowGroupsFor(wanted->keys(), wanted->count()));
+    file.Narrow(std::move(row_groups));
   }
   return file;
 }

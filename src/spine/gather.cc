@@ -27,7 +27,8 @@ Result<BufferPtr> Allocate(int64_t bytes, arrow::MemoryPool* pool) {
 inline void CopyBits(const uint8_t* from, int64_t first, int64_t count, uint8_t* out, int64_t at) {
   constexpr int64_t kFewBits = 16;
   if (count > kFewBits) return arrow::internal::CopyBitmap(from, first, count, out, at);
-  for (int64_t i = 0; i < count; ++i) arrow::bit_util::SetBitTo(out, at + i, GetBit(from, first + i));
+  for (int64_t i = 0; i < count; ++i)
+    arrow::bit_util::SetBitTo(out, at + i, GetBit(from, first + i));
 }
 
 Result<BufferPtr> GatherBits(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
@@ -35,7 +36,8 @@ Result<BufferPtr> GatherBits(Sources sources, const Picks& picks, arrow::MemoryP
   int64_t at = 0;
   for (const Pick& pick : picks.ranges()) {
     const ArrayData& source = *sources[pick.source];
-    CopyBits(source.GetValues<uint8_t>(1, 0), source.offset + pick.row, pick.count, bitmap->mutable_data(), at);
+    CopyBits(source.GetValues<uint8_t>(1, 0), source.offset + pick.row, pick.count,
+             bitmap->mutable_data(), at);
     at += pick.count;
   }
   return bitmap;
@@ -43,7 +45,8 @@ Result<BufferPtr> GatherBits(Sources sources, const Picks& picks, arrow::MemoryP
 
 // Leaves `out` without a bitmap if no picked row is null. Often none is, where the sources' nulls
 // are those of deletes.
-Status GatherValidity(Sources sources, const Picks& picks, arrow::MemoryPool* pool, ArrayData& out) {
+Status GatherValidity(Sources sources, const Picks& picks, arrow::MemoryPool* pool,
+                      ArrayData& out) {
   std::vector<const uint8_t*> bitmaps;
   bitmaps.reserve(sources.size());
   for (const ArrayData* source : sources) {
@@ -88,7 +91,8 @@ void CopyFixed(Sources sources, const Picks& picks, Width width, uint8_t* out) {
 template <size_t kBytes>
 constexpr std::integral_constant<size_t, kBytes> kWidth;
 
-[[gnu::noinline]] Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+[[gnu::noinline]] Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks,
+                                                arrow::MemoryPool* pool) {
   const int width = sources[0]->type->byte_width();
   ARROW_ASSIGN_OR_RAISE(BufferPtr values, Allocate(picks.rows() * width, pool));
   uint8_t* out = values->mutable_data();
@@ -113,7 +117,8 @@ std::vector<const int32_t*> OffsetsOf(Sources sources) {
   return offsets;
 }
 
-[[gnu::noinline]] Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks, arrow::MemoryPool* pool) {
+[[gnu::noinline]] Result<BufferPtr> GatherOffsets(Sources sources, const Picks& picks,
+                                                  arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate((picks.rows() + 1) * 4, pool));
   const std::vector<const int32_t*> offsets = OffsetsOf(sources);
   auto* out = buffer->mutable_data_as<int32_t>();
@@ -134,7 +139,7 @@ std::vector<const int32_t*> OffsetsOf(Sources sources) {
 }
 
 [[gnu::noinline]] Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
-                             arrow::MemoryPool* pool) {
+                                               arrow::MemoryPool* pool) {
   // A short value is copied together with what follows it: a copy of constant size is quicker.
   constexpr int64_t kShort = 48;
   ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate(bytes + kShort, pool));

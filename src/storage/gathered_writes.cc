@@ -11,7 +11,8 @@ namespace {
 
 class GatheredWrites : public arrow::io::OutputStream {
  public:
-  GatheredWrites(FileMaker make, arrow::MemoryPool* pool) : make_(std::move(make)), pending_(pool) {}
+  GatheredWrites(FileMaker make, arrow::MemoryPool* pool)
+      : make_(std::move(make)), pending_(pool) {}
 
   Status Write(const void* data, int64_t size) override {
     constexpr int64_t kSmallBytes = 32 * kKiB;
@@ -50,7 +51,8 @@ class GatheredWrites : public arrow::io::OutputStream {
 
 }  // namespace
 
-std::shared_ptr<arrow::io::OutputStream> GatherSmallWrites(FileMaker make, arrow::MemoryPool* pool) {
+std::shared_ptr<arrow::io::OutputStream> GatherSmallWrites(FileMaker make,
+                                                           arrow::MemoryPool* pool) {
   return std::make_shared<GatheredWrites>(std::move(make), pool);
 }
 

@@ -9,8 +9,8 @@
 namespace weir {
 namespace {
 
-// One base file. It is announced only once its first row group is ready. By then the disk has caught
-// up with the file before, which the sync of the marker would wait for.
+// One base file. It is announced only once its first row group is ready. By then the disk has
+// caught up with the file before, which the sync of the marker would wait for.
 class BaseHandle {
  public:
   BaseHandle(TaskScope& scope, FileGroupId group, const FileSlice* previous, int64_t max_rows,
@@ -19,8 +19,9 @@ class BaseHandle {
         group_(std::move(group)),
         previous_(previous),
         name_{group_.file_id, scope.transaction.instant(), scope.WriteToken()},
-        writer_(scope.context, scope.snapshot.schema, scope.tuning, group_.partition,
-                name_.ToString(), [this] { return Create(); }, max_rows, sorted_by_key) {}
+        writer_(
+            scope.context, scope.snapshot.schema, scope.tuning, group_.partition, name_.ToString(),
+            [this] { return Create(); }, max_rows, sorted_by_key) {}
 
   BaseFileWriter& writer() { return writer_; }
 

@@ -48,7 +48,8 @@ Status InstantWriter::CloseFiles() {
   std::unique_lock lock(mutex_);
   const auto files = std::exchange(closing_, {});
   lock.unlock();
-  return job_.context().executor->ParallelFor(files.size(), [&](size_t i) { return files[i]->Close(); });
+  return job_.context().executor->ParallelFor(files.size(),
+                                              [&](size_t i) { return files[i]->Close(); });
 }
 
 void InstantWriter::ChooseRun() {

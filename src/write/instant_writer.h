@@ -24,7 +24,8 @@ class InstantWriter {
   // that no other instant can choose, since an abort deletes the file. Returns false if another run
   // has taken it. Thread-safe.
   Result<bool> Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
-  // Once archival has passed an instant that was rolled back, a file of it would count. Thread-safe.
+  // Once archival has passed an instant that was rolled back, a file of it would count.
+  // Thread-safe.
   virtual Status CheckNotRolledBack() const = 0;
 
   // Closes a data file that is whole, or on a disk only starts to: a core would stand idle while

@@ -2,6 +2,8 @@
 
 #include <arrow/util/hashing.h>
 
+#include <ranges>
+
 #include "scan/base_file.h"
 #include "scan/log_files.h"
 #include "spine/gather.h"
@@ -54,16 +56,15 @@ class KeyLookup::Search {
     if (!slice.base || (source.footer && IsOutOfRange(*source.footer))) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context_, slice, *slice.base));
     source.footer = file.keys();
-    ARROW_ASSIGN_OR_RAISE(const PoolVector<uint32_t> candidates,
-                          file.Candidates(keys_, RowCount(incoming_)));
-    if (candidates.empty()) return Status::OK();
-    const std::vector<int> row_groups = file.RowGroupsFor(keys_, candidates);
+    ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
+                          file.RowGroupsFor(keys_, RowCount(incoming_)));
+    if (row_groups.empty()) return Status::OK();
     source.was_read_whole = !file.keys().sorted;
     return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
       return ForEachChunk(*rows, [&](const Chunk& stored) {
-        ARROW_ASSIGN_OR_RAISE(
-            Found found, file.keys().sorted ? FindSorted(stored, candidates) : FindByHash(stored));
+        ARROW_ASSIGN_OR_RAISE(Found found,
+                              file.keys().sorted ? FindSorted(stored) : FindByHash(stored));
         if (found.keys.empty()) return Status::OK();
         ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
         Keep(std::move(versions), found.keys, {.slice = slice_number, .in_log = false});
@@ -77,7 +78,8 @@ class KeyLookup::Search {
     const auto logs = ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
     LogWinners winners(context_, snapshot_.merge_rule());
     ARROW_RETURN_NOT_OK(ForEachChunk(*logs, [&](const Chunk& stored) {
-      ARROW_ASSIGN_OR_RAISE(Found found, FindByHash(stored));
+      ARROW_ASSIGN_OR_RAISE(Found found,
+                            IsSorted(stored) ? FindSorted(stored) : FindByHash(stored));
       if (found.keys.empty()) return Status::OK();
       ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
       return winners.Add(std::move(versions), found.keys);
@@ -118,15 +120,26 @@ class KeyLookup::Search {
     return begin == end;
   }
 
-  Result<Found> FindSorted(const Chunk& stored, std::span<const uint32_t> candidates) const {
+  // Our own log blocks are.
+  static bool IsSorted(const Chunk& stored) {
+    const Strings keys(*stored[kKeyColumn]);
+    return std::ranges::is_sorted(std::views::iota(int64_t{0}, RowCount(stored)), {},
+                                  [&](int64_t row) { return keys[row]; });
+  }
+
+  // Either side may be far denser than the other, so each gallops to the other's key.
+  Result<Found> FindSorted(const Chunk& stored) const {
     const Strings stored_keys(*stored[kKeyColumn]);
     const int64_t rows = RowCount(stored);
+    const int64_t count = RowCount(incoming_);
     Found found(context_.pool());
-    auto candidate = std::ranges::lower_bound(candidates, stored_keys[0], {},
-                                              [&](uint32_t row) { return keys_[row]; });
-    for (int64_t row = 0; candidate != candidates.end() && row < rows; ++candidate) {
-      row = stored_keys.Seek(keys_[*candidate], row, rows);
-      if (row < rows && stored_keys[row] == keys_[*candidate]) found.Add(row, *candidate);
+    for (int64_t row = 0, key = 0; row < rows;) {
+      key = keys_.Seek(stored_keys[row], key, count);
+      if (key == count) break;
+      row = stored_keys.Seek(keys_[key], row, rows);
+      if (row == rows || stored_keys[row] != keys_[key]) continue;
+      for (; row < rows && stored_keys[row] == keys_[key]; ++row) found.Add(row, key);
+      ++key;
     }
     return found;
   }

@@ -1,4 +1,5 @@
-set(fuzzers avro_container avro_record avro_schema delete_block hfile log_file properties sql)
+set(fuzzers avro_container avro_record avro_schema delete_block hfile log_file parquet_chunk
+    properties sql)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cc)
 set(includes ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
@@ -16,6 +17,7 @@ file(GLOB parser_sources CONFIGURE_DEPENDS ${src}/avro/*.cc ${src}/memory/*.cc $
 foreach(name IN ITEMS
     base/byte_size base/errors base/hash base/kernels base/log base/random base/text base/utf8
     base/executor base/forks base/interrupt base/suggestion expr/parser expr/predicate expr/select expr/tokens expr/value
+    pages/chunk_decoder pages/hybrid pages/page_header pages/page_source pages/value_readers
     spine/column_values spine/gather spine/row_codec
     format/data_block format/delete_block format/log_block format/properties format/row_versions
     base/time_zone format/hfile_layout format/hfile_reader format/metadata_record
@@ -27,7 +29,7 @@ add_library(fuzzed_parsers STATIC ${parser_sources} no_parquet.cc)
 target_include_directories(fuzzed_parsers PUBLIC ${includes})
 target_link_libraries(fuzzed_parsers PUBLIC
   Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared
-  nlohmann_json::nlohmann_json Threads::Threads)
+  libdeflate::libdeflate_shared nlohmann_json::nlohmann_json Threads::Threads)
 set_target_properties(fuzzed_parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS parser_sources)
   string(REGEX REPLACE "^.*/src/([a-z]+)/[^/]*$" "\\1" unit ${source})

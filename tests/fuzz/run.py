@@ -77,6 +77,21 @@ def made_seeds() -> Iterator[Seed]:
         yield "delete_block", (3).to_bytes(4) + bytes(4) + b"\x02\x02\x02k\x00" + ordering + b"\x00"
 
 
+def page(kind: int, values: int, encoding: int, content: bytes) -> bytes:
+    """A data page (0) or a dictionary (2), with numbers below 64."""
+    sizes = bytes([0x15, 2 * kind, 0x15, 2 * len(content), 0x15, 2 * len(content)])
+    own = bytes([0x4C if kind else 0x2C, 0x15, 2 * values, 0x15, 2 * encoding])
+    return sizes + own + (b"" if kind else b"\x15\x06\x15\x06") + bytes(2) + content
+
+
+def page_seeds() -> Iterator[Seed]:
+    for kind, value in enumerate([b"\x01\x00\x00\x00a", bytes(4), bytes(8), bytes(5)]):
+        for is_nullable, levels in enumerate([b"", b"\x02\x00\x00\x00\x03\x1b"]):
+            pages = page(2, 2, 0, value * 2) + page(0, 6, 8, levels + b"\x01\x03\x15") * 9
+            pages += page(0, 6, 0, levels + value * 6)
+            yield "parquet_chunk", bytes([kind + 4 * is_nullable]) + pages
+
+
 def sql_seeds() -> Iterator[Seed]:
     for text in (Path(__file__).with_name("queries.sql")).read_text().split(";\n"):
         yield "sql", text.encode()
@@ -129,7 +144,8 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
-    seeds = [*made_seeds(), *sql_seeds(), *hfile_seeds(), *written_seeds(options.weir)]
+    seeds = [*made_seeds(), *page_seeds(), *sql_seeds(), *hfile_seeds()]
+    seeds += written_seeds(options.weir)
     for number, (name, content) in enumerate(seeds):
         corpus = options.build / "corpus" / name
         corpus.mkdir(parents=True, exist_ok=True)

@@ -137,9 +137,20 @@ TEST_F(BudgetTest, BlocksNeverOverlapAndAllIsGivenBack) {
   }
 }
 
+TEST(PageHeap, MapsAheadOnlyWhatItMayAndCountsThatAsIdle) {
+  for (const int64_t spare : {int64_t{0}, kMiB, 64 * kMiB}) {
+    PageHeap heap;
+    const int64_t before = ResidentBytes();
+    uint8_t* block = heap.Map(5 * kMiB, spare);
+    EXPECT_LE(heap.idle_bytes(), spare);
+    EXPECT_NEAR(ResidentBytes() - before, (5 * kMiB) + heap.idle_bytes(), kMiB);
+    heap.Free(block, 5 * kMiB);
+  }
+}
+
 TEST(PageHeap, JoinsFreedNeighboursAndGivesBackWhatItIsAskedTo) {
   PageHeap heap;
-  uint8_t* block = PageHeap::Map(3 * kMiB);
+  uint8_t* block = heap.Map(3 * kMiB, /*spare_bytes=*/0);
   for (const int part : {0, 2, 1}) {
     EXPECT_EQ(heap.Reuse(2 * kMiB), nullptr);
     heap.Free(block + (part * kMiB), kMiB);

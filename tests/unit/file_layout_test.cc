@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "format/file_names.h"
+#include "format/key_footer.h"
 #include "support.h"
 #include "table/table_factory.h"
 
@@ -212,6 +213,24 @@ TEST_F(FileLayoutTest, TheInputIsChargedAndFilesAreStreamed) {
   for (const auto& batch : *reader) rows += Must(batch)->num_rows();
   EXPECT_EQ(rows, 96 * 1024);
   EXPECT_LT(budget.peak_bytes(), kTableBytes / 2);
+}
+
+TEST_F(FileLayoutTest, OnlyAColumnThatAlwaysHasTheKeyIsReadAsItsTwin) {
+  const arrow::FieldVector fields = {arrow::field("copy", arrow::utf8()),
+                                     arrow::field("id", arrow::utf8())};
+  const Table table = Open({.key = {"id"}, .table_type = TableType::kCopyOnWrite});
+  const auto upsert = [&](std::string_view json) {
+    const std::string instant = Must(table.Upsert(InputOf({BatchOf(fields, json)}))).instant;
+    const auto path = Files(instant + ".parquet").at(0);
+    const auto footer =
+        parquet::ParquetFileReader::OpenFile(path)->metadata()->key_value_metadata();
+    EXPECT_EQ(KeyFooter::Read(footer.get(), "a copy.parquet").twin, "");
+    return KeyFooter::Read(footer.get(), path.filename()).twin;
+  };
+  EXPECT_EQ(upsert(R"([["a", "a"], ["bc", "bc"]])"), "copy");
+  EXPECT_EQ(upsert(R"([["ab", "a"], ["c", "bc"]])"), "id") << "the same bytes, cut elsewhere";
+  EXPECT_EQ(upsert(R"([[null, "d"]])"), "id");
+  EXPECT_THAT(RowsOf(table), ElementsAre("ab a", "c bc", "null d"));
 }
 
 }  // namespace
