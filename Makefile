@@ -40,7 +40,7 @@ WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               $(if $(filter-out release,$(PRESET)),ARROW_DEFAULT_MEMORY_POOL=system)
 PIP_INSTALL := "$(ENV)/peers/bin/python" -m pip install --quiet --no-deps --force-reinstall --root-user-action=ignore
 
-.PHONY: all wheel package driver demo test unit-test interop-test soak fuzz bench lint format peers clean
+.PHONY: all wheel package driver demo test unit-test interop-test soak fuzz bench lint docs format peers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -93,6 +93,10 @@ bench: driver peers
 lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) --target thrift_stubs
 	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --jobs $(JOBS) $(LINT_ARGS)
+
+docs: $(BUILD_DIR)/build.ninja
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target option_reference
+	$(BUILD_DIR)/bin/option_reference docs/options.md
 
 format: .env/lint/.installed
 	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --format

@@ -123,7 +123,9 @@ class Weir(Engine):
 class SparkHudi(Engine):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.spark = hudi_spark.start_session("1.2.0", setup.scratch, setup.threads, heap="4g")
+        self.spark = hudi_spark.start_session(
+            "1.2.0", setup.scratch, setup.threads, heap="4g", is_racing=True
+        )
         table_type = "COPY_ON_WRITE" if setup.layout == "cow" else "MERGE_ON_READ"
         self.options = hudi_spark.QUIET_WRITER | {
             "hoodie.table.name": "trips",

@@ -17,6 +17,7 @@
 #include "base/text.h"              // IWYU pragma: export
 #include "base/ticker.h"            // IWYU pragma: export
 #include "base/utf8.h"              // IWYU pragma: export
+#include "base/words.h"             // IWYU pragma: export
 #include "format/parquet_memory.h"  // IWYU pragma: export
 #include "ingest/ipc_reader.h"      // IWYU pragma: export
 #include "ingest/text_words.h"      // IWYU pragma: export
@@ -31,5 +32,6 @@
 #include "table/reports.h"          // IWYU pragma: export
 #include "table/table_factory.h"    // IWYU pragma: export
 #include "views/refresh.h"          // IWYU pragma: export
+#include "views/reports.h"          // IWYU pragma: export
 #include "views/run_query.h"        // IWYU pragma: export
 #include "write/spread_write.h"     // IWYU pragma: export

@@ -30,6 +30,7 @@ def start_session(
     heap: str = "2g",
     metastore: str = "",
     zone: str = "UTC",
+    is_racing: bool = False,
 ) -> Any:
     """Starts the process's one Spark session, which listens on loopback only."""
     from pyspark.sql import SparkSession
@@ -60,6 +61,10 @@ def start_session(
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     }
+    if not is_racing:  # Small jobs never earn back what the optimising compiler takes.
+        settings["spark.driver.extraJavaOptions"] = (
+            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+        )
     if metastore:
         settings["spark.sql.catalogImplementation"] = "hive"
         settings["spark.hadoop.hive.metastore.uris"] = metastore

@@ -33,8 +33,14 @@ FRONT_ENDS = {"flight", "cli", "python"}
 FRONT_END_HEADER = "front_end.h"
 
 
+# The time of day, randomness and waits come from base/, so that tests can set them and Ctrl-C ends
+# them. Only what talks to the system itself has its own.
+OWN_WORLD = re.compile(r"system_clock::now|random_device|mt19937|sleep_for|sleep_until")
+MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
+
+
 def cpp_files(*suffixes: str) -> list[Path]:
-    folders = ["include", "src", "tests", "examples", "cmake"]
+    folders = ["include", "src", "tests", "examples", "cmake", "tools"]
     return sorted(p for f in folders for p in (ROOT / f).rglob("*") if p.suffix in suffixes)
 
 
@@ -54,6 +60,10 @@ def check_layers() -> bool:
         relative = path.relative_to(ROOT)
         if relative.parts[0] not in ("src", "include"):
             continue
+        own = OWN_WORLD.search(path.read_text())
+        if own and relative.parts[1] not in MAY_HAVE_OWN_WORLD:
+            print(f"{relative} may not use {own[0]}; take the Context's, or Pause")
+            sound = False
         for header in re.findall(r'^#include "(.+?)"', path.read_text(), re.MULTILINE):
             if not may_include(relative.parts[1], header):
                 print(f"{relative} may not include {header}; see docs/architecture.md")
@@ -107,7 +117,7 @@ def main() -> int:
     for unit in [path for path in entries if path.parent.name == "Unity"]:
         for source in re.findall(r'^#include "(.+?)"', unit.read_text(), re.MULTILINE):
             entries[Path(source)] = entries[unit]
-    sources = [path.resolve() for path in options.files] or cpp_files(".cc")
+    sources = [path.resolve().with_suffix(".cc") for path in options.files] or cpp_files(".cc")
     units = {entries[source]["file"]: entries[source] for source in sources}
     with ThreadPoolExecutor(options.jobs) as pool:
         results += pool.map(tidy, units.values())

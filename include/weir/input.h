@@ -46,8 +46,7 @@ class Input {
 
   // Each path is a file, a folder or a glob, local or on S3, or "-" for standard input. The files
   // of a folder or glob are taken in name order.
-  static Input FromFiles(std::vector<std::string> paths, InputFormat format = InputFormat::kDetect);
-  static Input FromFiles(std::vector<std::string> paths, InputOptions options);
+  static Input FromFiles(std::vector<std::string> paths, InputOptions options = {});
 
  private:
   friend class Table;

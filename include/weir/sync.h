@@ -22,7 +22,9 @@ struct SyncOptions {
   bool full = false;       // Compares all partitions, and follows a table that has moved.
   bool take_over = false;  // Takes the name even from a table that is still where it was.
   bool dry_run = false;
-  std::string script;  // A file that gets the statements, for beeline. The catalog is not changed.
+  // A file that gets the statements, for beeline, or "-" for standard output. The catalog is not
+  // changed.
+  std::string script;
 };
 
 // What a sync has done to one table of the catalog or, in a dry run or a script, would do.

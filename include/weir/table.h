@@ -114,6 +114,7 @@ struct WriteResult {
   int64_t bad_rows = 0;  // That were set aside. They are not among the input rows.
 };
 
+// A call refuses one that is meant for another.
 struct ServiceOptions {
   bool dry_run = false;
   // These replace the table's own settings.

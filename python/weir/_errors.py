@@ -1,11 +1,11 @@
-"""The exceptions, and the engine's messages in the package's words."""
+"""The exceptions and warnings."""
 
-import importlib
 import logging
-import re
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import NoReturn
+
+from weir._messages import reworded
 
 
 class WeirError(Exception):
@@ -60,47 +60,6 @@ _KINDS = (
     HistoryGoneError,
 )
 
-_OF_CONFIGURE = ("memory", "spill-dir", "spill-limit")
-_OF_CALLS = (
-    *("catalog", "database", "full", "key", "name", "ordering-by", "rebuild", "script"),
-    *("table-version", "take-over", "threads", "update-columns", "bad-rows", "input-format"),
-    *("schema", "date-order", "decimal-mark", "encoding", "separator", "quoting", "skip-lines"),
-    *("null", "trim", "buckets", "keep-files", "global-key", "other-writers"),
-)
-_FLAG = re.compile(rf"(?<=[ (])--({'|'.join(_OF_CONFIGURE + _OF_CALLS)})\b(?![-'])")
-_COMMANDS = {
-    "check": "Table.check()",
-    "config": "Table.change_settings()",
-    "metadata drop": "Table.drop_metadata()",
-    "purge": "Table.purge()",
-    "query": "weir.query()",
-    "savepoint create": "Table.create_savepoint()",
-    "savepoint list": "Table.savepoints()",
-    "sync": "Table.sync()",
-    "timeline": "Table.history()",
-    "view create": "View.create()",
-    "view drop": "View.drop()",
-    "view refresh": "View.refresh()",
-}
-
-
-def reworded(message: str) -> str:
-    """The engine's remedies name the command's flags."""
-
-    def argument(flag: re.Match[str]) -> str:
-        name = flag[1].replace("-", "_") + "="
-        return f"weir.configure({name})" if flag[1] in _OF_CONFIGURE else name
-
-    for command, call in _COMMANDS.items():
-        message = message.replace(f"`weir {command}`", call)
-    message = re.sub(
-        r"(?<=[ (])(--date-order|--decimal-mark) (dmy|mdy|point|comma)\b", r'\1"\2"', message
-    )
-    message = re.sub(r"`--other-writers (none|locked)`", r'other_writers="\1"', message)
-    message = re.sub(r"(?<= )--set (?=[\w.]+=)", "the option ", message)
-    message = re.sub(r"(?<= with )--set\b", "options=", message)
-    return _FLAG.sub(argument, message)
-
 
 def fail(kind: int, message: bytes) -> NoReturn:
     raise _KINDS[kind](reworded(message.decode(errors="backslashreplace")))
@@ -117,11 +76,3 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__package__") == "weir":
         level, frame = level + 1, frame.f_back
     warnings.warn(message, WeirWarning, stacklevel=level)
-
-
-def need(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as missing:
-        package = module.partition(".")[0]
-        raise ImportError(f"this needs {package}; run `pip install {package}`") from missing

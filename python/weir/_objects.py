@@ -7,7 +7,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from weir._errors import InvalidInputError, need
+from weir._errors import InvalidInputError
+from weir._imports import need
 
 _MOST_DEPTH = 32
 # The first that fits is a value's kind.

@@ -13,8 +13,8 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from weir import _native
-from weir._errors import need
 from weir._filters import condition
+from weir._imports import need
 
 _Found = TypeVar("_Found")
 

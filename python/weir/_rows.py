@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from weir import _native
-from weir._errors import need
+from weir._imports import need
 
 if TYPE_CHECKING:
     import pandas

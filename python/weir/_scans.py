@@ -8,8 +8,9 @@ from typing import Any
 
 from weir import _native
 from weir._arguments import ReadArguments, check_names, names, not_empty, time_text
-from weir._errors import InvalidInputError, need
+from weir._errors import InvalidInputError
 from weir._filters import where_of
+from weir._imports import need
 from weir._pushdown import where_of_polars
 from weir._rows import Rows
 

@@ -20,9 +20,11 @@ from weir._arguments import (
     option_texts,
     time_text,
 )
-from weir._errors import InvalidInputError, NotFoundError, need, reworded, warn
+from weir._errors import InvalidInputError, NotFoundError, warn
 from weir._filters import where_of
+from weir._imports import need
 from weir._input import input_of, take_file_arguments
+from weir._messages import reworded
 from weir._results import (
     CheckResult,
     FileSlice,

@@ -11,7 +11,7 @@ from typing import Any, Literal, Unpack
 import ray.data
 
 from weir import _native
-from weir._arguments import AllArguments, Names, ReadArguments, Uri, names, table_part
+from weir._arguments import Names, ReadArguments, TableArguments, Uri, names, table_part
 from weir._errors import InvalidInputError
 from weir._input import pieces
 from weir._ray_crew import Crew, Worker
@@ -54,6 +54,11 @@ def read(
     )
 
 
+class _WriteArguments(TableArguments, total=False):
+    idempotency_key: str | None
+    services: bool
+
+
 def write(
     table: Uri | Table,
     dataset: ray.data.Dataset,
@@ -65,13 +70,13 @@ def write(
     memory: int | str = _TASK_MEMORY,
     spill_dir: Uri | None = None,
     ray_remote_args: Mapping[str, Any] | None = None,
-    **arguments: Unpack[AllArguments],
+    **arguments: Unpack[_WriteArguments],
 ) -> WriteResult:
     """Has workers write the dataset's rows into file groups, and makes one commit of them all.
 
     The rows are shuffled into `parts`, by default four for each of the cluster's CPUs. A bucket or,
-    without buckets, a partition is in one part. The other arguments are those of weir.upsert, and
-    `scope` that of weir.overwrite.
+    without buckets, a partition is in one part. The other arguments are as for weir.upsert, and
+    `scope` as for weir.overwrite.
     """
     if operation not in ("upsert", "append", "overwrite", "delete"):
         raise InvalidInputError(f"operation cannot be {operation!r}; see help(weir.ray.write)")
@@ -81,8 +86,8 @@ def write(
         raise TypeError(f"the rows must be a ray.data.Dataset, not a {type(dataset).__name__}")
     own, others = table_part(arguments)
     opened = _opened(table, **own)
-    if others.get("dry_run") or others.get("progress"):
-        raise InvalidInputError("a write on Ray takes no dry_run or progress; leave that out")
+    if refused := [n for n in others.keys() - {"idempotency_key", "services"} if others[n]]:
+        raise InvalidInputError(f"a write on Ray takes no {min(refused)}; leave that out")
     name = operation if scope is None else overwrite_of(scope)
     request = {"operation": name, "update_columns": names(update_columns)}
     crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts, request, dataset)

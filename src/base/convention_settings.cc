@@ -40,39 +40,52 @@ Setting TextConvention(std::vector<std::string_view> keys, std::string_view expe
 
 std::vector<Setting> ConventionSettings() {
   return {
-ChoiceOfConvention({kOtherWritersKey}, "none or locked").Meaning("`--other-writers`"),
-ZoneConvention({kSparkZoneKey}).Meaning("The zone of Spark's JVM."),
-ChoiceOfConvention({kBucketHashKey}, "0.15 or 1").Meaning("The Hudi whose buckets the table has."),
-Convention({kHashFieldsKey}, "column names, separated by commas",
-                 [](auto text) { return Join(SplitList(text), ","); }).Meaning("The key columns that choose a bucket.", "all of them"),
-ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY").Meaning("How the complex key generator spells a key of one column."),
-ChoiceOfConvention({kTimestampTextKey}, "true or false").Meaning("Whether a timestamp is text in keys and paths."),
-ChoiceOfConvention({kSqlPathsKey}, "true or false").Meaning("Whether a timestamp's folder is as Spark SQL names it."),
-ChoiceOfConvention({kSlashedDatesKey}, "true or false").Meaning("Whether `-` is `/` in paths."),
-ChoiceOfConvention(
+      ChoiceOfConvention({kOtherWritersKey}, "none or locked").Meaning("`--other-writers`"),
+      ZoneConvention({kSparkZoneKey}).Meaning("The zone of Spark's JVM."),
+      ChoiceOfConvention({kBucketHashKey}, "0.15 or 1")
+          .Meaning("The Hudi whose buckets the table has."),
+      Convention({kHashFieldsKey}, "column names, separated by commas",
+                 [](auto text) { return Join(SplitList(text), ","); })
+          .Meaning("The key columns that choose a bucket.", "all of them"),
+      ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY")
+          .Meaning("How the complex key generator spells a key of one column."),
+      ChoiceOfConvention({kTimestampTextKey}, "true or false")
+          .Meaning("Whether a timestamp is text in keys and paths."),
+      ChoiceOfConvention({kSqlPathsKey}, "true or false")
+          .Meaning("Whether a timestamp's folder is as Spark SQL names it."),
+      ChoiceOfConvention({kSlashedDatesKey}, "true or false")
+          .Meaning("Whether `-` is `/` in paths."),
+      ChoiceOfConvention(
           {"hoodie.keygen.timebased.timestamp.type",
            "hoodie.deltastreamer.keygen.timebased.timestamp.type"},
-          "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED").Meaning("What the timestamp key generator reads."),
-ChoiceOfConvention(
-          {"hoodie.keygen.timebased.timestamp.scalar.time.unit",
-           "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
-          "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS").Meaning("The unit of a SCALAR."),
-TextConvention({"hoodie.keygen.timebased.input.dateformat",
+          "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED")
+          .Meaning("What the timestamp key generator reads."),
+      ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.scalar.time.unit",
+                          "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
+                         "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS")
+          .Meaning("The unit of a SCALAR."),
+      TextConvention({"hoodie.keygen.timebased.input.dateformat",
                       "hoodie.deltastreamer.keygen.timebased.input.dateformat"},
-                     "patterns such as yyyy-MM-dd").Meaning("How the text that it reads is written."),
-TextConvention(
+                     "patterns such as yyyy-MM-dd")
+          .Meaning("How the text that it reads is written."),
+      TextConvention(
           {"hoodie.keygen.timebased.input.dateformat.list.delimiter.regex",
            "hoodie.deltastreamer.keygen.timebased.input.dateformat.list.delimiter.regex"},
-          "a character").Meaning("What stands between those patterns."),
-TextConvention({"hoodie.keygen.timebased.output.dateformat",
+          "a character")
+          .Meaning("What stands between those patterns."),
+      TextConvention({"hoodie.keygen.timebased.output.dateformat",
                       "hoodie.deltastreamer.keygen.timebased.output.dateformat"},
-                     "a pattern such as yyyy/MM/dd").Meaning("How it names folders."),
-ZoneConvention(
-          {"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"}).Meaning("The zone of both what it reads and its folders."),
-ZoneConvention({"hoodie.keygen.timebased.input.timezone",
-                      "hoodie.deltastreamer.keygen.timebased.input.timezone"}).Meaning("The zone of what it reads."),
-ZoneConvention({"hoodie.keygen.timebased.output.timezone",
-                      "hoodie.deltastreamer.keygen.timebased.output.timezone"}).Meaning("The zone of its folders."),
+                     "a pattern such as yyyy/MM/dd")
+          .Meaning("How it names folders."),
+      ZoneConvention(
+          {"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"})
+          .Meaning("The zone of both what it reads and its folders."),
+      ZoneConvention({"hoodie.keygen.timebased.input.timezone",
+                      "hoodie.deltastreamer.keygen.timebased.input.timezone"})
+          .Meaning("The zone of what it reads."),
+      ZoneConvention({"hoodie.keygen.timebased.output.timezone",
+                      "hoodie.deltastreamer.keygen.timebased.output.timezone"})
+          .Meaning("The zone of its folders."),
   };
 }
 

@@ -17,8 +17,9 @@ std::optional<std::chrono::milliseconds> ParseDuration(std::string_view text) {
        {"w", std::chrono::weeks(1)}}};
   for (const auto& [suffix, unit] : kUnits) {
     if (!text.ends_with(suffix)) continue;
-    const auto count = ParseNumber<int>(text.substr(0, text.size() - suffix.size()));
-    if (count && *count >= 0) return unit * *count;
+    const auto count = ParseNumber<double>(Trim(text.substr(0, text.size() - suffix.size())));
+    if (count && *count >= 0 && *count < 1e9)
+      return std::chrono::round<milliseconds>(unit * *count);
   }
   return std::nullopt;
 }

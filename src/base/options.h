@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <stop_token>
 #include <string>
 
 #include "base/byte_size.h"
@@ -81,7 +80,6 @@ struct Concurrency {
   int heartbeat_ms = 60'000;
   int missed_heartbeats = 2;
   std::optional<int> spark_start_ms;
-  std::stop_token cancelled;  // It ends a wait for the lock.
 
   std::chrono::milliseconds lock_wait() const { return std::chrono::milliseconds(lock_wait_ms); }
   // How long Spark may hold an instant without showing it. Only from 1.1 on, which version 9

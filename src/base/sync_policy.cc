@@ -63,57 +63,87 @@ Status CheckExtractor(std::string_view name) {
 
 std::vector<Setting> TargetSettings() {
   return {
-SyncChoice({"hoodie.datasource.hive_sync.enable", "hoodie.datasource.meta.sync.enable"},
-                 &SyncPolicy::after_writes).Meaning("Whether writes sync. `--catalog`, `--database` or `--name` on a write always does.", "true if there is a catalog"),
-SyncText(kMetastoreKey, &SyncPolicy::metastore_uris,
-               [](auto text) { return ParseMetastoreUris(text).status(); }).Meaning("`--catalog thrift://...`"),
-SyncText(kJdbcKey, &SyncPolicy::jdbc_url,
-               [](auto text) { return ParseJdbcUrl(text).status(); }).Meaning("`--catalog jdbc:hive2://...`"),
-SyncWord(kModeKey, &SyncPolicy::mode, "hms, jdbc or hiveql", {"", "hms", "jdbc", "hiveql"}).Meaning("How the catalog is [reached](hive.md#modes).", "jdbc if there is such a URL, else hms"),
-SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user).Meaning("For HiveServer2, unless the URL has a user.", "hive"),
-Setting{.keys = {"hoodie.datasource.hive_sync.password"},
-       .check = [](auto) { return MisplacedPassword(); }}.Meaning("Refused: use `WEIR_HIVE_PASSWORD` or `WEIR_HIVE_PASSWORD_FILE`."),
-SyncText(kDatabaseKey, &SyncPolicy::database, CheckHiveName).Meaning("`--database`", "the URL's, the table's, or `default`"),
-SyncText(kNameKey, &SyncPolicy::name, CheckHiveName).Meaning("`--name`. It and the database have up to 125 letters, digits and underscores.", "the table's name"),
+      SyncChoice({"hoodie.datasource.hive_sync.enable", "hoodie.datasource.meta.sync.enable"},
+                 &SyncPolicy::after_writes)
+          .Meaning(
+              "Whether writes sync. `--catalog`, `--database` or `--name` on a write always does.",
+              "true if there is a catalog"),
+      SyncText(kMetastoreKey, &SyncPolicy::metastore_uris,
+               [](auto text) { return ParseMetastoreUris(text).status(); })
+          .Meaning("`--catalog thrift://...`"),
+      SyncText(kJdbcKey, &SyncPolicy::jdbc_url,
+               [](auto text) { return ParseJdbcUrl(text).status(); })
+          .Meaning("`--catalog jdbc:hive2://...`"),
+      SyncWord(kModeKey, &SyncPolicy::mode, "hms, jdbc or hiveql", {"", "hms", "jdbc", "hiveql"})
+          .Meaning("How the catalog is [reached](hive.md#modes).",
+                   "jdbc if there is such a URL, else hms"),
+      SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user)
+          .Meaning("For HiveServer2, unless the URL has a user.", "hive"),
+      Setting{.keys = {"hoodie.datasource.hive_sync.password"},
+              .check = [](auto) { return MisplacedPassword(); }}
+          .Meaning("Refused: use `WEIR_HIVE_PASSWORD` or `WEIR_HIVE_PASSWORD_FILE`."),
+      SyncText(kDatabaseKey, &SyncPolicy::database, CheckHiveName)
+          .Meaning("`--database`", "the URL's, the table's, or `default`"),
+      SyncText(kNameKey, &SyncPolicy::name, CheckHiveName)
+          .Meaning("`--name`. It and the database have up to 125 letters, digits and underscores.",
+                   "the table's name"),
   };
 }
 
 std::vector<Setting> RegistrationSettings() {
   constexpr auto kPart = &Options::sync;
   return {
-Switch("hoodie.datasource.hive_sync.auto_create_database", kPart,
-             &SyncPolicy::creates_database).Meaning("Whether a missing database is created."),
-Switch("hoodie.datasource.hive_sync.recreate_table_on_error", kPart,
-             &SyncPolicy::recreates_table).Meaning("Whether a table that Hive will not alter is dropped and registered anew."),
-SyncWord("hoodie.datasource.hive_sync.table.strategy", &SyncPolicy::strategy, "ALL, RO or RT",
-               {"all", "ro", "rt"}).Meaning("RO or RT registers a merge-on-read table once, under its plain name."),
-Switch("hoodie.datasource.hive_sync.skip_ro_suffix", kPart, &SyncPolicy::skips_ro_suffix).Meaning("Gives the plain name to the table of base files."),
-Switch("hoodie.meta.sync.sync_snapshot_with_table_name", kPart,
-             &SyncPolicy::snapshot_has_plain_name).Meaning("Whether the plain name is registered beside `_ro` and `_rt`."),
-Switch("hoodie.datasource.hive_sync.support_timestamp", kPart, &SyncPolicy::has_timestamps).Meaning("Registers timestamps as `timestamp`, not `bigint`."),
-Switch("hoodie.datasource.hive_sync.sync_comment", kPart, &SyncPolicy::has_comments).Meaning("Registers the columns' comments."),
-SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields).Meaning("The partition keys: one, or one for each level of folders.", "the partition columns"),
-SyncText("hoodie.datasource.hive_sync.partition_extractor_class", &SyncPolicy::extractor,
-               CheckExtractor).Meaning("One of Hudi's own, by its full name.", "by the folders"),
-SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions).Meaning("False registers `it%27s`, as Hudi does, and true `it's`.", "as the catalog has it, else true"),
-Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions).Meaning("Tells the catalog of writes to partitions that it has."),
+      Switch("hoodie.datasource.hive_sync.auto_create_database", kPart,
+             &SyncPolicy::creates_database)
+          .Meaning("Whether a missing database is created."),
+      Switch("hoodie.datasource.hive_sync.recreate_table_on_error", kPart,
+             &SyncPolicy::recreates_table)
+          .Meaning("Whether a table that Hive will not alter is dropped and registered anew."),
+      SyncWord("hoodie.datasource.hive_sync.table.strategy", &SyncPolicy::strategy, "ALL, RO or RT",
+               {"all", "ro", "rt"})
+          .Meaning("RO or RT registers a merge-on-read table once, under its plain name."),
+      Switch("hoodie.datasource.hive_sync.skip_ro_suffix", kPart, &SyncPolicy::skips_ro_suffix)
+          .Meaning("Gives the plain name to the table of base files."),
+      Switch("hoodie.meta.sync.sync_snapshot_with_table_name", kPart,
+             &SyncPolicy::snapshot_has_plain_name)
+          .Meaning("Whether the plain name is registered beside `_ro` and `_rt`."),
+      Switch("hoodie.datasource.hive_sync.support_timestamp", kPart, &SyncPolicy::has_timestamps)
+          .Meaning("Registers timestamps as `timestamp`, not `bigint`."),
+      Switch("hoodie.datasource.hive_sync.sync_comment", kPart, &SyncPolicy::has_comments)
+          .Meaning("Registers the columns' comments."),
+      SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields)
+          .Meaning("The partition keys: one, or one for each level of folders.",
+                   "the partition columns"),
+      SyncText("hoodie.datasource.hive_sync.partition_extractor_class", &SyncPolicy::extractor,
+               CheckExtractor)
+          .Meaning("One of Hudi's own, by its full name.", "by the folders"),
+      SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
+          .Meaning("False registers `it%27s`, as Hudi does, and true `it's`.",
+                   "as the catalog has it, else true"),
+      Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions)
+          .Meaning("Tells the catalog of writes to partitions that it has."),
   };
 }
 
 std::vector<Setting> CallSettings() {
   constexpr auto kPart = &Options::sync;
   return {
-Count<1>("hoodie.datasource.hive_sync.batch_num", kPart, &SyncPolicy::batch_size).Meaning("The most partitions in a call."),
-Switch("hoodie.datasource.hive_sync.batching.enabled", kPart, &SyncPolicy::is_parallel).Meaning("False, which is Hudi's default, sends one batch at a time."),
-Setting{{"hoodie.datasource.hive_sync.batching.threads"},
-       "a number from 1 to 256",
-       [](auto text, Options& o) {
-         const auto number = ParseAtLeast(text, 1);
-         return number <= kMaxConnections && Store(number, o.sync.connections);
-       },
-       [](const Options& o) { return Concat(o.sync.connections); }}.Meaning("The connections."),
-Count<1>("weir.sync.timeout_ms", kPart, &SyncPolicy::timeout_ms).Meaning("The longest wait for an answer. A connection gets at most 10 s."),
-Count<0>("weir.sync.retries", kPart, &SyncPolicy::retries).Meaning("How often a call is tried again, after pauses that double from 250 ms."),
+      Count<1>("hoodie.datasource.hive_sync.batch_num", kPart, &SyncPolicy::batch_size)
+          .Meaning("The most partitions in a call."),
+      Switch("hoodie.datasource.hive_sync.batching.enabled", kPart, &SyncPolicy::is_parallel)
+          .Meaning("False, which is Hudi's default, sends one batch at a time."),
+      Setting{{"hoodie.datasource.hive_sync.batching.threads"},
+              "a number from 1 to 256",
+              [](auto text, Options& o) {
+                const auto number = ParseAtLeast(text, 1);
+                return number <= kMaxConnections && Store(number, o.sync.connections);
+              },
+              [](const Options& o) { return Concat(o.sync.connections); }}
+          .Meaning("The connections."),
+      Count<1>("weir.sync.timeout_ms", kPart, &SyncPolicy::timeout_ms)
+          .Meaning("The longest wait for an answer. A connection gets at most 10 s."),
+      Count<0>("weir.sync.retries", kPart, &SyncPolicy::retries)
+          .Meaning("How often a call is tried again, after pauses that double from 250 ms."),
   };
 }
 

@@ -21,14 +21,15 @@ inline void AppendVarint(Int128 value, std::string& out) {
 // Takes pieces off the front of some bytes. It throws if they end too soon.
 class ByteCursor {
  public:
-  explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
+  explicit ByteCursor(std::string_view bytes, const char* what = "a stored row")
+      : rest_(bytes), what_(what) {}
 
   std::string_view rest() const { return rest_; }
   bool empty() const { return rest_.empty(); }
 
   std::string_view Take(size_t size) {
     if (size > rest_.size()) [[unlikely]]
-      OrThrow(Corrupt("a stored row is cut short"));
+      OrThrow(Corrupt(what_, " is cut short"));
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
@@ -48,6 +49,7 @@ class ByteCursor {
 
  private:
   std::string_view rest_;
+  const char* what_;
 };
 
 }  // namespace weir

@@ -87,7 +87,8 @@ Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
                                           &Instant::completion_time) > 1;
   if (has_tie || times != SyncTimes::Of(snapshot_.timeline)) {
     // A write that began earlier may have completed later, and even have been archived.
-    const bool is_exact = snapshot_.config.version > 6 && !has_tie && !times.completion.empty();
+    const bool is_exact =
+        snapshot_.config.records_completion_times() && !has_tie && !times.completion.empty();
     ARROW_ASSIGN_OR_RAISE(
         const History history,
         History::Load(context_, snapshot_.config, snapshot_.timeline,

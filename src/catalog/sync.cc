@@ -6,19 +6,12 @@
 #include "catalog/table_sync.h"
 #include "format/config_files.h"
 #include "table/table_factory.h"
-#include "write/job.h"
 #include "write/write_gate.h"
 
 namespace weir::catalog {
 namespace {
 
 constexpr int kMostRounds = 3;
-
-Result<Snapshot> LoadSnapshot(const Context& context) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
-  if (!snapshot) return NoSuchTable(*context.storage);
-  return std::move(*snapshot);
-}
 
 void AddTo(SyncedTable& total, const SyncedTable& more) {
   total.created |= more.created;
@@ -36,12 +29,11 @@ void AddTo(SyncedTable& total, const SyncedTable& more) {
 // therefore goes round again if the table has changed meanwhile.
 Result<std::vector<SyncedTable>> SyncInRounds(Client& client, const Context& context,
                                               Snapshot snapshot, const SyncPolicy& policy,
-                                              SyncOptions options) {
-  const std::string id = context.random->NextUuid();
+                                              SyncOptions options, const SyncRun& run) {
   std::vector<SyncedTable> total;
   for (int round = 1;; ++round) {
     Result<std::vector<SyncedTable>> done =
-        SyncSnapshot(client, context, snapshot, policy, options, id);
+        SyncSnapshot(client, context, snapshot, policy, options, run);
     const bool is_live = !options.dry_run && options.script.empty();
     const bool goes_round =
         is_live && round < kMostRounds &&
@@ -56,7 +48,7 @@ Result<std::vector<SyncedTable>> SyncInRounds(Client& client, const Context& con
       return done;
     }
     if (!goes_round) return total;
-    ARROW_ASSIGN_OR_RAISE(snapshot, LoadSnapshot(context));
+    ARROW_ASSIGN_OR_RAISE(snapshot, Snapshot::LoadExisting(context));
   }
 }
 
@@ -102,7 +94,7 @@ Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions
   ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*context.storage));
   ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
   SyncPolicy policy = parsed.sync;
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadSnapshot(context));
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, Snapshot::LoadExisting(context));
   ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
   std::shared_ptr<Script> script;
   if (options.script.empty()) {
@@ -114,8 +106,10 @@ Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions
   ARROW_ASSIGN_OR_RAISE(const auto make_session,
                         SessionMaker(policy, database, script, options.dry_run));
   ARROW_ASSIGN_OR_RAISE(const auto client, Client::Make(policy, *context.budget, make_session));
+  const SyncRun run{context.random->NextUuid(),
+                    {.storage_options = given.storage_options, .cancelled = given.cancelled}};
   ARROW_ASSIGN_OR_RAISE(std::vector<SyncedTable> done,
-                        SyncInRounds(*client, context, snapshot, policy, options));
+                        SyncInRounds(*client, context, snapshot, policy, options, run));
   if (options.dry_run) return done;
   if (script != nullptr) {
     ARROW_RETURN_NOT_OK(script->Save(options.script));

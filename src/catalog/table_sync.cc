@@ -25,19 +25,19 @@ constexpr std::array<ChangeKind, 4> kChangeKinds = {
      {"touching partitions", &SyncedTable::touched}}};
 
 // Also if we cannot tell.
-bool MayHoldATable(std::string location) {
+bool MayHoldATable(std::string location, const TableOptions& access) {
   if (location.starts_with("file:")) location.erase(0, std::string_view("file:").size());
-  const Result<Table> table = Table::Open(location);
+  const Result<Table> table = Table::Open(location, access);
   return !table.ok() || !Is(ErrorKind::kNotFound, table->Settings().status());
 }
 
 class TableSyncer {
  public:
   TableSyncer(Client& client, const Context& context, const Snapshot& snapshot,
-              const SyncPolicy& policy, const SyncOptions& options, const std::string& sync_id)
+              const SyncPolicy& policy, const SyncOptions& options, const SyncRun& run)
       : client_(client),
         context_(context),
-        sync_id_(sync_id),
+        run_(run),
         snapshot_(snapshot),
         policy_(policy),
         options_(options),
@@ -51,7 +51,7 @@ class TableSyncer {
     if (!found) return std::nullopt;
     ARROW_ASSIGN_OR_RAISE(const TableChange change, ChangeBetween(*found, wanted));
     if (!change.location || options_.take_over ||
-        (options_.full && !MayHoldATable(found->location))) {
+        (options_.full && !MayHoldATable(found->location, run_.access))) {
       return found;
     }
     return InvalidInput(
@@ -74,7 +74,7 @@ class TableSyncer {
       return Recreate(table, wanted, alterable, report);
     }
     const SyncTimes times = SyncTimes::In(table.parameters);
-    UnfinishedMarks marks(table.parameters, sync_id_, context_.clock->Now());
+    UnfinishedMarks marks(table.parameters, run_.id, context_.clock->Now());
     const bool is_vouched_for = marks.empty() && stored_.CanGoOnFrom(times);
     const bool goes_on = is_vouched_for && !options_.full && !change.location;
     TableDefinition changed = Changed(table, change);
@@ -180,7 +180,7 @@ class TableSyncer {
 
   Client& client_;
   const Context& context_;
-  const std::string& sync_id_;
+  const SyncRun& run_;
   const Snapshot& snapshot_;
   const SyncPolicy& policy_;
   const SyncOptions& options_;
@@ -193,13 +193,12 @@ class TableSyncer {
 
 Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& context,
                                               const Snapshot& snapshot, const SyncPolicy& policy,
-                                              const SyncOptions& options,
-                                              const std::string& sync_id) {
+                                              const SyncOptions& options, const SyncRun& run) {
   ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
   std::string location = context.storage->UriOf("");
   while (location.ends_with('/')) location.pop_back();
   ARROW_ASSIGN_OR_RAISE(const auto wanted, DefinitionsFor(snapshot, policy, location));
-  TableSyncer syncer(client, context, snapshot, policy, options, sync_id);
+  TableSyncer syncer(client, context, snapshot, policy, options, run);
   std::vector<SyncedTable> reports(wanted.size());
   std::vector<std::optional<TableDefinition>> found(wanted.size());
   // So that a name which is taken stops the sync before it changes anything.

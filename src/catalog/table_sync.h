@@ -5,11 +5,15 @@
 
 namespace weir::catalog {
 
+// What is the same in all rounds of one sync.
+struct SyncRun {
+  std::string id;       // Unique to it.
+  TableOptions access;  // To the place that the catalog has for the table, if that is another.
+};
+
 // Brings the catalog's tables for `snapshot` up to it, whatever back end the client has.
-// `sync_id` is unique to the sync, and the same in all of its rounds.
 Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& context,
                                               const Snapshot& snapshot, const SyncPolicy& policy,
-                                              const SyncOptions& options,
-                                              const std::string& sync_id);
+                                              const SyncOptions& options, const SyncRun& run);
 
 }  // namespace weir::catalog

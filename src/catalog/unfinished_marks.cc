@@ -19,7 +19,8 @@ UnfinishedMarks::UnfinishedMarks(const Parameters& found, const std::string& own
   for (const auto& [key, value] : found) {
     if (!key.starts_with(kMarkPrefix)) continue;
     has_any_ = true;
-    if (key == own_key_ || ParseNumber<int64_t>(value) < oldest) removable_.push_back(key);
+    if (key == own_key_ || ParseNumber<int64_t>(value).value_or(oldest) < oldest)
+      removable_.push_back(key);
   }
 }
 

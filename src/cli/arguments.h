@@ -74,7 +74,7 @@ struct Invocation {
   std::map<std::string, std::string> tables;
   Rebuild rebuild = Rebuild::kIfNeeded;
   bool follows = false;
-  double follow_seconds = 5;
+  std::chrono::milliseconds follow_pause{5000};
 
   ServiceOptions service;
   bool yes = false;

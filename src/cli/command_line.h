@@ -44,6 +44,7 @@ void DefineUpkeep(CommandLine& line);
 
 // Flags that several commands have.
 void AddAfterCommit(CLI::App& write, Invocation& call);
+void AddSql(CLI::App& command, const std::string& flag, Invocation& call);
 void AddSyncTarget(CLI::App& command, SyncTarget& target);
 void AddLayout(CLI::App& write, TableOptions& options);
 

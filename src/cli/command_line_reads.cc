@@ -1,4 +1,4 @@
-// The commands that read tables, and views.
+// The commands that read tables.
 
 #include "cli/command_line.h"
 
@@ -16,21 +16,6 @@ std::map<std::string, std::string> NamedTables(const std::vector<std::string>& g
     }
   }
   return tables;
-}
-
-void AddSql(CLI::App& command, const std::string& flag, Invocation& call) {
-  command
-      .add_option_function<std::string>(
-          flag, [&call](const std::string& text) { call.sql = TextOrFile(text); },
-          "A SELECT (docs/sql.md), or @FILE for a file that holds one")
-      ->required()
-      ->type_name(flag == "SQL" ? "" : "SQL");
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--table", [&call](const auto& given) { call.tables = NamedTables(given); },
-          "A table and its name in the SQL; may be repeated")
-      ->type_name("NAME=TABLE")
-      ->allow_extra_args(false);
 }
 
 // Returns --since.
@@ -69,6 +54,21 @@ void AddOutput(CLI::App& read, Invocation& call) {
 
 }  // namespace
 
+void AddSql(CLI::App& command, const std::string& flag, Invocation& call) {
+  command
+      .add_option_function<std::string>(
+          flag, [&call](const std::string& text) { call.sql = TextOrFile(text); },
+          "A SELECT (docs/sql.md), or @FILE for a file that holds one")
+      ->required()
+      ->type_name(flag == "SQL" ? "" : "SQL");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--table", [&call](const auto& given) { call.tables = NamedTables(given); },
+          "A table and its name in the SQL; may be repeated")
+      ->type_name("NAME=TABLE")
+      ->allow_extra_args(false);
+}
+
 void DefineReads(CommandLine& line) {
   Invocation& call = line.call;
   CLI::App& read = line.AddCommand("read", Command::kRead, "Print or export a table's rows");
@@ -95,33 +95,6 @@ void DefineReads(CommandLine& line) {
       line.AddCommand("query", Command::kQuery, "Answer a SELECT over one or more tables");
   AddSql(query, "SQL", call);
   AddFormat(query, call);
-}
-
-void DefineViews(CommandLine& line) {
-  CLI::App* view = line.AddGroup(
-      "view", "Keep the answer to a SELECT as a table: create, refresh, show or drop");
-  CLI::App& create = line.AddCommand("create", Command::kCreateView,
-                                     "Work out a SELECT, and store it as a view", view);
-  AddSql(create, "--sql", line.call);
-  CLI::App& refresh = line.AddCommand("refresh", Command::kRefreshView,
-                                      "Take in what its tables have had committed since", view);
-  AddChoice<Rebuild>(
-      refresh, "--rebuild", line.call.rebuild,
-      {{"auto", Rebuild::kIfNeeded}, {"never", Rebuild::kNever}, {"always", Rebuild::kAlways}},
-      "When to start again from the tables' rows [auto: if state or history is gone]");
-  CLI::Option* follow =
-      refresh.add_flag("--follow", line.call.follows, "Go on refreshing until stopped");
-  refresh.add_option("--every", line.call.follow_seconds, "The pause between two looks [5]")
-      ->check(CLI::Range(0.01, 86400.0).description(""))
-      ->type_name("SECONDS")
-      ->needs(follow);
-  for (CLI::App* write : {&create, &refresh}) AddAfterCommit(*write, line.call);
-  create.option_defaults()->group("FOR THE VIEW'S TABLE");
-  AddLayout(create, line.call.options);
-  line.AddCommand("show", Command::kShowView, "Show its SQL, and how far it is behind each table",
-                  view);
-  line.AddCommand("drop", Command::kDropView, "Delete a view", view)
-      .add_flag("-y,--yes", line.call.yes, "Do not ask first");
 }
 
 }  // namespace weir::cli

@@ -9,12 +9,7 @@ void AddInputFlags(CLI::App& write, Invocation& call) {
   InputOptions& input = call.input;
   const std::string usual_group = write.option_defaults()->get_group();
   write.option_defaults()->group("INPUT (told from the files unless given)");
-  AddChoice<InputFormat>(write, "--input-format", input.format,
-                         {{"parquet", InputFormat::kParquet},
-                          {"arrow", InputFormat::kArrow},
-                          {"avro", InputFormat::kAvro},
-                          {"csv", InputFormat::kCsv},
-                          {"jsonl", InputFormat::kJsonLines}},
+  AddChoice<InputFormat>(write, "--input-format", input.format, WordsFor(InputFormat()),
                          "csv is for any separator, and jsonl also for an array");
   AddText(write, "--bad-rows", "FILE", call.write.bad_rows,
           "Add bad rows to this file, with the reasons, and write the others");
@@ -23,19 +18,13 @@ void AddInputFlags(CLI::App& write, Invocation& call) {
           "--schema", [&input](const std::string& text) { input.schema = TextOrFile(text); },
           "Types for columns of text, such as 'zip string, fare decimal(9,2)', or @FILE")
       ->type_name("TYPES");
-  AddChoice<DateOrder>(write, "--date-order", input.date_order,
-                       {{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}},
+  AddChoice<DateOrder>(write, "--date-order", input.date_order, WordsFor(DateOrder()),
                        "Whether 03/04/2025 is in April or in March");
-  AddChoice<DecimalMark>(write, "--decimal-mark", input.decimal_mark,
-                         {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
+  AddChoice<DecimalMark>(write, "--decimal-mark", input.decimal_mark, WordsFor(DecimalMark()),
                          "Whether 1,234 is over a thousand or just over one");
   AddText(write, "--encoding", "NAME", input.encoding, "Such as windows-1251 or shift_jis");
   write.add_option("--separator", input.separator, "One character, or tab")->type_name("CHAR");
-  AddChoice<Quoting>(write, "--quoting", input.quoting,
-                     {{"double", Quoting::kDouble},
-                      {"backslash", Quoting::kBackslash},
-                      {"single", Quoting::kSingle},
-                      {"none", Quoting::kNone}},
+  AddChoice<Quoting>(write, "--quoting", input.quoting, WordsFor(Quoting()),
                      R"("a ""b""", "a \"b\"", 'a "b"', or no quotes)");
   write.add_option("--skip-lines", input.skip_lines, "How many are above the header")
       ->check(CLI::Range(0, 1'000'000).description(""))
@@ -112,7 +101,7 @@ void AddIngest(CommandLine& line) {
   AddAfterCommit(ingest, line.call);
   AddInputFlags(ingest, line.call);
   ingest.option_defaults()->group("FOR A STREAM OF CHANGES");
-  AddChoice<Envelope>(ingest, "--envelope", options.envelope, {{"debezium", Envelope::kDebezium}},
+  AddChoice<Envelope>(ingest, "--envelope", options.envelope, WordsFor(Envelope()),
                       "The input is Debezium's JSON events");
   AddText(ingest, "--op-column", "NAME", options.op_column,
           "The column that holds I, U or D, as from AWS DMS")
@@ -129,8 +118,7 @@ void AddIngest(CommandLine& line) {
           "How late an event may come, and still not bring a deleted row back [7d]")
       ->type_name("TIME");
   AddText(ingest, "--placeholder", "TEXT", options.placeholder,
-          "Debezium's text for an unchanged value [__debezium_unavailable_value]")
-      ->needs("--envelope");
+          "Debezium's text for an unchanged value [__debezium_unavailable_value]");
   ingest.add_flag("--merge-tables", options.merge_tables,
                   "Take the events of several tables, such as shards, as those of one");
   AddTableShape(ingest, line.call.options);
@@ -146,8 +134,7 @@ void AddAfterCommit(CLI::App& write, Invocation& call) {
 
 void AddLayout(CLI::App& write, TableOptions& options) {
   AddColumns(write, "--partition-by", options.partition_by, "Columns whose values name folders");
-  AddChoice<TableType>(write, "--table-type", options.table_type,
-                       {{"mor", TableType::kMergeOnRead}, {"cow", TableType::kCopyOnWrite}},
+  AddChoice<TableType>(write, "--table-type", options.table_type, WordsFor(TableType()),
                        "Merge-on-read writes quicker, copy-on-write reads quicker [mor]");
   AddChoice<int>(write, "--table-version", options.table_version, {{"6", 6}, {"8", 8}, {"9", 9}},
                  "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]");

@@ -49,8 +49,7 @@ Status RunTimeline(const Table& table, const Invocation& call) {
   for (const TimelineEntry& entry : entries) {
     rows.push_back(
         {entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
-    Json& object = list.emplace_back();
-    for (size_t i = 0; i < rows[0].size(); ++i) object[rows[0][i]] = OrNull(rows.back()[i]);
+    list.push_back(EntryToJson(entry));
   }
   if (call.json) {
     PrintJson(list, std::cout);
@@ -78,31 +77,6 @@ Result<int> RunCheck(const Table& table, const Invocation& call) {
   }
   if (const Status printed = FlushOutput(); !IsClosedPipe(printed)) ARROW_RETURN_NOT_OK(printed);
   return result.faults.empty() ? 0 : kExitFailed;
-}
-
-Status RunConfig(const Table& table, const Invocation& call) {
-  const bool changes = !call.changed_settings.empty();
-  if (changes) ARROW_RETURN_NOT_OK(table.ChangeSettings(call.changed_settings));
-  ARROW_ASSIGN_OR_RAISE(const auto settings, table.Settings());
-  Json object = Json::object();
-  std::vector<Cells> rows = {{"option", "value", "from"}};
-  for (const TableSetting& setting : settings) {
-    object[setting.key] = {{"value", setting.value}, {"stored", setting.is_stored}};
-    if (!changes || setting.is_stored || call.changed_settings.contains(setting.key)) {
-      rows.push_back({setting.key, setting.value, setting.is_stored ? "table" : "default"});
-    }
-  }
-  const std::string text =
-      call.json ? JsonLine(object) + '\n' : ColumnLayout().Format(std::move(rows));
-  if (!changes) {
-    std::cout << text;
-    return FlushOutput();
-  }
-  if (call.quiet && !call.json) return Status::OK();
-  for (const std::string& line : Split(Trim(text), '\n')) {
-    if (!PrintReport(line)) break;
-  }
-  return Status::OK();
 }
 
 }  // namespace weir::cli

@@ -65,7 +65,7 @@ Result<int> Follow(const View& view, const Invocation& call, RefreshOptions opti
     if (refreshed.ok() ? !refreshed->is_heard : refreshed.status().IsCancelled()) return 0;
     if (!Is(ErrorKind::kConflict, refreshed.status())) ARROW_RETURN_NOT_OK(refreshed);
     if (options.rebuild == Rebuild::kAlways) options.rebuild = Rebuild::kIfNeeded;
-    if (!Pause(std::chrono::milliseconds(std::llround(call.follow_seconds * 1000))).ok()) return 0;
+    if (!Pause(call.follow_pause).ok()) return 0;
   }
 }
 

@@ -14,38 +14,25 @@ void RequireConsent(Fields& fields, bool destroys_history) {
         "this destroys history for good; add \"yes\": true, or try it with \"dry_run\": true"));
 }
 
-template <typename Value>
-Result<Report> Reported(const Result<Value>& result, Report (*to_json)(const Value&)) {
-  ARROW_RETURN_NOT_OK(result);
-  return to_json(*result);
-}
-
 TableAction ParseService(const std::string& type, Fields& fields) {
   ServiceOptions options{.dry_run = fields.Flag("dry_run").value_or(false)};
   if (type == "savepoint") {
     return
         [options, time = fields.Text("at"), comment = fields.Text("comment")](const Table& table) {
-          return Reported(table.CreateSavepoint(time, comment, options), SavepointToJson);
+          return AsReport(table.CreateSavepoint(time, comment, options), SavepointToJson);
         };
   }
   if (type == "drop_savepoint" || type == "restore") {
     RequireConsent(fields, !options.dry_run);
     return [options, type, instant = fields.RequiredText("savepoint")](const Table& table) {
-      return type == "restore" ? Reported(table.Restore(instant, options), ServiceToJson)
-                               : Reported(table.DropSavepoint(instant, options), SavepointToJson);
+      return type == "restore" ? AsReport(table.Restore(instant, options), ServiceToJson)
+                               : AsReport(table.DropSavepoint(instant, options), SavepointToJson);
     };
   }
   if (type == "clean") options.retain = fields.Text("retain");
   if (type == "cluster") options.sort_by = fields.List("sort_by");
   RequireConsent(fields, !options.dry_run && (type == "purge" || !options.retain.empty()));
-  const std::map<std::string, decltype(&Table::Compact)> services = {{"compact", &Table::Compact},
-                                                                     {"clean", &Table::Clean},
-                                                                     {"archive", &Table::Archive},
-                                                                     {"cluster", &Table::Cluster},
-                                                                     {"purge", &Table::Purge}};
-  return [options, service = services.at(type)](const Table& table) {
-    return Reported((table.*service)(options), ServiceToJson);
-  };
+  return [=](const Table& table) { return RunServiceNamed(table, type, options); };
 }
 
 TableAction ParseRefresh(Site& site, Call& call, Fields& fields) {
@@ -67,10 +54,7 @@ TableAction ParseRefresh(Site& site, Call& call, Fields& fields) {
 }
 
 Result<Report> ListSavepointsOf(const Table& table) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<SavepointInfo> savepoints, table.Savepoints());
-  Report list = Report::array();
-  for (const SavepointInfo& savepoint : savepoints) list.push_back(SavepointToJson(savepoint));
-  return list;
+  return AsList(table.Savepoints(), SavepointToJson);
 }
 
 }  // namespace
@@ -102,7 +86,7 @@ Result<std::string> RunAction(Site& site, Call& call, const wire::Action& action
   const std::string name = call.record.table = fields.RequiredText("table");
   TableAction run = ListSavepointsOf;
   if (type == "check")
-    run = [](const Table& table) { return Reported(table.Check(), CheckToJson); };
+    run = [](const Table& table) { return AsReport(table.Check(), CheckToJson); };
   if (!only_reads)
     run = type == "refresh" ? ParseRefresh(site, call, fields) : ParseService(type, fields);
   ARROW_RETURN_NOT_OK(fields.CheckAllUsed());

@@ -73,7 +73,9 @@ struct Handle {
 
   static Result<Handle> Parse(const std::string& bytes) {
     ARROW_ASSIGN_OR_RAISE(Fields fields, At("the prepared statement", Fields::Parse(bytes)));
-    return Handle{fields.RequiredText("sql"), fields.Text("bound")};
+    Handle handle{fields.RequiredText("sql"), fields.Text("bound")};
+    ARROW_RETURN_NOT_OK(At("the prepared statement", fields.CheckAllUsed()));
+    return handle;
   }
   std::string Serialize() const { return Report{{"sql", sql}, {"bound", OrNull(bound)}}.dump(); }
 };
@@ -86,13 +88,13 @@ Status OnlySelect() {
 
 class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
  public:
-  explicit Commands(Site& site) : site_(site) {
+  Commands(Site& site, bool is_read_only) : site_(site) {
     using Info = flight_sql::SqlInfoOptions;
     const std::vector<std::pair<int32_t, flight_sql::SqlInfoResult>> facts = {
         {Info::FLIGHT_SQL_SERVER_NAME, std::string("Weir")},
         {Info::FLIGHT_SQL_SERVER_VERSION, std::string(WEIR_VERSION)},
         {Info::FLIGHT_SQL_SERVER_ARROW_VERSION, arrow::GetBuildInfo().version_string},
-        {Info::FLIGHT_SQL_SERVER_READ_ONLY, false},
+        {Info::FLIGHT_SQL_SERVER_READ_ONLY, is_read_only},
         {Info::FLIGHT_SQL_SERVER_SQL, true},
         {Info::FLIGHT_SQL_SERVER_SUBSTRAIT, false},
         {Info::FLIGHT_SQL_SERVER_TRANSACTION, int32_t{Info::SQL_SUPPORTED_TRANSACTION_NONE}},
@@ -299,7 +301,8 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
   Site& site_;
 };
 
-FlightSql::FlightSql(Site& site) : commands_(std::make_unique<Commands>(site)) {}
+FlightSql::FlightSql(Site& site, bool is_read_only)
+    : commands_(std::make_unique<Commands>(site, is_read_only)) {}
 
 FlightSql::~FlightSql() = default;
 

@@ -7,7 +7,7 @@ namespace weir::flight {
 
 class FlightSql {
  public:
-  explicit FlightSql(Site& site);
+  FlightSql(Site& site, bool is_read_only);
   ~FlightSql();
   FlightSql(const FlightSql&) = delete;
   FlightSql& operator=(const FlightSql&) = delete;

@@ -8,13 +8,8 @@ constexpr int64_t kLeastPoolBytes = 16 * kMiB;
 constexpr int64_t kLeastMessageBytes = 32 * kKiB;
 
 std::optional<int64_t> ParseMilliseconds(std::string_view text) {
-  for (const auto& [unit, scale] :
-       {std::pair{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}}) {
-    if (!text.ends_with(unit)) continue;
-    const auto count = ParseNumber<double>(Trim(text.substr(0, text.rfind(unit))));
-    if (count && *count >= 0 && *count < 1e9) return std::llround(*count * scale);
-  }
-  return std::nullopt;
+  const auto time = ParseDuration(text);
+  return time ? std::optional(time->count()) : std::nullopt;
 }
 
 class ServerSettings {

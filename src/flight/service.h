@@ -10,7 +10,10 @@ namespace weir::flight {
 class Service {
  public:
   Service(Site& site, Tokens tokens, bool is_read_only)
-      : site_(site), tokens_(std::move(tokens)), is_read_only_(is_read_only), sql_(site) {}
+      : site_(site),
+        tokens_(std::move(tokens)),
+        is_read_only_(is_read_only),
+        sql_(site, is_read_only) {}
 
   // This must outlive it.
   CallHandler handler();

@@ -72,8 +72,7 @@ Result<Put> Put::Of(const Site& site, const Call& call, Fields fields) {
   put.shape.key = fields.List("key");
   put.shape.ordering_by = fields.List("ordering_by");
   put.shape.partition_by = fields.List("partition_by");
-  put.shape.table_type = Choice<TableType>(
-      fields, "table_type", {{"mor", TableType::kMergeOnRead}, {"cow", TableType::kCopyOnWrite}});
+  put.shape.table_type = Choice<TableType>(fields, "table_type", WordsFor(TableType()));
   put.shape.table_version = fields.Number("table_version", INT32_MAX);
   put.shape.buckets = fields.Number("buckets", INT32_MAX);
   put.shape.global_key = fields.Flag("global_key").value_or(false);

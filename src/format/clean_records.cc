@@ -22,6 +22,18 @@ json ExtraOf(const CleanPlan& plan) {
 
 }  // namespace
 
+FilesByPartition FilesOfCleanPlan(const json& record) {
+  FilesByPartition found;
+  for (const auto& [partition, files] :
+       Member(record, "filePathsToBeDeletedPerPartition").items()) {
+    for (const json& file : files) {
+      // Only the name counts, since the table may have moved.
+      found[CheckedPartition(partition)].emplace_back(NameOf(TextMember(file, "filePath")));
+    }
+  }
+  return found;
+}
+
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version) {
   CleanPlan plan;
   ARROW_RETURN_NOT_OK(VisitRecordFile(
@@ -32,17 +44,10 @@ Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, in
                                       TextMember(earliest, "action")},
                 .last_commit = TextMember(record, "lastCompletedCommitTimestamp"),
                 .policy = TextMember(record, "policy"),
+                .files = FilesOfCleanPlan(record),
                 .savepoints = SplitList(TextMember(extra, kSavepointsKey)),
                 .is_partial = extra.contains(kPartialKey),
                 .is_own = IsOwnPlan(record)};
-        for (const auto& [partition, files] :
-             Member(record, "filePathsToBeDeletedPerPartition").items()) {
-          for (const json& file : files) {
-            // Only the name counts, since the table may have moved.
-            plan.files[CheckedPartition(partition)].emplace_back(
-                NameOf(TextMember(file, "filePath")));
-          }
-        }
       }));
   return plan;
 }

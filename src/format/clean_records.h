@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 
 #include "format/file_names.h"
 #include "format/timeline.h"
@@ -18,6 +19,9 @@ struct CleanPlan {
   bool is_partial = false;              // More files were due than one plan takes.
   bool is_own = false;                  // Only read: Weir made it.
 };
+
+// Those that the record of a plan wants deleted. It throws for a damaged one.
+FilesByPartition FilesOfCleanPlan(const nlohmann::json& record);
 
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version);
 Result<std::string> SerializeCleanPlan(const Context& context, const CleanPlan& plan);

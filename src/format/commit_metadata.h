@@ -29,7 +29,8 @@ struct WriteStat {
   std::string base_file;
   std::vector<std::string> log_files;
 
-  bool is_log() const { return NameOf(path).starts_with('.'); }
+  bool is_log() const { return IsLogPath(path); }
+  bool starts_group() const { return previous_commit == "null"; }
 };
 
 struct CommitMetadata {

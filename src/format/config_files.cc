@@ -128,14 +128,25 @@ Status WriteOwnOtherWriters(Storage& storage, const std::string& answer) {
 
 // Hudi's file comes last, since it is what makes the table.
 Status CreateConfig(Storage& storage, const TableConfig& config, const SettingMap& options) {
-  ARROW_RETURN_NOT_OK(WriteOwnFile(storage, kWeirSettings, DroppableProperties(config)));
+  Properties settings = DroppableProperties(config);
+  if (config.is_beside_spark) settings[kOtherWritersKey] = "locked";
+  ARROW_RETURN_NOT_OK(WriteOwnFile(storage, kWeirSettings, std::move(settings)));
   ARROW_RETURN_NOT_OK(WriteStoredOptions(storage, options));
   ARROW_ASSIGN_OR_RAISE(
       const bool created,
       storage.PutIfAbsent(kHudiProperties, FormatProperties(ToProperties(config))));
   if (created) return Status::OK();
   ARROW_RETURN_NOT_OK(storage.Delete({kWeirSettings, kWeirOptions}));
+  return JustCreatedByAnother(storage);
+}
+
+Status JustCreatedByAnother(const Storage& storage) {
   return Conflict("another engine has just created ", storage.Describe(""), "; try again");
+}
+
+Status NoSuchTable(const Storage& storage) {
+  return MakeError(ErrorKind::kNotFound, "there is no Hudi table at " + storage.Describe("") +
+                                             "; an upsert or append with a key creates one");
 }
 
 Result<SettingMap> ReadStoredOptions(Storage& storage) {

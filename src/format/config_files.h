@@ -31,4 +31,9 @@ Result<SettingMap> ReadStoredOptions(Storage& storage);
 // It needs the table's lock.
 Status WriteStoredOptions(Storage& storage, const SettingMap& options);
 
+// The error for a call that needs a table where there is none.
+Status NoSuchTable(const Storage& storage);
+// And for one that was about to create it.
+Status JustCreatedByAnother(const Storage& storage);
+
 }  // namespace weir

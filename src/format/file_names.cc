@@ -79,13 +79,6 @@ bool LooksLikeBucketFileId(std::string_view file_id) {
   return file_id.starts_with("0000") && BucketOfFileId(file_id).has_value();
 }
 
-std::string MarkerFolder(const std::string& instant) { return JoinPath(kMarkerRoot, instant); }
-
-std::string MarkerPath(const std::string& instant, const std::string& partition,
-                       const DataFileName& name, bool is_new_group, int table_version) {
-  const char* type = is_new_group ? "CREATE" : "MERGE";
-  if (name.is_log()) type = table_version == 6 ? "APPEND" : "CREATE";
-  return JoinPath(JoinPath(MarkerFolder(instant), partition), name.ToString() + ".marker." + type);
-}
+bool IsLogPath(std::string_view path) { return NameOf(path).starts_with('.'); }
 
 }  // namespace weir

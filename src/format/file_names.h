@@ -47,6 +47,9 @@ struct DataFileName {
 // 1.x gives its next log the same token, so it also holds the one log version that it is true of.
 std::string TokenOfWriter(int log_version, const std::string& instant);
 
+// For the path of a data file.
+bool IsLogPath(std::string_view path);
+
 // False for a path from a table's own records that would lead out of its folder.
 bool StaysInTable(std::string_view path);
 
@@ -61,11 +64,5 @@ std::optional<int> BucketOfFileId(std::string_view file_id);
 
 // Whether the id is a bucket's, as far as its looks can tell.
 bool LooksLikeBucketFileId(std::string_view file_id);
-
-// The file that tells a rollback about the data file `name`, which `instant` is about to write.
-std::string MarkerPath(const std::string& instant, const std::string& partition,
-                       const DataFileName& name, bool is_new_group, int table_version);
-std::string MarkerFolder(const std::string& instant);
-constexpr const char* kMarkerRoot = ".hoodie/.temp";
 
 }  // namespace weir

@@ -9,28 +9,21 @@
 
 #include "base/big_endian.h"
 #include "base/byte_size.h"
+#include "base/varint.h"
 #include "format/hfile_layout.h"
 
 namespace weir {
 namespace {
 
-// Takes pieces off the front of some bytes. It throws if they end too soon.
-struct HFileBytes {
-  std::string_view rest;
-
-  std::string_view Take(uint64_t size) {
-    if (size > rest.size()) OrThrow(Corrupt("a part of the HFile is cut short"));
-    const std::string_view taken = rest.substr(0, size);
-    rest.remove_prefix(size);
-    return taken;
-  }
+struct HFileBytes : ByteCursor {
+  explicit HFileBytes(std::string_view bytes) : ByteCursor(bytes, "a part of the HFile") {}
 
   template <typename Integer>
   Integer Number() {
     return LoadBigEndian<Integer>(Take(sizeof(Integer)).data());
   }
 
-  uint64_t Varint() {
+  uint64_t Unsigned() {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = Number<uint8_t>();
@@ -40,7 +33,7 @@ struct HFileBytes {
     return value;
   }
 
-  std::string_view Delimited() { return Take(Varint()); }
+  std::string_view Delimited() { return Take(Unsigned()); }
 
   // Hadoop's form: a first byte below -112 says how many follow.
   void SkipHadoopNumber() {
@@ -56,10 +49,10 @@ struct ProtobufField {
 
 std::multimap<uint64_t, ProtobufField> ReadProtobuf(std::string_view message) {
   std::multimap<uint64_t, ProtobufField> fields;
-  for (HFileBytes in{message}; !in.rest.empty();) {
-    const uint64_t tag = in.Varint();
+  for (HFileBytes in{message}; !in.rest().empty();) {
+    const uint64_t tag = in.Unsigned();
     if (tag % 8 != 0 && tag % 8 != 2) OrThrow(Corrupt("the HFile has a field of an unknown kind"));
-    fields.emplace(tag / 8, tag % 8 == 0 ? ProtobufField{.number = in.Varint()}
+    fields.emplace(tag / 8, tag % 8 == 0 ? ProtobufField{.number = in.Unsigned()}
                                          : ProtobufField{.bytes = in.Delimited()});
   }
   return fields;
@@ -104,7 +97,7 @@ Result<HFileReader> HFileReader::Open(std::shared_ptr<arrow::io::RandomAccessFil
     if (end < 0) return Corrupt("it is too short for an HFile");
     ARROW_ASSIGN_OR_RAISE(const auto trailer, file->ReadAt(end, hfile::kTrailerBytes));
     HFileBytes in{std::string_view(*trailer)};
-    if (in.Take(8) != hfile::kTrailerMagic || !in.rest.ends_with(char{hfile::kVersion}))
+    if (in.Take(8) != hfile::kTrailerMagic || !in.rest().ends_with(char{hfile::kVersion}))
       return Corrupt("it does not end as an HFile of version 3 does");
     const auto fields = ReadProtobuf(in.Delimited());
     const uint64_t codec = fields.contains(hfile::kCodec) ? FieldOf(fields, hfile::kCodec).number
@@ -186,7 +179,7 @@ Result<HFileReader::Cell> HFileReader::TakeCell() {
   const Cell cell{key.Take(key.Number<uint16_t>()), in.Take(value_bytes)};
   if (has_tags_) in.Take(in.Number<uint16_t>());
   if (has_sequence_numbers_) in.SkipHadoopNumber();
-  rest_ = in.rest;
+  rest_ = in.rest();
   if (cell.key < last_key_) return Corrupt("the HFile's keys are out of order");
   last_key_ = cell.key;
   return cell;

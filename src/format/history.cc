@@ -5,6 +5,7 @@
 #include <set>
 
 #include "format/archive.h"
+#include "format/clean_records.h"
 
 namespace weir {
 namespace {
@@ -27,7 +28,7 @@ class Collector {
     if (instant.action == "restore" && is_later) {
       return [this, instant](const json& record) { AddRestore(instant, record); };
     }
-    if (!instant.completed() || !instant.writes_data()) return nullptr;
+    if (!instant.is_completed_write()) return nullptr;
     if ((is_later && with_commits_) || (is_archived && instant.action == "replacecommit")) {
       return [this, instant](const json& record) { AddWrite(instant, CommitFromRecord(record)); };
     }
@@ -65,9 +66,8 @@ class Collector {
         (*history_.cleaned)[{partition, name->file_id}].push_back(*name);
       }
     };
-    for (const auto& [partition, files] :
-         Member(record, "filePathsToBeDeletedPerPartition").items()) {
-      for (const json& file : files) add(partition, TextMember(file, "filePath"));
+    for (const auto& [partition, names] : FilesOfCleanPlan(record)) {
+      for (const std::string& name : names) add(partition, name);
     }
     for (const auto& [partition, done] : Member(record, "partitionMetadata").items()) {
       for (const json& name : Member(done, "deletePathPatterns")) add(partition, name);

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/big_endian.h"
+#include "base/text.h"
 
 // A block is
 //   magic | i64 size | i32 1 | i32 type | header | i64 content size | content | footer | i64 size +
@@ -150,6 +151,22 @@ Status WriteLogBlock(arrow::io::OutputStream& file, LogBlockType type, const Log
   ARROW_RETURN_NOT_OK(file.Write(start + front));
   for (const std::string_view part : content) ARROW_RETURN_NOT_OK(file.Write(part));
   return file.Write(back);
+}
+
+Result<bool> BlockSieve::Admits(const LogBlock& block, bool is_committed) {
+  instants_.insert(block.Header(LogHeaderKey::kInstant));
+  if (!is_committed || block.type == LogBlockType::kCommand || block.type == LogBlockType::kCdc)
+    return false;
+  // Log compaction only sums up earlier blocks, which stay for as long as the slice does.
+  const std::vector<std::string> summed = SplitList(block.Header(LogHeaderKey::kCompactedBlocks));
+  if (!std::ranges::all_of(summed, [&](const auto& time) { return instants_.contains(time); })) {
+    return Unsupported("a compacted log whose sources are gone is not supported");
+  }
+  return summed.empty();
+}
+
+std::string BlockSieve::UndoneBy(const LogBlock& block) {
+  return block.type == LogBlockType::kCommand ? block.Header(LogHeaderKey::kTargetInstant) : "";
 }
 
 }  // namespace weir

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,6 +48,19 @@ struct LogBlock {
 
   // Empty if the header lacks the key.
   std::string Header(LogHeaderKey key) const;
+};
+
+// Decides which blocks of a slice count, given all of them in order.
+class BlockSieve {
+ public:
+  // Whether its records apply. `is_committed` is about its instant.
+  Result<bool> Admits(const LogBlock& block, bool is_committed);
+
+  // The instant whose earlier blocks it takes back. Empty for any other kind of block.
+  static std::string UndoneBy(const LogBlock& block);
+
+ private:
+  std::set<std::string> instants_;
 };
 
 struct LogFileIndex {

@@ -111,16 +111,12 @@ class ListingMerger {
     }
     for (const LogBlock& block : index.blocks) {
       ListingSource source{description, block.Header(LogHeaderKey::kInstant)};
-      if (block.type == LogBlockType::kCommand) {
-        const std::string target = block.Header(LogHeaderKey::kTargetInstant);
-        std::erase_if(sources_, [&](const ListingSource& earlier) {
-          return !target.empty() && earlier.instant == target;
-        });
-        continue;
+      if (const std::string undone = BlockSieve::UndoneBy(block); !undone.empty()) {
+        std::erase_if(sources_,
+                      [&](const ListingSource& earlier) { return earlier.instant == undone; });
       }
-      // Log compaction only sums up earlier blocks.
-      if (!table_.Counts(source.instant) || !block.Header(LogHeaderKey::kCompactedBlocks).empty())
-        continue;
+      ARROW_ASSIGN_OR_RAISE(const bool counts, sieve_.Admits(block, table_.Counts(source.instant)));
+      if (!counts) continue;
       if (block.type == LogBlockType::kDelete) {
         ARROW_RETURN_NOT_OK(ReadDeletedKeys(log, block, source));
       } else if (block.type == LogBlockType::kHFile) {
@@ -164,6 +160,7 @@ class ListingMerger {
   const MetadataTable& table_;
   const Context& context_;
   std::vector<ListingSource> sources_;  // Oldest first.
+  BlockSieve sieve_;
   std::shared_ptr<const ListingCodec> codec_;
 };
 

@@ -37,7 +37,8 @@ Result<std::string> EarliestHold(const Context& context, std::chrono::hours life
         ReadWholeFile(*context.storage, JoinPath(kHoldsFolder, hold.name));
     if (Is(ErrorKind::kNotFound, since.status())) continue;
     ARROW_RETURN_NOT_OK(since);
-    if (IsInstantTime(*since) && (earliest.empty() || *since < earliest)) earliest = *since;
+    if (!IsInstantTime(*since)) return std::string(kEarliestTime);  // It may need any of the past.
+    if (earliest.empty() || *since < earliest) earliest = *since;
   }
   return earliest;
 }

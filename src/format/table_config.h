@@ -22,7 +22,7 @@ constexpr const char* kFilesPartition = "files";
 // Whether that other partition of it is one that Spark rebuilds cheaply, and by itself.
 bool IsRebuiltBySpark(std::string_view metadata_partition);
 
-// What is fixed when a table is created, whichever table version spells it how.
+// What a table's properties say, whichever table version spells it how.
 struct TableConfig {
   std::string name;
   std::string database;  // In a catalog. Only the tables of others have one.
@@ -59,6 +59,8 @@ struct TableConfig {
   // False if `buckets` are not by the whole key, or Spark has lost the setting and may ignore it.
   bool buckets_hold = true;
   std::string archive_folder = "archived";
+
+  // These can change at any time.
   bool is_beside_spark = false;  // Its other writers may be running, and take the lock.
   bool has_metadata_table = false;
   std::vector<std::string> metadata_indexes;  // Its other partitions, built or being built.
@@ -72,6 +74,10 @@ struct TableConfig {
   bool created_by_weir = true;
 
   bool merge_on_read() const { return type == TableType::kMergeOnRead; }
+  // How version 6 differs. A log there has the instant of its slice in its name, not its writer's.
+  bool names_logs_by_slice() const { return version == 6; }
+  // Without them, instants are ordered by their start, and complete at the time of their file.
+  bool records_completion_times() const { return version > 6; }
   const TimeFolders* TimeFoldersOf(size_t column) const {
     return column < time_folders.size() ? time_folders[column].get() : nullptr;
   }

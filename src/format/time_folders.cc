@@ -8,6 +8,7 @@
 
 #include "base/conventions.h"
 #include "base/text.h"
+#include "base/varint.h"
 #include "format/value_text.h"
 
 namespace weir {
@@ -141,7 +142,7 @@ bool TimeFolders::Append(const arrow::ArraySpan& column, int64_t row, std::strin
 
 bool TimeFolders::AppendForNumber(int64_t number, nanoseconds unit, std::string& out) const {
   constexpr int64_t kBeyondAnyYear = int64_t{1} << 49;
-  const __int128 millis = static_cast<__int128>(number) * unit.count() / 1'000'000;
+  const Int128 millis = static_cast<Int128>(number) * unit.count() / 1'000'000;
   if (millis > kBeyondAnyYear || millis < -kBeyondAnyYear) return false;
   return AppendTime(TimePoint(std::chrono::milliseconds(static_cast<int64_t>(millis))),
                     output_zone_.value_or(spark_zone_), out);

@@ -46,7 +46,12 @@ Result<std::string> SerializeRecord(const Context& context, RecordType type, con
 
 json OwnPlanMark() { return {{kOwnPlanKey, "1"}}; }
 
-bool IsOwnPlan(const json& plan) { return Member(plan, "extraMetadata").contains(kOwnPlanKey); }
+bool IsOwnPlan(const json& plan) {
+  const std::string version = TextMember(Member(plan, "extraMetadata"), kOwnPlanKey);
+  if (!version.empty() && version != "1")
+    OrThrow(Unsupported("the plan is from a newer Weir; upgrade"));
+  return !version.empty();
+}
 
 std::string CheckedPartition(std::string path) {
   if (!StaysInTable(path))

@@ -9,6 +9,7 @@
 #include <format>
 
 #include "base/text.h"
+#include "base/varint.h"
 
 namespace weir {
 namespace {
@@ -99,8 +100,8 @@ std::chrono::nanoseconds LengthOfUnit(const arrow::DataType& type) {
 void AppendTimestampText(const TableConfig& config, const arrow::ArraySpan& array, int64_t row,
                          std::string& out) {
   const TimeZone zone = config.spark_zone.value_or(TimeZone());
-  const __int128 nanos =
-      static_cast<__int128>(array.GetValues<int64_t>(1)[row]) * LengthOfUnit(*array.type).count();
+  const Int128 nanos =
+      static_cast<Int128>(array.GetValues<int64_t>(1)[row]) * LengthOfUnit(*array.type).count();
   const TimePoint time(std::chrono::milliseconds(static_cast<int64_t>(nanos / 1'000'000)));
   std::format_to(std::back_inserter(out), "{:%F %T}", time + zone.OffsetAt(time));
   for (int digit = 0; digit < 2 && out.ends_with('0'); ++digit) out.pop_back();

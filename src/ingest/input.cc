@@ -33,10 +33,6 @@ Input Input::FromReader(std::shared_ptr<arrow::RecordBatchReader> reader) {
   return Input(std::make_shared<ReaderSource>(std::move(reader)));
 }
 
-Input Input::FromFiles(std::vector<std::string> paths, InputFormat format) {
-  return FromFiles(std::move(paths), InputOptions{.format = format});
-}
-
 Input Input::FromFiles(std::vector<std::string> paths, InputOptions options) {
   auto find = [paths = std::move(paths)](const Context& context, const InputExpectation& expected) {
     return InputPaths(context, expected.storage_options).Expand(paths);

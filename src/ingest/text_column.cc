@@ -4,6 +4,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "base/varint.h"
 #include "ingest/text_times.h"
 
 namespace weir {
@@ -191,8 +192,7 @@ std::optional<int64_t> TextColumn::TimestampOf(std::string_view text) const {
   const std::optional<int32_t> day = moment ? DayOf(*moment, form_.date_order) : std::nullopt;
   const int64_t unit = NanosIn(static_cast<const arrow::TimestampType&>(*form_.type).unit());
   if (!moment || !day || moment->nanos % unit != 0) return std::nullopt;
-  const __int128 value =
-      (static_cast<__int128>(*day) * (kNanosInDay / unit)) + (moment->nanos / unit);
+  const Int128 value = (static_cast<Int128>(*day) * (kNanosInDay / unit)) + (moment->nanos / unit);
   return value >= INT64_MIN && value <= INT64_MAX ? std::optional<int64_t>(value) : std::nullopt;
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <fstream>
 
+#include "base/forks.h"
 #include "base/text.h"
 
 namespace weir {
@@ -54,7 +55,8 @@ int64_t UsableMemoryBytes() {
 
 // This is called often, so the file stays open.
 int64_t ResidentBytes() {
-  static const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  const int statm = OnePerProcess(
+      [] { return std::make_unique<int>(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)); });
   std::array<char, 128> text{};
   if (pread(statm, text.data(), text.size() - 1, 0) <= 0) return 0;
   const auto pages = Split(text.data(), ' ');

@@ -1,6 +1,24 @@
 #include "python/arguments.h"
 
+#include <ranges>
+
 namespace weir::python {
+namespace {
+
+template <typename Choice, typename Target>
+void TakeChoice(const nb::dict& given, const char* name, const Words<Choice>& words,
+                Target& target) {
+  if (!given.contains(name) || given[name].is_none()) return;
+  const auto word = words.find(Taken<std::string>(given, name));
+  if (word == words.end()) {
+    const auto known = std::views::keys(words);
+    throw nb::value_error(
+        Concat(name, " must be one of ", Join({known.begin(), known.end()}, ", ")).c_str());
+  }
+  target = word->second;
+}
+
+}  // namespace
 
 std::string TextOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
@@ -16,8 +34,7 @@ Place::Place(const nb::dict& given, const Caller& caller)
   Take(given, "threads", options.threads);
   Take(given, "options", options.settings);
   Take(given, "storage_options", options.storage_options);
-  if (const auto type = Taken<std::string>(given, "table_type"); !type.empty())
-    options.table_type = type == "cow" ? TableType::kCopyOnWrite : TableType::kMergeOnRead;
+  TakeChoice(given, "table_type", WordsFor(TableType()), options.table_type);
 }
 
 SyncTarget SyncTargetOf(const nb::dict& given) {
@@ -26,20 +43,11 @@ SyncTarget SyncTargetOf(const nb::dict& given) {
 }
 
 InputOptions InputOptionsOf(const nb::dict& given) {
-  // The words are in the order of the enum's values, after kDetect.
-  const auto choose = [&]<typename Choice>(const char* name, const std::vector<std::string>& words,
-                                           Choice& target) {
-    if (!given.contains(name) || given[name].is_none()) return;
-    const auto word = std::ranges::find(words, Taken<std::string>(given, name));
-    if (word == words.end())
-      throw nb::value_error(Concat(name, " must be one of ", Join(words, ", ")).c_str());
-    target = static_cast<Choice>(word - words.begin() + 1);
-  };
   InputOptions options;
-  choose("input_format", {"parquet", "arrow", "csv", "jsonl", "avro"}, options.format);
-  choose("quoting", {"double", "backslash", "single", "none"}, options.quoting);
-  choose("date_order", {"dmy", "mdy"}, options.date_order);
-  choose("decimal_mark", {"point", "comma"}, options.decimal_mark);
+  TakeChoice(given, "input_format", WordsFor(options.format), options.format);
+  TakeChoice(given, "quoting", WordsFor(options.quoting), options.quoting);
+  TakeChoice(given, "date_order", WordsFor(options.date_order), options.date_order);
+  TakeChoice(given, "decimal_mark", WordsFor(options.decimal_mark), options.decimal_mark);
   Take(given, "schema", options.schema);
   Take(given, "encoding", options.encoding);
   Take(given, "separator", options.separator);
@@ -51,11 +59,14 @@ InputOptions InputOptionsOf(const nb::dict& given) {
 }
 
 WriteRequest WriteRequestOf(const nb::dict& given) {
-  static constexpr std::array<std::string_view, 5> kOperations = {
-      "upsert", "append", "delete", "overwrite_partitions", "overwrite_table"};
-  const auto* operation = std::ranges::find(kOperations, Taken<std::string>(given, "operation"));
-  if (operation == kOperations.end()) throw nb::value_error("there is no such operation");
-  WriteRequest request{.operation = static_cast<Operation>(operation - kOperations.begin())};
+  WriteRequest request{};
+  TakeChoice(given, "operation",
+             Words<Operation>{{"upsert", Operation::kUpsert},
+                              {"append", Operation::kAppend},
+                              {"delete", Operation::kDelete},
+                              {"overwrite_partitions", Operation::kOverwritePartitions},
+                              {"overwrite_table", Operation::kOverwriteTable}},
+             request.operation);
   Take(given, "where", request.condition);
   Take(given, "idempotency_key", request.options.idempotency_key);
   Take(given, "update_columns", request.options.update_columns);

@@ -5,31 +5,9 @@
 namespace weir::python {
 namespace {
 
-template <typename Value, typename ToJson>
-Result<Report> AsReport(const Result<Value>& result, const ToJson& to_json) {
-  ARROW_RETURN_NOT_OK(result);
-  return to_json(*result);
-}
-
-template <typename Value, typename ToJson>
-Result<Report> AsList(const Result<std::vector<Value>>& result, const ToJson& to_json) {
-  ARROW_RETURN_NOT_OK(result);
-  Report list = Report::array();
-  for (const Value& each : *result) list.push_back(to_json(each));
-  return list;
-}
-
 Result<Report> AsNothing(const Status& status) {
   ARROW_RETURN_NOT_OK(status);
   return Report();
-}
-
-Report EntryToJson(const TimelineEntry& entry) {
-  return {{"instant", entry.instant},
-          {"action", entry.action},
-          {"state", entry.state},
-          {"completion_time", OrNull(entry.completion_time)},
-          {"operation", OrNull(entry.operation)}};
 }
 
 Report SettingToJson(const TableSetting& setting) {
@@ -105,14 +83,7 @@ TableWork Serving(const std::string& name, const nb::dict& given) {
                            Taken<std::string>(given, "script")};
     return [sync](const Table& table) { return AsReport(Sync(table, sync), SyncToJson); };
   }
-  const std::map<std::string, decltype(&Table::Compact)> services = {{"compact", &Table::Compact},
-                                                                     {"clean", &Table::Clean},
-                                                                     {"archive", &Table::Archive},
-                                                                     {"cluster", &Table::Cluster},
-                                                                     {"purge", &Table::Purge}};
-  return [options, service = services.at(name)](const Table& table) {
-    return AsReport((table.*service)(options), ServiceToJson);
-  };
+  return [=](const Table& table) { return RunServiceNamed(table, name, options); };
 }
 
 std::string CallTable(const nb::dict& table, const std::string& name, const nb::dict& given) {

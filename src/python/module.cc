@@ -16,7 +16,7 @@ void Configure(const nb::dict& given) {
   };
   const MemoryOptions options{size("memory"), TextOf(Taken<nb::bytes>(given, "spill_dir")),
                               size("spill_limit")};
-  Raise(Guarded([&] { return MemoryBudget::ConfigureProcess(options, BudgetScope::kLibrary); }));
+  Raise(ConfigureMemory(options));
 }
 
 }  // namespace

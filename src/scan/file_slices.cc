@@ -7,7 +7,7 @@ namespace weir {
 Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
                          const std::string& base_instant) {
   // In version 6 the name has the slice's instant.
-  if (snapshot.config.version == 6) return log.instant >= base_instant;
+  if (snapshot.config.names_logs_by_slice()) return log.instant >= base_instant;
   return snapshot.Outlasted(context, log.instant, base_instant);
 }
 

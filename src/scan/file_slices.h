@@ -29,6 +29,11 @@ struct FileSlice {
     return sum;
   }
 
+  // By a pending compaction or clustering.
+  bool IsClaimed(const Snapshot& snapshot) const {
+    return compaction_pending || snapshot.being_clustered.contains(group);
+  }
+
   std::string PathOf(const DataFile& file) const {
     return JoinPath(group.partition, file.name.ToString());
   }

@@ -17,7 +17,7 @@ namespace {
 Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot,
                                 const std::string& path, int64_t damage) {
   for (const Instant& instant : snapshot.timeline.instants()) {
-    if (!instant.completed() || !instant.writes_data()) continue;
+    if (!instant.is_completed_write()) continue;
     const Result<CommitMetadata> commit = ReadCommit(context, instant, snapshot.config.version);
     if (Is(ErrorKind::kNotFound, commit.status())) continue;  // Archived since the snapshot.
     ARROW_RETURN_NOT_OK(commit);
@@ -136,31 +136,24 @@ Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snaps
                                              const FileSlice& slice) {
   ARROW_ASSIGN_OR_RAISE(auto logs, IndexLogs(context, snapshot, slice));
   std::vector<LocatedBlock> live;
-  std::set<std::string> instants;
+  BlockSieve sieve;
   for (LocatedBlock& located : logs | std::views::join) {
     const LogBlock& block = located.block;
-    const std::string instant = block.Header(LogHeaderKey::kInstant);
-    instants.insert(instant);
-    if (block.type == LogBlockType::kCommand) {
+    if (const std::string undone = BlockSieve::UndoneBy(block); !undone.empty()) {
       std::erase_if(live, [&](const LocatedBlock& earlier) {
-        return earlier.block.Header(LogHeaderKey::kInstant) ==
-               block.Header(LogHeaderKey::kTargetInstant);
+        return earlier.block.Header(LogHeaderKey::kInstant) == undone;
       });
-      continue;
     }
-    if (block.type == LogBlockType::kCdc || !snapshot.timeline.IsCommitted(instant)) continue;
+    const bool is_committed = snapshot.timeline.IsCommitted(block.Header(LogHeaderKey::kInstant));
+    ARROW_ASSIGN_OR_RAISE(const bool counts, At(context.storage->Describe(located.path),
+                                                sieve.Admits(block, is_committed)));
+    if (!counts) continue;
     if (block.type != LogBlockType::kAvro && block.type != LogBlockType::kParquet &&
         block.type != LogBlockType::kDelete) {
       return Unsupported(context.storage->Describe(located.path), ": log blocks of type ",
                          static_cast<int>(block.type), " are not supported");
     }
-    // Log compaction only sums up earlier blocks, which stay for as long as the slice does.
-    const std::vector<std::string> summed = SplitList(block.Header(LogHeaderKey::kCompactedBlocks));
-    if (!std::ranges::all_of(summed, [&](const auto& time) { return instants.contains(time); })) {
-      return Unsupported(context.storage->Describe(located.path),
-                         ": a compacted log whose sources are gone is not supported");
-    }
-    if (summed.empty()) live.push_back(std::move(located));
+    live.push_back(std::move(located));
   }
   return live;
 }

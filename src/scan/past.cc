@@ -33,7 +33,7 @@ Result<Snapshot> Past::AsOf(const Context& context, Snapshot latest, const std::
                         History::Load(context, latest.config, latest.timeline, time,
                                       /*with_commits=*/false));
   std::string moment = time;
-  if (latest.config.version == 6) {
+  if (!latest.config.records_completion_times()) {
     // A copy loses its completion times, which are those of files. So go by the start, like Hudi.
     std::erase_if(history.writes,
                   [&](const History::Write& write) { return TimeOf(write) <= time; });

@@ -129,22 +129,4 @@ Result<Chunk> Projection::ToVersions(const arrow::RecordBatch& batch, bool from_
   return versions;
 }
 
-Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::MemoryPool* pool) {
-  const size_t first = chunk.size();
-  for (const auto& field : fields) {
-    // Columns of one type share one array, so a wide table's deletes stay small.
-    const auto twin =
-        std::find_if(chunk.begin() + static_cast<int64_t>(first), chunk.end(),
-                     [&](const ColumnPtr& c) { return c->type->Equals(field->type()); });
-    if (twin != chunk.end()) {
-      chunk.push_back(ColumnPtr(*twin));
-      continue;
-    }
-    ARROW_ASSIGN_OR_RAISE(const auto nulls,
-                          arrow::MakeArrayOfNull(field->type(), RowCount(chunk), pool));
-    chunk.push_back(nulls->data());
-  }
-  return Status::OK();
-}
-
 }  // namespace weir

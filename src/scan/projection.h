@@ -41,7 +41,4 @@ class Projection {
   std::map<std::string, std::shared_ptr<arrow::Scalar>> from_path_;
 };
 
-// Appends a column of nulls for each of `fields`.
-Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::MemoryPool* pool);
-
 }  // namespace weir

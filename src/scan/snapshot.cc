@@ -15,7 +15,7 @@ namespace {
 std::vector<const Instant*> SchemaSources(const Timeline& timeline) {
   std::vector<const Instant*> sources;
   for (const Instant& instant : timeline.instants()) {
-    if (instant.completed() && instant.writes_data()) sources.push_back(&instant);
+    if (instant.is_completed_write()) sources.push_back(&instant);
   }
   const auto others = std::ranges::stable_partition(
       sources, [&](const Instant* instant) { return timeline.IsCommitted(instant->time); });
@@ -151,6 +151,12 @@ Result<bool> Snapshot::Outlasted(const Context& context, const std::string& inst
   }
   const auto found = times->find(instant);                 // NOLINT(*-optional-access)
   return found != times->end() && found->second >= other;  // NOLINT(*-optional-access)
+}
+
+Result<Snapshot> Snapshot::LoadExisting(const Context& context, bool is_locked) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Load(context, is_locked));
+  if (!snapshot) return NoSuchTable(*context.storage);
+  return std::move(*snapshot);
 }
 
 }  // namespace weir

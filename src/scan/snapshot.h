@@ -38,6 +38,8 @@ struct Snapshot {
 
   // Empty if there is no table. A restore counts from the moment that it is planned.
   static Result<std::optional<Snapshot>> Load(const Context& context, bool is_locked = false);
+  // The same, but it fails if there is no table.
+  static Result<Snapshot> LoadExisting(const Context& context, bool is_locked = false);
 
   // Whether an action has completed, or been archived, since it was loaded.
   bool IsOutdated(const Context& context) const;

@@ -191,4 +191,11 @@ Result<GroupFiles> ListChosenGroups(const Context& context, const std::set<FileG
   return chosen;
 }
 
+Status ForChosenPartitions(const Context& context, const Snapshot& snapshot,
+                           const std::optional<std::set<std::string>>& partitions,
+                           const PartitionVisitor& visit) {
+  return partitions ? ForEachPartitionOf(context, *partitions, visit)
+                    : ForEachPartition(context, snapshot, visit);
+}
+
 }  // namespace weir

@@ -13,6 +13,10 @@ Status ForEachPartition(const Context& context, const Snapshot& snapshot,
                         const PartitionVisitor& visit, const expr::Predicate& filter = {});
 Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,
                           const PartitionVisitor& visit);
+// Those that are given, or else all.
+Status ForChosenPartitions(const Context& context, const Snapshot& snapshot,
+                           const std::optional<std::set<std::string>>& partitions,
+                           const PartitionVisitor& visit);
 
 class SliceCollector {
  public:

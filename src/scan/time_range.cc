@@ -1,7 +1,6 @@
 #include "scan/time_range.h"
 
-#include <thread>
-
+#include "base/interrupt.h"
 #include "format/instant_time.h"
 #include "scan/table_listing.h"
 
@@ -16,7 +15,7 @@ Result<std::string> TimeOr(const std::string& given, const char* name, const Tim
 
 // Then completion times are whole seconds, so a write that is yet to come may share the last one's.
 bool HasCoarseTimes(const Context& context, const TableConfig& config) {
-  return config.version == 6 && context.storage->is_object_store();
+  return !config.records_completion_times() && context.storage->is_object_store();
 }
 
 // Waits until the second of the snapshot's latest time is over, and loads it again. Returns the end
@@ -26,7 +25,7 @@ Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
   std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
   const TimePoint settled = context.clock->Now() - kSecondAndSkew;
   if (FormatInstantTime(settled, snapshot.timeline.zone()) <= end) {
-    std::this_thread::sleep_for(kSecondAndSkew);
+    ARROW_RETURN_NOT_OK(Pause(kSecondAndSkew));
   }
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> again, Snapshot::Load(context));
   if (again) snapshot = std::move(*again);
@@ -69,7 +68,7 @@ Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
 
 Status TimeRange::CheckComplete(const Context& context, const expr::Predicate& filter) const {
   const auto is_earlier = [&](const Instant& instant) {
-    return instant.writes_data() && instant.completed() && instant.completion_time <= since;
+    return instant.is_completed_write() && instant.completion_time <= since;
   };
   if (past.history().writes.empty() || std::ranges::any_of(end.timeline.instants(), is_earlier)) {
     return Status::OK();
@@ -104,7 +103,7 @@ Status TimeRange::CheckComplete(const Context& context, const expr::Predicate& f
 std::string NextSince(const Context& context, const Snapshot& snapshot) {
   if (HasCoarseTimes(context, snapshot.config)) return "";
   if (snapshot.cleaned != nullptr) {
-    return snapshot.config.version == 6 ? "" : snapshot.timeline.latest_time();
+    return !snapshot.config.records_completion_times() ? "" : snapshot.timeline.latest_time();
   }
   std::string time = kEarliestTime;
   for (const Instant& instant : snapshot.timeline.instants()) {

@@ -84,9 +84,10 @@ Result<Snapshot> LoadForCleaning(Job& job, ServiceResult& result) {
 
 Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest_retained,
                      const std::string& policy, const Garbage& garbage, ServiceResult& result) {
+  const std::vector<Instant> commits = snapshot.timeline.Commits();
   CleanPlan plan{
       .earliest_retained = earliest_retained,
-      .last_commit = std::ranges::max(snapshot.timeline.Commits(), {}, &Instant::time).time,
+      .last_commit = commits.empty() ? "" : std::ranges::max(commits, {}, &Instant::time).time,
       .policy = policy,
       .is_partial = true};
   std::ranges::transform(snapshot.timeline.Savepoints(), std::back_inserter(plan.savepoints),

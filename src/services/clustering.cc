@@ -10,6 +10,7 @@
 #include "write/attempts.h"
 #include "write/base_handles.h"
 #include "write/recovery.h"
+#include "write/settings_check.h"
 
 namespace weir {
 namespace {
@@ -111,24 +112,6 @@ Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const Clus
 
 }  // namespace
 
-Status CheckClusterable(const Snapshot& snapshot, const std::vector<std::string>& sort_by) {
-  if (snapshot.config.buckets) {
-    return InvalidInput(
-        "a table with buckets has one file group for each, and cannot be clustered");
-  }
-  for (const std::string& path : sort_by) {
-    const auto type = TypeAtPath(*snapshot.schema.data, path);
-    if (type == nullptr) {
-      const std::vector<std::string> names = snapshot.schema.data->field_names();
-      return InvalidInput("the table has no column ", Quoted(path), " to sort by",
-                          DidYouMean(path, names), "; its columns are ", Join(names, ", "));
-    }
-    if (!CanSortBy(*type))
-      return InvalidInput("cannot sort by ", path, ", which is ", *type, "; name a plain column");
-  }
-  return Status::OK();
-}
-
 Result<ServiceResult> Cluster(Job& job, const std::vector<std::string>& sort_by, bool dry_run) {
   const ClusterScope scope{sort_by.empty() ? job.options().services.cluster_sort : sort_by,
                            !sort_by.empty()};
@@ -159,7 +142,7 @@ Result<ServiceResult> ClusterIfDue(Job& job, const TableConfig& config, const Ti
   // Only a new group can have given a partition one small file too many.
   Result<ServiceResult> result =
       PartitionsWrittenBy(job.context(), config, since_last, [](const WriteStat& stat) {
-        return stat.previous_commit == "null";
+        return stat.starts_group();
       }).Map([&](std::set<std::string> partitions) {
         scope.partitions = std::move(partitions);
         return ClusterOnce(job, snapshot, scope, /*dry_run=*/false);

@@ -4,8 +4,6 @@
 
 namespace weir {
 
-Status CheckClusterable(const Snapshot& snapshot, const std::vector<std::string>& sort_by);
-
 // Merges the small files of each partition. With `sort_by` it rewrites all files, in that order.
 Result<ServiceResult> Cluster(Job& job, const std::vector<std::string>& sort_by, bool dry_run);
 

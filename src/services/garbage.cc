@@ -120,7 +120,7 @@ bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
 Result<bool> IsStray(const Context& context, const Snapshot& snapshot, const FileGroupId& group,
                      std::span<const DataFile> files, const DataFile& file) {
   if (!IsOrphan(snapshot, file)) return false;
-  if (snapshot.config.version > 6 || !file.name.is_log()) return true;
+  if (!snapshot.config.names_logs_by_slice() || !file.name.is_log()) return true;
   for (const DataFile& other : files) {
     if (!other.name.Writer(6).empty() || other.name.instant != file.name.instant) continue;
     ARROW_ASSIGN_OR_RAISE(const auto log,
@@ -144,8 +144,7 @@ Result<Garbage> Garbage::Find(const Context& context, const Snapshot& snapshot,
     for (const auto& [group, files] : groups) ARROW_RETURN_NOT_OK(finder.Visit(group, files));
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(partitions ? ForEachPartitionOf(context, *partitions, visit)
-                                 : ForEachPartition(context, snapshot, visit));
+  ARROW_RETURN_NOT_OK(ForChosenPartitions(context, snapshot, partitions, visit));
   return finder.Finish();
 }
 

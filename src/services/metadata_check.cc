@@ -25,7 +25,7 @@ Status CheckMetadataAgrees(const Context& context, const Snapshot& snapshot,
   for (const auto& [path, size] : listed) {
     if (!found.contains(path))
       return Corrupt("the metadata table has ", path, ", which is not a part of the table");
-    if (!NameOf(path).starts_with('.') && found.at(path) != size)
+    if (!IsLogPath(path) && found.at(path) != size)
       return Corrupt("the metadata table has ", path, " with ", size, " bytes, not ",
                      found.at(path));
   }

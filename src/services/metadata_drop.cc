@@ -1,44 +1,18 @@
 #include "services/metadata_drop.h"
 
-#include <nlohmann/json.hpp>
-
 #include "format/config_files.h"
-#include "format/timeline_record.h"
+#include "format/index_definitions.h"
 #include "write/metadata_upkeep.h"
 
 namespace weir {
 namespace {
-
-constexpr const char* kIndexDefinitions = ".hoodie/.index_defs/index.json";
-constexpr const char* kRecordIndex = "record_index";
-
-// Hudi takes an index that has a definition to be wanted, and fails without those it builds on.
-Status ForgetCostlyIndexes(const Context& context) {
-  nlohmann::json kept;
-  const Status status =
-      VisitRecordFile(context, kIndexDefinitions, [&](const nlohmann::json& record) {
-        for (const auto& [name, definition] : Member(record, "indexDefinitions").items()) {
-          if (IsRebuiltBySpark(name)) continue;
-          if (kept.is_null()) kept = record;
-          kept["indexDefinitions"].erase(name);
-        }
-      });
-  if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
-  return kept.is_null() ? Status::OK() : context.storage->Put(kIndexDefinitions, kept.dump(2));
-}
 
 // The index is the only sign that the table's keys hold across partitions.
 Status KeepKeysGlobal(const Context& context, const TableConfig& config) {
   if (config.created_by_weir || config.partition.empty() ||
       config.properties->contains(kIndexTypeKey))
     return Status::OK();
-  bool is_global = true;
-  const Status status =
-      VisitRecordFile(context, kIndexDefinitions, [&](const nlohmann::json& record) {
-        const nlohmann::json& index = Member(Member(record, "indexDefinitions"), kRecordIndex);
-        is_global = TextMember(Member(index, "indexOptions"), "isPartitioned") != "true";
-      });
-  if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
+  ARROW_ASSIGN_OR_RAISE(const bool is_global, IsRecordIndexGlobal(context));
   if (!is_global) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(Conventions conventions, ReadConventions(*context.storage));
   conventions[kIndexTypeKey] = "GLOBAL_SIMPLE";

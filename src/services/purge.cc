@@ -92,7 +92,7 @@ Status CountSlicesWithLogs(const Job& job, const Snapshot& snapshot, ServiceResu
 // A metadata table that was built from a listing may have them, and only a clean tells it.
 void LeaveOrphansToClean(const TableConfig& config, Garbage& garbage) {
   std::erase_if(garbage.orphans, [&](const std::string& path) {
-    if (config.version == 6 && NameOf(path).starts_with('.')) return false;  // It may be emptied.
+    if (config.names_logs_by_slice() && IsLogPath(path)) return false;  // It may be emptied.
     garbage.files[std::string(FolderOf(path))].emplace_back(NameOf(path));
     ++garbage.count;
     return true;

@@ -80,7 +80,7 @@ Result<Uncleaned> Uncleaned::Find(const Context& context, const TableConfig& con
       context, commits, config.version, [&](const Instant& instant, const CommitMetadata& commit) {
         for (const FileGroupId& group : commit.replaced) add(instant, group);
         for (const WriteStat& stat : commit.stats) {
-          if (!stat.is_log() && (commit.is_service || stat.previous_commit != "null"))
+          if (!stat.is_log() && (commit.is_service || !stat.starts_group()))
             add(instant, stat.group);
         }
       }));

@@ -29,12 +29,9 @@ Result<std::vector<FileSlice>> ListUnclaimed(
     const Context& context, const Snapshot& snapshot,
     const std::optional<std::set<std::string>>& partitions) {
   SliceCollector collector(context, snapshot);
-  ARROW_RETURN_NOT_OK(partitions ? ForEachPartitionOf(context, *partitions, collector.visitor())
-                                 : ForEachPartition(context, snapshot, collector.visitor()));
+  ARROW_RETURN_NOT_OK(ForChosenPartitions(context, snapshot, partitions, collector.visitor()));
   std::vector<FileSlice> slices = collector.Finish();
-  std::erase_if(slices, [&](const FileSlice& slice) {
-    return slice.compaction_pending || snapshot.being_clustered.contains(slice.group);
-  });
+  std::erase_if(slices, [&](const FileSlice& slice) { return slice.IsClaimed(snapshot); });
   return slices;
 }
 

@@ -33,7 +33,7 @@ struct HeldTable {
 
 // Version 6 goes by when commits began, as its reads of the past do.
 const std::string& PlaceOf(const Instant& commit, const TableConfig& config) {
-  return config.version == 6 ? commit.time : commit.completion_time;
+  return config.records_completion_times() ? commit.completion_time : commit.time;
 }
 
 Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
@@ -113,7 +113,7 @@ Status CheckLaterAreActive(const Context& context, const Snapshot& snapshot, con
 Status CheckNoEarlierWriteIsPending(const Context& context, const Snapshot& snapshot,
                                     const Instant& saved) {
   for (const Instant& write : snapshot.timeline.instants()) {
-    if (snapshot.config.version > 6 || write.time > saved.time) break;
+    if (snapshot.config.records_completion_times() || write.time > saved.time) break;
     if (!write.is_pending_write()) continue;
     ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(context, write, 6));
     if (!plan.slices.empty()) continue;  // A service changes no row.
@@ -168,11 +168,11 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
     std::vector<std::string>& names = record.files[slice.group.partition];
     if (slice.base) names.push_back(slice.base->name.ToString());
     // A version 6 slice may have the logs of later commits too, which a restore will delete.
-    ARROW_ASSIGN_OR_RAISE(const auto blocks, snapshot.config.version == 6
+    ARROW_ASSIGN_OR_RAISE(const auto blocks, snapshot.config.names_logs_by_slice()
                                                  ? LiveBlocks(context, then, slice)
                                                  : std::vector<LocatedBlock>());
     for (const DataFile& log : slice.logs) {
-      if (snapshot.config.version > 6 ||
+      if (!snapshot.config.names_logs_by_slice() ||
           std::ranges::count(blocks, slice.PathOf(log), &LocatedBlock::path) > 0) {
         names.push_back(log.name.ToString());
       }

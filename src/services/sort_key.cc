@@ -5,10 +5,6 @@
 
 namespace weir {
 
-bool CanSortBy(const arrow::DataType& type) {
-  return type.num_fields() == 0 && type.id() != arrow::Type::FIXED_SIZE_BINARY;
-}
-
 Result<ColumnPtr> MakeSortKeys(std::span<const ColumnPtr> columns, arrow::MemoryPool* pool) {
   std::vector<ColumnValues> all;
   for (const ColumnPtr& column : columns) all.emplace_back(*column);

@@ -7,8 +7,6 @@
 
 namespace weir {
 
-bool CanSortBy(const arrow::DataType& type);
-
 // A binary column whose bytes sort as the rows do by `columns` in turn: ascending, nulls first and
 // NaN last.
 Result<ColumnPtr> MakeSortKeys(std::span<const ColumnPtr> columns, arrow::MemoryPool* pool);

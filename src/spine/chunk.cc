@@ -1,5 +1,8 @@
 #include "spine/chunk.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+
 #include <algorithm>
 #include <numeric>
 #include <unordered_set>
@@ -50,6 +53,24 @@ int64_t HeaderBytes(const Chunk& chunk) {
   int64_t arrays = 0;
   for (const ColumnPtr& column : chunk) arrays += CountArrays(*column->type);
   return arrays * kArrayHeaderBytes;
+}
+
+Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::MemoryPool* pool) {
+  const size_t first = chunk.size();
+  for (const auto& field : fields) {
+    // Columns of one type share one array, so a wide table's deletes stay small.
+    const auto twin =
+        std::find_if(chunk.begin() + static_cast<int64_t>(first), chunk.end(),
+                     [&](const ColumnPtr& c) { return c->type->Equals(field->type()); });
+    if (twin != chunk.end()) {
+      chunk.push_back(ColumnPtr(*twin));
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto nulls,
+                          arrow::MakeArrayOfNull(field->type(), RowCount(chunk), pool));
+    chunk.push_back(nulls->data());
+  }
+  return Status::OK();
 }
 
 }  // namespace weir

@@ -25,6 +25,9 @@ int64_t BufferBytes(const Chunk& chunk);
 // About what its arrays take beside their buffers, which no pool sees.
 int64_t HeaderBytes(const Chunk& chunk);
 
+// Appends a column of nulls for each of `fields`.
+Status AppendNullColumns(const arrow::FieldVector& fields, Chunk& chunk, arrow::MemoryPool* pool);
+
 // Yields chunks that are not empty, and then nothing, however often it is asked.
 class ChunkStream {
  public:

@@ -13,8 +13,8 @@ namespace weir {
 // caller gives a meaning, such as a partition or a file group. The key is a chunk's first column.
 //
 // Each inserted chunk becomes one immutable sorted run, in memory or on disk as the pressure on the
-// budget says. Runs are merged while they are read, a bounded chunk at a time. It is the one place
-// that holds more than a few chunks of rows. Thread-safe.
+// budget says. Runs are merged while they are read, a bounded chunk at a time. In a read or a write
+// of a table, it is the one place that holds more than a few chunks of rows. Thread-safe.
 class Spine {
  public:
   // See MergeShard for `supersedes`.

@@ -9,7 +9,8 @@
 namespace weir::sql {
 namespace {
 
-// Raise it when an operator's state, or a function's result for some value, changes.
+// Raise it when an operator's state, or a function's result for some value, changes. Raise the
+// manifest's version with it, or this release would rebuild what the later one has built.
 constexpr int kSemanticsVersion = 1;
 
 // Names columns by where their values come from. Their numbers change when a table gains a column

@@ -11,7 +11,8 @@
 
 namespace weir {
 
-// All that the engine takes from the world around it, so that tests can count or fail each call.
+// All that the engine takes from the world around it, but for waits and their jitter, so that tests
+// can count or fail each call.
 struct Context {
   std::shared_ptr<Storage> storage;
   std::shared_ptr<Clock> clock;

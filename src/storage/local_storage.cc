@@ -201,7 +201,7 @@ class LocalStorage : public Storage {
 
   // Another process may have made one of the path's folders, and died before it had synced that.
   Status SyncFoldersAbove(std::string_view path) {
-    if (path.starts_with(".hoodie/.temp/")) return Status::OK();
+    if (path.starts_with(Concat(kMarkerRoot, "/"))) return Status::OK();
     const std::scoped_lock lock(mutex_);
     for (auto folder = FolderOf(path); !folder.empty(); folder = FolderOf(folder)) {
       if (durable_folders_.contains(folder)) continue;

@@ -7,7 +7,7 @@
 namespace weir {
 
 Status LockWait::For(const std::string& obstacle) {
-  if (cancelled_.stop_requested()) return Status::Cancelled("cancelled");
+  ARROW_RETURN_NOT_OK(CheckNotStopped());
   const auto waited = std::chrono::steady_clock::now() - start_;
   if (waited >= most_) {
     return Conflict(obstacle, "; try again, or raise hoodie.write.lock.wait_time_ms from ",

@@ -12,7 +12,7 @@ namespace weir {
 class LockWait {
  public:
   LockWait(const Concurrency& options, std::chrono::milliseconds longest_pause)
-      : most_(options.lock_wait()), longest_pause_(longest_pause), cancelled_(options.cancelled) {}
+      : most_(options.lock_wait()), longest_pause_(longest_pause) {}
 
   // Pauses, or fails with kConflict once the wait has been too long. `obstacle` is for the user.
   Status For(const std::string& obstacle);
@@ -21,7 +21,6 @@ class LockWait {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::milliseconds most_;
   std::chrono::milliseconds longest_pause_;
-  std::stop_token cancelled_;
   std::chrono::milliseconds pause_{2};
   bool has_remarked_ = false;
 };

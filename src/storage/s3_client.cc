@@ -20,6 +20,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "base/interrupt.h"
 #include "base/random.h"
@@ -137,18 +138,26 @@ struct S3Client::State {
     return request;
   }
 
-  // Waits a random half or more of 50 ms, 100 ms and so on up to 5 s between attempts.
+  // Waits a random half or more of 50 ms, 100 ms and so on up to 5 s between attempts. After a
+  // request to stop it still tries for a moment, since it may be cleaning up.
   template <typename Call>
   auto Retry(const Call& call) {
-    const auto deadline = std::chrono::steady_clock::now() + kMostRetryTime;
+    constexpr int kAttemptsWhenStopped = 4;
+    constexpr std::chrono::seconds kTimeWhenStopped(1);
+    const auto start = std::chrono::steady_clock::now();
     for (int attempt = 1;; ++attempt) {
       auto outcome = call();
       if (outcome.IsSuccess() || !IsTransient(outcome.GetError()) || attempt >= attempts ||
-          std::chrono::steady_clock::now() > deadline) {
+          std::chrono::steady_clock::now() > start + kMostRetryTime) {
         return outcome;
       }
       const uint64_t half = std::min(uint64_t{25} << (attempt - 1), uint64_t{2500});
-      if (!Pause(std::chrono::milliseconds(half + (random.NextBits() % half))).ok()) return outcome;
+      const std::chrono::milliseconds pause(half + (random.NextBits() % half));
+      if (Pause(pause).ok()) continue;
+      if (attempt >= kAttemptsWhenStopped ||
+          std::chrono::steady_clock::now() > start + kTimeWhenStopped)
+        return outcome;
+      std::this_thread::sleep_for(pause);
     }
   }
 
@@ -166,6 +175,7 @@ struct S3Client::State {
     std::string remedy;
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
     if (IsTransient(error)) {
+      ARROW_RETURN_NOT_OK(CheckNotStopped());
       remedy = Concat("; gave up on ", endpoint, " after ", attempts, " attempts or ",
                       kMostRetryTime.count(), " s");
     } else if (code == HttpResponseCode::FORBIDDEN) {

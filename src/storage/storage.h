@@ -58,6 +58,9 @@ class LifeSign {
 // What is certain about the holder of a LifeSign.
 enum class SignHolder : uint8_t { kUnknown, kAlive, kEnded };
 
+// Where Hudi's markers are.
+constexpr const char* kMarkerRoot = ".hoodie/.temp";
+
 // The files of one table. Paths are relative to its root and use '/'. Folders come into being
 // with their first file. A missing file is kNotFound. Thread-safe.
 class Storage {

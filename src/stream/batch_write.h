@@ -24,8 +24,4 @@ struct BatchWrite {
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write);
 Result<std::optional<WriteResult>> WriteChanges(const BatchWrite& write);
 
-// What a table that mirrors changes must be like. It refuses one that is not.
-Result<TableOptions> OptionsForChanges(TableOptions given, const std::optional<Snapshot>& stored,
-                                       const IngestOptions& options);
-
 }  // namespace weir::stream

@@ -135,7 +135,9 @@ class FolderSource : public Source {
     if (applied == nullptr) return false;
     applied->is_listed = true;
     if (applied->size != file.size) return false;
-    if (applied->modified_ms == MillisOf(file.modified)) return true;
+    // An object that is named by itself comes without a time.
+    if (file.modified != TimePoint() && applied->modified_ms == MillisOf(file.modified))
+      return true;
     ARROW_ASSIGN_OR_RAISE(const InputFile::Opener open, paths_.OpenerOf(file));
     ARROW_ASSIGN_OR_RAISE(const uint64_t fingerprint,
                           At(file.path, FingerprintOf(open, file.size, *context_.fetcher)));

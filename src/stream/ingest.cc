@@ -7,6 +7,7 @@
 #include "ingest/input_paths.h"
 #include "storage/s3_storage.h"
 #include "stream/batch_write.h"
+#include "stream/change_options.h"
 #include "stream/remembered_options.h"
 #include "table/table_factory.h"
 #include "write/adoption.h"
@@ -54,6 +55,16 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
   return Status::OK();
 }
 
+// `all` has those too that the table remembers.
+Status CheckRulesOfChanges(const IngestOptions& given, const IngestOptions& all) {
+  if (all.envelope != Envelope::kDebezium && (!given.placeholder.empty() || given.merge_tables))
+    return InvalidInput("--placeholder and --merge-tables are for --envelope debezium");
+  if (given.remember_deletes && !HasChanges(all))
+    return InvalidInput(
+        "--remember-deletes is for a stream of changes; give --envelope or --op-column");
+  return Status::OK();
+}
+
 class Ingestion {
  public:
   Ingestion(const Table& table, std::string path, const IngestOptions& options)
@@ -71,7 +82,9 @@ class Ingestion {
     if (!IsUtf8(name_))
       return InvalidInput("the source's name is not UTF-8; give it one with --checkpoint");
     ARROW_RETURN_NOT_OK(LoadCheckpoint());
+    const IngestOptions given = options_;
     RecallOptions(checkpoint_, name_, options_);
+    ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
     ARROW_RETURN_NOT_OK(TableToWrite());
     ARROW_ASSIGN_OR_RAISE(
         source_, IsPipePath(path_)

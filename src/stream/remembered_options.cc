@@ -1,11 +1,13 @@
 #include "stream/remembered_options.h"
 
+#include "base/words.h"
+
 namespace weir::stream {
 namespace {
 
 using nlohmann::json;
 
-// An enum is stored as its number.
+// An enum is stored as its word.
 template <typename Options, typename Visit>
 void VisitSpellings(Options& options, const Visit& visit) {
   visit("date_order", options.input.date_order);
@@ -29,7 +31,19 @@ void VisitRulesOfChanges(Options& options, const Visit& visit) {
 
 auto RecallerFrom(const json& known) {
   return [&known]<typename T>(const char* name, T& value) {
-    if (value == T() && known.contains(name)) known[name].get_to(value);
+    if (value != T() || !known.contains(name)) return;
+    if constexpr (std::is_enum_v<T>) {
+      const Words<T> words = WordsFor(value);
+      const auto word =
+          known[name].is_string() ? words.find(known[name].get<std::string>()) : words.end();
+      if (word == words.end()) {
+        OrThrow(Unsupported("the checkpoint's ", name, " is from a newer Weir; upgrade"));
+      } else {
+        value = word->second;
+      }
+    } else {
+      known[name].get_to(value);
+    }
   };
 }
 
@@ -45,7 +59,12 @@ void RecallChanges(const json& known, IngestOptions& options) {
 json OptionsToRemember(const IngestOptions& options) {
   json known = json::object();
   const auto note = [&]<typename T>(const char* name, const T& value) {
-    if (value != T()) known[name] = value;
+    if (value == T()) return;
+    if constexpr (std::is_enum_v<T>) {
+      known[name] = WordOf(value);
+    } else {
+      known[name] = value;
+    }
   };
   VisitSpellings(options, note);
   VisitKindOfChanges(options, note);

@@ -3,7 +3,7 @@
 #include "stream/checkpoint.h"
 #include "weir/ingest.h"
 
-// The options without which a later command would misread a source, and which it need not repeat.
+// What a later command need not repeat: how a source spells its values, and its kind of changes.
 namespace weir::stream {
 
 inline bool HasChanges(const IngestOptions& options) {

@@ -51,7 +51,8 @@ Result<Lake> Lake::Open(const std::string& root, const TableOptions& options) {
   StorageTree tree;
   if (IsS3Uri(root)) {
     lake.root_ = "s3://" + WithoutScheme(root);
-    ARROW_ASSIGN_OR_RAISE(tree, MakeS3Tree(root, std::make_shared<Clock>(), pool));
+    ARROW_ASSIGN_OR_RAISE(
+        tree, MakeS3Tree(root, std::make_shared<Clock>(), pool, options.storage_options));
   } else {
     std::error_code error;
     lake.root_ =

@@ -12,11 +12,7 @@ std::string GroupName(const FileSlice& slice) {
   return JoinPath(slice.group.partition, slice.group.file_id);
 }
 
-int64_t BytesOfSlice(const FileSlice& slice) {
-  int64_t bytes = 1 + (slice.base ? slice.base->size : 0);
-  for (const DataFile& log : slice.logs) bytes += log.size;
-  return bytes;
-}
+int64_t BytesOfSlice(const FileSlice& slice) { return 1 + slice.bytes(); }
 
 // An as-of is cheaper than a range, which reads all of the history. But in version 6 it goes by the
 // starts of writes, and so may yet come to show one that is pending.
@@ -32,7 +28,7 @@ Result<ReadPart> PinnedTo(const Context& context, const Snapshot& latest, ReadPa
       return part;
     options.as_of.clear();
   }
-  if (!is_range && !part.changes && latest.config.version > 6) {
+  if (!is_range && !part.changes && latest.config.records_completion_times()) {
     options.as_of = now;
     return part;
   }
@@ -75,7 +71,7 @@ Result<ReadSplit> SplitSnapshot(const Context& context, const Snapshot& latest,
     return split;
   }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanScan(context, latest, pinned.options));
-  const bool may_move = latest.config.version == 6 && !pinned.options.as_of.empty();
+  const bool may_move = !latest.config.records_completion_times() && !pinned.options.as_of.empty();
   auto parts = CutByGroups(pinned, plan.slices, pinned.options.limit || may_move ? 1 : most_parts);
   ARROW_ASSIGN_OR_RAISE(const ReadTasks tasks,
                         TasksOfScan(context, std::move(plan), pinned.options));

@@ -1,5 +1,7 @@
 #include "table/reports.h"
 
+#include "base/words.h"
+
 namespace weir {
 
 Report WriteToJson(const WriteResult& result, double seconds) {
@@ -23,18 +25,6 @@ Report WriteToJson(const WriteResult& result, double seconds) {
           {"spilled_bytes", result.spilled_bytes},
           {"peak_memory_bytes", result.peak_memory_bytes},
           {"seconds", seconds}};
-}
-
-Report RefreshToJson(const RefreshResult& result, double seconds) {
-  Report report = WriteToJson(result.write, seconds);
-  for (const char* unused :
-       {"input_rows", "bad_rows", "updated", "repeated", "file_groups_replaced"})
-    report.erase(unused);
-  report.update({{"rebuilt", result.rebuilt},
-                 {"reason", OrNull(result.reason)},
-                 {"source_rows", result.source_rows},
-                 {"state_bytes_written", result.state_bytes_written}});
-  return report;
 }
 
 Report ServiceToJson(const ServiceResult& result) {
@@ -76,20 +66,12 @@ Report CheckToJson(const CheckResult& result) {
   return {{"faults", faults}, {"files", result.files}, {"rows", result.rows}};
 }
 
-Report ViewToJson(const ViewInfo& info) {
-  Report sources = Report::array();
-  for (const auto& [name, path, instant, behind, problem] : info.sources) {
-    sources.push_back({{"name", name},
-                       {"path", path},
-                       {"instant", OrNull(instant)},
-                       {"commits_behind", problem.ok() ? Report(behind) : Report()},
-                       {"problem", OrNull(problem.message())}});
-  }
-  return {{"sql", info.sql},
-          {"last_refresh", info.last_refresh},
-          {"state_bytes", info.state_bytes},
-          {"problem", OrNull(info.problem.message())},
-          {"sources", sources}};
+Report EntryToJson(const TimelineEntry& entry) {
+  return {{"instant", entry.instant},
+          {"action", entry.action},
+          {"state", entry.state},
+          {"completion_time", OrNull(entry.completion_time)},
+          {"operation", OrNull(entry.operation)}};
 }
 
 Report InfoToJson(const TableInfo& info) {
@@ -98,7 +80,7 @@ Report InfoToJson(const TableInfo& info) {
     columns.push_back({{"name", field->name()}, {"type", field->type()->ToString()}});
   }
   return {{"name", info.name},
-          {"table_type", info.table_type == TableType::kMergeOnRead ? "mor" : "cow"},
+          {"table_type", WordOf(info.table_type)},
           {"table_version", info.table_version},
           {"key", info.key},
           {"ordering_by", info.ordering_by},
@@ -133,6 +115,16 @@ Report SliceToJson(const FileSliceInfo& slice) {
 
 std::string JsonLine(const Report& report) {
   return report.dump(-1, ' ', /*ensure_ascii=*/true, Report::error_handler_t::replace);
+}
+
+Result<Report> RunServiceNamed(const Table& table, const std::string& name,
+                               const ServiceOptions& options) {
+  const std::map<std::string, decltype(&Table::Compact)> services = {{"compact", &Table::Compact},
+                                                                     {"clean", &Table::Clean},
+                                                                     {"archive", &Table::Archive},
+                                                                     {"cluster", &Table::Cluster},
+                                                                     {"purge", &Table::Purge}};
+  return AsReport((table.*services.at(name))(options), ServiceToJson);
 }
 
 }  // namespace weir

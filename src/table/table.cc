@@ -47,7 +47,7 @@ Result<std::vector<TimelineEntry>> ListTimeline(const Context& context, const Sn
   for (const Instant& instant : snapshot.timeline.instants()) {
     entries.push_back({instant.time, instant.action, kStates.at(static_cast<size_t>(instant.state)),
                        instant.completion_time});
-    if (!instant.completed() || !instant.writes_data()) continue;
+    if (!instant.is_completed_write()) continue;
     ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
                           ReadCommit(context, instant, snapshot.config.version));
     entries.back().operation = commit.operation;

@@ -17,6 +17,19 @@
 #include "write/table_write.h"
 
 namespace weir {
+namespace {
+
+Status CheckMeantFor(std::string_view call, const ServiceOptions& options) {
+  for (const auto& [is_given, name, owner] :
+       {std::tuple(!options.retain.empty(), "retain", "Clean"),
+        {!options.sort_by.empty(), "sort_by", "Cluster"},
+        {options.keep_files, "keep_files", "DropMetadata"}}) {
+    if (is_given && call != owner) return InvalidInput(name, " is for ", owner, ", not ", call);
+  }
+  return Status::OK();
+}
+
+}  // namespace
 
 Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request) {
   const Table::State& state = *table.state_;
@@ -76,11 +89,13 @@ Result<WriteResult> Table::DeleteWhere(const std::string& condition,
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Compact", options));
   return state_->WithJob(options.dry_run,
                          [&](Job& job) { return weir::Compact(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Clean", options));
   return state_->WithJob(options.dry_run, [&](Job& job) -> Result<ServiceResult> {
     Retention retention = job.options().services.retention();
     if (!options.retain.empty())
@@ -90,23 +105,27 @@ Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
 }
 
 Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Archive", options));
   return state_->WithJob(options.dry_run,
                          [&](Job& job) { return weir::Archive(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Cluster", options));
   return state_->WithJob(options.dry_run, [&](Job& job) {
     return weir::Cluster(job, options.sort_by, options.dry_run);
   });
 }
 
 Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Purge", options));
   return state_->WithJob(options.dry_run,
                          [&](Job& job) { return weir::Purge(job, options.dry_run); });
 }
 
 Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,
                                              const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("CreateSavepoint", options));
   return state_->WithJob(options.dry_run, [&](Job& job) {
     return weir::CreateSavepoint(job, time, comment, options.dry_run);
   });
@@ -114,6 +133,7 @@ Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std:
 
 Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
                                            const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("DropSavepoint", options));
   return state_->WithJob(options.dry_run, [&](Job& job) {
     return weir::DropSavepoint(job, instant, options.dry_run);
   });
@@ -121,6 +141,7 @@ Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
 
 Result<ServiceResult> Table::Restore(const std::string& savepoint,
                                      const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Restore", options));
   return state_->WithJob(options.dry_run, [&](Job& job) {
     Result<ServiceResult> result = weir::Restore(job, savepoint, options.dry_run);
     if (result.ok() && !options.dry_run && job.options().sync.has_catalog()) {
@@ -131,6 +152,7 @@ Result<ServiceResult> Table::Restore(const std::string& savepoint,
 }
 
 Result<std::vector<std::string>> Table::DropMetadata(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("DropMetadata", options));
   return Guarded([&]() -> Result<std::vector<std::string>> {
     ARROW_ASSIGN_OR_RAISE(Job job, state_->StartJob());
     return weir::DropMetadata(job, options.keep_files, options.dry_run);

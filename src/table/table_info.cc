@@ -26,7 +26,7 @@ TableInfo DescribeShape(const Snapshot& snapshot) {
                  .global_key = config.global_key,
                  .schema = snapshot.schema.data};
   for (const Instant& instant : snapshot.timeline.instants()) {
-    if (instant.completed() && instant.writes_data()) info.last_commit = instant.time;
+    if (instant.is_completed_write()) info.last_commit = instant.time;
   }
   return info;
 }
@@ -52,9 +52,7 @@ void TallyUpkeep(const Snapshot& snapshot, const std::vector<FileSlice>& slices,
   if (snapshot.config.buckets) return;
   std::map<std::string_view, int64_t> small_by_partition;
   for (const FileSlice& slice : slices) {
-    const bool is_claimed =
-        slice.compaction_pending || snapshot.being_clustered.contains(slice.group);
-    if (!is_claimed && slice.bytes() < options.ClusterBelowBytes())
+    if (!slice.IsClaimed(snapshot) && slice.bytes() < options.ClusterBelowBytes())
       ++small_by_partition[slice.group.partition];
   }
   for (const auto& [partition, count] : small_by_partition)

@@ -1,25 +1,12 @@
 // The options that a table stores.
 
 #include "format/config_files.h"
-#include "services/clustering.h"
 #include "table/table_state.h"
 #include "write/adoption.h"
+#include "write/settings_check.h"
 
 namespace weir {
 namespace {
-
-Status CheckSettings(const SettingMap& settings, const Snapshot& snapshot) {
-  ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
-  const ServicePolicy& policy = options.services;
-  if (policy.archive_down_to_commits >= policy.archive_above_commits) {
-    return InvalidInput("hoodie.keep.min.commits (", policy.archive_down_to_commits,
-                        ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
-                        ")");
-  }
-  return policy.clusters || !policy.cluster_sort.empty()
-             ? CheckClusterable(snapshot, policy.cluster_sort)
-             : Status::OK();
-}
 
 // New ones are checked against the table's rows, as they would be by a write.
 Status ChangeConventions(const Job& job, const TableConfig& config, SettingMap supplied,

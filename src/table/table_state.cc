@@ -24,11 +24,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Table::State::StartRead(
   });
 }
 
-Result<Snapshot> Table::State::Load() const {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
-  if (!snapshot) return NoSuchTable(*context.storage);
-  return std::move(*snapshot);
-}
+Result<Snapshot> Table::State::Load() const { return Snapshot::LoadExisting(context); }
 
 Result<Job> Table::State::StartJob() const {
   ARROW_ASSIGN_OR_RAISE(const SettingMap stored, ReadStoredOptions(*context.storage));

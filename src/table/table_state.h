@@ -49,7 +49,8 @@ struct Table::State {
     });
   }
 
-  // It takes no lock on a folder without a table, which would leave files there.
+  // Fails if there is no table, or Weir must not write to it. Call it before the lock, which would
+  // leave files in such a folder.
   Result<TableConfig> LoadWritableConfig() const;
 
  private:

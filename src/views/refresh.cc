@@ -1,6 +1,5 @@
 #include "views/refresh.h"
 
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -140,7 +139,7 @@ class Step {
     if (!overridden.empty())
       return gone(Concat("the commit ", overridden, " has changed its rows"));
     if (base_.plan != Concat(query_.Fingerprint()))
-      return gone("the columns of its tables have changed");
+      return gone("the columns of its tables have changed, or Weir's way to work it out");
     ARROW_RETURN_NOT_OK(At("its state", state.Open(base_.generation, base_.runs)));
     for (auto& [name, source] : sources_.used()) {
       ARROW_RETURN_NOT_OK(At("table " + name, source.StartFrom(base_.positions[name])));
@@ -294,18 +293,6 @@ class Step {
   bool has_run_circuit_ = false;
 };
 
-Result<bool> IsBeingDropped(Storage& storage) {
-  const Status status = storage.Open(kViewDropMarker).status();
-  if (!status.ok() && !Is(ErrorKind::kNotFound, status)) return status;
-  return status.ok();
-}
-
-bool HasBeenDropped(const Context& context) {
-  if (IsBeingDropped(*context.storage).ValueOr(false)) return true;
-  const Result<std::optional<TableConfig>> config = LoadConfig(*context.storage);
-  return config.ok() && !*config;
-}
-
 Result<RefreshResult> WithAttempts(
     const ViewSite& site,
     const std::function<Result<RefreshResult>(const Context&, std::optional<LoadedView>)>&
@@ -326,37 +313,8 @@ Result<RefreshResult> WithAttempts(
 
 }  // namespace
 
-Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
-  ARROW_ASSIGN_OR_RAISE(const bool is_being_dropped, IsBeingDropped(*context.storage));
-  if (is_being_dropped) {
-    return MakeError(ErrorKind::kNotFound,
-                     Concat("the view at ", context.storage->Describe(""),
-                            " is partly dropped; run `weir view drop` to finish that"));
-  }
-  for (int attempt = 1;; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
-    if (!snapshot) return std::nullopt;
-    if (!IsView(snapshot->config))
-      return InvalidInput(context.storage->Describe(""), " is a table, not a view");
-    auto latest = LatestManifest::Find(context, *snapshot);
-    if (latest.ok()) return LoadedView{std::move(*snapshot), std::move(*latest)};
-    if (attempt == kMostRefreshAttempts || !snapshot->IsOutdated(context)) return latest.status();
-  }
-}
-
-std::string HolderName(const Context& view, const Manifest& manifest) {
-  return Concat(manifest.id, "-", Hash64(view.storage->UriOf(".hoodie")));
-}
-
 Status DiagnoseView(const ViewSite& site, const LoadedView& view, const Manifest& latest) {
   return Guarded([&] { return Step(site, RefreshOptions(), view, latest).Diagnose(); });
-}
-
-Status NoSuchView(const Context& context, bool is_unfinished) {
-  return MakeError(ErrorKind::kNotFound,
-                   Concat("there is no view at ", context.storage->Describe(""),
-                          is_unfinished ? ", as its creation did not end" : "",
-                          "; make one with `weir view create`"));
 }
 
 Result<RefreshResult> CreateView(const ViewSite& site, const std::string& sql,

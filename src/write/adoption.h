@@ -10,7 +10,7 @@ namespace weir {
 // the job's snapshots may have another config.
 Status Adopt(Job& job, bool dry_run);
 
-// A table of Weir's own remembers just that. For any other it does nothing.
+// Stores `weir.other.writers` in a table of Weir's own. For any other it does nothing.
 Status NoteOtherWriters(Job& job, const TableConfig& config, bool dry_run);
 
 // What a table of another's remembers, without our own notes.

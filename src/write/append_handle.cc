@@ -27,7 +27,7 @@ class AppendHandle {
         data_(scope.context.pool()),
         deletes_(scope.context.pool()),
         typeless_deletes_(scope.context.pool()) {
-    if (scope.snapshot.config.version == 6) name_.instant = slice.instant;
+    if (scope.snapshot.config.names_logs_by_slice()) name_.instant = slice.instant;
     for (const DataFile& log : slice.logs) {
       log_names_.push_back(log.name.ToString());
       if (log.name.instant == name_.instant) name_.log_version = log.name.log_version;
@@ -108,7 +108,7 @@ class AppendHandle {
     // In version 6, only its number can tell a log from that of another run.
     for (bool is_free = false; !is_free;) {
       ++name_.log_version;
-      if (scope_.snapshot.config.version == 6) {
+      if (scope_.snapshot.config.names_logs_by_slice()) {
         name_.write_token = TokenOfWriter(name_.log_version, scope_.transaction.instant());
       }
       ARROW_ASSIGN_OR_RAISE(is_free, scope_.transaction.Announce(slice_.group.partition, name_,

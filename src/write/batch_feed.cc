@@ -14,14 +14,6 @@ namespace {
 constexpr size_t kMaxJoinedBatches = 4096;
 constexpr int kArrivalBitsPerSplit = 32;
 
-int64_t BytesOfNull(const arrow::DataType& type) {
-  if (type.id() != arrow::Type::STRUCT)
-    return arrow::is_fixed_width(type) ? type.bit_width() / 8 : 4;
-  int64_t bytes = 0;
-  for (const auto& field : type.fields()) bytes += BytesOfNull(*field->type());
-  return bytes;
-}
-
 // What the batch's first rows will take.
 int64_t BytesOf(const arrow::RecordBatch& batch, int64_t rows, int64_t least_row_bytes) {
   int64_t bytes = 0;
@@ -47,8 +39,7 @@ std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch, int64_t
 BatchFeed::BatchFeed(RowSource& source, const Workspace& work, const InputExpectation& expected)
     : source_(source), expected_(expected), run_bytes_(work.sizes().run), pool_(work.pool()) {
   // Columns that the input lacks will take room too.
-  if (expected.columns)
-    least_row_bytes_ = BytesOfNull(arrow::StructType(expected.columns->fields()));
+  if (expected.columns) least_row_bytes_ = LeastRowBytes(expected.columns->fields());
   least_row_bytes_ = std::max(least_row_bytes_, kRowOverheadBytes);
 }
 

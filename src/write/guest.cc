@@ -1,15 +1,8 @@
 #include "write/guest.h"
 
+#include "format/markers.h"
+
 namespace weir {
-namespace {
-
-// Guests may write while it is there. Hudi knows it as the kind of the markers beside it, and any
-// rollback deletes it.
-std::string AdmissionPath(const std::string& instant) {
-  return JoinPath(MarkerFolder(instant), "MARKERS.type");
-}
-
-}  // namespace
 
 Guest::Guest(Job& job, const Snapshot& snapshot, const std::string& instant)
     : InstantWriter(job, snapshot) {
@@ -22,7 +15,7 @@ Guest::~Guest() {
 }
 
 Status Guest::CheckNotRolledBack() const {
-  Status found = job_.storage().Open(AdmissionPath(instant())).status();
+  Status found = job_.storage().Open(MarkerKindPath(instant())).status();
   if (!Is(ErrorKind::kNotFound, found)) return found;
   return Conflict("the write ", instant(),
                   " has ended, or this process does not see the folder that its driver sees");
@@ -34,12 +27,13 @@ Status Guest::Leave() {
   return Status::OK();
 }
 
+// Guests may write while that file is there. Any rollback deletes it.
 Status Guest::Admit(Storage& storage, const std::string& instant) {
-  return storage.Put(AdmissionPath(instant), "DIRECT");
+  return storage.Put(MarkerKindPath(instant), "DIRECT");
 }
 
 Status Guest::Dismiss(Storage& storage, const std::string& instant) {
-  return storage.Delete({AdmissionPath(instant)});
+  return storage.Delete({MarkerKindPath(instant)});
 }
 
 }  // namespace weir

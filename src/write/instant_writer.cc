@@ -2,6 +2,7 @@
 
 #include <arrow/io/interfaces.h>
 
+#include "format/markers.h"
 #include "format/partition_path.h"
 #include "write/written_files.h"
 

@@ -10,8 +10,10 @@ Result<std::shared_ptr<StorageLock>> Job::Lock() {
   if (auto held = lock_.lock()) return held;
   PrepareForStop();
   ARROW_RETURN_NOT_OK(CheckNotStopped());
-  options_.concurrency.cancelled = context_.executor->cancelled();
-  Result<std::unique_ptr<StorageLock>> taken = storage().Lock(options_.concurrency);
+  Result<std::unique_ptr<StorageLock>> taken = [&] {
+    const StopScope scope(context_.executor->cancelled());
+    return storage().Lock(options_.concurrency);
+  }();
   gave_up_waiting_ = Is(ErrorKind::kConflict, taken.status());
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<StorageLock> lock, std::move(taken));
   lock_ = lock;
@@ -26,10 +28,9 @@ Job Job::With(Options options) const {
 }
 
 Result<Snapshot> Job::Load() const {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context_, holds_lock()));
-  if (!snapshot) return NoSuchTable(storage());
-  ARROW_RETURN_NOT_OK(At(storage().Describe(""), CheckWritable(snapshot->config)));
-  return std::move(*snapshot);
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, Snapshot::LoadExisting(context_, holds_lock()));
+  ARROW_RETURN_NOT_OK(At(storage().Describe(""), CheckWritable(snapshot.config)));
+  return snapshot;
 }
 
 Result<std::string> Job::NextTime(const Timeline& timeline) {
@@ -66,11 +67,6 @@ Status Job::Complete(const Snapshot& snapshot, Instant instant, std::string_view
   instant.state = InstantState::kCompleted;
   ARROW_ASSIGN_OR_RAISE(instant.completion_time, NextTime(snapshot.timeline));
   return Publish(instant, snapshot.config, record);
-}
-
-Status NoSuchTable(const Storage& storage) {
-  return MakeError(ErrorKind::kNotFound, "there is no Hudi table at " + storage.Describe("") +
-                                             "; an upsert or append with a key creates one");
 }
 
 }  // namespace weir

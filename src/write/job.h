@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "format/config_files.h"
 #include "scan/snapshot.h"
 
 namespace weir {
@@ -34,7 +35,7 @@ class Job {
   Result<std::shared_ptr<StorageLock>> Lock();
   bool holds_lock() const { return !lock_.expired(); }
 
-  // Whether its last wait for another writer ran out, so that a retry would only wait again.
+  // Whether a retry would only wait again, as when its last wait for another writer ran out.
   bool gave_up_waiting() const { return gave_up_waiting_; }
   void GiveUpWaiting() { gave_up_waiting_ = true; }
 
@@ -67,8 +68,5 @@ class Job {
   std::string last_time_;
   Timeline metadata_timeline_;
 };
-
-// The error for a call that needs a table where there is none.
-Status NoSuchTable(const Storage& storage);
 
 }  // namespace weir

@@ -55,8 +55,9 @@ Result<WriteStat> PlaceMetadataLog(const MetadataTable& table, const MetadataSli
                                    const std::string& instant) {
   WriteStat stat{.group = table.group()};
   ARROW_ASSIGN_OR_RAISE(stat.previous_commit, InstantToBuildOn(table, slice));
-  DataFileName name{stat.group.file_id, table.config.version == 6 ? stat.previous_commit : instant,
-                    "0-0-0", 1};
+  DataFileName name{stat.group.file_id,
+                    table.config.names_logs_by_slice() ? stat.previous_commit : instant, "0-0-0",
+                    1};
   for (const MetadataFile& file : table.files) {
     if (file.name.instant == name.instant)
       name.log_version = std::max(name.log_version, file.name.log_version + 1);

@@ -6,6 +6,7 @@
 
 #include "format/commit_metadata.h"
 #include "format/hfile_writer.h"
+#include "format/markers.h"
 #include "format/metadata_listing.h"
 #include "format/rewrite_plan.h"
 #include "write/metadata_instants.h"
@@ -24,11 +25,11 @@ Result<std::string> TimeForMetadataCompaction(const MetadataTable& table) {
     if (action.completed()) continue;
     // Version 6 takes all that began before a compaction to be in it.
     const Instant* recorded = table.timeline.FindWrite(action.time);
-    if (table.config.version == 6 ? action.time <= last_commit
-                                  : recorded != nullptr && recorded->completed())
+    if (!table.config.records_completion_times() ? action.time <= last_commit
+                                                 : recorded != nullptr && recorded->completed())
       return "";
   }
-  if (table.config.version == 6) return last_commit + "001";
+  if (!table.config.records_completion_times()) return last_commit + "001";
   return table.timeline.NextTime(table.context.clock->Now(), table.data_timeline.latest_time());
 }
 

@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "format/log_block.h"
+#include "format/markers.h"
 
 namespace weir {
 namespace {
@@ -63,7 +64,8 @@ Status Retract(MetadataTable& table, const std::string& time) {
     ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(*instant, version)}));
   }
   if (instant->writes_data())
-    ARROW_RETURN_NOT_OK((version == 6 ? EmptyLogsOf : DeleteLogsOf)(table, time));
+    ARROW_RETURN_NOT_OK(
+        (table.config.names_logs_by_slice() ? EmptyLogsOf : DeleteLogsOf)(table, time));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(MarkerFolder(time)));
   ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(instant->Inflight(), version)}));
   ARROW_RETURN_NOT_OK(storage.Delete({InstantPath(instant->Requested(), version)}));

@@ -7,6 +7,7 @@
 #include "format/key_properties.h"
 #include "format/value_text.h"
 #include "write/input_names.h"
+#include "write/settings_check.h"
 #include "write/stored_types.h"
 #include "write/write_gate.h"
 
@@ -75,7 +76,10 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
   ARROW_ASSIGN_OR_RAISE(TableSchema schema, DesignSchema(config, input));
   ARROW_RETURN_NOT_OK(CheckOwnConventions(options, config, *schema.data));
   config.create_schema = schema.data_avro;
-  return Snapshot{.config = std::move(config), .schema = std::move(schema)};
+  config.is_beside_spark = PropertyOr(options.conventions, kOtherWritersKey) == "locked";
+  Snapshot design{.config = std::move(config), .schema = std::move(schema)};
+  ARROW_RETURN_NOT_OK(CheckSettings(SettingsForNewTable(options.table.settings), design));
+  return design;
 }
 
 Result<Snapshot> TableForInput(const Options& options, std::optional<Snapshot> stored,

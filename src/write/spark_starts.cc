@@ -28,9 +28,9 @@ Result<std::string> FindStartingWrite(const Job& job, const TableConfig& config,
 }
 
 Status AwaitShownStarts(Job& job, const TableConfig& config, const std::string& before) {
-  Concurrency options = job.options().concurrency;
-  options.cancelled = job.context().executor->cancelled();
-  LockWait wait(options, std::chrono::milliseconds(job.storage().is_object_store() ? 1000 : 50));
+  const StopScope scope(job.context().executor->cancelled());
+  LockWait wait(job.options().concurrency,
+                std::chrono::milliseconds(job.storage().is_object_store() ? 1000 : 50));
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const std::string starting, FindStartingWrite(job, config, before));
     if (starting.empty()) return Status::OK();

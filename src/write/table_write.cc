@@ -35,6 +35,9 @@ Status CheckRequest(const WriteRequest& request) {
   if (request.is_partial() && request.operation != Operation::kUpsert) {
     return InvalidInput("only an upsert can update some of the columns");
   }
+  if (request.crew != nullptr && (request.options.dry_run || !request.options.bad_rows.empty())) {
+    return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
+  }
   if (request.source == nullptr && Trim(request.condition).empty()) {
     return InvalidInput("the condition is empty; to delete all rows, give TRUE");
   }
@@ -121,7 +124,10 @@ class TableWrite {
     ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config, request_.options.dry_run));
     if (!request_.is_partial()) WarnOfAbsent(input);
     return Attempt([&](Snapshot now) -> Result<WriteResult> {
-      ARROW_RETURN_NOT_OK(CheckSameShape(stored->config, now.config));
+      if (Status same = CheckSameShape(stored->config, now.config); !same.ok()) {
+        job_.GiveUpWaiting();
+        return same;
+      }
       if (job_.crew() != nullptr && input.rows > 0)
         return AttemptSpreadWrite(job_, std::move(now), request_);
       ARROW_ASSIGN_OR_RAISE(WriteResult result,
@@ -212,11 +218,10 @@ class TableWrite {
     ARROW_ASSIGN_OR_RAISE(const TableSchema schema, TableSchema::ForNewTable(columns, config.name));
     config.create_schema = schema.data_avro;
     ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, CreateTable(job_, config));
-    if (rival && !rival->created_by_weir)
-      return Conflict("another engine has just created ", job_.storage().Describe(""),
-                      "; try again");
-    return rival ? At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival))
-                 : Status::OK();
+    if (rival && !rival->created_by_weir) return JustCreatedByAnother(job_.storage());
+    if (!rival) return Status::OK();
+    ARROW_RETURN_NOT_OK(At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival)));
+    return NoteOtherWriters(job_, *rival, /*dry_run=*/false);
   }
 
   Result<WriteResult> DeleteMatching(Snapshot snapshot) const {

@@ -165,7 +165,7 @@ class Planner {
     for (uint32_t i = 0; i < slices.size(); ++i) {
       const FileSlice& slice = slices[i];
       if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
-          slice.compaction_pending || snapshot_.being_clustered.contains(slice.group)) {
+          slice.IsClaimed(snapshot_)) {
         continue;
       }
       // A rewrite would forget the deletes, which must outlast late rows on merge-on-read.

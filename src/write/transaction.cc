@@ -1,9 +1,8 @@
 #include "write/transaction.h"
 
-#include <thread>
-
 #include "base/interrupt.h"
 #include "format/config_files.h"
+#include "format/markers.h"
 #include "write/guest.h"
 #include "write/metadata_commit.h"
 #include "write/metadata_upkeep.h"
@@ -85,7 +84,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
     ARROW_RETURN_NOT_OK(CheckForRivals());
     ARROW_RETURN_NOT_OK(DismissGuests(metadata.stats));
   }
-  if (config.version == 6) OutlastInstant();
+  if (!config.records_completion_times()) ARROW_RETURN_NOT_OK(OutlastInstant());
   if (!std::ranges::all_of(metadata.stats, &WriteStat::is_log))
     ARROW_RETURN_NOT_OK(AwaitSparkStarts(job_, config, instant(), began_));
   ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
@@ -104,7 +103,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   ARROW_RETURN_NOT_OK(PutCompleted(*lock, completed, content));
 
   // The commit stands whatever happens now, and the next writer removes what is left.
-  if (config.version == 6) {  // There, the completion time is the file's own.
+  if (!config.records_completion_times()) {  // Then it is that of the file.
     const Timeline listed = Timeline::List(job_.storage(), config).ValueOr(Timeline());
     if (const Instant* own = listed.FindWrite(instant())) completed = *own;
   }
@@ -117,8 +116,13 @@ Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
                                  std::string_view content) {
   Storage& storage = job_.storage();
   must_abort_ = false;
-  Status status = storage.PutIfAbsent(PathOf(completed), content).status();
-  if (status.ok()) return status;
+  const Result<bool> created = storage.PutIfAbsent(PathOf(completed), content);
+  if (created.ok() && *created) return Status::OK();
+  if (created.ok()) {
+    must_abort_ = is_disowned_ = true;
+    return Conflict("a writer that takes no lock has completed ", instant());
+  }
+  const Status& status = created.status();
   const Status probe = storage.Open(PathOf(completed)).status();
   // A request that timed out may still arrive at an object store.
   must_abort_ = !storage.is_object_store() && Is(ErrorKind::kNotFound, probe);
@@ -155,9 +159,10 @@ Status Transaction::CheckStillOwned(const Timeline& timeline) {
 // Hudi 1.x takes the completed file's time as the completion time. If that is before the instant,
 // it puts the logs of this write's base files into older slices, and does not read them. A file's
 // time lags by a tick of the kernel's clock, and on S3 is cut to whole seconds.
-void Transaction::OutlastInstant() const {
+Status Transaction::OutlastInstant() const {
   const std::chrono::milliseconds lag(job_.storage().is_object_store() ? 1500 : 25);
-  std::this_thread::sleep_until(began_ + lag);
+  return Pause(std::chrono::ceil<std::chrono::milliseconds>(began_ + lag -
+                                                            std::chrono::steady_clock::now()));
 }
 
 Status Transaction::Abort() {

@@ -46,7 +46,7 @@ class Transaction : public InstantWriter {
   Result<Timeline> CheckForRivals();
   Status CheckStillOwned(const Timeline& timeline);
   Status PutCompleted(StorageLock& lock, const Instant& completed, std::string_view content);
-  void OutlastInstant() const;
+  Status OutlastInstant() const;
   Status DismissGuests(std::span<const WriteStat> kept);
   Status Abort();
   Status EndHeartbeat();

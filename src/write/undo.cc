@@ -1,6 +1,7 @@
 #include "write/undo.h"
 
 #include "base/log.h"
+#include "format/markers.h"
 #include "write/metadata_commit.h"
 #include "write/metadata_upkeep.h"
 #include "write/written_files.h"

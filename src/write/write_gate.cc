@@ -2,6 +2,7 @@
 
 #include "base/column_names.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "format/delete_block.h"
 #include "format/time_folders.h"
 #include "format/value_text.h"
@@ -13,7 +14,7 @@ namespace {
 std::string Show(const std::vector<std::string>& columns) {
   return columns.empty() ? "none" : Join(columns, ",");
 }
-std::string Show(TableType type) { return type == TableType::kMergeOnRead ? "mor" : "cow"; }
+std::string Show(TableType type) { return WordOf(type); }
 std::string Show(int number) { return number == 0 ? "none" : std::to_string(number); }
 std::string Show(bool flag) { return flag ? "on" : "off"; }
 std::string Show(const std::string& text) { return Quoted(text); }

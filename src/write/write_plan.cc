@@ -77,9 +77,9 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
 
   const bool checks_keys = snapshot.config.rows_can_move() && !is_whole;
   SliceCollector collector(context, snapshot);
-  ARROW_RETURN_NOT_OK(is_whole || checks_keys
-                          ? ForEachPartition(context, snapshot, collector.visitor())
-                          : ForEachPartitionOf(context, partitions, collector.visitor()));
+  ARROW_RETURN_NOT_OK(ForChosenPartitions(
+      context, snapshot, is_whole || checks_keys ? std::nullopt : std::optional(partitions),
+      collector.visitor()));
   WritePlan plan;
   if (input.rows > 0) {
     ARROW_ASSIGN_OR_RAISE(

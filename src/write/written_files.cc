@@ -4,29 +4,12 @@
 
 #include "base/text.h"
 #include "format/log_block.h"
+#include "format/markers.h"
 #include "scan/table_listing.h"
 #include "write/heartbeat.h"
 
 namespace weir {
 namespace {
-
-// Adds the names of the markers in the folder `below` the instant's own.
-Status ListMarkers(Storage& storage, const std::string& root, const std::string& below,
-                   std::vector<std::string>& markers) {
-  ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(JoinPath(root, below)));
-  for (const FileEntry& entry : entries) {
-    const std::string path = JoinPath(below, entry.name);
-    if (entry.is_folder) {
-      ARROW_RETURN_NOT_OK(ListMarkers(storage, root, path, markers));
-    } else if (below.empty() && entry.name.starts_with("MARKERS") && entry.name != "MARKERS.type") {
-      ARROW_ASSIGN_OR_RAISE(const std::string lines, ReadWholeFile(storage, JoinPath(root, path)));
-      std::ranges::move(Split(lines, '\n'), std::back_inserter(markers));
-    } else if (!entry.name.ends_with(".crc")) {
-      markers.push_back(path);
-    }
-  }
-  return Status::OK();
-}
 
 // For a version 6 log of Hudi's: which of `instants` wrote it. Empty if none did.
 Result<std::string> WriterOfLog(const Context& context, const std::string& path,
@@ -69,21 +52,15 @@ Status AddLogsOf(const Context& context, const std::set<FileGroupId>& groups,
 
 Result<FilesByPartition> FindMarkedFiles(const Context& context, const Snapshot& snapshot,
                                          const std::string& instant) {
-  std::vector<std::string> markers;
-  ARROW_RETURN_NOT_OK(ListMarkers(*context.storage, MarkerFolder(instant), "", markers));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Marker> markers, ListMarkers(*context.storage, instant));
   FilesByPartition found;
   std::set<FileGroupId> appended;
-  for (const std::string& marker : markers) {
-    const std::string path = marker.substr(0, marker.rfind(".marker."));
-    const std::optional<DataFileName> name = DataFileName::Parse(NameOf(path));
-    if (!name || !StaysInTable(path)) continue;
-    const std::string partition(FolderOf(path));
-    const std::string writer = name->Writer(snapshot.config.version);
-    if (snapshot.config.version == 6 && marker.ends_with(".APPEND") &&
-        (writer.empty() || !name->is_log())) {
-      appended.insert({partition, name->file_id});
+  for (const auto& [partition, file, name, appends] : markers) {
+    const std::string writer = name.Writer(snapshot.config.version);
+    if (snapshot.config.names_logs_by_slice() && appends && (writer.empty() || !name.is_log())) {
+      appended.insert({partition, name.file_id});
     } else if (writer == instant) {
-      found[partition].emplace_back(NameOf(path));
+      found[partition].push_back(file);
     }
   }
   ARROW_RETURN_NOT_OK(AddLogsOf(context, appended, instant, found));
@@ -120,16 +97,15 @@ Result<UndoneFiles> FindFilesOf(const Context& context, const Snapshot& snapshot
 // them may have seen is emptied instead.
 Status DeleteUncommitted(Storage& storage, const TableConfig& config,
                          std::vector<std::string> paths) {
-  const auto is_log = [](const std::string& path) { return NameOf(path).starts_with('.'); };
   const auto empty_if = [&](const auto& is_seen) {
     const auto seen = std::ranges::partition(paths, std::not_fn(is_seen));
     for (const std::string& path : seen) ARROW_RETURN_NOT_OK(storage.Put(path, ""));
     paths.erase(seen.begin(), seen.end());
     return Status::OK();
   };
-  if (config.version == 6 && std::ranges::any_of(paths, is_log)) {
+  if (config.names_logs_by_slice() && std::ranges::any_of(paths, IsLogPath)) {
     // These go first, since it takes room to empty a file and the disk may be full.
-    const auto base_files = std::ranges::partition(paths, is_log);
+    const auto base_files = std::ranges::partition(paths, IsLogPath);
     ARROW_RETURN_NOT_OK(storage.Delete({base_files.begin(), base_files.end()}));
     paths.erase(base_files.begin(), base_files.end());
     ARROW_ASSIGN_OR_RAISE(const Timeline timeline, Timeline::List(storage, config));

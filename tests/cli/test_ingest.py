@@ -219,6 +219,20 @@ def test_a_prefix_on_s3(s3, minio):
     assert b"no input file" in run("append", "u", "s3://lake/land").stderr
 
 
+def test_an_object_that_changes_but_not_in_size(s3, minio):
+    for value, commits in [(1, [1]), (1, []), (2, [1])]:
+        minio.put("one.csv", b"id,v\n1,%d" % value)
+        assert ingest(source="s3://lake/one.csv") == commits
+    assert read("t")["v"].to_pylist() == [2]
+
+
+@pytest.mark.parametrize("flag", ["--merge-tables", "--placeholder=x", "--remember-deletes=1d"])
+def test_a_rule_for_changes_needs_changes(flag):
+    land("a.csv", 1)
+    refused = run("ingest", "t", "in", "--key", "id", flag)
+    assert (refused.returncode, b"--envelope" in refused.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     "pieces",
     [

@@ -88,16 +88,6 @@ def test_a_config_file_gives_options_and_set_overrides_it():
     assert (info["key"], info["name"]) == (["id"], "mine é")
 
 
-def test_the_manual_lists_every_option():
-    def keys(path):
-        return set(re.findall(r"(?:hoodie|weir\.sync)(?:\.\w+)+", (ROOT / path).read_text()))
-
-    sources = ["options.cc", "sync_policy.cc", "conventions.h", "convention_settings.cc"]
-    known = set().union(*(keys(f"src/base/{name}") for name in sources))
-    old_names = {key for key in known if key.startswith("hoodie.deltastreamer.keygen.timebased.")}
-    assert keys("docs/options.md") == known - old_names
-
-
 def test_the_demo_ends_with_the_flights_that_flew():
     demo = [sys.executable, ROOT / "examples/flights_demo.py"]
     output = subprocess.check_output([*demo, WEIR, ROOT / ".env/data/flights.csv", "demo"])

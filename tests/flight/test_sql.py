@@ -8,6 +8,7 @@ from pathlib import Path
 import adbc_driver_manager
 import pyarrow as pa
 import pytest
+from pyarrow import flight
 
 from tests.flight.clients import adbc, load, trips
 from tests.support.command import ROOT, assert_same_rows, read, weir, write
@@ -137,6 +138,17 @@ def test_bulk_ingest_in_each_mode(cursor):
     assert_same_rows(read("db/t"), pa.concat_tables([trips([0, 1, 2, 3, 6]), trips([4, 5], 2)]))
     ingest([9], "replace")
     assert_same_rows(read("db/t"), trips([9]))
+
+
+@pytest.mark.parametrize("flags", [[], ["--read-only"]])
+def test_the_server_says_whether_it_is_read_only(serve, flags):
+    read_only = 3  # FLIGHT_SQL_SERVER_READ_ONLY
+    kind = b"type.googleapis.com/arrow.flight.protocol.sql.CommandGetSqlInfo"
+    command = bytes([0x0A, len(kind), *kind, 0x12, 3, 0x0A, 1, read_only])
+    client = serve(*flags).client
+    info = client.get_flight_info(flight.FlightDescriptor.for_command(command))
+    facts = client.do_get(info.endpoints[0].ticket).read_all().to_pylist()
+    assert facts == [{"info_name": read_only, "value": bool(flags)}]
 
 
 def test_an_ingest_whose_source_fails_commits_nothing(serve):

@@ -79,7 +79,7 @@ class SyncTest : public TableTest {
     const auto client =
         Must(Client::Make(policy_, budget_, [&] { return Session{catalog_, catalog_}; }));
     return SyncSnapshot(*client, context, Must(Snapshot::Load(context)).value_or(Snapshot()),
-                        policy_, {}, context.random->NextUuid());
+                        policy_, {}, {context.random->NextUuid()});
   }
 
   static void Replace(const Table& table, std::string_view rows) {

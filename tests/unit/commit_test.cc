@@ -80,6 +80,18 @@ TEST_P(CommitTest, ACommitOfUnknownOutcomeDeletesNothing) {
   EXPECT_EQ(RowsOf(table), new_rows_);
 }
 
+TEST_P(CommitTest, ACompletedFileOfAnotherIsNotTakenForOurs) {
+  bool is_first = true;
+  const Table table = Fresh();
+  storage_->before_call = [&](const std::string& method, const std::string& path) {
+    if (method == "Put" && path.ends_with("commit") && std::exchange(is_first, false))
+      std::ofstream(root_ / path) << "{}";
+    return Status::OK();
+  };
+  EXPECT_GT(Must(table.Upsert(SimpleRows(R"([[1, "a", 1], [3, "c", 1]])"))).retries, 0);
+  EXPECT_EQ(RowsOf(table), new_rows_);
+}
+
 TEST_P(CommitTest, EachDataFileHasItsMarkerFirst) {
   const Table table = Fresh();
   int checked = 0;

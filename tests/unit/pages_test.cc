@@ -14,6 +14,7 @@
 #include "format/parquet_writer.h"
 #include "pages/hybrid.h"
 #include "pages/page_source.h"
+#include "pages/plain_values.h"
 #include "random_columns.h"
 #include "support.h"
 
@@ -91,14 +92,36 @@ Result<ArrayPtr> ReadWithOurs(const FileBytes& file, const FieldPtr& field,
   return arrow::Concatenate(parts);
 }
 
+// Every slot without a value, as parquet-java counts them. For a required field of a struct in a
+// list, Arrow's own count leaves out the null and empty lists.
+int64_t CountNulls(const parquet::ColumnChunkMetaData& chunk) {
+  const auto sizes = chunk.size_statistics();
+  if (sizes == nullptr || sizes->definition_level_histogram.empty()) return 0;
+  return chunk.num_values() - sizes->definition_level_histogram.back();
+}
+
+// If all values are infinite, Arrow gives the most extreme finite number for one of the bounds.
+std::string Exact(std::string bound) {
+  const auto mend = [&]<typename Real>(Real) {
+    if (bound.size() != sizeof(Real)) return;
+    const Real number = LoadAt<Real>(bound.data());
+    if (std::abs(number) != std::numeric_limits<Real>::max()) return;
+    const Real infinite = number * std::numeric_limits<Real>::infinity();
+    std::memcpy(bound.data(), &infinite, sizeof infinite);
+  };
+  mend(float{});
+  mend(double{});
+  return bound;
+}
+
 // Of one leaf of a file's first row group.
 std::string StatisticsOf(const FileBytes& file, int leaf) {
   const auto metadata = OpenInArrow(file)->parquet_reader()->metadata();
   const auto chunk = metadata->RowGroup(0)->ColumnChunk(leaf);
   const auto bounds = chunk->encoded_statistics();
-  return Concat(chunk->num_values(), " slots, ", bounds->null_count, " null, from ",
-                bounds->has_min ? bounds->min() : "nothing", " to ",
-                bounds->has_max ? bounds->max() : "nothing", ", ",
+  return Concat(chunk->num_values(), " slots, ", CountNulls(*chunk), " null, from ",
+                bounds->has_min ? Exact(bounds->min()) : "nothing", " to ",
+                bounds->has_max ? Exact(bounds->max()) : "nothing", ", ",
                 chunk->size_statistics() ? Concat(*chunk->size_statistics()) : "");
 }
 
@@ -123,10 +146,10 @@ void ExpectTruePageIndex(const FileBytes& file, const FieldPtr& field, const Arr
   const auto bounds = index->GetColumnIndex(0);
   if (bounds == nullptr) return;  // A page has only NaN, or too long a bound.
   const auto expected = chunk->encoded_statistics();
-  EXPECT_EQ(bounds->null_counts()[page], expected->null_count);
+  EXPECT_EQ(bounds->null_counts()[page], CountNulls(*chunk));
   EXPECT_EQ(bounds->null_pages()[page], !expected->has_min);
-  EXPECT_EQ(bounds->encoded_min_values()[page], expected->min());
-  EXPECT_EQ(bounds->encoded_max_values()[page], expected->max());
+  EXPECT_EQ(bounds->encoded_min_values()[page], Exact(expected->min()));
+  EXPECT_EQ(bounds->encoded_max_values()[page], Exact(expected->max()));
 }
 
 int Rounds() { return IsSoak() ? 200 : 12; }
@@ -152,6 +175,9 @@ TEST(Pages, ArrowReadsWhatWeEncodeAndFindsTheSameStatistics) {
       const FileBytes theirs = WriteWithArrow(field, values, properties);
       for (int leaf = 0; leaf < CountLeaves(*type); ++leaf) {
         EXPECT_EQ(StatisticsOf(ours, leaf), StatisticsOf(theirs, leaf));
+        const auto metadata = OpenInArrow(ours)->parquet_reader()->metadata();
+        const auto chunk = metadata->RowGroup(0)->ColumnChunk(leaf);
+        EXPECT_EQ(chunk->encoded_statistics()->null_count, CountNulls(*chunk));
       }
       ExpectTruePageIndex(ours, field, values, random);
       if (type->num_fields() > 0 || type->id() == arrow::Type::BOOL) continue;

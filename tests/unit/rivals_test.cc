@@ -311,11 +311,13 @@ TEST_P(RivalsTest, AWriterThatWakesAfterItsRollbackAddsNoFile) {
   context.storage = storage_;
   const Table table = Must(TableFactory::Open(
       context, "table", {.settings = {{"hoodie.write.num.retries.on.conflict.failures", "0"}}}));
-  Meanwhile([&] {
-    clock->minutes = 3;
-    fs::remove(Files(".heartbeat/", /*in_hoodie=*/true).at(0));
-    RivalUpserts(R"([[2, "a", 9]])");
-  });
+  Meanwhile(
+      [&] {
+        clock->minutes = 3;
+        fs::remove(Files(".heartbeat/", /*in_hoodie=*/true).at(0));
+        RivalUpserts(R"([[2, "a", 9]])");
+      },
+      "Write");
   storage_->Forget();
   EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[3, "b", 1], [4, "c", 1]])")).status(),
                     ErrorKind::kConflict, {"for dead"}));

@@ -1,9 +1,11 @@
 // What each service does, and what it must leave alone.
 
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/text.h"
+#include "format/timeline_record.h"
 #include "memory/system_memory.h"
 #include "support.h"
 #include "table/table_factory.h"
@@ -378,6 +380,54 @@ TEST_P(ServicesTest, AFailedServiceLeavesTheCommitAndIsResumedByTheNextWrite) {
   Set(table, 1, 3);
   EXPECT_THAT(ActionsOf(table), Not(Contains(HasSubstr("."))));
   EXPECT_THAT(RowsOf(table), ElementsAre("1 a 3"));
+}
+
+TEST_P(ServicesTest, ANewTableStoresNoOptionThatCouldNotBeSetLater) {
+  for (const auto& [key, value] : Settings{{"hoodie.keep.min.commits", "40"},
+                                           {"hoodie.clustering.plan.strategy.sort.columns", "w"}}) {
+    const Status status = Create({{key, value}}).Upsert(SimpleRows(R"([[1, "a", 0]])")).status();
+    EXPECT_TRUE(Fails(status, ErrorKind::kInvalidInput, {value == "w" ? "to sort by" : key}));
+    EXPECT_THAT(Files("", /*in_hoodie=*/true), IsEmpty());
+  }
+}
+
+TEST_P(ServicesTest, AnEmptyTableRemembersItsOtherWriters) {
+  const auto columns = arrow::schema({{"id", arrow::int32()}, {"part", arrow::utf8()}});
+  Must(Create({{"weir.other.writers", "locked"}}).Create(*columns));
+  EXPECT_THAT(Must(Open().Settings()),
+              Contains(::testing::FieldsAre("weir.other.writers", "locked", true)));
+}
+
+TEST_P(ServicesTest, AnOptionOfAnotherServiceIsRefused) {
+  const Table table = Create();
+  Set(table, 1, 0);
+  EXPECT_TRUE(
+      Fails(table.Purge({.retain = "7d"}).status(), ErrorKind::kInvalidInput, {"for Clean"}));
+  EXPECT_TRUE(
+      Fails(table.Compact({.sort_by = {"v"}}).status(), ErrorKind::kInvalidInput, {"for Cluster"}));
+  EXPECT_TRUE(
+      Fails(table.Clean({.keep_files = true}).status(), ErrorKind::kInvalidInput, {"keep_files"}));
+}
+
+TEST_P(ServicesTest, AHoldThatCannotBeReadKeepsAllOfThePast) {
+  const Table table = Create();
+  for (int value = 0; value < 4; ++value) Rewrite(table, value);
+  Must(storage_->Put(".hoodie/weir/holds/v1/view", "something new"));
+  EXPECT_EQ(Must(table.Clean({.retain = "1"})).files_deleted, 0);
+  Must(storage_->Delete({".hoodie/weir/holds/v1/view"}));
+  EXPECT_GT(Must(table.Clean({.retain = "1"})).files_deleted, 0);
+}
+
+TEST_P(ServicesTest, ALaterReleaseCanKeepThisOneFromWritingButNotFromReading) {
+  const Table table = Create();
+  Set(table, 1, 0);
+  Must(storage_->Put(".hoodie/weir/options.properties", "weir.settings.version=2\n"));
+  EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[1, "a", 1]])")).status(), ErrorKind::kUnsupported,
+                    {"newer Weir"}));
+  EXPECT_TRUE(Fails(table.Clean().status(), ErrorKind::kUnsupported, {"newer Weir"}));
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 0"));
+  EXPECT_TRUE(IsOwnPlan({{"extraMetadata", OwnPlanMark()}}));
+  EXPECT_ANY_THROW(IsOwnPlan({{"extraMetadata", {{"weir.plan.version", "2"}}}}));
 }
 
 TEST_P(ServicesTest, CostLevelsOffOnDefaults) {

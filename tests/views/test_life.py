@@ -321,7 +321,7 @@ def test_state_and_history_stay_small():
 
 def test_rival_refreshes_and_a_follower_repeat_nothing():
     start()
-    follow = [WEIR, "view", "refresh", "v", "--rebuild=never", "--follow", "--every=0.01", "-q"]
+    follow = [WEIR, "view", "refresh", "v", "--rebuild=never", "--follow", "--every=10ms", "-q"]
     followers = [subprocess.Popen(follow, stderr=subprocess.PIPE) for _ in range(3)]
     try:
         for x in range(12):
