@@ -12,7 +12,7 @@
 
 #include "base/varint.h"
 #include "pages/dictionary_builder.h"
-#include "pages/hybrid.h"
+#include "pages/page_levels.h"
 #include "pages/page_store.h"
 #include "pages/value_bounds.h"
 
@@ -24,52 +24,28 @@ constexpr int64_t kMostPageSlots = 20'000;
 // Few repeats among so many values mean that there are more distinct ones than a dictionary holds.
 constexpr int64_t kSampleValues = 4096;
 
-int BitsFor(size_t greatest) { return std::max(static_cast<int>(std::bit_width(greatest)), 1); }
-
 std::unique_ptr<arrow::util::Codec> MakeCodec(arrow::Compression::type type) {
   // Arrow's default level for gzip is several times slower, for files that are barely smaller.
   return type == arrow::Compression::GZIP ? parquet::GetCodec(type, 6) : parquet::GetCodec(type);
 }
 
-// The definition or repetition levels of a page. Nothing is held while all are the usual one.
-class PageLevels {
- public:
-  PageLevels(uint32_t greatest, uint32_t usual, arrow::MemoryPool* pool)
-      : greatest_(greatest), usual_(usual), levels_(PoolAllocator<uint32_t>(pool)) {}
+const char* BoolsAsBytes(const arrow::ArraySpan& values, ByteBuffer& out) {
+  uint8_t* bytes = out.Reserve(values.length);
+  for (int64_t row = 0; row < values.length; ++row) bytes[row] = BoolAt(values, row);
+  return reinterpret_cast<const char*>(bytes);
+}
 
-  void Add(std::span<const uint32_t> levels, int64_t first, int64_t count) {
-    if (!levels.empty()) {
-      levels_.resize(count_, usual_);
-      levels_.insert(levels_.end(), levels.begin() + first, levels.begin() + first + count);
-    }
-    count_ += count;
+// Big-endian, in `width` bytes.
+const char* DecimalsAsBytes(const arrow::ArraySpan& values, size_t width, ByteBuffer& out) {
+  uint8_t* bytes = out.Reserve((values.length * width) + sizeof(Uint128));
+  for (int64_t row = 0; row < values.length; ++row) {
+    const Uint128 number = LoadAt<Uint128>(FixedAt(values, row, sizeof(Uint128)).data())
+                           << (8 * (sizeof(Uint128) - width));
+    StoreBigEndian(static_cast<uint64_t>(number >> 64), bytes + (row * width));
+    StoreBigEndian(static_cast<uint64_t>(number), bytes + (row * width) + sizeof(uint64_t));
   }
-
-  // Ends the page.
-  void MoveTo(ByteBuffer& out, std::vector<int64_t>& histogram) {
-    const size_t count = std::exchange(count_, 0);
-    if (greatest_ == 0) return;
-    const size_t start = out.size();
-    out.AppendValue<uint32_t>(0);
-    if (levels_.empty()) {
-      EncodeHybridRun(usual_, count, BitsFor(greatest_), out);
-      histogram[usual_] += static_cast<int64_t>(count);
-    } else {
-      levels_.resize(count, usual_);
-      EncodeHybrid(levels_, BitsFor(greatest_), out);
-      for (const uint32_t level : levels_) ++histogram[level];
-      levels_.clear();
-    }
-    const auto size = static_cast<uint32_t>(out.size() - start - sizeof(uint32_t));
-    std::memcpy(out.data() + start, &size, sizeof size);
-  }
-
- private:
-  uint32_t greatest_;
-  uint32_t usual_;
-  size_t count_ = 0;
-  PoolVector<uint32_t> levels_;  // Usual ones may follow.
-};
+  return reinterpret_cast<const char*>(bytes);
+}
 
 class Encoder final : public ChunkEncoder {
  public:
@@ -163,25 +139,6 @@ class Encoder final : public ChunkEncoder {
   };
 
   bool is_text() const { return leaf_.physical_type() == parquet::Type::BYTE_ARRAY; }
-
-  static const char* BoolsAsBytes(const arrow::ArraySpan& values, ByteBuffer& out) {
-    uint8_t* bytes = out.Reserve(values.length);
-    for (int64_t row = 0; row < values.length; ++row) bytes[row] = BoolAt(values, row);
-    return reinterpret_cast<const char*>(bytes);
-  }
-
-  // Big-endian, in `width` bytes.
-  static const char* DecimalsAsBytes(const arrow::ArraySpan& values, size_t width,
-                                     ByteBuffer& out) {
-    uint8_t* bytes = out.Reserve((values.length * width) + sizeof(Uint128));
-    for (int64_t row = 0; row < values.length; ++row) {
-      const Uint128 number = LoadAt<Uint128>(FixedAt(values, row, sizeof(Uint128)).data())
-                             << (8 * (sizeof(Uint128) - width));
-      StoreBigEndian(static_cast<uint64_t>(number >> 64), bytes + (row * width));
-      StoreBigEndian(static_cast<uint64_t>(number), bytes + (row * width) + sizeof(uint64_t));
-    }
-    return reinterpret_cast<const char*>(bytes);
-  }
 
   template <typename Values>
   void AddSlots(const LeafSlots& slots, const Values& values) {
@@ -284,8 +241,9 @@ class Encoder final : public ChunkEncoder {
     rarely_repeats_ = page_.values >= kSampleValues / 4 &&
                       std::cmp_greater(DictionarySize() * 100, page_.values * 99);
     if (!rarely_repeats_ || !dictionary_ || done_.slots > 0) return;
-    WidenByIndices(*dictionary_);
-    for (const uint32_t index : indices_) plain_.Append(dictionary_->Stored(index));
+    const DictionaryBuilder& dictionary = *dictionary_;
+    WidenByIndices(dictionary);
+    for (const uint32_t index : indices_) plain_.Append(dictionary.Stored(index));
     indices_.clear();
     dictionary_.reset();
   }
@@ -331,7 +289,7 @@ class Encoder final : public ChunkEncoder {
     if (dictionary_) {
       header.encoding = parquet::Encoding::RLE_DICTIONARY;
       WidenByIndices(*dictionary_);
-      const int width = BitsFor(std::max<size_t>(dictionary_->size(), 1) - 1);
+      const int width = BitsFor(std::max<size_t>(DictionarySize(), 1) - 1);
       plain_.AppendValue(static_cast<uint8_t>(width));
       EncodeHybrid(indices_, width, plain_);
     } else if (leaf_.physical_type() == parquet::Type::BOOLEAN) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -8,6 +9,10 @@
 
 // Parquet's mix of run-length encoding and bit packing, for levels and dictionary indices.
 namespace weir {
+
+inline int BitsFor(size_t greatest) {
+  return std::max(static_cast<int>(std::bit_width(greatest)), 1);
+}
 
 // Each number must fit in `width` bits, of which there are 1 to 32.
 void EncodeHybrid(std::span<const uint32_t> numbers, int width, ByteBuffer& out);

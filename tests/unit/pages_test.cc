@@ -44,7 +44,7 @@ FileBytes WriteWithArrow(const FieldPtr& field, const ArrayPtr& values,
 // One row group, given in pieces of random size.
 FileBytes WriteWithOurs(const FieldPtr& field, const ArrayPtr& values,
                         const ChunkEncoding& encoding, std::mt19937_64& random) {
-  const auto sink = Must(arrow::io::BufferOutputStream::Create());
+  auto sink = Must(arrow::io::BufferOutputStream::Create());
   const auto writer = Must(ParquetWriter::Open(
       arrow::schema({field}), {encoding}, /*has_page_index=*/true, [&] { return sink; },
       arrow::default_memory_pool()));
