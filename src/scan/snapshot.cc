@@ -27,7 +27,8 @@ std::vector<const Instant*> SchemaSources(const Timeline& timeline) {
 // A file that we rewrote by that schema would lose the column's values.
 Status KeepLateColumns(const Context& context, Snapshot& snapshot, const Instant& source) {
   for (const Instant& late : snapshot.timeline.Commits()) {
-    if (late.completion_time <= source.completion_time || !snapshot.timeline.IsCommitted(late.time))
+    if (late.time > source.time || late.completion_time <= source.completion_time ||
+        !snapshot.timeline.IsCommitted(late.time))
       continue;
     const int version = snapshot.config.version;
     ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit, ReadCommit(context, late, version));
@@ -126,7 +127,9 @@ Status Snapshot::LoadSchema(const Context& context) {
   if (json.empty()) return TableSchema::ForNewTable(arrow::Schema({}), config.name).Value(&schema);
   const std::string path = source == nullptr ? "" : InstantPath(*source, config.version);
   ARROW_ASSIGN_OR_RAISE(schema, At(context.storage->Describe(path), TableSchema::FromAvro(json)));
-  if (config.is_beside_spark && source != nullptr)
+  // Also once the table is no longer `locked`, since that may have ended just after such a write.
+  if (source != nullptr && config.properties != nullptr &&
+      config.properties->contains(kOtherWritersKey))
     ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
   if (!config.drops_partition_columns) return Status::OK();
   return schema.WithColumns(config.partition).Value(&schema);

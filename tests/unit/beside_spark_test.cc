@@ -106,7 +106,9 @@ TEST_F(BesideSparkTest, AColumnOfAWriteThatOutlastsOursIsKept) {
   std::filesystem::rename(completed(slow.completion_time), folder_ / "held");
   Must(Update(0));
   std::filesystem::rename(folder_ / "held", completed(NextInstant()));
+  EXPECT_THAT(RowsOf(Open()), ElementsAre("1 a 1 null", "2 b 0 x"));
 
+  Must(Open().ChangeSettings({{"weir.other.writers", "none"}}));
   Must(Open().Upsert(SimpleRows(R"([[3, "b", 0]])")));
   EXPECT_THAT(RowsOf(Open()), ElementsAre("1 a 1 null", "2 b 0 x", "3 b 0 null"));
 }

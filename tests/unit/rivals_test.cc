@@ -217,7 +217,8 @@ TEST_P(RivalsTest, EveryServiceMayRunDuringAWrite) {
          {&Table::Compact, &Table::Cluster, &Table::Purge, &Table::Clean, &Table::Archive}) {
       const Table table = Load(Shape());
       RivalUpserts(R"([[1, "a", 6], [2, "a", 6]])");
-      Meanwhile([&] { Must((Rival().*service)({.retain = "1"})); }, when);
+      const ServiceOptions options{.retain = service == &Table::Clean ? "1" : ""};
+      Meanwhile([&] { Must((Rival().*service)(options)); }, when);
       Must(table.Upsert(SimpleRows(R"([[1, "a", 7]])")));
       EXPECT_THAT(RowsOf(table), ElementsAre("1 a 7", "2 a 6"));
       Must(table.Compact());

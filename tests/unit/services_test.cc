@@ -202,7 +202,9 @@ TEST_P(ServicesTest, NoServiceHidesTheLossOfAFile) {
   fs::remove(file);
   for (const auto service : {&Table::Compact, &Table::Cluster}) {
     if (service == &Table::Compact && !IsMergeOnRead()) continue;
-    EXPECT_TRUE(Fails((table.*service)({.sort_by = {"v"}}).status(), ErrorKind::kCorrupt,
+    ServiceOptions options;
+    if (service == &Table::Cluster) options.sort_by = {"v"};
+    EXPECT_TRUE(Fails((table.*service)(options).status(), ErrorKind::kCorrupt,
                       {file.filename(), "overwrite"}));
   }
 }
