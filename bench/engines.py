@@ -17,6 +17,15 @@ from bench.workload import COLUMNS
 from tools import hudi_spark
 
 BUCKETS = 2
+RARELY_REPEATING = {
+    "_hoodie_commit_seqno",
+    "_hoodie_record_key",
+    "id",
+    "rider",
+    "lat",
+    "lon",
+    "started",
+}
 
 
 @dataclass(frozen=True)
@@ -242,4 +251,12 @@ class ArrowLimit:
         pq.read_table(source)
         paths = [self.setup.scratch / f"part{n}.parquet" for n in range(len(self.parts))]
         with ThreadPoolExecutor(self.setup.threads) as pool:
-            list(pool.map(pq.write_table, self.parts, paths))
+            list(pool.map(self._encode, self.parts, paths))
+
+    @staticmethod
+    def _encode(rows: pa.Table, path: Path) -> None:
+        """With the codecs and dictionaries that Weir ends up with, which spare Arrow work too."""
+        names = rows.column_names
+        codecs = dict.fromkeys(names, "snappy") | {"_hoodie_record_key": "none"}
+        repeating = [name for name in names if name not in RARELY_REPEATING]
+        pq.write_table(rows, path, compression=codecs, use_dictionary=repeating)

@@ -97,7 +97,7 @@ def race_trips(plan: Plan, scratch: Path) -> dict[str, Timings]:
     plain = Setup("mor", plan.threads, scratch)
     enter("arrow", race.race_arrow, plain, table, course)
     enter("delta", race.race_writer, "delta", Setup("cow", plan.threads, scratch), table, course)
-    if plan.scales:
+    if plan.scales and plan.threads == 2:
         enter(ONE_THREAD, race.race_writer, "weir", Setup("mor", 1, scratch), table, course)
     for setup in setups:
         once = dataclasses.replace(course, runs=1)
@@ -136,8 +136,9 @@ def report_trips(results: dict[str, Timings]) -> None:
     for step, ours, peer, target in TARGETS:
         if achieved := ratio(results, step, ours, peer):
             print_verdict(f"{ours} {step}", achieved, peer, target)
-    if achieved := ratio(results, "all", TENFOLD, f"weir mor {TIGHT}"):
-        print_verdict("a row among 10x", 10 * achieved, "a row among 1x", 1 / MOST_GROWTH)
+    for step in STEPS:
+        if achieved := ratio(results, step, TENFOLD, f"weir mor {TIGHT}"):
+            print_verdict(f"{step}, a row among 10x", 10 * achieved, "among 1x", 1 / MOST_GROWTH)
     for name, timings in results.items():
         if TIGHT in name and timings.peak_bytes:
             verdict = "met" if timings.peak_bytes < TIGHT_BYTES else "MISSED"
