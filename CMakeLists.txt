@@ -45,6 +45,8 @@ target_link_libraries(weir
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
           Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
+set_source_files_properties(src/base/version.cc PROPERTIES
+  COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
 # Most of a file's compile time goes on Arrow's templates, so each folder is compiled as one unit, and
 # Parquet's part of format/ as another. File-local names must therefore differ within a folder.
@@ -74,8 +76,6 @@ endfunction()
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 weir_executable(weir_cli ${cli_sources})
 target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
-set_source_files_properties(src/cli/arguments.cc PROPERTIES
-  COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
 
 include(cmake/flight.cmake)

@@ -10,5 +10,4 @@ weir_executable(weir_serve ${flight_sources})
 target_link_libraries(weir_serve PRIVATE
   weir_catalog $<LINK_ONLY:ArrowFlightSql::arrow_flight_sql_shared> $<LINK_ONLY:gRPC::grpc++>
   $<LINK_ONLY:absl::log_initialize> $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:prometheus-cpp::pull>)
-target_compile_definitions(weir_serve PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir_serve PROPERTIES OUTPUT_NAME weir-serve UNITY_BUILD_BATCH_SIZE 11)

@@ -9,7 +9,6 @@ nanobind_add_module(weir_python STABLE_ABI NB_SUPPRESS_WARNINGS ${python_sources
 target_include_directories(weir_python PRIVATE src)
 target_link_libraries(weir_python PRIVATE
   weir_catalog Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson)
-target_compile_definitions(weir_python PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 target_compile_options(weir_python PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wno-attributes>)
 target_link_options(weir_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(weir_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

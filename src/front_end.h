@@ -17,6 +17,7 @@
 #include "base/text.h"              // IWYU pragma: export
 #include "base/ticker.h"            // IWYU pragma: export
 #include "base/utf8.h"              // IWYU pragma: export
+#include "base/version.h"           // IWYU pragma: export
 #include "base/words.h"             // IWYU pragma: export
 #include "format/parquet_memory.h"  // IWYU pragma: export
 #include "ingest/ipc_reader.h"      // IWYU pragma: export
@@ -27,6 +28,7 @@
 #include "services/compaction.h"    // IWYU pragma: export
 #include "spine/row_bytes.h"        // IWYU pragma: export
 #include "sql/parameters.h"         // IWYU pragma: export
+#include "stream/envelope_words.h"  // IWYU pragma: export
 #include "table/lake.h"             // IWYU pragma: export
 #include "table/read_parts.h"       // IWYU pragma: export
 #include "table/reports.h"          // IWYU pragma: export

@@ -50,11 +50,11 @@ std::vector<Setting> ConventionSettings() {
       ChoiceOfConvention({kComplexEncodingKey}, "FIELD_PREFIXED or VALUE_ONLY")
           .Meaning("How the complex key generator spells a key of one column."),
       ChoiceOfConvention({kTimestampTextKey}, "true or false")
-          .Meaning("Whether a timestamp is text in keys and paths."),
+          .Meaning("Whether a timestamp is text in keys and paths.", "as its rows show"),
       ChoiceOfConvention({kSqlPathsKey}, "true or false")
-          .Meaning("Whether a timestamp's folder is as Spark SQL names it."),
+          .Meaning("Whether a timestamp's folder is as Spark SQL names it.", "as its rows show"),
       ChoiceOfConvention({kSlashedDatesKey}, "true or false")
-          .Meaning("Whether `-` is `/` in paths."),
+          .Meaning("Whether `-` is `/` in paths.", "as its rows show"),
       ChoiceOfConvention(
           {"hoodie.keygen.timebased.timestamp.type",
            "hoodie.deltastreamer.keygen.timebased.timestamp.type"},

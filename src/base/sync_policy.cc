@@ -16,10 +16,10 @@ constexpr const char* kNameKey = "hoodie.datasource.hive_sync.table";
 constexpr int kMaxConnections = 256;
 constexpr size_t kMaxHiveNameBytes = 125;  // Hive 2 has 128, with a suffix.
 
-Setting SyncText(std::string_view key, std::string SyncPolicy::* field,
+Setting SyncText(std::string_view key, std::string SyncPolicy::* field, std::string_view expected,
                  const std::function<Status(std::string_view)>& check = nullptr) {
   return {{key},
-          "",
+          expected,
           [field](auto text, Options& o) {
             return Store(std::optional<std::string>(text), o.sync.*field);
           },
@@ -29,8 +29,7 @@ Setting SyncText(std::string_view key, std::string SyncPolicy::* field,
 
 Setting SyncWord(std::string_view key, std::string SyncPolicy::* field, std::string_view expected,
                  std::vector<std::string> words) {
-  Setting setting = SyncText(key, field);
-  setting.expected = expected;
+  Setting setting = SyncText(key, field, expected);
   setting.apply = [field, words = std::move(words)](auto text, Options& o) {
     o.sync.*field = ToLower(text);
     return std::ranges::count(words, o.sync.*field) > 0;
@@ -68,23 +67,23 @@ std::vector<Setting> TargetSettings() {
           .Meaning(
               "Whether writes sync. `--catalog`, `--database` or `--name` on a write always does.",
               "true if there is a catalog"),
-      SyncText(kMetastoreKey, &SyncPolicy::metastore_uris,
+      SyncText(kMetastoreKey, &SyncPolicy::metastore_uris, "addresses, separated by commas",
                [](auto text) { return ParseMetastoreUris(text).status(); })
           .Meaning("`--catalog thrift://...`"),
-      SyncText(kJdbcKey, &SyncPolicy::jdbc_url,
+      SyncText(kJdbcKey, &SyncPolicy::jdbc_url, "a URL",
                [](auto text) { return ParseJdbcUrl(text).status(); })
           .Meaning("`--catalog jdbc:hive2://...`"),
       SyncWord(kModeKey, &SyncPolicy::mode, "hms, jdbc or hiveql", {"", "hms", "jdbc", "hiveql"})
           .Meaning("How the catalog is [reached](hive.md#modes).",
                    "jdbc if there is such a URL, else hms"),
-      SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user)
+      SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user, "a name")
           .Meaning("For HiveServer2, unless the URL has a user.", "hive"),
       Setting{.keys = {"hoodie.datasource.hive_sync.password"},
               .check = [](auto) { return MisplacedPassword(); }}
           .Meaning("Refused: use `WEIR_HIVE_PASSWORD` or `WEIR_HIVE_PASSWORD_FILE`."),
-      SyncText(kDatabaseKey, &SyncPolicy::database, CheckHiveName)
+      SyncText(kDatabaseKey, &SyncPolicy::database, "a name", CheckHiveName)
           .Meaning("`--database`", "the URL's, the table's, or `default`"),
-      SyncText(kNameKey, &SyncPolicy::name, CheckHiveName)
+      SyncText(kNameKey, &SyncPolicy::name, "a name", CheckHiveName)
           .Meaning("`--name`. It and the database have up to 125 letters, digits and underscores.",
                    "the table's name"),
   };
@@ -101,7 +100,7 @@ std::vector<Setting> RegistrationSettings() {
           .Meaning("Whether a table that Hive will not alter is dropped and registered anew."),
       SyncWord("hoodie.datasource.hive_sync.table.strategy", &SyncPolicy::strategy, "ALL, RO or RT",
                {"all", "ro", "rt"})
-          .Meaning("RO or RT registers a merge-on-read table once, under its plain name."),
+          .Meaning("RO or RT registers a merge-on-read table once, under its plain name.", "ALL"),
       Switch("hoodie.datasource.hive_sync.skip_ro_suffix", kPart, &SyncPolicy::skips_ro_suffix)
           .Meaning("Gives the plain name to the table of base files."),
       Switch("hoodie.meta.sync.sync_snapshot_with_table_name", kPart,
@@ -111,11 +110,12 @@ std::vector<Setting> RegistrationSettings() {
           .Meaning("Registers timestamps as `timestamp`, not `bigint`."),
       Switch("hoodie.datasource.hive_sync.sync_comment", kPart, &SyncPolicy::has_comments)
           .Meaning("Registers the columns' comments."),
-      SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields)
+      SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields,
+               "column names, separated by commas")
           .Meaning("The partition keys: one, or one for each level of folders.",
                    "the partition columns"),
       SyncText("hoodie.datasource.hive_sync.partition_extractor_class", &SyncPolicy::extractor,
-               CheckExtractor)
+               "a class name", CheckExtractor)
           .Meaning("One of Hudi's own, by its full name.", "by the folders"),
       SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
           .Meaning("False registers `it%27s`, as Hudi does, and true `it's`.",

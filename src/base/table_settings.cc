@@ -131,8 +131,8 @@ std::vector<Setting> TuningSettings() {
           .Meaning("The encoded size at which a row group is closed. A small "
                    "[budget](memory.md#tasks) lowers it."),
       Size("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes)
-          .Meaning("The most records in a log block, in bytes, up to 1G. Delete blocks stop at 8M. "
-                   "A small [budget](memory.md#log-blocks) lowers it."),
+          .Meaning("The most records in a log block, in bytes. Data blocks stop at 1G, and "
+                   "delete blocks at 8M. A small [budget](memory.md#log-blocks) lowers it."),
       Size("hoodie.logfile.max.size", &Tuning::log_file_bytes)
           .Meaning("The size on disk at which a write starts another log file."),
       Setting{{"hoodie.memory.logfile.append.fraction"},

@@ -6,7 +6,7 @@
 
 #include "base/errors.h"
 
-// Zigzag numbers in groups of seven bits, for our own formats.
+// Numbers in groups of seven bits. Those with a sign are zigzag.
 namespace weir {
 
 using Int128 = __int128;
@@ -16,6 +16,18 @@ inline void AppendVarint(Int128 value, std::string& out) {
   Uint128 zigzag = (static_cast<Uint128>(value) << 1) ^ static_cast<Uint128>(value >> 127);
   for (; zigzag >= 0x80; zigzag >>= 7) out += static_cast<char>(zigzag | 0x80);
   out += static_cast<char>(zigzag);
+}
+
+// One without a sign, from a source of bytes that ends it by yielding zeros or by throwing.
+template <typename NextByte>
+uint64_t ReadUnsignedVarint(const NextByte& next) {
+  uint64_t number = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const uint8_t byte = next();
+    number |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return number;
 }
 
 // Takes pieces off the front of some bytes. It throws if they end too soon.

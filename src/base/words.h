@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "weir/ingest.h"
+#include "weir/table.h"
 
 // The words for the values of public enums, in flags, arguments and stored options alike. The value
 // that stands for no choice has none.
@@ -38,8 +38,6 @@ inline Words<DateOrder> WordsFor(DateOrder /*any*/) {
 inline Words<DecimalMark> WordsFor(DecimalMark /*any*/) {
   return {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}};
 }
-
-inline Words<Envelope> WordsFor(Envelope /*any*/) { return {{"debezium", Envelope::kDebezium}}; }
 
 template <typename Choice>
 std::string WordOf(Choice choice) {

@@ -71,7 +71,7 @@ int RefuseUsage(const std::string& message, std::string_view cause = "") {
 
 std::variant<Invocation, int> ParseArguments(int argc, char** argv) {
   CommandLine line;
-  line.app.set_version_flag("--version", "weir " WEIR_VERSION);
+  line.app.set_version_flag("--version", Concat("weir ", ReleaseVersion()));
   std::vector<std::string> words(argv + 1, argv + argc);
   if (words.empty()) {
     std::cerr << line.app.help();

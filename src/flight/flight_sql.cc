@@ -92,7 +92,7 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     using Info = flight_sql::SqlInfoOptions;
     const std::vector<std::pair<int32_t, flight_sql::SqlInfoResult>> facts = {
         {Info::FLIGHT_SQL_SERVER_NAME, std::string("Weir")},
-        {Info::FLIGHT_SQL_SERVER_VERSION, std::string(WEIR_VERSION)},
+        {Info::FLIGHT_SQL_SERVER_VERSION, std::string(ReleaseVersion())},
         {Info::FLIGHT_SQL_SERVER_ARROW_VERSION, arrow::GetBuildInfo().version_string},
         {Info::FLIGHT_SQL_SERVER_READ_ONLY, is_read_only},
         {Info::FLIGHT_SQL_SERVER_SQL, true},

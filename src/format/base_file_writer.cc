@@ -3,6 +3,7 @@
 #include <arrow/util/compression.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/version.h"
 #include "memory/string_column.h"
 #include "spine/row_bytes.h"
 
@@ -84,6 +85,7 @@ Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {
 
 Status BaseFileWriter::Write(std::span<const ColumnPtr> columns) {
   const int64_t rows = columns[0]->length;
+  if (rows == 0) return Status::OK();
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(columns[kKeyPosition].get()));
   if (!file_->has_row_group()) {
     ARROW_RETURN_NOT_OK(memory_.AddRowGroup());
@@ -144,6 +146,8 @@ Status BaseFileWriter::Finish() {
   ARROW_RETURN_NOT_OK(memory_.ReserveCopies(5 * key_footer_.EstimatedBytes()));
   const auto footer = arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                                 {schema_.stored_avro, "avro"});
+  // Readers go by `created_by` to trust the statistics, so that stays Arrow's.
+  footer->Append("weir.version", ReleaseVersion());
   const bool has_twin = rows_ > 0 && !twins_.empty();
   key_footer_.Finish(name_, has_twin ? schema_.data->field(twins_[0])->name() : "", *footer);
   return file_->Finish(footer);

@@ -24,13 +24,7 @@ struct HFileBytes : ByteCursor {
   }
 
   uint64_t Unsigned() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = Number<uint8_t>();
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
+    return ReadUnsignedVarint([this] { return Byte(); });
   }
 
   std::string_view Delimited() { return Take(Unsigned()); }

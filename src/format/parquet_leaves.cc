@@ -12,8 +12,13 @@ namespace {
 
 struct PathNode {
   const arrow::ArrayData* array;
-  bool nullable;
+  const arrow::Field* field;
 };
+
+// A null that were written as a value could pass for one.
+Status NullInRequired(const arrow::Field& field) {
+  return Status::Invalid("column ", field.name(), " is required, but has nulls");
+}
 
 // Parquet's definition and repetition levels for one leaf of a column, given the path down to it.
 class LeafLevels {
@@ -26,7 +31,7 @@ class LeafLevels {
     const arrow::ArrayData& top = *path[0].array;
     if (path.size() > 1) {
       for (int64_t row = 0; row < top.length; ++row) Visit(0, row, {});
-    } else if (!path[0].nullable || top.GetNullCount() == 0) {
+    } else if (top.GetNullCount() == 0) {
       values_.Add(0, 0, top.length);
     } else {
       definitions_.resize(top.length);
@@ -56,9 +61,11 @@ class LeafLevels {
 
   void Visit(size_t depth, int64_t row, Levels levels) {
     const arrow::ArrayData& array = *path_[depth].array;
-    if (path_[depth].nullable) {
+    if (path_[depth].field->nullable()) {
       if (array.IsNull(row)) return Emit(levels);
       ++levels.definition;
+    } else if (array.IsNull(row)) {
+      OrThrow(NullInRequired(*path_[depth].field));
     }
     if (depth + 1 == path_.size()) {
       values_.Add(0, row);
@@ -90,11 +97,8 @@ class LeafLevels {
 Status VisitLeaves(const arrow::ArrayData& array, const arrow::Field& field,
                    std::vector<PathNode>& path, arrow::MemoryPool* pool,
                    const std::function<void(const LeafSlots&)>& visit) {
-  // A null that were written as a value could pass for one.
-  if (path.empty() && !field.nullable() && array.GetNullCount() > 0) {
-    return Status::Invalid("column ", field.name(), " is required, but has nulls");
-  }
-  path.push_back({&array, field.nullable()});
+  if (path.empty() && !field.nullable() && array.GetNullCount() > 0) return NullInRequired(field);
+  path.push_back({&array, &field});
   if (array.child_data.empty()) ARROW_RETURN_NOT_OK(LeafLevels(path, pool).Pass(visit, pool));
   for (int i = 0; i < field.type()->num_fields(); ++i) {
     ARROW_RETURN_NOT_OK(

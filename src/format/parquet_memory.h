@@ -23,8 +23,8 @@ constexpr int64_t kLeafFooterBytes = 2 * kColumnChunkFooterBytes;
 // What it holds for each leaf of an open row group, however few its rows.
 constexpr int64_t kLeafWriterBytes = 32 * kKiB;
 
-// How often a write holds a huge row at once: in pages and chunks, and in the Parquet writer's
-// dictionary, buffers and statistics.
+// How often a write holds a huge row at once: in pages and chunks, and in a Parquet writer's
+// dictionary and buffers. That of `weir read` is Arrow's, which also has it in its statistics.
 constexpr int64_t kCopiesOfRow = 16;
 
 // The settings that bound what a Parquet writer holds beside the encoded row group. Every leaf has

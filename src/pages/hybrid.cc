@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "base/varint.h"
+
 namespace weir {
 namespace {
 
@@ -104,13 +106,11 @@ bool HybridDecoder::SkipRunOf(uint32_t number, size_t count) {
 // After a failure, every later call fails.
 bool HybridDecoder::StartRun() {
   std::string_view bytes = std::exchange(rest_, {});
-  size_t header = 0;
-  for (int shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
-    if (bytes.empty() || shift > 28) return false;
-    byte = static_cast<uint8_t>(bytes[0]);
-    bytes.remove_prefix(1);
-    header |= static_cast<size_t>(byte & 0x7F) << shift;
-  }
+  size_t at = 0;
+  const size_t header = ReadUnsignedVarint(
+      [&] { return ++at <= bytes.size() ? static_cast<uint8_t>(bytes[at - 1]) : uint8_t{0}; });
+  if (at > bytes.size() || header > UINT32_MAX) return false;
+  bytes.remove_prefix(at);
   is_packed_ = (header & 1) != 0;
   size_t count = header >> 1;
   size_t size = (width_ + 7) / 8;

@@ -73,13 +73,7 @@ class HeaderParser {
   uint8_t Byte() { return ++at_ <= bytes_.size() ? bytes_[at_ - 1] : 0; }
 
   uint64_t Unsigned() {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = Byte();
-      number |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) break;
-    }
-    return number;
+    return ReadUnsignedVarint([this] { return Byte(); });
   }
 
   int32_t Signed() {

@@ -47,7 +47,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::set_leak_warnings(false);  // What daemon threads hold at the exit is no leak.
   std::ignore = Py_AtExit(python::Caller::EndAll);
   python::ForwardLog();
-  module.attr("version") = WEIR_VERSION;
+  module.attr("version") = weir::ReleaseVersion();
   module.def("configure", python::Configure);
   module.def("is_option", [](const std::string& key) { return weir::IsOption(key); });
   python::BindReads(module);

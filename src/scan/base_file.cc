@@ -8,6 +8,7 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "format/parquet_constants.h"
 #include "spine/spine.h"
 
@@ -65,6 +66,20 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingTwin(
     return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(columns));
   };
   return arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(next), schema);
+}
+
+Status CompareWithKey(const ParquetFile& file, const std::string& twin, int64_t batch_bytes) {
+  const auto field = file.schema()->GetFieldByName(twin);
+  const auto key = file.schema()->GetFieldByName(kRecordKeyColumn);
+  if (field == nullptr || key == nullptr) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto batches,
+                        file.Read(file.AllRowGroups(), arrow::Schema({key, field}), batch_bytes));
+  for (const auto& batch : *batches) {
+    ARROW_RETURN_NOT_OK(batch);
+    if (!(*batch)->column(0)->Equals((*batch)->column(1)))
+      return Corrupt("its column ", Quoted(twin), " does not have the rows' keys");
+  }
+  return Status::OK();
 }
 
 }  // namespace
@@ -157,6 +172,11 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
   Spine spine(/*supersedes=*/nullptr, context_->work);
   ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
   return spine.Scan(0, chunk_bytes);
+}
+
+Status BaseFile::CheckTwin() const {
+  const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
+  return same.ok() ? same : At(description_, Blame(ErrorKind::kCorrupt, same));
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,

@@ -47,6 +47,9 @@ class BaseFile {
   Result<std::unique_ptr<ChunkStream>> ReadSorted(const Projection& projection,
                                                   int64_t chunk_bytes) const;
 
+  // Decodes the key's twin, which reads of versions spare, and compares it with the key.
+  Status CheckTwin() const;
+
  private:
   Result<std::unique_ptr<ChunkStream>> Read(const Projection& projection, bool as_versions,
                                             const std::vector<int>& row_groups,

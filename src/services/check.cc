@@ -4,6 +4,7 @@
 #include "format/archive.h"
 #include "format/instant_time.h"
 #include "format/metadata_table.h"
+#include "scan/base_file.h"
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
@@ -229,6 +230,10 @@ class Checker {
   }
 
   Status CollectKeys(const FileSlice& slice, const Projection& all) {
+    if (slice.base) {
+      ARROW_ASSIGN_OR_RAISE(const BaseFile base, BaseFile::Open(context_, slice, *slice.base));
+      ARROW_RETURN_NOT_OK(base.CheckTwin());
+    }
     ARROW_ASSIGN_OR_RAISE(const Projection projection,
                           all.InPartition(snapshot_.config, slice.group.partition));
     ARROW_ASSIGN_OR_RAISE(const auto rows, MergeSlice(context_, snapshot_, slice, projection,

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <limits>
 
+#include "base/short_copies.h"
+
 namespace weir {
 namespace {
 
@@ -88,24 +90,15 @@ void CopyFixed(Sources sources, const Picks& picks, Width width, uint8_t* out) {
   }
 }
 
-template <size_t kBytes>
-constexpr std::integral_constant<size_t, kBytes> kWidth;
-
 [[gnu::noinline]] Result<BufferPtr> GatherFixed(Sources sources, const Picks& picks,
                                                 arrow::MemoryPool* pool) {
   const int width = sources[0]->type->byte_width();
   ARROW_ASSIGN_OR_RAISE(BufferPtr values, Allocate(picks.rows() * width, pool));
   uint8_t* out = values->mutable_data();
   if (width == 1) {
-    CopyFixed(sources, picks, kWidth<1>, out);
-  } else if (width == 4) {
-    CopyFixed(sources, picks, kWidth<4>, out);
-  } else if (width == 8) {
-    CopyFixed(sources, picks, kWidth<8>, out);
-  } else if (width == 16) {
-    CopyFixed(sources, picks, kWidth<16>, out);
+    CopyFixed(sources, picks, std::integral_constant<size_t, 1>(), out);
   } else {
-    CopyFixed(sources, picks, static_cast<size_t>(width), out);
+    WithWidth(width, [&](auto known) { CopyFixed(sources, picks, known, out); });
   }
   return values;
 }
@@ -140,28 +133,22 @@ std::vector<const int32_t*> OffsetsOf(Sources sources) {
 
 [[gnu::noinline]] Result<BufferPtr> GatherText(Sources sources, const Picks& picks, int64_t bytes,
                                                arrow::MemoryPool* pool) {
-  // A short value is copied together with what follows it: a copy of constant size is quicker.
-  constexpr int64_t kShort = 48;
-  ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate(bytes + kShort, pool));
+  ARROW_ASSIGN_OR_RAISE(BufferPtr buffer, Allocate(bytes + int64_t{kShortValueBytes}, pool));
   const std::vector<const int32_t*> offsets = OffsetsOf(sources);
-  std::vector<std::span<const uint8_t>> texts;
+  std::vector<std::string_view> texts;
   texts.reserve(sources.size());
   for (const ArrayData* source : sources) {
     const BufferPtr& text = source->buffers[2];
-    texts.emplace_back(text ? text->data() : nullptr, text ? text->size() : 0);
+    texts.push_back(text ? std::string_view(*text) : std::string_view());
   }
   uint8_t* out = buffer->mutable_data();
   for (const Pick& pick : picks.ranges()) {
     const int32_t* from = offsets[pick.source] + pick.row;
-    const std::span<const uint8_t> rest = texts[pick.source].subspan(from[0]);
-    const int64_t size = from[pick.count] - from[0];
-    PrefetchAhead(rest.data());
-    if (size <= kShort && rest.size() >= kShort) {
-      std::memcpy(out, rest.data(), kShort);
-    } else if (size > 0) {
-      std::memcpy(out, rest.data(), size);
-    }
-    out += size;
+    const std::string_view text = texts[pick.source];
+    const std::string_view value(text.data() + from[0], from[pick.count] - from[0]);
+    PrefetchAhead(text.data() + from[0]);
+    CopyValue(value, text.data() + text.size(), out);
+    out += value.size();
   }
   return arrow::SliceBuffer(buffer, 0, bytes);
 }

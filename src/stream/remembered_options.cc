@@ -1,6 +1,6 @@
 #include "stream/remembered_options.h"
 
-#include "base/words.h"
+#include "stream/envelope_words.h"
 
 namespace weir::stream {
 namespace {

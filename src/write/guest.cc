@@ -22,6 +22,7 @@ Status Guest::CheckNotRolledBack() const {
 }
 
 Status Guest::Leave() {
+  ARROW_RETURN_NOT_OK(CloseFiles());
   ARROW_RETURN_NOT_OK(CheckNotRolledBack());
   has_left_ = true;
   return Status::OK();

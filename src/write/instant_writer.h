@@ -29,7 +29,8 @@ class InstantWriter {
   virtual Status CheckNotRolledBack() const = 0;
 
   // Closes a data file that is whole, or on a disk only starts to: a core would stand idle while
-  // the file is synced. It counts once CloseFiles has succeeded. Both are thread-safe.
+  // the file is synced. It counts once CloseFiles has succeeded, at the latest as the writer
+  // commits or leaves. Both are thread-safe.
   Status CloseSoon(std::shared_ptr<arrow::io::OutputStream> file);
   Status CloseFiles();
 

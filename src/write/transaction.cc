@@ -76,6 +76,7 @@ Status Transaction::CheckNotRolledBack() const {
 Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   const Context& context = job_.context();
   const TableConfig& config = snapshot_.config;
+  ARROW_RETURN_NOT_OK(CloseFiles());
   Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
                          json.Resize(std::ssize(metadata.stats) * kSerializedStatBytes)));
@@ -116,7 +117,14 @@ Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
                                  std::string_view content) {
   Storage& storage = job_.storage();
   must_abort_ = false;
-  const Result<bool> created = storage.PutIfAbsent(PathOf(completed), content);
+  Result<bool> created = storage.PutIfAbsent(PathOf(completed), content);
+  // A request that NFS or a proxy has sent twice finds the file that it has made itself.
+  const bool was_there = created.ok() && !*created;
+  if (was_there) {
+    created = ReadWholeFile(storage, PathOf(completed)).Map([&](const std::string& found) {
+      return found == content;
+    });
+  }
   if (created.ok() && *created) return Status::OK();
   if (created.ok()) {
     must_abort_ = is_disowned_ = true;
@@ -125,7 +133,7 @@ Status Transaction::PutCompleted(StorageLock& lock, const Instant& completed,
   const Status& status = created.status();
   const Status probe = storage.Open(PathOf(completed)).status();
   // A request that timed out may still arrive at an object store.
-  must_abort_ = !storage.is_object_store() && Is(ErrorKind::kNotFound, probe);
+  must_abort_ = !was_there && !storage.is_object_store() && Is(ErrorKind::kNotFound, probe);
   if (must_abort_) return status;
   if (!probe.ok()) lock.LeaveToExpire();
   return MakeError(ErrorKind::kCommitUnknown,

@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import signal
+import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.command import assert_same_rows, read, run, to_stream, weir, write
+from tests.support.command import WEIR, assert_same_rows, read, run, to_stream, weir, write
 from tests.support.history import assert_feed_makes, changes
 
 SHAPE = ["--key", "id", "--ordering-by", "ts", "--partition-by", "part"]
@@ -142,6 +144,27 @@ def test_retries_are_bounded_and_a_failed_upload_is_aborted(uri, s3, monkeypatch
         request.method == "DELETE" and "uploadId" in request.query for request in s3.requests
     )
     assert read(uri).num_rows == len(json.loads(weir("timeline", uri, "--json"))) == 1
+
+
+def test_cleaning_up_after_an_interrupt_is_tried_again(uri, s3):
+    data = noise(12_000)
+    write("upsert", uri, data.slice(0, 1), "--key", "id")
+    pq.write_table(data, "noise.parquet")
+    signalled, aborts = [], []
+
+    def interrupt_the_upload(request):
+        if request.query.get("partNumber") == "1":
+            if not signalled:  # A second signal would end it at once.
+                signalled.append(process.send_signal(signal.SIGINT))
+            return "busy"
+        if request.method == "DELETE" and "uploadId" in request.query:
+            aborts.append(request)
+            return "busy" if len(aborts) == 1 else None
+
+    s3.fault = interrupt_the_upload
+    with subprocess.Popen([WEIR, "upsert", uri, "noise.parquet"]) as process:
+        assert (process.wait(60), len(aborts)) == (-signal.SIGINT, 2)
+    assert read(uri).num_rows == 1
 
 
 def test_a_commit_without_an_answer_is_unknown_and_deletes_nothing(uri, s3, monkeypatch):

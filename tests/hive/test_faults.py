@@ -1,6 +1,7 @@
 """Servers that fail, syncs that are killed, and requests that make no sense."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -8,9 +9,10 @@ import time
 
 import pytest
 
-from tests.hive.catalog import COW, PARAMETERS, STORAGE, TIME, load, rows, settings
+from tests.hive.catalog import COW, LOCATION, PARAMETERS, STORAGE, TIME, load, rows, settings
 from tests.support.command import WEIR, read, run, to_stream, weir, write
 from tools import local_hive
+from weir import Table
 
 ADDS = ("ADD", "add_partitions_req")
 OFF = settings(enable="false")
@@ -285,6 +287,18 @@ def test_a_small_change_costs_a_few_calls_and_no_listing(hms, s3, minio, table):
         "sync", minio.upload(table, "sync/t"), "--script", "-", "--name", "on_s3"
     ).decode()
     assert "LOCATION 's3://lake/sync/t/p=new'" in script
+
+
+def test_a_full_sync_looks_at_the_old_location_with_the_callers_credentials(
+    hms, s3, table, monkeypatch
+):
+    load(table, "a", *COW, *hms.flags)
+    hms.change_table(lambda found: found[STORAGE].update({LOCATION: "s3://lake/sync/gone"}))
+    storage = {"aws_secret_access_key": os.environ["AWS_SECRET_ACCESS_KEY"]}
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    assert "--take-over" in hms.refusal(table, "--full")
+    Table(table, storage_options=storage).sync(full=True)
+    assert hms.table()[STORAGE][LOCATION].endswith(str(table))
 
 
 def test_rival_writers_all_get_their_partitions_in(hms, table, tmp_path):

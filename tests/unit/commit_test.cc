@@ -92,6 +92,14 @@ TEST_P(CommitTest, ACompletedFileOfAnotherIsNotTakenForOurs) {
   EXPECT_EQ(RowsOf(table), new_rows_);
 }
 
+TEST_P(CommitTest, OurCompletedFileIsNotTakenForAnothers) {
+  const Table table = Fresh();
+  storage_->repeats_put = [](const std::string& path) { return path.ends_with("commit"); };
+  EXPECT_EQ(Must(table.Upsert(SimpleRows(R"([[1, "a", 1], [3, "c", 1]])"))).retries, 0);
+  EXPECT_EQ(RowsOf(table), new_rows_);
+  EXPECT_THAT(FaultsOf(table), IsEmpty());
+}
+
 TEST_P(CommitTest, EachDataFileHasItsMarkerFirst) {
   const Table table = Fresh();
   int checked = 0;

@@ -233,5 +233,19 @@ TEST_F(FileLayoutTest, OnlyAColumnThatAlwaysHasTheKeyIsReadAsItsTwin) {
   EXPECT_THAT(RowsOf(table), ElementsAre("ab a", "c bc", "null d"));
 }
 
+TEST_F(FileLayoutTest, CheckFindsDamageToTheKeysTwin) {
+  const Table table =
+      Open({.key = {"id"}, .settings = {{"hoodie.parquet.compression.codec", "uncompressed"}}});
+  Must(table.Upsert(InputOf({BatchOf({arrow::field("id", arrow::utf8())}, R"([["abcdef"]])")})));
+  ASSERT_THAT(FaultsOf(table), IsEmpty());
+  const auto path = Files(".parquet").at(0);
+  const auto twin = parquet::ParquetFileReader::OpenFile(path)->metadata();
+  const int64_t before_twin = twin->RowGroup(0)->ColumnChunk(4)->data_page_offset();
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  file.seekp(static_cast<int64_t>(bytes.find("abcdef", before_twin))).put('x').flush();
+  EXPECT_THAT(FaultsOf(table), ElementsAre(::testing::HasSubstr(path.filename().string())));
+}
+
 }  // namespace
 }  // namespace weir::test

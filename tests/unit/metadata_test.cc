@@ -108,6 +108,16 @@ TEST_P(MetadataTest, DamageStopsAWriteAndNamesTheRemedy) {
   EXPECT_THAT(FaultsOf(table_), IsEmpty());
 }
 
+TEST_P(MetadataTest, PurgeClearsTheFileOfAFirstWriteThatNeverCommitted) {
+  std::filesystem::remove_all(root_);
+  CreateOwnedTable(table_, root_);
+  std::filesystem::create_directory(root_ / "part=a");
+  std::ofstream(root_ / "part=a/.hoodie_partition_metadata") << "partitionDepth=1\n";
+  std::ofstream(root_ / "part=a/f-0_0-0-0_20240102000000000.parquet") << "rows";
+  EXPECT_EQ(Must(table_.Purge()).files_deleted, 1);
+  EXPECT_THAT(Files(".parquet"), IsEmpty());
+}
+
 INSTANTIATE_TEST_SUITE_P(All, MetadataTest, ::testing::Values(6, 8));
 
 }  // namespace

@@ -70,6 +70,7 @@ Result<std::shared_ptr<arrow::io::OutputStream>> ObservedStorage::Create(const s
 
 Result<bool> ObservedStorage::PutIfAbsent(const std::string& path, std::string_view content) {
   ARROW_RETURN_NOT_OK(Observe("Put", path));
+  if (repeats_put && repeats_put(path)) ARROW_RETURN_NOT_OK(real_->PutIfAbsent(path, content));
   ARROW_ASSIGN_OR_RAISE(const bool created, real_->PutIfAbsent(path, content));
   ARROW_RETURN_NOT_OK(Observe("PutDone", path));
   return created;

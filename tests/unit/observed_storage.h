@@ -17,6 +17,8 @@ class ObservedStorage : public Storage {
   // "PutDone", after a put has taken effect, with "Write" and "Close" for open files, and for each
   // path of a Delete. It is called by one thread at a time.
   std::function<Status(const std::string&, const std::string&)> before_call;
+  // Asked for each PutIfAbsent. If true, the request is sent twice, and the first answer lost.
+  std::function<bool(const std::string&)> repeats_put;
 
   // The paths of the calls to `method` since the last Forget.
   std::vector<std::string> Paths(const std::string& method) const;

@@ -9,6 +9,7 @@
 #include <parquet/statistics.h>
 
 #include "format/parquet_column_reader.h"
+#include "format/parquet_leaves.h"
 #include "format/parquet_memory.h"
 #include "format/parquet_reader.h"
 #include "format/parquet_writer.h"
@@ -184,6 +185,17 @@ TEST(Pages, ArrowReadsWhatWeEncodeAndFindsTheSameStatistics) {
       EXPECT_TRUE(AreSame(*Must(ReadWithOurs(ours, field, random)), *values));
     }
   }
+}
+
+TEST(Pages, ANullInARequiredFieldIsRefusedAtAnyDepth) {
+  const FieldPtr inner = arrow::field("inner", arrow::int32(), /*nullable=*/false);
+  const ArrayPtr null = Must(arrow::MakeArrayOfNull(arrow::int32(), 1));
+  const ArrayPtr outer = Must(arrow::StructArray::Make({null}, arrow::FieldVector{inner}));
+  const auto write = [](const ArrayPtr& values, const FieldPtr& field) {
+    return ForEachLeaf(*values->data(), *field, arrow::default_memory_pool(), [](const auto&) {});
+  };
+  for (const Status& status : {write(null, inner), write(outer, arrow::field("v", outer->type()))})
+    EXPECT_THAT(status.message(), ::testing::HasSubstr("inner is required"));
 }
 
 TEST(Pages, WeDecodeWhatArrowEncodes) {

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace weir {
+
+const char* ReleaseVersion() { return WEIR_VERSION; }
+
+}  // namespace weir
