@@ -19,6 +19,9 @@ class SpilledRun {
   // Where the first page from `row` on starts that may hold a shard from `first` to `last`.
   std::optional<int64_t> Find(int64_t row, uint32_t first, uint32_t last) const;
 
+  int64_t rows() const { return rows_; }
+  // Whether its rows are from several inserts, and so have arrivals of their own.
+  bool is_merged() const { return !arrival_; }
   int64_t bytes() const { return chunks_.bytes(); }
   // The most that a page takes in memory.
   int64_t largest_page_bytes() const { return largest_page_bytes_; }

@@ -10,13 +10,43 @@ namespace weir {
 
 Status Spine::Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival) {
   if (placements.empty()) return Status::OK();
+  if (const Runs resident = TakeRunsToSpillAsOne(); !resident.empty()) {
+    ARROW_ASSIGN_OR_RAISE(auto merged, MergeToDisk(work_, resident));
+    Add(std::move(merged));
+  }
   ARROW_ASSIGN_OR_RAISE(Page page, Sort(rows, placements));
   page.arrival = arrival;
   Count(page);
   ARROW_ASSIGN_OR_RAISE(auto run, Run::Insert(work_, std::move(page)));
-  const std::scoped_lock lock(mutex_);
-  runs_.push_back(std::move(run));
+  Add(std::move(run));
   return Status::OK();
+}
+
+void Spine::Add(std::shared_ptr<const Run> run) {
+  const auto spilled = run->spilled();
+  const std::scoped_lock lock(mutex_);
+  if (spilled != nullptr) spilled_page_bytes_ += spilled->largest_page_bytes();
+  runs_.push_back(std::move(run));
+}
+
+// Once the runs on disk fill half of a scan's room, more of them would likely have to be read back
+// and merged. Merging them on their way out spares that write and read.
+Runs Spine::TakeRunsToSpillAsOne() {
+  const WorkSizes& sizes = work_->sizes();
+  const Pressure pressure = work_->budget().pressure();
+  const std::scoped_lock lock(mutex_);
+  Runs taken;
+  if (pressure == Pressure::kLow || spilled_page_bytes_ < sizes.merge / 2) return taken;
+  for (int64_t bytes = 0; runs_.size() > known_on_disk_ && bytes < sizes.task;) {
+    if (runs_.back()->spilled() != nullptr) {
+      std::swap(runs_.back(), runs_[known_on_disk_++]);
+      continue;
+    }
+    bytes += taken.emplace_back(std::move(runs_.back()))->bytes();
+    runs_.pop_back();
+  }
+  if (taken.size() == 1) runs_.push_back(std::exchange(taken, {})[0]);
+  return taken;
 }
 
 Result<Page> Spine::Sort(const Chunk& rows, std::span<Placement> placements) const {
@@ -58,8 +88,7 @@ Status Spine::Seal(int at_once) {
     if (merges.empty()) return Status::OK();
     ARROW_RETURN_NOT_OK(work_->executor().ParallelFor(merges.size(), at_once, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(auto merged, MergeToDisk(work_, std::exchange(merges[i], {})));
-      const std::scoped_lock lock(mutex_);
-      runs_.push_back(std::move(merged));
+      Add(std::move(merged));
       return Status::OK();
     }));
   }
@@ -123,8 +152,12 @@ Status Spine::InsertAll(ChunkStream& rows) {
   return Seal();
 }
 
-Status Spine::MoveInto(Spine& other, const std::function<Result<Chunk>(const Chunk&)>& change) {
+Status Spine::MoveInto(Spine& other, const Change& change) {
   for (; !runs_.empty(); runs_.pop_back()) {
+    if (const auto spilled = runs_.back()->spilled(); spilled && spilled->is_merged()) {
+      ARROW_RETURN_NOT_OK(other.InsertMerged(*spilled, change));
+      continue;
+    }
     std::vector<PagePtr> pages;
     std::vector<const Chunk*> sources;
     Picks picks(work_->pool());
@@ -145,6 +178,21 @@ Status Spine::MoveInto(Spine& other, const std::function<Result<Chunk>(const Chu
     ARROW_ASSIGN_OR_RAISE(rows, change(rows));
     ARROW_RETURN_NOT_OK(other.Insert(rows, placements, arrival));
   }
+  return Status::OK();
+}
+
+Status Spine::InsertMerged(const SpilledRun& run, const Change& change) {
+  auto changed = std::make_shared<SpilledRun>(work_);
+  for (int64_t row = 0; row < run.rows();) {
+    ARROW_ASSIGN_OR_RAISE(const auto loaded, run.Load(row));
+    Page page = *loaded.first;
+    ARROW_ASSIGN_OR_RAISE(page.rows, change(page.rows));
+    ARROW_ASSIGN_OR_RAISE(page.row_bytes, RowBytes(page.rows, work_->pool()));
+    Count(page);
+    ARROW_RETURN_NOT_OK(changed->Append(page));
+    row += page.size();
+  }
+  Add(std::make_shared<Run>(work_, std::move(changed)));
   return Status::OK();
 }
 

@@ -17,12 +17,15 @@ namespace weir {
 // of a table, it is the one place that holds more than a few chunks of rows. Thread-safe.
 class Spine {
  public:
+  using Change = std::function<Result<Chunk>(const Chunk&)>;
+
   // See MergeShard for `supersedes`.
   Spine(Supersedes supersedes, std::shared_ptr<Workspace> work)
       : supersedes_(std::move(supersedes)), work_(std::move(work)) {}
 
   // Adds the placed rows; reorders `placements`. Chunks may be inserted in any order: `arrival`,
   // which each has its own of, says which came first. Within a chunk, a later row arrived later.
+  // After a failure, the spine is of no use.
   Status Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival);
 
   // Adds every row to shard 0.
@@ -39,7 +42,7 @@ class Spine {
   // Moves every row to `other`, through `change`, which must keep the rows and their keys. They
   // keep their shards and arrivals. This spine must not have been sealed, and is of no use
   // afterwards.
-  Status MoveInto(Spine& other, const std::function<Result<Chunk>(const Chunk&)>& change);
+  Status MoveInto(Spine& other, const Change& change);
 
   // Both count rows before those with one key are folded.
   int64_t CountRows(uint32_t shard) const { return TotalsOf(shard).rows; }
@@ -59,15 +62,20 @@ class Spine {
   };
 
   Result<Page> Sort(const Chunk& rows, std::span<Placement> placements) const;
+  Status InsertMerged(const SpilledRun& run, const Change& change);
+  void Add(std::shared_ptr<const Run> run);
   void Count(const Page& page);
   Totals TotalsOf(uint32_t shard) const;
-  // Takes the runs that are to be merged next out of `runs_`.
+  // Both take the runs that are to be merged next out of `runs_`.
+  Runs TakeRunsToSpillAsOne();
   std::vector<Runs> TakeMerges(int at_once);
 
   Supersedes supersedes_;
   std::shared_ptr<Workspace> work_;
   mutable std::mutex mutex_;
   Runs runs_;
+  size_t known_on_disk_ = 0;        // The first so many of `runs_`, while rows are inserted.
+  int64_t spilled_page_bytes_ = 0;  // The largest page of each run that was added on disk.
   std::unordered_map<uint32_t, Totals> totals_;
 };
 

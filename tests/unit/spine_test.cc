@@ -191,6 +191,50 @@ TEST_F(SpineTest, AScanHoldsLittleHoweverManyRunsAndVersionsThereAre) {
       << "merged runs give their disk back";
 }
 
+TEST_F(SpineTest, ALargeInputIsWrittenAboutOnceAndCanStillBeMoved) {
+  constexpr int kRuns = 700;
+  constexpr int kRows = 250;
+  constexpr int kValueBytes = 1000;
+  Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
+  budget_.Override({.task_bytes = 4 * kMiB});
+  Reservation others(budget_);
+  Must(others.Resize(60 * kMiB));
+  const auto work = NewWork();
+  const auto fill = [&](Spine& spine) {
+    // Each key comes twice, and the size of its value tells which came later.
+    for (int run = 0; run < kRuns; ++run)
+      Insert(spine, run / 2, kRuns / 2, std::vector<int64_t>(kRows, kValueBytes + (run % 2)));
+  };
+  const auto expect_later_versions = [&](Spine& spine) {
+    EXPECT_EQ(spine.CountRows(0), kRuns * kRows);
+    int64_t next = 1'000'000;
+    Must(ForEachChunk(*spine.Scan(0, 128 * kKiB), [&](const Chunk& chunk) {
+      for (int64_t row = 0; row < RowCount(chunk); ++row) {
+        if (Strings(*chunk[0])[row] != std::to_string(next++) ||
+            Strings(*chunk[1])[row].size() != kValueBytes + 1)
+          return Status::Invalid("the row of ", next - 1, " is wrong");
+      }
+      return Status::OK();
+    }));
+    EXPECT_EQ(next, 1'000'000 + (kRuns / 2 * kRows));
+  };
+  const auto later_wins = [](const auto&...) { return true; };
+  {
+    Spine spine(later_wins, work);
+    fill(spine);
+    Must(spine.Seal());
+    EXPECT_LT(work->spill_file().bytes_written(), 1.3 * kRuns * kRows * kValueBytes);
+    expect_later_versions(spine);
+  }
+  Spine narrow(later_wins, work);
+  Spine wide(later_wins, work);
+  fill(narrow);
+  Must(narrow.MoveInto(wide, [](const Chunk& rows) { return Chunk{rows[0], rows[1], rows[1]}; }));
+  Must(wide.Seal());
+  EXPECT_EQ(Must(Must(wide.Scan(0, 1)->Next())).size(), 3U);
+  expect_later_versions(wide);
+}
+
 TEST(Gather, EqualsSlicingAndConcatenating) {
   std::mt19937_64 random = SeededRandom();
   const auto inner = arrow::struct_({{"b", arrow::boolean()}, {"l", arrow::list(arrow::utf8())}});
