@@ -97,6 +97,7 @@ lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 docs: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target option_reference
 	$(BUILD_DIR)/bin/option_reference docs/options.md
+	$(WITH_BUILD) python tools/chart.py
 
 format: .env/lint/.installed
 	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --format

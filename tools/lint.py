@@ -1,4 +1,4 @@
-"""Checks the layers, the formatting, and what clang-tidy, ruff and mypy find."""
+"""Checks the layers, the formatting, the chart, and what clang-tidy, ruff and mypy find."""
 
 import argparse
 import json
@@ -31,6 +31,8 @@ LAYERS = [
 # These use the public headers, and just one of the others.
 FRONT_ENDS = {"flight", "cli", "python"}
 FRONT_END_HEADER = "front_end.h"
+# The other public headers have the options and results that every layer speaks of.
+FOLDER_OF_PUBLIC = {"weir/ingest.h": "stream", "weir/view.h": "views"}
 
 
 # The time of day, randomness and waits come from base/, so that tests can set them and Ctrl-C ends
@@ -47,7 +49,8 @@ def cpp_files(*suffixes: str) -> list[Path]:
 def may_include(folder: str, header: str) -> bool:
     level = {name: n for n, names in enumerate(LAYERS) for name in names}
     target = header.split("/")[0]
-    if target in ("weir", folder):
+    target = FOLDER_OF_PUBLIC.get(header, target)
+    if target in ("weir", folder) or (header in FOLDER_OF_PUBLIC and folder in FRONT_ENDS):
         return True
     if folder in FRONT_ENDS:
         return header == FRONT_END_HEADER
@@ -110,6 +113,7 @@ def main() -> int:
         run("ruff", "format", "--check"),
         run("ruff", "check"),
         run("mypy"),
+        run(sys.executable, "tools/chart.py", "--check"),
     ]
     database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
     entries = {Path(entry["file"]): entry for entry in database}

@@ -1,0 +1,69 @@
+"""Draws the README's chart from the table of targets in docs/performance.md."""
+
+import math
+import re
+import sys
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+CHART = DOCS / "speed.svg"
+
+# The step and the peer of each bar, as that table has them.
+HEADLINES = [
+    (step, peer)
+    for step in ("Load", "Small upsert", "Large upsert", "Delete", "All steps")
+    for peer in ("Spark + Hudi", "delta-rs")
+]
+COLOURS = {"Spark + Hudi": "#d97a1f", "delta-rs": "#2f7fc1"}
+LEFT, DECADE, TOP, PITCH = 215, 170, 44, 22
+LEAST, MOST = 0.5, 300
+
+
+def read_ratios() -> dict[tuple[str, str], str]:
+    """By step, from the rows that compare a merge-on-read table with each peer."""
+    page = (DOCS / "performance.md").read_text()
+    steps = re.findall(r"^\| Times as fast \|(.*)\|$", page, re.MULTILINE)[0].split("|")
+    ratios = {}
+    for peer in COLOURS:
+        row = re.findall(rf"^\| Merge-on-read, against {re.escape(peer)} \|(.*)\|$", page, re.M)[0]
+        for step, cell in zip(steps, row.split("|"), strict=True):
+            ratios[step.strip(), peer] = re.sub(r"\*| \(.*", "", cell.strip())
+    return ratios
+
+
+def draw() -> str:
+    def place(ratio: float) -> int:
+        return LEFT + round(DECADE * math.log10(ratio / LEAST))
+
+    def text(x: int, y: int, words: str, anchor: str = "start") -> str:
+        return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
+
+    ratios = read_ratios()
+    width, bottom = place(MOST) + 20, TOP + PITCH * len(HEADLINES)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 28}"'
+        ' font-family="sans-serif" font-size="13" fill="#222">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        text(10, 22, "Times as fast as the peer: 5 million rows, merge-on-read, two cores"),
+    ]
+    for tick in (1, 10, 100):
+        parts.append(f'<path d="M{place(tick)} {TOP - 6}V{bottom}" stroke="#bbb"/>')
+        parts.append(text(place(tick), bottom + 18, str(tick), "middle"))
+    for row, (step, peer) in enumerate(HEADLINES):
+        y, ratio = TOP + PITCH * row, ratios[step, peer]
+        begin, end = sorted((place(1), place(float(ratio))))
+        parts += [
+            text(10, y + 12, step if peer == HEADLINES[0][1] else ""),
+            text(LEFT - 8, y + 12, peer, "end"),
+            f'<rect x="{begin}" y="{y}" width="{end - begin}" height="15" fill="{COLOURS[peer]}"/>',
+            text(end + 5, y + 12, ratio),
+        ]
+    return "\n".join([*parts, "</svg>", ""])
+
+
+if __name__ == "__main__":
+    if "--check" not in sys.argv:
+        CHART.write_text(draw())
+    elif CHART.read_text() != draw():
+        sys.exit(f"{CHART} is out of date; run `make docs`")
