@@ -1,5 +1,6 @@
 #include "scan/base_file.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/iterator.h>
 #include <parquet/metadata.h>
