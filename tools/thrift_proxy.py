@@ -50,6 +50,7 @@ class Proxy(ThreadingTCPServer):
         self.upstream = upstream
         self.delay = delay
         self.fault: Fault = lambda _: None
+        self.rewrite: Callable[[bytes], bytes] = lambda answer: answer
         self.lock = threading.Lock()
         self.calls: list[Call] = []
         self.connections = self.in_flight = self.most_in_flight = 0
@@ -88,7 +89,7 @@ class _Forwarder(BaseRequestHandler):
                 return
             if source is upstream:
                 self.end_call()
-                self.request.sendall(data)
+                self.request.sendall(self.server.rewrite(data))
             elif fault != "stall":
                 upstream.sendall(data)
 

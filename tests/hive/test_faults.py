@@ -293,8 +293,16 @@ def test_a_full_sync_looks_at_the_old_location_with_the_callers_credentials(
     hms, s3, table, monkeypatch
 ):
     load(table, "a", *COW, *hms.flags)
-    hms.change_table(lambda found: found[STORAGE].update({LOCATION: "s3://lake/sync/gone"}))
-    storage = {"aws_secret_access_key": os.environ["AWS_SECRET_ACCESS_KEY"]}
+    # This metastore has no S3 client and would refuse the location, so the proxy puts it in.
+    stored = f"file:{table}_gone"
+    shown = "s3://lake/sync/gone".ljust(len(stored), "e")
+    hms.change_table(lambda found: found[STORAGE].update({LOCATION: stored}))
+    monkeypatch.setattr(
+        hms.proxy, "rewrite", lambda answer: answer.replace(stored.encode(), shown.encode())
+    )
+    storage = {
+        name.lower(): os.environ[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+    }
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     assert "--take-over" in hms.refusal(table, "--full")
     Table(table, storage_options=storage).sync(full=True)

@@ -32,7 +32,7 @@ def shared_table(hudi, table, table_type):
     return owned, options
 
 
-@pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else ALL[-2:])
+@pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else ALL[-2:-1])
 def test_both_write_at_once(hudi, release, table_type, table):
     owned, options = shared_table(hudi, table, table_type)
     seed = random.randrange(1 << 30)
