@@ -177,7 +177,7 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 
 Status BaseFile::CheckTwin() const {
   const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
-  return same.ok() ? same : At(description_, Blame(ErrorKind::kCorrupt, same));
+  return At(description_, Blame(ErrorKind::kCorrupt, same));
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
