@@ -105,11 +105,12 @@ bool HybridDecoder::SkipRunOf(uint32_t number, size_t count) {
 
 // After a failure, every later call fails.
 bool HybridDecoder::StartRun() {
+  constexpr size_t kMostHeaderBytes = 5;
   std::string_view bytes = std::exchange(rest_, {});
   size_t at = 0;
   const size_t header = ReadUnsignedVarint(
       [&] { return ++at <= bytes.size() ? static_cast<uint8_t>(bytes[at - 1]) : uint8_t{0}; });
-  if (at > bytes.size() || header > UINT32_MAX) return false;
+  if (at > bytes.size() || at > kMostHeaderBytes || header > UINT32_MAX) return false;
   bytes.remove_prefix(at);
   is_packed_ = (header & 1) != 0;
   size_t count = header >> 1;
