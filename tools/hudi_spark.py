@@ -15,6 +15,15 @@ QUIET_WRITER = {
     "hoodie.metadata.enable": "false",
 }
 
+# Small jobs never earn back what the optimising compiler takes, and would spend a fifth of their
+# time on full collections.
+FOR_SMALL_JOBS = [
+    *("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseSerialGC"),
+    *("-Xms768m", "-XX:MetaspaceSize=1g", "-XX:+DisableExplicitGC"),
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
+    "-Djol.skipHotspotSAAttach=true",  # Hudi's measure of objects would start a JVM, in vain.
+]
+
 
 def bundle(release: str) -> Path:
     jar = JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"
@@ -61,10 +70,9 @@ def start_session(
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     }
-    if not is_racing:  # Small jobs never earn back what the optimising compiler takes.
-        settings["spark.driver.extraJavaOptions"] = (
-            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
-        )
+    if not is_racing:
+        settings["spark.driver.extraJavaOptions"] = " ".join(FOR_SMALL_JOBS)
+        settings["spark.buffer.pageSize"] = "1m"  # Else each task clears tens of megabytes.
     if metastore:
         settings["spark.sql.catalogImplementation"] = "hive"
         settings["spark.hadoop.hive.metastore.uris"] = metastore

@@ -20,7 +20,7 @@ SPARK_JARS = Path(pyspark.__file__).with_name("jars")  # They include Hive 2.3.9
 HUDI_JAR = hudi_spark.bundle("1.2.0")
 PASSWORD = "open sesame"
 JAVA = [
-    *("java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+    *("java", "-Xmx768m", *hudi_spark.FOR_SMALL_JOBS),
     *("--add-opens=java.base/java.net=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED"),
 ]
 JAVA_ENVIRONMENT = os.environ | {"LC_ALL": "C.UTF-8"}
