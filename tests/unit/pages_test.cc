@@ -304,5 +304,18 @@ TEST(Pages, NumbersOfEveryWidthComeBackInAnySteps) {
   }
 }
 
+TEST(Pages, ARunsHeaderHasAtMostFiveBytesAnd32Bits) {
+  const auto is_read = [](std::string header) {
+    header += '\x07';
+    uint32_t number = 0;
+    return HybridDecoder(header, 8).Read({&number, 1}) && number == 7;
+  };
+  EXPECT_TRUE(is_read("\x02"));
+  EXPECT_TRUE(is_read({"\x82\x80\x80\x80\x00", 5}));
+  EXPECT_TRUE(is_read("\xFE\xFF\xFF\xFF\x0F"));
+  EXPECT_FALSE(is_read({"\x82\x80\x80\x80\x80\x00", 6}));
+  EXPECT_FALSE(is_read("\x82\x80\x80\x80\x10"));
+}
+
 }  // namespace
 }  // namespace weir::test
