@@ -97,7 +97,6 @@ Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snaps
       std::ranges::move(scope.output.stats, std::back_inserter(stats));
       return Status::OK();
     }));
-    ARROW_RETURN_NOT_OK(writer.CloseFiles());
   }
   return stats;
 }

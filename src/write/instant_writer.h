@@ -29,15 +29,14 @@ class InstantWriter {
   virtual Status CheckNotRolledBack() const = 0;
 
   // Closes a data file that is whole, or on a disk only starts to: a core would stand idle while
-  // the file is synced. It counts once CloseFiles has succeeded, at the latest as the writer
-  // commits or leaves. Both are thread-safe.
+  // the file is synced. The writer finishes that as it commits or leaves. Thread-safe.
   Status CloseSoon(std::shared_ptr<arrow::io::OutputStream> file);
-  Status CloseFiles();
 
  protected:
   InstantWriter(Job& job, const Snapshot& snapshot) : job_(job), snapshot_(snapshot) {}
 
   void ChooseRun();
+  Status CloseFiles();
   Status DeleteOwnFiles();
 
   Job& job_;

@@ -48,7 +48,6 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
         on_done();
         return Status::OK();
       }));
-  ARROW_RETURN_NOT_OK(shared.transaction.CloseFiles());
   const int64_t wanted = shared.tuning.log_block_bytes;
   if (cap < wanted && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
     Log(LogLevel::kInfo, Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
