@@ -100,6 +100,7 @@ std::vector<Runs> Spine::TakeMerges(int at_once) {
   std::vector<std::pair<std::shared_ptr<const SpilledRun>, std::shared_ptr<const Run>>> on_disk;
   int64_t excess = -room;
   int64_t scattered = 0;
+  known_on_disk_ = 0;
   for (auto& run : std::exchange(runs_, {})) {
     auto spilled = run->spilled();
     if (spilled == nullptr) {

@@ -14,7 +14,8 @@ namespace weir {
 //
 // Each inserted chunk becomes one immutable sorted run, in memory or on disk as the pressure on the
 // budget says. Runs are merged while they are read, a bounded chunk at a time. In a read or a write
-// of a table, it is the one place that holds more than a few chunks of rows. Thread-safe.
+// of a table, it is the one place that holds more than a few chunks of rows. Many threads
+// may insert, or scan; but a scan that is opened during an insert may miss older rows too.
 class Spine {
  public:
   using Change = std::function<Result<Chunk>(const Chunk&)>;
@@ -31,7 +32,7 @@ class Spine {
   // Adds every row to shard 0.
   Status InsertWhole(const Chunk& rows, int64_t arrival);
 
-  // Call it after the last insert, with nothing else running. It merges runs on disk, up to
+  // Call it between inserts and scans, with nothing else running. It merges runs on disk, up to
   // `at_once` merges at a time, but only if a scan could not hold a page of each, or if scans of
   // small shards would read each page many times.
   Status Seal(int at_once = 1);
@@ -74,7 +75,7 @@ class Spine {
   std::shared_ptr<Workspace> work_;
   mutable std::mutex mutex_;
   Runs runs_;
-  size_t known_on_disk_ = 0;        // The first so many of `runs_`, while rows are inserted.
+  size_t known_on_disk_ = 0;        // The first so many of `runs_`.
   int64_t spilled_page_bytes_ = 0;  // The largest page of each run that was added on disk.
   std::unordered_map<uint32_t, Totals> totals_;
 };

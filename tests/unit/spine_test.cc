@@ -31,6 +31,27 @@ std::vector<Row> Drain(ChunkStream& stream, int64_t most_rows) {
   return rows;
 }
 
+// A fold that is not associative, so that it matters in which order all versions meet.
+bool NumberSupersedes(std::string_view later, std::string_view earlier) {
+  return (later.back() + earlier.back()) % 3 != 0;
+}
+
+bool RowSupersedes(const Chunk& later, int64_t l, const Chunk& earlier, int64_t e) {
+  return NumberSupersedes(Strings(*later[1])[l], Strings(*earlier[1])[e]);
+}
+
+std::vector<Row> Winners(const std::vector<Row>& sorted) {
+  std::vector<Row> winners;
+  for (const Row& row : sorted) {
+    if (winners.empty() || winners.back().first != row.first) {
+      winners.push_back(row);
+    } else if (NumberSupersedes(row.second, winners.back().second)) {
+      winners.back() = row;
+    }
+  }
+  return winners;
+}
+
 class SpineTest : public TableTest {
  protected:
   std::shared_ptr<Workspace> NewWork() { return std::make_shared<Workspace>(budget_, executor_); }
@@ -48,52 +69,50 @@ class SpineTest : public TableTest {
     Must(spine.Insert({keys.Finish(), values.Finish()}, placements, arrivals_++));
   }
 
-  void ExpectSortedAndFolded(size_t shared_bytes, uint32_t shards) {
-    const auto work = NewWork();
-    Spine all(nullptr, work);
-    // A fold that is not associative, so that it matters in which order all versions meet.
-    const auto supersedes = [](const std::string_view later, const std::string_view earlier) {
-      return (later.back() + earlier.back()) % 3 != 0;
+  // Chunks of random rows, in another order than that of their arrival.
+  struct Input {
+    struct Part {
+      Chunk rows;
+      std::vector<Placement> placements;
+      int arrival;
+
+      Status InsertInto(Spine& spine) { return spine.Insert(rows, placements, arrival); }
     };
-    Spine folded(
-        [&](const Chunk& later, int64_t l, const Chunk& earlier, int64_t e) {
-          return supersedes(Strings(*later[1])[l], Strings(*earlier[1])[e]);
-        },
-        work);
-    std::map<uint32_t, std::vector<Row>> expected;
-    std::vector<std::tuple<Chunk, std::vector<Placement>, int>> chunks;
-    for (int arrival = 0, number = 0; arrival < 23; ++arrival) {
+    std::vector<Part> parts;
+    std::map<uint32_t, std::vector<Row>> sorted;  // By shard.
+  };
+
+  Input RandomInput(int chunks, int most_rows, size_t shared_bytes, uint32_t shards) {
+    Input input;
+    for (int arrival = 0, number = 0; arrival < chunks; ++arrival) {
       StringColumnBuilder keys(budget_.pool());
       StringColumnBuilder numbers(budget_.pool());
-      std::vector<Placement> placements(random_() % 900);
+      std::vector<Placement> placements(random_() % most_rows);
       for (uint32_t row = 0; row < placements.size(); ++row) {
         placements[row] = {static_cast<uint32_t>(random_() % shards * 1000), row};
-        const Row& added = expected[placements[row].shard].emplace_back(
+        const Row& added = input.sorted[placements[row].shard].emplace_back(
             RandomKey(random_, std::string(shared_bytes, 's')), std::to_string(number++));
         keys.Append(added.first);
         numbers.Append(added.second);
       }
-      chunks.emplace_back(Chunk{keys.Finish(), numbers.Finish()}, placements, arrival);
+      input.parts.push_back({{keys.Finish(), numbers.Finish()}, placements, arrival});
     }
-    std::ranges::shuffle(chunks, random_);
-    for (auto& [chunk, placements, arrival] : chunks) {
-      Must(all.Insert(chunk, placements, arrival));
-      Must(folded.Insert(chunk, placements, arrival));
-    }
+    std::ranges::shuffle(input.parts, random_);
+    for (auto& [shard, rows] : input.sorted) std::ranges::stable_sort(rows, {}, &Row::first);
+    return input;
+  }
+
+  void ExpectSortedAndFolded(size_t shared_bytes, uint32_t shards) {
+    const auto work = NewWork();
+    Spine all(nullptr, work);
+    Spine folded(RowSupersedes, work);
+    Input input = RandomInput(23, 900, shared_bytes, shards);
+    for (Input::Part& part : input.parts) Must(part.InsertInto(all) & part.InsertInto(folded));
     Must(all.Seal(2));
     Must(folded.Seal(2));
-    for (auto& [shard, rows] : expected) {
-      std::ranges::stable_sort(rows, {}, &Row::first);
+    for (const auto& [shard, rows] : input.sorted) {
       EXPECT_EQ(Drain(*all.Scan(shard, 6000), 100), rows);
-      std::vector<Row> winners;
-      for (const Row& row : rows) {
-        if (winners.empty() || winners.back().first != row.first) {
-          winners.push_back(row);
-        } else if (supersedes(row.second, winners.back().second)) {
-          winners.back() = row;
-        }
-      }
-      EXPECT_EQ(Drain(*folded.Scan(shard, 6000), 100), winners);
+      EXPECT_EQ(Drain(*folded.Scan(shard, 6000), 100), Winners(rows));
     }
     EXPECT_THAT(Drain(*all.Scan(7, 6000), 0), IsEmpty());
   }
@@ -114,6 +133,35 @@ TEST_F(SpineTest, DoesTheSameOnDisk) {
     ExpectSortedAndFolded(0, 3);
     ExpectSortedAndFolded(300, 1);
     ExpectSortedAndFolded(5, 500);
+  }
+}
+
+TEST_F(SpineTest, DoesTheSameWithRunsMergedOnTheirWayToDiskAndThenMoved) {
+  for (const uint32_t shards : {1, 3, 100}) {
+    budget_.Override({.task_bytes = 128 * kKiB});
+    const auto work = NewWork();
+    Spine spine(RowSupersedes, work);
+    Input input = RandomInput(240, 40, 300, shards);
+    const auto spilled_by_inserting = [&](size_t first, Pressure pressure) {
+      budget_.Override({.pressure = pressure, .task_bytes = 128 * kKiB});
+      const int64_t before = work->spill_file().bytes_written();
+      Must(work->executor().ParallelFor(
+          80, [&](size_t i) { return input.parts[first + i].InsertInto(spine); }));
+      return work->spill_file().bytes_written() - before;
+    };
+    const int64_t one_by_one = spilled_by_inserting(0, Pressure::kHigh);
+    EXPECT_EQ(spilled_by_inserting(80, Pressure::kLow), 0);
+    // At this pressure, no run so small goes to disk by itself.
+    EXPECT_GT(spilled_by_inserting(160, Pressure::kModerate), one_by_one);
+
+    Spine wide(RowSupersedes, work);
+    Must(spine.MoveInto(wide, [](const Chunk& rows) { return Chunk{rows[0], rows[1], rows[1]}; }));
+    Must(wide.Seal(2));
+    for (const auto& [shard, rows] : input.sorted) {
+      EXPECT_EQ(wide.CountRows(shard), std::ssize(rows));
+      EXPECT_EQ(Drain(*wide.ScanAll(shard, 6000), 100), rows);
+      EXPECT_EQ(Drain(*wide.Scan(shard, 6000), 100), Winners(rows));
+    }
   }
 }
 
