@@ -91,7 +91,6 @@ CLI::App& CommandLine::AddChange(const std::string& name, Command command, const
                                  CLI::App* parent) {
   CLI::App& change = AddCommand(name, command, help, parent);
   change.add_flag("--dry-run", call.service.dry_run, "Say what would be done, and do nothing");
-  change.add_flag("-y,--yes", call.yes, "Do not ask before history is destroyed")->group("GENERAL");
   AddWord(
       change, "--other-writers", {"none", "locked"},
       [this](const std::string& word) { call.options.settings[kOtherWritersKey] = word; },

@@ -29,43 +29,52 @@ void AddConfig(CommandLine& line) {
       ->allow_extra_args(false);
 }
 
+// All take --yes, so that a script need not know which of them ask.
+CLI::App& AddService(CommandLine& line, const std::string& name, Command command,
+                     const std::string& help, CLI::App* parent = nullptr) {
+  CLI::App& service = line.AddChange(name, command, help, parent);
+  service.add_flag("-y,--yes", line.call.yes, "Do not ask if it would destroy history")
+      ->group("GENERAL");
+  return service;
+}
+
 void AddServices(CommandLine& line) {
-  line.AddChange("compact", Command::kCompact,
-                 "Merge the logs of every file group into a new base file");
-  AddText(line.AddChange("clean", Command::kClean,
-                         "Delete files that only the past beyond the retention needs"),
+  AddService(line, "compact", Command::kCompact,
+             "Merge the logs of every file group into a new base file");
+  AddText(AddService(line, "clean", Command::kClean,
+                     "Delete files that only the past beyond the retention needs"),
           "--retain", "N|TIME", line.call.service.retain,
           "Commits, or a time such as 36h or 7d [the table's setting: 10 commits by default]");
-  line.AddChange("archive", Command::kArchive, "Move old instants off the active timeline");
-  AddColumns(line.AddChange("cluster", Command::kCluster, "Merge small files, or sort all"),
+  AddService(line, "archive", Command::kArchive, "Move old instants off the active timeline");
+  AddColumns(AddService(line, "cluster", Command::kCluster, "Merge small files, or sort all"),
              "--sort-by", line.call.service.sort_by,
              "Rewrite files of any size, sorted by these columns");
-  line.AddChange("purge", Command::kPurge,
-                 "Remove deleted rows from every file, and with them all history");
+  AddService(line, "purge", Command::kPurge,
+             "Remove deleted rows from every file, and with them all history");
 }
 
 void AddSavepoints(CommandLine& line) {
   CLI::App* savepoint =
       line.AddGroup("savepoint", "Keep a state of a table to restore: create, list or drop");
-  CLI::App& create = line.AddChange("create", Command::kCreateSavepoint,
-                                    "Keep a commit's files from the cleaner", savepoint);
+  CLI::App& create = AddService(line, "create", Command::kCreateSavepoint,
+                                "Keep a commit's files from the cleaner", savepoint);
   AddText(create, "TIME,--at", "TIME", line.call.savepoint,
           "A commit's instant, a date or a time [now]");
   create.add_option("--comment", line.call.comment, "A note to keep with it");
   line.AddCommand("list", Command::kListSavepoints, "List a table's savepoints", savepoint);
-  AddText(line.AddChange("drop", Command::kDropSavepoint,
-                         "Let the cleaner and archival pass a savepoint", savepoint),
+  AddText(AddService(line, "drop", Command::kDropSavepoint,
+                     "Let the cleaner and archival pass a savepoint", savepoint),
           "SAVEPOINT", "", line.call.savepoint, "Its instant")
       ->required();
-  AddText(
-      line.AddChange("restore", Command::kRestore, "Undo, for good, all commits after a savepoint"),
-      "SAVEPOINT,--to", "INSTANT", line.call.savepoint, "Its instant [the latest]");
+  AddText(AddService(line, "restore", Command::kRestore,
+                     "Undo, for good, all commits after a savepoint"),
+          "SAVEPOINT", "", line.call.savepoint, "Its instant [the latest]");
 }
 
 void AddMetadata(CommandLine& line) {
   CLI::App* metadata = line.AddGroup("metadata", "Hudi's metadata table: drop");
-  line.AddChange("drop", Command::kDropMetadata,
-                 "Remove it, with the indexes that Weir cannot keep", metadata)
+  AddService(line, "drop", Command::kDropMetadata,
+             "Remove it, with the indexes that Weir cannot keep", metadata)
       .add_flag("--keep-files", line.call.service.keep_files,
                 "Keep its list of files, and drop only the rest");
 }

@@ -16,7 +16,7 @@ void RequireConsent(Fields& fields, bool destroys_history) {
 
 TableAction ParseService(const std::string& type, Fields& fields) {
   ServiceOptions options{.dry_run = fields.Flag("dry_run").value_or(false)};
-  if (type == "savepoint") {
+  if (type == "create_savepoint") {
     return
         [options, time = fields.Text("at"), comment = fields.Text("comment")](const Table& table) {
           return AsReport(table.CreateSavepoint(time, comment, options), SavepointToJson);
@@ -68,7 +68,8 @@ std::vector<wire::ActionType> OwnActions() {
           {"cluster", "Merges small files, or sorts all: {table, sort_by, dry_run}"},
           {"purge", "Removes deleted rows and all history: {table, yes, dry_run}"},
           {"check", "Looks for duplicate keys and missing or damaged files: {table}"},
-          {"savepoint", "Keeps a commit's files from the cleaner: {table, at, comment, dry_run}"},
+          {"create_savepoint",
+           "Keeps a commit's files from the cleaner: {table, at, comment, dry_run}"},
           {"savepoints", "Lists them: {table}"},
           {"drop_savepoint", "Lets the cleaner pass one: {table, savepoint, yes, dry_run}"},
           {"restore", "Undoes all commits after one: {table, savepoint, yes, dry_run}"},

@@ -213,7 +213,7 @@ def test_a_stalled_upload_leaves_memory_and_can_go_on(server):
 def test_the_actions_run_the_services(server):
     load()
     weir("view", "create", "v", "--sql=SELECT sum(fare) AS total FROM t", "--table=t=t")
-    savepoint = server.act("savepoint", table="t", comment="c")
+    savepoint = server.act("create_savepoint", table="t", comment="c")
     write("upsert", "t", trips(range(100), fare=2))
     assert server.act("refresh", table="v", rebuild=False)["source_rows"] == 200
     assert get(server.client, table="v")["total"].to_pylist() == [9900]
