@@ -81,23 +81,21 @@ Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snaps
   ARROW_ASSIGN_OR_RAISE(const Projection projection,
                         Projection::Make(snapshot, StampedRows::PayloadNames(snapshot.schema)));
   std::vector<WriteStat> stats;
-  if (tasks > 0) {
-    const int64_t task_bytes = SliceReaderBytes(context, snapshot) +
-                               context.storage->upload_bytes() +
-                               BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
-    ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
-    std::mutex mutex;
-    ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
-      TaskScope scope{context, snapshot, job.options().tuning, writer, number};
-      const Status status = Guarded([&] { return task(scope, projection); });
-      if (Is(ErrorKind::kCorrupt, status))
-        return status.WithMessage(status.message(), kRewriteRemedy);
-      ARROW_RETURN_NOT_OK(status);
-      const std::scoped_lock lock(mutex);
-      std::ranges::move(scope.output.stats, std::back_inserter(stats));
-      return Status::OK();
-    }));
-  }
+  if (tasks == 0) return stats;
+  const int64_t task_bytes = SliceReaderBytes(context, snapshot) + context.storage->upload_bytes() +
+                             BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
+  std::mutex mutex;
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
+    TaskScope scope{context, snapshot, job.options().tuning, writer, number};
+    const Status status = Guarded([&] { return task(scope, projection); });
+    if (Is(ErrorKind::kCorrupt, status))
+      return status.WithMessage(status.message(), kRewriteRemedy);
+    ARROW_RETURN_NOT_OK(status);
+    const std::scoped_lock lock(mutex);
+    std::ranges::move(scope.output.stats, std::back_inserter(stats));
+    return Status::OK();
+  }));
   return stats;
 }
 
