@@ -85,6 +85,8 @@ def race_trips(plan: Plan, scratch: Path) -> dict[str, Timings]:
             results[name] = in_own_process(action, *arguments)
 
     setups = [Setup(layout, plan.threads, scratch) for layout in plan.layouts]
+    if plan.scales and plan.threads == 2:  # Next to its rival, since a machine's speed drifts.
+        enter(ONE_THREAD, race.race_writer, "weir", Setup("mor", 1, scratch), table, course)
     for setup in setups:
         enter(f"weir {setup.layout}", race.race_writer, "weir", setup, table, course)
         tight = dataclasses.replace(setup, memory=TIGHT)
@@ -97,8 +99,6 @@ def race_trips(plan: Plan, scratch: Path) -> dict[str, Timings]:
     plain = Setup("mor", plan.threads, scratch)
     enter("arrow", race.race_arrow, plain, table, course)
     enter("delta", race.race_writer, "delta", Setup("cow", plan.threads, scratch), table, course)
-    if plan.scales and plan.threads == 2:
-        enter(ONE_THREAD, race.race_writer, "weir", Setup("mor", 1, scratch), table, course)
     for setup in setups:
         once = dataclasses.replace(course, runs=1)
         enter(f"spark {setup.layout}", race.race_writer, "spark", setup, table, once)
