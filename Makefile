@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 # Each of pytest's workers may run several JVMs.
 TEST_JOBS ?= 2
 FUZZ_SECONDS ?= 60
-# That the wheel is for.
+# The Python that the wheel is built for.
 PYTHON ?= python3
 
 # The sample tables of Apache Hudi-rs, with the rows that Hudi gives for them. Their tests need it.
@@ -49,7 +49,8 @@ demo: all $(FLIGHTS)
 
 test: unit-test interop-test
 
-# ctest keeps its list of tests, and the soak has more. Many tests wait for the disk.
+# ctest's cached list of tests is dropped, since the soak's differs. It runs one test more than there
+# are cores, since many wait for the disk.
 unit-test: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS)
 	@rm -f $(BUILD_DIR)/tests/*_tests.cmake

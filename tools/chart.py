@@ -9,19 +9,13 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 CHART = DOCS / "speed.svg"
 
-# The step and the peer of each bar, as that table has them.
-HEADLINES = [
-    (step, peer)
-    for step in ("Load", "Small upsert", "Large upsert", "Delete", "All steps")
-    for peer in ("Spark + Hudi", "delta-rs")
-]
 COLOURS = {"Spark + Hudi": "#d97a1f", "delta-rs": "#2f7fc1"}
 LEFT, DECADE, TOP, PITCH = 215, 170, 44, 22
 LEAST, MOST = 0.5, 300
 
 
-def read_ratios() -> dict[tuple[str, str], str]:
-    """By step, from the rows that compare a merge-on-read table with each peer."""
+def read_bars() -> list[tuple[str, str, str]]:
+    """Each step, peer and ratio of the rows that compare a merge-on-read table with the peers."""
     page = (DOCS / "performance.md").read_text()
     steps = re.findall(r"^\| Times as fast \|(.*)\|$", page, re.MULTILINE)[0].split("|")
     ratios = {}
@@ -29,7 +23,8 @@ def read_ratios() -> dict[tuple[str, str], str]:
         row = re.findall(rf"^\| Merge-on-read, against {re.escape(peer)} \|(.*)\|$", page, re.M)[0]
         for step, cell in zip(steps, row.split("|"), strict=True):
             ratios[step.strip(), peer] = re.sub(r"\*| \(.*", "", cell.strip())
-    return ratios
+    pairs = [(step.strip(), peer) for step in steps for peer in COLOURS]
+    return [(*pair, ratios[pair]) for pair in pairs if ratios[pair]]
 
 
 def draw() -> str:
@@ -39,8 +34,8 @@ def draw() -> str:
     def text(x: int, y: int, words: str, anchor: str = "start") -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
 
-    ratios = read_ratios()
-    width, bottom = place(MOST) + 20, TOP + PITCH * len(HEADLINES)
+    bars = read_bars()
+    width, bottom = place(MOST) + 20, TOP + PITCH * len(bars)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 28}"'
         ' font-family="sans-serif" font-size="13" fill="#222">',
@@ -50,11 +45,11 @@ def draw() -> str:
     for tick in (1, 10, 100):
         parts.append(f'<path d="M{place(tick)} {TOP - 6}V{bottom}" stroke="#bbb"/>')
         parts.append(text(place(tick), bottom + 18, str(tick), "middle"))
-    for row, (step, peer) in enumerate(HEADLINES):
-        y, ratio = TOP + PITCH * row, ratios[step, peer]
+    for row, (step, peer, ratio) in enumerate(bars):
+        y = TOP + PITCH * row
         begin, end = sorted((place(1), place(float(ratio))))
         parts += [
-            text(10, y + 12, step if peer == HEADLINES[0][1] else ""),
+            text(10, y + 12, "" if row > 0 and bars[row - 1][0] == step else step),
             text(LEFT - 8, y + 12, peer, "end"),
             f'<rect x="{begin}" y="{y}" width="{end - begin}" height="15" fill="{COLOURS[peer]}"/>',
             text(end + 5, y + 12, ratio),
