@@ -54,7 +54,8 @@ test: unit-test interop-test
 unit-test: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS)
 	@rm -f $(BUILD_DIR)/tests/*_tests.cmake
-	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $$(($(JOBS) + 1)) --output-on-failure --no-tests=error
+	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $$(($(JOBS) + 1)) --output-on-failure \
+	    --no-tests=error --timeout $(if $(WEIR_SOAK),3600,1200)
 
 interop-test: driver peers package
 	WEIR_SYSTEM_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" \

@@ -7,7 +7,7 @@ target_link_libraries(weir_tests PRIVATE weir_catalog GTest::gmock_main)
 # See unit/power_cut.h.
 target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-  PROPERTIES TIMEOUT 1200 ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
+  PROPERTIES ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
 
 weir_executable(view_driver views/driver.cc unit/observed_storage.cc)
 
