@@ -4,6 +4,7 @@
 
 #include "base/base64.h"            // IWYU pragma: export
 #include "base/byte_size.h"         // IWYU pragma: export
+#include "base/calendar.h"          // IWYU pragma: export
 #include "base/catalog_address.h"   // IWYU pragma: export
 #include "base/columns.h"           // IWYU pragma: export
 #include "base/duration.h"          // IWYU pragma: export

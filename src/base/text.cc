@@ -78,6 +78,12 @@ void AppendInteger(int64_t value, std::string& out) {
   out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
 }
 
+void AppendPadded(int64_t value, size_t digits, std::string& out) {
+  const size_t start = out.size();
+  AppendInteger(value, out);
+  if (out.size() - start < digits) out.insert(start, digits - (out.size() - start), '0');
+}
+
 std::string Utf16ToUtf8(std::u16string_view utf16) {
   std::string utf8;
   for (size_t at = 0; at < utf16.size(); ++at) {

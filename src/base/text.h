@@ -36,6 +36,8 @@ std::optional<Number> ParseNumber(std::string_view text) {
 }
 
 void AppendInteger(int64_t value, std::string& out);
+// With zeros in front. The value may not be negative.
+void AppendPadded(int64_t value, size_t digits, std::string& out);
 
 // Java sees text as UTF-16, so Hudi's hashes, key ranges and properties files do too.
 // `visit` gets each code unit of `utf8`.

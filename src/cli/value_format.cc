@@ -4,7 +4,6 @@
 
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <cmath>
 #include <format>
 
@@ -42,39 +41,12 @@ void AppendDecimal(const arrow::Decimal128& value, int scale, std::string& out) 
   out.insert(out.size() - scale, 1, '.');
 }
 
-void AppendPadded(int64_t number, size_t digits, std::string& out) {
-  const size_t start = out.size();
-  AppendInteger(number, out);
-  if (out.size() - start < digits) out.insert(start, digits - (out.size() - start), '0');
-}
-
-// The quotient, rounded down, and what is left.
-std::pair<int64_t, int64_t> DivideDown(int64_t number, int64_t divisor) {
-  const int64_t rest = number % divisor;
-  return rest < 0 ? std::pair(number / divisor - 1, rest + divisor)
-                  : std::pair(number / divisor, rest);
-}
-
-// The calendars of Arrow and of the standard library end at the year 32,767. But they repeat.
-void AppendDate(int64_t days, std::string& out) {
-  constexpr int64_t kDaysIn400Years = 146'097;
-  const auto [cycles, day] = DivideDown(days, kDaysIn400Years);
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(day))};
-  const int64_t year = static_cast<int>(date.year()) + (400 * cycles);
-  if (year < 0) out += '-';
-  AppendPadded(std::abs(year), 4, out);
-  out += '-';
-  AppendPadded(static_cast<unsigned>(date.month()), 2, out);
-  out += '-';
-  AppendPadded(static_cast<unsigned>(date.day()), 2, out);
-}
-
 void AppendTimestamp(const arrow::TimestampType& type, int64_t value, std::string& out) {
   constexpr std::array<int64_t, 4> kPerSecond = {1, 1'000, 1'000'000, 1'000'000'000};
   const auto unit = static_cast<size_t>(type.unit());
-  const auto [seconds, fraction] = DivideDown(value, kPerSecond.at(unit));
-  const auto [days, second] = DivideDown(seconds, 86'400);
-  AppendDate(days, out);
+  const int64_t seconds = FloorDivide(value, kPerSecond.at(unit));
+  const int64_t second = FloorRest(seconds, 86'400);
+  AppendDate(FloorDivide(seconds, 86'400), out);
   out += ' ';
   AppendPadded(second / 3600, 2, out);
   out += ':';
@@ -83,7 +55,7 @@ void AppendTimestamp(const arrow::TimestampType& type, int64_t value, std::strin
   AppendPadded(second % 60, 2, out);
   if (unit > 0) {
     out += '.';
-    AppendPadded(fraction, 3 * unit, out);
+    AppendPadded(FloorRest(value, kPerSecond.at(unit)), 3 * unit, out);
   }
   if (!type.timezone().empty()) out += 'Z';
 }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <format>
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "base/varint.h"
 
@@ -35,12 +36,10 @@ void AppendFloat(Float value, std::string& out) {
   AppendInteger(ParseNumber<int>(text.substr(digits.size() + 2)).value_or(0), out);
 }
 
-void AppendDate(int32_t days, std::string& out) {
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  const int year = static_cast<int>(date.year());
-  if (year < 0 || year > 9999) out += year < 0 ? '-' : '+';
-  std::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", std::abs(year),
-                 static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+void AppendJavaDate(int32_t days, std::string& out) {
+  constexpr int32_t kFirstDayOfYear10000 = 2'932'897;
+  if (days >= kFirstDayOfYear10000) out += '+';
+  AppendDate(days, out);
 }
 
 }  // namespace
@@ -77,7 +76,7 @@ void AppendKeyText(const arrow::ArraySpan& array, int64_t row, std::string& out)
     case arrow::Type::FLOAT:
       return AppendFloat(array.GetValues<float>(1)[row], out);
     case arrow::Type::DATE32:
-      return AppendDate(array.GetValues<int32_t>(1)[row], out);
+      return AppendJavaDate(array.GetValues<int32_t>(1)[row], out);
     case arrow::Type::DECIMAL128:
       out += DecimalAt(array, row).ToString(ScaleOf(*array.type));
       return;

@@ -2,24 +2,21 @@
 
 #include <array>
 #include <chrono>
-#include <format>
 
+#include "base/calendar.h"
 #include "base/text.h"
 
 namespace weir {
 namespace {
 
 constexpr int64_t kNanosInSecond = 1'000'000'000;
-// The calendar repeats every 400 years, and the library's ends at 32767.
-constexpr int kDaysInCycle = 146'097;
 
 std::optional<int32_t> DayNumber(int year, int month, int day) {
   namespace time = std::chrono;
   const int cycles = year / 400;
   const time::year_month_day date{time::year(year % 400), time::month(month), time::day(day)};
   if (!date.ok()) return std::nullopt;
-  const int64_t days =
-      time::sys_days(date).time_since_epoch().count() + (int64_t{cycles} * kDaysInCycle);
+  const int64_t days = time::sys_days(date).time_since_epoch().count() + (cycles * kDaysIn400Years);
   return std::in_range<int32_t>(days) ? std::optional<int32_t>(days) : std::nullopt;
 }
 
@@ -209,14 +206,6 @@ std::optional<TextMoment> ReadMoment(std::string_view text) {
 
 std::optional<int64_t> ReadTimeOfDay(std::string_view text) {
   return TimeScanner(text).TimeAlone();
-}
-
-std::string DayToText(int64_t days) {
-  namespace time = std::chrono;
-  const time::year_month_day date{time::sys_days(time::days(days % kDaysInCycle))};
-  const int64_t year = static_cast<int>(date.year()) + (days / kDaysInCycle * 400);
-  return std::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 
 }  // namespace weir

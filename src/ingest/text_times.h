@@ -24,7 +24,4 @@ std::optional<TextMoment> ReadMoment(std::string_view text);
 // In nanoseconds since midnight.
 std::optional<int64_t> ReadTimeOfDay(std::string_view text);
 
-// Such as "2024-12-31", for days since 1970.
-std::string DayToText(int64_t days);
-
 }  // namespace weir

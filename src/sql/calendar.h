@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/calendar.h"
 #include "sql/expression.h"
 
 // Dates are days since 1970, and timestamps microseconds since then, in UTC.
@@ -9,9 +10,6 @@ namespace weir::sql {
 
 constexpr int64_t kMicrosPerDay = 86'400'000'000;
 
-inline int64_t FloorDivide(int64_t value, int64_t divisor) {
-  return (value / divisor) - (value % divisor < 0 ? 1 : 0);
-}
 inline int64_t DaysOf(int64_t micros) { return FloorDivide(micros, kMicrosPerDay); }
 
 constexpr int64_t kFurthestYear = 30'000;

@@ -57,9 +57,8 @@ std::string RealText(double value, bool is_float) {
 }
 
 std::string DateText(int64_t days) {
-  const std::chrono::year_month_day date = DateOf(days);
-  return std::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  CheckNotTooFar(days);
+  return DayToText(days);
 }
 
 std::string TimestampText(int64_t micros) {

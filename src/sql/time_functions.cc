@@ -56,7 +56,7 @@ chrono::year_month MonthAt(Int128 months) {
 }
 
 // Monday is 0.
-int64_t WeekdayOf(int64_t days) { return days + 3 - (7 * FloorDivide(days + 3, 7)); }
+int64_t WeekdayOf(int64_t days) { return FloorRest(days + 3, 7); }
 int64_t DayOfYear(int64_t days) { return days - DaysOf(DateOf(days).year() / 1 / 1) + 1; }
 
 // How many whole units there are up to the time, from some fixed start.

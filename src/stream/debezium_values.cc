@@ -8,6 +8,7 @@
 
 #include "avro/schema.h"
 #include "base/base64.h"
+#include "base/calendar.h"
 #include "base/columns.h"
 #include "base/text.h"
 #include "ingest/declared_types.h"
@@ -145,9 +146,8 @@ std::string TimestampText(std::string_view value, int scale) {
     return Concat(kFirstDay, "T00:00:00Z");
   if (!ticks) return std::string(Unquoted(value).substr(Unquoted(value).starts_with('+') ? 1 : 0));
   const int64_t per_day = 86'400 * PowerOfTen(scale);
-  const int64_t in_day = ((*ticks % per_day) + per_day) % per_day;
-  return DayToText((*ticks / per_day) - (*ticks % per_day < 0 ? 1 : 0)) + "T" +
-         ClockText(in_day, scale) + "Z";
+  return DayToText(FloorDivide(*ticks, per_day)) + "T" +
+         ClockText(FloorRest(*ticks, per_day), scale) + "Z";
 }
 
 std::string DateText(std::string_view value) {

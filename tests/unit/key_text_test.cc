@@ -28,6 +28,9 @@ TEST(KeyText, SpellsValuesAsJavaDoes) {
               ElementsAre("1.50000000", "1E-8", "0E-8"));
   EXPECT_THAT(Spelled(arrow::date32(), "[-1, 19782, 2932897]"),
               ElementsAre("1969-12-31", "2024-02-29", "+10000-01-01"));
+  // As java.time.LocalDate has them.
+  EXPECT_THAT(Spelled(arrow::date32(), "[2932896, -719529, 2147483647, -2147483648]"),
+              ElementsAre("9999-12-31", "-0001-12-31", "+5881580-07-11", "-5877641-06-23"));
 }
 
 TEST(RecordKey, JoinsPartsAndRefusesThoseThatCouldCollide) {
