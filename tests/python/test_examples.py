@@ -31,7 +31,7 @@ make() {{
     case $1 in test | bench) set -- --dry-run "$@" ;; esac
     env -u MAKEFLAGS make -C {shlex.quote(str(ROOT))} "$@" > /dev/null
 }}
-pip() {{ {sys.executable} -m pip "$@" --dry-run --no-index --no-deps --force-reinstall; }}
+pip() {{ {sys.executable} -m pip "$@" --dry-run --no-index --no-deps; }}
 weir() {{
     case "$1 $*" in
         serve*)
