@@ -16,9 +16,11 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from tools import hudi_spark
+
 LAUNCHER = Path(__file__).with_name("debezium") / "Capture.java"
-ENV = Path(__file__).resolve().parent.parent / ".env"
-PEERS, JARS = ENV / "peers", ENV / "jars" / "debezium"
+PEERS = Path(__file__).resolve().parent.parent / ".env" / "peers"
+JARS = hudi_spark.JARS / "debezium"
 HOST, USER, DATABASE, TOPIC_PREFIX = "127.0.0.1", "postgres", "postgres", "shop"
 
 Form = Literal["wrapped", "bare"]  # With and without the schema beside each payload.

@@ -15,7 +15,6 @@ import pyspark
 from tools import hudi_spark
 
 LAUNCHERS = Path(__file__).with_name("hive")
-JARS = Path(__file__).resolve().parent.parent / ".env" / "jars"
 SPARK_JARS = Path(pyspark.__file__).with_name("jars")  # They include Hive 2.3.9.
 HUDI_JAR = hudi_spark.bundle("1.2.0")
 PASSWORD = "open sesame"
@@ -119,7 +118,7 @@ def run_metastore(folder: Path, release: int = 2) -> Iterator[int]:
     source = folder / "Metastore.java"
     template = string.Template((LAUNCHERS / "Metastore.java.in").read_text())
     source.write_text(template.substitute(parts))
-    jars = sorted((JARS / f"hive{release}").glob("*.jar"))
+    jars = sorted((hudi_spark.JARS / f"hive{release}").glob("*.jar"))
     jars += [jar for jar in sorted(SPARK_JARS.iterdir()) if not jar.name.startswith(in_the_way)]
     flags = [
         "-Xss16m",  # Derby recurses over the names in a batch.
@@ -154,5 +153,7 @@ def run_sql_server(folder: Path, metastore_port: int) -> Iterator[SqlServer]:
         "-Dhive.server2.logging.operation.enabled=false",
     ]
     ports = _free_ports(2)
-    with _serve(source, [JARS / "hiveserver2/*", SPARK_JARS / "*", HUDI_JAR], flags, ports):
+    with _serve(
+        source, [hudi_spark.JARS / "hiveserver2/*", SPARK_JARS / "*", HUDI_JAR], flags, ports
+    ):
         yield SqlServer(*ports)

@@ -11,10 +11,11 @@ import pytest
 from pyarrow import flight
 
 from tests.flight.clients import adbc, load, trips
-from tests.support.command import ROOT, assert_same_rows, read, weir, write
+from tests.support.command import assert_same_rows, read, weir, write
 from tests.support.history import writes
 from tests.support.samples import every_type
 from tests.views.oracle import query
+from tools import hudi_spark
 from tools.local_flight import wait_until
 
 KEY_HEADER = {"adbc.flight.sql.rpc.call_header.weir-key": "id"}
@@ -178,7 +179,7 @@ def test_jdbc(serve, tmp_path):
     server = serve("--tokens", tmp_path / "tokens")
     url = server.url.replace("grpc://", "jdbc:arrow-flight-sql://") + "/?useEncryption=false"
     java = ["java", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.nio=ALL-UNNAMED"]
-    java += ["-cp", ROOT / ".env/jars/flight-sql/*", Path(__file__).with_name("JdbcCheck.java")]
+    java += ["-cp", hudi_spark.JARS / "flight-sql/*", Path(__file__).with_name("JdbcCheck.java")]
     assert subprocess.check_output([*java, url, "0123456789abcdef"], text=True).splitlines() == [
         *("Weir", "db t TABLE", "id part fare", "id part", "", "100", "11 12", "51 52")
     ]
