@@ -25,4 +25,16 @@ std::string DayToText(int64_t days) {
   return text;
 }
 
+void AppendDateAndTime(int64_t seconds, std::string& out) {
+  constexpr int64_t kSecondsPerDay = 86'400;
+  AppendDate(FloorDivide(seconds, kSecondsPerDay), out);
+  const int64_t of_day = FloorRest(seconds, kSecondsPerDay);
+  out += ' ';
+  AppendPadded(of_day / 3600, 2, out);
+  out += ':';
+  AppendPadded(of_day / 60 % 60, 2, out);
+  out += ':';
+  AppendPadded(of_day % 60, 2, out);
+}
+
 }  // namespace weir

@@ -20,4 +20,7 @@ constexpr int64_t FloorRest(int64_t value, int64_t divisor) {
 void AppendDate(int64_t days, std::string& out);
 std::string DayToText(int64_t days);
 
+// Such as 2024-12-31 23:59:59, for seconds since 1970.
+void AppendDateAndTime(int64_t seconds, std::string& out);
+
 }  // namespace weir

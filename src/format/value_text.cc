@@ -102,7 +102,10 @@ void AppendTimestampText(const TableConfig& config, const arrow::ArraySpan& arra
   const Int128 nanos =
       static_cast<Int128>(array.GetValues<int64_t>(1)[row]) * LengthOfUnit(*array.type).count();
   const TimePoint time(std::chrono::milliseconds(static_cast<int64_t>(nanos / 1'000'000)));
-  std::format_to(std::back_inserter(out), "{:%F %T}", time + zone.OffsetAt(time));
+  const int64_t millis = (time + zone.OffsetAt(time)).time_since_epoch().count();
+  AppendDateAndTime(FloorDivide(millis, 1000), out);
+  out += '.';
+  AppendPadded(FloorRest(millis, 1000), 3, out);
   for (int digit = 0; digit < 2 && out.ends_with('0'); ++digit) out.pop_back();
 }
 

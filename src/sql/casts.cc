@@ -63,12 +63,11 @@ std::string DateText(int64_t days) {
 
 std::string TimestampText(int64_t micros) {
   CheckNotTooFar(DaysOf(micros));
-  const std::chrono::hh_mm_ss time{
-      std::chrono::microseconds(micros - (DaysOf(micros) * kMicrosPerDay))};
-  std::string fraction = std::format(".{:06}", time.subseconds().count());
+  std::string text;
+  AppendDateAndTime(FloorDivide(micros, 1'000'000), text);
+  std::string fraction = std::format(".{:06}", FloorRest(micros, 1'000'000));
   fraction.erase(fraction.find_last_not_of(".0") + 1);
-  return std::format("{} {:02}:{:02}:{:02}{}", DateText(DaysOf(micros)), time.hours().count(),
-                     time.minutes().count(), time.seconds().count(), fraction);
+  return text + fraction;
 }
 
 Kernel CastToText(const TypePtr& from) {

@@ -123,13 +123,11 @@ void DefineParts(Functions& all) {
     std::ranges::move(Split(aliases, ' '), std::back_inserter(names));
   }
   for (size_t i = kTimeUnits.size() - 3; i < kTimeUnits.size(); ++i) {
-    Define(all, kTimeUnits[i].name, {TimestampType()}, arrow::int64(),
-           Strict([i](Operands in, int64_t row, ColumnWriter& out) {
-             const int64_t within = kTimeUnits[i - 1].micros;
-             out.Exact(
-                 (in[0].Exact(row) - (Int128{within} * FloorDivide(LongAt(in[0], row), within))) /
-                 kTimeUnits[i].micros);
-           }));
+    Define(
+        all, kTimeUnits[i].name, {TimestampType()}, arrow::int64(),
+        Strict([i](Operands in, int64_t row, ColumnWriter& out) {
+          out.Exact(FloorRest(LongAt(in[0], row), kTimeUnits[i - 1].micros) / kTimeUnits[i].micros);
+        }));
   }
   all["date_part"] = {2, 2, [names](const Builder& builder, const Exprs& in) {
                         const std::string name = WordIn(builder, in[0]);

@@ -33,6 +33,18 @@ TEST(KeyText, SpellsValuesAsJavaDoes) {
               ElementsAre("9999-12-31", "-0001-12-31", "+5881580-07-11", "-5877641-06-23"));
 }
 
+TEST(KeyText, SpellsTimestampsOfAnyYear) {
+  const auto values =
+      ArrayOf(arrow::timestamp(arrow::TimeUnit::MILLI), "[0, -1, 1735689599120, 1009822464000000]");
+  std::vector<std::string> texts(values->length());
+  for (int64_t row = 0; row < values->length(); ++row) {
+    AppendTimestampText({}, *values->data(), row, texts[row]);
+  }
+  // The last is 80 times 400 years after the first.
+  EXPECT_THAT(texts, ElementsAre("1970-01-01 00:00:00.0", "1969-12-31 23:59:59.999",
+                                 "2024-12-31 23:59:59.12", "33970-01-01 00:00:00.0"));
+}
+
 TEST(RecordKey, JoinsPartsAndRefusesThoseThatCouldCollide) {
   const TableConfig config{.key = {"a", "b"}, .named_key_parts = true};
   const auto make = [&](std::string_view json) {

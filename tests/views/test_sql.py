@@ -137,6 +137,12 @@ def test_a_row_that_is_left_out_makes_nothing_fail(tables, sql, ids):
     assert query(sql, tables)[0].to_pylist() == ids
 
 
+def test_times_long_ago_become_text_with_four_digits_of_year(tables):
+    long_ago = "add_months(d, -12 * 2029)"
+    sql = f"SELECT {long_ago}::VARCHAR, {long_ago}::TIMESTAMP::VARCHAR FROM t WHERE id = 1"
+    assert as_tuples(query(sql, tables)) == [("-0005-02-28", "-0005-02-28 00:00:00")]
+
+
 def test_sparks_date_functions_and_the_types_of_results(tables):
     sql = (
         "SELECT date_add(d, 1), date_sub(d, 1), add_months(d, 12), datediff(d, "
