@@ -316,4 +316,5 @@ def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, e
             assert server.process.wait(90) == 0
         finally:
             frozen.kill()
-    assert outcomes(server) == ["ok", "cancelled"]
+    # Either may end first: gRPC gives a client 20 s to answer its notice of the shutdown.
+    assert sorted(outcomes(server)) == ["cancelled", "ok"]
