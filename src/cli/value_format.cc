@@ -44,15 +44,7 @@ void AppendDecimal(const arrow::Decimal128& value, int scale, std::string& out) 
 void AppendTimestamp(const arrow::TimestampType& type, int64_t value, std::string& out) {
   constexpr std::array<int64_t, 4> kPerSecond = {1, 1'000, 1'000'000, 1'000'000'000};
   const auto unit = static_cast<size_t>(type.unit());
-  const int64_t seconds = FloorDivide(value, kPerSecond.at(unit));
-  const int64_t second = FloorRest(seconds, 86'400);
-  AppendDate(FloorDivide(seconds, 86'400), out);
-  out += ' ';
-  AppendPadded(second / 3600, 2, out);
-  out += ':';
-  AppendPadded(second / 60 % 60, 2, out);
-  out += ':';
-  AppendPadded(second % 60, 2, out);
+  AppendDateAndTime(FloorDivide(value, kPerSecond.at(unit)), out);
   if (unit > 0) {
     out += '.';
     AppendPadded(FloorRest(value, kPerSecond.at(unit)), 3 * unit, out);
