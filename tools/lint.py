@@ -1,4 +1,4 @@
-"""Checks the layers, the formatting, the chart, and what clang-tidy, ruff and mypy find."""
+"""Checks layers, names of types, formatting, the chart, and what clang-tidy, ruff and mypy find."""
 
 import argparse
 import json
@@ -40,6 +40,8 @@ FOLDER_OF_PUBLIC = {"weir/ingest.h": "stream", "weir/view.h": "views"}
 OWN_WORLD = re.compile(r"system_clock::now|random_device|mt19937|sleep_for|sleep_until")
 MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
 
+TYPE_DEFINITION = re.compile(r"(?:struct|class|union|enum(?: class)?) (\w+)(?: final)?(?: :| \{|$)")
+
 
 def cpp_files(*suffixes: str) -> list[Path]:
     folders = ["include", "src", "tests", "examples", "cmake", "tools"]
@@ -71,6 +73,26 @@ def check_layers() -> bool:
             if not may_include(relative.parts[1], header):
                 print(f"{relative} may not include {header}; see docs/architecture.md")
                 sound = False
+    return sound
+
+
+def check_type_names() -> bool:
+    """Two types of one name link without a word, and may then run each other's destructors."""
+    first: dict[str, Path] = {}
+    sound = True
+    for path in cpp_files(".h", ".cc"):
+        spaces: list[str] = []
+        for line in path.read_text().splitlines():
+            if opened := re.fullmatch(r"namespace ?(\S*) \{", line):
+                # Another library's, which is opened to declare a class, may close with no comment.
+                spaces = [opened[1]] if opened[1].startswith("weir") else [*spaces, opened[1]]
+            elif line.startswith("}  // namespace"):
+                spaces = spaces[:-1]
+            elif (defined := TYPE_DEFINITION.match(line)) and spaces and "" not in spaces:
+                name = "::".join([*spaces, defined[1]])
+                if first.setdefault(name, path) != path:
+                    print(f"{first[name]} and {path} both define {name}; rename one")
+                    sound = False
     return sound
 
 
@@ -109,6 +131,7 @@ def main() -> int:
 
     results = [
         check_layers(),
+        check_type_names(),
         run("clang-format", "--dry-run", "--Werror", *cpp_files(".h", ".cc")),
         run("ruff", "format", "--check"),
         run("ruff", "check"),

@@ -22,7 +22,7 @@ bool HasUsualEncodings(const parquet::ColumnChunkMetaData& chunk) {
 }  // namespace
 
 Result<ColumnReader> OpenWithArrow(const ParquetSource& source, int row_group,
-                                   const ColumnPlan& column) {
+                                   const ColumnToRead& column) {
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::RecordBatchReader> batches,
                         source.decoder->GetRecordBatchReader({row_group}, column.leaves));
   return [batches = std::move(batches), field = column.field](int64_t rows) -> Result<ColumnPtr> {
@@ -36,7 +36,7 @@ Result<ColumnReader> OpenWithArrow(const ParquetSource& source, int row_group,
 }
 
 Result<ColumnReader> OpenUsualColumn(const ParquetSource& source, int row_group,
-                                     const ColumnPlan& column) {
+                                     const ColumnToRead& column) {
   if (column.leaves.size() != 1) return ColumnReader();
   const auto metadata = source.decoder->parquet_reader()->metadata();
   const parquet::ColumnDescriptor& leaf = *metadata->schema()->Column(column.leaves[0]);

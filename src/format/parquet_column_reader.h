@@ -25,7 +25,7 @@ struct ParquetSource {
 };
 
 // One top-level column of one row group, and what reading it takes.
-struct ColumnPlan {
+struct ColumnToRead {
   std::shared_ptr<arrow::Field> field;
   std::vector<int> leaves;
   int64_t rows_before = 0;    // That its pages have before those that are wanted.
@@ -40,11 +40,11 @@ using ColumnReader = std::function<Result<ColumnPtr>(int64_t rows)>;
 
 // One that reads any column.
 Result<ColumnReader> OpenWithArrow(const ParquetSource& source, int row_group,
-                                   const ColumnPlan& column);
+                                   const ColumnToRead& column);
 
 // A quicker one, or none if the footer shows that the column is not of the usual kind. It may yet
 // fail with UnusualPage.
 Result<ColumnReader> OpenUsualColumn(const ParquetSource& source, int row_group,
-                                     const ColumnPlan& column);
+                                     const ColumnToRead& column);
 
 }  // namespace weir

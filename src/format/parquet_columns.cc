@@ -12,7 +12,7 @@
 namespace weir {
 namespace {
 
-bool VariesInSize(const ColumnPlan& column) {
+bool VariesInSize(const ColumnToRead& column) {
   return !arrow::is_fixed_width(*column.field->type());
 }
 
@@ -22,8 +22,8 @@ bool VariesInSize(const ColumnPlan& column) {
 // way, Arrow takes over when our own decoder meets an unusual page.
 class ColumnDecoder : public ChunkStream {
  public:
-  ColumnDecoder(const ParquetSource& file, RowGroupPlan row_group, std::vector<ColumnPlan> columns,
-                int64_t batch_bytes, Executor& executor)
+  ColumnDecoder(const ParquetSource& file, RowGroupPlan row_group,
+                std::vector<ColumnToRead> columns, int64_t batch_bytes, Executor& executor)
       : file_(file),
         row_group_(row_group),
         columns_(std::move(columns)),
@@ -64,7 +64,7 @@ class ColumnDecoder : public ChunkStream {
 
  private:
   Status OpenAndCatchUp() {
-    for (const ColumnPlan& column : columns_) {
+    for (const ColumnToRead& column : columns_) {
       ColumnReader& reader = readers_.emplace_back();
       if (!needs_arrow_)
         ARROW_RETURN_NOT_OK(OpenUsualColumn(file_, row_group_.index, column).Value(&reader));
@@ -102,7 +102,7 @@ class ColumnDecoder : public ChunkStream {
   }
 
   // Arrow's buffers double as they grow, and it makes room for all that is left of a page.
-  int64_t CapFor(const ColumnPlan& column) const {
+  int64_t CapFor(const ColumnToRead& column) const {
     if (!VariesInSize(column)) return kUnlimitedMemory;
     const int64_t batches = row_group_.rows / row_group_.batch_rows;
     const int64_t usual = column.decoded_bytes / std::max<int64_t>(batches, 1);
@@ -131,7 +131,7 @@ class ColumnDecoder : public ChunkStream {
 
   ParquetSource file_;
   RowGroupPlan row_group_;
-  std::vector<ColumnPlan> columns_;
+  std::vector<ColumnToRead> columns_;
   int64_t batch_bytes_;
   Executor& executor_;
   int64_t varying_columns_;
@@ -147,7 +147,7 @@ class ColumnDecoder : public ChunkStream {
 }  // namespace
 
 std::unique_ptr<ChunkStream> DecodeColumns(const ParquetSource& file, RowGroupPlan row_group,
-                                           std::vector<ColumnPlan> columns, int64_t batch_bytes,
+                                           std::vector<ColumnToRead> columns, int64_t batch_bytes,
                                            Executor& executor) {
   return std::make_unique<ColumnDecoder>(file, row_group, std::move(columns), batch_bytes,
                                          executor);

@@ -18,7 +18,7 @@ struct RowGroupPlan {
 // Decodes the columns side by side into chunks of about `batch_bytes`, however the size of the rows
 // varies. Only one such stream of a file may be read at a time, and the file must outlive it.
 std::unique_ptr<ChunkStream> DecodeColumns(const ParquetSource& file, RowGroupPlan row_group,
-                                           std::vector<ColumnPlan> columns, int64_t batch_bytes,
+                                           std::vector<ColumnToRead> columns, int64_t batch_bytes,
                                            Executor& executor);
 
 }  // namespace weir

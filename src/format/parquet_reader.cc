@@ -169,7 +169,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
 
   void CutTo(const RowSpan& span, int64_t all_rows) {
     std::vector<int> leaves;
-    for (const ColumnPlan& column : columns_)
+    for (const ColumnToRead& column : columns_)
       std::ranges::copy(column.leaves, std::back_inserter(leaves));
     const bool may_cut = span.rows != all_rows && leaves.size() == columns_.size();
     cuts_ =
@@ -190,7 +190,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       ranges.push_back(cut.pages);
     }
     if (layers_.ahead == nullptr || !cuts_.empty()) return ranges;
-    for (const ColumnPlan& column : columns_) {
+    for (const ColumnToRead& column : columns_) {
       for (const int leaf : column.leaves) ranges.push_back(RangeOf(*row_group.ColumnChunk(leaf)));
     }
     return ranges;
@@ -215,7 +215,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
 
   Status PlanColumns(const parquet::RowGroupMetaData& row_group, bool exactly) {
     for (size_t i = 0; i < columns_.size(); ++i) {
-      ColumnPlan& column = columns_[i];
+      ColumnToRead& column = columns_[i];
       const int64_t kept_bytes =
           cuts_.empty() ? INT64_MAX : cuts_[i].dictionary.length + cuts_[i].pages.length;
       column.decoded_bytes = column.held_bytes = column.passing_bytes = column.largest_block = 0;
@@ -243,7 +243,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     return Status::OK();
   }
 
-  Status CheckFits(const ColumnPlan& column, const PageSizes& pages) const {
+  Status CheckFits(const ColumnToRead& column, const PageSizes& pages) const {
     const int64_t needed = pages.unpacked + std::max(pages.stored, pages.dictionary);
     if (needed <= work_.budget().workable_bytes()) return Status::OK();
     return work_.budget().TooLarge(
@@ -255,7 +255,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     int64_t held = 0;
     int64_t all_passing = 0;
     int64_t most_passing = 0;
-    for (const ColumnPlan& column : columns_) {
+    for (const ColumnToRead& column : columns_) {
       held += column.held_bytes;
       all_passing += column.passing_bytes;
       most_passing = std::max(most_passing, column.passing_bytes);
@@ -266,7 +266,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   // By the average row, and even, so that the last batch is not tiny.
   int64_t BatchRows() const {
     int64_t bytes = 0;
-    for (const ColumnPlan& column : columns_) bytes += column.decoded_bytes;
+    for (const ColumnToRead& column : columns_) bytes += column.decoded_bytes;
     const int64_t row_bytes = std::max(bytes / rows_left_, kRowOverheadBytes);
     const int64_t most_rows = std::max<int64_t>(batch_bytes_ / row_bytes, 1);
     return arrow::bit_util::CeilDiv(rows_left_, arrow::bit_util::CeilDiv(rows_left_, most_rows));
@@ -280,7 +280,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   std::vector<RowSpan> spans_;
   int64_t batch_bytes_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::vector<ColumnPlan> columns_;
+  std::vector<ColumnToRead> columns_;
   size_t next_span_ = 0;
   // Of the current span.
   std::vector<ChunkCut> cuts_;    // By column, unless it is a whole row group.

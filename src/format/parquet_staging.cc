@@ -48,7 +48,7 @@ class JoinedStripes : public ChunkStream {
   std::deque<Stripe> stripes_;
 };
 
-int64_t NeededBytes(const ColumnPlan& column) { return column.held_bytes + column.passing_bytes; }
+int64_t NeededBytes(const ColumnToRead& column) { return column.held_bytes + column.passing_bytes; }
 
 Status Drain(ChunkStream& rows, Stripe& stripe) {
   return ForEachChunk(rows, [&](const Chunk& chunk) { return stripe.chunks.Append(chunk); });
@@ -57,7 +57,7 @@ Status Drain(ChunkStream& rows, Stripe& stripe) {
 }  // namespace
 
 Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, RowGroupPlan row_group,
-                                                  const std::vector<ColumnPlan>& columns,
+                                                  const std::vector<ColumnToRead>& columns,
                                                   int64_t batch_bytes,
                                                   const std::shared_ptr<Workspace>& work) {
   const int64_t room = work->sizes().reader;

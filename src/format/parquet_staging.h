@@ -9,7 +9,7 @@ namespace weir {
 // few columns at a time to the spill file, all before it returns, and the stream joins them up
 // again.
 Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, RowGroupPlan row_group,
-                                                  const std::vector<ColumnPlan>& columns,
+                                                  const std::vector<ColumnToRead>& columns,
                                                   int64_t batch_bytes,
                                                   const std::shared_ptr<Workspace>& work);
 
