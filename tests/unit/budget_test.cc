@@ -7,6 +7,7 @@
 #include <fstream>
 #include <future>
 
+#include "memory/budget_pool.h"
 #include "memory/hand_over.h"
 #include "memory/system_memory.h"
 #include "support.h"
@@ -81,7 +82,7 @@ TEST_F(BudgetTest, AChargeSpillsTheLargestResidentDataAndNoMore) {
   all[1]->outcome = Status::OK();
   Must(Allocate(120 * kMiB));
   EXPECT_EQ(all[1]->buffer, nullptr);
-  EXPECT_EQ(budget_.used_bytes(), 60 * kMiB);
+  EXPECT_EQ(budget_.used_bytes(), Footprint(20 * kMiB) + Footprint(40 * kMiB));
 }
 
 TEST_F(BudgetTest, TakesOnlySensibleOptions) {
@@ -173,7 +174,7 @@ TEST_F(BudgetTest, WhatIsHandedOverIsNoLongerCounted) {
   first = nullptr;
   EXPECT_EQ(budget_.used_bytes(), 0);
   second = nullptr;
-  EXPECT_EQ(budget_.used_bytes(), 8 * kMiB);
+  EXPECT_EQ(budget_.used_bytes(), Footprint(8 * kMiB));
 }
 
 TEST_F(BudgetTest, ASpillFileHasNoNameAndNoticesDamage) {

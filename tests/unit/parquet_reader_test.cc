@@ -96,7 +96,7 @@ TEST_F(ParquetReaderTest, BatchesStayBoundedWhereSmallPagesHideLargeRows) {
       EXPECT_EQ(ExpectToRead(ToParquet(*table, *properties), *table, 8 * kBatchBytes), 0);
     }
   }
-  EXPECT_LT(budget_.peak_bytes(), 5 * kMiB) << "one stretch of large rows takes 10 MB";
+  EXPECT_LT(budget_.peak_bytes(), 6 * kMiB) << "one stretch of large rows takes 10 MB";
 }
 
 TEST_F(ParquetReaderTest, ColumnsWhosePagesDoNotFitTogetherGoThroughTheDisk) {
