@@ -302,7 +302,8 @@ for chunk in client.do_get(flight.Ticket("t")):
 
 @pytest.mark.parametrize("window", [MIB // 16, 64 * MIB], ids=["window_full", "socket_full"])
 def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, expected, window):
-    deadline = "--set=weir.flight.drain_timeout=" + ("60s" if SOAK or IS_SANITIZED else "8s")
+    is_long = SOAK or IS_SANITIZED
+    deadline = "--set=weir.flight.drain_timeout=" + ("60s" if is_long else "8s")
     server = serve(*BUDGET, deadline, timeout("1h"), root=large)
     with subprocess.Popen([sys.executable, "-c", FROZEN_READER, server.url, str(window)]) as frozen:
         try:
@@ -316,5 +317,6 @@ def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, e
             assert server.process.wait(90) == 0
         finally:
             frozen.kill()
-    # Either may end first: gRPC gives a client 20 s to answer its notice of the shutdown.
-    assert sorted(outcomes(server)) == ["cancelled", "ok"]
+    # In a long drain either may end first: gRPC gives a frozen client only 20 s.
+    ends = sorted(outcomes(server), reverse=True) if is_long else outcomes(server)
+    assert ends == ["ok", "cancelled"]

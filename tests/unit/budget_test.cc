@@ -7,7 +7,6 @@
 #include <fstream>
 #include <future>
 
-#include "memory/budget_pool.h"
 #include "memory/hand_over.h"
 #include "memory/system_memory.h"
 #include "support.h"
@@ -18,6 +17,12 @@ namespace {
 namespace fs = std::filesystem;
 using BufferPtr = std::shared_ptr<arrow::Buffer>;
 using namespace std::chrono_literals;
+
+#if defined(__SANITIZE_ADDRESS__)  // Large blocks then come from malloc too.
+constexpr int64_t kBlockOverhead = 64;
+#else
+constexpr int64_t kBlockOverhead = 0;
+#endif
 
 class BudgetTest : public TableTest {
  protected:
@@ -82,7 +87,7 @@ TEST_F(BudgetTest, AChargeSpillsTheLargestResidentDataAndNoMore) {
   all[1]->outcome = Status::OK();
   Must(Allocate(120 * kMiB));
   EXPECT_EQ(all[1]->buffer, nullptr);
-  EXPECT_EQ(budget_.used_bytes(), Footprint(20 * kMiB) + Footprint(40 * kMiB));
+  EXPECT_EQ(budget_.used_bytes(), (60 * kMiB) + (2 * kBlockOverhead));
 }
 
 TEST_F(BudgetTest, TakesOnlySensibleOptions) {
@@ -174,7 +179,7 @@ TEST_F(BudgetTest, WhatIsHandedOverIsNoLongerCounted) {
   first = nullptr;
   EXPECT_EQ(budget_.used_bytes(), 0);
   second = nullptr;
-  EXPECT_EQ(budget_.used_bytes(), Footprint(8 * kMiB));
+  EXPECT_EQ(budget_.used_bytes(), (8 * kMiB) + kBlockOverhead);
 }
 
 TEST_F(BudgetTest, ASpillFileHasNoNameAndNoticesDamage) {

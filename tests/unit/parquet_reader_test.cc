@@ -96,7 +96,12 @@ TEST_F(ParquetReaderTest, BatchesStayBoundedWhereSmallPagesHideLargeRows) {
       EXPECT_EQ(ExpectToRead(ToParquet(*table, *properties), *table, 8 * kBatchBytes), 0);
     }
   }
-  EXPECT_LT(budget_.peak_bytes(), 6 * kMiB) << "one stretch of large rows takes 10 MB";
+#if defined(__SANITIZE_ADDRESS__)  // The pool then resizes no block in place.
+  constexpr int64_t kMostBytes = 6 * kMiB;
+#else
+  constexpr int64_t kMostBytes = 5 * kMiB;
+#endif
+  EXPECT_LT(budget_.peak_bytes(), kMostBytes) << "one stretch of large rows takes 10 MB";
 }
 
 TEST_F(ParquetReaderTest, ColumnsWhosePagesDoNotFitTogetherGoThroughTheDisk) {
