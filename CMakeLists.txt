@@ -20,6 +20,7 @@ find_package(CLI11 REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(libdeflate REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
 
@@ -43,7 +44,7 @@ target_link_libraries(weir
   PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
           $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-core>
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
-          Threads::Threads)
+          $<LINK_ONLY:OpenSSL::Crypto> Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

@@ -2,7 +2,6 @@
 
 find_package(ArrowFlightSql 23 REQUIRED)
 find_package(gRPC REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 
 file(GLOB flight_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/flight/*.cc)

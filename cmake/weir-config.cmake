@@ -9,6 +9,7 @@ find_dependency(AWSSDK COMPONENTS s3)
 find_dependency(Iconv)
 find_dependency(libdeflate)
 find_dependency(nlohmann_json)
+find_dependency(OpenSSL)
 find_dependency(simdjson)
 find_dependency(Thrift)
 

@@ -101,6 +101,7 @@ struct Options {
   std::optional<bool> event_time_ordering;
   std::optional<bool> hive_style_partitions;
   std::optional<bool> url_encode_partitions;
+  std::chrono::seconds remember_deletes = std::chrono::days(7);
   Conventions conventions;  // Those that are options of their own.
   Tuning tuning;
   ServicePolicy services;

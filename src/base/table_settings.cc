@@ -4,6 +4,7 @@
 
 #include <format>
 
+#include "base/duration.h"
 #include "base/setting.h"
 
 namespace weir {
@@ -42,6 +43,13 @@ std::string SizeText(int64_t bytes) {
     if (bytes > 0 && bytes % unit == 0) return Concat(bytes / unit, letter);
   }
   return Concat(bytes);
+}
+
+std::string DurationText(std::chrono::seconds time) {
+  for (const auto& [unit, letter] : {std::pair(86'400, "d"), {3'600, "h"}, {60, "m"}}) {
+    if (time.count() > 0 && time.count() % unit == 0) return Concat(time.count() / unit, letter);
+  }
+  return Concat(time.count(), "s");
 }
 
 Setting Size(std::string_view key, int64_t Tuning::* field) {
@@ -225,6 +233,16 @@ std::vector<Setting> ServiceSettings() {
       Count<0>("weir.cleaner.views.hours.retained", kPolicy, &ServicePolicy::hours_held_for_views)
           .Meaning("How long after its last refresh a [view](views.md#rebuilds) keeps this table's "
                    "changes from being cleaned. 0 is not at all."),
+      Setting{{"weir.deletes.remembered"},
+              "a time such as 36h or 7d",
+              [](auto text, Options& o) {
+                const auto time = ParseDuration(text);
+                if (time) o.remember_deletes = std::chrono::ceil<std::chrono::seconds>(*time);
+                return time.has_value();
+              },
+              [](const Options& o) { return DurationText(o.remember_deletes); }}
+          .Meaning("How long a delete with an ordering value [keeps older rows "
+                   "out](writing.md#deletes). With 0s, a write forgets all of them."),
       Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives)
           .Meaning("Whether writes archive."),
       Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits)

@@ -7,6 +7,13 @@
 #include "storage/storage.h"
 
 namespace weir {
+namespace {
+
+// An erasing log has this, plus its version, as the first number of its write token. Spark has the
+// number of a task there.
+constexpr int64_t kErasingToken = 1'000'000'000;
+
+}  // namespace
 
 std::vector<std::string> PathsOf(const FilesByPartition& files) {
   std::vector<std::string> paths;
@@ -43,9 +50,18 @@ std::string DataFileName::ToString() const {
 std::string DataFileName::Writer(int table_version) const {
   if (!is_log() || table_version > 6) return instant;
   const std::vector<std::string> parts = Split(write_token, '-');
-  const bool is_own = parts.size() == 3 && ParseNumber<int>(parts[0]) == log_version &&
+  const bool is_own = parts.size() == 3 &&
+                      (ParseNumber<int>(parts[0]) == log_version || is_erasing_log()) &&
                       parts[1].size() == 8 && parts[2].size() == 9;
   return is_own ? parts[1] + parts[2] : "";
+}
+
+bool DataFileName::is_erasing_log() const {
+  return is_log() && write_token.starts_with(Concat(kErasingToken + log_version, "-"));
+}
+
+void DataFileName::MarkAsErasing() {
+  write_token.replace(0, write_token.find('-'), Concat(kErasingToken + log_version));
 }
 
 // Each of its three numbers must fit an int.

@@ -41,6 +41,11 @@ struct DataFileName {
   // The instant that wrote the file. Empty for a version 6 log of Hudi's, whose name has only the
   // instant of its slice.
   std::string Writer(int table_version) const;
+
+  // Whether it is a log whose deletes only take rows away, and keep no later row out. Their
+  // ordering values are not their own, but what it takes for Hudi to apply them.
+  bool is_erasing_log() const;
+  void MarkAsErasing();
 };
 
 // The write token of a version 6 log. It holds the writer's instant, and so is no rival's too. Hudi

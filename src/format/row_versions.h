@@ -19,6 +19,7 @@ enum class RowOp : uint8_t {
   kUpdate,
   kDelete,
   kTombstone,  // A delete of a key that is known not to be live.
+  kErase,      // A delete that keeps no later row out, whatever its ordering value.
 };
 
 inline bool IsDelete(RowOp op) { return op >= RowOp::kDelete; }

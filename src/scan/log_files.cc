@@ -94,6 +94,11 @@ class LogStream : public ChunkStream {
     if (deletes_ != nullptr) {
       ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> versions, deletes_->Next());
       if (!versions) return versions;
+      if (const auto name = DataFileName::Parse(NameOf(located.path));
+          name && name->is_erasing_log()) {
+        ARROW_ASSIGN_OR_RAISE((*versions)[kOpColumn],
+                              MakeOps(RowOp::kErase, RowCount(*versions), context_.pool()));
+      }
       ARROW_RETURN_NOT_OK(
           AppendNullColumns(projection_.payload()->fields(), *versions, context_.pool()));
       return versions;

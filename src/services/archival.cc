@@ -1,6 +1,7 @@
 #include "services/archival.h"
 
 #include "format/commit_state.h"
+#include "format/delete_manifest.h"
 #include "scan/table_listing.h"
 #include "services/retention.h"
 #include "storage/local_storage.h"
@@ -121,6 +122,7 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
 
   ARROW_RETURN_NOT_OK(SweepMarkers(job, snapshot));
   ARROW_RETURN_NOT_OK(SweepStaging(job));
+  ARROW_RETURN_NOT_OK(SweepDeleteRuns(context, config, snapshot.timeline));
   std::vector<Instant> commits;
   std::ranges::copy_if(instants, std::back_inserter(commits), &Instant::writes_data);
   ARROW_ASSIGN_OR_RAISE(const auto store_state,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/archive.h"
+#include "format/delete_manifest.h"
 #include "format/instant_time.h"
 #include "format/metadata_table.h"
 #include "scan/base_file.h"
@@ -32,6 +33,7 @@ class Checker {
     ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
     if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
     ARROW_RETURN_NOT_OK(LookForSavedFiles());
+    ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
     ARROW_RETURN_NOT_OK(ReadRows(slices));
     ARROW_RETURN_NOT_OK(keys_.Seal());
     for (const auto& [partition, shard] : shards_)
@@ -74,6 +76,18 @@ class Checker {
     const Status archive = ScanArchive(context_, snapshot_.config, kEarliestTime, take);
     knows_all_commits_ = archive.ok() && result_.faults.empty();
     return ReportDamage(".hoodie", archive);
+  }
+
+  Status ReadRememberedDeletes() {
+    const Result<FoundManifest> found =
+        FindDeleteManifest(context_, snapshot_.config, snapshot_.timeline);
+    if (!found.ok())
+      return result_.faults.empty() ? ReportDamage(".hoodie", found.status()) : Status::OK();
+    const DeleteManifest manifest = found->manifest.value_or(DeleteManifest());
+    for (const DeleteRun& run : manifest.runs) {
+      ARROW_RETURN_NOT_OK(ReportDamage(JoinPath(kDeletesFolder, run.file), run.Verify(context_)));
+    }
+    return Status::OK();
   }
 
   // See write/spark_starts.h.

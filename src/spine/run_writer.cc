@@ -114,7 +114,8 @@ class RunWriter {
 }  // namespace
 
 Result<RunExtent> WriteRun(const Runs& runs, const IndexLength& index_length,
-                           arrow::io::OutputStream& file, MemoryBudget& budget) {
+                           arrow::io::OutputStream& file, MemoryBudget& budget,
+                           const std::function<bool(std::string_view)>& keeps) {
   constexpr int64_t kRowsBetweenPauses = 1 << 16;
   Reservation buffers(budget);
   ARROW_RETURN_NOT_OK(buffers.Resize(kRunWriterBytes));
@@ -123,7 +124,7 @@ Result<RunExtent> WriteRun(const Runs& runs, const IndexLength& index_length,
     RunWriter writer(index_length, file, offset);
     WeightedScan rows(runs);
     for (int64_t count = 1; rows.Next(); ++count) {
-      writer.Add(rows.key(), rows.weight());
+      if (!keeps || keeps(rows.key())) writer.Add(rows.key(), rows.weight());
       if (count % kRowsBetweenPauses == 0) rows.Pause();
     }
     return writer.Finish();

@@ -266,6 +266,7 @@ class ChangeWrite {
     FoldedRows rows(std::move(folded->rows), table_.schema.data);
     WriteRequest request{Operation::kUpsert, options_.write, &rows};
     request.options.bad_rows.clear();
+    request.remember_deletes = options_.remember_deletes;
     ARROW_RETURN_NOT_OK(write_.seal(
         request, [&](const Snapshot& now) { return AreUntouched(folded->groups_read, now); }));
     ARROW_ASSIGN_OR_RAISE(WriteResult result,

@@ -19,16 +19,17 @@ constexpr int64_t kMaxDataBlockBytes = 1024 * kMiB;
 
 class AppendHandle {
  public:
-  AppendHandle(TaskScope& scope, const FileSlice& slice, LogRecordEncoder encoder)
+  AppendHandle(TaskScope& scope, const GroupChanges& group, LogRecordEncoder encoder)
       : scope_(scope),
-        slice_(slice),
+        slice_(group.slice),
+        erases_(group.erases),
         encoder_(std::move(encoder)),
-        name_{slice.group.file_id, scope.transaction.instant(), scope.WriteToken()},
+        name_{slice_.group.file_id, scope.transaction.instant(), scope.WriteToken()},
         data_(scope.context.pool()),
         deletes_(scope.context.pool()),
         typeless_deletes_(scope.context.pool()) {
-    if (scope.snapshot.config.names_logs_by_slice()) name_.instant = slice.instant;
-    for (const DataFile& log : slice.logs) {
+    if (scope.snapshot.config.names_logs_by_slice()) name_.instant = slice_.instant;
+    for (const DataFile& log : slice_.logs) {
       log_names_.push_back(log.name.ToString());
       if (log.name.instant == name_.instant) name_.log_version = log.name.log_version;
     }
@@ -111,6 +112,7 @@ class AppendHandle {
       if (scope_.snapshot.config.names_logs_by_slice()) {
         name_.write_token = TokenOfWriter(name_.log_version, scope_.transaction.instant());
       }
+      if (erases_) name_.MarkAsErasing();
       ARROW_ASSIGN_OR_RAISE(is_free, scope_.transaction.Announce(slice_.group.partition, name_,
                                                                  /*is_new_group=*/false));
     }
@@ -135,6 +137,7 @@ class AppendHandle {
 
   TaskScope& scope_;
   const FileSlice& slice_;
+  bool erases_;
   LogRecordEncoder encoder_;
   DataFileName name_;  // Of the latest file.
   std::vector<std::string> log_names_;
@@ -151,7 +154,7 @@ Status AppendToLog(TaskScope& scope, const GroupChanges& group) {
   const FileGroupId& id = group.slice.group;
   ARROW_ASSIGN_OR_RAISE(auto encoder,
                         LogRecordEncoder::Make(scope.snapshot.schema, id.partition, id.file_id));
-  AppendHandle handle(scope, group.slice, std::move(encoder));
+  AppendHandle handle(scope, group, std::move(encoder));
   ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
   ARROW_RETURN_NOT_OK(
       ForEachChunk(*changes, [&](const Chunk& chunk) { return handle.Write(chunk); }));

@@ -3,7 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "format/base_file_writer.h"
-#include "scan/base_file.h"
+#include "scan/slice_reader.h"
 #include "write/group_changes.h"
 
 namespace weir {
@@ -67,6 +67,26 @@ VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream& chan
           scope.context.pool()};
 }
 
+// For a merge-on-read group whose next rows cannot go into a log.
+Status RewriteWithLogs(TaskScope& scope, const GroupChanges& group, const Projection& projection) {
+  const Context& context = scope.context;
+  ARROW_ASSIGN_OR_RAISE(auto versions, MergeSlice(context, scope.snapshot, group.slice, projection,
+                                                  VersionMerger::Output::kVersions));
+  const auto rows = MapChunks(std::move(versions), [&](const Chunk& chunk) {
+    Picks live(context.pool());
+    for (int64_t row = 0; row < RowCount(chunk); ++row) {
+      if (!IsDelete(OpsOf(chunk)[row])) live.Add(0, row);
+    }
+    return Gather(std::array{&chunk}, live, *context.executor, context.pool());
+  });
+  ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
+  VersionMerger merged = Merge(scope, *rows, *changes, VersionMerger::Output::kPayload);
+  BaseHandle file(scope, group.slice.group, &group.slice,
+                  group.slice.bytes() + group.changes.CountRows());
+  ARROW_RETURN_NOT_OK(ForEachChunk(merged, [&](const Chunk& chunk) { return file.Write(chunk); }));
+  return file.Finish(merged.counts());
+}
+
 }  // namespace
 
 Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows) {
@@ -102,12 +122,14 @@ Status WriteNextBase(TaskScope& scope, const FileSlice& slice, ChunkStream& rows
 
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows) {
   const FileSlice& slice = group.slice;
-  if (!slice.base || !slice.logs.empty()) {
-    return Corrupt("file group ", slice.group.file_id, " of a copy-on-write table has log files");
-  }
   ARROW_ASSIGN_OR_RAISE(
       const Projection projection,
       Projection::Make(scope.snapshot, StampedRows::PayloadNames(scope.snapshot.schema)));
+  if (scope.snapshot.config.merge_on_read() && !slice.logs.empty())
+    return RewriteWithLogs(scope, group, projection);
+  if (!slice.base || !slice.logs.empty()) {
+    return Corrupt("file group ", slice.group.file_id, " of a copy-on-write table has log files");
+  }
   ARROW_ASSIGN_OR_RAISE(const BaseFile base, BaseFile::Open(scope.context, slice, *slice.base));
   ARROW_ASSIGN_OR_RAISE(const auto base_rows, base.ReadSorted(projection, scope.ChunkBytes()));
   BaseHandle file(scope, slice.group, &slice,

@@ -30,6 +30,12 @@ Result<bool> InstantWriter::Announce(const std::string& partition, const DataFil
   return true;
 }
 
+Result<std::shared_ptr<arrow::io::OutputStream>> InstantWriter::CreateOwnFile(
+    const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  return job_.storage().Create(data_files_.emplace_back(path));
+}
+
 Status InstantWriter::CloseSoon(std::shared_ptr<arrow::io::OutputStream> file) {
   constexpr size_t kMostOpenFiles = 16;
   ARROW_RETURN_NOT_OK(CheckNotRolledBack());

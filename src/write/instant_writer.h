@@ -24,6 +24,8 @@ class InstantWriter {
   // that no other instant can choose, since an abort deletes the file. Returns false if another run
   // has taken it. Thread-safe.
   Result<bool> Announce(const std::string& partition, const DataFileName& name, bool is_new_group);
+  // Starts a file that is no data file, and so has no marker. An abort deletes it all the same.
+  Result<std::shared_ptr<arrow::io::OutputStream>> CreateOwnFile(const std::string& path);
   // Once archival has passed an instant that was rolled back, a file of it would count.
   // Thread-safe.
   virtual Status CheckNotRolledBack() const = 0;

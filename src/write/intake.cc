@@ -10,6 +10,7 @@
 #include "format/record_key.h"
 #include "scan/projection.h"
 #include "write/conform.h"
+#include "write/delete_notes.h"
 #include "write/row_sieve.h"
 #include "write/schema_change.h"
 
@@ -26,7 +27,8 @@ class Intake {
         is_partial_(rules.is_partial),
         bad_rows_(rules.bad_rows),
         prepare_(rules.prepare),
-        pool_(context.pool()) {
+        pool_(context.pool()),
+        delete_notes_(context, snapshot) {
     AddLayout(snapshot.schema.data);
   }
 
@@ -53,6 +55,7 @@ class Intake {
         return ConvertPayload(versions, rule_, layout.columns, last.columns, pool_);
       }));
     }
+    ARROW_RETURN_NOT_OK(delete_notes_.Finish(result_));
     result_.spine = last.spine;
     result_.columns = last.columns;
     return std::move(result_);
@@ -109,6 +112,7 @@ class Intake {
       return Status::OK();
     }
     PoolVector<Placement> placements = Place(versions, partitions);
+    ARROW_RETURN_NOT_OK(delete_notes_.Add(versions, placements, batch.arrival));
     return layout->spine->Insert(versions, placements, batch.arrival);
   }
 
@@ -223,6 +227,7 @@ class Intake {
   BadRows* bad_rows_;
   decltype(IntakeRules::prepare) prepare_;
   arrow::MemoryPool* pool_;
+  DeleteNotes delete_notes_;
   std::atomic<bool> has_ordering_ = false;
   std::atomic<bool> has_null_ordering_ = false;
   std::mutex mutex_;

@@ -193,15 +193,17 @@ class KeyLookup::Search {
     const bool winner_is_unordered =
         LacksOrdering(versions_[winner.chunk], winner.row, rule.ordering_columns());
     // An unconditional delete hides a base row only until the key's next log record. So a row that
-    // is older than that base row must lose, or it would bring the deleted row back.
+    // is older than that base row cannot go into a log, or it would bring the deleted row back.
     const Hit& top = winner_is_unordered && base != nullptr ? *base : winner;
+    const RowOp op = OpsOf(versions_[winner.chunk])[winner.row];
     return {.key = top.key,
             .slice = top.slice,
             .top_chunk = top.chunk,
             .top_row = top.row,
-            .live = !IsDelete(OpsOf(versions_[winner.chunk])[winner.row]),
+            .live = !IsDelete(op),
             .in_base = base != nullptr,
-            .incoming_wins = rule(incoming_, top.key, versions_[top.chunk], top.row)};
+            .incoming_wins = rule(incoming_, top.key, versions_[top.chunk], top.row),
+            .is_erased = op == RowOp::kErase || (IsDelete(op) && winner_is_unordered)};
   }
 
   const Context& context_;

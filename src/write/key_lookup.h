@@ -21,6 +21,10 @@ struct KeyState {
   bool live;  // Otherwise the logs have deleted it.
   bool in_base;
   bool incoming_wins;
+  bool is_erased;  // It is deleted, but that is no reason for a row to lose.
+
+  // Whether it keeps the incoming row out.
+  bool beats_incoming() const { return !incoming_wins && !is_erased; }
 };
 
 struct KeyStates {

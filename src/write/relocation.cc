@@ -4,9 +4,8 @@
 
 #include "base/text.h"
 #include "format/partition_path.h"
-#include "write/key_cursor.h"
-#include "write/key_lookup.h"
 #include "write/router.h"
+#include "write/row_history.h"
 
 namespace weir {
 namespace {
@@ -14,11 +13,12 @@ namespace {
 class Relocator {
  public:
   Relocator(const Context& context, const Snapshot& snapshot, const SortedInput& input,
-            std::span<const FileSlice> slices, MoveRule rule)
+            std::span<const FileSlice> slices, MoveRule rule, const RememberedDeletes* remembered)
       : context_(context),
         snapshot_(snapshot),
         slices_(slices),
         rule_(rule),
+        remembered_(remembered),
         unordered_deletes_(input.spine->Scan(UnorderedDeletesOf(0), context.sizes().chunk)),
         was_read_(slices.size()),
         kept_(MakePoolVector<Placement>(context.pool())),
@@ -38,13 +38,20 @@ class Relocator {
     ARROW_ASSIGN_OR_RAISE(const RowPartitions partitions,
                           MakePartitionPaths(snapshot_.config, *batch, context_.pool()));
     const Strings keys(*versions[kKeyColumn]);
+    ARROW_ASSIGN_OR_RAISE(
+        const PoolVector<RowHistory> histories,
+        FindHistories(context_, versions, found, unordered_deletes_, remembered_, ""));
     auto end = found.states.begin();
     for (uint32_t row = 0; row < rows; ++row) {
       const auto begin = end;
       for (; end != found.states.end() && end->key == row; ++end) was_read_[end->slice] = true;
-      Row incoming{row, keys[row], partitions.paths[partitions.path_of_row[row]],
-                   IsDelete(OpsOf(versions)[row])};
-      ARROW_ASSIGN_OR_RAISE(incoming.erases, unordered_deletes_.Has(keys[row]));
+      const Row incoming{row,
+                         keys[row],
+                         partitions.paths[partitions.path_of_row[row]],
+                         IsDelete(OpsOf(versions)[row]) || histories[row].is_late,
+                         histories[row].follows_erase,
+                         histories[row].is_late};
+      if (incoming.is_late && !incoming.erases) continue;
       ARROW_RETURN_NOT_OK(Decide(incoming, {begin, end}));
     }
     Chunk deletes = versions;
@@ -70,7 +77,8 @@ class Relocator {
     std::string_view key;
     const std::string& partition;
     bool is_delete;
-    bool erases = false;  // The input has a delete of its key that always takes effect.
+    bool erases = false;   // The input has a delete of its key that always takes effect.
+    bool is_late = false;  // Then only that delete is left of it.
   };
 
   const std::string& PartitionOf(const KeyState& state) const {
@@ -92,7 +100,7 @@ class Relocator {
     if (rule_ == MoveRule::kRefuse) states = {};
     // A row must beat the live one or, without any, what each partition knows of its delete.
     const auto beats_row = [&](const KeyState& state) {
-      return !state.incoming_wins && (state.live || !is_live);
+      return state.beats_incoming() && (state.live || !is_live);
     };
     const bool is_erased = row.erases && is_live;
     if (!follows_key && !is_home && !is_erased && std::ranges::any_of(states, beats_row)) {
@@ -102,7 +110,7 @@ class Relocator {
       Row arriving = row;
       // The delete that it left behind there must not stop its return.
       arriving.erases |= !is_home && std::ranges::any_of(states, [&](const KeyState& state) {
-        return !state.incoming_wins && PartitionOf(state) == row.partition;
+        return state.beats_incoming() && PartitionOf(state) == row.partition;
       });
       Place(arriving, row.partition, row.is_delete, kept_);
     }
@@ -111,8 +119,9 @@ class Relocator {
       const std::string& partition = PartitionOf(state);
       const bool is_done = (previous != nullptr && partition == *previous) ||
                            (!follows_key && partition == row.partition);
-      if (is_done || (!state.live && !row.is_delete)) continue;
-      Place(row, partition, row.is_delete || !follows_key, follows_key ? kept_ : left_);
+      if (is_done || (!state.live && (!row.is_delete || row.is_late))) continue;
+      Place(row, partition, row.is_delete || !follows_key,
+            follows_key && !row.is_late ? kept_ : left_);
       previous = &partition;
     }
     if (!follows_key && is_live && !is_home) ++out_.moves;
@@ -137,6 +146,7 @@ class Relocator {
   const Snapshot& snapshot_;
   std::span<const FileSlice> slices_;
   MoveRule rule_;
+  const RememberedDeletes* remembered_;
   KeyCursor unordered_deletes_;
   std::vector<bool> was_read_;
   PoolVector<Placement> kept_;
@@ -150,13 +160,13 @@ class Relocator {
 
 Result<Relocation> Relocate(const Context& context, const Snapshot& snapshot,
                             const SortedInput& input, std::span<const FileSlice> slices,
-                            MoveRule rule) {
+                            MoveRule rule, const RememberedDeletes* remembered) {
   const WorkSizes& sizes = context.sizes();
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
       context.work->Admit(context.executor->threads(), RoutingBytes(sizes, *input.spine, 0)));
   KeyLookup lookup(context, snapshot, slices, LookupChunks(sizes, *input.spine, 0), lease.tasks());
-  Relocator relocator(context, snapshot, input, slices, rule);
+  Relocator relocator(context, snapshot, input, slices, rule, remembered);
   ARROW_RETURN_NOT_OK(ForEachChunk(*input.spine->Scan(0, sizes.lookup), [&](const Chunk& versions) {
     ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(versions));
     return relocator.Add(versions, found);

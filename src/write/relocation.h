@@ -1,7 +1,7 @@
 #pragma once
 
 #include "scan/file_slices.h"
-#include "write/intake.h"
+#include "write/remembered_deletes.h"
 
 namespace weir {
 
@@ -18,9 +18,10 @@ enum class MoveRule : uint8_t {
 };
 
 // Gives the rows of a table with a global key their destinations. It looks for their keys in
-// `slices`, and adds a delete for each partition that a row leaves.
+// `slices`, and adds a delete for each partition that a row leaves. Rows that are late for what is
+// `remembered` are left out.
 Result<Relocation> Relocate(const Context& context, const Snapshot& snapshot,
                             const SortedInput& input, std::span<const FileSlice> slices,
-                            MoveRule rule);
+                            MoveRule rule, const RememberedDeletes* remembered = nullptr);
 
 }  // namespace weir

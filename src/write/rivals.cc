@@ -106,6 +106,7 @@ Status Rivals::CheckCommit(const Instant& rival, const std::string& own,
     return Conflict("commit ", rival.time, " has used the same idempotency key meanwhile");
   }
   ARROW_RETURN_NOT_OK(CheckSchema(rival, commit, own));
+  if (footprint_.check_commit) ARROW_RETURN_NOT_OK(footprint_.check_commit(rival, commit));
   for (const FileGroupId& group : commit.replaced) ARROW_RETURN_NOT_OK(CheckGroup(rival, group));
   for (const WriteStat& stat : commit.stats) {
     ARROW_RETURN_NOT_OK(CheckGroup(rival, stat.group));

@@ -17,6 +17,8 @@ struct Footprint {
   std::function<bool(const FileGroupId&)> claims;
   // If given: the versions whose keys it has looked for in a partition.
   std::function<std::vector<RowSet>(const std::string&)> keys_in;
+  // If given: what else it has against a commit of a rival. It may be asked of one several times.
+  std::function<Status(const Instant&, const CommitMetadata&)> check_commit;
 
   std::string state_name;  // That no other commit may set, if any.
   std::string schema;      // The table's, before this action.

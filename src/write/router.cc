@@ -4,6 +4,7 @@
 #include "write/intake.h"
 #include "write/key_cursor.h"
 #include "write/key_lookup.h"
+#include "write/row_history.h"
 
 namespace weir {
 namespace {
@@ -11,47 +12,54 @@ namespace {
 class ChunkRouter {
  public:
   ChunkRouter(const Context& context, const Snapshot& snapshot, std::span<const FileSlice> slices,
-              const Chunk& incoming, bool may_insert)
+              const Chunk& incoming, const RoutingRules& rules, RoutedChanges& out)
       : context_(context),
         snapshot_(snapshot),
         slices_(slices),
         incoming_(incoming),
-        may_insert_(may_insert),
+        rules_(rules),
+        out_(out),
         placements_(PoolAllocator<Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
-  Status Route(const KeyStates& found, KeyCursor& unordered_deletes, RoutedChanges& out,
-               int64_t arrival) {
+  Status Route(const KeyStates& found, KeyCursor& unordered_deletes, int64_t arrival) {
     Chunk routed = incoming_;
     const int64_t rows = RowCount(incoming_);
     ARROW_ASSIGN_OR_RAISE(routed[kOpColumn], MakeOps(RowOp::kUpsert, rows, context_.pool()));
     auto* ops = routed[kOpColumn]->GetMutableValues<RowOp>(1);
-    const Strings keys(*incoming_[kKeyColumn]);
-    for (const KeyState& state : found.states) out.knows_keys[state.slice] = true;
+    ARROW_ASSIGN_OR_RAISE(const PoolVector<RowHistory> histories,
+                          FindHistories(context_, incoming_, found, unordered_deletes,
+                                        rules_.remembered, rules_.partition));
+    for (const KeyState& state : found.states) out_.slices[state.slice].knows_keys = true;
     auto end = found.states.begin();
     for (uint32_t row = 0; row < rows; ++row) {
       const auto begin = end;
       while (end != found.states.end() && end->key == row) ++end;
       const std::span<const KeyState> states(begin, end);
-      ARROW_ASSIGN_OR_RAISE(const bool is_erased, unordered_deletes.Has(keys[row]));
+      const auto [follows_erase, is_late] = histories[row];
       const auto stays = [&](const KeyState& state) {
-        return state.live && (!state.incoming_wins || IsUnordered(row));
+        return state.live && (!state.incoming_wins || IsUnordered(row) || is_late);
       };
-      if (is_erased && std::ranges::any_of(states, stays)) {
-        ops[row] = Overrule(row, states, found);
-      } else {
-        ops[row] = Decide(row, states, is_erased && snapshot_.config.rows_can_move());
-        ordering_picks_.Add(0, row);
+      if (follows_erase && std::ranges::any_of(states, stays)) {
+        ops[row] = Overrule(row, states, found, is_late || IsDelete(OpsOf(incoming_)[row]));
+        continue;
       }
+      if (!is_late)
+        ops[row] = Decide(row, states, follows_erase && snapshot_.config.rows_can_move());
+      ordering_picks_.Add(0, row);
     }
     ARROW_RETURN_NOT_OK(ReplaceOrdering(found, routed));
     for (const Placement& placement : placements_) {
-      if (IsDelete(ops[placement.row])) out.has_deletes[placement.shard] = true;
+      if (!IsDelete(ops[placement.row])) continue;
+      out_.slices[placement.shard].has_deletes = true;
+      // It may be what a row leaves behind as it moves.
+      out_.slices[placement.shard].erases |= snapshot_.config.rows_can_move() && IsOrdered();
     }
-    return out.spine->Insert(routed, placements_, arrival);
+    return out_.spine->Insert(routed, placements_, arrival);
   }
 
  private:
+  bool IsOrdered() const { return !snapshot_.config.ordering.empty(); }
   bool IsUnordered(uint32_t row) const {
     return LacksOrdering(incoming_, row, snapshot_.config.ordering.size());
   }
@@ -70,39 +78,47 @@ class ChunkRouter {
       }
       return is_delete ? RowOp::kDelete : RowOp::kUpdate;
     }
-    // Deleting what is not there matters only for the ordering value that it leaves in a log.
-    const TableConfig& config = snapshot_.config;
-    const bool is_idle =
-        is_delete ? !config.merge_on_read() || config.ordering.empty() || IsUnordered(row)
-                  : is_timeless || !may_insert_;
-    const bool wins = std::ranges::all_of(states, &KeyState::incoming_wins);
-    if (!is_idle && (wins || returns)) {
-      const std::optional<uint32_t> home = wins ? HomeOfDeadKey(states) : std::nullopt;
-      const auto new_keys = static_cast<uint32_t>(slices_.size());
-      if (home || !is_delete) placements_.push_back({home.value_or(new_keys), row});
+    const KeyState* home = HomeOfDeadKey(states);
+    const auto new_keys = static_cast<uint32_t>(snapshot_.config.buckets ? 0 : slices_.size());
+    const uint32_t shard = home != nullptr ? home->slice : new_keys;
+    if (is_delete) {
+      // Deleting what is not there matters only for the ordering value that it leaves in a log.
+      if (snapshot_.config.merge_on_read() && IsOrdered() && !IsUnordered(row) &&
+          shard < slices_.size() && std::ranges::all_of(states, &KeyState::incoming_wins)) {
+        placements_.push_back({shard, row});
+      }
+      return RowOp::kTombstone;
     }
-    return is_delete ? RowOp::kTombstone : RowOp::kInsert;
+    if (!is_timeless && rules_.may_insert &&
+        (returns || std::ranges::none_of(states, &KeyState::beats_incoming))) {
+      placements_.push_back({shard, row});
+      if (home != nullptr && !home->incoming_wins) out_.slices[shard].needs_rewrite = true;
+    }
+    return RowOp::kInsert;
   }
 
   // Hudi's indexes look only at base files. So a deleted key goes back to the group whose base file
   // has it, unless a compaction is about to take it out of there.
-  std::optional<uint32_t> HomeOfDeadKey(std::span<const KeyState> states) const {
-    if (snapshot_.config.buckets) return 0;
+  const KeyState* HomeOfDeadKey(std::span<const KeyState> states) const {
     for (const KeyState& state : states) {
-      if (state.in_base && !slices_[state.slice].compaction_pending) return state.slice;
+      if (snapshot_.config.buckets || (state.in_base && !slices_[state.slice].compaction_pending))
+        return &state;
     }
-    return std::nullopt;
+    return nullptr;
   }
 
   // For a live key that the input deletes without an ordering value. The row, which is that delete
   // or an older row after it, takes the stored row's ordering value and so wins. Hudi's
   // unconditional delete would do, but 1.0.2 cannot read a log in which such a key comes back.
-  RowOp Overrule(uint32_t row, std::span<const KeyState> states, const KeyStates& found) {
+  RowOp Overrule(uint32_t row, std::span<const KeyState> states, const KeyStates& found,
+                 bool deletes) {
     const MergeRule rule = snapshot_.merge_rule();
     const KeyState* top = &*std::ranges::find_if(states, &KeyState::live);
     for (const KeyState& state : states) {
       if (!state.live) continue;
       placements_.push_back({state.slice, row});
+      // In a log, a row would be judged by the ordering value among its own columns.
+      (deletes ? out_.slices[state.slice].erases : out_.slices[state.slice].needs_rewrite) = true;
       if (rule(found.versions[state.top_chunk], state.top_row, found.versions[top->top_chunk],
                top->top_row)) {
         top = &state;
@@ -110,9 +126,6 @@ class ChunkRouter {
     }
     ordering_picks_.Add(1 + top->top_chunk, top->top_row);
     borrows_ordering_ = true;
-    // As if they were two writes: an older row loses to a delete in a log, but a rewrite inserts
-    // it.
-    const bool deletes = IsDelete(OpsOf(incoming_)[row]) || snapshot_.config.merge_on_read();
     return deletes ? RowOp::kDelete : RowOp::kUpdate;
   }
 
@@ -132,7 +145,8 @@ class ChunkRouter {
   const Snapshot& snapshot_;
   std::span<const FileSlice> slices_;
   const Chunk& incoming_;
-  bool may_insert_;
+  const RoutingRules& rules_;
+  RoutedChanges& out_;
   PoolVector<Placement> placements_;
   Picks ordering_picks_;
   bool borrows_ordering_ = false;
@@ -147,18 +161,18 @@ int64_t ScannedBytes(const Spine& spine, uint32_t shard) {
 
 Result<RoutedChanges> RouteChanges(const Context& context, const Snapshot& snapshot,
                                    std::span<const FileSlice> slices, const Spine& changes,
-                                   uint32_t shard, int files_at_once, bool may_insert) {
-  RoutedChanges routed{.spine = std::make_shared<Spine>(/*supersedes=*/nullptr, context.work),
-                       .has_deletes = std::vector<bool>(slices.size()),
-                       .knows_keys = std::vector<bool>(slices.size())};
+                                   uint32_t shard, const RoutingRules& rules) {
+  RoutedChanges routed{std::make_shared<Spine>(/*supersedes=*/nullptr, context.work),
+                       std::vector<RoutedChanges::OfSlice>(slices.size())};
   const WorkSizes& sizes = context.sizes();
   KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
-  KeyLookup lookup(context, snapshot, slices, LookupChunks(sizes, changes, shard), files_at_once);
+  KeyLookup lookup(context, snapshot, slices, LookupChunks(sizes, changes, shard),
+                   rules.files_at_once);
   int64_t arrival = 0;
   ARROW_RETURN_NOT_OK(ForEachChunk(*changes.Scan(shard, sizes.lookup), [&](const Chunk& chunk) {
     ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(chunk));
-    return ChunkRouter(context, snapshot, slices, chunk, may_insert)
-        .Route(found, unordered_deletes, routed, arrival++);
+    return ChunkRouter(context, snapshot, slices, chunk, rules, routed)
+        .Route(found, unordered_deletes, arrival++);
   }));
   ARROW_RETURN_NOT_OK(routed.spine->Seal());
   return routed;

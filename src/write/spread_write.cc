@@ -112,14 +112,23 @@ Result<WriteResult> AttemptSpreadWrite(Job& job, Snapshot snapshot, const WriteR
   ARROW_ASSIGN_OR_RAISE(const ColumnsPtr columns, PlaceInput(job, snapshot, request.operation));
   WriteAttempt attempt(job, std::move(snapshot), request);
   ARROW_RETURN_NOT_OK(attempt.TakeColumns(columns));
+  ARROW_RETURN_NOT_OK(attempt.LoadDeletes());
+  const RememberedDeletes& deletes = attempt.deletes().known();
   Transaction transaction(job, attempt.snapshot(), attempt.Completed({}));
   ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
   ARROW_RETURN_NOT_OK(transaction.AdmitGuests());
   ARROW_ASSIGN_OR_RAISE(const std::vector<json> reports,
                         job.crew()->run({{"step", "write"},
                                          {"instant", transaction.instant()},
-                                         {"schema", attempt.snapshot().schema.data_avro}}));
+                                         {"schema", attempt.snapshot().schema.data_avro},
+                                         {"deletes", deletes.manifest().ToString()},
+                                         {"overwritten", deletes.overwritten()}}));
   AllParts all(reports);
+  for (const json& report : reports) {
+    ARROW_ASSIGN_OR_RAISE(const DeleteManifest added, DeleteManifest::Parse(report.at("deleted")));
+    attempt.deletes().Add(added.runs);
+  }
+  if (Overwrites(request.operation)) ARROW_RETURN_NOT_OK(attempt.deletes().Forget(all.partitions));
   // The parts have planned on later snapshots, which are as good as ours if this finds no rival.
   Footprint footprint = std::exchange(all.plan.footprint, {});
   footprint.claims = [claims_all,
@@ -184,12 +193,18 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
   ARROW_ASSIGN_OR_RAISE(const SortedInput input, TakePart(context, snapshot, request));
   if (!input.columns->Equals(*snapshot.schema.data))
     return InvalidInput("the input has changed since it was checked; materialize it first");
-  ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlanWrite(context, snapshot, job.options().tuning,
-                                                  request.operation, request.is_partial(), input));
+  ARROW_ASSIGN_OR_RAISE(DeleteManifest manifest, DeleteManifest::Parse(order.at("deletes")));
+  DeleteRecorder deletes(context, snapshot,
+                         {context, snapshot, {std::move(manifest), order.at("overwritten")}},
+                         job.options().remember_deletes);
+  ARROW_ASSIGN_OR_RAISE(WritePlan plan,
+                        PlanWrite(context, snapshot, job.options().tuning, request.operation,
+                                  request.is_partial(), input, deletes.known()));
   ARROW_ASSIGN_OR_RAISE(const WriteOutput output,
                         RunPlan(job, snapshot, request, input, plan, guest, part * kNumbersOfPart));
-  std::set<std::string> partitions;
-  for (const auto& [destination, shard] : input.shards) partitions.insert(destination.partition);
+  ARROW_RETURN_NOT_OK(deletes.Add(input));
+  DeleteManifest added;
+  ARROW_ASSIGN_OR_RAISE(added.runs, deletes.StorePart(guest));
   json report = {{"stats", output.stats},
                  {"inserts", output.counts.inserts},
                  {"updates", output.counts.updates},
@@ -198,7 +213,8 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
                  {"is_blind", plan.appends_blindly},
                  {"groups", plan.footprint.groups},
                  {"replaced", plan.replaced},
-                 {"partitions", partitions},
+                 {"partitions", input.Partitions()},
+                 {"deleted", added.ToString()},
                  {"rows", input.rows}};
   ARROW_RETURN_NOT_OK(guest.Leave());
   return report;

@@ -19,7 +19,8 @@ int64_t MostLogBytes(const GroupChanges& group) {
 
 int64_t TaskBytes(const WriteTask& task, const Snapshot& snapshot, const WorkSizes& sizes,
                   int64_t log_block_cap) {
-  const bool appends = snapshot.config.merge_on_read();
+  const bool appends = snapshot.config.merge_on_read() &&
+                       std::ranges::none_of(task.groups, &GroupChanges::needs_rewrite);
   int64_t largest_row = task.new_rows.LargestRowBytes();
   int64_t output = 0;
   for (const GroupChanges& group : task.groups) {

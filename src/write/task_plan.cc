@@ -43,7 +43,8 @@ Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
 class Planner {
  public:
   Planner(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-          Operation operation, bool is_partial, const SortedInput& input, int files_at_once)
+          Operation operation, bool is_partial, const SortedInput& input, int files_at_once,
+          const RememberedDeletes* remembered)
       : context_(context),
         snapshot_(snapshot),
         config_(snapshot.config),
@@ -56,15 +57,16 @@ class Planner {
                                                   input.absent.contains(field->name());
                                          })),
         input_(input.spine),
-        files_at_once_(files_at_once) {}
+        files_at_once_(files_at_once),
+        remembered_(remembered) {}
 
   Result<WritePlan> Plan(const Target& target, const std::vector<FileSlice>& slices) const {
     if (config_.buckets) return PlanBucket(target, slices);
     if (LookLikeBuckets(slices)) return UnknownBuckets();
     if (slices.empty()) return PlanNewFiles(target);
-    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target.input, slices));
+    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target, slices));
     if (skips_lookup) {
-      const RoutedChanges none{.has_deletes = std::vector<bool>(slices.size())};
+      const RoutedChanges none{.slices = std::vector<RoutedChanges::OfSlice>(slices.size())};
       return Distribute(target, slices, none, {input_, target.input.shard});
     }
     return PlanWithLookup(target, slices);
@@ -73,30 +75,43 @@ class Planner {
  private:
   // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
   // find it twice if an append put it into another.
-  Result<bool> CanSkipLookup(const InputShard& input, std::span<const FileSlice> slices) const {
-    if (operation_ != Operation::kAppend || input.has_deletes) return false;
+  Result<bool> CanSkipLookup(const Target& target, std::span<const FileSlice> slices) const {
+    if (operation_ != Operation::kAppend || target.input.has_deletes) return false;
     for (const FileSlice& slice : slices) {
       ARROW_ASSIGN_OR_RAISE(const bool has_deletes, HasDeleteBlock(context_, snapshot_, slice));
       if (has_deletes) return false;
     }
-    return true;
+    ARROW_ASSIGN_OR_RAISE(const bool has_late_row, HasLateRow(target));
+    return !has_late_row;
+  }
+
+  Result<bool> HasLateRow(const Target& target) const {
+    if (remembered_ == nullptr) return false;
+    return remembered_->HasLateRow(target.destination.partition, {input_, target.input.shard});
   }
 
   Result<WritePlan> PlanNewFiles(const Target& target) const {
     if (operation_ == Operation::kDelete) return WritePlan();
-    if (is_partial_) return PlanWithLookup(target, {});
+    ARROW_ASSIGN_OR_RAISE(const bool has_late_row, HasLateRow(target));
+    if (is_partial_ || has_late_row) return PlanWithLookup(target, {});
     return WritePlan{
         .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
   }
 
   Result<WritePlan> PlanWithLookup(const Target& target, std::span<const FileSlice> slices) const {
-    ARROW_ASSIGN_OR_RAISE(const RoutedChanges routed,
-                          RouteChanges(context_, snapshot_, slices, *input_, target.input.shard,
-                                       files_at_once_, may_insert_));
+    ARROW_ASSIGN_OR_RAISE(
+        const RoutedChanges routed,
+        RouteChanges(context_, snapshot_, slices, *input_, target.input.shard,
+                     {target.destination.partition, files_at_once_, may_insert_, remembered_}));
     WritePlan plan =
         Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
     for (size_t i = 0; i < slices.size(); ++i) {
-      if (routed.knows_keys[i]) plan.footprint.groups.insert(slices[i].group);
+      if (routed.slices[i].knows_keys) plan.footprint.groups.insert(slices[i].group);
+      if (!routed.slices[i].needs_rewrite || !slices[i].compaction_pending) continue;
+      // The logs that follow would be named after the compaction, which is older than the new file.
+      return Conflict("the unfinished compaction ", slices[i].instant, " has the file group ",
+                      JoinPath(slices[i].group.partition, slices[i].group.file_id),
+                      ", which a deleted row is to come back to; `weir compact` finishes it");
     }
     return plan;
   }
@@ -113,7 +128,8 @@ class Planner {
       if (is_own) own = &slice;
     }
     if (own == nullptr) return PlanNewFiles(target);
-    ARROW_ASSIGN_OR_RAISE(const bool needs_lookup, BucketNeedsLookup(target.input, *own));
+    ARROW_ASSIGN_OR_RAISE(bool needs_lookup, BucketNeedsLookup(target.input, *own));
+    if (!needs_lookup) ARROW_RETURN_NOT_OK(HasLateRow(target).Value(&needs_lookup));
     if (needs_lookup || is_partial_) return PlanWithLookup(target, {own, 1});
     return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
                      .appends_blindly = config_.merge_on_read(),
@@ -125,7 +141,8 @@ class Planner {
   Result<bool> BucketNeedsLookup(const InputShard& input, const FileSlice& slice) const {
     if (!config_.merge_on_read()) return input.has_deletes;
     if (config_.ordering.empty()) return false;
-    if (input.has_unordered_deletes) return true;
+    const auto erases = [](const DataFile& log) { return log.name.is_erasing_log(); };
+    if (input.has_unordered_deletes || std::ranges::any_of(slice.logs, erases)) return true;
     const arrow::Type::type type = TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
     const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;
     if (config_.version == 6 || may_be_int_zero) {
@@ -138,18 +155,21 @@ class Planner {
                        const RoutedChanges& routed, const RowSet& new_rows) const {
     WritePlan plan;
     std::vector<bool> filled(slices.size());
+    const auto changes_of = [&](uint32_t i) {
+      return GroupChanges{
+          slices[i], {routed.spine, i}, routed.slices[i].erases, routed.slices[i].needs_rewrite};
+    };
     if (new_rows.CountRows() > 0) {
       WriteTask& task = plan.tasks.emplace_back(target.destination);
       task.new_rows = new_rows;
       for (const uint32_t i : ChooseFilesToFill(slices, routed, new_rows)) {
-        task.groups.push_back({slices[i], {routed.spine, i}});
+        task.groups.push_back(changes_of(i));
         filled[i] = true;
       }
     }
     for (uint32_t i = 0; i < slices.size(); ++i) {
-      const RowSet changes{routed.spine, i};
-      if (filled[i] || changes.CountRows() == 0) continue;
-      plan.tasks.push_back({target.destination, {{slices[i], changes}}});
+      if (filled[i] || RowSet{routed.spine, i}.CountRows() == 0) continue;
+      plan.tasks.push_back({target.destination, {changes_of(i)}});
     }
     return plan;
   }
@@ -168,8 +188,8 @@ class Planner {
           slice.IsClaimed(snapshot_)) {
         continue;
       }
-      // A rewrite would forget the deletes, which must outlast late rows on merge-on-read.
-      if (config_.merge_on_read() && routed.has_deletes[i]) continue;
+      // In a log, the deletes keep out the late rows of Hudi's writers too.
+      if (config_.merge_on_read() && routed.slices[i].has_deletes) continue;
       small.emplace_back(RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
     }
     std::ranges::sort(small);
@@ -194,13 +214,15 @@ class Planner {
   bool may_insert_;
   std::shared_ptr<const Spine> input_;
   int files_at_once_;
+  const RememberedDeletes* remembered_;
 };
 
 int64_t MostRoutingBytes(const WorkSizes& sizes, const Spine& input,
-                         std::span<const Target> targets, const SlicesByPartition& slices) {
+                         std::span<const Target> targets, const SlicesByPartition& slices,
+                         bool may_be_late) {
   int64_t most = 0;
   for (const Target& target : targets) {
-    if (slices.at(target.destination.partition).empty()) continue;
+    if (slices.at(target.destination.partition).empty() && !may_be_late) continue;
     most = std::max(most, RoutingBytes(sizes, input, target.input.shard));
   }
   return most;
@@ -210,18 +232,18 @@ int64_t MostRoutingBytes(const WorkSizes& sizes, const Spine& input,
 
 Result<WritePlan> PlanTasks(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
                             Operation operation, bool is_partial, const SortedInput& input,
-                            const SlicesByPartition& slices) {
+                            const SlicesByPartition& slices, const RememberedDeletes* remembered) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(context.executor->threads(),
-                          MostRoutingBytes(context.sizes(), *input.spine, targets, slices)));
+  ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                        context.work->Admit(context.executor->threads(),
+                                            MostRoutingBytes(context.sizes(), *input.spine, targets,
+                                                             slices, remembered != nullptr)));
   // With fewer targets than tasks, each has the memory of several to search files with.
   constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
   const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
   const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
   const Planner planner(context, snapshot, tuning, operation, is_partial, input,
-                        static_cast<int>(files_at_once));
+                        static_cast<int>(files_at_once), remembered);
   std::vector<WritePlan> parts(targets.size());
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
     return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);

@@ -73,7 +73,8 @@ Status Transaction::CheckNotRolledBack() const {
   return Conflict("another writer has taken this one for dead, and undone its work");
 }
 
-Result<std::string> Transaction::Commit(CommitMetadata metadata) {
+Result<std::string> Transaction::Commit(CommitMetadata metadata,
+                                        const std::function<void(CommitMetadata&)>& amend) {
   const Context& context = job_.context();
   const TableConfig& config = snapshot_.config;
   ARROW_RETURN_NOT_OK(CloseFiles());
@@ -91,6 +92,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata) {
   ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
   if (!rivals_.newer_schema().empty()) metadata.schema = rivals_.newer_schema();
+  if (amend) amend(metadata);
   Instant completed{instant(), CompletedAction(instant_.action), InstantState::kCompleted};
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(context, metadata, completed.action, config.version));

@@ -38,8 +38,10 @@ class Transaction : public InstantWriter {
   void ReplaceFootprint(Footprint footprint) { rivals_.Replace(std::move(footprint)); }
 
   // Returns the completion time. Fails with kConflict if a rival has touched its footprint. After
-  // kCommitUnknown nothing is removed.
-  Result<std::string> Commit(CommitMetadata metadata);
+  // kCommitUnknown nothing is removed. `amend`, if given, is called under the lock, once
+  // all rivals have been checked.
+  Result<std::string> Commit(CommitMetadata metadata,
+                             const std::function<void(CommitMetadata&)>& amend = nullptr);
 
  private:
   // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.

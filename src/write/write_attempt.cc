@@ -55,7 +55,14 @@ Status WriteAttempt::TakeColumns(const ColumnsPtr& columns) {
   return Status::OK();
 }
 
+Status WriteAttempt::LoadDeletes() {
+  return DeleteRecorder::Start(job_, snapshot_, request_.operation,
+                               request_.remember_deletes.value_or(job_.options().remember_deletes))
+      .Value(&deletes_);
+}
+
 Footprint WriteAttempt::Completed(Footprint footprint) const {
+  footprint.check_commit = std::bind_front(&DeleteRecorder::CheckRival, deletes_.get());
   footprint.state_name = request_.state_name();
   footprint.schema = before_.data_avro;
   footprint.changes_schema = before_.data_avro != snapshot_.schema.data_avro;
@@ -87,7 +94,10 @@ Result<WriteResult> WriteAttempt::Commit(Transaction& transaction, WritePlan pla
                         .replaced = std::move(plan.replaced)};
   if (!request_.state_name().empty())
     commit.state[request_.state_name()] = request_.state_change ? request_.state_change->value : "";
-  ARROW_ASSIGN_OR_RAISE(result.completion_time, transaction.Commit(std::move(commit)));
+  ARROW_RETURN_NOT_OK(deletes_->Store(transaction));
+  ARROW_ASSIGN_OR_RAISE(result.completion_time,
+                        transaction.Commit(std::move(commit),
+                                           std::bind_front(&DeleteRecorder::Seal, deletes_.get())));
   result.instant = transaction.instant();
   ReportChanges(*before_.data, *snapshot_.schema.data, /*is_done=*/true);
   return result;
@@ -107,10 +117,15 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
                                  const std::function<bool(const std::string&)>& reads) {
   WriteAttempt attempt(job, std::move(snapshot), request);
   ARROW_RETURN_NOT_OK(attempt.TakeColumns(input.columns));
-  ARROW_ASSIGN_OR_RAISE(WritePlan plan,
-                        PlanWrite(job.context(), attempt.snapshot(), job.options().tuning,
-                                  request.operation, request.is_partial(), input));
+  ARROW_RETURN_NOT_OK(attempt.LoadDeletes());
+  ARROW_ASSIGN_OR_RAISE(
+      WritePlan plan,
+      PlanWrite(job.context(), attempt.snapshot(), job.options().tuning, request.operation,
+                request.is_partial(), input, attempt.deletes().known()));
   if (request.options.dry_run) return attempt.DryRun(plan);
+  ARROW_RETURN_NOT_OK(attempt.deletes().Add(input));
+  if (Overwrites(request.operation))
+    ARROW_RETURN_NOT_OK(attempt.deletes().Forget(input.Partitions()));
   if (reads)
     plan.footprint.claims = [&](const FileGroupId& group) { return reads(group.partition); };
   Transaction transaction(job, attempt.snapshot(),

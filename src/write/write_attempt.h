@@ -1,5 +1,6 @@
 #pragma once
 
+#include "write/delete_recorder.h"
 #include "write/transaction.h"
 #include "write/write_tasks.h"
 
@@ -20,11 +21,16 @@ class WriteAttempt {
   Status TakeColumns(const std::shared_ptr<arrow::Schema>& columns);
   const Snapshot& snapshot() const { return snapshot_; }
 
+  // Reads which deletes the table remembers. It comes after TakeColumns, and before all that
+  // follows.
+  Status LoadDeletes();
+  DeleteRecorder& deletes() const { return *deletes_; }
+
   // With what concerns schema and state.
   Footprint Completed(Footprint footprint) const;
   // Even a write that changes nothing must leave its key, or its repetition might change something.
   bool MustCommit(const WritePlan& plan) const {
-    return !plan.replaced.empty() || !request_.state_name().empty();
+    return !plan.replaced.empty() || !request_.state_name().empty() || deletes_->has_changes();
   }
   Status Begin(Transaction& transaction) const;
   // These set the times and counts of the result.
@@ -37,6 +43,7 @@ class WriteAttempt {
   const TableSchema before_;
   Snapshot snapshot_;
   bool may_round_ = false;
+  std::unique_ptr<DeleteRecorder> deletes_;
 };
 
 // Takes those steps in this process. The write also depends on all of any partition for which

@@ -70,9 +70,7 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
     ARROW_ASSIGN_OR_RAISE(placed, Relocate(context, snapshot, input, {}, MoveRule::kRefuse));
   }
   SlicesByPartition vacant;
-  std::set<std::string> partitions;
-  for (const auto& [destination, shard] : placed.input.shards)
-    partitions.insert(destination.partition);
+  const std::set<std::string> partitions = placed.input.Partitions();
   for (const std::string& partition : partitions) vacant[partition];
 
   const bool checks_keys = snapshot.config.rows_can_move() && !is_whole;
@@ -106,13 +104,13 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
 
 Result<WritePlan> PlanWithMoves(const Context& context, const Snapshot& snapshot,
                                 const Tuning& tuning, Operation operation, bool is_partial,
-                                const SortedInput& input) {
+                                const SortedInput& input, const RememberedDeletes* remembered) {
   std::vector<FileSlice> all;
   if (operation != Operation::kAppend)
     ARROW_RETURN_NOT_OK(ListTable(context, snapshot).Value(&all));
-  ARROW_ASSIGN_OR_RAISE(
-      Relocation placed,
-      Relocate(context, snapshot, input, all, is_partial ? MoveRule::kStay : MoveRule::kMove));
+  ARROW_ASSIGN_OR_RAISE(Relocation placed,
+                        Relocate(context, snapshot, input, all,
+                                 is_partial ? MoveRule::kStay : MoveRule::kMove, remembered));
   ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices,
                         ListDestinations(context, snapshot, placed.input));
   ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlanTasks(context, snapshot, tuning, operation, is_partial,
@@ -125,18 +123,20 @@ Result<WritePlan> PlanWithMoves(const Context& context, const Snapshot& snapshot
 }  // namespace
 
 Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-                            Operation operation, bool is_partial, const SortedInput& input) {
+                            Operation operation, bool is_partial, const SortedInput& input,
+                            const RememberedDeletes& remembered) {
   if (Overwrites(operation)) return PlanOverwrite(context, snapshot, tuning, operation, input);
   WritePlan plan;
   if (input.rows == 0) return plan;
+  const RememberedDeletes* deletes = remembered.MayConcern(input) ? &remembered : nullptr;
   if (snapshot.config.rows_can_move() && operation != Operation::kDelete) {
-    ARROW_ASSIGN_OR_RAISE(plan,
-                          PlanWithMoves(context, snapshot, tuning, operation, is_partial, input));
+    ARROW_ASSIGN_OR_RAISE(
+        plan, PlanWithMoves(context, snapshot, tuning, operation, is_partial, input, deletes));
   } else {
     ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices,
                           ListDestinations(context, snapshot, input));
     ARROW_ASSIGN_OR_RAISE(
-        plan, PlanTasks(context, snapshot, tuning, operation, is_partial, input, slices));
+        plan, PlanTasks(context, snapshot, tuning, operation, is_partial, input, slices, deletes));
   }
   WatchKeys(snapshot.config, operation, input, plan.footprint);
   return plan;

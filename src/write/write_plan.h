@@ -4,6 +4,7 @@
 #include "format/version_merger.h"
 #include "scan/file_slices.h"
 #include "write/intake.h"
+#include "write/remembered_deletes.h"
 #include "write/rivals.h"
 
 namespace weir {
@@ -11,6 +12,10 @@ namespace weir {
 struct GroupChanges {
   FileSlice slice;
   RowSet changes;
+  // Some of the deletes must keep no later row out, so on merge-on-read they go to an erasing log.
+  bool erases = false;
+  // Some of the rows would lose in a log, to such a delete or to the row that it took away.
+  bool needs_rewrite = false;
 };
 
 // Work within one partition that shares no file group with any other task. The new rows fill
@@ -34,7 +39,8 @@ struct WritePlan {
 // Lists the partitions that the input is bound for, and finds each row its file group. It only
 // reads. See IntakeRules for `is_partial`.
 Result<WritePlan> PlanWrite(const Context& context, const Snapshot& snapshot, const Tuning& tuning,
-                            Operation operation, bool is_partial, const SortedInput& input);
+                            Operation operation, bool is_partial, const SortedInput& input,
+                            const RememberedDeletes& remembered);
 
 // What the plan would do, if its lookups can tell.
 Result<std::optional<ChangeCounts>> CountChanges(const Context& context, const WritePlan& plan);

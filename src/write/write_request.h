@@ -27,6 +27,8 @@ struct WriteRequest {
   std::optional<StateChange> state_change;  // Instead of an idempotency key.
   const Crew* crew = nullptr;  // It has the input, of which the source is then only a sample.
   bool is_refresh = false;     // Of a view, to which nothing else may write.
+  // Instead of the table's own time, for the deletes of this write.
+  std::optional<std::chrono::seconds> remember_deletes;
 
   bool is_partial() const { return !options.update_columns.empty(); }
   // Under which a commit holds that, or the idempotency key. Empty if there is none.

@@ -15,7 +15,7 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
   for (const GroupChanges& group : task.groups) {
     ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
     if (!fills && group.changes.CountRows() == 0) continue;
-    const bool rewrites = fills || !scope.snapshot.config.merge_on_read();
+    const bool rewrites = fills || group.needs_rewrite || !scope.snapshot.config.merge_on_read();
     ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
   }
   return CreateFiles(scope, task.destination, new_rows);
@@ -33,7 +33,11 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
   for (const WriteTask& task : tasks) {
     task_bytes = std::max(task_bytes, TaskBytes(task, shared.snapshot, context.sizes(), cap));
   }
+  const auto merges_logs = [](const WriteTask& task) {
+    return std::ranges::any_of(task.groups, &GroupChanges::needs_rewrite);
+  };
   if (!shared.update_columns.empty()) task_bytes += SliceReaderBytes(context, shared.snapshot);
+  if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
       context.work->Admit(tasks.size(), task_bytes + context.storage->upload_bytes()));

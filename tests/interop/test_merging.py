@@ -33,7 +33,6 @@ STORIES = {
     "late row after a delete": ([(PUT, 1), (DELETE, 5), (PUT, 4)], None),
     "erased": ([(PUT, 5), (PUT, 6), (ERASE, None)], None),
     "back after being erased": ([(PUT, 5), (ERASE, None), (PUT, 5)], 2),
-    "late row after being erased": ([(PUT, 5), (ERASE, None), (PUT, 4)], None),
 }
 
 
@@ -74,6 +73,23 @@ def test_event_time_on_merge_on_read(hudi, release, version, ordering, buckets, 
             hudi.read(table)
     else:
         assert_agree(hudi, table, expected)
+
+
+def test_older_rows_after_deletes_with_and_without_a_time(hudi, release, version, table):
+    def rows(ids, ts):
+        return pa.table({"id": ids, "ts": [ts] * len(ids)})
+
+    flags = ["--key", "id", "--ordering-by", "ts", "--table-version", version]
+    write("upsert", table, rows([1, 2, 3, 4], 5), *flags)
+    write("delete", table, pa.table({"id": [1]}))
+    write("delete", table, rows([2], 9))
+    # Hudi's log follows the marked one, and its commit has no list of remembered deletes.
+    hudi.write(table, rows([3], 6))
+    assert write("upsert", table, rows([1, 2], 4))["inserted"] == 1
+    expected = pa.concat_tables([rows([1], 4), rows([3], 6), rows([4], 5)])
+    assert_agree(hudi, table, expected)
+    assert_hudi_rs_reads(table, expected)
+    assert write("upsert", table, rows([2], 8))["inserted"] == 0
 
 
 @pytest.mark.parametrize("table_type", ["mor", "cow"])

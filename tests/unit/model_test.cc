@@ -3,6 +3,8 @@
 #include <arrow/io/file.h>
 #include <arrow/ipc/writer.h>
 
+#include <ranges>
+
 #include "base/text.h"
 #include "support.h"
 
@@ -23,50 +25,56 @@ struct Counts {
   int64_t deleted = 0;
 };
 
+enum class Placing : uint8_t { kByLookup, kByBuckets, kByGlobalKey };
+
 struct Variant {
   TableType type;
   bool event_time;
-  bool buckets;
+  Placing placing;
   int threads;
   bool spills;
 };
 
-// The rules of docs/writing.md, as plainly as they can be put.
+// The rules of docs/writing.md, as plainly as they can be put. It knows neither the table's type,
+// nor when that is compacted.
 class Model {
  public:
-  explicit Model(Variant variant) : variant_(variant) {}
+  Model(bool event_time, bool global_key) : event_time_(event_time), global_key_(global_key) {}
 
   Counts Apply(const std::vector<Event>& events) {
     std::map<Key, Event> winners;
-    std::map<Key, Event> unordered_deletes;
+    std::set<Key> erased;
     for (const Event& event : events) {
-      const auto [known, is_new] = winners.try_emplace({event.part, event.id}, event);
+      const auto [known, is_new] = winners.try_emplace(KeyOf(event), event);
       if (Beats(event, known->second)) known->second = event;
-      if (!event.ts) unordered_deletes[known->first] = event;
+      if (!event.ts) erased.insert(known->first);
     }
     Counts counts;
     for (const auto& [key, event] : winners) {
       const std::optional<int64_t> before = LiveValue(key);
-      if (unordered_deletes.contains(key)) ApplyOne(key, unordered_deletes[key]);
+      if (erased.contains(key)) rows_.erase(key);
       ApplyOne(key, event);
       const std::optional<int64_t> after = LiveValue(key);
       if (before != after)
         ++(!before ? counts.inserted : (after ? counts.updated : counts.deleted));
     }
+    for (const Event& event : events) {
+      if (event.is_delete && event.ts && event_time_) deletes_[KeyOf(event)].insert(*event.ts);
+    }
     return counts;
   }
 
-  // No base file remembers a delete.
-  void Compact() {
-    std::erase_if(stored_, [](const auto& entry) { return entry.second.is_delete; });
+  // What an overwrite does before its rows are applied.
+  void Clear(const std::function<bool(int)>& is_in_scope) {
+    std::erase_if(rows_, [&](const auto& entry) { return is_in_scope(entry.first.first); });
+    std::erase_if(deletes_, [&](const auto& entry) { return is_in_scope(entry.first.first); });
   }
 
   std::vector<std::string> Rows() const {
     std::vector<std::string> rows;
-    for (const auto& [key, row] : stored_) {
-      if (row.is_delete) continue;
+    rows.reserve(rows_.size());
+    for (const auto& [key, row] : rows_)
       rows.push_back(Concat(row.id, " ", row.part, " ", row.ts.value_or(0), " ", row.value));
-    }
     std::ranges::sort(rows);
     return rows;
   }
@@ -74,39 +82,37 @@ class Model {
  private:
   using Key = std::pair<int, std::string>;
 
+  Key KeyOf(const Event& event) const { return {global_key_ ? 0 : event.part, event.id}; }
+
   bool Beats(const Event& later, const Event& earlier) const {
-    return !variant_.event_time || !later.ts || !earlier.ts || later.ts >= earlier.ts;
+    return !event_time_ || !later.ts || !earlier.ts || later.ts >= earlier.ts;
   }
 
   // No two events have the same value.
   std::optional<int64_t> LiveValue(const Key& key) const {
-    const auto found = stored_.find(key);
-    if (found == stored_.end() || found->second.is_delete) return std::nullopt;
-    return found->second.value;
+    const auto found = rows_.find(key);
+    return found == rows_.end() ? std::nullopt : std::optional(found->second.value);
   }
 
-  void ApplyOne(const Key& key, Event event) {
-    const auto found = stored_.find(key);
-    const bool is_known = found != stored_.end();
-    if (is_known && !Beats(event, found->second)) return;
-    if (!event.is_delete) {
-      stored_[key] = event;
-      return;
-    }
-    // Only a log remembers a delete, and only a bucket's log one of a key that it never had.
-    if (variant_.type == TableType::kMergeOnRead && (is_known || (variant_.buckets && event.ts))) {
-      if (!event.ts) event.ts = found->second.ts;
-      stored_[key] = event;
+  void ApplyOne(const Key& key, const Event& event) {
+    const bool loses = rows_.contains(key)
+                           ? !Beats(event, rows_[key])
+                           : deletes_.contains(key) && event.ts < *deletes_[key].rbegin();
+    if (loses) return;
+    if (event.is_delete) {
+      rows_.erase(key);
     } else {
-      stored_.erase(key);
+      rows_[key] = event;
     }
   }
 
-  Variant variant_;
-  std::map<Key, Event> stored_;
+  bool event_time_;
+  bool global_key_;
+  std::map<Key, Event> rows_;
+  std::map<Key, std::set<int64_t>> deletes_;
 };
 
-using ModelCase = std::tuple<TableType, bool, bool, int, bool>;
+using ModelCase = std::tuple<TableType, bool, Placing, int, bool>;
 
 class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCase> {
  protected:
@@ -178,6 +184,26 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCa
     return {Must(table.Delete(WriteInput(events, columns), kNoServices)), deletes};
   }
 
+  WriteResult RandomOverwrite(const Table& table, Model& model, int round, bool is_whole) {
+    const int part = Below(kPartitions);
+    std::map<std::string, Event> by_id;
+    while (by_id.size() < 30) {
+      const Event event = RandomEvent(round);
+      if (is_whole || event.part == part) by_id[event.id] = event;
+    }
+    const std::vector<Event> events = EventsOf(by_id);
+    model.Clear([&](int other) { return is_whole || other == part; });
+    model.Apply(events);
+    return Must(table.Overwrite(WriteInput(events, {"id", "part", "ts", "value"}),
+                                is_whole ? OverwriteScope::kTable : OverwriteScope::kPartitions,
+                                kNoServices));
+  }
+
+  static std::vector<Event> EventsOf(const std::map<std::string, Event>& by_id) {
+    const auto events = std::views::values(by_id);
+    return {events.begin(), events.end()};
+  }
+
   // The model's rows after a commit.
   struct Moment {
     std::string time;
@@ -212,7 +238,8 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCa
     options.table_version = version;
     options.threads = variant.threads;
     if (variant.event_time) options.ordering_by = {"ts"};
-    if (variant.buckets) options.buckets = 2;
+    if (variant.placing == Placing::kByBuckets) options.buckets = 2;
+    options.global_key = variant.placing == Placing::kByGlobalKey;
     options.settings = {{"hoodie.parquet.max.file.size", "8K"},
                         {"hoodie.parquet.block.size", "1K"},
                         {"hoodie.logfile.data.block.max.size", "1K"},
@@ -220,10 +247,14 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCa
     // So little for a task that runs have many pages, and take several passes to merge.
     if (variant.spills) budget_.Override({.pressure = Pressure::kHigh, .task_bytes = 16 * kKiB});
     const Table table = Open(options);
-    Model model(variant);
+    Model model(variant.event_time, options.global_key);
 
-    std::vector<Event> load(300);  // Enough to give every bucket a file.
-    std::ranges::generate(load, [&] { return RandomEvent(0); });
+    std::map<std::string, Event> by_id;
+    while (by_id.size() < 120) {
+      const Event event = RandomEvent(0);
+      by_id[event.id] = event;
+    }
+    const std::vector<Event> load = EventsOf(by_id);
     const WriteResult loaded = Must(table.Append(WriteInput(load, {"id", "part", "ts", "value"})));
     model.Apply(load);
     std::vector<Moment> moments = {{loaded.completion_time, model.Rows()}};
@@ -234,14 +265,18 @@ class ModelTest : public TableTest, public ::testing::WithParamInterface<ModelCa
       EXPECT_EQ(result.spilled_bytes > 0, variant.spills);
       ASSERT_EQ(RowsOf(table), model.Rows());
       if (!result.instant.empty()) moments.push_back({result.completion_time, model.Rows()});
-      if (round % 5 == 4) {
+      if (Below(5) == 0) {
         Must(table.Compact());
-        if (!variant.buckets && round % 10 == 9) Must(table.Cluster({.sort_by = {"value"}}));
-        model.Compact();
+        if (!options.buckets && Below(2) == 0) Must(table.Cluster({.sort_by = {"value"}}));
         ASSERT_EQ(RowsOf(table, {.read_optimized = true}), model.Rows());
       }
       if (round % 8 == 7) CheckThePast(table, moments);
-      if (variant.buckets && variant.type == TableType::kMergeOnRead && !result.inserted) continue;
+      if (round % 10 == 9) {
+        const bool is_whole = options.global_key || Below(4) == 0;
+        const WriteResult replaced = RandomOverwrite(table, model, round, is_whole);
+        moments.push_back({replaced.completion_time, model.Rows()});
+      }
+      if (options.buckets && !result.inserted) continue;  // A bucket's log takes rows unseen.
       EXPECT_EQ(result.inserted, counts.inserted);
       EXPECT_EQ(result.updated, counts.updated);
       EXPECT_EQ(result.deleted, counts.deleted);
@@ -262,17 +297,21 @@ TEST_P(ModelTest, RandomWritesGiveTheModelsTable) {
 
 std::string NameOfModelCase(const ::testing::TestParamInfo<ModelCase>& info) {
   const auto variant = std::make_from_tuple<Variant>(info.param);
+  constexpr std::array kPlacings = {"", "Buckets", "GlobalKey"};
   return Concat(variant.type == TableType::kMergeOnRead ? "Mor" : "Cow",
-                variant.event_time ? "EventTime" : "CommitTime", variant.buckets ? "Buckets" : "",
-                variant.threads, "Threads", variant.spills ? "Spilling" : "");
+                variant.event_time ? "EventTime" : "CommitTime",
+                kPlacings.at(static_cast<size_t>(variant.placing)), variant.threads, "Threads",
+                variant.spills ? "Spilling" : "");
 }
 
-INSTANTIATE_TEST_SUITE_P(All, ModelTest,
-                         ::testing::Combine(::testing::Values(TableType::kMergeOnRead,
-                                                              TableType::kCopyOnWrite),
-                                            ::testing::Bool(), ::testing::Bool(),
-                                            ::testing::Values(1, 4), ::testing::Bool()),
-                         NameOfModelCase);
+INSTANTIATE_TEST_SUITE_P(
+    All, ModelTest,
+    ::testing::Combine(::testing::Values(TableType::kMergeOnRead, TableType::kCopyOnWrite),
+                       ::testing::Bool(),
+                       ::testing::Values(Placing::kByLookup, Placing::kByBuckets,
+                                         Placing::kByGlobalKey),
+                       ::testing::Values(1, 4), ::testing::Bool()),
+    NameOfModelCase);
 
 }  // namespace
 }  // namespace weir::test

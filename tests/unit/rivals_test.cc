@@ -47,12 +47,13 @@ class RivalsTest : public TableTest, public ::testing::WithParamInterface<Layout
 };
 
 // On version 6, or with an int as the ordering value, the write would look the row up and drop it.
+// So it would if the delete were remembered, as one of Spark's is not.
 TEST_F(TableTest, ALateRowThatACompactionBringsBackIsAChange) {
   for (const int version : {8, 9}) {
     fs::remove_all(folder_ / "view");
     fs::remove_all(root_);
     const Table table =
-        Open({.key = {"id"}, .ordering_by = {"part"}, .table_version = version, .buckets = 1});
+        Open({.key = {"id"}, .ordering_by = {"part"}, .table_version = version, .buckets = 1, .settings = {{"weir.deletes.remembered", "0s"}}});
     Must(table.Upsert(SimpleRows(R"([[1, "a", 5], [2, "a", 5]])")));
     Must(table.Delete(SimpleRows(R"([[1, "z", 9]])")));
     const View view = Must(View::Open(folder_ / "view"));

@@ -1,0 +1,51 @@
+#include "write/delete_notes.h"
+
+#include "spine/row_codec.h"
+#include "write/remembered_deletes.h"
+
+namespace weir {
+
+// A first load has nothing to be late for, and is spared the comparisons.
+DeleteNotes::DeleteNotes(const Context& context, const Snapshot& snapshot)
+    : context_(context),
+      rule_(snapshot.merge_rule()),
+      deletes_(std::make_shared<Spine>(rule_, context.work)),
+      finds_oldest_(!snapshot.timeline.instants().empty()) {
+  if (!finds_oldest_) oldest_ = "";
+}
+
+Status DeleteNotes::Add(const Chunk& versions, std::span<const Placement> placements,
+                        int64_t arrival) {
+  if (rule_.ordering_columns() == 0) return Status::OK();
+  const Chunk columns = OrderingOf(versions, rule_);
+  const RowEncoder encoder(columns);
+  auto deletes = MakePoolVector<Placement>(context_.pool());
+  const RowOp* ops = OpsOf(versions);
+  std::optional<int64_t> oldest;
+  for (int64_t row = 0, rows = RowCount(versions); row < rows; ++row) {
+    if (IsDelete(ops[row])) {
+      if (!encoder.HasNull(row)) deletes.push_back(placements[row]);
+    } else if (finds_oldest_ && !encoder.HasNull(row) &&
+               (!oldest || !rule_(versions, row, versions, *oldest))) {
+      oldest = row;
+    }
+  }
+  std::string encoded;
+  if (oldest) encoder.Append(*oldest, encoded);
+  {
+    const std::scoped_lock lock(mutex_);
+    has_deletes_ |= !deletes.empty();
+    if (oldest && (!oldest_ || encoded < *oldest_)) oldest_ = std::move(encoded);
+  }
+  if (deletes.empty()) return Status::OK();
+  const auto payload = versions.begin() + static_cast<int64_t>(rule_.first_payload_column());
+  return deletes_->Insert(Chunk(versions.begin(), payload), deletes, arrival);
+}
+
+Status DeleteNotes::Finish(SortedInput& input) {
+  input.oldest = std::move(oldest_);
+  if (has_deletes_) input.ordered_deletes = deletes_;
+  return deletes_->Seal();
+}
+
+}  // namespace weir

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+
+#include "write/intake.h"
+
+namespace weir {
+
+// Collects, while the input is read, what remembering deletes needs of it, so that its rows need
+// not be read again for that. Thread-safe.
+class DeleteNotes {
+ public:
+  // The context must outlive it.
+  DeleteNotes(const Context& context, const Snapshot& snapshot);
+
+  // The first placements are those of the versions, in their order.
+  Status Add(const Chunk& versions, std::span<const Placement> placements, int64_t arrival);
+  // Sets `ordered_deletes` and `oldest`.
+  Status Finish(SortedInput& input);
+
+ private:
+  const Context& context_;
+  MergeRule rule_;
+  std::shared_ptr<Spine> deletes_;
+  bool finds_oldest_;
+  std::mutex mutex_;
+  bool has_deletes_ = false;
+  std::optional<std::string> oldest_;
+};
+
+}  // namespace weir
