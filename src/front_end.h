@@ -12,6 +12,7 @@
 #include "base/forks.h"             // IWYU pragma: export
 #include "base/interrupt.h"         // IWYU pragma: export
 #include "base/kernels.h"           // IWYU pragma: export
+#include "base/local_path.h"        // IWYU pragma: export
 #include "base/log.h"               // IWYU pragma: export
 #include "base/options.h"           // IWYU pragma: export
 #include "base/suggestion.h"        // IWYU pragma: export
@@ -29,6 +30,7 @@
 #include "services/compaction.h"    // IWYU pragma: export
 #include "spine/row_bytes.h"        // IWYU pragma: export
 #include "sql/parameters.h"         // IWYU pragma: export
+#include "storage/output_file.h"    // IWYU pragma: export
 #include "stream/envelope_words.h"  // IWYU pragma: export
 #include "table/lake.h"             // IWYU pragma: export
 #include "table/read_parts.h"       // IWYU pragma: export

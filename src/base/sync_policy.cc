@@ -119,7 +119,7 @@ std::vector<Setting> RegistrationSettings() {
           .Meaning("One of Hudi's own, by its full name.", "by the folders"),
       SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
           .Meaning("False registers `it%27s`, as Hudi does, and true `it's`.",
-                   "as the catalog has it, else true"),
+                   "false with other writers; else as the catalog has it, or true"),
       Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions)
           .Meaning("Tells the catalog of writes to partitions that it has."),
   };

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "base/text.h"
 #include "catalog/metastore.h"
 #include "catalog/sql_reader.h"
 #include "catalog/sql_writer.h"
@@ -9,13 +10,35 @@
 namespace weir::catalog {
 namespace {
 
-// NOLINTBEGIN(concurrency-mt-unsafe)
-Result<std::string> FindPassword() {
-  const char* password = std::getenv("WEIR_HIVE_PASSWORD");
-  const char* path = std::getenv("WEIR_HIVE_PASSWORD_FILE");
-  if (password != nullptr && *password != '\0') return password;
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one
+  return value == nullptr ? "" : value;
+}
+
+// Whoever can write to a table can change the address that it has stored.
+Status CheckMayHavePassword(const std::vector<Endpoint>& servers) {
+  const std::vector<std::string> named = SplitList(ToLower(Variable("WEIR_HIVE_SERVERS")));
+  for (const Endpoint& server : servers) {
+    const std::string address = ToLower(server.ToString());
+    if (std::ranges::count(named, address) > 0 ||
+        std::ranges::count(named, address.substr(0, address.rfind(':'))) > 0) {
+      continue;
+    }
+    return InvalidInput("the table has stored the address ", address,
+                        ", but your password goes only where you say; if that is your server, set "
+                        "WEIR_HIVE_SERVERS=",
+                        address, " beside the password, or give --catalog");
+  }
+  return Status::OK();
+}
+
+Result<std::string> FindPassword(const std::vector<Endpoint>& servers, bool are_stored) {
+  const std::string password = Variable("WEIR_HIVE_PASSWORD");
+  const std::string path = Variable("WEIR_HIVE_PASSWORD_FILE");
   // The server wants one even if it checks none. This is what Hive's own driver sends.
-  if (path == nullptr || *path == '\0') return "anonymous";
+  if (password.empty() && path.empty()) return "anonymous";
+  if (are_stored) ARROW_RETURN_NOT_OK(CheckMayHavePassword(servers));
+  if (!password.empty()) return password;
   std::ifstream file(path);
   std::string line;
   std::getline(file, line);
@@ -24,12 +47,12 @@ Result<std::string> FindPassword() {
   return InvalidInput(
       "WEIR_HIVE_PASSWORD_FILE must name a readable file with the password on its first line");
 }
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace
 
 Result<std::function<Session()>> SessionMaker(const SyncPolicy& policy, const std::string& database,
-                                              const std::shared_ptr<Script>& script, bool dry_run) {
+                                              const std::shared_ptr<Script>& script, bool dry_run,
+                                              bool has_stored_url) {
   const std::chrono::milliseconds timeout(policy.timeout_ms);
   LinkOptions metastore{
       .timeout = timeout,
@@ -48,7 +71,7 @@ Result<std::function<Session()>> SessionMaker(const SyncPolicy& policy, const st
     if (!address.user.empty()) user = address.user;
     if (address.uses_sasl) {
       server.sasl_user = user;
-      ARROW_ASSIGN_OR_RAISE(server.password, FindPassword());
+      ARROW_ASSIGN_OR_RAISE(server.password, FindPassword(server.servers, has_stored_url));
     }
   }
   return [=] {

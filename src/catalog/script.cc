@@ -1,9 +1,10 @@
 #include "catalog/script.h"
 
 #include <cerrno>
-#include <fstream>
 #include <iostream>
 #include <utility>
+
+#include "storage/output_file.h"
 
 namespace weir::catalog {
 
@@ -23,11 +24,17 @@ Status Script::RunInDatabase(const Statement& statement) {
 }
 
 Status Script::Save(const std::string& path) const {
-  std::ofstream file;
-  if (path != "-") file.open(path);
-  if ((path == "-" ? std::cout : file) << text_ << std::flush) return Status::OK();
+  if (path != "-") {
+    ARROW_ASSIGN_OR_RAISE(const auto file, OutputFile::Create(path));
+    const auto* bytes = reinterpret_cast<const uint8_t*>(text_.data());
+    ARROW_RETURN_NOT_OK(
+        At("cannot write " + path,
+           arrow::internal::FileWrite(file->descriptor(), bytes, std::ssize(text_))));
+    return file->Finish();
+  }
+  if (std::cout << text_ << std::flush) return Status::OK();
   return MakeError(ErrorKind::kSystem,
-                   Concat("cannot write ", path, ": ", std::generic_category().message(errno)));
+                   Concat("cannot write the script: ", std::generic_category().message(errno)));
 }
 
 }  // namespace weir::catalog

@@ -12,6 +12,7 @@ namespace weir::catalog {
 namespace {
 
 constexpr int kMostRounds = 3;
+constexpr const char* kDecodePartitionKey = "hoodie.meta.sync.decode_partition";
 
 void AddTo(SyncedTable& total, const SyncedTable& more) {
   total.created |= more.created;
@@ -57,6 +58,11 @@ auto Registration(const SyncPolicy& policy) {
                   policy.has_timestamps, policy.partition_fields, policy.extractor);
 }
 
+// Hudi's sync may follow ours on such a table, and would add a folder again under its own name.
+bool HasOtherWriters(const TableConfig& config) {
+  return config.is_beside_spark || !config.created_by_weir;
+}
+
 // So that later writes and syncs need no flags.
 Status Remember(const Table& table, const SettingMap& stored, const SettingMap& given,
                 const SyncPolicy& used) {
@@ -95,6 +101,11 @@ Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions
   ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
   SyncPolicy policy = parsed.sync;
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, Snapshot::LoadExisting(context));
+  const bool takes_hudis_form = !policy.decodes_partitions && HasOtherWriters(snapshot.config);
+  if (takes_hudis_form) policy.decodes_partitions = false;
+  // What was registered before the table had other writers is renamed, once.
+  const bool renames = takes_hudis_form && CheckWritable(snapshot.config).ok() &&
+                       snapshot.config.url_encode_partitions && !snapshot.config.partition.empty();
   ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
   std::shared_ptr<Script> script;
   if (options.script.empty()) {
@@ -103,20 +114,30 @@ Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions
     script = std::make_shared<Script>(database);
     policy.is_parallel = false;
   }
+  ARROW_ASSIGN_OR_RAISE(const Options own, ParseOptions(given));
   ARROW_ASSIGN_OR_RAISE(const auto make_session,
-                        SessionMaker(policy, database, script, options.dry_run));
+                        SessionMaker(policy, database, script, options.dry_run,
+                                     own.sync.jdbc_url != policy.jdbc_url));
   ARROW_ASSIGN_OR_RAISE(const auto client, Client::Make(policy, *context.budget, make_session));
   const SyncRun run{context.random->NextUuid(),
-                    {.storage_options = given.storage_options, .cancelled = given.cancelled}};
+                    {.storage_options = given.storage_options, .cancelled = given.cancelled},
+                    renames};
   ARROW_ASSIGN_OR_RAISE(std::vector<SyncedTable> done,
                         SyncInRounds(*client, context, snapshot, policy, options, run));
   if (options.dry_run) return done;
   if (script != nullptr) {
     ARROW_RETURN_NOT_OK(script->Save(options.script));
   } else if (CheckWritable(snapshot.config).ok()) {
-    const Status status = Remember(table, stored, given.settings, policy);
-    if (!status.ok())
-      Log(LogLevel::kWarning, "the table could not store its sync target: " + status.message());
+    Status status = Remember(table, stored, given.settings, policy);
+    if (status.ok() && renames) status = table.ChangeSettings({{kDecodePartitionKey, "false"}});
+    if (!status.ok() && policy.after_writes != false) {
+      return status.WithMessage(
+          "the catalog is up to date, but later writes would leave it behind, since the table "
+          "could "
+          "not store its target: ",
+          status.message(),
+          "; to sync without storing it, set hoodie.datasource.hive_sync.enable to false");
+    }
   }
   return done;
 }

@@ -25,8 +25,7 @@ constexpr std::array<ChangeKind, 4> kChangeKinds = {
      {"touching partitions", &SyncedTable::touched}}};
 
 // Also if we cannot tell.
-bool MayHoldATable(std::string location, const TableOptions& access) {
-  if (location.starts_with("file:")) location.erase(0, std::string_view("file:").size());
+bool MayHoldATable(const std::string& location, const TableOptions& access) {
   const Result<Table> table = Table::Open(location, access);
   return !table.ok() || !Is(ErrorKind::kNotFound, table->Settings().status());
 }
@@ -76,7 +75,7 @@ class TableSyncer {
     const SyncTimes times = SyncTimes::In(table.parameters);
     UnfinishedMarks marks(table.parameters, run_.id, context_.clock->Now());
     const bool is_vouched_for = marks.empty() && stored_.CanGoOnFrom(times);
-    const bool goes_on = is_vouched_for && !options_.full && !change.location;
+    const bool goes_on = is_vouched_for && !options_.full && !run_.compares_all && !change.location;
     TableDefinition changed = Changed(table, change);
     changed.location = wanted.location;  // In our spelling.
     ARROW_ASSIGN_OR_RAISE(

@@ -9,6 +9,7 @@ namespace weir::catalog {
 struct SyncRun {
   std::string id;       // Unique to it.
   TableOptions access;  // To the place that the catalog has for the table, if that is another.
+  bool compares_all = false;  // All partitions, since their names may have to change.
 };
 
 // Brings the catalog's tables for `snapshot` up to it, whatever back end the client has.

@@ -146,7 +146,7 @@ CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::stri
 std::string TextOrFile(const std::string& text) {
   constexpr std::streamsize kMoreThanAnySql = 2 << 20;
   if (!text.starts_with('@')) return text;
-  std::ifstream file(text.substr(1), std::ios::binary);
+  std::ifstream file(LocalPath(text.substr(1)).ValueOr(""), std::ios::binary);
   std::string sql(kMoreThanAnySql, '\0');
   file.read(sql.data(), kMoreThanAnySql);
   if (file.fail() && !file.eof()) throw CLI::ValidationError("cannot read " + text.substr(1));

@@ -15,6 +15,10 @@ void DefineServe(CommandLine& line) {
   serve
       .add_flag("--allow-anonymous", flags.allows_anonymous, "Serve other machines without tokens")
       ->excludes(tokens);
+  serve
+      .add_flag("--allow-clear-tokens", flags.allows_clear_tokens,
+                "Take tokens from other machines without TLS")
+      ->needs(tokens);
   serve.add_flag("--read-only", flags.is_read_only, "Refuse all writes and services");
   CLI::Option* cert =
       AddText(serve, "--tls-cert", "FILE", flags.tls_cert, "The certificate chain, in PEM");

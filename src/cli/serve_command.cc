@@ -16,6 +16,7 @@ Status RunServe(const Invocation& call) {
                         {"tls_cert", serve.tls_cert},
                         {"tls_key", serve.tls_key},
                         {"allow_anonymous", serve.allows_anonymous},
+                        {"allow_clear_tokens", serve.allows_clear_tokens},
                         {"read_only", serve.is_read_only},
                         {"memory", OrNull(call.memory.memory_bytes)},
                         {"spill_dir", call.memory.spill_dir},

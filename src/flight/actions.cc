@@ -95,7 +95,8 @@ Result<std::string> RunAction(Site& site, Call& call, const wire::Action& action
   Gate::Pass turn;
   if (type != "savepoints") ARROW_RETURN_NOT_OK(site.actions.Enter(call, name).Value(&turn));
   ARROW_ASSIGN_OR_RAISE(const Report report, run(table));
-  return JsonLine(report);
+  // A savepoint has no path, and its comment is the user's.
+  return JsonLine(type.find("savepoint") != std::string::npos ? report : site.conceal.Json(report));
 }
 
 }  // namespace weir::flight

@@ -202,8 +202,8 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
                    known.ok() ? *known : JoinPath(Join(Split(schema, '.'), "/"), command.table));
     for (const auto& [name, value] : command.options) fields.Suggest(name, value);
     ARROW_ASSIGN_OR_RAISE(Put put, Put::Of(site_, call, std::move(fields)));
-    put.needs_end_marker =
-        false;  // Its clients cannot send one, and do not end the stream if they fail.
+    // Its clients cannot send one, and do not end the stream if they fail.
+    put.needs_end_marker = false;
     const auto [if_missing, if_there] = command.table_definition_options;
     if (if_there == IfThere::kReplace) put.operation = Put::Operation::kOverwrite;
     if (if_there == IfThere::kFail) put.existence = Put::Existence::kRefused;

@@ -34,7 +34,8 @@ bool IsLoopback(const Listener& listener) {
 
 Result<std::string> ReadSecret(const std::string& flag, const std::string& path) {
   constexpr std::streamsize kMostBytes = 1 << 20;
-  std::ifstream file(path, std::ios::binary);
+  ARROW_ASSIGN_OR_RAISE(const std::string local, At(flag, LocalPath(path)));
+  std::ifstream file(local, std::ios::binary);
   std::string text(kMostBytes, '\0');
   file.read(text.data(), kMostBytes);
   if (!file.eof() || file.gcount() == 0)
@@ -59,8 +60,10 @@ Result<Listener> ChooseListener(const Report& given, const Tokens& tokens) {
   if (given.at("tls_cert") != "") {
     ARROW_ASSIGN_OR_RAISE(listener.certificates, ReadSecret("--tls-cert", given.at("tls_cert")));
     ARROW_ASSIGN_OR_RAISE(listener.private_key, ReadSecret("--tls-key", given.at("tls_key")));
-  } else if (!IsLoopback(listener) && !tokens.empty()) {
-    Log(LogLevel::kWarning, "without --tls-cert, tokens and rows cross the network in the clear");
+  } else if (!IsLoopback(listener) && !tokens.empty() && !given.at("allow_clear_tokens")) {
+    return InvalidInput("on ", listener.host,
+                        ", tokens and rows would cross the network in the clear; give --tls-cert "
+                        "and --tls-key, or --allow-clear-tokens if something else encrypts them");
   }
   return listener;
 }

@@ -26,7 +26,8 @@ Status ListActions(Call& call) {
 
 CallHandler Service::handler() {
   return {std::bind_front(&Service::Admit, this), std::bind_front(&Service::Serve, this),
-          std::bind_front(&Service::Record, this)};
+          std::bind_front(&Service::Record, this),
+          [this](const Status& status) { return site_.conceal.Text(status.message()); }};
 }
 
 // Each call that is counted here is taken off again when it is recorded.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flight/concealment.h"
 #include "flight/gate.h"
 #include "flight/scan_scheduler.h"
 
@@ -15,6 +16,7 @@ class Site {
 
   const Lake lake;
   const Limits limits;
+  const Concealment conceal{lake.root(), MemoryBudget::OfProcess().spill_space().folder()};
   const std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>();
   StreamPool pool;
   Gate streams;

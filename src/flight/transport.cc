@@ -118,10 +118,10 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   }
 
   // The context may be gone afterwards.
-  void End(const Status& status) {
+  void End(const Status& status, const std::string& message) {
     // Clients refuse trailers of more than 8 KiB, and escaping can triple the text.
     constexpr size_t kMostMessageBytes = 2000;
-    const grpc::Status last(OutcomeOf(status).code, Leading(status.message(), kMostMessageBytes));
+    const grpc::Status last(OutcomeOf(status).code, Leading(message, kMostMessageBytes));
     // An ordinary status would wait behind the message that the client does not take.
     if (is_blocked_) {
       grpc_call_cancel_with_status(context_.c_call(),
@@ -299,7 +299,7 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
   void End(GrpcCall& call, const Status& status, SteadyClock::time_point start) {
     const std::chrono::duration<double> elapsed = SteadyClock::now() - start;
     handler_.record(call, status, OutcomeOf(status).name, elapsed.count());
-    call.End(status);
+    call.End(status, handler_.explain(status));
     --running_;
   }
 

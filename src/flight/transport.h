@@ -19,6 +19,8 @@ struct CallHandler {
   std::function<Status(Call&)> serve;
   // For every call, with gRPC's name for its outcome, in lower case.
   std::function<void(Call&, const Status&, std::string_view outcome, double seconds)> record;
+  // What the client is told of a failure.
+  std::function<std::string(const Status&)> explain;
 };
 
 // The gRPC server. It also answers gRPC's standard health check.

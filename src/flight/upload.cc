@@ -143,7 +143,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Upload::Receive(bool needs_end
     return InvalidInput(
         "the upload has ended without its end marker, so nothing is committed; after the last "
         "batch, send the app_metadata `",
-        kEndMarker, "`");
+        kEndMarker, "`, or do without it by the header `weir-end-marker: false`");
   }
   if (messages_ == 0) return nullptr;
   ARROW_RETURN_NOT_OK(Append(IpcPrefix(0)));

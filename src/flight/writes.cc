@@ -64,8 +64,9 @@ Result<Put> Put::Of(const Site& site, const Call& call, Fields fields) {
   put.operation = Choice<Operation>(fields, "operation",
                                     {{"upsert", kUpsert}, {"append", kAppend}, {"delete", kDelete}})
                       .value_or(kUpsert);
+  // A client may end its stream in order even though its producer has failed, as pyarrow does.
   put.needs_end_marker =
-      fields.Flag("end_marker").value_or(false) || site.limits.requires_end_marker;
+      fields.Flag("end_marker").value_or(true) || site.limits.requires_end_marker;
   put.options = {.idempotency_key = fields.Text("idempotency_key"),
                  .update_columns = fields.List("update_columns"),
                  .services = fields.Flag("services").value_or(true)};
@@ -115,12 +116,11 @@ Status ServePlainUpload(Site& site, Call& call, Upload& upload) {
     fields.Suggest("table", Join(descriptor.path, "/"));
   } else {
     ARROW_ASSIGN_OR_RAISE(fields, Fields::Parse(descriptor.cmd));
-    if (!call.headers().contains("weir-end-marker")) fields.Suggest("end_marker", "true");
   }
   ARROW_ASSIGN_OR_RAISE(const Put put, Put::Of(site, call, std::move(fields)));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, CommitUpload(site, call, upload, put));
   const std::chrono::duration<double> elapsed = SteadyClock::now() - start;
-  const Report report = WriteToJson(result, elapsed.count());
+  const Report report = site.conceal.Json(WriteToJson(result, elapsed.count()));
   // The commit stands, whether or not the client is there to hear of it.
   std::ignore = call.Write(arrow::Buffer::FromString(WithOneField(JsonLine(report))));
   return Status::OK();

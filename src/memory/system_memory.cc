@@ -40,8 +40,11 @@ std::optional<int64_t> CgroupMemoryLimit(const fs::path& root) {
     // In a container the path may be the host's, and the mount's top is then the process's group.
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
          group = group.parent_path()) {
-      const auto limit = NumberIn(mount / group / (is_v2 ? "memory.max" : "memory.limit_in_bytes"));
-      if (limit && *limit < tightest.value_or(kNoLimitFrom)) tightest = limit;
+      // Above memory.high a process is not killed, but is slowed until it all but stands still.
+      for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+        const auto limit = NumberIn(mount / group / file);
+        if (limit && *limit < tightest.value_or(kNoLimitFrom)) tightest = limit;
+      }
       if (group.empty()) break;
     }
   }

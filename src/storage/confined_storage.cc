@@ -1,11 +1,8 @@
 #include "storage/confined_storage.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/text.h"
-#include "storage/local_lock.h"
-#include "storage/local_storage.h"
 
 namespace weir {
 namespace {
@@ -36,12 +33,12 @@ class ConfinedStorage : public Storage {
   }
 
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
-    ARROW_RETURN_NOT_OK(Check(path) & Check(kStagingFolder));
+    ARROW_RETURN_NOT_OK(Check(path));
     return inner_->PutIfAbsent(path, content);
   }
 
   Status Put(const std::string& path, std::string_view content) override {
-    ARROW_RETURN_NOT_OK(Check(path) & Check(kStagingFolder));
+    ARROW_RETURN_NOT_OK(Check(path));
     return inner_->Put(path, content);
   }
 
@@ -56,7 +53,6 @@ class ConfinedStorage : public Storage {
   }
 
   Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
-    for (const std::string& path : LocalLockPaths()) ARROW_RETURN_NOT_OK(Check(path));
     return inner_->Lock(options);
   }
 
@@ -72,27 +68,9 @@ class ConfinedStorage : public Storage {
  private:
   Status Check(const std::string& path) const {
     const std::vector<std::string> parts = Split(path, '/');
-    if (std::ranges::count(parts, "..") == 0 && path.find('\0') == std::string::npos &&
-        (is_object_store() || LinksStayInside(Describe(path)))) {
+    if (std::ranges::count(parts, "..") == 0 && path.find('\0') == std::string::npos)
       return Status::OK();
-    }
-    return Unsupported(Describe(path), " leads out of ", root_,
-                       ", or nowhere; move what it stands for in there");
-  }
-
-  bool LinksStayInside(const std::string& whole) const {
-    std::filesystem::path walked = root_;
-    for (const std::string& part : Split(whole.substr(root_.size()), '/')) {
-      if (part.empty()) continue;
-      walked /= part;
-      std::error_code error;
-      if (!std::filesystem::is_symlink(walked, error)) continue;
-      walked = std::filesystem::canonical(walked, error);
-      if (error ||
-          !(walked / "").string().starts_with((std::filesystem::path(root_) / "").string()))
-        return false;
-    }
-    return true;
+    return Unsupported(Describe(path), " leads out of ", root_, ", so it is not served");
   }
 
   std::shared_ptr<Storage> inner_;

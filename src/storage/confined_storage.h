@@ -4,9 +4,8 @@
 
 namespace weir {
 
-// Refuses a path that has a `..` in it or, on a file system, that a symbolic link leads out of
-// `root`, which is canonical and holds the storage's folder. Links are looked at before each call,
-// so this does not stop someone who can change them on the same machine at the right moment.
+// Refuses a path that has a `..` in it, as one from a table's own files may. `root` is for the
+// message. Links are a matter for MakeLocalStorageBeneath.
 std::shared_ptr<Storage> Confine(std::shared_ptr<Storage> storage, std::string root);
 
 }  // namespace weir

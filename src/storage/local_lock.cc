@@ -10,7 +10,6 @@
 
 #include "base/options.h"
 #include "base/ticker.h"
-#include "storage/local_files.h"
 #include "storage/lock_wait.h"
 
 namespace weir {
@@ -27,8 +26,9 @@ constexpr const char* kNewSign = ".hoodie/weir/new_heartbeat";
 // Hudi's provider uses the first by default, and the second where Hudi has chosen it by itself.
 constexpr std::array kLockFiles = {".hoodie/lock", ".hoodie/.aux/lock"};
 
-FileDescriptor OpenToRead(const std::string& file) {
-  return FileDescriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+// Closed if it cannot be opened.
+FileDescriptor OpenToRead(const LocalFiles& files, const std::string& file) {
+  return files.Open(file).ValueOr(FileDescriptor());
 }
 
 bool HasOwnMark(const FileDescriptor& file) {
@@ -39,13 +39,16 @@ bool HasOwnMark(const FileDescriptor& file) {
 
 class LocalLock : public StorageLock {
  public:
-  LocalLock(Storage& storage, const Concurrency& options)
-      : storage_(storage), options_(options), token_(storage.Describe(kLockToken)) {}
+  LocalLock(Storage& storage, LocalFiles files, const Concurrency& options)
+      : storage_(storage),
+        files_(std::move(files)),
+        options_(options),
+        token_(storage.Describe(kLockToken)) {}
 
   ~LocalLock() override {
     renewal_.reset();
     for (const std::string& file : linked_) {
-      if (HasOwnMark(OpenToRead(file))) unlink(file.c_str());
+      if (HasOwnMark(OpenToRead(files_, file))) std::ignore = files_.Unlink(file);
     }
     // Closing is not enough if the process has forked meanwhile.
     if (!folder_.closed()) flock(folder_.fd(), LOCK_UN);
@@ -54,13 +57,14 @@ class LocalLock : public StorageLock {
   Status Take() {
     LockWait wait(options_, std::chrono::milliseconds(20));
     const std::string folder = storage_.Describe(".hoodie");
-    ARROW_RETURN_NOT_OK(MakeFoldersFor(token_));
-    folder_ = OpenToRead(folder);
-    while (folder_.closed() || flock(folder_.fd(), LOCK_EX | LOCK_NB) != 0) {
-      if (folder_.closed() || errno != EWOULDBLOCK) return SystemError("lock", folder);
+    ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(token_));
+    ARROW_ASSIGN_OR_RAISE(folder_, files_.Open(folder, "lock"));
+    while (flock(folder_.fd(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) return SystemError("lock", folder);
       ARROW_RETURN_NOT_OK(wait.For("another Weir writer holds the lock on " + folder));
     }
-    if (!HasOwnMark(OpenToRead(token_))) ARROW_RETURN_NOT_OK(storage_.Put(kLockToken, kOwnMark));
+    if (!HasOwnMark(OpenToRead(files_, token_)))
+      ARROW_RETURN_NOT_OK(storage_.Put(kLockToken, kOwnMark));
     for (const char* path : kLockFiles) ARROW_RETURN_NOT_OK(Link(storage_.Describe(path), wait));
     // Hudi's shortest expiry is a minute.
     renewal_.emplace(std::chrono::seconds(10), [this] { return Touch(); });
@@ -69,7 +73,7 @@ class LocalLock : public StorageLock {
 
   Status CheckHeld() const override {
     for (const std::string& file : linked_) {
-      if (!HasOwnMark(OpenToRead(file)))
+      if (!HasOwnMark(OpenToRead(files_, file)))
         return Conflict("another writer has broken the lock ", file);
     }
     return Status::OK();
@@ -77,17 +81,18 @@ class LocalLock : public StorageLock {
 
  private:
   Status Touch() const {
-    return utimensat(AT_FDCWD, token_.c_str(), nullptr, 0) == 0 ? Status::OK()
-                                                                : SystemError("touch", token_);
+    ARROW_ASSIGN_OR_RAISE(const PinnedPath token, files_.Pin(token_));
+    return utimensat(AT_FDCWD, token.c_str(), nullptr, 0) == 0 ? Status::OK()
+                                                               : SystemError("touch", token_);
   }
 
   Status Link(const std::string& file, LockWait& wait) {
-    ARROW_RETURN_NOT_OK(MakeFoldersFor(file));
+    ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(file));
     while (true) {
       ARROW_RETURN_NOT_OK(Touch());
-      if (link(token_.c_str(), file.c_str()) == 0) break;
-      if (errno != EEXIST) return SystemError("create", file);
-      ARROW_RETURN_NOT_OK(IsAbandoned(file) ? UnlinkFile(file)
+      ARROW_ASSIGN_OR_RAISE(const bool is_linked, files_.Name(link, token_, file));
+      if (is_linked) break;
+      ARROW_RETURN_NOT_OK(IsAbandoned(file) ? files_.UnlinkWithChecksum(file)
                                             : wait.For("another engine holds the lock " + file));
     }
     linked_.push_back(file);
@@ -96,7 +101,7 @@ class LocalLock : public StorageLock {
 
   // A holder of our own would have the flock that we have.
   bool IsAbandoned(const std::string& file) const {
-    const FileDescriptor found = OpenToRead(file);
+    const FileDescriptor found = OpenToRead(files_, file);
     if (HasOwnMark(found)) return true;
     const std::chrono::minutes expiry(options_.lock_file_expiry_minutes);
     struct stat info{};
@@ -106,6 +111,7 @@ class LocalLock : public StorageLock {
   }
 
   Storage& storage_;
+  LocalFiles files_;
   Concurrency options_;
   std::string token_;
   FileDescriptor folder_;
@@ -131,42 +137,38 @@ struct LockedFile : LifeSign {
 
 }  // namespace
 
-Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const Concurrency& options) {
-  auto lock = std::make_unique<LocalLock>(storage, options);
+Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const LocalFiles& files,
+                                                    const Concurrency& options) {
+  auto lock = std::make_unique<LocalLock>(storage, files, options);
   ARROW_RETURN_NOT_OK(lock->Take());
   return lock;
 }
 
-Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const std::string& path) {
+Result<std::unique_ptr<LifeSign>> ShowLifeInFile(const Storage& storage, const LocalFiles& files,
+                                                 const std::string& path) {
   auto sign = std::make_unique<LockedFile>();
   sign->path = storage.Describe(path);
   // It gets its name last, or a kill could leave one that looks like Hudi's.
   const std::string staged = storage.Describe(kNewSign);
-  ARROW_RETURN_NOT_OK(MakeFoldersFor(sign->path) & UnlinkChecksumOf(sign->path) &
-                      UnlinkFile(staged));
-  sign->file = FileDescriptor(open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  ARROW_RETURN_NOT_OK(files.MakeFoldersFor(sign->path) & files.UnlinkChecksumOf(sign->path) &
+                      files.UnlinkWithChecksum(staged));
+  ARROW_ASSIGN_OR_RAISE(sign->file, files.CreateExclusively(staged));
   if (!sign->file.closed()) errno = ENOSPC;  // A short write sets none.
-  if (!sign->file.closed() && flock(sign->file.fd(), LOCK_EX) == 0 &&
-      write(sign->file.fd(), kOwnMark.data(), kOwnMark.size()) == std::ssize(kOwnMark) &&
-      rename(staged.c_str(), sign->path.c_str()) == 0) {
-    return sign;
-  }
-  const Status failure = SystemError("create", sign->path);
-  unlink(staged.c_str());
-  return failure;
+  const bool is_written =
+      !sign->file.closed() && flock(sign->file.fd(), LOCK_EX) == 0 &&
+      write(sign->file.fd(), kOwnMark.data(), kOwnMark.size()) == std::ssize(kOwnMark);
+  const Status status = is_written ? files.Name(rename, staged, sign->path).status()
+                                   : SystemError("create", sign->path);
+  if (status.ok()) return sign;
+  std::ignore = files.Unlink(staged);
+  return status;
 }
 
-SignHolder HolderOfFile(const std::string& file) {
-  const FileDescriptor found = OpenToRead(file);
+SignHolder HolderOfFile(const LocalFiles& files, const std::string& file) {
+  const FileDescriptor found = OpenToRead(files, file);
   if (!HasOwnMark(found)) return SignHolder::kUnknown;
   if (flock(found.fd(), LOCK_SH | LOCK_NB) == 0) return SignHolder::kEnded;
   return errno == EWOULDBLOCK ? SignHolder::kAlive : SignHolder::kUnknown;
-}
-
-std::vector<std::string> LocalLockPaths() {
-  std::vector<std::string> paths = {kLockToken, kNewSign};
-  paths.insert(paths.end(), kLockFiles.begin(), kLockFiles.end());
-  return paths;
 }
 
 }  // namespace weir

@@ -21,18 +21,10 @@ namespace {
 namespace fs = std::filesystem;
 using arrow::internal::FileDescriptor;
 
-// Returns a closed descriptor if the file exists.
-Result<FileDescriptor> CreateExclusively(const fs::path& path) {
-  ARROW_RETURN_NOT_OK(MakeFoldersFor(path));
-  FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.closed() && errno != EEXIST) return SystemError("create", path);
-  return file;
-}
-
 class DurableFile : public arrow::io::OutputStream {
  public:
-  DurableFile(FileDescriptor file, fs::path path)
-      : file_(std::move(file)), path_(std::move(path)) {}
+  DurableFile(LocalFiles files, FileDescriptor file, fs::path path)
+      : files_(std::move(files)), file_(std::move(file)), path_(std::move(path)) {}
 
   Status Write(const void* data, int64_t size) override {
     const char* next = static_cast<const char*>(data);
@@ -60,7 +52,7 @@ class DurableFile : public arrow::io::OutputStream {
   Status Close() override {
     if (closed()) return Status::OK();
     ARROW_RETURN_NOT_OK(SyncContent());
-    return SyncFolder(path_.parent_path());
+    return files_.SyncFolder(path_.parent_path());
   }
 
   Result<int64_t> Tell() const override { return position_; }
@@ -69,6 +61,7 @@ class DurableFile : public arrow::io::OutputStream {
  private:
   static constexpr int64_t kWriteBehindBytes = 4 << 20;
 
+  LocalFiles files_;
   FileDescriptor file_;
   fs::path path_;
   int64_t position_ = 0;
@@ -77,7 +70,8 @@ class DurableFile : public arrow::io::OutputStream {
 
 class LocalStorage : public Storage {
  public:
-  LocalStorage(std::string root, arrow::MemoryPool* pool) : root_(std::move(root)), pool_(pool) {
+  LocalStorage(LocalFiles files, std::string root, arrow::MemoryPool* pool)
+      : files_(std::move(files)), root_(std::move(root)), pool_(pool) {
     while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
   }
 
@@ -91,8 +85,11 @@ class LocalStorage : public Storage {
     const std::string& folder = request.folder;
     if (request.flat) return Unsupported("a file system has no flat listing");
     ListingPage page;
+    const Result<PinnedPath> pinned = files_.Pin(Describe(folder));
+    if (Is(ErrorKind::kNotFound, pinned.status())) return page;
+    ARROW_RETURN_NOT_OK(pinned);
     std::error_code error;
-    fs::directory_iterator entry(Describe(folder), error);
+    fs::directory_iterator entry(pinned->path, error);
     if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) {
       return page;
     }
@@ -100,7 +97,7 @@ class LocalStorage : public Storage {
       struct stat info{};
       if (stat(entry->path().c_str(), &info) != 0) {
         if (errno == ENOENT) continue;  // Deleted since it was listed.
-        return SystemError("examine", entry->path());
+        return SystemError("examine", Describe(folder) / entry->path().filename());
       }
       const std::chrono::milliseconds modified((info.st_mtim.tv_sec * 1000) +
                                                (info.st_mtim.tv_nsec / 1'000'000));
@@ -112,10 +109,8 @@ class LocalStorage : public Storage {
   }
 
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
-    const std::string file = Describe(path);
-    const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return SystemError("open", file);
-    return arrow::io::ReadableFile::Open(descriptor, pool_);
+    ARROW_ASSIGN_OR_RAISE(FileDescriptor file, files_.Open(Describe(path)));
+    return arrow::io::ReadableFile::Open(file.Detach(), pool_);
   }
 
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
@@ -126,59 +121,67 @@ class LocalStorage : public Storage {
     const fs::path target = Describe(path);
     ARROW_ASSIGN_OR_RAISE(const bool created,
                           content.empty() ? CreateEmpty(target) : Stage(target, content, link));
-    if (created) ARROW_RETURN_NOT_OK(SyncFolder(target.parent_path()));
+    if (created) ARROW_RETURN_NOT_OK(files_.SyncFolder(target.parent_path()));
     ARROW_RETURN_NOT_OK(SyncFoldersAbove(path));
     return created;
   }
 
   Status Put(const std::string& path, std::string_view content) override {
     const fs::path target = Describe(path);
-    ARROW_RETURN_NOT_OK(UnlinkChecksumOf(target));
+    ARROW_RETURN_NOT_OK(files_.UnlinkChecksumOf(target));
     ARROW_RETURN_NOT_OK(Stage(target, content, rename));
-    ARROW_RETURN_NOT_OK(UnlinkChecksumOf(target));  // Hudi may just have replaced the file too.
-    ARROW_RETURN_NOT_OK(SyncFolder(target.parent_path()));
+    // Hudi may just have replaced the file too.
+    ARROW_RETURN_NOT_OK(files_.UnlinkChecksumOf(target));
+    ARROW_RETURN_NOT_OK(files_.SyncFolder(target.parent_path()));
     return SyncFoldersAbove(path);
   }
 
   Status Delete(const std::vector<std::string>& paths) override {
     std::set<std::string_view> folders;
     for (const std::string& path : paths) {
-      ARROW_RETURN_NOT_OK(UnlinkFile(Describe(path)));
+      ARROW_RETURN_NOT_OK(files_.UnlinkWithChecksum(Describe(path)));
       folders.insert(FolderOf(path));
     }
     for (const std::string_view folder : folders) {
-      const Status status = SyncFolder(Describe(std::string(folder)));
+      const Status status = files_.SyncFolder(Describe(std::string(folder)));
       if (!Is(ErrorKind::kNotFound, status)) ARROW_RETURN_NOT_OK(status);
     }
     return Status::OK();
   }
 
   Status DeleteTree(const std::string& folder) override {
+    const Result<PinnedPath> pinned = files_.PinName(Describe(folder));
+    if (Is(ErrorKind::kNotFound, pinned.status())) return Status::OK();
+    ARROW_RETURN_NOT_OK(pinned);
     std::error_code error;
-    fs::remove_all(Describe(folder), error);
+    fs::remove_all(pinned->path, error);                                     // It follows no link.
     if (error == std::errc::no_such_file_or_directory) return Status::OK();  // Another is at it.
     return error ? SystemError("delete", Describe(folder), error.value()) : Status::OK();
   }
 
   Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
-    return LockLocalTable(*this, options);
+    return LockLocalTable(*this, files_, options);
   }
 
   Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override {
-    return ShowLifeInFile(*this, path);
+    return ShowLifeInFile(*this, files_, path);
   }
 
-  SignHolder HolderOf(const std::string& path) override { return HolderOfFile(Describe(path)); }
+  SignHolder HolderOf(const std::string& path) override {
+    return HolderOfFile(files_, Describe(path));
+  }
 
  private:
-  static Result<std::shared_ptr<DurableFile>> CreateFile(const fs::path& path) {
-    ARROW_ASSIGN_OR_RAISE(FileDescriptor file, CreateExclusively(path));
+  Result<std::shared_ptr<DurableFile>> CreateFile(const fs::path& path) const {
+    ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(path));
+    ARROW_ASSIGN_OR_RAISE(FileDescriptor file, files_.CreateExclusively(path));
     if (file.closed()) return SystemError("create", path, EEXIST);
-    return std::make_shared<DurableFile>(std::move(file), path);
+    return std::make_shared<DurableFile>(files_, std::move(file), path);
   }
 
-  static Result<bool> CreateEmpty(const fs::path& target) {
-    ARROW_ASSIGN_OR_RAISE(const FileDescriptor file, CreateExclusively(target));
+  Result<bool> CreateEmpty(const fs::path& target) const {
+    ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(target));
+    ARROW_ASSIGN_OR_RAISE(const FileDescriptor file, files_.CreateExclusively(target));
     return !file.closed();
   }
 
@@ -190,12 +193,10 @@ class LocalStorage : public Storage {
       ARROW_ASSIGN_OR_RAISE(const auto file, CreateFile(staged));
       ARROW_RETURN_NOT_OK(file->Write(content.data(), std::ssize(content)));
       ARROW_RETURN_NOT_OK(file->SyncContent());
-      ARROW_RETURN_NOT_OK(MakeFoldersFor(target));
-      if (publish(staged.c_str(), target.c_str()) == 0) return true;
-      if (errno == EEXIST) return false;
-      return SystemError("create", target);
+      ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(target));
+      return files_.Name(publish, staged, target);
     }();
-    unlink(staged.c_str());
+    std::ignore = files_.Unlink(staged);
     return created;
   }
 
@@ -205,7 +206,7 @@ class LocalStorage : public Storage {
     const std::scoped_lock lock(mutex_);
     for (auto folder = FolderOf(path); !folder.empty(); folder = FolderOf(folder)) {
       if (durable_folders_.contains(folder)) continue;
-      ARROW_RETURN_NOT_OK(SyncFolder(Describe(std::string(FolderOf(folder)))));
+      ARROW_RETURN_NOT_OK(files_.SyncFolder(Describe(std::string(FolderOf(folder)))));
       durable_folders_.emplace(folder);
     }
     return Status::OK();
@@ -213,6 +214,7 @@ class LocalStorage : public Storage {
 
   std::mutex mutex_;
   std::set<std::string, std::less<>> durable_folders_;
+  LocalFiles files_;
   std::string root_;
   arrow::MemoryPool* pool_;
   Random random_;
@@ -221,7 +223,12 @@ class LocalStorage : public Storage {
 }  // namespace
 
 std::shared_ptr<Storage> MakeLocalStorage(std::string root, arrow::MemoryPool* pool) {
-  return std::make_shared<LocalStorage>(std::move(root), pool);
+  return std::make_shared<LocalStorage>(LocalFiles(), std::move(root), pool);
+}
+
+std::shared_ptr<Storage> MakeLocalStorageBeneath(const std::string& top, const std::string& folder,
+                                                 arrow::MemoryPool* pool) {
+  return std::make_shared<LocalStorage>(LocalFiles(top), JoinPath(top, folder), pool);
 }
 
 }  // namespace weir

@@ -1,7 +1,6 @@
 #include "storage/s3_client.h"
 
 #include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentials.h>
 #include <aws/core/client/RetryStrategy.h>
 #include <aws/core/platform/Environment.h>
 #include <aws/core/utils/HashingUtils.h>
@@ -19,12 +18,15 @@
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
-#include <thread>
+#include <set>
 
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "storage/backoff.h"
+#include "storage/s3_credentials.h"
 
 namespace weir {
 namespace {
@@ -37,10 +39,7 @@ using SdkError = Aws::Client::AWSError<Aws::Client::CoreErrors>;
 constexpr const char* kOwner = "weir";
 // User metadata that names the call which wrote an object.
 constexpr const char* kTagKey = "weir-put";
-constexpr int kDefaultAttempts = 8;
 constexpr int kMostAttempts = 20;
-// With one more attempt, this is still less than what CheckHeld leaves of the default lease.
-constexpr std::chrono::seconds kMostRetryTime(100);
 
 // The SDK's own retries cannot be told about a conflict of conditional puts or a short download.
 struct NoRetries : Aws::Client::RetryStrategy {
@@ -50,12 +49,80 @@ struct NoRetries : Aws::Client::RetryStrategy {
   }
 };
 
+// S3 sends 200 before it has done the work, so only the body tells of success. The SDK takes one
+// that is empty for a result with nothing in it.
+bool IsWhole(const model::ListObjectsV2Result& result) {
+  return !result.GetName().empty() || result.GetMaxKeys() > 0 || !result.GetContents().empty() ||
+         !result.GetCommonPrefixes().empty();
+}
+bool IsWhole(const model::CreateMultipartUploadResult& result) {
+  return !result.GetUploadId().empty();
+}
+bool IsWhole(const model::CompleteMultipartUploadResult& result) {
+  return !result.GetETag().empty() || !result.GetKey().empty();
+}
+bool IsWhole(const model::UploadPartResult& result) { return !result.GetETag().empty(); }
+bool IsWhole(const model::PutObjectResult& result) { return !result.GetETag().empty(); }
+// These have no body, but for the last, which names each key that it has deleted.
+bool IsWhole(const model::HeadObjectResult& /*result*/) { return true; }
+bool IsWhole(const model::AbortMultipartUploadResult& /*result*/) { return true; }
+bool IsWhole(const model::DeleteObjectResult& /*result*/) { return true; }
+bool IsWhole(const model::DeleteObjectsResult& /*result*/) { return true; }
+
+int64_t BytesReceived(const model::GetObjectResult& result) { return result.GetBody().tellp(); }
+
+// Without a Content-Length, HTTP cannot tell the end of a body from that of its connection.
+bool IsWhole(const model::GetObjectResult& result) {
+  const std::string& range = result.GetContentRange();  // "bytes 0-9/100"
+  const std::vector<std::string> ends = Split(FolderOf(range.substr(range.find(' ') + 1)), '-');
+  const int64_t promised = ends.size() == 2 ? ParseNumber<int64_t>(ends[1]).value_or(-1) + 1 -
+                                                  ParseNumber<int64_t>(ends[0]).value_or(0)
+                                            : result.GetContentLength();
+  return BytesReceived(result) == promised && (promised > 0 || !result.GetETag().empty());
+}
+
+Aws::S3::S3Error CutShort() {
+  return SdkError(Aws::Client::CoreErrors::NETWORK_CONNECTION, "", "the answer was cut short",
+                  /*isRetryable=*/true);
+}
+
+bool IsThrottled(const Aws::S3::S3Error& error) {
+  return error.GetResponseCode() == HttpResponseCode::SERVICE_UNAVAILABLE ||
+         error.GetResponseCode() == HttpResponseCode::TOO_MANY_REQUESTS ||
+         error.GetExceptionName() == "SlowDown";
+}
+
+bool IsWriteConflict(const Aws::S3::S3Error& error) {
+  return error.GetExceptionName() == "ConditionalRequestConflict";
+}
+
 bool IsTransient(const Aws::S3::S3Error& error) {
-  const int code = static_cast<int>(error.GetResponseCode());
+  const std::string& name = error.GetExceptionName();
   if (error.GetResponseCode() == HttpResponseCode::NOT_IMPLEMENTED) return false;
-  return error.ShouldRetry() || code >= 500 || code == 429 ||
-         error.GetExceptionName() == "ConditionalRequestConflict" ||
-         error.GetExceptionName() == "BadDigest";
+  // The last is the SDK's name for a 200 with half of a body.
+  return error.ShouldRetry() || static_cast<int>(error.GetResponseCode()) >= 500 ||
+         IsThrottled(error) || IsWriteConflict(error) || name == "BadDigest" ||
+         name == "InternalError" || name == "Xml Parse Error";
+}
+
+bool IsMissingObject(const Aws::S3::S3Error& error) {
+  return error.GetResponseCode() == HttpResponseCode::NOT_FOUND &&
+         error.GetExceptionName() != "NoSuchBucket" && error.GetExceptionName() != "NoSuchUpload";
+}
+
+Backoff::Setback SetbackOf(const Aws::S3::S3Error& error) {
+  Backoff::Setback setback{.is_throttled = IsThrottled(error)};
+  const auto& headers = error.GetResponseHeaders();
+  if (const auto header = headers.find("retry-after"); header != headers.end()) {
+    if (const auto seconds = ParseNumber<int>(header->second))
+      setback.retry_after = std::chrono::seconds(*seconds);
+  }
+  return setback;
+}
+
+std::string Unquoted(std::string etag) {
+  std::erase(etag, '"');
+  return etag;
 }
 
 // A stream over memory of the caller's.
@@ -90,6 +157,12 @@ std::string Setting(const char* variable, const ClientConfiguration& config, con
       variable, config.profileName, property, {}, "", [](const char* text) { return text; });
 }
 
+// Empty for AWS itself.
+std::string EndpointOf(const char* service_variable, const ClientConfiguration& config) {
+  const std::string own = Aws::Environment::GetEnv(service_variable);
+  return own.empty() ? Setting("AWS_ENDPOINT_URL", config, "endpoint_url") : own;
+}
+
 Aws::S3::S3ClientConfiguration Configure(const S3Options& options) {
   static std::once_flag started;
   // Never shut down: another thread, or the program that embeds us, may be using it at exit.
@@ -101,10 +174,7 @@ Aws::S3::S3ClientConfiguration Configure(const S3Options& options) {
       ToLower(Aws::Environment::GetEnv("AWS_EC2_METADATA_DISABLED")) == "true";
   if (!options.region.empty()) config.region = options.region;
   config.endpointOverride =
-      options.endpoint.empty() ? Aws::Environment::GetEnv("AWS_ENDPOINT_URL_S3") : options.endpoint;
-  if (config.endpointOverride.empty()) {
-    config.endpointOverride = Setting("AWS_ENDPOINT_URL", config, "endpoint_url");
-  }
+      options.endpoint.empty() ? EndpointOf("AWS_ENDPOINT_URL_S3", config) : options.endpoint;
   config.useVirtualAddressing = config.endpointOverride.empty();
   config.caFile =
       options.ca_bundle.empty() ? Setting("AWS_CA_BUNDLE", config, "ca_bundle") : options.ca_bundle;
@@ -121,13 +191,23 @@ Aws::S3::S3ClientConfiguration Configure(const S3Options& options) {
   return config;
 }
 
+ClientConfiguration ConfigureSts(ClientConfiguration config) {
+  config.endpointOverride = EndpointOf("AWS_ENDPOINT_URL_STS", config);
+  config.retryStrategy = std::make_shared<Aws::Client::StandardRetryStrategy>();
+  return config;
+}
+
 }  // namespace
 
 struct S3Client::State {
   std::string bucket;
   std::string endpoint;
-  int attempts;
+  std::optional<int> attempts;
   Aws::S3::S3Client sdk;
+  // What is known of the store.
+  std::atomic<bool> honours_conditions;
+  std::atomic<bool> lists_out_of_order;
+  std::atomic<bool> wants_unquoted_etags = false;
   Random random;
 
   template <typename Request>
@@ -138,26 +218,19 @@ struct S3Client::State {
     return request;
   }
 
-  // Waits a random half or more of 50 ms, 100 ms and so on up to 5 s between attempts. After a
-  // request to stop it still tries for a moment, since it may be cleaning up.
+  // `is_worth_retrying` must be false where IsTransient is.
   template <typename Call>
-  auto Retry(const Call& call) {
-    constexpr int kAttemptsWhenStopped = 4;
-    constexpr std::chrono::seconds kTimeWhenStopped(1);
-    const auto start = std::chrono::steady_clock::now();
-    for (int attempt = 1;; ++attempt) {
+  auto Retry(const Call& call, bool (*is_worth_retrying)(const Aws::S3::S3Error&) = IsTransient) {
+    for (Backoff backoff(attempts);;) {
       auto outcome = call();
-      if (outcome.IsSuccess() || !IsTransient(outcome.GetError()) || attempt >= attempts ||
-          std::chrono::steady_clock::now() > start + kMostRetryTime) {
-        return outcome;
-      }
-      const uint64_t half = std::min(uint64_t{25} << (attempt - 1), uint64_t{2500});
-      const std::chrono::milliseconds pause(half + (random.NextBits() % half));
-      if (Pause(pause).ok()) continue;
-      if (attempt >= kAttemptsWhenStopped ||
-          std::chrono::steady_clock::now() > start + kTimeWhenStopped)
-        return outcome;
-      std::this_thread::sleep_for(pause);
+      if (outcome.IsSuccess() && !IsWhole(outcome.GetResult())) outcome = CutShort();
+      if (outcome.IsSuccess() || !is_worth_retrying(outcome.GetError())) return outcome;
+      if (backoff.Wait(SetbackOf(outcome.GetError()))) continue;
+      Aws::S3::S3Error error = outcome.GetError();
+      error.SetMessage(
+          Concat(error.GetMessage(), "; gave up on ", endpoint, " after ", backoff.Describe()));
+      outcome = std::move(error);
+      return outcome;
     }
   }
 
@@ -169,15 +242,13 @@ struct S3Client::State {
     if (name == "NoSuchBucket") {
       return InvalidInput(what, "there is no such bucket at ", endpoint, "; create it first");
     }
-    if (code == HttpResponseCode::NOT_FOUND && name != "NoSuchUpload") {
+    if (IsMissingObject(error)) {
       return MakeError(ErrorKind::kNotFound, what + "there is no such object");
     }
     std::string remedy;
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
     if (IsTransient(error)) {
       ARROW_RETURN_NOT_OK(CheckNotStopped());
-      remedy = Concat("; gave up on ", endpoint, " after ", attempts, " attempts or ",
-                      kMostRetryTime.count(), " s");
     } else if (code == HttpResponseCode::FORBIDDEN) {
       remedy = "; check the credentials (AWS_ACCESS_KEY_ID or AWS_PROFILE) and what they may do";
     } else if (code == HttpResponseCode::NOT_IMPLEMENTED) {
@@ -189,17 +260,46 @@ struct S3Client::State {
                      Concat(what, name, name.empty() ? "" : ": ", error.GetMessage(), remedy));
   }
 
-  // The object's ETag, if the call with this tag wrote it.
-  Result<std::optional<std::string>> FindOwn(const std::string& key, const std::string& tag) {
+  // Both are empty if there is no such object.
+  struct Version {
+    std::string etag;
+    std::string tag;
+  };
+
+  Result<Version> Examine(const std::string& key) {
     const auto head = Retry([&] { return sdk.HeadObject(For<model::HeadObjectRequest>(key)); });
     if (!head.IsSuccess()) {
-      if (head.GetError().GetResponseCode() == HttpResponseCode::NOT_FOUND) return std::nullopt;
+      if (IsMissingObject(head.GetError())) return Version();
       return Failure("examine", key, head.GetError());
     }
     const auto& metadata = head.GetResult().GetMetadata();
     const auto found = metadata.find(kTagKey);
-    if (found == metadata.end() || found->second != tag) return std::nullopt;
-    return head.GetResult().GetETag();
+    return Version{head.GetResult().GetETag(), found == metadata.end() ? "" : found->second};
+  }
+
+  // Returns the new ETag, or nothing if the store says that the condition has failed.
+  Result<std::optional<std::string>> TryPut(const std::string& key, std::string_view content,
+                                            const std::string& etag, const std::string& tag) {
+    const auto outcome = Retry([&] {
+      auto put = For<model::PutObjectRequest>(key);
+      etag.empty() ? put.SetIfNoneMatch("*") : put.SetIfMatch(etag);
+      put.AddMetadata(kTagKey, tag);
+      SetContent(put, content);
+      return sdk.PutObject(put);
+    });
+    if (outcome.IsSuccess()) return outcome.GetResult().GetETag();
+    if (outcome.GetError().GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED ||
+        (!etag.empty() && IsMissingObject(outcome.GetError()))) {
+      return std::nullopt;
+    }
+    return Failure("write", key, outcome.GetError());
+  }
+
+  Status LacksConditions(std::string_view fault) const {
+    return Unsupported(
+        "the store at ", endpoint, " ", fault,
+        ", so writers could not be kept from undoing each other's commits; to "
+        "write, Weir needs a store with conditional puts, so upgrade it or use another");
   }
 };
 
@@ -212,17 +312,24 @@ Result<std::shared_ptr<S3Client>> S3Client::Make(std::string bucket, const S3Opt
   if (!options.allows_http && ToLower(config.endpointOverride).starts_with("http://"))
     return InvalidInput(
         "the endpoint is not https://, and aws_allow_http is false; change one of them");
-  const Aws::Auth::AWSCredentials credentials(options.access_key, options.secret_key,
-                                              options.session_token);
-  const std::string given = Setting("AWS_MAX_ATTEMPTS", config, "max_attempts");
-  const int attempts = given.empty() ? kDefaultAttempts : ParseNumber<int>(given).value_or(0);
-  if (attempts < 1) return InvalidInput("AWS_MAX_ATTEMPTS must be 1 or more, not ", Quoted(given));
-  std::string endpoint =
-      config.endpointOverride.empty() ? "AWS in " + config.region : config.endpointOverride;
+  std::optional<int> attempts;
+  if (const std::string given = Setting("AWS_MAX_ATTEMPTS", config, "max_attempts");
+      !given.empty()) {
+    attempts = std::min(ParseNumber<int>(given).value_or(0), kMostAttempts);
+    if (attempts < 1)
+      return InvalidInput("AWS_MAX_ATTEMPTS must be 1 or more, not ", Quoted(given));
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto credentials, ChooseCredentials(options, ConfigureSts(config)));
+  const bool is_aws = config.endpointOverride.empty();
+  // The names of S3 Express's directory buckets, and of their access points.
+  const bool is_directory_bucket = bucket.ends_with("--x-s3") || bucket.ends_with("--xa-s3");
   return std::shared_ptr<S3Client>(new S3Client(std::unique_ptr<State>(
-      new State{std::move(bucket), std::move(endpoint), std::min(attempts, kMostAttempts),
-                options.access_key.empty() ? Aws::S3::S3Client(config)
-                                           : Aws::S3::S3Client(credentials, nullptr, config)})));
+      new State{.bucket = std::move(bucket),
+                .endpoint = is_aws ? "AWS in " + config.region : config.endpointOverride,
+                .attempts = attempts,
+                .sdk = Aws::S3::S3Client(credentials, nullptr, config),
+                .honours_conditions = is_aws,
+                .lists_out_of_order = is_directory_bucket})));
 }
 
 std::string S3Client::Describe(const std::string& key) const {
@@ -231,6 +338,8 @@ std::string S3Client::Describe(const std::string& key) const {
 
 Result<ListingPage> S3Client::List(const ListRequest& request) const {
   const std::string prefix = request.folder.empty() ? "" : request.folder + "/";
+  if (!request.after.empty() && state_->lists_out_of_order)
+    return Unsupported("the store at ", state_->endpoint, " does not list keys in order");
   model::ListObjectsV2Request list;
   list.WithBucket(state_->bucket).WithPrefix(prefix).WithEncodingType(model::EncodingType::url);
   if (!request.flat) list.SetDelimiter("/");
@@ -247,6 +356,12 @@ Result<ListingPage> S3Client::List(const ListRequest& request) const {
     const bool is_escaped = result.GetEncodingType() == model::EncodingType::url;
     return std::string(is_escaped ? Unescape(key) : key).erase(0, prefix.size());
   };
+  if (!std::ranges::is_sorted(result.GetContents(), {},
+                              [&](const auto& object) { return name_of(object.GetKey()); }) ||
+      !std::ranges::is_sorted(result.GetCommonPrefixes(), {},
+                              [&](const auto& folder) { return name_of(folder.GetPrefix()); })) {
+    state_->lists_out_of_order = true;
+  }
   for (const auto& object : result.GetContents()) {
     FileEntry file{
         .name = name_of(object.GetKey()),
@@ -283,9 +398,8 @@ Result<S3Client::Download> S3Client::Get(const std::string& key, std::optional<i
     return state_->Failure("read", key, outcome.GetError());
   }
   const auto& result = outcome.GetResult();
-  const std::string& range = result.GetContentRange();  // "bytes 0-9/100"
-  const int64_t bytes = result.GetContentLength();
-  const int64_t size = ParseNumber<int64_t>(NameOf(range)).value_or(bytes);
+  const int64_t bytes = BytesReceived(result);
+  const int64_t size = ParseNumber<int64_t>(NameOf(result.GetContentRange())).value_or(bytes);
   if (bytes != (offset ? std::ssize(out) : std::min(size, std::ssize(out)))) {
     return MakeError(
         ErrorKind::kSystem,
@@ -298,19 +412,41 @@ Result<S3Client::Download> S3Client::Get(const std::string& key, std::optional<i
 Result<std::optional<std::string>> S3Client::PutIf(const std::string& key, std::string_view content,
                                                    const std::string& etag) const {
   const std::string tag = state_->random.NextUuid();
-  const auto outcome = state_->Retry([&] {
-    auto put = state_->For<model::PutObjectRequest>(key);
-    etag.empty() ? put.SetIfNoneMatch("*") : put.SetIfMatch(etag);
-    put.AddMetadata(kTagKey, tag);
-    SetContent(put, content);
-    return state_->sdk.PutObject(put);
-  });
-  if (outcome.IsSuccess()) return outcome.GetResult().GetETag();
-  if (outcome.GetError().GetResponseCode() != HttpResponseCode::PRECONDITION_FAILED) {
-    return state_->Failure("write", key, outcome.GetError());
+  for (bool unquotes = state_->wants_unquoted_etags;; unquotes = true) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<std::string> written,
+                          state_->TryPut(key, content, unquotes ? Unquoted(etag) : etag, tag));
+    if (!written) {
+      ARROW_ASSIGN_OR_RAISE(const State::Version found, state_->Examine(key));
+      // Even a first attempt may be a second: curl sends a request again if a kept connection
+      // breaks.
+      if (found.tag == tag) {
+        written = found.etag;
+      } else if (etag.empty() || found.etag != etag) {
+        return std::nullopt;
+      } else if (unquotes) {
+        return state_->LacksConditions("refuses an If-Match that holds");
+      } else {
+        continue;  // Ceph gives ETags in quotes, and matches them only without.
+      }
+    }
+    if (unquotes) state_->wants_unquoted_etags = true;
+    return written;
   }
-  // Even a first attempt may be a second: curl sends a request again if a kept connection breaks.
-  return state_->FindOwn(key, tag);
+}
+
+bool S3Client::is_known_to_honour_conditions() const { return state_->honours_conditions; }
+
+Status S3Client::CheckConditions(const std::string& key, std::string_view content) const {
+  const std::string no_etag = Concat('"', std::string(32, '0'), '"');
+  for (const std::string& etag :
+       {std::string(), state_->wants_unquoted_etags ? Unquoted(no_etag) : no_etag}) {
+    ARROW_ASSIGN_OR_RAISE(const auto written,
+                          state_->TryPut(key, content, etag, state_->random.NextUuid()));
+    if (written)
+      return state_->LacksConditions(etag.empty() ? "ignores If-None-Match" : "ignores If-Match");
+  }
+  state_->honours_conditions = true;
+  return Status::OK();
 }
 
 Status S3Client::Put(const std::string& key, std::string_view content) const {
@@ -350,11 +486,18 @@ Result<bool> S3Client::FinishUpload(const Upload& upload) const {
   }
   auto finish = state_->For<model::CompleteMultipartUploadRequest>(upload.key);
   finish.WithUploadId(upload.id).WithMultipartUpload(parts).WithIfNoneMatch("*");
-  const auto outcome = state_->Retry([&] { return state_->sdk.CompleteMultipartUpload(finish); });
+  const auto outcome = state_->Retry(
+      [&] { return state_->sdk.CompleteMultipartUpload(finish); },
+      [](const Aws::S3::S3Error& error) { return IsTransient(error) && !IsWriteConflict(error); });
   if (outcome.IsSuccess()) return true;
-  if (state_->FindOwn(upload.key, upload.tag).ValueOr(std::nullopt)) return true;
-  if (outcome.GetError().GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED) return false;
-  return state_->Failure("write", upload.key, outcome.GetError());
+  if (state_->Examine(upload.key).ValueOr(State::Version()).tag == upload.tag) return true;
+  const Aws::S3::S3Error& error = outcome.GetError();
+  if (error.GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED) return false;
+  if (IsWriteConflict(error) || error.GetExceptionName() == "NoSuchUpload") {
+    return Conflict("the store has dropped the upload of ", Describe(upload.key), " (",
+                    error.GetExceptionName(), "), which must be made again");
+  }
+  return state_->Failure("write", upload.key, error);
 }
 
 Status S3Client::AbortUpload(const Upload& upload) const {
@@ -372,26 +515,28 @@ Status S3Client::Delete(const std::vector<std::string>& keys) const {
   };
   model::Delete batch;
   for (const std::string& key : keys) {
-    if (keys.size() > 1 && !has_control(key)) {
-      batch.AddObjects(model::ObjectIdentifier().WithKey(key));
-      continue;
-    }
+    if (!has_control(key)) batch.AddObjects(model::ObjectIdentifier().WithKey(key));
+  }
+  std::set<std::string> deleted;
+  if (batch.GetObjects().size() > 1) {
+    model::DeleteObjectsRequest request;
+    request.WithBucket(state_->bucket).WithDelete(std::move(batch));
+    request.SetAdditionalCustomHeaderValue(
+        "content-md5", Aws::Utils::HashingUtils::Base64Encode(
+                           Aws::Utils::HashingUtils::CalculateMD5(request.SerializePayload())));
+    const auto outcome = state_->Retry([&] { return state_->sdk.DeleteObjects(request); });
+    if (!outcome.IsSuccess()) return state_->Failure("delete", keys[0], outcome.GetError());
+    for (const auto& object : outcome.GetResult().GetDeleted()) deleted.insert(object.GetKey());
+  }
+  // A batch succeeds even if some of its keys fail. Each of those gets its own attempts, and error.
+  for (const std::string& key : keys) {
+    if (deleted.contains(key)) continue;
     const auto outcome = state_->Retry(
         [&] { return state_->sdk.DeleteObject(state_->For<model::DeleteObjectRequest>(key)); });
-    if (!outcome.IsSuccess()) return state_->Failure("delete", key, outcome.GetError());
+    if (!outcome.IsSuccess() && !IsMissingObject(outcome.GetError()))
+      return state_->Failure("delete", key, outcome.GetError());
   }
-  if (batch.GetObjects().empty()) return Status::OK();
-  model::DeleteObjectsRequest request;
-  request.WithBucket(state_->bucket).WithDelete(batch.WithQuiet(true));
-  request.SetAdditionalCustomHeaderValue(
-      "content-md5", Aws::Utils::HashingUtils::Base64Encode(
-                         Aws::Utils::HashingUtils::CalculateMD5(request.SerializePayload())));
-  const auto outcome = state_->Retry([&] { return state_->sdk.DeleteObjects(request); });
-  if (!outcome.IsSuccess()) return state_->Failure("delete", keys[0], outcome.GetError());
-  if (outcome.GetResult().GetErrors().empty()) return Status::OK();
-  const auto& error = outcome.GetResult().GetErrors()[0];
-  return MakeError(ErrorKind::kSystem,
-                   Concat("cannot delete ", Describe(error.GetKey()), ": ", error.GetMessage()));
+  return Status::OK();
 }
 
 }  // namespace weir

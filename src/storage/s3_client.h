@@ -11,8 +11,9 @@
 
 namespace weir {
 
-// The requests that Weir makes of one bucket, and the only code that sees the AWS SDK. Each request
-// is retried a bounded number of times. Errors name the object and the remedy. Thread-safe.
+// The requests that Weir makes of one bucket, behind which the AWS SDK is hidden. A request has
+// succeeded only if its whole answer says so, and is retried for a bounded time. Errors name the
+// object and the remedy. Thread-safe.
 class S3Client {
  public:
   struct Download {
@@ -36,7 +37,8 @@ class S3Client {
 
   std::string Describe(const std::string& key) const;
 
-  // The request's folder is a whole prefix, without its last '/'.
+  // The request's folder is a whole prefix, without its last '/'. Some stores list in no order. A
+  // request with `after` fails with kUnsupported once this one is known to be among them.
   Result<ListingPage> List(const ListRequest& request) const;
 
   // Fills `out` from `offset` on; without one, with as much of the object's end as it has room for.
@@ -49,9 +51,14 @@ class S3Client {
                                            const std::string& etag) const;
   Status Put(const std::string& key, std::string_view content) const;
 
+  // Some stores take conditions and ignore them. To find that out, this puts `content`, which the
+  // object must have already, on conditions that do not hold, and fails if the store lets it.
+  Status CheckConditions(const std::string& key, std::string_view content) const;
+  bool is_known_to_honour_conditions() const;
+
   Result<Upload> StartUpload(const std::string& key) const;
   Status UploadPart(Upload& upload, std::string_view content) const;
-  // Returns false if the object exists.
+  // Returns false if the object exists. After kConflict, only a new upload of all parts can help.
   Result<bool> FinishUpload(const Upload& upload) const;
   Status AbortUpload(const Upload& upload) const;
 

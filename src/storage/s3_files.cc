@@ -13,13 +13,14 @@ constexpr int64_t kWindowBytes = 64 * kKiB;
 
 class ObjectReader : public PositionalFile {
  public:
-  ObjectReader(std::shared_ptr<S3Client> client, std::string key, int64_t size, BufferPtr tail,
-               arrow::MemoryPool* pool)
-      : PositionalFile(size),
+  ObjectReader(std::shared_ptr<S3Client> client, std::string key, const S3Client::Download& opened,
+               BufferPtr tail, arrow::MemoryPool* pool)
+      : PositionalFile(opened.object_size),
         client_(std::move(client)),
         key_(std::move(key)),
+        etag_(opened.etag),
         tail_(std::move(tail)),
-        tail_at_(size - tail_->size()),
+        tail_at_(opened.object_size - tail_->size()),
         pool_(pool) {}
 
  private:
@@ -41,18 +42,23 @@ class ObjectReader : public PositionalFile {
   Result<BufferPtr> Fetch(int64_t at, int64_t size) const {
     ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, arrow::AllocateBuffer(size, pool_));
     const int64_t missing = std::min(size, tail_at_ - at);
-    const Status got =
-        client_->Get(key_, at, {bytes->mutable_data(), static_cast<size_t>(missing)}).status();
-    if (!got.ok() && KindOf(got) == ErrorKind::kNotFound) {
+    const Result<S3Client::Download> got =
+        client_->Get(key_, at, {bytes->mutable_data(), static_cast<size_t>(missing)});
+    if (Is(ErrorKind::kNotFound, got.status())) {
       return Corrupt(client_->Describe(key_), " was deleted while it was read");
     }
     ARROW_RETURN_NOT_OK(got);
+    if (got->etag != etag_) {
+      return MakeError(ErrorKind::kSystem,
+                       client_->Describe(key_) + " was replaced while it was read; try again");
+    }
     std::copy_n(tail_->data(), size - missing, bytes->mutable_data() + missing);
     return bytes;
   }
 
   std::shared_ptr<S3Client> client_;
   std::string key_;
+  std::string etag_;
   BufferPtr tail_;
   int64_t tail_at_;
   arrow::MemoryPool* pool_;
@@ -153,8 +159,8 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenObject(std::shared_ptr<
   ARROW_ASSIGN_OR_RAISE(const S3Client::Download got,
                         client->Get(key, std::nullopt, {tail->mutable_data(), kTailBytes}));
   ARROW_RETURN_NOT_OK(tail->Resize(got.bytes));
-  return std::make_shared<ObjectReader>(std::move(client), std::move(key), got.object_size,
-                                        std::move(tail), pool);
+  return std::make_shared<ObjectReader>(std::move(client), std::move(key), got, std::move(tail),
+                                        pool);
 }
 
 std::shared_ptr<arrow::io::OutputStream> CreateObject(std::shared_ptr<S3Client> client,

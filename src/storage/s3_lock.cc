@@ -43,6 +43,8 @@ class ObjectLease : public StorageLock {
   // Succeeds only if the object still has `etag`.
   Result<bool> TakeFrom(const std::string& etag) {
     ARROW_RETURN_NOT_OK(Write(etag));
+    if (!etag_.empty() && !client_->is_known_to_honour_conditions())
+      ARROW_RETURN_NOT_OK(CheckStore());
     if (etag_.empty()) return false;
     renewal_.emplace(length_ / 10, [this] { return etag_.empty() ? Status::OK() : Write(etag_); });
     return true;
@@ -60,6 +62,13 @@ class ObjectLease : public StorageLock {
   }
 
  private:
+  // The lease keeps rivals out only if the store takes a condition that holds, and no other.
+  Status CheckStore() {
+    ARROW_RETURN_NOT_OK(Write(etag_));
+    if (etag_.empty()) return Status::OK();
+    return client_->CheckConditions(key_, LeaseText(owner_, until_, false));
+  }
+
   Status Write(const std::string& over) {
     const TimePoint until = clock_->Now() + length_;
     ARROW_ASSIGN_OR_RAISE(const auto etag,

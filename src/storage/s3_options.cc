@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -10,7 +11,7 @@ namespace weir {
 
 Result<S3Options> S3Options::Parse(const StorageOptions& given) {
   S3Options options;
-  std::string allows_http;
+  std::string allows_http = "true";
   const std::map<std::string, std::string*> fields = {{"region", &options.region},
                                                       {"default_region", &options.region},
                                                       {"endpoint_url", &options.endpoint},
@@ -38,7 +39,12 @@ Result<S3Options> S3Options::Parse(const StorageOptions& given) {
         "the storage options must have both aws_access_key_id and aws_secret_access_key, or no "
         "credentials");
   }
-  options.allows_http = ToLower(allows_http) != "false" && allows_http != "0";
+  const auto is_among = [word = ToLower(allows_http)](std::initializer_list<const char*> words) {
+    return std::ranges::count(words, word) > 0;
+  };
+  options.allows_http = is_among({"true", "1", "yes", "y", "on"});
+  if (!options.allows_http && !is_among({"false", "0", "no", "n", "off"}))
+    return InvalidInput("the storage option aws_allow_http must be true or false");
   return options;
 }
 

@@ -19,7 +19,7 @@ struct S3Options {
   std::string ca_bundle;
   bool allows_http = true;
 
-  // The keys are those of delta-rs. No error shows a value.
+  // The keys, and the words for true and false, are those of delta-rs. No error shows a value.
   static Result<S3Options> Parse(const StorageOptions& given);
 };
 

@@ -10,7 +10,8 @@ namespace weir {
 // Whether it starts with s3://, or with one of Hadoop's names for that.
 bool IsS3Uri(std::string_view uri);
 
-// The objects under `uri`. It makes no request. What is read or written is held in `pool`.
+// The objects under `uri`. It makes no request of the store. What is read or written is held in
+// `pool`.
 Result<std::shared_ptr<Storage>> MakeS3Storage(const std::string& uri, std::shared_ptr<Clock> clock,
                                                arrow::MemoryPool* pool,
                                                const StorageOptions& options = {});

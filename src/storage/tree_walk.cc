@@ -1,6 +1,7 @@
 #include "storage/tree_walk.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -11,6 +12,8 @@ namespace {
 
 // Pages of one listing come one after the other, so a long one is shared out after this many.
 constexpr int kPagesBeforeSplit = 4;
+// So many paths are not in order by chance.
+constexpr size_t kPathsThatShowOrder = 16;
 
 // The paths below a folder that are after `after` and, unless that is empty, before `before`. The
 // files of the folder itself are no part of it.
@@ -32,6 +35,15 @@ std::vector<std::string> SubfolderPrefixes(const std::vector<FileEntry>& entries
   }
   std::ranges::sort(prefixes);
   return prefixes;
+}
+
+// Whether each of the entries comes after `last`, which it moves to their end.
+bool GoOnInOrder(const std::vector<FileEntry>& entries, std::string& last) {
+  for (const FileEntry& entry : entries) {
+    if (entry.name <= last) return false;
+    last = entry.name;
+  }
+  return true;
 }
 
 // Gathers the files of a flat listing by folder, and hands each folder on once it is past.
@@ -101,7 +113,8 @@ class Walk {
       for (const std::string& name : step.subfolders) Push({JoinPath(folder, name)});
       return Status::OK();
     }
-    const bool is_flat = step.kind == TreeGuide::Step::kListAll && storage_.is_object_store();
+    const bool is_flat = step.kind == TreeGuide::Step::kListAll && storage_.is_object_store() &&
+                         !lists_out_of_order_;
     if (is_flat && !folder.empty()) return ListFlat({folder});
     ARROW_ASSIGN_OR_RAISE(std::vector<FileEntry> entries, storage_.List(folder));
     const std::vector<std::string> all = SubfolderPrefixes(entries);
@@ -129,30 +142,57 @@ class Walk {
     }
   }
 
+  // Only their order shows where a folder's files end, and not every store keeps to one. So the
+  // first pages are held back, and if they are out of order, the job goes folder by folder.
   Status ListFlat(const Job& job) {
     PathRange range = job.range.value_or(PathRange());
+    const auto is_past = [&](const std::string& path) {
+      return !range.before.empty() && path >= range.before;
+    };
     bool has_own_files = !job.range;
     FolderSorter folders(job.folder, guide_);
     ListRequest request{.folder = job.folder, .flat = true, .after = range.after};
+    std::vector<FileEntry> held;
+    std::string last = range.after;
+    size_t listed = 0;
     for (int pages = 1;; ++pages) {
-      ARROW_ASSIGN_OR_RAISE(const ListingPage page, storage_.ListPage(request));
-      for (const FileEntry& file : page.entries) {
-        if (!range.before.empty() && file.name >= range.before)
-          return folders.Finish(has_own_files);
-        ARROW_RETURN_NOT_OK(folders.Add(file));
+      Result<ListingPage> page = storage_.ListPage(request);
+      if (!Is(ErrorKind::kUnsupported, page.status())) ARROW_RETURN_NOT_OK(page);
+      if (!page.ok() || !GoOnInOrder(page->entries, last)) {
+        if (pages <= kPagesBeforeSplit) return ListByFolder(job);
+        return Unsupported("the store lists the first keys of ", storage_.Describe(job.folder),
+                           " in order and later ones not, so files could be missed; use another");
       }
-      if (page.next_token.empty()) return folders.Finish(has_own_files);
-      request.token = page.next_token;
+      listed += page->entries.size();
+      for (FileEntry& file : page->entries) {
+        if (!is_past(file.name)) held.push_back(std::move(file));
+      }
+      request.token = page->next_token;
+      const bool ends = request.token.empty() || (is_past(last) && listed >= kPathsThatShowOrder);
+      if (!ends && pages < kPagesBeforeSplit) continue;
+      for (FileEntry& file : std::exchange(held, {}))
+        ARROW_RETURN_NOT_OK(folders.Add(std::move(file)));
+      if (ends) return folders.Finish(has_own_files);
       // A listing that has met no subfolder is likely to be of one large folder.
-      if (pages == kPagesBeforeSplit && !page.entries.empty() &&
-          !FolderOf(page.entries.back().name).empty() && HasIdleWorkers()) {
+      if (pages == kPagesBeforeSplit && !FolderOf(last).empty() && HasIdleWorkers()) {
         ARROW_ASSIGN_OR_RAISE(std::vector<FileEntry> entries, storage_.List(job.folder));
-        range.before = ShareOut(job.folder, entries, {page.entries.back().name, range.before});
+        range.before = ShareOut(job.folder, entries, {last, range.before});
         if (std::exchange(has_own_files, false)) {
           ARROW_RETURN_NOT_OK(guide_.Visit(job.folder, entries));
         }
       }
     }
+  }
+
+  Status ListByFolder(const Job& job) {
+    lists_out_of_order_ = true;
+    if (!job.range) return Enter(job.folder);
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> entries, storage_.List(job.folder));
+    for (const std::string& prefix : SubfolderPrefixes(entries)) {
+      if (prefix >= job.range->after && (job.range->before.empty() || prefix < job.range->before))
+        Push({JoinPath(job.folder, FolderOf(prefix))});
+    }
+    return Status::OK();
   }
 
   bool HasIdleWorkers() {
@@ -178,6 +218,7 @@ class Walk {
   Storage& storage_;
   TreeGuide& guide_;
   int workers_;
+  std::atomic<bool> lists_out_of_order_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Job> pending_ = {Job()};

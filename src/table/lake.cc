@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/local_path.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -54,14 +55,14 @@ Result<Lake> Lake::Open(const std::string& root, const TableOptions& options) {
     ARROW_ASSIGN_OR_RAISE(
         tree, MakeS3Tree(root, std::make_shared<Clock>(), pool, options.storage_options));
   } else {
+    ARROW_ASSIGN_OR_RAISE(const std::string path, LocalPath(root));
     std::error_code error;
-    lake.root_ =
-        std::filesystem::canonical(root.starts_with("file://") ? WithoutScheme(root) : root, error);
+    lake.root_ = std::filesystem::canonical(path, error);
     if (error || !std::filesystem::is_directory(lake.root_, error))
       return MakeError(ErrorKind::kNotFound,
                        Concat("there is no folder ", root, "; create it first"));
     tree = [top = lake.root_, pool](const std::string& folder) {
-      return MakeLocalStorage(JoinPath(top, folder), pool);
+      return MakeLocalStorageBeneath(top, folder, pool);
     };
   }
   lake.tree_ = [tree, top = lake.root_](const std::string& folder) {
@@ -167,11 +168,12 @@ Result<std::string> Lake::NameOfPath(const std::string& path) const {
   const std::string_view prefix = std::string_view(top).substr(0, top.size() - 1);
   std::error_code ignored;
   const std::string whole =
-      IsS3Uri(path) ? WithoutScheme(path)
-                    : std::filesystem::weakly_canonical(WithoutScheme(path), ignored).string();
+      IsS3Uri(path)
+          ? WithoutScheme(path)
+          : std::filesystem::weakly_canonical(LocalPath(path).ValueOr(""), ignored).string();
   if (IsS3Uri(path) == IsS3Uri(root_) && whole.starts_with(prefix))
     return whole.substr(prefix.size());
-  return Unsupported(path, " is outside ", root_);
+  return Unsupported("the table ", Quoted(NameOf(WithoutScheme(path))), " is outside ", root_);
 }
 
 Result<TableOutline> OutlineOf(const Table& table) {

@@ -1,6 +1,5 @@
 #include "table/sync_hook.h"
 
-#include "base/log.h"
 #include "format/config_files.h"
 
 namespace weir {
@@ -26,10 +25,9 @@ Result<bool> SyncsAfterWrite(const Job& job, const WriteOptions& options,
         CheckHiveName(config ? config->name : job.options().table_name.value_or(default_name)));
   }
   if (job.options().table.sync) return !options.dry_run;
-  const char* remedy = "link Weir::catalog, and set TableOptions::sync to weir::Sync";
-  if (is_asked) return InvalidInput("this program cannot sync; ", remedy);
-  Log(LogLevel::kWarning, Concat("this write is not synced to ", policy.catalog(), "; ", remedy));
-  return false;
+  return InvalidInput("this program cannot sync to ", policy.catalog(),
+                      "; link Weir::catalog, and set TableOptions::sync to weir::Sync",
+                      is_asked ? "" : ", or set hoodie.datasource.hive_sync.enable to false");
 }
 
 void SyncAfterWrite(const Table& table, const Job& job, const WriteOptions& options,

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/kernels.h"
+#include "base/local_path.h"
 #include "base/options.h"
 #include "base/utf8.h"
 #include "format/commit_metadata.h"
@@ -19,13 +20,9 @@
 namespace weir {
 namespace {
 
-Result<std::string> LocalPath(const std::string& path) {
-  constexpr std::string_view kFileScheme = "file://";
-  if (path.empty()) return InvalidInput("the table's path is empty");
-  if (path.starts_with(kFileScheme)) return path.substr(kFileScheme.size());
-  if (path.find("://") != std::string::npos) {
-    return Unsupported(path, ": a table must be on a local file system or on S3 (s3://)");
-  }
+Result<std::string> LocalTableFolder(const std::string& name) {
+  if (name.empty()) return InvalidInput("the table's path is empty");
+  ARROW_ASSIGN_OR_RAISE(std::string path, LocalPath(name));
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) {
     return InvalidInput(path,
@@ -109,7 +106,7 @@ Result<Table> TableFactory::Open(Context context, const std::string& default_nam
 
 Result<Table> Table::Open(const std::string& path, const TableOptions& options) {
   std::string place = path;
-  if (!IsS3Uri(path)) ARROW_RETURN_NOT_OK(LocalPath(path).Value(&place));
+  if (!IsS3Uri(path)) ARROW_RETURN_NOT_OK(LocalTableFolder(path).Value(&place));
   Context context = TableFactory::DefaultContext(IsS3Uri(path) ? "" : place, options.threads);
   context.executor = std::make_shared<Executor>(options.threads, options.cancelled);
   if (IsS3Uri(path)) {

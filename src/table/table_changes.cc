@@ -1,7 +1,6 @@
 // The calls of a Table that change it.
 
 #include "base/column_names.h"
-#include "base/log.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
 #include "services/clustering.h"
@@ -142,10 +141,14 @@ Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
 Result<ServiceResult> Table::Restore(const std::string& savepoint,
                                      const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Restore", options));
-  return state_->WithJob(options.dry_run, [&](Job& job) {
-    Result<ServiceResult> result = weir::Restore(job, savepoint, options.dry_run);
-    if (result.ok() && !options.dry_run && job.options().sync.has_catalog()) {
-      Log(LogLevel::kInfo, "Hive has the partitions from before the restore; run `weir sync`");
+  return state_->WithJob(options.dry_run, [&](Job& job) -> Result<ServiceResult> {
+    ARROW_ASSIGN_OR_RAISE(const bool syncs,
+                          SyncsAfterWrite(job, {.dry_run = options.dry_run}, state_->default_name));
+    ARROW_ASSIGN_OR_RAISE(ServiceResult result, weir::Restore(job, savepoint, options.dry_run));
+    // It may have brought back partitions that the catalog has dropped.
+    if (syncs) {
+      ARROW_RETURN_NOT_OK(At("the table is restored, but the catalog needs `weir sync`",
+                             job.options().table.sync(*this, {})));
     }
     return result;
   });
