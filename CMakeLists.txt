@@ -15,7 +15,7 @@ find_package(Threads REQUIRED)
 find_package(Arrow 23 REQUIRED)
 find_package(ArrowCompute 23 REQUIRED)
 find_package(Parquet 23 REQUIRED)
-find_package(AWSSDK REQUIRED COMPONENTS s3)
+find_package(AWSSDK REQUIRED COMPONENTS s3 sts)
 find_package(CLI11 REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(libdeflate REQUIRED)
@@ -28,12 +28,12 @@ find_package(Thrift REQUIRED)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 
 # The AWS SDK brings definitions that would not go with the precompiled header.
-add_library(weir_s3_client OBJECT src/storage/s3_client.cc)
+add_library(weir_s3_client OBJECT src/storage/s3_client.cc src/storage/s3_credentials.cc)
 target_include_directories(weir_s3_client PRIVATE include src)
-target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-core)
+target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight|python)/[^/]*|storage/s3_client.cc)$")
+list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight|python)/[^/]*|storage/s3_(client|credentials).cc)$")
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
@@ -42,7 +42,7 @@ target_include_directories(weir
 target_link_libraries(weir
   PUBLIC Arrow::arrow_shared
   PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
-          $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-core>
+          $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-sts> $<LINK_ONLY:aws-cpp-sdk-core>
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
           $<LINK_ONLY:OpenSSL::Crypto> Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -111,6 +111,8 @@ class Request:
     method: str
     key: str
     query: dict[str, str]
+    headers: dict[str, str]  # By their names in lower case.
+    body: bytes = field(repr=False)  # Until it is answered.
     bytes_received: int = 0
 
     @property
@@ -119,9 +121,23 @@ class Request:
         return self.query.get("prefix", "") if "list-type" in self.query else None
 
 
+@dataclass
+class Answer:
+    status: int
+    content: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)
+    # Without a length, the content ends with the connection, and a client cannot tell if it is whole.
+    has_length: bool = True
+
+
+def error(status: int, code: str, headers: dict[str, str] | None = None) -> Answer:
+    content = f"<Error><Code>{code}</Code><Message>{code} here</Message></Error>"
+    return Answer(status, content.encode(), headers or {})
+
+
 # What to do to a request: "busy" answers 503, "hang up" does not pass it on, "lose" passes it on
-# but not its answer, and "cut" passes on half of the answer.
-Fault = Callable[[Request], str | None]
+# but not its answer, and "cut" passes on half of the answer. An Answer is given in MinIO's place.
+Fault = Callable[[Request], str | Answer | None]
 
 
 class Proxy(ThreadingHTTPServer):
@@ -132,6 +148,7 @@ class Proxy(ThreadingHTTPServer):
         self.upstream = upstream
         self.delay = delay
         self.fault: Fault = lambda _: None
+        self.rewrite: Callable[[Request, Answer], Answer] = lambda _, answer: answer
         self.lock = threading.Lock()
         self.requests: list[Request] = []
         self.in_flight = self.most_in_flight = 0
@@ -156,31 +173,42 @@ class _Forwarder(BaseHTTPRequestHandler):
     def forward(self) -> None:
         proxy, url = self.server, urlsplit(self.path)
         key = unquote(url.path).removeprefix(f"/{BUCKET}").removeprefix("/")
-        request = Request(self.command, key, dict(parse_qsl(url.query, keep_blank_values=True)))
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(
+            self.command,
+            key,
+            dict(parse_qsl(url.query, keep_blank_values=True)),
+            {name.lower(): value for name, value in self.headers.items()},
+            self.rfile.read(int(self.headers.get("Content-Length", 0))),
+        )
         with proxy.lock:
             proxy.requests.append(request)
             proxy.in_flight += 1
             proxy.most_in_flight = max(proxy.most_in_flight, proxy.in_flight)
             fault = proxy.fault(request)
         time.sleep(proxy.delay)
-        status, headers, content = 503, [("Content-Length", "0")], b""
-        if fault not in ("busy", "hang up"):
-            self.upstream.request(self.command, self.path, body, dict(self.headers))
-            answer = self.upstream.getresponse()
-            status, headers, content = answer.status, answer.getheaders(), answer.read()
-        request.bytes_received = len(content)
+        if isinstance(fault, Answer):
+            answer = fault
+        elif fault in ("busy", "hang up"):
+            answer = Answer(503)
+        else:
+            self.upstream.request(self.command, self.path, request.body, dict(self.headers))
+            real = self.upstream.getresponse()
+            answer = proxy.rewrite(request, Answer(real.status, real.read(), dict(real.headers)))
+        content = answer.content
+        request.body, request.bytes_received = b"", len(content)
         with proxy.lock:
             proxy.in_flight -= 1
-        self.close_connection = fault in ("hang up", "lose", "cut")
+        self.close_connection = fault in ("hang up", "lose", "cut") or not answer.has_length
         if fault in ("hang up", "lose"):
             return
-        self.send_response_only(status)
-        for name, value in headers:
-            is_chunked = name.lower() == "transfer-encoding"
-            self.send_header(
-                *(("Content-Length", str(len(content))) if is_chunked else (name, value))
-            )
+        self.send_response_only(answer.status)
+        for name, value in answer.headers.items():
+            if name.lower() not in ("content-length", "transfer-encoding"):
+                self.send_header(name, value)
+        if answer.has_length:
+            # That of a HEAD is the object's.
+            stated = answer.headers.get("Content-Length", "0")
+            self.send_header("Content-Length", stated if self.command == "HEAD" else str(len(content)))
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
 

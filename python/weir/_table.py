@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -102,9 +103,8 @@ class Table:
             raise InvalidInputError("the table's path has a null character")
         if table_type is not None and table_type.lower() not in _TABLE_TYPES:
             raise InvalidInputError(f'table_type must be "mor" or "cow", not {table_type!r}')
-        self._uri = (
-            os.path.abspath(os.path.expanduser(path)) if path and "://" not in path else path
-        )
+        is_uri = re.match(r"[A-Za-z][A-Za-z0-9+.-]*:/", path)
+        self._uri = path if is_uri or not path else os.path.abspath(os.path.expanduser(path))
         self._spark = _spark_options.translate(option_texts(options))
         if other_writers is not None:
             self._spark.settings["weir.other.writers"] = other_writers

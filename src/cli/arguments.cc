@@ -27,7 +27,7 @@ void AddSetting(const std::string& origin, std::string_view text, TableOptions& 
 
 void ReadConfigFile(const std::string& path, TableOptions& options) {
   if (path.empty()) return;
-  std::ifstream file(path);
+  std::ifstream file(LocalPath(path).ValueOr(path));
   int number = 0;
   for (std::string line; std::getline(file, line);) {
     const std::string origin = Concat(path, ", line ", ++number);

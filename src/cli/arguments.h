@@ -50,6 +50,7 @@ struct ServeFlags {
   std::string tls_cert;
   std::string tls_key;
   bool allows_anonymous = false;
+  bool allows_clear_tokens = false;
   bool is_read_only = false;
 };
 

@@ -111,30 +111,15 @@ Result<int64_t> WriteToStandardOutput(arrow::RecordBatchReader& rows, const Invo
                  call, progress);
 }
 
-// The file gets its name only once it is whole, so that a failed export cannot pass for the table.
 Result<int64_t> WriteToFile(arrow::RecordBatchReader& rows, const Invocation& call,
                             Progress& progress) {
-  const std::string& path = call.output_path;
-  std::error_code error;
-  const fs::file_status target = fs::symlink_status(path, error);
-  const bool in_place = fs::exists(target) && !fs::is_regular_file(target);
-  const std::string staged = in_place ? path : Concat(path, ".", getpid(), ".partial");
-  if (!in_place) PrepareForStop();
-  const int descriptor =
-      open(staged.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
-  if (descriptor < 0) {
-    return InvalidInput("cannot write ", path, ": ", std::generic_category().message(errno));
-  }
-  const auto out = std::make_shared<DescriptorStream>(descriptor, path);
+  ARROW_ASSIGN_OR_RAISE(const auto file, OutputFile::Create(call.output_path));
+  if (file->is_staged()) PrepareForStop();
+  const auto out = std::make_shared<DescriptorStream>(dup(file->descriptor()), call.output_path);
   const Result<int64_t> count = WriteTo(out, rows, call, progress);
-  Status status = count.status() & out->Close();
-  if (!in_place) {
-    if (status.ok() && rename(staged.c_str(), path.c_str()) != 0) {
-      status = Status::IOError("cannot write ", path, ": ", std::generic_category().message(errno));
-    }
-    if (!status.ok()) unlink(staged.c_str());
-  }
-  return status.ok() ? count : status;
+  ARROW_RETURN_NOT_OK(count.status() & out->Close());
+  ARROW_RETURN_NOT_OK(file->Finish());
+  return count;
 }
 
 }  // namespace

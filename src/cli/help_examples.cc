@@ -52,7 +52,7 @@ weir view refresh fares --follow --every 10
 weir view show fares
 weir view drop fares --yes
 weir serve lake/ --read-only
-weir serve s3://lake --listen 0.0.0.0:8815 --tokens tokens.txt
+weir serve s3://lake --listen 0.0.0.0:8815 --tokens tokens --tls-cert c.pem --tls-key k.pem
 weir sync trips --catalog thrift://metastore:9083 --database rides
 weir sync trips --dry-run
 weir sync trips --script register.sql

@@ -2,8 +2,10 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/local_path.h"
 #include "ingest/file_source.h"
 #include "ingest/input_paths.h"
+#include "storage/s3_storage.h"
 
 namespace weir {
 namespace {
@@ -35,7 +37,11 @@ Input Input::FromReader(std::shared_ptr<arrow::RecordBatchReader> reader) {
 
 Input Input::FromFiles(std::vector<std::string> paths, InputOptions options) {
   auto find = [paths = std::move(paths)](const Context& context, const InputExpectation& expected) {
-    return InputPaths(context, expected.storage_options).Expand(paths);
+    std::vector<std::string> places = paths;
+    for (std::string& place : places) {
+      if (!IsS3Uri(place)) place = OrThrow(LocalPath(place));
+    }
+    return InputPaths(context, expected.storage_options).Expand(places);
   };
   return Input(MakeFileSource(std::move(find), std::move(options)));
 }

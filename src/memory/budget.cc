@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/local_path.h"
 #include "memory/budget_pool.h"
 #include "memory/system_memory.h"
 
@@ -80,7 +81,8 @@ Status MemoryBudget::Configure(const MemoryOptions& options, BudgetScope scope) 
   if (limit < kLeastBudgetBytes) {
     return InvalidInput("a memory budget of ", ByteSize(limit), " is too small; the least is 128M");
   }
-  ARROW_RETURN_NOT_OK(spill_space_.Configure(options.spill_dir, options.spill_limit_bytes));
+  ARROW_ASSIGN_OR_RAISE(const std::string spill_dir, LocalPath(options.spill_dir));
+  ARROW_RETURN_NOT_OK(spill_space_.Configure(spill_dir, options.spill_limit_bytes));
   limit_ = limit;
   scope_ = scope;
   overhead_ = overhead_after_trim_ = LeastOverhead(scope);

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/interrupt.h"
+#include "base/local_path.h"
 #include "base/utf8.h"
 #include "ingest/input_paths.h"
 #include "storage/s3_storage.h"
@@ -47,8 +48,9 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
     return InvalidInput("--dry-run does not go with --follow; leave one out");
   if (options.remember_deletes > std::chrono::years(100))
     return InvalidInput("deletes can be remembered for 100 years at most");
-  const std::string bad_rows =
-      options.write.bad_rows.empty() ? "" : AbsoluteName(options.write.bad_rows);
+  const std::string bad_rows = options.write.bad_rows.empty()
+                                   ? ""
+                                   : AbsoluteName(OrThrow(LocalPath(options.write.bad_rows)));
   if (bad_rows.starts_with(AbsoluteName(path) + "/") && NameOf(bad_rows).find_first_of("._") != 0)
     return InvalidInput(
         "the file for bad rows is in the source, and would be ingested; put it elsewhere");
@@ -264,7 +266,10 @@ class Ingestion {
 namespace weir {
 
 Status Ingest(const Table& table, const std::string& source, const IngestOptions& options) {
-  return Guarded([&] { return stream::Ingestion(table, source, options).Run(); });
+  return Guarded([&] {
+    const std::string place = IsS3Uri(source) ? source : OrThrow(LocalPath(source));
+    return stream::Ingestion(table, place, options).Run();
+  });
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/local_path.h"
 #include "table/table_factory.h"
 #include "views/drop.h"
 #include "views/refresh.h"
@@ -18,7 +19,7 @@ ViewSite SiteOf(const Table& table) {
 }
 
 std::string LastingPath(const std::string& path) {
-  if (path.empty() || path.find("://") != std::string::npos) return path;
+  if (path.empty() || IsUri(path)) return path;
   return std::filesystem::absolute(path).lexically_normal().string();
 }
 

@@ -1,11 +1,15 @@
 #include "write/bad_rows.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/base64.h"
+#include "base/interrupt.h"
+#include "base/local_path.h"
 #include "base/log.h"
 #include "base/utf8.h"
 
@@ -18,6 +22,8 @@ Status CannotSetAside(const std::string& path) {
 }
 
 }  // namespace
+
+BadRows::BadRows(const std::string& path) : path_(OrThrow(LocalPath(path))) {}
 
 Status BadRows::Add(const BadRow& row) {
   constexpr size_t kMostUnwrittenBytes = 64 << 10;
@@ -37,6 +43,11 @@ Status BadRows::Flush() {
     file_ = arrow::internal::FileDescriptor(
         open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (file_.closed()) return CannotSetAside(path_);
+  }
+  if (struct stat file{}; start_ < 0 && fstat(file_.fd(), &file) == 0 && S_ISREG(file.st_mode)) {
+    // Writes that share the file take turns, or one that fails would cut off another's rows too.
+    while (flock(file_.fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      ARROW_RETURN_NOT_OK(Pause(std::chrono::milliseconds(20)));
     start_ = lseek(file_.fd(), 0, SEEK_END);
   }
   const std::string text = std::exchange(unwritten_, {});
@@ -65,7 +76,8 @@ void BadRows::Settle(Result<WriteResult>& write) {
 
 void BadRows::Discard() {
   const std::scoped_lock lock(mutex_);
-  if (start_ >= 0) std::ignore = ftruncate(file_.fd(), start_);
+  if (start_ >= 0) std::ignore = ftruncate(file_.fd(), std::exchange(start_, -1));
+  if (!file_.closed()) flock(file_.fd(), LOCK_UN);
   unwritten_.clear();
   count_ = 0;
 }

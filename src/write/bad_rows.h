@@ -25,8 +25,8 @@ struct BadRow {
 // taken out again when this is destroyed. Thread-safe.
 class BadRows {
  public:
-  // Nothing is created before the first row.
-  explicit BadRows(std::string path) : path_(std::move(path)) {}
+  // Nothing is created before the first row. It throws for a URI that names no local file.
+  explicit BadRows(const std::string& path);
   ~BadRows() { Discard(); }
   BadRows(const BadRows&) = delete;
   BadRows& operator=(const BadRows&) = delete;

@@ -279,6 +279,7 @@ def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
         with server.connect().do_put(path(name), rows.schema, options)[0] as writer:
             for batch in rows:
                 writer.write_batch(batch)
+            writer.write_metadata(b"commit")
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(upload, "abc"))

@@ -38,6 +38,7 @@ def test_a_path_takes_its_options_from_headers(server):
     options = flight.FlightCallOptions(headers=[(b"weir-key", b"id"), (b"weir-table-type", b"cow")])
     with server.client.do_put(path("t"), trips([0]).schema, options)[0] as writer:
         writer.write_table(trips(range(9)))
+        writer.write_metadata(b"commit")
     assert_same_rows(read("t"), trips(range(9)))
     assert list(Path("t/.hoodie/timeline").glob("*.commit"))
 
@@ -124,18 +125,30 @@ def test_a_batch_may_not_expand_beyond_the_budget(serve):
 
 
 @pytest.mark.parametrize("by_path", [False, True])
-def test_a_producer_that_raises_commits_nothing(serve, by_path):
+def test_a_producer_that_raises_commits_nothing(server, by_path):
     def upload():
         with server.client.do_put(descriptor, trips([0]).schema)[0] as writer:
             for n in range(3):
                 writer.write_table(trips([200 + 2 // (2 - n)]))
 
     load()
-    server = serve(f"--set=weir.flight.require_end_marker={str(by_path).lower()}")
     descriptor = path("t") if by_path else command(table="t")
     with pytest.raises(pa.ArrowInvalid, match="without its end marker"):
         upload()
     assert len(writes("t")) == 1
+
+
+def test_a_header_does_without_the_end_marker_unless_the_server_insists(serve):
+    def upload(server):
+        options = flight.FlightCallOptions(headers=[(b"weir-end-marker", b"false")])
+        with server.client.do_put(path("t"), trips([0]).schema, options)[0] as writer:
+            writer.write_table(trips([100]))
+
+    load()
+    with pytest.raises(pa.ArrowInvalid, match="without its end marker"):
+        upload(serve("--set=weir.flight.require_end_marker=true"))
+    upload(serve())
+    assert_same_rows(read("t"), trips(range(101)))
 
 
 UPLOADER = """
@@ -145,6 +158,7 @@ client = flight.connect(sys.argv[1], generic_options=[("grpc.enable_http_proxy",
 writer, _ = client.do_put(flight.FlightDescriptor.for_path("t"), rows.schema)
 writer.write_table(rows)
 if sys.argv[2] == "whole":
+    writer.write_metadata(b"commit")
     writer.done_writing()
 print(flush=True)
 time.sleep(600)

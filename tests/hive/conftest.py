@@ -13,6 +13,7 @@ _numbers = itertools.count()
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WEIR_HIVE_PASSWORD", local_hive.PASSWORD)
+    monkeypatch.setenv("WEIR_HIVE_SERVERS", "127.0.0.1")
 
 
 @pytest.fixture

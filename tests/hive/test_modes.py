@@ -114,6 +114,24 @@ def test_the_life_of_a_table(catalog, mode, table, tmp_path):
     assert proxy.writes() == []
 
 
+def test_a_restore_brings_back_the_partitions(hms, table):
+    load(table, "ab", *COW, *hms.flags)
+    weir("savepoint", "create", table)
+    write("overwrite", table, rows("c"), "--scope", "table")
+    assert set(hms.partitions()) == {"c"}
+    weir("restore", table, "--yes")
+    assert set(hms.partitions()) == {"a", "b"}
+
+
+def test_a_table_that_gets_other_writers_takes_hudis_form(hms, table):
+    load(table, ["it's", "a"], *COW, *hms.flags)
+    assert set(hms.partitions()) == {"it's", "a"}
+    weir("config", table, "weir.other.writers=locked")
+    assert hms.sync(table)["full"]
+    assert hms.locations() == {"it%27s": f"{table}/p=it%27s", "a": f"{table}/p=a"}
+    assert not hms.sync(table)["full"]
+
+
 def test_an_ingest_syncs_after_each_commit(hms, table, tmp_path):
     def land(number, **row):
         event = {"after": {"id": number} | row, "source": {"lsn": number}, "op": "c"}

@@ -245,6 +245,18 @@ def test_a_failure_after_the_commit_is_a_warning():
     assert (warned[0].filename, bool(result.service_error)) == (__file__, True)
 
 
+def test_a_file_uri_is_a_folder(tmp_path):
+    weir.upsert(f"file:{tmp_path}/t", trips([1]), **SHAPE)
+    assert (os.listdir(), read("t").num_rows) == (["t"], 1)
+
+
+@pytest.mark.parametrize("word", ["no", "OFF", False, "never"])
+def test_only_a_word_for_true_allows_http(s3, word):
+    with pytest.raises(weir.InvalidInputError, match="aws_allow_http"):
+        weir.Table("s3://lake/python/t", storage_options={"allow_http": word}).read()
+    assert s3.requests == []
+
+
 def test_storage_options_come_before_the_environment(s3, monkeypatch):
     names = ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
     storage = {name.lower(): os.environ[name] for name in names} | {"AWS_ALLOW_HTTP": True}

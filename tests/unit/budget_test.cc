@@ -224,6 +224,8 @@ TEST_F(BudgetTest, FindsTheTightestCgroupLimit) {
   put("sys/fs/cgroup/a/memory.max", "5000");
   put("sys/fs/cgroup/memory.max", "7000");
   EXPECT_EQ(CgroupMemoryLimit(folder_), 5000);
+  put("sys/fs/cgroup/a/b/memory.high", "4000");
+  EXPECT_EQ(CgroupMemoryLimit(folder_), 4000);
 
   put("proc/self/cgroup", "5:cpu:/a\n4:blkio,memory:/path/on:the/host");
   put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");

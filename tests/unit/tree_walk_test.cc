@@ -101,6 +101,43 @@ TEST(TreeWalk, FindsEachFolderOnceHoweverItIsPagedAndShared) {
   }
 }
 
+// It lists as S3 Express does, in no order, and knows no place to start after.
+class ShuffledStore : public PagedStore {
+ public:
+  ShuffledStore(std::set<std::string> keys, size_t page_size, uint64_t seed)
+      : PagedStore(std::move(keys), SIZE_MAX), shuffled_page_size_(page_size), seed_(seed) {}
+
+  Result<ListingPage> ListPage(const ListRequest& request) override {
+    ListingPage all = Must(PagedStore::ListPage({.folder = request.folder, .flat = request.flat}));
+    std::ranges::shuffle(all.entries, std::mt19937_64(seed_));
+    const size_t begin = ParseNumber<size_t>(request.token).value_or(0);
+    const size_t end = std::min(begin + shuffled_page_size_, all.entries.size());
+    return ListingPage{{all.entries.begin() + begin, all.entries.begin() + end},
+                       end < all.entries.size() ? Concat(end) : ""};
+  }
+
+ private:
+  size_t shuffled_page_size_;
+  uint64_t seed_;
+};
+
+TEST(TreeWalk, FindsEachFolderOnceInListingsThatHaveNoOrder) {
+  std::mt19937_64 random = SeededRandom();
+  for (int round = 0; round < 30; ++round) {
+    std::set<std::string> keys;
+    for (uint64_t count = random() % 100; count > 0; --count) {
+      keys.insert(Concat("0abc"[random() % 4], "/", random() % 4, "/", random() % 9, ".file"));
+    }
+    const size_t page_size = 4 + (random() % 40);
+    ShuffledStore store(keys, page_size, random());
+    Executor fetcher(static_cast<int>(1 + (random() % 4)));
+    Collector found(random() % 3);
+    Must(WalkTree(store, fetcher, found));
+    std::erase_if(keys, [](const std::string& key) { return key.starts_with("a/"); });
+    ASSERT_EQ(found.files, keys) << "round " << round;
+  }
+}
+
 std::set<std::string> TreeOfDepthFour() {
   std::set<std::string> keys;
   for (int n = 0; n < 625; ++n)
