@@ -4,6 +4,8 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 
 #include <set>
@@ -116,9 +118,21 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) 
       ->data_pagesize(limits.page_bytes)
       ->dictionary_pagesize_limit(limits.dictionary_bytes)
       ->write_batch_size(limits.values_per_check);
+  // Arrow's bounds leave NaN out, so Spark would skip it by them.
+  std::shared_ptr<parquet::SchemaDescriptor> stored;
+  ARROW_RETURN_NOT_OK(
+      parquet::arrow::ToParquetSchema(rows.schema().get(), *properties.build(), &stored));
+  for (int leaf = 0; leaf < stored->num_columns(); ++leaf) {
+    const parquet::Type::type type = stored->Column(leaf)->physical_type();
+    if (type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE)
+      properties.disable_statistics(stored->Column(leaf)->path());
+  }
   ARROW_ASSIGN_OR_RAISE(
       const auto writer,
       parquet::arrow::FileWriter::Open(*rows.schema(), budget.pool(), out, properties.build()));
+  const auto footer = std::make_shared<arrow::KeyValueMetadata>();
+  MarkAsProleptic(*footer);
+  ARROW_RETURN_NOT_OK(writer->AddKeyValueMetadata(footer));
   WriterMemory memory(budget, leaves);
   int64_t buffered = row_group_bytes;
   const auto write = [&](const RecordBatch& batch) {

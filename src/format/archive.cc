@@ -35,18 +35,20 @@ void VisitLogEntry(const json& entry, const ArchiveVisitor& visit) {
   if (const RecordVisitor use = visit(instant)) use(Member(entry, field));
 }
 
-Status ScanLogBlock(const Context& context, arrow::io::RandomAccessFile& file,
-                    const LogBlock& block, const ArchiveVisitor& visit) {
-  ARROW_ASSIGN_OR_RAISE(const std::string schema_text, ReadSchemaText(file, block));
+Status ScanLogBlock(const Context& context,
+                    const std::shared_ptr<arrow::io::RandomAccessFile>& file, const LogBlock& block, const ArchiveVisitor& visit) {
+  ARROW_ASSIGN_OR_RAISE(const std::string schema_text, ReadSchemaText(*file, block));
   ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(schema_text));
+  // A first pass, since entries take effect as they are read.
+  ARROW_RETURN_NOT_OK(CheckedContent(file, block).Finish());
   const int64_t end = block.content_offset + block.content_size;
   for (int64_t at = block.content_offset + 8; at + 4 <= end;) {
-    ARROW_ASSIGN_OR_RAISE(const auto length, file.ReadAt(at, 4));
+    ARROW_ASSIGN_OR_RAISE(const auto length, file->ReadAt(at, 4));
     const int64_t size = LoadBigEndian<uint32_t>(length->data());
     if (size > end - at - 4) return Corrupt("a block is cut short");
     Reservation parsed(*context.budget);
     ARROW_RETURN_NOT_OK(parsed.Resize(10 * size));
-    ARROW_ASSIGN_OR_RAISE(const auto bytes, file.ReadAt(at + 4, size));
+    ARROW_ASSIGN_OR_RAISE(const auto bytes, file->ReadAt(at + 4, size));
     ARROW_ASSIGN_OR_RAISE(const json entry, avro::ReadRecord(*schema, std::string_view(*bytes)));
     VisitLogEntry(entry, visit);
     at += 4 + size;
@@ -57,11 +59,12 @@ Status ScanLogBlock(const Context& context, arrow::io::RandomAccessFile& file,
 Status ScanLogFile(const Context& context, const std::string& path, const ArchiveVisitor& visit) {
   ARROW_ASSIGN_OR_RAISE(const auto file, context.storage->Open(path));
   const auto scan = [&]() -> Status {
-    // Hudi removes instants only once they are archived, so a torn block loses nothing.
+    // Hudi removes instants only once they are archived, so a torn block of its loses nothing.
     ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*file));
+    if (index.has_own_damage) return Corrupt("a block is damaged; restore the file from a backup");
     for (const LogBlock& block : index.blocks) {
       if (block.type != LogBlockType::kAvro) continue;
-      ARROW_RETURN_NOT_OK(ScanLogBlock(context, *file, block, visit));
+      ARROW_RETURN_NOT_OK(ScanLogBlock(context, file, block, visit));
     }
     return Status::OK();
   };

@@ -4,6 +4,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/version.h"
+#include "format/spark_calendar.h"
 #include "memory/string_column.h"
 #include "spine/row_bytes.h"
 
@@ -143,11 +144,12 @@ Status BaseFileWriter::Finish() {
   if (file_ == nullptr) ARROW_RETURN_NOT_OK(Start(nullptr));
   ARROW_RETURN_NOT_OK(CloseRowGroup());
   // The Bloom filter is copied several times on its way into the file.
-  ARROW_RETURN_NOT_OK(memory_.ReserveCopies(5 * key_footer_.EstimatedBytes()));
+  ARROW_RETURN_NOT_OK(memory_.ReserveCopies(6 * key_footer_.EstimatedBytes()));
   const auto footer = arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                                 {schema_.stored_avro, "avro"});
   // Readers go by `created_by` to trust the statistics, so that stays Arrow's.
   footer->Append("weir.version", ReleaseVersion());
+  MarkAsProleptic(*footer);
   const bool has_twin = rows_ > 0 && !twins_.empty();
   key_footer_.Finish(name_, has_twin ? schema_.data->field(twins_[0])->name() : "", *footer);
   return file_->Finish(footer);

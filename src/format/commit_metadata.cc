@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
+#include "format/record_seal.h"
 #include "format/timeline_record.h"
 
 namespace weir {
@@ -11,6 +13,7 @@ using nlohmann::json;
 
 // Of the keys in `extraMetadata` that hold state.
 constexpr std::string_view kStatePrefix = "weir.state.v1.";
+constexpr const char* kFollowsKey = "weir.follows.v1";
 
 json ToJson(const WriteStat& stat) {
   json out = {{"fileId", stat.group.file_id},
@@ -39,6 +42,7 @@ CommitMetadata CommitFromRecord(const json& record) {
   const json& extra = Member(record, "extraMetadata");
   CommitMetadata commit{.operation = TextMember(record, "operationType"),
                         .schema = TextMember(extra, "schema"),
+                        .follows = SplitList(TextMember(extra, kFollowsKey)),
                         .schema_on_read = !TextMember(extra, "latest_schema").empty()};
   if (commit.schema == R"("null")") commit.schema.clear();  // As when a partition is dropped.
   for (const auto& [key, value] : extra.items()) {
@@ -61,12 +65,31 @@ CommitMetadata CommitFromRecord(const json& record) {
   return commit;
 }
 
+std::vector<std::string> LatestCommits(const Timeline& timeline) {
+  const std::vector<Instant> commits = timeline.Commits();
+  std::vector<std::string> latest;
+  for (const Instant& commit : std::span(commits).last(std::min(commits.size(), kFollowedCommits)))
+    latest.push_back(commit.time);
+  return latest;
+}
+
+Status CheckFilesAreHudis(const CommitMetadata& commit) {
+  for (const WriteStat& stat : commit.stats) {
+    if (!stat.path.ends_with("_hudiext")) continue;
+    return Unsupported("files that another format has written, such as ", Quoted(stat.group.file_id),
+                       ", are not supported; Apache XTable registers those, so read the Delta or ",
+                       "Iceberg table that it has translated");
+  }
+  return Status::OK();
+}
+
 Result<std::string> SerializeCommit(const Context& context, const CommitMetadata& commit,
                                     const std::string& action, int table_version) {
   json record = {{"partitionToWriteStats", json::object()},
                  {"compacted", commit.operation == "COMPACT"},
                  {"extraMetadata", {{"schema", commit.schema}}},
                  {"operationType", commit.operation}};
+  if (!commit.follows.empty()) record["extraMetadata"][kFollowsKey] = Join(commit.follows, ",");
   for (const auto& [name, value] : commit.state)
     record["extraMetadata"][Concat(kStatePrefix, name)] = value;
   for (const WriteStat& stat : commit.stats) {
@@ -77,7 +100,7 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
   for (const FileGroupId& group : commit.replaced) {
     record["partitionToReplaceFileIds"][group.partition].push_back(group.file_id);
   }
-  if (table_version == 6) return record.dump(2);
+  if (table_version == 6) return SealJson(record.dump(2));
   record["version"] = 1;
   return SerializeRecord(context, replaces ? RecordType::kReplaceCommit : RecordType::kCommit,
                          record);

@@ -39,10 +39,20 @@ struct CommitMetadata {
   std::vector<WriteStat> stats;  // When read, only the fields up to `bytes` are filled.
   std::vector<FileGroupId> replaced;
   std::map<std::string, std::string> state;  // See commit_state.h.
+  // The instants of the commits that completed last before it, so that their loss shows.
+  std::vector<std::string> follows;
   // Only read.
   bool schema_on_read = false;
   bool is_service = false;  // A compaction or clustering, which moves rows but changes none.
 };
+
+// What the next commit on the timeline follows: so many commits, or all if there are fewer.
+constexpr size_t kFollowedCommits = 16;
+std::vector<std::string> LatestCommits(const Timeline& timeline);
+
+// Fails for a commit that has registered the files of a Delta or Iceberg table, as Apache XTable's
+// do. Their names in storage are not those that the commit has.
+Status CheckFilesAreHudis(const CommitMetadata& commit);
 
 // About what SerializeCommit holds for each file.
 constexpr int64_t kSerializedStatBytes = 3 << 10;

@@ -1,12 +1,13 @@
 #include "format/commit_state.h"
 
-#include <arrow/util/crc32.h>
-
 #include <format>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "base/crc.h"
 #include "format/archive.h"
 #include "format/instant_time.h"
+#include "format/record_seal.h"
 
 namespace weir {
 namespace {
@@ -14,23 +15,55 @@ namespace {
 using nlohmann::json;
 using StateEntries = std::map<std::string, StateEntry>;
 
-// Holds an instant. The shards have the state of all commits that began before it.
+constexpr const char* kStateFolder = ".hoodie/weir/state/v1";
 constexpr const char* kStoredBeforeFile = ".hoodie/weir/state/v1/stored_before";
 constexpr uint32_t kStateShards = 64;
 
 std::string ShardOfState(const std::string& name) {
-  return std::format(".hoodie/weir/state/v1/{:02}.json",
-                     arrow::internal::crc32(0, name.data(), name.size()) % kStateShards);
+  return std::format("{:02}.json", Crc32(name) % kStateShards);
 }
 
-// Empty if the table has never had state.
-Result<std::string> ReadStoredBefore(Storage& storage) {
-  Result<std::string> time = ReadWholeFile(storage, kStoredBeforeFile);
-  if (Is(ErrorKind::kNotFound, time.status())) return "";
-  if (time.ok() && !IsInstantTime(*time))
-    return Corrupt(storage.Describe(kStoredBeforeFile), " is damaged");
-  return time;
-}
+struct StoredState {
+  // The shards have the state of all commits that began before this. Empty if nothing is stored.
+  std::string before;
+  std::set<std::string> shards;  // At least these exist.
+
+  static Result<StoredState> Load(Storage& storage) {
+    StoredState stored;
+    const Result<std::string> text = ReadWholeFile(storage, kStoredBeforeFile);
+    if (Is(ErrorKind::kNotFound, text.status())) {
+      ARROW_RETURN_NOT_OK(stored.ListShards(storage));
+      if (!stored.shards.empty()) stored.before = kEarliestTime;
+      return stored;
+    }
+    ARROW_RETURN_NOT_OK(text);
+    if (IsInstantTime(*text)) return StoredState{*text};  // As the first release wrote it.
+    if (!IsSealed(*text) || !VerifySeal(*text).ok())
+      return Corrupt(storage.Describe(kStoredBeforeFile), " is damaged; delete it");
+    return Guarded([&]() -> Result<StoredState> {
+      const json record = json::parse(*text);
+      return StoredState{record.at("before"), record.at("shards")};
+    });
+  }
+
+  Status ListShards(Storage& storage) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, storage.List(kStateFolder));
+    for (const FileEntry& file : files) {
+      if (file.name.ends_with(".json")) shards.insert(file.name);
+    }
+    return Status::OK();
+  }
+
+  std::string Serialize() const {
+    return SealJson(json{{"before", before}, {"shards", shards}}.dump());
+  }
+
+  // Where the search for unstored state starts. If nothing is stored, that may be because a file is
+  // lost, so the active commits are still searched.
+  std::string SearchFrom(const Timeline& timeline) const {
+    return before.empty() ? std::string(timeline.archived_before()) : before;
+  }
+};
 
 void KeepLater(StateEntries& entries, const std::string& name, StateEntry entry) {
   StateEntry& known = entries[name];
@@ -70,47 +103,63 @@ Result<StateEntries> ReadUnstoredState(const Context& context, const TableConfig
 }
 
 // With a `name`, only that entry.
-Status AddShard(const Context& context, const std::string& path, const std::string* name,
-                StateEntries& entries) {
-  const Status status = VisitRecordFile(context, path, [&](const json& shard) {
-    for (const auto& [key, entry] : shard.items()) {
+Status AddShard(const Context& context, const StoredState& stored, const std::string& shard,
+                const std::string* name, StateEntries& entries) {
+  const std::string path = JoinPath(kStateFolder, shard);
+  Status status = VisitRecordFile(context, path, [&](const json& record) {
+    for (const auto& [key, entry] : record.items()) {
       if (name == nullptr || key == *name)
         KeepLater(entries, key, {entry.at(0), entry.at(1), entry.at(2)});
     }
   });
-  return Is(ErrorKind::kNotFound, status) ? Status::OK() : status;
+  if (!Is(ErrorKind::kNotFound, status)) return status;
+  if (!stored.shards.contains(shard)) return Status::OK();
+  return Corrupt(context.storage->Describe(path), " is missing, and holds idempotency keys or ",
+                 "checkpoints; restore it from a backup");
 }
 
-Status StoreState(const Context& context, const StateEntries& entries, const std::string& before) {
+Status StoreState(const Context& context, StoredState stored, const StateEntries& entries) {
   std::map<std::string, StateEntries> shards;
   for (const auto& entry : entries) shards[ShardOfState(entry.first)].insert(entry);
-  for (auto& [path, of_shard] : shards) {
-    ARROW_RETURN_NOT_OK(AddShard(context, path, nullptr, of_shard));
+  if (stored.shards.empty()) ARROW_RETURN_NOT_OK(stored.ListShards(*context.storage));
+  for (auto& [shard, of_shard] : shards) {
+    ARROW_RETURN_NOT_OK(AddShard(context, stored, shard, nullptr, of_shard));
     json content;
     for (const auto& [name, entry] : std::exchange(of_shard, {})) {
       content[name] = {entry.value, entry.instant, entry.completion_time};
     }
-    ARROW_RETURN_NOT_OK(context.storage->Put(path, content.dump()));
+    ARROW_RETURN_NOT_OK(
+        context.storage->Put(JoinPath(kStateFolder, shard), SealJson(content.dump())));
+    stored.shards.insert(shard);
   }
-  return context.storage->Put(kStoredBeforeFile, before);
+  return context.storage->Put(kStoredBeforeFile, stored.Serialize());
 }
 
 }  // namespace
 
 Status StartKeepingState(Storage& storage, const Timeline& timeline) {
-  ARROW_ASSIGN_OR_RAISE(const std::string stored_before, ReadStoredBefore(storage));
-  if (!stored_before.empty()) return Status::OK();
-  const std::string_view first = timeline.archived_before();
-  return storage.PutIfAbsent(kStoredBeforeFile, first.empty() ? kEarliestTime : first).status();
+  ARROW_ASSIGN_OR_RAISE(StoredState stored, StoredState::Load(storage));
+  if (!stored.before.empty()) return Status::OK();
+  stored.before = std::max<std::string>(stored.SearchFrom(timeline), kEarliestTime);
+  return storage.PutIfAbsent(kStoredBeforeFile, stored.Serialize()).status();
+}
+
+Status CheckStoredState(const Context& context) {
+  ARROW_ASSIGN_OR_RAISE(const StoredState stored, StoredState::Load(*context.storage));
+  for (const std::string& shard : stored.shards) {
+    StateEntries entries;
+    ARROW_RETURN_NOT_OK(AddShard(context, stored, shard, nullptr, entries));
+  }
+  return Status::OK();
 }
 
 Result<std::optional<StateEntry>> FindState(const Context& context, const TableConfig& config,
                                             const Timeline& timeline, const std::string& name) {
-  ARROW_ASSIGN_OR_RAISE(const std::string stored_before, ReadStoredBefore(*context.storage));
-  if (stored_before.empty()) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(StateEntries entries, ReadUnstoredState(context, config, timeline,
-                                                                timeline.Commits(), stored_before));
-  ARROW_RETURN_NOT_OK(AddShard(context, ShardOfState(name), &name, entries));
+  ARROW_ASSIGN_OR_RAISE(const StoredState stored, StoredState::Load(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(StateEntries entries,
+                        ReadUnstoredState(context, config, timeline, timeline.Commits(),
+                                          stored.SearchFrom(timeline)));
+  ARROW_RETURN_NOT_OK(AddShard(context, stored, ShardOfState(name), &name, entries));
   const auto found = entries.find(name);
   return found == entries.end() ? std::nullopt : std::optional(found->second);
 }
@@ -118,10 +167,10 @@ Result<std::optional<StateEntry>> FindState(const Context& context, const TableC
 Result<std::vector<StateEntry>> FindStateHistory(const Context& context, const TableConfig& config,
                                                  const Timeline& timeline,
                                                  const std::string& name) {
-  ARROW_ASSIGN_OR_RAISE(const std::string stored_before, ReadStoredBefore(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(const StoredState stored, StoredState::Load(*context.storage));
   ARROW_ASSIGN_OR_RAISE(StateEntries archived,
-                        ReadUnstoredState(context, config, timeline, {}, stored_before));
-  ARROW_RETURN_NOT_OK(AddShard(context, ShardOfState(name), &name, archived));
+                        ReadUnstoredState(context, config, timeline, {}, stored.before));
+  ARROW_RETURN_NOT_OK(AddShard(context, stored, ShardOfState(name), &name, archived));
   std::vector<StateEntry> history;
   if (archived.contains(name)) history.push_back(archived[name]);
   ARROW_RETURN_NOT_OK(
@@ -138,13 +187,16 @@ Result<std::function<Status()>> PrepareToArchiveState(const Context& context,
                                                       const Timeline& timeline,
                                                       std::span<const Instant> commits,
                                                       const std::string& first_kept) {
-  ARROW_ASSIGN_OR_RAISE(const std::string stored_before, ReadStoredBefore(*context.storage));
-  if (stored_before.empty()) return std::function(Status::OK);
-  ARROW_ASSIGN_OR_RAISE(StateEntries entries,
-                        ReadUnstoredState(context, config, timeline, commits, stored_before));
-  return std::function<Status()>([&context, entries = std::move(entries), first_kept] {
-    return StoreState(context, entries, first_kept);
-  });
+  ARROW_ASSIGN_OR_RAISE(StoredState stored, StoredState::Load(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(
+      StateEntries entries,
+      ReadUnstoredState(context, config, timeline, commits, stored.SearchFrom(timeline)));
+  if (stored.before.empty() && entries.empty()) return std::function(Status::OK);
+  stored.before = first_kept;
+  return std::function<Status()>(
+      [&context, stored = std::move(stored), entries = std::move(entries)] {
+        return StoreState(context, stored, entries);
+      });
 }
 
 }  // namespace weir

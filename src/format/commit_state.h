@@ -17,8 +17,11 @@ struct StateEntry {
   std::string completion_time;
 };
 
-// Must come before the first commit that sets state. Until then no lookup reads any commit.
+// Must come before the first commit that sets state. Until then no lookup reads the archive.
 Status StartKeepingState(Storage& storage, const Timeline& timeline);
+
+// Fails if one of our files is missing or damaged.
+Status CheckStoredState(const Context& context);
 
 // The latest value that a commit of the timeline, or an archived one, has set.
 Result<std::optional<StateEntry>> FindState(const Context& context, const TableConfig& config,

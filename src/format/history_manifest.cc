@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "format/record_seal.h"
 #include "format/timeline_record.h"
 
 namespace weir {
@@ -24,20 +25,26 @@ Result<HistoryManifest> HistoryManifest::Load(const Context& context) {
   HistoryManifest manifest;
   ARROW_ASSIGN_OR_RAISE(manifest.folder, storage.List(kHistoryFolder));
   if (manifest.folder.empty()) return manifest;
+  int newest = 0;
+  for (const FileEntry& entry : manifest.folder) {
+    if (!entry.name.starts_with(kManifestPrefix)) continue;
+    newest =
+        std::max(newest, ParseNumber<int>(entry.name.substr(kManifestPrefix.size())).value_or(0));
+  }
   const std::string version_path = JoinPath(kHistoryFolder, kVersionFile);
   if (const Result<std::string> text = ReadWholeFile(storage, version_path); text.ok()) {
     manifest.version = ParseNumber<int>(*text).value_or(0);
     if (manifest.version < 1) return Corrupt(storage.Describe(version_path), " is damaged");
   } else if (Is(ErrorKind::kNotFound, text.status())) {
-    // Hudi deletes that file to replace it, and goes by the manifests until then.
-    for (const FileEntry& entry : manifest.folder) {
-      if (!entry.name.starts_with(kManifestPrefix)) continue;
-      manifest.version =
-          std::max(manifest.version,
-                   ParseNumber<int>(entry.name.substr(kManifestPrefix.size())).value_or(0));
-    }
+    manifest.version = newest;  // Hudi deletes that file to replace it, and does so until then.
   } else {
     return text.status();
+  }
+  // The number has no room for a checksum. A later manifest of ours is whole, and so are its files.
+  if (newest > manifest.version &&
+      IsSealed(ReadWholeFile(storage, ManifestPath(newest)).ValueOr(""))) {
+    manifest.version = newest;
+    manifest.is_confirmed = false;
   }
   if (manifest.version == 0) return manifest;
   ARROW_RETURN_NOT_OK(
@@ -50,11 +57,17 @@ Result<HistoryManifest> HistoryManifest::Load(const Context& context) {
   return manifest;
 }
 
+Status HistoryManifest::Confirm(Storage& storage) const {
+  if (is_confirmed) return Status::OK();
+  return storage.Put(JoinPath(kHistoryFolder, kVersionFile), Concat(version));
+}
+
 Status HistoryManifest::Advance(Storage& storage, const std::vector<File>& next) const {
   json listed = json::array();
   for (const File& file : next)
     listed.push_back({{"fileName", file.name}, {"fileLen", file.bytes}});
-  ARROW_RETURN_NOT_OK(storage.Put(ManifestPath(version + 1), json{{"files", listed}}.dump()));
+  ARROW_RETURN_NOT_OK(
+      storage.Put(ManifestPath(version + 1), SealJson(json{{"files", listed}}.dump())));
   ARROW_RETURN_NOT_OK(storage.Put(JoinPath(kHistoryFolder, kVersionFile), Concat(version + 1)));
 
   std::vector<std::string> unused;

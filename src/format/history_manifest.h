@@ -20,10 +20,14 @@ struct HistoryManifest {
   };
 
   int version = 0;  // 0 if nothing has been archived.
+  bool is_confirmed = true;  // Hudi takes the same version for the current one.
   std::vector<File> files;
   std::vector<FileEntry> folder;  // All that was in the folder when it was loaded.
 
   static Result<HistoryManifest> Load(const Context& context);
+
+  // Has Hudi take this version for the current one.
+  Status Confirm(Storage& storage) const;
 
   // Makes `next` the files of the next version. Then it deletes what neither version needs.
   Status Advance(Storage& storage, const std::vector<File>& next) const;

@@ -3,7 +3,10 @@
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 
+#include <charconv>
+
 #include "base/big_endian.h"
+#include "base/crc.h"
 #include "base/text.h"
 
 // A block is
@@ -17,6 +20,44 @@ namespace {
 constexpr std::string_view kMagic = "#HUDI#";
 constexpr int64_t kMagicSize = kMagic.size();
 constexpr int32_t kFormatVersion = 1;
+
+// Hudi fails on a key that it does not know, and on any footer. So the checksums are the value of a
+// key that it looks at only in command blocks: this tag, and then those of the schema, the content
+// and the header.
+constexpr LogHeaderKey kChecksumsKey = LogHeaderKey::kTargetInstant;
+constexpr std::string_view kChecksumsTag = "weir.crc32.v1:";
+
+// The block's header must not have the entry yet.
+std::string ChecksumsEntry(const LogBlock& block, const LogBlockChecksums& checksums) {
+  const std::string start = Concat(kChecksumsTag, Hex32(checksums.schema), Hex32(checksums.content));
+  std::string summed = Concat(start, " ", static_cast<int32_t>(block.type), " ", block.schema_size,
+                              " ", block.content_size);
+  for (const auto& [key, value] : block.header)
+    summed += Concat(" ", static_cast<int32_t>(key), "=", value);
+  return start + Hex32(Crc32(summed));
+}
+
+Status BlockIsDamaged(std::string_view part, int64_t near) {
+  return Corrupt("the ", part, " of the log block at byte ", near,
+                 " does not match its checksum; restore the file from a backup");
+}
+
+// Takes them out of its header, under whichever key damage may have put them.
+Status TakeChecksums(LogBlock& block, int64_t start) {
+  const auto found = std::ranges::find_if(
+      block.header, [](const auto& entry) { return entry.second.starts_with(kChecksumsTag); });
+  if (found == block.header.end()) return Status::OK();
+  const std::string entry = block.header.extract(found).mapped();
+  LogBlockChecksums checksums;
+  if (entry.size() == kChecksumsTag.size() + (3 * kHex32Digits)) {
+    const char* digits = entry.data() + kChecksumsTag.size();
+    std::from_chars(digits, digits + kHex32Digits, checksums.schema, 16);
+    std::from_chars(digits + kHex32Digits, digits + (2 * kHex32Digits), checksums.content, 16);
+  }
+  if (entry != ChecksumsEntry(block, checksums)) return BlockIsDamaged("header", start);
+  block.checksums = checksums;
+  return Status::OK();
+}
 
 // Reads forward within [at, end). Running past the end sets `ok` to false and yields zeros.
 struct Cursor {
@@ -74,16 +115,18 @@ LogBlock ReadBlock(Cursor& in) {
   return block;
 }
 
-Result<int64_t> FindMagic(arrow::io::RandomAccessFile& file, int64_t from, int64_t size) {
+// `end` if it does not lie between the two.
+Result<int64_t> FindInLog(arrow::io::RandomAccessFile& file, std::string_view text, int64_t from,
+                          int64_t end) {
   // The window starts small, so that a search costs in proportion to how far it gets.
   constexpr int64_t kMostStep = 1 << 20;
-  for (int64_t step = 64; from < size; from += step, step = std::min(step * 8, kMostStep)) {
+  for (int64_t step = 64; from < end; from += step, step = std::min(step * 8, kMostStep)) {
     ARROW_ASSIGN_OR_RAISE(const auto window,
-                          file.ReadAt(from, std::min(step + kMagicSize, size - from)));
-    const size_t found = std::string_view(*window).find(kMagic);
+                          file.ReadAt(from, std::min<int64_t>(step + std::ssize(text), end - from)));
+    const size_t found = std::string_view(*window).find(text);
     if (found != std::string_view::npos) return from + static_cast<int64_t>(found);
   }
-  return size;
+  return end;
 }
 
 }  // namespace
@@ -110,37 +153,79 @@ Result<LogFileIndex> IndexLogFile(arrow::io::RandomAccessFile& file) {
     const bool is_framed = trailer.ok && repeated_size == block_size + kMagicSize;
     if (is_framed && !block) block = ReadBlock(in);
     ARROW_RETURN_NOT_OK(in.io & trailer.io);
+    ARROW_ASSIGN_OR_RAISE(const int64_t next,
+                          is_framed ? end : FindInLog(file, kMagic, start + 1, size));
     if (block && is_framed && in.ok) {
+      ARROW_RETURN_NOT_OK(TakeChecksums(*block, start));
       index.blocks.push_back(std::move(*block));
     } else {
       index.first_damage = index.first_damage.value_or(start);
+      ARROW_ASSIGN_OR_RAISE(const int64_t tag, FindInLog(file, kChecksumsTag, start, next));
+      index.has_own_damage |= tag < next;
     }
-    ARROW_ASSIGN_OR_RAISE(start, is_framed ? end : FindMagic(file, start + 1, size));
+    start = next;
   }
   return index;
 }
 
 Result<std::string> ReadSchemaText(arrow::io::RandomAccessFile& file, const LogBlock& block) {
   ARROW_ASSIGN_OR_RAISE(const auto text, file.ReadAt(block.schema_offset, block.schema_size));
+  if (block.checksums && Crc32(std::string_view(*text)) != block.checksums->schema)
+    return BlockIsDamaged("schema", block.schema_offset);
   return text->ToString();
+}
+
+CheckedContent::CheckedContent(std::shared_ptr<RandomAccessFile> file, const LogBlock& block)
+    : PositionalFile(block.content_offset + block.content_size),
+      file_(std::move(file)),
+      summed_to_(block.content_offset),
+      end_(file_size()),
+      expected_(block.checksums) {}
+
+Result<PositionalFile::BufferPtr> CheckedContent::ReadRange(int64_t at, int64_t size) {
+  ARROW_ASSIGN_OR_RAISE(BufferPtr read, file_->ReadAt(at, size));
+  if (!expected_) return read;
+  if (read->size() < size) return Corrupt("a log block is cut short");
+  if (at <= summed_to_ && summed_to_ < at + size) {
+    crc_ = Crc32(std::string_view(*read).substr(summed_to_ - at), crc_);
+    summed_to_ = at + size;
+  }
+  if (summed_to_ == end_ && crc_ != expected_->content) return BlockIsDamaged("content", end_ - 1);
+  return read;
+}
+
+Status CheckedContent::Finish() {
+  constexpr int64_t kStep = 1 << 20;
+  while (expected_ && summed_to_ < end_) ARROW_RETURN_NOT_OK(ReadAt(summed_to_, kStep));
+  return Status::OK();
 }
 
 Status WriteLogBlock(arrow::io::OutputStream& file, LogBlockType type, const LogHeader& header,
                      std::span<const std::string_view> content) {
-  int64_t content_size = 0;
-  for (const std::string_view part : content) content_size += std::ssize(part);
+  LogBlock block{.type = type, .header = header};
+  LogBlockChecksums checksums;
+  for (const std::string_view part : content) {
+    block.content_size += std::ssize(part);
+    checksums.content = Crc32(part, checksums.content);
+  }
+  if (const auto schema = block.header.extract(LogHeaderKey::kSchema)) {
+    block.schema_size = std::ssize(schema.mapped());
+    checksums.schema = Crc32(schema.mapped());
+  }
+  LogHeader entries = header;
+  entries[kChecksumsKey] = ChecksumsEntry(block, checksums);
 
   std::string front;
   AppendBigEndian(kFormatVersion, front);
   AppendBigEndian(static_cast<int32_t>(type), front);
-  AppendBigEndian(static_cast<int32_t>(header.size()), front);
-  for (const auto& [key, value] : header) {
+  AppendBigEndian(static_cast<int32_t>(entries.size()), front);
+  for (const auto& [key, value] : entries) {
     AppendBigEndian(static_cast<int32_t>(key), front);
     AppendBigEndian(static_cast<int32_t>(value.size()), front);
     front += value;
   }
-  AppendBigEndian(content_size, front);
-  const int64_t size = std::ssize(front) + content_size + 4 + 8;
+  AppendBigEndian(block.content_size, front);
+  const int64_t size = std::ssize(front) + block.content_size + 4 + 8;
 
   std::string start(kMagic);
   AppendBigEndian(size, start);

@@ -78,8 +78,9 @@ expr::Bounds BoundsOfColumn(const ParquetFile& file, int row_group, const std::s
     const auto max = Decode(chunk->type(), is_decimal, statistics->EncodeMax());
     if (!min || !max || expr::IsNan(*min) || expr::IsNan(*max) || expr::Less(*max, *min))
       return bounds;
+    if (file.calendar().Shifts(*stored_type) && expr::Less(*min, Decimal128(0))) return bounds;
     bounds.ranges = {{min, max}};
-    // Statistics leave NaN out.
+    // Most writers' statistics leave NaN out.
     constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
     if (arrow::is_floating(type.id())) bounds.ranges.push_back({kNan, kNan});
   }

@@ -4,7 +4,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/table_builder.h>
 #include <arrow/util/key_value_metadata.h>
-#include <parquet/arrow/writer.h>
 
 #include <map>
 
@@ -12,6 +11,7 @@
 #include "format/archive.h"
 #include "format/archive_writer.h"
 #include "format/history_manifest.h"
+#include "format/parquet_writer.h"
 #include "spine/chunk.h"
 
 namespace weir {
@@ -54,31 +54,32 @@ Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryName& 
   HistoryFile file{name.ToString()};
   ARROW_RETURN_NOT_OK(context.storage->Delete({file.path()}));  // What a killed archival has left.
   ARROW_ASSIGN_OR_RAISE(const auto sink, context.storage->Create(file.path()));
-  const auto properties = parquet::WriterProperties::Builder()
-                              .memory_pool(context.pool())
-                              ->compression(arrow::Compression::SNAPPY)
-                              ->enable_page_checksum()
-                              ->disable_dictionary()
-                              ->write_batch_size(16)
-                              ->disable_statistics("metadata")
-                              ->disable_statistics("plan")
-                              ->build();
-  ARROW_ASSIGN_OR_RAISE(
-      const auto writer,
-      parquet::arrow::FileWriter::Open(*HistoryColumns(), context.pool(), sink, properties));
-  int64_t buffered = 0;
+  const auto columns = HistoryColumns();
+  std::vector<ChunkEncoding> encodings;
+  for (const auto& field : columns->fields()) {
+    encodings.push_back({.codec = arrow::Compression::SNAPPY,
+                         .page_bytes = kMiB,
+                         .has_bounds = field->type()->id() != arrow::Type::BINARY});
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto writer,
+                        ParquetWriter::Open(columns, encodings, /*has_page_index=*/false,
+                                            [&] { return sink; }, context.pool()));
+  int64_t rows = 0;
+  const auto close_row_group = [&] {
+    return rows == 0 ? Status::OK()
+                     : writer->CloseRowGroup(std::exchange(rows, 0), *context.executor);
+  };
   ARROW_RETURN_NOT_OK(produce([&](const arrow::RecordBatch& batch) {
-    if (buffered >= kHistoryRowGroupBytes) {
-      ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
-      buffered = 0;
-    }
-    buffered += BufferBytes(batch.column_data());
-    return writer->WriteRecordBatch(batch);
+    if (!writer->has_row_group()) ARROW_RETURN_NOT_OK(writer->StartRowGroup());
+    for (int i = 0; i < batch.num_columns(); ++i)
+      ARROW_RETURN_NOT_OK(Guarded([&] { return writer->Write(i, *batch.column_data(i)); }));
+    rows += batch.num_rows();
+    return writer->BufferedBytes() >= kHistoryRowGroupBytes ? close_row_group() : Status::OK();
   }));
-  ARROW_RETURN_NOT_OK(writer->AddKeyValueMetadata(
+  ARROW_RETURN_NOT_OK(close_row_group());
+  ARROW_RETURN_NOT_OK(writer->Finish(
       arrow::key_value_metadata({"parquet.avro.schema", "writer.model.name"},
                                 {SchemaOfRecord(RecordType::kHistoryInstant), "avro"})));
-  ARROW_RETURN_NOT_OK(writer->Close());
   ARROW_ASSIGN_OR_RAISE(file.bytes, sink->Tell());
   ARROW_RETURN_NOT_OK(sink->Close());
   return file;
@@ -167,7 +168,7 @@ Status WriteToHistory(const Context& context, const TableConfig& config,
   ARROW_ASSIGN_OR_RAISE(HistoryManifest manifest, HistoryManifest::Load(context));
   ARROW_ASSIGN_OR_RAISE(const std::vector<Instant> missing,
                         NotYetInHistory(context, manifest, instants));
-  if (missing.empty()) return Status::OK();
+  if (missing.empty()) return manifest.Confirm(*context.storage);
   std::vector<HistoryFile> files = manifest.files;
   for (int level = 0; level < kMergedLevels; ++level)
     ARROW_RETURN_NOT_OK(MergeHistoryLevel(context, level, files));

@@ -10,6 +10,7 @@
 #include <array>
 #include <numeric>
 
+#include "base/crc.h"
 #include "format/parquet_memory.h"
 #include "format/parquet_pages.h"
 #include "format/parquet_plain_types.h"
@@ -46,9 +47,8 @@ Result<std::unique_ptr<FileReader>> OpenReader(std::shared_ptr<arrow::io::Random
   });
 }
 
-// Parsing makes the column chunks of a footer ten times as large. The first megabytes may be a
-// Bloom filter instead, which is only copied. 0 if it is no Parquet file.
-Result<int64_t> GuessParsedFooterBytes(arrow::io::RandomAccessFile& file) {
+// Of no length if it is no Parquet file.
+Result<arrow::io::ReadRange> FindFooter(arrow::io::RandomAccessFile& file) {
   ARROW_ASSIGN_OR_RAISE(const int64_t size, file.GetSize());
   struct {
     uint32_t length = 0;
@@ -56,7 +56,14 @@ Result<int64_t> GuessParsedFooterBytes(arrow::io::RandomAccessFile& file) {
   } end;
   if (size >= 8) ARROW_RETURN_NOT_OK(file.ReadAt(size - 8, sizeof end, &end));
   const int64_t length = end.length;
-  if (length > size || std::string_view(end.magic.data(), end.magic.size()) != "PAR1") return 0;
+  if (length > size - 8 || std::string_view(end.magic.data(), end.magic.size()) != "PAR1")
+    return arrow::io::ReadRange{0, 0};
+  return arrow::io::ReadRange{size - 8 - length, length};
+}
+
+// Parsing makes the column chunks of a footer ten times as large. The first megabytes may be a
+// Bloom filter instead, which is only copied.
+int64_t GuessParsedFooterBytes(int64_t length) {
   return (2 * length) + (8 * std::max<int64_t>(length - (3 * kMiB), 0));
 }
 
@@ -96,6 +103,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   struct Layers {
     ReadAhead* ahead = nullptr;
     CutFile* cut = nullptr;
+    HeaderCheckingFile* checked = nullptr;
   };
 
   Reader(ParquetFile file, Layers layers, std::unique_ptr<FileReader> decoder,
@@ -112,6 +120,10 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       if (wanted.GetAllFieldIndices(field.field->name()).empty()) continue;
       fields.push_back(field.field);
       CollectLeaves(field, columns_.emplace_back(field.field).leaves);
+      for (const int leaf : columns_.back().leaves) {
+        is_int96_.push_back(file_.metadata_->schema()->Column(leaf)->physical_type() ==
+                           parquet::Type::INT96);
+      }
     }
     schema_ = arrow::schema(std::move(fields));
   }
@@ -130,7 +142,8 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       columns = std::move(chunk).value_or(Chunk());
     }
     const int64_t rows = columns.empty() ? std::min(rows_left_, batch_rows_) : RowCount(columns);
-    *batch = arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+    const auto stored = arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+    ARROW_ASSIGN_OR_RAISE(*batch, file_.calendar_.Rebase(*stored, is_int96_, work_.pool()));
     rows_left_ -= rows;
     if (rows_left_ == 0) {
       chunks_ = nullptr;
@@ -148,6 +161,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     if (rows_left_ <= 0) return Status::OK();
     ARROW_RETURN_NOT_OK(objects_.Resize(file_.metadata_->num_columns() * kLeafSchemaBytes));
     ARROW_RETURN_NOT_OK(FetchAhead(RangesOf(*row_group)));
+    if (layers_.checked != nullptr) layers_.checked->Watch(PageRunsOf(*row_group));
     ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/false));
     if (NeededBytes() > work_.sizes().reader) {
       ARROW_RETURN_NOT_OK(PlanColumns(*row_group, /*exactly=*/true));
@@ -172,6 +186,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     for (const ColumnToRead& column : columns_)
       std::ranges::copy(column.leaves, std::back_inserter(leaves));
     const bool may_cut = span.rows != all_rows && leaves.size() == columns_.size();
+    if (may_cut) OrThrow(file_.VerifyPageIndex());
     cuts_ =
         may_cut ? CutChunks(*file_.file_, file_.metadata_, span, leaves) : std::vector<ChunkCut>();
     if (layers_.cut != nullptr) layers_.cut->Cut(cuts_);
@@ -189,7 +204,15 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       if (cut.dictionary.length > 0) ranges.push_back(cut.dictionary);
       ranges.push_back(cut.pages);
     }
-    if (layers_.ahead == nullptr || !cuts_.empty()) return ranges;
+    return layers_.ahead == nullptr || !cuts_.empty() ? ranges : PageRunsOf(row_group);
+  }
+
+  // As the decoders see them, which is with a cut chunk's pages right after its dictionary.
+  std::vector<arrow::io::ReadRange> PageRunsOf(const parquet::RowGroupMetaData& row_group) const {
+    std::vector<arrow::io::ReadRange> ranges;
+    for (const ChunkCut& cut : cuts_)
+      ranges.push_back({cut.whole.offset, cut.dictionary.length + cut.pages.length});
+    if (!cuts_.empty()) return ranges;
     for (const ColumnToRead& column : columns_) {
       for (const int leaf : column.leaves) ranges.push_back(RangeOf(*row_group.ColumnChunk(leaf)));
     }
@@ -281,6 +304,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   int64_t batch_bytes_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnToRead> columns_;
+  std::vector<bool> is_int96_;  // By leaf of those columns.
   size_t next_span_ = 0;
   // Of the current span.
   std::vector<ChunkCut> cuts_;    // By column, unless it is a whole row group.
@@ -296,13 +320,13 @@ Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFil
   ParquetFile opened;
   opened.fetcher_ = fetcher;
   opened.footer_memory_ = std::make_shared<Reservation>(work->budget());
-  ARROW_ASSIGN_OR_RAISE(const int64_t guess, GuessParsedFooterBytes(*file));
-  ARROW_RETURN_NOT_OK(At("its footer", opened.footer_memory_->Resize(guess)));
   arrow::MemoryPool* pool = work->pool();
-  ARROW_ASSIGN_OR_RAISE(auto reader, OpenReader(file, nullptr, pool));
   opened.work_ = std::move(work);
   opened.file_ = std::move(file);
+  ARROW_RETURN_NOT_OK(opened.ReadFooter());
+  ARROW_ASSIGN_OR_RAISE(auto reader, OpenReader(opened.file_, opened.metadata_, pool));
   opened.metadata_ = reader->parquet_reader()->metadata();
+  opened.calendar_ = SparkCalendar(opened.metadata_->key_value_metadata().get());
   ARROW_RETURN_NOT_OK(
       At("its footer", opened.footer_memory_->Resize(ParsedFooterBytes(*opened.metadata_))));
   ARROW_RETURN_NOT_OK(reader->GetSchema(&opened.schema_));
@@ -317,6 +341,32 @@ Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFil
   return opened;
 }
 
+Status ParquetFile::ReadFooter() {
+  ARROW_ASSIGN_OR_RAISE(const arrow::io::ReadRange range, FindFooter(*file_));
+  if (range.length == 0) return Status::OK();
+  ARROW_RETURN_NOT_OK(
+      At("its footer", footer_memory_->Resize(GuessParsedFooterBytes(range.length))));
+  ARROW_ASSIGN_OR_RAISE(const auto footer, file_->ReadAt(range.offset, range.length));
+  ARROW_ASSIGN_OR_RAISE(const auto page_index,
+                        VerifyFooter(std::string_view(*footer), range.offset));
+  if (page_index) checksums_ = std::make_shared<Checksums>(*page_index, range.offset);
+  return Guarded([&] {
+    auto length = static_cast<uint32_t>(footer->size());
+    metadata_ = parquet::FileMetaData::Make(footer->data(), &length);
+    return Status::OK();
+  });
+}
+
+Status ParquetFile::VerifyPageIndex() const {
+  if (checksums_ == nullptr || checksums_->is_page_index_verified) return Status::OK();
+  const auto [bytes, crc] = checksums_->page_index;
+  ARROW_ASSIGN_OR_RAISE(const auto index, file_->ReadAt(checksums_->footer_offset - bytes, bytes));
+  if (Crc32(std::string_view(*index)) != crc)
+    return Corrupt("its page index does not match its checksum; restore the file from a backup");
+  checksums_->is_page_index_verified = true;
+  return Status::OK();
+}
+
 std::vector<int> ParquetFile::AllRowGroups() const {
   std::vector<int> row_groups(metadata_->num_row_groups());
   std::iota(row_groups.begin(), row_groups.end(), 0);
@@ -328,6 +378,7 @@ RowSpan ParquetFile::WholeOf(int row_group) const {
 }
 
 Result<std::vector<BoundedSpan>> ParquetFile::PagesOf(int row_group, int leaf) const {
+  ARROW_RETURN_NOT_OK(VerifyPageIndex());
   return Guarded([&]() -> Result<std::vector<BoundedSpan>> {
     return BoundsOfPages(*file_, metadata_, row_group, leaf);
   });
@@ -356,6 +407,11 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ParquetFile::ReadSpans(
     auto cut = std::make_shared<CutFile>(source.file_, size);
     layers.cut = cut.get();
     source.file_ = std::move(cut);
+  }
+  if (checksums_ != nullptr) {
+    auto checked = std::make_shared<HeaderCheckingFile>(source.file_, size);
+    layers.checked = checked.get();
+    source.file_ = std::move(checked);
   }
   ARROW_ASSIGN_OR_RAISE(auto decoder, OpenReader(source.file_, metadata_, work_->pool()));
   return std::make_shared<Reader>(std::move(source), layers, std::move(decoder), std::move(spans),

@@ -1,10 +1,12 @@
 #include "format/parquet_writer.h"
 
 #include <arrow/io/interfaces.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_writer.h>
 #include <parquet/page_index.h>
 
+#include "format/parquet_checksums.h"
 #include "format/parquet_leaves.h"
 #include "format/parquet_memory.h"
 
@@ -96,15 +98,10 @@ int64_t ParquetWriter::BufferedBytes() const {
 
 int64_t ParquetWriter::WrittenBytes() const { return sink_->Tell().ValueOr(0); }
 
-Status ParquetWriter::Finish(const std::shared_ptr<const arrow::KeyValueMetadata>& footer) {
+Status ParquetWriter::Finish(std::shared_ptr<arrow::KeyValueMetadata> footer) {
+  if (footer == nullptr) footer = std::make_shared<arrow::KeyValueMetadata>();
   ARROW_RETURN_NOT_OK(Guarded([&] {
-    if (page_index_ != nullptr) {
-      parquet::PageIndexLocation location;
-      page_index_->Finish();
-      page_index_->WriteTo(sink_.get(), &location);
-      metadata_->SetPageIndexLocation(location);
-    }
-    parquet::WriteFileMetaData(*metadata_->Finish(footer), sink_.get());
+    WriteFileEnd(page_index_.get(), *metadata_, footer, *sink_);
     return Status::OK();
   }));
   return sink_->Flush();

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "base/crc.h"
 #include "base/text.h"
 
 namespace weir {
@@ -9,6 +10,21 @@ namespace {
 
 constexpr std::string_view kEscapedLetters = "tnrf";
 constexpr std::string_view kEscapedControls = "\t\n\r\f";
+
+// A comment, so that Hudi drops it when it rewrites the file. It goes on with the size and the
+// checksum of all that follows them.
+constexpr std::string_view kChecksumComment = "#weir.crc32.v1:";
+
+// People edit these files, which nearly always changes their size. Damage keeps it, or cuts a line.
+Status VerifyChecksumComment(std::string_view text) {
+  if (!text.starts_with(kChecksumComment)) return Status::OK();
+  text.remove_prefix(kChecksumComment.size());
+  const std::string_view rest = text.substr(std::min(2 * kHex32Digits, text.size()));
+  const bool is_edited = !text.starts_with(Hex32(rest.size())) && rest.ends_with('\n');
+  if (is_edited || text.starts_with(Hex32(rest.size()) + Hex32(Crc32(rest)))) return Status::OK();
+  return Corrupt("it is damaged: it does not match its checksum; restore it from a backup or, if ",
+                 "you have edited it, delete its first line");
+}
 
 // Half of a surrogate pair has no UTF-8. Java's encoder also puts '?' for it.
 void ReplaceUnpairedSurrogates(std::u16string& text) {
@@ -109,6 +125,7 @@ void AppendEscaped(std::string_view text, std::string& out) {
 }  // namespace
 
 Result<Properties> ParseProperties(std::string_view latin1) {
+  ARROW_RETURN_NOT_OK(VerifyChecksumComment(latin1));
   Properties properties;
   for (Scanner scanner(latin1); scanner.FindEntry();) {
     ARROW_ASSIGN_OR_RAISE(const std::string key, scanner.TakeUntil("=: \t\f\r\n"));
@@ -119,14 +136,14 @@ Result<Properties> ParseProperties(std::string_view latin1) {
 }
 
 std::string FormatProperties(const Properties& properties) {
-  std::string text;
+  std::string text = "\n";
   for (const auto& [key, value] : properties) {
     AppendEscaped(key, text);
     text += '=';
     AppendEscaped(value, text);
     text += '\n';
   }
-  return text;
+  return Concat(kChecksumComment, Hex32(text.size()), Hex32(Crc32(text)), text);
 }
 
 std::string PropertyOr(const Properties& properties, std::string_view key,

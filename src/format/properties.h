@@ -11,6 +11,7 @@ namespace weir {
 // The content of a Java properties file, in UTF-8.
 using Properties = std::map<std::string, std::string, std::less<>>;
 
+// Formatting starts the text with a checksum, which parsing verifies.
 Result<Properties> ParseProperties(std::string_view latin1);
 std::string FormatProperties(const Properties& properties);
 

@@ -5,6 +5,7 @@
 #include "avro/container.h"
 #include "base/text.h"
 #include "format/file_names.h"
+#include "format/record_seal.h"
 
 namespace weir {
 
@@ -15,6 +16,7 @@ constexpr const char* kOwnPlanKey = "weir.plan.version";
 Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
                    const RecordVisitor& visit) {
   const std::string description = context.storage->Describe(path);
+  ARROW_RETURN_NOT_OK(At(description, VerifySeal(bytes)));
   Reservation parsed(*context.budget);
   const int64_t growth = avro::IsContainer(bytes) ? 10 : 5;
   ARROW_RETURN_NOT_OK(At(description, parsed.Resize(growth * std::ssize(bytes))));
@@ -24,6 +26,7 @@ Status VisitRecord(const Context& context, const std::string& path, std::string_
       ARROW_ASSIGN_OR_RAISE(record, At(description, avro::ReadContainer(bytes)));
     } else if (!bytes.empty()) {
       record = json::parse(bytes);
+      if (record.is_object()) record.erase(kSealMember);
     }
     visit(record);
     return Status::OK();
@@ -41,7 +44,7 @@ Status VisitRecordFile(const Context& context, const std::string& path,
 }
 
 Result<std::string> SerializeRecord(const Context& context, RecordType type, const json& record) {
-  return avro::WriteContainer(SchemaOfRecord(type), record, context.pool());
+  return avro::WriteContainer(SchemaOfRecord(type), record, context.pool()).Map(SealContainer);
 }
 
 json OwnPlanMark() { return {{kOwnPlanKey, "1"}}; }

@@ -13,12 +13,12 @@ namespace weir {
 // What it throws on a record of the wrong shape is reported as damage.
 using RecordVisitor = std::function<void(const nlohmann::json&)>;
 
-// No bytes are a null record. `path` is for messages.
+// No bytes are a null record. `path` is for messages. A seal is verified.
 Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
                    const RecordVisitor& visit);
 Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit);
 
-// As an Avro container.
+// As a sealed Avro container.
 Result<std::string> SerializeRecord(const Context& context, RecordType type,
                                     const nlohmann::json& record);
 

@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/compression.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/crc32.h>
 
 #include "avro/arrow_types.h"
@@ -12,6 +13,7 @@
 #include "avro/container.h"
 #include "avro/decoder.h"
 #include "base/text.h"
+#include "format/spark_calendar.h"
 
 namespace weir {
 namespace {
@@ -81,6 +83,7 @@ class AvroFileReader : public arrow::RecordBatchReader {
     if (!avro::IsContainer(std::string_view(*magic)))
       return AvroIsDamaged("it does not start as one");
     std::string codec = "null";
+    arrow::KeyValueMetadata of_spark;
     while (true) {
       ARROW_ASSIGN_OR_RAISE(const int64_t count, ReadLong());
       if (count == 0) break;
@@ -89,10 +92,13 @@ class AvroFileReader : public arrow::RecordBatchReader {
         ARROW_ASSIGN_OR_RAISE(const auto key, ReadSized());
         ARROW_ASSIGN_OR_RAISE(const auto value, ReadSized());
         if (std::string_view(*key) == "avro.codec") codec = value->ToString();
+        if (std::string_view(*key).starts_with("org.apache.spark."))
+          of_spark.Append(key->ToString(), value->ToString());
         if (std::string_view(*key) == "avro.schema")
           ARROW_RETURN_NOT_OK(TakeSchema(std::string_view(*value)));
       }
     }
+    calendar_ = SparkCalendar(&of_spark);
     if (decoder_ == nullptr) return AvroIsDamaged("it has no schema");
     ARROW_ASSIGN_OR_RAISE(marker_, ReadBytes(kSyncMarkerBytes));
     return TakeCodec(codec);
@@ -118,7 +124,8 @@ class AvroFileReader : public arrow::RecordBatchReader {
     if (Is(ErrorKind::kCorrupt, status))
       return InvalidInput("rows ", rows_ + 1, " to ", rows_ + rows, ": ", status.message());
     rows_ += rows;
-    return status;
+    ARROW_RETURN_NOT_OK(status);
+    return calendar_.Rebase(**batch, {}, pool_).Value(batch);
   }
 
  private:
@@ -203,6 +210,7 @@ class AvroFileReader : public arrow::RecordBatchReader {
   std::shared_ptr<arrow::Schema> schema_;
   std::unique_ptr<avro::RecordDecoder> decoder_;
   std::unique_ptr<arrow::util::Codec> codec_;
+  SparkCalendar calendar_;
   std::shared_ptr<arrow::Buffer> marker_;
   std::shared_ptr<arrow::Buffer> block_;
   std::string_view records_;

@@ -1,8 +1,7 @@
 #include "pages/page_header.h"
 
-#include <libdeflate.h>
-
 #include "base/byte_size.h"
+#include "base/crc.h"
 #include "base/varint.h"
 
 namespace weir {
@@ -92,6 +91,8 @@ class HeaderParser {
 std::string PageHeader::Serialize() const {
   constexpr int kDataField = 5;
   constexpr int kDictionaryField = 7;
+  // The furthest from Parquet's own fields that Thrift's short form of a tag reaches.
+  constexpr int kOwnChecksumField = 20;
   std::string out;
   const auto next_field = [&out](int32_t number) {
     out += static_cast<char>(1 << 4 | kInt32);
@@ -102,15 +103,19 @@ std::string PageHeader::Serialize() const {
   next_field(stored_bytes);
   if (checksum) next_field(static_cast<int32_t>(*checksum));
   const bool has_data = type == parquet::PageType::DATA_PAGE;
-  const int fields_on = (has_data ? kDataField : kDictionaryField) - (checksum ? 4 : 3);
-  out += static_cast<char>(fields_on << 4 | kStruct);
+  const int details_field = has_data ? kDataField : kDictionaryField;
+  out += static_cast<char>((details_field - (checksum ? 4 : 3)) << 4 | kStruct);
   next_field(values);
   next_field(encoding);
   if (has_data) {
     next_field(definition_encoding);
     next_field(parquet::Encoding::RLE);  // Of the repetition levels.
   }
-  out.append(2, kStop);
+  out += static_cast<char>(kStop);
+  const auto own_checksum = static_cast<int32_t>(Crc32(out));
+  out += static_cast<char>((kOwnChecksumField - details_field) << 4 | kInt32);
+  AppendVarint(own_checksum, out);
+  out += static_cast<char>(kStop);
   return out;
 }
 
@@ -123,11 +128,6 @@ Result<std::optional<PageHeader>> PageHeader::Read(
     std::optional<PageHeader> header = parser.Parse();
     if (!parser.ran_out() || std::ssize(bytes) < wanted || wanted >= kMiB) return header;
   }
-}
-
-uint32_t PageChecksum(std::string_view bytes, uint32_t so_far) {
-  // For a null pointer, libdeflate starts afresh.
-  return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
 }
 
 }  // namespace weir

@@ -24,16 +24,16 @@ struct PageHeader {
 
   int64_t own_bytes = 0;  // Of a header that was read.
 
-  // For a data page of version 1, or a dictionary.
+  // For a data page of version 1, or a dictionary. Parquet's checksum leaves the header out, so this
+  // adds one of the header itself, in a field that other readers skip. A header of ours is
+  // therefore intact just if serializing it again gives the same bytes.
   std::string Serialize() const;
+  static constexpr int64_t kMostSerializedBytes = 48;
 
   // `peek` gives so many bytes from the header's start, or all that there are. Empty if they do not
   // begin with a header.
   static Result<std::optional<PageHeader>> Read(
       const std::function<Result<std::string_view>(int64_t bytes)>& peek);
 };
-
-// Of a page as it is stored. It may be given in parts, each with the checksum of those before.
-uint32_t PageChecksum(std::string_view bytes, uint32_t so_far = 0);
 
 }  // namespace weir

@@ -3,6 +3,8 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/util/compression.h>
 
+#include "base/crc.h"
+
 namespace weir {
 namespace {
 
@@ -47,7 +49,7 @@ std::pair<PageHeader, std::string_view> PageSource::Next() {
   uint8_t* stored = Room(codec_ != nullptr ? packed : page_, header.stored_bytes);
   const int64_t read = OrThrow(chunk_->Read(header.stored_bytes, stored));
   const std::string_view bytes(reinterpret_cast<const char*>(stored), read);
-  if (read < header.stored_bytes || (header.checksum && header.checksum != PageChecksum(bytes))) {
+  if (read < header.stored_bytes || (header.checksum && header.checksum != Crc32(bytes))) {
     OrThrow(UnusualPage());
   }
   if (codec_ == nullptr) return {header, bytes};

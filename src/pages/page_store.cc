@@ -5,6 +5,7 @@
 #include <arrow/util/compression.h>
 
 #include "base/byte_size.h"
+#include "base/crc.h"
 
 namespace weir {
 namespace {
@@ -37,7 +38,7 @@ void PageStore::Add(PageHeader header, std::string_view levels, std::string_view
     values = page.view();
   }
   header.stored_bytes = PageBytes(levels.size() + values.size());
-  header.checksum = PageChecksum(values, PageChecksum(levels));
+  header.checksum = Crc32(values, Crc32(levels));
   const std::string head = header.Serialize();
   tail_.Reserve(head.size() + header.stored_bytes);
   for (const std::string_view part : {std::string_view(head), levels, values}) tail_.Append(part);

@@ -30,6 +30,7 @@ ValueBounds::ValueBounds(const parquet::ColumnDescriptor& leaf) {
 }
 
 void ValueBounds::Widen(const ValueBounds& other) {
+  has_nan_ |= other.has_nan_;
   if (other.bounds_) Include(other.bounds_->first, other.bounds_->second);
 }
 
@@ -63,7 +64,7 @@ bool ValueBounds::Less(std::string_view left, std::string_view right) const {
 }
 
 void ValueBounds::CopyTo(parquet::EncodedStatistics& statistics) const {
-  if (!bounds_) return;
+  if (!bounds_ || has_nan_) return;
   statistics.set_min(bounds_->first).set_max(bounds_->second);
   statistics.is_min_value_exact = statistics.is_max_value_exact = true;
   statistics.ApplyStatSizeLimits(kMostBoundBytes);

@@ -2,6 +2,7 @@
 
 #include <parquet/type_fwd.h>
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -35,25 +36,31 @@ class ValueBounds {
     }
   }
   void Widen(const ValueBounds& other);
-  void Clear() { bounds_.reset(); }
+  void Clear() {
+    bounds_.reset();
+    has_nan_ = false;
+  }
 
-  // Leaves out a bound that is too long.
+  // Leaves out a bound that is too long, and both where there is a NaN: Spark has NaN above all
+  // numbers, and would skip it by their maximum.
   void CopyTo(parquet::EncodedStatistics& statistics) const;
 
  private:
   enum class Order : uint8_t { kInt32, kInt64, kFloat, kDouble, kBytes, kSignedBytes };
 
-  // NaN fails every comparison, and so stays out.
   template <typename Number, typename Values>
   void WidenNumbers(const Values& values, int64_t begin, int64_t end) {
     using Limits = std::numeric_limits<Number>;
     Number least = Limits::has_infinity ? Limits::infinity() : Limits::max();
     Number greatest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
+    bool has_nan = false;
     for (int64_t row = begin; row < end; ++row) {
       const auto number = LoadAt<Number>(values[row].data());
+      if constexpr (Limits::has_quiet_NaN) has_nan |= std::isnan(number);
       least = number < least ? number : least;
       greatest = number > greatest ? number : greatest;
     }
+    has_nan_ |= has_nan;
     if (greatest < least) return;
     // Either zero may stand for both.
     if (least == 0) least = -Number{0};
@@ -86,6 +93,7 @@ class ValueBounds {
   bool Less(std::string_view left, std::string_view right) const;
 
   Order order_;
+  bool has_nan_ = false;
   std::optional<std::pair<std::string, std::string>> bounds_;
 };
 

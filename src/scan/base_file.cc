@@ -175,7 +175,8 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
   return spine.Scan(0, chunk_bytes);
 }
 
-Status BaseFile::CheckTwin() const {
+Status BaseFile::CheckSparedParts() const {
+  ARROW_RETURN_NOT_OK(At(description_, file_.VerifyPageIndex()));
   const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
   return At(description_, Blame(ErrorKind::kCorrupt, same));
 }

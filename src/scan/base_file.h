@@ -47,8 +47,8 @@ class BaseFile {
   Result<std::unique_ptr<ChunkStream>> ReadSorted(const Projection& projection,
                                                   int64_t chunk_bytes) const;
 
-  // Decodes the key's twin, which reads of versions spare, and compares it with the key.
-  Status CheckTwin() const;
+  // Checks what a read of all versions spares: the page index, and the key's twin.
+  Status CheckSparedParts() const;
 
  private:
   Result<std::unique_ptr<ChunkStream>> Read(const Projection& projection, bool as_versions,

@@ -3,6 +3,8 @@
 #include <arrow/array/util.h>
 #include <arrow/scalar.h>
 
+#include "format/instant_time.h"
+#include "scan/lost_files.h"
 #include "scan/partition_filter.h"
 #include "scan/slice_changes.h"
 #include "scan/table_listing.h"
@@ -34,6 +36,8 @@ class ChangeFeed {
       for (const Task& task : tasks_) ARROW_RETURN_NOT_OK(StepOf(context, task));
     }
     ARROW_RETURN_NOT_OK(range_.CheckComplete(context, query_.filter()));
+    // The files that the range has written are all there, so only older ones can be lost.
+    if (!tasks_.empty()) ARROW_RETURN_NOT_OK(CheckOlderFilesExist(context));
     return stages;
   }
 
@@ -119,6 +123,27 @@ class ChangeFeed {
         if (files_.contains(stat.group) && DataFileName::Parse(name) && !listed.contains(name)) {
           return Cleaned(*context.storage, stat.path);
         }
+      }
+    }
+    return Status::OK();
+  }
+
+  Status CheckOlderFilesExist(const Context& context) const {
+    ARROW_RETURN_NOT_OK(CheckNoneLostOf(context, range_.end, files_));
+    for (const auto& [instant, commit] : range_.writes()) {
+      for (const WriteStat& stat : commit.stats) {
+        const std::string& previous = stat.previous_commit;
+        const auto listed = files_.find(stat.group);
+        if (commit.is_service || stat.is_log() || listed == files_.end() ||
+            !IsInstantTime(previous) || previous >= instant.time ||
+            std::ranges::any_of(listed->second, [&](const DataFile& file) {
+              return file.name.instant == previous;
+            })) {
+          continue;
+        }
+        return Corrupt(context.storage->Describe(stat.path), " was built on a file of commit ",
+                       previous, ", which is missing; restore it from a backup, or start again ",
+                       "from the latest snapshot");
       }
     }
     return Status::OK();

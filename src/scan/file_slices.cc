@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scan/lost_files.h"
+
 namespace weir {
 
 Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
@@ -21,6 +23,22 @@ Result<bool> AppliesTo(const Context& context, const Snapshot& snapshot, const D
                                         : snapshot.timeline.IsCommitted(writer);
   if (!may_count) return false;
   return FollowsBase(context, snapshot, log, base_instant);
+}
+
+// The past hides the writes that the timeline and the archive have. One that is in neither would
+// count, whenever it was made.
+Status CheckNoneIsLater(const Context& context, const Snapshot& past, const FileSlice& slice) {
+  std::string latest = slice.base ? slice.base->name.instant : "";
+  for (const DataFile& log : slice.logs) {
+    const std::string writer = log.name.Writer(past.config.version);
+    // On version 6 it may be a log of a write that has been undone.
+    if (log.size > 0) latest = std::max(latest, writer);
+  }
+  if (latest <= past.timeline.latest_time()) return Status::OK();
+  return MakeError(ErrorKind::kHistoryGone,
+                   Concat(context.storage->Describe(""), ": commit ", latest,
+                          " is no longer in the timeline or its archive; choose a later time, or ",
+                          "start again from the latest snapshot"));
 }
 
 }  // namespace
@@ -86,8 +104,10 @@ Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot&
                           AppliesTo(context, snapshot, file.name, slice.instant));
     if (follows) slice.logs.push_back(file);
   }
-  if (snapshot.cleaned != nullptr)
+  if (snapshot.cleaned != nullptr) {
     ARROW_RETURN_NOT_OK(CheckNotCleaned(context, snapshot, slice, *snapshot.cleaned));
+    ARROW_RETURN_NOT_OK(CheckNoneIsLater(context, snapshot, slice));
+  }
   if (!slice.base) {
     if (slice.logs.empty()) return std::nullopt;
     slice.instant = slice.logs[0].name.instant;
@@ -114,7 +134,9 @@ Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& 
 Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snapshot& snapshot,
                                              const std::string& partition) {
   ARROW_ASSIGN_OR_RAISE(const GroupFiles groups, ListGroups(context, partition));
-  return SlicesOf(context, snapshot, groups);
+  ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices, SlicesOf(context, snapshot, groups));
+  ARROW_RETURN_NOT_OK(CheckNoneLostIn(context, snapshot, partition, slices));
+  return slices;
 }
 
 Status Cleaned(const Storage& storage, const std::string& path) {

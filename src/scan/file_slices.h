@@ -55,7 +55,7 @@ Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot&
 Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& snapshot,
                                         const GroupFiles& groups);
 
-// Lists just that folder.
+// Lists just that folder. Fails if a committed file is lost.
 Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snapshot& snapshot,
                                              const std::string& partition);
 

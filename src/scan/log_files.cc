@@ -31,7 +31,8 @@ Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot
 }
 
 Result<std::vector<LocatedBlock>> IndexLog(const Context& context, const Snapshot& snapshot,
-                                           const std::string& path, bool keep_open) {
+                                           const std::string& path, bool keep_open,
+                                           std::optional<int64_t>& own_damage) {
   ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context, path));
   ARROW_ASSIGN_OR_RAISE(LogFileIndex index,
                         At(context.storage->Describe(path), IndexLogFile(*file)));
@@ -39,6 +40,7 @@ Result<std::vector<LocatedBlock>> IndexLog(const Context& context, const Snapsho
     ARROW_RETURN_NOT_OK(
         CheckDamageIsUncommitted(context, snapshot, path, index.first_damage.value_or(0)));
   }
+  if (index.has_own_damage) own_damage = index.first_damage;
   std::vector<LocatedBlock> blocks;
   blocks.reserve(index.blocks.size());
   for (LogBlock& block : index.blocks) {
@@ -53,6 +55,7 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
                                                          const FileSlice& slice) {
   constexpr int64_t kMostOpenFileBytes = 320 * kKiB;
   std::vector<std::vector<LocatedBlock>> blocks(slice.logs.size());
+  std::vector<std::optional<int64_t>> own_damage(slice.logs.size());
   const bool is_remote = context.storage->is_object_store();
   size_t kept_open = 0;
   for (int64_t room = is_remote ? context.sizes().fetch : 0; kept_open < blocks.size();
@@ -62,9 +65,21 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
   }
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(
       blocks.size(), is_remote ? context.fetcher->threads() : 1, [&](size_t i) {
-        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open)
+        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open, own_damage[i])
             .Value(&blocks[i]);
       }));
+  // A slice has a log of ours only if that was committed, or if Hudi has undone it with a block.
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const std::optional<int64_t>& damage = own_damage[i];
+    const auto undoes_it = [&](const LocatedBlock& located) {
+      return located.block.type == LogBlockType::kCommand &&
+             BlockSieve::UndoneBy(located.block) ==
+                 slice.logs[i].name.Writer(snapshot.config.version);
+    };
+    if (!damage || std::ranges::any_of(blocks | std::views::join, undoes_it)) continue;
+    return Corrupt(context.storage->Describe(slice.PathOf(slice.logs[i])), " is damaged at byte ",
+                   *damage, "; restore it from a backup");
+  }
   return blocks;
 }
 
@@ -81,6 +96,8 @@ class LogStream : public ChunkStream {
           std::optional<Chunk> chunk,
           InTableFile(context_.storage->Describe(located.path), ReadFrom(located)));
       if (chunk) return chunk;
+      ARROW_RETURN_NOT_OK(At(context_.storage->Describe(located.path), content_->Finish()));
+      content_ = nullptr;
       records_ = nullptr;
       deletes_ = nullptr;
       ++current_;
@@ -109,14 +126,15 @@ class LogStream : public ChunkStream {
   }
 
   Status Open(const LocatedBlock& located) {
-    ARROW_ASSIGN_OR_RAISE(const auto file, located.Open(context_));
+    ARROW_ASSIGN_OR_RAISE(auto file, located.Open(context_));
+    content_ = std::make_shared<CheckedContent>(std::move(file), located.block);
     if (located.block.type != LogBlockType::kDelete) {
-      return ReadDataBlock(context_, file, located.block, projection_.columns_to_read(),
+      return ReadDataBlock(context_, content_, located.block, projection_.columns_to_read(),
                            chunk_bytes_)
           .Value(&records_);
     }
     const int64_t rows = (chunk_bytes_ / (2 * kRowOverheadBytes)) + 1;
-    return ReadDeleteBlock(file, located.block, projection_.ordering_types(), rows, context_.pool())
+    return ReadDeleteBlock(content_, located.block, projection_.ordering_types(), rows, context_.pool())
         .Value(&deletes_);
   }
 
@@ -125,7 +143,8 @@ class LogStream : public ChunkStream {
   const Projection& projection_;
   int64_t chunk_bytes_;
   size_t current_ = 0;
-  // Of the current block, by its type.
+  // Of the current block; the readers by its type.
+  std::shared_ptr<CheckedContent> content_;
   std::shared_ptr<arrow::RecordBatchReader> records_;
   std::unique_ptr<ChunkStream> deletes_;
 };

@@ -59,6 +59,7 @@ Snapshot Past::After(size_t count) const {
   then.timeline = latest_.timeline.Without(
       order_, count, count == 0 ? since_ : CompletionOf(history_.writes[count - 1]));
   then.cleaned = history_.cleaned;
+  then.inventories = std::make_shared<Snapshot::Inventories>();
   return then;
 }
 

@@ -10,6 +10,7 @@
 #include "format/partition_values.h"
 #include "format/record_key.h"
 #include "format/type_conversion.h"
+#include "format/unit_repair.h"
 #include "format/value_text.h"
 
 namespace weir {
@@ -58,6 +59,7 @@ Result<Projection> Projection::Make(const Snapshot& snapshot,
     const auto field = stored.GetFieldByName(name);
     if (field != nullptr && projection.payload_->GetFieldIndex(name) < 0) fields.push_back(field);
   }
+  projection.has_milliseconds_ = HasMilliseconds(fields);
   projection.columns_to_read_ = arrow::schema(std::move(fields));
   return projection;
 }
@@ -94,7 +96,8 @@ Result<Projection> Projection::InPartition(const TableConfig& config,
 Result<std::shared_ptr<arrow::RecordBatch>> Projection::Convert(
     const arrow::RecordBatch& batch, const std::shared_ptr<arrow::Schema>& schema,
     arrow::MemoryPool* pool) const {
-  ARROW_ASSIGN_OR_RAISE(auto rows, ConvertStored(batch, schema, pool));
+  const auto repaired = has_milliseconds_ ? RepairUnits(batch, *schema) : nullptr;
+  ARROW_ASSIGN_OR_RAISE(auto rows, ConvertStored(repaired ? *repaired : batch, schema, pool));
   for (const auto& [name, value] : from_path_) {
     const int index = schema->GetFieldIndex(name);
     if (index < 0) continue;

@@ -35,6 +35,7 @@ class Projection {
 
   std::shared_ptr<arrow::Schema> payload_;
   std::shared_ptr<arrow::Schema> columns_to_read_;
+  bool has_milliseconds_ = false;
   std::vector<std::string> ordering_;
   arrow::DataTypeVector ordering_types_;
   std::shared_ptr<const TableConfig> key_maker_;  // Only if the rows do not store their keys.

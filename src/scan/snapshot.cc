@@ -7,6 +7,7 @@
 #include "format/rewrite_plan.h"
 #include "format/schema_history.h"
 #include "format/undo_records.h"
+#include "scan/lost_files.h"
 
 namespace weir {
 namespace {
@@ -75,6 +76,7 @@ Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
                           ReadUndoPlan(context, instant, snapshot.config.version));
     snapshot.timeline = snapshot.timeline.Undoing(plan.targets);
   }
+  ARROW_RETURN_NOT_OK(CheckNoCommitLost(context, snapshot));
   ARROW_RETURN_NOT_OK(snapshot.LoadSchema(context));
   return LoadGroupStates(context, snapshot);
 }
@@ -108,6 +110,7 @@ Status Snapshot::LoadSchema(const Context& context) {
   const Instant* source = nullptr;
   for (const Instant* instant : SchemaSources(timeline)) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, *instant, config.version));
+    ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), CheckFilesAreHudis(commit)));
     if (commit.schema_on_read) {
       ARROW_RETURN_NOT_OK(CheckSchemaHistory(context));
       config.write_refusal = "it is a schema-on-read table (hoodie.schema.on.read.enable)";

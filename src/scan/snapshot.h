@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,8 @@
 
 namespace weir {
 
+class Inventory;
+
 // All that `.hoodie` says about a table at one moment. Immutable once loaded, and thread-safe.
 struct Snapshot {
   // To the instant that replaced each.
@@ -22,6 +25,14 @@ struct Snapshot {
   struct SlowWrites {
     std::mutex mutex;
     std::optional<std::map<std::string, std::string>> completion_times;
+  };
+
+  // Each is loaded when it is first needed, for this timeline. See scan/lost_files.h.
+  struct Inventories {
+    std::mutex mutex;
+    std::shared_ptr<Inventory> quick;
+    std::shared_ptr<Inventory> of_commits;
+    std::atomic<bool> is_stored_wrong;
   };
 
   TableConfig config;
@@ -35,6 +46,7 @@ struct Snapshot {
   // Only of a snapshot of the past: what has been cleaned since.
   std::shared_ptr<const CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();
+  std::shared_ptr<Inventories> inventories = std::make_shared<Inventories>();
 
   // Empty if there is no table. A restore counts from the moment that it is planned.
   static Result<std::optional<Snapshot>> Load(const Context& context, bool is_locked = false);

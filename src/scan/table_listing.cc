@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "format/clean_records.h"
+#include "format/instant_time.h"
+#include "scan/lost_files.h"
 #include "scan/metadata_slices.h"
 #include "scan/partition_filter.h"
 
@@ -27,20 +29,27 @@ class PartitionFinder : public TreeGuide {
   Step Decide(const std::string& folder) const override { return filter_.Decide(folder); }
 
   Status Visit(const std::string& folder, std::vector<FileEntry>& entries) override {
-    const bool is_partition = IsPartition(entries);
+    ARROW_ASSIGN_OR_RAISE(const bool is_partition, HoldsRows(folder, entries));
     if (folder.empty()) ARROW_RETURN_NOT_OK(PruneRoot(entries, is_partition));
     std::erase_if(entries, [](const FileEntry& entry) { return entry.name == ".hoodie"; });
-    // A flat listing also goes into the `.hoodie` of a table that lies within this one.
-    if (!is_partition || std::ranges::count(Split(folder, '/'), ".hoodie") > 0 ||
-        !filter_.Admits(folder)) {
-      return Status::OK();
-    }
+    if (!is_partition || !filter_.Admits(folder)) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const GroupFiles groups,
                           GroupEntries(*context_.storage, folder, entries));
     return visit_(groups);
   }
 
  private:
+  Result<bool> HoldsRows(const std::string& folder, const std::vector<FileEntry>& entries) const {
+    // A flat listing also goes into the `.hoodie` of a table that lies within this one.
+    if (std::ranges::count(Split(folder, '/'), ".hoodie") > 0) return false;
+    if (IsPartition(entries)) return true;
+    const bool has_data_file = std::ranges::any_of(entries, [&](const FileEntry& entry) {
+      const std::optional<DataFileName> name = DataFileName::Parse(entry.name);
+      return name && IsInstantTime(name->instant) && snapshot_.timeline.IsCommitted(name->instant);
+    });
+    return has_data_file ? HasCommittedFiles(context_, snapshot_, folder) : false;
+  }
+
   Status PruneRoot(std::vector<FileEntry>& entries, bool is_partition) const {
     bool skips_metadata = false;
     if (!is_partition && std::ranges::count(entries, "metadata", &FileEntry::name) > 0) {
@@ -74,7 +83,7 @@ class PartitionFinder : public TreeGuide {
   const PartitionVisitor& visit_;
 };
 
-Result<std::vector<FileSlice>> UnlessCleaned(const Context& context, const Snapshot& snapshot,
+Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Snapshot& snapshot,
                                              const expr::Predicate& filter,
                                              std::vector<FileSlice> slices) {
   const PartitionFilter partitions(snapshot, filter);
@@ -84,6 +93,7 @@ Result<std::vector<FileSlice>> UnlessCleaned(const Context& context, const Snaps
   }
   ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, snapshot));
   ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
+  ARROW_RETURN_NOT_OK(CheckNoneLost(context, snapshot, partitions, slices));
   return slices;
 }
 
@@ -107,6 +117,10 @@ Status ForEachPartitionOf(const Context& context, const std::set<std::string>& p
 PartitionVisitor SliceCollector::visitor() {
   return [this](const GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context_, snapshot_, groups));
+    if (losses_ == Losses::kFail && !groups.empty()) {
+      ARROW_RETURN_NOT_OK(
+          CheckNoneLostIn(context_, snapshot_, groups.begin()->first.partition, found));
+    }
     const std::scoped_lock lock(mutex_);
     std::ranges::move(found, std::back_inserter(slices_));
     return Status::OK();
@@ -120,16 +134,17 @@ std::vector<FileSlice> SliceCollector::Finish() {
 
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const expr::Predicate& filter) {
-  SliceCollector collector(context, snapshot);
+  // A file that is gone may have been cleaned, which is to be found out first.
+  SliceCollector collector(context, snapshot, SliceCollector::Losses::kIgnore);
   ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, collector.visitor(), filter));
-  return UnlessCleaned(context, snapshot, filter, collector.Finish());
+  return UnlessIncomplete(context, snapshot, filter, collector.Finish());
 }
 
 Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
                                               const expr::Predicate& filter) {
   std::optional<std::vector<FileSlice>> slices = PlanFromMetadata(context, snapshot, filter);
   if (!slices) return ListTable(context, snapshot, filter);
-  return UnlessCleaned(context, snapshot, filter, std::move(*slices));
+  return UnlessIncomplete(context, snapshot, filter, std::move(*slices));
 }
 
 Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot) {

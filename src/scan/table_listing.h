@@ -20,8 +20,11 @@ Status ForChosenPartitions(const Context& context, const Snapshot& snapshot,
 
 class SliceCollector {
  public:
-  SliceCollector(const Context& context, const Snapshot& snapshot)
-      : context_(context), snapshot_(snapshot) {}
+  // What becomes of a partition that lacks a committed file.
+  enum class Losses : uint8_t { kFail, kIgnore };
+
+  SliceCollector(const Context& context, const Snapshot& snapshot, Losses losses = Losses::kFail)
+      : context_(context), snapshot_(snapshot), losses_(losses) {}
 
   PartitionVisitor visitor();
   // The snapshot's slices in the visited partitions, by partition and file id.
@@ -30,13 +33,14 @@ class SliceCollector {
  private:
   const Context& context_;
   const Snapshot& snapshot_;
+  Losses losses_;
   std::mutex mutex_;
   std::vector<FileSlice> slices_;
 };
 
 // The slices of the partitions in which a row may pass `filter`, by partition and file id. Other
 // partitions are not listed. Fails with kHistoryGone if the cleaner has taken a file of the
-// snapshot.
+// snapshot, and with kCorrupt if one is lost.
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const expr::Predicate& filter = {});
 // The same, but from Hudi's metadata table where that saves requests. Writers trust only storage.

@@ -3,6 +3,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "format/instant_time.h"
+#include "scan/lost_files.h"
 #include "scan/partition_filter.h"
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
@@ -54,6 +55,7 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
   ARROW_RETURN_NOT_OK(CheckNoneCleaned(
       context, range.end, slices, [&](const FileGroupId& group) { return groups.contains(group); },
       meanwhile));
+  ARROW_RETURN_NOT_OK(CheckNoneLostOf(context, range.end, files));
   return ScanPlan{std::move(range.end), std::move(query), std::move(slices), range.next_since};
 }
 

@@ -2,6 +2,7 @@
 
 #include "format/commit_state.h"
 #include "format/delete_manifest.h"
+#include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "services/retention.h"
 #include "storage/local_storage.h"
@@ -127,6 +128,7 @@ Result<ServiceResult> Archive(Job& job, bool dry_run) {
   std::ranges::copy_if(instants, std::back_inserter(commits), &Instant::writes_data);
   ARROW_ASSIGN_OR_RAISE(const auto store_state,
                         PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
+  StoreInventory(context, snapshot);
   ARROW_RETURN_NOT_OK(MoveToArchive(job, context, config, instants));
   ARROW_RETURN_NOT_OK(job.CheckLock());
   ARROW_RETURN_NOT_OK(store_state());

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/archive.h"
+#include "format/commit_state.h"
 #include "format/delete_manifest.h"
 #include "format/instant_time.h"
 #include "format/metadata_table.h"
@@ -29,8 +30,11 @@ class Checker {
 
   Result<CheckResult> Run() {
     ARROW_RETURN_NOT_OK(ReadCommits());
+    ARROW_RETURN_NOT_OK(ReadOtherRecords());
+    ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", CheckStoredState(context_)));
     ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListFiles());
     ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
+    ARROW_RETURN_NOT_OK(LookForMarkers(slices));
     if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
     ARROW_RETURN_NOT_OK(LookForSavedFiles());
     ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
@@ -90,6 +94,26 @@ class Checker {
     return Status::OK();
   }
 
+  // Reads of the past go by cleans and restores, and archival copies them all.
+  Status ReadOtherRecords() {
+    for (const Instant& instant : snapshot_.timeline.instants()) {
+      if (!instant.completed() || instant.action == "savepoint") continue;
+      std::vector<Instant> files;
+      if (!instant.writes_data()) files.push_back(instant);
+      if (instant.action != WriteAction(snapshot_.config) || !instant.planned_as.empty())
+        files.push_back(instant.Requested());
+      for (const Instant& file : files) {
+        const std::string path = InstantPath(file, snapshot_.config.version);
+        const Result<std::string> bytes = ReadWholeFile(*context_.storage, path);
+        if (Is(ErrorKind::kNotFound, bytes.status())) continue;
+        ARROW_RETURN_NOT_OK(bytes);
+        ARROW_RETURN_NOT_OK(
+            ReportDamage(path, VisitRecord(context_, path, *bytes, [](const nlohmann::json&) {})));
+      }
+    }
+    return Status::OK();
+  }
+
   // See write/spark_starts.h.
   void ReportHiddenFiles(const Instant& instant, const CommitMetadata& commit) {
     for (const WriteStat& stat : commit.stats) {
@@ -105,7 +129,7 @@ class Checker {
   }
 
   Result<std::vector<FileSlice>> ListFiles() {
-    SliceCollector collector(context_, snapshot_);
+    SliceCollector collector(context_, snapshot_, SliceCollector::Losses::kIgnore);
     const PartitionVisitor collect = collector.visitor();
     std::vector<std::pair<std::string, DataFile>> strays;
     ARROW_RETURN_NOT_OK(ForEachPartition(context_, snapshot_, [&](const GroupFiles& groups) {
@@ -146,7 +170,7 @@ class Checker {
         if (!vouched.insert(path).second) continue;
         const auto found = current.find(path);
         if (found == current.end()) {
-          if (knows_all_commits_) ARROW_RETURN_NOT_OK(ReportIfMissing(group.partition, path));
+          if (knows_all_commits_) ARROW_RETURN_NOT_OK(ReportIfMissing(path));
         } else if (const int64_t size = found->second.size;
                    size < file.bytes ||
                    (file.bytes > 0 && size > file.bytes && !file.name.is_log())) {
@@ -177,22 +201,27 @@ class Checker {
            });
   }
 
-  Status ReportIfMissing(const std::string& partition, const std::string& path) {
-    const std::string marker = JoinPath(partition, kPartitionMetadataFile);
-    const Status file = context_.storage->Open(path).status();
-    if (Is(ErrorKind::kNotFound, file)) {
-      Report("missing", path,
-             "a commit wrote it, and nothing has superseded it; restore it from a backup");
-      return Status::OK();
-    }
-    ARROW_RETURN_NOT_OK(file);
-    if (unmarked_.insert(partition).second &&
-        Is(ErrorKind::kNotFound, context_.storage->Open(marker).status()) &&
-        Is(ErrorKind::kNotFound, context_.storage->Open(marker + ".parquet").status())) {
-      Report("missing", marker,
-             "without it the partition is not read; copy it from another partition");
-    }
+  Status ReportIfMissing(const std::string& path) {
+    Status file = context_.storage->Open(path).status();
+    if (!Is(ErrorKind::kNotFound, file)) return file;
+    Report("missing", path,
+           "a commit wrote it, and nothing has superseded it; restore it from a backup");
     return Status::OK();
+  }
+
+  Status LookForMarkers(const std::vector<FileSlice>& slices) {
+    std::set<std::string> partitions;
+    for (const FileSlice& slice : slices) partitions.insert(slice.group.partition);
+    const std::vector<std::string> folders(partitions.begin(), partitions.end());
+    return context_.fetcher->ParallelFor(folders.size(), [&](size_t i) {
+      const std::string marker = JoinPath(folders[i], kPartitionMetadataFile);
+      if (Is(ErrorKind::kNotFound, context_.storage->Open(marker).status()) &&
+          Is(ErrorKind::kNotFound, context_.storage->Open(marker + ".parquet").status())) {
+        Report("missing", marker,
+               "without it Hudi does not read the partition; copy it from another partition");
+      }
+      return Status::OK();
+    });
   }
 
   Status CompareWithMetadata(const std::vector<FileSlice>& slices) {
@@ -246,7 +275,7 @@ class Checker {
   Status CollectKeys(const FileSlice& slice, const Projection& all) {
     if (slice.base) {
       ARROW_ASSIGN_OR_RAISE(const BaseFile base, BaseFile::Open(context_, slice, *slice.base));
-      ARROW_RETURN_NOT_OK(base.CheckTwin());
+      ARROW_RETURN_NOT_OK(base.CheckSparedParts());
     }
     ARROW_ASSIGN_OR_RAISE(const Projection projection,
                           all.InPartition(snapshot_.config, slice.group.partition));
@@ -289,7 +318,6 @@ class Checker {
   CommittedFiles committed_;
   bool knows_all_commits_ = true;
   std::set<FileGroupId> unreadable_;
-  std::set<std::string> unmarked_;
   std::map<std::string, uint32_t> shards_;
   Spine keys_;
   std::atomic<int64_t> arrivals_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/committed_file.h"
 #include "scan/snapshot.h"
 
 namespace weir {
@@ -7,11 +8,7 @@ namespace weir {
 // What the commits of a table, archived ones too, say that its snapshot consists of.
 class CommittedFiles {
  public:
-  struct File {
-    DataFileName name;
-    int64_t bytes = 0;
-    std::string completion_time;  // Of its commit.
-  };
+  using File = CommittedFile;
   using Groups = std::map<FileGroupId, std::vector<File>>;
 
   explicit CommittedFiles(const TableConfig& config) : version_(config.version) {}
@@ -24,8 +21,6 @@ class CommittedFiles {
   bool Knows(const std::string& instant) const { return instants_.contains(instant); }
 
  private:
-  bool Supersedes(const File& base, const File& other) const;
-
   int version_;
   Groups groups_;
   std::set<FileGroupId> replaced_;

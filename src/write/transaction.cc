@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "format/config_files.h"
 #include "format/markers.h"
+#include "scan/lost_files.h"
 #include "write/guest.h"
 #include "write/metadata_commit.h"
 #include "write/metadata_upkeep.h"
@@ -93,6 +94,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata,
   ARROW_ASSIGN_OR_RAISE(const Timeline timeline, CheckForRivals());
   if (!rivals_.newer_schema().empty()) metadata.schema = rivals_.newer_schema();
   if (amend) amend(metadata);
+  metadata.follows = LatestCommits(timeline);
   Instant completed{instant(), CompletedAction(instant_.action), InstantState::kCompleted};
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         SerializeCommit(context, metadata, completed.action, config.version));
@@ -110,6 +112,7 @@ Result<std::string> Transaction::Commit(CommitMetadata metadata,
     const Timeline listed = Timeline::List(job_.storage(), config).ValueOr(Timeline());
     if (const Instant* own = listed.FindWrite(instant())) completed = *own;
   }
+  StoreInventoryIfDue(context, snapshot_, metadata.stats.size());
   lock.reset();
   if (job_.storage().DeleteTree(MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
   return completed.completion_time;

@@ -1,6 +1,7 @@
 #include "write/write_plan.h"
 
 #include "format/partition_path.h"
+#include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "write/relocation.h"
 #include "write/task_plan.h"
@@ -74,7 +75,7 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
   for (const std::string& partition : partitions) vacant[partition];
 
   const bool checks_keys = snapshot.config.rows_can_move() && !is_whole;
-  SliceCollector collector(context, snapshot);
+  SliceCollector collector(context, snapshot, SliceCollector::Losses::kIgnore);
   ARROW_RETURN_NOT_OK(ForChosenPartitions(
       context, snapshot, is_whole || checks_keys ? std::nullopt : std::optional(partitions),
       collector.visitor()));
@@ -91,6 +92,9 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
       kept.push_back(std::move(slice));
     }
   }
+  ARROW_RETURN_NOT_OK(AddLostGroups(context, snapshot,
+                                    is_whole ? std::nullopt : std::optional(partitions),
+                                    plan.replaced));
   if (checks_keys) {
     ARROW_RETURN_NOT_OK(Relocate(context, snapshot, input, kept, MoveRule::kRefuse));
     WatchKeys(snapshot.config, operation, input, plan.footprint);

@@ -16,7 +16,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB parser_sources CONFIGURE_DEPENDS ${src}/avro/*.cc ${src}/memory/*.cc ${src}/sql/*.cc)
 foreach(name IN ITEMS
     base/byte_size base/errors base/hash base/kernels base/log base/random base/text base/utf8
-    base/calendar base/executor base/forks base/interrupt base/suggestion
+    base/calendar base/crc base/executor base/forks base/interrupt base/suggestion
     expr/parser expr/predicate expr/select expr/tokens expr/value
     pages/chunk_decoder pages/hybrid pages/page_header pages/page_source pages/value_readers
     spine/column_values spine/gather spine/row_codec

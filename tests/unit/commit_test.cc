@@ -148,9 +148,7 @@ TEST_F(DamageTest, ATornLogIsSkippedOnlyPastWhatWasCommitted) {
 
   for (const uintmax_t cut : {size - 1, size / 2, uintmax_t{0}}) {
     fs::resize_file(log, cut);
-    const auto reader = Must(table.Read());
-    EXPECT_TRUE(Fails(reader->Next().status(), ErrorKind::kCorrupt, {log.filename(), "damaged"}));
-    EXPECT_FALSE(reader->Next().ok()) << "the failure must stick";
+    EXPECT_TRUE(Fails(table.Read().status(), ErrorKind::kCorrupt, {log.filename(), "damaged"}));
   }
 }
 
@@ -159,7 +157,9 @@ TEST_F(DamageTest, ACutBaseFileIsNamed) {
   Must(table.Upsert(SimpleRows(R"([[1, "a", 0]])")));
   const fs::path base = Files(".parquet")[0];
   fs::resize_file(base, 100);
-  EXPECT_TRUE(Fails(Must(table.Read())->Next().status(), ErrorKind::kCorrupt, {base.filename()}));
+  const auto reader = Must(table.Read());
+  EXPECT_TRUE(Fails(reader->Next().status(), ErrorKind::kCorrupt, {base.filename()}));
+  EXPECT_FALSE(reader->Next().ok()) << "the failure must stick";
 }
 
 }  // namespace

@@ -115,11 +115,15 @@ std::string Exact(std::string bound) {
   return bound;
 }
 
-// Of one leaf of a file's first row group.
-std::string StatisticsOf(const FileBytes& file, int leaf) {
+// Of one leaf of a file's first row group. Ours leaves out the bounds of a leaf with a NaN.
+std::string StatisticsOf(const FileBytes& file, int leaf, bool may_have_nan) {
   const auto metadata = OpenInArrow(file)->parquet_reader()->metadata();
   const auto chunk = metadata->RowGroup(0)->ColumnChunk(leaf);
   const auto bounds = chunk->encoded_statistics();
+  if (may_have_nan &&
+      (chunk->type() == parquet::Type::FLOAT || chunk->type() == parquet::Type::DOUBLE)) {
+    bounds->has_min = bounds->has_max = false;
+  }
   return Concat(chunk->num_values(), " slots, ", CountNulls(*chunk), " null, from ",
                 bounds->has_min ? Exact(bounds->min()) : "nothing", " to ",
                 bounds->has_max ? Exact(bounds->max()) : "nothing", ", ",
@@ -145,7 +149,7 @@ void ExpectTruePageIndex(const FileBytes& file, const FieldPtr& field, const Arr
   EXPECT_EQ(header.values, chunk->num_values());
   EXPECT_EQ(header.own_bytes + header.stored_bytes, pages[page].compressed_page_size);
   const auto bounds = index->GetColumnIndex(0);
-  if (bounds == nullptr) return;  // A page has only NaN, or too long a bound.
+  if (bounds == nullptr) return;  // A page has a NaN, or too long a bound.
   const auto expected = chunk->encoded_statistics();
   EXPECT_EQ(bounds->null_counts()[page], CountNulls(*chunk));
   EXPECT_EQ(bounds->null_pages()[page], !expected->has_min);
@@ -175,7 +179,10 @@ TEST(Pages, ArrowReadsWhatWeEncodeAndFindsTheSameStatistics) {
       parquet::WriterProperties::Builder properties;
       const FileBytes theirs = WriteWithArrow(field, values, properties);
       for (int leaf = 0; leaf < CountLeaves(*type); ++leaf) {
-        EXPECT_EQ(StatisticsOf(ours, leaf), StatisticsOf(theirs, leaf));
+        // Of several leaves, the NaN may be in any.
+        const bool has_nan = !values->Equals(*values);
+        EXPECT_EQ(StatisticsOf(ours, leaf, has_nan && type->num_fields() > 0),
+                  StatisticsOf(theirs, leaf, has_nan));
         const auto metadata = OpenInArrow(ours)->parquet_reader()->metadata();
         const auto chunk = metadata->RowGroup(0)->ColumnChunk(leaf);
         EXPECT_EQ(chunk->encoded_statistics()->null_count, CountNulls(*chunk));

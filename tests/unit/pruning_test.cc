@@ -37,6 +37,7 @@ class PruningTest : public TableTest {
 
   void Edit(const fs::path& file, const std::string& from, const std::string& to) const {
     std::string text = Must(ReadWholeFile(*storage_, file.lexically_relative(root_)));
+    if (const size_t seal = text.find("weir.crc32"); seal != std::string::npos) text[seal] = '-';
     std::ofstream(file) << text.replace(text.find(from), from.size(), to);
   }
 
@@ -78,9 +79,10 @@ TEST_F(PruningTest, AHiveStyleTableHasNoPartitionCalledMetadata) {
 }
 
 TEST_F(PruningTest, APathWithMorePartsThanExpectedIsAdmitted) {
-  const Table table = Open({.key = {"id"}, .partition_by = {"p"}});
+  const Table table = Open({.key = {"id"}, .partition_by = {"p"}, .table_version = 6});
   Must(table.Upsert(Rows(R"([["a", "x", 1], ["b", "y", 2]])")));
   fs::rename(root_ / "p=y", root_ / "p=x/more");
+  Edit(Files(".deltacommit", /*in_hoodie=*/true)[0], "p=y/", "p=x/more/");
   EXPECT_THAT(RowsOf(table, {.where = "p >= 'x'"}), ElementsAre("a x 1", "b y 2"));
 }
 
@@ -91,10 +93,13 @@ TEST_F(PruningTest, FoldersThatThePropertiesDoNotDescribeAreNotSkipped) {
 
   fs::remove_all(root_ / ".hoodie/weir");
   fs::rename(root_ / "p=é", root_ / "p=%C3%A9");
+  const fs::path commit = Files(".deltacommit", /*in_hoodie=*/true)[0];
+  Edit(commit, "p=é/ts=1/", "p=%C3%A9/ts=1/");
   EXPECT_THAT(lookup(), ElementsAre("a é 1")) << "escaped as a URL is";
 
   fs::rename(root_ / "p=%C3%A9/ts=1", root_ / "p=%C3%A9/ts=1970-01");
-  Edit(Files(".deltacommit", /*in_hoodie=*/true)[0], "ts=1\":", "ts=1970-01\":");
+  Edit(commit, "/ts=1/", "/ts=1970-01/");
+  Edit(commit, "ts=1\":", "ts=1970-01\":");
   EXPECT_THAT(lookup(), ElementsAre("a é 1")) << "made by a generator that is not recorded";
 
   Edit(root_ / ".hoodie/hoodie.properties", "hive_style", "forgotten");
