@@ -22,6 +22,7 @@
 #include "base/version.h"           // IWYU pragma: export
 #include "base/words.h"             // IWYU pragma: export
 #include "format/parquet_memory.h"  // IWYU pragma: export
+#include "format/parquet_writer.h"  // IWYU pragma: export
 #include "format/spark_calendar.h"  // IWYU pragma: export
 #include "ingest/ipc_reader.h"      // IWYU pragma: export
 #include "ingest/text_words.h"      // IWYU pragma: export

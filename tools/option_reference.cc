@@ -32,8 +32,8 @@ void PrintSections(std::ostream& out) {
   PrintSection(
       out, "For a table that Spark owns",
       "[Sharing](sharing.md) explains them. The table remembers each that it is given, and "
-      "also its buckets\nor global key (as `hoodie.index.type`), typed partition columns and "
-      "the merge mode, where Hudi does\nnot record those.",
+      "also its buckets,\ntyped partition columns and the merge mode, where Hudi does not record "
+      "those.",
       weir::ConventionSettings());
   PrintSection(out, "Hive sync", "[Syncing to Hive](hive.md) explains them.", weir::SyncSettings());
   PrintSection(out, "For a new table",

@@ -230,7 +230,14 @@ class Table:
         if not self._spark.layout:
             return self._place
         try:
-            self._spark.check_layout(self._call("layout"))
+            stored = self._call("layout")
+            self._spark.check_layout(stored)
+            if "a global key" in self._spark.layout and not any(
+                (stored["a global key"], stored["buckets"])
+            ):
+                # This answers what a table of Spark's leaves open.
+                index = {"hoodie.index.type": "SIMPLE"}
+                return self._place | {"options": self._spark.settings | index}
         except NotFoundError:
             self._spark.check_may_create()
             if self._place["buckets"] is None:

@@ -36,12 +36,30 @@ Setting TextConvention(std::vector<std::string_view> keys, std::string_view expe
   return Convention(std::move(keys), expected, [](auto text) { return std::string(text); });
 }
 
+// Weir finds keys in its own way, so all that counts is where an index looks for them.
+bool TakeIndexType(std::string_view text, Options& options) {
+  TableOptions& table = options.table;
+  const std::string index = ToLower(text);
+  if (index == "bucket") return table.buckets.has_value();
+  if (index == "global_simple" || index == "global_bloom" || index == "record_index") {
+    table.global_key = true;
+    return true;
+  }
+  options.conventions[kIndexTypeKey] = "SIMPLE";
+  return (index == "simple" || index == "bloom") && !table.global_key && !table.buckets;
+}
+
 }  // namespace
 
 std::vector<Setting> ConventionSettings() {
   return {
       ChoiceOfConvention({kOtherWritersKey}, "none or locked").Meaning("`--other-writers`"),
       ZoneConvention({kSparkZoneKey}).Meaning("The zone of Spark's JVM."),
+      Setting{{kIndexTypeKey},
+              "SIMPLE, BLOOM, GLOBAL_SIMPLE, GLOBAL_BLOOM, RECORD_INDEX, or BUCKET with --buckets",
+              TakeIndexType}
+          .Meaning("Spark's index. With the first two, a key holds only within its partition; the "
+                   "next three are `--global-key`."),
       ChoiceOfConvention({kBucketHashKey}, "0.15 or 1")
           .Meaning("The Hudi whose buckets the table has."),
       Convention({kHashFieldsKey}, "column names, separated by commas",

@@ -3,10 +3,6 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
-#include <arrow/util/key_value_metadata.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/arrow/writer.h>
 
 #include <set>
 
@@ -111,41 +107,35 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) 
   ARROW_ASSIGN_OR_RAISE(const Lease lease,
                         budget.Admit((3 * row_group_bytes) + (leaves * kLeafWriterBytes), 1));
   const WriterLimits limits(leaves, row_group_bytes / 2, row_group_bytes);
-  parquet::WriterProperties::Builder properties;
-  if (!limits.has_page_index) properties.disable_write_page_index();
-  properties.memory_pool(budget.pool())
-      ->compression(arrow::Compression::SNAPPY)
-      ->data_pagesize(limits.page_bytes)
-      ->dictionary_pagesize_limit(limits.dictionary_bytes)
-      ->write_batch_size(limits.values_per_check);
-  // Arrow's bounds leave NaN out, so Spark would skip it by them.
-  std::shared_ptr<parquet::SchemaDescriptor> stored;
-  ARROW_RETURN_NOT_OK(
-      parquet::arrow::ToParquetSchema(rows.schema().get(), *properties.build(), &stored));
-  for (int leaf = 0; leaf < stored->num_columns(); ++leaf) {
-    const parquet::Type::type type = stored->Column(leaf)->physical_type();
-    if (type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE)
-      properties.disable_statistics(stored->Column(leaf)->path());
-  }
+  const std::vector encodings(
+      rows.schema()->num_fields(),
+      ChunkEncoding{arrow::Compression::SNAPPY, limits.page_bytes, limits.dictionary_bytes});
+  // Arrow's writer would hold a huge value a dozen times, for its statistics and its dictionary.
   ARROW_ASSIGN_OR_RAISE(
       const auto writer,
-      parquet::arrow::FileWriter::Open(*rows.schema(), budget.pool(), out, properties.build()));
-  const auto footer = std::make_shared<arrow::KeyValueMetadata>();
-  MarkAsProleptic(*footer);
-  ARROW_RETURN_NOT_OK(writer->AddKeyValueMetadata(footer));
+      ParquetWriter::Open(rows.schema(), encodings, limits.has_page_index,
+                          [&]() -> Result<Output> { return out; }, budget.pool()));
   WriterMemory memory(budget, leaves);
-  int64_t buffered = row_group_bytes;
+  Executor alone(1);
+  int64_t buffered_rows = 0;
+  const auto close_row_group = [&] {
+    return buffered_rows == 0 ? Status::OK()
+                              : writer->CloseRowGroup(std::exchange(buffered_rows, 0), alone);
+  };
   const auto write = [&](const RecordBatch& batch) {
-    if (buffered >= row_group_bytes) {
+    if (batch.num_rows() == 0) return Status::OK();
+    if (!writer->has_row_group()) {
       ARROW_RETURN_NOT_OK(memory.AddRowGroup());
-      ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
-      buffered = 0;
+      ARROW_RETURN_NOT_OK(writer->StartRowGroup());
     }
-    buffered += arrow::util::ReferencedBufferSize(batch).ValueOr(0);
-    return writer->WriteRecordBatch(batch);
+    for (int i = 0; i < batch.num_columns(); ++i)
+      ARROW_RETURN_NOT_OK(writer->Write(i, *batch.column_data(i)));
+    buffered_rows += batch.num_rows();
+    return writer->BufferedBytes() >= row_group_bytes / 2 ? close_row_group() : Status::OK();
   };
   ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, write));
-  ARROW_RETURN_NOT_OK(writer->Close());
+  ARROW_RETURN_NOT_OK(close_row_group());
+  ARROW_RETURN_NOT_OK(writer->Finish(nullptr));
   return count;
 }
 

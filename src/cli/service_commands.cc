@@ -51,8 +51,10 @@ Result<std::string> Consequence(const Table& table, const Invocation& call) {
   if (deeds.empty()) return "";
   if (cleans) {
     ARROW_ASSIGN_OR_RAISE(const Table as_stored, Table::Open(call.table));
-    ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, as_stored.Clean({.dry_run = true}));
-    if (planned.files_deleted <= usual.files_deleted) return "";
+    // A table of another's may have no settings to go by.
+    const Result<ServiceResult> usual = as_stored.Clean({.dry_run = true});
+    if (!Is(ErrorKind::kInvalidInput, usual.status())) ARROW_RETURN_NOT_OK(usual);
+    if (usual.ok() && planned.files_deleted <= usual->files_deleted) return "";
   }
   if (call.command == Command::kRestore) {
     return Concat("going back to the savepoint ", call.savepoint, " will ", deeds, ", for good");

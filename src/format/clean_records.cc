@@ -121,14 +121,16 @@ Result<SavepointRecord> ReadSavepoint(const Context& context, const Instant& sav
   return saved;
 }
 
-Result<std::string> SerializeSavepoint(const Context& context, const SavepointRecord& savepoint) {
+Result<std::string> SerializeSavepoint(const Context& context, SavepointRecord savepoint) {
   json record = {{"savepointedBy", "weir"},
                  {"savepointedAt", context.clock->Now().time_since_epoch().count()},
                  {"comments", savepoint.comment},
                  {"version", 1}};
-  for (const auto& [partition, names] : savepoint.files) {
-    record["partitionMetadata"][partition] = {{"partitionPath", partition},
-                                              {"savepointDataFile", names}};
+  // It may name every file of a large table, so each is held only once.
+  while (!savepoint.files.empty()) {
+    const auto entry = savepoint.files.extract(savepoint.files.begin());
+    record["partitionMetadata"][entry.key()] = {{"partitionPath", entry.key()},
+                                                {"savepointDataFile", entry.mapped()}};
   }
   return SerializeRecord(context, RecordType::kSavepoint, record);
 }

@@ -40,6 +40,6 @@ struct SavepointRecord {
 
 Result<SavepointRecord> ReadSavepoint(const Context& context, const Instant& savepoint,
                                       int table_version);
-Result<std::string> SerializeSavepoint(const Context& context, const SavepointRecord& savepoint);
+Result<std::string> SerializeSavepoint(const Context& context, SavepointRecord savepoint);
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "format/config_files.h"
 
 #include "base/interrupt.h"
+#include "base/text.h"
 
 namespace weir {
 namespace {
@@ -13,6 +14,8 @@ constexpr const char* kWeirOptions = ".hoodie/weir/options.properties";
 constexpr const char* kWeirConventions = ".hoodie/weir/conventions.properties";
 constexpr const char* kSettingsVersionKey = "weir.settings.version";
 constexpr const char* kSettingsVersion = "1";
+// Of the options that take effect with the change whose number is under kSettingsChangeKey.
+constexpr std::string_view kStagedPrefix = "weir.staged.";
 
 Result<std::optional<Properties>> ReadIfPresent(Storage& storage, const std::string& path) {
   const Result<std::string> text = ReadWholeFile(storage, path);
@@ -35,6 +38,23 @@ Status WriteOwnFile(Storage& storage, const std::string& path, Properties proper
   properties[kSettingsVersionKey] = kSettingsVersion;
   return storage.Put(path, FormatProperties(properties));
 }
+
+int64_t ChangeNumberOf(const Properties& properties) {
+  return ParseNumber<int64_t>(PropertyOr(properties, kSettingsChangeKey)).value_or(0);
+}
+
+// The file that has the table's conventions.
+struct ConventionsFile {
+  std::string path;
+  Properties content;
+
+  static Result<ConventionsFile> Read(Storage& storage) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Properties> own, ReadOwnFile(storage, kWeirSettings));
+    if (own) return ConventionsFile{kWeirSettings, std::move(*own)};
+    ARROW_ASSIGN_OR_RAISE(Conventions adopted, ReadConventions(storage));
+    return ConventionsFile{kWeirConventions, std::move(adopted)};
+  }
+};
 
 // Hudi keeps the backup while it replaces the main file, and may finish between two of our reads.
 Result<std::optional<Properties>> ReadHudiProperties(Storage& storage) {
@@ -70,6 +90,7 @@ Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Convention
   if (!settings) {
     ARROW_ASSIGN_OR_RAISE(Conventions remembered, ReadConventions(storage));
     ours.merge(remembered);
+    std::erase_if(ours, [](const auto& convention) { return convention.second.empty(); });
     if (RecordsMergeRule(*recorded)) ours.erase(kMergeModeKey);
   }
   Properties all = *recorded;
@@ -151,7 +172,37 @@ Status NoSuchTable(const Storage& storage) {
 
 Result<SettingMap> ReadStoredOptions(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(const auto stored, ReadOwnFile(storage, kWeirOptions));
-  return stored ? SettingMap(stored->begin(), stored->end()) : SettingMap();
+  SettingMap options;
+  Properties staged;
+  for (const auto& [key, value] : stored.value_or(Properties())) {
+    if (key.starts_with(kStagedPrefix)) {
+      staged.emplace(key.substr(kStagedPrefix.size()), value);
+    } else {
+      options.emplace(key, value);
+    }
+  }
+  if (staged.empty()) return options;
+  ARROW_ASSIGN_OR_RAISE(const ConventionsFile conventions, ConventionsFile::Read(storage));
+  if (ChangeNumberOf(conventions.content) < ChangeNumberOf(staged)) return options;
+  staged.erase(kSettingsChangeKey);
+  return SettingMap(staged.begin(), staged.end());
+}
+
+// The new options are staged beside the old ones, and the put of the conventions decides for both.
+Status WriteSettings(Storage& storage, const Conventions& conventions, const SettingMap& options) {
+  ARROW_ASSIGN_OR_RAISE(const ConventionsFile file, ConventionsFile::Read(storage));
+  Properties changed = conventions;
+  if (file.path == kWeirSettings) changed.insert(file.content.begin(), file.content.end());
+  if (changed == file.content) return WriteStoredOptions(storage, options);
+  ARROW_ASSIGN_OR_RAISE(SettingMap both, ReadStoredOptions(storage));
+  if (both == options) return WriteOwnFile(storage, file.path, std::move(changed));
+  changed[kSettingsChangeKey] = both[Concat(kStagedPrefix, kSettingsChangeKey)] =
+      Concat(ChangeNumberOf(file.content) + 1);
+  for (const auto& [key, value] : options) both[Concat(kStagedPrefix, key)] = value;
+  ARROW_RETURN_NOT_OK(WriteStoredOptions(storage, both));
+  ARROW_RETURN_NOT_OK(WriteOwnFile(storage, file.path, std::move(changed)));
+  std::ignore = WriteStoredOptions(storage, options);  // This only tidies up.
+  return Status::OK();
 }
 
 Status WriteStoredOptions(Storage& storage, const SettingMap& options) {

@@ -6,7 +6,8 @@
 
 namespace weir {
 
-// Reads `.hoodie/hoodie.properties` and our own settings. Empty if there is no table.
+// Reads `.hoodie/hoodie.properties` and our own settings. Empty if there is no table. A supplied
+// convention takes the place of a remembered one, and an empty one hides it.
 Result<std::optional<TableConfig>> LoadConfig(Storage& storage, const Conventions& supplied = {});
 // With the conventions of the context.
 Result<std::optional<TableConfig>> LoadConfig(const Context& context);
@@ -30,6 +31,12 @@ Status WriteOwnOtherWriters(Storage& storage, const std::string& answer);
 Result<SettingMap> ReadStoredOptions(Storage& storage);
 // It needs the table's lock.
 Status WriteStoredOptions(Storage& storage, const SettingMap& options);
+
+// Stores the options, and the conventions: all of them, or in a table of Weir's own those that
+// change. If it fails or is killed, the table has both or neither. It needs the table's lock.
+Status WriteSettings(Storage& storage, const Conventions& conventions, const SettingMap& options);
+// Among the conventions, it counts the changes that were made to both.
+constexpr const char* kSettingsChangeKey = "weir.settings.change";
 
 // The error for a call that needs a table where there is none.
 Status NoSuchTable(const Storage& storage);

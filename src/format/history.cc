@@ -15,8 +15,10 @@ using nlohmann::json;
 // Thread-safe.
 class Collector {
  public:
-  Collector(const std::string& since, bool with_commits)
-      : since_(since), with_commits_(with_commits) {}
+  Collector(MemoryBudget& budget, const std::string& since, bool with_commits)
+      : since_(since), with_commits_(with_commits) {
+    history_.memory = std::make_shared<Reservation>(budget);
+  }
 
   RecordVisitor Take(const Instant& instant, bool is_archived) {
     const std::scoped_lock lock(mutex_);
@@ -50,18 +52,30 @@ class Collector {
   }
 
  private:
+  // It throws if they do not fit.
+  void CountFiles(size_t files) {
+    constexpr int64_t kBytesPerFile = 500;
+    const int64_t bytes = history_.memory->bytes() + (static_cast<int64_t>(files) * kBytesPerFile);
+    OrThrow(At(Concat("the ", bytes / kBytesPerFile, " files that were written or cleaned since ", since_),
+               history_.memory->Resize(bytes)));
+  }
+
   void AddWrite(const Instant& instant, CommitMetadata commit) {
     commit.schema = std::string();
     commit.schema.shrink_to_fit();
     const std::scoped_lock lock(mutex_);
     for (const FileGroupId& group : commit.replaced) history_.replaced.emplace(group, instant.time);
-    if (instant.completion_time > since_) history_.writes.push_back({instant, std::move(commit)});
+    if (instant.completion_time <= since_) return;
+    CountFiles(1 + commit.stats.size());
+    history_.writes.push_back({instant, std::move(commit)});
   }
 
   // From the plan of a pending clean, or the record of a completed one.
   void AddClean(const json& record) {
     const std::scoped_lock lock(mutex_);
+    size_t files = 0;
     const auto add = [&](const std::string& partition, const std::string& path) {
+      ++files;
       if (const auto name = DataFileName::Parse(NameOf(path))) {
         (*history_.cleaned)[{partition, name->file_id}].push_back(*name);
       }
@@ -72,6 +86,7 @@ class Collector {
     for (const auto& [partition, done] : Member(record, "partitionMetadata").items()) {
       for (const json& name : Member(done, "deletePathPatterns")) add(partition, name);
     }
+    CountFiles(files);
   }
 
   void AddRestore(const Instant& instant, const json& record) {
@@ -96,7 +111,7 @@ class Collector {
 Result<History> History::Load(const Context& context, const TableConfig& config,
                               const Timeline& timeline, const std::string& since,
                               bool with_commits) {
-  Collector collector(since, with_commits);
+  Collector collector(*context.budget, since, with_commits);
   const std::vector<Instant>& active = timeline.instants();
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(active.size(), [&](size_t i) {
     const RecordVisitor use = collector.Take(active[i], /*is_archived=*/false);
@@ -109,15 +124,7 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
   ARROW_RETURN_NOT_OK(ScanArchive(context, config, since, [&](const Instant& instant) {
     return instant.time <= latest ? collector.Take(instant, /*is_archived=*/true) : nullptr;
   }));
-  constexpr int64_t kBytesPerFile = 500;
-  History history = collector.Finish(config.version);
-  size_t files = 0;
-  for (const Write& write : history.writes) files += 1 + write.commit.stats.size();
-  for (const auto& [group, names] : *history.cleaned) files += names.size();
-  history.memory = std::make_shared<Reservation>(*context.budget);
-  ARROW_RETURN_NOT_OK(At(Concat("the ", files, " files that were written or cleaned since ", since),
-                         history.memory->Resize(static_cast<int64_t>(files) * kBytesPerFile)));
-  return history;
+  return collector.Finish(config.version);
 }
 
 }  // namespace weir

@@ -172,7 +172,8 @@ Properties DroppableKeyProperties(const TableConfig& config) {
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config) {
   config.key = SplitList(PropertyOr(properties, kKeyFields));
   config.partition = SplitList(PropertyOr(properties, kPartitionFields));
-  config.global_key = PropertyOr(properties, kIndexTypeKey).starts_with("GLOBAL_");
+  const std::string index = ToLower(PropertyOr(properties, kIndexTypeKey));
+  config.global_key = index.starts_with("global_") || index == "record_index";
   config.timestamps_are_text = IsTrue(properties, kTimestampTextKey);
   config.has_sql_timestamp_paths = IsTrue(properties, kSqlPathsKey);
   if (properties.contains(kSparkZoneKey))

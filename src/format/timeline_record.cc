@@ -18,7 +18,8 @@ Status VisitRecord(const Context& context, const std::string& path, std::string_
   const std::string description = context.storage->Describe(path);
   ARROW_RETURN_NOT_OK(At(description, VerifySeal(bytes)));
   Reservation parsed(*context.budget);
-  const int64_t growth = avro::IsContainer(bytes) ? 10 : 5;
+  // A savepoint is mostly long names, which take little more once they are parsed.
+  const int64_t growth = avro::IsContainer(bytes) && !path.ends_with(".savepoint") ? 10 : 5;
   ARROW_RETURN_NOT_OK(At(description, parsed.Resize(growth * std::ssize(bytes))));
   try {
     json record;

@@ -6,6 +6,7 @@
 #include "format/config_files.h"
 #include "format/rewrite_plan.h"
 #include "format/schema_history.h"
+#include "format/schema_widening.h"
 #include "format/undo_records.h"
 #include "scan/lost_files.h"
 
@@ -27,7 +28,13 @@ std::vector<const Instant*> SchemaSources(const Timeline& timeline) {
 // Spark may add a column in a write that outlasts a later one, whose schema then is the table's.
 // A file that we rewrote by that schema would lose the column's values.
 Status KeepLateColumns(const Context& context, Snapshot& snapshot, const Instant& source) {
-  for (const Instant& late : snapshot.timeline.Commits()) {
+  const std::vector<Instant> commits = snapshot.timeline.Commits();
+  // Version 6 has only the times of files, by which no commit of a copied table ended before the
+  // last began. Its old schemas must not bring dropped columns back.
+  if (!snapshot.config.records_completion_times() && commits.size() > 2 &&
+      commits[0].completion_time > source.time)
+    return Status::OK();
+  for (const Instant& late : commits) {
     if (late.time > source.time || late.completion_time <= source.completion_time ||
         !snapshot.timeline.IsCommitted(late.time))
       continue;
@@ -37,7 +44,15 @@ Status KeepLateColumns(const Context& context, Snapshot& snapshot, const Instant
     ARROW_ASSIGN_OR_RAISE(TableSchema schema,
                           At(context.storage->Describe(InstantPath(late, version)),
                              TableSchema::FromAvro(commit.schema)));
-    if (schema.Extends(snapshot.schema)) snapshot.schema = std::move(schema);
+    if (!schema.Extends(snapshot.schema)) {
+      arrow::FieldVector fields = snapshot.schema.data->fields();
+      for (const auto& field : schema.data->fields()) {
+        if (snapshot.schema.data->GetFieldIndex(field->name()) < 0)
+          fields.push_back(field->WithNullable(true));
+      }
+      ARROW_ASSIGN_OR_RAISE(schema, WidenSchema(snapshot.schema, arrow::Schema(fields)));
+    }
+    snapshot.schema = std::move(schema);
   }
   return Status::OK();
 }
@@ -130,10 +145,7 @@ Status Snapshot::LoadSchema(const Context& context) {
   if (json.empty()) return TableSchema::ForNewTable(arrow::Schema({}), config.name).Value(&schema);
   const std::string path = source == nullptr ? "" : InstantPath(*source, config.version);
   ARROW_ASSIGN_OR_RAISE(schema, At(context.storage->Describe(path), TableSchema::FromAvro(json)));
-  // Also once the table is no longer `locked`, since that may have ended just after such a write.
-  if (source != nullptr && config.properties != nullptr &&
-      config.properties->contains(kOtherWritersKey))
-    ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
+  if (source != nullptr) ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
   if (!config.drops_partition_columns) return Status::OK();
   return schema.WithColumns(config.partition).Value(&schema);
 }

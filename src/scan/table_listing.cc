@@ -115,7 +115,8 @@ Status ForEachPartitionOf(const Context& context, const std::set<std::string>& p
 }
 
 PartitionVisitor SliceCollector::visitor() {
-  return [this](const GroupFiles& groups) {
+  constexpr int64_t kBytesPerSlice = 800;
+  return [this, memory = std::make_shared<Reservation>(*context_.budget)](const GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context_, snapshot_, groups));
     if (losses_ == Losses::kFail && !groups.empty()) {
       ARROW_RETURN_NOT_OK(
@@ -123,7 +124,8 @@ PartitionVisitor SliceCollector::visitor() {
     }
     const std::scoped_lock lock(mutex_);
     std::ranges::move(found, std::back_inserter(slices_));
-    return Status::OK();
+    const Status status = memory->Resize(std::ssize(slices_) * kBytesPerSlice);
+    return status.ok() ? status : At(Concat("a list of over ", slices_.size(), " files"), status);
   };
 }
 

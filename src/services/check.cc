@@ -10,6 +10,7 @@
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
+#include "services/check_shares.h"
 #include "services/committed_files.h"
 #include "services/garbage.h"
 #include "services/metadata_check.h"
@@ -22,22 +23,25 @@ namespace {
 
 class Checker {
  public:
-  Checker(const Context& context, const Snapshot& snapshot)
+  Checker(const Context& context, const Snapshot& snapshot, PartitionShare share)
       : context_(context),
         snapshot_(snapshot),
+        share_(share),
         committed_(snapshot.config),
         keys_(nullptr, context.work) {}
 
   Result<CheckResult> Run() {
     ARROW_RETURN_NOT_OK(ReadCommits());
-    ARROW_RETURN_NOT_OK(ReadOtherRecords());
-    ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", CheckStoredState(context_)));
     ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListFiles());
     ARROW_RETURN_NOT_OK(CompareWithCommits(slices));
     ARROW_RETURN_NOT_OK(LookForMarkers(slices));
     if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
-    ARROW_RETURN_NOT_OK(LookForSavedFiles());
-    ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
+    if (share_.is_last()) {
+      ARROW_RETURN_NOT_OK(ReadOtherRecords());
+      ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", CheckStoredState(context_)));
+      ARROW_RETURN_NOT_OK(LookForSavedFiles());
+      ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
+    }
     ARROW_RETURN_NOT_OK(ReadRows(slices));
     ARROW_RETURN_NOT_OK(keys_.Seal());
     for (const auto& [partition, shard] : shards_)
@@ -66,7 +70,7 @@ class Checker {
     for (const Instant& instant : snapshot_.timeline.Commits()) {
       const Result<CommitMetadata> commit = ReadCommit(context_, instant, version);
       if (commit.ok()) {
-        committed_.Add(instant, *commit);
+        committed_.Add(instant, share_.Of(*commit));
         ReportHiddenFiles(instant, *commit);
       }
       ARROW_RETURN_NOT_OK(ReportDamage(InstantPath(instant, version), commit.status()));
@@ -74,7 +78,7 @@ class Checker {
     const auto take = [&](const Instant& instant) -> RecordVisitor {
       if (!instant.writes_data() || !snapshot_.timeline.IsCommitted(instant.time)) return nullptr;
       return [this, instant](const nlohmann::json& record) {
-        committed_.Add(instant, CommitFromRecord(record));
+        committed_.Add(instant, share_.Of(CommitFromRecord(record)));
       };
     };
     const Status archive = ScanArchive(context_, snapshot_.config, kEarliestTime, take);
@@ -133,6 +137,7 @@ class Checker {
     const PartitionVisitor collect = collector.visitor();
     std::vector<std::pair<std::string, DataFile>> strays;
     ARROW_RETURN_NOT_OK(ForEachPartition(context_, snapshot_, [&](const GroupFiles& groups) {
+      if (!groups.empty() && !share_.Has(groups.begin()->first.partition)) return Status::OK();
       for (const auto& [group, files] : groups) {
         for (const DataFile& file : files) {
           ARROW_ASSIGN_OR_RAISE(const bool is_stray,
@@ -226,7 +231,7 @@ class Checker {
 
   Status CompareWithMetadata(const std::vector<FileSlice>& slices) {
     return ReportDamage(kMetadataFolder,
-                        WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, slices)));
+                        WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, share_, slices)));
   }
 
   Status LookForSavedFiles() {
@@ -315,6 +320,7 @@ class Checker {
 
   const Context& context_;
   const Snapshot& snapshot_;
+  PartitionShare share_;
   CommittedFiles committed_;
   bool knows_all_commits_ = true;
   std::set<FileGroupId> unreadable_;
@@ -331,7 +337,7 @@ Result<CheckResult> CheckSoundness(const Context& context, Snapshot snapshot) {
   ARROW_RETURN_NOT_OK(CheckMergeable(context, snapshot.config));
   // Nothing is merged on copy-on-write, so the ordering columns need not even exist.
   if (!snapshot.config.merge_on_read()) snapshot.config.ordering.clear();
-  return Checker(context, snapshot).Run();
+  return CheckInShares(context, snapshot, [&](PartitionShare share) { return Checker(context, snapshot, share).Run(); });
 }
 
 }  // namespace weir

@@ -11,7 +11,12 @@ namespace weir {
 namespace {
 
 // Bounds the memory of a plan, and of everyone who reads it.
-constexpr size_t kMostFilesPerClean = 5000;
+constexpr int64_t kMostBytesPerClean = 12 * kMiB;
+
+// A clean's record has the partition twice.
+int64_t CleanedFileBytes(const std::string& partition) {
+  return (2 * kKiB) + (20 * std::ssize(partition));
+}
 
 bool IsPendingClean(const Instant& instant) {
   return instant.action == "clean" && !instant.completed();
@@ -30,10 +35,12 @@ Status RunClean(Job& job, const Snapshot& snapshot, const Instant& clean, const 
 
 Status PlanAndRunClean(Job& job, const Snapshot& snapshot, const CleanPlan& plan,
                        ServiceResult& result) {
-  constexpr int64_t kBytesPerFile = 2 * kKiB;
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   Reservation records(*job.context().budget);
-  ARROW_RETURN_NOT_OK(records.Resize(kBytesPerFile * std::ssize(PathsOf(plan.files))));
+  int64_t bytes = 0;
+  for (const auto& [partition, names] : plan.files)
+    bytes += CleanedFileBytes(partition) * std::ssize(names);
+  ARROW_RETURN_NOT_OK(records.Resize(bytes));
   ARROW_ASSIGN_OR_RAISE(const std::string serialized, SerializeCleanPlan(job.context(), plan));
   ARROW_ASSIGN_OR_RAISE(const Instant clean, job.Request(snapshot, "clean", serialized));
   return RunClean(job, snapshot, clean, plan, serialized, result);
@@ -92,15 +99,16 @@ Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest
       .is_partial = true};
   std::ranges::transform(snapshot.timeline.Savepoints(), std::back_inserter(plan.savepoints),
                          &Instant::time);
-  size_t planned = 0;
+  int64_t planned_bytes = 0;
   for (const auto& [partition, names] : garbage.files) {
     for (const std::string& name : names) {
-      if (planned > 0 && planned % kMostFilesPerClean == 0) {
+      if (planned_bytes >= kMostBytesPerClean) {
         ARROW_RETURN_NOT_OK(PlanAndRunClean(job, snapshot, plan, result));
         plan.files.clear();
+        planned_bytes = 0;
       }
       plan.files[partition].push_back(name);
-      ++planned;
+      planned_bytes += CleanedFileBytes(partition);
     }
   }
   plan.is_partial = false;
@@ -122,6 +130,18 @@ Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
   result.files_deleted = garbage.count;
   result.bytes_deleted = garbage.bytes;
   return result;
+}
+
+Status CheckRetentionIsKnown(Job& job) {
+  if (job.options().services.has_retention()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.context()));
+  if (!config || config->created_by_weir) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, Clean(job, Retention(), /*dry_run=*/true));
+  if (usual.files_deleted == 0) return Status::OK();
+  return InvalidInput(job.storage().Describe(""),
+                      ": Weir did not create this table, and cannot see how much history its owner "
+                      "keeps; give --retain, or store hoodie.cleaner.commits.retained or "
+                      "hoodie.cleaner.hours.retained with `weir config`");
 }
 
 Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {

@@ -9,6 +9,10 @@ namespace weir {
 // Lists the whole table.
 Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run);
 
+// For a clean that was given no retention: fails if it would delete files of a table of another's
+// by Weir's default.
+Status CheckRetentionIsKnown(Job& job);
+
 // After a write. It lists only the partitions in which commits have superseded files.
 Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline);
 

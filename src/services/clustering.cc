@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "scan/slice_reader.h"
 #include "services/rewriting.h"
+#include "services/service_parts.h"
 #include "services/sort_key.h"
 #include "write/attempts.h"
 #include "write/base_handles.h"
@@ -23,14 +24,21 @@ struct ClusterScope {
   std::optional<std::set<std::string>> partitions;  // By default all.
 };
 
-Result<std::vector<SliceBatch>> ChooseBatches(const Job& job, const Snapshot& snapshot,
-                                              const ClusterScope& scope) {
+ServiceParts PartsOf(const Job& job, const ClusterScope& scope) {
+  return {job.context(), scope.partitions, [&job, &scope](SliceBatch& slices) {
+            if (scope.takes_all_files) return;
+            std::erase_if(slices, [&](const FileSlice& slice) {
+              return slice.bytes() >= job.options().ClusterBelowBytes();
+            });
+            if (slices.size() < 2) slices.clear();
+          }};
+}
+
+std::vector<SliceBatch> CutIntoBatches(SliceBatch slices, const ClusterScope& scope) {
   constexpr int64_t kMostBatchBytes = 2 * kGiB;  // As in Hudi. It bounds what one task spills.
-  ARROW_ASSIGN_OR_RAISE(auto slices, ListUnclaimed(job.context(), snapshot, scope.partitions));
   std::vector<SliceBatch> batches;
   int64_t bytes = 0;
   for (FileSlice& slice : slices) {
-    if (!scope.takes_all_files && slice.bytes() >= job.options().ClusterBelowBytes()) continue;
     if (batches.empty() || batches.back()[0].group.partition != slice.group.partition ||
         bytes >= kMostBatchBytes) {
       batches.emplace_back();
@@ -78,18 +86,23 @@ Status MergeBatch(TaskScope& scope, const Projection& projection, const SliceBat
                         sort_by.empty());
 }
 
-Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const ClusterScope& scope,
-                                  bool dry_run) {
+// Adds the current part to `result`, unless it fails.
+Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope,
+                   ServiceParts& parts, bool dry_run, ServiceResult& result) {
   ARROW_RETURN_NOT_OK(CheckClusterable(snapshot, scope.sort_by));
-  ARROW_ASSIGN_OR_RAISE(const auto batches, ChooseBatches(job, snapshot, scope));
+  ARROW_ASSIGN_OR_RAISE(SliceBatch slices, parts.List(snapshot));
+  const std::vector<SliceBatch> batches = CutIntoBatches(std::move(slices), scope);
   CommitMetadata commit{.operation = "CLUSTER"};
   std::vector<std::vector<PlannedSlice>> planned;
   for (const SliceBatch& batch : batches) {
     std::ranges::transform(batch, std::back_inserter(planned.emplace_back()), ToPlanned);
     std::ranges::transform(batch, std::back_inserter(commit.replaced), &FileSlice::group);
   }
-  ServiceResult result{.service = "cluster", .file_groups = std::ssize(commit.replaced)};
-  if (dry_run || batches.empty()) return result;
+  const int64_t groups = std::ssize(commit.replaced);
+  if (dry_run || batches.empty()) {
+    result.file_groups += groups;
+    return Status::OK();
+  }
   SliceBatch all;
   for (const SliceBatch& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
   ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(job.context(), snapshot, all));
@@ -107,7 +120,8 @@ Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const Clus
   ARROW_ASSIGN_OR_RAISE(commit.stats,
                         RunRewrites(job, snapshot, transaction, batches.size(), merge));
   ARROW_RETURN_NOT_OK(CommitRewrite(snapshot, transaction, std::move(commit), result));
-  return result;
+  result.file_groups += groups;
+  return Status::OK();
 }
 
 }  // namespace
@@ -115,16 +129,19 @@ Result<ServiceResult> ClusterOnce(Job& job, const Snapshot& snapshot, const Clus
 Result<ServiceResult> Cluster(Job& job, const std::vector<std::string>& sort_by, bool dry_run) {
   const ClusterScope scope{sort_by.empty() ? job.options().services.cluster_sort : sort_by,
                            !sort_by.empty()};
-  ServiceResult result;
+  ServiceResult result{.service = "cluster"};
+  ServiceParts parts = PartsOf(job, scope);
   const auto attempt = [&](const Snapshot& snapshot) {
-    return ClusterOnce(job, snapshot, scope, dry_run).Value(&result);
+    return ClusterPart(job, snapshot, scope, parts, dry_run, result);
   };
-  if (dry_run) {
-    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
-    ARROW_RETURN_NOT_OK(attempt(snapshot));
-  } else {
-    ARROW_RETURN_NOT_OK(RunAttempts(job, attempt));
-  }
+  do {
+    if (dry_run) {
+      ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+      ARROW_RETURN_NOT_OK(attempt(snapshot));
+    } else {
+      ARROW_RETURN_NOT_OK(RunAttempts(job, attempt));
+    }
+  } while (parts.Advance());
   return result;
 }
 
@@ -137,18 +154,24 @@ Result<ServiceResult> ClusterIfDue(Job& job, const TableConfig& config, const Ti
   }
   if (config.buckets || std::ssize(since_last) < policy.cluster_after_commits)
     return ServiceResult();
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadRecovered(job));
-  ClusterScope scope{policy.cluster_sort};
-  // Only a new group can have given a partition one small file too many.
-  Result<ServiceResult> result =
-      PartitionsWrittenBy(job.context(), config, since_last, [](const WriteStat& stat) {
-        return stat.starts_group();
-      }).Map([&](std::set<std::string> partitions) {
-        scope.partitions = std::move(partitions);
-        return ClusterOnce(job, snapshot, scope, /*dry_run=*/false);
-      });
-  if (!LacksFile(result.status()) || !snapshot.IsOutdated(job.context())) return result;
-  return Conflict(result.status().message());
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, LoadRecovered(job));
+  ServiceResult result{.service = "cluster"};
+  const auto cluster = [&] {
+    ClusterScope scope{policy.cluster_sort};
+    // Only a new group can have given a partition one small file too many.
+    ARROW_ASSIGN_OR_RAISE(scope.partitions,
+                          PartitionsWrittenBy(job.context(), config, since_last,
+                                              [](const WriteStat& stat) { return stat.starts_group(); }));
+    for (ServiceParts parts = PartsOf(job, scope);;) {
+      ARROW_RETURN_NOT_OK(ClusterPart(job, snapshot, scope, parts, /*dry_run=*/false, result));
+      if (!parts.Advance()) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(snapshot, LoadRecovered(job));
+    }
+  };
+  const Status status = cluster();
+  if (status.ok()) return result;
+  if (!LacksFile(status) || !snapshot.IsOutdated(job.context())) return status;
+  return Conflict(status.message());
 }
 
 }  // namespace weir

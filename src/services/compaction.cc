@@ -3,6 +3,7 @@
 #include "scan/slice_reader.h"
 #include "scan/table_listing.h"
 #include "services/rewriting.h"
+#include "services/service_parts.h"
 #include "write/base_handles.h"
 #include "write/guest.h"
 #include "write/recovery.h"
@@ -13,12 +14,8 @@ namespace {
 // No value stands for all of the table's.
 using Partitions = std::optional<std::set<std::string>>;
 
-Result<std::vector<FileSlice>> SlicesWithLogs(const Context& context, const Snapshot& snapshot,
-                                              const Partitions& partitions) {
-  ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices,
-                        ListUnclaimed(context, snapshot, partitions));
+void KeepSlicesWithLogs(std::vector<FileSlice>& slices) {
   std::erase_if(slices, [](const FileSlice& slice) { return slice.logs.empty(); });
-  return slices;
 }
 
 Result<std::vector<FileSlice>> SlicesOfPlan(const Context& context, const Snapshot& snapshot,
@@ -90,13 +87,16 @@ Status RunCompaction(const Job& job, const Snapshot& snapshot, Transaction& tran
 enum class Resumes : uint8_t {
   kOwn,
   kUnstarted,  // Also Hudi's plans that are only requested.
-  kAll,  // Also those that are inflight, which an old Hudi may be running without a heartbeat.
+  kAll,  // Also those that are inflight, unless an old Hudi may be running them.
 };
 
 // Null if there is none. It needs the lock to be sure.
 Result<const Instant*> FindOrphanedPlan(const Job& job, const TableConfig& config,
                                         const Timeline& timeline, Resumes resumes) {
   if (std::ranges::count(timeline.instants(), "compaction", &Instant::action) == 0) return nullptr;
+  // Hudi 0.15, which writes only version 6, shows no sign of life while it compacts.
+  if (resumes == Resumes::kAll && config.is_beside_spark && config.version == 6)
+    resumes = Resumes::kUnstarted;
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
   for (const Instant& instant : timeline.instants()) {
     if (instant.action != "compaction" || heartbeats.IsAlive(instant.time)) continue;
@@ -111,14 +111,14 @@ Result<const Instant*> FindOrphanedPlan(const Job& job, const TableConfig& confi
   return nullptr;
 }
 
-// `choose` gives the slices for a new plan. It is called under the lock, so that no write completes
-// between the listing and the plan.
+// Then it compacts the logs of the partitions that `choose` gives, with as many plans as that takes.
+// Each is listed under the lock, so that no write completes between the listing and the plan.
 Result<ServiceResult> ResumeAndPlan(
-    Job& job, Resumes resumes,
-    const std::function<Result<std::vector<FileSlice>>(const Snapshot&)>& choose) {
+    Job& job, Resumes resumes, const std::function<Result<Partitions>(const Snapshot&)>& choose) {
   const Context& context = job.context();
   ServiceResult result{.service = "compact"};
-  for (bool is_new = false; !is_new;) {
+  std::optional<ServiceParts> parts;
+  for (bool has_more = true; has_more;) {
     ARROW_ASSIGN_OR_RAISE(auto lock, job.Lock());
     ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadRecovered(job));
     ARROW_ASSIGN_OR_RAISE(const Instant* orphan,
@@ -126,10 +126,14 @@ Result<ServiceResult> ResumeAndPlan(
     Transaction transaction(job, snapshot,
                             {.schema = snapshot.schema.data_avro, .is_service = true});
     std::vector<FileSlice> slices;
-    is_new = orphan == nullptr;
-    if (is_new) {
-      ARROW_ASSIGN_OR_RAISE(slices, choose(snapshot));
-      if (slices.empty()) break;
+    if (orphan == nullptr) {
+      if (!parts) {
+        ARROW_ASSIGN_OR_RAISE(Partitions partitions, choose(snapshot));
+        parts.emplace(context, std::move(partitions), KeepSlicesWithLogs);
+      }
+      ARROW_ASSIGN_OR_RAISE(slices, parts->List(snapshot));
+      has_more = parts->Advance();
+      if (slices.empty()) continue;
       ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(context, snapshot, slices));
       std::vector<PlannedSlice> planned;
       std::ranges::transform(slices, std::back_inserter(planned), ToPlanned);
@@ -184,18 +188,22 @@ Result<Partitions> DuePartitions(const Job& job, const TableConfig& config,
 }  // namespace
 
 Result<ServiceResult> Compact(Job& job, bool dry_run) {
-  const auto all = [&](const Snapshot& snapshot) -> Result<std::vector<FileSlice>> {
-    if (!snapshot.config.merge_on_read()) return std::vector<FileSlice>();
-    return SlicesWithLogs(job.context(), snapshot, std::nullopt);
+  const auto all = [](const Snapshot& snapshot) {
+    return snapshot.config.merge_on_read() ? Partitions() : Partitions(std::in_place);
   };
   if (!dry_run) return ResumeAndPlan(job, Resumes::kAll, all);
   ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
-  ARROW_ASSIGN_OR_RAISE(const auto slices, all(snapshot));
+  ServiceParts parts(job.context(), all(snapshot), KeepSlicesWithLogs);
+  int64_t with_logs = 0;
+  do {
+    ARROW_ASSIGN_OR_RAISE(const auto slices, parts.List(snapshot));
+    with_logs += std::ssize(slices);
+  } while (parts.Advance());
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
   const auto orphaned = std::ranges::count_if(snapshot.pending_compactions, [&](const auto& claim) {
     return !heartbeats.IsAlive(claim.second);
   });
-  return ServiceResult{.service = "compact", .file_groups = std::ssize(slices) + orphaned};
+  return ServiceResult{.service = "compact", .file_groups = with_logs + orphaned};
 }
 
 Result<nlohmann::json> CompactPart(Job& job, const nlohmann::json& order, int part) {
@@ -230,12 +238,7 @@ Result<ServiceResult> CompactIfDue(Job& job, const TableConfig& config, const Ti
     return ServiceResult();
   }
   return ResumeAndPlan(job, is_due ? Resumes::kUnstarted : Resumes::kOwn,
-                       [&](const Snapshot& snapshot) -> Result<std::vector<FileSlice>> {
-                         ARROW_ASSIGN_OR_RAISE(
-                             const Partitions due,
-                             DuePartitions(job, snapshot.config, snapshot.timeline));
-                         return SlicesWithLogs(job.context(), snapshot, due);
-                       });
+[&](const Snapshot& snapshot) { return DuePartitions(job, snapshot.config, snapshot.timeline); });
 }
 
 }  // namespace weir

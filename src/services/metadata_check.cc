@@ -17,9 +17,10 @@ std::map<std::string, int64_t> SizesByPath(const std::vector<FileSlice>& slices)
 
 }  // namespace
 
-Status CheckMetadataAgrees(const Context& context, const Snapshot& snapshot,
+Status CheckMetadataAgrees(const Context& context, const Snapshot& snapshot, PartitionShare share,
                            const std::vector<FileSlice>& stored) {
-  ARROW_ASSIGN_OR_RAISE(const auto slices, SlicesInMetadata(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(auto slices, SlicesInMetadata(context, snapshot));
+  std::erase_if(slices, [&](const FileSlice& slice) { return !share.Has(slice.group.partition); });
   const auto listed = SizesByPath(slices);
   const auto found = SizesByPath(stored);
   for (const auto& [path, size] : listed) {

@@ -9,8 +9,7 @@ namespace {
 
 // The index is the only sign that the table's keys hold across partitions.
 Status KeepKeysGlobal(const Context& context, const TableConfig& config) {
-  if (config.created_by_weir || config.partition.empty() ||
-      config.properties->contains(kIndexTypeKey))
+  if (config.created_by_weir || config.partition.empty() || config.global_key || config.buckets)
     return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const bool is_global, IsRecordIndexGlobal(context));
   if (!is_global) return Status::OK();

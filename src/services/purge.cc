@@ -2,10 +2,10 @@
 
 #include "format/commit_metadata.h"
 #include "format/view_files.h"
-#include "scan/table_listing.h"
 #include "services/cleaning.h"
 #include "services/compaction.h"
 #include "services/retention.h"
+#include "services/service_parts.h"
 #include "write/heartbeat.h"
 #include "write/recovery.h"
 #include "write/write_gate.h"
@@ -42,16 +42,15 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
         Concat("the savepoint ", savepoint, " keeps older files; drop it, and purge again"));
   }
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
-  ARROW_ASSIGN_OR_RAISE(const auto slices,
-                        dry_run ? std::vector<FileSlice>() : ListTable(job.context(), snapshot));
   // A service that began later may have taken groups with logs from our compaction.
   bool has_old_logs = false;
-  for (const FileSlice& slice : slices) {
+  const auto look_for_old_logs = [&](const FileSlice& slice) {
     has_old_logs |= std::ranges::any_of(slice.logs, [&](const DataFile& log) {
       const Instant* write = snapshot.timeline.FindWrite(log.name.Writer(snapshot.config.version));
       return (write != nullptr ? write->completion_time : log.name.instant) <= start;
     });
-  }
+  };
+  if (!dry_run) ARROW_RETURN_NOT_OK(ForEachSlice(job.context(), snapshot, look_for_old_logs));
   const size_t before = obstacles.size();
   for (const Instant& instant : snapshot.timeline.instants()) {
     if (!instant.is_pending_write() || (instant.time > start && !has_old_logs)) continue;
@@ -77,16 +76,14 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
 // What the compaction would supersede.
 Status CountSlicesWithLogs(const Job& job, const Snapshot& snapshot, ServiceResult& result,
                            Garbage& garbage) {
-  ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(job.context(), snapshot));
-  for (const FileSlice& slice : slices) {
-    if (slice.logs.empty()) continue;
+  return ForEachSlice(job.context(), snapshot, [&](const FileSlice& slice) {
+    if (slice.logs.empty()) return;
     result.files_deleted += std::ssize(slice.logs) + (slice.base ? 1 : 0);
     result.bytes_deleted += slice.bytes();
     for (const Instant& savepoint : snapshot.timeline.Savepoints()) {
       if (savepoint.time >= slice.instant) garbage.savepoints_in_the_way.insert(savepoint.time);
     }
-  }
-  return Status::OK();
+  });
 }
 
 // A metadata table that was built from a listing may have them, and only a clean tells it.

@@ -2,7 +2,6 @@
 
 #include "format/base_file_writer.h"
 #include "scan/slice_reader.h"
-#include "scan/table_listing.h"
 #include "services/committed_files.h"
 #include "write/stamped_rows.h"
 
@@ -23,16 +22,6 @@ PlannedSlice ToPlanned(const FileSlice& slice) {
   for (const DataFile& log : slice.logs) planned.logs.push_back(log.name.ToString());
   planned.log_bytes = slice.bytes() - planned.base_bytes;
   return planned;
-}
-
-Result<std::vector<FileSlice>> ListUnclaimed(
-    const Context& context, const Snapshot& snapshot,
-    const std::optional<std::set<std::string>>& partitions) {
-  SliceCollector collector(context, snapshot);
-  ARROW_RETURN_NOT_OK(ForChosenPartitions(context, snapshot, partitions, collector.visitor()));
-  std::vector<FileSlice> slices = collector.Finish();
-  std::erase_if(slices, [&](const FileSlice& slice) { return slice.IsClaimed(snapshot); });
-  return slices;
 }
 
 Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
@@ -101,10 +90,13 @@ Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snaps
 
 Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitMetadata commit,
                      ServiceResult& result) {
-  for (const WriteStat& stat : commit.stats) result.bytes_written += stat.bytes;
-  result.files_written += std::ssize(commit.stats);
+  const int64_t files = std::ssize(commit.stats);
+  int64_t bytes = 0;
+  for (const WriteStat& stat : commit.stats) bytes += stat.bytes;
   commit.schema = snapshot.schema.data_avro;
   ARROW_RETURN_NOT_OK(transaction.Commit(std::move(commit)));
+  result.files_written += files;
+  result.bytes_written += bytes;
   result.instant = transaction.instant();
   return Status::OK();
 }

@@ -9,12 +9,6 @@ namespace weir {
 
 PlannedSlice ToPlanned(const FileSlice& slice);
 
-// The slices of some partitions or, without any given, of the table, that no service has a claim
-// on.
-Result<std::vector<FileSlice>> ListUnclaimed(
-    const Context& context, const Snapshot& snapshot,
-    const std::optional<std::set<std::string>>& partitions);
-
 // Fails if a slice lacks a file that a commit of the active timeline has given it. A rewrite would
 // make that loss final, and hide it.
 Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
@@ -33,7 +27,7 @@ Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snaps
                                            InstantWriter& writer, size_t tasks,
                                            const RewriteTask& task);
 
-// Adds the commit's files to `result`.
+// Adds the commit's files to `result`, unless it fails.
 Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitMetadata commit,
                      ServiceResult& result);
 

@@ -51,11 +51,29 @@ Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
                       " to save; `weir timeline` lists its commits");
 }
 
+int64_t CountSavedFiles(const SavepointRecord& record) {
+  int64_t files = 0;
+  for (const auto& [partition, names] : record.files) files += std::ssize(names);
+  return files;
+}
+
+// It is one record, which every clean must read whole.
+Status CheckSavepointFits(const MemoryBudget& budget, const SavepointRecord& record) {
+  constexpr int64_t kGrowth = 9;  // As bytes, parsed, and as paths.
+  int64_t bytes = 0;
+  for (const auto& [partition, names] : record.files) {
+    bytes += 2 * std::ssize(partition);
+    for (const std::string& name : names) bytes += std::ssize(name);
+  }
+  if (kGrowth * bytes <= budget.workable_bytes()) return Status::OK();
+  return budget.TooLarge(Concat("a savepoint of ", CountSavedFiles(record), " files"), kGrowth * bytes);
+}
+
 Result<SavepointInfo> DescribeSavepoint(const Context& context, const Snapshot& snapshot,
                                         const Instant& savepoint) {
   ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
                         ReadSavepoint(context, savepoint, snapshot.config.version));
-  return SavepointInfo{savepoint.time, record.comment, std::ssize(PathsOf(record.files))};
+  return SavepointInfo{savepoint.time, record.comment, CountSavedFiles(record)};
 }
 
 Result<Instant> FindSavepoint(const Snapshot& snapshot, const std::string& instant) {
@@ -162,9 +180,10 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
   ARROW_RETURN_NOT_OK(CheckNoEarlierWriteIsPending(context, snapshot, commit));
   ARROW_RETURN_NOT_OK(CheckLaterAreActive(context, snapshot, commit));
   ARROW_ASSIGN_OR_RAISE(const Snapshot then, Past::AsOf(context, snapshot, commit.time));
-  ARROW_ASSIGN_OR_RAISE(const auto slices, ListTable(context, then));
+  ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, then));
   SavepointRecord record{.comment = comment};
-  for (const FileSlice& slice : slices) {
+  for (FileSlice& listed : std::exchange(slices, {})) {
+    const FileSlice slice = std::move(listed);  // Its memory serves the record.
     std::vector<std::string>& names = record.files[slice.group.partition];
     if (slice.base) names.push_back(slice.base->name.ToString());
     // A version 6 slice may have the logs of later commits too, which a restore will delete.
@@ -178,10 +197,11 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
       }
     }
   }
-  SavepointInfo info{commit.time, comment, std::ssize(PathsOf(record.files))};
+  SavepointInfo info{commit.time, comment, CountSavedFiles(record)};
+  ARROW_RETURN_NOT_OK(CheckSavepointFits(*context.budget, record));
   if (dry_run) return info;
   const Instant savepoint{commit.time, "savepoint"};
-  ARROW_ASSIGN_OR_RAISE(const std::string content, SerializeSavepoint(context, record));
+  ARROW_ASSIGN_OR_RAISE(const std::string content, SerializeSavepoint(context, std::move(record)));
   ARROW_RETURN_NOT_OK(job.Publish(savepoint.Inflight(), snapshot.config, ""));
   ARROW_RETURN_NOT_OK(job.Complete(snapshot, savepoint, content));
   return info;

@@ -11,6 +11,7 @@ Result<std::shared_ptr<Run>> Run::Insert(const std::shared_ptr<Workspace>& work,
   auto run = std::make_shared<Run>(work);
   ARROW_RETURN_NOT_OK(run->headers_.Resize(header_bytes));
   run->resident_bytes_ = bytes + header_bytes + BufferBytes({rows.row_bytes, rows.shards});
+  run->largest_row_bytes_ = std::ranges::max(rows.RowSizes());
   run->resident_ = std::make_shared<const Page>(std::move(rows));
 
   const Pressure pressure = budget.pressure();
@@ -57,6 +58,11 @@ std::shared_ptr<const SpilledRun> Run::spilled() const {
 int64_t Run::bytes() const {
   if (stored_ != nullptr) return stored_->extent().bytes;
   return resident_bytes_ > 0 ? resident_bytes_ : spilled()->bytes();
+}
+
+int64_t Run::scan_bytes() const {
+  const std::shared_ptr<const SpilledRun> on_disk = spilled();
+  return on_disk != nullptr ? on_disk->largest_page_bytes() : largest_row_bytes_;
 }
 
 // Only one thread calls this, and only it changes `resident_`.

@@ -50,12 +50,16 @@ class Run : public Spillable {
   // As it was first made, wherever it is now.
   int64_t bytes() const;
 
+  // What a scan holds of it, once it is on disk: about its largest page.
+  int64_t scan_bytes() const;
+
   Status Spill() override;
 
  private:
   std::shared_ptr<Workspace> work_;
   Reservation headers_;
   int64_t resident_bytes_ = 0;
+  int64_t largest_row_bytes_ = 0;  // Of an inserted one.
   std::shared_ptr<const StoredRun> stored_;
   mutable std::mutex mutex_;
   // At most one of the two is set.

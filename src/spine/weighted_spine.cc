@@ -45,7 +45,40 @@ Result<Runs> WeightedSpine::Finish() {
   std::unique_lock lock(mutex_);
   MergeWhileDue(lock);  // Pressure may have put more on disk meanwhile.
   ARROW_RETURN_NOT_OK(failure_);
-  return std::exchange(runs_, {});
+  Runs runs = std::exchange(runs_, {});
+  lock.unlock();
+  return Guarded([&] { return MergeToFitScan(std::move(runs)); });
+}
+
+// The smallest go first, as many at a time as fit, so each row is merged only a few times.
+Result<Runs> WeightedSpine::MergeToFitScan(Runs runs) const {
+  struct Waiting {
+    std::shared_ptr<const Run> run;
+    int64_t scan_bytes;  // As it was when it was counted.
+  };
+  std::multimap<int64_t, Waiting> by_size;
+  int64_t held = 0;
+  const auto add = [&](std::shared_ptr<const Run> run) {
+    const int64_t bytes = run->bytes();
+    const int64_t scan_bytes = run->scan_bytes();
+    held += scan_bytes;
+    by_size.emplace(bytes, Waiting{std::move(run), scan_bytes});
+  };
+  for (auto& run : std::exchange(runs, {})) add(std::move(run));
+  while (held > ScanRoom() && by_size.size() > 1) {
+    Runs due;
+    for (int64_t room = ScanRoom(); !by_size.empty(); by_size.erase(by_size.begin())) {
+      const Waiting& next = by_size.begin()->second;
+      if (due.size() >= 2 && next.scan_bytes > room) break;
+      room -= next.scan_bytes;
+      held -= next.scan_bytes;
+      due.push_back(next.run);
+    }
+    ARROW_ASSIGN_OR_RAISE(auto merged, Merge(std::exchange(due, {})));
+    if (merged != nullptr) add(std::move(merged));
+  }
+  for (auto& [bytes, waiting] : by_size) runs.push_back(std::move(waiting.run));
+  return runs;
 }
 
 size_t WeightedSpine::CountWaiting() const {
@@ -59,7 +92,12 @@ Runs WeightedSpine::TakeDueMerge() {
   }
   for (auto& [tier, due] : tiers) {
     if (due.size() < kRunsPerMerge) continue;
-    due.resize(std::min(due.size(), kMostWaitingRuns));
+    size_t count = 0;
+    for (int64_t room = ScanRoom(); count < std::min(due.size(), kMostWaitingRuns); ++count) {
+      room -= due[count]->scan_bytes();
+      if (room < 0 && count >= kRunsPerMerge) break;
+    }
+    due.resize(count);
     std::erase_if(runs_, [&](const auto& run) { return std::ranges::count(due, run) > 0; });
     return std::move(due);
   }

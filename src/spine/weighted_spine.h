@@ -35,7 +35,8 @@ class WeightedSpine {
     if (unsorted_.bytes() >= work_->sizes().run) OrThrow(Flush());
   }
 
-  // Waits for the merges that are due, and hands over all that has been added.
+  // Waits for the merges that are due, and hands over all that has been added, in few enough runs
+  // that a scan can hold a page of each.
   Result<Runs> Finish();
 
   // The most runs that have waited for a merge at once.
@@ -47,9 +48,16 @@ class WeightedSpine {
   Runs TakeDueMerge();
   size_t CountWaiting() const;
   void MergeWhileDue(std::unique_lock<std::mutex>& lock);
+  // Runs with huge rows wait for Finish, when whatever feeds the spine has given its memory back.
   bool IsMergeable(const Run& run) const {
-    return life_ == Life::kLasting || run.spilled() != nullptr;
+    return (life_ == Life::kLasting || run.spilled() != nullptr) &&
+           run.scan_bytes() <= ScanRoom() / static_cast<int64_t>(kRunsPerMerge);
   }
+  // For the pages that one scan or merge holds.
+  int64_t ScanRoom() const {
+    return std::max(work_->sizes().merge, work_->budget().workable_bytes() / 8);
+  }
+  Result<Runs> MergeToFitScan(Runs runs) const;
   // Null if all rows cancel.
   Result<std::shared_ptr<const Run>> Merge(const Runs& runs) const;
 

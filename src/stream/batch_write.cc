@@ -16,6 +16,7 @@
 #include "write/bad_rows.h"
 #include "write/input_reading.h"
 #include "write/new_table.h"
+#include "write/open_questions.h"
 #include "write/write_attempt.h"
 
 namespace weir::stream {
@@ -230,6 +231,7 @@ class ChangeWrite {
   // It leaves the events no memory.
   Result<FoldedChanges> Fold(SortedInput events) {  // NOLINT(*-value-param)
     if (events.rows == 0) return FoldedChanges();
+    ARROW_RETURN_NOT_OK(CheckInputOrder(context_, table_.config, events));
     Checkpoint& next = write_.next;
     RememberedChanges remembered(context_, table_, next.changes,
                                  options_.remember_deletes.value_or(std::chrono::days(7)));

@@ -8,20 +8,14 @@
 namespace weir {
 namespace {
 
-// New ones are checked against the table's rows, as they would be by a write.
-Status ChangeConventions(const Job& job, const TableConfig& config, SettingMap supplied,
-                         const std::vector<std::string>& forgotten) {
-  if (supplied.empty() && forgotten.empty()) return Status::OK();
-  if (config.created_by_weir) supplied.emplace(kOtherWritersKey, "none");
-  ARROW_ASSIGN_OR_RAISE(Options options, ParseOptions({.settings = supplied}));
-  Job adopting = job.With(std::move(options));
-  if (config.created_by_weir) return NoteOtherWriters(adopting, config, /*dry_run=*/false);
-  ARROW_ASSIGN_OR_RAISE(const Conventions before, ReadConventions(job.storage()));
-  ARROW_RETURN_NOT_OK(job.CheckLock());
-  if (!forgotten.empty()) ARROW_RETURN_NOT_OK(ForgetConventions(job.storage(), forgotten));
-  const Status status = supplied.empty() ? Status::OK() : Adopt(adopting, /*dry_run=*/false);
-  return status.ok() || forgotten.empty() ? status
-                                          : status & WriteConventions(job.storage(), before);
+// What WriteSettings is to get. New ones are checked against the table's rows, as they would be by
+// a write. The job assumes them from then on.
+Result<Conventions> ChangedConventions(Job& job, const TableConfig& config,
+                                       const std::vector<std::string>& forgotten) {
+  if (!config.created_by_weir) return ConventionsAfter(job, forgotten);
+  Conventions changed = job.options().conventions;
+  if (!forgotten.empty()) changed.emplace(kOtherWritersKey, "none");
+  return changed;
 }
 
 }  // namespace
@@ -53,8 +47,7 @@ Status Table::ChangeSettings(
     SettingMap supplied;
     std::vector<std::string> forgotten;
     for (const auto& [given, value] : changes) {
-      const std::string convention =
-          given == kIndexTypeKey && !value ? given : ConventionKey(given);
+      const std::string convention = ConventionKey(given);
       if (config->created_by_weir ? convention != kOtherWritersKey : convention.empty()) {
         ARROW_ASSIGN_OR_RAISE(const std::string key, StoredKey(given));
         options[key] = value;
@@ -68,16 +61,20 @@ Status Table::ChangeSettings(
 
     ARROW_ASSIGN_OR_RAISE(Job job, state_->StartJob());
     ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, state_->Load());
+    ARROW_ASSIGN_OR_RAISE(Options with_supplied, ParseOptions({.settings = supplied}));
+    Job changed = job.With(std::move(with_supplied));
+    ARROW_ASSIGN_OR_RAISE(const Conventions conventions,
+                          ChangedConventions(changed, *config, forgotten));
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
+                          Snapshot::LoadExisting(changed.context(), /*is_locked=*/true));
     ARROW_ASSIGN_OR_RAISE(SettingMap settings, ReadStoredOptions(job.storage()));
     for (const auto& [key, value] : options) {
       settings.erase(key);
       if (value) settings.emplace(key, *value);
     }
     ARROW_RETURN_NOT_OK(CheckSettings(settings, snapshot));
-    ARROW_RETURN_NOT_OK(ChangeConventions(job, snapshot.config, supplied, forgotten));
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    return WriteStoredOptions(job.storage(), settings);
+    return WriteSettings(job.storage(), conventions, settings);
   });
 }
 

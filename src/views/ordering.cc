@@ -50,8 +50,8 @@ void RunOrdered(Circuit& circuit, const Sink& sink) {
   std::ranges::transform(query.outputs, layout.begin(), &sql::QueryPlan::Output::column);
   WeightedSpine sorted(circuit.work(), circuit.life());
   Cutoff cutoff(Int128{query.limit.value_or(INT64_MAX)} + query.skipped);
-  std::string key;
   circuit.Run(*query.root, [&](const Delta& delta) {
+    std::string key;
     std::vector<ColumnValues> orders;
     orders.reserve(query.order_by.size());
     for (const auto& order : query.order_by) orders.emplace_back(*delta.columns.at(order.column));

@@ -19,10 +19,10 @@ RowEmitter::RowEmitter(const sql::QueryPlan& query, std::vector<sql::ColumnId> l
 
 void RowEmitter::Add(std::string_view first, std::string_view second, int64_t weight) {
   if (!rows_) rows_.emplace(types_, work_.pool(), 0);
-  row_.assign(first).append(second);
-  rows_->Append(row_);
+  const std::string_view row = second.empty() ? first : row_.assign(first).append(second);
+  rows_->Append(row);
   weights_.AppendValue(weight);
-  bytes_ += std::ssize(row_) + bytes_beside_row_;
+  bytes_ += std::ssize(row) + bytes_beside_row_;
   if (bytes_ >= work_.sizes().chunk) Flush();
 }
 

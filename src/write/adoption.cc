@@ -6,6 +6,7 @@
 #include "format/metadata_table.h"
 #include "scan/table_listing.h"
 #include "write/metadata_upkeep.h"
+#include "write/open_questions.h"
 #include "write/spark_zone.h"
 #include "write/stored_spelling.h"
 #include "write/write_gate.h"
@@ -16,7 +17,8 @@ namespace {
 // The table version at which the conventions were found to fit its rows.
 constexpr const char* kCheckedKey = "weir.checked.table.version";
 
-Status OtherWritersUnknown(const Storage& storage) {
+Status OtherWritersUnknown(const Storage& storage, const Snapshot& snapshot) {
+  const std::string open = HowToSettleAll(snapshot);
   return InvalidInput(
       "Weir did not create this table, and by default Spark takes no lock and rolls back any write "
       "that it finds unfinished. Say once how its other writers behave: `--other-writers none` if "
@@ -30,14 +32,19 @@ Status OtherWritersUnknown(const Storage& storage) {
       "hoodie.metadata.index.column.stats.enable=false "
       "hoodie.metadata.index.partition.stats.enable=false (docs/sharing.md). The table remembers "
       "the answer, as the option ",
-      kOtherWritersKey);
+      kOtherWritersKey,
+      open.empty() ? ""
+                   : ". A write also stops to ask when its result depends on something else that "
+                     "the table does not record. To settle all at once, add ",
+      open);
 }
 
 // Hudi's own properties come before ours, so a difference is one from those.
 Status CheckConventionsMatch(const Options& options, const TableConfig& config) {
   for (const auto& [key, value] : options.conventions) {
     const std::string recorded = PropertyOr(*config.properties, key);
-    if (ToLower(recorded) == ToLower(value)) continue;
+    // CheckOptionsMatch compares what an index means, whatever its name.
+    if (key == kIndexTypeKey || ToLower(recorded) == ToLower(value)) continue;
     return InvalidInput("the table's ", key, " is ", Quoted(recorded), ", not ", Quoted(value),
                         "; leave the option out");
   }
@@ -105,39 +112,30 @@ Status CheckAdoptable(const Job& job, const Snapshot& snapshot) {
   return CheckSparkZone(snapshot, job.context().clock->Now());
 }
 
-void WarnOfWhatIsUnseen(const Snapshot& snapshot, bool has_rows) {
-  const TableConfig& config = snapshot.config;
-  if (!has_rows && !config.buckets && snapshot.timeline.Commits().empty()) {
-    Log(LogLevel::kWarning,
-        "an empty table does not show whether Spark gives it a bucket index; if it "
-        "does, it will fail on files that were written without --buckets");
-  }
-  if (!config.ordering.empty() && !RecordsMergeRule(*config.properties)) {
-    Log(LogLevel::kWarning,
-        Concat("the table does not record its payload class, so the row with the greater ",
-               config.ordering[0],
-               " wins, also against a delete, whereas by default Hudi 0.15 lets the later write "
-               "win; say which once, with --set ",
-               kMergeModeKey, "=COMMIT_TIME_ORDERING or =EVENT_TIME_ORDERING"));
-  }
-}
+// What a table is to remember, and how it then is.
+struct Settlement {
+  Conventions conventions;
+  Snapshot snapshot;
+};
 
-// Returns what the table is to remember.
-Result<Conventions> SettleConventions(Job& job, const Conventions& remembered, bool dry_run) {
-  const auto load = [&]() -> Result<Snapshot> {
-    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(job.context()));
-    if (!snapshot) return NoSuchTable(job.storage());
-    ARROW_RETURN_NOT_OK(CheckAdoptable(job, *snapshot));
-    return std::move(*snapshot);
+// Joins what the job's options supply to `remembered`. The table counts as having forgotten the
+// keys of `forgotten`, whose values are empty.
+Result<Settlement> Settle(Job& job, const Conventions& remembered,
+                          const Conventions& forgotten = {}) {
+  const auto load = [&](Conventions assumed) -> Result<Snapshot> {
+    assumed.insert(forgotten.begin(), forgotten.end());
+    job.Assume(std::move(assumed));
+    ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, Snapshot::LoadExisting(job.context()));
+    ARROW_RETURN_NOT_OK(CheckAdoptable(job, snapshot));
+    return snapshot;
   };
-  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, load());
   Conventions conventions = SuppliedConventions(job.options());
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, load(conventions));
   conventions.insert(remembered.begin(), remembered.end());
   if (conventions != remembered ||
       PropertyOr(remembered, kCheckedKey) != Concat(snapshot.config.version)) {
     ARROW_RETURN_NOT_OK(CheckAgainstFiles(job, snapshot, conventions));
-    job.Assume(conventions);
-    ARROW_ASSIGN_OR_RAISE(snapshot, load());
+    ARROW_ASSIGN_OR_RAISE(snapshot, load(conventions));
   }
   if (snapshot.looks_bucketed && !snapshot.config.buckets) return UnknownBuckets();
   if (snapshot.config.lacks_key_encoding) {
@@ -147,27 +145,37 @@ Result<Conventions> SettleConventions(Job& job, const Conventions& remembered, b
                "--set ", kComplexEncodingKey,
                "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
   }
-  if (dry_run || conventions.contains(kOtherWritersKey)) {
-    WarnOfGuessedZone(snapshot, job.context().clock->Now(), !remembered.contains(kOtherWritersKey));
-    WarnOfWhatIsUnseen(snapshot, conventions.contains(kCheckedKey));
+  return Settlement{std::move(conventions), std::move(snapshot)};
+}
+
+// Returns what the table is to remember, once nothing keeps the job from changing it.
+Result<Conventions> SettleForChange(Job& job, const Conventions& remembered, bool dry_run) {
+  ARROW_ASSIGN_OR_RAISE(Settlement settled, Settle(job, remembered));
+  if (settled.conventions.contains(kOtherWritersKey)) {
+    ARROW_RETURN_NOT_OK(CheckZoneIsKnown(settled.snapshot, job.context().clock->Now()));
+  } else if (dry_run) {
+    Log(LogLevel::kInfo, "Weir did not create this table, so the real run needs --other-writers");
+  } else {
+    return OtherWritersUnknown(job.storage(), settled.snapshot);
   }
-  return conventions;
+  return std::move(settled.conventions);
 }
 
 }  // namespace
 
 Status Adopt(Job& job, bool dry_run) {
   Storage& storage = job.storage();
+  const auto settle = [&](const Conventions& remembered) {
+    return At(storage.Describe(""), SettleForChange(job, remembered, dry_run));
+  };
   ARROW_ASSIGN_OR_RAISE(const Conventions remembered, ReadConventions(storage));
-  ARROW_ASSIGN_OR_RAISE(const Conventions settled,
-                        At(storage.Describe(""), SettleConventions(job, remembered, dry_run)));
-  if (dry_run && !settled.contains(kOtherWritersKey))
-    Log(LogLevel::kInfo, "Weir did not create this table, so the real run needs --other-writers");
-  if (dry_run) return Status::OK();
-  if (!settled.contains(kOtherWritersKey))
-    return At(storage.Describe(""), OtherWritersUnknown(storage));
-  if (settled == remembered) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Conventions settled, settle(remembered));
+  if (dry_run || settled == remembered) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+  // What a rival has stored meanwhile stays, and counts for this job too.
+  ARROW_ASSIGN_OR_RAISE(const Conventions current, ReadConventions(storage));
+  if (current != remembered) ARROW_RETURN_NOT_OK(settle(current).Value(&settled));
+  ARROW_RETURN_NOT_OK(job.CheckLock());
   return WriteConventions(storage, settled);
 }
 
@@ -183,15 +191,27 @@ Status NoteOtherWriters(Job& job, const TableConfig& config, bool dry_run) {
 Result<Conventions> ListConventions(Storage& storage) {
   ARROW_ASSIGN_OR_RAISE(Conventions conventions, ReadConventions(storage));
   conventions.erase(kCheckedKey);
+  conventions.erase(kSettingsChangeKey);
   return conventions;
 }
 
-Status ForgetConventions(Storage& storage, const std::vector<std::string>& keys) {
-  ARROW_ASSIGN_OR_RAISE(Conventions conventions, ListConventions(storage));
-  for (const std::string& key : keys) {
-    if (conventions.erase(key) > 0 && key == kBucketsKey) conventions.erase(kIndexTypeKey);
+Result<Conventions> ConventionsAfter(Job& job, const std::vector<std::string>& forgotten) {
+  Storage& storage = job.storage();
+  ARROW_ASSIGN_OR_RAISE(Conventions remembered, ReadConventions(storage));
+  Conventions gone;
+  for (const std::string& key : forgotten) {
+    gone.insert({{key, ""}, {kCheckedKey, ""}});
+    if (key == kBucketsKey && remembered.contains(key)) gone[kIndexTypeKey] = "";
   }
-  return WriteConventions(storage, conventions);
+  std::erase_if(remembered, [&](const auto& entry) { return gone.contains(entry.first); });
+  if (SuppliedConventions(job.options()).empty()) {
+    job.Assume(std::move(gone));
+    return remembered;
+  }
+  ARROW_ASSIGN_OR_RAISE(Settlement settled, At(storage.Describe(""), Settle(job, remembered, gone)));
+  if (!settled.conventions.contains(kOtherWritersKey))
+    return At(storage.Describe(""), OtherWritersUnknown(storage, settled.snapshot));
+  return std::move(settled.conventions);
 }
 
 }  // namespace weir

@@ -15,7 +15,8 @@ Status NoteOtherWriters(Job& job, const TableConfig& config, bool dry_run);
 
 // What a table of another's remembers, without our own notes.
 Result<Conventions> ListConventions(Storage& storage);
-// It needs the lock.
-Status ForgetConventions(Storage& storage, const std::vector<std::string>& keys);
+// What it would remember without the keys `forgotten`, and with what the job's options supply,
+// which is checked as Adopt does. The job assumes that from then on, but nothing is written.
+Result<Conventions> ConventionsAfter(Job& job, const std::vector<std::string>& forgotten);
 
 }  // namespace weir

@@ -6,9 +6,12 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "format/parquet_memory.h"
 #include "format/partition_path.h"
 #include "format/record_key.h"
 #include "scan/projection.h"
+#include "spine/row_bytes.h"
+#include "write/commit_size.h"
 #include "write/conform.h"
 #include "write/delete_notes.h"
 #include "write/row_sieve.h"
@@ -28,6 +31,7 @@ class Intake {
         bad_rows_(rules.bad_rows),
         prepare_(rules.prepare),
         pool_(context.pool()),
+        destinations_(*context.budget, config_),
         delete_notes_(context, snapshot) {
     AddLayout(snapshot.schema.data);
   }
@@ -102,8 +106,10 @@ class Intake {
                           Conform(*batch.rows, config_, layout->expected, is_partial_, pool_));
     ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows, *layout->columns));
     ARROW_RETURN_NOT_OK(is_partial_ ? CheckPartial(versions) : CheckOrdering(versions));
+    ARROW_RETURN_NOT_OK(CheckRowSizes(versions));
     ARROW_ASSIGN_OR_RAISE(RowPartitions partitions, MakePartitionPaths(config_, *rows, pool_));
     if (config_.rows_can_move() && operation_ != Operation::kDelete) {
+      if (!instead) ARROW_RETURN_NOT_OK(CountPartitions(partitions));
       partitions.paths = {""};
       std::ranges::fill(partitions.path_of_row, 0);
     }
@@ -111,7 +117,7 @@ class Intake {
       instead(partitions, Strings(*versions[kKeyColumn]));
       return Status::OK();
     }
-    PoolVector<Placement> placements = Place(versions, partitions);
+    ARROW_ASSIGN_OR_RAISE(PoolVector<Placement> placements, Place(versions, partitions));
     ARROW_RETURN_NOT_OK(delete_notes_.Add(versions, placements, batch.arrival));
     return layout->spine->Insert(versions, placements, batch.arrival);
   }
@@ -171,7 +177,30 @@ class Intake {
     return Status::OK();
   }
 
-  PoolVector<Placement> Place(const Chunk& versions, const RowPartitions& partitions) {
+  // A row that this budget could write, but not sort or export, stays out of the table.
+  Status CheckRowSizes(const Chunk& versions) const {
+    const MemoryBudget& budget = *context_.budget;
+    // A thirty-second is promised, and the key and other columns may come on top of such a value.
+    const int64_t most = std::max(budget.workable_bytes() / kCopiesOfRow, budget.limit_bytes() / 30);
+    if (operation_ == Operation::kDelete || BufferBytes(versions) <= most) return Status::OK();
+    const auto payload = versions.begin() + static_cast<int64_t>(rule_.first_payload_column());
+    ARROW_ASSIGN_OR_RAISE(const ColumnPtr column, RowBytes({payload, versions.end()}, pool_));
+    const std::span sizes(column->GetValues<uint32_t>(1), column->length);
+    const auto largest = std::ranges::max_element(sizes);
+    if (*largest <= most) return Status::OK();
+    return Status::OutOfMemory(
+        "the row of the key ", Quoted(Strings(*versions[kKeyColumn])[largest - sizes.begin()]),
+        " takes ", ByteSize(*largest), ", but the memory budget of ", ByteSize(budget.limit_bytes()),
+        " is enough only for rows of ", ByteSize(most), "; raise --memory");
+  }
+
+  Status CountPartitions(const RowPartitions& partitions) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& path : partitions.paths) ARROW_RETURN_NOT_OK(destinations_.Add({path}));
+    return Status::OK();
+  }
+
+  Result<PoolVector<Placement>> Place(const Chunk& versions, const RowPartitions& partitions) {
     // Number the batch's own destinations first, so that the shared map is locked only once.
     std::vector<std::pair<Destination, InputShard>> local;
     for (const std::string& path : partitions.paths) {
@@ -196,7 +225,7 @@ class Intake {
       local[index].second.has_unordered_deletes |=
           LacksOrdering(versions, row, config_.ordering.size());
     }
-    Register(local, RowCount(versions));
+    ARROW_RETURN_NOT_OK(Register(local, RowCount(versions)));
     for (uint32_t row = 0; row < RowCount(versions); ++row) {
       const uint32_t shard = placements[row].shard = local[placements[row].shard].second.shard;
       if (IsDelete(ops[row]) && LacksOrdering(versions, row, config_.ordering.size())) {
@@ -207,16 +236,18 @@ class Intake {
   }
 
   // Gives each destination its shard of the spine.
-  void Register(std::vector<std::pair<Destination, InputShard>>& local, int64_t rows) {
+  Status Register(std::vector<std::pair<Destination, InputShard>>& local, int64_t rows) {
     const std::scoped_lock lock(mutex_);
     result_.rows += rows;
     for (auto& [destination, seen] : local) {
+      ARROW_RETURN_NOT_OK(destinations_.Add(destination));
       const InputShard fresh{.shard = static_cast<uint32_t>(result_.shards.size())};
       InputShard& shared = result_.shards.try_emplace(destination, fresh).first->second;
       shared.has_deletes |= seen.has_deletes;
       shared.has_unordered_deletes |= seen.has_unordered_deletes;
       seen.shard = shared.shard;
     }
+    return Status::OK();
   }
 
   const Context& context_;
@@ -233,6 +264,7 @@ class Intake {
   std::mutex mutex_;
   std::deque<Layout> layouts_;
   SortedInput result_;
+  DestinationCounter destinations_;
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <format>
 
-#include "base/log.h"
 #include "format/time_folders.h"
 #include "write/stored_spelling.h"
 
@@ -13,9 +12,8 @@ std::string OffsetText(std::chrono::seconds offset) {
   return std::format("UTC{}{:%H:%M}", offset.count() < 0 ? '-' : '+', std::chrono::abs(offset));
 }
 
-std::string HowToNameZone() {
-  return Concat("name the zone of Spark's JVM once, with --set ", kSparkZoneKey,
-                "=ZONE (UTC, or as Region/City)");
+Status AskForZone(std::string_view reason) {
+  return InvalidInput(reason, "; say it once, with ", HowToNameZone());
 }
 
 bool PlacesRowsByZone(const Snapshot& snapshot) {
@@ -32,44 +30,57 @@ bool PlacesRowsByZone(const Snapshot& snapshot) {
 
 }  // namespace
 
+bool IsZoneOpen(const TableConfig& config) { return !config.utc_timeline && !config.spark_zone; }
+
+std::string HowToNameZone() {
+  return Concat("--set ", kSparkZoneKey, "=ZONE for the zone of Spark's JVM (UTC, or as Region/City)");
+}
+
 Status CheckSparkZone(const Snapshot& snapshot, TimePoint now) {
   const TableConfig& config = snapshot.config;
   const std::optional<SeenZone>& seen = snapshot.timeline.seen_zone();
   if (config.spark_zone) {
     if (!seen || config.spark_zone->OffsetAt(seen->when) <= seen->offset()) return Status::OK();
-    return InvalidInput("the table's instants are in ", OffsetText(seen->offset()), ", but ",
-                        kSparkZoneKey, " is ahead of that, and would hide Spark's next writes; ",
-                        HowToNameZone());
-  }
-  const TimeZone& zone = snapshot.timeline.zone();
-  if (!seen && zone.OffsetAt(now).count() > 0) {
-    return InvalidInput("nothing shows the zone of the table's instants, and this process's, ",
-                        OffsetText(zone.OffsetAt(now)), ", may be ahead of it; ", HowToNameZone());
+    return AskForZone(Concat("the table's instants are in ", OffsetText(seen->offset()), ", but ",
+                             kSparkZoneKey, " is ahead of that, and would hide Spark's next writes"));
   }
   if (!PlacesRowsByZone(snapshot)) return Status::OK();
   // Unless told, we make keys and folders in UTC, whatever our own zone is.
+  const TimeZone& zone = snapshot.timeline.zone();
   for (const auto ago : {std::chrono::days(0), std::chrono::days(182)}) {
     if (zone.OffsetAt(now - ago).count() == 0) continue;
-    return InvalidInput("the table's keys or partitions depend on a time zone, which seems to be ",
-                        OffsetText(zone.OffsetAt(now - ago)), "; ", HowToNameZone());
+    return AskForZone(Concat("the table's keys or partitions depend on a time zone, which seems to be ",
+                             OffsetText(zone.OffsetAt(now - ago))));
   }
   return Status::OK();
 }
 
-void WarnOfGuessedZone(const Snapshot& snapshot, TimePoint now, bool is_first_change) {
-  const TimeZone& zone = snapshot.timeline.zone();
-  if (snapshot.config.utc_timeline || snapshot.config.spark_zone) return;
-  const std::string offset = OffsetText(zone.OffsetAt(now));
-  if (!zone.is_of_process()) {
-    Log(LogLevel::kWarning,
-        Concat("the table's instants are in ", offset,
-               ", and Weir follows that; so that it also follows a change of the clocks, ",
-               HowToNameZone()));
-  } else if (is_first_change && !snapshot.timeline.seen_zone()) {
-    Log(LogLevel::kWarning,
-        Concat("nothing shows the zone of the table's instants, so Weir takes ", offset,
-               "; west of that, Spark's next writes would be hidden, so ", HowToNameZone()));
+Status CheckZoneIsKnown(const Snapshot& snapshot, TimePoint now) {
+  if (!IsZoneOpen(snapshot.config) || snapshot.timeline.seen_zone())
+    return CheckClocksHaveNotChanged(snapshot, now);
+  return AskForZone(
+      "nothing shows the time zone of the table's instants, and one that is ahead of Spark's would "
+      "hide its next writes");
+}
+
+Status CheckClocksHaveNotChanged(const Snapshot& snapshot, TimePoint now) {
+  const std::optional<SeenZone>& seen = snapshot.timeline.seen_zone();
+  if (!IsZoneOpen(snapshot.config) || !seen) return Status::OK();
+  // An instant with the old offset that is taken just after a change would pass for a sign of it.
+  const TimePoint soon = now + std::chrono::minutes(15);
+  const std::chrono::seconds own = snapshot.timeline.zone().OffsetAt(soon);
+  // Servers run in UTC, and are not to be stopped each autumn for the sake of the Azores.
+  if (own.count() == 0 && seen->offset().count() == 0) return Status::OK();
+  const auto offset_at = [](const std::chrono::time_zone& zone, TimePoint time) {
+    return zone.get_info(std::chrono::floor<std::chrono::seconds>(time)).offset;
+  };
+  for (const std::chrono::time_zone& zone : std::chrono::get_tzdb().zones) {
+    if (offset_at(zone, seen->when) != seen->offset() || offset_at(zone, soon) >= own) continue;
+    return AskForZone(Concat("the table's latest write was made in ", OffsetText(seen->offset()),
+                             ", but clocks have changed since, and if Spark's zone is such as ",
+                             zone.name(), ", this one would hide its next writes"));
   }
+  return Status::OK();
 }
 
 }  // namespace weir

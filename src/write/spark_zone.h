@@ -6,10 +6,20 @@
 // future would hide its next commits.
 namespace weir {
 
-// Fails if the zone that we would go by is at odds with the timeline, or is too risky a guess.
+// Whether nothing names the zone of the table's instants.
+bool IsZoneOpen(const TableConfig& config);
+// The flag that does, for a message.
+std::string HowToNameZone();
+
+// Fails if the zone that we were told is at odds with the timeline, or if keys or partitions depend
+// on a zone that we were not told.
 Status CheckSparkZone(const Snapshot& snapshot, TimePoint now);
 
-// Says what we go by, if nobody has told us and it is not plain.
-void WarnOfGuessedZone(const Snapshot& snapshot, TimePoint now, bool is_first_change);
+// For whoever is about to take an instant. It fails unless the zone is named, or the timeline shows
+// an offset that still holds.
+Status CheckZoneIsKnown(const Snapshot& snapshot, TimePoint now);
+// The second half of that: it fails if a zone that had the offset of the timeline's latest write is
+// now behind the one that we go by.
+Status CheckClocksHaveNotChanged(const Snapshot& snapshot, TimePoint now);
 
 }  // namespace weir

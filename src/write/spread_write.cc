@@ -7,9 +7,11 @@
 
 #include "base/base64.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "format/record_key.h"
 #include "write/conform.h"
 #include "write/guest.h"
+#include "write/open_questions.h"
 #include "write/schema_change.h"
 #include "write/write_attempt.h"
 
@@ -109,6 +111,12 @@ Result<SortedInput> TakePart(const Context& context, const Snapshot& snapshot,
 Result<WriteResult> AttemptSpreadWrite(Job& job, Snapshot snapshot, const WriteRequest& request) {
   const bool claims_all =
       request.operation == Operation::kOverwriteTable || snapshot.config.rows_can_move();
+  if (MayHaveGlobalIndex(snapshot.config)) {
+    Log(LogLevel::kWarning,
+        Concat("one worker writes all partitions, since Spark's index may be global; if it is not, "
+               "say so once, with --set ",
+               kIndexTypeKey, "=SIMPLE"));
+  }
   ARROW_ASSIGN_OR_RAISE(const ColumnsPtr columns, PlaceInput(job, snapshot, request.operation));
   WriteAttempt attempt(job, std::move(snapshot), request);
   ARROW_RETURN_NOT_OK(attempt.TakeColumns(columns));
@@ -161,7 +169,8 @@ Result<json> PlaceRows(const Job& job, const WriteRequest& request, const json& 
     std::vector<std::optional<uint64_t>> hashes;  // None where a row may belong to any partition.
     hashes.reserve(partitions.paths.size());
     for (const std::string& path : partitions.paths) {
-      hashes.push_back(config.rows_can_move() || IsPartitionPattern(path)
+      hashes.push_back(config.rows_can_move() || MayHaveGlobalIndex(config) ||
+ IsPartitionPattern(path)
                            ? std::nullopt
                            : std::optional(Hash64(path) / 2));
     }
@@ -200,6 +209,8 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
   ARROW_ASSIGN_OR_RAISE(WritePlan plan,
                         PlanWrite(context, snapshot, job.options().tuning, request.operation,
                                   request.is_partial(), input, deletes.known()));
+  ARROW_RETURN_NOT_OK(
+      CheckOpenQuestions(context, snapshot, request.operation, request.is_partial(), input, plan));
   ARROW_ASSIGN_OR_RAISE(const WriteOutput output,
                         RunPlan(job, snapshot, request, input, plan, guest, part * kNumbersOfPart));
   ARROW_RETURN_NOT_OK(deletes.Add(input));

@@ -5,7 +5,9 @@
 #include "format/commit_state.h"
 #include "format/rewrite_plan.h"
 #include "format/schema_widening.h"
+#include "write/commit_size.h"
 #include "write/conform.h"
+#include "write/open_questions.h"
 #include "write/rounding.h"
 #include "write/schema_change.h"
 
@@ -122,6 +124,9 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
       WritePlan plan,
       PlanWrite(job.context(), attempt.snapshot(), job.options().tuning, request.operation,
                 request.is_partial(), input, attempt.deletes().known()));
+  ARROW_RETURN_NOT_OK(CheckCommitFits(*job.context().budget, attempt.snapshot().config, plan));
+  ARROW_RETURN_NOT_OK(CheckOpenQuestions(job.context(), attempt.snapshot(), request.operation,
+                                         request.is_partial(), input, plan));
   if (request.options.dry_run) return attempt.DryRun(plan);
   ARROW_RETURN_NOT_OK(attempt.deletes().Add(input));
   if (Overwrites(request.operation))

@@ -100,7 +100,7 @@ Status CheckOwnConventions(const Options& options, const TableConfig& config,
                            const arrow::Schema& columns) {
   for (const auto& [key, value] : options.conventions) {
     const bool holds_anyway =
-        key == kOtherWritersKey || key == kSparkZoneKey ||
+        key == kOtherWritersKey || key == kSparkZoneKey || key == kIndexTypeKey ||
         (key == kHashFieldsKey && value == Join(config.key, ",")) ||
         (key == kSlashedDatesKey && value == "false") ||
         (key == kTimestampTextKey && (value == "false" || !SpellsTimestamps(config, columns)));
@@ -123,6 +123,10 @@ Status CheckOptionsMatch(const Options& options, const TableConfig& config) {
             config.global_key) &
       Match("name", options.table_name, config.name) &
       Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
+  if (options.conventions.contains(kIndexTypeKey)) {  // Only one that is not global is there.
+    status &= Match("global key", std::optional(false), config.global_key) &
+              Match("number of buckets", std::optional(0), config.buckets.value_or(0));
+  }
   if (options.event_time_ordering != false) {
     status &= MatchColumns("ordering", asked.ordering_by, config.ordering);
   }

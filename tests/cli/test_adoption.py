@@ -1,14 +1,15 @@
 """What the command asks and says about a table that Weir did not create."""
 
 import json
-import os
+import resource
 import shutil
+import signal
 
 import pyarrow as pa
 import pytest
 
 from tests.interop.owned import ALONE, assert_refused
-from tests.support.command import read, run, to_stream, weir, write
+from tests.support.command import run, to_stream, weir, write
 
 ROWS = pa.table({"id": [1, 2], "ts": [5, 5], "part": ["a", "b"]})
 
@@ -73,29 +74,6 @@ def test_beside_spark_writes_leave_compaction_to_it(table, is_own):
     assert write("upsert", table, ROWS, due)["services"][0]["service"] == "compact"
 
 
-def test_a_merge_rule_that_is_not_recorded_is_asked_for(table):
-    disown(table, "payload.class")
-    late = to_stream(pa.table({"id": [1], "ts": [1], "part": ["a"]}))
-    assert b"does not record its payload" in run("delete", table, "-", *ALONE, stdin=late).stderr
-    assert read(table).num_rows == 2
-    weir("config", table, "hoodie.record.merge.mode=COMMIT_TIME_ORDERING")
-    assert b"payload" not in run("delete", table, "-", stdin=late).stderr
-    assert read(table).num_rows == 1
-
-
-def test_a_zone_that_nothing_shows_is_not_guessed_east_of_utc(table):
-    disown(table, "timezone")
-    for path in (table / ".hoodie").iterdir():
-        os.utime(path, (0, 0))
-    in_tokyo = {"stdin": to_stream(ROWS), "env": os.environ | {"TZ": "JST-9"}}
-    refusal = run("upsert", table, "-", *ALONE, **in_tokyo)
-    assert (refusal.returncode, b"weir.spark.timezone" in refusal.stderr) == (2, True)
-    assert (
-        run("upsert", table, "-", *ALONE, "--set=weir.spark.timezone=UTC", **in_tokyo).returncode
-        == 0
-    )
-
-
 def test_a_change_of_settings_that_fails_forgets_nothing(table):
     disown(table)
     weir("config", table, "weir.other.writers=none", "weir.spark.timezone=UTC")
@@ -107,6 +85,33 @@ def test_a_change_of_settings_that_fails_forgets_nothing(table):
             == 2
         )
         assert stored(table)["weir.spark.timezone"] == "UTC"
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_change_of_settings_that_runs_out_of_disk_changes_none(table, is_own):
+    def fail_large_writes():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    if not is_own:
+        disown(table)
+    weir("config", table, "weir.other.writers=locked")
+    changes = ["weir.other.writers=none", "hoodie.keep.max.commits=" + "40".zfill(3000)]
+    before = stored(table)
+    assert run("config", table, *changes, preexec_fn=fail_large_writes).returncode == 1
+    assert stored(table) == before
+    weir("config", table, *changes)
+    assert stored(table)["hoodie.keep.max.commits"] == "40"
+    assert stored(table).get("weir.other.writers", "none") == "none"
+
+
+def test_settings_are_checked_against_the_conventions_that_come_with_them(tmp_path):
+    write("upsert", "t", ROWS, "--key=id", "--buckets=2")
+    disown(tmp_path / "t", "index.type", "num.buckets")
+    changes = ["weir.other.writers=none", "hoodie.bucket.index.num.buckets=2"]
+    done = run("config", "t", *changes, "hoodie.clustering.inline=true")
+    assert (done.returncode, b"cannot be clustered" in done.stderr) == (2, True)
+    assert stored("t") == {}
 
 
 @pytest.mark.parametrize(

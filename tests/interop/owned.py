@@ -16,7 +16,10 @@ ALL = [(release, kind) for release in RELEASES for kind in (MOR, COW)]
 each_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else USUAL)
 one_release = pytest.mark.parametrize(("release", "table_type"), ALL if SOAK else [("1.2.0", MOR)])
 
-ALONE = ["--other-writers", "none"]
+# A table that is empty or copied does not show the zone of Spark's JVM.
+ALONE = ["--other-writers", "none", "--set=weir.spark.timezone=UTC"]
+# An empty one does not show whether it has buckets either.
+USUAL_INDEX = "--set=hoodie.index.type=SIMPLE"
 WITH_METADATA = {"hoodie.metadata.enable": "true"}
 NO_SERVICES = {"hoodie.table.services.enabled": "false", "hoodie.clean.automatic": "false"}
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from tests.interop.agreement import assert_agree
-from tests.interop.owned import ALONE, assert_refused, properties
+from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
 from tests.interop.referee import Referee
 from tests.interop.spark_tables import WRITE, create, shape
 from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, write
@@ -218,7 +218,7 @@ def test_the_timestamp_generator_names_hudis_folders(hudi, case, table):
         "hoodie.table.recordkey.fields=id\nhoodie.table.partition.fields=at\n"
     )
     stream = pa.table({"id": range(len(values)), "at": values})
-    write("upsert", table, stream, *ALONE, *flags_of(settings))
+    write("upsert", table, stream, *ALONE, USUAL_INDEX, *flags_of(settings))
     assert read(table, "--meta").sort_by("id")["_hoodie_partition_path"].to_pylist() == expected
     bad = "yesterday" if "input.dateformat" in case else 2**62
     refusal = run("upsert", table, "-", stdin=to_stream(pa.table({"id": [0], "at": [bad]})))
@@ -260,13 +260,14 @@ def test_a_timeline_in_sparks_zone(release, version, zone, table, tmp_path):
     options = shape(version, "COPY_ON_WRITE") | {"hoodie.metadata.enable": "true"}
     with contextlib.closing(Referee(release, tmp_path, zone=zone)) as hudi:
         hudi.write(table, rows(range(4), 1), options)
-        refuses(table, "is ahead of that", "--set=weir.spark.timezone=Pacific/Auckland")
-        for ts, flags in [(2, ALONE), (4, [f"--set=weir.spark.timezone={zone}"])]:
+        alone, stream = "--other-writers=none", to_stream(rows([0], 2))
+        ahead = "--set=weir.spark.timezone=Pacific/Auckland"
+        assert_refused(table, "upsert", table, "-", alone, ahead, stdin=stream, saying="is ahead")
+        for ts, flags in [(2, [alone]), (4, [f"--set=weir.spark.timezone={zone}"])]:
             start, stream = now(), to_stream(rows([0, 1], ts))
             done = run(
                 "upsert", table, "-", "--json", *flags, stdin=stream, env=os.environ | {"TZ": "UTC"}
             )
             assert start <= json.loads(done.stdout)["instant"][:14] <= now()
-            assert (b"name the zone" in done.stderr) == (flags == ALONE)
             hudi.write(table, rows([1], ts + 1), options)
         assert_agree(hudi, table, pa.concat_tables([rows([0], 4), rows([1], 5), rows([2, 3], 1)]))

@@ -12,7 +12,8 @@ from tests.interop.owned import ALL, COW, Owned
 from tests.support.command import SOAK, read, run, to_stream, write
 from tools.local_flight import wait_until
 
-LOCKED = ["--other-writers", "locked"]
+# Weir's rows may be older than Spark's, and Hudi 0.15 does not record what then happens.
+LOCKED = ["--other-writers", "locked", "--set=hoodie.record.merge.mode=EVENT_TIME_ORDERING"]
 before_1_1 = pytest.mark.parametrize("release", ["0.15.0", "1.0.2"] if SOAK else ["1.0.2"])
 
 
@@ -22,9 +23,8 @@ def shared_table(hudi, table, table_type):
     owned = Owned(hudi, table, table_type, {"hoodie.datasource.write.payload.class": payload})
     refusal = run("upsert", table, "-", stdin=to_stream(owned.rows({0: 1})))
     assert refusal.returncode == 2
-    options = owned.options | dict(
-        re.findall(r"(hoodie\.[\w.]+)=([\w.]+)", refusal.stderr.decode())
-    )
+    for_spark = refusal.stderr.decode().partition("The table remembers")[0]
+    options = owned.options | dict(re.findall(r"(hoodie\.[\w.]+)=([\w.]+)", for_spark))
     # As patient as by default, but quicker to see that the lock is free.
     options["hoodie.write.lock.client.wait_time_ms_between_retry"] = "100"
     options["hoodie.write.lock.client.num_retries"] = "2500"

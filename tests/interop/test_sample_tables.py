@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.interop.agreement import META
-from tests.interop.owned import ALONE, assert_refused, properties
+from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
 from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, weir, write
 from tests.support.history import assert_feed_makes
 from tests.support.sample_tables import SAMPLE_NAMES, SAMPLES, unpack_sample
@@ -76,7 +76,7 @@ def test_a_sample_takes_an_upsert_or_says_why_not(hudi, name, tmp_path):
     before = read(table, "--meta")
     if name.endswith("_empty"):
         rows = pa.table({"id": [1], "name": ["a"], "isActive": [True]})
-        write("upsert", table, rows, *ALONE)
+        write("upsert", table, rows, *ALONE, USUAL_INDEX)
         assert_same_rows(read(table), rows)
         return
     changed = (

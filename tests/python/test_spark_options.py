@@ -143,6 +143,7 @@ def test_a_job_with_the_timestamp_generator_goes_on_in_sparks_table():
         WRITE + "keygenerator.class": "org.apache.hudi.keygen.TimestampBasedKeyGenerator",
         "hoodie.keygen.timebased.timestamp.type": "UNIX_TIMESTAMP",
         "hoodie.keygen.timebased.output.dateformat": "yyyy/MM",
+        "hoodie.index.type": "BLOOM",
     }
     rows = {"id": [1], "at": [40 * 86400]}
     with pytest.raises(weir.InvalidInputError, match='other_writers="none"'):

@@ -50,7 +50,7 @@ void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
       InstantPath({built, "deltacommit", InstantState::kCompleted, "20240101000000000"}, version),
       ""));
   SetHudiProperty(root, "hoodie.table.metadata.partitions", "files");
-  Must(table.ChangeSettings({{kOtherWritersKey, "none"}}));
+  Must(table.ChangeSettings({{kOtherWritersKey, "none"}, {kIndexTypeKey, "SIMPLE"}}));
 }
 
 void SetHudiProperty(const std::filesystem::path& root, const std::string& key,

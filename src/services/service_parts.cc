@@ -1,0 +1,113 @@
+#include "services/service_parts.h"
+
+#include <numeric>
+
+#include "scan/table_listing.h"
+#include "write/commit_size.h"
+
+namespace weir {
+namespace {
+
+int64_t BytesInPart(const FileSlice& slice) {
+  return CommittedFileBytes(slice.group.partition, slice.logs.size());
+}
+
+// Keeps the first slices that fit, and at least one, in whatever order they come.
+class FirstSlices {
+ public:
+  FirstSlices(int64_t most_bytes, std::optional<FileGroupId> end)
+      : most_bytes_(most_bytes), end_(std::move(end)) {}
+
+  void Add(FileSlice slice) {
+    if (end_ && slice.group >= *end_) return;
+    bytes_ += BytesInPart(slice);
+    FileGroupId group = slice.group;
+    slices_.emplace(std::move(group), std::move(slice));
+    while (bytes_ > most_bytes_ && slices_.size() > 1) {
+      FileGroupId cut = slices_.rbegin()->first;
+      if (cut.partition != slices_.begin()->first.partition) cut.file_id.clear();
+      for (auto at = slices_.lower_bound(cut); at != slices_.end(); at = slices_.erase(at))
+        bytes_ -= BytesInPart(at->second);
+      end_ = std::move(cut);
+    }
+  }
+
+  // All that were added before this group are kept, and no others.
+  const std::optional<FileGroupId>& end() const { return end_; }
+
+  std::vector<FileSlice> Finish() {
+    std::vector<FileSlice> sorted;
+    sorted.reserve(slices_.size());
+    for (auto& [group, slice] : slices_) sorted.push_back(std::move(slice));
+    return sorted;
+  }
+
+ private:
+  int64_t most_bytes_;
+  std::optional<FileGroupId> end_;
+  std::map<FileGroupId, FileSlice> slices_;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+// The rest is for the tasks, and for reading the commits of the largest writes.
+int64_t BytesOfPart(const MemoryBudget& budget) { return budget.workable_bytes() / 3; }
+
+Status ForEachSlice(const Context& context, const Snapshot& snapshot,
+                    const std::function<void(const FileSlice&)>& visit) {
+  std::mutex mutex;
+  return ForEachPartition(context, snapshot, [&](const GroupFiles& groups) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, SlicesOf(context, snapshot, groups));
+    const std::scoped_lock lock(mutex);
+    std::ranges::for_each(slices, visit);
+    return Status::OK();
+  });
+}
+
+Result<std::vector<FileSlice>> ServiceParts::List(const Snapshot& snapshot) {
+  end_.reset();
+  std::optional<std::set<std::string>> later;
+  if (begin_) later = NextPartitions();
+  FirstSlices first(BytesOfPart(*context_.budget), end_);
+  std::mutex mutex;
+  const PartitionVisitor visit = [&](const GroupFiles& groups) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices, SlicesOf(context_, snapshot, groups));
+    std::erase_if(slices, [&](const FileSlice& slice) {
+      return slice.IsClaimed(snapshot) || (begin_ && slice.group < *begin_);
+    });
+    choose_(slices);
+    if (slices.empty()) return Status::OK();
+    const std::scoped_lock lock(mutex);
+    waiting_[slices[0].group.partition] =
+        std::transform_reduce(slices.begin(), slices.end(), int64_t{0}, std::plus(), BytesInPart);
+    for (FileSlice& slice : slices) first.Add(std::move(slice));
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(ForChosenPartitions(context_, snapshot, begin_ ? later : scope_, visit));
+  end_ = first.end();
+  return first.Finish();
+}
+
+bool ServiceParts::Advance() {
+  if (!end_) return false;
+  waiting_.erase(waiting_.begin(), waiting_.lower_bound(end_->partition));
+  begin_ = end_;
+  return true;
+}
+
+std::set<std::string> ServiceParts::NextPartitions() {
+  std::set<std::string> partitions;
+  int64_t room = BytesOfPart(*context_.budget);
+  for (const auto& [partition, bytes] : waiting_) {
+    if (room <= 0 && !partitions.empty()) {
+      end_ = FileGroupId{partition, ""};
+      break;
+    }
+    partitions.insert(partition);
+    room -= bytes;
+  }
+  return partitions;
+}
+
+}  // namespace weir
