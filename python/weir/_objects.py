@@ -14,6 +14,8 @@ _MOST_DEPTH = 32
 # The first that fits is a value's kind.
 _KINDS = (bool, numbers.Integral, numbers.Real, Decimal, datetime, date, str, bytes, Mapping)
 _MAY_MIX = ({numbers.Integral, numbers.Real}, {numbers.Integral, Decimal})
+# Tells the engine that a decimal type only fits these values, so that a new column needs more room.
+_INFERRED = {"weir.inferred_type": ""}
 
 
 def _kind(of: type) -> type:
@@ -93,7 +95,7 @@ def _array(name: str, values: Any) -> Any:
 
 def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
     """A pyarrow table. It may share memory with arrays among the columns."""
-    pa, names, arrays = need("pyarrow"), [], []
+    pa, names, arrays, fields = need("pyarrow"), [], [], []
     for name, values in columns:
         names.append(str(name))
         try:
@@ -104,7 +106,10 @@ def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
             ) from error
         if len(arrays[-1]) != len(arrays[0]):
             raise InvalidInputError(f"columns {names[0]} and {name} differ in length")
-    return pa.table(arrays, names)
+        is_typed = isinstance(values, pa.Array | pa.ChunkedArray)
+        is_typed |= str(getattr(values, "dtype", "object")) != "object"
+        fields.append(pa.field(names[-1], arrays[-1].type, metadata=None if is_typed else _INFERRED))
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
 def of_pandas(frame: Any) -> Any:

@@ -18,16 +18,41 @@ bool IsNameCharacter(int c) {
   return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+std::string Transformed(const char* function, std::string text,
+                        const arrow::compute::FunctionOptions* options = nullptr) {
+  OrThrow(LoadKernels());
+  const arrow::Datum result =
+      OrThrow(arrow::compute::CallFunction(function, {arrow::Datum(std::move(text))}, options));
+  return std::string(result.scalar_as<arrow::StringScalar>().view());
+}
+
 // With accents as characters of their own, and plain letters and spaces for fancy ones.
 std::string Decomposed(std::string_view name) {
   using arrow::compute::Utf8NormalizeOptions;
   if (IsAscii(name) || !IsUtf8(name)) return std::string(name);
-  OrThrow(LoadKernels());
   const Utf8NormalizeOptions options(Utf8NormalizeOptions::NFKD);
-  const Result<arrow::Datum> result =
-      arrow::compute::CallFunction("utf8_normalize", {arrow::Datum(std::string(name))}, &options);
-  OrThrow(result.status());
-  return std::string(result->scalar_as<arrow::StringScalar>().view());
+  return Transformed("utf8_normalize", std::string(name), &options);
+}
+
+// The stored name with its escapes as letters again, all in one case. Empty if it has no escape.
+// An ASCII name such as sku0410 only seems to have one, so two of those are never compared by this.
+std::string CaselessName(std::string_view name) {
+  constexpr size_t kEscapeSize = 5;
+  const std::string stored = StoredName(name);
+  std::u16string units;
+  for (size_t at = 0; at < stored.size(); ++at) {
+    uint16_t unit = 0;
+    const bool is_escape = stored[at] == 'u' && at + kEscapeSize <= stored.size() &&
+                           std::from_chars(&stored[at + 1], &stored[at + kEscapeSize], unit, 16)
+                                   .ptr == &stored[at + kEscapeSize] &&
+                           unit >= 0x80;
+    units += is_escape ? unit : static_cast<char16_t>(stored[at]);
+    if (is_escape) at += kEscapeSize - 1;
+  }
+  const std::string text = Utf16ToUtf8(units);
+  if (IsAscii(text) || !IsUtf8(text)) return "";
+  // Greek has two small sigmas for one capital.
+  return Transformed("utf8_lower", Transformed("utf8_upper", text));
 }
 
 }  // namespace
@@ -60,5 +85,40 @@ std::vector<std::string> StoredPaths(std::vector<std::string> paths) {
 }
 
 std::string FoldedName(std::string_view name) { return ToLower(StoredName(name)); }
+
+NameIndex::NameIndex(const std::vector<std::string>& names) {
+  for (int position = 0; const std::string& name : names) Add(name, position++);
+}
+
+void NameIndex::Add(std::string_view name, int position) {
+  if (!exact_.emplace(name, position).second) return;
+  if (std::string key = FoldedName(name); !key.empty()) folded_.emplace(std::move(key), position);
+  if (std::string key = CaselessName(name); !key.empty())
+    caseless_.emplace(std::move(key), position);
+}
+
+int NameIndex::Find(std::string_view name) const {
+  if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+  if (const auto found = folded_.find(FoldedName(name)); found != folded_.end())
+    return found->second;
+  if (caseless_.empty() || IsAscii(name)) return -1;
+  const auto found = caseless_.find(CaselessName(name));
+  return found != caseless_.end() ? found->second : -1;
+}
+
+bool IsSameName(std::string_view one, std::string_view other) {
+  if (one == other) return true;
+  if (const std::string key = FoldedName(one); !key.empty() && key == FoldedName(other))
+    return true;
+  if (IsAscii(one) && IsAscii(other)) return false;
+  const std::string key = CaselessName(one);
+  return !key.empty() && key == CaselessName(other);
+}
+
+bool IsSamePath(const std::string& typed, const std::string& stored) {
+  const std::vector<std::string> parts = Split(stored, '.');
+  return parts.size() == 1 ? IsSameName(typed, stored)
+                           : std::ranges::equal(Split(typed, '.'), parts, IsSameName);
+}
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,33 @@ std::string StoredName(std::string_view name);
 // The same for each part of each dotted path.
 std::vector<std::string> StoredPaths(std::vector<std::string> paths);
 
-// Two names stand for one column if this is the same for both.
+// Two names stand for one column if this is the same for both. Only a NameIndex also ignores the
+// case of letters beyond ASCII.
 std::string FoldedName(std::string_view name);
+
+// Finds a column by its stored name or its original one, in any case. The nearest spelling wins,
+// and among equals the one that was added first.
+class NameIndex {
+ public:
+  NameIndex() = default;
+  explicit NameIndex(const std::vector<std::string>& names);
+
+  void Add(std::string_view name, int position);
+  // -1 if there is none.
+  int Find(std::string_view name) const;
+  bool Has(std::string_view name) const { return Find(name) >= 0; }
+
+ private:
+  using Positions = std::map<std::string, int, std::less<>>;
+  Positions exact_;
+  Positions folded_;
+  Positions caseless_;
+};
+
+// Whether a NameIndex with one of them finds the other.
+bool IsSameName(std::string_view one, std::string_view other);
+
+// The same for dotted paths. The dots of `typed` may also be part of one name.
+bool IsSamePath(const std::string& typed, const std::string& stored);
 
 }  // namespace weir

@@ -4,9 +4,11 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
+#include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/key_value_metadata.h>
+#include <arrow/util/ree_util.h>
 
 #include <algorithm>
 #include <array>
@@ -145,8 +147,21 @@ class Converter {
       const TypePtr& values = column->dictionary->type;
       const bool is_text =
           arrow::is_base_binary_like(values->id()) || arrow::is_binary_view_like(values->id());
-      ARROW_ASSIGN_OR_RAISE(column, is_text ? DecodeText(column) : Cast(column, values));
+      if (values->id() == Type::NA) return Nulls(values, column->length);
+      const bool is_nested = arrow::is_nested(ValueTypeOf(*values).id());
+      ARROW_ASSIGN_OR_RAISE(column, is_text     ? DecodeText(column)
+                                    : is_nested ? DecodeNested(column)
+                                                : Cast(column, values));
       return Unwrap(column);
+    }
+    if (type->id() == Type::RUN_END_ENCODED) {
+      ARROW_ASSIGN_OR_RAISE(column, DecodeRuns(*column));
+      return Unwrap(column);
+    }
+    if (type->id() == Type::LARGE_LIST_VIEW) {
+      ARROW_ASSIGN_OR_RAISE(const auto list, arrow::LargeListArray::FromListView(
+                                                 arrow::LargeListViewArray(column), pool_));
+      return Unwrap(list->data());
     }
     if (type->id() == Type::LIST_VIEW) {
       ARROW_ASSIGN_OR_RAISE(const auto list,
@@ -157,6 +172,39 @@ class Converter {
       return Cast(column, arrow::list(type->field(0)));
     }
     return column;
+  }
+
+  // Rows of `values`, by the position that `index_of` gives for each, or null where it gives none.
+  // Arrow's kernels lack this for some types, such as views.
+  template <typename IndexOf>
+  Result<ColumnPtr> Pick(ColumnPtr values, int64_t rows, const IndexOf& index_of) const {
+    if (values->type->id() == Type::EXTENSION)
+      values = arrow::ExtensionArray(values).storage()->data();
+    ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(values->type, pool_));
+    const arrow::ArraySpan source(*values);
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::optional<int64_t> index = index_of(row);
+      if (index && (*index < 0 || *index >= source.length))
+        return InvalidInput("its index ", *index, " is not among its values");
+      ARROW_RETURN_NOT_OK(index ? builder->AppendArraySlice(source, *index, 1)
+                                : builder->AppendNull());
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto picked, builder->Finish());
+    return picked->data();
+  }
+
+  Result<ColumnPtr> DecodeNested(const ColumnPtr& column) const {
+    const arrow::DictionaryArray encoded(column);
+    return Pick(column->dictionary, column->length, [&](int64_t row) {
+      return encoded.IsNull(row) ? std::nullopt : std::optional(encoded.GetValueIndex(row));
+    });
+  }
+
+  Result<ColumnPtr> DecodeRuns(const ArrayData& column) const {
+    const arrow::ArraySpan runs(column);
+    return Pick(column.child_data[1], column.length, [&](int64_t row) {
+      return std::optional(arrow::ree_util::FindPhysicalIndex(runs, row, runs.offset));
+    });
   }
 
   // Arrow would make room for the dictionary's average value in each row, whichever the rows have.
@@ -196,7 +244,7 @@ class Converter {
                                   bool by_position = false) {
     const arrow::StructArray source(column);
     for (const auto& field : column->type->fields()) {
-      if (is_input_ && !by_position &&
+      if (is_input_ && !by_position && !IsUntyped(*field->type()) &&
           static_cast<const arrow::StructType&>(*type).GetFieldIndex(field->name()) < 0) {
         return InvalidInput("it has a field ", Quoted(field->name()), " that the table lacks");
       }
@@ -240,6 +288,28 @@ class Converter {
 };
 
 }  // namespace
+
+const DataType& ValueTypeOf(const DataType& type) {
+  switch (type.id()) {
+    case Type::DICTIONARY:
+      return ValueTypeOf(*static_cast<const arrow::DictionaryType&>(type).value_type());
+    case Type::RUN_END_ENCODED:
+      return ValueTypeOf(*static_cast<const arrow::RunEndEncodedType&>(type).value_type());
+    case Type::EXTENSION:
+      return ValueTypeOf(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+    default:
+      return type;
+  }
+}
+
+bool IsUntyped(const DataType& type) {
+  const DataType& plain = ValueTypeOf(type);
+  if (plain.id() == Type::MAP)
+    return IsUntyped(*static_cast<const arrow::MapType&>(plain).item_type());
+  if (!arrow::is_nested(plain.id())) return plain.id() == Type::NA;
+  return std::ranges::all_of(plain.fields(),
+                             [](const auto& field) { return IsUntyped(*field->type()); });
+}
 
 Result<ColumnPtr> ConvertInput(const ColumnPtr& column, const arrow::Field& field,
                                arrow::MemoryPool* pool) {

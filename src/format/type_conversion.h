@@ -7,6 +7,13 @@
 
 namespace weir {
 
+// The type without a dictionary, run ends or an extension, which do not change what the values are.
+const arrow::DataType& ValueTypeOf(const arrow::DataType& type);
+
+// Whether it can hold nothing but null, and lists, maps and structs with nothing else in them.
+// Libraries give such a type to what has had no value to take one from.
+bool IsUntyped(const arrow::DataType& type);
+
 // Gives a column of users' input the type of `field`. Fails rather than lose or change a value, and
 // checks what Arrow leaves unchecked: UTF-8, decimal digits and required values. The message says
 // what is wrong but not in which row.

@@ -31,7 +31,10 @@ Status BlockReader::Fill(PoolVector<Span>& origins) {
   // A short line still takes room in every column.
   const int64_t most_rows =
       std::max<int64_t>(work_.sizes().run / (rows_->NullBytes() + kRowOverheadBytes), 1);
-  while (rows_->length() < most_rows) {
+  // So does each item of a list in every field, and a line may have any number of them.
+  const bool has_lists = rows_->has_lists();
+  while (rows_->length() < most_rows &&
+         (!has_lists || rows_->length() == 0 || rows_->bytes() < work_.sizes().run / 2)) {
     has_ended_ = !records_->Next();
     if (has_ended_) break;
     const int64_t before = rows_->length();

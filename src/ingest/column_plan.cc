@@ -33,6 +33,10 @@ arrow::FieldVector Prune(const arrow::FieldVector& fields, const std::string& pr
   return kept;
 }
 
+bool IsAmong(const arrow::FieldVector& fields, const std::string& name, const std::string& spelling) {
+  return FieldLike(fields, name) != nullptr || FieldLike(fields, spelling) != nullptr;
+}
+
 // Whether a column that was declared so may have become that.
 bool Agrees(const arrow::DataType& declared, const arrow::DataType& stored) {
   using arrow::Type;
@@ -75,15 +79,15 @@ class Planner {
     });
     for (const auto& field : request_.declared) {
       const auto is_it = [&](const auto& other) {
-        return KeyOfName(other->spelling()) == KeyOfName(field->name());
+        return IsSameName(other->spelling(), field->name());
       };
       if (seen.fields().empty() || expected_.ignores_other_columns() ||
-          std::ranges::any_of(seen.fields(), is_it) ||
+          std::ranges::any_of(seen.fields(), is_it) || request_.given_elsewhere.Has(field->name()) ||
           (expected_.columns && FieldLike(expected_.columns->fields(), field->name()))) {
         continue;
       }
       const std::string near = DidYouMean(field->name(), names);
-      if (near.empty() && (request_.is_json || request_.waits_for_values)) {
+      if (near.empty() && (request_.is_json || request_.is_stream)) {
         result_.warnings.push_back(
             Concat("--schema names ", field->name(), ", which the input lacks; it is null"));
       } else {
@@ -95,8 +99,8 @@ class Planner {
   }
 
   static void AddChild(ColumnPlan& parent, ColumnPlan child) {
-    for (const std::string& name : {child.spelling, KeyOfName(child.spelling)})
-      parent.child_by_name.emplace(name, parent.children.size());
+    for (const std::string& name : {child.spelling, child.name})
+      parent.child_names.Add(name, static_cast<int>(parent.children.size()));
     parent.children.push_back(std::move(child));
   }
 
@@ -122,11 +126,10 @@ class Planner {
       if (is_row && IsMetaColumn(name)) {
         child.form.type = arrow::null();
       } else {
-        ARROW_RETURN_NOT_OK(
-            PlanValue(child, guess, type, prefix + name,
-                      is_row ? FieldLike(request_.declared, name) != nullptr : is_pinned));
+        ARROW_RETURN_NOT_OK(PlanValue(child, guess, type, prefix + name,
+                                      is_row ? IsAmong(request_.declared, name, spelling) : is_pinned));
       }
-      if (is_row && child.form.has_no_values) PlanEmptyColumn(child, guess);
+      child.is_dropped = is_row && (IsMetaColumn(name) || (guess.is_unnamed && child.form.has_no_values));
       if (is_new && name != spelling && child.form.type->id() != arrow::Type::NA)
         result_.remarks.push_back(RemarkOnName(prefix + spelling, prefix + name));
       AddChild(plan, std::move(child));
@@ -139,7 +142,7 @@ class Planner {
     for (const auto& field : known) {
       if (plan.FindChild(field->name()) >= 0) continue;
       if (plan.takes_just_its_fields) {
-        plan.unseen_names.insert(KeyOfName(field->name()));
+        plan.unseen_names.Add(field->name(), 0);
         continue;
       }
       ARROW_RETURN_NOT_OK(add(ShapeGuess(), field->name(), field->name()));
@@ -149,19 +152,6 @@ class Planner {
       fields.push_back(arrow::field(child.name, child.form.type));
     plan.form.type = arrow::struct_(fields);
     return Status::OK();
-  }
-
-  // A type is for good, so a column that can wait for its first value does.
-  void PlanEmptyColumn(ColumnPlan& column, const ShapeGuess& guess) {
-    const bool has_role = Lists(expected_.identity_paths, column.path) ||
-                          Lists(expected_.ordering_paths, column.path);
-    if (has_role ||
-        (!guess.is_unnamed && expected_.columns == nullptr && !request_.waits_for_values))
-      return;
-    column.form.type = arrow::null();
-    if (!guess.is_unnamed)
-      result_.remarks.push_back(
-          Concat("the new column ", column.name, " has no values, so it is not added yet"));
   }
 
   Status PlanItems(ColumnPlan& plan, const ShapeGuess& seen, const KnownType& known,
@@ -185,13 +175,8 @@ class Planner {
                    const std::string& path, bool is_pinned) {
     using Shape = ShapeGuess::Shape;
     if (known != nullptr ? known->id() == arrow::Type::STRUCT : seen.shape() == Shape::kObject) {
-      if (known != nullptr || !seen.fields().empty())
-        return PlanFields(plan, seen, known != nullptr ? known->fields() : arrow::FieldVector(),
-                          path + ".", is_pinned);
-      // Parquet cannot hold an empty struct.
-      plan.form.type = arrow::utf8();
-      result_.is_provisional = true;
-      return Status::OK();
+      return PlanFields(plan, seen, known != nullptr ? known->fields() : arrow::FieldVector(),
+                        path + ".", is_pinned);
     }
     if (known != nullptr ? known->num_fields() > 0 : seen.shape() == Shape::kArray)
       return PlanItems(plan, seen, known, path, is_pinned);
@@ -206,11 +191,16 @@ class Planner {
                           .is_identity = is_identity,
                           .needs_zones = request_.needs_zones,
                           .passes_over_word = word != nullptr && odd_words_[word->place] > 1,
+                          .was_guessed = !is_pinned && expected_.guessed_paths.contains(path) &&
+                                         !FieldLike(request_.suggested, RootOfPath(path)),
                           .may_become_long = may_grow,
                           .may_become_double = may_grow && !is_identity};
     ARROW_ASSIGN_OR_RAISE(const TypeGuess::Verdict verdict,
                           At("column " + path, seen.scalar().Decide(known, rules)));
     plan.form = verdict.form;
+    const arrow::Type::type id = plan.form.type->id();
+    if (plan.form.is_guessed && (arrow::is_numeric(id) || arrow::is_decimal(id)))
+      result_.guessed_paths.insert(path);
     result_.is_provisional |= verdict.is_provisional;
     if (!verdict.warning.empty()) {
       result_.warnings.push_back(Concat("column ", path, " is read as strings, since ",
@@ -230,12 +220,6 @@ class Planner {
 
 }  // namespace
 
-int ColumnPlan::FindChild(std::string_view given) const {
-  auto found = child_by_name.find(given);
-  if (found == child_by_name.end()) found = child_by_name.find(KeyOfName(given));
-  return found != child_by_name.end() ? found->second : -1;
-}
-
 Result<KnownType> PlanRequest::KnownRow() const {
   arrow::FieldVector fields = expected.columns ? expected.columns->fields() : arrow::FieldVector();
   if (expected.ignores_other_columns())
@@ -249,10 +233,12 @@ Result<KnownType> PlanRequest::KnownRow() const {
                  field->type()->id() == arrow::Type::DOUBLE &&
                  !FieldLike(declared, field->name())) {
         std::ranges::replace(fields, stored, stored->WithType(field->type()));
+      } else if (given == &declared && !Agrees(*field->type(), *stored->type()) && expected.MayRetype(stored->name(), *field->type())) {
+        std::ranges::replace(fields, stored, stored->WithType(field->type()));
       } else if (given == &declared && !Agrees(*field->type(), *stored->type())) {
         return InvalidInput("--schema makes ", stored->name(), " ", *field->type(),
-                            ", but in the table it is ", *stored->type(),
-                            "; leave it out, or write to a new table");
+                            ", but in the table it is ", *stored->type(), "; leave it out, or ",
+                            expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
       }
     }
   }

@@ -1,7 +1,6 @@
 #include "ingest/csv_layout.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/column_names.h"
 #include "base/text.h"
@@ -16,7 +15,7 @@ constexpr size_t kMostRowsToJudge = 100;
 class CsvTrial {
  public:
   CsvTrial(std::string_view head, const CsvDialect& dialect, const InputOptions& options,
-           const std::set<std::string>& key, arrow::MemoryPool* pool)
+           const std::vector<std::string>& key, arrow::MemoryPool* pool)
       : dialect_(dialect) {
     CsvRows rows(head.substr(0, WholeCsvRows(head, dialect)), dialect, pool);
     while (rows_.size() < kMostRowsToJudge && rows.Next()) {
@@ -89,14 +88,17 @@ class CsvTrial {
     size_t filled;
   };
 
-  bool HasNames(const Row& row, std::set<std::string> wanted, arrow::MemoryPool* pool) const {
+  // A dot in the key may lead into a struct, or be part of a name.
+  bool HasNames(const Row& row, const std::vector<std::string>& key, arrow::MemoryPool* pool) const {
     constexpr size_t kLongestName = 1024;
     CsvRows again({row.text.begin(), row.end}, dialect_, pool);
-    if (wanted.empty() || !again.Next()) return false;
-    for (const CsvCell& cell : again.cells()) {
-      if (cell.text.size() <= kLongestName) wanted.erase(FoldedName(cell.text));
-    }
-    return wanted.empty();
+    if (key.empty() || !again.Next()) return false;
+    return std::ranges::all_of(key, [&](const std::string& path) {
+      const NameIndex wanted(std::vector{RootOfPath(path), path});
+      return std::ranges::any_of(again.cells(), [&](const CsvCell& cell) {
+        return cell.text.size() <= kLongestName && wanted.Has(cell.text);
+      });
+    });
   }
 
   CsvDialect dialect_;
@@ -183,13 +185,11 @@ Result<std::optional<CsvLayout>> FindCsvLayout(std::string_view head, const Inpu
     dialect.quote = '\'';
   }
   if (options.quoting == Quoting::kNone) dialect.quote = 0;
-  std::set<std::string> names;
-  for (const std::string& path : key) names.insert(FoldedName(RootOfPath(path)));
 
   std::optional<CsvTrial> best;
   for (const char separator : separators) {
     dialect.separator = separator;
-    CsvTrial trial(text, dialect, options, names, pool);
+    CsvTrial trial(text, dialect, options, key, pool);
     if (!best || trial.merit() > best->merit()) best = std::move(trial);
   }
   if (!best || !best->has_rows()) return std::nullopt;

@@ -18,6 +18,7 @@ class CsvRecords : public TextRecords {
         options_(options),
         warnings_(warnings),
         rows_(block.text, layout.dialect, pool),
+        unchecked_(block.text),
         ends_file_(block.is_last),
         was_warned_of_(layout.names.size()) {
     for (const std::string& name : layout.names) name_hashes_.set(QuickHash(name));
@@ -51,13 +52,13 @@ class CsvRecords : public TextRecords {
   }
 
   Result<std::vector<const ColumnPlan*>> ColumnsOf(const ColumnPlan& row) const override {
-    static const ColumnPlan kIgnored{.form = {arrow::null()}};
+    static const ColumnPlan kIgnored{.form = {arrow::null()}, .is_dropped = true};
     std::vector<const ColumnPlan*> columns;
     std::set<int> taken;
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       const int index = row.FindChild(NameOf(i));
       if (index < 0 &&
-          (!row.takes_just_its_fields || row.unseen_names.contains(KeyOfName(NameOf(i)))))
+          (!row.takes_just_its_fields || row.unseen_names.Has(NameOf(i))))
         return InvalidInput("column ", Quoted(NameOf(i)),
                             " is not in the table; drop or rename it");
       if (index >= 0 && !taken.insert(index).second) {
@@ -85,8 +86,6 @@ class CsvRecords : public TextRecords {
                                                          : AppendJsonText(cell.text, column)));
       } else if (column.type_id() == arrow::Type::STRING && was_warned_of_[i] == 0) {
         was_warned_of_[i] = WarnOfString(cell, column.plan().name, where) ? 1 : 0;
-      } else if (cell.text.starts_with('0') && was_warned_of_[i] == 0) {
-        was_warned_of_[i] = WarnOfZeros(cell.text, column, where) ? 1 : 0;
       }
     }
     rows.EndNested();
@@ -162,6 +161,11 @@ class CsvRecords : public TextRecords {
           InvalidInput("its quotes may enclose several lines, or be text in rows of their own; ",
                        "give --quoting double or --quoting none"));
     }
+    if (!unchecked_.empty()) is_all_utf8_ = IsUtf8(std::exchange(unchecked_, {}));
+    for (size_t i = 0; !is_all_utf8_ && i < cells.size(); ++i) {
+      if (!IsUtf8(cells[i].text))
+        return At(Concat("column ", i < width ? NameOf(i) : Concat(i + 1)), NotUtf8());
+    }
     if (const size_t cell = rows_.broken_cell(); cell != 0) {
       return InvalidInput(
           "column ", cell <= width ? NameOf(cell - 1) : Concat(cell),
@@ -198,17 +202,6 @@ class CsvRecords : public TextRecords {
     return true;
   }
 
-  bool WarnOfZeros(std::string_view text, const TextColumn& column, const Whereabouts& where) {
-    if (!arrow::is_integer(column.type_id()) || text.size() < 2 || text[1] < '0' || text[1] > '9')
-      return false;
-    warnings_.Add(
-        "column " + column.plan().name,
-        Concat(where(), ": column ", column.plan().name, " holds integers, so ", Quoted(text),
-               " loses its leading zeros; if they count, start a new table, ",
-               "and make it a string with --schema"));
-    return true;
-  }
-
   void WarnOfTotals(const Whereabouts& where) {
     const std::string label = ToLower(Leading(Trim(rows_.cells()[0].text), 16));
     if (label != "total" && label != "totals" && label != "total:" && label != "grand total")
@@ -221,6 +214,8 @@ class CsvRecords : public TextRecords {
   const InputOptions& options_;
   TextWarnings& warnings_;
   CsvRows rows_;
+  std::string_view unchecked_;  // The block, until it has been checked for being UTF-8.
+  bool is_all_utf8_ = false;
   bool ends_file_;
   std::bitset<kNameHashes> name_hashes_;
   Likeness likeness_ = Likeness::kNone;  // Of the row.

@@ -10,6 +10,7 @@
 #include "base/column_names.h"
 #include "base/suggestion.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "write/stored_types.h"
 
 namespace weir {
@@ -125,8 +126,10 @@ Result<arrow::FieldVector> DeclaredFields(std::string_view text, int depth) {
     if (name.empty())
       return InvalidInput(Quoted(part), " is not a name and a type, such as 'zip string'");
     if (!seen.insert(ToLower(name)).second) return InvalidInput(name, " occurs twice; drop one");
+    // A column's letters are kept, so that they can be matched in any case.
+    const std::string given(Trim(part.substr(0, gaps.back())));
     ARROW_ASSIGN_OR_RAISE(fields.emplace_back(),
-                          At(name, DeclaredField(name, part.substr(gaps.back() + 1), depth)));
+                          At(name, DeclaredField(depth > 0 || IsAscii(given) ? name : given, part.substr(gaps.back() + 1), depth)));
   }
   return fields;
 }

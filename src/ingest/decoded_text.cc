@@ -16,43 +16,11 @@ using namespace std::string_view_literals;
 
 constexpr const char* kUtf8 = "UTF-8";
 
-// How many bytes the character that starts with `lead` has in UTF-8.
-size_t Utf8Size(char lead) { return std::max(std::countl_one(static_cast<uint8_t>(lead)), 1); }
-
-// What the bytes beyond ASCII say, in text that is not all UTF-8.
-struct HighBytes {
-  size_t first = std::string_view::npos;
-  size_t in_utf8 = 0;
-  size_t stray = 0;
-  bool has_western_utf8 = false;  // As for accented letters and quotes, and not by chance.
-  bool is_western = true;         // Other scripts have whole words of them.
-
-  explicit HighBytes(std::string_view text) {
-    constexpr size_t kMostInARow = 4;
-    for (size_t at = 0, run = 0; at < text.size(); ++at) {
-      if (static_cast<uint8_t>(text[at]) < 0x80) {
-        run = 0;
-        continue;
-      }
-      first = std::min(first, at);
-      const std::string_view character = text.substr(at, Utf8Size(text[at]));
-      if (IsUtf8(character)) {
-        has_western_utf8 |= "\xC2\xC3\xE2"sv.find(text[at]) != std::string_view::npos;
-        in_utf8 += character.size();
-        run += character.size();
-        at += character.size() - 1;
-      } else {
-        ++stray;
-        is_western &= ++run <= kMostInARow &&
-                      "\x81\x8D\x8F\x90\x9D"sv.find(text[at]) == std::string_view::npos;
-      }
-    }
-  }
-
-  bool is_mostly_utf8() const { return has_western_utf8 || in_utf8 > 2 * stray; }
-};
-
 }  // namespace
+
+Status NotUtf8() {
+  return InvalidInput("it is not UTF-8; name the file's encoding, as in --encoding windows-1252");
+}
 
 Status DecodedText::OpenConverter() {
   if (encoding_.empty() || ToLower(encoding_) == "utf-8" || ToLower(encoding_) == "utf8")
@@ -81,39 +49,6 @@ Status DecodedText::Begin(ByteBuffer& out, size_t start) {
     out.Truncate(out.size() - mark.size());
     return OpenConverter();
   }
-  if (encoding_.empty() && head.size() >= 4 && (head[0] == 0) != (head[1] == 0) &&
-      (head[0] == 0 ? head[2] : head[3]) == 0) {
-    encoding_ = head[0] == 0 ? "UTF-16BE" : "UTF-16LE";
-  }
-  return OpenConverter();
-}
-
-Status DecodedText::Judge(ByteBuffer& out, size_t start, bool is_last) {
-  std::string_view text = out.view().substr(start);
-  for (size_t back = 1; !is_last && back <= std::min<size_t>(3, text.size()); ++back) {
-    if (Utf8Size(text[text.size() - back]) <= back) continue;
-    unfinished_ = text.substr(text.size() - back);
-    text.remove_suffix(back);
-    out.Truncate(start + text.size());
-    break;
-  }
-  if (IsAscii(text)) return Status::OK();
-  if (!is_taken_for_western_ && IsUtf8(text)) {
-    encoding_ = kUtf8;
-    return Status::OK();
-  }
-  const HighBytes high(text);
-  if (!is_taken_for_western_ && high.is_mostly_utf8()) {
-    encoding_ = kUtf8;
-    return Status::OK();
-  }
-  if (high.has_western_utf8 || !high.is_western) {
-    out.Truncate(start + high.first);
-    return InvalidInput("from here on it is not all UTF-8, and not all Windows-1252 either; ",
-                        "name its encoding with --encoding");
-  }
-  if (std::exchange(is_taken_for_western_, true)) return Status::OK();
-  encoding_ = "WINDOWS-1252";
   return OpenConverter();
 }
 
@@ -148,7 +83,6 @@ Result<bool> DecodedText::ReadInto(ByteBuffer& out, size_t size) {
   out.Advance(read);
   const bool is_last = std::cmp_less(read, size);
   if (!std::exchange(has_begun_, true)) ARROW_RETURN_NOT_OK(Begin(out, start));
-  if (encoding_.empty() || is_taken_for_western_) ARROW_RETURN_NOT_OK(Judge(out, start, is_last));
   if (converter_ != nullptr) ARROW_RETURN_NOT_OK(Convert(out, start, is_last));
   return !is_last;
 }

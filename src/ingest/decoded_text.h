@@ -10,9 +10,8 @@
 
 namespace weir {
 
-// A stream of text as UTF-8, without its byte-order mark. Unless it has one, or an encoding is
-// given, its first bytes beyond ASCII decide between UTF-8 and Windows-1252. Bad UTF-8 is passed
-// on, so that only its row is refused.
+// A stream of text as UTF-8, without its byte-order mark. That mark tells its encoding, or else the
+// one that is given does, or else it is UTF-8. Bad UTF-8 is passed on, to be refused with its row.
 class DecodedText {
  public:
   DecodedText(std::shared_ptr<arrow::io::InputStream> bytes, std::string encoding,
@@ -23,22 +22,21 @@ class DecodedText {
   // precedes a failure is appended first.
   Result<bool> ReadInto(ByteBuffer& out, size_t size);
 
-  bool is_taken_for_western() const { return is_taken_for_western_; }
-
  private:
   // These work on what `out` has from `start` on.
   Status Begin(ByteBuffer& out, size_t start);
-  Status Judge(ByteBuffer& out, size_t start, bool is_last);
   Status Convert(ByteBuffer& out, size_t start, bool is_last);
   Status OpenConverter();
 
   std::shared_ptr<arrow::io::InputStream> bytes_;
-  std::string encoding_;  // Empty while all has been ASCII.
+  std::string encoding_;
   arrow::MemoryPool* pool_;
   std::shared_ptr<void> converter_;
   std::string unfinished_;  // The start of a character.
   bool has_begun_ = false;
-  bool is_taken_for_western_ = false;
 };
+
+// The error for text that is not UTF-8.
+Status NotUtf8();
 
 }  // namespace weir

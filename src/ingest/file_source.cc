@@ -1,14 +1,15 @@
 #include "ingest/file_source.h"
 
 #include <arrow/record_batch.h>
-#include <parquet/metadata.h>
 
 #include <cmath>
 #include <filesystem>
 
-#include "base/column_names.h"
-#include "format/parquet_reader.h"
+#include "base/log.h"
+#include "format/table_schema.h"
 #include "ingest/avro_reader.h"
+#include "ingest/declared_types.h"
+#include "ingest/parquet_splitter.h"
 #include "ingest/ipc_reader.h"
 #include "storage/s3_storage.h"
 #include "write/bad_rows.h"
@@ -16,46 +17,47 @@
 namespace weir {
 namespace {
 
-// Cuts a Parquet file into splits of whole row groups.
-class ParquetSplitter {
+using BatchOfFile = std::shared_ptr<arrow::RecordBatch>;
+
+// A file's rows, with what is known of them from elsewhere.
+class CompletedRows : public arrow::RecordBatchReader {
  public:
-  ParquetSplitter(ParquetFile file, std::string name, const InputExpectation& expected)
-      : file_(std::move(file)), name_(std::move(name)), wanted_(file_.schema()) {
-    if (!expected.ignores_other_columns()) return;
-    std::set<std::string> names;
-    for (const std::string& column : expected.columns->field_names())
-      names.insert(FoldedName(column));
-    arrow::FieldVector fields = wanted_->fields();
-    std::erase_if(fields,
-                  [&](const auto& field) { return !names.contains(FoldedName(field->name())); });
-    // With none of the expected columns there, the error should be able to list those that are.
-    if (!fields.empty()) wanted_ = arrow::schema(fields);
-  }
+  struct Additions {
+    std::vector<FolderColumns::Value> values;
+    std::optional<GuessedPaths> guessed;  // If they are no longer the table's.
+    std::string name;                     // Only for text, whose errors must say where they are.
+    int64_t most_rows = INT64_MAX;
+  };
 
-  bool done() const { return next_row_group_ == file_.metadata().num_row_groups(); }
-  double share_done() const {
-    return static_cast<double>(next_row_group_) / std::max(file_.metadata().num_row_groups(), 1);
-  }
+  CompletedRows(std::shared_ptr<arrow::RecordBatchReader> rows, Additions additions,
+                arrow::MemoryPool* pool)
+      : rows_(std::move(rows)), additions_(std::move(additions)), pool_(pool) {}
 
-  Result<InputSplit> Next(int64_t run_bytes) {
-    InputSplit split{.name = name_, .first_row = next_row_};
-    std::vector<int> row_groups;
-    for (int64_t bytes = 0; !done() && bytes < run_bytes; ++next_row_group_) {
-      const auto row_group = file_.metadata().RowGroup(next_row_group_);
-      row_groups.push_back(next_row_group_);
-      bytes += row_group->total_byte_size();
-      next_row_ += row_group->num_rows();
+  // Only batches have one.
+  std::shared_ptr<arrow::Schema> schema() const override { return nullptr; }
+
+  Status ReadNext(BatchOfFile* batch) override {
+    *batch = std::exchange(rest_, nullptr);
+    if (*batch == nullptr) ARROW_RETURN_NOT_OK(rows_->ReadNext(batch));
+    if (*batch == nullptr) return Status::OK();
+    if ((*batch)->num_rows() > additions_.most_rows) {
+      rest_ = (*batch)->Slice(additions_.most_rows);
+      *batch = (*batch)->Slice(0, additions_.most_rows);
     }
-    ARROW_ASSIGN_OR_RAISE(split.batches, file_.Read(row_groups, *wanted_, run_bytes));
-    return split;
+    const Status status = WithFolderValues(*batch, additions_.values, pool_).Value(batch);
+    if (!status.ok()) return additions_.name.empty() ? status : At(additions_.name, status);
+    if (additions_.guessed) {
+      *batch = (*batch)->ReplaceSchemaMetadata(
+          WithGuessedPaths(*(*batch)->schema(), *additions_.guessed)->metadata());
+    }
+    return Status::OK();
   }
 
  private:
-  ParquetFile file_;
-  std::string name_;
-  std::shared_ptr<arrow::Schema> wanted_;
-  int next_row_group_ = 0;
-  int64_t next_row_ = 0;
+  std::shared_ptr<arrow::RecordBatchReader> rows_;
+  Additions additions_;
+  arrow::MemoryPool* pool_;
+  BatchOfFile rest_;
 };
 
 class FileSource : public RowSource {
@@ -64,27 +66,20 @@ class FileSource : public RowSource {
       : find_(std::move(find)), options_(std::move(options)), hooks_(std::move(hooks)) {}
 
   Result<std::optional<InputSplit>> NextSplit() override {
-    while (true) {
-      if (parquet_ && !parquet_->done()) return parquet_->Next(context_->sizes().run);
-      parquet_.reset();
-      ARROW_ASSIGN_OR_RAISE(std::optional<InputSplit> split,
-                            text_ ? text_->NextSplit() : std::nullopt);
-      if (split || next_ == files_.size()) return split;
-      if (next_ > 0) bytes_before_ += files_[next_ - 1]->size();
-      InputFile& file = *files_[next_++];
-      if (file.is_text()) {
-        ARROW_RETURN_NOT_OK(text_->Open(file));
-      } else if (file.format() == InputFormat::kParquet) {
-        ARROW_RETURN_NOT_OK(OpenParquet(file));
-      } else {
-        ARROW_ASSIGN_OR_RAISE(auto batches,
-                              InInputFile(file.name(), file.format() == InputFormat::kAvro
-                                                           ? ReadAvroFile(file, *context_->work)
-                                                           : ReadArrowIpc(file, context_->pool())));
-        return InputSplit{
-            .name = file.name(), .batches = std::move(batches), .has_foreign_batches = true};
-      }
+    ARROW_ASSIGN_OR_RAISE(std::optional<InputSplit> split, NextSplitOfFile());
+    if (!split) return split;
+    const InputFile& file = *files_[next_ - 1];
+    CompletedRows::Additions additions{.values = folders_.ValuesOf(file, context_->pool()),
+                                       .guessed = NewGuessedPaths(),
+                                       .name = file.is_text() ? file.name() : ""};
+    // No row's values from folders are longer than its path.
+    if (!additions.values.empty()) {
+      additions.most_rows = std::max<int64_t>(
+          context_->sizes().run / (std::ssize(file.name()) + kRowOverheadBytes), 1);
     }
+    split->batches = std::make_shared<CompletedRows>(std::move(split->batches),
+                                                     std::move(additions), context_->pool());
+    return split;
   }
 
   Bytes progress() const override {
@@ -106,7 +101,10 @@ class FileSource : public RowSource {
     return true;
   }
 
-  Status Finish() override { return text_ ? text_->Finish() : Status::OK(); }
+  Status Finish() override {
+    for (const std::string& remark : folders_.remarks()) Log(LogLevel::kInfo, remark);
+    return text_ ? text_->Finish() : Status::OK();
+  }
 
  private:
   Status Prepare(const Context& context, const InputExpectation& expectation) override {
@@ -128,14 +126,61 @@ class FileSource : public RowSource {
         ARROW_RETURN_NOT_OK(At(file->name(), file->MakeRereadable()));
       all_bytes_ += std::max<int64_t>(file->size(), 0);
     }
-    if (texts.empty()) {
-      if (files_.empty() || options_.schema.empty()) return Status::OK();
-      return InvalidInput("--schema is for CSV and JSON, and ", files_[0]->name(),
-                          " has types of its own; leave it out");
+    ARROW_ASSIGN_OR_RAISE(declared_, ParseDeclaredTypes(options_.schema));
+    // A sink for events names its folders after Kafka's partitions, or the time.
+    if (!hooks_.make_unwrapper) {
+      ARROW_ASSIGN_OR_RAISE(
+          folders_,
+          FolderColumns::Plan(files_, {expected_, options_, declared_, hooks_.suggested_types}));
     }
-    text_ =
-        std::make_unique<TextInput>(std::move(texts), options_, hooks_, expected_, *context.work);
+    if (texts.empty()) return CheckDeclaredAreInFolders();
+    text_ = std::make_unique<TextInput>(std::move(texts), options_, hooks_, folders_, expected_,
+                                        *context.work);
     return text_->PlanFromStart();
+  }
+
+  Result<std::optional<InputSplit>> NextSplitOfFile() {
+    while (true) {
+      if (parquet_ && !parquet_->done()) return parquet_->Next(context_->sizes().run, context_->pool());
+      parquet_.reset();
+      ARROW_ASSIGN_OR_RAISE(std::optional<InputSplit> split,
+                            text_ ? text_->NextSplit() : std::nullopt);
+      if (split || next_ == files_.size()) return split;
+      if (next_ > 0) bytes_before_ += files_[next_ - 1]->size();
+      InputFile& file = *files_[next_++];
+      if (file.is_text()) {
+        ARROW_RETURN_NOT_OK(text_->Open(file));
+      } else if (file.format() == InputFormat::kParquet) {
+        ARROW_RETURN_NOT_OK(OpenParquet(file));
+      } else {
+        ARROW_ASSIGN_OR_RAISE(auto batches,
+                              InInputFile(file.name(), file.format() == InputFormat::kAvro
+                                                           ? ReadAvroFile(file, *context_->work)
+                                                           : ReadArrowIpc(file, context_->pool())));
+        return InputSplit{
+            .name = file.name(), .batches = std::move(batches), .has_foreign_batches = true};
+      }
+    }
+  }
+
+  // A column whose type is declared is no longer a guess.
+  std::optional<GuessedPaths> NewGuessedPaths() const {
+    GuessedPaths paths = expected_.guessed_paths;
+    std::erase_if(paths, [&](const std::string& path) {
+      return FieldLike(declared_, RootOfPath(path)) != nullptr;
+    });
+    paths.insert(folders_.guessed_paths().begin(), folders_.guessed_paths().end());
+    if (text_) paths.insert(text_->guessed_paths().begin(), text_->guessed_paths().end());
+    return paths == expected_.guessed_paths ? std::nullopt : std::optional(std::move(paths));
+  }
+
+  Status CheckDeclaredAreInFolders() const {
+    for (const auto& field : declared_) {
+      if (files_.empty() || folders_.names().Has(field->name())) continue;
+      return InvalidInput("--schema is for CSV, JSON and the values in folders' names, and ",
+                          files_[0]->name(), " has types of its own; leave ", field->name(), " out");
+    }
+    return Status::OK();
   }
 
   Status OpenParquet(InputFile& file) {
@@ -156,6 +201,8 @@ class FileSource : public RowSource {
   const Context* context_ = nullptr;
   InputExpectation expected_;
   InputFiles files_;
+  arrow::FieldVector declared_;
+  FolderColumns folders_;
   size_t next_ = 0;
   int64_t bytes_before_ = 0;  // The file that is being read.
   int64_t all_bytes_ = 0;

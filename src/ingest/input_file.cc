@@ -55,12 +55,18 @@ class PulledStream : public InputStream {
   int64_t position_ = 0;
 };
 
+// pzstd starts with a frame that is to be skipped.
+bool IsZstd(std::string_view head) {
+  return head.starts_with(kZstdMagic) || head.starts_with("\x50\x2A\x4D\x18");
+}
+
 // What unpacking takes outside the pool: for zstd, the window that its first frame asks for.
 int64_t UnpackerBytes(std::string_view head) {
+  constexpr int kUsualWindowLog = 23;
   constexpr int kLargestWindowLog = 27;  // The library refuses more.
-  if (!head.starts_with(kZstdMagic) || head.size() < 6) return 0;
-  const bool has_window = (head[4] & 0x20) == 0;
-  const int log = has_window ? 10 + (static_cast<uint8_t>(head[5]) >> 3) : 23;
+  if (!IsZstd(head) || head.size() < 6) return 0;
+  const bool has_window = head.starts_with(kZstdMagic) && (head[4] & 0x20) == 0;
+  const int log = has_window ? 10 + (static_cast<uint8_t>(head[5]) >> 3) : kUsualWindowLog;
   return kMiB + (int64_t{1} << std::min(log, kLargestWindowLog));
 }
 
@@ -79,6 +85,11 @@ Result<std::shared_ptr<InputStream>> Unpacked(const std::shared_ptr<InputStream>
         Result<int64_t> read = stream->Read(size, out);
         if (read.ok() || read.status().detail() != nullptr || !read.status().IsIOError())
           return read;
+        // Arrow passes on only the library's words.
+        if (read.status().message().find("too much memory") != std::string::npos) {
+          return InvalidInput("it is compressed with a window of more than the limit of 128 MiB; ",
+                              "pipe it in from `zstd -dc --long=31`");
+        }
         return InvalidInput("it is cut short or damaged (", read.status().message(),
                             "); get it again");
       },
@@ -102,6 +113,7 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> CopyToSpill(InputStream& fr
 Status CheckReadable(std::string_view head) {
   if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0"))
     return InvalidInput("it is a workbook or a zip archive; save it as CSV, or unpack it");
+  if (head.starts_with("%PDF-")) return InvalidInput("it is a PDF document; save its table as CSV");
   const bool is_bzip2 = head.starts_with("BZh") && head.find("1AY&SY") == 4;
   if (is_bzip2 || head.starts_with("\xFD\x37zXZ") || head.starts_with("\x04\x22\x4D\x18"))
     return InvalidInput("it is compressed, but not by gzip or zstd; unpack it first");
@@ -111,7 +123,7 @@ Status CheckReadable(std::string_view head) {
 }  // namespace
 
 bool IsCompressed(std::string_view head) {
-  return head.starts_with(kGzipMagic) || head.starts_with(kZstdMagic);
+  return head.starts_with(kGzipMagic) || IsZstd(head);
 }
 
 InputFormat FormatOfContent(std::string_view head) {
@@ -145,13 +157,15 @@ std::shared_ptr<InputFile> InputFile::OfPipe(const std::string& path) {
   return file;
 }
 
-std::string InputFile::extension() const {
-  std::filesystem::path path = ToLower(name_);
+std::string ExtensionOf(std::string_view name) {
+  std::filesystem::path path = ToLower(name);
   for (const char* packed : {".gz", ".gzip", ".zst", ".zstd"}) {
     if (path.extension() == packed) path.replace_extension();
   }
   return path.extension();
 }
+
+std::string InputFile::extension() const { return ExtensionOf(name_); }
 
 Status InputFile::Identify(InputFormat given, Workspace& work) {
   static const std::map<std::string, InputFormat> kByExtension = {

@@ -24,7 +24,6 @@ class InputFile {
   static std::shared_ptr<InputFile> OfPipe(const std::string& path);
 
   const std::string& name() const { return name_; }
-  // In lower case, and without that of a compression.
   std::string extension() const;
   // As it is stored. For a pipe that has not been copied, -1.
   int64_t size() const { return size_; }
@@ -65,6 +64,9 @@ class InputFile {
 };
 
 using InputFiles = std::vector<std::shared_ptr<InputFile>>;
+
+// In lower case, and without that of a compression.
+std::string ExtensionOf(std::string_view name);
 
 // By its first bytes. What has no sign of another format is CSV.
 InputFormat FormatOfContent(std::string_view head);

@@ -11,6 +11,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "ingest/logged_folders.h"
 #include "storage/s3_storage.h"
 
 namespace weir {
@@ -20,14 +21,67 @@ using ListedVisitor = std::function<Status(ListedFile)>;
 
 constexpr std::string_view kGlobSigns = "*?[";
 
+// As in Spark, whose _SUCCESS is, and whose folder for a column such as _day is not.
 bool IsHiddenName(std::string_view name) {
-  return name.empty() || name.starts_with('.') || name.starts_with('_');  // As Spark's _SUCCESS.
+  return name.empty() || name.starts_with('.') ||
+         (name.starts_with('_') && name.find('=') == std::string_view::npos);
 }
 
-Status IsATable(std::string_view folder) {
-  return InvalidInput(folder,
-                      " is a Hudi table, not input; pipe it in with `weir read --format arrow`");
+// Text that lies within a table's folder was put there by someone else.
+bool MayBeFileOfTable(const ListedFile& file) {
+  constexpr std::array kOfText = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"};
+  return file.size >= 0 && std::ranges::count(kOfText, ExtensionOf(file.path)) == 0;
 }
+
+const FolderLog* LogOfLocalFolder(const std::filesystem::path& folder) {
+  return FindFolderLog([&](const char* subfolder) {
+    constexpr size_t kMostNames = 1000;
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder / subfolder, error), end;
+         !error && entry != end && names.size() < kMostNames; entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    return names;
+  });
+}
+
+// The right to list may start below this folder, so a failure counts as there being no log.
+const FolderLog* LogOfPrefix(Storage& bucket, const std::string& key) {
+  return FindFolderLog([&](const char* subfolder) {
+    const Result<ListingPage> page = bucket.ListPage({.folder = JoinPath(key, subfolder)});
+    std::vector<std::string> names;
+    if (page.ok()) std::ranges::transform(page->entries, std::back_inserter(names), &FileEntry::name);
+    return names;
+  });
+}
+
+// Finds the logs in a flat listing, where they may come before or after the files that they govern.
+class ListedLogs {
+ public:
+  // `root` ends with a slash, and `parts` are the path of an object from there.
+  void NoteObject(std::string root, const std::vector<std::string>& parts) {
+    for (size_t i = 0; i + 1 < parts.size(); ++i) {
+      if (const FolderLog* log = LogOfFile(parts[i], parts[i + 1])) logs_.emplace(root, log);
+      root += parts[i] + "/";
+    }
+  }
+
+  void NoteTaken(const std::string& uri) { taken_.emplace(uri.substr(0, uri.rfind('/') + 1)); }
+
+  Status Check(bool takes_all) const {
+    for (const auto& [root, log] : logs_) {
+      const auto within = taken_.lower_bound(root);
+      if (takes_all || (within != taken_.end() && within->starts_with(root)))
+        return log->Refusal(root);
+    }
+    return Status::OK();
+  }
+
+ private:
+  std::map<std::string, const FolderLog*> logs_;
+  std::set<std::string> taken_;  // Folders.
+};
 
 // With its slash: the folder in which a glob starts.
 size_t RootSizeOf(std::string_view path) {
@@ -58,8 +112,7 @@ Status WalkLocal(const std::string& path, size_t root_size, int depth, const Lis
   }
   if (depth > kMostDepth) return InvalidInput(path, " is too deep; does a link lead in a circle?");
   std::error_code error;
-  if (std::filesystem::exists(std::filesystem::path(path) / ".hoodie", error))
-    return IsATable(path);
+  if (const FolderLog* log = LogOfLocalFolder(path)) return log->Refusal(path);
   for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
     if (IsHiddenName(entry->path().filename().native())) continue;
@@ -82,16 +135,6 @@ std::string RootFolderOf(const std::string& path) {
   return std::filesystem::is_regular_file(status) ? path.substr(0, path.rfind('/') + 1) : path;
 }
 
-Status CheckFoldersAreNoData(const std::string& path, const ListedFile& file) {
-  const std::string_view folders = FolderOf(file.relative());
-  const size_t equals = folders.find('=');
-  if (equals == std::string_view::npos || IsGlob(path)) return Status::OK();
-  return InvalidInput(
-      path, " has folders such as ", NameOf(folders.substr(0, folders.find('/', equals))),
-      ", whose values would be lost; if the files have them too, or they do not ",
-      "matter, name a glob such as ", Quoted(path + (path.ends_with('/') ? "*" : "/*")));
-}
-
 Result<std::pair<std::shared_ptr<Storage>, std::string>> InputPaths::Locate(
     const std::string& uri) {
   const size_t slash = std::min(uri.find('/', uri.find("://") + 3), uri.size());
@@ -100,6 +143,24 @@ Result<std::pair<std::shared_ptr<Storage>, std::string>> InputPaths::Locate(
     ARROW_ASSIGN_OR_RAISE(bucket, MakeS3Storage(uri.substr(0, slash), clock_, pool_, options_));
   }
   return std::pair(bucket, uri.substr(std::min(slash + 1, uri.size())));
+}
+
+Status InputPaths::CheckHasNoLog(const std::string& folder) {
+  if (folders_without_log_.contains(folder)) return Status::OK();
+  if (IsS3Uri(folder)) {
+    ARROW_ASSIGN_OR_RAISE(const auto place, Locate(folder));
+    if (const FolderLog* log = LogOfPrefix(*place.first, place.second)) return log->Refusal(folder);
+    ARROW_RETURN_NOT_OK(CheckNotStopped());
+    if (!place.second.empty()) ARROW_RETURN_NOT_OK(CheckHasNoLog(std::string(FolderOf(folder))));
+  } else {
+    std::error_code error;
+    const auto real = std::filesystem::canonical(folder, error);
+    if (error) return Status::OK();
+    if (const FolderLog* log = LogOfLocalFolder(real)) return log->Refusal(real.native());
+    if (real.has_relative_path()) ARROW_RETURN_NOT_OK(CheckHasNoLog(real.parent_path()));
+  }
+  folders_without_log_.insert(folder);
+  return Status::OK();
 }
 
 Result<bool> InputPaths::ListObjects(const std::string& uri, const ListedVisitor& visit) {
@@ -111,23 +172,31 @@ Result<bool> InputPaths::ListObjects(const std::string& uri, const ListedVisitor
   ARROW_ASSIGN_OR_RAISE(const auto place, Locate(root.substr(0, root.size() - 1)));
   const auto& [bucket, key] = place;
   bool exists = false;
+  bool needs_look_above = false;
+  ListedLogs logs;
   ListRequest request{.folder = key, .flat = true};
   do {
     ARROW_RETURN_NOT_OK(CheckNotStopped());
     ARROW_ASSIGN_OR_RAISE(const ListingPage page, bucket->ListPage(request));
     for (const FileEntry& entry : page.entries) {
+      const std::vector<std::string> parts = Split(entry.name, '/');
+      logs.NoteObject(root, parts);
       if (!pattern.empty() && fnmatch(pattern.c_str(), entry.name.c_str(),
                                       FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) != 0)
         continue;
       exists = true;
-      const std::vector<std::string> parts = Split(entry.name, '/');
       const auto within = std::span(parts).subspan(std::min(matched_parts, parts.size()));
-      if (std::ranges::count(within, ".hoodie") > 0) return IsATable(uri);
       if (parts.empty() || std::ranges::any_of(within, IsHiddenName)) continue;
-      ARROW_RETURN_NOT_OK(visit({root + entry.name, root.size(), entry.size, entry.modified}));
+      ListedFile file{root + entry.name, root.size(), entry.size, entry.modified};
+      logs.NoteTaken(file.path);
+      needs_look_above |= MayBeFileOfTable(file);
+      ARROW_RETURN_NOT_OK(visit(std::move(file)));
     }
     request.token = page.next_token;
   } while (!request.token.empty());
+  ARROW_RETURN_NOT_OK(logs.Check(/*takes_all=*/pattern.empty()));
+  if (needs_look_above && !key.empty())
+    ARROW_RETURN_NOT_OK(CheckHasNoLog(std::string(FolderOf(root.substr(0, root.size() - 1)))));
   if (exists || key.empty() || uri.ends_with('/')) return exists;
 
   ARROW_ASSIGN_OR_RAISE(const auto object, Locate(uri));
@@ -135,23 +204,30 @@ Result<bool> InputPaths::ListObjects(const std::string& uri, const ListedVisitor
   if (Is(ErrorKind::kNotFound, file.status())) return false;
   ARROW_RETURN_NOT_OK(file);
   ARROW_ASSIGN_OR_RAISE(const int64_t size, (*file)->GetSize());
-  ARROW_RETURN_NOT_OK(visit({uri, uri.rfind('/') + 1, size}));
+  const ListedFile listed{uri, uri.rfind('/') + 1, size};
+  if (MayBeFileOfTable(listed)) ARROW_RETURN_NOT_OK(CheckHasNoLog(std::string(FolderOf(uri))));
+  ARROW_RETURN_NOT_OK(visit(listed));
   return true;
 }
 
 Result<bool> InputPaths::List(const std::string& path, const ListedVisitor& visit) {
   if (IsS3Uri(path)) return ListObjects(path, visit);
+  const auto checked = [&](ListedFile file) {
+    if (MayBeFileOfTable(file))
+      ARROW_RETURN_NOT_OK(CheckHasNoLog(file.path.substr(0, file.path.rfind('/') + 1) + "."));
+    return visit(std::move(file));
+  };
   std::error_code error;
   if (std::filesystem::exists(path, error)) {
     const size_t root_size = std::filesystem::is_directory(path, error)
                                  ? path.size() + (path.ends_with('/') ? 0 : 1)
                                  : path.rfind('/') + 1;
-    ARROW_RETURN_NOT_OK(WalkLocal(path, root_size, 0, visit));
+    ARROW_RETURN_NOT_OK(WalkLocal(path, root_size, 0, checked));
     return true;
   }
   const std::vector<std::string> matches = Glob(path);
   for (const std::string& match : matches)
-    ARROW_RETURN_NOT_OK(WalkLocal(match, std::min(RootSizeOf(path), match.size()), 0, visit));
+    ARROW_RETURN_NOT_OK(WalkLocal(match, std::min(RootSizeOf(path), match.size()), 0, checked));
   return !matches.empty();
 }
 
@@ -177,7 +253,6 @@ Result<InputFiles> InputPaths::Expand(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     std::vector<ListedFile> listed;
     const auto keep = [&](ListedFile file) {
-      ARROW_RETURN_NOT_OK(CheckFoldersAreNoData(path, file));
       listed.push_back(std::move(file));
       return Status::OK();
     };

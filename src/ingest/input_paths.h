@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ingest/input_file.h"
 #include "storage/context.h"
 #include "storage/s3_options.h"
@@ -22,8 +24,9 @@ class InputPaths {
       : clock_(context.clock), pool_(context.pool()), options_(std::move(options)) {}
 
   // Visits, in no particular order, the files that a file's name, a folder or a glob stands for.
-  // Within a folder it goes into subfolders, and skips names that start with '.' or '_'. Returns
-  // whether there is anything by that name, if only an empty folder.
+  // Within a folder it goes into subfolders, and skips hidden names. It refuses the files of a
+  // table, perhaps after some visits. Returns whether there is anything by that name, if only an
+  // empty folder.
   Result<bool> List(const std::string& path, const std::function<Status(ListedFile)>& visit);
 
   Result<InputFile::Opener> OpenerOf(const ListedFile& file);
@@ -35,20 +38,19 @@ class InputPaths {
   // The bucket of a URI, and the key in it.
   Result<std::pair<std::shared_ptr<Storage>, std::string>> Locate(const std::string& uri);
   Result<bool> ListObjects(const std::string& uri, const std::function<Status(ListedFile)>& visit);
+  // Of a folder, and of those above it.
+  Status CheckHasNoLog(const std::string& folder);
 
   std::shared_ptr<Clock> clock_;
   arrow::MemoryPool* pool_;
   StorageOptions options_;
   std::map<std::string, std::shared_ptr<Storage>> buckets_;
+  std::set<std::string> folders_without_log_;
 };
 
 bool IsGlob(std::string_view path);
 
 // The folder that the relative names of a path's files start from.
 std::string RootFolderOf(const std::string& path);
-
-// Refuses a file of `path` under a folder such as "city=Oslo", whose value would not reach the
-// table, unless a glob asks for it.
-Status CheckFoldersAreNoData(const std::string& path, const ListedFile& file);
 
 }  // namespace weir

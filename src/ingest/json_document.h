@@ -29,8 +29,7 @@ Status WithJsonDocument(std::string_view padded, const Use& use) {
     if (document.at_end()) return Status::OK();
     return InvalidInput("more follows the JSON value; put each row on a line of its own");
   } catch (const simdjson::simdjson_error& error) {
-    if (error.error() == simdjson::UTF8_ERROR)
-      return InvalidInput("it is not UTF-8; correct it, or give --encoding");
+    if (error.error() == simdjson::UTF8_ERROR) return NotUtf8();
     const std::string_view cause = error.what();  // It starts with its code.
     return InvalidInput("it is not one whole JSON object (", cause.substr(cause.find(' ') + 1),
                         "); is it cut short, or spread over several lines?");

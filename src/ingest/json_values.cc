@@ -71,7 +71,7 @@ Status AppendStruct(JsonValue value, TextColumn& column) {
       if (index >= 0) ARROW_RETURN_NOT_OK(plan.children[index].CheckSpelling(name));
     }
     if (index < 0) {
-      if (plan.takes_just_its_fields && !plan.unseen_names.contains(KeyOfName(name))) continue;
+      if (plan.takes_just_its_fields && !plan.unseen_names.Has(name)) continue;
       return InvalidInput(Quoted(name), " is not in the table; drop or rename it");
     }
     TextColumn& field = fields[index];

@@ -13,9 +13,8 @@ std::string KeyOfName(std::string_view spelling) {
 }
 
 std::shared_ptr<arrow::Field> FieldLike(const arrow::FieldVector& fields, const std::string& name) {
-  const std::string key = KeyOfName(name);
   const auto found = std::ranges::find_if(
-      fields, [&](const auto& field) { return KeyOfName(field->name()) == key; });
+      fields, [&](const auto& field) { return IsSameName(field->name(), name); });
   return found != fields.end() ? *found : nullptr;
 }
 
@@ -40,37 +39,41 @@ ShapeGuess::ShapeGuess(std::shared_ptr<arrow::DataType> known, bool is_closed)
   is_settled_ = arrow::is_binary_like(id) || id == arrow::Type::BOOL;
   shape_ = id == arrow::Type::LIST ? Shape::kArray
                                    : (arrow::is_nested(id) ? Shape::kObject : Shape::kScalar);
-  if (id == arrow::Type::MAP)
-    known_fields_[""] = static_cast<const arrow::MapType&>(*known_).item_type();
-  if (id == arrow::Type::LIST) known_fields_[""] = known_->field(0)->type();
-  if (id != arrow::Type::STRUCT) return;
-  for (const auto& field : known_->fields())
-    known_fields_[KeyOfName(field->name())] = field->type();
+  if (has_one_field_) known_names_.Add("", 0);
+  for (int i = 0; id == arrow::Type::STRUCT && i < known_->num_fields(); ++i)
+    known_names_.Add(known_->field(i)->name(), i);
 }
 
 std::optional<size_t> ShapeGuess::AddField(std::string_view spelling) {
   constexpr size_t kMostNewColumns = 10'000;
   constexpr size_t kMostNewFields = 1000;
-  const std::string key = KeyOfName(spelling);
-  auto found = by_key_.find(key);
-  if (found == by_key_.end()) {
-    const auto known = known_fields_.find(key);
-    const bool is_new = known == known_fields_.end();
-    if (is_new && is_closed_) return std::nullopt;
-    if (is_new && ++new_fields_ > (is_row_ ? kMostNewColumns : kMostNewFields)) {
-      OrThrow(InvalidInput(
-          is_row_ ? "there are more than 10,000 columns"
-                  : Concat(Quoted(spelling_), " has more than 1,000 different members"),
-          "; if their names are data, make their object a map or a string with --schema"));
-    }
-    fields_.push_back(std::make_unique<ShapeGuess>(is_new ? nullptr : known->second, is_closed_));
+  const int known = known_names_.Find(spelling);
+  size_t index = fields_.size();
+  std::shared_ptr<arrow::DataType> type;
+  if (known >= 0) {
+    index = by_known_position_.emplace(known, index).first->second;
+    type = known_->field(known)->type();
+    if (known_->id() == arrow::Type::MAP) type = type->field(1)->type();
+  } else if (is_closed_) {
+    return std::nullopt;
+  } else if (const int earlier = new_names_.Find(spelling); earlier >= 0) {
+    index = earlier;
+  } else if (++new_fields_ > (is_row_ ? kMostNewColumns : kMostNewFields)) {
+    OrThrow(InvalidInput(
+        is_row_ ? "there are more than 10,000 columns"
+                : Concat(Quoted(spelling_), " has more than 1,000 different members"),
+        "; if their names are data, make their object a map or a string with --schema"));
+  } else {
+    new_names_.Add(spelling, static_cast<int>(index));
+  }
+  if (index == fields_.size()) {
+    fields_.push_back(std::make_unique<ShapeGuess>(std::move(type), is_closed_));
     fields_.back()->spelling_ = spelling;
     fields_.back()->is_row_ = false;
-    found = by_key_.emplace(key, fields_.size() - 1).first;
   }
-  OrThrow(CheckSameName(fields_[found->second]->spelling_, spelling));
-  if (by_spelling_.size() < 4 * fields_.size()) by_spelling_.emplace(spelling, found->second);
-  return found->second;
+  OrThrow(CheckSameName(fields_[index]->spelling_, spelling));
+  if (by_spelling_.size() < 4 * fields_.size()) by_spelling_.emplace(spelling, index);
+  return index;
 }
 
 ShapeGuess* ShapeGuess::Field(std::string_view spelling) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "base/column_names.h"
 #include "ingest/type_guess.h"
 
 namespace weir {
@@ -54,18 +54,19 @@ class ShapeGuess {
   std::vector<std::unique_ptr<ShapeGuess>> fields_;
   size_t last_field_ = 0;
   size_t new_fields_ = 0;
-  std::map<std::string, size_t> by_key_;
+  NameIndex new_names_;  // Of those `fields_` that are not known.
   std::map<std::string, size_t, std::less<>> by_spelling_;  // Some that have been checked.
-  std::map<std::string, std::shared_ptr<arrow::DataType>> known_fields_;
+  NameIndex known_names_;
+  std::map<int, size_t> by_known_position_;
 };
 
 // FoldedName, or the name itself if nothing of it would be left.
 std::string KeyOfName(std::string_view spelling);
 
-// The first with the same KeyOfName, or null.
+// The first that is named so, in any spelling, or null.
 std::shared_ptr<arrow::Field> FieldLike(const arrow::FieldVector& fields, const std::string& name);
 
-// Of two spellings with one KeyOfName. Fails if they differ in signs that may have a meaning, as
+// Of two spellings of one name. Fails if they differ in signs that may have a meaning, as
 // "C++" and "C#" do.
 Status CheckSameName(std::string_view first, std::string_view second);
 

@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace weir {
 
@@ -33,19 +34,21 @@ Status TextBlocks::Start(InputFile& file, const InputOptions& options,
   ARROW_RETURN_NOT_OK(Extend(kHeadBytes));
   if (file.format() == InputFormat::kJsonLines) {
     layout_->json = FindJsonFraming(text_);
-    return Status::OK();
+    return CheckIsText();
   }
   if (const InputFormat content = FormatOfContent(text_.substr(0, 8));
       content != InputFormat::kCsv && content != InputFormat::kJsonLines &&
       options.format == InputFormat::kDetect) {
     return InvalidInput(file.name(), ": it is named as CSV, but is not text; give --input-format");
   }
+  ARROW_RETURN_NOT_OK(CheckIsText());
   const char usual_separator = file.extension() == ".tsv" ? '\t' : ',';
   while (true) {
     ARROW_ASSIGN_OR_RAISE(
         layout_->csv, At(file.name(), FindCsvLayout(text_, options, key, usual_separator, pool_)));
     if (layout_->csv) {
       const CsvLayout& csv = *layout_->csv;  // NOLINT(*-optional-access)
+      if (!IsUtf8(csv.header)) ARROW_RETURN_NOT_OK(CheckIsUtf8(text_.substr(0, csv.header_end)));
       Consume(csv.header_end);
       // With rows, it is refused for the column that they lack.
       if (!csv.lacks_key || has_more_ || !Trim(text_).empty()) return Status::OK();
@@ -58,6 +61,30 @@ Status TextBlocks::Start(InputFile& file, const InputOptions& options,
   }
   layout_->csv = CsvLayout();
   if (WholeCsvRows(text_, {}) == text_.size()) Consume(text_.size());
+  return Status::OK();
+}
+
+// A value may hold a NUL, but neither a header nor text in another encoding of single bytes does.
+Status TextBlocks::CheckIsText() const {
+  constexpr size_t kBytesToJudge = 4096;
+  const std::string_view head = text_.substr(0, kBytesToJudge);
+  const size_t nul = head.find('\0');
+  if (nul == std::string_view::npos ||
+      (head.find_first_of("\r\n") < nul && IsUtf8(head.substr(0, head.rfind('\n') + 1)))) {
+    return Status::OK();
+  }
+  return AtLine(line_ + CountLines(head.substr(0, nul)),
+                InvalidInput("it is binary, and not Parquet, Arrow or Avro; convert it, or if it ",
+                             "is text without a byte-order mark, give such as --encoding utf-16le"));
+}
+
+Status TextBlocks::CheckIsUtf8(std::string_view start) const {
+  for (size_t at = 0; at < start.size();) {
+    const size_t end = std::min(start.find_first_of("\r\n", at), start.size());
+    if (!IsUtf8(start.substr(at, end - at)))
+      return AtLine(line_ + CountLines(start.substr(0, at)), NotUtf8());
+    at = end + 1;
+  }
   return Status::OK();
 }
 

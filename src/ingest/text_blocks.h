@@ -52,10 +52,11 @@ class TextBlocks {
   Result<std::optional<TextBlock>> Next(size_t bytes);
 
   const TextLayout& layout() const { return *layout_; }
-  bool is_taken_for_western() const { return decoded_.is_taken_for_western(); }
 
  private:
   Status Start(InputFile& file, const InputOptions& options, const std::vector<std::string>& key);
+  Status CheckIsText() const;
+  Status CheckIsUtf8(std::string_view start) const;
   Status Extend(size_t bytes);
   void Consume(size_t bytes);
   Status CheckEnd() const;

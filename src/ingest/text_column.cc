@@ -40,10 +40,26 @@ std::optional<int32_t> DayOf(const TextMoment& moment, DateOrder order) {
   return order == DateOrder::kDayFirst ? moment.day_first : moment.month_first;
 }
 
-std::string HintFor(std::string_view text, const ValueForm& form) {
+bool CostsDigits(const PlainNumber& number, const ValueForm& form) {
+  return LooksLikeCode(number.text) || (form.is_identity && number.is_doubtful) ||
+         (form.type->id() == Type::DOUBLE && !SurvivesAsDouble(number.text));
+}
+
+std::string HintFor(std::string_view text, const ColumnPlan& plan) {
+  const ValueForm& form = plan.form;
   const Type::type id = form.type->id();
   if (IsSpreadsheetError(text))
     return "it is a spreadsheet's error, so correct the cell, or empty it";
+  if (const auto number = ReadNumber(text, form.marks);
+      form.keeps_digits && number && CostsDigits(*number, form)) {
+    const bool is_column = !plan.name.empty() && plan.path == plan.name;
+    const auto flag = [&](const std::string& type) {
+      return is_column ? Concat("--schema '", plan.name, " ", type, "'") : "--schema";
+    };
+    return Concat("its type was guessed from earlier text, and would not keep all of this. If ",
+                  "such a value is just a number, say so once with ", flag(form.type->ToString()),
+                  "; if not, overwrite the whole table with ", flag("string"));
+  }
   if (form.is_guessed)
     return "if the line has units or totals, remove it; if not, give the column a type with "
            "--schema";
@@ -130,7 +146,8 @@ std::optional<std::string> TextColumn::PlainOf(std::string_view text, Written wr
   std::optional<PlainNumber> number =
       ReadNumber(text, written == Written::kJsonLiteral ? Marks::kPointOnly : form_.marks);
   if (!number || (form_.is_guessed && !NumberFit::Of(number->text).has(needed)) ||
-      (form_.is_identity && number->is_doubtful)) {
+      (form_.is_identity && number->is_doubtful) ||
+      (form_.keeps_digits && CostsDigits(*number, form_))) {
     return std::nullopt;
   }
   if (number->text.starts_with('+')) number->text.erase(0, 1);
@@ -139,7 +156,8 @@ std::optional<std::string> TextColumn::PlainOf(std::string_view text, Written wr
 
 template <typename Integer>
 std::optional<Integer> TextColumn::IntegerOf(std::string_view text, Written written) const {
-  if (!form_.is_guessed || (written != Written::kJsonString && StartsPlainly(text))) {
+  if (form_.is_guessed ? written != Written::kJsonString && StartsPlainly(text)
+ : !form_.keeps_digits || StartsPlainly(text)) {
     if (const auto value = ParseNumber<Integer>(text)) return value;
   }
   const std::optional<std::string> plain = PlainOf(text, written, NumberFit::kLong);
@@ -156,7 +174,9 @@ std::optional<Float> TextColumn::FloatOf(std::string_view text, Written written)
   if (has_points && StartsPlainly(text) && text.back() != '.' &&
       (!form_.is_guessed || written != Written::kJsonString)) {
     const auto value = ParseNumber<Float>(text);
-    if (value && (!form_.is_guessed || IsSurelyKept(text, *value))) return value;
+    const bool is_checked = form_.is_guessed || form_.keeps_digits;
+    if (value && (!is_checked || IsSurelyKept(text, *value)) &&
+        (!form_.keeps_digits || text.find('E') == std::string_view::npos)) return value;
   }
   const std::optional<std::string> plain = PlainOf(text, written, NumberFit::kDouble);
   return plain ? ParseNumber<Float>(*plain) : std::nullopt;
@@ -256,7 +276,7 @@ bool TextColumn::Append(std::string_view text, Written written) {
 
 Status TextColumn::Refusal(std::string_view text) const {
   return InvalidInput("it is ", *form_.type, " and cannot take ", Quoted(text), "; ",
-                      HintFor(Trim(text), form_));
+                      HintFor(Trim(text), plan_));
 }
 
 void TextColumn::Truncate(int64_t length) {
@@ -278,18 +298,29 @@ int64_t TextColumn::NullBytes() const {
   return bytes;
 }
 
+int64_t TextColumn::bytes() const {
+  auto bytes = static_cast<int64_t>(valid_.size() + values_.size() + text_.size());
+  for (const TextColumn& child : children_) bytes += child.bytes();
+  return bytes;
+}
+
+bool TextColumn::has_lists() const {
+  return arrow::is_list(id_) || id_ == Type::MAP ||
+         std::ranges::any_of(children_, &TextColumn::has_lists);
+}
+
 Result<ColumnPtr> TextColumn::Finish() {
   const auto to_bits = [&](ByteBuffer& flags) {
     return arrow::internal::BytesToBits({flags.data(), flags.size()}, pool_);
   };
   ColumnPtr column = arrow::ArrayData::Make(form_.type, length(), {nullptr},
                                             std::ranges::count(valid_.view(), '\0'));
-  if (column->null_count > 0) ARROW_RETURN_NOT_OK(to_bits(valid_).Value(column->buffers.data()));
+  if (column->null_count > 0 && id_ != Type::NA) ARROW_RETURN_NOT_OK(to_bits(valid_).Value(column->buffers.data()));
   valid_.Clear();
   arrow::FieldVector fields;
   for (TextColumn& child : children_) {
     ARROW_ASSIGN_OR_RAISE(ColumnPtr part, child.Finish());
-    if (child.id_ == Type::NA) continue;
+    if (child.plan_.is_dropped) continue;
     fields.push_back(arrow::field(child.plan_.name, part->type));
     column->child_data.push_back(std::move(part));
   }

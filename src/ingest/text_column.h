@@ -33,8 +33,11 @@ class TextColumn {
   void Truncate(int64_t length);
   // About what a null takes.
   int64_t NullBytes() const;
+  // What it holds now.
+  int64_t bytes() const;
+  bool has_lists() const;
 
-  // It then starts afresh. A struct leaves out its fields of the null type.
+  // It then starts afresh. A struct leaves out its fields that are dropped.
   Result<ColumnPtr> Finish();
 
   bool was_given = false;  // By some row of JSON, if only as null.

@@ -16,10 +16,11 @@ bool HasSemicolons(const TextLayout& layout) {
 }  // namespace
 
 TextInput::TextInput(InputFiles files, const InputOptions& options, const TextHooks& hooks,
-                     const InputExpectation& expected, Workspace& work)
+const FolderColumns& folders, const InputExpectation& expected, Workspace& work)
     : files_(std::move(files)),
       options_(options),
       hooks_(hooks),
+      folders_(folders),
       expected_(expected),
       work_(work) {}
 
@@ -29,12 +30,16 @@ Result<PlanRequest> TextInput::MakeRequest() const {
                      .options = options_,
                      .declared = std::move(declared),
                      .suggested = hooks_.suggested_types,
-                     .waits_for_values = hooks_.is_stream,
+                     .given_elsewhere = folders_.names(),
+.is_stream = hooks_.is_stream,
                      .needs_zones = hooks_.needs_zones};
 }
 
 Result<std::unique_ptr<TextBlocks>> TextInput::OpenBlocks(InputFile& file) const {
-  ARROW_ASSIGN_OR_RAISE(auto blocks, TextBlocks::Open(file, options_, expected_.key_paths, work_));
+  std::vector<std::string> key = expected_.key_paths;
+  const NameIndex in_folders = folders_.NamesOf(file);
+  std::erase_if(key, [&](const std::string& path) { return in_folders.Has(path); });
+  ARROW_ASSIGN_OR_RAISE(auto blocks, TextBlocks::Open(file, options_, key, work_));
   const std::optional<CsvLayout>& csv = blocks->layout().csv;
   if (!csv || csv->first_row_cells == 0 || csv->first_row_cells + 1 != options_.header.size() ||
       !hooks_.may_lack_column || !hooks_.may_lack_column(file.name(), options_.header[0])) {
@@ -42,7 +47,7 @@ Result<std::unique_ptr<TextBlocks>> TextInput::OpenBlocks(InputFile& file) const
   }
   InputOptions shorter = options_;
   shorter.header.erase(shorter.header.begin());
-  return TextBlocks::Open(file, shorter, expected_.key_paths, work_);
+  return TextBlocks::Open(file, shorter, key, work_);
 }
 
 Result<std::unique_ptr<TextBlocks>> TextInput::OpenBlocks(InputFile& file,
@@ -155,7 +160,7 @@ Status TextInput::Open(InputFile& file) {
   std::erase_if(json_files_, [&](const auto& earlier) {
     return earlier.use_count() == 1 && CheckGiven(*earlier).ok();
   });
-  json_file_ = json_files_.emplace_back(std::make_shared<JsonFile>(file.name()));
+  json_file_ = json_files_.emplace_back(std::make_shared<JsonFile>(file.name(), folders_.NamesOf(file)));
   return Status::OK();
 }
 
@@ -169,13 +174,16 @@ void TextInput::NoteGiven(TextColumn& column, JsonFile& file) {
 
 Status TextInput::CheckGiven(const JsonFile& file) const {
   if (file.given.empty()) return Status::OK();
+  const auto has = [&](const std::string& path) {
+    return file.given.contains(path) || file.in_folders.Has(path);
+  };
   for (const std::string& name : expected_.columns->field_names()) {
-    if (name != kIsDeletedColumn && !file.given.contains(name) && expected_.note_absent)
+    if (name != kIsDeletedColumn && !has(name) && expected_.note_absent)
       expected_.note_absent(name);
   }
   // Rows that landed in the partition of nulls by mistake would duplicate the stored ones.
   for (const std::string& path : expected_.identity_paths) {
-    if (file.given.contains(path)) continue;
+    if (has(path)) continue;
     return InvalidInput(file.name, ": no line has the key or partition column ", path,
                         "; add it, as null if that is meant");
   }
@@ -184,10 +192,6 @@ Status TextInput::CheckGiven(const JsonFile& file) const {
 
 void TextInput::WarnOfLayout(const TextBlocks& blocks) {
   const TextLayout& layout = blocks.layout();
-  if (blocks.is_taken_for_western())
-    warnings_.Add(
-        "encoding",
-        layout.name + " is not UTF-8, so it is read as Windows-1252; --encoding names another");
   if (layout.csv && !layout.csv->first_skipped.empty()) {
     warnings_.Add("title",
                   Concat(layout.name, ": what is above the header is skipped (",

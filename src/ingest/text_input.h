@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ingest/folder_columns.h"
 #include "ingest/text_records.h"
 #include "write/row_source.h"
 
@@ -11,7 +12,7 @@ struct TextHooks {
   // Whether a file's rows may be without the first column of a header that was given.
   std::function<bool(const std::string& file, const std::string& column)> may_lack_column;
   arrow::FieldVector suggested_types;  // For columns that have none yet.
-  bool is_stream = false;              // Then a column without values waits for its type.
+  bool is_stream = false;              // See PlanRequest.
   bool has_changes = false;            // Then a row may be a delete, with only its key.
   bool needs_zones = false;            // See FormRules.
 };
@@ -25,7 +26,7 @@ class TextInput {
  public:
   // The files must be rereadable, and the arguments outlive it.
   TextInput(InputFiles files, const InputOptions& options, const TextHooks& hooks,
-            const InputExpectation& expected, Workspace& work);
+            const FolderColumns& folders, const InputExpectation& expected, Workspace& work);
 
   // One of these comes before all below.
   Status PlanFromStart();
@@ -33,6 +34,9 @@ class TextInput {
   bool has_seen_all() const { return has_seen_all_; }
   // Of the files as they are stored, while it plans.
   int64_t bytes_surveyed() const { return bytes_surveyed_; }
+
+  // Of the new numbers.
+  const std::set<std::string>& guessed_paths() const { return plan_.guessed_paths; }
 
   // Goes to one of the files.
   Status Open(InputFile& file);
@@ -46,6 +50,7 @@ class TextInput {
   // Which columns the rows of a JSON file have given.
   struct JsonFile {
     std::string name;
+    NameIndex in_folders;
     std::set<std::string> given;
   };
 
@@ -63,6 +68,7 @@ class TextInput {
   InputFiles files_;
   const InputOptions& options_;
   const TextHooks& hooks_;
+  const FolderColumns& folders_;
   const InputExpectation& expected_;
   Workspace& work_;
   RowPlan plan_;

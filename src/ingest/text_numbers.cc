@@ -145,6 +145,23 @@ void NumberFit::Add(const NumberFit& other) {
   if (whole_digits + scale > kMostDecimalDigits) holders &= ~unsigned{kDecimal};
 }
 
+bool LooksLikeCode(std::string_view plain) {
+  const bool has_plus = TakeFront(plain, "+");
+  const bool has_minus = TakeFront(plain, "-");
+  const std::string_view whole = TakeDigits(plain);
+  if ((whole.size() > 1 && whole[0] == '0') || (has_plus && plain.empty())) return true;
+  return !has_minus && TakeFront(plain, "E") && !TakeDigits(plain).empty();
+}
+
+bool SurvivesAsDouble(std::string_view plain) {
+  if (IsSpecialNumber(plain)) return true;
+  std::string_view rest = WithoutPlus(plain);
+  TakeFront(rest, "-");
+  const std::string_view whole = TakeDigits(rest);
+  const std::string_view fraction = TakeFront(rest, ".") ? TakeDigits(rest) : "";
+  return FitsDouble(plain, whole, fraction);
+}
+
 std::optional<int64_t> PlainToInteger(std::string_view plain) {
   plain = WithoutPlus(plain);
   if (std::ranges::none_of(plain, [](char c) { return c == 'e' || c == 'E'; })) {

@@ -51,6 +51,13 @@ struct NumberFit {
   bool has(Holder holder) const { return (holders & holder) != 0; }
 };
 
+// Whether it is written as a code is, and so as a number would lose something: "007", "+47" or
+// "12E3".
+bool LooksLikeCode(std::string_view plain);
+
+// Whether a double gives back all of its digits.
+bool SurvivesAsDouble(std::string_view plain);
+
 // These fail rather than round.
 std::optional<int64_t> PlainToInteger(std::string_view plain);
 std::optional<arrow::Decimal128> PlainToDecimal(std::string_view plain, int precision, int scale);

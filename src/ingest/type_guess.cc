@@ -20,7 +20,7 @@ enum Trait : uint16_t {
   kJsonText = 128,
   kDoubtfulNumber = 256,
   kBareExponent = 512,  // As in the code 12E3.
-  kNullWord = 1024,     // Which in a string is a value.
+  kQuotedNullWord = 1024,
 };
 
 bool MayStartNumber(char c) {
@@ -97,7 +97,8 @@ void TypeGuess::Observe(std::string_view text, Written written, const Whereabout
   text = Trim(text);
   if (text.empty() || IsSpreadsheetError(text)) return;
   if (IsNullWord(text)) {
-    traits_ |= kNullWord;
+    if (written == Written::kBare) null_words_.Add(text, where);
+    if (written != Written::kBare) traits_ |= kQuotedNullWord;
     return;
   }
   const std::optional<BooleanWord> boolean =
@@ -116,7 +117,7 @@ void TypeGuess::Observe(std::string_view text, Written written, const Whereabout
 
 void TypeGuess::Merge(const TypeGuess& later) {
   for (const auto part : {&TypeGuess::numbers_, &TypeGuess::moments_, &TypeGuess::booleans_,
-                          &TypeGuess::words_, &TypeGuess::plain_or_grouped_}) {
+                          &TypeGuess::words_, &TypeGuess::null_words_, &TypeGuess::plain_or_grouped_}) {
     (this->*part).Merge(later.*part);
   }
   fits_[0].Add(later.fits_[0]);
@@ -176,6 +177,8 @@ Result<ValueForm> TypeGuess::DecideKnown(const std::shared_ptr<arrow::DataType>&
   if (id == arrow::Type::DATE32 || id == arrow::Type::TIMESTAMP)
     ARROW_RETURN_NOT_OK(DecideDateOrder(rules).Value(&form.date_order));
   if (!arrow::is_numeric(id) && !arrow::is_decimal(id)) return form;
+  form.keeps_digits = rules.was_guessed;
+  form.is_identity = rules.was_guessed && rules.is_identity;
   // Among integers, 1.000 is more likely a thousand.
   ARROW_ASSIGN_OR_RAISE(
       form.marks,
@@ -257,7 +260,13 @@ Result<TypeGuess::Verdict> TypeGuess::Decide(const std::shared_ptr<arrow::DataTy
   std::ranges::stable_sort(kinds, std::greater(), &Sighting::count);
   const Sighting* most = kinds[0];
   if (!*most) {
-    verdict.form.has_no_values = (traits_ & (kJsonText | kNullWord)) == 0;
+    verdict.form.has_no_values = (traits_ & (kJsonText | kQuotedNullWord)) == 0;
+    if (verdict.form.has_no_values && null_words_) {
+      return InvalidInput("it has nothing but ", null_words_.ToString(),
+                          ", which may be null or text; give --null ", Quoted(null_words_.text),
+                          ", or its type with --schema");
+    }
+    if (verdict.form.has_no_values) verdict.form.type = arrow::null();
     verdict.is_provisional = !verdict.form.has_no_values;
   } else if (*kinds[1] && !rules.passes_over_word) {
     const bool is_plain =

@@ -26,6 +26,9 @@ struct ValueForm {
   BooleanWord::Kind booleans = BooleanWord::kLikely;  // The least sure that it then takes.
   bool is_identity = false;                           // Then it takes no number that may be a code.
   bool has_no_values = false;                         // Then it takes none but nulls.
+  // Then its type is the table's guess from earlier text, and it takes no number that it would cost
+  // a digit.
+  bool keeps_digits = false;
 };
 
 // What bears on a column's form beside its own values.
@@ -37,6 +40,7 @@ struct FormRules {
   bool is_identity = false;       // Values that differ as text must stay different.
   bool needs_zones = false;       // Only what has a zone is taken for a time.
   bool passes_over_word = false;  // Its one word is a bad row, and no reason for a string.
+  bool was_guessed = false;       // Its known type was, from earlier text.
   bool may_become_long = false;
   bool may_become_double = false;
 };
@@ -95,6 +99,7 @@ class TypeGuess {
   Sighting moments_;
   Sighting booleans_;
   Sighting words_;
+  Sighting null_words_;  // Without quotes. In a string they are values.
   std::array<NumberFit, 2> fits_;  // With a point, and with a comma.
   Readings marks_;
   Sighting plain_or_grouped_;  // Such as 1.234, which is not among `marks_.either`.

@@ -21,7 +21,7 @@ Result<std::vector<std::string>> ChooseColumns(const TableSchema& schema,
     columns.assign(kMetaColumns.begin(), kMetaColumns.end());
   }
   for (const std::string& name :
-       options.columns.empty() ? schema.data->field_names() : options.columns) {
+       options.columns.empty() ? schema.data->field_names() : ResolvePaths(*schema.stored, options.columns)) {
     if (extra.GetFieldIndex(name) >= 0) {
       if (!options.columns.empty()) continue;
       return InvalidInput("the table has a column ", name, " of its own; name the other columns");

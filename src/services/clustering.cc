@@ -90,6 +90,7 @@ Status MergeBatch(TaskScope& scope, const Projection& projection, const SliceBat
 Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope,
                    ServiceParts& parts, bool dry_run, ServiceResult& result) {
   ARROW_RETURN_NOT_OK(CheckClusterable(snapshot, scope.sort_by));
+  const std::vector<std::string> sort_by = ResolvePaths(*snapshot.schema.data, scope.sort_by);
   ARROW_ASSIGN_OR_RAISE(SliceBatch slices, parts.List(snapshot));
   const std::vector<SliceBatch> batches = CutIntoBatches(std::move(slices), scope);
   CommitMetadata commit{.operation = "CLUSTER"};
@@ -107,7 +108,7 @@ Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope
   for (const SliceBatch& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
   ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(job.context(), snapshot, all));
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
-                        SerializeClusteringPlan(job.context(), planned, scope.sort_by,
+                        SerializeClusteringPlan(job.context(), planned, sort_by,
                                                 job.options().tuning.target_file_bytes));
   Transaction transaction(job, snapshot,
                           {.groups = {commit.replaced.begin(), commit.replaced.end()},
@@ -115,7 +116,7 @@ Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope
                            .is_service = true});
   ARROW_RETURN_NOT_OK(transaction.Begin(ClusteringAction(snapshot.config), plan));
   const auto merge = [&](TaskScope& task, const Projection& projection) {
-    return MergeBatch(task, projection, batches[task.number], scope.sort_by);
+    return MergeBatch(task, projection, batches[task.number], sort_by);
   };
   ARROW_ASSIGN_OR_RAISE(commit.stats,
                         RunRewrites(job, snapshot, transaction, batches.size(), merge));

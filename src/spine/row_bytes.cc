@@ -3,6 +3,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
+#include <arrow/util/ree_util.h>
 
 #include <algorithm>
 #include <limits>
@@ -42,11 +43,19 @@ int64_t IndexAt(const ArraySpan& indices, int64_t row) {
 
 // For the layouts in which each row points anywhere.
 int64_t IndirectBytes(const ArraySpan& array, int64_t row) {
+  if (array.type->id() == Type::RUN_END_ENCODED) {
+    const int64_t run = arrow::ree_util::FindPhysicalIndex(array, row, array.offset);
+    return RangeBytes(array.child_data[1], run, run + 1);
+  }
   if (IsNullAt(array, row)) return 0;
   if (array.type->id() == Type::DICTIONARY) {
     const int64_t index = IndexAt(array, row);
     const bool is_valid = index >= 0 && index < array.dictionary().length;
     return is_valid ? RangeBytes(array.dictionary(), index, index + 1) : 0;
+  }
+  if (array.type->id() == Type::LARGE_LIST_VIEW) {
+    const int64_t first = array.GetValues<int64_t>(1)[row];
+    return RangeBytes(array.child_data[0], first, first + array.GetValues<int64_t>(2)[row]);
   }
   if (array.type->id() != Type::LIST_VIEW) {
     return array.GetValues<arrow::BinaryViewType::c_type>(1)[row].size();
@@ -75,6 +84,8 @@ int64_t ContentBytes(const ArraySpan& array, int64_t begin, int64_t end) {
     case Type::DICTIONARY:
     case Type::STRING_VIEW:
     case Type::BINARY_VIEW:
+    case Type::RUN_END_ENCODED:
+    case Type::LARGE_LIST_VIEW:
     case Type::LIST_VIEW: {
       int64_t bytes = 0;
       for (int64_t row = begin; row < end; ++row) bytes += IndirectBytes(array, row);

@@ -49,7 +49,6 @@ class FolderSource : public Source {
       : context_(context),
         path_(std::move(path)),
         follows_(options.follow),
-        folders_are_data_(options.envelope == Envelope::kNone),
         pause_(std::clamp(options.commit_interval / 4, milliseconds(50), milliseconds(5000))),
         paths_(context, storage_options),
         applied_(context),
@@ -161,7 +160,6 @@ class FolderSource : public Source {
       if (file.size <= 0 || IsUnfinished(file.path)) return Status::OK();
       ARROW_ASSIGN_OR_RAISE(const bool is_applied, IsApplied(file, applied_));
       if (is_applied || IsStillWritten(file)) return Status::OK();
-      if (folders_are_data_) ARROW_RETURN_NOT_OK(CheckFoldersAreNoData(path_, file));
       ARROW_RETURN_NOT_OK(At("the list of new files",
                              memory_.Resize(memory_.bytes() + (2 * std::ssize(file.path)) + 96)));
       backlog_bytes_ += file.size;
@@ -183,7 +181,6 @@ class FolderSource : public Source {
   const Context& context_;
   std::string path_;
   bool follows_;
-  bool folders_are_data_;  // A sink for events names them after Kafka's partitions, or the time.
   milliseconds pause_;     // Between listings.
   InputPaths paths_;
   AppliedFiles applied_;

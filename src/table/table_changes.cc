@@ -1,6 +1,7 @@
 // The calls of a Table that change it.
 
 #include "base/column_names.h"
+#include "base/log.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
 #include "services/clustering.h"
@@ -34,7 +35,6 @@ Result<WriteResult> TableFactory::Write(const Table& table, WriteRequest request
   const Table::State& state = *table.state_;
   return Guarded([&]() -> Result<WriteResult> {
     request.default_name = state.default_name;
-    request.options.update_columns = StoredPaths(request.options.update_columns);
     ARROW_ASSIGN_OR_RAISE(Job job, state.StartJob());
     job.SetCrew(request.crew);
     ARROW_ASSIGN_OR_RAISE(const bool syncs,

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "spine/row_bytes.h"
-#include "write/input_names.h"
 
 namespace weir {
 namespace {
@@ -14,48 +13,84 @@ namespace {
 constexpr size_t kMaxJoinedBatches = 4096;
 constexpr int kArrivalBitsPerSplit = 32;
 
-// What the batch's first rows will take.
-int64_t BytesOf(const arrow::RecordBatch& batch, int64_t rows, int64_t least_row_bytes) {
+// What the items of the lists in these rows take at least, once they have all fields of `stored`.
+int64_t LeastItemBytes(const arrow::ArraySpan& array, int64_t begin, int64_t end,
+                       const arrow::DataType& stored) {
+  const arrow::Type::type id = array.type->id();
   int64_t bytes = 0;
-  for (const ColumnPtr& column : batch.column_data()) bytes += RangeBytes(*column, 0, rows);
-  return std::max(bytes, rows * least_row_bytes);
-}
-
-// How many of its first rows make about `wanted` bytes, by their real sizes; and their bytes.
-std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch, int64_t wanted,
-                                        int64_t least_row_bytes) {
-  const int64_t most_bytes = wanted + (wanted / 4);
-  int64_t rows = std::min(batch.num_rows(), (most_bytes / least_row_bytes) + 1);
-  int64_t bytes = BytesOf(batch, rows, least_row_bytes);
-  while (rows > 1 && bytes > most_bytes) {
-    rows = arrow::bit_util::CeilDiv(rows, arrow::bit_util::CeilDiv(bytes, wanted));
-    bytes = BytesOf(batch, rows, least_row_bytes);
+  if (id == arrow::Type::STRUCT && stored.id() == id) {
+    for (int i = 0; i < array.type->num_fields(); ++i) {
+      const arrow::Field& field = *array.type->field(i);
+      if (field.type()->num_fields() == 0) continue;
+      const auto own = static_cast<const arrow::StructType&>(stored).GetFieldByName(field.name());
+      if (own == nullptr) continue;
+      bytes += LeastItemBytes(array.child_data[i], array.offset + begin, array.offset + end,
+                              *own->type());
+    }
+    return bytes;
   }
-  return {rows, bytes};
+  const bool is_large = id == arrow::Type::LARGE_LIST;
+  if (begin == end || !arrow::is_var_length_list(id) || !arrow::is_var_length_list(stored.id()))
+    return 0;
+  const auto offset = [&](int64_t row) {
+    return is_large ? array.GetValues<int64_t>(1)[row] : array.GetValues<int32_t>(1)[row];
+  };
+  return ((offset(end) - offset(begin)) * LeastRowBytes(stored.fields())) +
+         LeastItemBytes(array.child_data[0], offset(begin), offset(end), *stored.field(0)->type());
 }
 
 }  // namespace
 
 BatchFeed::BatchFeed(RowSource& source, const Workspace& work, const InputExpectation& expected)
     : source_(source), expected_(expected), run_bytes_(work.sizes().run), pool_(work.pool()) {
-  // Columns that the input lacks will take room too.
-  if (expected.columns) least_row_bytes_ = LeastRowBytes(expected.columns->fields());
-  least_row_bytes_ = std::max(least_row_bytes_, kRowOverheadBytes);
+  // Columns and fields that the input lacks will take room too.
+  const arrow::FieldVector columns =
+      expected.columns ? expected.columns->fields() : arrow::FieldVector();
+  least_row_bytes_ = std::max(LeastRowBytes(columns), kRowOverheadBytes);
+  for (const auto& field : columns) {
+    if (field->type()->num_fields() == 0) continue;
+    nested_names_.Add(field->name(), static_cast<int>(nested_columns_.size()));
+    nested_columns_.push_back(field);
+  }
+}
+
+std::pair<int64_t, int64_t> BatchFeed::LeadingRows(const arrow::RecordBatch& batch) const {
+  const auto bytes_of = [&](int64_t rows) {
+    int64_t bytes = 0;
+    for (int i = 0; i < batch.num_columns(); ++i) {
+      const ColumnPtr column = batch.column_data(i);
+      const int nested = column->child_data.empty() ? -1 : nested_names_.Find(batch.column_name(i));
+      bytes += std::max(
+          RangeBytes(*column, 0, rows),
+          nested < 0 ? 0 : LeastItemBytes(*column, 0, rows, *nested_columns_[nested]->type()));
+    }
+    return std::max(bytes, rows * least_row_bytes_);
+  };
+  const int64_t most_bytes = run_bytes_ + (run_bytes_ / 4);
+  int64_t rows = std::min(batch.num_rows(), (most_bytes / least_row_bytes_) + 1);
+  int64_t bytes = bytes_of(rows);
+  while (rows > 1 && bytes > most_bytes) {
+    rows = arrow::bit_util::CeilDiv(rows, arrow::bit_util::CeilDiv(bytes, run_bytes_));
+    bytes = bytes_of(rows);
+  }
+  return {rows, bytes};
 }
 
 Result<std::optional<InputBatch>> BatchFeed::Next() {
   while (true) {
     ARROW_ASSIGN_OR_RAISE(std::optional<OpenSplit> open, Claim());
     if (!open) return std::nullopt;
-    auto rows = Guarded([&] { return ReadSized(*open); });
+    ColumnFindings findings;
+    auto rows = Guarded([&]() -> Result<std::shared_ptr<arrow::RecordBatch>> {
+      ARROW_ASSIGN_OR_RAISE(auto read, ReadSized(*open));
+      return read != nullptr ? InTableTerms(std::move(read), expected_, findings) : nullptr;
+    });
+    if (open->split.origins == nullptr) rows = InInputFile(open->split.name, std::move(rows));
 
     const std::scoped_lock lock(mutex_);
     --claimed_;
     returned_.notify_all();
-    if (open->split.origins == nullptr) {
-      if (rows.ok() && *rows != nullptr) rows = Guarded([&] { return Renamed(*rows); });
-      rows = InInputFile(open->split.name, std::move(rows));
-    }
+    findings_.Add(std::move(findings));
     if (!rows.ok()) Fail(rows.status(), open->arrival);
     ARROW_RETURN_NOT_OK(rows);
     if (*rows == nullptr) {
@@ -70,18 +105,6 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
     if (tell_) tell_(rows_);
     return batch;
   }
-}
-
-Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::Renamed(
-    std::shared_ptr<arrow::RecordBatch> rows) {
-  const auto schema = WithTableNames(rows->schema(), expected_, remarks_);
-  if (schema == rows->schema()) return rows;
-  arrow::ArrayVector columns = rows->columns();
-  for (int i = 0; i < schema->num_fields(); ++i) {
-    if (schema->field(i)->type() == rows->schema()->field(i)->type()) continue;
-    ARROW_ASSIGN_OR_RAISE(columns[i], columns[i]->View(schema->field(i)->type()));
-  }
-  return arrow::RecordBatch::Make(schema, rows->num_rows(), std::move(columns));
 }
 
 void BatchFeed::Stop(const Status& failure, int64_t arrival) {
@@ -136,7 +159,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open
       break;
     }
     if (batch->num_rows() == 0) continue;
-    const auto [rows, size] = LeadingRows(*batch, run_bytes_, least_row_bytes_);
+    const auto [rows, size] = LeadingRows(*batch);
     // A large batch is not worth a copy, and a producer may change its columns on the way.
     if (!parts.empty() &&
         (size > run_bytes_ / 2 || !batch->schema()->Equals(*parts[0]->schema()))) {

@@ -3,8 +3,9 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <set>
 
+#include "base/column_names.h"
+#include "write/input_columns.h"
 #include "write/row_source.h"
 
 namespace weir {
@@ -35,8 +36,7 @@ class BatchFeed {
   void Stop(const Status& failure, int64_t arrival = INT64_MAX);
   // Of those, the one that is first in the input.
   const Status& failure() const { return failure_; }
-  // On columns that got other names.
-  const std::set<std::string>& remarks() const { return remarks_; }
+  const ColumnFindings& findings() const { return findings_; }
 
  private:
   struct OpenSplit {
@@ -48,15 +48,18 @@ class BatchFeed {
 
   // Waits for a split that no other thread is reading.
   Result<std::optional<OpenSplit>> Claim();
+  // How many of its first rows make about a run, by their real sizes; and their bytes.
+  std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch) const;
   Result<std::shared_ptr<arrow::RecordBatch>> ReadSized(OpenSplit& open) const;
-  // These need mutex_ held.
-  Result<std::shared_ptr<arrow::RecordBatch>> Renamed(std::shared_ptr<arrow::RecordBatch> rows);
+  // It needs mutex_ held.
   void Fail(const Status& failure, int64_t arrival);
 
   RowSource& source_;
   const InputExpectation& expected_;
   int64_t run_bytes_;
   int64_t least_row_bytes_ = 0;
+  arrow::FieldVector nested_columns_;  // The table's.
+  NameIndex nested_names_;
   arrow::MemoryPool* pool_;
   std::mutex mutex_;
   std::condition_variable returned_;
@@ -69,7 +72,7 @@ class BatchFeed {
   bool source_ended_ = false;
   Status failure_;
   int64_t failed_arrival_ = 0;
-  std::set<std::string> remarks_;
+  ColumnFindings findings_;
 };
 
 }  // namespace weir

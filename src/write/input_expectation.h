@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,12 +26,17 @@ struct InputExpectation {
   // Only for a delete: the fields that it looks at. It ignores all others.
   std::vector<std::string> delete_paths;
 
+  std::set<std::string> guessed_paths;  // Of `columns`; see write/guessed_types.h.
+  bool replaces_all_rows = false;
+
   BadRows* bad_rows = nullptr;     // If null, a bad row fails the write.
   StorageOptions storage_options;  // For input on S3.
   // It may be called while the source reads ahead of its first split.
   std::function<void()> note_progress;
 
   bool ignores_other_columns() const { return !delete_paths.empty(); }
+  // Whether the write may give a column of the table any other type.
+  bool MayRetype(const std::string& column, const arrow::DataType& type) const;
 };
 
 }  // namespace weir

@@ -2,11 +2,10 @@
 
 #include <arrow/type_fwd.h>
 
-#include <map>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "base/column_names.h"
 #include "write/input_expectation.h"
 
 // What the input's columns are called in the table.
@@ -23,14 +22,15 @@ class NameMatcher {
   // `position` counts from 0, and names what has no name.
   std::string NameOf(const std::string& given, size_t position) const;
 
- private:
-  std::map<std::string, std::string> by_folded_;
-};
+  // Whether the table or the options have it.
+  bool Knows(const std::string& given) const { return index_.Has(given); }
 
-// The schema itself, if no name changes. `remarks` gets a line for each new name.
-std::shared_ptr<arrow::Schema> WithTableNames(const std::shared_ptr<arrow::Schema>& input,
-                                              const InputExpectation& expected,
-                                              std::set<std::string>& remarks);
+ private:
+  void Add(const std::string& name);
+
+  std::vector<std::string> names_;
+  NameIndex index_;
+};
 
 std::string RemarkOnName(const std::string& given, const std::string& stored);
 

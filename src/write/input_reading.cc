@@ -2,23 +2,23 @@
 
 #include <arrow/record_batch.h>
 
-#include "base/column_names.h"
-#include "base/log.h"
 #include "write/bad_rows.h"
 #include "write/conform.h"
+#include "write/guessed_types.h"
+#include "write/new_table.h"
+#include "write/schema_change.h"
 
 namespace weir {
 namespace {
 
 InputExpectation ExpectationOf(const Job& job, const InputReading& reading) {
   const TableOptions& asked = job.options().table;
-  InputExpectation expected{.identity_paths = StoredPaths(asked.key),
-                            .key_paths = StoredPaths(asked.key),
-                            .ordering_paths = StoredPaths(asked.ordering_by)};
-  std::ranges::copy(StoredPaths(asked.partition_by), std::back_inserter(expected.identity_paths));
+  InputExpectation expected = ExpectFirstInput(asked);
   if (const Snapshot* table = reading.known) {
     expected = ExpectInput(table->config, *table->schema.data, reading.rules.operation);
     if (table->schema.data->num_fields() == 0) expected.columns = nullptr;
+    expected.guessed_paths = GuessedPathsIn(*table);
+    expected.replaces_all_rows = reading.rules.operation == Operation::kOverwriteTable;
   }
   expected.bad_rows = reading.rules.bad_rows;
   expected.storage_options = asked.storage_options;
@@ -38,13 +38,18 @@ Result<SortedInput> ReadThrough(const Context& context, RowSource& source,
   ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
   SortedInput input;
   if (first) {
-    ARROW_ASSIGN_OR_RAISE(const Snapshot table,
+    ARROW_ASSIGN_OR_RAISE(Snapshot table,
                           At(first->file, reading.table_for(*first->rows->schema())));
+    if (expected.replaces_all_rows) {
+      ARROW_ASSIGN_OR_RAISE(table.schema.data,
+                            At(first->file, RetypeForBatch(table.schema.data, *first->rows,
+                                           first->origins != nullptr, expected, context.pool())));
+    }
     ARROW_ASSIGN_OR_RAISE(
         input, TakeInput(context, table, reading.rules, std::move(*first), feed, workers));
   }
   ARROW_RETURN_NOT_OK(source.Finish());
-  for (const std::string& remark : feed.remarks()) Log(LogLevel::kInfo, remark);
+  if (input.columns != nullptr) input.untyped = feed.findings().Report(*input.columns);
   return input;
 }
 

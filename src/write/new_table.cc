@@ -1,11 +1,16 @@
 #include "write/new_table.h"
 
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+
 #include "base/column_names.h"
 #include "base/text.h"
 #include "format/config_files.h"
 #include "format/delete_block.h"
 #include "format/key_properties.h"
+#include "format/type_conversion.h"
 #include "format/value_text.h"
+#include "write/input_columns.h"
 #include "write/input_names.h"
 #include "write/settings_check.h"
 #include "write/stored_types.h"
@@ -44,17 +49,46 @@ Result<TableSchema> DesignSchema(const TableConfig& config, const arrow::Schema&
         return CanOrderBy(type) &&
                (type.id() != Type::DECIMAL128 || ScaleOf(type) <= kDeleteDecimalScale);
       }));
-  return TableSchema::ForNewTable(schema, config.name);
+  return TableSchema::ForNewTable(
+      *WithGuessedPaths(schema, GuessedPathsOf(input).value_or(GuessedPaths())), config.name);
+}
+
+// A column with a role cannot wait for its type.
+Status CheckHaveTypes(const arrow::Schema& input, std::string_view role,
+                      const std::vector<std::string>& paths) {
+  for (const std::string& path : ResolvePaths(input, paths)) {
+    const TypePtr type = TypeAtPath(input, path);
+    if (type == nullptr || !IsUntyped(*type)) continue;
+    return InvalidInput(role, " column ", path, " is null in all of these rows, so it has no type; ",
+                        "start with a row that has a value there, or give it a type (--schema)");
+  }
+  return Status::OK();
+}
+
+// Until the input is seen, a dot may lead into a struct or be part of a name.
+void AddBothReadings(const std::vector<std::string>& typed, std::vector<std::string>& paths) {
+  for (const std::string& path : StoredPaths(typed)) {
+    paths.push_back(path);
+    if (RootOfPath(path) != path) paths.push_back(StoredName(path));
+  }
 }
 
 }  // namespace
 
+InputExpectation ExpectFirstInput(const TableOptions& options) {
+  InputExpectation expected{.key_paths = StoredPaths(options.key)};
+  AddBothReadings(options.key, expected.identity_paths);
+  AddBothReadings(options.partition_by, expected.identity_paths);
+  AddBothReadings(options.ordering_by, expected.ordering_paths);
+  return expected;
+}
+
 Result<Snapshot> DesignTable(const Options& options, const std::string& default_name,
                              const arrow::Schema& input) {
   TableConfig config{.name = options.table_name.value_or(default_name),
-                     .key = StoredPaths(options.table.key),
-                     .ordering = StoredPaths(options.table.ordering_by),
-                     .partition = StoredPaths(options.table.partition_by),
+                     .key = ResolvePaths(input, options.table.key),
+                     .ordering = ResolvePaths(input, options.table.ordering_by),
+                     .partition = ResolvePaths(input, options.table.partition_by),
                      .buckets = options.table.buckets,
                      .global_key = options.table.global_key};
   config.type = options.table.table_type.value_or(config.type);
@@ -84,15 +118,21 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
 
 Result<Snapshot> TableForInput(const Options& options, std::optional<Snapshot> stored,
                                const std::string& default_name, const arrow::Schema& input) {
-  if (!stored) {
-    ARROW_ASSIGN_OR_RAISE(Snapshot design, DesignTable(options, default_name, input));
-    ARROW_RETURN_NOT_OK(CheckNoViewKey(design.config));
-    return design;
+  if (stored && stored->schema.data->num_fields() > 0) return std::move(*stored);
+  const TableOptions& asked = options.table;
+  ARROW_RETURN_NOT_OK(
+      CheckHaveTypes(input, "key", stored ? stored->config.key : asked.key) &
+      CheckHaveTypes(input, "partition", stored ? stored->config.partition : asked.partition_by) &
+      CheckHaveTypes(input, "ordering", stored ? stored->config.ordering : asked.ordering_by));
+  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, StoredTypedFields(input.fields(), 0));
+  const arrow::Schema typed(std::move(fields), input.metadata());
+  if (stored) {
+    ARROW_ASSIGN_OR_RAISE(stored->schema, DesignSchema(stored->config, typed));
+    return std::move(*stored);
   }
-  if (stored->schema.data->num_fields() == 0) {
-    ARROW_ASSIGN_OR_RAISE(stored->schema, DesignSchema(stored->config, input));
-  }
-  return std::move(*stored);
+  ARROW_ASSIGN_OR_RAISE(Snapshot design, DesignTable(options, default_name, typed));
+  ARROW_RETURN_NOT_OK(CheckNoViewKey(design.config));
+  return design;
 }
 
 Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config) {
@@ -108,9 +148,19 @@ Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::
   ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
   if (!rival) {
     ARROW_RETURN_NOT_OK(CheckVacant(job.storage()));
+    arrow::ArrayVector none;
+    for (const auto& field : columns.fields()) {
+      ARROW_ASSIGN_OR_RAISE(none.emplace_back(),
+                            arrow::MakeArrayOfNull(field->type(), 0, job.context().pool()));
+    }
+    ColumnFindings findings;
+    const auto rows = InTableTerms(
+        arrow::RecordBatch::Make(arrow::schema(columns.fields(), columns.metadata()), 0, none),
+        ExpectFirstInput(job.options().table), findings);
     ARROW_ASSIGN_OR_RAISE(const Snapshot design,
-                          TableForInput(job.options(), {}, default_name, columns));
+                          TableForInput(job.options(), {}, default_name, *rows->schema()));
     ARROW_ASSIGN_OR_RAISE(rival, CreateTable(job, design.config));
+    if (!rival) findings.Report(*design.schema.data);
   }
   return rival ? InvalidInput("there is a table already; write to it, or choose another place")
                : Status::OK();

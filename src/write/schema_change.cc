@@ -2,13 +2,15 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
-#include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 
+#include "avro/arrow_types.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "format/type_conversion.h"
+#include "write/guessed_types.h"
 #include "write/rounding.h"
 #include "write/stored_types.h"
 
@@ -27,16 +29,6 @@ enum Promotion : uint8_t {
   kStringToBytes = 8,
   kAnyPromotion = 15,
 };
-
-const arrow::DataType* Unwrapped(const arrow::DataType* type) {
-  if (type->id() == Type::DICTIONARY) {
-    return Unwrapped(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
-  }
-  if (type->id() == Type::EXTENSION) {
-    return Unwrapped(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
-  }
-  return type;
-}
 
 class Widener {
  public:
@@ -59,14 +51,14 @@ class Widener {
       }
     }
     ARROW_RETURN_NOT_OK(CheckNotMisspelt(table, added, prefix));
-    ARROW_ASSIGN_OR_RAISE(added, StoredFields(added, depth));
+    ARROW_ASSIGN_OR_RAISE(added, StoredTypedFields(added, depth));
     fields.insert(fields.end(), added.begin(), added.end());
     return fields;
   }
 
   Result<FieldPtr> Field(const FieldPtr& table, const arrow::DataType& wrapped,
                          const std::string& path, int depth) const {
-    const arrow::DataType& input = *Unwrapped(&wrapped);
+    const arrow::DataType& input = ValueTypeOf(wrapped);
     const arrow::DataType& own = *table->type();
     TypePtr type;
     if (own.id() == Type::STRUCT && input.id() == Type::STRUCT) {
@@ -83,8 +75,7 @@ class Widener {
       ARROW_ASSIGN_OR_RAISE(const FieldPtr element,
                             Field(own.field(0), *input.field(0)->type(), path, depth + 1));
       type = arrow::list(element);
-    } else if (!table->HasMetadata() && input.num_fields() == 0 &&
-               !own.Equals(input)) {  // Not an enum.
+    } else if (!IsEnum(*table) && input.num_fields() == 0 && !own.Equals(input)) {
       const TypePtr stored = StoredType(input, depth).ValueOr(arrow::null());
       type = Promoted(own.id(), stored->id(), AllowedAt(path));
     }
@@ -92,6 +83,10 @@ class Widener {
   }
 
  private:
+  static bool IsEnum(const arrow::Field& field) {
+    return field.HasMetadata() && field.metadata()->Contains(avro::kEnumSymbolsKey);
+  }
+
   static TypePtr Promoted(Type::type own, Type::type input, unsigned allowed) {
     const auto may = [&](Promotion promotion) { return (allowed & promotion) != 0; };
     if (own == Type::INT32 && input == Type::INT64 && may(kIntToLong)) return arrow::int64();
@@ -126,8 +121,11 @@ class Widener {
   unsigned allowed_;
 };
 
-ColumnsPtr IfChanged(const ColumnsPtr& table, arrow::FieldVector fields) {
-  return fields == table->fields() ? table : arrow::schema(std::move(fields));
+ColumnsPtr IfChanged(const ColumnsPtr& table, arrow::FieldVector fields,
+                     const arrow::Schema& input) {
+  return MergeGuessedPaths(
+      fields == table->fields() ? table : arrow::schema(std::move(fields), table->metadata()),
+      input);
 }
 
 }  // namespace
@@ -149,7 +147,37 @@ Result<ColumnsPtr> WidenForBatch(const ColumnsPtr& table, const arrow::RecordBat
     if (fits.IsOutOfMemory()) return fits;
     if (!fits.ok()) field = std::move(wider);
   }
-  return IfChanged(table, std::move(fields));
+  return IfChanged(table, std::move(fields), *batch.schema());
+}
+
+Result<ColumnsPtr> RetypeForBatch(const ColumnsPtr& table, const arrow::RecordBatch& batch,
+                                  bool is_text, const InputExpectation& roles,
+                                  arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(const ColumnsPtr wider, WidenForBatch(table, batch, is_text, roles, pool));
+  arrow::FieldVector fields = table->fields();
+  for (FieldPtr& field : fields) {
+    const int index = batch.schema()->GetFieldIndex(field->name());
+    if (index < 0 || field->name() == kIsDeletedColumn) continue;
+    const Status fits =
+        ConvertInput(batch.column_data(index), *wider->GetFieldByName(field->name()), pool).status();
+    if (fits.IsOutOfMemory()) return fits;
+    // Text has another plain type than the table only if it was declared so, or needs it.
+    if (fits.ok() && !(is_text && field->type()->num_fields() == 0)) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto own, StoredTypedFields({batch.schema()->field(index)}, 0));
+    if (own.empty() || !roles.MayRetype(field->name(), *own[0]->type())) continue;
+    if (!is_text || !batch.column_data(index)->type->Equals(*field->type()))
+      field = field->WithType(own[0]->type());
+  }
+  return arrow::schema(std::move(fields), table->metadata());
+}
+
+ColumnsPtr WithTypesOf(const arrow::Schema& table, const arrow::Schema& other) {
+  arrow::FieldVector fields = table.fields();
+  for (FieldPtr& field : fields) {
+    if (const FieldPtr own = other.GetFieldByName(field->name()))
+      field = field->WithType(own->type());
+  }
+  return arrow::schema(std::move(fields), table.metadata());
 }
 
 Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& other,
@@ -169,7 +197,7 @@ Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& ot
                         *field->type(),
                         ", which this input does not have; convert it, and write again");
   }
-  return IfChanged(table, std::move(fields));
+  return IfChanged(table, std::move(fields), other);
 }
 
 Result<Chunk> ConvertPayload(const Chunk& versions, MergeRule rule, const ColumnsPtr& from,

@@ -6,6 +6,7 @@
 #include "write/input_expectation.h"
 
 // How a table's columns grow to take its input. These return `table` itself if it need not change.
+// A column or field is not added while it is untyped.
 // What no allowed change helps with is left for Conform to refuse.
 namespace weir {
 
@@ -16,6 +17,15 @@ using ColumnsPtr = std::shared_ptr<arrow::Schema>;
 Result<ColumnsPtr> WidenForBatch(const ColumnsPtr& table, const arrow::RecordBatch& batch,
                                  bool is_text, const InputExpectation& roles,
                                  arrow::MemoryPool* pool);
+
+// For the first batch of a write that replaces all rows. A column that no promotion would fit for
+// the batch takes the batch's type. It adds no column.
+Result<ColumnsPtr> RetypeForBatch(const ColumnsPtr& table, const arrow::RecordBatch& batch,
+                                  bool is_text, const InputExpectation& roles,
+                                  arrow::MemoryPool* pool);
+
+// The table's columns, each with the type that it has in `other`, if it is there.
+ColumnsPtr WithTypesOf(const arrow::Schema& table, const arrow::Schema& other);
 
 // For rows that were given the columns `other` before a rival changed the table's. It does refuse.
 Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& other,

@@ -31,7 +31,7 @@ Status CheckClusterable(const Snapshot& snapshot, const std::vector<std::string>
     return InvalidInput(
         "a table with buckets has one file group for each, and cannot be clustered");
   }
-  for (const std::string& path : sort_by) {
+  for (const std::string& path : ResolvePaths(*snapshot.schema.data, sort_by)) {
     const auto type = TypeAtPath(*snapshot.schema.data, path);
     if (type == nullptr) {
       const std::vector<std::string> names = snapshot.schema.data->field_names();

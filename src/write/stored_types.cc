@@ -1,12 +1,14 @@
 #include "write/stored_types.h"
 
-#include <arrow/extension_type.h>
+#include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <set>
 
 #include "avro/arrow_types.h"
 #include "base/text.h"
 #include "format/table_schema.h"
+#include "format/type_conversion.h"
 
 namespace weir {
 namespace {
@@ -37,43 +39,54 @@ Result<TypePtr> StoredLeafType(const arrow::DataType& type) {
                       "; convert it, for example to a string or an integer");
 }
 
-}  // namespace
-
-Result<TypePtr> StoredType(const arrow::DataType& type, int depth) {
-  if (depth > avro::kMaxNesting) {
-    return InvalidInput("it nests more than ", avro::kMaxNesting, " levels deep; flatten it");
-  }
-  switch (type.id()) {
-    case Type::DICTIONARY:
-      return StoredType(*static_cast<const arrow::DictionaryType&>(type).value_type(), depth);
-    case Type::EXTENSION:
-      return StoredType(*static_cast<const arrow::ExtensionType&>(type).storage_type(), depth);
-    case Type::STRUCT: {
-      if (type.num_fields() == 0)
-        return InvalidInput("Parquet cannot hold an empty struct; drop it");
-      ARROW_ASSIGN_OR_RAISE(const auto fields, StoredFields(type.fields(), depth + 1));
-      return arrow::struct_(fields);
-    }
-    case Type::LIST:
-    case Type::LARGE_LIST:
-    case Type::LIST_VIEW:
-    case Type::FIXED_SIZE_LIST: {
-      ARROW_ASSIGN_OR_RAISE(const TypePtr element, StoredType(*type.field(0)->type(), depth + 1));
-      return arrow::list(element);
-    }
-    case Type::MAP: {
-      const auto& map = static_cast<const arrow::MapType&>(type);
-      ARROW_ASSIGN_OR_RAISE(const TypePtr key, StoredType(*map.key_type(), depth + 1));
-      if (key->id() != Type::STRING) return InvalidInput("a map's keys must be strings in Hudi");
-      ARROW_ASSIGN_OR_RAISE(const TypePtr value, StoredType(*map.item_type(), depth + 1));
-      return arrow::map(key, value);
-    }
-    default:
-      return StoredLeafType(type);
-  }
+Result<TypePtr> WithRoom(Result<TypePtr> stored, const arrow::Field& field) {
+  constexpr int kDigits = arrow::Decimal128Type::kMaxPrecision;
+  if (!stored.ok() || (*stored)->id() != Type::DECIMAL128 || !field.HasMetadata()) return stored;
+  const auto least = ParseNumber<int>(field.metadata()->Get(kLeastScaleKey).ValueOr(""));
+  if (!least) return stored;
+  const auto& type = static_cast<const arrow::DecimalType&>(**stored);
+  const int most = kDigits - (type.precision() - type.scale());
+  return arrow::decimal128(kDigits, std::clamp(*least, type.scale(), most));
 }
 
-Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int depth) {
+class TypeChooser {
+ public:
+  explicit TypeChooser(bool skips_untyped) : skips_untyped_(skips_untyped) {}
+
+  Result<TypePtr> Choose(const arrow::DataType& wrapped, int depth) const {
+    if (depth > avro::kMaxNesting) {
+      return InvalidInput("it nests more than ", avro::kMaxNesting, " levels deep; flatten it");
+    }
+    const arrow::DataType& type = ValueTypeOf(wrapped);
+    if (type.id() == Type::STRUCT) {
+      if (type.num_fields() == 0)
+        return InvalidInput("Parquet cannot hold an empty struct; drop it");
+      ARROW_ASSIGN_OR_RAISE(const auto fields, Fields(type.fields(), depth + 1));
+      return arrow::struct_(fields);
+    }
+    if (type.id() == Type::MAP) {
+      const auto& map = static_cast<const arrow::MapType&>(type);
+      ARROW_ASSIGN_OR_RAISE(const TypePtr key, Choose(*map.key_type(), depth + 1));
+      if (key->id() != Type::STRING) return InvalidInput("a map's keys must be strings in Hudi");
+      ARROW_ASSIGN_OR_RAISE(const TypePtr value, Choose(*map.item_field(), depth + 1));
+      return arrow::map(key, value);
+    }
+    if (!arrow::is_list(type.id()) && !arrow::is_list_view(type.id())) return StoredLeafType(type);
+    ARROW_ASSIGN_OR_RAISE(const TypePtr element, Choose(*type.field(0), depth + 1));
+    return arrow::list(element);
+  }
+
+  Result<arrow::FieldVector> Fields(const arrow::FieldVector& input, int depth) const;
+
+ private:
+  Result<TypePtr> Choose(const arrow::Field& field, int depth) const {
+    return WithRoom(Choose(*field.type(), depth), field);
+  }
+
+  bool skips_untyped_;
+};
+
+Result<arrow::FieldVector> TypeChooser::Fields(const arrow::FieldVector& input, int depth) const {
   arrow::FieldVector fields;
   std::set<std::string> seen;
   for (const auto& field : input) {
@@ -92,11 +105,26 @@ Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int dep
     }
     const bool is_unset_flag =
         depth == 0 && name == kIsDeletedColumn && field->type()->id() == Type::NA;
-    ARROW_ASSIGN_OR_RAISE(const TypePtr type, At(what, StoredType(*field->type(), depth)));
+    if (skips_untyped_ && !is_unset_flag && IsUntyped(*field->type())) continue;
+    ARROW_ASSIGN_OR_RAISE(const TypePtr type, At(what, Choose(*field, depth)));
     fields.push_back(arrow::field(name, is_unset_flag ? arrow::boolean() : type));
     if (depth == 0) fields.back() = avro::WithComment(fields.back(), avro::CommentOf(*field));
   }
   return fields;
+}
+
+}  // namespace
+
+Result<TypePtr> StoredType(const arrow::DataType& type, int depth) {
+  return TypeChooser(/*skips_untyped=*/false).Choose(type, depth);
+}
+
+Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int depth) {
+  return TypeChooser(/*skips_untyped=*/false).Fields(input, depth);
+}
+
+Result<arrow::FieldVector> StoredTypedFields(const arrow::FieldVector& input, int depth) {
+  return TypeChooser(/*skips_untyped=*/true).Fields(input, depth);
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/column_names.h"
 #include "base/log.h"
 #include "base/suggestion.h"
 #include "base/text.h"
@@ -62,7 +63,8 @@ Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::stri
                         ", a field of a struct, so it cannot have ",
                         "just some columns updated; upsert whole rows");
   }
-  for (const std::string& name : names) {
+  for (const std::string& name : ResolvePaths(*input.columns, names)) {
+    if (std::ranges::any_of(input.untyped, std::bind_front(IsSameName, name))) continue;
     if (input.columns->GetFieldIndex(name) < 0 || input.absent.contains(name)) {
       return InvalidInput("column ", Quoted(name), DidYouMean(name, input.columns->field_names()),
                           " is to be updated, but the input lacks it; name whole, ",

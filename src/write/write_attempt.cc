@@ -34,12 +34,12 @@ void SetCounts(Operation operation, const ChangeCounts& counts, int64_t moves,
 Result<TableSchema> SchemaAfter(const Context& context, const Snapshot& snapshot,
                                 Operation operation, const ColumnsPtr& columns) {
   const TableSchema& stored = snapshot.schema;
-  if (columns == nullptr || stored.data->Equals(*columns)) return stored;
+  if (columns == nullptr || stored.data->Equals(*columns, /*check_metadata=*/true)) return stored;
   if (stored.data->num_fields() == 0)
     return TableSchema::ForNewTable(*columns, snapshot.config.name);
   ARROW_ASSIGN_OR_RAISE(
       const ColumnsPtr united,
-      UniteColumns(stored.data, *columns, ExpectInput(snapshot.config, *stored.data, operation),
+      UniteColumns(operation == Operation::kOverwriteTable ? WithTypesOf(*stored.data, *columns) : stored.data, *columns, ExpectInput(snapshot.config, *stored.data, operation),
                    context.pool()));
   return WidenSchema(stored, *united);
 }

@@ -74,6 +74,7 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
     if (request.options.progress) request.options.progress(progress);
   };
   if (request.options.progress) request.options.progress(progress);
+  const auto to_update = ResolvePaths(*snapshot.schema.data, request.options.update_columns);
   const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
   ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
                         RunTasks({.context = job.context(),
@@ -82,7 +83,7 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
                                   .transaction = writer,
                                   .number = first_number,
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
-                                  .update_columns = request.options.update_columns},
+                                  .update_columns = to_update},
                                  std::move(plan.tasks), on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {

@@ -108,12 +108,6 @@ def test_a_change_in_the_middle_of_a_file_counts():
     assert sum(read("t")["v"].to_pylist()) == 1
 
 
-def test_folders_whose_names_are_data_take_a_glob():
-    land("city=Oslo/a.csv", 1)
-    assert b"'in/*'" in run("ingest", "t", "in", "--key", "id").stderr
-    assert ingest(source="in/*") == [1]
-
-
 def test_spellings_are_remembered():
     land("a.csv")
     Path("in/a.csv").write_text("id,day\n1,03/04/2025\n")

@@ -72,7 +72,6 @@ def test_types_come_from_all_the_text_and_lose_nothing():
             ["2024-01-02", "2024-01-02T03:00:00.500000000+02:00"],
             [datetime(2024, 1, 2, tzinfo=UTC), datetime(2024, 1, 2, 1, 0, 0, 500000, UTC)],
         ),
-        "nothing": (["", ""], [None, None]),
     }
     first, last = (",".join(texts[n] for texts, _ in columns.values()) for n in (0, 1))
     # Well past the first block that is parsed.

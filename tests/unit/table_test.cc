@@ -60,7 +60,6 @@ TEST_F(TableTest, ANewTableTakesTheNearestHudiType) {
       {arrow::timestamp(arrow::TimeUnit::NANO), "[5000]", micros, "[5]"},
       {arrow::timestamp(arrow::TimeUnit::SECOND, "Asia/Tokyo"), "[1]", micros, "[1000000]"},
       {arrow::fixed_size_binary(2), R"(["ab"])", arrow::binary(), R"(["ab"])"},
-      {arrow::null(), "[null]", arrow::utf8(), "[null]"},
       {arrow::large_list(arrow::int16()), "[[1], null]", arrow::list(arrow::int32()),
        "[[1], null]"},
       {arrow::list_view(arrow::int16()), "[[1], []]", arrow::list(arrow::int32()), "[[1], []]"},

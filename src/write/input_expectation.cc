@@ -1,0 +1,21 @@
+#include "write/input_expectation.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "format/table_schema.h"
+
+namespace weir {
+
+// The table's past is still read: its deletes have the ordering type, and its keys and folders must
+// make sense in the new one.
+bool InputExpectation::MayRetype(const std::string& column, const arrow::DataType& type) const {
+  if (!replaces_all_rows || std::ranges::count(ordering_paths, column, RootOfPath) > 0)
+    return false;
+  return std::ranges::all_of(identity_paths, [&](const std::string& path) {
+    return RootOfPath(path) != column || (path == column && type.id() == arrow::Type::STRING);
+  });
+}
+
+}  // namespace weir
