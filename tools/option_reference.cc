@@ -25,6 +25,7 @@ void PrintSection(std::ostream& out, std::string_view title, std::string_view le
 }
 
 void PrintSections(std::ostream& out) {
+  PrintSection(out, "Rows", "", weir::RowSettings());
   PrintSection(out, "Files", "", weir::TuningSettings());
   PrintSection(out, "Services", "[Services](services.md) explains them.", weir::ServiceSettings());
   PrintSection(out, "Rival writers", "[Transactions](transactions.md) explains them.",

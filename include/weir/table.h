@@ -55,6 +55,14 @@ struct WriteProgress {
   int64_t input_bytes_done = 0;
 };
 
+// What an upsert does where its row lacks a column or field, and the row that it replaces has a
+// value there.
+enum class MissingColumns {
+  kUnstated,  // What the table remembers. If that is nothing, the write is refused.
+  kKeep,
+  kNull,
+};
+
 struct WriteOptions {
   // If a commit with this key has ever completed, the write does nothing. Up to 1,024 bytes of
   // UTF-8.
@@ -68,6 +76,7 @@ struct WriteOptions {
   std::function<void(const WriteProgress&)> progress;
   // A local file. If given, a bad row does not fail the write, but is added to it with the reason.
   std::string bad_rows;
+  MissingColumns missing_columns = MissingColumns::kUnstated;  // The table remembers it.
 };
 
 enum class OverwriteScope { kTable, kPartitions };  // The partitions are those that the input has.
@@ -86,6 +95,13 @@ struct ServiceResult {
   std::vector<std::string> obstacles;
 };
 
+// A top-level column that a write has changed. A struct that gets a field has a new type.
+struct ColumnChange {
+  std::string name;
+  std::shared_ptr<arrow::DataType> before;  // Null if it was added.
+  std::shared_ptr<arrow::DataType> after;   // Null if it is gone.
+};
+
 struct WriteResult {
   // Hudi instant times (yyyyMMddHHmmssSSS). Both are empty if there was nothing to commit.
   std::string instant;
@@ -95,11 +111,13 @@ struct WriteResult {
   int retries = 0;  // After conflicts with other writers.
 
   int64_t input_rows = 0;
-  // Empty where no lookup was made. Input rows that none of them counts were superseded within
-  // the input, were older than the stored row, or deleted a key that was not there.
+  // Rows of the table. Empty where the write cannot tell.
   std::optional<int64_t> inserted;
   std::optional<int64_t> updated;
   std::optional<int64_t> deleted;
+  // Input rows that were superseded within the input, were older than the stored row or its delete,
+  // or deleted a key that was not there. Of rows for a bucket's log, only the first is known.
+  int64_t skipped = 0;
   int64_t file_groups_replaced = 0;  // By an overwrite, which does not count their rows.
 
   int64_t files_written = 0;
@@ -112,6 +130,9 @@ struct WriteResult {
   arrow::Status service_error;  // Of those, or the sync. The commit stands even if it is a failure.
 
   int64_t bad_rows = 0;  // That were set aside. They are not among the input rows.
+
+  std::vector<ColumnChange> column_changes;  // None for the table's first columns.
+  std::vector<std::string> notes;            // What to know of a table that it has created.
 };
 
 // A call refuses one that is meant for another.
@@ -234,7 +255,8 @@ class Table {
 
   // Inserts new keys and replaces stored ones. A row whose `_hoodie_is_deleted` is true deletes.
   arrow::Result<WriteResult> Upsert(const Input& input, const WriteOptions& options = {}) const;
-  // Inserts without looking for the keys. A key that is already stored may end up there twice.
+  // Inserts new keys. It refuses a key that is stored and, as Overwrite does, different rows with
+  // one key, unless an ordering column decides between them.
   arrow::Result<WriteResult> Append(const Input& input, const WriteOptions& options = {}) const;
   // Puts the input in the place of all rows in the scope.
   arrow::Result<WriteResult> Overwrite(const Input& input, OverwriteScope scope,

@@ -20,6 +20,7 @@ from weir._errors import (
 from weir._functions import append, configure, create, delete, overwrite, query, upsert
 from weir._results import (
     CheckResult,
+    ColumnChange,
     Fault,
     FileSlice,
     Instant,
@@ -41,6 +42,7 @@ __version__: str = _native.version
 
 __all__ = [
     "CheckResult",
+    "ColumnChange",
     "CommitUnknownError",
     "ConflictError",
     "CorruptError",

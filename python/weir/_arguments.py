@@ -50,6 +50,7 @@ class FileArguments(TypedDict, total=False):
 class WriteArguments(FileArguments, total=False):
     """See Table.upsert."""
 
+    missing_columns: Literal["keep", "null"] | None
     bad_rows: Uri | None
     idempotency_key: str | None
     services: bool

@@ -45,7 +45,7 @@ class HistoryGoneError(WeirError):
 
 
 class WeirWarning(UserWarning):
-    """An option is ignored, or something has failed after a commit that stands."""
+    """What the command prints as a warning, an option that is ignored, or a failed service."""
 
 
 # In the order of weir::ErrorKind.
@@ -67,7 +67,10 @@ def fail(kind: int, message: bytes) -> NoReturn:
 
 def log(is_warning: bool, message: bytes) -> None:
     text = reworded(message.decode(errors="backslashreplace"))
-    logging.getLogger("weir").log(logging.WARNING if is_warning else logging.INFO, "%s", text)
+    if is_warning:
+        warn(text)
+    else:
+        logging.getLogger("weir").info("%s", text)
 
 
 def warn(message: str) -> None:

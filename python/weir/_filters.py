@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -58,9 +57,9 @@ def _membership(name: str, wanted: bool, values: Iterable[Any]) -> str:
 
 
 def condition(column: str, operator: str, value: Any) -> str:
-    if not isinstance(column, str) or not re.fullmatch(r"\w+(\.\w+)*", column):
+    if not isinstance(column, str) or not all(column.split(".")):
         raise InvalidInputError(f"a filter must start with a column's name, not {column!r}")
-    name = ".".join(f"`{part}`" for part in column.split("."))
+    name = ".".join("`" + part.replace("`", "``") + "`" for part in column.split("."))
     word = str(operator).lower()
     if word in ("in", "not in"):
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):

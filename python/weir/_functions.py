@@ -65,14 +65,15 @@ def upsert(
 
     Table has the arguments key, ordering_by, partition_by, table_type, table_version, buckets,
     global_key, other_writers, threads, storage_options and options. Table.upsert has `data`,
-    update_columns, idempotency_key, services, dry_run, progress, bad_rows and those for files.
+    update_columns, missing_columns, idempotency_key, services, dry_run, progress, bad_rows and
+    those for files.
     """
     table, others = _open_table(uri, arguments)
     return table.upsert(data, update_columns=update_columns, **others)
 
 
 def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResult:
-    """As upsert, but does not look for the keys: one that is stored may then be there twice."""
+    """As upsert, but refuses a key that is stored, and different rows with one key."""
     table, others = _open_table(uri, arguments)
     return table.append(data, **others)
 

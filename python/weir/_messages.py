@@ -8,10 +8,12 @@ _OF_CALLS = (
     *("table-version", "take-over", "threads", "update-columns", "bad-rows", "input-format"),
     *("schema", "date-order", "decimal-mark", "encoding", "separator", "quoting", "skip-lines"),
     *("null", "trim", "buckets", "keep-files", "global-key", "other-writers", "header"),
+    "missing-columns",
 )
 _FLAG = re.compile(rf"(?<=[ (])--({'|'.join(_OF_CONFIGURE + _OF_CALLS)})\b(?![-'])")
 _COMMANDS = {
     "check": "Table.check()",
+    "compact": "Table.compact()",
     "config": "Table.change_settings()",
     "metadata drop": "Table.drop_metadata()",
     "purge": "Table.purge()",
@@ -38,6 +40,8 @@ def reworded(message: str) -> str:
     message = re.sub(
         r"(?<=[ (])(--date-order|--decimal-mark) (dmy|mdy|point|comma)\b", r'\1"\2"', message
     )
+    message = re.sub(r"(?<= )--missing-columns (keep|null)\b", r'missing_columns="\1"', message)
+    message = message.replace(" with --global-key", " with global_key=True")
     message = message.replace(" without --rebuild never", " without rebuild=False")
     message = re.sub(r"(?<= with )--table (\S+)=PATH", r'tables={"\1": ...}', message)
     message = re.sub(r"`--other-writers (none|locked)`", r'other_writers="\1"', message)

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -11,6 +11,7 @@ from weir._errors import InvalidInputError
 from weir._imports import need
 
 _MOST_DEPTH = 32
+_MISSING_MEMBERS = "_weir_missing"  # See src/write/missing_members.h.
 # The first that fits is a value's kind.
 _KINDS = (bool, numbers.Integral, numbers.Real, Decimal, datetime, date, str, bytes, Mapping)
 _MAY_MIX = ({numbers.Integral, numbers.Real}, {numbers.Integral, Decimal})
@@ -123,8 +124,26 @@ def _columns_of(records: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {name: [each.get(name) for each in records] for name in names}
 
 
+def _missing_members(objects: list[Any], prefix: str, fields: Any) -> Iterator[tuple[str, Any]]:
+    """Each dotted path that some object lacks, and whether each does. None lacks nothing."""
+    pa, present = need("pyarrow"), [each for each in objects if isinstance(each, Mapping)]
+    structs = {field.name: field.type for field in fields if pa.types.is_struct(field.type)}
+    are_whole = set(map(len, present)) <= {len(fields)}
+    for name in structs if are_whole else dict.fromkeys(n for each in present for n in each):
+        path = prefix + str(name).replace(".", " ")
+        if not are_whole and not all(name in each for each in present):
+            yield path, pa.array([isinstance(o, Mapping) and name not in o for o in objects])
+        if name in structs:
+            inner = [each.get(name) if isinstance(each, Mapping) else None for each in objects]
+            yield from _missing_members(inner, path + ".", structs[name])
+
+
 def of_records(records: list[Mapping[str, Any]]) -> Any:
     """pyarrow's from_pylist would drop the members that the first row lacks."""
     if not all(records):
         raise InvalidInputError("a row is an empty dict; every row needs a key")
-    return of_columns(_columns_of(records).items())
+    rows = of_columns(_columns_of(records).items())
+    if not (missing := dict(_missing_members(records, "", rows.schema))):
+        return rows
+    flags = need("pyarrow").StructArray.from_arrays(list(missing.values()), list(missing))
+    return rows.append_column(_MISSING_MEMBERS, flags)

@@ -42,8 +42,19 @@ class SyncedTable:
 
 
 @dataclass(frozen=True)
+class ColumnChange:
+    """A top-level column that a write has changed. A struct that gets a field has a new type."""
+
+    name: str
+    before: str | None
+    """Its type, as Arrow spells it. None if it was added."""
+    after: str | None
+    """None if it is gone."""
+
+
+@dataclass(frozen=True)
 class WriteResult:
-    """One commit. Its counts are None where no key was looked up."""
+    """One commit. Its counts of the table's rows are None where the write cannot tell."""
 
     instant: str | None
     """None if there was nothing to commit."""
@@ -68,6 +79,11 @@ class WriteResult:
     """Of a service or the sync afterwards. The commit stands."""
     bad_rows: int = field(repr=False)
     """That were set aside. They are not among the input rows."""
+    skipped: int
+    """Input rows that were superseded, older than the stored row, or deletes of absent keys."""
+    column_changes: list[ColumnChange]
+    notes: list[str]
+    """What to know of a table that it has created."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ _BUCKETS = "hoodie.bucket.index.num.buckets"
 _HASHED = "hoodie.bucket.index.hash.field"
 _PARTITION = _WRITE + "partitionpath.field"
 _MERGE_MODE = "hoodie.write.record.merge.mode"
+_COMBINE = "hoodie.combine.before.insert"
 _BUCKETS_OF_HUDI = "256"
 
 # By the package's name for each.
@@ -38,11 +39,10 @@ _FIXED = {
     "className": "org.apache.hudi",
     _WRITE + "drop.partition.columns": "false",
     _WRITE + "insert.drop.duplicates": "false",
-    _WRITE + "reconcile.schema": "true",
     "hoodie.base.file.format": "parquet",
     "hoodie.bloom.index.update.partition.path": "true",
     "hoodie.combine.before.delete": "true",
-    "hoodie.combine.before.insert": "true",
+    _COMBINE: "true",
     "hoodie.combine.before.upsert": "true",
     "hoodie.datasource.hive_sync.create_managed_table": "false",
     "hoodie.datasource.hive_sync.sync_as_datasource": "true",
@@ -57,10 +57,12 @@ _FIXED = {
     "hoodie.table.base.file.format": "parquet",
     "hoodie.table.cdc.enabled": "false",
     "hoodie.table.timeline.timezone": "utc",
-    "hoodie.write.set.null.for.missing.columns": "true",
 }
+# With either, Spark puts null in the columns that its input lacks.
+_NULL_FOR_MISSING = (_WRITE + "reconcile.schema", "hoodie.write.set.null.for.missing.columns")
 # These ask for what Weir does anyway.
 _NEEDLESS = {
+    ("hoodie.write.set.null.for.missing.columns", "false"),
     ("hoodie.metadata.enable", "false"),
     ("hoodie.write.auto.upgrade", "false"),
     ("hoodie.write.concurrency.mode", "optimistic_concurrency_control"),
@@ -101,6 +103,8 @@ class Translated:
     # What a stored table must be or not be, and the option that says so.
     layout: dict[str, tuple[bool, str]] = field(default_factory=dict)
     needs_sparks_table: str | None = None  # The option that does.
+    # Where Spark would treat an input's rows with one key otherwise, they are refused with this.
+    repeated_key_remedy: str = ""
 
     def check_may_create(self) -> None:
         if self.needs_sparks_table is not None:
@@ -168,7 +172,10 @@ def _take_classes(options: dict[str, str], result: Translated) -> None:
         if mode := _MERGE_MODES[name]:
             options.setdefault(_MERGE_MODE, mode)
             if _WRITE + "precombine.field" in options:
-                warn(f"with {name}, Weir keeps a key's last row in the input, not its greatest")
+                result.repeated_key_remedy = (
+                    f"with {name}, Spark keeps the greatest and Weir the last, so drop one, or "
+                    f"leave out {_WRITE}precombine.field"
+                )
     ordering = options.pop("hoodie.payload.ordering.field", None)
     if ordering is not None and ordering != options.get(_WRITE + "precombine.field"):
         raise _refusal("hoodie.payload.ordering.field", ordering)
@@ -180,14 +187,19 @@ def translate(given: dict[str, str]) -> Translated:
         result.operation = _OPERATIONS.get(operation.lower())
         if result.operation is None:
             raise _refusal(_WRITE + "operation", operation)
-    if result.operation == "append" and "hoodie.combine.before.insert" not in options:
-        warn(f"unlike Spark's {operation}, Weir keeps one row for each key of the input")
     _take_index(options, result)
     _take_classes(options, result)
+    if result.operation not in (None, "upsert", "delete") and _COMBINE not in options:
+        result.repeated_key_remedy = (
+            f"Spark's {operation} keeps both and Weir only one, so drop the other, or give "
+            f"{_COMBINE}=true and an ordering column"
+        )
     refused = []
     for key, value in options.items():
         if _native.is_option(key):
             result.settings[key] = value
+        elif key in _NULL_FOR_MISSING and value.lower() == "true":
+            result.settings.setdefault("weir.missing.columns", "null")
         elif value.lower() == _FIXED.get(key) or (key, value.lower()) in _NEEDLESS:
             continue
         elif key not in _FIXED and _TUNING.fullmatch(key):

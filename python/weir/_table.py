@@ -251,10 +251,12 @@ class Table:
         for name in ("idempotency_key", "update_columns"):
             not_empty(name, given.get(name))
         take_file_arguments(given)
+        given["repeated_key_remedy"] = self._spark.repeated_key_remedy
         progress: Callable[[Progress], object] | None = given.pop("progress", None)
         if progress is not None:
             given["progress"] = lambda *counts: progress(Progress(*counts))
         report = json.loads(_native.write(self._place_to_write(), given))
+        report["notes"] = list(map(reworded, report["notes"]))
         return result_of(WriteResult, warn_of_services(report))
 
     def upsert(
@@ -268,6 +270,8 @@ class Table:
                 needed; or the paths of Parquet, Arrow, Avro, CSV or JSON files. A row whose
                 _hoodie_is_deleted is true deletes.
             update_columns: Stored rows keep their values in all other columns.
+            missing_columns: Where a row lacks a column that has a stored value, "keep" keeps that
+                and "null" erases it. The table remembers this; until then, such a write is refused.
             idempotency_key: If a commit with this key has ever completed, nothing is written.
             services: Whether the services that are due run after the commit. They do by default.
             dry_run: Counts the rows, but writes nothing.
@@ -282,7 +286,7 @@ class Table:
         return self._write("upsert", arguments, **more)
 
     def append(self, data: Any, **arguments: Unpack[WriteArguments]) -> WriteResult:
-        """As upsert, but does not look for the keys: one that is stored may then be there twice."""
+        """As upsert, but refuses a key that is stored, and different rows with one key."""
         return self._write("append", arguments, **input_of(data))
 
     def overwrite(

@@ -55,6 +55,7 @@ def read(
 
 
 class _WriteArguments(TableArguments, total=False):
+    missing_columns: Literal["keep", "null"] | None
     idempotency_key: str | None
     services: bool
 
@@ -86,10 +87,15 @@ def write(
         raise TypeError(f"the rows must be a ray.data.Dataset, not a {type(dataset).__name__}")
     own, others = table_part(arguments)
     opened = _opened(table, **own)
-    if refused := [n for n in others.keys() - {"idempotency_key", "services"} if others[n]]:
+    if refused := [n for n in others.keys() - _WriteArguments.__annotations__.keys() if others[n]]:
         raise InvalidInputError(f"a write on Ray takes no {min(refused)}; leave that out")
     name = operation if scope is None else overwrite_of(scope)
-    request = {"operation": name, "update_columns": names(update_columns)}
+    request = {
+        "operation": name,
+        "update_columns": names(update_columns),
+        "missing_columns": others.get("missing_columns"),
+        "repeated_key_remedy": opened._spark.repeated_key_remedy,
+    }
     crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts, request, dataset)
     given = {"update_columns": request["update_columns"], "pieces": pieces(crew.sample())}
     try:

@@ -16,6 +16,8 @@
 
 namespace weir {
 
+constexpr const char* kMissingColumnsKey = "weir.missing.columns";
+
 // How files are listed and written.
 struct Tuning {
   int64_t target_file_bytes = 120 * kMiB;
@@ -103,6 +105,7 @@ struct Options {
   std::optional<bool> url_encode_partitions;
   std::chrono::seconds remember_deletes = std::chrono::days(7);
   Conventions conventions;  // Those that are options of their own.
+  MissingColumns missing_columns = MissingColumns::kUnstated;
   Tuning tuning;
   ServicePolicy services;
   Concurrency concurrency;

@@ -32,6 +32,7 @@ struct Setting {
 };
 
 std::vector<Setting> ShapeSettings();
+std::vector<Setting> RowSettings();
 std::vector<Setting> TuningSettings();
 std::vector<Setting> ServiceSettings();
 std::vector<Setting> ConcurrencySettings();

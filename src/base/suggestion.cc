@@ -30,11 +30,12 @@ size_t EditDistance(std::string_view left, std::string_view right) {
 
 }  // namespace
 
-std::string NearestName(std::string_view typed, const std::vector<std::string>& known) {
+std::string NearestName(std::string_view typed, const std::vector<std::string>& known,
+                        size_t most_edits) {
   constexpr size_t kLongestName = 256;
   if (typed.size() > kLongestName) return "";
   const std::string wanted = ToLower(typed);
-  size_t too_far = std::min<size_t>(typed.size() / 3, 3) + 1;
+  size_t too_far = std::min(typed.size() / 3, most_edits) + 1;
   std::string nearest;
   for (const std::string& name : known) {
     if (name.size() > kLongestName) continue;

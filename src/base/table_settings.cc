@@ -1,4 +1,4 @@
-// The options for a table's shape, files, services and rival writers.
+// The options for a table's shape, rows, files, services and rival writers.
 
 #include <arrow/util/compression.h>
 
@@ -6,6 +6,7 @@
 
 #include "base/duration.h"
 #include "base/setting.h"
+#include "base/words.h"
 
 namespace weir {
 namespace {
@@ -127,6 +128,25 @@ std::vector<Setting> ShapeSettings() {
                    "value makes a subfolder, and Hudi does not see a partition inside another: "
                    "give all values the same number of them.",
                    "true"),
+  };
+}
+
+std::vector<Setting> RowSettings() {
+  return {
+      Setting{{kMissingColumnsKey},
+              "keep, null or refuse",
+              [](auto text, Options& o) {
+                return Store(OneOf<MissingColumns>(text, {{"keep", MissingColumns::kKeep},
+                                                          {"null", MissingColumns::kNull},
+                                                          {"refuse", MissingColumns::kUnstated}}),
+                             o.missing_columns);
+              },
+              [](const Options& o) {
+                const std::string word = WordOf(o.missing_columns);
+                return word.empty() ? "refuse" : word;
+              }}
+          .Meaning("What an upsert does with a stored value that its row "
+                   "[lacks](writing.md#missing-columns). `--missing-columns` stores it."),
   };
 }
 

@@ -16,6 +16,10 @@ inline Words<TableType> WordsFor(TableType /*any*/) {
   return {{"mor", TableType::kMergeOnRead}, {"cow", TableType::kCopyOnWrite}};
 }
 
+inline Words<MissingColumns> WordsFor(MissingColumns /*any*/) {
+  return {{"keep", MissingColumns::kKeep}, {"null", MissingColumns::kNull}};
+}
+
 inline Words<InputFormat> WordsFor(InputFormat /*any*/) {
   return {{"parquet", InputFormat::kParquet},
           {"arrow", InputFormat::kArrow},

@@ -37,6 +37,12 @@ void AddInputFlags(CLI::App& write, Invocation& call) {
   write.option_defaults()->group(usual_group);
 }
 
+void AddMissingColumns(CLI::App& write, Invocation& call) {
+  AddChoice<MissingColumns>(write, "--missing-columns", call.write.missing_columns,
+                            WordsFor(MissingColumns()),
+                            "For stored values that an upsert's rows lack; the table remembers it");
+}
+
 void AddTableShape(CLI::App& write, TableOptions& options) {
   write.option_defaults()->group(
       "FOR A NEW TABLE, OR WHAT SPARK'S DOES NOT RECORD (it remembers them)");
@@ -56,6 +62,7 @@ CLI::App& AddWrite(CommandLine& line, const std::string& name, Command command,
       ->type_name("");
   AddText(write, "--idempotency-key", "KEY", line.call.write.idempotency_key,
           "Do nothing if a write with this key has been committed");
+  if (command != Command::kDelete) AddMissingColumns(write, line.call);
   AddAfterCommit(write, line.call);
   AddInputFlags(write, line.call);
   return write;
@@ -98,6 +105,7 @@ void AddIngest(CommandLine& line) {
           "The name under which the table knows the source [its absolute path]");
   AddColumns(ingest, "--update-columns", line.call.write.update_columns,
              "Change only these columns of stored rows");
+  AddMissingColumns(ingest, line.call);
   AddAfterCommit(ingest, line.call);
   AddInputFlags(ingest, line.call);
   ingest.option_defaults()->group("FOR A STREAM OF CHANGES");
@@ -149,7 +157,7 @@ void DefineWrites(CommandLine& line) {
              "Change only these columns of stored rows");
   AddTableShape(upsert, line.call.options);
   AddTableShape(AddWrite(line, "append", Command::kAppend,
-                         "Insert rows whose keys are known to be new; creates a missing table"),
+                         "Insert new keys and refuse stored ones; creates a missing table"),
                 line.call.options);
   CLI::App& overwrite = AddWrite(line, "overwrite", Command::kOverwrite,
                                  "Replace all rows of the table, or of the input's partitions");

@@ -20,6 +20,7 @@ constexpr std::string_view kExamples = R"sh(
 weir upsert trips trips.csv --key id --ordering-by updated_at --partition-by city
 weir upsert trips 'changes/*.parquet' --memory 512M
 weir upsert trips fares.csv --update-columns fare
+weir upsert trips patches.jsonl --missing-columns keep
 weir upsert trips export.csv --bad-rows rejected.jsonl
 weir append events day1.jsonl --key id --partition-by day
 weir append events day2.jsonl --idempotency-key day2

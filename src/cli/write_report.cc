@@ -12,16 +12,26 @@ namespace {
 
 std::string DescribeRows(const WriteResult& result) {
   std::vector<std::string> parts;
-  int64_t skipped = result.input_rows;
   for (const auto& [count, verb] :
        {std::pair(result.inserted, " inserted"), std::pair(result.updated, " updated"),
         std::pair(result.deleted, " deleted")}) {
     if (count.value_or(0) > 0) parts.push_back(WithCommas(count.value_or(0)) + verb);
-    skipped -= count.value_or(0);
   }
-  if (!result.inserted) return Counted(result.input_rows, "row") + " sent to their buckets";
-  if (skipped > 0) parts.push_back(WithCommas(skipped) + " skipped (repeated, older or absent)");
+  if (!result.inserted)
+    parts.push_back(Counted(result.input_rows - result.skipped, "row") + " sent to their buckets");
+  if (result.skipped > 0) parts.push_back(WithCommas(result.skipped) + " skipped (repeated, older or absent)");
   return parts.empty() ? "the input has no rows" : Join(parts, ", ");
+}
+
+// The engine has remarked on each, with its types.
+std::string DescribeColumns(const std::vector<ColumnChange>& changes) {
+  constexpr size_t kMostNames = 5;
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const auto& [name, before, after] : changes)
+    parts.push_back(name + (!before ? " added" : after ? " changed" : " dropped"));
+  if (parts.size() > kMostNames) return ", " + Counted(std::ssize(parts), "column") + " changed";
+  return parts.empty() ? "" : ", column " + Join(parts, ", column ");
 }
 
 }  // namespace
@@ -36,9 +46,12 @@ std::string DescribeWrite(const Invocation& call, const WriteResult& result, dou
     rows += ", in place of " + Counted(result.file_groups_replaced, "file group");
   }
   if (result.bad_rows > 0) rows += ", " + Counted(result.bad_rows, "bad row") + " set aside";
-  if (call.write.dry_run) return "Dry run, nothing committed: " + rows;
-  if (result.instant.empty()) return "Nothing to commit: " + rows + SyncSummary(result.synced);
-  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds));
+  rows += DescribeColumns(result.column_changes);
+  std::string notes;
+  for (const std::string& note : result.notes) notes += "; " + note;
+  if (call.write.dry_run) return "Dry run, nothing committed: " + rows + notes;
+  if (result.instant.empty()) return "Nothing to commit: " + rows + SyncSummary(result.synced) + notes;
+  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds), notes);
 }
 
 std::string DescribeCommit(const WriteResult& result, double seconds) {

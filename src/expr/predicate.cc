@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/column_names.h"
 #include "base/suggestion.h"
 #include "base/text.h"
 #include "expr/tokens.h"
@@ -85,7 +86,7 @@ class Binder {
     return ErrorAt(sql_, node.offset, message);
   }
 
-  // A name may be in another case, unless that makes it ambiguous.
+  // A name may be in another case, unless that makes it ambiguous, or be as the input had it.
   Result<ColumnRef> Resolve(const Syntax& node) const {
     if (node.kind != Syntax::kColumn) return Fail(node, "expected a column");
     ColumnRef column{.type = arrow::struct_(schema_.fields())};
@@ -97,7 +98,11 @@ class Binder {
       std::erase_if(matches, [&](const auto& f) { return ToLower(f->name()) != ToLower(name); });
       if (matches.size() > 1)
         std::erase_if(matches, [&](const auto& f) { return f->name() != name; });
-      if (matches.empty()) return NoSuchField(node, column, name);
+      if (matches.empty()) {
+        matches = column.type->fields();
+        std::erase_if(matches, [&](const auto& f) { return FoldedName(f->name()) != FoldedName(name); });
+      }
+      if (matches.size() != 1) return NoSuchField(node, column, name);
       column = {Concat(column.path, column.path.empty() ? "" : ".", matches[0]->name()),
                 matches[0]->type()};
     }
@@ -113,7 +118,7 @@ class Binder {
                                "; its fields are ", Join(names, ", ")));
     }
     return Fail(node, Concat("the table has no column ", Quoted(name), hint,
-                             "; a text goes in quotes, and the columns are ", Join(names, ", ")));
+                             "; a text goes in single quotes, and the columns are ", Join(names, ", ")));
   }
 
   Result<ColumnRef> ResolveComparable(const Syntax& node) const {
@@ -201,7 +206,7 @@ class Binder {
     const auto first = ParseNumber<int64_t>(left.text);
     const auto second = ParseNumber<int64_t>(right.text);
     if (left.kind != Syntax::kNumber || right.kind != Syntax::kNumber || !first || !second) {
-      return Fail(left, "this compares no column; a name goes bare or in `backticks`");
+      return Fail(left, "this compares no column; a name goes bare or in double quotes");
     }
     return Constant(test == Predicate::kEqualsColumn ? first == second : first < second);
   }
@@ -212,7 +217,7 @@ class Binder {
       return Fail(node, Concat(column.path, " is ", *column.type, ", and LIKE needs a string"));
     }
     for (const Syntax& text : std::span(node.operands).subspan(1)) {
-      if (text.kind != Syntax::kString) return Fail(text, "expected a text in quotes");
+      if (text.kind != Syntax::kString) return Fail(text, "expected a text in single quotes");
     }
     const std::string escape = node.operands.size() > 2 ? node.operands[2].text : "\\";
     if (escape.size() != 1) return Fail(node.operands[2], "the escape must be one ASCII character");

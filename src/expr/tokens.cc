@@ -83,8 +83,7 @@ class Lexer {
 
   // A doubled quote stands for one.
   Result<Token> Quote(char quote) {
-    const bool is_name = quote == '`' || (quote == '"' && dialect_ == Dialect::kQuery);
-    Token token{.kind = is_name ? Token::kQuotedName : Token::kString, .offset = at_};
+    Token token{.kind = quote == '\'' ? Token::kString : Token::kQuotedName, .offset = at_};
     for (++at_; at_ < sql_.size(); ++at_) {
       if (Peek() == quote) {
         ++at_;

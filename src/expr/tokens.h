@@ -12,7 +12,7 @@ namespace weir::expr {
 constexpr size_t kMaxSqlBytes = 1 << 20;
 constexpr int kMaxNesting = 100;
 
-// In a filter, "this" is a text, as in Spark. In a query it is a name, as in the standard.
+// A query has more keywords than a filter.
 enum class Dialect : uint8_t { kFilter, kQuery };
 
 struct Token {

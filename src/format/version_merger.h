@@ -12,11 +12,13 @@ struct ChangeCounts {
   int64_t inserts = 0;
   int64_t updates = 0;
   int64_t deletes = 0;
+  int64_t further_copies = 0;  // The updates of a key that another update has counted.
 
   ChangeCounts& operator+=(const ChangeCounts& more) {
     inserts += more.inserts;
     updates += more.updates;
     deletes += more.deletes;
+    further_copies += more.further_copies;
     return *this;
   }
 };

@@ -1,5 +1,8 @@
 #include "ingest/block_reader.h"
 
+#include "ingest/member_flags.h"
+#include "write/missing_members.h"
+
 namespace weir {
 
 int64_t BlockReader::LineOf(const char* place) const {
@@ -62,9 +65,12 @@ Status BlockReader::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   ARROW_RETURN_NOT_OK(Fill(origins));
   if (rows_->length() == 0) return Status::OK();
   setting_.inspect(*rows_);
+  std::shared_ptr<arrow::Array> missing;
+  if (setting_.flags_missing) ARROW_RETURN_NOT_OK(FlagMissingMembers(*rows_, work_.pool()).Value(&missing));
   ARROW_ASSIGN_OR_RAISE(const ColumnPtr rows, rows_->Finish());
   *batch =
       arrow::RecordBatch::Make(arrow::schema(rows->type->fields()), rows->length, rows->child_data);
+  if (missing != nullptr) ARROW_RETURN_NOT_OK((*batch)->AddColumn((*batch)->num_columns(), kMissingMembersColumn, missing).Value(batch));
   const std::scoped_lock lock(mutex_);
   origins_.insert(origins_.end(), origins.begin(), origins.end());
   return Status::OK();

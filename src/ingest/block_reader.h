@@ -18,6 +18,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
     BadRows* bad_rows;
     // Gets the columns of each batch before they are finished.
     std::function<void(TextColumn&)> inspect;
+    bool flags_missing = false;  // See kMissingMembersColumn.
   };
 
   BlockReader(TextBlock block, Setting setting, const Workspace& work)

@@ -92,6 +92,11 @@ class FileSource : public RowSource {
     return {bytes_before_ + done, all_bytes_};
   }
 
+  bool Declares(const std::string& column) const override {
+    const auto declared = ParseDeclaredTypes(options_.schema);
+    return declared.ok() && FieldLike(*declared, column) != nullptr;
+  }
+
   Result<bool> StartOver() override {
     if (text_ == nullptr || text_->has_seen_all()) return false;
     parquet_.reset();

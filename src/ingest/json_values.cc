@@ -87,7 +87,7 @@ Status AppendStruct(JsonValue value, TextColumn& column) {
       return InvalidInput("it lacks ", field->plan().path, ", which other lines have; ",
                           "give all lines of a delete the same columns");
     }
-    field->AppendNull();
+    field->AppendMissing();
   }
   return Status::OK();
 }

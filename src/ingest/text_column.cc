@@ -119,6 +119,12 @@ void TextColumn::AppendNull() {
   }
 }
 
+void TextColumn::AppendMissing() {
+  missing_.AppendZeros(valid_.size() - missing_.size());
+  missing_.AppendValue(true);
+  AppendNull();
+}
+
 void TextColumn::EndNested() {
   valid_.AppendValue(true);
   if (has_offsets()) AppendOffset();
@@ -281,6 +287,7 @@ Status TextColumn::Refusal(std::string_view text) const {
 
 void TextColumn::Truncate(int64_t length) {
   valid_.Truncate(length);
+  missing_.Truncate(length);
   int64_t parts = length;
   if (has_offsets()) {
     values_.Truncate((length + 1) * sizeof(int32_t));
@@ -317,6 +324,7 @@ Result<ColumnPtr> TextColumn::Finish() {
                                             std::ranges::count(valid_.view(), '\0'));
   if (column->null_count > 0 && id_ != Type::NA) ARROW_RETURN_NOT_OK(to_bits(valid_).Value(column->buffers.data()));
   valid_.Clear();
+  missing_.Clear();
   arrow::FieldVector fields;
   for (TextColumn& child : children_) {
     ARROW_ASSIGN_OR_RAISE(ColumnPtr part, child.Finish());

@@ -26,6 +26,10 @@ class TextColumn {
   // Why that was. It has the text, but not its place.
   Status Refusal(std::string_view text) const;
   void AppendNull();
+  // A null for a member that its object lacks.
+  void AppendMissing();
+  // A byte for each row up to the last such, which is 1 for those.
+  std::string_view missing() const { return missing_.view(); }
   // For a nested value, once its parts have been appended to the children.
   void EndNested();
 
@@ -71,6 +75,7 @@ class TextColumn {
   ByteBuffer valid_;   // A byte a row.
   ByteBuffer values_;  // Or offsets.
   ByteBuffer text_;
+  ByteBuffer missing_{pool_};
   std::vector<TextColumn> children_;
 };
 

@@ -221,7 +221,8 @@ Result<std::optional<InputSplit>> TextInput::NextSplit() {
   const auto reader = std::make_shared<BlockReader>(
       std::move(*block),
       BlockReader::Setting{plan_.row, [this](const TextBlock& own) { return RecordsOf(own); },
-                           has_seen_all_ ? expected_.bad_rows : nullptr, inspect},
+                           has_seen_all_ ? expected_.bad_rows : nullptr, inspect,
+ /*flags_missing=*/!hooks_.has_changes},
       work_);
   return InputSplit{.name = blocks_->layout().name, .batches = reader, .origins = reader};
 }

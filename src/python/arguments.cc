@@ -70,6 +70,8 @@ WriteRequest WriteRequestOf(const nb::dict& given) {
   Take(given, "where", request.condition);
   Take(given, "idempotency_key", request.options.idempotency_key);
   Take(given, "update_columns", request.options.update_columns);
+  TakeChoice(given, "missing_columns", WordsFor(MissingColumns()), request.options.missing_columns);
+  Take(given, "repeated_key_remedy", request.repeated_key_remedy);
   Take(given, "services", request.options.services);
   Take(given, "dry_run", request.options.dry_run);
   if (given.contains("bad_rows"))

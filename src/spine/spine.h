@@ -50,6 +50,9 @@ class Spine {
   int64_t CountBytes(uint32_t shard) const { return TotalsOf(shard).bytes; }
   int64_t LargestRowBytes(uint32_t shard) const { return TotalsOf(shard).largest_row_bytes; }
 
+  // Whether two rows of the shard have one key.
+  Result<bool> RepeatsKey(uint32_t shard) const;
+
   // The stream may outlive the spine.
   std::unique_ptr<ChunkStream> Scan(uint32_t shard, int64_t chunk_bytes) const;
   // The same without folding: all rows of a key, as they arrived.

@@ -1,5 +1,6 @@
 #include "sql/query_binder.h"
 
+#include "base/column_names.h"
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "sql/functions.h"
@@ -51,6 +52,16 @@ std::optional<size_t> PlaceNamedBy(const Builder& builder, const expr::Syntax& v
   if (*number < 1 || std::cmp_greater(*number, columns))
     builder.Fail(Concat("SELECT has the columns 1 to ", columns));
   return *number - 1;
+}
+
+// A name as the input had it gives way to the stored one, which a view can have too.
+std::string NameOfSelected(const std::string& typed, const SelectSyntax& select, const Scope& scope) {
+  const std::string stored = StoredName(typed);
+  const auto is_alias = [&](const auto& item) { return item.has_alias && IsSameName(item.name, typed); };
+  const auto is_known = [&](const ScopeColumn& column) { return IsSameName(column.name, typed); };
+  return stored == typed || std::ranges::any_of(select.items, is_alias) || std::ranges::any_of(scope, is_known)
+             ? typed
+             : stored;
 }
 
 class QueryBinder {
@@ -232,8 +243,9 @@ class QueryBinder {
     for (const auto& [value, name, has_alias] : select.items) {
       if (value.kind != expr::Syntax::kStar) {
         ScopeColumn& column = selected.emplace_back("", name, binder.Bind(value));
-        if (has_alias || value.kind != expr::Syntax::kColumn) continue;
-        column.name = value.path.back();
+        column.is_computed = has_alias || value.kind != expr::Syntax::kColumn;
+        if (column.is_computed) continue;
+        column.name = NameOfSelected(value.path.back(), select, binder.scope);
         column.table = value.path.size() > 1 ? value.path[0] : "";
         continue;
       }
@@ -242,7 +254,7 @@ class QueryBinder {
         if (!column.is_in_star ||
             (value.path.empty() ? column.needs_table : !IsSameName(column.table, value.path[0])))
           continue;
-        selected.emplace_back(column.table, column.name, binder.Use(column, value.offset));
+        selected.push_back({.table = column.table, .name = column.name, .value = binder.Use(column, value.offset), .is_computed = column.is_computed});
       }
       binding_.Spend(value.offset, std::ssize(binder.scope));
       if (selected.size() == before) binding_.At(value.offset).Fail("FROM has no such table");

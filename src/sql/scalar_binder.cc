@@ -3,6 +3,7 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/array/util.h>
 
+#include "base/column_names.h"
 #include "base/suggestion.h"
 #include "base/text.h"
 #include "expr/value.h"
@@ -46,8 +47,12 @@ ExprPtr InUsualType(const Builder& builder, const ExprPtr& value) {
 
 ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string& name) {
   const arrow::FieldVector& fields = parent->type->fields();
-  const auto found = std::ranges::find_if(
+  auto found = std::ranges::find_if(
       fields, [&](const auto& field) { return IsSameName(field->name(), name); });
+  if (found == fields.end()) {
+    found = std::ranges::find(fields, FoldedName(name),
+                              [](const auto& field) { return FoldedName(field->name()); });
+  }
   if (parent->type->id() != arrow::Type::STRUCT || found == fields.end()) {
     builder.Fail(Concat(*parent->type, " has no field ", Quoted(name),
                         DidYouMean(name, arrow::Schema(fields).field_names())));
@@ -85,6 +90,22 @@ ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string
                       names.empty() ? "" : ", and the columns are ", Join(names, ", ")));
 }
 
+std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope, std::string_view table,
+                                   const std::function<bool(const ScopeColumn&)>& has_name) {
+  std::optional<size_t> found;
+  for (size_t i = 0; i < scope.size(); ++i) {
+    if ((table.empty() ? scope[i].needs_table : !IsSameName(scope[i].table, table)) || !has_name(scope[i]))
+      continue;
+    if (found && scope[*found].table == scope[i].table)
+      builder.Fail("two columns have this name; rename one with AS");
+    if (found)
+      builder.Fail(Concat("this may be ", scope[*found].table, ".", scope[*found].name, " or ", scope[i].table,
+                          ".", scope[i].name, "; say which"));
+    found = i;
+  }
+  return found;
+}
+
 const char* OperatorName(Syntax::Kind kind) {
   constexpr std::array kNames = {"not", "and", "or", "<", "in", "is null", "like"};
   return kNames.at(kind - Syntax::kNot);
@@ -98,19 +119,13 @@ bool IsSameName(std::string_view left, std::string_view right) {
 
 std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
                                  std::string_view name) {
-  std::optional<size_t> found;
-  for (size_t i = 0; i < scope.size(); ++i) {
-    if (!IsSameName(scope[i].name, name) ||
-        (table.empty() ? scope[i].needs_table : !IsSameName(scope[i].table, table)))
-      continue;
-    if (found && scope[*found].table == scope[i].table)
-      builder.Fail("two columns have this name; rename one with AS");
-    if (found)
-      builder.Fail(Concat("this may be ", scope[*found].table, ".", name, " or ", scope[i].table,
-                          ".", name, "; say which"));
-    found = i;
-  }
-  return found;
+  const std::optional<size_t> found = FindColumnBy(
+      builder, scope, table, [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
+  if (found) return found;
+  const std::string folded = FoldedName(name);
+  return FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {
+    return !folded.empty() && !column.is_computed && FoldedName(column.name) == folded;
+  });
 }
 
 ExprPtr Binding::NewColumn(const TypePtr& type, size_t offset) {

@@ -13,6 +13,7 @@ struct ScopeColumn {
   ExprPtr value;
   bool needs_table = false;  // USING has made another stand for it.
   bool is_in_star = true;
+  bool is_computed = false;  // Its name is an alias or an expression, and has no other spelling.
 };
 using Scope = std::vector<ScopeColumn>;
 
@@ -61,7 +62,7 @@ struct ScalarBinder {
 bool IsSameName(std::string_view left, std::string_view right);
 
 // The place of the one column with that name, and that table if it is not empty. Fails if there are
-// more.
+// more. If none has the name, it may be a stored column's as the input had it.
 std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
                                  std::string_view name);
 

@@ -140,20 +140,42 @@ ExprPtr Concatenate(const Builder& builder, Exprs operands, bool skips_nulls) {
                       }));
 }
 
+char EscapeOf(Text escape) {
+  if (escape.size() != 1) Refuse("the escape must be one ASCII character");
+  return escape[0];
+}
+
+// The same pattern, with a backslash for its escape character.
+void EscapeByBackslash(Operands in, int64_t row, ColumnWriter& out) {
+  const char escape = EscapeOf(in[1].Text(row));
+  bool is_escaped = false;
+  for (const char& c : in[0].Text(row)) {
+    const bool escapes = !is_escaped && c == escape;
+    if (escapes || (!is_escaped && c == '\\')) out.AppendText("\\");
+    if (!escapes) out.AppendText({&c, 1});
+    is_escaped = escapes;
+  }
+  out.EndValue();
+}
+
+// An escape character that is a letter has its case, so it is resolved before the pattern loses that.
+ExprPtr LikeInAnyCase(const Builder& builder, Exprs in) {
+  for (ExprPtr& operand : in) operand = Expect(builder, operand, arrow::utf8());
+  if (in.size() > 2)
+    in[1] = builder.Call("escape", arrow::utf8(), {in[1], in[2]}, Strict(EscapeByBackslash));
+  return Apply(builder, "like", {Apply(builder, "lower", {in[0]}), Apply(builder, "lower", {in[1]})});
+}
+
 void DefineSearches(Functions& all) {
   const TypePtr& text = arrow::utf8();
   const TypePtr& flag = arrow::boolean();
   Define(all, "like", {text, text, text}, flag,
          Strict([](Operands in, int64_t row, ColumnWriter& out) {
-           const Text escape = in.size() > 2 ? in[2].Text(row) : "\\";
-           if (escape.size() != 1) Refuse("the escape must be one ASCII character");
-           out.Flag(IsLike(in[0].Text(row), in[1].Text(row), escape[0]));
+           const char escape = in.size() > 2 ? EscapeOf(in[2].Text(row)) : '\\';
+           out.Flag(IsLike(in[0].Text(row), in[1].Text(row), escape));
          }),
          1);
-  all["ilike"] = {2, 3, [](const Builder& builder, Exprs in) {
-                    for (ExprPtr& operand : in) operand = Apply(builder, "lower", {operand});
-                    return Apply(builder, "like", std::move(in));
-                  }};
+  all["ilike"] = {2, 3, LikeInAnyCase};
   Define(all, "starts_with startswith", {text, text}, flag,
          Strict([](Operands in, int64_t row, ColumnWriter& out) {
            out.Flag(in[0].Text(row).starts_with(in[1].Text(row)));

@@ -116,6 +116,7 @@ class ChangeWrite {
     Result<WriteResult> result = Commit(std::move(events));
     if (bad_rows_) bad_rows_->Settle(result);
     ARROW_RETURN_NOT_OK(result);
+    result->skipped += std::max<int64_t>(count - result->input_rows, 0);
     result->input_rows = count;
     result->spilled_bytes += context_.work->spill_file().bytes_written();
     return std::move(*result);
@@ -269,6 +270,7 @@ class ChangeWrite {
     WriteRequest request{Operation::kUpsert, options_.write, &rows};
     request.options.bad_rows.clear();
     request.remember_deletes = options_.remember_deletes;
+    request.is_change_stream = true;
     ARROW_RETURN_NOT_OK(write_.seal(
         request, [&](const Snapshot& now) { return AreUntouched(folded->groups_read, now); }));
     ARROW_ASSIGN_OR_RAISE(WriteResult result,

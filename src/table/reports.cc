@@ -1,8 +1,21 @@
 #include "table/reports.h"
 
+#include <arrow/type.h>
+
 #include "base/words.h"
 
 namespace weir {
+namespace {
+
+Report ColumnChangesToJson(const std::vector<ColumnChange>& changes) {
+  const auto name_of = [](const auto& type) { return type ? Report(type->ToString()) : Report(); };
+  Report all = Report::array();
+  for (const auto& [name, before, after] : changes)
+    all.push_back({{"name", name}, {"before", name_of(before)}, {"after", name_of(after)}});
+  return all;
+}
+
+}  // namespace
 
 Report WriteToJson(const WriteResult& result, double seconds) {
   Report services = Report::array();
@@ -14,6 +27,9 @@ Report WriteToJson(const WriteResult& result, double seconds) {
           {"inserted", OrNull(result.inserted)},
           {"updated", OrNull(result.updated)},
           {"deleted", OrNull(result.deleted)},
+          {"skipped", result.skipped},
+          {"column_changes", ColumnChangesToJson(result.column_changes)},
+          {"notes", result.notes},
           {"file_groups_replaced", result.file_groups_replaced},
           {"repeated", result.repeated},
           {"retries", result.retries},

@@ -114,10 +114,16 @@ Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStr
 }
 
 Status WriteNextBase(TaskScope& scope, const FileSlice& slice, ChunkStream& rows) {
+  return ReplaceSlice(scope, {slice}, rows, [] { return ChangeCounts(); });
+}
+
+Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
+                    const std::function<ChangeCounts()>& counts) {
+  const FileSlice& slice = group.slice;
   // No row is smaller than a byte, and the Bloom filter shrinks to the rows that there are.
-  BaseHandle file(scope, slice.group, &slice, slice.bytes());
+  BaseHandle file(scope, slice.group, &slice, slice.bytes() + group.changes.CountRows());
   ARROW_RETURN_NOT_OK(ForEachChunk(rows, [&](const Chunk& chunk) { return file.Write(chunk); }));
-  return file.Finish({});
+  return file.Finish(counts());
 }
 
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows) {

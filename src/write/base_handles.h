@@ -15,6 +15,10 @@ Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStr
 // Writes such rows, sorted by key, as the base file that follows the slice.
 Status WriteNextBase(TaskScope& scope, const FileSlice& slice, ChunkStream& rows);
 
+// The same for what a write has made of the slice. `counts` is called once the rows have ended.
+Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
+                    const std::function<ChangeCounts()>& counts);
+
 // Writes the next base file of a group that has no logs. It holds the old rows with the changes
 // applied, and as many of `new_rows` as bring it to the target size.
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows);

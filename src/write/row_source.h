@@ -54,6 +54,9 @@ class RowSource {
 
   virtual Bytes progress() const { return {}; }
 
+  // Whether the user has given the column a type.
+  virtual bool Declares(const std::string& /*column*/) const { return false; }
+
   // For when its rows were refused. If it had judged the input by a part, it looks at all of it,
   // goes back to the start and returns true.
   virtual Result<bool> StartOver() { return false; }

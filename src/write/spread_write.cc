@@ -12,6 +12,8 @@
 #include "write/conform.h"
 #include "write/guest.h"
 #include "write/open_questions.h"
+#include "write/missing_columns.h"
+#include "write/repeated_keys.h"
 #include "write/schema_change.h"
 #include "write/write_attempt.h"
 
@@ -76,7 +78,7 @@ struct AllParts {
         own.insert(output.stats.emplace_back(stat.get<WriteStat>()).group);
       written.merge(own);
       overlap |= !own.empty();
-      output.counts += {report.at("inserts"), report.at("updates"), report.at("deletes")};
+      output.counts += {report.at("inserts"), report.at("updates"), report.at("deletes"), report.at("further_copies")};
       plan.moves += report.at("moves").get<int64_t>();
       plan.appends_blindly |= report.at("is_blind").get<bool>();
       plan.footprint.groups.merge(report.at("groups").get<std::set<FileGroupId>>());
@@ -95,15 +97,19 @@ Result<Lease> StartReading(const Context& context, const WriteRequest& request,
 }
 
 Result<SortedInput> TakePart(const Context& context, const Snapshot& snapshot,
-                             const WriteRequest& request) {
+                             const WriteRequest& request, GivenColumns& given) {
   const InputExpectation expected =
       ExpectInput(snapshot.config, *snapshot.schema.data, request.operation);
   ARROW_ASSIGN_OR_RAISE(const Lease lease, StartReading(context, request, expected));
   BatchFeed feed(*request.source, *context.work, expected);
   ARROW_ASSIGN_OR_RAISE(std::optional<InputBatch> first, feed.Next());
   if (!first) return InvalidInput("the part has no rows");
-  return TakeInput(context, snapshot, {request.operation, request.is_partial()}, std::move(*first),
-                   feed, lease.tasks());
+  const IntakeRules rules{.operation = request.operation,
+                          .is_partial = request.is_partial(),
+                          .prepare = [&](const InputBatch& batch) { return given.Note(batch); }};
+  ARROW_ASSIGN_OR_RAISE(SortedInput input, TakeInput(context, snapshot, rules, std::move(*first), feed, lease.tasks()));
+  ARROW_RETURN_NOT_OK(given.Finish(input));
+  return input;
 }
 
 }  // namespace
@@ -152,10 +158,7 @@ Result<WriteResult> AttemptSpreadWrite(Job& job, Snapshot snapshot, const WriteR
         "the input's blocks do not all have the same partition columns; delete with each kind "
         "apart");
   }
-  ARROW_ASSIGN_OR_RAISE(WriteResult result,
-                        attempt.Commit(transaction, std::move(all.plan), std::move(all.output)));
-  result.input_rows = all.rows;
-  return result;
+  return attempt.Commit(transaction, std::move(all.plan), std::move(all.output), all.rows);
 }
 
 Result<json> PlaceRows(const Job& job, const WriteRequest& request, const json& order,
@@ -199,9 +202,13 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
                         TableSchema::FromAvro(order.at("schema").get<std::string>()));
   Guest guest(job, snapshot, order.at("instant"));
   ARROW_RETURN_NOT_OK(guest.CheckNotRolledBack());
-  ARROW_ASSIGN_OR_RAISE(const SortedInput input, TakePart(context, snapshot, request));
+  GivenColumns given(RuleForMissing(job, request) != MissingColumns::kNull, context.pool());
+  ARROW_ASSIGN_OR_RAISE(SortedInput input, TakePart(context, snapshot, request, given));
   if (!input.columns->Equals(*snapshot.schema.data))
     return InvalidInput("the input has changed since it was checked; materialize it first");
+  ARROW_RETURN_NOT_OK(CheckRepeatedKeys(context, snapshot, request, input));
+  ARROW_ASSIGN_OR_RAISE(std::optional<SortedInput> filled, MeetStoredRows(job, snapshot, request, input, given));
+  if (filled) input = std::move(*filled);
   ARROW_ASSIGN_OR_RAISE(DeleteManifest manifest, DeleteManifest::Parse(order.at("deletes")));
   DeleteRecorder deletes(context, snapshot,
                          {context, snapshot, {std::move(manifest), order.at("overwritten")}},
@@ -220,7 +227,8 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
                  {"inserts", output.counts.inserts},
                  {"updates", output.counts.updates},
                  {"deletes", output.counts.deletes},
-                 {"moves", plan.moves},
+                 {"further_copies", output.counts.further_copies},
+{"moves", plan.moves},
                  {"is_blind", plan.appends_blindly},
                  {"groups", plan.footprint.groups},
                  {"replaced", plan.replaced},

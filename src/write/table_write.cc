@@ -3,7 +3,6 @@
 #include <arrow/record_batch.h>
 
 #include "base/column_names.h"
-#include "base/log.h"
 #include "base/suggestion.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -15,10 +14,15 @@
 #include "write/bad_rows.h"
 #include "write/input_reading.h"
 #include "write/matching_rows.h"
+#include "write/missing_columns.h"
+#include "write/missing_members.h"
+#include "write/missing_paths.h"
 #include "write/new_table.h"
+#include "write/repeated_keys.h"
 #include "write/spread_write.h"
 #include "write/write_attempt.h"
 #include "write/write_gate.h"
+#include "write/write_summary.h"
 
 namespace weir {
 namespace {
@@ -35,6 +39,10 @@ Status CheckRequest(const WriteRequest& request) {
   }
   if (request.is_partial() && request.operation != Operation::kUpsert) {
     return InvalidInput("only an upsert can update some of the columns");
+  }
+  if (Overwrites(request.operation) && request.options.missing_columns == MissingColumns::kKeep) {
+    return InvalidInput("an overwrite keeps nothing of the rows that it replaces; upsert, or leave ",
+                        "out --missing-columns");
   }
   if (request.crew != nullptr && (request.options.dry_run || !request.options.bad_rows.empty())) {
     return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
@@ -83,7 +91,8 @@ Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::stri
 class TableWrite {
  public:
   TableWrite(Job& job, const WriteRequest& request, BadRows* bad_rows)
-      : job_(job), context_(job.context()), request_(request), bad_rows_(bad_rows) {}
+      : job_(job), context_(job.context()), request_(request), bad_rows_(bad_rows),
+ given_(RuleForMissing(job, request) != MissingColumns::kNull, context_.pool()) {}
 
   Result<WriteResult> Run() {
     ARROW_RETURN_NOT_OK(CheckRequest(request_));
@@ -107,6 +116,7 @@ class TableWrite {
     }
 
     const bool is_new = !stored;
+    const bool had_schema = HasSchema(stored);
     ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(stored, *request_.source));
     ARROW_RETURN_NOT_OK(CheckBadRows(input, stored.has_value()));
     if (!stored) return result_;
@@ -114,32 +124,42 @@ class TableWrite {
         request_.state_name().empty()) {
       return result_;
     }
-    if (input.rows > 0)
-      ARROW_RETURN_NOT_OK(
-          CheckUpdateColumns(stored->config, request_.options.update_columns, input));
+    if (input.rows > 0) ARROW_RETURN_NOT_OK(CheckInput(*stored, had_schema, input));
     if (is_new && request_.options.dry_run) {
-      ARROW_ASSIGN_OR_RAISE(result_, AttemptWrite(job_, *stored, request_, input));
-      result_.input_rows = input.rows;
-      return result_;
+      ARROW_ASSIGN_OR_RAISE(result_, AttemptWrite(job_, *stored, request_, input, given_));
+    } else {
+      if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
+      ARROW_RETURN_NOT_OK(WriteInput(stored->config, input));
     }
-    if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
-    ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config, request_.options.dry_run));
-    if (!request_.is_partial()) WarnOfAbsent(input);
+    if (is_new) result_.notes = NotesOnNewTable(stored->config);
+    return result_;
+  }
+
+ private:
+  // All that can be refused without a look at the stored rows.
+  Status CheckInput(const Snapshot& table, bool had_schema, const SortedInput& input) const {
+    ARROW_RETURN_NOT_OK(CheckUpdateColumns(table.config, request_.options.update_columns, input));
+    if (had_schema && !request_.has_whole_rows() && request_.operation != Operation::kDelete)
+      ARROW_RETURN_NOT_OK(CheckNoSlips(*table.schema.data, *input.columns, given_, *request_.source));
+    // A crew's parts check their own rows, of which this is only a sample.
+    if (job_.crew() != nullptr) return Status::OK();
+    return CheckRepeatedKeys(context_, table, request_, input);
+  }
+
+  Result<WriteResult> WriteInput(const TableConfig& config, const SortedInput& input) {
+    ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, config, request_.options.dry_run));
+    ARROW_RETURN_NOT_OK(RememberRuleForMissing(job_, request_));
     return Attempt([&](Snapshot now) -> Result<WriteResult> {
-      if (Status same = CheckSameShape(stored->config, now.config); !same.ok()) {
+      if (Status same = CheckSameShape(config, now.config); !same.ok()) {
         job_.GiveUpWaiting();
         return same;
       }
       if (job_.crew() != nullptr && input.rows > 0)
         return AttemptSpreadWrite(job_, std::move(now), request_);
-      ARROW_ASSIGN_OR_RAISE(WriteResult result,
-                            AttemptWrite(job_, std::move(now), request_, input));
-      result.input_rows = input.rows;
-      return result;
+      return AttemptWrite(job_, std::move(now), request_, input, given_);
     });
   }
 
- private:
   Result<std::optional<Snapshot>> LoadChecked() const {
     ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(context_));
     Status vacancy;
@@ -174,22 +194,27 @@ class TableWrite {
 
   // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
   Result<SortedInput> ReadInput(std::optional<Snapshot>& table, RowSource& source,
-                                int64_t task_bytes = 0) const {
+                                int64_t task_bytes = 0) {
     const std::optional<Snapshot> stored = table;
     const auto table_for = [&](const arrow::Schema& columns) -> Result<Snapshot> {
+      given_.Forget();
+      arrow::FieldVector fields = columns.fields();
+      std::erase_if(fields, [](const auto& field) { return field->name() == kMissingMembersColumn; });
       ARROW_ASSIGN_OR_RAISE(Snapshot designed,
-                            TableForInput(job_.options(), stored, request_.default_name, columns));
+                            TableForInput(job_.options(), stored, request_.default_name, arrow::Schema(fields, columns.metadata())));
       return *(table = std::move(designed));
     };
     ARROW_ASSIGN_OR_RAISE(
         SortedInput input,
         ReadAllInput(job_, source,
-                     {.rules = {request_.operation, request_.is_partial(), bad_rows_},
+                     {.rules = {request_.operation, request_.is_partial(), bad_rows_,
+ [&](const InputBatch& batch) { return given_.Note(batch); }},
                       .known = stored ? &*stored : nullptr,
                       .table_for = table_for,
                       .progress = request_.options.progress,
                       .task_bytes = task_bytes}));
     if (input.rows == 0) table = stored;
+    ARROW_RETURN_NOT_OK(given_.Finish(input));
     return input;
   }
 
@@ -198,21 +223,6 @@ class TableWrite {
     if (bad_rows_ == nullptr || bad_rows_->count() == 0) return Status::OK();
     const bool goes_on = input.rows > 0 || (request_.state_change && has_table);
     return goes_on ? bad_rows_->MakeDurable() : bad_rows_->AllAreBad();
-  }
-
-  void WarnOfAbsent(const SortedInput& input) const {
-    constexpr size_t kMostNames = 20;
-    if (input.absent.empty()) return;
-    std::vector<std::string> names(input.absent.begin(), input.absent.end());
-    if (names.size() > kMostNames) {
-      names.resize(kMostNames);
-      names.push_back(Concat("and ", input.absent.size() - kMostNames, " more"));
-    }
-    const char* remedy = request_.operation == Operation::kUpsert
-                             ? "; --update-columns keeps the stored values instead"
-                             : "";
-    Log(LogLevel::kWarning,
-        Concat("the input lacks ", Join(names, ", "), ", so its rows get null there", remedy));
   }
 
   // If a rival has been quicker, its table stands.
@@ -226,7 +236,7 @@ class TableWrite {
     return NoteOtherWriters(job_, *rival, /*dry_run=*/false);
   }
 
-  Result<WriteResult> DeleteMatching(Snapshot snapshot) const {
+  Result<WriteResult> DeleteMatching(Snapshot snapshot) {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           MatchingRows::Find(context_, snapshot, request_.condition));
     std::optional table = snapshot;
@@ -234,14 +244,11 @@ class TableWrite {
     ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(table, *rows, task_bytes));
     ARROW_ASSIGN_OR_RAISE(
         WriteResult result,
-        AttemptWrite(job_, std::move(snapshot), request_, input,
+        AttemptWrite(job_, std::move(snapshot), request_, input, given_,
                      [&](const std::string& partition) { return rows->MayMatchIn(partition); }));
-    result.input_rows = input.rows;
-    // A bucket's log may have taken them without a lookup, but they were just read.
-    if (!result.deleted) {
-      result.inserted = result.updated = 0;
-      result.deleted = input.rows;
-    }
+    // The plan counts keys, and none that a bucket's log takes. But the rows were just read.
+    result.inserted = result.updated = result.skipped = 0;
+    result.deleted = input.rows;
     return result;
   }
 
@@ -263,6 +270,7 @@ class TableWrite {
   const Context& context_;
   const WriteRequest& request_;
   BadRows* bad_rows_;
+  GivenColumns given_;
   WriteResult result_{.inserted = 0, .updated = 0, .deleted = 0};
 };
 

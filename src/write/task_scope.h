@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "expr/predicate.h"
 #include "format/version_merger.h"
 #include "scan/file_slices.h"
 #include "write/transaction.h"
@@ -25,6 +26,7 @@ struct TaskScope {
   int64_t log_block_cap = 0;
   std::shared_ptr<arrow::Schema> input_columns;
   std::span<const std::string> update_columns;
+  const expr::Predicate* condition = nullptr;  // Of a delete by condition.
 
   int64_t rows_stamped = 0;
   TaskOutput output;

@@ -7,9 +7,12 @@
 #include "format/schema_widening.h"
 #include "write/commit_size.h"
 #include "write/conform.h"
+#include "write/missing_columns.h"
 #include "write/open_questions.h"
 #include "write/rounding.h"
 #include "write/schema_change.h"
+#include "write/stored_keys.h"
+#include "write/write_summary.h"
 
 namespace weir {
 namespace {
@@ -27,6 +30,12 @@ void SetCounts(Operation operation, const ChangeCounts& counts, int64_t moves,
   if (!looks_up && counts.updates + counts.deletes == 0) return;
   result.updated = counts.updates + moves;
   result.deleted = counts.deletes - moves;
+}
+
+// A row that moves is counted twice, as is one whose key is stored in several file groups.
+int64_t CountSkipped(int64_t input_rows, const ChangeCounts& counts, int64_t moves) {
+  const int64_t changes = counts.inserts + counts.updates + counts.deletes;
+  return std::max<int64_t>(input_rows - (changes - moves - counts.further_copies), 0);
 }
 
 }  // namespace
@@ -81,8 +90,10 @@ Status WriteAttempt::Begin(Transaction& transaction) const {
 }
 
 Result<WriteResult> WriteAttempt::Commit(Transaction& transaction, WritePlan plan,
-                                         WriteOutput output) const {
-  WriteResult result{.file_groups_replaced = std::ssize(plan.replaced),
+                                         WriteOutput output, int64_t input_rows) const {
+  WriteResult result{.input_rows = input_rows,
+                     .skipped = CountSkipped(input_rows, output.counts, plan.moves),
+                     .file_groups_replaced = std::ssize(plan.replaced),
                      .files_written = std::ssize(output.stats)};
   for (const WriteStat& stat : output.stats) result.bytes_written += stat.bytes;
   if (!plan.appends_blindly) SetCounts(request_.operation, output.counts, plan.moves, result);
@@ -101,24 +112,43 @@ Result<WriteResult> WriteAttempt::Commit(Transaction& transaction, WritePlan pla
                         transaction.Commit(std::move(commit),
                                            std::bind_front(&DeleteRecorder::Seal, deletes_.get())));
   result.instant = transaction.instant();
+  result.column_changes = ColumnChangesBetween(*before_.data, *snapshot_.schema.data);
   ReportChanges(*before_.data, *snapshot_.schema.data, /*is_done=*/true);
   return result;
 }
 
-Result<WriteResult> WriteAttempt::DryRun(const WritePlan& plan) const {
-  WriteResult result{.file_groups_replaced = std::ssize(plan.replaced)};
+Result<WriteResult> WriteAttempt::DryRun(WritePlan plan, int64_t input_rows) const {
+  WriteResult result{.input_rows = input_rows,
+                     .file_groups_replaced = std::ssize(plan.replaced),
+                     .column_changes = ColumnChangesBetween(*before_.data, *snapshot_.schema.data)};
+  // Rows that are not routed count as inserts, which still tells how many are skipped.
+  const bool is_routed = std::exchange(plan.is_routed, true);
   ReportChanges(*before_.data, *snapshot_.schema.data, /*is_done=*/false);
   ARROW_ASSIGN_OR_RAISE(const std::optional<ChangeCounts> counts,
                         CountChanges(job_.context(), plan));
-  if (counts) SetCounts(request_.operation, *counts, plan.moves, result);
+  if (!counts) return result;
+  if (is_routed) SetCounts(request_.operation, *counts, plan.moves, result);
+  result.skipped = CountSkipped(input_rows, *counts, plan.moves);
   return result;
 }
 
+Result<std::optional<SortedInput>> MeetStoredRows(const Job& job, const Snapshot& snapshot,
+                                                  const WriteRequest& request,
+                                                  const SortedInput& input,
+                                                  const GivenColumns& given) {
+  if (request.operation == Operation::kAppend && !request.is_refresh)
+    ARROW_RETURN_NOT_OK(CheckKeysAreNew(job.context(), snapshot, input));
+  return SettleMissingColumns(job, snapshot, request, input, given);
+}
+
 Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest& request,
-                                 const SortedInput& input,
+                                 const SortedInput& taken, const GivenColumns& given,
                                  const std::function<bool(const std::string&)>& reads) {
   WriteAttempt attempt(job, std::move(snapshot), request);
-  ARROW_RETURN_NOT_OK(attempt.TakeColumns(input.columns));
+  ARROW_RETURN_NOT_OK(attempt.TakeColumns(taken.columns));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<SortedInput> filled,
+                        MeetStoredRows(job, attempt.snapshot(), request, taken, given));
+  const SortedInput& input = filled ? *filled : taken;
   ARROW_RETURN_NOT_OK(attempt.LoadDeletes());
   ARROW_ASSIGN_OR_RAISE(
       WritePlan plan,
@@ -127,7 +157,7 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   ARROW_RETURN_NOT_OK(CheckCommitFits(*job.context().budget, attempt.snapshot().config, plan));
   ARROW_RETURN_NOT_OK(CheckOpenQuestions(job.context(), attempt.snapshot(), request.operation,
                                          request.is_partial(), input, plan));
-  if (request.options.dry_run) return attempt.DryRun(plan);
+  if (request.options.dry_run) return attempt.DryRun(std::move(plan), input.rows);
   ARROW_RETURN_NOT_OK(attempt.deletes().Add(input));
   if (Overwrites(request.operation))
     ARROW_RETURN_NOT_OK(attempt.deletes().Forget(input.Partitions()));
@@ -139,7 +169,7 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
     ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
   ARROW_ASSIGN_OR_RAISE(WriteOutput output,
                         RunPlan(job, attempt.snapshot(), request, input, plan, transaction));
-  return attempt.Commit(transaction, std::move(plan), std::move(output));
+  return attempt.Commit(transaction, std::move(plan), std::move(output), input.rows);
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "write/delete_recorder.h"
+#include "write/given_columns.h"
 #include "write/transaction.h"
 #include "write/write_tasks.h"
 
@@ -34,8 +35,8 @@ class WriteAttempt {
   }
   Status Begin(Transaction& transaction) const;
   // These set the times and counts of the result.
-  Result<WriteResult> Commit(Transaction& transaction, WritePlan plan, WriteOutput output) const;
-  Result<WriteResult> DryRun(const WritePlan& plan) const;
+  Result<WriteResult> Commit(Transaction& transaction, WritePlan plan, WriteOutput output, int64_t input_rows) const;
+  Result<WriteResult> DryRun(WritePlan plan, int64_t input_rows) const;
 
  private:
   Job& job_;
@@ -46,10 +47,17 @@ class WriteAttempt {
   std::unique_ptr<DeleteRecorder> deletes_;
 };
 
+// Refuses rows that must not replace the stored ones, and fills in what others lack. Returns the
+// input to plan, or nothing if that is `input` as it is.
+Result<std::optional<SortedInput>> MeetStoredRows(const Job& job, const Snapshot& snapshot,
+                                                  const WriteRequest& request,
+                                                  const SortedInput& input,
+                                                  const GivenColumns& given);
+
 // Takes those steps in this process. The write also depends on all of any partition for which
 // `reads`, if given, is true.
 Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest& request,
-                                 const SortedInput& input,
+                                 const SortedInput& taken, const GivenColumns& given,
                                  const std::function<bool(const std::string&)>& reads = nullptr);
 
 }  // namespace weir

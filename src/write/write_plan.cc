@@ -51,7 +51,7 @@ void WatchKeys(const TableConfig& config, Operation operation, const SortedInput
           ShardsFor(input, group.partition, has_patterns),
           [&](const auto& shard) { return shard.first.bucket == BucketOfFileId(group.file_id); });
     };
-  } else if (operation != Operation::kAppend) {
+  } else {
     footprint.keys_in = [&input, has_patterns, is_unplaced](const std::string& partition) {
       std::vector<RowSet> keys;
       for (const auto& shard : ShardsFor(input, is_unplaced ? "" : partition, has_patterns)) {

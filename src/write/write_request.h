@@ -29,7 +29,12 @@ struct WriteRequest {
   bool is_refresh = false;     // Of a view, to which nothing else may write.
   // Instead of the table's own time, for the deletes of this write.
   std::optional<std::chrono::seconds> remember_deletes;
+  bool is_change_stream = false;
+  // If given, different rows with one key are refused with this advice, whatever orders them.
+  std::string repeated_key_remedy;
 
+  // Then a column that they lack is null.
+  bool has_whole_rows() const { return is_refresh || is_change_stream; }
   bool is_partial() const { return !options.update_columns.empty(); }
   // Under which a commit holds that, or the idempotency key. Empty if there is none.
   std::string state_name() const {

@@ -5,6 +5,7 @@
 #include "write/append_handle.h"
 #include "write/base_handles.h"
 #include "write/log_block_cap.h"
+#include "write/stored_copies.h"
 #include "write/task_memory.h"
 
 namespace weir {
@@ -15,6 +16,8 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
   for (const GroupChanges& group : task.groups) {
     ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
     if (!fills && group.changes.CountRows() == 0) continue;
+    ARROW_ASSIGN_OR_RAISE(const bool is_done, ChangeEachCopy(scope, group));
+    if (is_done) continue;
     const bool rewrites = fills || group.needs_rewrite || !scope.snapshot.config.merge_on_read();
     ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
   }
@@ -36,7 +39,8 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
   const auto merges_logs = [](const WriteTask& task) {
     return std::ranges::any_of(task.groups, &GroupChanges::needs_rewrite);
   };
-  if (!shared.update_columns.empty()) task_bytes += SliceReaderBytes(context, shared.snapshot);
+  if (!shared.update_columns.empty() || shared.condition != nullptr)
+    task_bytes += SliceReaderBytes(context, shared.snapshot);
   if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
@@ -75,6 +79,11 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
   };
   if (request.options.progress) request.options.progress(progress);
   const auto to_update = ResolvePaths(*snapshot.schema.data, request.options.update_columns);
+  std::optional<expr::Predicate> condition;
+  if (!request.condition.empty()) {
+    ARROW_ASSIGN_OR_RAISE(condition,
+                          expr::Predicate::Parse(request.condition, *snapshot.schema.stored));
+  }
   const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
   ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
                         RunTasks({.context = job.context(),
@@ -83,7 +92,8 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
                                   .transaction = writer,
                                   .number = first_number,
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
-                                  .update_columns = to_update},
+                                  .update_columns = to_update,
+.condition = condition ? &*condition : nullptr},
                                  std::move(plan.tasks), on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {

@@ -156,11 +156,11 @@ def test_pruning_never_changes_a_result(layout, place, request):
 @pytest.mark.parametrize(
     ("where", "words"),
     [
-        ("city = Oslo", "no column 'Oslo'; a text goes in quotes"),
+        ("city = Oslo", "no column 'Oslo'; a text goes in single quotes"),
         ("fare > ", "at its end: expected a column or a value"),
         ("fare > 'much'", "at character 8, ''much'': fare is double"),
         ("city = 7", "compare it with a text in quotes"),
-        ("\"city\" = 'Oslo'", "compares no column"),
+        ("'city' = 'Oslo'", "compares no column"),
         ("city = 'Oslo", "never closed"),
         ("day > 2024-01-01", "a date goes in quotes"),
         ("day = '2024-02-30'", "a time such as"),
@@ -187,7 +187,7 @@ def test_a_bad_filter_is_explained(where, words):
 @pytest.mark.parametrize(
     ("where", "ids"),
     [
-        ('CITY == "Oslo" and 1 = 1', [1]),
+        ("\"CITY\" == 'Oslo' and 1 = 1", [1]),
         ("`in` AND NOT NOT id <> 2", [1]),
         ("single = 0.1", [1]),
         ("single < 1e39 AND id < 1e300 AND id > -1e-300", [1, 2]),

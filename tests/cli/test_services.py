@@ -170,8 +170,6 @@ def test_text_changes_the_columns_wherever_the_change_comes(form, piped):
     )
     assert json.loads(done.stdout)["input_rows"] == count
     assert done.stderr.decode().splitlines() == [
-        "weir: warning: the input lacks note, so its rows get null there; "
-        "--update-columns keeps the stored values instead",
         "weir: changed the column fare from int64 to double",
         "weir: added the column tip (int64)",
     ]

@@ -55,13 +55,21 @@ def test_a_random_history_gives_what_one_process_gives(shape):
         if "global_key" in shape and "overwrite" in request["operation"]:
             continue
         blocks = [block(step, columns) for _ in range(3)]
+        if "overwrite" in request["operation"]:  # Which takes a key only once.
+            blocks = [
+                rows.set_column(0, "id", [range(60 * n, 60 * n + len(rows))])
+                for n, rows in enumerate(blocks)
+            ]
+        else:
+            request["missing_columns"] = draw.choice(["keep", "null"])
         found = Crew(spread, blocks, **request).write()
         more = {
             "update_columns": request.get("update_columns"),
+            "missing_columns": request.get("missing_columns"),
             "pieces": weir._input.pieces(blocks),
         }
         expected = alone._write(request["operation"], {}, **more)
-        for count in ("input_rows", "inserted", "updated", "deleted", "service_error"):
+        for count in ("input_rows", "inserted", "updated", "deleted", "skipped", "service_error"):
             assert getattr(found, count) == getattr(expected, count), (step, count)
         assert spread.schema() == alone.schema()
         assert_same_rows(spread.to_arrow(), alone.to_arrow())

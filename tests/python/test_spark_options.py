@@ -124,12 +124,27 @@ def test_a_stored_table_keeps_its_number_of_buckets():
     assert weir.upsert("t", trips([1]), options={"hoodie.index.type": "BUCKET"}).input_rows == 1
 
 
-def test_where_spark_treats_duplicates_otherwise_a_warning_says_so():
-    with pytest.warns(weir.WeirWarning, match="one row for each key"):
-        weir.append("t", trips([1, 1]), key="id", options={WRITE + "operation": "bulk_insert"})
-    payload = {WRITE + "payload.class": "OverwriteWithLatestAvroPayload"}
-    with pytest.warns(weir.WeirWarning, match="not its greatest"):
-        weir.Table("t", options=JOB | payload)
+@pytest.mark.parametrize(
+    ("call", "more", "remedy"),
+    [
+        (weir.append, {WRITE + "operation": "bulk_insert"}, "combine.before.insert=true"),
+        (
+            weir.upsert,
+            {WRITE + "payload.class": "OverwriteWithLatestAvroPayload"},
+            "leave out .*precombine.field",
+        ),
+    ],
+)
+def test_rows_with_one_key_are_refused_where_spark_treats_them_otherwise(call, more, remedy):
+    with pytest.raises(weir.InvalidInputError, match=f"the key '1'.*{remedy}"):
+        call("t", [trips([1], fare=9), trips([1], fare=2)], options=JOB | more)
+    assert call("t", trips([1, 2]), options=JOB | more).inserted == 2
+
+
+def test_sparks_option_for_missing_columns_is_obeyed():
+    table, options = load(count=2), {"hoodie.write.set.null.for.missing.columns": True}
+    weir.upsert("t", {"id": [1], "part": [1]}, options=options)
+    assert table.to_arrow(where="id = 1")["fare"].to_pylist() == [None]
 
 
 def test_a_job_with_the_timestamp_generator_goes_on_in_sparks_table():

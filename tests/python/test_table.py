@@ -170,13 +170,6 @@ def test_progress_is_told_and_can_cancel():
     assert len(commits()) == 1
 
 
-def test_remarks_are_logged_in_the_packages_words(caplog):
-    with caplog.at_level(logging.INFO, "weir"):
-        load().upsert({"id": [1], "part": [1]})
-    assert "lacks fare" in caplog.text
-    assert "update_columns= keeps" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [

@@ -55,7 +55,7 @@ std::vector<Action> Actions() {
   return {
       {"Create", nullptr, [](const Table& table) { return Change(table); }},
       {"Upsert", nullptr, [](const Table& table) { return Change(table); }},
-      // Its repetition would add the row again.
+      // Without its key, a repetition would be refused.
       {"AppendWithServices", age,
        [](const Table& table) {
          return table.Append(SimpleRows(R"([[9, "c", 7]])"), {.idempotency_key = "once"}).status();

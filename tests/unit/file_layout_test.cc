@@ -154,21 +154,14 @@ TEST_F(FileLayoutTest, RangeAndBloomFilterSpareTheKeyColumn) {
   EXPECT_TRUE(Fails(table.Upsert(Rows(1002, 1)).status(), ErrorKind::kCorrupt, {base.filename()}));
 }
 
-TEST_F(FileLayoutTest, BucketsAndAppendsOpenNoDataFile) {
-  for (const bool buckets : {true, false}) {
-    std::filesystem::remove_all(root_);
-    TableOptions options{.key = {"id"}, .settings = {{"hoodie.parquet.small.file.limit", "0"}}};
-    if (buckets) options.buckets = 4;
-    const Table table = Open(options);
-    Must(table.Upsert(Rows(0, 100)));
-    storage_->Forget();
-    const WriteResult result =
-        Must(buckets ? table.Upsert(Rows(50, 100)) : table.Append(Rows(100, 50)));
-    EXPECT_EQ(result.updated, std::nullopt);
-    EXPECT_THAT(storage_->Paths("Open"), ::testing::Each(::testing::StartsWith(".hoodie/")));
-    EXPECT_EQ(CountRows(table), 150);
-    EXPECT_EQ(BaseSizes().size(), buckets ? 4U : 2U);
-  }
+TEST_F(FileLayoutTest, BucketsOpenNoDataFile) {
+  const Table table = Open({.key = {"id"}, .buckets = 4});
+  Must(table.Upsert(Rows(0, 100)));
+  storage_->Forget();
+  EXPECT_EQ(Must(table.Upsert(Rows(50, 100))).updated, std::nullopt);
+  EXPECT_THAT(storage_->Paths("Open"), ::testing::Each(::testing::StartsWith(".hoodie/")));
+  EXPECT_EQ(CountRows(table), 150);
+  EXPECT_EQ(BaseSizes().size(), 4U);
 }
 
 TEST_F(FileLayoutTest, ADeletedKeyComesBackToTheGroupWhoseBaseFileHasIt) {
@@ -187,9 +180,10 @@ TEST_F(FileLayoutTest, DeletingAnAbsentKeyRewritesNothing) {
   EXPECT_EQ(Must(table.Delete(Rows(5, 1))).instant, "");
 }
 
-TEST_F(FileLayoutTest, ADeleteRemovesEveryCopyThatAnAppendMade) {
+TEST_F(FileLayoutTest, ADeleteRemovesEveryCopyOfAKey) {
   const Table table = OpenWith(TableType::kMergeOnRead, {{"hoodie.parquet.small.file.limit", "0"}});
-  for (int i = 0; i < 2; ++i) Must(table.Append(Rows(0, 3)));
+  Must(table.Append(Rows(0, 3)));
+  InsertBlindly(table, Rows(0, 3));
   EXPECT_EQ(CountRows(table), 6);
   EXPECT_EQ(Must(table.Delete(Rows(0, 2))).deleted, 4);
   EXPECT_EQ(CountRows(table), 2);

@@ -349,7 +349,7 @@ TEST_P(ServicesTest, CheckFindsEachKindOfFault) {
   const auto base_in = [&](const char* part) {
     return fs::directory_entry(Files(Concat("part=", part, "/")).back()).path();
   };
-  Must(table.Append(SimpleRows(R"([[1, "a", 1]])")));
+  InsertBlindly(table, SimpleRows(R"([[1, "a", 1]])"));
   fs::remove(base_in("b"));
   fs::resize_file(base_in("c"), 100);
   std::fstream(base_in("d"), std::ios::in | std::ios::out).seekp(35) << '~';

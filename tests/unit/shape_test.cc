@@ -42,12 +42,12 @@ class ShapeTest : public TableTest,
   const std::shared_ptr<arrow::Field> id_ = field("id", int32());
 };
 
-TEST_P(ShapeTest, AnAbsentColumnIsNullOnlyInTheNewRows) {
+TEST_P(ShapeTest, AMissingColumnIsNullOnlyInTheNewRows) {
   const Table table = Create();
   Must(table.Upsert(
       Rows({id_, field("a", int32()), field("b", utf8())}, R"([[1, 1, "x"], [3, 3, "z"]])")));
   Must(table.Upsert(
-      Rows({field("c", utf8()), field("a", int64()), id_}, R"([["new", 1099511627776, 3]])")));
+      Rows({field("c", utf8()), field("a", int64()), id_}, R"([["new", 1099511627776, 3]])"), {.missing_columns = MissingColumns::kNull}));
   EXPECT_EQ(ColumnsOf(table), "struct<id: int32, a: int64, b: string, c: string>");
   ExpectRows(table, {"1 1 x null", "3 1099511627776 null new"});
 }
@@ -72,14 +72,14 @@ TEST_P(ShapeTest, NoPromotionRoundsAValue) {
   const Table table = Create();
   Must(table.Upsert(Rows(of(int64()), "[[1, 0, [0]]]")));
   const auto large = BatchOf(of(int64()), "[[1, 9007199254740993, [9007199254740993]]]");
-  Meanwhile([&] { Must(Must(Table::Open(root_)).Append(InputOf({large}), kNoServices)); });
+  Meanwhile([&] { Must(Must(Table::Open(root_)).Upsert(InputOf({large}), kNoServices)); });
   for (const auto& [json, column] :
        {std::pair("[[2, 0.5, [1]]]", "column n"), std::pair("[[2, 1, [0.5]]]", "column l")}) {
     EXPECT_TRUE(Fails(table.Upsert(Rows(of(float64()), json)).status(), ErrorKind::kInvalidInput,
                       {column, "9007199254740993"}));
   }
   Must(table.DeleteWhere("n > 0"));
-  EXPECT_THAT(RowsOf(table), IsEmpty()) << "both copies of the key";
+  EXPECT_THAT(RowsOf(table), IsEmpty());
   Must(table.Upsert(Rows(of(float64()), "[[2, 0.5, [0.5]]]")));
   EXPECT_THAT(RowsOf(table, {.columns = {"n"}}), ElementsAre("0.5"));
 }
@@ -199,13 +199,13 @@ TEST_P(ShapeTest, APartialUpdateThatCouldLoseAValueIsRefused) {
   }
 }
 
-TEST_P(ShapeTest, ADeleteByConditionTakesEveryCopyOfAKey) {
+TEST_P(ShapeTest, ADeleteByConditionTakesOnlyTheCopiesThatMeetIt) {
   const Table table =
       Create({.ordering_by = {"v"}, .settings = {{"hoodie.parquet.small.file.limit", "0"}}});
   Must(table.Append(SimpleRows(R"([[1, "a", 1], [2, "a", 2]])")));
-  Must(table.Append(SimpleRows(R"([[1, "a", 9]])")));
-  Must(table.DeleteWhere("v = 1"));
-  ExpectRows(table, {"2 a 2"});
+  InsertBlindly(table, SimpleRows(R"([[1, "a", 9]])"));
+  EXPECT_EQ(Must(table.DeleteWhere("v = 1")).deleted, 1);
+  EXPECT_THAT(RowsOf(table), ElementsAre("1 a 9", "2 a 2"));
 }
 
 TEST_P(ShapeTest, ADeleteThatAMoveLeftBehindStopsNoLaterMove) {
@@ -318,7 +318,7 @@ TEST_P(ShapeTest, AnOverwriteReplacesItsScope) {
         Must(table.Overwrite(SimpleRows(R"([[1, "a", 0], [2, "a", 0], [3, "b", 0]])"),
                              OverwriteScope::kTable))
             .instant;
-    Must(table.Overwrite(SimpleRows(R"([[1, "a", 1], [1, "a", 2]])"), OverwriteScope::kPartitions));
+    Must(table.Overwrite(SimpleRows(R"([[1, "a", 2]])"), OverwriteScope::kPartitions));
     Must(table.Upsert(SimpleRows(R"([[1, "a", 3]])")));
     EXPECT_EQ(Must(table.Overwrite(SimpleRows("[]"), OverwriteScope::kPartitions)).instant, "");
     ExpectRows(table, {"1 a 3", "3 b 0"});

@@ -82,6 +82,10 @@ Input SimpleRows(std::string_view json) {
                           json)});
 }
 
+void InsertBlindly(const Table& table, const Input& rows) {
+  Must(TableFactory::Write(table, {.operation = Operation::kAppend, .source = TableFactory::SourceOf(rows), .is_refresh = true}));
+}
+
 std::vector<std::string> FaultsOf(const Table& table) {
   std::vector<std::string> faults;
   for (const CheckResult::Fault& fault : Must(table.Check()).faults) {

@@ -57,6 +57,8 @@ inline const WriteOptions kNoServices{.services = false};
 
 // Rows of the columns id (int), part (string) and v (int).
 Input SimpleRows(std::string_view json);
+// Appends without a look at the keys, as Spark's inserts do, and so can store one twice.
+void InsertBlindly(const Table& table, const Input& rows);
 // A line for each fault that Check finds.
 std::vector<std::string> FaultsOf(const Table& table);
 // Such as "deltacommit" for a completed instant, and "compaction.inflight" for another.
