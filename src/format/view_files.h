@@ -5,6 +5,8 @@
 // What a view has in `.hoodie` beside a table's files. See docs/format.md.
 namespace weir {
 
+// The name of the commit state that holds its manifest.
+constexpr const char* kViewManifestState = "view";
 constexpr const char* kViewStateFolder = ".hoodie/weir/view/v1";
 // It is there from the start of a drop until the rows are gone.
 constexpr const char* kViewDropMarker = ".hoodie/weir.dropping";

@@ -1,12 +1,17 @@
 #include "services/purge.h"
 
+#include "base/text.h"
 #include "format/commit_metadata.h"
-#include "format/view_files.h"
+#include "scan/table_listing.h"
 #include "services/cleaning.h"
 #include "services/compaction.h"
+#include "services/emptied_partitions.h"
+#include "services/ingest_purge.h"
 #include "services/retention.h"
 #include "services/service_parts.h"
+#include "services/view_obstacles.h"
 #include "write/heartbeat.h"
+#include "write/metadata_upkeep.h"
 #include "write/recovery.h"
 #include "write/write_gate.h"
 #include "write/written_files.h"
@@ -15,21 +20,6 @@ namespace weir {
 namespace {
 
 constexpr const char* kAfterAllInstants = "A";  // It sorts after any digits.
-
-// A refresh adds runs that cancel a deleted value. Only a rebuild is sure to leave it in no file.
-Result<bool> MayHaveOldState(const Job& job, const Snapshot& view) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, job.storage().List(kViewStateFolder));
-  std::set<std::optional<int64_t>> generations;
-  for (const FileEntry& file : files) generations.insert(GenerationOfStateFile(file.name));
-  if (generations.size() != 1) return !generations.empty();
-  for (std::vector<Instant> commits = view.timeline.Commits(); !commits.empty();
-       commits.pop_back()) {
-    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit,
-                          ReadCommit(job.context(), commits.back(), view.config.version));
-    if (!commit.is_service) return commit.operation == "UPSERT";
-  }
-  return true;
-}
 
 // What a real purge has left, or a dry run expects to be left, of all that began by `start`.
 Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& snapshot,
@@ -70,6 +60,15 @@ Result<std::vector<std::string>> FindObstacles(const Job& job, const Snapshot& s
         "the view's state may hold values of deleted rows; run `weir view refresh --rebuild "
         "always`, and purge again");
   }
+  ARROW_ASSIGN_OR_RAISE(const std::set<std::string> folders,
+                        FindFoldersOfDeletedKeys(job.context(), snapshot));
+  if (!folders.empty()) {
+    obstacles.push_back(
+        Concat("the emptied partition ", Quoted(*folders.begin()),
+               folders.size() > 1 ? Concat(" and ", folders.size() - 1, " more have") : " has",
+               " a key column in its name, which Hudi's timeline keeps too; to erase that, copy ",
+               "the rows to a new table"));
+  }
   return obstacles;
 }
 
@@ -96,20 +95,34 @@ void LeaveOrphansToClean(const TableConfig& config, Garbage& garbage) {
   });
 }
 
-}  // namespace
+// Statistics have the values of files that are gone, and so may folders that are no longer listed.
+Status DeleteMetadataIndexes(Job& job, const Snapshot& snapshot) {
+  ARROW_RETURN_NOT_OK(ChangeMetadata(job, snapshot.config, snapshot.timeline));
+  ARROW_ASSIGN_OR_RAISE(const auto entries, job.storage().List(kMetadataFolder));
+  for (const FileEntry& entry : entries) {
+    if (!entry.is_folder || entry.name.starts_with('.') || entry.name == kFilesPartition) continue;
+    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(job.storage().DeleteTree(JoinPath(kMetadataFolder, entry.name)));
+  }
+  return Status::OK();
+}
 
-Result<ServiceResult> Purge(Job& job, bool dry_run) {
+Result<ServiceResult> PurgeOwnFiles(Job& job, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, job.Load());
   const std::string start = snapshot.timeline.latest_time();
   ARROW_ASSIGN_OR_RAISE(ServiceResult result, Compact(job, dry_run));
   result.service = "purge";
+  ARROW_ASSIGN_OR_RAISE(std::set<std::string> saved_ledgers, PurgeLedgers(job, dry_run, result));
   std::shared_ptr<StorageLock> lock;
   if (!dry_run) {
     ARROW_ASSIGN_OR_RAISE(lock, job.Lock());
     ARROW_ASSIGN_OR_RAISE(snapshot, LoadForCleaning(job, result));
+    ARROW_RETURN_NOT_OK(SweepMarkers(job, snapshot));
+    ARROW_RETURN_NOT_OK(DeleteMetadataIndexes(job, snapshot));
   }
   ARROW_ASSIGN_OR_RAISE(Garbage garbage,
                         Garbage::Find(job.context(), snapshot, kAfterAllInstants, std::nullopt));
+  garbage.savepoints_in_the_way.merge(saved_ledgers);
   if (snapshot.config.has_metadata_table) LeaveOrphansToClean(snapshot.config, garbage);
   result.files_deleted += std::ssize(garbage.orphans);
   result.bytes_deleted += garbage.orphan_bytes;
@@ -128,6 +141,28 @@ Result<ServiceResult> Purge(Job& job, bool dry_run) {
   }
   ARROW_ASSIGN_OR_RAISE(result.obstacles, FindObstacles(job, snapshot, garbage, start, dry_run));
   return result;
+}
+
+// `above` has the tables that this one is a view of, which may have been made a view of it since.
+Result<ServiceResult> PurgeAndCheckViews(Job& job, bool dry_run, const JobOpener& open,
+                                         std::set<std::string> above) {
+  if (!above.insert(job.storage().UriOf("")).second) return ServiceResult();
+  ARROW_ASSIGN_OR_RAISE(ServiceResult result, PurgeOwnFiles(job, dry_run));
+  const auto is_purged = [&](Job& view) -> Result<bool> {
+    ARROW_ASSIGN_OR_RAISE(const ServiceResult due,
+                          PurgeAndCheckViews(view, /*dry_run=*/true, open, above));
+    return due.files_deleted == 0 && due.obstacles.empty();
+  };
+  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+  ARROW_ASSIGN_OR_RAISE(const auto of_views, FindViewObstacles(job, snapshot, open, is_purged));
+  result.obstacles.insert(result.obstacles.end(), of_views.begin(), of_views.end());
+  return result;
+}
+
+}  // namespace
+
+Result<ServiceResult> Purge(Job& job, bool dry_run, const JobOpener& open) {
+  return PurgeAndCheckViews(job, dry_run, open, {});
 }
 
 }  // namespace weir

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "stream/checkpoint.h"
+#include "services/ingest_checkpoint.h"
 
 namespace weir::stream {
 
@@ -25,6 +25,7 @@ class AppliedFiles {
 
   Status Load(const SourcePosition& position);
 
+  int64_t size() const { return std::ssize(by_name_); }
   // Null if there is none.
   AppliedFile* Find(uint64_t name);
   // No file counts as gone by a listing that is not whole.

@@ -1,6 +1,6 @@
 #include "stream/batch_write.h"
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_primitive.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
 
@@ -11,6 +11,7 @@
 #include "ingest/file_source.h"
 #include "stream/change_folder.h"
 #include "stream/debezium.h"
+#include "stream/dms_files.h"
 #include "stream/op_column.h"
 #include "table/table_factory.h"
 #include "write/bad_rows.h"
@@ -62,12 +63,20 @@ class FoldedRows : public RowSource {
     auto rows =
         arrow::RecordBatch::Make(columns_, RowCount(versions),
                                  Chunk(versions.end() - columns_->num_fields(), versions.end()));
-    if (columns_->GetFieldIndex(kIsDeletedColumn) >= 0) return rows;
+    const int own = columns_->GetFieldIndex(kIsDeletedColumn);
+    const auto given =
+        own < 0 ? nullptr : std::dynamic_pointer_cast<arrow::BooleanArray>(rows->column(own));
+    if (own >= 0 && given == nullptr) return rows;
     arrow::BooleanBuilder flags(context_->pool());
-    for (const RowOp op : std::span(OpsOf(versions), rows->num_rows()))
-      ARROW_RETURN_NOT_OK(flags.Append(IsDelete(op)));
+    for (int64_t row = 0; row < rows->num_rows(); ++row) {
+      const bool deletes = IsDelete(OpsOf(versions)[row]);
+      ARROW_RETURN_NOT_OK(!deletes && given != nullptr && given->IsNull(row)
+                              ? flags.AppendNull()
+                              : flags.Append(deletes));
+    }
     ARROW_ASSIGN_OR_RAISE(const auto column, flags.Finish());
-    return rows->AddColumn(rows->num_columns(), kIsDeletedColumn, column);
+    return own < 0 ? rows->AddColumn(rows->num_columns(), kIsDeletedColumn, column)
+                   : rows->SetColumn(own, columns_->field(own), column);
   }
 
   std::shared_ptr<Spine> rows_;
@@ -86,7 +95,8 @@ class ChangeWrite {
         columns_(write.stored && write.stored->schema.data->num_fields() > 0
                      ? write.stored->schema.data
                      : nullptr),
-        op_column_(options_.op_column, columns_) {
+        op_column_(options_.op_column, columns_),
+ lacking_(*context_.budget) {
     if (!options_.write.bad_rows.empty()) bad_rows_.emplace(options_.write.bad_rows);
   }
 
@@ -99,40 +109,65 @@ class ChangeWrite {
         return InvalidInput("there are only deletes, which cannot make a table; ",
                             "send them again along with rows");
       }
-      hooks = debezium_->Hooks();
+      hooks = debezium_->Hooks(write_.next.generation, lacking_);
     } else {
+      ARROW_RETURN_NOT_OK(StudyFileNames());
       if (options_.op_column != kIsDeletedColumn)
         hooks.suggested_types = {arrow::field(StoredName(options_.op_column), arrow::utf8())};
       hooks.may_lack_column = [this](const std::string& file, const std::string& column) {
         return IsFullLoad(file) && FoldedName(column) == FoldedName(options_.op_column);
       };
     }
-    ARROW_ASSIGN_OR_RAISE(SortedInput events, TakeEvents(*SourceOfBatch(write_, std::move(hooks))));
-    if (events.rows == 0 && !write_.stored)
-      return bad_rows_ && bad_rows_->count() > 0 ? bad_rows_->AllAreBad()
-                                                 : Result<std::optional<WriteResult>>(std::nullopt);
-    const int64_t count = events.rows;
-    if (bad_rows_) ARROW_RETURN_NOT_OK(bad_rows_->MakeDurable());
-    Result<WriteResult> result = Commit(std::move(events));
-    if (bad_rows_) bad_rows_->Settle(result);
-    ARROW_RETURN_NOT_OK(result);
-    result->skipped += std::max<int64_t>(count - result->input_rows, 0);
-    result->input_rows = count;
-    result->spilled_bytes += context_.work->spill_file().bytes_written();
-    return std::move(*result);
+    // Only the fold shows which events lack values. They are bad rows when they are read again.
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(SortedInput events, TakeEvents(*SourceOfBatch(write_, hooks)));
+      if (events.rows == 0 && !write_.stored)
+        return bad_rows_ && bad_rows_->count() > 0 ? bad_rows_->AllAreBad()
+                                                   : Result<std::optional<WriteResult>>(std::nullopt);
+      const int64_t count = events.rows;
+      Result<FoldedChanges> folded = Fold(std::move(events));
+      if (LacksFile(folded.status()) && write_.stored && write_.stored->IsOutdated(context_))
+        return WriteResult{.repeated = true};
+      ARROW_RETURN_NOT_OK(folded);
+      if (!folded->lacks_values) return CommitAndSettle(std::move(*folded), count);
+      if (write_.may_grow) return std::nullopt;
+      if (bad_rows_) bad_rows_->Discard();
+    }
   }
 
  private:
+  // DMS writes a full load and then its changes, in files that are named by their times.
+  Status StudyFileNames() {
+    Checkpoint& next = write_.next;
+    has_only_load_ = write_.batch.follows_only_load && next.sources.size() == 1;
+    is_load_late_ = next.is_past_load && !has_only_load_;
+    next.is_past_load = is_load_late_;
+    const bool is_ordered =
+        !(write_.stored ? write_.stored->config.ordering : job_.options().table.ordering_by).empty();
+    std::string& last = write_.source.last_change_file;
+    for (const auto& file : write_.batch.files) {
+      (IsFullLoad(file->name()) ? has_loaded_rows_ : next.is_past_load) = true;
+      const std::string_view timed = TimedNameOf(file->name());
+      if (!is_ordered && !timed.empty() && timed < last) {
+        return InvalidInput(file->name(), " has come after ", last, ", and without an ordering ",
+                            "column its changes would undo those; ingest into a new table, with ",
+                            "--ordering-by");
+      }
+      if (timed > last) last = timed;
+    }
+    return Status::OK();
+  }
+
   Status StudyEvents() {
     const std::vector<std::string> key =
         write_.stored ? write_.stored->config.key : StoredPaths(job_.options().table.key);
     if (key.empty())
       return InvalidInput(
           "a new table needs a key (--key), and an event does not say which columns that is");
-    ARROW_ASSIGN_OR_RAISE(debezium_, Debezium::Make(write_.learnt, options_, columns_, key));
+    ARROW_ASSIGN_OR_RAISE(debezium_, Debezium::Make(write_.source.envelope, options_, columns_, key));
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
     ARROW_RETURN_NOT_OK(debezium_->Study(write_.batch.files, options_.input, *context_.work));
-    write_.learnt = debezium_->Learnt();
+    write_.source.envelope = debezium_->Learnt();
     return Status::OK();
   }
 
@@ -142,7 +177,7 @@ class ChangeWrite {
     if (const int op = debezium_ ? -1 : op_column_.IndexIn(input); op >= 0)
       fields.erase(fields.begin() + op);
     std::erase_if(fields, [](const auto& field) {
-      return field->name() == kUnchangedColumn || field->name() == kIsDeletedColumn;
+      return field->name() == kNoteColumn || field->name() == kIsDeletedColumn;
     });
     std::ranges::stable_partition(
         fields, [](const auto& field) { return field->name() != kPositionColumn; });
@@ -153,7 +188,7 @@ class ChangeWrite {
     const Strings positions(*rows.GetColumnByName(kPositionColumn)->data());
     const auto deletes = rows.GetColumnByName(kIsDeletedColumn);
     const std::scoped_lock lock(mutex_);
-    has_unchanged_ |= rows.GetColumnByName(kUnchangedColumn)->null_count() < rows.num_rows();
+    has_unchanged_ |= rows.GetColumnByName(kNoteColumn)->null_count() < rows.num_rows();
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       if (positions[row] < last_position_) continue;
       const bool is_delete = deletes != nullptr && deletes->IsValid(row);
@@ -163,13 +198,15 @@ class ChangeWrite {
   }
 
   Result<SortedInput> TakeEvents(RowSource& source) {
+    last_position_.clear();
+    ends_with_delete_ = false;
     InputReading reading{
         .rules = {.operation = Operation::kUpsert, .bad_rows = bad_rows_ ? &*bad_rows_ : nullptr},
         .known = write_.stored ? &*write_.stored : nullptr,
         .progress = options_.write.progress};
     reading.rules.prepare =
         [this](const InputBatch& batch) -> Result<std::shared_ptr<arrow::RecordBatch>> {
-      if (debezium_ == nullptr) return op_column_.ToDeleteFlags(batch, context_.pool());
+      if (debezium_ == nullptr) return op_column_.Prepare(batch, context_.pool());
       NoteEvents(*batch.rows);
       return batch.rows;
     };
@@ -182,7 +219,7 @@ class ChangeWrite {
       staging.config.buckets.reset();
       ARROW_ASSIGN_OR_RAISE(
           staging.schema.data,
-          table_.schema.data->AddField(0, arrow::field(kUnchangedColumn, arrow::utf8())));
+          table_.schema.data->AddField(0, arrow::field(kNoteColumn, arrow::utf8())));
       return staging;
     };
     return ReadAllInput(job_, source, reading);
@@ -231,57 +268,86 @@ class ChangeWrite {
 
   // It leaves the events no memory.
   Result<FoldedChanges> Fold(SortedInput events) {  // NOLINT(*-value-param)
+    remembered_ = nullptr;
     if (events.rows == 0) return FoldedChanges();
     ARROW_RETURN_NOT_OK(CheckInputOrder(context_, table_.config, events));
+    ARROW_ASSIGN_OR_RAISE(const auto columns, events.columns->RemoveField(0));
+    ARROW_ASSIGN_OR_RAISE(table_.schema, SchemaAfter(context_, table_, Operation::kUpsert, columns));
     Checkpoint& next = write_.next;
-    RememberedChanges remembered(context_, table_, next.changes,
-                                 options_.remember_deletes.value_or(std::chrono::days(7)));
-    FoldRequest request{.may_have_holes = has_unchanged_ || next.has_holes};
-    ARROW_ASSIGN_OR_RAISE(request.deleted_before, DeletedRow::Load(context_, next.deleted_row));
-    const bool goes_past =
-        !request.deleted_before || request.deleted_before->position < last_position_;
-    if (goes_past && ends_with_delete_) request.last_delete = last_position_;
-    ARROW_ASSIGN_OR_RAISE(FoldedChanges folded,
-                          FoldChanges(context_, table_, *events.spine, request, remembered));
-    if (options_.write.dry_run) return folded;
-    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
-    ARROW_ASSIGN_OR_RAISE(next.changes, remembered.Store(next.generation));
-    next.has_holes = !next.changes.empty() && (next.has_holes || remembered.has_noted_holes());
-    if (goes_past) next.deleted_row.clear();
-    if (const std::optional<DeletedRow> row = std::exchange(folded.deleted_last, {}); row)
-      ARROW_RETURN_NOT_OK(row->Store(context_, next.generation).Value(&next.deleted_row));
-    return folded;
+    remembered_ = std::make_unique<RememberedChanges>(
+        context_, table_, next.changes, options_.remember_deletes.value_or(std::chrono::days(7)));
+    next.hashed_changes.runs = UnexpiredRuns(std::move(next.hashed_changes.runs),
+                                             context_.clock->Now().time_since_epoch().count());
+    ARROW_RETURN_NOT_OK(remembered_->Recall(next.hashed_changes, *events.spine));
+    ARROW_ASSIGN_OR_RAISE(const FoldRequest request, debezium_ ? RequestForEvents() : RequestForRows());
+    return FoldChanges(context_, table_, *events.spine, request, *remembered_);
   }
 
-  Result<WriteResult> Commit(SortedInput events) {
-    if (events.rows > 0) {
-      ARROW_ASSIGN_OR_RAISE(const auto columns, events.columns->RemoveField(0));
-      ARROW_ASSIGN_OR_RAISE(table_.schema,
-                            SchemaAfter(context_, table_, Operation::kUpsert, columns));
+  Result<FoldRequest> RequestForEvents() {
+    FoldRequest request{.has_positions = true,
+                        .may_have_holes = has_unchanged_ || write_.next.has_holes,
+                        .may_repeat_deletes = debezium_->may_repeat_deletes(),
+                        .lacking = &lacking_};
+    ARROW_ASSIGN_OR_RAISE(request.deleted_before,
+                          DeletedRow::Load(context_, write_.next.deleted_row));
+    goes_past_deleted_row_ =
+        !request.deleted_before || request.deleted_before->position < last_position_;
+    if (goes_past_deleted_row_ && ends_with_delete_) request.last_delete = last_position_;
+    return request;
+  }
+
+  Result<FoldRequest> RequestForRows() {
+    load_ = std::make_unique<FullLoad>(context_, table_);
+    ARROW_RETURN_NOT_OK(load_->Load(write_.next.load_bound));
+    if (has_only_load_ && !load_->has_bound()) ARROW_RETURN_NOT_OK(load_->TakeBoundFromTable());
+    return FoldRequest{.load = load_.get(),
+                       .has_loaded_rows = has_loaded_rows_,
+                       .is_load_late = is_load_late_,
+                       .load_may_follow = !write_.source.last_change_file.empty()};
+  }
+
+  Status StoreLedgers(const std::optional<DeletedRow>& deleted_last) {
+    Checkpoint& next = write_.next;
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+    ARROW_ASSIGN_OR_RAISE(next.changes, remembered_->Store(next.generation));
+    next.has_holes = !(next.changes.empty() && next.hashed_changes.runs.empty()) &&
+                     (next.has_holes || remembered_->has_noted_holes());
+    if (load_) ARROW_RETURN_NOT_OK(load_->Store(next.generation).Value(&next.load_bound));
+    if (goes_past_deleted_row_) next.deleted_row.clear();
+    return deleted_last ? deleted_last->Store(context_, next.generation).Value(&next.deleted_row)
+                        : Status::OK();
+  }
+
+  Result<WriteResult> Commit(FoldedChanges folded) {
+    if (remembered_ != nullptr) {
       RemarkOnRawColumns();
       ARROW_ASSIGN_OR_RAISE(const bool is_ours, CreateTableIfMissing());
       if (!is_ours) return WriteResult{.repeated = true};
+      if (!options_.write.dry_run) ARROW_RETURN_NOT_OK(StoreLedgers(folded.deleted_last));
     }
-    Result<FoldedChanges> folded = Fold(std::move(events));
-    if (LacksFile(folded.status()) && write_.stored && write_.stored->IsOutdated(context_))
-      return WriteResult{.repeated = true};
-    ARROW_RETURN_NOT_OK(folded);
-    FoldedRows rows(std::move(folded->rows), table_.schema.data);
+    // The upsert needs their memory.
+    remembered_ = nullptr;
+    load_ = nullptr;
+    folded.deleted_last.reset();
+    FoldedRows rows(std::move(folded.rows), table_.schema.data);
     WriteRequest request{Operation::kUpsert, options_.write, &rows};
     request.options.bad_rows.clear();
     request.remember_deletes = options_.remember_deletes;
     request.is_change_stream = true;
     ARROW_RETURN_NOT_OK(write_.seal(
-        request, [&](const Snapshot& now) { return AreUntouched(folded->groups_read, now); }));
-    ARROW_ASSIGN_OR_RAISE(WriteResult result,
-                          TableFactory::Write(write_.table, std::move(request)));
-    if (folded->rows_lacking_values > 0 && !result.repeated) {
-      Log(LogLevel::kWarning,
-          Concat("in ", folded->rows_lacking_values,
-                 " of the rows, an unchanged value is one that the table has not had; ",
-                 "it is null unless the event that has it still comes"));
-    }
-    return result;
+        request, [&](const Snapshot& now) { return AreUntouched(folded.groups_read, now); }));
+    return TableFactory::Write(write_.table, std::move(request));
+  }
+
+  Result<std::optional<WriteResult>> CommitAndSettle(FoldedChanges folded, int64_t input_rows) {
+    if (bad_rows_) ARROW_RETURN_NOT_OK(bad_rows_->MakeDurable());
+    Result<WriteResult> result = Commit(std::move(folded));
+    if (bad_rows_) bad_rows_->Settle(result);
+    ARROW_RETURN_NOT_OK(result);
+    result->skipped += std::max<int64_t>(input_rows - result->input_rows, 0);
+    result->input_rows = input_rows;
+    result->spilled_bytes += context_.work->spill_file().bytes_written();
+    return std::move(*result);
   }
 
   const BatchWrite& write_;
@@ -292,7 +358,14 @@ class ChangeWrite {
   OpColumn op_column_;
   std::unique_ptr<Debezium> debezium_;
   std::optional<BadRows> bad_rows_;
+  EventSet lacking_;
   Snapshot table_;
+  std::unique_ptr<RememberedChanges> remembered_;
+  std::unique_ptr<FullLoad> load_;  // Null under an envelope.
+  bool has_only_load_ = false;      // Of the table, before this batch.
+  bool is_load_late_ = false;
+  bool has_loaded_rows_ = false;
+  bool goes_past_deleted_row_ = false;
   std::mutex mutex_;  // For what follows, while events are read.
   bool has_unchanged_ = false;
   std::string last_position_;

@@ -12,15 +12,17 @@ struct BatchWrite {
   const std::optional<Snapshot>& stored;
   const Source::Batch& batch;
   bool is_last_chance;  // What it does not commit is lost.
+  bool may_grow;  // If it is too little, it will be tried again with more input.
   // What the commit will hold. A write of changes updates the parts that are about those.
   Checkpoint& next;
-  nlohmann::json& learnt;
+  Checkpoint::Source& source;  // Within that.
   // Call it last. It gives a request the checkpoint, and `check` as a further condition.
   std::function<Status(WriteRequest&, std::function<Result<bool>(const Snapshot&)> check)> seal;
 };
 
 // The result is `repeated` if the batch must be tried again on the table as it is now. It is empty
-// if there is no table, and the batch has nothing to make one of.
+// if the batch is too little: it has nothing to make a missing table of, or it may grow and lacks
+// values.
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write);
 Result<std::optional<WriteResult>> WriteChanges(const BatchWrite& write);
 

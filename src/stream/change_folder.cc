@@ -1,12 +1,14 @@
 #include "stream/change_folder.h"
 
+#include <arrow/array/util.h>
+#include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 
 #include "base/column_names.h"
 #include "format/type_conversion.h"
 #include "scan/projection.h"
-#include "stream/debezium.h"
 #include "stream/key_moves.h"
+#include "stream/log_position.h"
 #include "stream/stored_rows.h"
 
 namespace weir::stream {
@@ -19,17 +21,18 @@ class ChangeFolder {
       : context_(context),
         table_(table),
         rule_(table.merge_rule()),
-        unchanged_column_(rule_.first_payload_column()),
+        note_column_(rule_.first_payload_column()),
         events_(events),
         remembered_(remembered),
         request_(request) {
-    for (size_t column = unchanged_column_ + 1;
+    for (size_t column = note_column_ + 1;
          const std::string& name : table.schema.data->field_names())
       column_by_name_[FoldedName(name)] = column++;
   }
 
   Result<FoldedChanges> Run() {
-    if (request_.may_have_holes || !request_.last_delete.empty())
+    if (request_.load != nullptr) ARROW_RETURN_NOT_OK(AddWhatLoadNeeds());
+    if (request_.may_have_holes || request_.may_repeat_deletes || !request_.last_delete.empty())
       ARROW_RETURN_NOT_OK(AddWhatHolesNeed());
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
     result_.rows = std::make_shared<Spine>(nullptr, context_.work);
@@ -42,9 +45,11 @@ class ChangeFolder {
  private:
   using Limits = std::vector<std::string_view>;
 
-  std::string_view UnchangedOf(const VersionRef& version) const {
-    return version.TextAt(unchanged_column_);
+  EventNote NoteOf(const VersionRef& version) const {
+    return version.op() == kCarriedRow ? EventNote() : EventNote::Parse(version.TextAt(note_column_));
   }
+
+  RowState EmptyState() const { return {rule_, request_.has_positions}; }
 
   // `visit` gets each version, and what is remembered of its key.
   template <typename Visit, typename EndChunk>
@@ -61,10 +66,26 @@ class ChangeFolder {
   }
 
   Holes HolesOf(const VersionRef& version, const VersionRef& known) const {
-    if (version.op() != kStoredRow) return HolesOfEvent(UnchangedOf(version), version);
+    if (!request_.has_positions) return {};
+    if (version.op() == kCarriedRow) return ParseHoles(version.TextAt(note_column_), version);
+    if (version.op() != kStoredRow) return HolesOfEvent(NoteOf(version), version);
     return known && known.position() == version.position()
                ? ParseHoles(RememberedChanges::HolesOf(known), version)
                : Holes();
+  }
+
+  Standing StandingOf(const VersionRef& version, const VersionRef& known) const {
+    if (request_.load == nullptr) return Standing::kChanged;
+    if (version.op() != kStoredRow)
+      return NoteOf(version).kind == EventNote::kLoaded ? Standing::kLoaded : Standing::kChanged;
+    return !known && request_.load->MayBeStored(version) ? Standing::kLoadedAndStored
+                                                         : Standing::kChanged;
+  }
+
+  bool LosesToDelete(const VersionRef& version, const VersionRef& known) const {
+    if (!known || !IsDelete(known.op()) || version.op() == kStoredRow) return false;
+    return NoteOf(version).kind == EventNote::kLoaded ||
+           !rule_(*version.chunk, version.row, *known.chunk, known.row);
   }
 
   // For each key, `limits_of` gives some positions, and for each of those `take` gets the row as it
@@ -78,20 +99,21 @@ class ChangeFolder {
       if (key != version.key()) {
         key = version.key();
         ARROW_ASSIGN_OR_RAISE(limits, limits_of(*key));
-        states.resize(states.size() + limits.size(), RowState(rule_));
+        states.resize(states.size() + limits.size(), EmptyState());
       }
-      if (known && IsDelete(known.op()) && version.op() != kStoredRow &&
-          !rule_(*version.chunk, version.row, *known.chunk, known.row))
-        return Status::OK();
+      if (LosesToDelete(version, known)) return Status::OK();
+      const EventNote note = NoteOf(version);
       for (size_t i = 0; i < limits.size(); ++i) {
-        if (limits[i].empty() || version.position() < limits[i])
-          states[states.size() - limits.size() + i].Add(version, HolesOf(version, known));
+        if (!limits[i].empty() && version.position() >= limits[i]) continue;
+        RowState& state = states[states.size() - limits.size() + i];
+        state.Add(version, HolesOf(version, known), StandingOf(version, known));
+        if (!note.columns.empty()) state.NoteEventWithHoles(note.event);
       }
       return Status::OK();
     };
     ARROW_RETURN_NOT_OK(Walk(add, [&] {
       std::vector<RowState> open(states.end() - std::ssize(limits), states.end());
-      states.resize(states.size() - limits.size(), RowState(rule_));
+      states.resize(states.size() - limits.size(), EmptyState());
       std::vector<RowState> done = std::exchange(states, std::move(open));
       return take(done);
     }));
@@ -122,19 +144,59 @@ class ChangeFolder {
     return chunk;
   }
 
+  bool IsWorthRemembering(const RowState& state) const {
+    const VersionRef& row = state.row();
+    if (!IsDelete(row.op())) {
+      return !state.holes().empty() ||
+             (request_.load != nullptr && state.standing() == Standing::kChanged &&
+              request_.load->Reaches(row));
+    }
+    if (rule_.ordering_columns() == 0) return request_.load_may_follow;
+    return !LacksOrdering(*row.chunk, row.row, rule_.ordering_columns());
+  }
+
+  // Deletes the keys of those rows without an ordering value, which makes way for any row.
+  Status EmitErasures(std::span<const RowState* const> states) {
+    if (states.empty()) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(Chunk rows, Assemble(states, /*with_erasures=*/false));
+    ARROW_ASSIGN_OR_RAISE(rows[kOpColumn],
+                          MakeOps(RowOp::kDelete, RowCount(rows), context_.pool()));
+    for (const std::string& path : table_.config.ordering) {
+      ColumnPtr& column = rows[column_by_name_.at(FoldedName(RootOfPath(path)))];
+      ARROW_ASSIGN_OR_RAISE(const auto nulls,
+                            arrow::MakeArrayOfNull(column->type, column->length, context_.pool()));
+      column = nulls->data();
+    }
+    return result_.rows->InsertWhole(rows, arrival_++);
+  }
+
   Status Emit(std::vector<RowState>& states) {
     std::erase_if(states, [](const RowState& state) {
       return !state.row() || state.row().op() == kCarriedRow || state.is_stored();
     });
-    if (states.empty()) return Status::OK();
     std::vector<const RowState*> all;
+    std::vector<const RowState*> overriding;
+    std::vector<RememberedChanges::Entry> to_remember;
     for (const RowState& state : states) {
       all.push_back(&state);
-      if (!std::ranges::all_of(state.holes(), &Hole::is_filled)) ++result_.rows_lacking_values;
+      if (state.overrides_stored()) overriding.push_back(&state);
+      if (IsWorthRemembering(state))
+        to_remember.push_back({state.row(), HolesToText(state.holes())});
+      if (state.row().op() == kStoredRow || std::ranges::all_of(state.holes(), &Hole::is_filled))
+        continue;
+      result_.lacks_values = true;
+      for (const uint64_t event : state.events_with_holes())
+        ARROW_RETURN_NOT_OK(request_.lacking->Add(event));
     }
-    ARROW_RETURN_NOT_OK(remembered_.Note(states));
+    if (all.empty() || result_.lacks_values) return Status::OK();
+    ARROW_RETURN_NOT_OK(remembered_.Note(to_remember));
+    ARROW_RETURN_NOT_OK(EmitErasures(overriding));
     ARROW_ASSIGN_OR_RAISE(const Chunk rows, Assemble(all, /*with_erasures=*/true));
     return result_.rows->InsertWhole(rows, arrival_++);
+  }
+
+  static KeyMove CreateAt(std::string_view position, std::string_view key) {
+    return {.place = PlaceOf(position), .new_key = std::string(key), .created_at = std::string(position)};
   }
 
   // Those whose create has been committed without its delete.
@@ -150,8 +212,7 @@ class ChangeFolder {
         }
         for (const Hole& hole : ParseHoles(text, known)) {
           if (!hole.awaits_move()) continue;
-          ARROW_RETURN_NOT_OK(halves.Add({.position = WithRank(hole.since, PositionRank::kChange),
-                                          .new_key = std::string(known.key())}));
+          ARROW_RETURN_NOT_OK(halves.Add(CreateAt(WithRank(hole.since, PositionRank::kChange), known.key())));
         }
       }
       return Status::OK();
@@ -187,22 +248,32 @@ class ChangeFolder {
     const auto note_delete = [&](const VersionRef& version, const VersionRef&) {
       if (!IsDelete(version.op()) || !(has_creates || version.position() == request_.last_delete))
         return Status::OK();
-      return halves.Add({std::string(version.position()), std::string(version.key())});
+      return halves.Add({PlaceOf(version.position()), std::string(version.key()), std::string(version.position())});
     };
     ARROW_RETURN_NOT_OK(Walk(note_delete, [] { return Status::OK(); }));
     ARROW_ASSIGN_OR_RAISE(KeyMoves::Cursor cursor, halves.Read());
     while (true) {
       ARROW_ASSIGN_OR_RAISE(std::optional<KeyMove> move, cursor.Next());
       if (!move) return Status::OK();
+      // The statements of a compressed transaction of MySQL's share their places.
+      bool is_ambiguous = false;
+      const auto join = [&](std::string& key, std::string& at, const std::string& other_key,
+                            const std::string& other_at) {
+        if (other_key.empty()) return;
+        is_ambiguous |= !key.empty() && key != other_key;
+        key = other_key;
+        at = std::max(at, other_at);
+      };
       while (true) {
-        ARROW_ASSIGN_OR_RAISE(const std::optional<KeyMove> half, cursor.NextAt(move->position));
+        ARROW_ASSIGN_OR_RAISE(const std::optional<KeyMove> half, cursor.NextAt(move->place));
         if (!half) break;
-        move->old_key = std::max(move->old_key, half->old_key);
-        move->new_key = std::max(move->new_key, half->new_key);
+        join(move->old_key, move->deleted_at, half->old_key, half->deleted_at);
+        join(move->new_key, move->created_at, half->new_key, half->created_at);
       }
+      if (is_ambiguous) continue;
       if (!move->new_key.empty()) ARROW_RETURN_NOT_OK(CarryDeletedRow(*move));
       if (!move->old_key.empty() &&
-          (!move->new_key.empty() || move->position == request_.last_delete))
+          (!move->new_key.empty() || move->deleted_at == request_.last_delete))
         ARROW_RETURN_NOT_OK(moves.Add(*move));
     }
   }
@@ -219,8 +290,8 @@ class ChangeFolder {
         for (const std::string* key : {&move->old_key, &move->new_key}) {
           if (key->empty()) continue;
           keys.Append(*key);
-          positions.Append(move->position);
-          bytes += std::ssize(*key) + std::ssize(move->position);
+          positions.Append(move->place);
+          bytes += std::ssize(*key) + std::ssize(move->place);
           ++count;
         }
       }
@@ -237,16 +308,15 @@ class ChangeFolder {
     auto moves = std::make_unique<KeyMoves>(context_, &KeyMove::old_key);
     {
       ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
-      KeyMoves halves(context_, &KeyMove::position);
+      KeyMoves halves(context_, &KeyMove::place);
       ARROW_RETURN_NOT_OK(NoteEarlierCreates(halves));
       ARROW_RETURN_NOT_OK(
           Want(wanted, [&](const VersionRef& version, const VersionRef& known) -> Result<bool> {
-            const std::string_view unchanged = UnchangedOf(version);
-            if (unchanged.starts_with(kMovedSign)) {
-              ARROW_RETURN_NOT_OK(halves.Add({.position = std::string(version.position()),
-                                              .new_key = std::string(version.key())}));
-            }
-            return !unchanged.empty() ||
+            const EventNote note = NoteOf(version);
+            if (note.kind == EventNote::kMoved)
+              ARROW_RETURN_NOT_OK(halves.Add(CreateAt(version.position(), version.key())));
+            return note.kind != EventNote::kNone ||
+                   (request_.may_repeat_deletes && IsDelete(version.op())) ||
                    (known && !IsDelete(known.op()) && version.position() < known.position());
           }));
       if (halves.size() > 0 || !request_.last_delete.empty())
@@ -254,6 +324,31 @@ class ChangeFolder {
       ARROW_RETURN_NOT_OK(WantKeysOf(*moves, wanted));
       ARROW_RETURN_NOT_OK(wanted.Seal());
     }
+    ARROW_RETURN_NOT_OK(AddStoredRows(wanted));
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+    return CarryMovedRows(std::move(moves));
+  }
+
+  // Adds the stored rows that a change may have to override, or that a late load must leave.
+  Status AddWhatLoadNeeds() {
+    FullLoad& load = *request_.load;
+    if (!request_.has_loaded_rows && !load.has_bound()) return Status::OK();
+    Spine wanted(rule_, context_.work);
+    {
+      ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+      ARROW_RETURN_NOT_OK(
+          Want(wanted, [&](const VersionRef& version, const VersionRef& known) -> Result<bool> {
+            if (NoteOf(version).kind != EventNote::kLoaded) return !known && load.MayBeStored(version);
+            load.Raise(version);
+            return request_.is_load_late;
+          }));
+      ARROW_RETURN_NOT_OK(wanted.Seal());
+    }
+    if (request_.is_load_late) ARROW_RETURN_NOT_OK(load.NotePassedChanges(remembered_));
+    return AddStoredRows(wanted);
+  }
+
+  Status AddStoredRows(const Spine& wanted) {
     if (wanted.CountRows(0) == 0) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(
         result_.groups_read, ReadStoredRows(context_, table_, wanted, [&](Chunk rows) {
@@ -261,13 +356,12 @@ class ChangeFolder {
                                 MakeOps(kStoredRow, RowCount(rows), context_.pool()));
           ARROW_RETURN_NOT_OK(
               AppendNullColumns({arrow::field("", arrow::utf8())}, rows, context_.pool()));
-          std::rotate(rows.begin() + static_cast<int64_t>(unchanged_column_), rows.end() - 1,
+          std::rotate(rows.begin() + static_cast<int64_t>(note_column_), rows.end() - 1,
                       rows.end());
           return events_.InsertWhole(rows, arrival_++);
         }));
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
-    ARROW_RETURN_NOT_OK(events_.Seal());
-    return CarryMovedRows(std::move(moves));
+    return events_.Seal();
   }
 
   // A row may move again, so this takes a round for each step of the longest way. A move waits for
@@ -281,7 +375,7 @@ class ChangeFolder {
         for (Limits positions;;) {
           ARROW_ASSIGN_OR_RAISE(std::optional<KeyMove> move, cursor.NextAt(key));
           if (!move) return positions;
-          positions.emplace_back(round.open.emplace_back(std::move(*move)).position);
+          positions.emplace_back(round.open.emplace_back(std::move(*move)).deleted_at);
         }
       };
       ARROW_RETURN_NOT_OK(Fold(
@@ -321,7 +415,7 @@ class ChangeFolder {
         ARROW_ASSIGN_OR_RAISE(const Chunk row,
                               Assemble(std::array{&state}, /*with_erasures=*/false));
         const Chunk values(row.end() - table_.schema.data->num_fields(), row.end());
-        result_.deleted_last = {move.position, HolesToText(unfilled),
+        result_.deleted_last = {move.deleted_at, HolesToText(unfilled),
                                 arrow::RecordBatch::Make(table_.schema.data, 1, values)};
         continue;
       }
@@ -336,7 +430,7 @@ class ChangeFolder {
 
   Status CarryDeletedRow(const KeyMove& move) {
     const std::optional<DeletedRow>& row = request_.deleted_before;
-    if (!row || row->position != move.position) return Status::OK();
+    if (!row || PlaceOf(row->position) != move.place) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const auto values,
                           ConvertStored(*row->values, table_.schema.data, context_.pool()));
     return AddCarried({move}, {row->unknown}, values->column_data());
@@ -349,7 +443,7 @@ class ChangeFolder {
     StringColumnBuilder holes(context_.pool());
     for (size_t i = 0; i < moves.size(); ++i) {
       keys.Append(moves[i].new_key);
-      positions.Append(WithRank(moves[i].position, PositionRank::kMoved));
+      positions.Append(WithRank(moves[i].created_at, PositionRank::kMoved));
       holes.Append(unknown[i]);
     }
     ARROW_ASSIGN_OR_RAISE(ColumnPtr ops, MakeOps(kCarriedRow, std::ssize(moves), context_.pool()));
@@ -361,7 +455,7 @@ class ChangeFolder {
   const Context& context_;
   const Snapshot& table_;
   MergeRule rule_;
-  size_t unchanged_column_;
+  size_t note_column_;
   std::map<std::string, size_t> column_by_name_;
   Spine& events_;
   RememberedChanges& remembered_;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/column_names.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "format/table_schema.h"
@@ -95,7 +96,8 @@ class Debezium::Reader {
     return keys_of_names_.emplace(raw_name, KeyOfName(Unescaped(raw_name))).first->second;
   }
 
-  Status Unwrap(std::string_view record, std::string& rows) {
+  Status Unwrap(std::string_view record, int64_t generation, const EventSet& lacking,
+ std::string& rows) {
     ARROW_ASSIGN_OR_RAISE(const char op, Parse(record));
     if (op == 0) return Status::OK();
     if (const std::string table = TableOfEvent(source); !stream_.Takes(table)) {
@@ -104,10 +106,11 @@ class Debezium::Reader {
           "; give each a source of its own, or if they are ", "parts of one, give --merge-tables");
     }
     ARROW_ASSIGN_OR_RAISE(const std::string position,
-                          PositionOf(source, op == 'r', stream_.snapshots_));
+                          PositionOf(event_, source, op == 'r', stream_.snapshots_, generation));
     ARROW_RETURN_NOT_OK(before_.Parse(op == 'u' || op == 'd' ? event_["before"] : ""));
     if (op == 'd') return AppendDelete(position, rows);
     ARROW_RETURN_NOT_OK(ParseAfter());
+    if (op == 'u') ARROW_RETURN_NOT_OK(CheckKeyCannotHaveChanged());
     // Debezium sends a delete and a create if the primary key changes, but our key may be another.
     const bool changes_key =
         std::ranges::any_of(before_.all(), [&](const JsonMembers::Member& old) {
@@ -115,7 +118,7 @@ class Debezium::Reader {
                  old.value != after[old.name];
         });
     if (changes_key) ARROW_RETURN_NOT_OK(AppendDelete(position, rows));
-    return AppendRow(position, op == 'c' || changes_key, rows);
+    return AppendRow(record, position, op == 'c' || changes_key, lacking, rows);
   }
 
   JsonMembers source;
@@ -123,12 +126,26 @@ class Debezium::Reader {
   bool has_new_schema = false;
 
  private:
+  // An update without its old row is known to have kept only the primary key.
+  Status CheckKeyCannotHaveChanged() const {
+    if (!has_schema_ || !before_.all().empty()) return Status::OK();
+    for (const std::string& column : stream_.key_) {
+      if (!schema_.optional.contains(column)) continue;
+      return InvalidInput("it lacks the old row, and the key column ", column,
+                          " may be null in the database, so is not of its primary key; give that ",
+                          "as --key of a new table, or set REPLICA IDENTITY FULL");
+    }
+    return Status::OK();
+  }
+
   Status AppendMember(std::string_view name, std::string_view value, std::string& out) {
     const Encodings& encodings = has_schema_ ? schema_.encodings : stream_.encodings_;
-    const auto found = encodings.find(KeyOf(name));
+    const std::string& key = KeyOf(name);
+    const auto found = encodings.find(key);
+    Encoding encoding = found != encodings.end() ? found->second : Encoding();
+    encoding.is_cut = encoding.kind != Encoding::kPlain && !stream_.exact_.contains(key);
     out.append("\"").append(name).append("\":");
-    const Status status =
-        AppendDecoded(value, found != encodings.end() ? found->second : Encoding(), out);
+    const Status status = AppendDecoded(value, encoding, out);
     out += ',';
     return status.ok() ? status : At(Concat("column ", name), status);
   }
@@ -148,7 +165,8 @@ class Debezium::Reader {
     return Status::OK();
   }
 
-  Status AppendRow(const std::string& position, bool has_new_key, std::string& out) {
+  Status AppendRow(std::string_view record, const std::string& position, bool has_new_key,
+ const EventSet& lacking, std::string& out) {
     std::string unchanged;
     out += '{';
     for (const auto& [name, value] : after.all()) {
@@ -159,12 +177,14 @@ class Debezium::Reader {
       }
     }
     if (!unchanged.empty()) {
-      out.append("\"")
-          .append(kUnchangedColumn)
-          .append("\":\"")
-          .append(has_new_key ? 1 : 0, kMovedSign)
-          .append(unchanged)
-          .append("\",");
+      const EventNote note{has_new_key ? EventNote::kMoved : EventNote::kUnchanged, Hash64(record),
+                           unchanged};
+      if (lacking.contains(note.event)) {
+        return InvalidInput("it leaves out ", unchanged, " as unchanged, and neither the table nor ",
+                            "another event has such a value; add the event that has it, or pass ",
+                            "over this one with --bad-rows and have Debezium read the row again");
+      }
+      out.append("\"").append(kNoteColumn).append("\":\"").append(note.Text()).append("\",");
     }
     EndRow(position, out);
     return Status::OK();
@@ -198,11 +218,15 @@ Result<std::unique_ptr<Debezium>> Debezium::Make(const nlohmann::json& learnt,
     stream->snapshots_ = learnt.at("snapshots").get<SnapshotMarks>();
     stream->table_ = learnt.at("table");
     learnt.at("types").get_to(stream->type_names_);
+    if (learnt.contains("head")) stream->head_ = {learnt["head"].at(0), learnt["head"].at(1)};
+    stream->committed_transaction_ = stream->head_.transaction;
   }
   ARROW_ASSIGN_OR_RAISE(stream->declared_, ParseDeclaredTypes(options.input.schema));
   arrow::FieldVector typed = stream->declared_;
   if (columns != nullptr) std::ranges::copy(columns->fields(), std::back_inserter(typed));
+  stream->exact_ = stream->key_;
   for (const auto& field : typed) {
+    if (field->type()->id() == arrow::Type::STRING) stream->exact_.insert(KeyOfName(field->name()));
     const Encoding encoding = EncodingFor(*field);
     if (encoding.kind == Encoding::kTimestamp) stream->encodings_.erase(KeyOfName(field->name()));
     if (encoding.kind != Encoding::kPlain)
@@ -219,6 +243,7 @@ nlohmann::json Debezium::Learnt() const {
   }
   return {{"encodings", encodings},
           {"snapshots", snapshots_},
+          {"head", {head_.transaction, head_.time_ms}},
           {"table", table_},
           {"types", type_names_}};
 }
@@ -253,7 +278,39 @@ Status Debezium::CheckTypeChange(const arrow::Field& field) {
   return InvalidInput(change, "; start a new table from a new snapshot");
 }
 
+// A database gives such a value to the rows that it has without an event for any of them.
+Status Debezium::CheckNewColumns(const EventSchema& schema) const {
+  if (columns_ == nullptr && type_names_.empty()) return Status::OK();
+  for (const auto& field : schema.fields) {
+    const std::string key = KeyOfName(field->name());
+    if (!schema.defaulted.contains(key) || type_names_.contains(key) || KnowsTypeOf(field->name()) ||
+        (columns_ != nullptr && FieldLike(columns_->fields(), field->name()) != nullptr))
+      continue;
+    return InvalidInput("the source has added column ", field->name(), " with a default, which ",
+                        "its older rows have, and no event tells; to go on with null in those ",
+                        "until Debezium takes a snapshot again, name the column and its type in ",
+                        "--schema");
+  }
+  return Status::OK();
+}
+
+Status Debezium::StudyPosition(const JsonMembers& source, bool deletes) {
+  const LogHead change = LogHead::OfChange(source);
+  may_repeat_deletes_ |=
+      deletes && columns_ != nullptr && IsOfSqlServer(source) &&
+      (committed_transaction_.empty() || change.transaction <= committed_transaction_);
+  if (!merges_tables_ && head_.IsStartedAnewBy(change)) {
+    return InvalidInput(
+        "a change is newer than all before it, and yet stands earlier in the log, so it would lose "
+        "to them; if the log has started anew, as on a failover, start a new table from a new "
+        "snapshot, and if the events are of shards with logs of their own, give --merge-tables");
+  }
+  head_.Advance(change);
+  return Status::OK();
+}
+
 Status Debezium::TakeSchema(const EventSchema& schema) {
+  ARROW_RETURN_NOT_OK(CheckNewColumns(schema));
   for (const auto& field : schema.fields) {
     ARROW_RETURN_NOT_OK(CheckTypeChange(*field));
     if (const auto same = FieldLike(types_, field->name()); same != nullptr) {
@@ -279,7 +336,11 @@ Status Debezium::StudyEvent(std::string_view record, Reader& reader) {
   if (!Takes(table)) return Status::OK();
   if (reader.schema() != nullptr && std::exchange(reader.has_new_schema, false))
     ARROW_RETURN_NOT_OK(TakeSchema(*reader.schema()));
-  if (*op == 'r') NoteSnapshot(reader.source, snapshots_);
+  if (*op == 'r') {
+    NoteSnapshot(reader.source, snapshots_);
+  } else {
+    ARROW_RETURN_NOT_OK(StudyPosition(reader.source, *op == 'd'));
+  }
   const auto is_open = [](const auto& entry) {
     return entry.second.kind == Encoding::kDecimalOrText;
   };
@@ -317,14 +378,14 @@ Status Debezium::Study(const InputFiles& files, const InputOptions& options, Wor
   return Status::OK();
 }
 
-TextHooks Debezium::Hooks() const {
+TextHooks Debezium::Hooks(int64_t generation, const EventSet& lacking) const {
   TextHooks hooks{
       .suggested_types = types_, .is_stream = true, .has_changes = true, .needs_zones = true};
-  for (const char* name : {kPositionColumn, kUnchangedColumn})
+  for (const char* name : {kPositionColumn, kNoteColumn})
     hooks.suggested_types.push_back(arrow::field(name, arrow::utf8()));
-  hooks.make_unwrapper = [this] {
-    return [reader = std::make_shared<Reader>(*this)](std::string_view record, std::string& rows) {
-      return reader->Unwrap(record, rows);
+  hooks.make_unwrapper = [this, generation, &lacking] {
+    return [reader = std::make_shared<Reader>(*this), generation, &lacking](std::string_view record, std::string& rows) {
+      return reader->Unwrap(record, generation, lacking, rows);
     };
   };
   return hooks;

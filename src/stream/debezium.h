@@ -4,18 +4,15 @@
 
 #include "ingest/text_input.h"
 #include "stream/debezium_values.h"
+#include "stream/event_note.h"
+#include "stream/event_set.h"
 #include "stream/log_position.h"
 #include "weir/ingest.h"
 
 namespace weir::stream {
 
-// In the rows that events become: the columns whose values an update has left out, by FoldedName
-// and separated by commas. After kMovedSign, the row has just got its key.
-constexpr const char* kUnchangedColumn = "_weir_unchanged";
-constexpr char kMovedSign = '!';
-
 // Turns the events of one batch into rows: those of `after`, or for a delete the key alone, with
-// kPositionColumn and `_hoodie_is_deleted`.
+// kPositionColumn, kNoteColumn and `_hoodie_is_deleted`.
 class Debezium {
  public:
   // `learnt` is from the last batch, or null. `columns` are the table's, if it has any.
@@ -34,8 +31,11 @@ class Debezium {
   bool KnowsTypeOf(const std::string& column) const;
   bool has_schemas() const { return !types_.empty(); }
   nlohmann::json Learnt() const;
-  // This must outlive them.
-  TextHooks Hooks() const;
+  // Whether a delete may be one that an earlier commit has had, along with its insert.
+  bool may_repeat_deletes() const { return may_repeat_deletes_; }
+  // For the commit of that generation. They refuse the events in `lacking`, whose unchanged values
+  // are not to be had. Both that and this must outlive them.
+  TextHooks Hooks(int64_t generation, const EventSet& lacking) const;
 
  private:
   class Reader;
@@ -44,6 +44,8 @@ class Debezium {
     return merges_tables_ || table.empty() || table == table_;
   }
   Status StudyEvent(std::string_view record, Reader& reader);
+  Status StudyPosition(const JsonMembers& source, bool deletes);
+  Status CheckNewColumns(const EventSchema& schema) const;
   Status TakeSchema(const EventSchema& schema);
   Status CheckTypeChange(const arrow::Field& field);
 
@@ -53,7 +55,12 @@ class Debezium {
   std::shared_ptr<arrow::Schema> columns_;
   arrow::FieldVector declared_;
   Encodings encodings_;  // For events without a schema.
+  // By KeyOfName: the columns whose timestamps must keep every digit, as keys and strings.
+  std::set<std::string, std::less<>> exact_;
   SnapshotMarks snapshots_;
+  LogHead head_;
+  std::string committed_transaction_;  // That of the head before this batch.
+  bool may_repeat_deletes_ = false;
   std::string table_;                              // In the database.
   arrow::FieldVector types_;                       // From the schemas of this batch.
   std::map<std::string, std::string> type_names_;  // Those of any batch, by KeyOfName.

@@ -150,6 +150,15 @@ std::string TimestampText(std::string_view value, int scale) {
          ClockText(FloorRest(*ticks, per_day), scale) + "Z";
 }
 
+std::string CutToMicros(std::string timestamp) {
+  constexpr size_t kMicroDigits = 6;
+  const size_t point = timestamp.find('.');
+  if (point == std::string::npos) return timestamp;
+  const size_t end = std::min(timestamp.find_first_not_of("0123456789", point + 1), timestamp.size());
+  const size_t cut = std::min(point + 1 + kMicroDigits, end);
+  return timestamp.erase(cut, end - cut);
+}
+
 std::string DateText(std::string_view value) {
   const std::optional<int32_t> days = ParseNumber<int32_t>(value);
   if (!days) return std::string(Unquoted(value).substr(0, Unquoted(value).find('Z')));
@@ -195,6 +204,10 @@ Result<EventSchema> EventSchema::Parse(std::string_view text) {
         const std::string name = column.at("field");
         schema.fields.push_back(
             arrow::field(name, TypeOfSchema(column, schema.encodings[KeyOfName(name)], 0)));
+        const json optional = column.value("optional", json());
+        if (optional == true) schema.optional.insert(KeyOfName(name));
+        if (optional == false || !column.value("default", json()).is_null())
+          schema.defaulted.insert(KeyOfName(name));
       }
     }
     return schema;
@@ -252,7 +265,9 @@ Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out
   }
   if (encoding.kind == Encoding::kDays) text = DateText(value);
   if (encoding.kind == Encoding::kTimestamp || encoding.kind == Encoding::kTimestampOfNoUnit)
-    text = TimestampText(value, encoding.scale);
+  {  text = TimestampText(value, encoding.scale);
+    if (encoding.is_cut) text = CutToMicros(std::move(text));
+  }
   if (const auto ticks =
           encoding.kind == Encoding::kTimeOfDay ? ParseNumber<int64_t>(value) : std::nullopt)
     text = ClockText(*ticks, encoding.scale);

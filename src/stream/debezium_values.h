@@ -26,6 +26,7 @@ struct Encoding {
   };
   Kind kind = kPlain;
   int scale = 0;  // How many of its digits are a fraction: of a second, for a time.
+  bool is_cut = false;  // A timestamp then loses what is finer than a microsecond.
 };
 
 // By KeyOfName.
@@ -35,6 +36,9 @@ using Encodings = std::map<std::string, Encoding, std::less<>>;
 struct EventSchema {
   arrow::FieldVector fields;
   Encodings encodings;
+  // By KeyOfName: those that may be null, and those that the database fills in by itself.
+  std::set<std::string> optional;
+  std::set<std::string> defaulted;
 
   static Result<EventSchema> Parse(std::string_view json);
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stream/ledger.h"
+#include "services/ledger.h"
 
 namespace weir::stream {
 

@@ -10,6 +10,7 @@
 #include "ingest/input_paths.h"
 #include "storage/s3_storage.h"
 #include "stream/applied_files.h"
+#include "stream/dms_files.h"
 #include "stream/source.h"
 
 namespace weir::stream {
@@ -44,11 +45,13 @@ Result<uint64_t> FingerprintOf(const InputFile::Opener& open, int64_t size, Exec
 
 class FolderSource : public Source {
  public:
-  FolderSource(const Context& context, std::string path, const IngestOptions& options,
+  FolderSource(const Context& context, std::string path, const IngestOptions& options, bool is_ordered,
                const StorageOptions& storage_options)
       : context_(context),
         path_(std::move(path)),
         follows_(options.follow),
+        has_op_column_(!options.op_column.empty()),
+        is_ordered_(is_ordered),
         pause_(std::clamp(options.commit_interval / 4, milliseconds(50), milliseconds(5000))),
         paths_(context, storage_options),
         applied_(context),
@@ -84,7 +87,7 @@ class FolderSource : public Source {
   }
 
   Result<Batch> Peek(int64_t bytes) override {
-    Batch batch;
+    Batch batch{.follows_only_load = applied_loads_ > 0 && applied_loads_ == applied_.size()};
     openers_.clear();
     for (const ListedFile& file : waiting_) {
       if (bytes <= 0 || batch.files.size() == most_files_) break;
@@ -112,7 +115,9 @@ class FolderSource : public Source {
 
   Status Advance() override {
     for (size_t i = 0; i < openers_.size(); ++i) {
-      if (applied_.Find(Hash64(waiting_.front().relative())) != nullptr) {
+      if (applied_.Find(Hash64(waiting_.front().relative())) == nullptr) {
+        applied_loads_ += IsFullLoad(waiting_.front().path) ? 1 : 0;
+      } else {
         Log(LogLevel::kWarning,
             waiting_.front().path +
                 " had changed since it was applied, so all of it was applied again; " +
@@ -150,14 +155,56 @@ class FolderSource : public Source {
            std::chrono::abs(context_.clock->Now() - file.modified) < std::chrono::seconds(1);
   }
 
+  // The order in which files are applied. Folders by date may start with the day or the month.
+  std::pair<bool, std::string_view> RankOf(const ListedFile& file) const {
+    const std::string_view timed = has_op_column_ ? TimedNameOf(file.path) : "";
+    return {!IsFullLoad(file.path), timed.empty() ? file.relative() : timed};
+  }
+
+  // Whether a file that has changed starts with all that was applied of it.
+  Result<bool> HasGrown(const ListedFile& file, const AppliedFile& applied) {
+    if (file.size <= applied.size) return false;
+    ARROW_ASSIGN_OR_RAISE(const InputFile::Opener open, paths_.OpenerOf(file));
+    ARROW_ASSIGN_OR_RAISE(const uint64_t fingerprint,
+                          At(file.path, FingerprintOf(open, applied.size, *context_.fetcher)));
+    return fingerprint == applied.fingerprint;
+  }
+
+  // `last` is the listed file that was applied last.
+  Status CheckCanApplyAgain(const ListedFile& file, const AppliedFile& applied,
+                            const ListedFile& last) {
+    const bool is_load = has_op_column_ && IsFullLoad(file.path);
+    if (is_load ? applied_loads_ == applied_.size() : is_ordered_ || file.path == last.path)
+      return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const bool has_grown, HasGrown(file, applied));
+    if (is_load && !has_grown) {
+      return InvalidInput(file.path, " has been loaded anew, and does not say which rows have ",
+                          "been deleted since the last change; ingest into a new table");
+    }
+    if (is_load || !has_grown) return Status::OK();
+    return InvalidInput(file.path, " has grown since it was applied, and without an ordering ",
+                        "column its old rows would replace those of later files, such as ",
+                        last.path, "; move its new rows to a file of their own");
+  }
+
   Status List() {
     // Only a whole folder shows which files have left it.
     applied_.StartListing(/*is_whole=*/RootFolderOf(path_) == path_);
     waiting_.clear();
     backlog_bytes_ = 0;
     ARROW_RETURN_NOT_OK(memory_.Resize(0));
+    applied_loads_ = 0;
+    ListedFile last;
+    int64_t last_applied_ms = INT64_MIN;
     const auto consider = [&](ListedFile file) {
       if (file.size <= 0 || IsUnfinished(file.path)) return Status::OK();
+      if (const AppliedFile* applied = applied_.Find(Hash64(file.relative()))) {
+        applied_loads_ += IsFullLoad(file.path) ? 1 : 0;
+        if (std::pair(applied->applied_ms, RankOf(file)) > std::pair(last_applied_ms, RankOf(last))) {
+          last = file;
+          last_applied_ms = applied->applied_ms;
+        }
+      }
       ARROW_ASSIGN_OR_RAISE(const bool is_applied, IsApplied(file, applied_));
       if (is_applied || IsStillWritten(file)) return Status::OK();
       ARROW_RETURN_NOT_OK(At("the list of new files",
@@ -170,10 +217,13 @@ class FolderSource : public Source {
     if (!exists && !IsS3Uri(path_) && !IsGlob(path_))
       return InvalidInput("there is no folder ", path_);
     if (!exists && !listed_at_) Log(LogLevel::kWarning, "there is nothing at " + path_ + " yet");
-    // AWS DMS names the changes after its full load by their dates.
-    std::ranges::sort(waiting_, {}, [](const ListedFile& file) {
-      return std::pair(!IsFullLoad(file.path), std::string_view(file.path));
+    std::ranges::sort(waiting_, {}, [&](const ListedFile& file) {
+      return std::pair(RankOf(file), std::string_view(file.path));
     });
+    for (const ListedFile& file : waiting_) {
+      if (const AppliedFile* applied = applied_.Find(Hash64(file.relative())))
+        ARROW_RETURN_NOT_OK(CheckCanApplyAgain(file, *applied, last));
+    }
     listed_at_ = steady_clock::now();
     return Status::OK();
   }
@@ -181,6 +231,8 @@ class FolderSource : public Source {
   const Context& context_;
   std::string path_;
   bool follows_;
+  bool has_op_column_;
+  bool is_ordered_;
   milliseconds pause_;     // Between listings.
   InputPaths paths_;
   AppliedFiles applied_;
@@ -188,18 +240,17 @@ class FolderSource : public Source {
   std::optional<steady_clock::time_point> listed_at_;
   std::deque<ListedFile> waiting_;
   int64_t backlog_bytes_ = 0;
+  int64_t applied_loads_ = 0;  // Of the listed files.
   std::vector<InputFile::Opener> openers_;  // Of the batch.
   size_t most_files_ = kMostFilesInBatch;   // It grows while batches are too little to commit.
 };
 
 }  // namespace
 
-bool IsFullLoad(std::string_view path) { return NameOf(path).starts_with("LOAD0"); }
-
 Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
-                                                 const IngestOptions& options,
-                                                 const StorageOptions& storage_options) {
-  return std::make_unique<FolderSource>(context, path, options, storage_options);
+                                                 const IngestOptions& options, bool is_ordered,
+const StorageOptions& storage_options) {
+  return std::make_unique<FolderSource>(context, path, options, is_ordered, storage_options);
 }
 
 }  // namespace weir::stream

@@ -88,11 +88,13 @@ class Ingestion {
     RecallOptions(checkpoint_, name_, options_);
     ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
     ARROW_RETURN_NOT_OK(TableToWrite());
+    const bool is_ordered = options_.envelope != Envelope::kNone ||
+                            !(stored_ ? stored_->config.ordering : table_options_.ordering_by).empty();
     ARROW_ASSIGN_OR_RAISE(
         source_, IsPipePath(path_)
                      ? OpenPipeSource(context_, path_, options_,
                                       stored_ ? stored_->config.key : table_options_.key)
-                     : OpenFolderSource(context_, path_, options_, table_options_.storage_options));
+                     : OpenFolderSource(context_, path_, options_, is_ordered, table_options_.storage_options));
     return source_->Close(Guarded([&] { return Follow(); }));
   }
 
@@ -156,6 +158,7 @@ class Ingestion {
                (source_->can_replay() ? std::chrono::milliseconds() : options_.commit_interval);
     // A dry run does not advance, so it takes all in one batch.
     int64_t batch_bytes = options_.write.dry_run ? INT64_MAX : options_.commit_bytes;
+    bool has_waited = false;
     while (true) {
       ARROW_RETURN_NOT_OK(context_.executor->CheckWanted());
       const bool stops = options_.should_stop && options_.should_stop();
@@ -170,24 +173,28 @@ class Ingestion {
 
       ARROW_RETURN_NOT_OK(CheckIsNewSource());
       ARROW_ASSIGN_OR_RAISE(const Source::Batch batch, source_->Peek(batch_bytes));
+      // An event that lacks values gets one interval for the event that has them to come.
+      const bool may_grow = !options_.write.dry_run &&
+                            (!batch.is_whole_backlog || (!is_last && !has_waited));
       ARROW_ASSIGN_OR_RAISE(const Outcome outcome,
                             batch.files.empty() ? Outcome::kTooLittle
-                                                : Apply(batch, is_last && !source_->can_replay()));
+                                                : Apply(batch, is_last && !source_->can_replay(), may_grow));
       if (outcome == Outcome::kSuperseded) continue;
       if (is_last && (options_.write.dry_run || !source_->can_replay() ||
                       (outcome == Outcome::kTooLittle && batch.is_whole_backlog)))
         return Status::OK();
-      // Input that cannot make a table stays in the backlog, until more has joined it.
+      // Input that is too little stays in the backlog, until more has joined it.
+      if (!batch.files.empty()) has_waited = outcome == Outcome::kTooLittle && batch.is_whole_backlog;
       batch_bytes = outcome == Outcome::kCommitted
                         ? options_.commit_bytes
-                        : std::min(backlog.bytes, batch_bytes) + options_.commit_bytes;
+                        : (2 * std::min(backlog.bytes, batch_bytes)) + options_.commit_bytes;
       if (!batch.files.empty()) due = steady_clock::now() + options_.commit_interval;
     }
   }
 
   enum class Outcome : uint8_t { kCommitted, kTooLittle, kSuperseded };
 
-  Result<std::optional<WriteResult>> Write(const Source::Batch& batch, bool is_last_chance,
+  Result<std::optional<WriteResult>> Write(const Source::Batch& batch, bool is_last_chance, bool may_grow,
                                            Checkpoint& next) {
     ARROW_RETURN_NOT_OK(LoadTable());
     ARROW_ASSIGN_OR_RAISE(const Table table, TableToWrite());
@@ -207,15 +214,15 @@ class Ingestion {
       return Status::OK();
     };
     return (HasChanges(options_) ? WriteChanges : WriteRows)(
-        {table, options_, stored_, batch, is_last_chance, next, own.envelope, seal});
+        {table, options_, stored_, batch, is_last_chance, may_grow, next, own, seal});
   }
 
-  Result<Outcome> Apply(const Source::Batch& batch, bool is_last_chance) {
+  Result<Outcome> Apply(const Source::Batch& batch, bool is_last_chance, bool may_grow) {
     constexpr int kMostLossesInARow = 10;
     const auto start = steady_clock::now();
     Checkpoint next = checkpoint_;
     std::optional<WriteResult> written;
-    const Status status = Write(batch, is_last_chance, next).Value(&written);
+    const Status status = Write(batch, is_last_chance, may_grow, next).Value(&written);
     if (status.ok() && !written) return Outcome::kTooLittle;
     WriteResult result = std::move(written).value_or(WriteResult());
     if (result.repeated || Is(ErrorKind::kConflict, status) || LacksFile(status)) {

@@ -15,7 +15,7 @@ Result<std::optional<KeyMove>> KeyMoves::Cursor::Next() {
   if (!has_more) return std::nullopt;
   const int64_t row = row_++;
   const auto text = [&](size_t column) { return std::string(Strings(*chunk_[column])[row]); };
-  return KeyMove{text(1), text(2), text(3)};
+  return KeyMove{text(1), text(2), text(3), text(4), text(5)};
 }
 
 Result<std::optional<KeyMove>> KeyMoves::Cursor::NextAt(std::string_view value) {
@@ -28,7 +28,7 @@ Result<std::optional<KeyMove>> KeyMoves::Cursor::NextAt(std::string_view value) 
 }
 
 Status KeyMoves::Add(const KeyMove& move) {
-  const std::array texts = {&(move.*order_), &move.position, &move.old_key, &move.new_key};
+  const std::array texts = {&(move.*order_), &move.place, &move.old_key, &move.deleted_at, &move.new_key, &move.created_at};
   for (size_t i = 0; i < texts.size(); ++i) {
     if (i == columns_.size()) columns_.emplace_back(context_.pool());
     columns_[i].Append(*texts[i]);

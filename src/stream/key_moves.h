@@ -8,12 +8,14 @@
 
 namespace weir::stream {
 
-// A change of key is a delete and a create at one position. A key is empty if its event is not
-// known.
+// A change of key is a delete and a create at one place in the log. A key and its position are
+// empty if their event is not known.
 struct KeyMove {
-  std::string position;
+  std::string place;
   std::string old_key;
+  std::string deleted_at;
   std::string new_key;
+  std::string created_at;
 };
 
 // Any number of them, which are read back in the order of one member. For one thread.

@@ -58,21 +58,35 @@ std::optional<std::string> PostgresPosition(const JsonMembers& source, bool is_s
   return Numbers({std::max(not_before, *lsn), is_snapshot ? 0 : *lsn});
 }
 
-std::optional<std::string> BinlogPosition(const JsonMembers& source) {
+// Where a log does not order the changes of a transaction, this stands after the transaction's own
+// place: when the connector sent the event, and the commit that took it in. It sorts after any
+// digits, and so after the positions of tables from before it, which have none.
+constexpr char kArrivalSign = 't';
+constexpr size_t kArrivalSize = 1 + (2 * 17);
+
+std::string ArrivalOf(const JsonMembers& event, int64_t generation) {
+  const uint64_t sent_us =
+      NumberIn(event["ts_us"]).value_or(NumberIn(event["ts_ms"]).value_or(0) * 1000);
+  return kArrivalSign + Numbers({NumberIn(event["ts_ns"]).value_or(sent_us * 1000),
+                                 static_cast<uint64_t>(generation)});
+}
+
+// A compressed transaction has one `pos`, and `row` starts again with each of its statements.
+std::optional<std::string> BinlogPosition(const JsonMembers& source, const std::string& arrival) {
   const std::string_view file = Unquoted(source["file"]);
   const auto number = ParseNumber<uint64_t>(file.substr(file.find_last_not_of("0123456789") + 1));
   const auto offset = NumberIn(source["pos"]);
   if (!number || !offset) return std::nullopt;
-  return Numbers({*number, *offset, NumberIn(source["row"]).value_or(0)});
+  return Numbers({*number, *offset}) + arrival + Numbers({NumberIn(source["row"]).value_or(0)});
 }
 
 // SQL Server and Db2 have them as hexadecimal digits of a fixed width.
-std::optional<std::string> CommitLsnPosition(const JsonMembers& source) {
-  const std::string both =
+std::optional<std::string> CommitLsnPosition(const JsonMembers& source, const std::string& arrival) {
+  std::string both =
       ToLower(Concat(Unquoted(source["commit_lsn"]), ".", Unquoted(source["change_lsn"]), "."));
   if (both.starts_with('.') || both.find_first_not_of("0123456789abcdef:.") != std::string::npos)
     return std::nullopt;
-  return both + Numbers({NumberIn(source["event_serial_no"]).value_or(0)});
+  return both.insert(both.find('.') + 1, arrival) + Numbers({NumberIn(source["event_serial_no"]).value_or(0)});
 }
 
 std::optional<std::string> OraclePosition(const JsonMembers& source) {
@@ -80,6 +94,23 @@ std::optional<std::string> OraclePosition(const JsonMembers& source) {
   if (!scn) return std::nullopt;
   return Numbers(
       {NumberIn(source["commit_scn"]).value_or(*scn), *scn, NumberIn(source["txSeq"]).value_or(0)});
+}
+
+std::string WithoutArrival(std::string_view position) {
+  std::string text(position);
+  if (const size_t at = text.find(kArrivalSign); at != std::string::npos)
+    text.erase(at, kArrivalSize);
+  return text;
+}
+
+bool HasCommitLsn(std::string_view position) {
+  return position.substr(0, position.find('.')).find(':') != std::string_view::npos;
+}
+
+// The event_serial_no and the rank, after a commit_lsn and a change_lsn.
+std::string_view SerialOf(std::string_view position) {
+  constexpr size_t kSerialSize = 17 + 1;
+  return position.substr(position.size() - std::min(position.size(), kSerialSize));
 }
 
 }  // namespace
@@ -98,15 +129,24 @@ void NoteSnapshot(const JsonMembers& source, SnapshotMarks& snapshots) {
   if (snapshots.size() > kMostSnapshots) snapshots.erase(snapshots.begin());
 }
 
-Result<std::string> PositionOf(const JsonMembers& source, bool is_snapshot,
-                               const SnapshotMarks& snapshots) {
+bool IsOfSqlServer(const JsonMembers& source) {
+  return source.has("commit_lsn") && Unquoted(source["connector"]) != "db2";
+}
+
+Result<std::string> PositionOf(const JsonMembers& event, const JsonMembers& source,
+                               bool is_snapshot, const SnapshotMarks& snapshots,
+                               int64_t generation) {
   std::optional<std::string> position;
   if (source.has("lsn")) {
     position = PostgresPosition(source, is_snapshot, snapshots);
   } else if (source.has("pos")) {
-    position = BinlogPosition(source);
+    position = BinlogPosition(source, is_snapshot ? "" : ArrivalOf(event, generation));
+  } else if (source.has("commit_lsn")) {
+    // SQL Server orders a transaction by __$command_id, which events lack, and not by change_lsn.
+    const bool has_arrival = !is_snapshot && IsOfSqlServer(source);
+    position = CommitLsnPosition(source, has_arrival ? ArrivalOf(event, generation) : "");
   } else {
-    position = source.has("commit_lsn") ? CommitLsnPosition(source) : OraclePosition(source);
+    position = OraclePosition(source);
   }
   if (!position && !is_snapshot) {
     return InvalidInput(
@@ -116,6 +156,52 @@ Result<std::string> PositionOf(const JsonMembers& source, bool is_snapshot,
   // Alone, the rank of a snapshot is below every position.
   return position.value_or("") +
          static_cast<char>(is_snapshot ? PositionRank::kSnapshot : PositionRank::kChange);
+}
+
+std::string PlaceOf(std::string_view position) {
+  std::string place = WithoutArrival(position);
+  if (HasCommitLsn(place)) place.resize(place.size() - SerialOf(place).size());
+  return place;
+}
+
+bool Follows(PlacedChange later, PlacedChange earlier) {
+  // SQL Server may make a delete and then an insert of an update, which share their change_lsn.
+  if (HasCommitLsn(later.position) && PlaceOf(later.position) == PlaceOf(earlier.position)) {
+    return std::pair(SerialOf(later.position), !later.deletes) >=
+           std::pair(SerialOf(earlier.position), !earlier.deletes);
+  }
+  const size_t arrival = later.position.find(kArrivalSign);
+  const size_t size = arrival == std::string_view::npos ? arrival : arrival + kArrivalSize;
+  const auto rank = [](std::string_view position) { return position.empty() ? '0' : position.back(); };
+  return std::pair(later.position.substr(0, size), rank(later.position)) >=
+         std::pair(earlier.position.substr(0, size), rank(earlier.position));
+}
+
+// PostgreSQL's own LSN and Oracle's SCN do not rise from one transaction to the next.
+LogHead LogHead::OfChange(const JsonMembers& source) {
+  LogHead head{.time_ms = TimeOfSource(source)};
+  if (source.has("pos")) {
+    head.transaction = BinlogPosition(source, "").value_or("").substr(0, 2 * size_t{17});
+  } else if (source.has("commit_lsn")) {
+    head.transaction = ToLower(Unquoted(source["commit_lsn"]));
+  } else if (const auto commit = source.has("lsn") ? SequenceOf(source["sequence"])[0]
+                                                   : NumberIn(source["commit_scn"])) {
+    head.transaction = Numbers({*commit});
+  }
+  return head;
+}
+
+bool LogHead::IsStartedAnewBy(const LogHead& change) const {
+  // Some logs have the time at which a statement began, and a slow one commits after later ones.
+  constexpr int64_t kMostDisorderMs = 60'000;
+  return !change.transaction.empty() && change.transaction < transaction && time_ms > 0 &&
+         change.time_ms - time_ms > kMostDisorderMs;
+}
+
+void LogHead::Advance(const LogHead& change) {
+  if (change.transaction.empty() || change.transaction < transaction) return;
+  transaction = change.transaction;
+  time_ms = std::max(time_ms, change.time_ms);
 }
 
 }  // namespace weir::stream

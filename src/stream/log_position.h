@@ -4,8 +4,8 @@
 
 #include "stream/json_members.h"
 
-// Where a change stands in its database's log, as text that sorts so. docs/format.md has its form,
-// which cannot change, since tables are ordered by it.
+// Where a change stands in its database's log, as text that sorts so. docs/format.md has its form.
+// Tables are ordered by it, so a new form must sort rightly among those that they have.
 namespace weir::stream {
 
 constexpr const char* kPositionColumn = "_weir_position";
@@ -25,8 +25,36 @@ using SnapshotMarks = std::map<int64_t, uint64_t>;
 
 void NoteSnapshot(const JsonMembers& source, SnapshotMarks& snapshots);
 
-// `source` is that member of an event of Debezium's.
-Result<std::string> PositionOf(const JsonMembers& source, bool is_snapshot,
-                               const SnapshotMarks& snapshots);
+// `source` is that member of an `event` of Debezium's, which goes into the commit of `generation`.
+Result<std::string> PositionOf(const JsonMembers& event, const JsonMembers& source,
+                               bool is_snapshot, const SnapshotMarks& snapshots,
+                               int64_t generation);
+
+// What the delete and the create of a change of key have in common.
+std::string PlaceOf(std::string_view position);
+
+struct PlacedChange {
+  std::string_view position;
+  bool deletes = false;
+};
+
+// Whether a change takes the place of one of its key that came before it. This is the order of
+// their texts, but for two of one transaction that the texts do not put in order.
+bool Follows(PlacedChange later, PlacedChange earlier);
+
+// The furthest transaction that a stream has shown.
+struct LogHead {
+  std::string transaction;  // It sorts as the log does. Empty if it is not known.
+  int64_t time_ms = 0;      // Of the database, or 0.
+
+  static LogHead OfChange(const JsonMembers& source);
+
+  // Whether that change was made so much later, and yet stands before this, that it must be of
+  // another log.
+  bool IsStartedAnewBy(const LogHead& change) const;
+  void Advance(const LogHead& change);
+};
+
+bool IsOfSqlServer(const JsonMembers& source);
 
 }  // namespace weir::stream

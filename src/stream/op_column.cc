@@ -2,7 +2,9 @@
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/array/builder_primitive.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include "base/column_names.h"
 #include "base/log.h"
@@ -11,7 +13,8 @@
 #include "format/table_schema.h"
 #include "format/type_conversion.h"
 #include "stream/debezium_values.h"
-#include "stream/source.h"
+#include "stream/dms_files.h"
+#include "stream/event_note.h"
 
 namespace weir::stream {
 namespace {
@@ -72,7 +75,9 @@ Status OpColumn::CheckMayLackIt(const InputBatch& batch) {
     const std::string folded = FoldedName(name);
     if (folded == FoldedName(name_)) continue;
     const bool is_new = columns_ == nullptr || columns_->GetFieldIndex(name) < 0;
-    if ((is_new && (folded == "op" || folded == "__op" || !NearestName(name_, {name}).empty())) ||
+    const bool flags_deletes = batch.rows->GetColumnByName(name)->type_id() == arrow::Type::BOOL &&
+                               folded.find("delet") != std::string::npos && !IsFullLoad(batch.file);
+    if ((is_new && (folded == "op" || folded == "__op" || flags_deletes || !NearestName(name_, {name}).empty())) ||
         (!IsFullLoad(batch.file) && HoldsOps(*batch.rows->GetColumnByName(name), is_new)))
       return InvalidInput("there is no column ", Quoted(name_), " for --op-column (did you mean ",
                           name, "?)");
@@ -81,6 +86,15 @@ Status OpColumn::CheckMayLackIt(const InputBatch& batch) {
     Log(LogLevel::kWarning,
         Concat(batch.file, " has no values for --op-column ", name_, ", so its rows are upserted"));
   return Status::OK();
+}
+
+Result<std::shared_ptr<arrow::RecordBatch>> OpColumn::Prepare(const InputBatch& batch,
+                                                              arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(auto rows, ToDeleteFlags(batch, pool));
+  if (!IsFullLoad(batch.file)) return rows;
+  const arrow::StringScalar note(EventNote{EventNote::kLoaded}.Text());
+  ARROW_ASSIGN_OR_RAISE(const auto notes, arrow::MakeArrayFromScalar(note, rows->num_rows(), pool));
+  return rows->AddColumn(rows->num_columns(), kNoteColumn, notes);
 }
 
 Result<std::shared_ptr<arrow::RecordBatch>> OpColumn::ToDeleteFlags(const InputBatch& batch,

@@ -16,12 +16,14 @@ class OpColumn {
   // -1 if it is not there.
   int IndexIn(const arrow::Schema& input) const;
 
-  // The rows with `_hoodie_is_deleted` in its place. A row without a value is an upsert, as those
-  // of a full load are.
-  Result<std::shared_ptr<arrow::RecordBatch>> ToDeleteFlags(const InputBatch& batch,
-                                                            arrow::MemoryPool* pool);
+  // The rows with `_hoodie_is_deleted` in its place, and those of a full load with kNoteColumn. A
+  // row without a value is an upsert, as those of a full load are.
+  Result<std::shared_ptr<arrow::RecordBatch>> Prepare(const InputBatch& batch,
+                                                      arrow::MemoryPool* pool);
 
  private:
+  Result<std::shared_ptr<arrow::RecordBatch>> ToDeleteFlags(const InputBatch& batch,
+                                                            arrow::MemoryPool* pool);
   Status CheckMayLackIt(const InputBatch& batch);
 
   std::string name_;

@@ -4,20 +4,6 @@
 #include "spine/gather.h"
 
 namespace weir::stream {
-namespace {
-
-arrow::DataTypeVector OrderingTypesOf(const Snapshot& table) {
-  arrow::DataTypeVector types;
-  for (const std::string& path : table.config.ordering)
-    types.push_back(TypeAtPath(*table.schema.data, path));
-  return types;
-}
-
-int64_t RememberedUntil(const Chunk& versions, int64_t row) {
-  return versions[versions.size() - 2]->GetValues<int64_t>(1)[row];
-}
-
-}  // namespace
 
 Result<Chunk> GatherVersions(std::span<const VersionRef* const> versions, size_t begin_column,
                              size_t end_column, arrow::MemoryPool* pool) {
@@ -55,30 +41,68 @@ RememberedChanges::RememberedChanges(const Context& context, const Snapshot& tab
                                      std::chrono::seconds keep_for)
     : context_(context),
       rule_(table.merge_rule()),
-      ledger_(context, OrderingTypesOf(table), {arrow::int64(), arrow::utf8()}),
-      runs_(std::move(runs)),
+      ledger_(LedgerOfChanges(context, table)),
       now_ms_(context.clock->Now().time_since_epoch().count()),
       until_ms_(now_ms_ + std::chrono::milliseconds(keep_for).count()),
-      noted_(nullptr, context.work) {
-  std::erase_if(runs_, [&](const LedgerRun& run) { return run.needed_until <= now_ms_; });
+      recalled_(rule_, context.work),
+      noted_(rule_, context.work) {
+  runs_ = UnexpiredRuns(std::move(runs), now_ms_);
 }
 
-Status RememberedChanges::Note(std::span<const RowState> rows) {
-  if (rule_.ordering_columns() == 0 || until_ms_ <= now_ms_) return Status::OK();
+Status RememberedChanges::Recall(const HashedChanges& hashed, const Spine& events) {
+  if (hashed.runs.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+  const int64_t chunk_bytes = context_.sizes().chunk;
+  Spine keys_by_hash(nullptr, context_.work);
+  ARROW_RETURN_NOT_OK(keys_by_hash.InsertAll(
+      *MapChunks(events.Scan(0, chunk_bytes), [&](const Chunk& versions) -> Result<Chunk> {
+        return Chunk{hashed.HashesOf(*versions[kKeyColumn], context_.pool()), versions[kKeyColumn]};
+      })));
+  Cursor cursor(ledger_.Read(hashed.runs), now_ms_);
+  std::vector<VersionRef> found;
+  auto keys = std::make_unique<StringColumnBuilder>(context_.pool());
+  const auto flush = [&] {
+    if (found.empty()) return Status::OK();
+    std::vector<const VersionRef*> all(found.size());
+    std::ranges::transform(found, all.begin(), [](const VersionRef& version) { return &version; });
+    ARROW_ASSIGN_OR_RAISE(Chunk versions,
+                          GatherVersions(all, 0, found[0].chunk->size(), context_.pool()));
+    versions[kKeyColumn] = keys->Finish();
+    keys = std::make_unique<StringColumnBuilder>(context_.pool());
+    found.clear();
+    return recalled_.InsertWhole(versions, arrival_++);
+  };
+  ARROW_RETURN_NOT_OK(ForEachChunk(*keys_by_hash.Scan(0, chunk_bytes), [&](const Chunk& pairs) {
+    for (int64_t row = 0; row < RowCount(pairs); ++row) {
+      ARROW_ASSIGN_OR_RAISE(VersionRef version, cursor.Find(Strings(*pairs[0])[row]));
+      if (!version) continue;
+      // Each version holds on to its whole chunk of the ledger.
+      if (!found.empty() && found[0].chunk != version.chunk) ARROW_RETURN_NOT_OK(flush());
+      found.push_back(std::move(version));
+      keys->Append(Strings(*pairs[1])[row]);
+    }
+    return Status::OK();
+  }));
+  ARROW_RETURN_NOT_OK(flush());
+  return recalled_.Seal();
+}
+
+std::unique_ptr<ChunkStream> RememberedChanges::Read() const {
+  if (recalled_.CountRows(0) == 0) return ledger_.Read(runs_);
+  return ledger_.Merged(recalled_.Scan(0, context_.sizes().chunk), ledger_.Read(runs_));
+}
+
+Status RememberedChanges::Note(const std::vector<Entry>& entries) {
+  if (entries.empty() || until_ms_ <= now_ms_) return Status::OK();
   std::vector<const VersionRef*> versions;
   ByteBuffer until(context_.pool());
   StringColumnBuilder holes(context_.pool());
-  for (const RowState& state : rows) {
-    const VersionRef& row = state.row();
-    if (IsDelete(row.op()) ? LacksOrdering(*row.chunk, row.row, rule_.ordering_columns())
-                           : state.holes().empty())
-      continue;
-    has_noted_holes_ |= !state.holes().empty();
-    versions.push_back(&row);
+  for (const Entry& entry : entries) {
+    has_noted_holes_ |= !entry.holes.empty();
+    versions.push_back(&entry.version);
     until.AppendValue(until_ms_);
-    holes.Append(HolesToText(state.holes()));
+    holes.Append(entry.holes);
   }
-  if (versions.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(Chunk chunk,
                         GatherVersions(versions, 0, rule_.first_payload_column(), context_.pool()));
   chunk.push_back(

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "scan/snapshot.h"
+#include "services/change_ledger.h"
 #include "spine/spine.h"
-#include "stream/ledger.h"
 #include "stream/row_state.h"
 
 namespace weir::stream {
 
-// What a late event must be judged by, and the table cannot tell: that a key was deleted, and how
-// old the values are that a row has kept. Each is a version, with two columns of payload.
+// What a late event must be judged by, and the table cannot tell: that a key was deleted, how
+// old the values are that a row has kept, and that a row is no longer that of a full load.
 class RememberedChanges {
  public:
   // Walks them in key order.
@@ -29,15 +28,21 @@ class RememberedChanges {
   RememberedChanges(const Context& context, const Snapshot& table, LedgerRuns runs,
                     std::chrono::seconds keep_for);
 
+  // Lets what follows see those versions of `hashed` whose keys are among those of the events.
+  Status Recall(const HashedChanges& hashed, const Spine& events);
+
   Cursor Walk() const { return {Read(), now_ms_}; }
-  std::unique_ptr<ChunkStream> Read() const { return ledger_.Read(runs_); }
+  std::unique_ptr<ChunkStream> Read() const;
   // As HolesToText gives them.
   static std::string_view HolesOf(const VersionRef& version) {
     return version.TextAt(version.chunk->size() - 1);
   }
 
-  // Notes those of the rows that are deletes, or have holes. Calls must be in key order.
-  Status Note(std::span<const RowState> rows);
+  struct Entry {
+    VersionRef version;
+    std::string holes;  // As HolesToText gives them.
+  };
+  Status Note(const std::vector<Entry>& entries);
   bool has_noted_holes() const { return has_noted_holes_; }
 
   // Durably. Returns the runs for the next checkpoint.
@@ -50,6 +55,7 @@ class RememberedChanges {
   LedgerRuns runs_;
   int64_t now_ms_;
   int64_t until_ms_;
+  Spine recalled_;
   Spine noted_;
   int64_t arrival_ = 0;
   bool has_noted_holes_ = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stream/checkpoint.h"
+#include "services/ingest_checkpoint.h"
 #include "weir/ingest.h"
 
 // What a later command need not repeat: how a source spells its values, and its kind of changes.

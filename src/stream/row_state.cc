@@ -1,7 +1,7 @@
 #include "stream/row_state.h"
 
 #include "base/text.h"
-#include "stream/debezium.h"
+#include "stream/log_position.h"
 
 namespace weir::stream {
 
@@ -25,36 +25,47 @@ std::string HolesToText(const Holes& holes) {
   return text;
 }
 
-Holes HolesOfEvent(std::string_view unchanged, const VersionRef& event) {
-  const bool has_moved = unchanged.starts_with(kMovedSign);
-  Holes holes = ParseHoles(unchanged.substr(has_moved ? 1 : 0), event);
+Holes HolesOfEvent(const EventNote& note, const VersionRef& event) {
+  Holes holes = ParseHoles(note.columns, event);
   for (Hole& hole : holes) {
-    if (has_moved) hole.since = WithRank(event.position(), PositionRank::kBeforeMove);
+    if (note.kind == EventNote::kMoved)
+      hole.since = WithRank(event.position(), PositionRank::kBeforeMove);
   }
   return holes;
 }
 
-// On a tie an event beats what is stored, and otherwise the later one wins.
-bool RowState::Beats(const VersionRef& version) const {
-  if (version.op() == kStoredRow && row_.op() != kStoredRow)
-    return !rule_(*row_.chunk, row_.row, *version.chunk, version.row);
-  return rule_(*version.chunk, version.row, *row_.chunk, row_.row);
+bool RowState::Follows(const VersionRef& later, const VersionRef& earlier) const {
+  if (!has_positions_) return rule_(*later.chunk, later.row, *earlier.chunk, earlier.row);
+  return stream::Follows({later.position(), IsDelete(later.op())},
+                         {earlier.position(), IsDelete(earlier.op())});
 }
 
-void RowState::Add(const VersionRef& version, Holes holes) {
+// On a tie an event beats what is stored, and otherwise the later one wins.
+bool RowState::IsBeatenBy(const VersionRef& version, Standing standing) const {
+  if (standing != standing_) return standing > standing_;
+  if (version.op() == kStoredRow && row_.op() != kStoredRow) return !Follows(row_, version);
+  return Follows(version, row_);
+}
+
+void RowState::Add(const VersionRef& version, Holes holes, Standing standing) {
   VersionRef other = version;
-  if (!row_ || Beats(version)) {
+  if (!row_ || IsBeatenBy(version, standing)) {
     std::swap(row_, other);
     std::swap(holes_, holes);
+    std::swap(standing_, standing);
   }
   if (!other) return;
   if (IsDelete(other.op()) && LacksOrdering(*other.chunk, other.row, rule_.ordering_columns()))
     erasure_ = other;
+  overrides_stored_ |= standing == Standing::kLoadedAndStored &&
+                       !rule_(*row_.chunk, row_.row, *other.chunk, other.row);
   for (Hole& hole : holes_) {
     const auto same = std::ranges::find(holes, hole.column, &Hole::column);
-    const std::string_view since = same != holes.end() ? same->since : other.position();
+    std::string since(same != holes.end() ? same->since : other.position());
+    // A delete has no value to give, and no older version has one either.
+    if (IsDelete(other.op())) since = WithRank(since, PositionRank::kBeforeMove);
     if (since <= hole.since) continue;
-    hole.since = since;
+    hole.since = std::move(since);
     hole.value = same != holes.end() ? same->value : other;
   }
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "format/row_versions.h"
+#include "stream/event_note.h"
 
 // One key's row, folded from versions that come in any order, and that may lack some values.
 namespace weir::stream {
@@ -41,31 +42,45 @@ using Holes = std::vector<Hole>;
 // As "bio=POSITION,photo=". Their values are those of `row`.
 Holes ParseHoles(std::string_view text, const VersionRef& row);
 std::string HolesToText(const Holes& holes);
-// From the kUnchangedColumn of an event.
-Holes HolesOfEvent(std::string_view unchanged, const VersionRef& event);
+Holes HolesOfEvent(const EventNote& note, const VersionRef& event);
+
+// A version beats those of a lower standing, whatever their ordering values.
+enum class Standing : uint8_t { kLoaded, kLoadedAndStored, kChanged };
 
 // The greatest version is the row. Each of its holes has the value of the greatest version that has
 // one, and that is so whichever comes first.
 class RowState {
  public:
-  explicit RowState(MergeRule rule) : rule_(rule) {}
+  // With `has_positions`, the ordering column is kPositionColumn.
+  RowState(MergeRule rule, bool has_positions) : rule_(rule), has_positions_(has_positions) {}
 
-  void Add(const VersionRef& version, Holes holes);
+  void Add(const VersionRef& version, Holes holes, Standing standing);
+  // Call it for each event that has holes.
+  void NoteEventWithHoles(uint64_t event) { events_with_holes_.push_back(event); }
 
   const VersionRef& row() const { return row_; }
   const Holes& holes() const { return holes_; }
+  Standing standing() const { return standing_; }
+  const std::vector<uint64_t>& events_with_holes() const { return events_with_holes_; }
   // Whether the table has it just so.
   bool is_stored() const;
   // A delete without an ordering value, which the row came after.
   const VersionRef& erasure() const { return erasure_; }
+  // Whether it has beaten a stored row to which it would lose in an upsert.
+  bool overrides_stored() const { return overrides_stored_; }
 
  private:
-  bool Beats(const VersionRef& version) const;
+  bool Follows(const VersionRef& later, const VersionRef& earlier) const;
+  bool IsBeatenBy(const VersionRef& version, Standing standing) const;
 
   MergeRule rule_;
+  bool has_positions_;
   VersionRef row_;
   Holes holes_;
+  Standing standing_ = Standing::kChanged;
+  std::vector<uint64_t> events_with_holes_;
   VersionRef erasure_;
+  bool overrides_stored_ = false;
 };
 
 }  // namespace weir::stream

@@ -2,7 +2,7 @@
 
 #include "ingest/input_file.h"
 #include "storage/s3_options.h"
-#include "stream/checkpoint.h"
+#include "services/ingest_checkpoint.h"
 #include "weir/ingest.h"
 
 namespace weir::stream {
@@ -20,6 +20,7 @@ class Source {
     InputFiles files;  // It may have none.
     InputFormat format = InputFormat::kDetect;
     bool is_whole_backlog = true;
+    bool follows_only_load = false;  // The source has given files, and all were of a full load.
   };
 
   virtual ~Source() = default;
@@ -48,13 +49,9 @@ class Source {
   virtual Status Close(const Status& outcome) { return outcome; }
 };
 
-// Whether AWS DMS would name a file of its full load so.
-bool IsFullLoad(std::string_view path);
-
-// A folder or a glob, local or on S3.
+// A folder or a glob, local or on S3. `is_ordered` says whether the table has an ordering column.
 Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
-                                                 const IngestOptions& options,
-                                                 const StorageOptions& storage_options);
+const IngestOptions& options, bool is_ordered, const StorageOptions& storage_options);
 
 // `key` helps to find the header of CSV.
 Result<std::unique_ptr<Source>> OpenPipeSource(const Context& context, const std::string& path,

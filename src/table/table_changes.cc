@@ -118,8 +118,15 @@ Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
 
 Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Purge", options));
+  const TableOptions own = TableFactory::PartsOf(*this).second;
+  const auto open = [&](const std::string& path) -> Result<Job> {
+    ARROW_ASSIGN_OR_RAISE(const Table view, Open(path, {.threads = own.threads,
+                                                        .storage_options = own.storage_options,
+                                                        .cancelled = own.cancelled}));
+    return view.state_->StartJob();
+  };
   return state_->WithJob(options.dry_run,
-                         [&](Job& job) { return weir::Purge(job, options.dry_run); });
+                         [&](Job& job) { return weir::Purge(job, options.dry_run, open); });
 }
 
 Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,

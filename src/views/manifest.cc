@@ -60,15 +60,15 @@ Result<std::optional<LatestManifest>> LatestManifest::Find(const Context& contex
   const std::vector<Instant> commits = view.timeline.Commits();
   for (const Instant& instant : commits | std::views::reverse) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, instant, view.config.version));
-    if (commit.state.contains(kManifestState)) {
-      entry = {std::move(commit.state[kManifestState]), instant.time};
+    if (commit.state.contains(kViewManifestState)) {
+      entry = {std::move(commit.state[kViewManifestState]), instant.time};
       break;
     }
     if (!commit.is_service) latest.overridden = instant.time;
   }
   if (!entry)
     ARROW_RETURN_NOT_OK(
-        FindState(context, view.config, view.timeline, kManifestState).Value(&entry));
+        FindState(context, view.config, view.timeline, kViewManifestState).Value(&entry));
   if (!entry) return std::nullopt;
   latest.instant = entry->instant;
   ARROW_ASSIGN_OR_RAISE(latest.manifest,

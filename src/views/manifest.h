@@ -1,5 +1,6 @@
 #pragma once
 
+#include "format/view_files.h"
 #include "spine/run_file_format.h"
 #include "views/sources.h"
 
@@ -24,9 +25,6 @@ struct Manifest {
 
   std::string Serialize() const;
 };
-
-// The name of the state that holds a manifest.
-constexpr const char* kManifestState = "view";
 
 struct LatestManifest {
   Manifest manifest;

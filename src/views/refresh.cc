@@ -1,5 +1,7 @@
 #include "views/refresh.h"
 
+#include <filesystem>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -183,7 +185,7 @@ class Step {
                                                : Operation::kOverwriteTable;
     WriteRequest request{operation, write_options(), &rows};
     request.is_refresh = true;
-    request.state_change = {kManifestState, next.Serialize(),
+    request.state_change = {kViewManifestState, next.Serialize(),
                             [&](const Snapshot& now) { return IsLatestIn(now); }};
     Result<WriteResult> write = TableFactory::Write(site_.table, std::move(request));
     if (write.ok() && write->repeated) return Superseded();
@@ -263,12 +265,16 @@ class Step {
   // Holds whose positions are those in `held`, or all without `must_move`, are only renewed now and
   // then.
   void HoldSources(bool must_move, const std::map<std::string, Position>* held = nullptr) {
+    const Storage& own = *context_.storage;
+    const std::string place = own.is_object_store()
+                                  ? own.Describe("")
+                                  : std::filesystem::absolute(own.Describe("")).string();
     for (const auto& [name, source] : sources_.used()) {
       if (!CheckWritable(source.snapshot().config).ok()) continue;  // Our cleaner never runs there.
       const bool moves = must_move && (held == nullptr || held->at(name) != source.position());
       const Status status = Guarded([&] {
-        return (moves ? HoldPast : RenewHold)(source.context(), HolderName(context_, base_),
-                                              source.position().since);
+        return (moves ? HoldPast : RenewHold)(
+            source.context(), {HolderName(context_, base_), source.position().since, place});
       });
       if (!status.ok())
         Log(LogLevel::kWarning,

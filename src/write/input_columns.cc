@@ -8,6 +8,7 @@
 #include "format/table_schema.h"
 #include "format/type_conversion.h"
 #include "write/input_names.h"
+#include "write/missing_members.h"
 #include "write/pandas_notes.h"
 #include "write/stored_types.h"
 
@@ -156,6 +157,11 @@ std::shared_ptr<arrow::RecordBatch> InTableTerms(std::shared_ptr<arrow::RecordBa
   for (int i = 0; i < input.num_fields(); ++i) {
     const FieldPtr& field = input.field(i);
     if (IsUnnamedIndex(field->name()) && !matcher.Knows(field->name())) continue;
+    if (field->name() == kMissingMembersColumn) {
+      fields.push_back(field);
+      columns.push_back(rows->column_data(i));
+      continue;
+    }
     const bool is_inferred = pandas.object_columns.contains(field->name()) ||
                              (field->HasMetadata() && field->metadata()->Contains(kInferredTypeKey));
     fields.push_back(Relabeller(expected, is_inferred, findings).Member(field, i, matcher, table, ""));

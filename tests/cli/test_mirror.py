@@ -12,28 +12,9 @@ import pytest
 from tests.support.change_stream import TYPES, UNCHANGED, Database, event
 from tests.support.command import SOAK, WEIR, assert_same_rows, read, run, weir
 from tests.support.limited import Limited
+from tests.support.mirror import DEBEZIUM, apply, assert_refused, land, offer, values
 
 SEED = int(os.environ.get("WEIR_SEED", "1"))
-DEBEZIUM = ["--envelope", "debezium", "--key", "id"]
-
-
-def land(text, name=None):
-    """Returns the folder."""
-    Path("in").mkdir(exist_ok=True)
-    Path("in", name or f"{len(os.listdir('in')):05}.jsonl").write_text(text)
-    return "in"
-
-
-def apply(*events, flags=()):
-    """In one commit. Returns standard error."""
-    done = run("ingest", "t", land("\n".join(map(json.dumps, events))), *DEBEZIUM, *flags)
-    assert done.returncode == 0, done.stderr
-    return done.stderr.decode()
-
-
-def values(column="v"):
-    rows = read("t")
-    return dict(zip(rows["id"].to_pylist(), rows[column].to_pylist(), strict=True))
 
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])
@@ -48,6 +29,11 @@ def test_a_stream_with_duplicates_and_disorder_survives_kills(kind):
     copies.sort(key=lambda copy: copy[0] + rng.random() * rng.choice([5, 5, 5, files]))
     command = [WEIR, "ingest", "t", "in", *DEBEZIUM, "--schema", TYPES, "--partition-by", "city"]
     command += ["--table-type", kind, "--commit-every", f"{2 * len(texts[0])}B", "--quiet"]
+    # The snapshot has the values that updates leave out. Without it, those would be bad rows.
+    for text in texts:
+        if '"op":"r"' in text:
+            land(text)
+    subprocess.run(command, check=True, capture_output=True)
     killed, seconds = 0, 0.5
     while killed < kills:
         for _, text in copies[: files // kills // 2]:
@@ -100,13 +86,14 @@ def test_a_key_change_whose_create_comes_later_with_a_new_column():
     assert values() == {2: "kept", 7: "late"}
 
 
-def test_a_value_that_never_came_holds_up_no_other_on_a_way_of_keys():
+def test_a_value_that_never_came_is_missed_all_along_a_way_of_keys():
     events = [event("u", 1, {"id": 1, "v": "kept", "w": UNCHANGED})]
     for n in range(1, 5):
         events.append(event("d", n + 1, before={"id": n}))
         events.append(event("c", n + 1, {"id": n + 1, "v": UNCHANGED, "w": UNCHANGED}))
-    assert "null unless" in apply(*events, flags=["--schema", "w string"])
-    assert (values(), values("w")) == ({5: "kept"}, {5: None})
+    assert_refused(offer(*events, flags=["--schema", "w string"]), "line 9", "leaves out v,w")
+    apply(event("c", 0, {"id": 1, "v": "old", "w": "found"}))
+    assert (values(), values("w")) == ({5: "kept"}, {5: "found"})
 
 
 def test_memory_holds_while_every_key_changes():
@@ -210,7 +197,7 @@ def test_a_late_event_fills_the_value_that_a_later_one_kept():
     def update(lsn, v):
         return event("u", lsn, {"id": 1, "v": v, "n": lsn})
 
-    assert "null unless" in apply(update(9, UNCHANGED))
+    apply(update(0, "first"), update(9, UNCHANGED))
     for lsn, v, expected in [(2, "b", "b"), (1, "a", "b"), (5, UNCHANGED, "b"), (4, None, None)]:
         apply(update(lsn, v))
         assert (values(), values("n")) == ({1: expected}, {1: 9})
@@ -218,7 +205,7 @@ def test_a_late_event_fills_the_value_that_a_later_one_kept():
 
 def test_a_key_change_whose_delete_comes_later():
     apply(event("c", 1, {"id": 1, "v": "kept"}))
-    apply(event("c", 2, {"id": 2, "v": UNCHANGED}))
+    assert_refused(offer(event("c", 2, {"id": 2, "v": UNCHANGED})), "leaves out v")
     apply(event("d", 2, before={"id": 1}))
     assert values() == {2: "kept"}
     apply(event("u", 3, {"id": 3, "v": UNCHANGED}, before={"id": 2}))
@@ -230,7 +217,7 @@ def test_a_key_change_whose_delete_comes_later():
     [
         [
             {"file": f"bin.{n}", "pos": p, "row": r}
-            for n, p, r in [(999999, 9, 0), (999999, 10, 0), (999999, 10, 1), (1000000, 4, 0)]
+            for n, p, r in [(999999, 9, 1), (999999, 10, 0), (1000000, 4, 0)]
         ],
         [
             {"commit_lsn": f"00000027:{c:08x}:0005", "change_lsn": n, "event_serial_no": s}

@@ -38,12 +38,14 @@ def event(op, lsn, after=None, before=None, **source):
 
 
 class Database:
-    """`moves_values` says whether a row that changes its key may leave out unchanged values."""
+    """`moves_values` says whether any row may leave out unchanged values, also when it changes its
+    key. Otherwise only a row of the snapshot does, under the key that it had there."""
 
     def __init__(self, seed, keys, moves_values):
         self.rng = random.Random(seed)
         self.keys, self.moves_values = keys, moves_values
         self.rows, self.lsn, self.has_score = {}, 1000, False
+        self.snapshot_keys = set()
 
     def new_values(self):
         rng = self.rng
@@ -70,6 +72,7 @@ class Database:
     def snapshot(self, rows):
         for key in range(rows):
             self.rows[key] = self.new_values()
+            self.snapshot_keys.add(key)
             yield [event("r", self.lsn, self.encoded(key))]
 
     def change(self):
@@ -82,12 +85,16 @@ class Database:
             return [event("c", self.lsn, self.encoded(key))]
         delete = [event("d", self.lsn, before={"id": key, "city": ""}), None]
         unchanged = [name for name in ("bio", "photo") if rng.random() < 0.5]
+        if luck < 0.25:
+            self.snapshot_keys.discard(key)
+        if not self.moves_values and key not in self.snapshot_keys:
+            unchanged = []
         if luck < 0.15:
             del self.rows[key]
             return delete
         if luck < 0.25 and other not in self.rows:
             self.rows[other] = self.rows.pop(key)
-            row = self.encoded(other, unchanged if self.moves_values else ())
+            row = self.encoded(other, unchanged)
             return [*delete, event("c", self.lsn, row)]
         self.rows[key] = self.new_values() | {name: self.rows[key][name] for name in unchanged}
         return [event("u", self.lsn, self.encoded(key, unchanged))]
@@ -120,3 +127,26 @@ class Database:
                 for key, row in self.rows.items()
             ]
         )
+
+
+def binlog_event(op, key, v=None, *, file=1, pos=100, row=0, sent=None, **source):
+    """As from MySQL. `sent` is when the connector sent it, in nanoseconds."""
+    source |= {"file": f"binlog.{file:06}", "pos": pos, "row": row}
+    return keyed_event(op, key, v, source, sent)
+
+
+def sqlserver_event(op, key, v=None, *, commit=1, change=1, sent=None, **source):
+    source |= {"commit_lsn": f"00000027:{commit:08x}:0005", "event_serial_no": 1}
+    source["change_lsn"] = f"00000027:00000001:{change:04x}"
+    return keyed_event(op, key, v, source, sent)
+
+
+def keyed_event(op, key, v, source, sent):
+    rows = {"before" if op == "d" else "after": {"id": key, "v": v}}
+    return rows | {"source": source, "op": op} | ({} if sent is None else {"ts_ns": sent})
+
+
+def with_schema(payload, *fields):
+    """`fields` are those beside `id`."""
+    after = {"fields": [{"type": "int64", "field": "id"}, *fields], "field": "after"}
+    return {"schema": {"type": "struct", "fields": [after]}, "payload": payload}

@@ -233,7 +233,7 @@ def test_a_source_that_loses_its_past_leads_to_a_rebuild(event):
         weir("restore", "t", "--yes")
     elif event == "purge":
         put(20)
-        weir("purge", "t", "--yes")
+        assert b"the view at" in run("purge", "t", "--yes").stderr
     elif event == "replace":
         shutil.rmtree("t")
         put(5, ids=[1, 2])

@@ -4,7 +4,7 @@
 #include "storage/context.h"
 
 // What an ingest remembers, by key, when that is too much for each commit to hold.
-namespace weir::stream {
+namespace weir {
 
 constexpr const char* kLedgerFolder = ".hoodie/weir/ingest/v1";
 
@@ -20,6 +20,9 @@ struct LedgerRun {
 // Oldest first. Each has more than twice the rows of the next, so there are few.
 using LedgerRuns = std::vector<LedgerRun>;
 
+// Of the checkpoint that the file was written for. Empty for any other file.
+std::optional<int64_t> GenerationOfLedgerFile(std::string_view name);
+
 class Ledger {
  public:
   // A version's columns from the ordering ones on. The context must outlive this and its streams.
@@ -28,6 +31,10 @@ class Ledger {
 
   // The winning version of each key.
   std::unique_ptr<ChunkStream> Read(const LedgerRuns& runs) const;
+
+  // The same, of two streams that are sorted by key and have each key once.
+  std::unique_ptr<ChunkStream> Merged(std::unique_ptr<ChunkStream> earlier,
+                                      std::unique_ptr<ChunkStream> later) const;
 
   struct Addition {
     std::unique_ptr<ChunkStream> versions;  // Later than those of any run.
@@ -41,8 +48,6 @@ class Ledger {
 
  private:
   std::unique_ptr<ChunkStream> ReadRun(const LedgerRun& run) const;
-  std::unique_ptr<ChunkStream> Merged(std::unique_ptr<ChunkStream> earlier,
-                                      std::unique_ptr<ChunkStream> later) const;
   Status WriteBlock(const Chunk& versions, arrow::io::OutputStream& file) const;
 
   const Context& context_;
@@ -50,4 +55,4 @@ class Ledger {
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-}  // namespace weir::stream
+}  // namespace weir

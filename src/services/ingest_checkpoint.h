@@ -2,10 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scan/snapshot.h"
-#include "stream/ledger.h"
+#include <set>
 
-namespace weir::stream {
+#include "services/change_ledger.h"
+
+namespace weir {
 
 // The name of the commit state that holds it.
 constexpr const char* kCheckpointState = "ingest";
@@ -22,6 +23,7 @@ struct Checkpoint {
     SourcePosition position;
     nlohmann::json options;   // Those that later commands need not repeat.
     nlohmann::json envelope;  // What has been learnt from its events.
+    std::string last_change_file;  // The latest of those that AWS DMS has named by their times.
   };
 
   int64_t generation = 0;  // Counts those commits.
@@ -29,16 +31,26 @@ struct Checkpoint {
   LedgerRuns changes;      // See RememberedChanges.
   bool has_holes = false;  // Whether those may have any.
   LedgerRuns deleted_row;  // See DeletedRow.
+  HashedChanges hashed_changes;
+  LedgerRuns load_bound;       // See FullLoad.
+  bool is_past_load = false;  // Whether a file that is not of a full load has been applied.
 
   // Of the commit that it was loaded from, if any.
   std::string instant;
 
   static Result<Checkpoint> Load(const Context& context, const Snapshot& snapshot);
+  // Each that is current, or that a restore could bring back, by instant.
+  static Result<std::vector<Checkpoint>> LoadHistory(const Context& context,
+                                                     const Snapshot& snapshot);
   std::string Serialize() const;
+
+  // The names of its ledgers' files: those that may hold a row or a key, and the others.
+  std::set<std::string> FilesWithKeys() const;
+  std::set<std::string> FilesWithoutKeys() const;
 };
 
 // Deletes the files of ledgers that no checkpoint names which is current, or which a restore could
 // bring back. It spares those that a rival may be about to commit.
 Status SweepLedgers(const Context& context, const Snapshot& snapshot);
 
-}  // namespace weir::stream
+}  // namespace weir

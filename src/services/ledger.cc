@@ -1,4 +1,4 @@
-#include "stream/ledger.h"
+#include "services/ledger.h"
 
 #include <arrow/io/interfaces.h>
 #include <arrow/io/memory.h>
@@ -10,9 +10,10 @@
 #include <format>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "format/version_merger.h"
 
-namespace weir::stream {
+namespace weir {
 namespace {
 
 // Before each block, which is one message of Arrow's IPC format. Little-endian.
@@ -72,6 +73,10 @@ class LedgerRunReader : public ChunkStream {
 };
 
 }  // namespace
+
+std::optional<int64_t> GenerationOfLedgerFile(std::string_view name) {
+  return ParseNumber<int64_t>(name.substr(0, name.find('-')));
+}
 
 Ledger::Ledger(const Context& context, const arrow::DataTypeVector& ordering,
                const arrow::DataTypeVector& payload)
@@ -150,4 +155,4 @@ Result<LedgerRuns> Ledger::Add(LedgerRuns runs, Addition addition) const {
   return runs;
 }
 
-}  // namespace weir::stream
+}  // namespace weir

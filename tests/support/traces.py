@@ -1,0 +1,29 @@
+"""Looks for a value in every byte of a folder."""
+
+import contextlib
+import zlib
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from tests.support.command import files_under
+
+
+def texts_of(path):
+    """Its name and bytes, and those unpacked: as Parquet, or as the gzip blocks of an HFile."""
+    raw = path.read_bytes()
+    yield str(path).encode()
+    yield raw
+    if raw.startswith(b"PAR1"):
+        yield str(pq.ParquetFile(path).read().to_pylist()).encode()
+    for block in raw.split(b"\x1f\x8b\x08")[1:]:
+        with contextlib.suppress(zlib.error):
+            yield zlib.decompressobj(wbits=31).decompress(b"\x1f\x8b\x08" + block)
+
+
+def files_holding(folder, text):
+    return [
+        str(path.relative_to(Path(folder)))
+        for path in files_under(folder)
+        if any(text.encode() in found for found in texts_of(path))
+    ]
