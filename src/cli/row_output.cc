@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <set>
 
@@ -135,7 +136,9 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) 
   };
   ARROW_ASSIGN_OR_RAISE(const int64_t count, ForEachBatch(rows, write));
   ARROW_RETURN_NOT_OK(close_row_group());
-  ARROW_RETURN_NOT_OK(writer->Finish(nullptr));
+  const auto footer = std::make_shared<arrow::KeyValueMetadata>();
+  MarkAsProleptic(*footer);
+  ARROW_RETURN_NOT_OK(writer->Finish(footer));
   return count;
 }
 

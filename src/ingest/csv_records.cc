@@ -3,6 +3,7 @@
 #include "base/column_names.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "ingest/declared_types.h"
 #include "ingest/json_values.h"
 #include "ingest/text_records.h"
 
@@ -75,6 +76,7 @@ class CsvRecords : public TextRecords {
   Status AppendTo(TextColumn& rows, const Whereabouts& where) override {
     ARROW_RETURN_NOT_OK(CheckRow());
     std::vector<TextColumn>& columns = rows.children();
+    if (ends_file_ && Trim(rows_.rest()).empty()) ARROW_RETURN_NOT_OK(CheckIsNoTotal(columns));
     for (size_t i = 0; i < columns.size(); ++i) {
       CsvCell& cell = rows_.cells()[i];
       TextColumn& column = columns[i];
@@ -89,7 +91,6 @@ class CsvRecords : public TextRecords {
       }
     }
     rows.EndNested();
-    if (ends_file_ && Trim(rows_.rest()).empty()) WarnOfTotals(where);
     return Status::OK();
   }
 
@@ -202,11 +203,19 @@ class CsvRecords : public TextRecords {
     return true;
   }
 
-  void WarnOfTotals(const Whereabouts& where) {
+  // For a file's last row, where spreadsheets and reports put their sums.
+  Status CheckIsNoTotal(const std::vector<TextColumn>& columns) {
     const std::string label = ToLower(Leading(Trim(rows_.cells()[0].text), 16));
-    if (label != "total" && label != "totals" && label != "total:" && label != "grand total")
-      return;
-    warnings_.Add("totals", Concat(where(), " may hold totals, but is stored as a row"));
+    const auto holds_numbers = [](const TextColumn& column) {
+      return arrow::is_numeric(column.type_id()) || arrow::is_decimal(column.type_id());
+    };
+    if ((label != "total" && label != "totals" && label != "total:" && label != "grand total") ||
+        columns[0].type_id() != arrow::Type::STRING || std::ranges::none_of(columns, holds_numbers))
+      return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector declared, ParseDeclaredTypes(options_.schema));
+    if (FieldLike(declared, NameOf(0)) != nullptr) return Status::OK();
+    return InvalidInput("it looks like a line of totals; remove it, or if it is a row, give ",
+                        "--schema '", columns[0].plan().name, " string'");
   }
 
   const std::string& name_;

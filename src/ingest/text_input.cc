@@ -1,5 +1,7 @@
 #include "ingest/text_input.h"
 
+#include <deque>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "format/table_schema.h"

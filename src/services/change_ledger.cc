@@ -2,7 +2,7 @@
 
 #include <arrow/util/string.h>
 
-#include "base/hash.h"
+#include "base/salted_hash.h"
 #include "memory/string_column.h"
 #include "spine/spine.h"
 
@@ -27,9 +27,8 @@ LedgerRuns UnexpiredRuns(LedgerRuns runs, int64_t now_ms) {
 ColumnPtr HashedChanges::HashesOf(const arrow::ArrayData& keys, arrow::MemoryPool* pool) const {
   StringColumnBuilder hashes(pool);
   const Strings texts(keys);
-  std::string salted = salt;
   for (int64_t row = 0; row < keys.length; ++row) {
-    const std::array<char, 16> hash = Hash128(salted.erase(salt.size()).append(texts[row]));
+    const SaltedHash hash = HashWithSalt(salt, texts[row]);
     hashes.Append(arrow::HexEncode(std::string_view(hash.data(), hash.size())));
   }
   return hashes.Finish();
