@@ -208,7 +208,9 @@ class _Forwarder(BaseHTTPRequestHandler):
         if answer.has_length:
             # That of a HEAD is the object's.
             stated = answer.headers.get("Content-Length", "0")
-            self.send_header("Content-Length", stated if self.command == "HEAD" else str(len(content)))
+            self.send_header(
+                "Content-Length", stated if self.command == "HEAD" else str(len(content))
+            )
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
 

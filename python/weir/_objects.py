@@ -109,7 +109,9 @@ def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
             raise InvalidInputError(f"columns {names[0]} and {name} differ in length")
         is_typed = isinstance(values, pa.Array | pa.ChunkedArray)
         is_typed |= str(getattr(values, "dtype", "object")) != "object"
-        fields.append(pa.field(names[-1], arrays[-1].type, metadata=None if is_typed else _INFERRED))
+        fields.append(
+            pa.field(names[-1], arrays[-1].type, metadata=None if is_typed else _INFERRED)
+        )
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 

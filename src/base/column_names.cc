@@ -42,10 +42,11 @@ std::string CaselessName(std::string_view name) {
   std::u16string units;
   for (size_t at = 0; at < stored.size(); ++at) {
     uint16_t unit = 0;
-    const bool is_escape = stored[at] == 'u' && at + kEscapeSize <= stored.size() &&
-                           std::from_chars(&stored[at + 1], &stored[at + kEscapeSize], unit, 16)
-                                   .ptr == &stored[at + kEscapeSize] &&
-                           unit >= 0x80;
+    const bool is_escape =
+        stored[at] == 'u' && at + kEscapeSize <= stored.size() &&
+        std::from_chars(&stored[at + 1], &stored[at + kEscapeSize], unit, 16).ptr ==
+            &stored[at + kEscapeSize] &&
+        unit >= 0x80;
     units += is_escape ? unit : static_cast<char16_t>(stored[at]);
     if (is_escape) at += kEscapeSize - 1;
   }

@@ -14,8 +14,8 @@ constexpr int kMaxBuckets = 99'999'999;  // A file id has eight digits for the b
 
 std::vector<Setting> Registry() {
   std::vector<Setting> all;
-  for (const auto part : {ShapeSettings, RowSettings, TuningSettings, ServiceSettings, ConcurrencySettings,
-                          SyncSettings, ConventionSettings}) {
+  for (const auto part : {ShapeSettings, RowSettings, TuningSettings, ServiceSettings,
+                          ConcurrencySettings, SyncSettings, ConventionSettings}) {
     std::ranges::move(part(), std::back_inserter(all));
   }
   return all;

@@ -112,10 +112,10 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, const Output& out) 
       rows.schema()->num_fields(),
       ChunkEncoding{arrow::Compression::SNAPPY, limits.page_bytes, limits.dictionary_bytes});
   // Arrow's writer would hold a huge value a dozen times, for its statistics and its dictionary.
-  ARROW_ASSIGN_OR_RAISE(
-      const auto writer,
-      ParquetWriter::Open(rows.schema(), encodings, limits.has_page_index,
-                          [&]() -> Result<Output> { return out; }, budget.pool()));
+  ARROW_ASSIGN_OR_RAISE(const auto writer,
+                        ParquetWriter::Open(
+                            rows.schema(), encodings, limits.has_page_index,
+                            [&]() -> Result<Output> { return out; }, budget.pool()));
   WriterMemory memory(budget, leaves);
   Executor alone(1);
   int64_t buffered_rows = 0;

@@ -19,7 +19,8 @@ std::string DescribeRows(const WriteResult& result) {
   }
   if (!result.inserted)
     parts.push_back(Counted(result.input_rows - result.skipped, "row") + " sent to their buckets");
-  if (result.skipped > 0) parts.push_back(WithCommas(result.skipped) + " skipped (repeated, older or absent)");
+  if (result.skipped > 0)
+    parts.push_back(WithCommas(result.skipped) + " skipped (repeated, older or absent)");
   return parts.empty() ? "the input has no rows" : Join(parts, ", ");
 }
 
@@ -50,8 +51,10 @@ std::string DescribeWrite(const Invocation& call, const WriteResult& result, dou
   std::string notes;
   for (const std::string& note : result.notes) notes += "; " + note;
   if (call.write.dry_run) return "Dry run, nothing committed: " + rows + notes;
-  if (result.instant.empty()) return "Nothing to commit: " + rows + SyncSummary(result.synced) + notes;
-  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds), notes);
+  if (result.instant.empty())
+    return "Nothing to commit: " + rows + SyncSummary(result.synced) + notes;
+  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds),
+                notes);
 }
 
 std::string DescribeCommit(const WriteResult& result, double seconds) {

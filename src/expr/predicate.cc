@@ -100,7 +100,8 @@ class Binder {
         std::erase_if(matches, [&](const auto& f) { return f->name() != name; });
       if (matches.empty()) {
         matches = column.type->fields();
-        std::erase_if(matches, [&](const auto& f) { return FoldedName(f->name()) != FoldedName(name); });
+        std::erase_if(matches,
+                      [&](const auto& f) { return FoldedName(f->name()) != FoldedName(name); });
       }
       if (matches.size() != 1) return NoSuchField(node, column, name);
       column = {Concat(column.path, column.path.empty() ? "" : ".", matches[0]->name()),
@@ -117,8 +118,9 @@ class Binder {
       return Fail(node, Concat(parent.path, " has no field ", Quoted(name), hint,
                                "; its fields are ", Join(names, ", ")));
     }
-    return Fail(node, Concat("the table has no column ", Quoted(name), hint,
-                             "; a text goes in single quotes, and the columns are ", Join(names, ", ")));
+    return Fail(node,
+                Concat("the table has no column ", Quoted(name), hint,
+                       "; a text goes in single quotes, and the columns are ", Join(names, ", ")));
   }
 
   Result<ColumnRef> ResolveComparable(const Syntax& node) const {

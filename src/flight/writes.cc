@@ -70,7 +70,9 @@ Result<Put> Put::Of(const Site& site, const Call& call, Fields fields) {
   put.options = {.idempotency_key = fields.Text("idempotency_key"),
                  .update_columns = fields.List("update_columns"),
                  .services = fields.Flag("services").value_or(true)};
-  put.options.missing_columns = Choice<MissingColumns>(fields, "missing_columns", WordsFor(MissingColumns())).value_or(MissingColumns::kUnstated);
+  put.options.missing_columns =
+      Choice<MissingColumns>(fields, "missing_columns", WordsFor(MissingColumns()))
+          .value_or(MissingColumns::kUnstated);
   put.shape.key = fields.List("key");
   put.shape.ordering_by = fields.List("ordering_by");
   put.shape.partition_by = fields.List("partition_by");

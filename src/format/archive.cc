@@ -36,7 +36,8 @@ void VisitLogEntry(const json& entry, const ArchiveVisitor& visit) {
 }
 
 Status ScanLogBlock(const Context& context,
-                    const std::shared_ptr<arrow::io::RandomAccessFile>& file, const LogBlock& block, const ArchiveVisitor& visit) {
+                    const std::shared_ptr<arrow::io::RandomAccessFile>& file, const LogBlock& block,
+                    const ArchiveVisitor& visit) {
   ARROW_ASSIGN_OR_RAISE(const std::string schema_text, ReadSchemaText(*file, block));
   ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ParseSchema(schema_text));
   // A first pass, since entries take effect as they are read.

@@ -76,7 +76,8 @@ std::vector<std::string> LatestCommits(const Timeline& timeline) {
 Status CheckFilesAreHudis(const CommitMetadata& commit) {
   for (const WriteStat& stat : commit.stats) {
     if (!stat.path.ends_with("_hudiext")) continue;
-    return Unsupported("files that another format has written, such as ", Quoted(stat.group.file_id),
+    return Unsupported("files that another format has written, such as ",
+                       Quoted(stat.group.file_id),
                        ", are not supported; Apache XTable registers those, so read the Delta or ",
                        "Iceberg table that it has translated");
   }

@@ -188,9 +188,8 @@ Result<std::function<Status()>> PrepareToArchiveState(const Context& context,
                                                       std::span<const Instant> commits,
                                                       const std::string& first_kept) {
   ARROW_ASSIGN_OR_RAISE(StoredState stored, StoredState::Load(*context.storage));
-  ARROW_ASSIGN_OR_RAISE(
-      StateEntries entries,
-      ReadUnstoredState(context, config, timeline, commits, stored.SearchFrom(timeline)));
+  ARROW_ASSIGN_OR_RAISE(StateEntries entries, ReadUnstoredState(context, config, timeline, commits,
+                                                                stored.SearchFrom(timeline)));
   if (stored.before.empty() && entries.empty()) return std::function(Status::OK);
   stored.before = first_kept;
   return std::function<Status()>(

@@ -56,8 +56,9 @@ class Collector {
   void CountFiles(size_t files) {
     constexpr int64_t kBytesPerFile = 500;
     const int64_t bytes = history_.memory->bytes() + (static_cast<int64_t>(files) * kBytesPerFile);
-    OrThrow(At(Concat("the ", bytes / kBytesPerFile, " files that were written or cleaned since ", since_),
-               history_.memory->Resize(bytes)));
+    OrThrow(At(
+        Concat("the ", bytes / kBytesPerFile, " files that were written or cleaned since ", since_),
+        history_.memory->Resize(bytes)));
   }
 
   void AddWrite(const Instant& instant, CommitMetadata commit) {

@@ -19,7 +19,7 @@ struct HistoryManifest {
     std::string path() const { return JoinPath(kHistoryFolder, name); }
   };
 
-  int version = 0;  // 0 if nothing has been archived.
+  int version = 0;           // 0 if nothing has been archived.
   bool is_confirmed = true;  // Hudi takes the same version for the current one.
   std::vector<File> files;
   std::vector<FileEntry> folder;  // All that was in the folder when it was loaded.

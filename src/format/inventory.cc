@@ -276,8 +276,9 @@ Status Inventory::Store(const Context& context) {
     if (has_own_file && (shard.is_changed || !shard.has_own_file)) {
       Reservation copies(*context.budget);
       ARROW_RETURN_NOT_OK(copies.Resize(4 * static_cast<int64_t>(bytes)));
-      ARROW_RETURN_NOT_OK(context.storage->Put(
-          InventoryShardPath(number), SealJson(json{{"partitions", std::move(partitions)}}.dump())));
+      ARROW_RETURN_NOT_OK(
+          context.storage->Put(InventoryShardPath(number),
+                               SealJson(json{{"partitions", std::move(partitions)}}.dump())));
       partitions = json::object();
     }
     const std::scoped_lock lock(mutex);

@@ -18,9 +18,9 @@ namespace weir {
 class Inventory {
  public:
   enum class Source : uint8_t {
-    kQuick,    // What is stored, and the active commits that this does not cover.
-    kForStore, // Also the archived commits that it does not cover.
-    kCommits,  // All commits, and nothing that is stored.
+    kQuick,     // What is stored, and the active commits that this does not cover.
+    kForStore,  // Also the archived commits that it does not cover.
+    kCommits,   // All commits, and nothing that is stored.
   };
 
   // By file id.

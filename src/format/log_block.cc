@@ -29,7 +29,8 @@ constexpr std::string_view kChecksumsTag = "weir.crc32.v1:";
 
 // The block's header must not have the entry yet.
 std::string ChecksumsEntry(const LogBlock& block, const LogBlockChecksums& checksums) {
-  const std::string start = Concat(kChecksumsTag, Hex32(checksums.schema), Hex32(checksums.content));
+  const std::string start =
+      Concat(kChecksumsTag, Hex32(checksums.schema), Hex32(checksums.content));
   std::string summed = Concat(start, " ", static_cast<int32_t>(block.type), " ", block.schema_size,
                               " ", block.content_size);
   for (const auto& [key, value] : block.header)
@@ -121,8 +122,9 @@ Result<int64_t> FindInLog(arrow::io::RandomAccessFile& file, std::string_view te
   // The window starts small, so that a search costs in proportion to how far it gets.
   constexpr int64_t kMostStep = 1 << 20;
   for (int64_t step = 64; from < end; from += step, step = std::min(step * 8, kMostStep)) {
-    ARROW_ASSIGN_OR_RAISE(const auto window,
-                          file.ReadAt(from, std::min<int64_t>(step + std::ssize(text), end - from)));
+    ARROW_ASSIGN_OR_RAISE(
+        const auto window,
+        file.ReadAt(from, std::min<int64_t>(step + std::ssize(text), end - from)));
     const size_t found = std::string_view(*window).find(text);
     if (found != std::string_view::npos) return from + static_cast<int64_t>(found);
   }

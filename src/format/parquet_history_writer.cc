@@ -61,9 +61,9 @@ Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryName& 
                          .page_bytes = kMiB,
                          .has_bounds = field->type()->id() != arrow::Type::BINARY});
   }
-  ARROW_ASSIGN_OR_RAISE(const auto writer,
-                        ParquetWriter::Open(columns, encodings, /*has_page_index=*/false,
-                                            [&] { return sink; }, context.pool()));
+  ARROW_ASSIGN_OR_RAISE(const auto writer, ParquetWriter::Open(
+                                               columns, encodings, /*has_page_index=*/false,
+                                               [&] { return sink; }, context.pool()));
   int64_t rows = 0;
   const auto close_row_group = [&] {
     return rows == 0 ? Status::OK()

@@ -122,7 +122,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
       CollectLeaves(field, columns_.emplace_back(field.field).leaves);
       for (const int leaf : columns_.back().leaves) {
         is_int96_.push_back(file_.metadata_->schema()->Column(leaf)->physical_type() ==
-                           parquet::Type::INT96);
+                            parquet::Type::INT96);
       }
     }
     schema_ = arrow::schema(std::move(fields));

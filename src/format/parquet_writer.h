@@ -41,8 +41,8 @@ class ParquetWriter {
   int64_t BufferedBytes() const;
   int64_t WrittenBytes() const;
 
-  // No row group may be open. It leaves the file whole, and open. `footer` may be null, and gets the
-  // checksums.
+  // No row group may be open. It leaves the file whole, and open. `footer` may be null, and gets
+  // the checksums.
   Status Finish(std::shared_ptr<arrow::KeyValueMetadata> footer);
 
  private:

@@ -63,8 +63,8 @@ Status WidenAvro(AvroJson& node, const arrow::DataType& from,
   AvroJson& fields = node.at("fields");
   for (int i = 0; i < to->num_fields(); ++i) {
     if (i < from.num_fields()) {
-      ARROW_RETURN_NOT_OK(
-          WidenAvro(fields.at(i).at("type"), *from.field(i)->type(), to->field(i)->type(), {to->field(i)->name(), name, space}));
+      ARROW_RETURN_NOT_OK(WidenAvro(fields.at(i).at("type"), *from.field(i)->type(),
+                                    to->field(i)->type(), {to->field(i)->name(), name, space}));
     } else {
       ARROW_ASSIGN_OR_RAISE(fields.emplace_back(), NewAvroField(to->field(i), name, space));
     }

@@ -87,7 +87,8 @@ SparkCalendar::SparkCalendar(const arrow::KeyValueMetadata* metadata) {
   // Spark compares versions as text too.
   const std::string version = metadata->Get(kSparkVersionKey).ValueOr(kProlepticSpark);
   is_legacy_ = version < "3.0.0" || metadata->Contains("org.apache.spark.legacyDateTime");
-  is_int96_legacy_ = version < kProlepticSpark || metadata->Contains("org.apache.spark.legacyINT96");
+  is_int96_legacy_ =
+      version < kProlepticSpark || metadata->Contains("org.apache.spark.legacyINT96");
   zone_ = metadata->Get("org.apache.spark.timeZone").ValueOr("");
 }
 

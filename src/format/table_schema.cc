@@ -173,8 +173,8 @@ std::string ResolvePath(const arrow::Schema& schema, const std::string& typed) {
     if (index < 0) break;
     const auto field = fields[index];
     names[found] = field->name();
-    fields = field->type()->id() == arrow::Type::STRUCT ? field->type()->fields()
-                                                        : arrow::FieldVector();
+    fields =
+        field->type()->id() == arrow::Type::STRUCT ? field->type()->fields() : arrow::FieldVector();
   }
   if (found == names.size()) return Join(names, ".");
   const int index = NameIndex(schema.field_names()).Find(typed);

@@ -35,7 +35,8 @@ std::shared_ptr<arrow::DataType> Relabelled(const std::shared_ptr<arrow::DataTyp
   if (stored->id() != Type::STRUCT) return stored;
   arrow::FieldVector fields = stored->fields();
   for (auto& field : fields) {
-    if (const auto own = static_cast<const arrow::StructType&>(*table).GetFieldByName(field->name()))
+    if (const auto own =
+            static_cast<const arrow::StructType&>(*table).GetFieldByName(field->name()))
       field = field->WithType(Relabelled(field->type(), own->type()));
   }
   return arrow::struct_(fields);

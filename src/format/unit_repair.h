@@ -5,7 +5,8 @@
 #include <memory>
 
 // Hudi before 1.1 could label milliseconds as microseconds. No table goes from the finer unit to
-// the coarser in any other way, so Hudi keeps the numbers of such a file and takes the table's unit.
+// the coarser in any other way, so Hudi keeps the numbers of such a file and takes the table's
+// unit.
 namespace weir {
 
 // Only a table with such a timestamp, at any depth, can need the repair.

@@ -5,8 +5,8 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/compression.h>
-#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/crc32.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include "avro/arrow_types.h"
 #include "avro/binary.h"

@@ -66,11 +66,14 @@ Status BlockReader::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   if (rows_->length() == 0) return Status::OK();
   setting_.inspect(*rows_);
   std::shared_ptr<arrow::Array> missing;
-  if (setting_.flags_missing) ARROW_RETURN_NOT_OK(FlagMissingMembers(*rows_, work_.pool()).Value(&missing));
+  if (setting_.flags_missing)
+    ARROW_RETURN_NOT_OK(FlagMissingMembers(*rows_, work_.pool()).Value(&missing));
   ARROW_ASSIGN_OR_RAISE(const ColumnPtr rows, rows_->Finish());
   *batch =
       arrow::RecordBatch::Make(arrow::schema(rows->type->fields()), rows->length, rows->child_data);
-  if (missing != nullptr) ARROW_RETURN_NOT_OK((*batch)->AddColumn((*batch)->num_columns(), kMissingMembersColumn, missing).Value(batch));
+  if (missing != nullptr)
+    ARROW_RETURN_NOT_OK(
+        (*batch)->AddColumn((*batch)->num_columns(), kMissingMembersColumn, missing).Value(batch));
   const std::scoped_lock lock(mutex_);
   origins_.insert(origins_.end(), origins.begin(), origins.end());
   return Status::OK();

@@ -33,7 +33,8 @@ arrow::FieldVector Prune(const arrow::FieldVector& fields, const std::string& pr
   return kept;
 }
 
-bool IsAmong(const arrow::FieldVector& fields, const std::string& name, const std::string& spelling) {
+bool IsAmong(const arrow::FieldVector& fields, const std::string& name,
+             const std::string& spelling) {
   return FieldLike(fields, name) != nullptr || FieldLike(fields, spelling) != nullptr;
 }
 
@@ -82,7 +83,8 @@ class Planner {
         return IsSameName(other->spelling(), field->name());
       };
       if (seen.fields().empty() || expected_.ignores_other_columns() ||
-          std::ranges::any_of(seen.fields(), is_it) || request_.given_elsewhere.Has(field->name()) ||
+          std::ranges::any_of(seen.fields(), is_it) ||
+          request_.given_elsewhere.Has(field->name()) ||
           (expected_.columns && FieldLike(expected_.columns->fields(), field->name()))) {
         continue;
       }
@@ -126,10 +128,12 @@ class Planner {
       if (is_row && IsMetaColumn(name)) {
         child.form.type = arrow::null();
       } else {
-        ARROW_RETURN_NOT_OK(PlanValue(child, guess, type, prefix + name,
-                                      is_row ? IsAmong(request_.declared, name, spelling) : is_pinned));
+        ARROW_RETURN_NOT_OK(
+            PlanValue(child, guess, type, prefix + name,
+                      is_row ? IsAmong(request_.declared, name, spelling) : is_pinned));
       }
-      child.is_dropped = is_row && (IsMetaColumn(name) || (guess.is_unnamed && child.form.has_no_values));
+      child.is_dropped =
+          is_row && (IsMetaColumn(name) || (guess.is_unnamed && child.form.has_no_values));
       if (is_new && name != spelling && child.form.type->id() != arrow::Type::NA)
         result_.remarks.push_back(RemarkOnName(prefix + spelling, prefix + name));
       AddChild(plan, std::move(child));
@@ -233,12 +237,14 @@ Result<KnownType> PlanRequest::KnownRow() const {
                  field->type()->id() == arrow::Type::DOUBLE &&
                  !FieldLike(declared, field->name())) {
         std::ranges::replace(fields, stored, stored->WithType(field->type()));
-      } else if (given == &declared && !Agrees(*field->type(), *stored->type()) && expected.MayRetype(stored->name(), *field->type())) {
+      } else if (given == &declared && !Agrees(*field->type(), *stored->type()) &&
+                 expected.MayRetype(stored->name(), *field->type())) {
         std::ranges::replace(fields, stored, stored->WithType(field->type()));
       } else if (given == &declared && !Agrees(*field->type(), *stored->type())) {
-        return InvalidInput("--schema makes ", stored->name(), " ", *field->type(),
-                            ", but in the table it is ", *stored->type(), "; leave it out, or ",
-                            expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
+        return InvalidInput(
+            "--schema makes ", stored->name(), " ", *field->type(), ", but in the table it is ",
+            *stored->type(), "; leave it out, or ",
+            expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
       }
     }
   }

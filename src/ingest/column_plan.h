@@ -18,7 +18,7 @@ struct ColumnPlan {
   // For a delete, to which a field that is missing is not one that is null.
   bool takes_just_its_fields = false;
   NameIndex unseen_names;  // Then those that it would look at, had it seen them.
-  std::string path;                    // Dotted. Empty within a list or a map.
+  std::string path;        // Dotted. Empty within a list or a map.
 
   // -1 if it has none by that name.
   int FindChild(std::string_view given) const { return child_names.Find(given); }
@@ -32,11 +32,11 @@ struct PlanRequest {
   const InputOptions& options;
   arrow::FieldVector declared;   // By the user.
   arrow::FieldVector suggested;  // By the input itself, for columns that have no type yet.
-  NameIndex given_elsewhere;  // Columns that are not in the text, but are in its rows.
+  NameIndex given_elsewhere;     // Columns that are not in the text, but are in its rows.
   bool is_json = false;          // Some of it.
   bool has_semicolons = false;
-  bool is_stream = false;  // Then a declared column may come later.
-  bool needs_zones = false;       // See FormRules.
+  bool is_stream = false;    // Then a declared column may come later.
+  bool needs_zones = false;  // See FormRules.
 
   // The row, as far as it has a type before any is seen.
   Result<std::shared_ptr<arrow::DataType>> KnownRow() const;

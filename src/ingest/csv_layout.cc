@@ -89,7 +89,8 @@ class CsvTrial {
   };
 
   // A dot in the key may lead into a struct, or be part of a name.
-  bool HasNames(const Row& row, const std::vector<std::string>& key, arrow::MemoryPool* pool) const {
+  bool HasNames(const Row& row, const std::vector<std::string>& key,
+                arrow::MemoryPool* pool) const {
     constexpr size_t kLongestName = 1024;
     CsvRows again({row.text.begin(), row.end}, dialect_, pool);
     if (key.empty() || !again.Next()) return false;

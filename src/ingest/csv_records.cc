@@ -58,8 +58,7 @@ class CsvRecords : public TextRecords {
     std::set<int> taken;
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       const int index = row.FindChild(NameOf(i));
-      if (index < 0 &&
-          (!row.takes_just_its_fields || row.unseen_names.Has(NameOf(i))))
+      if (index < 0 && (!row.takes_just_its_fields || row.unseen_names.Has(NameOf(i))))
         return InvalidInput("column ", Quoted(NameOf(i)),
                             " is not in the table; drop or rename it");
       if (index >= 0 && !taken.insert(index).second) {

@@ -129,7 +129,8 @@ Result<arrow::FieldVector> DeclaredFields(std::string_view text, int depth) {
     // A column's letters are kept, so that they can be matched in any case.
     const std::string given(Trim(part.substr(0, gaps.back())));
     ARROW_ASSIGN_OR_RAISE(fields.emplace_back(),
-                          At(name, DeclaredField(depth > 0 || IsAscii(given) ? name : given, part.substr(gaps.back() + 1), depth)));
+                          At(name, DeclaredField(depth > 0 || IsAscii(given) ? name : given,
+                                                 part.substr(gaps.back() + 1), depth)));
   }
   return fields;
 }

@@ -9,8 +9,8 @@
 #include "format/table_schema.h"
 #include "ingest/avro_reader.h"
 #include "ingest/declared_types.h"
-#include "ingest/parquet_splitter.h"
 #include "ingest/ipc_reader.h"
+#include "ingest/parquet_splitter.h"
 #include "storage/s3_storage.h"
 #include "write/bad_rows.h"
 
@@ -134,9 +134,8 @@ class FileSource : public RowSource {
     ARROW_ASSIGN_OR_RAISE(declared_, ParseDeclaredTypes(options_.schema));
     // A sink for events names its folders after Kafka's partitions, or the time.
     if (!hooks_.make_unwrapper) {
-      ARROW_ASSIGN_OR_RAISE(
-          folders_,
-          FolderColumns::Plan(files_, {expected_, options_, declared_, hooks_.suggested_types}));
+      ARROW_ASSIGN_OR_RAISE(folders_, FolderColumns::Plan(files_, {expected_, options_, declared_,
+                                                                   hooks_.suggested_types}));
     }
     if (texts.empty()) return CheckDeclaredAreInFolders();
     text_ = std::make_unique<TextInput>(std::move(texts), options_, hooks_, folders_, expected_,
@@ -146,7 +145,8 @@ class FileSource : public RowSource {
 
   Result<std::optional<InputSplit>> NextSplitOfFile() {
     while (true) {
-      if (parquet_ && !parquet_->done()) return parquet_->Next(context_->sizes().run, context_->pool());
+      if (parquet_ && !parquet_->done())
+        return parquet_->Next(context_->sizes().run, context_->pool());
       parquet_.reset();
       ARROW_ASSIGN_OR_RAISE(std::optional<InputSplit> split,
                             text_ ? text_->NextSplit() : std::nullopt);
@@ -183,7 +183,8 @@ class FileSource : public RowSource {
     for (const auto& field : declared_) {
       if (files_.empty() || folders_.names().Has(field->name())) continue;
       return InvalidInput("--schema is for CSV, JSON and the values in folders' names, and ",
-                          files_[0]->name(), " has types of its own; leave ", field->name(), " out");
+                          files_[0]->name(), " has types of its own; leave ", field->name(),
+                          " out");
     }
     return Status::OK();
   }

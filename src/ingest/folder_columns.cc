@@ -6,6 +6,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include <deque>
 #include <ranges>
 
 #include "base/kernels.h"
@@ -35,7 +36,8 @@ std::vector<NamedFolder> NamedFoldersOf(const InputFile& file) {
     if (!IsUtf8(named.name) || StoredName(named.name).empty()) continue;
     if (folder.substr(equals + 1) != kDefaultPartition)
       named.text = UnescapePercent(folder.substr(equals + 1));
-    std::erase_if(folders, [&](const NamedFolder& own) { return IsSameName(own.name, named.name); });
+    std::erase_if(folders,
+                  [&](const NamedFolder& own) { return IsSameName(own.name, named.name); });
     folders.push_back(std::move(named));
   }
   return folders;
@@ -93,7 +95,8 @@ Result<FolderColumns> FolderColumns::Plan(const InputFiles& files, const PlanReq
   }
   for (size_t i = 0; i < rows.size(); ++i) {
     InputExpectation expected = request.expected;
-    expected.identity_paths.push_back(NameMatcher(known->fields(), "", expected).NameOf(names[i], 0));
+    expected.identity_paths.push_back(
+        NameMatcher(known->fields(), "", expected).NameOf(names[i], 0));
     PlanRequest own{expected, request.options, {}, request.suggested};
     if (const auto declared = FieldLike(request.declared, names[i])) own.declared = {declared};
     Result<RowPlan> plan = PlanRow(rows[i], own);
@@ -149,8 +152,9 @@ Result<std::shared_ptr<arrow::RecordBatch>> WithFolderValues(
     ARROW_ASSIGN_OR_RAISE(auto column, arrow::MakeArrayFromScalar(**value, rows->num_rows(), pool));
     ARROW_ASSIGN_OR_RAISE(column, At("column " + name, WithNullsFilled(own, column, pool)));
     const auto field = arrow::field(name, column->type());
-    ARROW_ASSIGN_OR_RAISE(rows, own != nullptr ? rows->SetColumn(index, field, column)
-                                               : rows->AddColumn(rows->num_columns(), field, column));
+    ARROW_ASSIGN_OR_RAISE(rows, own != nullptr
+                                    ? rows->SetColumn(index, field, column)
+                                    : rows->AddColumn(rows->num_columns(), field, column));
   }
   return rows;
 }

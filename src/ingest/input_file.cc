@@ -122,9 +122,7 @@ Status CheckReadable(std::string_view head) {
 
 }  // namespace
 
-bool IsCompressed(std::string_view head) {
-  return head.starts_with(kGzipMagic) || IsZstd(head);
-}
+bool IsCompressed(std::string_view head) { return head.starts_with(kGzipMagic) || IsZstd(head); }
 
 InputFormat FormatOfContent(std::string_view head) {
   if (head.starts_with("PAR1")) return InputFormat::kParquet;

@@ -51,7 +51,8 @@ const FolderLog* LogOfPrefix(Storage& bucket, const std::string& key) {
   return FindFolderLog([&](const char* subfolder) {
     const Result<ListingPage> page = bucket.ListPage({.folder = JoinPath(key, subfolder)});
     std::vector<std::string> names;
-    if (page.ok()) std::ranges::transform(page->entries, std::back_inserter(names), &FileEntry::name);
+    if (page.ok())
+      std::ranges::transform(page->entries, std::back_inserter(names), &FileEntry::name);
     return names;
   });
 }

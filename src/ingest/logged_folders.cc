@@ -9,7 +9,8 @@ namespace weir {
 namespace {
 
 constexpr const char* kIcebergFolder = "metadata";
-constexpr const char* kExportIt = "read it with an engine that knows its log, and give Weir the rows";
+constexpr const char* kExportIt =
+    "read it with an engine that knows its log, and give Weir the rows";
 
 constexpr std::array<FolderLog, 4> kFolderLogs = {
     {{".hoodie", "a Hudi table", "pipe it in with `weir read --format arrow`"},
@@ -34,8 +35,8 @@ Status FolderLog::Refusal(std::string_view root) const {
 
 const FolderLog* LogOfFile(std::string_view subfolder, const std::string& name) {
   if (subfolder == kIcebergFolder && !IsIcebergFile(name)) return nullptr;
-  const auto* log =
-      std::ranges::find_if(kFolderLogs, [&](const FolderLog& own) { return own.folder == subfolder; });
+  const auto* log = std::ranges::find_if(
+      kFolderLogs, [&](const FolderLog& own) { return own.folder == subfolder; });
   return log != kFolderLogs.end() ? log : nullptr;
 }
 

@@ -73,9 +73,10 @@ Status TextBlocks::CheckIsText() const {
       (head.find_first_of("\r\n") < nul && IsUtf8(head.substr(0, head.rfind('\n') + 1)))) {
     return Status::OK();
   }
-  return AtLine(line_ + CountLines(head.substr(0, nul)),
-                InvalidInput("it is binary, and not Parquet, Arrow or Avro; convert it, or if it ",
-                             "is text without a byte-order mark, give such as --encoding utf-16le"));
+  return AtLine(
+      line_ + CountLines(head.substr(0, nul)),
+      InvalidInput("it is binary, and not Parquet, Arrow or Avro; convert it, or if it ",
+                   "is text without a byte-order mark, give such as --encoding utf-16le"));
 }
 
 Status TextBlocks::CheckIsUtf8(std::string_view start) const {

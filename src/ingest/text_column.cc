@@ -163,7 +163,7 @@ std::optional<std::string> TextColumn::PlainOf(std::string_view text, Written wr
 template <typename Integer>
 std::optional<Integer> TextColumn::IntegerOf(std::string_view text, Written written) const {
   if (form_.is_guessed ? written != Written::kJsonString && StartsPlainly(text)
- : !form_.keeps_digits || StartsPlainly(text)) {
+                       : !form_.keeps_digits || StartsPlainly(text)) {
     if (const auto value = ParseNumber<Integer>(text)) return value;
   }
   const std::optional<std::string> plain = PlainOf(text, written, NumberFit::kLong);
@@ -182,7 +182,8 @@ std::optional<Float> TextColumn::FloatOf(std::string_view text, Written written)
     const auto value = ParseNumber<Float>(text);
     const bool is_checked = form_.is_guessed || form_.keeps_digits;
     if (value && (!is_checked || IsSurelyKept(text, *value)) &&
-        (!form_.keeps_digits || text.find('E') == std::string_view::npos)) return value;
+        (!form_.keeps_digits || text.find('E') == std::string_view::npos))
+      return value;
   }
   const std::optional<std::string> plain = PlainOf(text, written, NumberFit::kDouble);
   return plain ? ParseNumber<Float>(*plain) : std::nullopt;
@@ -322,7 +323,8 @@ Result<ColumnPtr> TextColumn::Finish() {
   };
   ColumnPtr column = arrow::ArrayData::Make(form_.type, length(), {nullptr},
                                             std::ranges::count(valid_.view(), '\0'));
-  if (column->null_count > 0 && id_ != Type::NA) ARROW_RETURN_NOT_OK(to_bits(valid_).Value(column->buffers.data()));
+  if (column->null_count > 0 && id_ != Type::NA)
+    ARROW_RETURN_NOT_OK(to_bits(valid_).Value(column->buffers.data()));
   valid_.Clear();
   missing_.Clear();
   arrow::FieldVector fields;

@@ -18,7 +18,8 @@ bool HasSemicolons(const TextLayout& layout) {
 }  // namespace
 
 TextInput::TextInput(InputFiles files, const InputOptions& options, const TextHooks& hooks,
-const FolderColumns& folders, const InputExpectation& expected, Workspace& work)
+                     const FolderColumns& folders, const InputExpectation& expected,
+                     Workspace& work)
     : files_(std::move(files)),
       options_(options),
       hooks_(hooks),
@@ -33,7 +34,7 @@ Result<PlanRequest> TextInput::MakeRequest() const {
                      .declared = std::move(declared),
                      .suggested = hooks_.suggested_types,
                      .given_elsewhere = folders_.names(),
-.is_stream = hooks_.is_stream,
+                     .is_stream = hooks_.is_stream,
                      .needs_zones = hooks_.needs_zones};
 }
 
@@ -162,7 +163,8 @@ Status TextInput::Open(InputFile& file) {
   std::erase_if(json_files_, [&](const auto& earlier) {
     return earlier.use_count() == 1 && CheckGiven(*earlier).ok();
   });
-  json_file_ = json_files_.emplace_back(std::make_shared<JsonFile>(file.name(), folders_.NamesOf(file)));
+  json_file_ =
+      json_files_.emplace_back(std::make_shared<JsonFile>(file.name(), folders_.NamesOf(file)));
   return Status::OK();
 }
 
@@ -224,7 +226,7 @@ Result<std::optional<InputSplit>> TextInput::NextSplit() {
       std::move(*block),
       BlockReader::Setting{plan_.row, [this](const TextBlock& own) { return RecordsOf(own); },
                            has_seen_all_ ? expected_.bad_rows : nullptr, inspect,
- /*flags_missing=*/!hooks_.has_changes},
+                           /*flags_missing=*/!hooks_.has_changes},
       work_);
   return InputSplit{.name = blocks_->layout().name, .batches = reader, .origins = reader};
 }

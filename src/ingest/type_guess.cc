@@ -116,8 +116,9 @@ void TypeGuess::Observe(std::string_view text, Written written, const Whereabout
 }
 
 void TypeGuess::Merge(const TypeGuess& later) {
-  for (const auto part : {&TypeGuess::numbers_, &TypeGuess::moments_, &TypeGuess::booleans_,
-                          &TypeGuess::words_, &TypeGuess::null_words_, &TypeGuess::plain_or_grouped_}) {
+  for (const auto part :
+       {&TypeGuess::numbers_, &TypeGuess::moments_, &TypeGuess::booleans_, &TypeGuess::words_,
+        &TypeGuess::null_words_, &TypeGuess::plain_or_grouped_}) {
     (this->*part).Merge(later.*part);
   }
   fits_[0].Add(later.fits_[0]);

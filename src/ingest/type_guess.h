@@ -99,7 +99,7 @@ class TypeGuess {
   Sighting moments_;
   Sighting booleans_;
   Sighting words_;
-  Sighting null_words_;  // Without quotes. In a string they are values.
+  Sighting null_words_;            // Without quotes. In a string they are values.
   std::array<NumberFit, 2> fits_;  // With a point, and with a comma.
   Readings marks_;
   Sighting plain_or_grouped_;  // Such as 1.234, which is not among `marks_.either`.

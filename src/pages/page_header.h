@@ -24,8 +24,8 @@ struct PageHeader {
 
   int64_t own_bytes = 0;  // Of a header that was read.
 
-  // For a data page of version 1, or a dictionary. Parquet's checksum leaves the header out, so this
-  // adds one of the header itself, in a field that other readers skip. A header of ours is
+  // For a data page of version 1, or a dictionary. Parquet's checksum leaves the header out, so
+  // this adds one of the header itself, in a field that other readers skip. A header of ours is
   // therefore intact just if serializing it again gives the same bytes.
   std::string Serialize() const;
   static constexpr int64_t kMostSerializedBytes = 48;

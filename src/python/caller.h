@@ -34,7 +34,8 @@ T Raise(Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-// Sends the engine's remarks to Python's logging and warnings, by way of the next Caller that looks up.
+// Sends the engine's remarks to Python's logging and warnings, by way of the next Caller that looks
+// up.
 void ForwardLog();
 
 // Runs the engine on a thread of its own, while Python's thread sees to signals and runs whatever

@@ -65,7 +65,8 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
   }
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(
       blocks.size(), is_remote ? context.fetcher->threads() : 1, [&](size_t i) {
-        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open, own_damage[i])
+        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open,
+                        own_damage[i])
             .Value(&blocks[i]);
       }));
   // A slice has a log of ours only if that was committed, or if Hudi has undone it with a block.
@@ -134,7 +135,8 @@ class LogStream : public ChunkStream {
           .Value(&records_);
     }
     const int64_t rows = (chunk_bytes_ / (2 * kRowOverheadBytes)) + 1;
-    return ReadDeleteBlock(content_, located.block, projection_.ordering_types(), rows, context_.pool())
+    return ReadDeleteBlock(content_, located.block, projection_.ordering_types(), rows,
+                           context_.pool())
         .Value(&deletes_);
   }
 

@@ -21,7 +21,8 @@ Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snaps
                                              const FileSlice& slice);
 
 // Their records and deletes as versions. The columns that a partial update lacks are null. Damage
-// may show only at a block's end, so act on none before the stream has ended. The arguments must outlive the stream.
+// may show only at a block's end, so act on none before the stream has ended. The arguments must
+// outlive the stream.
 std::unique_ptr<ChunkStream> ReadBlocks(const Context& context,
                                         std::span<const LocatedBlock> blocks,
                                         const Projection& projection, int64_t chunk_bytes);

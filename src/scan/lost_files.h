@@ -17,7 +17,8 @@ Status CheckNoneLost(const Context& context, const Snapshot& snapshot,
 // Of just these groups.
 Status CheckNoneLostOf(const Context& context, const Snapshot& snapshot, const GroupFiles& groups);
 
-// Whether commits have left files in the folder, which makes it a partition even without its marker.
+// Whether commits have left files in the folder, which makes it a partition even without its
+// marker.
 Result<bool> HasCommittedFiles(const Context& context, const Snapshot& snapshot,
                                const std::string& folder);
 

@@ -20,8 +20,9 @@ Result<std::vector<std::string>> ChooseColumns(const TableSchema& schema,
   if (options.meta_columns || schema.data->num_fields() == 0) {
     columns.assign(kMetaColumns.begin(), kMetaColumns.end());
   }
-  for (const std::string& name :
-       options.columns.empty() ? schema.data->field_names() : ResolvePaths(*schema.stored, options.columns)) {
+  for (const std::string& name : options.columns.empty()
+                                     ? schema.data->field_names()
+                                     : ResolvePaths(*schema.stored, options.columns)) {
     if (extra.GetFieldIndex(name) >= 0) {
       if (!options.columns.empty()) continue;
       return InvalidInput("the table has a column ", name, " of its own; name the other columns");

@@ -84,8 +84,8 @@ class PartitionFinder : public TreeGuide {
 };
 
 Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Snapshot& snapshot,
-                                             const expr::Predicate& filter,
-                                             std::vector<FileSlice> slices) {
+                                                const expr::Predicate& filter,
+                                                std::vector<FileSlice> slices) {
   const PartitionFilter partitions(snapshot, filter);
   const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
   if (snapshot.cleaned != nullptr) {
@@ -116,7 +116,8 @@ Status ForEachPartitionOf(const Context& context, const std::set<std::string>& p
 
 PartitionVisitor SliceCollector::visitor() {
   constexpr int64_t kBytesPerSlice = 800;
-  return [this, memory = std::make_shared<Reservation>(*context_.budget)](const GroupFiles& groups) {
+  return [this,
+          memory = std::make_shared<Reservation>(*context_.budget)](const GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> found, SlicesOf(context_, snapshot_, groups));
     if (losses_ == Losses::kFail && !groups.empty()) {
       ARROW_RETURN_NOT_OK(

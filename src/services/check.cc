@@ -230,8 +230,8 @@ class Checker {
   }
 
   Status CompareWithMetadata(const std::vector<FileSlice>& slices) {
-    return ReportDamage(kMetadataFolder,
-                        WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_, share_, slices)));
+    return ReportDamage(kMetadataFolder, WithMetadataRemedy(CheckMetadataAgrees(context_, snapshot_,
+                                                                                share_, slices)));
   }
 
   Status LookForSavedFiles() {
@@ -337,7 +337,9 @@ Result<CheckResult> CheckSoundness(const Context& context, Snapshot snapshot) {
   ARROW_RETURN_NOT_OK(CheckMergeable(context, snapshot.config));
   // Nothing is merged on copy-on-write, so the ordering columns need not even exist.
   if (!snapshot.config.merge_on_read()) snapshot.config.ordering.clear();
-  return CheckInShares(context, snapshot, [&](PartitionShare share) { return Checker(context, snapshot, share).Run(); });
+  return CheckInShares(context, snapshot, [&](PartitionShare share) {
+    return Checker(context, snapshot, share).Run();
+  });
 }
 
 }  // namespace weir

@@ -24,7 +24,9 @@ Result<CheckResult> CheckInShares(const Context& context, const Snapshot& snapsh
     bytes += CommittedFileBytes(slice.group.partition, slice.logs.size());
   }));
   const uint64_t count = (bytes / BytesOfPart(*context.budget)) + 1;
-  const auto place = [](const CheckResult::Fault& fault) { return std::tie(fault.kind, fault.path); };
+  const auto place = [](const CheckResult::Fault& fault) {
+    return std::tie(fault.kind, fault.path);
+  };
   CheckResult all;
   for (uint64_t number = 0; number < count; ++number) {
     ARROW_ASSIGN_OR_RAISE(CheckResult found, check({number, count}));

@@ -160,9 +160,10 @@ Result<ServiceResult> ClusterIfDue(Job& job, const TableConfig& config, const Ti
   const auto cluster = [&] {
     ClusterScope scope{policy.cluster_sort};
     // Only a new group can have given a partition one small file too many.
-    ARROW_ASSIGN_OR_RAISE(scope.partitions,
-                          PartitionsWrittenBy(job.context(), config, since_last,
-                                              [](const WriteStat& stat) { return stat.starts_group(); }));
+    ARROW_ASSIGN_OR_RAISE(scope.partitions, PartitionsWrittenBy(job.context(), config, since_last,
+                                                                [](const WriteStat& stat) {
+                                                                  return stat.starts_group();
+                                                                }));
     for (ServiceParts parts = PartsOf(job, scope);;) {
       ARROW_RETURN_NOT_OK(ClusterPart(job, snapshot, scope, parts, /*dry_run=*/false, result));
       if (!parts.Advance()) return Status::OK();

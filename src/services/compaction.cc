@@ -87,7 +87,7 @@ Status RunCompaction(const Job& job, const Snapshot& snapshot, Transaction& tran
 enum class Resumes : uint8_t {
   kOwn,
   kUnstarted,  // Also Hudi's plans that are only requested.
-  kAll,  // Also those that are inflight, unless an old Hudi may be running them.
+  kAll,        // Also those that are inflight, unless an old Hudi may be running them.
 };
 
 // Null if there is none. It needs the lock to be sure.
@@ -111,8 +111,9 @@ Result<const Instant*> FindOrphanedPlan(const Job& job, const TableConfig& confi
   return nullptr;
 }
 
-// Then it compacts the logs of the partitions that `choose` gives, with as many plans as that takes.
-// Each is listed under the lock, so that no write completes between the listing and the plan.
+// Then it compacts the logs of the partitions that `choose` gives, with as many plans as that
+// takes. Each is listed under the lock, so that no write completes between the listing and the
+// plan.
 Result<ServiceResult> ResumeAndPlan(
     Job& job, Resumes resumes, const std::function<Result<Partitions>(const Snapshot&)>& choose) {
   const Context& context = job.context();
@@ -238,7 +239,9 @@ Result<ServiceResult> CompactIfDue(Job& job, const TableConfig& config, const Ti
     return ServiceResult();
   }
   return ResumeAndPlan(job, is_due ? Resumes::kUnstarted : Resumes::kOwn,
-[&](const Snapshot& snapshot) { return DuePartitions(job, snapshot.config, snapshot.timeline); });
+                       [&](const Snapshot& snapshot) {
+                         return DuePartitions(job, snapshot.config, snapshot.timeline);
+                       });
 }
 
 }  // namespace weir

@@ -51,7 +51,7 @@ Result<Checkpoint> ParseCheckpoint(const StateEntry& entry) {
       checkpoint.sources[name] = {{source.at("mark"), RunsFromJson(source.at("runs"))},
                                   source.at("options"),
                                   source.at("envelope"),
- source.value("last_change_file", "")};
+                                  source.value("last_change_file", "")};
     }
     return checkpoint;
   } catch (const std::exception& error) {
@@ -102,7 +102,7 @@ std::string Checkpoint::Serialize() const {
                  {"runs", RunsToJson(source.position.runs)},
                  {"options", source.options},
                  {"envelope", source.envelope},
- {"last_change_file", source.last_change_file}};
+                 {"last_change_file", source.last_change_file}};
   }
   const json stored = {{"version", kCheckpointVersion},
                        {"generation", generation},
@@ -110,10 +110,10 @@ std::string Checkpoint::Serialize() const {
                        {"changes", RunsToJson(changes)},
                        {"has_holes", has_holes},
                        {"deleted_row", RunsToJson(deleted_row)},
- {"salt", hashed_changes.salt},
- {"hashed_changes", RunsToJson(hashed_changes.runs)},
- {"load_bound", RunsToJson(load_bound)},
- {"is_past_load", is_past_load}};
+                       {"salt", hashed_changes.salt},
+                       {"hashed_changes", RunsToJson(hashed_changes.runs)},
+                       {"load_bound", RunsToJson(load_bound)},
+                       {"is_past_load", is_past_load}};
   return stored.dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace);
 }
 

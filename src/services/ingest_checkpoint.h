@@ -1,7 +1,6 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
-
 #include <set>
 
 #include "services/change_ledger.h"
@@ -21,8 +20,8 @@ struct SourcePosition {
 struct Checkpoint {
   struct Source {
     SourcePosition position;
-    nlohmann::json options;   // Those that later commands need not repeat.
-    nlohmann::json envelope;  // What has been learnt from its events.
+    nlohmann::json options;        // Those that later commands need not repeat.
+    nlohmann::json envelope;       // What has been learnt from its events.
     std::string last_change_file;  // The latest of those that AWS DMS has named by their times.
   };
 
@@ -32,7 +31,7 @@ struct Checkpoint {
   bool has_holes = false;  // Whether those may have any.
   LedgerRuns deleted_row;  // See DeletedRow.
   HashedChanges hashed_changes;
-  LedgerRuns load_bound;       // See FullLoad.
+  LedgerRuns load_bound;      // See FullLoad.
   bool is_past_load = false;  // Whether a file that is not of a full load has been applied.
 
   // Of the commit that it was loaded from, if any.

@@ -66,7 +66,8 @@ Status CheckSavepointFits(const MemoryBudget& budget, const SavepointRecord& rec
     for (const std::string& name : names) bytes += std::ssize(name);
   }
   if (kGrowth * bytes <= budget.workable_bytes()) return Status::OK();
-  return budget.TooLarge(Concat("a savepoint of ", CountSavedFiles(record), " files"), kGrowth * bytes);
+  return budget.TooLarge(Concat("a savepoint of ", CountSavedFiles(record), " files"),
+                         kGrowth * bytes);
 }
 
 Result<SavepointInfo> DescribeSavepoint(const Context& context, const Snapshot& snapshot,

@@ -55,11 +55,15 @@ std::optional<size_t> PlaceNamedBy(const Builder& builder, const expr::Syntax& v
 }
 
 // A name as the input had it gives way to the stored one, which a view can have too.
-std::string NameOfSelected(const std::string& typed, const SelectSyntax& select, const Scope& scope) {
+std::string NameOfSelected(const std::string& typed, const SelectSyntax& select,
+                           const Scope& scope) {
   const std::string stored = StoredName(typed);
-  const auto is_alias = [&](const auto& item) { return item.has_alias && IsSameName(item.name, typed); };
+  const auto is_alias = [&](const auto& item) {
+    return item.has_alias && IsSameName(item.name, typed);
+  };
   const auto is_known = [&](const ScopeColumn& column) { return IsSameName(column.name, typed); };
-  return stored == typed || std::ranges::any_of(select.items, is_alias) || std::ranges::any_of(scope, is_known)
+  return stored == typed || std::ranges::any_of(select.items, is_alias) ||
+                 std::ranges::any_of(scope, is_known)
              ? typed
              : stored;
 }
@@ -254,7 +258,10 @@ class QueryBinder {
         if (!column.is_in_star ||
             (value.path.empty() ? column.needs_table : !IsSameName(column.table, value.path[0])))
           continue;
-        selected.push_back({.table = column.table, .name = column.name, .value = binder.Use(column, value.offset), .is_computed = column.is_computed});
+        selected.push_back({.table = column.table,
+                            .name = column.name,
+                            .value = binder.Use(column, value.offset),
+                            .is_computed = column.is_computed});
       }
       binding_.Spend(value.offset, std::ssize(binder.scope));
       if (selected.size() == before) binding_.At(value.offset).Fail("FROM has no such table");

@@ -90,17 +90,19 @@ ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string
                       names.empty() ? "" : ", and the columns are ", Join(names, ", ")));
 }
 
-std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope, std::string_view table,
+std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope,
+                                   std::string_view table,
                                    const std::function<bool(const ScopeColumn&)>& has_name) {
   std::optional<size_t> found;
   for (size_t i = 0; i < scope.size(); ++i) {
-    if ((table.empty() ? scope[i].needs_table : !IsSameName(scope[i].table, table)) || !has_name(scope[i]))
+    if ((table.empty() ? scope[i].needs_table : !IsSameName(scope[i].table, table)) ||
+        !has_name(scope[i]))
       continue;
     if (found && scope[*found].table == scope[i].table)
       builder.Fail("two columns have this name; rename one with AS");
     if (found)
-      builder.Fail(Concat("this may be ", scope[*found].table, ".", scope[*found].name, " or ", scope[i].table,
-                          ".", scope[i].name, "; say which"));
+      builder.Fail(Concat("this may be ", scope[*found].table, ".", scope[*found].name, " or ",
+                          scope[i].table, ".", scope[i].name, "; say which"));
     found = i;
   }
   return found;
@@ -119,8 +121,9 @@ bool IsSameName(std::string_view left, std::string_view right) {
 
 std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
                                  std::string_view name) {
-  const std::optional<size_t> found = FindColumnBy(
-      builder, scope, table, [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
+  const std::optional<size_t> found =
+      FindColumnBy(builder, scope, table,
+                   [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
   if (found) return found;
   const std::string folded = FoldedName(name);
   return FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {

@@ -158,12 +158,14 @@ void EscapeByBackslash(Operands in, int64_t row, ColumnWriter& out) {
   out.EndValue();
 }
 
-// An escape character that is a letter has its case, so it is resolved before the pattern loses that.
+// An escape character that is a letter has its case, so it is resolved before the pattern loses
+// that.
 ExprPtr LikeInAnyCase(const Builder& builder, Exprs in) {
   for (ExprPtr& operand : in) operand = Expect(builder, operand, arrow::utf8());
   if (in.size() > 2)
     in[1] = builder.Call("escape", arrow::utf8(), {in[1], in[2]}, Strict(EscapeByBackslash));
-  return Apply(builder, "like", {Apply(builder, "lower", {in[0]}), Apply(builder, "lower", {in[1]})});
+  return Apply(builder, "like",
+               {Apply(builder, "lower", {in[0]}), Apply(builder, "lower", {in[1]})});
 }
 
 void DefineSearches(Functions& all) {

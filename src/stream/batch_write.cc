@@ -96,7 +96,7 @@ class ChangeWrite {
                      ? write.stored->schema.data
                      : nullptr),
         op_column_(options_.op_column, columns_),
- lacking_(*context_.budget) {
+        lacking_(*context_.budget) {
     if (!options_.write.bad_rows.empty()) bad_rows_.emplace(options_.write.bad_rows);
   }
 
@@ -122,8 +122,9 @@ class ChangeWrite {
     while (true) {
       ARROW_ASSIGN_OR_RAISE(SortedInput events, TakeEvents(*SourceOfBatch(write_, hooks)));
       if (events.rows == 0 && !write_.stored)
-        return bad_rows_ && bad_rows_->count() > 0 ? bad_rows_->AllAreBad()
-                                                   : Result<std::optional<WriteResult>>(std::nullopt);
+        return bad_rows_ && bad_rows_->count() > 0
+                   ? bad_rows_->AllAreBad()
+                   : Result<std::optional<WriteResult>>(std::nullopt);
       const int64_t count = events.rows;
       Result<FoldedChanges> folded = Fold(std::move(events));
       if (LacksFile(folded.status()) && write_.stored && write_.stored->IsOutdated(context_))
@@ -143,7 +144,8 @@ class ChangeWrite {
     is_load_late_ = next.is_past_load && !has_only_load_;
     next.is_past_load = is_load_late_;
     const bool is_ordered =
-        !(write_.stored ? write_.stored->config.ordering : job_.options().table.ordering_by).empty();
+        !(write_.stored ? write_.stored->config.ordering : job_.options().table.ordering_by)
+             .empty();
     std::string& last = write_.source.last_change_file;
     for (const auto& file : write_.batch.files) {
       (IsFullLoad(file->name()) ? has_loaded_rows_ : next.is_past_load) = true;
@@ -164,7 +166,8 @@ class ChangeWrite {
     if (key.empty())
       return InvalidInput(
           "a new table needs a key (--key), and an event does not say which columns that is");
-    ARROW_ASSIGN_OR_RAISE(debezium_, Debezium::Make(write_.source.envelope, options_, columns_, key));
+    ARROW_ASSIGN_OR_RAISE(debezium_,
+                          Debezium::Make(write_.source.envelope, options_, columns_, key));
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
     ARROW_RETURN_NOT_OK(debezium_->Study(write_.batch.files, options_.input, *context_.work));
     write_.source.envelope = debezium_->Learnt();
@@ -217,9 +220,8 @@ class ChangeWrite {
       Snapshot staging = table_;
       staging.config.global_key = true;
       staging.config.buckets.reset();
-      ARROW_ASSIGN_OR_RAISE(
-          staging.schema.data,
-          table_.schema.data->AddField(0, arrow::field(kNoteColumn, arrow::utf8())));
+      ARROW_ASSIGN_OR_RAISE(staging.schema.data, table_.schema.data->AddField(
+                                                     0, arrow::field(kNoteColumn, arrow::utf8())));
       return staging;
     };
     return ReadAllInput(job_, source, reading);
@@ -272,14 +274,16 @@ class ChangeWrite {
     if (events.rows == 0) return FoldedChanges();
     ARROW_RETURN_NOT_OK(CheckInputOrder(context_, table_.config, events));
     ARROW_ASSIGN_OR_RAISE(const auto columns, events.columns->RemoveField(0));
-    ARROW_ASSIGN_OR_RAISE(table_.schema, SchemaAfter(context_, table_, Operation::kUpsert, columns));
+    ARROW_ASSIGN_OR_RAISE(table_.schema,
+                          SchemaAfter(context_, table_, Operation::kUpsert, columns));
     Checkpoint& next = write_.next;
     remembered_ = std::make_unique<RememberedChanges>(
         context_, table_, next.changes, options_.remember_deletes.value_or(std::chrono::days(7)));
     next.hashed_changes.runs = UnexpiredRuns(std::move(next.hashed_changes.runs),
                                              context_.clock->Now().time_since_epoch().count());
     ARROW_RETURN_NOT_OK(remembered_->Recall(next.hashed_changes, *events.spine));
-    ARROW_ASSIGN_OR_RAISE(const FoldRequest request, debezium_ ? RequestForEvents() : RequestForRows());
+    ARROW_ASSIGN_OR_RAISE(const FoldRequest request,
+                          debezium_ ? RequestForEvents() : RequestForRows());
     return FoldChanges(context_, table_, *events.spine, request, *remembered_);
   }
 

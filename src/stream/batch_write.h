@@ -12,7 +12,7 @@ struct BatchWrite {
   const std::optional<Snapshot>& stored;
   const Source::Batch& batch;
   bool is_last_chance;  // What it does not commit is lost.
-  bool may_grow;  // If it is too little, it will be tried again with more input.
+  bool may_grow;        // If it is too little, it will be tried again with more input.
   // What the commit will hold. A write of changes updates the parts that are about those.
   Checkpoint& next;
   Checkpoint::Source& source;  // Within that.

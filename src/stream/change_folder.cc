@@ -1,7 +1,7 @@
 #include "stream/change_folder.h"
 
-#include <arrow/array/util.h>
 #include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 
 #include "base/column_names.h"
@@ -46,7 +46,8 @@ class ChangeFolder {
   using Limits = std::vector<std::string_view>;
 
   EventNote NoteOf(const VersionRef& version) const {
-    return version.op() == kCarriedRow ? EventNote() : EventNote::Parse(version.TextAt(note_column_));
+    return version.op() == kCarriedRow ? EventNote()
+                                       : EventNote::Parse(version.TextAt(note_column_));
   }
 
   RowState EmptyState() const { return {rule_, request_.has_positions}; }
@@ -196,7 +197,9 @@ class ChangeFolder {
   }
 
   static KeyMove CreateAt(std::string_view position, std::string_view key) {
-    return {.place = PlaceOf(position), .new_key = std::string(key), .created_at = std::string(position)};
+    return {.place = PlaceOf(position),
+            .new_key = std::string(key),
+            .created_at = std::string(position)};
   }
 
   // Those whose create has been committed without its delete.
@@ -212,7 +215,8 @@ class ChangeFolder {
         }
         for (const Hole& hole : ParseHoles(text, known)) {
           if (!hole.awaits_move()) continue;
-          ARROW_RETURN_NOT_OK(halves.Add(CreateAt(WithRank(hole.since, PositionRank::kChange), known.key())));
+          ARROW_RETURN_NOT_OK(
+              halves.Add(CreateAt(WithRank(hole.since, PositionRank::kChange), known.key())));
         }
       }
       return Status::OK();
@@ -248,7 +252,8 @@ class ChangeFolder {
     const auto note_delete = [&](const VersionRef& version, const VersionRef&) {
       if (!IsDelete(version.op()) || !(has_creates || version.position() == request_.last_delete))
         return Status::OK();
-      return halves.Add({PlaceOf(version.position()), std::string(version.key()), std::string(version.position())});
+      return halves.Add({PlaceOf(version.position()), std::string(version.key()),
+                         std::string(version.position())});
     };
     ARROW_RETURN_NOT_OK(Walk(note_delete, [] { return Status::OK(); }));
     ARROW_ASSIGN_OR_RAISE(KeyMoves::Cursor cursor, halves.Read());
@@ -338,7 +343,8 @@ class ChangeFolder {
       ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
       ARROW_RETURN_NOT_OK(
           Want(wanted, [&](const VersionRef& version, const VersionRef& known) -> Result<bool> {
-            if (NoteOf(version).kind != EventNote::kLoaded) return !known && load.MayBeStored(version);
+            if (NoteOf(version).kind != EventNote::kLoaded)
+              return !known && load.MayBeStored(version);
             load.Raise(version);
             return request_.is_load_late;
           }));

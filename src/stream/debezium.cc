@@ -97,7 +97,7 @@ class Debezium::Reader {
   }
 
   Status Unwrap(std::string_view record, int64_t generation, const EventSet& lacking,
- std::string& rows) {
+                std::string& rows) {
     ARROW_ASSIGN_OR_RAISE(const char op, Parse(record));
     if (op == 0) return Status::OK();
     if (const std::string table = TableOfEvent(source); !stream_.Takes(table)) {
@@ -166,7 +166,7 @@ class Debezium::Reader {
   }
 
   Status AppendRow(std::string_view record, const std::string& position, bool has_new_key,
- const EventSet& lacking, std::string& out) {
+                   const EventSet& lacking, std::string& out) {
     std::string unchanged;
     out += '{';
     for (const auto& [name, value] : after.all()) {
@@ -180,7 +180,8 @@ class Debezium::Reader {
       const EventNote note{has_new_key ? EventNote::kMoved : EventNote::kUnchanged, Hash64(record),
                            unchanged};
       if (lacking.contains(note.event)) {
-        return InvalidInput("it leaves out ", unchanged, " as unchanged, and neither the table nor ",
+        return InvalidInput("it leaves out ", unchanged,
+                            " as unchanged, and neither the table nor ",
                             "another event has such a value; add the event that has it, or pass ",
                             "over this one with --bad-rows and have Debezium read the row again");
       }
@@ -283,7 +284,8 @@ Status Debezium::CheckNewColumns(const EventSchema& schema) const {
   if (columns_ == nullptr && type_names_.empty()) return Status::OK();
   for (const auto& field : schema.fields) {
     const std::string key = KeyOfName(field->name());
-    if (!schema.defaulted.contains(key) || type_names_.contains(key) || KnowsTypeOf(field->name()) ||
+    if (!schema.defaulted.contains(key) || type_names_.contains(key) ||
+        KnowsTypeOf(field->name()) ||
         (columns_ != nullptr && FieldLike(columns_->fields(), field->name()) != nullptr))
       continue;
     return InvalidInput("the source has added column ", field->name(), " with a default, which ",
@@ -384,7 +386,8 @@ TextHooks Debezium::Hooks(int64_t generation, const EventSet& lacking) const {
   for (const char* name : {kPositionColumn, kNoteColumn})
     hooks.suggested_types.push_back(arrow::field(name, arrow::utf8()));
   hooks.make_unwrapper = [this, generation, &lacking] {
-    return [reader = std::make_shared<Reader>(*this), generation, &lacking](std::string_view record, std::string& rows) {
+    return [reader = std::make_shared<Reader>(*this), generation, &lacking](std::string_view record,
+                                                                            std::string& rows) {
       return reader->Unwrap(record, generation, lacking, rows);
     };
   };

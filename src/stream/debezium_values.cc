@@ -154,7 +154,8 @@ std::string CutToMicros(std::string timestamp) {
   constexpr size_t kMicroDigits = 6;
   const size_t point = timestamp.find('.');
   if (point == std::string::npos) return timestamp;
-  const size_t end = std::min(timestamp.find_first_not_of("0123456789", point + 1), timestamp.size());
+  const size_t end =
+      std::min(timestamp.find_first_not_of("0123456789", point + 1), timestamp.size());
   const size_t cut = std::min(point + 1 + kMicroDigits, end);
   return timestamp.erase(cut, end - cut);
 }
@@ -264,8 +265,8 @@ Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out
     return Status::OK();
   }
   if (encoding.kind == Encoding::kDays) text = DateText(value);
-  if (encoding.kind == Encoding::kTimestamp || encoding.kind == Encoding::kTimestampOfNoUnit)
-  {  text = TimestampText(value, encoding.scale);
+  if (encoding.kind == Encoding::kTimestamp || encoding.kind == Encoding::kTimestampOfNoUnit) {
+    text = TimestampText(value, encoding.scale);
     if (encoding.is_cut) text = CutToMicros(std::move(text));
   }
   if (const auto ticks =

@@ -25,7 +25,7 @@ struct Encoding {
     kTimestampOfNoUnit = 6,
   };
   Kind kind = kPlain;
-  int scale = 0;  // How many of its digits are a fraction: of a second, for a time.
+  int scale = 0;        // How many of its digits are a fraction: of a second, for a time.
   bool is_cut = false;  // A timestamp then loses what is finer than a microsecond.
 };
 

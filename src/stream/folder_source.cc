@@ -45,8 +45,8 @@ Result<uint64_t> FingerprintOf(const InputFile::Opener& open, int64_t size, Exec
 
 class FolderSource : public Source {
  public:
-  FolderSource(const Context& context, std::string path, const IngestOptions& options, bool is_ordered,
-               const StorageOptions& storage_options)
+  FolderSource(const Context& context, std::string path, const IngestOptions& options,
+               bool is_ordered, const StorageOptions& storage_options)
       : context_(context),
         path_(std::move(path)),
         follows_(options.follow),
@@ -200,7 +200,8 @@ class FolderSource : public Source {
       if (file.size <= 0 || IsUnfinished(file.path)) return Status::OK();
       if (const AppliedFile* applied = applied_.Find(Hash64(file.relative()))) {
         applied_loads_ += IsFullLoad(file.path) ? 1 : 0;
-        if (std::pair(applied->applied_ms, RankOf(file)) > std::pair(last_applied_ms, RankOf(last))) {
+        if (std::pair(applied->applied_ms, RankOf(file)) >
+            std::pair(last_applied_ms, RankOf(last))) {
           last = file;
           last_applied_ms = applied->applied_ms;
         }
@@ -233,14 +234,14 @@ class FolderSource : public Source {
   bool follows_;
   bool has_op_column_;
   bool is_ordered_;
-  milliseconds pause_;     // Between listings.
+  milliseconds pause_;  // Between listings.
   InputPaths paths_;
   AppliedFiles applied_;
   Reservation memory_;
   std::optional<steady_clock::time_point> listed_at_;
   std::deque<ListedFile> waiting_;
   int64_t backlog_bytes_ = 0;
-  int64_t applied_loads_ = 0;  // Of the listed files.
+  int64_t applied_loads_ = 0;               // Of the listed files.
   std::vector<InputFile::Opener> openers_;  // Of the batch.
   size_t most_files_ = kMostFilesInBatch;   // It grows while batches are too little to commit.
 };
@@ -249,7 +250,7 @@ class FolderSource : public Source {
 
 Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
                                                  const IngestOptions& options, bool is_ordered,
-const StorageOptions& storage_options) {
+                                                 const StorageOptions& storage_options) {
   return std::make_unique<FolderSource>(context, path, options, is_ordered, storage_options);
 }
 

@@ -71,8 +71,9 @@ Status FullLoad::ForEachStored(const std::function<Status(const VersionRef&)>& v
   if (rule_.ordering_columns() == 0) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, ListTable(context_, table_));
   ARROW_ASSIGN_OR_RAISE(const Projection projection, Projection::Make(table_, {}));
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1, SliceReaderBytes(context_, table_) +
-                                                                   (context_.sizes().task / 2)));
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context_.work->Admit(1, SliceReaderBytes(context_, table_) + (context_.sizes().task / 2)));
   for (const FileSlice& slice : slices) {
     ARROW_ASSIGN_OR_RAISE(const auto rows, MergeSlice(context_, table_, slice, projection,
                                                       VersionMerger::Output::kVersions));

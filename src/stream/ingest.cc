@@ -88,13 +88,15 @@ class Ingestion {
     RecallOptions(checkpoint_, name_, options_);
     ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
     ARROW_RETURN_NOT_OK(TableToWrite());
-    const bool is_ordered = options_.envelope != Envelope::kNone ||
-                            !(stored_ ? stored_->config.ordering : table_options_.ordering_by).empty();
-    ARROW_ASSIGN_OR_RAISE(
-        source_, IsPipePath(path_)
-                     ? OpenPipeSource(context_, path_, options_,
-                                      stored_ ? stored_->config.key : table_options_.key)
-                     : OpenFolderSource(context_, path_, options_, is_ordered, table_options_.storage_options));
+    const bool is_ordered =
+        options_.envelope != Envelope::kNone ||
+        !(stored_ ? stored_->config.ordering : table_options_.ordering_by).empty();
+    ARROW_ASSIGN_OR_RAISE(source_,
+                          IsPipePath(path_)
+                              ? OpenPipeSource(context_, path_, options_,
+                                               stored_ ? stored_->config.key : table_options_.key)
+                              : OpenFolderSource(context_, path_, options_, is_ordered,
+                                                 table_options_.storage_options));
     return source_->Close(Guarded([&] { return Follow(); }));
   }
 
@@ -174,17 +176,19 @@ class Ingestion {
       ARROW_RETURN_NOT_OK(CheckIsNewSource());
       ARROW_ASSIGN_OR_RAISE(const Source::Batch batch, source_->Peek(batch_bytes));
       // An event that lacks values gets one interval for the event that has them to come.
-      const bool may_grow = !options_.write.dry_run &&
-                            (!batch.is_whole_backlog || (!is_last && !has_waited));
+      const bool may_grow =
+          !options_.write.dry_run && (!batch.is_whole_backlog || (!is_last && !has_waited));
       ARROW_ASSIGN_OR_RAISE(const Outcome outcome,
-                            batch.files.empty() ? Outcome::kTooLittle
-                                                : Apply(batch, is_last && !source_->can_replay(), may_grow));
+                            batch.files.empty()
+                                ? Outcome::kTooLittle
+                                : Apply(batch, is_last && !source_->can_replay(), may_grow));
       if (outcome == Outcome::kSuperseded) continue;
       if (is_last && (options_.write.dry_run || !source_->can_replay() ||
                       (outcome == Outcome::kTooLittle && batch.is_whole_backlog)))
         return Status::OK();
       // Input that is too little stays in the backlog, until more has joined it.
-      if (!batch.files.empty()) has_waited = outcome == Outcome::kTooLittle && batch.is_whole_backlog;
+      if (!batch.files.empty())
+        has_waited = outcome == Outcome::kTooLittle && batch.is_whole_backlog;
       batch_bytes = outcome == Outcome::kCommitted
                         ? options_.commit_bytes
                         : (2 * std::min(backlog.bytes, batch_bytes)) + options_.commit_bytes;
@@ -194,8 +198,8 @@ class Ingestion {
 
   enum class Outcome : uint8_t { kCommitted, kTooLittle, kSuperseded };
 
-  Result<std::optional<WriteResult>> Write(const Source::Batch& batch, bool is_last_chance, bool may_grow,
-                                           Checkpoint& next) {
+  Result<std::optional<WriteResult>> Write(const Source::Batch& batch, bool is_last_chance,
+                                           bool may_grow, Checkpoint& next) {
     ARROW_RETURN_NOT_OK(LoadTable());
     ARROW_ASSIGN_OR_RAISE(const Table table, TableToWrite());
     ++next.generation;

@@ -28,7 +28,8 @@ Result<std::optional<KeyMove>> KeyMoves::Cursor::NextAt(std::string_view value) 
 }
 
 Status KeyMoves::Add(const KeyMove& move) {
-  const std::array texts = {&(move.*order_), &move.place, &move.old_key, &move.deleted_at, &move.new_key, &move.created_at};
+  const std::array texts = {&(move.*order_),  &move.place,   &move.old_key,
+                            &move.deleted_at, &move.new_key, &move.created_at};
   for (size_t i = 0; i < texts.size(); ++i) {
     if (i == columns_.size()) columns_.emplace_back(context_.pool());
     columns_[i].Append(*texts[i]);

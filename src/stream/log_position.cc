@@ -81,12 +81,14 @@ std::optional<std::string> BinlogPosition(const JsonMembers& source, const std::
 }
 
 // SQL Server and Db2 have them as hexadecimal digits of a fixed width.
-std::optional<std::string> CommitLsnPosition(const JsonMembers& source, const std::string& arrival) {
+std::optional<std::string> CommitLsnPosition(const JsonMembers& source,
+                                             const std::string& arrival) {
   std::string both =
       ToLower(Concat(Unquoted(source["commit_lsn"]), ".", Unquoted(source["change_lsn"]), "."));
   if (both.starts_with('.') || both.find_first_not_of("0123456789abcdef:.") != std::string::npos)
     return std::nullopt;
-  return both.insert(both.find('.') + 1, arrival) + Numbers({NumberIn(source["event_serial_no"]).value_or(0)});
+  return both.insert(both.find('.') + 1, arrival) +
+         Numbers({NumberIn(source["event_serial_no"]).value_or(0)});
 }
 
 std::optional<std::string> OraclePosition(const JsonMembers& source) {
@@ -172,7 +174,9 @@ bool Follows(PlacedChange later, PlacedChange earlier) {
   }
   const size_t arrival = later.position.find(kArrivalSign);
   const size_t size = arrival == std::string_view::npos ? arrival : arrival + kArrivalSize;
-  const auto rank = [](std::string_view position) { return position.empty() ? '0' : position.back(); };
+  const auto rank = [](std::string_view position) {
+    return position.empty() ? '0' : position.back();
+  };
   return std::pair(later.position.substr(0, size), rank(later.position)) >=
          std::pair(earlier.position.substr(0, size), rank(earlier.position));
 }

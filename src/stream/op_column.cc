@@ -77,7 +77,8 @@ Status OpColumn::CheckMayLackIt(const InputBatch& batch) {
     const bool is_new = columns_ == nullptr || columns_->GetFieldIndex(name) < 0;
     const bool flags_deletes = batch.rows->GetColumnByName(name)->type_id() == arrow::Type::BOOL &&
                                folded.find("delet") != std::string::npos && !IsFullLoad(batch.file);
-    if ((is_new && (folded == "op" || folded == "__op" || flags_deletes || !NearestName(name_, {name}).empty())) ||
+    if ((is_new && (folded == "op" || folded == "__op" || flags_deletes ||
+                    !NearestName(name_, {name}).empty())) ||
         (!IsFullLoad(batch.file) && HoldsOps(*batch.rows->GetColumnByName(name), is_new)))
       return InvalidInput("there is no column ", Quoted(name_), " for --op-column (did you mean ",
                           name, "?)");

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ingest/input_file.h"
-#include "storage/s3_options.h"
 #include "services/ingest_checkpoint.h"
+#include "storage/s3_options.h"
 #include "weir/ingest.h"
 
 namespace weir::stream {
@@ -51,7 +51,8 @@ class Source {
 
 // A folder or a glob, local or on S3. `is_ordered` says whether the table has an ordering column.
 Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
-const IngestOptions& options, bool is_ordered, const StorageOptions& storage_options);
+                                                 const IngestOptions& options, bool is_ordered,
+                                                 const StorageOptions& storage_options);
 
 // `key` helps to find the header of CSV.
 Result<std::unique_ptr<Source>> OpenPipeSource(const Context& context, const std::string& path,

@@ -97,8 +97,9 @@ Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Clean", options));
   return state_->WithJob(options.dry_run, [&](Job& job) -> Result<ServiceResult> {
     Retention retention = job.options().services.retention();
-    ARROW_RETURN_NOT_OK(options.retain.empty() ? CheckRetentionIsKnown(job)
-                                               : Retention::Parse(options.retain).Value(&retention));
+    ARROW_RETURN_NOT_OK(options.retain.empty()
+                            ? CheckRetentionIsKnown(job)
+                            : Retention::Parse(options.retain).Value(&retention));
     return weir::Clean(job, retention, options.dry_run);
   });
 }

@@ -4,8 +4,8 @@ namespace weir {
 
 Report RefreshToJson(const RefreshResult& result, double seconds) {
   Report report = WriteToJson(result.write, seconds);
-  for (const char* unused :
-       {"input_rows", "bad_rows", "updated", "skipped", "repeated", "file_groups_replaced", "notes"})
+  for (const char* unused : {"input_rows", "bad_rows", "updated", "skipped", "repeated",
+                             "file_groups_replaced", "notes"})
     report.erase(unused);
   report.update({{"rebuilt", result.rebuilt},
                  {"reason", OrNull(result.reason)},

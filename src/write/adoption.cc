@@ -208,7 +208,8 @@ Result<Conventions> ConventionsAfter(Job& job, const std::vector<std::string>& f
     job.Assume(std::move(gone));
     return remembered;
   }
-  ARROW_ASSIGN_OR_RAISE(Settlement settled, At(storage.Describe(""), Settle(job, remembered, gone)));
+  ARROW_ASSIGN_OR_RAISE(Settlement settled,
+                        At(storage.Describe(""), Settle(job, remembered, gone)));
   if (!settled.conventions.contains(kOtherWritersKey))
     return At(storage.Describe(""), OtherWritersUnknown(storage, settled.snapshot));
   return std::move(settled.conventions);

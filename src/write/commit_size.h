@@ -11,7 +11,8 @@ namespace weir {
 // What a file takes while its commit is written or read. A log's entry names its slice's others.
 int64_t CommittedFileBytes(std::string_view partition, size_t earlier_logs = 0);
 
-// Counts the places that an input's rows go to, each of which gets a file. For one thread at a time.
+// Counts the places that an input's rows go to, each of which gets a file. For one thread at a
+// time.
 class DestinationCounter {
  public:
   // The arguments must outlive it.
@@ -29,6 +30,7 @@ class DestinationCounter {
 };
 
 // The same for the file groups that a plan changes or replaces.
-Status CheckCommitFits(const MemoryBudget& budget, const TableConfig& config, const WritePlan& plan);
+Status CheckCommitFits(const MemoryBudget& budget, const TableConfig& config,
+                       const WritePlan& plan);
 
 }  // namespace weir

@@ -121,7 +121,8 @@ std::optional<size_t> GivenColumns::BitOf(const std::string& path) const {
 
 std::string_view GivenColumns::MarkOf(const Chunk& versions, int64_t row) const {
   if (!has_marks()) return usual_;
-  const arrow::ArrayData& marks = *versions[versions.size() - payload_->num_fields() + mark_column_];
+  const arrow::ArrayData& marks =
+      *versions[versions.size() - payload_->num_fields() + mark_column_];
   return marks.IsNull(row) ? std::string_view(usual_) : Strings(marks)[row];
 }
 

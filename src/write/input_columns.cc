@@ -79,7 +79,8 @@ class Relabeller {
       findings_.untyped.insert(prefix + name);
       return field->WithName(name);
     }
-    if (is_new && name != given) findings_.remarks.insert(RemarkOnName(prefix + given, prefix + name));
+    if (is_new && name != given)
+      findings_.remarks.insert(RemarkOnName(prefix + given, prefix + name));
     const FieldPtr inner =
         Within(field, stored != nullptr ? stored->type().get() : nullptr, prefix + name);
     return name == given ? inner : inner->WithName(name);
@@ -139,8 +140,8 @@ std::set<std::string> ColumnFindings::Report(const arrow::Schema& columns) const
     return stored.contains(path) || path == kIsDeletedColumn;
   });
   for (const std::string& path : left_out) {
-    Log(LogLevel::kInfo,
-        Concat("the new column ", path, " has no values to give it a type, so it is not added yet"));
+    Log(LogLevel::kInfo, Concat("the new column ", path,
+                                " has no values to give it a type, so it is not added yet"));
   }
   return left_out;
 }
@@ -162,9 +163,11 @@ std::shared_ptr<arrow::RecordBatch> InTableTerms(std::shared_ptr<arrow::RecordBa
       columns.push_back(rows->column_data(i));
       continue;
     }
-    const bool is_inferred = pandas.object_columns.contains(field->name()) ||
-                             (field->HasMetadata() && field->metadata()->Contains(kInferredTypeKey));
-    fields.push_back(Relabeller(expected, is_inferred, findings).Member(field, i, matcher, table, ""));
+    const bool is_inferred =
+        pandas.object_columns.contains(field->name()) ||
+        (field->HasMetadata() && field->metadata()->Contains(kInferredTypeKey));
+    fields.push_back(
+        Relabeller(expected, is_inferred, findings).Member(field, i, matcher, table, ""));
     const bool is_same = fields.back()->type() == field->type();
     columns.push_back(is_same ? rows->column_data(i)
                               : Relabelled(rows->column_data(i), fields.back()->type()));

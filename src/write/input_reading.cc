@@ -41,9 +41,10 @@ Result<SortedInput> ReadThrough(const Context& context, RowSource& source,
     ARROW_ASSIGN_OR_RAISE(Snapshot table,
                           At(first->file, reading.table_for(*first->rows->schema())));
     if (expected.replaces_all_rows) {
-      ARROW_ASSIGN_OR_RAISE(table.schema.data,
-                            At(first->file, RetypeForBatch(table.schema.data, *first->rows,
-                                           first->origins != nullptr, expected, context.pool())));
+      ARROW_ASSIGN_OR_RAISE(
+          table.schema.data,
+          At(first->file, RetypeForBatch(table.schema.data, *first->rows, first->origins != nullptr,
+                                         expected, context.pool())));
     }
     ARROW_ASSIGN_OR_RAISE(
         input, TakeInput(context, table, reading.rules, std::move(*first), feed, workers));

@@ -31,8 +31,8 @@ class Intake {
         bad_rows_(rules.bad_rows),
         prepare_(rules.prepare),
         pool_(context.pool()),
-        destinations_(*context.budget, config_),
-        delete_notes_(context, snapshot) {
+        delete_notes_(context, snapshot),
+        destinations_(*context.budget, config_) {
     AddLayout(snapshot.schema.data);
   }
 
@@ -181,17 +181,19 @@ class Intake {
   Status CheckRowSizes(const Chunk& versions) const {
     const MemoryBudget& budget = *context_.budget;
     // A thirty-second is promised, and the key and other columns may come on top of such a value.
-    const int64_t most = std::max(budget.workable_bytes() / kCopiesOfRow, budget.limit_bytes() / 30);
+    const int64_t most =
+        std::max(budget.workable_bytes() / kCopiesOfRow, budget.limit_bytes() / 30);
     if (operation_ == Operation::kDelete || BufferBytes(versions) <= most) return Status::OK();
     const auto payload = versions.begin() + static_cast<int64_t>(rule_.first_payload_column());
     ARROW_ASSIGN_OR_RAISE(const ColumnPtr column, RowBytes({payload, versions.end()}, pool_));
     const std::span sizes(column->GetValues<uint32_t>(1), column->length);
     const auto largest = std::ranges::max_element(sizes);
     if (*largest <= most) return Status::OK();
-    return Status::OutOfMemory(
-        "the row of the key ", Quoted(Strings(*versions[kKeyColumn])[largest - sizes.begin()]),
-        " takes ", ByteSize(*largest), ", but the memory budget of ", ByteSize(budget.limit_bytes()),
-        " is enough only for rows of ", ByteSize(most), "; raise --memory");
+    return Status::OutOfMemory("the row of the key ",
+                               Quoted(Strings(*versions[kKeyColumn])[largest - sizes.begin()]),
+                               " takes ", ByteSize(*largest), ", but the memory budget of ",
+                               ByteSize(budget.limit_bytes()), " is enough only for rows of ",
+                               ByteSize(most), "; raise --memory");
   }
 
   Status CountPartitions(const RowPartitions& partitions) {

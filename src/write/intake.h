@@ -36,7 +36,8 @@ struct SortedInput {
   // The table's data columns, with what the input has added to them.
   std::shared_ptr<arrow::Schema> columns;
   std::set<std::string> absent;  // The paths of those that some of the input lacks.
-  std::set<std::string> untyped;  // The paths that it has, but that are left out for want of a type.
+  std::set<std::string>
+      untyped;  // The paths that it has, but that are left out for want of a type.
   // The deletes that have ordering values, by shard and without a payload. Null if there are none.
   std::shared_ptr<Spine> ordered_deletes;
   // No row, deletes aside, has ordering values that are encoded as less. Empty if none has any.

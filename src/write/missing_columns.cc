@@ -70,8 +70,8 @@ Result<std::optional<SortedInput>> SettleMissingColumns(const Job& job, const Sn
   const auto settle = [&](size_t i) {
     const uint32_t shard = shards[i];
     if (!copies && stored->CountRows(shard) == 0) return Status::OK();
-    const auto rows =
-        completion.Apply(input.spine->ScanAll(shard, chunk_bytes), stored->Scan(shard, chunk_bytes));
+    const auto rows = completion.Apply(input.spine->ScanAll(shard, chunk_bytes),
+                                       stored->Scan(shard, chunk_bytes));
     ARROW_RETURN_NOT_OK(ForEachChunk(*rows, [&](const Chunk& versions) {
       return copies ? whole.Add(shard, versions) : Status::OK();
     }));

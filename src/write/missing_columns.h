@@ -13,10 +13,10 @@ MissingColumns RuleForMissing(const Job& job, const WriteRequest& request);
 // Stores what the request says as the table's option.
 Status RememberRuleForMissing(Job& job, const WriteRequest& request);
 
-// A row's missing values are those of the row that it replaces, which is an earlier one of the input
-// or the stored one. If the rule is to keep them, it fills them in; if there is none, it fails
-// unless they are null. `snapshot` has the columns that the table will have. Returns the input to
-// write, or nothing if that is `input` as it is.
+// A row's missing values are those of the row that it replaces, which is an earlier one of the
+// input or the stored one. If the rule is to keep them, it fills them in; if there is none, it
+// fails unless they are null. `snapshot` has the columns that the table will have. Returns the
+// input to write, or nothing if that is `input` as it is.
 Result<std::optional<SortedInput>> SettleMissingColumns(const Job& job, const Snapshot& snapshot,
                                                         const WriteRequest& request,
                                                         const SortedInput& input,

@@ -59,7 +59,8 @@ Status CheckHaveTypes(const arrow::Schema& input, std::string_view role,
   for (const std::string& path : ResolvePaths(input, paths)) {
     const TypePtr type = TypeAtPath(input, path);
     if (type == nullptr || !IsUntyped(*type)) continue;
-    return InvalidInput(role, " column ", path, " is null in all of these rows, so it has no type; ",
+    return InvalidInput(role, " column ", path,
+                        " is null in all of these rows, so it has no type; ",
                         "start with a row that has a value there, or give it a type (--schema)");
   }
   return Status::OK();

@@ -96,8 +96,9 @@ class Inquiry {
       ARROW_RETURN_NOT_OK(LookAtHome(destination, shard.shard));
     if (new_keys_.CountRows(0) == 0) return Status::OK();
     const WorkSizes& sizes = context_.sizes();
-    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(context_.executor->threads(),
-                                                                  RoutingBytes(sizes, new_keys_, 0)));
+    ARROW_ASSIGN_OR_RAISE(
+        const Lease lease,
+        context_.work->Admit(context_.executor->threads(), RoutingBytes(sizes, new_keys_, 0)));
     ARROW_RETURN_NOT_OK(new_keys_.Seal());
     ARROW_RETURN_NOT_OK(CheckNewKeysDiffer());
     return LookElsewhere(lease.tasks());
@@ -139,8 +140,9 @@ class Inquiry {
     const bool notes_new_keys =
         MayHaveGlobalIndex(config_) && (!has_listed_all_ || home.size() < all_.size());
     if (!notes_new_keys && !IsMergeRuleOpen(config_)) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(context_.executor->threads(),
-                                                                  RoutingBytes(sizes, rows, shard)));
+    ARROW_ASSIGN_OR_RAISE(
+        const Lease lease,
+        context_.work->Admit(context_.executor->threads(), RoutingBytes(sizes, rows, shard)));
     KeyLookup lookup(context_, snapshot_, home, LookupChunks(sizes, rows, shard), lease.tasks());
     return ForEachChunk(*rows.Scan(shard, sizes.lookup), [&](const Chunk& versions) {
       ARROW_ASSIGN_OR_RAISE(const KeyStates found, lookup.Find(versions));
@@ -205,9 +207,10 @@ class Inquiry {
       const auto state = std::ranges::find_if(found.states, &KeyState::live);
       if (state == found.states.end()) return Status::OK();
       return AskForIndex(
-          snapshot_, Concat("the key ", Quoted(Strings(*versions[kKeyColumn])[state->key]),
-                            " is stored in the partition ", Quoted(all_[state->slice].group.partition),
-                            ", but the input has it in another"));
+          snapshot_,
+          Concat("the key ", Quoted(Strings(*versions[kKeyColumn])[state->key]),
+                 " is stored in the partition ", Quoted(all_[state->slice].group.partition),
+                 ", but the input has it in another"));
     });
   }
 

@@ -10,7 +10,8 @@ namespace {
 class TieFinder {
  public:
   // Without `trusts_ordering`, any two rows of a key tie.
-  TieFinder(MergeRule rule, bool trusts_ordering) : rule_(rule), trusts_ordering_(trusts_ordering) {}
+  TieFinder(MergeRule rule, bool trusts_ordering)
+      : rule_(rule), trusts_ordering_(trusts_ordering) {}
 
   // The first key whose winner has tied with a different row.
   Result<std::optional<std::string>> Find(ChunkStream& versions) {

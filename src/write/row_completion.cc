@@ -74,8 +74,8 @@ class CompletedRows : public ChunkStream {
 
   // An origin that has no rows gets the input's, since a gather wants them all.
   Status Load(const Chunk& marked) {
-    ARROW_ASSIGN_OR_RAISE(
-        Chunk versions, ConvertPayload(marked, how_.rule, how_.given.payload(), how_.columns, pool_));
+    ARROW_ASSIGN_OR_RAISE(Chunk versions, ConvertPayload(marked, how_.rule, how_.given.payload(),
+                                                         how_.columns, pool_));
     if (!has_winner_) SetWhole(kCarried, versions);
     SetWhole(kInput, std::move(versions));
     const Chunk& stored = versions_[kStored] = aligned_.others();
@@ -125,8 +125,8 @@ class CompletedRows : public ChunkStream {
       node = is_taken_[node] ? nodes_[node].end : node + 1;
     }
     if (erased.empty()) return Status::OK();
-    return InvalidInput("the row with the key ", Quoted(WinningKey()), " lacks ", Join(erased, ", "),
-                        ", where the row that it replaces has ",
+    return InvalidInput("the row with the key ", Quoted(WinningKey()), " lacks ",
+                        Join(erased, ", "), ", where the row that it replaces has ",
                         erased.size() == 1 ? "a value" : "values",
                         "; give --missing-columns keep to keep such values, or --missing-columns ",
                         "null to erase them, and the table will remember it");
@@ -158,9 +158,9 @@ class CompletedRows : public ChunkStream {
   }
 
   Result<Chunk> Build(Selection& selection) const {
-    ARROW_ASSIGN_OR_RAISE(Chunk versions,
-                          Gather(std::array{&versions_[kCarried], &versions_[kInput]},
-                                 selection.rows, *how_.context.executor, pool_));
+    ARROW_ASSIGN_OR_RAISE(
+        Chunk versions, Gather(std::array{&versions_[kCarried], &versions_[kInput]}, selection.rows,
+                               *how_.context.executor, pool_));
     for (const size_t root : how_.missing.roots) {
       ARROW_ASSIGN_OR_RAISE(versions[how_.rule.first_payload_column() + nodes_[root].field],
                             BuildNode(root, selection));

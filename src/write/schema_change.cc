@@ -159,7 +159,8 @@ Result<ColumnsPtr> RetypeForBatch(const ColumnsPtr& table, const arrow::RecordBa
     const int index = batch.schema()->GetFieldIndex(field->name());
     if (index < 0 || field->name() == kIsDeletedColumn) continue;
     const Status fits =
-        ConvertInput(batch.column_data(index), *wider->GetFieldByName(field->name()), pool).status();
+        ConvertInput(batch.column_data(index), *wider->GetFieldByName(field->name()), pool)
+            .status();
     if (fits.IsOutOfMemory()) return fits;
     // Text has another plain type than the table only if it was declared so, or needs it.
     if (fits.ok() && !(is_text && field->type()->num_fields() == 0)) continue;

@@ -33,7 +33,8 @@ bool PlacesRowsByZone(const Snapshot& snapshot) {
 bool IsZoneOpen(const TableConfig& config) { return !config.utc_timeline && !config.spark_zone; }
 
 std::string HowToNameZone() {
-  return Concat("--set ", kSparkZoneKey, "=ZONE for the zone of Spark's JVM (UTC, or as Region/City)");
+  return Concat("--set ", kSparkZoneKey,
+                "=ZONE for the zone of Spark's JVM (UTC, or as Region/City)");
 }
 
 Status CheckSparkZone(const Snapshot& snapshot, TimePoint now) {
@@ -42,15 +43,17 @@ Status CheckSparkZone(const Snapshot& snapshot, TimePoint now) {
   if (config.spark_zone) {
     if (!seen || config.spark_zone->OffsetAt(seen->when) <= seen->offset()) return Status::OK();
     return AskForZone(Concat("the table's instants are in ", OffsetText(seen->offset()), ", but ",
-                             kSparkZoneKey, " is ahead of that, and would hide Spark's next writes"));
+                             kSparkZoneKey,
+                             " is ahead of that, and would hide Spark's next writes"));
   }
   if (!PlacesRowsByZone(snapshot)) return Status::OK();
   // Unless told, we make keys and folders in UTC, whatever our own zone is.
   const TimeZone& zone = snapshot.timeline.zone();
   for (const auto ago : {std::chrono::days(0), std::chrono::days(182)}) {
     if (zone.OffsetAt(now - ago).count() == 0) continue;
-    return AskForZone(Concat("the table's keys or partitions depend on a time zone, which seems to be ",
-                             OffsetText(zone.OffsetAt(now - ago))));
+    return AskForZone(
+        Concat("the table's keys or partitions depend on a time zone, which seems to be ",
+               OffsetText(zone.OffsetAt(now - ago))));
   }
   return Status::OK();
 }

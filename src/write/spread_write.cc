@@ -11,8 +11,8 @@
 #include "format/record_key.h"
 #include "write/conform.h"
 #include "write/guest.h"
-#include "write/open_questions.h"
 #include "write/missing_columns.h"
+#include "write/open_questions.h"
 #include "write/repeated_keys.h"
 #include "write/schema_change.h"
 #include "write/write_attempt.h"
@@ -78,7 +78,8 @@ struct AllParts {
         own.insert(output.stats.emplace_back(stat.get<WriteStat>()).group);
       written.merge(own);
       overlap |= !own.empty();
-      output.counts += {report.at("inserts"), report.at("updates"), report.at("deletes"), report.at("further_copies")};
+      output.counts += {report.at("inserts"), report.at("updates"), report.at("deletes"),
+                        report.at("further_copies")};
       plan.moves += report.at("moves").get<int64_t>();
       plan.appends_blindly |= report.at("is_blind").get<bool>();
       plan.footprint.groups.merge(report.at("groups").get<std::set<FileGroupId>>());
@@ -107,7 +108,8 @@ Result<SortedInput> TakePart(const Context& context, const Snapshot& snapshot,
   const IntakeRules rules{.operation = request.operation,
                           .is_partial = request.is_partial(),
                           .prepare = [&](const InputBatch& batch) { return given.Note(batch); }};
-  ARROW_ASSIGN_OR_RAISE(SortedInput input, TakeInput(context, snapshot, rules, std::move(*first), feed, lease.tasks()));
+  ARROW_ASSIGN_OR_RAISE(SortedInput input, TakeInput(context, snapshot, rules, std::move(*first),
+                                                     feed, lease.tasks()));
   ARROW_RETURN_NOT_OK(given.Finish(input));
   return input;
 }
@@ -173,7 +175,7 @@ Result<json> PlaceRows(const Job& job, const WriteRequest& request, const json& 
     hashes.reserve(partitions.paths.size());
     for (const std::string& path : partitions.paths) {
       hashes.push_back(config.rows_can_move() || MayHaveGlobalIndex(config) ||
- IsPartitionPattern(path)
+                               IsPartitionPattern(path)
                            ? std::nullopt
                            : std::optional(Hash64(path) / 2));
     }
@@ -207,7 +209,8 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
   if (!input.columns->Equals(*snapshot.schema.data))
     return InvalidInput("the input has changed since it was checked; materialize it first");
   ARROW_RETURN_NOT_OK(CheckRepeatedKeys(context, snapshot, request, input));
-  ARROW_ASSIGN_OR_RAISE(std::optional<SortedInput> filled, MeetStoredRows(job, snapshot, request, input, given));
+  ARROW_ASSIGN_OR_RAISE(std::optional<SortedInput> filled,
+                        MeetStoredRows(job, snapshot, request, input, given));
   if (filled) input = std::move(*filled);
   ARROW_ASSIGN_OR_RAISE(DeleteManifest manifest, DeleteManifest::Parse(order.at("deletes")));
   DeleteRecorder deletes(context, snapshot,
@@ -228,7 +231,7 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
                  {"updates", output.counts.updates},
                  {"deletes", output.counts.deletes},
                  {"further_copies", output.counts.further_copies},
-{"moves", plan.moves},
+                 {"moves", plan.moves},
                  {"is_blind", plan.appends_blindly},
                  {"groups", plan.footprint.groups},
                  {"replaced", plan.replaced},

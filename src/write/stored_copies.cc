@@ -80,7 +80,8 @@ class CopyChanger {
     return ForEachChunk(aligned, [&](const Chunk& versions) {
       if (aligned.others().empty()) return Status::OK();
       ColumnPtr tested;
-      if (scope_.condition != nullptr) ARROW_RETURN_NOT_OK(Test(versions, projection).Value(&tested));
+      if (scope_.condition != nullptr)
+        ARROW_RETURN_NOT_OK(Test(versions, projection).Value(&tested));
       const arrow::ArraySpan truth = tested ? arrow::ArraySpan(*tested) : arrow::ArraySpan();
       const Strings keys(*versions[kKeyColumn]);
       for (int64_t row = 0; row < RowCount(versions); ++row) {
@@ -178,7 +179,8 @@ class CopyChanger {
 }  // namespace
 
 Result<bool> ChangeEachCopy(TaskScope& scope, const GroupChanges& group) {
-  if ((scope.condition == nullptr && scope.update_columns.empty()) || group.changes.CountRows() == 0)
+  if ((scope.condition == nullptr && scope.update_columns.empty()) ||
+      group.changes.CountRows() == 0)
     return false;
   return CopyChanger(scope, group).Run();
 }

@@ -41,8 +41,9 @@ Status CheckRequest(const WriteRequest& request) {
     return InvalidInput("only an upsert can update some of the columns");
   }
   if (Overwrites(request.operation) && request.options.missing_columns == MissingColumns::kKeep) {
-    return InvalidInput("an overwrite keeps nothing of the rows that it replaces; upsert, or leave ",
-                        "out --missing-columns");
+    return InvalidInput(
+        "an overwrite keeps nothing of the rows that it replaces; upsert, or leave ",
+        "out --missing-columns");
   }
   if (request.crew != nullptr && (request.options.dry_run || !request.options.bad_rows.empty())) {
     return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
@@ -91,8 +92,11 @@ Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::stri
 class TableWrite {
  public:
   TableWrite(Job& job, const WriteRequest& request, BadRows* bad_rows)
-      : job_(job), context_(job.context()), request_(request), bad_rows_(bad_rows),
- given_(RuleForMissing(job, request) != MissingColumns::kNull, context_.pool()) {}
+      : job_(job),
+        context_(job.context()),
+        request_(request),
+        bad_rows_(bad_rows),
+        given_(RuleForMissing(job, request) != MissingColumns::kNull, context_.pool()) {}
 
   Result<WriteResult> Run() {
     ARROW_RETURN_NOT_OK(CheckRequest(request_));
@@ -140,7 +144,8 @@ class TableWrite {
   Status CheckInput(const Snapshot& table, bool had_schema, const SortedInput& input) const {
     ARROW_RETURN_NOT_OK(CheckUpdateColumns(table.config, request_.options.update_columns, input));
     if (had_schema && !request_.has_whole_rows() && request_.operation != Operation::kDelete)
-      ARROW_RETURN_NOT_OK(CheckNoSlips(*table.schema.data, *input.columns, given_, *request_.source));
+      ARROW_RETURN_NOT_OK(
+          CheckNoSlips(*table.schema.data, *input.columns, given_, *request_.source));
     // A crew's parts check their own rows, of which this is only a sample.
     if (job_.crew() != nullptr) return Status::OK();
     return CheckRepeatedKeys(context_, table, request_, input);
@@ -199,16 +204,18 @@ class TableWrite {
     const auto table_for = [&](const arrow::Schema& columns) -> Result<Snapshot> {
       given_.Forget();
       arrow::FieldVector fields = columns.fields();
-      std::erase_if(fields, [](const auto& field) { return field->name() == kMissingMembersColumn; });
+      std::erase_if(fields,
+                    [](const auto& field) { return field->name() == kMissingMembersColumn; });
       ARROW_ASSIGN_OR_RAISE(Snapshot designed,
-                            TableForInput(job_.options(), stored, request_.default_name, arrow::Schema(fields, columns.metadata())));
+                            TableForInput(job_.options(), stored, request_.default_name,
+                                          arrow::Schema(fields, columns.metadata())));
       return *(table = std::move(designed));
     };
     ARROW_ASSIGN_OR_RAISE(
         SortedInput input,
         ReadAllInput(job_, source,
                      {.rules = {request_.operation, request_.is_partial(), bad_rows_,
- [&](const InputBatch& batch) { return given_.Note(batch); }},
+                                [&](const InputBatch& batch) { return given_.Note(batch); }},
                       .known = stored ? &*stored : nullptr,
                       .table_for = table_for,
                       .progress = request_.options.progress,

@@ -48,7 +48,9 @@ Result<TableSchema> SchemaAfter(const Context& context, const Snapshot& snapshot
     return TableSchema::ForNewTable(*columns, snapshot.config.name);
   ARROW_ASSIGN_OR_RAISE(
       const ColumnsPtr united,
-      UniteColumns(operation == Operation::kOverwriteTable ? WithTypesOf(*stored.data, *columns) : stored.data, *columns, ExpectInput(snapshot.config, *stored.data, operation),
+      UniteColumns(operation == Operation::kOverwriteTable ? WithTypesOf(*stored.data, *columns)
+                                                           : stored.data,
+                   *columns, ExpectInput(snapshot.config, *stored.data, operation),
                    context.pool()));
   return WidenSchema(stored, *united);
 }

@@ -35,7 +35,8 @@ class WriteAttempt {
   }
   Status Begin(Transaction& transaction) const;
   // These set the times and counts of the result.
-  Result<WriteResult> Commit(Transaction& transaction, WritePlan plan, WriteOutput output, int64_t input_rows) const;
+  Result<WriteResult> Commit(Transaction& transaction, WritePlan plan, WriteOutput output,
+                             int64_t input_rows) const;
   Result<WriteResult> DryRun(WritePlan plan, int64_t input_rows) const;
 
  private:

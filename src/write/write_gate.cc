@@ -28,8 +28,7 @@ Status Match(std::string_view what, const std::optional<T>& asked, const T& stor
 
 Status MatchColumns(std::string_view what, const std::vector<std::string>& asked,
                     const std::vector<std::string>& stored) {
-  if (asked.empty() || std::ranges::equal(asked, stored, IsSamePath))
-    return Status::OK();
+  if (asked.empty() || std::ranges::equal(asked, stored, IsSamePath)) return Status::OK();
   return Match(what, std::optional(asked), stored);
 }
 

@@ -92,9 +92,8 @@ Result<WritePlan> PlanOverwrite(const Context& context, const Snapshot& snapshot
       kept.push_back(std::move(slice));
     }
   }
-  ARROW_RETURN_NOT_OK(AddLostGroups(context, snapshot,
-                                    is_whole ? std::nullopt : std::optional(partitions),
-                                    plan.replaced));
+  ARROW_RETURN_NOT_OK(AddLostGroups(
+      context, snapshot, is_whole ? std::nullopt : std::optional(partitions), plan.replaced));
   if (checks_keys) {
     ARROW_RETURN_NOT_OK(Relocate(context, snapshot, input, kept, MoveRule::kRefuse));
     WatchKeys(snapshot.config, operation, input, plan.footprint);

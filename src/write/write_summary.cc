@@ -27,8 +27,9 @@ std::vector<std::string> NotesOnNewTable(const TableConfig& config) {
   std::erase_if(outside_key,
                 [&](const std::string& path) { return std::ranges::count(config.key, path) > 0; });
   if (config.global_key || outside_key.empty()) return {};
-  return {Concat("the key ", Join(config.key, ", "), " holds only within a partition, so a row whose ",
-                 Join(outside_key, " or "), " changes becomes a second row; to have it move, ",
+  return {Concat("the key ", Join(config.key, ", "),
+                 " holds only within a partition, so a row whose ", Join(outside_key, " or "),
+                 " changes becomes a second row; to have it move, ",
                  "create the table with --global-key", config.buckets ? " and no buckets" : "")};
 }
 

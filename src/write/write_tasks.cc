@@ -93,7 +93,7 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
                                   .number = first_number,
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
                                   .update_columns = to_update,
-.condition = condition ? &*condition : nullptr},
+                                  .condition = condition ? &*condition : nullptr},
                                  std::move(plan.tasks), on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {

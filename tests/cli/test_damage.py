@@ -198,7 +198,9 @@ def test_a_changed_bit_in_an_archived_log_is_found(part, version):
     instant = write("delete" if is_delete else "upsert", "t", rows([0], 2))["instant"]
     archive_what_there_is()
     [log] = Path("t/part=a").glob(".*.log.*")
-    text = {"value": "value2", "instant": instant[:3], "schema": '"v', "magic": "#H"}.get(part, "key0")
+    text = {"value": "value2", "instant": instant[:3], "schema": '"v', "magic": "#H"}.get(
+        part, "key0"
+    )
     flip(log, log.read_bytes().index(text.encode()) + len(text) - 1, bit=2)
     assert_all_fail(log.name)
 

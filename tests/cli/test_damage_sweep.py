@@ -99,7 +99,9 @@ def choose_damage(table, draw):
     kinds = defaultdict(list)
     for path in files:
         folder = str(path.parent) if ".hoodie" in path.parts else ""
-        kinds[path if SOAK else (folder, re.sub(r"[\da-f-]{8,}|[\d_-]+", "", path.name))].append(path)
+        kinds[path if SOAK else (folder, re.sub(r"[\da-f-]{8,}|[\d_-]+", "", path.name))].append(
+            path
+        )
     for paths in kinds.values():
         # Without the newest commit's completed file, its writer seems to have crashed.
         removable = [path for path in paths if path != max(commits)]

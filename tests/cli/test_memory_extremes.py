@@ -70,7 +70,9 @@ def test_services_work_in_parts(version):
     serve("purge", "t", "--yes")
     assert serve("archive", "t", "--set=hoodie.keep.min.commits=1")["instants"] > 0
 
-    data_files = [path for path in files_under("t") if ".parquet" in path.name or ".log" in path.name]
+    data_files = [
+        path for path in files_under("t") if ".parquet" in path.name or ".log" in path.name
+    ]
     assert len([path for path in data_files if ".hoodie" not in path.parts]) == total
     found = read("t", "--columns=id,version", "--memory=128M").sort_by("id")
     assert found.to_pydict() == {"id": list(range(total)), "version": [2] * total}

@@ -184,7 +184,6 @@ def test_one_value(content, flags, value):
         ("id,v\n1,a\n2, a", ["line 3", "column v", "--trim"]),
         ("id,v\n1,a\n2,NULL", ["line 3", "--null 'NULL'"]),
         ("Fares\nid,v\n1,a", ["skipped ('Fares')"]),
-        ("id,v\na,1\nTotal,1", ["line 3", "totals"]),
         ('id,v\n1,"a\\"b"', ["backslash", "--quoting"]),
     ],
 )
@@ -192,6 +191,15 @@ def test_what_may_surprise_is_warned_of(content, words):
     done = upsert(content, "--quiet")
     assert done.returncode == 0
     assert [word for word in words if word not in done.stderr.decode()] == [], done.stderr
+
+
+def test_a_last_line_of_totals_is_no_row_unless_its_column_is_declared():
+    content = "id,v\na,1\nb,2\nTotal,3"
+    refused = upsert(content)
+    assert refused.returncode == 2
+    assert b"line 4" in refused.stderr
+    assert b"--schema 'id string'" in refused.stderr
+    assert upserted(content, "--schema", "id string").num_rows == 3
 
 
 @pytest.mark.parametrize(

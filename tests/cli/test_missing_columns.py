@@ -44,7 +44,9 @@ def test_a_stored_value_is_not_erased_unasked(shape):
 
 
 def test_what_erases_nothing_needs_no_flag():
-    write_text("upsert", "id,ts,a,b\n1,5,x,y\n2,5,x,\n3,5,x,y\n4,5,x,y\n", "--key=id", "--ordering-by=ts")
+    write_text(
+        "upsert", "id,ts,a,b\n1,5,x,y\n2,5,x,\n3,5,x,y\n4,5,x,y\n", "--key=id", "--ordering-by=ts"
+    )
     older, was_null, deleted, new = "1,4,z,", "2,6,z,", "3,6,,true", "5,6,z,"
     back_again = "4,6,,true\n4,7,z,"
     text = "\n".join(["id,ts,a,_hoodie_is_deleted", older, was_null, deleted, back_again, new])
@@ -169,20 +171,28 @@ def without_nulls(value):
     return {name: without_nulls(inner) for name, inner in value.items() if inner is not None}
 
 
-@pytest.mark.parametrize("shape", ["--table-type=cow", "--buckets=3", "--global-key --partition-by=p"])
+@pytest.mark.parametrize(
+    "shape", ["--table-type=cow", "--buckets=3", "--global-key --partition-by=p"]
+)
 def test_keeping_gives_what_writing_each_row_on_its_own_would(shape):
     seed = int(os.environ.get("WEIR_SEED", random.randrange(2**32)))
     print(f"WEIR_SEED={seed}")
     draw, model = random.Random(seed), {}
 
     def some_of(members):
-        return {n: None if draw.random() < 0.1 else v for n, v in members.items() if draw.random() < 0.5}
+        return {
+            n: None if draw.random() < 0.1 else v for n, v in members.items() if draw.random() < 0.5
+        }
 
     def random_row(step):
         # The long values make a key's rows span several chunks.
         number, padding = draw.randrange(1000), "x" * draw.choice([1, 20_000])
         inner = some_of({"c": number, "d": some_of({"e": [number], "f": str(number)})})
-        row = {"id": min(draw.randrange(80), 60), "ts": 10 * step + draw.randrange(1, 10), "p": number % 3}
+        row = {
+            "id": min(draw.randrange(80), 60),
+            "ts": 10 * step + draw.randrange(1, 10),
+            "p": number % 3,
+        }
         if draw.random() < 0.1:
             return row | {"_hoodie_is_deleted": True}
         return row | some_of({"a": number, "b": padding + str(number), "s": inner})

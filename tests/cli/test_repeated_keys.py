@@ -38,11 +38,14 @@ def test_a_repeated_key_is_found_across_files_and_in_nested_values():
         rows = [{"id": f"{name}{n}", "tags": [n]} for n in range(3)] + [{"id": "x", "tags": tags}]
         Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert "'x'" in refusal("append", "t", "a.jsonl", "c.jsonl", "--key=id")
-    assert json.loads(weir("append", "t", "a.jsonl", "b.jsonl", "--key=id", "--json"))["skipped"] == 1
+    assert (
+        json.loads(weir("append", "t", "a.jsonl", "b.jsonl", "--key=id", "--json"))["skipped"] == 1
+    )
 
 
 @pytest.mark.parametrize(
-    "shape", ["--table-type=mor", "--table-type=cow", "--buckets=2", "--global-key --partition-by=v"]
+    "shape",
+    ["--table-type=mor", "--table-type=cow", "--buckets=2", "--global-key --partition-by=v"],
 )
 def test_an_append_refuses_a_stored_key_but_not_a_deleted_one(shape):
     write_text("append", "id,v\n1,a\n2,a\n", "--key=id", *shape.split())
@@ -78,7 +81,9 @@ def orders(*rows):
 @pytest.fixture(params=["cow", "mor"])
 def inserted(request):
     """Key 1 is twice in one file, and key 2 in two. On merge-on-read, the first has a log."""
-    first = orders((1, 1, "tea", "new"), (2, 1, "jam", "new"), (3, 1, "oil", "new"), (1, 2, "milk", "new"))
+    first = orders(
+        (1, 1, "tea", "new"), (2, 1, "jam", "new"), (3, 1, "oil", "new"), (1, 2, "milk", "new")
+    )
     second = orders((2, 1, "egg", "new"), (4, 1, "rye", "new"), (4, 1, "oat", "new"))
     make_inserted_table("t", request.param, first, second)
     write_text("upsert", "id,ts,item,state\n3,2,oil,paid\n", "--other-writers=none")

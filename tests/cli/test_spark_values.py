@@ -80,7 +80,9 @@ def test_avro_input_in_the_legacy_calendar_gives_sparks_values():
 @pytest.mark.parametrize(("version", "expected"), [("2.4.8", 10), ("3.0.0", 20)])
 def test_spark_2_has_the_legacy_calendar_without_saying_so(version, expected):
     rows = pa.table({"id": [1], "d": pa.array([-171_586], pa.date32())})
-    pq.write_table(rows.replace_schema_metadata({"org.apache.spark.version": version}), "in.parquet")
+    pq.write_table(
+        rows.replace_schema_metadata({"org.apache.spark.version": version}), "in.parquet"
+    )
     weir("upsert", "t", "in.parquet", "--key=id")
     assert read("t")["d"].to_pylist() == [date(1500, 3, expected)]
 
@@ -136,7 +138,10 @@ def test_a_parquet_log_block_in_the_legacy_calendar_gives_sparks_values():
     write("upsert", "t", julian_rows(), "--key=id")
     instant = write("upsert", "t", julian_rows())["instant"].encode()
     [base], [log] = Path("t").glob("*.parquet"), Path("t").glob(".*.log.*")
-    schema, content = pq.read_metadata(base).metadata[b"parquet.avro.schema"], as_legacy_parquet(base)
+    schema, content = (
+        pq.read_metadata(base).metadata[b"parquet.avro.schema"],
+        as_legacy_parquet(base),
+    )
     body = struct.pack(">iiiii", 1, 5, 2, 0, len(instant)) + instant
     body += struct.pack(">ii", 2, len(schema)) + schema
     body += struct.pack(">q", len(content)) + content + struct.pack(">i", 0)

@@ -11,7 +11,9 @@ from tests.support.crew import Crew
 
 
 def rows_of(table, *columns):
-    return [tuple(row.values()) for row in table.to_arrow().sort_by("id").select(columns).to_pylist()]
+    return [
+        tuple(row.values()) for row in table.to_arrow().sort_by("id").select(columns).to_pylist()
+    ]
 
 
 def test_a_frame_that_lacks_a_column_is_refused_in_the_packages_words():
@@ -59,7 +61,10 @@ def test_a_column_that_a_rival_adds_meanwhile_is_missing_too():
 
 def test_workers_refuse_and_keep_as_one_process_does():
     table = load(count=6)
-    blocks = [trips([0, 1], fare=2), pa.table({"id": [1, 2, 2], "part": [1, 2, 2], "tip": [3, 4, 5]})]
+    blocks = [
+        trips([0, 1], fare=2),
+        pa.table({"id": [1, 2, 2], "part": [1, 2, 2], "tip": [3, 4, 5]}),
+    ]
     with pytest.raises(weir.InvalidInputError, match="lacks fare"):
         Crew(table, blocks, operation="upsert").write()
     with pytest.raises(weir.InvalidInputError, match="different rows with the key '7'"):
@@ -80,7 +85,10 @@ def test_a_result_counts_what_it_skips_and_has_the_notes():
 
 def test_a_warning_of_the_engine_is_a_warning_and_a_remark_is_logged(caplog):
     rows = [{"id": 1, "Full Name": "Ann"}, {"id": None, "Full Name": "Bo"}]
-    with caplog.at_level(logging.INFO, "weir"), pytest.warns(weir.WeirWarning, match="bad row") as warned:
+    with (
+        caplog.at_level(logging.INFO, "weir"),
+        pytest.warns(weir.WeirWarning, match="bad row") as warned,
+    ):
         weir.upsert("t", rows, key="id", bad_rows="bad.jsonl")
     assert [each.filename for each in warned] == [__file__]
     assert caplog.messages == ["the column 'Full Name' is named Full_Name"]

@@ -52,8 +52,11 @@ TEST_F(TableTest, ALateRowThatACompactionBringsBackIsAChange) {
   for (const int version : {8, 9}) {
     fs::remove_all(folder_ / "view");
     fs::remove_all(root_);
-    const Table table =
-        Open({.key = {"id"}, .ordering_by = {"part"}, .table_version = version, .buckets = 1, .settings = {{"weir.deletes.remembered", "0s"}}});
+    const Table table = Open({.key = {"id"},
+                              .ordering_by = {"part"},
+                              .table_version = version,
+                              .buckets = 1,
+                              .settings = {{"weir.deletes.remembered", "0s"}}});
     Must(table.Upsert(SimpleRows(R"([[1, "a", 5], [2, "a", 5]])")));
     Must(table.Delete(SimpleRows(R"([[1, "z", 9]])")));
     const View view = Must(View::Open(folder_ / "view"));

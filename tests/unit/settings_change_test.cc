@@ -26,7 +26,8 @@ TEST_F(SettingsChangeTest, StorageThatFailsFromAnyCallOnLeavesAllOrNothing) {
   for (const bool is_own : {true, false}) {
     for (int calls = 0, is_done = 0; is_done == 0; ++calls) {
       Create(is_own);
-      Must(Open().ChangeSettings({{"weir.other.writers", "none"}, {"hoodie.keep.max.commits", "40"}}));
+      Must(Open().ChangeSettings(
+          {{"weir.other.writers", "none"}, {"hoodie.keep.max.commits", "40"}}));
       const std::vector<std::string> before = Stored();
       int left = calls;
       storage_->before_call = [&](const std::string&, const std::string&) {
@@ -54,8 +55,9 @@ TEST_F(SettingsChangeTest, AdoptionKeepsWhatARivalHasStoredMeanwhile) {
   Create(/*is_own=*/false);
   Meanwhile(
       [&] {
-        Must(Must(Table::Open(root_)).ChangeSettings(
-            {{"weir.other.writers", "none"}, {"weir.spark.timezone", "Europe/Oslo"}}));
+        Must(Must(Table::Open(root_))
+                 .ChangeSettings(
+                     {{"weir.other.writers", "none"}, {"weir.spark.timezone", "Europe/Oslo"}}));
       },
       "Lock");
   Must(Open({.settings = {{"weir.other.writers", "none"}}}).Compact());

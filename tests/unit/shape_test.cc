@@ -47,7 +47,8 @@ TEST_P(ShapeTest, AMissingColumnIsNullOnlyInTheNewRows) {
   Must(table.Upsert(
       Rows({id_, field("a", int32()), field("b", utf8())}, R"([[1, 1, "x"], [3, 3, "z"]])")));
   Must(table.Upsert(
-      Rows({field("c", utf8()), field("a", int64()), id_}, R"([["new", 1099511627776, 3]])"), {.missing_columns = MissingColumns::kNull}));
+      Rows({field("c", utf8()), field("a", int64()), id_}, R"([["new", 1099511627776, 3]])"),
+      {.missing_columns = MissingColumns::kNull}));
   EXPECT_EQ(ColumnsOf(table), "struct<id: int32, a: int64, b: string, c: string>");
   ExpectRows(table, {"1 1 x null", "3 1099511627776 null new"});
 }

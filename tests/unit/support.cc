@@ -83,7 +83,9 @@ Input SimpleRows(std::string_view json) {
 }
 
 void InsertBlindly(const Table& table, const Input& rows) {
-  Must(TableFactory::Write(table, {.operation = Operation::kAppend, .source = TableFactory::SourceOf(rows), .is_refresh = true}));
+  Must(TableFactory::Write(table, {.operation = Operation::kAppend,
+                                   .source = TableFactory::SourceOf(rows),
+                                   .is_refresh = true}));
 }
 
 std::vector<std::string> FaultsOf(const Table& table) {
