@@ -126,7 +126,7 @@ class Answer:
     status: int
     content: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
-    # Without a length, the content ends with the connection, and a client cannot tell if it is whole.
+    # Without a length, the content ends with the connection, and may be cut short unseen.
     has_length: bool = True
 
 

@@ -17,6 +17,7 @@
 #include "ingest/text_column.h"
 #include "storage/storage.h"
 #include "write/input_names.h"
+#include "write/missing_members.h"
 
 namespace weir {
 namespace {
@@ -69,6 +70,27 @@ Result<std::shared_ptr<arrow::Array>> WithNullsFilled(const std::shared_ptr<arro
   ARROW_ASSIGN_OR_RAISE(const arrow::Datum filled,
                         arrow::compute::CallFunction("coalesce", {converted, filling}, &context));
   return filled.make_array();
+}
+
+// A member that a row of JSON lacks is not missing if a folder gives it.
+Result<std::shared_ptr<arrow::RecordBatch>> WithoutMissingFlags(
+    std::shared_ptr<arrow::RecordBatch> rows, const std::vector<FolderColumns::Value>& values) {
+  const int index = rows->schema()->GetFieldIndex(kMissingMembersColumn);
+  if (index < 0 || rows->column_data(index)->type->id() != arrow::Type::STRUCT) return rows;
+  const ColumnPtr all = rows->column_data(index);
+  ColumnPtr kept = all->Copy();
+  kept->child_data.clear();
+  arrow::FieldVector fields;
+  for (int i = 0; i < all->type->num_fields(); ++i) {
+    const auto& field = all->type->field(i);
+    if (std::ranges::count(values, field->name(), &FolderColumns::Value::column) > 0) continue;
+    fields.push_back(field);
+    kept->child_data.push_back(all->child_data[i]);
+  }
+  if (fields.empty()) return rows->RemoveColumn(index);
+  kept->type = arrow::struct_(fields);
+  return rows->SetColumn(index, arrow::field(kMissingMembersColumn, kept->type),
+                         arrow::MakeArray(kept));
 }
 
 }  // namespace
@@ -143,6 +165,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> WithFolderValues(
     std::shared_ptr<arrow::RecordBatch> rows, const std::vector<FolderColumns::Value>& values,
     arrow::MemoryPool* pool) {
   if (values.empty()) return rows;
+  ARROW_ASSIGN_OR_RAISE(rows, WithoutMissingFlags(std::move(rows), values));
   const NameIndex names(rows->schema()->field_names());
   for (const auto& [name, value] : values) {
     const int index = names.Find(name);

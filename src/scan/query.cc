@@ -20,15 +20,15 @@ Result<std::vector<std::string>> ChooseColumns(const TableSchema& schema,
   if (options.meta_columns || schema.data->num_fields() == 0) {
     columns.assign(kMetaColumns.begin(), kMetaColumns.end());
   }
-  for (const std::string& name : options.columns.empty()
-                                     ? schema.data->field_names()
-                                     : ResolvePaths(*schema.stored, options.columns)) {
+  for (const std::string& typed :
+       options.columns.empty() ? schema.data->field_names() : options.columns) {
+    const std::string name = ResolvePath(*schema.stored, typed);
     if (extra.GetFieldIndex(name) >= 0) {
       if (!options.columns.empty()) continue;
       return InvalidInput("the table has a column ", name, " of its own; name the other columns");
     }
     if (schema.stored->GetFieldIndex(name) < 0) {
-      return InvalidInput("the table has no column ", Quoted(name),
+      return InvalidInput("the table has no column ", Quoted(typed),
                           DidYouMean(name, schema.stored->field_names()), "; its columns are ",
                           Join(schema.data->field_names(), ", "));
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/archive.h"
 #include "format/commit_state.h"
+#include "format/config_files.h"
 #include "format/delete_manifest.h"
 #include "format/instant_time.h"
 #include "format/metadata_table.h"
@@ -38,6 +39,8 @@ class Checker {
     if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
     if (share_.is_last()) {
       ARROW_RETURN_NOT_OK(ReadOtherRecords());
+      ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/options.properties",
+                                       ReadStoredOptions(*context_.storage).status()));
       ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", CheckStoredState(context_)));
       ARROW_RETURN_NOT_OK(LookForSavedFiles());
       ARROW_RETURN_NOT_OK(ReadRememberedDeletes());

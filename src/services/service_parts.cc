@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "write/commit_size.h"
 
@@ -73,6 +74,9 @@ Result<std::vector<FileSlice>> ServiceParts::List(const Snapshot& snapshot) {
   std::mutex mutex;
   const PartitionVisitor visit = [&](const GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices, SlicesOf(context_, snapshot, groups));
+    if (groups.empty()) return Status::OK();
+    ARROW_RETURN_NOT_OK(
+        CheckNoneLostIn(context_, snapshot, groups.begin()->first.partition, slices));
     std::erase_if(slices, [&](const FileSlice& slice) {
       return slice.IsClaimed(snapshot) || (begin_ && slice.group < *begin_);
     });

@@ -12,6 +12,7 @@
 
 #include "base/local_path.h"
 #include "base/random.h"
+#include "base/text.h"
 
 namespace weir {
 namespace {
@@ -70,7 +71,10 @@ Result<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& name) 
     return out;
   }
   out->target_ = *target;
-  const fs::path staged = target->parent_path() / Concat(".weir-", Random().NextUuid(), ".partial");
+  constexpr size_t kMostNameBytes = 200;  // A file system allows 255.
+  const fs::path staged =
+      target->parent_path() / Concat(Leading(target->filename().native(), kMostNameBytes), ".",
+                                     Random().NextUuid(), ".partial");
   out->file_ = FileDescriptor(
       open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, out->replaces_ ? 0600 : 0666));
   if (out->file_.closed()) return InvalidInput(out->Failure().message());

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import lzma
 from decimal import Decimal
 from pathlib import Path
@@ -149,7 +150,8 @@ def test_a_delete_is_never_wider_than_was_meant(name, content, words):
 def test_a_delete_heeds_a_column_however_it_is_spelt(name, content):
     write("upsert", "t", rows(), *SHAPE)
     Path(name).write_bytes(content)
-    assert b"Nothing to commit" in weir("delete", "t", name)
+    assert json.loads(weir("delete", "t", name, "--json"))["deleted"] == 0
+    assert read("t").num_rows == rows().num_rows
 
 
 @cases(FOR_ANY_TABLE, FOR_A_NEW_TABLE)

@@ -37,7 +37,9 @@ def test_such_rows_are_set_aside_once_each():
     bad = [event("u", lsn, {"id": 2, "v": UNCHANGED}) for lsn in (5, 6)]
     kept = event("u", 7, {"id": 1, "v": UNCHANGED, "n": 1})
     apply(KNOWN, event("t", 2), *bad, kept, flags=["--bad-rows", "bad"])
-    set_aside = [json.loads(json.loads(line)["text"]) for line in Path("bad").open()]
+    set_aside = [
+        json.loads(json.loads(line)["text"]) for line in Path("bad").read_text().splitlines()
+    ]
     assert set_aside == [event("t", 2), *bad]
     assert (values(), values("n")) == ({1: "a"}, {1: 1})
 

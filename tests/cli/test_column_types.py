@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.command import files_under, read, run, weir, write
+from tests.support.damage import without_seal
 
 
 def upsert(text, *flags, command="upsert"):
@@ -19,7 +20,8 @@ def upsert(text, *flags, command="upsert"):
 
 def refusal(text, *flags, command="upsert"):
     before = files_under(".")
-    done = run(command, "t", "-", "--key", "id", *flags, stdin=text.encode())
+    key = [] if command == "delete" else ["--key", "id"]
+    done = run(command, "t", "-", *key, *flags, stdin=text.encode())
     assert (done.returncode, files_under(".")) == (2, before), done.stderr
     return done.stderr.decode()
 
@@ -32,7 +34,8 @@ def forget_guesses(*, also_at_creation):
     """As a commit of Spark's does; an older release noted them nowhere."""
     for path in files_under("t/.hoodie"):
         if also_at_creation or path.name != "hoodie.properties":
-            path.write_bytes(path.read_bytes().replace(b"weir.guessed.v1", b"some.other.name"))
+            content = without_seal(path.read_bytes())
+            path.write_bytes(content.replace(b"weir.guessed.v1", b"some.other.name"))
 
 
 @pytest.mark.parametrize(

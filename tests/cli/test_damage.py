@@ -90,7 +90,7 @@ def test_a_lost_folder_is_missed_until_it_is_overwritten():
     write("upsert", "t", rows(range(4), 1), *SHAPE)
     shutil.rmtree("t/part=a")
     assert_all_fail("missing")
-    write("overwrite", "t", rows([1], 2), "--scope=table", "--yes")
+    write("overwrite", "t", rows([1], 2), "--scope=table")
     assert versions() == [(1, 2)]
 
 

@@ -134,8 +134,8 @@ def failures_of_commands(table, model, point):
     expect(model)
     expect({point: model[point]}, "--where", f"id = {point}")
     attempt("upsert", table, "-", "--idempotency-key=first", stdin=to_stream(rows([99], 1)))
-    # It has a key for each file group, both newer and older than what is stored.
-    late, new = rows([0, 3, 4], 2), rows([1, 2, 5, 8, 9, 10, 11, 12, 13, 30], 20)
+    # It has a key for each file group, both newer and older than what is stored or deleted.
+    late, new = rows([0, 3, 4, 6, 7], 2), rows([1, 2, 5, 8, 9, 10, 11, 12, 13, 30], 20)
     done = attempt("upsert", table, "-", stdin=to_stream(pa.concat_tables([late, new])))
     if done.stdout.startswith(b"Committed"):
         model = model | {row["id"]: row for row in new.to_pylist()}

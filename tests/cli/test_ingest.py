@@ -207,7 +207,7 @@ def test_a_prefix_on_s3(s3, minio):
     assert ids() == [1, 2]
     s3.forget()
     assert ingest(source="s3a://lake/landing/") == []
-    assert len(s3.requests) == 1
+    assert len(s3.requests) == 1 + 4  # The listing, and a look above it for each kind of table.
     weir("append", "u", "s3://lake/landing.csv", "s3://lake/landing/*/*.gz", "--key", "id")
     assert read("u")["id"].to_pylist() == [1, 9]
     assert b"no input file" in run("append", "u", "s3://lake/land").stderr

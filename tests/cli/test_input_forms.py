@@ -116,8 +116,8 @@ def test_names_in_other_scripts_match_in_any_case(kind):
     for city in "ab":
         row = {"Номер": 1, "Город": city, "οδός": "x", "sku0410": 1, "sku0430": 2}
         weir("upsert", "t", "-", *shape, stdin=given(row))
-    row = {"НОМЕР": 1, "город": "a", "ΟΔΌΣ": "y", "sku0410": 3, "sku0430": 4}
-    weir("upsert", "t", "-", "--key", "НОМЕР", stdin=given(row))
+    row = {"НОМЕР": 1, "город": "a", "ΟΔΌΣ": "y", "sku0410": 3, "sku0430": 4}  # noqa: RUF001
+    weir("upsert", "t", "-", "--key", "номер".upper(), stdin=given(row))
     weir("delete", "t", "-", stdin=given({"нОМЕР": 1, "гОРОД": "b"}))
     assert [list(found.values()) for found in read("t").to_pylist()] == [[1, "a", "y", 3, 4]]
 

@@ -128,7 +128,8 @@ def upserted(content, *flags, **places):
 def test_each_form_gives_the_same_rows(name):
     assert upserted(FORMS[name], name=name).equals(ROWS)
     write("upsert", "t", ROWS.set_column(1, "name", pa.array(["old"] * 3)))
-    assert upserted(FORMS[name], name=name).equals(ROWS)
+    flags = ["--missing-columns=null"] if name == "sparse.jsonl" else []
+    assert upserted(FORMS[name], *flags, name=name).equals(ROWS)
 
 
 @pytest.mark.parametrize(
@@ -162,8 +163,8 @@ def test_each_form_gives_the_same_rows(name):
         ('{"id":1,"v":{"a":2}}', ["--schema", "v string"], '{"a":2}'),
         ("id,v\n1, a ", [], " a "),
         ("id,v\n1, a ", ["--trim"], "a"),
-        ("id,v\n1,NULL", ["--null", "NULL"], None),
-        ('id,v\n1,""', ["--null", ""], None),
+        ("id,v\n1,NULL", ["--null", "NULL", "--schema", "v string"], None),
+        ('id,v\n1,""', ["--null", "", "--schema", "v string"], None),
         ('id,v\n1,"a" b', ["--quoting", "none"], '"a" b'),
         ("1~a", ["--header", "id,v", "--separator", "~"], "a"),
         ("a,b\nid,v\n1,a", ["--skip-lines", 1], "a"),
@@ -236,8 +237,13 @@ def test_names_follow_one_rule_in_every_format():
     text = f"Order ID,{','.join(names)}\n1,a,b,c,d,e,f\n"
     weir("upsert", "t", "-", "--key", "order id", stdin=text.encode())
     assert read("t").column_names == ["order_id", *names.values()]
-    write("upsert", "t", pa.table({"ORDER-ID": [1], "order date": ["g"], "cafe\u0301": ["h"]}))
-    assert list(read("t").to_pylist()[0].values()) == [1, "g", None, None, "h", None, None]
+    write(
+        "upsert",
+        "t",
+        pa.table({"ORDER-ID": [1], "order date": ["g"], "cafe\u0301": ["h"]}),
+        "--missing-columns=keep",
+    )
+    assert list(read("t").to_pylist()[0].values()) == [1, "g", "b", "c", "h", "e", "f"]
     write("upsert", "nested", pa.table({"id": [1], "a b": [[{"c d": 1}]]}), "--key", "id")
     assert read("nested").to_pylist() == [{"id": 1, "a_b": [{"c_d": 1}]}]
 

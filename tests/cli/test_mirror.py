@@ -186,7 +186,7 @@ def test_a_delete_is_remembered_for_the_stated_time(kind):
     apply(event("d", 5, before={"id": 1}), event("d", 5, before={"id": 4}))
     apply(event("d", 5, before={"id": 2}), flags=["--remember-deletes", "1s"])
     weir("purge", "t", "--yes")
-    time.sleep(1)
+    time.sleep(2)  # The time is rounded up to a second.
     apply(*(event("u", 3, {"id": n, "v": "late"}) for n in (1, 2, 3, 4)))
     assert values() == {2: "late", 3: "late"}
     apply(event("c", 6, {"id": 1, "v": "new"}))

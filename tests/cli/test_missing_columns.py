@@ -214,11 +214,11 @@ def test_keeping_gives_what_writing_each_row_on_its_own_would(shape):
 
 
 def test_only_the_row_groups_of_the_keys_give_values():
-    ids = range(6000)
+    ids = range(200_000)
     rows = pa.table({"id": ids, "a": [f"a{n}" for n in ids], "b": ids})
-    write("upsert", "t", rows, "--key=id", "--set=hoodie.parquet.block.size=8K")
+    write("upsert", "t", rows, "--key=id", "--set=hoodie.parquet.block.size=256K")
     assert pq.ParquetFile(next(Path("t").glob("*.parquet"))).num_row_groups > 3
-    for step, keys in enumerate([[7, 5999], [7, 3000]]):
+    for step, keys in enumerate([[7, 9999], [7, 3000]]):
         write("upsert", "t", pa.table({"id": keys, "b": [-step - 1] * 2}), KEEP)
     changed = read("t", "--where=b < 0").sort_by("id").to_pydict()
-    assert changed == {"id": [7, 3000, 5999], "a": ["a7", "a3000", "a5999"], "b": [-2, -2, -1]}
+    assert changed == {"id": [7, 3000, 9999], "a": ["a7", "a3000", "a9999"], "b": [-2, -2, -1]}

@@ -126,7 +126,7 @@ def test_an_older_row_that_moves_needs_the_merge_rule(table):
 
 def test_changes_that_come_out_of_order_need_the_merge_rule(table):
     changes = b"op,id,ts,part\nU,1,9,a\nU,1,8,a\n"
-    done = run("ingest", table, "-", "--op-column=op", stdin=changes)
+    done = run("ingest", table, "-", "--op-column=op", "--global-key", stdin=changes)
     assert (done.returncode, b"COMMIT_TIME_ORDERING" in done.stderr) == (2, True)
     assert stored() == [(1, 5, "a"), (2, 5, "b")]
 

@@ -109,7 +109,7 @@ def test_a_killed_holder_of_the_lease_only_delays_the_next_writer(s3, minio):
     with subprocess.Popen([WEIR, "upsert", table, "in.arrows"]) as holder:
         s3.forget()
         # It holds the lock while it tries to commit, and renews its lease and its heartbeat.
-        while sum(r.method == "PUT" and r.key.endswith(LOCK) for r in s3.requests) < 8:
+        while sum(r.method == "PUT" and r.key.endswith(LOCK) for r in s3.requests) < 11:
             assert holder.poll() is None
             time.sleep(0.05)
         holder.kill()

@@ -19,7 +19,7 @@ SOURCE = "aws_access_key_id=source\naws_secret_access_key=dummy\n"
 
 
 class Sts(BaseHTTPRequestHandler):
-    """The role `lake` has MinIO's keys, and `denied` cannot be had. Others have their name as key."""
+    """The role `lake` has MinIO's keys, `denied` cannot be had, and others their name as key."""
 
     def do_POST(self):
         call = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))

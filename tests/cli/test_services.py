@@ -195,5 +195,5 @@ def test_a_new_column_waits_for_its_first_value():
     assert read("t").column_names == ["id", "fare"]
     upsert(b"id,fare,tip\n3,6,1\n")
     assert read("t").sort_by("id")["tip"].to_pylist() == [None, None, 1]
-    upsert(b"id,fare,tip,country\n3,6,1,NA\n")
+    upsert(b"id,fare,tip,country\n3,6,1,NA\n", "--schema", "country string")
     assert read("t").sort_by("id")["country"].to_pylist() == [None, None, "NA"]

@@ -181,11 +181,11 @@ def test_files_have_no_bounds_that_leave_nan_out_and_name_their_calendar():
     write("upsert", "t", rows, "--key=id")
     weir("read", "t", "-o", "out.parquet")
     [base] = Path("t").glob("*.parquet")
-    for path, bounded in [(base, {"id", "x"}), ("out.parquet", {"id"})]:
+    for path in (base, "out.parquet"):
         footer = pq.read_metadata(path)
         chunks = [footer.row_group(0).column(n) for n in range(footer.num_columns)][-4:]
         assert {
             c.path_in_schema for c in chunks if c.is_stats_set and c.statistics.has_min_max
-        } == bounded
+        } == {"id", "x"}
         assert footer.metadata[b"org.apache.spark.version"] >= b"3.1.0"
     assert read("t", "--where", "d > 100")["id"].to_pylist() == [2]

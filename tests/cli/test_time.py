@@ -86,10 +86,13 @@ def test_times_can_be_spelled_in_any_zone():
 def test_a_slow_commit_is_not_skipped(table_type):
     write("upsert", "t", rows([0, 1], 1), *SHAPE, "--table-type", table_type)
     slow = write("upsert", "t", rows([0], 2))
-    fast = write("upsert", "t", rows([1], 3))
-    # The write that began first has not completed yet.
+    # The write that began first has not completed yet, and the other leaves it alone.
     [completed] = Path("t/.hoodie/timeline").glob(f"{slow['instant']}_*")
     held = completed.rename("held")
+    heartbeat = Path("t/.hoodie/.heartbeat", slow["instant"])
+    heartbeat.parent.mkdir(exist_ok=True)
+    heartbeat.touch()
+    fast = write("upsert", "t", rows([1], 3))
     feed, next_since = changes("t", "earliest")
     assert (feed["ts"].to_pylist(), next_since) == ([1, 1, 1, 3], fast["completion_time"])
 

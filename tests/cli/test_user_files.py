@@ -112,7 +112,7 @@ def test_standard_output_by_its_name_is_added_to():
 
 @pytest.mark.usefixtures("table")
 def test_a_failed_write_takes_back_only_its_own_bad_rows():
-    """The first write has set its row aside, and waits for the table, when the second one starts."""
+    """The first write has set its row aside, and waits for the table, when the second starts."""
     write("upsert", "u", pa.table({"id": [1]}), "--key", "id")
     Path("first.csv").write_text("id\n2\nfirst\n")
     Path("second.csv").write_text("id\n2\nsecond\n")

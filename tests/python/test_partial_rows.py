@@ -19,7 +19,7 @@ def rows_of(table, *columns):
 def test_a_frame_that_lacks_a_column_is_refused_in_the_packages_words():
     table = load(count=3)
     tips = {"id": [2], "part": [2], "tip": [5]}
-    with pytest.raises(weir.InvalidInputError, match='lacks fare.*missing_columns="keep"'):
+    with pytest.raises(weir.InvalidInputError, match=r'lacks fare.*missing_columns="keep"'):
         table.upsert(tips)
     result = weir.upsert("t", tips, missing_columns="keep")
     assert result.column_changes == [weir.ColumnChange("tip", None, "int64")]

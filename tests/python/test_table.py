@@ -1,7 +1,6 @@
 """Each call, against the command."""
 
 import fcntl
-import logging
 import os
 import pickle
 import shutil

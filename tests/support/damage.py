@@ -20,3 +20,8 @@ def edit_commits(table, edit):
         record = json.loads(path.read_text())
         record.pop("weir.crc32.v1", None)
         path.write_text(edit(json.dumps(record)))
+
+
+def without_seal(content):
+    """An Avro file of the timeline or a properties file, as another writer would have it."""
+    return content.replace(b"weir.c1:", b"no seal:").replace(b"#weir.crc32.v1:", b"#")

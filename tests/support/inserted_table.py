@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 INSTANT = "20240101000000000"
+PAYLOAD = "org.apache.hudi.common.model.DefaultHoodieRecordPayload"
 AVRO_TYPES = {pa.int64(): "long", pa.string(): "string"}
 
 
 def _write_base_file(table, number, rows):
-    file_id = f"{uuid.UUID(int=(0xABCDEF12 << 96) + number)}-0"
+    file_id = f"{uuid.uuid5(uuid.NAMESPACE_OID, str(number))}-0"
     name, count = f"{file_id}_0-1-1_{INSTANT}.parquet", len(rows)
     meta = {
         "_hoodie_commit_time": [INSTANT] * count,
@@ -39,7 +40,7 @@ def make_inserted_table(path, table_type, *files):
         "hoodie.table.recordkey.fields": "id",
         "hoodie.table.precombine.field": "ts",
         "hoodie.table.keygenerator.class": "org.apache.hudi.keygen.NonpartitionedKeyGenerator",
-        "hoodie.compaction.payload.class": "org.apache.hudi.common.model.DefaultHoodieRecordPayload",
+        "hoodie.compaction.payload.class": PAYLOAD,
         "hoodie.table.timeline.timezone": "UTC",
         "hoodie.timeline.layout.version": 1,
     }
