@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import hive, longevity, planning, reports, serving, text, trips, views
+from bench import hive, longevity, planning, releases, reports, serving, text, trips, views
 from bench.race import in_own_process
 
 RACES = ["trips", "text", "planning", "longevity", "hive", "views", "flight"]
@@ -20,6 +20,9 @@ def parse_arguments(arguments: list[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--layouts", nargs="+", choices=trips.LAYOUTS, default=trips.LAYOUTS)
     parser.add_argument("--no-scaling", action="store_true", help="skip 1 thread, and 10x rows")
     parser.add_argument("--races", nargs="+", choices=RACES, default=RACES)
+    parser.add_argument(
+        "--release", metavar="WEIR", help="race only this earlier command, on trips"
+    )
     parser.add_argument("--sync-modes", nargs="+", choices=["hms", "jdbc"], default=["hms", "jdbc"])
     parser.add_argument("--sync-delays", nargs="+", type=int, default=[0, 20], metavar="MS")
     parser.add_argument("--scale", type=float, default=1, help="of TPC-H, for the views")
@@ -32,6 +35,11 @@ def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     sizes = (options.rows, options.runs, options.threads)
     with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:
+        if options.release:
+            releases.report_release(
+                releases.race_release(Path(scratch), options.release, options.layouts, *sizes)
+            )
+            return
         if "trips" in options.races:
             plan = trips.Plan(*sizes, options.peers, options.layouts, not options.no_scaling)
             trips.report_trips(trips.race_trips(plan, Path(scratch)))

@@ -81,9 +81,13 @@ class Weir(Engine):
     warm = False
     peak = 0
 
+    def __init__(self, setup: Setup, program: str | None = None) -> None:
+        super().__init__(setup)
+        self.program = program or os.environ["WEIR"]
+
     def _command(self, *arguments: object) -> list[str]:
         common = ("--threads", self.setup.threads, "--memory", self.setup.memory, "--json", "-q")
-        return [os.environ["WEIR"], *map(str, (*arguments, *common))]
+        return [self.program, *map(str, (*arguments, *common))]
 
     def _note(self, report: bytes) -> None:
         self.peak = max(self.peak, json.loads(report)["peak_memory_bytes"])

@@ -12,7 +12,7 @@ import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.command import files_under, run, to_stream, weir, write
+from tests.support.command import files_under, read, run, to_stream, weir, write
 
 SHAPE = ["--key", "id", "--ordering-by", "ts", "--partition-by", "city"]
 HEADER = b"id,ts,city,fare\na,1,x,1.00\n"

@@ -59,8 +59,7 @@ TEST_F(RememberedDeletesTest, AWriteThatFailsLeavesNoneBehind) {
   const Table table = Open(OrderedByV());
   Must(table.Upsert(SimpleRows(R"([[1, "a", 5]])")));
   storage_->before_call = [](const std::string& method, const std::string& path) {
-    return method == "PutIfAbsent" && path.ends_with(".commit") ? Status::IOError("full")
-                                                                : Status::OK();
+    return method == "Put" && path.ends_with(".commit") ? Status::IOError("full") : Status::OK();
   };
   EXPECT_FALSE(table.Delete(SimpleRows(R"([[2, "a", 9]])")).ok());
   storage_->before_call = nullptr;

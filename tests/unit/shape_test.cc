@@ -246,8 +246,7 @@ TEST_P(ShapeTest, AnUnorderedDeleteMeetsOnlyTheLiveRowOfAGlobalKey) {
 
   Must(table.Delete(SimpleRows(R"([[1, "p1", 9]])"), kNoServices));
   Must(table.Upsert(DeleteAndRow(4), kNoServices));
-  const bool remembers_delete = Must(table.Info()).table_type == TableType::kMergeOnRead;
-  EXPECT_EQ(RowsOf(table).size(), remembers_delete ? 0U : 1U);
+  ExpectRows(table, {});
 }
 
 TEST_P(ShapeTest, ARowWithAGlobalKeyMoves) {

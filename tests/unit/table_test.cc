@@ -182,9 +182,7 @@ TEST_F(TableTest, ADeleteWithoutOrderingHoldsWhateverFollowsItInTheInput) {
     Must(
         table.Upsert(rows(R"([["a", null, true], ["a", 1, true], ["b", null, true], ["b", 1, false],
                                ["c", null, true], ["c", 6, false]])")));
-    using Rows = std::vector<std::string>;
-    EXPECT_EQ(RowsOf(table, {.columns = {"id", "ts"}}),
-              type == TableType::kMergeOnRead ? Rows({"c 6"}) : Rows({"b 1", "c 6"}));
+    EXPECT_THAT(RowsOf(table, {.columns = {"id", "ts"}}), ElementsAre("b 1", "c 6"));
   }
 }
 

@@ -1,0 +1,89 @@
+"""The trips workload on this build and on an earlier release, which take turns at every step."""
+
+import os
+import shutil
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import workload
+from bench.engines import Setup, Weir
+from bench.race import Timings
+from bench.tables import print_table, print_verdict
+
+STEPS = ["load", "small", "large", "delete", "scan", "compact"]
+# A step may take so many times as long as in the release.
+MOST_COST = 1.05
+# A step of a fraction of a second is repeated more often, since the machine's noise counts for more.
+QUICK_STEPS, QUICK_REPEATS = {"delete"}, 5
+
+Step = Callable[[Weir, Path], object]
+
+
+def _steps(work: workload.Workload, setup: Setup) -> list[tuple[str, Step]]:
+    def on(action: Callable[[Weir, Path, Path], None], source: Path) -> Step:
+        return lambda weir, table: action(weir, table, source)
+
+    return [
+        ("load", on(Weir.load, work.load)),
+        *[("small", on(Weir.upsert, source)) for source in work.small],
+        ("large", on(Weir.upsert, work.large)),
+        ("delete", on(Weir.delete, work.delete)),
+        ("scan", Weir.scan),
+        *([("compact", Weir.compact)] if setup.has_logs else []),
+    ]
+
+
+def _race_layout(work: workload.Workload, setup: Setup, release: str, runs: int) -> list[float]:
+    """For each of STEPS that the layout has, the median of our time over the release's."""
+    entrants = [
+        (Weir(setup, program), setup.scratch / name, Timings())
+        for name, program in [("ours", os.environ["WEIR"]), ("release", release)]
+    ]
+    trial = setup.scratch / "trial"
+    for name, step in _steps(work, setup):
+        repeats = runs * (QUICK_REPEATS if name in QUICK_STEPS and setup.has_logs else 1)
+        for repeat in range(repeats):
+            for weir, table, timings in entrants[:: -1 if repeat % 2 else 1]:
+                # No write changes a file, so links make a copy.
+                if table.exists():
+                    shutil.copytree(table, trial, copy_function=os.link)
+                timings.time(name, step, weir, trial)
+                if repeat == repeats - 1:
+                    shutil.rmtree(table, ignore_errors=True)
+                    trial.rename(table)
+                shutil.rmtree(trial, ignore_errors=True)
+    expected = workload.expected_fingerprint(work)
+    for weir, table, _ in entrants:
+        if workload.fingerprint(weir.scan(table)) != expected:
+            raise AssertionError(f"{table.name} ended with other rows than DuckDB gives")
+        shutil.rmtree(table)
+    ours, theirs = (timings.samples for *_, timings in entrants)
+    return [
+        statistics.median(a / b for a, b in zip(ours[step], theirs[step], strict=True))
+        for step in STEPS
+        if step in ours
+    ]
+
+
+def race_release(
+    scratch: Path, release: str, layouts: list[str], rows: int, runs: int, threads: int
+) -> dict[str, list[float]]:
+    work = workload.generate(scratch / "input", rows)
+    return {
+        layout: _race_layout(work, Setup(layout, threads, scratch), release, runs)
+        for layout in layouts
+    }
+
+
+def report_release(costs: dict[str, list[float]]) -> None:
+    print_table(
+        ["times as long as the release", *STEPS],
+        [
+            [layout, *(f"{cost:.3f}" for cost in own), *[""] * (len(STEPS) - len(own))]
+            for layout, own in costs.items()
+        ],
+    )
+    for layout, own in costs.items():
+        for step, cost in zip(STEPS, own, strict=False):
+            print_verdict(f"weir {layout} {step}", 1 / cost, "the release", 1 / MOST_COST)
