@@ -89,13 +89,14 @@ def _array(name: str, values: Any) -> Any:
         raise InvalidInputError(f"column {name}: Hudi has no type for {kind}; convert it")
     if kind == "object" and hasattr(values, "notna"):
         return _of_objects(name, values.where(values.notna(), None))
+    if kind == "float64" and hasattr(values, "notna") and len(values) and not values.notna().any():
+        return pa.nulls(len(values))  # pandas gives this type to any column that it reads empty.
     if hasattr(values, "to_arrow"):
         return values.to_arrow()
     return _of_objects(name, values) if kind in ("", "object") else pa.array(values)
 
 
-def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
-    """A pyarrow table. It may share memory with arrays among the columns."""
+def _typed_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
     pa, names, arrays, fields = need("pyarrow"), [], [], []
     for name, values in columns:
         names.append(str(name))
@@ -107,12 +108,33 @@ def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
             ) from error
         if len(arrays[-1]) != len(arrays[0]):
             raise InvalidInputError(f"columns {names[0]} and {name} differ in length")
-        is_typed = isinstance(values, pa.Array | pa.ChunkedArray)
-        is_typed |= str(getattr(values, "dtype", "object")) != "object"
-        fields.append(
-            pa.field(names[-1], arrays[-1].type, metadata=None if is_typed else _INFERRED)
-        )
+        metadata = _INFERRED if _holds_objects(values) else None
+        fields.append(pa.field(names[-1], arrays[-1].type, metadata=metadata))
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _holds_objects(values: Any) -> bool:
+    pa = need("pyarrow")
+    is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+    return not is_arrow and str(getattr(values, "dtype", "object")) == "object"
+
+
+def _with_missing_members(rows: Any, missing: dict[str, Any]) -> Any:
+    if not missing:
+        return rows
+    flags = need("pyarrow").StructArray.from_arrays(list(missing.values()), list(missing))
+    return rows.append_column(_MISSING_MEMBERS, flags)
+
+
+def of_columns(columns: Iterable[tuple[Any, Any]]) -> Any:
+    """A pyarrow table. It may share memory with arrays among the columns."""
+    given = [(n, list(values) if isinstance(values, Iterator) else values) for n, values in columns]
+    rows, missing = _typed_columns(given), dict[str, Any]()
+    for field, (_, values) in zip(rows.schema, given, strict=True):
+        if need("pyarrow").types.is_struct(field.type) and _holds_objects(values):
+            prefix = field.name.replace(".", " ") + "."
+            missing.update(_missing_members(list(values), prefix, field.type))
+    return _with_missing_members(rows, missing)
 
 
 def of_pandas(frame: Any) -> Any:
@@ -144,8 +166,5 @@ def of_records(records: list[Mapping[str, Any]]) -> Any:
     """pyarrow's from_pylist would drop the members that the first row lacks."""
     if not all(records):
         raise InvalidInputError("a row is an empty dict; every row needs a key")
-    rows = of_columns(_columns_of(records).items())
-    if not (missing := dict(_missing_members(records, "", rows.schema))):
-        return rows
-    flags = need("pyarrow").StructArray.from_arrays(list(missing.values()), list(missing))
-    return rows.append_column(_MISSING_MEMBERS, flags)
+    rows = _typed_columns(_columns_of(records).items())
+    return _with_missing_members(rows, dict(_missing_members(records, "", rows.schema)))

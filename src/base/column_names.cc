@@ -34,28 +34,6 @@ std::string Decomposed(std::string_view name) {
   return Transformed("utf8_normalize", std::string(name), &options);
 }
 
-// The stored name with its escapes as letters again, all in one case. Empty if it has no escape.
-// An ASCII name such as sku0410 only seems to have one, so two of those are never compared by this.
-std::string CaselessName(std::string_view name) {
-  constexpr size_t kEscapeSize = 5;
-  const std::string stored = StoredName(name);
-  std::u16string units;
-  for (size_t at = 0; at < stored.size(); ++at) {
-    uint16_t unit = 0;
-    const bool is_escape =
-        stored[at] == 'u' && at + kEscapeSize <= stored.size() &&
-        std::from_chars(&stored[at + 1], &stored[at + kEscapeSize], unit, 16).ptr ==
-            &stored[at + kEscapeSize] &&
-        unit >= 0x80;
-    units += is_escape ? unit : static_cast<char16_t>(stored[at]);
-    if (is_escape) at += kEscapeSize - 1;
-  }
-  const std::string text = Utf16ToUtf8(units);
-  if (IsAscii(text) || !IsUtf8(text)) return "";
-  // Greek has two small sigmas for one capital.
-  return Transformed("utf8_lower", Transformed("utf8_upper", text));
-}
-
 }  // namespace
 
 std::string StoredName(std::string_view name) {
@@ -86,6 +64,26 @@ std::vector<std::string> StoredPaths(std::vector<std::string> paths) {
 }
 
 std::string FoldedName(std::string_view name) { return ToLower(StoredName(name)); }
+
+std::string CaselessName(std::string_view name) {
+  constexpr size_t kEscapeSize = 5;
+  const std::string stored = StoredName(name);
+  std::u16string units;
+  for (size_t at = 0; at < stored.size(); ++at) {
+    uint16_t unit = 0;
+    const bool is_escape =
+        stored[at] == 'u' && at + kEscapeSize <= stored.size() &&
+        std::from_chars(&stored[at + 1], &stored[at + kEscapeSize], unit, 16).ptr ==
+            &stored[at + kEscapeSize] &&
+        unit >= 0x80;
+    units += is_escape ? unit : static_cast<char16_t>(stored[at]);
+    if (is_escape) at += kEscapeSize - 1;
+  }
+  const std::string text = Utf16ToUtf8(units);
+  if (IsAscii(text) || !IsUtf8(text)) return "";
+  // Greek has two small sigmas for one capital.
+  return Transformed("utf8_lower", Transformed("utf8_upper", text));
+}
 
 NameIndex::NameIndex(const std::vector<std::string>& names) {
   for (int position = 0; const std::string& name : names) Add(name, position++);

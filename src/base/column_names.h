@@ -19,6 +19,11 @@ std::vector<std::string> StoredPaths(std::vector<std::string> paths);
 // case of letters beyond ASCII.
 std::string FoldedName(std::string_view name);
 
+// The stored name with its escapes as letters again, all in one case. Empty if it has no escape. An
+// ASCII name such as sku0410 only seems to have one, so a NameIndex compares no two of those by
+// this.
+std::string CaselessName(std::string_view name);
+
 // Finds a column by its stored name or its original one, in any case. The nearest spelling wins,
 // and among equals the one that was added first.
 class NameIndex {

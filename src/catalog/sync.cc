@@ -133,8 +133,7 @@ Result<std::vector<SyncedTable>> SyncTable(const Table& table, const SyncOptions
     if (!status.ok() && policy.after_writes != false) {
       return status.WithMessage(
           "the catalog is up to date, but later writes would leave it behind, since the table "
-          "could "
-          "not store its target: ",
+          "could not store its target: ",
           status.message(),
           "; to sync without storing it, set hoodie.datasource.hive_sync.enable to false");
     }

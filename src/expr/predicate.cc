@@ -100,8 +100,7 @@ class Binder {
         std::erase_if(matches, [&](const auto& f) { return f->name() != name; });
       if (matches.empty()) {
         matches = column.type->fields();
-        std::erase_if(matches,
-                      [&](const auto& f) { return FoldedName(f->name()) != FoldedName(name); });
+        std::erase_if(matches, [&](const auto& f) { return !IsSameName(f->name(), name); });
       }
       if (matches.size() != 1) return NoSuchField(node, column, name);
       column = {Concat(column.path, column.path.empty() ? "" : ".", matches[0]->name()),

@@ -7,7 +7,8 @@ namespace weir {
 std::optional<CommittedFile> CommittedFile::Of(const Instant& commit, const WriteStat& stat) {
   std::optional<DataFileName> name = DataFileName::Parse(NameOf(stat.path));
   if (!name || !StaysInTable(stat.path)) return std::nullopt;
-  return CommittedFile{std::move(*name), stat.bytes, commit.time, commit.completion_time};
+  const bool is_empty = !name->is_log() && stat.rows == 0;
+  return CommittedFile{std::move(*name), stat.bytes, commit.time, commit.completion_time, is_empty};
 }
 
 bool CommittedFile::IsSupersededBy(const std::string& base_instant, int table_version) const {

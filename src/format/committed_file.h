@@ -15,6 +15,7 @@ struct CommittedFile {
   // Of the commit.
   std::string instant;
   std::string completion_time;
+  bool is_empty = false;  // A base file without rows.
 
   // Empty unless the stat is of a data file within the table, which is in FolderOf(stat.path).
   static std::optional<CommittedFile> Of(const Instant& commit, const WriteStat& stat);

@@ -23,7 +23,7 @@ std::string InventoryShardPath(size_t number) {
   return std::format(".hoodie/weir/inventory/v1/{:02}.json", number);
 }
 
-// A base file's name says all that is needed of it.
+// Of a base file, only its name is needed, and whether it has rows.
 std::string InventoryLines(const Inventory::Groups& groups) {
   std::string lines;
   for (const auto& [id, files] : groups) {
@@ -31,7 +31,7 @@ std::string InventoryLines(const Inventory::Groups& groups) {
       lines += file.name.ToString();
       if (file.name.is_log())
         lines += std::format("/{}/{}/{}", file.bytes, file.instant, file.completion_time);
-      lines += '\n';
+      lines += file.is_empty ? "/0\n" : "\n";
     }
   }
   return lines;
@@ -41,7 +41,8 @@ std::optional<CommittedFile> FromInventoryLine(const std::string& line) {
   const std::vector<std::string> parts = Split(line, '/');
   const auto name = parts.empty() ? std::nullopt : DataFileName::Parse(parts[0]);
   if (!name) return std::nullopt;
-  if (parts.size() != 4) return CommittedFile{.name = *name, .instant = name->instant};
+  if (parts.size() != 4)
+    return CommittedFile{.name = *name, .instant = name->instant, .is_empty = parts.size() == 2};
   return CommittedFile{*name, ParseNumber<int64_t>(parts[1]).value_or(0), parts[2], parts[3]};
 }
 

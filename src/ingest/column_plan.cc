@@ -88,6 +88,12 @@ class Planner {
           (expected_.columns && FieldLike(expected_.columns->fields(), field->name()))) {
         continue;
       }
+      for (const auto& [path, type] :
+           TypesByPath(expected_.columns ? *expected_.columns : arrow::Schema({}))) {
+        if (!IsSameName(path, field->name())) continue;
+        return InvalidInput("--schema gives types to whole columns; for ", path, ", name ",
+                            RootOfPath(path), " as a struct<...> with all of its fields");
+      }
       const std::string near = DidYouMean(field->name(), names);
       if (near.empty() && (request_.is_json || request_.is_stream)) {
         result_.warnings.push_back(

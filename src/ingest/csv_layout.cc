@@ -117,6 +117,22 @@ bool HasBrokenQuotes(std::string_view head, const CsvDialect& dialect, arrow::Me
   return false;
 }
 
+// Whoever escapes quotes need not escape backslashes, and a lone one shows that. Two may then be
+// meant as they are.
+Status CheckBackslashesAreClear(std::string_view rows) {
+  bool has_pair = false;
+  bool has_lone = false;
+  for (size_t at = 0; (at = rows.find('\\', at)) < rows.size() - 1; at += 2) {
+    has_pair |= rows[at + 1] == '\\';
+    has_lone |= rows[at + 1] != '\\' && rows[at + 1] != '"' && rows[at + 1] != 'N';
+  }
+  if (!has_pair || !has_lone) return Status::OK();
+  return InvalidInput(
+      "its backslashes escape quotes, but some stand alone, so two may mean one or ",
+      "two; if they mean one, give --quoting backslash, and otherwise save it with ",
+      "doubled quotes");
+}
+
 // Another way of quoting is tried only if the usual one makes no sense of the text.
 void JudgeQuoting(std::string_view rows, CsvLayout& layout, arrow::MemoryPool* pool) {
   CsvDialect escaped = layout.dialect;
@@ -203,8 +219,11 @@ Result<std::optional<CsvLayout>> FindCsvLayout(std::string_view head, const Inpu
   } else {
     layout.first_row_cells = best->first_row_cells();
   }
-  if (options.quoting == Quoting::kDetect && dialect.quote == '"')
-    JudgeQuoting(head.substr(layout.header_end), layout, pool);
+  if (options.quoting == Quoting::kDetect && dialect.quote == '"') {
+    const std::string_view rows = head.substr(layout.header_end);
+    JudgeQuoting(rows, layout, pool);
+    if (layout.dialect.has_backslashes) ARROW_RETURN_NOT_OK(CheckBackslashesAreClear(rows));
+  }
   return layout;
 }
 

@@ -38,11 +38,11 @@ class CsvRecords : public TextRecords {
   std::string_view text() const override { return rows_.text(); }
 
   Status Observe(ShapeGuess& row, const Whereabouts& where) override {
-    ARROW_RETURN_NOT_OK(CheckRow());
     for (size_t i = guesses_.size(); i < layout_.names.size(); ++i) {
       ShapeGuess* guess = guesses_.emplace_back(row.Field(NameOf(i)));
       if (guess != nullptr) guess->is_unnamed = NameOf(i) != layout_.names[i];
     }
+    ARROW_RETURN_NOT_OK(CheckRow());
     for (size_t i = 0; i < guesses_.size(); ++i) {
       CsvCell& cell = rows_.cells()[i];
       if (guesses_[i] == nullptr || IsNull(cell)) continue;
@@ -133,8 +133,14 @@ class CsvRecords : public TextRecords {
     });
   }
 
-  static Written WrittenOf(const CsvCell& cell) {
-    return cell.is_quoted ? Written::kQuoted : Written::kBare;
+  // Where all is in quotes, so is null.
+  bool MayBeQuotedNull(const CsvCell& cell) const {
+    return cell.text.empty() && layout_.header.starts_with('"') &&
+           std::ranges::all_of(rows_.cells(), &CsvCell::is_quoted);
+  }
+
+  Written WrittenOf(const CsvCell& cell) const {
+    return cell.is_quoted && !MayBeQuotedNull(cell) ? Written::kQuoted : Written::kBare;
   }
 
   std::string NameOf(size_t column) const {
@@ -188,10 +194,8 @@ class CsvRecords : public TextRecords {
   bool WarnOfString(const CsvCell& cell, const std::string& column, const Whereabouts& where) {
     const std::string_view text = cell.text;
     const bool has_spaces = !cell.is_quoted && (text.front() == ' ' || text.back() == ' ');
-    // Where all is in quotes, so is null.
     const bool may_be_null =
-        cell.is_quoted ? text.empty() && layout_.header.starts_with('"') &&
-                             std::ranges::all_of(rows_.cells(), &CsvCell::is_quoted)
+        cell.is_quoted ? MayBeQuotedNull(cell)
                        : text.size() > 2 && text.size() <= 4 && IsNullWord(text) && text != "None";
     if (!has_spaces && (!may_be_null || !options_.nulls.empty())) return false;
     warnings_.Add(

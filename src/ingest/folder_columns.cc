@@ -32,7 +32,7 @@ std::vector<NamedFolder> NamedFoldersOf(const InputFile& file) {
   std::vector<NamedFolder> folders;
   for (const std::string& folder : Split(FolderOf(file.name()), '/')) {
     const size_t equals = folder.find('=');
-    if (equals == std::string::npos) continue;
+    if (equals == std::string::npos || equals != folder.rfind('=')) continue;
     NamedFolder named{UnescapePercent(folder.substr(0, equals))};
     if (!IsUtf8(named.name) || StoredName(named.name).empty()) continue;
     if (folder.substr(equals + 1) != kDefaultPartition)

@@ -46,6 +46,17 @@ const FolderLog* LogOfLocalFolder(const std::filesystem::path& folder) {
   });
 }
 
+// Of the folders with a log, only a Spark stream's may have its rows in text.
+Status CheckIsNotOfStream(const std::string& folder) {
+  std::error_code error;
+  for (auto at = std::filesystem::canonical(folder, error); at.has_relative_path();
+       at = at.parent_path()) {
+    if (std::filesystem::exists(at / kSparkStreamLog, error))
+      return LogOfFile(kSparkStreamLog, "")->Refusal(at.native());
+  }
+  return Status::OK();
+}
+
 // The right to list may start below this folder, so a failure counts as there being no log.
 const FolderLog* LogOfPrefix(Storage& bucket, const std::string& key) {
   return FindFolderLog([&](const char* subfolder) {
@@ -213,9 +224,14 @@ Result<bool> InputPaths::ListObjects(const std::string& uri, const ListedVisitor
 
 Result<bool> InputPaths::List(const std::string& path, const ListedVisitor& visit) {
   if (IsS3Uri(path)) return ListObjects(path, visit);
+  std::string last_folder;
   const auto checked = [&](ListedFile file) {
-    if (MayBeFileOfTable(file))
-      ARROW_RETURN_NOT_OK(CheckHasNoLog(file.path.substr(0, file.path.rfind('/') + 1) + "."));
+    const std::string folder = file.path.substr(0, file.path.rfind('/') + 1) + ".";
+    if (MayBeFileOfTable(file)) {
+      ARROW_RETURN_NOT_OK(CheckHasNoLog(folder));
+    } else if (file.size >= 0 && std::exchange(last_folder, folder) != folder) {
+      ARROW_RETURN_NOT_OK(CheckIsNotOfStream(folder));
+    }
     return visit(std::move(file));
   };
   std::error_code error;

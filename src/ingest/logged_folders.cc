@@ -16,7 +16,7 @@ constexpr std::array<FolderLog, 4> kFolderLogs = {
     {{".hoodie", "a Hudi table", "pipe it in with `weir read --format arrow`"},
      {"_delta_log", "a Delta Lake table", kExportIt},
      {kIcebergFolder, "an Iceberg table", kExportIt},
-     {"_spark_metadata", "the output of a Spark stream", kExportIt}}};
+     {kSparkStreamLog, "the output of a Spark stream", kExportIt}}};
 
 // Any folder may be called "metadata".
 bool IsIcebergFile(const std::string& name) {

@@ -11,6 +11,8 @@
 // and Iceberg, and the output of a Spark stream. Their files also hold rows that are gone.
 namespace weir {
 
+constexpr const char* kSparkStreamLog = "_spark_metadata";
+
 struct FolderLog {
   const char* folder;  // The subfolder that it is in.
   const char* what;

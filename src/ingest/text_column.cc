@@ -40,8 +40,12 @@ std::optional<int32_t> DayOf(const TextMoment& moment, DateOrder order) {
   return order == DateOrder::kDayFirst ? moment.day_first : moment.month_first;
 }
 
-bool CostsDigits(const PlainNumber& number, const ValueForm& form) {
-  return LooksLikeCode(number.text) || (form.is_identity && number.is_doubtful) ||
+// A number that JSON has without quotes is no code.
+bool CostsDigits(const PlainNumber& number, Written written, const ValueForm& form) {
+  const bool may_be_code =
+      LooksLikeCode(number.text) ||
+      (form.is_identity && (number.is_doubtful || number.text.find('e') != std::string::npos));
+  return (may_be_code && written != Written::kJsonLiteral) ||
          (form.type->id() == Type::DOUBLE && !SurvivesAsDouble(number.text));
 }
 
@@ -51,10 +55,13 @@ std::string HintFor(std::string_view text, const ColumnPlan& plan) {
   if (IsSpreadsheetError(text))
     return "it is a spreadsheet's error, so correct the cell, or empty it";
   if (const auto number = ReadNumber(text, form.marks);
-      form.keeps_digits && number && CostsDigits(*number, form)) {
+      form.keeps_digits && number && CostsDigits(*number, Written::kBare, form)) {
     const bool is_column = !plan.name.empty() && plan.path == plan.name;
     const auto flag = [&](const std::string& type) {
-      return is_column ? Concat("--schema '", plan.name, " ", type, "'") : "--schema";
+      return is_column
+                 ? Concat("--schema '", plan.name, " ", type, "'")
+                 : Concat("--schema, as in 'address struct<", plan.name.empty() ? "zip" : plan.name,
+                          " ", type, ">' with all of its fields");
     };
     return Concat("its type was guessed from earlier text, and would not keep all of this. If ",
                   "such a value is just a number, say so once with ", flag(form.type->ToString()),
@@ -77,7 +84,9 @@ std::string HintFor(std::string_view text, const ColumnPlan& plan) {
           ? !ReadNumber(text, form.marks) &&
                 (ReadNumber(text, Marks::kPoint) || ReadNumber(text, Marks::kComma))
           : false;
-  return has_other_mark ? "correct the value, or --decimal-mark" : "correct the value";
+  if (has_other_mark) return "correct the value, or --decimal-mark";
+  if (!arrow::is_decimal(id) || !ReadNumber(text, form.marks)) return "correct the value";
+  return "correct the value, or overwrite the whole table with a wider decimal in --schema";
 }
 
 }  // namespace
@@ -153,7 +162,7 @@ std::optional<std::string> TextColumn::PlainOf(std::string_view text, Written wr
       ReadNumber(text, written == Written::kJsonLiteral ? Marks::kPointOnly : form_.marks);
   if (!number || (form_.is_guessed && !NumberFit::Of(number->text).has(needed)) ||
       (form_.is_identity && number->is_doubtful) ||
-      (form_.keeps_digits && CostsDigits(*number, form_))) {
+      (form_.keeps_digits && CostsDigits(*number, written, form_))) {
     return std::nullopt;
   }
   if (number->text.starts_with('+')) number->text.erase(0, 1);
@@ -268,7 +277,7 @@ bool TextColumn::AppendTyped(std::string_view text, Written written) {
 }
 
 bool TextColumn::Append(std::string_view text, Written written) {
-  if (form_.has_no_values && (written == Written::kJsonString || !Trim(text).empty()) &&
+  if (form_.has_no_values && (written != Written::kBare || !Trim(text).empty()) &&
       !IsSpreadsheetError(text))
     return false;
   if (id_ == Type::STRING) return AppendString(text);

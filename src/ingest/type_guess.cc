@@ -19,8 +19,8 @@ enum Trait : uint16_t {
   kLikelyBoolean = 64,
   kJsonText = 128,
   kDoubtfulNumber = 256,
-  kBareExponent = 512,  // As in the code 12E3.
-  kQuotedNullWord = 1024,
+  kBareExponent = 512,     // As in the code 12E3.
+  kQuotedNullWord = 1024,  // Or an empty text in quotes.
 };
 
 bool MayStartNumber(char c) {
@@ -95,6 +95,7 @@ void TypeGuess::Observe(std::string_view text, Written written, const Whereabout
   const bool is_json_text = written == Written::kJsonString;
   if (is_json_text) traits_ |= kJsonText;
   text = Trim(text);
+  if (text.empty() && written != Written::kBare) traits_ |= kQuotedNullWord;
   if (text.empty() || IsSpreadsheetError(text)) return;
   if (IsNullWord(text)) {
     if (written == Written::kBare) null_words_.Add(text, where);
@@ -227,7 +228,10 @@ Status TypeGuess::GuessNumber(const FormRules& rules, Verdict& verdict) const {
   } else if (fit.has(NumberFit::kDouble) && !rules.is_identity) {
     verdict.form.type = arrow::float64();
   } else if (fit.has(NumberFit::kDecimal) && (fit.scale == 0 || !rules.is_identity)) {
-    verdict.form.type = arrow::decimal128(arrow::Decimal128Type::kMaxPrecision, fit.scale);
+    // Hudi cannot widen a decimal, so later fractions get room.
+    constexpr int kDigits = arrow::Decimal128Type::kMaxPrecision;
+    const int room = fit.scale > 0 ? std::min(12, (kDigits - fit.whole_digits) / 2) : 0;
+    verdict.form.type = arrow::decimal128(kDigits, std::max(fit.scale, room));
   } else if (fit.has(NumberFit::kDouble)) {
     verdict.warning = "it says which row a row is, and as numbers 1.1 and 1.10 would be one";
   }

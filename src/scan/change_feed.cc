@@ -121,7 +121,9 @@ class ChangeFeed {
       for (const WriteStat& stat : write.commit.stats) {
         const std::string name(NameOf(stat.path));
         if (files_.contains(stat.group) && DataFileName::Parse(name) && !listed.contains(name)) {
-          return Cleaned(*context.storage, stat.path);
+          const Status gone = Cleaned(*context.storage, stat.path);
+          return gone.WithMessage(gone.message(),
+                                  "; if no clean has run, it is lost: see `weir check`");
         }
       }
     }

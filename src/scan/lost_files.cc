@@ -22,7 +22,8 @@ Result<Inventory*> InventoryOf(const Context& context, const Snapshot& snapshot,
 // What is wrong with the file. Empty if the slice, which may be null, has it or has no need of it.
 std::string FaultOfFile(const CommittedFile& file, const FileSlice* slice, int table_version) {
   constexpr const char* kMissing = "was committed, but is missing";
-  if (slice == nullptr) return kMissing;
+  // With no older file to take its place, an empty one changes nothing.
+  if (slice == nullptr) return file.is_empty ? "" : kMissing;
   const std::string base_instant = slice->base ? slice->base->name.instant : "";
   if (file.IsSupersededBy(base_instant, table_version)) return "";
   // A task that Spark has run twice may have left two files, of which either will do.

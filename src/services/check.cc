@@ -14,6 +14,7 @@
 #include "services/check_shares.h"
 #include "services/committed_files.h"
 #include "services/garbage.h"
+#include "services/ingest_checkpoint.h"
 #include "services/metadata_check.h"
 #include "services/savepoints.h"
 #include "spine/spine.h"
@@ -44,6 +45,7 @@ class Checker {
       ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", CheckStoredState(context_)));
       ARROW_RETURN_NOT_OK(LookForSavedFiles());
       ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
+      ARROW_RETURN_NOT_OK(ReadLedgers());
     }
     ARROW_RETURN_NOT_OK(ReadRows(slices));
     ARROW_RETURN_NOT_OK(keys_.Seal());
@@ -98,6 +100,18 @@ class Checker {
     for (const DeleteRun& run : manifest.runs) {
       ARROW_RETURN_NOT_OK(ReportDamage(JoinPath(kDeletesFolder, run.file), run.Verify(context_)));
     }
+    return Status::OK();
+  }
+
+  Status ReadLedgers() {
+    const Result<Checkpoint> checkpoint = Checkpoint::Load(context_, snapshot_);
+    if (!checkpoint.ok())
+      return result_.faults.empty() ? ReportDamage(".hoodie", checkpoint.status()) : Status::OK();
+    std::vector<LedgerRuns> ledgers = {checkpoint->changes, checkpoint->deleted_row,
+                                       checkpoint->hashed_changes.runs, checkpoint->load_bound};
+    for (const auto& [name, source] : checkpoint->sources) ledgers.push_back(source.position.runs);
+    for (const LedgerRun& run : ledgers | std::views::join)
+      ARROW_RETURN_NOT_OK(ReportDamage(JoinPath(kLedgerFolder, run.name), run.Verify(context_)));
     return Status::OK();
   }
 
@@ -178,7 +192,9 @@ class Checker {
         if (!vouched.insert(path).second) continue;
         const auto found = current.find(path);
         if (found == current.end()) {
-          if (knows_all_commits_) ARROW_RETURN_NOT_OK(ReportIfMissing(path));
+          if (knows_all_commits_ &&
+              !(file.is_empty && !std::ranges::binary_search(slices, group, {}, &FileSlice::group)))
+            ARROW_RETURN_NOT_OK(ReportIfMissing(path));
         } else if (const int64_t size = found->second.size;
                    size < file.bytes ||
                    (file.bytes > 0 && size > file.bytes && !file.name.is_log())) {

@@ -1,6 +1,7 @@
 #include "services/ingest_purge.h"
 
 #include "services/ingest_checkpoint.h"
+#include "write/remembered_deletes.h"
 #include "write/table_write.h"
 
 namespace weir {
@@ -20,6 +21,7 @@ class NoInputRows : public RowSource {
 // that it has written for its own can be deleted too.
 Status CommitWithoutKeys(Job& job, const Snapshot& snapshot, Checkpoint checkpoint) {
   ++checkpoint.generation;
+  if (HasOrderingInKey(snapshot.config)) checkpoint.changes.clear();
   ARROW_RETURN_NOT_OK(checkpoint.hashed_changes.Add(job.context(), snapshot, checkpoint.changes,
                                                     checkpoint.generation));
   checkpoint.changes.clear();

@@ -34,7 +34,19 @@ class LedgerRunReader : public ChunkStream {
         schema_(std::move(schema)) {}
 
   Result<std::optional<Chunk>> Next() override {
-    if (at_ == run_.bytes) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> block, NextBlock());
+    if (block == nullptr) return std::nullopt;
+    arrow::io::BufferReader message(block);
+    const arrow::ipc::DictionaryMemo none;
+    ARROW_ASSIGN_OR_RAISE(const auto batch,
+                          arrow::ipc::ReadRecordBatch(
+                              schema_, &none, arrow::ipc::IpcReadOptions::Defaults(), &message));
+    return batch->column_data();
+  }
+
+  // Null after the last.
+  Result<std::shared_ptr<arrow::Buffer>> NextBlock() {
+    if (at_ == run_.bytes) return nullptr;
     if (file_ == nullptr) {
       const Status opened = context_.storage->Open(path_).Value(&file_);
       ARROW_RETURN_NOT_OK(Is(ErrorKind::kNotFound, opened) ? Lost("missing") : opened);
@@ -50,12 +62,7 @@ class LedgerRunReader : public ChunkStream {
     ARROW_RETURN_NOT_OK(file_->ReadAt(at_, head.bytes, block->mutable_data()));
     if (Hash64(std::string_view(*block)) != head.checksum) return Lost("damaged");
     at_ += head.bytes;
-    arrow::io::BufferReader message(block);
-    const arrow::ipc::DictionaryMemo none;
-    ARROW_ASSIGN_OR_RAISE(const auto batch,
-                          arrow::ipc::ReadRecordBatch(
-                              schema_, &none, arrow::ipc::IpcReadOptions::Defaults(), &message));
-    return batch->column_data();
+    return block;
   }
 
  private:
@@ -73,6 +80,13 @@ class LedgerRunReader : public ChunkStream {
 };
 
 }  // namespace
+
+Status LedgerRun::Verify(const Context& context) const {
+  for (LedgerRunReader reader(context, *this, nullptr);;) {
+    ARROW_ASSIGN_OR_RAISE(const auto block, reader.NextBlock());
+    if (block == nullptr) return Status::OK();
+  }
+}
 
 std::optional<int64_t> GenerationOfLedgerFile(std::string_view name) {
   return ParseNumber<int64_t>(name.substr(0, name.find('-')));

@@ -15,6 +15,9 @@ struct LedgerRun {
   int64_t rows = 0;
   int64_t bytes = 0;
   int64_t needed_until = INT64_MAX;  // In milliseconds since 1970.
+
+  // Reads all of it.
+  Status Verify(const Context& context) const;
 };
 
 // Oldest first. Each has more than twice the rows of the next, so there are few.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/commit_metadata.h"
+#include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "services/cleaning.h"
 #include "services/compaction.h"
@@ -107,9 +108,21 @@ Status DeleteMetadataIndexes(Job& job, const Snapshot& snapshot) {
   return Status::OK();
 }
 
+// The file before a lost one would pass for current, with its deleted rows.
+Status CheckNoFileIsLost(const Context& context, const Snapshot& snapshot) {
+  return ForEachPartition(context, snapshot, [&](const GroupFiles& groups) {
+    if (groups.empty()) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, SlicesOf(context, snapshot, groups));
+    return CheckNoneLostIn(context, snapshot, groups.begin()->first.partition, slices);
+  });
+}
+
 Result<ServiceResult> PurgeOwnFiles(Job& job, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, job.Load());
   const std::string start = snapshot.timeline.latest_time();
+  if (const Status whole = CheckNoFileIsLost(job.context(), snapshot);
+      !whole.ok() && !snapshot.IsOutdated(job.context()))
+    return whole;
   ARROW_ASSIGN_OR_RAISE(ServiceResult result, Compact(job, dry_run));
   result.service = "purge";
   ARROW_ASSIGN_OR_RAISE(std::set<std::string> saved_ledgers, PurgeLedgers(job, dry_run, result));

@@ -50,8 +50,8 @@ ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string
   auto found = std::ranges::find_if(
       fields, [&](const auto& field) { return IsSameName(field->name(), name); });
   if (found == fields.end()) {
-    found = std::ranges::find(fields, FoldedName(name),
-                              [](const auto& field) { return FoldedName(field->name()); });
+    found = std::ranges::find_if(
+        fields, [&](const auto& field) { return weir::IsSameName(field->name(), name); });
   }
   if (parent->type->id() != arrow::Type::STRUCT || found == fields.end()) {
     builder.Fail(Concat(*parent->type, " has no field ", Quoted(name),
@@ -125,9 +125,8 @@ std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std
       FindColumnBy(builder, scope, table,
                    [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
   if (found) return found;
-  const std::string folded = FoldedName(name);
   return FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {
-    return !folded.empty() && !column.is_computed && FoldedName(column.name) == folded;
+    return !column.is_computed && weir::IsSameName(column.name, name);
   });
 }
 

@@ -24,9 +24,13 @@ bool Backoff::Wait(const Setback& setback) {
     return false;
   }
   const milliseconds doubled = kShortest * (1 << std::min(attempts_ - 1, 10));
-  const milliseconds wanted = setback.retry_after ? 2 * *setback.retry_after : doubled;
-  const milliseconds half = std::clamp(wanted, kShortest, kLongest) / 2;
-  const milliseconds pause = half + milliseconds(Random().NextBits() % half.count());
+  const milliseconds half = std::min(doubled, kLongest) / 2;
+  const milliseconds jitter(Random().NextBits() % half.count());
+  const milliseconds pause =
+      setback.retry_after
+          ? std::clamp<milliseconds>(*setback.retry_after, kShortest / 2, kMostTime) +
+                (jitter % kShortest)
+          : half + jitter;
   if (Pause(pause).ok()) return true;
   if (attempts_ >= kAttemptsWhenStopped || elapsed() > kTimeWhenStopped) return false;
   std::this_thread::sleep_for(std::min<milliseconds>(pause, kTimeWhenStopped));

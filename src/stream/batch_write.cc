@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/commit_metadata.h"
+#include "ingest/declared_types.h"
 #include "ingest/file_source.h"
 #include "stream/change_folder.h"
 #include "stream/debezium.h"
@@ -95,7 +96,8 @@ class ChangeWrite {
         columns_(write.stored && write.stored->schema.data->num_fields() > 0
                      ? write.stored->schema.data
                      : nullptr),
-        op_column_(options_.op_column, columns_),
+        op_column_(options_.op_column, columns_,
+                   ParseDeclaredTypes(options_.input.schema).ValueOr(arrow::FieldVector())),
         lacking_(*context_.budget) {
     if (!options_.write.bad_rows.empty()) bad_rows_.emplace(options_.write.bad_rows);
   }
@@ -147,6 +149,7 @@ class ChangeWrite {
         !(write_.stored ? write_.stored->config.ordering : job_.options().table.ordering_by)
              .empty();
     std::string& last = write_.source.last_change_file;
+    last = std::max(last, write_.batch.last_change_file);
     for (const auto& file : write_.batch.files) {
       (IsFullLoad(file->name()) ? has_loaded_rows_ : next.is_past_load) = true;
       const std::string_view timed = TimedNameOf(file->name());

@@ -87,7 +87,8 @@ class FolderSource : public Source {
   }
 
   Result<Batch> Peek(int64_t bytes) override {
-    Batch batch{.follows_only_load = applied_loads_ > 0 && applied_loads_ == applied_.size()};
+    Batch batch{.follows_only_load = applied_loads_ > 0 && applied_loads_ == applied_.size(),
+                .last_change_file = last_change_file_};
     openers_.clear();
     for (const ListedFile& file : waiting_) {
       if (bytes <= 0 || batch.files.size() == most_files_) break;
@@ -176,15 +177,15 @@ class FolderSource : public Source {
     const bool is_load = has_op_column_ && IsFullLoad(file.path);
     if (is_load ? applied_loads_ == applied_.size() : is_ordered_ || file.path == last.path)
       return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const bool has_grown, HasGrown(file, applied));
-    if (is_load && !has_grown) {
-      return InvalidInput(file.path, " has been loaded anew, and does not say which rows have ",
-                          "been deleted since the last change; ingest into a new table");
+    if (!is_load) {
+      return InvalidInput(file.path, " has changed since it was applied, and without an ordering ",
+                          "column its old rows would replace those of later files, such as ",
+                          last.path, "; take it out, and put what is new in a file of its own");
     }
-    if (is_load || !has_grown) return Status::OK();
-    return InvalidInput(file.path, " has grown since it was applied, and without an ordering ",
-                        "column its old rows would replace those of later files, such as ",
-                        last.path, "; move its new rows to a file of their own");
+    ARROW_ASSIGN_OR_RAISE(const bool has_grown, HasGrown(file, applied));
+    if (has_grown) return Status::OK();
+    return InvalidInput(file.path, " has been loaded anew, and does not say which rows have ",
+                        "been deleted since the last change; ingest into a new table");
   }
 
   Status List() {
@@ -200,6 +201,7 @@ class FolderSource : public Source {
       if (file.size <= 0 || IsUnfinished(file.path)) return Status::OK();
       if (const AppliedFile* applied = applied_.Find(Hash64(file.relative()))) {
         applied_loads_ += IsFullLoad(file.path) ? 1 : 0;
+        if (TimedNameOf(file.path) > last_change_file_) last_change_file_ = TimedNameOf(file.path);
         if (std::pair(applied->applied_ms, RankOf(file)) >
             std::pair(last_applied_ms, RankOf(last))) {
           last = file;
@@ -241,7 +243,8 @@ class FolderSource : public Source {
   std::optional<steady_clock::time_point> listed_at_;
   std::deque<ListedFile> waiting_;
   int64_t backlog_bytes_ = 0;
-  int64_t applied_loads_ = 0;               // Of the listed files.
+  int64_t applied_loads_ = 0;  // Of the listed files.
+  std::string last_change_file_;
   std::vector<InputFile::Opener> openers_;  // Of the batch.
   size_t most_files_ = kMostFilesInBatch;   // It grows while batches are too little to commit.
 };

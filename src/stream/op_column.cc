@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "format/table_schema.h"
 #include "format/type_conversion.h"
+#include "ingest/shape_guess.h"
 #include "stream/debezium_values.h"
 #include "stream/dms_files.h"
 #include "stream/event_note.h"
@@ -82,6 +83,12 @@ Status OpColumn::CheckMayLackIt(const InputBatch& batch) {
         (!IsFullLoad(batch.file) && HoldsOps(*batch.rows->GetColumnByName(name), is_new)))
       return InvalidInput("there is no column ", Quoted(name_), " for --op-column (did you mean ",
                           name, "?)");
+    if (is_new && columns_ != nullptr && !IsFullLoad(batch.file) && !IsMetaColumn(name) &&
+        FieldLike(declared_, name) == nullptr) {
+      return InvalidInput("there is no column ", Quoted(name_), " for --op-column, and the new ",
+                          "column ", name, " may have taken its place; if it has not, and all ",
+                          "these rows are upserts, name it in --schema");
+    }
   }
   if (!IsFullLoad(batch.file) && !has_warned_.exchange(true))
     Log(LogLevel::kWarning,

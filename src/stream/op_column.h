@@ -9,9 +9,9 @@ namespace weir::stream {
 // The column that says whether a row is inserted, updated or deleted. Thread-safe.
 class OpColumn {
  public:
-  // `columns` are the table's, or null.
-  OpColumn(std::string name, std::shared_ptr<arrow::Schema> columns)
-      : name_(std::move(name)), columns_(std::move(columns)) {}
+  // `columns` are the table's, or null, and `declared` those of --schema.
+  OpColumn(std::string name, std::shared_ptr<arrow::Schema> columns, arrow::FieldVector declared)
+      : name_(std::move(name)), columns_(std::move(columns)), declared_(std::move(declared)) {}
 
   // -1 if it is not there.
   int IndexIn(const arrow::Schema& input) const;
@@ -28,6 +28,7 @@ class OpColumn {
 
   std::string name_;
   std::shared_ptr<arrow::Schema> columns_;
+  arrow::FieldVector declared_;
   std::atomic<bool> has_warned_ = false;
 };
 

@@ -21,6 +21,8 @@ class Source {
     InputFormat format = InputFormat::kDetect;
     bool is_whole_backlog = true;
     bool follows_only_load = false;  // The source has given files, and all were of a full load.
+    // The latest of DMS's timed names among the files that it has listed as applied.
+    std::string last_change_file;
   };
 
   virtual ~Source() = default;

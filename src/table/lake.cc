@@ -79,9 +79,14 @@ Result<Table> Lake::OpenTable(const std::string& name, std::stop_token cancelled
   ARROW_RETURN_NOT_OK(CheckTableName(name));
   Context context = TableFactory::DefaultContext("", 1);
   context.storage = tree_(name);
-  context.executor = std::make_shared<Executor>(options.threads, std::move(cancelled));
+  context.executor = std::make_shared<Executor>(options.threads, cancelled);
   context.fetcher = fetcher_;
-  return TableFactory::Open(std::move(context), std::string(NameOf(name)), options);
+  const auto open_other =
+      [lake = *this, cancelled = std::move(cancelled)](const std::string& path) -> Result<Table> {
+    ARROW_ASSIGN_OR_RAISE(const std::string other, lake.NameOfPath(path));
+    return lake.OpenTable(other, cancelled);
+  };
+  return TableFactory::Open(std::move(context), std::string(NameOf(name)), options, open_other);
 }
 
 Result<bool> Lake::HasTable(const std::string& name) const {

@@ -94,14 +94,15 @@ Context TableFactory::DefaultContext(const std::string& path, int threads) {
 }
 
 Result<Table> TableFactory::Open(Context context, const std::string& default_name,
-                                 const TableOptions& options) {
+                                 const TableOptions& options,
+                                 std::function<Result<Table>(const std::string& path)> open_other) {
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
   context.conventions = std::make_shared<const Conventions>(SuppliedConventions(parsed));
   if (!context.fetcher)
     context.fetcher =
         std::make_shared<Executor>(parsed.tuning.listing_parallelism, options.cancelled);
-  return Table(
-      std::make_shared<const Table::State>(std::move(context), std::move(parsed), default_name));
+  return Table(std::make_shared<const Table::State>(std::move(context), std::move(parsed),
+                                                    default_name, std::move(open_other)));
 }
 
 Result<Table> Table::Open(const std::string& path, const TableOptions& options) {

@@ -121,9 +121,11 @@ Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Purge", options));
   const TableOptions own = TableFactory::PartsOf(*this).second;
   const auto open = [&](const std::string& path) -> Result<Job> {
-    ARROW_ASSIGN_OR_RAISE(const Table view, Open(path, {.threads = own.threads,
-                                                        .storage_options = own.storage_options,
-                                                        .cancelled = own.cancelled}));
+    ARROW_ASSIGN_OR_RAISE(const Table view,
+                          state_->open_other ? state_->open_other(path)
+                                             : Open(path, {.threads = own.threads,
+                                                           .storage_options = own.storage_options,
+                                                           .cancelled = own.cancelled}));
     return view.state_->StartJob();
   };
   return state_->WithJob(options.dry_run,

@@ -11,8 +11,9 @@ struct TableFactory {
   static Context DefaultContext(const std::string& path, int threads);
 
   // Table::Open with a context of the caller's own, as tests need.
-  static Result<Table> Open(Context context, const std::string& default_name,
-                            const TableOptions& options);
+  static Result<Table> Open(
+      Context context, const std::string& default_name, const TableOptions& options,
+      std::function<Result<Table>(const std::string& path)> open_other = nullptr);
 
   // For the layers above this one. A context for one call, and the options as they were given.
   static std::pair<Context, TableOptions> PartsOf(const Table& table);

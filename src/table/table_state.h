@@ -11,6 +11,8 @@ struct Table::State {
   Context context;
   Options options;  // As they were given, without what the table stores.
   std::string default_name;
+  // If given, the only way to the tables that this one names, such as its views.
+  std::function<Result<Table>(const std::string& path)> open_other;
 
   // A read has threads of its own, since they wait for its consumer. On an object store they mostly
   // wait for requests, so there are more than cores unless their number was chosen.

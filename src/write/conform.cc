@@ -30,9 +30,12 @@ Result<ColumnPtr> ConvertOrBlame(const std::shared_ptr<arrow::Array>& column,
   }
   const Status of_row = convert(row, row + 1).status() & converted.status();
   ARROW_ASSIGN_OR_RAISE(const auto value, column->GetScalar(row));
-  return RowError(
-      row, Concat("column ", field.name(), " is ", *field.type(), " and cannot take ",
-                  Quoted(value->ToString()), " (", of_row.message(), "); correct the value"));
+  return RowError(row,
+                  Concat("column ", field.name(), " is ", *field.type(), " and cannot take ",
+                         Quoted(value->ToString()), " (", of_row.message(), "); correct the value",
+                         arrow::is_decimal(field.type()->id())
+                             ? ", or overwrite the whole table with a wider decimal"
+                             : ""));
 }
 
 Status CheckNames(const arrow::Schema& input, const InputExpectation& expected) {

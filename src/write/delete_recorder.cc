@@ -56,7 +56,9 @@ DeleteRecorder::DeleteRecorder(const Context& context, const Snapshot& snapshot,
 
 Status DeleteRecorder::Add(const SortedInput& input) {
   input_ = &input;
-  if (input.ordered_deletes == nullptr || keep_for_.count() == 0) return Status::OK();
+  if (input.ordered_deletes == nullptr || keep_for_.count() == 0 ||
+      HasOrderingInKey(snapshot_.config))
+    return Status::OK();
   const DeleteManifest& base = known_.manifest();
   const int64_t until = known_.now() + 1 + keep_for_.count();
   ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));

@@ -1,5 +1,6 @@
 #include "write/missing_paths.h"
 
+#include "base/column_names.h"
 #include "base/suggestion.h"
 #include "base/text.h"
 
@@ -25,6 +26,11 @@ void AddNodes(std::vector<MissingPaths::Node>& nodes, const arrow::DataType& typ
   nodes[own].end = nodes.size();
 }
 
+std::string LettersOfName(const std::string& stored) {
+  const std::string letters = CaselessName(stored);
+  return letters.empty() ? stored : letters;
+}
+
 std::string WithoutDigits(std::string name) {
   std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
   return name;
@@ -45,12 +51,15 @@ Status CheckFieldsForSlips(const arrow::FieldVector& before, const arrow::FieldV
       continue;
     }
     // Names that differ only in a number, such as sales_2024 and sales_2025, are a series.
-    std::vector<std::string> missing = known.field_names();
-    std::erase_if(missing, [&](const std::string& name) {
-      return given.IsAlwaysGiven(prefix + name) ||
-             WithoutDigits(name) == WithoutDigits(field->name());
-    });
-    const std::string near = NearestName(field->name(), missing, kMostEdits);
+    const std::string letters = LettersOfName(field->name());
+    std::string near;
+    for (const std::string& name : known.field_names()) {
+      if (!near.empty() || given.IsAlwaysGiven(prefix + name)) continue;
+      const std::string other = LettersOfName(name);
+      if (WithoutDigits(other) != WithoutDigits(letters) &&
+          !NearestName(letters, {other}, kMostEdits).empty())
+        near = name;
+    }
     if (near.empty() || source.Declares(RootOfPath(path))) continue;
     return InvalidInput("the input has the new column ", path, " and lacks ", prefix, near,
                         ", which looks like a slip; correct the name. If it is a new column, give ",

@@ -194,8 +194,7 @@ class Inquiry {
   }
 
   Status LookElsewhere(int files_at_once) {
-    if (operation_ == Operation::kAppend || operation_ == Operation::kOverwriteTable)
-      return Status::OK();
+    if (operation_ == Operation::kOverwriteTable) return Status::OK();
     ARROW_RETURN_NOT_OK(ListAllSlices());
     std::erase_if(all_, [&](const FileSlice& slice) {
       return Overwrites(operation_) && input_.shards.contains({slice.group.partition});

@@ -133,6 +133,12 @@ Result<bool> RememberedDeletes::HasLateRow(const std::string& partition, const R
   return true;
 }
 
+bool HasOrderingInKey(const TableConfig& config) {
+  return !config.ordering.empty() && std::ranges::all_of(config.ordering, [&](const auto& path) {
+    return std::ranges::count(config.key, path) > 0;
+  });
+}
+
 Chunk OrderingOf(const Chunk& versions, MergeRule rule) {
   return {versions.begin() + kFirstOrderingColumn,
           versions.begin() + static_cast<int64_t>(rule.first_payload_column())};

@@ -41,6 +41,9 @@ class RememberedDeletes {
   std::string newest_;
 };
 
+// Then all rows of a key tie, so none is late, and a delete's ordering values would spell its key.
+bool HasOrderingInKey(const TableConfig& config);
+
 // The ordering columns of some versions.
 Chunk OrderingOf(const Chunk& versions, MergeRule rule);
 

@@ -174,11 +174,19 @@ def test_a_second_full_load_is_refused():
     assert_refused(run("ingest", "t", land("id,v\n1,B\n", "LOAD00000001.csv")), "loaded anew")
 
 
-def test_the_old_rows_of_a_file_that_has_grown_replace_no_later_ones():
+def test_the_old_rows_of_a_file_that_has_changed_replace_no_later_ones():
     land("id,v\n1,old\n", "a.csv")
     weir("ingest", "t", land("id,v\n1,new\n", "b.csv"), "--key", "id")
     weir("ingest", "t", land("id,v\n1,new\n2,more\n", "b.csv"))
-    assert_refused(run("ingest", "t", land("id,v\n1,old\n3,x\n", "a.csv")), "a.csv has grown")
-    Path("in/a.csv").write_text("id,v\n3,replaced\n")
-    weir("ingest", "t", "in")
-    assert values() == {1: "new", 2: "more", 3: "replaced"}
+    for changed in ("id,v\n1,old\n3,x\n", "id,v\n1,odd\n"):
+        assert_refused(run("ingest", "t", land(changed, "a.csv")), "a.csv has changed")
+    Path("in/a.csv").unlink()
+    weir("ingest", "t", land("id,v\n3,x\n", "c.csv"))
+    assert values() == {1: "new", 2: "more", 3: "x"}
+
+
+def test_a_new_column_in_place_of_the_op_column_is_refused_until_it_is_named():
+    weir("ingest", "t", land("Op,id,v\nI,1,a\n", "a.csv"), *DMS)
+    assert_refused(run("ingest", "t", land("id,v,action\n1,b,removed\n", "b.csv")), "action")
+    weir("ingest", "t", "in", "--schema", "action string")
+    assert values() == {1: "b"}

@@ -44,6 +44,7 @@ def forget_guesses(*, also_at_creation):
         ("id,v\n7,a", "id,v\n007,b", "007"),
         ("id,v\n7,a", "id,v\n+7,b", "+7"),
         ("id,v\n7000,a", "id,v\n7E3,b", "7E3"),
+        ("id,v\n7000,a", "id,v\n7e3,b", "7e3"),
         ("id,v\n7000,a", "id,v\n7 000,b", "7 000"),
         ("id,v\n7,a", '{"id":"007","v":"b"}', "007"),
         ("id,zip\n1,10115", "id,zip\n2,01067", "01067"),
@@ -197,3 +198,30 @@ def test_an_overwrite_mends_a_wrong_guess():
         "id": ["007", "07", "7"],
         "zip": ["01067", "00123", "10115"],
     }
+
+
+def test_a_number_of_json_is_no_code():
+    upsert("id,v\n1,2.5")
+    upsert('{"id":1,"v":1E5}')
+    assert rows() == [{"id": 1, "v": 100_000}]
+
+
+def test_an_empty_text_is_a_value_unless_all_is_in_quotes():
+    upsert('id,v\n1,""')
+    upsert('"id","v","n"\n"2","x",""')
+    upsert("id,v,n\n3,y,7")
+    assert [(row["v"], row["n"]) for row in rows()] == [("", None), ("x", None), ("y", 7)]
+
+
+def test_a_decimal_from_text_has_places_to_spare():
+    upsert("id,v\n1,12345678901234567.89")
+    upsert("id,v\n2,1.255")
+    assert rows()[1]["v"] == Decimal("1.255")
+
+
+def test_the_type_of_a_field_is_declared_with_its_struct():
+    upsert('{"id":1,"a":{"zip":10115}}')
+    assert "struct" in refusal('{"id":2,"a":{"zip":"01234"}}')
+    assert "struct" in refusal('{"id":2,"a":{"zip":"01234"}}', "--schema", "a.zip long")
+    upsert('{"id":2,"a":{"zip":"01234"}}', "--schema", "a struct<zip long>")
+    assert rows()[1] == {"id": 2, "a": {"zip": 1234}}

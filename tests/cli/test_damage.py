@@ -273,3 +273,32 @@ def test_a_file_that_a_tool_has_rewritten_with_our_footers_keys_is_read():
     assert b"weir.checksums.v1" in keys
     pq.write_table(pq.ParquetFile(base).read().replace_schema_metadata(keys), base)
     assert versions() == [(n, 1) for n in range(4)]
+
+
+def test_a_purge_does_not_take_the_file_before_a_lost_one_for_current():
+    write("upsert", "t", rows(range(4), 1), *SHAPE, "--table-type=cow")
+    write("delete", "t", rows([2], 2))
+    path = max(Path("t/part=a").glob("*.parquet"), key=lambda path: path.stem[-17:])
+    path.unlink()
+    assert_fails(path.name, "purge", "t", "--yes")
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_the_folder_of_an_emptied_partition_may_be_removed(is_archived):
+    write("upsert", "t", rows(range(4), 1), *SHAPE, *ARCHIVING)
+    weir("delete", "t", "--where", "part = 'a'")
+    weir("purge", "t", "--yes")
+    if is_archived:
+        archive_what_there_is()
+    shutil.rmtree("t/part=a")
+    assert [n for n, _ in versions()] == [1, 3]
+    weir("check", "t")
+
+
+def test_check_misses_the_ledger_of_an_ingest():
+    changes = b"op,id,ts\nI,1,1\nI,2,1\nD,1,5\n"
+    weir("ingest", "t", "-", "--op-column=op", "--key=id", "--ordering-by=ts", stdin=changes)
+    weir("check", "t")
+    [ledger] = Path("t/.hoodie/weir/ingest/v1").iterdir()
+    flip(ledger, 100)
+    assert_fails(ledger.name, "check", "t")

@@ -113,3 +113,16 @@ def test_the_files_of_a_table_are_no_input(published, kind):
     assert not Path("t").exists()
     weir("upsert", "t", f"{root}/[pm]*", "--key", "id")
     assert rows() == [{"id": 2}, {"id": 3}]
+
+
+def test_a_name_with_several_equal_signs_is_no_column():
+    save("in/dGVzdA==/a.csv", id=[1])
+    weir("upsert", "t", "in", "--key=id")
+    assert rows() == [{"id": 1}]
+
+
+def test_the_text_of_a_spark_stream_is_refused_too():
+    save("in/day=1/a.csv", id=[1])
+    save("in/_spark_metadata/0.csv", id=[1])
+    done = run("upsert", "t", "in/*/*.csv", "--key=id")
+    assert (done.returncode, b"Spark stream" in done.stderr) == (2, True)

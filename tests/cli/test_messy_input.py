@@ -351,3 +351,14 @@ def test_subfolders_are_read_unless_they_are_hidden():
         Path(folder, "a.csv").write_text(f"id,v\n1,{value}\n")
     weir("upsert", "t", "in", "--key", "id")
     assert read("t").to_pylist() == [{"id": 1, "v": 2}]
+
+
+def test_backslashes_that_can_be_read_in_two_ways_are_refused():
+    content = 'id,v\n1,"\\\\server\\share"\n2,"say \\"hi\\""\n'
+    assert b"--quoting backslash" in upsert(content).stderr
+    assert upserted(content, "--quoting=backslash")["v"][1].as_py() == 'say "hi"'
+
+
+def test_an_input_whose_rows_are_all_in_another_encoding_says_so():
+    done = upsert("id,v\n1,Łódź\n".encode("cp1250"), "--bad-rows=bad.jsonl")
+    assert (done.returncode, b"--encoding" in done.stderr) == (2, True), done.stderr

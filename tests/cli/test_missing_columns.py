@@ -222,3 +222,10 @@ def test_only_the_row_groups_of_the_keys_give_values():
         write("upsert", "t", pa.table({"id": keys, "b": [-step - 1] * 2}), KEEP)
     changed = read("t", "--where=b < 0").sort_by("id").to_pydict()
     assert changed == {"id": [7, 3000, 9999], "a": ["a7", "a3000", "a9999"], "b": [-2, -2, -1]}
+
+
+@pytest.mark.parametrize("slip", ["Адрез", "Адрс"])
+def test_a_slip_in_another_script_is_refused(slip):
+    write("upsert", "t", pa.table({"id": [1], "Адрес": ["a"]}), "--key=id")
+    done = run("upsert", "t", "-", KEEP, stdin=f"id,{slip}\n1,b\n".encode())
+    assert (done.returncode, b"slip" in done.stderr) == (2, True)

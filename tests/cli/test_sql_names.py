@@ -71,3 +71,9 @@ def test_ilike_keeps_the_case_of_its_escape_character(escape):
     theirs = ", ".join(f"lower(s) LIKE '{p}' ESCAPE '#'" for p in patterns.values())
     found = [tuple(row.values()) for row in query(f"SELECT {ours} FROM t ORDER BY id")]
     assert found == duckdb.sql(f"SELECT {theirs} FROM t ORDER BY id").fetchall()
+
+
+def test_a_name_in_another_script_may_be_in_any_case():
+    weir("upsert", "u", "-", "--key=id", stdin="id,Цена\n1,2\n".encode())
+    assert weir("read", "u", "--columns=id", "--where", "цена = 2".upper()) == b"id\n1\n"
+    assert weir("query", "SELECT цена AS n FROM u", "--table=u=u") == b"n\n2\n"

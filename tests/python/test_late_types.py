@@ -1,5 +1,6 @@
 """The first rows of a table do not fix a type that they cannot know."""
 
+import io
 from decimal import Decimal
 
 import pandas as pd
@@ -30,3 +31,9 @@ def test_a_table_is_created_without_what_has_no_type():
     assert read("t").to_pylist() == [
         {"Order_ID": 2, "price": Decimal("123.25"), "n": 5, "tags": [7]}
     ]
+
+
+def test_a_column_that_pandas_has_read_empty_waits_for_its_type():
+    weir.upsert("t", pd.read_csv(io.StringIO("id,note\n1,\n")), key="id")
+    weir.upsert("t", pd.read_csv(io.StringIO("id,note\n2,hi\n")))
+    assert weir.Table("t").read().to_arrow().sort_by("id")["note"].to_pylist() == [None, "hi"]

@@ -98,3 +98,14 @@ def test_a_filter_takes_a_columns_original_name():
     weir.upsert("t", {"id": [1, 2], "Price `net` ($)": [5, 6]}, key="id")
     found = weir.Table("t").to_arrow(filters=[("Price `net` ($)", ">", 5)])
     assert found["id"].to_pylist() == [2]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, dict])
+def test_a_column_of_dicts_lacks_the_members_that_those_do(form):
+    weir.upsert("t", [{"id": n, "s": {"x": 1, "y": 2}} for n in (1, 2)], key="id")
+    patch = form({"id": [1, 2], "s": [{"x": 5}, {"x": 1, "y": 3}]})
+    with pytest.raises(weir.InvalidInputError, match=r"lacks s\.y"):
+        weir.upsert("t", patch)
+    weir.upsert("t", patch, missing_columns="keep")
+    found = weir.Table("t").read().to_arrow().sort_by("id")["s"].to_pylist()
+    assert found == [{"x": 5, "y": 2}, {"x": 1, "y": 3}]
