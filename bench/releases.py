@@ -14,7 +14,7 @@ from bench.tables import print_table, print_verdict
 STEPS = ["load", "small", "large", "delete", "scan", "compact"]
 # A step may take so many times as long as in the release.
 MOST_COST = 1.05
-# A step of a fraction of a second is repeated more often, since the machine's noise counts for more.
+# A short step with only one input is repeated more often, since noise counts for more in it.
 QUICK_STEPS, QUICK_REPEATS = {"delete"}, 5
 
 Step = Callable[[Weir, Path], object]

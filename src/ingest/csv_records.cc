@@ -134,12 +134,12 @@ class CsvRecords : public TextRecords {
   }
 
   // Where all is in quotes, so is null.
-  bool MayBeQuotedNull(const CsvCell& cell) const {
+  bool MayBeQuotedNull(const CsvCell& cell) {
     return cell.text.empty() && layout_.header.starts_with('"') &&
            std::ranges::all_of(rows_.cells(), &CsvCell::is_quoted);
   }
 
-  Written WrittenOf(const CsvCell& cell) const {
+  Written WrittenOf(const CsvCell& cell) {
     return cell.is_quoted && !MayBeQuotedNull(cell) ? Written::kQuoted : Written::kBare;
   }
 

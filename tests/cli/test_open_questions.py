@@ -54,6 +54,7 @@ def assert_asks(table, command, given, saying):
         ("upsert --update-columns ts", [(1, 6, "c")]),
         ("upsert", [(3, 6, "a"), (3, 7, "c")]),
         ("append", [(3, 6, "a"), (3, 7, "b")]),
+        ("append", [(1, 6, "b")]),
         ("delete", [(1, 6, "b")]),
         ("overwrite --scope partitions", [(1, 6, "b")]),
         ("overwrite --scope table", [(1, 6, "a"), (1, 6, "b")]),

@@ -149,3 +149,11 @@ def test_statistics_that_the_metadata_table_no_longer_lists_go():
     Path("t/.hoodie/metadata/column_stats").mkdir(parents=True)
     Path("t/.hoodie/metadata/column_stats/.col-stats-0000-0_1.log.1_0-0-0").write_text("SECRET")
     assert_purged()
+
+
+@pytest.mark.parametrize("command", [["upsert"], ["ingest", "--op-column=_hoodie_is_deleted"]])
+def test_an_ordering_column_that_is_part_of_the_key_is_not_remembered(command):
+    shape = [command[0], "t", "-", *command[1:], "--key=n,id", "--ordering-by=id"]
+    weir(*shape, stdin=b"n,id,_hoodie_is_deleted\n1,SECRET,false\n1,stays,false\n")
+    weir(*shape, stdin=b"n,id,_hoodie_is_deleted\n1,SECRET,true\n")
+    assert_purged()

@@ -30,7 +30,10 @@ def test_the_root_may_be_a_file_uri(serve, lake):
     assert get(serve(root=f"file:{lake}").client, table="t").num_rows == 100
 
 
-def test_clients_see_paths_from_the_root_and_the_log_has_them_whole(server, lake, tmp_path):
+def test_clients_see_paths_from_the_root_and_the_log_has_them_whole(serve, lake, tmp_path):
+    # The usual spill folder is above all of these paths, and is concealed too.
+    (tmp_path / "spill").mkdir()
+    server = serve(f"--spill-dir={tmp_path / 'spill'}")
     load("db/t")
     load(tmp_path / "outside")
     weir("view", "create", "v", "--sql=SELECT id FROM t", "--table=t=../outside")
@@ -49,6 +52,14 @@ def test_clients_see_paths_from_the_root_and_the_log_has_them_whole(server, lake
     assert [text for text in told if str(tmp_path) in text] == []
     assert str(damaged) in told[1]
     assert str(lake / damaged) in json.dumps(server.events())
+
+
+def test_a_purge_neither_opens_nor_names_a_view_outside_the_root(server, tmp_path):
+    load()
+    outside = tmp_path / "hidden" / "v"
+    weir("view", "create", outside, "--sql=SELECT id FROM t", "--table=t=t")
+    [obstacle] = server.act("purge", table="t", yes=True)["obstacles"]
+    assert ("is outside" in obstacle, "hidden" in obstacle) == (True, False), obstacle
 
 
 @contextlib.contextmanager

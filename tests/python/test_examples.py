@@ -59,11 +59,11 @@ def lay_out_files(page):
     """What the examples take for granted."""
     started = [datetime(2024, 12, 2, tzinfo=UTC)] * 2
     trips = {"id": [1, 2], "ts": [1, 1], "city": ["Oslo", "Lima"], "fare": [11.0, 4.0]}
-    for name in ("trips", "day", "2024-12-31"):
-        pq.write_table(pa.table(trips | {"started": started}), f"{name}.parquet")
+    for name, ids in [("trips", [1, 2]), ("day", [1, 2]), ("2024-12-31", [31, 32])]:
+        pq.write_table(pa.table(trips | {"id": ids, "started": started}), f"{name}.parquet")
     if page != "README.md":
         weir.upsert("trips", "trips.parquet", key="id", ordering_by="ts", partition_by="city")
-    weir.upsert("users", {"id": [1], "name": ["a"], "tier": [1], "discount": [1]}, key="id")
+        weir.upsert("users", {"id": [1], "name": ["a"], "tier": [1], "discount": [1]}, key="id")
     Path("tiers.csv").write_text("id,tier,discount\n1,2,3\n")
     Path("report.sql").write_text("SELECT t.id FROM t JOIN c ON t.city = c.name")
     Path("aws").write_text("[profile lake]")

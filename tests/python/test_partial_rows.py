@@ -2,6 +2,7 @@
 
 import logging
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 

@@ -184,7 +184,7 @@ def test_progress_is_told_and_can_cancel():
         (lambda t: t.read(columns=[]), weir.InvalidInputError, "columns is empty"),
         (lambda t: t.read(since=""), weir.InvalidInputError, "since is empty"),
         (lambda t: t.read(where="id >"), weir.InvalidInputError, "the filter"),
-        (lambda t: t.read(filters=[("id` = 1 OR `id", "=", 1)]), ValueError, "column's name"),
+        (lambda t: t.read(filters=[("id` = 1 OR `id", "=", 1)]), ValueError, "no column"),
         (lambda t: t.read(filters=[("id", "~", 1)]), ValueError, "not in"),
         (lambda t: t.read(filters=("id", "=", 1)), ValueError, "a list such as"),
         (lambda t: t.read(filters=pc.field("id") > 1), ValueError, "a list such as"),
@@ -229,11 +229,12 @@ def test_each_kind_of_failure_has_its_exception():
 
 def test_a_failure_after_the_commit_is_a_warning():
     table = load(table_type="mor")
+    options = {"hoodie.parquet.small.file.limit": 0}
+    weir.append("t", trips([500]), options=options)
     os.truncate(Path("t", table.files(where="part = 0")[0].base_file), 100)
-    options = {"hoodie.clustering.inline": True, "hoodie.clustering.inline.max.commits": 1}
-    options |= {"hoodie.parquet.small.file.limit": 0}
+    options |= {"hoodie.clustering.inline": True, "hoodie.clustering.inline.max.commits": 1}
     with pytest.warns(weir.WeirWarning, match="the commit stands") as warned:
-        result = weir.append("t", trips([500]), options=options)
+        result = weir.append("t", trips([501]), options=options)
     assert (warned[0].filename, bool(result.service_error)) == (__file__, True)
 
 
