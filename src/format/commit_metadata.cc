@@ -53,10 +53,13 @@ CommitMetadata CommitFromRecord(const json& record) {
   for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
     for (const json& stat : stats) {
       const json& bytes = Member(stat, "fileSizeInBytes");
+      // A file whose rows are not given must not pass for empty.
+      const json& rows = Member(stat, "numWrites");
       commit.stats.push_back({.group = {partition, TextMember(stat, "fileId")},
                               .path = TextMember(stat, "path"),
                               .previous_commit = TextMember(stat, "prevCommit"),
-                              .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>()});
+                              .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>(),
+                              .rows = rows.is_null() ? -1 : rows.get<int64_t>()});
     }
   }
   for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {
