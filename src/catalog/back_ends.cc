@@ -1,5 +1,6 @@
 #include "catalog/back_ends.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/text.h"
@@ -33,7 +34,7 @@ Status CheckMayHavePassword(const std::vector<Endpoint>& servers) {
 }
 
 Result<std::string> FindPassword(const std::vector<Endpoint>& servers, bool are_stored) {
-  const std::string password = Variable("WEIR_HIVE_PASSWORD");
+  std::string password = Variable("WEIR_HIVE_PASSWORD");
   const std::string path = Variable("WEIR_HIVE_PASSWORD_FILE");
   // The server wants one even if it checks none. This is what Hive's own driver sends.
   if (password.empty() && path.empty()) return "anonymous";

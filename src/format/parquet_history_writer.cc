@@ -53,7 +53,7 @@ Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryName& 
                                      const std::function<Status(const AddBatch&)>& produce) {
   HistoryFile file{name.ToString()};
   ARROW_RETURN_NOT_OK(context.storage->Delete({file.path()}));  // What a killed archival has left.
-  ARROW_ASSIGN_OR_RAISE(const auto sink, context.storage->Create(file.path()));
+  ARROW_ASSIGN_OR_RAISE(auto sink, context.storage->Create(file.path()));
   const auto columns = HistoryColumns();
   std::vector<ChunkEncoding> encodings;
   for (const auto& field : columns->fields()) {

@@ -210,6 +210,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   // As the decoders see them, which is with a cut chunk's pages right after its dictionary.
   std::vector<arrow::io::ReadRange> PageRunsOf(const parquet::RowGroupMetaData& row_group) const {
     std::vector<arrow::io::ReadRange> ranges;
+    ranges.reserve(cuts_.size());
     for (const ChunkCut& cut : cuts_)
       ranges.push_back({cut.whole.offset, cut.dictionary.length + cut.pages.length});
     if (!cuts_.empty()) return ranges;

@@ -298,7 +298,7 @@ const DataType& ValueTypeOf(const DataType& type) {
     case Type::EXTENSION:
       return ValueTypeOf(*static_cast<const arrow::ExtensionType&>(type).storage_type());
     default:
-      return type;
+      return type;  // NOLINT(*-const-ref-from-parameter): no type is a temporary
   }
 }
 

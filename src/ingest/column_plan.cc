@@ -243,14 +243,14 @@ Result<KnownType> PlanRequest::KnownRow() const {
                  field->type()->id() == arrow::Type::DOUBLE &&
                  !FieldLike(declared, field->name())) {
         std::ranges::replace(fields, stored, stored->WithType(field->type()));
-      } else if (given == &declared && !Agrees(*field->type(), *stored->type()) &&
-                 expected.MayRetype(stored->name(), *field->type())) {
-        std::ranges::replace(fields, stored, stored->WithType(field->type()));
       } else if (given == &declared && !Agrees(*field->type(), *stored->type())) {
-        return InvalidInput(
-            "--schema makes ", stored->name(), " ", *field->type(), ", but in the table it is ",
-            *stored->type(), "; leave it out, or ",
-            expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
+        if (!expected.MayRetype(stored->name(), *field->type())) {
+          return InvalidInput(
+              "--schema makes ", stored->name(), " ", *field->type(), ", but in the table it is ",
+              *stored->type(), "; leave it out, or ",
+              expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
+        }
+        std::ranges::replace(fields, stored, stored->WithType(field->type()));
       }
     }
   }

@@ -110,8 +110,8 @@ Result<FolderColumns> FolderColumns::Plan(const InputFiles& files, const PlanReq
       }
       const int position = columns.names_.Find(folder.name);
       ShapeGuess* column = rows[position].Field(names[position]);
-      TypeGuess* guess = column != nullptr && folder.text ? column->AsScalar() : nullptr;
-      if (guess != nullptr)
+      if (column == nullptr || !folder.text) continue;
+      if (TypeGuess* guess = column->AsScalar())
         guess->Observe(*folder.text, Written::kQuoted, [&] { return file->name(); });
     }
   }

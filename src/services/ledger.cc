@@ -57,7 +57,7 @@ class LedgerRunReader : public ChunkStream {
     ARROW_RETURN_NOT_OK(file_->ReadAt(at_, sizeof head, &head));
     at_ += sizeof head;
     if (head.bytes <= 0 || head.bytes > run_.bytes - at_) return Lost("damaged");
-    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> block,
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> block,
                           arrow::AllocateBuffer(head.bytes, context_.pool()));
     ARROW_RETURN_NOT_OK(file_->ReadAt(at_, head.bytes, block->mutable_data()));
     if (Hash64(std::string_view(*block)) != head.checksum) return Lost("damaged");
