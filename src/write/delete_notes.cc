@@ -6,10 +6,11 @@
 namespace weir {
 
 // A first load has nothing to be late for, and is spared the comparisons.
-DeleteNotes::DeleteNotes(const Context& context, const Snapshot& snapshot)
+DeleteNotes::DeleteNotes(const Context& context, const Snapshot& snapshot, Operation operation)
     : context_(context),
       rule_(snapshot.merge_rule()),
-      deletes_(std::make_shared<Spine>(rule_, context.work)),
+      deletes_(operation == Operation::kDelete ? nullptr
+                                               : std::make_shared<Spine>(rule_, context.work)),
       finds_oldest_(!snapshot.timeline.instants().empty()) {
   if (!finds_oldest_) oldest_ = "";
 }
@@ -37,15 +38,15 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const Placement> placem
     has_deletes_ |= !deletes.empty();
     if (oldest && (!oldest_ || encoded < *oldest_)) oldest_ = std::move(encoded);
   }
-  if (deletes.empty()) return Status::OK();
+  if (deletes.empty() || deletes_ == nullptr) return Status::OK();
   const auto payload = versions.begin() + static_cast<int64_t>(rule_.first_payload_column());
   return deletes_->Insert(Chunk(versions.begin(), payload), deletes, arrival);
 }
 
 Status DeleteNotes::Finish(SortedInput& input) {
   input.oldest = std::move(oldest_);
-  if (has_deletes_) input.ordered_deletes = deletes_;
-  return deletes_->Seal();
+  if (has_deletes_) input.ordered_deletes = deletes_ != nullptr ? deletes_ : input.spine;
+  return deletes_ != nullptr ? deletes_->Seal() : Status::OK();
 }
 
 }  // namespace weir

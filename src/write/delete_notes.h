@@ -11,17 +11,17 @@ namespace weir {
 class DeleteNotes {
  public:
   // The context must outlive it.
-  DeleteNotes(const Context& context, const Snapshot& snapshot);
+  DeleteNotes(const Context& context, const Snapshot& snapshot, Operation operation);
 
   // The first placements are those of the versions, in their order.
   Status Add(const Chunk& versions, std::span<const Placement> placements, int64_t arrival);
-  // Sets `ordered_deletes` and `oldest`.
+  // Sets `ordered_deletes` and `oldest` of an input that has its spine.
   Status Finish(SortedInput& input);
 
  private:
   const Context& context_;
   MergeRule rule_;
-  std::shared_ptr<Spine> deletes_;
+  std::shared_ptr<Spine> deletes_;  // Null if the input has nothing but deletes.
   bool finds_oldest_;
   std::mutex mutex_;
   bool has_deletes_ = false;

@@ -54,25 +54,33 @@ DeleteRecorder::DeleteRecorder(const Context& context, const Snapshot& snapshot,
       keep_for_(keep_for),
       latest_(known_.manifest()) {}
 
-Status DeleteRecorder::Add(const SortedInput& input) {
+void DeleteRecorder::Add(const SortedInput& input) {
   input_ = &input;
-  if (input.ordered_deletes == nullptr || keep_for_.count() == 0 ||
-      HasOrderingInKey(snapshot_.config))
-    return Status::OK();
+  has_own_deletes_ = input.ordered_deletes != nullptr && keep_for_.count() > 0 &&
+                     !HasOrderingInKey(snapshot_.config);
+  has_changes_ |= has_own_deletes_;
+}
+
+Status DeleteRecorder::SortOwnDeletes() {
+  if (!has_own_deletes_) return Status::OK();
+  const SortedInput& input = *input_;
   const DeleteManifest& base = known_.manifest();
   const int64_t until = known_.now() + 1 + keep_for_.count();
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
   WeightedSpine entries(context_.work, WeightedSpine::Life::kBrief);
   for (const auto& [destination, shard] : input.shards) {
     if (input.ordered_deletes->CountRows(shard.shard) == 0) continue;
     const DeleteScope scope(base.salt, known_.ScopeOf(destination.partition));
-    const auto deletes = input.ordered_deletes->Scan(shard.shard, context_.sizes().chunk);
+    // A delete without an ordering value would hide those of its key that have one.
+    const auto deletes = shard.has_unordered_deletes
+                             ? input.ordered_deletes->ScanAll(shard.shard, context_.sizes().chunk)
+                             : input.ordered_deletes->Scan(shard.shard, context_.sizes().chunk);
     ARROW_RETURN_NOT_OK(ForEachChunk(*deletes, [&](const Chunk& versions) {
       const Chunk columns = OrderingOf(versions, snapshot_.merge_rule());
       const RowEncoder encoder(columns);
       const Strings keys(*versions[kKeyColumn]);
       std::string ordering;
       for (int64_t row = 0; row < RowCount(versions); ++row, ordering.clear()) {
+        if (encoder.HasNull(row)) continue;
         encoder.Append(row, ordering);
         entries.Add(
             scope.Entry(HashWithSalt(base.salt, keys[row]), base.generation + 1, until, ordering),
@@ -83,7 +91,6 @@ Status DeleteRecorder::Add(const SortedInput& input) {
   }
   ARROW_ASSIGN_OR_RAISE(const Runs sorted, entries.Finish());
   entries_.insert(entries_.end(), sorted.begin(), sorted.end());
-  has_changes_ = true;
   return Status::OK();
 }
 
@@ -107,8 +114,21 @@ Status DeleteRecorder::Forget(const std::set<std::string>& partitions) {
   return Status::OK();
 }
 
+std::function<Status()> DeleteRecorder::StoreTask(InstantWriter& writer) {
+  if (writer.instant().empty() || (!has_changes_ && known_.overwritten().empty())) return nullptr;
+  return [this, &writer] { return Store(writer); };
+}
+
+std::function<Status()> DeleteRecorder::StorePartTask(InstantWriter& writer) {
+  if (!has_own_deletes_) return nullptr;
+  return [this, &writer] {
+    ARROW_RETURN_NOT_OK(SortOwnDeletes());
+    return WriteFile(writer);
+  };
+}
+
 Status DeleteRecorder::Store(InstantWriter& writer) {
-  if (writer.instant().empty()) return Status::OK();
+  ARROW_RETURN_NOT_OK(SortOwnDeletes());
   ARROW_RETURN_NOT_OK(Forget(known_.overwritten()));
   if (entries_.empty()) return Status::OK();
   const std::vector<DeleteRun>& stored = known_.manifest().runs;
@@ -124,11 +144,6 @@ Status DeleteRecorder::Store(InstantWriter& writer) {
   return WriteFile(writer);
 }
 
-Result<std::vector<DeleteRun>> DeleteRecorder::StorePart(InstantWriter& writer) {
-  if (!entries_.empty()) ARROW_RETURN_NOT_OK(WriteFile(writer));
-  return written_ ? std::vector{*written_} : std::vector<DeleteRun>();
-}
-
 Status DeleteRecorder::WriteFile(InstantWriter& writer) {
   DeleteRun run{.file = Concat(writer.instant(), "-", writer.run(), ".run")};
   const auto keeps = [&](std::string_view key) {
@@ -140,7 +155,6 @@ Status DeleteRecorder::WriteFile(InstantWriter& writer) {
     return true;
   };
   const auto index_length = [](std::string_view) { return kDeleteIndexBytes; };
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
   ARROW_ASSIGN_OR_RAISE(auto file, writer.CreateOwnFile(JoinPath(kDeletesFolder, run.file)));
   const Result<RunExtent> extent =
       WriteRun(std::exchange(entries_, {}), index_length, *file, *context_.budget, keeps);

@@ -22,7 +22,7 @@ class DeleteRecorder {
   const RememberedDeletes& known() const { return known_; }
 
   // The input must outlive this.
-  Status Add(const SortedInput& input);
+  void Add(const SortedInput& input);
   // Files that other processes have written for this commit.
   void Add(const std::vector<DeleteRun>& runs);
   // For an overwrite of these partitions.
@@ -30,10 +30,12 @@ class DeleteRecorder {
   // Whether the write must be committed for their sake, even if it changes no row.
   bool has_changes() const { return has_changes_; }
 
-  // Writes one file, in which older ones are merged if that is due.
-  Status Store(InstantWriter& writer);
-  // The same without merging, for one of several processes. Returns what it has written.
-  Result<std::vector<DeleteRun>> StorePart(InstantWriter& writer);
+  // A task that writes one file, in which older ones are merged if that is due. It needs a lease.
+  // Null if there is nothing to write.
+  std::function<Status()> StoreTask(InstantWriter& writer);
+  // The same without merging, for one of several processes.
+  std::function<Status()> StorePartTask(InstantWriter& writer);
+  const std::optional<DeleteRun>& written() const { return written_; }
 
   // Call it for each commit that completes after the snapshot. Fails with kConflict if the write
   // would have come out otherwise after that.
@@ -42,6 +44,8 @@ class DeleteRecorder {
   void Seal(CommitMetadata& commit) const;
 
  private:
+  Status SortOwnDeletes();
+  Status Store(InstantWriter& writer);
   Status WriteFile(InstantWriter& writer);
   Result<bool> MakesRowsLate(DeleteManifest theirs) const;
 
@@ -51,6 +55,7 @@ class DeleteRecorder {
   std::chrono::seconds keep_for_;
   DeleteManifest latest_;  // Of the snapshot, or of a rival.
   const SortedInput* input_ = nullptr;
+  bool has_own_deletes_ = false;
   bool has_changes_ = false;
   bool forgets_ = false;
 

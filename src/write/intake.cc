@@ -31,7 +31,7 @@ class Intake {
         bad_rows_(rules.bad_rows),
         prepare_(rules.prepare),
         pool_(context.pool()),
-        delete_notes_(context, snapshot),
+        delete_notes_(context, snapshot, rules.operation),
         destinations_(*context.budget, config_) {
     AddLayout(snapshot.schema.data);
   }
@@ -59,8 +59,8 @@ class Intake {
         return ConvertPayload(versions, rule_, layout.columns, last.columns, pool_);
       }));
     }
-    ARROW_RETURN_NOT_OK(delete_notes_.Finish(result_));
     result_.spine = last.spine;
+    ARROW_RETURN_NOT_OK(delete_notes_.Finish(result_));
     result_.columns = last.columns;
     return std::move(result_);
   }

@@ -38,7 +38,8 @@ struct SortedInput {
   std::set<std::string> absent;  // The paths of those that some of the input lacks.
   std::set<std::string>
       untyped;  // The paths that it has, but that are left out for want of a type.
-  // The deletes that have ordering values, by shard and without a payload. Null if there are none.
+  // The deletes that have ordering values, by shard, and perhaps other deletes too. Null if there
+  // are none.
   std::shared_ptr<Spine> ordered_deletes;
   // No row, deletes aside, has ordering values that are encoded as less. Empty if none has any.
   std::optional<std::string> oldest;

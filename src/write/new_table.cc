@@ -5,6 +5,7 @@
 
 #include "base/column_names.h"
 #include "base/text.h"
+#include "format/commit_state.h"
 #include "format/config_files.h"
 #include "format/delete_block.h"
 #include "format/key_properties.h"
@@ -139,10 +140,12 @@ Result<Snapshot> TableForInput(const Options& options, std::optional<Snapshot> s
 Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
   ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
-  if (!rival)
-    ARROW_RETURN_NOT_OK(
-        CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
-  return rival;
+  if (rival) return rival;
+  ARROW_RETURN_NOT_OK(
+      CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
+  // Each of its writes will have state, for the deletes that it remembers.
+  if (!config.ordering.empty()) ARROW_RETURN_NOT_OK(StartKeepingState(job.storage(), Timeline()));
+  return std::nullopt;
 }
 
 Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::Schema& columns) {

@@ -160,6 +160,10 @@ Result<WriteResult> AttemptSpreadWrite(Job& job, Snapshot snapshot, const WriteR
         "the input's blocks do not all have the same partition columns; delete with each kind "
         "apart");
   }
+  if (const auto store = attempt.deletes().StoreTask(transaction)) {
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, job.context().work->Admit(1));
+    ARROW_RETURN_NOT_OK(store());
+  }
   return attempt.Commit(transaction, std::move(all.plan), std::move(all.output), all.rows);
 }
 
@@ -221,11 +225,12 @@ Result<json> WritePart(Job& job, const WriteRequest& request, const json& order,
                                   request.is_partial(), input, deletes.known()));
   ARROW_RETURN_NOT_OK(
       CheckOpenQuestions(context, snapshot, request.operation, request.is_partial(), input, plan));
+  deletes.Add(input);
   ARROW_ASSIGN_OR_RAISE(const WriteOutput output,
-                        RunPlan(job, snapshot, request, input, plan, guest, part * kNumbersOfPart));
-  ARROW_RETURN_NOT_OK(deletes.Add(input));
+                        RunPlan(job, snapshot, request, input, plan, guest,
+                                deletes.StorePartTask(guest), part * kNumbersOfPart));
   DeleteManifest added;
-  ARROW_ASSIGN_OR_RAISE(added.runs, deletes.StorePart(guest));
+  if (const std::optional<DeleteRun>& run = deletes.written()) added.runs = {*run};
   json report = {{"stats", output.stats},
                  {"inserts", output.counts.inserts},
                  {"updates", output.counts.updates},

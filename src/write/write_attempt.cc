@@ -109,7 +109,6 @@ Result<WriteResult> WriteAttempt::Commit(Transaction& transaction, WritePlan pla
                         .replaced = std::move(plan.replaced)};
   if (!request_.state_name().empty())
     commit.state[request_.state_name()] = request_.state_change ? request_.state_change->value : "";
-  ARROW_RETURN_NOT_OK(deletes_->Store(transaction));
   ARROW_ASSIGN_OR_RAISE(result.completion_time,
                         transaction.Commit(std::move(commit),
                                            std::bind_front(&DeleteRecorder::Seal, deletes_.get())));
@@ -160,7 +159,7 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   ARROW_RETURN_NOT_OK(CheckOpenQuestions(job.context(), attempt.snapshot(), request.operation,
                                          request.is_partial(), input, plan));
   if (request.options.dry_run) return attempt.DryRun(std::move(plan), input.rows);
-  ARROW_RETURN_NOT_OK(attempt.deletes().Add(input));
+  attempt.deletes().Add(input);
   if (Overwrites(request.operation))
     ARROW_RETURN_NOT_OK(attempt.deletes().Forget(input.Partitions()));
   if (reads)
@@ -170,7 +169,8 @@ Result<WriteResult> AttemptWrite(Job& job, Snapshot snapshot, const WriteRequest
   if (attempt.MustCommit(plan) || !plan.tasks.empty())
     ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
   ARROW_ASSIGN_OR_RAISE(WriteOutput output,
-                        RunPlan(job, attempt.snapshot(), request, input, plan, transaction));
+                        RunPlan(job, attempt.snapshot(), request, input, plan, transaction,
+                                attempt.deletes().StoreTask(transaction)));
   return attempt.Commit(transaction, std::move(plan), std::move(output), input.rows);
 }
 

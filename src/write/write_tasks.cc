@@ -26,8 +26,10 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
 
 // `shared` is the scope of the first task. The others get the numbers that follow.
 Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask> tasks,
+                                         const std::function<Status()>& beside,
                                          const std::function<void()>& on_done) {
-  if (tasks.empty()) return std::vector<TaskOutput>();
+  const size_t others = beside ? 1 : 0;
+  if (tasks.size() + others == 0) return std::vector<TaskOutput>();
   const Context& context = shared.context;
   const int64_t budget = context.budget->limit_bytes();
   const int threads = context.executor->threads();
@@ -44,10 +46,12 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
   if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
-      context.work->Admit(tasks.size(), task_bytes + context.storage->upload_bytes()));
+      context.work->Admit(tasks.size() + others, task_bytes + context.storage->upload_bytes()));
   std::vector<TaskOutput> outputs(tasks.size());
   ARROW_RETURN_NOT_OK(
-      context.executor->ParallelFor(tasks.size(), lease.tasks(), [&](size_t number) {
+      context.executor->ParallelFor(tasks.size() + others, lease.tasks(), [&](size_t number) {
+        if (number < others) return beside();
+        number -= others;
         TaskScope scope = shared;
         scope.number += number;
         // Dropping the task as it ends frees the rows that only it needs.
@@ -69,7 +73,7 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
 
 Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const WriteRequest& request,
                             const SortedInput& input, WritePlan& plan, InstantWriter& writer,
-                            size_t first_number) {
+                            const std::function<Status()>& beside, size_t first_number) {
   std::mutex mutex;
   WriteProgress progress{.input_rows = input.rows, .tasks = std::ssize(plan.tasks)};
   const auto on_done = [&] {
@@ -94,7 +98,7 @@ Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const Writ
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
                                   .update_columns = to_update,
                                   .condition = condition ? &*condition : nullptr},
-                                 std::move(plan.tasks), on_done));
+                                 std::move(plan.tasks), beside, on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {
     all.counts += output.counts;

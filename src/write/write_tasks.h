@@ -12,9 +12,10 @@ struct WriteOutput {
   ChangeCounts counts;
 };
 
-// Takes the tasks out of the plan and runs them. Their numbers start at `first_number`.
+// Takes the tasks out of the plan and runs them. Their numbers start at `first_number`. `beside`,
+// if given, is run as one more task.
 Result<WriteOutput> RunPlan(const Job& job, const Snapshot& snapshot, const WriteRequest& request,
                             const SortedInput& input, WritePlan& plan, InstantWriter& writer,
-                            size_t first_number = 0);
+                            const std::function<Status()>& beside, size_t first_number = 0);
 
 }  // namespace weir

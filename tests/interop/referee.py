@@ -27,13 +27,26 @@ def _guarded(action, *arguments):
         raise RuntimeError("\n".join(lines)) from None
 
 
+def _save(rows, copy):
+    """Only this copy may have old dates written as they are; all reads have Spark's defaults."""
+    modes = [f"spark.sql.parquet.{kind}RebaseModeInWrite" for kind in ("datetime", "int96")]
+    before = [_spark.conf.get(mode) for mode in modes]
+    try:
+        for mode in modes:
+            _spark.conf.set(mode, "CORRECTED")
+        rows.write.mode("overwrite").parquet(copy)
+    finally:
+        for mode, value in zip(modes, before, strict=True):
+            _spark.conf.set(mode, value)
+
+
 def _read(table, options, where, copy):
     rows = _spark.read.format("hudi").options(**options).load(table)
-    (rows.where(where) if where else rows).write.mode("overwrite").parquet(copy)
+    _save(rows.where(where) if where else rows, copy)
 
 
 def _query(text, copy):
-    _spark.sql(text).write.mode("overwrite").parquet(copy)
+    _save(_spark.sql(text), copy)
 
 
 def _sync(options):
