@@ -88,4 +88,20 @@ bool MergeRule::operator()(const Chunk& later, int64_t later_row, const Chunk& e
   return true;
 }
 
+std::optional<int64_t> OldestRow(const Chunk& versions, MergeRule rule) {
+  const ArrayData& first = *versions[kFirstOrderingColumn];
+  const bool is_int64 = rule.ordering_columns() == 1 &&
+                        (first.type->id() == Type::INT64 || first.type->id() == Type::TIMESTAMP);
+  const int64_t* values = is_int64 ? first.GetValues<int64_t>(1) : nullptr;
+  const RowOp* ops = OpsOf(versions);
+  std::optional<int64_t> oldest;
+  for (int64_t row = 0; row < first.length; ++row) {
+    // A shortcut for the usual ordering column, which rules out nearly every row.
+    if (is_int64 && oldest && values[row] >= values[*oldest]) continue;
+    if (IsDelete(ops[row]) || LacksOrdering(versions, row, rule.ordering_columns())) continue;
+    if (!oldest || !rule(versions, row, versions, *oldest)) oldest = row;
+  }
+  return oldest;
+}
+
 }  // namespace weir

@@ -61,4 +61,7 @@ class MergeRule {
   size_t ordering_columns_;
 };
 
+// The row with the least ordering value, of those that have one and are no delete.
+std::optional<int64_t> OldestRow(const Chunk& versions, MergeRule rule);
+
 }  // namespace weir

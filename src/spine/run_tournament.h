@@ -22,7 +22,7 @@ class RunTournament {
     int source = -1;  // For the caller to note things of the page; reset with each new one.
 
     bool HasRow() const { return at.row < end; }
-    std::string_view Key() const { return keys[at.row]; }
+    [[gnu::always_inline]] std::string_view Key() const { return keys[at.row]; }
   };
 
   RunTournament(std::span<const std::shared_ptr<const Run>> runs, ShardRange shards);
@@ -48,6 +48,9 @@ class RunTournament {
     if (++cursor.at.row == cursor.end) [[unlikely]] {
       if (!TurnPage(cursor)) return PlayAll();
     }
+    // There are more runs than the processor's own prefetcher can follow.
+    if (cursor.at.row + kPrefetchRows < cursor.end)
+      __builtin_prefetch(cursor.keys[cursor.at.row + kPrefetchRows].data());
     Head head = HeadOf(winner_.cursor);
     for (size_t node = (cursors_.size() + head.cursor) / 2; node > 0; node /= 2) {
       // Which side wins is as good as random, so swap by mask instead of by branch.
@@ -65,6 +68,8 @@ class RunTournament {
   bool StartNextShard();
 
  private:
+  static constexpr int64_t kPrefetchRows = 4;
+
   struct Head {
     uint64_t prefix;
     size_t cursor;

@@ -10,17 +10,22 @@ Result<bool> Spine::RepeatsKey(uint32_t shard) const {
   RunTournament rows(runs_, {shard, shard});
   lock.unlock();
   return Guarded([&]() -> Result<bool> {
-    std::string previous;
-    for (bool is_first = true;; rows.Pause()) {
+    std::string held;
+    for (;; rows.Pause()) {
       ARROW_RETURN_NOT_OK(CheckNotStopped());
       ARROW_RETURN_NOT_OK(rows.Resume());
-      for (int64_t bytes = 0; bytes < work_->sizes().run; rows.Pop()) {
-        if (!rows.HasRow()) return false;
+      if (!rows.HasRow()) return false;
+      for (int64_t bytes = 0; bytes < work_->sizes().run;) {
         const RunTournament::Cursor& row = rows.winner();
-        const std::string_view key = row.Key();
         bytes += row.row_bytes[row.at.row] + kRowOverheadBytes;
-        if (!std::exchange(is_first, false) && key == previous) return true;
-        previous = key;
+        const uint64_t prefix = rows.winner_prefix();
+        const bool ends_page = rows.EndsPage();
+        const std::string_view key =
+            ends_page ? std::string_view(held.assign(row.Key())) : row.Key();
+        rows.Pop();
+        if (!rows.HasRow()) return false;
+        if ((ends_page || rows.winner_prefix() == prefix) && rows.winner().Key() == key)
+          return true;
       }
     }
   });

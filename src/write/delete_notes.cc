@@ -22,15 +22,10 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const Placement> placem
   const RowEncoder encoder(columns);
   auto deletes = MakePoolVector<Placement>(context_.pool());
   const RowOp* ops = OpsOf(versions);
-  std::optional<int64_t> oldest;
   for (int64_t row = 0, rows = RowCount(versions); row < rows; ++row) {
-    if (IsDelete(ops[row])) {
-      if (!encoder.HasNull(row)) deletes.push_back(placements[row]);
-    } else if (finds_oldest_ && !encoder.HasNull(row) &&
-               (!oldest || !rule_(versions, row, versions, *oldest))) {
-      oldest = row;
-    }
+    if (IsDelete(ops[row]) && !encoder.HasNull(row)) deletes.push_back(placements[row]);
   }
+  const std::optional<int64_t> oldest = finds_oldest_ ? OldestRow(versions, rule_) : std::nullopt;
   std::string encoded;
   if (oldest) encoder.Append(*oldest, encoded);
   {

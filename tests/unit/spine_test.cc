@@ -127,6 +127,22 @@ TEST_F(SpineTest, SortsStablyAndFoldsInArrivalOrder) {
   for (const size_t shared_bytes : {0, 5, 8, 300}) ExpectSortedAndFolded(shared_bytes, 3);
 }
 
+TEST_F(SpineTest, FindsOneRepeatedKeyWhereverItIs) {
+  constexpr int kRows = 300;
+  for (const Pressure pressure : {Pressure::kLow, Pressure::kHigh}) {
+    budget_.Override({.pressure = pressure, .task_bytes = 8 * kKiB});
+    // The keys of the two runs leave out -1 and 2 * kRows.
+    for (int extra = -1; extra <= 2 * kRows; ++extra) {
+      Spine spine(nullptr, NewWork());
+      Insert(spine, 0, 2, std::vector<int64_t>(kRows, 20));
+      Insert(spine, 1, 2, std::vector<int64_t>(kRows, 20));
+      Insert(spine, extra, 1, {20});
+      Must(spine.Seal());
+      ASSERT_EQ(Must(spine.RepeatsKey(0)), extra >= 0 && extra < 2 * kRows) << extra;
+    }
+  }
+}
+
 TEST_F(SpineTest, DoesTheSameOnDisk) {
   for (const int64_t task_bytes : {8 * kKiB, 128 * kKiB, 64 * kMiB}) {
     budget_.Override({.pressure = Pressure::kHigh, .task_bytes = task_bytes});
