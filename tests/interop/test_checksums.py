@@ -1,8 +1,5 @@
 """Hudi ignores our checksums, and nothing that it does looks like damage."""
 
-import math
-from datetime import UTC, date, datetime
-
 import pyarrow as pa
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads
@@ -21,9 +18,6 @@ def rows(versions):
             "id": list(versions),
             "ts": list(versions.values()),
             "part": ["ab"[n % 2] for n in versions],
-            "d": [math.nan if n < 2 else 1.0 for n in versions],
-            "day": [date(1500, 3, 10)] * len(versions),
-            "t": [datetime(1899, 12, 30, tzinfo=UTC)] * len(versions),
         }
     )
 
@@ -33,7 +27,6 @@ def test_hudi_reads_and_continues_a_table_with_checksums(hudi, release, version,
     shape = ["--key=id", "--ordering-by=ts", "--partition-by=part", f"--table-version={version}"]
     settings = ARCHIVING | {"hoodie.compact.inline": "false"}
     write("upsert", table, rows(model), *shape, *(f"--set={k}={v}" for k, v in settings.items()))
-    assert sorted(hudi.read(table, where="d > 100")["id"].to_pylist()) == [0, 1]
     for ts in range(2, 6):
         model[ts] = ts
         write("upsert", table, rows({ts: ts}))

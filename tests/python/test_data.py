@@ -89,7 +89,7 @@ NOON = datetime(2024, 6, 1, 12, 0, 0, 1, UTC)
         (np.array([2**64 - 1], np.uint64), pa.decimal128(20, 0), Decimal(2**64 - 1)),
         (np.array(["2024-06-01T12:00:00.000001"], "M8[ns]"), pa.timestamp("us", "UTC"), NOON),
         (pd.Series([NOON]).dt.tz_convert("Asia/Tokyo"), pa.timestamp("us", "UTC"), NOON),
-        (np.array([np.nan]), pa.float64(), None),
+        (np.array([np.nan], np.float32), pa.float32(), None),
         (pd.array([None], "Int64"), pa.int64(), None),
     ],
     ids=lambda value: str(value) if isinstance(value, pa.DataType) else "",
