@@ -99,6 +99,12 @@ Result<avro::SchemaPtr> SchemaOf(arrow::io::RandomAccessFile& file, const LogBlo
   return avro::ParseSchema(json);
 }
 
+// Its type is a union of null and string.
+void WriteMetaColumn(std::string_view text, ByteBuffer& out) {
+  avro::WriteLong(1, out);
+  avro::WriteBytes(text, out);
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& file,
@@ -124,13 +130,16 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
   return reader;
 }
 
-Result<LogRecordEncoder> LogRecordEncoder::Make(const TableSchema& schema, std::string partition,
-                                                std::string file_id) {
+Result<LogRecordEncoder> LogRecordEncoder::Make(const TableSchema& schema,
+                                                std::string_view partition,
+                                                std::string_view file_id, arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(const auto stored, avro::ParseSchema(schema.stored_avro));
   LogRecordEncoder encoder;
   ARROW_ASSIGN_OR_RAISE(encoder.record_, avro::Compile(*stored));
-  encoder.partition_ = std::move(partition);
-  encoder.file_id_ = std::move(file_id);
+  ByteBuffer place(pool);
+  WriteMetaColumn(partition, place);
+  WriteMetaColumn(file_id, place);  // In a log, `_hoodie_file_name` holds just the file id.
+  encoder.place_ = place.view();
   return encoder;
 }
 
@@ -138,13 +147,9 @@ void LogRecordEncoder::Encode(std::span<const arrow::ArraySpan> columns, int64_t
                               ByteBuffer& out) const {
   const size_t start = out.size();
   out.AppendValue<int32_t>(0);
-  // In a log, `_hoodie_file_name` holds just the file id.
-  for (const std::string_view text :
-       {Strings(columns[0])[row], Strings(columns[1])[row], Strings(columns[2])[row],
-        std::string_view(partition_), std::string_view(file_id_)}) {
-    avro::WriteLong(1, out);
-    avro::WriteBytes(text, out);
-  }
+  for (const arrow::ArraySpan& column : columns.first(3))
+    WriteMetaColumn(Strings(column)[row], out);
+  out.Append(place_);
   const avro::Step* step = &record_.children[kMetaColumns.size()];
   for (const arrow::ArraySpan& column : columns.subspan(3)) {
     avro::EncodeValue(*step++, column, row, out);

@@ -25,8 +25,8 @@ Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& fil
 // Encodes rows as the records of an Avro block.
 class LogRecordEncoder {
  public:
-  static Result<LogRecordEncoder> Make(const TableSchema& schema, std::string partition,
-                                       std::string file_id);
+  static Result<LogRecordEncoder> Make(const TableSchema& schema, std::string_view partition,
+                                       std::string_view file_id, arrow::MemoryPool* pool);
 
   // The columns are as for BaseFileWriter::Write.
   void Encode(std::span<const arrow::ArraySpan> columns, int64_t row, ByteBuffer& out) const;
@@ -36,8 +36,7 @@ class LogRecordEncoder {
 
  private:
   avro::Step record_;
-  std::string partition_;
-  std::string file_id_;
+  std::string place_;  // The last two meta columns, encoded, which all records share.
 };
 
 }  // namespace weir

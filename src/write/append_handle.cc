@@ -152,8 +152,8 @@ class AppendHandle {
 
 Status AppendToLog(TaskScope& scope, const GroupChanges& group) {
   const FileGroupId& id = group.slice.group;
-  ARROW_ASSIGN_OR_RAISE(auto encoder,
-                        LogRecordEncoder::Make(scope.snapshot.schema, id.partition, id.file_id));
+  ARROW_ASSIGN_OR_RAISE(auto encoder, LogRecordEncoder::Make(scope.snapshot.schema, id.partition,
+                                                             id.file_id, scope.context.pool()));
   AppendHandle handle(scope, group, std::move(encoder));
   ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
   ARROW_RETURN_NOT_OK(
