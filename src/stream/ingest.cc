@@ -165,9 +165,8 @@ class Ingestion {
       ARROW_RETURN_NOT_OK(context_.executor->CheckWanted());
       const bool stops = options_.should_stop && options_.should_stop();
       if (stops && source_->can_replay()) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(
-          const Source::Backlog backlog,
-          source_->Wait(stops ? std::chrono::milliseconds() : kLongestWait, batch_bytes));
+      ARROW_ASSIGN_OR_RAISE(const Source::Backlog backlog,
+                            stops ? source_->Drain() : source_->Wait(kLongestWait, batch_bytes));
       const bool is_last = stops || backlog.has_ended;
       if (backlog.bytes == 0 && is_last) return Status::OK();
       const bool is_time = !options_.write.dry_run && steady_clock::now() >= due;

@@ -87,25 +87,28 @@ class PipeSource : public Source {
 
   Result<Backlog> Wait(std::chrono::milliseconds time, int64_t enough_bytes) override {
     const auto deadline = std::chrono::steady_clock::now() + time;
-    std::string bytes(kPipeStepBytes, '\0');
     // What is left of a batch has no whole row, so it takes more to make another.
-    while (!has_ended_ &&
+    while (!pipe_.closed() &&
            (spool_->size() - header_bytes_ < enough_bytes || spool_->size() == judged_bytes_)) {
       const auto left =
           std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-      pollfd ready{.fd = pipe_.fd(), .events = POLLIN};
-      if (left.count() < 0 || poll(&ready, 1, static_cast<int>(left.count())) <= 0) break;
-      const ssize_t size = read(pipe_.fd(), bytes.data(), bytes.size());
-      if (size < 0 && errno != EINTR && errno != EAGAIN)
-        return Status::IOError("cannot read ", name_, ": ", std::generic_category().message(errno));
-      // Ctrl-C ends the writer too, and maybe within a row.
-      if (size == 0 && should_stop_ && should_stop_()) break;
-      has_ended_ = size == 0;
-      if (size > 0) ARROW_RETURN_NOT_OK(spool_->Append(std::string_view(bytes).substr(0, size)));
+      if (left.count() < 0) break;
+      ARROW_ASSIGN_OR_RAISE(const bool has_read, ReadSome(left));
+      if (!has_read) break;
     }
-    return Backlog{
-        has_ended_ || spool_->size() > judged_bytes_ ? spool_->size() - header_bytes_ : 0,
-        has_ended_};
+    return backlog();
+  }
+
+  // What a pipe holds has left its writer, and is gone once the pipe is closed.
+  Result<Backlog> Drain() override {
+    // The most that Linux lets a pipe hold, so that a writer who goes on cannot keep us here.
+    constexpr int64_t kLargestPipeBytes = kMiB;
+    const int64_t most = spool_->size() + kLargestPipeBytes;
+    for (bool has_read = true; has_read && !pipe_.closed() && spool_->size() < most;)
+      ARROW_RETURN_NOT_OK(ReadSome(std::chrono::milliseconds()).Value(&has_read));
+    // From here on a writer fails, rather than fill a pipe that nobody will read.
+    ARROW_RETURN_NOT_OK(pipe_.Close());
+    return backlog();
   }
 
   Result<Batch> Peek(int64_t /*bytes*/) override {
@@ -134,17 +137,40 @@ class PipeSource : public Source {
   }
 
   Status Close(const Status& outcome) override {
-    if (spool_->size() == header_bytes_ || (outcome.ok() && has_ended_)) return outcome;
+    const Status drained = Drain().status();
+    if (spool_->size() == header_bytes_ || (outcome.ok() && has_ended_))
+      return outcome & drained;
     const Result<std::string> path = Save();
     const std::string word =
         path.ok() ? Concat("what was read from ", name_, " but not committed is in ", *path)
                   : Concat("what was read from ", name_,
                            " but not committed is lost: ", path.status().message());
     if (outcome.ok()) Log(LogLevel::kWarning, word);
-    return outcome.ok() ? outcome : outcome.WithMessage(outcome.message(), "; ", word);
+    return outcome.ok() ? drained : outcome.WithMessage(outcome.message(), "; ", word);
   }
 
  private:
+  Backlog backlog() const {
+    return {has_ended_ || spool_->size() > judged_bytes_ ? spool_->size() - header_bytes_ : 0,
+            has_ended_};
+  }
+
+  // Adds to the spool what comes within that `time`, and returns whether anything has.
+  Result<bool> ReadSome(std::chrono::milliseconds time) {
+    pollfd ready{.fd = pipe_.fd(), .events = POLLIN};
+    if (poll(&ready, 1, static_cast<int>(time.count())) <= 0) return false;
+    const ssize_t size = read(pipe_.fd(), buffer_.data(), buffer_.size());
+    if (size < 0 && errno != EINTR && errno != EAGAIN)
+      return Status::IOError("cannot read ", name_, ": ", std::generic_category().message(errno));
+    // Ctrl-C ends the writer too, and maybe within a row.
+    if (size == 0 && !(should_stop_ && should_stop_())) {
+      has_ended_ = true;
+      ARROW_RETURN_NOT_OK(pipe_.Close());
+    }
+    if (size > 0) ARROW_RETURN_NOT_OK(spool_->Append(std::string_view(buffer_).substr(0, size)));
+    return size > 0;
+  }
+
   // Sets `whole_rows_`, unless too little has come to tell.
   Status JudgeFormat() {
     ARROW_ASSIGN_OR_RAISE(const auto file, spool_->opener()());
@@ -224,6 +250,7 @@ class PipeSource : public Source {
   // The size of the whole rows that a text starts with, or npos if it cannot be cut.
   std::function<size_t(std::string_view)> whole_rows_;
   std::unique_ptr<PipeSpool> spool_;
+  std::string buffer_ = std::string(kPipeStepBytes, '\0');
   bool has_ended_ = false;
   // Of the spool.
   int64_t header_bytes_ = 0;

@@ -1,5 +1,6 @@
 """`weir ingest` applies each file once, and follows folders, prefixes and pipes."""
 
+import fcntl
 import json
 import os
 import random
@@ -265,6 +266,36 @@ def test_a_named_pipe_outlives_its_writers_and_a_signal_loses_nothing():
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
     assert ids() == [1, 2]
+
+
+def fill_pipe_unseen(process, text):
+    """Leaves the process stopped, with all of the text in its pipe."""
+    with open("pipe", "w") as pipe:
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        pipe.write(text)
+
+
+def test_a_signal_commits_all_that_a_pipe_holds_even_if_that_is_many_batches():
+    os.mkfifo("pipe")
+    with following("pipe", "--follow", "--commit-every", "1h,1K") as process:
+        fill_pipe_unseen(process, "id,v\n" + "".join(f"{n},0\n" for n in range(110_000)))
+        process.send_signal(signal.SIGTERM)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 0
+    assert ids() == list(range(110_000))
+
+
+def test_a_failure_saves_what_a_pipe_still_holds():
+    os.mkfifo("pipe")
+    text = "id,v\n,0\n" + "".join(f"{n},0\n" for n in range(110_000))
+    with following("pipe", "--follow", "--commit-every", "1K", "--spill-dir", "spill") as process:
+        fill_pipe_unseen(process, text)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 2
+        saved = re.search(r"not committed is in (\S+)", process.stderr.read().decode())[1]
+    assert Path(saved).read_text().splitlines() == text.splitlines()
 
 
 def test_ctrl_c_commits_no_half_row():
