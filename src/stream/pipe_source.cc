@@ -138,8 +138,7 @@ class PipeSource : public Source {
 
   Status Close(const Status& outcome) override {
     const Status drained = Drain().status();
-    if (spool_->size() == header_bytes_ || (outcome.ok() && has_ended_))
-      return outcome & drained;
+    if (spool_->size() == header_bytes_ || (outcome.ok() && has_ended_)) return outcome & drained;
     const Result<std::string> path = Save();
     const std::string word =
         path.ok() ? Concat("what was read from ", name_, " but not committed is in ", *path)
