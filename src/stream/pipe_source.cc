@@ -166,8 +166,11 @@ class PipeSource : public Source {
       has_ended_ = true;
       ARROW_RETURN_NOT_OK(pipe_.Close());
     }
-    if (size > 0) ARROW_RETURN_NOT_OK(spool_->Append(std::string_view(buffer_).substr(0, size)));
-    return size > 0;
+    if (size <= 0) return false;
+    const Status kept = spool_->Append(std::string_view(buffer_).substr(0, size));
+    // What follows a piece that is missing must not be joined to what came before it.
+    if (!kept.ok()) return kept & pipe_.Close();
+    return true;
   }
 
   // Sets `whole_rows_`, unless too little has come to tell.

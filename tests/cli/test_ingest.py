@@ -298,6 +298,18 @@ def test_a_failure_saves_what_a_pipe_still_holds():
     assert Path(saved).read_text().splitlines() == text.splitlines()
 
 
+def test_what_is_saved_at_the_spill_limit_has_no_gap():
+    os.mkfifo("pipe")
+    text = "id,v\n" + "".join(f"{n},0\n" for n in range(100_000))
+    with following("pipe", "--follow", "--spill-dir", "spill", "--spill-limit", "700K") as process:
+        fill_pipe_unseen(process, text)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 1
+        saved = re.search(r"not committed is in (\S+)", process.stderr.read().decode())[1]
+    assert Path(saved).stat().st_size >= 512 * 1024
+    assert text.startswith(Path(saved).read_text())
+
+
 def test_ctrl_c_commits_no_half_row():
     with following("-", "--commit-every", "50ms", "--spill-dir", "spill") as process:
         process.stdin.write(b"id,v\n1,100\n2,2")
