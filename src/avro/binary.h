@@ -24,6 +24,12 @@ namespace weir::avro {
   out.Append(bytes);
 }
 
+// For a union of null and string, in that order.
+[[gnu::always_inline]] inline void WriteNullableString(std::string_view text, ByteBuffer& out) {
+  WriteLong(1, out);
+  WriteBytes(text, out);
+}
+
 // Reads untrusted bytes. After an overrun, or Fail, it yields zeros and empty strings, so a caller
 // checks failed() once for a whole datum.
 class Reader {

@@ -99,12 +99,6 @@ Result<avro::SchemaPtr> SchemaOf(arrow::io::RandomAccessFile& file, const LogBlo
   return avro::ParseSchema(json);
 }
 
-// Its type is a union of null and string.
-void WriteMetaColumn(std::string_view text, ByteBuffer& out) {
-  avro::WriteLong(1, out);
-  avro::WriteBytes(text, out);
-}
-
 }  // namespace
 
 Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& file,
@@ -137,8 +131,9 @@ Result<LogRecordEncoder> LogRecordEncoder::Make(const TableSchema& schema,
   LogRecordEncoder encoder;
   ARROW_ASSIGN_OR_RAISE(encoder.record_, avro::Compile(*stored));
   ByteBuffer place(pool);
-  WriteMetaColumn(partition, place);
-  WriteMetaColumn(file_id, place);  // In a log, `_hoodie_file_name` holds just the file id.
+  avro::WriteNullableString(partition, place);
+  // In a log, `_hoodie_file_name` holds just the file id.
+  avro::WriteNullableString(file_id, place);
   encoder.place_ = place.view();
   return encoder;
 }
@@ -148,7 +143,7 @@ void LogRecordEncoder::Encode(std::span<const arrow::ArraySpan> columns, int64_t
   const size_t start = out.size();
   out.AppendValue<int32_t>(0);
   for (const arrow::ArraySpan& column : columns.first(3))
-    WriteMetaColumn(Strings(column)[row], out);
+    avro::WriteNullableString(Strings(column)[row], out);
   out.Append(place_);
   const avro::Step* step = &record_.children[kMetaColumns.size()];
   for (const arrow::ArraySpan& column : columns.subspan(3)) {

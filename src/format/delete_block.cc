@@ -255,10 +255,8 @@ class DeleteReader : public ChunkStream {
 
 void EncodeDelete(std::string_view key, std::string_view partition,
                   std::span<const arrow::ArraySpan> ordering, int64_t row, ByteBuffer& out) {
-  for (const std::string_view text : {key, partition}) {
-    WriteLong(1, out);
-    avro::WriteBytes(text, out);
-  }
+  avro::WriteNullableString(key, out);
+  avro::WriteNullableString(partition, out);
   if (ordering.size() == 1) return EncodeOrderingValue(ordering[0], row, out);
   if (ordering.empty()) {
     WriteLong(kInt, out);
