@@ -145,6 +145,14 @@ def test_what_only_looks_like_rows_is_refused(data, words):
     assert len(commits()) == 1
 
 
+def test_a_pandas_column_of_only_nan_waits_for_its_type():
+    weir.upsert("t", pd.DataFrame({"id": [1], "x": [np.nan]}), key="id")
+    assert read("t").column_names == ["id"]
+    weir.upsert("t", pd.DataFrame({"id": [2, 3], "x": [np.nan, 0.5]}))
+    rows = read("t").sort_by("id")
+    assert (rows["x"].type, rows["x"].to_pylist()) == (pa.float64(), [None, None, 0.5])
+
+
 def test_pandas_nulls_and_maps_go_back_in():
     tags = pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int64()))
     rows = pa.table({"id": [1, 2], "at": [NOON, None], "n": [1, None], "tags": tags})
