@@ -24,16 +24,37 @@ find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
 
-# The last lets position-independent code be inlined like any other.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+# The third lets position-independent code be inlined like any other. GCC takes the files of a unit
+# for headers, and would warn of their file-local types.
+add_compile_options(-Wall -Wextra -fno-semantic-interposition -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+  "$<$<CXX_COMPILER_ID:Clang>:-Wthread-safety;-fpch-instantiate-templates>")
+
+# Sets `result` to the sources in the given folders of src/, at any depth. Most of a file's compile
+# time goes on Arrow's templates, so each folder is compiled as one unit. Names must therefore differ
+# within a folder, file-local ones too.
+function(weir_sources result)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cc)
+    string(MAKE_C_IDENTIFIER ${folder} unit)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
+    list(APPEND all ${sources})
+  endforeach()
+  set(${result} ${all} PARENT_SCOPE)
+endfunction()
 
 # The AWS SDK brings definitions that would not go with the precompiled header.
-add_library(weir_s3_client OBJECT src/storage/s3_client.cc src/storage/s3_credentials.cc)
+set(s3_client_sources
+  ${PROJECT_SOURCE_DIR}/src/storage/s3/client.cc ${PROJECT_SOURCE_DIR}/src/storage/s3/credentials.cc)
+add_library(weir_s3_client OBJECT ${s3_client_sources})
 target_include_directories(weir_s3_client PRIVATE include src)
 target_link_libraries(weir_s3_client PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-core)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/((cli|catalog|flight|python)/[^/]*|storage/s3_(client|credentials).cc)$")
+weir_sources(library_sources
+  base memory columns storage config codec/avro codec/bloom codec/hfile codec/parquet spine schema
+  sql hudi state input scan index txn metadata adopt write services engine distributed query views
+  ingest api)
+list(REMOVE_ITEM library_sources ${s3_client_sources})
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_s3_client>)
 add_library(Weir::weir ALIAS weir)
 target_compile_features(weir PUBLIC cxx_std_20)
@@ -46,18 +67,9 @@ target_link_libraries(weir
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
           $<LINK_ONLY:OpenSSL::Crypto> Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
+set_target_properties(weir PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
-
-# Most of a file's compile time goes on Arrow's templates, so each folder is compiled as one unit, and
-# Parquet's part of format/ as another. File-local names must therefore differ within a folder.
-set_target_properties(weir PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS library_sources)
-  string(REGEX REPLACE "^.*/src/([a-z]+)/(parquet)?[^/]*$" "\\1\\2" unit ${source})
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
-endforeach()
-# GCC takes the files of a unit for headers.
-target_compile_options(weir PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 include(cmake/catalog.cmake)
 
@@ -66,25 +78,22 @@ function(weir_executable name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -fPIC)
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_link_libraries(${name} PRIVATE
     weir Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
   target_precompile_headers(${name} REUSE_FROM weir)
-  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE OFF UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+weir_sources(cli_sources cli)
 weir_executable(weir_cli ${cli_sources})
 target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
 
 include(cmake/flight.cmake)
+include(cmake/python.cmake)
 
-if(SKBUILD)
-  include(cmake/python.cmake)
-elseif(PROJECT_IS_TOP_LEVEL)
-  include(cmake/python.cmake)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/install.cmake)
   enable_testing()
   add_subdirectory(tests)

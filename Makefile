@@ -20,7 +20,8 @@ WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               $(if $(filter-out release,$(PRESET)),ARROW_DEFAULT_MEMORY_POOL=system)
 PIP_INSTALL := "$(ENV)/peers/bin/python" -m pip install --quiet --no-deps --force-reinstall --root-user-action=ignore
 
-.PHONY: all wheel package driver demo test unit-test interop-test soak fuzz bench lint docs format peers clean
+.PHONY: all wheel package driver demo check test unit-test interop-test sanitize soak fuzz bench lint
+.PHONY: docs format peers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -65,9 +66,8 @@ interop-test: driver peers package
 soak: export WEIR_SOAK = 1
 soak: test
 
-fuzz: all .env/fuzz/.installed
-	$(WITH_BUILD) cmake --preset fuzz --log-level=WARNING
-	@$(WITH_BUILD) cmake --build build/fuzz -j $(JOBS) --target fuzzers
+fuzz: all
+	$(MAKE) PRESET=fuzz fuzzers
 	$(WITH_BUILD) python tests/fuzz/run.py $(BUILD_DIR)/bin/weir build/fuzz $(FUZZERS) \
 	    --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
 
@@ -76,7 +76,7 @@ bench: driver peers
 
 lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) --target thrift_stubs
-	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --jobs $(JOBS) $(LINT_ARGS)
+	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --jobs $(JOBS)
 
 docs: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target option_reference
@@ -91,15 +91,15 @@ peers: .env/peers/.installed .env/jars/.installed $(FLIGHTS)
 clean:
 	rm -rf build build-wheel dist
 
-$(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json
+$(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json \
+                          $(if $(filter-out release,$(PRESET)),.env/lint/.installed)
 	$(WITH_BUILD) cmake --preset $(PRESET) --log-level=WARNING
 	@touch $@
 
 .env/build/.installed: environment.yml
 .env/peers/.installed: tests/environment.yml
 .env/lint/.installed: .ci/environment.yml
-.env/fuzz/.installed: tests/fuzz/environment.yml
-.env/build/.installed .env/peers/.installed .env/lint/.installed .env/fuzz/.installed:
+.env/build/.installed .env/peers/.installed .env/lint/.installed:
 	@tools/install-env $< "$(CURDIR)/$(@D)"
 	@touch $@
 

@@ -4,9 +4,9 @@ find_package(ArrowFlightSql 23 REQUIRED)
 find_package(gRPC REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 
-file(GLOB flight_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/flight/*.cc)
+weir_sources(flight_sources flight)
 weir_executable(weir_serve ${flight_sources})
 target_link_libraries(weir_serve PRIVATE
   weir_catalog $<LINK_ONLY:ArrowFlightSql::arrow_flight_sql_shared> $<LINK_ONLY:gRPC::grpc++>
   $<LINK_ONLY:absl::log_initialize> $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:prometheus-cpp::pull>)
-set_target_properties(weir_serve PROPERTIES OUTPUT_NAME weir-serve UNITY_BUILD_BATCH_SIZE 11)
+set_target_properties(weir_serve PROPERTIES OUTPUT_NAME weir-serve)

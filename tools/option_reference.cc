@@ -4,7 +4,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "base/setting.h"
+#include "config/setting.h"
 
 namespace {
 

@@ -6,8 +6,6 @@
 
 namespace weir {
 
-enum class Envelope { kNone, kDebezium };
-
 struct IngestCommit {
   WriteResult write;
   int64_t files = 0;  // That went into it. A pipe has none.

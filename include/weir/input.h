@@ -9,7 +9,12 @@
 
 namespace weir {
 
+namespace engine {
+class Engine;
+}  // namespace engine
+namespace input {
 class RowSource;
+}  // namespace input
 
 // kJsonLines also stands for an array of objects.
 enum class InputFormat { kDetect, kParquet, kArrow, kCsv, kJsonLines, kAvro };
@@ -50,10 +55,10 @@ class Input {
 
  private:
   friend class Table;
-  friend struct TableFactory;
-  explicit Input(std::shared_ptr<RowSource> source) : source_(std::move(source)) {}
+  friend class engine::Engine;
+  explicit Input(std::shared_ptr<input::RowSource> source) : source_(std::move(source)) {}
 
-  std::shared_ptr<RowSource> source_;
+  std::shared_ptr<input::RowSource> source_;
 };
 
 }  // namespace weir

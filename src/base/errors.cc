@@ -3,7 +3,7 @@
 #include <arrow/util/io_util.h>
 #include <parquet/exception.h>
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 class ErrorDetail : public arrow::StatusDetail {
@@ -32,11 +32,6 @@ arrow::StatusCode CodeFor(ErrorKind kind) {
 }
 
 }  // namespace
-
-ErrorKind KindOf(const Status& status) {
-  const ErrorDetail* detail = DetailOf(status);
-  return detail != nullptr ? detail->kind() : ErrorKind::kSystem;
-}
 
 Status MakeError(ErrorKind kind, std::string message) {
   return {CodeFor(kind), std::move(message), std::make_shared<ErrorDetail>(kind)};
@@ -83,4 +78,9 @@ Status StatusOfCurrentException() {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::inline base
+
+weir::ErrorKind weir::KindOf(const Status& status) {
+  const ErrorDetail* detail = DetailOf(status);
+  return detail != nullptr ? detail->kind() : ErrorKind::kSystem;
+}

@@ -11,7 +11,7 @@
 
 #include "weir/error.h"
 
-namespace weir {
+namespace weir::inline base {
 
 using arrow::Result;
 using arrow::Status;
@@ -101,4 +101,4 @@ auto Guarded(const Body& body) -> decltype(body()) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

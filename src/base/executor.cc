@@ -6,7 +6,7 @@
 
 #include "base/interrupt.h"
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 // How many loop bodies enclose the code that this thread is running.
@@ -124,4 +124,4 @@ void Executor::WorkUntilStopped() {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -9,7 +9,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline base {
 
 // Runs loops on a fixed number of threads, the caller's included. Loops may nest: a thread with
 // nothing left to do helps with the inner loops of the others, so one large task among small ones
@@ -55,4 +55,4 @@ class Executor {
   bool stopping_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 uint64_t fork_count = 0;
@@ -13,4 +13,4 @@ uint64_t fork_count = 0;
 
 uint64_t ForkCount() { return fork_count; }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -6,7 +6,7 @@
 
 // A forked child has only the thread that forked, so whatever the others held stays held. It
 // therefore leaves its parent's shared objects alone, and makes its own.
-namespace weir {
+namespace weir::inline base {
 
 // It differs between a process and its child.
 uint64_t ForkCount();
@@ -27,4 +27,4 @@ auto& OnePerProcess(const Make& make) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 std::atomic<bool> stop_requested = false;
@@ -41,4 +41,4 @@ Status Pause(std::chrono::milliseconds time) {
   return CheckNotStopped();
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -7,7 +7,7 @@
 
 // How the command stops on Ctrl-C. The request is for the whole process, and for good. Work looks
 // for it between chunks and while it waits; code that cleans up must not.
-namespace weir {
+namespace weir::inline base {
 
 // Safe in a signal handler. Returns false if no table can have been touched yet, so that the
 // process may just end.
@@ -34,4 +34,4 @@ Status CheckNotStopped();
 // Sleeps, unless a stop is requested.
 Status Pause(std::chrono::milliseconds time);
 
-}  // namespace weir
+}  // namespace weir::inline base

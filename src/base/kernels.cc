@@ -2,11 +2,11 @@
 
 #include <arrow/compute/initialize.h>
 
-namespace weir {
+namespace weir::inline base {
 
 Status LoadKernels() {
   static const Status loaded = arrow::compute::Initialize();
   return loaded;
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

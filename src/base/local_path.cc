@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace weir {
+namespace weir::inline base {
 
 bool IsUri(std::string_view text) {
   const size_t end = text.find(":/");
@@ -47,4 +47,4 @@ Result<std::string> LocalPath(const std::string& text) {
   return InvalidInput(Quoted(text), " has a null character, which no path can have");
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

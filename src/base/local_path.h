@@ -5,7 +5,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline base {
 
 // Whether it starts with a scheme and a slash, as `file:/data` and `s3://lake` do.
 bool IsUri(std::string_view text);
@@ -15,4 +15,4 @@ bool IsUri(std::string_view text);
 // returned as it is.
 Result<std::string> LocalPath(const std::string& text);
 
-}  // namespace weir
+}  // namespace weir::inline base

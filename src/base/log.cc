@@ -4,7 +4,7 @@
 
 #include "base/forks.h"
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 using Handler = std::function<void(LogLevel, std::string_view)>;
@@ -21,14 +21,14 @@ std::mutex& LogMutex() {
 
 }  // namespace
 
-void SetLogHandler(Handler handler) {
-  const std::scoped_lock lock(LogMutex());
-  TheHandler() = std::move(handler);
-}
-
 void Log(LogLevel level, std::string_view message) {
   const std::scoped_lock lock(LogMutex());
   if (TheHandler()) TheHandler()(level, message);
 }
 
-}  // namespace weir
+}  // namespace weir::inline base
+
+void weir::SetLogHandler(Handler handler) {
+  const std::scoped_lock lock(LogMutex());
+  TheHandler() = std::move(handler);
+}

@@ -4,8 +4,8 @@
 
 #include "weir/log.h"
 
-namespace weir {
+namespace weir::inline base {
 
 void Log(LogLevel level, std::string_view message);
 
-}  // namespace weir
+}  // namespace weir::inline base

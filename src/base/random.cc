@@ -3,7 +3,7 @@
 #include <format>
 #include <random>
 
-namespace weir {
+namespace weir::inline base {
 
 uint64_t Random::NextBits() {
   thread_local std::random_device device;
@@ -18,4 +18,4 @@ std::string Random::NextUuid() {
                      high & 0xFFF, low >> 50 | 0x8000, low & 0xFFFFFFFFFFFF);
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

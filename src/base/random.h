@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace weir {
+namespace weir::inline base {
 
 // The system's randomness; tests override it. Thread-safe.
 class Random {
@@ -16,4 +16,4 @@ class Random {
   std::string NextUuid();
 };
 
-}  // namespace weir
+}  // namespace weir::inline base

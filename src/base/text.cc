@@ -1,9 +1,14 @@
 #include "base/text.h"
 
+#include <arrow/util/utf8.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <cstring>
+#include <numeric>
 
-namespace weir {
+namespace weir::inline base {
 
 std::vector<std::string> Split(std::string_view text, char separator) {
   std::vector<std::string> parts;
@@ -113,4 +118,120 @@ bool LessInUtf16(std::string_view left, std::string_view right) {
   return rank(*l) < rank(*r);
 }
 
-}  // namespace weir
+bool IsAscii(std::string_view text) {
+  uint64_t seen = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, &text[at], sizeof word);
+    seen |= word;
+  }
+  for (; at < text.size(); ++at) seen |= static_cast<uint8_t>(text[at]);
+  return (seen & 0x8080808080808080) == 0;
+}
+
+bool IsUtf8(std::string_view text) {
+  arrow::util::InitializeUTF8();
+  return arrow::util::ValidateUTF8(text);
+}
+
+namespace {
+
+// How many letters must be added, dropped, replaced or swapped with their neighbour.
+size_t EditDistance(std::string_view left, std::string_view right) {
+  std::vector<size_t> before_last(right.size() + 1);
+  std::vector<size_t> last(right.size() + 1);
+  std::vector<size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t l = 1; l <= left.size(); ++l) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = l;
+    for (size_t r = 1; r <= right.size(); ++r) {
+      const size_t replaced = last[r - 1] + (left[l - 1] == right[r - 1] ? 0 : 1);
+      row[r] = std::min({last[r] + 1, row[r - 1] + 1, replaced});
+      if (l > 1 && r > 1 && left[l - 1] == right[r - 2] && left[l - 2] == right[r - 1])
+        row[r] = std::min(row[r], before_last[r - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string NearestName(std::string_view typed, const std::vector<std::string>& known,
+                        size_t most_edits) {
+  constexpr size_t kLongestName = 256;
+  if (typed.size() > kLongestName) return "";
+  const std::string wanted = ToLower(typed);
+  size_t too_far = std::min(typed.size() / 3, most_edits) + 1;
+  std::string nearest;
+  for (const std::string& name : known) {
+    if (name.size() > kLongestName) continue;
+    const size_t distance = EditDistance(wanted, ToLower(name));
+    if (distance >= too_far) continue;
+    too_far = distance;
+    nearest = name;
+  }
+  return nearest;
+}
+
+std::string DidYouMean(std::string_view typed, const std::vector<std::string>& known) {
+  const std::string nearest = NearestName(typed, known);
+  return nearest.empty() ? "" : " (did you mean " + nearest + "?)";
+}
+
+namespace {
+
+constexpr std::string_view kAlphabet =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr uint32_t kNotADigit = 0x80;
+
+constexpr std::array<uint8_t, 256> kDigitValues = [] {
+  std::array<uint8_t, 256> values{};
+  values.fill(kNotADigit);
+  for (size_t i = 0; i < kAlphabet.size(); ++i) values[static_cast<uint8_t>(kAlphabet[i])] = i;
+  return values;
+}();
+
+}  // namespace
+
+std::string Base64Encode(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  char* out = text.data();
+  const auto byte = [&](size_t at) -> uint32_t {
+    return at < bytes.size() ? static_cast<uint8_t>(bytes[at]) : 0;
+  };
+  for (size_t at = 0; at < bytes.size(); at += 3, out += 4) {
+    const uint32_t group = byte(at) << 16 | byte(at + 1) << 8 | byte(at + 2);
+    out[0] = kAlphabet[group >> 18];
+    out[1] = kAlphabet[group >> 12 & 63];
+    if (at + 1 < bytes.size()) out[2] = kAlphabet[group >> 6 & 63];
+    if (at + 2 < bytes.size()) out[3] = kAlphabet[group & 63];
+  }
+  return text;
+}
+
+std::optional<std::string> Base64Decode(std::string_view text) {
+  if (text.size() % 4 != 0) return std::nullopt;
+  text.remove_suffix(text.ends_with("==") ? 2 : (text.ends_with('=') ? 1 : 0));
+  std::string bytes((text.size() + 3) / 4 * 3, '\0');
+  char* out = bytes.data();
+  uint32_t seen = 0;
+  const auto digit = [&](size_t at) -> uint32_t {
+    const uint32_t value = at < text.size() ? kDigitValues[static_cast<uint8_t>(text[at])] : 0;
+    seen |= value;
+    return value;
+  };
+  for (size_t at = 0; at < text.size(); at += 4, out += 3) {
+    const uint32_t group =
+        digit(at) << 18 | digit(at + 1) << 12 | digit(at + 2) << 6 | digit(at + 3);
+    out[0] = static_cast<char>(group >> 16);
+    out[1] = static_cast<char>(group >> 8);
+    out[2] = static_cast<char>(group);
+  }
+  if ((seen & kNotADigit) != 0) return std::nullopt;
+  bytes.resize(text.size() * 3 / 4);
+  return bytes;
+}
+
+}  // namespace weir::inline base

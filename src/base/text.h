@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace weir {
+namespace weir::inline base {
 
 // Keeps empty parts, but an empty `text` has no parts.
 std::vector<std::string> Split(std::string_view text, char separator);
@@ -66,4 +66,25 @@ std::string Utf16ToUtf8(std::u16string_view utf16);
 // Whether `left` sorts before `right` as Java's String.compareTo has it.
 bool LessInUtf16(std::string_view left, std::string_view right);
 
-}  // namespace weir
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+bool IsAscii(std::string_view text);
+bool IsUtf8(std::string_view text);
+
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+// The one of `known` that `typed` is most likely a slip for. Empty if none is near enough.
+std::string NearestName(std::string_view typed, const std::vector<std::string>& known,
+                        size_t most_edits = 3);
+
+// " (did you mean NAME?)", or nothing.
+std::string DidYouMean(std::string_view typed, const std::vector<std::string>& known);
+
+// Standard, padded base64. Arrow's is too slow for megabytes of Bloom filter in each footer, and
+// does not report bad input.
+std::string Base64Encode(std::string_view bytes);
+std::optional<std::string> Base64Decode(std::string_view text);
+
+}  // namespace weir::inline base

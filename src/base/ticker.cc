@@ -1,6 +1,6 @@
 #include "base/ticker.h"
 
-namespace weir {
+namespace weir::inline base {
 
 Ticker::Ticker(std::chrono::milliseconds interval, std::function<Status()> tick)
     : thread_([this, interval, tick = std::move(tick)] {
@@ -21,4 +21,4 @@ Ticker::~Ticker() {
   thread_.join();
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -8,7 +8,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline base {
 
 // Calls `tick` on a thread of its own after each `interval`, until it is destroyed. A tick that
 // fails is not the last.
@@ -26,4 +26,4 @@ class Ticker {
   std::thread thread_;
 };
 
-}  // namespace weir
+}  // namespace weir::inline base

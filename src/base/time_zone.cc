@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace weir {
+namespace weir::inline base {
 namespace {
 
 // From what follows the sign: H, HH, H:MM or HHMM.
@@ -64,4 +64,4 @@ std::optional<TimePoint> TimeZone::WhenItIs(TimePoint local) const {
   return std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "base/clock.h"
+#include "base/time.h"
 
-namespace weir {
+namespace weir::inline base {
 
 // Copies are cheap. The default is UTC.
 class TimeZone {
@@ -32,4 +32,4 @@ class TimeZone {
   bool is_of_process_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::inline base

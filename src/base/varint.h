@@ -7,7 +7,7 @@
 #include "base/errors.h"
 
 // Numbers in groups of seven bits. Those with a sign are zigzag.
-namespace weir {
+namespace weir::inline base {
 
 using Int128 = __int128;
 using Uint128 = unsigned __int128;
@@ -64,4 +64,4 @@ class ByteCursor {
   const char* what_;
 };
 
-}  // namespace weir
+}  // namespace weir::inline base

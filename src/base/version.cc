@@ -1,7 +1,7 @@
 #include "base/version.h"
 
-namespace weir {
+namespace weir::inline base {
 
 const char* ReleaseVersion() { return WEIR_VERSION; }
 
-}  // namespace weir
+}  // namespace weir::inline base

@@ -1,8 +1,8 @@
 #pragma once
 
-namespace weir {
+namespace weir::inline base {
 
 // Such as "0.1.0".
 const char* ReleaseVersion();
 
-}  // namespace weir
+}  // namespace weir::inline base

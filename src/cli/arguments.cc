@@ -3,10 +3,12 @@
 #include <fstream>
 #include <iostream>
 
-#include "cli/command_line.h"
-#include "cli/command_line_errors.h"
-#include "cli/completion.h"
-#include "cli/terminal.h"
+#include "base/local_path.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/command_line.h"
+#include "config/catalog_address.h"
 
 namespace weir::cli {
 namespace {

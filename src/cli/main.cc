@@ -1,9 +1,10 @@
 #include <atomic>
 #include <csignal>
 
-#include "cli/commands.h"
-#include "cli/terminal.h"
-#include "front_end.h"
+#include "base/interrupt.h"
+#include "cli/commands/commands.h"
+#include "cli/output/terminal.h"
+#include "memory/budget.h"
 #include "weir/log.h"
 
 namespace weir::cli {

@@ -23,14 +23,14 @@ class GrpcLog : public absl::LogSink {
 
 }  // namespace
 
-void LogEvent(LogLevel level, std::string_view event, const Report& fields) {
+void LogEvent(LogLevel level, std::string_view event, const api::Report& fields) {
   if (level == LogLevel::kInfo && logs_only_warnings) return;
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  Report entry = {{"time", std::format("{:%FT%T}Z", now)},
-                  {"level", level == LogLevel::kInfo ? "info" : "warning"},
-                  {"event", event}};
+  api::Report entry = {{"time", std::format("{:%FT%T}Z", now)},
+                       {"level", level == LogLevel::kInfo ? "info" : "warning"},
+                       {"event", event}};
   entry.update(fields);
-  std::ignore = std::fputs((JsonLine(entry) + '\n').c_str(), stderr);
+  std::ignore = std::fputs((api::JsonLine(entry) + '\n').c_str(), stderr);
 }
 
 void StartEventLog(bool is_quiet) {

@@ -1,5 +1,8 @@
 #include "flight/limits.h"
 
+#include "base/text.h"
+#include "memory/system_memory.h"
+
 namespace weir::flight {
 namespace {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "front_end.h"
+#include "memory/workspace.h"
 
 namespace weir::flight {
 

@@ -1,5 +1,5 @@
 // weir-serve, which `weir serve` becomes. It is a program of its own so that no other command has
-// to load gRPC. Its one argument is the JSON of cli/serve_command.cc.
+// to load gRPC. Its one argument is the JSON of cli/commands/serve.cc.
 
 #include <arpa/inet.h>
 #include <malloc.h>
@@ -9,8 +9,11 @@
 #include <fstream>
 #include <iostream>
 
+#include "base/local_path.h"
+#include "base/text.h"
 #include "flight/event_log.h"
 #include "flight/service.h"
+#include "memory/system_memory.h"
 
 namespace weir::flight {
 namespace {
@@ -50,7 +53,7 @@ Result<Tokens> LoadTokens(const std::string& path) {
   return At(path, Tokens::Parse(text));
 }
 
-Result<Listener> ChooseListener(const Report& given, const Tokens& tokens) {
+Result<Listener> ChooseListener(const api::Report& given, const Tokens& tokens) {
   ARROW_ASSIGN_OR_RAISE(Listener listener, ParseAddress("--listen", given.at("listen")));
   if (!IsLoopback(listener) && tokens.empty() && !given.at("allow_anonymous")) {
     return InvalidInput("on ", listener.host,
@@ -68,7 +71,7 @@ Result<Listener> ChooseListener(const Report& given, const Tokens& tokens) {
   return listener;
 }
 
-Result<std::unique_ptr<Site>> OpenSite(const Report& given) {
+Result<std::unique_ptr<ServerState>> OpenSite(const api::Report& given) {
   const auto size = [&](const char* name) {
     return given.at(name).is_null() ? std::nullopt : std::optional<int64_t>(given.at(name));
   };
@@ -80,12 +83,12 @@ Result<std::unique_ptr<Site>> OpenSite(const Report& given) {
   ARROW_ASSIGN_OR_RAISE(const Limits limits, Limits::Take(options.settings, budget.limit_bytes(),
                                                           Executor(options.threads).threads()));
   budget.SetAside(limits.pool_bytes + limits.scan_bytes);
-  ARROW_ASSIGN_OR_RAISE(Lake lake, Lake::Open(given.at("root"), options));
-  return std::make_unique<Site>(std::move(lake), limits);
+  ARROW_ASSIGN_OR_RAISE(api::Lake lake, api::Lake::Open(given.at("root"), options));
+  return std::make_unique<ServerState>(std::move(lake), limits);
 }
 
 // Returns its URL.
-Result<std::string> ExposeMetrics(const std::string& address, const Site& site,
+Result<std::string> ExposeMetrics(const std::string& address, const ServerState& server,
                                   std::optional<prometheus::Exposer>& exposer) {
   ARROW_ASSIGN_OR_RAISE(const Listener listener, ParseAddress("--metrics-listen", address));
   try {
@@ -94,7 +97,7 @@ Result<std::string> ExposeMetrics(const std::string& address, const Site& site,
     return Status::IOError("cannot listen on ", address,
                            " for metrics; check that it is free and of this machine");
   }
-  exposer->RegisterCollectable(site.metrics);
+  exposer->RegisterCollectable(server.metrics);
   return Concat("http://", listener.host, ":", exposer->GetListeningPorts().at(0), "/metrics");
 }
 
@@ -127,30 +130,31 @@ void AllowAllOpenFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-Status Serve(const Report& given) {
+Status Serve(const api::Report& given) {
   const sigset_t signals = BlockStopSignals();
   AllowAllOpenFiles();
   StartEventLog(given.at("quiet"));
   ARROW_ASSIGN_OR_RAISE(Tokens tokens, LoadTokens(given.at("tokens")));
   ARROW_ASSIGN_OR_RAISE(const Listener listener, ChooseListener(given, tokens));
-  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<Site> site, OpenSite(given));
+  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<ServerState> server, OpenSite(given));
   std::optional<prometheus::Exposer> exposer;
   std::string metrics;
   if (given.at("metrics_listen") != "")
-    ARROW_RETURN_NOT_OK(ExposeMetrics(given.at("metrics_listen"), *site, exposer).Value(&metrics));
-  Service service(*site, std::move(tokens), given.at("read_only"));
+    ARROW_RETURN_NOT_OK(
+        ExposeMetrics(given.at("metrics_listen"), *server, exposer).Value(&metrics));
+  Service service(*server, std::move(tokens), given.at("read_only"));
   ARROW_ASSIGN_OR_RAISE(const auto transport,
-                        Transport::Start(listener, site->limits, service.handler()));
+                        Transport::Start(listener, server->limits, service.handler()));
 
   const std::string url = Concat(listener.certificates.empty() ? "grpc://" : "grpc+tls://",
                                  listener.host, ":", transport->port());
-  const Report started = {{"url", url},
-                          {"metrics", OrNull(metrics)},
-                          {"root", site->lake.root()},
-                          {"max_message_bytes", site->limits.receiving_bytes()}};
+  const api::Report started = {{"url", url},
+                               {"metrics", api::OrNull(metrics)},
+                               {"root", server->lake.root()},
+                               {"max_message_bytes", server->limits.receiving_bytes()}};
   LogEvent(LogLevel::kInfo, "started", started);
   if (given.at("json")) {
-    std::cout << JsonLine(started) << '\n' << std::flush;
+    std::cout << api::JsonLine(started) << '\n' << std::flush;
   } else if (!given.at("quiet")) {
     std::cout << "Serving at " << url << "; Ctrl-C stops it\n" << std::flush;
   }
@@ -158,7 +162,7 @@ Status Serve(const Report& given) {
   WaitForSignal(signals, *transport);
   LogEvent(LogLevel::kInfo, "draining", {{"calls", transport->running_calls()}});
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // A second one ends the process at once.
-  transport->Drain(site->limits.drain_timeout);
+  transport->Drain(server->limits.drain_timeout);
   LogEvent(LogLevel::kInfo, "stopped", {{"peak_memory_bytes", PeakResidentBytes()}});
   return Status::OK();
 }
@@ -170,7 +174,7 @@ int main(int argc, char** argv) {
   using weir::ErrorKind;
   const arrow::Status status = weir::Guarded([&] {
     const auto given =
-        weir::Report::parse(argc == 2 ? argv[1] : "", nullptr, /*allow_exceptions=*/false);
+        weir::api::Report::parse(argc == 2 ? argv[1] : "", nullptr, /*allow_exceptions=*/false);
     return given.is_object() ? weir::flight::Serve(given)
                              : weir::InvalidInput("start the server with `weir serve ROOT`");
   });

@@ -2,6 +2,8 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "memory/system_memory.h"
+
 namespace weir::flight {
 
 Metrics::Metrics()

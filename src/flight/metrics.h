@@ -4,7 +4,7 @@
 #include <prometheus/exposer.h>
 #include <prometheus/registry.h>
 
-#include "flight/call.h"
+#include "flight/transport/call.h"
 
 namespace weir::flight {
 

@@ -1,9 +1,9 @@
 #include "flight/service.h"
 
-#include "flight/actions.h"
+#include "base/text.h"
 #include "flight/event_log.h"
-#include "flight/reads.h"
-#include "flight/writes.h"
+#include "flight/methods/methods.h"
+#include "flight/methods/writes.h"
 
 namespace weir::flight {
 namespace {
@@ -27,7 +27,7 @@ Status ListActions(Call& call) {
 CallHandler Service::handler() {
   return {std::bind_front(&Service::Admit, this), std::bind_front(&Service::Serve, this),
           std::bind_front(&Service::Record, this),
-          [this](const Status& status) { return site_.conceal.Text(status.message()); }};
+          [this](const Status& status) { return server_.conceal.Text(status.message()); }};
 }
 
 // Each call that is counted here is taken off again when it is recorded.
@@ -37,7 +37,7 @@ Status Service::Admit(Call& call) {
   call.may_write = may_write && !is_read_only_;
   if (!IsServed(call.method()))
     return Unsupported("the server has no method ", Quoted(call.method()));
-  if (IsStream(call) && count > 2 * site_.limits.most_streams)
+  if (IsStream(call) && count > 2 * server_.limits.most_streams)
     return Unavailable(
         "the server has as many streams running and waiting as it may (weir.flight.max_streams)");
   if (!IsStream(call) && count > kMostShortCalls)
@@ -48,8 +48,8 @@ Status Service::Admit(Call& call) {
 Status Service::Serve(Call& call) {
   const std::string method = call.method();
   if (IsStream(call)) {
-    ARROW_ASSIGN_OR_RAISE(const Gate::Pass place,
-                          PassGate(site_.streams, call, site_.limits.ready_timeout,
+    ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass place,
+                          PassGate(server_.streams, call, server_.limits.ready_timeout,
                                    "streams (weir.flight.max_streams)"));
     return method == "DoGet" ? Get(call) : Put(call);
   }
@@ -59,7 +59,7 @@ Status Service::Serve(Call& call) {
   }
   if (method == "ListFlights") {
     ARROW_ASSIGN_OR_RAISE(const auto criteria, ReadRequest<wire::Criteria>(call));
-    return ListTables(site_, call, criteria.expression);
+    return ListTables(server_, call, criteria.expression);
   }
   if (method == "ListActions") return ListActions(call);
   return method == "DoAction" ? Act(call) : Describe(call);
@@ -70,7 +70,7 @@ Status Service::Describe(Call& call) {
   const auto describe = [&]() -> Result<wire::FlightInfo> {
     if (IsFlightSql(descriptor.cmd)) return sql_.Describe(call, descriptor);
     ARROW_ASSIGN_OR_RAISE(const Wanted wanted, Wanted::Of(descriptor));
-    return DescribeRead(site_, call, wanted, descriptor);
+    return DescribeRead(server_, call, wanted, descriptor);
   };
   ARROW_ASSIGN_OR_RAISE(const wire::FlightInfo info, describe());
   return call.method() == "GetSchema" ? Respond(call, wire::SchemaResult(info.serialized_schema()))
@@ -81,13 +81,13 @@ Status Service::Get(Call& call) {
   ARROW_ASSIGN_OR_RAISE(const auto ticket, ReadRequest<wire::Ticket>(call));
   if (IsFlightSql(ticket.ticket)) return sql_.Send(call, ticket);
   ARROW_ASSIGN_OR_RAISE(const Wanted wanted, Wanted::Parse(ticket.ticket));
-  return SendRows(site_, call, wanted);
+  return SendRows(server_, call, wanted);
 }
 
 Status Service::Put(Call& call) {
-  ARROW_ASSIGN_OR_RAISE(const auto upload, Upload::Begin(site_, call));
+  ARROW_ASSIGN_OR_RAISE(const auto upload, Upload::Begin(server_, call));
   return IsFlightSql(upload->descriptor().cmd) ? sql_.Receive(call, *upload)
-                                               : ServePlainUpload(site_, call, *upload);
+                                               : ServePlainUpload(server_, call, *upload);
 }
 
 Status Service::Act(Call& call) {
@@ -99,7 +99,7 @@ Status Service::Act(Call& call) {
   if (!is_among(OwnActions()))
     return Unsupported("there is no action ", Quoted(action.type), "; ListActions has them");
   call.record.action = action.type;
-  ARROW_ASSIGN_OR_RAISE(std::string result, RunAction(site_, call, action));
+  ARROW_ASSIGN_OR_RAISE(std::string result, RunAction(server_, call, action));
   return Respond(call, wire::Result(arrow::Buffer::FromString(std::move(result))));
 }
 
@@ -109,9 +109,9 @@ void Service::Record(Call& call, const Status& status, std::string_view outcome,
   const CallRecord& record = call.record;
   // A client must not be able to make up labels without end.
   const std::string method = IsServed(call.method()) ? call.method() : "other";
-  site_.metrics->CountCall(method, outcome, record);
+  server_.metrics->CountCall(method, outcome, record);
   if (status.ok() && (record.action == "health" || record.action == "metrics")) return;
-  Report fields = {{"method", method}, {"outcome", outcome}, {"peer", call.peer()}};
+  api::Report fields = {{"method", method}, {"outcome", outcome}, {"peer", call.peer()}};
   for (const auto& [name, text] : {std::pair{"action", record.action},
                                    {"table", record.table},
                                    {"instant", record.instant},

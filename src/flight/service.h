@@ -1,19 +1,19 @@
 #pragma once
 
-#include "flight/flight_sql.h"
+#include "flight/methods/flight_sql.h"
 #include "flight/tokens.h"
-#include "flight/transport.h"
+#include "flight/transport/transport.h"
 
 namespace weir::flight {
 
 // Decides which calls are let in, and passes each to the code for its method.
 class Service {
  public:
-  Service(Site& site, Tokens tokens, bool is_read_only)
-      : site_(site),
+  Service(ServerState& server, Tokens tokens, bool is_read_only)
+      : server_(server),
         tokens_(std::move(tokens)),
         is_read_only_(is_read_only),
-        sql_(site, is_read_only) {}
+        sql_(server, is_read_only) {}
 
   // This must outlive it.
   CallHandler handler();
@@ -28,7 +28,7 @@ class Service {
   Status Put(Call& call);
   Status Act(Call& call);
 
-  Site& site_;
+  ServerState& server_;
   const Tokens tokens_;
   const bool is_read_only_;
   const FlightSql sql_;

@@ -3,6 +3,8 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
+#include "base/text.h"
+
 namespace weir::flight {
 
 Tokens::Digest Tokens::DigestOf(std::string_view token) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "flight/call.h"
+#include "flight/transport/call.h"
 
 namespace weir::flight {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 thread_local std::thread::id holder_of_thread = std::this_thread::get_id();
@@ -56,4 +56,4 @@ void Admission::End(const Lease& lease) {
   changed_.notify_all();
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

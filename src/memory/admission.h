@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-namespace weir {
+namespace weir::inline memory {
 
 class Admission;
 
@@ -78,4 +78,4 @@ class Admission {
   std::atomic<uint64_t> tickets_served_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

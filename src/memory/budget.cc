@@ -10,7 +10,7 @@
 #include "memory/budget_pool.h"
 #include "memory/system_memory.h"
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 constexpr int kModeratePercent = 85;
@@ -286,8 +286,8 @@ Status Reservation::Resize(int64_t bytes) {
   return Status::OK();
 }
 
-Status ConfigureMemory(const MemoryOptions& options) {
+}  // namespace weir::inline memory
+
+arrow::Status weir::ConfigureMemory(const MemoryOptions& options) {
   return Guarded([&] { return MemoryBudget::ConfigureProcess(options, BudgetScope::kLibrary); });
 }
-
-}  // namespace weir

@@ -9,14 +9,14 @@
 #include <mutex>
 #include <optional>
 
-#include "base/byte_size.h"
 #include "base/errors.h"
+#include "base/units.h"
 #include "memory/admission.h"
 #include "memory/page_heap.h"
 #include "memory/spill_space.h"
 #include "weir/memory.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 constexpr int64_t kLeastBudgetBytes = 128 * kMiB;
 
@@ -162,4 +162,4 @@ class Reservation {
   int64_t bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -8,7 +8,7 @@
 
 #include "memory/budget.h"
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -109,4 +109,4 @@ bool BlockSizeCap::Allows(int64_t bytes) {
   return false;
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-namespace weir {
+namespace weir::inline memory {
 
 class MemoryBudget;
 class PageHeap;
@@ -36,4 +36,4 @@ class BlockSizeCap {
   BlockSizeCap* outer_;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

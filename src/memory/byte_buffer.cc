@@ -7,7 +7,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 void ByteBuffer::Grow(size_t bytes) {
   const size_t capacity = std::max(size_ + bytes + 64, capacity_ * 2);
@@ -27,4 +27,4 @@ std::shared_ptr<arrow::Buffer> ByteBuffer::Finish() {
   return std::exchange(buffer_, nullptr);
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

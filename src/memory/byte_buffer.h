@@ -8,7 +8,7 @@
 #include <memory>
 #include <string_view>
 
-namespace weir {
+namespace weir::inline memory {
 
 // A growing run of bytes, charged to a pool, for loops that append a few bytes at a time. As with
 // a standard container, failure to grow throws; Guarded turns that into a Status.
@@ -61,4 +61,4 @@ class ByteBuffer {
   size_t capacity_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/byte_size.h"
+#include "base/units.h"
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 constexpr int64_t kMostIdleBytes = 256 * kMiB;
@@ -113,4 +113,4 @@ void PageHeap::Remove(uint8_t* start, int64_t bytes) {
   idle_bytes_ -= bytes;
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

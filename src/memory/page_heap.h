@@ -8,7 +8,7 @@
 
 #include "base/forks.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // Large blocks, straight from the kernel. Freed pages are kept for the next block, since fresh ones
 // cost a fault each. A general allocator does the same, but does not say how many it keeps, and
@@ -47,4 +47,4 @@ class PageHeap {
   std::atomic<int64_t> idle_bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

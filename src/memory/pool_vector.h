@@ -6,7 +6,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // Unlike Arrow's allocator, it keeps the reason of a failure, which it throws with OrThrow.
 template <typename T>
@@ -39,4 +39,4 @@ PoolVector<T> MakePoolVector(arrow::MemoryPool* pool, size_t size = 0, const T& 
   return PoolVector<T>(size, value, PoolAllocator<T>(pool));
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <climits>
 
-#include "base/byte_size.h"
+#include "base/units.h"
 #include "memory/page_heap.h"
 
 #define XXH_INLINE_ALL
 #include <arrow/vendored/xxhash.h>
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 constexpr int64_t kExtentBytes = 8 * kMiB;
@@ -111,4 +111,4 @@ Result<std::shared_ptr<arrow::Buffer>> SpillBlocks::Read(size_t index,
   return buffer;
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -11,7 +11,7 @@
 
 #include "memory/spill_space.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // The one file that a read or a write spills to, however many things it spills. It is created when
 // it is first needed, and no other process ever reads it. Thread-safe.
@@ -78,4 +78,4 @@ class SpillBlocks {
   int64_t bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

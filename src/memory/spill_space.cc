@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/byte_size.h"
+#include "base/units.h"
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 namespace fs = std::filesystem;
@@ -110,4 +110,4 @@ std::string SpillSpace::folder() const {
   return folder_.empty() ? DefaultFolder() : folder_;
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -10,7 +10,7 @@
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // The folder that a process spills to, and the limit on what it holds there. Thread-safe.
 class SpillSpace {
@@ -39,4 +39,4 @@ class SpillSpace {
   std::atomic<int64_t> ever_used_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace weir {
+namespace weir::inline memory {
 
 class Spool::Entry : public Spillable {
  public:
@@ -83,4 +83,4 @@ Result<std::shared_ptr<arrow::Buffer>> Spool::Pop() {
   return entry->Take();
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

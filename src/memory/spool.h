@@ -6,7 +6,7 @@
 #include "memory/budget.h"
 #include "memory/spill_file.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // Buffers of the budget's pool, first in, first out. They stay in memory while there is room, and
 // go to disk when the budget needs it. Thread-safe.
@@ -35,4 +35,4 @@ class Spool {
   std::atomic<int64_t> bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -10,7 +10,7 @@
 #include "base/forks.h"
 #include "base/text.h"
 
-namespace weir {
+namespace weir::inline memory {
 namespace {
 
 namespace fs = std::filesystem;
@@ -76,4 +76,4 @@ int64_t PeakResidentBytes() {
   return kibibytes * 1024;
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -5,7 +5,7 @@
 #include <optional>
 
 // What Linux says about the memory of this process.
-namespace weir {
+namespace weir::inline memory {
 
 // The tightest limit on the process's cgroup and those above it, in version 1 or 2. `root` stands
 // for "/".
@@ -18,4 +18,4 @@ int64_t UsableMemoryBytes();
 int64_t ResidentBytes();
 int64_t PeakResidentBytes();
 
-}  // namespace weir
+}  // namespace weir::inline memory

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::inline memory {
 
 WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
   const int64_t for_tasks = budget.workable_bytes() / 100 * Admission::kMostPercent;
@@ -32,4 +32,4 @@ Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes) const {
                        executor_.cancelled());
 }
 
-}  // namespace weir
+}  // namespace weir::inline memory

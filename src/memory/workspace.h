@@ -6,7 +6,7 @@
 #include "memory/budget.h"
 #include "memory/spill_file.h"
 
-namespace weir {
+namespace weir::inline memory {
 
 // How large things may be, in bytes. All follow from one task's share of the budget.
 struct WorkSizes {
@@ -57,4 +57,4 @@ class Workspace {
   SpillFile spill_file_;
 };
 
-}  // namespace weir
+}  // namespace weir::inline memory

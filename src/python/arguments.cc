@@ -2,6 +2,9 @@
 
 #include <ranges>
 
+#include "base/text.h"
+#include "config/words.h"
+
 namespace weir::python {
 namespace {
 
@@ -58,15 +61,16 @@ InputOptions InputOptionsOf(const nb::dict& given) {
   return options;
 }
 
-WriteRequest WriteRequestOf(const nb::dict& given) {
-  WriteRequest request{};
-  TakeChoice(given, "operation",
-             Words<Operation>{{"upsert", Operation::kUpsert},
-                              {"append", Operation::kAppend},
-                              {"delete", Operation::kDelete},
-                              {"overwrite_partitions", Operation::kOverwritePartitions},
-                              {"overwrite_table", Operation::kOverwriteTable}},
-             request.operation);
+write::WriteRequest WriteRequestOf(const nb::dict& given) {
+  write::WriteRequest request{};
+  TakeChoice(
+      given, "operation",
+      Words<write::Operation>{{"upsert", write::Operation::kUpsert},
+                              {"append", write::Operation::kAppend},
+                              {"delete", write::Operation::kDelete},
+                              {"overwrite_partitions", write::Operation::kOverwritePartitions},
+                              {"overwrite_table", write::Operation::kOverwriteTable}},
+      request.operation);
   Take(given, "where", request.condition);
   Take(given, "idempotency_key", request.options.idempotency_key);
   Take(given, "update_columns", request.options.update_columns);
@@ -79,8 +83,8 @@ WriteRequest WriteRequestOf(const nb::dict& given) {
   return request;
 }
 
-ReadPart ReadPartOf(const nb::dict& given) {
-  ReadPart part;
+distributed::ReadPart ReadPartOf(const nb::dict& given) {
+  distributed::ReadPart part;
   ReadOptions& options = part.options;
   Take(given, "columns", options.columns);
   Take(given, "meta", options.meta_columns);
@@ -98,7 +102,7 @@ ReadPart ReadPartOf(const nb::dict& given) {
 }
 
 // Only what pinning and splitting change.
-Report ReadPartToJson(const ReadPart& part) {
+api::Report ReadPartToJson(const distributed::ReadPart& part) {
   return {{"as_of", part.options.as_of},
           {"until", part.options.until},
           {"is_pinned", part.is_pinned},

@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/reports.h"
+#include "distributed/read_parts.h"
 #include "python/caller.h"
 #include "weir/view.h"
 
@@ -39,8 +41,19 @@ struct Place {
 
 SyncTarget SyncTargetOf(const nb::dict& given);
 InputOptions InputOptionsOf(const nb::dict& given);
-WriteRequest WriteRequestOf(const nb::dict& given);
-ReadPart ReadPartOf(const nb::dict& given);
-Report ReadPartToJson(const ReadPart& part);
+write::WriteRequest WriteRequestOf(const nb::dict& given);
+distributed::ReadPart ReadPartOf(const nb::dict& given);
+api::Report ReadPartToJson(const distributed::ReadPart& part);
+
+// The parts of weir._native; python/weir/_native.pyi has their signatures.
+
+void BindReads(nb::module_& module);
+void BindWrites(nb::module_& module);
+void BindCalls(nb::module_& module);
+
+// Runs `work` on the table, and returns its report as JSON.
+using TableWork = std::function<Result<api::Report>(const Table&)>;
+std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,
+                  const std::function<void()>& tick = nullptr);
 
 }  // namespace weir::python

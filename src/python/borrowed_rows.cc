@@ -4,7 +4,8 @@
 
 #include <mutex>
 
-#include "front_end.h"
+#include "base/forks.h"
+#include "columns/chunk.h"
 
 namespace weir::python {
 namespace {

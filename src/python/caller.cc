@@ -7,6 +7,9 @@
 #include <deque>
 #include <set>
 
+#include "base/forks.h"
+#include "base/interrupt.h"
+#include "memory/admission.h"
 #include "python/borrowed_rows.h"
 #include "weir/log.h"
 

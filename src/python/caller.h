@@ -1,13 +1,15 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
 #include <nanobind/nanobind.h>
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <stop_token>
 #include <thread>
 
-#include "front_end.h"
+#include "base/errors.h"
 
 namespace weir::python {
 

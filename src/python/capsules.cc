@@ -4,6 +4,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
+#include "base/errors.h"
 #include "python/borrowed_rows.h"
 
 namespace weir::python {

@@ -1,4 +1,6 @@
-#include "python/bindings.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "python/arguments.h"
 
 namespace weir::python {
 namespace {
@@ -24,7 +26,7 @@ void Configure(const nb::dict& given) {
 std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,
                   const std::function<void()>& tick) {
   const Place place(table, caller);
-  std::optional<Report> report;
+  std::optional<api::Report> report;
   const std::function<Status()> whole = [&] {
     ARROW_ASSIGN_OR_RAISE(const Table opened, place.Open());
     return work(opened).Value(&report);
@@ -37,7 +39,7 @@ std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,
           Concat("Weir had already committed ", report->at("instant").get<std::string>(), "."));
     throw;
   }
-  return JsonLine(report.value_or(Report()));
+  return api::JsonLine(report.value_or(api::Report()));
 }
 
 }  // namespace weir::python

@@ -4,7 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "python/bindings.h"
+#include "api/lake.h"
+#include "python/arguments.h"
 #include "python/capsules.h"
 
 namespace weir::python {
@@ -105,9 +106,7 @@ StreamHandle OpenRead(const nb::dict& table, const nb::dict& read) {
   return {Stream::Open([&](const Caller& caller) {
     return [place = Place(table, caller), part = ReadPartOf(read)]() -> Result<ReaderPtr> {
       ARROW_ASSIGN_OR_RAISE(const Table opened, place.Open());
-      Context context = TableFactory::ForReading(opened);
-      ARROW_ASSIGN_OR_RAISE(ReadTasks tasks, PlanPart(opened, context, part));
-      return ReadInParallel(std::move(context), std::move(tasks));
+      return distributed::OpenPart(opened, part);
     };
   })};
 }
@@ -130,10 +129,10 @@ StreamHandle OpenQuery(const std::string& sql, const std::map<std::string, nb::d
 Schema SchemaOfTable(const nb::dict& table) {
   Caller caller;
   Schema found;
-  RunOn(table, caller, [&](const Table& opened) -> Result<Report> {
-    ARROW_ASSIGN_OR_RAISE(const TableOutline outline, OutlineOf(opened));
+  RunOn(table, caller, [&](const Table& opened) -> Result<api::Report> {
+    ARROW_ASSIGN_OR_RAISE(const api::TableOutline outline, api::OutlineOf(opened));
     found.schema = outline.schema;
-    return Report();
+    return api::Report();
   });
   return found;
 }

@@ -1,4 +1,5 @@
-#include "python/bindings.h"
+#include "distributed/worker_pool.h"
+#include "python/arguments.h"
 #include "python/capsules.h"
 
 namespace weir::python {
@@ -9,7 +10,7 @@ using nlohmann::json;
 // Make and destroy it with the GIL.
 struct Writing {
   Caller caller;
-  WriteRequest request;
+  write::WriteRequest request;
   std::optional<Input> input;
   std::shared_ptr<arrow::RecordBatchReader>
       pieces;  // So that no thread of the engine lets go last.
@@ -24,16 +25,21 @@ struct Writing {
         paths.push_back(TextOf(path));
       input = Input::FromFiles(std::move(paths), InputOptionsOf(given));
     }
-    if (input) request.source = TableFactory::SourceOf(*input);
+    if (input) request.source = engine::Engine::SourceOf(*input);
+  }
+
+  distributed::WriteCall call() const {
+    return {request.operation, input.value_or(Input::FromReader(nullptr)), request.options,
+            request.repeated_key_remedy};
   }
 };
 
-// `crew` has `parts`, and `run`, which takes an order and gives the reports, all as JSON.
-Crew CrewOf(nb::handle crew, Caller& caller) {
-  const auto run = [crew, &caller](const json& order) -> Result<std::vector<json>> {
+// `workers` has `parts`, and `run`, which takes an order and gives the reports, all as JSON.
+distributed::WorkerPool WorkersOf(nb::handle workers, Caller& caller) {
+  const auto run = [workers, &caller](const json& order) -> Result<std::vector<json>> {
     std::vector<std::string> texts;
     ARROW_RETURN_NOT_OK(caller.Ask([&] {
-      texts = nb::cast<std::vector<std::string>>(crew.attr("run")(order.dump()));
+      texts = nb::cast<std::vector<std::string>>(workers.attr("run")(order.dump()));
       return Status::OK();
     }));
     std::vector<json> reports;
@@ -41,16 +47,15 @@ Crew CrewOf(nb::handle crew, Caller& caller) {
     for (const std::string& text : texts) reports.push_back(json::parse(text));
     return reports;
   };
-  return {nb::cast<int>(crew.attr("parts")), run};
+  return {nb::cast<int>(workers.attr("parts")), run};
 }
 
 std::string Write(const nb::dict& table, const nb::dict& given) {
   const auto start = std::chrono::steady_clock::now();
   Writing writing(given);
-  Crew crew;
+  distributed::WorkerPool workers;
   if (given.contains("crew")) {
-    crew = CrewOf(given["crew"], writing.caller);
-    writing.request.crew = &crew;
+    workers = WorkersOf(given["crew"], writing.caller);
   }
   std::mutex mutex;
   WriteProgress latest;
@@ -65,14 +70,16 @@ std::string Write(const nb::dict& table, const nb::dict& given) {
     lock.unlock();
     given["progress"](now.input_rows, now.tasks, now.tasks_done);
   };
-  const auto write = [&](const Table& opened) -> Result<Report> {
-    ARROW_ASSIGN_OR_RAISE(const WriteResult result, TableFactory::Write(opened, writing.request));
+  const auto write = [&](const Table& opened) -> Result<api::Report> {
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                          workers.run ? distributed::Write(opened, writing.call(), workers)
+                                      : engine::Engine::Of(opened).Write(writing.request));
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     ARROW_UNUSED(writing.caller.Ask([&] {
       tell();
       return Status::OK();
     }));
-    return WriteToJson(result, elapsed.count());
+    return api::WriteToJson(result, elapsed.count());
   };
   return RunOn(table, writing.caller, write, tell);
 }
@@ -80,35 +87,34 @@ std::string Write(const nb::dict& table, const nb::dict& given) {
 void Create(const nb::dict& table, nb::handle schema) {
   Caller caller;
   const auto columns = SchemaOfCapsule(schema);
-  RunOn(table, caller, [&](const Table& opened) -> Result<Report> {
+  RunOn(table, caller, [&](const Table& opened) -> Result<api::Report> {
     ARROW_RETURN_NOT_OK(opened.Create(*columns));
-    return Report();
+    return api::Report();
   });
 }
 
 std::string CompactWith(const nb::dict& table, nb::handle given) {
   Caller caller;
-  const Crew crew = CrewOf(given, caller);
-  return RunOn(table, caller, [&](const Table& opened) -> Result<Report> {
-    ARROW_ASSIGN_OR_RAISE(const ServiceResult result, TableFactory::Compact(opened, crew));
-    return ServiceToJson(result);
+  const distributed::WorkerPool workers = WorkersOf(given, caller);
+  return RunOn(table, caller, [&](const Table& opened) -> Result<api::Report> {
+    ARROW_ASSIGN_OR_RAISE(const ServiceResult result, distributed::Compact(opened, workers));
+    return api::ServiceToJson(result);
   });
 }
 
 std::string RunStep(const nb::dict& table, Caller& caller,
-                    const std::function<Result<json>(Job&)>& step) {
-  return RunOn(table, caller, [&](const Table& opened) -> Result<Report> {
-    ARROW_ASSIGN_OR_RAISE(Job job, TableFactory::StartJob(opened));
-    ARROW_ASSIGN_OR_RAISE(const json report, step(job));
-    return Report(report);
+                    const std::function<Result<json>(const Table&)>& step) {
+  return RunOn(table, caller, [&](const Table& opened) -> Result<api::Report> {
+    ARROW_ASSIGN_OR_RAISE(const json report, step(opened));
+    return api::Report(report);
   });
 }
 
 nb::tuple PlacePiece(const nb::dict& table, const nb::dict& given, const std::string& order) {
   Writing writing(given);
   std::vector<int32_t> parts;
-  const std::string report = RunStep(table, writing.caller, [&](const Job& job) {
-    return PlaceRows(job, writing.request, json::parse(order), parts);
+  const std::string report = RunStep(table, writing.caller, [&](const Table& opened) {
+    return distributed::PlaceRows(opened, writing.call(), json::parse(order), parts);
   });
   return nb::make_tuple(report, nb::bytes(parts.data(), parts.size() * sizeof(int32_t)));
 }
@@ -116,15 +122,16 @@ nb::tuple PlacePiece(const nb::dict& table, const nb::dict& given, const std::st
 std::string WriteOnePart(const nb::dict& table, const nb::dict& given, const std::string& order,
                          int part) {
   Writing writing(given);
-  return RunStep(table, writing.caller, [&](Job& job) {
-    return WritePart(job, writing.request, json::parse(order), part);
+  return RunStep(table, writing.caller, [&](const Table& opened) {
+    return distributed::WritePart(opened, writing.call(), json::parse(order), part);
   });
 }
 
 std::string CompactOnePart(const nb::dict& table, const std::string& order, int part) {
   Caller caller;
-  return RunStep(table, caller,
-                 [&](Job& job) { return CompactPart(job, json::parse(order), part); });
+  return RunStep(table, caller, [&](const Table& opened) {
+    return distributed::CompactPart(opened, json::parse(order), part);
+  });
 }
 
 }  // namespace

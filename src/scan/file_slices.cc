@@ -4,10 +4,10 @@
 
 #include "scan/lost_files.h"
 
-namespace weir {
+namespace weir::scan {
 
-Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
-                         const std::string& base_instant) {
+Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot,
+                         const hudi::DataFileName& log, const std::string& base_instant) {
   // In version 6 the name has the slice's instant.
   if (snapshot.config.names_logs_by_slice()) return log.instant >= base_instant;
   return snapshot.Outlasted(context, log.instant, base_instant);
@@ -15,8 +15,8 @@ Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const
 
 namespace {
 
-Result<bool> AppliesTo(const Context& context, const Snapshot& snapshot, const DataFileName& log,
-                       const std::string& base_instant) {
+Result<bool> AppliesTo(const Context& context, const Snapshot& snapshot,
+                       const hudi::DataFileName& log, const std::string& base_instant) {
   // Where the name does not tell the writer, each block says whether it was committed.
   const std::string writer = log.Writer(snapshot.config.version);
   const bool may_count = writer.empty() ? log.instant <= snapshot.timeline.latest_time()
@@ -44,10 +44,10 @@ Status CheckNoneIsLater(const Context& context, const Snapshot& past, const File
 }  // namespace
 
 Status CheckNotCleaned(const Context& context, const Snapshot& snapshot, const FileSlice& slice,
-                       const CleanedFiles& cleaned) {
+                       const hudi::CleanedFiles& cleaned) {
   if (!cleaned.contains(slice.group) || snapshot.IsReplaced(slice.group)) return Status::OK();
   const std::string base_instant = slice.base ? slice.base->name.instant : "";
-  for (const DataFileName& gone : cleaned.at(slice.group)) {
+  for (const hudi::DataFileName& gone : cleaned.at(slice.group)) {
     if (!snapshot.timeline.IsCommitted(gone.instant)) continue;
     const auto is_gone = [&](const DataFile& log) {
       return log.name.ToString() == gone.ToString();
@@ -67,9 +67,10 @@ Result<GroupFiles> GroupEntries(const Storage& storage, const std::string& parti
   GroupFiles groups;
   for (const FileEntry& entry : entries) {
     if (entry.is_folder) continue;
-    if (const auto name = DataFileName::Parse(entry.name)) {
+    if (const auto name = hudi::DataFileName::Parse(entry.name)) {
       groups[{partition, name->file_id}].push_back({*name, entry.size});
-    } else if (const std::string_view format = ForeignBaseFormat(entry.name); !format.empty()) {
+    } else if (const std::string_view format = hudi::ForeignBaseFormat(entry.name);
+               !format.empty()) {
       return Unsupported(storage.Describe(JoinPath(partition, entry.name)), ": ", format,
                          " base files are not supported");
     }
@@ -88,7 +89,7 @@ Result<GroupFiles> ListGroups(const Context& context, const std::string& partiti
 }
 
 Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot& snapshot,
-                                         const FileGroupId& group,
+                                         const hudi::FileGroupId& group,
                                          std::span<const DataFile> files) {
   if (snapshot.IsReplaced(group)) return std::nullopt;
   FileSlice slice{.group = group};
@@ -154,4 +155,4 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context&
                  "retain more commits, and otherwise run `weir check`");
 }
 
-}  // namespace weir
+}  // namespace weir::scan

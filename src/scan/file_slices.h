@@ -4,19 +4,19 @@
 #include <span>
 #include <vector>
 
+#include "config/context.h"
 #include "scan/snapshot.h"
-#include "storage/context.h"
 
-namespace weir {
+namespace weir::scan {
 
 struct DataFile {
-  DataFileName name;
+  hudi::DataFileName name;
   int64_t size = 0;
 };
 
 // The files that hold a file group's current rows.
 struct FileSlice {
-  FileGroupId group;
+  hudi::FileGroupId group;
   std::optional<DataFile> base;
   std::vector<DataFile> logs;  // In the order that they apply.
   // The instant that new logs build on: that of the base file or of a pending compaction.
@@ -40,7 +40,7 @@ struct FileSlice {
 };
 
 // All versions of each file group's files, committed or not, in the order that they were written.
-using GroupFiles = std::map<FileGroupId, std::vector<DataFile>>;
+using GroupFiles = std::map<hudi::FileGroupId, std::vector<DataFile>>;
 
 // From the entries of a partition's folder. Fails if it has base files of another format.
 Result<GroupFiles> GroupEntries(const Storage& storage, const std::string& partition,
@@ -51,7 +51,8 @@ Result<GroupFiles> ListGroups(const Context& context, const std::string& partiti
 
 // The group's slice in the snapshot, if it has one. Fails if the cleaner has removed a part of it.
 Result<std::optional<FileSlice>> SliceOf(const Context& context, const Snapshot& snapshot,
-                                         const FileGroupId& group, std::span<const DataFile> files);
+                                         const hudi::FileGroupId& group,
+                                         std::span<const DataFile> files);
 Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& snapshot,
                                         const GroupFiles& groups);
 
@@ -60,12 +61,12 @@ Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snaps
                                              const std::string& partition);
 
 // Whether a committed log belongs after the base file that was written at `base_instant`.
-Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot, const DataFileName& log,
-                         const std::string& base_instant);
+Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot,
+                         const hudi::DataFileName& log, const std::string& base_instant);
 
 // Fails if the slice, which may have no files, lacks one of `cleaned` that the snapshot has.
 Status CheckNotCleaned(const Context& context, const Snapshot& snapshot, const FileSlice& slice,
-                       const CleanedFiles& cleaned);
+                       const hudi::CleanedFiles& cleaned);
 
 // The error for a file of the past that is gone.
 Status Cleaned(const Storage& storage, const std::string& path);
@@ -74,4 +75,4 @@ Status Cleaned(const Storage& storage, const std::string& path);
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context& context,
                                                                   const std::string& path);
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -2,46 +2,47 @@
 
 #include <arrow/record_batch.h>
 
-#include "expr/bounds.h"
-#include "format/record_key.h"
-#include "format/value_text.h"
+#include "hudi/keys/record_key.h"
+#include "hudi/keys/value_text.h"
+#include "sql/prune/bounds.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
 constexpr size_t kMostKeys = 100'000;
 
 // Of every combination of the values that the filter allows in the key columns.
-Result<std::optional<std::vector<expr::Value>>> SpellKeys(const Snapshot& snapshot,
-                                                          const expr::Predicate& filter,
-                                                          arrow::MemoryPool* pool) {
-  const TableConfig& config = snapshot.config;
+Result<std::optional<std::vector<sql::Value>>> SpellKeys(const Snapshot& snapshot,
+                                                         const sql::Predicate& filter,
+                                                         arrow::MemoryPool* pool) {
+  const hudi::TableConfig& config = snapshot.config;
   if (!config.key_text_is_known) return std::nullopt;
   arrow::FieldVector fields;
-  std::vector<std::vector<expr::Value>> choices;
+  std::vector<std::vector<sql::Value>> choices;
   size_t count = 1;
   for (const std::string& path : config.key) {
-    const auto type = TypeAtPath(*snapshot.schema.data, path);
-    auto fixed = expr::FixedValuesOf(filter, path);
-    if (type == nullptr || !HasOneKeyText(*type) || !fixed || fixed->has_null) return std::nullopt;
+    const auto type = schema::TypeAtPath(*snapshot.schema.data, path);
+    auto fixed = sql::FixedValuesOf(filter, path);
+    if (type == nullptr || !hudi::HasOneKeyText(*type) || !fixed || fixed->has_null)
+      return std::nullopt;
     count *= fixed->values.size();
     if (count > kMostKeys) return std::nullopt;
     fields.push_back(arrow::field(path, type));
     choices.push_back(std::move(fixed->values));
   }
-  std::vector<expr::Value> texts;
+  std::vector<sql::Value> texts;
   if (count == 0) return texts;
   Chunk columns;
   for (size_t repeats = 1; const auto& values : choices) {
-    std::vector<expr::Value> column(count);
+    std::vector<sql::Value> column(count);
     for (size_t row = 0; row < count; ++row) column[row] = values[row / repeats % values.size()];
     repeats *= values.size();
     const auto& type = fields[columns.size()]->type();
-    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), expr::ToColumn(column, type, pool));
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), sql::ToColumn(column, type, pool));
   }
   const auto rows =
       arrow::RecordBatch::Make(arrow::schema(fields), static_cast<int64_t>(count), columns);
-  const Result<ColumnPtr> keys = MakeRecordKeys(config, *rows, pool);
+  const Result<ColumnPtr> keys = hudi::MakeRecordKeys(config, *rows, pool);
   // Spark may have written a key that we would refuse.
   if (FailedRow(keys.status())) return std::nullopt;
   ARROW_RETURN_NOT_OK(keys);
@@ -51,7 +52,7 @@ Result<std::optional<std::vector<expr::Value>>> SpellKeys(const Snapshot& snapsh
 }
 
 // Hudi's releases put a key whose values hold a comma or a colon in different buckets.
-bool HasOneBucket(std::string_view key, const TableConfig& config) {
+bool HasOneBucket(std::string_view key, const hudi::TableConfig& config) {
   const auto labels = config.named_key_parts ? std::ssize(config.key) : 0;
   return labels != 1 && std::ranges::count(key, ':') == labels &&
          std::ranges::count(key, ',') == std::max<int64_t>(labels - 1, 0);
@@ -60,28 +61,29 @@ bool HasOneBucket(std::string_view key, const TableConfig& config) {
 }  // namespace
 
 Result<std::optional<KeyFilter>> KeyFilter::From(const Snapshot& snapshot,
-                                                 const expr::Predicate& filter,
+                                                 const sql::Predicate& filter,
                                                  arrow::MemoryPool* pool) {
-  const TableConfig& config = snapshot.config;
+  const hudi::TableConfig& config = snapshot.config;
   if (!config.has_meta_columns) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(auto texts, SpellKeys(snapshot, filter, pool));
-  if (auto given = expr::FixedValuesOf(filter, kRecordKeyColumn)) texts = std::move(given->values);
+  if (auto given = sql::FixedValuesOf(filter, schema::kRecordKeyColumn))
+    texts = std::move(given->values);
   if (!texts) return std::nullopt;
-  std::ranges::sort(*texts, expr::Less);
+  std::ranges::sort(*texts, sql::Less);
   KeyFilter keys;
-  ARROW_ASSIGN_OR_RAISE(keys.keys_, expr::ToColumn(*texts, arrow::utf8(), pool));
+  ARROW_ASSIGN_OR_RAISE(keys.keys_, sql::ToColumn(*texts, arrow::utf8(), pool));
   if (!config.buckets || !config.buckets_hold || !config.key_text_is_known) return keys;
   for (int64_t row = 0; row < keys.count(); ++row) {
     if (!HasOneBucket(keys.keys()[row], config)) return keys;
-    keys.buckets_.insert(BucketOfKey(keys.keys()[row], config.key, *config.buckets));
+    keys.buckets_.insert(hudi::BucketOfKey(keys.keys()[row], config.key, *config.buckets));
   }
   keys.bucket_count_ = *config.buckets;
   return keys;
 }
 
-bool KeyFilter::Admits(const FileGroupId& group) const {
-  const std::optional<int> bucket = BucketOfFileId(group.file_id);
+bool KeyFilter::Admits(const hudi::FileGroupId& group) const {
+  const std::optional<int> bucket = hudi::BucketOfFileId(group.file_id);
   return !bucket || *bucket >= bucket_count_ || buckets_.contains(*bucket);
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "expr/predicate.h"
 #include "scan/file_slices.h"
+#include "sql/prune/predicate.h"
 
-namespace weir {
+namespace weir::scan {
 
 // The record keys that a filter allows, where it narrows them down to a list.
 class KeyFilter {
  public:
   // Empty if any key may pass, or we cannot be sure how the table spells them.
   static Result<std::optional<KeyFilter>> From(const Snapshot& snapshot,
-                                               const expr::Predicate& filter,
+                                               const sql::Predicate& filter,
                                                arrow::MemoryPool* pool);
 
   // Sorted.
@@ -18,7 +18,7 @@ class KeyFilter {
   int64_t count() const { return keys_->length; }
 
   // False if the group is the bucket of none of the keys.
-  bool Admits(const FileGroupId& group) const;
+  bool Admits(const hudi::FileGroupId& group) const;
 
  private:
   ColumnPtr keys_;
@@ -26,4 +26,4 @@ class KeyFilter {
   std::set<int> buckets_;
 };
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -2,25 +2,27 @@
 
 #include <algorithm>
 
-#include "format/inventory.h"
+#include "state/inventory.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
-Result<Inventory*> InventoryOf(const Context& context, const Snapshot& snapshot,
-                               Inventory::Source source = Inventory::Source::kQuick) {
+Result<state::Inventory*> InventoryOf(
+    const Context& context, const Snapshot& snapshot,
+    state::Inventory::Origin source = state::Inventory::Origin::kQuick) {
   Snapshot::Inventories& known = *snapshot.inventories;
   const std::scoped_lock lock(known.mutex);
-  auto& inventory = source == Inventory::Source::kQuick ? known.quick : known.of_commits;
+  auto& inventory = source == state::Inventory::Origin::kQuick ? known.quick : known.of_commits;
   if (inventory == nullptr) {
-    ARROW_ASSIGN_OR_RAISE(inventory,
-                          Inventory::Load(context, snapshot.config, snapshot.timeline, source));
+    ARROW_ASSIGN_OR_RAISE(
+        inventory, state::Inventory::Load(context, snapshot.config, snapshot.timeline, source));
   }
   return inventory.get();
 }
 
 // What is wrong with the file. Empty if the slice, which may be null, has it or has no need of it.
-std::string FaultOfFile(const CommittedFile& file, const FileSlice* slice, int table_version) {
+std::string FaultOfFile(const state::CommittedFile& file, const FileSlice* slice,
+                        int table_version) {
   constexpr const char* kMissing = "was committed, but is missing";
   // With no older file to take its place, an empty one changes nothing.
   if (slice == nullptr) return file.is_empty ? "" : kMissing;
@@ -38,14 +40,14 @@ std::string FaultOfFile(const CommittedFile& file, const FileSlice* slice, int t
 }
 
 Status CompareWithSlices(const Context& context, const Snapshot& snapshot,
-                         const std::string& partition, const Inventory::Groups& groups,
+                         const std::string& partition, const state::Inventory::Groups& groups,
                          std::span<const FileSlice> slices, const GroupFiles* chosen) {
   for (const auto& [file_id, files] : groups) {
-    const FileGroupId group{partition, file_id};
+    const hudi::FileGroupId group{partition, file_id};
     if (snapshot.IsReplaced(group) || (chosen != nullptr && !chosen->contains(group))) continue;
     const auto found = std::ranges::lower_bound(slices, group, {}, &FileSlice::group);
     const FileSlice* slice = found != slices.end() && found->group == group ? &*found : nullptr;
-    for (const CommittedFile& file : files) {
+    for (const state::CommittedFile& file : files) {
       const std::string fault = FaultOfFile(file, slice, snapshot.config.version);
       if (fault.empty()) continue;
       return Corrupt(context.storage->Describe(JoinPath(partition, file.name.ToString())), " ",
@@ -59,13 +61,15 @@ Status CompareWithSlices(const Context& context, const Snapshot& snapshot,
 
 // What is stored only raises the suspicion. The commits decide, if they can be read.
 Status ConfirmLoss(const Context& context, const Snapshot& snapshot, const std::string& partition,
-                   const Inventory::Groups& groups, std::span<const FileSlice> slices,
+                   const state::Inventory::Groups& groups, std::span<const FileSlice> slices,
                    const GroupFiles* chosen = nullptr) {
   Status suspicion = CompareWithSlices(context, snapshot, partition, groups, slices, chosen);
   if (suspicion.ok() || snapshot.IsOutdated(context)) return suspicion;
-  const Result<Inventory*> commits = InventoryOf(context, snapshot, Inventory::Source::kCommits);
+  const Result<state::Inventory*> commits =
+      InventoryOf(context, snapshot, state::Inventory::Origin::kCommits);
   if (!commits.ok()) return suspicion;
-  ARROW_ASSIGN_OR_RAISE(const Inventory::Groups sure, (*commits)->GroupsOf(context, partition));
+  ARROW_ASSIGN_OR_RAISE(const state::Inventory::Groups sure,
+                        (*commits)->GroupsOf(context, partition));
   ARROW_RETURN_NOT_OK(CompareWithSlices(context, snapshot, partition, sure, slices, chosen));
   snapshot.inventories->is_stored_wrong = true;
   return Status::OK();
@@ -86,17 +90,18 @@ bool NamePartitions(const PartitionFilter& filter, const std::string& folder, si
 }
 
 Status LoadAndStoreInventory(const Context& context, const Snapshot& snapshot) {
-  using Source = Inventory::Source;
-  ARROW_ASSIGN_OR_RAISE(const Timeline now, Timeline::List(*context.storage, snapshot.config));
+  using Source = state::Inventory::Origin;
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline now,
+                        hudi::Timeline::List(*context.storage, snapshot.config));
   const Snapshot::Inventories& known = *snapshot.inventories;
   if (!known.is_stored_wrong && (known.quick == nullptr || !known.quick->has_gap())) {
     ARROW_ASSIGN_OR_RAISE(const auto inventory,
-                          Inventory::Load(context, snapshot.config, now, Source::kForStore));
+                          state::Inventory::Load(context, snapshot.config, now, Source::kForStore));
     Status stored = inventory->Store(context);
     if (!inventory->has_gap()) return stored;
   }
   ARROW_ASSIGN_OR_RAISE(const auto anew,
-                        Inventory::Load(context, snapshot.config, now, Source::kCommits));
+                        state::Inventory::Load(context, snapshot.config, now, Source::kCommits));
   return anew->Store(context);
 }
 
@@ -104,8 +109,9 @@ Status LoadAndStoreInventory(const Context& context, const Snapshot& snapshot) {
 
 Status CheckNoneLostIn(const Context& context, const Snapshot& snapshot,
                        const std::string& partition, std::span<const FileSlice> slices) {
-  ARROW_ASSIGN_OR_RAISE(Inventory * inventory, InventoryOf(context, snapshot));
-  ARROW_ASSIGN_OR_RAISE(const Inventory::Groups groups, inventory->GroupsOf(context, partition));
+  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(const state::Inventory::Groups groups,
+                        inventory->GroupsOf(context, partition));
   return ConfirmLoss(context, snapshot, partition, groups, slices);
 }
 
@@ -119,10 +125,10 @@ Status CheckNoneLost(const Context& context, const Snapshot& snapshot,
                                      : Status::OK();
     });
   }
-  ARROW_ASSIGN_OR_RAISE(Inventory * inventory, InventoryOf(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
   return inventory->ForEachPartition(
       context, [&](const std::string& partition) { return filter.Admits(partition); },
-      [&](const std::string& partition, const Inventory::Groups& groups) {
+      [&](const std::string& partition, const state::Inventory::Groups& groups) {
         return ConfirmLoss(context, snapshot, partition, groups, slices);
       });
 }
@@ -130,11 +136,12 @@ Status CheckNoneLost(const Context& context, const Snapshot& snapshot,
 Status CheckNoneLostOf(const Context& context, const Snapshot& snapshot, const GroupFiles& groups) {
   if (groups.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileSlice> slices, SlicesOf(context, snapshot, groups));
-  ARROW_ASSIGN_OR_RAISE(Inventory * inventory, InventoryOf(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
   std::set<std::string> partitions;
   for (const auto& [group, files] : groups) partitions.insert(group.partition);
   for (const std::string& partition : partitions) {
-    ARROW_ASSIGN_OR_RAISE(const Inventory::Groups known, inventory->GroupsOf(context, partition));
+    ARROW_ASSIGN_OR_RAISE(const state::Inventory::Groups known,
+                          inventory->GroupsOf(context, partition));
     ARROW_RETURN_NOT_OK(ConfirmLoss(context, snapshot, partition, known, slices, &groups));
   }
   return Status::OK();
@@ -142,9 +149,10 @@ Status CheckNoneLostOf(const Context& context, const Snapshot& snapshot, const G
 
 Result<bool> HasCommittedFiles(const Context& context, const Snapshot& snapshot,
                                const std::string& folder) {
-  for (const auto source : {Inventory::Source::kQuick, Inventory::Source::kCommits}) {
-    ARROW_ASSIGN_OR_RAISE(Inventory * inventory, InventoryOf(context, snapshot, source));
-    ARROW_ASSIGN_OR_RAISE(const Inventory::Groups groups, inventory->GroupsOf(context, folder));
+  for (const auto source : {state::Inventory::Origin::kQuick, state::Inventory::Origin::kCommits}) {
+    ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot, source));
+    ARROW_ASSIGN_OR_RAISE(const state::Inventory::Groups groups,
+                          inventory->GroupsOf(context, folder));
     if (!groups.empty()) return true;
   }
   return false;
@@ -152,47 +160,50 @@ Result<bool> HasCommittedFiles(const Context& context, const Snapshot& snapshot,
 
 Status AddLostGroups(const Context& context, const Snapshot& snapshot,
                      const std::optional<std::set<std::string>>& partitions,
-                     std::vector<FileGroupId>& groups) {
-  const std::set<FileGroupId> listed(groups.begin(), groups.end());
+                     std::vector<hudi::FileGroupId>& groups) {
+  const std::set<hudi::FileGroupId> listed(groups.begin(), groups.end());
   std::mutex mutex;
-  const Inventory::Visitor add = [&](const std::string& partition, const Inventory::Groups& known) {
+  const state::Inventory::Visitor add = [&](const std::string& partition,
+                                            const state::Inventory::Groups& known) {
     for (const auto& [file_id, files] : known) {
-      const FileGroupId group{partition, file_id};
+      const hudi::FileGroupId group{partition, file_id};
       const std::scoped_lock lock(mutex);
       if (!listed.contains(group) && !snapshot.IsReplaced(group)) groups.push_back(group);
     }
     return Status::OK();
   };
-  ARROW_ASSIGN_OR_RAISE(Inventory * inventory, InventoryOf(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
   if (!partitions)
     return inventory->ForEachPartition(context, [](const std::string&) { return true; }, add);
   for (const std::string& partition : *partitions) {
-    ARROW_ASSIGN_OR_RAISE(const Inventory::Groups known, inventory->GroupsOf(context, partition));
+    ARROW_ASSIGN_OR_RAISE(const state::Inventory::Groups known,
+                          inventory->GroupsOf(context, partition));
     ARROW_RETURN_NOT_OK(add(partition, known));
   }
   return Status::OK();
 }
 
 Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
-  std::map<std::string, const Instant*> inflight;
-  for (const Instant& instant : snapshot.timeline.instants()) {
+  std::map<std::string, const hudi::Instant*> inflight;
+  for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     // An undo makes a completed write pending again.
     if (!instant.completed() && (instant.action == "rollback" || instant.action == "restore"))
       return Status::OK();
-    if (instant.writes_data() && instant.state == InstantState::kInflight)
+    if (instant.writes_data() && instant.state == hudi::InstantState::kInflight)
       inflight.emplace(instant.time, &instant);
   }
   if (inflight.empty()) return Status::OK();
   const int version = snapshot.config.version;
-  const std::vector<Instant> commits = snapshot.timeline.Commits();
-  for (size_t back = 0; back < commits.size(); back += kFollowedCommits / 2) {
-    const Instant& later = commits[commits.size() - 1 - back];
+  const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
+  for (size_t back = 0; back < commits.size(); back += hudi::kFollowedCommits / 2) {
+    const hudi::Instant& later = commits[commits.size() - 1 - back];
     if (later.completion_time < inflight.begin()->first) break;
-    ARROW_ASSIGN_OR_RAISE(const CommitMetadata commit, ReadCommit(context, later, version));
+    ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
+                          hudi::ReadCommit(context, later, version));
     for (const std::string& time : commit.follows) {
       if (!inflight.contains(time)) continue;
       return Corrupt(
-          context.storage->Describe(InstantPath(*inflight[time], version)), ": commit ", time,
+          context.storage->Describe(hudi::InstantPath(*inflight[time], version)), ": commit ", time,
           " had completed before commit ", later.time, ", but its completed file is missing; ",
           "restore that from a backup, or give up its changes by deleting its other files in ",
           "that folder");
@@ -210,7 +221,7 @@ void StoreInventoryIfDue(const Context& context, const Snapshot& snapshot, size_
   constexpr int64_t kDueCommits = 6;
   constexpr int64_t kDueFiles = 500;
   const Snapshot::Inventories& known = *snapshot.inventories;
-  const Inventory* quick = known.quick.get();
+  const state::Inventory* quick = known.quick.get();
   const int64_t unstored_commits = 1 + (quick != nullptr ? quick->unstored_commits() : 0);
   const int64_t unstored_files =
       static_cast<int64_t>(files) + (quick != nullptr ? quick->unstored_files() : 0);
@@ -220,4 +231,4 @@ void StoreInventoryIfDue(const Context& context, const Snapshot& snapshot, size_
   }
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -6,7 +6,7 @@
 // A listing cannot show what is gone, so slices are compared with what the commits have written.
 // These calls fail with kCorrupt if a file is missing, or a log is cut short. That may also be
 // because the snapshot is outdated. Slices must be sorted by group.
-namespace weir {
+namespace weir::scan {
 
 // `slices` are all those of the partition.
 Status CheckNoneLostIn(const Context& context, const Snapshot& snapshot,
@@ -26,7 +26,7 @@ Result<bool> HasCommittedFiles(const Context& context, const Snapshot& snapshot,
 // overwrite replaces them too.
 Status AddLostGroups(const Context& context, const Snapshot& snapshot,
                      const std::optional<std::set<std::string>>& partitions,
-                     std::vector<FileGroupId>& groups);
+                     std::vector<hudi::FileGroupId>& groups);
 
 // Fails if a write that looks unfinished is one that a later commit has seen completed.
 Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot);
@@ -36,4 +36,4 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot);
 void StoreInventory(const Context& context, const Snapshot& snapshot);
 void StoreInventoryIfDue(const Context& context, const Snapshot& snapshot, size_t files);
 
-}  // namespace weir
+}  // namespace weir::scan

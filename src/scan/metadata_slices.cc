@@ -1,28 +1,28 @@
-#include "scan/metadata_slices.h"
-
-#include "format/metadata_listing.h"
+#include "hudi/metadata/metadata_table.h"
 #include "scan/partition_filter.h"
+#include "scan/table_listing.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
-Result<std::vector<FileSlice>> SlicesListedIn(const MetadataTable& table, const Context& context,
-                                              const Snapshot& snapshot,
+Result<std::vector<FileSlice>> SlicesListedIn(const hudi::MetadataTable& table,
+                                              const Context& context, const Snapshot& snapshot,
                                               const PartitionFilter& filter) {
   std::vector<FileSlice> slices;
   std::set<std::string> partitions;
-  const auto take = [&](const std::string& key, const Listing& listing) {
-    if (key == kAllPartitionsKey) {
+  const auto take = [&](const std::string& key, const hudi::Listing& listing) {
+    if (key == hudi::kAllPartitionsKey) {
       for (const auto& [name, size] : listing) {
-        if (filter.Admits(PartitionOfKey(name))) partitions.insert(PartitionOfKey(name));
+        if (filter.Admits(hudi::PartitionOfKey(name)))
+          partitions.insert(hudi::PartitionOfKey(name));
       }
       return Status::OK();
     }
-    const std::string partition = PartitionOfKey(key);
+    const std::string partition = hudi::PartitionOfKey(key);
     if (!filter.Admits(partition)) return Status::OK();
     std::vector<FileEntry> entries;
     for (const auto& [name, size] : listing) {
-      if (!StaysInTable(JoinPath(partition, name)) || name.find('/') != std::string::npos)
+      if (!hudi::StaysInTable(JoinPath(partition, name)) || name.find('/') != std::string::npos)
         return Corrupt(table.context.storage->Describe(""), " lists a file outside its partition");
       entries.push_back({.name = name, .size = size});
     }
@@ -32,7 +32,7 @@ Result<std::vector<FileSlice>> SlicesListedIn(const MetadataTable& table, const 
     std::ranges::move(found, std::back_inserter(slices));
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(ForEachListing(table, table.CurrentSlice(), take));
+  ARROW_RETURN_NOT_OK(hudi::ForEachListing(table, table.CurrentSlice(), take));
   std::erase_if(
       slices, [&](const FileSlice& slice) { return !partitions.contains(slice.group.partition); });
   std::ranges::sort(slices, {}, &FileSlice::group);
@@ -47,8 +47,8 @@ Result<bool> SavesRequests(const Context& context, bool lists_flat) {
   constexpr int64_t kNamesPerFolder = 20;
   constexpr int64_t kLeastRequests = 4;
   constexpr int64_t kBytesPerRequest = 2 * kMiB;
-  ARROW_ASSIGN_OR_RAISE(const auto files,
-                        context.storage->List(JoinPath(kMetadataFolder, kFilesPartition)));
+  ARROW_ASSIGN_OR_RAISE(const auto files, context.storage->List(JoinPath(hudi::kMetadataFolder,
+                                                                         hudi::kFilesPartition)));
   const FileEntry* base = nullptr;
   for (const FileEntry& file : files) {
     if (file.name.ends_with(".hfile") && (base == nullptr || file.modified > base->modified))
@@ -70,15 +70,15 @@ Result<bool> SavesRequests(const Context& context, bool lists_flat) {
 }  // namespace
 
 Result<std::vector<FileSlice>> SlicesInMetadata(const Context& context, const Snapshot& snapshot) {
-  ARROW_ASSIGN_OR_RAISE(const MetadataTable table,
-                        MetadataTable::Load(context, snapshot.config, snapshot.timeline));
-  const expr::Predicate all;
+  ARROW_ASSIGN_OR_RAISE(const hudi::MetadataTable table,
+                        hudi::MetadataTable::Load(context, snapshot.config, snapshot.timeline));
+  const sql::Predicate all;
   return SlicesListedIn(table, context, snapshot, PartitionFilter(snapshot, all));
 }
 
 std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
                                                        const Snapshot& snapshot,
-                                                       const expr::Predicate& filter) {
+                                                       const sql::Predicate& filter) {
   if (!snapshot.config.has_metadata_table || !context.storage->is_object_store())
     return std::nullopt;
   const PartitionFilter partitions(snapshot, filter);
@@ -86,12 +86,12 @@ std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
   const bool lists_flat = step == TreeGuide::Step::kListAll || snapshot.config.partition.empty();
   if (step == TreeGuide::Step::kJump || !SavesRequests(context, lists_flat).ValueOr(false))
     return std::nullopt;
-  const Result<MetadataTable> table =
-      MetadataTable::Load(context, snapshot.config, snapshot.timeline);
+  const Result<hudi::MetadataTable> table =
+      hudi::MetadataTable::Load(context, snapshot.config, snapshot.timeline);
   if (!table.ok()) return std::nullopt;
   // A commit that it lacks must be from before it was built.
-  const Instant first = table->timeline.Commits().front();
-  for (const Instant& commit : snapshot.timeline.Commits()) {
+  const hudi::Instant first = table->timeline.Commits().front();
+  for (const hudi::Instant& commit : snapshot.timeline.Commits()) {
     if (table->timeline.FindWrite(commit.time) == nullptr &&
         commit.completion_time > first.completion_time)
       return std::nullopt;
@@ -100,4 +100,4 @@ std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
   return slices.ok() ? std::optional(std::move(*slices)) : std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -8,9 +8,9 @@
 #include <set>
 #include <thread>
 
-#include "memory/hand_over.h"
+#include "columns/hand_over.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
 class ParallelReader : public arrow::RecordBatchReader {
@@ -154,4 +154,4 @@ std::shared_ptr<arrow::RecordBatchReader> ReadInParallel(Context context, ReadTa
   return std::make_shared<ParallelReader>(std::move(context), std::move(tasks));
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "spine/chunk.h"
-#include "storage/context.h"
+#include "columns/chunk.h"
+#include "config/context.h"
 
-namespace weir {
+namespace weir::scan {
 
 struct ReadTasks {
   std::shared_ptr<arrow::Schema> schema;
@@ -23,4 +23,4 @@ struct ReadTasks {
 // own.
 std::shared_ptr<arrow::RecordBatchReader> ReadInParallel(Context context, ReadTasks tasks);
 
-}  // namespace weir
+}  // namespace weir::scan

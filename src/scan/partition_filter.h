@@ -1,17 +1,17 @@
 #pragma once
 
-#include "expr/bounds.h"
-#include "format/partition_values.h"
+#include "hudi/keys/partition_values.h"
 #include "scan/snapshot.h"
+#include "sql/prune/bounds.h"
 #include "storage/tree_walk.h"
 
-namespace weir {
+namespace weir::scan {
 
 // Tests a filter on partition paths, whole or partial. What it cannot be sure of, it admits. The
 // arguments must outlive it. Thread-safe.
 class PartitionFilter {
  public:
-  PartitionFilter(const Snapshot& snapshot, const expr::Predicate& filter);
+  PartitionFilter(const Snapshot& snapshot, const sql::Predicate& filter);
 
   // Whether a row of the partition may pass.
   bool Admits(const std::string& partition) const;
@@ -28,16 +28,16 @@ class PartitionFilter {
   };
 
   std::optional<std::vector<std::string>> FixedFolders(size_t column, const Level& level) const;
-  std::vector<PathReading> Read(const std::string& path) const;
+  std::vector<hudi::PathReading> Read(const std::string& path) const;
   bool IsSpelledAsExpected(const std::string& partition) const;
-  bool MayHold(const PathReading& reading, const std::string& path, bool is_whole) const;
+  bool MayHold(const hudi::PathReading& reading, const std::string& path, bool is_whole) const;
 
-  const TableConfig& config_;
-  const expr::Predicate& filter_;
+  const hudi::TableConfig& config_;
+  const sql::Predicate& filter_;
   std::vector<Level> levels_;
   std::vector<bool> may_hold_slash_;
   size_t levels_tested_ = 0;  // The filter mentions none below these.
   bool tests_path_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -1,19 +1,20 @@
 #include "scan/past.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
-const std::string& TimeOf(const History::Write& write) { return write.instant.time; }
-const std::string& CompletionOf(const History::Write& write) {
+const std::string& TimeOf(const hudi::History::Write& write) { return write.instant.time; }
+const std::string& CompletionOf(const hudi::History::Write& write) {
   return write.instant.completion_time;
 }
 
 }  // namespace
 
-Past::Past(Snapshot latest, std::string since, History history)
+Past::Past(Snapshot latest, std::string since, hudi::History history)
     : latest_(std::move(latest)), since_(std::move(since)), history_(std::move(history)) {
-  auto order = std::make_shared<WriteOrder>();
-  for (const History::Write& write : history_.writes) order->emplace(TimeOf(write), order->size());
+  auto order = std::make_shared<hudi::WriteOrder>();
+  for (const hudi::History::Write& write : history_.writes)
+    order->emplace(TimeOf(write), order->size());
   order_ = std::move(order);
   auto replaced = std::make_shared<Snapshot::Replaced>(*latest_.replaced);
   replaced->merge(history_.replaced);
@@ -24,19 +25,20 @@ Past::Past(Snapshot latest, std::string since, History history)
 Result<Past> Past::Load(const Context& context, Snapshot latest, const std::string& since,
                         bool with_commits) {
   ARROW_ASSIGN_OR_RAISE(
-      History history, History::Load(context, latest.config, latest.timeline, since, with_commits));
+      hudi::History history,
+      hudi::History::Load(context, latest.config, latest.timeline, since, with_commits));
   return Past(std::move(latest), since, std::move(history));
 }
 
 Result<Snapshot> Past::AsOf(const Context& context, Snapshot latest, const std::string& time) {
-  ARROW_ASSIGN_OR_RAISE(History history,
-                        History::Load(context, latest.config, latest.timeline, time,
-                                      /*with_commits=*/false));
+  ARROW_ASSIGN_OR_RAISE(hudi::History history,
+                        hudi::History::Load(context, latest.config, latest.timeline, time,
+                                            /*with_commits=*/false));
   std::string moment = time;
   if (!latest.config.records_completion_times()) {
     // A copy loses its completion times, which are those of files. So go by the start, like Hudi.
     std::erase_if(history.writes,
-                  [&](const History::Write& write) { return TimeOf(write) <= time; });
+                  [&](const hudi::History::Write& write) { return TimeOf(write) <= time; });
   } else if (const auto own = std::ranges::find(history.writes, time, TimeOf);
              own != history.writes.end()) {
     moment = CompletionOf(*own);
@@ -63,4 +65,4 @@ Snapshot Past::After(size_t count) const {
   return then;
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -2,7 +2,7 @@
 
 #include "scan/snapshot.h"
 
-namespace weir {
+namespace weir::scan {
 
 // The states that a table has been in since some time: one before each write, and the latest.
 class Past {
@@ -13,7 +13,7 @@ class Past {
   // The table as it was at `time` or, if that is a write's instant, just after that write.
   static Result<Snapshot> AsOf(const Context& context, Snapshot latest, const std::string& time);
 
-  const History& history() const { return history_; }
+  const hudi::History& history() const { return history_; }
 
   // How many of the writes had completed by `time`.
   size_t CountUpTo(const std::string& time) const;
@@ -22,12 +22,12 @@ class Past {
   Snapshot After(size_t count) const;
 
  private:
-  Past(Snapshot latest, std::string since, History history);
+  Past(Snapshot latest, std::string since, hudi::History history);
 
   Snapshot latest_;
   std::string since_;
-  History history_;
-  std::shared_ptr<const WriteOrder> order_;
+  hudi::History history_;
+  std::shared_ptr<const hudi::WriteOrder> order_;
 };
 
-}  // namespace weir
+}  // namespace weir::scan

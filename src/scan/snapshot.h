@@ -6,20 +6,22 @@
 #include <optional>
 #include <set>
 
-#include "format/history.h"
-#include "format/row_versions.h"
-#include "format/table_schema.h"
-#include "format/timeline.h"
-#include "storage/context.h"
+#include "config/context.h"
+#include "hudi/archive/history.h"
+#include "hudi/row_versions.h"
+#include "hudi/timeline/timeline.h"
+#include "schema/table_schema.h"
 
-namespace weir {
-
+namespace weir::state {
 class Inventory;
+}  // namespace weir::state
+
+namespace weir::scan {
 
 // All that `.hoodie` says about a table at one moment. Immutable once loaded, and thread-safe.
 struct Snapshot {
   // To the instant that replaced each.
-  using Replaced = std::map<FileGroupId, std::string>;
+  using Replaced = std::map<hudi::FileGroupId, std::string>;
 
   // Read from the archive when it is first needed.
   struct SlowWrites {
@@ -30,21 +32,21 @@ struct Snapshot {
   // Each is loaded when it is first needed, for this timeline. See scan/lost_files.h.
   struct Inventories {
     std::mutex mutex;
-    std::shared_ptr<Inventory> quick;
-    std::shared_ptr<Inventory> of_commits;
+    std::shared_ptr<state::Inventory> quick;
+    std::shared_ptr<state::Inventory> of_commits;
     std::atomic<bool> is_stored_wrong;
   };
 
-  TableConfig config;
-  Timeline timeline;
-  TableSchema schema;  // Has no data columns if nothing has given the table a schema yet.
+  hudi::TableConfig config;
+  hudi::Timeline timeline;
+  schema::TableSchema schema;  // Has no data columns if nothing has given the table a schema yet.
   std::shared_ptr<const Replaced> replaced = std::make_shared<Replaced>();
-  std::map<FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
-  std::set<FileGroupId> being_clustered;
+  std::map<hudi::FileGroupId, std::string> pending_compactions;  // To the compaction's instant.
+  std::set<hudi::FileGroupId> being_clustered;
   std::string sample_partition;  // One that a recent commit wrote to, or empty.
   bool looks_bucketed = false;   // By the file ids of that commit.
   // Only of a snapshot of the past: what has been cleaned since.
-  std::shared_ptr<const CleanedFiles> cleaned;
+  std::shared_ptr<const hudi::CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();
   std::shared_ptr<Inventories> inventories = std::make_shared<Inventories>();
 
@@ -59,8 +61,8 @@ struct Snapshot {
   // Takes the schema from the writes that the timeline counts.
   Status LoadSchema(const Context& context);
 
-  MergeRule merge_rule() const { return MergeRule(config.ordering.size()); }
-  bool IsReplaced(const FileGroupId& group) const;
+  hudi::MergeRule merge_rule() const { return hudi::MergeRule(config.ordering.size()); }
+  bool IsReplaced(const hudi::FileGroupId& group) const;
 
   // Whether the committed write `instant` completed at or after the start of the write `other`.
   Result<bool> Outlasted(const Context& context, const std::string& instant,
@@ -73,4 +75,4 @@ inline bool LacksFile(const Status& status) {
          Is(ErrorKind::kHistoryGone, status);
 }
 
-}  // namespace weir
+}  // namespace weir::scan

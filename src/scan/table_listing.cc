@@ -1,18 +1,17 @@
 #include "scan/table_listing.h"
 
 #include "base/text.h"
-#include "format/clean_records.h"
-#include "format/instant_time.h"
+#include "hudi/timeline/clean_records.h"
+#include "hudi/timeline/instant_time.h"
 #include "scan/lost_files.h"
-#include "scan/metadata_slices.h"
 #include "scan/partition_filter.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
 bool IsPartition(const std::vector<FileEntry>& entries) {
   return std::ranges::any_of(entries, [](const FileEntry& entry) {
-    return entry.name.starts_with(kPartitionMetadataFile);
+    return entry.name.starts_with(hudi::kPartitionMetadataFile);
   });
 }
 
@@ -22,7 +21,7 @@ bool IsBookkeeping(std::string_view folder) {
 
 class PartitionFinder : public TreeGuide {
  public:
-  PartitionFinder(const Context& context, const Snapshot& snapshot, const expr::Predicate& filter,
+  PartitionFinder(const Context& context, const Snapshot& snapshot, const sql::Predicate& filter,
                   const PartitionVisitor& visit)
       : context_(context), snapshot_(snapshot), filter_(snapshot, filter), visit_(visit) {}
 
@@ -44,8 +43,9 @@ class PartitionFinder : public TreeGuide {
     if (std::ranges::count(Split(folder, '/'), ".hoodie") > 0) return false;
     if (IsPartition(entries)) return true;
     const bool has_data_file = std::ranges::any_of(entries, [&](const FileEntry& entry) {
-      const std::optional<DataFileName> name = DataFileName::Parse(entry.name);
-      return name && IsInstantTime(name->instant) && snapshot_.timeline.IsCommitted(name->instant);
+      const std::optional<hudi::DataFileName> name = hudi::DataFileName::Parse(entry.name);
+      return name && hudi::IsInstantTime(name->instant) &&
+             snapshot_.timeline.IsCommitted(name->instant);
     });
     return has_data_file ? HasCommittedFiles(context_, snapshot_, folder) : false;
   }
@@ -65,7 +65,7 @@ class PartitionFinder : public TreeGuide {
   // Iceberg keeps files there and no folders, and a partition has its marker. Where a partition may
   // have that name, one page of the listing tells which it is.
   Result<bool> IsForeignMetadata() const {
-    const TableConfig& config = snapshot_.config;
+    const hudi::TableConfig& config = snapshot_.config;
     if (config.hive_style_partitions && !config.partition.empty()) return true;
     const Step step = filter_.Decide("metadata");
     if (step.kind == Step::kJump) return false;  // It will not be listed.
@@ -84,14 +84,16 @@ class PartitionFinder : public TreeGuide {
 };
 
 Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Snapshot& snapshot,
-                                                const expr::Predicate& filter,
+                                                const sql::Predicate& filter,
                                                 std::vector<FileSlice> slices) {
   const PartitionFilter partitions(snapshot, filter);
-  const auto admits = [&](const FileGroupId& group) { return partitions.Admits(group.partition); };
+  const auto admits = [&](const hudi::FileGroupId& group) {
+    return partitions.Admits(group.partition);
+  };
   if (snapshot.cleaned != nullptr) {
     ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, *snapshot.cleaned));
   }
-  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, snapshot));
+  ARROW_ASSIGN_OR_RAISE(const hudi::CleanedFiles meanwhile, CleanedSince(context, snapshot));
   ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
   ARROW_RETURN_NOT_OK(CheckNoneLost(context, snapshot, partitions, slices));
   return slices;
@@ -100,7 +102,7 @@ Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Sn
 }  // namespace
 
 Status ForEachPartition(const Context& context, const Snapshot& snapshot,
-                        const PartitionVisitor& visit, const expr::Predicate& filter) {
+                        const PartitionVisitor& visit, const sql::Predicate& filter) {
   PartitionFinder finder(context, snapshot, filter, visit);
   return WalkTree(*context.storage, *context.fetcher, finder);
 }
@@ -136,7 +138,7 @@ std::vector<FileSlice> SliceCollector::Finish() {
 }
 
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
-                                         const expr::Predicate& filter) {
+                                         const sql::Predicate& filter) {
   // A file that is gone may have been cleaned, which is to be found out first.
   SliceCollector collector(context, snapshot, SliceCollector::Losses::kIgnore);
   ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, collector.visitor(), filter));
@@ -144,14 +146,15 @@ Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot&
 }
 
 Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
-                                              const expr::Predicate& filter) {
+                                              const sql::Predicate& filter) {
   std::optional<std::vector<FileSlice>> slices = PlanFromMetadata(context, snapshot, filter);
   if (!slices) return ListTable(context, snapshot, filter);
   return UnlessIncomplete(context, snapshot, filter, std::move(*slices));
 }
 
-Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot) {
-  ARROW_ASSIGN_OR_RAISE(const Timeline now, Timeline::List(*context.storage, snapshot.config));
+Result<hudi::CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline now,
+                        hudi::Timeline::List(*context.storage, snapshot.config));
   const std::string& latest = snapshot.timeline.listed_up_to();
   const auto overtaken = [&] {
     return MakeError(
@@ -159,17 +162,18 @@ Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapsh
         context.storage->Describe("") + " was archived or restored while it was listed; try again");
   };
   if (!latest.empty() && now.archived_before() > latest) return overtaken();
-  CleanedFiles cleaned;
-  for (const Instant& instant : now.instants()) {
+  hudi::CleanedFiles cleaned;
+  for (const hudi::Instant& instant : now.instants()) {
     if (instant.time <= latest) continue;
     if (instant.action == "restore") return overtaken();
     if (instant.action != "clean") continue;
-    const Result<CleanPlan> plan = ReadCleanPlan(context, instant, snapshot.config.version);
+    const Result<hudi::CleanPlan> plan =
+        hudi::ReadCleanPlan(context, instant, snapshot.config.version);
     if (Is(ErrorKind::kNotFound, plan.status())) return overtaken();
     ARROW_RETURN_NOT_OK(plan);
     for (const auto& [partition, names] : plan->files) {
       for (const std::string& text : names) {
-        if (const auto name = DataFileName::Parse(text))
+        if (const auto name = hudi::DataFileName::Parse(text))
           cleaned[{partition, name->file_id}].push_back(*name);
       }
     }
@@ -179,8 +183,8 @@ Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapsh
 
 Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
                         std::span<const FileSlice> slices,
-                        const std::function<bool(const FileGroupId&)>& was_listed,
-                        const CleanedFiles& cleaned) {
+                        const std::function<bool(const hudi::FileGroupId&)>& was_listed,
+                        const hudi::CleanedFiles& cleaned) {
   for (const auto& [group, files] : cleaned) {
     if (!was_listed(group)) continue;
     const auto slice = std::ranges::lower_bound(slices, group, {}, &FileSlice::group);
@@ -191,10 +195,11 @@ Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
   return Status::OK();
 }
 
-Result<GroupFiles> ListChosenGroups(const Context& context, const std::set<FileGroupId>& groups) {
+Result<GroupFiles> ListChosenGroups(const Context& context,
+                                    const std::set<hudi::FileGroupId>& groups) {
   GroupFiles chosen;
   std::vector<std::string> partitions;
-  for (const FileGroupId& group : groups) {
+  for (const hudi::FileGroupId& group : groups) {
     chosen[group];
     if (partitions.empty() || partitions.back() != group.partition)
       partitions.push_back(group.partition);
@@ -216,4 +221,4 @@ Status ForChosenPartitions(const Context& context, const Snapshot& snapshot,
                     : ForEachPartition(context, snapshot, visit);
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "expr/predicate.h"
 #include "scan/file_slices.h"
+#include "sql/prune/predicate.h"
 
-namespace weir {
+namespace weir::scan {
 
 // Gets all files of one partition. It is called from several threads.
 using PartitionVisitor = std::function<Status(const GroupFiles&)>;
 
 // Those in which a row may pass `filter`.
 Status ForEachPartition(const Context& context, const Snapshot& snapshot,
-                        const PartitionVisitor& visit, const expr::Predicate& filter = {});
+                        const PartitionVisitor& visit, const sql::Predicate& filter = {});
 Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,
                           const PartitionVisitor& visit);
 // Those that are given, or else all.
@@ -42,21 +42,33 @@ class SliceCollector {
 // partitions are not listed. Fails with kHistoryGone if the cleaner has taken a file of the
 // snapshot, and with kCorrupt if one is lost.
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
-                                         const expr::Predicate& filter = {});
+                                         const sql::Predicate& filter = {});
 // The same, but from Hudi's metadata table where that saves requests. Writers trust only storage.
 Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
-                                              const expr::Predicate& filter);
+                                              const sql::Predicate& filter);
 
 // The files of just these groups, from one listing of each of their partitions. A group whose files
 // are all gone has none.
-Result<GroupFiles> ListChosenGroups(const Context& context, const std::set<FileGroupId>& groups);
+Result<GroupFiles> ListChosenGroups(const Context& context,
+                                    const std::set<hudi::FileGroupId>& groups);
 
 // A listing cannot show what a clean took away just before it. So after one, the files that cleans
 // since the snapshot have named must be checked against the slices, which are sorted by group.
-Result<CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot);
+Result<hudi::CleanedFiles> CleanedSince(const Context& context, const Snapshot& snapshot);
 Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
                         std::span<const FileSlice> slices,
-                        const std::function<bool(const FileGroupId&)>& was_listed,
-                        const CleanedFiles& cleaned);
+                        const std::function<bool(const hudi::FileGroupId&)>& was_listed,
+                        const hudi::CleanedFiles& cleaned);
 
-}  // namespace weir
+// A snapshot's slices as Hudi's metadata table has them, by partition and file id.
+
+// As Spark finds them: only in the partitions that it names among all.
+Result<std::vector<FileSlice>> SlicesInMetadata(const Context& context, const Snapshot& snapshot);
+
+// For a read. Empty if a listing of storage would take fewer requests, or is the safer way: a
+// metadata table that is missing, behind or damaged fails no read.
+std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
+                                                       const Snapshot& snapshot,
+                                                       const sql::Predicate& filter);
+
+}  // namespace weir::scan

@@ -2,19 +2,20 @@
 
 #include <arrow/util/key_value_metadata.h>
 
-#include "format/instant_time.h"
+#include "hudi/timeline/instant_time.h"
 #include "scan/lost_files.h"
 #include "scan/partition_filter.h"
-#include "scan/slice_reader.h"
+#include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/time_range.h"
+#include "weir/results.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
 Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot, const ReadOptions& options,
-                              const expr::Predicate& also = {}) {
-  ARROW_ASSIGN_OR_RAISE(Query query, Query::Make(context, snapshot, options, {}, also));
+                              const sql::Predicate& also = {}) {
+  ARROW_ASSIGN_OR_RAISE(Selection query, Selection::Make(context, snapshot, options, {}, also));
   ARROW_ASSIGN_OR_RAISE(auto slices, ListForReading(context, snapshot, query.filter()));
   std::string next_since = NextSince(context, snapshot);
   return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
@@ -25,7 +26,7 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
                                const ReadOptions& options) {
   ARROW_ASSIGN_OR_RAISE(TimeRange range, TimeRange::Load(context, std::move(latest), options,
                                                          /*always_with_commits=*/false));
-  if (range.since == kEarliestTime) {
+  if (range.since == hudi::kEarliestTime) {
     ARROW_ASSIGN_OR_RAISE(ScanPlan plan, PlanSnapshot(context, std::move(range.end), options));
     plan.next_since = range.next_since;
     return plan;
@@ -35,26 +36,27 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
                        ": its rows do not say when they were written, ",
                        "since it has no meta columns; read its changes instead");
   }
-  std::vector<expr::Value> instants;
-  std::set<FileGroupId> groups;
+  std::vector<sql::Value> instants;
+  std::set<hudi::FileGroupId> groups;
   for (const auto& [instant, commit] : range.writes()) {
     if (!commit.is_service) instants.emplace_back(instant.time);
     if (instants.empty()) continue;
-    for (const WriteStat& stat : commit.stats) groups.insert(stat.group);
+    for (const hudi::WriteStat& stat : commit.stats) groups.insert(stat.group);
   }
   ARROW_ASSIGN_OR_RAISE(
-      Query query, Query::Make(context, range.end, options, {},
-                               expr::Predicate::In({kCommitTimeColumn, arrow::utf8()}, instants)));
+      Selection query,
+      Selection::Make(context, range.end, options, {},
+                      sql::Predicate::In({schema::kCommitTimeColumn, arrow::utf8()}, instants)));
   ARROW_RETURN_NOT_OK(range.CheckComplete(context, query.filter()));
   const PartitionFilter partitions(range.end, query.filter());
-  std::erase_if(groups,
-                [&](const FileGroupId& group) { return !partitions.Admits(group.partition); });
+  std::erase_if(
+      groups, [&](const hudi::FileGroupId& group) { return !partitions.Admits(group.partition); });
   ARROW_ASSIGN_OR_RAISE(const GroupFiles files, ListChosenGroups(context, groups));
   ARROW_ASSIGN_OR_RAISE(auto slices, SlicesOf(context, range.end, files));
-  ARROW_ASSIGN_OR_RAISE(const CleanedFiles meanwhile, CleanedSince(context, range.end));
+  ARROW_ASSIGN_OR_RAISE(const hudi::CleanedFiles meanwhile, CleanedSince(context, range.end));
   ARROW_RETURN_NOT_OK(CheckNoneCleaned(
-      context, range.end, slices, [&](const FileGroupId& group) { return groups.contains(group); },
-      meanwhile));
+      context, range.end, slices,
+      [&](const hudi::FileGroupId& group) { return groups.contains(group); }, meanwhile));
   ARROW_RETURN_NOT_OK(CheckNoneLostOf(context, range.end, files));
   return ScanPlan{std::move(range.end), std::move(query), std::move(slices), range.next_since};
 }
@@ -62,13 +64,13 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
 }  // namespace
 
 Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
-                          const expr::Predicate& also) {
+                          const sql::Predicate& also) {
   const bool is_range = !options.since.empty() || !options.until.empty();
   if (!options.as_of.empty()) {
     if (is_range)
       return InvalidInput("as-of does not go with since or until; end the range with until");
     ARROW_ASSIGN_OR_RAISE(const std::string time,
-                          At("as-of", ParseUserTime(options.as_of, latest.timeline.zone())));
+                          At("as-of", hudi::ParseUserTime(options.as_of, latest.timeline.zone())));
     ARROW_ASSIGN_OR_RAISE(latest, Past::AsOf(context, std::move(latest), time));
   }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan,
@@ -102,15 +104,15 @@ Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadO
   return tasks;
 }
 
-Status CheckMergeable(const Context& context, const TableConfig& config) {
+Status CheckMergeable(const Context& context, const hudi::TableConfig& config) {
   if (!config.merge_on_read() || config.merge_refusal.empty()) return Status::OK();
   return Unsupported(context.storage->Describe(""), ": ", config.merge_refusal,
                      "; only a read-optimized query can do without it");
 }
 
-Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot, const Query& query,
-                               const ReadOptions& options, const std::string& next_since,
-                               int slices) {
+Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
+                               const Selection& query, const ReadOptions& options,
+                               const std::string& next_since, int slices) {
   if (options.limit.value_or(0) < 0) return InvalidInput("the limit cannot be negative");
   ReadTasks tasks{.schema = query.output(),
                   .task_bytes = slices * SliceReaderBytes(context, snapshot),
@@ -122,4 +124,4 @@ Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
   return tasks;
 }
 
-}  // namespace weir
+}  // namespace weir::scan

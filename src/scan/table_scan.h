@@ -1,30 +1,30 @@
 #pragma once
 
 #include "scan/parallel_reader.h"
-#include "scan/query.h"
+#include "scan/selection.h"
 
-namespace weir {
+namespace weir::scan {
 
 // What a snapshot, read-optimized, as-of or incremental query reads.
 struct ScanPlan {
   Snapshot snapshot;
-  Query query;
+  Selection query;
   std::vector<FileSlice> slices;
   std::string next_since;  // May be empty.
 };
 
 // Rows must pass `also` as well as the options' filter. It is not for a range of time.
 Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
-                          const expr::Predicate& also = {});
+                          const sql::Predicate& also = {});
 
 Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
 
 // Fails if the table has a merge rule that we lack.
-Status CheckMergeable(const Context& context, const TableConfig& config);
+Status CheckMergeable(const Context& context, const hudi::TableConfig& config);
 
 // Sets all but the stages and `open`, for tasks that each hold `slices` open slices.
-Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot, const Query& query,
-                               const ReadOptions& options, const std::string& next_since,
-                               int slices);
+Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
+                               const Selection& query, const ReadOptions& options,
+                               const std::string& next_since, int slices);
 
-}  // namespace weir
+}  // namespace weir::scan

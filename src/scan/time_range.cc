@@ -1,20 +1,20 @@
 #include "scan/time_range.h"
 
 #include "base/interrupt.h"
-#include "format/instant_time.h"
+#include "hudi/timeline/instant_time.h"
 #include "scan/table_listing.h"
 
-namespace weir {
+namespace weir::scan {
 namespace {
 
-Result<std::string> TimeOr(const std::string& given, const char* name, const Timeline& timeline,
-                           std::string fallback) {
+Result<std::string> TimeOr(const std::string& given, const char* name,
+                           const hudi::Timeline& timeline, std::string fallback) {
   if (given.empty()) return fallback;
-  return At(name, ParseUserTime(given, timeline.zone()));
+  return At(name, hudi::ParseUserTime(given, timeline.zone()));
 }
 
 // Then completion times are whole seconds, so a write that is yet to come may share the last one's.
-bool HasCoarseTimes(const Context& context, const TableConfig& config) {
+bool HasCoarseTimes(const Context& context, const hudi::TableConfig& config) {
   return !config.records_completion_times() && context.storage->is_object_store();
 }
 
@@ -24,7 +24,7 @@ Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
   constexpr std::chrono::milliseconds kSecondAndSkew(1500);
   std::string end = snapshot.timeline.latest_time().substr(0, 14) + "999";
   const TimePoint settled = context.clock->Now() - kSecondAndSkew;
-  if (FormatInstantTime(settled, snapshot.timeline.zone()) <= end) {
+  if (hudi::FormatInstantTime(settled, snapshot.timeline.zone()) <= end) {
     ARROW_RETURN_NOT_OK(Pause(kSecondAndSkew));
   }
   ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> again, Snapshot::Load(context));
@@ -37,7 +37,7 @@ Result<std::string> Settle(const Context& context, Snapshot& snapshot) {
 Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
                                   const ReadOptions& options, bool always_with_commits) {
   ARROW_ASSIGN_OR_RAISE(const std::string since,
-                        TimeOr(options.since, "since", latest.timeline, kEarliestTime));
+                        TimeOr(options.since, "since", latest.timeline, hudi::kEarliestTime));
   std::string known_until = latest.timeline.latest_time();
   if (!known_until.empty() && HasCoarseTimes(context, latest.config)) {
     ARROW_ASSIGN_OR_RAISE(known_until, Settle(context, latest));
@@ -50,7 +50,7 @@ Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
   }
   until = std::min(until, known_until);
   ARROW_ASSIGN_OR_RAISE(Past past, Past::Load(context, std::move(latest), since,
-                                              always_with_commits || since != kEarliestTime));
+                                              always_with_commits || since != hudi::kEarliestTime));
   const size_t count = past.CountUpTo(until);
   std::string next_since =
       count > 0 ? past.history().writes[count - 1].instant.completion_time : since;
@@ -66,25 +66,25 @@ Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
   return TimeRange{std::move(past), count, std::move(end), since, std::move(next_since)};
 }
 
-Status TimeRange::CheckComplete(const Context& context, const expr::Predicate& filter) const {
-  const auto is_earlier = [&](const Instant& instant) {
+Status TimeRange::CheckComplete(const Context& context, const sql::Predicate& filter) const {
+  const auto is_earlier = [&](const hudi::Instant& instant) {
     return instant.is_completed_write() && instant.completion_time <= since;
   };
   if (past.history().writes.empty() || std::ranges::any_of(end.timeline.instants(), is_earlier)) {
     return Status::OK();
   }
   std::string first = past.history().writes[0].instant.time;
-  for (const History::Write& write : past.history().writes)
+  for (const hudi::History::Write& write : past.history().writes)
     first = std::min(first, write.instant.time);
   std::string lost;
   const auto note = [&](const std::string& instant) {
-    if (IsInstantTime(instant) && instant > since && instant < first &&
+    if (hudi::IsInstantTime(instant) && instant > since && instant < first &&
         end.timeline.IsCommitted(instant)) {
       lost = std::max(lost, instant);
     }
   };
-  for (const History::Write& write : writes()) {
-    for (const WriteStat& stat : write.commit.stats) note(stat.previous_commit);
+  for (const hudi::History::Write& write : writes()) {
+    for (const hudi::WriteStat& stat : write.commit.stats) note(stat.previous_commit);
   }
   ARROW_ASSIGN_OR_RAISE(const auto slices,
                         ListTable(context, past.After(past.history().writes.size()), filter));
@@ -105,12 +105,12 @@ std::string NextSince(const Context& context, const Snapshot& snapshot) {
   if (snapshot.cleaned != nullptr) {
     return !snapshot.config.records_completion_times() ? "" : snapshot.timeline.latest_time();
   }
-  std::string time = kEarliestTime;
-  for (const Instant& instant : snapshot.timeline.instants()) {
+  std::string time = hudi::kEarliestTime;
+  for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     if (instant.writes_data() || instant.action == "restore")
       time = std::max(time, instant.completion_time);
   }
   return time;
 }
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "expr/predicate.h"
 #include "scan/past.h"
-#include "weir/table.h"
+#include "sql/prune/predicate.h"
+#include "weir/options.h"
 
-namespace weir {
+namespace weir::scan {
 
 // The writes that completed after `since` and by `until`.
 struct TimeRange {
@@ -19,17 +19,17 @@ struct TimeRange {
   static Result<TimeRange> Load(const Context& context, Snapshot latest, const ReadOptions& options,
                                 bool always_with_commits);
 
-  std::span<const History::Write> writes() const {
+  std::span<const hudi::History::Write> writes() const {
     return std::span(past.history().writes).first(count);
   }
 
   // Fails with kHistoryGone if the partitions that `filter` admits show traces of a write in the
   // range that no timeline has, as when archive files have been deleted.
-  Status CheckComplete(const Context& context, const expr::Predicate& filter) const;
+  Status CheckComplete(const Context& context, const sql::Predicate& filter) const;
 };
 
 // The time after which every write that the snapshot lacks has completed, or will. Empty if there
 // is no such time.
 std::string NextSince(const Context& context, const Snapshot& snapshot);
 
-}  // namespace weir
+}  // namespace weir::scan

@@ -1,26 +1,25 @@
-#include "services/archival.h"
-
-#include "format/commit_state.h"
-#include "format/delete_manifest.h"
+#include "metadata/upkeep.h"
 #include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "services/retention.h"
-#include "storage/local_storage.h"
-#include "write/archiving.h"
-#include "write/metadata_upkeep.h"
-#include "write/recovery.h"
-#include "write/spark_starts.h"
+#include "services/services.h"
+#include "state/commit_state.h"
+#include "state/delete_manifest.h"
+#include "storage/local/local_storage.h"
+#include "txn/archiving.h"
+#include "txn/recovery.h"
+#include "txn/spark_starts.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 // The oldest commits that may go as far as the timeline can tell, followed by the first that stays.
 // Empty if the table has no commit.
-std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config,
-                                       const Timeline& timeline) {
+std::vector<hudi::Instant> CandidatesAndNext(const txn::Job& job, const hudi::TableConfig& config,
+                                             const hudi::Timeline& timeline) {
   const ServicePolicy& policy = job.options().services;
-  std::vector<Instant> commits = timeline.Commits();
-  std::ranges::sort(commits, {}, &Instant::time);
+  std::vector<hudi::Instant> commits = timeline.Commits();
+  std::ranges::sort(commits, {}, &hudi::Instant::time);
   // The next compaction counts delta commits, and looks for the last compaction.
   const int64_t counted = config.merge_on_read() && policy.compacts != false
                               ? int64_t{policy.compact_after_commits} + 1
@@ -31,28 +30,29 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
   };
   // It must find its rivals. And were no commit left before it, Hudi would count it as archived.
   const auto stop_at_write = [&](const std::string& time) {
-    stop_at([&](const Instant& commit) { return commit.completion_time >= time; });
-    count = std::min(
-        count, std::ranges::lower_bound(commits, time, {}, &Instant::time) - commits.begin() - 1);
+    stop_at([&](const hudi::Instant& commit) { return commit.completion_time >= time; });
+    count = std::min(count, std::ranges::lower_bound(commits, time, {}, &hudi::Instant::time) -
+                                commits.begin() - 1);
   };
-  if (const auto unshown = EarliestUnshownInstant(job, config, timeline)) stop_at_write(*unshown);
-  for (const Instant& other : timeline.instants()) {
+  if (const auto unshown = txn::EarliestUnshownInstant(job, config, timeline))
+    stop_at_write(*unshown);
+  for (const hudi::Instant& other : timeline.instants()) {
     if (other.is_pending_write()) {
       stop_at_write(other.time);
     } else if (!other.completed()) {
-      stop_at([&](const Instant& commit) { return commit.time >= other.time; });
-    } else if (const Instant* saved =
+      stop_at([&](const hudi::Instant& commit) { return commit.time >= other.time; });
+    } else if (const hudi::Instant* saved =
                    other.action == "savepoint" ? timeline.FindWrite(other.time) : nullptr) {
       // A restore must find what it undoes.
-      stop_at([&](const Instant& commit) {
+      stop_at([&](const hudi::Instant& commit) {
         return commit.time >= saved->time || commit.completion_time > saved->completion_time;
       });
     }
   }
   if (policy.cleans) {
-    const Instant* earliest =
+    const hudi::Instant* earliest =
         EarliestRetained(timeline, policy.retention(), job.context().clock->Now());
-    stop_at([&](const Instant& commit) {
+    stop_at([&](const hudi::Instant& commit) {
       return earliest == nullptr || commit.time >= earliest->time;
     });
   }
@@ -61,19 +61,20 @@ std::vector<Instant> CandidatesAndNext(const Job& job, const TableConfig& config
 }
 
 // Once it is archived, the groups that it replaced count again if they have any file left.
-Result<bool> HasLeftFiles(const Context& context, const Snapshot& snapshot,
-                          const Instant& replacing) {
-  std::set<FileGroupId> groups;
+Result<bool> HasLeftFiles(const Context& context, const scan::Snapshot& snapshot,
+                          const hudi::Instant& replacing) {
+  std::set<hudi::FileGroupId> groups;
   for (const auto& [group, time] : *snapshot.replaced) {
     if (time == replacing.time) groups.insert(group);
   }
-  ARROW_ASSIGN_OR_RAISE(const GroupFiles listed, ListChosenGroups(context, groups));
+  ARROW_ASSIGN_OR_RAISE(const scan::GroupFiles listed, scan::ListChosenGroups(context, groups));
   return std::ranges::any_of(listed, [](const auto& group) { return !group.second.empty(); });
 }
 
 // The time of the first commit that stays. Empty if none can go.
-Result<std::string> FirstKept(Job& job, const Snapshot& snapshot, bool dry_run) {
-  const std::vector<Instant> commits = CandidatesAndNext(job, snapshot.config, snapshot.timeline);
+Result<std::string> FirstKept(txn::Job& job, const scan::Snapshot& snapshot, bool dry_run) {
+  const std::vector<hudi::Instant> commits =
+      CandidatesAndNext(job, snapshot.config, snapshot.timeline);
   if (commits.size() < 2) return "";
   std::string end = commits.back().time;
   if (job.options().services.cleans) {  // Inline cleaning goes by the active timeline.
@@ -81,23 +82,23 @@ Result<std::string> FirstKept(Job& job, const Snapshot& snapshot, bool dry_run) 
                           Uncleaned::Find(job.context(), snapshot.config, snapshot.timeline, end));
     if (!due.first.empty()) end = due.first;
   }
-  for (const Instant& commit : commits) {
+  for (const hudi::Instant& commit : commits) {
     if (commit.time >= end || commit.action != "replacecommit") continue;
     ARROW_ASSIGN_OR_RAISE(const bool must_stay, HasLeftFiles(job.context(), snapshot, commit));
     if (must_stay) end = commit.time;
   }
   if (end > commits.front().time && !dry_run) {
     ARROW_ASSIGN_OR_RAISE(const std::string limit,
-                          ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
+                          metadata::ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
     // It may be that of a clean, and so fall between two commits.
-    const auto after = std::ranges::upper_bound(commits, limit, {}, &Instant::time);
+    const auto after = std::ranges::upper_bound(commits, limit, {}, &hudi::Instant::time);
     end = after == commits.begin() ? "" : std::prev(after)->time;
   }
   return end > commits.front().time ? end : "";
 }
 
 // What killed writers have left there. A live one's file is gone in a moment.
-Status SweepStaging(const Job& job) {
+Status SweepStaging(const txn::Job& job) {
   if (job.storage().is_object_store()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto files, job.storage().List(kStagingFolder));
   std::vector<std::string> stale;
@@ -110,32 +111,35 @@ Status SweepStaging(const Job& job) {
 
 }  // namespace
 
-Result<ServiceResult> Archive(Job& job, bool dry_run) {
+Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   const Context& context = job.context();
   std::shared_ptr<StorageLock> lock;
   if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, dry_run ? job.Load() : LoadRecovered(job));
-  const TableConfig& config = snapshot.config;
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
+                        dry_run ? job.Load() : txn::LoadRecovered(job));
+  const hudi::TableConfig& config = snapshot.config;
   ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot, dry_run));
-  const std::vector<Instant> instants = InstantsBefore(config, snapshot.timeline, end);
+  const std::vector<hudi::Instant> instants = txn::InstantsBefore(config, snapshot.timeline, end);
   ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
-  ARROW_RETURN_NOT_OK(SweepMarkers(job, snapshot));
+  ARROW_RETURN_NOT_OK(txn::SweepMarkers(job, snapshot));
   ARROW_RETURN_NOT_OK(SweepStaging(job));
-  ARROW_RETURN_NOT_OK(SweepDeleteRuns(context, config, snapshot.timeline));
-  std::vector<Instant> commits;
-  std::ranges::copy_if(instants, std::back_inserter(commits), &Instant::writes_data);
-  ARROW_ASSIGN_OR_RAISE(const auto store_state,
-                        PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
-  StoreInventory(context, snapshot);
-  ARROW_RETURN_NOT_OK(MoveToArchive(job, context, config, instants));
+  ARROW_RETURN_NOT_OK(state::SweepDeleteRuns(context, config, snapshot.timeline));
+  std::vector<hudi::Instant> commits;
+  std::ranges::copy_if(instants, std::back_inserter(commits), &hudi::Instant::writes_data);
+  ARROW_ASSIGN_OR_RAISE(
+      const auto store_state,
+      state::PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
+  scan::StoreInventory(context, snapshot);
+  ARROW_RETURN_NOT_OK(txn::MoveToArchive(job, context, config, instants));
   ARROW_RETURN_NOT_OK(job.CheckLock());
   ARROW_RETURN_NOT_OK(store_state());
   return result;
 }
 
-Result<ServiceResult> ArchiveIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+Result<ServiceResult> ArchiveIfDue(txn::Job& job, const hudi::TableConfig& config,
+                                   const hudi::Timeline& timeline) {
   const ServicePolicy& policy = job.options().services;
   const int batch = std::max(policy.archive_above_commits - policy.archive_down_to_commits, 1);
   if (std::ssize(timeline.Commits()) <= policy.archive_above_commits ||
@@ -145,4 +149,4 @@ Result<ServiceResult> ArchiveIfDue(Job& job, const TableConfig& config, const Ti
   return Archive(job, /*dry_run=*/false);
 }
 
-}  // namespace weir
+}  // namespace weir::services

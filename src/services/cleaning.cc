@@ -1,13 +1,12 @@
-#include "services/cleaning.h"
-
 #include "base/interrupt.h"
 #include "base/log.h"
-#include "format/clean_records.h"
+#include "hudi/timeline/clean_records.h"
+#include "metadata/commit.h"
 #include "services/retention.h"
-#include "write/metadata_commit.h"
-#include "write/recovery.h"
+#include "services/services.h"
+#include "txn/recovery.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 // Bounds the memory of a plan, and of everyone who reads it.
@@ -18,22 +17,24 @@ int64_t CleanedFileBytes(const std::string& partition) {
   return (2 * kKiB) + (20 * std::ssize(partition));
 }
 
-bool IsPendingClean(const Instant& instant) {
+bool IsPendingClean(const hudi::Instant& instant) {
   return instant.action == "clean" && !instant.completed();
 }
 
-Status RunClean(Job& job, const Snapshot& snapshot, const Instant& clean, const CleanPlan& plan,
-                std::string_view serialized_plan, ServiceResult& result) {
+Status RunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi::Instant& clean,
+                const hudi::CleanPlan& plan, std::string_view serialized_plan,
+                ServiceResult& result) {
   ARROW_RETURN_NOT_OK(job.Publish(clean.Inflight(), snapshot.config, serialized_plan));
-  ARROW_RETURN_NOT_OK(job.storage().Delete(PathsOf(plan.files)));
-  ARROW_RETURN_NOT_OK(RecordInMetadata(job, snapshot.config, snapshot.timeline, clean.time,
-                                       FilesRemoved(plan.files)));
-  ARROW_ASSIGN_OR_RAISE(const std::string record, SerializeClean(job.context(), clean.time, plan));
+  ARROW_RETURN_NOT_OK(job.storage().Delete(hudi::PathsOf(plan.files)));
+  ARROW_RETURN_NOT_OK(metadata::RecordInMetadata(job, snapshot.config, snapshot.timeline,
+                                                 clean.time, metadata::FilesRemoved(plan.files)));
+  ARROW_ASSIGN_OR_RAISE(const std::string record,
+                        hudi::SerializeClean(job.context(), clean.time, plan));
   result.instant = clean.time;
   return job.Complete(snapshot, clean, record);
 }
 
-Status PlanAndRunClean(Job& job, const Snapshot& snapshot, const CleanPlan& plan,
+Status PlanAndRunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi::CleanPlan& plan,
                        ServiceResult& result) {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   Reservation records(*job.context().budget);
@@ -41,8 +42,9 @@ Status PlanAndRunClean(Job& job, const Snapshot& snapshot, const CleanPlan& plan
   for (const auto& [partition, names] : plan.files)
     bytes += CleanedFileBytes(partition) * std::ssize(names);
   ARROW_RETURN_NOT_OK(records.Resize(bytes));
-  ARROW_ASSIGN_OR_RAISE(const std::string serialized, SerializeCleanPlan(job.context(), plan));
-  ARROW_ASSIGN_OR_RAISE(const Instant clean, job.Request(snapshot, "clean", serialized));
+  ARROW_ASSIGN_OR_RAISE(const std::string serialized,
+                        hudi::SerializeCleanPlan(job.context(), plan));
+  ARROW_ASSIGN_OR_RAISE(const hudi::Instant clean, job.Request(snapshot, "clean", serialized));
   return RunClean(job, snapshot, clean, plan, serialized, result);
 }
 
@@ -50,12 +52,13 @@ const char* PolicyName(const Retention& retention) {
   return retention.age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
 }
 
-Result<ServiceResult> CleanLocked(Job& job, const Retention& retention, bool lists_all) {
+Result<ServiceResult> CleanLocked(txn::Job& job, const Retention& retention, bool lists_all) {
   const Context& context = job.context();
   ServiceResult result{.service = "clean"};
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, LoadForCleaning(job, result));
-  const Instant* earliest = EarliestRetained(snapshot.timeline, retention, context.clock->Now());
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, LoadForCleaning(job, result));
+  const hudi::Instant* earliest =
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Uncleaned due, Uncleaned::Find(context, snapshot.config,
                                                              snapshot.timeline, earliest->time));
@@ -71,34 +74,36 @@ Result<ServiceResult> CleanLocked(Job& job, const Retention& retention, bool lis
 
 }  // namespace
 
-Result<Snapshot> LoadForCleaning(Job& job, ServiceResult& result) {
-  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, LoadRecovered(job));
+Result<scan::Snapshot> LoadForCleaning(txn::Job& job, ServiceResult& result) {
+  ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, txn::LoadRecovered(job));
   if (std::ranges::none_of(snapshot.timeline.instants(), IsPendingClean)) return snapshot;
-  for (const Instant& clean : snapshot.timeline.instants()) {
+  for (const hudi::Instant& clean : snapshot.timeline.instants()) {
     if (!IsPendingClean(clean)) continue;
-    ARROW_ASSIGN_OR_RAISE(const CleanPlan plan,
-                          ReadCleanPlan(job.context(), clean, snapshot.config.version));
-    if (!plan.is_own && MayBeInSparksHands(job, snapshot, clean))
+    ARROW_ASSIGN_OR_RAISE(const hudi::CleanPlan plan,
+                          hudi::ReadCleanPlan(job.context(), clean, snapshot.config.version));
+    if (!plan.is_own && txn::MayBeInSparksHands(job, snapshot, clean))
       return Conflict("Spark may still be running the clean ", clean.time, "; try again later");
-    ARROW_ASSIGN_OR_RAISE(
-        const std::string serialized,
-        ReadWholeFile(job.storage(), InstantPath(clean.Requested(), snapshot.config.version)));
+    ARROW_ASSIGN_OR_RAISE(const std::string serialized,
+                          ReadWholeFile(job.storage(), hudi::InstantPath(clean.Requested(),
+                                                                         snapshot.config.version)));
     ARROW_RETURN_NOT_OK(RunClean(job, snapshot, clean, plan, serialized, result));
-    result.files_deleted += std::ssize(PathsOf(plan.files));
+    result.files_deleted += std::ssize(hudi::PathsOf(plan.files));
   }
   return job.Load();
 }
 
-Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest_retained,
-                     const std::string& policy, const Garbage& garbage, ServiceResult& result) {
-  const std::vector<Instant> commits = snapshot.timeline.Commits();
-  CleanPlan plan{
+Status DeleteGarbage(txn::Job& job, const scan::Snapshot& snapshot,
+                     const hudi::Instant& earliest_retained, const std::string& policy,
+                     const Garbage& garbage, ServiceResult& result) {
+  const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
+  hudi::CleanPlan plan{
       .earliest_retained = earliest_retained,
-      .last_commit = commits.empty() ? "" : std::ranges::max(commits, {}, &Instant::time).time,
+      .last_commit =
+          commits.empty() ? "" : std::ranges::max(commits, {}, &hudi::Instant::time).time,
       .policy = policy,
       .is_partial = true};
   std::ranges::transform(snapshot.timeline.Savepoints(), std::back_inserter(plan.savepoints),
-                         &Instant::time);
+                         &hudi::Instant::time);
   int64_t planned_bytes = 0;
   for (const auto& [partition, names] : garbage.files) {
     for (const std::string& name : names) {
@@ -117,13 +122,14 @@ Status DeleteGarbage(Job& job, const Snapshot& snapshot, const Instant& earliest
   return PlanAndRunClean(job, snapshot, plan, result);
 }
 
-Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
+Result<ServiceResult> Clean(txn::Job& job, const Retention& asked, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, asked));
   if (!dry_run) return CleanLocked(job, retention, /*lists_all=*/true);
   const Context& context = job.context();
   ServiceResult result{.service = "clean"};
-  ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
-  const Instant* earliest = EarliestRetained(snapshot.timeline, retention, context.clock->Now());
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
+  const hudi::Instant* earliest =
+      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
   ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
                         Garbage::Find(context, snapshot, earliest->time, std::nullopt));
@@ -132,9 +138,10 @@ Result<ServiceResult> Clean(Job& job, const Retention& asked, bool dry_run) {
   return result;
 }
 
-Status CheckRetentionIsKnown(Job& job) {
+Status CheckRetentionIsKnown(txn::Job& job) {
   if (job.options().services.has_retention()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.context()));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
+                        hudi::LoadConfig(job.context()));
   if (!config || config->created_by_weir) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, Clean(job, Retention(), /*dry_run=*/true));
   if (usual.files_deleted == 0) return Status::OK();
@@ -144,11 +151,13 @@ Status CheckRetentionIsKnown(Job& job) {
                       "hoodie.cleaner.hours.retained with `weir config`");
 }
 
-Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
+                                 const hudi::Timeline& timeline) {
   ARROW_ASSIGN_OR_RAISE(const Retention retention,
                         WithHolds(job, job.options().services.retention()));
   if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
-    const Instant* earliest = EarliestRetained(timeline, retention, job.context().clock->Now());
+    const hudi::Instant* earliest =
+        EarliestRetained(timeline, retention, job.context().clock->Now());
     if (earliest == nullptr) return ServiceResult();
     // What fails here is tried again under the lock.
     const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);
@@ -165,4 +174,4 @@ Result<ServiceResult> CleanIfDue(Job& job, const TableConfig& config, const Time
   return CleanLocked(job, retention, /*lists_all=*/false);
 }
 
-}  // namespace weir
+}  // namespace weir::services

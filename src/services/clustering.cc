@@ -1,22 +1,20 @@
-#include "services/clustering.h"
-
 #include <arrow/record_batch.h>
 
-#include "base/suggestion.h"
 #include "base/text.h"
-#include "scan/slice_reader.h"
+#include "columns/row_codec.h"
+#include "columns/string_column.h"
+#include "scan/slice/slice_reader.h"
 #include "services/rewriting.h"
 #include "services/service_parts.h"
-#include "services/sort_key.h"
-#include "write/attempts.h"
-#include "write/base_handles.h"
-#include "write/recovery.h"
-#include "write/settings_check.h"
+#include "services/services.h"
+#include "txn/recovery.h"
+#include "write/handles/handles.h"
+#include "write/new_table.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
-using SliceBatch = std::vector<FileSlice>;
+using SliceBatch = std::vector<scan::FileSlice>;
 
 struct ClusterScope {
   std::vector<std::string> sort_by;
@@ -24,10 +22,10 @@ struct ClusterScope {
   std::optional<std::set<std::string>> partitions;  // By default all.
 };
 
-ServiceParts PartsOf(const Job& job, const ClusterScope& scope) {
+ServiceParts PartsOf(const txn::Job& job, const ClusterScope& scope) {
   return {job.context(), scope.partitions, [&job, &scope](SliceBatch& slices) {
             if (scope.takes_all_files) return;
-            std::erase_if(slices, [&](const FileSlice& slice) {
+            std::erase_if(slices, [&](const scan::FileSlice& slice) {
               return slice.bytes() >= job.options().ClusterBelowBytes();
             });
             if (slices.size() < 2) slices.clear();
@@ -38,7 +36,7 @@ std::vector<SliceBatch> CutIntoBatches(SliceBatch slices, const ClusterScope& sc
   constexpr int64_t kMostBatchBytes = 2 * kGiB;  // As in Hudi. It bounds what one task spills.
   std::vector<SliceBatch> batches;
   int64_t bytes = 0;
-  for (FileSlice& slice : slices) {
+  for (scan::FileSlice& slice : slices) {
     if (batches.empty() || batches.back()[0].group.partition != slice.group.partition ||
         bytes >= kMostBatchBytes) {
       batches.emplace_back();
@@ -52,26 +50,27 @@ std::vector<SliceBatch> CutIntoBatches(SliceBatch slices, const ClusterScope& sc
   return batches;
 }
 
-Result<ColumnPtr> SortKeysOf(const Chunk& rows, const Projection& projection,
+Result<ColumnPtr> SortKeysOf(const Chunk& rows, const scan::Projection& projection,
                              const std::vector<std::string>& sort_by, arrow::MemoryPool* pool) {
-  if (sort_by.empty()) return rows[kKeyPosition];
+  if (sort_by.empty()) return rows[schema::kKeyPosition];
   const auto batch = arrow::RecordBatch::Make(projection.payload(), RowCount(rows), rows);
   Chunk columns;
   for (const std::string& path : sort_by) {
-    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), ColumnAtPath(*batch, path, pool));
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), schema::ColumnAtPath(*batch, path, pool));
   }
   return MakeSortKeys(columns, pool);
 }
 
-Status MergeBatch(TaskScope& scope, const Projection& projection, const SliceBatch& batch,
-                  const std::vector<std::string>& sort_by) {
+Status MergeBatch(write::TaskScope& scope, const scan::Projection& projection,
+                  const SliceBatch& batch, const std::vector<std::string>& sort_by) {
   const Context& context = scope.context;
-  ARROW_ASSIGN_OR_RAISE(const Query all, Query::Make(context, scope.snapshot, {}));
-  Spine spine(/*supersedes=*/nullptr, context.work);
+  ARROW_ASSIGN_OR_RAISE(const scan::Selection all,
+                        scan::Selection::Make(context, scope.snapshot, {}));
+  spine::Spine spine(/*supersedes=*/nullptr, context.work);
   int64_t arrival = 0;
-  for (const FileSlice& slice : batch) {
+  for (const scan::FileSlice& slice : batch) {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
-                          ReadSlice(context, scope.snapshot, slice, all, projection));
+                          scan::ReadSlice(context, scope.snapshot, slice, all, projection));
     ARROW_RETURN_NOT_OK(ForEachChunk(*rows, [&](Chunk chunk) {
       ARROW_ASSIGN_OR_RAISE(ColumnPtr keys, SortKeysOf(chunk, projection, sort_by, context.pool()));
       chunk.insert(chunk.begin(), std::move(keys));
@@ -82,22 +81,23 @@ Status MergeBatch(TaskScope& scope, const Projection& projection, const SliceBat
   const auto sorted = MapChunks(
       spine.Scan(0, scope.ChunkBytes()),
       [](const Chunk& chunk) -> Result<Chunk> { return Chunk(chunk.begin() + 1, chunk.end()); });
-  return WriteNewGroups(scope, {batch[0].group.partition}, *sorted, spine.CountRows(0),
-                        sort_by.empty());
+  return write::WriteNewGroups(scope, {batch[0].group.partition}, *sorted, spine.CountRows(0),
+                               sort_by.empty());
 }
 
 // Adds the current part to `result`, unless it fails.
-Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope,
+Status ClusterPart(txn::Job& job, const scan::Snapshot& snapshot, const ClusterScope& scope,
                    ServiceParts& parts, bool dry_run, ServiceResult& result) {
-  ARROW_RETURN_NOT_OK(CheckClusterable(snapshot, scope.sort_by));
-  const std::vector<std::string> sort_by = ResolvePaths(*snapshot.schema.data, scope.sort_by);
+  ARROW_RETURN_NOT_OK(write::CheckClusterable(snapshot, scope.sort_by));
+  const std::vector<std::string> sort_by =
+      schema::ResolvePaths(*snapshot.schema.data, scope.sort_by);
   ARROW_ASSIGN_OR_RAISE(SliceBatch slices, parts.List(snapshot));
   const std::vector<SliceBatch> batches = CutIntoBatches(std::move(slices), scope);
-  CommitMetadata commit{.operation = "CLUSTER"};
-  std::vector<std::vector<PlannedSlice>> planned;
+  hudi::CommitMetadata commit{.operation = "CLUSTER"};
+  std::vector<std::vector<hudi::PlannedSlice>> planned;
   for (const SliceBatch& batch : batches) {
     std::ranges::transform(batch, std::back_inserter(planned.emplace_back()), ToPlanned);
-    std::ranges::transform(batch, std::back_inserter(commit.replaced), &FileSlice::group);
+    std::ranges::transform(batch, std::back_inserter(commit.replaced), &scan::FileSlice::group);
   }
   const int64_t groups = std::ssize(commit.replaced);
   if (dry_run || batches.empty()) {
@@ -108,14 +108,14 @@ Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope
   for (const SliceBatch& batch : batches) all.insert(all.end(), batch.begin(), batch.end());
   ARROW_RETURN_NOT_OK(CheckNoFileIsMissing(job.context(), snapshot, all));
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
-                        SerializeClusteringPlan(job.context(), planned, sort_by,
-                                                job.options().tuning.target_file_bytes));
-  Transaction transaction(job, snapshot,
-                          {.groups = {commit.replaced.begin(), commit.replaced.end()},
-                           .schema = snapshot.schema.data_avro,
-                           .is_service = true});
-  ARROW_RETURN_NOT_OK(transaction.Begin(ClusteringAction(snapshot.config), plan));
-  const auto merge = [&](TaskScope& task, const Projection& projection) {
+                        hudi::SerializeClusteringPlan(job.context(), planned, sort_by,
+                                                      job.options().tuning.target_file_bytes));
+  txn::Transaction transaction(job, snapshot,
+                               {.groups = {commit.replaced.begin(), commit.replaced.end()},
+                                .schema = snapshot.schema.data_avro,
+                                .is_service = true});
+  ARROW_RETURN_NOT_OK(transaction.Begin(hudi::ClusteringAction(snapshot.config), plan));
+  const auto merge = [&](write::TaskScope& task, const scan::Projection& projection) {
     return MergeBatch(task, projection, batches[task.number], sort_by);
   };
   ARROW_ASSIGN_OR_RAISE(commit.stats,
@@ -127,53 +127,72 @@ Status ClusterPart(Job& job, const Snapshot& snapshot, const ClusterScope& scope
 
 }  // namespace
 
-Result<ServiceResult> Cluster(Job& job, const std::vector<std::string>& sort_by, bool dry_run) {
+Result<ServiceResult> Cluster(txn::Job& job, const std::vector<std::string>& sort_by,
+                              bool dry_run) {
   const ClusterScope scope{sort_by.empty() ? job.options().services.cluster_sort : sort_by,
                            !sort_by.empty()};
   ServiceResult result{.service = "cluster"};
   ServiceParts parts = PartsOf(job, scope);
-  const auto attempt = [&](const Snapshot& snapshot) {
+  const auto attempt = [&](const scan::Snapshot& snapshot) {
     return ClusterPart(job, snapshot, scope, parts, dry_run, result);
   };
   do {
     if (dry_run) {
-      ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, job.Load());
+      ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
       ARROW_RETURN_NOT_OK(attempt(snapshot));
     } else {
-      ARROW_RETURN_NOT_OK(RunAttempts(job, attempt));
+      ARROW_RETURN_NOT_OK(txn::RunAttempts(job, attempt));
     }
   } while (parts.Advance());
   return result;
 }
 
-Result<ServiceResult> ClusterIfDue(Job& job, const TableConfig& config, const Timeline& timeline) {
+Result<ServiceResult> ClusterIfDue(txn::Job& job, const hudi::TableConfig& config,
+                                   const hudi::Timeline& timeline) {
   const ServicePolicy& policy = job.options().services;
-  std::vector<Instant> since_last;
-  for (const Instant& commit : timeline.Commits()) {
+  std::vector<hudi::Instant> since_last;
+  for (const hudi::Instant& commit : timeline.Commits()) {
     if (commit.action == "replacecommit") since_last.clear();
-    if (commit.action == WriteAction(config)) since_last.push_back(commit);
+    if (commit.action == hudi::WriteAction(config)) since_last.push_back(commit);
   }
   if (config.buckets || std::ssize(since_last) < policy.cluster_after_commits)
     return ServiceResult();
-  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, LoadRecovered(job));
+  ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, txn::LoadRecovered(job));
   ServiceResult result{.service = "cluster"};
   const auto cluster = [&] {
     ClusterScope scope{policy.cluster_sort};
     // Only a new group can have given a partition one small file too many.
     ARROW_ASSIGN_OR_RAISE(scope.partitions, PartitionsWrittenBy(job.context(), config, since_last,
-                                                                [](const WriteStat& stat) {
+                                                                [](const hudi::WriteStat& stat) {
                                                                   return stat.starts_group();
                                                                 }));
     for (ServiceParts parts = PartsOf(job, scope);;) {
       ARROW_RETURN_NOT_OK(ClusterPart(job, snapshot, scope, parts, /*dry_run=*/false, result));
       if (!parts.Advance()) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(snapshot, LoadRecovered(job));
+      ARROW_ASSIGN_OR_RAISE(snapshot, txn::LoadRecovered(job));
     }
   };
   const Status status = cluster();
   if (status.ok()) return result;
-  if (!LacksFile(status) || !snapshot.IsOutdated(job.context())) return status;
+  if (!scan::LacksFile(status) || !snapshot.IsOutdated(job.context())) return status;
   return Conflict(status.message());
 }
 
-}  // namespace weir
+Result<ColumnPtr> MakeSortKeys(std::span<const ColumnPtr> columns, arrow::MemoryPool* pool) {
+  std::vector<ColumnValues> all;
+  for (const ColumnPtr& column : columns) all.emplace_back(*column);
+  StringColumnBuilder keys(pool);
+  std::string key;
+  for (int64_t row = 0; row < columns[0]->length; ++row) {
+    key.clear();
+    for (const ColumnValues& column : all) {
+      column.IsNull(row) ? key.push_back('\0') : EncodeValue(column, row, key);
+    }
+    keys.Append(key);
+  }
+  ColumnPtr column = keys.Finish();
+  column->type = arrow::binary();
+  return column;
+}
+
+}  // namespace weir::services

@@ -1,40 +1,37 @@
-#include "services/due_services.h"
-
 #include <array>
 
 #include "base/log.h"
-#include "format/config_files.h"
-#include "services/archival.h"
-#include "services/cleaning.h"
-#include "services/clustering.h"
-#include "services/compaction.h"
+#include "hudi/properties/config_files.h"
+#include "services/services.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 struct InlineService {
   const char* name;
   bool is_on;
-  Result<ServiceResult> (*run_if_due)(Job&, const TableConfig&, const Timeline&);
+  Result<ServiceResult> (*run_if_due)(txn::Job&, const hudi::TableConfig&, const hudi::Timeline&);
 };
 
 // Each leaves work for the next.
 std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
-                                            const TableConfig& config) {
+                                            const hudi::TableConfig& config) {
   return {{{"compaction", policy.Compacts(config.is_beside_spark), CompactIfDue},
            {"clustering", policy.clusters, ClusterIfDue},
            {"cleaning", policy.cleans, CleanIfDue},
            {"archival", policy.archives, ArchiveIfDue}}};
 }
 
-Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(job.context()));
-  if (!config) return NoSuchTable(job.storage());
-  std::optional<Timeline> timeline;
+Status RunInTurn(txn::Job& job, std::vector<ServiceResult>& done) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
+                        hudi::LoadConfig(job.context()));
+  if (!config) return hudi::NoSuchTable(job.storage());
+  std::optional<hudi::Timeline> timeline;
   Status failure;
   for (const InlineService& service : InlineServices(job.options().services, *config)) {
     if (!service.is_on) continue;
-    if (!timeline) ARROW_RETURN_NOT_OK(Timeline::List(job.storage(), *config).Value(&timeline));
+    if (!timeline)
+      ARROW_RETURN_NOT_OK(hudi::Timeline::List(job.storage(), *config).Value(&timeline));
     Result<ServiceResult> result = Guarded(
         [&] { return service.run_if_due(job, *config, *timeline); });  // NOLINT(*-optional-access)
     if (Is(ErrorKind::kConflict, result.status())) {
@@ -53,8 +50,8 @@ Status RunInTurn(Job& job, std::vector<ServiceResult>& done) {
 
 }  // namespace
 
-void RunDueServices(Job& job, WriteResult& commit) {
+void RunDueServices(txn::Job& job, WriteResult& commit) {
   commit.service_error = Guarded([&] { return RunInTurn(job, commit.services); });
 }
 
-}  // namespace weir
+}  // namespace weir::services

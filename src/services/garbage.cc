@@ -2,30 +2,30 @@
 
 #include <arrow/io/interfaces.h>
 
-#include "format/clean_records.h"
-#include "format/log_block.h"
+#include "hudi/log/log_block.h"
+#include "hudi/timeline/clean_records.h"
 #include "scan/table_listing.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 // Thread-safe once it has loaded the savepoints.
 class GarbageFinder {
  public:
-  GarbageFinder(const Context& context, const Snapshot& snapshot, const std::string& end)
+  GarbageFinder(const Context& context, const scan::Snapshot& snapshot, const std::string& end)
       : context_(context), snapshot_(snapshot), end_(end) {}
 
   Status LoadSavepoints() {
-    for (const Instant& savepoint : snapshot_.timeline.Savepoints()) {
-      ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
-                            ReadSavepoint(context_, savepoint, snapshot_.config.version));
-      const std::vector<std::string> paths = PathsOf(record.files);
+    for (const hudi::Instant& savepoint : snapshot_.timeline.Savepoints()) {
+      ARROW_ASSIGN_OR_RAISE(const hudi::SavepointRecord record,
+                            hudi::ReadSavepoint(context_, savepoint, snapshot_.config.version));
+      const std::vector<std::string> paths = hudi::PathsOf(record.files);
       saved_[savepoint.time].insert(paths.begin(), paths.end());
     }
     return Status::OK();
   }
 
-  Status Visit(const FileGroupId& group, std::span<const DataFile> files) {
+  Status Visit(const hudi::FileGroupId& group, std::span<const scan::DataFile> files) {
     ARROW_ASSIGN_OR_RAISE(const Slices slices, SplitIntoSlices(group, files));
     const bool is_gone = snapshot_.IsReplaced(group) && snapshot_.replaced->at(group) < end_ &&
                          !snapshot_.pending_compactions.contains(group);
@@ -37,7 +37,7 @@ class GarbageFinder {
       const std::string& ends = is_last ? snapshot_.replaced->at(group) : next->first;
       const std::scoped_lock lock(mutex_);
       if (IsSaved(group, *slice, ends)) continue;
-      for (const DataFile* file : slice->second) {
+      for (const scan::DataFile* file : slice->second) {
         found_.files[group.partition].push_back(file->name.ToString());
         found_.bytes += file->size;
         ++found_.count;
@@ -50,12 +50,13 @@ class GarbageFinder {
 
  private:
   // By the instants of their base files. Logs that precede any are under the empty instant.
-  using Slices = std::map<std::string, std::vector<const DataFile*>>;
+  using Slices = std::map<std::string, std::vector<const scan::DataFile*>>;
 
-  Result<Slices> SplitIntoSlices(const FileGroupId& group, std::span<const DataFile> files) {
+  Result<Slices> SplitIntoSlices(const hudi::FileGroupId& group,
+                                 std::span<const scan::DataFile> files) {
     Slices slices;
-    std::vector<const DataFile*> logs;
-    for (const DataFile& file : files) {
+    std::vector<const scan::DataFile*> logs;
+    for (const scan::DataFile& file : files) {
       const std::string writer = file.name.Writer(snapshot_.config.version);
       ARROW_ASSIGN_OR_RAISE(const bool is_stray, IsStray(context_, snapshot_, group, files, file));
       if (is_stray) {
@@ -67,12 +68,12 @@ class GarbageFinder {
         (file.name.is_log() ? logs : slices[file.name.instant]).push_back(&file);
       }
     }
-    for (const DataFile* log : logs) {
+    for (const scan::DataFile* log : logs) {
       std::string home;
       for (auto base = slices.rbegin();
            base != slices.rend() && home.empty() && !base->first.empty(); ++base) {
         ARROW_ASSIGN_OR_RAISE(const bool follows,
-                              FollowsBase(context_, snapshot_, log->name, base->first));
+                              scan::FollowsBase(context_, snapshot_, log->name, base->first));
         if (follows) home = base->first;
       }
       slices[home].push_back(log);
@@ -82,11 +83,12 @@ class GarbageFinder {
 
   // A savepoint names its files. But a write that began before it may have completed since, and
   // Hudi's restore keeps that one.
-  bool IsSaved(const FileGroupId& group, const Slices::value_type& slice, const std::string& ends) {
+  bool IsSaved(const hudi::FileGroupId& group, const Slices::value_type& slice,
+               const std::string& ends) {
     bool is_saved = false;
     for (const auto& [time, paths] : saved_) {
       const bool is_named =
-          std::ranges::any_of(slice.second, [&, &named = paths](const DataFile* file) {
+          std::ranges::any_of(slice.second, [&, &named = paths](const scan::DataFile* file) {
             return named.contains(JoinPath(group.partition, file->name.ToString()));
           });
       const bool was_replaced =
@@ -100,7 +102,7 @@ class GarbageFinder {
   }
 
   const Context& context_;
-  const Snapshot& snapshot_;
+  const scan::Snapshot& snapshot_;
   const std::string& end_;
   std::map<std::string, std::set<std::string>> saved_;
   std::mutex mutex_;
@@ -109,7 +111,7 @@ class GarbageFinder {
 
 }  // namespace
 
-bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
+bool IsOrphan(const scan::Snapshot& snapshot, const scan::DataFile& file) {
   // A log that has been emptied instead of deleted, for Hudi's sake, goes with its slice.
   if (file.name.is_log() && file.size == 0) return false;
   std::string writer = file.name.Writer(snapshot.config.version);
@@ -117,35 +119,37 @@ bool IsOrphan(const Snapshot& snapshot, const DataFile& file) {
   return !snapshot.timeline.IsCommitted(writer) && snapshot.timeline.FindWrite(writer) == nullptr;
 }
 
-Result<bool> IsStray(const Context& context, const Snapshot& snapshot, const FileGroupId& group,
-                     std::span<const DataFile> files, const DataFile& file) {
+Result<bool> IsStray(const Context& context, const scan::Snapshot& snapshot,
+                     const hudi::FileGroupId& group, std::span<const scan::DataFile> files,
+                     const scan::DataFile& file) {
   if (!IsOrphan(snapshot, file)) return false;
   if (!snapshot.config.names_logs_by_slice() || !file.name.is_log()) return true;
-  for (const DataFile& other : files) {
+  for (const scan::DataFile& other : files) {
     if (!other.name.Writer(6).empty() || other.name.instant != file.name.instant) continue;
-    ARROW_ASSIGN_OR_RAISE(const auto log,
-                          OpenDataFile(context, JoinPath(group.partition, other.name.ToString())));
-    ARROW_ASSIGN_OR_RAISE(const LogFileIndex index, IndexLogFile(*log));
-    for (const LogBlock& block : index.blocks) {
-      if (block.type == LogBlockType::kCommand &&
-          block.Header(LogHeaderKey::kTargetInstant) == file.name.Writer(6))
+    ARROW_ASSIGN_OR_RAISE(
+        const auto log,
+        scan::OpenDataFile(context, JoinPath(group.partition, other.name.ToString())));
+    ARROW_ASSIGN_OR_RAISE(const hudi::LogFileIndex index, hudi::IndexLogFile(*log));
+    for (const hudi::LogBlock& block : index.blocks) {
+      if (block.type == hudi::LogBlockType::kCommand &&
+          block.Header(hudi::LogHeaderKey::kTargetInstant) == file.name.Writer(6))
         return false;
     }
   }
   return true;
 }
 
-Result<Garbage> Garbage::Find(const Context& context, const Snapshot& snapshot,
+Result<Garbage> Garbage::Find(const Context& context, const scan::Snapshot& snapshot,
                               const std::string& end,
                               const std::optional<std::set<std::string>>& partitions) {
   GarbageFinder finder(context, snapshot, end);
   ARROW_RETURN_NOT_OK(finder.LoadSavepoints());
-  const PartitionVisitor visit = [&](const GroupFiles& groups) {
+  const scan::PartitionVisitor visit = [&](const scan::GroupFiles& groups) {
     for (const auto& [group, files] : groups) ARROW_RETURN_NOT_OK(finder.Visit(group, files));
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(ForChosenPartitions(context, snapshot, partitions, visit));
+  ARROW_RETURN_NOT_OK(scan::ForChosenPartitions(context, snapshot, partitions, visit));
   return finder.Finish();
 }
 
-}  // namespace weir
+}  // namespace weir::services

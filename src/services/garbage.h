@@ -2,11 +2,11 @@
 
 #include "scan/file_slices.h"
 
-namespace weir {
+namespace weir::services {
 
 // The files that neither the snapshot, nor its retained past, nor a savepoint needs.
 struct Garbage {
-  FilesByPartition files;
+  hudi::FilesByPartition files;
   int64_t count = 0;
   int64_t bytes = 0;
   std::set<std::string> savepoints_in_the_way;  // That keep a file which would otherwise go.
@@ -15,15 +15,16 @@ struct Garbage {
 
   // The files that commits which began before `end` have superseded, in some partitions or, without
   // any given, in all.
-  static Result<Garbage> Find(const Context& context, const Snapshot& snapshot,
+  static Result<Garbage> Find(const Context& context, const scan::Snapshot& snapshot,
                               const std::string& end,
                               const std::optional<std::set<std::string>>& partitions);
 };
 
 // Whether no write, committed or pending, accounts for the file.
-bool IsOrphan(const Snapshot& snapshot, const DataFile& file);
+bool IsOrphan(const scan::Snapshot& snapshot, const scan::DataFile& file);
 // The same, but not if Hudi has undone it with a block in another of the group's `files`.
-Result<bool> IsStray(const Context& context, const Snapshot& snapshot, const FileGroupId& group,
-                     std::span<const DataFile> files, const DataFile& file);
+Result<bool> IsStray(const Context& context, const scan::Snapshot& snapshot,
+                     const hudi::FileGroupId& group, std::span<const scan::DataFile> files,
+                     const scan::DataFile& file);
 
-}  // namespace weir
+}  // namespace weir::services

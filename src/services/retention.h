@@ -1,17 +1,17 @@
 #pragma once
 
-#include "write/job.h"
+#include "txn/job.h"
 
 // What the cleaner may delete, as far as the timeline alone can tell. Archival must respect it too.
-namespace weir {
+namespace weir::services {
 
 // The first commit whose past must stay readable: files that it or a later one has superseded are
 // kept. Null if that goes for all. It is never later than a pending write.
-const Instant* EarliestRetained(const Timeline& timeline, const Retention& retention,
-                                TimePoint now);
+const hudi::Instant* EarliestRetained(const hudi::Timeline& timeline, const Retention& retention,
+                                      TimePoint now);
 
 // Adds what the table's views still need.
-Result<Retention> WithHolds(const Job& job, Retention retention);
+Result<Retention> WithHolds(const txn::Job& job, Retention retention);
 
 // The commits that have superseded files, and that no clean has seen to.
 struct Uncleaned {
@@ -19,8 +19,8 @@ struct Uncleaned {
   std::set<std::string> partitions;
 
   // Of those that began before `end`.
-  static Result<Uncleaned> Find(const Context& context, const TableConfig& config,
-                                const Timeline& timeline, const std::string& end);
+  static Result<Uncleaned> Find(const Context& context, const hudi::TableConfig& config,
+                                const hudi::Timeline& timeline, const std::string& end);
 };
 
-}  // namespace weir
+}  // namespace weir::services

@@ -1,11 +1,11 @@
 #include "services/rewriting.h"
 
-#include "format/base_file_writer.h"
-#include "scan/slice_reader.h"
-#include "services/committed_files.h"
-#include "write/stamped_rows.h"
+#include "hudi/base_file/base_file_writer.h"
+#include "scan/slice/slice_reader.h"
+#include "services/check/committed_files.h"
+#include "write/handles/stamped_rows.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 constexpr const char* kRewriteRemedy =
@@ -13,33 +13,33 @@ constexpr const char* kRewriteRemedy =
 
 }  // namespace
 
-PlannedSlice ToPlanned(const FileSlice& slice) {
-  PlannedSlice planned{.group = slice.group, .instant = slice.instant};
+hudi::PlannedSlice ToPlanned(const scan::FileSlice& slice) {
+  hudi::PlannedSlice planned{.group = slice.group, .instant = slice.instant};
   if (slice.base) {
     planned.base = slice.base->name.ToString();
     planned.base_bytes = slice.base->size;
   }
-  for (const DataFile& log : slice.logs) planned.logs.push_back(log.name.ToString());
+  for (const scan::DataFile& log : slice.logs) planned.logs.push_back(log.name.ToString());
   planned.log_bytes = slice.bytes() - planned.base_bytes;
   return planned;
 }
 
-Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
-                            std::span<const FileSlice> slices) {
+Status CheckNoFileIsMissing(const Context& context, const scan::Snapshot& snapshot,
+                            std::span<const scan::FileSlice> slices) {
   if (slices.empty()) return Status::OK();
-  std::map<FileGroupId, const FileSlice*> by_group;
-  for (const FileSlice& slice : slices) by_group.emplace(slice.group, &slice);
+  std::map<hudi::FileGroupId, const scan::FileSlice*> by_group;
+  for (const scan::FileSlice& slice : slices) by_group.emplace(slice.group, &slice);
   CommittedFiles committed(snapshot.config);
-  ARROW_RETURN_NOT_OK(ForEachCommit(context, snapshot.timeline.Commits(), snapshot.config.version,
-                                    [&](const Instant& instant, CommitMetadata commit) {
-                                      std::erase_if(commit.stats, [&](const WriteStat& stat) {
-                                        return !by_group.contains(stat.group);
-                                      });
-                                      committed.Add(instant, commit);
-                                    }));
+  ARROW_RETURN_NOT_OK(hudi::ForEachCommit(
+      context, snapshot.timeline.Commits(), snapshot.config.version,
+      [&](const hudi::Instant& instant, hudi::CommitMetadata commit) {
+        std::erase_if(commit.stats,
+                      [&](const hudi::WriteStat& stat) { return !by_group.contains(stat.group); });
+        committed.Add(instant, commit);
+      }));
   for (const auto& [group, files] : committed.groups()) {
     if (!by_group.contains(group)) continue;
-    const PlannedSlice listed = ToPlanned(*by_group.at(group));
+    const hudi::PlannedSlice listed = ToPlanned(*by_group.at(group));
     for (const CommittedFiles::File& file : files) {
       const std::string name = file.name.ToString();
       if (name == listed.base || std::ranges::count(listed.logs, name) > 0) continue;
@@ -50,33 +50,38 @@ Status CheckNoFileIsMissing(const Context& context, const Snapshot& snapshot,
   return Status::OK();
 }
 
-Result<std::set<std::string>> PartitionsWrittenBy(const Context& context, const TableConfig& config,
-                                                  std::span<const Instant> commits,
-                                                  bool (*counts)(const WriteStat&)) {
+Result<std::set<std::string>> PartitionsWrittenBy(const Context& context,
+                                                  const hudi::TableConfig& config,
+                                                  std::span<const hudi::Instant> commits,
+                                                  bool (*counts)(const hudi::WriteStat&)) {
   std::set<std::string> partitions;
-  ARROW_RETURN_NOT_OK(ForEachCommit(context, commits, config.version,
-                                    [&](const Instant&, const CommitMetadata& commit) {
-                                      for (const WriteStat& stat : commit.stats) {
-                                        if (counts(stat)) partitions.insert(stat.group.partition);
-                                      }
-                                    }));
+  ARROW_RETURN_NOT_OK(
+      hudi::ForEachCommit(context, commits, config.version,
+                          [&](const hudi::Instant&, const hudi::CommitMetadata& commit) {
+                            for (const hudi::WriteStat& stat : commit.stats) {
+                              if (counts(stat)) partitions.insert(stat.group.partition);
+                            }
+                          }));
   return partitions;
 }
 
-Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snapshot,
-                                           InstantWriter& writer, size_t tasks,
-                                           const RewriteTask& task) {
+Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
+                                                 const scan::Snapshot& snapshot,
+                                                 txn::InstantWriter& writer, size_t tasks,
+                                                 const RewriteTask& task) {
   const Context& context = job.context();
-  ARROW_ASSIGN_OR_RAISE(const Projection projection,
-                        Projection::Make(snapshot, StampedRows::PayloadNames(snapshot.schema)));
-  std::vector<WriteStat> stats;
+  ARROW_ASSIGN_OR_RAISE(
+      const scan::Projection projection,
+      scan::Projection::Make(snapshot, write::StampedRows::PayloadNames(snapshot.schema)));
+  std::vector<hudi::WriteStat> stats;
   if (tasks == 0) return stats;
-  const int64_t task_bytes = SliceReaderBytes(context, snapshot) + context.storage->upload_bytes() +
-                             BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
+  const int64_t task_bytes = scan::SliceReaderBytes(context, snapshot) +
+                             context.storage->upload_bytes() +
+                             hudi::BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
   ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
   std::mutex mutex;
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
-    TaskScope scope{context, snapshot, job.options().tuning, writer, number};
+    write::TaskScope scope{context, snapshot, job.options().tuning, writer, number};
     const Status status = Guarded([&] { return task(scope, projection); });
     if (Is(ErrorKind::kCorrupt, status))
       return status.WithMessage(status.message(), kRewriteRemedy);
@@ -88,11 +93,11 @@ Result<std::vector<WriteStat>> RunRewrites(const Job& job, const Snapshot& snaps
   return stats;
 }
 
-Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitMetadata commit,
-                     ServiceResult& result) {
+Status CommitRewrite(const scan::Snapshot& snapshot, txn::Transaction& transaction,
+                     hudi::CommitMetadata commit, ServiceResult& result) {
   const int64_t files = std::ssize(commit.stats);
   int64_t bytes = 0;
-  for (const WriteStat& stat : commit.stats) bytes += stat.bytes;
+  for (const hudi::WriteStat& stat : commit.stats) bytes += stat.bytes;
   commit.schema = snapshot.schema.data_avro;
   ARROW_RETURN_NOT_OK(transaction.Commit(std::move(commit)));
   result.files_written += files;
@@ -101,4 +106,4 @@ Status CommitRewrite(const Snapshot& snapshot, Transaction& transaction, CommitM
   return Status::OK();
 }
 
-}  // namespace weir
+}  // namespace weir::services

@@ -1,28 +1,25 @@
-#include "services/savepoints.h"
-
 #include "base/text.h"
-#include "base/utf8.h"
-#include "format/archive.h"
-#include "format/clean_records.h"
-#include "format/instant_time.h"
-#include "format/rewrite_plan.h"
-#include "scan/log_files.h"
+#include "hudi/archive/archive.h"
+#include "hudi/timeline/clean_records.h"
+#include "hudi/timeline/instant_time.h"
+#include "hudi/timeline/rewrite_plan.h"
+#include "metadata/upkeep.h"
 #include "scan/past.h"
+#include "scan/slice/log_files.h"
 #include "scan/table_listing.h"
-#include "services/cleaning.h"
-#include "write/metadata_upkeep.h"
-#include "write/undo.h"
-#include "write/written_files.h"
+#include "services/services.h"
+#include "txn/undo.h"
+#include "txn/written_files.h"
 
-namespace weir {
+namespace weir::services {
 namespace {
 
 // The table, under its lock unless this is a dry run. No clean is under way in it.
 struct HeldTable {
   std::shared_ptr<StorageLock> lock;
-  Snapshot snapshot;
+  scan::Snapshot snapshot;
 
-  static Result<HeldTable> Load(Job& job, bool dry_run) {
+  static Result<HeldTable> Load(txn::Job& job, bool dry_run) {
     HeldTable table;
     ServiceResult cleaned;
     if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&table.lock));
@@ -32,16 +29,16 @@ struct HeldTable {
 };
 
 // Version 6 goes by when commits began, as its reads of the past do.
-const std::string& PlaceOf(const Instant& commit, const TableConfig& config) {
+const std::string& PlaceOf(const hudi::Instant& commit, const hudi::TableConfig& config) {
   return config.records_completion_times() ? commit.completion_time : commit.time;
 }
 
-Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
+Result<hudi::Instant> CommitAt(const scan::Snapshot& snapshot, const std::string& given) {
   std::string time = snapshot.timeline.latest_time();
   if (!given.empty())
-    ARROW_RETURN_NOT_OK(ParseUserTime(given, snapshot.timeline.zone()).Value(&time));
-  std::optional<Instant> found;
-  for (const Instant& commit : snapshot.timeline.Commits()) {
+    ARROW_RETURN_NOT_OK(hudi::ParseUserTime(given, snapshot.timeline.zone()).Value(&time));
+  std::optional<hudi::Instant> found;
+  for (const hudi::Instant& commit : snapshot.timeline.Commits()) {
     if (commit.time == time && !given.empty()) return commit;
     const std::string& place = PlaceOf(commit, snapshot.config);
     if (place <= time && (!found || place > PlaceOf(*found, snapshot.config))) found = commit;
@@ -51,14 +48,14 @@ Result<Instant> CommitAt(const Snapshot& snapshot, const std::string& given) {
                       " to save; `weir timeline` lists its commits");
 }
 
-int64_t CountSavedFiles(const SavepointRecord& record) {
+int64_t CountSavedFiles(const hudi::SavepointRecord& record) {
   int64_t files = 0;
   for (const auto& [partition, names] : record.files) files += std::ssize(names);
   return files;
 }
 
 // It is one record, which every clean must read whole.
-Status CheckSavepointFits(const MemoryBudget& budget, const SavepointRecord& record) {
+Status CheckSavepointFits(const MemoryBudget& budget, const hudi::SavepointRecord& record) {
   constexpr int64_t kGrowth = 9;  // As bytes, parsed, and as paths.
   int64_t bytes = 0;
   for (const auto& [partition, names] : record.files) {
@@ -70,30 +67,30 @@ Status CheckSavepointFits(const MemoryBudget& budget, const SavepointRecord& rec
                          kGrowth * bytes);
 }
 
-Result<SavepointInfo> DescribeSavepoint(const Context& context, const Snapshot& snapshot,
-                                        const Instant& savepoint) {
-  ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
-                        ReadSavepoint(context, savepoint, snapshot.config.version));
+Result<SavepointInfo> DescribeSavepoint(const Context& context, const scan::Snapshot& snapshot,
+                                        const hudi::Instant& savepoint) {
+  ARROW_ASSIGN_OR_RAISE(const hudi::SavepointRecord record,
+                        hudi::ReadSavepoint(context, savepoint, snapshot.config.version));
   return SavepointInfo{savepoint.time, record.comment, CountSavedFiles(record)};
 }
 
-Result<Instant> FindSavepoint(const Snapshot& snapshot, const std::string& instant) {
-  const std::vector<Instant> all = snapshot.timeline.Savepoints();
+Result<hudi::Instant> FindSavepoint(const scan::Snapshot& snapshot, const std::string& instant) {
+  const std::vector<hudi::Instant> all = snapshot.timeline.Savepoints();
   if (all.empty())
     return InvalidInput("the table has no savepoint; `weir savepoint create` makes one");
-  const auto found = std::ranges::find(all, instant, &Instant::time);
+  const auto found = std::ranges::find(all, instant, &hudi::Instant::time);
   if (found != all.end()) return *found;
   return InvalidInput("the table has no savepoint ", Quoted(instant), "; its latest is ",
                       all.back().time, ", and `weir savepoint list` shows all");
 }
 
 // The newest first.
-Result<std::vector<Instant>> WritesAfter(const Job& job, const Snapshot& snapshot,
-                                         const Instant& saved) {
-  ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
-  const std::vector<Instant> savepoints = snapshot.timeline.Savepoints();
-  std::vector<Instant> later;
-  for (const Instant& write : snapshot.timeline.instants()) {
+Result<std::vector<hudi::Instant>> WritesAfter(const txn::Job& job, const scan::Snapshot& snapshot,
+                                               const hudi::Instant& saved) {
+  ARROW_ASSIGN_OR_RAISE(const txn::Heartbeats heartbeats, txn::Heartbeats::Load(job));
+  const std::vector<hudi::Instant> savepoints = snapshot.timeline.Savepoints();
+  std::vector<hudi::Instant> later;
+  for (const hudi::Instant& write : snapshot.timeline.instants()) {
     if (write.is_pending_write() && heartbeats.IsAlive(write.time)) {
       return Conflict("the ", write.action, " ", write.time,
                       " is still running; stop the writers, and try again");
@@ -102,7 +99,7 @@ Result<std::vector<Instant>> WritesAfter(const Job& job, const Snapshot& snapsho
                               ? PlaceOf(write, snapshot.config) > PlaceOf(saved, snapshot.config)
                               : write.time > saved.time;
     if (!write.writes_data() || !is_later) continue;
-    if (std::ranges::count(savepoints, write.time, &Instant::time) > 0) {
+    if (std::ranges::count(savepoints, write.time, &hudi::Instant::time) > 0) {
       return InvalidInput("that would undo the savepoint ", write.time, "; drop it first");
     }
     later.insert(later.begin(), write);
@@ -112,16 +109,18 @@ Result<std::vector<Instant>> WritesAfter(const Job& job, const Snapshot& snapsho
 
 // A slow commit may be archived before one that it outlasted, and Hudi can be set to archive past a
 // savepoint.
-Status CheckLaterAreActive(const Context& context, const Snapshot& snapshot, const Instant& saved) {
-  const TableConfig& config = snapshot.config;
+Status CheckLaterAreActive(const Context& context, const scan::Snapshot& snapshot,
+                           const hudi::Instant& saved) {
+  const hudi::TableConfig& config = snapshot.config;
   std::string lost;
-  ARROW_RETURN_NOT_OK(ScanArchive(context, config, saved.time, [&](const Instant& archived) {
-    if (archived.writes_data() && PlaceOf(archived, config) > PlaceOf(saved, config) &&
-        snapshot.timeline.Find(archived.time) == nullptr) {
-      lost = archived.time;
-    }
-    return nullptr;
-  }));
+  ARROW_RETURN_NOT_OK(
+      hudi::ScanArchive(context, config, saved.time, [&](const hudi::Instant& archived) {
+        if (archived.writes_data() && PlaceOf(archived, config) > PlaceOf(saved, config) &&
+            snapshot.timeline.Find(archived.time) == nullptr) {
+          lost = archived.time;
+        }
+        return nullptr;
+      }));
   if (lost.empty()) return Status::OK();
   return MakeError(ErrorKind::kHistoryGone,
                    Concat("commit ", lost, " came after ", saved.time,
@@ -129,12 +128,12 @@ Status CheckLaterAreActive(const Context& context, const Snapshot& snapshot, con
 }
 
 // On version 6 a restore would keep such a write, though the table lacked it when it was saved.
-Status CheckNoEarlierWriteIsPending(const Context& context, const Snapshot& snapshot,
-                                    const Instant& saved) {
-  for (const Instant& write : snapshot.timeline.instants()) {
+Status CheckNoEarlierWriteIsPending(const Context& context, const scan::Snapshot& snapshot,
+                                    const hudi::Instant& saved) {
+  for (const hudi::Instant& write : snapshot.timeline.instants()) {
     if (snapshot.config.records_completion_times() || write.time > saved.time) break;
     if (!write.is_pending_write()) continue;
-    ARROW_ASSIGN_OR_RAISE(const RewritePlan plan, ReadRewritePlan(context, write, 6));
+    ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan, hudi::ReadRewritePlan(context, write, 6));
     if (!plan.slices.empty()) continue;  // A service changes no row.
     return Conflict("the ", write.action, " ", write.time, " began before commit ", saved.time,
                     " and is unfinished; try again once it has ended or been rolled back");
@@ -143,8 +142,8 @@ Status CheckNoEarlierWriteIsPending(const Context& context, const Snapshot& snap
 }
 
 // Others' cleaners may not have respected it.
-Status CheckFilesAreThere(const Context& context, const Snapshot& snapshot,
-                          const Instant& savepoint) {
+Status CheckFilesAreThere(const Context& context, const scan::Snapshot& snapshot,
+                          const hudi::Instant& savepoint) {
   ARROW_ASSIGN_OR_RAISE(const auto missing, FindMissingFiles(context, snapshot, savepoint));
   if (missing.empty()) return Status::OK();
   return Corrupt(context.storage->Describe(missing[0]),
@@ -153,11 +152,12 @@ Status CheckFilesAreThere(const Context& context, const Snapshot& snapshot,
 
 }  // namespace
 
-Result<std::vector<std::string>> FindMissingFiles(const Context& context, const Snapshot& snapshot,
-                                                  const Instant& savepoint) {
+Result<std::vector<std::string>> FindMissingFiles(const Context& context,
+                                                  const scan::Snapshot& snapshot,
+                                                  const hudi::Instant& savepoint) {
   std::vector<std::string> missing;
-  ARROW_ASSIGN_OR_RAISE(const SavepointRecord record,
-                        ReadSavepoint(context, savepoint, snapshot.config.version));
+  ARROW_ASSIGN_OR_RAISE(const hudi::SavepointRecord record,
+                        hudi::ReadSavepoint(context, savepoint, snapshot.config.version));
   for (const auto& [partition, names] : record.files) {
     ARROW_ASSIGN_OR_RAISE(const auto entries, context.storage->List(partition));
     for (const std::string& name : names) {
@@ -168,32 +168,33 @@ Result<std::vector<std::string>> FindMissingFiles(const Context& context, const 
   return missing;
 }
 
-Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const std::string& comment,
-                                      bool dry_run) {
+Result<SavepointInfo> CreateSavepoint(txn::Job& job, const std::string& time,
+                                      const std::string& comment, bool dry_run) {
   if (!IsUtf8(comment)) return InvalidInput("a savepoint's comment must be UTF-8 text");
   const Context& context = job.context();
   ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
-  const Snapshot& snapshot = table.snapshot;
-  ARROW_ASSIGN_OR_RAISE(const Instant commit, CommitAt(snapshot, time));
-  if (const Result<Instant> known = FindSavepoint(snapshot, commit.time); known.ok()) {
+  const scan::Snapshot& snapshot = table.snapshot;
+  ARROW_ASSIGN_OR_RAISE(const hudi::Instant commit, CommitAt(snapshot, time));
+  if (const Result<hudi::Instant> known = FindSavepoint(snapshot, commit.time); known.ok()) {
     return DescribeSavepoint(context, snapshot, *known);
   }
   ARROW_RETURN_NOT_OK(CheckNoEarlierWriteIsPending(context, snapshot, commit));
   ARROW_RETURN_NOT_OK(CheckLaterAreActive(context, snapshot, commit));
-  ARROW_ASSIGN_OR_RAISE(const Snapshot then, Past::AsOf(context, snapshot, commit.time));
-  ARROW_ASSIGN_OR_RAISE(auto slices, ListTable(context, then));
-  SavepointRecord record{.comment = comment};
-  for (FileSlice& listed : std::exchange(slices, {})) {
-    const FileSlice slice = std::move(listed);  // Its memory serves the record.
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot then,
+                        scan::Past::AsOf(context, snapshot, commit.time));
+  ARROW_ASSIGN_OR_RAISE(auto slices, scan::ListTable(context, then));
+  hudi::SavepointRecord record{.comment = comment};
+  for (scan::FileSlice& listed : std::exchange(slices, {})) {
+    const scan::FileSlice slice = std::move(listed);  // Its memory serves the record.
     std::vector<std::string>& names = record.files[slice.group.partition];
     if (slice.base) names.push_back(slice.base->name.ToString());
     // A version 6 slice may have the logs of later commits too, which a restore will delete.
     ARROW_ASSIGN_OR_RAISE(const auto blocks, snapshot.config.names_logs_by_slice()
-                                                 ? LiveBlocks(context, then, slice)
-                                                 : std::vector<LocatedBlock>());
-    for (const DataFile& log : slice.logs) {
+                                                 ? scan::LiveBlocks(context, then, slice)
+                                                 : std::vector<scan::LocatedBlock>());
+    for (const scan::DataFile& log : slice.logs) {
       if (!snapshot.config.names_logs_by_slice() ||
-          std::ranges::count(blocks, slice.PathOf(log), &LocatedBlock::path) > 0) {
+          std::ranges::count(blocks, slice.PathOf(log), &scan::LocatedBlock::path) > 0) {
         names.push_back(log.name.ToString());
       }
     }
@@ -201,63 +202,66 @@ Result<SavepointInfo> CreateSavepoint(Job& job, const std::string& time, const s
   SavepointInfo info{commit.time, comment, CountSavedFiles(record)};
   ARROW_RETURN_NOT_OK(CheckSavepointFits(*context.budget, record));
   if (dry_run) return info;
-  const Instant savepoint{commit.time, "savepoint"};
-  ARROW_ASSIGN_OR_RAISE(const std::string content, SerializeSavepoint(context, std::move(record)));
+  const hudi::Instant savepoint{commit.time, "savepoint"};
+  ARROW_ASSIGN_OR_RAISE(const std::string content,
+                        hudi::SerializeSavepoint(context, std::move(record)));
   ARROW_RETURN_NOT_OK(job.Publish(savepoint.Inflight(), snapshot.config, ""));
   ARROW_RETURN_NOT_OK(job.Complete(snapshot, savepoint, content));
   return info;
 }
 
 Result<std::vector<SavepointInfo>> ListSavepoints(const Context& context,
-                                                  const Snapshot& snapshot) {
+                                                  const scan::Snapshot& snapshot) {
   std::vector<SavepointInfo> all;
-  for (const Instant& savepoint : snapshot.timeline.Savepoints()) {
+  for (const hudi::Instant& savepoint : snapshot.timeline.Savepoints()) {
     ARROW_ASSIGN_OR_RAISE(all.emplace_back(), DescribeSavepoint(context, snapshot, savepoint));
   }
   return all;
 }
 
-Result<SavepointInfo> DropSavepoint(Job& job, const std::string& instant, bool dry_run) {
+Result<SavepointInfo> DropSavepoint(txn::Job& job, const std::string& instant, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
   const int version = table.snapshot.config.version;
-  ARROW_ASSIGN_OR_RAISE(const Instant savepoint, FindSavepoint(table.snapshot, instant));
+  ARROW_ASSIGN_OR_RAISE(const hudi::Instant savepoint, FindSavepoint(table.snapshot, instant));
   ARROW_ASSIGN_OR_RAISE(SavepointInfo info,
                         DescribeSavepoint(job.context(), table.snapshot, savepoint));
   if (dry_run) return info;
   ARROW_RETURN_NOT_OK(job.storage().Delete(
-      {InstantPath(savepoint.Inflight(), version), InstantPath(savepoint, version)}));
+      {hudi::InstantPath(savepoint.Inflight(), version), hudi::InstantPath(savepoint, version)}));
   return info;
 }
 
-Result<ServiceResult> Restore(Job& job, const std::string& savepoint, bool dry_run) {
+Result<ServiceResult> Restore(txn::Job& job, const std::string& savepoint, bool dry_run) {
   const Context& context = job.context();
   ARROW_ASSIGN_OR_RAISE(const HeldTable table, HeldTable::Load(job, dry_run));
-  const Snapshot& snapshot = table.snapshot;
-  const std::vector<Instant> all = snapshot.timeline.Savepoints();
+  const scan::Snapshot& snapshot = table.snapshot;
+  const std::vector<hudi::Instant> all = snapshot.timeline.Savepoints();
   ARROW_ASSIGN_OR_RAISE(
-      const Instant target,
+      const hudi::Instant target,
       FindSavepoint(snapshot, savepoint.empty() && !all.empty() ? all.back().time : savepoint));
-  const Instant* saved = snapshot.timeline.FindWrite(target.time);
+  const hudi::Instant* saved = snapshot.timeline.FindWrite(target.time);
   if (saved == nullptr)
     return Corrupt("the commit of the savepoint ", target.time, " is gone from the timeline");
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Instant> later, WritesAfter(job, snapshot, *saved));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<hudi::Instant> later, WritesAfter(job, snapshot, *saved));
   ServiceResult result{.service = "restore", .instants = std::ssize(later)};
   ARROW_RETURN_NOT_OK(CheckLaterAreActive(context, snapshot, *saved));
   if (later.empty()) return result;
   ARROW_RETURN_NOT_OK(CheckFilesAreThere(context, snapshot, target));
   std::set<std::string> times;
-  for (const Instant& write : later) times.insert(write.time);
-  ARROW_ASSIGN_OR_RAISE(const UndoneFiles files,
-                        FindFilesOf(context, snapshot, times, &result.bytes_deleted));
-  for (const auto& [time, of_write] : files) result.files_deleted += std::ssize(PathsOf(of_write));
+  for (const hudi::Instant& write : later) times.insert(write.time);
+  ARROW_ASSIGN_OR_RAISE(const hudi::UndoneFiles files,
+                        txn::FindFilesOf(context, snapshot, times, &result.bytes_deleted));
+  for (const auto& [time, of_write] : files)
+    result.files_deleted += std::ssize(hudi::PathsOf(of_write));
   if (dry_run) return result;
 
-  ARROW_ASSIGN_OR_RAISE(const std::string plan, SerializeRestorePlan(context, later, target.time));
+  ARROW_ASSIGN_OR_RAISE(const std::string plan,
+                        hudi::SerializeRestorePlan(context, later, target.time));
   // A failure here is known to have restored nothing.
-  ARROW_RETURN_NOT_OK(TendMetadata(job, snapshot.config, snapshot.timeline));
-  const Result<Instant> restore = job.Request(snapshot, "restore", plan);
+  ARROW_RETURN_NOT_OK(metadata::MaintainMetadata(job, snapshot.config, snapshot.timeline));
+  const Result<hudi::Instant> restore = job.Request(snapshot, "restore", plan);
   const Status status =
-      restore.ok() ? Undo(job, snapshot, *restore, later, files) : restore.status();
+      restore.ok() ? txn::Undo(job, snapshot, *restore, later, files) : restore.status();
   if (status.ok()) {
     result.instant = restore->time;
     return result;
@@ -267,4 +271,4 @@ Result<ServiceResult> Restore(Job& job, const std::string& savepoint, bool dry_r
                           status.message(), "); run it again"));
 }
 
-}  // namespace weir
+}  // namespace weir::services

@@ -5,14 +5,14 @@
 #include "scan/file_slices.h"
 
 // A table can have more files than one plan, or one commit, has room for in the memory budget.
-namespace weir {
+namespace weir::services {
 
 // The memory that a service may spend on the files of one part.
 int64_t BytesOfPart(const MemoryBudget& budget);
 
 // Calls `visit` with each slice of the table, one at a time and in any order, and keeps none.
-Status ForEachSlice(const Context& context, const Snapshot& snapshot,
-                    const std::function<void(const FileSlice&)>& visit);
+Status ForEachSlice(const Context& context, const scan::Snapshot& snapshot,
+                    const std::function<void(const scan::FileSlice&)>& visit);
 
 // Hands out the slices that a compaction or clustering is to rewrite, as many at a time as one
 // commit may have. It cuts between partitions where it can. Beside a part, it holds only the names
@@ -21,7 +21,7 @@ class ServiceParts {
  public:
   // Gets a partition's slices that no service has a claim on, and erases those that it does not
   // want. It is called from several threads.
-  using Choose = std::function<void(std::vector<FileSlice>&)>;
+  using Choose = std::function<void(std::vector<scan::FileSlice>&)>;
 
   // Of some partitions or, without any given, of the table. The context must outlive it.
   ServiceParts(const Context& context, std::optional<std::set<std::string>> partitions,
@@ -29,7 +29,7 @@ class ServiceParts {
       : context_(context), scope_(std::move(partitions)), choose_(std::move(choose)) {}
 
   // The current part as it is in the snapshot, by partition and file id. It may be empty.
-  Result<std::vector<FileSlice>> List(const Snapshot& snapshot);
+  Result<std::vector<scan::FileSlice>> List(const scan::Snapshot& snapshot);
   // Moves past what was last listed. False if that was the last part.
   bool Advance();
 
@@ -42,8 +42,8 @@ class ServiceParts {
   Choose choose_;
   std::map<std::string, int64_t> waiting_;  // To what the slices that were wanted there take.
   // The part has the groups from `begin_` on and before `end_`. No value is no bound.
-  std::optional<FileGroupId> begin_;
-  std::optional<FileGroupId> end_;
+  std::optional<hudi::FileGroupId> begin_;
+  std::optional<hudi::FileGroupId> end_;
 };
 
-}  // namespace weir
+}  // namespace weir::services

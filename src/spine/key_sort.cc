@@ -7,7 +7,7 @@
 
 #include "memory/pool_vector.h"
 
-namespace weir {
+namespace weir::spine {
 namespace {
 
 struct Entry {
@@ -80,4 +80,4 @@ void SortByKey(Strings keys, std::span<Placement> placements, arrow::MemoryPool*
   std::ranges::transform(entries, placements.begin(), &Entry::placement);
 }
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "base/columns.h"
+#include "columns/arrays.h"
 
-namespace weir {
+namespace weir::spine {
 
 // Sends one row of a chunk to one shard.
 struct Placement {
@@ -15,4 +15,4 @@ struct Placement {
 // Sorts by shard, then by the bytes of the row's key, then by row.
 void SortByKey(Strings keys, std::span<Placement> placements, arrow::MemoryPool* pool);
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "spine/chunk.h"
+#include "columns/chunk.h"
 
-namespace weir {
+namespace weir::spine {
 
 // Immutable rows of a run, at least one, sorted by shard, then by the key in their first column,
 // and then by arrival. The columns beside `rows` have no nulls and no offset.
@@ -30,4 +30,4 @@ struct Page {
 
 using PagePtr = std::shared_ptr<const Page>;
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::spine {
 
 Result<std::shared_ptr<Run>> Run::Insert(const std::shared_ptr<Workspace>& work, Page rows) {
   MemoryBudget& budget = work->budget();
@@ -75,4 +75,4 @@ Status Run::Spill() {
   return headers_.Resize(kKiB);
 }
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -3,9 +3,9 @@
 #include <mutex>
 
 #include "spine/spilled_run.h"
-#include "spine/stored_run.h"
+#include "spine/weighted/stored_run.h"
 
-namespace weir {
+namespace weir::spine {
 
 // Under moderate pressure, an inserted chunk of this size or more goes to disk.
 constexpr int64_t kMinStorageBytes = 10 * kMiB;
@@ -67,4 +67,4 @@ class Run : public Spillable {
   std::shared_ptr<const SpilledRun> spilled_;
 };
 
-}  // namespace weir
+}  // namespace weir::spine

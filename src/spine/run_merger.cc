@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "columns/gather.h"
 #include "memory/byte_buffer.h"
-#include "spine/gather.h"
 #include "spine/run_tournament.h"
 
-namespace weir {
+namespace weir::spine {
 namespace {
 
 using Cursor = RunTournament::Cursor;
@@ -174,4 +174,4 @@ Result<std::shared_ptr<Run>> MergeToDisk(const std::shared_ptr<Workspace>& work,
   }
 }
 
-}  // namespace weir
+}  // namespace weir::spine

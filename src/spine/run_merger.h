@@ -5,7 +5,7 @@
 
 #include "spine/run.h"
 
-namespace weir {
+namespace weir::spine {
 
 using Runs = std::vector<std::shared_ptr<const Run>>;
 
@@ -23,4 +23,4 @@ std::unique_ptr<ChunkStream> MergeShard(std::shared_ptr<Workspace> work, const R
 // not associative, and rows of other runs may have arrived in between.
 Result<std::shared_ptr<Run>> MergeToDisk(const std::shared_ptr<Workspace>& work, const Runs& runs);
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::spine {
 
 RunTournament::RunTournament(std::span<const std::shared_ptr<const Run>> runs, ShardRange shards)
     : shards_(shards), shard_(shards.first) {
@@ -104,4 +104,4 @@ RunTournament::Head RunTournament::Play(size_t node) {
   return winner;
 }
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -5,7 +5,7 @@
 #include "spine/key_sort.h"
 #include "spine/run.h"
 
-namespace weir {
+namespace weir::spine {
 
 // Walks the rows of several runs in order of shard, key and arrival.
 //
@@ -105,4 +105,4 @@ class RunTournament {
   Head winner_{};
 };
 
-}  // namespace weir
+}  // namespace weir::spine

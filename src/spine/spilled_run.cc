@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "spine/gather.h"
+#include "columns/gather.h"
 
-namespace weir {
+namespace weir::spine {
 namespace {
 
 constexpr int64_t kBytesBesideRow = 16;  // Its size, shard and arrival.
@@ -93,4 +93,4 @@ std::optional<int64_t> SpilledRun::Find(int64_t row, uint32_t first, uint32_t la
   return entry->first_row;
 }
 
-}  // namespace weir
+}  // namespace weir::spine

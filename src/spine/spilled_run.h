@@ -1,9 +1,9 @@
 #pragma once
 
+#include "columns/spilled_chunks.h"
 #include "spine/page.h"
-#include "spine/spilled_chunks.h"
 
-namespace weir {
+namespace weir::spine {
 
 // A run on disk, cut into pages so small that a merge can hold one of each of many runs. One thread
 // appends, and afterwards any may read.
@@ -47,4 +47,4 @@ class SpilledRun {
   int64_t largest_page_bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::spine

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "spine/gather.h"
-#include "spine/row_bytes.h"
+#include "columns/gather.h"
+#include "columns/row_bytes.h"
 
-namespace weir {
+namespace weir::spine {
 
 Status Spine::Insert(const Chunk& rows, std::span<Placement> placements, int64_t arrival) {
   if (placements.empty()) return Status::OK();
@@ -215,4 +215,4 @@ std::unique_ptr<ChunkStream> Spine::ScanAll(uint32_t shard, int64_t chunk_bytes)
   return MergeShard(work_, runs_, shard, nullptr, chunk_bytes);
 }
 
-}  // namespace weir
+}  // namespace weir::spine

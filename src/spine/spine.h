@@ -7,7 +7,7 @@
 #include "spine/key_sort.h"
 #include "spine/run_merger.h"
 
-namespace weir {
+namespace weir::spine {
 
 // Takes rows in any order and gives them back by shard, sorted by key. A shard is a number that the
 // caller gives a meaning, such as a partition or a file group. The key is a chunk's first column.
@@ -83,4 +83,4 @@ class Spine {
   std::unordered_map<uint32_t, Totals> totals_;
 };
 
-}  // namespace weir
+}  // namespace weir::spine

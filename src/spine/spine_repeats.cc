@@ -3,7 +3,7 @@
 #include "spine/run_tournament.h"
 #include "spine/spine.h"
 
-namespace weir {
+namespace weir::spine {
 
 Result<bool> Spine::RepeatsKey(uint32_t shard) const {
   std::unique_lock lock(mutex_);
@@ -31,4 +31,4 @@ Result<bool> Spine::RepeatsKey(uint32_t shard) const {
   });
 }
 
-}  // namespace weir
+}  // namespace weir::spine

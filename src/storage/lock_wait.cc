@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/random.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 Status LockWait::For(const std::string& obstacle) {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
@@ -20,4 +20,4 @@ Status LockWait::For(const std::string& obstacle) {
   return Pause(std::chrono::milliseconds(1 + (Random().NextBits() % pause_.count())));
 }
 
-}  // namespace weir
+}  // namespace weir::inline storage

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "base/errors.h"
-#include "base/options.h"
+#include "config/options.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 // Paces the attempts at a lock, and ends them.
 class LockWait {
@@ -25,4 +25,4 @@ class LockWait {
   bool has_remarked_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::inline storage

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <arrow/io/type_fwd.h>
+#include <arrow/type_fwd.h>
 #include <arrow/util/io_util.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 // A file that is written for the user, such as an export. It gets its name only once it is whole,
 // so a failure leaves what was there. It is then open to nobody who could not read the file that it
@@ -39,4 +42,11 @@ class OutputFile {
   arrow::internal::FileDescriptor file_;
 };
 
-}  // namespace weir
+using FileMaker = std::function<Result<std::shared_ptr<arrow::io::OutputStream>>()>;
+
+// Passes small writes on together, to a file that is made only once there is something to pass.
+// Unlike Arrow's buffered stream, it does not close the file when it is destroyed, which would
+// publish half of it.
+std::shared_ptr<arrow::io::OutputStream> GatherSmallWrites(FileMaker make, arrow::MemoryPool* pool);
+
+}  // namespace weir::inline storage

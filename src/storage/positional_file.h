@@ -2,12 +2,15 @@
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/io/type_fwd.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <memory>
 
 #include "base/errors.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 // Makes a RandomAccessFile out of a way to read at an offset. ReadAt is as thread-safe as that is.
 class PositionalFile : public arrow::io::RandomAccessFile {
@@ -69,4 +72,8 @@ class PositionalFile : public arrow::io::RandomAccessFile {
   int64_t position_ = 0;
 };
 
-}  // namespace weir
+// A part of `file` as a file of its own. Nothing is read until it is asked for.
+std::shared_ptr<arrow::io::RandomAccessFile> FileRange(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t offset, int64_t size);
+
+}  // namespace weir::inline storage

@@ -1,8 +1,8 @@
 #include "storage/read_ahead.h"
 
-#include "base/byte_size.h"
+#include "base/units.h"
 
-namespace weir {
+namespace weir::inline storage {
 namespace {
 
 // About what can be downloaded in the time that a request takes to start.
@@ -62,4 +62,4 @@ Status ReadAhead::MoveWindow(Region& region, int64_t at, int64_t least) {
       .Value(&region.window);
 }
 
-}  // namespace weir
+}  // namespace weir::inline storage

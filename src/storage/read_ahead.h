@@ -7,7 +7,7 @@
 #include "base/executor.h"
 #include "storage/positional_file.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 // Turns the many small reads that a decoder makes of known ranges into few large ones.
 class ReadAhead : public PositionalFile {
@@ -39,4 +39,4 @@ class ReadAhead : public PositionalFile {
   std::deque<Region> regions_;  // By offset.
 };
 
-}  // namespace weir
+}  // namespace weir::inline storage

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::inline storage {
 
 Result<std::vector<FileEntry>> Storage::List(const std::string& folder) {
   std::vector<FileEntry> entries;
@@ -41,4 +41,4 @@ Result<std::string> ReadWholeFile(Storage& storage, const std::string& path) {
   return content;
 }
 
-}  // namespace weir
+}  // namespace weir::inline storage

@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "base/clock.h"
 #include "base/errors.h"
+#include "base/time.h"
 
-namespace weir {
-
+namespace weir::inline config {
 struct Concurrency;
+}  // namespace weir::inline config
+
+namespace weir::inline storage {
 
 struct FileEntry {
   std::string name;
@@ -49,14 +51,14 @@ class StorageLock {
 
 // A file whose age shows that its maker is still at work. Unlike Hudi's, it is not empty. It stays
 // when this is destroyed.
-class LifeSign {
+class HeartbeatFile {
  public:
-  virtual ~LifeSign() = default;
+  virtual ~HeartbeatFile() = default;
   virtual Status Renew() = 0;
 };
 
-// What is certain about the holder of a LifeSign.
-enum class SignHolder : uint8_t { kUnknown, kAlive, kEnded };
+// What is certain about the holder of a HeartbeatFile.
+enum class HeartbeatOwner : uint8_t { kUnknown, kAlive, kEnded };
 
 // Where Hudi's markers are.
 constexpr const char* kMarkerRoot = ".hoodie/.temp";
@@ -106,8 +108,10 @@ class Storage {
   virtual Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) = 0;
 
   // Replaces what is at `path`. It needs the table's lock.
-  virtual Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) = 0;
-  virtual SignHolder HolderOf(const std::string& /*path*/) { return SignHolder::kUnknown; }
+  virtual Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) = 0;
+  virtual HeartbeatOwner OwnerOfHeartbeat(const std::string& /*path*/) {
+    return HeartbeatOwner::kUnknown;
+  }
 };
 
 // Gives the storage of a folder, by its path from a root.
@@ -122,4 +126,4 @@ std::string_view NameOf(std::string_view path);
 // For small files only.
 Result<std::string> ReadWholeFile(Storage& storage, const std::string& path);
 
-}  // namespace weir
+}  // namespace weir::inline storage

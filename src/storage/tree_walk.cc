@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-namespace weir {
+namespace weir::inline storage {
 namespace {
 
 // Pages of one listing come one after the other, so a long one is shared out after this many.
@@ -233,4 +233,4 @@ Status WalkTree(Storage& storage, Executor& fetcher, TreeGuide& guide) {
   return fetcher.ParallelFor(fetcher.threads(), [&](size_t) { return walk.Work(); });
 }
 
-}  // namespace weir
+}  // namespace weir::inline storage

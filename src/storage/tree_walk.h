@@ -6,7 +6,7 @@
 #include "base/executor.h"
 #include "storage/storage.h"
 
-namespace weir {
+namespace weir::inline storage {
 
 // Tells a walk where to go, and takes what it finds. It is called from several threads.
 class TreeGuide {
@@ -34,4 +34,4 @@ class TreeGuide {
 // depth. It goes depth first, so only the siblings along those paths wait for their turn.
 Status WalkTree(Storage& storage, Executor& fetcher, TreeGuide& guide);
 
-}  // namespace weir
+}  // namespace weir::inline storage

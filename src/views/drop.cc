@@ -1,12 +1,11 @@
-#include "views/drop.h"
-
 #include "base/log.h"
-#include "format/config_files.h"
-#include "format/file_names.h"
-#include "format/past_holds.h"
-#include "format/view_files.h"
-#include "table/table_factory.h"
-#include "write/write_gate.h"
+#include "engine/engine.h"
+#include "hudi/file_names.h"
+#include "hudi/properties/config_files.h"
+#include "state/past_holds.h"
+#include "state/view_files.h"
+#include "txn/refusals.h"
+#include "views/refresh.h"
 
 namespace weir::views {
 namespace {
@@ -18,7 +17,7 @@ constexpr const char* kHudiProperties = ".hoodie/hoodie.properties";
 bool IsPartitionFile(std::string_view name) {
   if (name.size() > 5 && name.starts_with('.') && name.ends_with(".crc"))
     name = name.substr(1, name.size() - 5);
-  return name.starts_with(kPartitionMetadataFile) || DataFileName::Parse(name);
+  return name.starts_with(hudi::kPartitionMetadataFile) || hudi::DataFileName::Parse(name);
 }
 
 // Returns whether nothing is left, but for the root's `.hoodie`. It does not enter another table.
@@ -50,7 +49,7 @@ Status DeleteTimelineAndState(Storage& storage) {
     const std::string path = JoinPath(kHudiFolder, entry.name);
     if (entry.is_folder) {
       ARROW_RETURN_NOT_OK(storage.DeleteTree(path));
-    } else if (path != kHudiProperties && path != kViewDropMarker) {
+    } else if (path != kHudiProperties && path != state::kViewDropMarker) {
       files.push_back(path);
     }
   }
@@ -58,12 +57,12 @@ Status DeleteTimelineAndState(Storage& storage) {
 }
 
 // Holds that are left run out.
-void ReleaseHolds(const ViewSite& site, const Context& context, const Manifest& manifest) {
+void ReleaseHolds(const engine::Engine& table, const Context& context, const Manifest& manifest) {
   for (const auto& [name, position] : manifest.positions) {
-    const Result<Table> source = site.open(manifest.tables.at(name));
-    const Status status = source.ok() ? ReleaseHold(*TableFactory::PartsOf(*source).first.storage,
-                                                    HolderName(context, manifest))
-                                      : source.status();
+    const Result<engine::Engine> source = table.OpenOther(manifest.tables.at(name));
+    const Status status =
+        source.ok() ? state::ReleaseHold(*source->context().storage, HolderName(context, manifest))
+                    : source.status();
     if (!status.ok())
       Log(LogLevel::kWarning,
           Concat("table ", name,
@@ -75,20 +74,20 @@ void ReleaseHolds(const ViewSite& site, const Context& context, const Manifest& 
 
 // The commits go first, so that no reader takes the rows that are left for all. What makes it a
 // view goes last.
-Status DropView(const ViewSite& site) {
-  const Context context = TableFactory::PartsOf(site.table).first;
+Status DropView(const engine::Engine& table) {
+  const Context context = table.context().WithWorkspace();
   Storage& storage = *context.storage;
-  ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> config, LoadConfig(storage));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config, hudi::LoadConfig(storage));
   if (!config) return NoSuchView(context, /*is_unfinished=*/false);
-  if (!IsView(*config)) return InvalidInput(storage.Describe(""), " is a table, not a view");
+  if (!txn::IsView(*config)) return InvalidInput(storage.Describe(""), " is a table, not a view");
   // A damaged view can be dropped too.
   const std::optional<LoadedView> view = LoadedView::Load(context).ValueOr(std::nullopt);
-  if (view && view->latest) ReleaseHolds(site, context, view->latest->manifest);
+  if (view && view->latest) ReleaseHolds(table, context, view->latest->manifest);
   PrepareForStop();
-  ARROW_RETURN_NOT_OK(storage.PutIfAbsent(kViewDropMarker, ""));
+  ARROW_RETURN_NOT_OK(storage.PutIfAbsent(state::kViewDropMarker, ""));
   ARROW_RETURN_NOT_OK(DeleteTimelineAndState(storage));
   ARROW_ASSIGN_OR_RAISE(const bool is_empty, DeleteRows(storage, "", !config->partition.empty()));
-  ARROW_RETURN_NOT_OK(storage.Delete({kViewDropMarker}));
+  ARROW_RETURN_NOT_OK(storage.Delete({state::kViewDropMarker}));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(kHudiFolder));
   if (is_empty) {
     std::ignore = storage.DeleteTree("");  // It may be a mount point, or the current folder.

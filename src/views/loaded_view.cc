@@ -1,9 +1,9 @@
 #include "views/loaded_view.h"
 
 #include "base/hash.h"
-#include "format/config_files.h"
-#include "format/view_files.h"
-#include "write/write_gate.h"
+#include "hudi/properties/config_files.h"
+#include "state/view_files.h"
+#include "txn/refusals.h"
 
 namespace weir::views {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr int kMostLoads = 10;
 
 Result<bool> IsBeingDropped(Storage& storage) {
-  const Status status = storage.Open(kViewDropMarker).status();
+  const Status status = storage.Open(state::kViewDropMarker).status();
   if (!status.ok() && !Is(ErrorKind::kNotFound, status)) return status;
   return status.ok();
 }
@@ -26,9 +26,9 @@ Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
                             " is partly dropped; run `weir view drop` to finish that"));
   }
   for (int attempt = 1;; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Snapshot::Load(context));
+    ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> snapshot, scan::Snapshot::Load(context));
     if (!snapshot) return std::nullopt;
-    if (!IsView(snapshot->config))
+    if (!txn::IsView(snapshot->config))
       return InvalidInput(context.storage->Describe(""), " is a table, not a view");
     auto latest = LatestManifest::Find(context, *snapshot);
     if (latest.ok()) return LoadedView{std::move(*snapshot), std::move(*latest)};
@@ -49,7 +49,7 @@ Status NoSuchView(const Context& context, bool is_unfinished) {
 
 bool HasBeenDropped(const Context& context) {
   if (IsBeingDropped(*context.storage).ValueOr(false)) return true;
-  const Result<std::optional<TableConfig>> config = LoadConfig(*context.storage);
+  const Result<std::optional<hudi::TableConfig>> config = hudi::LoadConfig(*context.storage);
   return config.ok() && !*config;
 }
 

@@ -5,7 +5,7 @@
 namespace weir::views {
 
 struct LoadedView {
-  Snapshot snapshot;
+  scan::Snapshot snapshot;
   std::optional<LatestManifest> latest;  // Empty if its creation has not ended.
 
   // Empty if there is no table. Fails if it is not a view's.

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "format/commit_state.h"
+#include "state/commit_state.h"
 
 namespace weir::views {
 namespace {
@@ -54,21 +54,23 @@ std::string Manifest::Serialize() const {
 }
 
 Result<std::optional<LatestManifest>> LatestManifest::Find(const Context& context,
-                                                           const Snapshot& view) {
+                                                           const scan::Snapshot& view) {
   LatestManifest latest;
-  std::optional<StateEntry> entry;
-  const std::vector<Instant> commits = view.timeline.Commits();
-  for (const Instant& instant : commits | std::views::reverse) {
-    ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, instant, view.config.version));
-    if (commit.state.contains(kViewManifestState)) {
-      entry = {std::move(commit.state[kViewManifestState]), instant.time};
+  std::optional<state::StateEntry> entry;
+  const std::vector<hudi::Instant> commits = view.timeline.Commits();
+  for (const hudi::Instant& instant : commits | std::views::reverse) {
+    ARROW_ASSIGN_OR_RAISE(hudi::CommitMetadata commit,
+                          hudi::ReadCommit(context, instant, view.config.version));
+    if (commit.state.contains(state::kViewManifestState)) {
+      entry = {std::move(commit.state[state::kViewManifestState]), instant.time};
       break;
     }
     if (!commit.is_service) latest.overridden = instant.time;
   }
   if (!entry)
     ARROW_RETURN_NOT_OK(
-        FindState(context, view.config, view.timeline, kViewManifestState).Value(&entry));
+        state::FindState(context, view.config, view.timeline, state::kViewManifestState)
+            .Value(&entry));
   if (!entry) return std::nullopt;
   latest.instant = entry->instant;
   ARROW_ASSIGN_OR_RAISE(latest.manifest,

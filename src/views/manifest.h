@@ -1,8 +1,8 @@
 #pragma once
 
-#include "format/view_files.h"
-#include "spine/run_file_format.h"
-#include "views/sources.h"
+#include "query/sources.h"
+#include "spine/weighted/run_file_format.h"
+#include "state/view_files.h"
 
 namespace weir::views {
 
@@ -11,7 +11,7 @@ struct Manifest {
   struct Run {
     int spine = 0;
     std::string file;
-    RunExtent extent;
+    spine::RunExtent extent;
   };
 
   std::string id;  // The view's for good.
@@ -20,7 +20,7 @@ struct Manifest {
 
   std::string plan;  // Its fingerprint.
   int64_t generation = 0;
-  std::map<std::string, Position> positions;
+  std::map<std::string, query::Position> positions;
   std::vector<Run> runs;
 
   std::string Serialize() const;
@@ -32,7 +32,8 @@ struct LatestManifest {
   std::string overridden;  // A later commit that is no refresh, if there is one.
 
   // Empty if no commit has one.
-  static Result<std::optional<LatestManifest>> Find(const Context& context, const Snapshot& view);
+  static Result<std::optional<LatestManifest>> Find(const Context& context,
+                                                    const scan::Snapshot& view);
 };
 
 }  // namespace weir::views

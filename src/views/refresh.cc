@@ -4,19 +4,18 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "base/utf8.h"
-#include "format/config_files.h"
-#include "format/past_holds.h"
-#include "format/view_files.h"
-#include "table/sync_hook.h"
-#include "table/table_factory.h"
+#include "engine/engine.h"
+#include "hudi/properties/config_files.h"
+#include "metadata/commit.h"
+#include "schema/stored_types.h"
+#include "state/past_holds.h"
+#include "state/view_files.h"
+#include "txn/refusals.h"
 #include "views/state_store.h"
 #include "views/view_rows.h"
-#include "write/conform.h"
+#include "write/intake/conform.h"
+#include "write/intake/schema_change.h"
 #include "write/new_table.h"
-#include "write/schema_change.h"
-#include "write/stored_types.h"
-#include "write/write_gate.h"
 
 namespace weir::views {
 namespace {
@@ -25,17 +24,17 @@ constexpr int kMostRefreshAttempts = 10;
 constexpr int64_t kBytesPerBucket = 128 * kMiB;
 
 // A view's table can gain and widen columns as any other, and no more.
-Status CheckTableTakes(const arrow::Schema& columns, const Snapshot& view,
+Status CheckTableTakes(const arrow::Schema& columns, const scan::Snapshot& view,
                        arrow::MemoryPool* pool) {
-  const ColumnsPtr& stored = view.schema.data;
-  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, StoredFields(columns.fields(), 0));
+  const write::ColumnsPtr& stored = view.schema.data;
+  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, schema::StoredFields(columns.fields(), 0));
   for (const auto& field : stored->fields()) {
     const auto now = std::ranges::find(fields, field->name(), &arrow::Field::name);
     if (now != fields.end() && (*now)->type()->Equals(*field->type())) continue;
     if (now != fields.end()) {
-      const Result<ColumnsPtr> united =
-          UniteColumns(stored, arrow::Schema({*now}),
-                       ExpectInput(view.config, *stored, Operation::kOverwriteTable), pool);
+      const Result<write::ColumnsPtr> united = write::UniteColumns(
+          stored, arrow::Schema({*now}),
+          write::ExpectInput(view.config, *stored, write::Operation::kOverwriteTable), pool);
       if (united.ok() && (*united)->GetFieldByName(field->name())->type()->Equals(*(*now)->type()))
         continue;
     }
@@ -50,11 +49,11 @@ Status CheckTableTakes(const arrow::Schema& columns, const Snapshot& view,
 // One try to bring a view from its latest manifest, if it has one, to the present.
 class Step {
  public:
-  Step(const ViewSite& site, const RefreshOptions& options, std::optional<LoadedView> view,
+  Step(const engine::Engine& table, const RefreshOptions& options, std::optional<LoadedView> view,
        Manifest definition)
-      : site_(site),
+      : table_(table),
         options_(options),
-        context_(TableFactory::PartsOf(site.table).first),
+        context_(table.context().WithWorkspace()),
         view_(std::move(view)),
         base_(std::move(definition)) {}
 
@@ -62,8 +61,8 @@ class Step {
   Result<RefreshResult> Run() {
     // A target that cannot work is refused before the work, not after it.
     if (has_sync_target()) {
-      ARROW_ASSIGN_OR_RAISE(const Job job, TableFactory::StartJob(site_.table));
-      ARROW_RETURN_NOT_OK(SyncsAfterWrite(job, write_options(), TableFactory::NameOf(site_.table)));
+      ARROW_ASSIGN_OR_RAISE(const txn::Job job, table_.StartJob());
+      ARROW_RETURN_NOT_OK(table_.SyncsAfterWrite(job, write_options()));
     }
     ARROW_RETURN_NOT_OK(Plan());
     if (!is_new() && options_.rebuild != Rebuild::kAlways) {
@@ -89,7 +88,7 @@ class Step {
         Guarded([&] { return RunAndCommit(state, /*is_first_step=*/true); });
     if (is_new() && !result.ok() && !Is(ErrorKind::kCommitUnknown, result.status()))
       ReleaseSources();
-    if (LacksFile(result.status()) && HasOutdatedSource())
+    if (scan::LacksFile(result.status()) && HasOutdatedSource())
       return Conflict(result.status().message());
     return result;
   }
@@ -116,16 +115,18 @@ class Step {
   // An expression that fails too: a step also sees rows that have come and gone, and joins old rows
   // to new ones.
   bool MayBeMendedByRebuilding(const Status& status) const {
-    return LacksFile(status) || (Is(ErrorKind::kInvalidInput, status) && !has_run_circuit_);
+    return scan::LacksFile(status) || (Is(ErrorKind::kInvalidInput, status) && !has_run_circuit_);
   }
 
   Status Plan() {
     std::vector<std::string> names;
     names.reserve(base_.tables.size());
     for (const auto& [name, path] : base_.tables) names.push_back(name);
-    sources_ = Sources();
-    const auto open = [&](const std::string& name) { return site_.open(base_.tables.at(name)); };
-    ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, FindAmong(names));
+    sources_ = query::Sources();
+    const auto open = [&](const std::string& name) {
+      return table_.OpenOther(base_.tables.at(name));
+    };
+    ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, query::FindAmong(names));
     ARROW_ASSIGN_OR_RAISE(
         query_, sources_.Plan(base_.sql, find, open, /*needs_positions=*/true, context_.pool()));
     ARROW_ASSIGN_OR_RAISE(columns_, ColumnsOfView(query_));
@@ -162,13 +163,14 @@ class Step {
     HoldSources(/*must_move=*/false);
     RefreshResult idle{.write = {.inserted = 0, .deleted = 0}};
     if (!has_sync_target()) return idle;
-    ARROW_ASSIGN_OR_RAISE(const Job job, TableFactory::StartJob(site_.table));
-    SyncAfterWrite(site_.table, job, write_options(), idle.write);
+    ARROW_ASSIGN_OR_RAISE(const txn::Job job, table_.StartJob());
+    table_.SyncAfterWrite(job, write_options(), idle.write);
     return idle;
   }
 
   Result<RefreshResult> RunAndCommit(StateStore& state, bool is_first_step) {
-    Circuit circuit(query_, context_.work, sources_.scanner(), &state.spines(), is_first_step);
+    query::Circuit circuit(query_, context_.work, sources_.scanner(), &state.spines(),
+                           is_first_step);
     std::optional lease = OrThrow(context_.work->Admit(1));
     ViewRows rows(circuit);
     lease.reset();
@@ -180,14 +182,14 @@ class Step {
     next.positions = Positions();
     ARROW_ASSIGN_OR_RAISE(next.runs, state.Checkpoint());
 
-    const Operation operation = !is_first_step ? Operation::kUpsert
-                                : is_new()     ? Operation::kAppend
-                                               : Operation::kOverwriteTable;
-    WriteRequest request{operation, write_options(), &rows};
+    const write::Operation operation = !is_first_step ? write::Operation::kUpsert
+                                       : is_new()     ? write::Operation::kAppend
+                                                      : write::Operation::kOverwriteTable;
+    write::WriteRequest request{operation, write_options(), &rows};
     request.is_refresh = true;
-    request.state_change = {kViewManifestState, next.Serialize(),
-                            [&](const Snapshot& now) { return IsLatestIn(now); }};
-    Result<WriteResult> write = TableFactory::Write(site_.table, std::move(request));
+    request.state_change = {state::kViewManifestState, next.Serialize(),
+                            [&](const scan::Snapshot& now) { return IsLatestIn(now); }};
+    Result<WriteResult> write = table_.Write(std::move(request));
     if (write.ok() && write->repeated) return Superseded();
     if (write.ok() || Is(ErrorKind::kCommitUnknown, write.status())) state.Keep();
     ARROW_RETURN_NOT_OK(write);
@@ -208,23 +210,25 @@ class Step {
 
   // With buckets, a refresh only appends to logs, and looks up no key.
   Status CreateTable(int64_t bytes) const {
-    TableOptions given = TableFactory::PartsOf(site_.table).second;
-    given.key = {kViewKeyColumn};
+    TableOptions given = table_.options();
+    given.key = {schema::kViewKeyColumn};
     ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions(given));
     const int64_t needed = options.table.partition_by.empty() ? 1 + (bytes / kBytesPerBucket) : 1;
     Options sized = options;
     sized.table.buckets =
         options.table.buckets.value_or(static_cast<int>(std::min<int64_t>(needed, 4096)));
-    ARROW_ASSIGN_OR_RAISE(const Snapshot designed,
-                          DesignTable(sized, TableFactory::NameOf(site_.table), *columns_));
-    Job job(context_, options);
+    ARROW_ASSIGN_OR_RAISE(const scan::Snapshot designed,
+                          write::DesignTable(sized, table_.default_name(), *columns_));
+    txn::Job job(context_, options, metadata::AsParticipant());
     ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> earlier, LoadConfig(job.storage()));
+    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> earlier,
+                          hudi::LoadConfig(job.storage()));
     if (!earlier)
-      return CreateConfig(job.storage(), designed.config, SettingsForNewTable(given.settings));
+      return hudi::CreateConfig(job.storage(), designed.config,
+                                SettingsForNewTable(given.settings));
     ARROW_RETURN_NOT_OK(CheckStillLatest());
     if (earlier->create_schema == designed.config.create_schema &&
-        CheckOptionsMatch(options, *earlier).ok()) {
+        txn::CheckOptionsMatch(options, *earlier).ok()) {
       return Status::OK();
     }
     return InvalidInput(job.storage().Describe(""),
@@ -232,13 +236,13 @@ class Step {
                         "remove it with `weir view drop`");
   }
 
-  std::map<std::string, Position> Positions() {
-    std::map<std::string, Position> positions;
+  std::map<std::string, query::Position> Positions() {
+    std::map<std::string, query::Position> positions;
     for (const auto& [name, source] : sources_.used()) positions[name] = source.position();
     return positions;
   }
 
-  Result<bool> IsLatestIn(const Snapshot& now) const {
+  Result<bool> IsLatestIn(const scan::Snapshot& now) const {
     ARROW_ASSIGN_OR_RAISE(const std::optional<LatestManifest> latest,
                           LatestManifest::Find(context_, now));
     if (is_new() || !latest) return is_new() && !latest;
@@ -250,7 +254,7 @@ class Step {
 
   // Such a refresh deletes the state that this one reads.
   Status CheckStillLatest() const {
-    ARROW_ASSIGN_OR_RAISE(const std::optional<Snapshot> now, Snapshot::Load(context_));
+    ARROW_ASSIGN_OR_RAISE(const std::optional<scan::Snapshot> now, scan::Snapshot::Load(context_));
     if (!now) return NoSuchView(context_, /*is_unfinished=*/false);
     ARROW_ASSIGN_OR_RAISE(const bool is_latest, IsLatestIn(*now));
     return is_latest ? Status::OK() : Superseded();
@@ -264,16 +268,17 @@ class Step {
 
   // Holds whose positions are those in `held`, or all without `must_move`, are only renewed now and
   // then.
-  void HoldSources(bool must_move, const std::map<std::string, Position>* held = nullptr) {
+  void HoldSources(bool must_move, const std::map<std::string, query::Position>* held = nullptr) {
     const Storage& own = *context_.storage;
     const std::string place = own.is_object_store()
                                   ? own.Describe("")
                                   : std::filesystem::absolute(own.Describe("")).string();
     for (const auto& [name, source] : sources_.used()) {
-      if (!CheckWritable(source.snapshot().config).ok()) continue;  // Our cleaner never runs there.
+      if (!txn::CheckWritable(source.snapshot().config).ok())
+        continue;  // Our cleaner never runs there.
       const bool moves = must_move && (held == nullptr || held->at(name) != source.position());
       const Status status = Guarded([&] {
-        return (moves ? HoldPast : RenewHold)(
+        return (moves ? state::HoldPast : state::RenewHold)(
             source.context(), {HolderName(context_, base_), source.position().since, place});
       });
       if (!status.ok())
@@ -284,15 +289,15 @@ class Step {
 
   void ReleaseSources() {
     for (const auto& [name, source] : sources_.used())
-      std::ignore = ReleaseHold(*source.context().storage, HolderName(context_, base_));
+      std::ignore = state::ReleaseHold(*source.context().storage, HolderName(context_, base_));
   }
 
-  const ViewSite& site_;
+  const engine::Engine& table_;
   const RefreshOptions& options_;
   const Context context_;
   const std::optional<LoadedView> view_;
   Manifest base_;
-  Sources sources_;
+  query::Sources sources_;
   sql::QueryPlan query_;
   std::shared_ptr<arrow::Schema> columns_;
   std::string reason_;
@@ -300,11 +305,11 @@ class Step {
 };
 
 Result<RefreshResult> WithAttempts(
-    const ViewSite& site,
+    const engine::Engine& table,
     const std::function<Result<RefreshResult>(const Context&, std::optional<LoadedView>)>&
         attempt) {
   for (int retries = 0;; ++retries) {
-    const Context context = TableFactory::PartsOf(site.table).first;
+    const Context context = table.context().WithWorkspace();
     ARROW_ASSIGN_OR_RAISE(std::optional<LoadedView> view, LoadedView::Load(context));
     const bool was_there = view.has_value();
     Result<RefreshResult> result = attempt(context, std::move(view));
@@ -319,42 +324,42 @@ Result<RefreshResult> WithAttempts(
 
 }  // namespace
 
-Status DiagnoseView(const ViewSite& site, const LoadedView& view, const Manifest& latest) {
-  return Guarded([&] { return Step(site, RefreshOptions(), view, latest).Diagnose(); });
+Status DiagnoseView(const engine::Engine& table, const LoadedView& view, const Manifest& latest) {
+  return Guarded([&] { return Step(table, RefreshOptions(), view, latest).Diagnose(); });
 }
 
-Result<RefreshResult> CreateView(const ViewSite& site, const std::string& sql,
+Result<RefreshResult> CreateView(const engine::Engine& table, const std::string& sql,
                                  const std::map<std::string, std::string>& tables,
                                  const RefreshOptions& options) {
   for (const auto& [name, path] : tables) {
     if (!IsUtf8(name) || !IsUtf8(path))
       return InvalidInput("the names and paths of a view's tables must be UTF-8 text");
   }
-  ARROW_ASSIGN_OR_RAISE(const Options given,
-                        ParseOptions(TableFactory::PartsOf(site.table).second));
+  ARROW_ASSIGN_OR_RAISE(const Options given, ParseOptions(table.options()));
   if (!given.table.key.empty() || !given.table.ordering_by.empty() || given.table.global_key) {
     return InvalidInput(
         "a view makes its own key, and has no ordering column; leave those options out");
   }
   return WithAttempts(
-      site, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
+      table, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
         if (view && view->latest) {
           return InvalidInput("there is a view at ", context.storage->Describe(""),
                               " already; refresh it, or drop it first");
         }
         if (!view)
-          ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), CheckVacant(*context.storage)));
-        return Step(site, options, std::move(view), {context.random->NextUuid(), sql, tables})
+          ARROW_RETURN_NOT_OK(
+              At(context.storage->Describe(""), txn::CheckVacant(*context.storage)));
+        return Step(table, options, std::move(view), {context.random->NextUuid(), sql, tables})
             .Run();
       });
 }
 
-Result<RefreshResult> RefreshView(const ViewSite& site, const RefreshOptions& options) {
+Result<RefreshResult> RefreshView(const engine::Engine& table, const RefreshOptions& options) {
   return WithAttempts(
-      site, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
+      table, [&](const Context& context, std::optional<LoadedView> view) -> Result<RefreshResult> {
         if (!view || !view->latest) return NoSuchView(context, view.has_value());
         Manifest base = view->latest->manifest;
-        return Step(site, options, std::move(view), std::move(base)).Run();
+        return Step(table, options, std::move(view), std::move(base)).Run();
       });
 }
 

@@ -18,7 +18,7 @@ class StateStore {
   Status Open(int64_t last_generation, const std::vector<Manifest::Run>& runs);
   // Of the files that it writes. It is also above those that a crash or a restore has left.
   int64_t generation() const { return generation_; }
-  std::map<int, SpineState>& spines() { return spines_; }
+  std::map<int, query::SpineState>& spines() { return spines_; }
 
   // Durably writes what has been added, merged with the stored runs whose tiers it fills. Returns
   // all runs.
@@ -33,15 +33,15 @@ class StateStore {
  private:
   struct Merge {
     int spine;
-    Runs runs;
+    spine::Runs runs;
   };
   Result<std::vector<Manifest::Run>> WriteFile(const std::string& name,
                                                std::vector<Merge> merges) const;
 
   const Context& context_;
   int64_t generation_ = 0;
-  std::map<int, SpineState> spines_;
-  std::map<const Run*, Manifest::Run> stored_;
+  std::map<int, query::SpineState> spines_;
+  std::map<const spine::Run*, Manifest::Run> stored_;
   std::vector<std::string> written_;
   int64_t bytes_written_ = 0;
 };

@@ -3,36 +3,29 @@
 #include <filesystem>
 
 #include "base/local_path.h"
-#include "table/table_factory.h"
-#include "views/drop.h"
+#include "engine/engine.h"
 #include "views/refresh.h"
 
 namespace weir {
 namespace views {
 namespace {
 
-ViewSite SiteOf(const Table& table) {
-  const TableOptions own = TableFactory::PartsOf(table).second;
-  const TableOptions shared{
-      .threads = own.threads, .storage_options = own.storage_options, .cancelled = own.cancelled};
-  return {table, [shared](const std::string& path) { return Table::Open(path, shared); }};
-}
-
 std::string LastingPath(const std::string& path) {
   if (path.empty() || IsUri(path)) return path;
   return std::filesystem::absolute(path).lexically_normal().string();
 }
 
-Result<int64_t> CommitsSince(const ViewSite& site, const std::string& path,
-                             const Position& position) {
-  ARROW_ASSIGN_OR_RAISE(const Table table, site.open(path));
-  ARROW_ASSIGN_OR_RAISE(Source source, Source::Load(table, /*needs_position=*/true));
+Result<int64_t> CommitsSince(const engine::Engine& table, const std::string& path,
+                             const query::Position& position) {
+  ARROW_ASSIGN_OR_RAISE(const engine::Engine other, table.OpenOther(path));
+  ARROW_ASSIGN_OR_RAISE(query::TableSource source,
+                        query::TableSource::Load(other, /*needs_position=*/true));
   ARROW_RETURN_NOT_OK(source.StartFrom(position));
   return source.commits();
 }
 
-Result<ViewInfo> DescribeView(const ViewSite& site) {
-  const Context context = TableFactory::PartsOf(site.table).first;
+Result<ViewInfo> DescribeView(const engine::Engine& table) {
+  const Context context = table.context().WithWorkspace();
   ARROW_ASSIGN_OR_RAISE(const std::optional<LoadedView> view, LoadedView::Load(context));
   if (!view || !view->latest) return NoSuchView(context, view.has_value());
   const Manifest& manifest = view->latest->manifest;
@@ -40,10 +33,10 @@ Result<ViewInfo> DescribeView(const ViewSite& site) {
   for (const Manifest::Run& run : manifest.runs) info.state_bytes += run.extent.bytes;
   for (const auto& [name, position] : manifest.positions) {
     const std::string& path = manifest.tables.at(name);
-    const Result<int64_t> behind = CommitsSince(site, path, position);
+    const Result<int64_t> behind = CommitsSince(table, path, position);
     info.sources.push_back({name, path, position.instant, behind.ValueOr(0), behind.status()});
   }
-  info.problem = DiagnoseView(site, *view, manifest);
+  info.problem = DiagnoseView(table, *view, manifest);
   return info;
 }
 
@@ -61,20 +54,20 @@ Result<RefreshResult> View::Create(const std::string& sql,
   return Guarded([&] {
     std::map<std::string, std::string> lasting;
     for (const auto& [name, path] : tables) lasting[name] = views::LastingPath(path);
-    return views::CreateView(views::SiteOf(table_), sql, lasting, options);
+    return views::CreateView(engine::Engine::Of(table_), sql, lasting, options);
   });
 }
 
 Result<RefreshResult> View::Refresh(const RefreshOptions& options) const {
-  return Guarded([&] { return views::RefreshView(views::SiteOf(table_), options); });
+  return Guarded([&] { return views::RefreshView(engine::Engine::Of(table_), options); });
 }
 
 Result<ViewInfo> View::Info() const {
-  return Guarded([&] { return views::DescribeView(views::SiteOf(table_)); });
+  return Guarded([&] { return views::DescribeView(engine::Engine::Of(table_)); });
 }
 
 Status View::Drop() const {
-  return Guarded([&] { return views::DropView(views::SiteOf(table_)); });
+  return Guarded([&] { return views::DropView(engine::Engine::Of(table_)); });
 }
 
 }  // namespace weir

@@ -3,14 +3,14 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/iterator.h>
 
-#include "avro/schema.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "expr/tokens.h"
-#include "format/table_schema.h"
-#include "spine/row_bytes.h"
-#include "spine/row_codec.h"
-#include "write/stored_types.h"
+#include "codec/avro/schema.h"
+#include "columns/row_bytes.h"
+#include "columns/row_codec.h"
+#include "schema/stored_types.h"
+#include "schema/table_schema.h"
+#include "sql/parse/tokens.h"
 
 namespace weir::views {
 namespace {
@@ -32,7 +32,7 @@ void WriteKey(std::string_view hash, int64_t copy, ColumnWriter& keys) {
 
 Result<std::shared_ptr<arrow::Schema>> ColumnsOfView(const sql::QueryPlan& query) {
   const auto fail = [&](size_t offset, std::string_view message) {
-    return At("the SQL", expr::ErrorAt(query.sql, offset, message));
+    return At("the SQL", sql::ErrorAt(query.sql, offset, message));
   };
   if (query.tail_offset)
     return fail(*query.tail_offset,
@@ -40,20 +40,20 @@ Result<std::shared_ptr<arrow::Schema>> ColumnsOfView(const sql::QueryPlan& query
   std::set<std::string> names;
   for (const auto& [name, column, offset] : query.outputs) {
     if (!avro::IsValidName(name) || ToLower(name).starts_with("_hoodie_") ||
-        ToLower(name) == kViewKeyColumn) {
+        ToLower(name) == schema::kViewKeyColumn) {
       return fail(offset, Concat("a view's column cannot be named ", Quoted(name),
                                  "; give it a name of letters, digits and _ with AS"));
     }
     if (!names.insert(ToLower(name)).second)
       return fail(offset, Concat("two columns are named ", name, "; rename one with AS"));
-    if (const auto stored = StoredType(*query.types[column], 0); !stored.ok())
+    if (const auto stored = schema::StoredType(*query.types[column], 0); !stored.ok())
       return fail(offset, stored.status().message());
   }
   return query.schema()->AddField(static_cast<int>(query.outputs.size()),
-                                  arrow::field(kViewKeyColumn, arrow::utf8()));
+                                  arrow::field(schema::kViewKeyColumn, arrow::utf8()));
 }
 
-ViewRows::ViewRows(Circuit& circuit)
+ViewRows::ViewRows(query::Circuit& circuit)
     : work_(circuit.work()),
       schema_(OrThrow(ColumnsOfView(circuit.query()))),
       may_delete_(!circuit.is_first_step()) {
@@ -62,16 +62,16 @@ ViewRows::ViewRows(Circuit& circuit)
   std::ranges::transform(query.outputs, layout.begin(), &sql::QueryPlan::Output::column);
   types_ = query.TypesOf(layout);
   if (may_delete_)
-    schema_ = OrThrow(
-        schema_->AddField(schema_->num_fields(), arrow::field(kIsDeletedColumn, arrow::boolean())));
-  SpineState& state = circuit.TakeSpine({});
+    schema_ = OrThrow(schema_->AddField(schema_->num_fields(),
+                                        arrow::field(schema::kIsDeletedColumn, arrow::boolean())));
+  query::SpineState& state = circuit.TakeSpine({});
   state.index_length = [](std::string_view) { return kRowHashBytes; };
 
-  WeightedSpine rows(work_, WeightedSpine::Life::kBrief);
-  WeightedSpine copies(work_, circuit.life());
+  spine::WeightedSpine rows(work_, spine::WeightedSpine::Life::kBrief);
+  spine::WeightedSpine copies(work_, circuit.life());
   std::string row;
-  circuit.Run(*query.root, [&](const Delta& delta) {
-    const RowEncoder encoder(ColumnsOf(delta, layout));
+  circuit.Run(*query.root, [&](const query::Delta& delta) {
+    const RowEncoder encoder(query::ColumnsOf(delta, layout));
     for (int64_t i = 0; i < delta.rows(); ++i) {
       row.clear();
       encoder.Append(i, row);
@@ -87,14 +87,14 @@ ViewRows::ViewRows(Circuit& circuit)
   old_copies_.emplace(state.stored);
 }
 
-Result<std::optional<InputSplit>> ViewRows::NextSplit() {
+Result<std::optional<input::InputSplit>> ViewRows::NextSplit() {
   if (std::exchange(is_split_taken_, true)) return std::nullopt;
   using Batch = Result<std::shared_ptr<arrow::RecordBatch>>;
   auto batches = arrow::MakeFunctionIterator(
       [this] { return Guarded([&]() -> Batch { return NextBatch(); }); });
   ARROW_ASSIGN_OR_RAISE(auto reader,
                         arrow::RecordBatchReader::MakeFromIterator(std::move(batches), schema_));
-  return InputSplit{.name = "the view's rows", .batches = std::move(reader)};
+  return input::InputSplit{.name = "the view's rows", .batches = std::move(reader)};
 }
 
 // NOLINTBEGIN(*-optional-access)
@@ -102,7 +102,7 @@ bool ViewRows::NextRow() {
   if (!changes_->Next()) return false;
   old_copies_->Seek(changes_->key().substr(0, kRowHashBytes), kRowHashBytes);
   const int64_t before = old_copies_->Next() ? old_copies_->weight() : 0;
-  const int64_t after = AddWeights(before, changes_->weight());
+  const int64_t after = spine::AddWeights(before, changes_->weight());
   if (after < 0)
     OrThrow(Corrupt(
         "a row is to go that the view does not have, so its state does not match its tables"));

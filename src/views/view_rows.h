@@ -1,7 +1,7 @@
 #pragma once
 
-#include "views/circuit.h"
-#include "write/row_source.h"
+#include "input/row_source.h"
+#include "query/circuit.h"
 
 namespace weir::views {
 
@@ -12,10 +12,10 @@ Result<std::shared_ptr<arrow::Schema>> ColumnsOfView(const sql::QueryPlan& query
 //
 // A row's key is its hash and the number of its copy, so the state has only how many copies of each
 // hash there are.
-class ViewRows : public RowSource {
+class ViewRows : public input::RowSource {
  public:
   // Runs the circuit, and throws what fails. The query must outlive this.
-  explicit ViewRows(Circuit& circuit);
+  explicit ViewRows(query::Circuit& circuit);
 
   // About what the rows that come take.
   int64_t bytes() const { return bytes_; }
@@ -23,10 +23,11 @@ class ViewRows : public RowSource {
   int64_t inserted() const { return inserted_; }
   int64_t deleted() const { return deleted_; }
 
-  Result<std::optional<InputSplit>> NextSplit() override;
+  Result<std::optional<input::InputSplit>> NextSplit() override;
 
  private:
-  Status Prepare(const Context& /*context*/, const InputExpectation& /*expectation*/) override {
+  Status Prepare(const Context& /*context*/,
+                 const input::InputExpectation& /*expectation*/) override {
     return Status::OK();
   }
   // Null at the end.
@@ -37,8 +38,8 @@ class ViewRows : public RowSource {
   arrow::DataTypeVector types_;
   std::shared_ptr<arrow::Schema> schema_;
   bool may_delete_;
-  std::optional<WeightedScan> changes_;
-  std::optional<Probe> old_copies_;
+  std::optional<spine::WeightedScan> changes_;
+  std::optional<spine::Probe> old_copies_;
   bool is_split_taken_ = false;
   // The copies of the current row that are yet to come or go.
   int64_t next_copy_ = 0;

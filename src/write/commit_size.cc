@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-namespace weir {
+namespace weir::write {
 namespace {
 
 // Whoever reads a record sets aside ten times its bytes, beside those themselves.
@@ -38,13 +38,13 @@ Status DestinationCounter::Add(const Destination& destination) {
       ", write fewer of them at once, or raise --memory");
 }
 
-Status CheckCommitFits(const MemoryBudget& budget, const TableConfig& config,
+Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& config,
                        const WritePlan& plan) {
   constexpr int64_t kReplacedGroupBytes = kKiB;
   int64_t bytes = 0;
   size_t groups = plan.replaced.size();
   bool has_logs = false;
-  for (const FileGroupId& group : plan.replaced)
+  for (const hudi::FileGroupId& group : plan.replaced)
     bytes += kReplacedGroupBytes + (kGrowthOfRecord * std::ssize(group.partition));
   for (const WriteTask& task : plan.tasks) {
     if (task.groups.empty()) bytes += CommittedFileBytes(task.destination.partition);
@@ -63,4 +63,4 @@ Status CheckCommitFits(const MemoryBudget& budget, const TableConfig& config,
                              "change fewer at once, or raise --memory");
 }
 
-}  // namespace weir
+}  // namespace weir::write

@@ -2,11 +2,11 @@
 
 #include <unordered_set>
 
-#include "write/write_plan.h"
+#include "write/plan/write_plan.h"
 
 // A commit is one record that lists its files, and whoever writes or reads it holds it whole. So a
 // write that would have too many for the budget is refused before it writes any.
-namespace weir {
+namespace weir::write {
 
 // What a file takes while its commit is written or read. A log's entry names its slice's others.
 int64_t CommittedFileBytes(std::string_view partition, size_t earlier_logs = 0);
@@ -16,7 +16,7 @@ int64_t CommittedFileBytes(std::string_view partition, size_t earlier_logs = 0);
 class DestinationCounter {
  public:
   // The arguments must outlive it.
-  DestinationCounter(const MemoryBudget& budget, const TableConfig& config)
+  DestinationCounter(const MemoryBudget& budget, const hudi::TableConfig& config)
       : budget_(budget), config_(config) {}
 
   // Fails once there are too many.
@@ -24,13 +24,13 @@ class DestinationCounter {
 
  private:
   const MemoryBudget& budget_;
-  const TableConfig& config_;
+  const hudi::TableConfig& config_;
   std::unordered_set<uint64_t> hashes_;
   int64_t bytes_ = 0;
 };
 
 // The same for the file groups that a plan changes or replaces.
-Status CheckCommitFits(const MemoryBudget& budget, const TableConfig& config,
+Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& config,
                        const WritePlan& plan);
 
-}  // namespace weir
+}  // namespace weir::write

@@ -1,30 +1,32 @@
 #pragma once
 
-#include "spine/weighted_spine.h"
-#include "write/instant_writer.h"
+#include "index/remembered_deletes.h"
+#include "spine/weighted/spine.h"
+#include "txn/instant_writer.h"
+#include "write/intake/intake.h"
 #include "write/operation.h"
-#include "write/remembered_deletes.h"
 
-namespace weir {
+namespace weir::write {
 
 // What one attempt at a write changes in the deletes that its table remembers. Its steps come in
 // the order in which they are declared.
 class DeleteRecorder {
  public:
   // New deletes are kept for `keep_for`. The job and the snapshot must outlive it.
-  static Result<std::unique_ptr<DeleteRecorder>> Start(const Job& job, const Snapshot& snapshot,
+  static Result<std::unique_ptr<DeleteRecorder>> Start(const txn::Job& job,
+                                                       const scan::Snapshot& snapshot,
                                                        Operation operation,
                                                        std::chrono::seconds keep_for);
-  DeleteRecorder(const Context& context, const Snapshot& snapshot, RememberedDeletes known,
-                 std::chrono::seconds keep_for);
+  DeleteRecorder(const Context& context, const scan::Snapshot& snapshot,
+                 index::RememberedDeletes known, std::chrono::seconds keep_for);
 
   // What holds for the write's rows.
-  const RememberedDeletes& known() const { return known_; }
+  const index::RememberedDeletes& known() const { return known_; }
 
   // The input must outlive this.
   void Add(const SortedInput& input);
   // Files that other processes have written for this commit.
-  void Add(const std::vector<DeleteRun>& runs);
+  void Add(const std::vector<state::DeleteRun>& runs);
   // For an overwrite of these partitions.
   Status Forget(const std::set<std::string>& partitions);
   // Whether the write must be committed for their sake, even if it changes no row.
@@ -32,36 +34,36 @@ class DeleteRecorder {
 
   // A task that writes one file, in which older ones are merged if that is due. It needs a lease.
   // Null if there is nothing to write.
-  std::function<Status()> StoreTask(InstantWriter& writer);
+  std::function<Status()> StoreTask(txn::InstantWriter& writer);
   // The same without merging, for one of several processes.
-  std::function<Status()> StorePartTask(InstantWriter& writer);
-  const std::optional<DeleteRun>& written() const { return written_; }
+  std::function<Status()> StorePartTask(txn::InstantWriter& writer);
+  const std::optional<state::DeleteRun>& written() const { return written_; }
 
   // Call it for each commit that completes after the snapshot. Fails with kConflict if the write
   // would have come out otherwise after that.
-  Status CheckRival(const Instant& rival, const CommitMetadata& commit);
+  Status CheckRival(const hudi::Instant& rival, const hudi::CommitMetadata& commit);
   // Puts the manifest, with what rivals have added, into the commit.
-  void Seal(CommitMetadata& commit) const;
+  void Seal(hudi::CommitMetadata& commit) const;
 
  private:
   Status SortOwnDeletes();
-  Status Store(InstantWriter& writer);
-  Status WriteFile(InstantWriter& writer);
-  Result<bool> MakesRowsLate(DeleteManifest theirs) const;
+  Status Store(txn::InstantWriter& writer);
+  Status WriteFile(txn::InstantWriter& writer);
+  Result<bool> MakesRowsLate(state::DeleteManifest theirs) const;
 
   const Context& context_;
-  const Snapshot& snapshot_;
-  RememberedDeletes known_;
+  const scan::Snapshot& snapshot_;
+  index::RememberedDeletes known_;
   std::chrono::seconds keep_for_;
-  DeleteManifest latest_;  // Of the snapshot, or of a rival.
+  state::DeleteManifest latest_;  // Of the snapshot, or of a rival.
   const SortedInput* input_ = nullptr;
   bool has_own_deletes_ = false;
   bool has_changes_ = false;
   bool forgets_ = false;
 
-  Runs entries_;
-  std::vector<DeleteRun> merged_;  // Into `written_`.
-  std::optional<DeleteRun> written_;
+  spine::Runs entries_;
+  std::vector<state::DeleteRun> merged_;  // Into `written_`.
+  std::optional<state::DeleteRun> written_;
 };
 
-}  // namespace weir
+}  // namespace weir::write

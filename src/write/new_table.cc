@@ -3,21 +3,20 @@
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 
-#include "base/column_names.h"
 #include "base/text.h"
-#include "format/commit_state.h"
-#include "format/config_files.h"
-#include "format/delete_block.h"
-#include "format/key_properties.h"
-#include "format/type_conversion.h"
-#include "format/value_text.h"
-#include "write/input_columns.h"
-#include "write/input_names.h"
-#include "write/settings_check.h"
-#include "write/stored_types.h"
-#include "write/write_gate.h"
+#include "hudi/keys/value_text.h"
+#include "hudi/log/delete_block.h"
+#include "hudi/properties/config_files.h"
+#include "hudi/properties/table_config.h"
+#include "input/names.h"
+#include "schema/column_names.h"
+#include "schema/stored_types.h"
+#include "schema/type_conversion.h"
+#include "state/commit_state.h"
+#include "txn/refusals.h"
+#include "write/intake/input_columns.h"
 
-namespace weir {
+namespace weir::write {
 namespace {
 
 using TypePtr = std::shared_ptr<arrow::DataType>;
@@ -27,8 +26,8 @@ template <typename IsAllowed>
 Status CheckRole(const arrow::Schema& schema, std::string_view role,
                  const std::vector<std::string>& paths, const IsAllowed& is_allowed) {
   for (const std::string& path : paths) {
-    const TypePtr type = TypeAtPath(schema, path);
-    if (type == nullptr) return NoSuchColumn(role, path, schema);
+    const TypePtr type = schema::TypeAtPath(schema, path);
+    if (type == nullptr) return input::NoSuchColumn(role, path, schema);
     if (!is_allowed(*type)) {
       return InvalidInput(role, " column ", path, " cannot have the type ", *type,
                           ", which Hudi mishandles there; use a string, integer or date column");
@@ -40,26 +39,29 @@ Status CheckRole(const arrow::Schema& schema, std::string_view role,
   return Status::OK();
 }
 
-Result<TableSchema> DesignSchema(const TableConfig& config, const arrow::Schema& input) {
-  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, StoredFields(input.fields(), 0));
+Result<schema::TableSchema> DesignSchema(const hudi::TableConfig& config,
+                                         const arrow::Schema& input) {
+  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, schema::StoredFields(input.fields(), 0));
   const arrow::Schema schema(fields);
-  ARROW_RETURN_NOT_OK(CheckRole(schema, "key", config.key, CanKeyBy));
-  ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", config.partition, CanPartitionBy));
+  ARROW_RETURN_NOT_OK(CheckRole(schema, "key", config.key, hudi::CanKeyBy));
+  ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", config.partition, hudi::CanPartitionBy));
   ARROW_RETURN_NOT_OK(
       CheckRole(schema, "ordering", config.ordering, [](const arrow::DataType& type) {
-        return CanOrderBy(type) &&
-               (type.id() != Type::DECIMAL128 || ScaleOf(type) <= kDeleteDecimalScale);
+        return hudi::CanOrderBy(type) &&
+               (type.id() != Type::DECIMAL128 || ScaleOf(type) <= hudi::kDeleteDecimalScale);
       }));
-  return TableSchema::ForNewTable(
-      *WithGuessedPaths(schema, GuessedPathsOf(input).value_or(GuessedPaths())), config.name);
+  return schema::TableSchema::ForNewTable(
+      *schema::WithGuessedPaths(schema,
+                                schema::GuessedPathsOf(input).value_or(schema::GuessedPaths())),
+      config.name);
 }
 
 // A column with a role cannot wait for its type.
 Status CheckHaveTypes(const arrow::Schema& input, std::string_view role,
                       const std::vector<std::string>& paths) {
-  for (const std::string& path : ResolvePaths(input, paths)) {
-    const TypePtr type = TypeAtPath(input, path);
-    if (type == nullptr || !IsUntyped(*type)) continue;
+  for (const std::string& path : schema::ResolvePaths(input, paths)) {
+    const TypePtr type = schema::TypeAtPath(input, path);
+    if (type == nullptr || !schema::IsUntyped(*type)) continue;
     return InvalidInput(role, " column ", path,
                         " is null in all of these rows, so it has no type; ",
                         "start with a row that has a value there, or give it a type (--schema)");
@@ -69,30 +71,30 @@ Status CheckHaveTypes(const arrow::Schema& input, std::string_view role,
 
 // Until the input is seen, a dot may lead into a struct or be part of a name.
 void AddBothReadings(const std::vector<std::string>& typed, std::vector<std::string>& paths) {
-  for (const std::string& path : StoredPaths(typed)) {
+  for (const std::string& path : schema::StoredPaths(typed)) {
     paths.push_back(path);
-    if (RootOfPath(path) != path) paths.push_back(StoredName(path));
+    if (schema::RootOfPath(path) != path) paths.push_back(schema::StoredName(path));
   }
 }
 
 }  // namespace
 
-InputExpectation ExpectFirstInput(const TableOptions& options) {
-  InputExpectation expected{.key_paths = StoredPaths(options.key)};
+input::InputExpectation ExpectFirstInput(const TableOptions& options) {
+  input::InputExpectation expected{.key_paths = schema::StoredPaths(options.key)};
   AddBothReadings(options.key, expected.identity_paths);
   AddBothReadings(options.partition_by, expected.identity_paths);
   AddBothReadings(options.ordering_by, expected.ordering_paths);
   return expected;
 }
 
-Result<Snapshot> DesignTable(const Options& options, const std::string& default_name,
-                             const arrow::Schema& input) {
-  TableConfig config{.name = options.table_name.value_or(default_name),
-                     .key = ResolvePaths(input, options.table.key),
-                     .ordering = ResolvePaths(input, options.table.ordering_by),
-                     .partition = ResolvePaths(input, options.table.partition_by),
-                     .buckets = options.table.buckets,
-                     .global_key = options.table.global_key};
+Result<scan::Snapshot> DesignTable(const Options& options, const std::string& default_name,
+                                   const arrow::Schema& input) {
+  hudi::TableConfig config{.name = options.table_name.value_or(default_name),
+                           .key = schema::ResolvePaths(input, options.table.key),
+                           .ordering = schema::ResolvePaths(input, options.table.ordering_by),
+                           .partition = schema::ResolvePaths(input, options.table.partition_by),
+                           .buckets = options.table.buckets,
+                           .global_key = options.table.global_key};
   config.type = options.table.table_type.value_or(config.type);
   config.version = options.table.table_version.value_or(config.version);
   config.hive_style_partitions = options.hive_style_partitions.value_or(true);
@@ -108,50 +110,53 @@ Result<Snapshot> DesignTable(const Options& options, const std::string& default_
   if (config.ordering.size() > 1 && config.version < 9) {
     return InvalidInput("several ordering columns need table version 9 (--table-version 9)");
   }
-  CompleteNewConfig(config);
-  ARROW_ASSIGN_OR_RAISE(TableSchema schema, DesignSchema(config, input));
-  ARROW_RETURN_NOT_OK(CheckOwnConventions(options, config, *schema.data));
+  hudi::CompleteNewConfig(config);
+  ARROW_ASSIGN_OR_RAISE(schema::TableSchema schema, DesignSchema(config, input));
+  ARROW_RETURN_NOT_OK(txn::CheckOwnConventions(options, config, *schema.data));
   config.create_schema = schema.data_avro;
-  config.is_beside_spark = PropertyOr(options.conventions, kOtherWritersKey) == "locked";
-  Snapshot design{.config = std::move(config), .schema = std::move(schema)};
+  config.is_beside_spark = hudi::PropertyOr(options.conventions, kOtherWritersKey) == "locked";
+  scan::Snapshot design{.config = std::move(config), .schema = std::move(schema)};
   ARROW_RETURN_NOT_OK(CheckSettings(SettingsForNewTable(options.table.settings), design));
   return design;
 }
 
-Result<Snapshot> TableForInput(const Options& options, std::optional<Snapshot> stored,
-                               const std::string& default_name, const arrow::Schema& input) {
+Result<scan::Snapshot> TableForInput(const Options& options, std::optional<scan::Snapshot> stored,
+                                     const std::string& default_name, const arrow::Schema& input) {
   if (stored && stored->schema.data->num_fields() > 0) return std::move(*stored);
   const TableOptions& asked = options.table;
   ARROW_RETURN_NOT_OK(
       CheckHaveTypes(input, "key", stored ? stored->config.key : asked.key) &
       CheckHaveTypes(input, "partition", stored ? stored->config.partition : asked.partition_by) &
       CheckHaveTypes(input, "ordering", stored ? stored->config.ordering : asked.ordering_by));
-  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, StoredTypedFields(input.fields(), 0));
+  ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, schema::StoredTypedFields(input.fields(), 0));
   const arrow::Schema typed(std::move(fields), input.metadata());
   if (stored) {
     ARROW_ASSIGN_OR_RAISE(stored->schema, DesignSchema(stored->config, typed));
     return std::move(*stored);
   }
-  ARROW_ASSIGN_OR_RAISE(Snapshot design, DesignTable(options, default_name, typed));
-  ARROW_RETURN_NOT_OK(CheckNoViewKey(design.config));
+  ARROW_ASSIGN_OR_RAISE(scan::Snapshot design, DesignTable(options, default_name, typed));
+  ARROW_RETURN_NOT_OK(txn::CheckNoViewKey(design.config));
   return design;
 }
 
-Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config) {
+Result<std::optional<hudi::TableConfig>> CreateTable(txn::Job& job,
+                                                     const hudi::TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
+  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, hudi::LoadConfig(job.storage()));
   if (rival) return rival;
   ARROW_RETURN_NOT_OK(
-      CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
+      hudi::CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
   // Each of its writes will have state, for the deletes that it remembers.
-  if (!config.ordering.empty()) ARROW_RETURN_NOT_OK(StartKeepingState(job.storage(), Timeline()));
+  if (!config.ordering.empty())
+    ARROW_RETURN_NOT_OK(state::StartKeepingState(job.storage(), hudi::Timeline()));
   return std::nullopt;
 }
 
-Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::Schema& columns) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<TableConfig> rival, LoadConfig(job.storage()));
+Status CreateEmptyTable(txn::Job& job, const std::string& default_name,
+                        const arrow::Schema& columns) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, hudi::LoadConfig(job.storage()));
   if (!rival) {
-    ARROW_RETURN_NOT_OK(CheckVacant(job.storage()));
+    ARROW_RETURN_NOT_OK(txn::CheckVacant(job.storage()));
     arrow::ArrayVector none;
     for (const auto& field : columns.fields()) {
       ARROW_ASSIGN_OR_RAISE(none.emplace_back(),
@@ -161,7 +166,7 @@ Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::
     const auto rows = InTableTerms(
         arrow::RecordBatch::Make(arrow::schema(columns.fields(), columns.metadata()), 0, none),
         ExpectFirstInput(job.options().table), findings);
-    ARROW_ASSIGN_OR_RAISE(const Snapshot design,
+    ARROW_ASSIGN_OR_RAISE(const scan::Snapshot design,
                           TableForInput(job.options(), {}, default_name, *rows->schema()));
     ARROW_ASSIGN_OR_RAISE(rival, CreateTable(job, design.config));
     if (!rival) findings.Report(*design.schema.data);
@@ -170,4 +175,44 @@ Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::
                : Status::OK();
 }
 
-}  // namespace weir
+namespace {
+
+// As services/services.h can.
+bool CanSortBy(const arrow::DataType& type) {
+  return type.num_fields() == 0 && type.id() != arrow::Type::FIXED_SIZE_BINARY;
+}
+
+}  // namespace
+
+Status CheckSettings(const SettingMap& settings, const scan::Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));
+  const ServicePolicy& policy = options.services;
+  if (policy.archive_down_to_commits >= policy.archive_above_commits) {
+    return InvalidInput("hoodie.keep.min.commits (", policy.archive_down_to_commits,
+                        ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
+                        ")");
+  }
+  return policy.clusters || !policy.cluster_sort.empty()
+             ? CheckClusterable(snapshot, policy.cluster_sort)
+             : Status::OK();
+}
+
+Status CheckClusterable(const scan::Snapshot& snapshot, const std::vector<std::string>& sort_by) {
+  if (snapshot.config.buckets) {
+    return InvalidInput(
+        "a table with buckets has one file group for each, and cannot be clustered");
+  }
+  for (const std::string& path : schema::ResolvePaths(*snapshot.schema.data, sort_by)) {
+    const auto type = schema::TypeAtPath(*snapshot.schema.data, path);
+    if (type == nullptr) {
+      const std::vector<std::string> names = snapshot.schema.data->field_names();
+      return InvalidInput("the table has no column ", Quoted(path), " to sort by",
+                          DidYouMean(path, names), "; its columns are ", Join(names, ", "));
+    }
+    if (!CanSortBy(*type))
+      return InvalidInput("cannot sort by ", path, ", which is ", *type, "; name a plain column");
+  }
+  return Status::OK();
+}
+
+}  // namespace weir::write

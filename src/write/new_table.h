@@ -1,26 +1,35 @@
 #pragma once
 
-#include "write/input_expectation.h"
-#include "write/job.h"
+#include "config/options.h"
+#include "input/expectation.h"
+#include "scan/snapshot.h"
+#include "txn/job.h"
 
-namespace weir {
+namespace weir::write {
 
 // What the options say of the input that is to make a table.
-InputExpectation ExpectFirstInput(const TableOptions& options);
+input::InputExpectation ExpectFirstInput(const TableOptions& options);
 
 // The table that the options ask for, with the columns of `input`. Nothing is written.
-Result<Snapshot> DesignTable(const Options& options, const std::string& default_name,
-                             const arrow::Schema& input);
+Result<scan::Snapshot> DesignTable(const Options& options, const std::string& default_name,
+                                   const arrow::Schema& input);
 
 // The `stored` table, with the columns of `input` if it has none yet; or else that design. Columns
 // and fields that are untyped are left out.
-Result<Snapshot> TableForInput(const Options& options, std::optional<Snapshot> stored,
-                               const std::string& default_name, const arrow::Schema& input);
+Result<scan::Snapshot> TableForInput(const Options& options, std::optional<scan::Snapshot> stored,
+                                     const std::string& default_name, const arrow::Schema& input);
 
 // Writes the table's properties, and returns nothing; or those of a table that is there already.
-Result<std::optional<TableConfig>> CreateTable(Job& job, const TableConfig& config);
+Result<std::optional<hudi::TableConfig>> CreateTable(txn::Job& job,
+                                                     const hudi::TableConfig& config);
 
 // Fails if there is a table already.
-Status CreateEmptyTable(Job& job, const std::string& default_name, const arrow::Schema& columns);
+Status CreateEmptyTable(txn::Job& job, const std::string& default_name,
+                        const arrow::Schema& columns);
 
-}  // namespace weir
+// Fails for options that the table must not store, since they suit neither it nor each other.
+Status CheckSettings(const SettingMap& settings, const scan::Snapshot& snapshot);
+
+Status CheckClusterable(const scan::Snapshot& snapshot, const std::vector<std::string>& sort_by);
+
+}  // namespace weir::write

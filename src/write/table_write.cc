@@ -2,32 +2,27 @@
 
 #include <arrow/record_batch.h>
 
-#include "base/column_names.h"
-#include "base/suggestion.h"
+#include "adopt/adoption.h"
 #include "base/text.h"
-#include "base/utf8.h"
-#include "format/commit_state.h"
-#include "format/config_files.h"
-#include "scan/slice_reader.h"
-#include "write/adoption.h"
-#include "write/attempts.h"
-#include "write/bad_rows.h"
-#include "write/input_reading.h"
+#include "hudi/properties/config_files.h"
+#include "input/bad_rows.h"
+#include "input/expectation.h"
+#include "scan/slice/slice_reader.h"
+#include "schema/column_names.h"
+#include "state/commit_state.h"
+#include "txn/recovery.h"
+#include "txn/refusals.h"
+#include "write/attempt.h"
+#include "write/intake/input_reading.h"
 #include "write/matching_rows.h"
-#include "write/missing_columns.h"
-#include "write/missing_members.h"
-#include "write/missing_paths.h"
 #include "write/new_table.h"
-#include "write/repeated_keys.h"
-#include "write/spread_write.h"
-#include "write/write_attempt.h"
-#include "write/write_gate.h"
-#include "write/write_summary.h"
+#include "write/routing/missing_columns.h"
+#include "write/routing/missing_paths.h"
 
-namespace weir {
+namespace weir::write {
 namespace {
 
-bool HasSchema(const std::optional<Snapshot>& snapshot) {
+bool HasSchema(const std::optional<scan::Snapshot>& snapshot) {
   return snapshot && snapshot->schema.data->num_fields() > 0;
 }
 
@@ -45,7 +40,7 @@ Status CheckRequest(const WriteRequest& request) {
         "an overwrite keeps nothing of the rows that it replaces; upsert, or leave ",
         "out --missing-columns");
   }
-  if (request.crew != nullptr && (request.options.dry_run || !request.options.bad_rows.empty())) {
+  if (request.attempt_remotely && (request.options.dry_run || !request.options.bad_rows.empty())) {
     return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
   }
   if (request.source == nullptr && Trim(request.condition).empty()) {
@@ -54,33 +49,33 @@ Status CheckRequest(const WriteRequest& request) {
   return Status::OK();
 }
 
-Status CheckTable(const Snapshot& snapshot, const Options& options) {
-  ARROW_RETURN_NOT_OK(CheckWritable(snapshot.config));
-  ARROW_RETURN_NOT_OK(CheckOptionsMatch(options, snapshot.config));
+Status CheckTable(const scan::Snapshot& snapshot, const Options& options) {
+  ARROW_RETURN_NOT_OK(txn::CheckWritable(snapshot.config));
+  ARROW_RETURN_NOT_OK(txn::CheckOptionsMatch(options, snapshot.config));
   if (snapshot.schema.data->num_fields() == 0) return Status::OK();
   if (snapshot.config.created_by_weir)
-    ARROW_RETURN_NOT_OK(CheckOwnConventions(options, snapshot.config, *snapshot.schema.data));
-  ARROW_RETURN_NOT_OK(CheckKeyColumns(snapshot));
-  return Projection::Make(snapshot, {}).status();
+    ARROW_RETURN_NOT_OK(txn::CheckOwnConventions(options, snapshot.config, *snapshot.schema.data));
+  ARROW_RETURN_NOT_OK(txn::CheckKeyColumns(snapshot));
+  return scan::Projection::Make(snapshot, {}).status();
 }
 
-Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::string>& names,
+Status CheckUpdateColumns(const hudi::TableConfig& config, const std::vector<std::string>& names,
                           const SortedInput& input) {
   for (const std::string& path : config.ordering) {
-    if (names.empty() || RootOfPath(path) == path) continue;
+    if (names.empty() || schema::RootOfPath(path) == path) continue;
     return InvalidInput("the table is ordered by ", path,
                         ", a field of a struct, so it cannot have ",
                         "just some columns updated; upsert whole rows");
   }
-  for (const std::string& name : ResolvePaths(*input.columns, names)) {
-    if (std::ranges::any_of(input.untyped, std::bind_front(IsSameName, name))) continue;
+  for (const std::string& name : schema::ResolvePaths(*input.columns, names)) {
+    if (std::ranges::any_of(input.untyped, std::bind_front(schema::IsSameName, name))) continue;
     if (input.columns->GetFieldIndex(name) < 0 || input.absent.contains(name)) {
       return InvalidInput("column ", Quoted(name), DidYouMean(name, input.columns->field_names()),
                           " is to be updated, but the input lacks it; name whole, ",
                           "top-level columns that it has");
     }
-    if (std::ranges::count(config.key, name, RootOfPath) +
-            std::ranges::count(config.partition, name, RootOfPath) >
+    if (std::ranges::count(config.key, name, schema::RootOfPath) +
+            std::ranges::count(config.partition, name, schema::RootOfPath) >
         0) {
       return InvalidInput("column ", name,
                           " says which row a row is, so it cannot be among those to update");
@@ -91,7 +86,7 @@ Status CheckUpdateColumns(const TableConfig& config, const std::vector<std::stri
 
 class TableWrite {
  public:
-  TableWrite(Job& job, const WriteRequest& request, BadRows* bad_rows)
+  TableWrite(txn::Job& job, const WriteRequest& request, input::BadRows* bad_rows)
       : job_(job),
         context_(job.context()),
         request_(request),
@@ -100,11 +95,11 @@ class TableWrite {
 
   Result<WriteResult> Run() {
     ARROW_RETURN_NOT_OK(CheckRequest(request_));
-    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, LoadChecked());
+    ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> stored, LoadChecked());
     if (!stored &&
         (request_.operation == Operation::kDelete || request_.is_partial() || request_.is_refresh))
-      return NoSuchTable(job_.storage());
-    if (stored && IsView(stored->config) && !request_.is_refresh) {
+      return hudi::NoSuchTable(job_.storage());
+    if (stored && txn::IsView(stored->config) && !request_.is_refresh) {
       return InvalidInput(job_.storage().Describe(""),
                           " is a view; write to its tables, and run `weir view refresh`");
     }
@@ -115,8 +110,9 @@ class TableWrite {
     if (!HasSchema(stored) && request_.operation == Operation::kDelete) return result_;
     if (request_.source == nullptr) {
       if (stored)
-        ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, stored->config, request_.options.dry_run));
-      return Attempt([&](Snapshot now) { return DeleteMatching(std::move(now)); });
+        ARROW_RETURN_NOT_OK(
+            adopt::NoteOtherWriters(job_, stored->config, request_.options.dry_run));
+      return Attempt([&](scan::Snapshot now) { return DeleteMatching(std::move(now)); });
     }
 
     const bool is_new = !stored;
@@ -141,39 +137,40 @@ class TableWrite {
 
  private:
   // All that can be refused without a look at the stored rows.
-  Status CheckInput(const Snapshot& table, bool had_schema, const SortedInput& input) const {
+  Status CheckInput(const scan::Snapshot& table, bool had_schema, const SortedInput& input) const {
     ARROW_RETURN_NOT_OK(CheckUpdateColumns(table.config, request_.options.update_columns, input));
     if (had_schema && !request_.has_whole_rows() && request_.operation != Operation::kDelete)
       ARROW_RETURN_NOT_OK(
           CheckNoSlips(*table.schema.data, *input.columns, given_, *request_.source));
-    // A crew's parts check their own rows, of which this is only a sample.
-    if (job_.crew() != nullptr) return Status::OK();
+    // Workers check their own rows, of which this is only a sample.
+    if (request_.attempt_remotely) return Status::OK();
     return CheckRepeatedKeys(context_, table, request_, input);
   }
 
-  Result<WriteResult> WriteInput(const TableConfig& config, const SortedInput& input) {
-    ARROW_RETURN_NOT_OK(NoteOtherWriters(job_, config, request_.options.dry_run));
+  Result<WriteResult> WriteInput(const hudi::TableConfig& config, const SortedInput& input) {
+    ARROW_RETURN_NOT_OK(adopt::NoteOtherWriters(job_, config, request_.options.dry_run));
     ARROW_RETURN_NOT_OK(RememberRuleForMissing(job_, request_));
-    return Attempt([&](Snapshot now) -> Result<WriteResult> {
-      if (Status same = CheckSameShape(config, now.config); !same.ok()) {
+    return Attempt([&](scan::Snapshot now) -> Result<WriteResult> {
+      if (Status same = txn::CheckSameShape(config, now.config); !same.ok()) {
         job_.GiveUpWaiting();
         return same;
       }
-      if (job_.crew() != nullptr && input.rows > 0)
-        return AttemptSpreadWrite(job_, std::move(now), request_);
+      if (request_.attempt_remotely && input.rows > 0)
+        return request_.attempt_remotely(job_, std::move(now), request_);
       return AttemptWrite(job_, std::move(now), request_, input, given_);
     });
   }
 
-  Result<std::optional<Snapshot>> LoadChecked() const {
-    ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> stored, Snapshot::Load(context_));
+  Result<std::optional<scan::Snapshot>> LoadChecked() const {
+    ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> stored, scan::Snapshot::Load(context_));
     Status vacancy;
-    if (!stored && request_.operation != Operation::kDelete) vacancy = CheckVacant(job_.storage());
+    if (!stored && request_.operation != Operation::kDelete)
+      vacancy = txn::CheckVacant(job_.storage());
     // What is in the folder may be the table of a rival.
-    if (!vacancy.ok()) ARROW_RETURN_NOT_OK(Snapshot::Load(context_).Value(&stored));
+    if (!vacancy.ok()) ARROW_RETURN_NOT_OK(scan::Snapshot::Load(context_).Value(&stored));
     // A view loses that mark while it is being dropped.
-    if (stored && !stored->config.created_by_weir && !IsView(stored->config)) {
-      ARROW_RETURN_NOT_OK(Adopt(job_, request_.options.dry_run));
+    if (stored && !stored->config.created_by_weir && !txn::IsView(stored->config)) {
+      ARROW_RETURN_NOT_OK(adopt::Adopt(job_, request_.options.dry_run));
       ARROW_ASSIGN_OR_RAISE(stored, job_.Load());
     }
     ARROW_RETURN_NOT_OK(
@@ -182,15 +179,15 @@ class TableWrite {
   }
 
   // If so, it sets the result.
-  Result<bool> IsRepeated(const Snapshot& snapshot) {
+  Result<bool> IsRepeated(const scan::Snapshot& snapshot) {
     if (request_.state_name().empty()) return false;
     if (request_.state_change) {
       ARROW_ASSIGN_OR_RAISE(const bool applies, request_.state_change->still_applies(snapshot));
       return result_.repeated = !applies;
     }
     ARROW_ASSIGN_OR_RAISE(
-        const std::optional<StateEntry> earlier,
-        FindState(context_, snapshot.config, snapshot.timeline, request_.state_name()));
+        const std::optional<state::StateEntry> earlier,
+        state::FindState(context_, snapshot.config, snapshot.timeline, request_.state_name()));
     if (!earlier) return false;
     result_.instant = earlier->instant;
     result_.completion_time = earlier->completion_time;
@@ -198,15 +195,15 @@ class TableWrite {
   }
 
   // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
-  Result<SortedInput> ReadInput(std::optional<Snapshot>& table, RowSource& source,
+  Result<SortedInput> ReadInput(std::optional<scan::Snapshot>& table, input::RowSource& source,
                                 int64_t task_bytes = 0) {
-    const std::optional<Snapshot> stored = table;
-    const auto table_for = [&](const arrow::Schema& columns) -> Result<Snapshot> {
+    const std::optional<scan::Snapshot> stored = table;
+    const auto table_for = [&](const arrow::Schema& columns) -> Result<scan::Snapshot> {
       given_.Forget();
       arrow::FieldVector fields = columns.fields();
-      std::erase_if(fields,
-                    [](const auto& field) { return field->name() == kMissingMembersColumn; });
-      ARROW_ASSIGN_OR_RAISE(Snapshot designed,
+      std::erase_if(
+          fields, [](const auto& field) { return field->name() == input::kMissingMembersColumn; });
+      ARROW_ASSIGN_OR_RAISE(scan::Snapshot designed,
                             TableForInput(job_.options(), stored, request_.default_name,
                                           arrow::Schema(fields, columns.metadata())));
       return *(table = std::move(designed));
@@ -233,21 +230,24 @@ class TableWrite {
   }
 
   // If a rival has been quicker, its table stands.
-  Status Create(TableConfig config, const arrow::Schema& columns) {
-    ARROW_ASSIGN_OR_RAISE(const TableSchema schema, TableSchema::ForNewTable(columns, config.name));
+  Status Create(hudi::TableConfig config, const arrow::Schema& columns) {
+    ARROW_ASSIGN_OR_RAISE(const schema::TableSchema schema,
+                          schema::TableSchema::ForNewTable(columns, config.name));
     config.create_schema = schema.data_avro;
-    ARROW_ASSIGN_OR_RAISE(const std::optional<TableConfig> rival, CreateTable(job_, config));
-    if (rival && !rival->created_by_weir) return JustCreatedByAnother(job_.storage());
+    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> rival, CreateTable(job_, config));
+    if (rival && !rival->created_by_weir) return hudi::JustCreatedByAnother(job_.storage());
     if (!rival) return Status::OK();
-    ARROW_RETURN_NOT_OK(At(job_.storage().Describe(""), CheckOptionsMatch(job_.options(), *rival)));
-    return NoteOtherWriters(job_, *rival, /*dry_run=*/false);
+    ARROW_RETURN_NOT_OK(
+        At(job_.storage().Describe(""), txn::CheckOptionsMatch(job_.options(), *rival)));
+    return adopt::NoteOtherWriters(job_, *rival, /*dry_run=*/false);
   }
 
-  Result<WriteResult> DeleteMatching(Snapshot snapshot) {
+  Result<WriteResult> DeleteMatching(scan::Snapshot snapshot) {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           MatchingRows::Find(context_, snapshot, request_.condition));
     std::optional table = snapshot;
-    const int64_t task_bytes = SliceReaderBytes(context_, snapshot) + (context_.sizes().task / 2);
+    const int64_t task_bytes =
+        scan::SliceReaderBytes(context_, snapshot) + (context_.sizes().task / 2);
     ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(table, *rows, task_bytes));
     ARROW_ASSIGN_OR_RAISE(
         WriteResult result,
@@ -259,36 +259,36 @@ class TableWrite {
     return result;
   }
 
-  Result<WriteResult> Attempt(const std::function<Result<WriteResult>(Snapshot)>& write) {
-    const auto attempt = [&](Snapshot snapshot) {
+  Result<WriteResult> Attempt(const std::function<Result<WriteResult>(scan::Snapshot)>& write) {
+    const auto attempt = [&](scan::Snapshot snapshot) {
       ARROW_ASSIGN_OR_RAISE(const bool is_repeated, IsRepeated(snapshot));
       return is_repeated ? Status::OK() : write(std::move(snapshot)).Value(&result_);
     };
     if (request_.options.dry_run) {
-      ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, job_.Load());
+      ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, job_.Load());
       ARROW_RETURN_NOT_OK(attempt(std::move(snapshot)));
     } else {
-      ARROW_ASSIGN_OR_RAISE(result_.retries, RunAttempts(job_, attempt));
+      ARROW_ASSIGN_OR_RAISE(result_.retries, txn::RunAttempts(job_, attempt));
     }
     return result_;
   }
 
-  Job& job_;
+  txn::Job& job_;
   const Context& context_;
   const WriteRequest& request_;
-  BadRows* bad_rows_;
+  input::BadRows* bad_rows_;
   GivenColumns given_;
   WriteResult result_{.inserted = 0, .updated = 0, .deleted = 0};
 };
 
 }  // namespace
 
-Result<WriteResult> WriteTable(Job& job, const WriteRequest& request) {
+Result<WriteResult> WriteTable(txn::Job& job, const WriteRequest& request) {
   if (request.options.bad_rows.empty()) return TableWrite(job, request, nullptr).Run();
-  BadRows bad_rows(request.options.bad_rows);
+  input::BadRows bad_rows(request.options.bad_rows);
   Result<WriteResult> result = TableWrite(job, request, &bad_rows).Run();
   bad_rows.Settle(result);
   return result;
 }
 
-}  // namespace weir
+}  // namespace weir::write

@@ -1,12 +1,52 @@
 #pragma once
 
-#include "write/job.h"
-#include "write/write_request.h"
+#include "input/row_source.h"
+#include "scan/snapshot.h"
+#include "txn/job.h"
+#include "weir/options.h"
+#include "write/operation.h"
 
-namespace weir {
+namespace weir::write {
+
+// A named value that a commit sets along with its rows.
+struct StateChange {
+  std::string name;
+  std::string value;
+  // Whether the table is still as the value and the rows presume. If not, the write does nothing,
+  // and counts as repeated.
+  std::function<Result<bool>(const scan::Snapshot&)> still_applies;
+};
+
+struct WriteRequest {
+  Operation operation;
+  WriteOptions options;
+  input::RowSource* source = nullptr;
+  std::string condition;     // Instead of a source: for a delete of the rows that meet it.
+  std::string default_name;  // For a table that it creates, unless the options name it.
+  std::optional<StateChange> state_change;  // Instead of an idempotency key.
+  // If given, other processes have the input, of which the source is only a sample. It then takes
+  // the place of AttemptWrite.
+  std::function<Result<WriteResult>(txn::Job&, scan::Snapshot, const WriteRequest&)>
+      attempt_remotely;
+  bool is_refresh = false;  // Of a view, to which nothing else may write.
+  // Instead of the table's own time, for the deletes of this write.
+  std::optional<std::chrono::seconds> remember_deletes;
+  bool is_change_stream = false;
+  // If given, different rows with one key are refused with this advice, whatever orders them.
+  std::string repeated_key_remedy;
+
+  // Then a column that they lack is null.
+  bool has_whole_rows() const { return is_refresh || is_change_stream; }
+  bool is_partial() const { return !options.update_columns.empty(); }
+  // Under which a commit holds that, or the idempotency key. Empty if there is none.
+  std::string state_name() const {
+    if (state_change) return state_change->name;
+    return options.idempotency_key.empty() ? "" : "key." + options.idempotency_key;
+  }
+};
 
 // One write from start to end: take the input, create a missing table, and attempt the commit until
 // it succeeds. It runs no services.
-Result<WriteResult> WriteTable(Job& job, const WriteRequest& request);
+Result<WriteResult> WriteTable(txn::Job& job, const WriteRequest& request);
 
-}  // namespace weir
+}  // namespace weir::write

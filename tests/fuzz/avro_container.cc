@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "avro/container.h"
+#include "codec/avro/container.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

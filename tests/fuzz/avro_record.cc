@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "avro/arrow_types.h"
-#include "avro/container.h"
-#include "avro/decoder.h"
+#include "codec/avro/arrow_types.h"
+#include "codec/avro/container.h"
+#include "codec/avro/decoder.h"
 #include "fuzz.h"
 
 namespace weir {

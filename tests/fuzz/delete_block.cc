@@ -19,7 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {arrow::decimal128(38, 38)},
       {arrow::int64(), arrow::utf8()}};
   const auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::Wrap(data, size));
-  const LogBlock block{.type = LogBlockType::kDelete, .content_size = static_cast<int64_t>(size)};
+  const hudi::LogBlock block{.type = hudi::LogBlockType::kDelete,
+                             .content_size = static_cast<int64_t>(size)};
   for (const arrow::DataTypeVector& ordering : orderings) {
     fuzz::RequireOkOrRefused(fuzz::DrainDeletes(file, block, ordering));
   }

@@ -3,19 +3,19 @@
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 
-#include "format/hfile_layout.h"
-#include "format/hfile_reader.h"
-#include "format/metadata_record.h"
+#include "codec/hfile/layout.h"
+#include "codec/hfile/reader.h"
 #include "fuzz.h"
+#include "hudi/metadata/metadata_record.h"
 
 namespace weir {
 namespace {
 
 Status DrainHFile(std::string bytes) {
-  ARROW_ASSIGN_OR_RAISE(HFileReader reader,
-                        HFileReader::Open(arrow::io::BufferReader::FromString(std::move(bytes)),
-                                          arrow::default_memory_pool()));
-  const Result<ListingCodec> codec = ListingCodec::Make(reader.schema());
+  ARROW_ASSIGN_OR_RAISE(hfile::Reader reader,
+                        hfile::Reader::Open(arrow::io::BufferReader::FromString(std::move(bytes)),
+                                            arrow::default_memory_pool()));
+  const Result<hudi::ListingCodec> codec = hudi::ListingCodec::Make(reader.schema());
   fuzz::RequireOkOrRefused(codec.status());
   for (std::string last;;) {
     ARROW_ASSIGN_OR_RAISE(const auto cell, reader.Next());
@@ -24,7 +24,7 @@ Status DrainHFile(std::string bytes) {
     last = cell->key;
     if (!codec.ok()) continue;
     fuzz::RequireOkOrRefused(codec->Decode(cell->value, [](std::string_view, int64_t size) {
-      fuzz::Require(size >= kRemoved, "a size is negative");
+      fuzz::Require(size >= hudi::kRemoved, "a size is negative");
     }));
   }
 }

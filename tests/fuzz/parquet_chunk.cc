@@ -5,8 +5,8 @@
 #include <arrow/io/memory.h>
 #include <parquet/schema.h>
 
+#include "codec/parquet/pages/chunk_decoder.h"
 #include "fuzz.h"
-#include "pages/chunk_decoder.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace weir;
@@ -24,14 +24,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                            parquet::ConvertedType::NONE, /*length=*/5),
       is_nullable ? 1 : 0, 0);
   arrow::MemoryPool* pool = arrow::default_memory_pool();
-  auto pages = std::make_unique<PageSource>(
+  auto pages = std::make_unique<pq::PageSource>(
       arrow::io::BufferReader::FromString(std::string(fuzz::AsText(data + 1, size - 1))),
       arrow::Compression::UNCOMPRESSED, size, pool);
-  ChunkDecoder decoder(std::move(pages), ValueReader::Make(leaf, *type, 0, pool), type, is_nullable,
-                       pool);
+  pq::ChunkDecoder decoder(std::move(pages), pq::ValueReader::Make(leaf, *type, 0, pool), type,
+                           is_nullable, pool);
   for (const int64_t rows : {1, 7, 40, 1500, 3}) {
     const Result<ColumnPtr> column = decoder.Read(rows);
-    if (IsUnusualPage(column.status())) break;
+    if (pq::IsUnusualPage(column.status())) break;
     fuzz::RequireOk(column.status());
     const auto array = arrow::MakeArray(*column);
     fuzz::RequireOk(type->id() == arrow::Type::DECIMAL128 ? array->Validate()

@@ -6,8 +6,8 @@
 #include <arrow/json/from_string.h>
 
 #include "fuzz.h"
-#include "sql/evaluator.h"
-#include "sql/plan.h"
+#include "sql/functions/evaluator.h"
+#include "sql/plan/plan.h"
 
 namespace {
 
@@ -48,7 +48,7 @@ ColumnPtr ColumnOf(const sql::TypePtr& type) {
 
 void Evaluate(const sql::QueryPlan& query, const sql::Expr& value) {
   std::set<sql::ColumnId> used;
-  AddColumnsOf(value, used);
+  sql::AddColumnsOf(value, used);
   for (int64_t row = 0; row < kSampleRows; ++row) {
     sql::ColumnMap columns;
     for (const sql::ColumnId id : used) columns[id] = ColumnOf(query.types[id])->Slice(row, 2);
@@ -80,7 +80,7 @@ void Check(const sql::QueryPlan& query, const sql::Plan& plan) {
     given.insert(input->columns.begin(), input->columns.end());
   }
   for (const sql::ExprPtr& value : values) {
-    AddColumnsOf(*value, used);
+    sql::AddColumnsOf(*value, used);
     Evaluate(query, *value);
   }
   fuzz::Require(std::ranges::includes(given, used), "a step uses a column that its inputs lack");
@@ -98,7 +98,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {sql::Catalog::Among({"t", "u"}),
        [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }},
       arrow::default_memory_pool());
-  for (const Status& status : {query.status(), expr::Predicate::Parse(text, *schema).status()}) {
+  for (const Status& status : {query.status(), sql::Predicate::Parse(text, *schema).status()}) {
     fuzz::Require(status.ok() || Is(ErrorKind::kInvalidInput, status), status.message());
   }
   if (query.ok()) Check(*query, *query->root);

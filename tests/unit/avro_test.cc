@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "avro/arrow_types.h"
-#include "avro/container.h"
-#include "avro/decoder.h"
-#include "avro/encoder.h"
+#include "codec/avro/arrow_types.h"
+#include "codec/avro/container.h"
+#include "codec/avro/decoder.h"
+#include "codec/avro/plan.h"
 #include "support.h"
 
 namespace weir::test {

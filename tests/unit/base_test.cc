@@ -3,9 +3,8 @@
 #include <atomic>
 #include <barrier>
 
-#include "base/base64.h"
-#include "base/options.h"
 #include "base/text.h"
+#include "config/options.h"
 #include "support.h"
 
 namespace weir::test {

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <thread>
 
-#include "format/config_files.h"
-#include "format/timeline.h"
+#include "engine/engine.h"
+#include "hudi/properties/config_files.h"
+#include "hudi/timeline/timeline.h"
 #include "support.h"
-#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
@@ -24,8 +24,8 @@ class BesideSparkTest : public TableTest {
   }
 
   std::string NextInstant() const {
-    const Context context = TableFactory::DefaultContext(root_, 1);
-    return Must(Must(Timeline::List(*storage_, Must(Must(LoadConfig(context)))))
+    const Context context = engine::DefaultContext(root_, 1);
+    return Must(Must(hudi::Timeline::List(*storage_, Must(Must(hudi::LoadConfig(context)))))
                     .NextTime(context.clock->Now()));
   }
 

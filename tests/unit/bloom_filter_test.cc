@@ -1,7 +1,5 @@
-#include "format/bloom_filter.h"
-
-#include "format/bloom_hash.h"
-#include "memory/string_column.h"
+#include "codec/bloom/filter.h"
+#include "columns/string_column.h"
 #include "support.h"
 
 namespace weir::test {
@@ -13,7 +11,7 @@ ColumnPtr NumberedKeys(const std::string& prefix, int count) {
   return keys.Finish();
 }
 
-int64_t CountMaybe(const BloomFilter& filter, const ColumnPtr& keys) {
+int64_t CountMaybe(const bloom::BloomFilter& filter, const ColumnPtr& keys) {
   std::vector<uint8_t> maybe(keys->length);
   filter.Test(Strings(*keys), 0, maybe);
   return std::ranges::count(maybe, 1);
@@ -29,8 +27,8 @@ TEST(BloomFilter, HashesAsHudiDoes) {
   const auto keys = ArrayOf(arrow::utf8(), R"(["1", "ab", "abc", "é", "key-日本"])");
   // 1228156847 is a multiple of itself, where a rounded quotient would be off by one.
   for (const int bits : {2587966, 8, 49, 1228156847}) {
-    std::array<BloomLanes, 2> positions{};
-    BloomPositions(Strings(*keys->data()), 0, 5, bits, positions);
+    std::array<bloom::BloomLanes, 2> positions{};
+    bloom::BloomPositions(Strings(*keys->data()), 0, 5, bits, positions);
     for (size_t key = 0; key < hashes.size(); ++key) {
       EXPECT_EQ(positions[0][key], std::abs(hashes[key][0] % bits));
       EXPECT_EQ(positions[1][key], std::abs(hashes[key][1] % bits));
@@ -42,21 +40,21 @@ TEST(BloomFilter, IsSizedToItsKeysWhateverWasExpected) {
   constexpr int kKeys = 20'000;
   const ColumnPtr keys = NumberedKeys("in", kKeys);
   for (const int64_t expected : {kKeys, 3 * kKeys, 100'000'000}) {
-    BloomFilterBuilder builder(expected, arrow::default_memory_pool());
+    bloom::BloomFilterBuilder builder(expected, arrow::default_memory_pool());
     builder.Add(Strings(*keys), kKeys);
     const std::string text = builder.Finish();
     EXPECT_LT(text.size(), kKeys * 7U);
-    const BloomFilter filter = Must(BloomFilter::Parse(text, /*dynamic=*/false));
+    const bloom::BloomFilter filter = Must(bloom::BloomFilter::Parse(text, /*dynamic=*/false));
     EXPECT_EQ(CountMaybe(filter, keys), kKeys);
     EXPECT_LE(CountMaybe(filter, NumberedKeys("out", 200'000)), 40);
   }
 }
 
 TEST(BloomFilter, RefusesDamage) {
-  const std::string text = BloomFilterBuilder(0, arrow::default_memory_pool()).Finish();
-  EXPECT_TRUE(BloomFilter::Parse(text, /*dynamic=*/false).ok());
-  EXPECT_FALSE(BloomFilter::Parse(text, /*dynamic=*/true).ok());
-  EXPECT_FALSE(BloomFilter::Parse(text.substr(4), /*dynamic=*/false).ok());
+  const std::string text = bloom::BloomFilterBuilder(0, arrow::default_memory_pool()).Finish();
+  EXPECT_TRUE(bloom::BloomFilter::Parse(text, /*dynamic=*/false).ok());
+  EXPECT_FALSE(bloom::BloomFilter::Parse(text, /*dynamic=*/true).ok());
+  EXPECT_FALSE(bloom::BloomFilter::Parse(text.substr(4), /*dynamic=*/false).ok());
 }
 
 }  // namespace

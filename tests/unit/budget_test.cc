@@ -7,7 +7,7 @@
 #include <fstream>
 #include <future>
 
-#include "memory/hand_over.h"
+#include "columns/hand_over.h"
 #include "memory/system_memory.h"
 #include "support.h"
 

@@ -3,70 +3,75 @@
 #include <future>
 #include <thread>
 
-#include "catalog/table_sync.h"
+#include "engine/engine.h"
+#include "publish/hive/table_sync.h"
 #include "support.h"
-#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
 
-using namespace catalog;  // NOLINT(google-build-using-namespace)
+using namespace hive;  // NOLINT(google-build-using-namespace)
 using ::testing::ElementsAre;
 
-class FakeCatalog : public CatalogReader, public CatalogWriter {
+class FakeCatalog : public hive::CatalogReader, public hive::CatalogWriter {
  public:
   Result<bool> HasDatabase() override { return true; }
-  Result<std::optional<TableDefinition>> FindTable(const std::string&) override { return table; }
-  Result<std::vector<Values>> ListPartitions(const TableDefinition&) override {
-    std::vector<Values> all;
+  Result<std::optional<hive::TableDefinition>> FindTable(const std::string&) override {
+    return table;
+  }
+  Result<std::vector<hive::Values>> ListPartitions(const hive::TableDefinition&) override {
+    std::vector<hive::Values> all;
     all.reserve(partitions.size());
     for (const auto& [values, location] : partitions) all.push_back(values);
     return all;
   }
-  Result<std::vector<Partition>> FindPartitions(const TableDefinition&,
-                                                std::span<const Values> wanted) override {
-    std::vector<Partition> found;
-    for (const Values& values : wanted) {
+  Result<std::vector<hive::Partition>> FindPartitions(
+      const hive::TableDefinition&, std::span<const hive::Values> wanted) override {
+    std::vector<hive::Partition> found;
+    for (const hive::Values& values : wanted) {
       if (partitions.contains(values)) found.push_back({values, partitions.at(values)});
     }
     return found;
   }
-  Result<std::vector<Partition>> FindAnyPartition(const TableDefinition&) override {
-    if (partitions.empty()) return std::vector<Partition>();
-    return std::vector<Partition>{{partitions.begin()->first, partitions.begin()->second}};
+  Result<std::vector<hive::Partition>> FindAnyPartition(const hive::TableDefinition&) override {
+    if (partitions.empty()) return std::vector<hive::Partition>();
+    return std::vector<hive::Partition>{{partitions.begin()->first, partitions.begin()->second}};
   }
   bool finds_many_at_once() const override { return true; }
 
   Status CreateDatabase() override { return Status::OK(); }
-  Status CreateTable(const TableDefinition& created) override {
+  Status CreateTable(const hive::TableDefinition& created) override {
     table = created;
     return Status::OK();
   }
-  Status AlterTable(const TableDefinition&, const TableChange& change) override {
+  Status AlterTable(const hive::TableDefinition&, const hive::TableChange& change) override {
     if (!table) return Status::Invalid("no table");
     for (const auto& [key, value] : change.parameters) table->parameters[key] = value;
     for (const std::string& key : change.removed_parameters) table->parameters.erase(key);
     return Status::OK();
   }
-  Status DropTable(const TableDefinition&) override { return Status::Invalid("not expected"); }
-  Status ChangePartitions(const TableDefinition&, PartitionChange change,
-                          std::span<const Partition> changed) override {
+  Status DropTable(const hive::TableDefinition&) override {
+    return Status::Invalid("not expected");
+  }
+  Status ChangePartitions(const hive::TableDefinition&, hive::PartitionChange change,
+                          std::span<const hive::Partition> changed) override {
     if (before_batch) ARROW_RETURN_NOT_OK(before_batch(change));
     const std::scoped_lock lock(mutex);
     if (++batches == failing_batch) return Status::IOError("the catalog failed");
-    for (const Partition& partition : changed) {
+    for (const hive::Partition& partition : changed) {
       partitions[partition.values] = partition.location;
-      if (change == PartitionChange::kDrop && !skips_drops) partitions.erase(partition.values);
+      if (change == hive::PartitionChange::kDrop && !skips_drops)
+        partitions.erase(partition.values);
     }
     return Status::OK();
   }
   bool may_skip_drops() const override { return skips_drops; }
-  size_t MostAtOnce(PartitionChange) const override { return SIZE_MAX; }
+  size_t MostAtOnce(hive::PartitionChange) const override { return SIZE_MAX; }
 
   std::mutex mutex;
-  std::optional<TableDefinition> table;
-  std::map<Values, std::string> partitions;
-  std::function<Status(PartitionChange)> before_batch;
+  std::optional<hive::TableDefinition> table;
+  std::map<hive::Values, std::string> partitions;
+  std::function<Status(hive::PartitionChange)> before_batch;
   bool skips_drops = false;
   int batches = 0;
   int failing_batch = 0;
@@ -75,11 +80,12 @@ class FakeCatalog : public CatalogReader, public CatalogWriter {
 class SyncTest : public TableTest {
  protected:
   Result<std::vector<SyncedTable>> SyncToFake(const Table& table) {
-    const Context context = TableFactory::PartsOf(table).first;
-    const auto client =
-        Must(Client::Make(policy_, budget_, [&] { return Session{catalog_, catalog_}; }));
-    return SyncSnapshot(*client, context, Must(Snapshot::Load(context)).value_or(Snapshot()),
-                        policy_, {}, {context.random->NextUuid()});
+    const Context context = engine::Engine::Of(table).context().WithWorkspace();
+    const auto client = Must(
+        hive::Client::Make(policy_, budget_, [&] { return hive::Session{catalog_, catalog_}; }));
+    return hive::SyncSnapshot(*client, context,
+                              Must(scan::Snapshot::Load(context)).value_or(scan::Snapshot()),
+                              policy_, {}, {context.random->NextUuid()});
   }
 
   static void Replace(const Table& table, std::string_view rows) {
@@ -138,7 +144,7 @@ TEST_F(SyncTest, AFailedBatchStopsTheOtherConnections) {
   WritePartitions(table, 40);
   policy_.batch_size = 1;
   std::atomic<int> started = 0;
-  catalog_->before_batch = [&](PartitionChange) {
+  catalog_->before_batch = [&](hive::PartitionChange) {
     ++started;
     return Status::IOError("the catalog failed");
   };
@@ -151,7 +157,7 @@ TEST_F(SyncTest, WhatAStaleSyncUndoesBeforeItDiesIsMended) {
   Must(table.Upsert(SimpleRows(R"([[1, "x", 0]])")));
   Must(SyncToFake(table));
   Replace(table, R"([[1, "a", 0]])");
-  catalog_->before_batch = [&](PartitionChange) {
+  catalog_->before_batch = [&](hive::PartitionChange) {
     const auto keep_alive = std::exchange(catalog_->before_batch, nullptr);
     Must(table.Upsert(SimpleRows(R"([[1, "x", 1]])")));
     Must(SyncToFake(table));
@@ -235,22 +241,22 @@ TEST_F(SyncTest, AProgramWithoutTheHookIsToldBeforeItWrites) {
 
 TEST(SessionPoolTest, RefusesASizeBelowOne) {
   for (const int size : {0, -1}) {
-    EXPECT_TRUE(
-        Fails(SessionPool::Make(size, nullptr).status(), ErrorKind::kInvalidInput, {"at least 1"}));
+    EXPECT_TRUE(Fails(hive::SessionPool::Make(size, nullptr).status(), ErrorKind::kInvalidInput,
+                      {"at least 1"}));
   }
 }
 
 TEST(SessionPoolTest, BorrowingWaitsForAReturnOrAClose) {
   std::vector<std::weak_ptr<FakeCatalog>> made;
-  const auto pool = Must(SessionPool::Make(1, [&] {
+  const auto pool = Must(hive::SessionPool::Make(1, [&] {
     const auto fake = std::make_shared<FakeCatalog>();
     made.emplace_back(fake);
-    return Session{fake};
+    return hive::Session{fake};
   }));
   const auto borrow = [&] {
     return std::async(std::launch::async, [&] { return pool->Borrow(); });
   };
-  SessionPool::Loan loan = Must(pool->Borrow());
+  hive::SessionPool::Loan loan = Must(pool->Borrow());
   auto second = borrow();
   EXPECT_EQ(second.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
   loan = nullptr;

@@ -6,12 +6,12 @@
 #include <format>
 #include <fstream>
 
-#include "base/options.h"
 #include "base/text.h"
-#include "format/file_names.h"
-#include "format/key_footer.h"
+#include "config/options.h"
+#include "engine/engine.h"
+#include "hudi/base_file/key_footer.h"
+#include "hudi/file_names.h"
 #include "support.h"
-#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
@@ -47,7 +47,7 @@ class FileLayoutTest : public TableTest {
   std::vector<int64_t> BaseSizes() const {
     std::map<std::string, std::pair<std::string, int64_t>> latest;
     for (const auto& path : Files(".parquet")) {
-      const DataFileName name = Must(DataFileName::Parse(path.filename().string()));
+      const hudi::DataFileName name = Must(hudi::DataFileName::Parse(path.filename().string()));
       auto& known = latest[name.file_id];
       known = std::max(known, {name.instant, std::filesystem::file_size(path)});
     }
@@ -198,9 +198,9 @@ TEST_F(FileLayoutTest, TheInputIsChargedAndFilesAreStreamed) {
   EXPECT_GT(Must(Open(options).Upsert(Rows(0, 96 * 1024, 1024))).peak_memory_bytes, kTableBytes);
 
   MemoryBudget budget;
-  Context context = TableFactory::DefaultContext(root_, 1);
+  Context context = engine::DefaultContext(root_, 1);
   context.budget = &budget;
-  const Table table = Must(TableFactory::Open(context, "table", options));
+  const Table table = Must(engine::Engine::Open(context, "table", options)).handle();
   EXPECT_EQ(Must(table.Upsert(Rows(5, 10, 1024, 9000))).updated, 10);
   int64_t rows = 0;
   const auto reader = Must(table.Read());
@@ -218,8 +218,8 @@ TEST_F(FileLayoutTest, OnlyAColumnThatAlwaysHasTheKeyIsReadAsItsTwin) {
     const auto path = Files(instant + ".parquet").at(0);
     const auto footer =
         parquet::ParquetFileReader::OpenFile(path)->metadata()->key_value_metadata();
-    EXPECT_EQ(KeyFooter::Read(footer.get(), "a copy.parquet").twin, "");
-    return KeyFooter::Read(footer.get(), path.filename()).twin;
+    EXPECT_EQ(hudi::KeyFooter::Read(footer.get(), "a copy.parquet").twin, "");
+    return hudi::KeyFooter::Read(footer.get(), path.filename()).twin;
   };
   EXPECT_EQ(upsert(R"([["a", "a"], ["bc", "bc"]])"), "copy");
   EXPECT_EQ(upsert(R"([["ab", "a"], ["c", "bc"]])"), "id") << "the same bytes, cut elsewhere";

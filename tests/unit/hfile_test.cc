@@ -1,8 +1,8 @@
 #include <arrow/io/memory.h>
 
-#include "format/hfile_layout.h"
-#include "format/hfile_reader.h"
-#include "format/hfile_writer.h"
+#include "codec/hfile/layout.h"
+#include "codec/hfile/reader.h"
+#include "codec/hfile/writer.h"
 #include "support.h"
 
 namespace weir::test {
@@ -12,7 +12,7 @@ using HFileCells = std::map<std::string, std::string>;
 
 std::string HFileOf(const HFileCells& cells) {
   const auto out = Must(arrow::io::BufferOutputStream::Create());
-  HFileWriter writer(*out, arrow::default_memory_pool());
+  hfile::Writer writer(*out, arrow::default_memory_pool());
   for (const auto& [key, value] : cells) Must(writer.Add(key, value));
   const int64_t size = Must(writer.Finish("the schema", TimePoint()));
   std::string bytes = Must(out->Finish())->ToString();
@@ -21,9 +21,9 @@ std::string HFileOf(const HFileCells& cells) {
 }
 
 Result<HFileCells> CellsOfHFile(const std::string& bytes) {
-  ARROW_ASSIGN_OR_RAISE(
-      HFileReader reader,
-      HFileReader::Open(arrow::io::BufferReader::FromString(bytes), arrow::default_memory_pool()));
+  ARROW_ASSIGN_OR_RAISE(hfile::Reader reader,
+                        hfile::Reader::Open(arrow::io::BufferReader::FromString(bytes),
+                                            arrow::default_memory_pool()));
   EXPECT_EQ(reader.schema(), "the schema");
   for (HFileCells cells;;) {
     ARROW_ASSIGN_OR_RAISE(const auto cell, reader.Next());

@@ -1,6 +1,6 @@
-#include "format/partition_path.h"
-#include "format/record_key.h"
-#include "format/value_text.h"
+#include "hudi/keys/partition_path.h"
+#include "hudi/keys/record_key.h"
+#include "hudi/keys/value_text.h"
 #include "support.h"
 
 namespace weir::test {
@@ -11,7 +11,7 @@ std::vector<std::string> Spelled(const std::shared_ptr<arrow::DataType>& type,
   const auto values = ArrayOf(type, json);
   std::vector<std::string> texts(values->length());
   for (int64_t row = 0; row < values->length(); ++row) {
-    AppendKeyText(*values->data(), row, texts[row]);
+    AppendJavaText(*values->data(), row, texts[row]);
   }
   return texts;
 }
@@ -38,7 +38,7 @@ TEST(KeyText, SpellsTimestampsOfAnyYear) {
       ArrayOf(arrow::timestamp(arrow::TimeUnit::MILLI), "[0, -1, 1735689599120, 1009822464000000]");
   std::vector<std::string> texts(values->length());
   for (int64_t row = 0; row < values->length(); ++row) {
-    AppendTimestampText({}, *values->data(), row, texts[row]);
+    hudi::AppendTimestampText({}, *values->data(), row, texts[row]);
   }
   // The last is 80 times 400 years after the first.
   EXPECT_THAT(texts, ElementsAre("1970-01-01 00:00:00.0", "1969-12-31 23:59:59.999",
@@ -46,9 +46,9 @@ TEST(KeyText, SpellsTimestampsOfAnyYear) {
 }
 
 TEST(RecordKey, JoinsPartsAndRefusesThoseThatCouldCollide) {
-  const TableConfig config{.key = {"a", "b"}, .named_key_parts = true};
+  const hudi::TableConfig config{.key = {"a", "b"}, .named_key_parts = true};
   const auto make = [&](std::string_view json) {
-    return MakeRecordKeys(config, *Pairs(json), arrow::default_memory_pool());
+    return hudi::MakeRecordKeys(config, *Pairs(json), arrow::default_memory_pool());
   };
   EXPECT_TRUE(arrow::MakeArray(Must(make(R"([["x,y", "10:11"], [null, "v"], ["v", ""]])")))
                   ->Equals(ArrayOf(arrow::utf8(),
@@ -61,16 +61,16 @@ TEST(RecordKey, JoinsPartsAndRefusesThoseThatCouldCollide) {
 }
 
 TEST(RecordKey, FallsInHudisBucket) {
-  EXPECT_EQ(BucketOfKey("1", {"id"}, 256), 80);
-  EXPECT_EQ(BucketOfKey("id:1,name:Alice", {"id", "name"}, 256), 16);
-  EXPECT_EQ(BucketOfKey("TXN-001", {"id"}, 256), 77);
-  EXPECT_EQ(BucketOfKey("id:1", {"id"}, 256), 177);
-  EXPECT_EQ(BucketOfKey("a,b:c", {"id"}, 256), 159);
-  EXPECT_EQ(BucketOfKey("id:1,2", {"id"}, 256), 150);
+  EXPECT_EQ(hudi::BucketOfKey("1", {"id"}, 256), 80);
+  EXPECT_EQ(hudi::BucketOfKey("id:1,name:Alice", {"id", "name"}, 256), 16);
+  EXPECT_EQ(hudi::BucketOfKey("TXN-001", {"id"}, 256), 77);
+  EXPECT_EQ(hudi::BucketOfKey("id:1", {"id"}, 256), 177);
+  EXPECT_EQ(hudi::BucketOfKey("a,b:c", {"id"}, 256), 159);
+  EXPECT_EQ(hudi::BucketOfKey("id:1,2", {"id"}, 256), 150);
 }
 
 TEST(PartitionPath, EscapesAsHiveDoes) {
-  const RowPartitions partitions = Must(MakePartitionPaths(
+  const hudi::RowPartitions partitions = Must(hudi::MakePartitionPaths(
       {.partition = {"a", "b"}}, *Pairs(R"([["a/b", "x=y é+}"], ["%", null], ["a/b", "x=y é+}"]])"),
       arrow::default_memory_pool()));
   EXPECT_THAT(partitions.paths,
@@ -79,13 +79,13 @@ TEST(PartitionPath, EscapesAsHiveDoes) {
 }
 
 TEST(PartitionPath, NeverLeavesTheTable) {
-  const TableConfig plain{
+  const hudi::TableConfig plain{
       .partition = {"a"}, .hive_style_partitions = false, .url_encode_partitions = false};
   for (const std::string& value : std::vector<std::string>{
            "..", ".", "x/../..", "/etc", "x//y", ".hoodie", "x\\u0000", std::string(256, 'x')}) {
     const Status status =
-        MakePartitionPaths(plain, *Pairs(R"([["ok", ""], [")" + value + R"(", ""]])"),
-                           arrow::default_memory_pool())
+        hudi::MakePartitionPaths(plain, *Pairs(R"([["ok", ""], [")" + value + R"(", ""]])"),
+                                 arrow::default_memory_pool())
             .status();
     EXPECT_TRUE(Fails(status, ErrorKind::kInvalidInput, {"partition column a"})) << value;
     EXPECT_EQ(FailedRow(status), 1);
@@ -94,12 +94,12 @@ TEST(PartitionPath, NeverLeavesTheTable) {
 
 TEST(PartitionPath, IsAPatternWhereAColumnIsMissing) {
   const std::string pattern =
-      Must(MakePartitionPaths({.partition = {"z", "a"}}, *Pairs(R"([["1", ""]])"),
-                              arrow::default_memory_pool()))
+      Must(hudi::MakePartitionPaths({.partition = {"z", "a"}}, *Pairs(R"([["1", ""]])"),
+                                    arrow::default_memory_pool()))
           .paths[0];
-  EXPECT_TRUE(IsPartitionPattern(pattern));
-  EXPECT_TRUE(MatchesPartitionPattern(pattern, "z=9/a=1"));
-  EXPECT_FALSE(MatchesPartitionPattern(pattern, "z=9/a=11"));
+  EXPECT_TRUE(hudi::IsPartitionPattern(pattern));
+  EXPECT_TRUE(hudi::MatchesPartitionPattern(pattern, "z=9/a=1"));
+  EXPECT_FALSE(hudi::MatchesPartitionPattern(pattern, "z=9/a=11"));
 }
 
 }  // namespace

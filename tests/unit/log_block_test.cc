@@ -1,6 +1,6 @@
 // How large an append's blocks and files get.
 
-#include "format/log_block.h"
+#include "hudi/log/log_block.h"
 
 #include <arrow/io/file.h>
 
@@ -8,25 +8,26 @@
 
 #include "support.h"
 #include "weir/log.h"
-#include "write/log_block_cap.h"
+#include "write/plan/write_plan.h"
 
 namespace weir::test {
 namespace {
 
 TEST(LogBlockCap, FollowsEachTasksShareOfTheBudget) {
   const Tuning usual;
-  EXPECT_NEAR(LogBlockCap(usual, 2 * kGiB, 4), 123 * kMiB, kMiB / 4.0);
-  EXPECT_EQ(LogBlockCap(usual, 16 * kGiB, 4), 256 * kMiB);
-  EXPECT_EQ(LogBlockCap(usual, 128 * kMiB, 64), 16 * kMiB);
-  EXPECT_EQ(LogBlockCap({.log_block_bytes = 900 * kMiB}, kUnlimitedMemory, 1024), 900 * kMiB);
-  EXPECT_EQ(LogBlockCap({.log_block_bytes = kMiB}, 128 * kMiB, 64), kMiB);
+  EXPECT_NEAR(write::LogBlockCap(usual, 2 * kGiB, 4), 123 * kMiB, kMiB / 4.0);
+  EXPECT_EQ(write::LogBlockCap(usual, 16 * kGiB, 4), 256 * kMiB);
+  EXPECT_EQ(write::LogBlockCap(usual, 128 * kMiB, 64), 16 * kMiB);
+  EXPECT_EQ(write::LogBlockCap({.log_block_bytes = 900 * kMiB}, kUnlimitedMemory, 1024),
+            900 * kMiB);
+  EXPECT_EQ(write::LogBlockCap({.log_block_bytes = kMiB}, 128 * kMiB, 64), kMiB);
 }
 
 TEST(LogBlockCap, TheFractionCanBeOverridden) {
   const auto with = [](const std::string& fraction) {
     return ParseOptions({.settings = {{"hoodie.memory.logfile.append.fraction", fraction}}});
   };
-  EXPECT_NEAR(LogBlockCap(Must(with("0.25")).tuning, 2 * kGiB, 4), 51.2 * kMiB, 1);
+  EXPECT_NEAR(write::LogBlockCap(Must(with("0.25")).tuning, 2 * kGiB, 4), 51.2 * kMiB, 1);
   for (const char* bad : {"0", "-0.5", "1.1", "nan", "half"}) {
     EXPECT_TRUE(Fails(with(bad).status(), ErrorKind::kInvalidInput, {"fraction"})) << bad;
   }
@@ -70,8 +71,10 @@ class LogBlockTest : public TableTest {
     constexpr int64_t kCountBytes = 8;
     std::vector<int64_t> sizes;
     for (const auto& path : Files(".log.")) {
-      const LogFileIndex index = Must(IndexLogFile(*Must(arrow::io::ReadableFile::Open(path))));
-      for (const LogBlock& block : index.blocks) sizes.push_back(block.content_size - kCountBytes);
+      const hudi::LogFileIndex index =
+          Must(hudi::IndexLogFile(*Must(arrow::io::ReadableFile::Open(path))));
+      for (const hudi::LogBlock& block : index.blocks)
+        sizes.push_back(block.content_size - kCountBytes);
     }
     return sizes;
   }

@@ -5,13 +5,13 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "avro/binary.h"
-#include "avro/container.h"
-#include "avro/decoder.h"
-#include "base/big_endian.h"
-#include "format/data_block.h"
-#include "format/delete_block.h"
-#include "format/properties.h"
+#include "base/bytes.h"
+#include "codec/avro/binary.h"
+#include "codec/avro/container.h"
+#include "codec/avro/decoder.h"
+#include "hudi/log/data_block.h"
+#include "hudi/log/delete_block.h"
+#include "hudi/properties/java_properties.h"
 #include "storage/positional_file.h"
 #include "support.h"
 
@@ -77,7 +77,7 @@ std::string Chain(int length, int uses) {
   return Record("r", types);
 }
 
-Status AsTable(const std::string& schema) { return TableSchema::FromAvro(schema).status(); }
+Status AsTable(const std::string& schema) { return schema::TableSchema::FromAvro(schema).status(); }
 Status AsColumn(const std::string& type) { return AsTable(Record("r", {type})); }
 
 TEST(MalformedSchema, NamedTypesCannotGrowExponentially) {
@@ -178,9 +178,10 @@ TEST(MalformedRow, CannotExpandWithoutBound) {
       Fails(AsArrow(ArrayType(Record("empty", {})), Long(0)), kUnsupported, {"without fields"}));
 }
 
-std::string Block(LogBlockType type, const LogHeader& header, std::string_view content) {
+std::string Block(hudi::LogBlockType type, const hudi::LogHeader& header,
+                  std::string_view content) {
   const auto out = Must(arrow::io::BufferOutputStream::Create());
-  Must(WriteLogBlock(*out, type, header, {&content, 1}));
+  Must(hudi::WriteLogBlock(*out, type, header, {&content, 1}));
   return Must(out->Finish())->ToString();
 }
 
@@ -211,17 +212,18 @@ TEST(MalformedLog, FalseStartsAreSkippedInLinearTime) {
   AppendBigEndian<int64_t>(kHeaderBytes + 100, long_header);
   for (const int32_t number : {1, 3, 1, 0, kHeaderBytes}) AppendBigEndian(number, long_header);
   for (const std::string& start : {"#HUDI#"s, long_header}) {
-    FrugalFile file(Repeated(start, 10'000) + Block(LogBlockType::kDelete, {}, "content"));
-    const LogFileIndex index = Must(IndexLogFile(file));
+    FrugalFile file(Repeated(start, 10'000) + Block(hudi::LogBlockType::kDelete, {}, "content"));
+    const hudi::LogFileIndex index = Must(hudi::IndexLogFile(file));
     EXPECT_EQ(index.first_damage, 0);
     EXPECT_EQ(index.blocks.size(), 1U);
   }
 }
 
 TEST(MalformedLog, TheNextBlockIsFoundAtAnyDistance) {
-  const std::string block = Block(LogBlockType::kDelete, {}, "content");
+  const std::string block = Block(hudi::LogBlockType::kDelete, {}, "content");
   for (size_t gap = 1; gap < 700; ++gap) {
-    EXPECT_EQ(Must(IndexLogFile(*FileOf(std::string(gap, '#') + block))).blocks.size(), 1U) << gap;
+    EXPECT_EQ(Must(hudi::IndexLogFile(*FileOf(std::string(gap, '#') + block))).blocks.size(), 1U)
+        << gap;
   }
 }
 
@@ -229,26 +231,27 @@ class MalformedBlock : public ::testing::Test {
  protected:
   Result<std::shared_ptr<arrow::RecordBatchReader>> Rows(const std::string& type, int count,
                                                          const std::vector<std::string>& records) {
-    std::string content = LogRecordEncoder::Front(count);
+    std::string content = hudi::LogRecordEncoder::Front(count);
     for (const std::string& record : records) {
       AppendBigEndian(static_cast<int32_t>(record.size()), content);
       content += record;
     }
-    const auto file =
-        FileOf(Block(LogBlockType::kAvro, {{LogHeaderKey::kSchema, Record("r", {type})}}, content));
-    return ReadDataBlock({.budget = &budget_}, file, Must(IndexLogFile(*file)).blocks.at(0),
-                         arrow::Schema({arrow::field("f0", arrow::null())}), kMiB);
+    const auto file = FileOf(Block(hudi::LogBlockType::kAvro,
+                                   {{hudi::LogHeaderKey::kSchema, Record("r", {type})}}, content));
+    return hudi::ReadDataBlock({.budget = &budget_}, file,
+                               Must(hudi::IndexLogFile(*file)).blocks.at(0),
+                               arrow::Schema({arrow::field("f0", arrow::null())}), kMiB);
   }
 
   // `ordering` is the union's branch and the value.
   Status Delete(const std::string& key, const std::string& ordering,
                 const std::shared_ptr<arrow::DataType>& type) {
     const std::string record = Long(1) + Bytes(key) + Long(0) + ordering;
-    const DeleteFraming framing = FrameDeletes(1, record.size(), budget_.pool());
+    const hudi::DeleteFraming framing = hudi::FrameDeletes(1, record.size(), budget_.pool());
     const auto file =
-        FileOf(Block(LogBlockType::kDelete, {}, framing.front + record + framing.back));
-    return Must(ReadDeleteBlock(file, Must(IndexLogFile(*file)).blocks.at(0), {type}, 10,
-                                budget_.pool()))
+        FileOf(Block(hudi::LogBlockType::kDelete, {}, framing.front + record + framing.back));
+    return Must(hudi::ReadDeleteBlock(file, Must(hudi::IndexLogFile(*file)).blocks.at(0), {type},
+                                      10, budget_.pool()))
         ->Next()
         .status();
   }
@@ -286,7 +289,7 @@ TEST_F(MalformedBlock, ADeletesValuesMustBeOfTheirType) {
 }
 
 TEST(MalformedProperties, HalfASurrogatePairIsAQuestionMarkAsInJava) {
-  EXPECT_EQ(Must(ParseProperties(R"(k=\uD800a\uDC00\uD83D\uDE00\uD800)")).at("k"), "?a?😀?");
+  EXPECT_EQ(Must(hudi::ParseProperties(R"(k=\uD800a\uDC00\uD83D\uDE00\uD800)")).at("k"), "?a?😀?");
 }
 
 }  // namespace

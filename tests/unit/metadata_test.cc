@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "format/metadata_table.h"
+#include "hudi/metadata/metadata_table.h"
 #include "owned_table.h"
 
 namespace weir::test {
@@ -69,7 +69,7 @@ TEST_P(MetadataTest, AnIndexThatAppearsDuringAWriteStopsItsCommit) {
   EXPECT_EQ(FilesInStorage(root_), before);
   EXPECT_THAT(Must(table_.DropMetadata()), ElementsAre("files", "record_index"));
   Must(Update());
-  EXPECT_THAT(Files(kMetadataFolder, /*in_hoodie=*/true), IsEmpty());
+  EXPECT_THAT(Files(hudi::kMetadataFolder, /*in_hoodie=*/true), IsEmpty());
 }
 
 TEST_P(MetadataTest, WhatAppearsDuringAWriteIsSeenToByItsCommit) {

@@ -101,9 +101,9 @@ Result<std::unique_ptr<StorageLock>> ObservedStorage::Lock(const Concurrency& op
   return real_->Lock(options);
 }
 
-Result<std::unique_ptr<LifeSign>> ObservedStorage::ShowLife(const std::string& path) {
+Result<std::unique_ptr<HeartbeatFile>> ObservedStorage::StartHeartbeat(const std::string& path) {
   ARROW_RETURN_NOT_OK(Observe("Beat", path));
-  return real_->ShowLife(path);
+  return real_->StartHeartbeat(path);
 }
 
 }  // namespace weir::test

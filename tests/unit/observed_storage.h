@@ -34,8 +34,10 @@ class ObservedStorage : public Storage {
   Status Delete(const std::vector<std::string>& paths) override;
   Status DeleteTree(const std::string& folder) override;
   Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override;
-  Result<std::unique_ptr<LifeSign>> ShowLife(const std::string& path) override;
-  SignHolder HolderOf(const std::string& path) override { return real_->HolderOf(path); }
+  Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) override;
+  HeartbeatOwner OwnerOfHeartbeat(const std::string& path) override {
+    return real_->OwnerOfHeartbeat(path);
+  }
 
  private:
   std::shared_ptr<Storage> real_;

@@ -2,20 +2,21 @@
 
 #include <arrow/io/memory.h>
 
-#include "format/config_files.h"
-#include "format/hfile_writer.h"
-#include "format/metadata_listing.h"
-#include "storage/subfolder.h"
-#include "table/table_factory.h"
+#include "codec/hfile/writer.h"
+#include "engine/engine.h"
+#include "hudi/metadata/metadata_table.h"
+#include "hudi/properties/config_files.h"
+#include "storage/wrapped_storage.h"
 
 namespace weir::test {
 namespace {
 
-MetadataTable MetadataAt(const std::filesystem::path& root) {
-  Context context = TableFactory::DefaultContext(root, 1);
+hudi::MetadataTable MetadataAt(const std::filesystem::path& root) {
+  Context context = engine::DefaultContext(root, 1);
   context.fetcher = context.executor;
-  const TableConfig config = Must(Must(LoadConfig(context)));
-  return Must(MetadataTable::Load(context, config, Must(Timeline::List(*context.storage, config))));
+  const hudi::TableConfig config = Must(Must(hudi::LoadConfig(context)));
+  return Must(hudi::MetadataTable::Load(context, config,
+                                        Must(hudi::Timeline::List(*context.storage, config))));
 }
 
 }  // namespace
@@ -32,22 +33,23 @@ void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
       arrow::Schema({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
                      arrow::field("v", arrow::int32())})));
   std::filesystem::remove(root / ".hoodie/weir/settings.properties");
-  const Context context = TableFactory::DefaultContext(root, 1);
-  const int version = Must(Must(LoadConfig(context))).version;
-  const auto metadata = Subfolder(context.storage, kMetadataFolder);
+  const Context context = engine::DefaultContext(root, 1);
+  const int version = Must(Must(hudi::LoadConfig(context))).version;
+  const auto metadata = Subfolder(context.storage, hudi::kMetadataFolder);
   Must(metadata->Put(".hoodie/hoodie.properties",
                      Concat("hoodie.table.name=m\nhoodie.table.version=", version)));
 
   const std::string built = version == 6 ? "00000000000000010" : "00000000000000000";
   const auto base = Must(metadata->Create(Concat("files/files-0000-0_0-1-2_", built, ".hfile")));
   ByteBuffer record(context.pool());
-  Must(ListingCodec::Make(kListingSchema)).Encode(kAllPartitionsKey, {}, record);
-  HFileWriter writer(*base, context.pool());
-  Must(writer.Add(kAllPartitionsKey, record.view()));
+  Must(hudi::ListingCodec::Make(kListingSchema)).Encode(hudi::kAllPartitionsKey, {}, record);
+  hfile::Writer writer(*base, context.pool());
+  Must(writer.Add(hudi::kAllPartitionsKey, record.view()));
   Must(writer.Finish(kListingSchema, TimePoint()));
   Must(base->Close());
   Must(metadata->Put(
-      InstantPath({built, "deltacommit", InstantState::kCompleted, "20240101000000000"}, version),
+      hudi::InstantPath({built, "deltacommit", hudi::InstantState::kCompleted, "20240101000000000"},
+                        version),
       ""));
   SetHudiProperty(root, "hoodie.table.metadata.partitions", "files");
   Must(table.ChangeSettings({{kOtherWritersKey, "none"}, {kIndexTypeKey, "SIMPLE"}}));
@@ -56,22 +58,22 @@ void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
 void SetHudiProperty(const std::filesystem::path& root, const std::string& key,
                      const std::string& value) {
   constexpr const char* kPath = ".hoodie/hoodie.properties";
-  const auto storage = TableFactory::DefaultContext(root, 1).storage;
-  Properties properties = Must(ParseProperties(Must(ReadWholeFile(*storage, kPath))));
+  const auto storage = engine::DefaultContext(root, 1).storage;
+  hudi::Properties properties = Must(hudi::ParseProperties(Must(ReadWholeFile(*storage, kPath))));
   properties[key] = value;
-  Must(storage->Put(kPath, FormatProperties(properties)));
+  Must(storage->Put(kPath, hudi::FormatProperties(properties)));
 }
 
 FileSizes FilesInMetadata(const std::filesystem::path& root) {
-  const MetadataTable table = MetadataAt(root);
+  const hudi::MetadataTable table = MetadataAt(root);
   FileSizes files;
-  Must(ForEachListing(table, table.CurrentSlice(),
-                      [&](const std::string& key, const Listing& listing) {
-                        if (key == kAllPartitionsKey) return Status::OK();
-                        for (const auto& [name, size] : listing)
-                          files[JoinPath(PartitionOfKey(key), name)] = size;
-                        return Status::OK();
-                      }));
+  Must(hudi::ForEachListing(table, table.CurrentSlice(),
+                            [&](const std::string& key, const hudi::Listing& listing) {
+                              if (key == hudi::kAllPartitionsKey) return Status::OK();
+                              for (const auto& [name, size] : listing)
+                                files[JoinPath(hudi::PartitionOfKey(key), name)] = size;
+                              return Status::OK();
+                            }));
   return files;
 }
 
@@ -79,16 +81,16 @@ FileSizes FilesInStorage(const std::filesystem::path& root) {
   FileSizes files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
     const std::string path = entry.path().lexically_relative(root);
-    if (path.starts_with(".hoodie/") || !DataFileName::Parse(NameOf(path))) continue;
+    if (path.starts_with(".hoodie/") || !hudi::DataFileName::Parse(NameOf(path))) continue;
     if (entry.file_size() > 0) files[path] = static_cast<int64_t>(entry.file_size());
   }
   return files;
 }
 
 std::vector<std::string> MetadataActions(const std::filesystem::path& root) {
-  const MetadataTable table = MetadataAt(root);
+  const hudi::MetadataTable table = MetadataAt(root);
   std::vector<std::string> actions;
-  for (const Instant& instant : table.timeline.instants())
+  for (const hudi::Instant& instant : table.timeline.instants())
     actions.push_back(instant.action + (instant.completed() ? "" : "."));
   return actions;
 }

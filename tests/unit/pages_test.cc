@@ -8,14 +8,14 @@
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
-#include "format/parquet_column_reader.h"
-#include "format/parquet_leaves.h"
-#include "format/parquet_memory.h"
-#include "format/parquet_reader.h"
-#include "format/parquet_writer.h"
-#include "pages/hybrid.h"
-#include "pages/page_source.h"
-#include "pages/plain_values.h"
+#include "codec/parquet/column_reader.h"
+#include "codec/parquet/leaves.h"
+#include "codec/parquet/memory.h"
+#include "codec/parquet/pages/hybrid.h"
+#include "codec/parquet/pages/page_source.h"
+#include "codec/parquet/pages/plain_values.h"
+#include "codec/parquet/reader.h"
+#include "codec/parquet/writer.h"
 #include "random_columns.h"
 #include "support.h"
 
@@ -44,9 +44,9 @@ FileBytes WriteWithArrow(const FieldPtr& field, const ArrayPtr& values,
 
 // One row group, given in pieces of random size.
 FileBytes WriteWithOurs(const FieldPtr& field, const ArrayPtr& values,
-                        const ChunkEncoding& encoding, std::mt19937_64& random) {
+                        const pq::ChunkEncoding& encoding, std::mt19937_64& random) {
   auto sink = Must(arrow::io::BufferOutputStream::Create());
-  const auto writer = Must(ParquetWriter::Open(
+  const auto writer = Must(pq::ParquetWriter::Open(
       arrow::schema({field}), {encoding}, /*has_page_index=*/true, [&] { return sink; },
       arrow::default_memory_pool()));
   Must(writer->StartRowGroup());
@@ -79,9 +79,9 @@ Result<ArrayPtr> ReadWithArrow(const FileBytes& file) {
 Result<ArrayPtr> ReadWithOurs(const FileBytes& file, const FieldPtr& field,
                               std::mt19937_64& random) {
   const auto reader = OpenInArrow(file);
-  const ParquetSource source{reader.get(), std::make_shared<arrow::io::BufferReader>(file),
-                             int64_t{64} << (random() % 12), arrow::default_memory_pool()};
-  ARROW_ASSIGN_OR_RAISE(const ColumnReader read, OpenUsualColumn(source, 0, {field, {0}}));
+  const pq::ParquetSource source{reader.get(), std::make_shared<arrow::io::BufferReader>(file),
+                                 int64_t{64} << (random() % 12), arrow::default_memory_pool()};
+  ARROW_ASSIGN_OR_RAISE(const pq::ColumnReader read, pq::OpenUsualColumn(source, 0, {field, {0}}));
   if (!read) return Status::NotImplemented("not of the usual kind");
   arrow::ArrayVector parts;
   for (int64_t left = reader->parquet_reader()->metadata()->num_rows(); left > 0;) {
@@ -145,7 +145,7 @@ void ExpectTruePageIndex(const FileBytes& file, const FieldPtr& field, const Arr
   const auto chunk = alone->parquet_reader()->metadata()->RowGroup(0)->ColumnChunk(0);
 
   const auto peek = [&](int64_t) { return std::string_view(*file).substr(pages[page].offset); };
-  const PageHeader header = Must(Must(PageHeader::Read(peek)));
+  const pq::PageHeader header = Must(Must(pq::PageHeader::Read(peek)));
   EXPECT_EQ(header.values, chunk->num_values());
   EXPECT_EQ(header.own_bytes + header.stored_bytes, pages[page].compressed_page_size);
   const auto bounds = index->GetColumnIndex(0);
@@ -172,13 +172,13 @@ TEST(Pages, ArrowReadsWhatWeEncodeAndFindsTheSameStatistics) {
       SCOPED_TRACE(Concat("round ", round, ", ", *type));
       const FieldPtr field = arrow::field("v", type, random() % 4 != 0);
       const ArrayPtr values = RandomColumn(*field, RandomRows(random), random);
-      const ChunkEncoding encoding{kCodecs[random() % kCodecs.size()], kKiB << (random() % 11),
-                                   random() % 4 == 0 ? 0 : kKiB << (random() % 11)};
+      const pq::ChunkEncoding encoding{kCodecs[random() % kCodecs.size()], kKiB << (random() % 11),
+                                       random() % 4 == 0 ? 0 : kKiB << (random() % 11)};
       const FileBytes ours = WriteWithOurs(field, values, encoding, random);
       ASSERT_TRUE(AreSame(*Must(ReadWithArrow(ours)), *values));
       parquet::WriterProperties::Builder properties;
       const FileBytes theirs = WriteWithArrow(field, values, properties);
-      for (int leaf = 0; leaf < CountLeaves(*type); ++leaf) {
+      for (int leaf = 0; leaf < pq::CountLeaves(*type); ++leaf) {
         // Of several leaves, the NaN may be in any.
         const bool has_nan = !values->Equals(*values);
         EXPECT_EQ(StatisticsOf(ours, leaf, has_nan && type->num_fields() > 0),
@@ -199,7 +199,8 @@ TEST(Pages, ANullInARequiredFieldIsRefusedAtAnyDepth) {
   const ArrayPtr null = Must(arrow::MakeArrayOfNull(arrow::int32(), 1));
   const ArrayPtr outer = Must(arrow::StructArray::Make({null}, arrow::FieldVector{inner}));
   const auto write = [](const ArrayPtr& values, const FieldPtr& field) {
-    return ForEachLeaf(*values->data(), *field, arrow::default_memory_pool(), [](const auto&) {});
+    return pq::ForEachLeaf(*values->data(), *field, arrow::default_memory_pool(),
+                           [](const auto&) {});
   };
   for (const Status& status : {write(null, inner), write(outer, arrow::field("v", outer->type()))})
     EXPECT_THAT(status.message(), ::testing::HasSubstr("inner is required"));
@@ -260,7 +261,7 @@ TEST(Pages, DamageIsLeftToArrowOrDecodedAsArrowDoes) {
     const FileBytes damaged = arrow::Buffer::FromString(bytes);
     const Result<ArrayPtr> ours = ReadWithOurs(damaged, field, random);
     if (!ours.ok()) {
-      ASSERT_TRUE(IsUnusualPage(ours.status())) << ours.status();
+      ASSERT_TRUE(pq::IsUnusualPage(ours.status())) << ours.status();
       ++refused;
     } else if (const auto theirs = Guarded([&] { return ReadWithArrow(damaged); }); theirs.ok()) {
       ASSERT_TRUE(AreSame(**ours, **theirs)) << "round " << round;
@@ -279,12 +280,12 @@ TEST(Pages, AWrongChecksumIsNeverDecoded) {
           ->ToString();
   bytes[400] ^= 1;
   const FileBytes damaged = arrow::Buffer::FromString(bytes);
-  EXPECT_TRUE(IsUnusualPage(ReadWithOurs(damaged, field, random).status()));
+  EXPECT_TRUE(pq::IsUnusualPage(ReadWithOurs(damaged, field, random).status()));
   MemoryBudget budget;
   Executor executor(1);
-  const ParquetFile file =
-      Must(ParquetFile::Open(std::make_shared<arrow::io::BufferReader>(damaged),
-                             std::make_shared<Workspace>(budget, executor)));
+  const pq::ParquetFile file =
+      Must(pq::ParquetFile::Open(std::make_shared<arrow::io::BufferReader>(damaged),
+                                 std::make_shared<Workspace>(budget, executor)));
   EXPECT_THAT(Must(file.Read({0}, *file.schema(), kMiB))->Next().status().message(),
               ::testing::HasSubstr("CRC checksum verification failed"));
 }
@@ -298,8 +299,8 @@ TEST(Pages, NumbersOfEveryWidthComeBackInAnySteps) {
                      random() >> (64 - width));
     }
     ByteBuffer bytes(arrow::default_memory_pool());
-    EncodeHybrid(numbers, width, bytes);
-    HybridDecoder decoder(bytes.view(), width);
+    pq::EncodeHybrid(numbers, width, bytes);
+    pq::HybridDecoder decoder(bytes.view(), width);
     std::vector<uint32_t> read(numbers.size());
     for (std::span rest(read); !rest.empty();) {
       const size_t step = std::min(rest.size(), 1 + (random() % 100));
@@ -315,7 +316,7 @@ TEST(Pages, ARunsHeaderHasAtMostFiveBytesAnd32Bits) {
   const auto is_read = [](std::string header) {
     header += '\x07';
     uint32_t number = 0;
-    return HybridDecoder(header, 8).Read({&number, 1}) && number == 7;
+    return pq::HybridDecoder(header, 8).Read({&number, 1}) && number == 7;
   };
   EXPECT_TRUE(is_read("\x02"));
   EXPECT_TRUE(is_read({"\x82\x80\x80\x80\x00", 5}));

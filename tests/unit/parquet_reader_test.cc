@@ -1,5 +1,3 @@
-#include "format/parquet_reader.h"
-
 #include <arrow/array/concatenate.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
@@ -8,8 +6,9 @@
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
-#include "format/parquet_pages.h"
-#include "spine/row_bytes.h"
+#include "codec/parquet/page_sizes.h"
+#include "codec/parquet/reader.h"
+#include "columns/row_bytes.h"
 #include "support.h"
 
 namespace weir::test {
@@ -49,7 +48,7 @@ class ParquetReaderTest : public TableTest {
   // Returns the bytes that it spilled.
   int64_t ExpectToRead(const FilePtr& file, const arrow::Table& expected, int64_t most_bytes) {
     const auto work = std::make_shared<Workspace>(budget_, executor_);
-    const ParquetFile parquet = Must(ParquetFile::Open(file, work));
+    const pq::ParquetFile parquet = Must(pq::ParquetFile::Open(file, work));
     const auto reader = Must(parquet.Read({0}, *parquet.schema(), kBatchBytes));
     int64_t rows = 0;
     while (const BatchPtr batch = Must(reader->Next())) {
@@ -70,11 +69,12 @@ class ParquetReaderTest : public TableTest {
     return work->spill_file().bytes_written();
   }
 
-  std::shared_ptr<arrow::Table> ReadSpans(const FilePtr& file, const std::vector<RowSpan>& spans,
+  std::shared_ptr<arrow::Table> ReadSpans(const FilePtr& file,
+                                          const std::vector<pq::RowSpan>& spans,
                                           bool fetches_ahead) {
     const auto work = std::make_shared<Workspace>(budget_, executor_);
-    const ParquetFile parquet =
-        Must(ParquetFile::Open(file, work, fetches_ahead ? &executor_ : nullptr));
+    const pq::ParquetFile parquet =
+        Must(pq::ParquetFile::Open(file, work, fetches_ahead ? &executor_ : nullptr));
     return Must(Must(parquet.ReadSpans(spans, *parquet.schema(), kBatchBytes))->ToTable());
   }
 
@@ -138,7 +138,7 @@ TEST_F(ParquetReaderTest, SpansGiveTheirRowsWhereverPagesBegin) {
         ->enable_page_checksum();
     if (random() % 2 == 0) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
     if (random() % 3 == 0) properties.disable_dictionary();
-    std::vector<RowSpan> spans;
+    std::vector<pq::RowSpan> spans;
     std::vector<std::shared_ptr<arrow::Table>> expected;
     for (auto first = static_cast<int64_t>(random() % 3); first < table->num_rows();) {
       spans.push_back(
@@ -160,7 +160,7 @@ TEST_F(ParquetReaderTest, SpansGiveTheRowGroupOnceWherePagesCannotBeFound) {
       arrow::Table::Make(arrow::schema({{"pair", pairs->type()}}), arrow::ArrayVector{pairs});
   Properties with_index;
   Properties without;
-  const std::vector<RowSpan> spans = {{0, 5, 10}, {0, 4000, 1}};
+  const std::vector<pq::RowSpan> spans = {{0, 5, 10}, {0, 4000, 1}};
   EXPECT_TRUE(ReadSpans(ToParquet(*nested, with_index), spans, false)->Equals(*nested));
   EXPECT_TRUE(ReadSpans(ToParquet(*flat, *without.disable_write_page_index()), spans, false)
                   ->Equals(*flat));
@@ -180,10 +180,10 @@ TEST(ParquetPages, AreMeasuredAsArrowReadsThem) {
       while (const auto page = pages->NextPage())
         largest = std::max<int64_t>(largest, page->size());
       const auto chunk = row_group->metadata()->RowGroup(0)->ColumnChunk(column);
-      EXPECT_EQ(Must(MeasurePages(*file, *chunk)).unpacked, largest);
-      EXPECT_GT(BoundPages(*chunk).unpacked, largest);
+      EXPECT_EQ(Must(pq::MeasurePages(*file, *chunk)).unpacked, largest);
+      EXPECT_GT(pq::BoundPages(*chunk).unpacked, largest);
       arrow::io::BufferReader damaged(arrow::Buffer::FromString(std::string(1 << 20, '\xFC')));
-      EXPECT_EQ(Must(MeasurePages(damaged, *chunk)).unpacked, BoundPages(*chunk).unpacked);
+      EXPECT_EQ(Must(pq::MeasurePages(damaged, *chunk)).unpacked, pq::BoundPages(*chunk).unpacked);
     }
   }
 }

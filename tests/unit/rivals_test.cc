@@ -3,10 +3,10 @@
 #include <fstream>
 #include <thread>
 
-#include "base/options.h"
 #include "base/text.h"
+#include "config/options.h"
+#include "engine/engine.h"
 #include "support.h"
-#include "table/table_factory.h"
 #include "weir/view.h"
 
 namespace weir::test {
@@ -311,11 +311,14 @@ TEST_P(RivalsTest, AWriterThatWakesAfterItsRollbackAddsNoFile) {
   };
   Load(Shape());
   const auto clock = std::make_shared<PausedClock>();
-  Context context = TableFactory::DefaultContext(root_, 1);
+  Context context = engine::DefaultContext(root_, 1);
   context.clock = clock;
   context.storage = storage_;
-  const Table table = Must(TableFactory::Open(
-      context, "table", {.settings = {{"hoodie.write.num.retries.on.conflict.failures", "0"}}}));
+  const Table table =
+      Must(engine::Engine::Open(
+               context, "table",
+               {.settings = {{"hoodie.write.num.retries.on.conflict.failures", "0"}}}))
+          .handle();
   Meanwhile(
       [&] {
         clock->minutes = 3;

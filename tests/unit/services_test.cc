@@ -5,10 +5,10 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "format/timeline_record.h"
+#include "engine/engine.h"
+#include "hudi/timeline/timeline_record.h"
 #include "memory/system_memory.h"
 #include "support.h"
-#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
@@ -117,9 +117,9 @@ TEST_P(ServicesTest, CleaningByAgeKeepsWhatWasCurrentThen) {
   };
   const auto clock = std::make_shared<LateClock>();
   Set(Create(), 1, 0);
-  Context context = TableFactory::DefaultContext(root_, 1);
+  Context context = engine::DefaultContext(root_, 1);
   context.clock = clock;
-  const Table table = Must(TableFactory::Open(context, "table", {}));
+  const Table table = Must(engine::Engine::Open(context, "table", {})).handle();
   std::vector<std::string> instants;
   for (int day = 1; day <= 10; ++day) {
     clock->ahead = std::chrono::days(day);
@@ -428,8 +428,8 @@ TEST_P(ServicesTest, ALaterReleaseCanKeepThisOneFromWritingButNotFromReading) {
                     {"newer Weir"}));
   EXPECT_TRUE(Fails(table.Clean().status(), ErrorKind::kUnsupported, {"newer Weir"}));
   EXPECT_THAT(RowsOf(table), ElementsAre("1 a 0"));
-  EXPECT_TRUE(IsOwnPlan({{"extraMetadata", OwnPlanMark()}}));
-  EXPECT_ANY_THROW(IsOwnPlan({{"extraMetadata", {{"weir.plan.version", "2"}}}}));
+  EXPECT_TRUE(hudi::IsOwnPlan({{"extraMetadata", hudi::OwnPlanMark()}}));
+  EXPECT_ANY_THROW(hudi::IsOwnPlan({{"extraMetadata", {{"weir.plan.version", "2"}}}}));
 }
 
 TEST_P(ServicesTest, CostLevelsOffOnDefaults) {

@@ -4,11 +4,11 @@
 #include <format>
 #include <future>
 
-#include "format/file_names.h"
+#include "engine/engine.h"
+#include "hudi/file_names.h"
 #include "memory/system_memory.h"
-#include "storage/local_storage.h"
+#include "storage/local/local_storage.h"
 #include "support.h"
-#include "table/table_factory.h"
 
 namespace weir::test {
 namespace {
@@ -64,11 +64,12 @@ class SharedBudgetTest : public TableTest {
   }
 
   Table OpenNamed(const std::string& name, TableType type = TableType::kMergeOnRead) {
-    Context context = TableFactory::DefaultContext(folder_ / name, /*threads=*/8);
+    Context context = engine::DefaultContext(folder_ / name, /*threads=*/8);
     context.storage = MakeLocalStorage(folder_ / name, budget_.pool());
     context.budget = &budget_;
-    return Must(TableFactory::Open(std::move(context), name,
-                                   {.key = {"id"}, .partition_by = {"part"}, .table_type = type}));
+    return Must(engine::Engine::Open(std::move(context), name,
+                                     {.key = {"id"}, .partition_by = {"part"}, .table_type = type}))
+        .handle();
   }
 };
 
@@ -118,7 +119,7 @@ TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadUnsortedFilesOnceForEachChunk) {
   Must(table.Upsert(Generated(2, 1, /*partitions=*/1)));
   // Under another name, a base file no longer counts as sorted.
   const std::filesystem::path base = Files(".parquet").at(0);
-  DataFileName name = Must(DataFileName::Parse(base.filename().string()));
+  hudi::DataFileName name = Must(hudi::DataFileName::Parse(base.filename().string()));
   name.write_token = "7-7-7";
   std::filesystem::rename(base, base.parent_path() / name.ToString());
 

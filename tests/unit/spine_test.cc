@@ -2,8 +2,8 @@
 
 #include <arrow/array/concatenate.h>
 
-#include "memory/string_column.h"
-#include "spine/gather.h"
+#include "columns/gather.h"
+#include "columns/string_column.h"
 #include "support.h"
 
 namespace weir::test {
@@ -57,10 +57,10 @@ class SpineTest : public TableTest {
   std::shared_ptr<Workspace> NewWork() { return std::make_shared<Workspace>(budget_, executor_); }
 
   // Inserts rows for shard 0 whose keys count up from `first` by `step`.
-  void Insert(Spine& spine, int first, int step, const std::vector<int64_t>& value_sizes) {
+  void Insert(spine::Spine& spine, int first, int step, const std::vector<int64_t>& value_sizes) {
     StringColumnBuilder keys(budget_.pool());
     StringColumnBuilder values(budget_.pool());
-    std::vector<Placement> placements;
+    std::vector<spine::Placement> placements;
     for (uint32_t row = 0; row < value_sizes.size(); ++row) {
       keys.Append(std::to_string(1'000'000 + first + (row * step)));
       values.Append(std::string(value_sizes[row], 'x'));
@@ -73,10 +73,10 @@ class SpineTest : public TableTest {
   struct Input {
     struct Part {
       Chunk rows;
-      std::vector<Placement> placements;
+      std::vector<spine::Placement> placements;
       int arrival;
 
-      Status InsertInto(Spine& spine) { return spine.Insert(rows, placements, arrival); }
+      Status InsertInto(spine::Spine& spine) { return spine.Insert(rows, placements, arrival); }
     };
     std::vector<Part> parts;
     std::map<uint32_t, std::vector<Row>> sorted;  // By shard.
@@ -87,7 +87,7 @@ class SpineTest : public TableTest {
     for (int arrival = 0, number = 0; arrival < chunks; ++arrival) {
       StringColumnBuilder keys(budget_.pool());
       StringColumnBuilder numbers(budget_.pool());
-      std::vector<Placement> placements(random_() % most_rows);
+      std::vector<spine::Placement> placements(random_() % most_rows);
       for (uint32_t row = 0; row < placements.size(); ++row) {
         placements[row] = {static_cast<uint32_t>(random_() % shards * 1000), row};
         const Row& added = input.sorted[placements[row].shard].emplace_back(
@@ -104,8 +104,8 @@ class SpineTest : public TableTest {
 
   void ExpectSortedAndFolded(size_t shared_bytes, uint32_t shards) {
     const auto work = NewWork();
-    Spine all(nullptr, work);
-    Spine folded(RowSupersedes, work);
+    spine::Spine all(nullptr, work);
+    spine::Spine folded(RowSupersedes, work);
     Input input = RandomInput(23, 900, shared_bytes, shards);
     for (Input::Part& part : input.parts) Must(part.InsertInto(all) & part.InsertInto(folded));
     Must(all.Seal(2));
@@ -133,7 +133,7 @@ TEST_F(SpineTest, FindsOneRepeatedKeyWhereverItIs) {
     budget_.Override({.pressure = pressure, .task_bytes = 8 * kKiB});
     // The keys of the two runs leave out -1 and 2 * kRows.
     for (int extra = -1; extra <= 2 * kRows; ++extra) {
-      Spine spine(nullptr, NewWork());
+      spine::Spine spine(nullptr, NewWork());
       Insert(spine, 0, 2, std::vector<int64_t>(kRows, 20));
       Insert(spine, 1, 2, std::vector<int64_t>(kRows, 20));
       Insert(spine, extra, 1, {20});
@@ -156,7 +156,7 @@ TEST_F(SpineTest, DoesTheSameWithRunsMergedOnTheirWayToDiskAndThenMoved) {
   for (const uint32_t shards : {1, 3, 100}) {
     budget_.Override({.task_bytes = 128 * kKiB});
     const auto work = NewWork();
-    Spine spine(RowSupersedes, work);
+    spine::Spine spine(RowSupersedes, work);
     Input input = RandomInput(240, 40, 300, shards);
     const auto spilled_by_inserting = [&](size_t first, Pressure pressure) {
       budget_.Override({.pressure = pressure, .task_bytes = 128 * kKiB});
@@ -170,7 +170,7 @@ TEST_F(SpineTest, DoesTheSameWithRunsMergedOnTheirWayToDiskAndThenMoved) {
     // At this pressure, no run so small goes to disk by itself.
     EXPECT_GT(spilled_by_inserting(160, Pressure::kModerate), one_by_one);
 
-    Spine wide(RowSupersedes, work);
+    spine::Spine wide(RowSupersedes, work);
     Must(spine.MoveInto(wide, [](const Chunk& rows) { return Chunk{rows[0], rows[1], rows[1]}; }));
     Must(wide.Seal(2));
     for (const auto& [shard, rows] : input.sorted) {
@@ -184,31 +184,31 @@ TEST_F(SpineTest, DoesTheSameWithRunsMergedOnTheirWayToDiskAndThenMoved) {
 TEST_F(SpineTest, BoundsChunksByBytesWhenRowsDifferInSize) {
   std::vector<int64_t> sizes(5000, 1);
   std::fill_n(sizes.begin(), 20, 100'000);
-  Spine spine(nullptr, NewWork());
+  spine::Spine spine(nullptr, NewWork());
   Insert(spine, 0, 1, sizes);
   EXPECT_EQ(RowCount(Must(Must(spine.Scan(0, 250'000)->Next()))), 3);
 }
 
 TEST_F(SpineTest, EachPressureLevelSpillsWhatTheRuleSays) {
   using enum Pressure;
-  constexpr int64_t kUnder = kMinStorageBytes - 100;
+  constexpr int64_t kUnder = spine::kMinStorageBytes - 100;
   const std::vector<std::tuple<Pressure, int64_t, bool>> cases = {
       {kLow, kUnder, false},
-      {kLow, kMinStorageBytes, false},
+      {kLow, spine::kMinStorageBytes, false},
       {kLow, 100 * kMiB, false},
       {kModerate, kUnder, false},
-      {kModerate, kMinStorageBytes, true},
+      {kModerate, spine::kMinStorageBytes, true},
       {kHigh, 1, true},
       {kHigh, kUnder, true},
-      {kHigh, kMinStorageBytes, true},
+      {kHigh, spine::kMinStorageBytes, true},
       {kCritical, kUnder, true},
-      {kCritical, kMinStorageBytes, true}};
-  EXPECT_EQ(kMinStorageBytes, 10 * kMiB);
+      {kCritical, spine::kMinStorageBytes, true}};
+  EXPECT_EQ(spine::kMinStorageBytes, 10 * kMiB);
   for (const auto& [pressure, bytes, spills] : cases) {
     SCOPED_TRACE(Concat("level ", static_cast<int>(pressure), ", ", bytes, " bytes"));
     budget_.Override({.pressure = pressure});
     const auto work = NewWork();
-    Spine spine(nullptr, work);
+    spine::Spine spine(nullptr, work);
     Insert(spine, 0, 1, {bytes});
     EXPECT_EQ(work->spill_file().bytes_written() > bytes, spills);
     EXPECT_EQ(budget_.used_bytes() < 8 * kKiB, spills);
@@ -219,7 +219,7 @@ TEST_F(SpineTest, EachPressureLevelSpillsWhatTheRuleSays) {
 TEST_F(SpineTest, RealPressureStartsTheSpilling) {
   Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
   const auto work = NewWork();
-  Spine spine(nullptr, work);
+  spine::Spine spine(nullptr, work);
   const std::vector<int64_t> mebibyte(16, 64 * kKiB);
   for (int i = 0; i < 76; ++i) Insert(spine, i, 1000, mebibyte);
   EXPECT_EQ(work->spill_file().bytes_written(), 0);
@@ -230,7 +230,7 @@ TEST_F(SpineTest, RealPressureStartsTheSpilling) {
 
 TEST_F(SpineTest, RunsMayBeSpilledUnderAScan) {
   Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
-  Spine spine(nullptr, NewWork());
+  spine::Spine spine(nullptr, NewWork());
   for (int i = 0; i < 8; ++i) Insert(spine, i, 8, std::vector<int64_t>(4000, 1000));
   const auto rows = spine.Scan(0, kMiB);
   int64_t next = 1'000'000 + RowCount(Must(Must(rows->Next())));
@@ -242,7 +242,7 @@ TEST_F(SpineTest, RunsMayBeSpilledUnderAScan) {
 TEST_F(SpineTest, AScanHoldsLittleHoweverManyRunsAndVersionsThereAre) {
   budget_.Override({.pressure = Pressure::kHigh, .task_bytes = kMiB});
   const auto work = NewWork();
-  Spine spine([](const auto&...) { return true; }, work);
+  spine::Spine spine([](const auto&...) { return true; }, work);
   for (int run = 0; run < 10; ++run) Insert(spine, 0, 0, std::vector<int64_t>(50, 1000));
   const int64_t ten_runs = work->spill_file().bytes_written();
   Must(spine.Seal());
@@ -264,12 +264,12 @@ TEST_F(SpineTest, ALargeInputIsWrittenAboutOnceAndCanStillBeMoved) {
   Reservation others(budget_);
   Must(others.Resize(60 * kMiB));
   const auto work = NewWork();
-  const auto fill = [&](Spine& spine) {
+  const auto fill = [&](spine::Spine& spine) {
     // Each key comes twice, and the size of its value tells which came later.
     for (int run = 0; run < kRuns; ++run)
       Insert(spine, run / 2, kRuns / 2, std::vector<int64_t>(kRows, kValueBytes + (run % 2)));
   };
-  const auto expect_later_versions = [&](Spine& spine) {
+  const auto expect_later_versions = [&](spine::Spine& spine) {
     EXPECT_EQ(spine.CountRows(0), kRuns * kRows);
     int64_t next = 1'000'000;
     Must(ForEachChunk(*spine.Scan(0, 128 * kKiB), [&](const Chunk& chunk) {
@@ -284,14 +284,14 @@ TEST_F(SpineTest, ALargeInputIsWrittenAboutOnceAndCanStillBeMoved) {
   };
   const auto later_wins = [](const auto&...) { return true; };
   {
-    Spine spine(later_wins, work);
+    spine::Spine spine(later_wins, work);
     fill(spine);
     Must(spine.Seal());
     EXPECT_LT(work->spill_file().bytes_written(), 1.3 * kRuns * kRows * kValueBytes);
     expect_later_versions(spine);
   }
-  Spine narrow(later_wins, work);
-  Spine wide(later_wins, work);
+  spine::Spine narrow(later_wins, work);
+  spine::Spine wide(later_wins, work);
   fill(narrow);
   Must(narrow.MoveInto(wide, [](const Chunk& rows) { return Chunk{rows[0], rows[1], rows[1]}; }));
   Must(wide.Seal());

@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include "base/text.h"
-#include "storage/local_storage.h"
-#include "table/table_factory.h"
+#include "engine/engine.h"
+#include "storage/local/local_storage.h"
 
 namespace weir::test {
 namespace {
@@ -83,9 +83,9 @@ Input SimpleRows(std::string_view json) {
 }
 
 void InsertBlindly(const Table& table, const Input& rows) {
-  Must(TableFactory::Write(table, {.operation = Operation::kAppend,
-                                   .source = TableFactory::SourceOf(rows),
-                                   .is_refresh = true}));
+  Must(engine::Engine::Of(table).Write({.operation = write::Operation::kAppend,
+                                        .source = engine::Engine::SourceOf(rows),
+                                        .is_refresh = true}));
 }
 
 std::vector<std::string> FaultsOf(const Table& table) {
@@ -126,10 +126,10 @@ void TableTest::Meanwhile(std::function<void()> interfere, const std::string& wh
 }
 
 Table TableTest::Open(const TableOptions& options) {
-  Context context = TableFactory::DefaultContext(root_, options.threads);
+  Context context = engine::DefaultContext(root_, options.threads);
   context.storage = storage_;
   context.budget = &budget_;
-  return Must(TableFactory::Open(std::move(context), "table", options));
+  return Must(engine::Engine::Open(std::move(context), "table", options)).handle();
 }
 
 std::vector<fs::path> TableTest::Files(std::string_view part, bool in_hoodie) const {

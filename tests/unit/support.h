@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "config/context.h"
 #include "observed_storage.h"
-#include "storage/context.h"
 #include "weir/table.h"
 
 namespace weir::test {

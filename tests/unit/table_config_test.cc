@@ -1,36 +1,37 @@
+#include "hudi/properties/table_config.h"
+
 #include <fstream>
 
-#include "format/config_files.h"
-#include "format/key_properties.h"
-#include "format/timeline.h"
+#include "hudi/properties/config_files.h"
+#include "hudi/timeline/timeline.h"
 #include "support.h"
 
 namespace weir::test {
 namespace {
 
 TEST(Properties, ReadsJavasSyntaxAndWritesItBack) {
-  const Properties expected = {
+  const hudi::Properties expected = {
       {"a", "b:c=d"}, {"k y", "one two"}, {"u", "é😀\n\xC3\xA9"}, {"z", ""}};
-  EXPECT_EQ(Must(ParseProperties("#c\r\n! c\n a = b\\:c=d\r\nk\\ y:one \\\n   two\n"
-                                 "u \\u00e9\\uD83D\\uDE00\\n\xE9\nz")),
+  EXPECT_EQ(Must(hudi::ParseProperties("#c\r\n! c\n a = b\\:c=d\r\nk\\ y:one \\\n   two\n"
+                                       "u \\u00e9\\uD83D\\uDE00\\n\xE9\nz")),
             expected);
-  EXPECT_EQ(Must(ParseProperties(FormatProperties(expected))), expected);
-  EXPECT_FALSE(ParseProperties("a=\\u12").ok());
+  EXPECT_EQ(Must(hudi::ParseProperties(hudi::FormatProperties(expected))), expected);
+  EXPECT_FALSE(hudi::ParseProperties("a=\\u12").ok());
 }
 
 TEST(TableConfig, ChecksumIsHudis) {
-  Properties properties = {{"hoodie.database.name", "default"},
-                           {"hoodie.table.name", "v8_trips_8i3u1d"},
-                           {"hoodie.table.checksum", "1197752875"}};
-  EXPECT_TRUE(HasValidChecksum(properties));
+  hudi::Properties properties = {{"hoodie.database.name", "default"},
+                                 {"hoodie.table.name", "v8_trips_8i3u1d"},
+                                 {"hoodie.table.checksum", "1197752875"}};
+  EXPECT_TRUE(hudi::HasValidChecksum(properties));
   properties["hoodie.table.name"] = "other";
-  EXPECT_FALSE(HasValidChecksum(properties));
+  EXPECT_FALSE(hudi::HasValidChecksum(properties));
 }
 
-Result<TableConfig> With(const std::string& key, const std::string& value) {
-  Properties properties = ToProperties({.name = "t", .version = 6, .key = {"id"}});
+Result<hudi::TableConfig> With(const std::string& key, const std::string& value) {
+  hudi::Properties properties = hudi::ToProperties({.name = "t", .version = 6, .key = {"id"}});
   properties["hoodie." + key] = value;
-  return FromProperties(properties);
+  return hudi::FromProperties(properties);
 }
 
 TEST(TableConfig, RefusesByNameWhatItCannotRead) {
@@ -45,7 +46,7 @@ TEST(TableConfig, NotesWhatItCannotMerge) {
            {"compaction.payload.class", "com.example.Payload"},
            {"compaction.record.merger.strategy", "0fe4d2a8-custom"},
            {"record.merge.mode", "CUSTOM"}}) {
-    const TableConfig config = Must(With(key, value));
+    const hudi::TableConfig config = Must(With(key, value));
     EXPECT_THAT(config.merge_refusal, ::testing::HasSubstr(value));
     EXPECT_EQ(config.write_refusal, config.merge_refusal);
   }
@@ -68,29 +69,30 @@ TEST(TableConfig, NotesWhatItCannotWrite) {
 using ConfigFilesTest = TableTest;
 
 TEST_F(ConfigFilesTest, OurCopyOutlastsSparkDroppingKeys) {
-  TableConfig config{.name = "t", .key = {"id"}, .partition = {"a", "b"}, .buckets = 4};
-  Must(CreateConfig(*storage_, config, {}));
-  Properties stripped = ToProperties(config);
-  for (const auto& [key, value] : DroppableProperties(config)) stripped.erase(key);
-  std::ofstream(root_ / ".hoodie/hoodie.properties") << FormatProperties(stripped);
+  hudi::TableConfig config{.name = "t", .key = {"id"}, .partition = {"a", "b"}, .buckets = 4};
+  Must(hudi::CreateConfig(*storage_, config, {}));
+  hudi::Properties stripped = hudi::ToProperties(config);
+  for (const auto& [key, value] : hudi::DroppableProperties(config)) stripped.erase(key);
+  std::ofstream(root_ / ".hoodie/hoodie.properties") << hudi::FormatProperties(stripped);
 
-  config = Must(Must(LoadConfig(*storage_)));
+  config = Must(Must(hudi::LoadConfig(*storage_)));
   EXPECT_EQ(config.buckets, 4);
   EXPECT_TRUE(config.utc_timeline);
   EXPECT_EQ(config.write_refusal, "");
 
   std::ofstream(root_ / ".hoodie/weir/settings.properties") << "weir.settings.version=2\n";
-  EXPECT_TRUE(Fails(LoadConfig(*storage_).status(), ErrorKind::kUnsupported, {"newer Weir"}));
+  EXPECT_TRUE(Fails(hudi::LoadConfig(*storage_).status(), ErrorKind::kUnsupported, {"newer Weir"}));
 }
 
 TEST_F(ConfigFilesTest, FallsBackOnHudisBackup) {
-  Must(CreateConfig(*storage_, {.name = "t", .key = {"id"}}, {}));
+  Must(hudi::CreateConfig(*storage_, {.name = "t", .key = {"id"}}, {}));
   const auto main = root_ / ".hoodie/hoodie.properties";
   std::filesystem::rename(main, root_ / ".hoodie/hoodie.properties.backup");
   std::ofstream(main) << "hoodie.tab";
-  EXPECT_EQ(Must(Must(LoadConfig(*storage_))).name, "t");
+  EXPECT_EQ(Must(Must(hudi::LoadConfig(*storage_))).name, "t");
   std::filesystem::remove(root_ / ".hoodie/hoodie.properties.backup");
-  EXPECT_TRUE(Fails(LoadConfig(*storage_).status(), ErrorKind::kCorrupt, {"hoodie.properties"}));
+  EXPECT_TRUE(
+      Fails(hudi::LoadConfig(*storage_).status(), ErrorKind::kCorrupt, {"hoodie.properties"}));
 }
 
 using TimelineTest = TableTest;
@@ -102,7 +104,7 @@ TEST_F(TimelineTest, KnowsWhatIsCommittedAndNeverGoesBack) {
                            "20240102000000000_20241231235959999.deltacommit"}) {
     Must(storage_->PutIfAbsent(JoinPath(".hoodie/timeline", name), ""));
   }
-  const Timeline timeline = Must(Timeline::Load(*storage_, {}));
+  const hudi::Timeline timeline = Must(hudi::Timeline::Load(*storage_, {}));
   EXPECT_TRUE(timeline.IsCommitted("20220101000000000")) << "archived, beyond a savepoint";
   EXPECT_FALSE(timeline.IsCommitted("20240101000000000"));
   EXPECT_FALSE(timeline.IsCommitted("20240101000000001"));

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "format/config_files.h"
-#include "format/table_schema.h"
+#include "hudi/properties/config_files.h"
+#include "schema/table_schema.h"
 #include "support.h"
 
 namespace weir::test {
@@ -134,14 +134,14 @@ TEST_F(TableTest, ColumnsThatHudiMishandlesInARoleAreRefused) {
 }
 
 TEST_F(TableTest, KeepsToTheAvroTypesOfAnotherWritersTable) {
-  Must(CreateConfig(*storage_, {.name = "t", .key = {"id"}, .create_schema = R"(
+  Must(hudi::CreateConfig(*storage_, {.name = "t", .key = {"id"}, .create_schema = R"(
       {"type": "record", "name": "r", "fields": [{"name": "id", "type": "int"},
        {"name": "v", "type": ["null", {"type": "record", "name": "v", "fields": [
           {"name": "e", "type": {"type": "enum", "name": "e", "symbols": ["A", "B"]}},
           {"name": "f", "type": {"type": "fixed", "name": "f", "size": 2}},
           {"name": "t", "type": {"type": "long", "logicalType": "time-micros"}},
           {"name": "l", "type": {"type": "long", "logicalType": "local-timestamp-millis"}}]}]}]})"},
-                    {}));
+                          {}));
   const auto type = arrow::struct_({{"e", arrow::utf8()},
                                     {"f", arrow::fixed_size_binary(2)},
                                     {"t", arrow::time64(arrow::TimeUnit::MICRO)},
@@ -165,14 +165,15 @@ TEST_F(TableTest, KeyOrderingAndPartitionMayBeNested) {
   Must(table.Upsert(Values(type, R"([["a", 5, "x"], ["b", 5, "x"], ["c", 5, "x"]])")));
   Must(table.Upsert(Values(type, R"([["b", 6, "x"], ["a", 4, "x"]])")));
   Must(table.Delete(Values(type, R"([["c", null, "x"]])")));
-  EXPECT_THAT(RowsOf(table, {.columns = {kRecordKeyColumn, "_hoodie_partition_path", "id"}}),
-              ElementsAre("a v.p=x 0", "b v.p=x 0"));
+  EXPECT_THAT(
+      RowsOf(table, {.columns = {schema::kRecordKeyColumn, "_hoodie_partition_path", "id"}}),
+      ElementsAre("a v.p=x 0", "b v.p=x 0"));
 }
 
 TEST_F(TableTest, ADeleteWithoutOrderingHoldsWhateverFollowsItInTheInput) {
   const auto rows = [](std::string_view json) {
     return InputOf({BatchOf({arrow::field("id", arrow::utf8()), arrow::field("ts", arrow::int64()),
-                             arrow::field(kIsDeletedColumn, arrow::boolean())},
+                             arrow::field(schema::kIsDeletedColumn, arrow::boolean())},
                             json)});
   };
   for (const TableType type : {TableType::kMergeOnRead, TableType::kCopyOnWrite}) {
@@ -216,7 +217,7 @@ TEST_F(TableTest, CarriedOverRowsKeepTheirCommitTime) {
   const WriteResult first = Must(table.Upsert(Values(arrow::int32(), "[1, 1]")));
   const WriteResult second = Must(table.Upsert(Values(arrow::int32(), "[2]")));
   EXPECT_GT(second.instant, first.completion_time);
-  EXPECT_THAT(RowsOf(table, {.columns = {"id", kCommitTimeColumn}}),
+  EXPECT_THAT(RowsOf(table, {.columns = {"id", schema::kCommitTimeColumn}}),
               ElementsAre("0 " + second.instant, "1 " + first.instant));
 }
 

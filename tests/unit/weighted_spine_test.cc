@@ -1,19 +1,18 @@
 // Weighted runs in memory, spilled and stored, against a map.
 
-#include "spine/weighted_spine.h"
-
 #include <arrow/io/interfaces.h>
 
 #include <fstream>
 
-#include "spine/run_writer.h"
+#include "spine/weighted/run_writer.h"
+#include "spine/weighted/spine.h"
 #include "support.h"
 
 namespace weir::test {
 namespace {
 
 using WeightModel = std::map<std::string, int64_t>;
-using Life = WeightedSpine::Life;
+using Life = spine::WeightedSpine::Life;
 
 // An index key ends with its first colon.
 size_t UpToColon(std::string_view key) { return key.find(':') + 1; }
@@ -51,24 +50,25 @@ class WeightedSpineTest : public TableTest {
     return std::make_shared<Workspace>(budget_, executor_);
   }
 
-  std::shared_ptr<const weir::Run> Store(const std::shared_ptr<Workspace>& work, const Runs& runs) {
+  std::shared_ptr<const spine::Run> Store(const std::shared_ptr<Workspace>& work,
+                                          const spine::Runs& runs) {
     const std::string name = Concat(files_++);
     const auto file = Must(storage_->Create(name));
-    const RunExtent extent = Must(WriteRun(runs, UpToColon, *file, budget_));
+    const spine::RunExtent extent = Must(spine::WriteRun(runs, UpToColon, *file, budget_));
     Must(file->Close());
     const auto open = [this, name]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> {
       return std::make_shared<CountedFile>(Must(storage_->Open(name)), bytes_read_);
     };
-    return std::make_shared<const weir::Run>(
-        work, std::make_shared<const StoredRun>(work, RunFile{name, open}, extent));
+    return std::make_shared<const spine::Run>(
+        work, std::make_shared<const spine::StoredRun>(work, spine::RunFile{name, open}, extent));
   }
 
-  static Runs Numbered(const std::shared_ptr<Workspace>& work, int count, Life life) {
-    WeightedSpine spine(work, life);
+  static spine::Runs Numbered(const std::shared_ptr<Workspace>& work, int count, Life life) {
+    spine::WeightedSpine spine(work, life);
     for (int i = 0; i < count; ++i)
       spine.Add(Concat(1'000'000 + (2 * i), ":", uint64_t{2654435761} * i), 1);
-    Runs runs = Must(spine.Finish());
-    EXPECT_LE(spine.most_waiting(), WeightedSpine::kMostWaitingRuns);
+    spine::Runs runs = Must(spine.Finish());
+    EXPECT_LE(spine.most_waiting(), spine::WeightedSpine::kMostWaitingRuns);
     return runs;
   }
 
@@ -85,10 +85,10 @@ TEST_F(WeightedSpineTest, ScansAndProbesGiveTheNetWeights) {
     return Concat(std::string(n % 3 == 0 ? 200 : 0, 'x'), n, ":");
   };
   WeightModel model;
-  Runs runs;
+  spine::Runs runs;
   for (int part = 0; part < 6; ++part) {
     budget_.Override({part % 3 == 1 ? Pressure::kHigh : Pressure::kLow});
-    WeightedSpine spine(work, part % 2 == 0 ? Life::kLasting : Life::kBrief);
+    spine::WeightedSpine spine(work, part % 2 == 0 ? Life::kLasting : Life::kBrief);
     for (int i = 0; i < 20'000; ++i) {
       const bool is_hot = i % 8 == 0;
       const std::string key =
@@ -97,21 +97,21 @@ TEST_F(WeightedSpineTest, ScansAndProbesGiveTheNetWeights) {
       spine.Add(key, weight);
       model[key] += weight;
     }
-    Runs made = Must(spine.Finish());
+    spine::Runs made = Must(spine.Finish());
     if (part % 3 == 2) made = {Store(work, made)};
     runs.insert(runs.end(), made.begin(), made.end());
   }
   std::erase_if(model, [](const auto& entry) { return entry.second == 0; });
 
   WeightModel scanned;
-  for (WeightedScan rows(runs); rows.Next(); rows.Pause())
+  for (spine::WeightedScan rows(runs); rows.Next(); rows.Pause())
     scanned.emplace_hint(scanned.end(), rows.key(), rows.weight());
   EXPECT_TRUE(scanned == model);
 
   for (const int wanted : {20, 6000}) {
     std::set<std::string> prefixes = {index_key(3)};
     for (int i = 0; i < wanted; ++i) prefixes.insert(index_key(random() % 12'000));
-    Probe probe(runs);
+    spine::Probe probe(runs);
     for (const std::string& prefix : prefixes) {
       probe.Seek(prefix, prefix.size());
       if (random() % 4 == 0 && probe.Next()) probe.Rewind();
@@ -130,11 +130,11 @@ TEST_F(WeightedSpineTest, WithoutPressureOnlyTheMergerOfLastingStateSpills) {
   const auto is_spilled = [](const auto& run) { return run->spilled() != nullptr; };
   const auto work = Work(Pressure::kLow, 256 * kKiB);
   EXPECT_GT(Numbered(work, 200'000, Life::kBrief).size(), 200U);
-  EXPECT_LT(Numbered(work, 5000, Life::kLasting).size(), WeightedSpine::kRunsPerMerge);
+  EXPECT_LT(Numbered(work, 5000, Life::kLasting).size(), spine::WeightedSpine::kRunsPerMerge);
   EXPECT_EQ(work->spill_file().bytes_written(), 0);
 
-  const Runs merged = Numbered(work, 200'000, Life::kLasting);
-  EXPECT_LT(merged.size(), 4 * WeightedSpine::kRunsPerMerge);
+  const spine::Runs merged = Numbered(work, 200'000, Life::kLasting);
+  EXPECT_LT(merged.size(), 4 * spine::WeightedSpine::kRunsPerMerge);
   EXPECT_TRUE(std::ranges::any_of(merged, is_spilled));
   EXPECT_TRUE(std::ranges::all_of(Numbered(Work(Pressure::kHigh, 256 * kKiB), 5000, Life::kBrief),
                                   is_spilled));
@@ -142,11 +142,11 @@ TEST_F(WeightedSpineTest, WithoutPressureOnlyTheMergerOfLastingStateSpills) {
 
 TEST_F(WeightedSpineTest, AProbeReadsLittleOfAStoredRun) {
   const auto work = Work(std::nullopt, 32 * kMiB);
-  const Runs runs = {Store(work, Numbered(work, 400'000, Life::kBrief))};
+  const spine::Runs runs = {Store(work, Numbered(work, 400'000, Life::kBrief))};
   EXPECT_EQ(bytes_read_, 0);
   const auto count_found = [&](int first, int step, int count) {
     bytes_read_ = 0;
-    Probe probe(runs);
+    spine::Probe probe(runs);
     int found = 0;
     for (int i = 0; i < count; ++i) {
       const std::string key = Concat(1'000'000 + first + (i * step), ":");
@@ -163,14 +163,14 @@ TEST_F(WeightedSpineTest, AProbeReadsLittleOfAStoredRun) {
 
 TEST_F(WeightedSpineTest, EveryByteOfAStoredRunIsChecked) {
   const auto work = Work(std::nullopt, kMiB);
-  const Runs runs = {Store(work, Numbered(work, 10, Life::kBrief))};
+  const spine::Runs runs = {Store(work, Numbered(work, 10, Life::kBrief))};
   const std::string sound = Must(ReadWholeFile(*storage_, "0"));
   for (size_t at = 0; at < sound.size(); ++at) {
     std::string damaged = sound;
     damaged[at] ^= 1;
     std::ofstream(root_ / "0", std::ios::binary) << damaged;
     const Status status = Guarded([&] {
-      WeightedScan(runs).Next();
+      spine::WeightedScan(runs).Next();
       return Status::OK();
     });
     ASSERT_TRUE(Fails(status, ErrorKind::kCorrupt, {"damaged"})) << at;
@@ -178,7 +178,7 @@ TEST_F(WeightedSpineTest, EveryByteOfAStoredRunIsChecked) {
 }
 
 TEST_F(WeightedSpineTest, WeightsDoNotWrapAround) {
-  WeightedSpine spine(Work(std::nullopt, kMiB), Life::kBrief);
+  spine::WeightedSpine spine(Work(std::nullopt, kMiB), Life::kBrief);
   spine.Add("a", INT64_MAX);
   spine.Add("a", 1);
   EXPECT_TRUE(Fails(spine.Finish().status(), ErrorKind::kInvalidInput, {"2^63"}));

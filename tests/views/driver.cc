@@ -12,8 +12,8 @@
 #include <nlohmann/json.hpp>
 
 #include "../unit/observed_storage.h"
-#include "table/table_factory.h"
-#include "views/drop.h"
+#include "engine/engine.h"
+#include "views/refresh.h"
 
 namespace weir::test {
 namespace {
@@ -22,10 +22,10 @@ using nlohmann::json;
 
 constexpr int kExitCrashed = 9;
 
-Result<Table> OpenObserved(const std::string& path, const json& request) {
+Result<engine::Engine> OpenObserved(const std::string& path, const json& request) {
   static std::atomic<int> calls = 0;
   const TableOptions options{.threads = request.value("threads", 0)};
-  Context context = TableFactory::DefaultContext(path, options.threads);
+  Context context = engine::DefaultContext(path, options.threads);
   const auto storage = std::make_shared<ObservedStorage>(context.storage);
   // To die before a call that changes nothing is to die before the next.
   storage->before_call = [crash_at = request.value("crash_at", -1)](const std::string& method,
@@ -34,14 +34,16 @@ Result<Table> OpenObserved(const std::string& path, const json& request) {
     return Status::OK();
   };
   context.storage = storage;
-  return TableFactory::Open(std::move(context), "v", options);
+  return engine::Engine::Open(
+      std::move(context), "v", options,
+      [request](const std::string& other) { return OpenObserved(other, request); });
 }
 
 Status Answer(const json& request) {
   std::map<std::string, Table> tables;
   for (const auto& [name, path] : request.at("tables").items()) {
-    ARROW_ASSIGN_OR_RAISE(const Table table, OpenObserved(path, request));
-    tables.emplace(name, table);
+    ARROW_ASSIGN_OR_RAISE(const auto table, OpenObserved(path, request));
+    tables.emplace(name, table.handle());
   }
   ARROW_ASSIGN_OR_RAISE(const auto rows, RunQuery(request.at("sql"), tables));
   ARROW_ASSIGN_OR_RAISE(const auto file,
@@ -61,16 +63,14 @@ Status Drive(const json& request) {
   ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure({}, BudgetScope::kProcess));
   MemoryBudget::OfProcess().Override(overrides);
   if (request.contains("out")) return Answer(request);
-  const auto open = [&](const std::string& path) { return OpenObserved(path, request); };
-  ARROW_ASSIGN_OR_RAISE(const Table table, open(request.at("view")));
-  if (request.contains("drop")) return views::DropView({table, open});
+  ARROW_ASSIGN_OR_RAISE(const auto table, OpenObserved(request.at("view"), request));
+  if (request.contains("drop")) return views::DropView(table);
   const RefreshOptions options{.rebuild = request.value("rebuild", false) ? Rebuild::kAlways
                                                                           : Rebuild::kNever};
-  ARROW_ASSIGN_OR_RAISE(
-      const RefreshResult result,
-      request.contains("sql")
-          ? views::CreateView({table, open}, request.at("sql"), request.at("tables"), options)
-          : views::RefreshView({table, open}, options));
+  ARROW_ASSIGN_OR_RAISE(const RefreshResult result,
+                        request.contains("sql") ? views::CreateView(table, request.at("sql"),
+                                                                    request.at("tables"), options)
+                                                : views::RefreshView(table, options));
   std::cout << json{{"spilled_bytes", result.write.spilled_bytes}} << '\n';
   return result.write.service_error;
 }

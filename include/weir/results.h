@@ -1,0 +1,140 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+
+#include "weir/options.h"
+
+// What the calls of a Table return.
+namespace weir {
+
+// What a service has done or, in a dry run, would do. docs/services.md describes them.
+struct ServiceResult {
+  std::string service;      // compact, clean, archive, cluster, purge or restore.
+  std::string instant;      // Its last on the timeline. Empty if it has made none.
+  int64_t file_groups = 0;  // Rewritten.
+  int64_t files_written = 0;
+  int64_t bytes_written = 0;
+  int64_t files_deleted = 0;
+  int64_t bytes_deleted = 0;
+  int64_t instants = 0;  // Archived, or undone.
+  // Of a purge: why deleted rows may still be in some file. If empty, none is.
+  std::vector<std::string> obstacles;
+};
+
+// A top-level column that a write has changed. A struct that gets a field has a new type.
+struct ColumnChange {
+  std::string name;
+  std::shared_ptr<arrow::DataType> before;  // Null if it was added.
+  std::shared_ptr<arrow::DataType> after;   // Null if it is gone.
+};
+
+struct WriteResult {
+  // Hudi instant times (yyyyMMddHHmmssSSS). Both are empty if there was nothing to commit.
+  std::string instant;
+  std::string completion_time;
+  // The idempotency key was known. The times are those of the earlier commit.
+  bool repeated = false;
+  int retries = 0;  // After conflicts with other writers.
+
+  int64_t input_rows = 0;
+  // Rows of the table. Empty where the write cannot tell.
+  std::optional<int64_t> inserted;
+  std::optional<int64_t> updated;
+  std::optional<int64_t> deleted;
+  // Input rows that were superseded within the input, were older than the stored row or its delete,
+  // or deleted a key that was not there. Of rows for a bucket's log, only the first is known.
+  int64_t skipped = 0;
+  int64_t file_groups_replaced = 0;  // By an overwrite, which does not count their rows.
+
+  int64_t files_written = 0;
+  int64_t bytes_written = 0;
+  int64_t spilled_bytes = 0;
+  int64_t peak_memory_bytes = 0;  // The most that Weir has held at once in this process so far.
+
+  std::vector<ServiceResult> services;  // Those that did something after the commit.
+  std::vector<SyncedTable> synced;
+  arrow::Status service_error;  // Of those, or the sync. The commit stands even if it is a failure.
+
+  int64_t bad_rows = 0;  // That were set aside. They are not among the input rows.
+
+  std::vector<ColumnChange> column_changes;  // None for the table's first columns.
+  std::vector<std::string> notes;            // What to know of a table that it has created.
+};
+
+struct SavepointInfo {
+  std::string instant;  // Of the commit that it keeps.
+  std::string comment;
+  int64_t files = 0;
+};
+
+struct CheckResult {
+  struct Fault {
+    std::string kind;  // duplicate, missing, orphaned, hidden or damaged.
+    std::string path;  // From the table's folder: a file, or a partition.
+    std::string message;
+  };
+  std::vector<Fault> faults;  // None in a sound table.
+  int64_t files = 0;          // That were read.
+  int64_t rows = 0;
+};
+
+struct TableSetting {
+  std::string key;
+  std::string value;
+  bool is_stored = false;  // Otherwise it is the default.
+};
+
+// In the metadata of a reader's schema: the `since` that goes on from where that read ends. A read
+// with a limit, or one that leaves logs out, has none.
+inline constexpr const char* kNextSinceKey = "weir.next_since";
+
+// The files that hold one file group's rows.
+struct FileSliceInfo {
+  struct File {
+    std::string path;  // From the table's folder.
+    int64_t bytes = 0;
+  };
+  std::string partition;
+  std::string file_id;
+  std::optional<File> base;
+  std::vector<File> logs;  // In the order that they apply.
+};
+
+struct TableInfo {
+  std::string name;
+  TableType table_type = TableType::kMergeOnRead;
+  int table_version = 0;
+  std::vector<std::string> key;
+  std::vector<std::string> ordering_by;  // Empty if the later write always wins.
+  std::vector<std::string> partition_by;
+  std::optional<int> buckets;
+  bool global_key = false;
+  std::shared_ptr<arrow::Schema> schema;  // The data columns.
+  std::string last_commit;                // Empty if there is none.
+
+  // Of the current snapshot.
+  int64_t partitions = 0;
+  int64_t base_files = 0;
+  int64_t base_bytes = 0;
+  int64_t log_files = 0;
+  int64_t log_bytes = 0;
+  std::optional<int64_t> rows;       // As many as a read gives. Empty if they were not counted.
+  std::optional<int64_t> base_rows;  // In base files, whatever the logs add or delete.
+
+  int64_t groups_with_logs = 0;  // The file groups that Compact would merge,
+  int64_t small_groups = 0;      // and those that Cluster would.
+  // The write that will compact: 1 is the next. Empty if writes do not compact this table.
+  std::optional<int> commits_until_compaction;
+};
+
+struct TimelineEntry {
+  std::string instant;
+  std::string action;           // Hudi's word: commit, deltacommit, compaction, clean, ...
+  std::string state;            // requested, inflight or completed.
+  std::string completion_time;  // Empty until completed.
+  std::string operation;        // Of a completed write: UPSERT, INSERT, DELETE, ...
+};
+
+}  // namespace weir

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "scan/file_slices.h"
+#include "txn/job.h"
+
+namespace weir::adopt {
+
+// Must come before a job changes a table that Weir did not create. It makes sure that we know how
+// the table's other writers behave and place rows, from the table, the options and the rows
+// themselves, and has the table remember that. A refusal leaves the table untouched. Afterwards
+// the job's snapshots may have another config.
+Status Adopt(txn::Job& job, bool dry_run);
+
+// Stores `weir.other.writers` in a table of Weir's own. For any other it does nothing.
+Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry_run);
+
+// What a table of another's remembers, without our own notes.
+Result<Conventions> ListConventions(Storage& storage);
+// What it would remember without the keys `forgotten`, and with what the job's options supply,
+// which is checked as Adopt does. The job assumes that from then on, but nothing is written.
+Result<Conventions> ConventionsAfter(txn::Job& job, const std::vector<std::string>& forgotten);
+
+// Compares the key, partition and bucket that Weir would give some of the slices' rows with those
+// that they have. Returns the conventions that only they could settle, or nothing if there is no
+// row. Fails if no spelling fits.
+Result<std::optional<Conventions>> LearnSpelling(const Context& context,
+                                                 const scan::Snapshot& snapshot,
+                                                 const std::vector<scan::FileSlice>& slices);
+
+}  // namespace weir::adopt

@@ -1,0 +1,139 @@
+#include <chrono>
+#include <format>
+#include <iostream>
+
+#include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/output/progress.h"
+#include "cli/output/reports.h"
+#include "cli/output/terminal.h"
+#include "memory/system_memory.h"
+
+namespace weir::cli {
+namespace {
+
+Result<ServiceResult> Serve(const Table& table, const Invocation& call,
+                            const ServiceOptions& options) {
+  Progress progress(call.quiet, "Planning");
+  const auto show = [&](const char* activity) {
+    if (!options.dry_run) progress.Begin(activity);
+  };
+  switch (call.command) {
+    case Command::kCompact:
+      show("Compacting");
+      return table.Compact(options);
+    case Command::kClean:
+      show("Cleaning");
+      return table.Clean(options);
+    case Command::kArchive:
+      show("Archiving");
+      return table.Archive(options);
+    case Command::kCluster:
+      show("Clustering");
+      return table.Cluster(options);
+    case Command::kPurge:
+      show("Purging");
+      return table.Purge(options);
+    default:
+      show("Restoring");
+      return table.Restore(call.savepoint, options);
+  }
+}
+
+// Empty if it destroys nothing that the table's own settings keep.
+Result<std::string> Consequence(const Table& table, const Invocation& call) {
+  const bool overrides = !call.service.retain.empty() || !call.options.settings.empty();
+  const bool cleans = call.command == Command::kClean && overrides;
+  if (!cleans && call.command != Command::kPurge && call.command != Command::kRestore) return "";
+  ServiceOptions trial = call.service;
+  trial.dry_run = true;
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult planned, Serve(table, call, trial));
+  const std::string deeds = DescribeService(planned, /*is_done=*/false);
+  if (deeds.empty()) return "";
+  if (cleans) {
+    ARROW_ASSIGN_OR_RAISE(const Table as_stored, Table::Open(call.table));
+    // A table of another's may have no settings to go by.
+    const Result<ServiceResult> usual = as_stored.Clean({.dry_run = true});
+    if (!Is(ErrorKind::kInvalidInput, usual.status())) ARROW_RETURN_NOT_OK(usual);
+    if (usual.ok() && planned.files_deleted <= usual->files_deleted) return "";
+  }
+  if (call.command == Command::kRestore) {
+    return Concat("going back to the savepoint ", call.savepoint, " will ", deeds, ", for good");
+  }
+  return Concat("this will ", deeds, ", and the past that needs them cannot be read again");
+}
+
+Status ListSavepoints(const Table& table, const Invocation& call) {
+  ARROW_ASSIGN_OR_RAISE(const auto savepoints, table.Savepoints());
+  Json list = Json::array();
+  std::vector<Cells> rows = {{"instant", "files", "comment"}};
+  for (const SavepointInfo& savepoint : savepoints) {
+    list.push_back(api::SavepointToJson(savepoint));
+    rows.push_back({savepoint.instant, WithCommas(savepoint.files), savepoint.comment});
+  }
+  if (call.json) {
+    PrintJson(list, std::cout);
+  } else {
+    std::cout << ColumnLayout().Format(std::move(rows));
+  }
+  return FlushOutput();
+}
+
+}  // namespace
+
+Result<int> RunService(const Table& table, Invocation call) {
+  if (call.command == Command::kRestore && call.savepoint.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const auto savepoints, table.Savepoints());
+    if (!savepoints.empty()) call.savepoint = savepoints.back().instant;
+  }
+  const bool dry_run = call.service.dry_run;
+  if (!call.yes && !dry_run) {
+    ARROW_ASSIGN_OR_RAISE(const std::string consequence, Consequence(table, call));
+    if (!consequence.empty()) ARROW_RETURN_NOT_OK(Confirm(consequence));
+  }
+  const auto start = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult result, Serve(table, call, call.service));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  std::string deeds = DescribeService(result, !dry_run);
+  if (call.json) {
+    Json report = api::ServiceToJson(result);
+    report.update({{"dry_run", dry_run},
+                   {"peak_memory_bytes", PeakResidentBytes()},
+                   {"seconds", elapsed.count()}});
+    PrintReport(api::JsonLine(report));
+  } else if (!call.quiet && (deeds.empty() || dry_run)) {
+    PrintReport(deeds.empty() ? "Nothing to " + result.service : "Would " + deeds);
+  } else if (!call.quiet) {
+    deeds[0] = static_cast<char>(std::toupper(deeds[0]));
+    PrintReport(std::format("{}; {:.2f} s, peak memory {}", deeds, elapsed.count(),
+                            ByteSize(PeakResidentBytes())));
+  }
+  for (const std::string& obstacle : result.obstacles)
+    PrintMessage("deleted rows may remain: " + obstacle);
+  if (result.obstacles.empty()) return 0;
+  return result.instant.empty() ? kExitFailed : kExitServiceFailed;
+}
+
+Status RunSavepoint(const Table& table, const Invocation& call) {
+  if (call.command == Command::kListSavepoints) return ListSavepoints(table, call);
+  const bool creates = call.command == Command::kCreateSavepoint;
+  if (!creates && !call.yes && !call.service.dry_run) {
+    ARROW_RETURN_NOT_OK(table.DropSavepoint(call.savepoint, {.dry_run = true}));
+    ARROW_RETURN_NOT_OK(Confirm("the cleaner may then delete the files that the savepoint " +
+                                call.savepoint + " keeps"));
+  }
+  ARROW_ASSIGN_OR_RAISE(const SavepointInfo savepoint,
+                        creates ? table.CreateSavepoint(call.savepoint, call.comment, call.service)
+                                : table.DropSavepoint(call.savepoint, call.service));
+  const char* verb = creates ? "Saved" : "Dropped";
+  if (call.service.dry_run) verb = creates ? "Would save" : "Would drop";
+  if (call.json) {
+    PrintReport(api::JsonLine(api::SavepointToJson(savepoint)));
+  } else if (!call.quiet) {
+    PrintReport(Concat(verb, creates ? " commit " : " the savepoint ", savepoint.instant, ", with ",
+                       Counted(savepoint.files, "file")));
+  }
+  return Status::OK();
+}
+
+}  // namespace weir::cli

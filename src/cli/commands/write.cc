@@ -1,0 +1,42 @@
+#include <unistd.h>
+
+#include <chrono>
+
+#include "cli/commands/commands.h"
+#include "cli/output/progress.h"
+#include "cli/output/reports.h"
+#include "cli/output/terminal.h"
+#include "memory/system_memory.h"
+
+namespace weir::cli {
+namespace {
+
+Result<WriteResult> Write(const Table& table, const Invocation& call) {
+  const bool is_typed_in = std::ranges::count(call.inputs, "-") > 0 && isatty(STDIN_FILENO) != 0;
+  Progress progress(call.quiet || is_typed_in, "Reading");
+  WriteOptions options = call.write;
+  options.progress = progress.OfWrites();
+  if (call.inputs.empty()) return table.DeleteWhere(call.read.where, options);
+  const Input input = Input::FromFiles(call.inputs, call.input);
+  if (call.command == Command::kUpsert) return table.Upsert(input, options);
+  if (call.command == Command::kOverwrite) return table.Overwrite(input, call.scope, options);
+  return call.command == Command::kAppend ? table.Append(input, options)
+                                          : table.Delete(input, options);
+}
+
+}  // namespace
+
+Result<int> RunWrite(const Table& table, const Invocation& call) {
+  const auto start = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, Write(table, call));
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  result.peak_memory_bytes = PeakResidentBytes();
+  if (call.json) {
+    PrintReport(api::JsonLine(api::WriteToJson(result, elapsed.count())));
+  } else if (!call.quiet) {
+    PrintReport(DescribeWrite(call, result, elapsed.count()));
+  }
+  return ExitCodeOfWrite(result);
+}
+
+}  // namespace weir::cli

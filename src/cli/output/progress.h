@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/ticker.h"
+#include "weir/table.h"
+
+namespace weir::cli {
+
+// While it lives, a line on standard error says how far the command has come. It shows nothing
+// unless that is a terminal. Messages and reports may be printed meanwhile: they clear the line
+// first. Thread-safe.
+class Progress {
+ public:
+  // `activity` is as for Begin.
+  Progress(bool quiet, std::string activity);
+  ~Progress() { End(); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  // Starts anew. Until the next figures, it shows `activity`, such as "Compacting", and the time
+  // since now; or nothing if that is empty.
+  void Begin(std::string activity);
+
+  // Clears the line for good. Only for the thread that owns this object.
+  void End();
+
+  // For WriteOptions::progress, and empty if nothing is shown. It must not outlive this object.
+  std::function<void(const WriteProgress&)> OfWrites();
+
+  // For rows on their way out.
+  void CountRows(int64_t rows);
+
+ private:
+  using Time = std::chrono::steady_clock::time_point;
+  enum class Stage : uint8_t { kBusy, kReading, kSorting, kWriting, kCommitting };
+
+  void Update(const WriteProgress& figures);
+  void Draw();
+  // The most important first, since a narrow terminal loses the last ones.
+  std::vector<std::string> Parts(Time now) const;
+
+  std::mutex mutex_;
+  std::string activity_;
+  Time begun_;
+  Stage stage_ = Stage::kBusy;
+  Time stage_begun_;
+  WriteProgress first_;  // Of the stage.
+  WriteProgress latest_;
+  std::optional<Ticker> ticker_;
+};
+
+// Returns what `work` does, and shows `activity` meanwhile.
+template <typename Work>
+auto WithProgress(bool quiet, std::string activity, const Work& work) {
+  const Progress progress(quiet, std::move(activity));
+  return work();
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <ostream>
+
+#include "api/reports.h"
+#include "cli/arguments.h"
+#include "weir/sync.h"
+#include "weir/table.h"
+
+namespace weir::cli {
+
+using Json = api::Report;
+
+inline void PrintJson(const Json& report, std::ostream& out) {
+  out << api::JsonLine(report) << '\n';
+}
+
+// Such as "compacted 3 file groups into 1.2 MiB". Empty if it did nothing.
+std::string DescribeService(const ServiceResult& result, bool is_done);
+
+// What follows the line of a write.
+std::string SyncSummary(const std::vector<SyncedTable>& tables);
+
+// The line that a write ends with.
+std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds);
+
+// Its files, cost, services and sync.
+std::string DescribeCommit(const WriteResult& result, double seconds);
+
+// It prints what failed after the commit.
+int ExitCodeOfWrite(const WriteResult& result);
+
+}  // namespace weir::cli

@@ -1,0 +1,130 @@
+#include "cli/output/streams.h"
+
+#include <arrow/util/io_util.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <mutex>
+
+#include "base/errors.h"
+
+namespace weir::cli {
+namespace {
+
+std::mutex screen_mutex;
+bool shows_status_line = false;  // Under screen_mutex.
+
+void DrawStatusLine(std::string_view line) {
+  if (line.empty() && !shows_status_line) return;
+  shows_status_line = !line.empty();
+  std::ignore = WriteBytes(STDERR_FILENO, "", Concat("\r", line, "\x1b[K"));
+}
+
+// Whole lines, so that no character is split and the status line never lands within one.
+class LineBuffer : public std::streambuf {
+ public:
+  LineBuffer(int descriptor, const char* name) : descriptor_(descriptor), name_(name) {}
+
+  Status status() {
+    const std::scoped_lock lock(mutex_);
+    return status_;
+  }
+
+ protected:
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    const std::scoped_lock lock(mutex_);
+    pending_.append(text, size);
+    const bool ends_line = std::string_view(text, size).find('\n') != std::string_view::npos;
+    return !ends_line || Send(pending_.rfind('\n') + 1) ? size : 0;
+  }
+
+  int_type overflow(int_type character) override {
+    if (character == traits_type::eof()) return 0;
+    const char byte = traits_type::to_char_type(character);
+    return xsputn(&byte, 1) == 1 ? character : traits_type::eof();
+  }
+
+  int sync() override {
+    const std::scoped_lock lock(mutex_);
+    return pending_.empty() || Send(pending_.size()) ? 0 : -1;
+  }
+
+ private:
+  bool Send(size_t size) {
+    if (status_.ok())
+      status_ = WriteText(descriptor_, name_, std::string_view(pending_).substr(0, size));
+    pending_.erase(0, size);
+    return status_.ok();
+  }
+
+  const int descriptor_;
+  const char* name_;
+  std::mutex mutex_;
+  std::string pending_;
+  Status status_;
+};
+
+// Never destroyed, since the streams are flushed at exit.
+LineBuffer& OutputBuffer() {
+  static auto* const buffer = new LineBuffer(STDOUT_FILENO, "standard output");
+  return *buffer;
+}
+
+}  // namespace
+
+void TakeOverStandardStreams() {
+  // The number of one that is closed would go to a file of the table, and with it our messages.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_PATH);
+  }
+  // Not SIG_IGN, which the programs that we start would inherit.
+  std::ignore = std::signal(SIGPIPE, [](int) {});
+  static auto* const errors = new LineBuffer(STDERR_FILENO, "standard error");
+  std::cout.rdbuf(&OutputBuffer());
+  std::cerr.rdbuf(errors);
+  std::cerr.unsetf(std::ios::unitbuf);
+  std::cerr.tie(nullptr);
+}
+
+Status WriteBytes(int descriptor, std::string_view name, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    const int error = errno;
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (error == EAGAIN) {  // Whoever shares the descriptor has made it non-blocking.
+      pollfd writable{.fd = descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (error != EINTR) {
+      return arrow::internal::IOErrorFromErrno(error, "cannot write ", name, ": ",
+                                               std::generic_category().message(error));
+    }
+  }
+  return Status::OK();
+}
+
+Status WriteText(int descriptor, std::string_view name, std::string_view text) {
+  if (isatty(descriptor) == 0) return WriteBytes(descriptor, name, text);
+  const std::scoped_lock lock(screen_mutex);
+  DrawStatusLine("");
+  return WriteBytes(descriptor, name, PrintableLines(text));
+}
+
+bool IsClosedPipe(const Status& status) {
+  return arrow::internal::ErrnoFromStatus(status) == EPIPE;
+}
+
+Status FlushOutput() {
+  std::cout.flush();
+  return OutputBuffer().status();
+}
+
+void ShowStatusLine(std::string_view line) {
+  const std::scoped_lock lock(screen_mutex);
+  DrawStatusLine(line);
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,78 @@
+#include <format>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/output/reports.h"
+#include "cli/output/terminal.h"
+
+namespace weir::cli {
+namespace {
+
+std::string DescribeRows(const WriteResult& result) {
+  std::vector<std::string> parts;
+  for (const auto& [count, verb] :
+       {std::pair(result.inserted, " inserted"), std::pair(result.updated, " updated"),
+        std::pair(result.deleted, " deleted")}) {
+    if (count.value_or(0) > 0) parts.push_back(WithCommas(count.value_or(0)) + verb);
+  }
+  if (!result.inserted)
+    parts.push_back(Counted(result.input_rows - result.skipped, "row") + " sent to their buckets");
+  if (result.skipped > 0)
+    parts.push_back(WithCommas(result.skipped) + " skipped (repeated, older or absent)");
+  return parts.empty() ? "the input has no rows" : Join(parts, ", ");
+}
+
+// The engine has remarked on each, with its types.
+std::string DescribeColumns(const std::vector<ColumnChange>& changes) {
+  constexpr size_t kMostNames = 5;
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const auto& [name, before, after] : changes)
+    parts.push_back(name + (!before ? " added" : after ? " changed" : " dropped"));
+  if (parts.size() > kMostNames) return ", " + Counted(std::ssize(parts), "column") + " changed";
+  return parts.empty() ? "" : ", column " + Join(parts, ", column ");
+}
+
+}  // namespace
+
+std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds) {
+  if (result.repeated)
+    return "Nothing to commit: commit " + result.instant + " had that idempotency key" +
+           SyncSummary(result.synced);
+  std::string rows = DescribeRows(result);
+  if (result.input_rows == 0 && !call.read.where.empty()) rows = "no row meets the condition";
+  if (result.file_groups_replaced > 0) {
+    rows += ", in place of " + Counted(result.file_groups_replaced, "file group");
+  }
+  if (result.bad_rows > 0) rows += ", " + Counted(result.bad_rows, "bad row") + " set aside";
+  rows += DescribeColumns(result.column_changes);
+  std::string notes;
+  for (const std::string& note : result.notes) notes += "; " + note;
+  if (call.write.dry_run) return "Dry run, nothing committed: " + rows + notes;
+  if (result.instant.empty())
+    return "Nothing to commit: " + rows + SyncSummary(result.synced) + notes;
+  return Concat("Committed ", result.instant, ": ", rows, "; ", DescribeCommit(result, seconds),
+                notes);
+}
+
+std::string DescribeCommit(const WriteResult& result, double seconds) {
+  const std::string spilled =
+      result.spilled_bytes > 0 ? ", " + ByteSize(result.spilled_bytes) + " spilled" : "";
+  std::string line = std::format(
+      "{}, {}, {:.2f} s, peak memory {}{}", Counted(result.files_written, "file"),
+      ByteSize(result.bytes_written), seconds, ByteSize(result.peak_memory_bytes), spilled);
+  for (const ServiceResult& service : result.services) {
+    const std::string deeds = DescribeService(service, /*is_done=*/true);
+    if (!deeds.empty()) line += "; " + deeds;
+  }
+  return line + SyncSummary(result.synced);
+}
+
+int ExitCodeOfWrite(const WriteResult& result) {
+  if (result.service_error.ok()) return 0;
+  PrintMessage((result.instant.empty() ? "" : "the commit stands, but ") +
+               result.service_error.message());
+  return kExitServiceFailed;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,176 @@
+#include "cli/syntax/command_line.h"
+
+#include <fstream>
+
+#include "base/local_path.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/conventions.h"
+
+namespace weir::cli {
+namespace {
+
+// `unlimited` is what that word stands for.
+CLI::Option* AddSize(CLI::App& command, const std::string& flag, std::optional<int64_t>& target,
+                     std::optional<int64_t> unlimited, const std::string& help) {
+  const auto parse = [&target, flag, unlimited](const std::string& text) {
+    target = text == "unlimited" ? unlimited : ParseByteSize(text);
+    if (target || text == "unlimited") return;
+    throw CLI::ValidationError(flag, Quoted(text) + " is not a size such as 512M or 4G");
+  };
+  return command.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
+}
+
+void AddExamples(CLI::App& command) {
+  command.footer(ExamplesOf(FullName(command)));
+  for (CLI::App* inner : command.get_subcommands({})) AddExamples(*inner);
+}
+
+}  // namespace
+
+CommandLine::CommandLine() {
+  app.require_subcommand(1);
+  app.get_formatter()->enable_footer_formatting(false);
+  DefineWrites(*this);
+  DefineReads(*this);
+  DefineViews(*this);
+  DefineServe(*this);
+  DefineUpkeep(*this);
+  AddWord(
+      *app.add_subcommand("completion", "Print a script that completes commands and flags"),
+      "SHELL", {"bash", "fish", "zsh"}, [this](const std::string& word) { shell = word; },
+      "The shell that is to run it")
+      ->required();
+  app.add_subcommand("help", "Show a command's flags and examples")
+      ->add_option("COMMAND", "Such as upsert, or view create")
+      ->type_name("");
+  AddExamples(app);
+}
+
+CLI::App& CommandLine::AddCommand(const std::string& name, Command command, const std::string& help,
+                                  CLI::App* parent) {
+  CLI::App& added = *(parent != nullptr ? parent : &app)->add_subcommand(name, help);
+  added.callback([this, command] { call.command = command; });
+  if (command != Command::kQuery) {
+    const bool is_view = command >= Command::kCreateView && command <= Command::kDropView;
+    added
+        .add_option(command == Command::kServe ? "ROOT"
+                    : is_view                  ? "VIEW"
+                                               : "TABLE",
+                    call.table, "Its folder, or s3://BUCKET/FOLDER")
+        ->required()
+        ->type_name("");
+  }
+  const std::string group = "GENERAL";
+  AddSize(added, "--memory", call.memory.memory_bytes, kUnlimitedMemory,
+          "The most memory to use: 128M or more, or unlimited [half of the cgroup's limit or RAM]")
+      ->group(group);
+  added
+      .add_option("--spill-dir", call.memory.spill_dir,
+                  "Where to put what does not fit [$TMPDIR or /tmp]")
+      ->type_name("DIR")
+      ->group(group);
+  AddSize(added, "--spill-limit", call.memory.spill_limit_bytes, std::nullopt,
+          "The most to put there at once [unlimited]")
+      ->group(group);
+  added.add_option("--threads", call.options.threads, "Threads to use [one per core]")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N")
+      ->group(group);
+  added.add_option("--set", settings, "A hoodie.* option (docs/options.md); may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->group(group);
+  added.add_option("--config", config_path, "A file of KEY=VALUE lines; --set overrides it")
+      ->type_name("FILE")
+      ->group(group);
+  added.add_flag("--json", call.json, "Report as JSON")->group(group);
+  added.add_flag("-q,--quiet", call.quiet, "Leave out the one-line report and remarks")
+      ->group(group);
+  return added;
+}
+
+CLI::App& CommandLine::AddChange(const std::string& name, Command command, const std::string& help,
+                                 CLI::App* parent) {
+  CLI::App& change = AddCommand(name, command, help, parent);
+  change.add_flag("--dry-run", call.service.dry_run, "Say what would be done, and do nothing");
+  AddWord(
+      change, "--other-writers", {"none", "locked"},
+      [this](const std::string& word) { call.options.settings[kOtherWritersKey] = word; },
+      "Once, for a table that Weir did not create: whether they run meanwhile (docs/sharing.md)")
+      ->group("GENERAL");
+  return change;
+}
+
+CLI::App* CommandLine::AddGroup(const std::string& name, const std::string& help) {
+  return app.add_subcommand(name, help)->require_subcommand(1);
+}
+
+CLI::Option* AddWord(CLI::App& command, const std::string& flag,
+                     const std::vector<std::string>& words,
+                     const std::function<void(const std::string&)>& store,
+                     const std::string& help) {
+  const auto take = [flag, words, store](const std::string& word) {
+    if (std::ranges::count(words, word) > 0) return store(word);
+    throw CLI::ValidationError(
+        flag, Concat(Quoted(word), " is not one of ", Join(words, ", "), DidYouMean(word, words)));
+  };
+  return command.add_option_function<std::string>(flag, take, help)->type_name(Join(words, "|"));
+}
+
+// As in the help, a name in capitals stands for any value, and one without for itself.
+std::vector<std::string> WordsOf(const CLI::Option& option) {
+  const std::string kind = option.get_type_name();
+  return kind == ToLower(kind) ? Split(kind, '|') : std::vector<std::string>();
+}
+
+void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::string>& target,
+                const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          flag,
+          [&target, flag](const std::string& list) {
+            target = SplitList(list);
+            if (target.empty()) throw CLI::ValidationError(flag, "name at least one column");
+          },
+          help)
+      ->type_name("A,B");
+}
+
+CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& kind,
+                     std::string& target, const std::string& help) {
+  const auto store = [&target, flag](const std::string& text) {
+    if (Trim(text).empty()) throw CLI::ValidationError(flag, "it is empty");
+    target = text;
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
+}
+
+std::string TextOrFile(const std::string& text) {
+  constexpr std::streamsize kMoreThanAnySql = 2 << 20;
+  if (!text.starts_with('@')) return text;
+  std::ifstream file(LocalPath(text.substr(1)).ValueOr(""), std::ios::binary);
+  std::string sql(kMoreThanAnySql, '\0');
+  file.read(sql.data(), kMoreThanAnySql);
+  if (file.fail() && !file.eof()) throw CLI::ValidationError("cannot read " + text.substr(1));
+  sql.resize(file.gcount());
+  return std::string(WithoutByteOrderMark(sql));
+}
+
+std::string FullName(const CLI::App& command) {
+  const CLI::App* parent = command.get_parent();
+  return parent == nullptr ? command.get_name() : FullName(*parent) + " " + command.get_name();
+}
+
+std::vector<const CLI::App*> CommandsAfter(const CLI::App& command) {
+  return command.get_subcommands({});
+}
+
+std::vector<std::string> SpellingsOf(const CLI::Option& option) {
+  std::vector<std::string> spellings;
+  for (const std::string& name : option.get_snames()) spellings.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) spellings.push_back("--" + name);
+  return spellings;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <arrow/array/data.h>
+
+#include <string>
+#include <vector>
+
+#include "codec/avro/schema.h"
+#include "memory/byte_buffer.h"
+
+namespace weir::avro {
+
+// What the encoder and decoder do for one value, worked out once for a schema.
+struct Step {
+  Kind kind = Kind::kNull;  // Never a union; a string is kBytes.
+  bool decimal = false;
+  int value_branch = -1;
+  int null_branch = -1;
+  int size = 0;
+  std::vector<std::string> symbols;
+  // As Arrow nests them: a map's one child is a record of key and value.
+  std::vector<Step> children;
+};
+
+// Refuses empty records within the schema, as Parquet does. So every value of a column takes a byte
+// or more, and the work of reading a record is bounded by its size.
+Result<Step> Compile(const Schema& schema);
+
+// Appends one value of `array`, whose type must be what ToArrowField gives for the step's schema,
+// and whose values must be ones that the schema allows.
+void EncodeValue(const Step& step, const arrow::ArraySpan& array, int64_t row, ByteBuffer& out);
+
+}  // namespace weir::avro

@@ -1,0 +1,58 @@
+#include "codec/parquet/pages/page_store.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/compression.h>
+
+#include "base/hash.h"
+#include "base/units.h"
+
+namespace weir::pq {
+namespace {
+
+constexpr size_t kSegmentBytes = 32 * kKiB;
+
+int32_t PageBytes(size_t size) {
+  if (!std::in_range<int32_t>(size)) throw std::length_error("a row takes more than 2 GiB");
+  return static_cast<int32_t>(size);
+}
+
+}  // namespace
+
+void PageStore::Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const {
+  ByteBuffer page(pool_);
+  const auto size = static_cast<int64_t>(levels.size() + values.size());
+  page.Reserve(size);
+  page.Append(levels);
+  page.Append(values);
+  const int64_t room = codec_->MaxCompressedLen(size, page.data());
+  out.Advance(OrThrow(codec_->Compress(size, page.data(), room, out.Reserve(room))));
+}
+
+void PageStore::Add(PageHeader header, std::string_view levels, std::string_view values) {
+  header.unpacked_bytes = PageBytes(levels.size() + values.size());
+  ByteBuffer page(pool_);
+  if (codec_ != nullptr) {
+    Compress(levels, values, page);
+    levels = {};
+    values = page.view();
+  }
+  header.stored_bytes = PageBytes(levels.size() + values.size());
+  header.checksum = Crc32(values, Crc32(levels));
+  const std::string head = header.Serialize();
+  tail_.Reserve(head.size() + header.stored_bytes);
+  for (const std::string_view part : {std::string_view(head), levels, values}) tail_.Append(part);
+  if (tail_.size() >= kSegmentBytes) segments_.push_back(tail_.Finish());
+  stored_bytes_ += std::ssize(head) + header.stored_bytes;
+  unpacked_bytes_ += std::ssize(head) + header.unpacked_bytes;
+  ++pages_[static_cast<parquet::Encoding::type>(header.encoding)];
+}
+
+Status PageStore::WriteTo(arrow::io::OutputStream& sink) const {
+  for (const auto& segment : segments_) {
+    ARROW_RETURN_NOT_OK(sink.Write(segment->data(), segment->size()));
+  }
+  return tail_.size() > 0 ? sink.Write(tail_.view()) : Status::OK();
+}
+
+}  // namespace weir::pq

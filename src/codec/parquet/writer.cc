@@ -1,0 +1,110 @@
+#include "codec/parquet/writer.h"
+
+#include <arrow/io/interfaces.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_writer.h>
+#include <parquet/page_index.h>
+
+#include "codec/parquet/checksums.h"
+#include "codec/parquet/leaves.h"
+#include "codec/parquet/memory.h"
+
+namespace weir::pq {
+
+ParquetWriter::ParquetWriter() = default;
+ParquetWriter::~ParquetWriter() = default;
+
+Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(
+    std::shared_ptr<arrow::Schema> schema, const std::vector<ChunkEncoding>& encodings,
+    bool has_page_index, FileMaker make, arrow::MemoryPool* pool) {
+  std::unique_ptr<ParquetWriter> writer(new ParquetWriter());
+  // Arrow's defaults are what Hudi needs: three-level lists of `element`, and decimals as bytes.
+  ARROW_RETURN_NOT_OK(parquet::arrow::ToParquetSchema(
+      schema.get(), *parquet::default_writer_properties(), &writer->leaves_));
+  parquet::WriterProperties::Builder properties;
+  const arrow::Compression::type usual_codec = encodings.at(0).codec;
+  properties.compression(usual_codec);
+  for (int column = 0, leaf = 0; column < schema->num_fields(); ++column) {
+    writer->first_leaves_.push_back(leaf);
+    for (const int end = leaf + CountLeaves(*schema->field(column)->type()); leaf < end; ++leaf) {
+      const ChunkEncoding& encoding = writer->encodings_.emplace_back(encodings.at(column));
+      if (encoding.codec == usual_codec) continue;
+      properties.compression(writer->leaves_->Column(leaf)->path(), encoding.codec);
+    }
+  }
+  writer->metadata_ = parquet::FileMetaDataBuilder::Make(writer->leaves_.get(), properties.build());
+  if (has_page_index) writer->page_index_ = parquet::PageIndexBuilder::Make(writer->leaves_.get());
+  writer->schema_ = std::move(schema);
+  writer->pool_ = pool;
+  writer->sink_ = GatherSmallWrites(std::move(make), pool);
+  ARROW_RETURN_NOT_OK(writer->sink_->Write("PAR1"));
+  return writer;
+}
+
+Status ParquetWriter::StartRowGroup() {
+  return Guarded([&] {
+    if (page_index_ != nullptr) page_index_->AppendRowGroup();
+    for (int leaf = 0; leaf < leaves_->num_columns(); ++leaf) {
+      ChunkEncoder::PageIndex index;
+      if (page_index_ != nullptr) {
+        index.offsets = page_index_->GetOffsetIndexBuilder(leaf);
+        if (encodings_[leaf].has_bounds) index.bounds = page_index_->GetColumnIndexBuilder(leaf);
+      }
+      chunks_.push_back(ChunkEncoder::Make(*leaves_->Column(leaf), encodings_[leaf], index, pool_));
+    }
+    return Status::OK();
+  });
+}
+
+Status ParquetWriter::Write(int column, const arrow::ArrayData& values) {
+  const arrow::Field& field = *schema_->field(column);
+  // The encoder takes the bytes for what the schema says.
+  if (!values.type->Equals(field.type())) {
+    return Status::Invalid("column ", field.name(), " is ", *values.type, ", not ", *field.type());
+  }
+  int leaf = first_leaves_[column];
+  return ForEachLeaf(values, field, pool_,
+                     [&](const LeafSlots& slots) { chunks_[leaf++]->Add(slots); });
+}
+
+Status ParquetWriter::CloseRowGroup(int64_t rows, Executor& executor) {
+  ARROW_RETURN_NOT_OK(executor.ParallelFor(chunks_.size(), [&](size_t leaf) {
+    chunks_[leaf]->Finish();
+    return Status::OK();
+  }));
+  return Guarded([&] {
+    parquet::RowGroupMetaDataBuilder& row_group = *metadata_->AppendRowGroup();
+    int64_t unpacked_bytes = 0;
+    for (size_t leaf = 0; leaf < chunks_.size(); ++leaf) {
+      const auto chunk = std::move(chunks_[leaf]);
+      ARROW_ASSIGN_OR_RAISE(const int64_t bytes,
+                            chunk->WriteTo(*sink_, *row_group.NextColumnChunk()));
+      unpacked_bytes += bytes;
+      if (chunk->rarely_repeats()) encodings_[leaf].dictionary_bytes = 0;
+    }
+    chunks_.clear();
+    row_group.set_num_rows(rows);
+    row_group.Finish(unpacked_bytes);
+    return Status::OK();
+  });
+}
+
+int64_t ParquetWriter::BufferedBytes() const {
+  int64_t bytes = 0;
+  for (const auto& chunk : chunks_) bytes += chunk->EstimatedBytes();
+  return bytes;
+}
+
+int64_t ParquetWriter::WrittenBytes() const { return sink_->Tell().ValueOr(0); }
+
+Status ParquetWriter::Finish(std::shared_ptr<arrow::KeyValueMetadata> footer) {
+  if (footer == nullptr) footer = std::make_shared<arrow::KeyValueMetadata>();
+  ARROW_RETURN_NOT_OK(Guarded([&] {
+    WriteFileEnd(page_index_.get(), *metadata_, footer, *sink_);
+    return Status::OK();
+  }));
+  return sink_->Flush();
+}
+
+}  // namespace weir::pq

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+#include <parquet/type_fwd.h>
+
+#include <memory>
+#include <vector>
+
+#include "base/executor.h"
+#include "codec/parquet/memory.h"
+#include "codec/parquet/pages/chunk_encoder.h"
+#include "storage/output_file.h"
+
+namespace parquet {
+class FileMetaDataBuilder;
+class PageIndexBuilder;
+}  // namespace parquet
+
+namespace weir::pq {
+
+// Writes a Parquet file with the types that a table can have. The pages are ours, and the schema,
+// page index and footer are Arrow's. If it is not finished, what it leaves is not a valid file.
+class ParquetWriter {
+ public:
+  // `encodings` has one for each top-level column. The file is made once a row group is ready.
+  static Result<std::unique_ptr<ParquetWriter>> Open(std::shared_ptr<arrow::Schema> schema,
+                                                     const std::vector<ChunkEncoding>& encodings,
+                                                     bool has_page_index, FileMaker make,
+                                                     arrow::MemoryPool* pool);
+  ~ParquetWriter();
+  ParquetWriter(const ParquetWriter&) = delete;
+  ParquetWriter& operator=(const ParquetWriter&) = delete;
+
+  bool has_row_group() const { return !chunks_.empty(); }
+  Status StartRowGroup();
+  // Appends to the row group. Different columns may be written from different threads at once.
+  Status Write(int column, const arrow::ArrayData& values);
+  // Each column must have been given `rows`, of which there is at least one.
+  Status CloseRowGroup(int64_t rows, Executor& executor);
+
+  // About what the open row group will take, and exactly what those before it have.
+  int64_t BufferedBytes() const;
+  int64_t WrittenBytes() const;
+
+  // No row group may be open. It leaves the file whole, and open. `footer` may be null, and gets
+  // the checksums.
+  Status Finish(std::shared_ptr<arrow::KeyValueMetadata> footer);
+
+ private:
+  ParquetWriter();
+
+  std::shared_ptr<arrow::Schema> schema_;
+  arrow::MemoryPool* pool_ = nullptr;
+  std::shared_ptr<arrow::io::OutputStream> sink_;
+  std::shared_ptr<parquet::SchemaDescriptor> leaves_;
+  std::vector<int> first_leaves_;         // By column.
+  std::vector<ChunkEncoding> encodings_;  // By leaf.
+  std::unique_ptr<parquet::FileMetaDataBuilder> metadata_;
+  std::unique_ptr<parquet::PageIndexBuilder> page_index_;  // It may be null.
+  std::vector<std::unique_ptr<ChunkEncoder>> chunks_;      // Of the open row group.
+};
+
+}  // namespace weir::pq

@@ -1,0 +1,200 @@
+#include "config/sync_policy.h"
+
+#include <algorithm>
+
+#include "config/catalog_address.h"
+#include "config/setting.h"
+
+namespace weir::inline config {
+namespace {
+
+constexpr const char* kMetastoreKey = "hoodie.datasource.hive_sync.metastore.uris";
+constexpr const char* kJdbcKey = "hoodie.datasource.hive_sync.jdbcurl";
+constexpr const char* kModeKey = "hoodie.datasource.hive_sync.mode";
+constexpr const char* kDatabaseKey = "hoodie.datasource.hive_sync.database";
+constexpr const char* kNameKey = "hoodie.datasource.hive_sync.table";
+constexpr int kMaxConnections = 256;
+constexpr size_t kMaxHiveNameBytes = 125;  // Hive 2 has 128, with a suffix.
+
+Setting SyncText(std::string_view key, std::string SyncPolicy::* field, std::string_view expected,
+                 const std::function<Status(std::string_view)>& check = nullptr) {
+  return {{key},
+          expected,
+          [field](auto text, Options& o) {
+            return Store(std::optional<std::string>(text), o.sync.*field);
+          },
+          [field](const Options& o) { return o.sync.*field; },
+          [check](auto text) { return check && !text.empty() ? check(text) : Status::OK(); }};
+}
+
+Setting SyncWord(std::string_view key, std::string SyncPolicy::* field, std::string_view expected,
+                 std::vector<std::string> words) {
+  Setting setting = SyncText(key, field, expected);
+  setting.apply = [field, words = std::move(words)](auto text, Options& o) {
+    o.sync.*field = ToLower(text);
+    return std::ranges::count(words, o.sync.*field) > 0;
+  };
+  return setting;
+}
+
+// A switch whose default depends on other things.
+Setting SyncChoice(std::vector<std::string_view> keys, std::optional<bool> SyncPolicy::* field) {
+  return {std::move(keys), "true or false",
+          [field](auto text, Options& o) {
+            return text.empty() || Store(ParseBool(text), o.sync.*field);
+          },
+          [field](const Options& o) {
+            if (!(o.sync.*field)) return "";
+            return o.sync.*field == true ? "true" : "false";
+          }};
+}
+
+Status CheckExtractor(std::string_view name) {
+  for (const char* known :
+       {"NonPartitionedExtractor", "HiveStylePartitionValueExtractor",
+        "SinglePartPartitionValueExtractor", "MultiPartKeysValueExtractor",
+        "SlashEncodedDayPartitionValueExtractor", "SlashEncodedHourPartitionValueExtractor"}) {
+    if (name == Concat("org.apache.hudi.hive.", known)) return Status::OK();
+  }
+  return InvalidInput("the partition extractor ", Quoted(name),
+                      " is not one of Hudi's own; leave it out, or sync with Hudi's tool");
+}
+
+std::vector<Setting> TargetSettings() {
+  return {
+      SyncChoice({"hoodie.datasource.hive_sync.enable", "hoodie.datasource.meta.sync.enable"},
+                 &SyncPolicy::after_writes)
+          .Meaning(
+              "Whether writes sync. `--catalog`, `--database` or `--name` on a write always does.",
+              "true if there is a catalog"),
+      SyncText(kMetastoreKey, &SyncPolicy::metastore_uris, "addresses, separated by commas",
+               [](auto text) { return ParseMetastoreUris(text).status(); })
+          .Meaning("`--catalog thrift://...`"),
+      SyncText(kJdbcKey, &SyncPolicy::jdbc_url, "a URL",
+               [](auto text) { return ParseJdbcUrl(text).status(); })
+          .Meaning("`--catalog jdbc:hive2://...`"),
+      SyncWord(kModeKey, &SyncPolicy::mode, "hms, jdbc or hiveql", {"", "hms", "jdbc", "hiveql"})
+          .Meaning("How the catalog is [reached](hive.md#modes).",
+                   "jdbc if there is such a URL, else hms"),
+      SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user, "a name")
+          .Meaning("For HiveServer2, unless the URL has a user.", "hive"),
+      Setting{.keys = {"hoodie.datasource.hive_sync.password"},
+              .check = [](auto) { return MisplacedPassword(); }}
+          .Meaning("Refused: use `WEIR_HIVE_PASSWORD` or `WEIR_HIVE_PASSWORD_FILE`."),
+      SyncText(kDatabaseKey, &SyncPolicy::database, "a name", CheckHiveName)
+          .Meaning("`--database`", "the URL's, the table's, or `default`"),
+      SyncText(kNameKey, &SyncPolicy::name, "a name", CheckHiveName)
+          .Meaning("`--name`. It and the database have up to 125 letters, digits and underscores.",
+                   "the table's name"),
+  };
+}
+
+std::vector<Setting> RegistrationSettings() {
+  constexpr auto kPart = &Options::sync;
+  return {
+      Switch("hoodie.datasource.hive_sync.auto_create_database", kPart,
+             &SyncPolicy::creates_database)
+          .Meaning("Whether a missing database is created."),
+      Switch("hoodie.datasource.hive_sync.recreate_table_on_error", kPart,
+             &SyncPolicy::recreates_table)
+          .Meaning("Whether a table that Hive will not alter is dropped and registered anew."),
+      SyncWord("hoodie.datasource.hive_sync.table.strategy", &SyncPolicy::strategy, "ALL, RO or RT",
+               {"all", "ro", "rt"})
+          .Meaning("RO or RT registers a merge-on-read table once, under its plain name.", "ALL"),
+      Switch("hoodie.datasource.hive_sync.skip_ro_suffix", kPart, &SyncPolicy::skips_ro_suffix)
+          .Meaning("Gives the plain name to the table of base files."),
+      Switch("hoodie.meta.sync.sync_snapshot_with_table_name", kPart,
+             &SyncPolicy::snapshot_has_plain_name)
+          .Meaning("Whether the plain name is registered beside `_ro` and `_rt`."),
+      Switch("hoodie.datasource.hive_sync.support_timestamp", kPart, &SyncPolicy::has_timestamps)
+          .Meaning("Registers timestamps as `timestamp`, not `bigint`."),
+      Switch("hoodie.datasource.hive_sync.sync_comment", kPart, &SyncPolicy::has_comments)
+          .Meaning("Registers the columns' comments."),
+      SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields,
+               "column names, separated by commas")
+          .Meaning("The partition keys: one, or one for each level of folders.",
+                   "the partition columns"),
+      SyncText("hoodie.datasource.hive_sync.partition_extractor_class", &SyncPolicy::extractor,
+               "a class name", CheckExtractor)
+          .Meaning("One of Hudi's own, by its full name.", "by the folders"),
+      SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
+          .Meaning("False registers `it%27s`, as Hudi does, and true `it's`.",
+                   "false with other writers; else as the catalog has it, or true"),
+      Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions)
+          .Meaning("Tells the catalog of writes to partitions that it has."),
+  };
+}
+
+std::vector<Setting> CallSettings() {
+  constexpr auto kPart = &Options::sync;
+  return {
+      Count<1>("hoodie.datasource.hive_sync.batch_num", kPart, &SyncPolicy::batch_size)
+          .Meaning("The most partitions in a call."),
+      Switch("hoodie.datasource.hive_sync.batching.enabled", kPart, &SyncPolicy::is_parallel)
+          .Meaning("False, which is Hudi's default, sends one batch at a time."),
+      Setting{{"hoodie.datasource.hive_sync.batching.threads"},
+              "a number from 1 to 256",
+              [](auto text, Options& o) {
+                const auto number = ParseAtLeast(text, 1);
+                return number <= kMaxConnections && Store(number, o.sync.connections);
+              },
+              [](const Options& o) { return Concat(o.sync.connections); }}
+          .Meaning("The connections."),
+      Count<1>("weir.sync.timeout_ms", kPart, &SyncPolicy::timeout_ms)
+          .Meaning("The longest wait for an answer. A connection gets at most 10 s."),
+      Count<0>("weir.sync.retries", kPart, &SyncPolicy::retries)
+          .Meaning("How often a call is tried again, after pauses that double from 250 ms."),
+  };
+}
+
+}  // namespace
+
+std::vector<Setting> SyncSettings() {
+  std::vector<Setting> all;
+  for (const auto part : {TargetSettings, RegistrationSettings, CallSettings}) {
+    std::ranges::move(part(), std::back_inserter(all));
+  }
+  return all;
+}
+
+Status SyncPolicy::CheckMode() const {
+  if (!catalog().empty()) return Status::OK();
+  if (!has_catalog()) {
+    return InvalidInput("there is no catalog to sync to; give --catalog thrift://HOST:PORT or ",
+                        "jdbc:hive2://HOST:PORT");
+  }
+  if (mode == "hms") return InvalidInput("the mode hms needs a catalog at thrift://HOST:PORT");
+  return InvalidInput("the mode ", mode, " needs a catalog at jdbc:hive2://HOST:PORT, or --script");
+}
+
+Result<SettingMap> WithTarget(const SettingMap& given, const SyncTarget& target) {
+  SettingMap settings = given;
+  const bool is_jdbc = target.catalog.starts_with("jdbc:");
+  for (const auto& [key, value] : {std::pair(is_jdbc ? kJdbcKey : kMetastoreKey, target.catalog),
+                                   {kDatabaseKey, target.database},
+                                   {kNameKey, target.name}}) {
+    if (!value.empty() && settings.emplace(key, value).first->second != value) {
+      return InvalidInput("option ", key, " contradicts the sync's target; give one of them");
+    }
+  }
+  if (!target.catalog.empty()) {
+    settings.emplace(kModeKey, is_jdbc ? "jdbc" : "hms");
+    settings.emplace(is_jdbc ? kMetastoreKey : kJdbcKey, "");
+  }
+  return settings;
+}
+
+Status CheckHiveName(std::string_view name) {
+  const auto is_allowed = [](char c) {
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z');
+  };
+  if (!name.empty() && name.size() <= kMaxHiveNameBytes &&
+      std::ranges::all_of(ToLower(name), is_allowed)) {
+    return Status::OK();
+  }
+  return InvalidInput("a name in Hive has up to ", kMaxHiveNameBytes,
+                      " letters, digits and underscores, so it cannot be ", Quoted(name),
+                      "; give another with --name or --database");
+}
+
+}  // namespace weir::inline config

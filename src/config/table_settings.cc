@@ -1,0 +1,325 @@
+// The options for a table's shape, rows, files, services and rival writers.
+
+#include <arrow/util/compression.h>
+
+#include <format>
+
+#include "base/units.h"
+#include "config/setting.h"
+#include "config/words.h"
+
+namespace weir::inline config {
+namespace {
+
+std::optional<int64_t> ParseBytes(std::string_view text, int64_t least, int64_t most) {
+  const std::optional<int64_t> bytes = ParseByteSize(text);
+  return bytes >= least && bytes <= most ? bytes : std::nullopt;
+}
+
+std::optional<double> ParseFraction(std::string_view text) {
+  const auto fraction = ParseNumber<double>(text);
+  return fraction > 0.0 && fraction <= 1.0 ? fraction : std::nullopt;
+}
+
+Setting ColumnList(std::vector<std::string_view> keys,
+                   std::vector<std::string> TableOptions::* field) {
+  return {std::move(keys), "column names, separated by commas", [field](auto text, Options& o) {
+            std::vector<std::string>& columns = o.table.*field;
+            if (columns.empty()) columns = SplitList(text);
+            return columns == SplitList(text);
+          }};
+}
+
+bool TakePartitioning(std::string_view text, Options& options) {
+  const std::vector<std::string> typed = SplitList(text);
+  const std::vector<std::string> names = WithoutPartitionTypes(typed);
+  if (names != typed) options.conventions[kTypedPartitionsKey] = Join(typed, ",");
+  if (options.table.partition_by.empty()) options.table.partition_by = names;
+  return options.table.partition_by == names;
+}
+
+// As it would be typed.
+std::string SizeText(int64_t bytes) {
+  for (const auto& [unit, letter] : {std::pair(kGiB, "G"), {kMiB, "M"}, {kKiB, "K"}}) {
+    if (bytes > 0 && bytes % unit == 0) return Concat(bytes / unit, letter);
+  }
+  return Concat(bytes);
+}
+
+std::string DurationText(std::chrono::seconds time) {
+  for (const auto& [unit, letter] : {std::pair(86'400, "d"), {3'600, "h"}, {60, "m"}}) {
+    if (time.count() > 0 && time.count() % unit == 0) return Concat(time.count() / unit, letter);
+  }
+  return Concat(time.count(), "s");
+}
+
+Setting Size(std::string_view key, int64_t Tuning::* field) {
+  return {{key},
+          "a size from 1K to 1024G, such as 128M",
+          [field](auto text, Options& o) {
+            return Store(ParseBytes(text, 1024, kMiB * kMiB), o.tuning.*field);
+          },
+          [field](const Options& o) { return SizeText(o.tuning.*field); }};
+}
+
+Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
+  return {{key}, "true or false", [field](auto text, Options& o) {
+            return Store(ParseBool(text), o.*field);
+          }};
+}
+
+}  // namespace
+
+std::vector<std::string> WithoutPartitionTypes(std::vector<std::string> columns) {
+  for (std::string& column : columns) {
+    const std::string lower = ToLower(column);
+    if (lower.ends_with(":simple") || lower.ends_with(":timestamp"))
+      column.erase(column.rfind(':'));
+  }
+  return columns;
+}
+
+std::vector<Setting> ShapeSettings() {
+  return {
+      ColumnList({"hoodie.datasource.write.recordkey.field"}, &TableOptions::key)
+          .Meaning("`--key`"),
+      Setting{{kTypedPartitionsKey}, "column names, separated by commas", TakePartitioning}.Meaning(
+          "`--partition-by`"),
+      ColumnList({"hoodie.table.ordering.fields", "hoodie.datasource.write.precombine.field"},
+                 &TableOptions::ordering_by)
+          .Meaning("`--ordering-by`"),
+      Setting{{"hoodie.datasource.write.table.type", "hoodie.table.type"},
+              "MERGE_ON_READ or COPY_ON_WRITE",
+              [](auto text, Options& o) {
+                return Store(OneOf<TableType>(text, {{"merge_on_read", TableType::kMergeOnRead},
+                                                     {"copy_on_write", TableType::kCopyOnWrite}}),
+                             o.table.table_type);
+              }}
+          .Meaning("`--table-type`", "MERGE_ON_READ"),
+      Setting{{"hoodie.write.table.version"},
+              "6, 8 or 9",
+              [](auto text, Options& o) {
+                return Store(ParseNumber<int>(text), o.table.table_version);
+              }}
+          .Meaning("`--table-version`", "8"),
+      Setting{{kBucketsKey},
+              "a number",
+              [](auto text, Options& o) { return Store(ParseNumber<int>(text), o.table.buckets); }}
+          .Meaning("`--buckets`"),
+      Setting{{"hoodie.table.name"},
+              "a name",
+              [](auto text, Options& o) {
+                return !text.empty() && Store(std::optional<std::string>(text), o.table_name);
+              }}
+          .Meaning("What Hudi and catalogs call the table.", "the folder's name"),
+      Setting{{"hoodie.write.record.merge.mode", kMergeModeKey},
+              "EVENT_TIME_ORDERING or COMMIT_TIME_ORDERING",
+              [](auto text, Options& o) {
+                return Store(OneOf<bool>(text, {{"event_time_ordering", true},
+                                                {"commit_time_ordering", false}}),
+                             o.event_time_ordering);
+              }}
+          .Meaning("COMMIT_TIME_ORDERING ignores the ordering column.",
+                   "by whether there is an ordering column"),
+      Flag(kHiveStyleKey, &Options::hive_style_partitions)
+          .Meaning("Folders are `city=Oslo`, not `Oslo`.", "true"),
+      Flag(kUrlEncodeKey, &Options::url_encode_partitions)
+          .Meaning("Escapes `/`, `=`, `%` and the like in folder names. Without it, a `/` in a "
+                   "value makes a subfolder, and Hudi does not see a partition inside another: "
+                   "give all values the same number of them.",
+                   "true"),
+  };
+}
+
+std::vector<Setting> RowSettings() {
+  return {
+      Setting{{kMissingColumnsKey},
+              "keep, null or refuse",
+              [](auto text, Options& o) {
+                return Store(OneOf<MissingColumns>(text, {{"keep", MissingColumns::kKeep},
+                                                          {"null", MissingColumns::kNull},
+                                                          {"refuse", MissingColumns::kUnstated}}),
+                             o.missing_columns);
+              },
+              [](const Options& o) {
+                const std::string word = WordOf(o.missing_columns);
+                return word.empty() ? "refuse" : word;
+              }}
+          .Meaning("What an upsert does with a stored value that its row "
+                   "[lacks](writing.md#missing-columns). `--missing-columns` stores it."),
+  };
+}
+
+std::vector<Setting> TuningSettings() {
+  using arrow::Compression;
+  return {
+      Size("hoodie.parquet.max.file.size", &Tuning::target_file_bytes)
+          .Meaning("The size at which a base file is closed."),
+      Size("hoodie.parquet.block.size", &Tuning::row_group_bytes)
+          .Meaning("The encoded size at which a row group is closed. A small "
+                   "[budget](memory.md#tasks) lowers it."),
+      Size("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes)
+          .Meaning("The most records in a log block, in bytes. Data blocks stop at 1G, and "
+                   "delete blocks at 8M. A small [budget](memory.md#log-blocks) lowers it."),
+      Size("hoodie.logfile.max.size", &Tuning::log_file_bytes)
+          .Meaning("The size on disk at which a write starts another log file."),
+      Setting{{"hoodie.memory.logfile.append.fraction"},
+              "a number above 0 and up to 1, such as 0.6",
+              [](auto text, Options& o) {
+                return Store(ParseFraction(text), o.tuning.log_append_fraction);
+              },
+              [](const Options& o) { return std::format("{}", o.tuning.log_append_fraction); }}
+          .Meaning("The part of a task's memory that a log block may take."),
+      Setting{{"hoodie.parquet.small.file.limit"},
+              "a size such as 8M, or 0 to fill no files",
+              [](auto text, Options& o) {
+                return Store(ParseBytes(text, 0, kMiB * kMiB), o.tuning.small_file_bytes);
+              },
+              [](const Options& o) {
+                return SizeText(o.tuning.SmallFileBytes(o.table.table_type.value_or(TableType())));
+              }}
+          .Meaning("New rows fill base files below this size, and below five sixths of that at "
+                   "which they are closed.",
+                   "100M; 8M on merge-on-read"),
+      Setting{{"hoodie.plan.listing.parallelism"},
+              "a number from 1 to 256",
+              [](auto text, Options& o) {
+                const auto number = ParseNumber<int>(text);
+                return number >= 1 && number <= 256 && Store(number, o.tuning.listing_parallelism);
+              }}
+          .Meaning("The most listings in flight, and ranges that are fetched ahead from "
+                   "[S3](s3.md). A table cannot store it.",
+                   Concat(Tuning().listing_parallelism)),
+      Setting{{"hoodie.parquet.compression.codec"},
+              "snappy, zstd, gzip or uncompressed",
+              [](auto text, Options& o) {
+                return Store(
+                    OneOf<Compression::type>(text, {{"snappy", Compression::SNAPPY},
+                                                    {"zstd", Compression::ZSTD},
+                                                    {"gzip", Compression::GZIP},
+                                                    {"uncompressed", Compression::UNCOMPRESSED}}),
+                    o.tuning.codec);
+              },
+              [](const Options& o) { return arrow::util::Codec::GetCodecAsString(o.tuning.codec); }}
+          .Meaning("Of base files."),
+  };
+}
+
+std::vector<Setting> ServiceSettings() {
+  constexpr auto kPolicy = &Options::services;
+  return {
+      Setting{
+          {"hoodie.compact.inline"},
+          "true or false",
+          [](auto text, Options& o) { return Store(ParseBool(text), o.services.compacts); },
+          [](const Options& o) { return o.services.compacts.value_or(true) ? "true" : "false"; }}
+          .Meaning("Whether writes compact when that is due.",
+                   "true; false with [`--other-writers locked`](sharing.md#other-writers)"),
+      Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
+               &ServicePolicy::compact_after_commits)
+          .Meaning("The delta commits after which compaction is due."),
+      Count<1>("hoodie.metadata.compact.max.delta.commits", kPolicy,
+               &ServicePolicy::compact_metadata_after_commits)
+          .Meaning("The commits after which Hudi's metadata table is compacted."),
+      Switch("hoodie.clean.automatic", kPolicy, &ServicePolicy::cleans)
+          .Meaning("Whether writes clean."),
+      Setting{{"hoodie.cleaner.policy", "hoodie.clean.policy"},
+              "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
+              [](auto text, Options& o) {
+                return Store(OneOf<bool>(text, {{"keep_latest_commits", false},
+                                                {"keep_latest_by_hours", true}}),
+                             o.services.retains_by_age);
+              },
+              [](const Options& o) {
+                return o.services.retention().age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
+              }}
+          .Meaning("What the cleaner keeps. If only hours are given, it goes by those."),
+      Setting{{"hoodie.cleaner.commits.retained", "hoodie.clean.commits.retained"},
+              "a number from 1 up",
+              [](auto text, Options& o) {
+                return Store(ParseAtLeast(text, 1), o.services.retained_commits);
+              },
+              [](const Options& o) { return Concat(o.services.retention().commits); }}
+          .Meaning("The commits that stay readable."),
+      Setting{{"hoodie.cleaner.hours.retained", "hoodie.clean.hours.retained"},
+              "a number from 1 up",
+              [](auto text, Options& o) {
+                return Store(ParseAtLeast(text, 1), o.services.retained_hours);
+              },
+              [](const Options& o) {
+                return Concat(o.services.retained_hours.value_or(ServicePolicy::kUsualHours));
+              }}
+          .Meaning("The hours that stay readable."),
+      Count<0>("weir.cleaner.views.hours.retained", kPolicy, &ServicePolicy::hours_held_for_views)
+          .Meaning("How long after its last refresh a [view](views.md#rebuilds) keeps this table's "
+                   "changes from being cleaned. 0 is not at all."),
+      Setting{{"weir.deletes.remembered"},
+              "a time such as 36h or 7d",
+              [](auto text, Options& o) {
+                const auto time = ParseDuration(text);
+                if (time) o.remember_deletes = std::chrono::ceil<std::chrono::seconds>(*time);
+                return time.has_value();
+              },
+              [](const Options& o) { return DurationText(o.remember_deletes); }}
+          .Meaning("How long a delete with an ordering value [keeps older rows "
+                   "out](writing.md#deletes). With 0s, a write forgets all of them."),
+      Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives)
+          .Meaning("Whether writes archive."),
+      Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits)
+          .Meaning("Archival is due above this many commits."),
+      Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits)
+          .Meaning("Archival leaves at least this many."),
+      Switch("hoodie.clustering.inline", kPolicy, &ServicePolicy::clusters)
+          .Meaning("Whether writes cluster the partitions that have got new files."),
+      Count<1>("hoodie.clustering.inline.max.commits", kPolicy,
+               &ServicePolicy::cluster_after_commits)
+          .Meaning("The commits after which they do."),
+      Setting{{"hoodie.clustering.plan.strategy.sort.columns"},
+              "column names, separated by commas",
+              [](auto text, Options& o) {
+                return Store(std::optional(SplitList(text)), o.services.cluster_sort);
+              },
+              [](const Options& o) { return Join(o.services.cluster_sort, ","); }}
+          .Meaning("The order in which small files are merged.", "the key"),
+      Setting{{"hoodie.clustering.plan.strategy.small.file.limit"},
+              "a size such as 60M",
+              [](auto text, Options& o) {
+                return Store(ParseBytes(text, 1, kMiB * kMiB), o.services.cluster_below_bytes);
+              },
+              [](const Options& o) { return SizeText(o.ClusterBelowBytes()); }}
+          .Meaning("Smaller file groups are merged.", "half the size of a base file"),
+  };
+}
+
+std::vector<Setting> ConcurrencySettings() {
+  constexpr auto kPart = &Options::concurrency;
+  return {
+      Count<0>("hoodie.write.num.retries.on.conflict.failures", kPart, &Concurrency::retries)
+          .Meaning("How often a write that has lost starts again."),
+      Count<0>("hoodie.write.lock.wait_time_ms", kPart, &Concurrency::lock_wait_ms)
+          .Meaning("How long to wait for the lock. Keep it above the lease."),
+      Count<2>("hoodie.write.lock.storage.validity.timeout.secs", kPart,
+               &Concurrency::lease_seconds)
+          .Meaning("The lease on S3. It is renewed after each tenth."),
+      Count<0>("hoodie.write.lock.filesystem.expire", kPart, &Concurrency::lock_file_expiry_minutes)
+          .Meaning(
+              "The minutes after which a lock file of Hudi's is taken for abandoned. 0 is never."),
+      Count<1>("hoodie.client.heartbeat.interval_in_ms", kPart, &Concurrency::heartbeat_ms)
+          .Meaning("The time between two heartbeats."),
+      Count<1>("hoodie.client.heartbeat.tolerable.misses", kPart, &Concurrency::missed_heartbeats)
+          .Meaning("A writer is dead once it has missed so many."),
+      Setting{{"weir.spark.start.wait_ms"},
+              "a number from 0 up",
+              [](auto text, Options& o) {
+                return Store(ParseAtLeast(text, 0), o.concurrency.spark_start_ms);
+              },
+              [](const Options& o) {
+                return Concat(o.concurrency.spark_start(o.table.table_version.value_or(8)).count());
+              }}
+          .Meaning("With `--other-writers locked`: how long a write of Spark's may take to [show "
+                   "on the timeline](sharing.md#other-writers).",
+                   "5000; 0 on version 9"),
+  };
+}
+
+}  // namespace weir::inline config

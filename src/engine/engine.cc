@@ -1,0 +1,128 @@
+#include "engine/engine.h"
+
+#include <filesystem>
+
+#include "adopt/adoption.h"
+#include "base/kernels.h"
+#include "base/local_path.h"
+#include "base/text.h"
+#include "hudi/properties/config_files.h"
+#include "metadata/commit.h"
+#include "storage/local/local_storage.h"
+#include "storage/s3/s3_storage.h"
+#include "txn/refusals.h"
+
+namespace weir::engine {
+namespace {
+
+Result<std::string> LocalTableFolder(const std::string& name) {
+  if (name.empty()) return InvalidInput("the table's path is empty");
+  ARROW_ASSIGN_OR_RAISE(std::string path, LocalPath(name));
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    return InvalidInput(path,
+                        " is a file, but a table is a folder; the table comes before its input");
+  }
+  return path;
+}
+
+std::string FolderName(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::path folder = std::filesystem::absolute(path, ignored).lexically_normal();
+  const std::string name = (folder.has_filename() ? folder : folder.parent_path()).filename();
+  return name.empty() || !IsUtf8(name) ? "table" : name;
+}
+
+}  // namespace
+
+Context DefaultContext(const std::string& path, int threads) {
+  std::ignore = LoadKernels();
+  MemoryBudget& budget = MemoryBudget::OfProcess();
+  return {.storage = MakeLocalStorage(path, budget.pool()),
+          .clock = std::make_shared<Clock>(),
+          .random = std::make_shared<Random>(),
+          .executor = std::make_shared<Executor>(threads),
+          .budget = &budget};
+}
+
+Result<Engine> Engine::Open(Context context, const std::string& default_name,
+                            const TableOptions& options, Opener open_other) {
+  ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
+  context.conventions = std::make_shared<const Conventions>(SuppliedConventions(parsed));
+  if (!context.fetcher)
+    context.fetcher =
+        std::make_shared<Executor>(parsed.tuning.listing_parallelism, options.cancelled);
+  Engine engine;
+  engine.context_ = std::move(context);
+  engine.options_ = std::move(parsed);
+  engine.default_name_ = default_name;
+  engine.open_other_ = std::move(open_other);
+  return engine;
+}
+
+Result<Engine> Engine::Open(const std::string& path, const TableOptions& options) {
+  std::string place = path;
+  if (!IsS3Uri(path)) ARROW_RETURN_NOT_OK(LocalTableFolder(path).Value(&place));
+  Context context = DefaultContext(IsS3Uri(path) ? "" : place, options.threads);
+  context.executor = std::make_shared<Executor>(options.threads, options.cancelled);
+  if (IsS3Uri(path)) {
+    ARROW_ASSIGN_OR_RAISE(context.storage, Guarded([&] {
+                            return MakeS3Storage(path, context.clock, context.pool(),
+                                                 options.storage_options);
+                          }));
+  }
+  return Open(std::move(context), FolderName(place), options);
+}
+
+Result<Engine> Engine::OpenOther(const std::string& path) const {
+  if (open_other_) return open_other_(path);
+  const TableOptions& own = options();
+  return Open(
+      path,
+      {.threads = own.threads, .storage_options = own.storage_options, .cancelled = own.cancelled});
+}
+
+// On an object store the threads mostly wait for requests, so there are more than cores unless
+// their number was chosen.
+Context Engine::ForReading() const {
+  Context own = context_;
+  const bool waits = context_.storage->is_object_store() && options_.table.threads == 0;
+  own.executor = std::make_shared<Executor>(
+      std::max(context_.executor->threads(), waits ? context_.fetcher->threads() : 1),
+      context_.executor->cancelled());
+  return own.WithWorkspace();
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> Engine::StartRead(
+    const std::function<Result<scan::ReadTasks>(const Context&, scan::Snapshot)>& plan) const {
+  return WithSnapshot(
+      [&](scan::Snapshot snapshot) -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
+        Context own = ForReading();
+        ARROW_ASSIGN_OR_RAISE(scan::ReadTasks tasks, plan(own, std::move(snapshot)));
+        return scan::ReadInParallel(std::move(own), std::move(tasks));
+      });
+}
+
+Result<txn::Job> Engine::StartJob() const {
+  ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(*context_.storage));
+  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(options_.table, stored));
+  return txn::Job(context_.WithWorkspace(), std::move(merged), metadata::AsParticipant());
+}
+
+Result<hudi::TableConfig> Engine::LoadWritableConfig() const {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config, hudi::LoadConfig(context_));
+  if (!config) return hudi::NoSuchTable(*context_.storage);
+  ARROW_RETURN_NOT_OK(At(context_.storage->Describe(""),
+                         txn::CheckWritable(*config) & txn::CheckOptionsMatch(options_, *config)));
+  return *config;
+}
+
+Result<txn::Job> Engine::StartChange(bool dry_run) const {
+  ARROW_ASSIGN_OR_RAISE(const hudi::TableConfig config, LoadWritableConfig());
+  ARROW_ASSIGN_OR_RAISE(txn::Job job, StartJob());
+  ARROW_RETURN_NOT_OK(config.created_by_weir ? adopt::NoteOtherWriters(job, config, dry_run)
+                                             : adopt::Adopt(job, dry_run));
+  return job;
+}
+
+}  // namespace weir::engine

@@ -1,0 +1,99 @@
+#include "weir/table.h"
+
+#include <array>
+
+#include "engine/engine.h"
+#include "hudi/timeline/commit_metadata.h"
+#include "scan/changes/change_feed.h"
+#include "scan/table_scan.h"
+#include "services/check/check.h"
+#include "services/services.h"
+
+namespace weir {
+namespace {
+
+Result<std::vector<TimelineEntry>> ListTimeline(const Context& context,
+                                                const scan::Snapshot& snapshot) {
+  constexpr std::array kStates = {"requested", "inflight", "completed"};
+  std::vector<TimelineEntry> entries;
+  for (const hudi::Instant& instant : snapshot.timeline.instants()) {
+    entries.push_back({instant.time, instant.action, kStates.at(static_cast<size_t>(instant.state)),
+                       instant.completion_time});
+    if (!instant.is_completed_write()) continue;
+    ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
+                          hudi::ReadCommit(context, instant, snapshot.config.version));
+    entries.back().operation = commit.operation;
+  }
+  return entries;
+}
+
+std::vector<FileSliceInfo> DescribeSlices(const std::vector<scan::FileSlice>& slices) {
+  std::vector<FileSliceInfo> described;
+  for (const scan::FileSlice& slice : slices) {
+    FileSliceInfo& info = described.emplace_back(slice.group.partition, slice.group.file_id);
+    if (slice.base) info.base = {slice.PathOf(*slice.base), slice.base->size};
+    for (const scan::DataFile& log : slice.logs) info.logs.push_back({slice.PathOf(log), log.size});
+  }
+  return described;
+}
+
+}  // namespace
+
+Result<Table> Table::Open(const std::string& path, const TableOptions& options) {
+  return engine::Engine::Open(path, options).Map(std::mem_fn(&engine::Engine::handle));
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Read(const ReadOptions& options) const {
+  return engine_->StartRead(
+      [&](const Context& context, scan::Snapshot snapshot) -> Result<scan::ReadTasks> {
+        ARROW_ASSIGN_OR_RAISE(scan::ScanPlan plan,
+                              scan::PlanScan(context, std::move(snapshot), options));
+        return scan::TasksOfScan(context, std::move(plan), options);
+      });
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Changes(const ReadOptions& options) const {
+  return engine_->StartRead([&](const Context& context, scan::Snapshot snapshot) {
+    return scan::TasksOfChanges(context, std::move(snapshot), options);
+  });
+}
+
+Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) const {
+  return engine_->WithSnapshot([&](scan::Snapshot snapshot) -> Result<std::vector<FileSliceInfo>> {
+    ARROW_ASSIGN_OR_RAISE(
+        const scan::ScanPlan plan,
+        scan::PlanScan(engine_->context().WithWorkspace(), std::move(snapshot), options));
+    return DescribeSlices(plan.slices);
+  });
+}
+
+Result<std::vector<TimelineEntry>> Table::Timeline() const {
+  return engine_->WithSnapshot(
+      [&](const scan::Snapshot& snapshot) { return ListTimeline(engine_->context(), snapshot); });
+}
+
+Result<std::vector<SavepointInfo>> Table::Savepoints() const {
+  return engine_->WithSnapshot([&](const scan::Snapshot& snapshot) {
+    return services::ListSavepoints(engine_->context(), snapshot);
+  });
+}
+
+// A file that is missing from a snapshot may have been cleaned since, so only a fault that two
+// snapshots in a row show is one for sure.
+Result<CheckResult> Table::Check() const {
+  return engine_->WithSnapshot([&](const scan::Snapshot& snapshot) -> Result<CheckResult> {
+    ARROW_ASSIGN_OR_RAISE(CheckResult first,
+                          services::CheckSoundness(engine_->context().WithWorkspace(), snapshot));
+    if (first.faults.empty() || !snapshot.IsOutdated(engine_->context())) return first;
+    ARROW_ASSIGN_OR_RAISE(scan::Snapshot newer, scan::Snapshot::LoadExisting(engine_->context()));
+    ARROW_ASSIGN_OR_RAISE(
+        CheckResult second,
+        services::CheckSoundness(engine_->context().WithWorkspace(), std::move(newer)));
+    std::erase_if(second.faults, [&](const CheckResult::Fault& fault) {
+      return std::ranges::count(first.faults, fault.path, &CheckResult::Fault::path) == 0;
+    });
+    return second;
+  });
+}
+
+}  // namespace weir

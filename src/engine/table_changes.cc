@@ -1,0 +1,139 @@
+// The calls of a Table that change it.
+
+#include "base/log.h"
+#include "engine/engine.h"
+#include "schema/column_names.h"
+#include "services/purge/purge.h"
+#include "services/services.h"
+#include "write/new_table.h"
+#include "write/table_write.h"
+
+namespace weir {
+namespace {
+
+Status CheckMeantFor(std::string_view call, const ServiceOptions& options) {
+  for (const auto& [is_given, name, owner] :
+       {std::tuple(!options.retain.empty(), "retain", "Clean"),
+        {!options.sort_by.empty(), "sort_by", "Cluster"},
+        {options.keep_files, "keep_files", "DropMetadata"}}) {
+    if (is_given && call != owner) return InvalidInput(name, " is for ", owner, ", not ", call);
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Status Table::Create(const arrow::Schema& columns) const {
+  return Guarded([&] {
+    ARROW_ASSIGN_OR_RAISE(txn::Job job, engine_->StartJob());
+    return At(job.storage().Describe(""),
+              write::CreateEmptyTable(job, engine_->default_name(), columns));
+  });
+}
+
+Result<WriteResult> Table::Upsert(const Input& input, const WriteOptions& options) const {
+  return engine_->Write({write::Operation::kUpsert, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Append(const Input& input, const WriteOptions& options) const {
+  return engine_->Write({write::Operation::kAppend, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Overwrite(const Input& input, OverwriteScope scope,
+                                     const WriteOptions& options) const {
+  const write::Operation operation = scope == OverwriteScope::kTable
+                                         ? write::Operation::kOverwriteTable
+                                         : write::Operation::kOverwritePartitions;
+  return engine_->Write({operation, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& options) const {
+  return engine_->Write({write::Operation::kDelete, options, input.source_.get()});
+}
+
+Result<WriteResult> Table::DeleteWhere(const std::string& condition,
+                                       const WriteOptions& options) const {
+  return engine_->Write({write::Operation::kDelete, options, nullptr, condition});
+}
+
+Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Compact", options));
+  return engine_->WithJob(options.dry_run,
+                          [&](txn::Job& job) { return services::Compact(job, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Clean", options));
+  return engine_->WithJob(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
+    Retention retention = job.options().services.retention();
+    ARROW_RETURN_NOT_OK(options.retain.empty()
+                            ? services::CheckRetentionIsKnown(job)
+                            : Retention::Parse(options.retain).Value(&retention));
+    return services::Clean(job, retention, options.dry_run);
+  });
+}
+
+Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Archive", options));
+  return engine_->WithJob(options.dry_run,
+                          [&](txn::Job& job) { return services::Archive(job, options.dry_run); });
+}
+
+Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Cluster", options));
+  return engine_->WithJob(options.dry_run, [&](txn::Job& job) {
+    return services::Cluster(job, options.sort_by, options.dry_run);
+  });
+}
+
+Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Purge", options));
+  const auto open = [&](const std::string& path) -> Result<txn::Job> {
+    ARROW_ASSIGN_OR_RAISE(const engine::Engine view, engine_->OpenOther(path));
+    return view.StartJob();
+  };
+  return engine_->WithJob(
+      options.dry_run, [&](txn::Job& job) { return services::Purge(job, options.dry_run, open); });
+}
+
+Result<SavepointInfo> Table::CreateSavepoint(const std::string& time, const std::string& comment,
+                                             const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("CreateSavepoint", options));
+  return engine_->WithJob(options.dry_run, [&](txn::Job& job) {
+    return services::CreateSavepoint(job, time, comment, options.dry_run);
+  });
+}
+
+Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
+                                           const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("DropSavepoint", options));
+  return engine_->WithJob(options.dry_run, [&](txn::Job& job) {
+    return services::DropSavepoint(job, instant, options.dry_run);
+  });
+}
+
+Result<ServiceResult> Table::Restore(const std::string& savepoint,
+                                     const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("Restore", options));
+  return engine_->WithJob(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
+    ARROW_ASSIGN_OR_RAISE(const bool syncs,
+                          engine_->SyncsAfterWrite(job, {.dry_run = options.dry_run}));
+    ARROW_ASSIGN_OR_RAISE(ServiceResult result, services::Restore(job, savepoint, options.dry_run));
+    // It may have brought back partitions that the catalog has dropped.
+    if (syncs) {
+      ARROW_RETURN_NOT_OK(At("the table is restored, but the catalog needs `weir sync`",
+                             job.options().table.sync(*this, {})));
+    }
+    return result;
+  });
+}
+
+Result<std::vector<std::string>> Table::DropMetadata(const ServiceOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckMeantFor("DropMetadata", options));
+  return Guarded([&]() -> Result<std::vector<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(txn::Job job, engine_->StartJob());
+    return services::DropMetadata(job, options.keep_files, options.dry_run);
+  });
+}
+
+}  // namespace weir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <arrow/flight/sql/server.h>
+
+#include "flight/methods/tickets.h"
+#include "flight/server_state.h"
+#include "query/run_query.h"
+
+namespace weir::flight {
+
+// Those whose names start with `prefix`, each with a ticket for whatever its rows are when it is
+// used.
+Status ListTables(ServerState& server, Call& call, const std::string& prefix);
+
+Result<query::PlannedQuery> PlanSql(ServerState& server, const Call& call, const std::string& sql);
+Result<wire::FlightInfo> DescribeRead(ServerState& server, Call& call, const Wanted& wanted,
+                                      const wire::FlightDescriptor& descriptor);
+Status SendRows(ServerState& server, Call& call, const Wanted& wanted);
+
+std::vector<wire::ActionType> OwnActions();
+
+// The one result of such an action.
+Result<std::string> RunAction(ServerState& server, Call& call, const wire::Action& action);
+
+// Flight SQL's listings. There is no catalog. A table's schema is its folder, with dots for
+// slashes.
+
+namespace flight_sql = arrow::flight::sql;
+using Listing = Result<std::unique_ptr<arrow::flight::FlightDataStream>>;
+
+Listing EmptyListing(const std::shared_ptr<arrow::Schema>& schema);
+Listing ListTableTypes();
+Listing ListSchemas(const api::Lake& lake, const flight_sql::GetDbSchemas& wanted);
+Listing ListSqlTables(const api::Lake& lake, const flight_sql::GetTables& wanted);
+Listing ListKeyColumns(const api::Lake& lake, const flight_sql::TableRef& wanted);
+
+}  // namespace weir::flight

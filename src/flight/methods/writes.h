@@ -1,0 +1,33 @@
+#pragma once
+
+#include "flight/methods/fields.h"
+#include "flight/methods/upload.h"
+
+namespace weir::flight {
+
+// What an upload asks for.
+struct Put {
+  enum class Operation : uint8_t { kUpsert, kAppend, kDelete, kOverwrite };
+  enum class Existence : uint8_t { kAny, kRequired, kRefused };
+
+  std::string table;
+  Operation operation = Operation::kUpsert;
+  Existence existence = Existence::kAny;
+  TableOptions shape;
+  WriteOptions options;
+  bool needs_end_marker = false;
+
+  // Each header `weir-NAME` of the call stands for a field that is not given.
+  static Result<Put> Of(const ServerState& server, const Call& call, Fields fields);
+};
+
+// Receives the rest of the upload, and makes one commit of it.
+Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload, const Put& put);
+
+// An upload whose descriptor is a path or JSON. It answers with the write's report.
+Status ServePlainUpload(ServerState& server, Call& call, Upload& upload);
+
+// Logs a commit, and what has failed after it.
+void RecordCommit(Call& call, const WriteResult& result);
+
+}  // namespace weir::flight

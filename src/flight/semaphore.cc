@@ -1,0 +1,58 @@
+#include "flight/semaphore.h"
+
+namespace weir::flight {
+
+Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
+                                 std::optional<Milliseconds> patience, int64_t units) {
+  constexpr std::chrono::years kForever(10);
+  units = std::min(units, capacity_);
+  const auto wake_first = [this] {
+    if (!line_.empty()) line_.front().notify_one();
+  };
+  std::unique_lock lock(mutex_);
+  const auto place = line_.emplace(line_.end());
+  ++waiting_;
+  const bool has_turn = place->wait_for(lock, cancelled, patience.value_or(kForever), [&] {
+    return place == line_.begin() && taken_ + units <= capacity_;
+  });
+  --waiting_;
+  line_.erase(place);
+  wake_first();
+  if (!has_turn) return nullptr;
+  taken_ += units;
+  lock.unlock();
+  return {this, [this, units, wake_first](void*) {
+            const std::scoped_lock relock(mutex_);
+            taken_ -= units;
+            wake_first();
+          }};
+}
+
+Result<Semaphore::Pass> PassGate(Semaphore& gate, const Call& call,
+                                 std::optional<Milliseconds> patience, std::string_view full) {
+  Semaphore::Pass pass = gate.Enter(call.stop.get_token(), patience);
+  if (call.stop.stop_requested()) return CallCancelled();
+  if (pass == nullptr) return Unavailable("the server has as many ", full, " as it may");
+  return pass;
+}
+
+Result<Semaphore::Pass> TableSemaphore::Enter(const Call& call, const std::string& table) {
+  struct Turn {
+    std::shared_ptr<Semaphore> gate;
+    Semaphore::Pass at_table;
+    Semaphore::Pass at_all;
+  };
+  auto turn = std::make_shared<Turn>();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
+    turn->gate = tables_[table].lock();
+    if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Semaphore>(1);
+  }
+  turn->at_table = turn->gate->Enter(call.stop.get_token(), std::nullopt);
+  if (turn->at_table) turn->at_all = all_.Enter(call.stop.get_token(), std::nullopt);
+  if (call.stop.stop_requested()) return CallCancelled();
+  return turn;
+}
+
+}  // namespace weir::flight

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <stop_token>
+
+#include "flight/transport/call.h"
+
+namespace weir::flight {
+
+// Shares out a number of units, first come, first served. Thread-safe.
+class Semaphore {
+ public:
+  // Holds its units until it is destroyed or reset.
+  using Pass = std::shared_ptr<void>;
+
+  explicit Semaphore(int64_t capacity) : capacity_(capacity) {}
+
+  // More units than there are count as all. Null if the time is up or the call cancelled.
+  Pass Enter(const std::stop_token& cancelled, std::optional<Milliseconds> patience,
+             int64_t units = 1);
+
+  int64_t taken() const { return taken_; }
+  int64_t waiting() const { return waiting_; }
+
+ private:
+  const int64_t capacity_;
+  std::mutex mutex_;
+  std::list<std::condition_variable_any> line_;
+  std::atomic<int64_t> taken_ = 0;
+  std::atomic<int64_t> waiting_ = 0;
+};
+
+// Fails as unavailable if the time is up. `full` says of what the gate is full.
+Result<Semaphore::Pass> PassGate(Semaphore& gate, const Call& call,
+                                 std::optional<Milliseconds> patience, std::string_view full);
+
+// Lets in one call for each table, and a number of them in all. Thread-safe.
+class TableSemaphore {
+ public:
+  explicit TableSemaphore(int64_t capacity) : all_(capacity) {}
+
+  // Waits for as long as it takes, unless the call is cancelled.
+  Result<Semaphore::Pass> Enter(const Call& call, const std::string& table);
+
+ private:
+  Semaphore all_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Semaphore>> tables_;
+};
+
+}  // namespace weir::flight

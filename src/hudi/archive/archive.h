@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+
+#include "config/context.h"
+#include "hudi/timeline/timeline.h"
+#include "hudi/timeline/timeline_record.h"
+
+// The archived timeline: log files in table version 6, and Parquet files from version 8 on.
+namespace weir::hudi {
+
+constexpr std::string_view kArchiveLogPrefix = ".commits_.archive.";
+
+// Gets a completed instant, and returns what is to be done with its record. That may be nothing.
+using ArchiveVisitor = std::function<RecordVisitor(const Instant&)>;
+
+// Visits, perhaps twice and in no order, at least the instants that were archived after `since`.
+Status ScanArchive(const Context& context, const TableConfig& config, const std::string& since,
+                   const ArchiveVisitor& visit);
+
+// From version 8 on: the columns of one of its files that `schema` names.
+Status ReadHistoryFile(const Context& context, const std::string& path,
+                       const std::shared_ptr<arrow::Schema>& schema,
+                       const std::function<Status(const arrow::RecordBatch&)>& visit);
+
+// From version 8 on: the completion times of archived writes, by instant. It leaves out most that
+// completed before the next action began, and so is small.
+Result<std::map<std::string, std::string>> ReadSlowArchivedWrites(const Context& context);
+
+// These copy completed instants, oldest first, from the active timeline into the archive. The copy
+// appears whole or not at all. They need the table's lock.
+
+Status WriteToLogArchive(const Context& context, const TableConfig& config,
+                         std::span<const Instant> instants);
+
+// From table version 8 on. It leaves out what an earlier attempt has copied.
+Status WriteToHistory(const Context& context, const TableConfig& config,
+                      std::span<const Instant> instants);
+
+}  // namespace weir::hudi

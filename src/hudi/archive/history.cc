@@ -1,0 +1,131 @@
+#include "hudi/archive/history.h"
+
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "hudi/archive/archive.h"
+#include "hudi/timeline/clean_records.h"
+
+namespace weir::hudi {
+namespace {
+
+using nlohmann::json;
+
+// Thread-safe.
+class Collector {
+ public:
+  Collector(MemoryBudget& budget, const std::string& since, bool with_commits)
+      : since_(since), with_commits_(with_commits) {
+    history_.memory = std::make_shared<Reservation>(budget);
+  }
+
+  RecordVisitor Take(const Instant& instant, bool is_archived) {
+    const std::scoped_lock lock(mutex_);
+    if (!seen_.emplace(instant.time, instant.action).second) return nullptr;
+    const bool is_later = instant.completion_time > since_;
+    if (instant.action == "clean" && (is_later || !instant.completed())) {
+      return [this](const json& record) { AddClean(record); };
+    }
+    if (instant.action == "restore" && is_later) {
+      return [this, instant](const json& record) { AddRestore(instant, record); };
+    }
+    if (!instant.is_completed_write()) return nullptr;
+    if ((is_later && with_commits_) || (is_archived && instant.action == "replacecommit")) {
+      return [this, instant](const json& record) { AddWrite(instant, CommitFromRecord(record)); };
+    }
+    if (is_later) history_.writes.push_back({instant});
+    return nullptr;
+  }
+
+  History Finish(int table_version) {
+    // An instant that was undone can look like one that was archived.
+    for (auto& [group, names] : *history_.cleaned) {
+      std::erase_if(names, [&](const DataFileName& name) {
+        return undone_.contains(name.instant) || undone_.contains(name.Writer(table_version));
+      });
+    }
+    std::ranges::sort(history_.writes, {}, [](const History::Write& write) {
+      return std::tie(write.instant.completion_time, write.instant.time);
+    });
+    return std::move(history_);
+  }
+
+ private:
+  // It throws if they do not fit.
+  void CountFiles(size_t files) {
+    constexpr int64_t kBytesPerFile = 500;
+    const int64_t bytes = history_.memory->bytes() + (static_cast<int64_t>(files) * kBytesPerFile);
+    OrThrow(At(
+        Concat("the ", bytes / kBytesPerFile, " files that were written or cleaned since ", since_),
+        history_.memory->Resize(bytes)));
+  }
+
+  void AddWrite(const Instant& instant, CommitMetadata commit) {
+    commit.schema = std::string();
+    commit.schema.shrink_to_fit();
+    const std::scoped_lock lock(mutex_);
+    for (const FileGroupId& group : commit.replaced) history_.replaced.emplace(group, instant.time);
+    if (instant.completion_time <= since_) return;
+    CountFiles(1 + commit.stats.size());
+    history_.writes.push_back({instant, std::move(commit)});
+  }
+
+  // From the plan of a pending clean, or the record of a completed one.
+  void AddClean(const json& record) {
+    const std::scoped_lock lock(mutex_);
+    size_t files = 0;
+    const auto add = [&](const std::string& partition, const std::string& path) {
+      ++files;
+      if (const auto name = DataFileName::Parse(NameOf(path))) {
+        (*history_.cleaned)[{partition, name->file_id}].push_back(*name);
+      }
+    };
+    for (const auto& [partition, names] : FilesOfCleanPlan(record)) {
+      for (const std::string& name : names) add(partition, name);
+    }
+    for (const auto& [partition, done] : Member(record, "partitionMetadata").items()) {
+      for (const json& name : Member(done, "deletePathPatterns")) add(partition, name);
+    }
+    CountFiles(files);
+  }
+
+  void AddRestore(const Instant& instant, const json& record) {
+    const std::scoped_lock lock(mutex_);
+    std::string earliest = instant.time;
+    for (const json& undone : Member(record, "instantsToRollback")) {
+      earliest = std::min(earliest, *undone_.insert(undone.get<std::string>()).first);
+    }
+    history_.restores.push_back({instant, earliest});
+  }
+
+  const std::string& since_;
+  bool with_commits_;
+  std::mutex mutex_;
+  std::set<std::pair<std::string, std::string>> seen_;
+  std::set<std::string> undone_;
+  History history_;
+};
+
+}  // namespace
+
+Result<History> History::Load(const Context& context, const TableConfig& config,
+                              const Timeline& timeline, const std::string& since,
+                              bool with_commits) {
+  Collector collector(*context.budget, since, with_commits);
+  const std::vector<Instant>& active = timeline.instants();
+  ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(active.size(), [&](size_t i) {
+    const RecordVisitor use = collector.Take(active[i], /*is_archived=*/false);
+    if (!use) return Status::OK();
+    const Instant stored = active[i].completed() ? active[i] : active[i].Requested();
+    return VisitRecordFile(context, InstantPath(stored, config.version), use);
+  }));
+  // What was committed and archived after the timeline was listed is not of this moment.
+  const std::string& latest = timeline.latest_time();
+  ARROW_RETURN_NOT_OK(ScanArchive(context, config, since, [&](const Instant& instant) {
+    return instant.time <= latest ? collector.Take(instant, /*is_archived=*/true) : nullptr;
+  }));
+  return collector.Finish(config.version);
+}
+
+}  // namespace weir::hudi

@@ -1,0 +1,87 @@
+#include "hudi/base_file/key_footer.h"
+
+#include <arrow/util/key_value_metadata.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace weir::hudi {
+namespace {
+
+constexpr const char* kMinKey = "hoodie_min_record_key";
+constexpr const char* kMaxKey = "hoodie_max_record_key";
+constexpr const char* kBloomFilter = "org.apache.hudi.bloomfilter";
+constexpr const char* kBloomFilterType = "hoodie_bloom_filter_type_code";
+// Its value is the file's name, so that it lapses if a tool copies the footer into another file.
+constexpr const char* kSortedMark = "weir.sorted_by_key.v1";
+// The same, and then a slash and the column's name.
+constexpr const char* kTwinMark = "weir.key_twin.v1";
+
+const std::string* Find(const arrow::KeyValueMetadata* footer, const char* key) {
+  const int index = footer == nullptr ? -1 : footer->FindKey(key);
+  return index < 0 ? nullptr : &footer->value(index);
+}
+
+// Hudi's bounds are in UTF-16 order. That differs from byte order only between characters from
+// U+E000 up, so a bound without such a character holds in both.
+std::optional<std::string> ByteOrderBound(const std::string* bound) {
+  const auto is_high = [](char c) { return static_cast<uint8_t>(c) >= 0xEE; };
+  if (bound == nullptr || std::ranges::any_of(*bound, is_high)) return std::nullopt;
+  return *bound;
+}
+
+}  // namespace
+
+void KeyFooterBuilder::Add(const arrow::ArrayData& keys) {
+  const Strings text(keys);
+  bloom_.Add(text, keys.length);
+  if (sorted_ && IsAscii(text.Span(0, keys.length))) {
+    Widen(text[0]);
+    Widen(text[keys.length - 1]);
+  } else {
+    for (int64_t row = 0; row < keys.length; ++row) Widen(text[row]);
+  }
+}
+
+void KeyFooterBuilder::Widen(std::string_view key) {
+  if (min_.empty() || LessInUtf16(key, min_)) min_ = key;
+  if (LessInUtf16(max_, key)) max_ = key;
+}
+
+void KeyFooterBuilder::Finish(const std::string& file_name, const std::string& twin,
+                              arrow::KeyValueMetadata& footer) {
+  if (!min_.empty()) {
+    footer.Append(kMinKey, min_);
+    footer.Append(kMaxKey, max_);
+  }
+  footer.Append(kBloomFilter, bloom_.Finish());
+  if (sorted_) footer.Append(kSortedMark, file_name);
+  if (!twin.empty()) footer.Append(kTwinMark, file_name + "/" + twin);
+}
+
+KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::string& file_name) {
+  const std::string* mark = Find(footer, kSortedMark);
+  const std::string* filter = Find(footer, kBloomFilter);
+  const std::string* twin = Find(footer, kTwinMark);
+  const bool has_twin = twin != nullptr && twin->starts_with(file_name + "/");
+  return {.min = ByteOrderBound(Find(footer, kMinKey)),
+          .max = ByteOrderBound(Find(footer, kMaxKey)),
+          .sorted = mark != nullptr && *mark == file_name,
+          .twin = has_twin ? twin->substr(file_name.size() + 1) : "",
+          .bloom_filter_bytes = filter != nullptr ? std::ssize(*filter) : 0};
+}
+
+std::pair<int64_t, int64_t> KeyFooter::RowsInRange(Strings keys, int64_t count) const {
+  const int64_t begin = min ? keys.Seek(*min, 0, count) : 0;
+  return {begin, max ? keys.Seek(*max + '\0', begin, count) : count};
+}
+
+Result<std::optional<bloom::BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer) {
+  const std::string* filter = Find(footer, kBloomFilter);
+  const std::string* type = Find(footer, kBloomFilterType);
+  if (filter == nullptr) return std::nullopt;
+  return bloom::BloomFilter::Parse(*filter, /*dynamic=*/type != nullptr && *type == "DYNAMIC_V0");
+}
+
+}  // namespace weir::hudi

@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "config/conventions.h"
+#include "hudi/keys/time_folders.h"
+#include "hudi/properties/table_config.h"
+
+namespace weir::hudi {
+namespace {
+
+constexpr const char* kKeyFields = "hoodie.table.recordkey.fields";
+constexpr const char* kPartitionFields = "hoodie.table.partition.fields";
+constexpr const char* kGeneratorClass = "hoodie.table.keygenerator.class";
+constexpr const char* kGeneratorType = "hoodie.table.keygenerator.type";
+constexpr const char* kDropPartitionColumns = "hoodie.datasource.write.drop.partition.columns";
+constexpr const char* kBareComplexKey = "hoodie.write.complex.keygen.new.encoding";
+constexpr const char* kInitialVersion = "hoodie.table.initial.version";
+
+struct KeyGenerator {
+  std::string_view type;
+  std::string_view class_stem;
+};
+constexpr KeyGenerator kSimple{"SIMPLE", "Simple"};
+constexpr KeyGenerator kComplex{"COMPLEX", "Complex"};
+constexpr KeyGenerator kNonPartitioned{"NON_PARTITION", "Nonpartitioned"};
+constexpr KeyGenerator kTimeBased{"TIMESTAMP", "TimestampBased"};
+constexpr KeyGenerator kCustom{"CUSTOM", "Custom"};
+
+// The one that Hudi infers, so that a Spark job which names none agrees with us.
+const KeyGenerator& InferredGenerator(const TableConfig& config) {
+  if (config.partition.empty()) return kNonPartitioned;
+  return config.key.size() == 1 && config.partition.size() == 1 ? kSimple : kComplex;
+}
+
+bool HasOneFieldComplexKey(const TableConfig& config) {
+  return config.key.size() == 1 && &InferredGenerator(config) == &kComplex;
+}
+
+// Null if it is not one of Hudi's own.
+const KeyGenerator* FindGenerator(const std::string& stored) {
+  for (const KeyGenerator* known : {&kSimple, &kComplex, &kNonPartitioned, &kTimeBased, &kCustom}) {
+    const std::string stem = Concat("org.apache.hudi.keygen.", known->class_stem);
+    if (stored == known->type || stored == Concat(known->type, "_AVRO") ||
+        stored == stem + "KeyGenerator" || stored == stem + "AvroKeyGenerator") {
+      return known;
+    }
+  }
+  return nullptr;
+}
+
+// The custom generator's fields are `name:SIMPLE` or `name:TIMESTAMP`, but version 6 keeps only the
+// names.
+std::string ReadPartitioning(const Properties& properties, const KeyGenerator* generator,
+                             TableConfig& config) {
+  config.hive_style_partitions = IsTrue(properties, kHiveStyleKey);
+  config.url_encode_partitions = IsTrue(properties, kUrlEncodeKey);
+  config.drops_partition_columns = IsTrue(properties, kDropPartitionColumns);
+  config.slashes_dates = IsTrue(properties, kSlashedDatesKey);
+  const bool is_plain = properties.contains(kHiveStyleKey) && properties.contains(kUrlEncodeKey) &&
+                        (generator == &kSimple || generator == &kComplex) &&
+                        !config.slashes_dates &&
+                        std::ranges::none_of(properties, [](const auto& property) {
+                          return property.first.ends_with("timebased.output.dateformat");
+                        });
+  config.slashes_dates &= generator == &kCustom || config.partition.size() == 1;
+  const std::vector<std::string> supplied =
+      SplitList(ToLower(PropertyOr(properties, kTypedPartitionsKey)));
+  std::string refusal;
+  config.time_folders.resize(config.partition.size());
+  for (size_t i = config.partition.size(); i-- > 0;) {
+    std::string& field = config.partition[i];
+    const std::string typed = ToLower(field);
+    field = field.substr(0, field.find(':'));
+    if (!is_plain && (!typed.ends_with(":simple") || config.slashes_dates))
+      config.first_derived_partition = i;
+    const bool is_supplied =
+        typed == ToLower(field) && std::ranges::count(supplied, typed + ":timestamp") > 0;
+    if (generator != &kTimeBased &&
+        (generator != &kCustom || (!typed.ends_with(":timestamp") && !is_supplied)))
+      continue;
+    Result<TimeFolders> folders = TimeFolders::Make(
+        properties, config.spark_zone.value_or(TimeZone()), config.timestamps_are_text);
+    if (folders.ok()) config.time_folders[i] = std::make_shared<TimeFolders>(std::move(*folders));
+    refusal = folders.status().message();
+  }
+  return refusal;
+}
+
+std::string ReadKeyEncoding(const Properties& properties, const KeyGenerator& generator,
+                            TableConfig& config) {
+  config.named_key_parts = config.key.size() > 1;
+  if (config.key.size() > 1 && &generator == &kTimeBased)
+    return "its timestamp key generator has several key columns";
+  if (config.key.size() > 1 || &generator != &kComplex) return "";
+  const std::string recorded = PropertyOr(properties, kComplexEncodingKey);
+  const bool bare =
+      recorded.empty() ? IsTrue(properties, kBareComplexKey) : recorded == "VALUE_ONLY";
+  config.named_key_parts = !bare;
+  // A table that was upgraded to version 9 keeps the keys that it had.
+  const bool began_named = PropertyOr(properties, kInitialVersion) == "9";
+  config.lacks_key_encoding =
+      recorded.empty() && (config.version < 9 ? !bare : !began_named || bare);
+  return "";
+}
+
+std::string ReadBuckets(const Properties& properties, TableConfig& config) {
+  if (PropertyOr(properties, kIndexTypeKey) != "BUCKET") return "";
+  config.buckets = ParseNumber<int>(PropertyOr(properties, kBucketsKey));
+  config.hash_fields = SplitList(PropertyOr(properties, kHashFieldsKey));
+  if (config.hash_fields == config.key) config.hash_fields.clear();
+  const std::string release = PropertyOr(properties, kBucketHashKey);
+  if (release == "0.15") config.bucket_hash = BucketHash::kOfHudi0;
+  if (release.empty() && config.version == 6) config.bucket_hash = BucketHash::kOfEither;
+
+  std::string refusal;
+  if (config.buckets < 1) {
+    config.buckets.reset();
+    refusal =
+        "it does not record how many buckets it has; give the Spark job's number with --buckets";
+  }
+  if (PropertyOr(properties, "hoodie.index.bucket.engine", "SIMPLE") != "SIMPLE" ||
+      !PropertyOr(properties, "hoodie.bucket.index.partition.expressions").empty()) {
+    refusal = "its bucket index uses consistent hashing, or a number for each partition";
+  }
+  for (const std::string& field : config.hash_fields) {
+    if (std::ranges::count(config.key, field) == 0)
+      refusal =
+          Concat("its buckets are by ", field, ", which is no key column; check ", kHashFieldsKey);
+  }
+  config.buckets_hold = refusal.empty() && config.hash_fields.empty();
+  return refusal;
+}
+
+}  // namespace
+
+void CompleteNewConfig(TableConfig& config) {
+  config.named_key_parts =
+      config.key.size() > 1 || (HasOneFieldComplexKey(config) && config.version >= 9);
+}
+
+Properties KeyProperties(const TableConfig& config) {
+  Properties out = {{kKeyFields, Join(config.key, ",")},
+                    {kHiveStyleKey, config.hive_style_partitions ? "true" : "false"},
+                    {kUrlEncodeKey, config.url_encode_partitions ? "true" : "false"},
+                    {kDropPartitionColumns, "false"}};
+  if (!config.partition.empty()) out[kPartitionFields] = Join(config.partition, ",");
+  const KeyGenerator& generator = InferredGenerator(config);
+  if (config.version == 6) {
+    out[kGeneratorClass] = Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator");
+  } else {
+    out[kGeneratorType] = generator.type;
+  }
+  return out;
+}
+
+Properties DroppableKeyProperties(const TableConfig& config) {
+  Properties out;
+  if (config.buckets)
+    out = {{kIndexTypeKey, "BUCKET"}, {kBucketsKey, std::to_string(*config.buckets)}};
+  if (config.global_key) out[kIndexTypeKey] = "GLOBAL_SIMPLE";
+  if (HasOneFieldComplexKey(config) && !config.named_key_parts) {
+    // Only bare keys suit every release that opens this table version. Hudi 1.2 needs all three
+    // keys to follow suit: an upgrade to version 9 would change the encoding and duplicate rows.
+    out[kBareComplexKey] = "true";
+    out["hoodie.write.complex.keygen.validation.enable"] = "false";
+    out["hoodie.write.auto.upgrade"] = "false";
+  }
+  return out;
+}
+
+std::string ReadKeyProperties(const Properties& properties, TableConfig& config) {
+  config.key = SplitList(PropertyOr(properties, kKeyFields));
+  config.partition = SplitList(PropertyOr(properties, kPartitionFields));
+  const std::string index = ToLower(PropertyOr(properties, kIndexTypeKey));
+  config.global_key = index.starts_with("global_") || index == "record_index";
+  config.timestamps_are_text = IsTrue(properties, kTimestampTextKey);
+  config.has_sql_timestamp_paths = IsTrue(properties, kSqlPathsKey);
+  if (properties.contains(kSparkZoneKey))
+    config.spark_zone = TimeZone::Find(PropertyOr(properties, kSparkZoneKey));
+  const std::string stored =
+      PropertyOr(properties, kGeneratorType,
+                 PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
+  const KeyGenerator* generator = FindGenerator(stored);
+
+  std::string refusal = "it has no key columns (automatic keys)";
+  if (!config.key.empty()) {
+    refusal = generator != nullptr
+                  ? ReadKeyEncoding(properties, *generator, config)
+                  : Concat("its key generator ", PropertyOr(properties, kGeneratorClass, stored),
+                           " is not supported");
+  }
+  config.key_text_is_known = refusal.empty() && !config.lacks_key_encoding;
+  for (const std::string& other :
+       {ReadPartitioning(properties, generator, config), ReadBuckets(properties, config)}) {
+    if (refusal.empty()) refusal = other;
+  }
+  return refusal;
+}
+
+}  // namespace weir::hudi

@@ -1,0 +1,217 @@
+#include "hudi/timeline/timeline.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "hudi/timeline/instant_time.h"
+
+namespace weir::hudi {
+namespace {
+
+std::string TimelineFolder(int table_version) {
+  return table_version == 6 ? ".hoodie" : ".hoodie/timeline";
+}
+
+// From `T[_C].action[.state]`, or `T.inflight`.
+std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone) {
+  const std::vector<std::string> parts = Split(file.name, '.');
+  if (file.is_folder || parts.size() < 2 || parts.size() > 3) return std::nullopt;
+  const std::vector<std::string> times = Split(parts[0], '_');
+  if (times.empty() || !std::ranges::all_of(times, IsInstantTime)) return std::nullopt;
+  Instant instant{.time = times[0], .action = parts[1] == "inflight" ? "commit" : parts[1]};
+  if (parts.back() == "inflight") {
+    instant.state = InstantState::kInflight;
+  } else if (parts.size() == 2) {
+    instant.state = InstantState::kCompleted;
+    // A store's clock may be behind the writer's, and S3 gives whole seconds.
+    instant.completion_time =
+        times.size() > 1 ? times[1] : std::max(times[0], FormatInstantTime(file.modified, zone));
+  } else if (parts.back() != "requested") {
+    return std::nullopt;
+  }
+  return instant;
+}
+
+// Nothing records a local timeline's zone, but a write's first file is made a moment after its
+// instant. In a copied table a file's time may fit by chance, so an older one must fit like
+// another.
+std::map<std::string, SeenZone> ZonesSeenIn(const std::vector<FileEntry>& files) {
+  std::map<std::string, SeenZone> fitting;
+  std::string newest;
+  for (const FileEntry& file : files) {
+    if (!file.name.ends_with("commit.requested")) continue;
+    newest = file.name.substr(0, file.name.find('.'));
+    if (const auto zone = ZoneOfInstant(newest, file.modified, TimeZone::OfProcess()))
+      fitting.emplace(newest, SeenZone{*zone, file.modified});
+  }
+  std::map<std::chrono::seconds, int> votes;
+  for (const auto& [time, seen] : fitting) ++votes[seen.offset()];
+  std::erase_if(fitting, [&](const auto& entry) {
+    return entry.first != newest && votes[entry.second.offset()] < 2;
+  });
+  return fitting;
+}
+
+// Each zone that was seen holds from its instant on, and the first from the start.
+TimeZone ZoneFor(const std::string& file_name, const std::map<std::string, SeenZone>& seen,
+                 const TableConfig& config) {
+  if (config.utc_timeline) return {};
+  if (config.spark_zone || seen.empty()) return config.spark_zone.value_or(TimeZone::OfProcess());
+  const auto after = seen.upper_bound(file_name);
+  return (after == seen.begin() ? after : std::prev(after))->second.zone;
+}
+
+}  // namespace
+
+bool Instant::writes_data() const {
+  return action.ends_with("commit") || action.ends_with("compaction") || action == "clustering";
+}
+
+std::string InstantPath(const Instant& instant, int table_version) {
+  const std::string stem = JoinPath(TimelineFolder(table_version), instant.time);
+  if (instant.state == InstantState::kRequested) {
+    return Concat(stem, ".", instant.action, ".requested");
+  }
+  if (instant.state == InstantState::kInflight) {
+    return instant.action == "commit" ? stem + ".inflight"
+                                      : Concat(stem, ".", instant.action, ".inflight");
+  }
+  return Concat(stem, table_version == 6 ? "" : "_" + instant.completion_time, ".", instant.action);
+}
+
+std::string WriteAction(const TableConfig& config) {
+  return config.merge_on_read() ? "deltacommit" : "commit";
+}
+
+std::string ClusteringAction(const TableConfig& config) {
+  return config.version == 6 ? "replacecommit" : "clustering";
+}
+
+std::string CompletedAction(const std::string& action) {
+  if (action == "compaction") return "commit";
+  return action == "clustering" ? "replacecommit" : action;
+}
+
+Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
+  constexpr int kMostListings = 100;
+  ARROW_ASSIGN_OR_RAISE(Timeline before, List(storage, config));
+  for (int listing = 1; listing < kMostListings; ++listing) {
+    ARROW_ASSIGN_OR_RAISE(Timeline after, List(storage, config));
+    if (after.HasSameCompleted(before)) return after;
+    before = std::move(after);
+  }
+  return Conflict(storage.Describe(""), " changes quicker than it can be listed; try again");
+}
+
+Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
+  ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(TimelineFolder(config.version)));
+  // A savepoint has the time of the commit that it saves.
+  std::map<std::pair<std::string, bool>, Instant> furthest;
+  const auto seen = config.utc_timeline ? std::map<std::string, SeenZone>() : ZonesSeenIn(files);
+  for (const FileEntry& file : files) {
+    const std::optional<Instant> instant = ParseInstant(file, ZoneFor(file.name, seen, config));
+    if (!instant) continue;
+    Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
+                         .first->second;
+    const std::string planned_as =
+        instant->completed() ? known.Requested().action : instant->action;
+    if (instant->state > known.state) known = *instant;
+    if (planned_as != known.action) known.planned_as = planned_as;
+  }
+  Timeline timeline;
+  if (!seen.empty()) timeline.seen_zone_ = seen.rbegin()->second;
+  timeline.zone_ = ZoneFor(seen.empty() ? "" : seen.rbegin()->first, seen, config);
+  auto instants = std::make_shared<std::vector<Instant>>();
+  for (auto& [id, instant] : furthest) {
+    timeline.latest_time_ =
+        std::max({timeline.latest_time_, instant.time, instant.completion_time});
+    instants->push_back(std::move(instant));
+  }
+  timeline.instants_ = std::move(instants);
+  timeline.listed_up_to_ = timeline.latest_time_;
+  return timeline;
+}
+
+Timeline Timeline::Without(std::shared_ptr<const WriteOrder> writes, size_t first,
+                           std::string horizon) const {
+  Timeline earlier = *this;
+  earlier.hidden_ = std::move(writes);
+  earlier.first_hidden_ = first;
+  earlier.latest_time_ = std::move(horizon);
+  return earlier;
+}
+
+Timeline Timeline::Undoing(const std::vector<Instant>& undone) const {
+  auto changed = std::make_shared<std::vector<Instant>>(instants());
+  for (Instant& instant : *changed) {
+    if (instant.is_completed_write() &&
+        std::ranges::count(undone, instant.time, &Instant::time) > 0) {
+      instant.state = InstantState::kInflight;
+      instant.completion_time.clear();
+    }
+  }
+  Timeline earlier = *this;
+  earlier.instants_ = std::move(changed);
+  return earlier;
+}
+
+const Instant* Timeline::Find(std::string_view time) const {
+  const auto found = std::ranges::lower_bound(instants(), time, std::less(), &Instant::time);
+  const bool matches =
+      found != instants().end() && found->time == time && found->action != "savepoint";
+  return matches ? &*found : nullptr;
+}
+
+const Instant* Timeline::FindWrite(std::string_view time) const {
+  const Instant* found = Find(time);
+  return found != nullptr && found->writes_data() ? found : nullptr;
+}
+
+std::vector<Instant> Timeline::Commits() const {
+  std::vector<Instant> commits;
+  std::ranges::copy_if(instants(), std::back_inserter(commits), &Instant::is_completed_write);
+  std::ranges::stable_sort(commits, {}, &Instant::completion_time);
+  return commits;
+}
+
+std::vector<Instant> Timeline::Savepoints() const {
+  std::vector<Instant> savepoints;
+  std::ranges::copy_if(instants(), std::back_inserter(savepoints), [](const Instant& instant) {
+    return instant.action == "savepoint" && instant.completed();
+  });
+  return savepoints;
+}
+
+// Archival removes the oldest writes, but may leave savepointed ones behind.
+std::string_view Timeline::archived_before() const {
+  const std::vector<Instant>& all = instants();
+  std::string_view last_saved;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].writes_data()) continue;
+    if (i + 1 == all.size() || all[i + 1].time != all[i].time) return all[i].time;
+    last_saved = all[i].time;
+  }
+  return last_saved;
+}
+
+bool Timeline::HasSameCompleted(const Timeline& other) const {
+  const auto completed = std::views::filter(&Instant::completed);
+  return std::ranges::equal(instants() | completed, other.instants() | completed, {},
+                            &Instant::time, &Instant::time);
+}
+
+bool Timeline::IsCommitted(std::string_view time) const {
+  if (hidden_ != nullptr) {
+    const auto place = hidden_->find(time);
+    if (place != hidden_->end() && place->second >= first_hidden_) return false;
+  }
+  if (const Instant* write = FindWrite(time)) return write->completed();
+  return time < archived_before();
+}
+
+Result<std::string> Timeline::NextTime(TimePoint now, const std::string& also_after) const {
+  return TimeAfter(std::max(latest_time_, also_after), now, zone_);
+}
+
+}  // namespace weir::hudi

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hudi/properties/table_config.h"
+#include "storage/storage.h"
+
+namespace weir::hudi {
+
+enum class InstantState : uint8_t { kRequested, kInflight, kCompleted };
+
+// One action on the timeline, in the furthest state that it has reached.
+struct Instant {
+  std::string time;
+  std::string action;
+  InstantState state = InstantState::kRequested;
+  std::string completion_time;  // Empty until completed.
+  std::string planned_as;       // The action of its pending files, where that is another.
+
+  bool completed() const { return state == InstantState::kCompleted; }
+  // Whether it adds data files: a write, a compaction or a clustering.
+  bool writes_data() const;
+  bool is_completed_write() const { return completed() && writes_data(); }
+  bool is_pending_write() const { return !completed() && writes_data(); }
+
+  // The same instant in a pending state.
+  Instant Requested() const { return {time, planned_as.empty() ? action : planned_as}; }
+  Instant Inflight() const { return {time, Requested().action, InstantState::kInflight}; }
+};
+
+// The file that stands for `instant` in its state.
+std::string InstantPath(const Instant& instant, int table_version);
+
+// The action of an upsert, append or delete.
+std::string WriteAction(const TableConfig& config);
+
+// The action that a clustering is pending as.
+std::string ClusteringAction(const TableConfig& config);
+// The action that one which is pending as `action` completes as.
+std::string CompletedAction(const std::string& action);
+
+// The place of each of some writes in an order, by instant.
+using WriteOrder = std::map<std::string, size_t, std::less<>>;
+
+// The zone that an instant of a local timeline was written in, as its file's time shows.
+struct SeenZone {
+  TimeZone zone;
+  TimePoint when;
+
+  std::chrono::seconds offset() const { return zone.OffsetAt(when); }
+};
+
+// The active timeline as it was at one moment. Copies are cheap.
+class Timeline {
+ public:
+  Timeline() = default;
+  // A listing is not atomic, so this lists until two agree on what has completed.
+  static Result<Timeline> Load(Storage& storage, const TableConfig& config);
+  // One listing, which is enough under the table's lock.
+  static Result<Timeline> List(Storage& storage, const TableConfig& config);
+
+  // The same, but these instants have not completed.
+  Timeline Undoing(const std::vector<Instant>& undone) const;
+
+  // The same, but the writes from place `first` on do not count as committed. All that do count
+  // began by `horizon`.
+  Timeline Without(std::shared_ptr<const WriteOrder> writes, size_t first,
+                   std::string horizon) const;
+
+  // That of its latest instants.
+  const TimeZone& zone() const { return zone_; }
+  // The latest, whatever we were told.
+  const std::optional<SeenZone>& seen_zone() const { return seen_zone_; }
+
+  // Oldest first.
+  const std::vector<Instant>& instants() const { return *instants_; }
+
+  // Null unless it is on the active timeline. Never a savepoint.
+  const Instant* Find(std::string_view time) const;
+  // Null also unless it writes data.
+  const Instant* FindWrite(std::string_view time) const;
+
+  // The completed writes, in the order that they completed.
+  std::vector<Instant> Commits() const;
+  // The completed savepoints, oldest first.
+  std::vector<Instant> Savepoints() const;
+
+  // Writes that began before this and are not on the timeline have been archived. May be empty.
+  std::string_view archived_before() const;
+  bool HasSameCompleted(const Timeline& other) const;
+
+  // Whether files of this instant count: it has completed, or has been archived.
+  bool IsCommitted(std::string_view time) const;
+
+  // Nothing that counts began after this.
+  const std::string& latest_time() const { return latest_time_; }
+
+  // The same, but without regard to what is hidden.
+  const std::string& listed_up_to() const { return listed_up_to_; }
+
+  // The time of `now`, or the earliest time after it that is later than all on the timeline.
+  Result<std::string> NextTime(TimePoint now, const std::string& also_after = "") const;
+
+ private:
+  std::shared_ptr<const std::vector<Instant>> instants_ = std::make_shared<std::vector<Instant>>();
+  std::string latest_time_;
+  std::string listed_up_to_;
+  TimeZone zone_;
+  std::optional<SeenZone> seen_zone_;
+  std::shared_ptr<const WriteOrder> hidden_;
+  size_t first_hidden_ = 0;
+};
+
+}  // namespace weir::hudi

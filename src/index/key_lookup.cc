@@ -1,0 +1,291 @@
+#include "index/key_lookup.h"
+
+#include <arrow/util/hashing.h>
+
+#include <ranges>
+
+#include "columns/gather.h"
+#include "index/log_winners.h"
+#include "index/sorted_versions.h"
+#include "scan/slice/base_file.h"
+#include "scan/slice/log_files.h"
+
+namespace weir::index {
+namespace {
+
+// A stored version of an incoming key.
+struct Hit {
+  uint32_t key;
+  uint32_t slice;
+  uint32_t chunk;
+  uint32_t row;
+  bool in_log;
+};
+
+// Some rows of a stored chunk, and the incoming key that each has.
+struct Found {
+  explicit Found(arrow::MemoryPool* pool) : rows(pool), keys(PoolAllocator<uint32_t>(pool)) {}
+
+  void Add(int64_t row, uint32_t key) {
+    rows.Add(0, row);
+    keys.push_back(key);
+  }
+
+  Picks rows;
+  PoolVector<uint32_t> keys;
+};
+
+}  // namespace
+
+// The search for the keys of one chunk.
+class KeyLookup::Search {
+ public:
+  Search(const Context& context, const scan::Snapshot& snapshot, const scan::Projection& projection,
+         const Chunk& incoming, int files_at_once)
+      : context_(context),
+        snapshot_(snapshot),
+        projection_(projection),
+        incoming_(incoming),
+        keys_(*incoming[hudi::kKeyColumn]),
+        row_groups_at_once_(std::max(files_at_once, 2)),
+        key_index_(context.pool()),
+        hits_(PoolAllocator<Hit>(context.pool())) {}
+
+  // Thread-safe, as SearchLogs is.
+  Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
+    if (!slice.base || (source.footer && IsOutOfRange(*source.footer))) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
+                          scan::BaseFile::Open(context_, slice, *slice.base));
+    source.footer = file.keys();
+    ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
+                          file.RowGroupsFor(keys_, RowCount(incoming_)));
+    if (row_groups.empty()) return Status::OK();
+    source.was_read_whole = !file.keys().sorted;
+    return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
+      ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
+      return ForEachChunk(*rows, [&](const Chunk& stored) {
+        ARROW_ASSIGN_OR_RAISE(Found found,
+                              file.keys().sorted ? FindSorted(stored) : FindByHash(stored));
+        if (found.keys.empty()) return Status::OK();
+        ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
+        Keep(std::move(versions), found.keys, {.slice = slice_number, .in_log = false});
+        return Status::OK();
+      });
+    });
+  }
+
+  Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
+    source.was_read_whole = !slice.logs.empty();
+    const auto logs =
+        scan::ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
+    LogWinners winners(context_, snapshot_.merge_rule());
+    ARROW_RETURN_NOT_OK(ForEachChunk(*logs, [&](const Chunk& stored) {
+      ARROW_ASSIGN_OR_RAISE(Found found,
+                            IsSorted(stored) ? FindSorted(stored) : FindByHash(stored));
+      if (found.keys.empty()) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
+      return winners.Add(std::move(versions), found.keys);
+    }));
+    if (winners.keys().empty()) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(Chunk versions, winners.Collect());
+    Keep(std::move(versions), winners.keys(), {.slice = slice_number, .in_log = true});
+    return Status::OK();
+  }
+
+  Status SearchPresorted(SortedVersions& presorted) {
+    ARROW_ASSIGN_OR_RAISE(SortedVersions::Matches found,
+                          presorted.Find(keys_, RowCount(incoming_)));
+    if (found.matches.empty()) return Status::OK();
+    const auto chunk = static_cast<uint32_t>(versions_.size());
+    versions_.push_back(std::move(found.versions));
+    for (uint32_t row = 0; const auto& [key, source] : found.matches) {
+      hits_.push_back({key, source / 2, chunk, row++, source % 2 == 1});
+    }
+    return Status::OK();
+  }
+
+  KeyStates Finish() {
+    std::ranges::sort(hits_, {}, [](const Hit& hit) {
+      return std::tuple(hit.key, hit.slice, hit.chunk, hit.row);
+    });
+    auto states = MakePoolVector<KeyState>(context_.pool());
+    for (auto begin = hits_.begin(), end = begin; begin != hits_.end(); begin = end) {
+      while (end != hits_.end() && end->key == begin->key && end->slice == begin->slice) ++end;
+      states.push_back(Fold({begin, end}));
+    }
+    return {std::move(states), std::move(versions_)};
+  }
+
+ private:
+  bool IsOutOfRange(const hudi::KeyFooter& footer) const {
+    const auto [begin, end] = footer.RowsInRange(keys_, RowCount(incoming_));
+    return begin == end;
+  }
+
+  // Our own log blocks are.
+  static bool IsSorted(const Chunk& stored) {
+    const Strings keys(*stored[hudi::kKeyColumn]);
+    return std::ranges::is_sorted(std::views::iota(int64_t{0}, RowCount(stored)), {},
+                                  [&](int64_t row) { return keys[row]; });
+  }
+
+  // Either side may be far denser than the other, so each gallops to the other's key.
+  Result<Found> FindSorted(const Chunk& stored) const {
+    const Strings stored_keys(*stored[hudi::kKeyColumn]);
+    const int64_t rows = RowCount(stored);
+    const int64_t count = RowCount(incoming_);
+    Found found(context_.pool());
+    for (int64_t row = 0, key = 0; row < rows;) {
+      key = keys_.Seek(stored_keys[row], key, count);
+      if (key == count) break;
+      row = stored_keys.Seek(keys_[key], row, rows);
+      if (row == rows || stored_keys[row] != keys_[key]) continue;
+      for (; row < rows && stored_keys[row] == keys_[key]; ++row) found.Add(row, key);
+      ++key;
+    }
+    return found;
+  }
+
+  Result<Found> FindByHash(const Chunk& stored) {
+    ARROW_RETURN_NOT_OK(BuildKeyIndex());
+    const Strings stored_keys(*stored[hudi::kKeyColumn]);
+    Found found(context_.pool());
+    for (int64_t row = 0; row < RowCount(stored); ++row) {
+      const int32_t key = key_index_.Get(stored_keys[row]);
+      if (key != arrow::internal::kKeyNotFound) found.Add(row, key);
+    }
+    return found;
+  }
+
+  // The keys are distinct, so each one's number in the index is its row.
+  Status BuildKeyIndex() {
+    const std::scoped_lock lock(index_mutex_);
+    for (int32_t row = key_index_.size(), number = 0; row < RowCount(incoming_); ++row) {
+      ARROW_RETURN_NOT_OK(key_index_.GetOrInsert(keys_[row], &number));
+    }
+    return Status::OK();
+  }
+
+  void Keep(Chunk versions, std::span<const uint32_t> keys, Hit origin) {
+    const std::scoped_lock lock(hits_mutex_);
+    origin.chunk = versions_.size();
+    versions_.push_back(std::move(versions));
+    for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
+      origin.key = keys[origin.row];
+      hits_.push_back(origin);
+    }
+  }
+
+  // Decides as a reader would: the logs' winner against the base row.
+  KeyState Fold(std::span<const Hit> hits) const {
+    const hudi::MergeRule rule = snapshot_.merge_rule();
+    const auto beats = [&](const Hit& later, const Hit* earlier) {
+      return earlier == nullptr ||
+             rule(versions_[later.chunk], later.row, versions_[earlier->chunk], earlier->row);
+    };
+    const Hit* base = nullptr;
+    const Hit* log = nullptr;
+    for (const Hit& hit : hits) {
+      const Hit*& best = hit.in_log ? log : base;
+      if (beats(hit, best)) best = &hit;
+    }
+    const Hit& winner = log != nullptr && beats(*log, base)
+                            ? *log
+                            : *base;  // NOLINT(*NullDereference,*NonNullParamChecker)
+    const bool winner_is_unordered =
+        hudi::LacksOrdering(versions_[winner.chunk], winner.row, rule.ordering_columns());
+    // An unconditional delete hides a base row only until the key's next log record. So a row that
+    // is older than that base row cannot go into a log, or it would bring the deleted row back.
+    const Hit& top = winner_is_unordered && base != nullptr ? *base : winner;
+    const hudi::RowOp op = hudi::OpsOf(versions_[winner.chunk])[winner.row];
+    return {.key = top.key,
+            .slice = top.slice,
+            .top_chunk = top.chunk,
+            .top_row = top.row,
+            .live = !hudi::IsDelete(op),
+            .in_base = base != nullptr,
+            .incoming_wins = rule(incoming_, top.key, versions_[top.chunk], top.row),
+            .is_erased = op == hudi::RowOp::kErase || (hudi::IsDelete(op) && winner_is_unordered)};
+  }
+
+  const Context& context_;
+  const scan::Snapshot& snapshot_;
+  const scan::Projection& projection_;
+  const Chunk& incoming_;
+  Strings keys_;
+  int row_groups_at_once_;
+  std::mutex index_mutex_;
+  arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> key_index_;
+  std::mutex hits_mutex_;
+  PoolVector<Hit> hits_;
+  std::vector<Chunk> versions_;
+};
+
+KeyLookup::KeyLookup(const Context& context, const scan::Snapshot& snapshot,
+                     std::span<const scan::FileSlice> slices, int64_t expected_chunks,
+                     int files_at_once)
+    : context_(context),
+      snapshot_(snapshot),
+      slices_(slices),
+      expected_chunks_(expected_chunks),
+      files_at_once_(files_at_once),
+      sources_(slices.size() * 2) {}
+
+KeyLookup::~KeyLookup() = default;
+
+Result<KeyStates> KeyLookup::Find(const Chunk& incoming) {
+  constexpr int64_t kReadsPerSort = 3;  // About what sorting a source costs.
+  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection, scan::Projection::Make(snapshot_, {}));
+  // The first chunk has shown which sources the footers do not rule out.
+  if (++chunks_ == 2 && expected_chunks_ > kReadsPerSort) ARROW_RETURN_NOT_OK(Presort(projection));
+  Search search(context_, snapshot_, projection, incoming, files_at_once_);
+  ARROW_RETURN_NOT_OK(
+      context_.executor->ParallelFor(sources_.size(), files_at_once_, [&](size_t i) {
+        if (sources_[i].is_presorted) return Status::OK();
+        const auto slice = static_cast<uint32_t>(i / 2);
+        return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, sources_[i])
+                          : search.SearchLogs(slices_[slice], slice, sources_[i]);
+      }));
+  if (presorted_ != nullptr) ARROW_RETURN_NOT_OK(search.SearchPresorted(*presorted_));
+  return search.Finish();
+}
+
+Status KeyLookup::Presort(const scan::Projection& projection) {
+  presorted_ = std::make_unique<SortedVersions>(context_, snapshot_.merge_rule());
+  for (uint32_t i = 0; i < sources_.size(); ++i) {
+    if (!sources_[i].was_read_whole) continue;
+    const scan::FileSlice& slice = slices_[i / 2];
+    std::unique_ptr<ChunkStream> versions;
+    if (i % 2 == 0 && slice.base) {
+      ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
+                            scan::BaseFile::Open(context_, slice, *slice.base));
+      ARROW_ASSIGN_OR_RAISE(versions, file.ReadAllVersions(projection));
+    } else {
+      versions = scan::ReadLogs(context_, snapshot_, slice, projection, context_.sizes().run);
+    }
+    ARROW_RETURN_NOT_OK(presorted_->Add(i, *versions));
+    sources_[i].is_presorted = true;
+  }
+  return Status::OK();
+}
+
+namespace {
+
+int64_t ScannedBytes(const spine::Spine& spine, uint32_t shard) {
+  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
+}
+
+}  // namespace
+
+int64_t LookupChunks(const WorkSizes& sizes, const spine::Spine& changes, uint32_t shard) {
+  return (ScannedBytes(changes, shard) / sizes.lookup) + 1;
+}
+
+int64_t LookupBytes(const WorkSizes& sizes, const spine::Spine& changes, uint32_t shard) {
+  // A chunk, its routed copy, and what the lookup keeps for each of its keys.
+  const int64_t all = ScannedBytes(changes, shard);
+  const int64_t chunk = std::max(std::min(all, sizes.lookup), 2 * changes.LargestRowBytes(shard));
+  return (sizes.task / 2) + (3 * chunk);
+}
+
+}  // namespace weir::index

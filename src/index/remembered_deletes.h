@@ -1,0 +1,54 @@
+#pragma once
+
+#include "memory/pool_vector.h"
+#include "scan/snapshot.h"
+#include "spine/row_set.h"
+#include "state/delete_manifest.h"
+
+namespace weir::index {
+
+// The deletes with an ordering value that a table remembers at one moment. A row is late if one of
+// them has its key and a greater value. A late row may update a live one, but is not inserted.
+// Thread-safe.
+class RememberedDeletes {
+ public:
+  // Those that are due are left out. The context and the snapshot must outlive it.
+  RememberedDeletes(const Context& context, const scan::Snapshot& snapshot,
+                    state::FoundManifest found);
+  static Result<RememberedDeletes> Load(const Context& context, const scan::Snapshot& snapshot);
+
+  const state::DeleteManifest& manifest() const { return manifest_; }
+  // The partitions whose deletes are forgotten, although no mark says so yet.
+  const std::set<std::string>& overwritten() const { return overwritten_; }
+  int64_t now() const { return now_; }
+
+  // The partition under which the deletes for one are kept: with a global key, there is only one.
+  std::string ScopeOf(const std::string& partition) const;
+
+  // False if no row can be late, given the least encoded ordering values of any. It reads nothing.
+  bool MayConcern(const std::optional<std::string>& oldest) const {
+    return oldest && *oldest < newest_;
+  }
+
+  // Takes those out of `rows`, which are numbers of versions that are not deletes, that are not
+  // late. It reads only the pages that can hold their keys.
+  Status KeepLate(const std::string& partition, const Chunk& versions,
+                  PoolVector<uint32_t>& rows) const;
+  Result<bool> HasLateRow(const std::string& partition, const spine::RowSet& rows) const;
+
+ private:
+  const Context& context_;
+  const scan::Snapshot& snapshot_;
+  state::DeleteManifest manifest_;
+  std::set<std::string> overwritten_;
+  int64_t now_;
+  std::string newest_;
+};
+
+// Then all rows of a key tie, so none is late, and a delete's ordering values would spell its key.
+bool HasOrderingInKey(const hudi::TableConfig& config);
+
+// The ordering columns of some versions.
+Chunk OrderingOf(const Chunk& versions, hudi::MergeRule rule);
+
+}  // namespace weir::index

@@ -1,0 +1,403 @@
+#include "ingest/batch_write.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/record_batch.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/engine.h"
+#include "hudi/timeline/commit_metadata.h"
+#include "ingest/cdc/change_merger.h"
+#include "ingest/cdc/debezium.h"
+#include "ingest/cdc/op_column.h"
+#include "ingest/sources/source.h"
+#include "input/bad_rows.h"
+#include "input/file_source.h"
+#include "input/types/declared_types.h"
+#include "schema/column_names.h"
+#include "write/attempt.h"
+#include "write/intake/input_reading.h"
+#include "write/new_table.h"
+#include "write/plan/ambiguous_rows.h"
+
+namespace weir::ingest {
+namespace {
+
+std::shared_ptr<input::RowSource> SourceOfBatch(const BatchWrite& write, input::TextHooks hooks) {
+  InputOptions options = write.options.input;
+  if (write.batch.format != InputFormat::kDetect) options.format = write.batch.format;
+  if (hooks.make_unwrapper) options.format = InputFormat::kJsonLines;
+  return input::MakeFileSource(
+      [files = write.batch.files](const Context&, const input::InputExpectation&) { return files; },
+      std::move(options), std::move(hooks));
+}
+
+// The folded rows, as the input of an upsert.
+class FoldedRows : public input::RowSource {
+ public:
+  FoldedRows(std::shared_ptr<spine::Spine> rows, std::shared_ptr<arrow::Schema> columns)
+      : rows_(std::move(rows)), columns_(std::move(columns)) {}
+
+  Result<std::optional<input::InputSplit>> NextSplit() override {
+    if (rows_ == nullptr) return std::nullopt;
+    const std::shared_ptr<ChunkStream> versions =
+        std::exchange(rows_, nullptr)->Scan(0, context_->sizes().run / 2);
+    auto read = [this, versions]() -> Result<std::shared_ptr<arrow::RecordBatch>> {
+      ARROW_ASSIGN_OR_RAISE(const std::optional<Chunk> chunk, versions->Next());
+      return chunk ? ToRows(*chunk) : std::shared_ptr<arrow::RecordBatch>();
+    };
+    input::InputSplit split{.name = "the changes"};
+    ARROW_ASSIGN_OR_RAISE(split.batches,
+                          arrow::RecordBatchReader::MakeFromIterator(
+                              arrow::MakeFunctionIterator(std::move(read)), columns_));
+    return split;
+  }
+
+ private:
+  Status Prepare(const Context& context, const input::InputExpectation& /*expectation*/) override {
+    context_ = &context;
+    return Status::OK();
+  }
+
+  Result<std::shared_ptr<arrow::RecordBatch>> ToRows(const Chunk& versions) const {
+    auto rows =
+        arrow::RecordBatch::Make(columns_, RowCount(versions),
+                                 Chunk(versions.end() - columns_->num_fields(), versions.end()));
+    const int own = columns_->GetFieldIndex(schema::kIsDeletedColumn);
+    const auto given =
+        own < 0 ? nullptr : std::dynamic_pointer_cast<arrow::BooleanArray>(rows->column(own));
+    if (own >= 0 && given == nullptr) return rows;
+    arrow::BooleanBuilder flags(context_->pool());
+    for (int64_t row = 0; row < rows->num_rows(); ++row) {
+      const bool deletes = hudi::IsDelete(hudi::OpsOf(versions)[row]);
+      ARROW_RETURN_NOT_OK(!deletes && given != nullptr && given->IsNull(row)
+                              ? flags.AppendNull()
+                              : flags.Append(deletes));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto column, flags.Finish());
+    return own < 0 ? rows->AddColumn(rows->num_columns(), schema::kIsDeletedColumn, column)
+                   : rows->SetColumn(own, columns_->field(own), column);
+  }
+
+  std::shared_ptr<spine::Spine> rows_;
+  std::shared_ptr<arrow::Schema> columns_;
+  const Context* context_ = nullptr;
+};
+
+// Events are first taken in as for a table that has them all in one place, and a column more.
+class ChangeWrite {
+ public:
+  ChangeWrite(const BatchWrite& write, txn::Job job)
+      : write_(write),
+        options_(write.options),
+        job_(std::move(job)),
+        context_(job_.context()),
+        columns_(write.stored && write.stored->schema.data->num_fields() > 0
+                     ? write.stored->schema.data
+                     : nullptr),
+        op_column_(options_.op_column, columns_,
+                   input::ParseDeclaredTypes(options_.input.schema).ValueOr(arrow::FieldVector())),
+        lacking_(*context_.budget) {
+    if (!options_.write.bad_rows.empty()) bad_rows_.emplace(options_.write.bad_rows);
+  }
+
+  Result<std::optional<WriteResult>> Run() {
+    input::TextHooks hooks{.is_stream = true, .has_changes = true};
+    if (options_.envelope == Envelope::kDebezium) {
+      ARROW_RETURN_NOT_OK(StudyEvents());
+      if (columns_ == nullptr && !debezium_->has_rows() && !debezium_->has_schemas()) {
+        if (!write_.is_last_chance || !debezium_->has_deletes()) return std::nullopt;
+        return InvalidInput("there are only deletes, which cannot make a table; ",
+                            "send them again along with rows");
+      }
+      hooks = debezium_->Hooks(write_.next.generation, lacking_);
+    } else {
+      ARROW_RETURN_NOT_OK(StudyFileNames());
+      if (options_.op_column != schema::kIsDeletedColumn)
+        hooks.suggested_types = {
+            arrow::field(schema::StoredName(options_.op_column), arrow::utf8())};
+      hooks.may_lack_column = [this](const std::string& file, const std::string& column) {
+        return IsFullLoad(file) &&
+               schema::FoldedName(column) == schema::FoldedName(options_.op_column);
+      };
+    }
+    // Only the fold shows which events lack values. They are bad rows when they are read again.
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(write::SortedInput events, TakeEvents(*SourceOfBatch(write_, hooks)));
+      if (events.rows == 0 && !write_.stored)
+        return bad_rows_ && bad_rows_->count() > 0
+                   ? bad_rows_->AllAreBad()
+                   : Result<std::optional<WriteResult>>(std::nullopt);
+      const int64_t count = events.rows;
+      Result<MergedChanges> folded = Fold(std::move(events));
+      if (scan::LacksFile(folded.status()) && write_.stored && write_.stored->IsOutdated(context_))
+        return WriteResult{.repeated = true};
+      ARROW_RETURN_NOT_OK(folded);
+      if (!folded->lacks_values) return CommitAndSettle(std::move(*folded), count);
+      if (write_.may_grow) return std::nullopt;
+      if (bad_rows_) bad_rows_->Discard();
+    }
+  }
+
+ private:
+  // DMS writes a full load and then its changes, in files that are named by their times.
+  Status StudyFileNames() {
+    state::Checkpoint& next = write_.next;
+    has_only_load_ = write_.batch.follows_only_load && next.sources.size() == 1;
+    is_load_late_ = next.is_past_load && !has_only_load_;
+    next.is_past_load = is_load_late_;
+    const bool is_ordered =
+        !(write_.stored ? write_.stored->config.ordering : job_.options().table.ordering_by)
+             .empty();
+    std::string& last = write_.source.last_change_file;
+    last = std::max(last, write_.batch.last_change_file);
+    for (const auto& file : write_.batch.files) {
+      (IsFullLoad(file->name()) ? has_loaded_rows_ : next.is_past_load) = true;
+      const std::string_view timed = TimedNameOf(file->name());
+      if (!is_ordered && !timed.empty() && timed < last) {
+        return InvalidInput(file->name(), " has come after ", last, ", and without an ordering ",
+                            "column its changes would undo those; ingest into a new table, with ",
+                            "--ordering-by");
+      }
+      if (timed > last) last = timed;
+    }
+    return Status::OK();
+  }
+
+  Status StudyEvents() {
+    const std::vector<std::string> key =
+        write_.stored ? write_.stored->config.key : schema::StoredPaths(job_.options().table.key);
+    if (key.empty())
+      return InvalidInput(
+          "a new table needs a key (--key), and an event does not say which columns that is");
+    ARROW_ASSIGN_OR_RAISE(debezium_,
+                          Debezium::Make(write_.source.envelope, options_, columns_, key));
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+    ARROW_RETURN_NOT_OK(debezium_->Study(write_.batch.files, options_.input, *context_.work));
+    write_.source.envelope = debezium_->Learnt();
+    return Status::OK();
+  }
+
+  // Of those that events have, for a new table.
+  arrow::Schema ColumnsToStore(const arrow::Schema& input) const {
+    arrow::FieldVector fields = input.fields();
+    if (const int op = debezium_ ? -1 : op_column_.IndexIn(input); op >= 0)
+      fields.erase(fields.begin() + op);
+    std::erase_if(fields, [](const auto& field) {
+      return field->name() == kNoteColumn || field->name() == schema::kIsDeletedColumn;
+    });
+    std::ranges::stable_partition(
+        fields, [](const auto& field) { return field->name() != kPositionColumn; });
+    return arrow::Schema(fields);
+  }
+
+  void NoteEvents(const arrow::RecordBatch& rows) {
+    const Strings positions(*rows.GetColumnByName(kPositionColumn)->data());
+    const auto deletes = rows.GetColumnByName(schema::kIsDeletedColumn);
+    const std::scoped_lock lock(mutex_);
+    has_unchanged_ |= rows.GetColumnByName(kNoteColumn)->null_count() < rows.num_rows();
+    for (int64_t row = 0; row < rows.num_rows(); ++row) {
+      if (positions[row] < last_position_) continue;
+      const bool is_delete = deletes != nullptr && deletes->IsValid(row);
+      ends_with_delete_ = is_delete && (ends_with_delete_ || positions[row] != last_position_);
+      last_position_ = positions[row];
+    }
+  }
+
+  Result<write::SortedInput> TakeEvents(input::RowSource& source) {
+    last_position_.clear();
+    ends_with_delete_ = false;
+    write::InputReading reading{.rules = {.operation = write::Operation::kUpsert,
+                                          .bad_rows = bad_rows_ ? &*bad_rows_ : nullptr},
+                                .known = write_.stored ? &*write_.stored : nullptr,
+                                .progress = options_.write.progress};
+    reading.rules.prepare =
+        [this](const write::InputBatch& batch) -> Result<std::shared_ptr<arrow::RecordBatch>> {
+      if (debezium_ == nullptr) return op_column_.Prepare(batch, context_.pool());
+      NoteEvents(*batch.rows);
+      return batch.rows;
+    };
+    reading.table_for = [this](const arrow::Schema& input) -> Result<scan::Snapshot> {
+      ARROW_ASSIGN_OR_RAISE(
+          table_, write::TableForInput(job_.options(), write_.stored, write_.table.default_name(),
+                                       ColumnsToStore(input)));
+      scan::Snapshot staging = table_;
+      staging.config.global_key = true;
+      staging.config.buckets.reset();
+      ARROW_ASSIGN_OR_RAISE(staging.schema.data, table_.schema.data->AddField(
+                                                     0, arrow::field(kNoteColumn, arrow::utf8())));
+      return staging;
+    };
+    return write::ReadAllInput(job_, source, reading);
+  }
+
+  void RemarkOnRawColumns() const {
+    if (debezium_ == nullptr || columns_ == nullptr) return;
+    for (const auto& field : table_.schema.data->fields()) {
+      if (columns_->GetFieldIndex(field->name()) >= 0 || debezium_->KnowsTypeOf(field->name()))
+        continue;
+      Log(LogLevel::kInfo, Concat("no event has a schema for the new column ", field->name(),
+                                  ", so a date, time or decimal is stored as it is written"));
+    }
+  }
+
+  // False if a rival has been quicker.
+  Result<bool> CreateTableIfMissing() {
+    if (write_.stored || options_.write.dry_run) return true;
+    if (debezium_ && !debezium_->has_schemas() && options_.input.schema.empty()) {
+      Log(LogLevel::kWarning,
+          "the events have no schemas, so any dates, times and decimals are stored as the numbers "
+          "and base64 that they come as; to have them decoded, start again with their types in "
+          "--schema");
+    }
+    hudi::TableConfig config = table_.config;
+    config.create_schema = table_.schema.data_avro;
+    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> rival,
+                          write::CreateTable(job_, config));
+    return !rival;
+  }
+
+  // The values that were kept are right only if nobody has changed their rows since.
+  Result<bool> AreUntouched(const std::set<hudi::FileGroupId>& groups,
+                            const scan::Snapshot& now) const {
+    for (const hudi::Instant& instant :
+         groups.empty() ? std::vector<hudi::Instant>() : now.timeline.Commits()) {
+      const hudi::Instant* known = table_.timeline.Find(instant.time);
+      if (known != nullptr && known->completed()) continue;
+      ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
+                            hudi::ReadCommit(context_, instant, now.config.version));
+      const auto was_read = [&](const hudi::FileGroupId& group) { return groups.contains(group); };
+      if (std::ranges::any_of(commit.replaced, was_read) ||
+          (!commit.is_service &&
+           std::ranges::any_of(commit.stats, was_read, &hudi::WriteStat::group)))
+        return false;
+    }
+    return true;
+  }
+
+  // It leaves the events no memory.
+  Result<MergedChanges> Fold(write::SortedInput events) {  // NOLINT(*-value-param)
+    remembered_ = nullptr;
+    if (events.rows == 0) return MergedChanges();
+    ARROW_RETURN_NOT_OK(write::CheckInputOrder(context_, table_.config, events));
+    ARROW_ASSIGN_OR_RAISE(const auto columns, events.columns->RemoveField(0));
+    ARROW_ASSIGN_OR_RAISE(table_.schema,
+                          write::SchemaAfter(context_, table_, write::Operation::kUpsert, columns));
+    state::Checkpoint& next = write_.next;
+    remembered_ = std::make_unique<RememberedChanges>(
+        context_, table_, next.changes, options_.remember_deletes.value_or(std::chrono::days(7)));
+    next.hashed_changes.runs = state::UnexpiredRuns(
+        std::move(next.hashed_changes.runs), context_.clock->Now().time_since_epoch().count());
+    ARROW_RETURN_NOT_OK(remembered_->Recall(next.hashed_changes, *events.spine));
+    ARROW_ASSIGN_OR_RAISE(const MergeRequest request,
+                          debezium_ ? RequestForEvents() : RequestForRows());
+    return MergeChanges(context_, table_, *events.spine, request, *remembered_);
+  }
+
+  Result<MergeRequest> RequestForEvents() {
+    MergeRequest request{.has_positions = true,
+                         .may_have_holes = has_unchanged_ || write_.next.has_holes,
+                         .may_repeat_deletes = debezium_->may_repeat_deletes(),
+                         .lacking = &lacking_};
+    ARROW_ASSIGN_OR_RAISE(request.deleted_before,
+                          DeletedRow::Load(context_, write_.next.deleted_row));
+    goes_past_deleted_row_ =
+        !request.deleted_before || request.deleted_before->position < last_position_;
+    if (goes_past_deleted_row_ && ends_with_delete_) request.last_delete = last_position_;
+    return request;
+  }
+
+  Result<MergeRequest> RequestForRows() {
+    load_ = std::make_unique<FullLoad>(context_, table_);
+    ARROW_RETURN_NOT_OK(load_->Load(write_.next.load_bound));
+    if (has_only_load_ && !load_->has_bound()) ARROW_RETURN_NOT_OK(load_->TakeBoundFromTable());
+    return MergeRequest{.load = load_.get(),
+                        .has_loaded_rows = has_loaded_rows_,
+                        .is_load_late = is_load_late_,
+                        .load_may_follow = !write_.source.last_change_file.empty()};
+  }
+
+  Status StoreLedgers(const std::optional<DeletedRow>& deleted_last) {
+    state::Checkpoint& next = write_.next;
+    ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+    ARROW_ASSIGN_OR_RAISE(next.changes, remembered_->Store(next.generation));
+    next.has_holes = !(next.changes.empty() && next.hashed_changes.runs.empty()) &&
+                     (next.has_holes || remembered_->has_noted_holes());
+    if (load_) ARROW_RETURN_NOT_OK(load_->Store(next.generation).Value(&next.load_bound));
+    if (goes_past_deleted_row_) next.deleted_row.clear();
+    return deleted_last ? deleted_last->Store(context_, next.generation).Value(&next.deleted_row)
+                        : Status::OK();
+  }
+
+  Result<WriteResult> Commit(MergedChanges folded) {
+    if (remembered_ != nullptr) {
+      RemarkOnRawColumns();
+      ARROW_ASSIGN_OR_RAISE(const bool is_ours, CreateTableIfMissing());
+      if (!is_ours) return WriteResult{.repeated = true};
+      if (!options_.write.dry_run) ARROW_RETURN_NOT_OK(StoreLedgers(folded.deleted_last));
+    }
+    // The upsert needs their memory.
+    remembered_ = nullptr;
+    load_ = nullptr;
+    folded.deleted_last.reset();
+    FoldedRows rows(std::move(folded.rows), table_.schema.data);
+    write::WriteRequest request{write::Operation::kUpsert, options_.write, &rows};
+    request.options.bad_rows.clear();
+    request.remember_deletes = options_.remember_deletes;
+    request.is_change_stream = true;
+    ARROW_RETURN_NOT_OK(write_.seal(
+        request, [&](const scan::Snapshot& now) { return AreUntouched(folded.groups_read, now); }));
+    return write_.table.Write(std::move(request));
+  }
+
+  Result<std::optional<WriteResult>> CommitAndSettle(MergedChanges folded, int64_t input_rows) {
+    if (bad_rows_) ARROW_RETURN_NOT_OK(bad_rows_->MakeDurable());
+    Result<WriteResult> result = Commit(std::move(folded));
+    if (bad_rows_) bad_rows_->Settle(result);
+    ARROW_RETURN_NOT_OK(result);
+    result->skipped += std::max<int64_t>(input_rows - result->input_rows, 0);
+    result->input_rows = input_rows;
+    result->spilled_bytes += context_.work->spill_file().bytes_written();
+    return std::move(*result);
+  }
+
+  const BatchWrite& write_;
+  const IngestOptions& options_;
+  txn::Job job_;
+  const Context& context_;
+  std::shared_ptr<arrow::Schema> columns_;  // The table's, before. Null if it has none.
+  OpColumn op_column_;
+  std::unique_ptr<Debezium> debezium_;
+  std::optional<input::BadRows> bad_rows_;
+  EventSet lacking_;
+  scan::Snapshot table_;
+  std::unique_ptr<RememberedChanges> remembered_;
+  std::unique_ptr<FullLoad> load_;  // Null under an envelope.
+  bool has_only_load_ = false;      // Of the table, before this batch.
+  bool is_load_late_ = false;
+  bool has_loaded_rows_ = false;
+  bool goes_past_deleted_row_ = false;
+  std::mutex mutex_;  // For what follows, while events are read.
+  bool has_unchanged_ = false;
+  std::string last_position_;
+  bool ends_with_delete_ = false;
+};
+
+}  // namespace
+
+Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write) {
+  const std::shared_ptr<input::RowSource> rows = SourceOfBatch(write, {.is_stream = true});
+  write::WriteRequest request{write::Operation::kUpsert, write.options.write, rows.get()};
+  ARROW_RETURN_NOT_OK(write.seal(request, [](const scan::Snapshot&) { return true; }));
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, write.table.Write(std::move(request)));
+  if (!write.stored && result.input_rows == 0 && !result.repeated) return std::nullopt;
+  return result;
+}
+
+Result<std::optional<WriteResult>> WriteChanges(const BatchWrite& write) {
+  ARROW_ASSIGN_OR_RAISE(txn::Job job, write.table.StartJob());
+  return ChangeWrite(write, std::move(job)).Run();
+}
+
+}  // namespace weir::ingest

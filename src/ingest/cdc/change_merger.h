@@ -1,0 +1,60 @@
+#pragma once
+
+#include "ingest/cdc/event_set.h"
+#include "ingest/cdc/full_load.h"
+#include "ingest/cdc/remembered_changes.h"
+#include "scan/file_slices.h"
+#include "scan/snapshot.h"
+#include "spine/spine.h"
+#include "weir/ingest.h"
+#include "write/intake/intake.h"
+
+namespace weir::ingest {
+
+// The rows that a batch of changes comes to.
+struct MergedChanges {
+  std::shared_ptr<spine::Spine> rows;  // As versions, for an upsert in their order.
+  std::set<hudi::FileGroupId> groups_read;
+  // Then the rest is of no use, and the batch must be folded again without those events.
+  bool lacks_values = false;
+  std::optional<DeletedRow> deleted_last;  // If it was asked for, and there was such a row.
+};
+
+struct MergeRequest {
+  // Of Debezium's events.
+  bool has_positions = false;
+  bool may_have_holes = false;
+  bool may_repeat_deletes = false;
+  std::string last_delete;  // The position of the delete whose row is wanted, if any.
+  std::optional<DeletedRow> deleted_before;
+  EventSet* lacking = nullptr;  // It gets the events whose unchanged values are not to be had.
+
+  // Of rows with an op column.
+  FullLoad* load = nullptr;
+  bool has_loaded_rows = false;
+  bool is_load_late = false;  // It comes after changes.
+  bool load_may_follow = false;
+};
+
+// Folds the events of each key, with what is remembered of it and, where that matters, its stored
+// row. It tells `remembered` what is new.
+//
+// `events` has all in one shard. Their payload, and that of the result, is kNoteColumn and
+// then the columns of `table`.
+Result<MergedChanges> MergeChanges(const Context& context, const scan::Snapshot& table,
+                                   spine::Spine& events, const MergeRequest& request,
+                                   RememberedChanges& remembered);
+
+// What a table that mirrors changes must be like. It refuses one that is not.
+Result<TableOptions> OptionsForChanges(TableOptions given,
+                                       const std::optional<scan::Snapshot>& stored,
+                                       const IngestOptions& options);
+
+// Reads the live rows of the keys that `wanted` has as versions, and gives them to `take` as
+// versions whose payload is the table's data columns. Returns the groups that had some.
+Result<std::set<hudi::FileGroupId>> ReadStoredRows(const Context& context,
+                                                   const scan::Snapshot& table,
+                                                   const spine::Spine& wanted,
+                                                   const std::function<Status(Chunk)>& take);
+
+}  // namespace weir::ingest

@@ -1,0 +1,49 @@
+#include "ingest/cdc/change_merger.h"
+#include "ingest/cdc/debezium.h"
+#include "schema/column_names.h"
+
+namespace weir::ingest {
+
+Result<TableOptions> OptionsForChanges(TableOptions given,
+                                       const std::optional<scan::Snapshot>& stored,
+                                       const IngestOptions& options) {
+  if (!options.write.update_columns.empty())
+    return InvalidInput("--update-columns does not go with a stream of changes; leave it out");
+  const std::vector<std::string> key = stored ? stored->config.key : schema::StoredPaths(given.key);
+  // A delete may have only the key, and an update does not say where its row was.
+  const bool must_search = std::ranges::any_of(
+      stored ? stored->config.partition : schema::StoredPaths(given.partition_by),
+      [&](const std::string& path) { return std::ranges::count(key, path) == 0; });
+  if (must_search && (stored ? !stored->config.global_key : given.buckets.has_value())) {
+    return InvalidInput(
+        "changes may move a row to another partition, or name it by its key alone, so the table "
+        "needs a global key, ",
+        "which does not go with buckets; let ingest create a new one",
+        !stored                          ? " without --buckets"
+        : stored->config.created_by_weir ? ""
+                                         : ", or give --global-key if Spark has a global index");
+  }
+  given.global_key |= must_search;
+  if (options.envelope != Envelope::kDebezium) {
+    if (options.remember_deletes > std::chrono::seconds() &&
+        (stored ? stored->config.ordering : given.ordering_by).empty()) {
+      return InvalidInput("without an ordering column (--ordering-by), no change is older than a ",
+                          "delete; leave out --remember-deletes");
+    }
+    return given;
+  }
+  const std::vector<std::string> by_position = {kPositionColumn};
+  if (stored && stored->config.ordering != by_position) {
+    return InvalidInput(
+        "Debezium's events are ordered by their place in the log, and this table is not ordered "
+        "by ",
+        kPositionColumn, "; let ingest create a new one");
+  }
+  if (!given.ordering_by.empty() && given.ordering_by != by_position)
+    return InvalidInput(
+        "Debezium's events are ordered by their place in the log; leave out --ordering-by");
+  given.ordering_by = by_position;
+  return given;
+}
+
+}  // namespace weir::ingest

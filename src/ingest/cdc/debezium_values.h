@@ -1,0 +1,65 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <map>
+#include <set>
+
+#include "ingest/cdc/json_members.h"
+
+// The values in Debezium's events, as JSON that the reader of any JSON takes.
+namespace weir::ingest {
+
+constexpr std::string_view kDebeziumPlaceholder = "__debezium_unavailable_value";
+
+// How a column's values, or the items of its arrays, are written. Checkpoints have the numbers.
+struct Encoding {
+  enum Kind : uint8_t {
+    kPlain = 0,
+    kDecimalBytes = 1,  // In base64, without the scale.
+    kDays = 2,
+    kTimestamp = 3,
+    kTimeOfDay = 4,
+    // Of columns that have a type, in events without a schema.
+    kDecimalOrText = 5,
+    kTimestampOfNoUnit = 6,
+  };
+  Kind kind = kPlain;
+  int scale = 0;        // How many of its digits are a fraction: of a second, for a time.
+  bool is_cut = false;  // A timestamp then loses what is finer than a microsecond.
+};
+
+// By KeyOfName.
+using Encodings = std::map<std::string, Encoding, std::less<>>;
+
+// The columns of `after`, as an event's schema has them.
+struct EventSchema {
+  arrow::FieldVector fields;
+  Encodings encodings;
+  // By KeyOfName: those that may be null, and those that the database fills in by itself.
+  std::set<std::string> optional;
+  std::set<std::string> defaulted;
+
+  static Result<EventSchema> Parse(std::string_view json);
+};
+
+// For a column of that type, if nothing else tells.
+Encoding EncodingFor(const arrow::Field& field);
+
+// Whether a value of a kDecimalOrText column shows which it has.
+std::optional<Encoding::Kind> DecimalKindOf(std::string_view value);
+
+Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out);
+
+// The forms that the text for an unchanged value has in columns of different types.
+class Placeholder {
+ public:
+  explicit Placeholder(const std::string& text);
+  bool Is(std::string_view value) const;
+
+ private:
+  std::set<std::string, std::less<>> forms_;
+  size_t least_size_;
+};
+
+}  // namespace weir::ingest

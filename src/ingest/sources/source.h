@@ -1,0 +1,79 @@
+#pragma once
+
+#include <string_view>
+
+#include "input/input_file.h"
+#include "state/ingest_checkpoint.h"
+#include "storage/s3/options.h"
+#include "weir/ingest.h"
+
+namespace weir::ingest {
+
+// Where an ingest's input comes from. A source gives it as files, of which it may make its own, as
+// one for Kafka would of its messages; and says in a position how far it has come, as that would
+// with its offsets. For one thread at a time.
+class Source {
+ public:
+  struct Backlog {
+    int64_t bytes = 0;
+    bool has_ended = false;  // Nothing will join it.
+  };
+  struct Batch {
+    input::InputFiles files;  // It may have none.
+    InputFormat format = InputFormat::kDetect;
+    bool is_whole_backlog = true;
+    bool follows_only_load = false;  // The source has given files, and all were of a full load.
+    // The latest of DMS's timed names among the files that it has listed as applied.
+    std::string last_change_file;
+  };
+
+  virtual ~Source() = default;
+
+  // Whether input that was read but not committed can be read again by another process.
+  virtual bool can_replay() const = 0;
+
+  // Goes to a position that a commit has, before anything else, and again if a rival has moved it.
+  virtual Status Resume(const state::SourcePosition& position) = 0;
+
+  // Looks for input, for about `time` or until `enough_bytes` are waiting.
+  virtual Result<Backlog> Wait(std::chrono::milliseconds time, int64_t enough_bytes) = 0;
+
+  // For a source that cannot replay, when the ingest is to stop: takes in all that has been sent,
+  // without waiting, and accepts no more.
+  virtual Result<Backlog> Drain() { return Backlog(); }
+
+  // A file of the backlog that another source had, at that `position`. Empty if there is none.
+  virtual Result<std::string> FindShared(const state::SourcePosition& /*position*/) { return ""; }
+
+  // About that much from the front of the backlog, where it stays.
+  virtual Result<Batch> Peek(int64_t bytes) = 0;
+  // For the commit of that batch. It may add runs of that `generation`.
+  virtual Result<state::SourcePosition> PositionAfter(int64_t generation) = 0;
+  // That commit has happened.
+  virtual Status Advance() = 0;
+
+  // For when the ingest ends, with that `outcome`: keeps what would be lost, and returns the
+  // outcome with word of that.
+  virtual Status Close(const Status& outcome) { return outcome; }
+};
+
+// A folder or a glob, local or on S3. `is_ordered` says whether the table has an ordering column.
+Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
+                                                 const IngestOptions& options, bool is_ordered,
+                                                 const StorageOptions& storage_options);
+
+// `key` helps to find the header of CSV.
+Result<std::unique_ptr<Source>> OpenPipeSource(const Context& context, const std::string& path,
+                                               const IngestOptions& options,
+                                               std::vector<std::string> key);
+
+// How AWS DMS names its files.
+
+// As LOAD00000001, or in a parallel load SEGMENT1_LOAD00000001 or LOAD_1_00000001.
+bool IsFullLoad(std::string_view path);
+
+// The name of a file of changes, such as 20250131-093000123.csv, which sorts as DMS wrote them in
+// whatever folders. Empty for any other file.
+std::string_view TimedNameOf(std::string_view path);
+
+}  // namespace weir::ingest

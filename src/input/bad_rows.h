@@ -1,0 +1,61 @@
+#pragma once
+
+#include <arrow/util/io_util.h>
+
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "base/errors.h"
+#include "weir/results.h"
+
+namespace weir::input {
+
+struct BadRow {
+  std::string_view file;
+  const char* unit;  // "line" in text, and "row" elsewhere.
+  int64_t number;
+  std::string_view reason;
+  std::string_view text;
+
+  std::string place() const { return Concat(file, ", ", unit, " ", number); }
+};
+
+// The file to which one write adds the rows that it sets aside. Unless Settle keeps them, they are
+// taken out again when this is destroyed. Thread-safe.
+class BadRows {
+ public:
+  // Nothing is created before the first row. It throws for a URI that names no local file.
+  explicit BadRows(const std::string& path);
+  ~BadRows() { Discard(); }
+  BadRows(const BadRows&) = delete;
+  BadRows& operator=(const BadRows&) = delete;
+
+  const std::string& path() const { return path_; }
+  int64_t count() const { return count_; }
+  // For a write that is left with no rows.
+  Status AllAreBad() const { return InvalidInput("every row is bad; for one, ", example_); }
+
+  Status Add(const BadRow& row);
+  // Call it before the commit, after which the input may be gone.
+  Status MakeDurable();
+  // Keeps them, unless the write has certainly not happened, and counts them in its result.
+  void Settle(Result<WriteResult>& write);
+  void Discard();
+
+ private:
+  Status Flush();
+
+  const std::string path_;
+  std::mutex mutex_;
+  arrow::internal::FileDescriptor file_;
+  int64_t start_ = -1;  // The file's size before, if it can be cut back to that.
+  std::string unwritten_;
+  int64_t count_ = 0;
+  std::string example_;
+};
+
+// Sets the row aside, or fails for it if there is nowhere to.
+Status RejectRow(BadRows* bad_rows, const BadRow& row);
+
+}  // namespace weir::input

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/errors.h"
+#include "storage/s3/options.h"
+
+namespace weir::input {
+
+class BadRows;
+
+// What the table and the write say about the input, for its readers.
+struct InputExpectation {
+  std::shared_ptr<arrow::Schema> columns;  // Null for a new table.
+  // The key and partition fields, which say which row a row is.
+  std::vector<std::string> identity_paths;
+  std::vector<std::string> key_paths;
+  std::vector<std::string> ordering_paths;
+  // It is told of each of `columns` that some of the input lacks. Thread-safe.
+  std::function<void(const std::string& path)> note_absent;
+  // Only for a delete: the fields that it looks at. It ignores all others.
+  std::vector<std::string> delete_paths;
+
+  std::set<std::string> guessed_paths;  // Of `columns`; see write/intake/schema_change.h.
+  bool replaces_all_rows = false;
+
+  BadRows* bad_rows = nullptr;     // If null, a bad row fails the write.
+  StorageOptions storage_options;  // For input on S3.
+  // It may be called while the source reads ahead of its first split.
+  std::function<void()> note_progress;
+
+  bool ignores_other_columns() const { return !delete_paths.empty(); }
+  // Whether the write may give a column of the table any other type.
+  bool MayRetype(const std::string& column, const arrow::DataType& type) const;
+};
+
+// Rows that are objects, as in JSON, may each lack other members, which are null in their batch. A
+// reader tells those from true nulls by adding this column: a struct with a boolean for each dotted
+// path that some row lacks, true in those rows. It is never stored.
+constexpr const char* kMissingMembersColumn = "_weir_missing";
+
+}  // namespace weir::input

@@ -1,0 +1,51 @@
+#include "weir/input.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/local_path.h"
+#include "input/file_source.h"
+#include "input/input_paths.h"
+#include "storage/s3/s3_storage.h"
+
+namespace weir {
+namespace {
+
+class ReaderSource : public input::RowSource {
+ public:
+  explicit ReaderSource(std::shared_ptr<arrow::RecordBatchReader> reader)
+      : reader_(std::move(reader)) {}
+
+  Result<std::optional<input::InputSplit>> NextSplit() override {
+    if (reader_ == nullptr) return std::nullopt;
+    return input::InputSplit{
+        .name = "input", .batches = std::exchange(reader_, nullptr), .has_foreign_batches = true};
+  }
+
+ private:
+  Status Prepare(const Context& /*context*/,
+                 const input::InputExpectation& /*expectation*/) override {
+    return reader_ != nullptr ? Status::OK() : InvalidInput("the input's reader is null");
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> reader_;
+};
+
+}  // namespace
+
+Input Input::FromReader(std::shared_ptr<arrow::RecordBatchReader> reader) {
+  return Input(std::make_shared<ReaderSource>(std::move(reader)));
+}
+
+Input Input::FromFiles(std::vector<std::string> paths, InputOptions options) {
+  auto find = [paths = std::move(paths)](const Context& context,
+                                         const input::InputExpectation& expected) {
+    std::vector<std::string> places = paths;
+    for (std::string& place : places) {
+      if (!IsS3Uri(place)) place = OrThrow(LocalPath(place));
+    }
+    return input::InputPaths(context, expected.storage_options).Expand(places);
+  };
+  return Input(input::MakeFileSource(std::move(find), std::move(options)));
+}
+
+}  // namespace weir

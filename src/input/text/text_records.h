@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+
+#include "input/text/text_blocks.h"
+#include "input/text/text_column.h"
+
+namespace weir::input {
+
+// Warnings of which one of each topic is enough. Thread-safe.
+class TextWarnings {
+ public:
+  void Add(const std::string& topic, std::string message);
+  std::vector<std::string> Take();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::string> by_topic_;
+};
+
+// Turns a JSON record into any number of rows, each an object on a line of its own, which it
+// appends. For one thread.
+using Unwrapper = std::function<Status(std::string_view padded, std::string& rows)>;
+
+// The records of one block, which must outlive it. Errors name the column, but not the line.
+class TextRecords {
+ public:
+  virtual ~TextRecords() = default;
+
+  // Returns false at the end. What follows is about the record that it has gone to.
+  virtual bool Next() = 0;
+  virtual std::string_view text() const = 0;
+
+  virtual Status Observe(ShapeGuess& row, const Whereabouts& where) = 0;
+
+  // Which of the row's columns the records have.
+  virtual Result<std::vector<const ColumnPlan*>> ColumnsOf(const ColumnPlan& row) const = 0;
+  // `rows` has those. After a failure it must be truncated.
+  virtual Status AppendTo(TextColumn& rows, const Whereabouts& where) = 0;
+};
+
+std::unique_ptr<TextRecords> CsvRecordsOf(const TextBlock& block, const InputOptions& options,
+                                          TextWarnings& warnings, arrow::MemoryPool* pool);
+
+// `unwrap` may be empty.
+std::unique_ptr<TextRecords> JsonRecordsOf(const TextBlock& block, Unwrapper unwrap,
+                                           MemoryBudget& budget);
+
+}  // namespace weir::input

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "hudi/metadata/metadata_record.h"
+#include "hudi/timeline/commit_metadata.h"
+#include "txn/job.h"
+
+// Tells Hudi's metadata table, if the table has one, what an action has done to its files. The
+// config and the timeline must have been read under the table's lock.
+namespace weir::metadata {
+
+// By partition.
+using FileChanges = std::map<std::string, hudi::Listing>;
+
+FileChanges FilesRemoved(const hudi::FilesByPartition& files);
+
+// Must come before the action at `instant` completes. It replaces what an earlier run has recorded.
+Status RecordInMetadata(txn::Job& job, const hudi::TableConfig& config,
+                        const hudi::Timeline& timeline, const std::string& instant,
+                        const FileChanges& changes);
+
+// What does the same for writes, rollbacks and restores.
+const txn::Participant& AsParticipant();
+
+}  // namespace weir::metadata

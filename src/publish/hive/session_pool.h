@@ -1,0 +1,48 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "publish/hive/catalog.h"
+
+namespace weir::hive {
+
+// Lends out a bounded number of sessions, which it makes when they are first needed. Thread-safe.
+class SessionPool {
+ public:
+  // Gives the session back when it is destroyed, which must be before the pool is.
+  using Loan = std::unique_ptr<Session, std::function<void(Session*)>>;
+
+  // `make` must not wait. A size below 1 is refused.
+  static Result<std::unique_ptr<SessionPool>> Make(int size, std::function<Session()> make);
+  ~SessionPool() { Close(); }
+  SessionPool(const SessionPool&) = delete;
+  SessionPool& operator=(const SessionPool&) = delete;
+
+  int size() const { return static_cast<int>(slots_.size()); }
+
+  // Waits while all are lent, and fails once the pool is closed. It gives the first that is free,
+  // so calls that overlap no other all get the same session.
+  Result<Loan> Borrow();
+
+  // Ends each session now, or when it comes back. It may be called again.
+  void Close();
+
+ private:
+  struct Slot {
+    std::optional<Session> session;
+    bool is_lent = false;
+  };
+
+  SessionPool(int size, std::function<Session()> make) : make_(std::move(make)), slots_(size) {}
+  void TakeBack(Slot& slot);
+
+  const std::function<Session()> make_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Slot> slots_;
+  bool is_closed_ = false;
+};
+
+}  // namespace weir::hive

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+
+#include "publish/hive/catalog.h"
+#include "scan/snapshot.h"
+
+namespace weir::hive {
+
+// How far a table of the catalog has been synced. The parameters are Hudi's.
+struct SyncTimes {
+  std::string instant;     // The greatest of any commit.
+  std::string completion;  // Likewise, but older releases of Hudi store none.
+
+  static SyncTimes Of(const hudi::Timeline& timeline);
+  static SyncTimes In(const Parameters& parameters);
+  Parameters ToParameters() const;
+  auto operator<=>(const SyncTimes&) const = default;
+};
+
+// By their paths from the table's folder.
+struct Folders {
+  std::set<std::string> live;  // Each has a current file group.
+  std::set<std::string> gone;
+  std::set<std::string> undecided;  // Only an unfinished or a later write has files there.
+};
+
+// What storage says about the partitions of a snapshot. Each answer is worked out once, and lives
+// as long as this does.
+class StoredPartitions {
+ public:
+  StoredPartitions(const Context& context, const scan::Snapshot& snapshot)
+      : context_(context), snapshot_(snapshot), memory_(*context.budget) {}
+
+  Result<const Folders*> All();
+
+  // False if that commit has been archived or was another table's, or a restore has followed it.
+  bool CanGoOnFrom(const SyncTimes& times) const;
+  // Those that have been written, emptied or removed. It lists only those of the last two kinds.
+  Result<const Folders*> ChangedSince(const SyncTimes& times);
+
+  // Charges the budget for the plan and the report that so many partitions need.
+  Status Reserve(size_t partitions);
+
+ private:
+  // Null stands for all.
+  Status List(const std::set<std::string>* folders, Folders& found);
+
+  const Context& context_;
+  const scan::Snapshot& snapshot_;
+  Reservation memory_;
+  std::optional<Folders> all_;
+  std::map<SyncTimes, Folders> changed_;
+};
+
+}  // namespace weir::hive

@@ -1,0 +1,216 @@
+#include "publish/hive/table_sync.h"
+
+#include <array>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "publish/hive/hive_text.h"
+#include "publish/hive/partition_plan.h"
+#include "publish/hive/registration.h"
+#include "publish/hive/unfinished_marks.h"
+#include "weir/table.h"
+
+namespace weir::hive {
+namespace {
+
+struct ChangeKind {
+  const char* doing;
+  std::vector<std::string> SyncedTable::* names;
+};
+// By PartitionChange.
+constexpr std::array<ChangeKind, 4> kChangeKinds = {
+    {{"dropping partitions", &SyncedTable::dropped},
+     {"moving partitions", &SyncedTable::moved},
+     {"adding partitions", &SyncedTable::added},
+     {"touching partitions", &SyncedTable::touched}}};
+
+// Also if we cannot tell.
+bool MayHoldATable(const std::string& location, const TableOptions& access) {
+  const Result<Table> table = Table::Open(location, access);
+  return !table.ok() || !Is(ErrorKind::kNotFound, table->Settings().status());
+}
+
+class TableSyncer {
+ public:
+  TableSyncer(Client& client, const Context& context, const scan::Snapshot& snapshot,
+              const SyncPolicy& policy, const SyncOptions& options, const SyncRun& run)
+      : client_(client),
+        context_(context),
+        run_(run),
+        snapshot_(snapshot),
+        policy_(policy),
+        options_(options),
+        stored_(context, snapshot),
+        is_live_(!options.dry_run && options.script.empty()) {}
+
+  // Empty if the table is missing. Fails if it is not ours to change.
+  Result<std::optional<TableDefinition>> Find(const TableDefinition& wanted) {
+    if (!client_.can_read()) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(auto found, client_.Read(&CatalogReader::FindTable, wanted.name));
+    if (!found) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(const TableChange change, ChangeBetween(*found, wanted));
+    if (!change.location || options_.take_over ||
+        (options_.full && !MayHoldATable(found->location, run_.access))) {
+      return found;
+    }
+    return InvalidInput(
+        "it is registered for ", found->location, ", not ", wanted.location,
+        "; choose another --name, or run `weir sync` with --full if that table has moved ",
+        "here, or with --take-over if this copy is to replace it");
+  }
+
+  Status Sync(const TableDefinition& wanted, std::optional<TableDefinition> found,
+              SyncedTable& report) {
+    if (!found) {
+      report.created = true;
+      ARROW_RETURN_NOT_OK(Create(wanted));
+      // A rival sync may have come first.
+      if (is_live_) ARROW_RETURN_NOT_OK(Find(wanted).Value(&found));
+    }
+    const TableDefinition table = found.value_or(wanted);
+    ARROW_ASSIGN_OR_RAISE(TableChange change, ChangeBetween(table, wanted));
+    if (const Status alterable = CheckAlterable(table, wanted); !alterable.ok()) {
+      return Recreate(table, wanted, alterable, report);
+    }
+    const SyncTimes times = SyncTimes::In(table.parameters);
+    UnfinishedMarks marks(table.parameters, run_.id, context_.clock->Now());
+    const bool is_vouched_for = marks.empty() && stored_.CanGoOnFrom(times);
+    const bool goes_on = is_vouched_for && !options_.full && !run_.compares_all && !change.location;
+    TableDefinition changed = Changed(table, change);
+    changed.location = wanted.location;  // In our spelling.
+    ARROW_ASSIGN_OR_RAISE(
+        const PartitionPlan plan,
+        PlanPartitions(client_, stored_, snapshot_.config, policy_,
+                       {changed, found.has_value(), goes_on ? std::optional(times) : std::nullopt,
+                        options_.full}));
+    report.full = plan.is_full;
+    report.altered = PartsOf(change);
+
+    const bool may_undo = plan.changes.contains(PartitionChange::kDrop) ||
+                          plan.changes.contains(PartitionChange::kMove);
+    if (may_undo || (is_vouched_for && plan.is_full && !plan.changes.empty())) {
+      ARROW_RETURN_NOT_OK(client_.Write(&CatalogWriter::AlterTable, table,
+                                        TableChange{.parameters = marks.MarkOwn()}));
+    }
+    if (!client_.can_read())
+      change = {.columns = wanted.columns, .changes_types = true, .parameters = wanted.parameters};
+    if (!PartsOf(change).empty()) {
+      const Status status = client_.Write(&CatalogWriter::AlterTable, table, change);
+      if (Is(ErrorKind::kUnsupported, status) && !report.created)
+        return Recreate(table, wanted, status, report);
+      ARROW_RETURN_NOT_OK(status);
+    }
+    ARROW_RETURN_NOT_OK(Apply(changed, plan, report));
+    const bool may_have_undone = may_undo && is_live_ && snapshot_.IsOutdated(context_);
+    return Finish(changed, times, may_have_undone ? std::vector<std::string>() : marks.Removable());
+  }
+
+ private:
+  static TableDefinition Changed(TableDefinition table, const TableChange& change) {
+    table.columns = change.columns.value_or(table.columns);
+    table.input_format = change.input_format.value_or(table.input_format);
+    for (const auto& [key, value] : change.serde_parameters) table.serde_parameters[key] = value;
+    return table;
+  }
+
+  Status Finish(const TableDefinition& table, const SyncTimes& stored,
+                std::vector<std::string> marks) {
+    const SyncTimes now = SyncTimes::Of(snapshot_.timeline);
+    TableChange change{.removed_parameters = std::move(marks)};
+    if (!now.instant.empty() && now != stored) change.parameters = now.ToParameters();
+    if (!client_.can_read() || (change.parameters.empty() && change.removed_parameters.empty()))
+      return Status::OK();
+    return client_.Write(&CatalogWriter::AlterTable, table, change);
+  }
+
+  Status Create(const TableDefinition& table) {
+    if (!has_database_ && client_.can_read()) {
+      ARROW_ASSIGN_OR_RAISE(has_database_, client_.Read(&CatalogReader::HasDatabase));
+      if (!has_database_ && !policy_.creates_database) {
+        return InvalidInput("the database does not exist; create it, or set ",
+                            "hoodie.datasource.hive_sync.auto_create_database=true");
+      }
+    }
+    if (!has_database_ && policy_.creates_database) {
+      ARROW_RETURN_NOT_OK(client_.Write(&CatalogWriter::CreateDatabase));
+    }
+    has_database_ = true;
+    return client_.Write(&CatalogWriter::CreateTable, table);
+  }
+
+  Status Recreate(const TableDefinition& table, const TableDefinition& wanted,
+                  const Status& refusal, SyncedTable& report) {
+    if (!policy_.recreates_table) {
+      return Unsupported(
+          refusal.message(), "; to drop and register it again, which keeps its files but ",
+          "not its grants, set hoodie.datasource.hive_sync.recreate_table_on_error=true");
+    }
+    Log(LogLevel::kInfo, Concat(report.name, " is registered anew: ", refusal.message()));
+    ARROW_RETURN_NOT_OK(client_.Write(&CatalogWriter::DropTable, table));
+    return Sync(wanted, std::nullopt, report);
+  }
+
+  Status Apply(const TableDefinition& table, const PartitionPlan& plan, SyncedTable& report) {
+    for (const auto& [change, partitions] : plan.changes) {
+      const ChangeKind& kind = kChangeKinds.at(static_cast<size_t>(change));
+      ARROW_RETURN_NOT_OK(At(kind.doing, client_.ChangePartitions(table, change, partitions)));
+      if (change == PartitionChange::kDrop && is_live_ && client_.may_skip_drops()) {
+        ARROW_RETURN_NOT_OK(CheckDropped(table, partitions));
+      }
+      for (const Partition& partition : partitions) {
+        (report.*kind.names).push_back(PartitionName(table, partition.values));
+      }
+    }
+    return Status::OK();
+  }
+
+  Status CheckDropped(const TableDefinition& table, const std::vector<Partition>& dropped) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<Values> left,
+                          client_.Read(&CatalogReader::ListPartitions, table));
+    std::ranges::sort(left);
+    for (const Partition& partition : dropped) {
+      if (!std::ranges::binary_search(left, partition.values)) continue;
+      return Unsupported("Hive has not dropped the partition ",
+                         Quoted(PartitionName(table, partition.values)),
+                         "; sync once through the metastore, at thrift://HOST:PORT");
+    }
+    return Status::OK();
+  }
+
+  Client& client_;
+  const Context& context_;
+  const SyncRun& run_;
+  const scan::Snapshot& snapshot_;
+  const SyncPolicy& policy_;
+  const SyncOptions& options_;
+  StoredPartitions stored_;
+  const bool is_live_;  // What is written shows in the catalog.
+  bool has_database_ = false;
+};
+
+}  // namespace
+
+Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& context,
+                                              const scan::Snapshot& snapshot,
+                                              const SyncPolicy& policy, const SyncOptions& options,
+                                              const SyncRun& run) {
+  ARROW_ASSIGN_OR_RAISE(const std::string database, DatabaseFor(snapshot.config, policy));
+  std::string location = context.storage->UriOf("");
+  while (location.ends_with('/')) location.pop_back();
+  ARROW_ASSIGN_OR_RAISE(const auto wanted, DefinitionsFor(snapshot, policy, location));
+  TableSyncer syncer(client, context, snapshot, policy, options, run);
+  std::vector<SyncedTable> reports(wanted.size());
+  std::vector<std::optional<TableDefinition>> found(wanted.size());
+  // So that a name which is taken stops the sync before it changes anything.
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    reports[i].name = Concat(database, ".", wanted[i].name);
+    ARROW_ASSIGN_OR_RAISE(found[i], At(reports[i].name, syncer.Find(wanted[i])));
+  }
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const Status status = syncer.Sync(wanted[i], std::move(found[i]), reports[i]);
+    ARROW_RETURN_NOT_OK(At(reports[i].name, status));
+  }
+  return reports;
+}
+
+}  // namespace weir::hive

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "publish/hive/client.h"
+#include "scan/snapshot.h"
+
+namespace weir::hive {
+
+// What is the same in all rounds of one sync.
+struct SyncRun {
+  std::string id;       // Unique to it.
+  TableOptions access;  // To the place that the catalog has for the table, if that is another.
+  bool compares_all = false;  // All partitions, since their names may have to change.
+};
+
+// Brings the catalog's tables for `snapshot` up to it, whatever back end the client has.
+Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& context,
+                                              const scan::Snapshot& snapshot,
+                                              const SyncPolicy& policy, const SyncOptions& options,
+                                              const SyncRun& run);
+
+}  // namespace weir::hive

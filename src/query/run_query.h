@@ -1,0 +1,31 @@
+#pragma once
+
+#include "query/pushed_reader.h"
+#include "query/sources.h"
+#include "sql/bind/parameters.h"
+
+namespace weir::query {
+
+// A query over the snapshots that were current when it was made. Copies share them.
+class PlannedQuery {
+ public:
+  static Result<PlannedQuery> Make(const std::string& sql, const sql::Catalog::Find& find,
+                                   const Sources::Open& open, arrow::MemoryPool* pool);
+
+  const sql::QueryPlan& plan() const { return *plan_; }
+
+  // Works it out on this thread and those of the context. It throws what fails.
+  void Answer(const Context& context, const Push& push) const;
+
+  // Whether it only filters and projects the rows of one table. Then it can also be run as tasks,
+  // with that table's context.
+  bool is_row_by_row() const;
+  const Context& context_of_table() const { return sources_->used().begin()->second.context(); }
+  Result<scan::ReadTasks> Tasks(const Context& context) const;
+
+ private:
+  std::shared_ptr<Sources> sources_;
+  std::shared_ptr<const sql::QueryPlan> plan_;
+};
+
+}  // namespace weir::query

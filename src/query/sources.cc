@@ -1,0 +1,166 @@
+#include "query/sources.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "engine/engine.h"
+#include "hudi/archive/archive.h"
+#include "hudi/timeline/instant_time.h"
+#include "scan/changes/change_feed.h"
+#include "scan/table_scan.h"
+#include "txn/job.h"
+
+namespace weir::query {
+namespace {
+
+ColumnPtr WeightsFor(const Chunk& chunk, bool has_kinds, arrow::MemoryPool* pool) {
+  std::shared_ptr<arrow::Buffer> buffer =
+      OrThrow(arrow::AllocateBuffer(RowCount(chunk) * static_cast<int64_t>(sizeof(int64_t)), pool));
+  auto* weights = buffer->mutable_data_as<int64_t>();
+  std::fill_n(weights, RowCount(chunk), 1);
+  const Strings kinds = has_kinds ? Strings(*chunk[0]) : Strings();
+  for (int64_t row = 0; has_kinds && row < RowCount(chunk); ++row) {
+    if (kinds[row] == "delete" || kinds[row] == "update_before") weights[row] = -1;
+  }
+  return arrow::ArrayData::Make(arrow::int64(), RowCount(chunk), {nullptr, std::move(buffer)}, 0);
+}
+
+}  // namespace
+
+Result<TableSource> TableSource::Load(const engine::Engine& table, bool needs_position) {
+  TableSource source(table);
+  source.context_ = table.context().WithWorkspace();
+  ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> snapshot,
+                        scan::Snapshot::Load(source.context_));
+  if (!snapshot) return hudi::NoSuchTable(*source.context_.storage);
+  ARROW_RETURN_NOT_OK(scan::CheckMergeable(source.context_, snapshot->config));
+  if (snapshot->schema.data->num_fields() == 0)
+    return InvalidInput("it has no columns yet; use it after its first commit");
+  std::vector<hudi::Instant> commits = snapshot->timeline.Commits();
+  source.position_.since = scan::NextSince(source.context_, *snapshot);
+  source.snapshot_ = std::move(*snapshot);
+  if (needs_position && source.position_.since.empty()) {
+    ARROW_ASSIGN_OR_RAISE(scan::TimeRange all,
+                          scan::TimeRange::Load(source.context_, source.snapshot_, {},
+                                                /*always_with_commits=*/false));
+    commits.clear();
+    if (all.count > 0) commits = {all.writes().back().instant};
+    source.position_.since = all.next_since;
+    source.snapshot_ = std::move(all.end);
+  }
+  if (!commits.empty())
+    source.position_ = {source.position_.since, commits.back().time,
+                        commits.back().completion_time};
+  return source;
+}
+
+Status TableSource::CheckHad(const Position& position) const {
+  const hudi::Instant* write = snapshot_.timeline.FindWrite(position.instant);
+  bool has_it = position.instant.empty() ||
+                (write != nullptr && write->completion_time == position.completion_time);
+  if (!has_it && write == nullptr) {
+    ARROW_RETURN_NOT_OK(hudi::ScanArchive(
+        context_, snapshot_.config, position.instant,
+        [&](const hudi::Instant& archived) -> hudi::RecordVisitor {
+          has_it |= archived.time == position.instant && archived.completion_time <= position.since;
+          return nullptr;
+        }));
+  }
+  if (has_it) return Status::OK();
+  return MakeError(
+      ErrorKind::kHistoryGone,
+      Concat("it has been restored or replaced, and no longer has the commit ", position.instant));
+}
+
+Status TableSource::StartFrom(const Position& from) {
+  gives_changes_ = true;
+  if (from.instant == position_.instant && from.completion_time == position_.completion_time) {
+    position_ = from;
+    return Status::OK();
+  }
+  ARROW_RETURN_NOT_OK(CheckHad(from));
+  return scan::TimeRange::Load(context_, snapshot_, {.since = from.since, .until = position_.since},
+                               /*always_with_commits=*/true)
+      .Value(&range_);
+}
+
+// A read has at least one column.
+std::string TableSource::CheapestColumn(const sql::Plan& scan) const {
+  if (const std::set<std::string> tested = scan.filter.Paths(); !tested.empty())
+    return *tested.begin();
+  const arrow::FieldVector& fields = snapshot_.schema.data->fields();
+  const auto fixed = std::ranges::find_if(
+      fields, [](const auto& field) { return arrow::is_fixed_width(*field->type()); });
+  return (fixed != fields.end() ? *fixed : fields[0])->name();
+}
+
+Status TableSource::CheckChanges(const sql::Plan& scan) const {
+  return range_ ? scan::ReadNetChanges(context_, *range_, {}, scan.filter).status() : Status::OK();
+}
+
+ReadOptions TableSource::OptionsOf(const sql::Plan& scan) const {
+  ReadOptions options;
+  for (const auto& [id, name] : scan.column_names) options.columns.push_back(name);
+  if (options.columns.empty()) options.columns = {CheapestColumn(scan)};
+  return options;
+}
+
+Result<scan::ReadTasks> TableSource::TasksOf(const sql::Plan& scan, const Context& context) const {
+  ARROW_ASSIGN_OR_RAISE(scan::ScanPlan plan,
+                        scan::PlanScan(context, snapshot_, OptionsOf(scan), scan.filter));
+  return scan::TasksOfScan(context, std::move(plan), {});
+}
+
+Delta TableSource::DeltaOf(const sql::Plan& scan, const Chunk& chunk) const {
+  Delta delta{.weights = WeightsFor(chunk, gives_changes_, context_.pool())};
+  for (int i = gives_changes_ ? 1 : 0; const auto& [id, name] : scan.column_names)
+    delta.columns[id] = chunk[i++];
+  return delta;
+}
+
+int64_t TableSource::Scan(const sql::Plan& scan, const Sink& sink) const {
+  if (gives_changes_ && !range_) return 0;
+  const Context own = table_.ForReading();
+  const auto reader =
+      range_ ? OrThrow(scan::ReadNetChanges(own, *range_, OptionsOf(scan), scan.filter))
+             : scan::ReadInParallel(own, OrThrow(TasksOf(scan, own)));
+  int64_t rows = 0;
+  while (const auto batch = OrThrow(reader->Next())) {
+    if (batch->num_rows() == 0) continue;
+    rows += batch->num_rows();
+    sink(DeltaOf(scan, batch->column_data()));
+  }
+  return rows;
+}
+
+Result<sql::Catalog::Find> FindAmong(const std::vector<std::string>& names) {
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(ToLower(name)).second)
+      return InvalidInput("two tables are named ", Quoted(name), ", if case is ignored");
+  }
+  return sql::Catalog::Among(names);
+}
+
+Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog::Find& find,
+                                     const Open& open, bool needs_positions,
+                                     arrow::MemoryPool* pool) {
+  const auto columns_of = [&](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
+    if (!used_.contains(name)) {
+      ARROW_ASSIGN_OR_RAISE(const engine::Engine table, At("table " + name, open(name)));
+      ARROW_ASSIGN_OR_RAISE(TableSource source,
+                            At("table " + name, TableSource::Load(table, needs_positions)));
+      used_.emplace(name, std::move(source));
+    }
+    return used_.at(name).snapshot().schema.data;
+  };
+  return sql::PlanQuery(sql, {find, columns_of}, pool);
+}
+
+Circuit::Scanner Sources::scanner() {
+  return [this](const sql::Plan& scan, const Sink& sink) {
+    rows_read_ += used_.at(scan.table).Scan(scan, sink);
+  };
+}
+
+}  // namespace weir::query

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "scan/parallel_reader.h"
+#include "scan/time_range.h"
+#include "weir/options.h"
+
+namespace weir::scan {
+
+// See Table::Changes.
+Result<ReadTasks> TasksOfChanges(const Context& context, Snapshot latest,
+                                 const ReadOptions& options);
+
+// Changes that add up to the same, in any order, and perhaps without rows that have come and gone.
+// Only the kind of change is before the columns, under a name that no table's column has. The
+// context is as for ReadInParallel.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadNetChanges(Context context, TimeRange range,
+                                                                 const ReadOptions& options,
+                                                                 const sql::Predicate& filter);
+
+}  // namespace weir::scan

@@ -1,0 +1,212 @@
+#include "scan/changes/slice_changes.h"
+
+#include <arrow/array/util.h>
+#include <arrow/scalar.h>
+
+#include <array>
+
+#include "scan/changes/row_diff.h"
+#include "scan/slice/key_spans.h"
+#include "scan/slice/log_merge.h"
+#include "scan/slice/slice_reader.h"
+#include "spine/spine.h"
+
+namespace weir::scan {
+namespace {
+
+using Stream = std::unique_ptr<ChunkStream>;
+using Blocks = std::vector<LocatedBlock>;
+
+// A set of keys in fixed memory, which may hold some that were never added.
+class KeySieve {
+ public:
+  explicit KeySieve(const Context& context)
+      : context_(context),
+        bits_(MakePoolVector<uint8_t>(context.pool(), context.sizes().chunk / 2 + 1)) {}
+
+  void Add(std::string_view key) { arrow::bit_util::SetBit(bits_.data(), BitOf(key)); }
+
+  Result<Chunk> Keep(const Chunk& versions) const {
+    const Strings keys(*versions[hudi::kKeyColumn]);
+    Picks picks(context_.pool());
+    for (int64_t row = 0; row < RowCount(versions); ++row) {
+      if (arrow::bit_util::GetBit(bits_.data(), BitOf(keys[row]))) picks.Add(0, row);
+    }
+    if (picks.rows() == 0) return Chunk{versions[0]->Slice(0, 0)};
+    return Gather(std::array{&versions}, picks, *context_.executor, context_.pool());
+  }
+
+ private:
+  int64_t BitOf(std::string_view key) const {
+    return static_cast<int64_t>(std::hash<std::string_view>()(key) % (8 * bits_.size()));
+  }
+
+  const Context& context_;
+  PoolVector<uint8_t> bits_;
+};
+
+class ChangeReader {
+ public:
+  ChangeReader(const Context& context, const GroupStep& step, const Selection& query)
+      : context_(context),
+        step_(step),
+        query_(query),
+        snapshot_(step.after.snapshot),
+        rule_(snapshot_.merge_rule()) {}
+
+  Result<Stream> Read() {
+    const std::optional<FileSlice>& before = step_.before.slice;
+    const std::optional<FileSlice>& after = step_.after.slice;
+    const auto base_of = [](const std::optional<FileSlice>& slice) {
+      return slice && slice->base ? slice->base->name.ToString() : "";
+    };
+    const bool only_appends = before && after && base_of(before) == base_of(after);
+    ARROW_ASSIGN_OR_RAISE(new_blocks_, BlocksOf(step_.after));
+    if (only_appends) {
+      std::ranges::remove_copy_if(new_blocks_, std::back_inserter(old_blocks_),
+                                  [&](const LocatedBlock& located) { return IsOwn(located); });
+    } else {
+      ARROW_ASSIGN_OR_RAISE(old_blocks_, BlocksOf(step_.before));
+    }
+    ARROW_RETURN_NOT_OK(Project());
+    Result<Stream> changes = Stream(new EmptyStream());
+    if (only_appends && after) {
+      changes = DiffTouchedKeys(*after);
+    } else if (before && after) {
+      changes = DiffWhole(*before, *after);
+    } else if (after) {
+      changes = Label(*after, new_blocks_, "insert");
+    } else if (before) {
+      changes = Label(*before, old_blocks_, "delete");
+    }
+    ARROW_RETURN_NOT_OK(changes);
+    return MakeStream([kept = projection_, rows = std::move(*changes)] { return rows->Next(); });
+  }
+
+ private:
+  Result<Blocks> BlocksOf(const GroupStep::State& state) const {
+    return state.slice ? LiveBlocks(context_, state.snapshot, *state.slice) : Blocks();
+  }
+
+  bool IsOwn(const LocatedBlock& located) const {
+    return step_.instants.contains(located.block.Header(hudi::LogHeaderKey::kInstant));
+  }
+
+  // A row that is carried over keeps its sequence number. Without that, or where a late partial
+  // update can change a row under its old number, the values themselves must be compared.
+  Status Project() {
+    std::vector<std::string> identity = {schema::kSequenceColumn, schema::kCommitTimeColumn};
+    if (!snapshot_.config.has_meta_columns ||
+        std::ranges::any_of(new_blocks_, &LocatedBlock::is_partial)) {
+      std::ranges::copy(snapshot_.schema.data->field_names(), std::back_inserter(identity));
+    }
+    std::vector<std::string> payload = query_.columns();
+    for (size_t i = 0; i < payload.size(); ++i)
+      layout_.output.push_back(rule_.first_payload_column() + i);
+    if (!step_.before.slice || !step_.after.slice) identity.resize(payload.empty() ? 1 : 0);
+    for (const std::string& name : identity) {
+      const size_t index = std::ranges::find(payload, name) - payload.begin();
+      if (index == payload.size()) payload.push_back(name);
+      layout_.identity.push_back(rule_.first_payload_column() + index);
+    }
+    ARROW_ASSIGN_OR_RAISE(Projection projection, Projection::Make(snapshot_, payload));
+    ARROW_ASSIGN_OR_RAISE(projection, projection.InPartition(snapshot_.config, step_.partition));
+    projection_ = std::make_shared<const Projection>(std::move(projection));
+    return Status::OK();
+  }
+
+  Result<Stream> ReadWhole(const FileSlice& slice, const Blocks& blocks,
+                           hudi::VersionMerger::Output output) const {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<BaseFile> file, OpenBase(context_, slice, query_));
+    if (file && blocks.empty() && output == hudi::VersionMerger::Output::kPayload) {
+      return file->ReadPayload(*projection_);
+    }
+    const auto open_base = [&] {
+      return file ? file->ReadSorted(*projection_, context_.sizes().chunk)
+                  : Stream(new EmptyStream());
+    };
+    return MergeLogs(context_, rule_, *projection_,
+                     {.blocks = blocks, .open_base = open_base, .output = output});
+  }
+
+  // All rows of a group that is new, or has been replaced.
+  Result<Stream> Label(const FileSlice& slice, const Blocks& blocks, const char* kind) const {
+    ARROW_ASSIGN_OR_RAISE(Stream rows,
+                          ReadWhole(slice, blocks, hudi::VersionMerger::Output::kPayload));
+    return MapChunks(std::move(rows),
+                     [kind, columns = layout_.output.size(),
+                      pool = context_.pool()](Chunk chunk) -> Result<Chunk> {
+                       ARROW_ASSIGN_OR_RAISE(const auto kinds,
+                                             arrow::MakeArrayFromScalar(arrow::StringScalar(kind),
+                                                                        RowCount(chunk), pool));
+                       chunk.resize(columns);
+                       chunk.insert(chunk.begin(), kinds->data());
+                       return chunk;
+                     });
+  }
+
+  Result<Stream> DiffWhole(const FileSlice& before, const FileSlice& after) const {
+    ARROW_ASSIGN_OR_RAISE(Stream old_rows,
+                          ReadWhole(before, old_blocks_, hudi::VersionMerger::Output::kVersions));
+    ARROW_ASSIGN_OR_RAISE(Stream new_rows,
+                          ReadWhole(after, new_blocks_, hudi::VersionMerger::Output::kVersions));
+    return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
+  }
+
+  // Only the keys in the writes' own blocks can have changed. Others that slip through the sieve,
+  // or lose their base rows, do so on both sides alike.
+  Result<Stream> DiffTouchedKeys(const FileSlice& slice) const {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<BaseFile> file, OpenBase(context_, slice, query_));
+    KeySieve sieve(context_);
+    std::optional<KeySpans> spans;
+    if (file) spans.emplace(*file, context_.pool());
+    ARROW_RETURN_NOT_OK(ForEachChunkOfTouchedKeys([&](const Chunk& versions) {
+      const Strings keys(*versions[hudi::kKeyColumn]);
+      for (int64_t row = 0; row < RowCount(versions); ++row) sieve.Add(keys[row]);
+      return spans ? spans->Require(*versions[hudi::kKeyColumn]) : Status::OK();
+    }));
+    const auto keep = [&](const Chunk& versions) { return sieve.Keep(versions); };
+    spine::Spine base_rows(/*supersedes=*/nullptr, context_.work);
+    if (file && spans) {
+      ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadSpans(*projection_, spans->Spans()));
+      ARROW_RETURN_NOT_OK(base_rows.InsertAll(*MapChunks(std::move(all), keep)));
+    }
+    const auto read = [&](const Blocks& blocks) {
+      return MergeLogs(context_, rule_, *projection_,
+                       {.blocks = blocks,
+                        .screen = keep,
+                        .open_base = [&] { return base_rows.Scan(0, context_.sizes().chunk); },
+                        .output = hudi::VersionMerger::Output::kVersions});
+    };
+    ARROW_ASSIGN_OR_RAISE(Stream old_rows, read(old_blocks_));
+    ARROW_ASSIGN_OR_RAISE(Stream new_rows, read(new_blocks_));
+    return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
+  }
+
+  Status ForEachChunkOfTouchedKeys(const std::function<Status(const Chunk&)>& visit) const {
+    Blocks own = new_blocks_;
+    std::erase_if(own, [&](const LocatedBlock& located) { return !IsOwn(located); });
+    ARROW_ASSIGN_OR_RAISE(Projection keys_only, Projection::Make(snapshot_, {}));
+    ARROW_ASSIGN_OR_RAISE(keys_only, keys_only.InPartition(snapshot_.config, step_.partition));
+    return ForEachChunk(*ReadBlocks(context_, own, keys_only, context_.sizes().chunk), visit);
+  }
+
+  const Context& context_;
+  const GroupStep& step_;
+  const Selection& query_;
+  const Snapshot& snapshot_;
+  hudi::MergeRule rule_;
+  Blocks old_blocks_;
+  Blocks new_blocks_;
+  std::shared_ptr<const Projection> projection_;
+  DiffLayout layout_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<ChunkStream>> ReadSliceChanges(const Context& context, const GroupStep& step,
+                                                      const Selection& query) {
+  return ChangeReader(context, step, query).Read();
+}
+
+}  // namespace weir::scan

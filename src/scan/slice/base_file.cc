@@ -1,0 +1,203 @@
+#include "scan/slice/base_file.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/iterator.h>
+#include <parquet/metadata.h>
+#include <parquet/schema.h>
+#include <parquet/statistics.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "hudi/base_file/statistics.h"
+#include "spine/spine.h"
+
+namespace weir::scan {
+namespace {
+
+class BaseFileStream : public ChunkStream {
+ public:
+  BaseFileStream(std::shared_ptr<arrow::RecordBatchReader> batches, const Projection& projection,
+                 bool as_versions, std::string description, arrow::MemoryPool* pool)
+      : batches_(std::move(batches)),
+        projection_(projection),
+        as_versions_(as_versions),
+        description_(std::move(description)),
+        pool_(pool) {}
+
+  Result<std::optional<Chunk>> Next() override { return InTableFile(description_, Convert()); }
+
+ private:
+  Result<std::optional<Chunk>> Convert() {
+    ARROW_ASSIGN_OR_RAISE(auto batch, batches_->Next());
+    if (batch == nullptr) return std::nullopt;
+    if (as_versions_) return projection_.ToVersions(*batch, /*from_log=*/false, pool_);
+    return projection_.ToPayload(*batch, pool_);
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> batches_;
+  const Projection& projection_;
+  bool as_versions_;
+  std::string description_;
+  arrow::MemoryPool* pool_;
+};
+
+// As ParquetFile::Read, but if both the key and its twin are wanted, one array serves for both.
+Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingTwin(
+    const pq::ParquetFile& file, const std::string& twin, const std::vector<int>& row_groups,
+    const arrow::Schema& wanted, int64_t batch_bytes) {
+  const int position = wanted.GetFieldIndex(twin);
+  const auto field = file.schema()->GetFieldByName(twin);
+  const auto key = file.schema()->GetFieldByName(schema::kRecordKeyColumn);
+  if (position < 0 || field == nullptr || key == nullptr || field == key ||
+      !field->type()->Equals(key->type()) || wanted.GetFieldIndex(schema::kRecordKeyColumn) < 0) {
+    return file.Read(row_groups, wanted, batch_bytes);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto others, wanted.RemoveField(position));
+  // What follows may well copy the two apart, so the batches allow for the twin.
+  ARROW_ASSIGN_OR_RAISE(auto decoded, file.Read(row_groups, *others, batch_bytes / 4 * 3));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, decoded->schema()->AddField(0, field));
+  const int key_column = decoded->schema()->GetFieldIndex(schema::kRecordKeyColumn);
+  const auto next = [decoded, schema, key_column]() -> Result<std::shared_ptr<arrow::RecordBatch>> {
+    ARROW_ASSIGN_OR_RAISE(auto batch, decoded->Next());
+    if (batch == nullptr) return batch;
+    Chunk columns = batch->column_data();
+    columns.insert(columns.begin(), batch->column_data(key_column));
+    return arrow::RecordBatch::Make(schema, batch->num_rows(), std::move(columns));
+  };
+  return arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(next), schema);
+}
+
+Status CompareWithKey(const pq::ParquetFile& file, const std::string& twin, int64_t batch_bytes) {
+  const auto field = file.schema()->GetFieldByName(twin);
+  const auto key = file.schema()->GetFieldByName(schema::kRecordKeyColumn);
+  if (field == nullptr || key == nullptr) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto batches,
+                        file.Read(file.AllRowGroups(), arrow::Schema({key, field}), batch_bytes));
+  for (const auto& batch : *batches) {
+    ARROW_RETURN_NOT_OK(batch);
+    if (!(*batch)->column(0)->Equals((*batch)->column(1)))
+      return Corrupt("its column ", Quoted(twin), " does not have the rows' keys");
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
+                                const DataFile& base) {
+  BaseFile opened;
+  opened.context_ = &context;
+  opened.description_ = context.storage->Describe(slice.PathOf(base));
+  ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
+  ARROW_ASSIGN_OR_RAISE(
+      opened.file_,
+      InTableFile(opened.description_,
+                  pq::ParquetFile::Open(std::move(file), context.work, context.remote_fetcher())));
+  opened.row_groups_ = opened.file_.AllRowGroups();
+  opened.keys_ = hudi::KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(),
+                                       base.name.ToString());
+  return opened;
+}
+
+int64_t BaseFile::rows() const { return file_.metadata().num_rows(); }
+
+std::optional<std::pair<std::string, std::string>> BaseFile::KeyRangeOf(int row_group) const {
+  const int key_column = file_.metadata().schema()->ColumnIndex(schema::kRecordKeyColumn);
+  if (key_column < 0) return std::nullopt;
+  const auto statistics =
+      file_.metadata().RowGroup(row_group)->ColumnChunk(key_column)->statistics();
+  if (statistics == nullptr || !statistics->HasMinMax()) return std::nullopt;
+  return std::pair(statistics->EncodeMin(), statistics->EncodeMax());
+}
+
+Result<std::vector<pq::BoundedSpan>> BaseFile::KeyRangesOfPages(int row_group) const {
+  const int key_column = file_.metadata().schema()->ColumnIndex(schema::kRecordKeyColumn);
+  if (key_column < 0) return std::vector<pq::BoundedSpan>();
+  return InTableFile(description_, file_.PagesOf(row_group, key_column));
+}
+
+Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) const {
+  const auto [begin, end] = keys_.RowsInRange(keys, count);
+  if (begin == end) return std::vector<int>();
+  Reservation filter_memory(*context_->budget);
+  ARROW_RETURN_NOT_OK(filter_memory.Resize(keys_.bloom_filter_bytes));
+  ARROW_ASSIGN_OR_RAISE(
+      const std::optional<bloom::BloomFilter> filter,
+      At(description_, hudi::ReadBloomFilter(file_.metadata().key_value_metadata().get())));
+  // One key that passes settles a row group, so most are never tested.
+  constexpr int64_t kKeysAtOnce = 64;
+  constexpr uint8_t kUntested = 2;
+  auto maybe = MakePoolVector<uint8_t>(context_->pool(), end, filter ? kUntested : 1);
+  const auto passes = [&](int64_t row) {
+    if (maybe[row] == kUntested) {
+      filter->Test(keys, row, std::span(maybe).subspan(row, std::min(kKeysAtOnce, end - row)));
+    }
+    return maybe[row] == 1;
+  };
+  std::vector<int> row_groups = row_groups_;
+  std::erase_if(row_groups, [&](int row_group) {
+    const auto range = KeyRangeOf(row_group);
+    const int64_t first = range ? keys.Seek(range->first, begin, end) : begin;
+    const int64_t last = range ? keys.Seek(range->second + '\0', first, end) : end;
+    return std::ranges::none_of(std::views::iota(first, last), passes);
+  });
+  return row_groups;
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadPayload(const Projection& projection) const {
+  return Read(projection, /*as_versions=*/false, row_groups_, context_->sizes().chunk);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& projection,
+                                                            int row_group) const {
+  // Chunks that stay in the processor's cache, since the caller looks at few of their rows.
+  return Read(projection, /*as_versions=*/true, {row_group}, context_->sizes().chunk / 8);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection& projection) const {
+  return Read(projection, /*as_versions=*/true, row_groups_, context_->sizes().run);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSpans(const Projection& projection,
+                                                         std::vector<pq::RowSpan> spans) const {
+  return Stream(
+      file_.ReadSpans(std::move(spans), projection.columns_to_read(), context_->sizes().run),
+      projection, /*as_versions=*/true);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
+                                                          int64_t chunk_bytes) const {
+  if (keys_.sorted) return Read(projection, /*as_versions=*/true, row_groups_, chunk_bytes);
+  ARROW_ASSIGN_OR_RAISE(const auto rows, ReadAllVersions(projection));
+  spine::Spine spine(/*supersedes=*/nullptr, context_->work);
+  ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
+  return spine.Scan(0, chunk_bytes);
+}
+
+Status BaseFile::CheckSparedParts() const {
+  ARROW_RETURN_NOT_OK(At(description_, file_.VerifyPageIndex()));
+  const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
+  return At(description_, Blame(ErrorKind::kCorrupt, same));
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
+                                                    const std::vector<int>& row_groups,
+                                                    int64_t chunk_bytes) const {
+  return Stream(as_versions ? ReadSparingTwin(file_, keys_.twin, row_groups,
+                                              projection.columns_to_read(), chunk_bytes)
+                            : hudi::ReadSparingConstants(file_, row_groups, *projection.payload(),
+                                                         chunk_bytes, context_->pool()),
+                projection, as_versions);
+}
+
+Result<std::unique_ptr<ChunkStream>> BaseFile::Stream(
+    Result<std::shared_ptr<arrow::RecordBatchReader>> batches, const Projection& projection,
+    bool as_versions) const {
+  ARROW_ASSIGN_OR_RAISE(auto opened, InTableFile(description_, std::move(batches)));
+  return std::make_unique<BaseFileStream>(std::move(opened), projection, as_versions, description_,
+                                          context_->pool());
+}
+
+}  // namespace weir::scan

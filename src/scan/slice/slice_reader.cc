@@ -1,0 +1,118 @@
+#include "scan/slice/slice_reader.h"
+
+#include "codec/parquet/memory.h"
+#include "hudi/base_file/statistics.h"
+#include "scan/slice/log_merge.h"
+#include "scan/slice/skipped_row_groups.h"
+
+namespace weir::scan {
+namespace {
+
+// The row groups whose statistics allow a row to pass.
+std::vector<int> MatchingRowGroups(const BaseFile& file, const hudi::TableConfig& config,
+                                   const Selection& query) {
+  std::vector<int> row_groups = file.row_groups();
+  std::erase_if(row_groups, [&](int row_group) {
+    sql::KnownBounds known;
+    for (const auto& [path, type] : query.tested()) {
+      if (config.drops_partition_columns && std::ranges::count(config.partition, path) > 0)
+        continue;
+      known[path] = hudi::BoundsOfColumn(file.parquet(), row_group, path, *type);
+    }
+    return !sql::MayHold(query.filter(), known);
+  });
+  return row_groups;
+}
+
+// A log record that passes the filter may yet lose to a base row that does not.
+Status RequireRivals(const Context& context, const Selection& query, hudi::MergeRule rule,
+                     const Chunk& versions, SkippedRowGroups& skipped) {
+  if (skipped.empty()) return Status::OK();
+  const Chunk payload(versions.begin() + static_cast<int64_t>(rule.first_payload_column()),
+                      versions.end());
+  ARROW_ASSIGN_OR_RAISE(const Picks passing, query.Matches(payload, context.pool()));
+  const Strings keys(*versions[hudi::kKeyColumn]);
+  for (const Pick& range : passing.ranges()) {
+    for (uint32_t row = range.row; row < range.row + range.count; ++row) {
+      if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) skipped.Require(keys[row]);
+    }
+  }
+  return Status::OK();
+}
+
+Result<std::unique_ptr<ChunkStream>> ReadRows(const Context& context, const Snapshot& snapshot,
+                                              const FileSlice& slice, const Selection& query,
+                                              const Projection& projection) {
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
+  ARROW_ASSIGN_OR_RAISE(std::optional<BaseFile> file, OpenBase(context, slice, query));
+  LogMerge merge{.blocks = blocks,
+                 .open_base = [] { return std::unique_ptr<ChunkStream>(new EmptyStream()); }};
+  if (!file) return MergeLogs(context, snapshot.merge_rule(), projection, merge);
+
+  // A partial update makes rows that neither it nor the base file has.
+  SkippedRowGroups skipped(*file, merge.has_partial_updates()
+                                      ? file->row_groups()
+                                      : MatchingRowGroups(*file, snapshot.config, query));
+  if (blocks.empty()) {
+    skipped.Apply();
+    return file->ReadPayload(projection);
+  }
+  merge.screen = [&](Chunk versions) -> Result<Chunk> {
+    ARROW_RETURN_NOT_OK(RequireRivals(context, query, snapshot.merge_rule(), versions, skipped));
+    return versions;
+  };
+  merge.open_base = [&] {
+    skipped.Apply();
+    return file->ReadSorted(projection, context.sizes().chunk);
+  };
+  return MergeLogs(context, snapshot.merge_rule(), projection, merge);
+}
+
+}  // namespace
+
+Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice& slice,
+                                         const Selection& query) {
+  if (!slice.base) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(BaseFile file, BaseFile::Open(context, slice, *slice.base));
+  if (const std::optional<KeyFilter>& wanted = query.keys()) {
+    ARROW_ASSIGN_OR_RAISE(auto row_groups, file.RowGroupsFor(wanted->keys(), wanted->count()));
+    file.Narrow(std::move(row_groups));
+  }
+  return file;
+}
+
+Result<std::unique_ptr<ChunkStream>> ReadSlice(const Context& context, const Snapshot& snapshot,
+                                               const FileSlice& slice, const Selection& query,
+                                               const Projection& projection) {
+  ARROW_ASSIGN_OR_RAISE(Projection own,
+                        projection.InPartition(snapshot.config, slice.group.partition));
+  auto kept = std::make_shared<const Projection>(std::move(own));
+  ARROW_ASSIGN_OR_RAISE(auto rows, ReadRows(context, snapshot, slice, query, *kept));
+  return MakeStream(
+      [kept, output = query.Apply(context, std::move(rows))] { return output->Next(); });
+}
+
+Result<std::unique_ptr<ChunkStream>> MergeSlice(const Context& context, const Snapshot& snapshot,
+                                                const FileSlice& slice,
+                                                const Projection& projection,
+                                                hudi::VersionMerger::Output output) {
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
+  const auto open_base = [&]() -> Result<std::unique_ptr<ChunkStream>> {
+    if (!slice.base) return std::make_unique<EmptyStream>();
+    ARROW_ASSIGN_OR_RAISE(const BaseFile file, BaseFile::Open(context, slice, *slice.base));
+    return file.ReadSorted(projection, context.sizes().chunk);
+  };
+  return MergeLogs(context, snapshot.merge_rule(), projection,
+                   {.blocks = blocks, .open_base = open_base, .output = output});
+}
+
+int64_t SliceReaderBytes(const Context& context, const Snapshot& snapshot) {
+  // The footer of a base file has an entry for each column of each row group.
+  constexpr int64_t kBytesPerLeaf = 24 * kKiB;
+  const int leaves = pq::CountLeaves(arrow::StructType(snapshot.schema.stored->fields()));
+  const WorkSizes& sizes = context.sizes();
+  return (sizes.task / 4 * 3) + (leaves * kBytesPerLeaf) +
+         (context.storage->is_object_store() ? sizes.fetch : 0);
+}
+
+}  // namespace weir::scan

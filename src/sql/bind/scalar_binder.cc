@@ -1,0 +1,267 @@
+#include "sql/bind/scalar_binder.h"
+
+#include <arrow/array/array_nested.h>
+#include <arrow/array/util.h>
+
+#include "base/text.h"
+#include "schema/column_names.h"
+#include "sql/functions/casts.h"
+#include "sql/functions/functions.h"
+#include "sql/prune/value.h"
+
+namespace weir::sql {
+namespace {
+
+ExprPtr BindLiteral(const Builder& builder, const Syntax& node) {
+  switch (node.kind) {
+    case Syntax::kNull:
+      return builder.Null(arrow::null());
+    case Syntax::kBoolean:
+      return builder.Exact(node.text == "true" ? 1 : 0, arrow::boolean());
+    case Syntax::kNumber:
+      return builder.Cast(builder.Text(node.text), TypeOfNumber(node.text));
+    case Syntax::kDate:
+      return builder.Cast(builder.Text(node.text), arrow::date32());
+    case Syntax::kTimestamp:
+      return builder.Cast(builder.Text(node.text), TimestampType());
+    case Syntax::kBytes: {
+      const Fit bytes = FitLiteral(node.kind, node.text, *arrow::binary()).ValueOr(Fit());
+      if (!bytes.floor) builder.Fail("bytes are pairs of hexadecimal digits, such as X'00FF'");
+      return builder.Text(std::get<std::string>(*bytes.floor), arrow::binary());
+    }
+    default:
+      return builder.Text(node.text);
+  }
+}
+
+// What the files have may be in milliseconds, or without a zone.
+ExprPtr InUsualType(const Builder& builder, const ExprPtr& value) {
+  if (value->type->id() == arrow::Type::FIXED_SIZE_BINARY)
+    return builder.Cast(value, arrow::binary());
+  return value->type->id() == arrow::Type::TIMESTAMP ? builder.Cast(value, TimestampType()) : value;
+}
+
+ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string& name) {
+  const arrow::FieldVector& fields = parent->type->fields();
+  auto found = std::ranges::find_if(
+      fields, [&](const auto& field) { return IsSameName(field->name(), name); });
+  if (found == fields.end()) {
+    found = std::ranges::find_if(
+        fields, [&](const auto& field) { return schema::IsSameName(field->name(), name); });
+  }
+  if (parent->type->id() != arrow::Type::STRUCT || found == fields.end()) {
+    builder.Fail(Concat(*parent->type, " has no field ", Quoted(name),
+                        DidYouMean(name, arrow::Schema(fields).field_names())));
+  }
+  const auto kernel = [index = static_cast<int>(found - fields.begin())](
+                          const Chunk& operands, int64_t /*rows*/, const TypePtr& /*type*/,
+                          arrow::MemoryPool* pool) {
+    const auto field = arrow::StructArray(operands[0]).GetFlattenedField(index, pool);
+    OrThrow(field.status());
+    return (*field)->data();
+  };
+  return builder.Call("." + (*found)->name(), (*found)->type(), {parent}, kernel);
+}
+
+[[noreturn]] void FailForName(const Builder& builder, const Scope& scope,
+                              const std::vector<std::string>& path) {
+  constexpr size_t kMostNames = 40;
+  const auto is_of_table = [&](const ScopeColumn& column) {
+    return path.size() > 1 && IsSameName(column.table, path[0]);
+  };
+  const bool has_table = std::ranges::any_of(scope, is_of_table);
+  std::vector<std::string> names;
+  for (const ScopeColumn& column : scope) {
+    if (!has_table || is_of_table(column))
+      names.push_back(path.size() > 1 ? Concat(column.table, ".", column.name) : column.name);
+  }
+  const std::string typed = Join(path, ".");
+  const std::string hint = DidYouMean(typed, names);
+  if (names.size() > kMostNames) {
+    names.resize(kMostNames);
+    names.emplace_back("...");
+  }
+  builder.Fail(Concat("there is no column ", Quoted(typed), " here", hint,
+                      "; a text goes in single quotes",
+                      names.empty() ? "" : ", and the columns are ", Join(names, ", ")));
+}
+
+std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope,
+                                   std::string_view table,
+                                   const std::function<bool(const ScopeColumn&)>& has_name) {
+  std::optional<size_t> found;
+  for (size_t i = 0; i < scope.size(); ++i) {
+    if ((table.empty() ? scope[i].needs_table : !IsSameName(scope[i].table, table)) ||
+        !has_name(scope[i]))
+      continue;
+    if (found && scope[*found].table == scope[i].table)
+      builder.Fail("two columns have this name; rename one with AS");
+    if (found)
+      builder.Fail(Concat("this may be ", scope[*found].table, ".", scope[*found].name, " or ",
+                          scope[i].table, ".", scope[i].name, "; say which"));
+    found = i;
+  }
+  return found;
+}
+
+const char* OperatorName(Syntax::Kind kind) {
+  constexpr std::array kNames = {"not", "and", "or", "<", "in", "is null", "like"};
+  return kNames.at(kind - Syntax::kNot);
+}
+
+}  // namespace
+
+bool IsSameName(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && (left == right || ToLower(left) == ToLower(right));
+}
+
+std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
+                                 std::string_view name) {
+  const std::optional<size_t> found =
+      FindColumnBy(builder, scope, table,
+                   [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
+  if (found) return found;
+  return FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {
+    return !column.is_computed && schema::IsSameName(column.name, name);
+  });
+}
+
+ExprPtr Binding::NewColumn(const TypePtr& type, size_t offset) {
+  Spend(offset);
+  query_.types.push_back(type);
+  return ColumnExpr(static_cast<ColumnId>(query_.types.size() - 1), type, offset);
+}
+
+void Binding::Spend(size_t offset, int64_t steps) {
+  constexpr int64_t kMostSteps = 200'000;
+  steps_ += steps;
+  if (steps_ > kMostSteps)
+    At(offset).Fail("the query is too large: written out, it has more than 200,000 parts");
+}
+
+ExprPtr ScalarBinder::Bind(const Syntax& node) const {
+  binding.Spend(node.offset);
+  const Builder builder = binding.At(node.offset);
+  if (node.is_literal()) return BindLiteral(builder, node);
+  if (node.kind == Syntax::kColumn) return BindColumn(node);
+  if (node.kind == Syntax::kStar) builder.Fail("* can be only in SELECT or count(*)");
+  if (node.kind == Syntax::kInterval)
+    builder.Fail("an interval can only be added to a date or timestamp, or taken from one");
+  if (node.kind != Syntax::kCast) return BindCall(node);
+  const TypePtr type = TypeNamed(node.path);
+  if (type == nullptr) {
+    builder.Fail(
+        "the type must be BOOLEAN, INT, BIGINT, FLOAT, DOUBLE, DECIMAL(p, s) of up to 38 digits, "
+        "STRING, BINARY, DATE or TIMESTAMP");
+  }
+  binding.SuggestType(node.operands[0], type);
+  return builder.Cast(Bind(node.operands[0]), type);
+}
+
+ExprPtr ScalarBinder::Use(const ScopeColumn& column, size_t offset,
+                          std::span<const std::string> fields) const {
+  const Builder builder = binding.At(offset);
+  Expr here = *column.value;
+  here.offset = offset;
+  ExprPtr value = Seal(std::move(here));
+  for (const std::string& field : fields) value = FieldOf(builder, value, field);
+  return InUsualType(builder, value);
+}
+
+ExprPtr ScalarBinder::BindColumn(const Syntax& node) const {
+  const Builder builder = binding.At(node.offset);
+  const std::vector<std::string>& path = node.path;
+  binding.Spend(node.offset, std::ssize(scope) / 64);
+  std::optional<size_t> found =
+      path.size() > 1 ? FindColumn(builder, scope, path[0], path[1]) : std::nullopt;
+  const size_t used = found ? 2 : 1;
+  if (!found) found = FindColumn(builder, scope, "", path[0]);
+  if (found) return Use(scope[*found], node.offset, std::span(path).subspan(used));
+  for (size_t i = 0; aliases != nullptr && path.size() == 1 && i < aliases->size(); ++i) {
+    const SelectItem& item = (*aliases)[i];
+    if (item.has_alias && IsSameName(item.name, path[0]))
+      return ScalarBinder{binding, scope, aggregates}.Bind(item.value);
+  }
+  for (const char* word : {"current_date", "current_timestamp"}) {
+    if (IsSameName(path[0], word)) return Apply(builder, word, {});
+  }
+  FailForName(builder, scope, path);
+}
+
+ExprPtr ScalarBinder::BindCall(const Syntax& node) const {
+  const Builder builder = binding.At(node.offset);
+  const std::string name = node.kind == Syntax::kCall ? node.text : OperatorName(node.kind);
+  for (const char* aggregate : {"count", "sum", "avg", "min", "max"}) {
+    if (name == aggregate) return BindAggregate(node);
+  }
+  if (node.is_distinct) builder.Fail("DISTINCT can be only in count");
+  for (size_t i = 0; node.operands.size() == 2 && i < 2; ++i) {
+    const Syntax& interval = node.operands[i];
+    if (interval.kind != Syntax::kInterval || !(name == "+" || (name == "-" && i == 1))) continue;
+    const std::optional<int32_t> count = ParseNumber<int32_t>(interval.text);
+    if (!count) binding.At(interval.offset).Fail("an interval has a whole number of its unit");
+    return AddInterval(builder, Bind(node.operands[1 - i]),
+                       builder.Exact(name == "+" ? *count : -Int128{*count}, arrow::int64()),
+                       interval.path[0]);
+  }
+  Exprs operands;
+  for (const Syntax& operand : node.operands) operands.push_back(Bind(operand));
+  const auto typed = std::ranges::find_if(
+      operands, [](const ExprPtr& each) { return each->type->id() != arrow::Type::NA; });
+  if (typed != operands.end() &&
+      (node.kind != Syntax::kCall || name.size() == 1 || name == "coalesce")) {
+    for (const Syntax& operand : node.operands) binding.SuggestType(operand, (*typed)->type);
+  }
+  return Apply(builder, name, std::move(operands));
+}
+
+ExprPtr ScalarBinder::BindAggregate(const Syntax& node) const {
+  const Builder builder = binding.At(node.offset);
+  const std::string& name = node.text;
+  if (aggregates == nullptr)
+    builder.Fail("an aggregate can be only in SELECT, HAVING or ORDER BY, and not within another");
+  if (node.operands.size() != 1) builder.Fail(name + " takes 1 argument");
+  if (name == "count" && node.operands[0].kind == Syntax::kStar)
+    return Aggregated(Aggregate::kCount, nullptr, arrow::int64(), node.offset);
+  ExprPtr argument = ScalarBinder{binding, scope}.Bind(node.operands[0]);
+  if (name == "count") {
+    return Aggregated(node.is_distinct ? Aggregate::kCountDistinct : Aggregate::kCount,
+                      node.is_distinct ? builder.AsKey(argument) : builder.Typed(argument),
+                      arrow::int64(), node.offset);
+  }
+  if (name == "min" || name == "max") {
+    argument = builder.UnifyToCompare({argument})[0];
+    return Aggregated(name == "min" ? Aggregate::kMin : Aggregate::kMax, argument, argument->type,
+                      node.offset);
+  }
+  if (node.is_distinct)
+    builder.Fail("DISTINCT can be only in count; use a subquery with SELECT DISTINCT");
+  if (argument->type->id() == arrow::Type::NA) argument = builder.Null(arrow::int32());
+  if (!IsNumber(*argument->type))
+    builder.Fail(Concat(name, " needs a number, not ", *argument->type, "; CAST it"));
+  TypePtr type = IsExactNumber(*argument->type)
+                     ? arrow::decimal128(kMaxDigits, FractionDigitsOf(*argument->type))
+                     : arrow::float64();
+  if (name == "sum" && IsWhole(*argument->type)) type = arrow::int64();
+  ExprPtr sum = Aggregated(Aggregate::kSum, argument, type, node.offset);
+  return name == "sum"
+             ? sum
+             : Apply(builder, "/",
+                     {sum, Aggregated(Aggregate::kCount, argument, arrow::int64(), node.offset)});
+}
+
+ExprPtr ScalarBinder::Aggregated(Aggregate::Function function, const ExprPtr& argument,
+                                 const TypePtr& type, size_t offset) const {
+  constexpr size_t kMostAggregates = 2000;
+  const auto identity = [](const ExprPtr& value) { return value ? value->identity : 0; };
+  for (const Aggregate& known : *aggregates) {
+    if (known.function == function && identity(known.argument) == identity(argument) &&
+        known.result->type->Equals(*type))
+      return known.result;
+  }
+  if (aggregates->size() == kMostAggregates)
+    binding.At(offset).Fail("a SELECT may have 2,000 aggregates");
+  return aggregates->emplace_back(function, argument, binding.NewColumn(type, offset)).result;
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "sql/bind/builder.h"
+#include "sql/parse/select.h"
+#include "sql/plan/plan.h"
+
+// Gives names their meaning, and expressions their types. Bad SQL is thrown.
+namespace weir::sql {
+
+struct ScopeColumn {
+  std::string table;
+  std::string name;
+  ExprPtr value;
+  bool needs_table = false;  // USING has made another stand for it.
+  bool is_in_star = true;
+  bool is_computed = false;  // Its name is an alias or an expression, and has no other spelling.
+};
+using Scope = std::vector<ScopeColumn>;
+
+// What binding one query shares.
+class Binding {
+ public:
+  Binding(QueryPlan& query, arrow::MemoryPool* pool) : query_(query), pool_(pool) {}
+
+  Builder At(size_t offset) const { return {query_.sql, offset, pool_}; }
+  ExprPtr NewColumn(const TypePtr& type, size_t offset);
+  void SuggestType(const Syntax& operand, const TypePtr& type) {
+    if (operand.kind == Syntax::kNull) query_.types_of_nulls[operand.offset] = type;
+  }
+  // Call it for each step of the work. WITH and aliases let a short text stand for a huge query.
+  void Spend(size_t offset, int64_t steps = 1);
+
+ private:
+  QueryPlan& query_;
+  arrow::MemoryPool* pool_;
+  int64_t steps_ = 0;
+};
+
+struct ScalarBinder {
+  Binding& binding;
+  const Scope& scope;
+  // Where they are null, aggregates are refused, and a name that no column has is an error.
+  std::vector<Aggregate>* aggregates = nullptr;
+  const std::vector<SelectItem>* aliases = nullptr;
+
+  ExprPtr Bind(const Syntax& node) const;
+  ExprPtr BindCondition(const Syntax& node) const {
+    return binding.At(node.offset).Condition(Bind(node));
+  }
+  // A column, as it is used at `offset`.
+  ExprPtr Use(const ScopeColumn& column, size_t offset,
+              std::span<const std::string> fields = {}) const;
+
+ private:
+  ExprPtr BindColumn(const Syntax& node) const;
+  ExprPtr BindCall(const Syntax& node) const;
+  ExprPtr BindAggregate(const Syntax& node) const;
+  ExprPtr Aggregated(Aggregate::Function function, const ExprPtr& argument, const TypePtr& type,
+                     size_t offset) const;
+};
+
+bool IsSameName(std::string_view left, std::string_view right);
+
+// The place of the one column with that name, and that table if it is not empty. Fails if there are
+// more. If none has the name, it may be a stored column's as the input had it.
+std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
+                                 std::string_view name);
+
+}  // namespace weir::sql

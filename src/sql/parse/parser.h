@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/parse/tokens.h"
+
+namespace weir::sql {
+
+// Of operators within operators, as in a + b + c. AND and OR count once however many there are.
+constexpr int kMaxHeight = 300;
+
+// A SQL expression as it was written, before its names and types are known.
+struct Syntax {
+  enum Kind : uint8_t {
+    kColumn,
+    // Literals, which have `text`.
+    kNull,
+    kBoolean,
+    kNumber,
+    kString,
+    kDate,
+    kTimestamp,
+    kBytes,
+    // Operators, which have `operands`. The other comparisons and BETWEEN are made of these.
+    kNot,
+    kAnd,
+    kOr,
+    kLess,
+    kIn,  // The first equals one of the others.
+    kIsNull,
+    kLike,  // The value, the pattern and perhaps the escape character.
+    // Filters have none of these.
+    kCall,      // A function or another operator, which `text` names in lower case.
+    kCast,      // To the type in `path`: its name, and then its numbers.
+    kInterval,  // Its `text` is a number, and its `path` a unit.
+    kStar,      // As in count(*).
+  };
+
+  Kind kind = kNull;
+  size_t offset = 0;  // In the SQL.
+  std::string text;
+  std::vector<std::string> path;  // Of a column, and the fields within it.
+  std::vector<Syntax> operands;
+  bool is_distinct = false;  // As in count(DISTINCT x).
+  int height = 1;
+
+  bool is_literal() const { return kind >= kNull && kind <= kBytes; }
+};
+
+// Takes as many tokens as make an expression.
+Result<Syntax> ParseExpression(Tokens& tokens);
+
+}  // namespace weir::sql

@@ -1,0 +1,107 @@
+#include "sql/plan/plan.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "sql/bind/query_binder.h"
+
+namespace weir::sql {
+namespace {
+
+// Raise it when an operator's state, or a function's result for some value, changes. Raise the
+// manifest's version with it, or this release would rebuild what the later one has built.
+constexpr int kSemanticsVersion = 1;
+
+// Names columns by where their values come from. Their numbers change when a table gains a column
+// that is not used.
+class Describer {
+ public:
+  explicit Describer(const QueryPlan& query) : query_(query) {}
+
+  uint64_t Of(const Plan& plan) {
+    std::string text = Concat(static_cast<int>(plan.kind), " ", plan.table, " ", Of(plan.filter));
+    for (const PlanPtr& input : plan.inputs) text += Concat(" input ", Of(*input));
+    if (plan.kind == Plan::kScan) ++scans_;
+    for (const auto& [column, name] : plan.column_names)
+      text += Name(column, Concat(scans_, " ", name));
+    for (const auto& [column, value] : plan.computed) text += Name(column, Concat(Of(*value)));
+    for (const auto& [function, argument, result] : plan.aggregates) {
+      text += Name(result->column,
+                   Concat(static_cast<int>(function), " of ", argument ? Of(*argument) : 0));
+    }
+    for (const Exprs* values : {&plan.conditions, &plan.keys[0], &plan.keys[1]}) {
+      for (const ExprPtr& value : *values) text += Concat(" ", Of(*value));
+      text += ";";
+    }
+    for (const ColumnId column : plan.columns) text += Concat(" ", names_[column]);
+    return Hash64(text);
+  }
+
+ private:
+  std::string Name(ColumnId column, const std::string& origin) {
+    return Concat(" ", names_[column] = Hash64(Concat(origin, " ", *query_.types[column])));
+  }
+
+  uint64_t Of(const Expr& value) {
+    if (value.kind == Expr::kColumn) return names_[value.column];
+    if (value.kind == Expr::kConstant) return value.identity;
+    std::string text = Concat(static_cast<int>(value.kind), " ", value.name, " ", *value.type);
+    for (const ExprPtr& operand : value.operands) text += Concat(" ", Of(*operand));
+    return Hash64(text);
+  }
+
+  // Its values follow from the SQL and the types.
+  static uint64_t Of(const Predicate& filter) {
+    std::string text = Concat(static_cast<int>(filter.kind));
+    for (const auto& [path, type] : filter.columns) text += Concat(" ", path, " ", *type);
+    for (const Predicate& operand : filter.operands) text += Concat(" ", Of(operand));
+    return Hash64(text);
+  }
+
+  const QueryPlan& query_;
+  std::map<ColumnId, uint64_t> names_;
+  int scans_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<arrow::Schema> QueryPlan::schema() const {
+  arrow::FieldVector fields;
+  for (const Output& output : outputs)
+    fields.push_back(arrow::field(output.name, types[output.column]));
+  return arrow::schema(std::move(fields));
+}
+
+uint64_t QueryPlan::Fingerprint() const {
+  return Hash64(Concat(kSemanticsVersion, sql, schema()->ToString(), Describer(*this).Of(*root)));
+}
+
+Catalog::Find Catalog::Among(std::vector<std::string> names) {
+  return [names = std::move(names)](const std::string& text) -> Result<std::string> {
+    for (const std::string& name : names) {
+      if (ToLower(name) == ToLower(text)) return name;
+    }
+    return InvalidInput("there is no table ", Quoted(text), DidYouMean(text, names),
+                        "; give it with --table ", text, "=PATH",
+                        names.empty() ? "" : ", or use one of ", Join(names, ", "));
+  };
+}
+
+Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
+                            arrow::MemoryPool* pool) {
+  ARROW_ASSIGN_OR_RAISE(const QuerySyntax syntax, At("the SQL", ParseQuery(sql)));
+  Status of_table;
+  const Catalog watched{catalog.find, [&](const std::string& name) {
+                          auto columns = catalog.columns_of(name);
+                          of_table = columns.status();
+                          return columns;
+                        }};
+  Result<QueryPlan> plan = Guarded([&]() -> Result<QueryPlan> {
+    QueryPlan bound = BindQuery(sql, syntax, watched, pool);
+    Optimize(bound, pool);
+    return bound;
+  });
+  ARROW_RETURN_NOT_OK(of_table);
+  return At("the SQL", std::move(plan));
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "sql/functions/expression.h"
+#include "sql/prune/predicate.h"
+
+namespace weir::sql {
+
+struct Plan;
+using PlanPtr = std::shared_ptr<Plan>;
+
+struct Computed {
+  ColumnId column;
+  ExprPtr value;
+};
+
+struct Aggregate {
+  enum Function : uint8_t { kCount, kCountDistinct, kSum, kMin, kMax };
+
+  Function function;
+  ExprPtr argument;  // Null for count(*).
+  ExprPtr result;    // A column.
+};
+
+// A step of a query. It makes a bag of rows out of those of its inputs.
+struct Plan {
+  enum Kind : uint8_t {
+    kScan,
+    kOneRow,
+    kFilter,
+    kProject,
+    kAggregate,
+    kUnion,  // Its inputs all give the same columns.
+    kInnerJoin,
+    kLeftJoin,
+  };
+
+  Kind kind;
+  size_t offset = 0;  // In the SQL.
+  std::vector<PlanPtr> inputs;
+  std::set<ColumnId> columns;  // That it gives.
+
+  // Of a filter. Before it is optimized, also of a join, and an inner one has any number of inputs.
+  Exprs conditions;
+  // Of a projection, or the groups of an aggregate.
+  std::vector<Computed> computed;
+  std::vector<Aggregate> aggregates;
+
+  // Of a join: for each input, values that must equal the other's.
+  std::array<Exprs, 2> keys;
+  bool may_lack_keys = false;  // Where it is joined, CROSS JOIN has been asked for.
+
+  // Of a scan.
+  std::string table;
+  std::map<ColumnId, std::string> column_names;
+  Predicate filter;
+};
+
+struct QueryPlan {
+  struct Output {
+    std::string name;
+    ColumnId column;
+    size_t offset;
+  };
+  struct Order {
+    ColumnId column;
+    bool descending;
+    bool nulls_first;
+  };
+
+  std::string sql;
+  arrow::DataTypeVector types;  // By column.
+  PlanPtr root;
+  std::vector<Output> outputs;
+  std::set<std::string> tables;  // That it reads.
+
+  // By the offsets of bare NULLs: the type that their place suggests.
+  std::map<size_t, TypePtr> types_of_nulls;
+
+  std::vector<Order> order_by;
+  std::optional<int64_t> limit;
+  int64_t skipped = 0;
+  std::optional<size_t> tail_offset;  // Of any of those three.
+
+  std::shared_ptr<arrow::Schema> schema() const;
+  template <typename Columns>
+  arrow::DataTypeVector TypesOf(const Columns& columns) const {
+    arrow::DataTypeVector found;
+    for (const ColumnId column : columns) found.push_back(types[column]);
+    return found;
+  }
+
+  // Plans with the same one keep the same state and give the same rows.
+  uint64_t Fingerprint() const;
+};
+
+struct Catalog {
+  // The table that a name in the text stands for.
+  using Find = std::function<Result<std::string>(const std::string&)>;
+  static Find Among(std::vector<std::string> names);
+
+  Find find;
+  // It is asked only for the tables that the query uses.
+  std::function<Result<std::shared_ptr<arrow::Schema>>(const std::string&)> columns_of;
+};
+
+// Parses, binds and optimizes. The plan depends on the columns' types, but not on any rows.
+Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
+                            arrow::MemoryPool* pool);
+
+// Moves conditions toward the tables, turns joins into pairs with keys, and leaves out the columns
+// that nothing uses. A join that cannot be made so is thrown as bad SQL.
+void Optimize(QueryPlan& query, arrow::MemoryPool* pool);
+
+}  // namespace weir::sql

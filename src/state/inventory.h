@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "state/committed_file.h"
+
+namespace weir::state {
+
+// The data files that a table's commits say it has. Now and then a writer stores them, so that they
+// can be had without reading every commit; docs/format.md describes that. What is stored is only a
+// cache: it is passed over if it is damaged, and may be out of date after a rollback of Hudi's.
+// Thread-safe once it is loaded.
+class Inventory {
+ public:
+  enum class Origin : uint8_t {
+    kQuick,     // What is stored, and the active commits that this does not cover.
+    kForStore,  // Also the archived commits that it does not cover.
+    kCommits,   // All commits, and nothing that is stored.
+  };
+
+  // By file id.
+  using Groups = std::map<std::string, std::vector<CommittedFile>>;
+  using Visitor = std::function<Status(const std::string& partition, const Groups&)>;
+
+  // It has the files of those commits that count on the timeline, which may be one of the past. It
+  // takes up no other work while it waits, so it may be called under a mutex.
+  static Result<std::unique_ptr<Inventory>> Load(const Context& context,
+                                                 const hudi::TableConfig& config,
+                                                 const hudi::Timeline& timeline, Origin source);
+
+  Result<Groups> GroupsOf(const Context& context, const std::string& partition);
+  // `visit` is called from several threads.
+  Status ForEachPartition(const Context& context,
+                          const std::function<bool(const std::string&)>& is_wanted,
+                          const Visitor& visit);
+
+  // What was read from commits, and would not have to be once it is stored.
+  int64_t unstored_commits() const { return unstored_commits_; }
+  int64_t unstored_files() const { return unstored_files_; }
+  // Whether a stored part has turned out to be missing or damaged.
+  bool has_gap() const { return has_gap_; }
+
+  // It needs the table's lock, under which the timeline must have been listed.
+  Status Store(const Context& context);
+
+ private:
+  // By partition, a line for each file, which takes a third of the memory of a CommittedFile.
+  using Lines = std::map<std::string, std::string>;
+
+  struct Shard {
+    std::mutex mutex;
+    bool has_own_file = false;
+    bool is_read = false;
+    bool is_changed = false;
+    Lines stored;
+    Lines added;  // From commits.
+  };
+
+  // Which commits are in what is stored: all that began by `through`, but for those that were
+  // pending.
+  struct Coverage {
+    std::string through;
+    std::set<std::string> pending;
+
+    bool Has(const std::string& instant) const {
+      return instant <= through && !pending.contains(instant);
+    }
+  };
+
+  Inventory(const Context& context, const hudi::TableConfig& config, hudi::Timeline timeline);
+
+  size_t ShardOf(const std::string& partition) const;
+  Result<Coverage> ReadIndex(const Context& context, Origin source);
+  Status AddActive(const Context& context, const Coverage& covered);
+  Status AddArchived(const Context& context, const hudi::TableConfig& config,
+                     const Coverage& covered);
+  Status Add(const hudi::Instant& instant, const hudi::CommitMetadata& commit);
+  Status Keep(Lines& lines, const std::string& partition, std::string text);
+  Status ReadShard(const Context& context, size_t number);
+  void Fold(const std::string& partition, std::string_view lines, Groups& groups) const;
+  Groups GroupsIn(const Shard& shard, const std::string& partition) const;
+  static std::set<std::string> PartitionsIn(const Shard& shard);
+
+  int version_;
+  hudi::Timeline timeline_;
+  std::array<Shard, 64> shards_;
+  std::set<hudi::FileGroupId> replaced_;
+  int64_t unstored_commits_ = 0;
+  int64_t unstored_files_ = 0;
+  std::atomic<bool> has_gap_ = false;
+  std::mutex memory_mutex_;
+  int64_t held_bytes_ = 0;
+  Reservation memory_;
+};
+
+}  // namespace weir::state

@@ -1,0 +1,63 @@
+#include "storage/s3/options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace weir::inline storage {
+
+Result<S3Options> S3Options::Parse(const StorageOptions& given) {
+  S3Options options;
+  std::string allows_http = "true";
+  const std::map<std::string, std::string*> fields = {{"region", &options.region},
+                                                      {"default_region", &options.region},
+                                                      {"endpoint_url", &options.endpoint},
+                                                      {"endpoint", &options.endpoint},
+                                                      {"access_key_id", &options.access_key},
+                                                      {"secret_access_key", &options.secret_key},
+                                                      {"session_token", &options.session_token},
+                                                      {"ca_bundle", &options.ca_bundle},
+                                                      {"allow_http", &allows_http}};
+  for (const auto& [key, value] : given) {
+    const std::string lower = ToLower(key);
+    const auto field = fields.find(lower.starts_with("aws_") ? lower.substr(4) : lower);
+    if (field == fields.end()) {
+      std::vector<std::string> known;
+      known.reserve(fields.size());
+      for (const auto& [name, target] : fields) known.push_back("aws_" + name);
+      return InvalidInput("unknown storage option ", Quoted(key), "; there are ",
+                          Join(known, ", "));
+    }
+    *field->second = value;
+  }
+  if (options.access_key.empty() != options.secret_key.empty() ||
+      (options.access_key.empty() && !options.session_token.empty())) {
+    return InvalidInput(
+        "the storage options must have both aws_access_key_id and aws_secret_access_key, or no "
+        "credentials");
+  }
+  const auto is_among = [word = ToLower(allows_http)](std::initializer_list<const char*> words) {
+    return std::ranges::count(words, word) > 0;
+  };
+  options.allows_http = is_among({"true", "1", "yes", "y", "on"});
+  if (!options.allows_http && !is_among({"false", "0", "no", "n", "off"}))
+    return InvalidInput("the storage option aws_allow_http must be true or false");
+  return options;
+}
+
+// The path that libcurl was built with is only on the machine that built it.
+std::string SystemCaBundle() {
+  const char* chosen =
+      std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): we never set it
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
+}
+
+}  // namespace weir::inline storage

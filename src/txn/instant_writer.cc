@@ -1,0 +1,72 @@
+#include "txn/instant_writer.h"
+
+#include <arrow/io/interfaces.h>
+
+#include "hudi/keys/partition_path.h"
+#include "hudi/markers.h"
+#include "txn/written_files.h"
+
+namespace weir::txn {
+
+Result<bool> InstantWriter::Announce(const std::string& partition, const hudi::DataFileName& name,
+                                     bool is_new_group) {
+  Storage& storage = job_.storage();
+  ARROW_ASSIGN_OR_RAISE(
+      const bool is_own,
+      storage.PutIfAbsent(
+          hudi::MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version),
+          ""));
+  if (!is_own) return false;
+  bool prepare_partition = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    data_files_.push_back(JoinPath(partition, name.ToString()));
+    prepare_partition = is_new_group && prepared_partitions_.insert(partition).second;
+  }
+  ARROW_RETURN_NOT_OK(CheckNotRolledBack());
+  if (prepare_partition) {
+    ARROW_RETURN_NOT_OK(storage.PutIfAbsent(JoinPath(partition, hudi::kPartitionMetadataFile),
+                                            hudi::PartitionMetadata(partition, instant())));
+  }
+  return true;
+}
+
+Result<std::shared_ptr<arrow::io::OutputStream>> InstantWriter::CreateOwnFile(
+    const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  return job_.storage().Create(data_files_.emplace_back(path));
+}
+
+Status InstantWriter::CloseSoon(std::shared_ptr<arrow::io::OutputStream> file) {
+  constexpr size_t kMostOpenFiles = 16;
+  ARROW_RETURN_NOT_OK(CheckNotRolledBack());
+  if (job_.storage().is_object_store()) return file->Close();
+  ARROW_RETURN_NOT_OK(file->Flush());
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_.push_back(std::move(file));
+    if (closing_.size() <= kMostOpenFiles) return Status::OK();
+    file = std::move(closing_.front());
+    closing_.pop_front();
+  }
+  return file->Close();
+}
+
+Status InstantWriter::CloseFiles() {
+  std::unique_lock lock(mutex_);
+  const auto files = std::exchange(closing_, {});
+  lock.unlock();
+  return job_.context().executor->ParallelFor(files.size(),
+                                              [&](size_t i) { return files[i]->Close(); });
+}
+
+void InstantWriter::ChooseRun() {
+  run_ = static_cast<int>(1 + (job_.context().random->NextBits() % 1'000'000'000));
+}
+
+Status InstantWriter::DeleteOwnFiles() {
+  closing_.clear();
+  return DeleteUncommitted(job_.storage(), snapshot_.config, data_files_);
+}
+
+}  // namespace weir::txn

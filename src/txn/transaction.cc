@@ -1,0 +1,202 @@
+#include "txn/transaction.h"
+
+#include "base/interrupt.h"
+#include "hudi/markers.h"
+#include "hudi/properties/config_files.h"
+#include "scan/lost_files.h"
+#include "txn/refusals.h"
+#include "txn/remote_writer.h"
+#include "txn/spark_starts.h"
+#include "txn/written_files.h"
+
+namespace weir::txn {
+
+Transaction::~Transaction() {
+  // If this fails, the instant stays pending with its markers, as after a crash.
+  if (must_abort_) std::ignore = Guarded([&] { return Abort(); });
+}
+
+Status Transaction::Begin(const std::string& action, std::string_view plan) {
+  ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
+  ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(job_, config_, timeline));
+  instant_.action = action;
+  ARROW_ASSIGN_OR_RAISE(instant_.time, job_.NextTime(timeline));
+  began_ = std::chrono::steady_clock::now();
+  must_abort_ = true;
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
+  const Status requested = job_.Publish(instant_, snapshot_.config, plan);
+  is_disowned_ = Is(ErrorKind::kConflict, requested);
+  ARROW_RETURN_NOT_OK(requested);
+  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+}
+
+Status Transaction::Resume(const hudi::Instant& compaction) {
+  instant_ = compaction.Requested();
+  ChooseRun();
+  began_ = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(const hudi::FilesByPartition left,
+                        FindMarkedFiles(job_.context(), snapshot_, instant()));
+  ARROW_RETURN_NOT_OK(job_.storage().Delete(hudi::PathsOf(left)));
+  ARROW_RETURN_NOT_OK(job_.storage().DeleteTree(hudi::MarkerFolder(instant())));
+  must_abort_ = true;
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
+  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+}
+
+Status Transaction::CheckUnchanged() {
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline now,
+                        hudi::Timeline::Load(job_.storage(), snapshot_.config));
+  return now.HasSameCompleted(snapshot_.timeline) ? Status::OK() : conflicts_.Check(now, instant());
+}
+
+Status Transaction::AdmitRemoteWriters() {
+  has_remote_writers_ = true;
+  return RemoteWriter::Admit(job_.storage(), instant());
+}
+
+Status Transaction::DismissRemoteWriters(std::span<const hudi::WriteStat> kept) {
+  ARROW_RETURN_NOT_OK(RemoteWriter::Dismiss(job_.storage(), instant()));
+  ARROW_ASSIGN_OR_RAISE(const hudi::FilesByPartition marked,
+                        FindMarkedFiles(job_.context(), snapshot_, instant()));
+  std::set<std::string> wanted;
+  for (const hudi::WriteStat& stat : kept) wanted.insert(stat.path);
+  std::vector<std::string> strays = hudi::PathsOf(marked);
+  std::erase_if(strays, [&](const std::string& path) { return wanted.contains(path); });
+  return DeleteUncommitted(job_.storage(), snapshot_.config, std::move(strays));
+}
+
+Status Transaction::CheckNotRolledBack() const {
+  if (!heartbeat_->has_lapsed()) return Status::OK();
+  Status found = job_.storage().Open(PathOf(instant_.Inflight())).status();
+  if (!Is(ErrorKind::kNotFound, found)) return found;
+  return Conflict("another writer has taken this one for dead, and undone its work");
+}
+
+Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
+                                        const std::function<void(hudi::CommitMetadata&)>& amend) {
+  const Context& context = job_.context();
+  const hudi::TableConfig& config = snapshot_.config;
+  ARROW_RETURN_NOT_OK(CloseFiles());
+  Reservation json(*context.budget);
+  ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
+                         json.Resize(std::ssize(metadata.stats) * hudi::kSerializedStatBytes)));
+  if (has_remote_writers_) {
+    // The markers of a compaction that another has taken over name that one's files.
+    ARROW_RETURN_NOT_OK(CheckForConflicts());
+    ARROW_RETURN_NOT_OK(DismissRemoteWriters(metadata.stats));
+  }
+  if (!config.records_completion_times()) ARROW_RETURN_NOT_OK(OutlastInstant());
+  if (!std::ranges::all_of(metadata.stats, &hudi::WriteStat::is_log))
+    ARROW_RETURN_NOT_OK(AwaitSparkStarts(job_, config, instant(), began_));
+  ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
+  if (!conflicts_.newer_schema().empty()) metadata.schema = conflicts_.newer_schema();
+  if (amend) amend(metadata);
+  metadata.follows = hudi::LatestCommits(timeline);
+  hudi::Instant completed{instant(), hudi::CompletedAction(instant_.action),
+                          hudi::InstantState::kCompleted};
+  ARROW_ASSIGN_OR_RAISE(const std::string content,
+                        hudi::SerializeCommit(context, metadata, completed.action, config.version));
+  is_in_metadata_ = config_.has_metadata_table;
+  if (is_in_metadata_)
+    ARROW_RETURN_NOT_OK(
+        job_.participant().RecordWrite(job_, config_, timeline, instant(), metadata.stats));
+  ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
+  ARROW_RETURN_NOT_OK(context.executor->CheckWanted());
+  ARROW_RETURN_NOT_OK(lock->CheckHeld());
+  ARROW_RETURN_NOT_OK(PutCompleted(*lock, completed, content));
+
+  // The commit stands whatever happens now, and the next writer removes what is left.
+  if (!config.records_completion_times()) {  // Then it is that of the file.
+    const hudi::Timeline listed =
+        hudi::Timeline::List(job_.storage(), config).ValueOr(hudi::Timeline());
+    if (const hudi::Instant* own = listed.FindWrite(instant())) completed = *own;
+  }
+  scan::StoreInventoryIfDue(context, snapshot_, metadata.stats.size());
+  lock.reset();
+  if (job_.storage().DeleteTree(hudi::MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
+  return completed.completion_time;
+}
+
+Status Transaction::PutCompleted(StorageLock& lock, const hudi::Instant& completed,
+                                 std::string_view content) {
+  Storage& storage = job_.storage();
+  must_abort_ = false;
+  Result<bool> created = storage.PutIfAbsent(PathOf(completed), content);
+  // A request that NFS or a proxy has sent twice finds the file that it has made itself.
+  const bool was_there = created.ok() && !*created;
+  if (was_there) {
+    created = ReadWholeFile(storage, PathOf(completed)).Map([&](const std::string& found) {
+      return found == content;
+    });
+  }
+  if (created.ok() && *created) return Status::OK();
+  if (created.ok()) {
+    must_abort_ = is_disowned_ = true;
+    return Conflict("a writer that takes no lock has completed ", instant());
+  }
+  const Status& status = created.status();
+  const Status probe = storage.Open(PathOf(completed)).status();
+  // A request that timed out may still arrive at an object store.
+  must_abort_ = !was_there && !storage.is_object_store() && Is(ErrorKind::kNotFound, probe);
+  if (must_abort_) return status;
+  if (!probe.ok()) lock.LeaveToExpire();
+  return MakeError(ErrorKind::kCommitUnknown,
+                   Concat("commit ", instant(), " may or may not have happened (", status.message(),
+                          "); look for it on the timeline"));
+}
+
+Result<hudi::Timeline> Transaction::CheckForConflicts() {
+  // Spark can upgrade a table, or give it a metadata table, at any time.
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
+                        hudi::LoadConfig(job_.context()));
+  if (!config || config->version != snapshot_.config.version) {
+    return Conflict("the table was removed or upgraded meanwhile");
+  }
+  ARROW_RETURN_NOT_OK(CheckWritable(*config));
+  config_ = *config;
+  ARROW_ASSIGN_OR_RAISE(hudi::Timeline timeline, hudi::Timeline::List(job_.storage(), *config));
+  if (!instant().empty()) ARROW_RETURN_NOT_OK(CheckStillOwned(timeline));
+  ARROW_RETURN_NOT_OK(conflicts_.Check(timeline, instant()));
+  return timeline;
+}
+
+Status Transaction::CheckStillOwned(const hudi::Timeline& timeline) {
+  const hudi::Instant* own = timeline.FindWrite(instant());
+  const bool is_inflight = own != nullptr && own->state == hudi::InstantState::kInflight;
+  // Only a compaction can be run again under the same instant.
+  is_disowned_ = is_compaction() && (!is_inflight || heartbeat_->has_lapsed());
+  if (is_inflight && !is_disowned_) return Status::OK();
+  return Conflict("another writer may have taken this one for dead, and undone its work");
+}
+
+// Hudi 1.x takes the completed file's time as the completion time. If that is before the instant,
+// it puts the logs of this write's base files into older slices, and does not read them. A file's
+// time lags by a tick of the kernel's clock, and on S3 is cut to whole seconds.
+Status Transaction::OutlastInstant() const {
+  const std::chrono::milliseconds lag(job_.storage().is_object_store() ? 1500 : 25);
+  return Pause(std::chrono::ceil<std::chrono::milliseconds>(began_ + lag -
+                                                            std::chrono::steady_clock::now()));
+}
+
+Status Transaction::Abort() {
+  Storage& storage = job_.storage();
+  ARROW_RETURN_NOT_OK(DeleteOwnFiles());
+  if (is_disowned_ || (is_compaction() && heartbeat_ && heartbeat_->has_lapsed()))
+    return Status::OK();
+  if (is_in_metadata_)
+    ARROW_RETURN_NOT_OK(job_.participant().Retract(job_, config_, snapshot_.timeline, {instant()}));
+  if (has_remote_writers_) ARROW_RETURN_NOT_OK(DismissRemoteWriters({}));
+  ARROW_RETURN_NOT_OK(storage.DeleteTree(hudi::MarkerFolder(instant())));
+  ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_.Inflight())}));
+  if (!is_compaction()) ARROW_RETURN_NOT_OK(storage.Delete({PathOf(instant_)}));
+  return EndHeartbeat();
+}
+
+Status Transaction::EndHeartbeat() {
+  heartbeat_.reset();
+  return job_.storage().Delete({HeartbeatPath(instant())});
+}
+
+}  // namespace weir::txn

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "hudi/timeline/commit_metadata.h"
+#include "txn/conflict_check.h"
+#include "txn/heartbeat.h"
+#include "txn/instant_writer.h"
+
+namespace weir::txn {
+
+// One instant that writes data, from requested to completed: a write, an overwrite, a compaction or
+// a clustering. If it is destroyed without having committed, it removes its files and then itself,
+// except that a compaction's plan stays, since writers may have built on it. The job and the
+// snapshot must outlive it.
+class Transaction : public InstantWriter {
+ public:
+  // `snapshot` is the one that the action was planned on.
+  Transaction(Job& job, const scan::Snapshot& snapshot, Footprint footprint)
+      : InstantWriter(job, snapshot), conflicts_(job.context(), snapshot, std::move(footprint)) {}
+  ~Transaction() override;
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  Status Begin(const std::string& action, std::string_view plan = "");
+  // Takes over a compaction that nobody is running. The lock must have been held since the
+  // snapshot.
+  Status Resume(const hudi::Instant& compaction);
+  // For an action that has found nothing to write: fails as Commit would if that may no longer
+  // hold.
+  Status CheckUnchanged();
+
+  // It costs nothing unless the heartbeat has lapsed.
+  Status CheckNotRolledBack() const override;
+
+  // Lets RemoteWriters write under the instant, which must have begun, until it commits or aborts.
+  // Files of theirs that the commit does not name are then deleted.
+  Status AdmitRemoteWriters();
+  // For an action that learns what it depends on only once it has begun.
+  void ReplaceFootprint(Footprint footprint) { conflicts_.Replace(std::move(footprint)); }
+
+  // Returns the completion time. Fails with kConflict if a rival has touched its footprint. After
+  // kCommitUnknown nothing is removed. `amend`, if given, is called under the lock, once
+  // all rivals have been checked.
+  Result<std::string> Commit(hudi::CommitMetadata metadata,
+                             const std::function<void(hudi::CommitMetadata&)>& amend = nullptr);
+
+ private:
+  // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.
+  Result<hudi::Timeline> CheckForConflicts();
+  Status CheckStillOwned(const hudi::Timeline& timeline);
+  Status PutCompleted(StorageLock& lock, const hudi::Instant& completed, std::string_view content);
+  Status OutlastInstant() const;
+  Status DismissRemoteWriters(std::span<const hudi::WriteStat> kept);
+  Status Abort();
+  Status EndHeartbeat();
+
+  bool is_compaction() const { return instant_.action == "compaction"; }
+  std::string PathOf(const hudi::Instant& instant) const {
+    return hudi::InstantPath(instant, snapshot_.config.version);
+  }
+
+  ConflictCheck conflicts_;
+  hudi::TableConfig config_;  // As it was last seen.
+  std::chrono::steady_clock::time_point began_;
+  std::unique_ptr<Heartbeat> heartbeat_;
+  bool must_abort_ = false;
+  bool is_disowned_ = false;  // Another writer has the instant now.
+  bool has_remote_writers_ = false;
+  bool is_in_metadata_ = false;
+};
+
+}  // namespace weir::txn

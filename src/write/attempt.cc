@@ -1,0 +1,178 @@
+#include "write/attempt.h"
+
+#include <array>
+
+#include "hudi/timeline/rewrite_plan.h"
+#include "schema/table_schema.h"
+#include "state/commit_state.h"
+#include "write/commit_size.h"
+#include "write/intake/conform.h"
+#include "write/intake/schema_change.h"
+#include "write/plan/ambiguous_rows.h"
+#include "write/routing/missing_columns.h"
+#include "write/routing/stored_keys.h"
+
+namespace weir::write {
+namespace {
+
+const char* HudiName(Operation operation) {
+  constexpr std::array kNames = {"UPSERT", "INSERT", "DELETE", "INSERT_OVERWRITE",
+                                 "INSERT_OVERWRITE_TABLE"};
+  return kNames.at(static_cast<size_t>(operation));
+}
+
+void SetCounts(Operation operation, const hudi::ChangeCounts& counts, int64_t moves,
+               WriteResult& result) {
+  result.inserted = counts.inserts - moves;
+  const bool looks_up = operation == Operation::kUpsert || operation == Operation::kDelete;
+  if (!looks_up && counts.updates + counts.deletes == 0) return;
+  result.updated = counts.updates + moves;
+  result.deleted = counts.deletes - moves;
+}
+
+// A row that moves is counted twice, as is one whose key is stored in several file groups.
+int64_t CountSkipped(int64_t input_rows, const hudi::ChangeCounts& counts, int64_t moves) {
+  const int64_t changes = counts.inserts + counts.updates + counts.deletes;
+  return std::max<int64_t>(input_rows - (changes - moves - counts.further_copies), 0);
+}
+
+}  // namespace
+
+Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snapshot& snapshot,
+                                        Operation operation, const ColumnsPtr& columns) {
+  const schema::TableSchema& stored = snapshot.schema;
+  if (columns == nullptr || stored.data->Equals(*columns, /*check_metadata=*/true)) return stored;
+  if (stored.data->num_fields() == 0)
+    return schema::TableSchema::ForNewTable(*columns, snapshot.config.name);
+  ARROW_ASSIGN_OR_RAISE(
+      const ColumnsPtr united,
+      UniteColumns(operation == Operation::kOverwriteTable ? WithTypesOf(*stored.data, *columns)
+                                                           : stored.data,
+                   *columns, ExpectInput(snapshot.config, *stored.data, operation),
+                   context.pool()));
+  return schema::WidenSchema(stored, *united);
+}
+
+Status WriteAttempt::TakeColumns(const ColumnsPtr& columns) {
+  ARROW_ASSIGN_OR_RAISE(schema::TableSchema after,
+                        SchemaAfter(job_.context(), snapshot_, request_.operation, columns));
+  const std::vector<std::string> may_round = ColumnsThatMayRound(*before_.data, *after.data);
+  may_round_ = !may_round.empty();
+  if (may_round_ && request_.operation != Operation::kOverwriteTable) {
+    ARROW_RETURN_NOT_OK(
+        CheckNoStoredValueRounds(job_.context(), snapshot_, may_round, *after.data));
+  }
+  snapshot_.schema = std::move(after);
+  return Status::OK();
+}
+
+Status WriteAttempt::LoadDeletes() {
+  return DeleteRecorder::Start(job_, snapshot_, request_.operation,
+                               request_.remember_deletes.value_or(job_.options().remember_deletes))
+      .Value(&deletes_);
+}
+
+txn::Footprint WriteAttempt::Completed(txn::Footprint footprint) const {
+  footprint.check_commit = std::bind_front(&DeleteRecorder::CheckRival, deletes_.get());
+  footprint.state_name = request_.state_name();
+  footprint.schema = before_.data_avro;
+  footprint.changes_schema = before_.data_avro != snapshot_.schema.data_avro;
+  if (may_round_) footprint.claims = [](const hudi::FileGroupId&) { return true; };
+  return footprint;
+}
+
+Status WriteAttempt::Begin(txn::Transaction& transaction) const {
+  if (!request_.state_name().empty())
+    ARROW_RETURN_NOT_OK(state::StartKeepingState(job_.storage(), snapshot_.timeline));
+  if (!Overwrites(request_.operation))
+    return transaction.Begin(hudi::WriteAction(snapshot_.config));
+  ARROW_ASSIGN_OR_RAISE(const std::string plan, hudi::SerializeOverwritePlan(job_.context()));
+  return transaction.Begin("replacecommit", plan);
+}
+
+Result<WriteResult> WriteAttempt::Commit(txn::Transaction& transaction, WritePlan plan,
+                                         WriteOutput output, int64_t input_rows) const {
+  WriteResult result{.input_rows = input_rows,
+                     .skipped = CountSkipped(input_rows, output.counts, plan.moves),
+                     .file_groups_replaced = std::ssize(plan.replaced),
+                     .files_written = std::ssize(output.stats)};
+  for (const hudi::WriteStat& stat : output.stats) result.bytes_written += stat.bytes;
+  if (!plan.appends_blindly) SetCounts(request_.operation, output.counts, plan.moves, result);
+  if (!MustCommit(plan) && output.stats.empty()) {
+    ARROW_RETURN_NOT_OK(transaction.CheckUnchanged());
+    return result;
+  }
+  hudi::CommitMetadata commit{.operation = HudiName(request_.operation),
+                              .schema = snapshot_.schema.data_avro,
+                              .stats = std::move(output.stats),
+                              .replaced = std::move(plan.replaced)};
+  if (!request_.state_name().empty())
+    commit.state[request_.state_name()] = request_.state_change ? request_.state_change->value : "";
+  ARROW_ASSIGN_OR_RAISE(result.completion_time,
+                        transaction.Commit(std::move(commit),
+                                           std::bind_front(&DeleteRecorder::Seal, deletes_.get())));
+  result.instant = transaction.instant();
+  result.column_changes = ColumnChangesBetween(*before_.data, *snapshot_.schema.data);
+  ReportChanges(*before_.data, *snapshot_.schema.data, /*is_done=*/true);
+  return result;
+}
+
+Result<WriteResult> WriteAttempt::DryRun(WritePlan plan, int64_t input_rows) const {
+  WriteResult result{.input_rows = input_rows,
+                     .file_groups_replaced = std::ssize(plan.replaced),
+                     .column_changes = ColumnChangesBetween(*before_.data, *snapshot_.schema.data)};
+  // Rows that are not routed count as inserts, which still tells how many are skipped.
+  const bool is_routed = std::exchange(plan.is_routed, true);
+  ReportChanges(*before_.data, *snapshot_.schema.data, /*is_done=*/false);
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::ChangeCounts> counts,
+                        CountChanges(job_.context(), plan));
+  if (!counts) return result;
+  if (is_routed) SetCounts(request_.operation, *counts, plan.moves, result);
+  result.skipped = CountSkipped(input_rows, *counts, plan.moves);
+  return result;
+}
+
+Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
+                                                  const scan::Snapshot& snapshot,
+                                                  const WriteRequest& request,
+                                                  const SortedInput& input,
+                                                  const GivenColumns& given) {
+  if (request.operation == Operation::kAppend && !request.is_refresh)
+    ARROW_RETURN_NOT_OK(CheckKeysAreNew(job.context(), snapshot, input));
+  return SettleMissingColumns(job, snapshot, request, input, given);
+}
+
+Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
+                                 const WriteRequest& request, const SortedInput& taken,
+                                 const GivenColumns& given,
+                                 const std::function<bool(const std::string&)>& reads) {
+  WriteAttempt attempt(job, std::move(snapshot), request);
+  ARROW_RETURN_NOT_OK(attempt.TakeColumns(taken.columns));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<SortedInput> filled,
+                        MeetStoredRows(job, attempt.snapshot(), request, taken, given));
+  const SortedInput& input = filled ? *filled : taken;
+  ARROW_RETURN_NOT_OK(attempt.LoadDeletes());
+  ARROW_ASSIGN_OR_RAISE(
+      WritePlan plan,
+      PlanWrite(job.context(), attempt.snapshot(), job.options().tuning, request.operation,
+                request.is_partial(), input, attempt.deletes().known()));
+  ARROW_RETURN_NOT_OK(CheckCommitFits(*job.context().budget, attempt.snapshot().config, plan));
+  ARROW_RETURN_NOT_OK(CheckOpenQuestions(job.context(), attempt.snapshot(), request.operation,
+                                         request.is_partial(), input, plan));
+  if (request.options.dry_run) return attempt.DryRun(std::move(plan), input.rows);
+  attempt.deletes().Add(input);
+  if (Overwrites(request.operation))
+    ARROW_RETURN_NOT_OK(attempt.deletes().Forget(input.Partitions()));
+  if (reads)
+    plan.footprint.claims = [&](const hudi::FileGroupId& group) { return reads(group.partition); };
+  txn::Transaction transaction(job, attempt.snapshot(),
+                               attempt.Completed(std::exchange(plan.footprint, {})));
+  if (attempt.MustCommit(plan) || !plan.tasks.empty())
+    ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
+  ARROW_ASSIGN_OR_RAISE(WriteOutput output,
+                        RunPlan(job, attempt.snapshot(), request, input, plan, transaction,
+                                attempt.deletes().StoreTask(transaction)));
+  return attempt.Commit(transaction, std::move(plan), std::move(output), input.rows);
+}
+
+}  // namespace weir::write

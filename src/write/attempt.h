@@ -1,0 +1,78 @@
+#pragma once
+
+#include "hudi/properties/table_config.h"
+#include "txn/transaction.h"
+#include "weir/results.h"
+#include "write/delete_recorder.h"
+#include "write/handles/write_tasks.h"
+#include "write/intake/given_columns.h"
+
+namespace weir::write {
+
+// The schema of a table that has taken rows with `columns`, which may be null.
+Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snapshot& snapshot,
+                                        Operation operation,
+                                        const std::shared_ptr<arrow::Schema>& columns);
+
+// The steps of a write on one snapshot, wherever its tasks are planned and run.
+class WriteAttempt {
+ public:
+  // The job and the request must outlive it.
+  WriteAttempt(txn::Job& job, scan::Snapshot snapshot, const WriteRequest& request)
+      : job_(job), request_(request), before_(snapshot.schema), snapshot_(std::move(snapshot)) {}
+
+  // Gives the snapshot the schema that the table will have.
+  Status TakeColumns(const std::shared_ptr<arrow::Schema>& columns);
+  const scan::Snapshot& snapshot() const { return snapshot_; }
+
+  // Reads which deletes the table remembers. It comes after TakeColumns, and before all that
+  // follows.
+  Status LoadDeletes();
+  DeleteRecorder& deletes() const { return *deletes_; }
+
+  // With what concerns schema and state.
+  txn::Footprint Completed(txn::Footprint footprint) const;
+  // Even a write that changes nothing must leave its key, or its repetition might change something.
+  bool MustCommit(const WritePlan& plan) const {
+    return !plan.replaced.empty() || !request_.state_name().empty() || deletes_->has_changes();
+  }
+  Status Begin(txn::Transaction& transaction) const;
+  // These set the times and counts of the result.
+  Result<WriteResult> Commit(txn::Transaction& transaction, WritePlan plan, WriteOutput output,
+                             int64_t input_rows) const;
+  Result<WriteResult> DryRun(WritePlan plan, int64_t input_rows) const;
+
+ private:
+  txn::Job& job_;
+  const WriteRequest& request_;
+  const schema::TableSchema before_;
+  scan::Snapshot snapshot_;
+  bool may_round_ = false;
+  std::unique_ptr<DeleteRecorder> deletes_;
+};
+
+// Refuses rows that must not replace the stored ones, and fills in what others lack. Returns the
+// input to plan, or nothing if that is `input` as it is.
+Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
+                                                  const scan::Snapshot& snapshot,
+                                                  const WriteRequest& request,
+                                                  const SortedInput& input,
+                                                  const GivenColumns& given);
+
+// Takes those steps in this process. The write also depends on all of any partition for which
+// `reads`, if given, is true.
+Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
+                                 const WriteRequest& request, const SortedInput& taken,
+                                 const GivenColumns& given,
+                                 const std::function<bool(const std::string&)>& reads = nullptr);
+
+// What a write's result says beside its counts.
+
+// Empty if the table had no columns before.
+std::vector<ColumnChange> ColumnChangesBetween(const arrow::Schema& before,
+                                               const arrow::Schema& after);
+
+// For the write that creates the table.
+std::vector<std::string> NotesOnNewTable(const hudi::TableConfig& config);
+
+}  // namespace weir::write

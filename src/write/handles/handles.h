@@ -1,0 +1,37 @@
+#pragma once
+
+#include "write/handles/stamped_rows.h"
+
+// The ways in which a task writes base files.
+namespace weir::write {
+
+// Writes new file groups of about the target size until `rows` runs out. A bucket gets just one.
+Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows);
+
+// The same for rows that are the payload of StampedRows already, at most `most_rows` of them.
+Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStream& rows,
+                      int64_t most_rows, bool sorted_by_key);
+
+// Writes such rows, sorted by key, as the base file that follows the slice.
+Status WriteNextBase(TaskScope& scope, const scan::FileSlice& slice, ChunkStream& rows);
+
+// The same for what a write has made of the slice. `counts` is called once the rows have ended.
+Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
+                    const std::function<hudi::ChangeCounts()>& counts);
+
+// Writes the next base file of a group that has no logs. It holds the old rows with the changes
+// applied, and as many of `new_rows` as bring it to the target size.
+Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows);
+
+// Writes a group's changes as new log files, holding one data block and one delete block at most.
+Status AppendToLog(TaskScope& scope, const GroupChanges& group);
+
+// Spark's inserts can leave a key in a table several times, and a change by key replaces all such
+// copies by one row, or by none. That is wrong for a delete by condition, which may meet only some,
+// and for an update of some columns, in which each keeps its other values.
+//
+// If the group's changes are such and meet copies, this writes the group anew, a row at a time, and
+// returns true. Otherwise it writes nothing.
+Result<bool> ChangeEachCopy(TaskScope& scope, const GroupChanges& group);
+
+}  // namespace weir::write

@@ -1,0 +1,109 @@
+#include "write/handles/write_tasks.h"
+
+#include "base/log.h"
+#include "scan/slice/slice_reader.h"
+#include "write/handles/handles.h"
+#include "write/plan/write_plan.h"
+
+namespace weir::write {
+namespace {
+
+Status RunTask(TaskScope& scope, const WriteTask& task) {
+  StampedRows new_rows(scope, task.new_rows);
+  for (const GroupChanges& group : task.groups) {
+    ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
+    if (!fills && group.changes.CountRows() == 0) continue;
+    ARROW_ASSIGN_OR_RAISE(const bool is_done, ChangeEachCopy(scope, group));
+    if (is_done) continue;
+    const bool rewrites = fills || group.needs_rewrite || !scope.snapshot.config.merge_on_read();
+    ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
+  }
+  return CreateFiles(scope, task.destination, new_rows);
+}
+
+// `shared` is the scope of the first task. The others get the numbers that follow.
+Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask> tasks,
+                                         const std::function<Status()>& beside,
+                                         const std::function<void()>& on_done) {
+  const size_t others = beside ? 1 : 0;
+  if (tasks.size() + others == 0) return std::vector<TaskOutput>();
+  const Context& context = shared.context;
+  const int64_t budget = context.budget->limit_bytes();
+  const int threads = context.executor->threads();
+  const int64_t cap = shared.log_block_cap = LogBlockCap(shared.tuning, budget, threads);
+  int64_t task_bytes = 0;
+  for (const WriteTask& task : tasks) {
+    task_bytes = std::max(task_bytes, TaskBytes(task, shared.snapshot, context.sizes(), cap));
+  }
+  const auto merges_logs = [](const WriteTask& task) {
+    return std::ranges::any_of(task.groups, &GroupChanges::needs_rewrite);
+  };
+  if (!shared.update_columns.empty() || shared.condition != nullptr)
+    task_bytes += scan::SliceReaderBytes(context, shared.snapshot);
+  if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(tasks.size() + others, task_bytes + context.storage->upload_bytes()));
+  std::vector<TaskOutput> outputs(tasks.size());
+  ARROW_RETURN_NOT_OK(
+      context.executor->ParallelFor(tasks.size() + others, lease.tasks(), [&](size_t number) {
+        if (number < others) return beside();
+        number -= others;
+        TaskScope scope = shared;
+        scope.number += number;
+        // Dropping the task as it ends frees the rows that only it needs.
+        ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
+        outputs[number] = std::move(scope.output);
+        on_done();
+        return Status::OK();
+      }));
+  const int64_t wanted = shared.tuning.log_block_bytes;
+  if (cap < wanted && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
+    Log(LogLevel::kInfo, Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
+                                ByteSize(wanted), ", to fit a memory budget of ", ByteSize(budget),
+                                " with ", threads, threads == 1 ? " thread" : " threads"));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
+                            const WriteRequest& request, const SortedInput& input, WritePlan& plan,
+                            txn::InstantWriter& writer, const std::function<Status()>& beside,
+                            size_t first_number) {
+  std::mutex mutex;
+  WriteProgress progress{.input_rows = input.rows, .tasks = std::ssize(plan.tasks)};
+  const auto on_done = [&] {
+    const std::scoped_lock lock(mutex);
+    ++progress.tasks_done;
+    if (request.options.progress) request.options.progress(progress);
+  };
+  if (request.options.progress) request.options.progress(progress);
+  const auto to_update =
+      schema::ResolvePaths(*snapshot.schema.data, request.options.update_columns);
+  std::optional<sql::Predicate> condition;
+  if (!request.condition.empty()) {
+    ARROW_ASSIGN_OR_RAISE(condition,
+                          sql::Predicate::Parse(request.condition, *snapshot.schema.stored));
+  }
+  const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
+  ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
+                        RunTasks({.context = job.context(),
+                                  .snapshot = snapshot,
+                                  .tuning = job.options().tuning,
+                                  .transaction = writer,
+                                  .number = first_number,
+                                  .input_columns = is_same ? snapshot.schema.data : input.columns,
+                                  .update_columns = to_update,
+                                  .condition = condition ? &*condition : nullptr},
+                                 std::move(plan.tasks), beside, on_done));
+  WriteOutput all;
+  for (TaskOutput& output : outputs) {
+    all.counts += output.counts;
+    std::ranges::move(output.stats, std::back_inserter(all.stats));
+  }
+  return all;
+}
+
+}  // namespace weir::write

@@ -1,0 +1,269 @@
+#include "hudi/keys/partition_path.h"
+#include "scan/slice/log_files.h"
+#include "txn/refusals.h"
+#include "write/plan/write_plan.h"
+#include "write/routing/router.h"
+
+namespace weir::write {
+namespace {
+
+// One shard of the input, for one partition.
+struct Target {
+  Destination destination;
+  InputShard input;
+};
+
+Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
+                                           const SlicesByPartition& slices) {
+  std::map<Destination, InputShard> expanded;
+  bool overlap = false;
+  for (const auto& [destination, shard] : input.shards) {
+    if (!hudi::IsPartitionPattern(destination.partition)) {
+      overlap |= !expanded.emplace(destination, shard).second;
+      continue;
+    }
+    for (const auto& [partition, of_partition] : slices) {
+      if (!of_partition.empty() &&
+          hudi::MatchesPartitionPattern(destination.partition, partition)) {
+        overlap |= !expanded.emplace(Destination{partition, destination.bucket}, shard).second;
+      }
+    }
+  }
+  if (overlap) {
+    return InvalidInput("the input files do not all have the same partition columns; ",
+                        "delete with each kind apart");
+  }
+  std::vector<Target> targets;
+  targets.reserve(expanded.size());
+  for (const auto& [destination, shard] : expanded) targets.push_back({destination, shard});
+  return targets;
+}
+
+// Plans one target. Thread-safe.
+class Planner {
+ public:
+  Planner(const Context& context, const scan::Snapshot& snapshot, const Tuning& tuning,
+          Operation operation, bool is_partial, const SortedInput& input, int files_at_once,
+          const index::RememberedDeletes* remembered)
+      : context_(context),
+        snapshot_(snapshot),
+        config_(snapshot.config),
+        tuning_(tuning),
+        operation_(operation),
+        is_partial_(is_partial),
+        may_insert_(std::ranges::none_of(input.columns->fields(),
+                                         [&](const auto& field) {
+                                           return !field->nullable() &&
+                                                  input.absent.contains(field->name());
+                                         })),
+        input_(input.spine),
+        files_at_once_(files_at_once),
+        remembered_(remembered) {}
+
+  Result<WritePlan> Plan(const Target& target, const std::vector<scan::FileSlice>& slices) const {
+    if (config_.buckets) return PlanBucket(target, slices);
+    if (txn::LookLikeBuckets(slices)) return txn::UnknownBuckets();
+    if (slices.empty()) return PlanNewFiles(target);
+    ARROW_ASSIGN_OR_RAISE(const bool skips_lookup, CanSkipLookup(target, slices));
+    if (skips_lookup) {
+      const RoutedChanges none{.slices = std::vector<RoutedChanges::OfSlice>(slices.size())};
+      return Distribute(target, slices, none, {input_, target.input.shard});
+    }
+    return PlanWithLookup(target, slices);
+  }
+
+ private:
+  // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
+  // find it twice if an append put it into another.
+  Result<bool> CanSkipLookup(const Target& target, std::span<const scan::FileSlice> slices) const {
+    if (operation_ != Operation::kAppend || target.input.has_deletes) return false;
+    for (const scan::FileSlice& slice : slices) {
+      ARROW_ASSIGN_OR_RAISE(const bool has_deletes,
+                            scan::HasDeleteBlock(context_, snapshot_, slice));
+      if (has_deletes) return false;
+    }
+    ARROW_ASSIGN_OR_RAISE(const bool has_late_row, HasLateRow(target));
+    return !has_late_row;
+  }
+
+  Result<bool> HasLateRow(const Target& target) const {
+    if (remembered_ == nullptr) return false;
+    return remembered_->HasLateRow(target.destination.partition, {input_, target.input.shard});
+  }
+
+  Result<WritePlan> PlanNewFiles(const Target& target) const {
+    if (operation_ == Operation::kDelete) return WritePlan();
+    ARROW_ASSIGN_OR_RAISE(const bool has_late_row, HasLateRow(target));
+    if (is_partial_ || has_late_row) return PlanWithLookup(target, {});
+    return WritePlan{
+        .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
+  }
+
+  Result<WritePlan> PlanWithLookup(const Target& target,
+                                   std::span<const scan::FileSlice> slices) const {
+    ARROW_ASSIGN_OR_RAISE(
+        const RoutedChanges routed,
+        RouteChanges(context_, snapshot_, slices, *input_, target.input.shard,
+                     {target.destination.partition, files_at_once_, may_insert_, remembered_}));
+    WritePlan plan =
+        Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
+    for (size_t i = 0; i < slices.size(); ++i) {
+      if (routed.slices[i].knows_keys) plan.footprint.groups.insert(slices[i].group);
+      if (!routed.slices[i].needs_rewrite || !slices[i].compaction_pending) continue;
+      // The logs that follow would be named after the compaction, which is older than the new file.
+      return Conflict("the unfinished compaction ", slices[i].instant, " has the file group ",
+                      JoinPath(slices[i].group.partition, slices[i].group.file_id),
+                      ", which a deleted row is to come back to; `weir compact` finishes it");
+    }
+    return plan;
+  }
+
+  Result<WritePlan> PlanBucket(const Target& target,
+                               const std::vector<scan::FileSlice>& slices) const {
+    const scan::FileSlice* own = nullptr;
+    for (const scan::FileSlice& slice : slices) {
+      const std::optional<int> bucket = hudi::BucketOfFileId(slice.group.file_id);
+      const bool is_own = bucket == target.destination.bucket;
+      if (!bucket || bucket >= config_.buckets || (is_own && own != nullptr)) {
+        return Corrupt("file group ", JoinPath(slice.group.partition, slice.group.file_id),
+                       " does not fit the table's buckets; was it written without them?");
+      }
+      if (is_own) own = &slice;
+    }
+    if (own == nullptr) return PlanNewFiles(target);
+    ARROW_ASSIGN_OR_RAISE(bool needs_lookup, BucketNeedsLookup(target.input, *own));
+    if (!needs_lookup) ARROW_RETURN_NOT_OK(HasLateRow(target).Value(&needs_lookup));
+    if (needs_lookup || is_partial_) return PlanWithLookup(target, {own, 1});
+    return WritePlan{.tasks = {{target.destination, {{*own, {input_, target.input.shard}}}}},
+                     .appends_blindly = config_.merge_on_read(),
+                     .is_routed = false};
+  }
+
+  // A bucket takes rows blindly. But a delete may depend on the stored row, or may not be worth a
+  // rewrite, and Hudi's releases disagree on some that lose. docs/format.md has the cases.
+  Result<bool> BucketNeedsLookup(const InputShard& input, const scan::FileSlice& slice) const {
+    if (!config_.merge_on_read()) return input.has_deletes;
+    if (config_.ordering.empty()) return false;
+    const auto erases = [](const scan::DataFile& log) { return log.name.is_erasing_log(); };
+    if (input.has_unordered_deletes || std::ranges::any_of(slice.logs, erases)) return true;
+    const arrow::Type::type type =
+        schema::TypeAtPath(*snapshot_.schema.data, config_.ordering[0])->id();
+    const bool may_be_int_zero = type == arrow::Type::INT32 || type == arrow::Type::DATE32;
+    if (config_.version == 6 || may_be_int_zero) {
+      return input.has_deletes ? true : scan::HasDeleteBlock(context_, snapshot_, slice);
+    }
+    return input.has_deletes && type == arrow::Type::STRING && config_.version == 8;
+  }
+
+  WritePlan Distribute(const Target& target, std::span<const scan::FileSlice> slices,
+                       const RoutedChanges& routed, const spine::RowSet& new_rows) const {
+    WritePlan plan;
+    std::vector<bool> filled(slices.size());
+    const auto changes_of = [&](uint32_t i) {
+      return GroupChanges{
+          slices[i], {routed.spine, i}, routed.slices[i].erases, routed.slices[i].needs_rewrite};
+    };
+    if (new_rows.CountRows() > 0) {
+      WriteTask& task = plan.tasks.emplace_back(target.destination);
+      task.new_rows = new_rows;
+      for (const uint32_t i : ChooseFilesToFill(slices, routed, new_rows)) {
+        task.groups.push_back(changes_of(i));
+        filled[i] = true;
+      }
+    }
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      if (filled[i] || spine::RowSet{routed.spine, i}.CountRows() == 0) continue;
+      plan.tasks.push_back({target.destination, {changes_of(i)}});
+    }
+    return plan;
+  }
+
+  // Enough small files for the new rows, if there are that many.
+  std::vector<uint32_t> ChooseFilesToFill(std::span<const scan::FileSlice> slices,
+                                          const RoutedChanges& routed,
+                                          const spine::RowSet& new_rows) const {
+    const int64_t limit =
+        std::min(tuning_.SmallFileBytes(config_.type), tuning_.target_file_bytes / 6 * 5);
+    // Files that change anyway come first, and then the smallest.
+    std::vector<std::tuple<bool, int64_t, uint32_t>> small;
+    for (uint32_t i = 0; i < slices.size(); ++i) {
+      const scan::FileSlice& slice = slices[i];
+      if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
+          slice.IsClaimed(snapshot_)) {
+        continue;
+      }
+      // In a log, the deletes keep out the late rows of Hudi's writers too.
+      if (config_.merge_on_read() && routed.slices[i].has_deletes) continue;
+      small.emplace_back(spine::RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
+    }
+    std::ranges::sort(small);
+    // More than the rows can take in a file; the task stops filling when it runs out of rows.
+    constexpr int64_t kMetaBytesPerRow = 64;
+    int64_t needed = (2 * new_rows.CountBytes()) + (kMetaBytesPerRow * new_rows.CountRows());
+    std::vector<uint32_t> chosen;
+    for (const auto& [unchanged, size, index] : small) {
+      if (needed <= 0) break;
+      chosen.push_back(index);
+      needed -= tuning_.target_file_bytes - size;
+    }
+    return chosen;
+  }
+
+  const Context& context_;
+  const scan::Snapshot& snapshot_;
+  const hudi::TableConfig& config_;
+  const Tuning& tuning_;
+  Operation operation_;
+  bool is_partial_;
+  bool may_insert_;
+  std::shared_ptr<const spine::Spine> input_;
+  int files_at_once_;
+  const index::RememberedDeletes* remembered_;
+};
+
+int64_t MostRoutingBytes(const WorkSizes& sizes, const spine::Spine& input,
+                         std::span<const Target> targets, const SlicesByPartition& slices,
+                         bool may_be_late) {
+  int64_t most = 0;
+  for (const Target& target : targets) {
+    if (slices.at(target.destination.partition).empty() && !may_be_late) continue;
+    most = std::max(most, index::LookupBytes(sizes, input, target.input.shard));
+  }
+  return most;
+}
+
+}  // namespace
+
+Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapshot,
+                            const Tuning& tuning, Operation operation, bool is_partial,
+                            const SortedInput& input, const SlicesByPartition& slices,
+                            const index::RememberedDeletes* remembered) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
+  ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                        context.work->Admit(context.executor->threads(),
+                                            MostRoutingBytes(context.sizes(), *input.spine, targets,
+                                                             slices, remembered != nullptr)));
+  // With fewer targets than tasks, each has the memory of several to search files with.
+  constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
+  const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
+  const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
+  const Planner planner(context, snapshot, tuning, operation, is_partial, input,
+                        static_cast<int>(files_at_once), remembered);
+  std::vector<WritePlan> parts(targets.size());
+  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
+    return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
+  }));
+  WritePlan plan;
+  for (WritePlan& part : parts) {
+    for (const WriteTask& task : part.tasks) {
+      for (const GroupChanges& group : task.groups) plan.footprint.groups.insert(group.slice.group);
+    }
+    std::ranges::move(part.tasks, std::back_inserter(plan.tasks));
+    plan.footprint.groups.merge(part.footprint.groups);
+    plan.appends_blindly |= part.appends_blindly;
+    plan.is_routed &= part.is_routed;
+  }
+  return plan;
+}
+
+}  // namespace weir::write

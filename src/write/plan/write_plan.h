@@ -1,0 +1,68 @@
+#pragma once
+
+#include "config/options.h"
+#include "hudi/version_merger.h"
+#include "index/remembered_deletes.h"
+#include "scan/file_slices.h"
+#include "txn/conflict_check.h"
+#include "write/intake/intake.h"
+
+namespace weir::write {
+
+struct GroupChanges {
+  scan::FileSlice slice;
+  spine::RowSet changes;
+  // Some of the deletes must keep no later row out, so on merge-on-read they go to an erasing log.
+  bool erases = false;
+  // Some of the rows would lose in a log, to such a delete or to the row that it took away.
+  bool needs_rewrite = false;
+};
+
+// Work within one partition that shares no file group with any other task. The new rows fill
+// `groups` in turn, and then new files.
+struct WriteTask {
+  Destination destination;
+  std::vector<GroupChanges> groups;
+  spine::RowSet new_rows;
+};
+
+struct WritePlan {
+  std::vector<WriteTask> tasks;
+  // Whether some rows go to a bucket's log without our knowing which of them are new.
+  bool appends_blindly = false;
+  bool is_routed = true;  // Whether each change says if it inserts or updates.
+  int64_t moves = 0;      // See Relocation.
+  std::vector<hudi::FileGroupId> replaced;
+  txn::Footprint footprint;  // All but what concerns schema and state. It refers to the input.
+};
+
+// Lists the partitions that the input is bound for, and finds each row its file group. It only
+// reads. See IntakeRules for `is_partial`.
+Result<WritePlan> PlanWrite(const Context& context, const scan::Snapshot& snapshot,
+                            const Tuning& tuning, Operation operation, bool is_partial,
+                            const SortedInput& input, const index::RememberedDeletes& remembered);
+
+// What the plan would do, if its lookups can tell.
+Result<std::optional<hudi::ChangeCounts>> CountChanges(const Context& context,
+                                                       const WritePlan& plan);
+
+using SlicesByPartition = std::map<std::string, std::vector<scan::FileSlice>>;
+
+// The tasks for rows that have their destinations, each of which has an entry in `slices`. Of the
+// footprint it sets the groups. Rows that are late for what is `remembered` are left out.
+Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapshot,
+                            const Tuning& tuning, Operation operation, bool is_partial,
+                            const SortedInput& input, const SlicesByPartition& slices,
+                            const index::RememberedDeletes* remembered = nullptr);
+
+// The working memory that a task should be granted. It exceeds an ordinary task's for a large log
+// block, very many columns or very large rows, and then fewer tasks run at once.
+int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const WorkSizes& sizes,
+                  int64_t log_block_cap);
+
+// The most bytes of records that one append buffers, and so the largest block that it writes:
+//   min(configured, max(16 MiB, budget x 0.4 / threads x fraction))
+// or the configured size if the budget is kUnlimitedMemory.
+int64_t LogBlockCap(const Tuning& tuning, int64_t budget_bytes, int threads);
+
+}  // namespace weir::write

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "index/key_lookup.h"
+#include "index/remembered_deletes.h"
+#include "scan/file_slices.h"
+#include "spine/spine.h"
+
+namespace weir::write {
+
+// A partition's changes, sorted by where they go. Shard i holds those for the i-th slice, and the
+// shard after the last slice holds new keys.
+struct RoutedChanges {
+  struct OfSlice {
+    bool has_deletes = false;
+    bool knows_keys = false;  // Live or deleted, and whether or not anything goes to it.
+    bool erases = false;      // See GroupChanges, for both.
+    bool needs_rewrite = false;
+  };
+
+  std::shared_ptr<spine::Spine> spine;
+  std::vector<OfSlice> slices;
+};
+
+struct RoutingRules {
+  std::string partition;
+  int files_at_once = 1;  // That are searched.
+  bool may_insert = true;
+  const index::RememberedDeletes* remembered = nullptr;  // Null if no row can be late.
+};
+
+// Looks up each version of `changes` in `slices`, drops it if it would change nothing, and sends
+// it on otherwise, with its op refined.
+Result<RoutedChanges> RouteChanges(const Context& context, const scan::Snapshot& snapshot,
+                                   std::span<const scan::FileSlice> slices,
+                                   const spine::Spine& changes, uint32_t shard,
+                                   const RoutingRules& rules);
+
+}  // namespace weir::write
