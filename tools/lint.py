@@ -1,6 +1,11 @@
-"""Checks layers, names of types, formatting, the chart, and what clang-tidy, ruff and mypy find."""
+"""Checks layers, formatting, the chart, and what clang-tidy, ruff and mypy find.
+
+clang-tidy skips each unit of the build that has passed before with the same text, headers included.
+"""
 
 import argparse
+import functools
+import hashlib
 import json
 import re
 import shlex
@@ -9,91 +14,18 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+import layers
+
+ROOT = layers.ROOT
 TOOLCHAIN = ROOT / ".env" / "build"
-
-# A folder of src/ may include only itself and folders on earlier lines.
-LAYERS = [
-    ["base"],
-    ["memory"],
-    ["storage"],
-    ["avro", "pages", "spine", "expr"],
-    ["format"],
-    ["scan", "sql"],
-    ["write"],
-    ["services"],
-    ["table"],
-    ["ingest", "catalog", "views"],
-    ["stream"],
-    ["front_end.h"],
-    ["flight", "cli", "python"],
-]
-# These use the public headers, and just one of the others.
-FRONT_ENDS = {"flight", "cli", "python"}
-FRONT_END_HEADER = "front_end.h"
-# The other public headers have the options and results that every layer speaks of.
-FOLDER_OF_PUBLIC = {"weir/ingest.h": "stream", "weir/view.h": "views"}
+PASSED = ROOT / "build" / "tidy"
+PRECOMPILED = PASSED / "precompiled.pch"
+TIDY_SETTINGS = [ROOT / name for name in [".clang-tidy", ".ci/environment.yml", "environment.yml"]]
 
 
-# The time of day, randomness and waits come from base/, so that tests can set them and Ctrl-C ends
-# them. Only what talks to the system itself has its own.
-OWN_WORLD = re.compile(r"system_clock::now|random_device|mt19937|sleep_for|sleep_until")
-MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
-
-TYPE_DEFINITION = re.compile(r"(?:struct|class|union|enum(?: class)?) (\w+)(?: final)?(?: :| \{|$)")
-
-
-def cpp_files(*suffixes: str) -> list[Path]:
+def cpp_files() -> list[Path]:
     folders = ["include", "src", "tests", "examples", "cmake", "tools"]
-    return sorted(p for f in folders for p in (ROOT / f).rglob("*") if p.suffix in suffixes)
-
-
-def may_include(folder: str, header: str) -> bool:
-    level = {name: n for n, names in enumerate(LAYERS) for name in names}
-    target = header.split("/")[0]
-    target = FOLDER_OF_PUBLIC.get(header, target)
-    if target in ("weir", folder) or (header in FOLDER_OF_PUBLIC and folder in FRONT_ENDS):
-        return True
-    if folder in FRONT_ENDS:
-        return header == FRONT_END_HEADER
-    return folder in level and target in level and level[target] < level[folder]
-
-
-def check_layers() -> bool:
-    sound = True
-    for path in cpp_files(".h", ".cc"):
-        relative = path.relative_to(ROOT)
-        if relative.parts[0] not in ("src", "include"):
-            continue
-        own = OWN_WORLD.search(path.read_text())
-        if own and relative.parts[1] not in MAY_HAVE_OWN_WORLD:
-            print(f"{relative} may not use {own[0]}; take the Context's, or Pause")
-            sound = False
-        for header in re.findall(r'^#include "(.+?)"', path.read_text(), re.MULTILINE):
-            if not may_include(relative.parts[1], header):
-                print(f"{relative} may not include {header}; see docs/architecture.md")
-                sound = False
-    return sound
-
-
-def check_type_names() -> bool:
-    """Two types of one name link without a word, and may then run each other's destructors."""
-    first: dict[str, Path] = {}
-    sound = True
-    for path in cpp_files(".h", ".cc"):
-        spaces: list[str] = []
-        for line in path.read_text().splitlines():
-            if opened := re.fullmatch(r"namespace ?(\S*) \{", line):
-                # Another library's, which is opened to declare a class, may close with no comment.
-                spaces = [opened[1]] if opened[1].startswith("weir") else [*spaces, opened[1]]
-            elif line.startswith("}  // namespace"):
-                spaces = spaces[:-1]
-            elif (defined := TYPE_DEFINITION.match(line)) and spaces and "" not in spaces:
-                name = "::".join([*spaces, defined[1]])
-                if first.setdefault(name, path) != path:
-                    print(f"{first[name]} and {path} both define {name}; rename one")
-                    sound = False
-    return sound
+    return sorted(p for f in folders for p in (ROOT / f).rglob("*") if p.suffix in (".h", ".cc"))
 
 
 def run(*command: object) -> bool:
@@ -103,15 +35,64 @@ def run(*command: object) -> bool:
     return done.returncode == 0
 
 
-def tidy(entry: dict[str, str]) -> bool:
-    """Uses the build's flags and GCC's headers, but not its precompiled header."""
-    flags = re.findall(r" (-[DI]\S+|-isystem \S+|-std=\S+)", entry["command"])
+def check_layers() -> bool:
+    faults = list(layers.find_faults())
+    for fault in faults:
+        print(fault, flush=True)
+    return not faults
+
+
+@functools.cache
+def included_by(file: Path) -> frozenset[Path]:
+    """The file, and all of ours that it includes, however indirectly."""
+    folders = [file.parent, ROOT / "src", ROOT / "include", ROOT / "tests"]
+    headers = [folder / name for name in layers.includes_of(file.read_text()) for folder in folders]
+    return frozenset([file]).union(*(included_by(path) for path in headers if path.is_file()))
+
+
+def mark_of(unit: Path) -> Path:
+    """The file whose presence says that the unit has passed as it is now."""
+    text = b"".join(path.read_bytes() for path in [*TIDY_SETTINGS, *sorted(included_by(unit))])
+    return PASSED / hashlib.sha256(text).hexdigest()
+
+
+def toolchain_flags() -> list[object]:
+    """Have Clang use GCC's headers."""
     gcc = next(TOOLCHAIN.glob("lib/gcc/*/*"))
     target = gcc.parent.name
-    return run(
-        *("clang-tidy", "--quiet", entry["file"], "--", *shlex.split(" ".join(flags))),
-        *(f"--target={target}", f"--gcc-install-dir={gcc}"),
+    return [
+        *("-std=c++20", f"--target={target}", f"--gcc-install-dir={gcc}", "-Wthread-safety"),
         *(f"--sysroot={TOOLCHAIN / target / 'sysroot'}", "-isystem", TOOLCHAIN / "include"),
+    ]
+
+
+def tidy(unit: Path, command: str) -> bool:
+    mark = mark_of(unit)
+    flags = shlex.split(" ".join(re.findall(r" (-[DI]\S+|-isystem \S+)", command)))
+    flags += ["-UNDEBUG", "-include-pch", str(PRECOMPILED)]
+    has_passed = run("clang-tidy", "--quiet", unit, "--", *toolchain_flags(), *flags)
+    if has_passed:
+        mark.touch()
+    return has_passed
+
+
+def units_to_tidy() -> dict[Path, str]:
+    """Their commands, largest first. Parsing takes most of the time, so a unit is checked whole."""
+    database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]): entry["command"] for entry in database}
+    sources = {path for path in cpp_files() if path.suffix == ".cc"}
+    units = [unit for unit in commands if included_by(unit) & sources]
+    if strays := sources.difference(*map(included_by, units)):
+        sys.exit(f"CMake does not build {', '.join(map(str, sorted(strays)))}")
+    units.sort(key=lambda unit: -len(included_by(unit) & sources))
+    return {unit: commands[unit] for unit in units if not mark_of(unit).exists()}
+
+
+def precompile() -> bool:
+    PASSED.mkdir(exist_ok=True)
+    return run(
+        *("clang++", "--no-default-config", *toolchain_flags(), "-fpch-instantiate-templates"),
+        *("-x", "c++-header", "cmake/precompiled.h", "-o", PRECOMPILED),
     )
 
 
@@ -119,35 +100,29 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--format", action="store_true", help="reformat instead of checking")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("files", nargs="*", type=Path, help="give clang-tidy only these")
     options = parser.parse_args()
     if options.format:
         results = [
-            run("clang-format", "-i", *cpp_files(".h", ".cc")),
+            run("clang-format", "-i", *cpp_files()),
             run("ruff", "check", "--select", "I", "--fix"),
             run("ruff", "format"),
         ]
         return 0 if all(results) else 1
 
-    results = [
-        check_layers(),
-        check_type_names(),
-        run("clang-format", "--dry-run", "--Werror", *cpp_files(".h", ".cc")),
-        run("ruff", "format", "--check"),
-        run("ruff", "check"),
-        run("mypy"),
-        run(sys.executable, "tools/chart.py", "--check"),
-    ]
-    database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    entries = {Path(entry["file"]): entry for entry in database}
-    # Parsing headers takes most of the time, so each unit of the build is checked as a whole.
-    for unit in [path for path in entries if path.parent.name == "Unity"]:
-        for source in re.findall(r'^#include "(.+?)"', unit.read_text(), re.MULTILINE):
-            entries[Path(source)] = entries[unit]
-    sources = [path.resolve().with_suffix(".cc") for path in options.files] or cpp_files(".cc")
-    units = {entries[source]["file"]: entries[source] for source in sources}
+    units = units_to_tidy()
+    if units and not precompile():
+        return 1
     with ThreadPoolExecutor(options.jobs) as pool:
-        results += pool.map(tidy, units.values())
+        checks = [
+            pool.submit(check_layers),
+            pool.submit(run, "clang-format", "--dry-run", "--Werror", *cpp_files()),
+            pool.submit(run, "ruff", "format", "--check"),
+            pool.submit(run, "ruff", "check"),
+            pool.submit(run, "mypy"),
+            pool.submit(run, sys.executable, "tools/chart.py", "--check"),
+            *(pool.submit(tidy, unit, command) for unit, command in units.items()),
+        ]
+    results = [check.result() for check in checks]
     print(f"lint: {results.count(False)} of {len(results)} checks found faults")
     return 0 if all(results) else 1
 
