@@ -3,6 +3,8 @@
 #include <arrow/util/io_util.h>
 #include <parquet/exception.h>
 
+#include <cstdio>
+
 namespace weir::inline base {
 namespace {
 
@@ -76,6 +78,11 @@ Status StatusOfCurrentException() {
   } catch (...) {
     return Status::UnknownError("unknown exception");
   }
+}
+
+void FailAssertion(const char* condition, const char* file, int line) {
+  std::fprintf(stderr, "%s:%d: assertion failed: %s\n", file, line, condition);
+  std::abort();
 }
 
 }  // namespace weir::inline base

@@ -11,6 +11,14 @@
 
 #include "weir/error.h"
 
+// States an invariant. The debug, sanitizer and fuzzer builds check it. Bad input never breaks one.
+#ifdef WEIR_ASSERTIONS
+#define WEIR_ASSERT(condition) \
+  ((condition) ? void() : ::weir::FailAssertion(#condition, __FILE__, __LINE__))
+#else
+#define WEIR_ASSERT(condition) static_cast<void>(sizeof(!(condition)))
+#endif
+
 namespace weir::inline base {
 
 using arrow::Result;
@@ -100,5 +108,7 @@ auto Guarded(const Body& body) -> decltype(body()) {
     return StatusOfCurrentException();
   }
 }
+
+[[noreturn]] void FailAssertion(const char* condition, const char* file, int line);
 
 }  // namespace weir::inline base
