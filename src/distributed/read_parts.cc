@@ -42,7 +42,8 @@ Result<ReadPart> PinnedTo(const Context& context, const scan::Snapshot& latest, 
 Status CheckNotUndone(const Context& context, const scan::Snapshot& latest,
                       const ReadOptions& pinned) {
   const std::string& time = pinned.as_of.empty() ? pinned.until : pinned.as_of;
-  if (std::ranges::count(latest.timeline.instants(), "restore", &hudi::Instant::action) == 0)
+  if (std::ranges::count(latest.timeline.instants(), hudi::Action::kRestore,
+                         &hudi::Instant::action) == 0)
     return Status::OK();
   return scan::TimeRange::Load(context, latest, {.since = time}, /*always_with_commits=*/false)
       .status();

@@ -17,8 +17,8 @@ Result<std::vector<TimelineEntry>> ListTimeline(const Context& context,
   constexpr std::array kStates = {"requested", "inflight", "completed"};
   std::vector<TimelineEntry> entries;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
-    entries.push_back({instant.time, instant.action, kStates.at(static_cast<size_t>(instant.state)),
-                       instant.completion_time});
+    entries.push_back({instant.time, Concat(instant.action),
+                       kStates.at(static_cast<size_t>(instant.state)), instant.completion_time});
     if (!instant.is_completed_write()) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
                           hudi::ReadCommit(context, instant, snapshot.config.version));

@@ -45,7 +45,7 @@ Result<std::string> InstantToBuildOn(const hudi::MetadataTable& table,
                                      const hudi::MetadataSlice& slice) {
   std::string instant = slice.instant();
   for (const hudi::Instant& pending : table.timeline.instants()) {
-    if (pending.action != "compaction") continue;
+    if (pending.action != hudi::Action::kCompaction) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
                           hudi::ReadRewritePlan(table.context, pending, table.config.version));
     if (std::ranges::count(plan.slices, table.group(), &hudi::PlannedSlice::group) > 0)
@@ -88,7 +88,7 @@ Status WriteDeltaCommit(const txn::Job& job, const hudi::MetadataTable& table,
   ARROW_ASSIGN_OR_RAISE(hudi::WriteStat stat, PlaceMetadataLog(table, slice, instant));
   stat.bytes = log->size();
   stat.rows = stat.updates = std::ssize(changes) + 1;
-  const hudi::Instant requested{instant, "deltacommit"};
+  const hudi::Instant requested{instant, hudi::Action::kDeltaCommit};
   ARROW_ASSIGN_OR_RAISE(const std::string record,
                         hudi::SerializeCommit(context,
                                               {.operation = "UPSERT_PREPPED",

@@ -16,8 +16,9 @@ namespace {
 Result<std::string> TimeForMetadataCompaction(const hudi::MetadataTable& table) {
   std::string last_commit;
   for (const hudi::Instant& instant : table.timeline.instants()) {
-    if (instant.action.ends_with("compaction")) return "";
-    if (instant.completed() && instant.action == "deltacommit") last_commit = instant.time;
+    if (instant.is_compaction()) return "";
+    if (instant.completed() && instant.action == hudi::Action::kDeltaCommit)
+      last_commit = instant.time;
   }
   for (const hudi::Instant& action : table.data_timeline.instants()) {
     if (action.completed()) continue;
@@ -90,7 +91,7 @@ Status RunMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
   }
   ARROW_ASSIGN_OR_RAISE(
       const std::string record,
-      hudi::SerializeCommit(table.context, commit, "commit", table.config.version));
+      hudi::SerializeCommit(table.context, commit, hudi::Action::kCommit, table.config.version));
   ARROW_RETURN_NOT_OK(CompleteInMetadata(job, table, pending, record));
   return table.Refresh();
 }
@@ -100,13 +101,13 @@ Status RunMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
 Status CompactMetadata(const txn::Job& job, hudi::MetadataTable& table, int least_commits) {
   const auto due =
       std::ranges::count_if(table.timeline.instants(), [&](const hudi::Instant& instant) {
-        return instant.completed() && instant.action == "deltacommit" &&
+        return instant.completed() && instant.action == hudi::Action::kDeltaCommit &&
                !table.IsCompacted(instant);
       });
   if (due < least_commits) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const std::string time, TimeForMetadataCompaction(table));
   if (time.empty()) return Status::OK();
-  const hudi::Instant pending{time, "compaction"};
+  const hudi::Instant pending{time, hudi::Action::kCompaction};
   const std::vector slices = {PlanOfMetadataSlice(table, table.CurrentSlice())};
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
                         hudi::SerializeCompactionPlan(table.context, slices));

@@ -57,7 +57,8 @@ Status CompleteInMetadata(const txn::Job& job, const hudi::MetadataTable& table,
 
 Status Retract(hudi::MetadataTable& table, const std::string& time) {
   const hudi::Instant* instant = table.timeline.Find(time);
-  if (instant == nullptr || hudi::CompletedAction(instant->action) == "commit") return Status::OK();
+  if (instant == nullptr || hudi::CompletedAction(instant->action) == hudi::Action::kCommit)
+    return Status::OK();
   Storage& storage = *table.context.storage;
   const int version = table.config.version;
   if (instant->completed()) {

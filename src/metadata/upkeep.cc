@@ -19,12 +19,13 @@ Status RecoverMetadata(const txn::Job& job, hudi::MetadataTable& table) {
       txn::Heartbeats::Load(txn::Job(table.context, job.options(), job.participant())));
   for (const hudi::Instant& instant : found.instants()) {
     // What belongs to an action of the table goes with that.
-    if (instant.completed() || heartbeats.IsAlive(instant.time) || instant.action == "restore" ||
+    if (instant.completed() || heartbeats.IsAlive(instant.time) ||
+        instant.action == hudi::Action::kRestore ||
         table.data_timeline.Find(instant.time) != nullptr) {
       continue;
     }
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(instant.action == "compaction"
+    ARROW_RETURN_NOT_OK(instant.action == hudi::Action::kCompaction
                             ? FinishMetadataCompaction(job, table, instant)
                             : Retract(table, instant.time));
   }
@@ -86,7 +87,9 @@ Status ArchiveMetadata(const txn::Job& job, const hudi::MetadataTable& table) {
 
 Status CheckNoIndexIsBeingBuilt(const hudi::TableConfig& config, const hudi::Timeline& timeline) {
   for (const hudi::Instant& action : timeline.instants()) {
-    if (!config.has_metadata_table || action.action != "indexing" || action.completed()) continue;
+    if (!config.has_metadata_table || action.action != hudi::Action::kIndexing ||
+        action.completed())
+      continue;
     return Unsupported("Hudi has not finished building an index (", action.time,
                        "); let it finish, or cancel it");
   }

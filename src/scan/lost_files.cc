@@ -187,7 +187,8 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
   std::map<std::string, const hudi::Instant*> inflight;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     // An undo makes a completed write pending again.
-    if (!instant.completed() && (instant.action == "rollback" || instant.action == "restore"))
+    if (!instant.completed() &&
+        (instant.action == hudi::Action::kRollback || instant.action == hudi::Action::kRestore))
       return Status::OK();
     if (instant.writes_data() && instant.state == hudi::InstantState::kInflight)
       inflight.emplace(instant.time, &instant);

@@ -62,12 +62,13 @@ Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   const int version = snapshot.config.version;
   std::vector<hudi::Instant> replacing;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
-    if (instant.completed() && instant.action == "replacecommit") replacing.push_back(instant);
+    if (instant.completed() && instant.action == hudi::Action::kReplaceCommit)
+      replacing.push_back(instant);
     if (!instant.is_pending_write()) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
                           hudi::ReadRewritePlan(context, instant, version));
     for (const hudi::PlannedSlice& slice : plan.slices) {
-      if (instant.action == "compaction") {
+      if (instant.action == hudi::Action::kCompaction) {
         snapshot.pending_compactions.emplace(slice.group, instant.time);
       } else {
         snapshot.being_clustered.insert(slice.group);
@@ -89,7 +90,7 @@ Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
 Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
   const hudi::Timeline listed = snapshot.timeline;
   for (const hudi::Instant& instant : listed.instants()) {
-    if (instant.action != "restore" || instant.completed()) continue;
+    if (instant.action != hudi::Action::kRestore || instant.completed()) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::UndoPlan plan,
                           hudi::ReadUndoPlan(context, instant, snapshot.config.version));
     snapshot.timeline = snapshot.timeline.Undoing(plan.targets);

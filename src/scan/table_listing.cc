@@ -165,8 +165,8 @@ Result<hudi::CleanedFiles> CleanedSince(const Context& context, const Snapshot& 
   hudi::CleanedFiles cleaned;
   for (const hudi::Instant& instant : now.instants()) {
     if (instant.time <= latest) continue;
-    if (instant.action == "restore") return overtaken();
-    if (instant.action != "clean") continue;
+    if (instant.action == hudi::Action::kRestore) return overtaken();
+    if (instant.action != hudi::Action::kClean) continue;
     const Result<hudi::CleanPlan> plan =
         hudi::ReadCleanPlan(context, instant, snapshot.config.version);
     if (Is(ErrorKind::kNotFound, plan.status())) return overtaken();

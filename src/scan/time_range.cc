@@ -107,7 +107,7 @@ std::string NextSince(const Context& context, const Snapshot& snapshot) {
   }
   std::string time = hudi::kEarliestTime;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
-    if (instant.writes_data() || instant.action == "restore")
+    if (instant.writes_data() || instant.action == hudi::Action::kRestore)
       time = std::max(time, instant.completion_time);
   }
   return time;

@@ -41,8 +41,9 @@ std::vector<hudi::Instant> CandidatesAndNext(const txn::Job& job, const hudi::Ta
       stop_at_write(other.time);
     } else if (!other.completed()) {
       stop_at([&](const hudi::Instant& commit) { return commit.time >= other.time; });
-    } else if (const hudi::Instant* saved =
-                   other.action == "savepoint" ? timeline.FindWrite(other.time) : nullptr) {
+    } else if (const hudi::Instant* saved = other.action == hudi::Action::kSavepoint
+                                                ? timeline.FindWrite(other.time)
+                                                : nullptr) {
       // A restore must find what it undoes.
       stop_at([&](const hudi::Instant& commit) {
         return commit.time >= saved->time || commit.completion_time > saved->completion_time;
@@ -83,7 +84,7 @@ Result<std::string> FirstKept(txn::Job& job, const scan::Snapshot& snapshot, boo
     if (!due.first.empty()) end = due.first;
   }
   for (const hudi::Instant& commit : commits) {
-    if (commit.time >= end || commit.action != "replacecommit") continue;
+    if (commit.time >= end || commit.action != hudi::Action::kReplaceCommit) continue;
     ARROW_ASSIGN_OR_RAISE(const bool must_stay, HasLeftFiles(job.context(), snapshot, commit));
     if (must_stay) end = commit.time;
   }

@@ -18,7 +18,7 @@ int64_t CleanedFileBytes(const std::string& partition) {
 }
 
 bool IsPendingClean(const hudi::Instant& instant) {
-  return instant.action == "clean" && !instant.completed();
+  return instant.action == hudi::Action::kClean && !instant.completed();
 }
 
 Status RunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi::Instant& clean,
@@ -44,7 +44,8 @@ Status PlanAndRunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi
   ARROW_RETURN_NOT_OK(records.Resize(bytes));
   ARROW_ASSIGN_OR_RAISE(const std::string serialized,
                         hudi::SerializeCleanPlan(job.context(), plan));
-  ARROW_ASSIGN_OR_RAISE(const hudi::Instant clean, job.Request(snapshot, "clean", serialized));
+  ARROW_ASSIGN_OR_RAISE(const hudi::Instant clean,
+                        job.Request(snapshot, hudi::Action::kClean, serialized));
   return RunClean(job, snapshot, clean, plan, serialized, result);
 }
 

@@ -152,7 +152,7 @@ Result<ServiceResult> ClusterIfDue(txn::Job& job, const hudi::TableConfig& confi
   const ServicePolicy& policy = job.options().services;
   std::vector<hudi::Instant> since_last;
   for (const hudi::Instant& commit : timeline.Commits()) {
-    if (commit.action == "replacecommit") since_last.clear();
+    if (commit.action == hudi::Action::kReplaceCommit) since_last.clear();
     if (commit.action == hudi::WriteAction(config)) since_last.push_back(commit);
   }
   if (config.buckets || std::ssize(since_last) < policy.cluster_after_commits)

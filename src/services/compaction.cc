@@ -71,14 +71,15 @@ enum class Resumes : uint8_t {
 // Null if there is none. It needs the lock to be sure.
 Result<const hudi::Instant*> FindOrphanedPlan(const txn::Job& job, const hudi::TableConfig& config,
                                               const hudi::Timeline& timeline, Resumes resumes) {
-  if (std::ranges::count(timeline.instants(), "compaction", &hudi::Instant::action) == 0)
+  if (std::ranges::count(timeline.instants(), hudi::Action::kCompaction, &hudi::Instant::action) ==
+      0)
     return nullptr;
   // Hudi 0.15, which writes only version 6, shows no sign of life while it compacts.
   if (resumes == Resumes::kAll && config.is_beside_spark && config.version == 6)
     resumes = Resumes::kUnstarted;
   ARROW_ASSIGN_OR_RAISE(const txn::Heartbeats heartbeats, txn::Heartbeats::Load(job));
   for (const hudi::Instant& instant : timeline.instants()) {
-    if (instant.action != "compaction" || heartbeats.IsAlive(instant.time)) continue;
+    if (instant.action != hudi::Action::kCompaction || heartbeats.IsAlive(instant.time)) continue;
     if (resumes == Resumes::kAll ||
         (resumes == Resumes::kUnstarted && instant.state == hudi::InstantState::kRequested)) {
       return &instant;
@@ -121,7 +122,7 @@ Result<ServiceResult> ResumeAndPlan(
       std::ranges::transform(slices, std::back_inserter(planned), ToPlanned);
       ARROW_ASSIGN_OR_RAISE(const std::string plan,
                             hudi::SerializeCompactionPlan(context, planned));
-      ARROW_RETURN_NOT_OK(transaction.Begin("compaction", plan));
+      ARROW_RETURN_NOT_OK(transaction.Begin(hudi::Action::kCompaction, plan));
     } else {
       ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
                             hudi::ReadRewritePlan(context, *orphan, snapshot.config.version));
@@ -146,12 +147,12 @@ struct Backlog {
   explicit Backlog(const hudi::Timeline& timeline) {
     std::string last;
     for (const hudi::Instant& instant : timeline.instants()) {
-      if (instant.Requested().action == "compaction") last = instant.time;
+      if (instant.Requested().action == hudi::Action::kCompaction) last = instant.time;
     }
     is_whole = !last.empty();
     commits = timeline.Commits();
     std::erase_if(commits, [&](const hudi::Instant& commit) {
-      return commit.action != "deltacommit" || commit.completion_time <= last;
+      return commit.action != hudi::Action::kDeltaCommit || commit.completion_time <= last;
     });
   }
 };
@@ -163,7 +164,7 @@ Result<Partitions> DuePartitions(const txn::Job& job, const hudi::TableConfig& c
   const int64_t due = job.options().services.compact_after_commits;
   // A plan makes the writes that are under way start again, so it gives them a while.
   const bool waits = std::ranges::any_of(timeline.instants(), [](const hudi::Instant& instant) {
-    return instant.is_pending_write() && instant.action == "deltacommit";
+    return instant.is_pending_write() && instant.action == hudi::Action::kDeltaCommit;
   });
   if (std::ssize(backlog.commits) < (waits ? 2 * due : due)) return std::set<std::string>();
   ARROW_ASSIGN_OR_RAISE(auto partitions, PartitionsWrittenBy(job.context(), config, backlog.commits,

@@ -13,7 +13,7 @@ namespace {
 Result<std::string> CleanedBefore(const Context& context, const hudi::TableConfig& config,
                                   const hudi::Timeline& timeline) {
   for (const hudi::Instant& clean : timeline.instants() | std::views::reverse) {
-    if (clean.action != "clean" || !clean.completed()) continue;
+    if (clean.action != hudi::Action::kClean || !clean.completed()) continue;
     const Result<hudi::CleanPlan> plan = hudi::ReadCleanPlan(context, clean, config.version);
     if (Is(ErrorKind::kNotFound, plan.status())) break;  // It is being archived.
     ARROW_RETURN_NOT_OK(plan);

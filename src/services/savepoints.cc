@@ -202,7 +202,7 @@ Result<SavepointInfo> CreateSavepoint(txn::Job& job, const std::string& time,
   SavepointInfo info{commit.time, comment, CountSavedFiles(record)};
   ARROW_RETURN_NOT_OK(CheckSavepointFits(*context.budget, record));
   if (dry_run) return info;
-  const hudi::Instant savepoint{commit.time, "savepoint"};
+  const hudi::Instant savepoint{commit.time, hudi::Action::kSavepoint};
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         hudi::SerializeSavepoint(context, std::move(record)));
   ARROW_RETURN_NOT_OK(job.Publish(savepoint.Inflight(), snapshot.config, ""));
@@ -259,7 +259,7 @@ Result<ServiceResult> Restore(txn::Job& job, const std::string& savepoint, bool 
                         hudi::SerializeRestorePlan(context, later, target.time));
   // A failure here is known to have restored nothing.
   ARROW_RETURN_NOT_OK(metadata::MaintainMetadata(job, snapshot.config, snapshot.timeline));
-  const Result<hudi::Instant> restore = job.Request(snapshot, "restore", plan);
+  const Result<hudi::Instant> restore = job.Request(snapshot, hudi::Action::kRestore, plan);
   const Status status =
       restore.ok() ? txn::Undo(job, snapshot, *restore, later, files) : restore.status();
   if (status.ok()) {

@@ -20,7 +20,7 @@ Result<std::optional<DeleteManifest>> ManifestOfLastWrite(
   for (const hudi::Instant& instant : commits | std::views::reverse) {
     // On version 6, commits on S3 complete in whole seconds, and so can tie.
     if (last != nullptr && instant.completion_time != last->completion_time) break;
-    if (instant.planned_as == "compaction") continue;
+    if (instant.planned_as == hudi::Action::kCompaction) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
                           hudi::ReadCommit(context, instant, version));
     if (commit.is_service) continue;
@@ -113,7 +113,8 @@ Result<FoundManifest> FindDeleteManifest(const Context& context, const hudi::Tab
   ARROW_ASSIGN_OR_RAISE(DeleteManifest manifest,
                         At(context.storage->Describe(""), DeleteManifest::Parse(state->value)));
   std::erase_if(commits, [&](const hudi::Instant& instant) {
-    return instant.action != "replacecommit" || instant.completion_time <= state->completion_time;
+    return instant.action != hudi::Action::kReplaceCommit ||
+           instant.completion_time <= state->completion_time;
   });
   ARROW_RETURN_NOT_OK(
       hudi::ForEachCommit(context, commits, config.version,

@@ -100,7 +100,7 @@ Result<Inventory::Coverage> Inventory::ReadIndex(const Context& context, Origin 
     const bool is_ahead =
         through > timeline_.listed_up_to() ||
         std::ranges::any_of(timeline_.instants(), [&](const hudi::Instant& instant) {
-          return instant.action == "restore"
+          return instant.action == hudi::Action::kRestore
                      ? instant.time > through || !instant.completed()
                      : instant.is_completed_write() && !timeline_.IsCommitted(instant.time);
         });

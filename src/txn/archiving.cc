@@ -14,7 +14,8 @@ std::vector<hudi::Instant> InstantsBefore(const hudi::TableConfig& config,
                        [&](const hudi::Instant& instant) {
                          return instant.time < end && instant.completed() &&
                                 (config.version > 6 || instant.writes_data() ||
-                                 instant.action == "clean" || instant.action == "rollback");
+                                 instant.action == hudi::Action::kClean ||
+                                 instant.action == hudi::Action::kRollback);
                        });
   return instants;
 }

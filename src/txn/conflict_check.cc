@@ -34,8 +34,9 @@ Status ConflictCheck::Check(const hudi::Timeline& now, const std::string& own) {
   for (const hudi::Instant& instant : now.instants()) {
     if (instant.time == own) continue;
     const bool is_new = before.Find(instant.time) == nullptr;
-    if (is_new && instant.action == "restore") return Conflict("the table was restored meanwhile");
-    has_cleaned |= is_new && instant.action == "clean";
+    if (is_new && instant.action == hudi::Action::kRestore)
+      return Conflict("the table was restored meanwhile");
+    has_cleaned |= is_new && instant.action == hudi::Action::kClean;
     if (!instant.completed()) ARROW_RETURN_NOT_OK(CheckPending(instant, own));
   }
   std::set<hudi::FileGroupId> to_search;
@@ -44,7 +45,8 @@ Status ConflictCheck::Check(const hudi::Timeline& now, const std::string& own) {
     if (known != nullptr && known->completed()) continue;
     // We have built on a compaction that was pending. But if its input has been cleaned, our
     // listing may have shown neither that nor its output.
-    const bool is_allowed_for = known != nullptr && known->action == "compaction" && !has_cleaned;
+    const bool is_allowed_for =
+        known != nullptr && known->action == hudi::Action::kCompaction && !has_cleaned;
     if (is_allowed_for || !cleared_.insert(rival.time).second) continue;
     ARROW_RETURN_NOT_OK(CheckCommit(rival, own, to_search));
   }
@@ -67,12 +69,12 @@ Status ConflictCheck::CheckNoneArchived(const hudi::Timeline& now) const {
 
 Status ConflictCheck::CheckPending(const hudi::Instant& rival, const std::string& own) const {
   const int version = snapshot_.config.version;
-  if (rival.action == "rollback" && !own.empty()) {
+  if (rival.action == hudi::Action::kRollback && !own.empty()) {
     ARROW_ASSIGN_OR_RAISE(const hudi::UndoPlan plan, hudi::ReadUndoPlan(context_, rival, version));
     if (std::ranges::count(plan.targets, own, &hudi::Instant::time) == 0) return Status::OK();
     return Conflict("another writer has taken this one for dead, and is rolling it back");
   }
-  const bool is_compaction = rival.action == "compaction";
+  const bool is_compaction = rival.action == hudi::Action::kCompaction;
   if (footprint_.groups.empty() ||
       (is_compaction && snapshot_.timeline.Find(rival.time) != nullptr)) {
     return Status::OK();

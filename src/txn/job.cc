@@ -55,7 +55,7 @@ Status Job::Publish(const hudi::Instant& instant, const hudi::TableConfig& confi
   return Conflict("a writer that takes no lock has used the instant ", instant.time);
 }
 
-Result<hudi::Instant> Job::Request(const scan::Snapshot& snapshot, const std::string& action,
+Result<hudi::Instant> Job::Request(const scan::Snapshot& snapshot, hudi::Action action,
                                    std::string_view plan) {
   ARROW_RETURN_NOT_OK(participant_->BeforeAction(*this, snapshot.config, snapshot.timeline));
   hudi::Instant instant{.action = action};

@@ -48,7 +48,7 @@ class Job {
   Status Publish(const hudi::Instant& instant, const hudi::TableConfig& config,
                  std::string_view content);
   // Returns a new instant in its requested state.
-  Result<hudi::Instant> Request(const scan::Snapshot& snapshot, const std::string& action,
+  Result<hudi::Instant> Request(const scan::Snapshot& snapshot, hudi::Action action,
                                 std::string_view plan);
   // For an action that writes no data.
   Status Complete(const scan::Snapshot& snapshot, hudi::Instant instant, std::string_view record);

@@ -32,19 +32,19 @@ Result<Repair> NextRepair(Job& job, const scan::Snapshot& snapshot, const Heartb
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     if (instant.completed() || heartbeats.IsAlive(instant.time)) continue;
     // What it undoes must not get a second rollback.
-    if (instant.action == "rollback" && MayBeInSparksHands(job, snapshot, instant)) return Repair();
-    if (instant.action == "rollback" || instant.action == "restore") {
+    if (instant.action == hudi::Action::kRollback && MayBeInSparksHands(job, snapshot, instant))
+      return Repair();
+    if (instant.action == hudi::Action::kRollback || instant.action == hudi::Action::kRestore) {
       return Repair([&] { return FinishUndo(job, snapshot, instant); });
     }
-    if (instant.action == "savepoint") {
+    if (instant.action == hudi::Action::kSavepoint) {
       return Repair(
           [&, version] { return job.storage().Delete({hudi::InstantPath(instant, version)}); });
     }
   }
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     const Liveness writer = heartbeats.Of(instant.time);
-    if (!instant.is_pending_write() || instant.action.ends_with("compaction") ||
-        writer == Liveness::kAlive) {
+    if (!instant.is_pending_write() || instant.is_compaction() || writer == Liveness::kAlive) {
       continue;
     }
     if (IsLeftToSpark(job, snapshot, heartbeats, instant)) continue;

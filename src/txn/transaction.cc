@@ -16,7 +16,7 @@ Transaction::~Transaction() {
   if (must_abort_) std::ignore = Guarded([&] { return Abort(); });
 }
 
-Status Transaction::Begin(const std::string& action, std::string_view plan) {
+Status Transaction::Begin(hudi::Action action, std::string_view plan) {
   ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
   ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(job_, config_, timeline));

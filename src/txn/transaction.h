@@ -20,7 +20,7 @@ class Transaction : public InstantWriter {
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 
-  Status Begin(const std::string& action, std::string_view plan = "");
+  Status Begin(hudi::Action action, std::string_view plan = "");
   // Takes over a compaction that nobody is running. The lock must have been held since the
   // snapshot.
   Status Resume(const hudi::Instant& compaction);
@@ -53,7 +53,7 @@ class Transaction : public InstantWriter {
   Status Abort();
   Status EndHeartbeat();
 
-  bool is_compaction() const { return instant_.action == "compaction"; }
+  bool is_compaction() const { return instant_.action == hudi::Action::kCompaction; }
   std::string PathOf(const hudi::Instant& instant) const {
     return hudi::InstantPath(instant, snapshot_.config.version);
   }

@@ -40,7 +40,7 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
     }
     inflight.push_back(hudi::InstantPath(listed->Inflight(), config.version));
     // Hudi rolls a compaction back in order to run it again.
-    if (undo.action == "restore" || listed->action != "compaction") {
+    if (undo.action == hudi::Action::kRestore || listed->action != hudi::Action::kCompaction) {
       requested.push_back(hudi::InstantPath(listed->Requested(), config.version));
     }
   }
@@ -48,7 +48,7 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
   ARROW_RETURN_NOT_OK(job.participant().Retract(job, config, timeline, times));
   for (const auto& [time, of_target] : files) {
     ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(undo.action == "restore"
+    ARROW_RETURN_NOT_OK(undo.action == hudi::Action::kRestore
                             ? storage.Delete(hudi::PathsOf(of_target))
                             : DeleteUncommitted(storage, config, hudi::PathsOf(of_target)));
   }
@@ -56,7 +56,7 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
   ARROW_RETURN_NOT_OK(storage.Delete(requested));
   // What had completed may be in the metadata table's base file, and a rollback of Hudi's that we
   // finish may be of such a write.
-  if (undo.action == "restore" || snapshot.timeline.Find(undo.time) != nullptr) {
+  if (undo.action == hudi::Action::kRestore || snapshot.timeline.Find(undo.time) != nullptr) {
     ARROW_RETURN_NOT_OK(job.participant().RecordUndo(job, config, timeline, undo.time));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string record,
@@ -81,7 +81,8 @@ Status RollBack(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& w
     ARROW_RETURN_NOT_OK(DeleteUncommitted(job.storage(), snapshot.config, hudi::PathsOf(own)));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string plan, hudi::SerializeRollbackPlan(context, write, own));
-  ARROW_ASSIGN_OR_RAISE(const hudi::Instant rollback, job.Request(snapshot, "rollback", plan));
+  ARROW_ASSIGN_OR_RAISE(const hudi::Instant rollback,
+                        job.Request(snapshot, hudi::Action::kRollback, plan));
   ARROW_RETURN_NOT_OK(Undo(job, snapshot, rollback, {write}, files));
   Log(LogLevel::kInfo, Concat("rolled back the unfinished ", write.action, " ", write.time,
                               ", whose writer is gone"));
@@ -99,7 +100,7 @@ Status FinishUndo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant&
   std::set<std::string> times;
   for (const hudi::Instant& target : plan.targets) times.insert(target.time);
   hudi::UndoneFiles files;
-  if (undo.action == "restore") {
+  if (undo.action == hudi::Action::kRestore) {
     if (!plan.is_own) {
       return Unsupported(job.storage().Describe(""), " has an unfinished restore (", undo.time,
                          "); let Hudi finish it first");

@@ -113,7 +113,7 @@ Status DeleteUncommitted(Storage& storage, const hudi::TableConfig& config,
     paths.erase(base_files.begin(), base_files.end());
     ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, hudi::Timeline::List(storage, config));
     for (const hudi::Instant& instant : timeline.instants()) {
-      if (instant.action != "compaction") continue;
+      if (instant.action != hudi::Action::kCompaction) continue;
       const Result<std::string> plan =
           ReadWholeFile(storage, hudi::InstantPath(instant.Requested(), 6));
       if (Is(ErrorKind::kNotFound, plan.status())) continue;
@@ -126,7 +126,7 @@ Status DeleteUncommitted(Storage& storage, const hudi::TableConfig& config,
       const std::optional<hudi::DataFileName> name = hudi::DataFileName::Parse(NameOf(path));
       const std::string writer = name ? name->Writer(config.version) : "";
       const auto may_have_listed = [&](const hudi::Instant& undo) {
-        return undo.action == "rollback" && undo.completed() && undo.time > writer;
+        return undo.action == hudi::Action::kRollback && undo.completed() && undo.time > writer;
       };
       return !writer.empty() &&
              (is_hudi_writing || (config.has_metadata_table &&

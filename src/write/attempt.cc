@@ -87,7 +87,7 @@ Status WriteAttempt::Begin(txn::Transaction& transaction) const {
   if (!Overwrites(request_.operation))
     return transaction.Begin(hudi::WriteAction(snapshot_.config));
   ARROW_ASSIGN_OR_RAISE(const std::string plan, hudi::SerializeOverwritePlan(job_.context()));
-  return transaction.Begin("replacecommit", plan);
+  return transaction.Begin(hudi::Action::kReplaceCommit, plan);
 }
 
 Result<WriteResult> WriteAttempt::Commit(txn::Transaction& transaction, WritePlan plan,

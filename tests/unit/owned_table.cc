@@ -47,10 +47,10 @@ void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
   Must(writer.Add(hudi::kAllPartitionsKey, record.view()));
   Must(writer.Finish(kListingSchema, TimePoint()));
   Must(base->Close());
-  Must(metadata->Put(
-      hudi::InstantPath({built, "deltacommit", hudi::InstantState::kCompleted, "20240101000000000"},
-                        version),
-      ""));
+  Must(metadata->Put(hudi::InstantPath({built, hudi::Action::kDeltaCommit,
+                                        hudi::InstantState::kCompleted, "20240101000000000"},
+                                       version),
+                     ""));
   SetHudiProperty(root, "hoodie.table.metadata.partitions", "files");
   Must(table.ChangeSettings({{kOtherWritersKey, "none"}, {kIndexTypeKey, "SIMPLE"}}));
 }
@@ -91,7 +91,7 @@ std::vector<std::string> MetadataActions(const std::filesystem::path& root) {
   const hudi::MetadataTable table = MetadataAt(root);
   std::vector<std::string> actions;
   for (const hudi::Instant& instant : table.timeline.instants())
-    actions.push_back(instant.action + (instant.completed() ? "" : "."));
+    actions.push_back(Concat(instant.action, instant.completed() ? "" : "."));
   return actions;
 }
 

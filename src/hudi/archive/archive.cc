@@ -27,11 +27,12 @@ void VisitLogEntry(const json& entry, const ArchiveVisitor& visit) {
   const std::string state = TextMember(entry, "actionState");
   if (!state.empty() && state != "COMPLETED") return;
   const std::string time = TextMember(entry, "commitTime");
-  const Instant instant{time, TextMember(entry, "actionType"), InstantState::kCompleted,
+  const Instant instant{time, ParseAction(TextMember(entry, "actionType")),
+                        InstantState::kCompleted,
                         std::max(time, TextMember(entry, "stateTransitionTime"))};
   const char* field = "hoodieCommitMetadata";
-  if (instant.action == "clean") field = "hoodieCleanMetadata";
-  if (instant.action == "replacecommit") field = "hoodieReplaceCommitMetadata";
+  if (instant.action == Action::kClean) field = "hoodieCleanMetadata";
+  if (instant.action == Action::kReplaceCommit) field = "hoodieReplaceCommitMetadata";
   if (const RecordVisitor use = visit(instant)) use(Member(entry, field));
 }
 
@@ -96,7 +97,7 @@ Status ScanHistoryFile(const Context& context, const std::string& path, bool wit
       context, path, arrow::schema(fields), [&](const arrow::RecordBatch& batch) {
         for (int64_t row = 0; row < batch.num_rows(); ++row) {
           const auto cell = [&](int column) { return Strings(*batch.column_data(column))[row]; };
-          const Instant instant{std::string(cell(0)), std::string(cell(1)),
+          const Instant instant{std::string(cell(0)), ParseAction(cell(1)),
                                 InstantState::kCompleted, std::string(std::max(cell(0), cell(2)))};
           ARROW_RETURN_NOT_OK(visit(instant, with_records ? cell(3) : ""));
         }

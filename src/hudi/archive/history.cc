@@ -24,14 +24,14 @@ class Collector {
     const std::scoped_lock lock(mutex_);
     if (!seen_.emplace(instant.time, instant.action).second) return nullptr;
     const bool is_later = instant.completion_time > since_;
-    if (instant.action == "clean" && (is_later || !instant.completed())) {
+    if (instant.action == Action::kClean && (is_later || !instant.completed())) {
       return [this](const json& record) { AddClean(record); };
     }
-    if (instant.action == "restore" && is_later) {
+    if (instant.action == Action::kRestore && is_later) {
       return [this, instant](const json& record) { AddRestore(instant, record); };
     }
     if (!instant.is_completed_write()) return nullptr;
-    if ((is_later && with_commits_) || (is_archived && instant.action == "replacecommit")) {
+    if ((is_later && with_commits_) || (is_archived && instant.action == Action::kReplaceCommit)) {
       return [this, instant](const json& record) { AddWrite(instant, CommitFromRecord(record)); };
     }
     if (is_later) history_.writes.push_back({instant});
@@ -102,7 +102,7 @@ class Collector {
   const std::string& since_;
   bool with_commits_;
   std::mutex mutex_;
-  std::set<std::pair<std::string, std::string>> seen_;
+  std::set<std::pair<std::string, Action>> seen_;
   std::set<std::string> undone_;
   History history_;
 };

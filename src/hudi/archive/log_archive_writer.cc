@@ -19,11 +19,12 @@ constexpr int64_t kArchiveLogBytes = 2 * kMiB;
 
 // Null if the archive does not keep the content of that file.
 const char* EntryFieldFor(const Instant& instant) {
-  const std::string& action = instant.action;
-  if (action == "clean") return instant.completed() ? "hoodieCleanMetadata" : "hoodieCleanerPlan";
-  if (action == "rollback") return instant.completed() ? "hoodieRollbackMetadata" : nullptr;
-  if (action.ends_with("compaction")) return "hoodieCompactionPlan";
-  if (action != "replacecommit") return "hoodieCommitMetadata";
+  const Action action = instant.action;
+  if (action == Action::kClean)
+    return instant.completed() ? "hoodieCleanMetadata" : "hoodieCleanerPlan";
+  if (action == Action::kRollback) return instant.completed() ? "hoodieRollbackMetadata" : nullptr;
+  if (instant.is_compaction()) return "hoodieCompactionPlan";
+  if (action != Action::kReplaceCommit) return "hoodieCommitMetadata";
   if (instant.state == InstantState::kRequested) return "hoodieRequestedReplaceMetadata";
   return instant.completed() ? "hoodieReplaceCommitMetadata" : "HoodieInflightReplaceMetadata";
 }

@@ -91,8 +91,8 @@ Result<std::shared_ptr<arrow::RecordBatch>> HistoryRowOf(const Context& context,
   ARROW_ASSIGN_OR_RAISE(const std::string metadata,
                         ReadWholeFile(storage, InstantPath(instant, table_version)));
   Result<std::string> plan = std::string();
-  if (instant.action == "clean" || instant.action == "replacecommit" ||
-      !instant.planned_as.empty()) {
+  if (instant.action == Action::kClean || instant.action == Action::kReplaceCommit ||
+      instant.planned_as) {
     plan = ReadWholeFile(storage, InstantPath(instant.Requested(), table_version));
     if (Is(ErrorKind::kNotFound, plan.status())) plan = std::string();
     ARROW_RETURN_NOT_OK(plan);
@@ -101,7 +101,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> HistoryRowOf(const Context& context,
                         arrow::RecordBatchBuilder::Make(HistoryColumns(), context.pool(), 1));
   int column = 0;
   for (const std::string_view cell : std::initializer_list<std::string_view>{
-           instant.time, instant.completion_time, instant.action, metadata, *plan}) {
+           instant.time, instant.completion_time, ActionWord(instant.action), metadata, *plan}) {
     auto* cells = static_cast<arrow::BinaryBuilder*>(row->GetField(column++));
     ARROW_RETURN_NOT_OK(cell.empty() ? cells->AppendNull() : cells->Append(cell));
   }

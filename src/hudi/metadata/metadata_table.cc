@@ -92,7 +92,7 @@ MetadataSlice MetadataTable::CurrentSlice() const {
 
 const Instant* MetadataTable::LastCompaction() const {
   for (const Instant& instant : timeline.instants() | std::views::reverse) {
-    if (instant.completed() && instant.action == "commit") return &instant;
+    if (instant.completed() && instant.action == Action::kCommit) return &instant;
   }
   return nullptr;
 }

@@ -41,7 +41,7 @@ Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, in
         const json& earliest = Member(record, "earliestInstantToRetain");
         const json& extra = Member(record, "extraMetadata");
         plan = {.earliest_retained = {TextMember(earliest, "timestamp"),
-                                      TextMember(earliest, "action")},
+                                      ParseAction(TextMember(earliest, "action"))},
                 .last_commit = TextMember(record, "lastCompletedCommitTimestamp"),
                 .policy = TextMember(record, "policy"),
                 .files = FilesOfCleanPlan(record),

@@ -88,7 +88,7 @@ Status CheckFilesAreHudis(const CommitMetadata& commit) {
 }
 
 Result<std::string> SerializeCommit(const Context& context, const CommitMetadata& commit,
-                                    const std::string& action, int table_version) {
+                                    Action action, int table_version) {
   json record = {{"partitionToWriteStats", json::object()},
                  {"compacted", commit.operation == "COMPACT"},
                  {"extraMetadata", {{"schema", commit.schema}}},
@@ -99,7 +99,7 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
   for (const WriteStat& stat : commit.stats) {
     record["partitionToWriteStats"][stat.group.partition].push_back(ToJson(stat));
   }
-  const bool replaces = action == "replacecommit";
+  const bool replaces = action == Action::kReplaceCommit;
   if (replaces) record["partitionToReplaceFileIds"] = json::object();
   for (const FileGroupId& group : commit.replaced) {
     record["partitionToReplaceFileIds"][group.partition].push_back(group.file_id);

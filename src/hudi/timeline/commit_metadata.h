@@ -59,7 +59,7 @@ constexpr int64_t kSerializedStatBytes = 3 << 10;
 
 // `action` is the one that it completes as.
 Result<std::string> SerializeCommit(const Context& context, const CommitMetadata& commit,
-                                    const std::string& action, int table_version);
+                                    Action action, int table_version);
 
 // Of a completed instant that writes data.
 CommitMetadata CommitFromRecord(const nlohmann::json& record);

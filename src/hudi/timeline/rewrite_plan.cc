@@ -55,8 +55,10 @@ json MetricsOf(std::span<const PlannedSlice> slices) {
 Result<RewritePlan> ReadRewritePlan(const Context& context, const Instant& instant,
                                     int table_version) {
   RewritePlan plan;
-  const std::string& action = instant.action;
-  if (action != "compaction" && action != "clustering" && action != "replacecommit") return plan;
+  const Action action = instant.action;
+  if (action != Action::kCompaction && action != Action::kClustering &&
+      action != Action::kReplaceCommit)
+    return plan;
   const Status status = VisitRecordFile(
       context, InstantPath(instant.Requested(), table_version), [&](const json& record) {
         plan.is_own = IsOwnPlan(record);
@@ -68,7 +70,8 @@ Result<RewritePlan> ReadRewritePlan(const Context& context, const Instant& insta
         }
       });
   // Its writer has given up, and is removing it.
-  if (!Is(ErrorKind::kNotFound, status) || action == "compaction") ARROW_RETURN_NOT_OK(status);
+  if (!Is(ErrorKind::kNotFound, status) || action == Action::kCompaction)
+    ARROW_RETURN_NOT_OK(status);
   return plan;
 }
 

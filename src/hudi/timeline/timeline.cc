@@ -1,6 +1,7 @@
 #include "hudi/timeline/timeline.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "base/text.h"
@@ -8,6 +9,10 @@
 
 namespace weir::hudi {
 namespace {
+
+constexpr auto kActionWords = std::to_array<std::string_view>(
+    {"", "commit", "deltacommit", "replacecommit", "compaction", "logcompaction", "clustering",
+     "clean", "rollback", "restore", "savepoint", "indexing"});
 
 std::string TimelineFolder(int table_version) {
   return table_version == 6 ? ".hoodie" : ".hoodie/timeline";
@@ -19,7 +24,9 @@ std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone)
   if (file.is_folder || parts.size() < 2 || parts.size() > 3) return std::nullopt;
   const std::vector<std::string> times = Split(parts[0], '_');
   if (times.empty() || !std::ranges::all_of(times, IsInstantTime)) return std::nullopt;
-  Instant instant{.time = times[0], .action = parts[1] == "inflight" ? "commit" : parts[1]};
+  Instant instant{.time = times[0],
+                  .action = parts[1] == "inflight" ? Action::kCommit : ParseAction(parts[1])};
+  if (instant.action == Action::kUnknown) return std::nullopt;  // Hudi passes over it too.
   if (parts.back() == "inflight") {
     instant.state = InstantState::kInflight;
   } else if (parts.size() == 2) {
@@ -64,9 +71,15 @@ TimeZone ZoneFor(const std::string& file_name, const std::map<std::string, SeenZ
 
 }  // namespace
 
-bool Instant::writes_data() const {
-  return action.ends_with("commit") || action.ends_with("compaction") || action == "clustering";
+std::string_view ActionWord(Action action) { return kActionWords.at(static_cast<size_t>(action)); }
+
+Action ParseAction(std::string_view word) {
+  const auto* found = std::ranges::find(kActionWords, word);
+  return found == kActionWords.end() ? Action::kUnknown
+                                     : static_cast<Action>(found - kActionWords.begin());
 }
+
+std::ostream& operator<<(std::ostream& out, Action action) { return out << ActionWord(action); }
 
 std::string InstantPath(const Instant& instant, int table_version) {
   const std::string stem = JoinPath(TimelineFolder(table_version), instant.time);
@@ -74,23 +87,23 @@ std::string InstantPath(const Instant& instant, int table_version) {
     return Concat(stem, ".", instant.action, ".requested");
   }
   if (instant.state == InstantState::kInflight) {
-    return instant.action == "commit" ? stem + ".inflight"
-                                      : Concat(stem, ".", instant.action, ".inflight");
+    return instant.action == Action::kCommit ? stem + ".inflight"
+                                             : Concat(stem, ".", instant.action, ".inflight");
   }
   return Concat(stem, table_version == 6 ? "" : "_" + instant.completion_time, ".", instant.action);
 }
 
-std::string WriteAction(const TableConfig& config) {
-  return config.merge_on_read() ? "deltacommit" : "commit";
+Action WriteAction(const TableConfig& config) {
+  return config.merge_on_read() ? Action::kDeltaCommit : Action::kCommit;
 }
 
-std::string ClusteringAction(const TableConfig& config) {
-  return config.version == 6 ? "replacecommit" : "clustering";
+Action ClusteringAction(const TableConfig& config) {
+  return config.version == 6 ? Action::kReplaceCommit : Action::kClustering;
 }
 
-std::string CompletedAction(const std::string& action) {
-  if (action == "compaction") return "commit";
-  return action == "clustering" ? "replacecommit" : action;
+Action CompletedAction(Action action) {
+  if (action == Action::kCompaction) return Action::kCommit;
+  return action == Action::kClustering ? Action::kReplaceCommit : action;
 }
 
 Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
@@ -112,10 +125,10 @@ Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
   for (const FileEntry& file : files) {
     const std::optional<Instant> instant = ParseInstant(file, ZoneFor(file.name, seen, config));
     if (!instant) continue;
-    Instant& known = furthest.try_emplace({instant->time, instant->action == "savepoint"}, *instant)
-                         .first->second;
-    const std::string planned_as =
-        instant->completed() ? known.Requested().action : instant->action;
+    Instant& known =
+        furthest.try_emplace({instant->time, instant->action == Action::kSavepoint}, *instant)
+            .first->second;
+    const Action planned_as = instant->completed() ? known.Requested().action : instant->action;
     if (instant->state > known.state) known = *instant;
     if (planned_as != known.action) known.planned_as = planned_as;
   }
@@ -159,7 +172,7 @@ Timeline Timeline::Undoing(const std::vector<Instant>& undone) const {
 const Instant* Timeline::Find(std::string_view time) const {
   const auto found = std::ranges::lower_bound(instants(), time, std::less(), &Instant::time);
   const bool matches =
-      found != instants().end() && found->time == time && found->action != "savepoint";
+      found != instants().end() && found->time == time && found->action != Action::kSavepoint;
   return matches ? &*found : nullptr;
 }
 
@@ -178,7 +191,7 @@ std::vector<Instant> Timeline::Commits() const {
 std::vector<Instant> Timeline::Savepoints() const {
   std::vector<Instant> savepoints;
   std::ranges::copy_if(instants(), std::back_inserter(savepoints), [](const Instant& instant) {
-    return instant.action == "savepoint" && instant.completed();
+    return instant.action == Action::kSavepoint && instant.completed();
   });
   return savepoints;
 }

@@ -10,24 +10,53 @@
 
 namespace weir::hudi {
 
+// kUnknown is for a record that names none of the others.
+enum class Action : uint8_t {
+  kUnknown,
+  kCommit,
+  kDeltaCommit,
+  kReplaceCommit,
+  kCompaction,
+  kLogCompaction,
+  kClustering,
+  kClean,
+  kRollback,
+  kRestore,
+  kSavepoint,
+  kIndexing
+};
+
+// Hudi's word for it, in names of files and in records.
+std::string_view ActionWord(Action action);
+Action ParseAction(std::string_view word);
+std::ostream& operator<<(std::ostream& out, Action action);
+template <typename Json>
+void to_json(Json& json, Action action) {
+  json = ActionWord(action);
+}
+
 enum class InstantState : uint8_t { kRequested, kInflight, kCompleted };
 
 // One action on the timeline, in the furthest state that it has reached.
 struct Instant {
   std::string time;
-  std::string action;
+  Action action = Action::kUnknown;
   InstantState state = InstantState::kRequested;
-  std::string completion_time;  // Empty until completed.
-  std::string planned_as;       // The action of its pending files, where that is another.
+  std::string completion_time;       // Empty until completed.
+  std::optional<Action> planned_as;  // The action of its pending files, where that is another.
 
   bool completed() const { return state == InstantState::kCompleted; }
   // Whether it adds data files: a write, a compaction or a clustering.
-  bool writes_data() const;
+  bool writes_data() const { return action >= Action::kCommit && action <= Action::kClustering; }
+  // Of base files or of logs. Only a pending instant can be one.
+  bool is_compaction() const {
+    return action == Action::kCompaction || action == Action::kLogCompaction;
+  }
   bool is_completed_write() const { return completed() && writes_data(); }
   bool is_pending_write() const { return !completed() && writes_data(); }
 
   // The same instant in a pending state.
-  Instant Requested() const { return {time, planned_as.empty() ? action : planned_as}; }
+  Instant Requested() const { return {time, planned_as.value_or(action)}; }
   Instant Inflight() const { return {time, Requested().action, InstantState::kInflight}; }
 };
 
@@ -35,12 +64,12 @@ struct Instant {
 std::string InstantPath(const Instant& instant, int table_version);
 
 // The action of an upsert, append or delete.
-std::string WriteAction(const TableConfig& config);
+Action WriteAction(const TableConfig& config);
 
 // The action that a clustering is pending as.
-std::string ClusteringAction(const TableConfig& config);
+Action ClusteringAction(const TableConfig& config);
 // The action that one which is pending as `action` completes as.
-std::string CompletedAction(const std::string& action);
+Action CompletedAction(Action action);
 
 // The place of each of some writes in an order, by instant.
 using WriteOrder = std::map<std::string, size_t, std::less<>>;

@@ -51,7 +51,8 @@ Result<UndoPlan> ReadUndoPlan(const Context& context, const Instant& undo, int t
   UndoPlan plan;
   const auto add = [&](const json& info) {
     if (info.is_null()) return;
-    plan.targets.push_back({TextMember(info, "commitTime"), TextMember(info, "action")});
+    plan.targets.push_back(
+        {TextMember(info, "commitTime"), ParseAction(TextMember(info, "action"))});
     const Instant& target = plan.targets.back();
     if (!IsInstantTime(target.time)) OrThrow(Corrupt("it names the instant ", Quoted(target.time)));
   };
@@ -89,7 +90,7 @@ Result<std::string> SerializeRestorePlan(const Context& context,
 
 Result<std::string> SerializeUndone(const Context& context, const Instant& undo,
                                     const std::vector<Instant>& targets, const UndoneFiles& files) {
-  if (undo.action == "rollback") {
+  if (undo.action == Action::kRollback) {
     return SerializeRecord(context, RecordType::kRollback,
                            RollbackRecord(context, undo.time, targets.at(0), files));
   }

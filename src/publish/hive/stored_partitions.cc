@@ -73,7 +73,7 @@ Result<const Folders*> StoredPartitions::All() {
 bool StoredPartitions::CanGoOnFrom(const SyncTimes& times) const {
   const hudi::Instant* commit = snapshot_.timeline.FindWrite(times.instant);
   const auto is_later_restore = [&](const hudi::Instant& instant) {
-    return instant.action == "restore" && instant.time > times.instant;
+    return instant.action == hudi::Action::kRestore && instant.time > times.instant;
   };
   return commit != nullptr && commit->completed() &&
          std::ranges::none_of(snapshot_.timeline.instants(), is_later_restore);
@@ -110,7 +110,8 @@ Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
     }
   }
   for (const hudi::Instant& clean : snapshot_.timeline.instants()) {
-    if (clean.action != "clean" || !clean.completed() || clean.completion_time < times.instant)
+    if (clean.action != hudi::Action::kClean || !clean.completed() ||
+        clean.completion_time < times.instant)
       continue;
     ARROW_ASSIGN_OR_RAISE(const auto removed,
                           hudi::ReadRemovedPartitions(context_, clean, snapshot_.config.version));

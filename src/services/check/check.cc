@@ -120,10 +120,10 @@ class Checker {
   // Reads of the past go by cleans and restores, and archival copies them all.
   Status ReadOtherRecords() {
     for (const hudi::Instant& instant : snapshot_.timeline.instants()) {
-      if (!instant.completed() || instant.action == "savepoint") continue;
+      if (!instant.completed() || instant.action == hudi::Action::kSavepoint) continue;
       std::vector<hudi::Instant> files;
       if (!instant.writes_data()) files.push_back(instant);
-      if (instant.action != hudi::WriteAction(snapshot_.config) || !instant.planned_as.empty())
+      if (instant.action != hudi::WriteAction(snapshot_.config) || instant.planned_as)
         files.push_back(instant.Requested());
       for (const hudi::Instant& file : files) {
         const std::string path = hudi::InstantPath(file, snapshot_.config.version);

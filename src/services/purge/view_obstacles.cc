@@ -16,7 +16,7 @@ Result<bool> MayHaveLostRowsSince(const Context& context, const scan::Snapshot& 
   if (commits.empty() || commits.front().completion_time > since) return true;
   for (const hudi::Instant& instant : table.timeline.instants()) {
     if (instant.completion_time <= since) continue;
-    if (instant.action == "restore") return true;
+    if (instant.action == hudi::Action::kRestore) return true;
     if (!instant.writes_data()) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
                           hudi::ReadCommit(context, instant, table.config.version));
