@@ -76,15 +76,15 @@ bench: driver peers
 
 lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) --target thrift_stubs
-	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --jobs $(JOBS)
+	PATH="$(ENV)/lint/bin:$$PATH" python -m tools.lint --jobs $(JOBS)
 
 docs: $(BUILD_DIR)/build.ninja
-	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target option_reference
-	$(BUILD_DIR)/bin/option_reference docs/options.md
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target reference
+	$(BUILD_DIR)/bin/reference .
 	$(WITH_BUILD) python tools/chart.py
 
 format: .env/lint/.installed
-	PATH="$(ENV)/lint/bin:$$PATH" python tools/lint.py --format
+	PATH="$(ENV)/lint/bin:$$PATH" python -m tools.lint --format
 
 peers: .env/peers/.installed .env/jars/.installed $(FLIGHTS)
 

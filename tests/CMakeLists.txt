@@ -21,5 +21,5 @@ set_tests_properties(example.clean PROPERTIES FIXTURES_SETUP no_table)
 set_tests_properties(example.embed PROPERTIES
   FIXTURES_REQUIRED no_table PASS_REGULAR_EXPRESSION "1 inserted, 1 updated.*3 rows")
 
-weir_executable(option_reference ${PROJECT_SOURCE_DIR}/tools/option_reference.cc)
-add_test(NAME docs.options COMMAND option_reference --check ${PROJECT_SOURCE_DIR}/docs/options.md)
+weir_executable(reference ${PROJECT_SOURCE_DIR}/tools/reference.cc)
+add_test(NAME docs.reference COMMAND reference --check ${PROJECT_SOURCE_DIR})

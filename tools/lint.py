@@ -14,7 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import layers
+from tools import layers
 
 ROOT = layers.ROOT
 TOOLCHAIN = ROOT / ".env" / "build"

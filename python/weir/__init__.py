@@ -18,13 +18,11 @@ from weir._errors import (
     WeirWarning,
 )
 from weir._functions import append, configure, create, delete, overwrite, query, upsert
-from weir._results import (
+from weir._reports import (
     CheckResult,
     ColumnChange,
     Fault,
-    FileSlice,
     Instant,
-    Progress,
     RefreshResult,
     Savepoint,
     ServiceResult,
@@ -34,6 +32,7 @@ from weir._results import (
     ViewSource,
     WriteResult,
 )
+from weir._results import FileSlice, Progress
 from weir._rows import Rows
 from weir._table import Table
 from weir._view import View

@@ -5,8 +5,6 @@ import sys
 import warnings
 from typing import NoReturn
 
-from weir._messages import reworded
-
 
 class WeirError(Exception):
     """A call has failed. Unless it is a CommitUnknownError, nothing has been committed."""
@@ -62,11 +60,11 @@ _KINDS = (
 
 
 def fail(kind: int, message: bytes) -> NoReturn:
-    raise _KINDS[kind](reworded(message.decode(errors="backslashreplace")))
+    raise _KINDS[kind](message.decode(errors="backslashreplace"))
 
 
 def log(is_warning: bool, message: bytes) -> None:
-    text = reworded(message.decode(errors="backslashreplace"))
+    text = message.decode(errors="backslashreplace")
     if is_warning:
         warn(text)
     else:

@@ -1,20 +1,13 @@
 """The calls that need no Table."""
 
-import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal, Unpack
 
 from weir import _native
-from weir._arguments import (
-    AllArguments,
-    Filters,
-    Names,
-    TableArguments,
-    Uri,
-    table_part,
-)
-from weir._results import WriteResult
+from weir._arguments import AllArguments, Filters, plain, table_part, taking
+from weir._fields import FileFields, TableFields, Uri, WriteFields
+from weir._reports import WriteResult
 from weir._rows import Rows
 from weir._table import Table
 
@@ -33,9 +26,7 @@ def configure(
         spill_dir: A folder on a disk, for what does not fit. The default is the temporary one.
         spill_limit: The most that may be in there at once.
     """
-    sizes = {"memory": memory, "spill_limit": spill_limit}
-    texts = {name: str(size) for name, size in sizes.items() if size is not None}
-    _native.configure(texts | {"spill_dir": os.fsencode(spill_dir or "")})
+    _native.configure(plain({"memory": memory, "spill_dir": spill_dir, "spill_limit": spill_limit}))
 
 
 def _open_table(uri: Uri, arguments: AllArguments) -> tuple[Table, Any]:
@@ -44,7 +35,7 @@ def _open_table(uri: Uri, arguments: AllArguments) -> tuple[Table, Any]:
     return Table(uri, **own), others
 
 
-def create(uri: Uri, schema: Any, **arguments: Unpack[TableArguments]) -> Table:
+def create(uri: Uri, schema: Any, **arguments: Unpack[TableFields]) -> Table:
     """Creates a table without rows, and fails if there is one. The arguments are those of Table.
 
     `schema` is a pyarrow or Polars schema, or anything else with __arrow_c_schema__.
@@ -52,24 +43,20 @@ def create(uri: Uri, schema: Any, **arguments: Unpack[TableArguments]) -> Table:
     if not hasattr(schema, "__arrow_c_schema__"):
         raise TypeError(f"schema must be such as a pyarrow.Schema, not a {type(schema).__name__}")
     table = Table(uri, **arguments)
-    _native.create(table._place_to_write(), schema.__arrow_c_schema__())
+    _native.create(table._place, schema.__arrow_c_schema__())
     return table
 
 
-def upsert(
-    uri: Uri, data: Any, *, update_columns: Names | None = None, **arguments: Unpack[AllArguments]
-) -> WriteResult:
+@taking(TableFields, WriteFields, FileFields)
+def upsert(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResult:
     """Inserts new keys and replaces stored ones, in one commit. It creates a missing table.
 
     >>> weir.upsert("trips", frame, key="id", ordering_by="ts", partition_by="city")
 
-    Table has the arguments key, ordering_by, partition_by, table_type, table_version, buckets,
-    global_key, other_writers, threads, storage_options and options. Table.upsert has `data`,
-    update_columns, missing_columns, idempotency_key, services, dry_run, progress, bad_rows and
-    those for files.
+    Table.upsert says what `data` and `progress` may be.
     """
     table, others = _open_table(uri, arguments)
-    return table.upsert(data, update_columns=update_columns, **others)
+    return table.upsert(data, **others)
 
 
 def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResult:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from weir._arguments import FileArguments, names
 from weir._errors import InvalidInputError
+from weir._fields import FileFields
 from weir._objects import of_columns, of_pandas, of_records
 from weir._rows import Rows
 
@@ -116,13 +116,8 @@ def input_of(data: Any) -> dict[str, Any]:
     return {"pieces": pieces(data)}
 
 
-def take_file_arguments(given: dict[str, Any]) -> None:
-    """Gives them the form that the engine takes. They are refused for rows that are no files."""
-    for name in FileArguments.__annotations__:
-        if given.get(name) is not None and given[name] is not False and "files" not in given:
+def check_no_file_arguments(given: Mapping[str, object]) -> None:
+    """For rows that are no files."""
+    for name in FileFields.__annotations__:
+        if given.get(name) is not None and given[name] is not False:
             raise InvalidInputError(f"{name} is for the paths of files; leave it out")
-    given["header"] = names(given.get("header"))
-    if isinstance(given.get("null"), str):
-        given["null"] = [given["null"]]
-    if (bad_rows := given.pop("bad_rows", None)) is not None:
-        given["bad_rows"] = os.fsencode(os.path.expanduser(bad_rows))

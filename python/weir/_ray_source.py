@@ -10,7 +10,7 @@ from ray.data import Datasource, ReadTask
 from ray.data.block import BlockMetadata
 
 from weir import _native
-from weir._ray_crew import Worker
+from weir._ray_workers import Worker
 from weir._scans import Scan
 
 _EXPANSION = 3  # About how much larger rows are in memory than in files.

@@ -7,8 +7,7 @@ from functools import partial
 from typing import Any
 
 from weir import _native
-from weir._arguments import ReadArguments, check_names, names, not_empty, time_text
-from weir._errors import InvalidInputError
+from weir._arguments import ReadArguments, check_names, not_empty, plain
 from weir._filters import where_of
 from weir._imports import need
 from weir._pushdown import where_of_polars
@@ -17,14 +16,10 @@ from weir._rows import Rows
 
 def read_request(given: ReadArguments) -> dict[str, Any]:
     check_names(given, ReadArguments)
-    request: dict[str, Any] = {
-        name: not_empty(name, given.get(name)) for name in given.keys() - {"filters"}
-    }
-    if (given.get("limit") or 0) < 0:
-        raise InvalidInputError("limit cannot be negative")
-    request |= {name: time_text(request.get(name)) for name in ("as_of", "since", "until")}
-    request["columns"] = names(given.get("columns"))
-    request["where"] = where_of(given.get("where"), given.get("filters"))
+    request = plain(given)
+    request["where"] = where_of(
+        not_empty("where", given.get("where")), request.pop("filters", None)
+    )
     return request
 
 

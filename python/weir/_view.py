@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from weir import _native
-from weir._arguments import TableArguments, Uri
-from weir._results import RefreshResult, ViewInfo, result_of
+from weir._arguments import check_names, taking
+from weir._fields import RefreshFields, TableFields, Uri
+from weir._reports import RefreshResult, ViewInfo
+from weir._results import result_of
 from weir._table import Table, warn_of_services
 
 
@@ -29,7 +31,7 @@ class View(Table):
         uri: Uri,
         sql: str,
         tables: Mapping[str, Uri | Table],
-        **arguments: Unpack[TableArguments],
+        **arguments: Unpack[TableFields],
     ) -> "View":
         """Creates the view, and fills it. `tables` is by the names that the SQL uses."""
         view = cls(uri, **arguments)
@@ -37,12 +39,14 @@ class View(Table):
         warn_of_services(view._call_view("create", sql=sql, tables=uris))
         return view
 
-    def refresh(self, *, rebuild: bool | None = None, services: bool = True) -> RefreshResult:
+    @taking(RefreshFields)
+    def refresh(self, **arguments: Unpack[RefreshFields]) -> RefreshResult:
         """Takes in what has been committed to its tables since, in one commit.
 
         By default it starts afresh only if it must. `rebuild` forces or forbids that.
         """
-        report = self._call_view("refresh", rebuild=rebuild, services=services)
+        check_names(arguments, RefreshFields)
+        report = self._call_view("refresh", **arguments)
         return result_of(RefreshResult, warn_of_services(report))
 
     def describe(self) -> ViewInfo:

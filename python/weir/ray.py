@@ -11,14 +11,16 @@ from typing import Any, Literal, Unpack
 import ray.data
 
 from weir import _native
-from weir._arguments import Names, ReadArguments, TableArguments, Uri, names, table_part
+from weir._arguments import ReadArguments, plain, table_part
 from weir._errors import InvalidInputError
+from weir._fields import TableFields, Uri, WriteFields
 from weir._input import pieces
-from weir._ray_crew import Crew, Worker
 from weir._ray_source import Source
-from weir._results import ServiceResult, WriteResult, result_of
+from weir._ray_workers import Worker, WorkerPool
+from weir._reports import ServiceResult, WriteResult
+from weir._results import result_of
 from weir._scans import read_request
-from weir._table import Table, overwrite_of
+from weir._table import Table
 
 __all__ = ["compact", "read", "write"]
 
@@ -54,10 +56,8 @@ def read(
     )
 
 
-class _WriteArguments(TableArguments, total=False):
-    missing_columns: Literal["keep", "null"] | None
-    idempotency_key: str | None
-    services: bool
+class _WriteArguments(TableFields, WriteFields, total=False):
+    pass
 
 
 def write(
@@ -66,7 +66,6 @@ def write(
     *,
     operation: Literal["upsert", "append", "overwrite", "delete"] = "upsert",
     scope: Literal["table", "partitions"] | None = None,
-    update_columns: Names | None = None,
     parts: int | None = None,
     memory: int | str = _TASK_MEMORY,
     spill_dir: Uri | None = None,
@@ -87,21 +86,17 @@ def write(
         raise TypeError(f"the rows must be a ray.data.Dataset, not a {type(dataset).__name__}")
     own, others = table_part(arguments)
     opened = _opened(table, **own)
-    if refused := [n for n in others.keys() - _WriteArguments.__annotations__.keys() if others[n]]:
+    if refused := [n for n in others.keys() - WriteFields.__annotations__.keys() if others[n]]:
         raise InvalidInputError(f"a write on Ray takes no {min(refused)}; leave that out")
-    name = operation if scope is None else overwrite_of(scope)
-    request = {
-        "operation": name,
-        "update_columns": names(update_columns),
-        "missing_columns": others.get("missing_columns"),
-        "repeated_key_remedy": opened._spark.repeated_key_remedy,
-    }
-    crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts, request, dataset)
-    given = {"update_columns": request["update_columns"], "pieces": pieces(crew.sample())}
+    request = plain(others) | {"operation": operation, "scope": scope}
+    workers = WorkerPool(
+        Worker(opened, memory, spill_dir, ray_remote_args), parts, request, dataset
+    )
+    sample = pieces(workers.sample())
     try:
-        return opened._write(name, others, crew=crew, **given)
+        return opened._write(operation, others, scope=scope, workers=workers, pieces=sample)
     except InvalidInputError as error:
-        error.args = (crew.in_blocks(str(error)),)
+        error.args = (workers.in_blocks(str(error)),)
         raise
 
 
@@ -116,5 +111,5 @@ def compact(
 ) -> ServiceResult:
     """As Table.compact, with the file groups shared out among up to `parts` tasks."""
     opened = _opened(table, storage_options=storage_options)
-    crew = Crew(Worker(opened, memory, spill_dir, ray_remote_args), parts)
-    return result_of(ServiceResult, json.loads(_native.compact_with(opened._place, crew)))
+    workers = WorkerPool(Worker(opened, memory, spill_dir, ray_remote_args), parts)
+    return result_of(ServiceResult, json.loads(_native.compact_with(opened._place, workers)))

@@ -3,52 +3,75 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
-#include "weir/table.h"
 #include "weir/view.h"
 
-// Results as JSON, the same for the command and the server. docs/command.md has the fields.
+// Results as JSON, the same for the command, the server and Python. api/reports.cc has one table of
+// fields for each struct.
 namespace weir::api {
 
 using Report = nlohmann::ordered_json;
 
-inline Report OrNull(const std::string& text) { return text.empty() ? Report() : Report(text); }
+template <typename Outcome>
+struct Timed {
+  const Outcome& result;
+  double seconds;
+};
+
+Report ToJson(const Timed<WriteResult>& write);
+Report ToJson(const Timed<RefreshResult>& refresh);
+Report ToJson(const ServiceResult& result);
+Report ToJson(const SyncedTable& table);
+Report ToJson(const SavepointInfo& savepoint);
+Report ToJson(const CheckResult& result);
+Report ToJson(const TimelineEntry& entry);
+Report ToJson(const TableInfo& info);
+Report ToJson(const FileSliceInfo& slice);
+Report ToJson(const ViewInfo& info);
+
+template <typename Plain>
+  requires std::is_constructible_v<Report, Plain>
+Report ToJson(const Plain& value) {
+  return value;
+}
 
 template <typename T>
-Report OrNull(const std::optional<T>& value) {
-  return value ? Report(*value) : Report();
+Report ToJson(const std::optional<T>& value) {
+  return value ? ToJson(*value) : Report();
 }
 
-Report WriteToJson(const WriteResult& result, double seconds);
-Report ServiceToJson(const ServiceResult& result);
-Report SyncToJson(const std::vector<SyncedTable>& tables);
-Report SavepointToJson(const SavepointInfo& savepoint);
-Report CheckToJson(const CheckResult& result);
-Report EntryToJson(const TimelineEntry& entry);
-Report InfoToJson(const TableInfo& info);
-Report SliceToJson(const FileSliceInfo& slice);
-
-template <typename Value, typename ToJson>
-Result<Report> AsReport(const Result<Value>& result, const ToJson& to_json) {
-  ARROW_RETURN_NOT_OK(result);
-  return to_json(*result);
-}
-
-template <typename Value, typename ToJson>
-Result<Report> AsList(const Result<std::vector<Value>>& result, const ToJson& to_json) {
-  ARROW_RETURN_NOT_OK(result);
+template <typename T>
+Report ToJson(const std::vector<T>& values) {
   Report list = Report::array();
-  for (const Value& each : *result) list.push_back(to_json(each));
+  for (const T& each : values) list.push_back(ToJson(each));
   return list;
 }
 
-// Runs compact, clean, archive, cluster or purge.
-Result<Report> RunServiceNamed(const Table& table, const std::string& name,
-                               const ServiceOptions& options);
+template <typename T>
+Result<Report> ToJson(const Result<T>& result) {
+  ARROW_RETURN_NOT_OK(result);
+  return ToJson(*result);
+}
+
+inline Report OrNull(const std::string& text) { return text.empty() ? Report() : Report(text); }
 
 // One line of plain ASCII, without its end.
 std::string JsonLine(const Report& report);
 
-api::Report RefreshToJson(const RefreshResult& result, double seconds);
-api::Report ViewToJson(const ViewInfo& info);
+// What the reference and Python's classes say of one kind of result.
+struct ResultType {
+  struct Field {
+    std::string_view name;
+    std::string type;  // As Python spells it.
+    std::string_view meaning;
+    bool is_detail = false;  // Python's repr leaves it out.
+  };
+
+  std::string_view name;  // Of Python's class.
+  std::string_view meaning;
+  std::vector<Field> fields;
+};
+
+// Each comes after those that it holds.
+std::vector<ResultType> DescribeResults();
 
 }  // namespace weir::api

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/remedy.h"
 #include "weir/error.h"
 
 // States an invariant. The debug, sanitizer and fuzzer builds check it. Bad input never breaks one.

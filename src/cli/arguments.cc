@@ -56,8 +56,6 @@ Invocation Assemble(CommandLine& line) {
   if (call.command == Command::kDelete && call.inputs.empty() == call.read.where.empty()) {
     throw CLI::ValidationError("give either INPUT or --where");
   }
-  call.write.dry_run = call.service.dry_run;
-  call.write.sync_to = call.sync.target;
   call.options.sync = Sync;
   return std::move(call);
 }

@@ -4,43 +4,12 @@
 #include <variant>
 #include <vector>
 
-#include "weir/ingest.h"
-#include "weir/memory.h"
-#include "weir/view.h"
+#include "api/commands.h"
 
 namespace weir::cli {
 
-enum class Command : uint8_t {
-  kUpsert,
-  kAppend,
-  kOverwrite,
-  kDelete,
-  kIngest,
-  kRead,
-  kChanges,
-  kFiles,
-  kInfo,
-  kTimeline,
-  kCheck,
-  kSync,
-  kQuery,
-  kServe,
-  kCreateView,
-  kRefreshView,
-  kShowView,
-  kDropView,
-  kConfig,
-  kDropMetadata,
-  kCompact,
-  kClean,
-  kArchive,
-  kCluster,
-  kPurge,
-  kRestore,
-  kCreateSavepoint,
-  kListSavepoints,
-  kDropSavepoint,
-};
+using api::Command;
+
 enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, kArrow };
 
 struct ServeFlags {
@@ -54,37 +23,22 @@ struct ServeFlags {
   bool is_read_only = false;
 };
 
-struct Invocation {
+struct Invocation : api::Request {
   Command command = Command::kInfo;
   std::string table;
-  TableOptions options;
-  MemoryOptions memory;
   bool json = false;
   bool quiet = false;
+  bool yes = false;
 
   std::vector<std::string> inputs;
-  InputOptions input;
-  WriteOptions write;
-  OverwriteScope scope = OverwriteScope::kTable;
-
-  IngestOptions ingest;  // But for its `input` and `write`.
-  SyncOptions sync;
   ServeFlags serve;
 
   std::string sql;
   std::map<std::string, std::string> tables;
-  Rebuild rebuild = Rebuild::kIfNeeded;
   bool follows = false;
   std::chrono::milliseconds follow_pause{5000};
-
-  ServiceOptions service;
-  bool yes = false;
-  std::string savepoint;  // Or the time to make one at.
-  std::string comment;
   std::map<std::string, std::optional<std::string>> changed_settings;
 
-  RowCounting counting = RowCounting::kIfCheap;
-  ReadOptions read;
   OutputFormat format = OutputFormat::kAuto;
   std::string output_path;  // Empty for standard output.
 };

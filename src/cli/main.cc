@@ -1,6 +1,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "api/fields.h"
 #include "base/interrupt.h"
 #include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
@@ -49,13 +50,15 @@ void HandleStopSignals() {
 
 Result<int> Done(const Status& status) { return status.ok() ? Result<int>(0) : status; }
 
-Result<int> Run(const Invocation& call) {
+Result<int> Run(Invocation call) {
   ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure(call.memory, BudgetScope::kProcess));
   SetLogHandler([quiet = call.quiet](LogLevel level, std::string_view message) {
     if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
     if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
   });
   if (call.command == Command::kServe) return Done(RunServe(call));
+  if (const Status known = api::SiftSparkOptions(call.options); !known.ok())
+    return InvalidInput(known.message());  // As for any other mistake in the command line.
   if (!call.output_path.empty()) HandleStopSignals();
   if (call.command == Command::kQuery) return Done(RunSql(call));
   if (call.command >= Command::kCreateView && call.command <= Command::kDropView) {
@@ -97,6 +100,7 @@ Result<int> Run(const Invocation& call) {
 int main(int argc, char** argv) {
   using namespace weir::cli;  // NOLINT(google-build-using-namespace)
   TakeOverStandardStreams();
+  weir::SetWording(weir::api::WordForCommandLine);
   const arrow::Result<int> exit_code = weir::Guarded([&]() -> arrow::Result<int> {
     const auto parsed = ParseArguments(argc, argv);
     if (const auto* call = std::get_if<Invocation>(&parsed)) return Run(*call);

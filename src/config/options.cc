@@ -38,10 +38,7 @@ SettingMap ThoseOf(const std::vector<Setting>& settings, const SettingMap& given
 }
 
 Status UnknownOption(std::string_view key) {
-  std::vector<std::string> known;
-  for (const Setting& setting : Registry())
-    known.insert(known.end(), setting.keys.begin(), setting.keys.end());
-  return InvalidInput("unknown option ", Quoted(key), DidYouMean(key, known),
+  return InvalidInput("unknown option ", Quoted(key), DidYouMean(key, OptionKeys()),
                       "; docs/options.md lists the options");
 }
 
@@ -109,7 +106,12 @@ Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stor
   return parsed;
 }
 
-bool IsOption(std::string_view key) { return FindSetting(Registry(), key) != nullptr; }
+std::vector<std::string> OptionKeys() {
+  std::vector<std::string> keys;
+  for (const Setting& setting : Registry())
+    keys.insert(keys.end(), setting.keys.begin(), setting.keys.end());
+  return keys;
+}
 
 std::string ConventionKey(std::string_view key) {
   for (const char* shared :

@@ -120,7 +120,8 @@ struct Options {
 // What a table has `stored` counts where `options` are silent.
 Result<Options> ParseOptions(const TableOptions& options, const SettingMap& stored = {});
 
-bool IsOption(std::string_view key);
+// Aliases too.
+std::vector<std::string> OptionKeys();
 
 // All that the options say about how a table of another's is written.
 Conventions SuppliedConventions(const Options& options);

@@ -28,7 +28,6 @@ struct WriteCall {
   write::Operation operation;
   Input input;
   WriteOptions options;
-  std::string repeated_key_remedy;  // See WriteRequest.
 };
 
 // For the driver. The write conflicts with any commit to one of its partitions.

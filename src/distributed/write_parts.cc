@@ -125,11 +125,11 @@ Result<write::SortedInput> TakePart(const Context& context, const scan::Snapshot
   return input;
 }
 
-write::WriteRequest RequestOf(const WriteCall& call) {
+write::WriteRequest RequestOf(const Table& table, const WriteCall& call) {
   return {.operation = call.operation,
           .options = call.options,
           .source = engine::Engine::SourceOf(call.input),
-          .repeated_key_remedy = call.repeated_key_remedy};
+          .repeated_key_remedy = engine::Engine::Of(table).spark_job().repeated_key_remedy()};
 }
 
 Result<WriteResult> AttemptWithWorkers(txn::Job& job, scan::Snapshot snapshot,
@@ -205,7 +205,7 @@ Result<std::vector<hudi::WriteStat>> CompactWithWorkers(const WorkerPool& worker
 }  // namespace
 
 Result<WriteResult> Write(const Table& table, const WriteCall& call, const WorkerPool& workers) {
-  write::WriteRequest request = RequestOf(call);
+  write::WriteRequest request = RequestOf(table, call);
   request.attempt_remotely = [&](txn::Job& job, scan::Snapshot now,
                                  const write::WriteRequest& own) {
     return AttemptWithWorkers(job, std::move(now), own, workers);
@@ -229,7 +229,7 @@ Result<json> CompactPart(const Table& table, const json& order, int part) {
 Result<json> PlaceRows(const Table& table, const WriteCall& call, const json& order,
                        std::vector<int32_t>& parts) {
   ARROW_ASSIGN_OR_RAISE(const txn::Job job, engine::Engine::Of(table).StartJob());
-  const write::WriteRequest request = RequestOf(call);
+  const write::WriteRequest request = RequestOf(table, call);
   const Context& context = job.context();
   ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
   const hudi::TableConfig& config = snapshot.config;
@@ -265,7 +265,7 @@ Result<json> PlaceRows(const Table& table, const WriteCall& call, const json& or
 Result<json> WritePart(const Table& table, const WriteCall& call, const json& order, int part) {
   constexpr size_t kNumbersOfPart = 1'000'000;
   ARROW_ASSIGN_OR_RAISE(txn::Job job, engine::Engine::Of(table).StartJob());
-  const write::WriteRequest request = RequestOf(call);
+  const write::WriteRequest request = RequestOf(table, call);
   const Context& context = job.context();
   ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, job.Load());
   ARROW_ASSIGN_OR_RAISE(snapshot.schema,

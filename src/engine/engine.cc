@@ -47,7 +47,8 @@ Context DefaultContext(const std::string& path, int threads) {
 
 Result<Engine> Engine::Open(Context context, const std::string& default_name,
                             const TableOptions& options, Opener open_other) {
-  ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(options));
+  ARROW_ASSIGN_OR_RAISE(adopt::SparkJob spark_job, adopt::SparkJob::Of(options));
+  ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(spark_job.options()));
   context.conventions = std::make_shared<const Conventions>(SuppliedConventions(parsed));
   if (!context.fetcher)
     context.fetcher =
@@ -55,6 +56,7 @@ Result<Engine> Engine::Open(Context context, const std::string& default_name,
   Engine engine;
   engine.context_ = std::move(context);
   engine.options_ = std::move(parsed);
+  engine.spark_job_ = std::move(spark_job);
   engine.default_name_ = default_name;
   engine.open_other_ = std::move(open_other);
   return engine;
@@ -105,7 +107,12 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Engine::StartRead(
 
 Result<txn::Job> Engine::StartJob() const {
   ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(*context_.storage));
-  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(options_.table, stored));
+  TableOptions given = options_.table;
+  if (spark_job_.depends_on_table()) {
+    ARROW_ASSIGN_OR_RAISE(const auto config, hudi::LoadConfig(context_));
+    ARROW_ASSIGN_OR_RAISE(given, spark_job_.OptionsFor(config));
+  }
+  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(given, stored));
   return txn::Job(context_.WithWorkspace(), std::move(merged), metadata::AsParticipant());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adopt/spark_options.h"
 #include "scan/parallel_reader.h"
 #include "weir/table.h"
 #include "write/table_write.h"
@@ -25,10 +26,11 @@ class Engine {
   static input::RowSource* SourceOf(const Input& input) { return input.source_.get(); }
   Table handle() const { return Table(std::make_shared<const Engine>(*this)); }
 
-  // As they were given, without what the table stores.
+  // As they were given, without what the table stores, and with a Spark job's turned into ours.
   const TableOptions& options() const { return options_.table; }
   // The name that a new table gets unless the options give one.
   const std::string& default_name() const { return default_name_; }
+  const adopt::SparkJob& spark_job() const { return spark_job_; }
   // It has no workspace.
   const Context& context() const { return context_; }
   // With a workspace and threads of its own, since those of a read wait for its consumer.
@@ -86,6 +88,7 @@ class Engine {
 
   Context context_;
   Options options_;
+  adopt::SparkJob spark_job_;
   std::string default_name_;
   Opener open_other_;
 };

@@ -9,6 +9,9 @@ namespace weir::engine {
 Result<WriteResult> Engine::Write(write::WriteRequest request) const {
   return Guarded([&]() -> Result<WriteResult> {
     request.default_name = default_name_;
+    if (!request.is_refresh)
+      ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
+    request.repeated_key_remedy = spark_job_.repeated_key_remedy();
     ARROW_ASSIGN_OR_RAISE(txn::Job job, StartJob());
     ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
     ARROW_ASSIGN_OR_RAISE(WriteResult result, write::WriteTable(job, request));

@@ -12,6 +12,7 @@
 #include "base/local_path.h"
 #include "base/text.h"
 #include "flight/event_log.h"
+#include "flight/methods/fields.h"
 #include "flight/service.h"
 #include "memory/system_memory.h"
 
@@ -71,7 +72,7 @@ Result<Listener> ChooseListener(const api::Report& given, const Tokens& tokens) 
   return listener;
 }
 
-Result<std::unique_ptr<ServerState>> OpenSite(const api::Report& given) {
+Result<std::unique_ptr<ServerState>> StartState(const api::Report& given) {
   const auto size = [&](const char* name) {
     return given.at(name).is_null() ? std::nullopt : std::optional<int64_t>(given.at(name));
   };
@@ -136,7 +137,7 @@ Status Serve(const api::Report& given) {
   StartEventLog(given.at("quiet"));
   ARROW_ASSIGN_OR_RAISE(Tokens tokens, LoadTokens(given.at("tokens")));
   ARROW_ASSIGN_OR_RAISE(const Listener listener, ChooseListener(given, tokens));
-  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<ServerState> server, OpenSite(given));
+  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<ServerState> server, StartState(given));
   std::optional<prometheus::Exposer> exposer;
   std::string metrics;
   if (given.at("metrics_listen") != "")
@@ -172,6 +173,7 @@ Status Serve(const api::Report& given) {
 
 int main(int argc, char** argv) {
   using weir::ErrorKind;
+  weir::SetWording(weir::flight::WordForClient);
   const arrow::Status status = weir::Guarded([&] {
     const auto given =
         weir::api::Report::parse(argc == 2 ? argv[1] : "", nullptr, /*allow_exceptions=*/false);

@@ -17,7 +17,7 @@ class ServerState {
 
   const api::Lake lake;
   const Limits limits;
-  const Redaction conceal{lake.root(), MemoryBudget::OfProcess().spill_space().folder()};
+  const Redaction redaction{lake.root(), MemoryBudget::OfProcess().spill_space().folder()};
   const std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>();
   StreamPool pool;
   Semaphore streams;

@@ -27,7 +27,7 @@ Status ListActions(Call& call) {
 CallHandler Service::handler() {
   return {std::bind_front(&Service::Admit, this), std::bind_front(&Service::Serve, this),
           std::bind_front(&Service::Record, this),
-          [this](const Status& status) { return server_.conceal.Text(status.message()); }};
+          [this](const Status& status) { return server_.redaction.Text(status.message()); }};
 }
 
 // Each call that is counted here is taken off again when it is recorded.

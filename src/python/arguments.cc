@@ -1,104 +1,89 @@
 #include "python/arguments.h"
 
-#include <ranges>
-
 #include "base/text.h"
-#include "config/words.h"
 
 namespace weir::python {
 namespace {
 
-template <typename Choice, typename Target>
-void TakeChoice(const nb::dict& given, const char* name, const Words<Choice>& words,
-                Target& target) {
-  if (!given.contains(name) || given[name].is_none()) return;
-  const auto word = words.find(Taken<std::string>(given, name));
-  if (word == words.end()) {
-    const auto known = std::views::keys(words);
-    throw nb::value_error(
-        Concat(name, " must be one of ", Join({known.begin(), known.end()}, ", ")).c_str());
+api::Report JsonOf(nb::handle value, const std::string& name, bool is_inner = false) {
+  if (value.is_none()) return nullptr;
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::bytes>(value)) return TextOf(nb::borrow<nb::bytes>(value));
+  if (nb::isinstance<nb::str>(value))  // A path that is not UTF-8 has surrogates.
+    return TextOf(nb::cast<nb::bytes>(value.attr("encode")("utf-8", "surrogateescape")));
+  if (int64_t number = 0; nb::try_cast(value, number)) return number;
+  if (is_inner || !nb::isinstance<nb::iterable>(value))
+    throw nb::type_error(Concat(name, " cannot be ", nb::repr(value).c_str()).c_str());
+  const bool is_map = nb::isinstance<nb::dict>(value);
+  api::Report all = is_map ? api::Report::object() : api::Report::array();
+  for (const nb::handle each : value) {
+    if (is_map) {
+      all[nb::cast<std::string>(each)] = JsonOf(value[each], name, /*is_inner=*/true);
+    } else {
+      all.push_back(JsonOf(each, name, /*is_inner=*/true));
+    }
   }
-  target = word->second;
+  return all;
 }
 
+api::Request TakeFields(const nb::dict& given,
+                        const std::function<bool(const api::Field&)>& takes) {
+  api::Request request;
+  request.options.sync = Sync;
+  for (const api::Field& field : api::FieldsOf(request)) {
+    if (!takes(field) || !given.contains(field.name.c_str())) continue;
+    const Status status = field.Take(JsonOf(given[field.name.c_str()], field.name), field.name);
+    if (status.IsTypeError()) throw nb::type_error(status.message().c_str());
+    Raise(status);
+  }
+  return request;
+}
+
+bool IsOfTable(const api::Field& field) { return field.cxx == "TableOptions"; }
+bool IsOfMemory(const api::Field& field) { return field.cxx == "MemoryOptions"; }
+
 }  // namespace
+
+api::Request RequestOf(const nb::dict& given, api::Commands commands) {
+  return TakeFields(given, [&](const api::Field& field) {
+    return field.IsFor(commands, api::kPython) && !IsOfTable(field) && !IsOfMemory(field);
+  });
+}
+
+MemoryOptions MemoryOptionsOf(const nb::dict& given) {
+  return TakeFields(given, IsOfMemory).memory;
+}
+
+std::string WordForPython(const Remedy& remedy) {
+  const auto& [kind, name, value] = remedy;
+  const auto literal = [](std::string_view text) { return api::JsonLine(text); };
+  if (kind == Remedy::Kind::kCall) return Concat(api::CommandNamed(name).python, "()");
+  if (kind == Remedy::Kind::kTable) return Concat("tables={", literal(name), ": ...}");
+  if (kind == Remedy::Kind::kSetting)
+    return name.empty() ? "options="
+                        : Concat("options={", literal(name), ": ", literal(value), "}");
+  const api::Field& field = api::FieldNamed(name);
+  if (IsOfMemory(field)) return Concat("weir.configure(", name, "=)");
+  if (field.kind == api::Field::Kind::kSwitch) return Concat(name, "=True");
+  const bool is_bare =
+      value.empty() || field.kind == api::Field::Kind::kNumber || ParseNumber<int>(value);
+  return Concat(name, "=", is_bare ? std::string(value) : literal(value));
+}
 
 std::string TextOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Place::Place(const nb::dict& given, const Caller& caller)
     : path(TextOf(nb::cast<nb::bytes>(given["path"]))),
-      options{.sync = Sync, .cancelled = caller.cancelled()} {
-  Take(given, "key", options.key);
-  Take(given, "ordering_by", options.ordering_by);
-  Take(given, "partition_by", options.partition_by);
-  Take(given, "table_version", options.table_version);
-  Take(given, "buckets", options.buckets);
-  Take(given, "global_key", options.global_key);
-  Take(given, "threads", options.threads);
-  Take(given, "options", options.settings);
-  Take(given, "storage_options", options.storage_options);
-  TakeChoice(given, "table_type", WordsFor(TableType()), options.table_type);
-}
-
-SyncTarget SyncTargetOf(const nb::dict& given) {
-  return {Taken<std::string>(given, "catalog"), Taken<std::string>(given, "database"),
-          Taken<std::string>(given, "name")};
-}
-
-InputOptions InputOptionsOf(const nb::dict& given) {
-  InputOptions options;
-  TakeChoice(given, "input_format", WordsFor(options.format), options.format);
-  TakeChoice(given, "quoting", WordsFor(options.quoting), options.quoting);
-  TakeChoice(given, "date_order", WordsFor(options.date_order), options.date_order);
-  TakeChoice(given, "decimal_mark", WordsFor(options.decimal_mark), options.decimal_mark);
-  Take(given, "schema", options.schema);
-  Take(given, "encoding", options.encoding);
-  Take(given, "separator", options.separator);
-  Take(given, "skip_lines", options.skip_lines);
-  Take(given, "header", options.header);
-  Take(given, "null", options.nulls);
-  Take(given, "trim", options.trim);
-  return options;
-}
-
-write::WriteRequest WriteRequestOf(const nb::dict& given) {
-  write::WriteRequest request{};
-  TakeChoice(
-      given, "operation",
-      Words<write::Operation>{{"upsert", write::Operation::kUpsert},
-                              {"append", write::Operation::kAppend},
-                              {"delete", write::Operation::kDelete},
-                              {"overwrite_partitions", write::Operation::kOverwritePartitions},
-                              {"overwrite_table", write::Operation::kOverwriteTable}},
-      request.operation);
-  Take(given, "where", request.condition);
-  Take(given, "idempotency_key", request.options.idempotency_key);
-  Take(given, "update_columns", request.options.update_columns);
-  TakeChoice(given, "missing_columns", WordsFor(MissingColumns()), request.options.missing_columns);
-  Take(given, "repeated_key_remedy", request.repeated_key_remedy);
-  Take(given, "services", request.options.services);
-  Take(given, "dry_run", request.options.dry_run);
-  if (given.contains("bad_rows"))
-    request.options.bad_rows = TextOf(nb::cast<nb::bytes>(given["bad_rows"]));
-  return request;
+      options(TakeFields(given, IsOfTable).options) {
+  options.cancelled = caller.cancelled();
 }
 
 distributed::ReadPart ReadPartOf(const nb::dict& given) {
-  distributed::ReadPart part;
-  ReadOptions& options = part.options;
-  Take(given, "columns", options.columns);
-  Take(given, "meta", options.meta_columns);
-  Take(given, "limit", options.limit);
-  Take(given, "where", options.where);
-  Take(given, "read_optimized", options.read_optimized);
-  Take(given, "as_of", options.as_of);
-  Take(given, "since", options.since);
-  Take(given, "until", options.until);
-  Take(given, "changes", part.changes);
-  Take(given, "is_pinned", part.is_pinned);
-  part.first_group = Base64Decode(Taken<std::string>(given, "first_group")).value_or("");
-  part.end_group = Base64Decode(Taken<std::string>(given, "end_group")).value_or("");
-  return part;
+  return {.options = RequestOf(given, api::CommandsOf(api::Command::kRead)).read,
+          .changes = Taken<bool>(given, "changes"),
+          .is_pinned = Taken<bool>(given, "is_pinned"),
+          .first_group = Base64Decode(Taken<std::string>(given, "first_group")).value_or(""),
+          .end_group = Base64Decode(Taken<std::string>(given, "end_group")).value_or("")};
 }
 
 // Only what pinning and splitting change.

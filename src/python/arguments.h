@@ -5,7 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "api/reports.h"
+#include "api/fields.h"
 #include "distributed/read_parts.h"
 #include "python/caller.h"
 #include "weir/view.h"
@@ -14,19 +14,18 @@
 // needs the GIL.
 namespace weir::python {
 
-// Leaves `target` as it is if the value is missing or None.
-template <typename T>
-void Take(const nb::dict& given, const char* name, T& target) {
-  if (!given.contains(name) || given[name].is_none() || nb::try_cast(given[name], target)) return;
-  throw nb::type_error(Concat(name, " cannot be ", nb::repr(given[name]).c_str()).c_str());
-}
-
+// For what the package itself passes. It gives the default if the value is missing or None.
 template <typename T>
 T Taken(const nb::dict& given, const char* name) {
-  T value{};
-  Take(given, name, value);
-  return value;
+  return given.contains(name) && !given[name].is_none() ? nb::cast<T>(given[name]) : T();
 }
+
+// The user's options for any of the commands, but for those of the table and of memory.
+api::Request RequestOf(const nb::dict& given, api::Commands commands);
+MemoryOptions MemoryOptionsOf(const nb::dict& given);
+
+// As arguments and methods.
+std::string WordForPython(const Remedy& remedy);
 
 std::string TextOf(const nb::bytes& bytes);
 
@@ -39,9 +38,6 @@ struct Place {
   Result<Table> Open() const { return Table::Open(path, options); }
 };
 
-SyncTarget SyncTargetOf(const nb::dict& given);
-InputOptions InputOptionsOf(const nb::dict& given);
-write::WriteRequest WriteRequestOf(const nb::dict& given);
 distributed::ReadPart ReadPartOf(const nb::dict& given);
 api::Report ReadPartToJson(const distributed::ReadPart& part);
 

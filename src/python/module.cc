@@ -1,24 +1,21 @@
-#include "base/text.h"
+#include <ranges>
+
 #include "base/version.h"
 #include "python/arguments.h"
 
 namespace weir::python {
 namespace {
 
-void Configure(const nb::dict& given) {
-  const auto size = [&](const char* name) -> std::optional<int64_t> {
-    const auto text = Taken<std::optional<std::string>>(given, name);
-    if (!text) return std::nullopt;
-    const std::optional<int64_t> bytes =
-        text == "unlimited" ? kUnlimitedMemory : ParseByteSize(*text);
-    if (!bytes)
-      Raise(InvalidInput(name, " must be a number of bytes, or a size such as '512M', not ",
-                         Quoted(*text)));
-    return bytes;
-  };
-  const MemoryOptions options{size("memory"), TextOf(Taken<nb::bytes>(given, "spill_dir")),
-                              size("spill_limit")};
-  Raise(ConfigureMemory(options));
+void Configure(const nb::dict& given) { Raise(ConfigureMemory(MemoryOptionsOf(given))); }
+
+// Fails for a bad argument, and warns of the options that it ignores. Returns the keys of the
+// others.
+std::vector<std::string> CheckTable(const nb::dict& table) {
+  Caller caller;
+  TableOptions options = Place(table, caller).options;
+  if (!options.settings.empty()) Raise(caller.Run([&] { return api::SiftSparkOptions(options); }));
+  const auto keys = std::views::keys(options.settings);
+  return {keys.begin(), keys.end()};
 }
 
 }  // namespace
@@ -49,9 +46,10 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::set_leak_warnings(false);  // What daemon threads hold at the exit is no leak.
   std::ignore = Py_AtExit(python::Caller::EndAll);
   python::ForwardLog();
+  weir::SetWording(python::WordForPython);
   module.attr("version") = weir::ReleaseVersion();
   module.def("configure", python::Configure);
-  module.def("is_option", [](const std::string& key) { return weir::IsOption(key); });
+  module.def("check_table", python::CheckTable);
   python::BindReads(module);
   python::BindWrites(module);
   python::BindCalls(module);

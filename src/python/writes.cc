@@ -1,3 +1,4 @@
+#include "base/mutex.h"
 #include "distributed/worker_pool.h"
 #include "python/arguments.h"
 #include "python/capsules.h"
@@ -10,12 +11,16 @@ using nlohmann::json;
 // Make and destroy it with the GIL.
 struct Writing {
   Caller caller;
-  write::WriteRequest request;
+  api::Command command;
+  api::Request request;
   std::optional<Input> input;
-  std::shared_ptr<arrow::RecordBatchReader>
-      pieces;  // So that no thread of the engine lets go last.
+  // It is held here so that no thread of the engine lets go of it last.
+  std::shared_ptr<arrow::RecordBatchReader> pieces;
 
-  explicit Writing(const nb::dict& given) : request(WriteRequestOf(given)) {
+  // Every write takes an upsert's options, and the engine refuses those that make no sense.
+  explicit Writing(const nb::dict& given)
+      : command(api::CommandNamed(Taken<std::string>(given, "operation")).command),
+        request(RequestOf(given, api::CommandsOf(command, api::Command::kUpsert))) {
     if (given.contains("pieces")) {
       pieces = ReadCapsules(given["pieces"], caller);
       input = Input::FromReader(pieces);
@@ -23,15 +28,43 @@ struct Writing {
       std::vector<std::string> paths;
       for (const nb::bytes& path : Taken<std::vector<nb::bytes>>(given, "files"))
         paths.push_back(TextOf(path));
-      input = Input::FromFiles(std::move(paths), InputOptionsOf(given));
+      input = Input::FromFiles(std::move(paths), request.input);
     }
-    if (input) request.source = engine::Engine::SourceOf(*input);
   }
 
   distributed::WriteCall call() const {
-    return {request.operation, input.value_or(Input::FromReader(nullptr)), request.options,
-            request.repeated_key_remedy};
+    using enum write::Operation;
+    const auto overwrite =
+        request.scope == OverwriteScope::kTable ? kOverwriteTable : kOverwritePartitions;
+    const std::array operations = {kUpsert, kAppend, overwrite, kDelete};  // As in api::Command.
+    return {operations.at(static_cast<size_t>(command)), input.value_or(Input::FromReader(nullptr)),
+            request.write};
   }
+};
+
+// Keeps the latest progress of a write, for Python's thread to pass on to the user's function.
+class ProgressRelay {
+ public:
+  ProgressRelay(const nb::dict& given, WriteOptions& options) : given_(given) {
+    options.progress = [this](const WriteProgress& progress) {
+      const MutexLock lock(mutex_);
+      latest_ = progress;
+    };
+  }
+
+  // It needs the GIL.
+  void Tell() {
+    if (!given_.contains("progress")) return;
+    MutexLock lock(mutex_);
+    const WriteProgress now = latest_;
+    lock.unlock();
+    given_["progress"](now.input_rows, now.tasks, now.tasks_done);
+  }
+
+ private:
+  const nb::dict& given_;
+  Mutex mutex_;
+  WriteProgress latest_ GUARDED_BY(mutex_);
 };
 
 // `workers` has `parts`, and `run`, which takes an order and gives the reports, all as JSON.
@@ -54,34 +87,54 @@ std::string Write(const nb::dict& table, const nb::dict& given) {
   const auto start = std::chrono::steady_clock::now();
   Writing writing(given);
   distributed::WorkerPool workers;
-  if (given.contains("crew")) {
-    workers = WorkersOf(given["crew"], writing.caller);
-  }
-  std::mutex mutex;
-  WriteProgress latest;
-  writing.request.options.progress = [&](const WriteProgress& progress) {
-    const std::scoped_lock lock(mutex);
-    latest = progress;
-  };
-  const auto tell = [&] {
-    if (!given.contains("progress")) return;
-    std::unique_lock lock(mutex);
-    const WriteProgress now = latest;
-    lock.unlock();
-    given["progress"](now.input_rows, now.tasks, now.tasks_done);
-  };
+  if (given.contains("workers")) workers = WorkersOf(given["workers"], writing.caller);
+  ProgressRelay progress(given, writing.request.write);
   const auto write = [&](const Table& opened) -> Result<api::Report> {
-    ARROW_ASSIGN_OR_RAISE(const WriteResult result,
-                          workers.run ? distributed::Write(opened, writing.call(), workers)
-                                      : engine::Engine::Of(opened).Write(writing.request));
+    ARROW_ASSIGN_OR_RAISE(
+        const WriteResult result,
+        workers.run ? distributed::Write(opened, writing.call(), workers)
+                    : api::RunWrite(opened, writing.command, writing.request, writing.input));
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     ARROW_UNUSED(writing.caller.Ask([&] {
-      tell();
+      progress.Tell();
       return Status::OK();
     }));
-    return api::WriteToJson(result, elapsed.count());
+    return api::ToJson(api::Timed{result, elapsed.count()});
   };
-  return RunOn(table, writing.caller, write, tell);
+  return RunOn(table, writing.caller, write, [&] { progress.Tell(); });
+}
+
+// `on_commit` gets each commit's report. The ingest ends in order once `should_stop` gives true.
+void IngestInto(const nb::dict& table, const nb::bytes& source, const nb::dict& given,
+                nb::handle on_commit, nb::handle should_stop) {
+  Caller caller;
+  api::Request request =
+      RequestOf(given, api::CommandsOf(api::Command::kIngest, api::Command::kUpsert));
+  ProgressRelay progress(given, request.write);
+  IngestOptions& options = request.ingest;
+  options.input = request.input;
+  options.write = request.write;
+  std::atomic<bool> stops = false;
+  options.should_stop = [&] { return stops.load(); };
+  const auto tick = [&] {
+    progress.Tell();
+    if (nb::bool_(should_stop())) stops = true;
+  };
+  options.on_commit = [&](const IngestCommit& commit) {
+    const std::string report =
+        api::JsonLine(api::ToJson(api::Timed{commit.write, commit.time.count()}));
+    // What Python raises here cancels the ingest, and comes out of RunOn.
+    ARROW_UNUSED(caller.Ask([&] {
+      on_commit(report);
+      tick();
+      return Status::OK();
+    }));
+  };
+  const auto ingest = [&, path = TextOf(source)](const Table& opened) -> Result<api::Report> {
+    ARROW_RETURN_NOT_OK(Ingest(opened, path, options));
+    return api::Report();
+  };
+  RunOn(table, caller, ingest, tick);
 }
 
 void Create(const nb::dict& table, nb::handle schema) {
@@ -96,9 +149,8 @@ void Create(const nb::dict& table, nb::handle schema) {
 std::string CompactWith(const nb::dict& table, nb::handle given) {
   Caller caller;
   const distributed::WorkerPool workers = WorkersOf(given, caller);
-  return RunOn(table, caller, [&](const Table& opened) -> Result<api::Report> {
-    ARROW_ASSIGN_OR_RAISE(const ServiceResult result, distributed::Compact(opened, workers));
-    return api::ServiceToJson(result);
+  return RunOn(table, caller, [&](const Table& opened) {
+    return api::ToJson(distributed::Compact(opened, workers));
   });
 }
 
@@ -138,6 +190,7 @@ std::string CompactOnePart(const nb::dict& table, const std::string& order, int 
 
 void BindWrites(nb::module_& module) {
   module.def("write", Write);
+  module.def("ingest", IngestInto);
   module.def("create", Create);
   module.def("compact_with", CompactWith);
   module.def("place_rows", PlacePiece);

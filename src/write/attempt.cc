@@ -15,12 +15,6 @@
 namespace weir::write {
 namespace {
 
-const char* HudiName(Operation operation) {
-  constexpr std::array kNames = {"UPSERT", "INSERT", "DELETE", "INSERT_OVERWRITE",
-                                 "INSERT_OVERWRITE_TABLE"};
-  return kNames.at(static_cast<size_t>(operation));
-}
-
 void SetCounts(Operation operation, const hudi::ChangeCounts& counts, int64_t moves,
                WriteResult& result) {
   result.inserted = counts.inserts - moves;

@@ -27,7 +27,7 @@ Status RunFiles(const Table& table, const Invocation& call) {
     // A slice at a time: as one object, a large table's would take ten times their memory.
     std::cout << '[';
     for (const FileSliceInfo& slice : slices) {
-      PrintJson(api::SliceToJson(slice), std::cout << (&slice == slices.data() ? "" : ","));
+      PrintJson(api::ToJson(slice), std::cout << (&slice == slices.data() ? "" : ","));
     }
     std::cout << "]\n";
     return FlushOutput();
@@ -50,7 +50,7 @@ Status RunTimeline(const Table& table, const Invocation& call) {
   for (const TimelineEntry& entry : entries) {
     rows.push_back(
         {entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
-    list.push_back(api::EntryToJson(entry));
+    list.push_back(api::ToJson(entry));
   }
   if (call.json) {
     PrintJson(list, std::cout);
@@ -64,7 +64,7 @@ Result<int> RunCheck(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const CheckResult result,
                         WithProgress(call.quiet, "Checking", [&] { return table.Check(); }));
   if (call.json) {
-    Json report = api::CheckToJson(result);
+    Json report = api::ToJson(result);
     report["peak_memory_bytes"] = PeakResidentBytes();
     PrintJson(report, std::cout);
   } else {

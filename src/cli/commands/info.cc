@@ -92,7 +92,7 @@ Status RunInfo(const Table& table, const Invocation& call) {
                         }));
   const std::vector<Advice> advice = AdviceFor(info, call.table);
   if (call.json) {
-    Json report = api::InfoToJson(info);
+    Json report = api::ToJson(info);
     Json& list = report["advice"] = Json::array();
     for (const Advice& each : advice)
       list.push_back(

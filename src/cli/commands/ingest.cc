@@ -22,7 +22,7 @@ void OnSignalToEndIngest(int signal) {
 bool ReportCommit(const Invocation& call, IngestCommit commit) {
   commit.write.peak_memory_bytes = PeakResidentBytes();
   if (call.json) {
-    Json report = api::WriteToJson(commit.write, commit.time.count());
+    Json report = api::ToJson(api::Timed{commit.write, commit.time.count()});
     report["input_files"] = commit.files;
     return PrintReport(api::JsonLine(report));
   }

@@ -12,32 +12,14 @@
 namespace weir::cli {
 namespace {
 
-Result<ServiceResult> Serve(const Table& table, const Invocation& call,
-                            const ServiceOptions& options) {
+Result<ServiceResult> Serve(const Table& table, const Invocation& call) {
+  constexpr std::array kActivities = {"Compacting", "Cleaning", "Archiving",
+                                      "Clustering", "Purging",  "Restoring"};
   Progress progress(call.quiet, "Planning");
-  const auto show = [&](const char* activity) {
-    if (!options.dry_run) progress.Begin(activity);
-  };
-  switch (call.command) {
-    case Command::kCompact:
-      show("Compacting");
-      return table.Compact(options);
-    case Command::kClean:
-      show("Cleaning");
-      return table.Clean(options);
-    case Command::kArchive:
-      show("Archiving");
-      return table.Archive(options);
-    case Command::kCluster:
-      show("Clustering");
-      return table.Cluster(options);
-    case Command::kPurge:
-      show("Purging");
-      return table.Purge(options);
-    default:
-      show("Restoring");
-      return table.Restore(call.savepoint, options);
-  }
+  if (!call.service.dry_run)
+    progress.Begin(
+        kActivities.at(static_cast<int>(call.command) - static_cast<int>(Command::kCompact)));
+  return api::RunService(table, call.command, call);
 }
 
 // Empty if it destroys nothing that the table's own settings keep.
@@ -45,9 +27,9 @@ Result<std::string> Consequence(const Table& table, const Invocation& call) {
   const bool overrides = !call.service.retain.empty() || !call.options.settings.empty();
   const bool cleans = call.command == Command::kClean && overrides;
   if (!cleans && call.command != Command::kPurge && call.command != Command::kRestore) return "";
-  ServiceOptions trial = call.service;
-  trial.dry_run = true;
-  ARROW_ASSIGN_OR_RAISE(const ServiceResult planned, Serve(table, call, trial));
+  Invocation trial = call;
+  trial.service.dry_run = true;
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult planned, Serve(table, trial));
   const std::string deeds = DescribeService(planned, /*is_done=*/false);
   if (deeds.empty()) return "";
   if (cleans) {
@@ -68,7 +50,7 @@ Status ListSavepoints(const Table& table, const Invocation& call) {
   Json list = Json::array();
   std::vector<Cells> rows = {{"instant", "files", "comment"}};
   for (const SavepointInfo& savepoint : savepoints) {
-    list.push_back(api::SavepointToJson(savepoint));
+    list.push_back(api::ToJson(savepoint));
     rows.push_back({savepoint.instant, WithCommas(savepoint.files), savepoint.comment});
   }
   if (call.json) {
@@ -92,11 +74,11 @@ Result<int> RunService(const Table& table, Invocation call) {
     if (!consequence.empty()) ARROW_RETURN_NOT_OK(Confirm(consequence));
   }
   const auto start = std::chrono::steady_clock::now();
-  ARROW_ASSIGN_OR_RAISE(const ServiceResult result, Serve(table, call, call.service));
+  ARROW_ASSIGN_OR_RAISE(const ServiceResult result, Serve(table, call));
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   std::string deeds = DescribeService(result, !dry_run);
   if (call.json) {
-    Json report = api::ServiceToJson(result);
+    Json report = api::ToJson(result);
     report.update({{"dry_run", dry_run},
                    {"peak_memory_bytes", PeakResidentBytes()},
                    {"seconds", elapsed.count()}});
@@ -128,7 +110,7 @@ Status RunSavepoint(const Table& table, const Invocation& call) {
   const char* verb = creates ? "Saved" : "Dropped";
   if (call.service.dry_run) verb = creates ? "Would save" : "Would drop";
   if (call.json) {
-    PrintReport(api::JsonLine(api::SavepointToJson(savepoint)));
+    PrintReport(api::JsonLine(api::ToJson(savepoint)));
   } else if (!call.quiet) {
     PrintReport(Concat(verb, creates ? " commit " : " the savepoint ", savepoint.instant, ", with ",
                        Counted(savepoint.files, "file")));

@@ -82,7 +82,7 @@ Status RunSync(const Table& table, const Invocation& call) {
     }
   };
   if (call.json) {
-    report(api::JsonLine({{"dry_run", options.dry_run}, {"synced", api::SyncToJson(*synced)}}));
+    report(api::JsonLine({{"dry_run", options.dry_run}, {"synced", api::ToJson(*synced)}}));
   } else if (options.dry_run) {
     std::ranges::for_each(*synced, PrintPlan);
   } else if (!call.quiet) {

@@ -51,7 +51,7 @@ Result<Refreshed> RefreshOnce(const View& view, const Invocation& call,
   if (is_idle_silent && result.write.instant.empty()) return Refreshed();
   bool is_heard = true;
   if (call.json) {
-    is_heard = PrintReport(api::JsonLine(api::RefreshToJson(result, elapsed.count())));
+    is_heard = PrintReport(api::JsonLine(api::ToJson(api::Timed{result, elapsed.count()})));
   } else if (!call.quiet) {
     is_heard = PrintReport(DescribeRefresh(result, creates, elapsed.count()));
   }
@@ -79,7 +79,7 @@ Status ShowView(const View& view, const Invocation& call) {
         {name, path, instant, problem.ok() ? Counted(behind, "commit") : problem.message()});
   }
   if (call.json) {
-    PrintJson(api::ViewToJson(info), std::cout);
+    PrintJson(api::ToJson(info), std::cout);
     return FlushOutput();
   }
   for (std::string line : Split(Trim(info.sql), '\n')) {
@@ -117,10 +117,9 @@ Result<int> RunView(const Invocation& call) {
                                                            : DropView(view, call));
     return 0;
   }
-  const RefreshOptions options{call.rebuild, call.write.services, call.write.sync_to};
-  if (call.follows) return Follow(view, call, options);
+  if (call.follows) return Follow(view, call, call.refresh);
   ARROW_ASSIGN_OR_RAISE(const Refreshed refreshed,
-                        RefreshOnce(view, call, options, /*is_idle_silent=*/false));
+                        RefreshOnce(view, call, call.refresh, /*is_idle_silent=*/false));
   return refreshed.exit_code;
 }
 

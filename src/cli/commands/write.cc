@@ -11,17 +11,13 @@
 namespace weir::cli {
 namespace {
 
-Result<WriteResult> Write(const Table& table, const Invocation& call) {
+Result<WriteResult> Write(const Table& table, Invocation call) {
   const bool is_typed_in = std::ranges::count(call.inputs, "-") > 0 && isatty(STDIN_FILENO) != 0;
   Progress progress(call.quiet || is_typed_in, "Reading");
-  WriteOptions options = call.write;
-  options.progress = progress.OfWrites();
-  if (call.inputs.empty()) return table.DeleteWhere(call.read.where, options);
-  const Input input = Input::FromFiles(call.inputs, call.input);
-  if (call.command == Command::kUpsert) return table.Upsert(input, options);
-  if (call.command == Command::kOverwrite) return table.Overwrite(input, call.scope, options);
-  return call.command == Command::kAppend ? table.Append(input, options)
-                                          : table.Delete(input, options);
+  call.write.progress = progress.OfWrites();
+  std::optional<Input> input;
+  if (!call.inputs.empty()) input = Input::FromFiles(call.inputs, call.input);
+  return api::RunWrite(table, call.command, call, input);
 }
 
 }  // namespace
@@ -32,7 +28,7 @@ Result<int> RunWrite(const Table& table, const Invocation& call) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   result.peak_memory_bytes = PeakResidentBytes();
   if (call.json) {
-    PrintReport(api::JsonLine(api::WriteToJson(result, elapsed.count())));
+    PrintReport(api::JsonLine(api::ToJson(api::Timed{result, elapsed.count()})));
   } else if (!call.quiet) {
     PrintReport(DescribeWrite(call, result, elapsed.count()));
   }

@@ -4,21 +4,32 @@
 
 #include "base/local_path.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "config/conventions.h"
 
 namespace weir::cli {
 namespace {
 
-// `unlimited` is what that word stands for.
-CLI::Option* AddSize(CLI::App& command, const std::string& flag, std::optional<int64_t>& target,
-                     std::optional<int64_t> unlimited, const std::string& help) {
-  const auto parse = [&target, flag, unlimited](const std::string& text) {
-    target = text == "unlimited" ? unlimited : ParseByteSize(text);
-    if (target || text == "unlimited") return;
-    throw CLI::ValidationError(flag, Quoted(text) + " is not a size such as 512M or 4G");
+CLI::Option* AddFlagOf(CLI::App& command, const api::Field& field) {
+  const std::string flag = field.flag();
+  const std::string help(field.help);
+  const auto take = [&field, flag](const api::Report& value) {
+    const Status status = field.Take(value, flag);
+    if (!status.ok()) throw CLI::ValidationError(status.message());
   };
-  return command.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
+  if (field.kind == api::Field::Kind::kSwitch)
+    return command.add_flag_function(flag, [take](int64_t times) { take(times > 0); }, help);
+  if (field.kind == api::Field::Kind::kTexts) {
+    return command
+        .add_option_function<std::vector<std::string>>(flag, take, help + "; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name(field.value_name);
+  }
+  const auto take_text = [&field, take](const std::string& text) {
+    take(field.may_be_file ? TextOrFile(text) : text);
+  };
+  return command
+      .add_option_function<std::string>(flag, take_text,
+                                        field.may_be_file ? help + ", or @FILE" : help)
+      ->type_name(field.value_name);
 }
 
 void AddExamples(CLI::App& command) {
@@ -29,13 +40,10 @@ void AddExamples(CLI::App& command) {
 }  // namespace
 
 CommandLine::CommandLine() {
+  call.counting = RowCounting::kIfCheap;
   app.require_subcommand(1);
   app.get_formatter()->enable_footer_formatting(false);
-  DefineWrites(*this);
-  DefineReads(*this);
-  DefineViews(*this);
-  DefineServe(*this);
-  DefineUpkeep(*this);
+  DefineCommands(*this);
   AddWord(
       *app.add_subcommand("completion", "Print a script that completes commands and flags"),
       "SHELL", {"bash", "fish", "zsh"}, [this](const std::string& word) { shell = word; },
@@ -61,22 +69,12 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
         ->required()
         ->type_name("");
   }
+  for (const api::Field& field : fields) {
+    if (!field.IsFor(api::CommandsOf(command), api::kCommandLine)) continue;
+    CLI::Option* flag = AddFlagOf(added, field);
+    if (!field.heading.empty()) flag->group(std::string(field.heading));
+  }
   const std::string group = "GENERAL";
-  AddSize(added, "--memory", call.memory.memory_bytes, kUnlimitedMemory,
-          "The most memory to use: 128M or more, or unlimited [half of the cgroup's limit or RAM]")
-      ->group(group);
-  added
-      .add_option("--spill-dir", call.memory.spill_dir,
-                  "Where to put what does not fit [$TMPDIR or /tmp]")
-      ->type_name("DIR")
-      ->group(group);
-  AddSize(added, "--spill-limit", call.memory.spill_limit_bytes, std::nullopt,
-          "The most to put there at once [unlimited]")
-      ->group(group);
-  added.add_option("--threads", call.options.threads, "Threads to use [one per core]")
-      ->check(CLI::Range(1, 1024).description(""))
-      ->type_name("N")
-      ->group(group);
   added.add_option("--set", settings, "A hoodie.* option (docs/options.md); may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
@@ -88,18 +86,6 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
   added.add_flag("-q,--quiet", call.quiet, "Leave out the one-line report and remarks")
       ->group(group);
   return added;
-}
-
-CLI::App& CommandLine::AddChange(const std::string& name, Command command, const std::string& help,
-                                 CLI::App* parent) {
-  CLI::App& change = AddCommand(name, command, help, parent);
-  change.add_flag("--dry-run", call.service.dry_run, "Say what would be done, and do nothing");
-  AddWord(
-      change, "--other-writers", {"none", "locked"},
-      [this](const std::string& word) { call.options.settings[kOtherWritersKey] = word; },
-      "Once, for a table that Weir did not create: whether they run meanwhile (docs/sharing.md)")
-      ->group("GENERAL");
-  return change;
 }
 
 CLI::App* CommandLine::AddGroup(const std::string& name, const std::string& help) {
@@ -122,19 +108,6 @@ CLI::Option* AddWord(CLI::App& command, const std::string& flag,
 std::vector<std::string> WordsOf(const CLI::Option& option) {
   const std::string kind = option.get_type_name();
   return kind == ToLower(kind) ? Split(kind, '|') : std::vector<std::string>();
-}
-
-void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::string>& target,
-                const std::string& help) {
-  command
-      .add_option_function<std::string>(
-          flag,
-          [&target, flag](const std::string& list) {
-            target = SplitList(list);
-            if (target.empty()) throw CLI::ValidationError(flag, "name at least one column");
-          },
-          help)
-      ->type_name("A,B");
 }
 
 CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& kind,

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "api/fields.h"
 #include "cli/arguments.h"
 
 namespace weir::cli {
@@ -16,12 +17,9 @@ class CommandLine {
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
 
-  // With its table and the general flags.
+  // With its table, and the flags of its fields.
   CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
                        CLI::App* parent = nullptr);
-  // A command that changes the table.
-  CLI::App& AddChange(const std::string& name, Command command, const std::string& help,
-                      CLI::App* parent = nullptr);
   // A word that only leads to commands, such as `view`.
   CLI::App* AddGroup(const std::string& name, const std::string& help);
 
@@ -29,6 +27,7 @@ class CommandLine {
 
   // Parsing fills these in.
   Invocation call;
+  const std::vector<api::Field> fields = api::FieldsOf(call);
   std::vector<std::string> settings;
   std::vector<std::string> assignments;  // Of `config`.
   std::vector<std::string> unset;
@@ -36,18 +35,7 @@ class CommandLine {
   std::string shell;  // Of `completion`.
 };
 
-// The commands, in command_line_*.cc.
-void DefineWrites(CommandLine& line);
-void DefineReads(CommandLine& line);
-void DefineViews(CommandLine& line);
-void DefineServe(CommandLine& line);
-void DefineUpkeep(CommandLine& line);
-
-// Flags that several commands have.
-void AddAfterCommit(CLI::App& write, Invocation& call);
-void AddSql(CLI::App& command, const std::string& flag, Invocation& call);
-void AddSyncTarget(CLI::App& command, SyncTarget& target);
-void AddLayout(CLI::App& write, TableOptions& options);
+void DefineCommands(CommandLine& line);
 
 // Kinds of flags.
 
@@ -56,20 +44,6 @@ CLI::Option* AddWord(CLI::App& command, const std::string& flag,
                      const std::function<void(const std::string&)>& store, const std::string& help);
 // Those given to AddWord. Empty for any other flag.
 std::vector<std::string> WordsOf(const CLI::Option& option);
-
-template <typename Value, typename Target>
-CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Target& target,
-                       const std::map<std::string, Value>& choices, const std::string& help) {
-  std::vector<std::string> words;
-  words.reserve(choices.size());
-  for (const auto& [word, value] : choices) words.push_back(word);
-  return AddWord(
-      command, flag, words,
-      [&target, choices](const std::string& word) { target = choices.at(word); }, help);
-}
-
-void AddColumns(CLI::App& command, const std::string& flag, std::vector<std::string>& target,
-                const std::string& help);
 
 // An empty value is most likely an unset shell variable, and must not pass for no condition.
 CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& kind,

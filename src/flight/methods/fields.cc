@@ -53,16 +53,12 @@ std::string Fields::RequiredText(const std::string& name) {
   return Text(name);
 }
 
-std::vector<std::string> Fields::List(const std::string& name) {
-  const api::Report* value = Find(name);
-  if (value == nullptr) return {};
-  std::vector<std::string> list;
-  if (value->is_string()) list = SplitList(value->get<std::string>());
-  if (value->is_array() && std::all_of(value->begin(), value->end(),
-                                       [](const api::Report& item) { return item.is_string(); }))
-    list = value->get<std::vector<std::string>>();
-  if (list.empty()) RefuseField(name, "a list of one or more names");
-  return list;
+void Fields::TakeOptions(api::Commands commands, api::Request& request) {
+  for (const api::Field& field : api::FieldsOf(request)) {
+    if (!field.IsFor(commands, api::kFlight)) continue;
+    if (const api::Report* value = Find(field.name))
+      OrThrow(field.Take(*value, Concat("the request's \"", field.name, "\"")));
+  }
 }
 
 std::optional<int64_t> Fields::Number(const std::string& name, int64_t most) {
@@ -90,6 +86,23 @@ Status Fields::CheckAllUsed() const {
                           asked_.empty() ? "nothing" : Join(asked_, ", "));
   }
   return Status::OK();
+}
+
+std::string WordForClient(const Remedy& remedy) {
+  const auto& [kind, name, value] = remedy;
+  const std::string flag = api::WordForCommandLine(remedy);
+  if (kind == Remedy::Kind::kCall) {
+    const std::string_view action = api::CommandNamed(name).action;
+    return action.empty() ? flag : Concat("the action \"", action, "\"");
+  }
+  if (kind != Remedy::Kind::kOption) return "the server's " + flag;
+  const api::Field& field = api::FieldNamed(name);
+  if ((field.front_ends & api::kFlight) != 0)
+    return Concat("\"", name, "\"", value.empty() ? "" : Concat(": \"", value, "\""));
+  return (field.IsFor(api::CommandsOf(api::Command::kServe), api::kCommandLine)
+              ? "the server's "
+              : "the command's ") +
+         flag;
 }
 
 }  // namespace weir::flight

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "api/reports.h"
+#include "api/fields.h"
 
 namespace weir::flight {
 
@@ -20,9 +20,11 @@ class Fields {
   // An empty text is refused, so that it cannot pass for no condition.
   std::string Text(const std::string& name);
   std::string RequiredText(const std::string& name);
-  std::vector<std::string> List(const std::string& name);
   std::optional<int64_t> Number(const std::string& name, int64_t most = INT64_MAX);
   std::optional<bool> Flag(const std::string& name);
+
+  // Stores in `request` each option that one of the commands takes.
+  void TakeOptions(api::Commands commands, api::Request& request);
 
   // Fails if there is a field that nobody has asked for.
   Status CheckAllUsed() const;
@@ -33,5 +35,8 @@ class Fields {
   std::map<std::string, api::Report> given_;
   std::vector<std::string> asked_;
 };
+
+// As the fields of a request and as actions, or else as the flags that the operator has.
+std::string WordForClient(const Remedy& remedy);
 
 }  // namespace weir::flight

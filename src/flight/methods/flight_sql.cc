@@ -208,7 +208,7 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     // Its clients cannot send one, and do not end the stream if they fail.
     put.needs_end_marker = false;
     const auto [if_missing, if_there] = command.table_definition_options;
-    if (if_there == IfThere::kReplace) put.operation = Put::Operation::kOverwrite;
+    if (if_there == IfThere::kReplace) put.operation = api::Command::kOverwrite;
     if (if_there == IfThere::kFail) put.existence = Put::Existence::kRefused;
     if (if_missing == IfMissing::kFail && (if_there != IfThere::kFail || !known.ok()))
       put.existence = Put::Existence::kRequired;

@@ -6,6 +6,7 @@
 namespace weir::flight {
 namespace {
 
+constexpr api::Commands kReading = api::CommandsOf(api::Command::kRead);
 constexpr int64_t kMostEndpoints = 1024;
 // Of what a ticket has beside the fields that a user may write.
 constexpr int64_t kPinVersion = 1;
@@ -27,14 +28,9 @@ Result<Wanted> Wanted::Parse(const std::string& text) {
     return wanted;
   }
   wanted.table = fields.RequiredText("table");
-  wanted.part.options = {.columns = fields.List("columns"),
-                         .meta_columns = fields.Flag("meta").value_or(false),
-                         .limit = fields.Number("limit"),
-                         .where = fields.Text("where"),
-                         .read_optimized = fields.Flag("read_optimized").value_or(false),
-                         .as_of = fields.Text("as_of"),
-                         .since = fields.Text("since"),
-                         .until = fields.Text("until")};
+  api::Request request;
+  fields.TakeOptions(kReading, request);
+  wanted.part.options = request.read;
   wanted.part.changes = fields.Flag("changes").value_or(false);
   wanted.endpoints = fields.Number("endpoints", kMostEndpoints);
   if (fields.Has("pin")) {
@@ -57,17 +53,12 @@ std::string Wanted::ToTicket() const {
   const auto add = [&]<typename Value>(const char* name, const Value& value) {
     if (value != Value()) ticket[name] = value;
   };
-  const ReadOptions& options = part.options;
   add("sql", sql);
   add("table", table);
-  add("columns", options.columns);
-  add("meta", options.meta_columns);
-  if (options.limit) ticket["limit"] = *options.limit;
-  add("where", options.where);
-  add("read_optimized", options.read_optimized);
-  add("as_of", options.as_of);
-  add("since", options.since);
-  add("until", options.until);
+  api::Request request{.read = part.options};
+  for (const api::Field& field : api::FieldsOf(request)) {
+    if (field.IsFor(kReading, api::kFlight)) add(field.name.c_str(), field.load());
+  }
   add("changes", part.changes);
   add("pin", part.is_pinned ? kPinVersion : 0);
   add("first", Base64Encode(part.first_group));

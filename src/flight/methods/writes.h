@@ -7,14 +7,12 @@ namespace weir::flight {
 
 // What an upload asks for.
 struct Put {
-  enum class Operation : uint8_t { kUpsert, kAppend, kDelete, kOverwrite };
   enum class Existence : uint8_t { kAny, kRequired, kRefused };
 
   std::string table;
-  Operation operation = Operation::kUpsert;
+  api::Command operation = api::Command::kUpsert;
   Existence existence = Existence::kAny;
-  TableOptions shape;
-  WriteOptions options;
+  api::Request request;
   bool needs_end_marker = false;
 
   // Each header `weir-NAME` of the call stands for a field that is not given.

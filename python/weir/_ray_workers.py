@@ -1,4 +1,4 @@
-"""Ray's tasks as the crew of one commit; see src/write/crew.h."""
+"""Ray's tasks as the workers of one commit; see src/distributed/worker_pool.h."""
 
 import contextlib
 import json
@@ -12,8 +12,8 @@ import pyarrow as pa
 import ray
 
 from weir import _native
-from weir._arguments import Uri
 from weir._errors import InvalidInputError, UnsupportedError, WeirError
+from weir._fields import Uri
 from weir._functions import configure
 from weir._input import pieces
 from weir._table import Table
@@ -45,7 +45,7 @@ class Worker:
                 "install the same on all"
             )
         configure(memory=self._memory, spill_dir=self._spill_dir)
-        threads = self.place["threads"] or max(int(self.remote_args.get("num_cpus", 1)), 1)
+        threads = self.place.get("threads") or max(int(self.remote_args.get("num_cpus", 1)), 1)
         return self.place | {"threads": threads}
 
 
@@ -126,7 +126,7 @@ def _cpus() -> int:
     return max(int(ray.cluster_resources().get("CPU", 1)), 1)
 
 
-class Crew:
+class WorkerPool:
     def __init__(
         self,
         worker: Worker,

@@ -1,0 +1,94 @@
+#include "api/commands.h"
+
+namespace weir::api {
+
+std::span<const CommandNames> AllCommands() {
+  using enum Command;
+  static constexpr CommandNames kAll[] = {
+      {kUpsert, "upsert", "Table::Upsert", "Table.upsert"},
+      {kAppend, "append", "Table::Append", "Table.append"},
+      {kOverwrite, "overwrite", "Table::Overwrite", "Table.overwrite"},
+      {kDelete, "delete", "Table::Delete", "Table.delete"},
+      {kIngest, "ingest", "weir::Ingest", "Table.ingest"},
+      {kRead, "read", "Table::Read", "Table.read"},
+      {kChanges, "changes", "Table::Changes", "Table.changes"},
+      {kFiles, "files", "Table::Files", "Table.files"},
+      {kInfo, "info", "Table::Info", "Table.info"},
+      {kTimeline, "timeline", "Table::Timeline", "Table.history"},
+      {kCheck, "check", "Table::Check", "Table.check", "check"},
+      {kSync, "sync", "weir::Sync", "Table.sync"},
+      {kQuery, "query", "weir::RunQuery", "weir.query"},
+      {kServe, "serve"},
+      {kCreateView, "view create", "View::Create", "View.create"},
+      {kRefreshView, "view refresh", "View::Refresh", "View.refresh", "refresh"},
+      {kShowView, "view show", "View::Info", "View.describe"},
+      {kDropView, "view drop", "View::Drop", "View.drop"},
+      {kConfig, "config", "Table::ChangeSettings", "Table.change_settings"},
+      {kDropMetadata, "metadata drop", "Table::DropMetadata", "Table.drop_metadata"},
+      {kCompact, "compact", "Table::Compact", "Table.compact", "compact"},
+      {kClean, "clean", "Table::Clean", "Table.clean", "clean"},
+      {kArchive, "archive", "Table::Archive", "Table.archive", "archive"},
+      {kCluster, "cluster", "Table::Cluster", "Table.cluster", "cluster"},
+      {kPurge, "purge", "Table::Purge", "Table.purge", "purge"},
+      {kRestore, "restore", "Table::Restore", "Table.restore", "restore"},
+      {kCreateSavepoint, "savepoint create", "Table::CreateSavepoint", "Table.create_savepoint",
+       "create_savepoint"},
+      {kListSavepoints, "savepoint list", "Table::Savepoints", "Table.savepoints", "savepoints"},
+      {kDropSavepoint, "savepoint drop", "Table::DropSavepoint", "Table.drop_savepoint",
+       "drop_savepoint"},
+  };
+  return kAll;
+}
+
+const CommandNames& CommandNamed(std::string_view words) {
+  const auto found = std::ranges::find(AllCommands(), words, &CommandNames::words);
+  if (found == AllCommands().end()) throw std::logic_error(Concat("there is no command ", words));
+  return *found;
+}
+
+Result<WriteResult> RunWrite(const Table& table, Command command, const Request& request,
+                             const std::optional<Input>& input) {
+  if (!input) return table.DeleteWhere(request.read.where, request.write);
+  if (command == Command::kUpsert) return table.Upsert(*input, request.write);
+  if (command == Command::kOverwrite) return table.Overwrite(*input, request.scope, request.write);
+  return command == Command::kAppend ? table.Append(*input, request.write)
+                                     : table.Delete(*input, request.write);
+}
+
+Result<ServiceResult> RunService(const Table& table, Command command, const Request& request) {
+  const ServiceOptions& options = request.service;
+  if (command == Command::kCompact) return table.Compact(options);
+  if (command == Command::kClean) return table.Clean(options);
+  if (command == Command::kArchive) return table.Archive(options);
+  if (command == Command::kCluster) return table.Cluster(options);
+  if (command == Command::kPurge) return table.Purge(options);
+  WEIR_ASSERT(command == Command::kRestore);
+  return table.Restore(request.savepoint, options);
+}
+
+Result<Report> RunForReport(const Table& table, Command command, const Request& request) {
+  switch (command) {
+    case Command::kFiles:
+      return ToJson(table.Files(request.read));
+    case Command::kInfo:
+      return ToJson(table.Info(request.counting));
+    case Command::kTimeline:
+      return ToJson(table.Timeline());
+    case Command::kCheck:
+      return ToJson(table.Check());
+    case Command::kSync:
+      return ToJson(request.options.sync(table, request.sync));
+    case Command::kDropMetadata:
+      return ToJson(table.DropMetadata(request.service));
+    case Command::kCreateSavepoint:
+      return ToJson(table.CreateSavepoint(request.savepoint, request.comment, request.service));
+    case Command::kListSavepoints:
+      return ToJson(table.Savepoints());
+    case Command::kDropSavepoint:
+      return ToJson(table.DropSavepoint(request.savepoint, request.service));
+    default:
+      return ToJson(RunService(table, command, request));
+  }
+}
+
+}  // namespace weir::api

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <span>
+
+#include "api/reports.h"
+#include "weir/ingest.h"
+#include "weir/memory.h"
+
+// What a front end can ask for, and the one way from there to the public API.
+namespace weir::api {
+
+enum class Command : uint8_t {
+  kUpsert,
+  kAppend,
+  kOverwrite,
+  kDelete,
+  kIngest,
+  kRead,
+  kChanges,
+  kFiles,
+  kInfo,
+  kTimeline,
+  kCheck,
+  kSync,
+  kQuery,
+  kServe,
+  kCreateView,
+  kRefreshView,
+  kShowView,
+  kDropView,
+  kConfig,
+  kDropMetadata,
+  kCompact,
+  kClean,
+  kArchive,
+  kCluster,
+  kPurge,
+  kRestore,
+  kCreateSavepoint,
+  kListSavepoints,
+  kDropSavepoint,
+};
+
+// What each front end calls a command.
+struct CommandNames {
+  Command command;
+  std::string_view words;  // After `weir`.
+  std::string_view cxx;
+  std::string_view python;
+  std::string_view action;  // Of Flight. Empty if it is none.
+};
+
+// In the order of Command.
+std::span<const CommandNames> AllCommands();
+// `words` must be those of a command.
+const CommandNames& CommandNamed(std::string_view words);
+
+// All options of any command. api/options.h fills it in.
+struct Request {
+  TableOptions options;
+  MemoryOptions memory;
+  InputOptions input;
+  WriteOptions write;
+  IngestOptions ingest;  // But for its `input` and `write`.
+  ReadOptions read;
+  ServiceOptions service;
+  SyncOptions sync;
+  RefreshOptions refresh;
+  OverwriteScope scope = OverwriteScope::kTable;
+  RowCounting counting = RowCounting::kNone;
+  std::string savepoint;  // Or the time to make one at.
+  std::string comment;
+};
+
+// An upsert, append, overwrite or delete. Without input, it deletes the rows that meet the
+// request's condition.
+Result<WriteResult> RunWrite(const Table& table, Command command, const Request& request,
+                             const std::optional<Input>& input);
+
+// A command whose result is a ServiceResult: kCompact to kRestore.
+Result<ServiceResult> RunService(const Table& table, Command command, const Request& request);
+
+// Any command on a table that neither takes rows nor gives them.
+Result<Report> RunForReport(const Table& table, Command command, const Request& request);
+
+}  // namespace weir::api

@@ -1,0 +1,270 @@
+// The options of every command. Flags, Flight's JSON, Python's arguments and docs/fields.md all
+// follow from these tables; after a change, `make docs` writes the last two anew.
+
+#include "api/fields.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/conventions.h"
+
+namespace weir::api {
+namespace {
+
+using enum Command;
+
+constexpr Commands kEveryCommand = ~Commands{0};
+constexpr Commands kCreating = CommandsOf(kUpsert, kAppend, kOverwrite, kIngest);
+constexpr Commands kWrites = kCreating | CommandsOf(kDelete);
+constexpr Commands kRefreshes = CommandsOf(kCreateView, kRefreshView);
+constexpr Commands kServices = CommandsOf(kCompact, kClean, kArchive, kCluster, kPurge, kRestore,
+                                          kCreateSavepoint, kDropSavepoint, kDropMetadata);
+// A client of the server has no say in its files, threads and connections.
+constexpr int kLocal = kCommandLine | kPython;
+
+constexpr std::string_view kGeneral = "GENERAL";
+constexpr std::string_view kDryRunHelp = "Say what would be done, and do nothing";
+
+void List(FieldTable& t, TableOptions& o) {
+  t.Begin({"TableOptions", "TableFields",
+           "FOR A NEW TABLE, OR WHAT SPARK'S DOES NOT RECORD (it remembers them)", kCreating});
+  t.Names("key", o.key, "Columns that identify a row within its partition").MayBeEmpty();
+  t.Names("ordering_by", o.ordering_by,
+          "The row with the greater value wins [the later write wins]")
+      .MayBeEmpty();
+  t.Switch("global_key", o.global_key, "The key holds across partitions, so that rows can move");
+  constexpr Commands kLaidOut = kCreating | CommandsOf(kCreateView);
+  t.Names("partition_by", o.partition_by, "Columns whose values name folders")
+      .MayBeEmpty()
+      .For(kLaidOut);
+  t.Choice("table_type", o.table_type, WordsFor(TableType()),
+           "Merge-on-read writes quicker, copy-on-write reads quicker [mor]")
+      .For(kLaidOut);
+  t.Choice("table_version", o.table_version, Words<int>{{"6", 6}, {"8", 8}, {"9", 9}},
+           "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]")
+      .For(kLaidOut);
+  t.Number("buckets", o.buckets, 1, 99'999'999,
+           "Place keys by hash, into this many file groups a partition")
+      .For(kLaidOut);
+
+  t.Begin({"TableOptions", "TableFields", kGeneral, kEveryCommand, kLocal});
+  t.AddWord(
+       "other_writers", {"none", "locked"},
+       "Once, for a table that Weir did not create: whether they run meanwhile (docs/sharing.md)",
+       [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
+      .For(kWrites | kServices)
+      .Member(R"(settings["weir.other.writers"])");
+  t.Number("threads", o.threads, 1, 1024, "Threads to use [one per core]");
+  t.Map("options", o.settings, "hoodie.* options, such as those of a Spark job (docs/options.md)")
+      .In(kPython)
+      .Member("settings");
+  t.Map("storage_options", o.storage_options, "For S3, such as aws_region and aws_endpoint_url")
+      .In(kPython);
+}
+
+void List(FieldTable& t, MemoryOptions& o) {
+  t.Begin({"MemoryOptions", "", kGeneral, kEveryCommand, kLocal});
+  t.Size("memory", o.memory_bytes, kUnlimitedMemory,
+         "The most memory to use: 128M or more, or unlimited [half of the cgroup's limit or RAM]")
+      .Member("memory_bytes");
+  t.Text("spill_dir", o.spill_dir, "DIR", "Where to put what does not fit [$TMPDIR or /tmp]")
+      .As(Field::Kind::kPath)
+      .MayBeEmpty();
+  t.Size("spill_limit", o.spill_limit_bytes, std::nullopt,
+         "The most to put there at once [unlimited]")
+      .Member("spill_limit_bytes");
+}
+
+void List(FieldTable& t, InputOptions& o) {
+  t.Begin(
+      {"InputOptions", "FileFields", "INPUT (told from the files unless given)", kWrites, kLocal});
+  t.Choice("input_format", o.format, WordsFor(o.format),
+           "csv is for any separator, and jsonl also for an array")
+      .Member("format");
+  t.Text("schema", o.schema, "TYPES",
+         "Types for columns of text, such as 'zip string, fare decimal(9,2)'")
+      .MayBeEmpty()
+      .MayBeFile();
+  t.Choice("date_order", o.date_order, WordsFor(o.date_order),
+           "Whether 03/04/2025 is in April or in March");
+  t.Choice("decimal_mark", o.decimal_mark, WordsFor(o.decimal_mark),
+           "Whether 1,234 is over a thousand or just over one");
+  t.Text("encoding", o.encoding, "NAME", "Such as windows-1251 or shift_jis");
+  t.Text("separator", o.separator, "CHAR", "One character, or tab").MayBeEmpty();
+  t.Choice("quoting", o.quoting, WordsFor(o.quoting),
+           R"("a ""b"" c", "a \"b\" c", 'a "b" c', or no quotes)");
+  t.Number("skip_lines", o.skip_lines, 0, 1'000'000, "How many are above the header");
+  t.Names("header", o.header, "The columns of CSV that has no header").MayBeEmpty();
+  t.Texts("null", o.nulls, "WORD", "A word that is null in any column").Member("nulls");
+  t.Switch("trim", o.trim, "Take the spaces off strings that are not in quotes");
+}
+
+void List(FieldTable& t, SyncTarget& o, std::string_view python, Commands commands) {
+  t.Begin({"SyncTarget", python, "SYNC TO HIVE (the table remembers its first target)", commands,
+           kLocal});
+  t.Text("catalog", o.catalog, "URL", "thrift://HOST:PORT or jdbc:hive2://HOST:PORT");
+  t.Text("database", o.database, "NAME", "The database there [default]");
+  t.Text("name", o.name, "NAME", "The table's name there [its own]");
+}
+
+void ListServices(FieldTable& t, bool& runs_services) {
+  t.Choice("services", runs_services, Words<bool>{{"inline", true}, {"off", false}},
+           "Whether to compact, clean and archive afterwards, if due [inline]")
+      .has_truth_words = true;
+}
+
+void List(FieldTable& t, WriteOptions& o) {
+  t.Begin({"WriteOptions", "WriteFields", "", kWrites});
+  t.Switch("dry_run", o.dry_run, kDryRunHelp);
+  t.Text("idempotency_key", o.idempotency_key, "KEY",
+         "Do nothing if a write with this key has been committed")
+      .For(kWrites & ~CommandsOf(kIngest));
+  t.Names("update_columns", o.update_columns, "Change only these columns of stored rows")
+      .For(CommandsOf(kUpsert, kIngest));
+  t.Choice("missing_columns", o.missing_columns, WordsFor(o.missing_columns),
+           "For stored values that an upsert's rows lack; the table remembers it")
+      .For(kCreating);
+  t.Text("bad_rows", o.bad_rows, "FILE",
+         "Add bad rows to this file, with the reasons, and write the others")
+      .As(Field::Kind::kPath)
+      .In(kLocal);
+  ListServices(t, o.services);
+  List(t, o.sync_to, "WriteFields", kWrites);
+}
+
+bool ParseCommitEvery(const std::string& list, IngestOptions& options) {
+  return std::ranges::all_of(SplitList(list), [&](const std::string& text) {
+    if (const auto time = ParseDuration(text)) return (options.commit_interval = *time).count() > 0;
+    return !ParseNumber<int64_t>(text) &&
+           (options.commit_bytes = ParseByteSize(text).value_or(0)) > 0;
+  });
+}
+
+void List(FieldTable& t, IngestOptions& o) {
+  t.Begin({"IngestOptions", "IngestFields", "", CommandsOf(kIngest), kLocal});
+  t.Switch("follow", o.follow, "Wait for more files, until stopped");
+  t.Parsed("commit_every", "TIME,SIZE",
+           "A time, a size of input, or both: whichever comes first [30s,256M]",
+           "a time such as 30s or 5m, a size such as 64M, or both",
+           [&](const std::string& list) { return ParseCommitEvery(list, o); })
+      .Member("commit_interval");
+  t.Text("checkpoint", o.checkpoint, "NAME",
+         "The name under which the table knows the source [its absolute path]");
+
+  t.Begin(
+      {"IngestOptions", "IngestFields", "FOR A STREAM OF CHANGES", CommandsOf(kIngest), kLocal});
+  t.Choice("envelope", o.envelope, WordsFor(o.envelope), "The input is Debezium's JSON events");
+  t.Text("op_column", o.op_column, "NAME", "The column that holds I, U or D, as from AWS DMS");
+  t.Parsed("remember_deletes", "TIME",
+           "How late an event may come, and still not bring a deleted row back [7d]",
+           "a time such as 36h or 7d", [&](const std::string& text) {
+             const auto time = ParseDuration(text);
+             if (time) o.remember_deletes = std::chrono::ceil<std::chrono::seconds>(*time);
+             return time.has_value();
+           });
+  t.Text("placeholder", o.placeholder, "TEXT",
+         "Debezium's text for an unchanged value [__debezium_unavailable_value]");
+  t.Switch("merge_tables", o.merge_tables,
+           "Take the events of several tables, such as shards, as those of one");
+}
+
+void List(FieldTable& t, ReadOptions& o) {
+  constexpr Commands kRows = CommandsOf(kRead, kChanges);
+  constexpr Commands kSnapshots = CommandsOf(kRead, kFiles);
+  constexpr auto kTime = Field::Kind::kTime;
+  t.Begin({"ReadOptions", "ReadFields", "", kRows | kSnapshots});
+  t.Names("columns", o.columns, "Only these columns").For(kRows);
+  t.Text("where", o.where, "SQL", "Only rows that meet this condition")
+      .For(kRows | CommandsOf(kFiles, kDelete));
+  t.Number("limit", o.limit, 0, INT64_MAX, "At most this many rows").For(kRows);
+  t.Text("since", o.since, "TIME",
+         "Only what was committed after this: an instant, a date, an RFC 3339 time or earliest")
+      .As(kTime);
+  t.Text("until", o.until, "TIME", "Only what was committed up to this").As(kTime);
+  t.Text("as_of", o.as_of, "TIME", "The table as it was then").As(kTime).For(kSnapshots);
+  t.Switch("read_optimized", o.read_optimized, "Base files only, without the logs").For(kSnapshots);
+  t.Switch("meta", o.meta_columns, "Include Hudi's five meta columns")
+      .For(kRows)
+      .Member("meta_columns");
+}
+
+void List(FieldTable& t, ServiceOptions& o) {
+  t.Begin({"ServiceOptions", "", "", kServices});
+  t.Switch("dry_run", o.dry_run, kDryRunHelp);
+  t.Text("retain", o.retain, "N|TIME",
+         "Commits, or a time such as 36h or 7d [the table's setting: 10 commits by default]")
+      .As(Field::Kind::kAmount)
+      .For(CommandsOf(kClean));
+  t.Names("sort_by", o.sort_by, "Rewrite files of any size, sorted by these columns")
+      .MayBeEmpty()
+      .For(CommandsOf(kCluster));
+  t.Switch("keep_files", o.keep_files,
+           "Keep the metadata table's list of files, and drop only the rest")
+      .For(CommandsOf(kDropMetadata));
+}
+
+void List(FieldTable& t, SyncOptions& o) {
+  t.Begin({"SyncOptions", "", "", CommandsOf(kSync), kLocal});
+  t.Switch("full", o.full, "Compare all partitions, and follow a table that has moved");
+  t.Switch("take_over", o.take_over, "Take the name from the table that has it, as for a copy");
+  t.Switch("dry_run", o.dry_run, "Give the plan, and do nothing");
+  t.Text("script", o.script, "FILE", "Write statements for beeline instead; - is standard output")
+      .As(Field::Kind::kPath);
+  List(t, o.target, "", CommandsOf(kSync));
+}
+
+void List(FieldTable& t, RefreshOptions& o) {
+  t.Begin({"RefreshOptions", "RefreshFields", "", kRefreshes});
+  const Words<Rebuild> rebuilds = {
+      {"always", Rebuild::kAlways}, {"never", Rebuild::kNever}, {"auto", Rebuild::kIfNeeded}};
+  t.AddWord("rebuild", {"always", "never", "auto"},
+            "When to start again from the tables' rows [auto: if state or history is gone]",
+            [&o, rebuilds](const std::string& word) { o.rebuild = rebuilds.at(word); })
+      .For(CommandsOf(kRefreshView))
+      .has_truth_words = true;
+  ListServices(t, o.services);
+  List(t, o.sync_to, "RefreshFields", kRefreshes);
+}
+
+// What C++ takes as arguments of a call, and not in a struct.
+void ListArguments(FieldTable& t, Request& o) {
+  t.Begin({"", "", "", CommandsOf(kCreateSavepoint)});
+  t.Choice("scope", o.scope,
+           Words<OverwriteScope>{{"table", OverwriteScope::kTable},
+                                 {"partitions", OverwriteScope::kPartitions}},
+           "What is replaced")
+      .For(CommandsOf(kOverwrite))
+      .In(kLocal);
+  t.Choice("count", o.counting,
+           Words<RowCounting>{{"auto", RowCounting::kIfCheap},
+                              {"exact", RowCounting::kExact},
+                              {"none", RowCounting::kNone}},
+           "Whether to count rows; auto does unless large logs would have to be merged")
+      .For(CommandsOf(kInfo))
+      .In(kLocal);
+  // On the command line, these two are positional.
+  t.Text("savepoint", o.savepoint, "INSTANT", "Its instant")
+      .For(CommandsOf(kRestore, kDropSavepoint))
+      .In(kPython | kFlight);
+  t.Text("at", o.savepoint, "TIME", "A commit's instant, a date or a time [now]")
+      .As(Field::Kind::kTime)
+      .In(kPython | kFlight);
+  t.Text("comment", o.comment, "TEXT", "A note to keep with it").MayBeEmpty();
+}
+
+}  // namespace
+
+std::vector<Field> FieldsOf(Request& request) {
+  FieldTable table;
+  ListArguments(table, request);
+  List(table, request.write);
+  List(table, request.read);
+  List(table, request.ingest);
+  List(table, request.service);
+  List(table, request.sync);
+  List(table, request.refresh);
+  List(table, request.input);
+  List(table, request.options);
+  List(table, request.memory);
+  return std::move(table).Finish();
+}
+
+}  // namespace weir::api
