@@ -24,13 +24,13 @@ struct Executor::Loop {
   size_t count;
   size_t at_once;
   int depth;
-  size_t next = 0;
-  size_t running = 0;
-  size_t failed_index = 0;
-  Status failure;
+  size_t next GUARDED_BY(&Executor::mutex_) = 0;
+  size_t running GUARDED_BY(&Executor::mutex_) = 0;
+  size_t failed_index GUARDED_BY(&Executor::mutex_) = 0;
+  Status failure GUARDED_BY(&Executor::mutex_);
 
-  bool HasWork() const { return next < count && failure.ok(); }
-  bool CanStart() const { return HasWork() && running < at_once; }
+  bool HasWork() const REQUIRES(&Executor::mutex_) { return next < count && failure.ok(); }
+  bool CanStart() const REQUIRES(&Executor::mutex_) { return HasWork() && running < at_once; }
 };
 
 Executor::Executor(int threads, std::stop_token cancelled)
@@ -49,7 +49,7 @@ Status Executor::RunBody(const std::function<Status(size_t)>& body, size_t index
 
 Executor::~Executor() {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
@@ -66,7 +66,7 @@ Status Executor::ParallelFor(size_t count, int64_t at_once,
             .count = count,
             .at_once = static_cast<size_t>(at_once),
             .depth = current_depth};
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (std::cmp_less(workers_.size() + 1, threads_)) {
     workers_.emplace_back([this] { WorkUntilStopped(); });
   }
@@ -76,7 +76,7 @@ Status Executor::ParallelFor(size_t count, int64_t at_once,
     // While waiting, take only work that is as fine-grained as our own, which ends soon.
     Loop* work = loop.CanStart() ? &loop : FindWork(std::max(loop.depth, 1));
     if (work != nullptr) {
-      RunOne(*work, lock);
+      RunOne(*work);
     } else {
       changed_.wait(lock);
     }
@@ -97,14 +97,12 @@ Executor::Loop* Executor::FindWork(int min_depth) const {
   return best;
 }
 
-void Executor::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
+void Executor::RunOne(Loop& loop) {
   const size_t index = loop.next++;
   ++loop.running;
-  lock.unlock();
   const int outer_depth = std::exchange(current_depth, loop.depth + 1);
-  Status status = RunBody(*loop.body, index);
+  Status status = Unlocked(mutex_, [&] { return RunBody(*loop.body, index); });
   current_depth = outer_depth;
-  lock.lock();
   if (!status.ok() && (loop.failure.ok() || index < loop.failed_index)) {
     loop.failure = std::move(status);
     loop.failed_index = index;
@@ -114,10 +112,10 @@ void Executor::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
 }
 
 void Executor::WorkUntilStopped() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!stopping_) {
     if (Loop* work = FindWork(0)) {
-      RunOne(*work, lock);
+      RunOne(*work);
     } else {
       changed_.wait(lock);
     }

@@ -2,12 +2,12 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <thread>
 #include <vector>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::inline base {
 
@@ -40,19 +40,19 @@ class Executor {
 
   Status RunBody(const std::function<Status(size_t)>& body, size_t index) const;
 
-  // These need mutex_ held. RunOne releases it while the body runs.
-  Loop* FindWork(int min_depth) const;
-  void RunOne(Loop& loop, std::unique_lock<std::mutex>& lock);
+  Loop* FindWork(int min_depth) const REQUIRES(mutex_);
+  void RunOne(Loop& loop) REQUIRES(mutex_);  // Unlocks while the body runs.
 
   void WorkUntilStopped();
 
   const int threads_;
   const std::stop_token cancelled_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Loop*> loops_;
-  std::vector<std::thread> workers_;  // Started by the first loop that can use them.
-  bool stopping_ = false;
+  std::vector<Loop*> loops_ GUARDED_BY(mutex_);
+  std::vector<std::thread> workers_
+      GUARDED_BY(mutex_);  // Started by the first loop that can use them.
+  bool stopping_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace weir::inline base

@@ -9,9 +9,10 @@
 #else
 #define WEIR_THREAD_SAFETY(...)
 #endif
-// On a member: only a holder of the mutex may touch it.
+// On a member: only a holder of the mutex may touch it. `&Owner::mutex_` stands for the mutex of
+// any Owner, for a member of another object.
 #define GUARDED_BY(mutex) WEIR_THREAD_SAFETY(guarded_by(mutex))
-// On a function, a lambda or a MutexLock parameter: the caller holds the mutex.
+// On a function or a lambda: the caller holds the mutex.
 #define REQUIRES(mutex) WEIR_THREAD_SAFETY(requires_capability(mutex))
 
 namespace weir::inline base {
@@ -28,5 +29,16 @@ class WEIR_THREAD_SAFETY(scoped_lockable) MutexLock : public std::unique_lock<st
   void lock() WEIR_THREAD_SAFETY(acquire_capability()) { unique_lock::lock(); }
   void unlock() WEIR_THREAD_SAFETY(release_capability()) { unique_lock::unlock(); }
 };
+
+// Returns what `body` does, which runs without the mutex. It is held again even if that throws.
+template <typename Body>
+auto Unlocked(Mutex& mutex, const Body& body) REQUIRES(mutex) {
+  struct Relock {
+    Mutex& mutex;
+    ~Relock() { mutex.lock(); }
+  } const relock{mutex};
+  mutex.unlock();
+  return body();
+}
 
 }  // namespace weir::inline base

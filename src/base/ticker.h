@@ -3,10 +3,10 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::inline base {
 
@@ -20,9 +20,9 @@ class Ticker {
   Ticker& operator=(const Ticker&) = delete;
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  bool stopping_ = false;
+  bool stopping_ GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

@@ -1,9 +1,9 @@
 #include "columns/hand_over.h"
 
-#include <mutex>
 #include <unordered_map>
 
 #include "base/forks.h"
+#include "base/mutex.h"
 #include "memory/budget_pool.h"
 
 namespace weir::inline columns {
@@ -20,20 +20,20 @@ class Loans {
   }
 
   void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (++counts_[&whole] == 1) budget.Refund(Footprint(whole.capacity()));
   }
 
   void End(const arrow::Buffer& whole, MemoryBudget& budget) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (--counts_[&whole] > 0) return;
     counts_.erase(&whole);
     budget.ChargeBack(Footprint(whole.capacity()));
   }
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<const arrow::Buffer*, int64_t> counts_;
+  Mutex mutex_;
+  std::unordered_map<const arrow::Buffer*, int64_t> counts_ GUARDED_BY(mutex_);
 };
 
 class LentBuffer : public arrow::Buffer {

@@ -6,25 +6,23 @@ Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
                                  std::optional<Milliseconds> patience, int64_t units) {
   constexpr std::chrono::years kForever(10);
   units = std::min(units, capacity_);
-  const auto wake_first = [this] {
-    if (!line_.empty()) line_.front().notify_one();
-  };
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto place = line_.emplace(line_.end());
   ++waiting_;
-  const bool has_turn = place->wait_for(lock, cancelled, patience.value_or(kForever), [&] {
+  const auto is_due = [&]() REQUIRES(mutex_) {
     return place == line_.begin() && taken_ + units <= capacity_;
-  });
+  };
+  const bool has_turn = place->wait_for(lock, cancelled, patience.value_or(kForever), is_due);
   --waiting_;
   line_.erase(place);
-  wake_first();
+  WakeFirst();
   if (!has_turn) return nullptr;
   taken_ += units;
   lock.unlock();
-  return {this, [this, units, wake_first](void*) {
-            const std::scoped_lock relock(mutex_);
+  return {this, [this, units](void*) {
+            const MutexLock relock(mutex_);
             taken_ -= units;
-            wake_first();
+            WakeFirst();
           }};
 }
 
@@ -44,7 +42,7 @@ Result<Semaphore::Pass> TableSemaphore::Enter(const Call& call, const std::strin
   };
   auto turn = std::make_shared<Turn>();
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
     turn->gate = tables_[table].lock();
     if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Semaphore>(1);

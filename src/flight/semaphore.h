@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 #include <stop_token>
 
+#include "base/mutex.h"
 #include "flight/transport/call.h"
 
 namespace weir::flight {
@@ -25,9 +25,13 @@ class Semaphore {
   int64_t waiting() const { return waiting_; }
 
  private:
+  void WakeFirst() REQUIRES(mutex_) {
+    if (!line_.empty()) line_.front().notify_one();
+  }
+
   const int64_t capacity_;
-  std::mutex mutex_;
-  std::list<std::condition_variable_any> line_;
+  Mutex mutex_;
+  std::list<std::condition_variable_any> line_ GUARDED_BY(mutex_);
   std::atomic<int64_t> taken_ = 0;
   std::atomic<int64_t> waiting_ = 0;
 };
@@ -46,8 +50,8 @@ class TableSemaphore {
 
  private:
   Semaphore all_;
-  std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<Semaphore>> tables_;
+  Mutex mutex_;
+  std::map<std::string, std::weak_ptr<Semaphore>> tables_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::flight

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/mutex.h"
 #include "columns/gather.h"
 #include "index/log_winners.h"
 #include "index/sorted_versions.h"
@@ -12,6 +13,8 @@
 
 namespace weir::index {
 namespace {
+
+using KeyIndex = arrow::internal::BinaryMemoTable<arrow::BinaryBuilder>;
 
 // A stored version of an incoming key.
 struct Hit {
@@ -96,6 +99,7 @@ class KeyLookup::Search {
     ARROW_ASSIGN_OR_RAISE(SortedVersions::Matches found,
                           presorted.Find(keys_, RowCount(incoming_)));
     if (found.matches.empty()) return Status::OK();
+    const MutexLock lock(hits_mutex_);
     const auto chunk = static_cast<uint32_t>(versions_.size());
     versions_.push_back(std::move(found.versions));
     for (uint32_t row = 0; const auto& [key, source] : found.matches) {
@@ -105,6 +109,7 @@ class KeyLookup::Search {
   }
 
   KeyStates Finish() {
+    const MutexLock lock(hits_mutex_);
     std::ranges::sort(hits_, {}, [](const Hit& hit) {
       return std::tuple(hit.key, hit.slice, hit.chunk, hit.row);
     });
@@ -147,27 +152,27 @@ class KeyLookup::Search {
   }
 
   Result<Found> FindByHash(const Chunk& stored) {
-    ARROW_RETURN_NOT_OK(BuildKeyIndex());
+    ARROW_ASSIGN_OR_RAISE(const KeyIndex* index, IndexOfKeys());
     const Strings stored_keys(*stored[hudi::kKeyColumn]);
     Found found(context_.pool());
     for (int64_t row = 0; row < RowCount(stored); ++row) {
-      const int32_t key = key_index_.Get(stored_keys[row]);
+      const int32_t key = index->Get(stored_keys[row]);
       if (key != arrow::internal::kKeyNotFound) found.Add(row, key);
     }
     return found;
   }
 
-  // The keys are distinct, so each one's number in the index is its row.
-  Status BuildKeyIndex() {
-    const std::scoped_lock lock(index_mutex_);
+  // Built by the first call, and constant afterwards. A key's number in it is its row.
+  Result<const KeyIndex*> IndexOfKeys() {
+    const MutexLock lock(index_mutex_);
     for (int32_t row = key_index_.size(), number = 0; row < RowCount(incoming_); ++row) {
       ARROW_RETURN_NOT_OK(key_index_.GetOrInsert(keys_[row], &number));
     }
-    return Status::OK();
+    return &key_index_;
   }
 
   void Keep(Chunk versions, std::span<const uint32_t> keys, Hit origin) {
-    const std::scoped_lock lock(hits_mutex_);
+    const MutexLock lock(hits_mutex_);
     origin.chunk = versions_.size();
     versions_.push_back(std::move(versions));
     for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
@@ -177,9 +182,9 @@ class KeyLookup::Search {
   }
 
   // Decides as a reader would: the logs' winner against the base row.
-  KeyState Fold(std::span<const Hit> hits) const {
+  KeyState Fold(std::span<const Hit> hits) const REQUIRES(hits_mutex_) {
     const hudi::MergeRule rule = snapshot_.merge_rule();
-    const auto beats = [&](const Hit& later, const Hit* earlier) {
+    const auto beats = [&](const Hit& later, const Hit* earlier) REQUIRES(hits_mutex_) {
       return earlier == nullptr ||
              rule(versions_[later.chunk], later.row, versions_[earlier->chunk], earlier->row);
     };
@@ -214,11 +219,11 @@ class KeyLookup::Search {
   const Chunk& incoming_;
   Strings keys_;
   int row_groups_at_once_;
-  std::mutex index_mutex_;
-  arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> key_index_;
-  std::mutex hits_mutex_;
-  PoolVector<Hit> hits_;
-  std::vector<Chunk> versions_;
+  Mutex index_mutex_;
+  KeyIndex key_index_ GUARDED_BY(index_mutex_);
+  Mutex hits_mutex_;
+  PoolVector<Hit> hits_ GUARDED_BY(hits_mutex_);
+  std::vector<Chunk> versions_ GUARDED_BY(hits_mutex_);
 };
 
 KeyLookup::KeyLookup(const Context& context, const scan::Snapshot& snapshot,

@@ -31,7 +31,7 @@ Status BadRows::Add(const BadRow& row) {
   if (!IsUtf8(row.text)) entry["base64"] = Base64Encode(row.text);
   const std::string line =
       entry.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (count_++ == 0) example_ = Concat(row.place(), ": ", row.reason);
   unwritten_.append(line).push_back('\n');
   return unwritten_.size() > kMostUnwrittenBytes ? Flush() : Status::OK();
@@ -57,7 +57,7 @@ Status BadRows::Flush() {
 }
 
 Status BadRows::MakeDurable() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (count_ == 0) return Status::OK();
   ARROW_RETURN_NOT_OK(Flush());
   // A pipe or a terminal cannot be synced.
@@ -66,6 +66,7 @@ Status BadRows::MakeDurable() {
 
 void BadRows::Settle(Result<WriteResult>& write) {
   if (write.ok() ? write->repeated : !Is(ErrorKind::kCommitUnknown, write.status())) return;
+  const MutexLock lock(mutex_);
   start_ = -1;
   if (!write.ok() || count_ == 0) return;
   write->bad_rows = count_;
@@ -74,7 +75,7 @@ void BadRows::Settle(Result<WriteResult>& write) {
 }
 
 void BadRows::Discard() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (start_ >= 0) std::ignore = ftruncate(file_.fd(), std::exchange(start_, -1));
   if (!file_.closed()) flock(file_.fd(), LOCK_UN);
   unwritten_.clear();

@@ -2,11 +2,11 @@
 
 #include <arrow/util/io_util.h>
 
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 #include "weir/results.h"
 
 namespace weir::input {
@@ -32,9 +32,15 @@ class BadRows {
   BadRows& operator=(const BadRows&) = delete;
 
   const std::string& path() const { return path_; }
-  int64_t count() const { return count_; }
+  int64_t count() const {
+    const MutexLock lock(mutex_);
+    return count_;
+  }
   // For a write that is left with no rows.
-  Status AllAreBad() const { return InvalidInput("every row is bad; for one, ", example_); }
+  Status AllAreBad() const {
+    const MutexLock lock(mutex_);
+    return InvalidInput("every row is bad; for one, ", example_);
+  }
 
   Status Add(const BadRow& row);
   // Call it before the commit, after which the input may be gone.
@@ -44,15 +50,15 @@ class BadRows {
   void Discard();
 
  private:
-  Status Flush();
+  Status Flush() REQUIRES(mutex_);
 
   const std::string path_;
-  std::mutex mutex_;
-  arrow::internal::FileDescriptor file_;
-  int64_t start_ = -1;  // The file's size before, if it can be cut back to that.
-  std::string unwritten_;
-  int64_t count_ = 0;
-  std::string example_;
+  mutable Mutex mutex_;
+  arrow::internal::FileDescriptor file_ GUARDED_BY(mutex_);
+  int64_t start_ GUARDED_BY(mutex_) = -1;  // The size that Discard cuts the file back to, if any.
+  std::string unwritten_ GUARDED_BY(mutex_);
+  int64_t count_ GUARDED_BY(mutex_) = 0;
+  std::string example_ GUARDED_BY(mutex_);
 };
 
 // Sets the row aside, or fails for it if there is nowhere to.

@@ -19,7 +19,7 @@ Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable,
                        const std::stop_token& cancelled) {
   task_bytes = std::clamp<int64_t>(task_bytes, 1, workable);
   const std::thread::id holder = holder_of_thread;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!holders_.contains(holder)) WaitForTurn(task_bytes, workable, cancelled, lock);
   const int64_t room = std::min(workable - leased_, workable / 100 * kMostPercent);
   const int64_t tasks = std::max<int64_t>(std::min<int64_t>(room / task_bytes, most_tasks), 1);
@@ -29,7 +29,7 @@ Lease Admission::Admit(int64_t task_bytes, int most_tasks, int64_t workable,
 }
 
 void Admission::WaitForTurn(int64_t bytes, int64_t workable, const std::stop_token& cancelled,
-                            std::unique_lock<std::mutex>& lock) {
+                            MutexLock& lock) {
   const uint64_t ticket = tickets_given_++;
   changed_.wait(lock, [&] { return tickets_served_ == ticket; });
   const auto fits = [&] { return leased_ + bytes <= workable; };
@@ -42,7 +42,7 @@ void Admission::WaitForTurn(int64_t bytes, int64_t workable, const std::stop_tok
 }
 
 std::optional<Lease> Admission::TryLease(int64_t bytes, int64_t workable) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (leased_ + bytes > workable) return std::nullopt;
   holders_.insert(std::thread::id());
   leased_ += bytes;
@@ -50,7 +50,7 @@ std::optional<Lease> Admission::TryLease(int64_t bytes, int64_t workable) {
 }
 
 void Admission::End(const Lease& lease) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   holders_.erase(holders_.find(lease.holder_));
   leased_ -= lease.bytes_;
   changed_.notify_all();

@@ -3,12 +3,13 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <thread>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace weir::inline memory {
 
@@ -66,14 +67,14 @@ class Admission {
  private:
   friend class Lease;
   void WaitForTurn(int64_t bytes, int64_t workable, const std::stop_token& cancelled,
-                   std::unique_lock<std::mutex>& lock);
+                   MutexLock& lock) REQUIRES(mutex_);
   void End(const Lease& lease);
 
   const std::atomic<int64_t>& activity_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
   std::atomic<int64_t> leased_ = 0;
-  std::multiset<std::thread::id> holders_;
+  std::multiset<std::thread::id> holders_ GUARDED_BY(mutex_);
   std::atomic<uint64_t> tickets_given_ = 0;
   std::atomic<uint64_t> tickets_served_ = 0;
 };

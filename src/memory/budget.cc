@@ -97,12 +97,12 @@ Status MemoryBudget::Configure(const MemoryOptions& options, BudgetScope scope) 
 }
 
 void MemoryBudget::Override(const Overrides& overrides) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   overrides_ = overrides;
 }
 
 MemoryBudget::Overrides MemoryBudget::overrides() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return overrides_;
 }
 
@@ -121,7 +121,7 @@ int64_t MemoryBudget::Load() const {
 }
 
 Pressure MemoryBudget::pressure() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (overrides_.pressure) return *overrides_.pressure;
   const auto reaches = [load = Load(), all = Ceiling()](int percent) {
     return load >= Percent(all, percent);
@@ -152,13 +152,13 @@ Result<std::optional<Lease>> MemoryBudget::TryLease(int64_t bytes) {
 }
 
 void MemoryBudget::AddResident(const std::shared_ptr<Spillable>& data, int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   resident_.emplace(std::pair(bytes, data.get()), data);
   resident_bytes_ += bytes;
 }
 
 void MemoryBudget::RemoveResident(const Spillable* data, int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (resident_.erase({bytes, data}) > 0) resident_bytes_ -= bytes;
 }
 
@@ -170,7 +170,7 @@ Status MemoryBudget::Relieve() {
 }
 
 Result<bool> MemoryBudget::SpillLargest() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (resident_.empty()) return false;
   const auto largest = resident_.extract(std::prev(resident_.end()));
   const int64_t bytes = largest.key().first;

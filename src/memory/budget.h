@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 #include "base/units.h"
 #include "memory/admission.h"
 #include "memory/page_heap.h"
@@ -134,10 +134,11 @@ class MemoryBudget {
   std::atomic<int64_t> set_aside_ = 0;
   std::atomic<int> spills_in_flight_ = 0;
 
-  mutable std::mutex mutex_;
-  std::map<std::pair<int64_t, const Spillable*>, std::weak_ptr<Spillable>> resident_;
-  Pressure pressure_ = Pressure::kLow;
-  Overrides overrides_;
+  mutable Mutex mutex_;
+  std::map<std::pair<int64_t, const Spillable*>, std::weak_ptr<Spillable>> resident_
+      GUARDED_BY(mutex_);
+  Pressure pressure_ GUARDED_BY(mutex_) = Pressure::kLow;
+  Overrides overrides_ GUARDED_BY(mutex_);
 
   Admission admission_{ever_charged_};
   SpillSpace spill_space_;

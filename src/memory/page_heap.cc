@@ -49,7 +49,7 @@ int64_t PageHeap::WholePages(int64_t bytes) {
 }
 
 uint8_t* PageHeap::Reuse(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto best = by_size_.lower_bound({bytes, nullptr});
   if (best == by_size_.end()) return nullptr;
   const auto [size, start] = *best;
@@ -69,7 +69,7 @@ uint8_t* PageHeap::Map(int64_t bytes, int64_t spare_bytes) {
 
 void PageHeap::Free(uint8_t* block, int64_t bytes) {
   if (forks_ != ForkCount()) return Unmap(block, bytes);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto next = by_address_.find(block + bytes); next != by_address_.end()) {
     bytes += next->second;
     Remove(next->first, next->second);
@@ -89,7 +89,7 @@ void PageHeap::Free(uint8_t* block, int64_t bytes) {
 void PageHeap::Trim(int64_t bytes) {
   bytes = std::max<int64_t>(bytes, 0);
   if (idle_bytes_ <= bytes) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   // The smallest ranges are the least likely to be of use.
   while (idle_bytes_ > bytes) {
     const auto [size, start] = *by_size_.begin();

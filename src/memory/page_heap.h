@@ -3,10 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <set>
 
 #include "base/forks.h"
+#include "base/mutex.h"
 
 namespace weir::inline memory {
 
@@ -35,15 +35,14 @@ class PageHeap {
   void Trim(int64_t bytes);
 
  private:
-  // These need mutex_ held.
-  void Add(uint8_t* start, int64_t bytes);
-  void Remove(uint8_t* start, int64_t bytes);
+  void Add(uint8_t* start, int64_t bytes) REQUIRES(mutex_);
+  void Remove(uint8_t* start, int64_t bytes) REQUIRES(mutex_);
 
   const uint64_t forks_ = ForkCount();
-  std::mutex mutex_;
+  Mutex mutex_;
   // The same idle ranges twice. No two of them touch.
-  std::map<uint8_t*, int64_t> by_address_;
-  std::set<std::pair<int64_t, uint8_t*>> by_size_;
+  std::map<uint8_t*, int64_t> by_address_ GUARDED_BY(mutex_);
+  std::set<std::pair<int64_t, uint8_t*>> by_size_ GUARDED_BY(mutex_);
   std::atomic<int64_t> idle_bytes_ = 0;
 };
 

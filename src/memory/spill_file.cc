@@ -37,7 +37,7 @@ Status SpillFile::Charge(int64_t bytes) {
 }
 
 Result<int64_t> SpillFile::Allocate(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (file_.closed()) ARROW_RETURN_NOT_OK(space_.CreateFile().Value(&file_));
   return std::exchange(end_, end_ + bytes);
 }

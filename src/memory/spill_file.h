@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "base/mutex.h"
 #include "memory/spill_space.h"
 
 namespace weir::inline memory {
@@ -34,9 +34,9 @@ class SpillFile {
   Result<int64_t> Allocate(int64_t bytes);
 
   SpillSpace& space_;
-  std::mutex mutex_;
-  arrow::internal::FileDescriptor file_;
-  int64_t end_ = 0;
+  Mutex mutex_;
+  arrow::internal::FileDescriptor file_;  // Opened by the first Allocate, and constant afterwards.
+  int64_t end_ GUARDED_BY(mutex_) = 0;
   std::atomic<int64_t> charged_ = 0;
   std::atomic<int64_t> written_ = 0;
 };

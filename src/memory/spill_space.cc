@@ -64,7 +64,7 @@ Status SpillSpace::Configure(const std::string& folder, std::optional<int64_t> l
     }
     RemoveLeftovers(chosen);
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   folder_ = std::move(chosen);
   limit_ = limit_bytes;
   return Status::OK();
@@ -77,7 +77,7 @@ Result<FileDescriptor> SpillSpace::CreateFile() {
 }
 
 Status SpillSpace::Charge(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (limit_ && used_ + bytes > *limit_) {
     return MakeError(ErrorKind::kSystem,
                      Concat("the work does not fit in memory, nor in the spill limit of ",
@@ -89,12 +89,12 @@ Status SpillSpace::Charge(int64_t bytes) {
 }
 
 void SpillSpace::Refund(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   used_ -= bytes;
 }
 
 int64_t SpillSpace::used_bytes() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return used_;
 }
 
@@ -106,7 +106,7 @@ Status SpillSpace::Failure(std::string_view action, int error_number) const {
 }
 
 std::string SpillSpace::folder() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return folder_.empty() ? DefaultFolder() : folder_;
 }
 

@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::inline memory {
 
@@ -32,10 +32,10 @@ class SpillSpace {
   std::string folder() const;
 
  private:
-  mutable std::mutex mutex_;
-  std::string folder_;
-  std::optional<int64_t> limit_;
-  int64_t used_ = 0;
+  mutable Mutex mutex_;
+  std::string folder_ GUARDED_BY(mutex_);
+  std::optional<int64_t> limit_ GUARDED_BY(mutex_);
+  int64_t used_ GUARDED_BY(mutex_) = 0;
   std::atomic<int64_t> ever_used_ = 0;
 };
 

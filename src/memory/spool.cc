@@ -22,7 +22,7 @@ class Spool::Entry : public Spillable {
   int64_t size() const { return size_; }
 
   Status Spill() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (buffer_ == nullptr) return Status::OK();
     ARROW_RETURN_NOT_OK(blocks_.Append(std::array{std::string_view(*buffer_)}));
     buffer_ = nullptr;
@@ -31,7 +31,7 @@ class Spool::Entry : public Spillable {
 
   Result<std::shared_ptr<arrow::Buffer>> Take() {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (buffer_ != nullptr) return std::exchange(buffer_, nullptr);
     }
     return blocks_.Read(0, budget_.pool());
@@ -41,9 +41,9 @@ class Spool::Entry : public Spillable {
   MemoryBudget& budget_;
   std::shared_ptr<SpillFile> file_;
   int64_t size_;
-  std::mutex mutex_;
-  std::shared_ptr<arrow::Buffer> buffer_;
-  SpillBlocks blocks_;
+  Mutex mutex_;
+  std::shared_ptr<arrow::Buffer> buffer_ GUARDED_BY(mutex_);
+  SpillBlocks blocks_;  // Constant once `buffer_` is null, so Take allocates outside the lock.
 };
 
 Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
@@ -53,7 +53,7 @@ Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
   } else {
     budget_.AddResident(entry, entry->size());
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   entries_.push_back(entry);
   ++unspilled_;
   bytes_ += entry->size();
@@ -61,7 +61,7 @@ Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
 }
 
 Status Spool::Spill() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto count =
       static_cast<ptrdiff_t>(std::min(std::exchange(unspilled_, 0), entries_.size()));
   const std::vector<std::shared_ptr<Entry>> latest(entries_.end() - count, entries_.end());
@@ -74,7 +74,7 @@ Status Spool::Spill() {
 }
 
 Result<std::shared_ptr<arrow::Buffer>> Spool::Pop() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (entries_.empty()) return nullptr;
   const std::shared_ptr<Entry> entry = std::move(entries_.front());
   entries_.pop_front();

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "base/mutex.h"
 #include "memory/budget.h"
 #include "memory/spill_file.h"
 
@@ -29,9 +30,9 @@ class Spool {
 
   MemoryBudget& budget_;
   std::shared_ptr<SpillFile> file_;  // An entry that is being spilled may outlive this.
-  std::mutex mutex_;
-  std::deque<std::shared_ptr<Entry>> entries_;
-  size_t unspilled_ = 0;  // How many of the last entries have come since Spill.
+  Mutex mutex_;
+  std::deque<std::shared_ptr<Entry>> entries_ GUARDED_BY(mutex_);
+  size_t unspilled_ GUARDED_BY(mutex_) = 0;  // Entries pushed since the last Spill.
   std::atomic<int64_t> bytes_ = 0;
 };
 

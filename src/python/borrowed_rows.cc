@@ -2,17 +2,16 @@
 
 #include <arrow/record_batch.h>
 
-#include <mutex>
-
 #include "base/forks.h"
+#include "base/mutex.h"
 #include "columns/chunk.h"
 
 namespace weir::python {
 namespace {
 
 struct Dropped {
-  std::mutex mutex;
-  std::vector<std::shared_ptr<arrow::Buffer>> buffers;
+  Mutex mutex;
+  std::vector<std::shared_ptr<arrow::Buffer>> buffers GUARDED_BY(mutex);
 
   static Dropped& OfProcess() {
     return OnePerProcess([] { return std::make_unique<Dropped>(); });
@@ -25,7 +24,7 @@ class BorrowedBuffer : public arrow::Buffer {
       : Buffer(owner->data(), owner->size()), owner_(std::move(owner)) {}
   ~BorrowedBuffer() override {
     Dropped& dropped = Dropped::OfProcess();
-    const std::scoped_lock lock(dropped.mutex);
+    const MutexLock lock(dropped.mutex);
     dropped.buffers.push_back(std::move(owner_));
   }
   BorrowedBuffer(const BorrowedBuffer&) = delete;
@@ -46,7 +45,7 @@ std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows) {
 
 void ReturnBorrowed() {
   Dropped& dropped = Dropped::OfProcess();
-  std::unique_lock lock(dropped.mutex);
+  MutexLock lock(dropped.mutex);
   const auto freed = std::exchange(dropped.buffers, {});
   lock.unlock();
 }

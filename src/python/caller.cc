@@ -25,8 +25,8 @@ constexpr std::chrono::milliseconds kTick(50);
 }
 
 struct Remarks {
-  std::mutex mutex;
-  std::deque<std::pair<LogLevel, std::string>> unsent;
+  Mutex mutex;
+  std::deque<std::pair<LogLevel, std::string>> unsent GUARDED_BY(mutex);
 
   static Remarks& OfProcess() {
     return OnePerProcess([] { return std::make_unique<Remarks>(); });
@@ -34,8 +34,8 @@ struct Remarks {
 };
 
 struct Callers {
-  std::mutex mutex;
-  std::set<Caller*> alive;
+  Mutex mutex;
+  std::set<Caller*> alive GUARDED_BY(mutex);
 
   static Callers& OfProcess() {
     return OnePerProcess([] { return std::make_unique<Callers>(); });
@@ -46,7 +46,7 @@ nb::bytes BytesOfText(std::string_view text) { return nb::bytes(text.data(), tex
 
 void SendRemarks() {
   Remarks& remarks = Remarks::OfProcess();
-  std::unique_lock lock(remarks.mutex);
+  MutexLock lock(remarks.mutex);
   const auto unsent = std::exchange(remarks.unsent, {});
   lock.unlock();
   for (const auto& [level, message] : unsent)
@@ -85,7 +85,7 @@ void Raise(const Status& status) {
 void ForwardLog() {
   SetLogHandler([](LogLevel level, std::string_view message) {
     Remarks& remarks = Remarks::OfProcess();
-    const std::scoped_lock lock(remarks.mutex);
+    const MutexLock lock(remarks.mutex);
     remarks.unsent.emplace_back(level, message);
   });
 }
@@ -96,13 +96,13 @@ Caller::Caller()
         Serve(closing);
       }) {
   Callers& callers = Callers::OfProcess();
-  const std::scoped_lock lock(callers.mutex);
+  const MutexLock lock(callers.mutex);
   callers.alive.insert(this);
 }
 
 Caller::~Caller() {
   Callers& callers = Callers::OfProcess();
-  const std::scoped_lock lock(callers.mutex);
+  const MutexLock lock(callers.mutex);
   callers.alive.erase(this);
 }
 
@@ -110,29 +110,28 @@ void Caller::EndAll() {
   // Work that is stuck on a pipe or a silent server must not hold the process for good.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   Callers& callers = Callers::OfProcess();
-  const std::scoped_lock all(callers.mutex);
+  const MutexLock all(callers.mutex);
   for (Caller* caller : callers.alive) {
     caller->stop_.request_stop();
-    const std::scoped_lock lock(caller->mutex_);
+    const MutexLock lock(caller->mutex_);
     caller->has_python_exited_ = true;
     caller->changed_.notify_all();
   }
   for (Caller* caller : callers.alive) {
-    std::unique_lock lock(caller->mutex_);
-    caller->changed_.wait_until(lock, deadline, [&] { return caller->has_ended_; });
+    MutexLock lock(caller->mutex_);
+    caller->changed_.wait_until(lock, deadline,
+                                [&]() REQUIRES(caller->mutex_) { return caller->has_ended_; });
   }
 }
 
 void Caller::Serve(const std::stop_token& closing) {
   const std::stop_token token = cancelled();
   const StopScope scope(token);
-  std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, closing, [&] { return work_ != nullptr || has_python_exited_; }) &&
-         work_ != nullptr) {
-    lock.unlock();
-    Status outcome = Guarded(*work_);
-    lock.lock();
-    outcome_ = std::move(outcome);
+  MutexLock lock(mutex_);
+  const auto has_news = [&]() REQUIRES(mutex_) { return work_ != nullptr || has_python_exited_; };
+  while (changed_.wait(lock, closing, has_news) && work_ != nullptr) {
+    const std::function<Status()>& work = *work_;
+    outcome_ = Unlocked(mutex_, [&] { return Guarded(work); });
     work_ = nullptr;
     changed_.notify_all();
   }
@@ -144,7 +143,7 @@ void Caller::Serve(const std::stop_token& closing) {
 }
 
 void Caller::Start(const std::function<Status()>& work) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (has_python_exited_) {
     outcome_ = Status::Cancelled("Python has exited");
     return;
@@ -157,8 +156,8 @@ Status Caller::RunPlainly(const std::function<Status()>& work) {
   thread_local bool is_of_python = false;  // Python forgets that when it exits.
   is_of_python = is_of_python || PyGILState_GetThisThreadState() != nullptr;
   Start(work);
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return work_ == nullptr; });
+  MutexLock lock(mutex_);
+  changed_.wait(lock, [&]() REQUIRES(mutex_) { return work_ == nullptr; });
   if (!has_python_exited_ || !is_of_python) return outcome_;
   lock.unlock();
   SleepUntilExit();  // Told of a failure, pyarrow would ask for the GIL.
@@ -170,15 +169,16 @@ Status Caller::Run(const std::function<Status()>& work, const std::function<void
     const std::function<Status()>* errand = nullptr;
     {
       const WithoutGil others_run;
-      std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, kTick, [&] { return work_ == nullptr || errand_ != nullptr; });
+      MutexLock lock(mutex_);
+      changed_.wait_for(lock, kTick,
+                        [&]() REQUIRES(mutex_) { return work_ == nullptr || errand_ != nullptr; });
       has_ended = work_ == nullptr;
       errand = errand_;
     }
     if (errand != nullptr) {
       Status outcome = Status::Cancelled("cancelled");
       Attend([&] { outcome = (*errand)(); });
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       errand_outcome_ = std::move(outcome);
       errand_ = nullptr;
       changed_.notify_all();
@@ -194,6 +194,7 @@ Status Caller::Run(const std::function<Status()>& work, const std::function<void
     });
   }
   if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
+  const MutexLock lock(mutex_);
   return outcome_;
 }
 
@@ -212,11 +213,11 @@ void Caller::Attend(const std::function<void()>& python_code) {
 }
 
 Status Caller::Ask(const std::function<Status()>& errand) {
-  const std::scoped_lock turn(one_errand_);
-  std::unique_lock lock(mutex_);
+  const MutexLock turn(one_errand_);
+  MutexLock lock(mutex_);
   errand_ = &errand;
   changed_.notify_all();
-  changed_.wait(lock, [&] { return errand_ == nullptr || has_python_exited_; });
+  changed_.wait(lock, [&]() REQUIRES(mutex_) { return errand_ == nullptr || has_python_exited_; });
   if (std::exchange(errand_, nullptr) != nullptr) return Status::Cancelled("Python has exited");
   return errand_outcome_;
 }

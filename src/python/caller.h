@@ -5,11 +5,11 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <thread>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::python {
 
@@ -77,18 +77,18 @@ class Caller {
 
   std::stop_source stop_;
   std::exception_ptr raised_;
+  std::weak_ptr<arrow::RecordBatchReader> reader_;  // Only `thread_` touches it.
   std::chrono::steady_clock::time_point next_tick_;
 
-  std::mutex one_errand_;
-  std::mutex mutex_;
+  Mutex one_errand_;  // Held throughout Ask, and taken before `mutex_`.
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  const std::function<Status()>* work_ = nullptr;  // Until it has ended.
-  Status outcome_;
-  const std::function<Status()>* errand_ = nullptr;  // Likewise.
-  Status errand_outcome_;
-  std::weak_ptr<arrow::RecordBatchReader> reader_;
-  bool has_python_exited_ = false;
-  bool has_ended_ = false;  // Its thread, and the reader's.
+  const std::function<Status()>* work_ GUARDED_BY(mutex_) = nullptr;  // Until it has ended.
+  Status outcome_ GUARDED_BY(mutex_);
+  const std::function<Status()>* errand_ GUARDED_BY(mutex_) = nullptr;  // Until it has ended.
+  Status errand_outcome_ GUARDED_BY(mutex_);
+  bool has_python_exited_ GUARDED_BY(mutex_) = false;
+  bool has_ended_ GUARDED_BY(mutex_) = false;  // `thread_` has closed the reader, and is done.
   std::jthread thread_;
 };
 

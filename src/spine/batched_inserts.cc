@@ -15,7 +15,7 @@ Status BatchedInserts::Add(uint32_t shard, const Chunk& rows, Picks picks) {
   picks.RequireCopy();
   ARROW_ASSIGN_OR_RAISE(Chunk piece,
                         Gather(std::array{&rows}, picks, work_.executor(), work_.pool()));
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   waiting_bytes_ += BufferBytes(piece) + HeaderBytes(piece) + (picks.rows() * kRowOverheadBytes);
   waiting_.emplace_back(shard, std::move(piece));
   if (waiting_bytes_ < work_.sizes().run / 2) return Status::OK();
@@ -42,6 +42,7 @@ Status BatchedInserts::Insert(Pieces pieces) {
 }
 
 Result<std::shared_ptr<Spine>> BatchedInserts::Finish() {
+  const MutexLock lock(mutex_);
   ARROW_RETURN_NOT_OK(Insert(std::exchange(waiting_, {})));
   ARROW_RETURN_NOT_OK(spine_->Seal());
   return spine_;

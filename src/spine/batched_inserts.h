@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "columns/gather.h"
 #include "spine/spine.h"
 
@@ -27,9 +28,9 @@ class BatchedInserts {
   Workspace& work_;
   std::shared_ptr<Spine> spine_;
   std::atomic<int64_t> arrivals_ = 0;
-  std::mutex mutex_;
-  Pieces waiting_;
-  int64_t waiting_bytes_ = 0;
+  Mutex mutex_;
+  Pieces waiting_ GUARDED_BY(mutex_);
+  int64_t waiting_bytes_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace weir::spine

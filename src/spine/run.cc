@@ -12,7 +12,10 @@ Result<std::shared_ptr<Run>> Run::Insert(const std::shared_ptr<Workspace>& work,
   ARROW_RETURN_NOT_OK(run->headers_.Resize(header_bytes));
   run->resident_bytes_ = bytes + header_bytes + BufferBytes({rows.row_bytes, rows.shards});
   run->largest_row_bytes_ = std::ranges::max(rows.RowSizes());
-  run->resident_ = std::make_shared<const Page>(std::move(rows));
+  {
+    const MutexLock lock(run->mutex_);
+    run->resident_ = std::make_shared<const Page>(std::move(rows));
+  }
 
   const Pressure pressure = budget.pressure();
   if (pressure >= Pressure::kHigh ||
@@ -30,7 +33,7 @@ Result<std::optional<Run::Position>> Run::Seek(int64_t row, ShardRange shards) c
   Position found;
   std::shared_ptr<const SpilledRun> spilled;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     found = {.page = resident_, .is_resident = resident_ != nullptr};
     spilled = spilled_;
   }
@@ -51,7 +54,7 @@ Result<std::optional<Run::Position>> Run::Seek(int64_t row, ShardRange shards) c
 }
 
 std::shared_ptr<const SpilledRun> Run::spilled() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return spilled_;
 }
 
@@ -65,11 +68,12 @@ int64_t Run::scan_bytes() const {
   return on_disk != nullptr ? on_disk->largest_page_bytes() : largest_row_bytes_;
 }
 
-// Only one thread calls this, and only it changes `resident_`.
+// Only one thread calls this, and only it resets `resident_`, so the page outlasts the write.
 Status Run::Spill() {
   auto spilled = std::make_shared<SpilledRun>(work_);
-  ARROW_RETURN_NOT_OK(spilled->Append(*resident_));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
+  const Page& page = *resident_;
+  ARROW_RETURN_NOT_OK(Unlocked(mutex_, [&] { return spilled->Append(page); }));
   spilled_ = std::move(spilled);
   resident_ = nullptr;
   return headers_.Resize(kKiB);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "spine/spilled_run.h"
 #include "spine/weighted/stored_run.h"
 
@@ -61,10 +60,10 @@ class Run : public Spillable {
   int64_t resident_bytes_ = 0;
   int64_t largest_row_bytes_ = 0;  // Of an inserted one.
   std::shared_ptr<const StoredRun> stored_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   // At most one of the two is set.
-  PagePtr resident_;
-  std::shared_ptr<const SpilledRun> spilled_;
+  PagePtr resident_ GUARDED_BY(mutex_);
+  std::shared_ptr<const SpilledRun> spilled_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::spine

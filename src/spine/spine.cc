@@ -24,7 +24,7 @@ Status Spine::Insert(const Chunk& rows, std::span<Placement> placements, int64_t
 
 void Spine::Add(std::shared_ptr<const Run> run) {
   const auto spilled = run->spilled();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (spilled != nullptr) spilled_page_bytes_ += spilled->largest_page_bytes();
   runs_.push_back(std::move(run));
 }
@@ -34,7 +34,7 @@ void Spine::Add(std::shared_ptr<const Run> run) {
 Runs Spine::TakeRunsToSpillAsOne() {
   const WorkSizes& sizes = work_->sizes();
   const Pressure pressure = work_->budget().pressure();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Runs taken;
   if (pressure == Pressure::kLow || spilled_page_bytes_ < sizes.merge / 2) return taken;
   for (int64_t bytes = 0; runs_.size() > known_on_disk_ && bytes < sizes.task;) {
@@ -69,7 +69,7 @@ Result<Page> Spine::Sort(const Chunk& rows, std::span<Placement> placements) con
 void Spine::Count(const Page& page) {
   const std::span<const uint32_t> shards = page.Shards();
   const std::span<const uint32_t> sizes = page.RowSizes();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (size_t row = 0; row < shards.size();) {
     const uint32_t shard = shards[row];
     Totals totals = totals_[shard];
@@ -100,6 +100,7 @@ std::vector<Runs> Spine::TakeMerges(int at_once) {
   std::vector<std::pair<std::shared_ptr<const SpilledRun>, std::shared_ptr<const Run>>> on_disk;
   int64_t excess = -room;
   int64_t scattered = 0;
+  const MutexLock lock(mutex_);
   known_on_disk_ = 0;
   for (auto& run : std::exchange(runs_, {})) {
     auto spilled = run->spilled();
@@ -154,8 +155,11 @@ Status Spine::InsertAll(ChunkStream& rows) {
 }
 
 Status Spine::MoveInto(Spine& other, const Change& change) {
-  for (; !runs_.empty(); runs_.pop_back()) {
-    if (const auto spilled = runs_.back()->spilled(); spilled && spilled->is_merged()) {
+  MutexLock lock(mutex_);
+  Runs runs = std::exchange(runs_, {});
+  lock.unlock();
+  for (; !runs.empty(); runs.pop_back()) {
+    if (const auto spilled = runs.back()->spilled(); spilled && spilled->is_merged()) {
       ARROW_RETURN_NOT_OK(other.InsertMerged(*spilled, change));
       continue;
     }
@@ -164,7 +168,7 @@ Status Spine::MoveInto(Spine& other, const Change& change) {
     Picks picks(work_->pool());
     auto placements = MakePoolVector<Placement>(work_->pool());
     while (true) {
-      ARROW_ASSIGN_OR_RAISE(const auto at, runs_.back()->Seek(picks.rows(), {0, UINT32_MAX}));
+      ARROW_ASSIGN_OR_RAISE(const auto at, runs.back()->Seek(picks.rows(), {0, UINT32_MAX}));
       if (!at) break;
       const Page& page = *pages.emplace_back(at->page);
       picks.Add(sources.size(), at->row, page.size() - at->row);
@@ -198,19 +202,19 @@ Status Spine::InsertMerged(const SpilledRun& run, const Change& change) {
 }
 
 Spine::Totals Spine::TotalsOf(uint32_t shard) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = totals_.find(shard);
   return found == totals_.end() ? Totals() : found->second;
 }
 
 std::unique_ptr<ChunkStream> Spine::Scan(uint32_t shard, int64_t chunk_bytes) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!totals_.contains(shard)) return std::make_unique<EmptyStream>();
   return MergeShard(work_, runs_, shard, supersedes_, chunk_bytes);
 }
 
 std::unique_ptr<ChunkStream> Spine::ScanAll(uint32_t shard, int64_t chunk_bytes) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!totals_.contains(shard)) return std::make_unique<EmptyStream>();
   return MergeShard(work_, runs_, shard, nullptr, chunk_bytes);
 }

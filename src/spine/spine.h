@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <span>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "spine/key_sort.h"
 #include "spine/run_merger.h"
 
@@ -76,11 +76,11 @@ class Spine {
 
   Supersedes supersedes_;
   std::shared_ptr<Workspace> work_;
-  mutable std::mutex mutex_;
-  Runs runs_;
-  size_t known_on_disk_ = 0;        // The first so many of `runs_`.
-  int64_t spilled_page_bytes_ = 0;  // The largest page of each run that was added on disk.
-  std::unordered_map<uint32_t, Totals> totals_;
+  mutable Mutex mutex_;
+  Runs runs_ GUARDED_BY(mutex_);
+  size_t known_on_disk_ GUARDED_BY(mutex_) = 0;        // So many of the first runs are on disk.
+  int64_t spilled_page_bytes_ GUARDED_BY(mutex_) = 0;  // Sums the largest page of each run on disk.
+  std::unordered_map<uint32_t, Totals> totals_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::spine

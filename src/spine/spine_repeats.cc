@@ -6,7 +6,7 @@
 namespace weir::spine {
 
 Result<bool> Spine::RepeatsKey(uint32_t shard) const {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   RunTournament rows(runs_, {shard, shard});
   lock.unlock();
   return Guarded([&]() -> Result<bool> {

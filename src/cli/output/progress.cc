@@ -60,7 +60,7 @@ void Progress::End() {
 }
 
 void Progress::Begin(std::string activity) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   activity_ = std::move(activity);
   begun_ = std::chrono::steady_clock::now();
   stage_ = Stage::kBusy;
@@ -82,7 +82,7 @@ void Progress::Update(const WriteProgress& figures) {
     stage = Stage::kSorting;
   }
   const Time now = std::chrono::steady_clock::now();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ == Stage::kBusy && activity_.empty()) begun_ = now;
   const bool went_back = figures.input_rows < latest_.input_rows ||
                          figures.input_bytes_done < latest_.input_bytes_done ||
@@ -143,7 +143,7 @@ std::vector<std::string> Progress::Parts(Time now) const {
 }
 
 void Progress::Draw() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::vector<std::string> parts = Parts(std::chrono::steady_clock::now());
   lock.unlock();  // A terminal that has been paused must not hold up the work.
   const size_t room = RoomOnLine();

@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/ticker.h"
 #include "weir/table.h"
 
@@ -42,15 +42,15 @@ class Progress {
   void Update(const WriteProgress& figures);
   void Draw();
   // The most important first, since a narrow terminal loses the last ones.
-  std::vector<std::string> Parts(Time now) const;
+  std::vector<std::string> Parts(Time now) const REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::string activity_;
-  Time begun_;
-  Stage stage_ = Stage::kBusy;
-  Time stage_begun_;
-  WriteProgress first_;  // Of the stage.
-  WriteProgress latest_;
+  Mutex mutex_;
+  std::string activity_ GUARDED_BY(mutex_);
+  Time begun_ GUARDED_BY(mutex_);
+  Stage stage_ GUARDED_BY(mutex_) = Stage::kBusy;
+  Time stage_begun_ GUARDED_BY(mutex_);
+  WriteProgress first_ GUARDED_BY(mutex_);  // When the stage began.
+  WriteProgress latest_ GUARDED_BY(mutex_);
   std::optional<Ticker> ticker_;
 };
 

@@ -7,17 +7,17 @@
 
 #include <csignal>
 #include <iostream>
-#include <mutex>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::cli {
 namespace {
 
-std::mutex screen_mutex;
-bool shows_status_line = false;  // Under screen_mutex.
+Mutex screen_mutex;
+bool shows_status_line GUARDED_BY(screen_mutex) = false;
 
-void DrawStatusLine(std::string_view line) {
+void DrawStatusLine(std::string_view line) REQUIRES(screen_mutex) {
   if (line.empty() && !shows_status_line) return;
   shows_status_line = !line.empty();
   std::ignore = WriteBytes(STDERR_FILENO, "", Concat("\r", line, "\x1b[K"));
@@ -29,13 +29,13 @@ class LineBuffer : public std::streambuf {
   LineBuffer(int descriptor, const char* name) : descriptor_(descriptor), name_(name) {}
 
   Status status() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return status_;
   }
 
  protected:
   std::streamsize xsputn(const char* text, std::streamsize size) override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     pending_.append(text, size);
     const bool ends_line = std::string_view(text, size).find('\n') != std::string_view::npos;
     return !ends_line || Send(pending_.rfind('\n') + 1) ? size : 0;
@@ -48,12 +48,12 @@ class LineBuffer : public std::streambuf {
   }
 
   int sync() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return pending_.empty() || Send(pending_.size()) ? 0 : -1;
   }
 
  private:
-  bool Send(size_t size) {
+  bool Send(size_t size) REQUIRES(mutex_) {
     if (status_.ok())
       status_ = WriteText(descriptor_, name_, std::string_view(pending_).substr(0, size));
     pending_.erase(0, size);
@@ -62,9 +62,9 @@ class LineBuffer : public std::streambuf {
 
   const int descriptor_;
   const char* name_;
-  std::mutex mutex_;
-  std::string pending_;
-  Status status_;
+  Mutex mutex_;
+  std::string pending_ GUARDED_BY(mutex_);
+  Status status_ GUARDED_BY(mutex_);
 };
 
 // Never destroyed, since the streams are flushed at exit.
@@ -108,7 +108,7 @@ Status WriteBytes(int descriptor, std::string_view name, std::string_view bytes)
 
 Status WriteText(int descriptor, std::string_view name, std::string_view text) {
   if (isatty(descriptor) == 0) return WriteBytes(descriptor, name, text);
-  const std::scoped_lock lock(screen_mutex);
+  const MutexLock lock(screen_mutex);
   DrawStatusLine("");
   return WriteBytes(descriptor, name, PrintableLines(text));
 }
@@ -123,7 +123,7 @@ Status FlushOutput() {
 }
 
 void ShowStatusLine(std::string_view line) {
-  const std::scoped_lock lock(screen_mutex);
+  const MutexLock lock(screen_mutex);
   DrawStatusLine(line);
 }
 

@@ -20,15 +20,15 @@ Status WriterMemory::AddRowGroup() {
 }
 
 Status WriterMemory::AdmitHugeRows(int64_t bytes) {
-  std::mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<std::mutex>(); });
-  if (turn_.owns_lock() || bytes <= admitted_bytes_) return Status::OK();
+  Mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<Mutex>(); });
+  if (turn_ || bytes <= admitted_bytes_) return Status::OK();
   admitted_bytes_ = bytes;
   lease_.reset();
   ARROW_ASSIGN_OR_RAISE(std::optional<Lease> lease, budget_.TryLease(kCopiesOfRow * bytes));
   if (lease) {
     lease_.emplace(std::move(*lease));
   } else {
-    turn_ = std::unique_lock(one_at_a_time);
+    turn_.emplace(one_at_a_time);
   }
   return Status::OK();
 }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "memory/budget.h"
 
 // What Parquet's readers and writers hold, and how to bound it.
@@ -62,7 +62,7 @@ class WriterMemory {
   MemoryBudget& budget_;
   int64_t admitted_bytes_ = 0;
   std::optional<Lease> lease_;
-  std::unique_lock<std::mutex> turn_;
+  std::optional<MutexLock> turn_;  // Held from AdmitHugeRows on, in place of a lease.
   Reservation reservation_;
   int64_t leaves_;
   int64_t row_groups_ = 0;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <mutex>
 
 #include "base/forks.h"
+#include "base/mutex.h"
 #include "codec/parquet/pages/page_source.h"
 #include "columns/row_bytes.h"
 #include "columns/spilled_chunks.h"
@@ -231,8 +231,8 @@ Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, Row
     }
     // One column has pages that are larger than any task's share. The process decodes one such at a
     // time, and with no help, so that the lock's holder never waits for a thread that wants it.
-    std::mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<std::mutex>(); });
-    const std::scoped_lock lock(one_at_a_time);
+    Mutex& one_at_a_time = OnePerProcess([] { return std::make_unique<Mutex>(); });
+    const MutexLock lock(one_at_a_time);
     Executor alone(1);
     ARROW_RETURN_NOT_OK(stage(alone));
   }

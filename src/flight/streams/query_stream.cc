@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/mutex.h"
 #include "distributed/read_parts.h"
 #include "memory/spool.h"
 
@@ -16,7 +17,7 @@ class QueryStream : public Outflow {
     producer_ = std::thread([this, query = std::move(query), pass = std::move(pass)]() mutable {
       const Status status = Guarded([&] { return Produce(query); });
       pass.reset();
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       outcome_ = status;
       changed_.notify_all();
     });
@@ -30,27 +31,26 @@ class QueryStream : public Outflow {
   QueryStream& operator=(const QueryStream&) = delete;
 
   Result<std::optional<Message>> Next() override {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop_.get_token(), [&] { return !rows_.empty() || outcome_; });
+    MutexLock lock(mutex_);
+    changed_.wait(lock, stop_.get_token(),
+                  [&]() REQUIRES(mutex_) { return !rows_.empty() || outcome_; });
     if (stop_.stop_requested()) return CallCancelled();
     ARROW_RETURN_NOT_OK(outcome_.value_or(Status::OK()));
     if (rows_.empty()) return std::nullopt;
     const int64_t rows = rows_.front();
     rows_.pop_front();
-    lock.unlock();
-    ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, spool_.Pop());
-    lock.lock();
+    ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, Unlocked(mutex_, [&] { return spool_.Pop(); }));
     changed_.notify_all();
     return Message{pool_.Count(std::move(bytes)), rows};
   }
 
   Status failure() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return outcome_ && !outcome_->IsCancelled() ? *outcome_ : Status::OK();
   }
 
   bool IsInTheWay() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return !outcome_ && spool_.bytes() >= limits_.outbound_threshold && OthersWait();
   }
 
@@ -69,7 +69,7 @@ class QueryStream : public Outflow {
   }
 
   Status Add(Message message) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const auto has_room = [&] {
       const int64_t ahead = hurries_ ? INT64_MAX : 4 * limits_.message_bytes();
       return spool_.bytes() < std::min(limits_.outbound_threshold, ahead);
@@ -100,10 +100,10 @@ class QueryStream : public Outflow {
   SteadyClock::duration in_the_way_{};
   bool hurries_ = false;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<int64_t> rows_;  // Of each message in the spool.
-  std::optional<Status> outcome_;
+  std::deque<int64_t> rows_ GUARDED_BY(mutex_);  // Of each message in the spool.
+  std::optional<Status> outcome_ GUARDED_BY(mutex_);
   std::thread producer_;
 };
 

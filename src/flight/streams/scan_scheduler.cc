@@ -21,9 +21,9 @@ class ScanScheduler::Stream : public Outflow {
         cancelled_(std::move(cancelled)) {}
 
   ~Stream() override {
-    std::unique_lock lock(scheduler_.mutex_);
+    MutexLock lock(scheduler_.mutex_);
     scheduler_.streams_.remove(this);
-    has_news.wait(lock, [&] { return state.running() == 0; });
+    has_news.wait(lock, [&]() REQUIRES(scheduler_.mutex_) { return state.running() == 0; });
     state.Rewind(0);
     state.CloseAll();
     if (scheduler_.streams_.empty()) scheduler_.pool_.SetShort(false);
@@ -33,11 +33,12 @@ class ScanScheduler::Stream : public Outflow {
   Stream& operator=(const Stream&) = delete;
 
   Result<std::optional<Message>> Next() override {
-    std::unique_lock lock(scheduler_.mutex_);
+    MutexLock lock(scheduler_.mutex_);
     is_asking_ = true;
     Wake();
-    has_news.wait(lock, cancelled_,
-                  [&] { return state.has_message() || state.is_finished() || !failed.ok(); });
+    has_news.wait(lock, cancelled_, [&]() REQUIRES(scheduler_.mutex_) {
+      return state.has_message() || state.is_finished() || !failed.ok();
+    });
     is_asking_ = false;
     last_asked_ = SteadyClock::now();
     if (cancelled_.stop_requested()) return CallCancelled();
@@ -47,33 +48,33 @@ class ScanScheduler::Stream : public Outflow {
   }
 
   Status failure() override {
-    const std::scoped_lock lock(scheduler_.mutex_);
+    const MutexLock lock(scheduler_.mutex_);
     return failed.IsCancelled() ? Status::OK() : failed;
   }
 
-  bool IsStalled(SteadyClock::time_point now) const {
+  bool IsStalled(SteadyClock::time_point now) const REQUIRES(&ScanScheduler::mutex_) {
     return !is_asking_ && now - last_asked_ > kStallTime;
   }
   // With what its running steps are about to add.
-  int64_t unsent_bytes() const {
+  int64_t unsent_bytes() const REQUIRES(&ScanScheduler::mutex_) {
     return state.ready_bytes() + (state.running() * scheduler_.sizes_.chunk);
   }
 
-  void Wake() {
+  void Wake() REQUIRES(&ScanScheduler::mutex_) {
     ++scheduler_.changes_;
     scheduler_.has_work_.notify_one();
   }
 
   Reservation plan_memory;
-  ScanState state;
-  Status failed;
+  ScanState state GUARDED_BY(&ScanScheduler::mutex_);
+  Status failed GUARDED_BY(&ScanScheduler::mutex_);
   std::condition_variable_any has_news;
 
  private:
   ScanScheduler& scheduler_;
   std::stop_token cancelled_;
-  bool is_asking_ = false;
-  SteadyClock::time_point last_asked_ = SteadyClock::now();
+  bool is_asking_ GUARDED_BY(&ScanScheduler::mutex_) = false;
+  SteadyClock::time_point last_asked_ GUARDED_BY(&ScanScheduler::mutex_) = SteadyClock::now();
 };
 
 ScanScheduler::ScanScheduler(const Limits& limits, int threads, StreamPool& pool, Metrics& metrics)
@@ -100,7 +101,7 @@ Result<std::unique_ptr<Outflow>> ScanScheduler::Start(const Context& table, scan
   auto stream =
       std::make_unique<Stream>(*this, ContextFor(std::move(context)), std::move(tasks), cancelled);
   ARROW_RETURN_NOT_OK(stream->plan_memory.Resize(count * kPlanBytesPerTask));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   streams_.push_back(stream.get());
   stream->Wake();
   return stream;
@@ -109,8 +110,8 @@ Result<std::unique_ptr<Outflow>> ScanScheduler::Start(const Context& table, scan
 int64_t ScanScheduler::Watermark() const {
   if (MemoryBudget::OfProcess().pressure() >= Pressure::kHigh) return 1;
   const auto now = SteadyClock::now();
-  const int64_t busy =
-      std::ranges::count_if(streams_, [&](const Stream* each) { return !each->IsStalled(now); });
+  int64_t busy = 0;
+  for (const Stream* stream : streams_) busy += stream->IsStalled(now) ? 0 : 1;
   return std::clamp<int64_t>(limits_.sending_bytes() / 2 / std::max<int64_t>(busy, 1), 1,
                              limits_.outbound_threshold);
 }
@@ -155,7 +156,7 @@ ScanScheduler::Turn ScanScheduler::NextTurn() {
 // second, only from a stalled one.
 bool ScanScheduler::MakeRoomForTask(const Stream& stream, int64_t watermark) {
   const auto now = SteadyClock::now();
-  const auto fits = [&] {
+  const auto fits = [&]() REQUIRES(mutex_) {
     return open_bytes_ == 0 || open_bytes_ + stream.state.task_bytes() <= limits_.scan_bytes;
   };
   for (Stream* other : streams_) {
@@ -171,7 +172,7 @@ bool ScanScheduler::MakeRoomForTask(const Stream& stream, int64_t watermark) {
 bool ScanScheduler::MakeRoomInPool(int64_t watermark) {
   const auto now = SteadyClock::now();
   const int64_t step_bytes = 2 * sizes_.chunk;
-  const auto fits = [&] {
+  const auto fits = [&]() REQUIRES(mutex_) {
     return pool_.used_bytes() + ((running_ + 1) * step_bytes) <= limits_.sending_bytes();
   };
   for (auto other = streams_.begin(); other != streams_.end() && !fits(); ++other) {
@@ -185,32 +186,35 @@ bool ScanScheduler::MakeRoomInPool(int64_t watermark) {
   return fits();
 }
 
-void ScanScheduler::Run(const Turn& turn, std::unique_lock<std::mutex>& lock) {
+void ScanScheduler::Run(const Turn& turn) {
   Stream& stream = *turn.stream;
-  stream.state.BeginStep(*turn.task);
+  ScanState& state = stream.state;  // Step needs no lock: a running task is its thread's own.
+  state.BeginStep(*turn.task);
   ++running_;
   stream.Wake();  // There may be work for another thread too.
-  lock.unlock();
-  auto made = Guarded([&] { return stream.state.Step(*turn.task, limits_.message_bytes()); });
-  const Status status = made.status();
-  std::vector<Message> messages = std::move(made).ValueOr(std::vector<Message>());
-  for (Message& message : messages) {
-    message.bytes = pool_.Count(std::move(message.bytes));
-    metrics_.rows_made.Increment(static_cast<double>(message.rows));
-  }
-  lock.lock();
+  std::vector<Message> messages;
+  const Status status = Unlocked(mutex_, [&] {
+    const auto step = [&] { return state.Step(*turn.task, limits_.message_bytes()); };
+    ARROW_ASSIGN_OR_RAISE(messages, Guarded(step));
+    for (Message& message : messages) {
+      message.bytes = pool_.Count(std::move(message.bytes));
+      metrics_.rows_made.Increment(static_cast<double>(message.rows));
+    }
+    return Status::OK();
+  });
   --running_;
   if (stream.failed.ok()) stream.failed = status;
-  stream.state.EndStep(*turn.task, std::move(messages));
+  state.EndStep(*turn.task, std::move(messages));
   stream.has_news.notify_all();
 }
 
 void ScanScheduler::Work(const std::stop_token& stopping) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!stopping.stop_requested()) {
-    const auto has_changed = [this, seen = changes_] { return changes_ != seen; };
+    const auto has_changed = [this, seen = changes_]()
+                                 REQUIRES(mutex_) { return changes_ != seen; };
     if (const Turn turn = NextTurn(); turn.stream != nullptr) {
-      Run(turn, lock);
+      Run(turn);
     } else if (streams_.empty()) {
       has_work_.wait(lock, stopping, has_changed);
     } else {

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "flight/metrics.h"
 #include "flight/streams/scan_state.h"
 
@@ -29,12 +29,11 @@ class ScanScheduler {
     ScanState::Task* task = nullptr;
   };
 
-  // These need mutex_ held. Run releases it while the step runs.
-  int64_t Watermark() const;
-  Turn NextTurn();
-  bool MakeRoomInPool(int64_t watermark);
-  bool MakeRoomForTask(const Stream& stream, int64_t watermark);
-  void Run(const Turn& turn, std::unique_lock<std::mutex>& lock);
+  int64_t Watermark() const REQUIRES(mutex_);
+  Turn NextTurn() REQUIRES(mutex_);
+  bool MakeRoomInPool(int64_t watermark) REQUIRES(mutex_);
+  bool MakeRoomForTask(const Stream& stream, int64_t watermark) REQUIRES(mutex_);
+  void Run(const Turn& turn) REQUIRES(mutex_);  // Unlocks while the step runs.
 
   void Work(const std::stop_token& stopping);
 
@@ -44,12 +43,12 @@ class ScanScheduler {
   Metrics& metrics_;
   const std::shared_ptr<Executor> helpers_;  // For the columns of scans with few files.
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any has_work_;
-  std::list<Stream*> streams_;  // The one that has waited longest is first.
-  uint64_t changes_ = 0;
-  int64_t open_bytes_ = 0;
-  int64_t running_ = 0;
+  std::list<Stream*> streams_ GUARDED_BY(mutex_);  // The one that has waited longest is first.
+  uint64_t changes_ GUARDED_BY(mutex_) = 0;
+  int64_t open_bytes_ GUARDED_BY(mutex_) = 0;
+  int64_t running_ GUARDED_BY(mutex_) = 0;
   std::vector<std::jthread> workers_;
 };
 

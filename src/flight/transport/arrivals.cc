@@ -54,13 +54,13 @@ Arrivals::Arrivals(int64_t most_message_bytes)
 
 Arrivals::Expectation Arrivals::Expect(const std::string& peer,
                                        std::function<void(Status)> refuse) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (connections_.empty()) has_connections_.notify_one();
   const auto connection = connections_.try_emplace(peer).first;
   std::list<Awaited>& awaited = connection->second.awaited;
   const auto place = awaited.insert(awaited.end(), {std::move(refuse)});
   return {this, [this, connection, place](void*) {
-            const std::scoped_lock relock(mutex_);
+            const MutexLock relock(mutex_);
             connection->second.awaited.erase(place);
             if (connection->second.awaited.empty()) connections_.erase(connection);
           }};
@@ -68,13 +68,13 @@ Arrivals::Expectation Arrivals::Expect(const std::string& peer,
 
 Status Arrivals::Arrived(const std::string& peer, int64_t bytes) {
   constexpr int64_t kFramingBytes = 256;  // With a 64th, it is more than HTTP/2 and TLS add.
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   connections_.at(peer).arrived_bytes += bytes + (bytes / 64) + kFramingBytes;
   return bytes > most_message_bytes_ ? TooLarge() : Status::OK();
 }
 
 int64_t Arrivals::BytesSeen(const std::string& peer) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto connection = connections_.find(peer);
   return connection == connections_.end() ? 0 : connection->second.seen_bytes;
 }
@@ -86,11 +86,10 @@ Status Arrivals::TooLarge() const {
 }
 
 void Arrivals::Watch(const std::stop_token& stopping) {
-  std::unique_lock lock(mutex_);
-  while (has_connections_.wait(lock, stopping, [&] { return !connections_.empty(); })) {
-    lock.unlock();
-    std::this_thread::sleep_for(kWatchInterval);
-    lock.lock();
+  MutexLock lock(mutex_);
+  const auto has_any = [&]() REQUIRES(mutex_) { return !connections_.empty(); };
+  while (has_connections_.wait(lock, stopping, has_any)) {
+    Unlocked(mutex_, [] { std::this_thread::sleep_for(kWatchInterval); });
     RefuseExcess();
   }
 }

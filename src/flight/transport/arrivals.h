@@ -2,10 +2,10 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "flight/transport/call.h"
 
 namespace weir::flight {
@@ -41,15 +41,16 @@ class Arrivals {
   };
 
   void Watch(const std::stop_token& stopping);
-  int SocketOf(const std::string& peer);  // -1 if the connection has closed.
-  void RefuseExcess();
+  int SocketOf(const std::string& peer) REQUIRES(mutex_);  // -1 if the connection has closed.
+  void RefuseExcess() REQUIRES(mutex_);
   Status TooLarge() const;
 
   const int64_t most_message_bytes_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any has_connections_;
-  std::map<std::string, Connection> connections_;
-  std::map<std::string, int> sockets_;  // By peer, when they were last looked for.
+  std::map<std::string, Connection> connections_ GUARDED_BY(mutex_);
+  std::map<std::string, int> sockets_
+      GUARDED_BY(mutex_);  // By peer, when they were last looked for.
   std::jthread watcher_;
 };
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/interrupt.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "flight/transport/arrivals.h"
 
@@ -83,7 +84,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     const Arrivals::Expectation expected =
         arrivals_.Expect(peer_, [this](Status why) { Refuse(std::move(why)); });
     StartRead(&incoming_);
-    ARROW_ASSIGN_OR_RAISE(const bool has_message, Await(read_, meanwhile, "sent"));
+    ARROW_ASSIGN_OR_RAISE(const bool has_message, Await(kRead, meanwhile));
     // A cancel looks like the end of the stream, but gRPC has marked it by now.
     if (context_.IsCancelled()) return CallCancelled();
     if (!has_message) return std::nullopt;
@@ -110,7 +111,7 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
     }
     is_blocked_ = true;
     StartWrite(&outgoing_);
-    ARROW_ASSIGN_OR_RAISE(const bool is_written, Await(written_, meanwhile, "taken"));
+    ARROW_ASSIGN_OR_RAISE(const bool is_written, Await(kWrite, meanwhile));
     is_blocked_ = false;
     outgoing_.Clear();
     if (!is_written) return CallCancelled();
@@ -133,32 +134,34 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   }
 
  private:
+  enum Direction : uint8_t { kRead, kWrite };
+
   GrpcCall(grpc::GenericCallbackServerContext& context, Milliseconds timeout, Arrivals& arrivals)
       : context_(context), timeout_(timeout), arrivals_(arrivals), peer_(context.peer()) {}
 
-  void OnReadDone(bool ok) override { Tell(read_, ok); }
-  void OnWriteDone(bool ok) override { Tell(written_, ok); }
+  void OnReadDone(bool ok) override { Tell(kRead, ok); }
+  void OnWriteDone(bool ok) override { Tell(kWrite, ok); }
   void OnCancel() override { stop.request_stop(); }
   void OnDone() override { const std::shared_ptr<GrpcCall> last = std::move(self_); }
 
-  void Tell(std::optional<bool>& event, bool ok) {
+  void Tell(Direction direction, bool ok) {
     {
-      const std::scoped_lock lock(mutex_);
-      event = ok;
+      const MutexLock lock(mutex_);
+      done_[direction] = ok;
     }
     changed_.notify_all();
   }
 
   void Refuse(Status why) {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       refusal_ = std::move(why);
     }
     stop.request_stop();
   }
 
   // Whether the read or write has succeeded.
-  Result<bool> Await(std::optional<bool>& event, const Meanwhile& meanwhile, const char* verb) {
+  Result<bool> Await(Direction direction, const Meanwhile& meanwhile) {
     constexpr Milliseconds kFirstLook(15);
     const auto start = SteadyClock::now();
     const SteadyClock::duration waited_before = record.waited;
@@ -167,19 +170,19 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
       const SteadyClock::duration pause = !meanwhile            ? timeout_
                                           : waited < kStallTime ? kFirstLook
                                                                 : kStallTime;
-      std::unique_lock lock(mutex_);
+      MutexLock lock(mutex_);
       changed_.wait_for(lock, stop.get_token(), std::min(pause, timeout_ - waited),
-                        [&] { return event.has_value(); });
+                        [&]() REQUIRES(mutex_) { return done_[direction].has_value(); });
       waited = SteadyClock::now() - start;
       record.waited = waited_before + waited;
       ARROW_RETURN_NOT_OK(refusal_);
-      if (const std::optional<bool> is_done = std::exchange(event, std::nullopt)) return *is_done;
+      if (const auto ok = std::exchange(done_[direction], std::nullopt)) return *ok;
       if (stop.stop_requested()) return CallCancelled();
       lock.unlock();
       const int64_t before = std::exchange(seen, arrivals_.BytesSeen(peer_));
       if (meanwhile) ARROW_RETURN_NOT_OK(meanwhile(waited, seen == before));
     }
-    return GiveUp(verb);
+    return GiveUp(direction == kRead ? "sent" : "taken");
   }
 
   Status GiveUp(const char* verb) {
@@ -200,11 +203,10 @@ class GrpcCall : public Call, public grpc::ServerGenericBidiReactor {
   grpc::ByteBuffer outgoing_;
   bool is_blocked_ = false;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::optional<bool> read_;
-  std::optional<bool> written_;
-  Status refusal_;
+  std::array<std::optional<bool>, 2> done_ GUARDED_BY(mutex_);  // gRPC's verdict, by Direction.
+  Status refusal_ GUARDED_BY(mutex_);
 };
 
 void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
@@ -266,8 +268,8 @@ class GrpcTransport : public Transport, public grpc::CallbackGenericService {
     server_->GetHealthCheckService()->Shutdown();
     const std::jthread stopper([&](const std::stop_token& is_drained) {
       constexpr Milliseconds kTimeToTellClients(1000);
-      std::mutex unused;
-      std::unique_lock lock(unused);
+      Mutex unused;
+      MutexLock lock(unused);
       std::condition_variable_any never;
       never.wait_until(lock, is_drained, deadline, [] { return false; });
       // Retries against S3 and waits for Hive know only of the process's stop.

@@ -6,12 +6,12 @@
 namespace weir::input {
 
 int64_t BlockReader::LineOf(const char* place) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return lines_.LineOf(place);
 }
 
 RowOrigins::Origin BlockReader::OriginOf(int64_t row) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::string_view text = block_.text.substr(origins_[row].offset, origins_[row].size);
   return {lines_.LineOf(text.data()), text};
 }
@@ -74,7 +74,7 @@ Status BlockReader::ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) {
   if (missing != nullptr)
     ARROW_RETURN_NOT_OK(
         (*batch)->AddColumn((*batch)->num_columns(), kMissingMembersColumn, missing).Value(batch));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   origins_.insert(origins_.end(), origins.begin(), origins.end());
   return Status::OK();
 }

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/mutex.h"
 #include "input/bad_rows.h"
 #include "input/row_source.h"
 #include "input/text/text_records.h"
@@ -49,9 +50,9 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
   std::unique_ptr<TextRecords> records_;
   std::unique_ptr<TextColumn> rows_;
   bool has_ended_ = false;
-  mutable std::mutex mutex_;
-  PoolVector<Span> origins_;
-  mutable LineFinder lines_;
+  mutable Mutex mutex_;
+  PoolVector<Span> origins_ GUARDED_BY(mutex_);
+  mutable LineFinder lines_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::input

@@ -155,12 +155,12 @@ Status TextInput::Open(InputFile& file) {
   ARROW_ASSIGN_OR_RAISE(blocks_, OpenBlocks(file));
   if (!has_seen_all_ && HasSemicolons(blocks_->layout()) && !has_seen_semicolons_)
     return InvalidInput(file.name(), " may have decimal commas, unlike the files before it");
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   json_file_ = nullptr;
   if (blocks_->layout().csv || expected_.columns == nullptr || hooks_.has_changes ||
       expected_.ignores_other_columns())
     return Status::OK();
-  std::erase_if(json_files_, [&](const auto& earlier) {
+  std::erase_if(json_files_, [&](const auto& earlier) REQUIRES(mutex_) {
     return earlier.use_count() == 1 && CheckGiven(*earlier).ok();
   });
   json_file_ =
@@ -178,7 +178,7 @@ void TextInput::NoteGiven(TextColumn& column, JsonFile& file) {
 
 Status TextInput::CheckGiven(const JsonFile& file) const {
   if (file.given.empty()) return Status::OK();
-  const auto has = [&](const std::string& path) {
+  const auto has = [&](const std::string& path) REQUIRES(mutex_) {
     return file.given.contains(path) || file.in_folders.Has(path);
   };
   for (const std::string& name : expected_.columns->field_names()) {
@@ -219,7 +219,7 @@ Result<std::optional<InputSplit>> TextInput::NextSplit() {
     return std::nullopt;
   }
   const auto inspect = [this, file = json_file_](TextColumn& rows) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (file != nullptr) NoteGiven(rows, *file);
   };
   const auto reader = std::make_shared<BlockReader>(
@@ -232,6 +232,7 @@ Result<std::optional<InputSplit>> TextInput::NextSplit() {
 }
 
 Status TextInput::Finish() {
+  const MutexLock lock(mutex_);
   for (const auto& file : json_files_) ARROW_RETURN_NOT_OK(CheckGiven(*file));
   for (std::string& warning : plan_.warnings) warnings_.Add(warning, warning);
   for (const std::string& warning : warnings_.Take()) Log(LogLevel::kWarning, warning);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "input/folder_columns.h"
 #include "input/row_source.h"
 #include "input/text/text_records.h"
@@ -51,7 +52,7 @@ class TextInput {
   struct JsonFile {
     std::string name;
     schema::NameIndex in_folders;
-    std::set<std::string> given;
+    std::set<std::string> given GUARDED_BY(&TextInput::mutex_);
   };
 
   Result<PlanRequest> MakeRequest() const;
@@ -62,8 +63,8 @@ class TextInput {
   Status ObserveAll(std::vector<TextBlock> blocks, const std::shared_ptr<arrow::DataType>& known,
                     ShapeGuess& row);
   void WarnOfLayout(const TextBlocks& blocks);
-  void NoteGiven(TextColumn& column, JsonFile& file);
-  Status CheckGiven(const JsonFile& file) const;
+  void NoteGiven(TextColumn& column, JsonFile& file) REQUIRES(mutex_);
+  Status CheckGiven(const JsonFile& file) const REQUIRES(mutex_);
 
   InputFiles files_;
   const InputOptions& options_;
@@ -77,9 +78,9 @@ class TextInput {
   int64_t bytes_surveyed_ = 0;
   std::unique_ptr<TextBlocks> blocks_;
   TextWarnings warnings_;
-  std::mutex mutex_;
   std::shared_ptr<JsonFile> json_file_;
-  // Those that are being read, or lack a column.
+  Mutex mutex_;  // For JsonFile::given, which the readers of blocks add to.
+  // The JSON files that are being read, or lack a column.
   std::vector<std::shared_ptr<JsonFile>> json_files_;
 };
 

@@ -4,12 +4,12 @@ namespace weir::input {
 
 void TextWarnings::Add(const std::string& topic, std::string message) {
   constexpr size_t kMostWarnings = 20;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (by_topic_.size() < kMostWarnings) by_topic_.emplace(topic, std::move(message));
 }
 
 std::vector<std::string> TextWarnings::Take() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::string> messages;
   for (auto& [topic, message] : std::exchange(by_topic_, {}))
     messages.push_back(std::move(message));

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "input/text/text_blocks.h"
 #include "input/text/text_column.h"
 
@@ -14,8 +13,8 @@ class TextWarnings {
   std::vector<std::string> Take();
 
  private:
-  std::mutex mutex_;
-  std::map<std::string, std::string> by_topic_;
+  Mutex mutex_;
+  std::map<std::string, std::string> by_topic_ GUARDED_BY(mutex_);
 };
 
 // Turns a JSON record into any number of rows, each an object on a line of its own, which it

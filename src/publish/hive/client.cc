@@ -4,6 +4,7 @@
 
 #include "base/executor.h"
 #include "base/interrupt.h"
+#include "base/mutex.h"
 
 namespace weir::hive {
 namespace {
@@ -77,12 +78,12 @@ Status Client::InBatches(const TableDefinition& table, size_t count, size_t most
 
 Result<std::vector<Partition>> Client::FindPartitions(const TableDefinition& table,
                                                       std::span<const Values> partitions) {
-  std::mutex mutex;
+  Mutex mutex;  // Guards `found`.
   std::vector<Partition> found;
   const auto find = [&](const Session& session, size_t first, size_t count) {
     ARROW_ASSIGN_OR_RAISE(std::vector<Partition> some,
                           session.reader->FindPartitions(table, partitions.subspan(first, count)));
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     std::ranges::move(some, std::back_inserter(found));
     return Status::OK();
   };

@@ -11,9 +11,12 @@ Result<std::unique_ptr<SessionPool>> SessionPool::Make(int size, std::function<S
 }
 
 Result<SessionPool::Loan> SessionPool::Borrow() {
-  std::unique_lock lock(mutex_);
-  const auto first_free = [&] { return std::ranges::find(slots_, false, &Slot::is_lent); };
-  changed_.wait(lock, [&] { return is_closed_ || first_free() != slots_.end(); });
+  MutexLock lock(mutex_);
+  const auto first_free = [&]() REQUIRES(mutex_) {
+    return std::ranges::find(slots_, false, &Slot::is_lent);
+  };
+  changed_.wait(lock,
+                [&]() REQUIRES(mutex_) { return is_closed_ || first_free() != slots_.end(); });
   if (is_closed_) return Status::Cancelled("the connections to the catalog have been closed");
   Slot& slot = *first_free();
   if (!slot.session) slot.session = make_();
@@ -25,7 +28,7 @@ Result<SessionPool::Loan> SessionPool::Borrow() {
 
 void SessionPool::TakeBack(Slot& slot) {
   std::optional<Session> ended;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   slot.is_lent = false;
   if (is_closed_) ended.swap(slot.session);
   changed_.notify_one();
@@ -33,7 +36,7 @@ void SessionPool::TakeBack(Slot& slot) {
 
 void SessionPool::Close() {
   std::vector<std::optional<Session>> ended;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   is_closed_ = true;
   for (Slot& slot : slots_) {
     if (!slot.is_lent) ended.push_back(std::exchange(slot.session, std::nullopt));

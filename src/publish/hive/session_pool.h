@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "publish/hive/catalog.h"
 
 namespace weir::hive {
@@ -20,7 +20,7 @@ class SessionPool {
   SessionPool(const SessionPool&) = delete;
   SessionPool& operator=(const SessionPool&) = delete;
 
-  int size() const { return static_cast<int>(slots_.size()); }
+  int size() const { return size_; }
 
   // Waits while all are lent, and fails once the pool is closed. It gives the first that is free,
   // so calls that overlap no other all get the same session.
@@ -35,14 +35,16 @@ class SessionPool {
     bool is_lent = false;
   };
 
-  SessionPool(int size, std::function<Session()> make) : make_(std::move(make)), slots_(size) {}
+  SessionPool(int size, std::function<Session()> make)
+      : size_(size), make_(std::move(make)), slots_(size) {}
   void TakeBack(Slot& slot);
 
+  const int size_;
   const std::function<Session()> make_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Slot> slots_;
-  bool is_closed_ = false;
+  std::vector<Slot> slots_ GUARDED_BY(mutex_);
+  bool is_closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace weir::hive

@@ -1,5 +1,6 @@
 #include "publish/hive/stored_partitions.h"
 
+#include "base/mutex.h"
 #include "hudi/archive/history.h"
 #include "hudi/timeline/clean_records.h"
 #include "scan/table_listing.h"
@@ -40,7 +41,7 @@ Status StoredPartitions::Reserve(size_t partitions) {
 }
 
 Status StoredPartitions::List(const std::set<std::string>* folders, Folders& found) {
-  std::mutex mutex;
+  Mutex mutex;  // Guards `found` and `memory_`.
   const auto visit = [&](const scan::GroupFiles& groups) {
     if (groups.empty()) return Status::OK();
     bool has_group = false;
@@ -52,7 +53,7 @@ Status StoredPartitions::List(const std::set<std::string>* folders, Folders& fou
         is_live |= snapshot_.timeline.IsCommitted(file.name.instant);
     }
     const std::string& folder = groups.begin()->first.partition;
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     found.gone.erase(folder);
     std::set<std::string>& otherwise = has_group ? found.undecided : found.gone;
     (is_live ? found.live : otherwise).insert(folder);

@@ -21,19 +21,20 @@ Status WeightedSpine::Flush() {
   std::optional<Page> page = Consolidate(unsorted_.Finish(), work_->pool());
   if (!page) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<const Run> run, Run::Insert(work_, std::move(*page)));
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !is_merging_ || CountWaiting() < kMostWaitingRuns; });
+  MutexLock lock(mutex_);
+  changed_.wait(
+      lock, [&]() REQUIRES(mutex_) { return !is_merging_ || CountWaiting() < kMostWaitingRuns; });
   runs_.push_back(std::move(run));
   most_waiting_ = std::max(most_waiting_, CountWaiting());
   if (is_merging_ || CountWaiting() < kRunsPerMerge) return failure_;
   if (work_->executor().threads() == 1) {
-    MergeWhileDue(lock);
+    MergeWhileDue();
     return failure_;
   }
   if (merger_.joinable()) merger_.join();
   merger_ = std::thread([this] {
-    std::unique_lock own(mutex_);
-    MergeWhileDue(own);
+    const MutexLock own(mutex_);
+    MergeWhileDue();
   });
   is_merging_ = true;
   return failure_;
@@ -42,8 +43,8 @@ Status WeightedSpine::Flush() {
 Result<Runs> WeightedSpine::Finish() {
   ARROW_RETURN_NOT_OK(Guarded([&] { return Flush(); }));
   if (merger_.joinable()) merger_.join();
-  std::unique_lock lock(mutex_);
-  MergeWhileDue(lock);  // Pressure may have put more on disk meanwhile.
+  MutexLock lock(mutex_);
+  MergeWhileDue();  // Pressure may have put more on disk meanwhile.
   ARROW_RETURN_NOT_OK(failure_);
   Runs runs = std::exchange(runs_, {});
   lock.unlock();
@@ -104,14 +105,13 @@ Runs WeightedSpine::TakeDueMerge() {
   return {};
 }
 
-void WeightedSpine::MergeWhileDue(std::unique_lock<std::mutex>& lock) {
+void WeightedSpine::MergeWhileDue() {
   while (failure_.ok()) {
     Runs due = TakeDueMerge();
     if (due.empty()) break;
     changed_.notify_all();
-    lock.unlock();
-    const auto merged = Guarded([&] { return Merge(std::exchange(due, {})); });
-    lock.lock();
+    const auto merge = [&] { return Merge(std::exchange(due, {})); };
+    const auto merged = Unlocked(mutex_, [&] { return Guarded(merge); });
     failure_ = merged.status();
     if (merged.ok() && *merged != nullptr) runs_.push_back(*merged);
   }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "spine/weighted/cursors.h"
 
 namespace weir::spine {
@@ -44,10 +44,9 @@ class WeightedSpine {
 
  private:
   Status Flush();
-  // These need mutex_ held. MergeWhileDue releases it while it merges.
-  Runs TakeDueMerge();
-  size_t CountWaiting() const;
-  void MergeWhileDue(std::unique_lock<std::mutex>& lock);
+  Runs TakeDueMerge() REQUIRES(mutex_);
+  size_t CountWaiting() const REQUIRES(mutex_);
+  void MergeWhileDue() REQUIRES(mutex_);  // Unlocks while it merges.
   // Runs with huge rows wait for Finish, when whatever feeds the spine has given its memory back.
   bool IsMergeable(const Run& run) const {
     return (life_ == Life::kLasting || run.spilled() != nullptr) &&
@@ -66,11 +65,11 @@ class WeightedSpine {
   WeightedPageBuilder unsorted_;
   size_t most_waiting_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  Runs runs_;  // Not those that are being merged.
-  Status failure_;
-  bool is_merging_ = false;
+  Runs runs_ GUARDED_BY(mutex_);  // Not those that are being merged.
+  Status failure_ GUARDED_BY(mutex_);
+  bool is_merging_ GUARDED_BY(mutex_) = false;
   std::atomic<bool> is_stopping_ = false;
   std::thread merger_;
 };

@@ -18,24 +18,17 @@ void CheckBlock(std::string_view bytes, const StoredBlock& block) {
 
 }  // namespace
 
-template <typename Body>
-auto StoredRun::WithCache(const Body& body) const -> decltype(body()) {
-  const std::scoped_lock lock(mutex_);
-  return At(source_.description, Guarded([&]() -> decltype(body()) {
-              if (cache_.file == nullptr) ARROW_RETURN_NOT_OK(source_.open().Value(&cache_.file));
-              if (cache_.footer.bytes == nullptr) {
-                ARROW_RETURN_NOT_OK(index_memory_.Resize((4 * extent_.footer.size) + (8 * kKiB)));
-                cache_.footer = ReadIndex(extent_.footer, 0, /*has_filter=*/false);
-              }
-              return body();
-            }));
+void StoredRun::LoadFooter() const {
+  if (cache_.file == nullptr) cache_.file = OrThrow(source_.open());
+  if (cache_.footer.bytes != nullptr) return;
+  OrThrow(index_memory_.Resize((4 * extent_.footer.size) + (8 * kKiB)));
+  cache_.footer = ReadIndex(extent_.footer, 0, /*has_filter=*/false);
 }
 
 std::shared_ptr<arrow::Buffer> StoredRun::ReadRange(int64_t offset, int64_t size) const {
-  Result<std::shared_ptr<arrow::Buffer>> bytes = cache_.file->ReadAt(offset, size);
-  OrThrow(bytes.status());
-  if ((*bytes)->size() != size) OrThrow(Corrupt("it is cut short"));
-  return std::move(*bytes);
+  std::shared_ptr<arrow::Buffer> bytes = OrThrow(cache_.file->ReadAt(offset, size));
+  if (bytes->size() != size) OrThrow(Corrupt("it is cut short"));
+  return bytes;
 }
 
 StoredRun::Index StoredRun::ReadIndex(const StoredBlock& block, int64_t first_row,
@@ -82,7 +75,9 @@ std::string_view StoredRun::BytesOf(const StoredBlock& page) const {
 }
 
 Result<std::pair<PagePtr, int64_t>> StoredRun::Load(int64_t row) const {
-  return WithCache([&]() -> Result<std::pair<PagePtr, int64_t>> {
+  const auto load = [&]() -> Result<std::pair<PagePtr, int64_t>> {
+    const MutexLock lock(mutex_);
+    LoadFooter();
     const auto holder = [row](const Index& index) -> const Entry& {
       return *(std::ranges::upper_bound(index.entries, row, {}, &Entry::first_row) - 1);
     };
@@ -96,12 +91,15 @@ Result<std::pair<PagePtr, int64_t>> StoredRun::Load(int64_t row) const {
       page.Add(key, bytes.Long());
     }
     return std::pair(std::make_shared<const Page>(page.Finish()), entry.first_row);
-  });
+  };
+  return At(source_.description, Guarded(load));
 }
 
 Result<std::optional<int64_t>> StoredRun::Locate(std::string_view prefix,
                                                  size_t index_length) const {
-  return WithCache([&]() -> Result<std::optional<int64_t>> {
+  const auto locate = [&]() -> Result<std::optional<int64_t>> {
+    const MutexLock lock(mutex_);
+    LoadFooter();
     const std::string_view start = prefix.substr(0, kIndexedKeyBytes);
     const std::vector<Entry>& sections = cache_.footer.entries;
     const auto section = std::ranges::lower_bound(sections, start, {}, &Entry::last_key);
@@ -115,11 +113,12 @@ Result<std::optional<int64_t>> StoredRun::Locate(std::string_view prefix,
       if ((~bits & FilterBitsOf(hash)) != 0) return std::nullopt;
     }
     return std::ranges::lower_bound(pages.entries, start, {}, &Entry::last_key)->first_row;
-  });
+  };
+  return At(source_.description, Guarded(locate));
 }
 
 void StoredRun::Rest() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   cache_ = Cache();
   std::ignore = index_memory_.Resize(0);
 }

@@ -3,8 +3,8 @@
 #include <arrow/io/type_fwd.h>
 
 #include <functional>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "memory/workspace.h"
 #include "spine/page.h"
 #include "spine/weighted/run_file_format.h"
@@ -61,20 +61,20 @@ class StoredRun {
     int64_t window_offset = 0;
   };
 
-  template <typename Body>
-  auto WithCache(const Body& body) const -> decltype(body());
-  // These need mutex_ held, and throw.
-  std::shared_ptr<arrow::Buffer> ReadRange(int64_t offset, int64_t size) const;
-  Index ReadIndex(const StoredBlock& block, int64_t first_row, bool has_filter) const;
-  const Index& PagesOf(const Entry& section) const;
-  std::string_view BytesOf(const StoredBlock& page) const;
+  // Opens the file and reads its footer, unless the cache has them. It and the next four throw.
+  void LoadFooter() const REQUIRES(mutex_);
+  std::shared_ptr<arrow::Buffer> ReadRange(int64_t offset, int64_t size) const REQUIRES(mutex_);
+  Index ReadIndex(const StoredBlock& block, int64_t first_row, bool has_filter) const
+      REQUIRES(mutex_);
+  const Index& PagesOf(const Entry& section) const REQUIRES(mutex_);
+  std::string_view BytesOf(const StoredBlock& page) const REQUIRES(mutex_);
 
   std::shared_ptr<Workspace> work_;
   RunFile source_;
   RunExtent extent_;
-  mutable std::mutex mutex_;
-  mutable Cache cache_;
-  mutable Reservation index_memory_;
+  mutable Mutex mutex_;
+  mutable Cache cache_ GUARDED_BY(mutex_);
+  mutable Reservation index_memory_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::spine

@@ -1,6 +1,7 @@
 #include "write/handles/write_tasks.h"
 
 #include "base/log.h"
+#include "base/mutex.h"
 #include "scan/slice/slice_reader.h"
 #include "write/handles/handles.h"
 #include "write/plan/write_plan.h"
@@ -72,10 +73,10 @@ Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
                             const WriteRequest& request, const SortedInput& input, WritePlan& plan,
                             txn::InstantWriter& writer, const std::function<Status()>& beside,
                             size_t first_number) {
-  std::mutex mutex;
+  Mutex mutex;  // Guards `progress`.
   WriteProgress progress{.input_rows = input.rows, .tasks = std::ssize(plan.tasks)};
   const auto on_done = [&] {
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     ++progress.tasks_done;
     if (request.options.progress) request.options.progress(progress);
   };

@@ -88,7 +88,7 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
     });
     if (open->split.origins == nullptr) rows = InInputFile(open->split.name, std::move(rows));
 
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     --claimed_;
     returned_.notify_all();
     findings_.Add(std::move(findings));
@@ -109,7 +109,7 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
 }
 
 void BatchFeed::Stop(const Status& failure, int64_t arrival) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Fail(failure, arrival);
 }
 
@@ -122,7 +122,7 @@ void BatchFeed::Fail(const Status& failure, int64_t arrival) {
 }
 
 Result<std::optional<BatchFeed::OpenSplit>> BatchFeed::Claim() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (failure_.ok()) {
     if (!idle_.empty()) {
       OpenSplit open = std::move(idle_.front());

@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "input/bad_rows.h"
 #include "input/row_source.h"
 #include "schema/column_names.h"
@@ -36,9 +36,15 @@ class BatchFeed {
 
   // For when a thread has failed, so that the others do not read on for nothing.
   void Stop(const Status& failure, int64_t arrival = INT64_MAX);
-  // Of those, the one that is first in the input.
-  const Status& failure() const { return failure_; }
-  const ColumnFindings& findings() const { return findings_; }
+  // Of all failures so far, the one that is first in the input.
+  Status failure() const {
+    const MutexLock lock(mutex_);
+    return failure_;
+  }
+  ColumnFindings findings() const {
+    const MutexLock lock(mutex_);
+    return findings_;
+  }
 
  private:
   struct OpenSplit {
@@ -53,8 +59,7 @@ class BatchFeed {
   // How many of its first rows make about a run, by their real sizes; and their bytes.
   std::pair<int64_t, int64_t> LeadingRows(const arrow::RecordBatch& batch) const;
   Result<std::shared_ptr<arrow::RecordBatch>> ReadSized(OpenSplit& open) const;
-  // It needs mutex_ held.
-  void Fail(const Status& failure, int64_t arrival);
+  void Fail(const Status& failure, int64_t arrival) REQUIRES(mutex_);
 
   input::RowSource& source_;
   const input::InputExpectation& expected_;
@@ -63,18 +68,18 @@ class BatchFeed {
   arrow::FieldVector nested_columns_;  // The table's.
   schema::NameIndex nested_names_;
   arrow::MemoryPool* pool_;
-  std::mutex mutex_;
-  std::condition_variable returned_;
-  std::deque<OpenSplit> idle_;
-  int claimed_ = 0;
-  bool foreign_split_open_ = false;
-  int64_t splits_ = 0;
-  int64_t rows_ = 0;
   std::function<void(int64_t)> tell_;
-  bool source_ended_ = false;
-  Status failure_;
-  int64_t failed_arrival_ = 0;
-  ColumnFindings findings_;
+  mutable Mutex mutex_;
+  std::condition_variable returned_;
+  std::deque<OpenSplit> idle_ GUARDED_BY(mutex_);
+  int claimed_ GUARDED_BY(mutex_) = 0;
+  bool foreign_split_open_ GUARDED_BY(mutex_) = false;
+  int64_t splits_ GUARDED_BY(mutex_) = 0;
+  int64_t rows_ GUARDED_BY(mutex_) = 0;
+  bool source_ended_ GUARDED_BY(mutex_) = false;
+  Status failure_ GUARDED_BY(mutex_);
+  int64_t failed_arrival_ GUARDED_BY(mutex_) = 0;
+  ColumnFindings findings_ GUARDED_BY(mutex_);
 };
 
 // Such as "trips.csv, line 7".

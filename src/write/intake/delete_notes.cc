@@ -32,7 +32,7 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement>
   std::string encoded;
   if (oldest) encoder.Append(*oldest, encoded);
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     has_deletes_ |= !deletes.empty();
     if (oldest && (!oldest_ || encoded < *oldest_)) oldest_ = std::move(encoded);
   }
@@ -42,6 +42,7 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement>
 }
 
 Status DeleteNotes::Finish(SortedInput& input) {
+  const MutexLock lock(mutex_);
   input.oldest = std::move(oldest_);
   if (has_deletes_) input.ordered_deletes = deletes_ != nullptr ? deletes_ : input.spine;
   return deletes_ != nullptr ? deletes_->Seal() : Status::OK();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "write/intake/intake.h"
 
 namespace weir::write {
@@ -23,9 +22,9 @@ class DeleteNotes {
   hudi::MergeRule rule_;
   std::shared_ptr<spine::Spine> deletes_;  // Null if the input has nothing but deletes.
   bool finds_oldest_;
-  std::mutex mutex_;
-  bool has_deletes_ = false;
-  std::optional<std::string> oldest_;
+  Mutex mutex_;
+  bool has_deletes_ GUARDED_BY(mutex_) = false;
+  std::optional<std::string> oldest_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::write

@@ -66,7 +66,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> GivenColumns::Note(const InputBatch&
 
   std::string given;  // By any row.
   std::vector<std::pair<size_t, const arrow::BooleanArray*>> patchy;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   for (const std::string& name : paths) {
     const auto flag = flags.empty() ? flags.end() : flags.find(FoldedPath(name));
     const int64_t lacking = flag != flags.end() ? flag->second->true_count() : 0;
@@ -98,24 +98,28 @@ Result<std::shared_ptr<arrow::RecordBatch>> GivenColumns::Note(const InputBatch&
 }
 
 void GivenColumns::Forget() {
+  const MutexLock lock(mutex_);
   paths_.clear();
   batches_ = 0;
   has_marked_ = false;
 }
 
 Status GivenColumns::Finish(SortedInput& input) {
+  const MutexLock lock(mutex_);
   payload_ = input.columns;
   if (has_marked_ && payload_ != nullptr) mark_column_ = payload_->GetFieldIndex(kGivenMarkColumn);
   return has_marks() ? payload_->RemoveField(mark_column_).Value(&input.columns) : Status::OK();
 }
 
 bool GivenColumns::IsAlwaysGiven(const std::string& path) const {
+  const MutexLock lock(mutex_);
   const auto found = paths_.find(path);
   return path == schema::kIsDeletedColumn ||
          (found != paths_.end() && found->second.whole_batches == batches_);
 }
 
 std::optional<size_t> GivenColumns::BitOf(const std::string& path) const {
+  const MutexLock lock(mutex_);
   const auto found = paths_.find(path);
   return found == paths_.end() ? std::nullopt : std::optional(found->second.bit);
 }

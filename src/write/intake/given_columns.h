@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "write/intake/intake.h"
 
 namespace weir::write {
@@ -48,11 +48,12 @@ class GivenColumns {
 
   bool marks_rows_;
   arrow::MemoryPool* pool_;
-  std::mutex mutex_;
-  std::map<std::string, Path> paths_;
-  int64_t batches_ = 0;
-  std::string usual_;  // What a row without a mark gives.
-  bool has_marked_ = false;
+  mutable Mutex mutex_;
+  std::map<std::string, Path> paths_ GUARDED_BY(mutex_);
+  int64_t batches_ GUARDED_BY(mutex_) = 0;
+  // What a row without a mark gives. The first batch sets it, and MarkOf reads it without the lock.
+  std::string usual_;
+  bool has_marked_ GUARDED_BY(mutex_) = false;
   int mark_column_ = -1;
   std::shared_ptr<arrow::Schema> payload_;
 };

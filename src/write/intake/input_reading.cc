@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/mutex.h"
 #include "input/bad_rows.h"
 #include "write/intake/conform.h"
 #include "write/intake/schema_change.h"
@@ -59,10 +60,10 @@ Result<SortedInput> ReadAllInput(const txn::Job& job, input::RowSource& source,
                                  const InputReading& reading) {
   const Context& context = job.context();
   input::InputExpectation expected = ExpectationOf(job, reading);
-  std::mutex mutex;
+  Mutex mutex;  // Guards `absent`.
   std::set<std::string> absent;
   expected.note_absent = [&](const std::string& name) {
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     absent.insert(name);
   };
   if (reading.progress) {

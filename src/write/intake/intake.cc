@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "codec/parquet/memory.h"
 #include "columns/row_bytes.h"
@@ -53,6 +54,7 @@ class Intake {
   }
 
   Result<SortedInput> Finish() {
+    const MutexLock lock(mutex_);
     const Layout& last = layouts_.back();
     for (const Layout& layout : layouts_ | std::views::take(layouts_.size() - 1)) {
       ARROW_RETURN_NOT_OK(layout.spine->MoveInto(*last.spine, [&](const Chunk& versions) {
@@ -73,17 +75,17 @@ class Intake {
     std::shared_ptr<spine::Spine> spine;
   };
 
-  void AddLayout(const ColumnsPtr& columns) {
+  void AddLayout(const ColumnsPtr& columns) REQUIRES(mutex_) {
     layouts_.push_back({columns, ExpectInput(config_, *columns, operation_),
                         std::make_shared<spine::Spine>(rule_, context_.work)});
     layouts_.back().expected.note_absent = [this](const std::string& path) {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       result_.absent.insert(path);
     };
   }
 
   Result<const Layout*> LayoutFor(const InputBatch& batch) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     while (operation_ != Operation::kDelete) {
       const Layout& seen = layouts_.back();
       lock.unlock();
@@ -199,7 +201,7 @@ class Intake {
   }
 
   Status CountPartitions(const hudi::RowPartitions& partitions) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const std::string& path : partitions.paths) ARROW_RETURN_NOT_OK(destinations_.Add({path}));
     return Status::OK();
   }
@@ -242,7 +244,7 @@ class Intake {
 
   // Gives each destination its shard of the spine.
   Status Register(std::vector<std::pair<Destination, InputShard>>& local, int64_t rows) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     result_.rows += rows;
     for (auto& [destination, seen] : local) {
       ARROW_RETURN_NOT_OK(destinations_.Add(destination));
@@ -266,10 +268,10 @@ class Intake {
   DeleteNotes delete_notes_;
   std::atomic<bool> has_ordering_ = false;
   std::atomic<bool> has_null_ordering_ = false;
-  std::mutex mutex_;
-  std::deque<Layout> layouts_;
-  SortedInput result_;
-  DestinationCounter destinations_;
+  Mutex mutex_;
+  std::deque<Layout> layouts_ GUARDED_BY(mutex_);
+  SortedInput result_ GUARDED_BY(mutex_);
+  DestinationCounter destinations_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

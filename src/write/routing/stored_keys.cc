@@ -1,5 +1,6 @@
 #include "write/routing/stored_keys.h"
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "scan/slice/log_merge.h"
 #include "scan/slice/slice_reader.h"
@@ -21,6 +22,7 @@ struct ShardSearch {
 Result<std::vector<ShardSearch>> ListSearches(const Context& context,
                                               const scan::Snapshot& snapshot,
                                               const SortedInput& input) {
+  Mutex mutex;  // Guards `searches`.
   std::vector<ShardSearch> searches;
   if (input.shards.empty() || snapshot.timeline.Commits().empty()) return searches;
   if (snapshot.config.rows_can_move()) {
@@ -33,7 +35,6 @@ Result<std::vector<ShardSearch>> ListSearches(const Context& context,
     if (partitions.empty() || *partitions.back() != destination.partition)
       partitions.push_back(&destination.partition);
   }
-  std::mutex mutex;
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(partitions.size(), [&](size_t i) {
     ARROW_ASSIGN_OR_RAISE(auto slices, scan::ListPartition(context, snapshot, *partitions[i]));
     std::map<uint32_t, std::vector<scan::FileSlice>> by_shard;
@@ -43,7 +44,7 @@ Result<std::vector<ShardSearch>> ListSearches(const Context& context,
            snapshot.config.buckets ? hudi::BucketOfFileId(slice.group.file_id) : std::nullopt});
       if (bound != input.shards.end()) by_shard[bound->second.shard].push_back(std::move(slice));
     }
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     for (auto& [shard, own] : by_shard) searches.push_back({shard, std::move(own)});
     return Status::OK();
   }));
