@@ -19,8 +19,6 @@ class Executor {
   // 0 threads means one per usable core. Once `cancelled` is set, every loop fails.
   explicit Executor(int threads, std::stop_token cancelled = {});
   ~Executor();
-  Executor(const Executor&) = delete;
-  Executor& operator=(const Executor&) = delete;
 
   int threads() const { return threads_; }
   const std::stop_token& cancelled() const { return cancelled_; }

@@ -27,4 +27,10 @@ auto& OnePerProcess(const Make& make) {
   }
 }
 
+// The process's one T.
+template <typename T>
+T& OnePerProcess() {
+  return OnePerProcess([] { return std::make_unique<T>(); });
+}
+
 }  // namespace weir::inline base

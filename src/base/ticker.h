@@ -16,8 +16,6 @@ class Ticker {
  public:
   Ticker(std::chrono::milliseconds interval, std::function<Status()> tick);
   ~Ticker();
-  Ticker(const Ticker&) = delete;
-  Ticker& operator=(const Ticker&) = delete;
 
  private:
   Mutex mutex_;

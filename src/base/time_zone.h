@@ -19,7 +19,6 @@ class TimeZone {
   // From a name such as Europe/Oslo, or Java's GMT+8 or GMT-03:30.
   static std::optional<TimeZone> Find(std::string_view name);
 
-  bool is_of_process() const { return is_of_process_; }
   std::chrono::seconds OffsetAt(TimePoint time) const;
 
   // When its clocks show `local`: the earlier time where they do twice, and none where they skip

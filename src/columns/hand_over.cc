@@ -14,11 +14,6 @@ using BufferPtr = std::shared_ptr<arrow::Buffer>;
 // Counts the loans of each allocation, since several batches may be slices of one.
 class Loans {
  public:
-  // Never destroyed, as batches may be freed while the process exits.
-  static Loans& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Loans>(); });
-  }
-
   void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
     const MutexLock lock(mutex_);
     if (++counts_[&whole] == 1) budget.Refund(Footprint(whole.capacity()));
@@ -41,13 +36,11 @@ class LentBuffer : public arrow::Buffer {
   LentBuffer(const BufferPtr& buffer, MemoryBudget& budget)
       : Buffer(buffer, 0, buffer->size()), whole_(buffer.get()), budget_(budget) {
     while (whole_->parent() != nullptr) whole_ = whole_->parent().get();
-    Loans::OfProcess().Begin(*whole_, budget_);
+    OnePerProcess<Loans>().Begin(*whole_, budget_);
   }
   ~LentBuffer() override {
-    if (forks_ == ForkCount()) Loans::OfProcess().End(*whole_, budget_);
+    if (forks_ == ForkCount()) OnePerProcess<Loans>().End(*whole_, budget_);
   }
-  LentBuffer(const LentBuffer&) = delete;
-  LentBuffer& operator=(const LentBuffer&) = delete;
 
  private:
   const arrow::Buffer* whole_;

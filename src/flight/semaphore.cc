@@ -26,9 +26,9 @@ Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
           }};
 }
 
-Result<Semaphore::Pass> PassGate(Semaphore& gate, const Call& call,
+Result<Semaphore::Pass> PassGate(Semaphore& semaphore, const Call& call,
                                  std::optional<Milliseconds> patience, std::string_view full) {
-  Semaphore::Pass pass = gate.Enter(call.stop.get_token(), patience);
+  Semaphore::Pass pass = semaphore.Enter(call.stop.get_token(), patience);
   if (call.stop.stop_requested()) return CallCancelled();
   if (pass == nullptr) return Unavailable("the server has as many ", full, " as it may");
   return pass;
@@ -36,7 +36,7 @@ Result<Semaphore::Pass> PassGate(Semaphore& gate, const Call& call,
 
 Result<Semaphore::Pass> TableSemaphore::Enter(const Call& call, const std::string& table) {
   struct Turn {
-    std::shared_ptr<Semaphore> gate;
+    std::shared_ptr<Semaphore> of_table;
     Semaphore::Pass at_table;
     Semaphore::Pass at_all;
   };
@@ -44,10 +44,10 @@ Result<Semaphore::Pass> TableSemaphore::Enter(const Call& call, const std::strin
   {
     const MutexLock lock(mutex_);
     std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
-    turn->gate = tables_[table].lock();
-    if (turn->gate == nullptr) tables_[table] = turn->gate = std::make_shared<Semaphore>(1);
+    turn->of_table = tables_[table].lock();
+    if (turn->of_table == nullptr) tables_[table] = turn->of_table = std::make_shared<Semaphore>(1);
   }
-  turn->at_table = turn->gate->Enter(call.stop.get_token(), std::nullopt);
+  turn->at_table = turn->of_table->Enter(call.stop.get_token(), std::nullopt);
   if (turn->at_table) turn->at_all = all_.Enter(call.stop.get_token(), std::nullopt);
   if (call.stop.stop_requested()) return CallCancelled();
   return turn;

@@ -36,8 +36,9 @@ class Semaphore {
   std::atomic<int64_t> waiting_ = 0;
 };
 
-// Fails as unavailable if the time is up. `full` says of what the gate is full.
-Result<Semaphore::Pass> PassGate(Semaphore& gate, const Call& call,
+// Takes one unit for the call, or fails as unavailable if the time is up. `full` names what the
+// units stand for, such as "queries running".
+Result<Semaphore::Pass> PassGate(Semaphore& semaphore, const Call& call,
                                  std::optional<Milliseconds> patience, std::string_view full);
 
 // Lets in one call for each table, and a number of them in all. Thread-safe.

@@ -38,6 +38,10 @@ struct Found {
   PoolVector<uint32_t> keys;
 };
 
+int64_t ScannedBytes(const spine::Spine& spine, uint32_t shard) {
+  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
+}
+
 }  // namespace
 
 // The search for the keys of one chunk.
@@ -55,15 +59,15 @@ class KeyLookup::Search {
         hits_(PoolAllocator<Hit>(context.pool())) {}
 
   // Thread-safe, as SearchLogs is.
-  Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
-    if (!slice.base || (source.footer && IsOutOfRange(*source.footer))) return Status::OK();
+  Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
+    if (!slice.base || (part.footer && IsOutOfRange(*part.footer))) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
                           scan::BaseFile::Open(context_, slice, *slice.base));
-    source.footer = file.keys();
+    part.footer = file.keys();
     ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
                           file.RowGroupsFor(keys_, RowCount(incoming_)));
     if (row_groups.empty()) return Status::OK();
-    source.was_read_whole = !file.keys().sorted;
+    part.was_read_whole = !file.keys().sorted;
     return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
       return ForEachChunk(*rows, [&](const Chunk& stored) {
@@ -77,8 +81,8 @@ class KeyLookup::Search {
     });
   }
 
-  Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
-    source.was_read_whole = !slice.logs.empty();
+  Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
+    part.was_read_whole = !slice.logs.empty();
     const auto logs =
         scan::ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
     LogWinners winners(context_, snapshot_.merge_rule());
@@ -234,7 +238,7 @@ KeyLookup::KeyLookup(const Context& context, const scan::Snapshot& snapshot,
       slices_(slices),
       expected_chunks_(expected_chunks),
       files_at_once_(files_at_once),
-      sources_(slices.size() * 2) {}
+      parts_(slices.size() * 2) {}
 
 KeyLookup::~KeyLookup() = default;
 
@@ -244,21 +248,20 @@ Result<KeyStates> KeyLookup::Find(const Chunk& incoming) {
   // The first chunk has shown which sources the footers do not rule out.
   if (++chunks_ == 2 && expected_chunks_ > kReadsPerSort) ARROW_RETURN_NOT_OK(Presort(projection));
   Search search(context_, snapshot_, projection, incoming, files_at_once_);
-  ARROW_RETURN_NOT_OK(
-      context_.executor->ParallelFor(sources_.size(), files_at_once_, [&](size_t i) {
-        if (sources_[i].is_presorted) return Status::OK();
-        const auto slice = static_cast<uint32_t>(i / 2);
-        return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, sources_[i])
-                          : search.SearchLogs(slices_[slice], slice, sources_[i]);
-      }));
+  ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(parts_.size(), files_at_once_, [&](size_t i) {
+    if (parts_[i].is_presorted) return Status::OK();
+    const auto slice = static_cast<uint32_t>(i / 2);
+    return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, parts_[i])
+                      : search.SearchLogs(slices_[slice], slice, parts_[i]);
+  }));
   if (presorted_ != nullptr) ARROW_RETURN_NOT_OK(search.SearchPresorted(*presorted_));
   return search.Finish();
 }
 
 Status KeyLookup::Presort(const scan::Projection& projection) {
   presorted_ = std::make_unique<SortedVersions>(context_, snapshot_.merge_rule());
-  for (uint32_t i = 0; i < sources_.size(); ++i) {
-    if (!sources_[i].was_read_whole) continue;
+  for (uint32_t i = 0; i < parts_.size(); ++i) {
+    if (!parts_[i].was_read_whole) continue;
     const scan::FileSlice& slice = slices_[i / 2];
     std::unique_ptr<ChunkStream> versions;
     if (i % 2 == 0 && slice.base) {
@@ -269,18 +272,10 @@ Status KeyLookup::Presort(const scan::Projection& projection) {
       versions = scan::ReadLogs(context_, snapshot_, slice, projection, context_.sizes().run);
     }
     ARROW_RETURN_NOT_OK(presorted_->Add(i, *versions));
-    sources_[i].is_presorted = true;
+    parts_[i].is_presorted = true;
   }
   return Status::OK();
 }
-
-namespace {
-
-int64_t ScannedBytes(const spine::Spine& spine, uint32_t shard) {
-  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
-}
-
-}  // namespace
 
 int64_t LookupChunks(const WorkSizes& sizes, const spine::Spine& changes, uint32_t shard) {
   return (ScannedBytes(changes, shard) / sizes.lookup) + 1;

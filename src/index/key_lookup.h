@@ -43,8 +43,6 @@ class KeyLookup {
   KeyLookup(const Context& context, const scan::Snapshot& snapshot,
             std::span<const scan::FileSlice> slices, int64_t expected_chunks, int files_at_once);
   ~KeyLookup();
-  KeyLookup(const KeyLookup&) = delete;
-  KeyLookup& operator=(const KeyLookup&) = delete;
 
   // The keys of `incoming` must be sorted, distinct, and greater than all earlier ones.
   Result<KeyStates> Find(const Chunk& incoming);
@@ -67,7 +65,7 @@ class KeyLookup {
   int64_t expected_chunks_;
   int files_at_once_;
   int64_t chunks_ = 0;
-  std::vector<SlicePart> sources_;
+  std::vector<SlicePart> parts_;
   std::unique_ptr<SortedVersions> presorted_;
 };
 

@@ -28,8 +28,6 @@ class BadRows {
   // Nothing is created before the first row. It throws for a URI that names no local file.
   explicit BadRows(const std::string& path);
   ~BadRows() { Discard(); }
-  BadRows(const BadRows&) = delete;
-  BadRows& operator=(const BadRows&) = delete;
 
   const std::string& path() const { return path_; }
   int64_t count() const {

@@ -21,7 +21,7 @@ constexpr int kCriticalPercent = 95;
 constexpr int64_t kLeastOverheadBytes = 40 * kMiB;
 // In another program, where it cannot be told from that program's own: our stacks, code, and what
 // malloc keeps between two trims.
-constexpr int64_t kGuestOverheadBytes = 24 * kMiB;
+constexpr int64_t kLibraryOverheadBytes = 24 * kMiB;
 constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
@@ -48,14 +48,12 @@ class Count {
 int64_t Percent(int64_t bytes, int percent) { return bytes / 100 * percent; }
 
 int64_t LeastOverhead(BudgetScope scope) {
-  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : kGuestOverheadBytes;
+  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : kLibraryOverheadBytes;
 }
 
 }  // namespace
 
 MemoryBudget::MemoryBudget() : pool_(MakeBudgetPool(*this, heap_)) {}
-
-MemoryBudget::~MemoryBudget() = default;
 
 MemoryBudget& MemoryBudget::OfProcess() {
   // Batches that we handed out may be freed while the process exits.

@@ -54,9 +54,6 @@ class MemoryBudget {
 
   // Unlimited until it is configured.
   MemoryBudget();
-  ~MemoryBudget();
-  MemoryBudget(const MemoryBudget&) = delete;
-  MemoryBudget& operator=(const MemoryBudget&) = delete;
 
   // The budget that all tables of the process share. It is never destroyed.
   static MemoryBudget& OfProcess();

@@ -11,10 +11,9 @@ namespace weir::inline memory {
 
 void ByteBuffer::Grow(size_t bytes) {
   const size_t capacity = std::max(size_ + bytes + 64, capacity_ * 2);
-  auto larger = arrow::AllocateResizableBuffer(static_cast<int64_t>(capacity), pool_);
-  OrThrow(larger.status());
-  if (size_ > 0) std::memcpy((*larger)->mutable_data(), data_, size_);
-  buffer_ = std::move(*larger);
+  auto larger = OrThrow(arrow::AllocateResizableBuffer(static_cast<int64_t>(capacity), pool_));
+  if (size_ > 0) std::memcpy(larger->mutable_data(), data_, size_);
+  buffer_ = std::move(larger);
   data_ = buffer_->mutable_data();
   capacity_ = capacity;
 }

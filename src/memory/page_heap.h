@@ -15,10 +15,7 @@ namespace weir::inline memory {
 // cannot be told to give back just so many; holding RSS needs both. Thread-safe.
 class PageHeap {
  public:
-  PageHeap() = default;
   ~PageHeap() { Trim(0); }
-  PageHeap(const PageHeap&) = delete;
-  PageHeap& operator=(const PageHeap&) = delete;
 
   // Every size below must be a result of this.
   static int64_t WholePages(int64_t bytes);

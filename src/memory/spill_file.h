@@ -19,8 +19,6 @@ class SpillFile {
  public:
   explicit SpillFile(SpillSpace& space) : space_(space) {}
   ~SpillFile() { space_.Refund(charged_); }
-  SpillFile(const SpillFile&) = delete;
-  SpillFile& operator=(const SpillFile&) = delete;
 
   // Counts against the spill limit, for as long as this lives, what its owner keeps in other files.
   Status Charge(int64_t bytes);

@@ -16,8 +16,6 @@ class Spool::Entry : public Spillable {
         buffer_(std::move(buffer)),
         blocks_(*file_) {}
   ~Entry() override { budget_.RemoveResident(this, size_); }
-  Entry(const Entry&) = delete;
-  Entry& operator=(const Entry&) = delete;
 
   int64_t size() const { return size_; }
 

@@ -37,8 +37,6 @@ class Workspace {
   Workspace(MemoryBudget& budget, Executor& executor, const WorkSizes& sizes)
       : budget_(budget), executor_(executor), sizes_(sizes), spill_file_(budget.spill_space()) {}
   ~Workspace() { budget_.ReleaseIdle(); }
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
 
   MemoryBudget& budget() const { return budget_; }
   arrow::MemoryPool* pool() const { return budget_.pool(); }

@@ -4,13 +4,13 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
-#include <deque>
 #include <set>
 
 #include "base/forks.h"
 #include "base/interrupt.h"
+#include "base/mutex.h"
+#include "columns/chunk.h"
 #include "memory/admission.h"
-#include "python/borrowed_rows.h"
 #include "weir/log.h"
 
 namespace weir::python {
@@ -24,32 +24,37 @@ constexpr std::chrono::milliseconds kTick(50);
   while (true) pause();
 }
 
-struct Remarks {
-  Mutex mutex;
-  std::deque<std::pair<LogLevel, std::string>> unsent GUARDED_BY(mutex);
-
-  static Remarks& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Remarks>(); });
+// What the engine's threads leave for a thread that has the GIL.
+template <typename T>
+class Mailbox {
+ public:
+  void Post(T item) {
+    const MutexLock lock(mutex_);
+    items_.push_back(std::move(item));
   }
+
+  std::vector<T> Take() {
+    const MutexLock lock(mutex_);
+    return std::exchange(items_, {});
+  }
+
+ private:
+  Mutex mutex_;
+  std::vector<T> items_ GUARDED_BY(mutex_);
 };
+
+using Remarks = Mailbox<std::pair<LogLevel, std::string>>;
+using DroppedBuffers = Mailbox<std::shared_ptr<arrow::Buffer>>;
 
 struct Callers {
   Mutex mutex;
   std::set<Caller*> alive GUARDED_BY(mutex);
-
-  static Callers& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Callers>(); });
-  }
 };
 
 nb::bytes BytesOfText(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
 void SendRemarks() {
-  Remarks& remarks = Remarks::OfProcess();
-  MutexLock lock(remarks.mutex);
-  const auto unsent = std::exchange(remarks.unsent, {});
-  lock.unlock();
-  for (const auto& [level, message] : unsent)
+  for (const auto& [level, message] : OnePerProcess<Remarks>().Take())
     nb::module_::import_("weir._errors")
         .attr("log")(level == LogLevel::kWarning, BytesOfText(message));
 }
@@ -65,6 +70,16 @@ std::exception_ptr WithItsObject(nb::python_error& error) {
   PyErr_Restore(type, value, traceback);
   return std::make_exception_ptr(nb::python_error());
 }
+
+class BorrowedBuffer : public arrow::Buffer {
+ public:
+  explicit BorrowedBuffer(std::shared_ptr<arrow::Buffer> owner)
+      : Buffer(owner->data(), owner->size()), owner_(std::move(owner)) {}
+  ~BorrowedBuffer() override { OnePerProcess<DroppedBuffers>().Post(std::move(owner_)); }
+
+ private:
+  std::shared_ptr<arrow::Buffer> owner_;
+};
 
 }  // namespace
 
@@ -84,9 +99,7 @@ void Raise(const Status& status) {
 
 void ForwardLog() {
   SetLogHandler([](LogLevel level, std::string_view message) {
-    Remarks& remarks = Remarks::OfProcess();
-    const MutexLock lock(remarks.mutex);
-    remarks.unsent.emplace_back(level, message);
+    OnePerProcess<Remarks>().Post({level, std::string(message)});
   });
 }
 
@@ -95,13 +108,13 @@ Caller::Caller()
         Admission::ActFor(owner);
         Serve(closing);
       }) {
-  Callers& callers = Callers::OfProcess();
+  Callers& callers = OnePerProcess<Callers>();
   const MutexLock lock(callers.mutex);
   callers.alive.insert(this);
 }
 
 Caller::~Caller() {
-  Callers& callers = Callers::OfProcess();
+  Callers& callers = OnePerProcess<Callers>();
   const MutexLock lock(callers.mutex);
   callers.alive.erase(this);
 }
@@ -109,7 +122,7 @@ Caller::~Caller() {
 void Caller::EndAll() {
   // Work that is stuck on a pipe or a silent server must not hold the process for good.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  Callers& callers = Callers::OfProcess();
+  Callers& callers = OnePerProcess<Callers>();
   const MutexLock all(callers.mutex);
   for (Caller* caller : callers.alive) {
     caller->stop_.request_stop();
@@ -221,5 +234,14 @@ Status Caller::Ask(const std::function<Status()>& errand) {
   if (std::exchange(errand_, nullptr) != nullptr) return Status::Cancelled("Python has exited");
   return errand_outcome_;
 }
+
+std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows) {
+  Chunk columns = rows.column_data();
+  const auto borrow = [](const auto& buffer) { return std::make_shared<BorrowedBuffer>(buffer); };
+  for (ColumnPtr& column : columns) column = WrapBuffers(*column, borrow);
+  return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
+}
+
+void ReturnBorrowed() { OnePerProcess<DroppedBuffers>().Take(); }
 
 }  // namespace weir::python

@@ -5,6 +5,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <thread>
 
@@ -47,8 +48,6 @@ class Caller {
  public:
   Caller();
   ~Caller();
-  Caller(const Caller&) = delete;
-  Caller& operator=(const Caller&) = delete;
 
   std::stop_token cancelled() const { return stop_.get_token(); }
 
@@ -91,5 +90,13 @@ class Caller {
   bool has_ended_ GUARDED_BY(mutex_) = false;  // `thread_` has closed the reader, and is done.
   std::jthread thread_;
 };
+
+// Wraps `rows`, without a copy, so that any thread may drop them: only ReturnBorrowed frees them.
+// Freeing a user's buffer, such as NumPy's, may need the GIL, and Python does not survive a thread
+// of the engine asking for that while it exits.
+std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows);
+
+// Frees the borrowed rows that have been dropped. It needs the GIL.
+void ReturnBorrowed();
 
 }  // namespace weir::python

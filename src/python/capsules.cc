@@ -5,7 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/errors.h"
-#include "python/borrowed_rows.h"
+#include "python/caller.h"
 
 namespace weir::python {
 namespace {

@@ -37,8 +37,6 @@ class Run : public Spillable {
   Run(std::shared_ptr<Workspace> work, std::shared_ptr<const StoredRun> stored)
       : work_(std::move(work)), headers_(work_->budget()), stored_(std::move(stored)) {}
   ~Run() override { work_->budget().RemoveResident(this, resident_bytes_); }
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
 
   // The first row from `row` on that is in one of `shards`.
   Result<std::optional<Position>> Seek(int64_t row, ShardRange shards) const;

@@ -9,6 +9,12 @@ namespace weir::spine {
 
 using Runs = std::vector<std::shared_ptr<const Run>>;
 
+inline int64_t SumOfBytes(const Runs& runs) {
+  int64_t bytes = 0;
+  for (const auto& run : runs) bytes += run->bytes();
+  return bytes;
+}
+
 // Given two rows with one key, whether the one that arrived later takes the place of the earlier.
 using Supersedes = std::function<bool(const Chunk& later, int64_t later_row, const Chunk& earlier,
                                       int64_t earlier_row)>;

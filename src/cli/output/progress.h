@@ -19,8 +19,6 @@ class Progress {
   // `activity` is as for Begin.
   Progress(bool quiet, std::string activity);
   ~Progress() { End(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
 
   // Starts anew. Until the next figures, it shows `activity`, such as "Compacting", and the time
   // since now; or nothing if that is empty.

@@ -18,8 +18,6 @@ class RecordDecoder {
                                                      const arrow::Schema& wanted,
                                                      arrow::MemoryPool* pool);
   ~RecordDecoder();
-  RecordDecoder(const RecordDecoder&) = delete;
-  RecordDecoder& operator=(const RecordDecoder&) = delete;
 
   // After a failure the decoder cannot be used. A record whose nulls and enum symbols take more
   // than 64 MiB plus 1024 times its own size is refused.

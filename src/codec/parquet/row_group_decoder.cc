@@ -1,12 +1,18 @@
 #include "codec/parquet/row_group_decoder.h"
 
+#include <arrow/buffer.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
 #include <deque>
 
 #include "base/forks.h"
 #include "base/mutex.h"
+#include "base/text.h"
 #include "codec/parquet/pages/page_source.h"
 #include "columns/row_bytes.h"
 #include "columns/spilled_chunks.h"
@@ -148,17 +154,6 @@ class ColumnDecoder : public ChunkStream {
   std::atomic<bool> hit_cap_ = false;
 };
 
-}  // namespace
-
-std::unique_ptr<ChunkStream> DecodeColumns(const ParquetSource& file, RowGroupPlan row_group,
-                                           std::vector<ColumnToRead> columns, int64_t batch_bytes,
-                                           Executor& executor) {
-  return std::make_unique<ColumnDecoder>(file, row_group, std::move(columns), batch_bytes,
-                                         executor);
-}
-
-namespace {
-
 // Some neighbouring columns, on disk.
 struct Stripe {
   explicit Stripe(std::shared_ptr<Workspace> work) : chunks(std::move(work)) {}
@@ -203,7 +198,49 @@ Status Drain(ChunkStream& rows, Stripe& stripe) {
   return ForEachChunk(rows, [&](const Chunk& chunk) { return stripe.chunks.Append(chunk); });
 }
 
+using arrow::Type;
+using TypePtr = std::shared_ptr<arrow::DataType>;
+
+TypePtr Plain(const TypePtr& type);
+
+arrow::FieldVector Plain(arrow::FieldVector fields) {
+  for (auto& field : fields) field = field->WithType(Plain(field->type()));
+  return fields;
+}
+
+TypePtr Plain(const TypePtr& type) {
+  const arrow::FieldVector fields = Plain(type->fields());
+  switch (type->id()) {
+    case Type::DICTIONARY:
+      return Plain(static_cast<const arrow::DictionaryType&>(*type).value_type());
+    case Type::STRING_VIEW:
+      return arrow::utf8();
+    case Type::BINARY_VIEW:
+      return arrow::binary();
+    case Type::STRUCT:
+      return arrow::struct_(fields);
+    case Type::LIST:
+      return arrow::list(fields[0]);
+    case Type::LARGE_LIST:
+      return arrow::large_list(fields[0]);
+    case Type::FIXED_SIZE_LIST:
+      return arrow::fixed_size_list(
+          fields[0], static_cast<const arrow::FixedSizeListType&>(*type).list_size());
+    case Type::MAP:
+      return std::make_shared<arrow::MapType>(fields[0]);
+    default:
+      return type;
+  }
+}
+
 }  // namespace
+
+std::unique_ptr<ChunkStream> DecodeColumns(const ParquetSource& file, RowGroupPlan row_group,
+                                           std::vector<ColumnToRead> columns, int64_t batch_bytes,
+                                           Executor& executor) {
+  return std::make_unique<ColumnDecoder>(file, row_group, std::move(columns), batch_bytes,
+                                         executor);
+}
 
 Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, RowGroupPlan row_group,
                                                   const std::vector<ColumnToRead>& columns,
@@ -237,6 +274,19 @@ Result<std::unique_ptr<ChunkStream>> StageColumns(const ParquetSource& file, Row
     ARROW_RETURN_NOT_OK(stage(alone));
   }
   return joined;
+}
+
+Result<bool> NotePlainTypes(const arrow::Schema& schema, parquet::FileMetaData& footer,
+                            arrow::MemoryPool* pool) {
+  constexpr const char* kNote = "ARROW:schema";
+  // Parquet has no way to set a pair. The object itself is not const, and is the footer's own.
+  const auto pairs = std::const_pointer_cast<arrow::KeyValueMetadata>(footer.key_value_metadata());
+  if (pairs == nullptr || !pairs->Contains(kNote)) return false;
+  const arrow::Schema plain(Plain(schema.fields()));
+  if (plain.Equals(schema)) return false;
+  ARROW_ASSIGN_OR_RAISE(const auto note, arrow::ipc::SerializeSchema(plain, pool));
+  ARROW_RETURN_NOT_OK(pairs->Set(kNote, Base64Encode(std::string_view(*note))));
+  return true;
 }
 
 }  // namespace weir::pq

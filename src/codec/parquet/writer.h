@@ -28,8 +28,6 @@ class ParquetWriter {
                                                      bool has_page_index, FileMaker make,
                                                      arrow::MemoryPool* pool);
   ~ParquetWriter();
-  ParquetWriter(const ParquetWriter&) = delete;
-  ParquetWriter& operator=(const ParquetWriter&) = delete;
 
   bool has_row_group() const { return !chunks_.empty(); }
   Status StartRowGroup();

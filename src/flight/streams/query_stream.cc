@@ -11,9 +11,9 @@ namespace {
 
 class QueryStream : public Outflow {
  public:
-  QueryStream(query::PlannedQuery query, const Limits& limits, const Semaphore& gate,
+  QueryStream(query::PlannedQuery query, const Limits& limits, const Semaphore& queries,
               Semaphore::Pass pass, StreamPool& pool, std::stop_source stop)
-      : limits_(limits), gate_(gate), pool_(pool), stop_(std::move(stop)) {
+      : limits_(limits), queries_(queries), pool_(pool), stop_(std::move(stop)) {
     producer_ = std::thread([this, query = std::move(query), pass = std::move(pass)]() mutable {
       const Status status = Guarded([&] { return Produce(query); });
       pass.reset();
@@ -27,8 +27,6 @@ class QueryStream : public Outflow {
     stop_.request_stop();
     producer_.join();
   }
-  QueryStream(const QueryStream&) = delete;
-  QueryStream& operator=(const QueryStream&) = delete;
 
   Result<std::optional<Message>> Next() override {
     MutexLock lock(mutex_);
@@ -55,7 +53,9 @@ class QueryStream : public Outflow {
   }
 
  private:
-  bool OthersWait() const { return gate_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters(); }
+  bool OthersWait() const {
+    return queries_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters();
+  }
 
   Status Produce(const query::PlannedQuery& query) {
     Context context = engine::DefaultContext("", 1);
@@ -92,7 +92,7 @@ class QueryStream : public Outflow {
   }
 
   const Limits& limits_;
-  const Semaphore& gate_;
+  const Semaphore& queries_;
   StreamPool& pool_;
   std::stop_source stop_;
   Spool spool_{MemoryBudget::OfProcess()};
@@ -110,10 +110,10 @@ class QueryStream : public Outflow {
 }  // namespace
 
 Result<std::unique_ptr<Outflow>> StartQuery(query::PlannedQuery query, const Limits& limits,
-                                            Semaphore& gate, StreamPool& pool, Call& call) {
+                                            Semaphore& queries, StreamPool& pool, Call& call) {
   ARROW_ASSIGN_OR_RAISE(Semaphore::Pass pass,
-                        PassGate(gate, call, limits.ready_timeout, "queries running"));
-  return std::make_unique<QueryStream>(std::move(query), limits, gate, std::move(pass), pool,
+                        PassGate(queries, call, limits.ready_timeout, "queries running"));
+  return std::make_unique<QueryStream>(std::move(query), limits, queries, std::move(pass), pool,
                                        call.stop);
 }
 

@@ -29,8 +29,6 @@ class ScanScheduler::Stream : public Outflow {
     if (scheduler_.streams_.empty()) scheduler_.pool_.SetShort(false);
     Wake();
   }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
 
   Result<std::optional<Message>> Next() override {
     MutexLock lock(scheduler_.mutex_);
@@ -188,13 +186,13 @@ bool ScanScheduler::MakeRoomInPool(int64_t watermark) {
 
 void ScanScheduler::Run(const Turn& turn) {
   Stream& stream = *turn.stream;
-  ScanState& state = stream.state;  // Step needs no lock: a running task is its thread's own.
-  state.BeginStep(*turn.task);
+  const ScanState* state = &stream.state;  // Step needs no lock: its task is this thread's own.
+  stream.state.BeginStep(*turn.task);
   ++running_;
   stream.Wake();  // There may be work for another thread too.
   std::vector<Message> messages;
   const Status status = Unlocked(mutex_, [&] {
-    const auto step = [&] { return state.Step(*turn.task, limits_.message_bytes()); };
+    const auto step = [&] { return state->Step(*turn.task, limits_.message_bytes()); };
     ARROW_ASSIGN_OR_RAISE(messages, Guarded(step));
     for (Message& message : messages) {
       message.bytes = pool_.Count(std::move(message.bytes));
@@ -204,15 +202,15 @@ void ScanScheduler::Run(const Turn& turn) {
   });
   --running_;
   if (stream.failed.ok()) stream.failed = status;
-  state.EndStep(*turn.task, std::move(messages));
+  stream.state.EndStep(*turn.task, std::move(messages));
   stream.has_news.notify_all();
 }
 
 void ScanScheduler::Work(const std::stop_token& stopping) {
   MutexLock lock(mutex_);
   while (!stopping.stop_requested()) {
-    const auto has_changed = [this, seen = changes_]()
-                                 REQUIRES(mutex_) { return changes_ != seen; };
+    const uint64_t seen = changes_;
+    const auto has_changed = [&]() REQUIRES(mutex_) { return changes_ != seen; };
     if (const Turn turn = NextTurn(); turn.stream != nullptr) {
       Run(turn);
     } else if (streams_.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/cdc/event_set.h"
+#include "ingest/cdc/event_note.h"
 #include "ingest/cdc/full_load.h"
 #include "ingest/cdc/remembered_changes.h"
 #include "scan/file_slices.h"

@@ -4,7 +4,6 @@
 
 #include "ingest/cdc/debezium_values.h"
 #include "ingest/cdc/event_note.h"
-#include "ingest/cdc/event_set.h"
 #include "ingest/cdc/log_position.h"
 #include "input/text/text_input.h"
 #include "weir/ingest.h"

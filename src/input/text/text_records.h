@@ -9,8 +9,19 @@ namespace weir::input {
 // Warnings of which one of each topic is enough. Thread-safe.
 class TextWarnings {
  public:
-  void Add(const std::string& topic, std::string message);
-  std::vector<std::string> Take();
+  void Add(const std::string& topic, std::string message) {
+    constexpr size_t kMostWarnings = 20;
+    const MutexLock lock(mutex_);
+    if (by_topic_.size() < kMostWarnings) by_topic_.emplace(topic, std::move(message));
+  }
+
+  std::vector<std::string> Take() {
+    const MutexLock lock(mutex_);
+    std::vector<std::string> messages;
+    for (auto& [topic, message] : std::exchange(by_topic_, {}))
+      messages.push_back(std::move(message));
+    return messages;
+  }
 
  private:
   Mutex mutex_;

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
+#include <string>
+
+#include "base/errors.h"
 #include "publish/hive/catalog.h"
 
 // How Hive spells partitions, locations and kinds of table.
@@ -17,5 +22,14 @@ std::optional<std::string> FolderBelow(std::string_view root, std::string_view l
 
 // For TableDefinition::owns_files, from a table's type, such as EXTERNAL_TABLE.
 bool OwnsFiles(std::string_view type, const Parameters& parameters);
+
+// Without `has_timestamps`, they are bigint. Fails for a field whose name cannot be part of a type.
+Result<std::string> HiveType(const arrow::DataType& type, bool has_timestamps);
+
+// Spark's JSON, to the very spaces of Hudi's, so that neither tool sees a change in the other's.
+std::string SparkType(const arrow::DataType& type);
+
+// Whether it may be in the name of a struct's field.
+bool IsNameCharacter(char c);
 
 }  // namespace weir::hive

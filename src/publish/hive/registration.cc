@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "codec/avro/arrow_types.h"
 #include "config/catalog_address.h"
-#include "publish/hive/column_types.h"
 #include "publish/hive/hive_text.h"
 
 namespace weir::hive {

@@ -17,8 +17,6 @@ class SessionPool {
   // `make` must not wait. A size below 1 is refused.
   static Result<std::unique_ptr<SessionPool>> Make(int size, std::function<Session()> make);
   ~SessionPool() { Close(); }
-  SessionPool(const SessionPool&) = delete;
-  SessionPool& operator=(const SessionPool&) = delete;
 
   int size() const { return size_; }
 

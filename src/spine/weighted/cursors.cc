@@ -47,11 +47,10 @@ bool Probe::Reader::MoveTo(int64_t row) {
     return true;
   }
   at = {.first_row = row};
-  Result<std::optional<Run::Position>> found = run->Seek(row, {0, 0});
-  OrThrow(found.status());
-  has_ended = !found->has_value();
-  if (has_ended) return false;
-  at = std::move(**found);  // NOLINT(*-optional-access)
+  std::optional<Run::Position> found = OrThrow(run->Seek(row, {0, 0}));
+  has_ended = !found;
+  if (!found) return false;
+  at = std::move(*found);
   keys = Strings(*at.page->rows[0]);
   return true;
 }
@@ -95,10 +94,9 @@ bool Probe::Advance(Reader& reader, size_t index_length) const {
   int64_t from = reader.row();
   if (const auto& stored = reader.run->stored();
       stored && (reader.at.page == nullptr || !is_in_page())) {
-    const Result<std::optional<int64_t>> located = stored->Locate(prefix_, index_length);
-    OrThrow(located.status());
-    if (!located->has_value()) return false;
-    from = std::max(from, located->value_or(0));
+    const std::optional<int64_t> located = OrThrow(stored->Locate(prefix_, index_length));
+    if (!located) return false;
+    from = std::max(from, *located);
   }
   for (; reader.MoveTo(from); from = reader.at.first_row + reader.at.page->size()) {
     if (!is_in_page()) continue;

@@ -153,10 +153,4 @@ Runs TakeDueRuns(Runs& stored, int64_t bytes) {
   }
 }
 
-int64_t SumOfBytes(const Runs& runs) {
-  int64_t bytes = 0;
-  for (const auto& run : runs) bytes += run->bytes();
-  return bytes;
-}
-
 }  // namespace weir::spine

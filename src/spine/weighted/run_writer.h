@@ -20,6 +20,4 @@ Result<RunExtent> WriteRun(const Runs& runs, const IndexLength& index_length,
 // Takes those out of `stored` that a new run of `bytes` should be merged with.
 Runs TakeDueRuns(Runs& stored, int64_t bytes);
 
-int64_t SumOfBytes(const Runs& runs);
-
 }  // namespace weir::spine

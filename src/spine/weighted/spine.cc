@@ -120,9 +120,7 @@ void WeightedSpine::MergeWhileDue() {
 }
 
 Result<std::shared_ptr<const Run>> WeightedSpine::Merge(const Runs& runs) const {
-  int64_t bytes = 0;
-  for (const auto& run : runs) bytes += run->bytes();
-  const bool goes_to_disk = bytes >= std::min(kMinStorageBytes, work_->sizes().run) ||
+  const bool goes_to_disk = SumOfBytes(runs) >= std::min(kMinStorageBytes, work_->sizes().run) ||
                             work_->budget().pressure() > Pressure::kLow;
   const auto spilled = std::make_shared<SpilledRun>(work_);
   WeightedScan rows(runs);

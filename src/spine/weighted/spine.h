@@ -24,8 +24,6 @@ class WeightedSpine {
   WeightedSpine(std::shared_ptr<Workspace> work, Life life)
       : work_(std::move(work)), life_(life), unsorted_(work_->pool()) {}
   ~WeightedSpine();
-  WeightedSpine(const WeightedSpine&) = delete;
-  WeightedSpine& operator=(const WeightedSpine&) = delete;
 
   // The key is the two parts, run together. It waits while merging is too far behind, and throws
   // what fails.

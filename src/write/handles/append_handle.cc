@@ -2,15 +2,62 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
+#include <vector>
 
 #include "hudi/log/data_block.h"
 #include "hudi/log/delete_block.h"
-#include "write/handles/block_buffer.h"
+#include "hudi/version_merger.h"
+#include "memory/byte_buffer.h"
 #include "write/handles/group_changes.h"
 #include "write/handles/handles.h"
 
 namespace weir::write {
 namespace {
+
+// The encoded records of one log block, in pieces so that growing never copies them.
+class BlockBuffer {
+ public:
+  explicit BlockBuffer(arrow::MemoryPool* pool) : pool_(pool) {}
+
+  void Add(std::string_view record, hudi::RowOp op) {
+    constexpr size_t kPieceBytes = 255 << 10;
+    bytes_ += std::ssize(record);
+    ++records_;
+    if (op == hudi::RowOp::kInsert) ++counts_.inserts;
+    if (op == hudi::RowOp::kUpdate || op == hudi::RowOp::kUpsert) ++counts_.updates;
+    if (op == hudi::RowOp::kDelete) ++counts_.deletes;
+    while (!record.empty()) {
+      if (pieces_.empty() || pieces_.back().size() == kPieceBytes) {
+        const bool is_first = pieces_.empty();  // Most blocks are small.
+        pieces_.emplace_back(pool_).Reserve(is_first ? 0 : kPieceBytes);
+      }
+      const std::string_view part = record.substr(0, kPieceBytes - pieces_.back().size());
+      pieces_.back().Append(part);
+      record.remove_prefix(part.size());
+    }
+  }
+  void Clear() { *this = BlockBuffer(pool_); }
+
+  int64_t records() const { return records_; }
+  int64_t bytes() const { return bytes_; }
+  const hudi::ChangeCounts& counts() const { return counts_; }
+
+  // `front`, the records and `back`.
+  std::vector<std::string_view> Between(std::string_view front, std::string_view back) const {
+    std::vector<std::string_view> content = {front};
+    for (const ByteBuffer& piece : pieces_) content.push_back(piece.view());
+    content.push_back(back);
+    return content;
+  }
+
+ private:
+  arrow::MemoryPool* pool_;
+  std::vector<ByteBuffer> pieces_;
+  int64_t bytes_ = 0;
+  int64_t records_ = 0;
+  hudi::ChangeCounts counts_;
+};
 
 // Hudi decodes a delete block whole, into objects, and holds any block in one Java array.
 constexpr int64_t kMaxDeleteBlockBytes = 8 * kMiB;

@@ -23,8 +23,6 @@ class PageSource {
   PageSource(std::shared_ptr<arrow::io::InputStream> chunk, arrow::Compression::type codec,
              int64_t most_bytes, arrow::MemoryPool* pool);
   ~PageSource();
-  PageSource(const PageSource&) = delete;
-  PageSource& operator=(const PageSource&) = delete;
 
   // There must be another. Its bytes hold until the next call.
   std::pair<PageHeader, std::string_view> Next();

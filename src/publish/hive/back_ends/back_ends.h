@@ -4,12 +4,37 @@
 
 #include "config/sync_policy.h"
 #include "publish/hive/back_ends/hiveql.h"
-#include "publish/hive/back_ends/script.h"
-#include "publish/hive/back_ends/sql_connection.h"
 #include "publish/hive/back_ends/thrift_link.h"
 #include "publish/hive/catalog.h"
 
 namespace weir::hive {
+
+// A session of HiveServer2. A database, table or partition that is missing is kNotFound.
+class SqlConnection : public StatementSink {
+ public:
+  // The first column of all rows, or with `just_one` of at least the first.
+  virtual Result<std::vector<std::string>> Query(const Statement& statement, bool just_one) = 0;
+};
+
+std::shared_ptr<SqlConnection> MakeSqlConnection(const LinkOptions& link, std::string user,
+                                                 std::string database);
+
+// Collects statements for beeline.
+class Script : public StatementSink {
+ public:
+  explicit Script(std::string database) : database_(std::move(database)) {}
+
+  Status Run(const Statement& statement) override;
+  Status RunInDatabase(const Statement& statement) override;
+
+  // "-" is standard output.
+  Status Save(const std::string& path) const;
+
+ private:
+  std::string database_;
+  bool is_in_database_ = false;
+  std::string text_;
+};
 
 // Chooses the reader and the writer. With a script, the changes go there; in a dry run, nowhere.
 // `has_stored_url` says that HiveServer2's address is the table's word, and not the caller's.

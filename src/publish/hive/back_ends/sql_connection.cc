@@ -1,6 +1,6 @@
-#include "publish/hive/back_ends/sql_connection.h"
-
 #include <SqlServer.h>
+
+#include "publish/hive/back_ends/back_ends.h"
 
 namespace weir::hive {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "publish/hive/back_ends/back_ends.h"
-#include "publish/hive/column_types.h"
+#include "publish/hive/hive_text.h"
 
 namespace weir::hive {
 namespace {
