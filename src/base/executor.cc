@@ -50,6 +50,7 @@ Status Executor::RunBody(const std::function<Status(size_t)>& body, size_t index
 Executor::~Executor() {
   {
     const MutexLock lock(mutex_);
+    WEIR_ASSERT(loops_.empty());
     stopping_ = true;
   }
   changed_.notify_all();
@@ -98,6 +99,7 @@ Executor::Loop* Executor::FindWork(int min_depth) const {
 }
 
 void Executor::RunOne(Loop& loop) {
+  WEIR_ASSERT(loop.CanStart());
   const size_t index = loop.next++;
   ++loop.running;
   const int outer_depth = std::exchange(current_depth, loop.depth + 1);

@@ -196,6 +196,9 @@ Result<ColumnPtr> GatherColumn(Sources sources, const Picks& picks, arrow::Memor
     ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(type, picks.rows(), pool));
     return nulls->data();
   }
+  WEIR_ASSERT(std::ranges::all_of(picks.ranges(), [&](const Pick& pick) {
+    return pick.source < sources.size() && pick.row + pick.count <= sources[pick.source]->length;
+  }));
   ColumnPtr out = ArrayData::Make(type, picks.rows(), {nullptr}, 0);
   ARROW_RETURN_NOT_OK(GatherValidity(sources, picks, pool, *out));
   if (type->id() == arrow::Type::BOOL) {

@@ -21,6 +21,7 @@ class Loans {
 
   void End(const arrow::Buffer& whole, MemoryBudget& budget) {
     const MutexLock lock(mutex_);
+    WEIR_ASSERT(counts_.contains(&whole));
     if (--counts_[&whole] > 0) return;
     counts_.erase(&whole);
     budget.ChargeBack(Footprint(whole.capacity()));

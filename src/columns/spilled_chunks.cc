@@ -94,6 +94,7 @@ class Decoder {
 }  // namespace
 
 Status SpilledChunks::Append(const Chunk& chunk) {
+  WEIR_ASSERT(types_.empty() || types_.size() == chunk.size());
   ARROW_RETURN_NOT_OK(index_memory_.Resize(static_cast<int64_t>(
       (chunk.size() * sizeof(TypePtr)) + ((blocks_.size() + 1) * kIndexEntryBytes))));
   while (types_.size() < chunk.size()) types_.push_back(chunk[types_.size()]->type);

@@ -22,6 +22,7 @@ Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
   return {this, [this, units](void*) {
             const MutexLock relock(mutex_);
             taken_ -= units;
+            WEIR_ASSERT(taken_ >= 0);
             WakeFirst();
           }};
 }

@@ -14,6 +14,7 @@ Result<Chunk> CopyWithoutKeys(const Context& context, Chunk versions, Picks& row
 Status LogWinners::Add(Chunk versions, std::span<const uint32_t> keys) {
   // What a chunk of one row costs, in rows.
   constexpr int64_t kRowsPerChunk = 64;
+  WEIR_ASSERT(!keys.empty() && std::ssize(keys) == RowCount(versions));
   places_.resize(std::max<size_t>(places_.size(), std::ranges::max(keys) + 1));
   const auto number = static_cast<int32_t>(chunks_.size());
   const Chunk& added = chunks_.emplace_back(std::move(versions));
@@ -34,6 +35,7 @@ Status LogWinners::Add(Chunk versions, std::span<const uint32_t> keys) {
 }
 
 Result<Chunk> LogWinners::Collect() const {
+  WEIR_ASSERT(!keys_.empty());
   std::vector<const Chunk*> sources;
   sources.reserve(chunks_.size());
   for (const Chunk& chunk : chunks_) sources.push_back(&chunk);

@@ -20,6 +20,7 @@ Result<PoolVector<RowHistory>> FindHistories(const Context& context, const Chunk
     if (!hudi::IsDelete(hudi::OpsOf(incoming)[row]) && (!is_live || histories[row].follows_erase))
       inserts.push_back(row);
   }
+  WEIR_ASSERT(state == found.states.end());
   ARROW_RETURN_NOT_OK(remembered->KeepLate(partition, incoming, inserts));
   for (const uint32_t row : inserts) histories[row].is_late = true;
   return histories;

@@ -8,6 +8,7 @@
 namespace weir::index {
 
 Status SortedVersions::Add(uint32_t source, ChunkStream& versions) {
+  WEIR_ASSERT(sorted_ == nullptr);
   return ForEachChunk(versions, [&](Chunk chunk) {
     const int64_t rows = RowCount(chunk);
     ARROW_ASSIGN_OR_RAISE(auto sources,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/errors.h"
+
 namespace weir::inline memory {
 namespace {
 
@@ -37,6 +39,7 @@ void Admission::WaitForTurn(int64_t bytes, int64_t workable, const std::stop_tok
        !changed_.wait_for(lock, cancelled, std::chrono::seconds(1), fits);) {
     if (cancelled.stop_requested() || std::exchange(seen, activity_) == activity_) break;
   }
+  WEIR_ASSERT(tickets_served_ == ticket);
   ++tickets_served_;
   changed_.notify_all();
 }
@@ -51,6 +54,7 @@ std::optional<Lease> Admission::TryLease(int64_t bytes, int64_t workable) {
 
 void Admission::End(const Lease& lease) {
   const MutexLock lock(mutex_);
+  WEIR_ASSERT(holders_.contains(lease.holder_) && leased_ >= lease.bytes_);
   holders_.erase(holders_.find(lease.holder_));
   leased_ -= lease.bytes_;
   changed_.notify_all();

@@ -158,6 +158,7 @@ void MemoryBudget::AddResident(const std::shared_ptr<Spillable>& data, int64_t b
 void MemoryBudget::RemoveResident(const Spillable* data, int64_t bytes) {
   const MutexLock lock(mutex_);
   if (resident_.erase({bytes, data}) > 0) resident_bytes_ -= bytes;
+  WEIR_ASSERT(resident_bytes_ >= 0);
 }
 
 Status MemoryBudget::Relieve() {
@@ -168,6 +169,7 @@ Status MemoryBudget::Relieve() {
 }
 
 Result<bool> MemoryBudget::SpillLargest() {
+  WEIR_ASSERT(!is_spilling);
   MutexLock lock(mutex_);
   if (resident_.empty()) return false;
   const auto largest = resident_.extract(std::prev(resident_.end()));

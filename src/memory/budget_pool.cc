@@ -101,7 +101,10 @@ std::unique_ptr<arrow::MemoryPool> MakeBudgetPool(MemoryBudget& budget, PageHeap
 BlockSizeCap::BlockSizeCap(int64_t bytes)
     : bytes_(bytes), outer_(std::exchange(current_cap, this)) {}
 
-BlockSizeCap::~BlockSizeCap() { current_cap = outer_; }
+BlockSizeCap::~BlockSizeCap() {
+  WEIR_ASSERT(current_cap == this);
+  current_cap = outer_;
+}
 
 bool BlockSizeCap::Allows(int64_t bytes) {
   if (current_cap == nullptr || bytes <= current_cap->bytes_) return true;

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/errors.h"
-
 namespace weir::inline memory {
 
 void ByteBuffer::Grow(size_t bytes) {

@@ -8,6 +8,8 @@
 #include <memory>
 #include <string_view>
 
+#include "base/errors.h"
+
 namespace weir::inline memory {
 
 // A growing run of bytes, charged to a pool, for loops that append a few bytes at a time. As with
@@ -26,7 +28,10 @@ class ByteBuffer {
     if (capacity_ - size_ <= bytes) Grow(bytes);
     return data_ + size_;
   }
-  void Advance(size_t bytes) { size_ += bytes; }
+  void Advance(size_t bytes) {
+    WEIR_ASSERT(bytes <= capacity_ - size_);
+    size_ += bytes;
+  }
 
   void Append(std::string_view bytes) {
     if (!bytes.empty()) std::memcpy(Reserve(bytes.size()), bytes.data(), bytes.size());

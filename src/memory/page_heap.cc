@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/errors.h"
 #include "base/units.h"
 
 namespace weir::inline memory {
@@ -49,6 +50,7 @@ int64_t PageHeap::WholePages(int64_t bytes) {
 }
 
 uint8_t* PageHeap::Reuse(int64_t bytes) {
+  WEIR_ASSERT(bytes == WholePages(bytes));
   const MutexLock lock(mutex_);
   const auto best = by_size_.lower_bound({bytes, nullptr});
   if (best == by_size_.end()) return nullptr;
@@ -70,6 +72,8 @@ uint8_t* PageHeap::Map(int64_t bytes, int64_t spare_bytes) {
 void PageHeap::Free(uint8_t* block, int64_t bytes) {
   if (forks_ != ForkCount()) return Unmap(block, bytes);
   const MutexLock lock(mutex_);
+  // None of the block is idle already.
+  WEIR_ASSERT(by_address_.lower_bound(block) == by_address_.lower_bound(block + bytes));
   if (const auto next = by_address_.find(block + bytes); next != by_address_.end()) {
     bytes += next->second;
     Remove(next->first, next->second);
@@ -108,6 +112,7 @@ void PageHeap::Add(uint8_t* start, int64_t bytes) {
 }
 
 void PageHeap::Remove(uint8_t* start, int64_t bytes) {
+  WEIR_ASSERT(by_size_.contains({bytes, start}));
   by_address_.erase(start);
   by_size_.erase({bytes, start});
   idle_bytes_ -= bytes;

@@ -65,6 +65,7 @@ Status SpillBlocks::Append(std::span<const std::string_view> pieces) {
   ARROW_RETURN_NOT_OK(file_.Charge(size));
   Extent& extent = extents_.back();
   const int64_t offset = extent.offset + std::exchange(extent.filled, extent.filled + size);
+  WEIR_ASSERT(extent.filled <= extent.size);
   ARROW_RETURN_NOT_OK(WriteAt(offset, pieces));
   blocks_.push_back({offset, size, ChecksumOf(pieces)});
   bytes_ += size;
@@ -96,6 +97,7 @@ Status SpillBlocks::WriteAt(int64_t offset, std::span<const std::string_view> pi
 
 Result<std::shared_ptr<arrow::Buffer>> SpillBlocks::Read(size_t index,
                                                          arrow::MemoryPool* pool) const {
+  WEIR_ASSERT(index < blocks_.size());
   const Block& block = blocks_[index];
   ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(block.size, pool));
   const Result<int64_t> read = arrow::internal::FileReadAt(file_.file_.fd(), buffer->mutable_data(),

@@ -91,6 +91,7 @@ Status SpillSpace::Charge(int64_t bytes) {
 void SpillSpace::Refund(int64_t bytes) {
   const MutexLock lock(mutex_);
   used_ -= bytes;
+  WEIR_ASSERT(used_ >= 0);
 }
 
 int64_t SpillSpace::used_bytes() const {

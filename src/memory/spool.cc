@@ -77,6 +77,7 @@ Result<std::shared_ptr<arrow::Buffer>> Spool::Pop() {
   const std::shared_ptr<Entry> entry = std::move(entries_.front());
   entries_.pop_front();
   bytes_ -= entry->size();
+  WEIR_ASSERT(bytes_ >= 0);
   lock.unlock();
   return entry->Take();
 }

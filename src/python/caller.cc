@@ -228,6 +228,7 @@ void Caller::Attend(const std::function<void()>& python_code) {
 Status Caller::Ask(const std::function<Status()>& errand) {
   const MutexLock turn(one_errand_);
   MutexLock lock(mutex_);
+  WEIR_ASSERT(errand_ == nullptr);
   errand_ = &errand;
   changed_.notify_all();
   changed_.wait(lock, [&]() REQUIRES(mutex_) { return errand_ == nullptr || has_python_exited_; });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "columns/chunk.h"
@@ -20,6 +22,17 @@ struct Page {
   std::span<const uint32_t> Shards() const { return Values(*shards); }
   int64_t ArrivalOf(int64_t row) const {
     return arrivals ? arrivals->GetValues<int64_t>(1)[row] : arrival;
+  }
+
+  // For assertions: whether the columns have one length, and the rows are in order.
+  bool IsWellFormed() const {
+    const auto is_whole = [&](const ColumnPtr& column) { return column->length == size(); };
+    const auto place = [&, keys = Strings(*rows[0])](int64_t row) {
+      return std::pair(Shards()[row], keys[row]);
+    };
+    return size() > 0 && std::ranges::all_of(rows, is_whole) && is_whole(row_bytes) &&
+           is_whole(shards) &&
+           std::ranges::is_sorted(std::views::iota(int64_t{0}, size()), {}, place);
   }
 
  private:

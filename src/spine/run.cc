@@ -5,6 +5,7 @@
 namespace weir::spine {
 
 Result<std::shared_ptr<Run>> Run::Insert(const std::shared_ptr<Workspace>& work, Page rows) {
+  WEIR_ASSERT(rows.IsWellFormed());
   MemoryBudget& budget = work->budget();
   const int64_t bytes = BufferBytes(rows.rows);
   const int64_t header_bytes = HeaderBytes(rows.rows) + kKiB;
@@ -72,6 +73,7 @@ int64_t Run::scan_bytes() const {
 Status Run::Spill() {
   auto spilled = std::make_shared<SpilledRun>(work_);
   const MutexLock lock(mutex_);
+  WEIR_ASSERT(resident_ != nullptr && spilled_ == nullptr);
   const Page& page = *resident_;
   ARROW_RETURN_NOT_OK(Unlocked(mutex_, [&] { return spilled->Append(page); }));
   spilled_ = std::move(spilled);

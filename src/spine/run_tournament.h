@@ -44,6 +44,7 @@ class RunTournament {
 
   // Moves past the winner's row. A failure to read is thrown.
   void Pop() {
+    WEIR_ASSERT(HasRow() && winner().at.page != nullptr);
     Cursor& cursor = winner();
     if (++cursor.at.row == cursor.end) [[unlikely]] {
       if (!TurnPage(cursor)) return PlayAll();

@@ -19,6 +19,8 @@ ColumnPtr TakeLast(Chunk& chunk) {
 }  // namespace
 
 Status SpilledRun::Append(const Page& rows) {
+  WEIR_ASSERT(rows.IsWellFormed());
+  WEIR_ASSERT(index_.empty() || index_.back().last_shard <= rows.Shards()[0]);
   Chunk columns = rows.rows;
   columns.insert(columns.end(), {rows.row_bytes, rows.shards});
   if (rows.arrivals != nullptr) {
@@ -72,6 +74,7 @@ Status SpilledRun::AppendPage(const Chunk& columns, int64_t begin, int64_t end) 
 }
 
 Result<std::pair<PagePtr, int64_t>> SpilledRun::Load(int64_t row) const {
+  WEIR_ASSERT(row >= 0 && row < rows_);
   const auto entry = std::ranges::upper_bound(index_, row, {}, &Entry::first_row) - 1;
   auto page = std::make_shared<Page>();
   ARROW_ASSIGN_OR_RAISE(page->rows, chunks_.Read(entry - index_.begin()));

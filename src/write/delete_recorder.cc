@@ -148,6 +148,7 @@ Status DeleteRecorder::Store(txn::InstantWriter& writer) {
 }
 
 Status DeleteRecorder::WriteFile(txn::InstantWriter& writer) {
+  WEIR_ASSERT(!written_);
   state::DeleteRun run{.file = Concat(writer.instant(), "-", writer.run(), ".run")};
   const auto keeps = [&](std::string_view key) {
     const state::DeleteEntry entry(key.substr(state::kDeleteIndexBytes));

@@ -98,6 +98,7 @@ size_t FoldableBytesFor(int64_t keys) {
 
 void BloomPositions(Strings keys, int64_t first, int count, int bits,
                     std::span<BloomLanes> positions) {
+  WEIR_ASSERT(count <= kBloomLanes);
   thread_local std::vector<BloomLanes> words;
   Block block;
   for (int i = 0; i < count; ++i) block.lengths[i] = keys[first + i].size();

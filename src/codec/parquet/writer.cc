@@ -43,6 +43,7 @@ Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(
 }
 
 Status ParquetWriter::StartRowGroup() {
+  WEIR_ASSERT(!has_row_group());
   return Guarded([&] {
     if (page_index_ != nullptr) page_index_->AppendRowGroup();
     for (int leaf = 0; leaf < leaves_->num_columns(); ++leaf) {
@@ -69,6 +70,7 @@ Status ParquetWriter::Write(int column, const arrow::ArrayData& values) {
 }
 
 Status ParquetWriter::CloseRowGroup(int64_t rows, Executor& executor) {
+  WEIR_ASSERT(has_row_group() && rows > 0);
   ARROW_RETURN_NOT_OK(executor.ParallelFor(chunks_.size(), [&](size_t leaf) {
     chunks_[leaf]->Finish();
     return Status::OK();

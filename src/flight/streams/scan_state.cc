@@ -38,6 +38,7 @@ ScanState::Task* ScanState::NextTask() {
 }
 
 void ScanState::BeginStep(Task& task) {
+  WEIR_ASSERT(!task.is_running && !task.is_exhausted);
   task.is_running = true;
   ++running_;
   if (std::exchange(task.is_open, true)) return;
@@ -71,6 +72,7 @@ Result<std::vector<Message>> ScanState::Step(Task& task, int64_t message_bytes) 
 }
 
 void ScanState::EndStep(Task& task, std::vector<Message> messages) {
+  WEIR_ASSERT(task.is_running && task.is_open && running_ > 0);
   task.is_running = false;
   --running_;
   longest_cost_ = std::max(longest_cost_, task.cost);
@@ -87,6 +89,7 @@ void ScanState::EndStep(Task& task, std::vector<Message> messages) {
 }
 
 Message ScanState::TakeMessage() {
+  WEIR_ASSERT(has_message());
   auto [index, message] = std::move(ready_.front());
   ready_.pop_front();
   ready_bytes_ -= message.bytes->size();
@@ -124,6 +127,7 @@ void ScanState::Rewind(int64_t bytes) {
 }
 
 void ScanState::CloseAll() {
+  WEIR_ASSERT(running_ == 0);
   for (auto& [index, task] : unfinished_) Close(task);
 }
 
@@ -134,6 +138,7 @@ void ScanState::Close(Task& task) {
   task.cost = {};
   --open_;
   open_bytes_ -= tasks_.task_bytes;
+  WEIR_ASSERT(!task.is_running && open_bytes_ >= 0);
 }
 
 void ScanState::ForgetIfDone(const Task& task) {

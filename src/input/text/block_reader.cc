@@ -12,6 +12,7 @@ int64_t BlockReader::LineOf(const char* place) const {
 
 RowOrigins::Origin BlockReader::OriginOf(int64_t row) const {
   const MutexLock lock(mutex_);
+  WEIR_ASSERT(row >= 0 && row < std::ssize(origins_));
   const std::string_view text = block_.text.substr(origins_[row].offset, origins_[row].size);
   return {lines_.LineOf(text.data()), text};
 }

@@ -29,6 +29,7 @@ Result<SessionPool::Loan> SessionPool::Borrow() {
 void SessionPool::TakeBack(Slot& slot) {
   std::optional<Session> ended;
   const MutexLock lock(mutex_);
+  WEIR_ASSERT(slot.is_lent);
   slot.is_lent = false;
   if (is_closed_) ended.swap(slot.session);
   changed_.notify_one();

@@ -44,6 +44,7 @@ Result<Runs> WeightedSpine::Finish() {
   ARROW_RETURN_NOT_OK(Guarded([&] { return Flush(); }));
   if (merger_.joinable()) merger_.join();
   MutexLock lock(mutex_);
+  WEIR_ASSERT(!is_merging_);
   MergeWhileDue();  // Pressure may have put more on disk meanwhile.
   ARROW_RETURN_NOT_OK(failure_);
   Runs runs = std::exchange(runs_, {});

@@ -117,6 +117,7 @@ Result<std::optional<InputBatch>> BatchFeed::Next() {
     if (open->split.origins == nullptr) rows = InInputFile(open->split.name, std::move(rows));
 
     const MutexLock lock(mutex_);
+    WEIR_ASSERT(claimed_ > 0);
     --claimed_;
     returned_.notify_all();
     findings_.Add(std::move(findings));

@@ -19,6 +19,7 @@ DeleteNotes::DeleteNotes(const Context& context, const scan::Snapshot& snapshot,
 
 Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement> placements,
                         int64_t arrival) {
+  WEIR_ASSERT(std::ssize(placements) >= RowCount(versions));
   if (rule_.ordering_columns() == 0) return Status::OK();
   const Chunk columns = index::OrderingOf(versions, rule_);
   const RowEncoder encoder(columns);

@@ -29,6 +29,7 @@ Result<std::optional<Chunk>> AlignedChunks::Next() {
   }
   int64_t end = RowCount(current_);
   if (!other_.empty()) end = keys.Seek(std::string(LastKeyOf(other_)) + '\0', at_, end);
+  WEIR_ASSERT(end > at_);
   Chunk part;
   for (const ColumnPtr& column : current_) part.push_back(column->Slice(at_, end - at_));
   at_ = end;

@@ -25,6 +25,7 @@ class DictionaryBuilder {
   std::string_view page() const { return page_.view(); }
   // The entry as a page has it, and its value alone.
   std::string_view Stored(uint32_t index) const {
+    WEIR_ASSERT(index < size());
     return {page_.view().data() + starts_[index], starts_[index + 1] - starts_[index]};
   }
   std::string_view operator[](int64_t index) const {

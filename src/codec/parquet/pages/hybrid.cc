@@ -59,6 +59,7 @@ bool GroupRepeats(const uint32_t* numbers) {
 }  // namespace
 
 void EncodeHybrid(std::span<const uint32_t> numbers, int width, ByteBuffer& out) {
+  WEIR_ASSERT(width >= 1 && width <= 32);
   while (!numbers.empty()) {
     size_t packed = 0;
     const size_t most = std::min(numbers.size(), kMostGroups * kGroup);

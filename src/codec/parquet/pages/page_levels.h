@@ -15,6 +15,7 @@ class PageLevels {
 
   void Add(std::span<const uint32_t> levels, int64_t first, int64_t count) {
     if (!levels.empty()) {
+      WEIR_ASSERT(first + count <= std::ssize(levels));
       levels_.resize(count_, usual_);
       levels_.insert(levels_.end(), levels.begin() + first, levels.begin() + first + count);
     }
