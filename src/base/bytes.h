@@ -30,9 +30,7 @@ void AppendBigEndian(Integer value, std::string& out) {
   StoreBigEndian(value, out.data() + out.size() - sizeof value);
 }
 
-// Copies for inner loops, of a size that the compiler knows.
-
-// Calls `visit` with `width`, as a constant if it is a common one.
+// Calls `visit` with `width`, as a constant if it is a common one, so that a copy becomes one move.
 template <typename Visit>
 auto WithWidth(size_t width, const Visit& visit) {
   if (width == 4) return visit(std::integral_constant<size_t, 4>());

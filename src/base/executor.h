@@ -30,7 +30,7 @@ class Executor {
   Status ParallelFor(size_t count, const std::function<Status(size_t)>& body) {
     return ParallelFor(count, threads_, body);
   }
-  // The same, with at most `at_once` calls running. The other threads help with their inner loops.
+  // ParallelFor with at most `at_once` calls running. Other threads help with their inner loops.
   Status ParallelFor(size_t count, int64_t at_once, const std::function<Status(size_t)>& body);
 
  private:

@@ -8,7 +8,7 @@
 // therefore leaves its parent's shared objects alone, and makes its own.
 namespace weir::inline base {
 
-// It differs between a process and its child.
+// A number that differs between a process and its child.
 uint64_t ForkCount();
 
 // What `make`, which gives a unique_ptr, has made for this process. There is one for each lambda,

@@ -9,14 +9,14 @@
 namespace weir::inline base {
 
 uint64_t Hash64(std::string_view bytes);
-// Big-endian.
+// The 128-bit XXH3, big-endian.
 std::array<char, 16> Hash128(std::string_view bytes);
 
 // The CRC-32 of zlib and Parquet, in hardware where there is any. The bytes may be given in parts,
 // each with the checksum of those before.
 uint32_t Crc32(std::string_view bytes, uint32_t so_far = 0);
 
-// As checksums are stored in text: always so many hexadecimal digits.
+// A checksum as it is stored in text: always kHex32Digits hexadecimal digits.
 constexpr size_t kHex32Digits = 8;
 std::string Hex32(uint32_t number);
 

@@ -16,7 +16,7 @@ bool RequestStop();
 // Call it before the first change to a table.
 void PrepareForStop();
 
-// While it lives, `cancelled` counts as such a request on this thread. The token must outlive it.
+// While it lives, `cancelled` counts as a request to stop on this thread. It must outlive this.
 class StopScope {
  public:
   explicit StopScope(const std::stop_token& cancelled);

@@ -8,13 +8,13 @@
 
 namespace weir::inline base {
 
-// Copies are cheap. The default is UTC.
+// A time zone, by default UTC. Copies are cheap.
 class TimeZone {
  public:
   TimeZone() = default;
   explicit TimeZone(std::chrono::seconds offset) : offset_(offset) {}
 
-  // The one that TZ or the system gives.
+  // The zone that TZ or the system gives.
   static TimeZone OfProcess();
   // From a name such as Europe/Oslo, or Java's GMT+8 or GMT-03:30.
   static std::optional<TimeZone> Find(std::string_view name);

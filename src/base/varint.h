@@ -18,7 +18,7 @@ inline void AppendVarint(Int128 value, std::string& out) {
   out += static_cast<char>(zigzag);
 }
 
-// One without a sign, from a source of bytes that ends it by yielding zeros or by throwing.
+// Reads an unsigned varint from a source of bytes that ends it by yielding zeros or by throwing.
 template <typename NextByte>
 uint64_t ReadUnsignedVarint(const NextByte& next) {
   uint64_t number = 0;

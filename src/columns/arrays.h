@@ -16,7 +16,7 @@ namespace weir::inline columns {
 
 using ColumnPtr = std::shared_ptr<arrow::ArrayData>;
 
-// The same column, with each of its buffers replaced by what `wrap` makes of it.
+// A copy of `column` in which each buffer is replaced by what `wrap` makes of it.
 template <typename Wrap>
 ColumnPtr WrapBuffers(const arrow::ArrayData& column, const Wrap& wrap) {
   ColumnPtr wrapped = column.Copy();

@@ -133,7 +133,7 @@ class ColumnWriter {
   int64_t rows_ = 0;
   int64_t nulls_ = 0;
   ByteBuffer null_bits_;  // As far as the last null.
-  ByteBuffer values_;     // Or offsets. A boolean takes a byte.
+  ByteBuffer values_;     // Offsets, if values vary in size. A boolean takes a byte.
   ByteBuffer text_;
   std::vector<ColumnWriter> children_;
 };

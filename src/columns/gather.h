@@ -57,7 +57,7 @@ class Picks {
 Result<ColumnPtr> GatherColumn(std::span<const arrow::ArrayData* const> sources, const Picks& picks,
                                arrow::MemoryPool* pool);
 
-// The same for every column of chunks that have one layout.
+// Copies the picked rows of every column, out of chunks that have one layout.
 Result<Chunk> Gather(std::span<const Chunk* const> sources, const Picks& picks, Executor& executor,
                      arrow::MemoryPool* pool);
 

@@ -5,7 +5,7 @@
 
 namespace weir::inline columns {
 
-// The same values in the same memory, which the budget stops counting. What a program keeps of the
+// Wraps `column`, without a copy, so that the budget stops counting it. What a program keeps of the
 // rows that it has read is its own, and must not crowd out Weir's work.
 ColumnPtr HandOver(const arrow::ArrayData& column, MemoryBudget& budget);
 

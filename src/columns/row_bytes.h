@@ -11,8 +11,8 @@ int64_t RangeBytes(const arrow::ArraySpan& array, int64_t begin, int64_t end);
 // What a row takes even if all of its values are null.
 int64_t LeastRowBytes(const arrow::FieldVector& fields);
 
-// The same as RangeBytes for each row of the chunk, as uint32. An array that stands in several
-// positions has its text counted once.
+// What each row of the chunk takes, as uint32 and counted as RangeBytes does. An array that stands
+// in several positions has its text counted once.
 Result<ColumnPtr> RowBytes(const Chunk& chunk, arrow::MemoryPool* pool);
 
 }  // namespace weir::inline columns

@@ -25,7 +25,7 @@ void DecodeValue(ByteCursor& bytes, ColumnWriter& out);
 // How many bytes of `row` its first values take, which have these types.
 size_t EncodedLength(const arrow::DataTypeVector& types, std::string_view row);
 
-// The columns must outlive it.
+// Encodes whole rows. The columns must outlive it.
 class RowEncoder {
  public:
   explicit RowEncoder(const Chunk& columns) {

@@ -12,7 +12,7 @@
 // Julian calendar, and say so in a file's metadata. All else here is proleptic Gregorian.
 namespace weir::inline columns {
 
-// Without this, Spark refuses to read a time before 1900 from the file.
+// Spark refuses to read a time before 1900 from a file without this mark.
 void MarkAsProleptic(arrow::KeyValueMetadata& footer);
 
 // How one file's dates and timestamps are to be read, to get the values that Spark gets.

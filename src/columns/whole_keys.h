@@ -5,7 +5,7 @@
 
 namespace weir::inline columns {
 
-// The same rows, which are sorted by the key in their first column, cut so that all rows of a key
+// Cuts `rows`, which are sorted by the key in their first column, anew so that all rows of a key
 // are in one chunk. It holds two chunks.
 std::unique_ptr<ChunkStream> KeepKeysWhole(std::unique_ptr<ChunkStream> rows, Executor& executor,
                                            arrow::MemoryPool* pool);

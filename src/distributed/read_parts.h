@@ -32,7 +32,7 @@ Result<ReadSplit> SplitRead(const Table& table, const ReadPart& whole, int most_
 // the table no longer has what a part is pinned to.
 Result<scan::ReadTasks> PlanPart(const Table& table, const Context& context, const ReadPart& part);
 
-// Streams the rows of those tasks.
+// Plans the part, and streams its rows.
 Result<std::shared_ptr<arrow::RecordBatchReader>> OpenPart(const Table& table,
                                                            const ReadPart& part);
 

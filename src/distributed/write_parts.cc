@@ -74,7 +74,7 @@ struct AllParts {
   write::WritePlan plan;
   write::WriteOutput output;
   int64_t rows = 0;
-  std::set<std::string> partitions;  // Or patterns.
+  std::set<std::string> partitions;  // For a delete, some may be patterns.
   bool overlap = false;
 
   explicit AllParts(const std::vector<json>& reports) {

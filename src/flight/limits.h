@@ -16,7 +16,7 @@ constexpr int kMostShortCalls = 128;
 
 // A client that has taken or sent nothing for this long has no claim to more than one message.
 constexpr Milliseconds kStallTime(250);
-// After this long, its stream ends if nothing else would let others go on.
+// A stream that has been stalled for this long ends, if nothing else would let others go on.
 constexpr Milliseconds kMostTimeInTheWay(2000);
 
 // The server's options, and what follows from them and the budget. See docs/sizing.md.
@@ -37,7 +37,7 @@ struct Limits {
 
   // Half of the pool is one message for each stream, so that stalled ones never hold the rest.
   int64_t message_bytes() const { return std::min(pool_bytes / 2 / most_streams, 2 * kMiB); }
-  // A quarter is for messages that are coming in, and so it is the most that one may have.
+  // A quarter of the pool is for incoming messages, and so is the most that one may have.
   int64_t receiving_bytes() const { return std::min(pool_bytes / 4, kGiB); }
   int64_t sending_bytes() const { return pool_bytes - receiving_bytes(); }
   WorkSizes scan_sizes() const;

@@ -13,8 +13,7 @@ class Metrics : public prometheus::Collectable {
  public:
   Metrics();
 
-  // Adds one whose value is looked up when it is asked for. A name that ends in _total is a
-  // counter.
+  // Adds a metric whose value is looked up on demand. A name that ends in _total is a counter.
   void Watch(std::string name, std::string help, std::function<int64_t()> value);
   void CountCall(const std::string& method, std::string_view outcome, const CallRecord& record);
 

@@ -9,7 +9,7 @@ namespace weir::flight {
 // Who may call. Immutable.
 class Tokens {
  public:
-  // Without any, everyone may.
+  // With no tokens, everyone may call.
   Tokens() = default;
   // Lines of `read TOKEN` or `write TOKEN`. No error shows a token.
   static Result<Tokens> Parse(const std::string& text);

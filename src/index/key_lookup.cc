@@ -58,7 +58,7 @@ class KeyLookup::Search {
         key_index_(context.pool()),
         hits_(PoolAllocator<Hit>(context.pool())) {}
 
-  // Thread-safe, as SearchLogs is.
+  // SearchBase and SearchLogs are thread-safe.
   Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
     if (!slice.base || (part.footer && IsOutOfRange(*part.footer))) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
@@ -131,7 +131,7 @@ class KeyLookup::Search {
     return begin == end;
   }
 
-  // Our own log blocks are.
+  // True of the log blocks that Weir writes.
   static bool IsSorted(const Chunk& stored) {
     const Strings keys(*stored[hudi::kKeyColumn]);
     return std::ranges::is_sorted(std::views::iota(int64_t{0}, RowCount(stored)), {},

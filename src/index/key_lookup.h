@@ -19,7 +19,7 @@ struct KeyState {
   // The stored version with the greatest ordering value, as a row of KeyStates::versions.
   uint32_t top_chunk;
   uint32_t top_row;
-  bool live;  // Otherwise the logs have deleted it.
+  bool live;  // False if the logs have deleted it.
   bool in_base;
   bool incoming_wins;
   bool is_erased;  // It is deleted, but that is no reason for a row to lose.

@@ -26,7 +26,7 @@ class LogWinners {
 
   // The keys that have a version.
   std::span<const uint32_t> keys() const { return keys_; }
-  // The winner of each of those, of which there must be one, in that order.
+  // The winning version of each of keys(), in that order. There must be at least one.
   Result<Chunk> Collect() const;
 
  private:

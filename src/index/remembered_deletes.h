@@ -12,7 +12,7 @@ namespace weir::index {
 // Thread-safe.
 class RememberedDeletes {
  public:
-  // Those that are due are left out. The context and the snapshot must outlive it.
+  // Leaves out the deletes that have expired. The context and the snapshot must outlive it.
   RememberedDeletes(const Context& context, const scan::Snapshot& snapshot,
                     state::FoundManifest found);
   static Result<RememberedDeletes> Load(const Context& context, const scan::Snapshot& snapshot);
@@ -30,8 +30,8 @@ class RememberedDeletes {
     return oldest && *oldest < newest_;
   }
 
-  // Takes those out of `rows`, which are numbers of versions that are not deletes, that are not
-  // late. It reads only the pages that can hold their keys.
+  // Keeps only the late ones among `rows`, which are numbers of versions that are not deletes. It
+  // reads only the pages that can hold their keys.
   Status KeepLate(const std::string& partition, const Chunk& versions,
                   PoolVector<uint32_t>& rows) const;
   Result<bool> HasLateRow(const std::string& partition, const spine::RowSet& rows) const;
@@ -45,7 +45,7 @@ class RememberedDeletes {
   std::string newest_;
 };
 
-// Then all rows of a key tie, so none is late, and a delete's ordering values would spell its key.
+// If so, all rows of a key tie, none is late, and a delete's ordering values would spell its key.
 bool HasOrderingInKey(const hudi::TableConfig& config);
 
 // The ordering columns of some versions.

@@ -138,7 +138,7 @@ class AvroFileReader : public arrow::RecordBatchReader {
     return bytes;
   }
 
-  // Only between two blocks `may_end`.
+  // With `may_end`, as between two blocks, the end of the file is no error.
   Result<int64_t> ReadLong(bool may_end = false) {
     constexpr size_t kLongestLong = 10;
     std::string bytes;

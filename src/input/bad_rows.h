@@ -43,7 +43,7 @@ class BadRows {
   Status Add(const BadRow& row);
   // Call it before the commit, after which the input may be gone.
   Status MakeDurable();
-  // Keeps them, unless the write has certainly not happened, and counts them in its result.
+  // Keeps the rows, unless the write has certainly not happened, and counts them in its result.
   void Settle(Result<WriteResult>& write);
   void Discard();
 

@@ -19,10 +19,10 @@ class FolderColumns {
   FolderColumns() = default;
   static Result<FolderColumns> Plan(const InputFiles& files, const PlanRequest& request);
 
-  // Of all files, as they are spelt.
+  // The columns of all files, as they are spelt.
   const schema::NameIndex& names() const { return names_; }
   schema::NameIndex NamesOf(const InputFile& file) const;
-  // Of the new numbers.
+  // The new columns of numbers, whose types are guesses.
   const std::set<std::string>& guessed_paths() const { return guessed_paths_; }
   const std::vector<std::string>& remarks() const { return remarks_; }
 

@@ -25,9 +25,9 @@ class InputFile {
 
   const std::string& name() const { return name_; }
   std::string extension() const;
-  // As it is stored. For a pipe that has not been copied, -1.
+  // The stored size, before any unpacking. -1 for a pipe that has not been copied.
   int64_t size() const { return size_; }
-  // How much of that its latest stream has read. Thread-safe.
+  // How many stored bytes its latest stream has read. Thread-safe.
   int64_t bytes_read() const { return *bytes_read_; }
 
   // If this is a later part of a pipe: how many lines it lacks before its rows.
@@ -65,10 +65,10 @@ class InputFile {
 
 using InputFiles = std::vector<std::shared_ptr<InputFile>>;
 
-// In lower case, and without that of a compression.
+// In lower case, and without the extension of a compression.
 std::string ExtensionOf(std::string_view name);
 
-// By its first bytes. What has no sign of another format is CSV.
+// Judges by a file's first bytes. What has no sign of another format is CSV.
 InputFormat FormatOfContent(std::string_view head);
 bool IsCompressed(std::string_view head);
 

@@ -8,10 +8,9 @@
 #include "input/expectation.h"
 #include "schema/column_names.h"
 
-// What the input's columns are called in the table.
 namespace weir::input {
 
-// For the columns of the input, or the fields of one of its structs.
+// Gives the table's names for the columns of the input, or for the fields of one of its structs.
 class NameMatcher {
  public:
   // `known` are the table's fields there, and `prefix` is the struct's path with its dot. In a new

@@ -16,7 +16,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> WithRangeIndex(const arrow::RecordBa
                                                            arrow::MemoryPool* pool) {
   arrow::Int64Builder numbers(pool);
   for (int64_t row = first_row; row < first_row + rows.num_rows(); ++row) {
-    // Only the sum is sure to be in range.
+    // Unsigned, since the product may overflow where the sum is in range.
     ARROW_RETURN_NOT_OK(numbers.Append(
         static_cast<int64_t>(index.start + (static_cast<uint64_t>(row) * index.step))));
   }

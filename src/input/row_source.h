@@ -49,7 +49,7 @@ class RowSource {
     return Prepare(context, expectation);
   }
 
-  // In input order, and then nothing. Calls must not overlap, with each other or those below.
+  // Gives splits in input order, and then nothing. No two calls of a source may overlap.
   virtual Result<std::optional<InputSplit>> NextSplit() = 0;
 
   virtual Bytes progress() const { return {}; }

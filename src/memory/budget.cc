@@ -19,14 +19,14 @@ constexpr int kCriticalPercent = 95;
 
 // What the libraries grow to, once all of their code has run.
 constexpr int64_t kLeastOverheadBytes = 40 * kMiB;
-// In another program, where it cannot be told from that program's own: our stacks, code, and what
-// malloc keeps between two trims.
+// Our stacks, code, and what malloc keeps between two trims. It is assumed for the library, where
+// it cannot be told from the host program's own.
 constexpr int64_t kLibraryOverheadBytes = 24 * kMiB;
 constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
 
-// For a forked child.
+// What a forked child configures its own budget with.
 struct Configuration {
   MemoryOptions options;
   BudgetScope scope;
@@ -251,8 +251,8 @@ Status MemoryBudget::TooLarge(std::string_view what, int64_t bytes) const {
 // What is left free also serves the kernel, whose file cache counts against a cgroup's limit.
 void MemoryBudget::MakeWay() { heap_.Trim(Percent(Ceiling(), kHighPercent) - overhead_ - used_); }
 
-// Small work would not use it up. And what is given back of a huge page is free only once the
-// kernel has split it, which a tight budget has no room to wait for.
+// None for small work, which would not use it, nor under a tight budget: what is given back of a
+// huge page is free only once the kernel has split it.
 int64_t MemoryBudget::SpareBytes() const {
   return used_ < 16 * kMiB
              ? 0

@@ -83,11 +83,11 @@ class MemoryBudget {
   // other threads' leases leave no room, so hold little when calling it.
   Result<Lease> Admit(int64_t task_bytes, int most_tasks, const std::stop_token& cancelled = {});
   bool has_waiters() const { return admission_.has_waiters(); }
-  // Sets aside more for a task that is running, unless the other leases leave no room.
+  // Sets aside more memory for a running task, unless the other leases leave no room.
   Result<std::optional<Lease>> TryLease(int64_t bytes);
 
-  // Lets the budget spill `data`, which holds `bytes`, until RemoveResident is called with the
-  // same.
+  // Lets the budget spill `data`, which holds `bytes`, until RemoveResident gets the same
+  // arguments.
   void AddResident(const std::shared_ptr<Spillable>& data, int64_t bytes);
   void RemoveResident(const Spillable* data, int64_t bytes);
   // Spills resident data, the largest first, while the load is at the critical level.

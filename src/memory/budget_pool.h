@@ -13,10 +13,10 @@ class PageHeap;
 // An Arrow pool that charges `budget` before it allocates, and fails if the budget refuses.
 std::unique_ptr<arrow::MemoryPool> MakeBudgetPool(MemoryBudget& budget, PageHeap& heap);
 
-// What such a pool charges for a block, which is what it takes from the system.
+// What a budget's pool charges for a block, which is what it takes from the system.
 int64_t Footprint(int64_t size);
 
-// While it lives, such pools refuse this thread any one block of more than `bytes`. It lets a
+// While it lives, budgets' pools refuse this thread any one block of more than `bytes`. It lets a
 // caller try a step whose size it cannot know, and then try a smaller one.
 class BlockSizeCap {
  public:

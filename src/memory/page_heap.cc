@@ -26,8 +26,8 @@ uint8_t* MapPages(int64_t bytes, int flags) {
   return block == MAP_FAILED ? nullptr : static_cast<uint8_t*>(block);
 }
 
-// They are cheaper to get than small ones, and a merge that reads from all over them misses the TLB
-// far less. `bytes` is a multiple of their size. Null if the kernel is older than 5.14.
+// Huge pages are cheaper to get, and a merge that reads from all over them misses the TLB far less.
+// `bytes` is a multiple of their size. Null if the kernel is older than 5.14.
 uint8_t* MapHugePages(int64_t bytes) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   uint8_t* mapped = MapPages(bytes + kHugePageBytes, 0);

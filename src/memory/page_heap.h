@@ -17,7 +17,7 @@ class PageHeap {
  public:
   ~PageHeap() { Trim(0); }
 
-  // Every size below must be a result of this.
+  // Rounds up. The sizes of blocks that the other calls take must be results of this.
   static int64_t WholePages(int64_t bytes);
 
   // A block made of idle pages, or null.

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <optional>
 
-// What Linux says about the memory of this process.
 namespace weir::inline memory {
 
 // The tightest limit on the process's cgroup and those above it, in version 1 or 2. `root` stands
@@ -14,7 +13,7 @@ std::optional<int64_t> CgroupMemoryLimit(const std::filesystem::path& root = "/"
 // The cgroup's limit or the machine's RAM, whichever is less.
 int64_t UsableMemoryBytes();
 
-// Libraries included. Both are 0 without /proc.
+// The process's RSS, now and at its peak. Both are 0 without /proc.
 int64_t ResidentBytes();
 int64_t PeakResidentBytes();
 

@@ -12,7 +12,7 @@ namespace weir::schema {
 // Empty if nothing of the name is left.
 std::string StoredName(std::string_view name);
 
-// The same for each part of each dotted path.
+// Applies StoredName to each part of each dotted path.
 std::vector<std::string> StoredPaths(std::vector<std::string> paths);
 
 // Two names stand for one column if this is the same for both. Only a NameIndex also ignores the
@@ -46,7 +46,7 @@ class NameIndex {
 // Whether a NameIndex with one of them finds the other.
 bool IsSameName(std::string_view one, std::string_view other);
 
-// The same for dotted paths. The dots of `typed` may also be part of one name.
+// IsSameName for dotted paths. The dots of `typed` may also be part of one name.
 bool IsSamePath(const std::string& typed, const std::string& stored);
 
 }  // namespace weir::schema

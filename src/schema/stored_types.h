@@ -13,7 +13,7 @@ constexpr const char* kLeastScaleKey = "weir.least_scale";
 
 Result<std::shared_ptr<arrow::DataType>> StoredType(const arrow::DataType& type, int depth);
 
-// It checks their names too, and leaves out Hudi's meta columns.
+// Also checks the fields' names, and leaves out Hudi's meta columns.
 Result<arrow::FieldVector> StoredFields(const arrow::FieldVector& input, int depth);
 
 // The stored types of those columns, and of those of their fields, that have a type yet.

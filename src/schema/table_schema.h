@@ -21,7 +21,7 @@ constexpr const char* kPartitionPathColumn = "_hoodie_partition_path";
 constexpr const char* kFileNameColumn = "_hoodie_file_name";
 constexpr std::array<const char*, 5> kMetaColumns = {
     kCommitTimeColumn, kSequenceColumn, kRecordKeyColumn, kPartitionPathColumn, kFileNameColumn};
-constexpr size_t kKeyPosition = 2;  // Among them.
+constexpr size_t kKeyPosition = 2;  // Of the record key, in kMetaColumns.
 // An ordinary boolean column, whose truth makes its row a delete.
 constexpr const char* kIsDeletedColumn = "_hoodie_is_deleted";
 // The key of a view, and of no other table.
@@ -40,7 +40,7 @@ std::shared_ptr<arrow::Schema> WithGuessedPaths(const arrow::Schema& columns,
 
 struct TableSchema {
   std::shared_ptr<arrow::Schema> data;    // Without the meta columns.
-  std::shared_ptr<arrow::Schema> stored;  // With them, first.
+  std::shared_ptr<arrow::Schema> stored;  // With the meta columns first.
   std::string data_avro;
   std::string stored_avro;
 

@@ -28,14 +28,12 @@ Result<std::shared_ptr<arrow::RecordBatch>> ConvertStored(
     const arrow::RecordBatch& batch, const std::shared_ptr<arrow::Schema>& schema,
     arrow::MemoryPool* pool);
 
-// Hudi before 1.1 could label milliseconds as microseconds. No table goes from the finer unit to
-// the coarser in any other way, so Hudi keeps the numbers of such a file and takes the table's
-// unit.
-
-// Only a table with such a timestamp, at any depth, can need the repair.
+// Whether any has a timestamp in milliseconds, at any depth. Only then can RepairUnits be needed.
 bool HasMilliseconds(const arrow::FieldVector& fields);
 
-// `batch` is from a base file or a log. Columns and fields are matched by name.
+// Hudi before 1.1 could label milliseconds as microseconds. No table goes from the finer unit to
+// the coarser in any other way, so this keeps the numbers of a base file or log, as Hudi does, and
+// gives them the table's unit. Columns and fields are matched by name.
 std::shared_ptr<arrow::RecordBatch> RepairUnits(const arrow::RecordBatch& batch,
                                                 const arrow::Schema& table);
 

@@ -41,10 +41,10 @@ class Run : public Spillable {
   // The first row from `row` on that is in one of `shards`.
   Result<std::optional<Position>> Seek(int64_t row, ShardRange shards) const;
 
-  // Both are null while it is resident.
+  // spilled() and stored() are null while it is resident.
   std::shared_ptr<const SpilledRun> spilled() const;
   const std::shared_ptr<const StoredRun>& stored() const { return stored_; }
-  // As it was first made, wherever it is now.
+  // Its size when it was made, wherever it is now.
   int64_t bytes() const;
 
   // What a scan holds of it, once it is on disk: about its largest page.
@@ -56,7 +56,7 @@ class Run : public Spillable {
   std::shared_ptr<Workspace> work_;
   Reservation headers_;
   int64_t resident_bytes_ = 0;
-  int64_t largest_row_bytes_ = 0;  // Of an inserted one.
+  int64_t largest_row_bytes_ = 0;  // Set only by Insert.
   std::shared_ptr<const StoredRun> stored_;
   mutable Mutex mutex_;
   // At most one of the two is set.

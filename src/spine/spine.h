@@ -20,7 +20,7 @@ class Spine {
  public:
   using Change = std::function<Result<Chunk>(const Chunk&)>;
 
-  // See MergeShard for `supersedes`.
+  // `supersedes` folds the rows of one key. If it is empty, scans keep them all.
   Spine(Supersedes supersedes, std::shared_ptr<Workspace> work)
       : supersedes_(std::move(supersedes)), work_(std::move(work)) {}
 
@@ -55,7 +55,7 @@ class Spine {
 
   // The stream may outlive the spine.
   std::unique_ptr<ChunkStream> Scan(uint32_t shard, int64_t chunk_bytes) const;
-  // The same without folding: all rows of a key, as they arrived.
+  // Scans without folding: it gives all rows of a key, as they arrived.
   std::unique_ptr<ChunkStream> ScanAll(uint32_t shard, int64_t chunk_bytes) const;
 
  private:

@@ -29,7 +29,7 @@ class DestinationCounter {
   int64_t bytes_ = 0;
 };
 
-// The same for the file groups that a plan changes or replaces.
+// Fails if the plan changes or replaces more file groups than a commit has room for.
 Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& config,
                        const WritePlan& plan);
 

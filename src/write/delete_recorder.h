@@ -29,13 +29,13 @@ class DeleteRecorder {
   void Add(const std::vector<state::DeleteRun>& runs);
   // For an overwrite of these partitions.
   Status Forget(const std::set<std::string>& partitions);
-  // Whether the write must be committed for their sake, even if it changes no row.
+  // Whether the write must be committed for the deletes' sake, even if it changes no row.
   bool has_changes() const { return has_changes_; }
 
   // A task that writes one file, in which older ones are merged if that is due. It needs a lease.
   // Null if there is nothing to write.
   std::function<Status()> StoreTask(txn::InstantWriter& writer);
-  // The same without merging, for one of several processes.
+  // Like StoreTask, but it merges nothing: for one of several processes.
   std::function<Status()> StorePartTask(txn::InstantWriter& writer);
   const std::optional<state::DeleteRun>& written() const { return written_; }
 
@@ -62,7 +62,7 @@ class DeleteRecorder {
   bool forgets_ = false;
 
   spine::Runs entries_;
-  std::vector<state::DeleteRun> merged_;  // Into `written_`.
+  std::vector<state::DeleteRun> merged_;  // The older files that `written_` replaces.
   std::optional<state::DeleteRun> written_;
 };
 

@@ -27,7 +27,7 @@ bool IsInForeground() {
   return foreground <= 0 || foreground == getpgrp();
 }
 
-// Without the last column, where some terminals wrap.
+// The terminal's width, less the last column, where some terminals wrap.
 size_t RoomOnLine() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col - 1 : 79;

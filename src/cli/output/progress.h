@@ -16,7 +16,6 @@ namespace weir::cli {
 // first. Thread-safe.
 class Progress {
  public:
-  // `activity` is as for Begin.
   Progress(bool quiet, std::string activity);
   ~Progress() { End(); }
 
@@ -30,7 +29,7 @@ class Progress {
   // For WriteOptions::progress, and empty if nothing is shown. It must not outlive this object.
   std::function<void(const WriteProgress&)> OfWrites();
 
-  // For rows on their way out.
+  // Shows how many rows a read has given so far.
   void CountRows(int64_t rows);
 
  private:

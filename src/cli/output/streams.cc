@@ -23,7 +23,7 @@ void DrawStatusLine(std::string_view line) REQUIRES(screen_mutex) {
   std::ignore = WriteBytes(STDERR_FILENO, "", Concat("\r", line, "\x1b[K"));
 }
 
-// Whole lines, so that no character is split and the status line never lands within one.
+// Writes whole lines, so that no character is split and the status line never lands within one.
 class LineBuffer : public std::streambuf {
  public:
   LineBuffer(int descriptor, const char* name) : descriptor_(descriptor), name_(name) {}
@@ -76,7 +76,7 @@ LineBuffer& OutputBuffer() {
 }  // namespace
 
 void TakeOverStandardStreams() {
-  // The number of one that is closed would go to a file of the table, and with it our messages.
+  // A closed stream's descriptor would go to a file of the table, and with it our messages.
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_PATH);
   }

@@ -16,7 +16,7 @@ void TakeOverStandardStreams();
 // Writes all of `bytes`, as they are. `name` is for the error.
 arrow::Status WriteBytes(int descriptor, std::string_view name, std::string_view bytes);
 
-// The same, but a terminal gets printable lines. Thread-safe.
+// Writes all of `text`; to a terminal, as PrintableLines gives it. Thread-safe.
 arrow::Status WriteText(int descriptor, std::string_view name, std::string_view text);
 
 // Whether the failure is that nobody reads the output any more.
@@ -29,13 +29,11 @@ arrow::Status FlushOutput();
 // clears it. Thread-safe.
 void ShowStatusLine(std::string_view line);
 
-// Text as a terminal shows it.
-
 // Spells out control characters, those that reorder text, and bytes that are not UTF-8, so that
 // data cannot drive a terminal. A line of JSON stays JSON of the same value.
 std::string Printable(std::string_view text);
 
-// The same, but line feeds are kept.
+// Printable, except that line feeds are kept.
 std::string PrintableLines(std::string_view text);
 
 // The cells that printable text takes: two for a wide character, none for a combining one.

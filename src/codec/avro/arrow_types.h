@@ -6,7 +6,6 @@
 
 #include "codec/avro/schema.h"
 
-// Avro types as Arrow types, and back.
 namespace weir::avro {
 
 // An enum becomes a string field with its symbols, comma-separated, under this metadata key.

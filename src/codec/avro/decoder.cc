@@ -183,7 +183,7 @@ class Column {
   std::shared_ptr<arrow::DataType> type_;
   arrow::MemoryPool* pool_;
   ByteBuffer valid_;
-  ByteBuffer values_;  // Or offsets.
+  ByteBuffer values_;  // Offsets, if values vary in size.
   ByteBuffer text_;
   int64_t nulls_ = 0;
   size_t null_bytes_ = 1;  // What AppendNull takes.

@@ -22,7 +22,7 @@ class RecordDecoder {
   // After a failure the decoder cannot be used. A record whose nulls and enum symbols take more
   // than 64 MiB plus 1024 times its own size is refused.
   Status Decode(std::string_view record);
-  // The same for the first of several records, which it takes off. All fields must be wanted.
+  // Decodes the first of several records, and takes it off. All fields must be wanted.
   Status DecodeFirst(std::string_view& records);
 
   // What nulls and enum symbols have taken since the last Finish. Unlike other values, they can

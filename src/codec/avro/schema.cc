@@ -27,7 +27,7 @@ std::string FullName(const std::string& name, const std::string& space) {
   return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
 }
 
-// 0 if it is missing.
+// Returns 0 for an attribute that is missing.
 Result<int> IntAttribute(const json& node, const char* name) {
   const auto found = node.find(name);
   if (found == node.end()) return 0;
@@ -44,8 +44,8 @@ Status TooDeep() {
   return Unsupported("the Avro schema nests more than ", kMaxNesting, " levels deep");
 }
 
-// Covers what the parser ignores, such as defaults. Copying and printing JSON recurse, and keeping
-// an object's members in order takes quadratic time.
+// Bounds all of the JSON, even what the parser ignores, such as defaults. Copying and printing it
+// recurse, and keeping an object's members in order takes quadratic time.
 Status CheckJsonShape(const json& node, int depth) {
   constexpr int kMaxDepth = 4 * kMaxTypeDepth;
   constexpr size_t kMaxMembers = 10'000;
@@ -151,8 +151,8 @@ class Parser {
     return Unsupported("the Avro type ", Quoted(name), " is undefined or recursive");
   }
 
-  // For what the text says once but means many times. Types that each use the one before twice
-  // would otherwise grow exponentially.
+  // Charges for what the text says once but means many times. Types that each use the one before
+  // twice would otherwise grow exponentially.
   Status CountRepeated(size_t parts) {
     constexpr size_t kMaxRepeatedParts = 250'000;
     repeated_parts_ += parts;

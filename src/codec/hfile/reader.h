@@ -34,7 +34,7 @@ class Reader {
   Reader() = default;
 
   Status ReadInfo(int64_t offset, int64_t end);
-  // Returns its body if it has that magic, and otherwise null.
+  // Returns the next block's body if it has that magic, and otherwise null.
   Result<std::shared_ptr<arrow::Buffer>> ReadBlock(arrow::io::InputStream& in, int64_t& bytes_left,
                                                    std::string_view magic) const;
   Result<Cell> TakeCell();
@@ -50,7 +50,7 @@ class Reader {
   int64_t bytes_left_ = 0;
   uint64_t cells_left_ = 0;
   std::shared_ptr<arrow::Buffer> block_;
-  std::string_view rest_;  // Of that.
+  std::string_view rest_;  // What is unread of `block_`.
   std::string last_key_;
 };
 

@@ -23,12 +23,12 @@ class Writer {
   // Keys must ascend in the order of their bytes.
   Status Add(std::string_view key, std::string_view value);
 
-  // After at least one cell. It leaves the stream open, and returns the file's size.
+  // There must have been a cell. It leaves the stream open, and returns the file's size.
   Result<int64_t> Finish(std::string_view schema, TimePoint now);
 
  private:
   Status WriteBlock(std::string_view magic, std::string_view body);
-  // Also adds its entry to `index`.
+  // Writes a block, and adds its entry to `index`.
   Status WriteIndexed(std::string_view magic, std::string_view body, std::string_view first_key,
                       ByteBuffer& index);
   Status FlushCells();

@@ -44,7 +44,7 @@ std::string PlaceOfNumbers(std::string_view footer, int64_t offset, size_t numbe
   return Hex32(Crc32(Concat(offset, " ", footer.size(), " ", numbers)));
 }
 
-// Of all but the first number, which it becomes.
+// Covers all of the footer but the first number, where the result is stored.
 std::string ChecksumOfFooter(std::string_view footer, size_t numbers) {
   return Hex32(Crc32(footer.substr(numbers + kHex32Digits), Crc32(footer.substr(0, numbers))));
 }

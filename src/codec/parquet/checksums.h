@@ -18,7 +18,7 @@ class PageIndexBuilder;
 // page index and each page's header. docs/format.md gives their form.
 namespace weir::pq {
 
-// Of the bytes just before the footer.
+// The size and checksum of the page index, which ends where the footer starts.
 struct PageIndexChecksum {
   uint32_t bytes = 0;
   uint32_t crc = 0;

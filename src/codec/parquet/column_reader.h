@@ -28,22 +28,22 @@ struct ParquetSource {
 struct ColumnToRead {
   std::shared_ptr<arrow::Field> field;
   std::vector<int> leaves;
-  int64_t rows_before = 0;    // That its pages have before those that are wanted.
+  int64_t rows_before = 0;    // Rows of its pages that precede the wanted ones.
   int64_t decoded_bytes = 0;  // All of its values, as far as the footer tells.
   int64_t held_bytes = 0;     // What its reader holds all along: a page and a dictionary a leaf.
   int64_t passing_bytes = 0;  // What it holds besides, while it decodes a page.
-  int64_t largest_block = 0;  // The most that any one of these takes.
+  int64_t largest_block = 0;  // The largest single allocation of its reader.
 };
 
 // Gives so many more rows of a column. The decoder's batch size must have been set to that.
 using ColumnReader = std::function<Result<ColumnPtr>(int64_t rows)>;
 
-// One that reads any column.
+// Opens a reader that takes any column.
 Result<ColumnReader> OpenWithArrow(const ParquetSource& source, int row_group,
                                    const ColumnToRead& column);
 
-// A quicker one, or none if the footer shows that the column is not of the usual kind. It may yet
-// fail with UnusualPage.
+// Opens our own quicker reader, which may yet fail with UnusualPage. Empty if the footer shows that
+// the column is not of the usual kind.
 Result<ColumnReader> OpenUsualColumn(const ParquetSource& source, int row_group,
                                      const ColumnToRead& column);
 

@@ -15,7 +15,7 @@ struct PathNode {
   const arrow::Field* field;
 };
 
-// A null that were written as a value could pass for one.
+// Written as a value, a null could pass for one.
 Status NullInRequired(const arrow::Field& field) {
   return Status::Invalid("column ", field.name(), " is required, but has nulls");
 }

@@ -9,7 +9,6 @@
 #include "base/mutex.h"
 #include "memory/budget.h"
 
-// What Parquet's readers and writers hold, and how to bound it.
 namespace weir::pq {
 
 // How many Parquet columns a column of this type takes.
@@ -18,9 +17,9 @@ int CountLeaves(const arrow::DataType& type);
 // What Parquet holds of a footer for each leaf of each row group, when reading.
 constexpr int64_t kColumnChunkFooterBytes = 1100;
 
-// And when writing, with the page index.
+// What a writer holds of a footer for each leaf of each row group, with the page index.
 constexpr int64_t kLeafFooterBytes = 2 * kColumnChunkFooterBytes;
-// What it holds for each leaf of an open row group, however few its rows.
+// What a writer holds for each leaf of an open row group, however few its rows.
 constexpr int64_t kLeafWriterBytes = 32 * kKiB;
 
 // How often a write holds a huge row at once: in pages and chunks, and in a Parquet writer's
@@ -39,7 +38,7 @@ struct WriterLimits {
 
   int64_t page_bytes;
   int64_t dictionary_bytes;
-  int64_t values_per_check;  // Of both sizes.
+  int64_t values_per_check;  // Between two looks at the page's and the dictionary's size.
   bool has_page_index;  // It would be most of a wide file's footer, with a page or two a chunk.
 };
 
@@ -51,7 +50,7 @@ class WriterMemory {
 
   // Call it before each row group is started.
   Status AddRowGroup();
-  // For what the writer is about to copy. It holds until the next call.
+  // Reserves room for what the writer is about to copy, until the next call.
   Status ReserveCopies(int64_t bytes);
   // Call it before writing rows that are far larger than a chunk. If no lease can be had for them,
   // it waits until no other writer of the process is in the same state. Only one thread may use it

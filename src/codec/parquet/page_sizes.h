@@ -20,15 +20,14 @@ struct PageSizes {
   int64_t values = 0;      // The most values in a page.
 };
 
-// Where it lies in the file.
+// Where the chunk lies in its file.
 arrow::io::ReadRange RangeOf(const parquet::ColumnChunkMetaData& chunk);
 
 // Upper bounds, from the footer alone.
 PageSizes BoundPages(const parquet::ColumnChunkMetaData& chunk);
 
-// Exact, from the header of each page. For headers that it cannot read it gives the bounds, and
-// leaves it to the real reader to say what is wrong.
-// It looks no further than `most_bytes` into the chunk.
+// Exact sizes, from the page headers in the chunk's first `most_bytes`. For headers that it cannot
+// read it gives the bounds, and leaves it to the real reader to say what is wrong.
 Result<PageSizes> MeasurePages(arrow::io::RandomAccessFile& file,
                                const parquet::ColumnChunkMetaData& chunk,
                                int64_t most_bytes = INT64_MAX);

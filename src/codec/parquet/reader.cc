@@ -46,7 +46,7 @@ Result<std::unique_ptr<FileReader>> OpenReader(std::shared_ptr<arrow::io::Random
   });
 }
 
-// Of no length if it is no Parquet file.
+// The range is empty if it is no Parquet file.
 Result<arrow::io::ReadRange> FindFooter(arrow::io::RandomAccessFile& file) {
   ARROW_ASSIGN_OR_RAISE(const int64_t size, file.GetSize());
   struct {
@@ -98,7 +98,7 @@ int64_t DecodedBytes(const parquet::ColumnChunkMetaData& column,
 
 class ParquetFile::Reader : public arrow::RecordBatchReader {
  public:
-  // Each is null, or what the file is read through.
+  // The wrappers that the file is read through. Any may be null.
   struct Layers {
     ReadAhead* ahead = nullptr;
     CutFile* cut = nullptr;
@@ -206,7 +206,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     return layers_.ahead == nullptr || !cuts_.empty() ? ranges : PageRunsOf(row_group);
   }
 
-  // As the decoders see them, which is with a cut chunk's pages right after its dictionary.
+  // Where the decoders see runs of pages: a cut chunk's come right after its dictionary.
   std::vector<arrow::io::ReadRange> PageRunsOf(const parquet::RowGroupMetaData& row_group) const {
     std::vector<arrow::io::ReadRange> ranges;
     ranges.reserve(cuts_.size());
@@ -219,7 +219,7 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
     return ranges;
   }
 
-  // All of it if there is room, since pages that must be measured would be fetched twice.
+  // Fetches all ranges if there is room, since pages that must be measured would be fetched twice.
   Status FetchAhead(std::vector<arrow::io::ReadRange> ranges) {
     if (layers_.ahead == nullptr) return Status::OK();
     fetched_.reset();
@@ -304,12 +304,12 @@ class ParquetFile::Reader : public arrow::RecordBatchReader {
   int64_t batch_bytes_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnToRead> columns_;
-  std::vector<bool> is_int96_;  // By leaf of those columns.
+  std::vector<bool> is_int96_;  // By leaf of the wanted columns.
   size_t next_span_ = 0;
   // Of the current span.
   std::vector<ChunkCut> cuts_;    // By column, unless it is a whole row group.
   std::optional<Lease> extra_;    // For pages beyond a reader's share.
-  std::optional<Lease> fetched_;  // For what is fetched ahead beyond its share.
+  std::optional<Lease> fetched_;  // For what is fetched ahead beyond a reader's share.
   std::unique_ptr<ChunkStream> chunks_;
   int64_t rows_left_ = 0;
   int64_t batch_rows_ = 0;

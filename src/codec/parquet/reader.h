@@ -31,7 +31,7 @@ class ParquetFile {
   RowSpan WholeOf(int row_group) const;
   // The pages of a text column, or none if the file does not tell them.
   Result<std::vector<BoundedSpan>> PagesOf(int row_group, int leaf) const;
-  // Those calls that use the page index do this themselves.
+  // PagesOf and ReadSpans do this themselves.
   Status VerifyPageIndex() const;
 
   // Streams those top-level columns that `wanted` names too, in batches of about `batch_bytes`.
@@ -40,8 +40,8 @@ class ParquetFile {
   Result<std::shared_ptr<arrow::RecordBatchReader>> Read(const std::vector<int>& row_groups,
                                                          const arrow::Schema& wanted,
                                                          int64_t batch_bytes) const;
-  // The same for spans that are in order. It gives a whole row group, once, where it cannot find
-  // its pages: without a page index, or for a column of several leaves.
+  // Streams as Read does, but only `spans`, which must be in order. It gives a whole row group,
+  // once, where it cannot find its pages: without a page index, or for a column of several leaves.
   Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSpans(std::vector<RowSpan> spans,
                                                               const arrow::Schema& wanted,
                                                               int64_t batch_bytes) const;
@@ -49,7 +49,7 @@ class ParquetFile {
  private:
   class Reader;
 
-  // Only of a file of ours.
+  // Only files that Weir has written have these.
   struct Checksums {
     PageIndexChecksum page_index;
     int64_t footer_offset = 0;

@@ -39,7 +39,7 @@ class RowGroupIndex {
   }
 
   arrow::io::ReadRange WholeOf(int leaf) const { return RangeOf(*row_group_->ColumnChunk(leaf)); }
-  // Only if it has pages.
+  // Call it only for a leaf for which PagesOf gives pages.
   std::shared_ptr<parquet::ColumnIndex> BoundsOf(int leaf) const {
     return index_->GetColumnIndex(leaf);
   }

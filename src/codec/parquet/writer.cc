@@ -60,7 +60,7 @@ Status ParquetWriter::StartRowGroup() {
 
 Status ParquetWriter::Write(int column, const arrow::ArrayData& values) {
   const arrow::Field& field = *schema_->field(column);
-  // The encoder takes the bytes for what the schema says.
+  // The encoder would misread the buffers of another type.
   if (!values.type->Equals(field.type())) {
     return Status::Invalid("column ", field.name(), " is ", *values.type, ", not ", *field.type());
   }

@@ -53,7 +53,7 @@ class ScanScheduler::Stream : public Outflow {
   bool IsStalled(SteadyClock::time_point now) const REQUIRES(&ScanScheduler::mutex_) {
     return !is_asking_ && now - last_asked_ > kStallTime;
   }
-  // With what its running steps are about to add.
+  // Includes what its running steps are about to add.
   int64_t unsent_bytes() const REQUIRES(&ScanScheduler::mutex_) {
     return state.ready_bytes() + (state.running() * scheduler_.sizes_.chunk);
   }

@@ -4,7 +4,7 @@
 
 namespace weir::flight {
 
-// With a limit, a step must know how many rows are left.
+// With a limit only one task is open, since a step must know how many rows are left.
 ScanState::ScanState(Context context, scan::ReadTasks tasks, size_t most_open, int64_t& open_bytes)
     : context_(std::move(context)),
       tasks_(std::move(tasks)),
@@ -113,7 +113,7 @@ bool ScanState::CloseIdleTask(SteadyClock::duration least) {
 
 void ScanState::Rewind(int64_t bytes) {
   if (ready_bytes_ <= bytes) return;
-  // Also those of later stages, which would keep an earlier one from opening again.
+  // Open tasks of later stages would keep an earlier one from opening again.
   CloseAll();
   for (; ready_bytes_ > bytes; ready_.pop_back()) {
     const auto& [index, message] = ready_.back();

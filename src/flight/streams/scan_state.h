@@ -23,7 +23,7 @@ class ScanState {
     // While it is open.
     bool is_open = false;
     std::unique_ptr<ChunkStream> rows;
-    int64_t rows_read = 0;  // Fewer than are made, if it has been started again.
+    int64_t rows_read = 0;  // Less than `rows_made` while a restarted task catches up.
     SteadyClock::time_point opened;
     SteadyClock::duration cost{};
   };

@@ -9,7 +9,7 @@ namespace weir::flight {
 // Counts the bytes that streams hold for their clients. It must outlive them. Thread-safe.
 class StreamPool {
  public:
-  // The same bytes, counted until the last who has them, perhaps gRPC, lets go.
+  // Wraps `buffer` so that it is counted until its last holder, perhaps gRPC, lets go.
   BufferPtr Count(BufferPtr buffer) {
     const int64_t size = buffer->size();
     const int64_t now = used_ += size;

@@ -15,10 +15,10 @@
 namespace weir::flight {
 namespace {
 
-// Some megabytes, at the speed of loopback.
+// In this time, loopback brings some megabytes.
 constexpr Milliseconds kWatchInterval(3);
 
-// In gRPC's form. Empty if it is no socket, or has no peer.
+// The peer's address as gRPC spells it. Empty if it is no socket, or has no peer.
 std::string PeerOfSocket(int socket) {
   sockaddr_in6 six{};
   socklen_t size = sizeof six;
@@ -42,7 +42,7 @@ std::map<std::string, int> SocketsByPeer() {
   return sockets;
 }
 
-// Without those that the kernel still holds.
+// Leaves out the bytes that the kernel still holds.
 std::optional<int64_t> BytesReadFrom(int socket) {
   tcp_info info{};
   socklen_t size = sizeof info;

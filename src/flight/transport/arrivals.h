@@ -17,7 +17,7 @@ class Arrivals {
  public:
   explicit Arrivals(int64_t most_message_bytes);
 
-  // From Expect until it is destroyed, which must be before this object is.
+  // A message is awaited until this is destroyed, which must be before the Arrivals are.
   using Expectation = std::shared_ptr<void>;
   // `peer` is as gRPC gives it. `refuse` is called at most once, on another thread, if the call
   // must end. It must not wait.
@@ -35,7 +35,7 @@ class Arrivals {
   struct Connection {
     std::optional<int> socket;
     std::optional<int64_t> first_read;  // What had come when it was first looked at.
-    int64_t seen_bytes = 0;             // Since then.
+    int64_t seen_bytes = 0;             // What has come since `first_read`.
     int64_t arrived_bytes = 0;
     std::list<Awaited> awaited;
   };
@@ -54,9 +54,8 @@ class Arrivals {
   std::jthread watcher_;
 };
 
-// gRPC does not give out its sockets, so they are found among the process's descriptors.
-
-// Of every kind. Any may have been closed by the time that it is used.
+// All descriptors of the process, among which to find the sockets that gRPC does not give out. Any
+// may have been closed by the time that it is used.
 std::vector<int> OpenDescriptors();
 
 // Shuts down every socket of this process whose own end has that port, so that reads and writes on

@@ -44,7 +44,7 @@ class Call {
   virtual std::string method() const = 0;  // Such as DoGet. Empty for another service's.
   virtual std::string peer() const = 0;
   virtual std::multimap<std::string, std::string> headers() const = 0;
-  // Before the first Write.
+  // Call it before the first Write.
   virtual void AddHeader(const std::string& name, const std::string& value) = 0;
 
   // Empty once the client has ended its side, and has not cancelled or gone.

@@ -14,7 +14,7 @@ constexpr uint64_t kDescriptorField = 1;
 constexpr uint64_t kHeaderField = 2;
 constexpr uint64_t kAppMetadataField = 3;
 constexpr uint64_t kBodyField = 1000;
-constexpr uint64_t kHasLength = 2;  // The wire type of them all.
+constexpr uint64_t kHasLength = 2;  // The wire type of all of FlightData's fields.
 
 std::string FieldStart(uint64_t field, uint64_t length) {
   std::string start;

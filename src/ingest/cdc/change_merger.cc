@@ -201,7 +201,7 @@ class ChangeMerger {
             .created_at = std::string(position)};
   }
 
-  // Those whose create has been committed without its delete.
+  // Adds the moves whose create has been committed without its delete.
   Status NoteEarlierCreates(KeyMoves& halves) {
     return ForEachChunk(*remembered_.Read(), [&](const Chunk& chunk) {
       for (VersionRef known{std::make_shared<Chunk>(chunk)}; known.row < RowCount(chunk);
@@ -399,7 +399,7 @@ class ChangeMerger {
   struct Round {
     std::unique_ptr<KeyMoves> again;
     bool waits;
-    int64_t awaited = 0;       // Values.
+    int64_t awaited = 0;       // How many values are still to come.
     std::deque<KeyMove> open;  // It starts with the move of each state that is being folded.
   };
 

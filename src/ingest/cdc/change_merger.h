@@ -15,7 +15,7 @@ namespace weir::ingest {
 struct MergedChanges {
   std::shared_ptr<spine::Spine> rows;  // As versions, for an upsert in their order.
   std::set<hudi::FileGroupId> groups_read;
-  // Then the rest is of no use, and the batch must be folded again without those events.
+  // If set, the rest is of no use: merge the batch again without the events in `lacking`.
   bool lacks_values = false;
   std::optional<DeletedRow> deleted_last;  // If it was asked for, and there was such a row.
 };
@@ -32,7 +32,7 @@ struct MergeRequest {
   // Of rows with an op column.
   FullLoad* load = nullptr;
   bool has_loaded_rows = false;
-  bool is_load_late = false;  // It comes after changes.
+  bool is_load_late = false;  // The load comes after changes.
   bool load_may_follow = false;
 };
 

@@ -283,7 +283,7 @@ Status Debezium::CheckTypeChange(const arrow::Field& field) {
   return InvalidInput(change, "; start a new table from a new snapshot");
 }
 
-// A database gives such a value to the rows that it has without an event for any of them.
+// A database gives a new column's default to the rows that it has, without an event for any.
 Status Debezium::CheckNewColumns(const EventSchema& schema) const {
   if (columns_ == nullptr && type_names_.empty()) return Status::OK();
   for (const auto& field : schema.fields) {

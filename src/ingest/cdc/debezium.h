@@ -32,8 +32,8 @@ class Debezium {
   nlohmann::json Learnt() const;
   // Whether a delete may be one that an earlier commit has had, along with its insert.
   bool may_repeat_deletes() const { return may_repeat_deletes_; }
-  // For the commit of that generation. They refuse the events in `lacking`, whose unchanged values
-  // are not to be had. Both that and this must outlive them.
+  // The hooks for the commit of `generation`. They refuse the events in `lacking`, whose unchanged
+  // values are not to be had. `lacking` and this object must outlive them.
   input::TextHooks Hooks(int64_t generation, const EventSet& lacking) const;
 
  private:
@@ -60,9 +60,9 @@ class Debezium {
   LogHead head_;
   std::string committed_transaction_;  // That of the head before this batch.
   bool may_repeat_deletes_ = false;
-  std::string table_;                              // In the database.
+  std::string table_;                              // Its name in the source database.
   arrow::FieldVector types_;                       // From the schemas of this batch.
-  std::map<std::string, std::string> type_names_;  // Those of any batch, by KeyOfName.
+  std::map<std::string, std::string> type_names_;  // From the schemas of all batches, by KeyOfName.
   bool has_rows_ = false;
   bool has_deletes_ = false;
 };

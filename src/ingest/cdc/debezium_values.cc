@@ -43,7 +43,7 @@ EventType DecimalTypeOf(const json& schema, Encoding& encoding) {
   return arrow::decimal128(std::max(digits, encoding.scale), encoding.scale);
 }
 
-// Null if it has no name that matters.
+// Null unless the schema names a logical type that we know.
 EventType LogicalTypeOf(const json& schema, Encoding& encoding) {
   const json full_name = schema.value("name", json());
   const std::string name = full_name.is_string() ? full_name.get<std::string>() : "";
@@ -284,7 +284,7 @@ Placeholder::Placeholder(const std::string& given)
                            json::array({Base64Encode(text)}), json(bytes), map, json(map.dump())}) {
     forms_.insert(form.dump());
   }
-  // Of an array of UUIDs. It is made from the text by MD5.
+  // In an array of UUIDs, the placeholder is made from the text by MD5.
   if (text == kDebeziumPlaceholder) forms_.insert(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])");
 }
 

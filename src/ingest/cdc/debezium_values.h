@@ -26,7 +26,7 @@ struct Encoding {
   };
   Kind kind = kPlain;
   int scale = 0;        // How many of its digits are a fraction: of a second, for a time.
-  bool is_cut = false;  // A timestamp then loses what is finer than a microsecond.
+  bool is_cut = false;  // If set, a timestamp loses what is finer than a microsecond.
 };
 
 // By KeyOfName.
@@ -43,10 +43,10 @@ struct EventSchema {
   static Result<EventSchema> Parse(std::string_view json);
 };
 
-// For a column of that type, if nothing else tells.
+// The encoding to assume for a column, if no schema tells.
 Encoding EncodingFor(const arrow::Field& field);
 
-// Whether a value of a kDecimalOrText column shows which it has.
+// The real encoding of a kDecimalOrText column, if this value shows it.
 std::optional<Encoding::Kind> DecimalKindOf(std::string_view value);
 
 Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out);

@@ -16,7 +16,7 @@ struct EventNote {
   enum Kind : char {
     kNone = 0,
     kUnchanged = '=',  // An update has left out some values.
-    kMoved = '!',      // The same, and the row has just got its key.
+    kMoved = '!',      // As kUnchanged, in a row that has just got its key.
     kLoaded = '#',     // The row is of a full load.
   };
 

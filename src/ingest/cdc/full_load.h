@@ -17,18 +17,18 @@ class FullLoad {
   Status Load(const state::LedgerRuns& runs);
   // For a table whose rows are all of a load that left no bound.
   Status TakeBoundFromTable();
-  // Durably. Returns the runs for the next checkpoint.
+  // Stores the bound durably, and returns the runs for the next checkpoint.
   Result<state::LedgerRuns> Store(int64_t generation) const;
 
   bool has_bound() const { return static_cast<bool>(bound_); }
   // Whether a stored row of the load may have that version's ordering value, or a greater one.
   bool MayBeStored(const VersionRef& version) const { return Reaches(bound_, version); }
-  // The same, but with the rows of this batch.
+  // Whether a loaded row, stored or of this batch, may have that ordering value or a greater one.
   bool Reaches(const VersionRef& version) const { return Reaches(next_bound_, version); }
 
   // Call it for each loaded row of the batch.
   void Raise(const VersionRef& loaded);
-  // For a load that comes after changes: has those remembered that the bound has just passed.
+  // For a load that comes after changes: remembers those that the bound has just passed.
   Status NotePassedChanges(RememberedChanges& remembered) const;
 
  private:

@@ -18,7 +18,7 @@ struct KeyMove {
   std::string created_at;
 };
 
-// Any number of them, which are read back in the order of one member. For one thread.
+// Holds any number of moves, and gives them back sorted by one member. For one thread.
 class KeyMoves {
  public:
   class Cursor {
@@ -27,7 +27,7 @@ class KeyMoves {
 
     // Nothing at the end.
     Result<std::optional<KeyMove>> Next();
-    // The next one if that member of it is `value`. It passes over those that are less.
+    // The next move whose sort member is `value`, if any. It passes over those that are less.
     Result<std::optional<KeyMove>> NextAt(std::string_view value);
 
    private:

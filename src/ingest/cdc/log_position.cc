@@ -31,7 +31,7 @@ std::array<std::optional<uint64_t>, 2> SequenceOf(std::string_view text) {
   return {number(text.substr(0, comma)), number(text.substr(comma))};
 }
 
-// Of the snapshot that was read nearest to that time, and not long after it.
+// The LSN of the snapshot that was read nearest to `time_ms`, and not long after it.
 uint64_t SnapshotBefore(int64_t time_ms, const SnapshotMarks& snapshots) {
   constexpr int64_t kLongestSnapshotMs = 3'600'000;
   if (snapshots.empty()) return 0;

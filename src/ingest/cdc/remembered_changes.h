@@ -11,12 +11,12 @@ namespace weir::ingest {
 // old the values are that a row has kept, and that a row is no longer that of a full load.
 class RememberedChanges {
  public:
-  // Walks them in key order.
+  // Walks the remembered versions in key order.
   class Cursor {
    public:
     Cursor(std::unique_ptr<ChunkStream> versions, int64_t now_ms)
         : versions_(std::move(versions)), now_ms_(now_ms) {}
-    // Nothing if there is none, or no longer.
+    // Empty if the key has no remembered version, or it has expired.
     Result<VersionRef> Find(std::string_view key);
 
    private:
@@ -29,7 +29,7 @@ class RememberedChanges {
   RememberedChanges(const Context& context, const scan::Snapshot& table, state::LedgerRuns runs,
                     std::chrono::seconds keep_for);
 
-  // Lets what follows see those versions of `hashed` whose keys are among those of the events.
+  // Lets Walk and Read see those versions of `hashed` whose keys are among those of the events.
   Status Recall(const state::HashedChanges& hashed, const spine::Spine& events);
 
   Cursor Walk() const { return {Read(), now_ms_}; }
@@ -46,7 +46,7 @@ class RememberedChanges {
   Status Note(const std::vector<Entry>& entries);
   bool has_noted_holes() const { return has_noted_holes_; }
 
-  // Durably. Returns the runs for the next checkpoint.
+  // Stores what has been noted, durably, and returns the runs for the next checkpoint.
   Result<state::LedgerRuns> Store(int64_t generation);
 
  private:

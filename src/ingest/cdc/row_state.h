@@ -10,8 +10,8 @@ namespace weir::ingest {
 
 // What the op of a version says of where it is from, beside kUpsert and kDelete for an event.
 constexpr hudi::RowOp kStoredRow = hudi::RowOp::kUpdate;
-constexpr hudi::RowOp kCarriedRow =
-    hudi::RowOp::kInsert;  // From the row's old key. It only gives values.
+// A version from the row's old key, which only gives values.
+constexpr hudi::RowOp kCarriedRow = hudi::RowOp::kInsert;
 
 struct VersionRef {
   std::shared_ptr<const Chunk> chunk;
@@ -20,7 +20,7 @@ struct VersionRef {
   explicit operator bool() const { return chunk != nullptr; }
   std::string_view key() const { return TextAt(hudi::kKeyColumn); }
   hudi::RowOp op() const { return hudi::OpsOf(*chunk)[row]; }
-  // Only under an envelope.
+  // Only for events that have positions, as Debezium's do.
   std::string_view position() const { return TextAt(hudi::kFirstOrderingColumn); }
   // Empty for null.
   std::string_view TextAt(size_t column) const {
@@ -63,7 +63,7 @@ class RowState {
   const Holes& holes() const { return holes_; }
   Standing standing() const { return standing_; }
   const std::vector<uint64_t>& events_with_holes() const { return events_with_holes_; }
-  // Whether the table has it just so.
+  // Whether the table has the row as it is here.
   bool is_stored() const;
   // A delete without an ordering value, which the row came after.
   const VersionRef& erasure() const { return erasure_; }

@@ -19,7 +19,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
     BadRows* bad_rows;
     // Gets the columns of each batch before they are finished.
     std::function<void(TextColumn&)> inspect;
-    bool flags_missing = false;  // See kMissingMembersColumn.
+    bool flags_missing = false;  // Batches then get kMissingMembersColumn.
   };
 
   BlockReader(TextBlock block, Setting setting, const Workspace& work)
@@ -29,7 +29,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
         origins_(MakePoolVector<Span>(work.pool())),
         lines_(block_) {}
 
-  // Only batches have one.
+  // Always null: each batch has a schema of its own.
   std::shared_ptr<arrow::Schema> schema() const override { return nullptr; }
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override;
   Origin OriginOf(int64_t row) const override;

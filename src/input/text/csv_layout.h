@@ -10,12 +10,12 @@ namespace weir::input {
 struct CsvLayout {
   CsvDialect dialect;
   std::vector<std::string> names;  // As they are spelt. There are none in a file without text.
-  std::string header;              // Its line.
+  std::string header;              // The header's line.
   size_t header_end = 0;           // Where the rows start.
   std::string first_skipped;       // The first line above the header that is not blank.
   size_t first_row_cells = 0;      // Only if the header was given.
-  bool lacks_key = false;          // Its own header does.
-  bool has_stray_quotes = false;   // So that they were taken for text.
+  bool lacks_key = false;          // The file's own header does not name the key.
+  bool has_stray_quotes = false;   // Quotes enclose no values, and are read as text.
 };
 
 // The header is the first line that has the names of the `key`, and that also tells the separator.

@@ -132,7 +132,7 @@ class CsvRecords : public TextRecords {
     });
   }
 
-  // Where all is in quotes, so is null.
+  // A writer that quotes every cell writes null as an empty quoted one.
   bool MayBeQuotedNull(const CsvCell& cell) {
     return cell.text.empty() && layout_.header.starts_with('"') &&
            std::ranges::all_of(rows_.cells(), &CsvCell::is_quoted);
@@ -147,7 +147,7 @@ class CsvRecords : public TextRecords {
     return schema::StoredName(name).empty() ? Concat("column_", column + 1) : name;
   }
 
-  // In any column. It also trims the cell, if that is asked for.
+  // Whether the cell is null whatever its column's type. It also trims it, if that is asked for.
   bool IsNull(CsvCell& cell) const {
     if (cell.is_quoted) return cell.text.empty() && std::ranges::count(options_.nulls, "") > 0;
     if (options_.trim) cell.text = Trim(cell.text);

@@ -15,7 +15,7 @@ const char* FindByte(const char* begin, const char* end, char byte) {
   return found != nullptr ? static_cast<const char*>(found) : end;
 }
 
-// Or `end`. It sets `has_escapes` if it passes one.
+// Returns `end` if the quote is never closed. It sets `has_escapes` if it passes an escape.
 const char* ClosingQuote(const char* opening, const char* end, const CsvDialect& dialect,
                          bool& has_escapes) {
   for (const char* at = opening + 1; at < end; at += 2) {

@@ -7,12 +7,12 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// The brackets of an array count as such, so that arrays may follow each other.
+// The signs to skip. They include an array's brackets, so that arrays may follow each other.
 std::string_view BetweenValues(JsonFraming framing) {
   return framing == JsonFraming::kArray ? " \t\r\n,[]" : " \t\r\n,";
 }
 
-// Of the value that `text` starts with.
+// Where the value that `text` starts with ends.
 size_t EndOfValue(std::string_view text) {
   if (text[0] != '{' && text[0] != '[') return text.find_first_of("\r\n,]", 1);
   int64_t depth = 0;

@@ -8,8 +8,8 @@
 namespace weir::input {
 namespace {
 
-// Of what is neither a string nor nested. Numbers stay text, so that no digit is lost on the way to
-// a decimal. Python writes NaN and Infinity bare.
+// The text of a value that is neither a string nor nested. Numbers stay text, so that no digit is
+// lost on the way to a decimal. Python writes NaN and Infinity bare.
 std::string_view LiteralOf(JsonValue& value) {
   const std::string_view token = Trim(value.raw_json_token());
   if (token == "true" || token == "false") return token;

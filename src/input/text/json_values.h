@@ -17,7 +17,7 @@ Status ObserveJsonRow(std::string_view padded, ShapeGuess& row, const Whereabout
 // A member that is missing is null. After a failure, the column must be truncated.
 Status AppendJsonRow(std::string_view padded, TextColumn& row);
 
-// The same for an object or array, which need not be padded, and a nested column.
+// Appends an object or array, which need not be padded, to a nested column, as AppendJsonRow does.
 Status AppendJsonText(std::string_view text, TextColumn& column);
 
 }  // namespace weir::input

@@ -49,7 +49,7 @@ Status TextBlocks::Start(InputFile& file, const InputOptions& options,
       const CsvLayout& csv = *layout_->csv;  // NOLINT(*-optional-access)
       if (!IsUtf8(csv.header)) ARROW_RETURN_NOT_OK(CheckIsUtf8(text_.substr(0, csv.header_end)));
       Consume(csv.header_end);
-      // With rows, it is refused for the column that they lack.
+      // A file that has rows is refused later, for the column that they lack.
       if (!csv.lacks_key || has_more_ || !Trim(text_).empty()) return Status::OK();
       return InvalidInput(file.name(), ": its only line (", Quoted(csv.header), ") does not name ",
                           Join(key, " and "),

@@ -11,7 +11,7 @@ namespace weir::input {
 struct TextLayout {
   std::string name;
   std::optional<CsvLayout> csv;
-  JsonFraming json = JsonFraming::kLines;  // Otherwise.
+  JsonFraming json = JsonFraming::kLines;  // Unless it is CSV.
 };
 
 // Whole records of one file, in UTF-8. Threads read different blocks side by side.

@@ -25,12 +25,12 @@ class TextColumn {
 
   // Returns false, and adds nothing, rather than round or guess.
   bool Append(std::string_view text, Written written);
-  // Why that was. It has the text, but not its place.
+  // Why Append has returned false. The message has the text, but not its place.
   Status Refusal(std::string_view text) const;
   void AppendNull();
   // A null for a member that its object lacks.
   void AppendMissing();
-  // A byte for each row up to the last such, which is 1 for those.
+  // A byte for each row, up to the last from AppendMissing: 1 for the rows that are from it.
   std::string_view missing() const { return missing_.view(); }
   // For a nested value, once its parts have been appended to the children.
   void EndNested();
@@ -43,7 +43,7 @@ class TextColumn {
   int64_t bytes() const;
   bool has_lists() const;
 
-  // It then starts afresh. A struct leaves out its fields that are dropped.
+  // Hands the column over, and starts afresh. A struct leaves out its fields that are dropped.
   Result<ColumnPtr> Finish();
 
   bool was_given = false;  // By some row of JSON, if only as null.
@@ -75,7 +75,7 @@ class TextColumn {
   size_t width_;  // Of a value, if they all have one.
   arrow::MemoryPool* pool_;
   ByteBuffer valid_;   // A byte a row.
-  ByteBuffer values_;  // Or offsets.
+  ByteBuffer values_;  // Offsets, if values vary in size.
   ByteBuffer text_;
   ByteBuffer missing_{pool_};
   std::vector<TextColumn> children_;

@@ -13,9 +13,9 @@ struct TextHooks {
   // Whether a file's rows may be without the first column of a header that was given.
   std::function<bool(const std::string& file, const std::string& column)> may_lack_column;
   arrow::FieldVector suggested_types;  // For columns that have none yet.
-  bool is_stream = false;              // See PlanRequest.
-  bool has_changes = false;            // Then a row may be a delete, with only its key.
-  bool needs_zones = false;            // See FormRules.
+  bool is_stream = false;              // A declared column may come in a later batch.
+  bool has_changes = false;            // A row may be a delete, with only its key.
+  bool needs_zones = false;            // Only what has a zone is taken for a time.
 };
 
 // The CSV and JSON files of one input, which share their types. It must outlive its splits.
@@ -29,22 +29,22 @@ class TextInput {
   TextInput(InputFiles files, const InputOptions& options, const TextHooks& hooks,
             const FolderColumns& folders, const InputExpectation& expected, Workspace& work);
 
-  // One of these comes before all below.
+  // Call one of these two before anything else.
   Status PlanFromStart();
   Status PlanFromAll();
   bool has_seen_all() const { return has_seen_all_; }
-  // Of the files as they are stored, while it plans.
+  // While it plans: how many stored bytes it has looked at.
   int64_t bytes_surveyed() const { return bytes_surveyed_; }
 
-  // Of the new numbers.
+  // The new columns of numbers, whose types are guesses.
   const std::set<std::string>& guessed_paths() const { return plan_.guessed_paths; }
 
-  // Goes to one of the files.
+  // Makes NextSplit read `file`, which must be one of the input's.
   Status Open(InputFile& file);
-  // Nothing at the end of that file.
+  // Nothing at the end of the open file.
   Result<std::optional<InputSplit>> NextSplit();
 
-  // See RowSource::Finish.
+  // Call it once all rows are taken. It may still refuse them, and logs its warnings.
   Status Finish();
 
  private:

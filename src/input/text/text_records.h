@@ -37,7 +37,7 @@ class TextRecords {
  public:
   virtual ~TextRecords() = default;
 
-  // Returns false at the end. What follows is about the record that it has gone to.
+  // Goes to the next record, which the other calls are about. Returns false at the end.
   virtual bool Next() = 0;
   virtual std::string_view text() const = 0;
 
@@ -45,7 +45,7 @@ class TextRecords {
 
   // Which of the row's columns the records have.
   virtual Result<std::vector<const ColumnPlan*>> ColumnsOf(const ColumnPlan& row) const = 0;
-  // `rows` has those. After a failure it must be truncated.
+  // `rows` has the columns that ColumnsOf gave. After a failure it must be truncated.
   virtual Status AppendTo(TextColumn& rows, const Whereabouts& where) = 0;
 };
 

@@ -222,7 +222,7 @@ class Planner {
   const InputExpectation& expected_;
   bool doubts_points_ = false;
   bool has_points_ = false;
-  // By line. One that is the only reason for two columns to be strings holds units or totals.
+  // How many columns each line alone makes strings. With two, the line holds units or totals.
   std::map<std::string, int> odd_words_;
   RowPlan result_;
 };

@@ -9,7 +9,7 @@ namespace weir::input {
 struct ColumnPlan {
   std::string name;
   std::string spelling;   // As the input is likely to have it.
-  bool was_seen = false;  // In that spelling.
+  bool was_seen = false;  // The input has had `spelling`.
   ValueForm form;
   bool is_dropped = false;
   // A struct's fields, a list's item, or a map's key and value.
@@ -17,7 +17,7 @@ struct ColumnPlan {
   schema::NameIndex child_names;
   // For a delete, to which a field that is missing is not one that is null.
   bool takes_just_its_fields = false;
-  schema::NameIndex unseen_names;  // Then those that it would look at, had it seen them.
+  schema::NameIndex unseen_names;  // If so, the fields that it wants but has not seen.
   std::string path;                // Dotted. Empty within a list or a map.
 
   // -1 if it has none by that name.
@@ -33,10 +33,10 @@ struct PlanRequest {
   arrow::FieldVector declared;        // By the user.
   arrow::FieldVector suggested;       // By the input itself, for columns that have no type yet.
   schema::NameIndex given_elsewhere;  // Columns that are not in the text, but are in its rows.
-  bool is_json = false;               // Some of it.
+  bool is_json = false;               // Some of the input is JSON.
   bool has_semicolons = false;
-  bool is_stream = false;    // Then a declared column may come later.
-  bool needs_zones = false;  // See FormRules.
+  bool is_stream = false;    // A declared column may come in a later batch.
+  bool needs_zones = false;  // Only what has a zone is taken for a time.
 
   // The row, as far as it has a type before any is seen.
   Result<std::shared_ptr<arrow::DataType>> KnownRow() const;
@@ -45,7 +45,7 @@ struct PlanRequest {
 struct RowPlan {
   ColumnPlan row;
   bool is_provisional = false;  // More of the input could change it, and yet be readable by it.
-  std::set<std::string> guessed_paths;  // Of new numbers.
+  std::set<std::string> guessed_paths;  // New columns of numbers, whose types are guesses.
   std::vector<std::string> warnings;
   std::vector<std::string> remarks;
 };

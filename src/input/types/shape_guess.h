@@ -23,7 +23,7 @@ class ShapeGuess {
   ShapeGuess* AsObject() { return Become(Shape::kObject) ? this : nullptr; }
   ShapeGuess* AsArrayItem() { return Become(Shape::kArray) ? Field("") : nullptr; }
 
-  // Of an object. All members of a map are one field. Null if it is not looked at.
+  // The guess for an object's member, or null if that is not looked at. A map has just one.
   ShapeGuess* Field(std::string_view spelling);
 
   void Merge(const ShapeGuess& later);
@@ -34,7 +34,7 @@ class ShapeGuess {
   const std::vector<std::unique_ptr<ShapeGuess>>& fields() const { return fields_; }
   const std::string& spelling() const { return spelling_; }
 
-  bool is_unnamed = false;  // In its header.
+  bool is_unnamed = false;  // The header has no name for it.
 
  private:
   bool Become(Shape shape) {
@@ -66,8 +66,7 @@ std::string KeyOfName(std::string_view spelling);
 // The first that is named so, in any spelling, or null.
 std::shared_ptr<arrow::Field> FieldLike(const arrow::FieldVector& fields, const std::string& name);
 
-// Of two spellings of one name. Fails if they differ in signs that may have a meaning, as
-// "C++" and "C#" do.
+// Fails if two spellings of one name differ in signs that may matter, as "C++" and "C#" do.
 Status CheckSameName(std::string_view first, std::string_view second);
 
 }  // namespace weir::input

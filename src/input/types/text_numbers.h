@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-// Numbers as people write them.
 namespace weir::input {
 
 // Which of '.' and ',' a column's numbers may have, and as what.

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-// Dates and times as people write them.
 namespace weir::input {
 
 struct TextMoment {

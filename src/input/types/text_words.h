@@ -4,7 +4,6 @@
 #include <optional>
 #include <string_view>
 
-// Words that stand for values.
 namespace weir::input {
 
 // How a value stood in its file.

@@ -19,15 +19,14 @@ using Whereabouts = std::function<std::string()>;
 struct ValueForm {
   std::shared_ptr<arrow::DataType> type;
   Marks marks = Marks::kPointOnly;
-  DateOrder date_order = DateOrder::kDetect;  // Then a date must not depend on it.
-  // Then it takes only values that would have led to this type, so that a guess from a part of the
-  // input is either right for all of it, or fails.
+  DateOrder date_order = DateOrder::kDetect;  // With kDetect, no date may depend on the order.
+  // A guessed column takes only values that would have led to its type, so that a guess from a part
+  // of the input is either right for all of it, or fails.
   bool is_guessed = false;
-  BooleanWord::Kind booleans = BooleanWord::kLikely;  // The least sure that it then takes.
-  bool is_identity = false;                           // Then it takes no number that may be a code.
-  bool has_no_values = false;                         // Then it takes none but nulls.
-  // Then its type is the table's guess from earlier text, and it takes no number that it would cost
-  // a digit.
+  BooleanWord::Kind booleans = BooleanWord::kLikely;  // The least sure kind that a guess takes.
+  bool is_identity = false;                           // It takes no number that may be a code.
+  bool has_no_values = false;                         // It takes only nulls.
+  // The type is the table's guess from earlier text, so it takes no number that would lose a digit.
   bool keeps_digits = false;
 };
 
@@ -40,7 +39,7 @@ struct FormRules {
   bool is_identity = false;       // Values that differ as text must stay different.
   bool needs_zones = false;       // Only what has a zone is taken for a time.
   bool passes_over_word = false;  // Its one word is a bad row, and no reason for a string.
-  bool was_guessed = false;       // Its known type was, from earlier text.
+  bool was_guessed = false;       // Its known type was guessed from earlier text.
   bool may_become_long = false;
   bool may_become_double = false;
 };
@@ -104,7 +103,7 @@ class TypeGuess {
   Readings marks_;
   Sighting plain_or_grouped_;  // Such as 1.234, which is not among `marks_.either`.
   Readings orders_;
-  // A set of the constants in the source file.
+  // A set of Trait bits.
   unsigned traits_ = 0;
 };
 

@@ -64,12 +64,12 @@ class CatalogReader {
   virtual Result<bool> HasDatabase() = 0;
   virtual Result<std::optional<TableDefinition>> FindTable(const std::string& name) = 0;
   virtual Result<std::vector<Values>> ListPartitions(const TableDefinition& table) = 0;
-  // One, unless the table has none.
+  // One partition, unless the table has none.
   virtual Result<std::vector<Partition>> FindAnyPartition(const TableDefinition& table) = 0;
-  // Those that exist.
+  // Leaves out the partitions that do not exist.
   virtual Result<std::vector<Partition>> FindPartitions(const TableDefinition& table,
                                                         std::span<const Values> partitions) = 0;
-  // Otherwise it takes a request for each.
+  // If not, FindPartitions takes a request for each partition.
   virtual bool finds_many_at_once() const = 0;
 };
 
@@ -77,7 +77,7 @@ class CatalogReader {
 class CatalogWriter {
  public:
   virtual ~CatalogWriter() = default;
-  // These two succeed if it exists.
+  // Creating what exists already succeeds.
   virtual Status CreateDatabase() = 0;
   virtual Status CreateTable(const TableDefinition& table) = 0;
   // Fails with kUnsupported if the catalog will not make such a change.

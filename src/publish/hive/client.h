@@ -20,7 +20,7 @@ class Client {
   bool finds_many_at_once() const { return finds_many_at_once_; }
   bool may_skip_drops() const { return may_skip_drops_; }
 
-  // All calls of these two are on one session. In a dry run, Write does nothing.
+  // Read and Write always use the same session. In a dry run, Write does nothing.
   template <typename Method, typename... Arguments>
   auto Read(Method method, const Arguments&... arguments) {
     std::invoke_result_t<Method, CatalogReader&, const Arguments&...> result;

@@ -7,7 +7,7 @@
 #include "base/errors.h"
 #include "publish/hive/catalog.h"
 
-// How Hive spells partitions, locations and kinds of table.
+// How Hive spells partitions, locations, kinds of table and the types of columns.
 namespace weir::hive {
 
 // Such as city=Oslo/day=1, with the values escaped.
@@ -23,7 +23,8 @@ std::optional<std::string> FolderBelow(std::string_view root, std::string_view l
 // For TableDefinition::owns_files, from a table's type, such as EXTERNAL_TABLE.
 bool OwnsFiles(std::string_view type, const Parameters& parameters);
 
-// Without `has_timestamps`, they are bigint. Fails for a field whose name cannot be part of a type.
+// Without `has_timestamps`, timestamps are bigint. Fails for a field whose name cannot be in a
+// type.
 Result<std::string> HiveType(const arrow::DataType& type, bool has_timestamps);
 
 // Spark's JSON, to the very spaces of Hudi's, so that neither tool sees a change in the other's.

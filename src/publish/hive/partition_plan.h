@@ -13,9 +13,9 @@ struct PartitionPlan {
 
 struct PlanRequest {
   const TableDefinition& table;    // With the location that it is to have.
-  bool is_registered;              // Otherwise the catalog is not asked, and is taken to have none.
+  bool is_registered;              // If not, the catalog is taken to have no partitions.
   std::optional<SyncTimes> since;  // If given, only what has changed need be compared.
-  bool may_rename;                 // Partitions that some other rule has named.
+  bool may_rename;                 // It may rename partitions that another rule has named.
 };
 
 // Compares the catalog with storage. It changes neither.

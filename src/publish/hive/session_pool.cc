@@ -24,10 +24,8 @@ Result<SessionPool::Loan> SessionPool::Borrow() {
   return Loan(&*slot.session, [this, &slot](Session*) { TakeBack(slot); });
 }
 
-// A session says goodbye to its server as it ends, so that is done outside the lock.
-
 void SessionPool::TakeBack(Slot& slot) {
-  std::optional<Session> ended;
+std::optional<Session> ended;  // It says goodbye to its server as it ends, so it outlasts the lock.
   const MutexLock lock(mutex_);
   WEIR_ASSERT(slot.is_lent);
   slot.is_lent = false;

@@ -10,7 +10,7 @@ namespace weir::hive {
 // How far a table of the catalog has been synced. The parameters are Hudi's.
 struct SyncTimes {
   std::string instant;     // The greatest of any commit.
-  std::string completion;  // Likewise, but older releases of Hudi store none.
+  std::string completion;  // The greatest completion time. Older releases of Hudi store none.
 
   static SyncTimes Of(const hudi::Timeline& timeline);
   static SyncTimes In(const Parameters& parameters);
@@ -18,7 +18,7 @@ struct SyncTimes {
   auto operator<=>(const SyncTimes&) const = default;
 };
 
-// By their paths from the table's folder.
+// Partitions, by their paths from the table's folder.
 struct Folders {
   std::set<std::string> live;  // Each has a current file group.
   std::set<std::string> gone;
@@ -36,14 +36,14 @@ class StoredPartitions {
 
   // False if that commit has been archived or was another table's, or a restore has followed it.
   bool CanGoOnFrom(const SyncTimes& times) const;
-  // Those that have been written, emptied or removed. It lists only those of the last two kinds.
+  // The partitions that have been written, emptied or removed. It lists only the last two kinds.
   Result<const Folders*> ChangedSince(const SyncTimes& times);
 
   // Charges the budget for the plan and the report that so many partitions need.
   Status Reserve(size_t partitions);
 
  private:
-  // Null stands for all.
+  // Lists `folders`, or all if that is null.
   Status List(const std::set<std::string>* folders, Folders& found);
 
   const Context& context_;

@@ -7,9 +7,9 @@ namespace weir::hive {
 
 // What is the same in all rounds of one sync.
 struct SyncRun {
-  std::string id;       // Unique to it.
+  std::string id;       // Unique to this sync.
   TableOptions access;  // To the place that the catalog has for the table, if that is another.
-  bool compares_all = false;  // All partitions, since their names may have to change.
+  bool compares_all = false;  // Every partition is compared, since their names may have to change.
 };
 
 // Brings the catalog's tables for `snapshot` up to it, whatever back end the client has.

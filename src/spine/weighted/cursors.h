@@ -48,7 +48,7 @@ class Probe {
   // Goes to just before the rows that start with `prefix`. That must sort after the last one and
   // all keys with it, and start with an index key of `index_length` bytes.
   void Seek(std::string_view prefix, size_t index_length);
-  // The same for the last prefix.
+  // Goes back to just before the rows of the current prefix.
   void Rewind();
 
   // Moves to the prefix's next row, if there is one.

@@ -14,10 +14,8 @@ Result<RunExtent> WriteRun(const Runs& runs, const IndexLength& index_length,
                            arrow::io::OutputStream& file, MemoryBudget& budget,
                            const std::function<bool(std::string_view)>& keeps = nullptr);
 
-// When stored runs are merged: so that there are few, and each row is written again only a few
-// times.
-
-// Takes those out of `stored` that a new run of `bytes` should be merged with.
+// Takes out of `stored` the runs that a new one of `bytes` should be merged with, so that there are
+// few, and each row is written again only a few times.
 Runs TakeDueRuns(Runs& stored, int64_t bytes);
 
 }  // namespace weir::spine

@@ -105,7 +105,7 @@ Result<std::optional<int64_t>> StoredRun::Locate(std::string_view prefix,
     const auto section = std::ranges::lower_bound(sections, start, {}, &Entry::last_key);
     if (section == sections.end()) return std::nullopt;
     const Index& pages = PagesOf(*section);
-    // Otherwise the key may be in a later section, as the index has only its beginning.
+    // The filter decides only if the key cannot be in a later section; the index cuts keys short.
     if (start.size() == prefix.size() || start != section->last_key) {
       const uint64_t hash = Hash64(prefix.substr(0, index_length));
       const size_t word = FilterWordOf(hash, pages.filter.size() / sizeof(uint64_t));

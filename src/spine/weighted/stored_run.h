@@ -56,12 +56,12 @@ class StoredRun {
     std::shared_ptr<arrow::io::RandomAccessFile> file;
     Index footer;
     const Entry* section = nullptr;
-    Index pages;  // Of that section.
+    Index pages;  // The index of `section`.
     std::shared_ptr<arrow::Buffer> window;
     int64_t window_offset = 0;
   };
 
-  // Opens the file and reads its footer, unless the cache has them. It and the next four throw.
+  // These throw what fails.
   void LoadFooter() const REQUIRES(mutex_);
   std::shared_ptr<arrow::Buffer> ReadRange(int64_t offset, int64_t size) const REQUIRES(mutex_);
   Index ReadIndex(const StoredBlock& block, int64_t first_row, bool has_filter) const

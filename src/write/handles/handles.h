@@ -2,20 +2,19 @@
 
 #include "write/handles/stamped_rows.h"
 
-// The ways in which a task writes base files.
 namespace weir::write {
 
 // Writes new file groups of about the target size until `rows` runs out. A bucket gets just one.
 Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows);
 
-// The same for rows that are the payload of StampedRows already, at most `most_rows` of them.
+// Writes new file groups from at most `most_rows` rows that are the payload of StampedRows already.
 Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStream& rows,
                       int64_t most_rows, bool sorted_by_key);
 
-// Writes such rows, sorted by key, as the base file that follows the slice.
+// Writes the payload of StampedRows, sorted by key, as the base file that follows the slice.
 Status WriteNextBase(TaskScope& scope, const scan::FileSlice& slice, ChunkStream& rows);
 
-// The same for what a write has made of the slice. `counts` is called once the rows have ended.
+// Writes what a write has made of the slice as its next base file. `counts` is called at the end.
 Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
                     const std::function<hudi::ChangeCounts()>& counts);
 

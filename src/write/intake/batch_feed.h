@@ -28,7 +28,7 @@ class BatchFeed {
   BatchFeed(input::RowSource& source, const Workspace& work,
             const input::InputExpectation& expected);
 
-  // It gets the count of rows so far, one call at a time.
+  // `tell` gets the count of rows so far, one call at a time. Set it before the first Next.
   void OnProgress(std::function<void(int64_t)> tell) { tell_ = std::move(tell); }
 
   // Nothing at the end of the input, or once stopped.

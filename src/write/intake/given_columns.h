@@ -20,21 +20,20 @@ class GivenColumns {
 
   // For IntakeRules::prepare. It takes kMissingMembersColumn out of the batch. Thread-safe.
   Result<std::shared_ptr<arrow::RecordBatch>> Note(const InputBatch& batch);
-  // For when the input starts over.
+  // Call it when the input starts over.
   void Forget();
   // Takes the marks out of the input's columns, though not out of its spine.
   Status Finish(SortedInput& input);
 
-  // The rest is for afterwards.
-
-  bool IsAlwaysGiven(const std::string& path) const;
+  // Call this and all below only after Finish.
+bool IsAlwaysGiven(const std::string& path) const;
   // Empty if no batch has had the path.
   std::optional<size_t> BitOf(const std::string& path) const;
 
   bool has_marks() const { return mark_column_ >= 0; }
-  // Those of the spine's payload.
+  // The columns of the spine's payload.
   const std::shared_ptr<arrow::Schema>& payload() const { return payload_; }
-  // Of a row of the spine.
+  // The mark of a row of the input's spine.
   std::string_view MarkOf(const Chunk& versions, int64_t row) const;
   static bool Gives(std::string_view mark, std::optional<size_t> bit) {
     return bit && *bit / 8 < mark.size() && (static_cast<uint8_t>(mark[*bit / 8]) >> *bit % 8) & 1;

@@ -62,7 +62,7 @@ FieldPtr ItemOf(const arrow::DataType& type) {
   return has_items ? type.fields().back() : nullptr;
 }
 
-// For one column.
+// Gives one column and its fields the table's names.
 class Relabeller {
  public:
   Relabeller(const input::InputExpectation& roles, bool is_inferred, ColumnFindings& findings)

@@ -35,16 +35,15 @@ struct SortedInput {
   int64_t rows = 0;
   // The table's data columns, with what the input has added to them.
   std::shared_ptr<arrow::Schema> columns;
-  std::set<std::string> absent;  // The paths of those that some of the input lacks.
-  std::set<std::string>
-      untyped;  // The paths that it has, but that are left out for want of a type.
+  std::set<std::string> absent;   // The paths that some of the input lacks.
+  std::set<std::string> untyped;  // Paths that are left out for want of a type.
   // The deletes that have ordering values, by shard, and perhaps other deletes too. Null if there
   // are none.
   std::shared_ptr<spine::Spine> ordered_deletes;
   // No row, deletes aside, has ordering values that are encoded as less. Empty if none has any.
   std::optional<std::string> oldest;
 
-  // Or patterns.
+  // The partitions of all destinations. For a delete, some may be patterns.
   std::set<std::string> Partitions() const {
     std::set<std::string> partitions;
     for (const auto& [destination, shard] : shards) partitions.insert(destination.partition);
@@ -54,7 +53,7 @@ struct SortedInput {
 
 struct IntakeRules {
   Operation operation;
-  // Then the input may lack ordering values, and columns that cannot be null.
+  // The input may lack ordering values, and columns that cannot be null.
   bool is_partial = false;
   input::BadRows* bad_rows = nullptr;
   // If given, it changes each batch first, and may refuse a row by a RowError. Thread-safe.

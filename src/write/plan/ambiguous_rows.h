@@ -12,7 +12,7 @@ Status CheckOpenQuestions(const Context& context, const scan::Snapshot& snapshot
                           Operation operation, bool is_partial, const SortedInput& input,
                           const WritePlan& plan);
 
-// The part of that which concerns two rows of the input, for a caller that folds them itself.
+// Checks only the open questions about two rows of the input, for a caller that folds them itself.
 Status CheckInputOrder(const Context& context, const hudi::TableConfig& config,
                        const SortedInput& input);
 

@@ -291,7 +291,7 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
   if (!appends || task.new_rows.CountRows() > 0) {
     output = std::max(output, hudi::BaseFileWriter::NeededBytes(snapshot.schema, sizes));
   }
-  // The other half is for merging runs, and for the chunks on their way.
+  // Half of a task's share is for merging runs, and for the chunks on their way.
   return (sizes.task / 2) + output +
          (largest_row > sizes.chunk ? pq::kCopiesOfRow * largest_row : 0);
 }

@@ -14,7 +14,7 @@ struct GroupChanges {
   spine::RowSet changes;
   // Some of the deletes must keep no later row out, so on merge-on-read they go to an erasing log.
   bool erases = false;
-  // Some of the rows would lose in a log, to such a delete or to the row that it took away.
+  // Some of the rows would lose in a log, to an erasing delete or to the row that it took away.
   bool needs_rewrite = false;
 };
 
@@ -31,7 +31,7 @@ struct WritePlan {
   // Whether some rows go to a bucket's log without our knowing which of them are new.
   bool appends_blindly = false;
   bool is_routed = true;  // Whether each change says if it inserts or updates.
-  int64_t moves = 0;      // See Relocation.
+  int64_t moves = 0;      // Rows that leave one partition for another.
   std::vector<hudi::FileGroupId> replaced;
   txn::Footprint footprint;  // All but what concerns schema and state. It refers to the input.
 };

@@ -13,9 +13,8 @@ class AlignedChunks : public ChunkStream {
 
   Result<std::optional<Chunk>> Next() override;
 
-  // These go with the chunk that Next has just given.
-
-  // It has no columns once that stream has ended.
+  // The chunk of `others` that goes with the latest of Next. It has no columns once they have
+  // ended.
   const Chunk& others() const { return other_; }
   // The key's row in others(). Ask in key order.
   std::optional<int64_t> Find(std::string_view key);

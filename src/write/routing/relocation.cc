@@ -80,7 +80,7 @@ class Relocator {
     const std::string& partition;
     bool is_delete;
     bool erases = false;   // The input has a delete of its key that always takes effect.
-    bool is_late = false;  // Then only that delete is left of it.
+    bool is_late = false;  // The row is late, so only its erasing delete, if any, is left.
   };
 
   const std::string& PartitionOf(const index::KeyState& state) const {
@@ -152,7 +152,7 @@ class Relocator {
   index::KeyCursor unordered_deletes_;
   std::vector<bool> was_read_;
   PoolVector<spine::Placement> kept_;
-  PoolVector<spine::Placement> left_;  // As deletes.
+  PoolVector<spine::Placement> left_;  // The deletes that moving rows leave behind.
   std::pair<const Destination, InputShard>* last_ = nullptr;
   int64_t arrivals_ = 0;
   Relocation out_;

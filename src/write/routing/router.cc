@@ -56,7 +56,7 @@ class ChunkRouter {
     for (const spine::Placement& placement : placements_) {
       if (!hudi::IsDelete(ops[placement.row])) continue;
       out_.slices[placement.shard].has_deletes = true;
-      // It may be what a row leaves behind as it moves.
+      // The delete may be what a row leaves behind as it moves.
       out_.slices[placement.shard].erases |= snapshot_.config.rows_can_move() && IsOrdered();
     }
     return out_.spine->Insert(routed, placements_, arrival);
@@ -156,7 +156,6 @@ class ChunkRouter {
   bool borrows_ordering_ = false;
 };
 
-// As a scan counts them.
 }  // namespace
 
 Result<RoutedChanges> RouteChanges(const Context& context, const scan::Snapshot& snapshot,

@@ -14,9 +14,9 @@ namespace weir::write {
 struct RoutedChanges {
   struct OfSlice {
     bool has_deletes = false;
-    bool knows_keys = false;  // Live or deleted, and whether or not anything goes to it.
-    bool erases = false;      // See GroupChanges, for both.
-    bool needs_rewrite = false;
+    bool knows_keys = false;     // Live or deleted, and whether or not anything goes to it.
+    bool erases = false;         // For GroupChanges::erases.
+    bool needs_rewrite = false;  // For GroupChanges::needs_rewrite.
   };
 
   std::shared_ptr<spine::Spine> spine;
@@ -25,7 +25,7 @@ struct RoutedChanges {
 
 struct RoutingRules {
   std::string partition;
-  int files_at_once = 1;  // That are searched.
+  int files_at_once = 1;  // How many files are searched at a time.
   bool may_insert = true;
   const index::RememberedDeletes* remembered = nullptr;  // Null if no row can be late.
 };

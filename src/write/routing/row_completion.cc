@@ -195,9 +195,9 @@ class CompletedRows : public ChunkStream {
   // The current key.
   bool has_winner_ = false;
   Place winner_;                // Among the input's rows.
-  bool stored_stands_ = false;  // It has a stored row, which none of those has beaten.
+  bool stored_stands_ = false;  // The key has a stored row, which no input row has beaten.
   std::vector<Place> donors_;   // Where the value of each node comes from.
-  std::vector<bool> is_taken_;  // Whether that is another row than the winner.
+  std::vector<bool> is_taken_;  // Whether a node's donor is another row than the winner.
 };
 
 }  // namespace

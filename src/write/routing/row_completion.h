@@ -13,7 +13,7 @@ struct RowCompletion {
   std::shared_ptr<arrow::Schema> columns;  // The table's, and so the payload of the result.
   const MissingPaths& missing;
   const GivenColumns& given;
-  bool keeps;  // Otherwise the stream fails where a row would take a value that is not null.
+  bool keeps;  // If not, the stream fails where a row would take a value that is not null.
 
   // `rows` are all versions of a shard of the input, as they arrived. `stored` has each key at most
   // once, with the roots of `missing` as its payload. This must outlive the stream.

@@ -55,7 +55,7 @@ class Encoder final : public ChunkEncoder {
         encoding_(encoding),
         index_(index),
         pool_(pool),
-        // Its levels and indices then take no more than a page of values may.
+        // So that a page's levels and indices take no more than its values may.
         most_slots_(std::clamp<int64_t>(encoding.page_bytes / 8, 128, kMostPageSlots)),
         codec_(MakeCodec(encoding.codec)),
         dictionary_page_(codec_.get(), pool),

@@ -16,7 +16,7 @@ inline int BitsFor(size_t greatest) {
 
 // Each number must fit in `width` bits, of which there are 1 to 32.
 void EncodeHybrid(std::span<const uint32_t> numbers, int width, ByteBuffer& out);
-// The same for one number, `count` times.
+// Encodes `number` repeated `count` times.
 void EncodeHybridRun(uint32_t number, size_t count, int width, ByteBuffer& out);
 
 // Reads untrusted bytes, which must outlive it.

@@ -18,7 +18,7 @@ struct PageHeader {
   int32_t stored_bytes = -1;
   std::optional<uint32_t> checksum;
   int32_t values = 0;  // Nulls included.
-  // These two mean nothing in a data page of version 2.
+  // The encodings mean nothing in a data page of version 2.
   int encoding = parquet::Encoding::PLAIN;
   int definition_encoding = parquet::Encoding::RLE;
 

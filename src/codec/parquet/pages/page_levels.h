@@ -45,7 +45,7 @@ class PageLevels {
   uint32_t greatest_;
   uint32_t usual_;
   size_t count_ = 0;
-  PoolVector<uint32_t> levels_;  // Usual ones may follow.
+  PoolVector<uint32_t> levels_;  // It may leave out usual levels at the end.
 };
 
 }  // namespace weir::pq

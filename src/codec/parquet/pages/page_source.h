@@ -24,7 +24,7 @@ class PageSource {
              int64_t most_bytes, arrow::MemoryPool* pool);
   ~PageSource();
 
-  // There must be another. Its bytes hold until the next call.
+  // The next page, which must exist. Its bytes hold until the next call.
   std::pair<PageHeader, std::string_view> Next();
 
  private:

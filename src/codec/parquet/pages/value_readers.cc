@@ -78,7 +78,7 @@ class FixedReader final : public ValueReader {
     page.remove_prefix(count * stored_width_);
   }
 
-  // The one that `bytes` begin with.
+  // The decimal that `bytes` begin with.
   Int128 DecimalOf(std::string_view bytes) const {
     if (stored_ == Stored::kLittleEndianDecimal) {
       return stored_width_ == 4 ? LoadAt<int32_t>(bytes.data()) : LoadAt<int64_t>(bytes.data());

@@ -37,7 +37,7 @@ Status CheckMayHavePassword(const std::vector<Endpoint>& servers) {
 Result<std::string> FindPassword(const std::vector<Endpoint>& servers, bool are_stored) {
   std::string password = Variable("WEIR_HIVE_PASSWORD");
   const std::string path = Variable("WEIR_HIVE_PASSWORD_FILE");
-  // The server wants one even if it checks none. This is what Hive's own driver sends.
+  // The server wants a password even if it checks none. This is what Hive's own driver sends.
   if (password.empty() && path.empty()) return "anonymous";
   if (are_stored) ARROW_RETURN_NOT_OK(CheckMayHavePassword(servers));
   if (!password.empty()) return password;
@@ -106,7 +106,7 @@ Result<std::function<Session()>> SessionMaker(const SyncPolicy& policy, const st
     }
   }
   return [=] {
-    // It reads far quicker than HiveServer2 does, so it is preferred for that in every mode.
+    // The metastore reads far quicker than HiveServer2, so it is preferred for that in every mode.
     Session session = metastore.servers.empty() ? Session() : MetastoreSession(metastore, database);
     if (!server.servers.empty()) {
       const std::shared_ptr<SqlConnection> connection = MakeSqlConnection(server, user, database);

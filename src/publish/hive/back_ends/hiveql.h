@@ -2,7 +2,6 @@
 
 #include "publish/hive/catalog.h"
 
-// Names, values and partitions in HiveQL's text.
 namespace weir::hive {
 
 // One of Hive's settings, for one statement.
@@ -24,14 +23,15 @@ class StatementSink {
  public:
   virtual ~StatementSink() = default;
   virtual Status Run(const Statement& statement) = 0;
-  // The same, after a USE of the database if the session has not had one.
+  // Runs it after a USE of the database, if the session has not had one.
   virtual Status RunInDatabase(const Statement& statement) = 0;
 };
 
 std::string SqlName(std::string_view name);
 std::string SqlTableName(std::string_view database, const TableDefinition& table);
 
-// It has no semicolon, line break or ${variable}, which beeline or the server would act on.
+// A string literal without a semicolon, line break or ${variable}, which beeline or the server
+// would act on.
 std::string SqlText(std::string_view text);
 
 // `PARTITION (key='value', ...)`, with the settings under which Hive reads it as it is meant. Fails

@@ -11,7 +11,7 @@
 namespace weir::hive {
 namespace {
 
-// As Hadoop finds it.
+// The user's name, as Hadoop finds it.
 std::string UserName() {
   const char* given = std::getenv("HADOOP_USER_NAME");  // NOLINT(concurrency-mt-unsafe)
   if (given != nullptr && *given != '\0') return given;

@@ -44,7 +44,7 @@ class SqlServerSession : public SqlConnection {
     return link_.Call([&](const auto& protocol) { return Execute(protocol, statement); });
   }
 
-  // Both are in one call of the link, so that no new connection comes between them.
+  // The USE and the statement share one call of the link, so no new connection comes between them.
   Status RunInDatabase(const Statement& statement) override {
     return link_.Call([&](const auto& protocol) {
       if (!is_in_database_) ARROW_RETURN_NOT_OK(Execute(protocol, {"USE " + SqlName(database_)}));

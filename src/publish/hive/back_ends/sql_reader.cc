@@ -45,7 +45,7 @@ class SqlReader : public CatalogReader {
     const json& storage = hudi::Member(info, "sd");
     table.columns = ColumnsIn(hudi::Member(storage, "cols"));
     table.partition_keys = ColumnsIn(hudi::Member(info, "partitionKeys"));
-    // Hive 2 lists them among the columns too.
+    // Hive 2 lists the partition keys among the columns too.
     for (const Column& key : table.partition_keys) {
       std::erase_if(table.columns, [&](const Column& column) { return column.name == key.name; });
     }
