@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "base/varint.h"
 #include "columns/arrays.h"
 #include "memory/byte_buffer.h"

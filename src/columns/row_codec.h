@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "columns/chunk.h"
 #include "columns/column_values.h"
 

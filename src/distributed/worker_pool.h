@@ -28,7 +28,7 @@ struct WriteCall {
   write::Operation operation;
   Input input;
   WriteOptions options;
-  std::string repeated_key_remedy;  // What the error for a repeated key advises.
+  std::string repeated_key_remedy;  // If given, repeated keys are refused with this advice.
 };
 
 // For the driver. The write conflicts with any commit to one of its partitions.

@@ -2,12 +2,11 @@
 
 #include <arrow/io/interfaces.h>
 
-#include "base/text.h"
 #include "columns/row_codec.h"
+#include "index/key_lookup.h"
 #include "spine/weighted/run_writer.h"
 #include "state/commit_state.h"
 #include "state/delete_entry.h"
-#include "write/routing/router.h"
 
 namespace weir::write {
 namespace {

@@ -4,7 +4,6 @@
 #include <parquet/type_fwd.h>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "storage/positional_file.h"

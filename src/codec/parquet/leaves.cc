@@ -3,8 +3,6 @@
 #include <arrow/array/util.h>
 #include <arrow/util/bit_run_reader.h>
 
-#include <array>
-
 #include "columns/gather.h"
 
 namespace weir::pq {

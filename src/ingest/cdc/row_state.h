@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "hudi/row_versions.h"
 #include "ingest/cdc/event_note.h"
 

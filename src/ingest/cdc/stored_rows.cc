@@ -3,7 +3,6 @@
 #include "ingest/cdc/change_merger.h"
 #include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
-#include "write/routing/router.h"
 
 namespace weir::ingest {
 namespace {

@@ -1,7 +1,6 @@
 #include <bitset>
 
 #include "base/text.h"
-#include "input/text/json_values.h"
 #include "input/text/text_records.h"
 #include "input/types/declared_types.h"
 #include "schema/column_names.h"

@@ -3,18 +3,20 @@
 #include <simdjson.h>
 
 #include "base/errors.h"
-#include "input/text/json_values.h"
 #include "input/text/text_blocks.h"
 
 namespace weir::input {
 
 static_assert(TextBlock::kPadding >= simdjson::SIMDJSON_PADDING);
 
+// Each thread keeps a parser for documents up to this size. A larger one gets its own.
+constexpr size_t kSmallJsonBytes = 64 << 10;
+
 using JsonValue = simdjson::ondemand::value;
 using JsonType = simdjson::ondemand::json_type;
 
-// Calls `use` with the object or array that `padded` is. simdjson reports bad JSON by throwing, and
-// this catches it. Calls must not nest.
+// Calls `use` with the object or array that `padded` is, after which TextBlock::kPadding bytes must
+// be readable. It catches what simdjson throws for bad JSON. Calls must not nest.
 template <typename Use>
 Status WithJsonDocument(std::string_view padded, const Use& use) {
   if (!padded.starts_with('{') && !padded.starts_with('['))

@@ -56,4 +56,7 @@ std::unique_ptr<TextRecords> CsvRecordsOf(const TextBlock& block, const InputOpt
 std::unique_ptr<TextRecords> JsonRecordsOf(const TextBlock& block, Unwrapper unwrap,
                                            MemoryBudget& budget);
 
+// Appends a JSON object or array to a nested column, which must be truncated after a failure.
+Status AppendJsonText(std::string_view text, TextColumn& column);
+
 }  // namespace weir::input

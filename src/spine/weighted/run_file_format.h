@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string_view>
 
 // What the writer and the reader of a stored run share. docs/format.md describes the format.
 namespace weir::spine {

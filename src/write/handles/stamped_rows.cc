@@ -1,6 +1,5 @@
 #include "write/handles/stamped_rows.h"
 
-#include <array>
 #include <charconv>
 
 #include "columns/string_column.h"

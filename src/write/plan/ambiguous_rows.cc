@@ -5,7 +5,6 @@
 #include "columns/whole_keys.h"
 #include "index/key_lookup.h"
 #include "scan/table_listing.h"
-#include "write/routing/router.h"
 
 namespace weir::write {
 namespace {

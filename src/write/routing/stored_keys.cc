@@ -7,7 +7,6 @@
 #include "scan/table_listing.h"
 #include "spine/batched_inserts.h"
 #include "write/routing/aligned_chunks.h"
-#include "write/routing/router.h"
 
 namespace weir::write {
 namespace {

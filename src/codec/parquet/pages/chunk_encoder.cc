@@ -12,7 +12,7 @@
 
 #include "base/varint.h"
 #include "codec/parquet/pages/dictionary_builder.h"
-#include "codec/parquet/pages/page_levels.h"
+#include "codec/parquet/pages/hybrid.h"
 #include "codec/parquet/pages/page_store.h"
 #include "codec/parquet/pages/value_bounds.h"
 

@@ -1,5 +1,3 @@
-#include "input/text/json_values.h"
-
 #include "base/text.h"
 #include "codec/avro/schema.h"
 #include "input/text/json_document.h"
@@ -155,7 +153,7 @@ class JsonRecords : public TextRecords {
   std::string_view text() const override { return record_; }
 
   Status Observe(ShapeGuess& row, const Whereabouts& where) override {
-    return ForEachRow([&](std::string_view json) { return ObserveJsonRow(json, row, where); });
+    return ForEachRow([&](JsonValue object) { return input::Observe(object, row, where, 0); });
   }
 
   Result<std::vector<const ColumnPlan*>> ColumnsOf(const ColumnPlan& row) const override {
@@ -166,7 +164,7 @@ class JsonRecords : public TextRecords {
   }
 
   Status AppendTo(TextColumn& rows, const Whereabouts& /*where*/) override {
-    return ForEachRow([&](std::string_view json) { return AppendJsonRow(json, rows); });
+    return ForEachRow([&](JsonValue object) { return AppendValue(object, rows); });
   }
 
  private:
@@ -178,14 +176,14 @@ class JsonRecords : public TextRecords {
       ARROW_RETURN_NOT_OK(parser_memory_.Resize(copies * std::ssize(record_)));
       unwrapped_ = std::string();
     }
-    if (!unwrap_) return visit(record_);
+    if (!unwrap_) return WithJsonObject(record_, visit);
     unwrapped_.clear();
     ARROW_RETURN_NOT_OK(unwrap_(record_, unwrapped_));
     const size_t size = unwrapped_.size();
     unwrapped_.append(TextBlock::kPadding, ' ');
     std::string_view rows(unwrapped_.data(), size);
     while (const auto row = TakeJsonRecord(rows, JsonFraming::kLines))
-      ARROW_RETURN_NOT_OK(visit(*row));
+      ARROW_RETURN_NOT_OK(WithJsonObject(*row, visit));
     return Status::OK();
   }
 
@@ -198,14 +196,6 @@ class JsonRecords : public TextRecords {
 };
 
 }  // namespace
-
-Status ObserveJsonRow(std::string_view padded, ShapeGuess& row, const Whereabouts& where) {
-  return WithJsonObject(padded, [&](JsonValue object) { return Observe(object, row, where, 0); });
-}
-
-Status AppendJsonRow(std::string_view padded, TextColumn& row) {
-  return WithJsonObject(padded, [&](JsonValue object) { return AppendValue(object, row); });
-}
 
 Status AppendJsonText(std::string_view text, TextColumn& column) {
   const simdjson::padded_string padded(Trim(text));
