@@ -48,8 +48,8 @@ class Executor {
   Mutex mutex_;
   std::condition_variable changed_;
   std::vector<Loop*> loops_ GUARDED_BY(mutex_);
-  std::vector<std::thread> workers_
-      GUARDED_BY(mutex_);  // Started by the first loop that can use them.
+  // Started by the first loop that can use them.
+  std::vector<std::thread> workers_ GUARDED_BY(mutex_);
   bool stopping_ GUARDED_BY(mutex_) = false;
 };
 

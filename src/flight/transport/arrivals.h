@@ -49,8 +49,8 @@ class Arrivals {
   Mutex mutex_;
   std::condition_variable_any has_connections_;
   std::map<std::string, Connection> connections_ GUARDED_BY(mutex_);
-  std::map<std::string, int> sockets_
-      GUARDED_BY(mutex_);  // By peer, when they were last looked for.
+  // By peer, when they were last looked for.
+  std::map<std::string, int> sockets_ GUARDED_BY(mutex_);
   std::jthread watcher_;
 };
 

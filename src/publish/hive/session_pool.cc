@@ -25,7 +25,7 @@ Result<SessionPool::Loan> SessionPool::Borrow() {
 }
 
 void SessionPool::TakeBack(Slot& slot) {
-std::optional<Session> ended;  // It says goodbye to its server as it ends, so it outlasts the lock.
+  std::optional<Session> ended;  // It says goodbye to its server, so it ends outside the lock.
   const MutexLock lock(mutex_);
   WEIR_ASSERT(slot.is_lent);
   slot.is_lent = false;

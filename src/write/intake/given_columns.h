@@ -26,7 +26,7 @@ class GivenColumns {
   Status Finish(SortedInput& input);
 
   // Call this and all below only after Finish.
-bool IsAlwaysGiven(const std::string& path) const;
+  bool IsAlwaysGiven(const std::string& path) const;
   // Empty if no batch has had the path.
   std::optional<size_t> BitOf(const std::string& path) const;
 
