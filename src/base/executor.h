@@ -2,12 +2,12 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <thread>
 #include <vector>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::inline base {
 
@@ -19,8 +19,6 @@ class Executor {
   // 0 threads means one per usable core. Once `cancelled` is set, every loop fails.
   explicit Executor(int threads, std::stop_token cancelled = {});
   ~Executor();
-  Executor(const Executor&) = delete;
-  Executor& operator=(const Executor&) = delete;
 
   int threads() const { return threads_; }
   const std::stop_token& cancelled() const { return cancelled_; }
@@ -32,7 +30,7 @@ class Executor {
   Status ParallelFor(size_t count, const std::function<Status(size_t)>& body) {
     return ParallelFor(count, threads_, body);
   }
-  // The same, with at most `at_once` calls running. The other threads help with their inner loops.
+  // ParallelFor with at most `at_once` calls running. Other threads help with their inner loops.
   Status ParallelFor(size_t count, int64_t at_once, const std::function<Status(size_t)>& body);
 
  private:
@@ -40,19 +38,19 @@ class Executor {
 
   Status RunBody(const std::function<Status(size_t)>& body, size_t index) const;
 
-  // These need mutex_ held. RunOne releases it while the body runs.
-  Loop* FindWork(int min_depth) const;
-  void RunOne(Loop& loop, std::unique_lock<std::mutex>& lock);
+  Loop* FindWork(int min_depth) const REQUIRES(mutex_);
+  void RunOne(Loop& loop) REQUIRES(mutex_);  // Unlocks while the body runs.
 
   void WorkUntilStopped();
 
   const int threads_;
   const std::stop_token cancelled_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Loop*> loops_;
-  std::vector<std::thread> workers_;  // Started by the first loop that can use them.
-  bool stopping_ = false;
+  std::vector<Loop*> loops_ GUARDED_BY(mutex_);
+  // Started by the first loop that can use them.
+  std::vector<std::thread> workers_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace weir::inline base

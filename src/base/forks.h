@@ -8,7 +8,7 @@
 // therefore leaves its parent's shared objects alone, and makes its own.
 namespace weir::inline base {
 
-// It differs between a process and its child.
+// A number that differs between a process and its child.
 uint64_t ForkCount();
 
 // What `make`, which gives a unique_ptr, has made for this process. There is one for each lambda,
@@ -25,6 +25,12 @@ auto& OnePerProcess(const Make& make) {
     auto fresh = std::make_unique<Made>(ForkCount(), make());
     if (latest.compare_exchange_strong(seen, fresh.get())) return *fresh.release()->object;
   }
+}
+
+// The process's one T.
+template <typename T>
+T& OnePerProcess() {
+  return OnePerProcess([] { return std::make_unique<T>(); });
 }
 
 }  // namespace weir::inline base

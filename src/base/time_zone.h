@@ -8,18 +8,17 @@
 
 namespace weir::inline base {
 
-// Copies are cheap. The default is UTC.
+// A time zone, by default UTC. Copies are cheap.
 class TimeZone {
  public:
   TimeZone() = default;
   explicit TimeZone(std::chrono::seconds offset) : offset_(offset) {}
 
-  // The one that TZ or the system gives.
+  // The zone that TZ or the system gives.
   static TimeZone OfProcess();
   // From a name such as Europe/Oslo, or Java's GMT+8 or GMT-03:30.
   static std::optional<TimeZone> Find(std::string_view name);
 
-  bool is_of_process() const { return is_of_process_; }
   std::chrono::seconds OffsetAt(TimePoint time) const;
 
   // When its clocks show `local`: the earlier time where they do twice, and none where they skip

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "base/varint.h"
 #include "columns/arrays.h"
 #include "memory/byte_buffer.h"
@@ -133,7 +131,7 @@ class ColumnWriter {
   int64_t rows_ = 0;
   int64_t nulls_ = 0;
   ByteBuffer null_bits_;  // As far as the last null.
-  ByteBuffer values_;     // Or offsets. A boolean takes a byte.
+  ByteBuffer values_;     // Offsets, if values vary in size. A boolean takes a byte.
   ByteBuffer text_;
   std::vector<ColumnWriter> children_;
 };

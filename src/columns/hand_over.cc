@@ -1,9 +1,9 @@
 #include "columns/hand_over.h"
 
-#include <mutex>
 #include <unordered_map>
 
 #include "base/forks.h"
+#include "base/mutex.h"
 #include "memory/budget_pool.h"
 
 namespace weir::inline columns {
@@ -14,26 +14,22 @@ using BufferPtr = std::shared_ptr<arrow::Buffer>;
 // Counts the loans of each allocation, since several batches may be slices of one.
 class Loans {
  public:
-  // Never destroyed, as batches may be freed while the process exits.
-  static Loans& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Loans>(); });
-  }
-
   void Begin(const arrow::Buffer& whole, MemoryBudget& budget) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (++counts_[&whole] == 1) budget.Refund(Footprint(whole.capacity()));
   }
 
   void End(const arrow::Buffer& whole, MemoryBudget& budget) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
+    WEIR_ASSERT(counts_.contains(&whole));
     if (--counts_[&whole] > 0) return;
     counts_.erase(&whole);
     budget.ChargeBack(Footprint(whole.capacity()));
   }
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<const arrow::Buffer*, int64_t> counts_;
+  Mutex mutex_;
+  std::unordered_map<const arrow::Buffer*, int64_t> counts_ GUARDED_BY(mutex_);
 };
 
 class LentBuffer : public arrow::Buffer {
@@ -41,13 +37,11 @@ class LentBuffer : public arrow::Buffer {
   LentBuffer(const BufferPtr& buffer, MemoryBudget& budget)
       : Buffer(buffer, 0, buffer->size()), whole_(buffer.get()), budget_(budget) {
     while (whole_->parent() != nullptr) whole_ = whole_->parent().get();
-    Loans::OfProcess().Begin(*whole_, budget_);
+    OnePerProcess<Loans>().Begin(*whole_, budget_);
   }
   ~LentBuffer() override {
-    if (forks_ == ForkCount()) Loans::OfProcess().End(*whole_, budget_);
+    if (forks_ == ForkCount()) OnePerProcess<Loans>().End(*whole_, budget_);
   }
-  LentBuffer(const LentBuffer&) = delete;
-  LentBuffer& operator=(const LentBuffer&) = delete;
 
  private:
   const arrow::Buffer* whole_;

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/mutex.h"
 #include "columns/gather.h"
 #include "index/log_winners.h"
 #include "index/sorted_versions.h"
@@ -12,6 +13,8 @@
 
 namespace weir::index {
 namespace {
+
+using KeyIndex = arrow::internal::BinaryMemoTable<arrow::BinaryBuilder>;
 
 // A stored version of an incoming key.
 struct Hit {
@@ -35,6 +38,10 @@ struct Found {
   PoolVector<uint32_t> keys;
 };
 
+int64_t ScannedBytes(const spine::Spine& spine, uint32_t shard) {
+  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
+}
+
 }  // namespace
 
 // The search for the keys of one chunk.
@@ -51,16 +58,16 @@ class KeyLookup::Search {
         key_index_(context.pool()),
         hits_(PoolAllocator<Hit>(context.pool())) {}
 
-  // Thread-safe, as SearchLogs is.
-  Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
-    if (!slice.base || (source.footer && IsOutOfRange(*source.footer))) return Status::OK();
+  // SearchBase and SearchLogs are thread-safe.
+  Status SearchBase(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
+    if (!slice.base || (part.footer && IsOutOfRange(*part.footer))) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
                           scan::BaseFile::Open(context_, slice, *slice.base));
-    source.footer = file.keys();
+    part.footer = file.keys();
     ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
                           file.RowGroupsFor(keys_, RowCount(incoming_)));
     if (row_groups.empty()) return Status::OK();
-    source.was_read_whole = !file.keys().sorted;
+    part.was_read_whole = !file.keys().sorted;
     return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
       ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
       return ForEachChunk(*rows, [&](const Chunk& stored) {
@@ -74,8 +81,8 @@ class KeyLookup::Search {
     });
   }
 
-  Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& source) {
-    source.was_read_whole = !slice.logs.empty();
+  Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
+    part.was_read_whole = !slice.logs.empty();
     const auto logs =
         scan::ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
     LogWinners winners(context_, snapshot_.merge_rule());
@@ -96,6 +103,7 @@ class KeyLookup::Search {
     ARROW_ASSIGN_OR_RAISE(SortedVersions::Matches found,
                           presorted.Find(keys_, RowCount(incoming_)));
     if (found.matches.empty()) return Status::OK();
+    const MutexLock lock(hits_mutex_);
     const auto chunk = static_cast<uint32_t>(versions_.size());
     versions_.push_back(std::move(found.versions));
     for (uint32_t row = 0; const auto& [key, source] : found.matches) {
@@ -105,6 +113,7 @@ class KeyLookup::Search {
   }
 
   KeyStates Finish() {
+    const MutexLock lock(hits_mutex_);
     std::ranges::sort(hits_, {}, [](const Hit& hit) {
       return std::tuple(hit.key, hit.slice, hit.chunk, hit.row);
     });
@@ -122,7 +131,7 @@ class KeyLookup::Search {
     return begin == end;
   }
 
-  // Our own log blocks are.
+  // True of the log blocks that Weir writes.
   static bool IsSorted(const Chunk& stored) {
     const Strings keys(*stored[hudi::kKeyColumn]);
     return std::ranges::is_sorted(std::views::iota(int64_t{0}, RowCount(stored)), {},
@@ -147,27 +156,27 @@ class KeyLookup::Search {
   }
 
   Result<Found> FindByHash(const Chunk& stored) {
-    ARROW_RETURN_NOT_OK(BuildKeyIndex());
+    ARROW_ASSIGN_OR_RAISE(const KeyIndex* index, IndexOfKeys());
     const Strings stored_keys(*stored[hudi::kKeyColumn]);
     Found found(context_.pool());
     for (int64_t row = 0; row < RowCount(stored); ++row) {
-      const int32_t key = key_index_.Get(stored_keys[row]);
+      const int32_t key = index->Get(stored_keys[row]);
       if (key != arrow::internal::kKeyNotFound) found.Add(row, key);
     }
     return found;
   }
 
-  // The keys are distinct, so each one's number in the index is its row.
-  Status BuildKeyIndex() {
-    const std::scoped_lock lock(index_mutex_);
+  // Built by the first call, and constant afterwards. A key's number in it is its row.
+  Result<const KeyIndex*> IndexOfKeys() {
+    const MutexLock lock(index_mutex_);
     for (int32_t row = key_index_.size(), number = 0; row < RowCount(incoming_); ++row) {
       ARROW_RETURN_NOT_OK(key_index_.GetOrInsert(keys_[row], &number));
     }
-    return Status::OK();
+    return &key_index_;
   }
 
   void Keep(Chunk versions, std::span<const uint32_t> keys, Hit origin) {
-    const std::scoped_lock lock(hits_mutex_);
+    const MutexLock lock(hits_mutex_);
     origin.chunk = versions_.size();
     versions_.push_back(std::move(versions));
     for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
@@ -177,9 +186,9 @@ class KeyLookup::Search {
   }
 
   // Decides as a reader would: the logs' winner against the base row.
-  KeyState Fold(std::span<const Hit> hits) const {
+  KeyState Fold(std::span<const Hit> hits) const REQUIRES(hits_mutex_) {
     const hudi::MergeRule rule = snapshot_.merge_rule();
-    const auto beats = [&](const Hit& later, const Hit* earlier) {
+    const auto beats = [&](const Hit& later, const Hit* earlier) REQUIRES(hits_mutex_) {
       return earlier == nullptr ||
              rule(versions_[later.chunk], later.row, versions_[earlier->chunk], earlier->row);
     };
@@ -214,11 +223,11 @@ class KeyLookup::Search {
   const Chunk& incoming_;
   Strings keys_;
   int row_groups_at_once_;
-  std::mutex index_mutex_;
-  arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> key_index_;
-  std::mutex hits_mutex_;
-  PoolVector<Hit> hits_;
-  std::vector<Chunk> versions_;
+  Mutex index_mutex_;
+  KeyIndex key_index_ GUARDED_BY(index_mutex_);
+  Mutex hits_mutex_;
+  PoolVector<Hit> hits_ GUARDED_BY(hits_mutex_);
+  std::vector<Chunk> versions_ GUARDED_BY(hits_mutex_);
 };
 
 KeyLookup::KeyLookup(const Context& context, const scan::Snapshot& snapshot,
@@ -229,7 +238,7 @@ KeyLookup::KeyLookup(const Context& context, const scan::Snapshot& snapshot,
       slices_(slices),
       expected_chunks_(expected_chunks),
       files_at_once_(files_at_once),
-      sources_(slices.size() * 2) {}
+      parts_(slices.size() * 2) {}
 
 KeyLookup::~KeyLookup() = default;
 
@@ -239,21 +248,20 @@ Result<KeyStates> KeyLookup::Find(const Chunk& incoming) {
   // The first chunk has shown which sources the footers do not rule out.
   if (++chunks_ == 2 && expected_chunks_ > kReadsPerSort) ARROW_RETURN_NOT_OK(Presort(projection));
   Search search(context_, snapshot_, projection, incoming, files_at_once_);
-  ARROW_RETURN_NOT_OK(
-      context_.executor->ParallelFor(sources_.size(), files_at_once_, [&](size_t i) {
-        if (sources_[i].is_presorted) return Status::OK();
-        const auto slice = static_cast<uint32_t>(i / 2);
-        return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, sources_[i])
-                          : search.SearchLogs(slices_[slice], slice, sources_[i]);
-      }));
+  ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(parts_.size(), files_at_once_, [&](size_t i) {
+    if (parts_[i].is_presorted) return Status::OK();
+    const auto slice = static_cast<uint32_t>(i / 2);
+    return i % 2 == 0 ? search.SearchBase(slices_[slice], slice, parts_[i])
+                      : search.SearchLogs(slices_[slice], slice, parts_[i]);
+  }));
   if (presorted_ != nullptr) ARROW_RETURN_NOT_OK(search.SearchPresorted(*presorted_));
   return search.Finish();
 }
 
 Status KeyLookup::Presort(const scan::Projection& projection) {
   presorted_ = std::make_unique<SortedVersions>(context_, snapshot_.merge_rule());
-  for (uint32_t i = 0; i < sources_.size(); ++i) {
-    if (!sources_[i].was_read_whole) continue;
+  for (uint32_t i = 0; i < parts_.size(); ++i) {
+    if (!parts_[i].was_read_whole) continue;
     const scan::FileSlice& slice = slices_[i / 2];
     std::unique_ptr<ChunkStream> versions;
     if (i % 2 == 0 && slice.base) {
@@ -264,18 +272,10 @@ Status KeyLookup::Presort(const scan::Projection& projection) {
       versions = scan::ReadLogs(context_, snapshot_, slice, projection, context_.sizes().run);
     }
     ARROW_RETURN_NOT_OK(presorted_->Add(i, *versions));
-    sources_[i].is_presorted = true;
+    parts_[i].is_presorted = true;
   }
   return Status::OK();
 }
-
-namespace {
-
-int64_t ScannedBytes(const spine::Spine& spine, uint32_t shard) {
-  return spine.CountBytes(shard) + (spine.CountRows(shard) * kRowOverheadBytes);
-}
-
-}  // namespace
 
 int64_t LookupChunks(const WorkSizes& sizes, const spine::Spine& changes, uint32_t shard) {
   return (ScannedBytes(changes, shard) / sizes.lookup) + 1;

@@ -19,7 +19,7 @@ struct KeyState {
   // The stored version with the greatest ordering value, as a row of KeyStates::versions.
   uint32_t top_chunk;
   uint32_t top_row;
-  bool live;  // Otherwise the logs have deleted it.
+  bool live;  // False if the logs have deleted it.
   bool in_base;
   bool incoming_wins;
   bool is_erased;  // It is deleted, but that is no reason for a row to lose.
@@ -43,8 +43,6 @@ class KeyLookup {
   KeyLookup(const Context& context, const scan::Snapshot& snapshot,
             std::span<const scan::FileSlice> slices, int64_t expected_chunks, int files_at_once);
   ~KeyLookup();
-  KeyLookup(const KeyLookup&) = delete;
-  KeyLookup& operator=(const KeyLookup&) = delete;
 
   // The keys of `incoming` must be sorted, distinct, and greater than all earlier ones.
   Result<KeyStates> Find(const Chunk& incoming);
@@ -67,7 +65,7 @@ class KeyLookup {
   int64_t expected_chunks_;
   int files_at_once_;
   int64_t chunks_ = 0;
-  std::vector<SlicePart> sources_;
+  std::vector<SlicePart> parts_;
   std::unique_ptr<SortedVersions> presorted_;
 };
 

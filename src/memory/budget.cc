@@ -19,14 +19,14 @@ constexpr int kCriticalPercent = 95;
 
 // What the libraries grow to, once all of their code has run.
 constexpr int64_t kLeastOverheadBytes = 40 * kMiB;
-// In another program, where it cannot be told from that program's own: our stacks, code, and what
-// malloc keeps between two trims.
-constexpr int64_t kGuestOverheadBytes = 24 * kMiB;
+// Our stacks, code, and what malloc keeps between two trims. It is assumed for the library, where
+// it cannot be told from the host program's own.
+constexpr int64_t kLibraryOverheadBytes = 24 * kMiB;
 constexpr int64_t kLeastMarginBytes = 8 * kMiB;
 
 thread_local bool is_spilling = false;
 
-// For a forked child.
+// What a forked child configures its own budget with.
 struct Configuration {
   MemoryOptions options;
   BudgetScope scope;
@@ -48,14 +48,12 @@ class Count {
 int64_t Percent(int64_t bytes, int percent) { return bytes / 100 * percent; }
 
 int64_t LeastOverhead(BudgetScope scope) {
-  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : kGuestOverheadBytes;
+  return scope == BudgetScope::kProcess ? kLeastOverheadBytes : kLibraryOverheadBytes;
 }
 
 }  // namespace
 
 MemoryBudget::MemoryBudget() : pool_(MakeBudgetPool(*this, heap_)) {}
-
-MemoryBudget::~MemoryBudget() = default;
 
 MemoryBudget& MemoryBudget::OfProcess() {
   // Batches that we handed out may be freed while the process exits.
@@ -97,12 +95,12 @@ Status MemoryBudget::Configure(const MemoryOptions& options, BudgetScope scope) 
 }
 
 void MemoryBudget::Override(const Overrides& overrides) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   overrides_ = overrides;
 }
 
 MemoryBudget::Overrides MemoryBudget::overrides() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return overrides_;
 }
 
@@ -121,7 +119,7 @@ int64_t MemoryBudget::Load() const {
 }
 
 Pressure MemoryBudget::pressure() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (overrides_.pressure) return *overrides_.pressure;
   const auto reaches = [load = Load(), all = Ceiling()](int percent) {
     return load >= Percent(all, percent);
@@ -152,14 +150,15 @@ Result<std::optional<Lease>> MemoryBudget::TryLease(int64_t bytes) {
 }
 
 void MemoryBudget::AddResident(const std::shared_ptr<Spillable>& data, int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   resident_.emplace(std::pair(bytes, data.get()), data);
   resident_bytes_ += bytes;
 }
 
 void MemoryBudget::RemoveResident(const Spillable* data, int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (resident_.erase({bytes, data}) > 0) resident_bytes_ -= bytes;
+  WEIR_ASSERT(resident_bytes_ >= 0);
 }
 
 Status MemoryBudget::Relieve() {
@@ -170,7 +169,8 @@ Status MemoryBudget::Relieve() {
 }
 
 Result<bool> MemoryBudget::SpillLargest() {
-  std::unique_lock lock(mutex_);
+  WEIR_ASSERT(!is_spilling);
+  MutexLock lock(mutex_);
   if (resident_.empty()) return false;
   const auto largest = resident_.extract(std::prev(resident_.end()));
   const int64_t bytes = largest.key().first;
@@ -251,8 +251,8 @@ Status MemoryBudget::TooLarge(std::string_view what, int64_t bytes) const {
 // What is left free also serves the kernel, whose file cache counts against a cgroup's limit.
 void MemoryBudget::MakeWay() { heap_.Trim(Percent(Ceiling(), kHighPercent) - overhead_ - used_); }
 
-// Small work would not use it up. And what is given back of a huge page is free only once the
-// kernel has split it, which a tight budget has no room to wait for.
+// None for small work, which would not use it, nor under a tight budget: what is given back of a
+// huge page is free only once the kernel has split it.
 int64_t MemoryBudget::SpareBytes() const {
   return used_ < 16 * kMiB
              ? 0

@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 #include "base/units.h"
 #include "memory/admission.h"
 #include "memory/page_heap.h"
@@ -54,9 +54,6 @@ class MemoryBudget {
 
   // Unlimited until it is configured.
   MemoryBudget();
-  ~MemoryBudget();
-  MemoryBudget(const MemoryBudget&) = delete;
-  MemoryBudget& operator=(const MemoryBudget&) = delete;
 
   // The budget that all tables of the process share. It is never destroyed.
   static MemoryBudget& OfProcess();
@@ -86,11 +83,11 @@ class MemoryBudget {
   // other threads' leases leave no room, so hold little when calling it.
   Result<Lease> Admit(int64_t task_bytes, int most_tasks, const std::stop_token& cancelled = {});
   bool has_waiters() const { return admission_.has_waiters(); }
-  // Sets aside more for a task that is running, unless the other leases leave no room.
+  // Sets aside more memory for a running task, unless the other leases leave no room.
   Result<std::optional<Lease>> TryLease(int64_t bytes);
 
-  // Lets the budget spill `data`, which holds `bytes`, until RemoveResident is called with the
-  // same.
+  // Lets the budget spill `data`, which holds `bytes`, until RemoveResident gets the same
+  // arguments.
   void AddResident(const std::shared_ptr<Spillable>& data, int64_t bytes);
   void RemoveResident(const Spillable* data, int64_t bytes);
   // Spills resident data, the largest first, while the load is at the critical level.
@@ -134,10 +131,11 @@ class MemoryBudget {
   std::atomic<int64_t> set_aside_ = 0;
   std::atomic<int> spills_in_flight_ = 0;
 
-  mutable std::mutex mutex_;
-  std::map<std::pair<int64_t, const Spillable*>, std::weak_ptr<Spillable>> resident_;
-  Pressure pressure_ = Pressure::kLow;
-  Overrides overrides_;
+  mutable Mutex mutex_;
+  std::map<std::pair<int64_t, const Spillable*>, std::weak_ptr<Spillable>> resident_
+      GUARDED_BY(mutex_);
+  Pressure pressure_ GUARDED_BY(mutex_) = Pressure::kLow;
+  Overrides overrides_ GUARDED_BY(mutex_);
 
   Admission admission_{ever_charged_};
   SpillSpace spill_space_;

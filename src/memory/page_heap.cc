@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/errors.h"
 #include "base/units.h"
 
 namespace weir::inline memory {
@@ -25,8 +26,8 @@ uint8_t* MapPages(int64_t bytes, int flags) {
   return block == MAP_FAILED ? nullptr : static_cast<uint8_t*>(block);
 }
 
-// They are cheaper to get than small ones, and a merge that reads from all over them misses the TLB
-// far less. `bytes` is a multiple of their size. Null if the kernel is older than 5.14.
+// Huge pages are cheaper to get, and a merge that reads from all over them misses the TLB far less.
+// `bytes` is a multiple of their size. Null if the kernel is older than 5.14.
 uint8_t* MapHugePages(int64_t bytes) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   uint8_t* mapped = MapPages(bytes + kHugePageBytes, 0);
@@ -49,7 +50,8 @@ int64_t PageHeap::WholePages(int64_t bytes) {
 }
 
 uint8_t* PageHeap::Reuse(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  WEIR_ASSERT(bytes == WholePages(bytes));
+  const MutexLock lock(mutex_);
   const auto best = by_size_.lower_bound({bytes, nullptr});
   if (best == by_size_.end()) return nullptr;
   const auto [size, start] = *best;
@@ -69,7 +71,9 @@ uint8_t* PageHeap::Map(int64_t bytes, int64_t spare_bytes) {
 
 void PageHeap::Free(uint8_t* block, int64_t bytes) {
   if (forks_ != ForkCount()) return Unmap(block, bytes);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
+  // None of the block is idle already.
+  WEIR_ASSERT(by_address_.lower_bound(block) == by_address_.lower_bound(block + bytes));
   if (const auto next = by_address_.find(block + bytes); next != by_address_.end()) {
     bytes += next->second;
     Remove(next->first, next->second);
@@ -89,7 +93,7 @@ void PageHeap::Free(uint8_t* block, int64_t bytes) {
 void PageHeap::Trim(int64_t bytes) {
   bytes = std::max<int64_t>(bytes, 0);
   if (idle_bytes_ <= bytes) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   // The smallest ranges are the least likely to be of use.
   while (idle_bytes_ > bytes) {
     const auto [size, start] = *by_size_.begin();
@@ -108,6 +112,7 @@ void PageHeap::Add(uint8_t* start, int64_t bytes) {
 }
 
 void PageHeap::Remove(uint8_t* start, int64_t bytes) {
+  WEIR_ASSERT(by_size_.contains({bytes, start}));
   by_address_.erase(start);
   by_size_.erase({bytes, start});
   idle_bytes_ -= bytes;

@@ -16,13 +16,11 @@ class Spool::Entry : public Spillable {
         buffer_(std::move(buffer)),
         blocks_(*file_) {}
   ~Entry() override { budget_.RemoveResident(this, size_); }
-  Entry(const Entry&) = delete;
-  Entry& operator=(const Entry&) = delete;
 
   int64_t size() const { return size_; }
 
   Status Spill() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (buffer_ == nullptr) return Status::OK();
     ARROW_RETURN_NOT_OK(blocks_.Append(std::array{std::string_view(*buffer_)}));
     buffer_ = nullptr;
@@ -31,7 +29,7 @@ class Spool::Entry : public Spillable {
 
   Result<std::shared_ptr<arrow::Buffer>> Take() {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (buffer_ != nullptr) return std::exchange(buffer_, nullptr);
     }
     return blocks_.Read(0, budget_.pool());
@@ -41,9 +39,9 @@ class Spool::Entry : public Spillable {
   MemoryBudget& budget_;
   std::shared_ptr<SpillFile> file_;
   int64_t size_;
-  std::mutex mutex_;
-  std::shared_ptr<arrow::Buffer> buffer_;
-  SpillBlocks blocks_;
+  Mutex mutex_;
+  std::shared_ptr<arrow::Buffer> buffer_ GUARDED_BY(mutex_);
+  SpillBlocks blocks_;  // Constant once `buffer_` is null, so Take allocates outside the lock.
 };
 
 Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
@@ -53,7 +51,7 @@ Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
   } else {
     budget_.AddResident(entry, entry->size());
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   entries_.push_back(entry);
   ++unspilled_;
   bytes_ += entry->size();
@@ -61,7 +59,7 @@ Status Spool::Push(std::shared_ptr<arrow::Buffer> buffer) {
 }
 
 Status Spool::Spill() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto count =
       static_cast<ptrdiff_t>(std::min(std::exchange(unspilled_, 0), entries_.size()));
   const std::vector<std::shared_ptr<Entry>> latest(entries_.end() - count, entries_.end());
@@ -74,11 +72,12 @@ Status Spool::Spill() {
 }
 
 Result<std::shared_ptr<arrow::Buffer>> Spool::Pop() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (entries_.empty()) return nullptr;
   const std::shared_ptr<Entry> entry = std::move(entries_.front());
   entries_.pop_front();
   bytes_ -= entry->size();
+  WEIR_ASSERT(bytes_ >= 0);
   lock.unlock();
   return entry->Take();
 }

@@ -4,13 +4,13 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
-#include <deque>
 #include <set>
 
 #include "base/forks.h"
 #include "base/interrupt.h"
+#include "base/mutex.h"
+#include "columns/chunk.h"
 #include "memory/admission.h"
-#include "python/borrowed_rows.h"
 #include "weir/log.h"
 
 namespace weir::python {
@@ -24,32 +24,37 @@ constexpr std::chrono::milliseconds kTick(50);
   while (true) pause();
 }
 
-struct Remarks {
-  std::mutex mutex;
-  std::deque<std::pair<LogLevel, std::string>> unsent;
-
-  static Remarks& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Remarks>(); });
+// What the engine's threads leave for a thread that has the GIL.
+template <typename T>
+class Mailbox {
+ public:
+  void Post(T item) {
+    const MutexLock lock(mutex_);
+    items_.push_back(std::move(item));
   }
+
+  std::vector<T> Take() {
+    const MutexLock lock(mutex_);
+    return std::exchange(items_, {});
+  }
+
+ private:
+  Mutex mutex_;
+  std::vector<T> items_ GUARDED_BY(mutex_);
 };
 
-struct Callers {
-  std::mutex mutex;
-  std::set<Caller*> alive;
+using Remarks = Mailbox<std::pair<LogLevel, std::string>>;
+using DroppedBuffers = Mailbox<std::shared_ptr<arrow::Buffer>>;
 
-  static Callers& OfProcess() {
-    return OnePerProcess([] { return std::make_unique<Callers>(); });
-  }
+struct Callers {
+  Mutex mutex;
+  std::set<Caller*> alive GUARDED_BY(mutex);
 };
 
 nb::bytes BytesOfText(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
 void SendRemarks() {
-  Remarks& remarks = Remarks::OfProcess();
-  std::unique_lock lock(remarks.mutex);
-  const auto unsent = std::exchange(remarks.unsent, {});
-  lock.unlock();
-  for (const auto& [level, message] : unsent)
+  for (const auto& [level, message] : OnePerProcess<Remarks>().Take())
     nb::module_::import_("weir._errors")
         .attr("log")(level == LogLevel::kWarning, BytesOfText(message));
 }
@@ -65,6 +70,16 @@ std::exception_ptr WithItsObject(nb::python_error& error) {
   PyErr_Restore(type, value, traceback);
   return std::make_exception_ptr(nb::python_error());
 }
+
+class BorrowedBuffer : public arrow::Buffer {
+ public:
+  explicit BorrowedBuffer(std::shared_ptr<arrow::Buffer> owner)
+      : Buffer(owner->data(), owner->size()), owner_(std::move(owner)) {}
+  ~BorrowedBuffer() override { OnePerProcess<DroppedBuffers>().Post(std::move(owner_)); }
+
+ private:
+  std::shared_ptr<arrow::Buffer> owner_;
+};
 
 }  // namespace
 
@@ -84,9 +99,7 @@ void Raise(const Status& status) {
 
 void ForwardLog() {
   SetLogHandler([](LogLevel level, std::string_view message) {
-    Remarks& remarks = Remarks::OfProcess();
-    const std::scoped_lock lock(remarks.mutex);
-    remarks.unsent.emplace_back(level, message);
+    OnePerProcess<Remarks>().Post({level, std::string(message)});
   });
 }
 
@@ -95,44 +108,43 @@ Caller::Caller()
         Admission::ActFor(owner);
         Serve(closing);
       }) {
-  Callers& callers = Callers::OfProcess();
-  const std::scoped_lock lock(callers.mutex);
+  Callers& callers = OnePerProcess<Callers>();
+  const MutexLock lock(callers.mutex);
   callers.alive.insert(this);
 }
 
 Caller::~Caller() {
-  Callers& callers = Callers::OfProcess();
-  const std::scoped_lock lock(callers.mutex);
+  Callers& callers = OnePerProcess<Callers>();
+  const MutexLock lock(callers.mutex);
   callers.alive.erase(this);
 }
 
 void Caller::EndAll() {
   // Work that is stuck on a pipe or a silent server must not hold the process for good.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  Callers& callers = Callers::OfProcess();
-  const std::scoped_lock all(callers.mutex);
+  Callers& callers = OnePerProcess<Callers>();
+  const MutexLock all(callers.mutex);
   for (Caller* caller : callers.alive) {
     caller->stop_.request_stop();
-    const std::scoped_lock lock(caller->mutex_);
+    const MutexLock lock(caller->mutex_);
     caller->has_python_exited_ = true;
     caller->changed_.notify_all();
   }
   for (Caller* caller : callers.alive) {
-    std::unique_lock lock(caller->mutex_);
-    caller->changed_.wait_until(lock, deadline, [&] { return caller->has_ended_; });
+    MutexLock lock(caller->mutex_);
+    caller->changed_.wait_until(lock, deadline,
+                                [&]() REQUIRES(caller->mutex_) { return caller->has_ended_; });
   }
 }
 
 void Caller::Serve(const std::stop_token& closing) {
   const std::stop_token token = cancelled();
   const StopScope scope(token);
-  std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, closing, [&] { return work_ != nullptr || has_python_exited_; }) &&
-         work_ != nullptr) {
-    lock.unlock();
-    Status outcome = Guarded(*work_);
-    lock.lock();
-    outcome_ = std::move(outcome);
+  MutexLock lock(mutex_);
+  const auto has_news = [&]() REQUIRES(mutex_) { return work_ != nullptr || has_python_exited_; };
+  while (changed_.wait(lock, closing, has_news) && work_ != nullptr) {
+    const std::function<Status()>& work = *work_;
+    outcome_ = Unlocked(mutex_, [&] { return Guarded(work); });
     work_ = nullptr;
     changed_.notify_all();
   }
@@ -144,7 +156,7 @@ void Caller::Serve(const std::stop_token& closing) {
 }
 
 void Caller::Start(const std::function<Status()>& work) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (has_python_exited_) {
     outcome_ = Status::Cancelled("Python has exited");
     return;
@@ -157,8 +169,8 @@ Status Caller::RunPlainly(const std::function<Status()>& work) {
   thread_local bool is_of_python = false;  // Python forgets that when it exits.
   is_of_python = is_of_python || PyGILState_GetThisThreadState() != nullptr;
   Start(work);
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return work_ == nullptr; });
+  MutexLock lock(mutex_);
+  changed_.wait(lock, [&]() REQUIRES(mutex_) { return work_ == nullptr; });
   if (!has_python_exited_ || !is_of_python) return outcome_;
   lock.unlock();
   SleepUntilExit();  // Told of a failure, pyarrow would ask for the GIL.
@@ -170,15 +182,16 @@ Status Caller::Run(const std::function<Status()>& work, const std::function<void
     const std::function<Status()>* errand = nullptr;
     {
       const WithoutGil others_run;
-      std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, kTick, [&] { return work_ == nullptr || errand_ != nullptr; });
+      MutexLock lock(mutex_);
+      changed_.wait_for(lock, kTick,
+                        [&]() REQUIRES(mutex_) { return work_ == nullptr || errand_ != nullptr; });
       has_ended = work_ == nullptr;
       errand = errand_;
     }
     if (errand != nullptr) {
       Status outcome = Status::Cancelled("cancelled");
       Attend([&] { outcome = (*errand)(); });
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       errand_outcome_ = std::move(outcome);
       errand_ = nullptr;
       changed_.notify_all();
@@ -194,6 +207,7 @@ Status Caller::Run(const std::function<Status()>& work, const std::function<void
     });
   }
   if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
+  const MutexLock lock(mutex_);
   return outcome_;
 }
 
@@ -212,13 +226,23 @@ void Caller::Attend(const std::function<void()>& python_code) {
 }
 
 Status Caller::Ask(const std::function<Status()>& errand) {
-  const std::scoped_lock turn(one_errand_);
-  std::unique_lock lock(mutex_);
+  const MutexLock turn(one_errand_);
+  MutexLock lock(mutex_);
+  WEIR_ASSERT(errand_ == nullptr);
   errand_ = &errand;
   changed_.notify_all();
-  changed_.wait(lock, [&] { return errand_ == nullptr || has_python_exited_; });
+  changed_.wait(lock, [&]() REQUIRES(mutex_) { return errand_ == nullptr || has_python_exited_; });
   if (std::exchange(errand_, nullptr) != nullptr) return Status::Cancelled("Python has exited");
   return errand_outcome_;
 }
+
+std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows) {
+  Chunk columns = rows.column_data();
+  const auto borrow = [](const auto& buffer) { return std::make_shared<BorrowedBuffer>(buffer); };
+  for (ColumnPtr& column : columns) column = WrapBuffers(*column, borrow);
+  return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
+}
+
+void ReturnBorrowed() { OnePerProcess<DroppedBuffers>().Take(); }
 
 }  // namespace weir::python

@@ -5,11 +5,12 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <stop_token>
 #include <thread>
 
 #include "base/errors.h"
+#include "base/mutex.h"
 
 namespace weir::python {
 
@@ -47,8 +48,6 @@ class Caller {
  public:
   Caller();
   ~Caller();
-  Caller(const Caller&) = delete;
-  Caller& operator=(const Caller&) = delete;
 
   std::stop_token cancelled() const { return stop_.get_token(); }
 
@@ -77,19 +76,27 @@ class Caller {
 
   std::stop_source stop_;
   std::exception_ptr raised_;
+  std::weak_ptr<arrow::RecordBatchReader> reader_;  // Only `thread_` touches it.
   std::chrono::steady_clock::time_point next_tick_;
 
-  std::mutex one_errand_;
-  std::mutex mutex_;
+  Mutex one_errand_;  // Held throughout Ask, and taken before `mutex_`.
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  const std::function<Status()>* work_ = nullptr;  // Until it has ended.
-  Status outcome_;
-  const std::function<Status()>* errand_ = nullptr;  // Likewise.
-  Status errand_outcome_;
-  std::weak_ptr<arrow::RecordBatchReader> reader_;
-  bool has_python_exited_ = false;
-  bool has_ended_ = false;  // Its thread, and the reader's.
+  const std::function<Status()>* work_ GUARDED_BY(mutex_) = nullptr;  // Until it has ended.
+  Status outcome_ GUARDED_BY(mutex_);
+  const std::function<Status()>* errand_ GUARDED_BY(mutex_) = nullptr;  // Until it has ended.
+  Status errand_outcome_ GUARDED_BY(mutex_);
+  bool has_python_exited_ GUARDED_BY(mutex_) = false;
+  bool has_ended_ GUARDED_BY(mutex_) = false;  // `thread_` has closed the reader, and is done.
   std::jthread thread_;
 };
+
+// Wraps `rows`, without a copy, so that any thread may drop them: only ReturnBorrowed frees them.
+// Freeing a user's buffer, such as NumPy's, may need the GIL, and Python does not survive a thread
+// of the engine asking for that while it exits.
+std::shared_ptr<arrow::RecordBatch> Borrow(const arrow::RecordBatch& rows);
+
+// Frees the borrowed rows that have been dropped. It needs the GIL.
+void ReturnBorrowed();
 
 }  // namespace weir::python

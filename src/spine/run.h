@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "spine/spilled_run.h"
 #include "spine/weighted/stored_run.h"
 
@@ -38,16 +37,14 @@ class Run : public Spillable {
   Run(std::shared_ptr<Workspace> work, std::shared_ptr<const StoredRun> stored)
       : work_(std::move(work)), headers_(work_->budget()), stored_(std::move(stored)) {}
   ~Run() override { work_->budget().RemoveResident(this, resident_bytes_); }
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
 
   // The first row from `row` on that is in one of `shards`.
   Result<std::optional<Position>> Seek(int64_t row, ShardRange shards) const;
 
-  // Both are null while it is resident.
+  // spilled() and stored() are null while it is resident.
   std::shared_ptr<const SpilledRun> spilled() const;
   const std::shared_ptr<const StoredRun>& stored() const { return stored_; }
-  // As it was first made, wherever it is now.
+  // Its size when it was made, wherever it is now.
   int64_t bytes() const;
 
   // What a scan holds of it, once it is on disk: about its largest page.
@@ -59,12 +56,12 @@ class Run : public Spillable {
   std::shared_ptr<Workspace> work_;
   Reservation headers_;
   int64_t resident_bytes_ = 0;
-  int64_t largest_row_bytes_ = 0;  // Of an inserted one.
+  int64_t largest_row_bytes_ = 0;  // Set only by Insert.
   std::shared_ptr<const StoredRun> stored_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   // At most one of the two is set.
-  PagePtr resident_;
-  std::shared_ptr<const SpilledRun> spilled_;
+  PagePtr resident_ GUARDED_BY(mutex_);
+  std::shared_ptr<const SpilledRun> spilled_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::spine

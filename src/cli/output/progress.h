@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/ticker.h"
 #include "weir/table.h"
 
@@ -16,11 +16,8 @@ namespace weir::cli {
 // first. Thread-safe.
 class Progress {
  public:
-  // `activity` is as for Begin.
   Progress(bool quiet, std::string activity);
   ~Progress() { End(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
 
   // Starts anew. Until the next figures, it shows `activity`, such as "Compacting", and the time
   // since now; or nothing if that is empty.
@@ -32,7 +29,7 @@ class Progress {
   // For WriteOptions::progress, and empty if nothing is shown. It must not outlive this object.
   std::function<void(const WriteProgress&)> OfWrites();
 
-  // For rows on their way out.
+  // Shows how many rows a read has given so far.
   void CountRows(int64_t rows);
 
  private:
@@ -42,15 +39,15 @@ class Progress {
   void Update(const WriteProgress& figures);
   void Draw();
   // The most important first, since a narrow terminal loses the last ones.
-  std::vector<std::string> Parts(Time now) const;
+  std::vector<std::string> Parts(Time now) const REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::string activity_;
-  Time begun_;
-  Stage stage_ = Stage::kBusy;
-  Time stage_begun_;
-  WriteProgress first_;  // Of the stage.
-  WriteProgress latest_;
+  Mutex mutex_;
+  std::string activity_ GUARDED_BY(mutex_);
+  Time begun_ GUARDED_BY(mutex_);
+  Stage stage_ GUARDED_BY(mutex_) = Stage::kBusy;
+  Time stage_begun_ GUARDED_BY(mutex_);
+  WriteProgress first_ GUARDED_BY(mutex_);  // When the stage began.
+  WriteProgress latest_ GUARDED_BY(mutex_);
   std::optional<Ticker> ticker_;
 };
 

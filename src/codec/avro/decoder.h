@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "codec/avro/schema.h"
 
@@ -18,13 +17,11 @@ class RecordDecoder {
                                                      const arrow::Schema& wanted,
                                                      arrow::MemoryPool* pool);
   ~RecordDecoder();
-  RecordDecoder(const RecordDecoder&) = delete;
-  RecordDecoder& operator=(const RecordDecoder&) = delete;
 
   // After a failure the decoder cannot be used. A record whose nulls and enum symbols take more
   // than 64 MiB plus 1024 times its own size is refused.
   Status Decode(std::string_view record);
-  // The same for the first of several records, which it takes off. All fields must be wanted.
+  // Decodes the first of several records, and takes it off. All fields must be wanted.
   Status DecodeFirst(std::string_view& records);
 
   // What nulls and enum symbols have taken since the last Finish. Unlike other values, they can

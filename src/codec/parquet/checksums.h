@@ -4,7 +4,6 @@
 #include <parquet/type_fwd.h>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "storage/positional_file.h"
@@ -18,7 +17,7 @@ class PageIndexBuilder;
 // page index and each page's header. docs/format.md gives their form.
 namespace weir::pq {
 
-// Of the bytes just before the footer.
+// The size and checksum of the page index, which ends where the footer starts.
 struct PageIndexChecksum {
   uint32_t bytes = 0;
   uint32_t crc = 0;

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/mutex.h"
 #include "distributed/read_parts.h"
 #include "memory/spool.h"
 
@@ -10,13 +11,13 @@ namespace {
 
 class QueryStream : public Outflow {
  public:
-  QueryStream(query::PlannedQuery query, const Limits& limits, const Semaphore& gate,
+  QueryStream(query::PlannedQuery query, const Limits& limits, const Semaphore& queries,
               Semaphore::Pass pass, StreamPool& pool, std::stop_source stop)
-      : limits_(limits), gate_(gate), pool_(pool), stop_(std::move(stop)) {
+      : limits_(limits), queries_(queries), pool_(pool), stop_(std::move(stop)) {
     producer_ = std::thread([this, query = std::move(query), pass = std::move(pass)]() mutable {
       const Status status = Guarded([&] { return Produce(query); });
       pass.reset();
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       outcome_ = status;
       changed_.notify_all();
     });
@@ -26,36 +27,35 @@ class QueryStream : public Outflow {
     stop_.request_stop();
     producer_.join();
   }
-  QueryStream(const QueryStream&) = delete;
-  QueryStream& operator=(const QueryStream&) = delete;
 
   Result<std::optional<Message>> Next() override {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop_.get_token(), [&] { return !rows_.empty() || outcome_; });
+    MutexLock lock(mutex_);
+    changed_.wait(lock, stop_.get_token(),
+                  [&]() REQUIRES(mutex_) { return !rows_.empty() || outcome_; });
     if (stop_.stop_requested()) return CallCancelled();
     ARROW_RETURN_NOT_OK(outcome_.value_or(Status::OK()));
     if (rows_.empty()) return std::nullopt;
     const int64_t rows = rows_.front();
     rows_.pop_front();
-    lock.unlock();
-    ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, spool_.Pop());
-    lock.lock();
+    ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, Unlocked(mutex_, [&] { return spool_.Pop(); }));
     changed_.notify_all();
     return Message{pool_.Count(std::move(bytes)), rows};
   }
 
   Status failure() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return outcome_ && !outcome_->IsCancelled() ? *outcome_ : Status::OK();
   }
 
   bool IsInTheWay() override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return !outcome_ && spool_.bytes() >= limits_.outbound_threshold && OthersWait();
   }
 
  private:
-  bool OthersWait() const { return gate_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters(); }
+  bool OthersWait() const {
+    return queries_.waiting() > 0 || MemoryBudget::OfProcess().has_waiters();
+  }
 
   Status Produce(const query::PlannedQuery& query) {
     Context context = engine::DefaultContext("", 1);
@@ -69,7 +69,7 @@ class QueryStream : public Outflow {
   }
 
   Status Add(Message message) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const auto has_room = [&] {
       const int64_t ahead = hurries_ ? INT64_MAX : 4 * limits_.message_bytes();
       return spool_.bytes() < std::min(limits_.outbound_threshold, ahead);
@@ -92,7 +92,7 @@ class QueryStream : public Outflow {
   }
 
   const Limits& limits_;
-  const Semaphore& gate_;
+  const Semaphore& queries_;
   StreamPool& pool_;
   std::stop_source stop_;
   Spool spool_{MemoryBudget::OfProcess()};
@@ -100,20 +100,20 @@ class QueryStream : public Outflow {
   SteadyClock::duration in_the_way_{};
   bool hurries_ = false;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<int64_t> rows_;  // Of each message in the spool.
-  std::optional<Status> outcome_;
+  std::deque<int64_t> rows_ GUARDED_BY(mutex_);  // Of each message in the spool.
+  std::optional<Status> outcome_ GUARDED_BY(mutex_);
   std::thread producer_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Outflow>> StartQuery(query::PlannedQuery query, const Limits& limits,
-                                            Semaphore& gate, StreamPool& pool, Call& call) {
+                                            Semaphore& queries, StreamPool& pool, Call& call) {
   ARROW_ASSIGN_OR_RAISE(Semaphore::Pass pass,
-                        PassGate(gate, call, limits.ready_timeout, "queries running"));
-  return std::make_unique<QueryStream>(std::move(query), limits, gate, std::move(pass), pool,
+                        PassGate(queries, call, limits.ready_timeout, "queries running"));
+  return std::make_unique<QueryStream>(std::move(query), limits, queries, std::move(pass), pool,
                                        call.stop);
 }
 

@@ -1,16 +1,24 @@
 #include "flight/transport/arrivals.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/text.h"
 
 namespace weir::flight {
 namespace {
 
-// Some megabytes, at the speed of loopback.
+// In this time, loopback brings some megabytes.
 constexpr Milliseconds kWatchInterval(3);
 
-// In gRPC's form. Empty if it is no socket, or has no peer.
+// The peer's address as gRPC spells it. Empty if it is no socket, or has no peer.
 std::string PeerOfSocket(int socket) {
   sockaddr_in6 six{};
   socklen_t size = sizeof six;
@@ -34,7 +42,7 @@ std::map<std::string, int> SocketsByPeer() {
   return sockets;
 }
 
-// Without those that the kernel still holds.
+// Leaves out the bytes that the kernel still holds.
 std::optional<int64_t> BytesReadFrom(int socket) {
   tcp_info info{};
   socklen_t size = sizeof info;
@@ -46,6 +54,17 @@ std::optional<int64_t> BytesReadFrom(int socket) {
   return static_cast<int64_t>(info.tcpi_bytes_received) - unread;
 }
 
+std::optional<int> LocalPort(int descriptor) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    return std::nullopt;
+  if (address.ss_family == AF_INET) return ntohs(reinterpret_cast<sockaddr_in&>(address).sin_port);
+  if (address.ss_family == AF_INET6)
+    return ntohs(reinterpret_cast<sockaddr_in6&>(address).sin6_port);
+  return std::nullopt;
+}
+
 }  // namespace
 
 Arrivals::Arrivals(int64_t most_message_bytes)
@@ -54,13 +73,13 @@ Arrivals::Arrivals(int64_t most_message_bytes)
 
 Arrivals::Expectation Arrivals::Expect(const std::string& peer,
                                        std::function<void(Status)> refuse) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (connections_.empty()) has_connections_.notify_one();
   const auto connection = connections_.try_emplace(peer).first;
   std::list<Awaited>& awaited = connection->second.awaited;
   const auto place = awaited.insert(awaited.end(), {std::move(refuse)});
   return {this, [this, connection, place](void*) {
-            const std::scoped_lock relock(mutex_);
+            const MutexLock relock(mutex_);
             connection->second.awaited.erase(place);
             if (connection->second.awaited.empty()) connections_.erase(connection);
           }};
@@ -68,13 +87,13 @@ Arrivals::Expectation Arrivals::Expect(const std::string& peer,
 
 Status Arrivals::Arrived(const std::string& peer, int64_t bytes) {
   constexpr int64_t kFramingBytes = 256;  // With a 64th, it is more than HTTP/2 and TLS add.
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   connections_.at(peer).arrived_bytes += bytes + (bytes / 64) + kFramingBytes;
   return bytes > most_message_bytes_ ? TooLarge() : Status::OK();
 }
 
 int64_t Arrivals::BytesSeen(const std::string& peer) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto connection = connections_.find(peer);
   return connection == connections_.end() ? 0 : connection->second.seen_bytes;
 }
@@ -86,11 +105,10 @@ Status Arrivals::TooLarge() const {
 }
 
 void Arrivals::Watch(const std::stop_token& stopping) {
-  std::unique_lock lock(mutex_);
-  while (has_connections_.wait(lock, stopping, [&] { return !connections_.empty(); })) {
-    lock.unlock();
-    std::this_thread::sleep_for(kWatchInterval);
-    lock.lock();
+  MutexLock lock(mutex_);
+  const auto has_any = [&]() REQUIRES(mutex_) { return !connections_.empty(); };
+  while (has_connections_.wait(lock, stopping, has_any)) {
+    Unlocked(mutex_, [] { std::this_thread::sleep_for(kWatchInterval); });
     RefuseExcess();
   }
 }
@@ -132,6 +150,28 @@ void Arrivals::RefuseExcess() {
   std::exchange(largest->refuse, nullptr)(
       Unavailable("too many large messages are on their way in, over this connection or all; "
                   "smaller batches avoid this"));
+}
+
+std::vector<int> OpenDescriptors() {
+  std::vector<int> descriptors;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file("/proc/self/fd", error), end; !error && file != end;
+       file.increment(error)) {
+    if (const auto number = ParseNumber<int>(file->path().filename().native()))
+      descriptors.push_back(*number);
+  }
+  return descriptors;
+}
+
+void CutConnections(int port) {
+  for (const int descriptor : OpenDescriptors()) {
+    if (LocalPort(descriptor) != port) continue;
+    // Its number may pass to another socket at any time, but a copy's cannot.
+    const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) continue;
+    if (LocalPort(copy) == port) shutdown(copy, SHUT_RDWR);
+    close(copy);
+  }
 }
 
 }  // namespace weir::flight

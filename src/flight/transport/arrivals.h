@@ -2,10 +2,10 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "flight/transport/call.h"
 
 namespace weir::flight {
@@ -17,7 +17,7 @@ class Arrivals {
  public:
   explicit Arrivals(int64_t most_message_bytes);
 
-  // From Expect until it is destroyed, which must be before this object is.
+  // A message is awaited until this is destroyed, which must be before the Arrivals are.
   using Expectation = std::shared_ptr<void>;
   // `peer` is as gRPC gives it. `refuse` is called at most once, on another thread, if the call
   // must end. It must not wait.
@@ -35,27 +35,27 @@ class Arrivals {
   struct Connection {
     std::optional<int> socket;
     std::optional<int64_t> first_read;  // What had come when it was first looked at.
-    int64_t seen_bytes = 0;             // Since then.
+    int64_t seen_bytes = 0;             // What has come since `first_read`.
     int64_t arrived_bytes = 0;
     std::list<Awaited> awaited;
   };
 
   void Watch(const std::stop_token& stopping);
-  int SocketOf(const std::string& peer);  // -1 if the connection has closed.
-  void RefuseExcess();
+  int SocketOf(const std::string& peer) REQUIRES(mutex_);  // -1 if the connection has closed.
+  void RefuseExcess() REQUIRES(mutex_);
   Status TooLarge() const;
 
   const int64_t most_message_bytes_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any has_connections_;
-  std::map<std::string, Connection> connections_;
-  std::map<std::string, int> sockets_;  // By peer, when they were last looked for.
+  std::map<std::string, Connection> connections_ GUARDED_BY(mutex_);
+  // By peer, when they were last looked for.
+  std::map<std::string, int> sockets_ GUARDED_BY(mutex_);
   std::jthread watcher_;
 };
 
-// gRPC does not give out its sockets, so they are found among the process's descriptors.
-
-// Of every kind. Any may have been closed by the time that it is used.
+// All descriptors of the process, among which to find the sockets that gRPC does not give out. Any
+// may have been closed by the time that it is used.
 std::vector<int> OpenDescriptors();
 
 // Shuts down every socket of this process whose own end has that port, so that reads and writes on

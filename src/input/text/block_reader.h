@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/mutex.h"
 #include "input/bad_rows.h"
 #include "input/row_source.h"
 #include "input/text/text_records.h"
@@ -18,7 +19,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
     BadRows* bad_rows;
     // Gets the columns of each batch before they are finished.
     std::function<void(TextColumn&)> inspect;
-    bool flags_missing = false;  // See kMissingMembersColumn.
+    bool flags_missing = false;  // Batches then get kMissingMembersColumn.
   };
 
   BlockReader(TextBlock block, Setting setting, const Workspace& work)
@@ -28,7 +29,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
         origins_(MakePoolVector<Span>(work.pool())),
         lines_(block_) {}
 
-  // Only batches have one.
+  // Always null: each batch has a schema of its own.
   std::shared_ptr<arrow::Schema> schema() const override { return nullptr; }
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override;
   Origin OriginOf(int64_t row) const override;
@@ -49,9 +50,9 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
   std::unique_ptr<TextRecords> records_;
   std::unique_ptr<TextColumn> rows_;
   bool has_ended_ = false;
-  mutable std::mutex mutex_;
-  PoolVector<Span> origins_;
-  mutable LineFinder lines_;
+  mutable Mutex mutex_;
+  PoolVector<Span> origins_ GUARDED_BY(mutex_);
+  mutable LineFinder lines_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::input

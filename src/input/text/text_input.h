@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "input/folder_columns.h"
 #include "input/row_source.h"
 #include "input/text/text_records.h"
@@ -12,9 +13,9 @@ struct TextHooks {
   // Whether a file's rows may be without the first column of a header that was given.
   std::function<bool(const std::string& file, const std::string& column)> may_lack_column;
   arrow::FieldVector suggested_types;  // For columns that have none yet.
-  bool is_stream = false;              // See PlanRequest.
-  bool has_changes = false;            // Then a row may be a delete, with only its key.
-  bool needs_zones = false;            // See FormRules.
+  bool is_stream = false;              // A declared column may come in a later batch.
+  bool has_changes = false;            // A row may be a delete, with only its key.
+  bool needs_zones = false;            // Only what has a zone is taken for a time.
 };
 
 // The CSV and JSON files of one input, which share their types. It must outlive its splits.
@@ -28,22 +29,22 @@ class TextInput {
   TextInput(InputFiles files, const InputOptions& options, const TextHooks& hooks,
             const FolderColumns& folders, const InputExpectation& expected, Workspace& work);
 
-  // One of these comes before all below.
+  // Call one of these two before anything else.
   Status PlanFromStart();
   Status PlanFromAll();
   bool has_seen_all() const { return has_seen_all_; }
-  // Of the files as they are stored, while it plans.
+  // While it plans: how many stored bytes it has looked at.
   int64_t bytes_surveyed() const { return bytes_surveyed_; }
 
-  // Of the new numbers.
+  // The new columns of numbers, whose types are guesses.
   const std::set<std::string>& guessed_paths() const { return plan_.guessed_paths; }
 
-  // Goes to one of the files.
+  // Makes NextSplit read `file`, which must be one of the input's.
   Status Open(InputFile& file);
-  // Nothing at the end of that file.
+  // Nothing at the end of the open file.
   Result<std::optional<InputSplit>> NextSplit();
 
-  // See RowSource::Finish.
+  // Call it once all rows are taken. It may still refuse them, and logs its warnings.
   Status Finish();
 
  private:
@@ -51,7 +52,7 @@ class TextInput {
   struct JsonFile {
     std::string name;
     schema::NameIndex in_folders;
-    std::set<std::string> given;
+    std::set<std::string> given GUARDED_BY(&TextInput::mutex_);
   };
 
   Result<PlanRequest> MakeRequest() const;
@@ -62,8 +63,8 @@ class TextInput {
   Status ObserveAll(std::vector<TextBlock> blocks, const std::shared_ptr<arrow::DataType>& known,
                     ShapeGuess& row);
   void WarnOfLayout(const TextBlocks& blocks);
-  void NoteGiven(TextColumn& column, JsonFile& file);
-  Status CheckGiven(const JsonFile& file) const;
+  void NoteGiven(TextColumn& column, JsonFile& file) REQUIRES(mutex_);
+  Status CheckGiven(const JsonFile& file) const REQUIRES(mutex_);
 
   InputFiles files_;
   const InputOptions& options_;
@@ -77,9 +78,9 @@ class TextInput {
   int64_t bytes_surveyed_ = 0;
   std::unique_ptr<TextBlocks> blocks_;
   TextWarnings warnings_;
-  std::mutex mutex_;
   std::shared_ptr<JsonFile> json_file_;
-  // Those that are being read, or lack a column.
+  Mutex mutex_;  // For JsonFile::given, which the readers of blocks add to.
+  // The JSON files that are being read, or lack a column.
   std::vector<std::shared_ptr<JsonFile>> json_files_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "input/text/text_blocks.h"
 #include "input/text/text_column.h"
 
@@ -10,12 +9,23 @@ namespace weir::input {
 // Warnings of which one of each topic is enough. Thread-safe.
 class TextWarnings {
  public:
-  void Add(const std::string& topic, std::string message);
-  std::vector<std::string> Take();
+  void Add(const std::string& topic, std::string message) {
+    constexpr size_t kMostWarnings = 20;
+    const MutexLock lock(mutex_);
+    if (by_topic_.size() < kMostWarnings) by_topic_.emplace(topic, std::move(message));
+  }
+
+  std::vector<std::string> Take() {
+    const MutexLock lock(mutex_);
+    std::vector<std::string> messages;
+    for (auto& [topic, message] : std::exchange(by_topic_, {}))
+      messages.push_back(std::move(message));
+    return messages;
+  }
 
  private:
-  std::mutex mutex_;
-  std::map<std::string, std::string> by_topic_;
+  Mutex mutex_;
+  std::map<std::string, std::string> by_topic_ GUARDED_BY(mutex_);
 };
 
 // Turns a JSON record into any number of rows, each an object on a line of its own, which it
@@ -27,7 +37,7 @@ class TextRecords {
  public:
   virtual ~TextRecords() = default;
 
-  // Returns false at the end. What follows is about the record that it has gone to.
+  // Goes to the next record, which the other calls are about. Returns false at the end.
   virtual bool Next() = 0;
   virtual std::string_view text() const = 0;
 
@@ -35,7 +45,7 @@ class TextRecords {
 
   // Which of the row's columns the records have.
   virtual Result<std::vector<const ColumnPlan*>> ColumnsOf(const ColumnPlan& row) const = 0;
-  // `rows` has those. After a failure it must be truncated.
+  // `rows` has the columns that ColumnsOf gave. After a failure it must be truncated.
   virtual Status AppendTo(TextColumn& rows, const Whereabouts& where) = 0;
 };
 
@@ -45,5 +55,8 @@ std::unique_ptr<TextRecords> CsvRecordsOf(const TextBlock& block, const InputOpt
 // `unwrap` may be empty.
 std::unique_ptr<TextRecords> JsonRecordsOf(const TextBlock& block, Unwrapper unwrap,
                                            MemoryBudget& budget);
+
+// Appends a JSON object or array to a nested column, which must be truncated after a failure.
+Status AppendJsonText(std::string_view text, TextColumn& column);
 
 }  // namespace weir::input

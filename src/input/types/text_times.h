@@ -2,10 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
-// Dates and times as people write them.
 namespace weir::input {
 
 struct TextMoment {

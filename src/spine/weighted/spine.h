@@ -1,9 +1,9 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "spine/weighted/cursors.h"
 
 namespace weir::spine {
@@ -24,8 +24,6 @@ class WeightedSpine {
   WeightedSpine(std::shared_ptr<Workspace> work, Life life)
       : work_(std::move(work)), life_(life), unsorted_(work_->pool()) {}
   ~WeightedSpine();
-  WeightedSpine(const WeightedSpine&) = delete;
-  WeightedSpine& operator=(const WeightedSpine&) = delete;
 
   // The key is the two parts, run together. It waits while merging is too far behind, and throws
   // what fails.
@@ -44,10 +42,9 @@ class WeightedSpine {
 
  private:
   Status Flush();
-  // These need mutex_ held. MergeWhileDue releases it while it merges.
-  Runs TakeDueMerge();
-  size_t CountWaiting() const;
-  void MergeWhileDue(std::unique_lock<std::mutex>& lock);
+  Runs TakeDueMerge() REQUIRES(mutex_);
+  size_t CountWaiting() const REQUIRES(mutex_);
+  void MergeWhileDue() REQUIRES(mutex_);  // Unlocks while it merges.
   // Runs with huge rows wait for Finish, when whatever feeds the spine has given its memory back.
   bool IsMergeable(const Run& run) const {
     return (life_ == Life::kLasting || run.spilled() != nullptr) &&
@@ -66,11 +63,11 @@ class WeightedSpine {
   WeightedPageBuilder unsorted_;
   size_t most_waiting_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  Runs runs_;  // Not those that are being merged.
-  Status failure_;
-  bool is_merging_ = false;
+  Runs runs_ GUARDED_BY(mutex_);  // Not those that are being merged.
+  Status failure_ GUARDED_BY(mutex_);
+  bool is_merging_ GUARDED_BY(mutex_) = false;
   std::atomic<bool> is_stopping_ = false;
   std::thread merger_;
 };

@@ -19,6 +19,7 @@ DeleteNotes::DeleteNotes(const Context& context, const scan::Snapshot& snapshot,
 
 Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement> placements,
                         int64_t arrival) {
+  WEIR_ASSERT(std::ssize(placements) >= RowCount(versions));
   if (rule_.ordering_columns() == 0) return Status::OK();
   const Chunk columns = index::OrderingOf(versions, rule_);
   const RowEncoder encoder(columns);
@@ -32,7 +33,7 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement>
   std::string encoded;
   if (oldest) encoder.Append(*oldest, encoded);
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     has_deletes_ |= !deletes.empty();
     if (oldest && (!oldest_ || encoded < *oldest_)) oldest_ = std::move(encoded);
   }
@@ -42,6 +43,7 @@ Status DeleteNotes::Add(const Chunk& versions, std::span<const spine::Placement>
 }
 
 Status DeleteNotes::Finish(SortedInput& input) {
+  const MutexLock lock(mutex_);
   input.oldest = std::move(oldest_);
   if (has_deletes_) input.ordered_deletes = deletes_ != nullptr ? deletes_ : input.spine;
   return deletes_ != nullptr ? deletes_->Seal() : Status::OK();

@@ -23,10 +23,8 @@ class PageSource {
   PageSource(std::shared_ptr<arrow::io::InputStream> chunk, arrow::Compression::type codec,
              int64_t most_bytes, arrow::MemoryPool* pool);
   ~PageSource();
-  PageSource(const PageSource&) = delete;
-  PageSource& operator=(const PageSource&) = delete;
 
-  // There must be another. Its bytes hold until the next call.
+  // The next page, which must exist. Its bytes hold until the next call.
   std::pair<PageHeader, std::string_view> Next();
 
  private:

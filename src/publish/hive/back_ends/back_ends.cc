@@ -1,9 +1,13 @@
 #include "publish/hive/back_ends/back_ends.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
+#include <iostream>
+#include <utility>
 
 #include "base/text.h"
+#include "storage/output_file.h"
 
 namespace weir::hive {
 namespace {
@@ -33,7 +37,7 @@ Status CheckMayHavePassword(const std::vector<Endpoint>& servers) {
 Result<std::string> FindPassword(const std::vector<Endpoint>& servers, bool are_stored) {
   std::string password = Variable("WEIR_HIVE_PASSWORD");
   const std::string path = Variable("WEIR_HIVE_PASSWORD_FILE");
-  // The server wants one even if it checks none. This is what Hive's own driver sends.
+  // The server wants a password even if it checks none. This is what Hive's own driver sends.
   if (password.empty() && path.empty()) return "anonymous";
   if (are_stored) ARROW_RETURN_NOT_OK(CheckMayHavePassword(servers));
   if (!password.empty()) return password;
@@ -47,6 +51,35 @@ Result<std::string> FindPassword(const std::vector<Endpoint>& servers, bool are_
 }
 
 }  // namespace
+
+Status Script::Run(const Statement& statement) {
+  for (const auto& [key, setting] : statement.overrides)
+    text_ += Concat("SET ", key, "=", setting.value, ";\n");
+  text_ += statement.text + ";\n";
+  for (const auto& [key, setting] : statement.overrides)
+    text_ += Concat("SET ", key, "=", setting.usual, ";\n");
+  return Status::OK();
+}
+
+Status Script::RunInDatabase(const Statement& statement) {
+  if (!std::exchange(is_in_database_, true))
+    ARROW_RETURN_NOT_OK(Run({"USE " + SqlName(database_)}));
+  return Run(statement);
+}
+
+Status Script::Save(const std::string& path) const {
+  if (path != "-") {
+    ARROW_ASSIGN_OR_RAISE(const auto file, OutputFile::Create(path));
+    const auto* bytes = reinterpret_cast<const uint8_t*>(text_.data());
+    ARROW_RETURN_NOT_OK(
+        At("cannot write " + path,
+           arrow::internal::FileWrite(file->descriptor(), bytes, std::ssize(text_))));
+    return file->Finish();
+  }
+  if (std::cout << text_ << std::flush) return Status::OK();
+  return MakeError(ErrorKind::kSystem,
+                   Concat("cannot write the script: ", std::generic_category().message(errno)));
+}
 
 Result<std::function<Session()>> SessionMaker(const SyncPolicy& policy, const std::string& database,
                                               const std::shared_ptr<Script>& script, bool dry_run,
@@ -73,7 +106,7 @@ Result<std::function<Session()>> SessionMaker(const SyncPolicy& policy, const st
     }
   }
   return [=] {
-    // It reads far quicker than HiveServer2 does, so it is preferred for that in every mode.
+    // The metastore reads far quicker than HiveServer2, so it is preferred for that in every mode.
     Session session = metastore.servers.empty() ? Session() : MetastoreSession(metastore, database);
     if (!server.servers.empty()) {
       const std::shared_ptr<SqlConnection> connection = MakeSqlConnection(server, user, database);
