@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <arrow/util/utf8.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -89,20 +90,25 @@ void AppendPadded(int64_t value, size_t digits, std::string& out) {
   if (out.size() - start < digits) out.insert(start, digits - (out.size() - start), '0');
 }
 
+Character FirstCharacter(std::string_view text) {
+  int32_t code = -1;
+  const auto bytes =
+      utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+  return {code, bytes > 0 ? static_cast<size_t>(bytes) : 1};
+}
+
+void AppendCharacter(int32_t code, std::string& out) {
+  std::array<uint8_t, 4> bytes{};
+  out.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+}
+
 std::string Utf16ToUtf8(std::u16string_view utf16) {
   std::string utf8;
   for (size_t at = 0; at < utf16.size(); ++at) {
-    uint32_t code = utf16[at];
-    if ((code & 0xFC00) == 0xD800 && at + 1 < utf16.size()) {
-      code = 0x10000 + ((code & 0x3FF) << 10) + (utf16[++at] & 0x3FFU);
-    }
-    if (code < 0x80) {
-      utf8 += static_cast<char>(code);
-      continue;
-    }
-    int following = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-    utf8 += static_cast<char>(0xFF80U >> following | code >> (6 * following));
-    while (following-- > 0) utf8 += static_cast<char>(0x80 | (code >> (6 * following) & 0x3F));
+    int32_t code = utf16[at];
+    if ((code & 0xFC00) == 0xD800 && at + 1 < utf16.size() && (utf16[at + 1] & 0xFC00) == 0xDC00)
+      code = 0x10000 + ((code & 0x3FF) << 10) + (utf16[++at] & 0x3FF);
+    AppendCharacter(utf8proc_codepoint_valid(code) ? code : 0xFFFD, utf8);
   }
   return utf8;
 }

@@ -39,28 +39,31 @@ void AppendInteger(int64_t value, std::string& out);
 // With zeros in front. The value may not be negative.
 void AppendPadded(int64_t value, size_t digits, std::string& out);
 
+struct Character {
+  int32_t code;  // Negative for a byte that starts no character of UTF-8.
+  size_t bytes;
+};
+
+// `text` may not be empty.
+Character FirstCharacter(std::string_view text);
+void AppendCharacter(int32_t code, std::string& out);
+
 // Java sees text as UTF-16, so Hudi's hashes, key ranges and properties files do too.
-// `visit` gets each code unit of `utf8`.
+// `visit` gets each code unit of `utf8`, and each stray byte as it is.
 template <typename Visit>
 void ForEachUtf16Unit(std::string_view utf8, const Visit& visit) {
-  for (size_t at = 0; at < utf8.size();) {
-    uint32_t code = static_cast<uint8_t>(utf8[at++]);
-    if (code >= 0xC0) {
-      int following = code >= 0xF0 ? 3 : (code >= 0xE0 ? 2 : 1);
-      code &= 0x3FU >> following;
-      for (; following > 0 && at < utf8.size(); --following) {
-        code = code << 6 | (static_cast<uint8_t>(utf8[at++]) & 0x3FU);
-      }
-    }
-    if (code < 0x10000) {
-      visit(static_cast<char16_t>(code));
-    } else {
-      visit(static_cast<char16_t>(0xD800 + ((code - 0x10000) >> 10)));
-      visit(static_cast<char16_t>(0xDC00 + (code & 0x3FF)));
-    }
+  while (!utf8.empty()) {
+    const uint8_t lead = utf8[0];
+    const auto [code, bytes] = lead < 0x80 ? Character{lead, 1} : FirstCharacter(utf8);
+    if (code >= 0x10000) visit(static_cast<char16_t>(0xD800 + ((code - 0x10000) >> 10)));
+    visit(static_cast<char16_t>(code >= 0x10000 ? 0xDC00 + (code & 0x3FF)
+                                : code < 0      ? lead
+                                                : code));
+    utf8.remove_prefix(bytes);
   }
 }
 
+// Half of a surrogate pair becomes U+FFFD.
 std::string Utf16ToUtf8(std::u16string_view utf16);
 
 // Whether `left` sorts before `right` as Java's String.compareTo has it.

@@ -27,7 +27,7 @@ Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
           }};
 }
 
-Result<Semaphore::Pass> PassGate(Semaphore& semaphore, const Call& call,
+Result<Semaphore::Pass> AwaitTurn(Semaphore& semaphore, const Call& call,
                                  std::optional<Milliseconds> patience, std::string_view full) {
   Semaphore::Pass pass = semaphore.Enter(call.stop.get_token(), patience);
   if (call.stop.stop_requested()) return CallCancelled();

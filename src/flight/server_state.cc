@@ -38,7 +38,7 @@ ServerState::ServerState(api::Lake tables, const Limits& given)
 }
 
 Result<Semaphore::Pass> ServerState::WaitToPlan(const Call& call) {
-  return PassGate(plans_, call, std::nullopt, "listings");
+  return AwaitTurn(plans_, call, std::nullopt, "listings");
 }
 
 }  // namespace weir::flight

@@ -49,7 +49,7 @@ Status Service::Serve(Call& call) {
   const std::string method = call.method();
   if (IsStream(call)) {
     ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass place,
-                          PassGate(server_.streams, call, server_.limits.ready_timeout,
+                          AwaitTurn(server_.streams, call, server_.limits.ready_timeout,
                                    "streams (weir.flight.max_streams)"));
     return method == "DoGet" ? Get(call) : Put(call);
   }

@@ -1,13 +1,10 @@
 #include "schema/column_names.h"
 
-#include <arrow/compute/api_scalar.h>
-#include <arrow/compute/exec.h>
-#include <arrow/scalar.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <format>
 
-#include "base/kernels.h"
 #include "base/text.h"
 
 namespace weir::schema {
@@ -17,20 +14,14 @@ bool IsNameCharacter(int c) {
   return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-std::string Transformed(const char* function, std::string text,
-                        const arrow::compute::FunctionOptions* options = nullptr) {
-  OrThrow(LoadKernels());
-  const arrow::Datum result =
-      OrThrow(arrow::compute::CallFunction(function, {arrow::Datum(std::move(text))}, options));
-  return std::string(result.scalar_as<arrow::StringScalar>().view());
-}
-
 // With accents as characters of their own, and plain letters and spaces for fancy ones.
 std::string Decomposed(std::string_view name) {
-  using arrow::compute::Utf8NormalizeOptions;
-  if (IsAscii(name) || !IsUtf8(name)) return std::string(name);
-  const Utf8NormalizeOptions options(Utf8NormalizeOptions::NFKD);
-  return Transformed("utf8_normalize", std::string(name), &options);
+  if (IsAscii(name)) return std::string(name);
+  uint8_t* mapped = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const uint8_t*>(name.data()), std::ssize(name), &mapped,
+                                 static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT));
+  const std::unique_ptr<uint8_t, void (*)(void*)> owner(mapped, std::free);
+  return size < 0 ? std::string(name) : std::string(mapped, mapped + size);
 }
 
 }  // namespace
@@ -79,9 +70,15 @@ std::string CaselessName(std::string_view name) {
     if (is_escape) at += kEscapeSize - 1;
   }
   const std::string text = Utf16ToUtf8(units);
-  if (IsAscii(text) || !IsUtf8(text)) return "";
-  // Greek has two small sigmas for one capital.
-  return Transformed("utf8_lower", Transformed("utf8_upper", text));
+  if (IsAscii(text)) return "";
+  std::string caseless;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto [code, bytes] = FirstCharacter(rest);
+    // By way of the capital, since Greek has two small sigmas for one.
+    AppendCharacter(utf8proc_tolower(utf8proc_toupper(code)), caseless);
+    rest.remove_prefix(bytes);
+  }
+  return caseless;
 }
 
 NameIndex::NameIndex(const std::vector<std::string>& names) {

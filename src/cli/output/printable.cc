@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <bit>
-#include <clocale>
-#include <cwchar>
+#include <utf8proc.h>
+
 #include <format>
 
 #include "base/text.h"
@@ -10,22 +8,8 @@
 namespace weir::cli {
 namespace {
 
-// Empty if `text` does not start with UTF-8.
-std::string_view FirstCharacter(std::string_view text) {
-  const int length = std::countl_one(static_cast<uint8_t>(text[0]));
-  if (length == 0) return text.substr(0, 1);
-  return IsUtf8(text.substr(0, length)) ? text.substr(0, length) : "";
-}
-
-uint32_t CodePointOf(std::string_view character) {
-  uint32_t code = static_cast<uint8_t>(character[0]);
-  if (character.size() > 1) code &= 0x7FU >> character.size();
-  for (const char c : character.substr(1)) code = code << 6 | (static_cast<uint8_t>(c) & 0x3FU);
-  return code;
-}
-
 // C1, Unicode's bidirectional controls, and its line and paragraph separators.
-bool IsWideControl(uint32_t code) {
+bool IsWideControl(int32_t code) {
   return (code >= 0x80 && code <= 0x9F) || code == 0x061C || code == 0x200E || code == 0x200F ||
          (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -34,27 +18,19 @@ std::string SpellOut(std::string_view text, std::string_view line_feed) {
   std::string printable;
   while (!text.empty()) {
     const auto lead = static_cast<uint8_t>(text[0]);
-    const std::string_view character = FirstCharacter(text);
+    const auto [code, bytes] = FirstCharacter(text);
     if (lead == '\n') {
       printable += line_feed;
-    } else if (lead < 0x20 || lead == 0x7F || character.empty()) {
+    } else if (code < 0x20 || code == 0x7F) {
       printable += std::format("\\x{:02x}", lead);
-    } else if (IsWideControl(CodePointOf(character))) {
-      printable += std::format("\\u{:04x}", CodePointOf(character));
+    } else if (IsWideControl(code)) {
+      printable += std::format("\\u{:04x}", code);
     } else {
-      printable += character;
+      printable += text.substr(0, bytes);
     }
-    text.remove_prefix(std::max<size_t>(character.size(), 1));
+    text.remove_prefix(bytes);
   }
   return printable;
-}
-
-// Null if the system has none.
-locale_t Utf8Locale() {
-  for (const char* name : {"C.UTF-8", "en_US.UTF-8", ""}) {
-    if (locale_t found = newlocale(LC_CTYPE_MASK, name, nullptr)) return found;
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -65,17 +41,12 @@ std::string PrintableLines(std::string_view text) { return SpellOut(text, "\n");
 
 size_t DisplayWidth(std::string_view text) {
   if (IsAscii(text)) return text.size();
-  static locale_t utf8 = Utf8Locale();
-  locale_t usual = uselocale(utf8);
   size_t width = 0;
   while (!text.empty()) {
-    const std::string_view character = FirstCharacter(text);
-    const int cells =
-        character.empty() ? -1 : wcwidth(static_cast<wchar_t>(CodePointOf(character)));
-    width += cells < 0 ? 1 : cells;
-    text.remove_prefix(std::max<size_t>(character.size(), 1));
+    const auto [code, bytes] = FirstCharacter(text);
+    width += code < 0 ? 1 : utf8proc_charwidth(code);
+    text.remove_prefix(bytes);
   }
-  uselocale(usual);
   return width;
 }
 

@@ -112,7 +112,7 @@ class QueryStream : public Outflow {
 Result<std::unique_ptr<Outflow>> StartQuery(query::PlannedQuery query, const Limits& limits,
                                             Semaphore& queries, StreamPool& pool, Call& call) {
   ARROW_ASSIGN_OR_RAISE(Semaphore::Pass pass,
-                        PassGate(queries, call, limits.ready_timeout, "queries running"));
+                        AwaitTurn(queries, call, limits.ready_timeout, "queries running"));
   return std::make_unique<QueryStream>(std::move(query), limits, queries, std::move(pass), pool,
                                        call.stop);
 }
