@@ -26,6 +26,10 @@ NAMESPACES = {
 # The lowest folder that may include a public header, if that is not the lowest of all.
 PUBLIC = {"weir/table.h": "engine", "weir/view.h": "query", "weir/ingest.h": "ingest"}
 
+# Only storage/ may include its back ends. The others reach them through a Location.
+PRIVATE = ("storage/local/", "storage/s3/")
+KNOWS_HUDI = re.compile(r"hoodie|hudi", re.IGNORECASE)
+
 # A front end has the public headers, these folders, and the headers that are named for it.
 OF_FRONT_ENDS = ["weir", *VOCABULARY, "api"]
 FRONT_ENDS = {
@@ -48,6 +52,8 @@ def may_include(folder: str, header: str) -> bool:
     target = header.split("/")[0]
     if target == folder:
         return True
+    if header.startswith(PRIVATE):
+        return False
     if folder in FRONT_ENDS:
         return target in OF_FRONT_ENDS or header in FRONT_ENDS[folder]
     if target == "weir":
@@ -67,6 +73,8 @@ def find_faults() -> Iterator[str]:
             folder = path.parts[0]
             if (own := OWN_WORLD.search(text)) and folder not in MAY_HAVE_OWN_WORLD:
                 yield f"{path} may not use {own[0]}; take the Context's, or Pause"
+            if folder == "storage" and KNOWS_HUDI.search(text):
+                yield f"{path} may know nothing of Hudi; let its caller name the files"
             for header in includes_of(text):
                 if not may_include(folder, header):
                     yield f"{path} may not include {header}; see docs/architecture.md"

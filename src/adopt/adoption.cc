@@ -6,16 +6,12 @@
 #include "base/text.h"
 #include "hudi/keys/value_text.h"
 #include "hudi/metadata/metadata_table.h"
-#include "hudi/properties/config_files.h"
 #include "metadata/upkeep.h"
 #include "scan/table_listing.h"
 #include "txn/refusals.h"
 
 namespace weir::adopt {
 namespace {
-
-// The table version at which the conventions were found to fit its rows.
-constexpr const char* kCheckedKey = "weir.checked.table.version";
 
 Status OtherWritersUnknown(const Storage& storage, const scan::Snapshot& snapshot) {
   const std::string open = HowToSettleAll(snapshot);
@@ -170,15 +166,16 @@ Status Adopt(txn::Job& job, bool dry_run) {
   const auto settle = [&](const Conventions& remembered) {
     return At(storage.Describe(""), SettleForChange(job, remembered, dry_run));
   };
-  ARROW_ASSIGN_OR_RAISE(const Conventions remembered, hudi::ReadConventions(storage));
+  const Conventions remembered = job.settings().conventions;
   ARROW_ASSIGN_OR_RAISE(Conventions settled, settle(remembered));
   if (dry_run || settled == remembered) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  // What a rival has stored meanwhile stays, and counts for this job too.
-  ARROW_ASSIGN_OR_RAISE(const Conventions current, hudi::ReadConventions(storage));
-  if (current != remembered) ARROW_RETURN_NOT_OK(settle(current).Value(&settled));
-  ARROW_RETURN_NOT_OK(job.CheckLock());
-  return hudi::WriteConventions(storage, settled);
+  return lock->ChangeSettings([&](state::Settings& now) {
+    // What a rival has stored meanwhile stays, and counts for this job too.
+    if (now.conventions != remembered) ARROW_RETURN_NOT_OK(settle(now.conventions).Value(&settled));
+    now.conventions = settled;
+    return Status::OK();
+  });
 }
 
 Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry_run) {
@@ -187,19 +184,21 @@ Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry
       (given == "locked") == config.is_beside_spark)
     return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  return hudi::WriteOwnOtherWriters(job.storage(), given);
+  return lock->ChangeSettings([&](state::Settings& now) {
+    now.conventions[kOtherWritersKey] = given;
+    return now.is_own ? Status::OK() : Conflict("the table was removed meanwhile");
+  });
 }
 
-Result<Conventions> ListConventions(Storage& storage) {
-  ARROW_ASSIGN_OR_RAISE(Conventions conventions, hudi::ReadConventions(storage));
-  conventions.erase(kCheckedKey);
-  conventions.erase(hudi::kSettingsChangeKey);
-  return conventions;
-}
-
-Result<Conventions> ConventionsAfter(txn::Job& job, const std::vector<std::string>& forgotten) {
+Status ChangeConventions(txn::Job& job, const std::vector<std::string>& forgotten,
+                         state::Settings& settings) {
   Storage& storage = job.storage();
-  ARROW_ASSIGN_OR_RAISE(Conventions remembered, hudi::ReadConventions(storage));
+  Conventions& remembered = settings.conventions;
+  if (settings.is_own) {
+    if (!forgotten.empty()) remembered[kOtherWritersKey] = "none";
+    for (const auto& [key, value] : job.options().conventions) remembered[key] = value;
+    return Status::OK();
+  }
   Conventions gone;
   for (const std::string& key : forgotten) {
     gone.insert({{key, ""}, {kCheckedKey, ""}});
@@ -208,13 +207,14 @@ Result<Conventions> ConventionsAfter(txn::Job& job, const std::vector<std::strin
   std::erase_if(remembered, [&](const auto& entry) { return gone.contains(entry.first); });
   if (SuppliedConventions(job.options()).empty()) {
     job.Assume(std::move(gone));
-    return remembered;
+    return Status::OK();
   }
   ARROW_ASSIGN_OR_RAISE(Settlement settled,
                         At(storage.Describe(""), Settle(job, remembered, gone)));
   if (!settled.conventions.contains(kOtherWritersKey))
     return At(storage.Describe(""), OtherWritersUnknown(storage, settled.snapshot));
-  return std::move(settled.conventions);
+  remembered = std::move(settled.conventions);
+  return Status::OK();
 }
 
 }  // namespace weir::adopt

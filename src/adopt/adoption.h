@@ -5,6 +5,9 @@
 
 namespace weir::adopt {
 
+// Among the conventions: the table version at which they were found to fit its rows.
+constexpr const char* kCheckedKey = "weir.checked.table.version";
+
 // Must come before a job changes a table that Weir did not create. It makes sure that we know how
 // the table's other writers behave and place rows, from the table, the options and the rows
 // themselves, and has the table remember that. A refusal leaves the table untouched. Afterwards
@@ -14,11 +17,10 @@ Status Adopt(txn::Job& job, bool dry_run);
 // Stores `weir.other.writers` in a table of Weir's own. For any other it does nothing.
 Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry_run);
 
-// What a table of another's remembers, without our own notes.
-Result<Conventions> ListConventions(Storage& storage);
-// What it would remember without the keys `forgotten`, and with what the job's options supply,
-// which is checked as Adopt does. The job assumes that from then on, but nothing is written.
-Result<Conventions> ConventionsAfter(txn::Job& job, const std::vector<std::string>& forgotten);
+// Takes the keys `forgotten` out of the conventions of `settings`, and adds what the job's options
+// supply, which is checked as Adopt does. The job assumes them from then on; nothing is written.
+Status ChangeConventions(txn::Job& job, const std::vector<std::string>& forgotten,
+                         state::Settings& settings);
 
 // Compares the key, partition and bucket that Weir would give some of the slices' rows with those
 // that they have. Returns the conventions that only they could settle, or nothing if there is no

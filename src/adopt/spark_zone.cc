@@ -2,7 +2,6 @@
 
 #include <format>
 
-#include "adopt/adoption.h"
 #include "hudi/keys/time_folders.h"
 #include "hudi/keys/value_text.h"
 

@@ -1,14 +1,8 @@
 #include "api/lake.h"
 
-#include <filesystem>
-
-#include "base/local_path.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "hudi/properties/config_files.h"
-#include "storage/local/local_storage.h"
-#include "storage/s3/s3_storage.h"
-#include "storage/wrapped_storage.h"
+#include "state/settings.h"
 #include "txn/refusals.h"
 #include "views/refresh.h"
 
@@ -33,13 +27,6 @@ Status CheckTableName(const std::string& name) {
                       " folders under the root, none of which starts with a dot");
 }
 
-std::string WithoutScheme(const std::string& uri) {
-  const size_t end = uri.find("://");
-  std::string rest = end == std::string::npos ? uri : uri.substr(end + 3);
-  while (rest.size() > 1 && rest.ends_with('/')) rest.pop_back();
-  return rest;
-}
-
 }  // namespace
 
 Result<Lake> Lake::Open(const std::string& root, const TableOptions& options) {
@@ -48,28 +35,13 @@ Result<Lake> Lake::Open(const std::string& root, const TableOptions& options) {
   Lake lake;
   lake.options_ = options;
   lake.fetcher_ = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
-  StorageTree tree;
-  if (IsS3Uri(root)) {
-    lake.root_ = "s3://" + WithoutScheme(root);
-    ARROW_ASSIGN_OR_RAISE(
-        tree, MakeS3Tree(root, std::make_shared<Clock>(), pool, options.storage_options));
-  } else {
-    ARROW_ASSIGN_OR_RAISE(const std::string path, LocalPath(root));
-    std::error_code error;
-    lake.root_ = std::filesystem::canonical(path, error);
-    if (error || !std::filesystem::is_directory(lake.root_, error))
-      return MakeError(ErrorKind::kNotFound,
-                       Concat("there is no folder ", root, "; create it first"));
-    tree = [top = lake.root_, pool](const std::string& folder) {
-      return MakeLocalStorageBeneath(top, folder, pool);
-    };
-  }
-  lake.tree_ = [tree, top = lake.root_](const std::string& folder) {
-    return Confine(tree(folder), top);
-  };
+  ARROW_ASSIGN_OR_RAISE(const Location place, Location::Parse(root));
+  lake.root_ = place.Canonical();
+  ARROW_ASSIGN_OR_RAISE(lake.tree_,
+                        place.OpenConfined(engine::SetupForTables(pool, options.storage_options)));
   ARROW_RETURN_NOT_OK(lake.FoldersIn(""));
   ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                        hudi::LoadConfig(*lake.tree_("")));
+                        state::LoadConfig(*lake.tree_("")));
   if (config) return InvalidInput(root, " is a table; give the folder that holds it");
   return lake;
 }
@@ -169,16 +141,12 @@ Result<std::string> Lake::FindSqlName(const std::string& dotted) const {
 }
 
 Result<std::string> Lake::NameOfPath(const std::string& path) const {
-  const std::string top = JoinPath(WithoutScheme(root_), "x");
-  const std::string_view prefix = std::string_view(top).substr(0, top.size() - 1);
-  std::error_code ignored;
-  const std::string whole =
-      IsS3Uri(path)
-          ? WithoutScheme(path)
-          : std::filesystem::weakly_canonical(LocalPath(path).ValueOr(""), ignored).string();
-  if (IsS3Uri(path) == IsS3Uri(root_) && whole.starts_with(prefix))
-    return whole.substr(prefix.size());
-  return Unsupported("the table ", Quoted(NameOf(WithoutScheme(path))), " is outside ", root_);
+  const Result<Location> place = Location::Parse(path);
+  const std::string whole = place.ok() && !path.empty() ? place->Canonical() : "";
+  if (whole.starts_with(root_ + "/")) return whole.substr(root_.size() + 1);
+  const std::string_view name =
+      NameOf(std::string_view(path).substr(0, path.find_last_not_of('/') + 1));
+  return Unsupported("the table ", Quoted(name), " is outside ", root_);
 }
 
 Result<TableOutline> OutlineOf(const Table& table) {

@@ -13,8 +13,8 @@ struct TableOutline {
   bool is_view = false;
 };
 
-// The tables under a folder or an S3 prefix. A table's name is its path from there. Nothing that is
-// opened through this reaches outside. Thread-safe.
+// The tables in a local folder or in a bucket. A table's name is its path from there. Nothing that
+// is opened through this reaches outside. Thread-safe.
 class Lake {
  public:
   static constexpr size_t kMostLevels = 4;

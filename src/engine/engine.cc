@@ -4,27 +4,14 @@
 
 #include "adopt/adoption.h"
 #include "base/kernels.h"
-#include "base/local_path.h"
 #include "base/text.h"
-#include "hudi/properties/config_files.h"
+#include "hudi/markers.h"
 #include "metadata/commit.h"
-#include "storage/local/local_storage.h"
-#include "storage/s3/s3_storage.h"
+#include "state/settings.h"
 #include "txn/refusals.h"
 
 namespace weir::engine {
 namespace {
-
-Result<std::string> LocalTableFolder(const std::string& name) {
-  if (name.empty()) return InvalidInput("the table's path is empty");
-  ARROW_ASSIGN_OR_RAISE(std::string path, LocalPath(name));
-  std::error_code ignored;
-  if (std::filesystem::is_regular_file(path, ignored)) {
-    return InvalidInput(path,
-                        " is a file, but a table is a folder; the table comes before its input");
-  }
-  return path;
-}
 
 std::string FolderName(const std::string& path) {
   std::error_code ignored;
@@ -35,10 +22,14 @@ std::string FolderName(const std::string& path) {
 
 }  // namespace
 
+StorageSetup SetupForTables(arrow::MemoryPool* pool, StorageOptions options) {
+  return {pool, std::move(options), state::kStagingFolder, hudi::kMarkerRoot};
+}
+
 Context DefaultContext(const std::string& path, int threads) {
   std::ignore = LoadKernels();
   MemoryBudget& budget = MemoryBudget::OfProcess();
-  return {.storage = MakeLocalStorage(path, budget.pool()),
+  return {.storage = OrThrow(Location(path).Open(SetupForTables(budget.pool()))),
           .clock = std::make_shared<Clock>(),
           .random = std::make_shared<Random>(),
           .executor = std::make_shared<Executor>(threads),
@@ -61,17 +52,18 @@ Result<Engine> Engine::Open(Context context, const std::string& default_name,
 }
 
 Result<Engine> Engine::Open(const std::string& path, const TableOptions& options) {
-  std::string place = path;
-  if (!IsS3Uri(path)) ARROW_RETURN_NOT_OK(LocalTableFolder(path).Value(&place));
-  Context context = DefaultContext(IsS3Uri(path) ? "" : place, options.threads);
-  context.executor = std::make_shared<Executor>(options.threads, options.cancelled);
-  if (IsS3Uri(path)) {
-    ARROW_ASSIGN_OR_RAISE(context.storage, Guarded([&] {
-                            return MakeS3Storage(path, context.clock, context.pool(),
-                                                 options.storage_options);
-                          }));
+  if (path.empty()) return InvalidInput("the table's path is empty");
+  ARROW_ASSIGN_OR_RAISE(const Location place, Location::Parse(path));
+  if (std::error_code ignored;
+      place.is_local() && std::filesystem::is_regular_file(place.path(), ignored)) {
+    return InvalidInput(place.path(),
+                        " is a file, but a table is a folder; the table comes before its input");
   }
-  return Open(std::move(context), FolderName(place), options);
+  Context context = DefaultContext("", options.threads);
+  context.executor = std::make_shared<Executor>(options.threads, options.cancelled);
+  ARROW_ASSIGN_OR_RAISE(context.storage,
+                        place.Open(SetupForTables(context.pool(), options.storage_options)));
+  return Open(std::move(context), FolderName(place.path()), options);
 }
 
 Result<Engine> Engine::OpenOther(const std::string& path) const {
@@ -104,13 +96,14 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Engine::StartRead(
 }
 
 Result<txn::Job> Engine::StartJob() const {
-  ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(*context_.storage));
-  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(options_.table, stored));
-  return txn::Job(context_.WithWorkspace(), std::move(merged), metadata::AsParticipant());
+  ARROW_ASSIGN_OR_RAISE(state::Settings stored, state::Settings::Load(*context_.storage));
+  ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(options_.table, stored.options));
+  return txn::Job(context_.WithWorkspace(), std::move(merged), metadata::AsParticipant(),
+                  std::move(stored));
 }
 
 Result<hudi::TableConfig> Engine::LoadWritableConfig() const {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config, hudi::LoadConfig(context_));
+  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(context_));
   if (!config) return hudi::NoSuchTable(*context_.storage);
   ARROW_RETURN_NOT_OK(At(context_.storage->Describe(""),
                          txn::CheckWritable(*config) & txn::CheckOptionsMatch(options_, *config)));

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "scan/parallel_reader.h"
+#include "storage/location.h"
 #include "weir/table.h"
 #include "write/table_write.h"
 
 namespace weir::engine {
+
+StorageSetup SetupForTables(arrow::MemoryPool* pool, StorageOptions options = {});
 
 // The context that a table at a local path gets.
 Context DefaultContext(const std::string& path, int threads);

@@ -1,8 +1,8 @@
 // A write, and the sync that follows it, though this library does not link the one that syncs.
 
 #include "engine/engine.h"
-#include "hudi/properties/config_files.h"
 #include "services/services.h"
+#include "state/settings.h"
 
 namespace weir::engine {
 
@@ -28,16 +28,14 @@ Result<bool> Engine::SyncsAfterWrite(const txn::Job& job, const WriteOptions& op
   if (is_asked) {
     TableOptions given = job.options().table;
     ARROW_ASSIGN_OR_RAISE(given.settings, WithTarget(given.settings, target));
-    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(job.storage()));
-    ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
+    ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, job.settings().options));
     policy = parsed.sync;
   } else if (!policy.after_writes.value_or(policy.has_catalog())) {
     return false;
   }
   ARROW_RETURN_NOT_OK(policy.CheckMode());
   if (policy.name.empty()) {
-    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                          hudi::LoadConfig(job.storage()));
+    ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job.storage()));
     ARROW_RETURN_NOT_OK(
         CheckHiveName(config ? config->name : job.options().table_name.value_or(default_name_)));
   }

@@ -1,12 +1,9 @@
 // The calls of a Table that change it.
 
-#include "base/log.h"
 #include "engine/engine.h"
-#include "schema/column_names.h"
 #include "services/purge/purge.h"
 #include "services/services.h"
 #include "write/new_table.h"
-#include "write/table_write.h"
 
 namespace weir {
 namespace {

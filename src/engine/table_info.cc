@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "engine/engine.h"
-#include "hudi/properties/config_files.h"
 #include "scan/slice/base_file.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
@@ -129,8 +128,8 @@ Result<TableInfo> Table::Info(RowCounting counting) const {
     TableInfo info = DescribeShape(snapshot);
     ARROW_ASSIGN_OR_RAISE(auto slices, scan::ListTable(context, snapshot));
     TallyFiles(slices, info);
-    ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(*context.storage));
-    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions(engine_->options(), stored));
+    ARROW_ASSIGN_OR_RAISE(const auto stored, snapshot.settings.WithOptions(*context.storage));
+    ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions(engine_->options(), stored.options));
     TallyUpkeep(snapshot, slices, options, info);
     if (counting == RowCounting::kNone) return info;
 

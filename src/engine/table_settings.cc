@@ -2,37 +2,26 @@
 
 #include "adopt/adoption.h"
 #include "engine/engine.h"
-#include "hudi/properties/config_files.h"
+#include "state/settings.h"
+#include "txn/table_lock.h"
 #include "write/new_table.h"
 
 namespace weir {
-namespace {
-
-// What WriteSettings is to get. New ones are checked against the table's rows, as they would be by
-// a write. The job assumes them from then on.
-Result<Conventions> ChangedConventions(txn::Job& job, const hudi::TableConfig& config,
-                                       const std::vector<std::string>& forgotten) {
-  if (!config.created_by_weir) return adopt::ConventionsAfter(job, forgotten);
-  Conventions changed = job.options().conventions;
-  if (!forgotten.empty()) changed.emplace(kOtherWritersKey, "none");
-  return changed;
-}
-
-}  // namespace
 
 Result<std::vector<TableSetting>> Table::Settings() const {
   return engine_->WithSnapshot(
       [&](const scan::Snapshot& snapshot) -> Result<std::vector<TableSetting>> {
         Storage& storage = *engine_->context().storage;
-        ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(storage));
-        ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored));
+        ARROW_ASSIGN_OR_RAISE(const auto stored, snapshot.settings.WithOptions(storage));
+        ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, stored.options));
         const hudi::TableConfig& config = snapshot.config;
         const TableTraits traits{config.type, config.version, config.is_beside_spark};
         std::vector<TableSetting> settings;
         for (const auto& [key, value] : DescribeStorable(options, traits)) {
-          settings.push_back({key, value, stored.contains(key)});
+          settings.push_back({key, value, stored.options.contains(key)});
         }
-        ARROW_ASSIGN_OR_RAISE(Conventions conventions, adopt::ListConventions(storage));
+        Conventions conventions = stored.is_own ? Conventions() : stored.conventions;
+        conventions.erase(adopt::kCheckedKey);
         if (config.is_beside_spark) conventions[kOtherWritersKey] = "locked";
         for (const auto& [key, value] : conventions) settings.push_back({key, value, true});
         return settings;
@@ -42,8 +31,7 @@ Result<std::vector<TableSetting>> Table::Settings() const {
 Status Table::ChangeSettings(
     const std::map<std::string, std::optional<std::string>>& changes) const {
   return Guarded([&] {
-    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                          hudi::LoadConfig(engine_->context()));
+    ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(engine_->context()));
     if (!config) return hudi::NoSuchTable(*engine_->context().storage);
     std::map<std::string, std::optional<std::string>> options;
     SettingMap supplied;
@@ -64,19 +52,17 @@ Status Table::ChangeSettings(
     ARROW_ASSIGN_OR_RAISE(txn::Job job, engine_->StartJob());
     ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
     ARROW_ASSIGN_OR_RAISE(Options with_supplied, ParseOptions({.settings = supplied}));
-    txn::Job changed = job.With(std::move(with_supplied));
-    ARROW_ASSIGN_OR_RAISE(const Conventions conventions,
-                          ChangedConventions(changed, *config, forgotten));
-    ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
-                          scan::Snapshot::LoadExisting(changed.context(), /*is_locked=*/true));
-    ARROW_ASSIGN_OR_RAISE(SettingMap settings, hudi::ReadStoredOptions(job.storage()));
-    for (const auto& [key, value] : options) {
-      settings.erase(key);
-      if (value) settings.emplace(key, *value);
-    }
-    ARROW_RETURN_NOT_OK(write::CheckSettings(settings, snapshot));
-    ARROW_RETURN_NOT_OK(job.CheckLock());
-    return hudi::WriteSettings(job.storage(), conventions, settings);
+    txn::Job changed(job.context(), std::move(with_supplied), job.participant());
+    return lock->ChangeSettings([&](state::Settings& settings) {
+      ARROW_RETURN_NOT_OK(adopt::ChangeConventions(changed, forgotten, settings));
+      ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
+                            scan::Snapshot::LoadExisting(changed.context(), lock.get()));
+      for (const auto& [key, value] : options) {
+        settings.options.erase(key);
+        if (value) settings.options.emplace(key, *value);
+      }
+      return write::CheckSettings(settings.options, snapshot);
+    });
   });
 }
 

@@ -22,7 +22,7 @@ struct FileGroupId {
 // Bare file names.
 using FilesByPartition = std::map<std::string, std::vector<std::string>>;
 
-// From the table's root.
+// The paths are relative to the table's root.
 std::vector<std::string> PathsOf(const FilesByPartition& files);
 
 // The name of a base file or a log file, taken apart.
@@ -52,7 +52,7 @@ struct DataFileName {
 // 1.x gives its next log the same token, so it also holds the one log version that it is true of.
 std::string TokenOfWriter(int log_version, const std::string& instant);
 
-// For the path of a data file.
+// `path` must be that of a data file.
 bool IsLogPath(std::string_view path);
 
 // False for a path from a table's own records that would lead out of its folder.

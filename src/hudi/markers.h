@@ -6,6 +6,8 @@
 // The files that tell a rollback which data files an instant has begun.
 namespace weir::hudi {
 
+constexpr const char* kMarkerRoot = ".hoodie/.temp";
+
 // For the data file `name`, which `instant` is about to write.
 std::string MarkerPath(const std::string& instant, const std::string& partition,
                        const DataFileName& name, bool is_new_group, int table_version);

@@ -8,7 +8,7 @@ namespace weir::hudi {
 
 // A version's shape is the number of a list that says which payload columns it has.
 using Shapes = std::vector<std::vector<bool>>;
-// These two have all.
+// The two shapes that have every column.
 constexpr size_t kBaseRowShape = 0;
 constexpr size_t kWholeRecordShape = 1;
 

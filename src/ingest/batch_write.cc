@@ -5,7 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/log.h"
-#include "base/text.h"
+#include "base/mutex.h"
 #include "engine/engine.h"
 #include "hudi/timeline/commit_metadata.h"
 #include "ingest/cdc/change_merger.h"
@@ -179,7 +179,7 @@ class ChangeWrite {
     return Status::OK();
   }
 
-  // Of those that events have, for a new table.
+  // Which of the events' columns a new table gets.
   arrow::Schema ColumnsToStore(const arrow::Schema& input) const {
     arrow::FieldVector fields = input.fields();
     if (const int op = debezium_ ? -1 : op_column_.IndexIn(input); op >= 0)
@@ -195,7 +195,7 @@ class ChangeWrite {
   void NoteEvents(const arrow::RecordBatch& rows) {
     const Strings positions(*rows.GetColumnByName(kPositionColumn)->data());
     const auto deletes = rows.GetColumnByName(schema::kIsDeletedColumn);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     has_unchanged_ |= rows.GetColumnByName(kNoteColumn)->null_count() < rows.num_rows();
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       if (positions[row] < last_position_) continue;
@@ -206,8 +206,10 @@ class ChangeWrite {
   }
 
   Result<write::SortedInput> TakeEvents(input::RowSource& source) {
+    MutexLock lock(mutex_);
     last_position_.clear();
     ends_with_delete_ = false;
+    lock.unlock();
     write::InputReading reading{.rules = {.operation = write::Operation::kUpsert,
                                           .bad_rows = bad_rows_ ? &*bad_rows_ : nullptr},
                                 .known = write_.stored ? &*write_.stored : nullptr,
@@ -296,6 +298,7 @@ class ChangeWrite {
   }
 
   Result<MergeRequest> RequestForEvents() {
+    const MutexLock lock(mutex_);
     MergeRequest request{.has_positions = true,
                          .may_have_holes = has_unchanged_ || write_.next.has_holes,
                          .may_repeat_deletes = debezium_->may_repeat_deletes(),
@@ -378,10 +381,10 @@ class ChangeWrite {
   bool is_load_late_ = false;
   bool has_loaded_rows_ = false;
   bool goes_past_deleted_row_ = false;
-  std::mutex mutex_;  // For what follows, while events are read.
-  bool has_unchanged_ = false;
-  std::string last_position_;
-  bool ends_with_delete_ = false;
+  Mutex mutex_;
+  bool has_unchanged_ GUARDED_BY(mutex_) = false;
+  std::string last_position_ GUARDED_BY(mutex_);
+  bool ends_with_delete_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

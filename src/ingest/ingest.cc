@@ -11,7 +11,6 @@
 #include "ingest/cdc/change_merger.h"
 #include "ingest/remembered_options.h"
 #include "input/input_paths.h"
-#include "storage/s3/s3_storage.h"
 #include "txn/refusals.h"
 
 namespace weir::ingest {
@@ -27,16 +26,6 @@ bool IsPipePath(const std::string& path) {
          (fs::exists(status) && !fs::is_directory(status) && !fs::is_regular_file(status));
 }
 
-std::string AbsoluteName(const std::string& path) {
-  std::error_code error;
-  std::string name =
-      IsS3Uri(path)
-          ? "s3" + path.substr(path.find("://"))
-          : fs::weakly_canonical(fs::absolute(path.empty() ? "." : path, error), error).string();
-  while (name.size() > 1 && name.ends_with('/')) name.pop_back();
-  return name;
-}
-
 Status CheckOptions(const std::string& path, const IngestOptions& options) {
   if (!options.write.idempotency_key.empty())
     return InvalidInput("ingest takes no idempotency key; its checkpoint does that work");
@@ -48,10 +37,12 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
     return InvalidInput("--dry-run does not go with --follow; leave one out");
   if (options.remember_deletes > std::chrono::years(100))
     return InvalidInput("deletes can be remembered for 100 years at most");
-  const std::string bad_rows = options.write.bad_rows.empty()
-                                   ? ""
-                                   : AbsoluteName(OrThrow(LocalPath(options.write.bad_rows)));
-  if (bad_rows.starts_with(AbsoluteName(path) + "/") && NameOf(bad_rows).find_first_of("._") != 0)
+  const std::string bad_rows =
+      options.write.bad_rows.empty()
+          ? ""
+          : Location(OrThrow(LocalPath(options.write.bad_rows))).Canonical();
+  if (bad_rows.starts_with(Location(path).Canonical() + "/") &&
+      NameOf(bad_rows).find_first_of("._") != 0)
     return InvalidInput(
         "the file for bad rows is in the source, and would be ingested; put it elsewhere");
   return Status::OK();
@@ -77,7 +68,7 @@ class Ingestion {
         table_options_(table.options()),
         name_(!options.checkpoint.empty()
                   ? options.checkpoint
-                  : (IsPipePath(path_) ? "-" : AbsoluteName(input::RootFolderOf(path_)))) {}
+                  : (IsPipePath(path_) ? "-" : Location(input::RootFolderOf(path_)).Canonical())) {}
 
   Status Run() {
     ARROW_RETURN_NOT_OK(CheckOptions(path_, options_));
@@ -102,8 +93,8 @@ class Ingestion {
 
  private:
   Status LoadTable() {
-    ARROW_ASSIGN_OR_RAISE(stored_, scan::Snapshot::Load(context_));
-    if (!stored_) return At(context_.storage->Describe(""), CheckVacantOrCreated());
+    ARROW_ASSIGN_OR_RAISE(stored_, txn::LoadUnlessVacant(context_));
+    if (!stored_) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(txn::Job job, table_.StartJob());
     if (!stored_->config.created_by_weir && !std::exchange(is_adopted_, true)) {
       ARROW_RETURN_NOT_OK(adopt::Adopt(job, options_.write.dry_run));
@@ -114,13 +105,6 @@ class Ingestion {
     return At(context_.storage->Describe(""),
               txn::CheckWritable(stored_->config) &
                   txn::CheckOptionsMatch(job.options(), stored_->config));
-  }
-
-  // What is in the folder may be the table of a rival.
-  Status CheckVacantOrCreated() {
-    const Status vacancy = txn::CheckVacant(*context_.storage);
-    if (!vacancy.ok()) ARROW_RETURN_NOT_OK(scan::Snapshot::Load(context_).Value(&stored_));
-    return stored_ ? Status::OK() : vacancy;
   }
 
   Status LoadCheckpoint() {
@@ -280,8 +264,8 @@ namespace weir {
 
 Status Ingest(const Table& table, const std::string& source, const IngestOptions& options) {
   return Guarded([&] {
-    const std::string place = IsS3Uri(source) ? source : OrThrow(LocalPath(source));
-    return ingest::Ingestion(engine::Engine::Of(table), place, options).Run();
+    ARROW_ASSIGN_OR_RAISE(const Location place, Location::Parse(source));
+    return ingest::Ingestion(engine::Engine::Of(table), place.path(), options).Run();
   });
 }
 

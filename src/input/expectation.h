@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "storage/s3/options.h"
+#include "storage/location.h"
 
 namespace weir::input {
 
@@ -30,7 +30,7 @@ struct InputExpectation {
   bool replaces_all_rows = false;
 
   BadRows* bad_rows = nullptr;     // If null, a bad row fails the write.
-  StorageOptions storage_options;  // For input on S3.
+  StorageOptions storage_options;  // For input in an object store.
   // It may be called while the source reads ahead of its first split.
   std::function<void()> note_progress;
 

@@ -10,7 +10,6 @@
 #include "input/binary_readers.h"
 #include "input/types/declared_types.h"
 #include "schema/table_schema.h"
-#include "storage/s3/s3_storage.h"
 
 namespace weir::input {
 namespace {
@@ -31,7 +30,7 @@ class CompletedRows : public arrow::RecordBatchReader {
                 arrow::MemoryPool* pool)
       : rows_(std::move(rows)), additions_(std::move(additions)), pool_(pool) {}
 
-  // Only batches have one.
+  // Its batches may each have another schema.
   std::shared_ptr<arrow::Schema> schema() const override { return nullptr; }
 
   Status ReadNext(BatchOfFile* batch) override {
@@ -189,8 +188,9 @@ class FileSource : public RowSource {
 
   Status OpenParquet(InputFile& file) {
     ARROW_ASSIGN_OR_RAISE(const auto bytes, InInputFile(file.name(), file.Seekable()));
-    Result<pq::ParquetFile> opened = pq::ParquetFile::Open(
-        bytes, context_->work, IsS3Uri(file.name()) ? context_->fetcher.get() : nullptr);
+    Result<pq::ParquetFile> opened =
+        pq::ParquetFile::Open(bytes, context_->work,
+                              Location(file.name()).is_local() ? nullptr : context_->fetcher.get());
     if (opened.status().IsOutOfMemory()) return At(file.name(), opened.status());
     ARROW_ASSIGN_OR_RAISE(
         pq::ParquetFile parquet,

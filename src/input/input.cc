@@ -2,10 +2,8 @@
 
 #include <arrow/record_batch.h>
 
-#include "base/local_path.h"
 #include "input/file_source.h"
 #include "input/input_paths.h"
-#include "storage/s3/s3_storage.h"
 
 namespace weir {
 namespace {
@@ -40,9 +38,7 @@ Input Input::FromFiles(std::vector<std::string> paths, InputOptions options) {
   auto find = [paths = std::move(paths)](const Context& context,
                                          const input::InputExpectation& expected) {
     std::vector<std::string> places = paths;
-    for (std::string& place : places) {
-      if (!IsS3Uri(place)) place = OrThrow(LocalPath(place));
-    }
+    for (std::string& place : places) place = OrThrow(Location::Parse(place)).path();
     return input::InputPaths(context, expected.storage_options).Expand(places);
   };
   return Input(input::MakeFileSource(std::move(find), std::move(options)));

@@ -12,7 +12,6 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "storage/s3/s3_storage.h"
 
 namespace weir::input {
 namespace {
@@ -134,6 +133,24 @@ Status WalkLocal(const std::string& path, size_t root_size, int depth, const Lis
   return InvalidInput("cannot list ", path, ": ", error.message());
 }
 
+constexpr const char* kIcebergFolder = "metadata";
+constexpr const char* kExportIt =
+    "read it with an engine that knows its log, and give Weir the rows";
+
+constexpr std::array<FolderLog, 4> kFolderLogs = {
+    {{".hoodie", "a Hudi table", "pipe it in with `weir read --format arrow`"},
+     {"_delta_log", "a Delta Lake table", kExportIt},
+     {kIcebergFolder, "an Iceberg table", kExportIt},
+     {kSparkStreamLog, "the output of a Spark stream", kExportIt}}};
+
+// Any folder may be called "metadata".
+bool IsIcebergFile(const std::string& name) {
+  constexpr std::array kPatterns = {"v[0-9]*.metadata.json*", "[0-9]*-*.metadata.json*",
+                                    "snap-[0-9]*.avro", "*-*-m[0-9]*.avro"};
+  return std::ranges::any_of(
+      kPatterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
 }  // namespace
 
 bool IsGlob(std::string_view path) {
@@ -152,14 +169,14 @@ Result<std::pair<std::shared_ptr<Storage>, std::string>> InputPaths::Locate(
   const size_t slash = std::min(uri.find('/', uri.find("://") + 3), uri.size());
   std::shared_ptr<Storage>& bucket = buckets_[uri.substr(0, slash)];
   if (bucket == nullptr) {
-    ARROW_ASSIGN_OR_RAISE(bucket, MakeS3Storage(uri.substr(0, slash), clock_, pool_, options_));
+    ARROW_ASSIGN_OR_RAISE(bucket, Location(uri.substr(0, slash)).Open(setup_));
   }
   return std::pair(bucket, uri.substr(std::min(slash + 1, uri.size())));
 }
 
 Status InputPaths::CheckHasNoLog(const std::string& folder) {
   if (folders_without_log_.contains(folder)) return Status::OK();
-  if (IsS3Uri(folder)) {
+  if (!Location(folder).is_local()) {
     ARROW_ASSIGN_OR_RAISE(const auto place, Locate(folder));
     if (const FolderLog* log = LogOfPrefix(*place.first, place.second)) return log->Refusal(folder);
     ARROW_RETURN_NOT_OK(CheckNotStopped());
@@ -223,7 +240,7 @@ Result<bool> InputPaths::ListObjects(const std::string& uri, const ListedVisitor
 }
 
 Result<bool> InputPaths::List(const std::string& path, const ListedVisitor& visit) {
-  if (IsS3Uri(path)) return ListObjects(path, visit);
+  if (!Location(path).is_local()) return ListObjects(path, visit);
   std::string last_folder;
   const auto checked = [&](ListedFile file) {
     const std::string folder = file.path.substr(0, file.path.rfind('/') + 1) + ".";
@@ -249,13 +266,14 @@ Result<bool> InputPaths::List(const std::string& path, const ListedVisitor& visi
 }
 
 Result<InputFile::Opener> InputPaths::OpenerOf(const ListedFile& file) {
-  if (IsS3Uri(file.path)) {
+  if (!Location(file.path).is_local()) {
     ARROW_ASSIGN_OR_RAISE(auto place, Locate(file.path));
     return InputFile::Opener(
         [place = std::move(place)] { return place.first->Open(place.second); });
   }
   return InputFile::Opener(
-      [path = file.path, pool = pool_]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> {
+      [path = file.path,
+       pool = setup_.pool]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> {
         auto opened = arrow::io::ReadableFile::Open(path, pool);
         if (opened.ok()) return *opened;
         return InvalidInput(
@@ -286,28 +304,6 @@ Result<InputFiles> InputPaths::Expand(const std::vector<std::string>& paths) {
   }
   return files;
 }
-
-namespace {
-
-constexpr const char* kIcebergFolder = "metadata";
-constexpr const char* kExportIt =
-    "read it with an engine that knows its log, and give Weir the rows";
-
-constexpr std::array<FolderLog, 4> kFolderLogs = {
-    {{".hoodie", "a Hudi table", "pipe it in with `weir read --format arrow`"},
-     {"_delta_log", "a Delta Lake table", kExportIt},
-     {kIcebergFolder, "an Iceberg table", kExportIt},
-     {kSparkStreamLog, "the output of a Spark stream", kExportIt}}};
-
-// Any folder may be called "metadata".
-bool IsIcebergFile(const std::string& name) {
-  constexpr std::array kPatterns = {"v[0-9]*.metadata.json*", "[0-9]*-*.metadata.json*",
-                                    "snap-[0-9]*.avro", "*-*-m[0-9]*.avro"};
-  return std::ranges::any_of(
-      kPatterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
-}
-
-}  // namespace
 
 Status FolderLog::Refusal(std::string_view root) const {
   return InvalidInput(root, " is ", what, ", whose files are no input, since only its log says ",

@@ -9,12 +9,12 @@
 #include "base/errors.h"
 #include "config/context.h"
 #include "input/input_file.h"
-#include "storage/s3/options.h"
+#include "storage/location.h"
 
 namespace weir::input {
 
 struct ListedFile {
-  std::string path;      // Local, or an s3:// URI.
+  std::string path;      // Local, or the URI of an object.
   size_t root_size = 0;  // How much of that is the folder that was listed, with its slash.
   int64_t size = 0;      // -1 for a pipe.
   TimePoint modified;
@@ -22,11 +22,11 @@ struct ListedFile {
   std::string_view relative() const { return std::string_view(path).substr(root_size); }
 };
 
-// Finds and opens input files, locally and on S3. For one thread at a time.
+// Finds and opens input files, locally and in object stores. For one thread at a time.
 class InputPaths {
  public:
   InputPaths(const Context& context, StorageOptions options)
-      : clock_(context.clock), pool_(context.pool()), options_(std::move(options)) {}
+      : setup_{context.pool(), std::move(options)} {}
 
   // Visits, in no particular order, the files that a file's name, a folder or a glob stands for.
   // Within a folder it goes into subfolders, and skips hidden names. It refuses the files of a
@@ -43,12 +43,10 @@ class InputPaths {
   // The bucket of a URI, and the key in it.
   Result<std::pair<std::shared_ptr<Storage>, std::string>> Locate(const std::string& uri);
   Result<bool> ListObjects(const std::string& uri, const std::function<Status(ListedFile)>& visit);
-  // Of a folder, and of those above it.
+  // Fails if the folder, or one above it, has a FolderLog.
   Status CheckHasNoLog(const std::string& folder);
 
-  std::shared_ptr<Clock> clock_;
-  arrow::MemoryPool* pool_;
-  StorageOptions options_;
+  StorageSetup setup_;
   std::map<std::string, std::shared_ptr<Storage>> buckets_;
   std::set<std::string> folders_without_log_;
 };

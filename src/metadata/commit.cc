@@ -72,7 +72,7 @@ Result<hudi::WriteStat> PlaceMetadataLog(const hudi::MetadataTable& table,
   return stat;
 }
 
-Status WriteDeltaCommit(const txn::Job& job, const hudi::MetadataTable& table,
+Status WriteDeltaCommit(const txn::TableLock& lock, const hudi::MetadataTable& table,
                         const std::string& instant, const FileChanges& changes) {
   const Context& context = table.context;
   const hudi::MetadataSlice slice = table.CurrentSlice();
@@ -95,11 +95,11 @@ Status WriteDeltaCommit(const txn::Job& job, const hudi::MetadataTable& table,
                                                .schema = codec.SchemaWithoutMetaColumns(),
                                                .stats = {stat}},
                                               requested.action, table.config.version));
-  ARROW_RETURN_NOT_OK(PutInMetadata(job, table, requested, ""));
+  ARROW_RETURN_NOT_OK(PutInMetadata(lock, table, requested, ""));
   // Hudi rolls the metadata table back without markers, and on version 6 finds the group here.
-  ARROW_RETURN_NOT_OK(PutInMetadata(job, table, requested.Inflight(), record));
+  ARROW_RETURN_NOT_OK(PutInMetadata(lock, table, requested.Inflight(), record));
   ARROW_RETURN_NOT_OK(context.storage->Put(stat.path, std::string_view(*log)));
-  return CompleteInMetadata(job, table, requested, record);
+  return CompleteInMetadata(lock, table, requested, record);
 }
 
 // The files that it lists and storage lacks. It lists every partition.
@@ -127,18 +127,18 @@ Result<FileChanges> FindFilesGone(const txn::Job& job, const hudi::TableConfig& 
 
 class MetadataParticipant : public txn::Participant {
  public:
-  Status BeforeAction(txn::Job& job, const hudi::TableConfig& config,
+  Status BeforeAction(const txn::TableLock& lock, const hudi::TableConfig& config,
                       const hudi::Timeline& timeline) const override {
-    return MaintainMetadata(job, config, timeline);
+    return MaintainMetadata(lock, config, timeline);
   }
 
-  Status RecordWrite(txn::Job& job, const hudi::TableConfig& config, const hudi::Timeline& timeline,
-                     const std::string& instant,
+  Status RecordWrite(const txn::TableLock& lock, const hudi::TableConfig& config,
+                     const hudi::Timeline& timeline, const std::string& instant,
                      std::span<const hudi::WriteStat> files) const override {
     FileChanges added;
     for (const hudi::WriteStat& file : files)
       added[file.group.partition][std::string(NameOf(file.path))] = file.bytes;
-    return RecordInMetadata(job, config, timeline, instant, added);
+    return RecordInMetadata(lock, config, timeline, instant, added);
   }
 
   Status Retract(const txn::Job& job, const hudi::TableConfig& config,
@@ -154,15 +154,15 @@ class MetadataParticipant : public txn::Participant {
     }());
   }
 
-  Status BeforeUndo(txn::Job& job, const hudi::TableConfig& config,
+  Status BeforeUndo(const txn::TableLock& lock, const hudi::TableConfig& config,
                     const hudi::Timeline& timeline) const override {
-    return ChangeMetadata(job, config, timeline);
+    return ChangeMetadata(lock, config, timeline);
   }
 
-  Status RecordUndo(txn::Job& job, const hudi::TableConfig& config, const hudi::Timeline& timeline,
-                    const std::string& instant) const override {
-    ARROW_ASSIGN_OR_RAISE(const FileChanges gone, FindFilesGone(job, config, timeline));
-    return gone.empty() ? Status::OK() : RecordInMetadata(job, config, timeline, instant, gone);
+  Status RecordUndo(const txn::TableLock& lock, const hudi::TableConfig& config,
+                    const hudi::Timeline& timeline, const std::string& instant) const override {
+    ARROW_ASSIGN_OR_RAISE(const FileChanges gone, FindFilesGone(lock.job(), config, timeline));
+    return gone.empty() ? Status::OK() : RecordInMetadata(lock, config, timeline, instant, gone);
   }
 };
 
@@ -176,14 +176,14 @@ FileChanges FilesRemoved(const hudi::FilesByPartition& files) {
   return changes;
 }
 
-Status RecordInMetadata(txn::Job& job, const hudi::TableConfig& config,
+Status RecordInMetadata(const txn::TableLock& lock, const hudi::TableConfig& config,
                         const hudi::Timeline& timeline, const std::string& instant,
                         const FileChanges& changes) {
-  return ChangeMetadata(job, config, timeline, [&](hudi::MetadataTable& table) {
+  return ChangeMetadata(lock, config, timeline, [&](hudi::MetadataTable& table) {
     ARROW_RETURN_NOT_OK(Retract(table, instant));
     if (table.timeline.Find(instant) != nullptr)
       return Conflict("a compaction of the metadata table has taken the instant ", instant);
-    return WriteDeltaCommit(job, table, instant, changes);
+    return WriteDeltaCommit(lock, table, instant, changes);
   });
 }
 

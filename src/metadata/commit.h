@@ -2,10 +2,9 @@
 
 #include "hudi/metadata/metadata_record.h"
 #include "hudi/timeline/commit_metadata.h"
-#include "txn/job.h"
+#include "txn/table_lock.h"
 
-// Tells Hudi's metadata table, if the table has one, what an action has done to its files. The
-// config and the timeline must have been read under the table's lock.
+// Tells Hudi's metadata table, if the table has one, what an action has done to its files.
 namespace weir::metadata {
 
 // By partition.
@@ -14,11 +13,11 @@ using FileChanges = std::map<std::string, hudi::Listing>;
 FileChanges FilesRemoved(const hudi::FilesByPartition& files);
 
 // Must come before the action at `instant` completes. It replaces what an earlier run has recorded.
-Status RecordInMetadata(txn::Job& job, const hudi::TableConfig& config,
+Status RecordInMetadata(const txn::TableLock& lock, const hudi::TableConfig& config,
                         const hudi::Timeline& timeline, const std::string& instant,
                         const FileChanges& changes);
 
-// What does the same for writes, rollbacks and restores.
+// The participant that records writes, rollbacks and restores.
 const txn::Participant& AsParticipant();
 
 }  // namespace weir::metadata

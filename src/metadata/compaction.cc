@@ -78,10 +78,10 @@ Result<hudi::WriteStat> WriteMetadataBase(const hudi::MetadataTable& table,
   return stat;
 }
 
-Status RunMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
+Status RunMetadataCompaction(const txn::TableLock& lock, hudi::MetadataTable& table,
                              const hudi::Instant& pending,
                              std::span<const hudi::PlannedSlice> plan) {
-  ARROW_RETURN_NOT_OK(PutInMetadata(job, table, pending.Inflight(), ""));
+  ARROW_RETURN_NOT_OK(PutInMetadata(lock, table, pending.Inflight(), ""));
   ARROW_ASSIGN_OR_RAISE(const hudi::ListingCodec codec, hudi::CodecOf(table, table.CurrentSlice()));
   hudi::CommitMetadata commit{.operation = "COMPACT", .schema = codec.SchemaWithoutMetaColumns()};
   for (const hudi::PlannedSlice& planned : plan) {
@@ -92,13 +92,13 @@ Status RunMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
   ARROW_ASSIGN_OR_RAISE(
       const std::string record,
       hudi::SerializeCommit(table.context, commit, hudi::Action::kCommit, table.config.version));
-  ARROW_RETURN_NOT_OK(CompleteInMetadata(job, table, pending, record));
+  ARROW_RETURN_NOT_OK(CompleteInMetadata(lock, table, pending, record));
   return table.Refresh();
 }
 
 }  // namespace
 
-Status CompactMetadata(const txn::Job& job, hudi::MetadataTable& table, int least_commits) {
+Status CompactMetadata(const txn::TableLock& lock, hudi::MetadataTable& table, int least_commits) {
   const auto due =
       std::ranges::count_if(table.timeline.instants(), [&](const hudi::Instant& instant) {
         return instant.completed() && instant.action == hudi::Action::kDeltaCommit &&
@@ -111,11 +111,11 @@ Status CompactMetadata(const txn::Job& job, hudi::MetadataTable& table, int leas
   const std::vector slices = {PlanOfMetadataSlice(table, table.CurrentSlice())};
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
                         hudi::SerializeCompactionPlan(table.context, slices));
-  ARROW_RETURN_NOT_OK(PutInMetadata(job, table, pending, plan));
-  return RunMetadataCompaction(job, table, pending, slices);
+  ARROW_RETURN_NOT_OK(PutInMetadata(lock, table, pending, plan));
+  return RunMetadataCompaction(lock, table, pending, slices);
 }
 
-Status FinishMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
+Status FinishMetadataCompaction(const txn::TableLock& lock, hudi::MetadataTable& table,
                                 const hudi::Instant& pending) {
   Storage& storage = *table.context.storage;
   ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
@@ -132,7 +132,7 @@ Status FinishMetadataCompaction(const txn::Job& job, hudi::MetadataTable& table,
   }
   ARROW_RETURN_NOT_OK(storage.Delete(begun));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(hudi::MarkerFolder(pending.time)));
-  return RunMetadataCompaction(job, table, pending, plan.slices);
+  return RunMetadataCompaction(lock, table, pending, plan.slices);
 }
 
 }  // namespace weir::metadata

@@ -38,21 +38,21 @@ Status DeleteLogsOf(const hudi::MetadataTable& table, const std::string& instant
 
 }  // namespace
 
-Status PutInMetadata(const txn::Job& job, const hudi::MetadataTable& table,
+Status PutInMetadata(const txn::TableLock& lock, const hudi::MetadataTable& table,
                      const hudi::Instant& instant, std::string_view content) {
-  ARROW_RETURN_NOT_OK(job.CheckLock());
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   return table.context.storage
       ->PutIfAbsent(hudi::InstantPath(instant, table.config.version), content)
       .status();
 }
 
-Status CompleteInMetadata(const txn::Job& job, const hudi::MetadataTable& table,
+Status CompleteInMetadata(const txn::TableLock& lock, const hudi::MetadataTable& table,
                           const hudi::Instant& pending, std::string_view record) {
   hudi::Instant completed{pending.time, hudi::CompletedAction(pending.action),
                           hudi::InstantState::kCompleted};
   ARROW_ASSIGN_OR_RAISE(completed.completion_time,
                         table.timeline.NextTime(table.context.clock->Now(), pending.time));
-  return PutInMetadata(job, table, completed, record);
+  return PutInMetadata(lock, table, completed, record);
 }
 
 Status Retract(hudi::MetadataTable& table, const std::string& time) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/mutex.h"
 #include "state/inventory.h"
 
 namespace weir::scan {
@@ -11,7 +12,7 @@ Result<state::Inventory*> InventoryOf(
     const Context& context, const Snapshot& snapshot,
     state::Inventory::Origin source = state::Inventory::Origin::kQuick) {
   Snapshot::Inventories& known = *snapshot.inventories;
-  const std::scoped_lock lock(known.mutex);
+  const MutexLock lock(known.mutex);
   auto& inventory = source == state::Inventory::Origin::kQuick ? known.quick : known.of_commits;
   if (inventory == nullptr) {
     ARROW_ASSIGN_OR_RAISE(
@@ -89,20 +90,32 @@ bool NamePartitions(const PartitionFilter& filter, const std::string& folder, si
          });
 }
 
-Status LoadAndStoreInventory(const Context& context, const Snapshot& snapshot) {
+// Null if nothing has needed it yet.
+const state::Inventory* LoadedInventory(const Snapshot& snapshot) {
+  Snapshot::Inventories& known = *snapshot.inventories;
+  const MutexLock lock(known.mutex);
+  return known.quick.get();
+}
+
+bool IsStoredFaulty(const Snapshot& snapshot) {
+  const state::Inventory* quick = LoadedInventory(snapshot);
+  return snapshot.inventories->is_stored_wrong || (quick != nullptr && quick->has_gap());
+}
+
+Status LoadAndStoreInventory(const hudi::HeldLock& lock, const Context& context,
+                             const Snapshot& snapshot) {
   using Source = state::Inventory::Origin;
   ARROW_ASSIGN_OR_RAISE(const hudi::Timeline now,
-                        hudi::Timeline::List(*context.storage, snapshot.config));
-  const Snapshot::Inventories& known = *snapshot.inventories;
-  if (!known.is_stored_wrong && (known.quick == nullptr || !known.quick->has_gap())) {
+                        hudi::Timeline::Load(*context.storage, snapshot.config, &lock));
+  if (!IsStoredFaulty(snapshot)) {
     ARROW_ASSIGN_OR_RAISE(const auto inventory,
                           state::Inventory::Load(context, snapshot.config, now, Source::kForStore));
-    Status stored = inventory->Store(context);
+    Status stored = inventory->Store(lock, context);
     if (!inventory->has_gap()) return stored;
   }
   ARROW_ASSIGN_OR_RAISE(const auto anew,
                         state::Inventory::Load(context, snapshot.config, now, Source::kCommits));
-  return anew->Store(context);
+  return anew->Store(lock, context);
 }
 
 }  // namespace
@@ -162,12 +175,12 @@ Status AddLostGroups(const Context& context, const Snapshot& snapshot,
                      const std::optional<std::set<std::string>>& partitions,
                      std::vector<hudi::FileGroupId>& groups) {
   const std::set<hudi::FileGroupId> listed(groups.begin(), groups.end());
-  std::mutex mutex;
+  Mutex mutex;
   const state::Inventory::Visitor add = [&](const std::string& partition,
                                             const state::Inventory::Groups& known) {
     for (const auto& [file_id, files] : known) {
       const hudi::FileGroupId group{partition, file_id};
-      const std::scoped_lock lock(mutex);
+      const MutexLock lock(mutex);
       if (!listed.contains(group) && !snapshot.IsReplaced(group)) groups.push_back(group);
     }
     return Status::OK();
@@ -213,23 +226,21 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
   return Status::OK();
 }
 
-void StoreInventory(const Context& context, const Snapshot& snapshot) {
-  std::ignore = Guarded([&] { return LoadAndStoreInventory(context, snapshot); });
+void StoreInventory(const hudi::HeldLock& lock, const Context& context, const Snapshot& snapshot) {
+  std::ignore = Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot); });
 }
 
-void StoreInventoryIfDue(const Context& context, const Snapshot& snapshot, size_t files) {
+void StoreInventoryIfDue(const hudi::HeldLock& lock, const Context& context,
+                         const Snapshot& snapshot, size_t files) {
   // Each reader reads the commits that are not stored, and storing takes a few requests too.
   constexpr int64_t kDueCommits = 6;
   constexpr int64_t kDueFiles = 500;
-  const Snapshot::Inventories& known = *snapshot.inventories;
-  const state::Inventory* quick = known.quick.get();
+  const state::Inventory* quick = LoadedInventory(snapshot);
   const int64_t unstored_commits = 1 + (quick != nullptr ? quick->unstored_commits() : 0);
   const int64_t unstored_files =
       static_cast<int64_t>(files) + (quick != nullptr ? quick->unstored_files() : 0);
-  if (unstored_commits >= kDueCommits || unstored_files >= kDueFiles || known.is_stored_wrong ||
-      (quick != nullptr && quick->has_gap())) {
-    StoreInventory(context, snapshot);
-  }
+  if (unstored_commits >= kDueCommits || unstored_files >= kDueFiles || IsStoredFaulty(snapshot))
+    StoreInventory(lock, context, snapshot);
 }
 
 }  // namespace weir::scan

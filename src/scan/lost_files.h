@@ -14,7 +14,7 @@ Status CheckNoneLostIn(const Context& context, const Snapshot& snapshot,
 // `slices` are all those of the partitions that the filter admits.
 Status CheckNoneLost(const Context& context, const Snapshot& snapshot,
                      const PartitionFilter& filter, std::span<const FileSlice> slices);
-// Of just these groups.
+// Looks only for the files of `groups`.
 Status CheckNoneLostOf(const Context& context, const Snapshot& snapshot, const GroupFiles& groups);
 
 // Whether commits have left files in the folder, which makes it a partition even without its
@@ -31,9 +31,10 @@ Status AddLostGroups(const Context& context, const Snapshot& snapshot,
 // Fails if a write that looks unfinished is one that a later commit has seen completed.
 Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot);
 
-// Brings the stored inventory up to date. Both need the table's lock, and ignore failure, which
-// costs only time. The second is for after a commit of `files` files on top of the snapshot.
-void StoreInventory(const Context& context, const Snapshot& snapshot);
-void StoreInventoryIfDue(const Context& context, const Snapshot& snapshot, size_t files);
+// Brings the stored inventory up to date. It ignores a failure, which costs only time.
+void StoreInventory(const hudi::HeldLock& lock, const Context& context, const Snapshot& snapshot);
+// Calls StoreInventory now and then, after a commit of `files` files on top of the snapshot.
+void StoreInventoryIfDue(const hudi::HeldLock& lock, const Context& context,
+                         const Snapshot& snapshot, size_t files);
 
 }  // namespace weir::scan

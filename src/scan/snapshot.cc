@@ -102,15 +102,15 @@ Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
 
 }  // namespace
 
-Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, bool is_locked) {
+Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, const hudi::HeldLock* lock) {
   constexpr int kMostAttempts = 10;
   for (int attempt = 1;; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> config, hudi::LoadConfig(context));
+    state::Settings settings;
+    ARROW_ASSIGN_OR_RAISE(auto config, state::LoadConfig(context, &settings));
     if (!config) return std::nullopt;
-    Snapshot snapshot{.config = std::move(*config)};
+    Snapshot snapshot{.config = std::move(*config), .settings = std::move(settings)};
     ARROW_ASSIGN_OR_RAISE(snapshot.timeline,
-                          (is_locked ? hudi::Timeline::List : hudi::Timeline::Load)(
-                              *context.storage, snapshot.config));
+                          hudi::Timeline::Load(*context.storage, snapshot.config, lock));
     const Status status = LoadFromTimeline(context, snapshot);
     if (status.ok()) return snapshot;
     // Archival may have taken a file since the listing.
@@ -168,7 +168,7 @@ Result<bool> Snapshot::Outlasted(const Context& context, const std::string& inst
   if (instant >= other) return true;
   if (const hudi::Instant* write = timeline.FindWrite(instant))
     return write->completion_time >= other;
-  const std::scoped_lock lock(slow_writes->mutex);
+  const MutexLock lock(slow_writes->mutex);
   auto& times = slow_writes->completion_times;
   if (!times) {
     // On one thread, which cannot take up other work that waits for this lock.
@@ -180,8 +180,8 @@ Result<bool> Snapshot::Outlasted(const Context& context, const std::string& inst
   return found != times->end() && found->second >= other;  // NOLINT(*-optional-access)
 }
 
-Result<Snapshot> Snapshot::LoadExisting(const Context& context, bool is_locked) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Load(context, is_locked));
+Result<Snapshot> Snapshot::LoadExisting(const Context& context, const hudi::HeldLock* lock) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Snapshot> snapshot, Load(context, lock));
   if (!snapshot) return hudi::NoSuchTable(*context.storage);
   return std::move(*snapshot);
 }

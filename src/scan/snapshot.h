@@ -2,15 +2,16 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 
+#include "base/mutex.h"
 #include "config/context.h"
 #include "hudi/archive/history.h"
 #include "hudi/row_versions.h"
 #include "hudi/timeline/timeline.h"
 #include "schema/table_schema.h"
+#include "state/settings.h"
 
 namespace weir::state {
 class Inventory;
@@ -20,20 +21,20 @@ namespace weir::scan {
 
 // All that `.hoodie` says about a table at one moment. Immutable once loaded, and thread-safe.
 struct Snapshot {
-  // To the instant that replaced each.
+  // From a file group to the instant that replaced it.
   using Replaced = std::map<hudi::FileGroupId, std::string>;
 
   // Read from the archive when it is first needed.
   struct SlowWrites {
-    std::mutex mutex;
-    std::optional<std::map<std::string, std::string>> completion_times;
+    Mutex mutex;
+    std::optional<std::map<std::string, std::string>> completion_times GUARDED_BY(mutex);
   };
 
   // Each is loaded when it is first needed, for this timeline. See scan/lost_files.h.
   struct Inventories {
-    std::mutex mutex;
-    std::shared_ptr<state::Inventory> quick;
-    std::shared_ptr<state::Inventory> of_commits;
+    Mutex mutex;
+    std::shared_ptr<state::Inventory> quick GUARDED_BY(mutex);
+    std::shared_ptr<state::Inventory> of_commits GUARDED_BY(mutex);
     std::atomic<bool> is_stored_wrong;
   };
 
@@ -49,11 +50,14 @@ struct Snapshot {
   std::shared_ptr<const hudi::CleanedFiles> cleaned;
   std::shared_ptr<SlowWrites> slow_writes = std::make_shared<SlowWrites>();
   std::shared_ptr<Inventories> inventories = std::make_shared<Inventories>();
+  state::Settings settings;  // Those that `config` was made with; see Settings::WithOptions.
 
   // Empty if there is no table. A restore counts from the moment that it is planned.
-  static Result<std::optional<Snapshot>> Load(const Context& context, bool is_locked = false);
-  // The same, but it fails if there is no table.
-  static Result<Snapshot> LoadExisting(const Context& context, bool is_locked = false);
+  static Result<std::optional<Snapshot>> Load(const Context& context,
+                                              const hudi::HeldLock* lock = nullptr);
+  // As Load, but fails if there is no table.
+  static Result<Snapshot> LoadExisting(const Context& context,
+                                       const hudi::HeldLock* lock = nullptr);
 
   // Whether an action has completed, or been archived, since it was loaded.
   bool IsOutdated(const Context& context) const;
@@ -71,8 +75,7 @@ struct Snapshot {
 
 // Whether the failure may be for want of a file that has been cleaned or archived.
 inline bool LacksFile(const Status& status) {
-  return Is(ErrorKind::kCorrupt, status) || Is(ErrorKind::kNotFound, status) ||
-         Is(ErrorKind::kHistoryGone, status);
+  return IsMissingOrDamaged(status) || Is(ErrorKind::kHistoryGone, status);
 }
 
 }  // namespace weir::scan

@@ -5,7 +5,6 @@
 #include "services/services.h"
 #include "state/commit_state.h"
 #include "state/delete_manifest.h"
-#include "storage/local/local_storage.h"
 #include "txn/archiving.h"
 #include "txn/recovery.h"
 #include "txn/spark_starts.h"
@@ -72,8 +71,9 @@ Result<bool> HasLeftFiles(const Context& context, const scan::Snapshot& snapshot
   return std::ranges::any_of(listed, [](const auto& group) { return !group.second.empty(); });
 }
 
-// The time of the first commit that stays. Empty if none can go.
-Result<std::string> FirstKept(txn::Job& job, const scan::Snapshot& snapshot, bool dry_run) {
+// The time of the first commit that stays. Empty if none can go. A dry run has no lock.
+Result<std::string> FirstKept(const txn::Job& job, const txn::TableLock* lock,
+                              const scan::Snapshot& snapshot) {
   const std::vector<hudi::Instant> commits =
       CandidatesAndNext(job, snapshot.config, snapshot.timeline);
   if (commits.size() < 2) return "";
@@ -88,9 +88,10 @@ Result<std::string> FirstKept(txn::Job& job, const scan::Snapshot& snapshot, boo
     ARROW_ASSIGN_OR_RAISE(const bool must_stay, HasLeftFiles(job.context(), snapshot, commit));
     if (must_stay) end = commit.time;
   }
-  if (end > commits.front().time && !dry_run) {
-    ARROW_ASSIGN_OR_RAISE(const std::string limit,
-                          metadata::ArchivableBefore(job, snapshot.config, snapshot.timeline, end));
+  if (end > commits.front().time && lock != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(
+        const std::string limit,
+        metadata::ArchivableBefore(*lock, snapshot.config, snapshot.timeline, end));
     // It may be that of a clean, and so fall between two commits.
     const auto after = std::ranges::upper_bound(commits, limit, {}, &hudi::Instant::time);
     end = after == commits.begin() ? "" : std::prev(after)->time;
@@ -98,14 +99,14 @@ Result<std::string> FirstKept(txn::Job& job, const scan::Snapshot& snapshot, boo
   return end > commits.front().time ? end : "";
 }
 
-// What killed writers have left there. A live one's file is gone in a moment.
+// Deletes the staged files of killed writers. A live one's file is gone in a moment.
 Status SweepStaging(const txn::Job& job) {
   if (job.storage().is_object_store()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const auto files, job.storage().List(kStagingFolder));
+  ARROW_ASSIGN_OR_RAISE(const auto files, job.storage().List(state::kStagingFolder));
   std::vector<std::string> stale;
   for (const FileEntry& file : files) {
     if (file.modified + std::chrono::hours(1) < job.context().clock->Now())
-      stale.push_back(JoinPath(kStagingFolder, file.name));
+      stale.push_back(JoinPath(state::kStagingFolder, file.name));
   }
   return job.storage().Delete(stale);
 }
@@ -114,27 +115,26 @@ Status SweepStaging(const txn::Job& job) {
 
 Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   const Context& context = job.context();
-  std::shared_ptr<StorageLock> lock;
+  std::shared_ptr<txn::TableLock> lock;
   if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
   ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
                         dry_run ? job.Load() : txn::LoadRecovered(job));
   const hudi::TableConfig& config = snapshot.config;
-  ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, snapshot, dry_run));
+  ARROW_ASSIGN_OR_RAISE(const std::string end, FirstKept(job, lock.get(), snapshot));
   const std::vector<hudi::Instant> instants = txn::InstantsBefore(config, snapshot.timeline, end);
   ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
-  ARROW_RETURN_NOT_OK(txn::SweepMarkers(job, snapshot));
+  ARROW_RETURN_NOT_OK(txn::SweepMarkers(*lock, snapshot));
   ARROW_RETURN_NOT_OK(SweepStaging(job));
-  ARROW_RETURN_NOT_OK(state::SweepDeleteRuns(context, config, snapshot.timeline));
+  ARROW_RETURN_NOT_OK(state::SweepDeleteRuns(*lock, context, config, snapshot.timeline));
   std::vector<hudi::Instant> commits;
   std::ranges::copy_if(instants, std::back_inserter(commits), &hudi::Instant::writes_data);
   ARROW_ASSIGN_OR_RAISE(
       const auto store_state,
-      state::PrepareToArchiveState(context, config, snapshot.timeline, commits, end));
-  scan::StoreInventory(context, snapshot);
-  ARROW_RETURN_NOT_OK(txn::MoveToArchive(job, context, config, instants));
-  ARROW_RETURN_NOT_OK(job.CheckLock());
+      state::PrepareToArchiveState(*lock, context, config, snapshot.timeline, commits, end));
+  scan::StoreInventory(*lock, context, snapshot);
+  ARROW_RETURN_NOT_OK(txn::MoveToArchive(*lock, context, config, instants));
   ARROW_RETURN_NOT_OK(store_state());
   return result;
 }

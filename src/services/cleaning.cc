@@ -21,79 +21,88 @@ bool IsPendingClean(const hudi::Instant& instant) {
   return instant.action == hudi::Action::kClean && !instant.completed();
 }
 
-Status RunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi::Instant& clean,
-                const hudi::CleanPlan& plan, std::string_view serialized_plan,
-                ServiceResult& result) {
-  ARROW_RETURN_NOT_OK(job.Publish(clean.Inflight(), snapshot.config, serialized_plan));
-  ARROW_RETURN_NOT_OK(job.storage().Delete(hudi::PathsOf(plan.files)));
-  ARROW_RETURN_NOT_OK(metadata::RecordInMetadata(job, snapshot.config, snapshot.timeline,
+Status RunClean(const txn::TableLock& lock, const scan::Snapshot& snapshot,
+                const hudi::Instant& clean, const hudi::CleanPlan& plan,
+                std::string_view serialized_plan, ServiceResult& result) {
+  ARROW_RETURN_NOT_OK(lock.Publish(clean.Inflight(), snapshot.config, serialized_plan));
+  ARROW_RETURN_NOT_OK(lock.storage().Delete(hudi::PathsOf(plan.files)));
+  ARROW_RETURN_NOT_OK(metadata::RecordInMetadata(lock, snapshot.config, snapshot.timeline,
                                                  clean.time, metadata::FilesRemoved(plan.files)));
   ARROW_ASSIGN_OR_RAISE(const std::string record,
-                        hudi::SerializeClean(job.context(), clean.time, plan));
+                        hudi::SerializeClean(lock.context(), clean.time, plan));
   result.instant = clean.time;
-  return job.Complete(snapshot, clean, record);
+  return lock.Complete(snapshot, clean, record);
 }
 
-Status PlanAndRunClean(txn::Job& job, const scan::Snapshot& snapshot, const hudi::CleanPlan& plan,
-                       ServiceResult& result) {
+Status PlanAndRunClean(const txn::TableLock& lock, const scan::Snapshot& snapshot,
+                       const hudi::CleanPlan& plan, ServiceResult& result) {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
-  Reservation records(*job.context().budget);
+  Reservation records(*lock.context().budget);
   int64_t bytes = 0;
   for (const auto& [partition, names] : plan.files)
     bytes += CleanedFileBytes(partition) * std::ssize(names);
   ARROW_RETURN_NOT_OK(records.Resize(bytes));
   ARROW_ASSIGN_OR_RAISE(const std::string serialized,
-                        hudi::SerializeCleanPlan(job.context(), plan));
+                        hudi::SerializeCleanPlan(lock.context(), plan));
   ARROW_ASSIGN_OR_RAISE(const hudi::Instant clean,
-                        job.Request(snapshot, hudi::Action::kClean, serialized));
-  return RunClean(job, snapshot, clean, plan, serialized, result);
+                        lock.Request(snapshot, hudi::Action::kClean, serialized));
+  return RunClean(lock, snapshot, clean, plan, serialized, result);
 }
 
 const char* PolicyName(const Retention& retention) {
   return retention.age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
 }
 
-Result<ServiceResult> CleanLocked(txn::Job& job, const Retention& retention, bool lists_all) {
+Result<ServiceResult> CleanBy(txn::Job& job, const Retention& retention, bool lists_all,
+                              bool dry_run) {
   const Context& context = job.context();
   ServiceResult result{.service = "clean"};
-  ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, LoadForCleaning(job, result));
+  std::shared_ptr<txn::TableLock> lock;
+  if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
+                        dry_run ? job.Load() : LoadForCleaning(*lock, result));
   const hudi::Instant* earliest =
       EarliestRetained(snapshot.timeline, retention, context.clock->Now());
   if (earliest == nullptr) return result;
-  ARROW_ASSIGN_OR_RAISE(const Uncleaned due, Uncleaned::Find(context, snapshot.config,
-                                                             snapshot.timeline, earliest->time));
+  ARROW_ASSIGN_OR_RAISE(
+      const Uncleaned due,
+      dry_run ? Uncleaned()
+              : Uncleaned::Find(context, snapshot.config, snapshot.timeline, earliest->time));
   ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
                         Garbage::Find(context, snapshot, earliest->time,
                                       lists_all ? std::nullopt : std::optional(due.partitions)));
+  if (dry_run)
+    return ServiceResult{
+        .service = "clean", .files_deleted = garbage.count, .bytes_deleted = garbage.bytes};
   // A clean without files still records that those commits have been seen to.
   if (garbage.count == 0 && due.first.empty()) return result;
   ARROW_RETURN_NOT_OK(
-      DeleteGarbage(job, snapshot, *earliest, PolicyName(retention), garbage, result));
+      DeleteGarbage(*lock, snapshot, *earliest, PolicyName(retention), garbage, result));
   return result;
 }
 
 }  // namespace
 
-Result<scan::Snapshot> LoadForCleaning(txn::Job& job, ServiceResult& result) {
-  ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, txn::LoadRecovered(job));
+Result<scan::Snapshot> LoadForCleaning(const txn::TableLock& lock, ServiceResult& result) {
+  ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, txn::LoadRecovered(lock.job()));
   if (std::ranges::none_of(snapshot.timeline.instants(), IsPendingClean)) return snapshot;
+  const int version = snapshot.config.version;
   for (const hudi::Instant& clean : snapshot.timeline.instants()) {
     if (!IsPendingClean(clean)) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::CleanPlan plan,
-                          hudi::ReadCleanPlan(job.context(), clean, snapshot.config.version));
-    if (!plan.is_own && txn::MayBeInSparksHands(job, snapshot, clean))
+                          hudi::ReadCleanPlan(lock.context(), clean, version));
+    if (!plan.is_own && txn::MayBeInSparksHands(lock.job(), snapshot, clean))
       return Conflict("Spark may still be running the clean ", clean.time, "; try again later");
-    ARROW_ASSIGN_OR_RAISE(const std::string serialized,
-                          ReadWholeFile(job.storage(), hudi::InstantPath(clean.Requested(),
-                                                                         snapshot.config.version)));
-    ARROW_RETURN_NOT_OK(RunClean(job, snapshot, clean, plan, serialized, result));
+    ARROW_ASSIGN_OR_RAISE(
+        const std::string serialized,
+        ReadWholeFile(lock.storage(), hudi::InstantPath(clean.Requested(), version)));
+    ARROW_RETURN_NOT_OK(RunClean(lock, snapshot, clean, plan, serialized, result));
     result.files_deleted += std::ssize(hudi::PathsOf(plan.files));
   }
-  return job.Load();
+  return lock.job().Load();
 }
 
-Status DeleteGarbage(txn::Job& job, const scan::Snapshot& snapshot,
+Status DeleteGarbage(const txn::TableLock& lock, const scan::Snapshot& snapshot,
                      const hudi::Instant& earliest_retained, const std::string& policy,
                      const Garbage& garbage, ServiceResult& result) {
   const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
@@ -109,7 +118,7 @@ Status DeleteGarbage(txn::Job& job, const scan::Snapshot& snapshot,
   for (const auto& [partition, names] : garbage.files) {
     for (const std::string& name : names) {
       if (planned_bytes >= kMostBytesPerClean) {
-        ARROW_RETURN_NOT_OK(PlanAndRunClean(job, snapshot, plan, result));
+        ARROW_RETURN_NOT_OK(PlanAndRunClean(lock, snapshot, plan, result));
         plan.files.clear();
         planned_bytes = 0;
       }
@@ -120,29 +129,17 @@ Status DeleteGarbage(txn::Job& job, const scan::Snapshot& snapshot,
   plan.is_partial = false;
   result.files_deleted += garbage.count;
   result.bytes_deleted += garbage.bytes;
-  return PlanAndRunClean(job, snapshot, plan, result);
+  return PlanAndRunClean(lock, snapshot, plan, result);
 }
 
 Result<ServiceResult> Clean(txn::Job& job, const Retention& asked, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, asked));
-  if (!dry_run) return CleanLocked(job, retention, /*lists_all=*/true);
-  const Context& context = job.context();
-  ServiceResult result{.service = "clean"};
-  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
-  const hudi::Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
-  if (earliest == nullptr) return result;
-  ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
-                        Garbage::Find(context, snapshot, earliest->time, std::nullopt));
-  result.files_deleted = garbage.count;
-  result.bytes_deleted = garbage.bytes;
-  return result;
+  return CleanBy(job, retention, /*lists_all=*/true, dry_run);
 }
 
 Status CheckRetentionIsKnown(txn::Job& job) {
   if (job.options().services.has_retention()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                        hudi::LoadConfig(job.context()));
+  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job.context()));
   if (!config || config->created_by_weir) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, Clean(job, Retention(), /*dry_run=*/true));
   if (usual.files_deleted == 0) return Status::OK();
@@ -172,7 +169,7 @@ Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
         "store hoodie.cleaner.commits.retained or hoodie.clean.automatic=false with `weir config`");
     return ServiceResult();
   }
-  return CleanLocked(job, retention, /*lists_all=*/false);
+  return CleanBy(job, retention, /*lists_all=*/false, /*dry_run=*/false);
 }
 
 }  // namespace weir::services

@@ -1,6 +1,5 @@
 #include <arrow/record_batch.h>
 
-#include "base/text.h"
 #include "columns/row_codec.h"
 #include "columns/string_column.h"
 #include "scan/slice/slice_reader.h"

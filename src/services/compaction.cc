@@ -64,11 +64,11 @@ Result<std::vector<hudi::WriteStat>> CompactSlices(const txn::Job& job,
 
 enum class Resumes : uint8_t {
   kOwn,
-  kUnstarted,  // Also Hudi's plans that are only requested.
-  kAll,        // Also those that are inflight, unless an old Hudi may be running them.
+  kUnstarted,  // Weir's plans, and those of Hudi's that are only requested.
+  kAll,        // Any plan, unless an old Hudi may be running it.
 };
 
-// Null if there is none. It needs the lock to be sure.
+// A compaction that nobody is running, or null. Without the lock, it may be one that just began.
 Result<const hudi::Instant*> FindOrphanedPlan(const txn::Job& job, const hudi::TableConfig& config,
                                               const hudi::Timeline& timeline, Resumes resumes) {
   if (std::ranges::count(timeline.instants(), hudi::Action::kCompaction, &hudi::Instant::action) ==
@@ -91,9 +91,8 @@ Result<const hudi::Instant*> FindOrphanedPlan(const txn::Job& job, const hudi::T
   return nullptr;
 }
 
-// Then it compacts the logs of the partitions that `choose` gives, with as many plans as that
-// takes. Each is listed under the lock, so that no write completes between the listing and the
-// plan.
+// Runs orphaned plans, and then compacts the partitions that `choose` gives, with as many plans as
+// that takes. Each is listed under the lock, so that no write completes between listing and plan.
 Result<ServiceResult> ResumeAndPlan(
     txn::Job& job, Resumes resumes,
     const std::function<Result<Partitions>(const scan::Snapshot&)>& choose,
@@ -127,7 +126,7 @@ Result<ServiceResult> ResumeAndPlan(
       ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
                             hudi::ReadRewritePlan(context, *orphan, snapshot.config.version));
       ARROW_ASSIGN_OR_RAISE(slices, SlicesOfPlan(context, snapshot, plan));
-      ARROW_RETURN_NOT_OK(transaction.Resume(*orphan));
+      ARROW_RETURN_NOT_OK(transaction.Resume(*lock, *orphan));
     }
     lock = nullptr;
     result.file_groups += std::ssize(slices);
@@ -142,7 +141,7 @@ Result<ServiceResult> ResumeAndPlan(
 // The delta commits that completed after the last compaction was planned.
 struct Backlog {
   std::vector<hudi::Instant> commits;
-  bool is_whole = false;  // Otherwise older ones, which have been archived, may count too.
+  bool is_whole = false;  // If not, archived commits may belong to it too.
 
   explicit Backlog(const hudi::Timeline& timeline) {
     std::string last;

@@ -1,7 +1,6 @@
 #include <array>
 
 #include "base/log.h"
-#include "hudi/properties/config_files.h"
 #include "services/services.h"
 
 namespace weir::services {
@@ -23,8 +22,7 @@ std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
 }
 
 Status RunInTurn(txn::Job& job, std::vector<ServiceResult>& done) {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                        hudi::LoadConfig(job.context()));
+  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job.context()));
   if (!config) return hudi::NoSuchTable(job.storage());
   std::optional<hudi::Timeline> timeline;
   Status failure;

@@ -2,6 +2,7 @@
 
 #include <arrow/io/interfaces.h>
 
+#include "base/mutex.h"
 #include "hudi/log/log_block.h"
 #include "hudi/timeline/clean_records.h"
 #include "scan/table_listing.h"
@@ -35,7 +36,7 @@ class GarbageFinder {
       if (!is_gone && (is_last || next->first >= end_)) break;
       // Unless it is the last, it is superseded by `next`, and otherwise by the replacing commit.
       const std::string& ends = is_last ? snapshot_.replaced->at(group) : next->first;
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (IsSaved(group, *slice, ends)) continue;
       for (const scan::DataFile* file : slice->second) {
         found_.files[group.partition].push_back(file->name.ToString());
@@ -46,7 +47,10 @@ class GarbageFinder {
     return Status::OK();
   }
 
-  Garbage Finish() { return std::move(found_); }
+  Garbage Finish() {
+    const MutexLock lock(mutex_);
+    return std::move(found_);
+  }
 
  private:
   // By the instants of their base files. Logs that precede any are under the empty instant.
@@ -60,7 +64,7 @@ class GarbageFinder {
       const std::string writer = file.name.Writer(snapshot_.config.version);
       ARROW_ASSIGN_OR_RAISE(const bool is_stray, IsStray(context_, snapshot_, group, files, file));
       if (is_stray) {
-        const std::scoped_lock lock(mutex_);
+        const MutexLock lock(mutex_);
         found_.orphans.push_back(JoinPath(group.partition, file.name.ToString()));
         found_.orphan_bytes += file.size;
       } else if (writer.empty() || snapshot_.timeline.IsCommitted(writer) ||
@@ -84,7 +88,7 @@ class GarbageFinder {
   // A savepoint names its files. But a write that began before it may have completed since, and
   // Hudi's restore keeps that one.
   bool IsSaved(const hudi::FileGroupId& group, const Slices::value_type& slice,
-               const std::string& ends) {
+               const std::string& ends) REQUIRES(mutex_) {
     bool is_saved = false;
     for (const auto& [time, paths] : saved_) {
       const bool is_named =
@@ -105,8 +109,8 @@ class GarbageFinder {
   const scan::Snapshot& snapshot_;
   const std::string& end_;
   std::map<std::string, std::set<std::string>> saved_;
-  std::mutex mutex_;
-  Garbage found_;
+  Mutex mutex_;
+  Garbage found_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ struct Garbage {
   hudi::FilesByPartition files;
   int64_t count = 0;
   int64_t bytes = 0;
-  std::set<std::string> savepoints_in_the_way;  // That keep a file which would otherwise go.
+  std::set<std::string> savepoints_in_the_way;  // Each keeps a file that would otherwise go.
   std::vector<std::string> orphans;             // Their paths; see IsStray.
   int64_t orphan_bytes = 0;
 
@@ -22,7 +22,7 @@ struct Garbage {
 
 // Whether no write, committed or pending, accounts for the file.
 bool IsOrphan(const scan::Snapshot& snapshot, const scan::DataFile& file);
-// The same, but not if Hudi has undone it with a block in another of the group's `files`.
+// Whether it is an orphan that Hudi has not undone with a block in another of the group's `files`.
 Result<bool> IsStray(const Context& context, const scan::Snapshot& snapshot,
                      const hudi::FileGroupId& group, std::span<const scan::DataFile> files,
                      const scan::DataFile& file);

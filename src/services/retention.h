@@ -18,7 +18,7 @@ struct Uncleaned {
   std::string first;  // Empty if there is none.
   std::set<std::string> partitions;
 
-  // Of those that began before `end`.
+  // Looks at the commits that began before `end`.
   static Result<Uncleaned> Find(const Context& context, const hudi::TableConfig& config,
                                 const hudi::Timeline& timeline, const std::string& end);
 };

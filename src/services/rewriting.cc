@@ -1,5 +1,6 @@
 #include "services/rewriting.h"
 
+#include "base/mutex.h"
 #include "hudi/base_file/base_file_writer.h"
 #include "scan/slice/slice_reader.h"
 #include "services/check/committed_files.h"
@@ -79,14 +80,14 @@ Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
                              context.storage->upload_bytes() +
                              hudi::BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
   ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
-  std::mutex mutex;
+  Mutex mutex;
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
     write::TaskScope scope{context, snapshot, job.options().tuning, writer, number};
     const Status status = Guarded([&] { return task(scope, projection); });
     if (Is(ErrorKind::kCorrupt, status))
       return status.WithMessage(status.message(), kRewriteRemedy);
     ARROW_RETURN_NOT_OK(status);
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     std::ranges::move(scope.output.stats, std::back_inserter(stats));
     return Status::OK();
   }));

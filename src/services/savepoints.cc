@@ -16,14 +16,15 @@ namespace {
 
 // The table, under its lock unless this is a dry run. No clean is under way in it.
 struct HeldTable {
-  std::shared_ptr<StorageLock> lock;
+  std::shared_ptr<txn::TableLock> lock;
   scan::Snapshot snapshot;
 
   static Result<HeldTable> Load(txn::Job& job, bool dry_run) {
     HeldTable table;
     ServiceResult cleaned;
     if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&table.lock));
-    ARROW_ASSIGN_OR_RAISE(table.snapshot, dry_run ? job.Load() : LoadForCleaning(job, cleaned));
+    ARROW_ASSIGN_OR_RAISE(table.snapshot,
+                          dry_run ? job.Load() : LoadForCleaning(*table.lock, cleaned));
     return table;
   }
 };
@@ -127,7 +128,7 @@ Status CheckLaterAreActive(const Context& context, const scan::Snapshot& snapsho
                           " but has been archived, so it cannot be undone; choose a later commit"));
 }
 
-// On version 6 a restore would keep such a write, though the table lacked it when it was saved.
+// On version 6 a restore would keep an earlier write, though the table lacked it when it was saved.
 Status CheckNoEarlierWriteIsPending(const Context& context, const scan::Snapshot& snapshot,
                                     const hudi::Instant& saved) {
   for (const hudi::Instant& write : snapshot.timeline.instants()) {
@@ -141,7 +142,7 @@ Status CheckNoEarlierWriteIsPending(const Context& context, const scan::Snapshot
   return Status::OK();
 }
 
-// Others' cleaners may not have respected it.
+// Others' cleaners may not have respected the savepoint.
 Status CheckFilesAreThere(const Context& context, const scan::Snapshot& snapshot,
                           const hudi::Instant& savepoint) {
   ARROW_ASSIGN_OR_RAISE(const auto missing, FindMissingFiles(context, snapshot, savepoint));
@@ -205,8 +206,8 @@ Result<SavepointInfo> CreateSavepoint(txn::Job& job, const std::string& time,
   const hudi::Instant savepoint{commit.time, hudi::Action::kSavepoint};
   ARROW_ASSIGN_OR_RAISE(const std::string content,
                         hudi::SerializeSavepoint(context, std::move(record)));
-  ARROW_RETURN_NOT_OK(job.Publish(savepoint.Inflight(), snapshot.config, ""));
-  ARROW_RETURN_NOT_OK(job.Complete(snapshot, savepoint, content));
+  ARROW_RETURN_NOT_OK(table.lock->Publish(savepoint.Inflight(), snapshot.config, ""));
+  ARROW_RETURN_NOT_OK(table.lock->Complete(snapshot, savepoint, content));
   return info;
 }
 
@@ -258,10 +259,10 @@ Result<ServiceResult> Restore(txn::Job& job, const std::string& savepoint, bool 
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
                         hudi::SerializeRestorePlan(context, later, target.time));
   // A failure here is known to have restored nothing.
-  ARROW_RETURN_NOT_OK(metadata::MaintainMetadata(job, snapshot.config, snapshot.timeline));
-  const Result<hudi::Instant> restore = job.Request(snapshot, hudi::Action::kRestore, plan);
+  ARROW_RETURN_NOT_OK(metadata::MaintainMetadata(*table.lock, snapshot.config, snapshot.timeline));
+  const Result<hudi::Instant> restore = table.lock->Request(snapshot, hudi::Action::kRestore, plan);
   const Status status =
-      restore.ok() ? txn::Undo(job, snapshot, *restore, later, files) : restore.status();
+      restore.ok() ? txn::Undo(*table.lock, snapshot, *restore, later, files) : restore.status();
   if (status.ok()) {
     result.instant = restore->time;
     return result;

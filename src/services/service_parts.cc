@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/mutex.h"
 #include "scan/lost_files.h"
 #include "scan/table_listing.h"
 #include "write/commit_size.h"
@@ -57,11 +58,11 @@ int64_t BytesOfPart(const MemoryBudget& budget) { return budget.workable_bytes()
 
 Status ForEachSlice(const Context& context, const scan::Snapshot& snapshot,
                     const std::function<void(const scan::FileSlice&)>& visit) {
-  std::mutex mutex;
+  Mutex mutex;
   return scan::ForEachPartition(context, snapshot, [&](const scan::GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<scan::FileSlice> slices,
                           scan::SlicesOf(context, snapshot, groups));
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     std::ranges::for_each(slices, visit);
     return Status::OK();
   });
@@ -72,7 +73,7 @@ Result<std::vector<scan::FileSlice>> ServiceParts::List(const scan::Snapshot& sn
   std::optional<std::set<std::string>> later;
   if (begin_) later = NextPartitions();
   FirstSlices first(BytesOfPart(*context_.budget), end_);
-  std::mutex mutex;
+  Mutex mutex;
   const scan::PartitionVisitor visit = [&](const scan::GroupFiles& groups) {
     ARROW_ASSIGN_OR_RAISE(std::vector<scan::FileSlice> slices,
                           scan::SlicesOf(context_, snapshot, groups));
@@ -84,7 +85,7 @@ Result<std::vector<scan::FileSlice>> ServiceParts::List(const scan::Snapshot& sn
     });
     choose_(slices);
     if (slices.empty()) return Status::OK();
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     waiting_[slices[0].group.partition] =
         std::transform_reduce(slices.begin(), slices.end(), int64_t{0}, std::plus(), BytesInPart);
     for (scan::FileSlice& slice : slices) first.Add(std::move(slice));

@@ -2,10 +2,8 @@
 
 #include <span>
 
-#include "base/errors.h"
 #include "columns/arrays.h"
 #include "services/garbage.h"
-#include "txn/job.h"
 #include "txn/transaction.h"
 #include "weir/results.h"
 
@@ -43,11 +41,11 @@ Status CheckRetentionIsKnown(txn::Job& job);
 Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
                                  const hudi::Timeline& timeline);
 
-// The table once killed cleans are finished too. It needs the lock.
-Result<scan::Snapshot> LoadForCleaning(txn::Job& job, ServiceResult& result);
+// The table once killed cleans are finished too.
+Result<scan::Snapshot> LoadForCleaning(const txn::TableLock& lock, ServiceResult& result);
 
-// Deletes the files, as one clean or several. It needs the lock.
-Status DeleteGarbage(txn::Job& job, const scan::Snapshot& snapshot,
+// Deletes the files, as one clean or several.
+Status DeleteGarbage(const txn::TableLock& lock, const scan::Snapshot& snapshot,
                      const hudi::Instant& earliest_retained, const std::string& policy,
                      const Garbage& garbage, ServiceResult& result);
 
@@ -77,7 +75,7 @@ Result<SavepointInfo> CreateSavepoint(txn::Job& job, const std::string& time,
 Result<std::vector<SavepointInfo>> ListSavepoints(const Context& context,
                                                   const scan::Snapshot& snapshot);
 Result<SavepointInfo> DropSavepoint(txn::Job& job, const std::string& instant, bool dry_run);
-// The paths of those that a savepoint needs.
+// The paths of the files that a savepoint needs, and storage lacks.
 Result<std::vector<std::string>> FindMissingFiles(const Context& context,
                                                   const scan::Snapshot& snapshot,
                                                   const hudi::Instant& savepoint);

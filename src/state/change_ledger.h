@@ -18,7 +18,7 @@ inline int64_t RememberedUntil(const Chunk& versions, int64_t row) {
   return versions[versions.size() - 2]->GetValues<int64_t>(1)[row];
 }
 
-// Those that still have a version which counts.
+// The runs that still have a version which counts.
 LedgerRuns UnexpiredRuns(LedgerRuns runs, int64_t now_ms);
 
 // What a purge leaves of that ledger: the same versions, each under a salted hash of its key.

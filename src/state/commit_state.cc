@@ -80,7 +80,7 @@ void AddStateOf(const hudi::Instant& instant, const hudi::CommitMetadata& commit
   }
 }
 
-// Of `commits`, and of those that Hudi, or an archival that was killed, has archived.
+// The state of `commits`, and of those that Hudi, or a killed archival, has archived.
 Result<StateEntries> ReadUnstoredState(const Context& context, const hudi::TableConfig& config,
                                        const hudi::Timeline& timeline,
                                        std::span<const hudi::Instant> commits,
@@ -105,7 +105,7 @@ Result<StateEntries> ReadUnstoredState(const Context& context, const hudi::Table
   return entries;
 }
 
-// With a `name`, only that entry.
+// Adds the shard's entries, or with a `name` only that one.
 Status AddShard(const Context& context, const StoredState& stored, const std::string& shard,
                 const std::string* name, StateEntries& entries) {
   const std::string path = JoinPath(kStateFolder, shard);
@@ -187,7 +187,8 @@ Result<std::vector<StateEntry>> FindStateHistory(const Context& context,
   return history;
 }
 
-Result<std::function<Status()>> PrepareToArchiveState(const Context& context,
+Result<std::function<Status()>> PrepareToArchiveState(const hudi::HeldLock& lock,
+                                                      const Context& context,
                                                       const hudi::TableConfig& config,
                                                       const hudi::Timeline& timeline,
                                                       std::span<const hudi::Instant> commits,
@@ -198,7 +199,8 @@ Result<std::function<Status()>> PrepareToArchiveState(const Context& context,
   if (stored.before.empty() && entries.empty()) return std::function(Status::OK);
   stored.before = first_kept;
   return std::function<Status()>(
-      [&context, stored = std::move(stored), entries = std::move(entries)] {
+      [&lock, &context, stored = std::move(stored), entries = std::move(entries)] {
+        ARROW_RETURN_NOT_OK(lock.CheckHeld());
         return StoreState(context, stored, entries);
       });
 }

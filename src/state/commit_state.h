@@ -36,8 +36,8 @@ Result<std::vector<StateEntry>> FindStateHistory(const Context& context,
 
 // Reads the state of `commits`, which are about to be archived, and of any that were archived
 // without it being stored. Returns the step that stores it, for when they have left the timeline.
-// Both need the table's lock.
-Result<std::function<Status()>> PrepareToArchiveState(const Context& context,
+Result<std::function<Status()>> PrepareToArchiveState(const hudi::HeldLock& lock,
+                                                      const Context& context,
                                                       const hudi::TableConfig& config,
                                                       const hudi::Timeline& timeline,
                                                       std::span<const hudi::Instant> commits,

@@ -56,7 +56,7 @@ Status DeleteRun::Verify(const Context& context) const {
 }
 
 Status InDeleteRun(const Status& status) {
-  if (!Is(ErrorKind::kCorrupt, status) && !Is(ErrorKind::kNotFound, status)) return status;
+  if (!IsMissingOrDamaged(status)) return status;
   return Corrupt(status.message(), "; it holds remembered deletes, so restore it from a backup, ",
                  "or forget them all by one write with `--set weir.deletes.remembered=0s`");
 }
@@ -130,8 +130,9 @@ Result<FoundManifest> FindDeleteManifest(const Context& context, const hudi::Tab
   return found;
 }
 
-Status SweepDeleteRuns(const Context& context, const hudi::TableConfig& config,
-                       const hudi::Timeline& timeline) {
+Status SweepDeleteRuns(const hudi::HeldLock& lock, const Context& context,
+                       const hudi::TableConfig& config, const hudi::Timeline& timeline) {
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   if (config.ordering.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, context.storage->List(kDeletesFolder));
   if (files.empty()) return Status::OK();

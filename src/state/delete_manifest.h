@@ -53,9 +53,8 @@ Result<FoundManifest> FindDeleteManifest(const Context& context, const hudi::Tab
 // Whether the commit put other rows, or none, in the place of whole partitions.
 bool IsOverwrite(const hudi::CommitMetadata& commit);
 
-// Deletes the files that no commit on the timeline names, and no unfinished write may. It needs
-// the table's lock, and a timeline that was listed under it.
-Status SweepDeleteRuns(const Context& context, const hudi::TableConfig& config,
-                       const hudi::Timeline& timeline);
+// Deletes the files that no commit on the timeline names, and no unfinished write may.
+Status SweepDeleteRuns(const hudi::HeldLock& lock, const Context& context,
+                       const hudi::TableConfig& config, const hudi::Timeline& timeline);
 
 }  // namespace weir::state

@@ -46,10 +46,6 @@ std::optional<CommittedFile> FromInventoryLine(const std::string& line) {
   return CommittedFile{*name, ParseNumber<int64_t>(parts[1]).value_or(0), parts[2], parts[3]};
 }
 
-bool IsMissingOrDamaged(const Status& status) {
-  return Is(ErrorKind::kNotFound, status) || Is(ErrorKind::kCorrupt, status);
-}
-
 // Without the seal, a damaged name of a member could pass for an empty list.
 Status VisitSealedFile(const Context& context, const std::string& path,
                        const hudi::RecordVisitor& visit) {
@@ -120,14 +116,14 @@ Status Inventory::AddActive(const Context& context, const Coverage& covered) {
     return covered.Has(commit.time) || !timeline_.IsCommitted(commit.time);
   });
   unstored_commits_ = std::ssize(commits);
-  std::mutex mutex;
+  Mutex mutex;
   const auto add = [&](size_t i) {
     const Result<hudi::CommitMetadata> commit = hudi::ReadCommit(context, commits[i], version_);
     // It has been archived or undone since the timeline was listed.
     if (Is(ErrorKind::kNotFound, commit.status())) return Status::OK();
     ARROW_RETURN_NOT_OK(commit);
     ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), hudi::CheckFilesAreHudis(*commit)));
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     return Add(commits[i], *commit);
   };
   if (context.storage->is_object_store() && commits.size() > 1) {
@@ -182,7 +178,7 @@ Status Inventory::Add(const hudi::Instant& instant, const hudi::CommitMetadata& 
 Status Inventory::Keep(Lines& lines, const std::string& partition, std::string text) {
   constexpr int64_t kEntryBytes = 128;
   const auto [entry, is_new] = lines.try_emplace(partition);
-  const std::scoped_lock lock(memory_mutex_);
+  const MutexLock lock(memory_mutex_);
   held_bytes_ += std::ssize(text) - std::ssize(entry->second) +
                  (is_new ? kEntryBytes + std::ssize(partition) : 0);
   ARROW_RETURN_NOT_OK(At("the names of the table's files", memory_.Resize(held_bytes_)));
@@ -193,7 +189,7 @@ Status Inventory::Keep(Lines& lines, const std::string& partition, std::string t
 
 Status Inventory::ReadShard(const Context& context, size_t number) {
   Shard& shard = shards_[number];
-  const std::scoped_lock lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   if (!shard.has_own_file || shard.is_read) return Status::OK();
   const Status status = VisitSealedFile(context, InventoryShardPath(number), [&](const json& file) {
     for (const auto& [partition, lines] : file.at("partitions").items())
@@ -257,7 +253,8 @@ Status Inventory::ForEachPartition(const Context& context,
 
 // The index comes last. A shard that is ahead of it does no harm, since adding a commit again
 // changes nothing.
-Status Inventory::Store(const Context& context) {
+Status Inventory::Store(const hudi::HeldLock& lock, const Context& context) {
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   json index = {{"through", timeline_.latest_time()},
                 {"pending", json::array()},
                 {"shards", json::array()},
@@ -265,7 +262,7 @@ Status Inventory::Store(const Context& context) {
   for (const hudi::Instant& instant : timeline_.instants()) {
     if (instant.is_pending_write()) index["pending"].push_back(instant.time);
   }
-  std::mutex mutex;
+  Mutex mutex;
   const auto store = [&](size_t number) {
     const Shard& shard = shards_[number];
     json partitions = json::object();
@@ -288,7 +285,7 @@ Status Inventory::Store(const Context& context) {
                                hudi::SealJson(json{{"partitions", std::move(partitions)}}.dump())));
       partitions = json::object();
     }
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     if (has_own_file) index["shards"].push_back(number);
     index["partitions"].update(partitions);
     return Status::OK();

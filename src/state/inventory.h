@@ -4,9 +4,9 @@
 #include <atomic>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "state/committed_file.h"
 
 namespace weir::state {
@@ -19,7 +19,7 @@ class Inventory {
  public:
   enum class Origin : uint8_t {
     kQuick,     // What is stored, and the active commits that this does not cover.
-    kForStore,  // Also the archived commits that it does not cover.
+    kForStore,  // What is stored, and all commits that this does not cover.
     kCommits,   // All commits, and nothing that is stored.
   };
 
@@ -45,20 +45,19 @@ class Inventory {
   // Whether a stored part has turned out to be missing or damaged.
   bool has_gap() const { return has_gap_; }
 
-  // It needs the table's lock, under which the timeline must have been listed.
-  Status Store(const Context& context);
+  Status Store(const hudi::HeldLock& lock, const Context& context);
 
  private:
   // By partition, a line for each file, which takes a third of the memory of a CommittedFile.
   using Lines = std::map<std::string, std::string>;
 
   struct Shard {
-    std::mutex mutex;
+    Mutex mutex;
     bool has_own_file = false;
-    bool is_read = false;
+    bool is_read GUARDED_BY(mutex) = false;
     bool is_changed = false;
-    Lines stored;
-    Lines added;  // From commits.
+    Lines stored;  // Constant once ReadShard has returned.
+    Lines added;   // From commits.
   };
 
   // Which commits are in what is stored: all that began by `through`, but for those that were
@@ -93,9 +92,9 @@ class Inventory {
   int64_t unstored_commits_ = 0;
   int64_t unstored_files_ = 0;
   std::atomic<bool> has_gap_ = false;
-  std::mutex memory_mutex_;
-  int64_t held_bytes_ = 0;
-  Reservation memory_;
+  Mutex memory_mutex_;
+  int64_t held_bytes_ GUARDED_BY(memory_mutex_) = 0;
+  Reservation memory_ GUARDED_BY(memory_mutex_);
 };
 
 }  // namespace weir::state

@@ -23,7 +23,7 @@ struct LedgerRun {
 // Oldest first. Each has more than twice the rows of the next, so there are few.
 using LedgerRuns = std::vector<LedgerRun>;
 
-// Of the checkpoint that the file was written for. Empty for any other file.
+// The generation of the checkpoint that wrote the file. Empty for any other file.
 std::optional<int64_t> GenerationOfLedgerFile(std::string_view name);
 
 class Ledger {
@@ -35,7 +35,7 @@ class Ledger {
   // The winning version of each key.
   std::unique_ptr<ChunkStream> Read(const LedgerRuns& runs) const;
 
-  // The same, of two streams that are sorted by key and have each key once.
+  // The winning versions of two streams that are sorted by key and have each key once.
   std::unique_ptr<ChunkStream> Merged(std::unique_ptr<ChunkStream> earlier,
                                       std::unique_ptr<ChunkStream> later) const;
 

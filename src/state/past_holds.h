@@ -17,11 +17,11 @@ struct PastHold {
 };
 
 Status HoldPast(const Context& context, const PastHold& hold);
-// The same, but it writes nothing if the hold has been written lately.
+// As HoldPast, but writes nothing if the hold has been written lately.
 Status RenewHold(const Context& context, const PastHold& hold);
 Status ReleaseHold(Storage& storage, const std::string& holder);
 
-// Also those that have run out.
+// All holds, also those that have run out.
 Result<std::vector<PastHold>> ListHolds(const Context& context);
 
 // The earliest time of those that have been written within `life`. Empty if there is none.

@@ -11,7 +11,7 @@ constexpr const char* kViewStateFolder = ".hoodie/weir/view/v1";
 // It is there from the start of a drop until the rows are gone.
 constexpr const char* kViewDropMarker = ".hoodie/weir.dropping";
 
-// Of the refresh that wrote a file of state. Empty for any other file.
+// The generation of the refresh that wrote a file of state. Empty for any other file.
 inline std::optional<int64_t> GenerationOfStateFile(std::string_view name) {
   return ParseNumber<int64_t>(name.substr(0, name.find('-')));
 }

@@ -11,7 +11,6 @@
 
 #include <optional>
 
-#include "base/errors.h"
 #include "base/local_path.h"
 #include "base/random.h"
 #include "base/text.h"

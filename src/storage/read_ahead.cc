@@ -37,8 +37,11 @@ Status ReadAhead::Plan(std::vector<arrow::io::ReadRange> ranges, int64_t room) {
     regions_.emplace_back(begin, begin + length,
                           static_cast<int64_t>(static_cast<double>(length) * share));
   }
-  return fetcher_.ParallelFor(
-      regions_.size(), [&](size_t i) { return MoveWindow(regions_[i], regions_[i].begin, 1); });
+  return fetcher_.ParallelFor(regions_.size(), [&](size_t i) {
+    Region& region = regions_[i];
+    const MutexLock lock(region.mutex);
+    return MoveWindow(region, region.begin, 1);
+  });
 }
 
 Result<ReadAhead::BufferPtr> ReadAhead::ReadRange(int64_t at, int64_t size) {
@@ -47,7 +50,7 @@ Result<ReadAhead::BufferPtr> ReadAhead::ReadRange(int64_t at, int64_t size) {
     return file_->ReadAt(at, size);
   }
   Region& region = *std::prev(after);
-  const std::scoped_lock lock(region.mutex);
+  const MutexLock lock(region.mutex);
   if (region.window == nullptr || at < region.window_at ||
       at + size > region.window_at + region.window->size()) {
     ARROW_RETURN_NOT_OK(MoveWindow(region, at, size));

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 #include <vector>
 
 #include "base/executor.h"
+#include "base/mutex.h"
 #include "storage/positional_file.h"
 
 namespace weir::inline storage {
@@ -26,13 +26,13 @@ class ReadAhead : public PositionalFile {
     int64_t begin;
     int64_t end;
     int64_t window_bytes;
-    std::mutex mutex;
-    int64_t window_at = 0;
-    BufferPtr window;
+    Mutex mutex;
+    int64_t window_at GUARDED_BY(mutex) = 0;
+    BufferPtr window GUARDED_BY(mutex);
   };
 
   Result<BufferPtr> ReadRange(int64_t at, int64_t size) override;
-  Status MoveWindow(Region& region, int64_t at, int64_t least);
+  Status MoveWindow(Region& region, int64_t at, int64_t least) REQUIRES(region.mutex);
 
   std::shared_ptr<RandomAccessFile> file_;
   Executor& fetcher_;

@@ -11,10 +11,6 @@
 #include "base/errors.h"
 #include "base/time.h"
 
-namespace weir::inline config {
-struct Concurrency;
-}  // namespace weir::inline config
-
 namespace weir::inline storage {
 
 struct FileEntry {
@@ -38,32 +34,15 @@ struct ListingPage {
   std::string next_token;  // Empty on the last page.
 };
 
-// Held until it is destroyed. If its process dies, it ends at once or when its lease does.
-class StorageLock {
- public:
-  virtual ~StorageLock() = default;
+class DiskFile;
+class ObjectClient;
 
-  // Fails with kConflict unless it will last for one more request.
-  virtual Status CheckHeld() const { return Status::OK(); }
-  // Keeps rivals out until the lease ends, because a request may still be on its way.
-  virtual void LeaveToExpire() {}
+struct StoredObject {
+  std::shared_ptr<ObjectClient> client;
+  std::string key;
 };
 
-// A file whose age shows that its maker is still at work. Unlike Hudi's, it is not empty. It stays
-// when this is destroyed.
-class HeartbeatFile {
- public:
-  virtual ~HeartbeatFile() = default;
-  virtual Status Renew() = 0;
-};
-
-// What is certain about the holder of a HeartbeatFile.
-enum class HeartbeatOwner : uint8_t { kUnknown, kAlive, kEnded };
-
-// Where Hudi's markers are.
-constexpr const char* kMarkerRoot = ".hoodie/.temp";
-
-// The files of one table. Paths are relative to its root and use '/'. Folders come into being
+// The files under one root. Paths are relative to it and use '/'. Folders come into being
 // with their first file. A missing file is kNotFound. Thread-safe.
 class Storage {
  public:
@@ -72,10 +51,10 @@ class Storage {
   // A path as messages should show it.
   virtual std::string Describe(const std::string& path) const = 0;
 
-  // A path as Hudi's plans have it.
+  // A path as Hadoop spells its URI.
   virtual std::string UriOf(const std::string& path) const { return Describe(path); }
 
-  // Then each call takes a round trip, and one that failed may still take effect later.
+  // On an object store each call takes a round trip, and one that failed may still take effect.
   virtual bool is_object_store() const { return false; }
   // What a file from Create holds in memory.
   virtual int64_t upload_bytes() const { return 0; }
@@ -95,7 +74,7 @@ class Storage {
   // racing callers exactly one gets true. After a failure the file may exist.
   virtual Result<bool> PutIfAbsent(const std::string& path, std::string_view content) = 0;
 
-  // The same, but it replaces what is there. Readers see the old content or the new.
+  // Durably replaces what is at `path`. Readers see the old content or the new.
   virtual Status Put(const std::string& path, std::string_view content) = 0;
 
   // Durably, in any order. Deleting what is missing succeeds.
@@ -103,15 +82,11 @@ class Storage {
   // A power cut may undo it.
   virtual Status DeleteTree(const std::string& folder) = 0;
 
-  // Takes the table's lock, in the form that Hudi's provider for this storage has. Fails with
-  // kConflict if it has waited too long.
-  virtual Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) = 0;
-
-  // Replaces what is at `path`. It needs the table's lock.
-  virtual Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) = 0;
-  virtual HeartbeatOwner OwnerOfHeartbeat(const std::string& /*path*/) {
-    return HeartbeatOwner::kUnknown;
+  // What locks are made of. A file system has the first, and an object store the second.
+  virtual Result<std::unique_ptr<DiskFile>> OnDisk(const std::string& path) {
+    return Unsupported(Describe(path), " is on no file system");
   }
+  virtual StoredObject InStore(const std::string& /*path*/) const { return {}; }
 };
 
 // Gives the storage of a folder, by its path from a root.
@@ -122,6 +97,10 @@ std::string JoinPath(std::string_view folder, std::string_view name);
 // What is before and after the last '/'.
 std::string_view FolderOf(std::string_view path);
 std::string_view NameOf(std::string_view path);
+
+inline bool IsMissingOrDamaged(const Status& status) {
+  return Is(ErrorKind::kNotFound, status) || Is(ErrorKind::kCorrupt, status);
+}
 
 // For small files only.
 Result<std::string> ReadWholeFile(Storage& storage, const std::string& path);

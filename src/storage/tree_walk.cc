@@ -4,8 +4,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <map>
-#include <mutex>
 #include <optional>
+
+#include "base/mutex.h"
 
 namespace weir::inline storage {
 namespace {
@@ -84,9 +85,10 @@ class Walk {
 
   // Returns when nothing is left to do, or any worker has failed.
   Status Work() {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [&] { return !pending_.empty() || running_ == 0 || failed_; });
+      changed_.wait(
+          lock, [&]() REQUIRES(mutex_) { return !pending_.empty() || running_ == 0 || failed_; });
       if (pending_.empty() || failed_) return Status::OK();
       const Job job = std::move(pending_.back());
       pending_.pop_back();
@@ -102,7 +104,7 @@ class Walk {
 
  private:
   void Push(Job job) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     pending_.push_back(std::move(job));
     changed_.notify_one();
   }
@@ -196,7 +198,7 @@ class Walk {
   }
 
   bool HasIdleWorkers() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return std::cmp_less(2 * (running_ + pending_.size()), workers_ + 1);
   }
 
@@ -219,11 +221,11 @@ class Walk {
   TreeGuide& guide_;
   int workers_;
   std::atomic<bool> lists_out_of_order_ = false;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Job> pending_ = {Job()};
-  size_t running_ = 0;
-  bool failed_ = false;
+  std::vector<Job> pending_ GUARDED_BY(mutex_) = {Job()};
+  size_t running_ GUARDED_BY(mutex_) = 0;
+  bool failed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

@@ -3,154 +3,92 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "storage/disk_file.h"
 
 namespace weir::inline storage {
 namespace {
 
-class ConfinedStorage : public Storage {
+class WrappedStorage : public Storage {
  public:
-  ConfinedStorage(std::shared_ptr<Storage> inner, std::string root)
-      : inner_(std::move(inner)), root_(std::move(root)) {}
+  WrappedStorage(std::shared_ptr<Storage> real, std::string folder, std::string confined_to)
+      : real_(std::move(real)), folder_(std::move(folder)), confined_to_(std::move(confined_to)) {}
 
-  std::string Describe(const std::string& path) const override { return inner_->Describe(path); }
-  std::string UriOf(const std::string& path) const override { return inner_->UriOf(path); }
-  bool is_object_store() const override { return inner_->is_object_store(); }
-  int64_t upload_bytes() const override { return inner_->upload_bytes(); }
+  std::string Describe(const std::string& path) const override { return real_->Describe(In(path)); }
+  std::string UriOf(const std::string& path) const override { return real_->UriOf(In(path)); }
+  StoredObject InStore(const std::string& path) const override { return real_->InStore(In(path)); }
+  bool is_object_store() const override { return real_->is_object_store(); }
+  int64_t upload_bytes() const override { return real_->upload_bytes(); }
 
   Result<ListingPage> ListPage(const ListRequest& request) override {
     ARROW_RETURN_NOT_OK(Check(request.folder));
-    return inner_->ListPage(request);
-  }
-
-  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
-    ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->Open(path);
-  }
-
-  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
-    ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->Create(path);
-  }
-
-  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
-    ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->PutIfAbsent(path, content);
-  }
-
-  Status Put(const std::string& path, std::string_view content) override {
-    ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->Put(path, content);
-  }
-
-  Status Delete(const std::vector<std::string>& paths) override {
-    for (const std::string& path : paths) ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->Delete(paths);
-  }
-
-  Status DeleteTree(const std::string& folder) override {
-    ARROW_RETURN_NOT_OK(Check(folder));
-    return inner_->DeleteTree(folder);
-  }
-
-  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
-    return inner_->Lock(options);
-  }
-
-  Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) override {
-    ARROW_RETURN_NOT_OK(Check(path));
-    return inner_->StartHeartbeat(path);
-  }
-
-  HeartbeatOwner OwnerOfHeartbeat(const std::string& path) override {
-    return Check(path).ok() ? inner_->OwnerOfHeartbeat(path) : HeartbeatOwner::kUnknown;
-  }
-
- private:
-  Status Check(const std::string& path) const {
-    const std::vector<std::string> parts = Split(path, '/');
-    if (std::ranges::count(parts, "..") == 0 && path.find('\0') == std::string::npos)
-      return Status::OK();
-    return Unsupported(Describe(path), " leads out of ", root_, ", so it is not served");
-  }
-
-  std::shared_ptr<Storage> inner_;
-  std::string root_;
-};
-
-}  // namespace
-
-std::shared_ptr<Storage> Confine(std::shared_ptr<Storage> storage, std::string root) {
-  return std::make_shared<ConfinedStorage>(std::move(storage), std::move(root));
-}
-
-namespace {
-
-class SubfolderStorage : public Storage {
- public:
-  SubfolderStorage(std::shared_ptr<Storage> outer, std::string folder)
-      : outer_(std::move(outer)), folder_(std::move(folder)) {}
-
-  std::string Describe(const std::string& path) const override {
-    return outer_->Describe(In(path));
-  }
-  std::string UriOf(const std::string& path) const override { return outer_->UriOf(In(path)); }
-  bool is_object_store() const override { return outer_->is_object_store(); }
-  int64_t upload_bytes() const override { return outer_->upload_bytes(); }
-
-  Result<ListingPage> ListPage(const ListRequest& request) override {
     ListRequest moved = request;
     moved.folder = In(request.folder);
-    return outer_->ListPage(moved);
+    return real_->ListPage(moved);
   }
 
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
-    return outer_->Open(In(path));
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->Open(In(path));
   }
 
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
-    return outer_->Create(In(path));
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->Create(In(path));
   }
 
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
-    return outer_->PutIfAbsent(In(path), content);
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->PutIfAbsent(In(path), content);
   }
 
   Status Put(const std::string& path, std::string_view content) override {
-    return outer_->Put(In(path), content);
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->Put(In(path), content);
+  }
+
+  Status DeleteTree(const std::string& path) override {
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->DeleteTree(In(path));
+  }
+
+  Result<std::unique_ptr<DiskFile>> OnDisk(const std::string& path) override {
+    ARROW_RETURN_NOT_OK(Check(path));
+    return real_->OnDisk(In(path));
   }
 
   Status Delete(const std::vector<std::string>& paths) override {
-    std::vector<std::string> moved;
-    moved.reserve(paths.size());
-    for (const std::string& path : paths) moved.push_back(In(path));
-    return outer_->Delete(moved);
-  }
-
-  Status DeleteTree(const std::string& folder) override { return outer_->DeleteTree(In(folder)); }
-
-  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
-    return outer_->Lock(options);
-  }
-
-  Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) override {
-    return outer_->StartHeartbeat(In(path));
-  }
-
-  HeartbeatOwner OwnerOfHeartbeat(const std::string& path) override {
-    return outer_->OwnerOfHeartbeat(In(path));
+    std::vector<std::string> moved = paths;
+    for (std::string& path : moved) {
+      ARROW_RETURN_NOT_OK(Check(path));
+      path = In(path);
+    }
+    return real_->Delete(moved);
   }
 
  private:
   std::string In(const std::string& path) const { return JoinPath(folder_, path); }
 
-  std::shared_ptr<Storage> outer_;
+  Status Check(const std::string& path) const {
+    if (confined_to_.empty() ||
+        (std::ranges::count(Split(path, '/'), "..") == 0 && path.find('\0') == std::string::npos))
+      return Status::OK();
+    return Unsupported(Describe(path), " leads out of ", confined_to_, ", so it is not served");
+  }
+
+  std::shared_ptr<Storage> real_;
   std::string folder_;
+  std::string confined_to_;  // Empty if any path will do.
 };
 
 }  // namespace
 
+std::shared_ptr<Storage> Confine(std::shared_ptr<Storage> storage, std::string root) {
+  WEIR_ASSERT(!root.empty());
+  return std::make_shared<WrappedStorage>(std::move(storage), "", std::move(root));
+}
+
 std::shared_ptr<Storage> Subfolder(std::shared_ptr<Storage> outer, std::string folder) {
-  return std::make_shared<SubfolderStorage>(std::move(outer), std::move(folder));
+  return std::make_shared<WrappedStorage>(std::move(outer), std::move(folder), "");
 }
 
 }  // namespace weir::inline storage

@@ -22,11 +22,10 @@ std::vector<hudi::Instant> InstantsBefore(const hudi::TableConfig& config,
 
 // Without its completed file, an instant would be pending again; and a commit that went before an
 // older instant would count as never made.
-Status MoveToArchive(const Job& job, const Context& context, const hudi::TableConfig& config,
+Status MoveToArchive(const TableLock& lock, const Context& context, const hudi::TableConfig& config,
                      std::span<const hudi::Instant> instants) {
-  ARROW_RETURN_NOT_OK(job.CheckLock());
   ARROW_RETURN_NOT_OK((config.version == 6 ? hudi::WriteToLogArchive : hudi::WriteToHistory)(
-      context, config, instants));
+      lock, context, config, instants));
   std::vector<std::vector<std::string>> steps(2);
   for (const hudi::Instant& instant : instants) {
     steps[0].push_back(hudi::InstantPath(instant.Requested(), config.version));
@@ -35,7 +34,7 @@ Status MoveToArchive(const Job& job, const Context& context, const hudi::TableCo
         .push_back(hudi::InstantPath(instant, config.version));
   }
   for (const std::vector<std::string>& paths : steps) {
-    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(lock.CheckHeld());
     ARROW_RETURN_NOT_OK(context.storage->Delete(paths));
   }
   return Status::OK();

@@ -11,7 +11,7 @@ namespace weir::txn {
 // What an action's outcome depends on. If no rival has touched that, the action comes out as if it
 // had run alone at the moment that it completes.
 struct Footprint {
-  // That it writes or replaces, which is Hudi's rule, or has found its keys in.
+  // The groups that it writes or replaces, which is Hudi's rule, or has found its keys in.
   std::set<hudi::FileGroupId> groups;
   // If given: whether it depends on all that is in a group, such as one that is yet to be made.
   std::function<bool(const hudi::FileGroupId&)> claims;
@@ -20,7 +20,7 @@ struct Footprint {
   // If given: what else it has against a commit of a rival. It may be asked of one several times.
   std::function<Status(const hudi::Instant&, const hudi::CommitMetadata&)> check_commit;
 
-  std::string state_name;  // That no other commit may set, if any.
+  std::string state_name;  // A state that no other commit may set, if any.
   std::string schema;      // The table's, before this action.
   bool changes_schema = false;
   bool is_service = false;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/ticker.h"
-#include "txn/job.h"
+#include "txn/table_lock.h"
 
 namespace weir::txn {
 
@@ -15,10 +15,11 @@ std::string HeartbeatPath(const std::string& instant);
 Result<bool> HasHeartbeatOfHudi(Storage& storage);
 
 // Shows that the writer of an instant is alive, for as long as this is. Its file stays behind.
+// On a disk the file is held too, by which others tell at once that the writer has died.
 class Heartbeat {
  public:
-  // It needs the table's lock.
-  static Result<std::unique_ptr<Heartbeat>> Start(const Job& job, const std::string& instant);
+  static Result<std::unique_ptr<Heartbeat>> Start(const TableLock& lock,
+                                                  const std::string& instant);
 
   // Whether it has ever been silent for so long that others may have taken its writer for dead.
   bool has_lapsed() const { return has_lapsed_ || clock_->Now() - last_beat_.load() > allowed_; }
@@ -28,7 +29,7 @@ class Heartbeat {
 
   std::shared_ptr<Clock> clock_;
   std::chrono::milliseconds allowed_{};
-  std::unique_ptr<HeartbeatFile> sign_;
+  std::function<Status()> renew_;
   std::atomic<TimePoint> last_beat_;
   std::atomic<bool> has_lapsed_ = false;
   std::optional<Ticker> ticker_;
@@ -37,8 +38,8 @@ class Heartbeat {
 // Hudi takes all but the first for dead.
 enum class Liveness : uint8_t {
   kAlive,
-  kEnded,   // For certain.
-  kSilent,  // For too long.
+  kEnded,   // Its process has certainly ended.
+  kSilent,  // Its file has not been renewed for too long.
   kNoSign,
 };
 

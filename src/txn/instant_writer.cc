@@ -19,7 +19,7 @@ Result<bool> InstantWriter::Announce(const std::string& partition, const hudi::D
   if (!is_own) return false;
   bool prepare_partition = false;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     data_files_.push_back(JoinPath(partition, name.ToString()));
     prepare_partition = is_new_group && prepared_partitions_.insert(partition).second;
   }
@@ -33,7 +33,7 @@ Result<bool> InstantWriter::Announce(const std::string& partition, const hudi::D
 
 Result<std::shared_ptr<arrow::io::OutputStream>> InstantWriter::CreateOwnFile(
     const std::string& path) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return job_.storage().Create(data_files_.emplace_back(path));
 }
 
@@ -43,7 +43,7 @@ Status InstantWriter::CloseSoon(std::shared_ptr<arrow::io::OutputStream> file) {
   if (job_.storage().is_object_store()) return file->Close();
   ARROW_RETURN_NOT_OK(file->Flush());
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_.push_back(std::move(file));
     if (closing_.size() <= kMostOpenFiles) return Status::OK();
     file = std::move(closing_.front());
@@ -53,7 +53,7 @@ Status InstantWriter::CloseSoon(std::shared_ptr<arrow::io::OutputStream> file) {
 }
 
 Status InstantWriter::CloseFiles() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto files = std::exchange(closing_, {});
   lock.unlock();
   return job_.context().executor->ParallelFor(files.size(),
@@ -65,6 +65,7 @@ void InstantWriter::ChooseRun() {
 }
 
 Status InstantWriter::DeleteOwnFiles() {
+  const MutexLock lock(mutex_);
   closing_.clear();
   return DeleteUncommitted(job_.storage(), snapshot_.config, data_files_);
 }

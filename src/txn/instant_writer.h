@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "txn/job.h"
 
 namespace weir::txn {
@@ -48,10 +48,10 @@ class InstantWriter {
 
  private:
   int run_ = 0;
-  std::mutex mutex_;
-  std::vector<std::string> data_files_;
-  std::deque<std::shared_ptr<arrow::io::OutputStream>> closing_;
-  std::set<std::string> prepared_partitions_;
+  Mutex mutex_;
+  std::vector<std::string> data_files_ GUARDED_BY(mutex_);
+  std::deque<std::shared_ptr<arrow::io::OutputStream>> closing_ GUARDED_BY(mutex_);
+  std::set<std::string> prepared_partitions_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::txn

@@ -7,30 +7,30 @@
 namespace weir::txn {
 
 class Job;
+class TableLock;
 
-// Something that must change along with the table, as Hudi's metadata table does. In each call, the
-// config and the timeline were read under the table's lock.
+// Something that must change along with the table, as Hudi's metadata table does.
 class Participant {
  public:
   virtual ~Participant() = default;
 
   // Before an action takes its instant, so that a failure commits nothing.
-  virtual Status BeforeAction(Job& job, const hudi::TableConfig& config,
+  virtual Status BeforeAction(const TableLock& lock, const hudi::TableConfig& config,
                               const hudi::Timeline& timeline) const = 0;
   // Just before the write at `instant` completes. It replaces what an earlier run has recorded.
-  virtual Status RecordWrite(Job& job, const hudi::TableConfig& config,
+  virtual Status RecordWrite(const TableLock& lock, const hudi::TableConfig& config,
                              const hudi::Timeline& timeline, const std::string& instant,
                              std::span<const hudi::WriteStat> files) const = 0;
   // Takes back what was recorded for pending actions. It comes before they leave the timeline, or
-  // that would count. The action's own writer may call it without the lock.
+  // that would count. An action's own writer needs no lock for this.
   virtual Status Retract(const Job& job, const hudi::TableConfig& config,
                          const hudi::Timeline& timeline,
                          const std::vector<std::string>& instants) const = 0;
   // Before a rollback or a restore deletes anything.
-  virtual Status BeforeUndo(Job& job, const hudi::TableConfig& config,
+  virtual Status BeforeUndo(const TableLock& lock, const hudi::TableConfig& config,
                             const hudi::Timeline& timeline) const = 0;
   // Once the undo at `instant` has deleted files of completed writes.
-  virtual Status RecordUndo(Job& job, const hudi::TableConfig& config,
+  virtual Status RecordUndo(const TableLock& lock, const hudi::TableConfig& config,
                             const hudi::Timeline& timeline, const std::string& instant) const = 0;
 };
 

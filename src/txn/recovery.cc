@@ -1,6 +1,7 @@
 #include "txn/recovery.h"
 
 #include "base/interrupt.h"
+#include "hudi/markers.h"
 #include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/rewrite_plan.h"
 #include "txn/undo.h"
@@ -9,25 +10,28 @@
 namespace weir::txn {
 namespace {
 
-using Repair = std::function<Status()>;
+using Repair = std::function<Status(const TableLock&)>;
 
 bool IsPending(const scan::Snapshot& snapshot, const std::string& time) {
   const hudi::Instant* instant = snapshot.timeline.Find(time);
   return instant != nullptr && !instant->completed();
 }
 
-// Of an instant that is not pending. A writer that was taken for dead may have written on.
-Status RemoveLeftovers(Job& job, const scan::Snapshot& snapshot, const std::string& instant) {
+// A writer that was taken for dead may have written on.
+Status RemoveLeftovers(const TableLock& lock, const scan::Snapshot& snapshot,
+                       const std::string& instant) {
+  WEIR_ASSERT(!IsPending(snapshot, instant));
   if (!snapshot.timeline.IsCommitted(instant)) {
     ARROW_ASSIGN_OR_RAISE(const hudi::FilesByPartition files,
-                          FindMarkedFiles(job.context(), snapshot, instant));
-    ARROW_RETURN_NOT_OK(DeleteUncommitted(job.storage(), snapshot.config, hudi::PathsOf(files)));
+                          FindMarkedFiles(lock.context(), snapshot, instant));
+    ARROW_RETURN_NOT_OK(DeleteUncommitted(lock.storage(), snapshot.config, hudi::PathsOf(files)));
   }
-  return DeleteTraces(job.storage(), instant);
+  return DeleteTraces(lock.storage(), instant);
 }
 
 // Empty if there is nothing to do. It refers to the arguments.
-Result<Repair> NextRepair(Job& job, const scan::Snapshot& snapshot, const Heartbeats& heartbeats) {
+Result<Repair> NextRepair(const Job& job, const scan::Snapshot& snapshot,
+                          const Heartbeats& heartbeats) {
   const int version = snapshot.config.version;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
     if (instant.completed() || heartbeats.IsAlive(instant.time)) continue;
@@ -35,11 +39,12 @@ Result<Repair> NextRepair(Job& job, const scan::Snapshot& snapshot, const Heartb
     if (instant.action == hudi::Action::kRollback && MayBeInSparksHands(job, snapshot, instant))
       return Repair();
     if (instant.action == hudi::Action::kRollback || instant.action == hudi::Action::kRestore) {
-      return Repair([&] { return FinishUndo(job, snapshot, instant); });
+      return Repair([&](auto& lock) { return FinishUndo(lock, snapshot, instant); });
     }
     if (instant.action == hudi::Action::kSavepoint) {
-      return Repair(
-          [&, version] { return job.storage().Delete({hudi::InstantPath(instant, version)}); });
+      return Repair([&, version](auto& lock) {
+        return lock.storage().Delete({hudi::InstantPath(instant, version)});
+      });
     }
   }
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
@@ -52,13 +57,18 @@ Result<Repair> NextRepair(Job& job, const scan::Snapshot& snapshot, const Heartb
                           hudi::ReadRewritePlan(job.context(), instant, version));
     // Hudi plans a clustering in one job, and runs it in another.
     if (!plan.slices.empty() && !plan.is_own) continue;
-    return Repair([&, writer] { return RollBack(job, snapshot, instant, writer); });
+    return Repair([&, writer](auto& lock) { return RollBack(lock, snapshot, instant, writer); });
   }
   for (const auto& [time, writer] : heartbeats.all()) {
     if (writer == Liveness::kAlive || IsPending(snapshot, time)) continue;
-    return Repair([&, instant = time] { return RemoveLeftovers(job, snapshot, instant); });
+    return Repair([&, &left = time](auto& lock) { return RemoveLeftovers(lock, snapshot, left); });
   }
   return Repair();
+}
+
+bool LostToRival(const Job& job, const scan::Snapshot& snapshot, const Status& status) {
+  if (Is(ErrorKind::kConflict, status)) return !job.gave_up_waiting();
+  return scan::LacksFile(status) && snapshot.IsOutdated(job.context());
 }
 
 }  // namespace
@@ -77,7 +87,7 @@ bool IsLeftToSpark(const Job& job, const scan::Snapshot& snapshot, const Heartbe
 }
 
 Result<scan::Snapshot> LoadRecovered(Job& job) {
-  std::shared_ptr<StorageLock> lock;
+  std::shared_ptr<TableLock> lock;
   while (true) {
     // In this order, since a writer that gives up removes its heartbeat last.
     ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));
@@ -85,27 +95,18 @@ Result<scan::Snapshot> LoadRecovered(Job& job) {
     ARROW_ASSIGN_OR_RAISE(const Repair repair, NextRepair(job, snapshot, heartbeats));
     if (!repair) return snapshot;
     // Without the lock, a writer that has just begun looks like one that has died.
-    ARROW_RETURN_NOT_OK(lock != nullptr ? repair() : job.Lock().Value(&lock));
+    ARROW_RETURN_NOT_OK(lock != nullptr ? repair(*lock) : job.Lock().Value(&lock));
   }
 }
 
-Status SweepMarkers(Job& job, const scan::Snapshot& snapshot) {
-  ARROW_ASSIGN_OR_RAISE(const auto folders, job.storage().List(kMarkerRoot));
+Status SweepMarkers(const TableLock& lock, const scan::Snapshot& snapshot) {
+  ARROW_ASSIGN_OR_RAISE(const auto folders, lock.storage().List(hudi::kMarkerRoot));
   for (const FileEntry& folder : folders) {
     if (!hudi::IsInstantTime(folder.name) || IsPending(snapshot, folder.name)) continue;
-    ARROW_RETURN_NOT_OK(RemoveLeftovers(job, snapshot, folder.name));
+    ARROW_RETURN_NOT_OK(RemoveLeftovers(lock, snapshot, folder.name));
   }
   return Status::OK();
 }
-
-namespace {
-
-bool LostToRival(const Job& job, const scan::Snapshot& snapshot, const Status& status) {
-  if (Is(ErrorKind::kConflict, status)) return !job.gave_up_waiting();
-  return scan::LacksFile(status) && snapshot.IsOutdated(job.context());
-}
-
-}  // namespace
 
 Result<int> RunAttempts(Job& job, const std::function<Status(scan::Snapshot)>& attempt) {
   constexpr int kOptimisticAttempts = 2;
@@ -113,7 +114,7 @@ Result<int> RunAttempts(Job& job, const std::function<Status(scan::Snapshot)>& a
   std::chrono::steady_clock::duration longest{};
   bool takes_lock = false;
   for (int retries = 0;; ++retries) {
-    std::shared_ptr<StorageLock> lock;
+    std::shared_ptr<TableLock> lock;
     takes_lock = !takes_lock && retries >= kOptimisticAttempts && longest < options.lock_wait() / 2;
     if (takes_lock) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
     const auto start = std::chrono::steady_clock::now();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "txn/heartbeat.h"
-#include "txn/job.h"
 
 namespace weir::txn {
 
@@ -20,8 +19,8 @@ bool IsLeftToSpark(const Job& job, const scan::Snapshot& snapshot, const Heartbe
                    const hudi::Instant& write);
 
 // Removes the markers of instants that are not pending, and the files of those that did not commit.
-// Once archival has passed such an instant, its files would count. It needs the table's lock.
-Status SweepMarkers(Job& job, const scan::Snapshot& snapshot);
+// Once archival has passed such an instant, its files would count.
+Status SweepMarkers(const TableLock& lock, const scan::Snapshot& snapshot);
 
 // Runs `attempt` on the recovered table, and again on a fresh snapshot each time that it loses to
 // another writer. Returns how often it was repeated.

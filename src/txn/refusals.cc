@@ -122,7 +122,7 @@ Status CheckOptionsMatch(const Options& options, const hudi::TableConfig& config
             config.global_key) &
       Match("name", options.table_name, config.name) &
       Match("event-time ordering", options.event_time_ordering, !config.ordering.empty());
-  if (options.conventions.contains(kIndexTypeKey)) {  // Only one that is not global is there.
+  if (options.conventions.contains(kIndexTypeKey)) {  // Only a local index is a convention.
     status &= Match("global key", std::optional(false), config.global_key) &
               Match("number of buckets", std::optional(0), config.buckets.value_or(0));
   }
@@ -146,6 +146,15 @@ Status CheckVacant(Storage& storage) {
                         Quoted(entry.name), "); choose a new or empty one");
   }
   return Status::OK();
+}
+
+Result<std::optional<scan::Snapshot>> LoadUnlessVacant(const Context& context) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> stored, scan::Snapshot::Load(context));
+  const Status vacancy = stored ? Status::OK() : CheckVacant(*context.storage);
+  // What is in the folder may be the table of a rival.
+  if (!vacancy.ok()) ARROW_RETURN_NOT_OK(scan::Snapshot::Load(context).Value(&stored));
+  if (!stored) ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), vacancy));
+  return stored;
 }
 
 Status CheckNoViewKey(const hudi::TableConfig& config) {

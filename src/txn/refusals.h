@@ -10,9 +10,9 @@ namespace weir::txn {
 Status CheckWritable(const hudi::TableConfig& config);
 
 Status WriteRefusal(std::string_view reason);
-// For a table whose file ids are those of buckets, of which its config knows nothing.
+// The refusal of a table whose file ids are those of buckets, of which its config knows nothing.
 Status UnknownBuckets();
-// Whether there are slices, and all have such ids.
+// Whether there are slices, and all have the file ids of buckets.
 bool LookLikeBuckets(const std::vector<scan::FileSlice>& slices);
 
 bool IsView(const hudi::TableConfig& config);
@@ -33,7 +33,10 @@ Status CheckOwnConventions(const Options& options, const hudi::TableConfig& conf
 // Fails unless the place for a new table is empty.
 Status CheckVacant(Storage& storage);
 
-// For a table that is not to be a view.
+// The table, or nothing if its place is empty. Fails if that holds something else.
+Result<std::optional<scan::Snapshot>> LoadUnlessVacant(const Context& context);
+
+// Fails for a table that is no view, and would have a view's key.
 Status CheckNoViewKey(const hudi::TableConfig& config);
 
 }  // namespace weir::txn

@@ -28,13 +28,4 @@ Status RemoteWriter::Leave() {
   return Status::OK();
 }
 
-// RemoteWriters may write while that file is there. Any rollback deletes it.
-Status RemoteWriter::Admit(Storage& storage, const std::string& instant) {
-  return storage.Put(hudi::MarkerKindPath(instant), "DIRECT");
-}
-
-Status RemoteWriter::Dismiss(Storage& storage, const std::string& instant) {
-  return storage.Delete({hudi::MarkerKindPath(instant)});
-}
-
 }  // namespace weir::txn

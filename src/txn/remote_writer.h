@@ -10,16 +10,10 @@ class RemoteWriter : public InstantWriter {
  public:
   RemoteWriter(Job& job, const scan::Snapshot& snapshot, const std::string& instant);
   ~RemoteWriter() override;
-  RemoteWriter(const RemoteWriter&) = delete;
-  RemoteWriter& operator=(const RemoteWriter&) = delete;
 
   Status CheckNotRolledBack() const override;
   // Gives its files to the transaction. Fails if that has ended.
   Status Leave();
-
-  // For the transaction. Any file that a remote writer keeps has its marker before Dismiss returns.
-  static Status Admit(Storage& storage, const std::string& instant);
-  static Status Dismiss(Storage& storage, const std::string& instant);
 
  private:
   bool has_left_ = false;

@@ -3,13 +3,13 @@
 #include "base/interrupt.h"
 #include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/rewrite_plan.h"
-#include "storage/lock_wait.h"
 #include "txn/heartbeat.h"
+#include "txn/lock_wait.h"
 
 namespace weir::txn {
 namespace {
 
-// Its instant, or nothing. A heartbeat is the first that Spark shows of a write.
+// The instant of a write that Spark is starting, or nothing. Its heartbeat is the first sign.
 Result<std::string> FindStartingWrite(const Job& job, const hudi::TableConfig& config,
                                       const std::string& before) {
   ARROW_ASSIGN_OR_RAISE(const Heartbeats heartbeats, Heartbeats::Load(job));

@@ -2,10 +2,8 @@
 
 #include "base/interrupt.h"
 #include "hudi/markers.h"
-#include "hudi/properties/config_files.h"
 #include "scan/lost_files.h"
 #include "txn/refusals.h"
-#include "txn/remote_writer.h"
 #include "txn/spark_starts.h"
 #include "txn/written_files.h"
 
@@ -17,21 +15,23 @@ Transaction::~Transaction() {
 }
 
 Status Transaction::Begin(hudi::Action action, std::string_view plan) {
+  WEIR_ASSERT(instant().empty());
   ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
   ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
-  ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(job_, config_, timeline));
+  ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(*lock, config_, timeline));
   instant_.action = action;
-  ARROW_ASSIGN_OR_RAISE(instant_.time, job_.NextTime(timeline));
+  ARROW_ASSIGN_OR_RAISE(instant_.time, lock->NextTime(timeline));
   began_ = std::chrono::steady_clock::now();
   must_abort_ = true;
-  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
-  const Status requested = job_.Publish(instant_, snapshot_.config, plan);
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(*lock, instant()));
+  const Status requested = lock->Publish(instant_, snapshot_.config, plan);
   is_disowned_ = Is(ErrorKind::kConflict, requested);
   ARROW_RETURN_NOT_OK(requested);
-  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+  return lock->Publish(instant_.Inflight(), snapshot_.config, "");
 }
 
-Status Transaction::Resume(const hudi::Instant& compaction) {
+Status Transaction::Resume(const TableLock& lock, const hudi::Instant& compaction) {
+  WEIR_ASSERT(compaction.action == hudi::Action::kCompaction && instant().empty());
   instant_ = compaction.Requested();
   ChooseRun();
   began_ = std::chrono::steady_clock::now();
@@ -40,8 +40,8 @@ Status Transaction::Resume(const hudi::Instant& compaction) {
   ARROW_RETURN_NOT_OK(job_.storage().Delete(hudi::PathsOf(left)));
   ARROW_RETURN_NOT_OK(job_.storage().DeleteTree(hudi::MarkerFolder(instant())));
   must_abort_ = true;
-  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(job_, instant()));
-  return job_.Publish(instant_.Inflight(), snapshot_.config, "");
+  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(lock, instant()));
+  return lock.Publish(instant_.Inflight(), snapshot_.config, "");
 }
 
 Status Transaction::CheckUnchanged() {
@@ -50,13 +50,15 @@ Status Transaction::CheckUnchanged() {
   return now.HasSameCompleted(snapshot_.timeline) ? Status::OK() : conflicts_.Check(now, instant());
 }
 
+// They may write while the file of the markers' kind is there. Any rollback deletes it.
 Status Transaction::AdmitRemoteWriters() {
   has_remote_writers_ = true;
-  return RemoteWriter::Admit(job_.storage(), instant());
+  return job_.storage().Put(hudi::MarkerKindPath(instant()), "DIRECT");
 }
 
 Status Transaction::DismissRemoteWriters(std::span<const hudi::WriteStat> kept) {
-  ARROW_RETURN_NOT_OK(RemoteWriter::Dismiss(job_.storage(), instant()));
+  // Any file that a remote writer keeps has its marker by the time that this is deleted.
+  ARROW_RETURN_NOT_OK(job_.storage().Delete({hudi::MarkerKindPath(instant())}));
   ARROW_ASSIGN_OR_RAISE(const hudi::FilesByPartition marked,
                         FindMarkedFiles(job_.context(), snapshot_, instant()));
   std::set<std::string> wanted;
@@ -77,6 +79,7 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
                                         const std::function<void(hudi::CommitMetadata&)>& amend) {
   const Context& context = job_.context();
   const hudi::TableConfig& config = snapshot_.config;
+  WEIR_ASSERT(heartbeat_ != nullptr && must_abort_);
   ARROW_RETURN_NOT_OK(CloseFiles());
   Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
@@ -101,25 +104,25 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
   is_in_metadata_ = config_.has_metadata_table;
   if (is_in_metadata_)
     ARROW_RETURN_NOT_OK(
-        job_.participant().RecordWrite(job_, config_, timeline, instant(), metadata.stats));
-  ARROW_ASSIGN_OR_RAISE(completed.completion_time, job_.NextTime(timeline));
+        job_.participant().RecordWrite(*lock, config_, timeline, instant(), metadata.stats));
+  ARROW_ASSIGN_OR_RAISE(completed.completion_time, lock->NextTime(timeline));
   ARROW_RETURN_NOT_OK(context.executor->CheckWanted());
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
   ARROW_RETURN_NOT_OK(PutCompleted(*lock, completed, content));
 
   // The commit stands whatever happens now, and the next writer removes what is left.
-  if (!config.records_completion_times()) {  // Then it is that of the file.
+  if (!config.records_completion_times()) {  // The file's time is the completion time.
     const hudi::Timeline listed =
         hudi::Timeline::List(job_.storage(), config).ValueOr(hudi::Timeline());
     if (const hudi::Instant* own = listed.FindWrite(instant())) completed = *own;
   }
-  scan::StoreInventoryIfDue(context, snapshot_, metadata.stats.size());
+  scan::StoreInventoryIfDue(*lock, context, snapshot_, metadata.stats.size());
   lock.reset();
   if (job_.storage().DeleteTree(hudi::MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
   return completed.completion_time;
 }
 
-Status Transaction::PutCompleted(StorageLock& lock, const hudi::Instant& completed,
+Status Transaction::PutCompleted(TableLock& lock, const hudi::Instant& completed,
                                  std::string_view content) {
   Storage& storage = job_.storage();
   must_abort_ = false;
@@ -149,8 +152,7 @@ Status Transaction::PutCompleted(StorageLock& lock, const hudi::Instant& complet
 
 Result<hudi::Timeline> Transaction::CheckForConflicts() {
   // Spark can upgrade a table, or give it a metadata table, at any time.
-  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config,
-                        hudi::LoadConfig(job_.context()));
+  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job_.context()));
   if (!config || config->version != snapshot_.config.version) {
     return Conflict("the table was removed or upgraded meanwhile");
   }

@@ -17,13 +17,10 @@ class Transaction : public InstantWriter {
   Transaction(Job& job, const scan::Snapshot& snapshot, Footprint footprint)
       : InstantWriter(job, snapshot), conflicts_(job.context(), snapshot, std::move(footprint)) {}
   ~Transaction() override;
-  Transaction(const Transaction&) = delete;
-  Transaction& operator=(const Transaction&) = delete;
 
   Status Begin(hudi::Action action, std::string_view plan = "");
-  // Takes over a compaction that nobody is running. The lock must have been held since the
-  // snapshot.
-  Status Resume(const hudi::Instant& compaction);
+  // Takes over a compaction that nobody is running.
+  Status Resume(const TableLock& lock, const hudi::Instant& compaction);
   // For an action that has found nothing to write: fails as Commit would if that may no longer
   // hold.
   Status CheckUnchanged();
@@ -45,9 +42,10 @@ class Transaction : public InstantWriter {
 
  private:
   // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.
+  // Without the lock, it can only show a conflict early.
   Result<hudi::Timeline> CheckForConflicts();
   Status CheckStillOwned(const hudi::Timeline& timeline);
-  Status PutCompleted(StorageLock& lock, const hudi::Instant& completed, std::string_view content);
+  Status PutCompleted(TableLock& lock, const hudi::Instant& completed, std::string_view content);
   Status OutlastInstant() const;
   Status DismissRemoteWriters(std::span<const hudi::WriteStat> kept);
   Status Abort();

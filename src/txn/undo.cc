@@ -21,12 +21,14 @@ Result<hudi::FilesByPartition> FindFilesOfWrite(const Context& context,
 
 // Each step leaves a table that Hudi reads rightly: a write is pending before it loses files, and
 // has lost them before it leaves the timeline.
-Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
+Status Undo(const TableLock& lock, const scan::Snapshot& snapshot, const hudi::Instant& undo,
             const std::vector<hudi::Instant>& targets, const hudi::UndoneFiles& files) {
-  Storage& storage = job.storage();
+  WEIR_ASSERT(undo.action == hudi::Action::kRollback || undo.action == hudi::Action::kRestore);
+  Storage& storage = lock.storage();
   const hudi::TableConfig& config = snapshot.config;
-  ARROW_RETURN_NOT_OK(job.Publish(undo.Inflight(), config, ""));
-  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, hudi::Timeline::List(storage, config));
+  ARROW_RETURN_NOT_OK(lock.Publish(undo.Inflight(), config, ""));
+  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline,
+                        hudi::Timeline::Load(storage, config, &lock));
   std::vector<std::string> inflight;
   std::vector<std::string> requested;
   std::vector<std::string> times = {undo.time};
@@ -35,7 +37,7 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
     const hudi::Instant* listed = timeline.FindWrite(target.time);
     if (listed == nullptr) continue;
     if (listed->completed()) {
-      ARROW_RETURN_NOT_OK(job.Publish(listed->Inflight(), config, ""));
+      ARROW_RETURN_NOT_OK(lock.Publish(listed->Inflight(), config, ""));
       ARROW_RETURN_NOT_OK(storage.Delete({hudi::InstantPath(*listed, config.version)}));
     }
     inflight.push_back(hudi::InstantPath(listed->Inflight(), config.version));
@@ -44,10 +46,10 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
       requested.push_back(hudi::InstantPath(listed->Requested(), config.version));
     }
   }
-  ARROW_RETURN_NOT_OK(job.participant().BeforeUndo(job, config, timeline));
-  ARROW_RETURN_NOT_OK(job.participant().Retract(job, config, timeline, times));
+  ARROW_RETURN_NOT_OK(lock.job().participant().BeforeUndo(lock, config, timeline));
+  ARROW_RETURN_NOT_OK(lock.job().participant().Retract(lock.job(), config, timeline, times));
   for (const auto& [time, of_target] : files) {
-    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(lock.CheckHeld());
     ARROW_RETURN_NOT_OK(undo.action == hudi::Action::kRestore
                             ? storage.Delete(hudi::PathsOf(of_target))
                             : DeleteUncommitted(storage, config, hudi::PathsOf(of_target)));
@@ -57,19 +59,19 @@ Status Undo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo,
   // What had completed may be in the metadata table's base file, and a rollback of Hudi's that we
   // finish may be of such a write.
   if (undo.action == hudi::Action::kRestore || snapshot.timeline.Find(undo.time) != nullptr) {
-    ARROW_RETURN_NOT_OK(job.participant().RecordUndo(job, config, timeline, undo.time));
+    ARROW_RETURN_NOT_OK(lock.job().participant().RecordUndo(lock, config, timeline, undo.time));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string record,
-                        hudi::SerializeUndone(job.context(), undo, targets, files));
-  ARROW_RETURN_NOT_OK(job.Complete(snapshot, undo, record));
+                        hudi::SerializeUndone(lock.context(), undo, targets, files));
+  ARROW_RETURN_NOT_OK(lock.Complete(snapshot, undo, record));
   for (const hudi::Instant& target : targets)
     ARROW_RETURN_NOT_OK(DeleteTraces(storage, target.time));
   return Status::OK();
 }
 
-Status RollBack(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& write,
+Status RollBack(const TableLock& lock, const scan::Snapshot& snapshot, const hudi::Instant& write,
                 Liveness writer) {
-  const Context& context = job.context();
+  const Context& context = lock.context();
   const bool trust_markers =
       writer != Liveness::kNoSign || write.state == hudi::InstantState::kRequested;
   hudi::UndoneFiles files;
@@ -78,31 +80,32 @@ Status RollBack(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& w
   // The plan is what stops a writer that only seems dead. One that is dead may have filled the
   // disk.
   if (writer == Liveness::kEnded) {
-    ARROW_RETURN_NOT_OK(DeleteUncommitted(job.storage(), snapshot.config, hudi::PathsOf(own)));
+    ARROW_RETURN_NOT_OK(DeleteUncommitted(lock.storage(), snapshot.config, hudi::PathsOf(own)));
   }
   ARROW_ASSIGN_OR_RAISE(const std::string plan, hudi::SerializeRollbackPlan(context, write, own));
   ARROW_ASSIGN_OR_RAISE(const hudi::Instant rollback,
-                        job.Request(snapshot, hudi::Action::kRollback, plan));
-  ARROW_RETURN_NOT_OK(Undo(job, snapshot, rollback, {write}, files));
+                        lock.Request(snapshot, hudi::Action::kRollback, plan));
+  ARROW_RETURN_NOT_OK(Undo(lock, snapshot, rollback, {write}, files));
   Log(LogLevel::kInfo, Concat("rolled back the unfinished ", write.action, " ", write.time,
                               ", whose writer is gone"));
   return Status::OK();
 }
 
-Status FinishUndo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant& undo) {
-  const Context& context = job.context();
+Status FinishUndo(const TableLock& lock, const scan::Snapshot& snapshot,
+                  const hudi::Instant& undo) {
+  const Context& context = lock.context();
   ARROW_ASSIGN_OR_RAISE(const hudi::UndoPlan plan,
                         hudi::ReadUndoPlan(context, undo, snapshot.config.version));
   if (plan.targets.empty()) {  // As Hudi does with a plan that was cut short.
-    return job.storage().Delete({hudi::InstantPath(undo.Inflight(), snapshot.config.version),
-                                 hudi::InstantPath(undo.Requested(), snapshot.config.version)});
+    return lock.storage().Delete({hudi::InstantPath(undo.Inflight(), snapshot.config.version),
+                                  hudi::InstantPath(undo.Requested(), snapshot.config.version)});
   }
   std::set<std::string> times;
   for (const hudi::Instant& target : plan.targets) times.insert(target.time);
   hudi::UndoneFiles files;
   if (undo.action == hudi::Action::kRestore) {
     if (!plan.is_own) {
-      return Unsupported(job.storage().Describe(""), " has an unfinished restore (", undo.time,
+      return Unsupported(lock.storage().Describe(""), " has an unfinished restore (", undo.time,
                          "); let Hudi finish it first");
     }
     ARROW_ASSIGN_OR_RAISE(files, FindFilesOf(context, snapshot, times));
@@ -110,7 +113,7 @@ Status FinishUndo(Job& job, const scan::Snapshot& snapshot, const hudi::Instant&
     ARROW_ASSIGN_OR_RAISE(files[target->time], FindFilesOfWrite(context, snapshot, target->time,
                                                                 /*trust_markers=*/false));
   }
-  return Undo(job, snapshot, undo, plan.targets, files);
+  return Undo(lock, snapshot, undo, plan.targets, files);
 }
 
 Status DeleteTraces(Storage& storage, const std::string& instant) {

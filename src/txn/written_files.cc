@@ -2,7 +2,7 @@
 
 #include <arrow/io/interfaces.h>
 
-#include "base/text.h"
+#include "base/mutex.h"
 #include "hudi/log/log_block.h"
 #include "hudi/markers.h"
 #include "scan/table_listing.h"
@@ -72,7 +72,7 @@ Result<hudi::FilesByPartition> FindMarkedFiles(const Context& context,
 Result<hudi::UndoneFiles> FindFilesOf(const Context& context, const scan::Snapshot& snapshot,
                                       const std::set<std::string>& instants, int64_t* bytes) {
   hudi::UndoneFiles found;
-  std::mutex mutex;
+  Mutex mutex;
   ARROW_RETURN_NOT_OK(
       scan::ForEachPartition(context, snapshot, [&](const scan::GroupFiles& groups) {
         for (const auto& [group, files] : groups) {
@@ -84,7 +84,7 @@ Result<hudi::UndoneFiles> FindFilesOf(const Context& context, const scan::Snapsh
                   writer, WriterOfLog(context, JoinPath(group.partition, name), instants));
             }
             if (!instants.contains(writer)) continue;
-            const std::scoped_lock lock(mutex);
+            const MutexLock lock(mutex);
             found[writer][group.partition].push_back(name);
             if (bytes != nullptr) *bytes += file.size;
           }

@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "engine/engine.h"
 #include "hudi/file_names.h"
-#include "hudi/properties/config_files.h"
 #include "state/past_holds.h"
+#include "state/settings.h"
 #include "state/view_files.h"
 #include "txn/refusals.h"
 #include "views/refresh.h"
@@ -77,7 +77,7 @@ void ReleaseHolds(const engine::Engine& table, const Context& context, const Man
 Status DropView(const engine::Engine& table) {
   const Context context = table.context().WithWorkspace();
   Storage& storage = *context.storage;
-  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config, hudi::LoadConfig(storage));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> config, state::LoadConfig(storage));
   if (!config) return NoSuchView(context, /*is_unfinished=*/false);
   if (!txn::IsView(*config)) return InvalidInput(storage.Describe(""), " is a table, not a view");
   // A damaged view can be dropped too.

@@ -1,7 +1,6 @@
 #include "views/loaded_view.h"
 
 #include "base/hash.h"
-#include "hudi/properties/config_files.h"
 #include "state/view_files.h"
 #include "txn/refusals.h"
 
@@ -49,7 +48,7 @@ Status NoSuchView(const Context& context, bool is_unfinished) {
 
 bool HasBeenDropped(const Context& context) {
   if (IsBeingDropped(*context.storage).ValueOr(false)) return true;
-  const Result<std::optional<hudi::TableConfig>> config = hudi::LoadConfig(*context.storage);
+  const auto config = state::LoadConfig(*context.storage);
   return config.ok() && !*config;
 }
 

@@ -18,7 +18,7 @@ Status NoSuchView(const Context& context, bool is_unfinished);
 // Under which a view holds the past of its tables. A copy of its folder has its own.
 std::string HolderName(const Context& view, const Manifest& manifest);
 
-// Also if that has only begun.
+// True also if the drop has only begun.
 bool HasBeenDropped(const Context& context);
 
 }  // namespace weir::views

@@ -4,8 +4,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/engine.h"
-#include "hudi/properties/config_files.h"
 #include "metadata/commit.h"
 #include "schema/stored_types.h"
 #include "state/past_holds.h"
@@ -112,8 +110,8 @@ class Step {
     return {.services = options_.services, .sync_to = options_.sync_to};
   }
 
-  // An expression that fails too: a step also sees rows that have come and gone, and joins old rows
-  // to new ones.
+  // A rebuild may even mend an expression that fails, since a step also sees rows that have come
+  // and gone, and joins old rows to new ones.
   bool MayBeMendedByRebuilding(const Status& status) const {
     return scan::LacksFile(status) || (Is(ErrorKind::kInvalidInput, status) && !has_run_circuit_);
   }
@@ -221,11 +219,8 @@ class Step {
                           write::DesignTable(sized, table_.default_name(), *columns_));
     txn::Job job(context_, options, metadata::AsParticipant());
     ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::TableConfig> earlier,
-                          hudi::LoadConfig(job.storage()));
-    if (!earlier)
-      return hudi::CreateConfig(job.storage(), designed.config,
-                                SettingsForNewTable(given.settings));
+    ARROW_ASSIGN_OR_RAISE(const auto earlier, write::CreateTable(job, designed.config));
+    if (!earlier) return Status::OK();
     ARROW_RETURN_NOT_OK(CheckStillLatest());
     if (earlier->create_schema == designed.config.create_schema &&
         txn::CheckOptionsMatch(options, *earlier).ok()) {
@@ -252,7 +247,7 @@ class Step {
 
   static Status Superseded() { return Conflict("another refresh of the view has come first"); }
 
-  // Such a refresh deletes the state that this one reads.
+  // A refresh that has come first deletes the state that this one reads.
   Status CheckStillLatest() const {
     ARROW_ASSIGN_OR_RAISE(const std::optional<scan::Snapshot> now, scan::Snapshot::Load(context_));
     if (!now) return NoSuchView(context_, /*is_unfinished=*/false);

@@ -2,7 +2,6 @@
 
 #include <arrow/io/interfaces.h>
 
-#include "base/text.h"
 #include "spine/weighted/run_writer.h"
 #include "state/view_files.h"
 

@@ -16,7 +16,7 @@ class StateStore {
 
   // It reads none of the files, but fails with kCorrupt if one is missing or too short.
   Status Open(int64_t last_generation, const std::vector<Manifest::Run>& runs);
-  // Of the files that it writes. It is also above those that a crash or a restore has left.
+  // The generation of the files that it writes: above any that a crash or a restore has left.
   int64_t generation() const { return generation_; }
   std::map<int, query::SpineState>& spines() { return spines_; }
 

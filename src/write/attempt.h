@@ -30,7 +30,7 @@ class WriteAttempt {
   Status LoadDeletes();
   DeleteRecorder& deletes() const { return *deletes_; }
 
-  // With what concerns schema and state.
+  // Adds to the footprint what concerns schema and state.
   txn::Footprint Completed(txn::Footprint footprint) const;
   // Even a write that changes nothing must leave its key, or its repetition might change something.
   bool MustCommit(const WritePlan& plan) const {

@@ -6,14 +6,15 @@
 #include "base/text.h"
 #include "hudi/keys/value_text.h"
 #include "hudi/log/delete_block.h"
-#include "hudi/properties/config_files.h"
 #include "hudi/properties/table_config.h"
 #include "input/names.h"
 #include "schema/column_names.h"
 #include "schema/stored_types.h"
 #include "schema/type_conversion.h"
 #include "state/commit_state.h"
+#include "state/settings.h"
 #include "txn/refusals.h"
+#include "txn/table_lock.h"
 #include "write/intake/input_columns.h"
 
 namespace weir::write {
@@ -75,6 +76,11 @@ void AddBothReadings(const std::vector<std::string>& typed, std::vector<std::str
     paths.push_back(path);
     if (schema::RootOfPath(path) != path) paths.push_back(schema::StoredName(path));
   }
+}
+
+// The types that services::MakeSortKeys takes.
+bool CanSortBy(const arrow::DataType& type) {
+  return type.num_fields() == 0 && type.id() != arrow::Type::FIXED_SIZE_BINARY;
 }
 
 }  // namespace
@@ -142,10 +148,10 @@ Result<scan::Snapshot> TableForInput(const Options& options, std::optional<scan:
 Result<std::optional<hudi::TableConfig>> CreateTable(txn::Job& job,
                                                      const hudi::TableConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, hudi::LoadConfig(job.storage()));
+  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, state::LoadConfig(job.storage()));
   if (rival) return rival;
-  ARROW_RETURN_NOT_OK(
-      hudi::CreateConfig(job.storage(), config, SettingsForNewTable(job.options().table.settings)));
+  ARROW_RETURN_NOT_OK(state::CreateConfig(*lock, job.storage(), config,
+                                          SettingsForNewTable(job.options().table.settings)));
   // Each of its writes will have state, for the deletes that it remembers.
   if (!config.ordering.empty())
     ARROW_RETURN_NOT_OK(state::StartKeepingState(job.storage(), hudi::Timeline()));
@@ -154,7 +160,7 @@ Result<std::optional<hudi::TableConfig>> CreateTable(txn::Job& job,
 
 Status CreateEmptyTable(txn::Job& job, const std::string& default_name,
                         const arrow::Schema& columns) {
-  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, hudi::LoadConfig(job.storage()));
+  ARROW_ASSIGN_OR_RAISE(std::optional<hudi::TableConfig> rival, state::LoadConfig(job.storage()));
   if (!rival) {
     ARROW_RETURN_NOT_OK(txn::CheckVacant(job.storage()));
     arrow::ArrayVector none;
@@ -174,15 +180,6 @@ Status CreateEmptyTable(txn::Job& job, const std::string& default_name,
   return rival ? InvalidInput("there is a table already; write to it, or choose another place")
                : Status::OK();
 }
-
-namespace {
-
-// As services/services.h can.
-bool CanSortBy(const arrow::DataType& type) {
-  return type.num_fields() == 0 && type.id() != arrow::Type::FIXED_SIZE_BINARY;
-}
-
-}  // namespace
 
 Status CheckSettings(const SettingMap& settings, const scan::Snapshot& snapshot) {
   ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions({}, settings));

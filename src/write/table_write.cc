@@ -162,19 +162,16 @@ class TableWrite {
   }
 
   Result<std::optional<scan::Snapshot>> LoadChecked() const {
-    ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> stored, scan::Snapshot::Load(context_));
-    Status vacancy;
-    if (!stored && request_.operation != Operation::kDelete)
-      vacancy = txn::CheckVacant(job_.storage());
-    // What is in the folder may be the table of a rival.
-    if (!vacancy.ok()) ARROW_RETURN_NOT_OK(scan::Snapshot::Load(context_).Value(&stored));
+    ARROW_ASSIGN_OR_RAISE(auto stored, request_.operation == Operation::kDelete
+                                           ? scan::Snapshot::Load(context_)
+                                           : txn::LoadUnlessVacant(context_));
+    if (!stored) return stored;
     // A view loses that mark while it is being dropped.
-    if (stored && !stored->config.created_by_weir && !txn::IsView(stored->config)) {
+    if (!stored->config.created_by_weir && !txn::IsView(stored->config)) {
       ARROW_RETURN_NOT_OK(adopt::Adopt(job_, request_.options.dry_run));
-      ARROW_ASSIGN_OR_RAISE(stored, job_.Load());
+      ARROW_ASSIGN_OR_RAISE(*stored, job_.Load());
     }
-    ARROW_RETURN_NOT_OK(
-        At(job_.storage().Describe(""), stored ? CheckTable(*stored, job_.options()) : vacancy));
+    ARROW_RETURN_NOT_OK(At(job_.storage().Describe(""), CheckTable(*stored, job_.options())));
     return stored;
   }
 

@@ -4,6 +4,7 @@
 #include "scan/snapshot.h"
 #include "txn/job.h"
 #include "weir/options.h"
+#include "weir/results.h"
 #include "write/operation.h"
 
 namespace weir::write {
@@ -35,7 +36,7 @@ struct WriteRequest {
   // If given, different rows with one key are refused with this advice, whatever orders them.
   std::string repeated_key_remedy;
 
-  // Then a column that they lack is null.
+  // In whole rows, a column that is missing is null.
   bool has_whole_rows() const { return is_refresh || is_change_stream; }
   bool is_partial() const { return !options.update_columns.empty(); }
   // Under which a commit holds that, or the idempotency key. Empty if there is none.

@@ -10,7 +10,7 @@ import pytest
 
 from tests.releases import recipe
 from tests.releases.recipe import DEBEZIUM, TIMES, UNCHANGED, land_events, rows
-from tests.support.command import assert_same_rows, read, weir, write
+from tests.support.command import assert_same_rows, files_under, read, weir, write
 
 
 @pytest.fixture(autouse=True, params=["0.1.0"])
@@ -115,3 +115,47 @@ def test_an_adopted_table_remembers_its_answers_and_keeps_its_metadata_table():
     weir("compact", "adopted")
     assert column("adopted", "ts") == expected | {2: 3, 13: 3}
     weir("check", "adopted")
+
+
+def stored_settings(table):
+    settings = json.loads(weir("config", table, "--json"))
+    return {key: each["value"] for key, each in settings.items() if each["stored"]}
+
+
+def settings_files(table):
+    """The entries of each, by its name."""
+    return {
+        path.stem: {line for line in path.read_text().splitlines() if not line.startswith("#")}
+        for path in Path(table, ".hoodie/weir").glob("*.properties")
+    }
+
+
+@pytest.mark.parametrize("table", ["buckets", "mor6", "adopted"])
+def test_reads_and_dry_runs_leave_its_files_as_they_are(table):
+    before = {path: path.read_bytes() for path in files_under(table)}
+    assert stored_settings(table)
+    for command in (["read"], ["info"], ["check"], ["compact", "--dry-run"]):
+        weir(*command, table)
+    assert {path: path.read_bytes() for path in files_under(table)} == before
+
+
+@pytest.mark.parametrize("table", ["buckets", "global", "mor6", "source", "adopted"])
+@pytest.mark.parametrize("change", ["rows", "option"])
+def test_the_first_change_moves_all_settings_into_one_file(table, change):
+    old, expected = settings_files(table), stored_settings(table)
+    if change == "rows":
+        write("delete", table, pa.table({"id": [7], "ts": [99], "part": ["p1"]}))
+    else:
+        weir("config", table, "hoodie.clean.automatic=false")
+        expected["hoodie.clean.automatic"] = "false"
+    assert stored_settings(table) == expected
+
+    new = settings_files(table)
+    one = new.pop("settings")
+    # That release reads this file first, and refuses any version but 1.
+    assert {"weir.settings.version=2", f"weir.created.table={json.dumps('settings' in old)}"} <= one
+    for name, entries in old.items():
+        prefix = "option." if name == "options" else "convention."
+        assert {prefix + entry for entry in entries - {"weir.settings.version=1"}} <= one
+    assert all(entries == {"weir.settings.version=2"} for entries in new.values())
+    weir("check", table)

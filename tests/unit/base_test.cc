@@ -3,6 +3,7 @@
 #include <atomic>
 #include <barrier>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "config/options.h"
 #include "support.h"
@@ -12,12 +13,12 @@ namespace {
 
 TEST(Executor, RunsNestedLoopsOnNoMoreThanItsThreads) {
   Executor executor(3);
-  std::mutex mutex;
+  Mutex mutex;
   std::set<std::thread::id> threads;
   std::vector<int> calls(400);
   Must(executor.ParallelFor(20, [&](size_t outer) {
     return executor.ParallelFor(20, [&](size_t inner) {
-      const std::scoped_lock lock(mutex);
+      const MutexLock lock(mutex);
       threads.insert(std::this_thread::get_id());
       ++calls[(outer * 20) + inner];
       return Status::OK();

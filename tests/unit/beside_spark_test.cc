@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "engine/engine.h"
-#include "hudi/properties/config_files.h"
 #include "hudi/timeline/timeline.h"
+#include "state/settings.h"
 #include "support.h"
 
 namespace weir::test {
@@ -25,7 +25,7 @@ class BesideSparkTest : public TableTest {
 
   std::string NextInstant() const {
     const Context context = engine::DefaultContext(root_, 1);
-    return Must(Must(hudi::Timeline::List(*storage_, Must(Must(hudi::LoadConfig(context)))))
+    return Must(Must(hudi::Timeline::List(*storage_, Must(Must(state::LoadConfig(context)))))
                     .NextTime(context.clock->Now()));
   }
 

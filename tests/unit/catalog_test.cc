@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "base/mutex.h"
 #include "engine/engine.h"
 #include "publish/hive/table_sync.h"
 #include "support.h"
@@ -56,7 +57,7 @@ class FakeCatalog : public hive::CatalogReader, public hive::CatalogWriter {
   Status ChangePartitions(const hive::TableDefinition&, hive::PartitionChange change,
                           std::span<const hive::Partition> changed) override {
     if (before_batch) ARROW_RETURN_NOT_OK(before_batch(change));
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     if (++batches == failing_batch) return Status::IOError("the catalog failed");
     for (const hive::Partition& partition : changed) {
       partitions[partition.values] = partition.location;
@@ -68,7 +69,7 @@ class FakeCatalog : public hive::CatalogReader, public hive::CatalogWriter {
   bool may_skip_drops() const override { return skips_drops; }
   size_t MostAtOnce(hive::PartitionChange) const override { return SIZE_MAX; }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::optional<hive::TableDefinition> table;
   std::map<hive::Values, std::string> partitions;
   std::function<Status(hive::PartitionChange)> before_batch;

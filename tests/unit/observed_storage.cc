@@ -2,6 +2,8 @@
 
 #include <arrow/io/interfaces.h>
 
+#include "storage/disk_file.h"
+
 namespace weir::test {
 namespace {
 
@@ -32,7 +34,7 @@ class ObservedFile : public arrow::io::OutputStream {
 }  // namespace
 
 std::vector<std::string> ObservedStorage::Paths(const std::string& method) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::string> paths;
   for (auto [call, end] = calls_.equal_range(method); call != end; ++call) {
     paths.push_back(call->second);
@@ -41,12 +43,12 @@ std::vector<std::string> ObservedStorage::Paths(const std::string& method) const
 }
 
 void ObservedStorage::Forget() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   calls_.clear();
 }
 
 Status ObservedStorage::Observe(const std::string& method, const std::string& path) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   calls_.emplace(method, path);
   return before_call ? before_call(method, path) : Status::OK();
 }
@@ -96,14 +98,10 @@ Status ObservedStorage::DeleteTree(const std::string& folder) {
   return real_->DeleteTree(folder);
 }
 
-Result<std::unique_ptr<StorageLock>> ObservedStorage::Lock(const Concurrency& options) {
-  ARROW_RETURN_NOT_OK(Observe("Lock", ""));
-  return real_->Lock(options);
-}
-
-Result<std::unique_ptr<HeartbeatFile>> ObservedStorage::StartHeartbeat(const std::string& path) {
-  ARROW_RETURN_NOT_OK(Observe("Beat", path));
-  return real_->StartHeartbeat(path);
+Result<std::unique_ptr<DiskFile>> ObservedStorage::OnDisk(const std::string& path) {
+  if (path == ".hoodie") ARROW_RETURN_NOT_OK(Observe("Lock", path));
+  if (path.ends_with("/new_heartbeat")) ARROW_RETURN_NOT_OK(Observe("Beat", path));
+  return real_->OnDisk(path);
 }
 
 }  // namespace weir::test

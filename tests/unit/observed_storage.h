@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "storage/storage.h"
 
 namespace weir::test {
@@ -15,7 +15,8 @@ class ObservedStorage : public Storage {
 
   // Gets the method's name and the path. If it fails, so does the call. It is also asked, with
   // "PutDone", after a put has taken effect, with "Write" and "Close" for open files, and for each
-  // path of a Delete. It is called by one thread at a time.
+  // path of a Delete; with "Lock" as the lock is taken, and with "Beat" as a heartbeat starts. It
+  // is called by one thread at a time.
   std::function<Status(const std::string&, const std::string&)> before_call;
   // Asked for each PutIfAbsent. If true, the request is sent twice, and the first answer lost.
   std::function<bool(const std::string&)> repeats_put;
@@ -33,16 +34,12 @@ class ObservedStorage : public Storage {
   Status Put(const std::string& path, std::string_view content) override;
   Status Delete(const std::vector<std::string>& paths) override;
   Status DeleteTree(const std::string& folder) override;
-  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override;
-  Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) override;
-  HeartbeatOwner OwnerOfHeartbeat(const std::string& path) override {
-    return real_->OwnerOfHeartbeat(path);
-  }
+  Result<std::unique_ptr<DiskFile>> OnDisk(const std::string& path) override;
 
  private:
   std::shared_ptr<Storage> real_;
-  mutable std::mutex mutex_;
-  std::multimap<std::string, std::string> calls_;
+  mutable Mutex mutex_;
+  std::multimap<std::string, std::string> calls_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::test

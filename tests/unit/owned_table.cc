@@ -5,7 +5,7 @@
 #include "codec/hfile/writer.h"
 #include "engine/engine.h"
 #include "hudi/metadata/metadata_table.h"
-#include "hudi/properties/config_files.h"
+#include "state/settings.h"
 #include "storage/wrapped_storage.h"
 
 namespace weir::test {
@@ -14,7 +14,7 @@ namespace {
 hudi::MetadataTable MetadataAt(const std::filesystem::path& root) {
   Context context = engine::DefaultContext(root, 1);
   context.fetcher = context.executor;
-  const hudi::TableConfig config = Must(Must(hudi::LoadConfig(context)));
+  const hudi::TableConfig config = Must(Must(state::LoadConfig(context)));
   return Must(hudi::MetadataTable::Load(context, config,
                                         Must(hudi::Timeline::List(*context.storage, config))));
 }
@@ -28,13 +28,18 @@ const char* const kListingSchema = R"({"type": "record", "name": "HoodieMetadata
     "name": "F", "fields": [{"name": "size", "type": "long"}, {"name": "isDeleted", "type": "boolean"}]}}]},
   {"name": "BloomFilterMetadata", "type": ["null", "bytes"]}]})";
 
+void Disown(Storage& storage) {
+  state::Settings settings{.options = Must(state::Settings::Load(storage)).options};
+  Must(settings.Store(AssumedLock(), storage));
+}
+
 void CreateOwnedTable(const Table& table, const std::filesystem::path& root) {
   Must(table.Create(
       arrow::Schema({arrow::field("id", arrow::int32()), arrow::field("part", arrow::utf8()),
                      arrow::field("v", arrow::int32())})));
-  std::filesystem::remove(root / ".hoodie/weir/settings.properties");
   const Context context = engine::DefaultContext(root, 1);
-  const int version = Must(Must(hudi::LoadConfig(context))).version;
+  Disown(*context.storage);
+  const int version = Must(Must(state::LoadConfig(context))).version;
   const auto metadata = Subfolder(context.storage, hudi::kMetadataFolder);
   Must(metadata->Put(".hoodie/hoodie.properties",
                      Concat("hoodie.table.name=m\nhoodie.table.version=", version)));

@@ -10,6 +10,9 @@ namespace weir::test {
 // As Hudi's, but with fewer fields that are null.
 extern const char* const kListingSchema;
 
+// Makes a table of Weir's count as another engine's, which keeps its stored options.
+void Disown(Storage& storage);
+
 // Creates a table for SimpleRows, without commits but with a metadata table.
 void CreateOwnedTable(const Table& table, const std::filesystem::path& root);
 

@@ -33,7 +33,7 @@ PowerCut::~PowerCut() {
 void PowerCut::OnSync(int descriptor) {
   PowerCut* model = active;
   if (model == nullptr) return;
-  const std::scoped_lock lock(model->mutex_);
+  const MutexLock lock(model->mutex_);
   model->before_sync_();
   model->Sync(model->Know(PathOf(descriptor)), /*with_subtree=*/false);
 }

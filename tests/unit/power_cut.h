@@ -5,9 +5,10 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <random>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace weir::test {
 
@@ -49,7 +50,7 @@ class PowerCut {
   std::filesystem::path root_;
   std::function<void()> before_sync_;
   std::map<ino_t, Node> nodes_;
-  std::mutex mutex_;
+  Mutex mutex_;
 };
 
 }  // namespace weir::test

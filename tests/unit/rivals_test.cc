@@ -3,6 +3,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "config/options.h"
 #include "engine/engine.h"
@@ -368,7 +369,7 @@ TEST_P(RivalsTest, ThreadsComeOutInTheOrderThatTheyCompleted) {
   constexpr int kWriters = 4;
   const Table table = Load(Shape());
   const uint64_t seed = SeededRandom()();
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::pair<std::string, std::string>, std::vector<std::pair<int, int>>> commits;
   std::atomic<int> writing = kWriters;
   const auto write = [&](int writer) {
@@ -382,7 +383,7 @@ TEST_P(RivalsTest, ThreadsComeOutInTheOrderThatTheyCompleted) {
       }
       const Result<WriteResult> result = table.Upsert(SimpleRows("[" + Join(rows, ",") + "]"));
       EXPECT_EQ(result.ok() ? result->service_error : result.status(), Status::OK());
-      const std::scoped_lock lock(mutex);
+      const MutexLock lock(mutex);
       if (result.ok()) commits[{result->completion_time, result->instant}] = written;
     }
     --writing;
@@ -443,7 +444,8 @@ TEST_F(LockTest, HudisLockFileIsRespectedUntilItExpires) {
 TEST_F(LockTest, OurOwnLockFileIsNoObstacleOnceItsHolderIsGone) {
   Must(Write());
   {
-    const auto lock = Must(storage_->Lock(Concurrency()));
+    txn::Job job = Must(engine::Engine::Of(Open()).StartJob());
+    const auto lock = Must(job.Lock());
     EXPECT_TRUE(Fails(Write(), ErrorKind::kConflict, {"another Weir writer"}));
     fs::copy(root_ / ".hoodie/lock", folder_ / "left");
   }

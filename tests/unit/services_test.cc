@@ -8,6 +8,7 @@
 #include "engine/engine.h"
 #include "hudi/timeline/timeline_record.h"
 #include "memory/system_memory.h"
+#include "owned_table.h"
 #include "support.h"
 
 namespace weir::test {
@@ -226,7 +227,7 @@ TEST_P(ServicesTest, AnOverwriteEndsWhatADamagedFileHoldsUp) {
 TEST_P(ServicesTest, AnotherEnginesTableIsCleanedInlineOnlyOnceItsRetentionIsKnown) {
   const Table table = Create();
   const std::string first = Set(table, 1, 0).instant;
-  fs::remove(root_ / ".hoodie/weir/settings.properties");
+  Disown(*storage_);
   Must(table.ChangeSettings({{"weir.other.writers", "none"}}));
   for (int value = 1; value < 20; ++value) Set(table, 1, value);
   EXPECT_THAT(RowsOf(table, {.as_of = first}), ElementsAre("1 a 0"));
@@ -423,7 +424,9 @@ TEST_P(ServicesTest, AHoldThatCannotBeReadKeepsAllOfThePast) {
 TEST_P(ServicesTest, ALaterReleaseCanKeepThisOneFromWritingButNotFromReading) {
   const Table table = Create();
   Set(table, 1, 0);
-  Must(storage_->Put(".hoodie/weir/options.properties", "weir.settings.version=2\n"));
+  Must(storage_->Put(".hoodie/weir/settings.properties",
+                     "weir.settings.version=2\nweir.created.table=true\nweir.later=1\nconvention."
+                     "hoodie.table.timeline.timezone=UTC\n"));
   EXPECT_TRUE(Fails(table.Upsert(SimpleRows(R"([[1, "a", 1]])")).status(), ErrorKind::kUnsupported,
                     {"newer Weir"}));
   EXPECT_TRUE(Fails(table.Clean().status(), ErrorKind::kUnsupported, {"newer Weir"}));

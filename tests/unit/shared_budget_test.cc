@@ -7,7 +7,6 @@
 #include "engine/engine.h"
 #include "hudi/file_names.h"
 #include "memory/system_memory.h"
-#include "storage/local/local_storage.h"
 #include "support.h"
 
 namespace weir::test {
@@ -65,7 +64,7 @@ class SharedBudgetTest : public TableTest {
 
   Table OpenNamed(const std::string& name, TableType type = TableType::kMergeOnRead) {
     Context context = engine::DefaultContext(folder_ / name, /*threads=*/8);
-    context.storage = MakeLocalStorage(folder_ / name, budget_.pool());
+    context.storage = Must(Location(folder_ / name).Open(engine::SetupForTables(budget_.pool())));
     context.budget = &budget_;
     return Must(engine::Engine::Open(std::move(context), name,
                                      {.key = {"id"}, .partition_by = {"part"}, .table_type = type}))

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "engine/engine.h"
-#include "storage/local/local_storage.h"
 
 namespace weir::test {
 namespace {
@@ -107,7 +106,8 @@ std::vector<std::string> ActionsOf(const Table& table) {
 TableTest::TableTest()
     : folder_(fs::temp_directory_path() / ("weir-test-" + Random().NextUuid())),
       root_(folder_ / "table"),
-      storage_(std::make_shared<ObservedStorage>(MakeLocalStorage(root_, budget_.pool()))) {
+      storage_(std::make_shared<ObservedStorage>(
+          Must(Location(root_).Open(engine::SetupForTables(budget_.pool()))))) {
   fs::create_directories(folder_);
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "config/context.h"
+#include "hudi/held_lock.h"
 #include "observed_storage.h"
 #include "weir/table.h"
 
@@ -63,6 +64,11 @@ void InsertBlindly(const Table& table, const Input& rows);
 std::vector<std::string> FaultsOf(const Table& table);
 // Such as "deltacommit" for a completed instant, and "compaction.inflight" for another.
 std::vector<std::string> ActionsOf(const Table& table);
+
+// For a test that is the table's only writer.
+struct AssumedLock : hudi::HeldLock {
+  Status CheckHeld() const override { return Status::OK(); }
+};
 
 // A test with a folder of its own, and a table in it whose storage is observed.
 class TableTest : public ::testing::Test {

@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "hudi/properties/config_files.h"
 #include "hudi/timeline/timeline.h"
+#include "state/settings.h"
 #include "support.h"
 
 namespace weir::test {
@@ -70,29 +70,30 @@ using ConfigFilesTest = TableTest;
 
 TEST_F(ConfigFilesTest, OurCopyOutlastsSparkDroppingKeys) {
   hudi::TableConfig config{.name = "t", .key = {"id"}, .partition = {"a", "b"}, .buckets = 4};
-  Must(hudi::CreateConfig(*storage_, config, {}));
+  Must(state::CreateConfig(AssumedLock(), *storage_, config, {}));
   hudi::Properties stripped = hudi::ToProperties(config);
   for (const auto& [key, value] : hudi::DroppableProperties(config)) stripped.erase(key);
   std::ofstream(root_ / ".hoodie/hoodie.properties") << hudi::FormatProperties(stripped);
 
-  config = Must(Must(hudi::LoadConfig(*storage_)));
+  config = Must(Must(state::LoadConfig(*storage_)));
   EXPECT_EQ(config.buckets, 4);
   EXPECT_TRUE(config.utc_timeline);
   EXPECT_EQ(config.write_refusal, "");
 
-  std::ofstream(root_ / ".hoodie/weir/settings.properties") << "weir.settings.version=2\n";
-  EXPECT_TRUE(Fails(hudi::LoadConfig(*storage_).status(), ErrorKind::kUnsupported, {"newer Weir"}));
+  std::ofstream(root_ / ".hoodie/weir/settings.properties") << "weir.settings.version=3\n";
+  EXPECT_TRUE(
+      Fails(state::LoadConfig(*storage_).status(), ErrorKind::kUnsupported, {"newer Weir"}));
 }
 
 TEST_F(ConfigFilesTest, FallsBackOnHudisBackup) {
-  Must(hudi::CreateConfig(*storage_, {.name = "t", .key = {"id"}}, {}));
+  Must(state::CreateConfig(AssumedLock(), *storage_, {.name = "t", .key = {"id"}}, {}));
   const auto main = root_ / ".hoodie/hoodie.properties";
   std::filesystem::rename(main, root_ / ".hoodie/hoodie.properties.backup");
   std::ofstream(main) << "hoodie.tab";
-  EXPECT_EQ(Must(Must(hudi::LoadConfig(*storage_))).name, "t");
+  EXPECT_EQ(Must(Must(state::LoadConfig(*storage_))).name, "t");
   std::filesystem::remove(root_ / ".hoodie/hoodie.properties.backup");
   EXPECT_TRUE(
-      Fails(hudi::LoadConfig(*storage_).status(), ErrorKind::kCorrupt, {"hoodie.properties"}));
+      Fails(state::LoadConfig(*storage_).status(), ErrorKind::kCorrupt, {"hoodie.properties"}));
 }
 
 using TimelineTest = TableTest;

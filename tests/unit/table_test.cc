@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "hudi/properties/config_files.h"
 #include "schema/table_schema.h"
+#include "state/settings.h"
 #include "support.h"
 
 namespace weir::test {
@@ -134,14 +134,15 @@ TEST_F(TableTest, ColumnsThatHudiMishandlesInARoleAreRefused) {
 }
 
 TEST_F(TableTest, KeepsToTheAvroTypesOfAnotherWritersTable) {
-  Must(hudi::CreateConfig(*storage_, {.name = "t", .key = {"id"}, .create_schema = R"(
+  Must(state::CreateConfig(AssumedLock(), *storage_,
+                           {.name = "t", .key = {"id"}, .create_schema = R"(
       {"type": "record", "name": "r", "fields": [{"name": "id", "type": "int"},
        {"name": "v", "type": ["null", {"type": "record", "name": "v", "fields": [
           {"name": "e", "type": {"type": "enum", "name": "e", "symbols": ["A", "B"]}},
           {"name": "f", "type": {"type": "fixed", "name": "f", "size": 2}},
           {"name": "t", "type": {"type": "long", "logicalType": "time-micros"}},
           {"name": "l", "type": {"type": "long", "logicalType": "local-timestamp-millis"}}]}]}]})"},
-                          {}));
+                           {}));
   const auto type = arrow::struct_({{"e", arrow::utf8()},
                                     {"f", arrow::fixed_size_binary(2)},
                                     {"t", arrow::time64(arrow::TimeUnit::MICRO)},

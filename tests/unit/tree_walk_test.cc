@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "support.h"
 
@@ -20,7 +21,7 @@ class PagedStore : public ObservedStorage {
   Result<ListingPage> ListPage(const ListRequest& request) override {
     const std::string prefix = request.folder.empty() ? "" : request.folder + "/";
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       ++requests;
       most_in_flight = std::max(most_in_flight, ++in_flight_);
     }
@@ -38,7 +39,7 @@ class PagedStore : public ObservedStorage {
       page.entries.push_back({key->substr(0, slash).substr(prefix.size()), is_folder});
       after = is_folder ? key->substr(0, slash) + "/\xFF" : *key;
     }
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     --in_flight_;
     if (request.folder == failing) return Status::IOError("the store failed");
     return page;
@@ -51,7 +52,7 @@ class PagedStore : public ObservedStorage {
  private:
   std::set<std::string> keys_;
   size_t page_size_;
-  std::mutex mutex_;
+  Mutex mutex_;
   int in_flight_ = 0;
 };
 
@@ -65,7 +66,7 @@ struct Collector : TreeGuide {
 
   Status Visit(const std::string& folder, std::vector<FileEntry>& entries) override {
     if (folder.empty()) std::erase_if(entries, [](const FileEntry& e) { return e.name == "a"; });
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     EXPECT_TRUE(folders.insert(folder).second) << folder << " came twice";
     for (const FileEntry& entry : entries) {
       if (!entry.is_folder) files.insert(JoinPath(folder, entry.name));
@@ -74,7 +75,7 @@ struct Collector : TreeGuide {
   }
 
   size_t flat_from;
-  std::mutex mutex;
+  Mutex mutex;
   std::set<std::string> folders;
   std::set<std::string> files;
 };

@@ -30,13 +30,13 @@ Status ReadHistoryFile(const Context& context, const std::string& path,
 Result<std::map<std::string, std::string>> ReadSlowArchivedWrites(const Context& context);
 
 // These copy completed instants, oldest first, from the active timeline into the archive. The copy
-// appears whole or not at all. They need the table's lock.
+// appears whole or not at all.
 
-Status WriteToLogArchive(const Context& context, const TableConfig& config,
+Status WriteToLogArchive(const HeldLock& lock, const Context& context, const TableConfig& config,
                          std::span<const Instant> instants);
 
-// From table version 8 on. It leaves out what an earlier attempt has copied.
-Status WriteToHistory(const Context& context, const TableConfig& config,
+// For table version 8 and later. It leaves out what an earlier attempt has copied.
+Status WriteToHistory(const HeldLock& lock, const Context& context, const TableConfig& config,
                       std::span<const Instant> instants);
 
 }  // namespace weir::hudi

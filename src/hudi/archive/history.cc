@@ -1,9 +1,9 @@
 #include "hudi/archive/history.h"
 
-#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/mutex.h"
 #include "hudi/archive/archive.h"
 #include "hudi/timeline/clean_records.h"
 
@@ -21,7 +21,7 @@ class Collector {
   }
 
   RecordVisitor Take(const Instant& instant, bool is_archived) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!seen_.emplace(instant.time, instant.action).second) return nullptr;
     const bool is_later = instant.completion_time > since_;
     if (instant.action == Action::kClean && (is_later || !instant.completed())) {
@@ -39,9 +39,10 @@ class Collector {
   }
 
   History Finish(int table_version) {
+    const MutexLock lock(mutex_);
     // An instant that was undone can look like one that was archived.
     for (auto& [group, names] : *history_.cleaned) {
-      std::erase_if(names, [&](const DataFileName& name) {
+      std::erase_if(names, [&](const DataFileName& name) REQUIRES(mutex_) {
         return undone_.contains(name.instant) || undone_.contains(name.Writer(table_version));
       });
     }
@@ -53,7 +54,7 @@ class Collector {
 
  private:
   // It throws if they do not fit.
-  void CountFiles(size_t files) {
+  void CountFiles(size_t files) REQUIRES(mutex_) {
     constexpr int64_t kBytesPerFile = 500;
     const int64_t bytes = history_.memory->bytes() + (static_cast<int64_t>(files) * kBytesPerFile);
     OrThrow(At(
@@ -64,7 +65,7 @@ class Collector {
   void AddWrite(const Instant& instant, CommitMetadata commit) {
     commit.schema = std::string();
     commit.schema.shrink_to_fit();
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const FileGroupId& group : commit.replaced) history_.replaced.emplace(group, instant.time);
     if (instant.completion_time <= since_) return;
     CountFiles(1 + commit.stats.size());
@@ -73,9 +74,9 @@ class Collector {
 
   // From the plan of a pending clean, or the record of a completed one.
   void AddClean(const json& record) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     size_t files = 0;
-    const auto add = [&](const std::string& partition, const std::string& path) {
+    const auto add = [&](const std::string& partition, const std::string& path) REQUIRES(mutex_) {
       ++files;
       if (const auto name = DataFileName::Parse(NameOf(path))) {
         (*history_.cleaned)[{partition, name->file_id}].push_back(*name);
@@ -91,7 +92,7 @@ class Collector {
   }
 
   void AddRestore(const Instant& instant, const json& record) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::string earliest = instant.time;
     for (const json& undone : Member(record, "instantsToRollback")) {
       earliest = std::min(earliest, *undone_.insert(undone.get<std::string>()).first);
@@ -101,10 +102,10 @@ class Collector {
 
   const std::string& since_;
   bool with_commits_;
-  std::mutex mutex_;
-  std::set<std::pair<std::string, Action>> seen_;
-  std::set<std::string> undone_;
-  History history_;
+  Mutex mutex_;
+  std::set<std::pair<std::string, Action>> seen_ GUARDED_BY(mutex_);
+  std::set<std::string> undone_ GUARDED_BY(mutex_);
+  History history_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -123,8 +123,9 @@ class LogArchiveWriter {
 
 }  // namespace
 
-Status WriteToLogArchive(const Context& context, const TableConfig& config,
+Status WriteToLogArchive(const HeldLock& lock, const Context& context, const TableConfig& config,
                          std::span<const Instant> instants) {
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   return LogArchiveWriter(context, config).Write(instants);
 }
 

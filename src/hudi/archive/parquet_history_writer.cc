@@ -162,8 +162,9 @@ Status MergeHistoryLevel(const Context& context, int level, std::vector<HistoryF
 
 }  // namespace
 
-Status WriteToHistory(const Context& context, const TableConfig& config,
+Status WriteToHistory(const HeldLock& lock, const Context& context, const TableConfig& config,
                       std::span<const Instant> instants) {
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   ARROW_ASSIGN_OR_RAISE(HistoryManifest manifest, HistoryManifest::Load(context));
   ARROW_ASSIGN_OR_RAISE(const std::vector<Instant> missing,
                         NotYetInHistory(context, manifest, instants));

@@ -15,7 +15,7 @@ constexpr const char* kBloomFilter = "org.apache.hudi.bloomfilter";
 constexpr const char* kBloomFilterType = "hoodie_bloom_filter_type_code";
 // Its value is the file's name, so that it lapses if a tool copies the footer into another file.
 constexpr const char* kSortedMark = "weir.sorted_by_key.v1";
-// The same, and then a slash and the column's name.
+// Its value is the file's name, a slash, and the name of a column that equals the key.
 constexpr const char* kTwinMark = "weir.key_twin.v1";
 
 const std::string* Find(const arrow::KeyValueMetadata* footer, const char* key) {

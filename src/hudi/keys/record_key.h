@@ -15,7 +15,7 @@ Result<ColumnPtr> MakeRecordKeys(const TableConfig& config, const arrow::RecordB
 // The bucket that Hudi 1.x puts a key in.
 int BucketOfKey(std::string_view record_key, const std::vector<std::string>& key_fields,
                 int buckets);
-// The same for the table's own hash fields and release. It must have buckets.
+// A key's bucket, by the hash fields and release of the table, which must have buckets.
 int BucketOfKey(std::string_view record_key, const TableConfig& config);
 
 }  // namespace weir::hudi

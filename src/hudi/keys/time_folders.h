@@ -20,7 +20,8 @@ class TimeFolders {
   // Whether a folder depends on the zone of the JVM.
   bool NeedsSparkZone(const arrow::DataType& type) const;
 
-  // Also for a null. Returns false if the value is no time that it can name.
+  // Appends the folder of a value or a null. Returns false if the value is no time that it can
+  // name.
   bool Append(const arrow::ArraySpan& column, int64_t row, std::string& out) const;
 
  private:
@@ -30,7 +31,7 @@ class TimeFolders {
   bool AppendForNumber(int64_t number, std::chrono::nanoseconds unit, std::string& out) const;
   bool AppendTime(TimePoint time, const TimeZone& zone, std::string& out) const;
 
-  std::optional<std::chrono::nanoseconds> unit_;  // Of numbers.
+  std::optional<std::chrono::nanoseconds> unit_;  // What a number counts.
   std::vector<DatePattern> inputs_;               // For text.
   DatePattern output_;
   std::optional<TimeZone> input_zone_;

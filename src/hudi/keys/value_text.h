@@ -17,7 +17,7 @@ bool CanPartitionBy(const arrow::DataType& type);
 // Whether each value has just one text, whatever wrote it and whatever type its column had then.
 bool HasOneKeyText(const arrow::DataType& type);
 
-// Of a timestamp type.
+// `type` must be a timestamp.
 std::chrono::nanoseconds LengthOfUnit(const arrow::DataType& type);
 
 // As java.sql.Timestamp prints it in Spark's zone, cut to milliseconds.

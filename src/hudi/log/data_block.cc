@@ -6,7 +6,6 @@
 #include "base/bytes.h"
 #include "codec/avro/binary.h"
 #include "codec/avro/decoder.h"
-#include "codec/avro/plan.h"
 #include "codec/parquet/reader.h"
 #include "columns/row_bytes.h"
 #include "storage/positional_file.h"

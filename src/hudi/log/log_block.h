@@ -39,7 +39,7 @@ using LogHeader = std::map<LogHeaderKey, std::string>;
 // The version that the content of Avro and delete blocks starts with.
 constexpr int32_t kLogContentVersion = 3;
 
-// Those that a block of ours has. That of its header is verified when it is indexed.
+// Only Weir's blocks have checksums. That of the header is verified when the block is indexed.
 struct LogBlockChecksums {
   uint32_t schema = 0;
   uint32_t content = 0;

@@ -29,7 +29,7 @@ class ListingCodec {
   static Result<ListingCodec> Make(std::string schema_text);
 
   const std::string& schema_text() const { return schema_text_; }
-  // As a commit has it.
+  // The schema as a commit has it.
   std::string SchemaWithoutMetaColumns() const;
 
   // Gives `take` each name, with its size or kRemoved.

@@ -67,7 +67,7 @@ using ListingVisitor = std::function<Status(const std::string& key, const Listin
 Status ForEachListing(const MetadataTable& table, const MetadataSlice& slice,
                       const ListingVisitor& visit);
 
-// That of the slice's newest records.
+// The codec for the schema of the slice's newest records.
 Result<ListingCodec> CodecOf(const MetadataTable& table, const MetadataSlice& slice);
 
 }  // namespace weir::hudi

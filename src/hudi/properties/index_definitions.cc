@@ -11,7 +11,8 @@ constexpr const char* kIndexDefinitions = ".hoodie/.index_defs/index.json";
 
 }  // namespace
 
-Status ForgetCostlyIndexes(const Context& context) {
+Status ForgetCostlyIndexes(const HeldLock& lock, const Context& context) {
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
   nlohmann::json kept;
   const Status status =
       VisitRecordFile(context, kIndexDefinitions, [&](const nlohmann::json& record) {

@@ -188,6 +188,26 @@ Result<TableConfig> FromProperties(const Properties& properties) {
   return config;
 }
 
+Result<TableConfig> FromProperties(const Properties& recorded, Properties conventions,
+                                   bool is_own) {
+  std::erase_if(conventions, [](const auto& convention) { return convention.second.empty(); });
+  if (RecordsMergeRule(recorded)) conventions.erase(kMergeModeKey);
+  Properties all = recorded;
+  all.merge(conventions);
+  ARROW_ASSIGN_OR_RAISE(TableConfig config, FromProperties(all));
+  config.created_by_weir = is_own;
+  if (is_own) config.bucket_hash = BucketHash::kOfHudi1;
+  // A convention is checked on some rows, but a read that skips files must be right for all.
+  const auto is_convention = [&](const char* key) {
+    return all.contains(key) && !recorded.contains(key);
+  };
+  config.buckets_hold &= !is_convention(kIndexTypeKey) && !is_convention(kBucketsKey);
+  config.key_text_is_known &= !is_convention(kComplexEncodingKey);
+  if (!is_own && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey)))
+    config.first_derived_partition = 0;
+  return config;
+}
+
 bool IsRebuiltBySpark(std::string_view metadata_partition) {
   return metadata_partition == "column_stats" || metadata_partition == "partition_stats" ||
          metadata_partition == "bloom_filters";

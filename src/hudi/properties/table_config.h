@@ -17,9 +17,9 @@ class TimeFolders;
 // Hudi finds a key's bucket by parsing its text, which its releases do differently.
 enum class BucketHash : uint8_t { kOfHudi1, kOfHudi0, kOfEither };
 
-// Of Hudi's metadata table.
+// The partition of Hudi's metadata table that lists files.
 constexpr const char* kFilesPartition = "files";
-// Whether that other partition of it is one that Spark rebuilds cheaply, and by itself.
+// Whether a partition of the metadata table is one that Spark rebuilds cheaply, and by itself.
 bool IsRebuiltBySpark(std::string_view metadata_partition);
 
 // What a table's properties say, whichever table version spells it how.
@@ -50,10 +50,10 @@ struct TableConfig {
   std::vector<std::shared_ptr<const TimeFolders>> time_folders;
   bool slashes_dates = false;            // In a partition path, '-' is '/'.
   bool timestamps_are_text = false;      // In keys and paths. Otherwise they are numbers.
-  bool has_sql_timestamp_paths = false;  // Then they are whole seconds there, and escaped.
+  bool has_sql_timestamp_paths = false;  // In paths, whole seconds and escaped.
   std::optional<TimeZone> spark_zone;    // That of its writers' JVMs, if we were told.
-  bool key_text_is_known = true;         // For sure, and so for all rows.
-  bool lacks_key_encoding = false;       // Of a one-field complex key.
+  bool key_text_is_known = true;         // Recorded, and so true of all rows.
+  bool lacks_key_encoding = false;       // A one-field complex key's is unknown.
   std::vector<std::string> hash_fields;  // Of buckets. If empty, the key.
   BucketHash bucket_hash = BucketHash::kOfHudi1;
   // False if `buckets` are not by the whole key, or Spark has lost the setting and may ignore it.
@@ -94,6 +94,9 @@ Properties DroppableProperties(const TableConfig& config);
 // The one gate for table features: fails with kUnsupported for what Weir cannot read at all, and
 // notes in the refusals what it cannot merge or write.
 Result<TableConfig> FromProperties(const Properties& properties);
+// The `conventions` that are not empty count where Hudi has `recorded` nothing. `is_own` says
+// whether Weir created the table.
+Result<TableConfig> FromProperties(const Properties& recorded, Properties conventions, bool is_own);
 
 // Only the version and the archive's folder, which is all that a metadata table needs.
 Result<TableConfig> FromTimelineProperties(const Properties& properties);
@@ -102,7 +105,7 @@ Result<TableConfig> FromTimelineProperties(const Properties& properties);
 // on.
 std::vector<std::string> UnlistMetadataIn(Properties& properties, bool keeps_files);
 
-// Hudi 0.15 leaves it out on copy-on-write.
+// Hudi 0.15 records no merge rule on copy-on-write.
 bool RecordsMergeRule(const Properties& properties);
 
 // True also if there is no checksum, as in old tables.
@@ -113,11 +116,11 @@ bool HasValidChecksum(const Properties& properties);
 // Sets what follows from the other fields of a new table.
 void CompleteNewConfig(TableConfig& config);
 
-// For a new table. See DroppableProperties for the second.
+// The properties of a new table, and those of them that DroppableProperties must have.
 Properties KeyProperties(const TableConfig& config);
 Properties DroppableKeyProperties(const TableConfig& config);
 
-// Sets those fields. Returns why Weir cannot place rows as the table's other writers do, or
+// Reads them into `config`. Returns why Weir cannot place rows as the table's other writers do, or
 // nothing.
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config);
 

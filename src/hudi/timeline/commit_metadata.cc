@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "hudi/record_seal.h"
 #include "hudi/timeline/timeline_record.h"
@@ -121,11 +122,11 @@ Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant
 
 Status ForEachCommit(const Context& context, std::span<const Instant> instants, int table_version,
                      const std::function<void(const Instant&, CommitMetadata)>& visit) {
-  std::mutex mutex;
+  Mutex mutex;
   const int at_once = context.storage->is_object_store() ? context.fetcher->threads() : 1;
   return context.fetcher->ParallelFor(instants.size(), at_once, [&](size_t i) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, instants[i], table_version));
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     visit(instants[i], std::move(commit));
     return Status::OK();
   });

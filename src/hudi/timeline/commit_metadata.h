@@ -41,7 +41,7 @@ struct CommitMetadata {
   std::map<std::string, std::string> state;  // See commit_state.h.
   // The instants of the commits that completed last before it, so that their loss shows.
   std::vector<std::string> follows;
-  // Only read.
+  // Weir reads what follows, and does not write it.
   bool schema_on_read = false;
   bool is_service = false;  // A compaction or clustering, which moves rows but changes none.
 };

@@ -9,10 +9,10 @@ namespace weir::hudi {
 
 struct PlannedSlice {
   FileGroupId group;
-  std::string instant;  // That its logs build on.
+  std::string instant;  // The instant that its logs build on.
   std::string base;     // Bare names. There may be no base file.
   std::vector<std::string> logs;
-  // These are not read back.
+  // The sizes are written to a plan, and not read back.
   int64_t base_bytes = 0;
   int64_t log_bytes = 0;
 };

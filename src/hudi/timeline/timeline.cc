@@ -106,7 +106,8 @@ Action CompletedAction(Action action) {
   return action == Action::kClustering ? Action::kReplaceCommit : action;
 }
 
-Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config) {
+Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config, const HeldLock* lock) {
+  if (lock != nullptr) return List(storage, config);
   constexpr int kMostListings = 100;
   ARROW_ASSIGN_OR_RAISE(Timeline before, List(storage, config));
   for (int listing = 1; listing < kMostListings; ++listing) {

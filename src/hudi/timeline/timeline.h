@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "hudi/held_lock.h"
 #include "hudi/properties/table_config.h"
 #include "storage/storage.h"
 
@@ -86,22 +87,23 @@ struct SeenZone {
 class Timeline {
  public:
   Timeline() = default;
-  // A listing is not atomic, so this lists until two agree on what has completed.
-  static Result<Timeline> Load(Storage& storage, const TableConfig& config);
-  // One listing, which is enough under the table's lock.
+  // A listing is not atomic, so without the lock this lists until two agree on what has completed.
+  static Result<Timeline> Load(Storage& storage, const TableConfig& config,
+                               const HeldLock* lock = nullptr);
+  // One listing. Beside an archival it can show a commit, and miss a later one.
   static Result<Timeline> List(Storage& storage, const TableConfig& config);
 
-  // The same, but these instants have not completed.
+  // A copy in which the `undone` instants have not completed.
   Timeline Undoing(const std::vector<Instant>& undone) const;
 
-  // The same, but the writes from place `first` on do not count as committed. All that do count
+  // A copy in which the writes from place `first` on do not count as committed. All that do count
   // began by `horizon`.
   Timeline Without(std::shared_ptr<const WriteOrder> writes, size_t first,
                    std::string horizon) const;
 
-  // That of its latest instants.
+  // The zone of its latest instants.
   const TimeZone& zone() const { return zone_; }
-  // The latest, whatever we were told.
+  // The latest zone that its files show, whatever we were told.
   const std::optional<SeenZone>& seen_zone() const { return seen_zone_; }
 
   // Oldest first.
@@ -109,7 +111,7 @@ class Timeline {
 
   // Null unless it is on the active timeline. Never a savepoint.
   const Instant* Find(std::string_view time) const;
-  // Null also unless it writes data.
+  // Null unless it is on the active timeline, and writes data.
   const Instant* FindWrite(std::string_view time) const;
 
   // The completed writes, in the order that they completed.
@@ -127,7 +129,7 @@ class Timeline {
   // Nothing that counts began after this.
   const std::string& latest_time() const { return latest_time_; }
 
-  // The same, but without regard to what is hidden.
+  // The latest time in the listing, hidden writes included.
   const std::string& listed_up_to() const { return listed_up_to_; }
 
   // The time of `now`, or the earliest time after it that is later than all on the timeline.

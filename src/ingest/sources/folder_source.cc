@@ -10,7 +10,6 @@
 #include "ingest/sources/applied_files.h"
 #include "ingest/sources/source.h"
 #include "input/input_paths.h"
-#include "storage/s3/s3_storage.h"
 
 namespace weir::ingest {
 namespace {
@@ -153,7 +152,7 @@ class FolderSource : public Source {
 
   // An object appears whole, but a local file may still be growing.
   bool IsStillWritten(const input::ListedFile& file) const {
-    return follows_ && !IsS3Uri(path_) &&
+    return follows_ && Location(path_).is_local() &&
            std::chrono::abs(context_.clock->Now() - file.modified) < std::chrono::seconds(1);
   }
 
@@ -218,7 +217,7 @@ class FolderSource : public Source {
       return Status::OK();
     };
     ARROW_ASSIGN_OR_RAISE(const bool exists, paths_.List(path_, consider));
-    if (!exists && !IsS3Uri(path_) && !input::IsGlob(path_))
+    if (!exists && Location(path_).is_local() && !input::IsGlob(path_))
       return InvalidInput("there is no folder ", path_);
     if (!exists && !listed_at_) Log(LogLevel::kWarning, "there is nothing at " + path_ + " yet");
     std::ranges::sort(waiting_, {}, [&](const input::ListedFile& file) {

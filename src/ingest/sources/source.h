@@ -4,7 +4,7 @@
 
 #include "input/input_file.h"
 #include "state/ingest_checkpoint.h"
-#include "storage/s3/options.h"
+#include "storage/location.h"
 #include "weir/ingest.h"
 
 namespace weir::ingest {
@@ -47,9 +47,10 @@ class Source {
 
   // About that much from the front of the backlog, where it stays.
   virtual Result<Batch> Peek(int64_t bytes) = 0;
-  // For the commit of that batch. It may add runs of that `generation`.
+  // The position for the commit of the batch that was peeked at. It may add runs of that
+  // `generation`.
   virtual Result<state::SourcePosition> PositionAfter(int64_t generation) = 0;
-  // That commit has happened.
+  // Takes that batch off the backlog, once it is committed.
   virtual Status Advance() = 0;
 
   // For when the ingest ends, with that `outcome`: keeps what would be lost, and returns the
@@ -57,7 +58,8 @@ class Source {
   virtual Status Close(const Status& outcome) { return outcome; }
 };
 
-// A folder or a glob, local or on S3. `is_ordered` says whether the table has an ordering column.
+// A folder or a glob, local or in a store. `is_ordered` says whether the table has an ordering
+// column.
 Result<std::unique_ptr<Source>> OpenFolderSource(const Context& context, const std::string& path,
                                                  const IngestOptions& options, bool is_ordered,
                                                  const StorageOptions& storage_options);

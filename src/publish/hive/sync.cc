@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "engine/engine.h"
-#include "hudi/properties/config_files.h"
 #include "publish/hive/back_ends/back_ends.h"
 #include "publish/hive/registration.h"
 #include "publish/hive/table_sync.h"
@@ -63,7 +62,7 @@ bool HasOtherWriters(const hudi::TableConfig& config) {
   return config.is_beside_spark || !config.created_by_weir;
 }
 
-// So that later writes and syncs need no flags.
+// Stores the target, so that later writes and syncs need no flags.
 Status Remember(const engine::Engine& table, const SettingMap& stored, const SettingMap& given,
                 const SyncPolicy& used) {
   ARROW_ASSIGN_OR_RAISE(const Options before, ParseOptions({}, stored));
@@ -99,10 +98,11 @@ Result<std::vector<SyncedTable>> SyncTable(const engine::Engine& table,
   const Context context = table.context().WithWorkspace();
   TableOptions given = table.options();
   ARROW_ASSIGN_OR_RAISE(given.settings, WithTarget(given.settings, options.target));
-  ARROW_ASSIGN_OR_RAISE(const SettingMap stored, hudi::ReadStoredOptions(*context.storage));
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, scan::Snapshot::LoadExisting(context));
+  ARROW_ASSIGN_OR_RAISE(const auto settings, snapshot.settings.WithOptions(*context.storage));
+  const SettingMap& stored = settings.options;
   ARROW_ASSIGN_OR_RAISE(const Options parsed, ParseOptions(given, stored));
   SyncPolicy policy = parsed.sync;
-  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, scan::Snapshot::LoadExisting(context));
   const bool takes_hudis_form = !policy.decodes_partitions && HasOtherWriters(snapshot.config);
   if (takes_hudis_form) policy.decodes_partitions = false;
   // What was registered before the table had other writers is renamed, once.

@@ -24,7 +24,7 @@ constexpr std::array<ChangeKind, 4> kChangeKinds = {
      {"adding partitions", &SyncedTable::added},
      {"touching partitions", &SyncedTable::touched}}};
 
-// Also if we cannot tell.
+// True also if we cannot tell.
 bool MayHoldATable(const std::string& location, const TableOptions& access) {
   const Result<Table> table = Table::Open(location, access);
   return !table.ok() || !Is(ErrorKind::kNotFound, table->Settings().status());
@@ -201,7 +201,7 @@ Result<std::vector<SyncedTable>> SyncSnapshot(Client& client, const Context& con
   TableSyncer syncer(client, context, snapshot, policy, options, run);
   std::vector<SyncedTable> reports(wanted.size());
   std::vector<std::optional<TableDefinition>> found(wanted.size());
-  // So that a name which is taken stops the sync before it changes anything.
+  // A name that is taken must stop the sync before it changes anything.
   for (size_t i = 0; i < wanted.size(); ++i) {
     reports[i].name = Concat(database, ".", wanted[i].name);
     ARROW_ASSIGN_OR_RAISE(found[i], At(reports[i].name, syncer.Find(wanted[i])));

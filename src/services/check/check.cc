@@ -1,10 +1,10 @@
 #include "services/check/check.h"
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "columns/whole_keys.h"
 #include "hudi/archive/archive.h"
 #include "hudi/metadata/metadata_table.h"
-#include "hudi/properties/config_files.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/slice/base_file.h"
 #include "scan/slice/slice_reader.h"
@@ -38,8 +38,8 @@ class Checker {
     if (snapshot_.config.has_metadata_table) ARROW_RETURN_NOT_OK(CompareWithMetadata(slices));
     if (share_.is_last()) {
       ARROW_RETURN_NOT_OK(ReadOtherRecords());
-      ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/options.properties",
-                                       hudi::ReadStoredOptions(*context_.storage).status()));
+      ARROW_RETURN_NOT_OK(ReportDamage(state::kOldOptionsFile,
+                                       snapshot_.settings.WithOptions(*context_.storage).status()));
       ARROW_RETURN_NOT_OK(ReportDamage(".hoodie/weir/state", state::CheckStoredState(context_)));
       ARROW_RETURN_NOT_OK(LookForSavedFiles());
       ARROW_RETURN_NOT_OK(ReadRememberedDeletes());
@@ -49,6 +49,8 @@ class Checker {
     ARROW_RETURN_NOT_OK(keys_.Seal());
     for (const auto& [partition, shard] : shards_)
       ARROW_RETURN_NOT_OK(FindDuplicates(partition, shard));
+    const MutexLock lock(mutex_);
+    result_.faults = std::move(faults_);
     std::ranges::sort(result_.faults, {},
                       [](const auto& fault) { return std::tie(fault.kind, fault.path); });
     return std::move(result_);
@@ -57,13 +59,20 @@ class Checker {
  private:
   // Thread-safe.
   void Report(const char* kind, std::string path, std::string message) {
-    const std::scoped_lock lock(mutex_);
-    result_.faults.push_back({kind, std::move(path), std::move(message)});
+    const MutexLock lock(mutex_);
+    faults_.push_back({kind, std::move(path), std::move(message)});
+  }
+
+  // Whether one has been reported for `path`, or without a path at all.
+  bool HasFault(const std::string& path = "") {
+    const MutexLock lock(mutex_);
+    return path.empty() ? !faults_.empty()
+                        : std::ranges::count(faults_, path, &CheckResult::Fault::path) > 0;
   }
 
   // Other failures are not the table's fault, and end the check.
   Status ReportDamage(const std::string& path, const Status& status) {
-    if (!Is(ErrorKind::kCorrupt, status) && !Is(ErrorKind::kNotFound, status)) return status;
+    if (!IsMissingOrDamaged(status)) return status;
     Report("damaged", path, status.message());
     return Status::OK();
   }
@@ -85,15 +94,14 @@ class Checker {
       };
     };
     const Status archive = hudi::ScanArchive(context_, snapshot_.config, hudi::kEarliestTime, take);
-    knows_all_commits_ = archive.ok() && result_.faults.empty();
+    knows_all_commits_ = archive.ok() && !HasFault();
     return ReportDamage(".hoodie", archive);
   }
 
   Status ReadRememberedDeletes() {
     const Result<state::FoundManifest> found =
         state::FindDeleteManifest(context_, snapshot_.config, snapshot_.timeline);
-    if (!found.ok())
-      return result_.faults.empty() ? ReportDamage(".hoodie", found.status()) : Status::OK();
+    if (!found.ok()) return !HasFault() ? ReportDamage(".hoodie", found.status()) : Status::OK();
     const state::DeleteManifest manifest = found->manifest.value_or(state::DeleteManifest());
     for (const state::DeleteRun& run : manifest.runs) {
       ARROW_RETURN_NOT_OK(
@@ -106,7 +114,7 @@ class Checker {
     const Result<state::Checkpoint> checkpoint =
         state::Checkpoint::Load(context_, snapshot_.config, snapshot_.timeline);
     if (!checkpoint.ok())
-      return result_.faults.empty() ? ReportDamage(".hoodie", checkpoint.status()) : Status::OK();
+      return !HasFault() ? ReportDamage(".hoodie", checkpoint.status()) : Status::OK();
     std::vector<state::LedgerRuns> ledgers = {checkpoint->changes, checkpoint->deleted_row,
                                               checkpoint->hashed_changes.runs,
                                               checkpoint->load_bound};
@@ -162,7 +170,7 @@ class Checker {
             for (const scan::DataFile& file : files) {
               ARROW_ASSIGN_OR_RAISE(const bool is_stray,
                                     IsStray(context_, snapshot_, group, files, file));
-              const std::scoped_lock lock(mutex_);
+              const MutexLock lock(mutex_);
               if (is_stray)
                 strays.emplace_back(JoinPath(group.partition, file.name.ToString()), file);
             }
@@ -221,7 +229,7 @@ class Checker {
     return Status::OK();
   }
 
-  // Then it stands in for a newer file that is missing.
+  // A current file that the commits have superseded stands in for a newer one that is missing.
   bool IsSupersededInCommits(const std::string& path, const scan::DataFile& file) const {
     const auto group = committed_.groups().find({std::string(FolderOf(path)), file.name.file_id});
     return group != committed_.groups().end() &&
@@ -264,7 +272,7 @@ class Checker {
       ARROW_RETURN_NOT_OK(
           ReportDamage(hudi::InstantPath(savepoint, snapshot_.config.version), missing.status()));
       for (const std::string& path : missing.ValueOr(std::vector<std::string>())) {
-        if (std::ranges::count(result_.faults, path, &CheckResult::Fault::path) > 0) continue;
+        if (HasFault(path)) continue;
         Report("missing", path,
                Concat("the savepoint ", savepoint.time,
                       " needs it; restore it from a backup, or drop the savepoint"));
@@ -297,7 +305,7 @@ class Checker {
     });
   }
 
-  // In which a key must be unique.
+  // The scope in which a key must be unique.
   std::string ScopeOf(const scan::FileSlice& slice) const {
     return snapshot_.config.global_key ? "" : slice.group.partition;
   }
@@ -354,7 +362,8 @@ class Checker {
   std::map<std::string, uint32_t> shards_;
   spine::Spine keys_;
   std::atomic<int64_t> arrivals_ = 0;
-  std::mutex mutex_;
+  Mutex mutex_;
+  std::vector<CheckResult::Fault> faults_ GUARDED_BY(mutex_);
   CheckResult result_;
 };
 

@@ -13,7 +13,7 @@ class CommittedFiles {
 
   explicit CommittedFiles(const hudi::TableConfig& config) : version_(config.version) {}
 
-  // In any order.
+  // Commits may be added in any order.
   void Add(const hudi::Instant& instant, const hudi::CommitMetadata& commit);
 
   const Groups& groups() const { return groups_; }

@@ -1,5 +1,6 @@
 #include <parquet/metadata.h>
 
+#include "base/mutex.h"
 #include "codec/parquet/reader.h"
 #include "scan/file_slices.h"
 #include "services/purge/purge.h"
@@ -26,7 +27,7 @@ class EmptiedPartitionFinder : public TreeGuide {
                           scan::GroupEntries(*context_.storage, folder, entries));
     ARROW_ASSIGN_OR_RAISE(const auto slices, scan::SlicesOf(context_, snapshot_, groups));
     // One footer at a time fits in any budget.
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const scan::FileSlice& slice : slices) {
       if (!slice.logs.empty() || !slice.base) return Status::OK();
       ARROW_ASSIGN_OR_RAISE(
@@ -40,13 +41,16 @@ class EmptiedPartitionFinder : public TreeGuide {
     return Status::OK();
   }
 
-  std::set<std::string> Finish() { return std::move(found_); }
+  std::set<std::string> Finish() {
+    const MutexLock lock(mutex_);
+    return std::move(found_);
+  }
 
  private:
   const Context& context_;
   const scan::Snapshot& snapshot_;
-  std::mutex mutex_;
-  std::set<std::string> found_;
+  Mutex mutex_;
+  std::set<std::string> found_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

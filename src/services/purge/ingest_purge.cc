@@ -17,13 +17,13 @@ class NoInputRows : public input::RowSource {
   }
 };
 
-// It needs the lock. An ingest that is under way starts again from the new checkpoint, so the files
-// that it has written for its own can be deleted too.
-Status CommitWithoutKeys(txn::Job& job, const scan::Snapshot& snapshot,
+// An ingest that is under way starts again from the new checkpoint, so the files that it has
+// written for its own can be deleted too.
+Status CommitWithoutKeys(const txn::TableLock& lock, const scan::Snapshot& snapshot,
                          state::Checkpoint checkpoint) {
   ++checkpoint.generation;
   if (index::HasOrderingInKey(snapshot.config)) checkpoint.changes.clear();
-  ARROW_RETURN_NOT_OK(checkpoint.hashed_changes.Add(job.context(), snapshot.config,
+  ARROW_RETURN_NOT_OK(checkpoint.hashed_changes.Add(lock.context(), snapshot.config,
                                                     *snapshot.schema.data, checkpoint.changes,
                                                     checkpoint.generation));
   checkpoint.changes.clear();
@@ -32,7 +32,7 @@ Status CommitWithoutKeys(txn::Job& job, const scan::Snapshot& snapshot,
   write::WriteRequest request{write::Operation::kUpsert, {}, &rows};
   request.state_change = {state::kCheckpointState, checkpoint.Serialize(),
                           [](const scan::Snapshot&) { return true; }};
-  return write::WriteTable(job, request).status();
+  return write::WriteTable(lock.job(), request).status();
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Result<std::set<std::string>> PurgeLedgers(txn::Job& job, bool dry_run, ServiceR
   std::set<std::string> savepoints;
   ARROW_ASSIGN_OR_RAISE(std::vector<FileEntry> files, job.storage().List(state::kLedgerFolder));
   if (files.empty()) return savepoints;
-  std::shared_ptr<StorageLock> lock;
+  std::shared_ptr<txn::TableLock> lock;
   if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
   ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
   ARROW_ASSIGN_OR_RAISE(const state::Checkpoint latest,
@@ -74,8 +74,8 @@ Result<std::set<std::string>> PurgeLedgers(txn::Job& job, bool dry_run, ServiceR
   result.files_deleted += std::ssize(paths);
   if (dry_run || paths.empty()) return savepoints;
   if (has_uncommitted || !latest.FilesWithKeys().empty())
-    ARROW_RETURN_NOT_OK(CommitWithoutKeys(job, snapshot, latest));
-  ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(CommitWithoutKeys(*lock, snapshot, latest));
+  ARROW_RETURN_NOT_OK(lock->CheckHeld());
   ARROW_RETURN_NOT_OK(job.storage().Delete(paths));
   return savepoints;
 }

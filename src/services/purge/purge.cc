@@ -1,7 +1,6 @@
 #include "services/purge/purge.h"
 
 #include "base/text.h"
-#include "hudi/timeline/commit_metadata.h"
 #include "metadata/upkeep.h"
 #include "scan/lost_files.h"
 #include "scan/table_listing.h"
@@ -93,19 +92,6 @@ void LeaveOrphansToClean(const hudi::TableConfig& config, Garbage& garbage) {
   });
 }
 
-// Statistics have the values of files that are gone, and so may folders that are no longer listed.
-Status DeleteMetadataIndexes(txn::Job& job, const scan::Snapshot& snapshot) {
-  ARROW_RETURN_NOT_OK(metadata::ChangeMetadata(job, snapshot.config, snapshot.timeline));
-  ARROW_ASSIGN_OR_RAISE(const auto entries, job.storage().List(hudi::kMetadataFolder));
-  for (const FileEntry& entry : entries) {
-    if (!entry.is_folder || entry.name.starts_with('.') || entry.name == hudi::kFilesPartition)
-      continue;
-    ARROW_RETURN_NOT_OK(job.CheckLock());
-    ARROW_RETURN_NOT_OK(job.storage().DeleteTree(JoinPath(hudi::kMetadataFolder, entry.name)));
-  }
-  return Status::OK();
-}
-
 // The file before a lost one would pass for current, with its deleted rows.
 Status CheckNoFileIsLost(const Context& context, const scan::Snapshot& snapshot) {
   return scan::ForEachPartition(context, snapshot, [&](const scan::GroupFiles& groups) {
@@ -125,12 +111,14 @@ Result<ServiceResult> PurgeOwnFiles(txn::Job& job, bool dry_run) {
   ARROW_ASSIGN_OR_RAISE(ServiceResult result, Compact(job, dry_run));
   result.service = "purge";
   ARROW_ASSIGN_OR_RAISE(std::set<std::string> saved_ledgers, PurgeLedgers(job, dry_run, result));
-  std::shared_ptr<StorageLock> lock;
+  std::shared_ptr<txn::TableLock> lock;
   if (!dry_run) {
     ARROW_ASSIGN_OR_RAISE(lock, job.Lock());
-    ARROW_ASSIGN_OR_RAISE(snapshot, LoadForCleaning(job, result));
-    ARROW_RETURN_NOT_OK(txn::SweepMarkers(job, snapshot));
-    ARROW_RETURN_NOT_OK(DeleteMetadataIndexes(job, snapshot));
+    ARROW_ASSIGN_OR_RAISE(snapshot, LoadForCleaning(*lock, result));
+    ARROW_RETURN_NOT_OK(txn::SweepMarkers(*lock, snapshot));
+    // Statistics have the values of files that are gone, and so may folders that are not listed.
+    ARROW_RETURN_NOT_OK(metadata::ChangeMetadata(*lock, snapshot.config, snapshot.timeline));
+    ARROW_RETURN_NOT_OK(metadata::DeleteIndexFolders(*lock));
   }
   ARROW_ASSIGN_OR_RAISE(Garbage garbage,
                         Garbage::Find(job.context(), snapshot, kAfterAllInstants, std::nullopt));
@@ -143,12 +131,13 @@ Result<ServiceResult> PurgeOwnFiles(txn::Job& job, bool dry_run) {
     result.bytes_deleted += garbage.bytes;
     ARROW_RETURN_NOT_OK(CountSlicesWithLogs(job, snapshot, result, garbage));
   } else {
-    ARROW_RETURN_NOT_OK(job.CheckLock());
+    ARROW_RETURN_NOT_OK(lock->CheckHeld());
     ARROW_RETURN_NOT_OK(txn::DeleteUncommitted(job.storage(), snapshot.config, garbage.orphans));
   }
   if (!dry_run && garbage.count > 0) {
     const hudi::Instant* latest = EarliestRetained(snapshot.timeline, {.commits = 1}, TimePoint());
-    ARROW_RETURN_NOT_OK(DeleteGarbage(job, snapshot, latest != nullptr ? *latest : hudi::Instant(),
+    ARROW_RETURN_NOT_OK(DeleteGarbage(*lock, snapshot,
+                                      latest != nullptr ? *latest : hudi::Instant(),
                                       "KEEP_LATEST_FILE_VERSIONS", garbage, result));
   }
   ARROW_ASSIGN_OR_RAISE(result.obstacles, FindObstacles(job, snapshot, garbage, start, dry_run));

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string_view>
 
-#include "base/errors.h"
-#include "storage/storage.h"
+#include "storage/disk_file.h"
+#include "storage/location.h"
 
 // What the parts of local storage share.
 namespace weir::inline storage {
@@ -33,7 +33,7 @@ class LocalFiles {
 
   // For a call that follows links to the end, such as open.
   Result<PinnedPath> Pin(const std::filesystem::path& path) const;
-  // For one that acts on the last name itself, such as unlink, rename, mkdir and O_EXCL.
+  // For a call that acts on the last name itself, such as unlink, rename, mkdir and O_EXCL.
   Result<PinnedPath> PinName(const std::filesystem::path& path) const;
 
   // A file or folder that exists. `action` is for the error.
@@ -52,7 +52,7 @@ class LocalFiles {
   Result<bool> Name(int (*call)(const char*, const char*), const std::filesystem::path& from,
                     const std::filesystem::path& to) const;
 
-  // A missing file is no failure, here and below.
+  // No Unlink fails for a missing file.
   Status Unlink(const std::filesystem::path& path) const;
   // Hadoop keeps a checksum file beside each of its own, and fails to read a file that has changed
   // under it.
@@ -63,16 +63,8 @@ class LocalFiles {
   std::string root_;
 };
 
-// Locks and signs of life on a file system. Each is a file that Hudi understands, and an `flock` by
-// which Weir tells at once that a holder of its own has died.
-
-// `storage` must be local, and reach its files through `files`.
-Result<std::unique_ptr<StorageLock>> LockLocalTable(Storage& storage, const LocalFiles& files,
-                                                    const Concurrency& options);
-
-Result<std::unique_ptr<HeartbeatFile>> ShowLifeInFile(const Storage& storage,
-                                                      const LocalFiles& files,
-                                                      const std::string& path);
-HeartbeatOwner HolderOfFile(const LocalFiles& files, const std::string& file);
+std::shared_ptr<Storage> MakeLocalStorage(LocalFiles files, std::string root,
+                                          const StorageSetup& setup);
+std::unique_ptr<DiskFile> MakeDiskFile(LocalFiles files, std::string path);
 
 }  // namespace weir::inline storage

@@ -1,5 +1,3 @@
-#include "storage/local/local_storage.h"
-
 #include <arrow/io/file.h>
 #include <arrow/util/io_util.h>
 #include <fcntl.h>
@@ -8,9 +6,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "base/random.h"
 #include "storage/local/files.h"
 
@@ -69,8 +67,8 @@ class DurableFile : public arrow::io::OutputStream {
 
 class LocalStorage : public Storage {
  public:
-  LocalStorage(LocalFiles files, std::string root, arrow::MemoryPool* pool)
-      : files_(std::move(files)), root_(std::move(root)), pool_(pool) {
+  LocalStorage(LocalFiles files, std::string root, StorageSetup setup)
+      : files_(std::move(files)), root_(std::move(root)), setup_(std::move(setup)) {
     while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
   }
 
@@ -109,7 +107,7 @@ class LocalStorage : public Storage {
 
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
     ARROW_ASSIGN_OR_RAISE(FileDescriptor file, files_.Open(Describe(path)));
-    return arrow::io::ReadableFile::Open(file.Detach(), pool_);
+    return arrow::io::ReadableFile::Open(file.Detach(), setup_.pool);
   }
 
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
@@ -129,7 +127,7 @@ class LocalStorage : public Storage {
     const fs::path target = Describe(path);
     ARROW_RETURN_NOT_OK(files_.UnlinkChecksumOf(target));
     ARROW_RETURN_NOT_OK(Stage(target, content, rename));
-    // Hudi may just have replaced the file too.
+    // Hadoop may just have replaced the file too.
     ARROW_RETURN_NOT_OK(files_.UnlinkChecksumOf(target));
     ARROW_RETURN_NOT_OK(files_.SyncFolder(target.parent_path()));
     return SyncFoldersAbove(path);
@@ -158,16 +156,8 @@ class LocalStorage : public Storage {
     return error ? SystemError("delete", Describe(folder), error.value()) : Status::OK();
   }
 
-  Result<std::unique_ptr<StorageLock>> Lock(const Concurrency& options) override {
-    return LockLocalTable(*this, files_, options);
-  }
-
-  Result<std::unique_ptr<HeartbeatFile>> StartHeartbeat(const std::string& path) override {
-    return ShowLifeInFile(*this, files_, path);
-  }
-
-  HeartbeatOwner OwnerOfHeartbeat(const std::string& path) override {
-    return HolderOfFile(files_, Describe(path));
+  Result<std::unique_ptr<DiskFile>> OnDisk(const std::string& path) override {
+    return MakeDiskFile(files_, Describe(path));
   }
 
  private:
@@ -184,10 +174,9 @@ class LocalStorage : public Storage {
     return !file.closed();
   }
 
-  // The staging folder is one that Hudi never lists, so it never sees a half-written file.
   Result<bool> Stage(const fs::path& target, std::string_view content,
                      int (*publish)(const char*, const char*)) {
-    const fs::path staged = Describe(JoinPath(kStagingFolder, random_.NextUuid()));
+    const fs::path staged = Describe(JoinPath(setup_.staging_folder, random_.NextUuid()));
     Result<bool> created = [&]() -> Result<bool> {
       ARROW_ASSIGN_OR_RAISE(const auto file, CreateFile(staged));
       ARROW_RETURN_NOT_OK(file->Write(content.data(), std::ssize(content)));
@@ -201,8 +190,8 @@ class LocalStorage : public Storage {
 
   // Another process may have made one of the path's folders, and died before it had synced that.
   Status SyncFoldersAbove(std::string_view path) {
-    if (path.starts_with(Concat(kMarkerRoot, "/"))) return Status::OK();
-    const std::scoped_lock lock(mutex_);
+    if (path.starts_with(setup_.transient_folder + "/")) return Status::OK();
+    const MutexLock lock(mutex_);
     for (auto folder = FolderOf(path); !folder.empty(); folder = FolderOf(folder)) {
       if (durable_folders_.contains(folder)) continue;
       ARROW_RETURN_NOT_OK(files_.SyncFolder(Describe(std::string(FolderOf(folder)))));
@@ -211,23 +200,19 @@ class LocalStorage : public Storage {
     return Status::OK();
   }
 
-  std::mutex mutex_;
-  std::set<std::string, std::less<>> durable_folders_;
+  Mutex mutex_;
+  std::set<std::string, std::less<>> durable_folders_ GUARDED_BY(mutex_);
   LocalFiles files_;
   std::string root_;
-  arrow::MemoryPool* pool_;
+  StorageSetup setup_;
   Random random_;
 };
 
 }  // namespace
 
-std::shared_ptr<Storage> MakeLocalStorage(std::string root, arrow::MemoryPool* pool) {
-  return std::make_shared<LocalStorage>(LocalFiles(), std::move(root), pool);
-}
-
-std::shared_ptr<Storage> MakeLocalStorageBeneath(const std::string& top, const std::string& folder,
-                                                 arrow::MemoryPool* pool) {
-  return std::make_shared<LocalStorage>(LocalFiles(top), JoinPath(top, folder), pool);
+std::shared_ptr<Storage> MakeLocalStorage(LocalFiles files, std::string root,
+                                          const StorageSetup& setup) {
+  return std::make_shared<LocalStorage>(std::move(files), std::move(root), setup);
 }
 
 }  // namespace weir::inline storage

@@ -9,7 +9,7 @@ namespace weir::inline storage {
 // Paces the attempts at one request to an object store, and ends them.
 class Backoff {
  public:
-  // With one more attempt, this is still less than what CheckHeld leaves of the default lease.
+  // With one more attempt, this is still less than half of the default lease of a lock.
   static constexpr std::chrono::seconds kMostTime{100};
 
   // Why an attempt is worth making again.

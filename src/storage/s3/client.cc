@@ -1,4 +1,4 @@
-#include "storage/s3/client.h"
+#include "storage/object/client.h"
 
 #include <aws/core/Aws.h>
 #include <aws/core/client/RetryStrategy.h>
@@ -16,6 +16,7 @@
 #include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -63,7 +64,7 @@ bool IsWhole(const model::CompleteMultipartUploadResult& result) {
 }
 bool IsWhole(const model::UploadPartResult& result) { return !result.GetETag().empty(); }
 bool IsWhole(const model::PutObjectResult& result) { return !result.GetETag().empty(); }
-// These have no body, but for the last, which names each key that it has deleted.
+// These answers have no body, or in a batch of deletes one that is checked key by key.
 bool IsWhole(const model::HeadObjectResult& /*result*/) { return true; }
 bool IsWhole(const model::AbortMultipartUploadResult& /*result*/) { return true; }
 bool IsWhole(const model::DeleteObjectResult& /*result*/) { return true; }
@@ -163,6 +164,18 @@ std::string EndpointOf(const char* service_variable, const ClientConfiguration& 
   return own.empty() ? Setting("AWS_ENDPOINT_URL", config, "endpoint_url") : own;
 }
 
+// The authorities that this machine trusts, or empty. libcurl's own path is of the build machine.
+std::string SystemCaBundle() {
+  const char* chosen =
+      std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): we never set it
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
+}
+
 Aws::S3::S3ClientConfiguration Configure(const S3Options& options) {
   static std::once_flag started;
   // Never shut down: another thread, or the program that embeds us, may be using it at exit.
@@ -197,23 +210,11 @@ ClientConfiguration ConfigureSts(ClientConfiguration config) {
   return config;
 }
 
-}  // namespace
-
-struct S3Client::State {
-  std::string bucket;
-  std::string endpoint;
-  std::optional<int> attempts;
-  Aws::S3::S3Client sdk;
-  // What is known of the store.
-  std::atomic<bool> honours_conditions;
-  std::atomic<bool> lists_out_of_order;
-  std::atomic<bool> wants_unquoted_etags = false;
-  Random random;
-
+class S3Client : public ObjectClient {
   template <typename Request>
   Request For(const std::string& key) const {
     Request request;
-    request.SetBucket(bucket);
+    request.SetBucket(bucket_);
     request.SetKey(key);
     return request;
   }
@@ -221,14 +222,14 @@ struct S3Client::State {
   // `is_worth_retrying` must be false where IsTransient is.
   template <typename Call>
   auto Retry(const Call& call, bool (*is_worth_retrying)(const Aws::S3::S3Error&) = IsTransient) {
-    for (Backoff backoff(attempts);;) {
+    for (Backoff backoff(attempts_);;) {
       auto outcome = call();
       if (outcome.IsSuccess() && !IsWhole(outcome.GetResult())) outcome = CutShort();
       if (outcome.IsSuccess() || !is_worth_retrying(outcome.GetError())) return outcome;
       if (backoff.Wait(SetbackOf(outcome.GetError()))) continue;
       Aws::S3::S3Error error = outcome.GetError();
       error.SetMessage(
-          Concat(error.GetMessage(), "; gave up on ", endpoint, " after ", backoff.Describe()));
+          Concat(error.GetMessage(), "; gave up on ", endpoint_, " after ", backoff.Describe()));
       outcome = std::move(error);
       return outcome;
     }
@@ -236,11 +237,11 @@ struct S3Client::State {
 
   Status Failure(std::string_view action, const std::string& key,
                  const Aws::S3::S3Error& error) const {
-    const std::string what = Concat("cannot ", action, " s3://", bucket, "/", key, ": ");
+    const std::string what = Concat("cannot ", action, " s3://", bucket_, "/", key, ": ");
     const std::string& name = error.GetExceptionName();
     const HttpResponseCode code = error.GetResponseCode();
     if (name == "NoSuchBucket") {
-      return InvalidInput(what, "there is no such bucket at ", endpoint, "; create it first");
+      return InvalidInput(what, "there is no such bucket at ", endpoint_, "; create it first");
     }
     if (IsMissingObject(error)) {
       return MakeError(ErrorKind::kNotFound, what + "there is no such object");
@@ -260,14 +261,14 @@ struct S3Client::State {
                      Concat(what, name, name.empty() ? "" : ": ", error.GetMessage(), remedy));
   }
 
-  // Both are empty if there is no such object.
+  // Its fields are empty if there is no such object.
   struct Version {
     std::string etag;
     std::string tag;
   };
 
   Result<Version> Examine(const std::string& key) {
-    const auto head = Retry([&] { return sdk.HeadObject(For<model::HeadObjectRequest>(key)); });
+    const auto head = Retry([&] { return sdk_.HeadObject(For<model::HeadObjectRequest>(key)); });
     if (!head.IsSuccess()) {
       if (IsMissingObject(head.GetError())) return Version();
       return Failure("examine", key, head.GetError());
@@ -285,7 +286,7 @@ struct S3Client::State {
       etag.empty() ? put.SetIfNoneMatch("*") : put.SetIfMatch(etag);
       put.AddMetadata(kTagKey, tag);
       SetContent(put, content);
-      return sdk.PutObject(put);
+      return sdk_.PutObject(put);
     });
     if (outcome.IsSuccess()) return outcome.GetResult().GetETag();
     if (outcome.GetError().GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED ||
@@ -297,246 +298,261 @@ struct S3Client::State {
 
   Status LacksConditions(std::string_view fault) const {
     return Unsupported(
-        "the store at ", endpoint, " ", fault,
+        "the store at ", endpoint_, " ", fault,
         ", so writers could not be kept from undoing each other's commits; to "
         "write, Weir needs a store with conditional puts, so upgrade it or use another");
   }
+
+ public:
+  S3Client(std::string bucket, const Aws::S3::S3ClientConfiguration& config,
+           const std::shared_ptr<Aws::Auth::AWSCredentialsProvider>& credentials,
+           std::optional<int> attempts)
+      : bucket_(std::move(bucket)),
+        endpoint_(config.endpointOverride.empty() ? "AWS in " + config.region
+                                                  : config.endpointOverride),
+        attempts_(attempts),
+        sdk_(credentials, nullptr, config),
+        honours_conditions_(config.endpointOverride.empty()),
+        // The names of S3 Express's directory buckets, and of their access points.
+        lists_out_of_order_(bucket_.ends_with("--x-s3") || bucket_.ends_with("--xa-s3")) {}
+
+  std::string Describe(const std::string& key) const override {
+    return JoinPath("s3://" + bucket_, key);
+  }
+
+  Result<ListingPage> List(const ListRequest& request) override {
+    const std::string prefix = request.folder.empty() ? "" : request.folder + "/";
+    if (!request.after.empty() && lists_out_of_order_)
+      return Unsupported("the store at ", endpoint_, " does not list keys in order");
+    model::ListObjectsV2Request list;
+    list.WithBucket(bucket_).WithPrefix(prefix).WithEncodingType(model::EncodingType::url);
+    if (!request.flat) list.SetDelimiter("/");
+    if (!request.after.empty()) list.SetStartAfter(prefix + request.after);
+    if (!request.token.empty()) list.SetContinuationToken(request.token);
+    const auto outcome = Retry([&] { return sdk_.ListObjectsV2(list); });
+    if (!outcome.IsSuccess()) return Failure("list", prefix, outcome.GetError());
+    const auto& result = outcome.GetResult();
+    ListingPage page{.next_token =
+                         result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
+    if (result.GetIsTruncated() && page.next_token.empty()) {
+      return MakeError(ErrorKind::kSystem,
+                       "the store cut short the listing of " + Describe(prefix));
+    }
+    const auto name_of = [&](const std::string& key) {
+      const bool is_escaped = result.GetEncodingType() == model::EncodingType::url;
+      return std::string(is_escaped ? Unescape(key) : key).erase(0, prefix.size());
+    };
+    if (!std::ranges::is_sorted(result.GetContents(), {},
+                                [&](const auto& object) { return name_of(object.GetKey()); }) ||
+        !std::ranges::is_sorted(result.GetCommonPrefixes(), {},
+                                [&](const auto& folder) { return name_of(folder.GetPrefix()); })) {
+      lists_out_of_order_ = true;
+    }
+    for (const auto& object : result.GetContents()) {
+      FileEntry file{
+          .name = name_of(object.GetKey()),
+          .size = object.GetSize(),
+          .modified = TimePoint(std::chrono::milliseconds(object.GetLastModified().Millis()))};
+      // Hadoop marks folders with empty objects.
+      if (!file.name.empty() && !file.name.ends_with('/')) page.entries.push_back(std::move(file));
+    }
+    for (const auto& folder : result.GetCommonPrefixes()) {
+      std::string name = name_of(folder.GetPrefix());
+      if (name.ends_with('/')) name.pop_back();
+      if (!name.empty()) page.entries.push_back({.name = std::move(name), .is_folder = true});
+    }
+    return page;
+  }
+
+  Result<Download> Get(const std::string& key, std::optional<int64_t> offset,
+                       std::span<uint8_t> out) override {
+    // The SDK writes the text of an error to the same stream, so a small read needs more room.
+    constexpr size_t kErrorBytes = 8 << 10;
+    std::vector<uint8_t> padded(out.size() < kErrorBytes ? kErrorBytes : 0);
+    const std::span<uint8_t> target = padded.empty() ? out : padded;
+    auto get = For<model::GetObjectRequest>(key);
+    get.SetRange(offset ? Concat("bytes=", *offset, "-", *offset + std::ssize(out) - 1)
+                        : Concat("bytes=-", out.size()));
+    get.SetResponseStreamFactory([&] {
+      std::fill_n(target.begin(), kErrorBytes, 0);
+      return Aws::New<SpanStream>(kOwner, target.data(), target.size());
+    });
+    const auto outcome = Retry([&] { return sdk_.GetObject(get); });
+    if (!outcome.IsSuccess()) {
+      const auto code = outcome.GetError().GetResponseCode();
+      if (!offset && code == HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE) return Download();
+      return Failure("read", key, outcome.GetError());
+    }
+    const auto& result = outcome.GetResult();
+    const int64_t bytes = BytesReceived(result);
+    const int64_t size = ParseNumber<int64_t>(NameOf(result.GetContentRange())).value_or(bytes);
+    if (bytes != (offset ? std::ssize(out) : std::min(size, std::ssize(out)))) {
+      return MakeError(
+          ErrorKind::kSystem,
+          Concat(Describe(key), " changed while it was read, or the store ignores ranges"));
+    }
+    if (!padded.empty()) std::copy_n(padded.begin(), bytes, out.begin());
+    return Download{bytes, size, result.GetETag()};
+  }
+
+  Result<std::optional<std::string>> PutIf(const std::string& key, std::string_view content,
+                                           const std::string& etag) override {
+    const std::string tag = random_.NextUuid();
+    for (bool unquotes = wants_unquoted_etags_;; unquotes = true) {
+      ARROW_ASSIGN_OR_RAISE(std::optional<std::string> written,
+                            TryPut(key, content, unquotes ? Unquoted(etag) : etag, tag));
+      if (!written) {
+        ARROW_ASSIGN_OR_RAISE(const Version found, Examine(key));
+        // Even a first attempt may be a second: curl sends a request again if a kept connection
+        // breaks.
+        if (found.tag == tag) {
+          written = found.etag;
+        } else if (etag.empty() || found.etag != etag) {
+          return std::nullopt;
+        } else if (unquotes) {
+          return LacksConditions("refuses an If-Match that holds");
+        } else {
+          continue;  // Ceph gives ETags in quotes, and matches them only without.
+        }
+      }
+      if (unquotes) wants_unquoted_etags_ = true;
+      return written;
+    }
+  }
+
+  bool is_known_to_honour_conditions() const override { return honours_conditions_; }
+
+  Status CheckConditions(const std::string& key, std::string_view content) override {
+    const std::string no_etag = Concat('"', std::string(32, '0'), '"');
+    for (const std::string& etag :
+         {std::string(), wants_unquoted_etags_ ? Unquoted(no_etag) : no_etag}) {
+      ARROW_ASSIGN_OR_RAISE(const auto written, TryPut(key, content, etag, random_.NextUuid()));
+      if (written)
+        return LacksConditions(etag.empty() ? "ignores If-None-Match" : "ignores If-Match");
+    }
+    honours_conditions_ = true;
+    return Status::OK();
+  }
+
+  Status Put(const std::string& key, std::string_view content) override {
+    const auto outcome = Retry([&] {
+      auto put = For<model::PutObjectRequest>(key);
+      SetContent(put, content);
+      return sdk_.PutObject(put);
+    });
+    return outcome.IsSuccess() ? Status::OK() : Failure("write", key, outcome.GetError());
+  }
+
+  Result<Upload> StartUpload(const std::string& key) override {
+    const std::string tag = random_.NextUuid();
+    auto start = For<model::CreateMultipartUploadRequest>(key);
+    start.AddMetadata(kTagKey, tag);
+    const auto outcome = Retry([&] { return sdk_.CreateMultipartUpload(start); });
+    if (!outcome.IsSuccess()) return Failure("write", key, outcome.GetError());
+    return Upload{.key = key, .id = outcome.GetResult().GetUploadId(), .tag = tag};
+  }
+
+  Status UploadPart(Upload& upload, std::string_view content) override {
+    const auto outcome = Retry([&] {
+      auto part = For<model::UploadPartRequest>(upload.key);
+      part.WithUploadId(upload.id).WithPartNumber(static_cast<int>(upload.part_etags.size()) + 1);
+      SetContent(part, content);
+      return sdk_.UploadPart(part);
+    });
+    if (!outcome.IsSuccess()) return Failure("write", upload.key, outcome.GetError());
+    upload.part_etags.push_back(outcome.GetResult().GetETag());
+    return Status::OK();
+  }
+
+  Result<bool> FinishUpload(const Upload& upload) override {
+    model::CompletedMultipartUpload parts;
+    for (int number = 0; const std::string& etag : upload.part_etags) {
+      parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
+    }
+    auto finish = For<model::CompleteMultipartUploadRequest>(upload.key);
+    finish.WithUploadId(upload.id).WithMultipartUpload(parts).WithIfNoneMatch("*");
+    const auto outcome = Retry([&] { return sdk_.CompleteMultipartUpload(finish); },
+                               [](const Aws::S3::S3Error& error) {
+                                 return IsTransient(error) && !IsWriteConflict(error);
+                               });
+    if (outcome.IsSuccess()) return true;
+    if (Examine(upload.key).ValueOr(Version()).tag == upload.tag) return true;
+    const Aws::S3::S3Error& error = outcome.GetError();
+    if (error.GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED) return false;
+    if (IsWriteConflict(error) || error.GetExceptionName() == "NoSuchUpload") {
+      return Conflict("the store has dropped the upload of ", Describe(upload.key), " (",
+                      error.GetExceptionName(), "), which must be made again");
+    }
+    return Failure("write", upload.key, error);
+  }
+
+  Status AbortUpload(const Upload& upload) override {
+    auto abort = For<model::AbortMultipartUploadRequest>(upload.key);
+    abort.SetUploadId(upload.id);
+    const auto outcome = Retry([&] { return sdk_.AbortMultipartUpload(abort); });
+    if (outcome.IsSuccess()) return Status::OK();
+    return Failure("abort the upload of", upload.key, outcome.GetError());
+  }
+
+  Status Delete(const std::vector<std::string>& keys) override {
+    // A batch is XML, which cannot carry control characters.
+    const auto has_control = [](const std::string& key) {
+      return std::ranges::any_of(key, [](char c) { return static_cast<uint8_t>(c) < 0x20; });
+    };
+    model::Delete batch;
+    for (const std::string& key : keys) {
+      if (!has_control(key)) batch.AddObjects(model::ObjectIdentifier().WithKey(key));
+    }
+    std::set<std::string> deleted;
+    if (batch.GetObjects().size() > 1) {
+      model::DeleteObjectsRequest request;
+      request.WithBucket(bucket_).WithDelete(std::move(batch));
+      request.SetAdditionalCustomHeaderValue(
+          "content-md5", Aws::Utils::HashingUtils::Base64Encode(
+                             Aws::Utils::HashingUtils::CalculateMD5(request.SerializePayload())));
+      const auto outcome = Retry([&] { return sdk_.DeleteObjects(request); });
+      if (!outcome.IsSuccess()) return Failure("delete", keys[0], outcome.GetError());
+      for (const auto& object : outcome.GetResult().GetDeleted()) deleted.insert(object.GetKey());
+    }
+    // A batch succeeds even if some of its keys fail. Each of those gets its own attempts, and
+    // error.
+    for (const std::string& key : keys) {
+      if (deleted.contains(key)) continue;
+      const auto outcome =
+          Retry([&] { return sdk_.DeleteObject(For<model::DeleteObjectRequest>(key)); });
+      if (!outcome.IsSuccess() && !IsMissingObject(outcome.GetError()))
+        return Failure("delete", key, outcome.GetError());
+    }
+    return Status::OK();
+  }
+
+ private:
+  std::string bucket_;
+  std::string endpoint_;
+  std::optional<int> attempts_;
+  Aws::S3::S3Client sdk_;
+  // What is known of the store.
+  std::atomic<bool> honours_conditions_;
+  std::atomic<bool> lists_out_of_order_;
+  std::atomic<bool> wants_unquoted_etags_ = false;
+  Random random_;
 };
 
-S3Client::S3Client(std::unique_ptr<State> state) : state_(std::move(state)) {}
+}  // namespace
 
-S3Client::~S3Client() = default;
-
-Result<std::shared_ptr<S3Client>> S3Client::Make(std::string bucket, const S3Options& options) {
+Result<std::shared_ptr<ObjectClient>> ConnectToS3(std::string bucket, const StorageOptions& given) {
+  ARROW_ASSIGN_OR_RAISE(const S3Options options, S3Options::Parse(given));
   const Aws::S3::S3ClientConfiguration config = Configure(options);
   if (!options.allows_http && ToLower(config.endpointOverride).starts_with("http://"))
     return InvalidInput(
         "the endpoint is not https://, and aws_allow_http is false; change one of them");
   std::optional<int> attempts;
-  if (const std::string given = Setting("AWS_MAX_ATTEMPTS", config, "max_attempts");
-      !given.empty()) {
-    attempts = std::min(ParseNumber<int>(given).value_or(0), kMostAttempts);
-    if (attempts < 1)
-      return InvalidInput("AWS_MAX_ATTEMPTS must be 1 or more, not ", Quoted(given));
+  if (const std::string most = Setting("AWS_MAX_ATTEMPTS", config, "max_attempts"); !most.empty()) {
+    attempts = std::min(ParseNumber<int>(most).value_or(0), kMostAttempts);
+    if (attempts < 1) return InvalidInput("AWS_MAX_ATTEMPTS must be 1 or more, not ", Quoted(most));
   }
   ARROW_ASSIGN_OR_RAISE(const auto credentials, ChooseCredentials(options, ConfigureSts(config)));
-  const bool is_aws = config.endpointOverride.empty();
-  // The names of S3 Express's directory buckets, and of their access points.
-  const bool is_directory_bucket = bucket.ends_with("--x-s3") || bucket.ends_with("--xa-s3");
-  return std::shared_ptr<S3Client>(new S3Client(std::unique_ptr<State>(
-      new State{.bucket = std::move(bucket),
-                .endpoint = is_aws ? "AWS in " + config.region : config.endpointOverride,
-                .attempts = attempts,
-                .sdk = Aws::S3::S3Client(credentials, nullptr, config),
-                .honours_conditions = is_aws,
-                .lists_out_of_order = is_directory_bucket})));
-}
-
-std::string S3Client::Describe(const std::string& key) const {
-  return JoinPath("s3://" + state_->bucket, key);
-}
-
-Result<ListingPage> S3Client::List(const ListRequest& request) const {
-  const std::string prefix = request.folder.empty() ? "" : request.folder + "/";
-  if (!request.after.empty() && state_->lists_out_of_order)
-    return Unsupported("the store at ", state_->endpoint, " does not list keys in order");
-  model::ListObjectsV2Request list;
-  list.WithBucket(state_->bucket).WithPrefix(prefix).WithEncodingType(model::EncodingType::url);
-  if (!request.flat) list.SetDelimiter("/");
-  if (!request.after.empty()) list.SetStartAfter(prefix + request.after);
-  if (!request.token.empty()) list.SetContinuationToken(request.token);
-  const auto outcome = state_->Retry([&] { return state_->sdk.ListObjectsV2(list); });
-  if (!outcome.IsSuccess()) return state_->Failure("list", prefix, outcome.GetError());
-  const auto& result = outcome.GetResult();
-  ListingPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
-  if (result.GetIsTruncated() && page.next_token.empty()) {
-    return MakeError(ErrorKind::kSystem, "the store cut short the listing of " + Describe(prefix));
-  }
-  const auto name_of = [&](const std::string& key) {
-    const bool is_escaped = result.GetEncodingType() == model::EncodingType::url;
-    return std::string(is_escaped ? Unescape(key) : key).erase(0, prefix.size());
-  };
-  if (!std::ranges::is_sorted(result.GetContents(), {},
-                              [&](const auto& object) { return name_of(object.GetKey()); }) ||
-      !std::ranges::is_sorted(result.GetCommonPrefixes(), {},
-                              [&](const auto& folder) { return name_of(folder.GetPrefix()); })) {
-    state_->lists_out_of_order = true;
-  }
-  for (const auto& object : result.GetContents()) {
-    FileEntry file{
-        .name = name_of(object.GetKey()),
-        .size = object.GetSize(),
-        .modified = TimePoint(std::chrono::milliseconds(object.GetLastModified().Millis()))};
-    // Hadoop marks folders with empty objects.
-    if (!file.name.empty() && !file.name.ends_with('/')) page.entries.push_back(std::move(file));
-  }
-  for (const auto& folder : result.GetCommonPrefixes()) {
-    std::string name = name_of(folder.GetPrefix());
-    if (name.ends_with('/')) name.pop_back();
-    if (!name.empty()) page.entries.push_back({.name = std::move(name), .is_folder = true});
-  }
-  return page;
-}
-
-Result<S3Client::Download> S3Client::Get(const std::string& key, std::optional<int64_t> offset,
-                                         std::span<uint8_t> out) const {
-  // The SDK writes the text of an error to the same stream, so a small read needs more room.
-  constexpr size_t kErrorBytes = 8 << 10;
-  std::vector<uint8_t> padded(out.size() < kErrorBytes ? kErrorBytes : 0);
-  const std::span<uint8_t> target = padded.empty() ? out : padded;
-  auto get = state_->For<model::GetObjectRequest>(key);
-  get.SetRange(offset ? Concat("bytes=", *offset, "-", *offset + std::ssize(out) - 1)
-                      : Concat("bytes=-", out.size()));
-  get.SetResponseStreamFactory([&] {
-    std::fill_n(target.begin(), kErrorBytes, 0);
-    return Aws::New<SpanStream>(kOwner, target.data(), target.size());
-  });
-  const auto outcome = state_->Retry([&] { return state_->sdk.GetObject(get); });
-  if (!outcome.IsSuccess()) {
-    const auto code = outcome.GetError().GetResponseCode();
-    if (!offset && code == HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE) return Download();
-    return state_->Failure("read", key, outcome.GetError());
-  }
-  const auto& result = outcome.GetResult();
-  const int64_t bytes = BytesReceived(result);
-  const int64_t size = ParseNumber<int64_t>(NameOf(result.GetContentRange())).value_or(bytes);
-  if (bytes != (offset ? std::ssize(out) : std::min(size, std::ssize(out)))) {
-    return MakeError(
-        ErrorKind::kSystem,
-        Concat(Describe(key), " changed while it was read, or the store ignores ranges"));
-  }
-  if (!padded.empty()) std::copy_n(padded.begin(), bytes, out.begin());
-  return Download{bytes, size, result.GetETag()};
-}
-
-Result<std::optional<std::string>> S3Client::PutIf(const std::string& key, std::string_view content,
-                                                   const std::string& etag) const {
-  const std::string tag = state_->random.NextUuid();
-  for (bool unquotes = state_->wants_unquoted_etags;; unquotes = true) {
-    ARROW_ASSIGN_OR_RAISE(std::optional<std::string> written,
-                          state_->TryPut(key, content, unquotes ? Unquoted(etag) : etag, tag));
-    if (!written) {
-      ARROW_ASSIGN_OR_RAISE(const State::Version found, state_->Examine(key));
-      // Even a first attempt may be a second: curl sends a request again if a kept connection
-      // breaks.
-      if (found.tag == tag) {
-        written = found.etag;
-      } else if (etag.empty() || found.etag != etag) {
-        return std::nullopt;
-      } else if (unquotes) {
-        return state_->LacksConditions("refuses an If-Match that holds");
-      } else {
-        continue;  // Ceph gives ETags in quotes, and matches them only without.
-      }
-    }
-    if (unquotes) state_->wants_unquoted_etags = true;
-    return written;
-  }
-}
-
-bool S3Client::is_known_to_honour_conditions() const { return state_->honours_conditions; }
-
-Status S3Client::CheckConditions(const std::string& key, std::string_view content) const {
-  const std::string no_etag = Concat('"', std::string(32, '0'), '"');
-  for (const std::string& etag :
-       {std::string(), state_->wants_unquoted_etags ? Unquoted(no_etag) : no_etag}) {
-    ARROW_ASSIGN_OR_RAISE(const auto written,
-                          state_->TryPut(key, content, etag, state_->random.NextUuid()));
-    if (written)
-      return state_->LacksConditions(etag.empty() ? "ignores If-None-Match" : "ignores If-Match");
-  }
-  state_->honours_conditions = true;
-  return Status::OK();
-}
-
-Status S3Client::Put(const std::string& key, std::string_view content) const {
-  const auto outcome = state_->Retry([&] {
-    auto put = state_->For<model::PutObjectRequest>(key);
-    SetContent(put, content);
-    return state_->sdk.PutObject(put);
-  });
-  return outcome.IsSuccess() ? Status::OK() : state_->Failure("write", key, outcome.GetError());
-}
-
-Result<S3Client::Upload> S3Client::StartUpload(const std::string& key) const {
-  const std::string tag = state_->random.NextUuid();
-  auto start = state_->For<model::CreateMultipartUploadRequest>(key);
-  start.AddMetadata(kTagKey, tag);
-  const auto outcome = state_->Retry([&] { return state_->sdk.CreateMultipartUpload(start); });
-  if (!outcome.IsSuccess()) return state_->Failure("write", key, outcome.GetError());
-  return Upload{.key = key, .id = outcome.GetResult().GetUploadId(), .tag = tag};
-}
-
-Status S3Client::UploadPart(Upload& upload, std::string_view content) const {
-  const auto outcome = state_->Retry([&] {
-    auto part = state_->For<model::UploadPartRequest>(upload.key);
-    part.WithUploadId(upload.id).WithPartNumber(static_cast<int>(upload.part_etags.size()) + 1);
-    SetContent(part, content);
-    return state_->sdk.UploadPart(part);
-  });
-  if (!outcome.IsSuccess()) return state_->Failure("write", upload.key, outcome.GetError());
-  upload.part_etags.push_back(outcome.GetResult().GetETag());
-  return Status::OK();
-}
-
-Result<bool> S3Client::FinishUpload(const Upload& upload) const {
-  model::CompletedMultipartUpload parts;
-  for (int number = 0; const std::string& etag : upload.part_etags) {
-    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
-  }
-  auto finish = state_->For<model::CompleteMultipartUploadRequest>(upload.key);
-  finish.WithUploadId(upload.id).WithMultipartUpload(parts).WithIfNoneMatch("*");
-  const auto outcome = state_->Retry(
-      [&] { return state_->sdk.CompleteMultipartUpload(finish); },
-      [](const Aws::S3::S3Error& error) { return IsTransient(error) && !IsWriteConflict(error); });
-  if (outcome.IsSuccess()) return true;
-  if (state_->Examine(upload.key).ValueOr(State::Version()).tag == upload.tag) return true;
-  const Aws::S3::S3Error& error = outcome.GetError();
-  if (error.GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED) return false;
-  if (IsWriteConflict(error) || error.GetExceptionName() == "NoSuchUpload") {
-    return Conflict("the store has dropped the upload of ", Describe(upload.key), " (",
-                    error.GetExceptionName(), "), which must be made again");
-  }
-  return state_->Failure("write", upload.key, error);
-}
-
-Status S3Client::AbortUpload(const Upload& upload) const {
-  auto abort = state_->For<model::AbortMultipartUploadRequest>(upload.key);
-  abort.SetUploadId(upload.id);
-  const auto outcome = state_->Retry([&] { return state_->sdk.AbortMultipartUpload(abort); });
-  if (outcome.IsSuccess()) return Status::OK();
-  return state_->Failure("abort the upload of", upload.key, outcome.GetError());
-}
-
-Status S3Client::Delete(const std::vector<std::string>& keys) const {
-  // A batch is XML, which cannot carry control characters.
-  const auto has_control = [](const std::string& key) {
-    return std::ranges::any_of(key, [](char c) { return static_cast<uint8_t>(c) < 0x20; });
-  };
-  model::Delete batch;
-  for (const std::string& key : keys) {
-    if (!has_control(key)) batch.AddObjects(model::ObjectIdentifier().WithKey(key));
-  }
-  std::set<std::string> deleted;
-  if (batch.GetObjects().size() > 1) {
-    model::DeleteObjectsRequest request;
-    request.WithBucket(state_->bucket).WithDelete(std::move(batch));
-    request.SetAdditionalCustomHeaderValue(
-        "content-md5", Aws::Utils::HashingUtils::Base64Encode(
-                           Aws::Utils::HashingUtils::CalculateMD5(request.SerializePayload())));
-    const auto outcome = state_->Retry([&] { return state_->sdk.DeleteObjects(request); });
-    if (!outcome.IsSuccess()) return state_->Failure("delete", keys[0], outcome.GetError());
-    for (const auto& object : outcome.GetResult().GetDeleted()) deleted.insert(object.GetKey());
-  }
-  // A batch succeeds even if some of its keys fail. Each of those gets its own attempts, and error.
-  for (const std::string& key : keys) {
-    if (deleted.contains(key)) continue;
-    const auto outcome = state_->Retry(
-        [&] { return state_->sdk.DeleteObject(state_->For<model::DeleteObjectRequest>(key)); });
-    if (!outcome.IsSuccess() && !IsMissingObject(outcome.GetError()))
-      return state_->Failure("delete", key, outcome.GetError());
-  }
-  return Status::OK();
+  return std::make_shared<S3Client>(std::move(bucket), config, credentials, attempts);
 }
 
 }  // namespace weir::inline storage

@@ -9,9 +9,9 @@
 #include <aws/sts/STSClient.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -32,7 +32,21 @@ class AssumedRole : public auth::AWSCredentialsProvider {
       : sts_(source, nullptr, Aws::STS::STSClientConfiguration(config)),
         request_(std::move(request)) {}
 
-  Status Assume() {
+  Status Start() {
+    const MutexLock lock(mutex_);
+    return Assume();
+  }
+
+  // If they cannot be renewed, the old ones serve until the store says that they have expired.
+  auth::AWSCredentials GetAWSCredentials() override {
+    constexpr int64_t kRenewalMilliseconds = 300'000;
+    const MutexLock lock(mutex_);
+    if (credentials_.ExpiresSoon(kRenewalMilliseconds)) std::ignore = Assume();
+    return credentials_;
+  }
+
+ private:
+  Status Assume() REQUIRES(mutex_) {
     const auto outcome = sts_.AssumeRole(request_);
     const auto& granted = outcome.GetResult().GetCredentials();
     if (!outcome.IsSuccess() || granted.GetAccessKeyId().empty()) {
@@ -47,19 +61,10 @@ class AssumedRole : public auth::AWSCredentialsProvider {
     return Status::OK();
   }
 
-  // If they cannot be renewed, the old ones serve until the store says that they have expired.
-  auth::AWSCredentials GetAWSCredentials() override {
-    constexpr int64_t kRenewalMilliseconds = 300'000;
-    const std::scoped_lock lock(mutex_);
-    if (credentials_.ExpiresSoon(kRenewalMilliseconds)) std::ignore = Assume();
-    return credentials_;
-  }
-
- private:
   Aws::STS::STSClient sts_;
   Aws::STS::Model::AssumeRoleRequest request_;
-  std::mutex mutex_;
-  auth::AWSCredentials credentials_;
+  Mutex mutex_;
+  auth::AWSCredentials credentials_ GUARDED_BY(mutex_);
 };
 
 // The profiles of the two shared files, read by the rules of the AWS CLI.
@@ -161,7 +166,7 @@ class Profiles {
                           "EcsContainer or Ec2InstanceMetadata");
     }
     auto role = std::make_shared<AssumedRole>(source, sts_, std::move(request));
-    ARROW_RETURN_NOT_OK(At(where, role->Assume()));
+    ARROW_RETURN_NOT_OK(At(where, role->Start()));
     return role;
   }
 

@@ -1,9 +1,6 @@
 #include "storage/s3/options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/text.h"
 
@@ -46,18 +43,6 @@ Result<S3Options> S3Options::Parse(const StorageOptions& given) {
   if (!options.allows_http && !is_among({"false", "0", "no", "n", "off"}))
     return InvalidInput("the storage option aws_allow_http must be true or false");
   return options;
-}
-
-// The path that libcurl was built with is only on the machine that built it.
-std::string SystemCaBundle() {
-  const char* chosen =
-      std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): we never set it
-  if (chosen != nullptr && *chosen != '\0') return chosen;
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return "";
 }
 
 }  // namespace weir::inline storage

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "base/errors.h"
+#include "storage/location.h"
 
 namespace weir::inline storage {
-
-using StorageOptions = std::map<std::string, std::string>;
 
 // What is empty comes from the environment.
 struct S3Options {
@@ -23,7 +18,7 @@ struct S3Options {
   static Result<S3Options> Parse(const StorageOptions& given);
 };
 
-// The file of the authorities that this machine trusts. Empty if none is found.
-std::string SystemCaBundle();
+// What the options leave out comes from the environment and the AWS profile.
+Result<std::shared_ptr<ObjectClient>> ConnectToS3(std::string bucket, const StorageOptions& given);
 
 }  // namespace weir::inline storage

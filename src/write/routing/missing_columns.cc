@@ -4,6 +4,7 @@
 #include "codec/parquet/memory.h"
 #include "config/words.h"
 #include "spine/batched_inserts.h"
+#include "txn/table_lock.h"
 #include "write/intake/schema_change.h"
 #include "write/routing/row_completion.h"
 #include "write/routing/stored_keys.h"
@@ -20,13 +21,13 @@ MissingColumns RuleForMissing(const txn::Job& job, const WriteRequest& request) 
 Status RememberRuleForMissing(txn::Job& job, const WriteRequest& request) {
   const std::string word = WordOf(request.options.missing_columns);
   if (word.empty() || request.options.dry_run) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(SettingMap stored, hudi::ReadStoredOptions(job.storage()));
-  if (stored[kMissingColumnsKey] == word) return Status::OK();
+  if (SettingMap stored = job.settings().options; stored[kMissingColumnsKey] == word)
+    return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
-  ARROW_ASSIGN_OR_RAISE(stored, hudi::ReadStoredOptions(job.storage()));
-  stored[kMissingColumnsKey] = word;
-  ARROW_RETURN_NOT_OK(job.CheckLock());
-  ARROW_RETURN_NOT_OK(hudi::WriteStoredOptions(job.storage(), stored));
+  ARROW_RETURN_NOT_OK(lock->ChangeSettings([&](state::Settings& now) {
+    now.options[kMissingColumnsKey] = word;
+    return Status::OK();
+  }));
   Log(LogLevel::kInfo, Concat("the table now remembers ", kMissingColumnsKey, "=", word));
   return Status::OK();
 }

@@ -1,10 +1,10 @@
-#include "storage/lock_wait.h"
+#include "txn/lock_wait.h"
 
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/random.h"
 
-namespace weir::inline storage {
+namespace weir::txn {
 
 Status LockWait::For(const std::string& obstacle) {
   ARROW_RETURN_NOT_OK(CheckNotStopped());
@@ -20,4 +20,4 @@ Status LockWait::For(const std::string& obstacle) {
   return Pause(std::chrono::milliseconds(1 + (Random().NextBits() % pause_.count())));
 }
 
-}  // namespace weir::inline storage
+}  // namespace weir::txn

@@ -1,23 +1,24 @@
-#include "storage/s3/files.h"
+#include "storage/object/object_storage.h"
 
-#include <mutex>
-
+#include "base/mutex.h"
+#include "base/units.h"
 #include "storage/positional_file.h"
 
 namespace weir::inline storage {
 namespace {
 
+constexpr int64_t kUploadPartBytes = 5 * kMiB;  // The least that S3 takes as a part.
 constexpr int64_t kTailBytes = 256 * kKiB;
 // A smaller read takes this much, since the next is likely to follow on.
 constexpr int64_t kWindowBytes = 64 * kKiB;
 
 class ObjectReader : public PositionalFile {
  public:
-  ObjectReader(std::shared_ptr<S3Client> client, std::string key, const S3Client::Download& opened,
-               BufferPtr tail, arrow::MemoryPool* pool)
+  ObjectReader(StoredObject object, const ObjectClient::Download& opened, BufferPtr tail,
+               arrow::MemoryPool* pool)
       : PositionalFile(opened.object_size),
-        client_(std::move(client)),
-        key_(std::move(key)),
+        client_(std::move(object.client)),
+        key_(std::move(object.key)),
         etag_(opened.etag),
         tail_(std::move(tail)),
         tail_at_(opened.object_size - tail_->size()),
@@ -27,7 +28,7 @@ class ObjectReader : public PositionalFile {
   Result<BufferPtr> ReadRange(int64_t at, int64_t size) override {
     if (at >= tail_at_) return arrow::SliceBuffer(tail_, at - tail_at_, size);
     if (size >= kWindowBytes) return Fetch(at, size);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (window_ == nullptr || at < window_at_ || at + size > window_at_ + window_->size()) {
       lock.unlock();
       ARROW_ASSIGN_OR_RAISE(BufferPtr fetched, Fetch(at, std::min(kWindowBytes, file_size() - at)));
@@ -38,11 +39,11 @@ class ObjectReader : public PositionalFile {
     return arrow::SliceBuffer(window_, at - window_at_, size);
   }
 
-  // The range starts before the tail.
   Result<BufferPtr> Fetch(int64_t at, int64_t size) const {
+    WEIR_ASSERT(at < tail_at_);
     ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, arrow::AllocateBuffer(size, pool_));
     const int64_t missing = std::min(size, tail_at_ - at);
-    const Result<S3Client::Download> got =
+    const Result<ObjectClient::Download> got =
         client_->Get(key_, at, {bytes->mutable_data(), static_cast<size_t>(missing)});
     if (Is(ErrorKind::kNotFound, got.status())) {
       return Corrupt(client_->Describe(key_), " was deleted while it was read");
@@ -56,21 +57,22 @@ class ObjectReader : public PositionalFile {
     return bytes;
   }
 
-  std::shared_ptr<S3Client> client_;
+  std::shared_ptr<ObjectClient> client_;
   std::string key_;
   std::string etag_;
   BufferPtr tail_;
   int64_t tail_at_;
   arrow::MemoryPool* pool_;
-  std::mutex mutex_;
-  BufferPtr window_;
-  int64_t window_at_ = 0;
+  Mutex mutex_;
+  BufferPtr window_ GUARDED_BY(mutex_);
+  int64_t window_at_ GUARDED_BY(mutex_) = 0;
 };
 
+// It holds one part. The object appears on Close; without that, the upload is aborted.
 class ObjectWriter : public arrow::io::OutputStream {
  public:
-  ObjectWriter(std::shared_ptr<S3Client> client, std::string key, arrow::MemoryPool* pool)
-      : client_(std::move(client)), key_(std::move(key)), pool_(pool) {}
+  ObjectWriter(StoredObject object, arrow::MemoryPool* pool)
+      : client_(std::move(object.client)), key_(std::move(object.key)), pool_(pool) {}
 
   ~ObjectWriter() override {
     if (upload_) std::ignore = Guarded([&] { return client_->AbortUpload(*upload_); });
@@ -140,32 +142,96 @@ class ObjectWriter : public arrow::io::OutputStream {
     return Status::OK();
   }
 
-  std::shared_ptr<S3Client> client_;
+  std::shared_ptr<ObjectClient> client_;
   std::string key_;
   arrow::MemoryPool* pool_;
   std::unique_ptr<arrow::ResizableBuffer> part_;
-  std::optional<S3Client::Upload> upload_;  // Once there is more than a part, until it is finished.
+  std::optional<ObjectClient::Upload>
+      upload_;  // Once there is more than a part, until it is finished.
   int64_t position_ = 0;
   bool closed_ = false;
   Status failure_;  // Sticks, so that a file with a hole is never finished.
 };
 
+class ObjectStorage : public Storage {
+ public:
+  ObjectStorage(StoredObject root, arrow::MemoryPool* pool)
+      : client_(std::move(root.client)), root_(std::move(root.key)), pool_(pool) {}
+
+  std::string Describe(const std::string& path) const override {
+    return client_->Describe(KeyOf(path));
+  }
+  bool is_object_store() const override { return true; }
+  int64_t upload_bytes() const override { return kUploadPartBytes; }
+
+  Result<ListingPage> ListPage(const ListRequest& request) override {
+    ListRequest in_bucket = request;
+    in_bucket.folder = KeyOf(request.folder);
+    return client_->List(in_bucket);
+  }
+
+  // One request, which also brings the object's end: a footer, or all of a small file.
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
+    ARROW_ASSIGN_OR_RAISE(auto tail, arrow::AllocateResizableBuffer(kTailBytes, pool_));
+    ARROW_ASSIGN_OR_RAISE(
+        const ObjectClient::Download got,
+        client_->Get(KeyOf(path), std::nullopt, {tail->mutable_data(), kTailBytes}));
+    ARROW_RETURN_NOT_OK(tail->Resize(got.bytes));
+    return std::make_shared<ObjectReader>(InStore(path), got, std::move(tail), pool_);
+  }
+
+  Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
+    return std::make_shared<ObjectWriter>(InStore(path), pool_);
+  }
+
+  Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
+    ARROW_ASSIGN_OR_RAISE(const auto etag, client_->PutIf(KeyOf(path), content, ""));
+    return etag.has_value();
+  }
+
+  Status Put(const std::string& path, std::string_view content) override {
+    return client_->Put(KeyOf(path), content);
+  }
+
+  Status Delete(const std::vector<std::string>& paths) override {
+    constexpr size_t kKeysPerRequest = 1000;
+    std::vector<std::string> keys;
+    for (const std::string& path : paths) {
+      keys.push_back(KeyOf(path));
+      if (keys.size() == kKeysPerRequest)
+        ARROW_RETURN_NOT_OK(client_->Delete(std::exchange(keys, {})));
+    }
+    return client_->Delete(keys);
+  }
+
+  Status DeleteTree(const std::string& folder) override {
+    ListRequest request{.folder = KeyOf(folder), .flat = true};
+    do {
+      ARROW_ASSIGN_OR_RAISE(const ListingPage page, client_->List(request));
+      std::vector<std::string> keys;
+      keys.reserve(page.entries.size());
+      for (const FileEntry& file : page.entries)
+        keys.push_back(JoinPath(request.folder, file.name));
+      ARROW_RETURN_NOT_OK(client_->Delete(keys));
+      request.token = page.next_token;
+    } while (!request.token.empty());
+    return Status::OK();
+  }
+
+  StoredObject InStore(const std::string& path) const override { return {client_, KeyOf(path)}; }
+
+ private:
+  std::string KeyOf(const std::string& path) const { return JoinPath(root_, path); }
+
+  std::shared_ptr<ObjectClient> client_;
+  std::string root_;
+  arrow::MemoryPool* pool_;
+};
+
 }  // namespace
 
-Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenObject(std::shared_ptr<S3Client> client,
-                                                                std::string key,
-                                                                arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(auto tail, arrow::AllocateResizableBuffer(kTailBytes, pool));
-  ARROW_ASSIGN_OR_RAISE(const S3Client::Download got,
-                        client->Get(key, std::nullopt, {tail->mutable_data(), kTailBytes}));
-  ARROW_RETURN_NOT_OK(tail->Resize(got.bytes));
-  return std::make_shared<ObjectReader>(std::move(client), std::move(key), got, std::move(tail),
-                                        pool);
-}
-
-std::shared_ptr<arrow::io::OutputStream> CreateObject(std::shared_ptr<S3Client> client,
-                                                      std::string key, arrow::MemoryPool* pool) {
-  return std::make_shared<ObjectWriter>(std::move(client), std::move(key), pool);
+std::shared_ptr<Storage> MakeObjectStorage(StoredObject root, arrow::MemoryPool* pool) {
+  return std::make_shared<ObjectStorage>(std::move(root), pool);
 }
 
 }  // namespace weir::inline storage

@@ -6,7 +6,7 @@
 #include "base/errors.h"
 #include "config/options.h"
 
-namespace weir::inline storage {
+namespace weir::txn {
 
 // Paces the attempts at a lock, and ends them.
 class LockWait {
@@ -25,4 +25,4 @@ class LockWait {
   bool has_remarked_ = false;
 };
 
-}  // namespace weir::inline storage
+}  // namespace weir::txn

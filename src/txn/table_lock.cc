@@ -1,0 +1,51 @@
+#include "txn/table_lock.h"
+
+namespace weir::txn {
+
+Result<std::string> TableLock::NextTime(const hudi::Timeline& timeline) const {
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(job_.last_time_,
+                          timeline.NextTime(context().clock->Now(), job_.last_time_));
+    if (job_.metadata_timeline_.Find(job_.last_time_) == nullptr) return job_.last_time_;
+  }
+}
+
+Status TableLock::Publish(const hudi::Instant& instant, const hudi::TableConfig& config,
+                          std::string_view content) const {
+  if (job_.settings_.is_old())
+    ARROW_RETURN_NOT_OK(ChangeSettings([](state::Settings&) { return Status::OK(); }));
+  ARROW_RETURN_NOT_OK(CheckHeld());
+  ARROW_ASSIGN_OR_RAISE(const bool created,
+                        storage().PutIfAbsent(hudi::InstantPath(instant, config.version), content));
+  // An action that is resumed may have been inflight before.
+  if (created || instant.state == hudi::InstantState::kInflight) return Status::OK();
+  return Conflict("a writer that takes no lock has used the instant ", instant.time);
+}
+
+Result<hudi::Instant> TableLock::Request(const scan::Snapshot& snapshot, hudi::Action action,
+                                         std::string_view plan) const {
+  ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(*this, snapshot.config, snapshot.timeline));
+  hudi::Instant instant{.action = action};
+  ARROW_ASSIGN_OR_RAISE(instant.time, NextTime(snapshot.timeline));
+  ARROW_RETURN_NOT_OK(Publish(instant, snapshot.config, plan));
+  return instant;
+}
+
+Status TableLock::Complete(const scan::Snapshot& snapshot, hudi::Instant instant,
+                           std::string_view record) const {
+  WEIR_ASSERT(!instant.writes_data());
+  instant.state = hudi::InstantState::kCompleted;
+  ARROW_ASSIGN_OR_RAISE(instant.completion_time, NextTime(snapshot.timeline));
+  return Publish(instant, snapshot.config, record);
+}
+
+Status TableLock::ChangeSettings(const std::function<Status(state::Settings&)>& change) const {
+  ARROW_ASSIGN_OR_RAISE(const state::Settings stored, state::Settings::Load(storage()));
+  state::Settings changed = stored;
+  ARROW_RETURN_NOT_OK(change(changed));
+  if (changed != stored || stored.is_old()) ARROW_RETURN_NOT_OK(changed.Store(*this, storage()));
+  job_.settings_ = std::move(changed);
+  return Status::OK();
+}
+
+}  // namespace weir::txn
