@@ -2,8 +2,8 @@
 PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 JOBS ?= $(shell nproc)
-# Each of pytest's workers may run several JVMs.
-TEST_JOBS ?= 2
+# One more than there are cores, since many tests wait. Each of pytest's workers may run several JVMs.
+TEST_JOBS ?= 3
 FUZZ_SECONDS ?= 60
 # The Python that the wheel is built for.
 PYTHON ?= python3
@@ -15,13 +15,17 @@ ENV := $(CURDIR)/.env
 FLIGHTS := .env/data/flights.csv
 
 WITH_BUILD := PATH="$(ENV)/build/bin:$$PATH"
-WITH_PEERS := PATH="$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
+WITH_PEERS := PATH="$(ENV)/test/bin:$(ENV)/peers/bin:$$PATH" JAVA_HOME="$(ENV)/peers/lib/jvm" \
               WEIR="$(CURDIR)/$(BUILD_DIR)/bin/weir" AWS_EC2_METADATA_DISABLED=true \
               $(if $(filter-out release,$(PRESET)),ARROW_DEFAULT_MEMORY_POOL=system)
-PIP_INSTALL := "$(ENV)/peers/bin/python" -m pip install --quiet --no-deps --force-reinstall --root-user-action=ignore
+PIP_INSTALL := "$(ENV)/test/bin/python" -m pip install --quiet --root-user-action=ignore
+PYTEST := $(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest \
+          -n $(TEST_JOBS) --dist loadgroup
+# Outside the soak, the C++ tests keep their files in memory if there are 4 GB of room.
+IN_MEMORY = $(shell df -k --output=avail /dev/shm 2>/dev/null | awk '$$1 + 0 > 4e6 { print "TMPDIR=/dev/shm" }')
 
 .PHONY: all wheel package driver demo check test unit-test interop-test sanitize soak fuzz bench lint
-.PHONY: docs format peers clean
+.PHONY: docs format environments peers fuzzers clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -37,9 +41,10 @@ $(WHEEL): .env/build/.installed CMakeLists.txt pyproject.toml \
 	@touch $@
 
 # The tests use the wheel, or build one for their own Python if it does not fit.
-package: .env/peers/.package
-.env/peers/.package: $(WHEEL) .env/peers/.installed
-	$(PIP_INSTALL) --no-index --find-links dist lakeweir || $(PIP_INSTALL) .
+package: .env/test/.package
+.env/test/.package: $(WHEEL) .env/test/.installed
+	$(PIP_INSTALL) --no-deps --force-reinstall --no-index --find-links dist lakeweir || \
+	    $(PIP_INSTALL) --no-deps --force-reinstall .
 	@touch $@
 
 driver: all
@@ -48,23 +53,32 @@ driver: all
 demo: all $(FLIGHTS)
 	@$(WITH_BUILD) python examples/flights_demo.py $(BUILD_DIR)/bin/weir $(FLIGHTS) build/demo
 
+check: CTEST_ARGS = -L quick
+check: lint unit-test .env/test/.installed $(FLIGHTS)
+	$(PYTEST) --no-peers -m "not slow" $(PYTEST_ARGS)
+
 test: unit-test interop-test
 
-# ctest's cached list of tests is dropped, since the soak's differs. It runs one test more than there
-# are cores, since many wait for the disk.
+# ctest's cached list of tests is dropped, since the soak's differs.
 unit-test: $(BUILD_DIR)/build.ninja
-	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS)
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) $(if $(TARGETS),--target $(TARGETS))
 	@rm -f $(BUILD_DIR)/tests/*_tests.cmake
-	$(WITH_BUILD) ctest --test-dir $(BUILD_DIR) -j $$(($(JOBS) + 1)) --output-on-failure \
-	    --no-tests=error --timeout $(if $(WEIR_SOAK),3600,1200)
+	$(WITH_BUILD) $(if $(WEIR_SOAK),,$(IN_MEMORY)) ctest --test-dir $(BUILD_DIR) -j $$(($(JOBS) + 1)) \
+	    --output-on-failure --progress --no-tests=error --timeout $(if $(WEIR_SOAK),3600,1200) $(CTEST_ARGS)
 
 interop-test: driver peers package
-	WEIR_SYSTEM_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" \
-	    $(WITH_PEERS) WEIR_SAMPLE_TABLES="$(abspath $(SAMPLE_TABLES))" python -m pytest \
-	    -n $(TEST_JOBS) --dist loadgroup $(PYTEST_ARGS)
+	WEIR_SYSTEM_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" $(PYTEST) $(PYTEST_ARGS)
+
+# The quick C++ tests under ASan and UBSan, and each fuzzer on its seeds.
+sanitize: all
+	$(MAKE) PRESET=asan unit-test TARGETS="weir_tests fuzzers" CTEST_ARGS="-L quick -LE program"
+	$(WITH_BUILD) python tests/fuzz/run.py $(BUILD_DIR)/bin/weir build/asan --seconds 0 --jobs $(JOBS)
 
 soak: export WEIR_SOAK = 1
 soak: test
+
+fuzzers: $(BUILD_DIR)/build.ninja
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target fuzzers
 
 fuzz: all
 	$(MAKE) PRESET=fuzz fuzzers
@@ -86,7 +100,10 @@ docs: $(BUILD_DIR)/build.ninja
 format: .env/lint/.installed
 	PATH="$(ENV)/lint/bin:$$PATH" python -m tools.lint --format
 
-peers: .env/peers/.installed .env/jars/.installed $(FLIGHTS)
+ENVIRONMENTS := $(foreach name,build lint test peers,.env/$(name)/.installed)
+environments: $(ENVIRONMENTS)
+
+peers: .env/test/.peers .env/jars/.installed $(FLIGHTS)
 
 clean:
 	rm -rf build build-wheel dist
@@ -97,13 +114,18 @@ $(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json \
 	@touch $@
 
 .env/build/.installed: environment.yml
-.env/peers/.installed: tests/environment.yml
+.env/test/.installed: tests/environment.yml
+.env/peers/.installed: tests/peers.yml
 .env/lint/.installed: .ci/environment.yml
-.env/build/.installed .env/peers/.installed .env/lint/.installed:
+$(ENVIRONMENTS):
 	@tools/install-env $< "$(CURDIR)/$(@D)"
 	@touch $@
 
-.env/jars/.installed: tools/fetch_jars.py | .env/peers/.installed
+.env/test/.peers: tests/peers.txt .env/test/.installed .env/peers/.installed
+	$(PIP_INSTALL) --requirement $<
+	@touch $@
+
+.env/jars/.installed: tools/fetch_jars.py | .env/test/.installed .env/peers/.installed
 	@echo "Fetching the jars of Hudi, Hive and Debezium."
 	@$(WITH_PEERS) python $<
 	@touch $@

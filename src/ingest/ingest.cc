@@ -132,8 +132,9 @@ class Ingestion {
 
   Result<engine::Engine> TableToWrite() const {
     if (!HasChanges(options_)) return table_;
-    ARROW_ASSIGN_OR_RAISE(const TableOptions options,
-                          OptionsForChanges(table_options_, stored_, options_));
+    const auto config = stored_ ? std::optional(stored_->config) : std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(TableOptions options, table_.spark_job().OptionsFor(config));
+    ARROW_ASSIGN_OR_RAISE(options, OptionsForChanges(options, stored_, options_));
     return engine::Engine::Open(context_, table_.default_name(), options);
   }
 

@@ -119,10 +119,11 @@ def written_seeds(weir: Path) -> Iterator[Seed]:
 
 def fuzz(build: Path, name: str, seconds: int) -> bool:
     log = build / f"{name}.log"
+    corpus = build / "corpus" / name
     with log.open("w") as output:
         done = subprocess.run(
             [
-                *(build / "bin" / f"fuzz_{name}", build / "corpus" / name),
+                *(build / "bin" / f"fuzz_{name}", *([corpus] if seconds else corpus.iterdir())),
                 *(f"-max_total_time={seconds}", "-max_len=8192", "-timeout=20"),
                 *("-malloc_limit_mb=512", f"-dict={build / 'words'}"),
                 f"-artifact_prefix={build / name}-",
@@ -131,7 +132,8 @@ def fuzz(build: Path, name: str, seconds: int) -> bool:
             stderr=output,
         )
     last_line = log.read_text(errors="replace").splitlines()[-1]
-    print(f"{name}: {last_line if done.returncode == 0 else f'FAILED; see {log}'}", flush=True)
+    outcome = last_line if seconds else "its seeds pass"
+    print(f"{name}: {outcome if done.returncode == 0 else f'FAILED; see {log}'}", flush=True)
     return done.returncode == 0
 
 
@@ -140,7 +142,7 @@ def main() -> int:
     parser.add_argument("weir", type=Path, help="the command, which writes some of the seeds")
     parser.add_argument("build", type=Path)
     parser.add_argument("names", nargs="*", help="run only these fuzzers")
-    parser.add_argument("--seconds", type=int, required=True, help="for each fuzzer")
+    parser.add_argument("--seconds", type=int, required=True, help="for each; 0 only runs the seeds")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 

@@ -1,6 +1,6 @@
 """Has a release write small tables of each kind that Weir stores, for test_releases.py.
 
-    make peers && WEIR=/path/to/its/weir .env/peers/bin/python -m tests.releases.recipe 0.1.0
+    make peers && WEIR=/path/to/its/weir .env/test/bin/python -m tests.releases.recipe 0.1.0
 
 0.1.0.tar.xz is from commit 408d310. An archive is never made again: a later release adds its own.
 """
