@@ -3,8 +3,10 @@
 import os
 import sys
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 JARS = Path(__file__).resolve().parent.parent / ".env" / "jars"
 
@@ -22,7 +24,23 @@ FOR_SMALL_JOBS = [
     *("-Xms768m", "-XX:MetaspaceSize=1g", "-XX:+DisableExplicitGC"),
     *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
     "-Djol.skipHotspotSAAttach=true",  # Hudi's measure of objects would start a JVM, in vain.
+    "-Djdk.lang.Process.launchMechanism=VFORK",  # Hadoop runs chmod for each file that it makes.
 ]
+SMALL_JOB_SETTINGS = {
+    "spark.driver.extraJavaOptions": " ".join(FOR_SMALL_JOBS),
+    "spark.buffer.pageSize": "1m",  # Else each task clears tens of megabytes.
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.shuffle.checksum.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+}
+
+# The starts of the names of those of Hadoop's defaults that bear on local files.
+LOCAL_DEFAULTS = (
+    *("io.", "file.", "hadoop.tmp.", "fs.defaultFS", "fs.permissions."),
+    *("fs.AbstractFileSystem.file.", "mapreduce.framework.", "mapreduce.fileoutputcommitter."),
+    *("mapreduce.input.", "mapreduce.output."),
+)
 
 
 def bundle(release: str) -> Path:
@@ -30,6 +48,27 @@ def bundle(release: str) -> Path:
     if not jar.exists():
         raise FileNotFoundError(f"{jar} is missing; run `make peers`")
     return jar
+
+
+def spark_jars() -> Path:
+    import pyspark
+
+    return Path(pyspark.__file__).with_name("jars")
+
+
+def _write_local_defaults(folder: Path) -> Path:
+    """First on a class path, the folder hides Hadoop's thousand defaults for clusters and clouds.
+
+    Hudi serialises them all into every closure and task, with a gzip stream for each.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    (jar,) = spark_jars().glob("hadoop-client-api-*.jar")
+    with zipfile.ZipFile(jar) as archive:
+        for name in ("core-default.xml", "mapred-default.xml", "yarn-default.xml"):
+            defaults = ElementTree.fromstring(archive.read(name))
+            defaults[:] = [d for d in defaults if d.findtext("name", "").startswith(LOCAL_DEFAULTS)]
+            (folder / name).write_bytes(ElementTree.tostring(defaults))
+    return folder
 
 
 def start_session(
@@ -71,8 +110,9 @@ def start_session(
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     }
     if not is_racing:
-        settings["spark.driver.extraJavaOptions"] = " ".join(FOR_SMALL_JOBS)
-        settings["spark.buffer.pageSize"] = "1m"  # Else each task clears tens of megabytes.
+        settings |= SMALL_JOB_SETTINGS
+        defaults = _write_local_defaults(scratch / "defaults")
+        settings["spark.driver.extraClassPath"] = f"{defaults}:{bundle(release)}"
     if metastore:
         settings["spark.sql.catalogImplementation"] = "hive"
         settings["spark.hadoop.hive.metastore.uris"] = metastore

@@ -9,6 +9,12 @@ import pyarrow.parquet as pq
 
 from tools import hudi_spark
 
+PLAIN_COPY = {
+    "compression": "none",
+    "mapreduce.fileoutputcommitter.algorithm.version": "2",
+    "mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+}
+
 _spark = None
 
 
@@ -34,7 +40,7 @@ def _save(rows, copy):
     try:
         for mode in modes:
             _spark.conf.set(mode, "CORRECTED")
-        rows.write.mode("overwrite").parquet(copy)
+        rows.coalesce(1).write.mode("overwrite").options(**PLAIN_COPY).parquet(copy)
     finally:
         for mode, value in zip(modes, before, strict=True):
             _spark.conf.set(mode, value)
