@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tools import local_hive, local_ray, local_s3
+from tools import local_ray, local_s3
 
 pytest.register_assert_rewrite(
     "tests.support.accounts",
@@ -33,6 +33,8 @@ def minio(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def metastore(tmp_path_factory):
+    from tools import local_hive  # It needs Spark and the jars.
+
     with local_hive.run_metastore(tmp_path_factory.mktemp("metastore")) as port:
         yield port
 

@@ -10,12 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyspark
-
 from tools import hudi_spark
 
 LAUNCHERS = Path(__file__).with_name("hive")
-SPARK_JARS = Path(pyspark.__file__).with_name("jars")  # They include Hive 2.3.9.
+SPARK_JARS = hudi_spark.spark_jars()  # They include Hive 2.3.9.
 HUDI_JAR = hudi_spark.bundle("1.2.0")
 PASSWORD = "open sesame"
 JAVA = [

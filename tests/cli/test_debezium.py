@@ -15,6 +15,8 @@ import pytest
 from tests.support.command import assert_same_rows, files_under, read, weir
 from tools import local_debezium
 
+pytestmark = pytest.mark.debezium
+
 INSTANT = pa.timestamp("us", "UTC")
 BY_CITY = ["--partition-by", "city"]
 

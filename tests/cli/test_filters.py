@@ -115,7 +115,8 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize(
-    ("layout", "place"), [*((name, "disk") for name in LAYOUTS), ("bare", "s3")]
+    ("layout", "place"),
+    [*((name, "disk") for name in LAYOUTS), pytest.param("bare", "s3", marks=pytest.mark.minio)],
 )
 def test_pruning_never_changes_a_result(layout, place, request):
     seed = os.environ.get("WEIR_SEED", "20130101")

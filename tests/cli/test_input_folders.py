@@ -31,7 +31,7 @@ def rows():
     return read("t").sort_by("id").to_pylist()
 
 
-@pytest.fixture(params=["disk", "s3"])
+@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.minio)])
 def published(request):
     """Gives the name under which commands find the folder `in` as it then is."""
     if request.param == "disk":

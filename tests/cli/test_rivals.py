@@ -26,26 +26,27 @@ LOCK = ".hoodie/.locks/table_lock.json"
 
 
 @pytest.fixture
-def bucket(minio, monkeypatch):
-    """A table's URI on MinIO, without the proxy."""
+def bucket(minio, s3, monkeypatch):
+    """A table's URI on MinIO. It has the environment that `s3` has cleared, but not its proxy."""
     for name, value in client_environment(minio.port).items():
         monkeypatch.setenv(name, value)
     return f"s3://lake/rivals/{uuid.uuid4()}"
 
 
-@pytest.mark.usefixtures("s3")
 @pytest.mark.parametrize(
     ("place", "shape"),
     [
         ("disk", "--table-type mor"),
         ("disk", "--table-type cow --table-version 9"),
         ("disk", "--table-version 6 --buckets 2"),
-        ("s3", "--table-type mor"),
-        *([("s3", "--table-type cow")] if SOAK else []),
+        *(
+            pytest.param("s3", f"--table-type {kind}", marks=pytest.mark.minio)
+            for kind in (["mor", "cow"] if SOAK else ["mor"])
+        ),
     ],
 )
-def test_eight_writers_beside_services_and_readers(place, shape, bucket):
-    table = bucket if place == "s3" else "t"
+def test_eight_writers_beside_services_and_readers(place, shape, request):
+    table = request.getfixturevalue("bucket") if place == "s3" else "t"
     random = seeded()
     rounds = (40 if SOAK else 6) // (2 if place == "s3" else 1)
     batches = [
@@ -125,7 +126,6 @@ def test_a_killed_holder_of_the_lease_only_delays_the_next_writer(s3, minio):
     assert_settled(table)
 
 
-@pytest.mark.usefixtures("s3")
 @pytest.mark.parametrize("version", [6, 9])
 def test_each_service_works_on_s3(bucket, version):
     small = [

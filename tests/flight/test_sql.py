@@ -173,6 +173,7 @@ def test_an_ingest_whose_source_fails_commits_nothing(serve):
     assert len(writes("t")) == 1
 
 
+@pytest.mark.jvm
 def test_jdbc(serve, tmp_path):
     load("db/t")
     (tmp_path / "tokens").write_text("read 0123456789abcdef")

@@ -12,7 +12,6 @@ import pytest
 from tests.hive.catalog import COW, LOCATION, PARAMETERS, STORAGE, TIME, load, rows, settings
 from tests.support.command import WEIR, read, run, to_stream, weir, write
 from tools import local_hive
-from weir import Table
 
 ADDS = ("ADD", "add_partitions_req")
 OFF = settings(enable="false")
@@ -289,9 +288,12 @@ def test_a_small_change_costs_a_few_calls_and_no_listing(hms, s3, minio, table):
     assert "LOCATION 's3://lake/sync/t/p=new'" in script
 
 
+@pytest.mark.wheel
 def test_a_full_sync_looks_at_the_old_location_with_the_callers_credentials(
     hms, s3, table, monkeypatch
 ):
+    from weir import Table
+
     load(table, "a", *COW, *hms.flags)
     # This metastore has no S3 client and would refuse the location, so the proxy puts it in.
     stored = f"file:{table}_gone"

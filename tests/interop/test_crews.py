@@ -1,14 +1,17 @@
 """Hudi takes a table that was written and compacted in parts for any other."""
 
 import pyarrow as pa
+import pytest
 
-import weir
 from tests.interop.agreement import assert_agree
-from tests.python.rows import SHAPE, trips
-from tests.support.crew import Crew
 
 
+@pytest.mark.wheel
 def test_hudi_reads_what_a_crew_has_written(hudi, table, release, version):
+    import weir
+    from tests.python.rows import SHAPE, trips
+    from tests.support.crew import Crew
+
     spread = weir.Table(table, **SHAPE, table_version=version)
     for rows in (trips(range(100)), trips(range(50, 150), 2)):
         Crew(spread, [rows], operation="upsert").write()

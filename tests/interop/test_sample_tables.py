@@ -27,7 +27,7 @@ def assert_check_finds_just_the_duplicates(table, rows):
 
 
 @pytest.mark.parametrize("name", SAMPLE_NAMES)
-@pytest.mark.parametrize("place", ["disk", "s3"])
+@pytest.mark.parametrize("place", ["disk", pytest.param("s3", marks=pytest.mark.minio)])
 def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
     table = unpack_sample(name, tmp_path)
     if place == "s3":

@@ -83,7 +83,13 @@ def run_shell(code):
     assert done.returncode == 0, code + done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES)
+def with_peers(page):
+    text = "".join(code for _, code in PAGES[page])
+    signs = {"metastore:": pytest.mark.hive, "import ray": pytest.mark.ray}
+    return pytest.param(page, marks=[mark for sign, mark in signs.items() if sign in text])
+
+
+@pytest.mark.parametrize("page", [with_peers(page) for page in PAGES])
 def test_the_examples_of(page, request, s3, minio, tmp_path, monkeypatch):
     lay_out_files(page)
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws"))
