@@ -21,7 +21,7 @@ from tests.hive.catalog import (
 )
 from tests.interop.referee import Referee
 from tests.support.command import assert_same_rows, read, write
-from tests.support.sample_tables import SAMPLE_NAMES, unpack_sample
+from tests.support.sample_tables import each_sample, unpack_sample
 from tests.views.oracle import create, refresh
 from tools import local_hive
 
@@ -126,7 +126,7 @@ def test_both_tools_store_the_same(hudi, connect, mode, table, shape, fields, op
     assert theirs.proxy.writes() == []
 
 
-@pytest.mark.parametrize("name", [n for n in SAMPLE_NAMES if "lance" not in n and "empty" not in n])
+@each_sample("lance", "empty")
 def test_both_tools_store_the_same_for_a_sample(hudi, connect, name, tmp_path):
     table = unpack_sample(name, tmp_path)
     ours, theirs = connect("hms"), connect("hms")

@@ -12,7 +12,7 @@ from tests.interop.agreement import META
 from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
 from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, weir, write
 from tests.support.history import assert_feed_makes
-from tests.support.sample_tables import SAMPLE_NAMES, SAMPLES, unpack_sample
+from tests.support.sample_tables import SAMPLES, each_sample, unpack_sample
 
 
 def assert_check_finds_just_the_duplicates(table, rows):
@@ -26,7 +26,7 @@ def assert_check_finds_just_the_duplicates(table, rows):
     assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
 
-@pytest.mark.parametrize("name", SAMPLE_NAMES)
+@each_sample()
 @pytest.mark.parametrize("place", ["disk", pytest.param("s3", marks=pytest.mark.minio)])
 def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
     table = unpack_sample(name, tmp_path)
@@ -63,7 +63,7 @@ def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
 REFUSED = {"lance": "Lance", "no_metafields": "no meta columns"}
 
 
-@pytest.mark.parametrize("name", SAMPLE_NAMES)
+@each_sample()
 def test_a_sample_takes_an_upsert_or_says_why_not(hudi, name, tmp_path):
     table = unpack_sample(name, tmp_path)
     upsert = ["upsert", table, "-"]
