@@ -24,10 +24,15 @@ FOR_SMALL_JOBS = [
     *("-Xms768m", "-XX:MetaspaceSize=1g", "-XX:+DisableExplicitGC"),
     *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
     "-Djol.skipHotspotSAAttach=true",  # Hudi's measure of objects would start a JVM, in vain.
+    "-XX:+UseTransparentHugePages",
     "-Djdk.lang.Process.launchMechanism=VFORK",  # Hadoop runs chmod for each file that it makes.
 ]
 SMALL_JOB_SETTINGS = {
-    "spark.driver.extraJavaOptions": " ".join(FOR_SMALL_JOBS),
+    # Spark takes a stack trace for each RDD.
+    "spark.driver.extraJavaOptions": " ".join([*FOR_SMALL_JOBS, "-XX:MaxJavaStackTraceDepth=32"]),
+    "spark.default.parallelism": "1",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
     "spark.buffer.pageSize": "1m",  # Else each task clears tens of megabytes.
     "spark.broadcast.compress": "false",
     "spark.shuffle.compress": "false",

@@ -171,7 +171,7 @@ class Referee:
             "hoodie.datasource.write.operation": "upsert",
             # Else a key that the index misses may land in the same file, and hide the duplicate.
             "hoodie.parquet.small.file.limit": "0",
-            "hoodie.upsert.shuffle.parallelism": "2",
+            "hoodie.upsert.shuffle.parallelism": "1",
         }
         self.write_on_defaults(table, rows, hudi_spark.QUIET_WRITER | own | (options or {}))
 
