@@ -252,6 +252,7 @@ ZONES = [
 ]
 
 
+@pytest.mark.spark
 @pytest.mark.parametrize(("release", "version", "zone"), ZONES if SOAK else ZONES[:1])
 def test_a_timeline_in_sparks_zone(release, version, zone, table, tmp_path):
     def now():
