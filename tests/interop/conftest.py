@@ -1,10 +1,8 @@
 import pytest
 
+from tests.interop.judges import JUDGES, NEWEST, OWN_VERSIONS
 from tests.interop.referee import Referee
-
-NEWEST = "1.2.0"
-# The table versions that each release is asked to judge.
-VERSIONS = {NEWEST: [6, 8, 9], "1.0.2": [8], "0.15.0": [6]}
+from tests.support.command import SOAK
 
 
 @pytest.fixture(scope="session")
@@ -38,5 +36,4 @@ def pytest_generate_tests(metafunc):
     if "release" in metafunc.fixturenames and not any(
         "release" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
     ):
-        pairs = [(release, version) for release in VERSIONS for version in VERSIONS[release]]
-        metafunc.parametrize(("release", "version"), pairs)
+        metafunc.parametrize(("release", "version"), JUDGES if SOAK else OWN_VERSIONS)

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads
+from tests.interop.judges import NEWEST, OWN_VERSIONS, judged
 from tests.support.command import assert_same_rows, read, weir, write
 
 ARCHIVING = {
@@ -22,6 +23,7 @@ def rows(versions):
     )
 
 
+@judged([*OWN_VERSIONS, (NEWEST, 6)])
 def test_hudi_reads_and_continues_a_table_with_checksums(hudi, release, version, table):
     model = dict.fromkeys(range(6), 1)
     shape = ["--key=id", "--ordering-by=ts", "--partition-by=part", f"--table-version={version}"]

@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from tests.interop.agreement import META, assert_agree, assert_hudi_rs_reads, index_options
+from tests.interop.judges import judged
 from tests.support.command import ROOT, SOAK, assert_same_rows, write
 
 KEY = "year, month, day, carrier, flight, origin"
@@ -58,8 +59,17 @@ def write_with_weir(sql, table, flags):
     return upserted(sql, flown, reinstated)
 
 
-@pytest.mark.parametrize("buckets", [0, 3])
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 8, "mor", 0),
+        ("1.2.0", 9, "cow", 3),
+        ("1.2.0", 6, "mor", 3),
+        ("1.0.2", 8, "cow", 0),
+        ("0.15.0", 6, "mor", 0),
+    ],
+    table_type=["mor", "cow"],
+    buckets=[0, 3],
+)
 def test_weir_and_hudi_take_turns(hudi, release, version, table_type, buckets, table, sql):
     flags = ["--table-type", table_type, "--table-version", version]
     expected = write_with_weir(sql, table, flags + (["--buckets", buckets] if buckets else []))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads, index_options
+from tests.interop.judges import judged
 from tests.support.command import read, write
 
 # The last two sort differently in UTF-8 and in Java, and every tail length of the hash is there.
@@ -36,8 +37,21 @@ def rows_of(keys, ts):
     )
 
 
-@pytest.mark.parametrize("buckets", [0, 4])
-@pytest.mark.parametrize("shape", SHAPES)
+@judged(
+    [
+        ("1.2.0", 8, "simple", 0),
+        ("1.2.0", 9, "composite", 4),
+        ("1.2.0", 6, "several_partition_columns", 4),
+        ("1.2.0", 9, "unpartitioned", 0),
+        ("1.0.2", 8, "composite", 0),
+        ("1.0.2", 8, "simple", 4),
+        ("0.15.0", 6, "composite", 4),
+        ("0.15.0", 6, "unpartitioned", 4),
+        ("0.15.0", 6, "several_partition_columns", 0),
+    ],
+    shape=SHAPES,
+    buckets=[0, 4],
+)
 def test_hudi_finds_odd_keys(hudi, release, version, shape, buckets, table):
     keys = PLAIN_KEYS + PUNCTUATED_KEYS
     if buckets and release == "0.15.0":

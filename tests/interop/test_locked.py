@@ -45,7 +45,7 @@ def test_both_write_at_once(hudi, release, table_type, table):
         return dict.fromkeys([own, own % 3], next(clock))
 
     def spark_writes():
-        for own in range(10, 10 + (30 if SOAK else 8)):
+        for own in range(10, 10 + (30 if SOAK else 4)):
             for attempt in itertools.count():
                 try:
                     hudi.write_on_defaults(table, owned.rows(values := changes(own)), options)
@@ -62,13 +62,13 @@ def test_both_write_at_once(hudi, release, table_type, table):
 
     with ThreadPoolExecutor(1) as pool:
         spark = pool.submit(spark_writes)
-        for own in range(50, 50 + (30 if SOAK else 22)):
+        for own in range(50, 50 + (30 if SOAK else 8)):
             # Half of the writes begin within one of Spark's for certain, and half at any moment.
             if own % 2 == 0:
                 wait_until(lambda: is_spark_writing() or spark.done(), 300)
                 overlaps += not spark.done()
             else:
-                wait([spark], timeout=pauses.uniform(0, 12 if SOAK else 5))
+                wait([spark], timeout=pauses.uniform(0, 12 if SOAK else 3))
             write("upsert", table, owned.rows(values := changes(own)), *LOCKED)
             acknowledged.append(values)
         spark.result()

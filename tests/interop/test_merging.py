@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads
+from tests.interop.judges import NEWEST, judged
 from tests.support.command import assert_same_rows, read, write
 
 # Each turns a small number into an ordering value. Step 3 is zero where the type has one.
@@ -60,8 +61,16 @@ def tell_stories(table, ordering, flags):
     return rows_of(left, ordering)
 
 
-@pytest.mark.parametrize("buckets", [0, 1])
-@pytest.mark.parametrize("ordering", ORDERINGS)
+# Each release reads each type of ordering value, since they differ in that.
+@judged(
+    [
+        (*judge, ordering, (n + turn) % 2)
+        for n, ordering in enumerate(ORDERINGS)
+        for turn, judge in enumerate([(NEWEST, [6, 8, 9][n % 3]), ("1.0.2", 8), ("0.15.0", 6)])
+    ],
+    ordering=ORDERINGS,
+    buckets=[0, 1],
+)
 def test_event_time_on_merge_on_read(hudi, release, version, ordering, buckets, table):
     flags = ["--table-version", version, *(["--buckets", buckets] if buckets else [])]
     expected = tell_stories(table, ordering, flags)
@@ -92,7 +101,16 @@ def test_older_rows_after_deletes_with_and_without_a_time(hudi, release, version
     assert write("upsert", table, rows([2], 8))["inserted"] == 0
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 9, "mor"),
+        ("1.2.0", 8, "cow"),
+        ("1.0.2", 8, "mor"),
+        ("0.15.0", 6, "mor"),
+        ("0.15.0", 6, "cow"),
+    ],
+    table_type=["mor", "cow"],
+)
 def test_commit_time(hudi, release, version, table_type, table):
     def rows(ids, ts):
         return pa.table({"id": ids, "ts": [ts] * len(ids)})

@@ -6,7 +6,6 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-import pytest
 
 from tests.interop.agreement import META
 from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
@@ -26,29 +25,35 @@ def assert_check_finds_just_the_duplicates(table, rows):
     assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
 
-@each_sample()
-@pytest.mark.parametrize("place", ["disk", pytest.param("s3", marks=pytest.mark.minio)])
-def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
-    table = unpack_sample(name, tmp_path)
-    if place == "s3":
-        request.getfixturevalue("s3")
-        table = request.getfixturevalue("minio").upload(table, f"samples/{name}")
+def assert_gives_hudis_rows(name, table):
+    """Returns Weir's rows and Hudi's, if there are any."""
     if "lance" in name:
         refusal = run("read", table)
         assert (refusal.returncode, b"Lance" in refusal.stderr) == (1, True)
-        return
+        return None
     if name.endswith("_empty"):
         rows = read(table)
         assert (rows.num_rows, rows.column_names) == (0, ["id", "name", "isActive"])
-        return
+        return None
     expected = pq.read_table(SAMPLES / "expected" / f"{name}.parquet")
     found = read(table, "--meta")
     assert set(found.column_names) - set(expected.column_names) <= set(found.column_names[:5])
     assert all(kind.tz for kind in found.schema.types if pa.types.is_timestamp(kind))
     assert_same_rows(found, expected)
-    if place == "s3":
-        return
+    return found, expected
 
+
+@each_sample(step=1 if SOAK else 4)
+def test_a_sample_on_s3_gives_hudis_rows(name, tmp_path, minio, s3):
+    assert_gives_hudis_rows(name, minio.upload(unpack_sample(name, tmp_path), f"samples/{name}"))
+
+
+@each_sample()
+def test_a_sample_gives_hudis_rows(name, tmp_path):
+    table = unpack_sample(name, tmp_path)
+    if not (rows := assert_gives_hudis_rows(name, table)):
+        return
+    found, expected = rows
     data = expected.select(found.column_names[5:])
     assert_feed_makes(table, data)
     assert_check_finds_just_the_duplicates(table, found)

@@ -1,5 +1,6 @@
 """Hudi reads what Weir's services leave, and each engine finishes what the other began."""
 
+import itertools
 import json
 import resource
 import signal
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads
-from tests.interop.conftest import NEWEST
+from tests.interop.judges import NEWEST, judged
 from tests.support.accounts import assert_settled, timeline
 from tests.support.command import SOAK, WEIR, assert_same_rows, read, run, to_stream, weir, write
 
@@ -92,7 +93,14 @@ class Shared:
         assert_agree(self.hudi, self.table, self.rows(self.model))
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 9, "mor"),
+        ("1.0.2", 8, "cow"),
+        ("0.15.0", 6, "mor"),
+    ],
+    table_type=["mor", "cow"],
+)
 def test_hudi_reads_and_writes_after_each_service(hudi, release, version, table_type, table):
     shared = Shared(hudi, table, version, "--table-type", table_type)
     steps = iter(range(3000, 4000))
@@ -195,7 +203,15 @@ def test_each_engine_runs_the_others_compaction(hudi, release, version, table):
     assert_settled(table)
 
 
-@pytest.mark.parametrize("has_markers", [True, False])
+@judged(
+    [
+        ("1.2.0", 9, True),
+        ("1.2.0", 6, False),
+        ("1.0.2", 8, False),
+        ("0.15.0", 6, True),
+    ],
+    has_markers=[True, False],
+)
 def test_weir_rolls_back_a_write_of_hudis(hudi, release, version, table, has_markers):
     shared = Shared(hudi, table, version)
     before = set(table.glob("part=*/*"))
@@ -255,30 +271,39 @@ def test_hudi_honours_our_lock(hudi, release, version, table):
 @pytest.mark.parametrize("version", [6, 9])
 def test_both_engines_write_at_once(hudi, version, table):
     shared = Shared(hudi, table, version, "--table-type", "cow")
-    finished = threading.Event()
+    finished, count = threading.Event(), 0
 
     def write_even_ids():
-        count = 0
+        nonlocal count
         while not finished.wait(0.2):
+            write("upsert", table, shared.rows({0: count + 1, 2002 + 2 * count: count + 1}))
             count += 1
-            write("upsert", table, shared.rows({0: count, 2000 + 2 * count: count}))
-        return count
 
     with ThreadPoolExecutor(1) as pool:
         ours = pool.submit(write_even_ids)
         try:
-            for number in (1, 3):
+            for number in itertools.count(1, 2):
                 shared.hudi_upserts([number], SHARED)
+                if (number >= 3 and count > 3) or ours.done():
+                    break
         finally:
             finished.set()
-    count = ours.result()
-    assert count > 3
+    ours.result()
     shared.model |= {0: count} | {2000 + 2 * n: n for n in range(1, count + 1)}
     shared.agree()
     assert_settled(table)
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 9, "mor"),
+        ("1.2.0", 8, "cow"),
+        ("1.0.2", 8, "mor"),
+        ("0.15.0", 6, "mor"),
+        ("0.15.0", 6, "cow"),
+    ],
+    table_type=["mor", "cow"],
+)
 def test_hudi_follows_changed_columns_and_moved_rows(hudi, release, version, table_type, table):
     def rows(types, *values):
         fields = [("id", pa.int32()), ("ts", pa.int64()), ("part", pa.string()), *types]

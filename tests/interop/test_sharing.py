@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pytest
 
 from tests.interop.agreement import assert_agree
+from tests.interop.judges import judged
 from tests.support.command import assert_same_rows, files_under, read, run, to_stream, write
 
 SHAPE = ["--key", "id", "--ordering-by", "ts", "--partition-by", "part"]
@@ -32,7 +33,15 @@ def test_a_metadata_table_that_spark_adds_is_kept_current(hudi, table):
     assert_agree(hudi, table, together(rows([0], 2), rows([1], 3), rows([2, 3], 1)))
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 9, "mor"),
+        ("1.2.0", 6, "mor"),
+        ("1.0.2", 8, "cow"),
+        ("0.15.0", 6, "mor"),
+    ],
+    table_type=["mor", "cow"],
+)
 def test_hudi_rolls_back_a_killed_write(hudi, release, version, table_type, table):
     flags = [*SHAPE, "--table-type", table_type, "--table-version", version]
     write("upsert", table, rows(range(4000), 1), *flags)
@@ -107,7 +116,15 @@ def test_a_key_deleted_before_a_pending_compaction_comes_back_once(hudi, release
     assert_agree(hudi, table, together(rows([0], 6), rows([1], 2), rows([2], 3), rows([3], 4)))
 
 
-@pytest.mark.parametrize("table_type", ["MERGE_ON_READ", "COPY_ON_WRITE"])
+@judged(
+    [
+        ("1.2.0", 9, "COPY_ON_WRITE"),
+        ("1.2.0", 6, "MERGE_ON_READ"),
+        ("1.0.2", 8, "MERGE_ON_READ"),
+        ("0.15.0", 6, "COPY_ON_WRITE"),
+    ],
+    table_type=["MERGE_ON_READ", "COPY_ON_WRITE"],
+)
 def test_weir_writes_to_a_table_that_hudi_made(hudi, release, version, table_type, table):
     options = {
         "hoodie.datasource.write.table.type": table_type,

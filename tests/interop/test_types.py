@@ -4,11 +4,21 @@ import pyarrow as pa
 import pytest
 
 from tests.interop.agreement import assert_agree, assert_hudi_rs_reads
+from tests.interop.judges import judged
 from tests.support.command import write
 from tests.support.samples import every_type
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
+@judged(
+    [
+        ("1.2.0", 8, "mor"),
+        ("1.2.0", 9, "cow"),
+        ("1.0.2", 8, "mor"),
+        ("0.15.0", 6, "mor"),
+        ("0.15.0", 6, "cow"),
+    ],
+    table_type=["mor", "cow"],
+)
 def test_every_type_survives_both_writers(hudi, release, version, table_type, table):
     flags = ["--key", "id", "--ordering-by", "ts", "--table-version", version]
     write("upsert", table, every_type(range(48), 1), *flags, "--table-type", table_type)

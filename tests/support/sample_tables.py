@@ -15,9 +15,9 @@ ARE_REQUIRED = os.environ.get("WEIR_REQUIRE_SAMPLE_TABLES", "") not in ("", "0")
 MISSING = f"the sample tables of hudi-rs are not in WEIR_SAMPLE_TABLES ({SAMPLES})"
 
 
-def each_sample(*but):
-    """Gives a test each `name` that has none of these words."""
-    names = [name for name in SAMPLE_NAMES if not any(word in name for word in but)]
+def each_sample(*but, step=1):
+    """Gives a test each `name` that has none of these words, or one in every `step` of them."""
+    names = [name for name in SAMPLE_NAMES if not any(word in name for word in but)][::step]
     missing = pytest.param("missing", marks=pytest.mark.skipif(not ARE_REQUIRED, reason=MISSING))
     return pytest.mark.parametrize("name", names or [missing])
 
