@@ -23,6 +23,7 @@ from tests.support.accounts import (
     to_rows,
 )
 from tests.support.command import SOAK, WEIR, files_under, run, to_stream, weir, write
+from tests.support.covering import covering
 
 # So that every service has work after a few commits.
 EAGER = {
@@ -106,7 +107,8 @@ def test_kill_9_leaves_the_old_rows_or_the_new(table_type, version):
     victim = Victim(random, "--table-type", table_type, "--table-version", version)
     kills, left = Counter(), Counter()
     lasts = {}  # How long each command works once it has taken the lock.
-    while kills.total() < (200 if SOAK else 50):
+    while kills.total() < (200 if SOAK else 12) or left.total() < 5:
+        assert kills.total() < 400, "the kills must land inside actions"
         command, after = victim.choose()
         locked_at = os.stat("t/.hoodie/weir/lock").st_mtime_ns
         with start(*command) as process:
@@ -129,7 +131,6 @@ def test_kill_9_leaves_the_old_rows_or_the_new(table_type, version):
         victim.model = found
         assert b"Sound" in weir("check", "t")
     print(kills, left)
-    assert left.total() >= 5, "the kills must land inside actions"
     write("upsert", "t", to_rows({99: 1}))
     assert read_values("t") == victim.model | {99: 1}
     assert_settled("t")
@@ -137,8 +138,12 @@ def test_kill_9_leaves_the_old_rows_or_the_new(table_type, version):
     assert not Path("t/.hoodie/lock").exists()
 
 
-@pytest.mark.parametrize("command", ["upsert", "compact", "cluster"])
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@covering(
+    ("command", "stop"),
+    ["upsert", "compact", "cluster"],
+    [signal.SIGINT, signal.SIGTERM],
+    usual=[("upsert", signal.SIGTERM), ("compact", signal.SIGINT), ("cluster", signal.SIGINT)],
+)
 def test_an_interrupt_stops_the_work_and_cleans_up(command, stop):
     def rows(version):
         name = f"{version}.arrows"
@@ -214,7 +219,7 @@ def test_a_full_disk_commits_nothing_and_loses_nothing(table_type):
         table = folder / "t"
         write("upsert", table, to_rows(model), *SHAPE, "--table-type", table_type, *EAGER_FLAGS)
         codes = Counter()
-        for step, room in enumerate(range(1, 120_000, 2048) if SOAK else range(1, 16_000, 800)):
+        for step, room in enumerate(range(1, 120_000, 2048) if SOAK else range(1, 16_000, 1600)):
             values = dict.fromkeys(range(step, 300 + step, 2), step)
             done = run(
                 "upsert",

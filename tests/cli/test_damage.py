@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.command import read, run, to_stream, weir, write
+from tests.support.covering import covering
 from tests.support.damage import edit_commits, flip, footer_start
 
 SHAPE = ["--key=id", "--ordering-by=ts", "--partition-by=part"]
@@ -55,10 +56,20 @@ def archive_what_there_is():
         write("upsert", "t", rows([1], ts))
 
 
-@pytest.mark.parametrize("version", [6, 8])
-@pytest.mark.parametrize("is_archived", [False, True])
-@pytest.mark.parametrize(
-    ("kind", "lost"), [("mor", ".*.log.*"), ("mor", "*.parquet"), ("cow", "*.parquet")]
+@covering(
+    ("kind", "lost", "is_archived", "version"),
+    [("mor", ".*.log.*"), ("mor", "*.parquet"), ("cow", "*.parquet")],
+    [False, True],
+    [6, 8],
+    usual=[
+        ("mor", ".*.log.*", False, 8),
+        ("mor", ".*.log.*", True, 6),
+        ("mor", ".*.log.*", True, 8),
+        ("mor", "*.parquet", False, 6),
+        ("mor", "*.parquet", True, 8),
+        ("cow", "*.parquet", False, 8),
+        ("cow", "*.parquet", True, 6),
+    ],
 )
 def test_a_lost_file_stops_all_that_need_it(kind, lost, is_archived, version):
     flags = [f"--table-type={kind}", f"--table-version={version}"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from tests.support.command import assert_same_rows, files_under, read, weir
+from tests.support.command import SOAK, assert_same_rows, files_under, read, weir
 from tools import local_debezium
 
 pytestmark = pytest.mark.debezium
@@ -318,7 +318,9 @@ class TestChanges:
         assert_mirrored(source, table, form)
 
 
-@pytest.mark.parametrize(("seed", "flags"), [(1, []), (2, BY_CITY), (3, BY_CITY)])
+@pytest.mark.parametrize(
+    ("seed", "flags"), [(1, []), (2, BY_CITY), (3, BY_CITY)][: 3 if SOAK else 2]
+)
 def test_changes_in_any_order(source, form, seed, flags):
     """Each LSN is a commit, which keeps a key change's delete and create together."""
     files = {}

@@ -9,20 +9,19 @@ import pyarrow as pa
 import pytest
 
 from tests.support.command import files_under, read, run, to_stream, weir, write
+from tests.support.covering import covering
 
 SHAPE = ["--key=id", "--ordering-by=ts", "--partition-by=part"]
 DELETES = Path("t/.hoodie/weir/deletes")
-each_layout = pytest.mark.parametrize(
-    "layout",
-    [
-        "--table-type=mor",
-        "--table-type=cow",
-        "--table-version=6",
-        "--buckets=2",
-        "--buckets=2 --table-type=cow",
-        "--global-key",
-    ],
-)
+LAYOUTS = [
+    "--table-type=mor",
+    "--table-type=cow",
+    "--table-version=6",
+    "--buckets=2",
+    "--buckets=2 --table-type=cow",
+    "--global-key",
+]
+each_layout = pytest.mark.parametrize("layout", LAYOUTS)
 with_and_without_compaction = pytest.mark.parametrize("compacts", [False, True])
 
 
@@ -54,9 +53,22 @@ def test_a_delete_keeps_older_rows_out_and_lets_newer_ones_in(layout, compacts):
     assert stored() == [(1, 9, "a"), (2, 5, "a"), (3, 5, "b"), (7, 10, "a"), (9, 1, "a")]
 
 
-@each_layout
-@with_and_without_compaction
-@pytest.mark.parametrize("how", ["keys", "where"])
+@covering(
+    ("layout", "compacts", "how"),
+    LAYOUTS,
+    [False, True],
+    ["keys", "where"],
+    usual=[
+        ("--table-type=mor", False, "keys"),
+        ("--table-type=mor", True, "where"),
+        ("--table-type=cow", False, "where"),
+        ("--table-version=6", False, "where"),
+        ("--buckets=2", False, "keys"),
+        ("--buckets=2", True, "where"),
+        ("--buckets=2 --table-type=cow", False, "keys"),
+        ("--global-key", True, "keys"),
+    ],
+)
 def test_a_delete_without_an_ordering_value_leaves_no_trace(layout, compacts, how):
     load(layout)
     if how == "keys":

@@ -48,7 +48,7 @@ def bucket(minio, s3, monkeypatch):
 def test_eight_writers_beside_services_and_readers(place, shape, request):
     table = request.getfixturevalue("bucket") if place == "s3" else "t"
     random = seeded()
-    rounds = (40 if SOAK else 6) // (2 if place == "s3" else 1)
+    rounds = (40 if SOAK else 4) // (2 if place == "s3" else 1)
     batches = [
         {
             n: None if random.random() < 0.1 else number

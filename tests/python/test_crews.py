@@ -9,7 +9,7 @@ import pytest
 
 import weir
 from tests.python.rows import SHAPE, commits, ids, load, trips
-from tests.support.command import assert_same_rows, files_under
+from tests.support.command import SOAK, assert_same_rows, files_under
 from tests.support.crew import Crew
 
 
@@ -40,7 +40,7 @@ def test_a_random_history_gives_what_one_process_gives(shape):
             rows[f"new{step}"] = keys
         return pa.table({name: rows[name] for name in columns or rows})
 
-    for step in range(14):
+    for step in range(14 if SOAK else 9):
         request, columns = {"operation": "upsert"}, None
         if step > 0:
             request, columns = draw.choice(

@@ -48,7 +48,7 @@ def some_queries(draw, tables, count):
             yield sql
 
 
-@pytest.mark.parametrize("round_number", range(20 if SOAK else 2))
+@pytest.mark.parametrize("round_number", range(20 if SOAK else 1))
 @pytest.mark.parametrize("spills", [False, True])
 def test_a_view_equals_the_answer_from_scratch(draw, tmp_path, spills, round_number):
     tables = Tables(draw, tmp_path)
@@ -77,7 +77,7 @@ def test_a_query_gives_the_same_answer(draw, tmp_path):
     for _ in range(6):
         tables.change()
     rows = tables.arrow()
-    for number, sql in enumerate(some_queries(draw, tables, 2000 if SOAK else 120)):
+    for number, sql in enumerate(some_queries(draw, tables, 2000 if SOAK else 60)):
         ordered = number % 3 == 0 and "avg(" not in sql
         if ordered:
             places = list(range(1, ask_duckdb(sql, rows).num_columns + 1))
