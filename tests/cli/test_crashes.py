@@ -25,6 +25,8 @@ from tests.support.accounts import (
 from tests.support.command import SOAK, WEIR, files_under, run, to_stream, weir, write
 from tests.support.covering import covering
 
+pytestmark = pytest.mark.disk
+
 # So that every service has work after a few commits.
 EAGER = {
     "hoodie.compact.inline.max.delta.commits": 3,

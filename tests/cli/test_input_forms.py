@@ -132,6 +132,7 @@ def test_options_take_a_columns_original_name():
     assert [list(row.values()) for row in found.to_pylist()] == [["a", 2, "y"], ["b", 3, "z"]]
 
 
+@pytest.mark.disk
 def test_sparse_lists_are_cut_by_what_they_take_once_decoded():
     rows = [
         {"id": n, "l": [{f"f{(n + item) % 200}": item} for item in range(20)]} for n in range(3000)

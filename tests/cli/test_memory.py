@@ -17,6 +17,8 @@ from tests.support.limited import MIB, Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
 from tools.cgroup import memory_cgroup
 
+pytestmark = pytest.mark.disk
+
 
 @pytest.fixture(params=[2, 16] if SOAK else [16], ids=lambda threads: f"{threads}threads")
 def limited(request):

@@ -13,6 +13,8 @@ from tests.support.command import WEIR, files_under, run, to_stream, write
 from tests.support.limited import MIB, Limited
 from tests.support.sized_rows import SHAPE, batches, save, stream
 
+pytestmark = pytest.mark.disk
+
 
 @pytest.fixture
 def unchanged_table():

@@ -11,6 +11,8 @@ from tests.support.command import SOAK, files_under, read, weir, write
 from tests.support.limited import Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
 
+pytestmark = pytest.mark.disk
+
 LEAST = Limited(128, 4)
 # A file takes more memory the longer its path is, so a few thousand of these fill the budget.
 DEEP = [] if SOAK else [f"level{n}" for n in range(12)]

@@ -17,6 +17,7 @@ from tests.support.mirror import DEBEZIUM, apply, assert_refused, land, offer, v
 SEED = int(os.environ.get("WEIR_SEED", "1"))
 
 
+@pytest.mark.disk
 @pytest.mark.parametrize("kind", ["mor", "cow"])
 def test_a_stream_with_duplicates_and_disorder_survives_kills(kind):
     events, files, kills = (1_000_000, 400, 50) if SOAK else (30_000, 80, 10)
@@ -96,6 +97,7 @@ def test_a_value_that_never_came_is_missed_all_along_a_way_of_keys():
     assert (values(), values("w")) == ({5: "kept"}, {5: "found"})
 
 
+@pytest.mark.disk
 def test_memory_holds_while_every_key_changes():
     rows = 250_000
     with open(Path(land(""), "all.json"), "w") as out:
@@ -164,6 +166,7 @@ def test_more_heartbeats_than_a_commit_takes_hide_no_row():
     assert values() == {1: 1}
 
 
+@pytest.mark.disk
 def test_memory_holds_while_values_are_kept():
     rows = 1500 if SOAK else 400
     for op, bio in [("c", "x" * 400_000), ("u", UNCHANGED)]:

@@ -76,6 +76,7 @@ def test_a_file_that_is_replaced_keeps_its_mode_and_links(writer, mode):
     assert (Path("link").is_symlink(), os.listdir("elsewhere")) == (True, ["out"])
 
 
+@pytest.mark.disk
 @pytest.mark.usefixtures("table")
 def test_a_file_keeps_its_access_list():
     """Its mode alone would give the group what the list gives one user."""

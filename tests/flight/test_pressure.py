@@ -264,6 +264,7 @@ def test_200_stalled_streams_starve_nobody_and_leave_nothing(serve, large, expec
             server.process.wait(60)
 
 
+@pytest.mark.disk
 def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
     count = 1_000_000 if SOAK else 100_000
     for file in (large / "small").rglob("*"):

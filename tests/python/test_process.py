@@ -46,6 +46,7 @@ def run(code):
     return json.loads(done.stdout)
 
 
+@pytest.mark.disk
 @pytest.mark.parametrize("threads", [1, 8])
 def test_generators_far_larger_than_the_budget_stay_within_it(threads):
     """One thread loads half of the keys first, so that the upsert also has to look them up."""

@@ -51,6 +51,7 @@ def collect(dataset):
     return pa.concat_tables(ray.get(dataset.to_arrow_refs()))
 
 
+@pytest.mark.disk
 def test_a_killed_worker_leaves_the_table_that_one_process_gives(cluster, tmp_path):
     count = 400_000 if SOAK else 60_000
     for name in ("t", "alone"):

@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from tests.support.command import SOAK, WEIR
+from tests.support.scratch import assert_on_disk
 from tools.cgroup import memory_cgroup
 
 MIB = 1 << 20
@@ -25,6 +26,7 @@ class Limited:
 
     def run(self, *arguments, consume=lambda out: out.read()):
         """Returns the exit code, what `consume` makes of standard output, and standard error."""
+        assert_on_disk()
         with memory_cgroup(self.limit, required=SOAK) as prefix, tempfile.TemporaryFile() as errors:
             command = [*prefix, WEIR, *map(str, arguments), *self.flags]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as weir:

@@ -8,6 +8,8 @@ from tests.support.limited import Limited, fingerprint
 from tests.views.oracle import assert_same, query, rows_of, table_flags
 from tools import tpch
 
+pytestmark = pytest.mark.disk
+
 
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
