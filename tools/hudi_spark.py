@@ -32,7 +32,6 @@ SMALL_JOB_SETTINGS = {
     "spark.driver.extraJavaOptions": " ".join([*FOR_SMALL_JOBS, "-XX:MaxJavaStackTraceDepth=32"]),
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
-    "spark.sql.adaptive.enabled": "false",
     "spark.buffer.pageSize": "1m",  # Else each task clears tens of megabytes.
     "spark.broadcast.compress": "false",
     "spark.shuffle.compress": "false",

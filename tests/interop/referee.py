@@ -73,7 +73,7 @@ def _write(table, options, source, gate):
         return True
 
     rows = _spark.read.parquet(source)
-    if gate:
+    if gate:  # Adaptive execution runs this stage before Hudi puts the write on the timeline.
         rows = rows.where(udf(passes, "boolean")("id")).repartition(2)
     rows.write.format("hudi").options(**options).mode("append").save(table)
 
