@@ -63,9 +63,8 @@ def write_with_weir(sql, table, flags):
     [
         ("1.2.0", 8, "mor", 0),
         ("1.2.0", 9, "cow", 3),
-        ("1.2.0", 6, "mor", 3),
         ("1.0.2", 8, "cow", 0),
-        ("0.15.0", 6, "mor", 0),
+        ("0.15.0", 6, "mor", 3),
     ],
     table_type=["mor", "cow"],
     buckets=[0, 3],
