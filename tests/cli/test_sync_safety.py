@@ -58,7 +58,7 @@ def test_the_password_goes_only_where_its_owner_names(server, monkeypatch, varia
 
 
 def test_a_table_with_other_writers_is_registered_in_hudis_form():
-    load("--other-writers=locked")
+    load("--other-writers=locked", "--set=weir.spark.start.wait_ms=0")
     assert b"='it%27s'" in weir("sync", "t", "--script=-").replace(b" ", b"")
     plain = weir("sync", "t", "--script=-", "--set=hoodie.meta.sync.decode_partition=true")
     assert b"='it%27s'" not in plain.replace(b" ", b"")
