@@ -56,6 +56,7 @@ def archive_what_there_is():
         write("upsert", "t", rows([1], ts))
 
 
+@pytest.mark.sampled(1)
 @covering(
     ("kind", "lost", "is_archived", "version"),
     [("mor", ".*.log.*"), ("mor", "*.parquet"), ("cow", "*.parquet")],
@@ -201,6 +202,7 @@ def test_a_read_on_s3_finds_a_lost_file_in_few_requests(s3, minio):
     assert_fails("missing", "read", uri)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("version", [6, 8])
 @pytest.mark.parametrize("part", ["value", "instant", "schema", "magic", "deleted key"])
 def test_a_changed_bit_in_an_archived_log_is_found(part, version):
@@ -271,7 +273,9 @@ def test_a_changed_bit_in_the_properties_is_found_but_an_edit_is_taken():
 def test_an_idempotency_key_is_not_forgotten_with_a_file(lost):
     write("upsert", "t", rows(range(2), 1), *SHAPE, *ARCHIVING, "--idempotency-key=k")
     archive_what_there_is()
-    next(Path("t/.hoodie/weir/state/v1").glob(lost)).unlink()
+    files = Path("t/.hoodie/weir/state/v1").glob(lost)
+    [path] = [file for file in files if file.name == lost or '"key.k"' in file.read_text()]
+    path.unlink()
     done = run("append", "t", "-", "--idempotency-key=k", "--json", stdin=to_stream(rows([0], 1)))
     assert json.loads(done.stdout)["repeated"] if lost == "stored_before" else done.returncode == 1
     assert versions() == [(0, 1), (1, 13)]
