@@ -12,17 +12,7 @@ pytest.register_assert_rewrite(
     "tests.interop.agreement",
     "tests.interop.owned",
 )
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Tests that share servers or tables go to the same worker, so that those are made once."""
-    for item in items:
-        folder = item.path.parent.name
-        group = folder if folder in ("interop", "hive") else f"{folder}-{item.path.stem}"
-        if item.path.stem in ("test_examples", "test_ray"):
-            group = "hive"
-        item.add_marker(pytest.mark.xdist_group(group))
+pytest_plugins = ["tests.support.peers", "tests.support.schedule", "tests.support.scratch"]
 
 
 @pytest.fixture(scope="session")

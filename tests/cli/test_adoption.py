@@ -41,6 +41,7 @@ def stored(table):
     return {key: setting["value"] for key, setting in settings.items() if setting["stored"]}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "command",
     [

@@ -121,6 +121,7 @@ def assert_refused(*arguments, words, code=2):
     assert files_under(".") == before
 
 
+@pytest.mark.sampled(5)
 @cases(FOR_ANY_TABLE, FOR_AN_EXISTING_TABLE)
 def test_an_existing_table_is_left_alone(name, content, words):
     write("upsert", "t", rows(), *SHAPE)
@@ -176,6 +177,7 @@ def test_an_empty_input_writes_nothing(content):
     assert files_under("t") == before
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

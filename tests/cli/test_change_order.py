@@ -120,6 +120,7 @@ DMS_FILES = {
 DMS_ROWS = {1: "second", 2: "moved", 4: "loaded", 5: "second"}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
 @pytest.mark.parametrize(
     "shape",

@@ -110,6 +110,7 @@ LATE_VALUES = [
 ]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("kind", ["json", "arrow"])
 @pytest.mark.parametrize(("empty", "value"), LATE_VALUES, ids=str)
 def test_a_column_has_no_type_until_it_has_a_value(kind, empty, value):

@@ -101,6 +101,7 @@ class Victim:
         ], self.model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table_type", "version"), [("mor", 8), ("mor", 6), ("cow", 9), ("cow", 6)]
 )
@@ -140,6 +141,7 @@ def test_kill_9_leaves_the_old_rows_or_the_new(table_type, version):
     assert not Path("t/.hoodie/lock").exists()
 
 
+@pytest.mark.sampled(1)
 @covering(
     ("command", "stop"),
     ["upsert", "compact", "cluster"],
@@ -214,6 +216,7 @@ def small_disk():
         yield folder, fill
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table_type", ["mor", "cow"])
 def test_a_full_disk_commits_nothing_and_loses_nothing(table_type):
     model = dict.fromkeys(range(300), 0)

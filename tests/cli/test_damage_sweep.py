@@ -144,6 +144,7 @@ def failures_of_commands(table, model, point):
     return failures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_one_fault_never_gives_wrong_rows_and_check_finds_what_matters(layout):
     print("seed", SEED)

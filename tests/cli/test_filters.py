@@ -114,6 +114,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "place"),
     [*((name, "disk") for name in LAYOUTS), pytest.param("bare", "s3", marks=pytest.mark.minio)],
@@ -154,6 +155,7 @@ def test_pruning_never_changes_a_result(layout, place, request):
     assert len(sizes) > 10
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(
     ("where", "words"),
     [

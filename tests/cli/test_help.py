@@ -59,6 +59,7 @@ def test_help_is_a_command_too(commands):
     assert (bare.returncode, bare.stdout, b"Examples:" in bare.stderr) == (2, b"", True)
 
 
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize(
     ("arguments", "meant"),
     [

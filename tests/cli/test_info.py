@@ -23,6 +23,7 @@ def line(name, table="t", *flags):
     return re.search(f"^{name}  +(.*)", weir("info", table, *flags).decode(), re.MULTILINE)[1]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "shape", [[], ["--buckets", 2], ["--table-type", "cow"], ["--table-version", 6]]
 )

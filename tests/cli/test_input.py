@@ -32,6 +32,7 @@ def save(kind, path):
     return path
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("source", ["file", "stdin", "named_pipe"])
 @pytest.mark.parametrize("kind", ["parquet", "arrow_file", "arrow_stream", "csv", "jsonl"])
 def test_each_format_from_each_source(kind, source):

@@ -46,6 +46,7 @@ def published(request):
     return upload
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("extension", ["parquet", "csv", "jsonl"])
 @pytest.mark.parametrize("command", ["upsert", "ingest"])
 def test_folders_give_columns(published, command, extension):
@@ -99,6 +100,7 @@ LOGS = {
 }
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("kind", LOGS)
 def test_the_files_of_a_table_are_no_input(published, kind):
     save("in/table/data/a.parquet", id=[1])

@@ -18,6 +18,7 @@ def refusal(content, *flags):
     return done.stderr.decode()
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("text", "encoding", "line"),
     [
@@ -81,6 +82,7 @@ ENCODED = {
 }
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("name", ENCODED)
 def test_arrows_encodings_give_their_values(name):
     values = ENCODED[name]
@@ -132,6 +134,7 @@ def test_options_take_a_columns_original_name():
     assert [list(row.values()) for row in found.to_pylist()] == [["a", 2, "y"], ["b", 3, "z"]]
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 def test_sparse_lists_are_cut_by_what_they_take_once_decoded():
     rows = [

@@ -39,6 +39,7 @@ def load(layout=""):
     write("upsert", "t", rows((1, 5), (2, 5), (3, 5, "b")), *SHAPE, *layout.split())
 
 
+@pytest.mark.sampled(1)
 @each_layout
 @with_and_without_compaction
 def test_a_delete_keeps_older_rows_out_and_lets_newer_ones_in(layout, compacts):
@@ -53,6 +54,7 @@ def test_a_delete_keeps_older_rows_out_and_lets_newer_ones_in(layout, compacts):
     assert stored() == [(1, 9, "a"), (2, 5, "a"), (3, 5, "b"), (7, 10, "a"), (9, 1, "a")]
 
 
+@pytest.mark.sampled(1)
 @covering(
     ("layout", "compacts", "how"),
     LAYOUTS,

@@ -26,6 +26,7 @@ def limited(request):
     return Limited(256 if SOAK else 128, request.param)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["in.arrows", "one_row_group.parquet"])
 def test_input_many_times_the_budget(limited, name):
     count = 10_000_000 if SOAK else 600_000
@@ -35,6 +36,7 @@ def test_input_many_times_the_budget(limited, name):
     assert limited.fingerprint("t") == fingerprint(stream(batches(count, 480)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table_type", ["mor", "cow"])
 def test_an_update_of_every_row(limited, table_type):
     count = 3_000_000 if SOAK else 300_000
@@ -50,6 +52,7 @@ def test_an_update_of_every_row(limited, table_type):
     assert changes["rows"] == 5 * count
 
 
+@pytest.mark.slow
 def test_services_and_partial_updates_on_a_table_many_times_the_budget(limited):
     count = 3_000_000 if SOAK else 300_000
 
@@ -69,6 +72,7 @@ def test_services_and_partial_updates_on_a_table_many_times_the_budget(limited):
     assert limited.report("purge", "t", "--yes")["obstacles"] == []
 
 
+@pytest.mark.slow
 def test_compaction_of_very_many_small_keys(limited):
     count = 20_000_000 if SOAK else 1_500_000
     shape = ("--key", "id", "--buckets", "1")
@@ -78,6 +82,7 @@ def test_compaction_of_very_many_small_keys(limited):
     assert limited.fingerprint("t") == fingerprint(stream(batches(count, 1)))
 
 
+@pytest.mark.slow
 def test_thousands_of_partitions_in_one_batch(limited):
     count, partitions = (4_000_000, 5000) if SOAK else (400_000, 600)
     for version in (0, 1):
@@ -87,6 +92,7 @@ def test_thousands_of_partitions_in_one_batch(limited):
     assert limited.fingerprint("t") == fingerprint(stream(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["in.parquet", "in.arrows", "in.csv", "in.jsonl"])
 def test_rows_that_change_from_tiny_to_huge_and_back(limited, name):
     tiny, huge = (1_000_000, 2000) if SOAK else (50_000, 150)
@@ -105,6 +111,7 @@ def test_rows_that_change_from_tiny_to_huge_and_back(limited, name):
     assert max(path.stat().st_size for path in Path("t").glob("*/*.parquet")) < 130 * MIB
 
 
+@pytest.mark.slow
 def test_a_tiny_dictionary_page_that_repeats_a_huge_value(limited):
     count = 1000 if SOAK else 200
     indices = pa.array([0] * 50_000 + [1] * count, pa.int32())
@@ -120,6 +127,7 @@ def test_a_tiny_dictionary_page_that_repeats_a_huge_value(limited):
     assert limited.fingerprint("t") == fingerprint(stream(plain))
 
 
+@pytest.mark.slow
 def test_a_dictionary_column_whose_values_do_not_fit(limited):
     def rows():
         return stream(batches(600_000, 200))
@@ -129,6 +137,7 @@ def test_a_dictionary_column_whose_values_do_not_fit(limited):
     assert limited.fingerprint("t") == fingerprint(rows())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table_type", ["mor", "cow"])
 def test_rows_of_the_largest_size_that_is_safe(table_type):
     limited = Limited(256, 4)
@@ -141,6 +150,7 @@ def test_rows_of_the_largest_size_that_is_safe(table_type):
     assert limited.fingerprint("t") == fingerprint(stream(huge, tiny))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table_type", "threads"),
     [*itertools.product(["mor", "cow"], [2, 16])] if SOAK else [("mor", 16)],
@@ -167,6 +177,7 @@ def test_a_thousand_columns(table_type, threads):
     assert limited.report("read", "t", "-o", "out.parquet")["rows"] == len(left)
 
 
+@pytest.mark.slow
 def test_a_slice_whose_logs_hold_millions_of_keys(limited):
     count = 20_000_000 if SOAK else 2_000_000
     keys = np.arange(count, dtype=np.int64)
@@ -178,6 +189,7 @@ def test_a_slice_whose_logs_hold_millions_of_keys(limited):
     assert limited.fingerprint("t") == fingerprint(rows[count // 4 :].to_reader())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "table"])
 def test_every_output_format_keeps_to_the_limit(form):
     write(
@@ -189,6 +201,7 @@ def test_every_output_format_keeps_to_the_limit(form):
     assert Limited(128, 4).report("read", "t", "--format", form, "-o", "out")["rows"] == 100_060
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "layout", [(), ("--buckets", "2"), ("--table-type", "cow")][: 3 if SOAK else 1]
 )
@@ -205,6 +218,7 @@ def test_the_trips_workload_with_the_least_budget(layout):
     assert found == workload.expected_fingerprint(work)
 
 
+@pytest.mark.slow
 def test_ample_memory_spills_nothing():
     save("in.parquet", stream(batches(600_000, 480)))
     for memory in ("2G", "unlimited"):

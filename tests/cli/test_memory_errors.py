@@ -24,6 +24,7 @@ def unchanged_table():
     assert files_under("t") == before
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.usefixtures("unchanged_table")
 @pytest.mark.parametrize(
     ("name", "place"),

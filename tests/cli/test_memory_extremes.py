@@ -37,6 +37,7 @@ def test_a_partition_for_each_row_is_refused_before_anything_is_written(layout):
     assert not Path("t").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [6, 8] if SOAK else [8])
 def test_services_work_in_parts(version):
     total = 4 * PARTITIONS_AT_ONCE
@@ -88,6 +89,7 @@ def largest_rows(tmp_path_factory):
     return table, rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "order", [None, "value", *(["id", "value DESC, id"] if SOAK else [])], ids=str
 )

@@ -124,6 +124,7 @@ def upserted(content, *flags, **places):
     return read(places.get("table", "t")).sort_by("id")
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_gives_the_same_rows(name):
     assert upserted(FORMS[name], name=name).equals(ROWS)
@@ -132,6 +133,7 @@ def test_each_form_gives_the_same_rows(name):
     assert upserted(FORMS[name], *flags, name=name).equals(ROWS)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     ("content", "flags", "value"),
     [
@@ -336,6 +338,7 @@ def test_bad_rows_of_typed_input(share):
     assert sorted(row["row"] for row in set_aside()) == bad
 
 
+@pytest.mark.slow
 def test_a_damaged_avro_file_is_refused_whatever_the_damage():
     whole = as_avro("snappy")
     marker = whole[-16:]

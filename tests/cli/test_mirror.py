@@ -17,6 +17,7 @@ from tests.support.mirror import DEBEZIUM, apply, assert_refused, land, offer, v
 SEED = int(os.environ.get("WEIR_SEED", "1"))
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 @pytest.mark.parametrize("kind", ["mor", "cow"])
 def test_a_stream_with_duplicates_and_disorder_survives_kills(kind):
@@ -68,6 +69,7 @@ def test_rows_take_their_unchanged_values_to_their_new_keys(commit_every):
     assert_same_rows(read("t"), source.table())
 
 
+@pytest.mark.slow
 def test_unchanged_values_survive_a_commit_after_any_event():
     print("seed", SEED)
     source = Database(SEED, 6, moves_values=True)
@@ -97,6 +99,7 @@ def test_a_value_that_never_came_is_missed_all_along_a_way_of_keys():
     assert (values(), values("w")) == ({5: "kept"}, {5: "found"})
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 def test_memory_holds_while_every_key_changes():
     rows = 250_000
@@ -158,6 +161,7 @@ def test_a_first_pipe_of_deletes_alone_is_saved():
     assert [path.read_bytes() for path in Path("spill").glob("**/weir-uncommitted*")] == [delete]
 
 
+@pytest.mark.slow
 def test_more_heartbeats_than_a_commit_takes_hide_no_row():
     Path("in").mkdir()
     for n in range(10_001):
@@ -166,6 +170,7 @@ def test_more_heartbeats_than_a_commit_takes_hide_no_row():
     assert values() == {1: 1}
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 def test_memory_holds_while_values_are_kept():
     rows = 1500 if SOAK else 400

@@ -27,6 +27,7 @@ def load(*flags):
     write_text("upsert", USERS, "--key=id", *flags)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_stored_value_is_not_erased_unasked(shape):
     load(*shape.split())

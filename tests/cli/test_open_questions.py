@@ -46,6 +46,7 @@ def assert_asks(table, command, given, saying):
     assert_refused(table, name, table, "-", *flags, stdin=to_stream(given), saying=saying)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("command", "given"),
     [

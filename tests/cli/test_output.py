@@ -88,6 +88,7 @@ def test_a_config_file_gives_options_and_set_overrides_it():
     assert (info["key"], info["name"]) == (["id"], "mine é")
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_the_flights_that_flew():
     demo = [sys.executable, ROOT / "examples/flights_demo.py"]
     output = subprocess.check_output([*demo, WEIR, ROOT / ".env/data/flights.csv", "demo"])

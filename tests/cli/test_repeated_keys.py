@@ -43,6 +43,7 @@ def test_a_repeated_key_is_found_across_files_and_in_nested_values():
     )
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "shape",
     ["--table-type=mor", "--table-type=cow", "--buckets=2", "--global-key --partition-by=v"],
@@ -110,6 +111,7 @@ def test_an_update_of_some_columns_changes_each_copy():
     assert rows_of_table() == expected
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.usefixtures("inserted")
 @pytest.mark.parametrize(
     ("where", "left"),

@@ -33,6 +33,7 @@ def bucket(minio, s3, monkeypatch):
     return f"s3://lake/rivals/{uuid.uuid4()}"
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 @pytest.mark.parametrize(
     ("place", "shape"),

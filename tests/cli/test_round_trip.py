@@ -115,6 +115,7 @@ def nest(values):
     return pa.StructArray.from_arrays([pa.ListArray.from_arrays(range(count + 1), maps)], ["all"])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("extension", ["csv", "jsonl"])
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_awkward_values_read_back(kind, extension):

@@ -30,6 +30,7 @@ def answer(text, *arguments):
     return done
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "command",
     [
@@ -125,6 +126,7 @@ def test_a_failed_service_has_its_own_exit_code():
     assert b"the commit stands, but compaction" in done.stderr
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "shape", ["--table-type mor", "--table-type cow", "--buckets 2", "--global-key"]
 )
@@ -155,6 +157,7 @@ def test_no_command_makes_a_table_by_mistake(command):
     )
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
 @pytest.mark.parametrize("piped", [False, True])
 def test_text_changes_the_columns_wherever_the_change_comes(form, piped):

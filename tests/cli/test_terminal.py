@@ -68,6 +68,7 @@ def test_an_export_shows_its_rows():
     assert command.finish().endswith(CLEAR)
 
 
+@pytest.mark.disk
 @pytest.mark.usefixtures("large")
 def test_an_interrupted_export_leaves_no_file():
     endless = "SELECT a.id FROM t a JOIN t b ON a.id % 2 = b.id % 2"
@@ -157,6 +158,7 @@ def unread(*arguments, ignores_signal=False, both=False):
         )
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.usefixtures("large")
 @pytest.mark.parametrize("ignores_signal", [False, True])
 def test_a_closed_pipe_ends_a_command_quietly(ignores_signal):

@@ -33,6 +33,7 @@ def commits(request):
     ]
 
 
+@pytest.mark.sampled(1)
 def test_each_kind_of_query(commits):
     first, second, third = (commit["completion_time"] for commit in commits)
     assert pairs(read("t", "--as-of", commits[0]["instant"])) == [(0, 1), (1, 1), (2, 1)]

@@ -82,6 +82,7 @@ def swapping(left, right):
         thread.join()
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_swapped_for_a_link_leads_nowhere(server, tmp_path):
     """The two folders have files of the same names, with other rows."""
     write("upsert", "t", trips([5], fare=1), "--key=id", "--partition-by=part")

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -73,6 +74,7 @@ def outcomes(server):
     return [event["outcome"] for event in server.events() if event.get("method") == "DoGet"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("threshold", [1, 8 * MIB])
 def test_the_producer_keeps_the_pace_of_a_slow_consumer(serve, large, threshold):
     """With a threshold of one byte, every batch is larger, and still ships."""
@@ -148,6 +150,7 @@ def test_stalled_queries_run_no_further_than_the_threshold_and_make_way(serve, l
         list(map(rows_of, stalled))
 
 
+@pytest.mark.slow
 def test_cancels_that_race_with_readiness_and_time_outs_leave_nothing(serve, large):
     seed = int(os.environ.get("WEIR_SEED", random.randrange(2**32)))
     print(f"WEIR_SEED={seed}")
@@ -200,6 +203,7 @@ def test_streams_past_the_limit_wait_and_then_are_told_to_retry(serve, large):
         assert [rows_of(each.result()).num_rows for each in waiting] == [20_000] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [
@@ -232,6 +236,7 @@ def test_streams_that_give_way_resume_where_they_were(serve, large, fields):
     assert (metrics["weir_scan_rewinds_total"] > 0) == ("ORDER" not in str(fields))
 
 
+@pytest.mark.slow
 def test_200_stalled_streams_starve_nobody_and_leave_nothing(serve, large, expected):
     with memory_cgroup(512 * MIB, required=SOAK and not IS_SANITIZED) as prefix:
         patience = timeout(f"{15 * (4 if SOAK else 1) * (4 if IS_SANITIZED else 1)}s")
@@ -264,13 +269,11 @@ def test_200_stalled_streams_starve_nobody_and_leave_nothing(serve, large, expec
             server.process.wait(60)
 
 
+@pytest.mark.slow
 @pytest.mark.disk
 def test_uploads_larger_than_memory_beside_stalled_readers(serve, large, lake):
     count = 1_000_000 if SOAK else 100_000
-    for file in (large / "small").rglob("*"):
-        copy = lake / file.relative_to(large)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        os.link(file, copy) if file.is_file() else None
+    shutil.copytree(large / "small", lake / "small")
     server = serve(*budget(256))
     stalled = [open_stream(server, ticket(table="small")) for _ in range(30)]
 
@@ -302,6 +305,7 @@ for chunk in client.do_get(flight.Ticket("t")):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [MIB // 16, 64 * MIB], ids=["window_full", "socket_full"])
 def test_a_drain_lets_streams_end_and_cuts_off_those_that_do_not(serve, large, expected, window):
     is_long = SOAK or IS_SANITIZED

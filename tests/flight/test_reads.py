@@ -25,6 +25,7 @@ def test_every_type_arrives_as_it_is_read(serve):
     assert_same_rows(found, read("t"))
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("layout", [("mor", 6), ("mor", 8), ("cow", 9)], ids=str)
 def test_each_kind_of_read_equals_the_commands(server, layout):
     first = load("t", 100, f"--table-type={layout[0]}", f"--table-version={layout[1]}")
@@ -56,6 +57,7 @@ def test_each_kind_of_read_equals_the_commands(server, layout):
     assert limited == [0, 33, 117]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("version", [6, 8])
 @pytest.mark.parametrize(
     "fields", [{}, {"as_of": "2999-01-01"}, {"since": "earliest", "changes": True}], ids=str
@@ -125,6 +127,7 @@ def test_the_listing_has_tables_and_views_in_folders(server):
     assert len(list(server.client.list_flights(b"a/"))) == 2
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("request_text", "error", "words"),
     [

@@ -111,6 +111,7 @@ def test_another_address_needs_tokens_or_a_flag(flags, words):
     assert (done.returncode, words in done.stderr.decode()) == (2, True), done.stderr
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

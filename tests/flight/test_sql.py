@@ -50,6 +50,7 @@ def test_queries_equal_the_commands(cursor):
     assert ask(cursor, 'SELECT id FROM "db"."u" WHERE id > 9 LIMIT 33').num_rows == 33
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     "value",
     [
@@ -82,6 +83,7 @@ def test_a_prepared_statement_runs_again_with_other_values(cursor):
     assert ask(cursor, "SELECT id FROM t ORDER BY ?, id DESC LIMIT 1", 1)[0].to_pylist() == [99]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("sql", "parameters", "words"),
     [

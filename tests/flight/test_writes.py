@@ -60,6 +60,7 @@ def test_uploads_to_one_table_take_turns(server):
     assert (read("t").num_rows, len(writes("t"))) == (25, 24)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("fields", "rows", "words"),
     [
@@ -88,6 +89,7 @@ def of_size(mib):
     )
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("mib", [17, 30, 300])
 def test_too_large_a_batch_ends_its_upload_and_no_other_stream(serve, mib):
     write("upsert", "t", of_size(12), *SHAPE)
@@ -169,6 +171,7 @@ def ended_uploads(server):
     return [event["outcome"] for event in server.events() if event.get("method") == "DoPut"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("sent", ["half", "whole"])
 def test_a_killed_uploader_commits_nothing(server, sent):
     """The whole upload is kept from its commit by the table's lock, and stops waiting for it."""
@@ -199,6 +202,7 @@ def test_uploads_that_their_clients_cancel_commit_nothing(server):
     assert (set(ended_uploads(server)), len(writes("t"))) == ({"cancelled"}, 1)
 
 
+@pytest.mark.slow
 def test_stalled_uploads_time_out_and_keep_nobody_waiting(serve):
     load()
     server = serve("--set=arrow.flight.channel.ready_timeout=5s")

@@ -6,6 +6,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import pytest
 
 from tests.interop.agreement import META
 from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
@@ -48,6 +49,7 @@ def test_a_sample_on_s3_gives_hudis_rows(name, tmp_path, minio, s3):
     assert_gives_hudis_rows(name, minio.upload(unpack_sample(name, tmp_path), f"samples/{name}"))
 
 
+@pytest.mark.sampled(4)
 @each_sample()
 def test_a_sample_gives_hudis_rows(name, tmp_path):
     table = unpack_sample(name, tmp_path)

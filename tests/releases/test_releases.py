@@ -30,6 +30,7 @@ def column(table, name):
     return dict(zip(found["id"].to_pylist(), found[name].to_pylist(), strict=True))
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("table", recipe.SHAPES)
 def test_a_table_is_read_written_served_and_restored(table):
     assert_holds(table, rows(TIMES))

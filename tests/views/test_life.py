@@ -94,6 +94,7 @@ def test_a_drop_leaves_what_is_not_the_views(flags):
     assert (Path("v/.git/HEAD").read_text(), read("v/other").num_rows) == ("main", 6)
 
 
+@pytest.mark.slow
 def test_a_drop_that_is_cut_short_brings_no_rows_back():
     put(0)
     sql = "SELECT g, x FROM t WHERE x = 1"
@@ -183,6 +184,7 @@ def test_an_empty_view_and_a_view_on_a_view():
     assert query("SELECT * FROM v", {"v": "v"}).column_names == ["g"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("damage", ["missing", "cut short", "damaged"])
 def test_lost_or_damaged_state_leads_to_a_rebuild(damage):
     start()
@@ -223,6 +225,7 @@ def test_a_position_that_has_been_archived_still_counts():
     check()
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("event", ["restore", "purge", "replace", "widen"])
 def test_a_source_that_loses_its_past_leads_to_a_rebuild(event):
     start()
@@ -301,6 +304,7 @@ def test_a_bad_row_that_has_been_corrected_does_not_stop_a_view():
     check(sql="SELECT sum(60 / x) AS y FROM t")
 
 
+@pytest.mark.slow
 def test_state_and_history_stay_small():
     put(0)
     create(
@@ -319,6 +323,7 @@ def test_state_and_history_stay_small():
     assert json.loads(weir("check", "v", "--json"))["faults"] == []
 
 
+@pytest.mark.slow
 def test_rival_refreshes_and_a_follower_repeat_nothing():
     start()
     follow = [WEIR, "view", "refresh", "v", "--rebuild=never", "--follow", "--every=10ms", "-q"]

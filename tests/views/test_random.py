@@ -48,6 +48,7 @@ def some_queries(draw, tables, count):
             yield sql
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("round_number", range(20 if SOAK else 1))
 @pytest.mark.parametrize("spills", [False, True])
 def test_a_view_equals_the_answer_from_scratch(draw, tmp_path, spills, round_number):
@@ -72,6 +73,7 @@ def test_a_view_equals_the_answer_from_scratch(draw, tmp_path, spills, round_num
     assert (spilled > 0) == spills
 
 
+@pytest.mark.slow
 def test_a_query_gives_the_same_answer(draw, tmp_path):
     tables = Tables(draw, tmp_path, keys=30)
     for _ in range(6):
@@ -94,6 +96,7 @@ def test_a_query_gives_the_same_answer(draw, tmp_path):
         assert_same(found, ask_duckdb(sql, rows), ordered)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["create", "refresh", "rebuild"])
 def test_a_crash_at_any_storage_call_loses_and_repeats_nothing(draw, tmp_path, action):
     live, saved, view = tmp_path / "live", tmp_path / "saved", tmp_path / "live/v"

@@ -16,6 +16,7 @@ def warehouse(tmp_path_factory):
     return tpch.Warehouse(WEIR, tmp_path_factory.mktemp("tpch"), 1 if SOAK else 0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mebibytes", [256, 4096] if SOAK else [128])
 def test_tpch(warehouse, mebibytes):
     limited = Limited(mebibytes, 2)
@@ -55,6 +56,7 @@ def test_one_hot_join_key_stays_inside_the_budget():
     assert rows_of("v").to_pylist() == [{"n": 1_000_000, "longest": 400}]
 
 
+@pytest.mark.slow
 def test_an_expression_that_makes_rows_large_stays_inside_the_budget():
     write("append", "t", pa.table({"id": range(100_000), "s": ["a"] * 100_000}), "--key=id")
     sql = (
@@ -65,6 +67,7 @@ def test_an_expression_that_makes_rows_large_stays_inside_the_budget():
     assert rows_of("v").to_pylist() == [{"n": 91_000 * 5000}]
 
 
+@pytest.mark.slow
 def test_a_query_touches_disk_only_under_pressure(warehouse):
     sql = (
         "SELECT l_comment, o_comment, l_orderkey "
