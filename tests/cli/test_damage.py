@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.command import read, run, to_stream, weir, write
+from tests.support.covering import covering
 from tests.support.damage import edit_commits, flip, footer_start
 
 SHAPE = ["--key=id", "--ordering-by=ts", "--partition-by=part"]
@@ -55,10 +56,21 @@ def archive_what_there_is():
         write("upsert", "t", rows([1], ts))
 
 
-@pytest.mark.parametrize("version", [6, 8])
-@pytest.mark.parametrize("is_archived", [False, True])
-@pytest.mark.parametrize(
-    ("kind", "lost"), [("mor", ".*.log.*"), ("mor", "*.parquet"), ("cow", "*.parquet")]
+@pytest.mark.sampled(1)
+@covering(
+    ("kind", "lost", "is_archived", "version"),
+    [("mor", ".*.log.*"), ("mor", "*.parquet"), ("cow", "*.parquet")],
+    [False, True],
+    [6, 8],
+    usual=[
+        ("mor", ".*.log.*", False, 8),
+        ("mor", ".*.log.*", True, 6),
+        ("mor", ".*.log.*", True, 8),
+        ("mor", "*.parquet", False, 6),
+        ("mor", "*.parquet", True, 8),
+        ("cow", "*.parquet", False, 8),
+        ("cow", "*.parquet", True, 6),
+    ],
 )
 def test_a_lost_file_stops_all_that_need_it(kind, lost, is_archived, version):
     flags = [f"--table-type={kind}", f"--table-version={version}"]
@@ -190,6 +202,7 @@ def test_a_read_on_s3_finds_a_lost_file_in_few_requests(s3, minio):
     assert_fails("missing", "read", uri)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("version", [6, 8])
 @pytest.mark.parametrize("part", ["value", "instant", "schema", "magic", "deleted key"])
 def test_a_changed_bit_in_an_archived_log_is_found(part, version):
@@ -260,7 +273,9 @@ def test_a_changed_bit_in_the_properties_is_found_but_an_edit_is_taken():
 def test_an_idempotency_key_is_not_forgotten_with_a_file(lost):
     write("upsert", "t", rows(range(2), 1), *SHAPE, *ARCHIVING, "--idempotency-key=k")
     archive_what_there_is()
-    next(Path("t/.hoodie/weir/state/v1").glob(lost)).unlink()
+    files = Path("t/.hoodie/weir/state/v1").glob(lost)
+    [path] = [file for file in files if file.name == lost or '"key.k"' in file.read_text()]
+    path.unlink()
     done = run("append", "t", "-", "--idempotency-key=k", "--json", stdin=to_stream(rows([0], 1)))
     assert json.loads(done.stdout)["repeated"] if lost == "stored_before" else done.returncode == 1
     assert versions() == [(0, 1), (1, 13)]

@@ -13,6 +13,8 @@ from tests.support.command import WEIR, files_under, run, to_stream, write
 from tests.support.limited import MIB, Limited
 from tests.support.sized_rows import SHAPE, batches, save, stream
 
+pytestmark = pytest.mark.disk
+
 
 @pytest.fixture
 def unchanged_table():
@@ -22,6 +24,7 @@ def unchanged_table():
     assert files_under("t") == before
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.usefixtures("unchanged_table")
 @pytest.mark.parametrize(
     ("name", "place"),

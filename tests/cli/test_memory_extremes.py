@@ -11,6 +11,8 @@ from tests.support.command import SOAK, files_under, read, weir, write
 from tests.support.limited import Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
 
+pytestmark = pytest.mark.disk
+
 LEAST = Limited(128, 4)
 # A file takes more memory the longer its path is, so a few thousand of these fill the budget.
 DEEP = [] if SOAK else [f"level{n}" for n in range(12)]
@@ -35,6 +37,7 @@ def test_a_partition_for_each_row_is_refused_before_anything_is_written(layout):
     assert not Path("t").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [6, 8] if SOAK else [8])
 def test_services_work_in_parts(version):
     total = 4 * PARTITIONS_AT_ONCE
@@ -86,6 +89,7 @@ def largest_rows(tmp_path_factory):
     return table, rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "order", [None, "value", *(["id", "value DESC, id"] if SOAK else [])], ids=str
 )

@@ -50,6 +50,7 @@ def test_queries_equal_the_commands(cursor):
     assert ask(cursor, 'SELECT id FROM "db"."u" WHERE id > 9 LIMIT 33').num_rows == 33
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     "value",
     [
@@ -82,6 +83,7 @@ def test_a_prepared_statement_runs_again_with_other_values(cursor):
     assert ask(cursor, "SELECT id FROM t ORDER BY ?, id DESC LIMIT 1", 1)[0].to_pylist() == [99]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("sql", "parameters", "words"),
     [
@@ -173,6 +175,7 @@ def test_an_ingest_whose_source_fails_commits_nothing(serve):
     assert len(writes("t")) == 1
 
 
+@pytest.mark.jvm
 def test_jdbc(serve, tmp_path):
     load("db/t")
     (tmp_path / "tokens").write_text("read 0123456789abcdef")

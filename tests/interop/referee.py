@@ -9,6 +9,12 @@ import pyarrow.parquet as pq
 
 from tools import hudi_spark
 
+PLAIN_COPY = {
+    "compression": "none",
+    "mapreduce.fileoutputcommitter.algorithm.version": "2",
+    "mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+}
+
 _spark = None
 
 
@@ -34,7 +40,7 @@ def _save(rows, copy):
     try:
         for mode in modes:
             _spark.conf.set(mode, "CORRECTED")
-        rows.write.mode("overwrite").parquet(copy)
+        rows.coalesce(1).write.mode("overwrite").options(**PLAIN_COPY).parquet(copy)
     finally:
         for mode, value in zip(modes, before, strict=True):
             _spark.conf.set(mode, value)
@@ -67,7 +73,7 @@ def _write(table, options, source, gate):
         return True
 
     rows = _spark.read.parquet(source)
-    if gate:
+    if gate:  # Adaptive execution runs this stage before Hudi puts the write on the timeline.
         rows = rows.where(udf(passes, "boolean")("id")).repartition(2)
     rows.write.format("hudi").options(**options).mode("append").save(table)
 
@@ -165,7 +171,7 @@ class Referee:
             "hoodie.datasource.write.operation": "upsert",
             # Else a key that the index misses may land in the same file, and hide the duplicate.
             "hoodie.parquet.small.file.limit": "0",
-            "hoodie.upsert.shuffle.parallelism": "2",
+            "hoodie.upsert.shuffle.parallelism": "1",
         }
         self.write_on_defaults(table, rows, hudi_spark.QUIET_WRITER | own | (options or {}))
 

@@ -12,7 +12,7 @@ from tests.interop.agreement import META
 from tests.interop.owned import ALONE, USUAL_INDEX, assert_refused, properties
 from tests.support.command import SOAK, assert_same_rows, read, run, to_stream, weir, write
 from tests.support.history import assert_feed_makes
-from tests.support.sample_tables import SAMPLE_NAMES, SAMPLES, unpack_sample
+from tests.support.sample_tables import SAMPLES, each_sample, unpack_sample
 
 
 def assert_check_finds_just_the_duplicates(table, rows):
@@ -26,29 +26,36 @@ def assert_check_finds_just_the_duplicates(table, rows):
     assert {(fault["kind"], fault["path"]) for fault in faults} == expected
 
 
-@pytest.mark.parametrize("name", SAMPLE_NAMES)
-@pytest.mark.parametrize("place", ["disk", "s3"])
-def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
-    table = unpack_sample(name, tmp_path)
-    if place == "s3":
-        request.getfixturevalue("s3")
-        table = request.getfixturevalue("minio").upload(table, f"samples/{name}")
+def assert_gives_hudis_rows(name, table):
+    """Returns Weir's rows and Hudi's, if there are any."""
     if "lance" in name:
         refusal = run("read", table)
         assert (refusal.returncode, b"Lance" in refusal.stderr) == (1, True)
-        return
+        return None
     if name.endswith("_empty"):
         rows = read(table)
         assert (rows.num_rows, rows.column_names) == (0, ["id", "name", "isActive"])
-        return
+        return None
     expected = pq.read_table(SAMPLES / "expected" / f"{name}.parquet")
     found = read(table, "--meta")
     assert set(found.column_names) - set(expected.column_names) <= set(found.column_names[:5])
     assert all(kind.tz for kind in found.schema.types if pa.types.is_timestamp(kind))
     assert_same_rows(found, expected)
-    if place == "s3":
-        return
+    return found, expected
 
+
+@each_sample(step=1 if SOAK else 4)
+def test_a_sample_on_s3_gives_hudis_rows(name, tmp_path, minio, s3):
+    assert_gives_hudis_rows(name, minio.upload(unpack_sample(name, tmp_path), f"samples/{name}"))
+
+
+@pytest.mark.sampled(4)
+@each_sample()
+def test_a_sample_gives_hudis_rows(name, tmp_path):
+    table = unpack_sample(name, tmp_path)
+    if not (rows := assert_gives_hudis_rows(name, table)):
+        return
+    found, expected = rows
     data = expected.select(found.column_names[5:])
     assert_feed_makes(table, data)
     assert_check_finds_just_the_duplicates(table, found)
@@ -63,7 +70,7 @@ def test_a_sample_gives_hudis_rows(name, place, tmp_path, request):
 REFUSED = {"lance": "Lance", "no_metafields": "no meta columns"}
 
 
-@pytest.mark.parametrize("name", SAMPLE_NAMES)
+@each_sample()
 def test_a_sample_takes_an_upsert_or_says_why_not(hudi, name, tmp_path):
     table = unpack_sample(name, tmp_path)
     upsert = ["upsert", table, "-"]
