@@ -3,7 +3,7 @@ PRESET ?= release
 BUILD_DIR := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 JOBS ?= $(shell nproc)
 # One more than there are cores, since many tests wait. Each of pytest's workers may run several JVMs.
-TEST_JOBS ?= 3
+TEST_JOBS ?= $(if $(WEIR_SOAK),2,3)
 FUZZ_SECONDS ?= 60
 # The Python that the wheel is built for.
 PYTHON ?= python3
@@ -121,7 +121,7 @@ $(ENVIRONMENTS):
 	@tools/install-env $< "$(CURDIR)/$(@D)"
 	@touch $@
 
-.env/test/.peers: tests/peers.txt .env/test/.installed .env/peers/.installed
+.env/test/.peers: tests/peers.txt .env/test/.installed
 	$(PIP_INSTALL) --requirement $<
 	@touch $@
 

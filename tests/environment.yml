@@ -12,7 +12,7 @@ dependencies:
   - cramjam=2
   - zstandard
   - pytest=9.1
-  - pytest-xdist=3
+  - pytest-xdist=3.8
   - pip
   - pip:
       - hudi==0.5.0

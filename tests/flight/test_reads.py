@@ -135,7 +135,7 @@ def test_the_listing_has_tables_and_views_in_folders(server):
         ('{"table": "t", "colums": ["id"]}', pa.ArrowInvalid, "it takes table, columns"),
         ('{"table": "t", "columns": ["nope"]}', pa.ArrowInvalid, "its columns are id"),
         ('{"table": "t", "columns": [1]}', pa.ArrowInvalid, "list of one or more names"),
-        ('{"table": "t", "where": ""}', pa.ArrowInvalid, "not empty"),
+        ('{"table": "t", "where": ""}', pa.ArrowInvalid, "is empty"),
         ('{"table": "t", "where": "id >"}', pa.ArrowInvalid, "the filter"),
         ('{"table": "t", "limit": -1}', pa.ArrowInvalid, "whole number"),
         ('{"table": "t", "changes": true}', pa.ArrowInvalid, "a time to start after"),

@@ -8,7 +8,7 @@ import pytest
 
 import weir
 from tests.python.rows import SHAPE, commits, load, trips
-from tests.support.crew import Crew
+from tests.support.workers import Workers
 
 
 def rows_of(table, *columns):
@@ -67,13 +67,13 @@ def test_workers_refuse_and_keep_as_one_process_does():
         pa.table({"id": [1, 2, 2], "part": [1, 2, 2], "tip": [3, 4, 5]}),
     ]
     with pytest.raises(weir.InvalidInputError, match="lacks fare"):
-        Crew(table, blocks, operation="upsert").write()
+        Workers(table, blocks, operation="upsert").write()
     with pytest.raises(weir.InvalidInputError, match="different rows with the key '7'"):
-        Crew(table, [trips([7]), trips([7], fare=2)], operation="append").write()
+        Workers(table, [trips([7]), trips([7], fare=2)], operation="append").write()
     with pytest.raises(weir.InvalidInputError, match="already has a row with the key '5'"):
-        Crew(table, [trips([5, 6])], operation="append").write()
+        Workers(table, [trips([5, 6])], operation="append").write()
     assert len(commits()) == 1
-    result = Crew(table, blocks, operation="upsert", missing_columns="keep").write()
+    result = Workers(table, blocks, operation="upsert", missing_columns="keep").write()
     assert (result.updated, result.skipped, result.column_changes[0].name) == (3, 2, "tip")
     assert rows_of(table, "fare", "tip")[:4] == [(0, None), (2, 3), (2, 5), (3, None)]
 

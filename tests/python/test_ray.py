@@ -113,7 +113,7 @@ def test_a_failed_job_commits_nothing():
     bad = pa.table({"id": [1, None], "part": [1, 1], "fare": [1, 1]})
     with pytest.raises(weir.InvalidInputError, match="block 2 of the input, row 2"):
         weir.ray.write("t", ray.data.from_arrow([trips([500]), bad]))
-    with pytest.raises(weir.InvalidInputError, match="takes no bad_rows"):
+    with pytest.raises(weir.InvalidInputError, match="cannot set bad rows aside"):
         weir.ray.write("t", ray.data.from_arrow(bad), bad_rows="bad.jsonl")
     os.truncate(Path("t", table.files(where="part = 3")[0].base_file), 100)
     with pytest.raises(weir.CorruptError):

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::weir.WeirWarning")
 
 
 def test_a_pasted_map_works_and_names_what_it_ignores():
-    with pytest.warns(weir.WeirWarning, match="shuffle.parallelism, hoodie.bloom") as warned:
+    with pytest.warns(weir.WeirWarning, match="by.ranges, hoodie.*shuffle.parallelism") as warned:
         weir.upsert("t", trips(range(9)), options=JOB)
     assert [each.filename for each in warned] == [__file__]
     info = weir.Table("t", options=JOB).info()
@@ -108,7 +108,6 @@ def test_all_refused_options_are_named_at_once():
 @pytest.mark.parametrize(
     ("shape", "key", "value"),
     [
-        ({"global_key": True}, "hoodie.index.type", "BLOOM"),
         ({}, "hoodie.index.type", "BUCKET"),
         ({}, WRITE + "keygenerator.class", "org.apache.hudi.keygen.NonpartitionedKeyGenerator"),
     ],
@@ -117,6 +116,12 @@ def test_an_option_that_contradicts_the_table_is_refused(shape, key, value):
     load(**shape)
     with pytest.raises(weir.InvalidInputError, match=f"{key}.*unlike this one"):
         weir.upsert("t", trips([1]), options={key: value})
+
+
+def test_a_local_index_is_refused_for_a_global_key():
+    load(global_key=True)
+    with pytest.raises(weir.InvalidInputError, match="global key"):
+        weir.upsert("t", trips([1]), options={"hoodie.index.type": "BLOOM"})
 
 
 def test_a_stored_table_keeps_its_number_of_buckets():

@@ -10,7 +10,7 @@ import pytest
 import weir
 from tests.python.rows import SHAPE, commits, ids, load, trips
 from tests.support.command import SOAK, assert_same_rows, files_under
-from tests.support.crew import Crew
+from tests.support.workers import Workers
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_a_random_history_gives_what_one_process_gives(shape):
                 + [
                     ({"operation": "delete"}, draw.choice([["id"], ["id", "part"]])),
                     ({"operation": "upsert", "update_columns": ["fare"]}, ["id", "part", "fare"]),
-                    ({"operation": "overwrite_table"}, None),
-                    ({"operation": "overwrite_partitions"}, None),
+                    ({"operation": "overwrite", "scope": "table"}, None),
+                    ({"operation": "overwrite", "scope": "partitions"}, None),
                 ]
             )
         if "global_key" in shape and "overwrite" in request["operation"]:
@@ -62,10 +62,11 @@ def test_a_random_history_gives_what_one_process_gives(shape):
             ]
         else:
             request["missing_columns"] = draw.choice(["keep", "null"])
-        found = Crew(spread, blocks, **request).write()
+        found = Workers(spread, blocks, **request).write()
         more = {
             "update_columns": request.get("update_columns"),
             "missing_columns": request.get("missing_columns"),
+            "scope": request.get("scope"),
             "pieces": weir._input.pieces(blocks),
         }
         expected = alone._write(request["operation"], {}, **more)
@@ -74,18 +75,18 @@ def test_a_random_history_gives_what_one_process_gives(shape):
         assert spread.schema() == alone.schema()
         assert_same_rows(spread.to_arrow(), alone.to_arrow())
         assert spread.check().faults == []
-    Crew(spread).compact()
+    Workers(spread).compact()
     assert not any(each.log_files for each in spread.files())
     assert_same_rows(spread.to_arrow(), alone.to_arrow())
     assert (spread.check().faults, files_under("spread/.hoodie/.temp")) == ([], [])
 
 
-@pytest.mark.parametrize("uri", ["t", "s3://lake/crew"])
+@pytest.mark.parametrize("uri", ["t", "s3://lake/workers"])
 @pytest.mark.usefixtures("s3")
 def test_a_task_that_runs_after_the_commit_leaves_nothing(uri):
-    crew = Crew(load(uri), [trips(range(90, 120), 2)], operation="upsert")
-    crew.write()
-    for task in crew.tasks:
+    workers = Workers(load(uri), [trips(range(90, 120), 2)], operation="upsert")
+    workers.write()
+    for task in workers.tasks:
         with pytest.raises(weir.ConflictError, match="has ended"):
             task()
     assert (ids(weir.Table(uri)), weir.Table(uri).check().faults) == (list(range(120)), [])
@@ -96,27 +97,27 @@ def test_a_failed_job_leaves_nothing(version):
     table = load(table_version=version)
     before = files_under("t")
     with pytest.raises(ZeroDivisionError):
-        Crew(table, [trips(range(90, 120), 2)], lambda: 1 / 0, operation="upsert").write()
+        Workers(table, [trips(range(90, 120), 2)], lambda: 1 / 0, operation="upsert").write()
     assert files_under("t") == before
 
 
 @pytest.mark.parametrize(("rival", "retries"), [(505, 1), (501, 0)])
 def test_a_rival_in_its_partitions_makes_it_start_again(rival, retries):
     table, once = load(), iter([rival])
-    crew = Crew(
+    workers = Workers(
         table,
         [trips([505], 2)],
         lambda: table.upsert([trips([n]) for n in once]),
         operation="upsert",
     )
-    assert crew.write().retries == retries
+    assert workers.write().retries == retries
     assert table.to_arrow(where="id = 505")["fare"].to_pylist() == [1010]
     assert (len(commits()), table.check().faults) == (3, [])
 
 
 def test_an_append_and_its_repetition():
     table = load()
-    crew = Crew(table, [trips(range(100, 150))], operation="append")
-    assert [crew.write(idempotency_key="k").repeated for _ in "12"] == [False, True]
+    workers = Workers(table, [trips(range(100, 150))], operation="append")
+    assert [workers.write(idempotency_key="k").repeated for _ in "12"] == [False, True]
     assert ids(table) == list(range(150))
     assert len(list(Path("t").glob("*/*.parquet"))) == 10

@@ -7,15 +7,15 @@ from tests.interop.agreement import assert_agree
 
 
 @pytest.mark.wheel
-def test_hudi_reads_what_a_crew_has_written(hudi, table, release, version):
+def test_hudi_reads_what_workers_have_written(hudi, table, release, version):
     import weir
     from tests.python.rows import SHAPE, trips
-    from tests.support.crew import Crew
+    from tests.support.workers import Workers
 
     spread = weir.Table(table, **SHAPE, table_version=version)
     for rows in (trips(range(100)), trips(range(50, 150), 2)):
-        Crew(spread, [rows], operation="upsert").write()
+        Workers(spread, [rows], operation="upsert").write()
     expected = pa.concat_tables([trips(range(50)), trips(range(50, 150), 2)])
     assert_agree(hudi, table, expected)
-    Crew(spread).compact()
+    Workers(spread).compact()
     assert_agree(hudi, table, expected)

@@ -1,4 +1,4 @@
-"""A crew that does its tasks in this process, and as badly as a cluster ever does."""
+"""Workers that do their tasks in this process, and as badly as a cluster ever does."""
 
 import json
 
@@ -9,7 +9,7 @@ from weir import _native
 from weir._input import pieces
 
 
-class Crew:
+class Workers:
     """Every task runs twice. `meanwhile` is called when all have, before the commit."""
 
     parts = 3
@@ -19,7 +19,7 @@ class Crew:
         self.rows, self.tasks = {}, []
 
     def write(self, **arguments):
-        more = {"crew": self, "pieces": pieces(self.blocks[0][:1])} | self.request
+        more = {"workers": self, "pieces": pieces(self.blocks[0][:1])} | self.request
         return self.table._write(more.pop("operation"), arguments, **more)
 
     def compact(self):
