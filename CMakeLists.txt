@@ -23,6 +23,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
+find_package(utf8proc REQUIRED)
 
 # The third lets position-independent code be inlined like any other. GCC takes the files of a unit
 # for headers, and would warn of their file-local types.
@@ -65,7 +66,7 @@ target_link_libraries(weir
   PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
           $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-sts> $<LINK_ONLY:aws-cpp-sdk-core>
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
-          $<LINK_ONLY:OpenSSL::Crypto> Threads::Threads)
+          $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:utf8proc::utf8proc> Threads::Threads)
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 set_target_properties(weir PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(src/base/version.cc PROPERTIES

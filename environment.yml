@@ -19,6 +19,7 @@ dependencies:
   - simdjson=4.6
   - libiconv=1
   - libdeflate=1
+  - libutf8proc=2
   - gtest=1.17
   - gmock=1.17
   - gxx=14.4

@@ -12,5 +12,6 @@ find_dependency(nlohmann_json)
 find_dependency(OpenSSL)
 find_dependency(simdjson)
 find_dependency(Thrift)
+find_dependency(utf8proc)
 
 include(${CMAKE_CURRENT_LIST_DIR}/weir-targets.cmake)

@@ -56,7 +56,7 @@ class Aggregation {
         probe->Pause();
     }
   };
-  // Of min or max, before and after: the value, encoded.
+  // The encoded value of a min or max, before and after.
   using Extremes = std::array<std::string, 2>;
 
   spine::Runs Collect() {
@@ -180,7 +180,7 @@ class Aggregation {
   SpineState* totals_;
   SpineState* values_;
 
-  // Of the current group.
+  // The current group's.
   std::vector<ExactSum> sums_;
   std::vector<Extremes> extremes_;
   std::array<std::string, 2> results_;

@@ -17,11 +17,6 @@ Delta SliceOf(const Delta& whole, int64_t first, int64_t rows) {
 
 using sql::Plan;
 
-int64_t Circuit::RowsAfter(int64_t bound, int64_t rows, int64_t bytes) const {
-  return std::clamp<int64_t>(2 * work_->sizes().chunk / (1 + (bytes / rows)), 1,
-                             std::max(bound, 4 * rows));
-}
-
 void Circuit::Run(const sql::Plan& plan, const Sink& sink) {
   int64_t most_rows = first_rows_;
   RunOperator(plan, [&](const Delta& whole) {
@@ -76,7 +71,8 @@ Chunk Circuit::Evaluate(const sql::Exprs& values, const Delta& delta) const {
 void Circuit::Filter(const sql::Plan& plan, const Sink& sink) {
   const sql::ExprPtr condition = sql::Conjunction(plan.conditions);
   Run(*plan.inputs[0], [&](const Delta& all) {
-    const Picks picks = EvaluatorOf(all).Select(*condition);
+    Picks picks(work_->pool());
+    EvaluatorOf(all).Select(*condition, picks);
     if (picks.rows() == 0) return;
     Delta passed{.weights = sql::PickRows(all.weights, picks, work_->pool())};
     for (const sql::ColumnId id : plan.columns)

@@ -34,12 +34,11 @@ class Circuit {
   // Passes on the changes of a scan's table.
   using Scanner = std::function<void(const sql::Plan& scan, const Sink&)>;
 
-  static constexpr int64_t kFirstRows = 16;
-
   // `state` is by the spines' numbers, which follow from the plan. It is null if none is to be
   // kept. The arguments must outlive this.
   Circuit(const sql::QueryPlan& query, std::shared_ptr<Workspace> work, Scanner scanner,
-          std::map<int, SpineState>* state, bool is_first_step, int64_t first_rows = kFirstRows)
+          std::map<int, SpineState>* state, bool is_first_step,
+          int64_t first_rows = sql::kFirstRows)
       : query_(query),
         work_(std::move(work)),
         scanner_(std::move(scanner)),
@@ -51,17 +50,17 @@ class Circuit {
   // bytes.
   void Run(const sql::Plan& plan, const Sink& sink);
 
-  // Expressions can make small rows large. So what they are given starts with a few rows, and grows
-  // only while what they make of it stays small. This is the next bound, after `rows` made `bytes`.
-  int64_t RowsAfter(int64_t bound, int64_t rows, int64_t bytes) const;
+  int64_t RowsAfter(int64_t bound, int64_t rows, int64_t bytes) const {
+    return sql::RowsAfter(bound, rows, bytes, 2 * work_->sizes().chunk);
+  }
   int64_t evaluated_bytes() const { return evaluated_bytes_; }
 
-  // For operators.
+  // The rest is for the operators.
 
   const sql::QueryPlan& query() const { return query_; }
   const std::shared_ptr<Workspace>& work() const { return work_; }
   bool is_first_step() const { return is_first_step_; }
-  // Otherwise no weight is ever negative.
+  // Without state, no weight is ever negative.
   bool keeps_state() const { return state_ != nullptr; }
   spine::WeightedSpine::Life life() const {
     return keeps_state() ? spine::WeightedSpine::Life::kLasting
@@ -74,7 +73,7 @@ class Circuit {
   sql::Evaluator EvaluatorOf(const Delta& delta) const {
     return {query_.sql, delta.columns, delta.rows(), work_->pool(), &evaluated_bytes_};
   }
-  // Each may be one row that stands for all.
+  // A column of the result may have one row, which stands for all.
   Chunk Evaluate(const sql::Exprs& values, const Delta& delta) const;
 
  private:

@@ -10,7 +10,7 @@
 // doubles too. A sum is a list of terms. Whole numbers count in ones, and doubles in 2^-1074.
 namespace weir::query {
 
-// It stands for `value` times 2^(32 `place`), or for that many of a special double.
+// Stands for `value` times 2^(32 `place`), or for that many of a special double.
 struct Term {
   static constexpr int kNan = 78;
   static constexpr int kInfinity = 79;
@@ -20,7 +20,7 @@ struct Term {
   Int128 value;
 
   static Term Of(double number);
-  // As one of the terms of several sums.
+  // Encodes it with the number of the sum that it is part of.
   void Append(size_t sum, std::string& out) const;
 };
 
@@ -41,7 +41,7 @@ class ExactSum {
 
   // Empty if it does not fit.
   std::optional<Int128> ToInteger() const;
-  // The nearest.
+  // Rounds to the nearest.
   double ToDouble() const;
   void AppendTerms(size_t sum, std::string& out) const;
 
@@ -56,7 +56,7 @@ class ExactSum {
   Digits ToDigits() const;
 
   std::array<Int128, Term::kMinusInfinity + 1> places_{};
-  int low_ = Term::kNan;  // Of the places in use, the special ones aside.
+  int low_ = Term::kNan;  // The lowest place in use, the special ones aside.
   int high_ = -1;
 };
 

@@ -104,7 +104,7 @@ class Join {
     out.Flush();
   }
 
-  // These two move past the key's changes, and return whether there are others.
+  // Both of the next functions move past the key's changes, and return whether there are others.
 
   bool PassKey(size_t side, std::string_view key, spine::WeightedScan& changes,
                RowEmitter& out) const {

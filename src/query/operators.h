@@ -4,11 +4,11 @@
 
 namespace weir::query {
 
-// Its state is one row of sums for each group, and the values of min, max and count distinct.
-// DISTINCT is one with groups alone.
+// An aggregate's state is one row of sums for each group, and the values of min, max and count
+// distinct. DISTINCT is one with groups alone.
 void RunAggregate(Circuit& circuit, const sql::Plan& plan, const Sink& sink);
 
-// Its state is the rows of each side, by key.
+// A join's state is the rows of each side, by key.
 void RunJoin(Circuit& circuit, const sql::Plan& plan, const Sink& sink);
 
 // Runs the circuit of a query, and passes on its outputs in the order of its ORDER BY. With a LIMIT

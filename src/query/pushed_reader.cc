@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <thread>
 
+#include "base/mutex.h"
 #include "columns/hand_over.h"
 
 namespace weir::query {
@@ -24,10 +25,10 @@ class PushedReader : public arrow::RecordBatchReader {
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     *batch = nullptr;
     return Guarded([&] {
-      std::unique_lock lock(mutex_);
+      MutexLock lock(mutex_);
       if (is_closed_) return Status::OK();
       if (!producer_.joinable()) producer_ = std::thread([this] { Produce(); });
-      changed_.wait(lock, [&] { return ready_ || outcome_; });
+      changed_.wait(lock, [&]() REQUIRES(mutex_) { return ready_ || outcome_; });
       if (!ready_) return outcome_.value_or(Status::OK());
       Chunk chunk = *std::exchange(ready_, std::nullopt);
       changed_.notify_all();
@@ -49,26 +50,27 @@ class PushedReader : public arrow::RecordBatchReader {
   void Produce() {
     const Status status = Guarded([&] {
       std::exchange(produce_, nullptr)([&](Chunk chunk) {
-        std::unique_lock lock(mutex_);
-        changed_.wait(lock, [&] { return !ready_ || is_closed_; });
+        MutexLock lock(mutex_);
+        changed_.wait(lock, [&]() REQUIRES(mutex_) { return !ready_ || is_closed_; });
         if (is_closed_) OrThrow(Status::Cancelled("the reader has been closed"));
         ready_ = std::move(chunk);
         changed_.notify_all();
       });
       return Status::OK();
     });
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     outcome_ = status;
     changed_.notify_all();
   }
 
   void Stop() {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       is_closed_ = true;
     }
     changed_.notify_all();
     if (producer_.joinable()) producer_.join();
+    const MutexLock lock(mutex_);
     ready_.reset();
   }
 
@@ -77,11 +79,11 @@ class PushedReader : public arrow::RecordBatchReader {
   std::function<void(const Push&)> produce_;
   std::thread producer_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::optional<Chunk> ready_;
-  std::optional<Status> outcome_;
-  bool is_closed_ = false;
+  std::optional<Chunk> ready_ GUARDED_BY(mutex_);
+  std::optional<Status> outcome_ GUARDED_BY(mutex_);
+  bool is_closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

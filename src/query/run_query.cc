@@ -63,8 +63,8 @@ const sql::Plan* OnlyScanOf(const sql::Plan& plan) {
   return is_plain ? OnlyScanOf(*plan.inputs[0]) : nullptr;
 }
 
-// Puts the rows of a scan's task through such a plan, as many at a time as make about a chunk.
-// Where none of them is left the chunk is empty, so that no call takes long.
+// Puts the rows of a scan's task through a plan that only filters and projects, as many at a time
+// as make about a chunk. Where none of them is left the chunk is empty, so that no call takes long.
 class RowByRow : public ChunkStream {
  public:
   RowByRow(const sql::QueryPlan& query, const TableSource& source, const Context& context,
@@ -117,7 +117,7 @@ class RowByRow : public ChunkStream {
   std::unique_ptr<ChunkStream> rows_;
   std::optional<Chunk> unused_;
   std::deque<Chunk> made_;
-  int64_t most_rows_ = Circuit::kFirstRows;
+  int64_t most_rows_ = sql::kFirstRows;
 };
 
 }  // namespace

@@ -86,8 +86,7 @@ Status TableSource::StartFrom(const Position& from) {
 
 // A read has at least one column.
 std::string TableSource::CheapestColumn(const sql::Plan& scan) const {
-  if (const std::set<std::string> tested = scan.filter.Paths(); !tested.empty())
-    return *tested.begin();
+  if (!scan.filter.names().empty()) return scan.filter.names().begin()->second;
   const arrow::FieldVector& fields = snapshot_.schema.data->fields();
   const auto fixed = std::ranges::find_if(
       fields, [](const auto& field) { return arrow::is_fixed_width(*field->type()); });
@@ -152,7 +151,13 @@ Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog:
                             At("table " + name, TableSource::Load(table, needs_positions)));
       used_.emplace(name, std::move(source));
     }
-    return used_.at(name).snapshot().schema.data;
+    const schema::TableSchema& schema = used_.at(name).snapshot().schema;
+    // A view has no meta columns, since services change some of them without a change in the feed.
+    arrow::FieldVector fields = schema.data->fields();
+    for (const auto& meta : schema::kMetaColumns) {
+      if (!needs_positions) fields.push_back(schema.stored->GetFieldByName(meta));
+    }
+    return arrow::schema(std::move(fields));
   };
   return sql::PlanQuery(sql, {find, columns_of}, pool);
 }

@@ -10,7 +10,7 @@ namespace weir::query {
 // How far a view has taken in a table.
 struct Position {
   std::string since;  // Changes go on from here.
-  // Of the last write, by which the table is known again. Empty if there has been none.
+  // The times of the last write, by which the table is known again. Empty if there has been none.
   std::string instant;
   std::string completion_time;
 
@@ -30,7 +30,7 @@ class TableSource {
   // Makes scans give the changes since `from`, and not all rows. Fails with kHistoryGone if the
   // table no longer has them.
   Status StartFrom(const Position& from);
-  // Since then.
+  // How many there have been since the position given to StartFrom.
   int64_t commits() const { return range_ ? static_cast<int64_t>(range_->count) : 0; }
 
   // Fails if a file that the scan's changes need has been cleaned.
@@ -54,10 +54,10 @@ class TableSource {
   scan::Snapshot snapshot_;
   Position position_;
   bool gives_changes_ = false;
-  std::optional<scan::TimeRange> range_;  // Empty if there are none.
+  std::optional<scan::TimeRange> range_;  // Empty if there are no changes.
 };
 
-// Fails if two differ only in case.
+// Fails if two of the names differ only in case.
 Result<sql::Catalog::Find> FindAmong(const std::vector<std::string>& names);
 
 // The tables that a query names. Each is loaded when the planner asks for it.
@@ -69,7 +69,7 @@ class Sources {
                               const Open& open, bool needs_positions, arrow::MemoryPool* pool);
 
   std::map<std::string, TableSource>& used() { return used_; }
-  // This must outlive it.
+  // These sources must outlive the scanner.
   Circuit::Scanner scanner();
   int64_t rows_read() const { return rows_read_; }
 

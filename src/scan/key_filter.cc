@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMostKeys = 100'000;
 
-// Of every combination of the values that the filter allows in the key columns.
+// The keys of every combination of the values that the filter allows in the key columns.
 Result<std::optional<std::vector<sql::Value>>> SpellKeys(const Snapshot& snapshot,
                                                          const sql::Predicate& filter,
                                                          arrow::MemoryPool* pool) {
@@ -38,7 +38,7 @@ Result<std::optional<std::vector<sql::Value>>> SpellKeys(const Snapshot& snapsho
     for (size_t row = 0; row < count; ++row) column[row] = values[row / repeats % values.size()];
     repeats *= values.size();
     const auto& type = fields[columns.size()]->type();
-    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), sql::ToColumn(column, type, pool));
+    columns.push_back(sql::ToColumn(column, type, pool));
   }
   const auto rows =
       arrow::RecordBatch::Make(arrow::schema(fields), static_cast<int64_t>(count), columns);
@@ -71,7 +71,7 @@ Result<std::optional<KeyFilter>> KeyFilter::From(const Snapshot& snapshot,
   if (!texts) return std::nullopt;
   std::ranges::sort(*texts, sql::Less);
   KeyFilter keys;
-  ARROW_ASSIGN_OR_RAISE(keys.keys_, sql::ToColumn(*texts, arrow::utf8(), pool));
+  keys.keys_ = sql::ToColumn(*texts, arrow::utf8(), pool);
   if (!config.buckets || !config.buckets_hold || !config.key_text_is_known) return keys;
   for (int64_t row = 0; row < keys.count(); ++row) {
     if (!HasOneBucket(keys.keys()[row], config)) return keys;

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "base/mutex.h"
 #include "columns/hand_over.h"
 
 namespace weir::scan {
@@ -55,8 +56,8 @@ class ParallelReader : public arrow::RecordBatchReader {
 
   Status Take(std::shared_ptr<arrow::RecordBatch>& batch) {
     if (!lease_) ARROW_RETURN_NOT_OK(Start());
-    std::unique_lock lock(mutex_);
-    has_news_.wait(lock, [&] {
+    MutexLock lock(mutex_);
+    has_news_.wait(lock, [&]() REQUIRES(mutex_) {
       return !ready_.empty() || !failure_.ok() ||
              (running_.empty() && next_task_ == tasks_.stages.size());
     });
@@ -76,7 +77,7 @@ class ParallelReader : public arrow::RecordBatchReader {
   }
 
   Status Work() {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     while (!stopping_ && next_task_ < tasks_.stages.size()) {
       const size_t task = next_task_++;
       running_.insert(task);
@@ -96,12 +97,13 @@ class ParallelReader : public arrow::RecordBatchReader {
     while (true) {
       ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, stream->Next());
       if (!chunk) return Status::OK();
-      std::unique_lock lock(mutex_);
-      has_room_.wait(lock, [&] {
+      MutexLock lock(mutex_);
+      has_room_.wait(lock, [&]() REQUIRES(mutex_) {
         return stopping_ || (ready_.size() < workers_ &&
                              tasks_.stages[*running_.begin()] == tasks_.stages[task]);
       });
       if (stopping_) return Status::OK();
+      WEIR_ASSERT(running_.contains(task));
       ready_.push_back(std::move(*chunk));
       has_news_.notify_all();
     }
@@ -109,7 +111,7 @@ class ParallelReader : public arrow::RecordBatchReader {
 
   Status Fail(const Status& status) {
     if (status.ok()) return status;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     failure_ &= status;
     stopping_ = true;
     has_room_.notify_all();
@@ -119,33 +121,34 @@ class ParallelReader : public arrow::RecordBatchReader {
 
   void Stop() {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       stopping_ = true;
     }
     has_room_.notify_all();
     if (driver_.joinable()) driver_.join();
     rows_left_ = 0;
+    const MutexLock lock(mutex_);
     ready_.clear();
     lease_.reset();
   }
 
   Context context_;
   ReadTasks tasks_;
-  // The consumer's.
+  // Only the consumer's thread changes these.
   int64_t rows_left_;
   Status outcome_;  // A failure sticks, so that a caller who reads on cannot take it for the end.
   std::optional<Lease> lease_;
   size_t workers_ = 0;
   std::thread driver_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable has_room_;
   std::condition_variable has_news_;
-  size_t next_task_ = 0;
-  std::set<size_t> running_;
-  std::deque<Chunk> ready_;
-  Status failure_;
-  bool stopping_ = false;
+  size_t next_task_ GUARDED_BY(mutex_) = 0;
+  std::set<size_t> running_ GUARDED_BY(mutex_);
+  std::deque<Chunk> ready_ GUARDED_BY(mutex_);
+  Status failure_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

@@ -20,8 +20,8 @@ sql::Bounds BoundsOf(const std::string& text, const arrow::DataType& type, bool 
     if (!is_string) return {true, {}};
     return {true, {{std::string(), std::string()}, {text, text}}};
   }
-  const Result<sql::Fit> fit = sql::FitLiteral(sql::Syntax::kString, text, type);
-  if (!fit.ok() || !fit->is_exact) return {};
+  const std::optional<sql::Fit> fit = sql::FitText(text, type);
+  if (!fit || !fit->is_exact) return {};
   return {false, {{fit->floor, fit->floor}}};
 }
 
@@ -29,7 +29,7 @@ sql::Bounds BoundsOf(const std::string& text, const arrow::DataType& type, bool 
 
 PartitionFilter::PartitionFilter(const Snapshot& snapshot, const sql::Predicate& filter)
     : config_(snapshot.config), filter_(filter) {
-  const std::set<std::string> tested = filter.Paths();
+  const auto& tested = filter.tested();
   tests_path_ = config_.has_meta_columns && tested.contains(schema::kPartitionPathColumn);
   size_t prefixes = 1;
   for (size_t i = 0; i < std::min(config_.partition.size(), config_.first_derived_partition); ++i) {
@@ -67,11 +67,9 @@ std::optional<std::vector<std::string>> PartitionFilter::FixedFolders(size_t col
   const auto fixed = sql::FixedValuesOf(filter_, config_.partition[column]);
   if (!fixed || fixed->values.size() > kMostPrefixes || !hudi::HasOneKeyText(*level.type))
     return std::nullopt;
-  const Result<ColumnPtr> values =
-      sql::ToColumn(fixed->values, level.type, arrow::system_memory_pool());
-  if (!values.ok()) return std::nullopt;
+  const ColumnPtr values = sql::ToColumn(fixed->values, level.type, arrow::system_memory_pool());
   std::vector<std::string> texts(fixed->values.size() + (fixed->has_null ? 1 : 0));
-  for (int64_t row = 0; row < (*values)->length; ++row) AppendJavaText(**values, row, texts[row]);
+  for (int64_t row = 0; row < values->length; ++row) AppendJavaText(*values, row, texts[row]);
   std::set<std::string> folders;
   for (const std::string& text : texts) {
     const Result<std::string> folder = hudi::PartitionFolder(config_, column, text, 0);

@@ -23,7 +23,7 @@ class PartitionFilter {
   // A partition column whose folders spell its values.
   struct Level {
     std::shared_ptr<arrow::DataType> type;
-    // The only ones that the filter allows, if they are few.
+    // The only folders that the filter allows, if they are few.
     std::optional<std::vector<std::string>> folders;
   };
 
@@ -36,7 +36,7 @@ class PartitionFilter {
   const sql::Predicate& filter_;
   std::vector<Level> levels_;
   std::vector<bool> may_hold_slash_;
-  size_t levels_tested_ = 0;  // The filter mentions none below these.
+  size_t levels_tested_ = 0;  // The filter mentions no deeper level.
   bool tests_path_ = false;
 };
 

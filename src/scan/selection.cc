@@ -1,13 +1,8 @@
 #include "scan/selection.h"
 
-#include <arrow/record_batch.h>
-#include <arrow/util/bit_run_reader.h>
-#include <arrow/util/bitmap_ops.h>
-
 #include <array>
 
 #include "base/text.h"
-#include "sql/prune/evaluate.h"
 
 namespace weir::scan {
 namespace {
@@ -40,7 +35,7 @@ Result<std::vector<std::string>> ChooseColumns(const schema::TableSchema& schema
 
 Result<Selection> Selection::Make(const Context& context, const Snapshot& snapshot,
                                   const ReadOptions& options, const arrow::FieldVector& extra,
-                                  sql::Predicate also) {
+                                  sql::Predicate bound) {
   const arrow::Schema added(extra);
   arrow::FieldVector fields = extra;
   for (const auto& field : snapshot.schema.stored->fields()) {
@@ -48,13 +43,19 @@ Result<Selection> Selection::Make(const Context& context, const Snapshot& snapsh
   }
   const arrow::Schema known(fields);
   Selection query;
-  query.filter_ = std::move(also);
-  if (!options.where.empty()) {
-    ARROW_ASSIGN_OR_RAISE(sql::Predicate given,
-                          At("the filter", sql::Predicate::Parse(options.where, known)));
-    query.filter_ = sql::Predicate::Both(std::move(query.filter_), std::move(given));
+  query.filter_ = std::move(bound);
+  if (query.filter_.condition() == nullptr) {
+    ARROW_ASSIGN_OR_RAISE(query.filter_,
+                          sql::Predicate::Parse(options.where, known, context.pool()));
   }
   ARROW_ASSIGN_OR_RAISE(query.keys_, KeyFilter::From(snapshot, query.filter_, context.pool()));
+  if (query.keys_ && query.filter_.may_fail()) {
+    // Log records of other keys come through even if they lose to a base row that was skipped.
+    std::vector<sql::Value> keys;
+    for (int64_t row = 0; row < query.keys_->count(); ++row)
+      keys.emplace_back(std::string(query.keys_->keys()[row]));
+    query.filter_ = query.filter_.Within(schema::kRecordKeyColumn, keys, context.pool());
+  }
 
   ARROW_ASSIGN_OR_RAISE(query.columns_, ChooseColumns(snapshot.schema, options, added));
   const auto with_extra = [&] {
@@ -63,9 +64,7 @@ Result<Selection> Selection::Make(const Context& context, const Snapshot& snapsh
     return arrow::schema(std::move(chosen));
   };
   query.output_ = with_extra();
-  for (const std::string& path : query.filter_.Paths()) {
-    query.tested_[path] = schema::TypeAtPath(known, path);
-    const std::string name = schema::RootOfPath(path);
+  for (const auto& [id, name] : query.filter_.names()) {
     if (added.GetFieldIndex(name) < 0 && std::ranges::count(query.columns_, name) == 0) {
       query.columns_.push_back(name);
     }
@@ -74,32 +73,14 @@ Result<Selection> Selection::Make(const Context& context, const Snapshot& snapsh
   return query;
 }
 
-Result<Picks> Selection::Matches(const Chunk& rows, arrow::MemoryPool* pool) const {
-  const int64_t count = RowCount(rows);
-  ARROW_ASSIGN_OR_RAISE(
-      const ColumnPtr truth,
-      sql::Evaluate(filter_, *arrow::RecordBatch::Make(input_, count, rows), pool));
-  std::shared_ptr<arrow::Buffer> bits = truth->buffers[1];
-  if (truth->MayHaveNulls()) {
-    ARROW_ASSIGN_OR_RAISE(bits, arrow::internal::BitmapAnd(pool, bits->data(), truth->offset,
-                                                           truth->buffers[0]->data(), truth->offset,
-                                                           count, truth->offset));
-  }
-  Picks picks(pool);
-  arrow::internal::VisitSetBitRunsVoid(
-      bits->data(), truth->offset, count,
-      [&](int64_t row, int64_t length) { picks.Add(0, row, length); });
-  // A slice of a few rows would keep the whole chunk alive in the caller's hands.
-  if (picks.rows() < count / 2) picks.RequireCopy();
-  return picks;
-}
-
 std::unique_ptr<ChunkStream> Selection::Apply(const Context& context,
                                               std::unique_ptr<ChunkStream> rows) const {
-  if (filter_.kind == sql::Predicate::kTrue) return rows;
+  if (filter_.condition() == nullptr) return rows;
   return MapChunks(std::move(rows), [this, &context](Chunk chunk) -> Result<Chunk> {
-    ARROW_ASSIGN_OR_RAISE(const Picks picks, Matches(chunk, context.pool()));
+    ARROW_ASSIGN_OR_RAISE(Picks picks, Matches(context, chunk));
     if (picks.rows() == 0) return Chunk{chunk[0]->Slice(0, 0)};
+    // A slice of a few rows would keep the whole chunk alive in the caller's hands.
+    if (picks.rows() < RowCount(chunk) / 2) picks.RequireCopy();
     chunk.resize(output_->num_fields());
     return Gather(std::array<const Chunk*, 1>{&chunk}, picks, *context.executor, context.pool());
   });

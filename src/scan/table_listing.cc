@@ -125,7 +125,7 @@ PartitionVisitor SliceCollector::visitor() {
       ARROW_RETURN_NOT_OK(
           CheckNoneLostIn(context_, snapshot_, groups.begin()->first.partition, found));
     }
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::ranges::move(found, std::back_inserter(slices_));
     const Status status = memory->Resize(std::ssize(slices_) * kBytesPerSlice);
     return status.ok() ? status : At(Concat("a list of over ", slices_.size(), " files"), status);
@@ -133,6 +133,7 @@ PartitionVisitor SliceCollector::visitor() {
 }
 
 std::vector<FileSlice> SliceCollector::Finish() {
+  const MutexLock lock(mutex_);
   std::ranges::sort(slices_, {}, &FileSlice::group);
   return std::move(slices_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "scan/file_slices.h"
 #include "sql/prune/predicate.h"
 
@@ -8,12 +9,12 @@ namespace weir::scan {
 // Gets all files of one partition. It is called from several threads.
 using PartitionVisitor = std::function<Status(const GroupFiles&)>;
 
-// Those in which a row may pass `filter`.
+// Visits the partitions in which a row may pass `filter`.
 Status ForEachPartition(const Context& context, const Snapshot& snapshot,
                         const PartitionVisitor& visit, const sql::Predicate& filter = {});
 Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,
                           const PartitionVisitor& visit);
-// Those that are given, or else all.
+// Visits the partitions that are given, or else all.
 Status ForChosenPartitions(const Context& context, const Snapshot& snapshot,
                            const std::optional<std::set<std::string>>& partitions,
                            const PartitionVisitor& visit);
@@ -34,8 +35,8 @@ class SliceCollector {
   const Context& context_;
   const Snapshot& snapshot_;
   Losses losses_;
-  std::mutex mutex_;
-  std::vector<FileSlice> slices_;
+  Mutex mutex_;
+  std::vector<FileSlice> slices_ GUARDED_BY(mutex_);
 };
 
 // The slices of the partitions in which a row may pass `filter`, by partition and file id. Other
@@ -43,7 +44,8 @@ class SliceCollector {
 // snapshot, and with kCorrupt if one is lost.
 Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot& snapshot,
                                          const sql::Predicate& filter = {});
-// The same, but from Hudi's metadata table where that saves requests. Writers trust only storage.
+// As ListTable, but from Hudi's metadata table where that saves requests. Writers trust only
+// storage.
 Result<std::vector<FileSlice>> ListForReading(const Context& context, const Snapshot& snapshot,
                                               const sql::Predicate& filter);
 
@@ -62,11 +64,11 @@ Status CheckNoneCleaned(const Context& context, const Snapshot& snapshot,
 
 // A snapshot's slices as Hudi's metadata table has them, by partition and file id.
 
-// As Spark finds them: only in the partitions that it names among all.
+// The slices that Spark would find: only in the partitions that the metadata table lists.
 Result<std::vector<FileSlice>> SlicesInMetadata(const Context& context, const Snapshot& snapshot);
 
-// For a read. Empty if a listing of storage would take fewer requests, or is the safer way: a
-// metadata table that is missing, behind or damaged fails no read.
+// The slices for a read. Empty if a listing of storage would take fewer requests, or is the safer
+// way: a metadata table that is missing, behind or damaged fails no read.
 std::optional<std::vector<FileSlice>> PlanFromMetadata(const Context& context,
                                                        const Snapshot& snapshot,
                                                        const sql::Predicate& filter);

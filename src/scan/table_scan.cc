@@ -14,8 +14,8 @@ namespace weir::scan {
 namespace {
 
 Result<ScanPlan> PlanSnapshot(const Context& context, Snapshot snapshot, const ReadOptions& options,
-                              const sql::Predicate& also = {}) {
-  ARROW_ASSIGN_OR_RAISE(Selection query, Selection::Make(context, snapshot, options, {}, also));
+                              const sql::Predicate& bound = {}) {
+  ARROW_ASSIGN_OR_RAISE(Selection query, Selection::Make(context, snapshot, options, {}, bound));
   ARROW_ASSIGN_OR_RAISE(auto slices, ListForReading(context, snapshot, query.filter()));
   std::string next_since = NextSince(context, snapshot);
   return ScanPlan{std::move(snapshot), std::move(query), std::move(slices), std::move(next_since)};
@@ -44,9 +44,10 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
     for (const hudi::WriteStat& stat : commit.stats) groups.insert(stat.group);
   }
   ARROW_ASSIGN_OR_RAISE(
-      Selection query,
-      Selection::Make(context, range.end, options, {},
-                      sql::Predicate::In({schema::kCommitTimeColumn, arrow::utf8()}, instants)));
+      sql::Predicate filter,
+      sql::Predicate::Parse(options.where, *range.end.schema.stored, context.pool()));
+  filter = filter.Within(schema::kCommitTimeColumn, instants, context.pool());
+  ARROW_ASSIGN_OR_RAISE(Selection query, Selection::Make(context, range.end, options, {}, filter));
   ARROW_RETURN_NOT_OK(range.CheckComplete(context, query.filter()));
   const PartitionFilter partitions(range.end, query.filter());
   std::erase_if(
@@ -64,7 +65,7 @@ Result<ScanPlan> PlanIncrement(const Context& context, Snapshot latest,
 }  // namespace
 
 Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
-                          const sql::Predicate& also) {
+                          const sql::Predicate& bound) {
   const bool is_range = !options.since.empty() || !options.until.empty();
   if (!options.as_of.empty()) {
     if (is_range)
@@ -75,7 +76,7 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
   }
   ARROW_ASSIGN_OR_RAISE(ScanPlan plan,
                         is_range ? PlanIncrement(context, std::move(latest), options)
-                                 : PlanSnapshot(context, std::move(latest), options, also));
+                                 : PlanSnapshot(context, std::move(latest), options, bound));
   if (options.read_optimized) {
     for (FileSlice& slice : plan.slices) slice.logs.clear();
     if (plan.snapshot.config.merge_on_read()) plan.next_since.clear();

@@ -13,9 +13,9 @@ struct ScanPlan {
   std::string next_since;  // May be empty.
 };
 
-// Rows must pass `also` as well as the options' filter. It is not for a range of time.
+// A query gives its filter as `bound`, in place of the options'. That is not for a range of time.
 Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOptions& options,
-                          const sql::Predicate& also = {});
+                          const sql::Predicate& bound = {});
 
 Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
 

@@ -13,7 +13,8 @@ Result<std::string> TimeOr(const std::string& given, const char* name,
   return At(name, hudi::ParseUserTime(given, timeline.zone()));
 }
 
-// Then completion times are whole seconds, so a write that is yet to come may share the last one's.
+// Whether completion times are whole seconds, so that a write that is yet to come may share the
+// last one's.
 bool HasCoarseTimes(const Context& context, const hudi::TableConfig& config) {
   return !config.records_completion_times() && context.storage->is_object_store();
 }

@@ -8,6 +8,7 @@
 #include "fuzz.h"
 #include "sql/functions/evaluator.h"
 #include "sql/plan/plan.h"
+#include "sql/prune/bounds.h"
 
 namespace {
 
@@ -66,7 +67,29 @@ void Evaluate(const sql::QueryPlan& query, const sql::Expr& value) {
   }
 }
 
+// Bounds that hold just one row must not rule that row out if it passes.
+void CheckFilter(const sql::Predicate& filter, const arrow::Schema& schema) {
+  for (int64_t row = 0; filter.condition() != nullptr && row < kSampleRows; ++row) {
+    Chunk columns;
+    sql::KnownBounds known;
+    for (const auto& field : schema.fields()) {
+      const ColumnPtr column = columns.emplace_back(ColumnOf(field->type())->Slice(row, 1));
+      if (field->type()->num_fields() > 0) continue;
+      const sql::Value value = sql::FirstValueOf(*column);
+      known[field->name()] =
+          column->GetNullCount() > 0 ? sql::Bounds{true, {}} : sql::Bounds{false, {{value, value}}};
+    }
+    const Result<Picks> passing =
+        filter.Select(schema, columns, 1 << 20, arrow::default_memory_pool());
+    fuzz::Require(passing.ok() || Is(ErrorKind::kInvalidInput, passing.status()),
+                  passing.status().message());
+    fuzz::Require(!passing.ok() || passing->rows() == 0 || sql::MayHold(filter, known),
+                  "pruning drops a row that passes");
+  }
+}
+
 void Check(const sql::QueryPlan& query, const sql::Plan& plan) {
+  if (plan.filter.condition() != nullptr) Evaluate(query, *plan.filter.condition());
   sql::Exprs values = plan.conditions;
   for (const sql::Exprs& keys : plan.keys) values.insert(values.end(), keys.begin(), keys.end());
   for (const sql::Computed& each : plan.computed) values.push_back(each.value);
@@ -98,9 +121,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {sql::Catalog::Among({"t", "u"}),
        [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }},
       arrow::default_memory_pool());
-  for (const Status& status : {query.status(), sql::Predicate::Parse(text, *schema).status()}) {
+  const auto filter = sql::Predicate::Parse(text, *schema, arrow::default_memory_pool());
+  for (const Status& status : {query.status(), filter.status()}) {
     fuzz::Require(status.ok() || Is(ErrorKind::kInvalidInput, status), status.message());
   }
+  if (filter.ok()) CheckFilter(*filter, *schema);
   if (query.ok()) Check(*query, *query->root);
   return 0;
 }

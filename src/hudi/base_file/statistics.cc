@@ -16,7 +16,6 @@
 namespace weir::hudi {
 namespace {
 
-using arrow::Decimal128;
 using arrow::Type;
 
 // Whether converting leaves each value the same Value.
@@ -41,11 +40,11 @@ std::optional<sql::Value> Decode(parquet::Type::type stored, bool is_decimal,
                                  const std::string& bytes) {
   switch (stored) {
     case parquet::Type::BOOLEAN:
-      return Load<uint8_t, Decimal128>(bytes);
+      return Load<uint8_t, Int128>(bytes);
     case parquet::Type::INT32:
-      return Load<int32_t, Decimal128>(bytes);
+      return Load<int32_t, Int128>(bytes);
     case parquet::Type::INT64:
-      return Load<int64_t, Decimal128>(bytes);
+      return Load<int64_t, Int128>(bytes);
     case parquet::Type::FLOAT:
       return Load<float, double>(bytes);
     case parquet::Type::DOUBLE:
@@ -53,9 +52,10 @@ std::optional<sql::Value> Decode(parquet::Type::type stored, bool is_decimal,
     case parquet::Type::BYTE_ARRAY:
     case parquet::Type::FIXED_LEN_BYTE_ARRAY: {
       if (!is_decimal) return bytes;
-      const auto number = Decimal128::FromBigEndian(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                    static_cast<int32_t>(bytes.size()));
-      return number.ok() ? std::optional<sql::Value>(*number) : std::nullopt;
+      const auto number = arrow::Decimal128::FromBigEndian(
+          reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int32_t>(bytes.size()));
+      if (!number.ok()) return std::nullopt;
+      return (Int128{number->high_bits()} << 64) | number->low_bits();
     }
     default:
       return std::nullopt;
@@ -82,7 +82,7 @@ sql::Bounds BoundsOfColumn(const pq::ParquetFile& file, int row_group, const std
     const auto max = Decode(chunk->type(), is_decimal, statistics->EncodeMax());
     if (!min || !max || sql::IsNan(*min) || sql::IsNan(*max) || sql::Less(*max, *min))
       return bounds;
-    if (file.calendar().Shifts(*stored_type) && sql::Less(*min, Decimal128(0))) return bounds;
+    if (file.calendar().Shifts(*stored_type) && sql::Less(*min, Int128{0})) return bounds;
     bounds.ranges = {{min, max}};
     // Most writers' statistics leave NaN out.
     constexpr double kNan = std::numeric_limits<double>::quiet_NaN();

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <arrow/type_fwd.h>
-
-#include <string_view>
-
-#include "base/errors.h"
+#include "sql/parse/type_names.h"
 
 namespace weir::input {
 
-// In the metadata of a field that was declared as timestamp(N): that number.
-constexpr const char* kDeclaredDigitsKey = "weir.digits";
+using sql::kDeclaredDigitsKey;
 
 // From "zip string, fare decimal(9, 2), tags array<string>", or an Avro schema. The names are the
 // stored ones.

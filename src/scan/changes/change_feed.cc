@@ -62,7 +62,7 @@ class ChangeFeed {
 
  private:
   struct Task {
-    size_t first;  // Of the writes.
+    size_t first;  // Places among the range's writes.
     size_t last;
     hudi::FileGroupId group;
   };

@@ -22,7 +22,8 @@ class BaseFile {
 
   // A row group's least and greatest key, if its statistics have them.
   std::optional<std::pair<std::string, std::string>> KeyRangeOf(int row_group) const;
-  // The same for each of its pages. Empty if the file does not tell them.
+  // The least and greatest key of each of a row group's pages. Empty if the file does not tell
+  // them.
   Result<std::vector<pq::BoundedSpan>> KeyRangesOfPages(int row_group) const;
 
   // The row groups that may hold one of `keys`, which are sorted: by their statistics, and by the
@@ -40,7 +41,7 @@ class BaseFile {
                                                     int row_group) const;
   // All rows as versions, in the file's order, in chunks of the size for a spine.
   Result<std::unique_ptr<ChunkStream>> ReadAllVersions(const Projection& projection) const;
-  // The same for at least these rows.
+  // As ReadAllVersions, for at least these rows.
   Result<std::unique_ptr<ChunkStream>> ReadSpans(const Projection& projection,
                                                  std::vector<pq::RowSpan> spans) const;
   // All rows as versions, sorted by key. A file that is not marked as sorted goes through a spine.

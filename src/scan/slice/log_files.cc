@@ -147,7 +147,7 @@ class LogStream : public ChunkStream {
   const Projection& projection_;
   int64_t chunk_bytes_;
   size_t current_ = 0;
-  // Of the current block; the readers by its type.
+  // The current block's content, and the one reader that its type needs.
   std::shared_ptr<hudi::CheckedContent> content_;
   std::shared_ptr<arrow::RecordBatchReader> records_;
   std::unique_ptr<ChunkStream> deletes_;

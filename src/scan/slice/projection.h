@@ -15,7 +15,8 @@ class Projection {
   // `payload` names columns of the stored schema, and may be empty.
   static Result<Projection> Make(const Snapshot& snapshot, const std::vector<std::string>& payload);
 
-  // The same for the files of one partition, which need it if they lack the partition columns.
+  // The projection for the files of one partition, which differs if they lack the partition
+  // columns.
   Result<Projection> InPartition(const hudi::TableConfig& config,
                                  const std::string& partition) const;
 

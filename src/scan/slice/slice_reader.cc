@@ -14,7 +14,7 @@ std::vector<int> MatchingRowGroups(const BaseFile& file, const hudi::TableConfig
   std::vector<int> row_groups = file.row_groups();
   std::erase_if(row_groups, [&](int row_group) {
     sql::KnownBounds known;
-    for (const auto& [path, type] : query.tested()) {
+    for (const auto& [path, type] : query.filter().tested()) {
       if (config.drops_partition_columns && std::ranges::count(config.partition, path) > 0)
         continue;
       known[path] = hudi::BoundsOfColumn(file.parquet(), row_group, path, *type);
@@ -24,15 +24,20 @@ std::vector<int> MatchingRowGroups(const BaseFile& file, const hudi::TableConfig
   return row_groups;
 }
 
-// A log record that passes the filter may yet lose to a base row that does not.
+// A log record that passes the filter, or makes it fail, may yet lose to a base row that does not.
 Status RequireRivals(const Context& context, const Selection& query, hudi::MergeRule rule,
                      const Chunk& versions, SkippedRowGroups& skipped) {
   if (skipped.empty()) return Status::OK();
   const Chunk payload(versions.begin() + static_cast<int64_t>(rule.first_payload_column()),
                       versions.end());
-  ARROW_ASSIGN_OR_RAISE(const Picks passing, query.Matches(payload, context.pool()));
+  Result<Picks> passing = query.Matches(context, payload);
+  if (Is(ErrorKind::kInvalidInput, passing.status())) {
+    passing = Picks(context.pool());
+    passing->Add(0, 0, RowCount(versions));
+  }
+  ARROW_RETURN_NOT_OK(passing);
   const Strings keys(*versions[hudi::kKeyColumn]);
-  for (const Pick& range : passing.ranges()) {
+  for (const Pick& range : passing->ranges()) {
     for (uint32_t row = range.row; row < range.row + range.count; ++row) {
       if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) skipped.Require(keys[row]);
     }

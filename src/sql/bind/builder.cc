@@ -14,11 +14,14 @@ bool IsQuotedText(const ExprPtr& value) {
   return IsConstant(value) && value->type->id() == Type::STRING;
 }
 
-// Null if there is none.
+}  // namespace
+
 TypePtr CommonType(const TypePtr& left, const TypePtr& right) {
   if (left->id() == Type::NA) return right;
   if (right->id() == Type::NA || left->Equals(*right)) return left;
   if (IsDateOrTimestamp(*left) && IsDateOrTimestamp(*right)) return TimestampType();
+  if (arrow::is_time(left->id()) && arrow::is_time(right->id()))
+    return arrow::time64(arrow::TimeUnit::MICRO);
   if (!IsNumber(*left) || !IsNumber(*right)) return nullptr;
   for (const TypePtr& real : {arrow::float64(), arrow::float32()}) {
     if (left->id() == real->id() || right->id() == real->id()) return real;
@@ -27,8 +30,6 @@ TypePtr CommonType(const TypePtr& left, const TypePtr& right) {
   return DecimalType(std::max(WholeDigitsOf(*left), WholeDigitsOf(*right)),
                      std::max(FractionDigitsOf(*left), FractionDigitsOf(*right)));
 }
-
-}  // namespace
 
 int WholeDigitsOf(const arrow::DataType& type) {
   if (IsWhole(type)) return type.id() == Type::INT32 ? 10 : 19;
@@ -80,24 +81,13 @@ ExprPtr Builder::Null(const TypePtr& type) const {
   return ConstantExpr(value.Finish(), offset_);
 }
 
-ExprPtr Builder::Exact(Int128 value, const TypePtr& type) const {
-  ColumnWriter column(type, pool_);
-  column.Exact(value);
-  return ConstantExpr(column.Finish(), offset_);
-}
-
-ExprPtr Builder::Text(std::string_view text, const TypePtr& type) const {
-  ColumnWriter column(type, pool_);
-  column.Text(text);
-  return ConstantExpr(column.Finish(), offset_);
-}
-
 ExprPtr Builder::Cast(const ExprPtr& value, const TypePtr& type) const {
   if (value->type->Equals(*type)) return value;
   if (value->is_null()) return Null(type);
   Kernel kernel = CastKernel(value->type, type);
   if (!kernel) Fail(Concat(*value->type, " cannot be converted to ", *type));
-  const ExprPtr cast = Call("cast", type, {value}, std::move(kernel));
+  const ExprPtr cast = Builder(sql_, IsQuotedText(value) ? value->offset : offset_, pool_)
+                           .Call("cast", type, {value}, std::move(kernel));
   if (IsQuotedText(value) && !IsConstant(cast)) OrThrow(Folded(*cast).status());
   return cast;
 }
@@ -114,8 +104,11 @@ Exprs Builder::Unify(Exprs values) const {
   for (const ExprPtr& value : values) {
     if (IsQuotedText(value)) continue;
     TypePtr wider = CommonType(common, value->type);
-    if (wider == nullptr)
-      Fail(Concat(*common, " and ", *value->type, " do not go together; CAST one of them"));
+    if (wider == nullptr) {
+      Fail(Concat(
+          *common, " and ", *value->type, " do not go together; CAST one of them",
+          std::ranges::any_of(values, IsConstant) ? ", or put a text or a date in quotes" : ""));
+    }
     common = std::move(wider);
   }
   if (common->id() == Type::NA && std::ranges::any_of(values, IsQuotedText)) common = arrow::utf8();
@@ -123,23 +116,7 @@ Exprs Builder::Unify(Exprs values) const {
   return values;
 }
 
-bool Builder::Fits(const ExprPtr& constant, const TypePtr& type) const {
-  const bool is_alike = (IsExactNumber(*type) && IsExactNumber(*constant->type)) ||
-                        (IsDateOrTimestamp(*type) && IsDateOrTimestamp(*constant->type));
-  return is_alike && Cast(Cast(constant, type), constant->type)->identity == constant->identity;
-}
-
 Exprs Builder::UnifyToCompare(Exprs values) const {
-  if (const auto other = std::ranges::find_if_not(values, IsConstant); other != values.end()) {
-    const TypePtr type = (*other)->type;
-    for (ExprPtr& value : values) {
-      // 1.5 must not be rounded, nor a time cut to its date, to suit the other side.
-      if (IsQuotedText(value) && type->id() == Type::DATE32) value = Cast(value, TimestampType());
-      if (IsQuotedText(value) && IsExactNumber(*type))
-        value = Cast(value, TypeOfNumber(ColumnValues(*value->constant).Text(0)));
-      if (IsConstant(value) && Fits(value, type)) value = Cast(value, type);
-    }
-  }
   values = Unify(std::move(values));
   for (ExprPtr& value : values) value = Typed(value);
   if (values[0]->type->num_fields() > 0)

@@ -16,11 +16,13 @@ inline bool IsDateOrTimestamp(const arrow::DataType& type) {
   return type.id() == arrow::Type::DATE32 || type.id() == arrow::Type::TIMESTAMP;
 }
 
-constexpr int kMaxDigits = 38;
-// Of an exact number: how many digits it can have before the point, and has after it.
+// The least type that holds the values of both. Null if there is none.
+TypePtr CommonType(const TypePtr& left, const TypePtr& right);
+
+// How many digits an exact number can have before the point, and has after it.
 int WholeDigitsOf(const arrow::DataType& type);
 int FractionDigitsOf(const arrow::DataType& type);
-// With as many whole digits as fit.
+// Has as many of the whole digits as fit.
 TypePtr DecimalType(int whole_digits, int fraction_digits);
 
 // Makes expressions for one place in the SQL, which must outlive it. Bad SQL is thrown.
@@ -36,8 +38,10 @@ class Builder {
   ExprPtr Call(std::string name, TypePtr type, Exprs operands, Kernel kernel) const;
 
   ExprPtr Null(const TypePtr& type) const;
-  ExprPtr Exact(Int128 value, const TypePtr& type) const;
-  ExprPtr Text(std::string_view text, const TypePtr& type = arrow::utf8()) const;
+  ExprPtr Constant(const Value& value, const TypePtr& type) const {
+    return ConstantExpr(ToColumn({&value, 1}, type, pool_), offset_);
+  }
+  ExprPtr Text(std::string text) const { return Constant(std::move(text), arrow::utf8()); }
 
   ExprPtr Cast(const ExprPtr& value, const TypePtr& type) const;
   // A bare NULL becomes a string.
@@ -49,7 +53,7 @@ class Builder {
   // Converts the values to one type that can hold them all. A text in quotes stands for whatever
   // the others are.
   Exprs Unify(Exprs values) const;
-  // The same for a comparison, where constants take the others' type if they fit it.
+  // As Unify, but fails for a type that has no order.
   Exprs UnifyToCompare(Exprs values) const;
 
   // Values that compare equal then have the same bytes: -0 is 0.
@@ -57,7 +61,6 @@ class Builder {
 
  private:
   Result<ExprPtr> Folded(const Expr& expr) const;
-  bool Fits(const ExprPtr& constant, const TypePtr& type) const;
 
   std::string_view sql_;
   size_t offset_;

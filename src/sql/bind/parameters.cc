@@ -24,7 +24,7 @@ struct Placeholders {
 };
 
 Result<Placeholders> FindPlaceholders(const std::string& sql) {
-  ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql, Dialect::kQuery));
+  ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql));
   Placeholders found;
   for (bool wants_count = false; tokens.Peek().kind != Token::kEnd;) {
     const size_t offset = tokens.Peek().offset;

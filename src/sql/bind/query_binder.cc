@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "schema/column_names.h"
-#include "schema/table_schema.h"
 #include "sql/bind/scalar_binder.h"
 #include "sql/functions/functions.h"
 
@@ -378,15 +377,8 @@ class QueryBinder {
     OrThrow(schema.status());
     Relation table{Above(Plan::kScan, {}, name.offset)};
     table.plan->table = *query_.tables.insert(*known).first;
-    for (const auto& field : (*schema)->fields()) {
-      const ExprPtr column = binding_.NewColumn(field->type(), name.offset);
-      table.plan->columns.insert(column->column);
-      table.plan->column_names[column->column] = field->name();
-      table.scope.push_back({.name = field->name(),
-                             .value = column,
-                             .is_in_star = field->name() != schema::kViewKeyColumn &&
-                                           field->name() != schema::kIsDeletedColumn});
-    }
+    table.scope = binding_.NewColumns(**schema, name.offset, table.plan->column_names);
+    for (const auto& [id, column] : table.plan->column_names) table.plan->columns.insert(id);
     return table;
   }
 

@@ -1,34 +1,39 @@
 #include "sql/bind/scalar_binder.h"
 
 #include <arrow/array/array_nested.h>
-#include <arrow/array/util.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include "base/text.h"
 #include "schema/column_names.h"
+#include "schema/table_schema.h"
 #include "sql/functions/casts.h"
+#include "sql/functions/comparisons.h"
 #include "sql/functions/functions.h"
-#include "sql/prune/value.h"
+#include "sql/parse/type_names.h"
 
 namespace weir::sql {
 namespace {
+
+ExprPtr Spelled(const Builder& builder, const std::string& text, const TypePtr& type) {
+  Expr literal = *builder.Cast(builder.Text(text), type);
+  if (!IsExactNumber(*type)) literal.spelling = text;
+  return Seal(std::move(literal));
+}
 
 ExprPtr BindLiteral(const Builder& builder, const Syntax& node) {
   switch (node.kind) {
     case Syntax::kNull:
       return builder.Null(arrow::null());
     case Syntax::kBoolean:
-      return builder.Exact(node.text == "true" ? 1 : 0, arrow::boolean());
+      return builder.Constant(Int128{node.text == "true" ? 1 : 0}, arrow::boolean());
     case Syntax::kNumber:
-      return builder.Cast(builder.Text(node.text), TypeOfNumber(node.text));
+      return Spelled(builder, node.text, TypeOfNumber(node.text));
     case Syntax::kDate:
       return builder.Cast(builder.Text(node.text), arrow::date32());
     case Syntax::kTimestamp:
-      return builder.Cast(builder.Text(node.text), TimestampType());
-    case Syntax::kBytes: {
-      const Fit bytes = FitLiteral(node.kind, node.text, *arrow::binary()).ValueOr(Fit());
-      if (!bytes.floor) builder.Fail("bytes are pairs of hexadecimal digits, such as X'00FF'");
-      return builder.Text(std::get<std::string>(*bytes.floor), arrow::binary());
-    }
+      return Spelled(builder, node.text, TimestampType());
+    case Syntax::kBytes:
+      return builder.Constant(node.text, arrow::binary());
     default:
       return builder.Text(node.text);
   }
@@ -42,25 +47,15 @@ ExprPtr InUsualType(const Builder& builder, const ExprPtr& value) {
 }
 
 ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string& name) {
-  const arrow::FieldVector& fields = parent->type->fields();
-  auto found = std::ranges::find_if(
-      fields, [&](const auto& field) { return IsSameName(field->name(), name); });
-  if (found == fields.end()) {
-    found = std::ranges::find_if(
-        fields, [&](const auto& field) { return schema::IsSameName(field->name(), name); });
-  }
-  if (parent->type->id() != arrow::Type::STRUCT || found == fields.end()) {
-    builder.Fail(Concat(*parent->type, " has no field ", Quoted(name),
-                        DidYouMean(name, arrow::Schema(fields).field_names())));
-  }
-  const auto kernel = [index = static_cast<int>(found - fields.begin())](
-                          const Chunk& operands, int64_t /*rows*/, const TypePtr& /*type*/,
-                          arrow::MemoryPool* pool) {
-    const auto field = arrow::StructArray(operands[0]).GetFlattenedField(index, pool);
-    OrThrow(field.status());
-    return (*field)->data();
+  const bool has_fields = parent->type->id() == arrow::Type::STRUCT;
+  const auto names = arrow::Schema(parent->type->fields()).field_names();
+  const int index = has_fields ? schema::NameIndex(names).Find(name) : -1;
+  if (index < 0)
+    builder.Fail(Concat(*parent->type, " has no field ", Quoted(name), DidYouMean(name, names)));
+  const auto kernel = [index](const Chunk& in, int64_t, const TypePtr&, arrow::MemoryPool* pool) {
+    return OrThrow(arrow::StructArray(in[0]).GetFlattenedField(index, pool))->data();
   };
-  return builder.Call("." + (*found)->name(), (*found)->type(), {parent}, kernel);
+  return builder.Call("." + names[index], parent->type->field(index)->type(), {parent}, kernel);
 }
 
 [[noreturn]] void FailForName(const Builder& builder, const Scope& scope,
@@ -73,16 +68,19 @@ ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string
   std::vector<std::string> names;
   for (const ScopeColumn& column : scope) {
     if (!has_table || is_of_table(column))
-      names.push_back(path.size() > 1 ? Concat(column.table, ".", column.name) : column.name);
+      names.push_back(path.size() > 1 && !column.table.empty()
+                          ? Concat(column.table, ".", column.name)
+                          : column.name);
   }
   const std::string typed = Join(path, ".");
   const std::string hint = DidYouMean(typed, names);
+  std::erase_if(names,
+                [](const std::string& name) { return name.find("_hoodie_") != std::string::npos; });
   if (names.size() > kMostNames) {
     names.resize(kMostNames);
     names.emplace_back("...");
   }
-  builder.Fail(Concat("there is no column ", Quoted(typed), " here", hint,
-                      "; a text goes in single quotes",
+  builder.Fail(Concat("there is no column ", Quoted(typed), hint, "; a text goes in single quotes",
                       names.empty() ? "" : ", and the columns are ", Join(names, ", ")));
 }
 
@@ -117,9 +115,13 @@ bool IsSameName(std::string_view left, std::string_view right) {
 
 std::optional<size_t> FindColumn(const Builder& builder, const Scope& scope, std::string_view table,
                                  std::string_view name) {
-  const std::optional<size_t> found =
-      FindColumnBy(builder, scope, table,
-                   [&](const ScopeColumn& column) { return IsSameName(column.name, name); });
+  // Of a table's columns that differ only in case, the one that is spelled so.
+  const auto found = FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {
+    return IsSameName(column.name, name) &&
+           (column.name == name || std::ranges::none_of(scope, [&](const ScopeColumn& other) {
+              return other.name == name && other.table == column.table;
+            }));
+  });
   if (found) return found;
   return FindColumnBy(builder, scope, table, [&](const ScopeColumn& column) {
     return !column.is_computed && schema::IsSameName(column.name, name);
@@ -130,6 +132,19 @@ ExprPtr Binding::NewColumn(const TypePtr& type, size_t offset) {
   Spend(offset);
   query_.types.push_back(type);
   return ColumnExpr(static_cast<ColumnId>(query_.types.size() - 1), type, offset);
+}
+
+Scope Binding::NewColumns(const arrow::Schema& table, size_t offset, Predicate::Names& names) {
+  Scope scope;
+  for (const auto& field : table.fields()) {
+    const std::string& name = field->name();
+    const bool is_hidden = name == schema::kViewKeyColumn || name == schema::kIsDeletedColumn ||
+                           std::ranges::count(schema::kMetaColumns, name) > 0;
+    scope.push_back(
+        {.name = name, .value = NewColumn(field->type(), offset), .is_in_star = !is_hidden});
+    names[scope.back().value->column] = name;
+  }
+  return scope;
 }
 
 void Binding::Spend(size_t offset, int64_t steps) {
@@ -147,15 +162,31 @@ ExprPtr ScalarBinder::Bind(const Syntax& node) const {
   if (node.kind == Syntax::kStar) builder.Fail("* can be only in SELECT or count(*)");
   if (node.kind == Syntax::kInterval)
     builder.Fail("an interval can only be added to a date or timestamp, or taken from one");
+  if (node.kind == Syntax::kIn) return BindIn(node);
   if (node.kind != Syntax::kCast) return BindCall(node);
-  const TypePtr type = TypeNamed(node.path);
-  if (type == nullptr) {
-    builder.Fail(
-        "the type must be BOOLEAN, INT, BIGINT, FLOAT, DOUBLE, DECIMAL(p, s) of up to 38 digits, "
-        "STRING, BINARY, DATE or TIMESTAMP");
+  const auto to = ParseType("", node.text);
+  if (!to.ok()) builder.Fail(to.status().message());
+  if ((*to)->HasMetadata() && (*to)->metadata()->Get(kDeclaredDigitsKey).ValueOr("") != "6")
+    builder.Fail("a cast keeps the microseconds of a time; write TIMESTAMP");
+  binding.SuggestType(node.operands[0], (*to)->type());
+  return builder.Cast(Bind(node.operands[0]), (*to)->type());
+}
+
+// The numbers and texts of a list go straight into it, so that it may be as long as the SQL.
+ExprPtr ScalarBinder::BindIn(const Syntax& node) const {
+  binding.Spend(node.offset, std::ssize(node.operands) / 8);
+  const ExprPtr tested = Bind(node.operands[0]);
+  InList list(binding.At(node.offset), tested);
+  for (const Syntax& item : std::span(node.operands).subspan(1)) {
+    const bool is_plain =
+        item.kind == Syntax::kString || (item.kind == Syntax::kNumber && IsNumber(*tested->type));
+    if (is_plain && list.Add(FitText(item.text, *tested->type))) continue;
+    const ExprPtr bound = Bind(item);
+    binding.SuggestType(item, tested->type);
+    binding.SuggestType(node.operands[0], bound->type);
+    list.Add(bound);
   }
-  binding.SuggestType(node.operands[0], type);
-  return builder.Cast(Bind(node.operands[0]), type);
+  return list.Finish();
 }
 
 ExprPtr ScalarBinder::Use(const ScopeColumn& column, size_t offset,
@@ -201,7 +232,7 @@ ExprPtr ScalarBinder::BindCall(const Syntax& node) const {
     const std::optional<int32_t> count = ParseNumber<int32_t>(interval.text);
     if (!count) binding.At(interval.offset).Fail("an interval has a whole number of its unit");
     return AddInterval(builder, Bind(node.operands[1 - i]),
-                       builder.Exact(name == "+" ? *count : -Int128{*count}, arrow::int64()),
+                       builder.Constant(name == "+" ? *count : -Int128{*count}, arrow::int64()),
                        interval.path[0]);
   }
   Exprs operands;

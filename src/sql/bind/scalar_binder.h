@@ -24,8 +24,11 @@ class Binding {
 
   Builder At(size_t offset) const { return {query_.sql, offset, pool_}; }
   ExprPtr NewColumn(const TypePtr& type, size_t offset);
+  // A new column for each of a table's, which it adds to `names`.
+  Scope NewColumns(const arrow::Schema& table, size_t offset, Predicate::Names& names);
   void SuggestType(const Syntax& operand, const TypePtr& type) {
-    if (operand.kind == Syntax::kNull) query_.types_of_nulls[operand.offset] = type;
+    if (operand.kind == Syntax::kNull && type->id() != arrow::Type::NA)
+      query_.types_of_nulls[operand.offset] = type;
   }
   // Call it for each step of the work. WITH and aliases let a short text stand for a huge query.
   void Spend(size_t offset, int64_t steps = 1);
@@ -39,7 +42,7 @@ class Binding {
 struct ScalarBinder {
   Binding& binding;
   const Scope& scope;
-  // Where they are null, aggregates are refused, and a name that no column has is an error.
+  // Without `aggregates` they are refused. Without `aliases`, each name must be a column's.
   std::vector<Aggregate>* aggregates = nullptr;
   const std::vector<SelectItem>* aliases = nullptr;
 
@@ -53,6 +56,7 @@ struct ScalarBinder {
 
  private:
   ExprPtr BindColumn(const Syntax& node) const;
+  ExprPtr BindIn(const Syntax& node) const;
   ExprPtr BindCall(const Syntax& node) const;
   ExprPtr BindAggregate(const Syntax& node) const;
   ExprPtr Aggregated(Aggregate::Function function, const ExprPtr& argument, const TypePtr& type,

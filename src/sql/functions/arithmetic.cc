@@ -96,7 +96,7 @@ ExprPtr Remainder(const Builder& builder, Exprs operands) {
   return Calculate(builder, "%", operands[0]->type, operands, exact, real);
 }
 
-// For a function whose result has its operand's type.
+// Calls a function whose result has its operand's type.
 template <typename Change>
 ExprPtr Changed(const Builder& builder, const char* name, const Exprs& operands, Change change) {
   const ExprPtr number = AsNumbers(builder, operands)[0];
@@ -109,7 +109,7 @@ ExprPtr Changed(const Builder& builder, const char* name, const Exprs& operands,
 
 ExprPtr Round(const Builder& builder, Exprs operands) {
   const ExprPtr places = operands.size() > 1 ? Expect(builder, operands[1], arrow::int32())
-                                             : builder.Exact(0, arrow::int32());
+                                             : builder.Constant(Int128{0}, arrow::int32());
   if (places->kind != Expr::kConstant || places->is_null())
     builder.Fail("the number of places must be a constant");
   const auto digits = static_cast<int>(

@@ -1,6 +1,7 @@
 #include "sql/functions/casts.h"
 
-#include <arrow/util/value_parsing.h>
+#include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
 
 #include <cmath>
 #include <format>
@@ -13,26 +14,6 @@ namespace weir::sql {
 namespace {
 
 using arrow::Type;
-
-struct ExactNumber {
-  Int128 digits;
-  int precision;
-  int scale;
-};
-
-std::optional<ExactNumber> ParseExactNumber(std::string_view text) {
-  constexpr size_t kLongest = 70;
-  arrow::Decimal256 digits;
-  ExactNumber number{};
-  const size_t e = std::min(text.find_first_of("eE"), text.size());
-  if (text.size() > kLongest || text.size() - e > 4 ||
-      !arrow::Decimal256::FromString(text, &digits, &number.precision, &number.scale).ok() ||
-      number.precision > kMaxDigits) {
-    return std::nullopt;
-  }
-  std::memcpy(&number.digits, digits.native_endian_bytes(), sizeof number.digits);
-  return number;
-}
 
 void WriteShifted(Int128 value, int shift, ColumnWriter& out) {
   const std::optional<Int128> shifted = shift == 0 ? value : Shifted(value, shift);
@@ -104,10 +85,9 @@ bool WriteParsed(std::string_view text, const arrow::DataType& type, ColumnWrite
     return is_true || word == "false" || word == "f" || word == "0";
   }
   if (IsDateOrTimestamp(type)) {
-    int64_t micros = 0;
-    if (!arrow::internal::ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MICRO,
-                                                &micros))
-      return false;
+    const std::optional<Number> time = ParseTime(text);
+    if (!time) return false;
+    const auto micros = static_cast<int64_t>((time->digits - (time->digits & 1)) / 10);
     out.Exact(type.id() == Type::DATE32 ? DaysOf(micros) : micros);
     return true;
   }
@@ -117,7 +97,7 @@ bool WriteParsed(std::string_view text, const arrow::DataType& type, ColumnWrite
     if (number) out.Real(*number);
     return number.has_value();
   }
-  const std::optional<ExactNumber> number = ParseExactNumber(text);
+  const std::optional<Number> number = ParseExact(text);
   if (number) WriteShifted(number->digits, FractionDigitsOf(type) - number->scale, out);
   return number.has_value();
 }
@@ -141,9 +121,7 @@ Kernel CastTime(const TypePtr& from, const TypePtr& to) {
     });
   }
   const Int128 factor =
-      from->id() == Type::DATE32
-          ? kMicrosPerDay
-          : PowerOfTen(6 - (3 * static_cast<const arrow::TimestampType&>(*from).unit()));
+      from->id() == Type::DATE32 ? kMicrosPerDay : PowerOfTen(6 - UnitScale(*from));
   return Strict([factor](Operands in, int64_t row, ColumnWriter& out) {
     out.Exact(in[0].Exact(row) * factor);
   });
@@ -152,6 +130,16 @@ Kernel CastTime(const TypePtr& from, const TypePtr& to) {
 Kernel CastNumber(const TypePtr& from, const TypePtr& to) {
   const bool is_real = arrow::is_floating(from->id());
   const int scale = FractionDigitsOf(*from);
+  // These cannot fail, and come before most comparisons of two columns of different types.
+  if ((IsWhole(*from) || is_real) &&
+      (to->id() == Type::DOUBLE || (!is_real && to->id() == Type::INT64))) {
+    return [](const Chunk& in, int64_t, const TypePtr& type, arrow::MemoryPool* pool) {
+      arrow::compute::ExecContext context(pool);
+      return OrThrow(
+                 arrow::compute::Cast(in[0], arrow::compute::CastOptions::Unsafe(type), &context))
+          .array();
+    };
+  }
   if (to->id() == Type::BOOL) {
     return Strict([is_real](Operands in, int64_t row, ColumnWriter& out) {
       out.Flag(is_real ? in[0].Real(row) != 0 : in[0].Exact(row) != 0);
@@ -211,44 +199,21 @@ Kernel CastKernel(const TypePtr& from, const TypePtr& to) {
   if (from->id() == Type::STRING ||
       (from->id() == Type::FIXED_SIZE_BINARY && to->id() == Type::BINARY))
     return CastFromText(to);
-  if (IsDateOrTimestamp(*from) && IsDateOrTimestamp(*to)) return CastTime(from, to);
+  if ((IsDateOrTimestamp(*from) && IsDateOrTimestamp(*to)) ||
+      (arrow::is_time(from->id()) && to->id() == Type::TIME64))
+    return CastTime(from, to);
   return counts(from) && counts(to) ? CastNumber(from, to) : nullptr;
-}
-
-TypePtr TypeNamed(std::span<const std::string> words) {
-  const std::string name = Concat(" ", words[0], " ");
-  const auto is_among = [&](std::string_view names) {
-    return names.find(name) != std::string_view::npos;
-  };
-  if (is_among(" decimal numeric ")) {
-    if (words.size() < 2 || words.size() > 3) return nullptr;
-    const int precision = ParseNumber<int>(words[1]).value_or(0);
-    const int scale = words.size() > 2 ? ParseNumber<int>(words[2]).value_or(-1) : 0;
-    return precision >= 1 && precision <= kMaxDigits && scale >= 0 && scale <= precision
-               ? arrow::decimal128(precision, scale)
-               : nullptr;
-  }
-  for (const auto& [names, type] : {std::pair{" boolean bool ", arrow::boolean()},
-                                    {" int integer ", arrow::int32()},
-                                    {" bigint long ", arrow::int64()},
-                                    {" float real ", arrow::float32()},
-                                    {" double ", arrow::float64()},
-                                    {" string varchar text ", arrow::utf8()},
-                                    {" binary blob ", arrow::binary()},
-                                    {" date ", arrow::date32()},
-                                    {" timestamp timestamptz ", TimestampType()}}) {
-    if (words.size() == 1 && is_among(names)) return type;
-  }
-  return nullptr;
 }
 
 TypePtr TypeOfNumber(std::string_view text) {
   if (ParseNumber<int32_t>(text)) return arrow::int32();
   if (ParseNumber<int64_t>(text)) return arrow::int64();
-  const std::optional<ExactNumber> number = ParseExactNumber(text);
+  const std::optional<Number> number = ParseExact(text);
   if (!number || number->scale > kMaxDigits || text.find_first_of("eE") != std::string_view::npos)
     return arrow::float64();
-  return DecimalType(std::max(number->precision - number->scale, 1), number->scale);
+  int digits = number->scale + 1;
+  while (digits < kMaxDigits && number->digits / PowerOfTen(digits) != 0) ++digits;
+  return DecimalType(digits - number->scale, number->scale);
 }
 
 }  // namespace weir::sql

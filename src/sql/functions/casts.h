@@ -7,9 +7,6 @@ namespace weir::sql {
 // Empty if there is no such conversion.
 Kernel CastKernel(const TypePtr& from, const TypePtr& to);
 
-// The type that CAST names by a word and its numbers. Null if there is none.
-TypePtr TypeNamed(std::span<const std::string> words);
-
 // The least type for a number's text: int, bigint, decimal or double.
 TypePtr TypeOfNumber(std::string_view text);
 

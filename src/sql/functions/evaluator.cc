@@ -1,7 +1,10 @@
 #include "sql/functions/evaluator.h"
 
+#include <arrow/util/bit_run_reader.h>
+
 #include <array>
 
+#include "sql/functions/bits.h"
 #include "sql/parse/tokens.h"
 
 namespace weir::sql {
@@ -9,9 +12,13 @@ namespace {
 
 ColumnPtr PickFrom(std::span<const arrow::ArrayData* const> sources, const Picks& picks,
                    arrow::MemoryPool* pool) {
-  Result<ColumnPtr> picked = GatherColumn(sources, picks, pool);
-  OrThrow(picked.status());
-  return std::move(*picked);
+  return OrThrow(GatherColumn(sources, picks, pool));
+}
+
+void AddSetRows(const Bits& bits, int64_t rows, int64_t first, Picks& picks) {
+  arrow::internal::VisitSetBitRunsVoid(
+      bits.buffer->data(), 0, rows,
+      [&](int64_t row, int64_t count) { picks.Add(0, first + row, count); });
 }
 
 // Calls `visit` with each picked row and its place among them.
@@ -56,14 +63,11 @@ ColumnPtr Evaluator::EvaluateWhole(const Expr& expr) {
   return Counted(PickRows(result, repeated, pool_));
 }
 
-Picks Evaluator::Select(const Expr& condition) {
-  const ColumnPtr truth = Evaluate(condition);
-  const ColumnValues flags(*truth);
-  Picks picks(pool_);
-  for (int64_t row = 0; row < rows_; ++row) {
-    if (IsTrue(flags, row)) picks.Add(0, row);
-  }
-  return picks;
+void Evaluator::Select(const Expr& condition, Picks& passing, int64_t first) {
+  const ColumnPtr truth =
+      condition.kind == Expr::kAnd ? Chain(condition, /*null_decides=*/true) : Evaluate(condition);
+  AddSetRows(Bits::SetIn(*truth, rows_, pool_) &= Bits::ValidIn(*truth, rows_, pool_), rows_, first,
+             passing);
 }
 
 ColumnPtr Evaluator::Counted(ColumnPtr made) const {
@@ -87,36 +91,41 @@ ColumnPtr Evaluator::Call(const Expr& call) {
       Guarded([&]() -> Result<ColumnPtr> { return call.kernel(operands, rows, call.type, pool_); });
   if (Is(ErrorKind::kInvalidInput, result.status()))
     OrThrow(ErrorAt(sql_, call.offset, result.status().message()));
-  OrThrow(result.status());
-  return std::move(*result);
+  WEIR_ASSERT(!result.ok() || (*result)->length == rows);
+  return OrThrow(std::move(result));
 }
 
-ColumnPtr Evaluator::Chain(const Expr& chain) {
-  enum Outcome : uint8_t { kOpen, kUnknown, kDecided };
+// A plain test is worked out for all rows, which is quicker than to gather the open ones.
+ColumnPtr Evaluator::Chain(const Expr& chain, bool null_decides) {
   const bool decisive = chain.kind == Expr::kOr;
-  auto outcomes = MakePoolVector<uint8_t>(pool_, rows_, kOpen);
-  Picks open(pool_);
-  open.Add(0, 0, rows_);
-  for (size_t i = 0; i < chain.operands.size() && open.rows() > 0; ++i) {
-    const ColumnPtr truth = Evaluator(*this, open).Evaluate(*chain.operands[i]);
-    const ColumnValues flags(*truth);
-    Picks still_open(pool_);
-    ForEachPicked(open, [&](int64_t row, int64_t place) {
-      if (flags.IsNull(place)) {
-        outcomes[row] = kUnknown;
-      } else if ((flags.Exact(place) != 0) == decisive) {
-        outcomes[row] = kDecided;
-        return;
+  Bits open(true, rows_, pool_);   // No operand has had the decisive value.
+  Bits other(true, rows_, pool_);  // Each has had the other value, and none has been null.
+  for (const ExprPtr& operand : chain.operands) {
+    if (operand->is_plain_test) {
+      const ColumnPtr truth = Evaluate(*operand);
+      const Bits valid = Bits::ValidIn(*truth, rows_, pool_);
+      const Bits set = Bits::SetIn(*truth, rows_, pool_);
+      for (size_t i = 0; i < set.words.size(); ++i) {
+        const uint64_t differs = decisive ? ~set.words[i] : set.words[i];
+        open.words[i] &= ~valid.words[i] | differs;
+        other.words[i] &= valid.words[i] & differs;
       }
-      still_open.Add(0, row);
+      continue;
+    }
+    Picks rows(pool_);
+    AddSetRows(null_decides ? other : open, rows_, 0, rows);
+    if (rows.rows() == 0) break;
+    const ColumnPtr truth = Evaluator(*this, rows).Evaluate(*operand);
+    const ColumnValues flags(*truth);
+    ForEachPicked(rows, [&](int64_t row, int64_t place) {
+      const bool decides = !flags.IsNull(place) && (flags.Exact(place) != 0) == decisive;
+      if (decides) arrow::bit_util::ClearBit(open.buffer->mutable_data(), row);
+      if (decides || flags.IsNull(place))
+        arrow::bit_util::ClearBit(other.buffer->mutable_data(), row);
     });
-    open = std::move(still_open);
   }
-  ColumnWriter out(chain.type, pool_, rows_);
-  for (const uint8_t outcome : outcomes) {
-    outcome == kUnknown ? out.Null() : out.Flag((outcome == kDecided) == decisive);
-  }
-  return out.Finish();
+  for (size_t i = 0; i < open.words.size(); ++i) open.words[i] = ~open.words[i] | other.words[i];
+  return (decisive ? other.Flip() : other).AsFlags(/*valid=*/open, rows_);
 }
 
 ColumnPtr Evaluator::Case(const Expr& choice) {

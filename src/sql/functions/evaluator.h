@@ -21,13 +21,14 @@ class Evaluator {
 
   // A result of one row stands for that value in every row.
   ColumnPtr Evaluate(const Expr& expr);
-  // Never that.
+  // The result has a value for each row.
   ColumnPtr EvaluateWhole(const Expr& expr);
-  // The rows for which it is true.
-  Picks Select(const Expr& condition);
+  // Adds the rows for which the condition is true, numbered from `first`. An operand of its AND
+  // sees only the rows for which those before it are true.
+  void Select(const Expr& condition, Picks& passing, int64_t first = 0);
 
  private:
-  // For some of the rows of `parent`.
+  // Evaluates some of the rows of `parent`.
   Evaluator(Evaluator& parent, const Picks& rows)
       : sql_(parent.sql_),
         all_(parent.all_),
@@ -40,7 +41,7 @@ class Evaluator {
   ColumnPtr Counted(ColumnPtr made) const;
   ColumnPtr Column(ColumnId id);
   ColumnPtr Call(const Expr& call);
-  ColumnPtr Chain(const Expr& chain);
+  ColumnPtr Chain(const Expr& chain, bool null_decides = false);
   ColumnPtr Case(const Expr& choice);
 
   std::string_view sql_;
@@ -53,7 +54,14 @@ class Evaluator {
   ColumnMap picked_;
 };
 
-// It throws what fails.
+// Expressions can make small rows large. So what they are given starts with a few rows, and grows
+// only while what they make of it stays small. This is the next bound, after `rows` made `bytes`.
+constexpr int64_t kFirstRows = 16;
+inline int64_t RowsAfter(int64_t bound, int64_t rows, int64_t bytes, int64_t most_bytes) {
+  return std::clamp<int64_t>(most_bytes / (1 + (bytes / rows)), 1, std::max(bound, 4 * rows));
+}
+
+// Gathers the picked rows, and throws what fails.
 ColumnPtr PickRows(const ColumnPtr& column, const Picks& picks, arrow::MemoryPool* pool);
 
 }  // namespace weir::sql

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "columns/chunk.h"
-#include "columns/column_values.h"
+#include "sql/functions/value.h"
 
 namespace weir::sql {
 
@@ -20,6 +20,14 @@ using Exprs = std::vector<ExprPtr>;
 using Kernel = std::function<ColumnPtr(const Chunk& operands, int64_t rows, const TypePtr& type,
                                        arrow::MemoryPool*)>;
 
+// Constants of one type: sorted, and each once.
+struct ValueList {
+  explicit ValueList(std::vector<Value> given);
+
+  std::vector<Value> values;
+  uint64_t hash;
+};
+
 // An expression whose names and types are known. Immutable; subexpressions may be shared. Only a
 // constant has the type null.
 struct Expr {
@@ -27,7 +35,7 @@ struct Expr {
     kColumn,
     kConstant,
     kCall,
-    // These look at an operand only for the rows that the earlier ones leave open.
+    // AND, OR and CASE look at an operand only for the rows that the earlier ones leave open.
     kAnd,
     kOr,
     kCase,  // Conditions and results in turn, and a last result.
@@ -38,15 +46,24 @@ struct Expr {
   size_t offset = 0;  // In the SQL.
   ColumnId column = -1;
   ColumnPtr constant;  // One row. Null for the type null.
-  std::string name;    // Of a call: with the types, it decides the kernel.
-  Kernel kernel;       // It throws what fails.
+  std::string name;    // With the types, a call's name decides its kernel.
+  Kernel kernel;       // Throws what fails.
   Exprs operands;
+  // What "in" looks for, or the one text that all matches of "like" start with.
+  std::shared_ptr<const ValueList> list;
+  // The text of a literal that its type may have rounded. Comparisons go by this.
+  std::string spelling;
 
   // Seal sets these.
   uint64_t identity = 0;  // A hash of all but the offsets.
   int64_t size = 1;       // With each use of a shared part counted.
   int height = 1;
+  bool is_plain_test = false;  // It only compares, so it is quick and no value makes it fail.
 
+  bool is_field() const { return name.starts_with('.'); }
+  bool is_true() const {
+    return kind == kConstant && !is_null() && ColumnValues(*constant).Exact(0) != 0;
+  }
   bool is_null() const {
     return kind == kConstant && (constant == nullptr || constant->GetNullCount() > 0);
   }
@@ -63,6 +80,8 @@ ExprPtr Seal(Expr expr);
 ExprPtr ColumnExpr(ColumnId column, TypePtr type, size_t offset = 0);
 ExprPtr ConstantExpr(ColumnPtr value, size_t offset);
 ExprPtr Conjunction(Exprs conditions);
+// Adds what the condition joins with AND, but for the constant TRUE.
+void AddConjuncts(const ExprPtr& condition, Exprs& conjuncts);
 
 void AddColumnsOf(const Expr& expr, std::set<ColumnId>& columns);
 
@@ -95,7 +114,7 @@ Kernel Strict(const Body& body) {
   });
 }
 
-// For a kernel: ends it with bad input.
+// Ends a kernel with bad input.
 [[noreturn]] void Refuse(const std::string& reason);
 
 }  // namespace weir::sql

@@ -7,8 +7,8 @@ namespace weir::sql {
 ExprPtr Apply(const Builder& builder, std::string_view name, Exprs operands) {
   static const Functions all = [] {
     Functions functions;
-    for (const auto define :
-         {DefineLogic, DefineArithmetic, DefineTextFunctions, DefineTimeFunctions})
+    for (const auto define : {DefineComparisons, DefineLogic, DefineArithmetic, DefineTextFunctions,
+                              DefineTimeFunctions})
       define(functions);
     return functions;
   }();

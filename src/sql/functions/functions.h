@@ -23,7 +23,7 @@ ExprPtr Apply(const Builder& builder, std::string_view name, Exprs operands);
 ExprPtr AddInterval(const Builder& builder, const ExprPtr& time, const ExprPtr& count,
                     std::string_view unit);
 
-// For the files that define them.
+// The rest is for the files that define functions.
 
 // Converts an operand to `type` where nothing is lost or a text in quotes stands for it.
 ExprPtr Expect(const Builder& builder, const ExprPtr& operand, const TypePtr& type);
@@ -33,6 +33,7 @@ ExprPtr Expect(const Builder& builder, const ExprPtr& operand, const TypePtr& ty
 void Define(Functions& all, std::string_view names, const arrow::DataTypeVector& operands,
             const TypePtr& result, const Kernel& kernel, size_t optional = 0);
 
+void DefineComparisons(Functions& all);
 void DefineLogic(Functions& all);
 void DefineArithmetic(Functions& all);
 void DefineTextFunctions(Functions& all);

@@ -1,90 +1,15 @@
-// Comparisons, and the functions that choose among their operands.
-
-#include <cmath>
+// Logic, and the functions that choose among their operands.
 
 #include "columns/row_codec.h"
+#include "sql/functions/bits.h"
 #include "sql/functions/functions.h"
 
 namespace weir::sql {
 namespace {
 
-// NaN is above all else, and equals itself.
-bool IsBelow(double left, double right) {
-  return std::isnan(right) ? !std::isnan(left) : left < right;
-}
-
-Kernel EqualityOf(ValueKind kind) {
-  if (kind == ValueKind::kExact) {
-    return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-      out.Flag(in[0].Exact(row) == in[1].Exact(row));
-    });
-  }
-  if (kind == ValueKind::kText) {
-    return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-      out.Flag(in[0].Text(row) == in[1].Text(row));
-    });
-  }
-  return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-    out.Flag(!IsBelow(in[0].Real(row), in[1].Real(row)) &&
-             !IsBelow(in[1].Real(row), in[0].Real(row)));
-  });
-}
-
-Kernel OrderOf(ValueKind kind) {
-  if (kind == ValueKind::kExact) {
-    return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-      out.Flag(in[0].Exact(row) < in[1].Exact(row));
-    });
-  }
-  if (kind == ValueKind::kText) {
-    return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-      out.Flag(in[0].Text(row) < in[1].Text(row));
-    });
-  }
-  return Strict([](Operands in, int64_t row, ColumnWriter& out) {
-    out.Flag(IsBelow(in[0].Real(row), in[1].Real(row)));
-  });
-}
-
-ExprPtr Compare(const Builder& builder, const char* sign, Exprs operands,
-                Kernel (*kernel_of)(ValueKind)) {
-  operands = builder.UnifyToCompare(std::move(operands));
-  Kernel kernel = kernel_of(ValueKindOf(*operands[0]->type));
-  return builder.Call(sign, arrow::boolean(), std::move(operands), std::move(kernel));
-}
-
 ExprPtr Connect(const Builder& builder, Expr::Kind kind, Exprs operands) {
   for (ExprPtr& operand : operands) operand = builder.Condition(operand);
   return builder.Make({.kind = kind, .type = arrow::boolean(), .operands = std::move(operands)});
-}
-
-ExprPtr IsAmong(const Builder& builder, Exprs operands) {
-  if (operands.size() == 2) return Apply(builder, "=", std::move(operands));
-  operands = builder.UnifyToCompare(std::move(operands));
-  const auto items = std::span(operands).subspan(1);
-  const auto is_plain = [](const ExprPtr& item) {
-    return item->kind == Expr::kConstant && !item->is_null() &&
-           !arrow::is_floating(item->type->id());
-  };
-  if (!std::ranges::all_of(items, is_plain)) {
-    Exprs tests;
-    for (const ExprPtr& item : items) tests.push_back(Apply(builder, "=", {operands[0], item}));
-    return Connect(builder, Expr::kOr, std::move(tests));
-  }
-  const auto set = std::make_shared<std::vector<std::string>>();
-  for (const ExprPtr& item : items)
-    EncodeValue(ColumnValues(*item->constant), 0, set->emplace_back());
-  std::ranges::sort(*set);
-  return builder.Call("in", arrow::boolean(), std::move(operands),
-                      ForAllRows([set](Operands in, int64_t rows, ColumnWriter& out) {
-                        std::string bytes;
-                        for (int64_t row = 0; row < rows; ++row) {
-                          bytes.clear();
-                          EncodeValue(in[0], row, bytes);
-                          in[0].IsNull(row) ? out.Null()
-                                            : out.Flag(std::ranges::binary_search(*set, bytes));
-                        }
-                      }));
 }
 
 ExprPtr CaseWhen(const Builder& builder, Exprs operands) {
@@ -108,11 +33,22 @@ ExprPtr CaseOf(const Builder& builder, Exprs operands) {
   return CaseWhen(builder, std::move(operands));
 }
 
-ExprPtr Negated(const Builder& builder, ExprPtr condition) {
-  return Apply(builder, "not", {std::move(condition)});
+ExprPtr Negated(const Builder& builder, const ExprPtr& condition) {
+  if (condition->name == "not") return condition->operands[0];
+  return builder.Call("not", arrow::boolean(), {builder.Condition(condition)},
+                      [](const Chunk& in, int64_t rows, const TypePtr&, arrow::MemoryPool* pool) {
+                        return Bits::SetIn(*in[0], rows, pool)
+                            .Flip()
+                            .AsFlags(Bits::ValidIn(*in[0], rows, pool), rows);
+                      });
 }
-ExprPtr IsNull(const Builder& builder, ExprPtr value) {
-  return Apply(builder, "is null", {std::move(value)});
+
+ExprPtr IsNull(const Builder& builder, const ExprPtr& value) {
+  return builder.Call(
+      "is null", arrow::boolean(), {builder.Typed(value)},
+      [](const Chunk& in, int64_t rows, const TypePtr&, arrow::MemoryPool* pool) {
+        return Bits::ValidIn(*in[0], rows, pool).Flip().AsFlags({true, rows, pool}, rows);
+      });
 }
 
 ExprPtr Coalesce(const Builder& builder, const Exprs& operands) {
@@ -129,9 +65,9 @@ ExprPtr IsNotDistinct(const Builder& builder, const Exprs& operands) {
   return Coalesce(builder, {Apply(builder, "=", operands), both_null});
 }
 
-// Nulls are left out.
+// The greatest or least of the operands that are not null.
 ExprPtr Extreme(const Builder& builder, Exprs operands, bool is_greatest) {
-  operands = builder.UnifyToCompare(builder.Unify(std::move(operands)));
+  operands = builder.UnifyToCompare(std::move(operands));
   const auto kernel = [is_greatest](Operands in, int64_t rows, ColumnWriter& out) {
     std::string best;
     std::string other;
@@ -155,28 +91,9 @@ ExprPtr Extreme(const Builder& builder, Exprs operands, bool is_greatest) {
 
 void DefineLogic(Functions& all) {
   using Make = const Builder&;
-  all["="] = {2, 2, [](Make b, Exprs in) { return Compare(b, "=", std::move(in), EqualityOf); }};
-  all["<"] = {2, 2, [](Make b, Exprs in) { return Compare(b, "<", std::move(in), OrderOf); }};
-  all["in"] = {2, kAnyNumber, IsAmong};
-  all["between"] = {
-      3, 3, [](Make b, const Exprs& in) {
-        return Negated(b, Connect(b, Expr::kOr,
-                                  {Apply(b, "<", {in[0], in[1]}), Apply(b, "<", {in[2], in[0]})}));
-      }};
   all["is not distinct from"] = {2, 2, IsNotDistinct};
-  all["is null"] = {1, 1, [](Make b, const Exprs& in) {
-                      return b.Call("is null", arrow::boolean(), {b.Typed(in[0])},
-                                    ForAllRows([](Operands value, int64_t rows, ColumnWriter& out) {
-                                      for (int64_t row = 0; row < rows; ++row)
-                                        out.Flag(value[0].IsNull(row));
-                                    }));
-                    }};
-  all["not"] = {1, 1, [](Make b, const Exprs& in) {
-                  return b.Call("not", arrow::boolean(), {b.Condition(in[0])},
-                                Strict([](Operands value, int64_t row, ColumnWriter& out) {
-                                  out.Flag(value[0].Exact(row) == 0);
-                                }));
-                }};
+  all["is null"] = {1, 1, [](Make b, const Exprs& in) { return IsNull(b, in[0]); }};
+  all["not"] = {1, 1, [](Make b, const Exprs& in) { return Negated(b, in[0]); }};
   all["and"] = {2, kAnyNumber,
                 [](Make b, Exprs in) { return Connect(b, Expr::kAnd, std::move(in)); }};
   all["or"] = {2, kAnyNumber,

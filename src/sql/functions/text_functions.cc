@@ -1,8 +1,7 @@
 // Positions and lengths are in characters, from 1.
 
-#include <arrow/compute/exec.h>
+#include <utf8proc.h>
 
-#include "base/kernels.h"
 #include "sql/functions/functions.h"
 
 namespace weir::sql {
@@ -29,12 +28,13 @@ Text Substring(Text text, Int128 start, std::optional<Int128> length) {
   return text.substr(After(text, begin));
 }
 
-// After a mismatch, only the last % need take another character.
-bool IsLike(Text text, Text pattern, char escape) {
+// The escape character is a backslash. After a mismatch, only the last % need take more of the
+// text.
+bool IsLike(Text text, Text pattern) {
   size_t at = 0;
   std::optional<std::pair<size_t, size_t>> retry;
   for (size_t next = 0; next < pattern.size() || at < text.size();) {
-    const bool is_escaped = next < pattern.size() && pattern[next] == escape;
+    const bool is_escaped = next < pattern.size() && pattern[next] == '\\';
     if (is_escaped && ++next == pattern.size())
       Refuse("the pattern ends with its escape character");
     const auto is = [&](char wildcard) {
@@ -49,6 +49,9 @@ bool IsLike(Text text, Text pattern, char escape) {
       ++next;
     } else if (retry && retry->first < text.size()) {
       retry->first += After(text.substr(retry->first), 1);
+      const char wanted = pattern[retry->second];
+      if (wanted != '%' && wanted != '_' && wanted != '\\')
+        retry->first = std::min(text.find(wanted, retry->first), text.size());
       std::tie(at, next) = *retry;
     } else {
       return false;
@@ -57,15 +60,28 @@ bool IsLike(Text text, Text pattern, char escape) {
   return true;
 }
 
-Kernel ArrowKernel(const char* name) {
-  return [name](const Chunk& operands, int64_t /*rows*/, const TypePtr& /*type*/,
-                arrow::MemoryPool* pool) {
-    OrThrow(LoadKernels());
-    arrow::compute::ExecContext context(pool);
-    const Result<arrow::Datum> result = arrow::compute::CallFunction(name, {operands[0]}, &context);
-    OrThrow(result.status());
-    return result->array();
-  };
+// `first` is the first of the 26 ASCII letters that `map` changes.
+Kernel CaseMapper(utf8proc_int32_t (*map)(utf8proc_int32_t), char first) {
+  return Strict([=](Operands in, int64_t row, ColumnWriter& out) {
+    std::array<uint8_t, 256> piece;
+    for (Text text = in[0].Text(row); !text.empty();) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+      int64_t at = 0;
+      size_t used = 0;
+      while (at < std::ssize(text) && used + 4 <= piece.size()) {
+        if (utf8proc_int32_t code = bytes[at]; code < 0x80) {
+          piece[used++] = bytes[at++] ^ (code >= first && code < first + 26 ? 0x20 : 0);
+        } else {
+          at += utf8proc_iterate(bytes + at, std::ssize(text) - at, &code);
+          if (code < 0) Refuse("these bytes are not UTF-8 text");
+          used += utf8proc_encode_char(map(code), &piece[used]);
+        }
+      }
+      out.AppendText({reinterpret_cast<const char*>(piece.data()), used});
+      text.remove_prefix(at);
+    }
+    out.EndValue();
+  });
 }
 
 Kernel Trimmer(bool trims_start, bool trims_end) {
@@ -140,14 +156,10 @@ ExprPtr Concatenate(const Builder& builder, Exprs operands, bool skips_nulls) {
                       }));
 }
 
-char EscapeOf(Text escape) {
-  if (escape.size() != 1) Refuse("the escape must be one ASCII character");
-  return escape[0];
-}
-
-// The same pattern, with a backslash for its escape character.
+// Rewrites a pattern so that its escape character is a backslash.
 void EscapeByBackslash(Operands in, int64_t row, ColumnWriter& out) {
-  const char escape = EscapeOf(in[1].Text(row));
+  if (in[1].Text(row).size() != 1) Refuse("the escape must be one ASCII character");
+  const char escape = in[1].Text(row)[0];
   bool is_escaped = false;
   for (const char& c : in[0].Text(row)) {
     const bool escapes = !is_escaped && c == escape;
@@ -158,26 +170,36 @@ void EscapeByBackslash(Operands in, int64_t row, ColumnWriter& out) {
   out.EndValue();
 }
 
-// An escape character that is a letter has its case, so it is resolved before the pattern loses
-// that.
-ExprPtr LikeInAnyCase(const Builder& builder, Exprs in) {
+ExprPtr Like(const Builder& builder, Exprs in, bool in_any_case) {
   for (ExprPtr& operand : in) operand = Expect(builder, operand, arrow::utf8());
+  // An escape character that is a letter has its case, so it is resolved before ILIKE drops that.
   if (in.size() > 2)
-    in[1] = builder.Call("escape", arrow::utf8(), {in[1], in[2]}, Strict(EscapeByBackslash));
-  return Apply(builder, "like",
-               {Apply(builder, "lower", {in[0]}), Apply(builder, "lower", {in[1]})});
+    in = {in[0], builder.Call("escape", arrow::utf8(), {in[1], in[2]}, Strict(EscapeByBackslash))};
+  if (in_any_case) in = {Apply(builder, "lower", {in[0]}), Apply(builder, "lower", {in[1]})};
+  Expr like{.kind = Expr::kCall, .type = arrow::boolean(), .name = "like", .operands = in};
+  like.kernel = Strict([](Operands given, int64_t row, ColumnWriter& out) {
+    out.Flag(IsLike(given[0].Text(row), given[1].Text(row)));
+  });
+  if (in[1]->kind != Expr::kConstant || in[1]->is_null()) return builder.Make(std::move(like));
+  const Text pattern = ColumnValues(*in[1]->constant).Text(0);
+  std::string prefix;
+  bool has_wildcard = false;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    has_wildcard |= pattern[at] == '%' || pattern[at] == '_';
+    if (pattern[at] == '\\' && ++at == pattern.size())
+      builder.Fail("the pattern ends with its escape character");
+    if (!has_wildcard) prefix += pattern[at];
+  }
+  if (!has_wildcard) return Apply(builder, "=", {in[0], builder.Text(prefix)});
+  like.list = std::make_shared<ValueList>(std::vector<Value>{prefix});
+  return builder.Make(std::move(like));
 }
 
 void DefineSearches(Functions& all) {
   const TypePtr& text = arrow::utf8();
   const TypePtr& flag = arrow::boolean();
-  Define(all, "like", {text, text, text}, flag,
-         Strict([](Operands in, int64_t row, ColumnWriter& out) {
-           const char escape = in.size() > 2 ? EscapeOf(in[2].Text(row)) : '\\';
-           out.Flag(IsLike(in[0].Text(row), in[1].Text(row), escape));
-         }),
-         1);
-  all["ilike"] = {2, 3, LikeInAnyCase};
+  all["like"] = {2, 3, [](const Builder& b, Exprs in) { return Like(b, std::move(in), false); }};
+  all["ilike"] = {2, 3, [](const Builder& b, Exprs in) { return Like(b, std::move(in), true); }};
   Define(all, "starts_with startswith", {text, text}, flag,
          Strict([](Operands in, int64_t row, ColumnWriter& out) {
            out.Flag(in[0].Text(row).starts_with(in[1].Text(row)));
@@ -209,8 +231,8 @@ void DefineTextFunctions(Functions& all) {
   all["concat"] = {1, kAnyNumber, [](const Builder& builder, Exprs in) {
                      return Concatenate(builder, std::move(in), true);
                    }};
-  Define(all, "upper ucase", {text}, text, ArrowKernel("utf8_upper"));
-  Define(all, "lower lcase", {text}, text, ArrowKernel("utf8_lower"));
+  Define(all, "upper ucase", {text}, text, CaseMapper(utf8proc_toupper, 'a'));
+  Define(all, "lower lcase", {text}, text, CaseMapper(utf8proc_tolower, 'A'));
   Define(all, "length char_length", {text}, whole,
          Strict([](Operands in, int64_t row, ColumnWriter& out) {
            out.Exact(LengthOf(in[0].Text(row)));

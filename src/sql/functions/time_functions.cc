@@ -9,7 +9,7 @@ namespace {
 
 namespace chrono = std::chrono;
 
-// It has one of the two lengths.
+// Its length is in months or in microseconds, and the other is 0.
 struct TimeUnit {
   std::string_view name;
   int64_t months;
@@ -44,7 +44,7 @@ int64_t LongAt(const ColumnValues& column, int64_t row) {
   return static_cast<int64_t>(column.Exact(row));
 }
 
-// Since the year 0.
+// Counts from the start of the year 0.
 int64_t MonthsOf(chrono::year_month_day date) {
   return (int64_t{12} * static_cast<int>(date.year())) + static_cast<unsigned>(date.month()) - 1;
 }

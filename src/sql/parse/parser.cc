@@ -1,5 +1,7 @@
 #include "sql/parse/parser.h"
 
+#include <arrow/util/string.h>
+
 #include <algorithm>
 #include <array>
 
@@ -190,17 +192,17 @@ class Parser {
     if (Peek().kind == Token::kString) return Syntax{Syntax::kString, offset, tokens_.Pop().text};
     if (Peek().kind == Token::kNumber) return Syntax{Syntax::kNumber, offset, tokens_.Pop().text};
     if (tokens_.Has("select") &&
-        (tokens_.dialect() == Dialect::kQuery || Peek(1).kind == Token::kWord)) {
+        (!tokens_.HasColumn() || tokens_.Has("*", 1) || tokens_.Has("distinct", 1))) {
       return tokens_.Fail("a subquery can be only in FROM or WITH; join it there");
     }
     if (Peek(1).kind == Token::kString) {
       for (const auto& [word, kind] : {std::pair{"date", Syntax::kDate},
                                        {"timestamp", Syntax::kTimestamp},
                                        {"timestamp_ntz", Syntax::kTimestamp},
-                                       {"decimal", Syntax::kNumber},
-                                       {"x", Syntax::kBytes}}) {
+                                       {"decimal", Syntax::kNumber}}) {
         if (Take(word)) return Syntax{kind, offset, tokens_.Pop().text};
       }
+      if (Take("x")) return Bytes(offset);
     }
     if ((Peek(1).kind == Token::kString || Peek(1).kind == Token::kNumber) && Take("interval"))
       return Interval(offset);
@@ -215,6 +217,14 @@ class Parser {
     Result<Syntax> nested = is_call ? Function() : tokens_.Has("case") ? Case() : Bracketed();
     tokens_.Leave();
     return nested;
+  }
+
+  Result<Syntax> Bytes(size_t offset) {
+    const std::string digits = arrow::internal::AsciiToUpper(tokens_.Pop().text);
+    Syntax bytes{Syntax::kBytes, offset, std::string(digits.size() / 2, '\0')};
+    auto* out = reinterpret_cast<uint8_t*>(bytes.text.data());
+    if (digits.size() % 2 == 0 && arrow::ParseHexValues(digits, out).ok()) return bytes;
+    return ErrorAt(tokens_.sql(), offset, "bytes are pairs of hexadecimal digits, such as X'00FF'");
   }
 
   Result<Syntax> Bracketed() {
@@ -294,21 +304,27 @@ class Parser {
     return Status::OK();
   }
 
+  // Only finds where the type ends. ParseType gives it a meaning.
   Result<Syntax> CastTo(Syntax cast) {
     if (Peek().kind != Token::kWord) return tokens_.Expected("a type");
-    cast.path = {ToLower(tokens_.Pop().text)};
-    if (cast.path[0] == "double") Take("precision");
-    if (!Take("(")) return cast;
-    do {
-      if (Peek().kind != Token::kNumber) return tokens_.Expected("a number");
-      cast.path.push_back(tokens_.Pop().text);
-    } while (Take(","));
-    ARROW_RETURN_NOT_OK(tokens_.Require(")", "a closing bracket"));
+    const bool nests = std::ranges::any_of(std::array{"array", "list", "map", "struct"},
+                                           [&](const char* word) { return tokens_.Has(word); });
+    cast.text = tokens_.Pop().text;
+    if (ToLower(cast.text) == "double") Take("precision");
+    const size_t start = tokens_.end_of_taken();
+    for (int depth = 0; depth > 0 || (tokens_.end_of_taken() == start &&
+                                      (tokens_.Has("(") || (nests && tokens_.Has("<"))));
+         tokens_.Pop()) {
+      if (Peek().kind == Token::kEnd) return tokens_.Expected("a closing bracket");
+      if (tokens_.Has("(") || tokens_.Has("<")) ++depth;
+      if (tokens_.Has(")") || tokens_.Has(">")) --depth;
+    }
+    cast.text += tokens_.sql().substr(start, tokens_.end_of_taken() - start);
     return cast;
   }
 
   Result<Syntax> Column() {
-    if (!tokens_.HasName()) return tokens_.Expected("a column or a value");
+    if (!tokens_.HasColumn()) return tokens_.Expected("a column or a value");
     Syntax column{.kind = Syntax::kColumn, .offset = Peek().offset, .path = {Peek().text}};
     for (tokens_.Pop(); Take("."); column.path.push_back(tokens_.Pop().text)) {
       if (Peek().kind != Token::kQuotedName && Peek().kind != Token::kWord)

@@ -8,7 +8,7 @@
 
 namespace weir::sql {
 
-// Of operators within operators, as in a + b + c. AND and OR count once however many there are.
+// How deep operators may nest, as in a + b + c. AND and OR count once however many there are.
 constexpr int kMaxHeight = 300;
 
 // A SQL expression as it was written, before its names and types are known.
@@ -22,7 +22,7 @@ struct Syntax {
     kString,
     kDate,
     kTimestamp,
-    kBytes,
+    kBytes,  // Its `text` is the bytes, and not their digits.
     // Operators, which have `operands`. The other comparisons and BETWEEN are made of these.
     kNot,
     kAnd,
@@ -30,10 +30,9 @@ struct Syntax {
     kLess,
     kIn,  // The first equals one of the others.
     kIsNull,
-    kLike,  // The value, the pattern and perhaps the escape character.
-    // Filters have none of these.
+    kLike,      // The value, the pattern and perhaps the escape character.
     kCall,      // A function or another operator, which `text` names in lower case.
-    kCast,      // To the type in `path`: its name, and then its numbers.
+    kCast,      // To the type that `text` names.
     kInterval,  // Its `text` is a number, and its `path` a unit.
     kStar,      // As in count(*).
   };

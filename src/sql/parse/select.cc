@@ -213,7 +213,7 @@ class QueryParser {
 }  // namespace
 
 Result<QuerySyntax> ParseQuery(std::string_view sql) {
-  ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql, Dialect::kQuery));
+  ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql));
   ARROW_ASSIGN_OR_RAISE(QuerySyntax query, QueryParser(tokens).Query());
   tokens.Take(";");
   if (tokens.Peek().kind != Token::kEnd)

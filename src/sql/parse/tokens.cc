@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array<std::string_view, 9> kReserved = {"and",  "or",      "not",    "in",  "is",
                                                        "like", "between", "escape", "case"};
-constexpr std::array<std::string_view, 39> kReservedInQueries = {
+constexpr std::array<std::string_view, 39> kClauseWords = {
     "all",     "anti",    "as",     "cross",  "distinct", "else",   "end",       "except",
     "fetch",   "from",    "full",   "group",  "having",   "ilike",  "inner",     "intersect",
     "join",    "lateral", "left",   "limit",  "natural",  "offset", "on",        "order",
@@ -25,7 +25,7 @@ bool IsWordPart(char c) {
 
 class Lexer {
  public:
-  Lexer(std::string_view sql, Dialect dialect) : sql_(sql), dialect_(dialect) {}
+  explicit Lexer(std::string_view sql) : sql_(sql) {}
 
   size_t position() const { return at_; }
 
@@ -39,7 +39,7 @@ class Lexer {
     if (IsDigit(first) || (first == '.' && IsDigit(Peek(1)))) {
       kind = Token::kNumber;
       SkipNumber();
-      if (dialect_ == Dialect::kQuery && IsWordPart(Peek()))
+      if (IsWordPart(Peek()))
         return ErrorAt(sql_, start, "a number has only decimal digits, and a space before a name");
     } else if (IsWordPart(first)) {
       kind = Token::kWord;
@@ -95,21 +95,19 @@ class Lexer {
   }
 
   std::string_view sql_;
-  Dialect dialect_;
   size_t at_ = 0;
 };
 
 }  // namespace
 
-Result<Tokens> Tokens::Of(std::string_view sql, Dialect dialect) {
+Result<Tokens> Tokens::Of(std::string_view sql) {
   if (sql.size() > kMaxSqlBytes) {
     return InvalidInput("it has ", sql.size(), " bytes, and may have ", kMaxSqlBytes);
   }
   if (!IsUtf8(sql)) return InvalidInput("it is not valid UTF-8");
-  Lexer lexer(sql, dialect);
+  Lexer lexer(sql);
   Tokens tokens;
   tokens.sql_ = sql;
-  tokens.dialect_ = dialect;
   do {
     ARROW_ASSIGN_OR_RAISE(tokens.all_.emplace_back(), lexer.Next());
     tokens.all_.back().end = lexer.position();
@@ -133,11 +131,17 @@ Status Tokens::Require(std::string_view text, std::string_view what) {
   return Take(text) ? Status::OK() : Expected(what);
 }
 
-bool Tokens::HasName() const {
-  if (Peek().kind != Token::kWord) return Peek().kind == Token::kQuotedName;
-  const std::string word = ToLower(Peek().text);
-  return std::ranges::count(kReserved, word) == 0 &&
-         (dialect_ == Dialect::kFilter || std::ranges::count(kReservedInQueries, word) == 0);
+bool Tokens::HasName(size_t ahead) const {
+  if (Peek(ahead).kind != Token::kWord) return Peek(ahead).kind == Token::kQuotedName;
+  const std::string word = ToLower(Peek(ahead).text);
+  return std::ranges::count(kReserved, word) == 0 && std::ranges::count(kClauseWords, word) == 0;
+}
+
+bool Tokens::HasColumn() const {
+  if (HasName()) return true;
+  return Peek().kind == Token::kWord && std::ranges::count(kReserved, ToLower(Peek().text)) == 0 &&
+         !HasName(1) && !Has("(", 1) && Peek(1).kind != Token::kString &&
+         Peek(1).kind != Token::kNumber;
 }
 
 Status Tokens::Expected(std::string_view what) const { return Fail(Concat("expected ", what)); }

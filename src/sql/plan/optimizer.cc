@@ -1,6 +1,5 @@
 #include "sql/functions/functions.h"
 #include "sql/plan/plan.h"
-#include "sql/prune/pushdown.h"
 
 namespace weir::sql {
 namespace {
@@ -16,15 +15,6 @@ ColumnSet ColumnsOf(const Expr& value) {
 bool UsesOnly(const Expr& value, const ColumnSet& available) {
   return std::ranges::all_of(ColumnsOf(value),
                              [&](ColumnId column) { return available.contains(column); });
-}
-
-void AddConjuncts(const ExprPtr& condition, Exprs& conjuncts) {
-  if (condition->kind == Expr::kAnd) {
-    for (const ExprPtr& operand : condition->operands) AddConjuncts(operand, conjuncts);
-  } else if (condition->kind != Expr::kConstant || condition->is_null() ||
-             ColumnValues(*condition->constant).Exact(0) == 0) {
-    conjuncts.push_back(condition);
-  }
 }
 
 // Whether it fails for ordinary values, and so must not see rows that the SQL leaves out before it.
@@ -47,12 +37,12 @@ Exprs TakeIf(Exprs& conditions, const Test& test) {
   return own;
 }
 
-// Removes and returns those that use only these columns.
+// Removes and returns the conditions that use only these columns.
 Exprs TakeThoseOf(const ColumnSet& available, Exprs& conditions) {
   return TakeIf(conditions, [&](const Expr& each) { return UsesOnly(each, available); });
 }
 
-// The same, for those that may come before a join.
+// Removes and returns the conditions that use only these columns and may come before a join.
 Exprs TakeEarly(const ColumnSet& available, Exprs& conditions) {
   return TakeIf(conditions,
                 [&](const Expr& each) { return UsesOnly(each, available) && !NeedsGuard(each); });
@@ -92,7 +82,8 @@ class Optimizer {
     for (const ExprPtr& condition : above) AddConjuncts(condition, conditions);
     switch (plan->kind) {
       case Plan::kScan:
-        return PlaceInScan(plan, std::move(conditions));
+        plan->filter = Predicate(sql_, plan->column_names, conditions, pool_);
+        return plan;
       case Plan::kFilter:
         return Place(plan->inputs[0], conditions);
       case Plan::kProject:
@@ -110,16 +101,6 @@ class Optimizer {
 
  private:
   Builder At(size_t offset) const { return {query_.sql, offset, pool_}; }
-
-  static PlanPtr PlaceInScan(const PlanPtr& scan, Exprs conditions) {
-    std::erase_if(conditions, [&](const ExprPtr& condition) {
-      std::optional<Predicate> predicate = ToPredicate(*condition, *scan);
-      if (predicate) scan->filter.operands.push_back(std::move(*predicate));
-      return predicate.has_value();
-    });
-    if (!scan->filter.operands.empty()) scan->filter.kind = Predicate::kAnd;
-    return WithFilter(scan, std::move(conditions));
-  }
 
   PlanPtr PlaceThrough(const PlanPtr& plan, const Exprs& conditions) {
     std::map<ColumnId, ExprPtr> values;
@@ -211,7 +192,8 @@ class Optimizer {
 
   const QueryPlan& query_;
   arrow::MemoryPool* pool_;
-  int64_t spare_parts_ = kMaxExprSize;  // For conditions that grow as they move.
+  std::shared_ptr<const std::string> sql_ = std::make_shared<std::string>(query_.sql);
+  int64_t spare_parts_ = kMaxExprSize;  // How much conditions may yet grow as they move.
 };
 
 void KeepOnly(Plan& plan, ColumnSet wanted) {

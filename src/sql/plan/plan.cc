@@ -49,12 +49,9 @@ class Describer {
     return Hash64(text);
   }
 
-  // Its values follow from the SQL and the types.
-  static uint64_t Of(const Predicate& filter) {
-    std::string text = Concat(static_cast<int>(filter.kind));
-    for (const auto& [path, type] : filter.columns) text += Concat(" ", path, " ", *type);
-    for (const Predicate& operand : filter.operands) text += Concat(" ", Of(operand));
-    return Hash64(text);
+  uint64_t Of(const Predicate& filter) {
+    for (const auto& [column, name] : filter.names()) Name(column, name);
+    return filter.condition() != nullptr ? Of(*filter.condition()) : Hash64("0");
   }
 
   const QueryPlan& query_;

@@ -41,19 +41,20 @@ struct Plan {
   Kind kind;
   size_t offset = 0;  // In the SQL.
   std::vector<PlanPtr> inputs;
-  std::set<ColumnId> columns;  // That it gives.
+  std::set<ColumnId> columns;  // Those of its output.
 
-  // Of a filter. Before it is optimized, also of a join, and an inner one has any number of inputs.
+  // A filter has these. So has a join until it is optimized, when an inner one may have many
+  // inputs.
   Exprs conditions;
-  // Of a projection, or the groups of an aggregate.
+  // A projection's values, or an aggregate's groups.
   std::vector<Computed> computed;
   std::vector<Aggregate> aggregates;
 
-  // Of a join: for each input, values that must equal the other's.
+  // For each input of a join, the values that must equal the other's.
   std::array<Exprs, 2> keys;
   bool may_lack_keys = false;  // Where it is joined, CROSS JOIN has been asked for.
 
-  // Of a scan.
+  // A scan's table, the columns that it gives, and the rows.
   std::string table;
   std::map<ColumnId, std::string> column_names;
   Predicate filter;
@@ -75,7 +76,7 @@ struct QueryPlan {
   arrow::DataTypeVector types;  // By column.
   PlanPtr root;
   std::vector<Output> outputs;
-  std::set<std::string> tables;  // That it reads.
+  std::set<std::string> tables;
 
   // By the offsets of bare NULLs: the type that their place suggests.
   std::map<size_t, TypePtr> types_of_nulls;
@@ -83,7 +84,7 @@ struct QueryPlan {
   std::vector<Order> order_by;
   std::optional<int64_t> limit;
   int64_t skipped = 0;
-  std::optional<size_t> tail_offset;  // Of any of those three.
+  std::optional<size_t> tail_offset;  // Where ORDER BY, LIMIT or OFFSET starts.
 
   std::shared_ptr<arrow::Schema> schema() const;
   template <typename Columns>
@@ -93,7 +94,7 @@ struct QueryPlan {
     return found;
   }
 
-  // Plans with the same one keep the same state and give the same rows.
+  // Plans with the same fingerprint keep the same state and give the same rows.
   uint64_t Fingerprint() const;
 };
 
@@ -103,7 +104,7 @@ struct Catalog {
   static Find Among(std::vector<std::string> names);
 
   Find find;
-  // It is asked only for the tables that the query uses.
+  // Called only for the tables that the query uses.
   std::function<Result<std::shared_ptr<arrow::Schema>>(const std::string&)> columns_of;
 };
 

@@ -1,9 +1,6 @@
-#include <arrow/record_batch.h>
-
 #include <array>
 
 #include "scan/slice/slice_reader.h"
-#include "sql/prune/evaluate.h"
 #include "write/handles/group_changes.h"
 #include "write/handles/handles.h"
 #include "write/routing/aligned_chunks.h"
@@ -46,27 +43,26 @@ class CopyChanger {
   }
 
  private:
-  // With the columns that the condition tests.
+  // Adds the columns that the condition tests.
   Result<scan::Projection> ProjectionOf(std::vector<std::string> names) const {
     if (scope_.condition != nullptr) {
-      for (const std::string& path : scope_.condition->Paths()) {
-        if (std::ranges::count(names, schema::RootOfPath(path)) == 0)
-          names.push_back(schema::RootOfPath(path));
+      for (const auto& [id, name] : scope_.condition->names()) {
+        if (std::ranges::count(names, name) == 0) names.push_back(name);
       }
     }
     return scan::Projection::Make(snapshot_, names);
   }
 
-  // Whether each row meets the condition. The chunk ends with the projection's payload.
-  Result<ColumnPtr> Test(const Chunk& rows, const scan::Projection& projection) const {
+  // The rows that the write applies to. The chunk ends with the projection's payload.
+  Result<Picks> Affected(const Chunk& rows, const scan::Projection& projection) const {
+    if (scope_.condition == nullptr || scope_.condition->condition() == nullptr) {
+      Picks all(context_.pool());
+      all.Add(0, 0, RowCount(rows));
+      return all;
+    }
     const Chunk payload(rows.end() - projection.payload()->num_fields(), rows.end());
-    return sql::Evaluate(*scope_.condition,
-                         *arrow::RecordBatch::Make(projection.payload(), RowCount(rows), payload),
-                         context_.pool());
-  }
-
-  static bool IsTrueAt(const arrow::ArraySpan& truth, int64_t row) {
-    return !IsNullAt(truth, row) && BoolAt(truth, row);
+    return scope_.condition->Select(*projection.payload(), payload, context_.sizes().chunk,
+                                    context_.pool());
   }
 
   Status Survey() {
@@ -78,17 +74,19 @@ class CopyChanger {
     std::string previous;  // No key is empty.
     return ForEachChunk(aligned, [&](const Chunk& versions) {
       if (aligned.others().empty()) return Status::OK();
-      ColumnPtr tested;
-      if (scope_.condition != nullptr)
-        ARROW_RETURN_NOT_OK(Test(versions, projection).Value(&tested));
-      const arrow::ArraySpan truth = tested ? arrow::ArraySpan(*tested) : arrow::ArraySpan();
       const Strings keys(*versions[hudi::kKeyColumn]);
-      for (int64_t row = 0; row < RowCount(versions); ++row) {
-        if (hudi::IsDelete(hudi::OpsOf(versions)[row]) || !aligned.Find(keys[row])) continue;
-        ++(tested == nullptr || IsTrueAt(truth, row) ? affected_ : spared_);
+      // The condition sees no other rows, since they may be deleted or superseded.
+      const auto is_met = [&](int64_t row) {
+        if (hudi::IsDelete(hudi::OpsOf(versions)[row]) || !aligned.Find(keys[row])) return false;
         meets_copies_ |= keys[row] == previous;
         previous = keys[row];
-      }
+        return true;
+      };
+      ARROW_ASSIGN_OR_RAISE(const Chunk met, RowsWhere(context_, versions, is_met));
+      if (RowCount(met) == 0) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(const Picks affected, Affected(met, projection));
+      affected_ += affected.rows();
+      spared_ += RowCount(met) - affected.rows();
       return Status::OK();
     });
   }
@@ -100,10 +98,12 @@ class CopyChanger {
                           scan::MergeSlice(context_, snapshot_, group_.slice, projection,
                                            hudi::VersionMerger::Output::kPayload));
     const auto left = MapChunks(std::move(stored), [&](Chunk rows) -> Result<Chunk> {
-      ARROW_ASSIGN_OR_RAISE(const ColumnPtr tested, Test(rows, projection));
-      const arrow::ArraySpan truth(*tested);
+      ARROW_ASSIGN_OR_RAISE(const Picks deleted, Affected(rows, projection));
+      std::vector<bool> is_kept(RowCount(rows), true);
+      for (const Pick& range : deleted.ranges())
+        std::fill_n(is_kept.begin() + range.row, range.count, false);
       rows.resize(names.size());
-      return RowsWhere(context_, rows, [&](int64_t row) { return !IsTrueAt(truth, row); });
+      return RowsWhere(context_, rows, [&](int64_t row) { return is_kept[row]; });
     });
     return ReplaceSlice(scope_, group_, *left,
                         [&] { return hudi::ChangeCounts{.deletes = affected_}; });
@@ -171,10 +171,10 @@ class CopyChanger {
   const GroupChanges& group_;
   hudi::MergeRule rule_;
 
-  // Of the live rows that have a key of the changes.
+  // What Survey finds among the live rows that have a key of the changes.
   bool meets_copies_ = false;
   int64_t affected_ = 0;
-  int64_t spared_ = 0;  // By the condition, which a copy in another group may have met.
+  int64_t spared_ = 0;  // They fail the condition, which a copy in another group may have met.
 
   hudi::ChangeCounts counts_;
   std::string last_updated_;

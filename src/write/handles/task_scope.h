@@ -12,7 +12,7 @@ namespace weir::write {
 struct TaskOutput {
   std::vector<hudi::WriteStat> stats;
   hudi::ChangeCounts counts;
-  bool filled_log_block = false;  // To the cap.
+  bool filled_log_block = false;  // A log block has reached its cap.
 };
 
 // What the handles of one task share. A task runs on one thread at a time.
@@ -22,11 +22,11 @@ struct TaskScope {
   const Tuning& tuning;
   txn::InstantWriter& transaction;
   size_t number;
-  // Only of a write.
+  // A service leaves these four unset.
   int64_t log_block_cap = 0;
   std::shared_ptr<arrow::Schema> input_columns;
   std::span<const std::string> update_columns;
-  const sql::Predicate* condition = nullptr;  // Of a delete by condition.
+  const sql::Predicate* condition = nullptr;  // Set for a delete by condition.
 
   int64_t rows_stamped = 0;
   TaskOutput output;

@@ -84,8 +84,9 @@ Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
       schema::ResolvePaths(*snapshot.schema.data, request.options.update_columns);
   std::optional<sql::Predicate> condition;
   if (!request.condition.empty()) {
-    ARROW_ASSIGN_OR_RAISE(condition,
-                          sql::Predicate::Parse(request.condition, *snapshot.schema.stored));
+    ARROW_ASSIGN_OR_RAISE(
+        condition,
+        sql::Predicate::Parse(request.condition, *snapshot.schema.stored, job.context().pool()));
   }
   const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
   ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
