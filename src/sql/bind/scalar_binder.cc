@@ -16,7 +16,7 @@ namespace {
 
 ExprPtr Spelled(const Builder& builder, const std::string& text, const TypePtr& type) {
   Expr literal = *builder.Cast(builder.Text(text), type);
-  if (!IsExactNumber(*type)) literal.spelling = text;
+  literal.spelling = text;
   return Seal(std::move(literal));
 }
 
@@ -102,11 +102,6 @@ std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope,
   return found;
 }
 
-const char* OperatorName(Syntax::Kind kind) {
-  constexpr std::array kNames = {"not", "and", "or", "<", "in", "is null", "like"};
-  return kNames.at(kind - Syntax::kNot);
-}
-
 }  // namespace
 
 bool IsSameName(std::string_view left, std::string_view right) {
@@ -162,7 +157,7 @@ ExprPtr ScalarBinder::Bind(const Syntax& node) const {
   if (node.kind == Syntax::kStar) builder.Fail("* can be only in SELECT or count(*)");
   if (node.kind == Syntax::kInterval)
     builder.Fail("an interval can only be added to a date or timestamp, or taken from one");
-  if (node.kind == Syntax::kIn) return BindIn(node);
+  if (node.calls("in")) return BindIn(node);
   if (node.kind != Syntax::kCast) return BindCall(node);
   const auto to = ParseType("", node.text);
   if (!to.ok()) builder.Fail(to.status().message());
@@ -221,7 +216,7 @@ ExprPtr ScalarBinder::BindColumn(const Syntax& node) const {
 
 ExprPtr ScalarBinder::BindCall(const Syntax& node) const {
   const Builder builder = binding.At(node.offset);
-  const std::string name = node.kind == Syntax::kCall ? node.text : OperatorName(node.kind);
+  const std::string& name = node.text;
   for (const char* aggregate : {"count", "sum", "avg", "min", "max"}) {
     if (name == aggregate) return BindAggregate(node);
   }
@@ -237,10 +232,10 @@ ExprPtr ScalarBinder::BindCall(const Syntax& node) const {
   }
   Exprs operands;
   for (const Syntax& operand : node.operands) operands.push_back(Bind(operand));
+  constexpr std::array kTakeOneType = {"and", "or", "between", "like", "coalesce"};
   const auto typed = std::ranges::find_if(
       operands, [](const ExprPtr& each) { return each->type->id() != arrow::Type::NA; });
-  if (typed != operands.end() &&
-      (node.kind != Syntax::kCall || name.size() == 1 || name == "coalesce")) {
+  if (typed != operands.end() && (name.size() == 1 || std::ranges::count(kTakeOneType, name) > 0)) {
     for (const Syntax& operand : node.operands) binding.SuggestType(operand, (*typed)->type);
   }
   return Apply(builder, name, std::move(operands));

@@ -51,7 +51,7 @@ struct Expr {
   Exprs operands;
   // What "in" looks for, or the one text that all matches of "like" start with.
   std::shared_ptr<const ValueList> list;
-  // The text of a literal that its type may have rounded. Comparisons go by this.
+  // A literal number's or timestamp's text. Comparisons go by this, which no type has rounded.
   std::string spelling;
 
   // Seal sets these.

@@ -23,15 +23,9 @@ struct Syntax {
     kDate,
     kTimestamp,
     kBytes,  // Its `text` is the bytes, and not their digits.
-    // Operators, which have `operands`. The other comparisons and BETWEEN are made of these.
-    kNot,
-    kAnd,
-    kOr,
-    kLess,
-    kIn,  // The first equals one of the others.
-    kIsNull,
-    kLike,      // The value, the pattern and perhaps the escape character.
-    kCall,      // A function or another operator, which `text` names in lower case.
+    // A function or an operator, which `text` names in lower case. All comparisons are made of "<",
+    // "in" and "not".
+    kCall,
     kCast,      // To the type that `text` names.
     kInterval,  // Its `text` is a number, and its `path` a unit.
     kStar,      // As in count(*).
@@ -45,10 +39,11 @@ struct Syntax {
   bool is_distinct = false;  // As in count(DISTINCT x).
   int height = 1;
 
+  bool calls(std::string_view name) const { return kind == kCall && text == name; }
   bool is_literal() const { return kind >= kNull && kind <= kBytes; }
 };
 
-// Takes as many tokens as make an expression.
-Result<Syntax> ParseExpression(Tokens& tokens);
+// Takes as many tokens as make an expression. Bad SQL is thrown.
+Syntax ParseExpression(Tokens& tokens);
 
 }  // namespace weir::sql

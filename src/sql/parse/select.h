@@ -25,12 +25,12 @@ struct FromItem {
   enum Join : uint8_t { kComma, kCross, kInner, kLeft };  // With all items before it.
 
   Join join = kComma;
-  Name table;  // Of a subquery, only the place.
+  Name table;  // A subquery has only the place.
   std::shared_ptr<const QuerySyntax> subquery;
   std::string alias;
   std::vector<Name> column_names;
   std::optional<Syntax> on;
-  std::vector<Name> shared_columns;  // Of USING.
+  std::vector<Name> shared_columns;  // What USING names.
 };
 
 struct SelectSyntax {
@@ -64,9 +64,10 @@ struct QuerySyntax {
   std::vector<Order> order_by;
   std::optional<int64_t> limit;
   int64_t skipped = 0;
-  std::optional<size_t> tail_offset;  // Of its ORDER BY, LIMIT or OFFSET.
+  std::optional<size_t> tail_offset;  // Where its ORDER BY, LIMIT or OFFSET starts.
 };
 
-Result<QuerySyntax> ParseQuery(std::string_view sql);
+// Bad SQL is thrown.
+QuerySyntax ParseQuery(std::string_view sql);
 
 }  // namespace weir::sql

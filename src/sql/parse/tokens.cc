@@ -127,8 +127,8 @@ bool Tokens::Take(std::string_view text) {
   return matches;
 }
 
-Status Tokens::Require(std::string_view text, std::string_view what) {
-  return Take(text) ? Status::OK() : Expected(what);
+void Tokens::Require(std::string_view text, std::string_view what) {
+  if (!Take(text)) Expected(what);
 }
 
 bool Tokens::HasName(size_t ahead) const {
@@ -144,16 +144,13 @@ bool Tokens::HasColumn() const {
          Peek(1).kind != Token::kNumber;
 }
 
-Status Tokens::Expected(std::string_view what) const { return Fail(Concat("expected ", what)); }
-
-Status Tokens::Fail(std::string_view message) const {
-  return ErrorAt(sql_, Peek().offset, message);
+void Tokens::FailAt(size_t offset, std::string_view message) const {
+  OrThrow(ErrorAt(sql_, offset, message));
+  std::abort();
 }
 
-Status Tokens::Enter() {
-  return ++depth_ <= kMaxNesting
-             ? Status::OK()
-             : Fail(Concat("its brackets nest more than ", kMaxNesting, " deep"));
+void Tokens::Enter() {
+  if (++depth_ > kMaxNesting) Fail(Concat("its brackets nest more than ", kMaxNesting, " deep"));
 }
 
 Status ErrorAt(std::string_view sql, size_t offset, std::string_view message) {

@@ -27,7 +27,7 @@ struct Token {
   size_t end = 0;
 };
 
-// The tokens of some SQL, which must outlive it, and a place among them.
+// The tokens of some SQL, which must outlive it, and a place among them. Bad SQL is thrown.
 class Tokens {
  public:
   static Result<Tokens> Of(std::string_view sql);
@@ -43,7 +43,7 @@ class Tokens {
   // Has, Take and Require look for a symbol, or a keyword in any case.
   bool Has(std::string_view text, size_t ahead = 0) const;
   bool Take(std::string_view text);
-  Status Require(std::string_view text, std::string_view what);
+  void Require(std::string_view text, std::string_view what);
 
   // Whether the next is a name: in quotes, or no keyword that SQL has in a name's place.
   bool HasName(size_t ahead = 0) const;
@@ -51,11 +51,12 @@ class Tokens {
   // what follows it is a name, a value or a bracket.
   bool HasColumn() const;
 
-  Status Expected(std::string_view what) const;
-  Status Fail(std::string_view message) const;
+  [[noreturn]] void FailAt(size_t offset, std::string_view message) const;
+  [[noreturn]] void Fail(std::string_view message) const { FailAt(Peek().offset, message); }
+  [[noreturn]] void Expected(std::string_view what) const { Fail(Concat("expected ", what)); }
 
   // Call Enter and Leave around whatever may hold another of its kind.
-  Status Enter();
+  void Enter();
   void Leave() { --depth_; }
 
  private:

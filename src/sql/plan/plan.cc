@@ -85,7 +85,6 @@ Catalog::Find Catalog::Among(std::vector<std::string> names) {
 
 Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                             arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(const QuerySyntax syntax, At("the SQL", ParseQuery(sql)));
   Status of_table;
   const Catalog watched{catalog.find, [&](const std::string& name) {
                           auto columns = catalog.columns_of(name);
@@ -93,7 +92,7 @@ Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                           return columns;
                         }};
   Result<QueryPlan> plan = Guarded([&]() -> Result<QueryPlan> {
-    QueryPlan bound = BindQuery(sql, syntax, watched, pool);
+    QueryPlan bound = BindQuery(sql, ParseQuery(sql), watched, pool);
     Optimize(bound, pool);
     return bound;
   });

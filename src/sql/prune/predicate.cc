@@ -9,7 +9,8 @@ namespace {
 // 'city' <> 'Oslo' is true of every row, and a delete would take them all.
 void RefuseQuotedNames(const Binding& binding, const Scope& scope, const Syntax& node) {
   for (const Syntax& operand : node.operands) RefuseQuotedNames(binding, scope, operand);
-  const bool compares = node.kind >= Syntax::kLess && node.kind <= Syntax::kLike;
+  const bool compares = node.calls("in") || node.calls("<") || node.calls("between") ||
+                        node.calls("like") || node.calls("ilike") || node.calls("is null");
   if (!compares || !std::ranges::all_of(node.operands, &Syntax::is_literal)) return;
   for (const Syntax& text : node.operands) {
     const Builder builder = binding.At(text.offset);
@@ -21,8 +22,8 @@ void RefuseQuotedNames(const Binding& binding, const Scope& scope, const Syntax&
 Result<Predicate> BindFilter(const std::string& sql, const arrow::Schema& schema,
                              arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql));
-  ARROW_ASSIGN_OR_RAISE(const Syntax syntax, ParseExpression(tokens));
-  if (tokens.Peek().kind != Token::kEnd) return tokens.Expected("a comparison, AND, OR or the end");
+  const Syntax syntax = ParseExpression(tokens);
+  if (tokens.Peek().kind != Token::kEnd) tokens.Expected("a comparison, AND, OR or the end");
   QueryPlan query{.sql = sql};
   Binding binding(query, pool);
   Predicate::Names names;
