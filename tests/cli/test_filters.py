@@ -1,5 +1,6 @@
-"""A filtered read gives what DuckDB keeps of a full read."""
+"""A filter and a query keep what DuckDB keeps of a full read. tests/sql has the fixed cases."""
 
+import math
 import os
 import random
 from datetime import UTC, date, datetime, timedelta
@@ -9,7 +10,9 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from tests.support.command import SOAK, assert_same_rows, read, run, write
+from tests.support.command import SOAK, assert_same_rows, read, run, weir, write
+from tests.views.oracle import assert_same, query
+from weir._filters import condition as in_sql
 
 ODD = ["a", "a/b", "a%2Fb", "x=y", "é", "it's +", "", "metadata", "b/a", None]
 START = datetime(2024, 2, 28, 23, tzinfo=UTC)
@@ -53,6 +56,17 @@ LITERALS = {
     "day": TIMES,
     "moment": [*TIMES, "'2024-02-29T01:00:00+01:00'"],
 }
+# Functions, by a column whose literals suit their results.
+COMPUTED = {
+    "p": ["lower(upper(p))", "coalesce(p, q)", "p || q", "left(p, 1)", "trim(text, 'a')"],
+    "n": ["n % 3", "length(p)", "CAST(money AS INT)", "if(flag, point.x, block)", "day(day) - 26"],
+    "id": ["id + 1", "abs(id - 150)", "CASE WHEN n <> 0 THEN id % n END", "nullif(id, 7)"],
+    "money": ["money * 2", "round(money)", "greatest(money, n)"],
+    "real": ["real * 2", "-real", "abs(real)", "n / 2", "coalesce(real, money)"],
+    "flag": ["(q IS NULL)", "starts_with(p, 'a')", "(flag IS TRUE)", "(p ILIKE 'A%')"],
+    "day": ["day + 1", "CAST(moment AS DATE)", "last_day(day)"],
+    "moment": ["date_trunc('day', moment)", "moment + INTERVAL 1 HOUR"],
+}
 PAIRS = [("n", "point.x"), ("money", "n"), ("real", "n"), ("real", "real"), ("p", "q")]
 PAIRS += [("day", "moment"), ("flag", "flag")]
 PATTERNS = ["a%", "%b", "a_c", "a!_c", "a!%%", "%", "_", "a/%", "a.c", "a\\c", "%/a", "a"]
@@ -66,6 +80,8 @@ def condition(draw, depth):
         )
     column = draw.choice([*LITERALS, *["p", "q", "day", "id", "ts", "block"] * 2])
     one, two = (draw.choice([*LITERALS[column] * 4, "NULL"]) for _ in range(2))
+    if column in COMPUTED and draw.random() < 0.4:
+        column = draw.choice(COMPUTED[column])
     sign, negated = draw.choice(["=", "!=", "<", "<=", ">", ">="]), draw.choice(["", "", "NOT "])
     return draw.choice(
         [
@@ -117,7 +133,7 @@ LAYOUTS = {
 @pytest.mark.parametrize(
     ("layout", "place"), [*((name, "disk") for name in LAYOUTS), ("bare", "s3")]
 )
-def test_pruning_never_changes_a_result(layout, place, request):
+def test_a_filter_and_a_query_agree_with_duckdb(layout, place, request):
     seed = os.environ.get("WEIR_SEED", "20130101")
     print(f"WEIR_SEED={seed}")
     draw = random.Random(seed + layout + place)
@@ -138,38 +154,31 @@ def test_pruning_never_changes_a_result(layout, place, request):
     oracle = duckdb.connect()
     oracle.execute("SET TimeZone = 'UTC'")
     oracle.register("given", read(table, "--meta"))
-    oracle.execute("CREATE TABLE everything AS FROM given")
+    oracle.execute("CREATE TABLE t AS FROM given")
     # It would otherwise go by statistics of its own, and gets NaN wrong there.
     oracle.execute("PRAGMA disable_optimizer")
     sizes = set()
-    for _ in range(1500 if SOAK else 25 if place == "s3" else 90):
-        where = condition(draw, draw.randint(0, 2))
-        print(where)
-        query = f"SELECT _hoodie_commit_seqno, id FROM everything WHERE {where}"
-        expected = oracle.sql(query).to_arrow_table()
-        found = read(table, "--where", where, "--columns", "_hoodie_commit_seqno,id")
-        assert_same_rows(found, expected)
-        sizes.add(found.num_rows)
+    for _ in range(60 if SOAK else 1 if place == "s3" else 3):
+        selects = []
+        for number in range(25):
+            where = condition(draw, draw.randint(0, 2))
+            print(number, where)
+            selects.append(f"SELECT _hoodie_commit_seqno, id, {number} AS k FROM t WHERE {where}")
+            expected = oracle.sql(selects[-1]).to_arrow_table().drop_columns("k")
+            found = read(table, "--where", where, "--columns", "_hoodie_commit_seqno,id")
+            assert_same_rows(found, expected)
+            sizes.add(found.num_rows)
+        # Each branch is a scan of its own, which prunes by its own condition.
+        sql = " UNION ALL ".join(selects)
+        assert_same(query(sql, {"t": table}), oracle.sql(sql).to_arrow_table())
     assert len(sizes) > 10
 
 
 @pytest.mark.parametrize(
     ("where", "words"),
     [
-        ("city = Oslo", "no column 'Oslo'; a text goes in single quotes"),
-        ("fare > ", "at its end: expected a column or a value"),
-        ("fare > 'much'", "at character 8, ''much'': fare is double"),
-        ("city = 7", "compare it with a text in quotes"),
-        ("'city' = 'Oslo'", "compares no column"),
-        ("city = 'Oslo", "never closed"),
-        ("day > 2024-01-01", "a date goes in quotes"),
-        ("day = '2024-02-30'", "a time such as"),
-        ("lower(city) = 'a'", "functions are not supported"),
-        ("fare * 2 > 1", "arithmetic is not supported"),
-        ("fare", "not true or false"),
-        ("fare LIKE '1%'", "LIKE needs a string"),
-        ("city < fare", "cannot be compared"),
-        ("city.name = 'a'", "which has no fields"),
+        ("fare > 'much'", "the filter: at character 8, ''much'': 'much' cannot be read as double"),
+        ("'city' <> 'Oslo'", "compares no column"),
         ("city = 'a'; DROP TABLE t", "expected a comparison, AND, OR or the end"),
         ("(" * 101 + "fare > 1" + ")" * 101, "more than 100 deep"),
         (" ", "it is empty"),
@@ -184,24 +193,31 @@ def test_a_bad_filter_is_explained(where, words):
     assert words in done.stderr.decode()
 
 
+def test_a_delete_takes_functions_and_changes_nothing_if_one_fails():
+    write("upsert", "t", pa.table({"id": [1, 2, 3], "mail": ["A@x", "b@x", "7"]}), "--key=id")
+    done = run("delete", "t", "--where", "CAST(mail AS INT) = 7")
+    assert (done.returncode, b"cannot be read as int32" in done.stderr) == (2, True)
+    weir("delete", "t", "--where", "lower(mail) = 'a@x'")
+    assert sorted(read("t")["id"].to_pylist()) == [2, 3]
+
+
 @pytest.mark.parametrize(
-    ("where", "ids"),
+    "values",
     [
-        ("\"CITY\" == 'Oslo' and 1 = 1", [1]),
-        ("`in` AND NOT NOT id <> 2", [1]),
-        ("single = 0.1", [1]),
-        ("single < 1e39 AND id < 1e300 AND id > -1e-300", [1, 2]),
-        ("blob = X'00ff'", [2]),
-        ("blob >= 'a'", [1]),
-        ("tags IS NULL", [2]),
-        ("city LIKE 'L\\_%'", [2]),
-        ("id = DECIMAL '2.0'", [2]),
-        (" OR ".join(f"id = {n}" for n in range(2, 5000)), [2]),
+        pa.array([False, True]),
+        pa.array([-(2**63), 2**63 - 1]),
+        pa.array([1e-05, 0.1], pa.float32()),
+        pa.array([-math.inf, math.nan]),
+        pa.array([Decimal("1e-30"), Decimal("12345678.5")], pa.decimal128(38, 30)),
+        pa.array(["it's", "é\\"]),
+        pa.array([b"", b"\xff"]),
+        pa.array([date(1, 1, 1), date(9999, 12, 31)]),
+        pa.array([START, START + timedelta(microseconds=1)]),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda values: str(values.type),
 )
-def test_spellings(where, ids):
-    columns = {"id": [1, 2], "city": ["Oslo", "L_ma"], "in": [True, None], "tags": [["a"], None]}
-    columns |= {"single": pa.array([0.1, 0.2], pa.float32()), "blob": [b"a", b"\x00\xff"]}
-    write("upsert", "t", pa.table(columns), "--key", "id")
-    assert sorted(read("t", "--where", where)["id"].to_pylist()) == ids
+def test_the_sql_of_pythons_filters_is_exact(values):
+    write("upsert", "t", pa.table({"id": [0, 1], "end": values}), "--key=id")
+    low, high = values.to_pylist()
+    for sign, value, ids in [("=", low, [0]), (">", low, [1]), ("not in", [high], [0])]:
+        assert read("t", "--where", in_sql("end", sign, value))["id"].to_pylist() == ids

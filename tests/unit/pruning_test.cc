@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "support.h"
+#include "weir/view.h"
 
 namespace weir::test {
 namespace {
@@ -45,6 +46,25 @@ class PruningTest : public TableTest {
   void SpoilFirstRowGroups() const {
     for (const fs::path& path : Files(".parquet")) {
       std::fstream(path, std::ios::in | std::ios::out).seekp(4) << std::string(1000, '\xFF');
+    }
+  }
+
+  // The rows of `SELECT *`, sorted.
+  static std::vector<std::string> Queried(const Table& table, const std::string& where) {
+    auto rows = RowsOf(*Must(RunQuery("SELECT * FROM t WHERE " + where, {{"t", table}})));
+    std::ranges::sort(rows);
+    return rows;
+  }
+
+  // A filter and a query both give so many rows, and list and open so many folders and files.
+  void ExpectCost(const Table& table, const std::string& where, size_t rows, size_t listed,
+                  size_t opened) const {
+    for (const bool is_query : {false, true}) {
+      SCOPED_TRACE(Concat(is_query ? "the query: " : "the filter: ", where));
+      storage_->Forget();
+      EXPECT_EQ((is_query ? Queried(table, where) : RowsOf(table, {.where = where})).size(), rows);
+      EXPECT_EQ(Outside("List").size(), listed);
+      EXPECT_EQ(Outside("Open").size(), opened);
     }
   }
 
@@ -198,6 +218,64 @@ TEST_F(PruningTest, AKeyOpensOnlyItsBucket) {
   storage_->Forget();
   EXPECT_THAT(RowsOf(table, {.where = "id = 'k1234'"}), ElementsAre("k1234 base 1234"));
   EXPECT_EQ(Outside("Open").size(), 1);
+}
+
+TEST_F(PruningTest, AQuerySkipsTheFoldersThatAFilterDoes) {
+  const Table table = Open({.key = {"id"}, .partition_by = {"p"}});
+  Must(table.Upsert(Rows(R"([["a", "X", 1], ["b", "x", 2], ["c", "yz", 3], ["d", null, 4]])")));
+  ExpectCost(table, "ts + 1 > 0", 4, 5, 4);
+  ExpectCost(table, "p = 'x' AND ts % 2 = 0", 1, 1, 1);
+  ExpectCost(table, "abs(ts) > 2 AND (p IN ('x', 'y' || 'z') OR p IS NULL)", 2, 3, 3);
+  ExpectCost(table, "p > 'x'", 1, 2, 1);
+  ExpectCost(table, "p LIKE '%z'", 1, 2, 1);
+  ExpectCost(table, "lower(p) = 'x'", 2, 3, 2);
+  ExpectCost(table, "coalesce(p, 'none') = 'none'", 1, 2, 1);
+  ExpectCost(table, "_hoodie_partition_path = 'p=x'", 1, 2, 1);
+  ExpectCost(table, "p = 'x' OR length(id) = 2", 1, 5, 4);
+}
+
+TEST_F(PruningTest, AQuerySkipsTheBucketsThatAFilterDoes) {
+  const Table table = Open({.key = {"id"}, .buckets = 8});
+  Must(table.Upsert(Ladder()));
+  ExpectCost(table, "upper(id) = 'K1234'", 1, 1, 8);
+  ExpectCost(table, "upper(p) = 'BASE' AND id = 'k1234'", 1, 1, 1);
+  ExpectCost(table, "_hoodie_record_key IN ('k1234', 'k1235')", 2, 1, 2);
+}
+
+TEST_F(PruningTest, AQuerySkipsTheRowGroupsThatAFilterDoes) {
+  const Table table = Open({.key = {"id"}, .settings = small_groups_});
+  Must(table.Upsert(Ladder()));
+  SpoilFirstRowGroups();
+  const auto count = [&](const std::string& where) {
+    const std::string sql = "SELECT _hoodie_commit_time FROM t WHERE " + where;
+    const auto rows = Must(RunQuery(sql, {{"t", table}}))->ToTable();
+    const auto read =
+        Must(table.Read({.columns = {"_hoodie_commit_time"}, .where = where}))->ToTable();
+    EXPECT_EQ(rows.ValueOr(nullptr) == nullptr, !read.ok()) << where;
+    return rows.ok() ? (*rows)->num_rows() : -1;
+  };
+  EXPECT_EQ(count("ts + 0 >= 2990"), -1);
+  EXPECT_EQ(count("ts % 2 = 0 AND ts > 2989.5"), 5);
+  EXPECT_EQ(count("id LIKE 'k29%'"), 100);
+  EXPECT_EQ(count("ts IS NULL OR upper(p) <> 'BASE'"), 0);
+  EXPECT_EQ(count("id IN ('k2999', 'k1000x') AND abs(ts) > 0"), 1) << "only Bloom rules out k1000x";
+}
+
+TEST_F(PruningTest, ARowThatIsDeletedOrSupersededMakesNoConditionFail) {
+  const Table table =
+      Open({.key = {"id"}, .ordering_by = {"ts"}, .buckets = 1, .settings = small_groups_});
+  Must(table.Upsert(Ladder()));
+  // With ts = 7: a record that loses to its base row, one that is updated, and one that is deleted.
+  Must(table.Upsert(Rows(R"([["k2500", "late", 7], ["old", "a", 7], ["gone", "a", 7]])")));
+  Must(table.Upsert(Rows(R"([["old", "b", 8]])")));
+  Must(table.DeleteWhere("id = 'gone'"));
+  for (const char* where :
+       {"1 / (ts - 7) = 1", "ts < 1000 AND 1 / (ts - 7) = 1",
+        "1 / (coalesce(ts, 7) - 7) = 1 AND id = 'old' OR id = 'k1000' AND ts = 0"}) {
+    EXPECT_THAT(RowsOf(table, {.where = where}), ElementsAre("old b 8")) << where;
+    EXPECT_THAT(Queried(table, where), ElementsAre("old b 8")) << where;
+  }
+  EXPECT_EQ(Must(table.DeleteWhere("1 / (coalesce(ts, 7) - 7) = 1")).deleted, 1);
 }
 
 }  // namespace
