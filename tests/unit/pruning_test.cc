@@ -246,12 +246,12 @@ TEST_F(PruningTest, AQuerySkipsTheRowGroupsThatAFilterDoes) {
   const Table table = Open({.key = {"id"}, .settings = small_groups_});
   Must(table.Upsert(Ladder()));
   SpoilFirstRowGroups();
+  // -1 if it reads a row group that is spoilt.
   const auto count = [&](const std::string& where) {
-    const std::string sql = "SELECT _hoodie_commit_time FROM t WHERE " + where;
+    const std::string sql = "SELECT id FROM t WHERE " + where;
     const auto rows = Must(RunQuery(sql, {{"t", table}}))->ToTable();
-    const auto read =
-        Must(table.Read({.columns = {"_hoodie_commit_time"}, .where = where}))->ToTable();
-    EXPECT_EQ(rows.ValueOr(nullptr) == nullptr, !read.ok()) << where;
+    const auto read = Must(table.Read({.columns = {"id"}, .where = where}))->ToTable();
+    EXPECT_EQ(rows.ok(), read.ok()) << where;
     return rows.ok() ? (*rows)->num_rows() : -1;
   };
   EXPECT_EQ(count("ts + 0 >= 2990"), -1);
