@@ -51,9 +51,8 @@ Result<Selection> Selection::Make(const Context& context, const Snapshot& snapsh
   ARROW_ASSIGN_OR_RAISE(query.keys_, KeyFilter::From(snapshot, query.filter_, context.pool()));
   if (query.keys_ && query.filter_.may_fail()) {
     // Log records of other keys come through even if they lose to a base row that was skipped.
-    std::vector<sql::Value> keys;
-    for (int64_t row = 0; row < query.keys_->count(); ++row)
-      keys.emplace_back(std::string(query.keys_->keys()[row]));
+    std::vector<sql::Value> keys(query.keys_->count());
+    for (int64_t row = 0; sql::Value& key : keys) key = std::string(query.keys_->keys()[row++]);
     query.filter_ = query.filter_.Within(schema::kRecordKeyColumn, keys, context.pool());
   }
 

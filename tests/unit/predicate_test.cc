@@ -40,6 +40,7 @@ TEST(PredicateTest, TypesOfOtherWritersAreComparedAsTheyAreStored) {
            {"ms < '1970-01-01 00:00:01.0005'", 0},
            {"ms IN ('1970-01-01 00:00:01.0005', TIMESTAMP '1970-01-01 00:00:01.001')", 1},
            {"ms IS NULL", 2},
+           {"ms = ms AND NOT fixed < fixed AND fixed < 'b'", 0},
            {"fixed IN (X'6162', 'b')", 0},
            {"fixed > 'b'", 1},
            {"clock = '00:00:02'", 1}}) {

@@ -57,7 +57,7 @@ constexpr auto kIsEqual = []<typename T>(T left, T right) -> bool {
 // What `test` says of each row, or null where an operand is. Whole groups have a constant length,
 // which lets the compiler use vectors.
 template <typename Test>
-ColumnPtr TestRows(const Chunk& operands, int64_t rows, arrow::MemoryPool* pool, Test test) {
+ColumnPtr TestRows(const Chunk& operands, int64_t rows, arrow::MemoryPool* pool, const Test& test) {
   const Bits passed(false, rows, pool);
   uint8_t* out = passed.buffer->mutable_data();
   std::array<uint8_t, 64> flags{};
@@ -186,7 +186,7 @@ ExprPtr IsEqual(const Builder& builder, const Exprs& operands) {
 
 ExprPtr IsLess(const Builder& builder, const Exprs& operands) {
   const bool is_first = operands[0]->kind != Expr::kConstant;
-  const ExprPtr tested = operands[is_first ? 0 : 1];
+  const ExprPtr& tested = operands[is_first ? 0 : 1];
   const std::optional<Fit> fit =
       tested->kind == Expr::kConstant
           ? std::nullopt
@@ -240,11 +240,13 @@ ExprPtr InList::Finish() {
 
 ExprPtr OnStoredValues(const Builder& builder, const ExprPtr& condition) {
   return Rewrite(condition, [&](const ExprPtr& test) -> ExprPtr {
-    if (test->name != "in" && test->name != "<" && test->name != "is null") return nullptr;
+    constexpr std::array kTests = {"in", "=", "<", "is null"};
+    if (std::ranges::count(kTests, test->name) == 0) return nullptr;
     Exprs stored = test->operands;
     std::ranges::transform(stored, stored.begin(), AsStored);
-    const auto varies = [](const ExprPtr& operand) { return operand->kind != Expr::kConstant; };
-    if (stored == test->operands || std::ranges::count_if(stored, varies) > 1) return nullptr;
+    const bool go_together = std::ranges::count(stored, Expr::kConstant, &Expr::kind) > 0 ||
+                             stored[0]->type->Equals(*stored.back()->type);
+    if (stored == test->operands || !go_together) return nullptr;
     if (test->name != "in") return Apply(builder, test->name, stored);
     InList list(builder, stored[0]);
     for (const Value& value : test->list->values)

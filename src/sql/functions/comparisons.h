@@ -23,7 +23,7 @@ class InList {
 };
 
 // The binder converts timestamps to microseconds in UTC, and fixed bytes to binary. Where the
-// condition only tests such a column against constants, this converts the constants instead.
+// condition tests such a column against constants or one of its own type, this spares it that.
 ExprPtr OnStoredValues(const Builder& builder, const ExprPtr& condition);
 
 }  // namespace weir::sql

@@ -186,8 +186,8 @@ ExprPtr Like(const Builder& builder, Exprs in, bool in_any_case) {
   bool has_wildcard = false;
   for (size_t at = 0; at < pattern.size(); ++at) {
     has_wildcard |= pattern[at] == '%' || pattern[at] == '_';
-    if (pattern[at] == '\\' && ++at == pattern.size())
-      builder.Fail("the pattern ends with its escape character");
+    if (pattern[at] == '\\') ++at;
+    if (at == pattern.size()) builder.Fail("the pattern ends with its escape character");
     if (!has_wildcard) prefix += pattern[at];
   }
   if (!has_wildcard) return Apply(builder, "=", {in[0], builder.Text(prefix)});

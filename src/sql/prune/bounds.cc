@@ -50,14 +50,15 @@ Outcomes OfRange(const Expr& test, const ValueRange& range) {
   return {!range.max || Less(limit, *range.max), !range.min || !Less(limit, *range.min)};
 }
 
-// What OfRange can reason about the values of, if that turns out to be a column.
-const Expr& SubjectOf(const Expr& test) {
-  if (test.list != nullptr || test.name == "is null") return *test.operands[0];
+// The operand that a test compares with constants or tests for null. Otherwise the node itself.
+ExprPtr SubjectOf(const ExprPtr& node) {
+  const Expr& test = *node;
+  if (test.list != nullptr || test.name == "is null") return test.operands[0];
   for (size_t i = 0; test.name == "<" && i < 2; ++i) {
     const Expr& limit = *test.operands[1 - i];
-    if (limit.kind == Expr::kConstant && !limit.is_null()) return *test.operands[i];
+    if (limit.kind == Expr::kConstant && !limit.is_null()) return test.operands[i];
   }
-  return test;
+  return node;
 }
 
 struct Reasoner {
@@ -82,7 +83,7 @@ struct Reasoner {
       }
       return all;
     }
-    const Bounds* bounds = BoundsOf(SubjectOf(*node));
+    const Bounds* bounds = BoundsOf(*SubjectOf(node));
     if (bounds == nullptr) return ByTrying(node);
     Outcomes any{.may_be_true = node->name == "is null" && bounds->may_be_null};
     for (const ValueRange& range : bounds->ranges) any |= OfRange(*node, range);
@@ -137,9 +138,10 @@ struct Reasoner {
   }
 };
 
-std::optional<FixedValues> FixedBy(const Expr& node, const Predicate& predicate,
+std::optional<FixedValues> FixedBy(const ExprPtr& test, const Predicate& predicate,
                                    const std::string& path) {
-  if (const std::string* own = predicate.PathOf(SubjectOf(node)); own != nullptr && *own == path) {
+  const Expr& node = *test;
+  if (const std::string* own = predicate.PathOf(*SubjectOf(test)); own != nullptr && *own == path) {
     if (node.name == "in") return FixedValues{node.list->values};
     if (node.name == "is null") return FixedValues{.has_null = true};
     if (predicate.PathOf(node) != nullptr) return FixedValues{{Int128{1}}};
@@ -148,7 +150,7 @@ std::optional<FixedValues> FixedBy(const Expr& node, const Predicate& predicate,
   if (node.kind != Expr::kAnd && node.kind != Expr::kOr) return std::nullopt;
   std::optional<FixedValues> fixed;
   for (const ExprPtr& operand : node.operands) {
-    std::optional<FixedValues> more = FixedBy(*operand, predicate, path);
+    std::optional<FixedValues> more = FixedBy(operand, predicate, path);
     if (!more && node.kind == Expr::kOr) return std::nullopt;
     if (!more) continue;
     if (fixed && node.kind == Expr::kOr) {
@@ -169,7 +171,7 @@ bool MayHold(const Predicate& predicate, const KnownBounds& known) {
 }
 
 std::optional<FixedValues> FixedValuesOf(const Predicate& predicate, const std::string& path) {
-  return predicate.condition() ? FixedBy(*predicate.condition(), predicate, path) : std::nullopt;
+  return predicate.condition() ? FixedBy(predicate.condition(), predicate, path) : std::nullopt;
 }
 
 }  // namespace weir::sql
