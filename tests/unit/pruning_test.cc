@@ -248,9 +248,10 @@ TEST_F(PruningTest, AQuerySkipsTheRowGroupsThatAFilterDoes) {
   SpoilFirstRowGroups();
   // -1 if it reads a row group that is spoilt.
   const auto count = [&](const std::string& where) {
-    const std::string sql = "SELECT id FROM t WHERE " + where;
+    const std::string sql = "SELECT _hoodie_commit_seqno FROM t WHERE " + where;
     const auto rows = Must(RunQuery(sql, {{"t", table}}))->ToTable();
-    const auto read = Must(table.Read({.columns = {"id"}, .where = where}))->ToTable();
+    const auto read =
+        Must(table.Read({.columns = {"_hoodie_commit_seqno"}, .where = where}))->ToTable();
     EXPECT_EQ(rows.ok(), read.ok()) << where;
     return rows.ok() ? (*rows)->num_rows() : -1;
   };
