@@ -8,7 +8,7 @@
 
 namespace weir::sql {
 
-// Of operators within operators, as in a + b + c. AND and OR count once however many there are.
+// How deep operators may nest, as in a + b + c. AND and OR count once however many there are.
 constexpr int kMaxHeight = 300;
 
 // A SQL expression as it was written, before its names and types are known.
@@ -22,18 +22,11 @@ struct Syntax {
     kString,
     kDate,
     kTimestamp,
-    kBytes,
-    // Operators, which have `operands`. The other comparisons and BETWEEN are made of these.
-    kNot,
-    kAnd,
-    kOr,
-    kLess,
-    kIn,  // The first equals one of the others.
-    kIsNull,
-    kLike,  // The value, the pattern and perhaps the escape character.
-    // Filters have none of these.
-    kCall,      // A function or another operator, which `text` names in lower case.
-    kCast,      // To the type in `path`: its name, and then its numbers.
+    kBytes,  // Its `text` is the bytes, and not their digits.
+    // A function or an operator, which `text` names in lower case. All comparisons are made of "<",
+    // "in" and "not".
+    kCall,
+    kCast,      // To the type that `text` names.
     kInterval,  // Its `text` is a number, and its `path` a unit.
     kStar,      // As in count(*).
   };
@@ -46,10 +39,11 @@ struct Syntax {
   bool is_distinct = false;  // As in count(DISTINCT x).
   int height = 1;
 
+  bool calls(std::string_view name) const { return kind == kCall && text == name; }
   bool is_literal() const { return kind >= kNull && kind <= kBytes; }
 };
 
-// Takes as many tokens as make an expression.
-Result<Syntax> ParseExpression(Tokens& tokens);
+// Takes as many tokens as make an expression. Bad SQL is thrown.
+Syntax ParseExpression(Tokens& tokens);
 
 }  // namespace weir::sql

@@ -49,12 +49,9 @@ class Describer {
     return Hash64(text);
   }
 
-  // Its values follow from the SQL and the types.
-  static uint64_t Of(const Predicate& filter) {
-    std::string text = Concat(static_cast<int>(filter.kind));
-    for (const auto& [path, type] : filter.columns) text += Concat(" ", path, " ", *type);
-    for (const Predicate& operand : filter.operands) text += Concat(" ", Of(operand));
-    return Hash64(text);
+  uint64_t Of(const Predicate& filter) {
+    for (const auto& [column, name] : filter.names()) Name(column, name);
+    return filter.condition() != nullptr ? Of(*filter.condition()) : Hash64("0");
   }
 
   const QueryPlan& query_;
@@ -88,7 +85,6 @@ Catalog::Find Catalog::Among(std::vector<std::string> names) {
 
 Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                             arrow::MemoryPool* pool) {
-  ARROW_ASSIGN_OR_RAISE(const QuerySyntax syntax, At("the SQL", ParseQuery(sql)));
   Status of_table;
   const Catalog watched{catalog.find, [&](const std::string& name) {
                           auto columns = catalog.columns_of(name);
@@ -96,7 +92,7 @@ Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                           return columns;
                         }};
   Result<QueryPlan> plan = Guarded([&]() -> Result<QueryPlan> {
-    QueryPlan bound = BindQuery(sql, syntax, watched, pool);
+    QueryPlan bound = BindQuery(sql, ParseQuery(sql), watched, pool);
     Optimize(bound, pool);
     return bound;
   });
