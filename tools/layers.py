@@ -43,6 +43,10 @@ FRONT_ENDS = {
 OWN_WORLD = re.compile(r"system_clock::now|random_device|mt19937|sleep_for|sleep_until")
 MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
 
+# What the engine's messages must leave to base/remedy.h. The registry's help is the exception.
+WORDS_OF_THE_COMMAND = re.compile(r'`weir \w+|(?<=[ ("])--(?!long)[a-z]+')
+STRING = re.compile(r'//.*|\'"\'|("(?:[^"\\\n]|\\.)*")')
+
 
 def includes_of(text: str) -> list[str]:
     return re.findall(r'^#include "(.+?)"', text, re.MULTILINE)
@@ -66,6 +70,18 @@ def namespace_of(path: Path) -> str:
     return f"weir::inline {name}" if name in VOCABULARY else f"weir::{name}"
 
 
+def faults_of_words(path: Path, text: str) -> Iterator[str]:
+    if "arrow::internal" in text and path != Path("base/arrow_internal.h"):
+        yield "must take arrow::internal's names from base/arrow_internal.h"
+    is_engine = path.parts[0] in LAYERS and path.parts[0] not in ("api", "config")
+    if is_engine and (words := WORDS_OF_THE_COMMAND.search("".join(STRING.findall(text)))):
+        yield f"says {words[0]}; leave that to Option or CallTo"
+    for call, table in [("Option", "api/options.cc"), ("CallTo", "api/commands.cc")]:
+        for name in re.findall(rf'\b{call}\(\s*("[^"]*")', text):
+            if name not in (ROOT / "src" / table).read_text():
+                yield f"names {name}, which {table} lacks"
+
+
 def find_faults() -> Iterator[str]:
     for base in [ROOT / "src", ROOT / "include"]:
         for file in sorted([*base.rglob("*.h"), *base.rglob("*.cc")]):
@@ -78,6 +94,7 @@ def find_faults() -> Iterator[str]:
             for header in includes_of(text):
                 if not may_include(folder, header):
                     yield f"{path} may not include {header}; see docs/architecture.md"
+            yield from (f"{path} {fault}" for fault in faults_of_words(path, text))
             wanted = f"namespace {namespace_of(path)} {{"
             if folder != "weir" and path.suffix == ".h" and wanted not in text:
                 yield f"{path} lacks `{wanted}`"

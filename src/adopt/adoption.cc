@@ -17,9 +17,10 @@ Status OtherWritersUnknown(const Storage& storage, const scan::Snapshot& snapsho
   const std::string open = HowToSettleAll(snapshot);
   return InvalidInput(
       "Weir did not create this table, and by default Spark takes no lock and rolls back any write "
-      "that it finds unfinished. Say once how its other writers behave: `--other-writers none` if "
-      "none runs while Weir does, or `--other-writers locked` if each has these settings: "
-      "hoodie.write.concurrency.mode=OPTIMISTIC_CONCURRENCY_CONTROL "
+      "that it finds unfinished. Say once how its other writers behave: ",
+      Option("other_writers", "none"), " if none runs while Weir does, or ",
+      Option("other_writers", "locked"),
+      " if each has these settings: hoodie.write.concurrency.mode=OPTIMISTIC_CONCURRENCY_CONTROL "
       "hoodie.cleaner.policy.failed.writes=LAZY "
       "hoodie.write.lock.provider=org.apache.hudi.client.transaction.lock.",
       storage.is_object_store()
@@ -79,8 +80,8 @@ Status CheckNothingIsOpen(const scan::Snapshot& snapshot) {
   }
   return txn::WriteRefusal(Concat(
       "Spark has several ways to spell a timestamp in a key or a path, and there is no row to ",
-      "tell by. Write one with Spark first, or give --set ", kTimestampTextKey,
-      "=true or =false as its job has it, and for Spark SQL ", kSqlPathsKey, "=true"));
+      "tell by. Write one with Spark first, or give ", HoodieOption(kTimestampTextKey, "true"),
+      " or false, as its job has it, and for Spark SQL ", kSqlPathsKey, "=true"));
 }
 
 // Adds to `conventions` what the table's files and rows show.
@@ -140,8 +141,8 @@ Result<Settlement> Settle(txn::Job& job, const Conventions& remembered,
     return txn::WriteRefusal(
         Concat("Hudi's releases spell its one-field complex key differently, and it has no row to "
                "tell by. Give ",
-               "--set ", kComplexEncodingKey,
-               "=VALUE_ONLY for Hudi 0.14.1 to 1.0.2, and otherwise =FIELD_PREFIXED"));
+               HoodieOption(kComplexEncodingKey, "VALUE_ONLY"),
+               " for Hudi 0.14.1 to 1.0.2, and otherwise FIELD_PREFIXED"));
   }
   return Settlement{std::move(conventions), std::move(snapshot)};
 }
@@ -152,7 +153,8 @@ Result<Conventions> SettleForChange(txn::Job& job, const Conventions& remembered
   if (settled.conventions.contains(kOtherWritersKey)) {
     ARROW_RETURN_NOT_OK(CheckZoneIsKnown(settled.snapshot, job.context().clock->Now()));
   } else if (dry_run) {
-    Log(LogLevel::kInfo, "Weir did not create this table, so the real run needs --other-writers");
+    Log(LogLevel::kInfo,
+        "Weir did not create this table, so the real run needs " + Option("other_writers"));
   } else {
     return OtherWritersUnknown(job.storage(), settled.snapshot);
   }

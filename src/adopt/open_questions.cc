@@ -11,16 +11,17 @@ bool IsIndexOpen(const hudi::TableConfig& config) {
 }
 
 std::string HowToNameIndex(const scan::Snapshot& snapshot) {
-  return Concat("--set ", kIndexTypeKey,
-                "=SIMPLE if Spark looks for a key only in the row's own partition, as by default, ",
-                MayHaveBuckets(snapshot) ? "--buckets N if it has a bucket index, " : "",
-                "or --global-key if its index is global");
+  return Concat(
+      HoodieOption(kIndexTypeKey, "SIMPLE"),
+      " if Spark looks for a key only in the row's own partition, as by default, ",
+      MayHaveBuckets(snapshot) ? Option("buckets", "N") + " if it has a bucket index, " : "", "or ",
+      Option("global_key"), " if its index is global");
 }
 
 std::string HowToNameMergeRule(const hudi::TableConfig& config) {
-  return Concat("--set ", kMergeModeKey,
-                "=COMMIT_TIME_ORDERING if the later write wins, as by default in Hudi 0.15, or "
-                "=EVENT_TIME_ORDERING if the greater ",
+  return Concat(HoodieOption(kMergeModeKey, "COMMIT_TIME_ORDERING"),
+                " if the later write wins, as by default in Hudi 0.15, or "
+                "EVENT_TIME_ORDERING if the greater ",
                 config.ordering[0], " does");
 }
 

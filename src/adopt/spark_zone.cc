@@ -35,8 +35,8 @@ bool IsZoneOpen(const hudi::TableConfig& config) {
 }
 
 std::string HowToNameZone() {
-  return Concat("--set ", kSparkZoneKey,
-                "=ZONE for the zone of Spark's JVM (UTC, or as Region/City)");
+  return Concat(HoodieOption(kSparkZoneKey, "ZONE"),
+                " for the zone of Spark's JVM (UTC, or as Region/City)");
 }
 
 Status CheckSparkZone(const scan::Snapshot& snapshot, TimePoint now) {

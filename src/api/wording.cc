@@ -22,6 +22,7 @@ std::string weir::api::WordForCommandLine(const Remedy& remedy) {
     return name.empty() ? "--set" : Concat("--set ", name, "=", value);
   const Field& field = FieldNamed(name);
   if (value.empty()) return field.flag();
-  const bool is_free = field.kind == Field::Kind::kText || field.kind == Field::Kind::kTexts;
-  return Concat(field.flag(), " ", is_free ? Quoted(value) : value);
+  if (field.kind == Field::Kind::kWord || field.kind == Field::Kind::kNumber)
+    return Concat(field.flag(), " ", value);
+  return Concat(field.flag(), " '", Join(Split(value, '\''), R"('\'')"), "'");  // As for a shell.
 }

@@ -1,9 +1,10 @@
 #include "base/errors.h"
 
-#include <arrow/util/io_util.h>
 #include <parquet/exception.h>
 
 #include <cstdio>
+
+#include "base/arrow_internal.h"
 
 namespace weir::inline base {
 namespace {
@@ -45,7 +46,7 @@ Status At(std::string_view where, const Status& status) {
 
 Status Blame(ErrorKind kind, const Status& status) {
   if (status.ok() || DetailOf(status) != nullptr || status.IsOutOfMemory() ||
-      status.IsCancelled() || arrow::internal::ErrnoFromStatus(status) != 0) {
+      status.IsCancelled() || ErrnoFromStatus(status) != 0) {
     return status;
   }
   return MakeError(kind, status.message());

@@ -2,10 +2,10 @@
 
 #include <arrow/result.h>
 #include <arrow/status.h>
-#include <arrow/util/string_util.h>
 
 #include <exception>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -30,7 +30,10 @@ Status MakeError(ErrorKind kind, std::string message);
 // Streams `parts` into one string.
 template <typename... Parts>
 std::string Concat(const Parts&... parts) {
-  return arrow::internal::JoinToString(parts...);
+  static_assert((!std::is_floating_point_v<Parts> && ...), "choose its digits with std::format");
+  std::ostringstream text;
+  ((text << parts), ...);
+  return std::move(text).str();
 }
 
 template <typename... Parts>

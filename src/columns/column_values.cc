@@ -1,9 +1,9 @@
 #include "columns/column_values.h"
 
-#include <arrow/util/bitmap_generate.h>
-
 #include <array>
 #include <limits>
+
+#include "base/arrow_internal.h"
 
 namespace weir::inline columns {
 namespace {
@@ -14,8 +14,7 @@ std::shared_ptr<arrow::Buffer> BitmapOf(int64_t rows, arrow::MemoryPool* pool, c
   auto bitmap = arrow::AllocateEmptyBitmap(rows, pool);
   OrThrow(bitmap.status());
   int64_t row = 0;
-  arrow::internal::GenerateBitsUnrolled((*bitmap)->mutable_data(), 0, rows,
-                                        [&] { return bit_of(row++); });
+  GenerateBitsUnrolled((*bitmap)->mutable_data(), 0, rows, [&] { return bit_of(row++); });
   return std::move(*bitmap);
 }
 

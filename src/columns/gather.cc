@@ -3,12 +3,12 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/type.h>
-#include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
 
+#include "base/arrow_internal.h"
 #include "base/bytes.h"
 
 namespace weir::inline columns {
@@ -28,7 +28,7 @@ Result<BufferPtr> Allocate(int64_t bytes, arrow::MemoryPool* pool) {
 
 inline void CopyBits(const uint8_t* from, int64_t first, int64_t count, uint8_t* out, int64_t at) {
   constexpr int64_t kFewBits = 16;
-  if (count > kFewBits) return arrow::internal::CopyBitmap(from, first, count, out, at);
+  if (count > kFewBits) return CopyBitmap(from, first, count, out, at);
   for (int64_t i = 0; i < count; ++i)
     arrow::bit_util::SetBitTo(out, at + i, GetBit(from, first + i));
 }
@@ -65,7 +65,7 @@ Status GatherValidity(Sources sources, const Picks& picks, arrow::MemoryPool* po
     }
     at += pick.count;
   }
-  out.null_count = picks.rows() - arrow::internal::CountSetBits(bits, 0, picks.rows());
+  out.null_count = picks.rows() - CountSetBits(bits, 0, picks.rows());
   if (out.null_count > 0) out.buffers[0] = std::move(bitmap);
   return Status::OK();
 }

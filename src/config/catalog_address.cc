@@ -49,7 +49,7 @@ Status TakeSessionVariable(std::string_view text, JdbcAddress& address) {
   } else if (setting != "transportmode=binary" && setting != "ssl=false") {
     return InvalidInput("the JDBC URL has ", Quoted(text.substr(0, equals)),
                         ", but Weir knows only user and auth=noSasl: no Kerberos, TLS, HTTP or ",
-                        "ZooKeeper; use the metastore, or give beeline a --script");
+                        "ZooKeeper; use the metastore, or give beeline a ", Option("script"));
   }
   return Status::OK();
 }

@@ -56,7 +56,8 @@ std::vector<Setting> ConventionSettings() {
       ChoiceOfConvention({kOtherWritersKey}, "none or locked").Meaning("`--other-writers`"),
       ZoneConvention({kSparkZoneKey}).Meaning("The zone of Spark's JVM."),
       Setting{{kIndexTypeKey},
-              "SIMPLE, BLOOM, GLOBAL_SIMPLE, GLOBAL_BLOOM, RECORD_INDEX, or BUCKET with --buckets",
+              "SIMPLE, BLOOM, GLOBAL_SIMPLE, GLOBAL_BLOOM, RECORD_INDEX, or BUCKET with a number "
+              "of buckets",
               TakeIndexType}
           .Meaning("Spark's index. With the first two, a key holds only within its partition; the "
                    "next three are `--global-key`."),

@@ -160,11 +160,12 @@ std::vector<Setting> SyncSettings() {
 Status SyncPolicy::CheckMode() const {
   if (!catalog().empty()) return Status::OK();
   if (!has_catalog()) {
-    return InvalidInput("there is no catalog to sync to; give --catalog thrift://HOST:PORT or ",
-                        "jdbc:hive2://HOST:PORT");
+    return InvalidInput("there is no catalog to sync to; give ", Option("catalog"),
+                        " thrift://HOST:PORT or ", "jdbc:hive2://HOST:PORT");
   }
   if (mode == "hms") return InvalidInput("the mode hms needs a catalog at thrift://HOST:PORT");
-  return InvalidInput("the mode ", mode, " needs a catalog at jdbc:hive2://HOST:PORT, or --script");
+  return InvalidInput("the mode ", mode, " needs a catalog at jdbc:hive2://HOST:PORT, or ",
+                      Option("script"));
 }
 
 Result<SettingMap> WithTarget(const SettingMap& given, const SyncTarget& target) {
@@ -194,7 +195,7 @@ Status CheckHiveName(std::string_view name) {
   }
   return InvalidInput("a name in Hive has up to ", kMaxHiveNameBytes,
                       " letters, digits and underscores, so it cannot be ", Quoted(name),
-                      "; give another with --name or --database");
+                      "; give another with ", Option("name"), " or ", Option("database"));
 }
 
 }  // namespace weir::inline config

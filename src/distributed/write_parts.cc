@@ -140,8 +140,8 @@ Result<WriteResult> AttemptWithWorkers(txn::Job& job, scan::Snapshot snapshot,
   if (adopt::MayHaveGlobalIndex(snapshot.config)) {
     Log(LogLevel::kWarning,
         Concat("one worker writes all partitions, since Spark's index may be global; if it is not, "
-               "say so once, with --set ",
-               kIndexTypeKey, "=SIMPLE"));
+               "say so once, with ",
+               HoodieOption(kIndexTypeKey, "SIMPLE")));
   }
   ARROW_ASSIGN_OR_RAISE(const write::ColumnsPtr columns,
                         PlaceInput(job, snapshot, request.operation, workers));

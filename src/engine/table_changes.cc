@@ -118,7 +118,7 @@ Result<ServiceResult> Table::Restore(const std::string& savepoint,
     ARROW_ASSIGN_OR_RAISE(ServiceResult result, services::Restore(job, savepoint, options.dry_run));
     // It may have brought back partitions that the catalog has dropped.
     if (syncs) {
-      ARROW_RETURN_NOT_OK(At("the table is restored, but the catalog needs `weir sync`",
+      ARROW_RETURN_NOT_OK(At("the table is restored, but the catalog needs " + CallTo("sync"),
                              job.options().table.sync(*this, {})));
     }
     return result;

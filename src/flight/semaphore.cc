@@ -28,7 +28,7 @@ Semaphore::Pass Semaphore::Enter(const std::stop_token& cancelled,
 }
 
 Result<Semaphore::Pass> AwaitTurn(Semaphore& semaphore, const Call& call,
-                                 std::optional<Milliseconds> patience, std::string_view full) {
+                                  std::optional<Milliseconds> patience, std::string_view full) {
   Semaphore::Pass pass = semaphore.Enter(call.stop.get_token(), patience);
   if (call.stop.stop_requested()) return CallCancelled();
   if (pass == nullptr) return Unavailable("the server has as many ", full, " as it may");

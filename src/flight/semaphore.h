@@ -39,7 +39,7 @@ class Semaphore {
 // Takes one unit for the call, or fails as unavailable if the time is up. `full` names what the
 // units stand for, such as "queries running".
 Result<Semaphore::Pass> AwaitTurn(Semaphore& semaphore, const Call& call,
-                                 std::optional<Milliseconds> patience, std::string_view full);
+                                  std::optional<Milliseconds> patience, std::string_view full);
 
 // Lets in one call for each table, and a number of them in all. Thread-safe.
 class TableSemaphore {

@@ -50,7 +50,7 @@ Status Service::Serve(Call& call) {
   if (IsStream(call)) {
     ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass place,
                           AwaitTurn(server_.streams, call, server_.limits.ready_timeout,
-                                   "streams (weir.flight.max_streams)"));
+                                    "streams (weir.flight.max_streams)"));
     return method == "DoGet" ? Get(call) : Put(call);
   }
   if (method == "Handshake") {

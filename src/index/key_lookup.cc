@@ -1,9 +1,8 @@
 #include "index/key_lookup.h"
 
-#include <arrow/util/hashing.h>
-
 #include <ranges>
 
+#include "base/arrow_internal.h"
 #include "base/mutex.h"
 #include "columns/gather.h"
 #include "index/log_winners.h"
@@ -14,7 +13,7 @@
 namespace weir::index {
 namespace {
 
-using KeyIndex = arrow::internal::BinaryMemoTable<arrow::BinaryBuilder>;
+using KeyIndex = BinaryMemoTable<arrow::BinaryBuilder>;
 
 // A stored version of an incoming key.
 struct Hit {
@@ -161,7 +160,7 @@ class KeyLookup::Search {
     Found found(context_.pool());
     for (int64_t row = 0; row < RowCount(stored); ++row) {
       const int32_t key = index->Get(stored_keys[row]);
-      if (key != arrow::internal::kKeyNotFound) found.Add(row, key);
+      if (key != kKeyNotFound) found.Add(row, key);
     }
     return found;
   }

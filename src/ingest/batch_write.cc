@@ -158,7 +158,7 @@ class ChangeWrite {
       if (!is_ordered && !timed.empty() && timed < last) {
         return InvalidInput(file->name(), " has come after ", last, ", and without an ordering ",
                             "column its changes would undo those; ingest into a new table, with ",
-                            "--ordering-by");
+                            Option("ordering_by"));
       }
       if (timed > last) last = timed;
     }
@@ -169,8 +169,8 @@ class ChangeWrite {
     const std::vector<std::string> key =
         write_.stored ? write_.stored->config.key : schema::StoredPaths(job_.options().table.key);
     if (key.empty())
-      return InvalidInput(
-          "a new table needs a key (--key), and an event does not say which columns that is");
+      return InvalidInput("a new table needs a key (", Option("key"),
+                          "), and an event does not say which columns that is");
     ARROW_ASSIGN_OR_RAISE(debezium_,
                           Debezium::Make(write_.source.envelope, options_, columns_, key));
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
@@ -250,8 +250,8 @@ class ChangeWrite {
     if (debezium_ && !debezium_->has_schemas() && options_.input.schema.empty()) {
       Log(LogLevel::kWarning,
           "the events have no schemas, so any dates, times and decimals are stored as the numbers "
-          "and base64 that they come as; to have them decoded, start again with their types in "
-          "--schema");
+          "and base64 that they come as; to have them decoded, start again with their types in " +
+              Option("schema"));
     }
     hudi::TableConfig config = table_.config;
     config.create_schema = table_.schema.data_avro;

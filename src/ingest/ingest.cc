@@ -32,9 +32,10 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
   if (options.commit_bytes <= 0 || options.commit_interval.count() <= 0)
     return InvalidInput("the size and the time of a commit must be above 0");
   if (options.envelope != Envelope::kNone && !options.op_column.empty())
-    return InvalidInput("give either --envelope or --op-column");
+    return InvalidInput("give either ", Option("envelope"), " or ", Option("op_column"));
   if (options.follow && options.write.dry_run)
-    return InvalidInput("--dry-run does not go with --follow; leave one out");
+    return InvalidInput(Option("dry_run"), " does not go with ", Option("follow"),
+                        "; leave one out");
   if (options.remember_deletes > std::chrono::years(100))
     return InvalidInput("deletes can be remembered for 100 years at most");
   const std::string bad_rows =
@@ -51,10 +52,11 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
 // `all` has those too that the table remembers.
 Status CheckRulesOfChanges(const IngestOptions& given, const IngestOptions& all) {
   if (all.envelope != Envelope::kDebezium && (!given.placeholder.empty() || given.merge_tables))
-    return InvalidInput("--placeholder and --merge-tables are for --envelope debezium");
+    return InvalidInput(Option("placeholder"), " and ", Option("merge_tables"), " are for ",
+                        Option("envelope", "debezium"));
   if (given.remember_deletes && !HasChanges(all))
-    return InvalidInput(
-        "--remember-deletes is for a stream of changes; give --envelope or --op-column");
+    return InvalidInput(Option("remember_deletes"), " is for a stream of changes; give ",
+                        Option("envelope"), " or ", Option("op_column"));
   return Status::OK();
 }
 
@@ -73,7 +75,8 @@ class Ingestion {
   Status Run() {
     ARROW_RETURN_NOT_OK(CheckOptions(path_, options_));
     if (!IsUtf8(name_))
-      return InvalidInput("the source's name is not UTF-8; give it one with --checkpoint");
+      return InvalidInput("the source's name is not UTF-8; give it one with ",
+                          Option("checkpoint"));
     ARROW_RETURN_NOT_OK(LoadCheckpoint());
     const IngestOptions given = options_;
     RecallOptions(checkpoint_, name_, options_);
@@ -124,8 +127,8 @@ class Ingestion {
       ARROW_ASSIGN_OR_RAISE(const std::string file, source_->FindShared(other.position));
       if (file.empty()) continue;
       return InvalidInput("the table has had a file just like ", file, " from ", name,
-                          "; if that source has moved, give --checkpoint ", "'", name, "'",
-                          ", and if this is another, --checkpoint and a new name");
+                          "; if that source has moved, give ", Option("checkpoint", name),
+                          ", and if this is another, ", Option("checkpoint"), " and a new name");
     }
     return Status::OK();
   }

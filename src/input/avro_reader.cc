@@ -3,9 +3,9 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/compression.h>
-#include <arrow/util/crc32.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "codec/avro/arrow_types.h"
 #include "codec/avro/binary.h"
@@ -47,8 +47,7 @@ Result<std::shared_ptr<arrow::Buffer>> UnpackSnappy(arrow::util::Codec& codec,
   uint32_t checksum = 0;
   for (const char byte : block.substr(block.size() - kChecksumBytes))
     checksum = checksum << 8 | static_cast<uint8_t>(byte);
-  if (arrow::internal::crc32(0, bytes->data(), size) != checksum)
-    return AvroIsDamaged("a checksum is wrong");
+  if (crc32(0, bytes->data(), size) != checksum) return AvroIsDamaged("a checksum is wrong");
   return bytes;
 }
 

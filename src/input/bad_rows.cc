@@ -39,8 +39,7 @@ Status BadRows::Add(const BadRow& row) {
 
 Status BadRows::Flush() {
   if (file_.closed()) {
-    file_ = arrow::internal::FileDescriptor(
-        open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (file_.closed()) return CannotSetAside(path_);
   }
   if (struct stat file{}; start_ < 0 && fstat(file_.fd(), &file) == 0 && S_ISREG(file.st_mode)) {
@@ -51,9 +50,7 @@ Status BadRows::Flush() {
   }
   const std::string text = std::exchange(unwritten_, {});
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  return arrow::internal::FileWrite(file_.fd(), bytes, std::ssize(text)).ok()
-             ? Status::OK()
-             : CannotSetAside(path_);
+  return FileWrite(file_.fd(), bytes, std::ssize(text)).ok() ? Status::OK() : CannotSetAside(path_);
 }
 
 Status BadRows::MakeDurable() {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <arrow/util/io_util.h>
-
 #include <string>
 #include <string_view>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "base/mutex.h"
 #include "weir/results.h"
@@ -52,7 +51,7 @@ class BadRows {
 
   const std::string path_;
   mutable Mutex mutex_;
-  arrow::internal::FileDescriptor file_ GUARDED_BY(mutex_);
+  FileDescriptor file_ GUARDED_BY(mutex_);
   int64_t start_ GUARDED_BY(mutex_) = -1;  // The size that Discard cuts the file back to, if any.
   std::string unwritten_ GUARDED_BY(mutex_);
   int64_t count_ GUARDED_BY(mutex_) = 0;

@@ -179,9 +179,9 @@ class FileSource : public RowSource {
   Status CheckDeclaredAreInFolders() const {
     for (const auto& field : declared_) {
       if (files_.empty() || folders_.names().Has(field->name())) continue;
-      return InvalidInput("--schema is for CSV, JSON and the values in folders' names, and ",
-                          files_[0]->name(), " has types of its own; leave ", field->name(),
-                          " out");
+      return InvalidInput(
+          Option("schema"), " is for CSV, JSON and the values in folders' names, and ",
+          files_[0]->name(), " has types of its own; leave ", field->name(), " out");
     }
     return Status::OK();
   }

@@ -17,7 +17,6 @@
 namespace weir::input {
 namespace {
 
-using arrow::internal::FileDescriptor;
 using arrow::io::InputStream;
 using namespace std::string_view_literals;
 
@@ -105,8 +104,8 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> CopyToSpill(InputStream& fr
     ARROW_ASSIGN_OR_RAISE(const auto block, from.Read(kMiB));
     if (block->size() == 0) return arrow::io::ReadableFile::Open(copy.Detach(), work.pool());
     ARROW_RETURN_NOT_OK(work.spill_file().Charge(block->size()));
-    const Status status = arrow::internal::FileWrite(copy.fd(), block->data(), block->size());
-    if (!status.ok()) return space.Failure("write", arrow::internal::ErrnoFromStatus(status));
+    const Status status = FileWrite(copy.fd(), block->data(), block->size());
+    if (!status.ok()) return space.Failure("write", ErrnoFromStatus(status));
   }
 }
 
@@ -215,7 +214,7 @@ Result<std::shared_ptr<InputStream>> InputFile::StoredStream() {
     ARROW_ASSIGN_OR_RAISE(FileDescriptor opened, OpenPipe(pipe_path_));
     const auto pull = [pipe = std::make_shared<FileDescriptor>(std::move(opened))](
                           int64_t /*at*/, int64_t size, uint8_t* out) {
-      return arrow::internal::FileRead(pipe->fd(), out, size);
+      return FileRead(pipe->fd(), out, size);
     };
     ARROW_ASSIGN_OR_RAISE(pipe_, arrow::io::BufferedInputStream::Create(
                                      kHeadBytes, pool, std::make_shared<PulledStream>(pull, pool)));

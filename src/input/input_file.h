@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "memory/workspace.h"
 #include "weir/input.h"
@@ -73,7 +74,7 @@ InputFormat FormatOfContent(std::string_view head);
 bool IsCompressed(std::string_view head);
 
 // Standard input for "-".
-Result<arrow::internal::FileDescriptor> OpenPipe(const std::string& path, int flags = 0);
+Result<FileDescriptor> OpenPipe(const std::string& path, int flags = 0);
 std::string NameOfPipe(const std::string& path);
 
 }  // namespace weir::input

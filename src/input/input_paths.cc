@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <span>
 
+#include "base/arrow_internal.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 
@@ -138,7 +139,7 @@ constexpr const char* kExportIt =
     "read it with an engine that knows its log, and give Weir the rows";
 
 constexpr std::array<FolderLog, 4> kFolderLogs = {
-    {{".hoodie", "a Hudi table", "pipe it in with `weir read --format arrow`"},
+    {{".hoodie", "a Hudi table", "read it with Weir, and pass its rows on as Arrow"},
      {"_delta_log", "a Delta Lake table", kExportIt},
      {kIcebergFolder, "an Iceberg table", kExportIt},
      {kSparkStreamLog, "the output of a Spark stream", kExportIt}}};
@@ -276,9 +277,8 @@ Result<InputFile::Opener> InputPaths::OpenerOf(const ListedFile& file) {
        pool = setup_.pool]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> {
         auto opened = arrow::io::ReadableFile::Open(path, pool);
         if (opened.ok()) return *opened;
-        return InvalidInput(
-            "it cannot be opened: ",
-            std::generic_category().message(arrow::internal::ErrnoFromStatus(opened.status())));
+        return InvalidInput("it cannot be opened: ",
+                            std::generic_category().message(ErrnoFromStatus(opened.status())));
       });
 }
 

@@ -233,8 +233,8 @@ Status MemoryBudget::ChargeWhenFull(int64_t bytes) {
       return Status::OutOfMemory(
           "this work needs at least ", ByteSize(overhead_ + used_ + bytes + limit_ - Ceiling()),
           " at once, of which ", ByteSize(bytes), " in one piece, but the memory budget is ",
-          ByteSize(limit_),
-          "; raise --memory, lower --threads, or make rows, pages and batches smaller");
+          ByteSize(limit_), "; raise ", Option("memory"), ", lower ", Option("threads"),
+          ", or make rows, pages and batches smaller");
     }
     std::this_thread::sleep_for(kPause);
     if (is_spilling || spills_in_flight_ == 0) waited += kPause;
@@ -245,7 +245,8 @@ Status MemoryBudget::ChargeWhenFull(int64_t bytes) {
 
 Status MemoryBudget::TooLarge(std::string_view what, int64_t bytes) const {
   return Status::OutOfMemory(what, " needs ", ByteSize(bytes), ", more than the memory budget of ",
-                             ByteSize(limit_), " has room for; raise --memory, or make it smaller");
+                             ByteSize(limit_), " has room for; raise ", Option("memory"),
+                             ", or make it smaller");
 }
 
 // What is left free also serves the kernel, whose file cache counts against a cgroup's limit.

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/arrow_internal.h"
 #include "memory/budget.h"
 
 namespace weir::inline memory {
@@ -42,7 +43,8 @@ class BudgetPool : public arrow::MemoryPool {
     }
     if (*out == nullptr) {
       budget_.Refund(bytes);
-      return Status::OutOfMemory("the system has no ", ByteSize(size), " left; lower --memory");
+      return Status::OutOfMemory("the system has no ", ByteSize(size), " left; lower ",
+                                 Option("memory"));
     }
     stats_.DidAllocateBytes(size);
     return Status::OK();
@@ -83,7 +85,7 @@ class BudgetPool : public arrow::MemoryPool {
   MemoryBudget& budget_;
   PageHeap& heap_;
   arrow::MemoryPool& small_ = *arrow::system_memory_pool();
-  arrow::internal::MemoryPoolStats stats_;
+  MemoryPoolStats stats_;
 };
 
 }  // namespace

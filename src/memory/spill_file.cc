@@ -100,15 +100,15 @@ Result<std::shared_ptr<arrow::Buffer>> SpillBlocks::Read(size_t index,
   WEIR_ASSERT(index < blocks_.size());
   const Block& block = blocks_[index];
   ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(block.size, pool));
-  const Result<int64_t> read = arrow::internal::FileReadAt(file_.file_.fd(), buffer->mutable_data(),
-                                                           block.offset, block.size);
+  const Result<int64_t> read =
+      FileReadAt(file_.file_.fd(), buffer->mutable_data(), block.offset, block.size);
   if (!read.ok()) {
-    return file_.space_.Failure("read", arrow::internal::ErrnoFromStatus(read.status()));
+    return file_.space_.Failure("read", ErrnoFromStatus(read.status()));
   }
   if (*read != block.size || XXH3_64bits(buffer->data(), block.size) != block.checksum) {
     return MakeError(ErrorKind::kSystem,
                      Concat("a spill file in ", file_.space_.folder(), " fails its checksum; ",
-                            "check that disk, or choose another --spill-dir"));
+                            "check that disk, or choose another ", Option("spill_dir")));
   }
   return buffer;
 }

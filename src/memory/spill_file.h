@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/arrow_internal.h"
 #include "base/mutex.h"
 #include "memory/spill_space.h"
 
@@ -33,7 +34,7 @@ class SpillFile {
 
   SpillSpace& space_;
   Mutex mutex_;
-  arrow::internal::FileDescriptor file_;  // Opened by the first Allocate, and constant afterwards.
+  FileDescriptor file_;  // Opened by the first Allocate, and constant afterwards.
   int64_t end_ GUARDED_BY(mutex_) = 0;
   std::atomic<int64_t> charged_ = 0;
   std::atomic<int64_t> written_ = 0;

@@ -14,7 +14,6 @@ namespace weir::inline memory {
 namespace {
 
 namespace fs = std::filesystem;
-using arrow::internal::FileDescriptor;
 
 constexpr std::string_view kNamePrefix = ".weir-spill-";
 
@@ -59,8 +58,8 @@ Status SpillSpace::Configure(const std::string& folder, std::optional<int64_t> l
     if (!error) fs::create_directories(chosen, error);
     if (!error && CreateNameless(chosen).closed()) error.assign(errno, std::generic_category());
     if (error) {
-      return InvalidInput("cannot spill to ", folder, ": ", error.message(),
-                          "; give --spill-dir a folder that you can write to");
+      return InvalidInput("cannot spill to ", folder, ": ", error.message(), "; give ",
+                          Option("spill_dir"), " a folder that you can write to");
     }
     RemoveLeftovers(chosen);
   }
@@ -79,9 +78,10 @@ Result<FileDescriptor> SpillSpace::CreateFile() {
 Status SpillSpace::Charge(int64_t bytes) {
   const MutexLock lock(mutex_);
   if (limit_ && used_ + bytes > *limit_) {
-    return MakeError(ErrorKind::kSystem,
-                     Concat("the work does not fit in memory, nor in the spill limit of ",
-                            ByteSize(*limit_), "; raise --spill-limit or --memory"));
+    return MakeError(
+        ErrorKind::kSystem,
+        Concat("the work does not fit in memory, nor in the spill limit of ", ByteSize(*limit_),
+               "; raise ", Option("spill_limit"), " or ", Option("memory")));
   }
   used_ += bytes;
   ever_used_ += bytes;
@@ -100,10 +100,11 @@ int64_t SpillSpace::used_bytes() const {
 }
 
 Status SpillSpace::Failure(std::string_view action, int error_number) const {
-  return MakeError(ErrorKind::kSystem,
-                   Concat("cannot ", action, " a spill file in ", folder(), ": ",
-                          std::generic_category().message(error_number),
-                          "; make room there, choose another --spill-dir, or raise --memory"));
+  return MakeError(
+      ErrorKind::kSystem,
+      Concat("cannot ", action, " a spill file in ", folder(), ": ",
+             std::generic_category().message(error_number), "; make room there, choose another ",
+             Option("spill_dir"), ", or raise ", Option("memory")));
 }
 
 std::string SpillSpace::folder() const {

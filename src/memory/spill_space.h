@@ -1,12 +1,11 @@
 #pragma once
 
-#include <arrow/util/io_util.h>
-
 #include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "base/mutex.h"
 
@@ -19,7 +18,7 @@ class SpillSpace {
   Status Configure(const std::string& folder, std::optional<int64_t> limit_bytes);
 
   // The file has no name, so the kernel removes it once it is closed, however the process ends.
-  Result<arrow::internal::FileDescriptor> CreateFile();
+  Result<FileDescriptor> CreateFile();
 
   // Call it before writing.
   Status Charge(int64_t bytes);

@@ -152,7 +152,7 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context&
   auto file = context.storage->Open(path);
   if (file.ok() || KindOf(file.status()) != ErrorKind::kNotFound) return file;
   return Corrupt(file.status().message(), "; if it was cleaned during this call, try again or ",
-                 "retain more commits, and otherwise run `weir check`");
+                 "retain more commits, and otherwise run ", CallTo("check"));
 }
 
 }  // namespace weir::scan

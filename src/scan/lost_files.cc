@@ -52,8 +52,8 @@ Status CompareWithSlices(const Context& context, const Snapshot& snapshot,
       const std::string fault = FaultOfFile(file, slice, snapshot.config.version);
       if (fault.empty()) continue;
       return Corrupt(context.storage->Describe(JoinPath(partition, file.name.ToString())), " ",
-                     fault,
-                     "; `weir check` lists such files: restore them from a backup, or overwrite ",
+                     fault, "; ", CallTo("check"),
+                     " lists such files: restore them from a backup, or overwrite ",
                      "their partitions");
     }
   }

@@ -18,8 +18,9 @@ bool IsNameCharacter(int c) {
 std::string Decomposed(std::string_view name) {
   if (IsAscii(name)) return std::string(name);
   uint8_t* mapped = nullptr;
-  const auto size = utf8proc_map(reinterpret_cast<const uint8_t*>(name.data()), std::ssize(name), &mapped,
-                                 static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT));
+  const auto size = utf8proc_map(
+      reinterpret_cast<const uint8_t*>(name.data()), std::ssize(name), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT));
   const std::unique_ptr<uint8_t, void (*)(void*)> owner(mapped, std::free);
   return size < 0 ? std::string(name) : std::string(mapped, mapped + size);
 }

@@ -6,13 +6,13 @@
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/bitmap_ops.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/ree_util.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/arrow_internal.h"
 #include "base/kernels.h"
 #include "base/text.h"
 #include "codec/avro/arrow_types.h"
@@ -231,8 +231,7 @@ class Converter {
   Result<ColumnPtr> StartLike(const ArrayData& column, const TypePtr& type) const {
     ColumnPtr out = ArrayData::Make(type, column.length, {nullptr}, column.GetNullCount());
     if (column.GetNullCount() > 0) {
-      ARROW_ASSIGN_OR_RAISE(out->buffers[0],
-                            arrow::internal::CopyBitmap(pool_, column.buffers[0]->data(),
+      ARROW_ASSIGN_OR_RAISE(out->buffers[0], CopyBitmap(pool_, column.buffers[0]->data(),
                                                         column.offset, column.length));
     }
     return out;

@@ -143,10 +143,12 @@ Status CheckRetentionIsKnown(txn::Job& job) {
   if (!config || config->created_by_weir) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const ServiceResult usual, Clean(job, Retention(), /*dry_run=*/true));
   if (usual.files_deleted == 0) return Status::OK();
-  return InvalidInput(job.storage().Describe(""),
-                      ": Weir did not create this table, and cannot see how much history its owner "
-                      "keeps; give --retain, or store hoodie.cleaner.commits.retained or "
-                      "hoodie.cleaner.hours.retained with `weir config`");
+  return InvalidInput(
+      job.storage().Describe(""),
+      ": Weir did not create this table, and cannot see how much history its owner keeps; give ",
+      Option("retain"),
+      ", or store hoodie.cleaner.commits.retained or hoodie.cleaner.hours.retained with ",
+      CallTo("config"));
 }
 
 Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
@@ -165,8 +167,8 @@ Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
   if (!config.created_by_weir && !job.options().services.has_retention()) {
     Log(LogLevel::kWarning,
         "old files were not cleaned, as the table's owner may want more history than Weir's "
-        "default; "
-        "store hoodie.cleaner.commits.retained or hoodie.clean.automatic=false with `weir config`");
+        "default; store hoodie.cleaner.commits.retained or hoodie.clean.automatic=false with " +
+            CallTo("config"));
     return ServiceResult();
   }
   return CleanBy(job, retention, /*lists_all=*/false, /*dry_run=*/false);

@@ -9,8 +9,10 @@
 namespace weir::services {
 namespace {
 
-constexpr const char* kRewriteRemedy =
-    "; `weir check` lists such files: restore them from a backup, or overwrite their partitions";
+std::string RewriteRemedy() {
+  return "; " + CallTo("check") +
+         " lists such files: restore them from a backup, or overwrite their partitions";
+}
 
 }  // namespace
 
@@ -45,7 +47,7 @@ Status CheckNoFileIsMissing(const Context& context, const scan::Snapshot& snapsh
       const std::string name = file.name.ToString();
       if (name == listed.base || std::ranges::count(listed.logs, name) > 0) continue;
       return Corrupt(context.storage->Describe(JoinPath(group.partition, name)),
-                     " was committed, but is missing", kRewriteRemedy);
+                     " was committed, but is missing", RewriteRemedy());
     }
   }
   return Status::OK();
@@ -85,7 +87,7 @@ Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
     write::TaskScope scope{context, snapshot, job.options().tuning, writer, number};
     const Status status = Guarded([&] { return task(scope, projection); });
     if (Is(ErrorKind::kCorrupt, status))
-      return status.WithMessage(status.message(), kRewriteRemedy);
+      return status.WithMessage(status.message(), RewriteRemedy());
     ARROW_RETURN_NOT_OK(status);
     const MutexLock lock(mutex);
     std::ranges::move(scope.output.stats, std::back_inserter(stats));

@@ -46,7 +46,7 @@ Result<hudi::Instant> CommitAt(const scan::Snapshot& snapshot, const std::string
   }
   if (found) return *found;
   return InvalidInput("the active timeline has no commit", given.empty() ? "" : " by " + time,
-                      " to save; `weir timeline` lists its commits");
+                      " to save; ", CallTo("timeline"), " lists its commits");
 }
 
 int64_t CountSavedFiles(const hudi::SavepointRecord& record) {
@@ -78,11 +78,11 @@ Result<SavepointInfo> DescribeSavepoint(const Context& context, const scan::Snap
 Result<hudi::Instant> FindSavepoint(const scan::Snapshot& snapshot, const std::string& instant) {
   const std::vector<hudi::Instant> all = snapshot.timeline.Savepoints();
   if (all.empty())
-    return InvalidInput("the table has no savepoint; `weir savepoint create` makes one");
+    return InvalidInput("the table has no savepoint; ", CallTo("savepoint create"), " makes one");
   const auto found = std::ranges::find(all, instant, &hudi::Instant::time);
   if (found != all.end()) return *found;
   return InvalidInput("the table has no savepoint ", Quoted(instant), "; its latest is ",
-                      all.back().time, ", and `weir savepoint list` shows all");
+                      all.back().time, ", and ", CallTo("savepoint list"), " shows all");
 }
 
 // The newest first.

@@ -1,7 +1,5 @@
 #include "state/change_ledger.h"
 
-#include <arrow/util/string.h>
-
 #include "base/hash.h"
 #include "columns/string_column.h"
 #include "schema/table_schema.h"

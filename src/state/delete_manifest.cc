@@ -58,7 +58,8 @@ Status DeleteRun::Verify(const Context& context) const {
 Status InDeleteRun(const Status& status) {
   if (!IsMissingOrDamaged(status)) return status;
   return Corrupt(status.message(), "; it holds remembered deletes, so restore it from a backup, ",
-                 "or forget them all by one write with `--set weir.deletes.remembered=0s`");
+                 "or forget them all by one write with ",
+                 HoodieOption("weir.deletes.remembered", "0s"));
 }
 
 Result<DeleteManifest> DeleteManifest::Parse(const std::string& text) {

@@ -58,7 +58,6 @@ void CopyAccess(const fs::path& path, const struct stat& old, int file) {
 }  // namespace
 
 Result<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& name) {
-  using arrow::internal::FileDescriptor;
   ARROW_ASSIGN_OR_RAISE(const std::string path, LocalPath(name));
   std::unique_ptr<OutputFile> out(new OutputFile(name));
   struct stat old{};

@@ -2,13 +2,13 @@
 
 #include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
-#include <arrow/util/io_util.h>
 
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 
 namespace weir::inline storage {
@@ -39,7 +39,7 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path staged_;
   bool replaces_ = false;
-  arrow::internal::FileDescriptor file_;
+  FileDescriptor file_;
 };
 
 using FileMaker = std::function<Result<std::shared_ptr<arrow::io::OutputStream>>()>;

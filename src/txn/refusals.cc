@@ -48,9 +48,10 @@ bool LookLikeBuckets(const std::vector<scan::FileSlice>& slices) {
 }
 
 Status UnknownBuckets() {
-  return WriteRefusal(Concat(
-      "it has a bucket index, whose settings it does not record. Give the Spark job's ",
-      kBucketsKey, " (by default 256) with --buckets, and any ", kHashFieldsKey, " with --set"));
+  return WriteRefusal(
+      Concat("it has a bucket index, whose settings it does not record. Give the Spark job's ",
+             kBucketsKey, " (by default 256) with ", Option("buckets"), ", and any ",
+             kHashFieldsKey, " with ", HoodieOption()));
 }
 
 bool IsView(const hudi::TableConfig& config) {

@@ -22,7 +22,7 @@ Result<std::optional<LoadedView>> LoadedView::Load(const Context& context) {
   if (is_being_dropped) {
     return MakeError(ErrorKind::kNotFound,
                      Concat("the view at ", context.storage->Describe(""),
-                            " is partly dropped; run `weir view drop` to finish that"));
+                            " is partly dropped; run ", CallTo("view drop"), " to finish that"));
   }
   for (int attempt = 1;; ++attempt) {
     ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> snapshot, scan::Snapshot::Load(context));
@@ -42,8 +42,8 @@ std::string HolderName(const Context& view, const Manifest& manifest) {
 Status NoSuchView(const Context& context, bool is_unfinished) {
   return MakeError(ErrorKind::kNotFound,
                    Concat("there is no view at ", context.storage->Describe(""),
-                          is_unfinished ? ", as its creation did not end" : "",
-                          "; make one with `weir view create`"));
+                          is_unfinished ? ", as its creation did not end" : "", "; make one with ",
+                          CallTo("view create")));
 }
 
 bool HasBeenDropped(const Context& context) {

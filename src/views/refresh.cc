@@ -72,7 +72,7 @@ class Step {
                                    ? ErrorKind::kInvalidInput
                                    : ErrorKind::kHistoryGone;
         return MakeError(kind, Concat("the view needs a rebuild: ", result.status().message(),
-                                      "; refresh it without --rebuild never"));
+                                      "; refresh it without ", Option("rebuild", "never")));
       }
       reason_ = result.status().message();
       Log(LogLevel::kWarning, "rebuilding the view: " + reason_);
@@ -226,9 +226,10 @@ class Step {
         txn::CheckOptionsMatch(options, *earlier).ok()) {
       return Status::OK();
     }
-    return InvalidInput(job.storage().Describe(""),
-                        " holds the start of another view; unless that is being created right now, "
-                        "remove it with `weir view drop`");
+    return InvalidInput(
+        job.storage().Describe(""),
+        " holds the start of another view; unless that is being created right now, remove it with ",
+        CallTo("view drop"));
   }
 
   std::map<std::string, query::Position> Positions() {

@@ -35,8 +35,8 @@ Result<std::shared_ptr<arrow::Schema>> ColumnsOfView(const sql::QueryPlan& query
     return At("the SQL", sql::ErrorAt(query.sql, offset, message));
   };
   if (query.tail_offset)
-    return fail(*query.tail_offset,
-                "a view cannot have ORDER BY or LIMIT; give them to `weir query` when you read it");
+    return fail(*query.tail_offset, "a view cannot have ORDER BY or LIMIT; give them to " +
+                                        CallTo("query") + " when you read it");
   std::set<std::string> names;
   for (const auto& [name, column, offset] : query.outputs) {
     if (!avro::IsValidName(name) || ToLower(name).starts_with("_hoodie_") ||

@@ -35,7 +35,7 @@ Status DestinationCounter::Add(const Destination& destination) {
       config_.partition.empty() ? "" : " by ", Join(config_.partition, ", "),
       ", but one commit cannot list a file for each within the memory budget of ",
       ByteSize(budget_.limit_bytes()), "; give the table fewer ", places,
-      ", write fewer of them at once, or raise --memory");
+      ", write fewer of them at once, or raise ", Option("memory"));
 }
 
 Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& config,
@@ -59,8 +59,8 @@ Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& conf
                              " file groups, but one commit cannot list them within the memory "
                              "budget of ",
                              ByteSize(budget.limit_bytes()), "; ",
-                             has_logs ? "run `weir compact` first, " : "",
-                             "change fewer at once, or raise --memory");
+                             has_logs ? "run " + CallTo("compact") + " first, " : "",
+                             "change fewer at once, or raise ", Option("memory"));
 }
 
 }  // namespace weir::write

@@ -63,9 +63,9 @@ Status CheckHaveTypes(const arrow::Schema& input, std::string_view role,
   for (const std::string& path : schema::ResolvePaths(input, paths)) {
     const TypePtr type = schema::TypeAtPath(input, path);
     if (type == nullptr || !schema::IsUntyped(*type)) continue;
-    return InvalidInput(role, " column ", path,
-                        " is null in all of these rows, so it has no type; ",
-                        "start with a row that has a value there, or give it a type (--schema)");
+    return InvalidInput(
+        role, " column ", path, " is null in all of these rows, so it has no type; ",
+        "start with a row that has a value there, or give it a type (", Option("schema"), ")");
   }
   return Status::OK();
 }
@@ -107,14 +107,16 @@ Result<scan::Snapshot> DesignTable(const Options& options, const std::string& de
   config.url_encode_partitions = options.url_encode_partitions.value_or(true);
   if (options.event_time_ordering == false) config.ordering.clear();
   if (config.key.empty()) {
-    return InvalidInput("a new table needs a key (--key); the columns are ",
+    return InvalidInput("a new table needs a key (", Option("key"), "); the columns are ",
                         Join(input.field_names(), ", "));
   }
   if (options.event_time_ordering == true && config.ordering.empty()) {
-    return InvalidInput("event-time ordering needs an ordering column (--ordering-by)");
+    return InvalidInput("event-time ordering needs an ordering column (", Option("ordering_by"),
+                        ")");
   }
   if (config.ordering.size() > 1 && config.version < 9) {
-    return InvalidInput("several ordering columns need table version 9 (--table-version 9)");
+    return InvalidInput("several ordering columns need table version 9 (",
+                        Option("table_version", "9"), ")");
   }
   hudi::CompleteNewConfig(config);
   ARROW_ASSIGN_OR_RAISE(schema::TableSchema schema, DesignSchema(config, input));

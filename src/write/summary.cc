@@ -28,8 +28,8 @@ std::vector<std::string> NotesOnNewTable(const hudi::TableConfig& config) {
   if (config.global_key || outside_key.empty()) return {};
   return {Concat("the key ", Join(config.key, ", "),
                  " holds only within a partition, so a row whose ", Join(outside_key, " or "),
-                 " changes becomes a second row; to have it move, ",
-                 "create the table with --global-key", config.buckets ? " and no buckets" : "")};
+                 " changes becomes a second row; to have it move, ", "create the table with ",
+                 Option("global_key"), config.buckets ? " and no buckets" : "")};
 }
 
 }  // namespace weir::write

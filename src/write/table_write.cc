@@ -37,8 +37,8 @@ Status CheckRequest(const WriteRequest& request) {
   }
   if (Overwrites(request.operation) && request.options.missing_columns == MissingColumns::kKeep) {
     return InvalidInput(
-        "an overwrite keeps nothing of the rows that it replaces; upsert, or leave ",
-        "out --missing-columns");
+        "an overwrite keeps nothing of the rows that it replaces; upsert, or leave ", "out ",
+        Option("missing_columns"));
   }
   if (request.attempt_remotely && (request.options.dry_run || !request.options.bad_rows.empty())) {
     return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
@@ -100,8 +100,8 @@ class TableWrite {
         (request_.operation == Operation::kDelete || request_.is_partial() || request_.is_refresh))
       return hudi::NoSuchTable(job_.storage());
     if (stored && txn::IsView(stored->config) && !request_.is_refresh) {
-      return InvalidInput(job_.storage().Describe(""),
-                          " is a view; write to its tables, and run `weir view refresh`");
+      return InvalidInput(job_.storage().Describe(""), " is a view; write to its tables, and run ",
+                          CallTo("view refresh"));
     }
     if (stored && !request_.state_change) {
       // This only spares the reading of the input; each attempt looks again.

@@ -142,7 +142,9 @@ def main() -> int:
     parser.add_argument("weir", type=Path, help="the command, which writes some of the seeds")
     parser.add_argument("build", type=Path)
     parser.add_argument("names", nargs="*", help="run only these fuzzers")
-    parser.add_argument("--seconds", type=int, required=True, help="for each; 0 only runs the seeds")
+    parser.add_argument(
+        "--seconds", type=int, required=True, help="for each; 0 only runs the seeds"
+    )
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 

@@ -1,4 +1,3 @@
-#include <arrow/util/io_util.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -6,6 +5,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/progress.h"
@@ -53,7 +53,7 @@ void PrintPlan(const SyncedTable& table) {
 bool IsTerminalPath(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_character_file(path, ignored)) return false;
-  const arrow::internal::FileDescriptor device(open(path.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
+  const FileDescriptor device(open(path.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
   return isatty(device.fd()) != 0;
 }
 

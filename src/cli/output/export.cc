@@ -1,6 +1,5 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/io_util.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "base/arrow_internal.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/output/progress.h"
@@ -45,7 +45,7 @@ class DescriptorStream : public arrow::io::OutputStream {
   Result<int64_t> Tell() const override { return position_; }
 
  private:
-  arrow::internal::FileDescriptor file_;
+  FileDescriptor file_;
   std::string name_;
   int64_t position_ = 0;
   Status failure_;

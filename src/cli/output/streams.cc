@@ -1,6 +1,5 @@
 #include "cli/output/streams.h"
 
-#include <arrow/util/io_util.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "base/mutex.h"
 
@@ -99,8 +99,8 @@ Status WriteBytes(int descriptor, std::string_view name, std::string_view bytes)
       pollfd writable{.fd = descriptor, .events = POLLOUT};
       poll(&writable, 1, -1);
     } else if (error != EINTR) {
-      return arrow::internal::IOErrorFromErrno(error, "cannot write ", name, ": ",
-                                               std::generic_category().message(error));
+      return IOErrorFromErrno(error, "cannot write ", name, ": ",
+                              std::generic_category().message(error));
     }
   }
   return Status::OK();
@@ -113,9 +113,7 @@ Status WriteText(int descriptor, std::string_view name, std::string_view text) {
   return WriteBytes(descriptor, name, PrintableLines(text));
 }
 
-bool IsClosedPipe(const Status& status) {
-  return arrow::internal::ErrnoFromStatus(status) == EPIPE;
-}
+bool IsClosedPipe(const Status& status) { return ErrnoFromStatus(status) == EPIPE; }
 
 Status FlushOutput() {
   std::cout.flush();

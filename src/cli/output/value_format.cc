@@ -1,12 +1,11 @@
 #include "cli/output/value_format.h"
 
-#include <arrow/util/formatting.h>
-
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <format>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "columns/arrays.h"
@@ -56,7 +55,7 @@ void AppendTimestamp(const arrow::TimestampType& type, int64_t value, std::strin
 
 template <typename ArrowType>
 void AppendTimeOfDay(const ArraySpan& column, int64_t row, std::string& out) {
-  arrow::internal::StringFormatter<ArrowType> format(column.type);
+  StringFormatter<ArrowType> format(column.type);
   format(column.GetValues<typename ArrowType::c_type>(1)[row],
          [&](std::string_view text) { out += text; });
 }

@@ -4,11 +4,11 @@
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
-#include <arrow/util/bitmap_builders.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "codec/avro/arrow_types.h"
 #include "codec/avro/binary.h"
@@ -176,7 +176,7 @@ class Column {
   }
 
   Result<std::shared_ptr<arrow::Buffer>> ToBitmap(ByteBuffer& flags) const {
-    return arrow::internal::BytesToBits({flags.data(), flags.size()}, pool_);
+    return BytesToBits({flags.data(), flags.size()}, pool_);
   }
 
   const Step& step_;

@@ -1,8 +1,8 @@
 #include "codec/parquet/leaves.h"
 
 #include <arrow/array/util.h>
-#include <arrow/util/bit_run_reader.h>
 
+#include "base/arrow_internal.h"
 #include "columns/gather.h"
 
 namespace weir::pq {
@@ -33,11 +33,11 @@ class LeafLevels {
       values_.Add(0, 0, top.length);
     } else {
       definitions_.resize(top.length);
-      arrow::internal::VisitSetBitRunsVoid(top.buffers[0], top.offset, top.length,
-                                           [&](int64_t first, int64_t count) {
-                                             std::fill_n(&definitions_[first], count, 1);
-                                             values_.Add(0, first, count);
-                                           });
+      VisitSetBitRunsVoid(top.buffers[0], top.offset, top.length,
+                          [&](int64_t first, int64_t count) {
+                            std::fill_n(&definitions_[first], count, 1);
+                            values_.Add(0, first, count);
+                          });
     }
   }
 

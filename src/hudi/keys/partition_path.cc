@@ -1,10 +1,10 @@
 #include "hudi/keys/partition_path.h"
 
 #include <arrow/record_batch.h>
-#include <arrow/util/hashing.h>
 
 #include <format>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "hudi/keys/time_folders.h"
 #include "hudi/keys/value_text.h"
@@ -137,7 +137,7 @@ Result<RowPartitions> MakePartitionPaths(const TableConfig& config, const arrow:
   }
   PathMaker maker(config, columns);
   RowPartitions result{.path_of_row = MakePoolVector<uint32_t>(pool, batch.num_rows())};
-  arrow::internal::BinaryMemoTable<arrow::BinaryBuilder> seen(pool);
+  BinaryMemoTable<arrow::BinaryBuilder> seen(pool);
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
     int32_t index = 0;
     ARROW_RETURN_NOT_OK(seen.GetOrInsert(maker.Identify(row), &index));

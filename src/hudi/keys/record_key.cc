@@ -121,8 +121,8 @@ Status CheckReleasesAgree(const TableConfig& config, const arrow::ArrayData& col
     if (BucketInHudi0(keys[row], fields, buckets) == BucketOfKey(keys[row], fields, buckets))
       continue;
     return RowError(row, Concat("Hudi 0.15 and 1.x put the key ", Quoted(keys[row]),
-                                " in different buckets; say which writes this table, with --set ",
-                                kBucketHashKey, "=0.15 or =1"));
+                                " in different buckets; say which writes this table, with ",
+                                HoodieOption(kBucketHashKey, "0.15"), " or with 1 in its place"));
   }
   return Status::OK();
 }

@@ -23,7 +23,8 @@ std::string TimeSetting(const Properties& properties, std::string_view name) {
 
 Status LacksTimeSetting(std::string_view name) {
   return Unsupported("it does not record ", kTimeSettingPrefix, name,
-                     " for its timestamp key generator; give the Spark job's value with --set");
+                     " for its timestamp key generator; give the Spark job's value with ",
+                     HoodieOption());
 }
 
 Result<std::optional<TimeZone>> ZoneSetting(const Properties& properties, std::string_view name) {

@@ -105,9 +105,8 @@ bool MetadataTable::IsCompacted(const Instant& instant) const {
 
 Status WithMetadataRemedy(const Status& status) {
   if (!Is(ErrorKind::kCorrupt, status) && !Is(ErrorKind::kUnsupported, status)) return status;
-  return status.WithMessage(status.message(),
-                            "; run `weir metadata drop`, and Spark's next write builds the "
-                            "metadata table anew");
+  return status.WithMessage(status.message(), "; run ", CallTo("metadata drop"),
+                            ", and Spark's next write builds the metadata table anew");
 }
 
 }  // namespace weir::hudi

@@ -115,8 +115,8 @@ std::string ReadBuckets(const Properties& properties, TableConfig& config) {
   std::string refusal;
   if (config.buckets < 1) {
     config.buckets.reset();
-    refusal =
-        "it does not record how many buckets it has; give the Spark job's number with --buckets";
+    refusal = "it does not record how many buckets it has; give the Spark job's number with " +
+              Option("buckets");
   }
   if (PropertyOr(properties, "hoodie.index.bucket.engine", "SIMPLE") != "SIMPLE" ||
       !PropertyOr(properties, "hoodie.bucket.index.partition.expressions").empty()) {

@@ -1,10 +1,9 @@
 #include "hudi/properties/table_config.h"
 
-#include <arrow/util/crc32.h>
-
 #include <algorithm>
 #include <set>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "config/conventions.h"
 
@@ -37,7 +36,7 @@ constexpr const char* kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
 std::string Checksum(const Properties& properties) {
   const std::string name =
       PropertyOr(properties, "hoodie.database.name") + "." + PropertyOr(properties, kName);
-  return std::to_string(arrow::internal::crc32(0, name.data(), name.size()));
+  return std::to_string(crc32(0, name.data(), name.size()));
 }
 
 void AddMergeRule(const TableConfig& config, Properties& out) {
@@ -112,8 +111,8 @@ std::string CostlyIndexRefusal(const TableConfig& config) {
   if (costly.empty()) return "";
   return Concat("its metadata table has ", Join(costly, ", "),
                 ", which Weir cannot keep current and Spark is slow to rebuild. To give ",
-                costly.size() == 1 ? "that" : "those",
-                " up, run `weir metadata drop`, whose --keep-files spares the list of files");
+                costly.size() == 1 ? "that" : "those", " up, run ", CallTo("metadata drop"),
+                ", whose ", Option("keep_files"), " spares the list of files");
 }
 
 std::string UnwritableFeature(const Properties& properties, const TableConfig& config) {

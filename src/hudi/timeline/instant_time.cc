@@ -1,11 +1,9 @@
 #include "hudi/timeline/instant_time.h"
 
-#include <arrow/util/string.h>
-#include <arrow/util/value_parsing.h>
-
 #include <ctime>
 #include <format>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 
 namespace weir::hudi {
@@ -20,8 +18,7 @@ std::optional<TimePoint> ParseRfc3339(std::string text, bool* has_zone = nullptr
     if (end > point + 4) text.erase(point + 4, end - point - 4);
   }
   int64_t millis = 0;
-  if (!arrow::internal::ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MILLI,
-                                              &millis, has_zone)) {
+  if (!ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MILLI, &millis, has_zone)) {
     return std::nullopt;
   }
   return TimePoint(std::chrono::milliseconds(millis));
@@ -82,7 +79,7 @@ Result<std::string> ParseUserTime(std::string_view text, const TimeZone& zone) {
     if (ParseDigits(time)) return time;
   }
   bool has_zone = false;
-  if (const auto time = ParseRfc3339(arrow::internal::AsciiToUpper(text), &has_zone)) {
+  if (const auto time = ParseRfc3339(AsciiToUpper(text), &has_zone)) {
     return FormatInstantTime(*time, has_zone ? zone : TimeZone());
   }
   return InvalidInput(Quoted(text), " is not a time; give an instant such as 20241231235959999, a ",

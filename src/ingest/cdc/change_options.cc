@@ -8,7 +8,8 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
                                        const std::optional<scan::Snapshot>& stored,
                                        const IngestOptions& options) {
   if (!options.write.update_columns.empty())
-    return InvalidInput("--update-columns does not go with a stream of changes; leave it out");
+    return InvalidInput(Option("update_columns"),
+                        " does not go with a stream of changes; leave it out");
   const std::vector<std::string> key = stored ? stored->config.key : schema::StoredPaths(given.key);
   // A delete may have only the key, and an update does not say where its row was.
   const bool must_search = std::ranges::any_of(
@@ -19,16 +20,18 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
         "changes may move a row to another partition, or name it by its key alone, so the table "
         "needs a global key, ",
         "which does not go with buckets; let ingest create a new one",
-        !stored                          ? " without --buckets"
-        : stored->config.created_by_weir ? ""
-                                         : ", or give --global-key if Spark has a global index");
+        !stored ? " without " + Option("buckets")
+        : stored->config.created_by_weir
+            ? ""
+            : ", or give " + Option("global_key") + " if Spark has a global index");
   }
   given.global_key |= must_search;
   if (options.envelope != Envelope::kDebezium) {
     if (options.remember_deletes > std::chrono::seconds() &&
         (stored ? stored->config.ordering : given.ordering_by).empty()) {
-      return InvalidInput("without an ordering column (--ordering-by), no change is older than a ",
-                          "delete; leave out --remember-deletes");
+      return InvalidInput("without an ordering column (", Option("ordering_by"),
+                          "), no change is older than a ", "delete; leave out ",
+                          Option("remember_deletes"));
     }
     return given;
   }
@@ -40,8 +43,8 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
         kPositionColumn, "; let ingest create a new one");
   }
   if (!given.ordering_by.empty() && given.ordering_by != by_position)
-    return InvalidInput(
-        "Debezium's events are ordered by their place in the log; leave out --ordering-by");
+    return InvalidInput("Debezium's events are ordered by their place in the log; leave out ",
+                        Option("ordering_by"));
   given.ordering_by = by_position;
   return given;
 }

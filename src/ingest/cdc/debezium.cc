@@ -70,11 +70,12 @@ class Debezium::Reader {
     if (op.empty() ? is_note : op == "m") return '\0';
     if (op == "t") {
       return InvalidInput("it truncates the table, which Weir does not mirror; ",
-                          "start a new table from a new snapshot, or pass over it with --bad-rows");
+                          "start a new table from a new snapshot, or pass over it with ",
+                          Option("bad_rows"));
     }
     if (op.size() != 1 || std::string_view("crud").find(op) == std::string_view::npos) {
       return InvalidInput("it is not a Debezium event, which has an op of c, r, u or d; ",
-                          "for events that were flattened, use --op-column");
+                          "for events that were flattened, use ", Option("op_column"));
     }
     const std::string_view row = event_[op == "d" ? "before" : "after"];
     if (!row.starts_with('{'))
@@ -101,9 +102,10 @@ class Debezium::Reader {
     ARROW_ASSIGN_OR_RAISE(const char op, Parse(record));
     if (op == 0) return Status::OK();
     if (const std::string table = TableOfEvent(source); !stream_.Takes(table)) {
-      return InvalidInput(
-          "it is of the table ", Quoted(table), ", and this one mirrors ", Quoted(stream_.table_),
-          "; give each a source of its own, or if they are ", "parts of one, give --merge-tables");
+      return InvalidInput("it is of the table ", Quoted(table), ", and this one mirrors ",
+                          Quoted(stream_.table_),
+                          "; give each a source of its own, or if they are ", "parts of one, give ",
+                          Option("merge_tables"));
     }
     ARROW_ASSIGN_OR_RAISE(const std::string position,
                           PositionOf(event_, source, op == 'r', stream_.snapshots_, generation));
@@ -133,7 +135,7 @@ class Debezium::Reader {
       if (!schema_.optional.contains(column)) continue;
       return InvalidInput("it lacks the old row, and the key column ", column,
                           " may be null in the database, so is not of its primary key; give that ",
-                          "as --key of a new table, or set REPLICA IDENTITY FULL");
+                          "as ", Option("key"), " of a new table, or set REPLICA IDENTITY FULL");
     }
     return Status::OK();
   }
@@ -180,10 +182,10 @@ class Debezium::Reader {
       const EventNote note{has_new_key ? EventNote::kMoved : EventNote::kUnchanged, Hash64(record),
                            unchanged};
       if (lacking.contains(note.event)) {
-        return InvalidInput("it leaves out ", unchanged,
-                            " as unchanged, and neither the table nor ",
-                            "another event has such a value; add the event that has it, or pass ",
-                            "over this one with --bad-rows and have Debezium read the row again");
+        return InvalidInput(
+            "it leaves out ", unchanged, " as unchanged, and neither the table nor ",
+            "another event has such a value; add the event that has it, or pass ",
+            "over this one with ", Option("bad_rows"), " and have Debezium read the row again");
       }
       out.append("\"").append(kNoteColumn).append("\":\"").append(note.Text()).append("\",");
     }
@@ -295,7 +297,7 @@ Status Debezium::CheckNewColumns(const EventSchema& schema) const {
     return InvalidInput("the source has added column ", field->name(), " with a default, which ",
                         "its older rows have, and no event tells; to go on with null in those ",
                         "until Debezium takes a snapshot again, name the column and its type in ",
-                        "--schema");
+                        Option("schema"));
   }
   return Status::OK();
 }
@@ -309,7 +311,8 @@ Status Debezium::StudyPosition(const JsonMembers& source, bool deletes) {
     return InvalidInput(
         "a change is newer than all before it, and yet stands earlier in the log, so it would lose "
         "to them; if the log has started anew, as on a failover, start a new table from a new "
-        "snapshot, and if the events are of shards with logs of their own, give --merge-tables");
+        "snapshot, and if the events are of shards with logs of their own, give ",
+        Option("merge_tables"));
   }
   head_.Advance(change);
   return Status::OK();

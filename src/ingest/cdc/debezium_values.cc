@@ -251,10 +251,10 @@ Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out
     encoding.kind = *kind;
   }
   if (encoding.kind == Encoding::kTimestampOfNoUnit && !is_text && value != "null") {
-    return InvalidInput(
-        "an event without a schema does not say what ", Quoted(value),
-        " counts; give the column's digits, ",
-        "as in --schema 'NAME timestamp(3)' for milliseconds and timestamp(6) for microseconds");
+    return InvalidInput("an event without a schema does not say what ", Quoted(value),
+                        " counts; give the column's digits, ", "as in ",
+                        Option("schema", "NAME timestamp(3)"),
+                        " for milliseconds and timestamp(6) for microseconds");
   }
   std::string text;
   if (value == "null") encoding.kind = Encoding::kPlain;

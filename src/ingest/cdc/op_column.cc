@@ -51,10 +51,10 @@ Status CheckNoPlaceholder(const arrow::RecordBatch& rows, const arrow::BooleanAr
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       if (values[row] != kDebeziumPlaceholder || (deletes.IsValid(row) && deletes.Value(row)))
         continue;
-      return RowError(row,
-                      Concat("column ", rows.column_name(i), " has Debezium's placeholder; ",
-                             "to keep the stored value, ingest events that were not flattened, ",
-                             "with --envelope debezium"));
+      return RowError(
+          row, Concat("column ", rows.column_name(i), " has Debezium's placeholder; ",
+                      "to keep the stored value, ingest events that were not flattened, ", "with ",
+                      Option("envelope", "debezium")));
     }
   }
   return Status::OK();
@@ -80,18 +80,19 @@ Status OpColumn::CheckMayLackIt(const write::InputBatch& batch) {
     if ((is_new && (folded == "op" || folded == "__op" || flags_deletes ||
                     !NearestName(name_, {name}).empty())) ||
         (!IsFullLoad(batch.file) && HoldsOps(*batch.rows->GetColumnByName(name), is_new)))
-      return InvalidInput("there is no column ", Quoted(name_), " for --op-column (did you mean ",
-                          name, "?)");
+      return InvalidInput("there is no column ", Quoted(name_), " for ", Option("op_column"),
+                          " (did you mean ", name, "?)");
     if (is_new && columns_ != nullptr && !IsFullLoad(batch.file) && !schema::IsMetaColumn(name) &&
         input::FieldLike(declared_, name) == nullptr) {
-      return InvalidInput("there is no column ", Quoted(name_), " for --op-column, and the new ",
-                          "column ", name, " may have taken its place; if it has not, and all ",
-                          "these rows are upserts, name it in --schema");
+      return InvalidInput("there is no column ", Quoted(name_), " for ", Option("op_column"),
+                          ", and the new ", "column ", name,
+                          " may have taken its place; if it has not, and all ",
+                          "these rows are upserts, name it in ", Option("schema"));
     }
   }
   if (!IsFullLoad(batch.file) && !has_warned_.exchange(true))
-    Log(LogLevel::kWarning,
-        Concat(batch.file, " has no values for --op-column ", name_, ", so its rows are upserted"));
+    Log(LogLevel::kWarning, Concat(batch.file, " has no values for ", Option("op_column", name_),
+                                   ", so its rows are upserted"));
   return Status::OK();
 }
 

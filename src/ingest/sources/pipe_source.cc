@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/arrow_internal.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "ingest/sources/source.h"
@@ -11,8 +12,6 @@
 
 namespace weir::ingest {
 namespace {
-
-using arrow::internal::FileDescriptor;
 
 constexpr int64_t kPipeStepBytes = 256 * kKiB;
 
@@ -239,8 +238,8 @@ class PipeSource : public Source {
     const FileDescriptor file(mkostemp(path.data(), O_CLOEXEC));
     if (file.closed()) return context_.budget->spill_space().Failure("write", errno);
     ARROW_RETURN_NOT_OK(spool_->ForEachPiece(0, spool_->size(), [&](std::string_view piece) {
-      return arrow::internal::FileWrite(file.fd(), reinterpret_cast<const uint8_t*>(piece.data()),
-                                        std::ssize(piece));
+      return FileWrite(file.fd(), reinterpret_cast<const uint8_t*>(piece.data()),
+                       std::ssize(piece));
     }));
     return path;
   }

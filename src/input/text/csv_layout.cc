@@ -59,7 +59,7 @@ class CsvTrial {
       const int64_t above = CountLines({head.begin(), header.text.begin()});
       return InvalidInput("line ", above + 1,
                           " looks like the header, but what is above it may be rows; ",
-                          "if it is not, give --skip-lines ", above);
+                          "if it is not, give ", Option("skip_lines", Concat(above)));
     }
     CsvRows row({header.text.begin(), header.end}, dialect_, pool);
     row.Next();
@@ -129,8 +129,8 @@ Status CheckBackslashesAreClear(std::string_view rows) {
   if (!has_pair || !has_lone) return Status::OK();
   return InvalidInput(
       "its backslashes escape quotes, but some stand alone, so two may mean one or ",
-      "two; if they mean one, give --quoting backslash, and otherwise save it with ",
-      "doubled quotes");
+      "two; if they mean one, give ", Option("quoting", "backslash"),
+      ", and otherwise save it with ", "doubled quotes");
 }
 
 // Another way of quoting is tried only if the usual one makes no sense of the text.
@@ -171,7 +171,7 @@ Result<std::string> SeparatorsToTry(std::string_view& text, const std::string& g
   if (given == "tab" || given == "\\t") return "\t";
   if (given.size() == 1 && given[0] > 0 && given.find_first_of("\"\r\n") == std::string::npos)
     return given;
-  return InvalidInput("--separator cannot be ", Quoted(given),
+  return InvalidInput(Option("separator"), " cannot be ", Quoted(given),
                       "; give one ASCII character, or tab");
 }
 

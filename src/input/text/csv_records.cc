@@ -163,7 +163,7 @@ class CsvRecords : public TextRecords {
     if (MayBeSeveralRows()) {
       OrThrow(
           InvalidInput("its quotes may enclose several lines, or be text in rows of their own; ",
-                       "give --quoting double or --quoting none"));
+                       "give ", Option("quoting", "double"), " or ", Option("quoting", "none")));
     }
     if (!unchecked_.empty()) is_all_utf8_ = IsUtf8(std::exchange(unchecked_, {}));
     for (size_t i = 0; !is_all_utf8_ && i < cells.size(); ++i) {
@@ -173,17 +173,18 @@ class CsvRecords : public TextRecords {
     if (const size_t cell = rows_.broken_cell(); cell != 0) {
       return InvalidInput(
           "column ", cell <= width ? NameOf(cell - 1) : Concat(cell),
-          ": more follows its closing quote; double each quote within quotes, or give --quoting");
+          ": more follows its closing quote; double each quote within quotes, or give ",
+          Option("quoting"));
     }
     const auto is_blank = [](const CsvCell& cell) { return Trim(cell.text).empty(); };
     if (cells.size() < width ||
         (cells.size() > width && !std::ranges::all_of(std::span(cells).subspan(width), is_blank))) {
-      return InvalidInput(
-          "it has ", cells.size(), cells.size() == 1 ? " cell" : " cells", ", but the header has ",
-          width, " (", Quoted(rows_.text()), "); ",
-          cells.size() < width
-              ? "is it cut short, or no row at all?"
-              : "put quotes around a value that holds the separator, or give --separator");
+      return InvalidInput("it has ", cells.size(), cells.size() == 1 ? " cell" : " cells",
+                          ", but the header has ", width, " (", Quoted(rows_.text()), "); ",
+                          cells.size() < width
+                              ? "is it cut short, or no row at all?"
+                              : "put quotes around a value that holds the separator, or give " +
+                                    Option("separator"));
     }
     return Status::OK();
   }
@@ -199,8 +200,8 @@ class CsvRecords : public TextRecords {
     warnings_.Add(
         "column " + column,
         Concat(where(), ": column ", column, " has ", Quoted(text), ", which is stored as it is; ",
-               has_spaces ? "--trim takes such spaces off"
-                          : Concat("--null '", text, "' makes it null")));
+               has_spaces ? Option("trim") + " takes such spaces off"
+                          : Concat(Option("null", text), " makes it null")));
     return true;
   }
 
@@ -216,7 +217,7 @@ class CsvRecords : public TextRecords {
     ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector declared, ParseDeclaredTypes(options_.schema));
     if (FieldLike(declared, NameOf(0)) != nullptr) return Status::OK();
     return InvalidInput("it looks like a line of totals; remove it, or if it is a row, give ",
-                        "--schema '", columns[0].plan().name, " string'");
+                        Option("schema", columns[0].plan().name + " string"));
   }
 
   const std::string& name_;

@@ -18,7 +18,8 @@ constexpr const char* kUtf8 = "UTF-8";
 }  // namespace
 
 Status NotUtf8() {
-  return InvalidInput("it is not UTF-8; name the file's encoding, as in --encoding windows-1252");
+  return InvalidInput("it is not UTF-8; name the file's encoding, as in ",
+                      Option("encoding", "windows-1252"));
 }
 
 Status DecodedText::OpenConverter() {
@@ -26,8 +27,8 @@ Status DecodedText::OpenConverter() {
     return Status::OK();
   iconv_t converter = iconv_open(kUtf8, encoding_.c_str());
   if (std::bit_cast<intptr_t>(converter) == -1 || encoding_.find('/') != std::string::npos) {
-    return InvalidInput("there is no encoding ", Quoted(encoding_),
-                        "; give --encoding a name such as windows-1251 or shift_jis");
+    return InvalidInput("there is no encoding ", Quoted(encoding_), "; give ", Option("encoding"),
+                        " a name such as windows-1251 or shift_jis");
   }
   converter_ = std::shared_ptr<void>(converter, [](void* open) { iconv_close(open); });
   return Status::OK();
@@ -67,7 +68,8 @@ Status DecodedText::Convert(ByteBuffer& out, size_t start, bool is_last) {
     if (is_done || reason == E2BIG) continue;
     if (reason != EINVAL || is_last)
       return InvalidInput("it is not ", encoding_,
-                          " here; is it cut short, or does it need another --encoding?");
+                          " here; is it cut short, or does it need another ", Option("encoding"),
+                          "?");
     unfinished_.assign(from, left);
     break;
   }

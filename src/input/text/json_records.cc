@@ -109,7 +109,7 @@ Status AppendParts(JsonValue value, JsonType type, TextColumn& column) {
   return InvalidInput("it is ", *column.plan().form.type, " and cannot take an ",
                       type == JsonType::array ? "array" : "object",
                       column.plan().form.is_guessed
-                          ? "; give it one shape, or make it a string with --schema"
+                          ? "; give it one shape, or make it a string with " + Option("schema")
                           : "; correct the value");
 }
 

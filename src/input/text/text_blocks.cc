@@ -38,7 +38,8 @@ Status TextBlocks::Start(InputFile& file, const InputOptions& options,
   if (const InputFormat content = FormatOfContent(text_.substr(0, 8));
       content != InputFormat::kCsv && content != InputFormat::kJsonLines &&
       options.format == InputFormat::kDetect) {
-    return InvalidInput(file.name(), ": it is named as CSV, but is not text; give --input-format");
+    return InvalidInput(file.name(), ": it is named as CSV, but is not text; give ",
+                        Option("input_format"));
   }
   ARROW_RETURN_NOT_OK(CheckIsText());
   const char usual_separator = file.extension() == ".tsv" ? '\t' : ',';
@@ -52,8 +53,8 @@ Status TextBlocks::Start(InputFile& file, const InputOptions& options,
       // A file that has rows is refused later, for the column that they lack.
       if (!csv.lacks_key || has_more_ || !Trim(text_).empty()) return Status::OK();
       return InvalidInput(file.name(), ": its only line (", Quoted(csv.header), ") does not name ",
-                          Join(key, " and "),
-                          ", so it is no header; if it is a row, give --header");
+                          Join(key, " and "), ", so it is no header; if it is a row, give ",
+                          Option("header"));
     }
     if (!has_more_) break;
     ARROW_RETURN_NOT_OK(Extend(text_.size()));
@@ -72,10 +73,10 @@ Status TextBlocks::CheckIsText() const {
       (head.find_first_of("\r\n") < nul && IsUtf8(head.substr(0, head.rfind('\n') + 1)))) {
     return Status::OK();
   }
-  return AtLine(
-      line_ + CountLines(head.substr(0, nul)),
-      InvalidInput("it is binary, and not Parquet, Arrow or Avro; convert it, or if it ",
-                   "is text without a byte-order mark, give such as --encoding utf-16le"));
+  return AtLine(line_ + CountLines(head.substr(0, nul)),
+                InvalidInput("it is binary, and not Parquet, Arrow or Avro; convert it, or if it ",
+                             "is text without a byte-order mark, give such as ",
+                             Option("encoding", "utf-16le")));
 }
 
 Status TextBlocks::CheckIsUtf8(std::string_view start) const {
@@ -125,9 +126,9 @@ void TextBlocks::Consume(size_t bytes) {
 
 Status TextBlocks::CheckEnd() const {
   if (layout_->csv && !text_.empty()) {
-    return AtLine(
-        line_,
-        InvalidInput("a quote is never closed; is the file cut short, or does it need --quoting?"));
+    return AtLine(line_,
+                  InvalidInput("a quote is never closed; is the file cut short, or does it need ",
+                               Option("quoting"), "?"));
   }
   if (text_.empty() && (layout_->json != JsonFraming::kArray || last_sign_ == ']'))
     return Status::OK();

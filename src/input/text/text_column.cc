@@ -1,7 +1,6 @@
 #include "input/text/text_column.h"
 
-#include <arrow/util/bitmap_builders.h>
-
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "base/varint.h"
 #include "input/types/text_times.h"
@@ -57,21 +56,22 @@ std::string HintFor(std::string_view text, const ColumnPlan& plan) {
       form.keeps_digits && number && CostsDigits(*number, Written::kBare, form)) {
     const bool is_column = !plan.name.empty() && plan.path == plan.name;
     const auto flag = [&](const std::string& type) {
-      return is_column
-                 ? Concat("--schema '", plan.name, " ", type, "'")
-                 : Concat("--schema, as in 'address struct<", plan.name.empty() ? "zip" : plan.name,
-                          " ", type, ">' with all of its fields");
+      return is_column ? Option("schema", Concat(plan.name, " ", type))
+                       : Concat(Option("schema"), ", as in 'address struct<",
+                                plan.name.empty() ? "zip" : plan.name, " ", type,
+                                ">' with all of its fields");
     };
     return Concat("its type was guessed from earlier text, and would not keep all of this. If ",
                   "such a value is just a number, say so once with ", flag(form.type->ToString()),
                   "; if not, overwrite the whole table with ", flag("string"));
   }
   if (form.is_guessed)
-    return "if the line has units or totals, remove it; if not, give the column a type with "
-           "--schema";
+    return "if the line has units or totals, remove it; if not, give the column a type with " +
+           Option("schema");
   if (id == Type::DATE32 || id == Type::TIMESTAMP) {
     const std::optional<TextMoment> moment = ReadMoment(text);
-    if (moment && !DayOf(*moment, form.date_order)) return "correct the value, or --date-order";
+    if (moment && !DayOf(*moment, form.date_order))
+      return "correct the value, or " + Option("date_order");
     if (moment)
       return id == Type::DATE32 ? "take the time off" : "take off the digits that are too fine";
     return id == Type::DATE32 ? "write it as 2024-12-31"
@@ -83,9 +83,10 @@ std::string HintFor(std::string_view text, const ColumnPlan& plan) {
           ? !ReadNumber(text, form.marks) &&
                 (ReadNumber(text, Marks::kPoint) || ReadNumber(text, Marks::kComma))
           : false;
-  if (has_other_mark) return "correct the value, or --decimal-mark";
+  if (has_other_mark) return "correct the value, or " + Option("decimal_mark");
   if (!arrow::is_decimal(id) || !ReadNumber(text, form.marks)) return "correct the value";
-  return "correct the value, or overwrite the whole table with a wider decimal in --schema";
+  return "correct the value, or overwrite the whole table with a wider decimal in " +
+         Option("schema");
 }
 
 }  // namespace
@@ -327,7 +328,7 @@ bool TextColumn::has_lists() const {
 
 Result<ColumnPtr> TextColumn::Finish() {
   const auto to_bits = [&](ByteBuffer& flags) {
-    return arrow::internal::BytesToBits({flags.data(), flags.size()}, pool_);
+    return BytesToBits({flags.data(), flags.size()}, pool_);
   };
   ColumnPtr column = arrow::ArrayData::Make(form_.type, length(), {nullptr},
                                             std::ranges::count(valid_.view(), '\0'));

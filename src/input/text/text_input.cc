@@ -197,18 +197,18 @@ Status TextInput::CheckGiven(const JsonFile& file) const {
 void TextInput::WarnOfLayout(const TextBlocks& blocks) {
   const TextLayout& layout = blocks.layout();
   if (layout.csv && !layout.csv->first_skipped.empty()) {
-    warnings_.Add("title",
-                  Concat(layout.name, ": what is above the header is skipped (",
-                         Quoted(layout.csv->first_skipped), "); --skip-lines says where that is"));
+    warnings_.Add("title", Concat(layout.name, ": what is above the header is skipped (",
+                                  Quoted(layout.csv->first_skipped), "); ", Option("skip_lines"),
+                                  " says where that is"));
   }
   if (layout.csv && layout.csv->dialect.has_backslashes && options_.quoting == Quoting::kDetect)
     warnings_.Add("backslashes", layout.name +
-                                     ": within quotes, a backslash is taken for an escape; "
-                                     "--quoting says whether it is");
+                                     ": within quotes, a backslash is taken for an escape; " +
+                                     Option("quoting") + " says whether it is");
   if (layout.csv && layout.csv->has_stray_quotes)
     warnings_.Add("quotes", layout.name +
-                                ": its quotes do not enclose values, so they are read as text; "
-                                "--quoting says how they do");
+                                ": its quotes do not enclose values, so they are read as text; " +
+                                Option("quoting") + " says how they do");
 }
 
 Result<std::optional<InputSplit>> TextInput::NextSplit() {

@@ -90,15 +90,16 @@ class Planner {
       for (const auto& [path, type] :
            schema::TypesByPath(expected_.columns ? *expected_.columns : arrow::Schema({}))) {
         if (!schema::IsSameName(path, field->name())) continue;
-        return InvalidInput("--schema gives types to whole columns; for ", path, ", name ",
-                            schema::RootOfPath(path), " as a struct<...> with all of its fields");
+        return InvalidInput(Option("schema"), " gives types to whole columns; for ", path,
+                            ", name ", schema::RootOfPath(path),
+                            " as a struct<...> with all of its fields");
       }
       const std::string near = DidYouMean(field->name(), names);
       if (near.empty() && (request_.is_json || request_.is_stream)) {
-        result_.warnings.push_back(
-            Concat("--schema names ", field->name(), ", which the input lacks; it is null"));
+        result_.warnings.push_back(Concat(Option("schema"), " names ", field->name(),
+                                          ", which the input lacks; it is null"));
       } else {
-        return InvalidInput("--schema names ", field->name(), near,
+        return InvalidInput(Option("schema"), " names ", field->name(), near,
                             ", but the input has no such column");
       }
     }
@@ -213,7 +214,8 @@ class Planner {
     result_.is_provisional |= verdict.is_provisional;
     if (!verdict.warning.empty()) {
       result_.warnings.push_back(Concat("column ", path, " is read as strings, since ",
-                                        verdict.warning, "; --schema can give it another type"));
+                                        verdict.warning, "; ", Option("schema"),
+                                        " can give it another type"));
     }
     return Status::OK();
   }
@@ -245,8 +247,8 @@ Result<KnownType> PlanRequest::KnownRow() const {
       } else if (given == &declared && !Agrees(*field->type(), *stored->type())) {
         if (!expected.MayRetype(stored->name(), *field->type())) {
           return InvalidInput(
-              "--schema makes ", stored->name(), " ", *field->type(), ", but in the table it is ",
-              *stored->type(), "; leave it out, or ",
+              Option("schema"), " makes ", stored->name(), " ", *field->type(),
+              ", but in the table it is ", *stored->type(), "; leave it out, or ",
               expected.replaces_all_rows ? "write to a new table" : "overwrite the whole table");
         }
         std::ranges::replace(fields, stored, stored->WithType(field->type()));

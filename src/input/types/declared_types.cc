@@ -19,7 +19,7 @@ Result<arrow::FieldVector> FieldsOfAvro(std::string_view text) {
 
 Result<arrow::FieldVector> ParseDeclaredTypes(std::string_view text) {
   auto fields = Trim(text).starts_with('{') ? FieldsOfAvro(text) : sql::ParseNamesAndTypes(text);
-  return fields.ok() ? fields : InvalidInput("--schema: ", fields.status().message());
+  return fields.ok() ? fields : InvalidInput(Option("schema"), ": ", fields.status().message());
 }
 
 }  // namespace weir::input

@@ -28,8 +28,8 @@ Status CheckSameName(std::string_view first, std::string_view second) {
   };
   if (signs_of(first) == signs_of(second)) return Status::OK();
   return InvalidInput(Quoted(first), " and ", Quoted(second), " would both be named ",
-                      schema::StoredName(first),
-                      "; rename one, or make their object a map with --schema");
+                      schema::StoredName(first), "; rename one, or make their object a map with ",
+                      Option("schema"));
 }
 
 ShapeGuess::ShapeGuess(std::shared_ptr<arrow::DataType> known, bool is_closed)
@@ -63,7 +63,7 @@ std::optional<size_t> ShapeGuess::AddField(std::string_view spelling) {
     OrThrow(InvalidInput(
         is_row_ ? "there are more than 10,000 columns"
                 : Concat(Quoted(spelling_), " has more than 1,000 different members"),
-        "; if their names are data, make their object a map or a string with --schema"));
+        "; if their names are data, make their object a map or a string with ", Option("schema")));
   } else {
     new_names_.Add(spelling, static_cast<int>(index));
   }

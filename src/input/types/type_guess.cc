@@ -148,14 +148,15 @@ Result<Marks> TypeGuess::DecideMarks(const FormRules& rules, bool doubts_points)
   const auto& [point, comma] = marks_.only;
   if (point && comma) {
     return InvalidInput("it has a decimal point in ", point.ToString(), ", but a decimal comma in ",
-                        comma.ToString(), "; correct one, or give --decimal-mark and --bad-rows");
+                        comma.ToString(), "; correct one, or give ", Option("decimal_mark"),
+                        " and ", Option("bad_rows"));
   }
   if (point || comma) return point ? Marks::kPoint : Marks::kComma;
   const Sighting& unclear = marks_.either || !doubts_points ? marks_.either : plain_or_grouped_;
   if (!unclear) return doubts_points ? Marks::kNone : Marks::kPointOnly;
   return InvalidInput(unclear.ToString(),
-                      " may have thousands or a fraction, and no other value tells; ",
-                      "give --decimal-mark point or --decimal-mark comma");
+                      " may have thousands or a fraction, and no other value tells; ", "give ",
+                      Option("decimal_mark", "point"), " or ", Option("decimal_mark", "comma"));
 }
 
 Result<DateOrder> TypeGuess::DecideDateOrder(const FormRules& rules) const {
@@ -163,13 +164,14 @@ Result<DateOrder> TypeGuess::DecideDateOrder(const FormRules& rules) const {
   const auto& [day, month] = orders_.only;
   if (day && month) {
     return InvalidInput("it has the day first in ", day.ToString(), ", but the month first in ",
-                        month.ToString(), "; correct one, or give --date-order and --bad-rows");
+                        month.ToString(), "; correct one, or give ", Option("date_order"), " and ",
+                        Option("bad_rows"));
   }
   if (day || month) return day ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
   if (!orders_.either) return DateOrder::kDetect;
   return InvalidInput(orders_.either.ToString(),
-                      " may have the day or the month first, and no other value tells; ",
-                      "give --date-order dmy or --date-order mdy");
+                      " may have the day or the month first, and no other value tells; ", "give ",
+                      Option("date_order", "dmy"), " or ", Option("date_order", "mdy"));
 }
 
 Result<ValueForm> TypeGuess::DecideKnown(const std::shared_ptr<arrow::DataType>& known,
@@ -268,8 +270,8 @@ Result<TypeGuess::Verdict> TypeGuess::Decide(const std::shared_ptr<arrow::DataTy
     verdict.form.has_no_values = (traits_ & (kJsonText | kQuotedNullWord)) == 0;
     if (verdict.form.has_no_values && null_words_) {
       return InvalidInput("it has nothing but ", null_words_.ToString(),
-                          ", which may be null or text; give --null ", Quoted(null_words_.text),
-                          ", or its type with --schema");
+                          ", which may be null or text; give ", Option("null", null_words_.text),
+                          ", or its type with ", Option("schema"));
     }
     if (verdict.form.has_no_values) verdict.form.type = arrow::null();
     verdict.is_provisional = !verdict.form.has_no_values;

@@ -101,15 +101,15 @@ class Planner {
         continue;
       }
       return InvalidInput("Hudi's sync would give the folder ", Quoted(folder),
-                          " other values, so a script could ",
-                          "register it twice; give --catalog to read from, or set "
-                          "hoodie.meta.sync.decode_partition ",
+                          " other values, so a script could ", "register it twice; give ",
+                          Option("catalog"),
+                          " to read from, or set hoodie.meta.sync.decode_partition ",
                           "to false if Hudi syncs this table and else to true");
     }
     if (folders.gone.empty()) return Status::OK();
     Log(LogLevel::kWarning,
-        Concat("without --catalog, the script does not drop emptied partitions of ", table_.name,
-               ", such as ", Quoted(*folders.gone.begin())));
+        Concat("without ", Option("catalog"), ", the script does not drop emptied partitions of ",
+               table_.name, ", such as ", Quoted(*folders.gone.begin())));
     return Status::OK();
   }
 
@@ -180,7 +180,8 @@ class Planner {
     return InvalidInput(
         "its partition ", Quoted(PartitionName(table_, found_.begin()->first)),
         " is not named after its folder ", found_.begin()->second,
-        "; give the partition options that it was registered with, or rename all with --full");
+        "; give the partition options that it was registered with, or rename all with ",
+        Option("full"));
   }
 
   Result<const std::set<Values>*> List() {

@@ -154,13 +154,14 @@ Result<TableChange> ChangeBetween(const TableDefinition& found, const TableDefin
   if (found.input_format.find(".Hoodie") == std::string::npos &&
       (provider == found.parameters.end() ||
        ToLower(provider->second).find("hudi") == std::string::npos)) {
-    return InvalidInput("it exists, and is not a Hudi table; choose another --name or --database");
+    return InvalidInput("it exists, and is not a Hudi table; choose another ", Option("name"),
+                        " or ", Option("database"));
   }
   if (NamesOf(found.partition_keys) != NamesOf(wanted.partition_keys)) {
     return InvalidInput("it is partitioned by (", Join(NamesOf(found.partition_keys), ", "),
                         "), not (", Join(NamesOf(wanted.partition_keys), ", "),
                         "); set hoodie.datasource.hive_sync.partition_fields to keep that, ",
-                        "or choose another --name");
+                        "or choose another ", Option("name"));
   }
   TableChange change{
       .changes_types = !std::ranges::equal(found.columns, wanted.columns, HasSameType),

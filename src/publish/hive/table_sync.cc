@@ -53,10 +53,10 @@ class TableSyncer {
         (options_.full && !MayHoldATable(found->location, run_.access))) {
       return found;
     }
-    return InvalidInput(
-        "it is registered for ", found->location, ", not ", wanted.location,
-        "; choose another --name, or run `weir sync` with --full if that table has moved ",
-        "here, or with --take-over if this copy is to replace it");
+    return InvalidInput("it is registered for ", found->location, ", not ", wanted.location,
+                        "; choose another ", Option("name"), ", or run ", CallTo("sync"), " with ",
+                        Option("full"), " if that table has moved ", "here, or with ",
+                        Option("take_over"), " if this copy is to replace it");
   }
 
   Status Sync(const TableDefinition& wanted, std::optional<TableDefinition> found,

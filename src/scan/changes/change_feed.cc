@@ -123,8 +123,8 @@ class ChangeFeed {
         if (files_.contains(stat.group) && hudi::DataFileName::Parse(name) &&
             !listed.contains(name)) {
           const Status gone = Cleaned(*context.storage, stat.path);
-          return gone.WithMessage(gone.message(),
-                                  "; if no clean has run, it is lost: see `weir check`");
+          return gone.WithMessage(gone.message(), "; if no clean has run, it is lost: see ",
+                                  CallTo("check"));
         }
       }
     }

@@ -183,9 +183,10 @@ class Checker {
       ARROW_RETURN_NOT_OK(hudi::Timeline::Load(*context_.storage, now.config).Value(&now.timeline));
     for (const auto& [path, file] : strays) {
       if (!IsOrphan(now, file) || !context_.storage->Open(path).ok()) continue;
-      Report("orphaned", path,
-             "no write on the timeline made it, and archival would make it count; delete it, or "
-             "run `weir purge`, which also drops all history");
+      Report(
+          "orphaned", path,
+          "no write on the timeline made it, and archival would make it count; delete it, or run " +
+              CallTo("purge") + ", which also drops all history");
     }
     return collector.Finish();
   }

@@ -53,9 +53,9 @@ Result<std::vector<std::string>> FindObstacles(const txn::Job& job, const scan::
   ARROW_ASSIGN_OR_RAISE(const bool has_old_state,
                         txn::IsView(snapshot.config) ? MayHaveOldState(job, snapshot) : false);
   if (has_old_state) {
-    obstacles.emplace_back(
-        "the view's state may hold values of deleted rows; run `weir view refresh --rebuild "
-        "always`, and purge again");
+    obstacles.emplace_back(Concat("the view's state may hold values of deleted rows; run ",
+                                  CallTo("view refresh"), " with ", Option("rebuild", "always"),
+                                  ", and purge again"));
   }
   ARROW_ASSIGN_OR_RAISE(const std::set<std::string> folders,
                         FindFoldersOfDeletedKeys(job.context(), snapshot));

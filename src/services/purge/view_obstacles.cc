@@ -88,9 +88,9 @@ Result<std::vector<std::string>> FindViewObstacles(
     // A server must not show the path of a view that it may not open.
     const std::string cause =
         clear.ok()
-            ? Concat("the view at ", hold.view, " may hold deleted rows; run `weir view ",
-                     "refresh --rebuild always` and `weir purge` on it, and then purge ",
-                     "this table again")
+            ? Concat("the view at ", hold.view, " may hold deleted rows; run ",
+                     CallTo("view refresh"), " with ", Option("rebuild", "always"), " and ",
+                     CallTo("purge"), " on it, and then purge ", "this table again")
             : "a view may hold deleted rows, and cannot be read: " + clear.status().message();
     obstacles.push_back(Concat(cause, ". If this table is only a copy of the view's, delete ",
                                job.storage().Describe(hold.path())));

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <arrow/util/bitmap_ops.h>
-
 #include <span>
 
+#include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "columns/arrays.h"
 
@@ -47,8 +46,7 @@ struct Bits {
                    arrow::MemoryPool* pool) {
     const uint8_t* from = column.buffers[buffer]->data();
     Bits bits(arrow::bit_util::GetBit(from, column.offset), rows, pool);
-    if (column.length > 1)
-      arrow::internal::CopyBitmap(from, column.offset, rows, bits.buffer->mutable_data(), 0);
+    if (column.length > 1) CopyBitmap(from, column.offset, rows, bits.buffer->mutable_data(), 0);
     return bits;
   }
 };

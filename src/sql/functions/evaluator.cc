@@ -1,9 +1,8 @@
 #include "sql/functions/evaluator.h"
 
-#include <arrow/util/bit_run_reader.h>
-
 #include <array>
 
+#include "base/arrow_internal.h"
 #include "sql/functions/bits.h"
 #include "sql/parse/tokens.h"
 
@@ -16,9 +15,8 @@ ColumnPtr PickFrom(std::span<const arrow::ArrayData* const> sources, const Picks
 }
 
 void AddSetRows(const Bits& bits, int64_t rows, int64_t first, Picks& picks) {
-  arrow::internal::VisitSetBitRunsVoid(
-      bits.buffer->data(), 0, rows,
-      [&](int64_t row, int64_t count) { picks.Add(0, first + row, count); });
+  VisitSetBitRunsVoid(bits.buffer->data(), 0, rows,
+                      [&](int64_t row, int64_t count) { picks.Add(0, first + row, count); });
 }
 
 // Calls `visit` with each picked row and its place among them.

@@ -1,10 +1,9 @@
 #include "sql/functions/value.h"
 
-#include <arrow/util/value_parsing.h>
-
 #include <cmath>
 #include <limits>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "sql/functions/casts.h"
 
@@ -84,8 +83,7 @@ std::optional<Number> ParseTime(std::string_view text) {
   std::string coarse;
   if (cut < end) text = coarse.assign(text).erase(cut, end - cut);
   int64_t micros = 0;
-  if (!arrow::internal::ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MICRO,
-                                              &micros)) {
+  if (!ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::MICRO, &micros)) {
     return std::nullopt;
   }
   return Number{(Int128{micros} * 10) + (is_finer ? 1 : 0), 7};

@@ -1,10 +1,9 @@
 #include "sql/parse/parser.h"
 
-#include <arrow/util/string.h>
-
 #include <algorithm>
 #include <array>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 
 namespace weir::sql {
@@ -175,7 +174,7 @@ class Parser {
   }
 
   Syntax Bytes(size_t offset) {
-    const std::string digits = arrow::internal::AsciiToUpper(tokens_.Pop().text);
+    const std::string digits = AsciiToUpper(tokens_.Pop().text);
     Syntax bytes{Syntax::kBytes, offset, std::string(digits.size() / 2, '\0')};
     auto* out = reinterpret_cast<uint8_t*>(bytes.text.data());
     if (digits.size() % 2 == 0 && arrow::ParseHexValues(digits, out).ok()) return bytes;

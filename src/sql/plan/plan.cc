@@ -78,7 +78,7 @@ Catalog::Find Catalog::Among(std::vector<std::string> names) {
       if (ToLower(name) == ToLower(text)) return name;
     }
     return InvalidInput("there is no table ", Quoted(text), DidYouMean(text, names),
-                        "; give it with --table ", text, "=PATH",
+                        "; give it with ", TableNamed(text),
                         names.empty() ? "" : ", or use one of ", Join(names, ", "));
   };
 }

@@ -5,12 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arrow_internal.h"
 #include "storage/local/files.h"
 
 namespace weir::inline storage {
 namespace {
-
-using arrow::internal::FileDescriptor;
 
 class LocalDiskFile : public DiskFile {
  public:

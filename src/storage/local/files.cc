@@ -9,7 +9,6 @@
 namespace weir::inline storage {
 
 namespace fs = std::filesystem;
-using arrow::internal::FileDescriptor;
 
 Status SystemError(std::string_view action, const fs::path& path, int code) {
   return MakeError(

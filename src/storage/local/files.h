@@ -1,11 +1,10 @@
 #pragma once
 
-#include <arrow/util/io_util.h>
-
 #include <cerrno>
 #include <filesystem>
 #include <string_view>
 
+#include "base/arrow_internal.h"
 #include "storage/disk_file.h"
 #include "storage/location.h"
 
@@ -17,7 +16,7 @@ Status SystemError(std::string_view action, const std::filesystem::path& path, i
 // A path to give to a system call, for as long as this lives.
 struct PinnedPath {
   std::string path;
-  arrow::internal::FileDescriptor pin;
+  FileDescriptor pin;
 
   const char* c_str() const { return path.c_str(); }
 };
@@ -37,11 +36,10 @@ class LocalFiles {
   Result<PinnedPath> PinName(const std::filesystem::path& path) const;
 
   // A file or folder that exists. `action` is for the error.
-  Result<arrow::internal::FileDescriptor> Open(const std::filesystem::path& path,
-                                               std::string_view action = "open") const;
+  Result<FileDescriptor> Open(const std::filesystem::path& path,
+                              std::string_view action = "open") const;
   // In a folder that exists. Returns a closed descriptor if the file does too.
-  Result<arrow::internal::FileDescriptor> CreateExclusively(
-      const std::filesystem::path& path) const;
+  Result<FileDescriptor> CreateExclusively(const std::filesystem::path& path) const;
 
   // A new or deleted name survives a power cut only once its folder has been synced.
   Status SyncFolder(const std::filesystem::path& folder) const;

@@ -1,5 +1,4 @@
 #include <arrow/io/file.h>
-#include <arrow/util/io_util.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/arrow_internal.h"
 #include "base/mutex.h"
 #include "base/random.h"
 #include "storage/local/files.h"
@@ -16,7 +16,6 @@ namespace weir::inline storage {
 namespace {
 
 namespace fs = std::filesystem;
-using arrow::internal::FileDescriptor;
 
 class DurableFile : public arrow::io::OutputStream {
  public:

@@ -36,7 +36,8 @@ class CopyChanger {
     if (group_.slice.compaction_pending) {
       return Unsupported("a key that this write changes is stored twice in the file group ",
                          JoinPath(group_.slice.group.partition, group_.slice.group.file_id),
-                         ", whose compaction has not ended; run `weir compact`, and write again");
+                         ", whose compaction has not ended; run ", CallTo("compact"),
+                         ", and write again");
     }
     ARROW_RETURN_NOT_OK(scope_.condition != nullptr ? DeleteCopies() : UpdateCopies());
     return true;

@@ -131,8 +131,9 @@ Status RefuseTie(const hudi::TableConfig& config, const WriteRequest& request,
                         "later");
   }
   return InvalidInput(what, ", and the table can hold only one; drop the other, or upsert to keep ",
-                      "the later. A new table can have a key that tells them apart (--key), or a ",
-                      "column that says which wins (--ordering-by)");
+                      "the later. A new table can have a key that tells them apart (",
+                      Option("key"), "), or a ", "column that says which wins (",
+                      Option("ordering_by"), ")");
 }
 
 }  // namespace

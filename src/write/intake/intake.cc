@@ -197,7 +197,7 @@ class Intake {
         "the row of the key ",
         Quoted(Strings(*versions[hudi::kKeyColumn])[largest - sizes.begin()]), " takes ",
         ByteSize(*largest), ", but the memory budget of ", ByteSize(budget.limit_bytes()),
-        " is enough only for rows of ", ByteSize(most), "; raise --memory");
+        " is enough only for rows of ", ByteSize(most), "; raise ", Option("memory"));
   }
 
   Status CountPartitions(const hudi::RowPartitions& partitions) {

@@ -117,7 +117,8 @@ class Planner {
       // The logs that follow would be named after the compaction, which is older than the new file.
       return Conflict("the unfinished compaction ", slices[i].instant, " has the file group ",
                       JoinPath(slices[i].group.partition, slices[i].group.file_id),
-                      ", which a deleted row is to come back to; `weir compact` finishes it");
+                      ", which a deleted row is to come back to; ", CallTo("compact"),
+                      " finishes it");
     }
     return plan;
   }

@@ -62,7 +62,7 @@ Status CheckFieldsForSlips(const arrow::FieldVector& before, const arrow::FieldV
     if (near.empty() || source.Declares(schema::RootOfPath(path))) continue;
     return InvalidInput("the input has the new column ", path, " and lacks ", prefix, near,
                         ", which looks like a slip; correct the name. If it is a new column, give ",
-                        "the rows both, or name it in --schema");
+                        "the rows both, or name it in ", Option("schema"));
   }
   return Status::OK();
 }

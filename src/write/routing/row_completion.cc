@@ -126,11 +126,11 @@ class CompletedRows : public ChunkStream {
       node = is_taken_[node] ? nodes_[node].end : node + 1;
     }
     if (erased.empty()) return Status::OK();
-    return InvalidInput("the row with the key ", Quoted(WinningKey()), " lacks ",
-                        Join(erased, ", "), ", where the row that it replaces has ",
-                        erased.size() == 1 ? "a value" : "values",
-                        "; give --missing-columns keep to keep such values, or --missing-columns ",
-                        "null to erase them, and the table will remember it");
+    return InvalidInput(
+        "the row with the key ", Quoted(WinningKey()), " lacks ", Join(erased, ", "),
+        ", where the row that it replaces has ", erased.size() == 1 ? "a value" : "values",
+        "; give ", Option("missing_columns", "keep"), " to keep such values, or ",
+        Option("missing_columns", "null"), " to erase them, and the table will remember it");
   }
 
   void Select(Selection& selection) const {

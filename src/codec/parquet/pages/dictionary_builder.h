@@ -1,9 +1,8 @@
 #pragma once
 
-#include <arrow/util/hashing.h>
-
 #include <span>
 
+#include "base/arrow_internal.h"
 #include "codec/parquet/pages/plain_values.h"
 #include "memory/byte_buffer.h"
 #include "memory/pool_vector.h"
@@ -78,8 +77,7 @@ class DictionaryBuilder {
   }
 
   [[gnu::always_inline]] uint32_t Find(std::string_view value) {
-    const auto hash = static_cast<uint32_t>(
-        arrow::internal::ComputeStringHash<0>(value.data(), std::ssize(value)));
+    const auto hash = static_cast<uint32_t>(ComputeStringHash<0>(value.data(), std::ssize(value)));
     const size_t mask = slots_.size() - 1;
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
       const Slot slot = slots_[at];

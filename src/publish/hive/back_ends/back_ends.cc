@@ -6,6 +6,7 @@
 #include <iostream>
 #include <utility>
 
+#include "base/arrow_internal.h"
 #include "base/text.h"
 #include "storage/output_file.h"
 
@@ -29,7 +30,7 @@ Status CheckMayHavePassword(const std::vector<Endpoint>& servers) {
     return InvalidInput("the table has stored the address ", address,
                         ", but your password goes only where you say; if that is your server, set "
                         "WEIR_HIVE_SERVERS=",
-                        address, " beside the password, or give --catalog");
+                        address, " beside the password, or give ", Option("catalog"));
   }
   return Status::OK();
 }
@@ -72,8 +73,7 @@ Status Script::Save(const std::string& path) const {
     ARROW_ASSIGN_OR_RAISE(const auto file, OutputFile::Create(path));
     const auto* bytes = reinterpret_cast<const uint8_t*>(text_.data());
     ARROW_RETURN_NOT_OK(
-        At("cannot write " + path,
-           arrow::internal::FileWrite(file->descriptor(), bytes, std::ssize(text_))));
+        At("cannot write " + path, FileWrite(file->descriptor(), bytes, std::ssize(text_))));
     return file->Finish();
   }
   if (std::cout << text_ << std::flush) return Status::OK();
