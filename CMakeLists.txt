@@ -13,7 +13,6 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Arrow 23 REQUIRED)
-find_package(ArrowCompute 23 REQUIRED)
 find_package(Parquet 23 REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3 sts)
 find_package(CLI11 REQUIRED)
@@ -63,7 +62,7 @@ target_include_directories(weir
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include> PRIVATE src)
 target_link_libraries(weir
   PUBLIC Arrow::arrow_shared
-  PRIVATE Parquet::parquet_shared ArrowCompute::arrow_compute_shared
+  PRIVATE Parquet::parquet_shared
           $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-sts> $<LINK_ONLY:aws-cpp-sdk-core>
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
           $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:utf8proc::utf8proc> Threads::Threads)

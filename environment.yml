@@ -3,7 +3,6 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - libarrow=23.0.1=*_cpu
   - libparquet=23.0.1
-  - libarrow-compute=23.0.1
   - libarrow-flight=23.0.1
   - libarrow-flight-sql=23.0.1
   - libgrpc=1.78

@@ -3,7 +3,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(Arrow 23)
-find_dependency(ArrowCompute 23)
 find_dependency(Parquet 23)
 find_dependency(AWSSDK COMPONENTS s3 sts)
 find_dependency(Iconv)

@@ -1,6 +1,5 @@
 #include "base/time.h"
 
-#include <chrono>
 #include <cstdlib>
 
 #include "base/text.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "base/varint.h"
 #include "columns/arrays.h"
 #include "memory/byte_buffer.h"
@@ -137,5 +139,8 @@ class ColumnWriter {
 };
 
 Int128 PowerOfTen(int exponent);
+
+// Appends a value that is not null as Java prints it, which is how Hudi's key generators spell it.
+void AppendJavaText(const arrow::ArraySpan& array, int64_t row, std::string& out);
 
 }  // namespace weir::inline columns

@@ -1,5 +1,3 @@
-#include "columns/java_text.h"
-
 #include <arrow/util/decimal.h>
 
 #include <array>
@@ -8,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
-#include "base/varint.h"
+#include "columns/column_values.h"
 
 namespace weir::inline columns {
 namespace {

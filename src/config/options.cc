@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "config/setting.h"
 
 namespace weir::inline config {

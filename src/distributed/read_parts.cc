@@ -1,6 +1,5 @@
 #include "distributed/read_parts.h"
 
-#include "engine/engine.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
 #include "scan/table_scan.h"

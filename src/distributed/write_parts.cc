@@ -10,12 +10,12 @@
 #include "engine/engine.h"
 #include "hudi/keys/record_key.h"
 #include "services/services.h"
-#include "txn/remote_writer.h"
+#include "txn/instant_writer.h"
 #include "write/attempt.h"
 #include "write/intake/conform.h"
 #include "write/intake/input_reading.h"
 #include "write/intake/schema_change.h"
-#include "write/plan/ambiguous_rows.h"
+#include "write/plan/write_plan.h"
 #include "write/routing/missing_columns.h"
 
 namespace weir::hudi {

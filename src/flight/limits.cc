@@ -1,7 +1,7 @@
 #include "flight/limits.h"
 
 #include "base/text.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 
 namespace weir::flight {
 namespace {

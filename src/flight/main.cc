@@ -14,7 +14,7 @@
 #include "flight/event_log.h"
 #include "flight/methods/fields.h"
 #include "flight/service.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 
 namespace weir::flight {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 
 namespace weir::flight {
 

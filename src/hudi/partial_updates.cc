@@ -1,11 +1,9 @@
-#include "hudi/partial_updates.h"
-
 #include <algorithm>
 #include <array>
 #include <deque>
 
 #include "columns/gather.h"
-#include "columns/whole_keys.h"
+#include "hudi/version_merger.h"
 
 namespace weir::hudi {
 namespace {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "index/key_cursor.h"
+#include "index/key_lookup.h"
 #include "memory/pool_vector.h"
 #include "scan/snapshot.h"
-#include "spine/row_set.h"
+#include "spine/spine.h"
 #include "state/delete_manifest.h"
 
 namespace weir::index {
@@ -50,5 +52,18 @@ bool HasOrderingInKey(const hudi::TableConfig& config);
 
 // The ordering columns of some versions.
 Chunk OrderingOf(const Chunk& versions, hudi::MergeRule rule);
+
+// The deletes that an incoming version must reckon with, beside those that a lookup finds.
+struct RowHistory {
+  bool follows_erase = false;  // The input has a delete of its key that always takes effect.
+  // It would be inserted, were it not older than a delete that the table remembers.
+  bool is_late = false;
+};
+
+// One for each row of `incoming`, which `found` is the lookup of. `remembered` may be null.
+Result<PoolVector<RowHistory>> FindHistories(const Context& context, const Chunk& incoming,
+                                             const KeyStates& found, KeyCursor& unordered_deletes,
+                                             const RememberedDeletes* remembered,
+                                             const std::string& partition);
 
 }  // namespace weir::index

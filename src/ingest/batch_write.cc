@@ -11,15 +11,14 @@
 #include "ingest/cdc/change_merger.h"
 #include "ingest/cdc/debezium.h"
 #include "ingest/cdc/op_column.h"
-#include "ingest/sources/source.h"
 #include "input/bad_rows.h"
 #include "input/file_source.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "schema/column_names.h"
 #include "write/attempt.h"
 #include "write/intake/input_reading.h"
 #include "write/new_table.h"
-#include "write/plan/ambiguous_rows.h"
+#include "write/plan/write_plan.h"
 
 namespace weir::ingest {
 namespace {

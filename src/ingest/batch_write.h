@@ -1,6 +1,8 @@
 #pragma once
 
 #include "ingest/sources/source.h"
+#include "state/ingest_checkpoint.h"
+#include "weir/ingest.h"
 #include "write/table_write.h"
 
 namespace weir::ingest {
@@ -27,5 +29,16 @@ struct BatchWrite {
 // values.
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write);
 Result<std::optional<WriteResult>> WriteChanges(const BatchWrite& write);
+
+// What a later command need not repeat: how a source spells its values, and its kind of changes.
+inline bool HasChanges(const IngestOptions& options) {
+  return options.envelope != Envelope::kNone || !options.op_column.empty();
+}
+
+nlohmann::json OptionsToRemember(const IngestOptions& options);
+
+// Fills in those that are not given. A new source is a stream of changes if another one is.
+void RecallOptions(const state::Checkpoint& checkpoint, const std::string& source,
+                   IngestOptions& options);
 
 }  // namespace weir::ingest

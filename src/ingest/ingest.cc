@@ -9,7 +9,6 @@
 #include "engine/engine.h"
 #include "ingest/batch_write.h"
 #include "ingest/cdc/change_merger.h"
-#include "ingest/remembered_options.h"
 #include "input/input_paths.h"
 #include "txn/refusals.h"
 

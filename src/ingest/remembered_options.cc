@@ -1,6 +1,5 @@
-#include "ingest/remembered_options.h"
-
 #include "config/words.h"
+#include "ingest/batch_write.h"
 
 namespace weir::ingest {
 namespace {

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/errors.h"
 #include "storage/location.h"
 
 namespace weir::input {

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "input/bad_rows.h"
 #include "input/binary_readers.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "schema/table_schema.h"
 
 namespace weir::input {

@@ -2,15 +2,14 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
-#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
 #include <deque>
 #include <ranges>
 
-#include "base/kernels.h"
 #include "base/text.h"
+#include "columns/gather.h"
 #include "hudi/keys/partition_path.h"
 #include "input/expectation.h"
 #include "input/names.h"
@@ -65,11 +64,11 @@ Result<std::shared_ptr<arrow::Array>> WithNullsFilled(const std::shared_ptr<arro
   ARROW_ASSIGN_OR_RAISE(
       const ColumnPtr converted,
       schema::ConvertInput(own->data(), *arrow::field("", filling->type()), pool));
-  ARROW_RETURN_NOT_OK(LoadKernels());
-  arrow::compute::ExecContext context(pool);
-  ARROW_ASSIGN_OR_RAISE(const arrow::Datum filled,
-                        arrow::compute::CallFunction("coalesce", {converted, filling}, &context));
-  return filled.make_array();
+  Picks picks(pool);
+  for (int64_t row = 0; row < converted->length; ++row)
+    picks.Add(converted->IsNull(row) ? 1 : 0, row);
+  const std::array<const arrow::ArrayData*, 2> sources = {converted.get(), filling->data().get()};
+  return GatherColumn(sources, picks, pool).Map(arrow::MakeArray);
 }
 
 // A member that a row of JSON lacks is not missing if a folder gives it.

@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <map>
 
-#include "base/interrupt.h"
 #include "base/text.h"
 
 namespace weir::input {

@@ -8,7 +8,6 @@
 
 #include "base/local_path.h"
 #include "memory/budget_pool.h"
-#include "memory/system_memory.h"
 
 namespace weir::inline memory {
 namespace {

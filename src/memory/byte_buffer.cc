@@ -2,7 +2,6 @@
 
 #include <arrow/buffer.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace weir::inline memory {

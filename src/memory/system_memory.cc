@@ -1,5 +1,3 @@
-#include "memory/system_memory.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,6 +7,7 @@
 
 #include "base/forks.h"
 #include "base/text.h"
+#include "memory/budget.h"
 
 namespace weir::inline memory {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "hudi/metadata/metadata_record.h"
-#include "hudi/timeline/commit_metadata.h"
 #include "txn/table_lock.h"
 
 // Tells Hudi's metadata table, if the table has one, what an action has done to its files.

@@ -8,7 +8,6 @@
 #include "api/fields.h"
 #include "distributed/read_parts.h"
 #include "python/caller.h"
-#include "weir/view.h"
 
 // The engine's options from dicts, whose keys are the names of the package's arguments. All of this
 // needs the GIL.

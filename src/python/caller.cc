@@ -8,7 +8,6 @@
 
 #include "base/forks.h"
 #include "base/interrupt.h"
-#include "base/mutex.h"
 #include "columns/chunk.h"
 #include "memory/admission.h"
 #include "weir/log.h"

@@ -5,7 +5,6 @@
 #include <arrow/record_batch.h>
 
 #include "base/errors.h"
-#include "python/caller.h"
 
 namespace weir::python {
 namespace {

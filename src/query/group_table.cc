@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "columns/row_codec.h"
-#include "spine/key_sort.h"
 
 namespace weir::query {
 

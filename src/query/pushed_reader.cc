@@ -1,5 +1,3 @@
-#include "query/pushed_reader.h"
-
 #include <arrow/record_batch.h>
 
 #include <condition_variable>
@@ -7,6 +5,7 @@
 
 #include "base/mutex.h"
 #include "columns/hand_over.h"
+#include "query/run_query.h"
 
 namespace weir::query {
 namespace {

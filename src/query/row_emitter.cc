@@ -1,6 +1,6 @@
 #include "query/row_emitter.h"
 
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 
 namespace weir::query {
 

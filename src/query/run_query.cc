@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 #include "engine/engine.h"
 #include "query/operators.h"
 #include "weir/view.h"

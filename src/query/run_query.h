@@ -1,10 +1,24 @@
 #pragma once
 
-#include "query/pushed_reader.h"
+#include <arrow/type_fwd.h>
+
+#include <functional>
+
+#include "columns/chunk.h"
+#include "memory/budget.h"
 #include "query/sources.h"
 #include "sql/bind/parameters.h"
 
 namespace weir::query {
+
+// Takes a chunk for the consumer. It waits for room, and throws if no more is wanted.
+using Push = std::function<void(Chunk)>;
+
+// From the first batch on, it runs `produce` on a thread of its own, one chunk ahead of the
+// consumer.
+std::shared_ptr<arrow::RecordBatchReader> MakePushedReader(
+    std::shared_ptr<arrow::Schema> schema, MemoryBudget& budget,
+    std::function<void(const Push&)> produce);
 
 // A query over the snapshots that were current when it was made. Copies share them.
 class PlannedQuery {

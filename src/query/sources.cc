@@ -3,12 +3,9 @@
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
-#include "engine/engine.h"
 #include "hudi/archive/archive.h"
-#include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
 #include "scan/table_scan.h"
-#include "txn/job.h"
 
 namespace weir::query {
 namespace {

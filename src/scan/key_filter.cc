@@ -1,9 +1,8 @@
-#include "scan/key_filter.h"
-
 #include <arrow/record_batch.h>
 
 #include "hudi/keys/record_key.h"
 #include "hudi/keys/value_text.h"
+#include "scan/selection.h"
 #include "sql/prune/bounds.h"
 
 namespace weir::scan {

@@ -8,7 +8,6 @@
 #include "hudi/timeline/rewrite_plan.h"
 #include "hudi/timeline/undo_records.h"
 #include "scan/lost_files.h"
-#include "schema/table_schema.h"
 
 namespace weir::scan {
 namespace {

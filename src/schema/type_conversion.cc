@@ -13,11 +13,10 @@
 #include <array>
 
 #include "base/arrow_internal.h"
-#include "base/kernels.h"
 #include "base/text.h"
 #include "codec/avro/arrow_types.h"
+#include "columns/column_values.h"
 #include "columns/gather.h"
-#include "columns/java_text.h"
 
 namespace weir::schema {
 namespace {
@@ -115,7 +114,6 @@ class Converter {
  private:
   Result<ColumnPtr> Cast(const ColumnPtr& column, const TypePtr& type) const {
     if (column->type->Equals(*type)) return column;
-    ARROW_RETURN_NOT_OK(LoadKernels());
     auto options = arrow::compute::CastOptions::Safe(type);
     options.allow_float_truncate = !is_input_;  // Avro promotes a long to a float.
     arrow::compute::ExecContext context(pool_);

@@ -3,8 +3,8 @@
 #include "services/rewriting.h"
 #include "services/service_parts.h"
 #include "services/services.h"
+#include "txn/instant_writer.h"
 #include "txn/recovery.h"
-#include "txn/remote_writer.h"
 #include "write/handles/handles.h"
 
 namespace weir::services {

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "spine/key_sort.h"
 #include "spine/run.h"
 
 namespace weir::spine {

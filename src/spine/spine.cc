@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "columns/chunk.h"
 #include "columns/gather.h"
-#include "columns/row_bytes.h"
 #include "spine/run_tournament.h"
 
 namespace weir::spine {

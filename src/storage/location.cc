@@ -7,7 +7,6 @@
 #include "storage/local/files.h"
 #include "storage/object/object_storage.h"
 #include "storage/s3/options.h"
-#include "storage/wrapped_storage.h"
 
 namespace weir::inline storage {
 namespace {

@@ -105,4 +105,11 @@ inline bool IsMissingOrDamaged(const Status& status) {
 // For small files only.
 Result<std::string> ReadWholeFile(Storage& storage, const std::string& path);
 
+// Refuses a path that has a `..` in it, as one from a table's own files may. `root` is for the
+// message. Links are a matter for Location::OpenConfined.
+std::shared_ptr<Storage> Confine(std::shared_ptr<Storage> storage, std::string root);
+
+// The files below `folder`, for a table that lies within another.
+std::shared_ptr<Storage> Subfolder(std::shared_ptr<Storage> outer, std::string folder);
+
 }  // namespace weir::inline storage

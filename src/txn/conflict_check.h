@@ -4,7 +4,7 @@
 #include <set>
 
 #include "scan/file_slices.h"
-#include "spine/row_set.h"
+#include "spine/spine.h"
 
 namespace weir::txn {
 

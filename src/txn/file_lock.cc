@@ -3,7 +3,6 @@
 
 #include "base/ticker.h"
 #include "storage/disk_file.h"
-#include "txn/lock_wait.h"
 #include "txn/table_lock.h"
 
 namespace weir::txn {

@@ -7,7 +7,6 @@
 #include "base/random.h"
 #include "base/ticker.h"
 #include "storage/object/client.h"
-#include "txn/lock_wait.h"
 #include "txn/table_lock.h"
 
 namespace weir::txn {

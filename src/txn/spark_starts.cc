@@ -4,7 +4,7 @@
 #include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/rewrite_plan.h"
 #include "txn/heartbeat.h"
-#include "txn/lock_wait.h"
+#include "txn/table_lock.h"
 
 namespace weir::txn {
 namespace {

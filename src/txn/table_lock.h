@@ -1,9 +1,31 @@
 #pragma once
 
+#include <chrono>
+#include <string>
+
+#include "base/errors.h"
+#include "config/options.h"
 #include "hudi/held_lock.h"
 #include "txn/job.h"
 
 namespace weir::txn {
+
+// Paces the attempts at a lock, and ends them.
+class LockWait {
+ public:
+  LockWait(const Concurrency& options, std::chrono::milliseconds longest_pause)
+      : most_(options.lock_wait()), longest_pause_(longest_pause) {}
+
+  // Pauses, or fails with kConflict once the wait has been too long. `obstacle` is for the user.
+  Status For(const std::string& obstacle);
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::milliseconds most_;
+  std::chrono::milliseconds longest_pause_;
+  std::chrono::milliseconds pause_{2};
+  bool has_remarked_ = false;
+};
 
 // The table's lock, in the hands of a job, and with it the way to change the timeline and the
 // settings. It is held until it is destroyed; if its process dies, it ends at once or when its

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "codec/avro/schema.h"
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 #include "columns/row_codec.h"
 #include "schema/stored_types.h"
 #include "schema/table_schema.h"

@@ -4,7 +4,7 @@
 #include "txn/transaction.h"
 #include "weir/results.h"
 #include "write/delete_recorder.h"
-#include "write/handles/write_tasks.h"
+#include "write/handles/handles.h"
 #include "write/intake/given_columns.h"
 
 namespace weir::write {

@@ -14,7 +14,6 @@
 #include "state/commit_state.h"
 #include "state/settings.h"
 #include "txn/refusals.h"
-#include "txn/table_lock.h"
 #include "write/intake/input_columns.h"
 
 namespace weir::write {

@@ -8,7 +8,6 @@
 #include <future>
 
 #include "columns/hand_over.h"
-#include "memory/system_memory.h"
 #include "support.h"
 
 namespace weir::test {

@@ -6,7 +6,7 @@
 #include "engine/engine.h"
 #include "hudi/metadata/metadata_table.h"
 #include "state/settings.h"
-#include "storage/wrapped_storage.h"
+#include "storage/storage.h"
 
 namespace weir::test {
 namespace {

@@ -9,7 +9,6 @@
 #include <parquet/statistics.h>
 
 #include "codec/parquet/column_reader.h"
-#include "codec/parquet/leaves.h"
 #include "codec/parquet/memory.h"
 #include "codec/parquet/pages/hybrid.h"
 #include "codec/parquet/pages/page_source.h"

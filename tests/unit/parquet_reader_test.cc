@@ -8,7 +8,7 @@
 
 #include "codec/parquet/page_sizes.h"
 #include "codec/parquet/reader.h"
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 #include "support.h"
 
 namespace weir::test {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "hudi/timeline/timeline_record.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 #include "owned_table.h"
 #include "support.h"
 

@@ -6,7 +6,7 @@
 
 #include "engine/engine.h"
 #include "hudi/file_names.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 #include "support.h"
 
 namespace weir::test {

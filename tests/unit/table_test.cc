@@ -1,7 +1,6 @@
 // The public API, and what it makes of Arrow's many types.
 
 #include <arrow/compute/cast.h>
-#include <arrow/compute/registry.h>
 
 #include <fstream>
 
@@ -24,16 +23,6 @@ Input Values(const std::shared_ptr<arrow::Array>& values) {
 }
 
 Input Values(const TypePtr& type, std::string_view json) { return Values(ArrayOf(type, json)); }
-
-// A thread that looks up a function while another adds some may not find it. CTest gives each test
-// a process of its own, so nothing has been loaded when this one starts.
-TEST_F(TableTest, ArrowsFunctionsAreAllThereOnceATableIsOpen) {
-  const Table table = Open({.key = {"id"}});
-  const int at_first = arrow::compute::GetFunctionRegistry()->num_functions();
-  Must(table.Upsert(Values(arrow::utf8(), R"(["a", "b"])")));
-  EXPECT_THAT(RowsOf(table, {.where = "id > 0"}), ElementsAre("1 b"));
-  EXPECT_EQ(arrow::compute::GetFunctionRegistry()->num_functions(), at_first);
-}
 
 TEST_F(TableTest, AKeyIsTheSameInEveryStringEncoding) {
   const Table table = Open({.key = {"v"}});

@@ -9,7 +9,7 @@
 #include "cli/output/progress.h"
 #include "cli/output/reports.h"
 #include "cli/output/terminal.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 
 namespace weir::cli {
 namespace {

@@ -15,7 +15,7 @@
 #include "cli/output/reports.h"
 #include "cli/output/row_output.h"
 #include "cli/output/terminal.h"
-#include "memory/system_memory.h"
+#include "memory/budget.h"
 #include "storage/output_file.h"
 
 namespace weir::cli {

@@ -5,7 +5,6 @@
 #include "api/reports.h"
 #include "cli/arguments.h"
 #include "weir/sync.h"
-#include "weir/table.h"
 
 namespace weir::cli {
 

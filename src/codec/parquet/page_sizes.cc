@@ -1,6 +1,5 @@
 #include "codec/parquet/page_sizes.h"
 
-#include <arrow/io/interfaces.h>
 #include <parquet/metadata.h>
 
 #include <algorithm>

@@ -14,9 +14,7 @@
 #include "base/mutex.h"
 #include "base/text.h"
 #include "codec/parquet/pages/page_source.h"
-#include "columns/row_bytes.h"
 #include "columns/spilled_chunks.h"
-#include "memory/budget.h"
 #include "memory/budget_pool.h"
 
 namespace weir::pq {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <arrow/io/type_fwd.h>
+#include <arrow/type_fwd.h>
 #include <parquet/type_fwd.h>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -57,5 +59,9 @@ class ParquetWriter {
   std::unique_ptr<parquet::PageIndexBuilder> page_index_;  // It may be null.
   std::vector<std::unique_ptr<ChunkEncoder>> chunks_;      // Of the open row group.
 };
+
+// Takes a top-level column apart, and calls `visit` for each of its leaves in Parquet's order.
+Status ForEachLeaf(const arrow::ArrayData& column, const arrow::Field& field,
+                   arrow::MemoryPool* pool, const std::function<void(const LeafSlots&)>& visit);
 
 }  // namespace weir::pq

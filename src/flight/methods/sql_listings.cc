@@ -1,11 +1,8 @@
 #include <arrow/array/builder_base.h>
-#include <arrow/compute/api_scalar.h>
-#include <arrow/compute/exec.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
-#include "base/kernels.h"
 #include "base/text.h"
 #include "flight/methods/methods.h"
 
@@ -38,12 +35,7 @@ Listing ListingOf(const std::shared_ptr<arrow::Schema>& schema, const std::vecto
 }
 
 bool IsLike(const std::string& text, const std::optional<std::string>& pattern) {
-  if (!pattern) return true;
-  OrThrow(LoadKernels());
-  const arrow::compute::MatchSubstringOptions options(*pattern);
-  const auto matches = arrow::compute::CallFunction("match_like", {arrow::Datum(text)}, &options);
-  OrThrow(matches.status());
-  return matches->scalar_as<arrow::BooleanScalar>().value;
+  return !pattern || sql::IsLike(text, *pattern);
 }
 
 std::string SchemaOfTable(const std::string& name) { return Join(Split(FolderOf(name), '/'), "."); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "distributed/read_parts.h"
-#include "flight/transport/call.h"
 
 namespace weir::flight {
 

@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "base/mutex.h"
-#include "distributed/read_parts.h"
 #include "memory/spool.h"
 
 namespace weir::flight {

@@ -4,8 +4,6 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/util/bit_util.h>
 
-#include "columns/row_bytes.h"
-
 namespace weir::flight {
 namespace {
 

@@ -4,7 +4,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/version.h"
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 #include "columns/spark_calendar.h"
 #include "columns/string_column.h"
 

@@ -5,7 +5,6 @@
 
 #include "codec/parquet/memory.h"
 #include "codec/parquet/writer.h"
-#include "columns/chunk.h"
 #include "config/context.h"
 #include "config/options.h"
 #include "hudi/base_file/key_footer.h"

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "columns/arrays.h"
 #include "hudi/properties/table_config.h"
 #include "memory/pool_vector.h"
 

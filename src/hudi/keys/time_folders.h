@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/time_zone.h"
-#include "columns/arrays.h"
 #include "hudi/keys/date_pattern.h"
 #include "hudi/properties/java_properties.h"
 

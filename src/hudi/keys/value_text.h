@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "columns/java_text.h"
+#include "columns/column_values.h"
 #include "hudi/properties/table_config.h"
 
 namespace weir::hudi {

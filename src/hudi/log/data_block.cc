@@ -7,7 +7,7 @@
 #include "codec/avro/binary.h"
 #include "codec/avro/decoder.h"
 #include "codec/parquet/reader.h"
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 #include "storage/positional_file.h"
 
 // An Avro block's content is  i32 version | i32 count  and then  i32 length | record  for each.

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "hudi/properties/config_files.h"
-#include "storage/wrapped_storage.h"
+#include "storage/storage.h"
 
 namespace weir::hudi {
 namespace {

@@ -1,14 +1,30 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "config/context.h"
-#include "hudi/timeline/timeline_schemas.h"
 
 // The content of timeline files, JSON or Avro, as JSON.
 namespace weir::hudi {
+
+enum class RecordType : uint8_t {
+  kCommit,
+  kReplaceCommit,
+  kCompactionPlan,
+  kReplacePlan,
+  kCleanPlan,
+  kClean,
+  kRollbackPlan,
+  kRollback,
+  kRestorePlan,
+  kRestore,
+  kSavepoint,
+  kArchiveEntry,    // Of table version 6.
+  kHistoryInstant,  // From version 8 on.
+};
 
 // What it throws on a record of the wrong shape is reported as damage.
 using RecordVisitor = std::function<void(const nlohmann::json&)>;
@@ -33,5 +49,8 @@ std::string CheckedPartition(std::string path);
 const nlohmann::json& Member(const nlohmann::json& object, const char* key);
 // Empty where that is null.
 std::string TextMember(const nlohmann::json& object, const char* key);
+
+// The Avro schema of one of Hudi's timeline records, as JSON. Readers match fields by name.
+std::string SchemaOfRecord(RecordType type);
 
 }  // namespace weir::hudi

@@ -1,9 +1,8 @@
-#include "hudi/timeline/timeline_schemas.h"
-
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
+#include "hudi/timeline/timeline_record.h"
 
 namespace weir::hudi {
 namespace {

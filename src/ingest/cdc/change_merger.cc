@@ -6,7 +6,6 @@
 
 #include "ingest/cdc/key_moves.h"
 #include "ingest/cdc/log_position.h"
-#include "scan/slice/projection.h"
 #include "schema/column_names.h"
 #include "schema/type_conversion.h"
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "ingest/cdc/event_note.h"
 #include "ingest/cdc/full_load.h"
 #include "ingest/cdc/remembered_changes.h"
-#include "scan/file_slices.h"
+#include "ingest/cdc/row_state.h"
 #include "scan/snapshot.h"
 #include "spine/spine.h"
 #include "weir/ingest.h"
-#include "write/intake/intake.h"
 
 namespace weir::ingest {
 

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "schema/column_names.h"
 #include "schema/table_schema.h"
 

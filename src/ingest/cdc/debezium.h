@@ -3,8 +3,8 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "ingest/cdc/debezium_values.h"
-#include "ingest/cdc/event_note.h"
 #include "ingest/cdc/log_position.h"
+#include "ingest/cdc/row_state.h"
 #include "input/text/text_input.h"
 #include "weir/ingest.h"
 

@@ -10,9 +10,8 @@
 #include "base/time.h"
 #include "codec/avro/schema.h"
 #include "columns/arrays.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "input/types/shape_guess.h"
-#include "input/types/text_times.h"
 
 namespace weir::ingest {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "ingest/cdc/debezium_values.h"
-#include "ingest/cdc/event_note.h"
+#include "ingest/cdc/row_state.h"
 #include "ingest/sources/source.h"
 #include "input/types/shape_guess.h"
 #include "schema/column_names.h"

@@ -1,5 +1,7 @@
 #include "ingest/cdc/row_state.h"
 
+#include <format>
+
 #include "base/text.h"
 #include "ingest/cdc/log_position.h"
 
@@ -75,6 +77,17 @@ bool RowState::is_stored() const {
   return row_.op() == kStoredRow && std::ranges::all_of(holes_, [](const Hole& hole) {
            return hole.value.op() == kStoredRow;
          });
+}
+
+EventNote EventNote::Parse(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return {};
+  return {static_cast<Kind>(text[0]), ParseNumber<uint64_t>(text.substr(1, colon - 1)).value_or(0),
+          text.substr(colon + 1)};
+}
+
+std::string EventNote::Text() const {
+  return std::format("{}{}:{}", static_cast<char>(kind), event, columns);
 }
 
 }  // namespace weir::ingest

@@ -1,8 +1,11 @@
 #include "ingest/sources/applied_files.h"
 
+#include <algorithm>
 #include <format>
 
 #include "columns/string_column.h"
+#include "ingest/sources/source.h"
+#include "storage/storage.h"
 
 namespace weir::ingest {
 namespace {
@@ -35,6 +38,15 @@ std::vector<AppliedFile> FilesOfMark(const json& mark) {
   std::vector<AppliedFile> files;
   for (const json& numbers : mark) files.push_back(FileOf(numbers.get<FileNumbers>()));
   return files;
+}
+
+// Takes `prefix` and at least that many digits off the front, or else nothing.
+bool TakeNumbered(std::string_view& name, std::string_view prefix, size_t least_digits) {
+  if (!name.starts_with(prefix)) return false;
+  const size_t end = std::min(name.find_first_not_of("0123456789", prefix.size()), name.size());
+  if (end - prefix.size() < least_digits) return false;
+  name.remove_prefix(end);
+  return true;
 }
 
 }  // namespace
@@ -123,6 +135,17 @@ Status AppliedFiles::Keep() {
   for (const uint64_t name : forgotten_) by_name_.erase(name);
   for (const AppliedFile& file : added_) ARROW_RETURN_NOT_OK(Put(file));
   return Status::OK();
+}
+
+bool IsFullLoad(std::string_view path) {
+  std::string_view name = NameOf(path);
+  if (TakeNumbered(name, "SEGMENT", 1)) return name.starts_with("_LOAD0");
+  return name.starts_with("LOAD0") || (TakeNumbered(name, "LOAD_", 1) && name.starts_with("_000"));
+}
+
+std::string_view TimedNameOf(std::string_view path) {
+  std::string_view rest = NameOf(path);
+  return TakeNumbered(rest, "", 8) && TakeNumbered(rest, "-", 9) ? NameOf(path) : "";
 }
 
 }  // namespace weir::ingest

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "input/text/text_records.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "schema/column_names.h"
 
 namespace weir::input {

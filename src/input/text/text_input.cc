@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "input/text/block_reader.h"
-#include "input/types/declared_types.h"
+#include "input/types/column_plan.h"
 #include "schema/table_schema.h"
 
 namespace weir::input {

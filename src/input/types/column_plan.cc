@@ -3,8 +3,10 @@
 #include <arrow/type.h>
 
 #include "base/text.h"
+#include "codec/avro/arrow_types.h"
 #include "input/names.h"
 #include "schema/column_names.h"
+#include "schema/stored_types.h"
 #include "schema/table_schema.h"
 
 namespace weir::input {
@@ -229,6 +231,12 @@ class Planner {
   RowPlan result_;
 };
 
+Result<arrow::FieldVector> FieldsOfAvro(std::string_view text) {
+  ARROW_ASSIGN_OR_RAISE(const avro::SchemaPtr record, avro::ParseSchema(text));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, avro::ToArrowSchema(*record));
+  return schema::StoredFields(schema->fields(), 0);
+}
+
 }  // namespace
 
 Result<KnownType> PlanRequest::KnownRow() const {
@@ -260,6 +268,11 @@ Result<KnownType> PlanRequest::KnownRow() const {
 
 Result<RowPlan> PlanRow(const ShapeGuess& seen, const PlanRequest& request) {
   return Planner(seen, request).Plan(seen);
+}
+
+Result<arrow::FieldVector> ParseDeclaredTypes(std::string_view text) {
+  auto fields = Trim(text).starts_with('{') ? FieldsOfAvro(text) : sql::ParseNamesAndTypes(text);
+  return fields.ok() ? fields : InvalidInput(Option("schema"), ": ", fields.status().message());
 }
 
 }  // namespace weir::input

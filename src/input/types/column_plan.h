@@ -2,6 +2,7 @@
 
 #include "input/expectation.h"
 #include "input/types/shape_guess.h"
+#include "sql/parse/type_names.h"
 
 namespace weir::input {
 
@@ -52,5 +53,11 @@ struct RowPlan {
 
 // Fails if some values can be read in two ways.
 Result<RowPlan> PlanRow(const ShapeGuess& seen, const PlanRequest& request);
+
+using sql::kDeclaredDigitsKey;
+
+// From "zip string, fare decimal(9, 2), tags array<string>", or an Avro schema. The names are the
+// stored ones.
+Result<arrow::FieldVector> ParseDeclaredTypes(std::string_view text);
 
 }  // namespace weir::input

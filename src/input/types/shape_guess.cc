@@ -3,7 +3,6 @@
 #include <arrow/type.h>
 
 #include "base/text.h"
-#include "schema/column_names.h"
 
 namespace weir::input {
 

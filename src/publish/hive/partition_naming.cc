@@ -1,9 +1,8 @@
-#include "publish/hive/partition_naming.h"
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "hudi/keys/partition_path.h"
+#include "publish/hive/partition_plan.h"
 
 namespace weir::hive {
 namespace {

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "publish/hive/hive_text.h"
-#include "publish/hive/partition_naming.h"
 
 namespace weir::hive {
 namespace {

@@ -1,6 +1,9 @@
 #include "publish/hive/stored_partitions.h"
 
+#include <algorithm>
+
 #include "base/mutex.h"
+#include "base/text.h"
 #include "hudi/archive/history.h"
 #include "hudi/timeline/clean_records.h"
 #include "scan/table_listing.h"
@@ -11,6 +14,10 @@ namespace {
 constexpr const char* kInstantKey = "last_commit_time_sync";
 constexpr const char* kCompletionKey = "last_commit_completion_time_sync";
 constexpr int64_t kBytesPerPartition = 1000;
+
+// The value is when it was made, in milliseconds since 1970.
+constexpr std::string_view kMarkPrefix = "weir.sync.unfinished.";
+constexpr std::chrono::hours kMarkLife(1);
 
 }  // namespace
 
@@ -127,6 +134,22 @@ Result<const Folders*> StoredPartitions::ChangedSince(const SyncTimes& times) {
   found.gone = std::move(listed.gone);
   ARROW_RETURN_NOT_OK(Reserve(found.live.size() + found.gone.size()));
   return &(changed_[times] = std::move(found));
+}
+
+UnfinishedMarks::UnfinishedMarks(const Parameters& found, const std::string& own_id, TimePoint now)
+    : own_key_(Concat(kMarkPrefix, own_id)), now_(now) {
+  const int64_t oldest = (now - kMarkLife).time_since_epoch().count();
+  for (const auto& [key, value] : found) {
+    if (!key.starts_with(kMarkPrefix)) continue;
+    has_any_ = true;
+    if (key == own_key_ || ParseNumber<int64_t>(value).value_or(oldest) < oldest)
+      removable_.push_back(key);
+  }
+}
+
+Parameters UnfinishedMarks::MarkOwn() {
+  if (std::ranges::count(removable_, own_key_) == 0) removable_.push_back(own_key_);
+  return {{own_key_, Concat(now_.time_since_epoch().count())}};
 }
 
 }  // namespace weir::hive

@@ -7,7 +7,7 @@
 #include "publish/hive/hive_text.h"
 #include "publish/hive/partition_plan.h"
 #include "publish/hive/registration.h"
-#include "publish/hive/unfinished_marks.h"
+#include "publish/hive/stored_partitions.h"
 #include "weir/table.h"
 
 namespace weir::hive {

@@ -9,7 +9,6 @@
 #include "scan/partition_filter.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
-#include "scan/time_range.h"
 
 namespace weir::scan {
 namespace {

@@ -1,5 +1,3 @@
-#include "scan/changes/row_diff.h"
-
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/compare.h>
@@ -8,7 +6,7 @@
 
 #include "columns/gather.h"
 #include "columns/string_column.h"
-#include "columns/whole_keys.h"
+#include "scan/changes/slice_changes.h"
 
 namespace weir::scan {
 namespace {

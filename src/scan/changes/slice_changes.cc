@@ -5,8 +5,7 @@
 
 #include <array>
 
-#include "scan/changes/row_diff.h"
-#include "scan/slice/key_spans.h"
+#include "scan/slice/base_file.h"
 #include "scan/slice/log_merge.h"
 #include "scan/slice/slice_reader.h"
 #include "spine/spine.h"

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <vector>
+
+#include "config/context.h"
+#include "hudi/row_versions.h"
 #include "scan/selection.h"
 
 namespace weir::scan {
@@ -20,5 +24,16 @@ struct GroupStep {
 // columns, not yet filtered. The context must outlive the stream.
 Result<std::unique_ptr<ChunkStream>> ReadSliceChanges(const Context& context, const GroupStep& step,
                                                       const Selection& query);
+
+struct DiffLayout {
+  std::vector<size_t> identity;  // Two versions of a key are one if these columns are equal.
+  std::vector<size_t> output;
+};
+
+// The changes that make `after` out of `before`. Both hold versions sorted by key; deletes among
+// them are ignored. A change has its kind (insert, update_before, update_after or delete) and then
+// the output columns, and an update's two rows are adjacent. The context must outlive the stream.
+std::unique_ptr<ChunkStream> DiffRows(const Context& context, std::unique_ptr<ChunkStream> before,
+                                      std::unique_ptr<ChunkStream> after, DiffLayout layout);
 
 }  // namespace weir::scan

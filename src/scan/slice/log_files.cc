@@ -5,7 +5,6 @@
 
 #include <ranges>
 
-#include "base/text.h"
 #include "hudi/log/data_block.h"
 #include "hudi/log/delete_block.h"
 #include "hudi/timeline/commit_metadata.h"

@@ -3,9 +3,9 @@
 #include <arrow/array/util.h>
 #include <arrow/scalar.h>
 
-#include "columns/whole_keys.h"
+#include "columns/gather.h"
 #include "hudi/log/data_block.h"
-#include "hudi/partial_updates.h"
+#include "hudi/version_merger.h"
 #include "spine/spine.h"
 
 namespace weir::scan {

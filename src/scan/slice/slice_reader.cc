@@ -3,7 +3,6 @@
 #include "codec/parquet/memory.h"
 #include "hudi/base_file/statistics.h"
 #include "scan/slice/log_merge.h"
-#include "scan/slice/skipped_row_groups.h"
 
 namespace weir::scan {
 namespace {
@@ -118,6 +117,21 @@ int64_t SliceReaderBytes(const Context& context, const Snapshot& snapshot) {
   const WorkSizes& sizes = context.sizes();
   return (sizes.task / 4 * 3) + (leaves * kBytesPerLeaf) +
          (context.storage->is_object_store() ? sizes.fetch : 0);
+}
+
+SkippedRowGroups::SkippedRowGroups(BaseFile& file, const std::vector<int>& wanted) : file_(file) {
+  for (const int index : file.row_groups()) {
+    if (!std::ranges::binary_search(wanted, index))
+      skipped_.push_back({index, file.KeyRangeOf(index)});
+  }
+}
+
+void SkippedRowGroups::Apply() const {
+  std::vector<int> needed = file_.row_groups();
+  std::erase_if(needed, [&](int index) {
+    return std::ranges::binary_search(skipped_, index, {}, &Skipped::index);
+  });
+  file_.Narrow(std::move(needed));
 }
 
 }  // namespace weir::scan

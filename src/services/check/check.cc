@@ -2,7 +2,7 @@
 
 #include "base/mutex.h"
 #include "base/text.h"
-#include "columns/whole_keys.h"
+#include "columns/gather.h"
 #include "hudi/archive/archive.h"
 #include "hudi/metadata/metadata_table.h"
 #include "hudi/timeline/instant_time.h"

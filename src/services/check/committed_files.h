@@ -1,7 +1,6 @@
 #pragma once
 
-#include "scan/snapshot.h"
-#include "state/committed_file.h"
+#include "state/inventory.h"
 
 namespace weir::services {
 

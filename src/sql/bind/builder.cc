@@ -1,7 +1,7 @@
 #include "sql/bind/builder.h"
 
-#include "sql/functions/casts.h"
 #include "sql/functions/evaluator.h"
+#include "sql/functions/functions.h"
 #include "sql/parse/tokens.h"
 
 namespace weir::sql {

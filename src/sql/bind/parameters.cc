@@ -4,7 +4,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
-#include "base/kernels.h"
 #include "base/text.h"
 #include "sql/parse/tokens.h"
 
@@ -111,7 +110,6 @@ Result<std::string> BindParameters(const std::string& sql, const arrow::RecordBa
                         " are given");
   if (found.parameters > 0 && row.num_rows() != 1)
     return InvalidInput("a query takes one row of parameters, not ", row.num_rows());
-  ARROW_RETURN_NOT_OK(LoadKernels());
   return Substitute(sql, found, [&](const Placeholder& place, size_t) -> Result<std::string> {
     ARROW_ASSIGN_OR_RAISE(const auto value,
                           row.column(static_cast<int>(place.parameter))->GetScalar(0));

@@ -1,9 +1,8 @@
-#include "sql/bind/query_binder.h"
-
 #include "base/text.h"
 #include "schema/column_names.h"
 #include "sql/bind/scalar_binder.h"
 #include "sql/functions/functions.h"
+#include "sql/plan/plan.h"
 
 namespace weir::sql {
 namespace {

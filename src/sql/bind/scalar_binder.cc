@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "schema/column_names.h"
 #include "schema/table_schema.h"
-#include "sql/functions/casts.h"
 #include "sql/functions/comparisons.h"
 #include "sql/functions/functions.h"
 #include "sql/parse/type_names.h"

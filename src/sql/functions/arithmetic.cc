@@ -1,6 +1,6 @@
 #include <cmath>
+#include <format>
 
-#include "sql/functions/casts.h"
 #include "sql/functions/functions.h"
 
 namespace weir::sql {
@@ -179,7 +179,7 @@ void DefineOnDoubles(Functions& all) {
     Define(all, name, {real}, real,
            Strict([curve, least](Operands in, int64_t row, ColumnWriter& out) {
              if (in[0].Real(row) < least)
-               Refuse(Concat("this is not defined for ", in[0].Real(row),
+               Refuse(Concat("this is not defined for ", std::format("{}", in[0].Real(row)),
                              "; leave such values out with CASE"));
              out.Real(curve(in[0].Real(row)));
            }));

@@ -1,5 +1,3 @@
-#include "sql/functions/casts.h"
-
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 
@@ -9,6 +7,7 @@
 #include "base/text.h"
 #include "sql/bind/builder.h"
 #include "sql/functions/calendar.h"
+#include "sql/functions/functions.h"
 
 namespace weir::sql {
 namespace {

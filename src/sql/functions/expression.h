@@ -117,4 +117,7 @@ Kernel Strict(const Body& body) {
 // Ends a kernel with bad input.
 [[noreturn]] void Refuse(const std::string& reason);
 
+// SQL's LIKE, with a backslash for its escape character. It throws if the pattern ends with that.
+bool IsLike(std::string_view text, std::string_view pattern);
+
 }  // namespace weir::sql

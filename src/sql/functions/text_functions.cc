@@ -28,38 +28,6 @@ Text Substring(Text text, Int128 start, std::optional<Int128> length) {
   return text.substr(After(text, begin));
 }
 
-// The escape character is a backslash. After a mismatch, only the last % need take more of the
-// text.
-bool IsLike(Text text, Text pattern) {
-  size_t at = 0;
-  std::optional<std::pair<size_t, size_t>> retry;
-  for (size_t next = 0; next < pattern.size() || at < text.size();) {
-    const bool is_escaped = next < pattern.size() && pattern[next] == '\\';
-    if (is_escaped && ++next == pattern.size())
-      Refuse("the pattern ends with its escape character");
-    const auto is = [&](char wildcard) {
-      return !is_escaped && next < pattern.size() && pattern[next] == wildcard;
-    };
-    if (is('%')) {
-      if (++next == pattern.size()) return true;
-      retry = {at, next};
-    } else if (at < text.size() && next < pattern.size() &&
-               (is('_') || pattern[next] == text[at])) {
-      at += is('_') ? After(text.substr(at), 1) : 1;
-      ++next;
-    } else if (retry && retry->first < text.size()) {
-      retry->first += After(text.substr(retry->first), 1);
-      const char wanted = pattern[retry->second];
-      if (wanted != '%' && wanted != '_' && wanted != '\\')
-        retry->first = std::min(text.find(wanted, retry->first), text.size());
-      std::tie(at, next) = *retry;
-    } else {
-      return false;
-    }
-  }
-  return true;
-}
-
 // `first` is the first of the 26 ASCII letters that `map` changes.
 Kernel CaseMapper(utf8proc_int32_t (*map)(utf8proc_int32_t), char first) {
   return Strict([=](Operands in, int64_t row, ColumnWriter& out) {
@@ -220,6 +188,37 @@ void DefineSearches(Functions& all) {
 }
 
 }  // namespace
+
+// After a mismatch, only the last % need take more of the text.
+bool IsLike(Text text, Text pattern) {
+  size_t at = 0;
+  std::optional<std::pair<size_t, size_t>> retry;
+  for (size_t next = 0; next < pattern.size() || at < text.size();) {
+    const bool is_escaped = next < pattern.size() && pattern[next] == '\\';
+    if (is_escaped && ++next == pattern.size())
+      Refuse("the pattern ends with its escape character");
+    const auto is = [&](char wildcard) {
+      return !is_escaped && next < pattern.size() && pattern[next] == wildcard;
+    };
+    if (is('%')) {
+      if (++next == pattern.size()) return true;
+      retry = {at, next};
+    } else if (at < text.size() && next < pattern.size() &&
+               (is('_') || pattern[next] == text[at])) {
+      at += is('_') ? After(text.substr(at), 1) : 1;
+      ++next;
+    } else if (retry && retry->first < text.size()) {
+      retry->first += After(text.substr(retry->first), 1);
+      const char wanted = pattern[retry->second];
+      if (wanted != '%' && wanted != '_' && wanted != '\\')
+        retry->first = std::min(text.find(wanted, retry->first), text.size());
+      std::tie(at, next) = *retry;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
 
 void DefineTextFunctions(Functions& all) {
   const TypePtr& text = arrow::utf8();

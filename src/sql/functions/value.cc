@@ -5,7 +5,7 @@
 
 #include "base/arrow_internal.h"
 #include "base/text.h"
-#include "sql/functions/casts.h"
+#include "sql/functions/functions.h"
 
 namespace weir::sql {
 namespace {

@@ -1,6 +1,5 @@
 #include "sql/parse/tokens.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.h"

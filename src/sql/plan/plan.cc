@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "sql/bind/query_binder.h"
 
 namespace weir::sql {
 namespace {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sql/functions/expression.h"
+#include "sql/parse/select.h"
 #include "sql/prune/predicate.h"
 
 namespace weir::sql {
@@ -115,5 +116,9 @@ Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
 // Moves conditions toward the tables, turns joins into pairs with keys, and leaves out the columns
 // that nothing uses. A join that cannot be made so is thrown as bad SQL.
 void Optimize(QueryPlan& query, arrow::MemoryPool* pool);
+
+// Makes the plan that the text spells out, step by step. Bad SQL is thrown.
+QueryPlan BindQuery(const std::string& sql, const QuerySyntax& syntax, const Catalog& catalog,
+                    arrow::MemoryPool* pool);
 
 }  // namespace weir::sql

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "columns/string_column.h"
-#include "scan/slice/projection.h"
 #include "write/intake/schema_change.h"
 
 namespace weir::write {

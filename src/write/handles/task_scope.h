@@ -2,7 +2,6 @@
 
 #include "config/options.h"
 #include "hudi/version_merger.h"
-#include "scan/file_slices.h"
 #include "sql/prune/predicate.h"
 #include "txn/transaction.h"
 

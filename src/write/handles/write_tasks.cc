@@ -1,4 +1,3 @@
-#include "write/handles/write_tasks.h"
 
 #include "base/log.h"
 #include "base/mutex.h"

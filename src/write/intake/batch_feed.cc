@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "columns/row_bytes.h"
+#include "columns/chunk.h"
 
 namespace weir::write {
 namespace {

@@ -5,7 +5,6 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/log.h"
-#include "input/expectation.h"
 #include "input/names.h"
 #include "input/pandas_notes.h"
 #include "schema/stored_types.h"

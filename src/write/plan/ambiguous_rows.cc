@@ -1,10 +1,9 @@
-#include "write/plan/ambiguous_rows.h"
-
 #include "adopt/spark_zone.h"
 #include "base/text.h"
-#include "columns/whole_keys.h"
+#include "columns/gather.h"
 #include "index/key_lookup.h"
 #include "scan/table_listing.h"
+#include "write/plan/write_plan.h"
 
 namespace weir::write {
 namespace {

@@ -3,7 +3,7 @@
 #include "hudi/keys/partition_path.h"
 #include "scan/lost_files.h"
 #include "scan/table_listing.h"
-#include "write/routing/relocation.h"
+#include "write/routing/router.h"
 
 namespace weir::write {
 namespace {

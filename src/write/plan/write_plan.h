@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adopt/open_questions.h"
 #include "config/options.h"
 #include "hudi/version_merger.h"
 #include "index/remembered_deletes.h"
@@ -64,5 +65,16 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
 //   min(configured, max(16 MiB, budget x 0.4 / threads x fraction))
 // or the configured size if the budget is kUnlimitedMemory.
 int64_t LogBlockCap(const Tuning& tuning, int64_t budget_bytes, int threads);
+
+// A write asks the questions of adopt/open_questions.h only if the answer would change its result.
+// Fails, naming the flag that answers it, if the plan for `input` depends on an open question. It
+// reads nothing if none is open.
+Status CheckOpenQuestions(const Context& context, const scan::Snapshot& snapshot,
+                          Operation operation, bool is_partial, const SortedInput& input,
+                          const WritePlan& plan);
+
+// Checks only the open questions about two rows of the input, for a caller that folds them itself.
+Status CheckInputOrder(const Context& context, const hudi::TableConfig& config,
+                       const SortedInput& input);
 
 }  // namespace weir::write

@@ -6,7 +6,7 @@
 #include "spine/batched_inserts.h"
 #include "txn/table_lock.h"
 #include "write/intake/schema_change.h"
-#include "write/routing/row_completion.h"
+#include "write/routing/missing_paths.h"
 #include "write/routing/stored_keys.h"
 
 namespace weir::write {

@@ -1,10 +1,7 @@
-#include "write/routing/relocation.h"
-
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
 #include "hudi/keys/partition_path.h"
-#include "index/row_history.h"
 #include "write/routing/router.h"
 
 namespace weir::write {

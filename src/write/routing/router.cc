@@ -2,8 +2,6 @@
 
 #include "columns/gather.h"
 #include "index/key_cursor.h"
-#include "index/key_lookup.h"
-#include "index/row_history.h"
 #include "write/intake/intake.h"
 
 namespace weir::write {

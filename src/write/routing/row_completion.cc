@@ -1,11 +1,10 @@
-#include "write/routing/row_completion.h"
-
 #include <array>
 
 #include "base/text.h"
 #include "columns/gather.h"
 #include "write/intake/schema_change.h"
 #include "write/routing/aligned_chunks.h"
+#include "write/routing/missing_paths.h"
 
 namespace weir::write {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "index/key_lookup.h"
-#include "spine/row_set.h"
+#include "spine/spine.h"
 #include "write/intake/intake.h"
 
 // What the table has under the keys of an input, for what must be known before a write is planned.

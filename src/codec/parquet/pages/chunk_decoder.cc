@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "codec/parquet/pages/plain_values.h"
-
 namespace weir::pq {
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "base/bytes.h"
 #include "columns/arrays.h"
 
 // Values as Parquet stores them, for inner loops. Nothing here owns its bytes.

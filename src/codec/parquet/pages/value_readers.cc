@@ -4,9 +4,7 @@
 
 #include "base/varint.h"
 #include "codec/parquet/pages/page_source.h"
-#include "codec/parquet/pages/plain_values.h"
 #include "memory/byte_buffer.h"
-#include "memory/pool_vector.h"
 
 namespace weir::pq {
 namespace {
