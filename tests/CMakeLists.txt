@@ -5,8 +5,6 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
 weir_executable(weir_tests ${unit_sources})
 set_target_properties(weir_tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
 target_link_libraries(weir_tests PRIVATE weir_catalog GTest::gmock_main)
-# Tests spend their time in the library, and optimizing them would cost more than it saves.
-target_compile_options(weir_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-O1>)
 # See unit/power_cut.h.
 target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "storage/disk_file.h"
 
 namespace weir::inline storage {
 namespace {

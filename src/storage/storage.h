@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/time.h"
+#include "storage/disk_file.h"
 
 namespace weir::inline storage {
 
@@ -34,7 +35,6 @@ struct ListingPage {
   std::string next_token;  // Empty on the last page.
 };
 
-class DiskFile;
 class ObjectClient;
 
 struct StoredObject {

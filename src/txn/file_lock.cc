@@ -2,7 +2,6 @@
 // its own has died.
 
 #include "base/ticker.h"
-#include "storage/disk_file.h"
 #include "txn/table_lock.h"
 
 namespace weir::txn {

@@ -1,7 +1,6 @@
 #include "txn/heartbeat.h"
 
 #include "hudi/timeline/instant_time.h"
-#include "storage/disk_file.h"
 
 namespace weir::txn {
 namespace {

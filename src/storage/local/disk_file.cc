@@ -1,4 +1,3 @@
-#include "storage/disk_file.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

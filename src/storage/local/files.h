@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "base/arrow_internal.h"
-#include "storage/disk_file.h"
 #include "storage/location.h"
 
 // What the parts of local storage share.
