@@ -45,6 +45,11 @@ MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
 
 # What the engine's messages must leave to base/remedy.h. The registry's help is the exception.
 WORDS_OF_THE_COMMAND = re.compile(r'`weir \w+|(?<=[ ("])--(?!long|xa?-s3)[a-z]+')
+# For each kind of remedy: the table that must have its name, and what comes before a name there.
+REMEDIES = {
+    "Option": ("api/options.cc", r"\bt\.\w+\(\s*"),
+    "CallTo": ("api/commands.cc", r"\{k\w+, "),
+}
 STRING = re.compile(r'//.*|\'"\'|("(?:[^"\\\n]|\\.)*")')
 
 
@@ -76,9 +81,9 @@ def faults_of_words(path: Path, text: str) -> Iterator[str]:
     is_engine = path.parts[0] in LAYERS and path.parts[0] not in ("api", "config")
     if is_engine and (words := WORDS_OF_THE_COMMAND.search("".join(STRING.findall(text)))):
         yield f"says {words[0]}; leave that to Option or CallTo"
-    for call, table in [("Option", "api/options.cc"), ("CallTo", "api/commands.cc")]:
-        for name in re.findall(rf'\b{call}\(\s*("[^"]*")', text):
-            if name not in (ROOT / "src" / table).read_text():
+    for call, (table, entry) in REMEDIES.items():
+        for name in re.findall(rf'\b{call}\(\s*"([^"]*)"', text):
+            if not re.search(f'{entry}"{name}"', (ROOT / "src" / table).read_text()):
                 yield f"names {name}, which {table} lacks"
 
 

@@ -59,14 +59,24 @@ std::string CommandsTaking(const Field& field) {
   return words.size() == AllCommands().size() ? "all" : Join(words, ", ");
 }
 
+std::string FrontEndsTaking(const Field& field) {
+  std::vector<std::string> names;
+  for (const auto& [front_end, name] :
+       {std::pair(kCommandLine, "flag"), {kPython, "Python"}, {kFlight, "Flight"}}) {
+    if ((field.front_ends & front_end) != 0) names.emplace_back(name);
+  }
+  return Join(names, ", ");
+}
+
 void PrintFields(std::ostream& out) {
-  out << "\n## Options\n\n| Name | Takes | Commands | C++ | Meaning |\n|---|---|---|---|---|\n";
+  out << "\n## Options\n\n| Name | Takes | Commands | Taken by | C++ | Meaning "
+         "|\n|---|---|---|---|---|---|\n";
   for (const Field& field : AllFields()) {
-    out << "| `" << field.name << "`" << ((field.front_ends & kFlight) != 0 ? "" : " *") << " | "
+    out << "| `" << field.name << "` | "
         << (field.kind == Field::Kind::kSwitch ? "true or false"
             : field.kind == Field::Kind::kMap  ? "a mapping"
                                                : InCell(field.value_name))
-        << " | " << CommandsTaking(field) << " | "
+        << " | " << CommandsTaking(field) << " | " << FrontEndsTaking(field) << " | "
         << (field.cxx.empty() ? "an argument" : Concat("`", field.cxx_name(), "`")) << " | "
         << field.help << " |\n";
   }

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import Any, TypeAlias, TypeVar
 
@@ -57,7 +57,7 @@ def table_part(given: Mapping[str, object]) -> tuple[Any, Any]:
 
 
 def plain(given: Mapping[str, object]) -> dict[str, Any]:
-    """A copy, with paths and times as text. The engine checks the values."""
+    """A copy, with paths and times as text, and lists for iterables."""
 
     def text(value: object) -> object:
         if isinstance(value, datetime):
@@ -65,7 +65,7 @@ def plain(given: Mapping[str, object]) -> dict[str, Any]:
             return time.astimezone(UTC).isoformat(timespec="milliseconds")
         if isinstance(value, date):
             return value.isoformat()
-        if isinstance(value, list):
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
             return list(value)
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 

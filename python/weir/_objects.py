@@ -11,7 +11,7 @@ from weir._errors import InvalidInputError
 from weir._imports import need
 
 _MOST_DEPTH = 32
-_MISSING_MEMBERS = "_weir_missing"  # See src/write/missing_members.h.
+_MISSING_MEMBERS = "_weir_missing"  # See src/input/expectation.h.
 # The first that fits is a value's kind.
 _KINDS = (bool, numbers.Integral, numbers.Real, Decimal, datetime, date, str, bytes, Mapping)
 _MAY_MIX = ({numbers.Integral, numbers.Real}, {numbers.Integral, Decimal})

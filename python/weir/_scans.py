@@ -16,10 +16,8 @@ from weir._rows import Rows
 
 def read_request(given: ReadArguments) -> dict[str, Any]:
     check_names(given, ReadArguments)
-    request = plain(given)
-    request["where"] = where_of(
-        not_empty("where", given.get("where")), request.pop("filters", None)
-    )
+    request = plain(dict(given) | {"filters": None})
+    request["where"] = where_of(not_empty("where", given.get("where")), given.get("filters"))
     return request
 
 

@@ -93,6 +93,7 @@ class Table:
         self._place: dict[str, Any] = plain(arguments) | {"path": os.fsencode(self._uri)}
         if isinstance(table_type := arguments.get("table_type"), str):
             self._place["table_type"] = _TABLE_TYPES.get(table_type.lower(), table_type.lower())
+        self._place["threads"] = arguments.get("threads") or None
         self._place["storage_options"] = option_texts(arguments.get("storage_options"))
         options = self._place["options"] = option_texts(arguments.get("options"))
         for ignored in options.keys() - _native.check_table(self._place):
@@ -198,7 +199,7 @@ class Table:
 
     def _write(self, operation: str, arguments: WriteArguments, **more: object) -> WriteResult:
         check_names(arguments, WriteArguments)
-        given = _write_request({**arguments, **more, "operation": operation})
+        given = _write_request(arguments) | more | {"operation": operation}
         if "files" not in given:
             check_no_file_arguments(given)
         report = json.loads(_native.write(self._place, given))
@@ -306,17 +307,23 @@ class Table:
         """Removes deleted rows and all history from storage. Look at the result's obstacles."""
         return self._serve("purge", dry_run=dry_run)
 
-    def create_savepoint(self, at: Time | None = None, *, comment: str = "") -> Savepoint:
+    def create_savepoint(
+        self, at: Time | None = None, *, comment: str = "", dry_run: bool = False
+    ) -> Savepoint:
         """Keeps the table as it was at a time, by default now, from the cleaner."""
-        return result_of(Savepoint, self._call("savepoint create", at=at, comment=comment))
+        return result_of(
+            Savepoint, self._call("savepoint create", at=at, comment=comment, dry_run=dry_run)
+        )
 
     def savepoints(self) -> list[Savepoint]:
         """Oldest first."""
         return [result_of(Savepoint, each) for each in self._call("savepoint list")]
 
-    def drop_savepoint(self, instant: str) -> Savepoint:
+    def drop_savepoint(self, instant: str, *, dry_run: bool = False) -> Savepoint:
         """Lets the cleaner pass it."""
-        return result_of(Savepoint, self._call("savepoint drop", savepoint=instant))
+        return result_of(
+            Savepoint, self._call("savepoint drop", savepoint=instant, dry_run=dry_run)
+        )
 
     def restore(self, instant: str | None = None, *, dry_run: bool = False) -> ServiceResult:
         """Undoes, for good, all commits after a savepoint: by default the latest."""

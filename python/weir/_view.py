@@ -12,6 +12,10 @@ from weir._results import result_of
 from weir._table import Table, warn_of_services
 
 
+class _CreateArguments(TableFields, RefreshFields, total=False):
+    pass
+
+
 class View(Table):
     """A Hudi table that holds the answer to a query, and is refreshed from its tables' changes.
 
@@ -31,12 +35,17 @@ class View(Table):
         uri: Uri,
         sql: str,
         tables: Mapping[str, Uri | Table],
-        **arguments: Unpack[TableFields],
+        **arguments: Unpack[_CreateArguments],
     ) -> "View":
-        """Creates the view, and fills it. `tables` is by the names that the SQL uses."""
-        view = cls(uri, **arguments)
+        """Creates the view, and fills it. `tables` is by the names that the SQL uses.
+
+        It takes the arguments of Table, and those of refresh.
+        """
+        own: dict[str, Any] = dict(arguments)
+        others = {name: own.pop(name) for name in RefreshFields.__annotations__ if name in own}
+        view = cls(uri, **own)
         uris = {name: (t if isinstance(t, Table) else Table(t)).uri for name, t in tables.items()}
-        warn_of_services(view._call_view("create", sql=sql, tables=uris))
+        warn_of_services(view._call_view("create", sql=sql, tables=uris, **others))
         return view
 
     @taking(RefreshFields)

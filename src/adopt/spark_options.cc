@@ -69,7 +69,8 @@ bool OnlyTunes(std::string_view key) {
          });
 }
 
-Status RefuseOption(const std::string& key, const std::string& value) {
+// An unknown option may hold a secret, so `value` is given only where it is at fault.
+Status RefuseOption(const std::string& key, const std::string& value = "") {
   const std::map<std::string, std::string> remedies = {
       {"hoodie.datasource.query.type",
        "read with " + Option("since") + " or " + Option("read_optimized")},
@@ -78,13 +79,12 @@ Status RefuseOption(const std::string& key, const std::string& value) {
       {"as.of.instant", "read with " + Option("as_of")},
       {"hoodie.table.cdc.enabled", "leave it out; " + CallTo("changes") + " needs no setting"},
       {"hoodie.write.lock.provider", "leave it out, and give Spark the lock of docs/sharing.md"}};
-  const bool is_secret = std::ranges::any_of(
-      Split("password secret token", ' '),
-      [&](const std::string& word) { return ToLower(key).find(word) != std::string::npos; });
-  const std::vector<std::string> known = OptionKeys();
+  if (value.empty() && !remedies.contains(key)) {
+    return Unsupported("unknown option ", Quoted(key), DidYouMean(key, OptionKeys()),
+                       "; docs/options.md lists the options");
+  }
   return Unsupported(
-      "Weir lacks the option ", key, is_secret ? "" : "=" + value,
-      std::ranges::count(known, key) > 0 ? "" : DidYouMean(key, known),
+      "Weir lacks the option ", key, value.empty() ? "" : "=", value,
       ", which may change results; ",
       remedies.contains(key) ? remedies.at(key) : "leave it out if you can do without it");
 }
@@ -104,6 +104,7 @@ Result<SparkJob> SparkJob::Of(const TableOptions& given) {
     if (std::ranges::count(known, key) > 0) continue;
     settings.erase(key);
     const std::string word = ToLower(value);
+    const bool is_fixed = std::ranges::count(kFixedValues | std::views::keys, key) > 0;
     if (word == "true" &&
         (key == kNullForMissingKey || key == "hoodie.datasource.write.reconcile.schema")) {
       settings.emplace(kMissingColumnsKey, "null");
@@ -112,11 +113,10 @@ Result<SparkJob> SparkJob::Of(const TableOptions& given) {
                (word == "false" &&
                 (key == "hoodie.metadata.enable" || key == "hoodie.write.auto.upgrade"))) {
       continue;
-    } else if (OnlyTunes(key) && NearestName(key, known, /*most_edits=*/2).empty() &&
-               std::ranges::count(kFixedValues | std::views::keys, key) == 0) {
+    } else if (!is_fixed && OnlyTunes(key) && NearestName(key, known, /*most_edits=*/2).empty()) {
       job.ignored_.push_back(key);
     } else {
-      refusals.push_back(RefuseOption(key, value).message());
+      refusals.push_back(RefuseOption(key, is_fixed ? value : "").message());
     }
   }
   if (!refusals.empty()) return Unsupported(Join(refusals, ". "));
@@ -173,6 +173,8 @@ Status SparkJob::TakeGenerator() {
   if (!given || is("Simple") || is("Complex")) return Status::OK();
   generator_ = *given;
   if (is("Nonpartitioned")) Pop(kTypedPartitionsKey);
+  if (is("Nonpartitioned") && !options_.partition_by.empty())
+    return InvalidInput(*given, " does not go with ", Option("partition_by"), "; leave one out");
   return is("Nonpartitioned") || is("TimestampBased") || is("Custom")
              ? Status::OK()
              : RefuseOption(kGeneratorKey, *given);
@@ -215,7 +217,8 @@ Result<TableOptions> SparkJob::OptionsFor(const std::optional<hudi::TableConfig>
   if (!generator_.empty() && stored && stored->partition.empty() == needs_partitions)
     return contradiction(kGeneratorKey, generator_,
                          needs_partitions ? "with partitions" : "without partitions");
-  if (leaves_buckets_open_ && stored && !stored->buckets)
+  // In a table of Spark's, the write asks for the number if the files show buckets.
+  if (leaves_buckets_open_ && stored && stored->created_by_weir && !stored->buckets)
     return contradiction(kIndexTypeKey, "BUCKET", "with buckets");
   TableOptions options = options_;
   if (leaves_buckets_open_ && !stored) options.buckets = kBucketsOfHudi;

@@ -55,7 +55,7 @@ std::span<const CommandNames> AllCommands();
 // `words` must be those of a command.
 const CommandNames& CommandNamed(std::string_view words);
 
-// All options of any command. api/options.h fills it in.
+// All options of any command. api/options.cc fills it in.
 struct Request {
   TableOptions options;
   MemoryOptions memory;

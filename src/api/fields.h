@@ -7,7 +7,7 @@
 namespace weir::api {
 
 // A set of commands.
-using Commands = uint32_t;
+using Commands = uint64_t;
 
 template <typename... Each>
 constexpr Commands CommandsOf(Each... commands) {
@@ -22,7 +22,7 @@ struct FieldGroup {
   std::string_view python;   // Their class in python/weir/_fields.py, if they have one.
   std::string_view heading;  // Of their flags in the help. Empty for a command's own.
   Commands commands = 0;
-  int front_ends = kCommandLine | kPython | kFlight;
+  int front_ends = kCommandLine | kPython | kFlight;  // Flight never takes a kPath.
 };
 
 struct Field : FieldGroup {
@@ -70,7 +70,10 @@ struct Field : FieldGroup {
   Field& For(Commands only) { return commands = only, *this; }
   Field& In(int only) { return front_ends = only, *this; }
   Field& Member(std::string_view cxx_name) { return member = cxx_name, *this; }
-  Field& As(Kind other) { return kind = other, *this; }
+  Field& As(Kind other) {
+    if (other == Kind::kPath) front_ends &= ~kFlight;
+    return kind = other, *this;
+  }
   Field& MayBeEmpty() { return may_be_empty = true, *this; }
   Field& MayBeFile() { return may_be_file = true, *this; }
 };

@@ -46,10 +46,10 @@ void List(FieldTable& t, TableOptions& o) {
       .For(kLaidOut);
 
   t.Begin({"TableOptions", "TableFields", kGeneral, kEveryCommand, kLocal});
-  t.AddWord(
-       "other_writers", {"none", "locked"},
-       "Once, for a table that Weir did not create: whether they run meanwhile (docs/sharing.md)",
-       [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
+  t.AddWord("other_writers", {"none", "locked"},
+            "Once, for a table that Weir did not create: none if no other engine writes meanwhile, "
+            "or locked if all take the lock (docs/sharing.md)",
+            [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
       .For(kWrites | kServices)
       .Member(R"(settings["weir.other.writers"])");
   t.Number("threads", o.threads, 1, 1024, "Threads to use [one per core]");
@@ -120,12 +120,12 @@ void List(FieldTable& t, WriteOptions& o) {
   t.Names("update_columns", o.update_columns, "Change only these columns of stored rows")
       .For(CommandsOf(kUpsert, kIngest));
   t.Choice("missing_columns", o.missing_columns, WordsFor(o.missing_columns),
-           "For stored values that an upsert's rows lack; the table remembers it")
+           "Keep or erase the stored values that an upsert's rows lack. The table remembers it, "
+           "and until then refuses such a write")
       .For(kCreating);
   t.Text("bad_rows", o.bad_rows, "FILE",
          "Add bad rows to this file, with the reasons, and write the others")
-      .As(Field::Kind::kPath)
-      .In(kLocal);
+      .As(Field::Kind::kPath);
   ListServices(t, o.services);
   List(t, o.sync_to, "WriteFields", kWrites);
 }

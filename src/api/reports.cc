@@ -132,13 +132,15 @@ void List(Sheet& s, const Timed<WriteResult>& write) {
          "One commit. A count of the table's rows is null where the write cannot tell.");
   s.AddIfAny("instant", r.instant,
              "Hudi's time for it, as yyyyMMddHHmmssSSS. There is none if nothing changed.");
-  s.Add("input_rows", r.input_rows);
+  s.Add("input_rows", r.input_rows, "Rows that were read from the input.");
   s.Add("inserted", r.inserted, "A write to a bucket's log knows none of the three counts.");
   s.Add("updated", r.updated,
         "An overwrite does not know this, nor does an append unless it deletes.");
   s.Add("deleted", r.deleted, "It is known where `updated` is.");
   s.Add("skipped", r.skipped,
-        "Input rows that were superseded, older than the stored row, or deletes of absent keys.");
+        "Input rows that were superseded within the input, were older than the stored row or its "
+        "delete, or deleted an absent key. Of rows for a bucket's log, only the first kind is "
+        "known.");
   s.Add("repeated", r.repeated,
         "The idempotency key was known. The times are then those of the earlier commit.");
   s.Add("column_changes", r.column_changes);
@@ -208,7 +210,7 @@ void List(Sheet& s, const TableInfo& r) {
   s.Add("base_bytes", r.base_bytes);
   s.Add("log_files", r.log_files);
   s.Add("log_bytes", r.log_bytes);
-  s.Add("rows", r.rows, "As many as a read gives, if they were counted.");
+  s.Add("rows", r.rows, "As many as a read gives, if they were counted. It is never an estimate.");
   s.Add("base_rows", r.base_rows, "Those in base files, whatever the logs add or delete.");
   s.Add("groups_with_logs", r.groups_with_logs, "The file groups that a compaction would merge.");
   s.Add("small_groups", r.small_groups, "The file groups that a clustering would merge.");

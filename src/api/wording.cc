@@ -1,6 +1,16 @@
 #include "api/fields.h"
 #include "base/text.h"
 
+namespace {
+
+std::string EnumeratorOf(std::string_view word) {
+  if (word == "dmy" || word == "mdy") return word == "dmy" ? "kDayFirst" : "kMonthFirst";
+  return weir::Concat(word[0] >= 'a' ? "k" : "", static_cast<char>(std::toupper(word[0])),
+                      word.substr(1));
+}
+
+}  // namespace
+
 std::string weir::base::WordForCxx(const Remedy& remedy) {
   const auto& [kind, name, value] = remedy;
   if (kind == Remedy::Kind::kCall) return std::string(api::CommandNamed(name).cxx);
@@ -8,6 +18,9 @@ std::string weir::base::WordForCxx(const Remedy& remedy) {
   std::string words = "TableOptions::settings";
   if (kind == Remedy::Kind::kOption) {
     words = api::FieldNamed(name).cxx_name();
+    if (api::FieldNamed(name).kind == api::Field::Kind::kWord && !value.empty() &&
+        !words.ends_with(']'))
+      return Concat(words, " as ", EnumeratorOf(value));
   } else if (!name.empty()) {
     words += Concat("[\"", name, "\"]");
   }

@@ -160,8 +160,8 @@ std::vector<Setting> SyncSettings() {
 Status SyncPolicy::CheckMode() const {
   if (!catalog().empty()) return Status::OK();
   if (!has_catalog()) {
-    return InvalidInput("there is no catalog to sync to; give ", Option("catalog"),
-                        " thrift://HOST:PORT or ", "jdbc:hive2://HOST:PORT");
+    return InvalidInput("there is no catalog to sync to; give ",
+                        Option("catalog", "thrift://HOST:PORT"), " or ", "jdbc:hive2://HOST:PORT");
   }
   if (mode == "hms") return InvalidInput("the mode hms needs a catalog at thrift://HOST:PORT");
   return InvalidInput("the mode ", mode, " needs a catalog at jdbc:hive2://HOST:PORT, or ",

@@ -1,6 +1,6 @@
-#include "flight/redaction.h"
-
 #include <cctype>
+
+#include "flight/server_state.h"
 
 namespace weir::flight {
 namespace {

@@ -12,7 +12,7 @@
 #include "ingest/cdc/debezium.h"
 #include "ingest/cdc/op_column.h"
 #include "input/bad_rows.h"
-#include "input/file_source.h"
+#include "input/input_paths.h"
 #include "input/types/column_plan.h"
 #include "schema/column_names.h"
 #include "write/attempt.h"

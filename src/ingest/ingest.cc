@@ -80,7 +80,7 @@ class Ingestion {
     const IngestOptions given = options_;
     RecallOptions(checkpoint_, name_, options_);
     ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
-    ARROW_RETURN_NOT_OK(TableToWrite());
+    ARROW_RETURN_NOT_OK(table_.spark_job().CheckOperation("UPSERT") & TableToWrite().status());
     const bool is_ordered =
         options_.envelope != Envelope::kNone ||
         !(stored_ ? stored_->config.ordering : table_options_.ordering_by).empty();

@@ -1,5 +1,3 @@
-#include "input/file_source.h"
-
 #include <arrow/record_batch.h>
 
 #include <cmath>
@@ -8,6 +6,7 @@
 #include "base/log.h"
 #include "input/bad_rows.h"
 #include "input/binary_readers.h"
+#include "input/input_paths.h"
 #include "input/types/column_plan.h"
 #include "schema/table_schema.h"
 

@@ -2,7 +2,6 @@
 
 #include <arrow/record_batch.h>
 
-#include "input/file_source.h"
 #include "input/input_paths.h"
 
 namespace weir {

@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "config/context.h"
 #include "input/input_file.h"
+#include "input/text/text_input.h"
 #include "storage/location.h"
 
 namespace weir::input {
@@ -76,5 +77,11 @@ const FolderLog* LogOfFile(std::string_view subfolder, const std::string& name);
 // the folder has no log.
 const FolderLog* FindFolderLog(
     const std::function<std::vector<std::string>(const char* subfolder)>& names_in);
+
+using FileFinder = std::function<Result<InputFiles>(const Context&, const InputExpectation&)>;
+
+// The rows of files of any formats, in the order of the files. `find` is called when it starts.
+std::shared_ptr<RowSource> MakeFileSource(FileFinder find, InputOptions options,
+                                          TextHooks hooks = {});
 
 }  // namespace weir::input

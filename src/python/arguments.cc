@@ -12,6 +12,7 @@ api::Report JsonOf(nb::handle value, const std::string& name, bool is_inner = fa
   if (nb::isinstance<nb::str>(value))  // A path that is not UTF-8 has surrogates.
     return TextOf(nb::cast<nb::bytes>(value.attr("encode")("utf-8", "surrogateescape")));
   if (int64_t number = 0; nb::try_cast(value, number)) return number;
+  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
   if (is_inner || !nb::isinstance<nb::iterable>(value))
     throw nb::type_error(Concat(name, " cannot be ", nb::repr(value).c_str()).c_str());
   const bool is_map = nb::isinstance<nb::dict>(value);

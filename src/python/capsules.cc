@@ -1,10 +1,9 @@
-#include "python/capsules.h"
-
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
 #include "base/errors.h"
+#include "python/arguments.h"
 
 namespace weir::python {
 namespace {

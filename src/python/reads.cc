@@ -6,7 +6,6 @@
 
 #include "api/lake.h"
 #include "python/arguments.h"
-#include "python/capsules.h"
 
 namespace weir::python {
 namespace {

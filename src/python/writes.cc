@@ -1,7 +1,6 @@
 #include "base/mutex.h"
 #include "distributed/worker_pool.h"
 #include "python/arguments.h"
-#include "python/capsules.h"
 
 namespace weir::python {
 namespace {

@@ -54,7 +54,11 @@ template <typename Map>
 Result<Settings> WithOldFile(Storage& storage, Settings settings, const char* path,
                              Map Settings::* part) {
   ARROW_ASSIGN_OR_RAISE(const SettingsFile file, SettingsFile::Read(storage, path));
-  if (file.form == SettingsFile::kCurrent) return ReadSettingsFile(storage);
+  if (file.form == SettingsFile::kCurrent) {
+    ARROW_ASSIGN_OR_RAISE(settings, ReadSettingsFile(storage));
+    if (settings.is_in_one_file) return settings;
+    return Corrupt(storage.Describe(kSettingsFile), " is missing; restore it from a backup");
+  }
   (settings.*part).insert(file.entries.begin(), file.entries.end());
   if (file.form == SettingsFile::kOld) settings.old_files.emplace_back(path);
   return settings;

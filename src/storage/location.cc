@@ -5,7 +5,7 @@
 #include "base/local_path.h"
 #include "base/text.h"
 #include "storage/local/files.h"
-#include "storage/object/object_storage.h"
+#include "storage/object/client.h"
 #include "storage/s3/options.h"
 
 namespace weir::inline storage {

@@ -16,8 +16,11 @@ Result<std::string> TableLock::NextTime(const hudi::Timeline& timeline) const {
 
 Status TableLock::Publish(const hudi::Instant& instant, const hudi::TableConfig& config,
                           std::string_view content) const {
-  if (job_.settings_.is_old())
-    ARROW_RETURN_NOT_OK(ChangeSettings([](state::Settings&) { return Status::OK(); }));
+  const auto migrate = [](state::Settings& settings) {
+    settings.is_in_one_file |= settings.is_old();
+    return Status::OK();
+  };
+  if (job_.settings_.is_old()) ARROW_RETURN_NOT_OK(ChangeSettings(migrate));
   ARROW_RETURN_NOT_OK(CheckHeld());
   ARROW_ASSIGN_OR_RAISE(const bool created,
                         storage().PutIfAbsent(hudi::InstantPath(instant, config.version), content));
@@ -47,7 +50,7 @@ Status TableLock::ChangeSettings(const std::function<Status(state::Settings&)>& 
   ARROW_ASSIGN_OR_RAISE(const state::Settings stored, state::Settings::Load(storage()));
   state::Settings changed = stored;
   ARROW_RETURN_NOT_OK(change(changed));
-  if (changed != stored || stored.is_old()) ARROW_RETURN_NOT_OK(changed.Store(*this, storage()));
+  if (changed != stored) ARROW_RETURN_NOT_OK(changed.Store(*this, storage()));
   job_.settings_ = std::move(changed);
   return Status::OK();
 }

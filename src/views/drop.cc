@@ -87,7 +87,7 @@ Status DropView(const engine::Engine& table) {
   ARROW_RETURN_NOT_OK(storage.PutIfAbsent(state::kViewDropMarker, ""));
   ARROW_RETURN_NOT_OK(DeleteTimelineAndState(storage));
   ARROW_ASSIGN_OR_RAISE(const bool is_empty, DeleteRows(storage, "", !config->partition.empty()));
-  ARROW_RETURN_NOT_OK(storage.Delete({state::kViewDropMarker}));
+  ARROW_RETURN_NOT_OK(storage.Delete({state::kOldOptionsFile, state::kViewDropMarker}));
   ARROW_RETURN_NOT_OK(storage.DeleteTree(kHudiFolder));
   if (is_empty) {
     std::ignore = storage.DeleteTree("");  // It may be a mount point, or the current folder.

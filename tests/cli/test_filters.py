@@ -1,6 +1,5 @@
 """A filter and a query keep what DuckDB keeps of a full read. tests/sql has the fixed cases."""
 
-import math
 import os
 import random
 from datetime import UTC, date, datetime, timedelta
@@ -12,7 +11,6 @@ import pytest
 
 from tests.support.command import SOAK, assert_same_rows, read, run, weir, write
 from tests.views.oracle import assert_same, query
-from weir._filters import condition as in_sql
 
 ODD = ["a", "a/b", "a%2Fb", "x=y", "é", "it's +", "", "metadata", "b/a", None]
 START = datetime(2024, 2, 28, 23, tzinfo=UTC)
@@ -182,6 +180,9 @@ def test_a_filter_and_a_query_agree_with_duckdb(layout, place, request):
     [
         ("fare > 'much'", "the filter: at character 8, ''much'': 'much' cannot be read as double"),
         ("'city' <> 'Oslo'", "compares no column"),
+        ("id > 0 AND lower('Ctiy') <> 'oslo'", "compares no column"),
+        ("'place.city' IS DISTINCT FROM 'Oslo'", "compares no column"),
+        ("id < 2024-12-31", "a date goes in quotes"),
         ("city = 'a'; DROP TABLE t", "expected a comparison, AND, OR or the end"),
         ("(" * 101 + "fare > 1" + ")" * 101, "more than 100 deep"),
         (" ", "it is empty"),
@@ -204,23 +205,19 @@ def test_a_delete_takes_functions_and_changes_nothing_if_one_fails():
     assert sorted(read("t")["id"].to_pylist()) == [2, 3]
 
 
-@pytest.mark.parametrize(
-    "values",
-    [
-        pa.array([False, True]),
-        pa.array([-(2**63), 2**63 - 1]),
-        pa.array([1e-05, 0.1], pa.float32()),
-        pa.array([-math.inf, math.nan]),
-        pa.array([Decimal("1e-30"), Decimal("12345678.5")], pa.decimal128(38, 30)),
-        pa.array(["it's", "é\\"]),
-        pa.array([b"", b"\xff"]),
-        pa.array([date(1, 1, 1), date(9999, 12, 31)]),
-        pa.array([START, START + timedelta(microseconds=1)]),
-    ],
-    ids=lambda values: str(values.type),
-)
-def test_the_sql_of_pythons_filters_is_exact(values):
-    write("upsert", "t", pa.table({"id": [0, 1], "end": values}), "--key=id")
-    low, high = values.to_pylist()
-    for sign, value, ids in [("=", low, [0]), (">", low, [1]), ("not in", [high], [0])]:
-        assert read("t", "--where", in_sql("end", sign, value))["id"].to_pylist() == ids
+def test_two_columns_are_compared_exactly():
+    rows = {
+        "id": [1, 2, 3],
+        "whole": [2**24 + 1, 2**24, 0],
+        "single": pa.array([2**24, 2**24, 1], pa.float32()),
+        "big": pa.array([Decimal(10**37), Decimal(-(10**37)), Decimal(2)], pa.decimal128(38, 0)),
+        "fine": pa.array([Decimal("1.5"), Decimal("1.5"), Decimal(2)], pa.decimal128(20, 10)),
+    }
+    write("upsert", "t", pa.table(rows), "--key=id")
+    for condition, ids in [
+        ("whole = single", [2]),
+        ("big > fine", [1]),
+        ("fine > big", [2]),
+        ("big = fine", [3]),
+    ]:
+        assert read("t", "--where", condition)["id"].to_pylist() == ids, condition

@@ -91,8 +91,8 @@ def test_a_kill_leaves_no_spill_file():
     [
         (("--memory", "64M"), "the least is 128M"),
         (("--memory", "512"), "512 B is too small"),
-        (("--memory", "lots"), "not a size such as 512M"),
-        (("--spill-limit", "-1G"), "not a size such as 512M"),
+        (("--memory", "lots"), "a size such as '512M'"),
+        (("--spill-limit", "-1G"), "a size such as '512M'"),
         (("--spill-dir", "/dev/null/x"), "cannot spill to /dev/null/x"),
     ],
 )

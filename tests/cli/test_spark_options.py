@@ -46,3 +46,15 @@ def test_one_that_may_change_results_is_refused(command, option, words):
     done = run(command, "t", "in", "--config=job", "--set", option)
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
     assert files_under("t") == []
+
+
+def test_the_value_of_an_unknown_option_is_not_shown():
+    done = run("upsert", "t", "in", "--key=id", "--set=fs.azure.account.key.a=DUMMY")
+    assert (done.returncode, b"account.key" in done.stderr) == (2, True)
+    assert b"DUMMY" not in done.stderr
+
+
+def test_an_ingest_of_changes_checks_the_operation():
+    option = "--set=hoodie.datasource.write.operation=insert_overwrite_table"
+    done = run("ingest", "t", "in", "--key=id", "--op-column=op", option)
+    assert (done.returncode, b"--scope table" in done.stderr) == (2, True), done.stderr

@@ -16,7 +16,7 @@ def test_a_dry_run_counts_and_writes_nothing(server):
     assert files_under(".") == before
 
 
-@pytest.mark.parametrize("name", ["bad_rows", "catalog", "options", "other_writers", "spill_dir"])
+@pytest.mark.parametrize("name", ["bad_rows", "catalog", "threads", "other_writers", "spill_dir"])
 def test_a_client_has_no_say_in_the_servers_files_and_connections(server, name):
     load()
     with pytest.raises(pa.ArrowInvalid, match=f"takes no '{name}'"):

@@ -319,3 +319,15 @@ def test_rival_writers_all_get_their_partitions_in(hms, table, tmp_path):
         writers.append(subprocess.Popen([WEIR, "upsert", table, f"{n}.csv", "-q"]))
     assert [writer.wait() for writer in writers] == [0] * 6
     assert set(hms.partitions()) == {"z", "shared", *(f"own{n}" for n in range(6))}
+
+
+@pytest.mark.wheel
+def test_a_write_and_a_view_from_python_name_their_catalog(hms, table, tmp_path):
+    import weir as package
+
+    target = {"catalog": hms.url, "database": hms.database}
+    result = package.upsert(table, {"id": [1]}, key="id", table_type="cow", name="t", **target)
+    assert [each.created for each in result.synced] == [True]
+    tables = {"t": table}
+    package.View.create(tmp_path / "v", "SELECT id FROM t", tables, table_type="cow", **target)
+    assert hms.names() == ["t", "v"]

@@ -101,7 +101,7 @@ def test_an_option_that_would_change_results_is_refused(key, value):
 
 
 def test_all_refused_options_are_named_at_once():
-    with pytest.raises(weir.UnsupportedError, match=r"(?s)hoodie\.a=1.*hoodie\.b=2"):
+    with pytest.raises(weir.UnsupportedError, match=r"(?s)hoodie\.a.*hoodie\.b"):
         weir.Table("t", options={"hoodie.a": 1, "className": "org.apache.hudi", "hoodie.b": 2})
 
 

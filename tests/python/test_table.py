@@ -272,3 +272,12 @@ def test_a_commit_without_an_answer_is_unknown(s3, monkeypatch):
     with pytest.raises(weir.CommitUnknownError):
         load("s3://lake/python/unknown")
     assert pa.table(weir.Table("s3://lake/python/unknown")).num_rows == 100
+
+
+def test_any_iterable_names_columns():
+    shape = {"key": {"id": 0}.keys(), "ordering_by": iter(["fare"]), "partition_by": ("part",)}
+    table = pickle.loads(pickle.dumps(weir.Table("t", threads=0, **shape)))
+    table.upsert(trips([1]))
+    assert (table.info().ordering_by, table.info().partition_by) == (["fare"], ["part"])
+    assert table.to_arrow(columns=iter(["id"])).column_names == ["id"]
+    assert table.info(count="exact").rows == 1

@@ -10,7 +10,7 @@ import pytest
 
 from tests.releases import recipe
 from tests.releases.recipe import DEBEZIUM, TIMES, UNCHANGED, land_events, rows
-from tests.support.command import assert_same_rows, files_under, read, weir, write
+from tests.support.command import assert_same_rows, files_under, read, run, weir, write
 
 
 @pytest.fixture(autouse=True, params=["0.1.0"])
@@ -160,3 +160,17 @@ def test_the_first_change_moves_all_settings_into_one_file(table, change):
         assert {prefix + entry for entry in entries - {"weir.settings.version=1"}} <= one
     assert all(entries == {"weir.settings.version=2"} for entries in new.values())
     weir("check", table)
+
+
+def test_a_change_that_changes_nothing_leaves_the_files_of_the_release():
+    before = settings_files("mor6")
+    key, value = next(iter(stored_settings("mor6").items()))
+    weir("config", "mor6", f"{key}={value}")
+    assert settings_files("mor6") == before
+
+
+def test_the_loss_of_the_one_file_is_noticed():
+    weir("config", "mor6", "hoodie.clean.automatic=false")
+    Path("mor6/.hoodie/weir/settings.properties").unlink()
+    done = run("compact", "mor6")
+    assert (done.returncode, b"settings.properties is missing" in done.stderr) == (1, True)

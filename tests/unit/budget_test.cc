@@ -67,11 +67,11 @@ TEST_F(BudgetTest, PressureRisesAtOnceAndFallsLate) {
 
 TEST_F(BudgetTest, RefusesWhatCannotFitAndSaysItsSize) {
   EXPECT_TRUE(Fails(Allocate(300 * kMiB).status(), ErrorKind::kSystem,
-                    {"300.0 MiB", "256.0 MiB", "--memory"}));
+                    {"300.0 MiB", "256.0 MiB", "MemoryOptions::memory_bytes"}));
   Reservation most(budget_);
   Must(most.Resize(200 * kMiB));
   EXPECT_TRUE(Fails(Allocate(60 * kMiB).status(), ErrorKind::kSystem,
-                    {"292.0 MiB at once", "60.0 MiB in one piece", "--memory"}));
+                    {"292.0 MiB at once", "60.0 MiB in one piece", "MemoryOptions::memory_bytes"}));
   EXPECT_EQ(budget_.used_bytes(), 200 * kMiB);
   EXPECT_EQ(budget_.peak_bytes(), 200 * kMiB);
 }
@@ -205,7 +205,8 @@ TEST_F(BudgetTest, TheSpillLimitIsOnWhatIsHeldAtOnce) {
   for (int round = 0; round < 3; ++round) {
     SpillBlocks blocks(file);
     Must(blocks.Append(block));
-    EXPECT_TRUE(Fails(blocks.Append(block), ErrorKind::kSystem, {"100 B", "--spill-limit"}));
+    EXPECT_TRUE(Fails(blocks.Append(block), ErrorKind::kSystem,
+                      {"100 B", "MemoryOptions::spill_limit_bytes"}));
   }
   EXPECT_EQ(file.bytes_written(), 180);
   EXPECT_EQ(budget_.spill_space().used_bytes(), 0);

@@ -36,9 +36,22 @@ TEST(FieldsTest, EachOptionOfAReadComesBackAsItWasGiven) {
   }
 }
 
+TEST(FieldsTest, FlightTakesNoPathOrAddress) {
+  api::Request request;
+  std::set<std::string> names;
+  for (const api::Field& field : api::FieldsOf(request)) {
+    if (field.IsFor(~api::Commands{0}, api::kFlight)) names.insert(field.name);
+  }
+  for (const char* local : {"bad_rows", "script", "spill_dir", "catalog", "options", "threads"})
+    EXPECT_FALSE(names.contains(local)) << local;
+  EXPECT_TRUE(names.contains("dry_run"));
+}
+
 TEST(FieldsTest, ARemedyHasTheWordsOfCxx) {
   EXPECT_EQ(Option("key"), "TableOptions::key");
   EXPECT_EQ(Option("memory"), "MemoryOptions::memory_bytes");
+  EXPECT_EQ(Option("date_order", "dmy"), "InputOptions::date_order as kDayFirst");
+  EXPECT_EQ(Option("rebuild", "never"), "RefreshOptions::rebuild as kNever");
   EXPECT_EQ(CallTo("view refresh"), "View::Refresh");
 }
 

@@ -65,7 +65,7 @@ TEST_P(MetadataTest, ListsJustTheFilesAfterAnyAction) {
 TEST_P(MetadataTest, AnIndexThatAppearsDuringAWriteStopsItsCommit) {
   const FileSizes before = FilesInStorage(root_);
   Meanwhile([&] { SetHudiProperty(root_, kListedPartitions, "files,record_index"); });
-  EXPECT_TRUE(Fails(Update(), ErrorKind::kUnsupported, {"record_index", "`weir metadata drop`"}));
+  EXPECT_TRUE(Fails(Update(), ErrorKind::kUnsupported, {"record_index", "Table::DropMetadata"}));
   EXPECT_EQ(FilesInStorage(root_), before);
   EXPECT_THAT(Must(table_.DropMetadata()), ElementsAre("files", "record_index"));
   Must(Update());
@@ -101,7 +101,7 @@ TEST_P(MetadataTest, CheckFindsACommitThatBypassedIt) {
 TEST_P(MetadataTest, DamageStopsAWriteAndNamesTheRemedy) {
   std::ofstream(Files(".hfile", /*in_hoodie=*/true).at(0)) << "nonsense";
   Must(Update());
-  EXPECT_TRUE(Fails(Update(), ErrorKind::kCorrupt, {".hfile", "`weir metadata drop`"}));
+  EXPECT_TRUE(Fails(Update(), ErrorKind::kCorrupt, {".hfile", "Table::DropMetadata"}));
   EXPECT_THAT(RowsOf(table_), ElementsAre("1 a 1", "2 b 0"));
   Must(table_.DropMetadata());
   Must(Update());

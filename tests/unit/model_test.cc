@@ -304,14 +304,28 @@ std::string NameOfModelCase(const ::testing::TestParamInfo<ModelCase>& info) {
                 variant.spills ? "Spilling" : "");
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    All, ModelTest,
-    ::testing::Combine(::testing::Values(TableType::kMergeOnRead, TableType::kCopyOnWrite),
-                       ::testing::Bool(),
-                       ::testing::Values(Placing::kByLookup, Placing::kByBuckets,
-                                         Placing::kByGlobalKey),
-                       ::testing::Values(1, 4), ::testing::Bool()),
-    NameOfModelCase);
+// Each shape of table meets one and four threads, with and without spilling. Only the soak has all
+// four pairs for each.
+std::vector<ModelCase> ModelCases() {
+  std::vector<ModelCase> cases;
+  int shape = 0;
+  for (const TableType type : {TableType::kMergeOnRead, TableType::kCopyOnWrite}) {
+    for (const bool event_time : {true, false}) {
+      for (const Placing placing :
+           {Placing::kByLookup, Placing::kByBuckets, Placing::kByGlobalKey}) {
+        const bool threads_spill = shape++ % 2 == (type == TableType::kMergeOnRead ? 0 : 1);
+        for (const int threads : {1, 4}) {
+          const bool spills = (threads > 1) == threads_spill;
+          cases.emplace_back(type, event_time, placing, threads, spills);
+          if (IsSoak()) cases.emplace_back(type, event_time, placing, threads, !spills);
+        }
+      }
+    }
+  }
+  return cases;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ModelTest, ::testing::ValuesIn(ModelCases()), NameOfModelCase);
 
 }  // namespace
 }  // namespace weir::test

@@ -56,7 +56,7 @@ TEST(TableConfig, NotesWhatItCannotWrite) {
   EXPECT_EQ(Must(With("table.metadata.partitions", "column_stats,files")).write_refusal, "");
   for (const auto& [key, value, word] : std::vector<std::array<std::string, 3>>{
            {"table.metadata.partitions", "files,record_index", "has record_index,"},
-           {"table.metadata.partitions.inflight", "secondary_index_a", "weir metadata drop"},
+           {"table.metadata.partitions.inflight", "secondary_index_a", "Table::DropMetadata"},
            {"table.cdc.enabled", "true", "CDC"},
            {"populate.meta.fields", "false", "meta columns"},
            {"table.recordkey.fields", "", "automatic"},

@@ -86,7 +86,10 @@ Result<std::string> RunAction(ServerState& server, Call& call, const wire::Actio
                         command == kRefreshView ? RefreshForClient(call, table, request.refresh)
                                                 : api::RunForReport(table, command, request));
   // A savepoint has no path, and its comment is the user's.
-  return api::JsonLine(command >= kCreateSavepoint ? report : server.redaction.Json(report));
+  return api::JsonLine(command == kCreateSavepoint || command == kListSavepoints ||
+                               command == kDropSavepoint
+                           ? report
+                           : server.redaction.Json(report));
 }
 
 }  // namespace weir::flight

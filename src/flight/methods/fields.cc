@@ -95,14 +95,14 @@ std::string WordForClient(const Remedy& remedy) {
     const std::string_view action = api::CommandNamed(name).action;
     return action.empty() ? flag : Concat("the action \"", action, "\"");
   }
-  if (kind != Remedy::Kind::kOption) return "the server's " + flag;
+  if (kind != Remedy::Kind::kOption) return flag + " (of the server)";
   const api::Field& field = api::FieldNamed(name);
-  if ((field.front_ends & api::kFlight) != 0)
-    return Concat("\"", name, "\"", value.empty() ? "" : Concat(": \"", value, "\""));
-  return (field.IsFor(api::CommandsOf(api::Command::kServe), api::kCommandLine)
-              ? "the server's "
-              : "the command's ") +
-         flag;
+  if ((field.front_ends & api::kFlight) == 0)
+    return flag + (field.IsFor(api::CommandsOf(api::Command::kServe), api::kCommandLine)
+                       ? " (of the server)"
+                       : " (of the command)");
+  if (field.kind == api::Field::Kind::kSwitch) return Concat('"', name, "\": true");
+  return Concat('"', name, '"', value.empty() ? "" : ": " + api::JsonLine(value));
 }
 
 }  // namespace weir::flight

@@ -2,11 +2,27 @@
 
 #include <arrow/flight/sql/server.h>
 
-#include "flight/methods/tickets.h"
+#include "distributed/read_parts.h"
 #include "flight/server_state.h"
 #include "query/run_query.h"
 
 namespace weir::flight {
+
+// What a ticket or a descriptor asks to read. The server keeps nothing about either.
+struct Wanted {
+  std::string sql;  // If so, it has nothing else.
+  std::string table;
+  distributed::ReadPart part;
+  std::optional<int64_t> endpoints;
+
+  // A JSON object, or a table's name.
+  static Result<Wanted> Parse(const std::string& text);
+  static Result<Wanted> Of(const wire::FlightDescriptor& descriptor);
+  std::string ToTicket() const;
+};
+
+// Whether a ticket or a command is one of Flight SQL's, which are protobuf's Any.
+bool IsFlightSql(std::string_view bytes);
 
 // Those whose names start with `prefix`, each with a ticket for whatever its rows are when it is
 // used.

@@ -1,7 +1,6 @@
-#include "flight/methods/tickets.h"
-
 #include "base/text.h"
 #include "flight/methods/fields.h"
+#include "flight/methods/methods.h"
 
 namespace weir::flight {
 namespace {

@@ -71,7 +71,7 @@ Status Remember(const engine::Engine& table, const SettingMap& stored, const Set
     if (kept.catalog() != used.catalog() || kept.database != used.database ||
         kept.name != used.name) {
       Log(LogLevel::kInfo, Concat("the table keeps the target that it has stored, at ",
-                                  kept.catalog(), "; ", CallTo("config"), " shows and changes it"));
+                                  kept.catalog(), "; ", CallTo("config"), " changes it"));
     } else if (Registration(kept) != Registration(used)) {
       Log(LogLevel::kWarning, "the next sync goes back to the options that the table has stored; " +
                                   CallTo("config") + " changes them");

@@ -117,6 +117,13 @@ Exprs Builder::Unify(Exprs values) const {
 }
 
 Exprs Builder::UnifyToCompare(Exprs values) const {
+  // A float has 24 bits, and so would equal many whole numbers.
+  const bool has_exact = std::ranges::any_of(values, [](const ExprPtr& value) {
+    return !IsConstant(value) && IsNumber(*value->type) && !arrow::is_floating(value->type->id());
+  });
+  for (ExprPtr& value : values) {
+    if (has_exact && value->type->id() == Type::FLOAT) value = Cast(value, arrow::float64());
+  }
   values = Unify(std::move(values));
   for (ExprPtr& value : values) value = Typed(value);
   if (values[0]->type->num_fields() > 0)

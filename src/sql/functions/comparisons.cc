@@ -95,7 +95,27 @@ ExprPtr CompareAlike(const Builder& builder, const char* sign, const Exprs& oper
 template <typename Holds>
 ExprPtr Compare(const Builder& builder, const char* sign, const Exprs& operands, Holds holds) {
   if (std::ranges::any_of(operands, &Expr::is_null)) return builder.Null(arrow::boolean());
-  return CompareAlike(builder, sign, builder.UnifyToCompare(operands), holds);
+  const arrow::DataType& left = *operands[0]->type;
+  const arrow::DataType& right = *operands[1]->type;
+  const auto is_exact = [](const auto& type) {
+    return IsNumber(type) && !arrow::is_floating(type.id());
+  };
+  if (!is_exact(left) || !is_exact(right) ||
+      std::max(WholeDigitsOf(left), WholeDigitsOf(right)) +
+              std::max(FractionDigitsOf(left), FractionDigitsOf(right)) <=
+          kMaxDigits) {
+    return CompareAlike(builder, sign, builder.UnifyToCompare(operands), holds);
+  }
+  // No type holds both. A number that overflows with the other's scale is beyond all of its values.
+  const auto kernel = [holds, shift = FractionDigitsOf(right) - FractionDigitsOf(left)](
+                          Operands in, int64_t row, ColumnWriter& out) {
+    std::array values = {in[0].Exact(row), in[1].Exact(row)};
+    Int128& coarser = values[shift > 0 ? 0 : 1];
+    constexpr Int128 kBeyond = std::numeric_limits<Int128>::max();
+    coarser = Shifted(coarser, std::abs(shift)).value_or(coarser < 0 ? -kBeyond : kBeyond);
+    out.Flag(holds(values[0], values[1]));
+  };
+  return builder.Call(Concat("wide ", sign), arrow::boolean(), operands, Strict(kernel));
 }
 
 // A hash table of a list's values, at most a quarter full. Texts point into the list.

@@ -133,6 +133,12 @@ class Parser {
     bool is_negative = false;
     while (tokens_.Has("-") || tokens_.Has("+")) is_negative ^= tokens_.Pop().text == "-";
     const bool is_number = Peek().kind == Token::kNumber;
+    // 2024-12-31 would be 1981, and so a condition on a column of numbers would hold unnoticed.
+    if (is_number && Peek().text.size() == 4 && tokens_.Has("-", 1) && tokens_.Has("-", 3) &&
+        tokens_.Peek(2).kind == Token::kNumber && tokens_.Peek(4).kind == Token::kNumber &&
+        tokens_.Peek(4).end - Peek().offset <= std::strlen("2024-12-31")) {
+      tokens_.Fail("a date goes in quotes");
+    }
     Syntax value = Primary();
     if (is_number)
       value = {Syntax::kNumber, offset,

@@ -6,16 +6,16 @@
 namespace weir::sql {
 namespace {
 
+bool Has(Syntax::Kind kind, const Syntax& node) {
+  return node.kind == kind || std::ranges::any_of(node.operands, std::bind_front(Has, kind));
+}
+
 // 'city' <> 'Oslo' is true of every row, and a delete would take them all.
-void RefuseQuotedNames(const Binding& binding, const Scope& scope, const Syntax& node) {
-  for (const Syntax& operand : node.operands) RefuseQuotedNames(binding, scope, operand);
-  const bool compares = node.calls("in") || node.calls("<") || node.calls("between") ||
-                        node.calls("like") || node.calls("ilike") || node.calls("is null");
-  if (!compares || !std::ranges::all_of(node.operands, &Syntax::is_literal)) return;
-  for (const Syntax& text : node.operands) {
-    const Builder builder = binding.At(text.offset);
-    if (text.kind == Syntax::kString && FindColumn(builder, scope, "", text.text))
-      builder.Fail("this compares no column; a name goes bare or in double quotes");
+void RefuseQuotedNames(const Binding& binding, const Syntax& node) {
+  if (node.calls("and") || node.calls("or") || node.calls("not")) {
+    for (const Syntax& operand : node.operands) RefuseQuotedNames(binding, operand);
+  } else if (Has(Syntax::kString, node) && !Has(Syntax::kColumn, node)) {
+    binding.At(node.offset).Fail("this compares no column; a name goes bare or in double quotes");
   }
 }
 
@@ -28,7 +28,7 @@ Result<Predicate> BindFilter(const std::string& sql, const arrow::Schema& schema
   Binding binding(query, pool);
   Predicate::Names names;
   const Scope scope = binding.NewColumns(schema, 0, names);
-  RefuseQuotedNames(binding, scope, syntax);
+  RefuseQuotedNames(binding, syntax);
   return Predicate(std::make_shared<std::string>(sql), names,
                    {ScalarBinder{binding, scope}.BindCondition(syntax)}, pool);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,5 +62,8 @@ class ObjectClient {
   // At most 1,000.
   virtual Status Delete(const std::vector<std::string>& keys) = 0;
 };
+
+// The objects below the key of `root` as files, for any store. What they hold comes from `pool`.
+std::shared_ptr<Storage> MakeObjectStorage(StoredObject root, arrow::MemoryPool* pool);
 
 }  // namespace weir::inline storage

@@ -1,7 +1,6 @@
-#include "storage/object/object_storage.h"
-
 #include "base/mutex.h"
 #include "base/units.h"
+#include "storage/object/client.h"
 #include "storage/positional_file.h"
 
 namespace weir::inline storage {
