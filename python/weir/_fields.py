@@ -109,8 +109,8 @@ class TableFields(TypedDict, total=False):
     table_type: Merge-on-read writes quicker, copy-on-write reads quicker [mor]
     table_version: 6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]
     buckets: Place keys by hash, into this many file groups a partition
-    other_writers: Once, for a table that Weir did not create: whether they run meanwhile
-        (docs/sharing.md)
+    other_writers: Once, for a table that Weir did not create: none if no other engine writes
+        meanwhile, or locked if all take the lock (docs/sharing.md)
     threads: Threads to use [one per core]
     options: hoodie.* options, such as those of a Spark job (docs/options.md)
     storage_options: For S3, such as aws_region and aws_endpoint_url
@@ -134,7 +134,8 @@ class WriteFields(TypedDict, total=False):
     dry_run: Say what would be done, and do nothing
     idempotency_key: Do nothing if a write with this key has been committed
     update_columns: Change only these columns of stored rows
-    missing_columns: For stored values that an upsert's rows lack; the table remembers it
+    missing_columns: Keep or erase the stored values that an upsert's rows lack. The table
+        remembers it, and until then refuses such a write
     bad_rows: Add bad rows to this file, with the reasons, and write the others
     services: Whether to compact, clean and archive afterwards, if due [inline]
     catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT

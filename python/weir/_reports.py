@@ -60,6 +60,7 @@ class WriteResult:
     instant: str | None
     """Hudi's time for it, as yyyyMMddHHmmssSSS. There is none if nothing changed."""
     input_rows: int
+    """Rows that were read from the input."""
     inserted: int | None
     """A write to a bucket's log knows none of the three counts."""
     updated: int | None
@@ -67,7 +68,8 @@ class WriteResult:
     deleted: int | None
     """It is known where `updated` is."""
     skipped: int
-    """Input rows that were superseded, older than the stored row, or deletes of absent keys."""
+    """Input rows that were superseded within the input, were older than the stored row or its
+    delete, or deleted an absent key. Of rows for a bucket's log, only the first kind is known."""
     repeated: bool
     """The idempotency key was known. The times are then those of the earlier commit."""
     column_changes: list[ColumnChange]
@@ -194,7 +196,7 @@ class TableInfo:
     log_files: int
     log_bytes: int
     rows: int | None
-    """As many as a read gives, if they were counted."""
+    """As many as a read gives, if they were counted. It is never an estimate."""
     base_rows: int | None
     """Those in base files, whatever the logs add or delete."""
     groups_with_logs: int

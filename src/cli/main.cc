@@ -97,7 +97,7 @@ Result<int> Run(Invocation call) {
 
 }  // namespace weir::cli
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(*-exception-escape): std::format, for a bad format.
   using namespace weir::cli;  // NOLINT(google-build-using-namespace)
   TakeOverStandardStreams();
   weir::SetWording(weir::api::WordForCommandLine);

@@ -207,7 +207,7 @@ Result<std::vector<hudi::WriteStat>> CompactShare(txn::Job& job, const std::stri
   for (size_t i = share; i < whole.slices.size(); i += shares)
     own.slices.push_back(whole.slices[i]);
   ARROW_ASSIGN_OR_RAISE(const auto slices, SlicesOfPlan(job.context(), snapshot, own));
-  ARROW_ASSIGN_OR_RAISE(const auto stats, CompactSlices(job, snapshot, writer, slices));
+  ARROW_ASSIGN_OR_RAISE(auto stats, CompactSlices(job, snapshot, writer, slices));
   ARROW_RETURN_NOT_OK(writer.Leave());
   return stats;
 }
