@@ -64,7 +64,7 @@ unit-test: $(BUILD_DIR)/build.ninja
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) $(if $(TARGETS),--target $(TARGETS))
 	@rm -f $(BUILD_DIR)/tests/*_tests.cmake
 	$(WITH_BUILD) $(if $(WEIR_SOAK),,$(IN_MEMORY)) ctest --test-dir $(BUILD_DIR) -j $$(($(JOBS) + 1)) \
-	    --output-on-failure --progress --no-tests=error --timeout $(if $(WEIR_SOAK),3600,1200) $(CTEST_ARGS)
+	    --output-on-failure --no-tests=error --timeout $(if $(WEIR_SOAK),3600,1200) $(CTEST_ARGS)
 
 interop-test: driver peers package
 	WEIR_SYSTEM_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" $(PYTEST) $(PYTEST_ARGS)

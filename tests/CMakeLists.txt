@@ -8,18 +8,23 @@ target_link_libraries(weir_tests PRIVATE weir_catalog GTest::gmock_main)
 # See unit/power_cut.h.
 target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 
-# `make check` and the sanitizers run the quick tests, which include a sample of the slow kinds.
-string(JOIN : slow All/CrashTest.* All/ModelTest.* *.CostLevelsOff* *.ThreadsComeOut* *.RandomMoves*
-  *.ListsJustTheFiles* *.OlderVersionsGive* SharedBudgetTest.* SpineTest.FindsOneRepeated*
-  SpineTest.ALargeInput* *.InlineServicesListOnly*)
-string(JOIN : sample */UpsertCrashMor8 */MorEventTime4ThreadsSpilling *.RandomMoves*/0)
-function(discover label filter)
-  gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-    TEST_FILTER ${filter} PROPERTIES LABELS ${label} ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
-endfunction()
-discover(quick -${slow})
-discover(quick ${sample})
-discover(slow ${slow}-${sample})
+# `make check` and the sanitizers run the quick tests: all but these, which are exhaustive or large.
+# Of a test with four layouts, the first and the last are quick.
+string(JOIN : slow All/*/1 All/*/2 All/CrashTest.* All/ModelTest.* */*.CostLevelsOff* */*.ThreadsComeOut*
+  */*.RandomMoves* */*.ListsJustTheFiles* */*.InlineServicesListOnly* */*.*Outl*Archival* */*.EveryServiceMayRun*
+  */*.ACrashAtAnyCall* *.OlderVersionsGive* SharedBudgetTest.* SpineTest.FindsOneRepeated*
+  SpineTest.ALargeInput* SpineTest.DoesTheSame* SpineTest.AScanHoldsLittle* WeightedSpineTest.ScansAnd*
+  WeightedSpineTest.WithoutPressure* FileLayoutTest.TheInputIsCharged* FileLayoutTest.FilesComeOut*
+  SettingsChangeTest.StorageThatFails* TableTest.BatchesOfAnySize* *.NamedTypesCount*
+  *.BlocksKeepToTheCap* *.AListMayBeAsLong* *.SpansGiveTheirRows*)
+# They share a few processes, since starting one takes longer than most of them do.
+foreach(shard RANGE 3)
+  add_test(NAME quick.${shard} COMMAND weir_tests --gtest_brief=1 --gtest_filter=-${slow})
+  set_tests_properties(quick.${shard} PROPERTIES LABELS quick
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard};${WEIR_TEST_ENVIRONMENT}")
+endforeach()
+gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+  TEST_FILTER ${slow} PROPERTIES LABELS slow ENVIRONMENT "${WEIR_TEST_ENVIRONMENT}")
 
 weir_executable(view_driver views/driver.cc unit/observed_storage.cc)
 set_target_properties(view_driver PROPERTIES UNITY_BUILD_MODE BATCH)

@@ -98,7 +98,7 @@ Result<int> Run(Invocation call) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {  // NOLINT(*-exception-escape): std::format, for a bad format.
-  using namespace weir::cli;  // NOLINT(google-build-using-namespace)
+  using namespace weir::cli;       // NOLINT(google-build-using-namespace)
   TakeOverStandardStreams();
   weir::SetWording(weir::api::WordForCommandLine);
   const arrow::Result<int> exit_code = weir::Guarded([&]() -> arrow::Result<int> {

@@ -94,11 +94,10 @@ void PowerCut::Copy(ino_t number, const fs::path& copy, Names names, std::mt1993
 
 }  // namespace weir::test
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names.
+// The linker gives these names their meaning.
 extern "C" int __wrap_fsync(int descriptor) {
   weir::test::PowerCut::OnSync(descriptor);
   return 0;
 }
 
 extern "C" int __wrap_fdatasync(int descriptor) { return __wrap_fsync(descriptor); }
-// NOLINTEND(bugprone-reserved-identifier)

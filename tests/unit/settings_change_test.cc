@@ -96,6 +96,7 @@ class MigrationTest : public SettingsChangeTest, public ::testing::WithParamInte
 
   state::Settings ExpectWhole() {
     state::Settings found = Must(state::Settings::Load(*storage_));
+    found.options.erase("hoodie.clean.automatic");  // What some tests change.
     EXPECT_EQ(found.is_own, GetParam());
     EXPECT_EQ(found.options,
               (SettingMap{{"hoodie.keep.max.commits", "40"}, {"of.a.later.release", "kept"}}));
@@ -151,7 +152,7 @@ TEST_P(MigrationTest, APowerCutAtAnySyncLosesNoSetting) {
       for (const auto names : {kSynced, kCurrent, kRandom})
         disk->Survivors(folder_ / Concat(cuts++), names, random);  // NOLINT(*-optional-access)
     });
-    Must(Open().ChangeSettings({{"hoodie.keep.max.commits", "40"}}));
+    Must(Open().ChangeSettings({{"hoodie.clean.automatic", "false"}}));
   }
   EXPECT_TRUE(ExpectWhole().is_in_one_file);
   EXPECT_GT(cuts, 0);
@@ -168,7 +169,7 @@ TEST_P(MigrationTest, AReaderThatARivalOvertakesMissesNoSetting) {
     int left = opens;
     storage_->before_call = [&](const std::string&, const std::string&) {
       if (left-- != 0) return Status::OK();
-      return Must(Table::Open(root_)).ChangeSettings({{"hoodie.keep.max.commits", "40"}});
+      return Must(Table::Open(root_)).ChangeSettings({{"hoodie.clean.automatic", "false"}});
     };
     EXPECT_TRUE(ExpectWhole().is_in_one_file);
     storage_->before_call = nullptr;
