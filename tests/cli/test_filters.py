@@ -185,7 +185,7 @@ def test_a_filter_and_a_query_agree_with_duckdb(layout, place, request):
         ("id < 2024-12-31", "a date goes in quotes"),
         ("city = 'a'; DROP TABLE t", "expected a comparison, AND, OR or the end"),
         ("(" * 101 + "fare > 1" + ")" * 101, "more than 100 deep"),
-        (" ", "it is empty"),
+        (" ", "is empty"),
     ],
     ids=lambda value: value[:20],
 )
