@@ -113,8 +113,8 @@ class Weir(Engine):
     def compact(self, table: Path) -> None:
         self._write("compact", table)
 
-    def scan(self, table: Path) -> Any:
-        command = self._command("read", table, "--format", "arrow")
+    def scan(self, table: Path, *flags: str) -> Any:
+        command = self._command("read", table, "--format", "arrow", *flags)
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as weir:
             rows = pa.ipc.open_stream(weir.stdout).read_all()
             self._note(weir.communicate()[1])

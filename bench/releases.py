@@ -11,11 +11,13 @@ from bench.engines import Setup, Weir
 from bench.race import Timings
 from bench.tables import print_table, print_verdict
 
-STEPS = ["load", "small", "large", "delete", "scan", "compact"]
+STEPS = ["load", "small", "large", "delete", "scan", "filter", "compact"]
 # A step may take so many times as long as in the release.
 MOST_COST = 1.05
 # A short step with only one input is repeated more often, since noise counts for more in it.
 QUICK_STEPS, QUICK_REPEATS = {"delete"}, 5
+# No statistics tell of it, so each row is tested.
+FILTER = "fare > 20 AND status IN ('started', 'completed') AND (lat < 0 OR rider LIKE 'rider-1%')"
 
 Step = Callable[[Weir, Path], object]
 
@@ -30,6 +32,7 @@ def _steps(work: workload.Workload, setup: Setup) -> list[tuple[str, Step]]:
         ("large", on(Weir.upsert, work.large)),
         ("delete", on(Weir.delete, work.delete)),
         ("scan", Weir.scan),
+        ("filter", lambda weir, table: weir.scan(table, "--where", FILTER, "--columns", "fare")),
         *([("compact", Weir.compact)] if setup.has_logs else []),
     ]
 
