@@ -89,8 +89,8 @@ distributed::ReadPart ReadPartOf(const nb::dict& given) {
 
 // Only what pinning and splitting change.
 api::Report ReadPartToJson(const distributed::ReadPart& part) {
-  return {{"as_of", part.options.as_of},
-          {"until", part.options.until},
+  return {{"as_of", api::OrNull(part.options.as_of)},
+          {"until", api::OrNull(part.options.until)},
           {"is_pinned", part.is_pinned},
           {"first_group", Base64Encode(part.first_group)},
           {"end_group", Base64Encode(part.end_group)}};
