@@ -91,7 +91,7 @@ class Stream : public arrow::RecordBatchReader {
   }
 
   const uint64_t forks_ = ForkCount();
-  std::mutex turn_;
+  std::mutex turn_;  // It orders the calls of NextBatch, and guards no member.
   Caller caller_;
   ReaderPtr reader_;
 };

@@ -2,7 +2,7 @@
 
     make peers && WEIR=/path/to/its/weir .env/test/bin/python -m tests.releases.recipe 0.1.0
 
-0.1.0.tar.xz is from commit 408d310. An archive is never made again: a later release adds its own.
+0.1.0.tar.xz is from commit 408d310. Only that build may make it again: a later release adds its own.
 """
 
 import json
@@ -39,6 +39,7 @@ SETTINGS = {
 VIEW = (
     "SELECT a.part, count(*) AS n, max(b.ts) AS latest FROM t a JOIN t b ON a.id = b.id GROUP BY 1"
 )
+FILTERED_VIEW = "SELECT part, count(*) AS n FROM t WHERE ts > 1 GROUP BY 1"
 DEBEZIUM = ["--envelope=debezium", "--key=id", "--checkpoint=cdc"]
 UNCHANGED = "__debezium_unavailable_value"
 # By id. The ids 0 to 4 have been deleted at time 50.
@@ -83,8 +84,10 @@ def write_tables(scratch):
 
     write("upsert", "source", rows(dict.fromkeys(range(5, 30), 1)), *KEYED)
     weir("view", "create", "view", "--table", f"t={HERE}/source", "--sql", VIEW)
+    weir("view", "create", "filtered", "--table", f"t={HERE}/source", "--sql", FILTERED_VIEW)
     write("upsert", "source", rows(TIMES))
     weir("view", "refresh", "view")
+    weir("view", "refresh", "filtered")
 
     # As a compaction leaves it if it is killed just before its commit.
     write("upsert", "planned", rows(dict.fromkeys(range(5, 30), 1)), *KEYED)

@@ -83,6 +83,16 @@ def test_a_view_goes_on_from_its_state():
     assert_holds("view", pa.table({"part": ["p0", "p1"], "n": [12, 13], "latest": [10, 60]}))
 
 
+def test_a_view_with_a_condition_is_rebuilt_once():
+    assert_holds("filtered", pa.table({"part": ["p0", "p1"], "n": [6, 6]}))
+    write("upsert", "source", rows({5: 60}))
+    weir("view", "refresh", "filtered")
+    assert_holds("filtered", pa.table({"part": ["p0", "p1"], "n": [6, 7]}))
+    write("delete", "source", rows({20: 70}))
+    weir("view", "refresh", "filtered", "--rebuild=never")
+    assert_holds("filtered", pa.table({"part": ["p0", "p1"], "n": [5, 7]}))
+
+
 def test_a_compaction_that_was_planned_is_finished():
     assert_same_rows(read("planned"), rows(TIMES))
     weir("compact", "planned")
