@@ -2,7 +2,7 @@
 
     make peers && WEIR=/path/to/its/weir .env/test/bin/python -m tests.releases.recipe 0.1.0
 
-0.1.0.tar.xz is from commit 408d310. Only that build may make it again: a later release adds its own.
+0.1.0.tar.xz is from commit 408d310. Only that build may make it again: each release adds its own.
 """
 
 import json
