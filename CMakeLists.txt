@@ -88,7 +88,11 @@ endfunction()
 weir_sources(cli_sources cli)
 weir_executable(weir_cli ${cli_sources})
 target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
-set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
+# conda-forge's Arrow loads 90 libraries that Weir does not use, which doubles the time of a start.
+# The Arrow project's own build, in pyarrow's wheel, loads none. It cannot run conda-forge's Flight.
+file(GLOB lean_arrow ${CMAKE_PREFIX_PATH}/lib/python3.??/site-packages/pyarrow)
+set_target_properties(weir_cli PROPERTIES
+  OUTPUT_NAME weir BUILD_RPATH "${lean_arrow}" INSTALL_RPATH "${lean_arrow}")
 
 include(cmake/flight.cmake)
 include(cmake/python.cmake)

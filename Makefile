@@ -85,7 +85,7 @@ fuzz: all
 	$(WITH_BUILD) python tests/fuzz/run.py $(BUILD_DIR)/bin/weir build/fuzz $(FUZZERS) \
 	    --seconds $(FUZZ_SECONDS) --jobs $(JOBS)
 
-bench: driver peers
+bench: driver peers package .env/test/.bench
 	$(WITH_PEERS) python -m bench $(BENCH_ARGS)
 
 lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
@@ -122,6 +122,8 @@ $(ENVIRONMENTS):
 	@touch $@
 
 .env/test/.peers: tests/peers.txt .env/test/.installed
+.env/test/.bench: bench/peers.txt .env/test/.installed
+.env/test/.peers .env/test/.bench:
 	$(PIP_INSTALL) --requirement $<
 	@touch $@
 

@@ -29,3 +29,5 @@ dependencies:
   - mold=2.40
   - python=3.12
   - pip
+  - pip:
+      - pyarrow==23.0.1  # For its build of the same libraries, on which the command runs.

@@ -5,10 +5,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import hive, longevity, planning, releases, reports, serving, text, trips, views
+from bench import hive, longevity, planning, releases, reports, serving, steady, text, trips, views
 from bench.race import in_own_process
+from bench.workload import Workload, generate
 
-RACES = ["trips", "text", "planning", "longevity", "hive", "views", "flight"]
+RACES = ["trips", "steady", "text", "planning", "longevity", "hive", "views", "flight"]
+KEYS = ["random", "timed"]
 
 
 def parse_arguments(arguments: list[str] | None = None) -> argparse.Namespace:
@@ -18,6 +20,9 @@ def parse_arguments(arguments: list[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--peers", nargs="*", choices=trips.PEERS, default=trips.PEERS)
     parser.add_argument("--layouts", nargs="+", choices=trips.LAYOUTS, default=trips.LAYOUTS)
+    parser.add_argument("--keys", nargs="+", choices=KEYS, default=KEYS)
+    parser.add_argument("--commits", type=int, default=500, help="of the steady state")
+    parser.add_argument("--stores", nargs="+", choices=steady.STORES, default=steady.STORES)
     parser.add_argument("--no-scaling", action="store_true", help="skip 1 thread, and 10x rows")
     parser.add_argument("--races", nargs="+", choices=RACES, default=RACES)
     parser.add_argument(
@@ -29,20 +34,38 @@ def parse_arguments(arguments: list[str] | None = None) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+def race_keys(options: argparse.Namespace, scratch: Path, keys: str) -> None:
+    """The races that are run with each kind of keys."""
+    is_timed = keys == "timed"
+    if options.release:
+        work = generate(scratch / "input", options.rows, is_timed)
+        contest = (options.release, options.layouts, options.runs, options.threads)
+        releases.report_release(is_timed, releases.race_release(work, *contest))
+        return
+    close = [name for name in options.peers if name in trips.CLOSE_PEERS]
+    if "trips" in options.races:
+        sizes = (options.rows, options.runs, options.threads)
+        plan = trips.Plan(*sizes, options.peers, options.layouts, not options.no_scaling)
+        if is_timed:
+            plan = trips.Plan(*sizes, close, ["mor"], scales=False, is_timed=True)
+        trips.report_trips(plan, trips.race_trips(plan, scratch))
+    for store in options.stores if "steady" in options.races else ():
+        work = Workload(scratch / "steady", options.rows // 5, is_timed)
+        names = steady.OURS + close
+        results = steady.race_steady(work, options.commits, store, names, options.threads)
+        steady.report_steady(f"{keys} keys on {store}", results)
+
+
 def main() -> None:
     options = parse_arguments()
     # Every engine inherits this, so none can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     sizes = (options.rows, options.runs, options.threads)
     with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:
+        for keys in options.keys:
+            race_keys(options, Path(scratch), keys)
         if options.release:
-            releases.report_release(
-                releases.race_release(Path(scratch), options.release, options.layouts, *sizes)
-            )
             return
-        if "trips" in options.races:
-            plan = trips.Plan(*sizes, options.peers, options.layouts, not options.no_scaling)
-            trips.report_trips(trips.race_trips(plan, Path(scratch)))
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
         if "planning" in options.races:

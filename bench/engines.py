@@ -16,6 +16,9 @@ import pyarrow.parquet as pq
 from bench.workload import COLUMNS
 from tools import hudi_spark
 
+# A folder, or the URI of one in a store.
+Place = Path | str
+
 BUCKETS = 2
 RARELY_REPEATING = {
     "_hoodie_commit_seqno",
@@ -34,6 +37,7 @@ class Setup:
     threads: int
     scratch: Path
     memory: str = "unlimited"  # Only for Weir.
+    has_upkeep: bool = False  # Whether the engine compacts and cleans on the way.
 
     @property
     def has_logs(self) -> bool:
@@ -53,23 +57,26 @@ class Engine(ABC):
         self.setup = setup
 
     @abstractmethod
-    def load(self, table: Path, source: Path) -> None: ...
+    def load(self, table: Place, source: Path) -> None: ...
 
     @abstractmethod
-    def upsert(self, table: Path, source: Path) -> None: ...
+    def upsert(self, table: Place, source: Path) -> None: ...
 
     @abstractmethod
-    def delete(self, table: Path, source: Path) -> None: ...
+    def delete(self, table: Place, source: Path) -> None: ...
 
     @abstractmethod
-    def scan(self, table: Path) -> Any:
+    def scan(self, table: Place) -> Any:
         """Reads all data columns."""
 
-    def compact(self, table: Path) -> None:
+    def compact(self, table: Place) -> None:
         """Only for the layouts that have logs."""
         raise NotImplementedError
 
-    def rows(self, table: Path, scanned: Any) -> Any:
+    def keep_up(self, table: Place) -> None:  # noqa: B027
+        """What its manual asks a user to run now and then, where writes do not see to that."""
+
+    def rows(self, table: Place, scanned: Any) -> Any:
         """The table as something that DuckDB can check."""
         return scanned
 
@@ -84,9 +91,12 @@ class Weir(Engine):
     def __init__(self, setup: Setup, program: str | None = None) -> None:
         super().__init__(setup)
         self.program = program or os.environ["WEIR"]
+        self.services = [] if setup.has_upkeep else ["--services", "off"]
 
     def _command(self, *arguments: object) -> list[str]:
-        common = ("--threads", self.setup.threads, "--memory", self.setup.memory, "--json", "-q")
+        common: list[object] = ["--memory", self.setup.memory, "--json", "-q"]
+        if self.setup.threads < len(os.sched_getaffinity(0)):
+            common += ["--threads", self.setup.threads]
         return [self.program, *map(str, (*arguments, *common))]
 
     def _note(self, report: bytes) -> None:
@@ -95,7 +105,7 @@ class Weir(Engine):
     def _write(self, *arguments: object) -> None:
         self._note(subprocess.check_output(self._command(*arguments)))
 
-    def load(self, table: Path, source: Path) -> None:
+    def load(self, table: Place, source: Path) -> None:
         shape = ["--key", "id", "--ordering-by", "ts", "--partition-by", "city"]
         shape += {
             "mor": [],
@@ -104,23 +114,23 @@ class Weir(Engine):
         }[self.setup.layout]
         self._write("append", table, source, *shape)
 
-    def upsert(self, table: Path, source: Path) -> None:
-        self._write("upsert", table, source, "--services", "off")
+    def upsert(self, table: Place, source: Path) -> None:
+        self._write("upsert", table, source, *self.services)
 
-    def delete(self, table: Path, source: Path) -> None:
-        self._write("delete", table, source, "--services", "off")
+    def delete(self, table: Place, source: Path) -> None:
+        self._write("delete", table, source, *self.services)
 
-    def compact(self, table: Path) -> None:
+    def compact(self, table: Place) -> None:
         self._write("compact", table)
 
-    def scan(self, table: Path, *flags: str) -> Any:
+    def scan(self, table: Place, *flags: str) -> Any:
         command = self._command("read", table, "--format", "arrow", *flags)
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as weir:
             rows = pa.ipc.open_stream(weir.stdout).read_all()
             self._note(weir.communicate()[1])
         return rows
 
-    def decode(self, table: Path) -> int:
+    def decode(self, table: Place) -> int:
         """Reads all data columns and drops them. Returns the number of rows."""
         command = self._command("read", table, "--format", "arrow", "-o", os.devnull)
         return int(json.loads(subprocess.check_output(command))["rows"])
@@ -131,6 +141,30 @@ class Weir(Engine):
 
     def peak_bytes(self) -> int:
         return self.peak
+
+
+class WeirInProcess(Weir):
+    """The Python package, in a process that stays, as the peers are."""
+
+    warm = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        import weir
+
+        self.weir = weir
+
+    def upsert(self, table: Place, source: Path) -> None:
+        self.weir.upsert(table, source, services=self.setup.has_upkeep)
+
+    def delete(self, table: Place, source: Path) -> None:
+        self.weir.delete(table, source, services=self.setup.has_upkeep)
+
+    def scan(self, table: Place, *flags: str) -> Any:
+        return self.weir.Table(table).to_arrow()
+
+    def peak_bytes(self) -> int:
+        return peak_resident_bytes(os.getpid())
 
 
 class SparkHudi(Engine):
@@ -156,34 +190,34 @@ class SparkHudi(Engine):
             self.options["hoodie.index.type"] = "BUCKET"
             self.options["hoodie.bucket.index.num.buckets"] = str(BUCKETS)
 
-    def _write(self, table: Path, source: Path, operation: str) -> None:
+    def _write(self, table: Place, source: Path, operation: str) -> None:
         writer = self.spark.read.parquet(str(source)).write.format("hudi").options(**self.options)
         writer.option("hoodie.datasource.write.operation", operation).mode("append").save(
             str(table)
         )
 
-    def load(self, table: Path, source: Path) -> None:
+    def load(self, table: Place, source: Path) -> None:
         self._write(table, source, "bulk_insert")
 
-    def upsert(self, table: Path, source: Path) -> None:
+    def upsert(self, table: Place, source: Path) -> None:
         self._write(table, source, "upsert")
 
-    def delete(self, table: Path, source: Path) -> None:
+    def delete(self, table: Place, source: Path) -> None:
         self._write(table, source, "delete")
 
-    def compact(self, table: Path) -> None:
+    def compact(self, table: Place) -> None:
         options = ",".join(f"{key}={value}" for key, value in self.options.items())
         call = f"CALL run_compaction(op => 'run', path => '{table}', options => '{options}')"
         if not self.spark.sql(call).collect():
             raise AssertionError("Spark has compacted nothing")
 
-    def scan(self, table: Path) -> Any:
+    def scan(self, table: Place) -> Any:
         # Spark decodes every row but is spared turning them into Arrow.
         frame = self.spark.read.format("hudi").load(str(table)).select(*COLUMNS.split(", "))
         frame.write.format("noop").mode("overwrite").save()
         return frame
 
-    def rows(self, table: Path, scanned: Any) -> Any:
+    def rows(self, table: Place, scanned: Any) -> Any:
         copy = self.setup.scratch / "spark_rows"
         scanned.write.mode("overwrite").parquet(str(copy))
         return duckdb.read_parquet(str(copy / "*.parquet"))
@@ -202,26 +236,26 @@ class DeltaRs(Engine):
 
         self.delta = deltalake
 
-    def _merge(self, table: Path, source: Path) -> Any:
+    def _merge(self, table: Place, source: Path) -> Any:
         return self.delta.DeltaTable(table).merge(
             pq.read_table(source), self.MATCH, source_alias="s", target_alias="t"
         )
 
-    def load(self, table: Path, source: Path) -> None:
+    def load(self, table: Place, source: Path) -> None:
         self.delta.write_deltalake(table, pq.read_table(source), partition_by=["city"])
 
-    def upsert(self, table: Path, source: Path) -> None:
+    def upsert(self, table: Place, source: Path) -> None:
         merge = self._merge(table, source).when_matched_update_all("s.ts >= t.ts")
         merge.when_not_matched_insert_all().execute()
 
-    def delete(self, table: Path, source: Path) -> None:
+    def delete(self, table: Place, source: Path) -> None:
         self._merge(table, source).when_matched_delete("s.ts >= t.ts").execute()
 
-    def scan(self, table: Path) -> Any:
+    def scan(self, table: Place) -> Any:
         return self.delta.DeltaTable(table).to_pyarrow_table()
 
 
-def scan_with_hudi_rs(table: Path) -> Any:
+def scan_with_hudi_rs(table: Place) -> Any:
     from hudi import HudiReadOptions, HudiTableBuilder
 
     options = HudiReadOptions(projection=COLUMNS.split(", "))

@@ -11,12 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bench import engines
+from bench import close_peers, engines
 from bench.workload import Workload, expected_fingerprint, fingerprint
 
 T = TypeVar("T")
 ENGINES: dict[str, Callable[[engines.Setup], engines.Engine]] = {
     "weir": engines.Weir,
+    "weir in process": engines.WeirInProcess,
+    "ducklake": close_peers.DuckLake,
+    "lance": close_peers.Lance,
     "spark": engines.SparkHudi,
     "delta": engines.DeltaRs,
 }

@@ -11,9 +11,13 @@ from bench.engines import Setup, Weir
 from bench.race import Timings
 from bench.tables import print_table, print_verdict
 
-STEPS = ["load", "small", "large", "delete", "scan", "filter", "compact"]
+STEPS = ["load", "small", "large", "delete", "scan", "filter", "compact small", "compact"]
 # A step may take so many times as long as in the release.
 MOST_COST = 1.05
+# With timed keys these leave most pages as they are, and should be so many times as fast.
+REWRITES, REWRITE_GAIN = {("cow", "small"), ("mor", "compact small")}, 5
+# These are tried on a copy, and leave the table as it is.
+ASIDES = {"compact small"}
 # A short step with only one input is repeated more often, since noise counts for more in it.
 QUICK_STEPS, QUICK_REPEATS = {"delete"}, 5
 # No statistics tell of it, so each row is tested.
@@ -29,6 +33,7 @@ def _steps(work: workload.Workload, setup: Setup) -> list[tuple[str, Step]]:
     return [
         ("load", on(Weir.load, work.load)),
         *[("small", on(Weir.upsert, source)) for source in work.small],
+        *([("compact small", Weir.compact)] if setup.has_logs else []),
         ("large", on(Weir.upsert, work.large)),
         ("delete", on(Weir.delete, work.delete)),
         ("scan", Weir.scan),
@@ -52,7 +57,7 @@ def _race_layout(work: workload.Workload, setup: Setup, release: str, runs: int)
                 if table.exists():
                     shutil.copytree(table, trial, copy_function=os.link)
                 timings.time(name, step, weir, trial)
-                if repeat == repeats - 1:
+                if repeat == repeats - 1 and name not in ASIDES:
                     shutil.rmtree(table, ignore_errors=True)
                     trial.rename(table)
                 shutil.rmtree(trial, ignore_errors=True)
@@ -70,23 +75,24 @@ def _race_layout(work: workload.Workload, setup: Setup, release: str, runs: int)
 
 
 def race_release(
-    scratch: Path, release: str, layouts: list[str], rows: int, runs: int, threads: int
+    work: workload.Workload, release: str, layouts: list[str], runs: int, threads: int
 ) -> dict[str, list[float]]:
-    work = workload.generate(scratch / "input", rows)
     return {
-        layout: _race_layout(work, Setup(layout, threads, scratch), release, runs)
+        layout: _race_layout(work, Setup(layout, threads, work.folder.parent), release, runs)
         for layout in layouts
     }
 
 
-def report_release(costs: dict[str, list[float]]) -> None:
+def report_release(is_timed: bool, costs: dict[str, list[float]]) -> None:
     print_table(
-        ["times as long as the release", *STEPS],
+        [f"{'timed' if is_timed else 'random'} keys: times as fast as the release", *STEPS],
         [
-            [layout, *(f"{cost:.3f}" for cost in own), *[""] * (len(STEPS) - len(own))]
+            [layout, *(f"{1 / cost:.2f}" for cost in own), *[""] * (len(STEPS) - len(own))]
             for layout, own in costs.items()
         ],
     )
     for layout, own in costs.items():
         for step, cost in zip(STEPS, own, strict=False):
-            print_verdict(f"weir {layout} {step}", 1 / cost, "the release", 1 / MOST_COST)
+            is_rewrite = is_timed and (layout, step) in REWRITES
+            target = REWRITE_GAIN if is_rewrite else 1 / MOST_COST
+            print_verdict(f"weir {layout} {step}", 1 / cost, "the release", target)

@@ -39,4 +39,4 @@ def build_wheel(
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, build.build_wheel(folder, config_settings, metadata_directory))
-        return bundle(plain, TOOLCHAIN.resolve() / "lib", Path(wheel_directory)).name
+        return bundle(plain, Path(wheel_directory)).name

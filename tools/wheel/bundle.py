@@ -13,6 +13,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
@@ -26,10 +27,9 @@ _SYMBOL_BYTES, _INFO_OFFSET = 24, 4
 _PRIVATE_VERSIONS = {b"GLIBCXX_": b"WEIRCXX_", b"CXXABI_": b"WXXABI_"}
 
 
-def _needed(path: Path) -> list[str]:
+def _dynamic_tags(path: Path, kind: str) -> list[Any]:
     with path.open("rb") as file:
-        tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")
-        return [tag.needed for tag in tags]
+        return list(ELFFile(file).get_section_by_name(".dynamic").iter_tags(kind))
 
 
 def _elf_hash(name: bytes) -> int:
@@ -82,19 +82,28 @@ def _keep_cxx_private(path: Path) -> None:
     path.write_bytes(image)
 
 
-def _copy_libraries(programs: list[Path], source: Path, target: Path) -> dict[str, str]:
-    """Returns the new name of each, which no other package's library has."""
+def _copy_libraries(program: Path, target: Path) -> dict[Path, dict[str, str]]:
+    """For the program and each library that it loads: the new names of those that it needs.
+
+    No other package's library has such a name, and neither has another build of the same one.
+    """
+    (search,) = _dynamic_tags(program, "DT_RPATH")
+    folders = [Path(folder) for folder in search.rpath.split(":") if folder]
     names: dict[str, str] = {}
-    wanted = [name for program in programs for name in _needed(program)]
-    while wanted:
-        name = wanted.pop()
-        if name in names or name in OF_THE_SYSTEM or not (source / name).exists():
-            continue
-        digest = hashlib.sha256(b"weir" + (source / name).read_bytes()).hexdigest()[:8]
-        names[name] = name.replace(".so", f"-{digest}.so", 1)
-        shutil.copyfile(source / name, target / names[name])
-        wanted += _needed(source / name)
-    return names
+    files = [program]
+    needs: dict[Path, dict[str, str]] = {}
+    for file in files:
+        needs[file] = {}
+        for name in {tag.needed for tag in _dynamic_tags(file, "DT_NEEDED")} - OF_THE_SYSTEM:
+            source = next((each / name for each in folders if (each / name).exists()), None)
+            if source is None:
+                continue
+            if name not in names:
+                digest = hashlib.sha256(b"weir" + source.read_bytes()).hexdigest()[:8]
+                names[name] = name.replace(".so", f"-{digest}.so", 1)
+                files.append(Path(shutil.copyfile(source, target / names[name])))
+            needs[file][name] = names[name]
+    return needs
 
 
 def _relink(path: Path, names: dict[str, str], libraries: Path) -> None:
@@ -102,14 +111,14 @@ def _relink(path: Path, names: dict[str, str], libraries: Path) -> None:
         subprocess.run(["strip", "--strip-unneeded", path], check=True)
     _keep_cxx_private(path)
     changes = ["--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(libraries, path.parent)}"]
-    for name in set(_needed(path)) & names.keys():
-        changes += ["--replace-needed", name, names[name]]
+    for name, new_name in names.items():
+        changes += ["--replace-needed", name, new_name]
     if path.parent == libraries:
         changes += ["--set-soname", path.name]
     subprocess.run(["patchelf", *changes, path], check=True)
 
 
-def bundle(wheel: Path, source: Path, folder: Path) -> Path:
+def bundle(wheel: Path, folder: Path) -> Path:
     """Returns the new wheel, which is in `folder`."""
 
     def run_wheel(*arguments: object) -> None:
@@ -121,10 +130,11 @@ def bundle(wheel: Path, source: Path, folder: Path) -> Path:
         programs = [*root.glob("weir/*.so"), *root.glob("weir/bin/*")]
         libraries = root / LIBRARIES
         libraries.mkdir()
-        names = _copy_libraries(programs, source, libraries)
+        needs: dict[Path, dict[str, str]] = {}
+        for program in programs:
+            needs |= _copy_libraries(program, libraries)
         with ThreadPoolExecutor() as pool:
-            files = [*programs, *libraries.iterdir()]
-            list(pool.map(lambda path: _relink(path, names, libraries), files))
+            list(pool.map(lambda path: _relink(path, needs[path], libraries), needs))
         (tags,) = root.glob("*.dist-info/WHEEL")
         tags.write_text(tags.read_text().replace(f"linux_{platform.machine()}", PLATFORM))
         run_wheel("pack", root, "--dest-dir", scratch)
