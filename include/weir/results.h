@@ -125,7 +125,8 @@ struct TableInfo {
 
   int64_t groups_with_logs = 0;  // The file groups that Compact would merge,
   int64_t small_groups = 0;      // and those that Cluster would.
-  // The write that will compact: 1 is the next. Empty if writes do not compact this table.
+  bool compacts_inline = false;  // Whether writes compact this table.
+  // The write that will compact: 1 is the next. Empty unless writes compact by a count of commits.
   std::optional<int> commits_until_compaction;
 };
 

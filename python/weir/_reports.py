@@ -203,8 +203,11 @@ class TableInfo:
     """The file groups that a compaction would merge."""
     small_groups: int
     """The file groups that a clustering would merge."""
+    compacts_inline: bool
+    """Whether writes compact this table."""
     commits_until_compaction: int | None
-    """The write that will compact: 1 is the next. Null if writes do not compact this table."""
+    """The write that will compact: 1 is the next. Null unless writes compact by a count of
+    commits."""
 
 
 @dataclass(frozen=True)

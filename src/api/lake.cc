@@ -34,8 +34,8 @@ Result<Lake> Lake::Open(const std::string& root, const TableOptions& options) {
   arrow::MemoryPool* pool = MemoryBudget::OfProcess().pool();
   Lake lake;
   lake.options_ = options;
-  lake.fetcher_ = std::make_shared<Executor>(parsed.tuning.listing_parallelism);
   ARROW_ASSIGN_OR_RAISE(const Location place, Location::Parse(root));
+  lake.fetcher_ = std::make_shared<Executor>(parsed.tuning.RequestsAtOnce(!place.is_local()));
   lake.root_ = place.Canonical();
   ARROW_ASSIGN_OR_RAISE(lake.tree_,
                         place.OpenConfined(engine::SetupForTables(pool, options.storage_options)));

@@ -214,8 +214,10 @@ void List(Sheet& s, const TableInfo& r) {
   s.Add("base_rows", r.base_rows, "Those in base files, whatever the logs add or delete.");
   s.Add("groups_with_logs", r.groups_with_logs, "The file groups that a compaction would merge.");
   s.Add("small_groups", r.small_groups, "The file groups that a clustering would merge.");
+  s.Add("compacts_inline", r.compacts_inline, "Whether writes compact this table.");
   s.Add("commits_until_compaction", r.commits_until_compaction,
-        "The write that will compact: 1 is the next. Null if writes do not compact this table.");
+        "The write that will compact: 1 is the next. Null unless writes compact by a count of "
+        "commits.");
 }
 
 void List(Sheet& s, const FileSliceInfo::File& r) {

@@ -68,9 +68,11 @@ Status Executor::ParallelFor(size_t count, int64_t at_once,
             .at_once = static_cast<size_t>(at_once),
             .depth = current_depth};
   MutexLock lock(mutex_);
-  while (std::cmp_less(workers_.size() + 1, threads_)) {
+  size_t wanted = std::min(count, loop.at_once) - 1;
+  for (const Loop* other : loops_)
+    wanted += std::min(other->running + (other->count - other->next), other->at_once);
+  while (workers_.size() < std::min<size_t>(wanted, threads_ - 1))
     workers_.emplace_back([this] { WorkUntilStopped(); });
-  }
   loops_.push_back(&loop);
   changed_.notify_all();
   while (loop.HasWork() || loop.running > 0) {

@@ -48,7 +48,7 @@ class Executor {
   Mutex mutex_;
   std::condition_variable changed_;
   std::vector<Loop*> loops_ GUARDED_BY(mutex_);
-  // Started by the first loop that can use them.
+  // Each is started by the first loop that can use it.
   std::vector<std::thread> workers_ GUARDED_BY(mutex_);
   bool stopping_ GUARDED_BY(mutex_) = false;
 };

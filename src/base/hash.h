@@ -8,7 +8,7 @@
 // XXH3, whose values are fixed for good, and so may be stored.
 namespace weir::inline base {
 
-uint64_t Hash64(std::string_view bytes);
+uint64_t Hash64(std::string_view bytes, uint64_t seed = 0);
 // The 128-bit XXH3, big-endian.
 std::array<char, 16> Hash128(std::string_view bytes);
 

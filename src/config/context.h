@@ -5,6 +5,7 @@
 #include "base/executor.h"
 #include "base/random.h"
 #include "base/time.h"
+#include "base/units.h"
 #include "config/conventions.h"
 #include "memory/workspace.h"
 #include "storage/storage.h"
@@ -24,12 +25,26 @@ struct Context {
   std::shared_ptr<Workspace> work;  // Null outside a read or a write.
   // Those that the caller supplies, for a table that Weir did not create. May be null.
   std::shared_ptr<const Conventions> conventions;
+  // Whether files that never change may come from what the process has kept of them.
+  bool keeps_files = false;
 
   arrow::MemoryPool* pool() const { return budget->pool(); }
   const WorkSizes& sizes() const { return work->sizes(); }
 
   // Null unless reads take round trips, and so are worth making ahead and side by side.
   Executor* remote_fetcher() const { return storage->is_object_store() ? fetcher.get() : nullptr; }
+
+  // Whether the tasks of a write of so many bytes wait for requests far longer than they compute.
+  bool MostlyWaits(int64_t input_bytes) const {
+    return storage->is_object_store() && input_bytes <= 4 * kMiB &&
+           fetcher->threads() > executor->threads();
+  }
+
+  // Runs steps that read, and do not depend on each other: on an object store, all at once.
+  Status SideBySide(std::initializer_list<std::function<Status()>> steps) const {
+    return fetcher->ParallelFor(steps.size(), storage->is_object_store() ? std::ssize(steps) : 1,
+                                [&](size_t i) { return steps.begin()[i](); });
+  }
 
   // A copy for one read or write.
   Context WithWorkspace() const {

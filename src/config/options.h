@@ -26,12 +26,15 @@ struct Tuning {
   int64_t log_block_bytes = 256 * kMiB;
   double log_append_fraction = 0.6;  // Of a task's memory, for a log block.
   int64_t log_file_bytes = 1024 * kMiB;
-  int listing_parallelism = 10;
+  std::optional<int> listing_parallelism;
+  std::optional<bool> has_parquet_blocks;  // By default, a large change gets one.
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
 
-  // Filling rewrites a file, which on merge-on-read is just what logs are there to avoid.
-  int64_t SmallFileBytes(TableType type) const {
-    return small_file_bytes.value_or(type == TableType::kMergeOnRead ? 8 * kMiB : 100 * kMiB);
+  // No option sets this. Whether a write may rewrite what is in logs, where that saves cost.
+  bool folds_logs = false;
+
+  int RequestsAtOnce(bool is_object_store) const {
+    return listing_parallelism.value_or(is_object_store ? 64 : 10);
   }
 };
 
@@ -48,7 +51,9 @@ struct Retention {
 // When services are due after a write, and what they do.
 struct ServicePolicy {
   std::optional<bool> compacts;
-  int compact_after_commits = 5;
+  std::optional<int> compact_after_commits;  // Without it, compaction goes by cost.
+  std::optional<int> compact_after_seconds;
+  static constexpr int kSyncedCompactionSeconds = 3600;
   int compact_metadata_after_commits = 10;
 
   static constexpr int kUsualHours = 24;
@@ -62,13 +67,16 @@ struct ServicePolicy {
   int archive_above_commits = 30;
   int archive_down_to_commits = 20;
 
-  bool clusters = false;
+  std::optional<bool> clusters;  // By default, only the smallest groups are merged, by cost.
   int cluster_after_commits = 4;
   std::vector<std::string> cluster_sort;
   std::optional<int64_t> cluster_below_bytes;  // The default follows from the size of files.
 
   // Spark's inline compaction runs every plan that it finds, and fails on one that is being run.
   bool Compacts(bool is_beside_spark) const { return compacts.value_or(!is_beside_spark); }
+  bool CompactsByCost(bool is_beside_spark) const {
+    return Compacts(is_beside_spark) && !compact_after_commits;
+  }
   Retention retention() const;
   bool has_retention() const { return retains_by_age || retained_commits || retained_hours; }
 };

@@ -62,6 +62,21 @@ Setting Size(std::string_view key, int64_t Tuning::* field) {
           [field](const Options& o) { return SizeText(o.tuning.*field); }};
 }
 
+// The value of an option that Weir is to choose for itself.
+constexpr const char* kByCost = "auto";
+
+Setting CountOrAuto(std::string_view key, std::optional<int> ServicePolicy::* field) {
+  return {{key},
+          "a number from 1 up, or auto",
+          [field](auto text, Options& o) {
+            return text == kByCost || Store(ParseAtLeast(text, 1), o.services.*field);
+          },
+          [field](const Options& o) {
+            const std::optional<int>& count = o.services.*field;
+            return count ? Concat(*count) : kByCost;
+          }};
+}
+
 Setting Flag(std::string_view key, std::optional<bool> Options::* field) {
   return {{key}, "true or false", [field](auto text, Options& o) {
             return Store(ParseBool(text), o.*field);
@@ -171,25 +186,38 @@ std::vector<Setting> TuningSettings() {
               [](const Options& o) { return std::format("{}", o.tuning.log_append_fraction); }}
           .Meaning("The part of a task's memory that a log block may take."),
       Setting{{"hoodie.parquet.small.file.limit"},
-              "a size such as 8M, or 0 to fill no files",
+              "a size such as 8M, 0 to fill no files, or auto",
               [](auto text, Options& o) {
-                return Store(ParseBytes(text, 0, kMiB * kMiB), o.tuning.small_file_bytes);
+                return text == kByCost ||
+                       Store(ParseBytes(text, 0, kMiB * kMiB), o.tuning.small_file_bytes);
               },
               [](const Options& o) {
-                return SizeText(o.tuning.SmallFileBytes(o.table.table_type.value_or(TableType())));
+                return o.tuning.small_file_bytes ? SizeText(*o.tuning.small_file_bytes) : kByCost;
               }}
           .Meaning("New rows fill base files below this size, and below five sixths of that at "
-                   "which they are closed.",
-                   "100M; 8M on merge-on-read"),
+                   "which they are closed. With `auto`, it [goes by cost](writing.md#files)."),
+      Setting{{"hoodie.logfile.data.block.format"},
+              "avro, parquet or auto",
+              [](auto text, Options& o) {
+                return text == kByCost ||
+                       Store(OneOf<bool>(text, {{"avro", false}, {"parquet", true}}),
+                             o.tuning.has_parquet_blocks);
+              },
+              [](const Options& o) {
+                const std::optional<bool>& parquet = o.tuning.has_parquet_blocks;
+                return !parquet ? kByCost : *parquet ? "parquet" : "avro";
+              }}
+          .Meaning("The form of the rows in a log. With `auto`, it is Parquet from 1,024 rows up."),
       Setting{{"hoodie.plan.listing.parallelism"},
               "a number from 1 to 256",
               [](auto text, Options& o) {
                 const auto number = ParseNumber<int>(text);
                 return number >= 1 && number <= 256 && Store(number, o.tuning.listing_parallelism);
               }}
-          .Meaning("The most listings in flight, and ranges that are fetched ahead from "
-                   "[S3](s3.md). A table cannot store it.",
-                   Concat(Tuning().listing_parallelism)),
+          .Meaning("The most listings in flight, and other requests that go to [S3](s3.md) side by "
+                   "side. A table cannot store it.",
+                   Concat(Tuning().RequestsAtOnce(false), "; ", Tuning().RequestsAtOnce(true),
+                          " on S3")),
       Setting{{"hoodie.parquet.compression.codec"},
               "snappy, zstd, gzip or uncompressed",
               [](auto text, Options& o) {
@@ -201,7 +229,7 @@ std::vector<Setting> TuningSettings() {
                     o.tuning.codec);
               },
               [](const Options& o) { return arrow::util::Codec::GetCodecAsString(o.tuning.codec); }}
-          .Meaning("Of base files."),
+          .Meaning("Of base files and Parquet log blocks."),
   };
 }
 
@@ -215,9 +243,12 @@ std::vector<Setting> ServiceSettings() {
           [](const Options& o) { return o.services.compacts.value_or(true) ? "true" : "false"; }}
           .Meaning("Whether writes compact when that is due.",
                    "true; false with [`--other-writers locked`](sharing.md#other-writers)"),
-      Count<1>("hoodie.compact.inline.max.delta.commits", kPolicy,
-               &ServicePolicy::compact_after_commits)
-          .Meaning("The delta commits after which compaction is due."),
+      CountOrAuto("hoodie.compact.inline.max.delta.commits", &ServicePolicy::compact_after_commits)
+          .Meaning("The delta commits after which all logs are compacted. With `auto`, compaction "
+                   "[goes by cost](services.md#compaction)."),
+      CountOrAuto("hoodie.compact.inline.max.delta.seconds", &ServicePolicy::compact_after_seconds)
+          .Meaning("The age at which a write compacts a log, whatever that costs. With `auto`, it "
+                   "is an hour if the table is synced to a catalog, and otherwise never."),
       Count<1>("hoodie.metadata.compact.max.delta.commits", kPolicy,
                &ServicePolicy::compact_metadata_after_commits)
           .Meaning("The commits after which Hudi's metadata table is compacted."),
@@ -269,11 +300,19 @@ std::vector<Setting> ServiceSettings() {
           .Meaning("Archival is due above this many commits."),
       Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits)
           .Meaning("Archival leaves at least this many."),
-      Switch("hoodie.clustering.inline", kPolicy, &ServicePolicy::clusters)
-          .Meaning("Whether writes cluster the partitions that have got new files."),
+      Setting{{"hoodie.clustering.inline"},
+              "true, false or auto",
+              [](auto text, Options& o) {
+                return text == kByCost || Store(ParseBool(text), o.services.clusters);
+              },
+              [](const Options& o) {
+                return !o.services.clusters ? kByCost : *o.services.clusters ? "true" : "false";
+              }}
+          .Meaning("Whether writes cluster the partitions that have got new files. With `auto`, "
+                   "they merge only [the smallest groups](services.md#clustering), by cost."),
       Count<1>("hoodie.clustering.inline.max.commits", kPolicy,
                &ServicePolicy::cluster_after_commits)
-          .Meaning("The commits after which they do."),
+          .Meaning("With `true`, the commits after which they do."),
       Setting{{"hoodie.clustering.plan.strategy.sort.columns"},
               "column names, separated by commas",
               [](auto text, Options& o) {

@@ -21,7 +21,8 @@
 namespace weir::hudi {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileGroupId, partition, file_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteStat, group, path, previous_commit, bytes, rows, inserts,
-                                   updates, deletes, log_version, base_file, log_files)
+                                   updates, deletes, log_version, base_file, log_files, urgency,
+                                   slice_bytes)
 }  // namespace weir::hudi
 
 namespace weir::distributed {
@@ -286,9 +287,10 @@ Result<json> WritePart(const Table& table, const WriteCall& call, const json& or
   write::DeleteRecorder deletes(context, snapshot,
                                 {context, snapshot, {std::move(manifest), order.at("overwritten")}},
                                 job.options().remember_deletes);
-  ARROW_ASSIGN_OR_RAISE(write::WritePlan plan,
-                        write::PlanWrite(context, snapshot, job.options().tuning, request.operation,
-                                         request.is_partial(), input, deletes.known()));
+  ARROW_ASSIGN_OR_RAISE(
+      write::WritePlan plan,
+      write::PlanWrite(context, snapshot, write::TuningFor(job, snapshot.config, request),
+                       request.operation, request.is_partial(), input, deletes.known()));
   ARROW_RETURN_NOT_OK(write::CheckOpenQuestions(context, snapshot, request.operation,
                                                 request.is_partial(), input, plan));
   deletes.Add(input);

@@ -8,6 +8,7 @@
 #include "metadata/commit.h"
 #include "services/services.h"
 #include "state/settings.h"
+#include "storage/object/client.h"
 #include "txn/refusals.h"
 
 namespace weir::engine {
@@ -41,8 +42,8 @@ Result<Engine> Engine::Open(Context context, const std::string& default_name,
   ARROW_ASSIGN_OR_RAISE(Options parsed, ParseOptions(spark_job.options()));
   context.conventions = std::make_shared<const Conventions>(SuppliedConventions(parsed));
   if (!context.fetcher)
-    context.fetcher =
-        std::make_shared<Executor>(parsed.tuning.listing_parallelism, options.cancelled);
+    context.fetcher = std::make_shared<Executor>(
+        parsed.tuning.RequestsAtOnce(context.storage->is_object_store()), options.cancelled);
   Engine engine;
   engine.context_ = std::move(context);
   engine.options_ = std::move(parsed);
@@ -78,10 +79,12 @@ Result<Engine> Engine::OpenOther(const std::string& path) const {
 // On an object store the threads mostly wait for requests, so there are more than cores unless
 // their number was chosen.
 Context Engine::ForReading() const {
+  constexpr int kMostWaitingReaders = 16;
   Context own = context_;
   const bool waits = context_.storage->is_object_store() && options_.table.threads == 0;
   own.executor = std::make_shared<Executor>(
-      std::max(context_.executor->threads(), waits ? context_.fetcher->threads() : 1),
+      std::max(context_.executor->threads(),
+               waits ? std::min(context_.fetcher->threads(), kMostWaitingReaders) : 1),
       context_.executor->cancelled());
   return own.WithWorkspace();
 }
@@ -93,18 +96,37 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Engine::StartRead(
         Context own = ForReading();
         ARROW_ASSIGN_OR_RAISE(scan::ReadTasks tasks, plan(own, std::move(snapshot)));
         return scan::ReadInParallel(std::move(own), std::move(tasks));
-      });
+      },
+      /*will_list=*/true);
 }
 
-Result<txn::Job> Engine::StartJob() const {
-  ARROW_ASSIGN_OR_RAISE(state::Settings stored, state::Settings::Load(*context_.storage));
+Result<scan::Snapshot> Engine::LoadSnapshot(bool will_list) const {
+  if (!will_list) return scan::Snapshot::LoadExisting(context_);
+  ARROW_ASSIGN_OR_RAISE(auto snapshot, scan::Snapshot::LoadForListing(context_));
+  if (!snapshot) return hudi::NoSuchTable(*context_.storage);
+  return std::move(*snapshot);
+}
+
+Result<txn::Job> Engine::StartJob() const { return StartJob(context_, *context_.storage); }
+
+Result<txn::Job> Engine::StartWrite() const {
+  Context context = context_;
+  context.keeps_files = context.storage->is_object_store();
+  const auto early = AskEarly(context.storage, txn::Job::FirstRequests(), *context.fetcher);
+  ARROW_ASSIGN_OR_RAISE(txn::Job job, StartJob(context, *early));
+  if (early->is_object_store()) ARROW_RETURN_NOT_OK(job.TakeFirstLook(early));
+  return job;
+}
+
+Result<txn::Job> Engine::StartJob(const Context& context, Storage& settings) const {
+  ARROW_ASSIGN_OR_RAISE(state::Settings stored, state::Settings::Load(settings));
   TableOptions given = options_.table;
   if (spark_job_.depends_on_table()) {
     ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(context_));
     ARROW_ASSIGN_OR_RAISE(given, spark_job_.OptionsFor(config));
   }
   ARROW_ASSIGN_OR_RAISE(Options merged, ParseOptions(given, stored.options));
-  return txn::Job(context_.WithWorkspace(), std::move(merged), metadata::AsParticipant(),
+  return txn::Job(context.WithWorkspace(), std::move(merged), metadata::AsParticipant(),
                   std::move(stored));
 }
 
@@ -125,21 +147,29 @@ Result<txn::Job> Engine::StartChange(bool dry_run) const {
 }
 
 Result<WriteResult> Engine::Write(write::WriteRequest request) const {
-  return Guarded([&]() -> Result<WriteResult> {
-    request.default_name = default_name_;
-    if (!request.is_refresh)
-      ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
-    request.repeated_key_remedy = spark_job_.repeated_key_remedy();
-    ARROW_ASSIGN_OR_RAISE(txn::Job job, StartJob());
-    ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
-    ARROW_ASSIGN_OR_RAISE(WriteResult result, write::WriteTable(job, request));
-    if (request.options.services && !result.instant.empty() && !result.repeated)
-      services::RunDueServices(job, result);
-    if (syncs) SyncAfterWrite(job, request.options, result);
-    result.spilled_bytes = job.context().work->spill_file().bytes_written();
-    result.peak_memory_bytes = job.context().budget->peak_bytes();
-    return result;
-  });
+  Result<WriteResult> result = Guarded([&] { return RunWrite(std::move(request)); });
+  // What the process has kept may be what is damaged, and the user is about to restore.
+  const auto client = context_.storage->InStore("").client;
+  if (client != nullptr &&
+      IsMissingOrDamaged(result.ok() ? result->service_error : result.status()))
+    client->cache().ForgetAll();
+  return result;
+}
+
+Result<WriteResult> Engine::RunWrite(write::WriteRequest request) const {
+  request.default_name = default_name_;
+  if (!request.is_refresh)
+    ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
+  request.repeated_key_remedy = spark_job_.repeated_key_remedy();
+  ARROW_ASSIGN_OR_RAISE(txn::Job job, StartWrite());
+  ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, write::WriteTable(job, request));
+  if (request.options.services && !result.instant.empty() && !result.repeated)
+    services::RunDueServices(job, /*is_synced=*/syncs || job.options().sync.has_catalog(), result);
+  if (syncs) SyncAfterWrite(job, request.options, result);
+  result.spilled_bytes = job.context().work->spill_file().bytes_written();
+  result.peak_memory_bytes = job.context().budget->peak_bytes();
+  return result;
 }
 
 Result<bool> Engine::SyncsAfterWrite(const txn::Job& job, const WriteOptions& options) const {

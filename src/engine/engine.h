@@ -44,12 +44,13 @@ class Engine {
 
   // Calls `use` with the current snapshot, and again with a newer one if it may have failed only
   // because a service took files away meanwhile. `use` returns a Status or a Result.
+  // `will_list` is for one that lists data files.
   template <typename Use>
-  auto WithSnapshot(const Use& use) const {
+  auto WithSnapshot(const Use& use, bool will_list = false) const {
     return Guarded([&]() -> decltype(use(scan::Snapshot())) {
       constexpr int kMostAttempts = 10;
       for (int attempt = 1;; ++attempt) {
-        ARROW_ASSIGN_OR_RAISE(const auto snapshot, scan::Snapshot::LoadExisting(context_));
+        ARROW_ASSIGN_OR_RAISE(const auto snapshot, LoadSnapshot(will_list));
         auto result = use(snapshot);
         if (attempt == kMostAttempts || !scan::LacksFile(arrow::ToStatus(result)) ||
             !snapshot.IsOutdated(context_))
@@ -87,7 +88,12 @@ class Engine {
   void SyncAfterWrite(const txn::Job& job, const WriteOptions& options, WriteResult& result) const;
 
  private:
+  Result<scan::Snapshot> LoadSnapshot(bool will_list) const;
+  // `settings` is where the table's are read from.
+  Result<txn::Job> StartJob(const Context& context, Storage& settings) const;
   Result<txn::Job> StartChange(bool dry_run) const;
+  Result<txn::Job> StartWrite() const;
+  Result<WriteResult> RunWrite(write::WriteRequest request) const;
 
   Context context_;
   Options options_;

@@ -59,12 +59,14 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Changes(const ReadOptio
 }
 
 Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) const {
-  return engine_->WithSnapshot([&](scan::Snapshot snapshot) -> Result<std::vector<FileSliceInfo>> {
-    ARROW_ASSIGN_OR_RAISE(
-        const scan::ScanPlan plan,
-        scan::PlanScan(engine_->context().WithWorkspace(), std::move(snapshot), options));
-    return DescribeSlices(plan.slices);
-  });
+  return engine_->WithSnapshot(
+      [&](scan::Snapshot snapshot) -> Result<std::vector<FileSliceInfo>> {
+        ARROW_ASSIGN_OR_RAISE(
+            const scan::ScanPlan plan,
+            scan::PlanScan(engine_->context().WithWorkspace(), std::move(snapshot), options));
+        return DescribeSlices(plan.slices);
+      },
+      /*will_list=*/true);
 }
 
 Result<std::vector<TimelineEntry>> Table::Timeline() const {

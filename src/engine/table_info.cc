@@ -46,7 +46,9 @@ void TallyFiles(const std::vector<scan::FileSlice>& slices, TableInfo& info) {
 void TallyUpkeep(const scan::Snapshot& snapshot, const std::vector<scan::FileSlice>& slices,
                  const Options& options, TableInfo& info) {
   if (!txn::CheckWritable(snapshot.config).ok()) return;
-  if (snapshot.config.merge_on_read() && options.services.Compacts(snapshot.config.is_beside_spark))
+  info.compacts_inline =
+      snapshot.config.merge_on_read() && options.services.Compacts(snapshot.config.is_beside_spark);
+  if (info.compacts_inline)
     info.commits_until_compaction =
         services::CommitsUntilCompaction(options.services, snapshot.timeline);
   if (snapshot.config.buckets) return;

@@ -12,6 +12,19 @@ namespace {
 // An erasing log has this, plus its version, as the first number of its write token. Spark has the
 // number of a task there.
 constexpr int64_t kErasingToken = 1'000'000'000;
+// Any other log of ours has this plus its version, and with a tier, that many steps and one more.
+constexpr int64_t kOwnToken = 1'100'000'000;
+constexpr int64_t kTierStep = 10'000'000;
+
+// How many steps the token has. Empty if it is not such a one.
+std::optional<int> StepsOf(const DataFileName& name) {
+  const std::string_view token = name.write_token;
+  const int64_t mark = ParseNumber<int64_t>(token.substr(0, token.find('-'))).value_or(0) -
+                       kOwnToken - name.log_version;
+  if (!name.is_log() || mark < 0 || mark >= 10 * kTierStep || mark % kTierStep != 0)
+    return std::nullopt;
+  return mark / kTierStep;
+}
 
 }  // namespace
 
@@ -51,7 +64,7 @@ std::string DataFileName::Writer(int table_version) const {
   if (!is_log() || table_version > 6) return instant;
   const std::vector<std::string> parts = Split(write_token, '-');
   const bool is_own = parts.size() == 3 &&
-                      (ParseNumber<int>(parts[0]) == log_version || is_erasing_log()) &&
+                      (ParseNumber<int>(parts[0]) == log_version || is_own_log()) &&
                       parts[1].size() == 8 && parts[2].size() == 9;
   return is_own ? parts[1] + parts[2] : "";
 }
@@ -62,6 +75,18 @@ bool DataFileName::is_erasing_log() const {
 
 void DataFileName::MarkAsErasing() {
   write_token.replace(0, write_token.find('-'), Concat(kErasingToken + log_version));
+}
+
+bool DataFileName::is_own_log() const { return StepsOf(*this) || is_erasing_log(); }
+
+std::optional<int> DataFileName::log_tier() const {
+  const int steps = StepsOf(*this).value_or(0);
+  return steps > 0 ? std::optional(steps - 1) : std::nullopt;
+}
+
+void DataFileName::MarkAsOwn(std::optional<int> tier) {
+  write_token.replace(0, write_token.find('-'),
+                      Concat(kOwnToken + ((tier.value_or(-1) + 1) * kTierStep) + log_version));
 }
 
 // Each of its three numbers must fit an int.

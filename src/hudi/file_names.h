@@ -46,6 +46,12 @@ struct DataFileName {
   // ordering values are not their own, but what it takes for Hudi to apply them.
   bool is_erasing_log() const;
   void MarkAsErasing();
+
+  // Whether it is a log that Weir has marked in either way.
+  bool is_own_log() const;
+  // A log of ours with a tier may be merged into a later one; see hudi/log/merged_logs.h.
+  std::optional<int> log_tier() const;
+  void MarkAsOwn(std::optional<int> tier);
 };
 
 // The write token of a version 6 log. It holds the writer's instant, and so is no rival's too. Hudi

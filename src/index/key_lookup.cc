@@ -63,35 +63,26 @@ class KeyLookup::Search {
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
                           scan::BaseFile::Open(context_, slice, *slice.base));
     part.footer = file.keys();
-    ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
-                          file.RowGroupsFor(keys_, RowCount(incoming_)));
-    if (row_groups.empty()) return Status::OK();
-    part.was_read_whole = !file.keys().sorted;
-    return context_.executor->ParallelFor(row_groups.size(), row_groups_at_once_, [&](size_t i) {
-      ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, row_groups[i]));
-      return ForEachChunk(*rows, [&](const Chunk& stored) {
-        ARROW_ASSIGN_OR_RAISE(Found found,
-                              file.keys().sorted ? FindSorted(stored) : FindByHash(stored));
-        if (found.keys.empty()) return Status::OK();
-        ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
-        Keep(std::move(versions), found.keys, {.slice = slice_number, .in_log = false});
-        return Status::OK();
-      });
+    return SearchFile(file, part, [&](Chunk versions, std::span<const uint32_t> keys) {
+      Keep(std::move(versions), keys, {.slice = slice_number, .in_log = false});
     });
   }
 
   Status SearchLogs(const scan::FileSlice& slice, uint32_t slice_number, SlicePart& part) {
-    part.was_read_whole = !slice.logs.empty();
-    const auto logs =
-        scan::ReadLogs(context_, snapshot_, slice, projection_, context_.sizes().chunk / 4);
+    // So many blocks are searched before their results are folded.
+    constexpr size_t kBlocksAtOnce = 32;
+    ARROW_ASSIGN_OR_RAISE(const auto blocks, scan::LiveBlocks(context_, snapshot_, slice));
     LogWinners winners(context_, snapshot_.merge_rule());
-    ARROW_RETURN_NOT_OK(ForEachChunk(*logs, [&](const Chunk& stored) {
-      ARROW_ASSIGN_OR_RAISE(Found found,
-                            IsSorted(stored) ? FindSorted(stored) : FindByHash(stored));
-      if (found.keys.empty()) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
-      return winners.Add(std::move(versions), found.keys);
-    }));
+    for (std::span rest(blocks); !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), kBlocksAtOnce));
+      rest = rest.subspan(some.size());
+      ARROW_ASSIGN_OR_RAISE(auto found, SearchSortedBlocks(some, part));
+      for (size_t i = 0; i < some.size(); ++i) {
+        if (!IsSortedBlock(some[i])) ARROW_RETURN_NOT_OK(SearchWhole(some[i], part, winners));
+        for (auto& [versions, keys] : found[i])
+          ARROW_RETURN_NOT_OK(winners.Add(std::move(versions), keys));
+      }
+    }
     if (winners.keys().empty()) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(Chunk versions, winners.Collect());
     Keep(std::move(versions), winners.keys(), {.slice = slice_number, .in_log = true});
@@ -125,6 +116,89 @@ class KeyLookup::Search {
   }
 
  private:
+  // Gets stored versions, and the incoming key that each has. It is called from several threads.
+  using Keeper = std::function<void(Chunk, std::span<const uint32_t>)>;
+  using Finds = std::vector<std::pair<Chunk, PoolVector<uint32_t>>>;
+
+  Status SearchFile(const scan::BaseFile& file, SlicePart& part, const Keeper& keep) {
+    ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::KeyHashes> hashes, file.Hashes());
+    if (hashes && hashes->HasOrdering(snapshot_.config.ordering, projection_.ordering_types()))
+      return SearchHashes(file, *hashes, keep);
+    ARROW_ASSIGN_OR_RAISE(const auto spans, file.SpansFor(keys_, RowCount(incoming_)));
+    if (!spans.empty() && !file.keys().sorted) part.was_read_whole = true;
+    return context_.executor->ParallelFor(spans.size(), row_groups_at_once_, [&](size_t i) {
+      ARROW_ASSIGN_OR_RAISE(const auto rows, file.ReadVersions(projection_, spans[i]));
+      return ForEachChunk(*rows, [&](const Chunk& stored) {
+        ARROW_ASSIGN_OR_RAISE(Found found,
+                              file.keys().sorted ? FindSorted(stored) : FindByHash(stored));
+        if (found.keys.empty()) return Status::OK();
+        ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
+        keep(std::move(versions), found.keys);
+        return Status::OK();
+      });
+    });
+  }
+
+  Status SearchHashes(const scan::BaseFile& file, const hudi::KeyHashes& hashes,
+                      const Keeper& keep) const {
+    ARROW_ASSIGN_OR_RAISE(const auto matches, file.Find(hashes, keys_, RowCount(incoming_)));
+    if (matches.empty()) return Status::OK();
+    const int64_t rows = std::ssize(matches);
+    ARROW_ASSIGN_OR_RAISE(const ColumnPtr ops,
+                          hudi::MakeOps(hudi::RowOp::kUpsert, rows, context_.pool()));
+    Chunk versions = {ops, ops};
+    for (const auto& type : projection_.ordering_types()) {
+      ByteBuffer values(context_.pool());
+      for (const hudi::KeyHashes::Match& match : matches) {
+        type->byte_width() == 4 ? values.AppendValue(static_cast<int32_t>(match.ordering))
+                                : values.AppendValue(match.ordering);
+      }
+      versions.push_back(arrow::ArrayData::Make(type, rows, {nullptr, values.Finish()}, 0));
+    }
+    auto keys = MakePoolVector<uint32_t>(context_.pool(), rows);
+    std::ranges::transform(matches, keys.begin(), &hudi::KeyHashes::Match::key);
+    keep(std::move(versions), keys);
+    return Status::OK();
+  }
+
+  // A Parquet block of ours has each key once, in order, and so is searched as a base file is.
+  static bool IsSortedBlock(const scan::LocatedBlock& located) {
+    return located.block.type == hudi::LogBlockType::kParquet && located.block.checksums;
+  }
+
+  // By block. It passes over the others.
+  Result<std::vector<Finds>> SearchSortedBlocks(std::span<const scan::LocatedBlock> blocks,
+                                                SlicePart& part) {
+    std::vector<Finds> found(blocks.size());
+    Mutex mutex;
+    const auto search = [&](size_t i) {
+      if (!IsSortedBlock(blocks[i])) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file, blocks[i].OpenAsFile(context_));
+      return SearchFile(file, part, [&](Chunk versions, std::span<const uint32_t> keys) {
+        const MutexLock lock(mutex);
+        found[i].emplace_back(std::move(versions),
+                              PoolVector<uint32_t>(keys.begin(), keys.end(),
+                                                   PoolAllocator<uint32_t>(context_.pool())));
+      });
+    };
+    const int at_once = context_.remote_fetcher() != nullptr ? row_groups_at_once_ : 1;
+    ARROW_RETURN_NOT_OK(context_.executor->ParallelFor(blocks.size(), at_once, search));
+    return found;
+  }
+
+  Status SearchWhole(const scan::LocatedBlock& block, SlicePart& part, LogWinners& winners) {
+    part.was_read_whole = true;
+    const auto rows =
+        scan::ReadBlocks(context_, {&block, 1}, projection_, context_.sizes().chunk / 4);
+    return ForEachChunk(*rows, [&](const Chunk& stored) {
+      ARROW_ASSIGN_OR_RAISE(Found found,
+                            IsSorted(stored) ? FindSorted(stored) : FindByHash(stored));
+      if (found.keys.empty()) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(Chunk versions, CopyWithoutKeys(context_, stored, found.rows));
+      return winners.Add(std::move(versions), found.keys);
+    });
+  }
+
   bool IsOutOfRange(const hudi::KeyFooter& footer) const {
     const auto [begin, end] = footer.RowsInRange(keys_, RowCount(incoming_));
     return begin == end;
@@ -266,7 +340,7 @@ Status KeyLookup::Presort(const scan::Projection& projection) {
     if (i % 2 == 0 && slice.base) {
       ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,
                             scan::BaseFile::Open(context_, slice, *slice.base));
-      ARROW_ASSIGN_OR_RAISE(versions, file.ReadAllVersions(projection));
+      ARROW_ASSIGN_OR_RAISE(versions, file.ReadAllVersions(projection, context_.sizes().run));
     } else {
       versions = scan::ReadLogs(context_, snapshot_, slice, projection, context_.sizes().run);
     }

@@ -33,9 +33,10 @@ struct KeyStates {
   std::vector<Chunk> versions;  // Without a payload, and with only a placeholder for their keys.
 };
 
-// Finds keys in the slices of a partition, a chunk at a time. Base files are ruled out by their key
-// range, Bloom filter and row group statistics before the key column is read; logs are always read.
-// What is unsorted would be read again for each chunk, so if there are many it is sorted once.
+// Finds keys in the slices of a partition, a chunk at a time. Of a sorted file or log block it
+// reads only the hashes, or the pages, in which a key would be. Other base files may be ruled out
+// by their key range, Bloom filter and statistics; other log blocks are always read. What is
+// unsorted would be read again for each chunk, so if there are many it is sorted once.
 class KeyLookup {
  public:
   // It searches up to `files_at_once` files at a time, and at least one. The arguments must outlive

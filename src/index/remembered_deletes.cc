@@ -144,7 +144,8 @@ Chunk OrderingOf(const Chunk& versions, hudi::MergeRule rule) {
 }
 
 Result<PoolVector<RowHistory>> FindHistories(const Context& context, const Chunk& incoming,
-                                             const KeyStates& found, KeyCursor& unordered_deletes,
+                                             const KeyStates& found,
+                                             hudi::KeyCursor& unordered_deletes,
                                              const RememberedDeletes* remembered,
                                              const std::string& partition) {
   auto histories = MakePoolVector<RowHistory>(context.pool(), RowCount(incoming));

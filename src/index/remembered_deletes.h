@@ -1,6 +1,6 @@
 #pragma once
 
-#include "index/key_cursor.h"
+#include "hudi/key_cursor.h"
 #include "index/key_lookup.h"
 #include "memory/pool_vector.h"
 #include "scan/snapshot.h"
@@ -62,7 +62,8 @@ struct RowHistory {
 
 // One for each row of `incoming`, which `found` is the lookup of. `remembered` may be null.
 Result<PoolVector<RowHistory>> FindHistories(const Context& context, const Chunk& incoming,
-                                             const KeyStates& found, KeyCursor& unordered_deletes,
+                                             const KeyStates& found,
+                                             hudi::KeyCursor& unordered_deletes,
                                              const RememberedDeletes* remembered,
                                              const std::string& partition);
 

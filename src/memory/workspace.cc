@@ -26,10 +26,11 @@ WorkSizes WorkSizes::OfShare(int64_t share) {
           .lookup = std::min(share / 6, 96 * kMiB)};
 }
 
-Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes) const {
-  return budget_.Admit(std::max(task_bytes, sizes_.task),
-                       static_cast<int>(std::min<size_t>(tasks, executor_.threads())),
-                       executor_.cancelled());
+Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes, int threads) const {
+  return budget_.Admit(
+      std::max(task_bytes, sizes_.task),
+      static_cast<int>(std::min<size_t>(tasks, threads > 0 ? threads : executor_.threads())),
+      executor_.cancelled());
 }
 
 }  // namespace weir::inline memory

@@ -46,7 +46,8 @@ class Workspace {
 
   // A lease for one step of the work: for as many of its tasks as there are threads and room.
   // `task_bytes` matters where it is more than an ordinary task has.
-  Result<Lease> Admit(size_t tasks, int64_t task_bytes = 0) const;
+  // `threads`, if given, are those that run the tasks in place of the workspace's.
+  Result<Lease> Admit(size_t tasks, int64_t task_bytes = 0, int threads = 0) const;
 
  private:
   MemoryBudget& budget_;

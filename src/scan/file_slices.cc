@@ -10,6 +10,10 @@ Result<bool> FollowsBase(const Context& context, const Snapshot& snapshot,
                          const hudi::DataFileName& log, const std::string& base_instant) {
   // In version 6 the name has the slice's instant.
   if (snapshot.config.names_logs_by_slice()) return log.instant >= base_instant;
+  // A write of ours that a new base file overtakes starts again, so the archive need not be read.
+  if (log.instant < base_instant && log.is_own_log() && snapshot.config.has_only_weir() &&
+      snapshot.timeline.FindWrite(log.instant) == nullptr)
+    return false;
   return snapshot.Outlasted(context, log.instant, base_instant);
 }
 
@@ -147,9 +151,17 @@ Status Cleaned(const Storage& storage, const std::string& path) {
                        "from the latest snapshot");
 }
 
+OpenHints HintsFor(const Context& context, const DataFile& file) {
+  constexpr int64_t kSmallFileBytes = 256 * kKiB;
+  // The name of a log of Hudi's may be used again.
+  return {.end_bytes = file.size < kSmallFileBytes ? std::max(file.size, kKiB) + 1 : 32 * kKiB,
+          .may_be_kept = context.keeps_files && (!file.name.is_log() || file.name.is_own_log())};
+}
+
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context& context,
-                                                                  const std::string& path) {
-  auto file = context.storage->Open(path);
+                                                                  const std::string& path,
+                                                                  const OpenHints& hints) {
+  auto file = context.storage->OpenWith(path, hints);
   if (file.ok() || KindOf(file.status()) != ErrorKind::kNotFound) return file;
   return Corrupt(file.status().message(), "; if it was cleaned during this call, try again or ",
                  "retain more commits, and otherwise run ", CallTo("check"));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/context.h"
+#include "hudi/log/merged_logs.h"
 #include "scan/snapshot.h"
 
 namespace weir::scan {
@@ -27,6 +28,11 @@ struct FileSlice {
     int64_t sum = base ? base->size : 0;
     for (const DataFile& log : logs) sum += log.size;
     return sum;
+  }
+
+  // The logs that a reader needs: all but those that a later one has taken in.
+  std::vector<DataFile> LogsToRead(int table_version) const {
+    return hudi::UnmergedLogs<DataFile>(logs, table_version);
   }
 
   // By a pending compaction or clustering.
@@ -73,6 +79,9 @@ Status Cleaned(const Storage& storage, const std::string& path);
 
 // A file that the table needs and storage lacks is kCorrupt.
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenDataFile(const Context& context,
-                                                                  const std::string& path);
+                                                                  const std::string& path,
+                                                                  const OpenHints& hints = {});
+// For a file of a slice, of which no more is fetched than a reader is sure to want.
+OpenHints HintsFor(const Context& context, const DataFile& file);
 
 }  // namespace weir::scan

@@ -103,10 +103,8 @@ bool IsStoredFaulty(const Snapshot& snapshot) {
 }
 
 Status LoadAndStoreInventory(const hudi::HeldLock& lock, const Context& context,
-                             const Snapshot& snapshot) {
+                             const Snapshot& snapshot, const hudi::Timeline& now) {
   using Source = state::Inventory::Origin;
-  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline now,
-                        hudi::Timeline::Load(*context.storage, snapshot.config, &lock));
   if (!IsStoredFaulty(snapshot)) {
     ARROW_ASSIGN_OR_RAISE(const auto inventory,
                           state::Inventory::Load(context, snapshot.config, now, Source::kForStore));
@@ -196,6 +194,36 @@ Status AddLostGroups(const Context& context, const Snapshot& snapshot,
   return Status::OK();
 }
 
+Status LoadInventory(const Context& context, const Snapshot& snapshot) {
+  return InventoryOf(context, snapshot).status();
+}
+
+bool KnowsAllFiles(const Snapshot& snapshot) {
+  const state::Inventory* quick = LoadedInventory(snapshot);
+  // What is stored may be out of date after a rollback of Hudi's.
+  return quick != nullptr && quick->is_complete() && !IsStoredFaulty(snapshot) &&
+         snapshot.config.has_only_weir();
+}
+
+Result<std::map<hudi::FileGroupId, std::string>> OldestLogs(const Context& context,
+                                                            const Snapshot& snapshot) {
+  std::map<hudi::FileGroupId, std::string> oldest;
+  Mutex mutex;
+  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
+  ARROW_RETURN_NOT_OK(inventory->ForEachPartition(
+      context, [](const std::string&) { return true; },
+      [&](const std::string& partition, const state::Inventory::Groups& groups) {
+        const MutexLock lock(mutex);
+        for (const auto& [file_id, files] : groups) {
+          for (const state::CommittedFile& file : files) {
+            if (file.name.is_log()) oldest.try_emplace({partition, file_id}, file.instant);
+          }
+        }
+        return Status::OK();
+      }));
+  return oldest;
+}
+
 Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
   std::map<std::string, const hudi::Instant*> inflight;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
@@ -227,11 +255,12 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
 }
 
 void StoreInventory(const hudi::HeldLock& lock, const Context& context, const Snapshot& snapshot) {
-  std::ignore = Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot); });
+  std::ignore =
+      Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot, snapshot.timeline); });
 }
 
 void StoreInventoryIfDue(const hudi::HeldLock& lock, const Context& context,
-                         const Snapshot& snapshot, size_t files) {
+                         const Snapshot& snapshot, const hudi::Timeline& now, size_t files) {
   // Each reader reads the commits that are not stored, and storing takes a few requests too.
   constexpr int64_t kDueCommits = 6;
   constexpr int64_t kDueFiles = 500;
@@ -240,7 +269,7 @@ void StoreInventoryIfDue(const hudi::HeldLock& lock, const Context& context,
   const int64_t unstored_files =
       static_cast<int64_t>(files) + (quick != nullptr ? quick->unstored_files() : 0);
   if (unstored_commits >= kDueCommits || unstored_files >= kDueFiles || IsStoredFaulty(snapshot))
-    StoreInventory(lock, context, snapshot);
+    std::ignore = Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot, now); });
 }
 
 }  // namespace weir::scan

@@ -8,6 +8,7 @@
 #include "hudi/timeline/rewrite_plan.h"
 #include "hudi/timeline/undo_records.h"
 #include "scan/lost_files.h"
+#include "state/inventory.h"
 
 namespace weir::scan {
 namespace {
@@ -99,23 +100,77 @@ Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
   return LoadGroupStates(context, snapshot);
 }
 
-}  // namespace
+// On an object store, what a first listing names is read while a second one confirms it.
+Status LoadUnlocked(const Context& context, const Context& early, bool for_listing,
+                    Snapshot& snapshot) {
+  const Snapshot listed = snapshot;
+  const auto confirm = [&] { return listed.timeline.Confirmed(*context.storage, listed.config); };
+  if (!context.storage->is_object_store()) {
+    ARROW_ASSIGN_OR_RAISE(snapshot.timeline, confirm());
+    return LoadFromTimeline(context, snapshot);
+  }
+  const bool is_restoring =
+      std::ranges::any_of(listed.timeline.instants(), [](const auto& instant) {
+        return instant.action == hudi::Action::kRestore && !instant.completed();
+      });
+  hudi::Timeline confirmed;
+  Status loaded;
+  const auto load = [&] {
+    loaded = LoadFromTimeline(context, snapshot);
+    return Status::OK();
+  };
+  const auto load_inventory = [&] {
+    // Whoever needs it meets any failure again.
+    if (for_listing && !is_restoring) std::ignore = LoadInventory(early, listed);
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(
+      context.SideBySide({[&] { return confirm().Value(&confirmed); }, load, load_inventory}));
+  if (confirmed.HasSameCompleted(listed.timeline)) return loaded;
+  snapshot = {.config = listed.config, .timeline = confirmed, .settings = listed.settings};
+  return LoadFromTimeline(context, snapshot);
+}
 
-Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, const hudi::HeldLock* lock) {
+Result<std::optional<Snapshot>> LoadSnapshot(const Context& context, const hudi::HeldLock* lock,
+                                             bool for_listing, std::shared_ptr<Storage> asked) {
   constexpr int kMostAttempts = 10;
   for (int attempt = 1;; ++attempt) {
+    Context early = context;
+    early.storage =
+        asked != nullptr
+            ? std::exchange(asked, nullptr)
+            : AskEarly(context.storage, Snapshot::FirstRequests(for_listing), *context.fetcher);
     state::Settings settings;
-    ARROW_ASSIGN_OR_RAISE(auto config, state::LoadConfig(context, &settings));
+    ARROW_ASSIGN_OR_RAISE(auto config, state::LoadConfig(early, &settings));
     if (!config) return std::nullopt;
     Snapshot snapshot{.config = std::move(*config), .settings = std::move(settings)};
-    ARROW_ASSIGN_OR_RAISE(snapshot.timeline,
-                          hudi::Timeline::Load(*context.storage, snapshot.config, lock));
-    const Status status = LoadFromTimeline(context, snapshot);
+    ARROW_ASSIGN_OR_RAISE(snapshot.timeline, hudi::Timeline::List(*early.storage, snapshot.config));
+    const Status status = lock != nullptr ? LoadFromTimeline(context, snapshot)
+                                          : LoadUnlocked(context, early, for_listing, snapshot);
     if (status.ok()) return snapshot;
     // Archival may have taken a file since the listing.
     if (!Is(ErrorKind::kNotFound, status)) return status;
     if (attempt == kMostAttempts) return Corrupt(status.message());
   }
+}
+
+}  // namespace
+
+ExpectedRequests Snapshot::FirstRequests(bool for_listing) {
+  constexpr int kUsualVersion = 8;
+  ExpectedRequests requests{.files = {hudi::kHudiProperties, state::kSettingsFile},
+                            .folders = {hudi::TimelineFolder(kUsualVersion)}};
+  if (for_listing) requests.optional_files = {state::kInventoryIndex};
+  return requests;
+}
+
+Result<std::optional<Snapshot>> Snapshot::Load(const Context& context, const hudi::HeldLock* lock) {
+  return LoadSnapshot(context, lock, /*for_listing=*/false, nullptr);
+}
+
+Result<std::optional<Snapshot>> Snapshot::LoadForListing(const Context& context,
+                                                         std::shared_ptr<Storage> early) {
+  return LoadSnapshot(context, nullptr, /*for_listing=*/true, std::move(early));
 }
 
 bool Snapshot::IsOutdated(const Context& context) const {

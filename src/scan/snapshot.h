@@ -12,6 +12,7 @@
 #include "hudi/timeline/timeline.h"
 #include "schema/table_schema.h"
 #include "state/settings.h"
+#include "storage/early_answers.h"
 
 namespace weir::state {
 class Inventory;
@@ -55,6 +56,11 @@ struct Snapshot {
   // Empty if there is no table. A restore counts from the moment that it is planned.
   static Result<std::optional<Snapshot>> Load(const Context& context,
                                               const hudi::HeldLock* lock = nullptr);
+  // As Load, for a caller that will list data files: on an object store it also reads what they are
+  // checked against, and at no cost in round trips. `early` has had FirstRequests asked early.
+  static Result<std::optional<Snapshot>> LoadForListing(const Context& context,
+                                                        std::shared_ptr<Storage> early = nullptr);
+  static ExpectedRequests FirstRequests(bool for_listing);
   // As Load, but fails if there is no table.
   static Result<Snapshot> LoadExisting(const Context& context,
                                        const hudi::HeldLock* lock = nullptr);

@@ -93,6 +93,11 @@ Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Sn
   if (snapshot.cleaned != nullptr) {
     ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, *snapshot.cleaned));
   }
+  // If no committed file is missing, no clean has taken one, and a round trip is spared.
+  if (context.storage->is_object_store() && snapshot.cleaned == nullptr &&
+      KnowsAllFiles(snapshot) && CheckNoneLost(context, snapshot, partitions, slices).ok() &&
+      KnowsAllFiles(snapshot))
+    return slices;
   ARROW_ASSIGN_OR_RAISE(const hudi::CleanedFiles meanwhile, CleanedSince(context, snapshot));
   ARROW_RETURN_NOT_OK(CheckNoneCleaned(context, snapshot, slices, admits, meanwhile));
   ARROW_RETURN_NOT_OK(CheckNoneLost(context, snapshot, partitions, slices));

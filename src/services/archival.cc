@@ -21,7 +21,7 @@ std::vector<hudi::Instant> CandidatesAndNext(const txn::Job& job, const hudi::Ta
   std::ranges::sort(commits, {}, &hudi::Instant::time);
   // The next compaction counts delta commits, and looks for the last compaction.
   const int64_t counted = config.merge_on_read() && policy.compacts != false
-                              ? int64_t{policy.compact_after_commits} + 1
+                              ? int64_t{policy.compact_after_commits.value_or(0)} + 1
                               : 0;
   int64_t count = std::ssize(commits) - std::max<int64_t>(policy.archive_down_to_commits, counted);
   const auto stop_at = [&](const auto& must_stay) {
@@ -139,8 +139,9 @@ Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   return result;
 }
 
-Result<ServiceResult> ArchiveIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline) {
+Result<ServiceResult> ArchiveIfDue(txn::Job& job, const AfterWrite& write) {
+  const hudi::TableConfig& config = write.commit.config;
+  const hudi::Timeline& timeline = write.commit.timeline;
   const ServicePolicy& policy = job.options().services;
   const int batch = std::max(policy.archive_above_commits - policy.archive_down_to_commits, 1);
   if (std::ssize(timeline.Commits()) <= policy.archive_above_commits ||

@@ -151,11 +151,19 @@ Status CheckRetentionIsKnown(txn::Job& job) {
       CallTo("config"));
 }
 
-Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                 const hudi::Timeline& timeline) {
-  ARROW_ASSIGN_OR_RAISE(const Retention retention,
-                        WithHolds(job, job.options().services.retention()));
-  if (std::ranges::none_of(timeline.instants(), IsPendingClean)) {
+Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write) {
+  const hudi::TableConfig& config = write.commit.config;
+  const hudi::Timeline& timeline = write.commit.timeline;
+  const ServicePolicy& policy = job.options().services;
+  const bool has_pending = std::ranges::any_of(timeline.instants(), IsPendingClean);
+  // Even to look takes round trips, so after small commits to a store it waits for the archival.
+  constexpr int64_t kSmallCommitBytes = 4 * kMiB;
+  if (!has_pending && job.storage().is_object_store() && !policy.has_retention() &&
+      config.created_by_weir && write.commit.bytes < kSmallCommitBytes &&
+      std::ssize(timeline.Commits()) <= policy.archive_above_commits)
+    return ServiceResult();
+  ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, policy.retention()));
+  if (!has_pending) {
     const hudi::Instant* earliest =
         EarliestRetained(timeline, retention, job.context().clock->Now());
     if (earliest == nullptr) return ServiceResult();

@@ -9,6 +9,7 @@
 #include "txn/recovery.h"
 #include "write/handles/handles.h"
 #include "write/new_table.h"
+#include "write/plan/upkeep_costs.h"
 
 namespace weir::services {
 namespace {
@@ -18,12 +19,14 @@ using SliceBatch = std::vector<scan::FileSlice>;
 struct ClusterScope {
   std::vector<std::string> sort_by;
   bool takes_all_files = false;
+  bool goes_by_cost = false;
   std::optional<std::set<std::string>> partitions;  // By default all.
 };
 
 ServiceParts PartsOf(const txn::Job& job, const ClusterScope& scope) {
   return {job.context(), scope.partitions, [&job, &scope](SliceBatch& slices) {
-            if (scope.takes_all_files) return;
+            if (scope.goes_by_cost) slices = write::GroupsToMerge(slices, job.options().tuning);
+            if (scope.takes_all_files || scope.goes_by_cost) return;
             std::erase_if(slices, [&](const scan::FileSlice& slice) {
               return slice.bytes() >= job.options().ClusterBelowBytes();
             });
@@ -124,6 +127,16 @@ Status ClusterPart(txn::Job& job, const scan::Snapshot& snapshot, const ClusterS
   return Status::OK();
 }
 
+// No more than one write should inherit. The others are met again with their next new group.
+std::set<std::string> CrowdedPartitions(const txn::OwnCommit& commit) {
+  std::set<std::string> partitions;
+  const size_t most = 1 + (commit.bytes / (8 * kMiB)) + (commit.urgent.size() / 8);
+  for (const hudi::WriteStat& stat : commit.urgent) {
+    if (!stat.is_log() && partitions.size() < most) partitions.insert(stat.group.partition);
+  }
+  return partitions;
+}
+
 }  // namespace
 
 Result<ServiceResult> Cluster(txn::Job& job, const std::vector<std::string>& sort_by,
@@ -146,25 +159,35 @@ Result<ServiceResult> Cluster(txn::Job& job, const std::vector<std::string>& sor
   return result;
 }
 
-Result<ServiceResult> ClusterIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline) {
+Result<ServiceResult> ClusterIfDue(txn::Job& job, const AfterWrite& write) {
+  const hudi::TableConfig& config = write.commit.config;
+  const hudi::Timeline& timeline = write.commit.timeline;
+  if (config.buckets) return ServiceResult();
   const ServicePolicy& policy = job.options().services;
+  ClusterScope scope{.sort_by = policy.cluster_sort, .goes_by_cost = !policy.clusters};
   std::vector<hudi::Instant> since_last;
-  for (const hudi::Instant& commit : timeline.Commits()) {
-    if (commit.action == hudi::Action::kReplaceCommit) since_last.clear();
-    if (commit.action == hudi::WriteAction(config)) since_last.push_back(commit);
+  if (scope.goes_by_cost) {
+    // Whoever has set a size for small files, or shares the table, has their own plans for them.
+    if (!config.has_only_weir() || job.options().tuning.small_file_bytes) return ServiceResult();
+    scope.partitions = CrowdedPartitions(write.commit);
+    if (scope.partitions->empty()) return ServiceResult();
+  } else {
+    for (const hudi::Instant& commit : timeline.Commits()) {
+      if (commit.action == hudi::Action::kReplaceCommit) since_last.clear();
+      if (commit.action == hudi::WriteAction(config)) since_last.push_back(commit);
+    }
+    if (std::ssize(since_last) < policy.cluster_after_commits) return ServiceResult();
   }
-  if (config.buckets || std::ssize(since_last) < policy.cluster_after_commits)
-    return ServiceResult();
   ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, txn::LoadRecovered(job));
   ServiceResult result{.service = "cluster"};
   const auto cluster = [&] {
-    ClusterScope scope{policy.cluster_sort};
-    // Only a new group can have given a partition one small file too many.
-    ARROW_ASSIGN_OR_RAISE(scope.partitions, PartitionsWrittenBy(job.context(), config, since_last,
-                                                                [](const hudi::WriteStat& stat) {
-                                                                  return stat.starts_group();
-                                                                }));
+    if (!scope.goes_by_cost) {
+      // Only a new group can have given a partition one small file too many.
+      ARROW_ASSIGN_OR_RAISE(scope.partitions, PartitionsWrittenBy(job.context(), config, since_last,
+                                                                  [](const hudi::WriteStat& stat) {
+                                                                    return stat.starts_group();
+                                                                  }));
+    }
     for (ServiceParts parts = PartsOf(job, scope);;) {
       ARROW_RETURN_NOT_OK(ClusterPart(job, snapshot, scope, parts, /*dry_run=*/false, result));
       if (!parts.Advance()) return Status::OK();

@@ -1,5 +1,6 @@
 #include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
+#include "services/due_groups.h"
 #include "services/rewriting.h"
 #include "services/service_parts.h"
 #include "services/services.h"
@@ -53,11 +54,7 @@ Result<std::vector<hudi::WriteStat>> CompactSlices(const txn::Job& job,
                                                    txn::InstantWriter& writer,
                                                    const std::vector<scan::FileSlice>& slices) {
   const auto compact = [&](write::TaskScope& scope, const scan::Projection& projection) {
-    const scan::FileSlice& slice = slices[scope.number];
-    ARROW_ASSIGN_OR_RAISE(const auto rows,
-                          scan::MergeSlice(scope.context, snapshot, slice, projection,
-                                           hudi::VersionMerger::Output::kPayload));
-    return write::WriteNextBase(scope, slice, *rows);
+    return write::CompactSlice(scope, slices[scope.number], projection);
   };
   return RunRewrites(job, snapshot, writer, slices.size(), compact);
 }
@@ -96,7 +93,8 @@ Result<const hudi::Instant*> FindOrphanedPlan(const txn::Job& job, const hudi::T
 Result<ServiceResult> ResumeAndPlan(
     txn::Job& job, Resumes resumes,
     const std::function<Result<Partitions>(const scan::Snapshot&)>& choose,
-    const RemoteCompactor& remotely = nullptr) {
+    const RemoteCompactor& remotely = nullptr,
+    const ServiceParts::Choose& keep_wanted = KeepSlicesWithLogs) {
   const Context& context = job.context();
   ServiceResult result{.service = "compact"};
   std::optional<ServiceParts> parts;
@@ -111,7 +109,7 @@ Result<ServiceResult> ResumeAndPlan(
     if (orphan == nullptr) {
       if (!parts) {
         ARROW_ASSIGN_OR_RAISE(Partitions partitions, choose(snapshot));
-        parts.emplace(context, std::move(partitions), KeepSlicesWithLogs);
+        parts.emplace(context, std::move(partitions), keep_wanted);
       }
       ARROW_ASSIGN_OR_RAISE(slices, parts->List(snapshot));
       has_more = parts->Advance();
@@ -156,11 +154,13 @@ struct Backlog {
   }
 };
 
-// Where it should look for logs now. That is nowhere unless a compaction is due.
+// Where it should look for logs now, by the count of commits. That is nowhere unless one is due.
 Result<Partitions> DuePartitions(const txn::Job& job, const hudi::TableConfig& config,
                                  const hudi::Timeline& timeline) {
+  const std::optional<int>& count = job.options().services.compact_after_commits;
+  if (!count) return std::set<std::string>();
   const Backlog backlog(timeline);
-  const int64_t due = job.options().services.compact_after_commits;
+  const int64_t due = *count;
   // A plan makes the writes that are under way start again, so it gives them a while.
   const bool waits = std::ranges::any_of(timeline.instants(), [](const hudi::Instant& instant) {
     return instant.is_pending_write() && instant.action == hudi::Action::kDeltaCommit;
@@ -212,25 +212,41 @@ Result<std::vector<hudi::WriteStat>> CompactShare(txn::Job& job, const std::stri
   return stats;
 }
 
-int CommitsUntilCompaction(const ServicePolicy& policy, const hudi::Timeline& timeline) {
+std::optional<int> CommitsUntilCompaction(const ServicePolicy& policy,
+                                          const hudi::Timeline& timeline) {
+  if (!policy.compact_after_commits) return std::nullopt;
   const auto made = static_cast<int>(Backlog(timeline).commits.size());
-  return std::max(policy.compact_after_commits - made, 1);
+  return std::max(*policy.compact_after_commits - made, 1);
 }
 
-Result<ServiceResult> CompactIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline) {
+Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write) {
+  const hudi::TableConfig& config = write.commit.config;
+  const hudi::Timeline& timeline = write.commit.timeline;
   if (!config.merge_on_read()) return ServiceResult();
   // What fails here, such as a file that has just been archived, is tried again under the lock.
   const bool is_due =
       DuePartitions(job, config, timeline).ValueOr(std::nullopt) != std::set<std::string>();
-  if (!is_due &&
+  if (is_due) {
+    return ResumeAndPlan(job, Resumes::kUnstarted, [&](const scan::Snapshot& snapshot) {
+      return DuePartitions(job, snapshot.config, snapshot.timeline);
+    });
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::set<hudi::FileGroupId> groups,
+                        GroupsDueForCompaction(job, write));
+  if (groups.empty() &&
       FindOrphanedPlan(job, config, timeline, Resumes::kOwn).ValueOr(nullptr) == nullptr) {
     return ServiceResult();
   }
-  return ResumeAndPlan(job, is_due ? Resumes::kUnstarted : Resumes::kOwn,
-                       [&](const scan::Snapshot& snapshot) {
-                         return DuePartitions(job, snapshot.config, snapshot.timeline);
-                       });
+  std::set<std::string> partitions;
+  for (const hudi::FileGroupId& group : groups) partitions.insert(group.partition);
+  return ResumeAndPlan(
+      job, groups.empty() ? Resumes::kOwn : Resumes::kUnstarted,
+      [&](const scan::Snapshot&) { return Partitions(partitions); }, nullptr,
+      [&](std::vector<scan::FileSlice>& slices) {
+        std::erase_if(slices, [&](const scan::FileSlice& slice) {
+          return slice.logs.empty() || !groups.contains(slice.group);
+        });
+      });
 }
 
 }  // namespace weir::services

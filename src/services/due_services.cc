@@ -9,29 +9,29 @@ namespace {
 struct InlineService {
   const char* name;
   bool is_on;
-  Result<ServiceResult> (*run_if_due)(txn::Job&, const hudi::TableConfig&, const hudi::Timeline&);
+  Result<ServiceResult> (*run_if_due)(txn::Job&, const AfterWrite&);
 };
 
 // Each leaves work for the next.
 std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
                                             const hudi::TableConfig& config) {
   return {{{"compaction", policy.Compacts(config.is_beside_spark), CompactIfDue},
-           {"clustering", policy.clusters, ClusterIfDue},
+           {"clustering", policy.clusters.value_or(policy.CompactsByCost(config.is_beside_spark)),
+            ClusterIfDue},
            {"cleaning", policy.cleans, CleanIfDue},
            {"archival", policy.archives, ArchiveIfDue}}};
 }
 
-Status RunInTurn(txn::Job& job, std::vector<ServiceResult>& done) {
-  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job.context()));
-  if (!config) return hudi::NoSuchTable(job.storage());
-  std::optional<hudi::Timeline> timeline;
+Status RunInTurn(txn::Job& job, AfterWrite write, std::vector<ServiceResult>& done) {
+  bool is_outdated = false;
   Status failure;
-  for (const InlineService& service : InlineServices(job.options().services, *config)) {
+  for (const InlineService& service : InlineServices(job.options().services, write.commit.config)) {
     if (!service.is_on) continue;
-    if (!timeline)
-      ARROW_RETURN_NOT_OK(hudi::Timeline::List(job.storage(), *config).Value(&timeline));
-    Result<ServiceResult> result = Guarded(
-        [&] { return service.run_if_due(job, *config, *timeline); });  // NOLINT(*-optional-access)
+    if (std::exchange(is_outdated, false)) {
+      ARROW_ASSIGN_OR_RAISE(write.commit.timeline,
+                            hudi::Timeline::List(job.storage(), write.commit.config));
+    }
+    Result<ServiceResult> result = Guarded([&] { return service.run_if_due(job, write); });
     if (Is(ErrorKind::kConflict, result.status())) {
       Log(LogLevel::kInfo, Concat(service.name, " is left for later: ", result.status().message()));
       if (job.gave_up_waiting()) break;
@@ -40,7 +40,7 @@ Status RunInTurn(txn::Job& job, std::vector<ServiceResult>& done) {
       if (failure.IsCancelled()) break;
     } else if (!result->instant.empty() || result->instants > 0) {
       done.push_back(std::move(*result));
-      timeline.reset();
+      is_outdated = true;
     }
   }
   return failure;
@@ -48,8 +48,11 @@ Status RunInTurn(txn::Job& job, std::vector<ServiceResult>& done) {
 
 }  // namespace
 
-void RunDueServices(txn::Job& job, WriteResult& commit) {
-  commit.service_error = Guarded([&] { return RunInTurn(job, commit.services); });
+void RunDueServices(txn::Job& job, bool is_synced, WriteResult& commit) {
+  std::optional<txn::OwnCommit> own = std::exchange(job.own_commit(), std::nullopt);
+  if (!own) return;
+  commit.service_error =
+      Guarded([&] { return RunInTurn(job, {std::move(*own), is_synced}, commit.services); });
 }
 
 }  // namespace weir::services

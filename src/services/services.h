@@ -17,12 +17,18 @@ using RemoteCompactor =
 Result<ServiceResult> Compact(txn::Job& job, bool dry_run,
                               const RemoteCompactor& remotely = nullptr);
 
-// After a write. `timeline` need only be recent: it spares the lock when nothing is due.
-Result<ServiceResult> CompactIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline);
+// What the services that follow a write go by.
+struct AfterWrite {
+  txn::OwnCommit
+      commit;  // Its timeline need only be recent: it spares the lock when nothing is due.
+  bool is_synced = false;  // To a catalog, whose engines may read only base files.
+};
 
-// How many more delta commits make one due, if no other write is under way. At least 1.
-int CommitsUntilCompaction(const ServicePolicy& policy, const hudi::Timeline& timeline);
+Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write);
+// How many more delta commits make one due, if no other write is under way: at least 1. Empty if it
+// goes by cost.
+std::optional<int> CommitsUntilCompaction(const ServicePolicy& policy,
+                                          const hudi::Timeline& timeline);
 
 // Writes the files for one of `shares` equal shares of the slices in the plan at `compaction`.
 Result<std::vector<hudi::WriteStat>> CompactShare(txn::Job& job, const std::string& compaction,
@@ -38,8 +44,7 @@ Result<ServiceResult> Clean(txn::Job& job, const Retention& asked, bool dry_run)
 Status CheckRetentionIsKnown(txn::Job& job);
 
 // After a write. It lists only the partitions in which commits have superseded files.
-Result<ServiceResult> CleanIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                 const hudi::Timeline& timeline);
+Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write);
 
 // The table once killed cleans are finished too.
 Result<scan::Snapshot> LoadForCleaning(const txn::TableLock& lock, ServiceResult& result);
@@ -55,15 +60,13 @@ Status DeleteGarbage(const txn::TableLock& lock, const scan::Snapshot& snapshot,
 Result<ServiceResult> Archive(txn::Job& job, bool dry_run);
 
 // After a write. It waits until it can take a whole batch.
-Result<ServiceResult> ArchiveIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline);
+Result<ServiceResult> ArchiveIfDue(txn::Job& job, const AfterWrite& write);
 
 // Merges the small files of each partition. With `sort_by` it rewrites all files, in that order.
 Result<ServiceResult> Cluster(txn::Job& job, const std::vector<std::string>& sort_by, bool dry_run);
 
 // After a write. Fails with kConflict if a write has changed one of its files meanwhile.
-Result<ServiceResult> ClusterIfDue(txn::Job& job, const hudi::TableConfig& config,
-                                   const hudi::Timeline& timeline);
+Result<ServiceResult> ClusterIfDue(txn::Job& job, const AfterWrite& write);
 
 // A binary column whose bytes sort as the rows do by `columns` in turn: ascending, nulls first and
 // NaN last.
@@ -90,6 +93,6 @@ Result<std::vector<std::string>> DropMetadata(txn::Job& job, bool keeps_files, b
 
 // Runs the services that are due after a commit, and adds what they did to its result. One that
 // yields to a rival is no failure, and one that fails does not keep the others from running.
-void RunDueServices(txn::Job& job, WriteResult& commit);
+void RunDueServices(txn::Job& job, bool is_synced, WriteResult& commit);
 
 }  // namespace weir::services

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "hudi/archive/archive.h"
+#include "hudi/log/merged_logs.h"
 #include "hudi/record_seal.h"
 #include "hudi/timeline/instant_time.h"
 
@@ -15,7 +16,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* kInventoryIndex = ".hoodie/weir/inventory/v1/index.json";
 // A shard with more has a file of its own. So a small table's inventory takes one request, and a
 // large table's is read and written in parts.
 constexpr size_t kMostBytesInIndex = 4 * kKiB;
@@ -45,6 +45,20 @@ std::optional<CommittedFile> FromInventoryLine(const std::string& line) {
   if (parts.size() != 4)
     return CommittedFile{.name = *name, .instant = name->instant, .is_empty = parts.size() == 2};
   return CommittedFile{*name, ParseNumber<int64_t>(parts[1]).value_or(0), parts[2], parts[3]};
+}
+
+// No row is lost with a log that a later one has taken in. The first stays, to tell their age.
+void DropMergedLogs(std::vector<CommittedFile>& files, int table_version) {
+  std::ranges::sort(files, {}, [](const CommittedFile& file) {
+    return std::tuple(file.name.is_log(), std::string_view(file.name.instant),
+                      file.name.log_version);
+  });
+  const auto first =
+      std::ranges::find_if(files, [](const auto& file) { return file.name.is_log(); });
+  if (first == files.end()) return;
+  auto unmerged = hudi::UnmergedLogs<CommittedFile>({std::next(first), files.end()}, table_version);
+  files.erase(std::next(first), files.end());
+  std::ranges::move(unmerged, std::back_inserter(files));
 }
 
 // Without the seal, a damaged name of a member could pass for an empty list.
@@ -118,21 +132,28 @@ Status Inventory::AddActive(const Context& context, const Coverage& covered) {
   });
   unstored_commits_ = std::ssize(commits);
   Mutex mutex;
+  std::atomic<bool> has_all = true;
+  std::atomic<bool> has_first = !covered.through.empty();
   const auto add = [&](size_t i) {
     const Result<hudi::CommitMetadata> commit = hudi::ReadCommit(context, commits[i], version_);
     // It has been archived or undone since the timeline was listed.
-    if (Is(ErrorKind::kNotFound, commit.status())) return Status::OK();
+    if (Is(ErrorKind::kNotFound, commit.status())) {
+      has_all = false;
+      return Status::OK();
+    }
     ARROW_RETURN_NOT_OK(commit);
     ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), hudi::CheckFilesAreHudis(*commit)));
+    if (commit->is_first) has_first = true;
     const MutexLock lock(mutex);
     return Add(commits[i], *commit);
   };
-  if (context.storage->is_object_store() && commits.size() > 1) {
-    // Large commits may not fit in memory side by side.
-    Status all = context.fetcher->ParallelFor(commits.size(), add);
-    if (!all.IsOutOfMemory()) return all;
-  }
-  return context.executor->ParallelFor(commits.size(), add);
+  const bool is_remote = context.storage->is_object_store() && commits.size() > 1;
+  Status status = is_remote ? context.fetcher->ParallelFor(commits.size(), add) : Status::OK();
+  // Large commits may not fit in memory side by side.
+  if (!is_remote || status.IsOutOfMemory())
+    status = context.executor->ParallelFor(commits.size(), add);
+  reaches_back_ = has_first && has_all;
+  return status;
 }
 
 Status Inventory::AddArchived(const Context& context, const hudi::TableConfig& config,
@@ -219,6 +240,7 @@ Inventory::Groups Inventory::GroupsIn(const Shard& shard, const std::string& par
     if (const auto found = lines->find(partition); found != lines->end())
       Fold(partition, found->second, groups);
   }
+  for (auto& [id, files] : groups) DropMergedLogs(files, version_);
   return groups;
 }
 

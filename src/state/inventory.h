@@ -14,6 +14,8 @@
 
 namespace weir::state {
 
+constexpr const char* kInventoryIndex = ".hoodie/weir/inventory/v1/index.json";
+
 // A data file, as the commit that wrote it has it.
 struct CommittedFile {
   hudi::DataFileName name;
@@ -66,6 +68,8 @@ class Inventory {
   int64_t unstored_files() const { return unstored_files_; }
   // Whether a stored part has turned out to be missing or damaged.
   bool has_gap() const { return has_gap_; }
+  // Whether it has had every commit since the table's first, stored or read.
+  bool is_complete() const { return reaches_back_ && !has_gap_; }
 
   Status Store(const hudi::HeldLock& lock, const Context& context);
 
@@ -114,6 +118,7 @@ class Inventory {
   int64_t unstored_commits_ = 0;
   int64_t unstored_files_ = 0;
   std::atomic<bool> has_gap_ = false;
+  bool reaches_back_ = false;
   Mutex memory_mutex_;
   int64_t held_bytes_ GUARDED_BY(memory_mutex_) = 0;
   Reservation memory_ GUARDED_BY(memory_mutex_);

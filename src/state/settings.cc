@@ -3,9 +3,6 @@
 namespace weir::state {
 namespace {
 
-// Release 0.1 reads this file before all else, and so refuses a table whose version has been
-// raised.
-constexpr const char* kSettingsFile = ".hoodie/weir/settings.properties";
 constexpr const char* kOldConventionsFile = ".hoodie/weir/conventions.properties";
 constexpr const char* kSettingsVersionKey = "weir.settings.version";
 constexpr const char* kSettingsVersion = "2";

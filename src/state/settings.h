@@ -9,6 +9,8 @@ namespace weir::state {
 
 // Where small files are written before they appear whole. Hudi never lists it.
 constexpr const char* kStagingFolder = ".hoodie/weir/staging";
+// Release 0.1 reads this before all else, and so refuses a table whose version has been raised.
+constexpr const char* kSettingsFile = ".hoodie/weir/settings.properties";
 constexpr const char* kOldOptionsFile = ".hoodie/weir/options.properties";
 
 struct Settings {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "storage/local/files.h"
 #include "storage/object/client.h"
+#include "storage/object/kept_clients.h"
 #include "storage/s3/options.h"
 
 namespace weir::inline storage {
@@ -14,11 +15,12 @@ namespace {
 struct Scheme {
   std::string_view names;  // Between spaces. The first is canonical, and the others are Hadoop's.
   Result<std::shared_ptr<ObjectClient>> (*connect)(std::string bucket, const StorageOptions&);
-  std::string_view advice;  // For a malformed URI.
+  std::string (*surroundings)();  // What else a client goes by, such as variables.
+  std::string_view advice;        // For a malformed URI.
 };
 
 constexpr std::array kSchemes = {
-    Scheme{"s3 s3a s3n", ConnectToS3,
+    Scheme{"s3 s3a s3n", ConnectToS3, SurroundingsOfS3,
            "a table on S3 is named s3://BUCKET/FOLDER, with no empty, . or .. part; credentials "
            "and the endpoint go in the AWS_* variables"}};
 
@@ -42,8 +44,12 @@ Result<StorageTree> OpenInStore(const std::string& uri, const StorageSetup& setu
       parts[0].find_first_of("@:?# ") != std::string::npos) {
     return InvalidInput(scheme.advice);
   }
-  ARROW_ASSIGN_OR_RAISE(auto client,
-                        Guarded([&] { return scheme.connect(parts[0], setup.options); }));
+  std::string identity = Concat(scheme.names, '\0', parts[0], '\0', scheme.surroundings());
+  for (const auto& [key, value] : setup.options) identity += Concat('\0', key, '\0', value);
+  const auto connect = [&] {
+    return Guarded([&] { return scheme.connect(parts[0], setup.options); });
+  };
+  ARROW_ASSIGN_OR_RAISE(auto client, KeptClient(identity, connect));
   return StorageTree([client, root = Join({parts.begin() + 1, parts.end()}, "/"),
                       pool = setup.pool](const std::string& folder) {
     return MakeObjectStorage({client, JoinPath(root, folder)}, pool);

@@ -8,6 +8,12 @@ class Range : public PositionalFile {
   Range(std::shared_ptr<RandomAccessFile> file, int64_t offset, int64_t size)
       : PositionalFile(size), file_(std::move(file)), offset_(offset) {}
 
+  Status WillNeed(const std::vector<arrow::io::ReadRange>& ranges) override {
+    std::vector<arrow::io::ReadRange> moved = ranges;
+    for (arrow::io::ReadRange& range : moved) range.offset += offset_;
+    return file_->WillNeed(moved);
+  }
+
  private:
   Result<BufferPtr> ReadRange(int64_t at, int64_t size) override {
     return file_->ReadAt(offset_ + at, size);

@@ -7,6 +7,7 @@ namespace {
 
 // About what can be downloaded in the time that a request takes to start.
 constexpr int64_t kMostGapBytes = 512 * kKiB;
+constexpr int64_t kFreeGapBytes = 32 * kKiB;
 // Beyond this, two requests side by side are quicker than one.
 constexpr int64_t kMostJoinedBytes = 8 * kMiB;
 
@@ -21,14 +22,16 @@ Status ReadAhead::Plan(std::vector<arrow::io::ReadRange> ranges, int64_t room) {
   int64_t spare = room;
   for (const auto& range : ranges) spare -= range.length;
   const bool all_fit = spare >= 0;
+  // Bytes cost too, so what lies between the ranges may add only a quarter to them.
+  int64_t gaps_left = std::min(spare, ((room - spare) / 4) + kFreeGapBytes);
   const double share = all_fit ? 1 : static_cast<double>(room) / static_cast<double>(room - spare);
   for (const auto& [begin, length] : ranges) {
     if (all_fit && !regions_.empty()) {
       Region& last = regions_.back();
       const int64_t gap = begin - last.end;
-      if (gap >= 0 && gap <= std::min(spare, kMostGapBytes) &&
+      if (gap >= 0 && gap <= std::min(gaps_left, kMostGapBytes) &&
           begin + length - last.begin <= kMostJoinedBytes) {
-        spare -= gap;
+        gaps_left -= gap;
         last.end = begin + length;
         last.window_bytes = last.end - last.begin;
         continue;

@@ -42,6 +42,14 @@ struct StoredObject {
   std::string key;
 };
 
+// What an object store may do to spare requests for a file.
+struct OpenHints {
+  int64_t end_bytes = 256 << 10;  // So much of its end is fetched as it is opened.
+  // No other content has ever had its name, so what this process has kept of it will do. That also
+  // keeps what it is told of by WillNeed.
+  bool may_be_kept = false;
+};
+
 // The files under one root. Paths are relative to it and use '/'. Folders come into being
 // with their first file. A missing file is kNotFound. Thread-safe.
 class Storage {
@@ -65,6 +73,10 @@ class Storage {
   Result<std::vector<FileEntry>> List(const std::string& folder);
 
   virtual Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) = 0;
+  virtual Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenWith(
+      const std::string& path, const OpenHints& /*hints*/) {
+    return Open(path);
+  }
 
   // Starts a file that must not exist. It is durable once Close has succeeded, and may be seen
   // partly written before. On a disk, Flush starts what Close waits for.
@@ -103,7 +115,8 @@ inline bool IsMissingOrDamaged(const Status& status) {
 }
 
 // For small files only.
-Result<std::string> ReadWholeFile(Storage& storage, const std::string& path);
+Result<std::string> ReadWholeFile(Storage& storage, const std::string& path,
+                                  const OpenHints& hints = {});
 
 // Refuses a path that has a `..` in it, as one from a table's own files may. `root` is for the
 // message. Links are a matter for Location::OpenConfined.

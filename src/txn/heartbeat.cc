@@ -1,11 +1,10 @@
 #include "txn/heartbeat.h"
 
 #include "hudi/timeline/instant_time.h"
+#include "txn/table_lock.h"
 
 namespace weir::txn {
 namespace {
-
-constexpr const char* kHeartbeatFolder = ".hoodie/.heartbeat";
 
 bool IsHeartbeatOfHudi(const FileEntry& file) {
   return file.size == 0 && hudi::IsInstantTime(file.name);
@@ -55,11 +54,12 @@ Status Heartbeat::Beat() {
   return Status::OK();
 }
 
-Result<Heartbeats> Heartbeats::Load(const Job& job) {
+Result<Heartbeats> Heartbeats::Load(const Job& job, Storage* listed_in) {
   // A store gives whole seconds.
   const TimePoint oldest = job.context().clock->Now() -
                            job.options().concurrency.heartbeat_timeout() - std::chrono::seconds(1);
-  ARROW_ASSIGN_OR_RAISE(const auto files, job.storage().List(kHeartbeatFolder));
+  ARROW_ASSIGN_OR_RAISE(const auto files,
+                        (listed_in != nullptr ? *listed_in : job.storage()).List(kHeartbeatFolder));
   Heartbeats heartbeats;
   for (const FileEntry& file : files) {
     if (!hudi::IsInstantTime(file.name)) continue;

@@ -5,10 +5,15 @@
 #include <set>
 
 #include "base/ticker.h"
-#include "txn/table_lock.h"
+#include "base/time.h"
+#include "storage/storage.h"
 
 namespace weir::txn {
 
+class Job;
+class TableLock;
+
+constexpr const char* kHeartbeatFolder = ".hoodie/.heartbeat";
 std::string HeartbeatPath(const std::string& instant);
 
 // Whether a writer of Hudi's has a heartbeat, however old.
@@ -46,7 +51,8 @@ enum class Liveness : uint8_t {
 // The table's heartbeats at one moment.
 class Heartbeats {
  public:
-  static Result<Heartbeats> Load(const Job& job);
+  // It lists them in the job's storage, unless it is given another.
+  static Result<Heartbeats> Load(const Job& job, Storage* listed_in = nullptr);
 
   Liveness Of(const std::string& instant) const {
     const auto found = by_instant_.find(instant);

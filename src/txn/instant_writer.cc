@@ -11,15 +11,14 @@ namespace weir::txn {
 Result<bool> InstantWriter::Announce(const std::string& partition, const hudi::DataFileName& name,
                                      bool is_new_group) {
   Storage& storage = job_.storage();
-  ARROW_ASSIGN_OR_RAISE(
-      const bool is_own,
-      storage.PutIfAbsent(
-          hudi::MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version),
-          ""));
+  std::string marker =
+      hudi::MarkerPath(instant(), partition, name, is_new_group, snapshot_.config.version);
+  ARROW_ASSIGN_OR_RAISE(const bool is_own, storage.PutIfAbsent(marker, ""));
   if (!is_own) return false;
   bool prepare_partition = false;
   {
     const MutexLock lock(mutex_);
+    markers_.push_back(std::move(marker));
     data_files_.push_back(JoinPath(partition, name.ToString()));
     prepare_partition = is_new_group && prepared_partitions_.insert(partition).second;
   }
@@ -29,6 +28,16 @@ Result<bool> InstantWriter::Announce(const std::string& partition, const hudi::D
                                             hudi::PartitionMetadata(partition, instant())));
   }
   return true;
+}
+
+void InstantWriter::NoteOldPartition(const std::string& partition) {
+  const MutexLock lock(mutex_);
+  prepared_partitions_.insert(partition);
+}
+
+std::vector<std::string> InstantWriter::TakeMarkers() {
+  const MutexLock lock(mutex_);
+  return std::exchange(markers_, {});
 }
 
 Result<std::shared_ptr<arrow::io::OutputStream>> InstantWriter::CreateOwnFile(

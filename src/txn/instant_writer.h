@@ -25,6 +25,8 @@ class InstantWriter {
   // has taken it. Thread-safe.
   Result<bool> Announce(const std::string& partition, const hudi::DataFileName& name,
                         bool is_new_group);
+  // Spares Announce the attempt to give the partition its marker file. Thread-safe.
+  void NoteOldPartition(const std::string& partition);
   // Starts a file that is no data file, and so has no marker. An abort deletes it all the same.
   Result<std::shared_ptr<arrow::io::OutputStream>> CreateOwnFile(const std::string& path);
   // Once archival has passed an instant that was rolled back, a file of it would count.
@@ -41,6 +43,7 @@ class InstantWriter {
   void ChooseRun();
   Status CloseFiles();
   Status DeleteOwnFiles();
+  std::vector<std::string> TakeMarkers();
 
   Job& job_;
   const scan::Snapshot& snapshot_;
@@ -50,6 +53,7 @@ class InstantWriter {
   int run_ = 0;
   Mutex mutex_;
   std::vector<std::string> data_files_ GUARDED_BY(mutex_);
+  std::vector<std::string> markers_ GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<arrow::io::OutputStream>> closing_ GUARDED_BY(mutex_);
   std::set<std::string> prepared_partitions_ GUARDED_BY(mutex_);
 };

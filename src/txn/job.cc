@@ -6,15 +6,35 @@
 
 namespace weir::txn {
 
-Result<std::shared_ptr<TableLock>> Job::Lock() {
-  if (auto held = lock_.lock()) return held;
+Result<std::shared_ptr<TableLock>> Job::Lock(const std::function<void()>& look) {
+  first_look_.reset();
+  if (auto held = lock_.lock()) {
+    if (look) look();
+    return held;
+  }
   PrepareForStop();
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   const StopScope scope(context_.executor->cancelled());
-  auto taken = storage().is_object_store() ? TakeLease(*this) : TakeFileLock(*this);
+  auto taken = storage().is_object_store() ? TakeLease(*this, look) : TakeFileLock(*this);
   gave_up_waiting_ = Is(ErrorKind::kConflict, taken.status());
   if (taken.ok()) lock_ = *taken;
+  if (taken.ok() && look && !storage().is_object_store()) look();
   return taken;
+}
+
+ExpectedRequests Job::FirstRequests() {
+  ExpectedRequests requests = scan::Snapshot::FirstRequests(/*for_listing=*/true);
+  requests.folders.emplace_back(kHeartbeatFolder);
+  return requests;
+}
+
+Status Job::TakeFirstLook(const std::shared_ptr<Storage>& early) {
+  const auto now = std::chrono::steady_clock::now();
+  ARROW_ASSIGN_OR_RAISE(auto snapshot, scan::Snapshot::LoadForListing(context_, early));
+  if (!snapshot) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Heartbeats heartbeats, Heartbeats::Load(*this, early.get()));
+  first_look_ = {std::move(*snapshot), std::move(heartbeats), now};
+  return Status::OK();
 }
 
 Result<scan::Snapshot> Job::Load() const {

@@ -1,10 +1,21 @@
 #pragma once
 
 #include "config/options.h"
+#include "hudi/timeline/commit_metadata.h"
 #include "scan/snapshot.h"
+#include "txn/heartbeat.h"
 #include "txn/participant.h"
 
 namespace weir::txn {
+
+// The table as a job's commit has left it, and what that has shown of the upkeep that it needs.
+struct OwnCommit {
+  hudi::TableConfig config;
+  hudi::Timeline timeline;
+  int64_t bytes = 0;
+  int64_t logs = 0;
+  std::vector<hudi::WriteStat> urgent;  // Those whose urgency is 1 or more.
+};
 
 // One call that changes a table: what it works with, and its way to the lock. For one thread at a
 // time, and not to be moved while it holds the lock.
@@ -26,11 +37,14 @@ class Job {
 
   // From now on, it takes the table to have these conventions.
   void Assume(Conventions conventions) {
+    first_look_.reset();
     context_.conventions = std::make_shared<const Conventions>(std::move(conventions));
   }
 
   // While a result lives, further calls share it, so that a whole write can run under the lock.
-  Result<std::shared_ptr<TableLock>> Lock();
+  // `look`, if given, is called so that its last call sees the table as it is under the lock. It
+  // may be called beside the request for a lease, and must only read.
+  Result<std::shared_ptr<TableLock>> Lock(const std::function<void()>& look = nullptr);
   bool holds_lock() const { return !lock_.expired(); }
 
   // Whether a retry would only wait again, as when its last wait for another writer ran out.
@@ -39,6 +53,21 @@ class Job {
 
   // The table as it is now. Fails if there is none, or if Weir must not write to it.
   Result<scan::Snapshot> Load() const;
+
+  // On an object store a write loads the table once, in two round trips, for all its first steps.
+  struct FirstLook {
+    scan::Snapshot snapshot;
+    Heartbeats heartbeats;
+    std::chrono::steady_clock::time_point when;
+  };
+  static ExpectedRequests FirstRequests();
+  // `early` has had those asked early.
+  Status TakeFirstLook(const std::shared_ptr<Storage>& early);
+  // Empty if there was no table, or once the job may have changed it.
+  std::optional<FirstLook>& first_look() { return first_look_; }
+
+  // Of its latest commit.
+  std::optional<OwnCommit>& own_commit() { return own_commit_; }
 
  private:
   friend class TableLock;
@@ -49,6 +78,8 @@ class Job {
   state::Settings settings_;
   std::weak_ptr<TableLock> lock_;
   bool gave_up_waiting_ = false;
+  std::optional<FirstLook> first_look_;
+  std::optional<OwnCommit> own_commit_;
   std::string last_time_;
   hudi::Timeline metadata_timeline_;
 };

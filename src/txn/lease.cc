@@ -4,6 +4,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "base/background.h"
 #include "base/random.h"
 #include "base/ticker.h"
 #include "storage/object/client.h"
@@ -38,16 +39,24 @@ class ObjectLease : public TableLock {
   ~ObjectLease() override {
     renewal_.reset();
     if (etag_.empty()) return;
-    std::ignore =
+    const auto released =
         Guarded([&] { return client_->PutIf(key_, LeaseText(owner_, until_, true), etag_); });
+    if (client_->is_known_to_honour_conditions())
+      client_->cache().Note(key_, released.ValueOr(std::nullopt).value_or(""));
   }
 
-  Status Take() {
+  Status Take(const std::function<void()>& look) {
+    // It is likely to be as this process has left it.
+    if (const std::string left = client_->cache().NoteOn(key_); !left.empty()) {
+      client_->cache().Note(key_, "");
+      ARROW_ASSIGN_OR_RAISE(const bool is_taken, TakeFrom(left, look));
+      if (is_taken) return Status::OK();
+    }
     for (LockWait wait(job().options().concurrency, milliseconds(500));;) {
       ARROW_ASSIGN_OR_RAISE(const Holder holder, ReadHolder());
       const TimePoint now = clock_->Now();
       if (now - kClockSkew > holder.until) {
-        ARROW_ASSIGN_OR_RAISE(const bool is_taken, TakeFrom(holder.etag));
+        ARROW_ASSIGN_OR_RAISE(const bool is_taken, TakeFrom(holder.etag, look));
         if (is_taken) return Status::OK();
       }
       ARROW_RETURN_NOT_OK(wait.For(
@@ -87,19 +96,28 @@ class ObjectLease : public TableLock {
     }
   }
 
-  // Succeeds only if the object still has `etag`.
-  Result<bool> TakeFrom(const std::string& etag) {
+  // Succeeds only if the object still has `etag`, with which it was free. Nobody has then held the
+  // lease since before this call, so what `look` has seen meanwhile is as good as seen under it.
+  Result<bool> TakeFrom(const std::string& etag, const std::function<void()>& look) {
+    std::optional<Background> looking;
+    if (look) {
+      looking.emplace([&] {
+        look();
+        return Status::OK();
+      });
+    }
     ARROW_RETURN_NOT_OK(Write(etag));
     if (!etag_.empty() && !client_->is_known_to_honour_conditions())
-      ARROW_RETURN_NOT_OK(CheckStore());
+      ARROW_RETURN_NOT_OK(CheckStore(/*has_matched=*/!etag.empty()));
     if (etag_.empty()) return false;
     renewal_.emplace(length_ / 10, [this] { return etag_.empty() ? Status::OK() : Write(etag_); });
+    if (looking) ARROW_RETURN_NOT_OK(looking->Wait());
     return true;
   }
 
   // The lease keeps rivals out only if the store takes a condition that holds, and no other.
-  Status CheckStore() {
-    ARROW_RETURN_NOT_OK(Write(etag_));
+  Status CheckStore(bool has_matched) {
+    if (!has_matched) ARROW_RETURN_NOT_OK(Write(etag_));
     if (etag_.empty()) return Status::OK();
     return client_->CheckConditions(key_, LeaseText(owner_, until_, false));
   }
@@ -125,9 +143,9 @@ class ObjectLease : public TableLock {
 
 }  // namespace
 
-Result<std::shared_ptr<TableLock>> TakeLease(Job& job) {
+Result<std::shared_ptr<TableLock>> TakeLease(Job& job, const std::function<void()>& look) {
   auto lease = std::make_shared<ObjectLease>(job, job.storage().InStore(kLeaseFile));
-  ARROW_RETURN_NOT_OK(lease->Take());
+  ARROW_RETURN_NOT_OK(lease->Take(look));
   return lease;
 }
 

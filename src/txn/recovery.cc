@@ -4,6 +4,7 @@
 #include "hudi/markers.h"
 #include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/rewrite_plan.h"
+#include "txn/refusals.h"
 #include "txn/undo.h"
 #include "txn/written_files.h"
 
@@ -87,6 +88,13 @@ bool IsLeftToSpark(const Job& job, const scan::Snapshot& snapshot, const Heartbe
 }
 
 Result<scan::Snapshot> LoadRecovered(Job& job) {
+  // An older one would make a conflict likelier than is worth two round trips.
+  constexpr std::chrono::seconds kMostAge(2);
+  if (auto first = std::exchange(job.first_look(), std::nullopt);
+      first && std::chrono::steady_clock::now() < first->when + kMostAge) {
+    ARROW_ASSIGN_OR_RAISE(const Repair repair, NextRepair(job, first->snapshot, first->heartbeats));
+    if (!repair && CheckWritable(first->snapshot.config).ok()) return std::move(first->snapshot);
+  }
   std::shared_ptr<TableLock> lock;
   while (true) {
     // In this order, since a writer that gives up removes its heartbeat last.

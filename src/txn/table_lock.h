@@ -66,7 +66,7 @@ class TableLock : public hudi::HeldLock {
 // The forms of Hudi's FileSystemBasedLockProvider and StorageBasedLockProvider, between which
 // Job::Lock chooses. They fail with kConflict if they have waited too long.
 Result<std::shared_ptr<TableLock>> TakeFileLock(Job& job);
-Result<std::shared_ptr<TableLock>> TakeLease(Job& job);
+Result<std::shared_ptr<TableLock>> TakeLease(Job& job, const std::function<void()>& look);
 
 // The content of Weir's lock files and heartbeats, which tells them from Hudi's.
 constexpr std::string_view kOwnMark = "weir\n";

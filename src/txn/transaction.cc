@@ -2,7 +2,9 @@
 
 #include "base/interrupt.h"
 #include "hudi/markers.h"
+#include "hudi/properties/config_files.h"
 #include "scan/lost_files.h"
+#include "storage/early_answers.h"
 #include "txn/refusals.h"
 #include "txn/spark_starts.h"
 #include "txn/written_files.h"
@@ -11,23 +13,52 @@ namespace weir::txn {
 
 Transaction::~Transaction() {
   // If this fails, the instant stays pending with its markers, as after a crash.
+  std::ignore = AwaitStart();
   if (must_abort_) std::ignore = Guarded([&] { return Abort(); });
 }
 
 Status Transaction::Begin(hudi::Action action, std::string_view plan) {
   WEIR_ASSERT(instant().empty());
-  ARROW_ASSIGN_OR_RAISE(const auto lock, job_.Lock());
-  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
+  hudi::Timeline timeline;
+  ARROW_ASSIGN_OR_RAISE(auto lock, LockAndCheck(timeline));
   ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(*lock, config_, timeline));
   instant_.action = action;
   ARROW_ASSIGN_OR_RAISE(instant_.time, lock->NextTime(timeline));
   began_ = std::chrono::steady_clock::now();
   must_abort_ = true;
-  ARROW_ASSIGN_OR_RAISE(heartbeat_, Heartbeat::Start(*lock, instant()));
-  const Status requested = lock->Publish(instant_, snapshot_.config, plan);
-  is_disowned_ = Is(ErrorKind::kConflict, requested);
-  ARROW_RETURN_NOT_OK(requested);
-  return lock->Publish(instant_.Inflight(), snapshot_.config, "");
+  return PublishStart(std::move(lock), plan);
+}
+
+Status Transaction::PublishStart(std::shared_ptr<TableLock> lock, std::string_view plan) {
+  const auto beat = [&] { return Heartbeat::Start(*lock, instant()).Value(&heartbeat_); };
+  const auto request = [&] {
+    Status requested = lock->Publish(instant_, snapshot_.config, plan);
+    is_disowned_ = Is(ErrorKind::kConflict, requested);
+    return requested;
+  };
+  // Hudi looks for dead writers without the lock, so it must find the heartbeat first.
+  if (!job_.storage().is_object_store() || !config_.has_only_weir()) {
+    ARROW_RETURN_NOT_OK(beat());
+    ARROW_RETURN_NOT_OK(request());
+    return lock->Publish(instant_.Inflight(), snapshot_.config, "");
+  }
+  const Background beating(beat);
+  const Status requested = request();
+  ARROW_RETURN_NOT_OK(beating.Wait() & requested);
+  const TableLock* held = lock.get();
+  const Background& inflight = going_inflight_.emplace(
+      [this, held] { return held->Publish(instant_.Inflight(), snapshot_.config, ""); });
+  unlocking_.emplace([&inflight, lock = std::move(lock)]() mutable {
+    std::ignore = inflight.Wait();
+    lock.reset();
+    return Status::OK();
+  });
+  return Status::OK();
+}
+
+Status Transaction::AwaitStart() {
+  unlocking_.reset();
+  return going_inflight_ ? going_inflight_->Wait() : Status::OK();
 }
 
 Status Transaction::Resume(const TableLock& lock, const hudi::Instant& compaction) {
@@ -52,6 +83,7 @@ Status Transaction::CheckUnchanged() {
 
 // They may write while the file of the markers' kind is there. Any rollback deletes it.
 Status Transaction::AdmitRemoteWriters() {
+  ARROW_RETURN_NOT_OK(AwaitStart());
   has_remote_writers_ = true;
   return job_.storage().Put(hudi::MarkerKindPath(instant()), "DIRECT");
 }
@@ -69,6 +101,7 @@ Status Transaction::DismissRemoteWriters(std::span<const hudi::WriteStat> kept) 
 }
 
 Status Transaction::CheckNotRolledBack() const {
+  if (going_inflight_) ARROW_RETURN_NOT_OK(going_inflight_->Wait());
   if (!heartbeat_->has_lapsed()) return Status::OK();
   Status found = job_.storage().Open(PathOf(instant_.Inflight())).status();
   if (!Is(ErrorKind::kNotFound, found)) return found;
@@ -80,20 +113,21 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
   const Context& context = job_.context();
   const hudi::TableConfig& config = snapshot_.config;
   WEIR_ASSERT(heartbeat_ != nullptr && must_abort_);
+  ARROW_RETURN_NOT_OK(AwaitStart());
   ARROW_RETURN_NOT_OK(CloseFiles());
   Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
                          json.Resize(std::ssize(metadata.stats) * hudi::kSerializedStatBytes)));
   if (has_remote_writers_) {
     // The markers of a compaction that another has taken over name that one's files.
-    ARROW_RETURN_NOT_OK(CheckForConflicts());
+    ARROW_RETURN_NOT_OK(CheckForConflicts(job_.storage()));
     ARROW_RETURN_NOT_OK(DismissRemoteWriters(metadata.stats));
   }
   if (!config.records_completion_times()) ARROW_RETURN_NOT_OK(OutlastInstant());
   if (!std::ranges::all_of(metadata.stats, &hudi::WriteStat::is_log))
     ARROW_RETURN_NOT_OK(AwaitSparkStarts(job_, config, instant(), began_));
-  ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock());
-  ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, CheckForConflicts());
+  hudi::Timeline timeline;
+  ARROW_ASSIGN_OR_RAISE(auto lock, LockAndCheck(timeline));
   if (!conflicts_.newer_schema().empty()) metadata.schema = conflicts_.newer_schema();
   if (amend) amend(metadata);
   metadata.follows = hudi::LatestCommits(timeline);
@@ -116,10 +150,32 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
         hudi::Timeline::List(job_.storage(), config).ValueOr(hudi::Timeline());
     if (const hudi::Instant* own = listed.FindWrite(instant())) completed = *own;
   }
-  scan::StoreInventoryIfDue(*lock, context, snapshot_, metadata.stats.size());
-  lock.reset();
-  if (job_.storage().DeleteTree(hudi::MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
+  OwnCommit& own = job_.own_commit().emplace(config_, timeline.With(completed));
+  own.timeline.RememberAsWhole(job_.storage(), config);
+  scan::StoreInventoryIfDue(*lock, context, snapshot_, own.timeline, metadata.stats.size());
+  for (hudi::WriteStat& stat : metadata.stats) {
+    own.bytes += stat.bytes;
+    own.logs += stat.is_log() ? 1 : 0;
+    if (stat.urgency >= 1) own.urgent.push_back(std::move(stat));
+  }
+  CleanUp(std::move(lock));
   return completed.completion_time;
+}
+
+// The heartbeat goes last, since it tells the next writer that something is left.
+void Transaction::CleanUp(std::shared_ptr<TableLock> lock) {
+  if (!job_.storage().is_object_store() || has_remote_writers_) {
+    lock.reset();
+    if (job_.storage().DeleteTree(hudi::MarkerFolder(instant())).ok()) std::ignore = EndHeartbeat();
+    return;
+  }
+  const Background deleting([this] {
+    heartbeat_.reset();
+    std::vector<std::string> traces = TakeMarkers();
+    traces.push_back(HeartbeatPath(instant()));
+    return job_.storage().Delete(traces);
+  });
+  lock.reset();
 }
 
 Status Transaction::PutCompleted(TableLock& lock, const hudi::Instant& completed,
@@ -150,15 +206,30 @@ Status Transaction::PutCompleted(TableLock& lock, const hudi::Instant& completed
                           "); look for it on the timeline"));
 }
 
-Result<hudi::Timeline> Transaction::CheckForConflicts() {
+Result<std::shared_ptr<TableLock>> Transaction::LockAndCheck(hudi::Timeline& timeline) {
+  const Context& context = job_.context();
+  std::shared_ptr<Storage> table;
+  ARROW_ASSIGN_OR_RAISE(auto lock, job_.Lock([&] {
+    table = AskEarly(context.storage,
+                     {.files = {hudi::kHudiProperties, state::kSettingsFile},
+                      .folders = {hudi::TimelineFolder(snapshot_.config.version)}},
+                     *context.fetcher);
+  }));
+  ARROW_ASSIGN_OR_RAISE(timeline, CheckForConflicts(*table));
+  return lock;
+}
+
+Result<hudi::Timeline> Transaction::CheckForConflicts(Storage& table) {
   // Spark can upgrade a table, or give it a metadata table, at any time.
-  ARROW_ASSIGN_OR_RAISE(const auto config, state::LoadConfig(job_.context()));
+  const auto& conventions = job_.context().conventions;
+  ARROW_ASSIGN_OR_RAISE(const auto config,
+                        state::LoadConfig(table, conventions ? *conventions : Conventions()));
   if (!config || config->version != snapshot_.config.version) {
     return Conflict("the table was removed or upgraded meanwhile");
   }
   ARROW_RETURN_NOT_OK(CheckWritable(*config));
   config_ = *config;
-  ARROW_ASSIGN_OR_RAISE(hudi::Timeline timeline, hudi::Timeline::List(job_.storage(), *config));
+  ARROW_ASSIGN_OR_RAISE(hudi::Timeline timeline, hudi::Timeline::List(table, *config));
   if (!instant().empty()) ARROW_RETURN_NOT_OK(CheckStillOwned(timeline));
   ARROW_RETURN_NOT_OK(conflicts_.Check(timeline, instant()));
   return timeline;

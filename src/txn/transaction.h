@@ -1,9 +1,11 @@
 #pragma once
 
+#include "base/background.h"
 #include "hudi/timeline/commit_metadata.h"
 #include "txn/conflict_check.h"
 #include "txn/heartbeat.h"
 #include "txn/instant_writer.h"
+#include "txn/table_lock.h"
 
 namespace weir::txn {
 
@@ -43,7 +45,12 @@ class Transaction : public InstantWriter {
  private:
   // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.
   // Without the lock, it can only show a conflict early.
-  Result<hudi::Timeline> CheckForConflicts();
+  Result<hudi::Timeline> CheckForConflicts(Storage& table);
+  // Takes the lock, and then does that.
+  Result<std::shared_ptr<TableLock>> LockAndCheck(hudi::Timeline& timeline);
+  Status PublishStart(std::shared_ptr<TableLock> lock, std::string_view plan);
+  Status AwaitStart();
+  void CleanUp(std::shared_ptr<TableLock> lock);
   Status CheckStillOwned(const hudi::Timeline& timeline);
   Status PutCompleted(TableLock& lock, const hudi::Instant& completed, std::string_view content);
   Status OutlastInstant() const;
@@ -60,6 +67,10 @@ class Transaction : public InstantWriter {
   hudi::TableConfig config_;  // As it was last seen.
   std::chrono::steady_clock::time_point began_;
   std::unique_ptr<Heartbeat> heartbeat_;
+  // On an object store Begin returns early: the instant then goes inflight, and the lock is given
+  // up, while the markers are put.
+  std::optional<Background> going_inflight_;
+  std::optional<Background> unlocking_;
   bool must_abort_ = false;
   bool is_disowned_ = false;  // Another writer has the instant now.
   bool has_remote_writers_ = false;

@@ -50,6 +50,14 @@ Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snap
   return schema::WidenSchema(stored, *united);
 }
 
+Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config,
+                 const WriteRequest& request) {
+  Tuning tuning = job.options().tuning;
+  tuning.folds_logs = request.options.services && !config.is_beside_spark &&
+                      job.options().services.CompactsByCost(config.is_beside_spark);
+  return tuning;
+}
+
 Status WriteAttempt::TakeColumns(const ColumnsPtr& columns) {
   ARROW_ASSIGN_OR_RAISE(schema::TableSchema after,
                         SchemaAfter(job_.context(), snapshot_, request_.operation, columns));
@@ -151,7 +159,8 @@ Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
   ARROW_RETURN_NOT_OK(attempt.LoadDeletes());
   ARROW_ASSIGN_OR_RAISE(
       WritePlan plan,
-      PlanWrite(job.context(), attempt.snapshot(), job.options().tuning, request.operation,
+      PlanWrite(job.context(), attempt.snapshot(),
+                TuningFor(job, attempt.snapshot().config, request), request.operation,
                 request.is_partial(), input, attempt.deletes().known()));
   ARROW_RETURN_NOT_OK(CheckCommitFits(*job.context().budget, attempt.snapshot().config, plan));
   ARROW_RETURN_NOT_OK(CheckOpenQuestions(job.context(), attempt.snapshot(), request.operation,

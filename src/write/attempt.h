@@ -14,6 +14,9 @@ Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snap
                                         Operation operation,
                                         const std::shared_ptr<arrow::Schema>& columns);
 
+// The job's, completed for this write.
+Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config, const WriteRequest& request);
+
 // The steps of a write on one snapshot, wherever its tasks are planned and run.
 class WriteAttempt {
  public:

@@ -50,7 +50,8 @@ Status CheckCommitFits(const MemoryBudget& budget, const hudi::TableConfig& conf
     if (task.groups.empty()) bytes += CommittedFileBytes(task.destination.partition);
     groups += std::max<size_t>(task.groups.size(), 1);
     for (const GroupChanges& group : task.groups) {
-      bytes += CommittedFileBytes(task.destination.partition, group.slice.logs.size());
+      bytes += CommittedFileBytes(task.destination.partition,
+                                  group.slice.LogsToRead(config.version).size());
       has_logs |= config.merge_on_read() && !group.slice.logs.empty();
     }
   }

@@ -190,7 +190,7 @@ Status CheckSettings(const SettingMap& settings, const scan::Snapshot& snapshot)
                         ") must be below hoodie.keep.max.commits (", policy.archive_above_commits,
                         ")");
   }
-  return policy.clusters || !policy.cluster_sort.empty()
+  return policy.clusters == true || !policy.cluster_sort.empty()
              ? CheckClusterable(snapshot, policy.cluster_sort)
              : Status::OK();
 }

@@ -162,9 +162,14 @@ class TableWrite {
   }
 
   Result<std::optional<scan::Snapshot>> LoadChecked() const {
-    ARROW_ASSIGN_OR_RAISE(auto stored, request_.operation == Operation::kDelete
-                                           ? scan::Snapshot::Load(context_)
-                                           : txn::LoadUnlessVacant(context_));
+    std::optional<scan::Snapshot> stored;
+    if (const auto& first = job_.first_look()) {
+      stored = first->snapshot;
+    } else {
+      ARROW_ASSIGN_OR_RAISE(stored, request_.operation == Operation::kDelete
+                                        ? scan::Snapshot::Load(context_)
+                                        : txn::LoadUnlessVacant(context_));
+    }
     if (!stored) return stored;
     // A view loses that mark while it is being dropped.
     if (!stored->config.created_by_weir && !txn::IsView(stored->config)) {

@@ -22,11 +22,13 @@ std::vector<Advice> AdviceFor(const TableInfo& info, const std::string& table) {
   std::vector<Advice> advice;
   if (info.groups_with_logs > 0) {
     const int due = info.commits_until_compaction.value_or(0);
-    advice.push_back({due == 0   ? "Weir's writes do not compact this table"
+    const bool is_manual = !info.compacts_inline;
+    advice.push_back({is_manual  ? "Weir's writes do not compact this table"
+                      : due == 0 ? "Writes compact a group once its logs cost more than that would"
                       : due == 1 ? "The next commit will compact"
                                  : "Compaction is due by itself in " + Counted(due, "commit"),
                       "weir compact " + ShellWord(table),
-                      due == 0 ? "does, which speeds up reads" : "does it now", due == 0});
+                      is_manual ? "does, which speeds up reads" : "does it now", is_manual});
   }
   // Two or three in a partition are no burden.
   if (info.small_groups >= kManySmallGroups && info.small_groups >= info.base_files / 4) {

@@ -12,21 +12,29 @@
 namespace weir::pq {
 namespace {
 
-// Its value is the tag and four numbers: the footer's checksum, that of the value's own place, and
-// the size and checksum of the page index.
-constexpr const char* kFooterChecksumKey = "weir.checksums.v1";
-constexpr std::string_view kFooterChecksumTag = "weir.crc32:";
-constexpr size_t kFooterChecksumNumbers = 4;
+// Its value is the tag and these numbers.
+constexpr const char* kFooterChecksumKey = "weir.checksums.v2";
+constexpr std::string_view kFooterChecksumTag = "weir.crc32.v2:";
+enum FooterNumber : uint8_t {
+  kFooterCrc,  // Of all but the gap and this number.
+  kPlaceCrc,   // Of where the numbers stand, which in any other file would be elsewhere.
+  kIndexBytes,
+  kIndexCrc,
+  kGapStart,  // In the footer.
+  kGapBytes,
+  kGapCrc,
+  kFooterNumbers
+};
 
 class ChecksummingSink : public arrow::io::OutputStream {
  public:
   explicit ChecksummingSink(arrow::io::OutputStream& sink) : sink_(sink) {}
 
-  const PageIndexChecksum& checksum() const { return checksum_; }
+  const CheckedRange& checksum() const { return checksum_; }
 
   Status Write(const void* data, int64_t size) override {
     const std::string_view bytes(static_cast<const char*>(data), size);
-    checksum_ = {static_cast<uint32_t>(checksum_.bytes + size), Crc32(bytes, checksum_.crc)};
+    checksum_ = {0, static_cast<uint32_t>(checksum_.bytes + size), Crc32(bytes, checksum_.crc)};
     return sink_.Write(data, size);
   }
 
@@ -36,23 +44,37 @@ class ChecksummingSink : public arrow::io::OutputStream {
 
  private:
   arrow::io::OutputStream& sink_;
-  PageIndexChecksum checksum_;
+  CheckedRange checksum_;
 };
 
-// `numbers` is where they start in the footer. In any other file they would stand elsewhere.
-std::string PlaceOfNumbers(std::string_view footer, int64_t offset, size_t numbers) {
-  return Hex32(Crc32(Concat(offset, " ", footer.size(), " ", numbers)));
+// `numbers` is where they start in the footer.
+uint32_t ChecksumOfPlace(arrow::io::ReadRange footer, int64_t numbers) {
+  return Crc32(Concat(footer.offset, " ", footer.length, " ", numbers));
 }
 
-// Covers all of the footer but the first number, where the result is stored.
-std::string ChecksumOfFooter(std::string_view footer, size_t numbers) {
-  return Hex32(Crc32(footer.substr(numbers + kHex32Digits), Crc32(footer.substr(0, numbers))));
+size_t NumbersIn(std::string_view end) {
+  return end.rfind(kFooterChecksumTag) + kFooterChecksumTag.size();
+}
+
+std::string ChecksumOfFooter(std::string_view before, std::string_view after) {
+  const size_t numbers = NumbersIn(after);
+  return Hex32(
+      Crc32(after.substr(numbers + kHex32Digits), Crc32(after.substr(0, numbers), Crc32(before))));
+}
+
+// Where Thrift has put the value, with its length.
+std::string_view FindValue(std::string_view footer, const std::string& value) {
+  std::string stored;
+  size_t size = value.size();
+  for (; size >= 0x80; size >>= 7) stored += static_cast<char>(size | 0x80);
+  stored += static_cast<char>(size) + value;
+  return footer.substr(footer.rfind(stored), stored.size());
 }
 
 }  // namespace
 
 void WriteFileEnd(parquet::PageIndexBuilder* page_index, parquet::FileMetaDataBuilder& metadata,
-                  const std::shared_ptr<arrow::KeyValueMetadata>& pairs,
+                  const std::shared_ptr<arrow::KeyValueMetadata>& pairs, const std::string& gap_key,
                   arrow::io::OutputStream& sink) {
   ChecksummingSink index_sink(sink);
   if (page_index != nullptr) {
@@ -61,38 +83,57 @@ void WriteFileEnd(parquet::PageIndexBuilder* page_index, parquet::FileMetaDataBu
     page_index->WriteTo(&index_sink, &location);
     metadata.SetPageIndexLocation(location);
   }
-  const PageIndexChecksum& index = index_sink.checksum();
-  pairs->Append(kFooterChecksumKey, Concat(kFooterChecksumTag, Hex32(0), Hex32(0),
-                                           Hex32(index.bytes), Hex32(index.crc)));
+  pairs->Append(kFooterChecksumKey,
+                Concat(kFooterChecksumTag, std::string(kFooterNumbers * kHex32Digits, '0')));
   std::string footer = metadata.Finish(pairs)->SerializeToString();
-  const size_t numbers = footer.rfind(kFooterChecksumTag) + kFooterChecksumTag.size();
-  footer.replace(numbers + kHex32Digits, kHex32Digits,
-                 PlaceOfNumbers(footer, OrThrow(sink.Tell()), numbers));
-  footer.replace(numbers, kHex32Digits, ChecksumOfFooter(footer, numbers));
+  const std::string_view all = footer;
+  const int gap_pair = pairs->FindKey(gap_key);
+  const std::string_view gap =
+      gap_pair < 0 ? all.substr(0, 0) : FindValue(all, pairs->value(gap_pair));
+  const size_t gap_start = gap.data() - all.data();
+  const size_t numbers = NumbersIn(all);
+  const auto set = [&](FooterNumber which, const std::string& digits) {
+    std::ranges::copy(digits, &footer[numbers + (which * kHex32Digits)]);
+  };
+  set(kPlaceCrc, Hex32(ChecksumOfPlace({OrThrow(sink.Tell()), std::ssize(footer)},
+                                       static_cast<int64_t>(numbers))));
+  set(kIndexBytes, Hex32(index_sink.checksum().bytes));
+  set(kIndexCrc, Hex32(index_sink.checksum().crc));
+  set(kGapStart, Hex32(gap_start));
+  set(kGapBytes, Hex32(gap.size()));
+  set(kGapCrc, Hex32(Crc32(gap)));
+  set(kFooterCrc, ChecksumOfFooter(all.substr(0, gap_start), all.substr(gap_start + gap.size())));
   const auto length = static_cast<uint32_t>(footer.size());
   OrThrow(sink.Write(footer));
   OrThrow(sink.Write(&length, sizeof length));
   OrThrow(sink.Write("PAR1"));
 }
 
-Result<std::optional<PageIndexChecksum>> VerifyFooter(std::string_view footer, int64_t offset) {
-  // A bound of a column may hold the tag too.
-  for (size_t at = footer.find(kFooterChecksumTag); at != std::string_view::npos;
-       at = footer.find(kFooterChecksumTag, at + 1)) {
-    const size_t numbers = at + kFooterChecksumTag.size();
-    if (footer.size() - numbers < kFooterChecksumNumbers * kHex32Digits) break;
-    const auto text = [&](size_t i) {
-      return footer.substr(numbers + (i * kHex32Digits), kHex32Digits);
-    };
-    if (text(1) != PlaceOfNumbers(footer, offset, numbers)) continue;
-    if (text(0) != ChecksumOfFooter(footer, numbers))
-      return Corrupt("its footer does not match its checksum; restore the file from a backup");
-    PageIndexChecksum index;
-    std::from_chars(text(2).data(), text(2).data() + kHex32Digits, index.bytes, 16);
-    std::from_chars(text(3).data(), text(3).data() + kHex32Digits, index.crc, 16);
-    return index;
-  }
-  return std::nullopt;
+std::optional<FooterChecksums> FindChecksums(std::string_view end, arrow::io::ReadRange place) {
+  if (end.rfind(kFooterChecksumTag) == std::string_view::npos) return std::nullopt;
+  const size_t numbers = NumbersIn(end);
+  if (end.size() - numbers < kFooterNumbers * kHex32Digits) return std::nullopt;
+  const auto number = [&](FooterNumber which) {
+    const char* digits = &end[numbers + (which * kHex32Digits)];
+    uint32_t value = 0;
+    std::from_chars(digits, digits + kHex32Digits, value, 16);
+    return value;
+  };
+  const int64_t in_footer = place.length - std::ssize(end) + static_cast<int64_t>(numbers);
+  if (number(kPlaceCrc) != ChecksumOfPlace(place, in_footer)) return std::nullopt;
+  // A gap that damage has put beyond the numbers is taken for none, and the checksum then fails.
+  const int64_t last = in_footer - std::ssize(kFooterChecksumTag);
+  const bool has_gap = int64_t{number(kGapStart)} + number(kGapBytes) <= last;
+  return FooterChecksums{
+      {place.offset - number(kIndexBytes), number(kIndexBytes), number(kIndexCrc)},
+      has_gap ? CheckedRange{place.offset + number(kGapStart), number(kGapBytes), number(kGapCrc)}
+              : CheckedRange{place.offset}};
+}
+
+Result<std::string> JoinFooter(std::string_view before, std::string_view after) {
+  if (after.substr(NumbersIn(after), kHex32Digits) != ChecksumOfFooter(before, after))
+    return Corrupt("its footer does not match its checksum; restore the file from a backup");
+  return std::string(before).append(before.empty() ? 0 : 1, '\0').append(after);
 }
 
 void HeaderCheckingFile::Watch(const std::vector<arrow::io::ReadRange>& runs) {

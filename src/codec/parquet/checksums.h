@@ -17,21 +17,33 @@ class PageIndexBuilder;
 // page index and each page's header. docs/format.md gives their form.
 namespace weir::pq {
 
-// The size and checksum of the page index, which ends where the footer starts.
-struct PageIndexChecksum {
+// Bytes of a file, and their checksum.
+struct CheckedRange {
+  int64_t offset = 0;
   uint32_t bytes = 0;
   uint32_t crc = 0;
 };
 
+struct FooterChecksums {
+  CheckedRange page_index;  // It ends where the footer starts.
+  // The value of one pair, with its length before it. It is large and seldom wanted, so it is left
+  // out of the footer's checksum, and is not read with the footer. It may have no bytes.
+  CheckedRange gap;
+};
+
 // Writes the page index, which may be null, and the footer with `pairs` and the checksums of both.
-// It throws what fails.
+// The pair with `gap_key`, if there is one, is the gap. It throws what fails.
 void WriteFileEnd(parquet::PageIndexBuilder* page_index, parquet::FileMetaDataBuilder& metadata,
-                  const std::shared_ptr<arrow::KeyValueMetadata>& pairs,
+                  const std::shared_ptr<arrow::KeyValueMetadata>& pairs, const std::string& gap_key,
                   arrow::io::OutputStream& sink);
 
-// Fails if the footer, which starts at `offset`, does not match its checksum. Empty if it has none,
-// or only one that a tool has copied from another file.
-Result<std::optional<PageIndexChecksum>> VerifyFooter(std::string_view footer, int64_t offset);
+// The checksums of the footer at `place`, if they are within `end`, which is its last bytes. Empty
+// also if a tool has copied them from another file.
+std::optional<FooterChecksums> FindChecksums(std::string_view end, arrow::io::ReadRange place);
+
+// The footer with an empty value in its gap, from its bytes before and after that. Fails if they do
+// not match their checksum.
+Result<std::string> JoinFooter(std::string_view before, std::string_view after);
 
 // A file of ours that verifies each page's header as a read passes over it, whoever decodes it.
 class HeaderCheckingFile : public PositionalFile {

@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "base/hash.h"
+#include "base/varint.h"
 #include "codec/parquet/memory.h"
 #include "codec/parquet/page_sizes.h"
 #include "codec/parquet/row_group_decoder.h"
@@ -342,29 +343,78 @@ Result<ParquetFile> ParquetFile::Open(std::shared_ptr<arrow::io::RandomAccessFil
 }
 
 Status ParquetFile::ReadFooter() {
-  ARROW_ASSIGN_OR_RAISE(const arrow::io::ReadRange range, FindFooter(*file_));
-  if (range.length == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(
-      At("its footer", footer_memory_->Resize(GuessParsedFooterBytes(range.length))));
-  ARROW_ASSIGN_OR_RAISE(const auto footer, file_->ReadAt(range.offset, range.length));
-  ARROW_ASSIGN_OR_RAISE(const auto page_index,
-                        VerifyFooter(std::string_view(*footer), range.offset));
-  if (page_index) checksums_ = std::make_shared<Checksums>(*page_index, range.offset);
+  ARROW_ASSIGN_OR_RAISE(const arrow::io::ReadRange place, FindFooter(*file_));
+  if (place.length == 0) return Status::OK();
+  const auto read_end = [&](int64_t bytes) -> Result<std::shared_ptr<arrow::Buffer>> {
+    ARROW_RETURN_NOT_OK(At("its footer", footer_memory_->Resize(GuessParsedFooterBytes(bytes))));
+    return file_->ReadAt(place.offset + place.length - bytes, bytes);
+  };
+  // Only in a file of thousands of columns does more than this follow the checksums.
+  constexpr int64_t kUsualEndBytes = 8 * kKiB;
+  ARROW_ASSIGN_OR_RAISE(auto end, read_end(std::min(place.length, kUsualEndBytes)));
+  std::optional<FooterChecksums> found = FindChecksums(std::string_view(*end), place);
+  if (!found && end->size() < place.length) {
+    ARROW_ASSIGN_OR_RAISE(end, read_end(place.length));
+    found = FindChecksums(std::string_view(*end), place);
+  }
+  std::string_view footer(*end);
+  std::string joined;
+  if (found) {
+    checksums_ = std::make_shared<Checksums>(*found);
+    ARROW_ASSIGN_OR_RAISE(joined, ReadOwnFooter(place, footer));
+    footer = joined;
+  }
   return Guarded([&] {
-    auto length = static_cast<uint32_t>(footer->size());
-    metadata_ = parquet::FileMetaData::Make(footer->data(), &length);
+    auto length = static_cast<uint32_t>(footer.size());
+    metadata_ = parquet::FileMetaData::Make(footer.data(), &length);
     return Status::OK();
   });
 }
 
+Result<std::string> ParquetFile::ReadOwnFooter(arrow::io::ReadRange place, std::string_view end) {
+  const auto& [index, gap] = checksums_->of;
+  const int64_t after_gap = gap.offset + gap.bytes;
+  const std::array<arrow::io::ReadRange, 2> parts = {
+      {{place.offset, gap.offset - place.offset},
+       {after_gap, place.offset + place.length - after_gap}}};
+  ARROW_RETURN_NOT_OK(
+      At("its footer", footer_memory_->Resize(GuessParsedFooterBytes(place.length - gap.bytes))));
+  if (std::ssize(end) == place.length)
+    return JoinFooter(end.substr(0, parts[0].length), end.substr(after_gap - place.offset));
+  if (fetcher_ != nullptr) {
+    // A small page index comes along, which spares most who want it a request.
+    constexpr uint32_t kMostIndexBytes = 48 * kKiB;
+    const int64_t more = index.bytes <= kMostIndexBytes && index.offset >= 0 ? index.bytes : 0;
+    const std::array<arrow::io::ReadRange, 2> wanted = {
+        {{place.offset - more, parts[0].length + more}, parts[1]}};
+    ARROW_RETURN_NOT_OK(fetcher_->ParallelFor(
+        wanted.size(), [&](size_t i) { return file_->WillNeed({wanted[i]}); }));
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto before, file_->ReadAt(parts[0].offset, parts[0].length));
+  ARROW_ASSIGN_OR_RAISE(const auto after, file_->ReadAt(parts[1].offset, parts[1].length));
+  return JoinFooter(std::string_view(*before), std::string_view(*after));
+}
+
 Status ParquetFile::VerifyPageIndex() const {
   if (checksums_ == nullptr || checksums_->is_page_index_verified) return Status::OK();
-  const auto [bytes, crc] = checksums_->page_index;
-  ARROW_ASSIGN_OR_RAISE(const auto index, file_->ReadAt(checksums_->footer_offset - bytes, bytes));
+  const auto [offset, bytes, crc] = checksums_->of.page_index;
+  if (fetcher_ != nullptr) ARROW_RETURN_NOT_OK(file_->WillNeed({{offset, bytes}}));
+  ARROW_ASSIGN_OR_RAISE(const auto index, file_->ReadAt(offset, bytes));
   if (Crc32(std::string_view(*index)) != crc)
     return Corrupt("its page index does not match its checksum; restore the file from a backup");
   checksums_->is_page_index_verified = true;
   return Status::OK();
+}
+
+Result<std::string> ParquetFile::ReadGap() const {
+  if (gap_bytes() == 0) return "";
+  const auto [offset, bytes, crc] = checksums_->of.gap;
+  ARROW_ASSIGN_OR_RAISE(const auto gap, file_->ReadAt(offset, bytes));
+  if (Crc32(std::string_view(*gap)) != crc)
+    return Corrupt("its footer does not match its checksum; restore the file from a backup");
+  ByteCursor value{std::string_view(*gap)};
+  ReadUnsignedVarint([&] { return value.Byte(); });
+  return std::string(value.rest());
 }
 
 std::vector<int> ParquetFile::AllRowGroups() const {

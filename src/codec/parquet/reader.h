@@ -34,6 +34,15 @@ class ParquetFile {
   // PagesOf and ReadSpans do this themselves.
   Status VerifyPageIndex() const;
 
+  // Whether it is as Weir wrote it, and so has checksums of all its parts.
+  bool has_checksums() const { return checksums_ != nullptr; }
+  // The value of the pair that the writer has made the footer's gap, which metadata() has as empty.
+  int64_t gap_bytes() const { return has_checksums() ? checksums_->of.gap.bytes : 0; }
+  Result<std::string> ReadGap() const;
+  // For the bytes that its writer has put between the row groups, and for pages as they are stored.
+  arrow::io::RandomAccessFile& file() const { return *file_; }
+  const std::shared_ptr<parquet::FileMetaData>& shared_metadata() const { return metadata_; }
+
   // Streams those top-level columns that `wanted` names too, in batches of about `batch_bytes`.
   // Columns are decoded side by side, a page of each at a time, so a row group is never held whole.
   // The reader may outlive this object.
@@ -51,13 +60,14 @@ class ParquetFile {
 
   // Only files that Weir has written have these.
   struct Checksums {
-    PageIndexChecksum page_index;
-    int64_t footer_offset = 0;
+    FooterChecksums of;
     std::atomic<bool> is_page_index_verified = false;
   };
 
   // It leaves the metadata null if the file does not end as a Parquet file does.
   Status ReadFooter();
+  // All but its gap. `end` is its last bytes.
+  Result<std::string> ReadOwnFooter(arrow::io::ReadRange place, std::string_view end);
 
   std::shared_ptr<Workspace> work_;
   Executor* fetcher_ = nullptr;

@@ -9,6 +9,7 @@
 
 #include "base/arrow_internal.h"
 #include "codec/parquet/checksums.h"
+#include "codec/parquet/page_copy.h"
 #include "columns/gather.h"
 
 namespace weir::pq {
@@ -171,6 +172,27 @@ Status ParquetWriter::Write(int column, const arrow::ArrayData& values) {
                      [&](const LeafSlots& slots) { chunks_[leaf++]->Add(slots); });
 }
 
+Status ParquetWriter::Copy(int column, const ParquetFile& file, const RowSpan& span, bool is_empty,
+                           const std::function<Status(const RowSpan&)>& decode) {
+  const int first = first_leaves_[column];
+  std::vector<CopiedPages> leaves(CountLeaves(*schema_->field(column)->type()));
+  for (int leaf = first; CopiedPages& copied : leaves) {
+    ARROW_ASSIGN_OR_RAISE(copied, ReadPagesToCopy(file, span, leaf, encodings_[leaf], is_empty));
+    if (copied.span.rows < (leaves.size() == 1 ? 1 : span.rows)) return decode(span);
+    ++leaf;
+  }
+  const auto decode_between = [&](int64_t begin, int64_t end) {
+    return begin < end ? decode({span.row_group, begin, end - begin}) : Status::OK();
+  };
+  const RowSpan& taken = leaves[0].span;
+  ARROW_RETURN_NOT_OK(decode_between(span.first, taken.first));
+  ARROW_RETURN_NOT_OK(Guarded([&] {
+    for (int leaf = first; const CopiedPages& copied : leaves) chunks_[leaf++]->Add(copied.stored);
+    return Status::OK();
+  }));
+  return decode_between(taken.first + taken.rows, span.first + span.rows);
+}
+
 Status ParquetWriter::CloseRowGroup(int64_t rows, Executor& executor) {
   WEIR_ASSERT(has_row_group() && rows > 0);
   ARROW_RETURN_NOT_OK(executor.ParallelFor(chunks_.size(), [&](size_t leaf) {
@@ -202,13 +224,22 @@ int64_t ParquetWriter::BufferedBytes() const {
 
 int64_t ParquetWriter::WrittenBytes() const { return sink_->Tell().ValueOr(0); }
 
-Status ParquetWriter::Finish(std::shared_ptr<arrow::KeyValueMetadata> footer) {
+Status ParquetWriter::Finish(std::shared_ptr<arrow::KeyValueMetadata> footer,
+                             const std::string& gap_key) {
   if (footer == nullptr) footer = std::make_shared<arrow::KeyValueMetadata>();
   ARROW_RETURN_NOT_OK(Guarded([&] {
-    WriteFileEnd(page_index_.get(), *metadata_, footer, *sink_);
+    WriteFileEnd(page_index_.get(), *metadata_, footer, gap_key, *sink_);
     return Status::OK();
   }));
   return sink_->Flush();
+}
+
+bool HasSameLeaves(const ParquetFile& file, const arrow::Schema& schema) {
+  std::shared_ptr<parquet::SchemaDescriptor> leaves;
+  return file.has_checksums() &&
+         parquet::arrow::ToParquetSchema(&schema, *parquet::default_writer_properties(), &leaves)
+             .ok() &&
+         leaves->Equals(*file.metadata().schema());
 }
 
 Status ForEachLeaf(const arrow::ArrayData& column, const arrow::Field& field,

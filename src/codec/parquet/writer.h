@@ -11,6 +11,7 @@
 #include "base/executor.h"
 #include "codec/parquet/memory.h"
 #include "codec/parquet/pages/chunk_encoder.h"
+#include "codec/parquet/reader.h"
 #include "storage/output_file.h"
 
 namespace parquet {
@@ -35,16 +36,24 @@ class ParquetWriter {
   Status StartRowGroup();
   // Appends to the row group. Different columns may be written from different threads at once.
   Status Write(int column, const arrow::ArrayData& values);
+  // As Write, for rows of a file that HasSameLeaves. It takes over what pages it can without
+  // decoding them, and leaves the other rows to `decode`, which must write them. Only a column of
+  // one leaf may be given part of a row group. A dictionary is taken only if the column `is_empty`.
+  Status Copy(int column, const ParquetFile& file, const RowSpan& span, bool is_empty,
+              const std::function<Status(const RowSpan&)>& decode);
   // Each column must have been given `rows`, of which there is at least one.
   Status CloseRowGroup(int64_t rows, Executor& executor);
+
+  // Between two row groups: bytes that no reader of Parquet looks at.
+  Status WriteAside(std::string_view bytes) { return sink_->Write(bytes); }
 
   // About what the open row group will take, and exactly what those before it have.
   int64_t BufferedBytes() const;
   int64_t WrittenBytes() const;
 
   // No row group may be open. It leaves the file whole, and open. `footer` may be null, and gets
-  // the checksums.
-  Status Finish(std::shared_ptr<arrow::KeyValueMetadata> footer);
+  // the checksums. Our readers leave the value of `gap_key` unread until they are asked for it.
+  Status Finish(std::shared_ptr<arrow::KeyValueMetadata> footer, const std::string& gap_key = "");
 
  private:
   ParquetWriter();
@@ -59,6 +68,9 @@ class ParquetWriter {
   std::unique_ptr<parquet::PageIndexBuilder> page_index_;  // It may be null.
   std::vector<std::unique_ptr<ChunkEncoder>> chunks_;      // Of the open row group.
 };
+
+// Whether the file has checksums, and just the columns that a writer with `schema` has.
+bool HasSameLeaves(const ParquetFile& file, const arrow::Schema& schema);
 
 // Takes a top-level column apart, and calls `visit` for each of its leaves in Parquet's order.
 Status ForEachLeaf(const arrow::ArrayData& column, const arrow::Field& field,

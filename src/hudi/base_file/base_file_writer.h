@@ -8,18 +8,29 @@
 #include "config/context.h"
 #include "config/options.h"
 #include "hudi/base_file/key_footer.h"
+#include "hudi/base_file/key_hashes.h"
 #include "schema/table_schema.h"
 
 namespace weir::hudi {
 
-// Writes one base file, holding at most one encoded row group. The constructor's arguments must
-// outlive it. If it is not finished, what it leaves is not a valid file.
+// What a BaseFileWriter is to make.
+struct BaseFileShape {
+  std::string partition;
+  std::string name;           // For a log block, that of its file group.
+  bool is_log_block = false;  // It then has no Bloom filter.
+  int64_t max_rows = 0;       // It only sizes what helps to find keys.
+  bool sorted_by_key = true;
+  std::vector<std::string> ordering;  // The table's.
+};
+
+// Writes one base file, or the content of a Parquet log block, holding at most one encoded row
+// group. The context and the schema must outlive it. If it is not finished, what it leaves is not a
+// valid file.
 class BaseFileWriter {
  public:
-  // `max_rows` only sizes the Bloom filter. `make` is called once a row group is ready.
+  // `make` is called once a row group is ready.
   BaseFileWriter(const Context& context, const schema::TableSchema& schema, const Tuning& tuning,
-                 std::string partition, std::string name, FileMaker make, int64_t max_rows,
-                 bool sorted_by_key = true);
+                 BaseFileShape shape, FileMaker make);
   ~BaseFileWriter();
   BaseFileWriter(const BaseFileWriter&) = delete;
   BaseFileWriter& operator=(const BaseFileWriter&) = delete;
@@ -29,6 +40,11 @@ class BaseFileWriter {
 
   // The columns are the commit time, sequence number and record key, then the data columns.
   Status Write(std::span<const ColumnPtr> columns);
+
+  // As Write, for rows of a sorted file that HasSameLeaves and has `twin` as in its KeyFooter. What
+  // pages it can take over are not decoded. The span may be part of a row group only if each column
+  // has one leaf.
+  Status Copy(const pq::ParquetFile& file, const std::string& twin, pq::RowSpan span);
 
   // Whether the file, with `bytes_to_come` more, would be about as large as it should get. This
   // goes by encoded bytes, never by what earlier rows took.
@@ -40,19 +56,28 @@ class BaseFileWriter {
   int64_t rows() const { return rows_; }
 
  private:
-  // The first keys, if there are any, decide their column's codec.
+  // The first keys, if there are any, decide their column's codec, and whether they get hashes.
   Status Start(const arrow::ArrayData* first_keys);
+  Status StartRowGroup();
+  void NoteKeys(const arrow::ArrayData& keys, const arrow::ArrayData* ordering);
+  Status CopyPiece(const pq::ParquetFile& file, const pq::RowSpan& span);
+  Status Decode(const pq::ParquetFile& file, const pq::RowSpan& span,
+                const std::vector<int>& columns,
+                const std::function<Status(const Chunk&)>& use) const;
+  // The text of a meta column that is the same in all rows. Null for any other column.
+  const std::string* ConstantOf(int column) const;
   Status WriteConstant(int column, std::string_view text, int64_t rows);
   Status CloseRowGroup();
 
   const Context& context_;
   const schema::TableSchema& schema_;
   Tuning tuning_;
-  std::string partition_;
-  std::string name_;
+  BaseFileShape shape_;
   FileMaker make_;
   pq::WriterMemory memory_;
   KeyFooterBuilder key_footer_;
+  std::optional<KeyHashWriter> key_hashes_;
+  int ordering_column_ = -1;  // In the file, if the table has just one and that is top-level.
   std::unique_ptr<pq::ParquetWriter> file_;
   std::vector<int> twins_;  // The data columns that have had the key in every row so far.
   int64_t rows_ = 0;

@@ -1,6 +1,7 @@
 #include "hudi/base_file/key_footer.h"
 
 #include <arrow/util/key_value_metadata.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
 
@@ -11,7 +12,6 @@ namespace {
 
 constexpr const char* kMinKey = "hoodie_min_record_key";
 constexpr const char* kMaxKey = "hoodie_max_record_key";
-constexpr const char* kBloomFilter = "org.apache.hudi.bloomfilter";
 constexpr const char* kBloomFilterType = "hoodie_bloom_filter_type_code";
 // Its value is the file's name, so that it lapses if a tool copies the footer into another file.
 constexpr const char* kSortedMark = "weir.sorted_by_key.v1";
@@ -35,7 +35,7 @@ std::optional<std::string> ByteOrderBound(const std::string* bound) {
 
 void KeyFooterBuilder::Add(const arrow::ArrayData& keys) {
   const Strings text(keys);
-  bloom_.Add(text, keys.length);
+  if (bloom_) bloom_->Add(text, keys.length);
   if (sorted_ && IsAscii(text.Span(0, keys.length))) {
     Widen(text[0]);
     Widen(text[keys.length - 1]);
@@ -51,25 +51,23 @@ void KeyFooterBuilder::Widen(std::string_view key) {
 
 void KeyFooterBuilder::Finish(const std::string& file_name, const std::string& twin,
                               arrow::KeyValueMetadata& footer) {
+  if (bloom_) footer.Append(kBloomFilterKey, bloom_->Finish());
   if (!min_.empty()) {
     footer.Append(kMinKey, min_);
     footer.Append(kMaxKey, max_);
   }
-  footer.Append(kBloomFilter, bloom_.Finish());
   if (sorted_) footer.Append(kSortedMark, file_name);
   if (!twin.empty()) footer.Append(kTwinMark, file_name + "/" + twin);
 }
 
 KeyFooter KeyFooter::Read(const arrow::KeyValueMetadata* footer, const std::string& file_name) {
   const std::string* mark = Find(footer, kSortedMark);
-  const std::string* filter = Find(footer, kBloomFilter);
   const std::string* twin = Find(footer, kTwinMark);
   const bool has_twin = twin != nullptr && twin->starts_with(file_name + "/");
   return {.min = ByteOrderBound(Find(footer, kMinKey)),
           .max = ByteOrderBound(Find(footer, kMaxKey)),
           .sorted = mark != nullptr && *mark == file_name,
-          .twin = has_twin ? twin->substr(file_name.size() + 1) : "",
-          .bloom_filter_bytes = filter != nullptr ? std::ssize(*filter) : 0};
+          .twin = has_twin ? twin->substr(file_name.size() + 1) : ""};
 }
 
 std::pair<int64_t, int64_t> KeyFooter::RowsInRange(Strings keys, int64_t count) const {
@@ -77,11 +75,19 @@ std::pair<int64_t, int64_t> KeyFooter::RowsInRange(Strings keys, int64_t count) 
   return {begin, max ? keys.Seek(*max + '\0', begin, count) : count};
 }
 
-Result<std::optional<bloom::BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer) {
-  const std::string* filter = Find(footer, kBloomFilter);
+int64_t BloomFilterBytes(const pq::ParquetFile& file) {
+  const std::string* filter = Find(file.metadata().key_value_metadata().get(), kBloomFilterKey);
+  return filter != nullptr ? std::ssize(*filter) + file.gap_bytes() : 0;
+}
+
+Result<std::optional<bloom::BloomFilter>> ReadBloomFilter(const pq::ParquetFile& file) {
+  const arrow::KeyValueMetadata* footer = file.metadata().key_value_metadata().get();
+  const std::string* filter = Find(footer, kBloomFilterKey);
   const std::string* type = Find(footer, kBloomFilterType);
   if (filter == nullptr) return std::nullopt;
-  return bloom::BloomFilter::Parse(*filter, /*dynamic=*/type != nullptr && *type == "DYNAMIC_V0");
+  ARROW_ASSIGN_OR_RAISE(const std::string gap, file.ReadGap());
+  return bloom::BloomFilter::Parse(filter->empty() ? gap : *filter,
+                                   /*dynamic=*/type != nullptr && *type == "DYNAMIC_V0");
 }
 
 }  // namespace weir::hudi

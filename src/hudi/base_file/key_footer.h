@@ -6,19 +6,24 @@
 #include <string>
 
 #include "codec/bloom/filter.h"
+#include "codec/parquet/reader.h"
 
 // What a base file's footer says about its record keys.
 namespace weir::hudi {
 
+constexpr const char* kBloomFilterKey = "org.apache.hudi.bloomfilter";
+
 // Collects it while a file is written.
 class KeyFooterBuilder {
  public:
-  // `sorted` promises that the keys will come in byte order.
-  KeyFooterBuilder(int64_t max_keys, bool sorted, arrow::MemoryPool* pool)
-      : bloom_(max_keys, pool), sorted_(sorted) {}
+  // `sorted` promises that the keys will come in byte order. Without `max_keys` there is no filter.
+  KeyFooterBuilder(std::optional<int64_t> max_keys, bool sorted, arrow::MemoryPool* pool)
+      : sorted_(sorted) {
+    if (max_keys) bloom_.emplace(*max_keys, pool);
+  }
 
   void Add(const arrow::ArrayData& keys);
-  int64_t EstimatedBytes() const { return bloom_.EstimatedBytes(); }
+  int64_t EstimatedBytes() const { return bloom_ ? bloom_->EstimatedBytes() : 0; }
   // `twin` is as in KeyFooter.
   void Finish(const std::string& file_name, const std::string& twin,
               arrow::KeyValueMetadata& footer);
@@ -26,7 +31,7 @@ class KeyFooterBuilder {
  private:
   void Widen(std::string_view key);
 
-  bloom::BloomFilterBuilder bloom_;
+  std::optional<bloom::BloomFilterBuilder> bloom_;
   bool sorted_;
   std::string min_;  // Empty until there is a key.
   std::string max_;
@@ -37,8 +42,7 @@ struct KeyFooter {
   std::optional<std::string> min;
   std::optional<std::string> max;
   bool sorted = false;
-  std::string twin;                // A data column that has the key in every row, or empty.
-  int64_t bloom_filter_bytes = 0;  // As text, which is more than it takes once it is read.
+  std::string twin;  // A data column that has the key in every row, or empty.
 
   // Of `count` sorted keys, the first row within the bounds and the first beyond them.
   std::pair<int64_t, int64_t> RowsInRange(Strings keys, int64_t count) const;
@@ -47,7 +51,9 @@ struct KeyFooter {
   static KeyFooter Read(const arrow::KeyValueMetadata* footer, const std::string& file_name);
 };
 
-// Empty if the footer, which may be null, has no filter.
-Result<std::optional<bloom::BloomFilter>> ReadBloomFilter(const arrow::KeyValueMetadata* footer);
+// What the file's filter takes as text, which is more than it takes once it is read.
+int64_t BloomFilterBytes(const pq::ParquetFile& file);
+// Empty if the file has none.
+Result<std::optional<bloom::BloomFilter>> ReadBloomFilter(const pq::ParquetFile& file);
 
 }  // namespace weir::hudi

@@ -93,12 +93,13 @@ sql::Bounds BoundsOfColumn(const pq::ParquetFile& file, int row_group, const std
 
 namespace {
 
-std::optional<std::string> OnlyText(const pq::ParquetFile& file, const std::vector<int>& row_groups,
+std::optional<std::string> OnlyText(const pq::ParquetFile& file,
+                                    const std::vector<pq::RowSpan>& spans,
                                     const arrow::Field& field) {
   if (field.type()->id() != arrow::Type::STRING) return std::nullopt;
   std::optional<sql::Value> only;
-  for (const int row_group : row_groups) {
-    const sql::Bounds bounds = BoundsOfColumn(file, row_group, field.name(), *field.type());
+  for (const pq::RowSpan& span : spans) {
+    const sql::Bounds bounds = BoundsOfColumn(file, span.row_group, field.name(), *field.type());
     if (bounds.may_be_null || bounds.ranges.size() != 1) return std::nullopt;
     const auto& [min, max] = bounds.ranges[0];
     if (!min || min != max || (only && only != min)) return std::nullopt;
@@ -110,7 +111,7 @@ std::optional<std::string> OnlyText(const pq::ParquetFile& file, const std::vect
 }  // namespace
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(
-    const pq::ParquetFile& file, const std::vector<int>& row_groups, const arrow::Schema& wanted,
+    const pq::ParquetFile& file, const std::vector<pq::RowSpan>& spans, const arrow::Schema& wanted,
     int64_t batch_bytes, arrow::MemoryPool* pool) {
   arrow::FieldVector varying;
   arrow::FieldVector constant;
@@ -118,7 +119,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(
   // The reader sizes its batches without them, but allows this much for each row.
   int64_t room = kRowOverheadBytes;
   for (const auto& field : wanted.fields()) {
-    const std::optional<std::string> text = OnlyText(file, row_groups, *field);
+    const std::optional<std::string> text = OnlyText(file, spans, *field);
     if (!text || std::ssize(*text) + 4 > room) {
       varying.push_back(field);
       continue;
@@ -127,7 +128,7 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(
     constant.push_back(field);
     texts.push_back(*text);
   }
-  ARROW_ASSIGN_OR_RAISE(auto decoded, file.Read(row_groups, arrow::Schema(varying), batch_bytes));
+  ARROW_ASSIGN_OR_RAISE(auto decoded, file.ReadSpans(spans, arrow::Schema(varying), batch_bytes));
   if (constant.empty()) return decoded;
   constant.insert(constant.begin(), decoded->schema()->fields().begin(),
                   decoded->schema()->fields().end());

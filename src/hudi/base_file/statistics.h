@@ -10,10 +10,11 @@ namespace weir::hudi {
 sql::Bounds BoundsOfColumn(const pq::ParquetFile& file, int row_group, const std::string& path,
                            const arrow::DataType& type);
 
-// As ParquetFile::Read, but a short string that statistics show to be in every row of its column is
-// neither fetched nor decoded, and comes last. Each partition column of a base file is like that.
+// As ParquetFile::ReadSpans, but a short string that statistics show to be in every row of its
+// column is neither fetched nor decoded, and comes last. Each partition column of a base file is
+// like that.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingConstants(
-    const pq::ParquetFile& file, const std::vector<int>& row_groups, const arrow::Schema& wanted,
+    const pq::ParquetFile& file, const std::vector<pq::RowSpan>& spans, const arrow::Schema& wanted,
     int64_t batch_bytes, arrow::MemoryPool* pool);
 
 }  // namespace weir::hudi

@@ -6,7 +6,6 @@
 #include "base/bytes.h"
 #include "codec/avro/binary.h"
 #include "codec/avro/decoder.h"
-#include "codec/parquet/reader.h"
 #include "columns/chunk.h"
 #include "storage/positional_file.h"
 
@@ -109,13 +108,6 @@ Result<std::vector<std::string>> ColumnsOfBlock(arrow::io::RandomAccessFile& fil
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
     const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
     const LogBlock& block, const arrow::Schema& wanted, int64_t batch_bytes) {
-  if (block.type == LogBlockType::kParquet) {
-    ARROW_ASSIGN_OR_RAISE(
-        const pq::ParquetFile parquet,
-        pq::ParquetFile::Open(FileRange(file, block.content_offset, block.content_size),
-                              context.work, context.remote_fetcher()));
-    return parquet.Read(parquet.AllRowGroups(), wanted, batch_bytes);
-  }
   ARROW_ASSIGN_OR_RAISE(const auto schema, SchemaOf(*file, block));
   ARROW_ASSIGN_OR_RAISE(auto decoder, avro::RecordDecoder::Make(*schema, wanted, context.pool()));
   auto reader = std::make_shared<AvroBlockReader>(file, block, std::move(decoder), batch_bytes);

@@ -13,7 +13,7 @@
 // The records of log blocks that hold rows.
 namespace weir::hudi {
 
-// Streams those columns of an Avro or Parquet block that `wanted` names, as they were written.
+// Streams those columns of an Avro block that `wanted` names, as they were written.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadDataBlock(
     const Context& context, const std::shared_ptr<arrow::io::RandomAccessFile>& file,
     const LogBlock& block, const arrow::Schema& wanted, int64_t batch_bytes);

@@ -8,7 +8,6 @@
 namespace weir::hudi {
 namespace {
 
-constexpr const char* kHudiProperties = ".hoodie/hoodie.properties";
 constexpr const char* kHudiBackup = ".hoodie/hoodie.properties.backup";
 
 // Hudi unlists an index without the lock. A backup that outlasts the wait is a dead writer's.

@@ -6,6 +6,8 @@
 
 namespace weir::hudi {
 
+constexpr const char* kHudiProperties = ".hoodie/hoodie.properties";
+
 // Empty if there is no such file.
 Result<std::optional<Properties>> ReadPropertiesFile(Storage& storage, const std::string& path);
 // `.hoodie/hoodie.properties`, or Hudi's backup of it. Empty if there is no table.

@@ -73,6 +73,8 @@ struct TableConfig {
   std::string write_refusal;
   bool created_by_weir = true;
 
+  // Whether Weir has created it, and no other engine writes to it at the same time.
+  bool has_only_weir() const { return created_by_weir && !is_beside_spark; }
   bool merge_on_read() const { return type == TableType::kMergeOnRead; }
   // How version 6 differs. A log there has the instant of its slice in its name, not its writer's.
   bool names_logs_by_slice() const { return version == 6; }

@@ -44,6 +44,7 @@ CommitMetadata CommitFromRecord(const json& record) {
   CommitMetadata commit{.operation = TextMember(record, "operationType"),
                         .schema = TextMember(extra, "schema"),
                         .follows = SplitList(TextMember(extra, kFollowsKey)),
+                        .is_first = Member(extra, kFollowsKey) == "",
                         .schema_on_read = !TextMember(extra, "latest_schema").empty()};
   if (commit.schema == R"("null")") commit.schema.clear();  // As when a partition is dropped.
   for (const auto& [key, value] : extra.items()) {
@@ -94,7 +95,7 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
                  {"compacted", commit.operation == "COMPACT"},
                  {"extraMetadata", {{"schema", commit.schema}}},
                  {"operationType", commit.operation}};
-  if (!commit.follows.empty()) record["extraMetadata"][kFollowsKey] = Join(commit.follows, ",");
+  record["extraMetadata"][kFollowsKey] = Join(commit.follows, ",");
   for (const auto& [name, value] : commit.state)
     record["extraMetadata"][Concat(kStatePrefix, name)] = value;
   for (const WriteStat& stat : commit.stats) {
@@ -114,16 +115,20 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
                                   int table_version) {
   CommitMetadata commit;
-  ARROW_RETURN_NOT_OK(
-      VisitRecordFile(context, InstantPath(instant, table_version),
-                      [&](const json& record) { commit = CommitFromRecord(record); }));
+  const std::string path = InstantPath(instant, table_version);
+  ARROW_ASSIGN_OR_RAISE(const std::string bytes,
+                        ReadWholeFile(*context.storage, path,
+                                      {.may_be_kept = context.keeps_files && instant.completed()}));
+  ARROW_RETURN_NOT_OK(VisitRecord(context, path, bytes,
+                                  [&](const json& record) { commit = CommitFromRecord(record); }));
   return commit;
 }
 
 Status ForEachCommit(const Context& context, std::span<const Instant> instants, int table_version,
                      const std::function<void(const Instant&, CommitMetadata)>& visit) {
   Mutex mutex;
-  const int at_once = context.storage->is_object_store() ? context.fetcher->threads() : 1;
+  constexpr int kMostAtOnce = 24;  // Each is held whole.
+  const int at_once = context.storage->is_object_store() ? kMostAtOnce : 1;
   return context.fetcher->ParallelFor(instants.size(), at_once, [&](size_t i) {
     ARROW_ASSIGN_OR_RAISE(CommitMetadata commit, ReadCommit(context, instants[i], table_version));
     const MutexLock lock(mutex);

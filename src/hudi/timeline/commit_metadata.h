@@ -29,6 +29,11 @@ struct WriteStat {
   std::string base_file;
   std::vector<std::string> log_files;
 
+  // These are not stored. From 1 up, a log's slice is due to be compacted, and a new group's
+  // partition to have its smallest groups merged.
+  double urgency = 0;
+  int64_t slice_bytes = 0;
+
   bool is_log() const { return IsLogPath(path); }
   bool starts_group() const { return previous_commit == "null"; }
 };
@@ -42,6 +47,7 @@ struct CommitMetadata {
   // The instants of the commits that completed last before it, so that their loss shows.
   std::vector<std::string> follows;
   // Weir reads what follows, and does not write it.
+  bool is_first = false;  // It is known to follow none.
   bool schema_on_read = false;
   bool is_service = false;  // A compaction or clustering, which moves rows but changes none.
 };

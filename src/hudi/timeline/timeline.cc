@@ -4,8 +4,10 @@
 #include <array>
 #include <ranges>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "hudi/timeline/instant_time.h"
+#include "storage/object/client.h"
 
 namespace weir::hudi {
 namespace {
@@ -14,8 +16,12 @@ constexpr auto kActionWords = std::to_array<std::string_view>(
     {"", "commit", "deltacommit", "replacecommit", "compaction", "logcompaction", "clustering",
      "clean", "rollback", "restore", "savepoint", "indexing"});
 
-std::string TimelineFolder(int table_version) {
-  return table_version == 6 ? ".hoodie" : ".hoodie/timeline";
+std::string DigestOfCompleted(const Timeline& timeline) {
+  std::string times;
+  for (const Instant& instant : timeline.instants()) {
+    if (instant.completed()) times += instant.time + ' ';
+  }
+  return Concat(Hash64(times));
 }
 
 // From `T[_C].action[.state]`, or `T.inflight`.
@@ -81,6 +87,10 @@ Action ParseAction(std::string_view word) {
 
 std::ostream& operator<<(std::ostream& out, Action action) { return out << ActionWord(action); }
 
+std::string TimelineFolder(int table_version) {
+  return table_version == 6 ? ".hoodie" : ".hoodie/timeline";
+}
+
 std::string InstantPath(const Instant& instant, int table_version) {
   const std::string stem = JoinPath(TimelineFolder(table_version), instant.time);
   if (instant.state == InstantState::kRequested) {
@@ -107,12 +117,26 @@ Action CompletedAction(Action action) {
 }
 
 Result<Timeline> Timeline::Load(Storage& storage, const TableConfig& config, const HeldLock* lock) {
-  if (lock != nullptr) return List(storage, config);
+  ARROW_ASSIGN_OR_RAISE(Timeline listed, List(storage, config));
+  return lock != nullptr ? listed : listed.Confirmed(storage, config);
+}
+
+void Timeline::RememberAsWhole(Storage& storage, const TableConfig& config) const {
+  if (const auto [client, key] = storage.InStore(TimelineFolder(config.version)); client != nullptr)
+    client->cache().Note(key, DigestOfCompleted(*this));
+}
+
+Result<Timeline> Timeline::Confirmed(Storage& storage, const TableConfig& config) const {
+  const auto [client, key] = storage.InStore(TimelineFolder(config.version));
+  if (client != nullptr && client->cache().NoteOn(key) == DigestOfCompleted(*this)) return *this;
   constexpr int kMostListings = 100;
-  ARROW_ASSIGN_OR_RAISE(Timeline before, List(storage, config));
+  Timeline before = *this;
   for (int listing = 1; listing < kMostListings; ++listing) {
     ARROW_ASSIGN_OR_RAISE(Timeline after, List(storage, config));
-    if (after.HasSameCompleted(before)) return after;
+    if (after.HasSameCompleted(before)) {
+      after.RememberAsWhole(storage, config);
+      return after;
+    }
     before = std::move(after);
   }
   return Conflict(storage.Describe(""), " changes quicker than it can be listed; try again");
@@ -154,6 +178,18 @@ Timeline Timeline::Without(std::shared_ptr<const WriteOrder> writes, size_t firs
   earlier.first_hidden_ = first;
   earlier.latest_time_ = std::move(horizon);
   return earlier;
+}
+
+Timeline Timeline::With(const Instant& completed) const {
+  auto changed = std::make_shared<std::vector<Instant>>(instants());
+  Instant& own = (*changed)[Find(completed.time) - instants().data()];
+  const Action planned_as = own.Requested().action;
+  own = completed;
+  if (planned_as != own.action) own.planned_as = planned_as;
+  Timeline later = *this;
+  later.instants_ = std::move(changed);
+  later.listed_up_to_ = later.latest_time_ = std::max(latest_time_, completed.completion_time);
+  return later;
 }
 
 Timeline Timeline::Undoing(const std::vector<Instant>& undone) const {

@@ -61,6 +61,7 @@ struct Instant {
   Instant Inflight() const { return {time, Requested().action, InstantState::kInflight}; }
 };
 
+std::string TimelineFolder(int table_version);
 // The file that stands for `instant` in its state.
 std::string InstantPath(const Instant& instant, int table_version);
 
@@ -90,9 +91,16 @@ class Timeline {
   // A listing is not atomic, so without the lock this lists until two agree on what has completed.
   static Result<Timeline> Load(Storage& storage, const TableConfig& config,
                                const HeldLock* lock = nullptr);
+  // For one that was listed: itself if another listing agrees, and otherwise what Load gives.
+  Result<Timeline> Confirmed(Storage& storage, const TableConfig& config) const;
+  // Spares this process that second listing for as long as nothing else completes. It must be
+  // whole, as one is that was listed under the lock.
+  void RememberAsWhole(Storage& storage, const TableConfig& config) const;
   // One listing. Beside an archival it can show a commit, and miss a later one.
   static Result<Timeline> List(Storage& storage, const TableConfig& config);
 
+  // A copy in which a pending instant has completed, as `completed`.
+  Timeline With(const Instant& completed) const;
   // A copy in which the `undone` instants have not completed.
   Timeline Undoing(const std::vector<Instant>& undone) const;
 

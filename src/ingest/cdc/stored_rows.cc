@@ -1,4 +1,4 @@
-#include "index/key_cursor.h"
+#include "hudi/key_cursor.h"
 #include "index/key_lookup.h"
 #include "ingest/cdc/change_merger.h"
 #include "scan/slice/slice_reader.h"
@@ -46,7 +46,7 @@ Result<std::set<hudi::FileGroupId>> ReadStoredRows(const Context& context,
                                                                (context.sizes().task / 2)));
   ARROW_RETURN_NOT_OK(
       context.executor->ParallelFor(slices.size(), std::max(lease.tasks(), 1), [&](size_t i) {
-        index::KeyCursor keys(wanted.Scan(0, context.sizes().chunk));
+        hudi::KeyCursor keys(wanted.Scan(0, context.sizes().chunk));
         ARROW_ASSIGN_OR_RAISE(const auto rows,
                               scan::MergeSlice(context, table, slices[i], projection,
                                                hudi::VersionMerger::Output::kVersions));

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "hudi/key_cursor.h"
 #include "scan/slice/base_file.h"
 #include "scan/slice/log_merge.h"
 #include "scan/slice/slice_reader.h"
@@ -44,6 +45,27 @@ class KeySieve {
   PoolVector<uint8_t> bits_;
 };
 
+// Those of the versions whose keys are in the first column of `keys`. Both are sorted.
+Stream OnlyKeys(const Context& context, Stream versions, Stream keys) {
+  return MapChunks(std::move(versions),
+                   [&context, wanted = std::make_shared<hudi::KeyCursor>(std::move(keys))](
+                       const Chunk& chunk) -> Result<Chunk> {
+                     const Strings own(*chunk[hudi::kKeyColumn]);
+                     Picks picks(context.pool());
+                     for (int64_t row = 0; row < RowCount(chunk); ++row) {
+                       ARROW_ASSIGN_OR_RAISE(const bool is_wanted, wanted->Has(own[row]));
+                       if (is_wanted) picks.Add(0, row);
+                     }
+                     if (picks.rows() == 0) return Chunk{chunk[0]->Slice(0, 0)};
+                     return Gather(std::array{&chunk}, picks, *context.executor, context.pool());
+                   });
+}
+
+bool HasOlderRecords(const LocatedBlock& located) {
+  const auto name = hudi::DataFileName::Parse(NameOf(located.path));
+  return name && name->log_tier() > 0;
+}
+
 class ChangeReader {
  public:
   ChangeReader(const Context& context, const GroupStep& step, const Selection& query)
@@ -61,7 +83,9 @@ class ChangeReader {
     };
     const bool only_appends = before && after && base_of(before) == base_of(after);
     ARROW_ASSIGN_OR_RAISE(new_blocks_, BlocksOf(step_.after));
-    if (only_appends) {
+    if (only_appends && std::ranges::none_of(new_blocks_, [&](const LocatedBlock& located) {
+          return IsOwn(located) && HasOlderRecords(located);
+        })) {
       std::ranges::remove_copy_if(new_blocks_, std::back_inserter(old_blocks_),
                                   [&](const LocatedBlock& located) { return IsOwn(located); });
     } else {
@@ -152,42 +176,80 @@ class ChangeReader {
     return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
   }
 
-  // Only the keys in the writes' own blocks can have changed. Others that slip through the sieve,
-  // or lose their base rows, do so on both sides alike.
+  // Only the keys in the writes' own blocks can have changed.
   Result<Stream> DiffTouchedKeys(const FileSlice& slice) const {
-    ARROW_ASSIGN_OR_RAISE(const std::optional<BaseFile> file, OpenBase(context_, slice, query_));
     KeySieve sieve(context_);
-    std::optional<KeySpans> spans;
-    if (file) spans.emplace(*file, context_.pool());
-    ARROW_RETURN_NOT_OK(ForEachChunkOfTouchedKeys([&](const Chunk& versions) {
-      const Strings keys(*versions[hudi::kKeyColumn]);
-      for (int64_t row = 0; row < RowCount(versions); ++row) sieve.Add(keys[row]);
-      return spans ? spans->Require(*versions[hudi::kKeyColumn]) : Status::OK();
+    spine::Spine touched(/*supersedes=*/nullptr, context_.work);
+    int64_t arrival = 0;
+    ARROW_RETURN_NOT_OK(ForEachChunkOfTouchedKeys([&](const ColumnPtr& column) {
+      const Strings keys(*column);
+      for (int64_t row = 0; row < column->length; ++row) sieve.Add(keys[row]);
+      return touched.InsertWhole({column}, arrival++);
     }));
+    ARROW_RETURN_NOT_OK(touched.Seal());
+    const auto narrow = [&](BaseFile& file) {
+      KeySpans spans(file, context_.pool());
+      ARROW_RETURN_NOT_OK(
+          ForEachChunk(*touched.Scan(0, context_.sizes().chunk), [&](const Chunk& keys) {
+            return spans.RequireSorted(Strings(*keys[0]), RowCount(keys));
+          }));
+      file.NarrowTo(spans.Spans());
+      return Status::OK();
+    };
+
     const auto keep = [&](const Chunk& versions) { return sieve.Keep(versions); };
     spine::Spine base_rows(/*supersedes=*/nullptr, context_.work);
-    if (file && spans) {
-      ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadSpans(*projection_, spans->Spans()));
+    ARROW_ASSIGN_OR_RAISE(std::optional<BaseFile> file, OpenBase(context_, slice, query_));
+    if (file) {
+      ARROW_RETURN_NOT_OK(narrow(*file));
+      ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadAllVersions(*projection_, context_.sizes().run));
       ARROW_RETURN_NOT_OK(base_rows.InsertAll(*MapChunks(std::move(all), keep)));
     }
-    const auto read = [&](const Blocks& blocks) {
-      return MergeLogs(context_, rule_, *projection_,
-                       {.blocks = blocks,
-                        .screen = keep,
-                        .open_base = [&] { return base_rows.Scan(0, context_.sizes().chunk); },
-                        .output = hudi::VersionMerger::Output::kVersions});
+    const auto read = [&](const Blocks& blocks) -> Result<Stream> {
+      ARROW_ASSIGN_OR_RAISE(
+          Stream rows,
+          MergeLogs(context_, rule_, *projection_,
+                    {.blocks = blocks,
+                     .narrow = narrow,
+                     .screen = keep,
+                     .open_base = [&] { return base_rows.Scan(0, context_.sizes().chunk); },
+                     .output = hudi::VersionMerger::Output::kVersions}));
+      return OnlyKeys(context_, std::move(rows), touched.Scan(0, context_.sizes().chunk));
     };
     ARROW_ASSIGN_OR_RAISE(Stream old_rows, read(old_blocks_));
     ARROW_ASSIGN_OR_RAISE(Stream new_rows, read(new_blocks_));
     return DiffRows(context_, std::move(old_rows), std::move(new_rows), layout_);
   }
 
-  Status ForEachChunkOfTouchedKeys(const std::function<Status(const Chunk&)>& visit) const {
-    Blocks own = new_blocks_;
-    std::erase_if(own, [&](const LocatedBlock& located) { return !IsOwn(located); });
-    ARROW_ASSIGN_OR_RAISE(Projection keys_only, Projection::Make(snapshot_, {}));
-    ARROW_ASSIGN_OR_RAISE(keys_only, keys_only.InPartition(snapshot_.config, step_.partition));
-    return ForEachChunk(*ReadBlocks(context_, own, keys_only, context_.sizes().chunk), visit);
+  Status ForEachChunkOfTouchedKeys(const std::function<Status(const ColumnPtr&)>& visit) const {
+    for (const LocatedBlock& located : new_blocks_) {
+      if (!IsOwn(located)) continue;
+      const bool has_older = HasOlderRecords(located);
+      std::vector<std::string> payload;
+      if (has_older) payload.emplace_back(schema::kCommitTimeColumn);
+      ARROW_ASSIGN_OR_RAISE(Projection narrow, Projection::Make(snapshot_, payload));
+      ARROW_ASSIGN_OR_RAISE(narrow, narrow.InPartition(snapshot_.config, step_.partition));
+      auto versions = ReadBlocks(context_, {&located, 1}, narrow, context_.sizes().chunk);
+      if (has_older)
+        versions =
+            MapChunks(std::move(versions), [this](const Chunk& all) { return OwnKeys(all); });
+      ARROW_RETURN_NOT_OK(ForEachChunk(
+          *versions, [&](const Chunk& chunk) { return visit(chunk[hudi::kKeyColumn]); }));
+    }
+    return Status::OK();
+  }
+
+  // The versions end with their commit times. A delete has none, and so may be the writes' own.
+  Result<Chunk> OwnKeys(const Chunk& versions) const {
+    const Strings times(*versions.back());
+    Picks own(context_.pool());
+    for (int64_t row = 0; row < RowCount(versions); ++row) {
+      if (versions.back()->IsNull(row) || step_.instants.contains(std::string(times[row])))
+        own.Add(0, row);
+    }
+    const Chunk keys = {versions[hudi::kKeyColumn]};
+    if (own.rows() == 0) return Chunk{keys[0]->Slice(0, 0)};
+    return Gather(std::array{&keys}, own, *context_.executor, context_.pool());
   }
 
   const Context& context_;

@@ -19,10 +19,11 @@ namespace {
 class BaseFileStream : public ChunkStream {
  public:
   BaseFileStream(std::shared_ptr<arrow::RecordBatchReader> batches, const Projection& projection,
-                 bool as_versions, std::string description, arrow::MemoryPool* pool)
+                 bool as_versions, bool is_log, std::string description, arrow::MemoryPool* pool)
       : batches_(std::move(batches)),
         projection_(projection),
         as_versions_(as_versions),
+        is_log_(is_log),
         description_(std::move(description)),
         pool_(pool) {}
 
@@ -32,31 +33,33 @@ class BaseFileStream : public ChunkStream {
   Result<std::optional<Chunk>> Convert() {
     ARROW_ASSIGN_OR_RAISE(auto batch, batches_->Next());
     if (batch == nullptr) return std::nullopt;
-    if (as_versions_) return projection_.ToVersions(*batch, /*from_log=*/false, pool_);
+    if (as_versions_) return projection_.ToVersions(*batch, is_log_, pool_);
     return projection_.ToPayload(*batch, pool_);
   }
 
   std::shared_ptr<arrow::RecordBatchReader> batches_;
   const Projection& projection_;
   bool as_versions_;
+  bool is_log_;
   std::string description_;
   arrow::MemoryPool* pool_;
 };
 
-// As ParquetFile::Read, but if both the key and its twin are wanted, one array serves for both.
+// As ParquetFile::ReadSpans, but if both the key and its twin are wanted, one array serves for
+// both.
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadSparingTwin(
-    const pq::ParquetFile& file, const std::string& twin, const std::vector<int>& row_groups,
+    const pq::ParquetFile& file, const std::string& twin, const std::vector<pq::RowSpan>& spans,
     const arrow::Schema& wanted, int64_t batch_bytes) {
   const int position = wanted.GetFieldIndex(twin);
   const auto field = file.schema()->GetFieldByName(twin);
   const auto key = file.schema()->GetFieldByName(schema::kRecordKeyColumn);
   if (position < 0 || field == nullptr || key == nullptr || field == key ||
       !field->type()->Equals(key->type()) || wanted.GetFieldIndex(schema::kRecordKeyColumn) < 0) {
-    return file.Read(row_groups, wanted, batch_bytes);
+    return file.ReadSpans(spans, wanted, batch_bytes);
   }
   ARROW_ASSIGN_OR_RAISE(const auto others, wanted.RemoveField(position));
   // What follows may well copy the two apart, so the batches allow for the twin.
-  ARROW_ASSIGN_OR_RAISE(auto decoded, file.Read(row_groups, *others, batch_bytes / 4 * 3));
+  ARROW_ASSIGN_OR_RAISE(auto decoded, file.ReadSpans(spans, *others, batch_bytes / 4 * 3));
   ARROW_ASSIGN_OR_RAISE(const auto schema, decoded->schema()->AddField(0, field));
   const int key_column = decoded->schema()->GetFieldIndex(schema::kRecordKeyColumn);
   const auto next = [decoded, schema, key_column]() -> Result<std::shared_ptr<arrow::RecordBatch>> {
@@ -87,18 +90,49 @@ Status CompareWithKey(const pq::ParquetFile& file, const std::string& twin, int6
 
 Result<BaseFile> BaseFile::Open(const Context& context, const FileSlice& slice,
                                 const DataFile& base) {
+  ARROW_ASSIGN_OR_RAISE(auto file,
+                        OpenDataFile(context, slice.PathOf(base), HintsFor(context, base)));
+  return Open(context, slice.PathOf(base), std::move(file));
+}
+
+Result<BaseFile> BaseFile::OfBlock(const Context& context, const std::string& path,
+                                   std::shared_ptr<arrow::io::RandomAccessFile> content) {
+  ARROW_ASSIGN_OR_RAISE(BaseFile block, Open(context, path, std::move(content)));
+  block.is_log_ = true;
+  const auto name = hudi::DataFileName::Parse(NameOf(path));
+  block.keys_ = hudi::KeyFooter::Read(block.file_.metadata().key_value_metadata().get(),
+                                      name ? name->file_id : "");
+  return block;
+}
+
+Result<BaseFile> BaseFile::Open(const Context& context, const std::string& path,
+                                std::shared_ptr<arrow::io::RandomAccessFile> file) {
   BaseFile opened;
   opened.context_ = &context;
-  opened.description_ = context.storage->Describe(slice.PathOf(base));
-  ARROW_ASSIGN_OR_RAISE(auto file, OpenDataFile(context, slice.PathOf(base)));
+  opened.description_ = context.storage->Describe(path);
   ARROW_ASSIGN_OR_RAISE(
       opened.file_,
       InTableFile(opened.description_,
                   pq::ParquetFile::Open(std::move(file), context.work, context.remote_fetcher())));
-  opened.row_groups_ = opened.file_.AllRowGroups();
+  for (const int row_group : opened.file_.AllRowGroups())
+    opened.spans_.push_back(opened.file_.WholeOf(row_group));
   opened.keys_ = hudi::KeyFooter::Read(opened.file_.metadata().key_value_metadata().get(),
-                                       base.name.ToString());
+                                       std::string(NameOf(path)));
   return opened;
+}
+
+void BaseFile::Narrow(const std::vector<int>& row_groups) {
+  std::erase_if(spans_, [&](const pq::RowSpan& span) {
+    return !std::ranges::binary_search(row_groups, span.row_group);
+  });
+}
+
+std::vector<int> BaseFile::row_groups() const {
+  std::vector<int> all;
+  for (const pq::RowSpan& span : spans_) {
+    if (all.empty() || all.back() != span.row_group) all.push_back(span.row_group);
+  }
+  return all;
 }
 
 int64_t BaseFile::rows() const { return file_.metadata().num_rows(); }
@@ -118,14 +152,67 @@ Result<std::vector<pq::BoundedSpan>> BaseFile::KeyRangesOfPages(int row_group) c
   return InTableFile(description_, file_.PagesOf(row_group, key_column));
 }
 
+// It is if it takes far less than the pages of keys that it could spare.
+bool BaseFile::IsFilterWorthReading(int64_t keys) const {
+  constexpr int64_t kFreeBytes = 16 * kKiB;
+  constexpr int64_t kPageBytes = 128 * kKiB;
+  if (file_.gap_bytes() <= kFreeBytes || !keys_.sorted) return true;
+  int64_t key_bytes = 0;
+  for (const int row_group : file_.AllRowGroups()) {
+    key_bytes += file_.metadata()
+                     .RowGroup(row_group)
+                     ->ColumnChunk(schema::kKeyPosition)
+                     ->total_compressed_size();
+  }
+  return 4 * file_.gap_bytes() <= std::min(key_bytes, keys * kPageBytes);
+}
+
+Result<std::optional<hudi::KeyHashes>> BaseFile::Hashes() const {
+  return InTableFile(description_, hudi::KeyHashes::Of(file_));
+}
+
+Result<PoolVector<hudi::KeyHashes::Match>> BaseFile::Find(const hudi::KeyHashes& hashes,
+                                                          Strings keys, int64_t count) const {
+  const auto [begin, end] = keys_.RowsInRange(keys, count);
+  return InTableFile(description_,
+                     hashes.Find(keys, begin, end, context_->remote_fetcher(), context_->pool()));
+}
+
+Result<std::vector<pq::RowSpan>> BaseFile::SpansFor(Strings keys, int64_t count) const {
+  // A span costs about as much as this many rows more in the one before.
+  constexpr int64_t kMostRowsBetween = 8192;
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::KeyHashes> hashes, Hashes());
+  if (hashes) {
+    ARROW_ASSIGN_OR_RAISE(const auto matches, Find(*hashes, keys, count));
+    std::vector<pq::RowSpan> spans;
+    for (const hudi::KeyHashes::Match& match : matches) {
+      const auto row_group = static_cast<int>(match.row_group);
+      if (spans.empty() || spans.back().row_group != row_group || match.row < spans.back().first ||
+          match.row > spans.back().first + spans.back().rows + kMostRowsBetween)
+        spans.push_back({row_group, match.row});
+      spans.back().rows = match.row + 1 - spans.back().first;
+    }
+    return spans;
+  }
+  BaseFile narrowed = *this;
+  ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups, RowGroupsFor(keys, count));
+  narrowed.Narrow(row_groups);
+  if (!keys_.sorted || rows() <= kMostRowsBetween) return narrowed.spans_;
+  KeySpans spans(narrowed, context_->pool());
+  ARROW_RETURN_NOT_OK(spans.RequireSorted(keys, count));
+  return spans.Spans();
+}
+
 Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) const {
   const auto [begin, end] = keys_.RowsInRange(keys, count);
   if (begin == end) return std::vector<int>();
   Reservation filter_memory(*context_->budget);
-  ARROW_RETURN_NOT_OK(filter_memory.Resize(keys_.bloom_filter_bytes));
-  ARROW_ASSIGN_OR_RAISE(
-      const std::optional<bloom::BloomFilter> filter,
-      At(description_, hudi::ReadBloomFilter(file_.metadata().key_value_metadata().get())));
+  std::optional<bloom::BloomFilter> filter;
+  if (IsFilterWorthReading(end - begin)) {
+    ARROW_RETURN_NOT_OK(filter_memory.Resize(2 * hudi::BloomFilterBytes(file_)));
+    ARROW_ASSIGN_OR_RAISE(filter, InTableFile(description_, hudi::ReadBloomFilter(file_)));
+  }
+
   // One key that passes settles a row group, so most are never tested.
   constexpr int64_t kKeysAtOnce = 64;
   constexpr uint8_t kUntested = 2;
@@ -136,7 +223,7 @@ Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) con
     }
     return maybe[row] == 1;
   };
-  std::vector<int> row_groups = row_groups_;
+  std::vector<int> row_groups = this->row_groups();
   std::erase_if(row_groups, [&](int row_group) {
     const auto range = KeyRangeOf(row_group);
     const int64_t first = range ? keys.Seek(range->first, begin, end) : begin;
@@ -147,57 +234,47 @@ Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) con
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadPayload(const Projection& projection) const {
-  return Read(projection, /*as_versions=*/false, row_groups_, context_->sizes().chunk);
+  return Read(projection, /*as_versions=*/false, spans_, context_->sizes().chunk);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadVersions(const Projection& projection,
-                                                            int row_group) const {
+                                                            const pq::RowSpan& span) const {
   // Chunks that stay in the processor's cache, since the caller looks at few of their rows.
-  return Read(projection, /*as_versions=*/true, {row_group}, context_->sizes().chunk / 8);
+  return Read(projection, /*as_versions=*/true, {span}, context_->sizes().chunk / 8);
 }
 
-Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection& projection) const {
-  return Read(projection, /*as_versions=*/true, row_groups_, context_->sizes().run);
-}
-
-Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSpans(const Projection& projection,
-                                                         std::vector<pq::RowSpan> spans) const {
-  return Stream(
-      file_.ReadSpans(std::move(spans), projection.columns_to_read(), context_->sizes().run),
-      projection, /*as_versions=*/true);
+Result<std::unique_ptr<ChunkStream>> BaseFile::ReadAllVersions(const Projection& projection,
+                                                               int64_t chunk_bytes) const {
+  return Read(projection, /*as_versions=*/true, spans_, chunk_bytes);
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& projection,
                                                           int64_t chunk_bytes) const {
-  if (keys_.sorted) return Read(projection, /*as_versions=*/true, row_groups_, chunk_bytes);
-  ARROW_ASSIGN_OR_RAISE(const auto rows, ReadAllVersions(projection));
+  if (keys_.sorted) return ReadAllVersions(projection, chunk_bytes);
+  ARROW_ASSIGN_OR_RAISE(const auto rows, ReadAllVersions(projection, context_->sizes().run));
   spine::Spine spine(/*supersedes=*/nullptr, context_->work);
   ARROW_RETURN_NOT_OK(spine.InsertAll(*rows));
   return spine.Scan(0, chunk_bytes);
 }
 
 Status BaseFile::CheckSparedParts() const {
-  ARROW_RETURN_NOT_OK(At(description_, file_.VerifyPageIndex()));
+  ARROW_RETURN_NOT_OK(At(description_, file_.VerifyPageIndex() & file_.ReadGap().status()));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::KeyHashes> hashes, Hashes());
+  if (hashes) ARROW_RETURN_NOT_OK(At(description_, Blame(ErrorKind::kCorrupt, hashes->Verify(context_->pool()))));
   const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
   return At(description_, Blame(ErrorKind::kCorrupt, same));
 }
 
 Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection, bool as_versions,
-                                                    const std::vector<int>& row_groups,
+                                                    const std::vector<pq::RowSpan>& spans,
                                                     int64_t chunk_bytes) const {
-  return Stream(as_versions ? ReadSparingTwin(file_, keys_.twin, row_groups,
-                                              projection.columns_to_read(), chunk_bytes)
-                            : hudi::ReadSparingConstants(file_, row_groups, *projection.payload(),
-                                                         chunk_bytes, context_->pool()),
-                projection, as_versions);
-}
-
-Result<std::unique_ptr<ChunkStream>> BaseFile::Stream(
-    Result<std::shared_ptr<arrow::RecordBatchReader>> batches, const Projection& projection,
-    bool as_versions) const {
+  auto batches = as_versions ? ReadSparingTwin(file_, keys_.twin, spans,
+                                               projection.columns_to_read(), chunk_bytes)
+                             : hudi::ReadSparingConstants(file_, spans, *projection.payload(),
+                                                          chunk_bytes, context_->pool());
   ARROW_ASSIGN_OR_RAISE(auto opened, InTableFile(description_, std::move(batches)));
-  return std::make_unique<BaseFileStream>(std::move(opened), projection, as_versions, description_,
-                                          context_->pool());
+  return std::make_unique<BaseFileStream>(std::move(opened), projection, as_versions, is_log_,
+                                          description_, context_->pool());
 }
 
 KeySpans::KeySpans(const BaseFile& file, arrow::MemoryPool* pool) : file_(file), pool_(pool) {
@@ -210,10 +287,23 @@ Status KeySpans::Require(const arrow::ArrayData& keys) {
   auto sorted = MakePoolVector<std::string_view>(pool_, keys.length);
   for (int64_t row = 0; row < keys.length; ++row) sorted[row] = texts[row];
   if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
+  return Require([&](const std::string& least, const std::string& greatest) {
+    const auto first = std::ranges::lower_bound(sorted, std::string_view(least));
+    return first != sorted.end() && *first <= greatest;
+  });
+}
+
+Status KeySpans::RequireSorted(Strings keys, int64_t count) {
+  return Require([&](const std::string& least, const std::string& greatest) {
+    const int64_t first = keys.Seek(least, 0, count);
+    return first < count && keys[first] <= greatest;
+  });
+}
+
+Status KeySpans::Require(
+    const std::function<bool(const std::string&, const std::string&)>& has_key_within) {
   const auto may_hold_one = [&](const pq::BoundedSpan& rows) {
-    if (!rows.bounds) return true;
-    const auto first = std::ranges::lower_bound(sorted, std::string_view(rows.bounds->first));
-    return first != sorted.end() && *first <= rows.bounds->second;
+    return !rows.bounds || has_key_within(rows.bounds->first, rows.bounds->second);
   };
   for (RowGroup& group : row_groups_) {
     if (!may_hold_one(group.whole)) continue;

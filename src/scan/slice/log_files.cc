@@ -31,9 +31,11 @@ Status CheckDamageIsUncommitted(const Context& context, const Snapshot& snapshot
 }
 
 Result<std::vector<LocatedBlock>> IndexLog(const Context& context, const Snapshot& snapshot,
-                                           const std::string& path, bool keep_open,
-                                           std::optional<int64_t>& own_damage) {
-  ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context, path));
+                                           const std::string& path, const OpenHints& hints,
+                                           bool keep_open, std::optional<int64_t>& own_damage) {
+  ARROW_ASSIGN_OR_RAISE(const auto file, OpenDataFile(context, path, hints));
+  constexpr int64_t kHeaderBytes = 8 * kKiB;
+  if (hints.may_be_kept) ARROW_RETURN_NOT_OK(file->WillNeed({{0, kHeaderBytes}}));
   ARROW_ASSIGN_OR_RAISE(hudi::LogFileIndex index,
                         At(context.storage->Describe(path), hudi::IndexLogFile(*file)));
   if (index.first_damage || index.blocks.empty()) {
@@ -44,29 +46,30 @@ Result<std::vector<LocatedBlock>> IndexLog(const Context& context, const Snapsho
   std::vector<LocatedBlock> blocks;
   blocks.reserve(index.blocks.size());
   for (hudi::LogBlock& block : index.blocks) {
-    blocks.push_back({path, std::move(block), keep_open ? file : nullptr});
+    blocks.push_back({path, std::move(block), hints, keep_open ? file : nullptr});
   }
   return blocks;
 }
 
-// The blocks of each of the slice's logs.
+// The blocks of each of some of the slice's logs.
 Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
                                                          const Snapshot& snapshot,
-                                                         const FileSlice& slice) {
-  constexpr int64_t kMostOpenFileBytes = 320 * kKiB;
-  std::vector<std::vector<LocatedBlock>> blocks(slice.logs.size());
-  std::vector<std::optional<int64_t>> own_damage(slice.logs.size());
+                                                         const FileSlice& slice,
+                                                         std::span<const DataFile> logs) {
+  constexpr int64_t kMostOpenFileBytes = 256 * kKiB;
+  std::vector<std::vector<LocatedBlock>> blocks(logs.size());
+  std::vector<std::optional<int64_t>> own_damage(logs.size());
   const bool is_remote = context.storage->is_object_store();
   size_t kept_open = 0;
   for (int64_t room = is_remote ? context.sizes().fetch : 0; kept_open < blocks.size();
        ++kept_open) {
-    room -= std::min(slice.logs[kept_open].size + 1, kMostOpenFileBytes);
+    room -= std::min(logs[kept_open].size + 1, kMostOpenFileBytes);
     if (room < 0) break;
   }
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(
       blocks.size(), is_remote ? context.fetcher->threads() : 1, [&](size_t i) {
-        return IndexLog(context, snapshot, slice.PathOf(slice.logs[i]), i < kept_open,
-                        own_damage[i])
+        return IndexLog(context, snapshot, slice.PathOf(logs[i]), HintsFor(context, logs[i]),
+                        i < kept_open, own_damage[i])
             .Value(&blocks[i]);
       }));
   // A slice has a log of ours only if that was committed, or if Hudi has undone it with a block.
@@ -75,10 +78,10 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
     const auto undoes_it = [&](const LocatedBlock& located) {
       return located.block.type == hudi::LogBlockType::kCommand &&
              hudi::BlockFilter::UndoneBy(located.block) ==
-                 slice.logs[i].name.Writer(snapshot.config.version);
+                 logs[i].name.Writer(snapshot.config.version);
     };
     if (!damage || std::ranges::any_of(blocks | std::views::join, undoes_it)) continue;
-    return Corrupt(context.storage->Describe(slice.PathOf(slice.logs[i])), " is damaged at byte ",
+    return Corrupt(context.storage->Describe(slice.PathOf(logs[i])), " is damaged at byte ",
                    *damage, "; restore it from a backup");
   }
   return blocks;
@@ -87,12 +90,23 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
 class LogStream : public ChunkStream {
  public:
   LogStream(const Context& context, std::span<const LocatedBlock> blocks,
-            const Projection& projection, int64_t chunk_bytes)
-      : context_(context), blocks_(blocks), projection_(projection), chunk_bytes_(chunk_bytes) {}
+            const Projection& projection, int64_t chunk_bytes, BlockNarrower narrow)
+      : context_(context),
+        blocks_(blocks),
+        projection_(projection),
+        chunk_bytes_(chunk_bytes),
+        narrow_(std::move(narrow)) {}
 
   Result<std::optional<Chunk>> Next() override {
     while (current_ < blocks_.size()) {
       const LocatedBlock& located = blocks_[current_];
+      if (located.block.type == hudi::LogBlockType::kParquet) {
+        ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, ReadParquet(located));
+        if (chunk) return chunk;
+        parquet_ = nullptr;
+        ++current_;
+        continue;
+      }
       ARROW_ASSIGN_OR_RAISE(
           std::optional<Chunk> chunk,
           InTableFile(context_.storage->Describe(located.path), ReadFrom(located)));
@@ -107,6 +121,15 @@ class LogStream : public ChunkStream {
   }
 
  private:
+  Result<std::optional<Chunk>> ReadParquet(const LocatedBlock& located) {
+    if (parquet_ == nullptr) {
+      ARROW_ASSIGN_OR_RAISE(BaseFile file, located.OpenAsFile(context_));
+      if (narrow_) ARROW_RETURN_NOT_OK(narrow_(file));
+      ARROW_ASSIGN_OR_RAISE(parquet_, file.ReadAllVersions(projection_, chunk_bytes_));
+    }
+    return parquet_->Next();
+  }
+
   Result<std::optional<Chunk>> ReadFrom(const LocatedBlock& located) {
     if (records_ == nullptr && deletes_ == nullptr) ARROW_RETURN_NOT_OK(Open(located));
     if (deletes_ != nullptr) {
@@ -145,23 +168,49 @@ class LogStream : public ChunkStream {
   std::span<const LocatedBlock> blocks_;
   const Projection& projection_;
   int64_t chunk_bytes_;
+  BlockNarrower narrow_;
   size_t current_ = 0;
   // The current block's content, and the one reader that its type needs.
   std::shared_ptr<hudi::CheckedContent> content_;
   std::shared_ptr<arrow::RecordBatchReader> records_;
   std::unique_ptr<ChunkStream> deletes_;
+  std::unique_ptr<ChunkStream> parquet_;
 };
 
 }  // namespace
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> LocatedBlock::Open(
     const Context& context) const {
-  return file != nullptr ? file : OpenDataFile(context, path);
+  return file != nullptr ? file : OpenDataFile(context, path, hints);
+}
+
+Result<BaseFile> LocatedBlock::OpenAsFile(const Context& context) const {
+  ARROW_ASSIGN_OR_RAISE(const auto log, Open(context));
+  ARROW_ASSIGN_OR_RAISE(
+      BaseFile content,
+      BaseFile::OfBlock(context, path, FileRange(log, block.content_offset, block.content_size)));
+  // Each part of one of ours has a checksum, unless damage has hit those.
+  if (!content.parquet().has_checksums())
+    ARROW_RETURN_NOT_OK(At(content.description(), hudi::CheckedContent(log, block).Finish()));
+  return content;
+}
+
+Status CheckSparedLogs(const Context& context, const Snapshot& snapshot, const FileSlice& slice) {
+  ARROW_ASSIGN_OR_RAISE(const auto logs, IndexLogs(context, snapshot, slice, slice.logs));
+  for (const LocatedBlock& located : logs | std::views::join) {
+    if (!located.block.checksums) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto log, located.Open(context));
+    ARROW_RETURN_NOT_OK(At(context.storage->Describe(located.path),
+                           hudi::ReadSchemaText(*log, located.block).status() &
+                               hudi::CheckedContent(log, located.block).Finish()));
+  }
+  return Status::OK();
 }
 
 Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
                                              const FileSlice& slice) {
-  ARROW_ASSIGN_OR_RAISE(auto logs, IndexLogs(context, snapshot, slice));
+  ARROW_ASSIGN_OR_RAISE(
+      auto logs, IndexLogs(context, snapshot, slice, slice.LogsToRead(snapshot.config.version)));
   std::vector<LocatedBlock> live;
   hudi::BlockFilter sieve;
   for (LocatedBlock& located : logs | std::views::join) {
@@ -188,8 +237,9 @@ Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snaps
 
 std::unique_ptr<ChunkStream> ReadBlocks(const Context& context,
                                         std::span<const LocatedBlock> blocks,
-                                        const Projection& projection, int64_t chunk_bytes) {
-  return std::make_unique<LogStream>(context, blocks, projection, chunk_bytes);
+                                        const Projection& projection, int64_t chunk_bytes,
+                                        BlockNarrower narrow) {
+  return std::make_unique<LogStream>(context, blocks, projection, chunk_bytes, std::move(narrow));
 }
 
 std::unique_ptr<ChunkStream> ReadLogs(const Context& context, const Snapshot& snapshot,

@@ -29,7 +29,7 @@ class MergedSlice : public ChunkStream {
 
 std::unique_ptr<ChunkStream> Screened(const Context& context, std::span<const LocatedBlock> blocks,
                                       const Projection& projection, const LogMerge& merge) {
-  auto versions = ReadBlocks(context, blocks, projection, context.sizes().run);
+  auto versions = ReadBlocks(context, blocks, projection, context.sizes().run, merge.narrow);
   return merge.screen ? MapChunks(std::move(versions), merge.screen) : std::move(versions);
 }
 

@@ -9,6 +9,7 @@ namespace weir::scan {
 
 struct LogMerge {
   std::span<const LocatedBlock> blocks;
+  BlockNarrower narrow;  // It may be null.
   // If given, sees each chunk of their versions, and returns the rows to go on with.
   std::function<Result<Chunk>(Chunk)> screen;
   // Is called once the logs have been read, and gives the base rows as versions, sorted by key.

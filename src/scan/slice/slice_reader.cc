@@ -7,6 +7,14 @@
 namespace weir::scan {
 namespace {
 
+Status NarrowToKeys(BaseFile& file, const Selection& query) {
+  const std::optional<KeyFilter>& wanted = query.keys();
+  if (!wanted) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(auto spans, file.SpansFor(wanted->keys(), wanted->count()));
+  file.NarrowTo(std::move(spans));
+  return Status::OK();
+}
+
 // The row groups whose statistics allow a row to pass.
 std::vector<int> MatchingRowGroups(const BaseFile& file, const hudi::TableConfig& config,
                                    const Selection& query) {
@@ -47,9 +55,13 @@ Status RequireRivals(const Context& context, const Selection& query, hudi::Merge
 Result<std::unique_ptr<ChunkStream>> ReadRows(const Context& context, const Snapshot& snapshot,
                                               const FileSlice& slice, const Selection& query,
                                               const Projection& projection) {
-  ARROW_ASSIGN_OR_RAISE(const auto blocks, LiveBlocks(context, snapshot, slice));
-  ARROW_ASSIGN_OR_RAISE(std::optional<BaseFile> file, OpenBase(context, slice, query));
+  std::vector<LocatedBlock> blocks;
+  std::optional<BaseFile> file;
+  ARROW_RETURN_NOT_OK(
+      context.SideBySide({[&] { return LiveBlocks(context, snapshot, slice).Value(&blocks); },
+                          [&] { return OpenBase(context, slice, query).Value(&file); }}));
   LogMerge merge{.blocks = blocks,
+                 .narrow = [&](BaseFile& block) { return NarrowToKeys(block, query); },
                  .open_base = [] { return std::unique_ptr<ChunkStream>(new EmptyStream()); }};
   if (!file) return MergeLogs(context, snapshot.merge_rule(), projection, merge);
 
@@ -78,10 +90,7 @@ Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice
                                          const Selection& query) {
   if (!slice.base) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(BaseFile file, BaseFile::Open(context, slice, *slice.base));
-  if (const std::optional<KeyFilter>& wanted = query.keys()) {
-    ARROW_ASSIGN_OR_RAISE(auto row_groups, file.RowGroupsFor(wanted->keys(), wanted->count()));
-    file.Narrow(std::move(row_groups));
-  }
+  ARROW_RETURN_NOT_OK(NarrowToKeys(file, query));
   return file;
 }
 
@@ -131,7 +140,7 @@ void SkippedRowGroups::Apply() const {
   std::erase_if(needed, [&](int index) {
     return std::ranges::binary_search(skipped_, index, {}, &Skipped::index);
   });
-  file_.Narrow(std::move(needed));
+  file_.Narrow(needed);
 }
 
 }  // namespace weir::scan

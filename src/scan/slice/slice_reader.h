@@ -35,7 +35,7 @@ class SkippedRowGroups {
   std::vector<Skipped> skipped_;
 };
 
-// The slice's base file, if it has one, without the row groups that hold none of the query's keys.
+// The slice's base file, if it has one, narrowed to the rows that may have the query's keys.
 Result<std::optional<BaseFile>> OpenBase(const Context& context, const FileSlice& slice,
                                          const Selection& query);
 

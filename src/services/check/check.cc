@@ -17,6 +17,7 @@
 #include "state/commit_state.h"
 #include "state/delete_manifest.h"
 #include "state/ingest_checkpoint.h"
+#include "scan/slice/log_files.h"
 
 namespace weir::services {
 namespace {
@@ -317,6 +318,7 @@ class Checker {
                             scan::BaseFile::Open(context_, slice, *slice.base));
       ARROW_RETURN_NOT_OK(base.CheckSparedParts());
     }
+    ARROW_RETURN_NOT_OK(scan::CheckSparedLogs(context_, snapshot_, slice));
     ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
                           all.InPartition(snapshot_.config, slice.group.partition));
     ARROW_ASSIGN_OR_RAISE(const auto rows,

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/object/object_cache.h"
 #include "storage/storage.h"
 
 namespace weir::inline storage {
@@ -61,6 +62,11 @@ class ObjectClient {
 
   // At most 1,000.
   virtual Status Delete(const std::vector<std::string>& keys) = 0;
+
+  ObjectCache& cache() { return cache_; }
+
+ private:
+  ObjectCache cache_;
 };
 
 // The objects below the key of `root` as files, for any store. What they hold comes from `pool`.

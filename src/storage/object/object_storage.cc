@@ -1,71 +1,28 @@
 #include "base/mutex.h"
 #include "base/units.h"
 #include "storage/object/client.h"
+#include "storage/object/object_reader.h"
 #include "storage/positional_file.h"
 
 namespace weir::inline storage {
 namespace {
 
 constexpr int64_t kUploadPartBytes = 5 * kMiB;  // The least that S3 takes as a part.
-constexpr int64_t kTailBytes = 256 * kKiB;
-// A smaller read takes this much, since the next is likely to follow on.
-constexpr int64_t kWindowBytes = 64 * kKiB;
+constexpr int64_t kSmallObjectBytes = 256 * kKiB;
 
-class ObjectReader : public PositionalFile {
- public:
-  ObjectReader(StoredObject object, const ObjectClient::Download& opened, BufferPtr tail,
-               arrow::MemoryPool* pool)
-      : PositionalFile(opened.object_size),
-        client_(std::move(object.client)),
-        key_(std::move(object.key)),
-        etag_(opened.etag),
-        tail_(std::move(tail)),
-        tail_at_(opened.object_size - tail_->size()),
-        pool_(pool) {}
-
- private:
-  Result<BufferPtr> ReadRange(int64_t at, int64_t size) override {
-    if (at >= tail_at_) return arrow::SliceBuffer(tail_, at - tail_at_, size);
-    if (size >= kWindowBytes) return Fetch(at, size);
-    MutexLock lock(mutex_);
-    if (window_ == nullptr || at < window_at_ || at + size > window_at_ + window_->size()) {
-      lock.unlock();
-      ARROW_ASSIGN_OR_RAISE(BufferPtr fetched, Fetch(at, std::min(kWindowBytes, file_size() - at)));
-      lock.lock();
-      window_ = std::move(fetched);
-      window_at_ = at;
-    }
-    return arrow::SliceBuffer(window_, at - window_at_, size);
+// A writer is likely to read what it has just made: its commit, and its logs.
+Result<bool> CreateObject(ObjectClient& client, const std::string& key, std::string_view content) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<std::string> etag, client.PutIf(key, content, ""));
+  if (etag && !content.empty()) {
+    const std::string_view end = content.substr(
+        std::ssize(content) <= kSmallObjectBytes ? 0 : content.size() - (kSmallObjectBytes / 4));
+    client.cache().Keep(
+        key, {std::ssize(content),
+              *etag,
+              {{std::ssize(content) - std::ssize(end), std::make_shared<arrow::Buffer>(end)}}});
   }
-
-  Result<BufferPtr> Fetch(int64_t at, int64_t size) const {
-    WEIR_ASSERT(at < tail_at_);
-    ARROW_ASSIGN_OR_RAISE(BufferPtr bytes, arrow::AllocateBuffer(size, pool_));
-    const int64_t missing = std::min(size, tail_at_ - at);
-    const Result<ObjectClient::Download> got =
-        client_->Get(key_, at, {bytes->mutable_data(), static_cast<size_t>(missing)});
-    if (Is(ErrorKind::kNotFound, got.status())) {
-      return Corrupt(client_->Describe(key_), " was deleted while it was read");
-    }
-    ARROW_RETURN_NOT_OK(got);
-    if (got->etag != etag_) {
-      return MakeError(ErrorKind::kSystem,
-                       client_->Describe(key_) + " was replaced while it was read; try again");
-    }
-    std::copy_n(tail_->data(), size - missing, bytes->mutable_data() + missing);
-    return bytes;
-  }
-
-  std::shared_ptr<ObjectClient> client_;
-  std::string key_;
-  std::string etag_;
-  BufferPtr tail_;
-  int64_t tail_at_;
-  arrow::MemoryPool* pool_;
-  Mutex mutex_;
-  BufferPtr window_ GUARDED_BY(mutex_);
-  int64_t window_at_ GUARDED_BY(mutex_) = 0;
-};
+  return etag.has_value();
+}
 
 // It holds one part. The object appears on Close; without that, the upload is aborted.
 class ObjectWriter : public arrow::io::OutputStream {
@@ -107,7 +64,8 @@ class ObjectWriter : public arrow::io::OutputStream {
       if (part_->size() == PartBytes()) ARROW_RETURN_NOT_OK(SendPart());
       const int64_t filled = part_->size();
       const int64_t taken = std::min(std::ssize(bytes), PartBytes() - filled);
-      ARROW_RETURN_NOT_OK(part_->Reserve(filled + taken <= kTailBytes ? kTailBytes : PartBytes()));
+      ARROW_RETURN_NOT_OK(
+          part_->Reserve(filled + taken <= kSmallObjectBytes ? kSmallObjectBytes : PartBytes()));
       ARROW_RETURN_NOT_OK(part_->Resize(filled + taken, /*shrink_to_fit=*/false));
       std::copy_n(bytes.data(), taken, part_->mutable_data() + filled);
       bytes = bytes.subspan(taken);
@@ -130,8 +88,7 @@ class ObjectWriter : public arrow::io::OutputStream {
       ARROW_ASSIGN_OR_RAISE(created, client_->FinishUpload(*upload_));
     } else {
       const std::string_view content = part_ != nullptr ? std::string_view(*part_) : "";
-      ARROW_ASSIGN_OR_RAISE(const auto etag, client_->PutIf(key_, content, ""));
-      created = etag.has_value();
+      ARROW_ASSIGN_OR_RAISE(created, CreateObject(*client_, key_, content));
     }
     if (!created) {
       return MakeError(ErrorKind::kSystem,
@@ -169,14 +126,13 @@ class ObjectStorage : public Storage {
     return client_->List(in_bucket);
   }
 
-  // One request, which also brings the object's end: a footer, or all of a small file.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
-    ARROW_ASSIGN_OR_RAISE(auto tail, arrow::AllocateResizableBuffer(kTailBytes, pool_));
-    ARROW_ASSIGN_OR_RAISE(
-        const ObjectClient::Download got,
-        client_->Get(KeyOf(path), std::nullopt, {tail->mutable_data(), kTailBytes}));
-    ARROW_RETURN_NOT_OK(tail->Resize(got.bytes));
-    return std::make_shared<ObjectReader>(InStore(path), got, std::move(tail), pool_);
+    return OpenWith(path, {});
+  }
+
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenWith(const std::string& path,
+                                                                const OpenHints& hints) override {
+    return OpenObject(InStore(path), hints, pool_);
   }
 
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
@@ -184,11 +140,11 @@ class ObjectStorage : public Storage {
   }
 
   Result<bool> PutIfAbsent(const std::string& path, std::string_view content) override {
-    ARROW_ASSIGN_OR_RAISE(const auto etag, client_->PutIf(KeyOf(path), content, ""));
-    return etag.has_value();
+    return CreateObject(*client_, KeyOf(path), content);
   }
 
   Status Put(const std::string& path, std::string_view content) override {
+    client_->cache().Forget(KeyOf(path));
     return client_->Put(KeyOf(path), content);
   }
 
@@ -196,7 +152,7 @@ class ObjectStorage : public Storage {
     constexpr size_t kKeysPerRequest = 1000;
     std::vector<std::string> keys;
     for (const std::string& path : paths) {
-      keys.push_back(KeyOf(path));
+      client_->cache().Forget(keys.emplace_back(KeyOf(path)));
       if (keys.size() == kKeysPerRequest)
         ARROW_RETURN_NOT_OK(client_->Delete(std::exchange(keys, {})));
     }

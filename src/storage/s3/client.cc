@@ -23,6 +23,7 @@
 #include <mutex>
 #include <set>
 
+#include "base/background.h"
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -424,12 +425,14 @@ class S3Client : public ObjectClient {
 
   Status CheckConditions(const std::string& key, std::string_view content) override {
     const std::string no_etag = Concat('"', std::string(32, '0'), '"');
-    for (const std::string& etag :
-         {std::string(), wants_unquoted_etags_ ? Unquoted(no_etag) : no_etag}) {
+    const auto must_fail = [&](const std::string& etag) {
       ARROW_ASSIGN_OR_RAISE(const auto written, TryPut(key, content, etag, random_.NextUuid()));
-      if (written)
-        return LacksConditions(etag.empty() ? "ignores If-None-Match" : "ignores If-Match");
-    }
+      if (!written) return Status::OK();
+      return LacksConditions(etag.empty() ? "ignores If-None-Match" : "ignores If-Match");
+    };
+    const Background if_absent([&] { return must_fail(""); });
+    const Status if_match = must_fail(wants_unquoted_etags_ ? Unquoted(no_etag) : no_etag);
+    ARROW_RETURN_NOT_OK(if_absent.Wait() & if_match);
     honours_conditions_ = true;
     return Status::OK();
   }

@@ -1,6 +1,9 @@
 #include "storage/s3/options.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 
@@ -43,6 +46,29 @@ Result<S3Options> S3Options::Parse(const StorageOptions& given) {
   if (!options.allows_http && !is_among({"false", "0", "no", "n", "off"}))
     return InvalidInput("the storage option aws_allow_http must be true or false");
   return options;
+}
+
+std::string SurroundingsOfS3() {
+  namespace fs = std::filesystem;
+  std::string text;
+  std::vector<fs::path> files;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const std::string name = ToLower(variable.substr(0, variable.find('=')));
+    if (!name.starts_with("aws_") && !name.ends_with("_proxy") && name != "ssl_cert_file" &&
+        name != "home")
+      continue;
+    text += Concat(variable, '\0');
+    const fs::path value = variable.substr(std::min(name.size() + 1, variable.size()));
+    if (name == "home")
+      files.insert(files.end(), {value / ".aws/config", value / ".aws/credentials"});
+    if (name.ends_with("_file")) files.push_back(value);
+  }
+  for (const fs::path& file : files) {
+    std::error_code is_missing;
+    text += Concat(fs::last_write_time(file, is_missing).time_since_epoch().count(), '\0');
+  }
+  return text;
 }
 
 }  // namespace weir::inline storage

@@ -21,4 +21,7 @@ struct S3Options {
 // What the options leave out comes from the environment and the AWS profile.
 Result<std::shared_ptr<ObjectClient>> ConnectToS3(std::string bucket, const StorageOptions& given);
 
+// A text that changes with the variables and the files from which a client takes its settings.
+std::string SurroundingsOfS3();
+
 }  // namespace weir::inline storage

@@ -1,9 +1,11 @@
 #include <arrow/io/interfaces.h>
 
 #include "hudi/base_file/base_file_writer.h"
+#include "scan/slice/log_merge.h"
 #include "scan/slice/slice_reader.h"
 #include "write/handles/group_changes.h"
 #include "write/handles/handles.h"
+#include "write/handles/kept_pages.h"
 
 namespace weir::write {
 namespace {
@@ -18,9 +20,13 @@ class BaseHandle {
         group_(std::move(group)),
         previous_(previous),
         name_{group_.file_id, scope.transaction.instant(), scope.WriteToken()},
-        writer_(
-            scope.context, scope.snapshot.schema, scope.tuning, group_.partition, name_.ToString(),
-            [this] { return Create(); }, max_rows, sorted_by_key) {}
+        writer_(scope.context, scope.snapshot.schema, scope.tuning,
+                {.partition = group_.partition,
+                 .name = name_.ToString(),
+                 .max_rows = max_rows,
+                 .sorted_by_key = sorted_by_key,
+                 .ordering = scope.snapshot.config.ordering},
+                [this] { return Create(); }) {}
 
   hudi::BaseFileWriter& writer() { return writer_; }
 
@@ -31,6 +37,7 @@ class BaseHandle {
     hudi::WriteStat stat{.group = group_, .path = path()};
     if (previous_ != nullptr) stat.previous_commit = previous_->instant;
     stat.rows = writer_.rows();
+    stat.urgency = previous_ == nullptr && scope_.is_crowded ? 1 : 0;
     ARROW_ASSIGN_OR_RAISE(stat.bytes, file_->Tell());
     ARROW_RETURN_NOT_OK(scope_.transaction.CloseSoon(std::move(file_)));
     scope_.Record(std::move(stat), counts);
@@ -66,26 +73,74 @@ hudi::VersionMerger Merge(const TaskScope& scope, ChunkStream& rows, ChunkStream
           scope.context.pool()};
 }
 
-// For a merge-on-read group whose next rows cannot go into a log.
-Status RewriteWithLogs(TaskScope& scope, const GroupChanges& group,
-                       const scan::Projection& projection) {
+// The stored rows of a slice that is being rewritten.
+struct OldRows {
+  std::optional<KeptPages> kept;      // Empty without a base file.
+  std::unique_ptr<ChunkStream> rest;  // The other live rows: as versions if changes are to be
+                                      // merged with them, or else their payload.
+  int64_t base_rows = 0;
+  int64_t log_records = 0;
+};
+
+Result<Chunk> WithoutDeletes(const Context& context, const Chunk& versions) {
+  Picks live(context.pool());
+  for (int64_t row = 0; row < RowCount(versions); ++row) {
+    if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
+  }
+  return Gather(std::array{&versions}, live, *context.executor, context.pool());
+}
+
+// `changes` are all that may be merged with them. The projection must outlive the result.
+Result<OldRows> ReadOldRows(const TaskScope& scope, const scan::FileSlice& slice,
+                            const scan::Projection& projection,
+                            std::initializer_list<spine::RowSet> changes) {
   const Context& context = scope.context;
-  ARROW_ASSIGN_OR_RAISE(auto versions,
-                        scan::MergeSlice(context, scope.snapshot, group.slice, projection,
-                                         hudi::VersionMerger::Output::kVersions));
-  const auto rows = MapChunks(std::move(versions), [&](const Chunk& chunk) {
-    Picks live(context.pool());
-    for (int64_t row = 0; row < RowCount(chunk); ++row) {
-      if (!hudi::IsDelete(hudi::OpsOf(chunk)[row])) live.Add(0, row);
+  OldRows old;
+  if (slice.base) {
+    ARROW_ASSIGN_OR_RAISE(scan::BaseFile base, scan::BaseFile::Open(context, slice, *slice.base));
+    old.base_rows = base.rows();
+    ARROW_ASSIGN_OR_RAISE(old.kept, KeptPages::Of(std::move(base), scope.snapshot.schema));
+  }
+  for (const spine::RowSet& rows : changes) {
+    for (const auto chunks = rows.Scan(context.sizes().chunk); old.kept && old.kept->keeps_any();) {
+      ARROW_ASSIGN_OR_RAISE(const std::optional<Chunk> chunk, chunks->Next());
+      if (!chunk || !old.kept->MayBeTouchedFrom(Strings(*(*chunk)[hudi::kKeyColumn])[0])) break;
+      old.kept->Touch(*(*chunk)[hudi::kKeyColumn]);
     }
-    return Gather(std::array{&chunk}, live, *context.executor, context.pool());
-  });
-  ARROW_ASSIGN_OR_RAISE(const auto changes, ReadGroupChanges(scope, group));
-  hudi::VersionMerger merged = Merge(scope, *rows, *changes, hudi::VersionMerger::Output::kPayload);
-  BaseHandle file(scope, group.slice.group, &group.slice,
-                  group.slice.bytes() + group.changes.CountRows());
-  ARROW_RETURN_NOT_OK(ForEachChunk(merged, [&](const Chunk& chunk) { return file.Write(chunk); }));
-  return file.Finish(merged.counts());
+  }
+  const auto open_base = [&]() -> Result<std::unique_ptr<ChunkStream>> {
+    if (!old.kept) return std::make_unique<EmptyStream>();
+    return old.kept->Settle().ReadSorted(projection, scope.ChunkBytes());
+  };
+  // Without changes to follow, the merge itself can drop the deletes, which spares a copy.
+  const bool is_last = changes.size() == 0;
+  if (slice.logs.empty() && !is_last) {
+    ARROW_ASSIGN_OR_RAISE(old.rest, open_base());
+    return old;
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto blocks, scan::LiveBlocks(context, scope.snapshot, slice));
+  const auto touch = [&](Chunk versions) -> Result<Chunk> {
+    old.log_records += RowCount(versions);
+    if (old.kept) old.kept->Touch(*versions[hudi::kKeyColumn]);
+    return versions;
+  };
+  ARROW_ASSIGN_OR_RAISE(
+      old.rest, scan::MergeLogs(context, scope.snapshot.merge_rule(), projection,
+                                {.blocks = blocks,
+                                 .screen = touch,
+                                 .open_base = open_base,
+                                 .output = is_last ? hudi::VersionMerger::Output::kPayload
+                                                   : hudi::VersionMerger::Output::kVersions}));
+  if (!is_last)
+    old.rest = MapChunks(std::move(old.rest), std::bind_front(WithoutDeletes, std::cref(context)));
+  return old;
+}
+
+Status WriteAround(std::optional<KeptPages>& kept, ChunkStream& rows, BaseHandle& file) {
+  ARROW_RETURN_NOT_OK(ForEachChunk(rows, [&](const Chunk& chunk) {
+    return kept ? kept->Write(chunk, file.writer()) : file.Write(chunk);
+  }));
+  return kept ? kept->WriteRest(file.writer()) : Status::OK();
 }
 
 }  // namespace
@@ -114,8 +169,12 @@ Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStr
   return Status::OK();
 }
 
-Status WriteNextBase(TaskScope& scope, const scan::FileSlice& slice, ChunkStream& rows) {
-  return ReplaceSlice(scope, {slice}, rows, [] { return hudi::ChangeCounts(); });
+Status CompactSlice(TaskScope& scope, const scan::FileSlice& slice,
+                    const scan::Projection& projection) {
+  ARROW_ASSIGN_OR_RAISE(OldRows old, ReadOldRows(scope, slice, projection, {}));
+  BaseHandle file(scope, slice.group, &slice, old.base_rows + old.log_records);
+  ARROW_RETURN_NOT_OK(WriteAround(old.kept, *old.rest, file));
+  return file.Finish({});
 }
 
 Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
@@ -132,20 +191,18 @@ Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new
   ARROW_ASSIGN_OR_RAISE(
       const scan::Projection projection,
       scan::Projection::Make(scope.snapshot, StampedRows::PayloadNames(scope.snapshot.schema)));
-  if (scope.snapshot.config.merge_on_read() && !slice.logs.empty())
-    return RewriteWithLogs(scope, group, projection);
-  if (!slice.base || !slice.logs.empty()) {
+  if (!scope.snapshot.config.merge_on_read() && (!slice.base || !slice.logs.empty())) {
     return Corrupt("file group ", slice.group.file_id, " of a copy-on-write table has log files");
   }
-  ARROW_ASSIGN_OR_RAISE(const scan::BaseFile base,
-                        scan::BaseFile::Open(scope.context, slice, *slice.base));
-  ARROW_ASSIGN_OR_RAISE(const auto base_rows, base.ReadSorted(projection, scope.ChunkBytes()));
+  ARROW_ASSIGN_OR_RAISE(OldRows old,
+                        ReadOldRows(scope, slice, projection, {group.changes, new_rows.all()}));
+  const int64_t most_old_rows = old.base_rows + old.log_records;
   BaseHandle file(scope, slice.group, &slice,
-                  base.rows() + group.changes.CountRows() + new_rows.most_rows_left());
+                  most_old_rows + group.changes.CountRows() + new_rows.most_rows_left());
 
-  int64_t unread_rows = base.rows();
+  int64_t unread_rows = most_old_rows;
   StreamOf old_rows([&]() -> Result<std::optional<Chunk>> {
-    ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, base_rows->Next());
+    ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> chunk, old.rest->Next());
     if (chunk) unread_rows -= RowCount(*chunk);
     return chunk;
   });
@@ -153,7 +210,8 @@ Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new
   bool full = false;
   StreamOf admitted_rows([&]() -> Result<std::optional<Chunk>> {
     ARROW_ASSIGN_OR_RAISE(const bool has_more, new_rows.HasMore());
-    const int64_t unread_bytes = slice.base->size * unread_rows / std::max<int64_t>(base.rows(), 1);
+    const int64_t rows_to_come = unread_rows - (old.kept ? old.kept->rows_copied() : 0);
+    const int64_t unread_bytes = slice.bytes() * rows_to_come / std::max<int64_t>(most_old_rows, 1);
     if (has_more && !full) ARROW_RETURN_NOT_OK(file.writer().IsFull(unread_bytes).Value(&full));
     return full ? std::nullopt : new_rows.Next();
   });
@@ -163,7 +221,7 @@ Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new
       Merge(scope, *changes, admitted_rows, hudi::VersionMerger::Output::kVersions);
   hudi::VersionMerger merged =
       Merge(scope, old_rows, incoming, hudi::VersionMerger::Output::kPayload);
-  ARROW_RETURN_NOT_OK(ForEachChunk(merged, [&](const Chunk& chunk) { return file.Write(chunk); }));
+  ARROW_RETURN_NOT_OK(WriteAround(old.kept, merged, file));
   return file.Finish(merged.counts());
 }
 

@@ -14,18 +14,19 @@ Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows
 Status WriteNewGroups(TaskScope& scope, const Destination& destination, ChunkStream& rows,
                       int64_t most_rows, bool sorted_by_key);
 
-// Writes the payload of StampedRows, sorted by key, as the base file that follows the slice.
-Status WriteNextBase(TaskScope& scope, const scan::FileSlice& slice, ChunkStream& rows);
+// Writes the slice's rows as its next base file. `projection` is of the payload of StampedRows.
+Status CompactSlice(TaskScope& scope, const scan::FileSlice& slice,
+                    const scan::Projection& projection);
 
 // Writes what a write has made of the slice as its next base file. `counts` is called at the end.
 Status ReplaceSlice(TaskScope& scope, const GroupChanges& group, ChunkStream& rows,
                     const std::function<hudi::ChangeCounts()>& counts);
 
-// Writes the next base file of a group that has no logs. It holds the old rows with the changes
+// Writes the next base file of a group. It holds the old rows with the changes
 // applied, and as many of `new_rows` as bring it to the target size.
 Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new_rows);
 
-// Writes a group's changes as new log files, holding one data block and one delete block at most.
+// Writes a group's changes as new log files, together with the older logs that it takes in.
 Status AppendToLog(TaskScope& scope, const GroupChanges& group);
 
 // Spark's inserts can leave a key in a table several times, and a change by key replaces all such

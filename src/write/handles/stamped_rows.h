@@ -10,7 +10,10 @@ namespace weir::write {
 class StampedRows : public ChunkStream {
  public:
   StampedRows(TaskScope& scope, const spine::RowSet& rows)
-      : scope_(scope), rows_(rows.Scan(scope.ChunkBytes())), rows_left_(rows.CountRows()) {}
+      : scope_(scope),
+        all_(rows),
+        rows_(rows.Scan(scope.ChunkBytes())),
+        rows_left_(rows.CountRows()) {}
 
   // The names of the payload's columns.
   static std::vector<std::string> PayloadNames(const schema::TableSchema& schema);
@@ -20,9 +23,12 @@ class StampedRows : public ChunkStream {
   Result<bool> HasMore();
   // There may be fewer, since rows with one key are folded.
   int64_t most_rows_left() const { return rows_left_; }
+  // Also those that it has given.
+  const spine::RowSet& all() const { return all_; }
 
  private:
   TaskScope& scope_;
+  spine::RowSet all_;
   std::unique_ptr<ChunkStream> rows_;
   std::optional<Chunk> peeked_;
   int64_t rows_left_;

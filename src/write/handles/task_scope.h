@@ -27,6 +27,7 @@ struct TaskScope {
   std::span<const std::string> update_columns;
   const sql::Predicate* condition = nullptr;  // Set for a delete by condition.
 
+  bool is_crowded = false;  // As in WriteTask.
   int64_t rows_stamped = 0;
   TaskOutput output;
 

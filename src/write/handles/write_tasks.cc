@@ -9,6 +9,8 @@ namespace weir::write {
 namespace {
 
 Status RunTask(TaskScope& scope, const WriteTask& task) {
+  scope.is_crowded = task.is_crowded;
+  if (task.is_in_old_partition) scope.transaction.NoteOldPartition(task.destination.partition);
   StampedRows new_rows(scope, task.new_rows);
   for (const GroupChanges& group : task.groups) {
     ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
@@ -23,7 +25,7 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
 
 // `shared` is the scope of the first task. The others get the numbers that follow.
 Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask> tasks,
-                                         const std::function<Status()>& beside,
+                                         int64_t input_bytes, const std::function<Status()>& beside,
                                          const std::function<void()>& on_done) {
   const size_t others = beside ? 1 : 0;
   if (tasks.size() + others == 0) return std::vector<TaskOutput>();
@@ -36,27 +38,32 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
     task_bytes = std::max(task_bytes, TaskBytes(task, shared.snapshot, context.sizes(), cap));
   }
   const auto merges_logs = [](const WriteTask& task) {
-    return std::ranges::any_of(task.groups, &GroupChanges::needs_rewrite);
+    return std::ranges::any_of(task.groups, [&](const GroupChanges& group) {
+      return !group.slice.logs.empty() && (group.needs_rewrite || task.new_rows.CountRows() > 0);
+    });
   };
   if (!shared.update_columns.empty() || shared.condition != nullptr)
     task_bytes += scan::SliceReaderBytes(context, shared.snapshot);
   if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
+  // While one task waits for a store, another can have its core.
+  const bool is_light = context.MostlyWaits(input_bytes) && shared.snapshot.config.merge_on_read();
+  Executor& runner = context.MostlyWaits(0) ? *context.fetcher : *context.executor;
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
-      context.work->Admit(tasks.size() + others, task_bytes + context.storage->upload_bytes()));
+      context.work->Admit(tasks.size() + others, task_bytes + context.storage->upload_bytes(),
+                          is_light ? runner.threads() : std::min(runner.threads(), 2 * threads)));
   std::vector<TaskOutput> outputs(tasks.size());
-  ARROW_RETURN_NOT_OK(
-      context.executor->ParallelFor(tasks.size() + others, lease.tasks(), [&](size_t number) {
-        if (number < others) return beside();
-        number -= others;
-        TaskScope scope = shared;
-        scope.number += number;
-        // Dropping the task as it ends frees the rows that only it needs.
-        ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
-        outputs[number] = std::move(scope.output);
-        on_done();
-        return Status::OK();
-      }));
+  ARROW_RETURN_NOT_OK(runner.ParallelFor(tasks.size() + others, lease.tasks(), [&](size_t number) {
+    if (number < others) return beside();
+    number -= others;
+    TaskScope scope = shared;
+    scope.number += number;
+    // Dropping the task as it ends frees the rows that only it needs.
+    ARROW_RETURN_NOT_OK(RunTask(scope, std::exchange(tasks[number], {})));
+    outputs[number] = std::move(scope.output);
+    on_done();
+    return Status::OK();
+  }));
   const int64_t wanted = shared.tuning.log_block_bytes;
   if (cap < wanted && std::ranges::any_of(outputs, &TaskOutput::filled_log_block)) {
     Log(LogLevel::kInfo, Concat("log blocks were capped at ", ByteSize(cap), " instead of ",
@@ -98,7 +105,7 @@ Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
                                   .update_columns = to_update,
                                   .condition = condition ? &*condition : nullptr},
-                                 std::move(plan.tasks), beside, on_done));
+                                 std::move(plan.tasks), input.bytes(), beside, on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {
     all.counts += output.counts;

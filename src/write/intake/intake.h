@@ -44,6 +44,12 @@ struct SortedInput {
   std::optional<std::string> oldest;
 
   // The partitions of all destinations. For a delete, some may be patterns.
+  int64_t bytes() const {
+    int64_t sum = 0;
+    for (const auto& [destination, shard] : shards) sum += spine->CountBytes(shard.shard);
+    return sum;
+  }
+
   std::set<std::string> Partitions() const {
     std::set<std::string> partitions;
     for (const auto& [destination, shard] : shards) partitions.insert(destination.partition);

@@ -43,6 +43,14 @@ Result<std::vector<Target>> ExpandPatterns(const SortedInput& input,
   return targets;
 }
 
+// The meta columns of a log record, but for the key and the partition.
+constexpr int64_t kLogMetaBytes = 128;
+
+int64_t MostLogBytes(const GroupChanges& group) {
+  const int64_t meta = kLogMetaBytes + std::ssize(group.slice.group.partition);
+  return (2 * group.changes.CountBytes()) + (group.changes.CountRows() * meta);
+}
+
 // Plans one target. Thread-safe.
 class Planner {
  public:
@@ -65,6 +73,23 @@ class Planner {
         remembered_(remembered) {}
 
   Result<WritePlan> Plan(const Target& target, const std::vector<scan::FileSlice>& slices) const {
+    ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlaceRows(target, slices));
+    for (WriteTask& task : plan.tasks) {
+      task.is_in_old_partition = !slices.empty();
+      task.is_crowded = task.new_rows.CountRows() > 0 && !GroupsToMerge(slices, tuning_).empty();
+      for (GroupChanges& group : task.groups) {
+        // In a log, deletes keep out the late rows of Hudi's writers too.
+        if (group.needs_rewrite || (target.input.has_deletes && !config_.ordering.empty()))
+          continue;
+        ARROW_RETURN_NOT_OK(ChangesMostRows(group).Value(&group.needs_rewrite));
+      }
+    }
+    return plan;
+  }
+
+ private:
+  Result<WritePlan> PlaceRows(const Target& target,
+                              const std::vector<scan::FileSlice>& slices) const {
     if (config_.buckets) return PlanBucket(target, slices);
     if (txn::LookLikeBuckets(slices)) return txn::UnknownBuckets();
     if (slices.empty()) return PlanNewFiles(target);
@@ -76,7 +101,20 @@ class Planner {
     return PlanWithLookup(target, slices);
   }
 
- private:
+  // Whether a log would take about as much as a new base file, which is then the cheaper.
+  Result<bool> ChangesMostRows(const GroupChanges& group) const {
+    constexpr int64_t kLeastRows = 4096;  // Fewer cost little in any form.
+    const scan::FileSlice& slice = group.slice;
+    const int64_t rows = group.changes.CountRows();
+    // Beside Spark, a write of base files must wait for those that Spark may be starting.
+    if (!config_.merge_on_read() || config_.is_beside_spark || rows < kLeastRows || !slice.base ||
+        slice.IsClaimed(snapshot_) || 4 * MostLogBytes(group) < slice.base->size)
+      return false;
+    ARROW_ASSIGN_OR_RAISE(const scan::BaseFile base,
+                          scan::BaseFile::Open(context_, slice, *slice.base));
+    return 2 * rows > base.rows();
+  }
+
   // A key that a log has deleted is new to the user, but still in a base file. Hudi's indexes would
   // find it twice if an append put it into another.
   Result<bool> CanSkipLookup(const Target& target, std::span<const scan::FileSlice> slices) const {
@@ -187,19 +225,23 @@ class Planner {
   std::vector<uint32_t> ChooseFilesToFill(std::span<const scan::FileSlice> slices,
                                           const RoutedChanges& routed,
                                           const spine::RowSet& new_rows) const {
-    const int64_t limit =
-        std::min(tuning_.SmallFileBytes(config_.type), tuning_.target_file_bytes / 6 * 5);
+    const int64_t most =
+        std::min(tuning_.small_file_bytes.value_or(INT64_MAX), tuning_.target_file_bytes / 6 * 5);
+    const int64_t worth_it =
+        tuning_.small_file_bytes ? most : std::min(most, FillableBytes(new_rows.CountBytes()));
     // Files that change anyway come first, and then the smallest.
     std::vector<std::tuple<bool, int64_t, uint32_t>> small;
     for (uint32_t i = 0; i < slices.size(); ++i) {
       const scan::FileSlice& slice = slices[i];
-      if (!slice.base || slice.base->size >= limit || !slice.logs.empty() ||
-          slice.IsClaimed(snapshot_)) {
+      const bool changes = spine::RowSet{routed.spine, i}.CountRows() > 0;
+      const bool is_rewritten = changes && !config_.merge_on_read();
+      if (!slice.base || slice.bytes() >= (is_rewritten ? most : worth_it) ||
+          (!slice.logs.empty() && !tuning_.folds_logs) || slice.IsClaimed(snapshot_)) {
         continue;
       }
       // In a log, the deletes keep out the late rows of Hudi's writers too.
       if (config_.merge_on_read() && routed.slices[i].has_deletes) continue;
-      small.emplace_back(spine::RowSet{routed.spine, i}.CountRows() == 0, slice.base->size, i);
+      small.emplace_back(!changes, slice.bytes(), i);
     }
     std::ranges::sort(small);
     // More than the rows can take in a file; the task stops filling when it runs out of rows.
@@ -237,12 +279,24 @@ int64_t MostRoutingBytes(const WorkSizes& sizes, const spine::Spine& input,
   return most;
 }
 
-// The meta columns of a log record, but for the key and the partition.
-constexpr int64_t kLogMetaBytes = 128;
-
-int64_t MostLogBytes(const GroupChanges& group) {
-  const int64_t meta = kLogMetaBytes + std::ssize(group.slice.group.partition);
-  return (2 * group.changes.CountBytes()) + (group.changes.CountRows() * meta);
+// Lets small logs take in those before them, as far as one write should inherit such work.
+void ChooseLogTiers(const scan::Snapshot& snapshot, const Tuning& tuning, WritePlan& plan) {
+  constexpr int64_t kMostOwnBytes = 1 * kMiB;
+  constexpr int64_t kMostBytesInGroup = 2 * kMiB;
+  constexpr int64_t kBytesPerLog = 64 * kKiB;
+  // Such a log is one file, and is held whole.
+  if (std::min(tuning.log_block_bytes, tuning.log_file_bytes) < 16 * kMiB) return;
+  int64_t allowance = 8 * kMiB;
+  for (WriteTask& task : plan.tasks) {
+    for (GroupChanges& group : task.groups) {
+      if (group.erases || group.needs_rewrite || MostLogBytes(group) > kMostOwnBytes) continue;
+      allowance += kBytesPerLog;
+      const bool merges = tuning.folds_logs && !group.slice.compaction_pending;
+      group.tier = ChooseLogTier(group.slice, snapshot.config.version,
+                                 merges ? std::min(allowance, kMostBytesInGroup) : -1);
+      allowance -= group.tier->taken_bytes();
+    }
+  }
 }
 
 }  // namespace
@@ -252,18 +306,23 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
                             const SortedInput& input, const SlicesByPartition& slices,
                             const index::RememberedDeletes* remembered) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<Target> targets, ExpandPatterns(input, slices));
+  // The lookups of a few keys in files of ours take little memory, and on a store they mostly wait.
+  const bool waits = context.MostlyWaits(input.bytes()) && snapshot.config.has_only_weir();
+  Context own = context;
+  if (waits) own.executor = context.fetcher;
   ARROW_ASSIGN_OR_RAISE(const Lease lease,
-                        context.work->Admit(context.executor->threads(),
+                        context.work->Admit(waits ? targets.size() : context.executor->threads(),
                                             MostRoutingBytes(context.sizes(), *input.spine, targets,
-                                                             slices, remembered != nullptr)));
+                                                             slices, remembered != nullptr),
+                                            own.executor->threads()));
   // With fewer targets than tasks, each has the memory of several to search files with.
-  constexpr int64_t kTaskBytesPerFile = 30 * kMiB;
+  const int64_t bytes_per_file = waits ? 4 * kMiB : 30 * kMiB;
   const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;
-  const int64_t files_at_once = shares * context.sizes().task / kTaskBytesPerFile;
-  const Planner planner(context, snapshot, tuning, operation, is_partial, input,
+  const int64_t files_at_once = shares * context.sizes().task / bytes_per_file;
+  const Planner planner(own, snapshot, tuning, operation, is_partial, input,
                         static_cast<int>(files_at_once), remembered);
   std::vector<WritePlan> parts(targets.size());
-  ARROW_RETURN_NOT_OK(context.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
+  ARROW_RETURN_NOT_OK(own.executor->ParallelFor(targets.size(), lease.tasks(), [&](size_t i) {
     return planner.Plan(targets[i], slices.at(targets[i].destination.partition)).Value(&parts[i]);
   }));
   WritePlan plan;
@@ -276,6 +335,7 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
     plan.appends_blindly |= part.appends_blindly;
     plan.is_routed &= part.is_routed;
   }
+  if (snapshot.config.merge_on_read()) ChooseLogTiers(snapshot, tuning, plan);
   return plan;
 }
 
@@ -287,7 +347,11 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
   int64_t output = 0;
   for (const GroupChanges& group : task.groups) {
     largest_row = std::max(largest_row, group.changes.LargestRowBytes());
-    if (appends) output = std::max(output, std::min(log_block_cap, MostLogBytes(group)));
+    if (!appends) continue;
+    // Logs that it takes in are held as rows, and again in its own form.
+    const int64_t rows = std::min(log_block_cap, MostLogBytes(group)) +
+                         (group.tier ? 4 * group.tier->taken_bytes() : 0);
+    output = std::max(output, rows);
   }
   if (!appends || task.new_rows.CountRows() > 0) {
     output = std::max(output, hudi::BaseFileWriter::NeededBytes(snapshot.schema, sizes));
@@ -295,6 +359,16 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
   // Half of a task's share is for merging runs, and for the chunks on their way.
   return (sizes.task / 2) + output +
          (largest_row > sizes.chunk ? pq::kCopiesOfRow * largest_row : 0);
+}
+
+bool WantsParquetBlocks(const GroupChanges& group, const Tuning& tuning, const WorkSizes& sizes,
+                        int64_t log_block_cap, int64_t rows_taken_in) {
+  // Parquet's footer takes what a few dozen rows do, and opening it what decoding a thousand does.
+  constexpr int64_t kLeastRows = 1024;
+  // Its writer holds a huge row many times, and cannot keep closely to a small cap.
+  return tuning.has_parquet_blocks.value_or(
+      group.changes.CountRows() + rows_taken_in >= kLeastRows && log_block_cap >= 16 * kMiB &&
+      group.changes.LargestRowBytes() <= sizes.chunk);
 }
 
 int64_t LogBlockCap(const Tuning& tuning, int64_t budget_bytes, int threads) {

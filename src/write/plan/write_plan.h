@@ -7,6 +7,7 @@
 #include "scan/file_slices.h"
 #include "txn/conflict_check.h"
 #include "write/intake/intake.h"
+#include "write/plan/upkeep_costs.h"
 
 namespace weir::write {
 
@@ -15,8 +16,10 @@ struct GroupChanges {
   spine::RowSet changes;
   // Some of the deletes must keep no later row out, so on merge-on-read they go to an erasing log.
   bool erases = false;
-  // Some of the rows would lose in a log, to an erasing delete or to the row that it took away.
+  // Some of the rows would lose in a log, to an erasing delete or to the row that it took away; or
+  // they are so many that a new base file costs less than a log.
   bool needs_rewrite = false;
+  std::optional<LogTier> tier;  // If they go to a log, and are few enough for it to have one.
 };
 
 // Work within one partition that shares no file group with any other task. The new rows fill
@@ -25,6 +28,8 @@ struct WriteTask {
   Destination destination;
   std::vector<GroupChanges> groups;
   spine::RowSet new_rows;
+  bool is_in_old_partition = false;
+  bool is_crowded = false;  // Its partition has small groups that are due to be merged.
 };
 
 struct WritePlan {
@@ -60,6 +65,10 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
 // block, very many columns or very large rows, and then fewer tasks run at once.
 int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const WorkSizes& sizes,
                   int64_t log_block_cap);
+
+// Whether the group's log is to have its rows as Parquet, and not as Avro.
+bool WantsParquetBlocks(const GroupChanges& group, const Tuning& tuning, const WorkSizes& sizes,
+                        int64_t log_block_cap, int64_t rows_taken_in = 0);
 
 // The most bytes of records that one append buffers, and so the largest block that it writes:
 //   min(configured, max(16 MiB, budget x 0.4 / threads x fraction))

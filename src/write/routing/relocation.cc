@@ -146,7 +146,7 @@ class Relocator {
   std::span<const scan::FileSlice> slices_;
   MoveRule rule_;
   const index::RememberedDeletes* remembered_;
-  index::KeyCursor unordered_deletes_;
+  hudi::KeyCursor unordered_deletes_;
   std::vector<bool> was_read_;
   PoolVector<spine::Placement> kept_;
   PoolVector<spine::Placement> left_;  // The deletes that moving rows leave behind.

@@ -1,7 +1,7 @@
 #include "write/routing/router.h"
 
 #include "columns/gather.h"
-#include "index/key_cursor.h"
+#include "hudi/key_cursor.h"
 #include "write/intake/intake.h"
 
 namespace weir::write {
@@ -21,8 +21,7 @@ class ChunkRouter {
         placements_(PoolAllocator<spine::Placement>(context.pool())),
         ordering_picks_(context.pool()) {}
 
-  Status Route(const index::KeyStates& found, index::KeyCursor& unordered_deletes,
-               int64_t arrival) {
+  Status Route(const index::KeyStates& found, hudi::KeyCursor& unordered_deletes, int64_t arrival) {
     Chunk routed = incoming_;
     const int64_t rows = RowCount(incoming_);
     ARROW_ASSIGN_OR_RAISE(routed[hudi::kOpColumn],
@@ -163,7 +162,7 @@ Result<RoutedChanges> RouteChanges(const Context& context, const scan::Snapshot&
   RoutedChanges routed{std::make_shared<spine::Spine>(/*supersedes=*/nullptr, context.work),
                        std::vector<RoutedChanges::OfSlice>(slices.size())};
   const WorkSizes& sizes = context.sizes();
-  index::KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
+  hudi::KeyCursor unordered_deletes(changes.Scan(UnorderedDeletesOf(shard), sizes.chunk));
   index::KeyLookup lookup(context, snapshot, slices, index::LookupChunks(sizes, changes, shard),
                           rules.files_at_once);
   int64_t arrival = 0;

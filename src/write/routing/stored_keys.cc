@@ -161,24 +161,25 @@ Result<std::unique_ptr<ChunkStream>> MergeSliceFor(const Context& context,
                                                    const scan::Projection& projection,
                                                    const spine::RowSet& keys) {
   ARROW_ASSIGN_OR_RAISE(const auto blocks, scan::LiveBlocks(context, snapshot, slice));
+  const auto narrow = [&](scan::BaseFile& file) {
+    scan::KeySpans spans(file, context.pool());
+    ARROW_RETURN_NOT_OK(ForEachChunk(*keys.Scan(context.sizes().chunk), [&](const Chunk& some) {
+      return spans.RequireSorted(Strings(*some[hudi::kKeyColumn]), RowCount(some));
+    }));
+    file.NarrowTo(spans.Spans());
+    return Status::OK();
+  };
   const auto open_base = [&]() -> Result<std::unique_ptr<ChunkStream>> {
     if (!slice.base) return std::make_unique<EmptyStream>();
     ARROW_ASSIGN_OR_RAISE(scan::BaseFile file, scan::BaseFile::Open(context, slice, *slice.base));
-    if (file.row_groups().size() > 1) {
-      std::set<int> needed;
-      ARROW_RETURN_NOT_OK(ForEachChunk(*keys.Scan(context.sizes().chunk), [&](const Chunk& some) {
-        ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups,
-                              file.RowGroupsFor(Strings(*some[hudi::kKeyColumn]), RowCount(some)));
-        needed.insert(row_groups.begin(), row_groups.end());
-        return Status::OK();
-      }));
-      file.Narrow({needed.begin(), needed.end()});
-    }
+    ARROW_RETURN_NOT_OK(narrow(file));
     return file.ReadSorted(projection, context.sizes().chunk);
   };
-  return scan::MergeLogs(
-      context, snapshot.merge_rule(), projection,
-      {.blocks = blocks, .open_base = open_base, .output = hudi::VersionMerger::Output::kVersions});
+  return scan::MergeLogs(context, snapshot.merge_rule(), projection,
+                         {.blocks = blocks,
+                          .narrow = narrow,
+                          .open_base = open_base,
+                          .output = hudi::VersionMerger::Output::kVersions});
 }
 
 }  // namespace weir::write

@@ -20,7 +20,7 @@ namespace weir::pq {
 namespace {
 
 // A read by key decodes at least a page of each column.
-constexpr int64_t kMostPageSlots = 20'000;
+constexpr int64_t kMostPageSlots = 8192;
 // Few repeats among so many values mean that there are more distinct ones than a dictionary holds.
 constexpr int64_t kSampleValues = 4096;
 
@@ -88,6 +88,23 @@ class Encoder final : public ChunkEncoder {
       bytes = values.GetValues<char>(1, static_cast<int64_t>(values.offset * width));
     }
     WithWidth(width, [&](auto known) { AddSlots(slots, FixedValues{bytes, known}); });
+  }
+
+  void Add(const StoredPages& stored) override {
+    EndPage();
+    EndDictionary();
+    WEIR_ASSERT(!stored.dictionary || done_.slots == 0);
+    if (stored.dictionary) dictionary_page_.Add(*stored.dictionary);
+    for (const StoredPage& page : stored.pages) {
+      const parquet::EncodedStatistics& statistics = page.statistics;
+      page_ = {page.header.values, page.header.values - statistics.null_count, page.rows};
+      if (statistics.has_min)
+        page_bounds_.Widen(std::array<std::string_view, 2>{statistics.min(), statistics.max()}, 0,
+                           2);
+      const int64_t start = pages_.stored_bytes();
+      pages_.Add(page);
+      IndexPage(start, page.sizes);
+    }
   }
 
   int64_t EstimatedBytes() const override {
@@ -303,19 +320,24 @@ class Encoder final : public ChunkEncoder {
     const int64_t start = pages_.stored_bytes();
     pages_.Add(header, levels.view(), plain_.view());
 
-    if (index_.bounds != nullptr) index_.bounds->AddPage(Statistics(page_bounds_, page_), *sizes);
-    if (index_.offsets != nullptr) {
-      index_.offsets->AddPage(start, static_cast<int32_t>(pages_.stored_bytes() - start),
-                              done_.rows, sizes->unencoded_byte_array_data_bytes);
-    }
-    sizes_->Merge(*sizes);
-    bounds_.Widen(page_bounds_);
-    done_ += std::exchange(page_, {});
-    page_bounds_.Clear();
+    IndexPage(start, *sizes);
     page_text_bytes_ = 0;
     indices_.clear();
     if (std::cmp_greater(plain_.size(), 2 * encoding_.page_bytes)) plain_ = ByteBuffer(pool_);
     plain_.Clear();
+  }
+
+  // Makes the open page a finished one. It has just been stored, from `start` on.
+  void IndexPage(int64_t start, const parquet::SizeStatistics& sizes) {
+    if (index_.bounds != nullptr) index_.bounds->AddPage(Statistics(page_bounds_, page_), sizes);
+    if (index_.offsets != nullptr) {
+      index_.offsets->AddPage(start, static_cast<int32_t>(pages_.stored_bytes() - start),
+                              done_.rows, sizes.unencoded_byte_array_data_bytes);
+    }
+    sizes_->Merge(sizes);
+    bounds_.Widen(page_bounds_);
+    done_ += std::exchange(page_, {});
+    page_bounds_.Clear();
   }
 
   // Call it between pages. Any that follow have plain values.

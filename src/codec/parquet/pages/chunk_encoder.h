@@ -9,6 +9,7 @@
 #include <span>
 
 #include "base/errors.h"
+#include "codec/parquet/pages/stored_pages.h"
 
 namespace parquet {
 class ColumnChunkMetaDataBuilder;
@@ -49,6 +50,8 @@ class ChunkEncoder {
   virtual ~ChunkEncoder() = default;
 
   virtual void Add(const LeafSlots& slots) = 0;
+  // Pages of the same leaf and codec. With a dictionary, they must be the first that it gets.
+  virtual void Add(const StoredPages& stored) = 0;
 
   // What it would write now, with the unfinished page and the dictionary counted uncompressed.
   virtual int64_t EstimatedBytes() const = 0;

@@ -43,8 +43,18 @@ void PageStore::Add(PageHeader header, std::string_view levels, std::string_view
   tail_.Reserve(head.size() + header.stored_bytes);
   for (const std::string_view part : {std::string_view(head), levels, values}) tail_.Append(part);
   if (tail_.size() >= kSegmentBytes) segments_.push_back(tail_.Finish());
-  stored_bytes_ += std::ssize(head) + header.stored_bytes;
-  unpacked_bytes_ += std::ssize(head) + header.unpacked_bytes;
+  Count(header, std::ssize(head));
+}
+
+void PageStore::Add(const StoredPage& page) {
+  if (tail_.size() > 0) segments_.push_back(tail_.Finish());
+  segments_.push_back(page.bytes);
+  Count(page.header, page.header.own_bytes);
+}
+
+void PageStore::Count(const PageHeader& header, int64_t header_bytes) {
+  stored_bytes_ += header_bytes + header.stored_bytes;
+  unpacked_bytes_ += header_bytes + header.unpacked_bytes;
   ++pages_[static_cast<parquet::Encoding::type>(header.encoding)];
 }
 

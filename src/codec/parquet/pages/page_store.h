@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codec/parquet/pages/page_header.h"
+#include "codec/parquet/pages/stored_pages.h"
 #include "memory/byte_buffer.h"
 
 namespace weir::pq {
@@ -20,6 +21,7 @@ class PageStore {
 
   // A page of `levels` and then `values`. The header's sizes and checksum are filled in here.
   void Add(PageHeader header, std::string_view levels, std::string_view values);
+  void Add(const StoredPage& page);
   Status WriteTo(arrow::io::OutputStream& sink) const;
 
   // Both include the headers.
@@ -29,6 +31,8 @@ class PageStore {
 
  private:
   void Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const;
+
+  void Count(const PageHeader& header, int64_t header_bytes);
 
   arrow::util::Codec* codec_;
   arrow::MemoryPool* pool_;

@@ -2,7 +2,7 @@
 
 #include "hudi/row_versions.h"
 
-namespace weir::index {
+namespace weir::hudi {
 
 // Tells which keys a sorted stream has, when asked in key order.
 class KeyCursor {
@@ -15,7 +15,7 @@ class KeyCursor {
       if (row_ < rows_) return keys_[row_] == key;
       ARROW_ASSIGN_OR_RAISE(chunk_, stream_->Next());
       if (chunk_) {
-        keys_ = Strings(*(*chunk_)[hudi::kKeyColumn]);
+        keys_ = Strings(*(*chunk_)[kKeyColumn]);
         row_ = 0;
         rows_ = RowCount(*chunk_);
       } else {
@@ -33,4 +33,4 @@ class KeyCursor {
   int64_t rows_ = 0;
 };
 
-}  // namespace weir::index
+}  // namespace weir::hudi

@@ -1,0 +1,62 @@
+#include "services/due_groups.h"
+
+#include <algorithm>
+
+#include "hudi/timeline/instant_time.h"
+#include "scan/lost_files.h"
+
+namespace weir::services {
+namespace {
+
+// Each log that a write adds earns a share of a compaction, and so does each byte. Both are more
+// than they come to cost, so that the compactions keep up.
+constexpr int64_t kLogsPerCompaction = 50;
+constexpr int64_t kBytesPerByteWritten = 8;
+constexpr int64_t kFreeRewriteBytes = 8 * kMiB;
+
+void AddCostliest(txn::OwnCommit commit, size_t most_groups, std::set<hudi::FileGroupId>& due) {
+  std::erase_if(commit.urgent, std::not_fn(&hudi::WriteStat::is_log));
+  std::ranges::sort(commit.urgent, std::greater(), &hudi::WriteStat::urgency);
+  int64_t allowance = std::max(kFreeRewriteBytes, kBytesPerByteWritten * commit.bytes);
+  for (const hudi::WriteStat& log : commit.urgent) {
+    if (due.contains(log.group)) continue;
+    allowance -= log.slice_bytes;
+    if (allowance < 0 && due.size() >= most_groups) break;
+    due.insert(log.group);
+  }
+}
+
+// Some that are nearly as old go too, so that groups which got their logs together spread out.
+Status AddOldest(const txn::Job& job, std::chrono::seconds most_age, size_t most_groups,
+                 std::set<hudi::FileGroupId>& due) {
+  ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, job.Load());
+  ARROW_ASSIGN_OR_RAISE(const auto oldest, scan::OldestLogs(job.context(), snapshot));
+  const auto time_before = [&](std::chrono::milliseconds age) {
+    return hudi::FormatInstantTime(job.context().clock->Now() - age, snapshot.timeline.zone());
+  };
+  const std::string too_old = time_before(most_age);
+  const std::string nearly = time_before(std::chrono::milliseconds(most_age) * 3 / 4);
+  for (const auto& [group, instant] : oldest) {
+    if (snapshot.IsReplaced(group) || snapshot.pending_compactions.contains(group)) continue;
+    if (instant <= too_old || (instant <= nearly && due.size() < most_groups)) due.insert(group);
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<std::set<hudi::FileGroupId>> GroupsDueForCompaction(const txn::Job& job,
+                                                           const AfterWrite& write) {
+  const ServicePolicy& policy = job.options().services;
+  const size_t most_groups = 1 + (write.commit.logs / kLogsPerCompaction);
+  std::set<hudi::FileGroupId> due;
+  if (!policy.compact_after_commits) AddCostliest(write.commit, most_groups, due);
+  if (policy.compact_after_seconds || write.is_synced) {
+    const std::chrono::seconds age(
+        policy.compact_after_seconds.value_or(ServicePolicy::kSyncedCompactionSeconds));
+    ARROW_RETURN_NOT_OK(AddOldest(job, age, most_groups, due));
+  }
+  return due;
+}
+
+}  // namespace weir::services
