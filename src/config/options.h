@@ -30,7 +30,9 @@ struct Tuning {
   std::optional<bool> has_parquet_blocks;  // By default, a large change gets one.
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
 
-  // No option sets this. Whether a write may rewrite what is in logs, where that saves cost.
+  // No option sets these. Whether a write may rewrite what is in logs, where that saves cost; and
+  // whether it may write a base file in place of a log that would be about as large.
+  bool prefers_base_files = false;
   bool folds_logs = false;
 
   int RequestsAtOnce(bool is_object_store) const {

@@ -71,7 +71,8 @@ bool CanOrderBy(const arrow::DataType& type) {
 
 bool LacksOrdering(const Chunk& versions, int64_t row, size_t ordering_columns) {
   for (size_t i = 0; i < ordering_columns; ++i) {
-    if (versions[kFirstOrderingColumn + i]->IsNull(row)) return true;
+    const ArrayData& column = *versions[kFirstOrderingColumn + i];
+    if (column.null_count != 0 && column.IsNull(row)) return true;
   }
   return false;
 }

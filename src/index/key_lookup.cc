@@ -9,6 +9,7 @@
 #include "index/sorted_versions.h"
 #include "scan/slice/base_file.h"
 #include "scan/slice/log_files.h"
+#include <numeric>
 
 namespace weir::index {
 namespace {
@@ -104,10 +105,9 @@ class KeyLookup::Search {
 
   KeyStates Finish() {
     const MutexLock lock(hits_mutex_);
-    std::ranges::sort(hits_, {}, [](const Hit& hit) {
-      return std::tuple(hit.key, hit.slice, hit.chunk, hit.row);
-    });
+    SortHits();
     auto states = MakePoolVector<KeyState>(context_.pool());
+    states.reserve(hits_.size());
     for (auto begin = hits_.begin(), end = begin; begin != hits_.end(); begin = end) {
       while (end != hits_.end() && end->key == begin->key && end->slice == begin->slice) ++end;
       states.push_back(Fold({begin, end}));
@@ -255,6 +255,24 @@ class KeyLookup::Search {
     for (origin.row = 0; origin.row < keys.size(); ++origin.row) {
       origin.key = keys[origin.row];
       hits_.push_back(origin);
+    }
+  }
+
+  // By key, slice, and then as they were found. Keys are rows, so they can be counted into place.
+  void SortHits() REQUIRES(hits_mutex_) {
+    auto places = MakePoolVector<uint32_t>(context_.pool(), RowCount(incoming_) + 1);
+    for (const Hit& hit : hits_) ++places[hit.key + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    auto sorted = MakePoolVector<Hit>(context_.pool(), hits_.size());
+    for (const Hit& hit : hits_) sorted[places[hit.key]++] = hit;
+    hits_ = std::move(sorted);
+    for (uint32_t begin = 0; const uint32_t end : places) {
+      if (end > begin + 1) {
+        std::ranges::sort(hits_.begin() + begin, hits_.begin() + end, {}, [](const Hit& hit) {
+          return std::tuple(hit.slice, hit.chunk, hit.row);
+        });
+      }
+      begin = end;
     }
   }
 

@@ -30,6 +30,29 @@ size_t SharedBytes(std::string_view left, std::string_view right) {
   return std::ranges::mismatch(left, right).in1 - left.begin();
 }
 
+// With more keys for a block, a table of their hashes is quicker than a scan for each.
+constexpr int64_t kMostKeysToScanFor = 32;
+
+// The first row from `row` on that has the hash, or `rows`.
+int64_t FindHash(const char* hashes, int64_t row, int64_t rows, uint64_t hash) {
+  constexpr int64_t kRowsAtOnce = 16;
+  const auto low = static_cast<uint32_t>(hash);
+  const auto hash_at = [&](int64_t at) { return LoadAt<uint64_t>(hashes + (at * sizeof hash)); };
+  while (true) {
+    // Plain, for the compiler to vectorise. It also looks at the high halves, which does no harm.
+    for (; row + kRowsAtOnce <= rows; row += kRowsAtOnce) {
+      uint32_t seen = 0;
+      for (int64_t half = 0; half < 2 * kRowsAtOnce; ++half)
+        seen |= LoadAt<uint32_t>(hashes + (row * sizeof hash) + (half * sizeof low)) == low ? 1 : 0;
+      if (seen != 0) break;
+    }
+    for (const int64_t stop = std::min(rows, row + kRowsAtOnce); row < stop; ++row) {
+      if (hash_at(row) == hash) return row;
+    }
+    if (row == rows) return rows;
+  }
+}
+
 // From the hashes of some keys to their places among them.
 class ProbeTable {
  public:
@@ -258,18 +281,29 @@ Status KeyHashes::Search(std::span<const Probe> probes, Strings keys, ByteBuffer
       return Corrupt(
           "its index of keys does not match its checksum; restore the file from a backup");
     const char* values = hashes + (block->rows * sizeof(uint64_t));
+    const auto add = [&, &in = *block](int64_t key, int64_t row) {
+      uint64_t distance = 0;
+      std::memcpy(&distance, values + (row * in.width), in.width);
+      matches.push_back({static_cast<uint32_t>(key), in.row_group, in.first_row + row,
+                         static_cast<int64_t>(in.least_ordering + distance)});
+    };
+    if (end - begin <= kMostKeysToScanFor) {
+      // The keys are in the order of the rows.
+      for (int64_t key = begin, from = 0; key < end; ++key) {
+        const int64_t row = FindHash(hashes, from, block->rows, Hash64(keys[key], seed_));
+        if (row == block->rows) continue;
+        add(key, row);
+        from = row + 1;
+      }
+      continue;
+    }
     // Keys that are far more than the block's rows are taken in parts, which bounds the table.
     constexpr int64_t kKeysAtOnce = 16 * kRowsPerHashBlock;
     for (int64_t first = begin; first < end; first += kKeysAtOnce) {
       table.Fill(keys, first, std::min(end, first + kKeysAtOnce), seed_);
       for (int64_t row = 0; row < block->rows; ++row) {
         const int64_t place = table.Find(LoadAt<uint64_t>(hashes + (row * sizeof(uint64_t))));
-        if (place < 0) continue;
-        uint64_t distance = 0;
-        std::memcpy(&distance, values + (row * block->width), block->width);
-        matches.push_back({static_cast<uint32_t>(first + place), block->row_group,
-                           block->first_row + row,
-                           static_cast<int64_t>(block->least_ordering + distance)});
+        if (place >= 0) add(first + place, row);
       }
     }
   }

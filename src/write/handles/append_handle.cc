@@ -110,7 +110,9 @@ class AppendHandle {
         data_.Count(op);
     }
     ARROW_ASSIGN_OR_RAISE(const bool is_full, parquet_->IsFull());
-    return is_full && !is_one_file_ ? Flush(data_) : Status::OK();
+    if (!is_full || is_one_file_) return Status::OK();
+    scope_.output.filled_log_block = true;
+    return Flush(data_);
   }
 
   std::array<BlockBuffer*, 3> Blocks() { return {&data_, &deletes_, &typeless_deletes_}; }

@@ -106,8 +106,7 @@ class Planner {
     constexpr int64_t kLeastRows = 4096;  // Fewer cost little in any form.
     const scan::FileSlice& slice = group.slice;
     const int64_t rows = group.changes.CountRows();
-    // Beside Spark, a write of base files must wait for those that Spark may be starting.
-    if (!config_.merge_on_read() || config_.is_beside_spark || rows < kLeastRows || !slice.base ||
+    if (!config_.merge_on_read() || !tuning_.prefers_base_files || rows < kLeastRows || !slice.base ||
         slice.IsClaimed(snapshot_) || 4 * MostLogBytes(group) < slice.base->size)
       return false;
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile base,

@@ -23,6 +23,8 @@ namespace {
 constexpr int64_t kMostPageSlots = 8192;
 // Few repeats among so many values mean that there are more distinct ones than a dictionary holds.
 constexpr int64_t kSampleValues = 4096;
+// And so does none at all among so many.
+constexpr int64_t kFirstSampleValues = 1024;
 
 std::unique_ptr<arrow::util::Codec> MakeCodec(arrow::Compression::type type) {
   // Arrow's default level for gzip is several times slower, for files that are barely smaller.
@@ -175,7 +177,9 @@ class Encoder final : public ChunkEncoder {
       repetitions_.Add(slots.repetitions, at.slots, step.slots);
       page_ += step;
       at += step;
-      if (IsSampling() && page_.values >= kSampleValues) JudgeDictionary();
+      if (IsSampling() && (page_.values >= kSampleValues ||
+                           (page_.values >= kFirstSampleValues && std::cmp_equal(DictionarySize(), page_.values))))
+        JudgeDictionary();
       if (page_.slots >= most_slots_ ||
           std::cmp_greater_equal(plain_.size(), encoding_.page_bytes)) {
         EndPage();
@@ -186,7 +190,9 @@ class Encoder final : public ChunkEncoder {
   // How many of the `count` values from `first` on may be taken in one step; at least one.
   template <typename Values>
   int64_t FittingValues(const Values& values, int64_t first, int64_t count) const {
-    if (dictionary_) return IsSampling() ? kSampleValues - page_.values : kMostPageSlots;
+    if (dictionary_ && !IsSampling()) return kMostPageSlots;
+    if (dictionary_)
+      return (page_.values < kFirstSampleValues ? kFirstSampleValues : kSampleValues) - page_.values;
     const size_t room = encoding_.page_bytes - plain_.size();
     const auto counts = std::views::iota(int64_t{1}, count + 1);
     const auto fits = [&](int64_t n) {
@@ -269,7 +275,8 @@ class Encoder final : public ChunkEncoder {
 
   // Looks at each distinct value of the page once.
   void WidenByIndices(const DictionaryBuilder& dictionary) {
-    if (!encoding_.has_bounds) return;
+    if (!encoding_.has_bounds || indices_.empty()) return;
+    if (dictionary.size() == 1) return page_bounds_.Widen(dictionary, 0, 1);
     auto seen = MakePoolVector<uint8_t>(pool_, dictionary.size());
     auto distinct = MakePoolVector<uint32_t>(pool_, std::min(indices_.size(), seen.size()) + 1);
     int64_t count = 0;

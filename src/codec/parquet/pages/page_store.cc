@@ -17,6 +17,16 @@ int32_t PageBytes(size_t size) {
   return static_cast<int32_t>(size);
 }
 
+// What makes Snappy's form of the bytes that follow it, as they are.
+void StartSnappyLiteral(uint32_t bytes, ByteBuffer& out) {
+  constexpr uint8_t kLiteralWithLongSize = 63 << 2;
+  uint32_t rest = bytes;
+  for (; rest >= 0x80; rest >>= 7) out.AppendValue(static_cast<uint8_t>(rest | 0x80));
+  out.AppendValue(static_cast<uint8_t>(rest));
+  out.AppendValue(kLiteralWithLongSize);
+  out.AppendValue(bytes - 1);
+}
+
 }  // namespace
 
 void PageStore::Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const {
@@ -29,10 +39,27 @@ void PageStore::Compress(std::string_view levels, std::string_view values, ByteB
   out.Advance(OrThrow(codec_->Compress(size, page.data(), room, out.Reserve(room))));
 }
 
+// Snappy is chosen for speed, yet takes longest over values that it barely shrinks, such as UUIDs.
+bool PageStore::IsWorthCompressing(std::string_view values) {
+  constexpr size_t kTrialBytes = 8 * kKiB;
+  constexpr int kPagesPerTrial = 16;
+  if (codec_->compression_type() != arrow::Compression::SNAPPY || values.size() < 2 * kTrialBytes)
+    return true;
+  if (pages_until_trial_-- > 0) return is_worth_compressing_;
+  pages_until_trial_ = kPagesPerTrial - 1;
+  ByteBuffer packed(pool_);
+  Compress({}, values.substr((values.size() - kTrialBytes) / 2, kTrialBytes), packed);
+  return is_worth_compressing_ = packed.size() < kTrialBytes / 5 * 4;
+}
+
 void PageStore::Add(PageHeader header, std::string_view levels, std::string_view values) {
   header.unpacked_bytes = PageBytes(levels.size() + values.size());
   ByteBuffer page(pool_);
-  if (codec_ != nullptr) {
+  if (codec_ != nullptr && !IsWorthCompressing(values)) {
+    StartSnappyLiteral(header.unpacked_bytes, page);
+    page.Append(levels);
+    levels = page.view();
+  } else if (codec_ != nullptr) {
     Compress(levels, values, page);
     levels = {};
     values = page.view();

@@ -31,6 +31,7 @@ class PageStore {
 
  private:
   void Compress(std::string_view levels, std::string_view values, ByteBuffer& out) const;
+  bool IsWorthCompressing(std::string_view values);
 
   void Count(const PageHeader& header, int64_t header_bytes);
 
@@ -38,6 +39,8 @@ class PageStore {
   arrow::MemoryPool* pool_;
   std::vector<std::shared_ptr<arrow::Buffer>> segments_;
   ByteBuffer tail_;  // Small pages gather here.
+  int pages_until_trial_ = 0;
+  bool is_worth_compressing_ = true;
   int64_t stored_bytes_ = 0;
   int64_t unpacked_bytes_ = 0;
   std::map<parquet::Encoding::type, int32_t> pages_;
