@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import math
 import os
 import socket
 import ssl
@@ -114,6 +115,8 @@ class Request:
     headers: dict[str, str]  # By their names in lower case.
     body: bytes = field(repr=False)  # Until it is answered.
     bytes_received: int = 0
+    began: float = field(default_factory=time.monotonic)
+    ended: float = math.inf
 
     @property
     def listed(self) -> str | None:
@@ -156,6 +159,17 @@ class Proxy(ThreadingHTTPServer):
     def forget(self) -> None:
         self.requests, self.most_in_flight = [], 0
 
+    def round_trips(self) -> int:
+        """The most requests that came one after another. It needs a delay to tell them apart."""
+        trips, free_at = 0, 0.0
+        for request in sorted(self.requests, key=lambda each: each.ended):
+            if request.began >= free_at:
+                trips, free_at = trips + 1, request.ended
+        return trips
+
+    def bytes_fetched(self) -> int:
+        return sum(request.bytes_received for request in self.requests)
+
 
 class _Forwarder(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -194,8 +208,10 @@ class _Forwarder(BaseHTTPRequestHandler):
             self.upstream.request(self.command, self.path, request.body, dict(self.headers))
             real = self.upstream.getresponse()
             answer = proxy.rewrite(request, Answer(real.status, real.read(), dict(real.headers)))
+        if answer.status == 412:
+            self.upstream.close()  # MinIO has closed its end, without saying so.
         content = answer.content
-        request.body, request.bytes_received = b"", len(content)
+        request.body, request.bytes_received, request.ended = b"", len(content), time.monotonic()
         with proxy.lock:
             proxy.in_flight -= 1
         self.close_connection = fault in ("hang up", "lose", "cut") or not answer.has_length

@@ -154,7 +154,7 @@ Status Cleaned(const Storage& storage, const std::string& path) {
 OpenHints HintsFor(const Context& context, const DataFile& file) {
   constexpr int64_t kSmallFileBytes = 256 * kKiB;
   // The name of a log of Hudi's may be used again.
-  return {.end_bytes = file.size < kSmallFileBytes ? std::max(file.size, kKiB) + 1 : 32 * kKiB,
+  return {.end_bytes = file.size < kSmallFileBytes ? std::max(file.size, kKiB) + 1 : 8 * kKiB,
           .may_be_kept = context.keeps_files && (!file.name.is_log() || file.name.is_own_log())};
 }
 

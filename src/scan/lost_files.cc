@@ -198,6 +198,12 @@ Status LoadInventory(const Context& context, const Snapshot& snapshot) {
   return InventoryOf(context, snapshot).status();
 }
 
+std::set<std::string> LikelyPartitions(const Snapshot& snapshot) {
+  constexpr size_t kMostPartitions = 32;
+  const state::Inventory* quick = LoadedInventory(snapshot);
+  return quick != nullptr ? quick->FewPartitions(kMostPartitions) : std::set<std::string>();
+}
+
 bool KnowsAllFiles(const Snapshot& snapshot) {
   const state::Inventory* quick = LoadedInventory(snapshot);
   // What is stored may be out of date after a rollback of Hudi's.

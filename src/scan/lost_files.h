@@ -33,6 +33,9 @@ Status LoadInventory(const Context& context, const Snapshot& snapshot);
 // Whether the calls that have been made have known of every file that the snapshot has.
 bool KnowsAllFiles(const Snapshot& snapshot);
 
+// The partitions that the commits have written, if they are few and have been read already.
+std::set<std::string> LikelyPartitions(const Snapshot& snapshot);
+
 // The instant of each group's oldest log, as far as the commits are known.
 Result<std::map<hudi::FileGroupId, std::string>> OldestLogs(const Context& context,
                                                             const Snapshot& snapshot);

@@ -25,7 +25,24 @@ class PartitionFinder : public TreeGuide {
                   const PartitionVisitor& visit)
       : context_(context), snapshot_(snapshot), filter_(snapshot, filter), visit_(visit) {}
 
-  Step Decide(const std::string& folder) const override { return filter_.Decide(folder); }
+  // A flat listing must wait for that of the root. A few folders that are likely to be there can be
+  // listed beside it. Returns the storage to walk.
+  std::shared_ptr<Storage> ListLikelyFolders() {
+    if (!context_.storage->is_object_store() || filter_.Decide("").kind != Step::kListAll)
+      return context_.storage;
+    for (const std::string& partition : LikelyPartitions(snapshot_)) {
+      for (std::string_view folder = partition; !folder.empty(); folder = FolderOf(folder))
+        listed_early_.emplace(folder);
+    }
+    if (listed_early_.empty()) return context_.storage;
+    listed_early_.emplace();
+    return AskEarly(context_.storage, {.folders = {listed_early_.begin(), listed_early_.end()}},
+                    *context_.fetcher);
+  }
+
+  Step Decide(const std::string& folder) const override {
+    return listed_early_.contains(folder) ? Step{Step::kList} : filter_.Decide(folder);
+  }
 
   Status Visit(const std::string& folder, std::vector<FileEntry>& entries) override {
     ARROW_ASSIGN_OR_RAISE(const bool is_partition, HoldsRows(folder, entries));
@@ -81,6 +98,7 @@ class PartitionFinder : public TreeGuide {
   const Snapshot& snapshot_;
   PartitionFilter filter_;
   const PartitionVisitor& visit_;
+  std::set<std::string> listed_early_;
 };
 
 Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Snapshot& snapshot,
@@ -109,7 +127,7 @@ Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Sn
 Status ForEachPartition(const Context& context, const Snapshot& snapshot,
                         const PartitionVisitor& visit, const sql::Predicate& filter) {
   PartitionFinder finder(context, snapshot, filter, visit);
-  return WalkTree(*context.storage, *context.fetcher, finder);
+  return WalkTree(*finder.ListLikelyFolders(), *context.fetcher, finder);
 }
 
 Status ForEachPartitionOf(const Context& context, const std::set<std::string>& partitions,

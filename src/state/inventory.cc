@@ -252,6 +252,16 @@ std::set<std::string> Inventory::PartitionsIn(const Shard& shard) {
   return partitions;
 }
 
+std::set<std::string> Inventory::FewPartitions(size_t most) const {
+  std::set<std::string> partitions;
+  for (const Shard& shard : shards_) {
+    if (shard.has_own_file) return {};
+    partitions.merge(PartitionsIn(shard));
+    if (partitions.size() > most) return {};
+  }
+  return partitions;
+}
+
 Result<Inventory::Groups> Inventory::GroupsOf(const Context& context,
                                               const std::string& partition) {
   const size_t number = ShardOf(partition);

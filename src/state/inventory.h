@@ -63,6 +63,9 @@ class Inventory {
                           const std::function<bool(const std::string&)>& is_wanted,
                           const Visitor& visit);
 
+  // Those that are known without a request. Empty if there are more than `most`, or others too.
+  std::set<std::string> FewPartitions(size_t most) const;
+
   // What was read from commits, and would not have to be once it is stored.
   int64_t unstored_commits() const { return unstored_commits_; }
   int64_t unstored_files() const { return unstored_files_; }

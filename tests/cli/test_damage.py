@@ -285,7 +285,7 @@ def test_a_file_that_a_tool_has_rewritten_with_our_footers_keys_is_read():
     write("upsert", "t", rows(range(4), 1), "--key=id")
     [base] = Path("t").glob("*.parquet")
     keys = pq.read_metadata(base).metadata
-    assert b"weir.checksums.v1" in keys
+    assert b"weir.checksums.v2" in keys
     pq.write_table(pq.ParquetFile(base).read().replace_schema_metadata(keys), base)
     assert versions() == [(n, 1) for n in range(4)]
 

@@ -75,6 +75,10 @@ def test_a_damaged_table_is_still_described():
 def test_it_counts_down_to_the_write_that_compacts():
     write("upsert", "t", rows([1]), "--key", "id")
     assert (line("Log backlog"), line("To do")) == ("none", "nothing")
+    write("upsert", "t", rows([1]))
+    assert (info()["compacts_inline"], info()["commits_until_compaction"]) == (True, None)
+    assert line("To do").startswith("Writes compact a group once its logs cost more")
+    weir("config", "t", "hoodie.compact.inline.max.delta.commits=5")
     for _ in range(2):
         due = info()["commits_until_compaction"]
         for left in range(due, 0, -1):

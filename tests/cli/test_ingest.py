@@ -186,7 +186,8 @@ def test_a_bad_file_stops_it_and_a_dry_run_leaves_no_trace():
 
 def test_following_a_folder():
     land("0.csv")
-    with following("in", "--follow", "--commit-every", "100ms") as process:
+    cadence = ["--set", "hoodie.compact.inline.max.delta.commits=5"]
+    with following("in", "--follow", "--commit-every", "100ms", *cadence) as process:
         services = []
         for n in range(1, 7):
             land(f"{9 - n}.csv", 1, v=n)

@@ -265,7 +265,7 @@ def tree(minio, tmp_path_factory):
 def test_a_filter_lists_only_its_subtrees(tree, s3, where, kept, listed):
     assert len(json.loads(weir("files", tree, "--json", "--where", where))) == kept
     prefixes = [r.listed.removeprefix("tree/") for r in s3.requests if r.listed is not None]
-    assert sorted(prefixes) == sorted([*listed, *[".hoodie/timeline/"] * 3])
+    assert sorted(prefixes) == sorted([*listed, *[".hoodie/timeline/"] * 2])
 
 
 @pytest.mark.parametrize("cap", [None, 3])
@@ -275,7 +275,7 @@ def test_listings_in_flight_keep_to_the_cap(tree, s3, cap):
     assert (
         len(json.loads(weir("files", tree, "--json", "--where", "a < 3 AND c > 8", *flags))) == 30
     )
-    assert s3.most_in_flight == (cap or 10)
+    assert s3.most_in_flight == (cap or 30)
 
 
 def test_a_folder_of_more_than_a_page_is_listed_whole(uri, prefix, minio):

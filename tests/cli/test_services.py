@@ -94,7 +94,7 @@ def test_a_table_remembers_its_settings():
 
     weir("config", "t", "hoodie.clean.hours.retained=168", "--unset", cadence)
     now = settings()
-    assert now[cadence] == {"value": "5", "stored": False}
+    assert now[cadence] == {"value": "auto", "stored": False}
     assert now["hoodie.cleaner.policy"]["value"] == "KEEP_LATEST_BY_HOURS"
     for change, words in [
         ("hoodie.table.type=COPY_ON_WRITE", "fixed when a table is created"),

@@ -349,8 +349,8 @@ Status ParquetFile::ReadFooter() {
     ARROW_RETURN_NOT_OK(At("its footer", footer_memory_->Resize(GuessParsedFooterBytes(bytes))));
     return file_->ReadAt(place.offset + place.length - bytes, bytes);
   };
-  // Only in a file of thousands of columns does more than this follow the checksums.
-  constexpr int64_t kUsualEndBytes = 8 * kKiB;
+  // Only in a file of a thousand columns does more than this follow the checksums.
+  constexpr int64_t kUsualEndBytes = 4 * kKiB;
   ARROW_ASSIGN_OR_RAISE(auto end, read_end(std::min(place.length, kUsualEndBytes)));
   std::optional<FooterChecksums> found = FindChecksums(std::string_view(*end), place);
   if (!found && end->size() < place.length) {

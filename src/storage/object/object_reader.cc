@@ -18,7 +18,7 @@ class ObjectReader : public PositionalFile {
         key_(std::move(object.key)),
         etag_(known.etag),
         end_(known.parts.at(0)),
-        window_bytes_(std::min(hints.end_bytes / 2, 64 * kKiB)),
+        window_bytes_(std::clamp(hints.end_bytes / 2, 8 * kKiB, 64 * kKiB)),
         is_kept_(hints.may_be_kept),
         pool_(pool),
         known_(std::move(known)) {}
