@@ -12,6 +12,7 @@
 #include "columns/chunk.h"
 #include "hudi/archive/archive.h"
 #include "hudi/archive/history_manifest.h"
+#include "storage/early_answers.h"
 
 namespace weir::hudi {
 namespace {
@@ -84,6 +85,11 @@ Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryName& 
   return file;
 }
 
+bool HasPlan(const Instant& instant) {
+  return instant.action == Action::kClean || instant.action == Action::kReplaceCommit ||
+         instant.planned_as;
+}
+
 Result<std::shared_ptr<arrow::RecordBatch>> HistoryRowOf(const Context& context,
                                                          const Instant& instant,
                                                          int table_version) {
@@ -91,8 +97,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> HistoryRowOf(const Context& context,
   ARROW_ASSIGN_OR_RAISE(const std::string metadata,
                         ReadWholeFile(storage, InstantPath(instant, table_version)));
   Result<std::string> plan = std::string();
-  if (instant.action == Action::kClean || instant.action == Action::kReplaceCommit ||
-      instant.planned_as) {
+  if (HasPlan(instant)) {
     plan = ReadWholeFile(storage, InstantPath(instant.Requested(), table_version));
     if (Is(ErrorKind::kNotFound, plan.status())) plan = std::string();
     ARROW_RETURN_NOT_OK(plan);
@@ -173,9 +178,21 @@ Status WriteToHistory(const HeldLock& lock, const Context& context, const TableC
   for (int level = 0; level < kMergedLevels; ++level)
     ARROW_RETURN_NOT_OK(MergeHistoryLevel(context, level, files));
   const auto copy = [&](const AddBatch& add) {
-    for (const Instant& instant : missing) {
-      ARROW_ASSIGN_OR_RAISE(const auto row, HistoryRowOf(context, instant, config.version));
-      ARROW_RETURN_NOT_OK(add(*row));
+    constexpr size_t kInstantsAtOnce = 16;
+    for (std::span rest(missing); !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), kInstantsAtOnce));
+      rest = rest.subspan(some.size());
+      ExpectedRequests records;
+      for (const Instant& instant : some) {
+        records.files.push_back(InstantPath(instant, config.version));
+        if (HasPlan(instant)) records.files.push_back(InstantPath(instant.Requested(), config.version));
+      }
+      Context early = context;
+      early.storage = AskEarly(context.storage, records, *context.fetcher);
+      for (const Instant& instant : some) {
+        ARROW_ASSIGN_OR_RAISE(const auto row, HistoryRowOf(early, instant, config.version));
+        ARROW_RETURN_NOT_OK(add(*row));
+      }
     }
     return Status::OK();
   };

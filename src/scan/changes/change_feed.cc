@@ -37,11 +37,17 @@ class ChangeFeed {
     ARROW_RETURN_NOT_OK(range_.CheckComplete(context, query_.filter()));
     // The files that the range has written are all there, so only older ones can be lost.
     if (!tasks_.empty()) ARROW_RETURN_NOT_OK(CheckOlderFilesExist(context));
+    ARROW_RETURN_NOT_OK(ShareHistories(context));
     return stages;
   }
 
-  Result<std::unique_ptr<ChunkStream>> Open(const Context& context, size_t task) const {
-    ARROW_ASSIGN_OR_RAISE(const GroupStep step, StepOf(context, tasks_[task]));
+  Result<std::unique_ptr<ChunkStream>> Open(const Context& context, size_t task) {
+    ARROW_ASSIGN_OR_RAISE(GroupStep step, StepOf(context, tasks_[task]));
+    {
+      // It goes with the last task that has it. One that is opened again does without.
+      const MutexLock lock(mutex_);
+      if (auto own = histories_.extract(task)) step.history = std::move(own.mapped());
+    }
     const auto& [instant, commit] = range_.writes()[tasks_[task].first];
     if (commit.is_service && (!step.after.slice || step.after.slice->logs.empty()))
       return std::make_unique<EmptyStream>();
@@ -64,6 +70,7 @@ class ChangeFeed {
     size_t first;  // Places among the range's writes.
     size_t last;
     hudi::FileGroupId group;
+    size_t slice = 0;  // Counts the base files that the range has given the group by then.
   };
 
   // A compaction forgets deletes, and so brings back late rows that were written while it was
@@ -80,6 +87,7 @@ class ChangeFeed {
     const PartitionFilter partitions(range_.end, query_.filter());
     std::vector<size_t> stages;
     std::map<hudi::FileGroupId, size_t> open_tasks;
+    std::map<hudi::FileGroupId, size_t> base_files;
     const auto add = [&](size_t write, size_t stage, const std::set<hudi::FileGroupId>& touched) {
       for (const hudi::FileGroupId& group : touched) {
         if (!partitions.Admits(group.partition) || (query_.keys() && !query_.keys()->Admits(group)))
@@ -88,7 +96,7 @@ class ChangeFeed {
           tasks_[open->second].last = write;
           continue;
         }
-        tasks_.push_back({write, write, group});
+        tasks_.push_back({write, write, group, base_files[group]});
         stages.push_back(is_net_ ? 0 : stage);
       }
     };
@@ -97,6 +105,7 @@ class ChangeFeed {
       // Across a service, whole files would have to be compared.
       if (!is_net_ || commit.is_service || (i > 0 && range_.writes()[i - 1].commit.is_service))
         open_tasks.clear();
+      for (const hudi::WriteStat& stat : commit.stats) base_files[stat.group] += stat.is_log() ? 0 : 1;
       if (!MayChangeRows(i)) continue;
       // An overwrite's deletes come first, since its inserts may have the same keys.
       const std::set<hudi::FileGroupId> replaced(commit.replaced.begin(), commit.replaced.end());
@@ -108,6 +117,25 @@ class ChangeFeed {
       add(i, (2 * i) + 1, written);
     }
     return stages;
+  }
+
+  // Gives one to each slice that many tasks add logs to.
+  Status ShareHistories(const Context& context) {
+    constexpr size_t kLeastTasks = 16;
+    constexpr size_t kMostLogsPerTask = 8;
+    std::map<std::pair<hudi::FileGroupId, size_t>, std::vector<size_t>> runs;
+    for (size_t task = 0; task < tasks_.size(); ++task)
+      runs[{tasks_[task].group, tasks_[task].slice}].push_back(task);
+    for (const auto& [slice_id, run] : runs) {
+      if (run.size() < kLeastTasks) continue;
+      ARROW_ASSIGN_OR_RAISE(const GroupStep last, StepOf(context, tasks_[run.back()]));
+      const std::optional<FileSlice>& slice = last.after.slice;
+      if (!slice || slice->logs.size() > kMostLogsPerTask * run.size()) continue;
+      const auto history = std::make_shared<LogHistory>(last.after.snapshot, *slice);
+      const MutexLock lock(mutex_);
+      for (const size_t task : run) histories_.emplace(task, history);
+    }
+    return Status::OK();
   }
 
   Status CheckWrittenFilesExist(const Context& context) const {
@@ -172,6 +200,8 @@ class ChangeFeed {
   bool is_net_;
   std::vector<Task> tasks_;
   GroupFiles files_;
+  Mutex mutex_;
+  std::map<size_t, std::shared_ptr<LogHistory>> histories_ GUARDED_BY(mutex_);  // By task.
 };
 
 Result<ReadTasks> PlanFeed(const Context& context, TimeRange range, const ReadOptions& options,

@@ -82,15 +82,7 @@ class ChangeReader {
       return slice && slice->base ? slice->base->name.ToString() : "";
     };
     const bool only_appends = before && after && base_of(before) == base_of(after);
-    ARROW_ASSIGN_OR_RAISE(new_blocks_, BlocksOf(step_.after));
-    if (only_appends && std::ranges::none_of(new_blocks_, [&](const LocatedBlock& located) {
-          return IsOwn(located) && HasOlderRecords(located);
-        })) {
-      std::ranges::remove_copy_if(new_blocks_, std::back_inserter(old_blocks_),
-                                  [&](const LocatedBlock& located) { return IsOwn(located); });
-    } else {
-      ARROW_ASSIGN_OR_RAISE(old_blocks_, BlocksOf(step_.before));
-    }
+    ARROW_RETURN_NOT_OK(FindBlocks(only_appends));
     ARROW_RETURN_NOT_OK(Project());
     Result<Stream> changes = Stream(new EmptyStream());
     if (only_appends && after) {
@@ -107,6 +99,38 @@ class ChangeReader {
   }
 
  private:
+  Status FindBlocks(bool only_appends) {
+    if (const auto& slice = step_.after.slice; only_appends && slice && step_.history != nullptr) {
+      ARROW_ASSIGN_OR_RAISE(auto split, step_.history->Between(context_, *slice, step_.before.snapshot,
+                                                               step_.after.snapshot));
+      if (split) {
+        blocks_in_history_ = split->earlier;
+        new_blocks_ = std::move(split->own);
+        return Status::OK();
+      }
+    }
+    ARROW_ASSIGN_OR_RAISE(new_blocks_, BlocksOf(step_.after));
+    const auto hides_older = [&](const LocatedBlock& located) {
+      return IsOwn(located) && HasOlderRecords(located);
+    };
+    if (!only_appends || std::ranges::any_of(new_blocks_, hides_older))
+      return BlocksOf(step_.before).Value(&old_blocks_);
+    std::ranges::remove_copy_if(new_blocks_, std::back_inserter(old_blocks_),
+                                [&](const LocatedBlock& located) { return IsOwn(located); });
+    return Status::OK();
+  }
+
+  // What the history has of these keys. Blocks that it had no room for join those that are read.
+  Result<std::optional<Chunk>> TakeFromHistory(const spine::Spine& keys) {
+    if (blocks_in_history_ == 0) return std::nullopt;
+    size_t known = blocks_in_history_;
+    ARROW_ASSIGN_OR_RAISE(auto winners, step_.history->Winners(context_, *projection_, keys, known));
+    const auto rest = step_.history->blocks().subspan(known, blocks_in_history_ - known);
+    for (Blocks* blocks : {&old_blocks_, &new_blocks_})
+      blocks->insert(blocks->begin(), rest.begin(), rest.end());
+    return winners;
+  }
+
   Result<Blocks> BlocksOf(const GroupStep::State& state) const {
     return state.slice ? LiveBlocks(context_, state.snapshot, *state.slice) : Blocks();
   }
@@ -177,7 +201,7 @@ class ChangeReader {
   }
 
   // Only the keys in the writes' own blocks can have changed.
-  Result<Stream> DiffTouchedKeys(const FileSlice& slice) const {
+  Result<Stream> DiffTouchedKeys(const FileSlice& slice) {
     KeySieve sieve(context_);
     spine::Spine touched(/*supersedes=*/nullptr, context_.work);
     int64_t arrival = 0;
@@ -205,12 +229,12 @@ class ChangeReader {
       ARROW_ASSIGN_OR_RAISE(Stream all, file->ReadAllVersions(*projection_, context_.sizes().run));
       ARROW_RETURN_NOT_OK(base_rows.InsertAll(*MapChunks(std::move(all), keep)));
     }
+    ARROW_ASSIGN_OR_RAISE(const std::optional<Chunk> earlier, TakeFromHistory(touched));
     const auto read = [&](const Blocks& blocks) -> Result<Stream> {
       ARROW_ASSIGN_OR_RAISE(
           Stream rows,
           MergeLogs(context_, rule_, *projection_,
-                    {.blocks = blocks,
-                     .narrow = narrow,
+                    {.earlier = earlier, .blocks = blocks, .narrow = narrow,
                      .screen = keep,
                      .open_base = [&] { return base_rows.Scan(0, context_.sizes().chunk); },
                      .output = hudi::VersionMerger::Output::kVersions}));
@@ -257,6 +281,7 @@ class ChangeReader {
   const Selection& query_;
   const Snapshot& snapshot_;
   hudi::MergeRule rule_;
+  size_t blocks_in_history_ = 0;  // They come before both of these.
   Blocks old_blocks_;
   Blocks new_blocks_;
   std::shared_ptr<const Projection> projection_;

@@ -5,6 +5,7 @@
 #include "config/context.h"
 #include "hudi/row_versions.h"
 #include "scan/selection.h"
+#include "scan/changes/log_history.h"
 
 namespace weir::scan {
 
@@ -18,6 +19,7 @@ struct GroupStep {
   };
   State before;
   State after;
+  std::shared_ptr<LogHistory> history;  // Only where many steps append to the same slice.
 };
 
 // What the writes changed there: the kind of each change (see DiffRows) and then the query's

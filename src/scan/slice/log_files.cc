@@ -87,6 +87,34 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
   return blocks;
 }
 
+Result<std::vector<LocatedBlock>> BlocksThatCount(const Context& context, const Snapshot& snapshot,
+                                             const FileSlice& slice, std::span<const DataFile> files) {
+  ARROW_ASSIGN_OR_RAISE(
+      auto logs, IndexLogs(context, snapshot, slice, files));
+  std::vector<LocatedBlock> live;
+  hudi::BlockFilter sieve;
+  for (LocatedBlock& located : logs | std::views::join) {
+    const hudi::LogBlock& block = located.block;
+    if (const std::string undone = hudi::BlockFilter::UndoneBy(block); !undone.empty()) {
+      std::erase_if(live, [&](const LocatedBlock& earlier) {
+        return earlier.block.Header(hudi::LogHeaderKey::kInstant) == undone;
+      });
+    }
+    const bool is_committed =
+        snapshot.timeline.IsCommitted(block.Header(hudi::LogHeaderKey::kInstant));
+    ARROW_ASSIGN_OR_RAISE(const bool counts, At(context.storage->Describe(located.path),
+                                                sieve.Admits(block, is_committed)));
+    if (!counts) continue;
+    if (block.type != hudi::LogBlockType::kAvro && block.type != hudi::LogBlockType::kParquet &&
+        block.type != hudi::LogBlockType::kDelete) {
+      return Unsupported(context.storage->Describe(located.path), ": log blocks of type ",
+                         static_cast<int>(block.type), " are not supported");
+    }
+    live.push_back(std::move(located));
+  }
+  return live;
+}
+
 class LogStream : public ChunkStream {
  public:
   LogStream(const Context& context, std::span<const LocatedBlock> blocks,
@@ -209,30 +237,12 @@ Status CheckSparedLogs(const Context& context, const Snapshot& snapshot, const F
 
 Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
                                              const FileSlice& slice) {
-  ARROW_ASSIGN_OR_RAISE(
-      auto logs, IndexLogs(context, snapshot, slice, slice.LogsToRead(snapshot.config.version)));
-  std::vector<LocatedBlock> live;
-  hudi::BlockFilter sieve;
-  for (LocatedBlock& located : logs | std::views::join) {
-    const hudi::LogBlock& block = located.block;
-    if (const std::string undone = hudi::BlockFilter::UndoneBy(block); !undone.empty()) {
-      std::erase_if(live, [&](const LocatedBlock& earlier) {
-        return earlier.block.Header(hudi::LogHeaderKey::kInstant) == undone;
-      });
-    }
-    const bool is_committed =
-        snapshot.timeline.IsCommitted(block.Header(hudi::LogHeaderKey::kInstant));
-    ARROW_ASSIGN_OR_RAISE(const bool counts, At(context.storage->Describe(located.path),
-                                                sieve.Admits(block, is_committed)));
-    if (!counts) continue;
-    if (block.type != hudi::LogBlockType::kAvro && block.type != hudi::LogBlockType::kParquet &&
-        block.type != hudi::LogBlockType::kDelete) {
-      return Unsupported(context.storage->Describe(located.path), ": log blocks of type ",
-                         static_cast<int>(block.type), " are not supported");
-    }
-    live.push_back(std::move(located));
-  }
-  return live;
+  return BlocksThatCount(context, snapshot, slice, slice.LogsToRead(snapshot.config.version));
+}
+
+Result<std::vector<LocatedBlock>> AllBlocks(const Context& context, const Snapshot& snapshot,
+                                            const FileSlice& slice) {
+  return BlocksThatCount(context, snapshot, slice, slice.logs);
 }
 
 std::unique_ptr<ChunkStream> ReadBlocks(const Context& context,

@@ -27,6 +27,10 @@ using BlockNarrower = std::function<Status(BaseFile&)>;
 Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
                                              const FileSlice& slice);
 
+// As LiveBlocks, but also of the logs that later ones have taken in, which changes no result.
+Result<std::vector<LocatedBlock>> AllBlocks(const Context& context, const Snapshot& snapshot,
+                                            const FileSlice& slice);
+
 // Their records and deletes as versions. The columns that a partial update lacks are null. Damage
 // may show only at a block's end, so act on none before the stream has ended. The arguments must
 // outlive the stream.

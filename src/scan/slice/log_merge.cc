@@ -91,9 +91,11 @@ Result<std::unique_ptr<ChunkStream>> MergePartially(const Context& context, hudi
 Result<std::unique_ptr<ChunkStream>> MergeLogs(const Context& context, hudi::MergeRule rule,
                                                const Projection& projection,
                                                const LogMerge& merge) {
+  WEIR_ASSERT(!merge.earlier || !merge.has_partial_updates());
   if (merge.has_partial_updates()) return MergePartially(context, rule, projection, merge);
   // As in Hudi, the log records of a key are folded first, and only the winner meets the base row.
   spine::Spine logs(rule, context.work);
+  if (merge.earlier) ARROW_RETURN_NOT_OK(logs.InsertWhole(*merge.earlier, /*arrival=*/-1));
   ARROW_RETURN_NOT_OK(logs.InsertAll(*Screened(context, merge.blocks, projection, merge)));
   ARROW_ASSIGN_OR_RAISE(auto base, merge.open_base());
   return std::make_unique<MergedSlice>(context, rule, std::move(base),

@@ -8,6 +8,7 @@
 namespace weir::scan {
 
 struct LogMerge {
+  std::optional<Chunk> earlier;  // Whole versions that come before the blocks.
   std::span<const LocatedBlock> blocks;
   BlockNarrower narrow;  // It may be null.
   // If given, sees each chunk of their versions, and returns the rows to go on with.

@@ -18,6 +18,7 @@
 #include "state/delete_manifest.h"
 #include "state/ingest_checkpoint.h"
 #include "scan/slice/log_files.h"
+#include "spine/batched_inserts.h"
 
 namespace weir::services {
 namespace {
@@ -47,9 +48,9 @@ class Checker {
       ARROW_RETURN_NOT_OK(ReadLedgers());
     }
     ARROW_RETURN_NOT_OK(ReadRows(slices));
-    ARROW_RETURN_NOT_OK(keys_.Seal());
+    ARROW_ASSIGN_OR_RAISE(const auto keys, keys_.Finish());
     for (const auto& [partition, shard] : shards_)
-      ARROW_RETURN_NOT_OK(FindDuplicates(partition, shard));
+      ARROW_RETURN_NOT_OK(FindDuplicates(partition, {keys, shard}));
     const MutexLock lock(mutex_);
     result_.faults = std::move(faults_);
     std::ranges::sort(result_.faults, {},
@@ -326,18 +327,18 @@ class Checker {
                                            hudi::VersionMerger::Output::kVersions));
     const uint32_t shard = shards_.at(ScopeOf(slice));
     return ForEachChunk(*rows, [&](const Chunk& versions) {
-      auto live = MakePoolVector<spine::Placement>(context_.pool());
-      for (uint32_t row = 0; row < RowCount(versions); ++row) {
-        if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.push_back({shard, row});
+      Picks live(context_.pool());
+      for (int64_t row = 0; row < RowCount(versions); ++row) {
+        if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
       }
-      return keys_.Insert({versions[hudi::kKeyColumn]}, live, arrivals_++);
+      return keys_.Add(shard, {versions[hudi::kKeyColumn]}, std::move(live));
     });
   }
 
-  Status FindDuplicates(const std::string& partition, uint32_t shard) {
+  Status FindDuplicates(const std::string& partition, const spine::RowSet& all) {
     int64_t repeated = 0;
     std::string example;
-    const auto sorted = KeepKeysWhole(keys_.Scan(shard, context_.sizes().chunk), *context_.executor,
+    const auto sorted = KeepKeysWhole(all.Scan(context_.sizes().chunk), *context_.executor,
                                       context_.pool());
     ARROW_RETURN_NOT_OK(ForEachChunk(*sorted, [&](const Chunk& chunk) {
       const Strings keys(*chunk[0]);
@@ -347,7 +348,7 @@ class Checker {
       }
       return Status::OK();
     }));
-    result_.rows += keys_.CountRows(shard);
+    result_.rows += all.CountRows();
     if (repeated == 0) return Status::OK();
     Report("duplicate", partition,
            Concat(repeated, repeated == 1 ? " key is" : " keys are",
@@ -363,8 +364,7 @@ class Checker {
   bool knows_all_commits_ = true;
   std::set<hudi::FileGroupId> unreadable_;
   std::map<std::string, uint32_t> shards_;
-  spine::Spine keys_;
-  std::atomic<int64_t> arrivals_ = 0;
+  spine::BatchedInserts keys_;
   Mutex mutex_;
   std::vector<CheckResult::Fault> faults_ GUARDED_BY(mutex_);
   CheckResult result_;
