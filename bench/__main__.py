@@ -5,11 +5,23 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import hive, longevity, planning, releases, reports, serving, steady, text, trips, views
+from bench import (
+    costs,
+    hive,
+    longevity,
+    planning,
+    releases,
+    reports,
+    serving,
+    steady,
+    text,
+    trips,
+    views,
+)
 from bench.race import in_own_process
 from bench.workload import Workload, generate
 
-RACES = ["trips", "steady", "text", "planning", "longevity", "hive", "views", "flight"]
+RACES = ["trips", "steady", "costs", "text", "planning", "longevity", "hive", "views", "flight"]
 KEYS = ["random", "timed"]
 
 
@@ -66,6 +78,8 @@ def main() -> None:
             race_keys(options, Path(scratch), keys)
         if options.release:
             return
+        if "costs" in options.races:
+            in_own_process(costs.report_costs, Path(scratch))
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
         if "planning" in options.races:

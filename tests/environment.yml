@@ -7,7 +7,6 @@ dependencies:
   - libarrow-flight=23.0.1
   - grpcio=1.78
   - openssl=3
-  - python-duckdb=1.5.1
   - fastavro=1.12
   - cramjam=2
   - zstandard
@@ -15,6 +14,7 @@ dependencies:
   - pytest-xdist=3.8
   - pip
   - pip:
+      - duckdb==1.5.5
       - hudi==0.5.0
       - deltalake==1.7.0
       - adbc-driver-flightsql==1.13.0

@@ -1,5 +1,6 @@
 #include "index/key_lookup.h"
 
+#include <numeric>
 #include <ranges>
 
 #include "base/arrow_internal.h"
@@ -9,7 +10,6 @@
 #include "index/sorted_versions.h"
 #include "scan/slice/base_file.h"
 #include "scan/slice/log_files.h"
-#include <numeric>
 
 namespace weir::index {
 namespace {
@@ -268,9 +268,8 @@ class KeyLookup::Search {
     hits_ = std::move(sorted);
     for (uint32_t begin = 0; const uint32_t end : places) {
       if (end > begin + 1) {
-        std::ranges::sort(hits_.begin() + begin, hits_.begin() + end, {}, [](const Hit& hit) {
-          return std::tuple(hit.slice, hit.chunk, hit.row);
-        });
+        std::ranges::sort(hits_.begin() + begin, hits_.begin() + end, {},
+                          [](const Hit& hit) { return std::tuple(hit.slice, hit.chunk, hit.row); });
       }
       begin = end;
     }
@@ -349,11 +348,19 @@ Result<KeyStates> KeyLookup::Find(const Chunk& incoming) {
   return search.Finish();
 }
 
+bool KeyLookup::HasSmallLogs(const scan::FileSlice& slice) const {
+  constexpr int64_t kBytesWorthAnOpen = 256 * kKiB;
+  const std::vector<scan::DataFile> logs = slice.LogsToRead(snapshot_.config.version);
+  int64_t bytes = 0;
+  for (const scan::DataFile& log : logs) bytes += log.size;
+  return bytes < std::ssize(logs) * expected_chunks_ * kBytesWorthAnOpen;
+}
+
 Status KeyLookup::Presort(const scan::Projection& projection) {
   presorted_ = std::make_unique<SortedVersions>(context_, snapshot_.merge_rule());
   for (uint32_t i = 0; i < parts_.size(); ++i) {
-    if (!parts_[i].was_read_whole) continue;
     const scan::FileSlice& slice = slices_[i / 2];
+    if (!parts_[i].was_read_whole && (i % 2 == 0 || !HasSmallLogs(slice))) continue;
     std::unique_ptr<ChunkStream> versions;
     if (i % 2 == 0 && slice.base) {
       ARROW_ASSIGN_OR_RAISE(const scan::BaseFile file,

@@ -58,6 +58,8 @@ class KeyLookup {
     bool is_presorted = false;
   };
 
+  // Whether it costs less to read the logs once than to open them for every chunk.
+  bool HasSmallLogs(const scan::FileSlice& slice) const;
   Status Presort(const scan::Projection& projection);
 
   const Context& context_;

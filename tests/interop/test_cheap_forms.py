@@ -41,7 +41,8 @@ def test_hudi_reads_merged_logs_and_copied_pages(hudi, release, version, table):
     assert_agree(hudi, table, aged.rows())
     far = 3 * (LARGE - 2)
     assert_same_rows(
-        hudi.read(table, where=f"value >= {far * 0.37}"), read(table, "--where", f"value >= {far * 0.37}")
+        hudi.read(table, where=f"value >= {far * 0.37}"),
+        read(table, "--where", f"value >= {far * 0.37}"),
     )
 
 

@@ -26,7 +26,9 @@ def rows_of(versions):
             "id": pa.array(map(key_of, numbers), pa.string()),
             "ts": pa.array(versions.values(), pa.int64()),
             "part": pa.array([f"p{n % 2}" for n in numbers], pa.string()),
-            "kind": pa.array([None if n % 7 == 0 else f"k{(n + versions[n]) % 5}" for n in numbers]),
+            "kind": pa.array(
+                [None if n % 7 == 0 else f"k{(n + versions[n]) % 5}" for n in numbers]
+            ),
             "value": pa.array([n * 0.37 + versions[n] for n in numbers], pa.float64()),
         },
     ).cast(SCHEMA)

@@ -13,7 +13,13 @@ FIRST = [
     *("spark-newest", "hive", "spark-older", "cli-test_memory", "views-test_random"),
     *("cli-test_damage_sweep", "flight-test_pressure", "cli-test_filters", "cli-test_crashes"),
     *("python-test_examples", "cli-test_mirror", "cli-test_rivals", "python-test_process"),
-    *("cli-test_s3", "cli-test_memory_extremes", "views-test_life", "python-test_install"),
+    *(
+        "cli-test_costs",
+        "cli-test_s3",
+        "cli-test_memory_extremes",
+        "views-test_life",
+        "python-test_install",
+    ),
     *("interop-test_sample_tables", "cli-test_debezium", "views-test_sizes", "ray"),
 ]
 

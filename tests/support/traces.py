@@ -4,9 +4,21 @@ import contextlib
 import zlib
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.support.command import files_under
+
+
+def parquet_blocks(log):
+    """The content of a block follows its length."""
+    start = 0
+    while (start := log.find(b"PAR1", start)) > 0:
+        end = start + int.from_bytes(log[start - 8 : start], "big")
+        if log[end - 4 : end] == b"PAR1":
+            yield log[start:end]
+            start = end
+        start += 1
 
 
 def texts_of(path):
@@ -16,6 +28,9 @@ def texts_of(path):
     yield raw
     if raw.startswith(b"PAR1"):
         yield str(pq.ParquetFile(path).read().to_pylist()).encode()
+    elif ".log." in path.name:
+        for block in parquet_blocks(raw):
+            yield str(pq.read_table(pa.BufferReader(block)).to_pylist()).encode()
     for block in raw.split(b"\x1f\x8b\x08")[1:]:
         with contextlib.suppress(zlib.error):
             yield zlib.decompressobj(wbits=31).decompress(b"\x1f\x8b\x08" + block)

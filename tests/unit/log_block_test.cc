@@ -60,6 +60,8 @@ class LogBlockTest : public TableTest {
 
   // A table with one file group, to whose log all later rows go.
   Table OneBucket(std::map<std::string, std::string> settings = {}) {
+    settings.emplace("hoodie.compact.inline", "false");
+    settings.emplace("hoodie.logfile.data.block.format", "avro");
     const Table table =
         Open({.key = {"id"}, .buckets = 1, .threads = 8, .settings = std::move(settings)});
     Must(table.Upsert(Rows(1, [](int) { return 1; })));
@@ -99,6 +101,17 @@ TEST_F(LogBlockTest, BlocksKeepToTheCapWhateverEarlierRowsWeighed) {
   EXPECT_LT(budget_.peak_bytes(), 128 * kMiB);
 }
 
+TEST_F(LogBlockTest, ParquetBlocksKeepToTheCapToo) {
+  Must(budget_.Configure({.memory_bytes = 128 * kMiB}));
+  const Table table = OneBucket({{"hoodie.logfile.data.block.format", "parquet"},
+                                 {"hoodie.parquet.compression.codec", "uncompressed"}});
+  Must(table.Upsert(Rows(60'000, [](int row) { return 500 + (row % 1500); })));
+  EXPECT_GT(BlockSizes().size(), 3U);
+  EXPECT_THAT(BlockSizes(), ::testing::Each(::testing::Le(16 * kMiB)));
+  EXPECT_LT(budget_.peak_bytes(), 128 * kMiB);
+  EXPECT_EQ(RowsOf(table, {.columns = {"id"}}).size(), 60'000U);
+}
+
 TEST_F(LogBlockTest, AnUnlimitedBudgetKeepsTheConfiguredSizeAndSaysNothing) {
   Must(OneBucket({{"hoodie.logfile.data.block.max.size", "20M"}}).Upsert(Rows(30, [](int) {
     return 1'000'000;
@@ -113,7 +126,7 @@ TEST_F(LogBlockTest, DeletesCountTooAndFilesRollByTheirBytes) {
   const Table table =
       OneBucket({{"hoodie.logfile.data.block.max.size", "8K"}, {"hoodie.logfile.max.size", "40K"}});
   Must(table.Upsert(Rows(20'000, [](int) { return std::nullopt; })));
-  EXPECT_GT(BlockSizes().size(), 30U);
+  ASSERT_GT(BlockSizes().size(), 30U);
   EXPECT_LE(std::ranges::max(BlockSizes()), (8 * kKiB) + kDeleteFramingBytes);
   std::vector<int64_t> files;
   for (const auto& path : Files(".log.")) files.push_back(std::filesystem::file_size(path));

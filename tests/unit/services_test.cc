@@ -61,8 +61,8 @@ class ServicesTest : public TableTest,
   bool IsMergeOnRead() const { return std::get<TableType>(GetParam()) == TableType::kMergeOnRead; }
 };
 
-TEST_P(ServicesTest, CompactionIsDueAfterFiveDeltaCommitsAndKeepsEachRowsCommitTime) {
-  const Table table = Create();
+TEST_P(ServicesTest, CompactionObeysAGivenCadenceAndKeepsEachRowsCommitTime) {
+  const Table table = Create({{"hoodie.compact.inline.max.delta.commits", "5"}});
   Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "a", 0], [3, "b", 0]])")));
   for (int value = 1; value < 4; ++value) EXPECT_THAT(Set(table, 1, value).services, IsEmpty());
   const ReadOptions times{.columns = {"_hoodie_commit_time", "_hoodie_commit_seqno", "id"},
@@ -224,8 +224,33 @@ TEST_P(ServicesTest, AnOverwriteEndsWhatADamagedFileHoldsUp) {
   EXPECT_THAT(FaultsOf(table), IsEmpty());
 }
 
+TEST_P(ServicesTest, OnlyATableWithACatalogCompactsLogsForTheirAge) {
+  struct MovedClock : Clock {
+    std::atomic<int> minutes = 0;
+    TimePoint Now() override { return Clock::Now() + std::chrono::minutes(minutes); }
+  };
+  Set(Create(), 1, 0);
+  const auto clock = std::make_shared<MovedClock>();
+  Context context = engine::DefaultContext(root_, 1);
+  context.clock = clock;
+  const Table table = Must(engine::Engine::Open(context, "table", {})).handle();
+  const auto base_rows_after = [&](int minutes) {
+    clock->minutes = minutes;
+    Set(table, 1, minutes);
+    return RowsOf(table, {.read_optimized = true});
+  };
+  base_rows_after(1);
+  EXPECT_THAT(base_rows_after(70), ElementsAre(IsMergeOnRead() ? "1 a 0" : "1 a 70"));
+  Must(table.ChangeSettings({{"hoodie.datasource.hive_sync.metastore.uris", "thrift://127.0.0.1:1"},
+                             {"hoodie.datasource.hive_sync.enable", "false"}}));
+  EXPECT_THAT(base_rows_after(71), ElementsAre("1 a 71"));
+  base_rows_after(72);
+  EXPECT_THAT(base_rows_after(100), ElementsAre(IsMergeOnRead() ? "1 a 71" : "1 a 100"));
+  EXPECT_THAT(base_rows_after(133), ElementsAre("1 a 133"));
+}
+
 TEST_P(ServicesTest, AnotherEnginesTableIsCleanedInlineOnlyOnceItsRetentionIsKnown) {
-  const Table table = Create();
+  const Table table = Create({{"hoodie.compact.inline.max.delta.commits", "5"}});
   const std::string first = Set(table, 1, 0).instant;
   Disown(*storage_);
   Must(table.ChangeSettings({{"weir.other.writers", "none"}}));
@@ -465,7 +490,8 @@ TEST_P(ServicesTest, CostLevelsOffOnDefaults) {
     cost.resident_bytes = PeakResidentBytes();
   }
   // An archival that merges ten files of the archive opens them, and keeps them for one more.
-  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 20);
+  // A compaction may fall on the same write.
+  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 40);
   EXPECT_LE(worst[3].read_calls, worst[1].read_calls + 5);
   EXPECT_LE(worst[3].files, worst[1].files + 25);
   EXPECT_EQ(worst[3].descriptors, worst[1].descriptors);

@@ -185,7 +185,8 @@ Status WriteToHistory(const HeldLock& lock, const Context& context, const TableC
       ExpectedRequests records;
       for (const Instant& instant : some) {
         records.files.push_back(InstantPath(instant, config.version));
-        if (HasPlan(instant)) records.files.push_back(InstantPath(instant.Requested(), config.version));
+        if (HasPlan(instant))
+          records.files.push_back(InstantPath(instant.Requested(), config.version));
       }
       Context early = context;
       early.storage = AskEarly(context.storage, records, *context.fetcher);

@@ -105,7 +105,8 @@ class ChangeFeed {
       // Across a service, whole files would have to be compared.
       if (!is_net_ || commit.is_service || (i > 0 && range_.writes()[i - 1].commit.is_service))
         open_tasks.clear();
-      for (const hudi::WriteStat& stat : commit.stats) base_files[stat.group] += stat.is_log() ? 0 : 1;
+      for (const hudi::WriteStat& stat : commit.stats)
+        base_files[stat.group] += stat.is_log() ? 0 : 1;
       if (!MayChangeRows(i)) continue;
       // An overwrite's deletes come first, since its inserts may have the same keys.
       const std::set<hudi::FileGroupId> replaced(commit.replaced.begin(), commit.replaced.end());

@@ -43,7 +43,8 @@ Result<std::optional<LogHistory::Split>> LogHistory::Between(const Context& cont
   };
   const auto own = std::ranges::find_if_not(blocks_, counts_in(before));
   const auto later = std::find_if_not(own, blocks_.end(), counts_in(after));
-  if (std::any_of(own, later, counts_in(before)) || std::any_of(later, blocks_.end(), counts_in(after)) ||
+  if (std::any_of(own, later, counts_in(before)) ||
+      std::any_of(later, blocks_.end(), counts_in(after)) ||
       std::any_of(blocks_.begin(), later, std::mem_fn(&LocatedBlock::is_partial)))
     return std::nullopt;
   return Split{static_cast<size_t>(own - blocks_.begin()), {own, later}};
@@ -74,20 +75,23 @@ Status LogHistory::DecodeUpTo(const Context& context, const Projection& projecti
       for (uint32_t row = 0; row < RowCount(kept); ++row) {
         std::vector<Winner>& so_far = winners_[keys[row]];
         if (so_far.empty() || rule(kept, row, chunks_[so_far.back().chunk], so_far.back().row))
-          so_far.push_back({static_cast<uint32_t>(decoded_blocks_), static_cast<uint32_t>(chunks_.size() - 1), row});
+          so_far.push_back({static_cast<uint32_t>(decoded_blocks_),
+                            static_cast<uint32_t>(chunks_.size() - 1), row});
       }
     }
   }
   return Status::OK();
 }
 
-Result<std::optional<Chunk>> LogHistory::Winners(const Context& context, const Projection& projection,
+Result<std::optional<Chunk>> LogHistory::Winners(const Context& context,
+                                                 const Projection& projection,
                                                  const spine::Spine& keys, size_t& blocks) {
   std::vector<Chunk> sources;
   Picks picks(context.pool());
   {
     const MutexLock lock(mutex_);
-    if (decoded_blocks_ < blocks && !is_full_) ARROW_RETURN_NOT_OK(DecodeUpTo(Alone(context), projection, blocks));
+    if (decoded_blocks_ < blocks && !is_full_)
+      ARROW_RETURN_NOT_OK(DecodeUpTo(Alone(context), projection, blocks));
     blocks = std::min(blocks, decoded_blocks_);
   }
   std::unordered_map<uint32_t, size_t> source_of_chunk;

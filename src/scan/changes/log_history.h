@@ -25,8 +25,9 @@ class LogHistory {
   Result<std::optional<Split>> Between(const Context& context, const FileSlice& slice,
                                        const Snapshot& before, const Snapshot& after);
 
-  // The winning version, in the first `blocks`, of each of `keys` that has one there. Each call must
-  // have the same projection. Where memory is short it may know fewer, and then lowers `blocks`.
+  // The winning version, in the first `blocks`, of each of `keys` that has one there. Each call
+  // must have the same projection. Where memory is short it may know fewer, and then lowers
+  // `blocks`.
   Result<std::optional<Chunk>> Winners(const Context& context, const Projection& projection,
                                        const spine::Spine& keys, size_t& blocks);
   // Call it only after Between has given a result.

@@ -101,8 +101,9 @@ class ChangeReader {
  private:
   Status FindBlocks(bool only_appends) {
     if (const auto& slice = step_.after.slice; only_appends && slice && step_.history != nullptr) {
-      ARROW_ASSIGN_OR_RAISE(auto split, step_.history->Between(context_, *slice, step_.before.snapshot,
-                                                               step_.after.snapshot));
+      ARROW_ASSIGN_OR_RAISE(
+          auto split,
+          step_.history->Between(context_, *slice, step_.before.snapshot, step_.after.snapshot));
       if (split) {
         blocks_in_history_ = split->earlier;
         new_blocks_ = std::move(split->own);
@@ -124,7 +125,8 @@ class ChangeReader {
   Result<std::optional<Chunk>> TakeFromHistory(const spine::Spine& keys) {
     if (blocks_in_history_ == 0) return std::nullopt;
     size_t known = blocks_in_history_;
-    ARROW_ASSIGN_OR_RAISE(auto winners, step_.history->Winners(context_, *projection_, keys, known));
+    ARROW_ASSIGN_OR_RAISE(auto winners,
+                          step_.history->Winners(context_, *projection_, keys, known));
     const auto rest = step_.history->blocks().subspan(known, blocks_in_history_ - known);
     for (Blocks* blocks : {&old_blocks_, &new_blocks_})
       blocks->insert(blocks->begin(), rest.begin(), rest.end());
@@ -234,7 +236,9 @@ class ChangeReader {
       ARROW_ASSIGN_OR_RAISE(
           Stream rows,
           MergeLogs(context_, rule_, *projection_,
-                    {.earlier = earlier, .blocks = blocks, .narrow = narrow,
+                    {.earlier = earlier,
+                     .blocks = blocks,
+                     .narrow = narrow,
                      .screen = keep,
                      .open_base = [&] { return base_rows.Scan(0, context_.sizes().chunk); },
                      .output = hudi::VersionMerger::Output::kVersions}));

@@ -4,8 +4,8 @@
 
 #include "config/context.h"
 #include "hudi/row_versions.h"
-#include "scan/selection.h"
 #include "scan/changes/log_history.h"
+#include "scan/selection.h"
 
 namespace weir::scan {
 

@@ -260,7 +260,9 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::ReadSorted(const Projection& proj
 Status BaseFile::CheckSparedParts() const {
   ARROW_RETURN_NOT_OK(At(description_, file_.VerifyPageIndex() & file_.ReadGap().status()));
   ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::KeyHashes> hashes, Hashes());
-  if (hashes) ARROW_RETURN_NOT_OK(At(description_, Blame(ErrorKind::kCorrupt, hashes->Verify(context_->pool()))));
+  if (hashes)
+    ARROW_RETURN_NOT_OK(
+        At(description_, Blame(ErrorKind::kCorrupt, hashes->Verify(context_->pool()))));
   const Status same = CompareWithKey(file_, keys_.twin, context_->sizes().chunk);
   return At(description_, Blame(ErrorKind::kCorrupt, same));
 }

@@ -88,9 +88,9 @@ Result<std::vector<std::vector<LocatedBlock>>> IndexLogs(const Context& context,
 }
 
 Result<std::vector<LocatedBlock>> BlocksThatCount(const Context& context, const Snapshot& snapshot,
-                                             const FileSlice& slice, std::span<const DataFile> files) {
-  ARROW_ASSIGN_OR_RAISE(
-      auto logs, IndexLogs(context, snapshot, slice, files));
+                                                  const FileSlice& slice,
+                                                  std::span<const DataFile> files) {
+  ARROW_ASSIGN_OR_RAISE(auto logs, IndexLogs(context, snapshot, slice, files));
   std::vector<LocatedBlock> live;
   hudi::BlockFilter sieve;
   for (LocatedBlock& located : logs | std::views::join) {

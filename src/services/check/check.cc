@@ -7,18 +7,18 @@
 #include "hudi/metadata/metadata_table.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/slice/base_file.h"
+#include "scan/slice/log_files.h"
 #include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
 #include "services/check/committed_files.h"
 #include "services/garbage.h"
 #include "services/services.h"
+#include "spine/batched_inserts.h"
 #include "spine/spine.h"
 #include "state/commit_state.h"
 #include "state/delete_manifest.h"
 #include "state/ingest_checkpoint.h"
-#include "scan/slice/log_files.h"
-#include "spine/batched_inserts.h"
 
 namespace weir::services {
 namespace {
@@ -338,8 +338,8 @@ class Checker {
   Status FindDuplicates(const std::string& partition, const spine::RowSet& all) {
     int64_t repeated = 0;
     std::string example;
-    const auto sorted = KeepKeysWhole(all.Scan(context_.sizes().chunk), *context_.executor,
-                                      context_.pool());
+    const auto sorted =
+        KeepKeysWhole(all.Scan(context_.sizes().chunk), *context_.executor, context_.pool());
     ARROW_RETURN_NOT_OK(ForEachChunk(*sorted, [&](const Chunk& chunk) {
       const Strings keys(*chunk[0]);
       for (int64_t row = 0, end = 0; row < RowCount(chunk); row = end) {

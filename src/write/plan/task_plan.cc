@@ -106,8 +106,8 @@ class Planner {
     constexpr int64_t kLeastRows = 4096;  // Fewer cost little in any form.
     const scan::FileSlice& slice = group.slice;
     const int64_t rows = group.changes.CountRows();
-    if (!config_.merge_on_read() || !tuning_.prefers_base_files || rows < kLeastRows || !slice.base ||
-        slice.IsClaimed(snapshot_) || 4 * MostLogBytes(group) < slice.base->size)
+    if (!config_.merge_on_read() || !tuning_.prefers_base_files || rows < kLeastRows ||
+        !slice.base || slice.IsClaimed(snapshot_) || 4 * MostLogBytes(group) < slice.base->size)
       return false;
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile base,
                           scan::BaseFile::Open(context_, slice, *slice.base));

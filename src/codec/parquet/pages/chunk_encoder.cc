@@ -177,8 +177,9 @@ class Encoder final : public ChunkEncoder {
       repetitions_.Add(slots.repetitions, at.slots, step.slots);
       page_ += step;
       at += step;
-      if (IsSampling() && (page_.values >= kSampleValues ||
-                           (page_.values >= kFirstSampleValues && std::cmp_equal(DictionarySize(), page_.values))))
+      if (IsSampling() &&
+          (page_.values >= kSampleValues ||
+           (page_.values >= kFirstSampleValues && std::cmp_equal(DictionarySize(), page_.values))))
         JudgeDictionary();
       if (page_.slots >= most_slots_ ||
           std::cmp_greater_equal(plain_.size(), encoding_.page_bytes)) {
@@ -192,7 +193,8 @@ class Encoder final : public ChunkEncoder {
   int64_t FittingValues(const Values& values, int64_t first, int64_t count) const {
     if (dictionary_ && !IsSampling()) return kMostPageSlots;
     if (dictionary_)
-      return (page_.values < kFirstSampleValues ? kFirstSampleValues : kSampleValues) - page_.values;
+      return (page_.values < kFirstSampleValues ? kFirstSampleValues : kSampleValues) -
+             page_.values;
     const size_t room = encoding_.page_bytes - plain_.size();
     const auto counts = std::views::iota(int64_t{1}, count + 1);
     const auto fits = [&](int64_t n) {
