@@ -84,7 +84,7 @@ def traffic_on_s3(
 
     def read_a_key() -> None:
         key = pq.ParquetFile(work.load).read_row_group(0, ["id"])["id"][rows // 50].as_py()
-        found = _weir("read", uri, "--where", f"id = '{key}'", "--format", "ndjson")
+        found = _weir("read", uri, "--where", f"id = '{key}'", "--format", "jsonl")
         if [json.loads(line)["id"] for line in found.splitlines()] != [key]:
             raise AssertionError(f"the read of {key} gave {found!r}")
 

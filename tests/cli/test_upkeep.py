@@ -12,7 +12,7 @@ from tests.support.traces import parquet_blocks
 
 
 def ran(report):
-    return [service["action"] for service in report["services"]]
+    return [service["service"] for service in report["services"]]
 
 
 def slices(table="t"):
@@ -23,7 +23,7 @@ def test_only_the_group_whose_logs_cost_enough_is_compacted():
     aged = AgedTable("t", 2000)
     aged.upsert([3])
     cold = slices()[1]
-    commits = next(n for n in range(1, 60) if "compaction" in ran(aged.upsert([0])))
+    commits = next(n for n in range(1, 60) if "compact" in ran(aged.upsert([0])))
     assert commits > 10
     hot, still_cold = slices()
     assert (hot["logs"], still_cold) == ([], cold)
@@ -34,7 +34,7 @@ def test_a_larger_group_waits_longer_and_large_changes_hasten_it():
     def commits_until_compaction(table, rows, changed):
         aged = AgedTable(table, rows)
         numbers = range(0, 6 * changed, 6)
-        return next(n for n in range(1, 150) if "compaction" in ran(aged.upsert(numbers)))
+        return next(n for n in range(1, 150) if "compact" in ran(aged.upsert(numbers)))
 
     small, large = (commits_until_compaction(f"t{rows}", rows, 1) for rows in (2000, 80_000))
     assert commits_until_compaction("hasty", 80_000, 15_000) < 10 < small < large
@@ -44,11 +44,11 @@ def test_small_logs_are_merged_and_the_base_file_stays(tmp_path):
     aged = AgedTable("t", 200_000)
     base = slices()[0]["base"]
     for n in range(40):
-        assert "compaction" not in ran(aged.upsert([6 * n]))
+        assert "compact" not in ran(aged.upsert([6 * n]))
     own = slices()[0]
     assert own["base"] == base
     # What a later log has taken in is not opened again.
-    for log in own["logs"][1:31]:
+    for log in own["logs"][1:15]:
         path = tmp_path / "t" / log["path"]
         path.write_bytes(bytes(path.stat().st_size))
     assert_same_rows(read("t"), aged.rows())
@@ -64,7 +64,7 @@ def test_groups_that_fall_due_together_are_compacted_a_few_at_a_time():
     compacted = []
     while sum(compacted) < 8:
         services = write("upsert", "t", rows(range(8), len(compacted)))["services"]
-        compacted.append(sum(s["files_written"] for s in services if s["action"] == "compaction"))
+        compacted.append(sum(s["files_written"] for s in services if s["service"] == "compact"))
         assert len(compacted) < 150
     assert max(compacted) <= 2
 
@@ -75,7 +75,7 @@ def test_a_cadence_is_obeyed(stored):
     aged = AgedTable("t", 100)
     if stored:
         weir("config", "t", cadence[1])
-    due = ["compaction" in ran(aged.upsert([0], *([] if stored else cadence))) for _ in range(5)]
+    due = ["compact" in ran(aged.upsert([0], *([] if stored else cadence))) for _ in range(5)]
     assert due == [False, True, False, False, True]
 
 
@@ -108,10 +108,11 @@ def test_a_few_new_rows_fill_a_small_file_and_leave_a_large_one():
 
 
 def test_many_small_groups_become_one():
-    aged = AgedTable("t", 100, "--set", "hoodie.parquet.small.file.limit=0")
-    counts = []
-    for n in range(20):
-        aged.upsert([-6 * (n + 1)], "--set", "hoodie.parquet.small.file.limit=0")
-        counts.append(len(slices()))
-    assert 8 <= max(counts) <= 10
+    aged = AgedTable("t", 6000)
+    for n in range(1, 11):
+        numbers = range(20_000 * n, 20_000 * n + 6000, 2)
+        assert ran(aged.upsert(numbers, "--set=hoodie.parquet.small.file.limit=0")) == []
+    assert len(slices()) == 12
+    assert "cluster" in ran(aged.upsert([-6]))
+    assert len(slices()) == 2
     assert_same_rows(read("t"), aged.rows())

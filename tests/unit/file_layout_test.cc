@@ -97,17 +97,17 @@ TEST_F(FileLayoutTest, NewRowsFillEverySmallFileBeforeMakingAnother) {
   EXPECT_EQ(CountRows(table), 21'010);
 }
 
-TEST_F(FileLayoutTest, MergeOnReadFillsOnlySmallFilesWithoutLogs) {
+TEST_F(FileLayoutTest, MergeOnReadFillsOnlyFilesThatAreSmallBesideTheNewRows) {
   const Table table = OpenWith(TableType::kMergeOnRead);
   Must(table.Upsert(Rows(0, 7, kMiB)));
   Must(table.Upsert(Rows(7, 2, kMiB)));
-  EXPECT_EQ(BaseSizes().size(), 1U) << "7 MiB is small";
+  EXPECT_EQ(BaseSizes().size(), 1U) << "7 MiB is small beside 2";
   Must(table.Upsert(Rows(9, 1)));
   EXPECT_EQ(BaseSizes().size(), 2U) << "9 MiB is not";
   Must(table.Upsert(Rows(9, 1)));
   EXPECT_EQ(Files(".log.").size(), 1U);
   Must(table.Upsert(Rows(10, 1)));
-  EXPECT_EQ(BaseSizes().size(), 3U) << "a file with logs is left alone";
+  EXPECT_EQ(BaseSizes().size(), 2U) << "a small file is filled even if it has logs";
 }
 
 TEST_F(FileLayoutTest, AColumnMayStartOrStopBeingConstantWithinARowGroup) {

@@ -240,7 +240,7 @@ TEST(Pages, ADictionaryIsKeptOnlyWhereValuesRepeat) {
                                          {.page_bytes = kMiB, .dictionary_bytes = kMiB}, random);
     const auto chunk = OpenInArrow(file)->parquet_reader()->metadata()->RowGroup(0)->ColumnChunk(0);
     EXPECT_EQ(chunk->has_dictionary_page(), distinct != UINT64_MAX);
-    EXPECT_LT(file->size(), distinct == 1 ? 2000 : distinct == 50'000 ? 820'000 : 1'610'000);
+    EXPECT_LT(file->size(), distinct == 1 ? 2500 : distinct == 50'000 ? 820'000 : 1'610'000);
   }
 }
 

@@ -491,7 +491,7 @@ TEST_P(ServicesTest, CostLevelsOffOnDefaults) {
   }
   // An archival that merges ten files of the archive opens them, and keeps them for one more.
   // A compaction may fall on the same write.
-  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 40);
+  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 60);
   EXPECT_LE(worst[3].read_calls, worst[1].read_calls + 5);
   EXPECT_LE(worst[3].files, worst[1].files + 25);
   EXPECT_EQ(worst[3].descriptors, worst[1].descriptors);

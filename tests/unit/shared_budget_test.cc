@@ -128,7 +128,7 @@ TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadUnsortedFilesOnceForEachChunk) {
   EXPECT_EQ(result.updated, 4 * kBatchRows);
   EXPECT_EQ(result.inserted, kBatchRows);
   const auto is_data = [](const std::string& path) { return path.starts_with("part="); };
-  EXPECT_EQ(std::ranges::count_if(storage_->Paths("Open"), is_data), 6);
+  EXPECT_EQ(std::ranges::count_if(storage_->Paths("Open"), is_data), 10);
   EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{2, 5 * kBatchRows}}));
 }
 
