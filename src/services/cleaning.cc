@@ -156,9 +156,9 @@ Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write) {
   const hudi::Timeline& timeline = write.commit.timeline;
   const ServicePolicy& policy = job.options().services;
   const bool has_pending = std::ranges::any_of(timeline.instants(), IsPendingClean);
-  // Even to look takes round trips, so after small commits to a store it waits for the archival.
+  // A clean would cost more than a small commit, so it waits until the archival needs it.
   constexpr int64_t kSmallCommitBytes = 4 * kMiB;
-  if (!has_pending && job.storage().is_object_store() && !policy.has_retention() &&
+  if (!has_pending && !policy.has_retention() &&
       config.created_by_weir && write.commit.bytes < kSmallCommitBytes &&
       std::ssize(timeline.Commits()) <= policy.archive_above_commits)
     return ServiceResult();

@@ -94,7 +94,13 @@ class AvroBlockReader : public arrow::RecordBatchReader {
 
 Result<avro::SchemaPtr> SchemaOf(arrow::io::RandomAccessFile& file, const LogBlock& block) {
   ARROW_ASSIGN_OR_RAISE(const std::string json, ReadSchemaText(file, block));
-  return avro::ParseSchema(json);
+  // Block after block has the same, and parsing it takes longer than decoding a small one.
+  constexpr size_t kMostKeptBytes = 64 << 10;
+  thread_local std::pair<std::string, avro::SchemaPtr> last;
+  if (last.second != nullptr && last.first == json) return last.second;
+  ARROW_ASSIGN_OR_RAISE(avro::SchemaPtr schema, avro::ParseSchema(json));
+  if (json.size() <= kMostKeptBytes) last = {json, schema};
+  return schema;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <arrow/io/file.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -84,23 +85,29 @@ class LocalStorage : public Storage {
     const Result<PinnedPath> pinned = files_.Pin(Describe(folder));
     if (Is(ErrorKind::kNotFound, pinned.status())) return page;
     ARROW_RETURN_NOT_OK(pinned);
-    std::error_code error;
-    fs::directory_iterator entry(pinned->path, error);
-    if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) {
-      return page;
+    // Unlike std::filesystem, this spares the kernel a walk of the whole path for each entry.
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(pinned->c_str()), closedir);
+    if (entries == nullptr) {
+      if (errno == ENOENT || errno == ENOTDIR) return page;
+      return SystemError("list", Describe(folder));
     }
-    for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(entries.get());  // NOLINT(concurrency-mt-unsafe)
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
       struct stat info{};
-      if (stat(entry->path().c_str(), &info) != 0) {
+      if (fstatat(dirfd(entries.get()), entry->d_name, &info, 0) != 0) {
         if (errno == ENOENT) continue;  // Deleted since it was listed.
-        return SystemError("examine", Describe(folder) / entry->path().filename());
+        return SystemError("examine", fs::path(Describe(folder)) / name);
       }
       const std::chrono::milliseconds modified((info.st_mtim.tv_sec * 1000) +
                                                (info.st_mtim.tv_nsec / 1'000'000));
       page.entries.push_back(
-          {entry->path().filename(), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
+          {std::string(name), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
     }
-    if (error) return SystemError("list", Describe(folder), error.value());
+    if (errno != 0) return SystemError("list", Describe(folder));
     return page;
   }
 
