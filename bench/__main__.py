@@ -63,7 +63,7 @@ def race_keys(options: argparse.Namespace, scratch: Path, keys: str) -> None:
         trips.report_trips(plan, trips.race_trips(plan, scratch))
     for store in options.stores if "steady" in options.races else ():
         work = Workload(scratch / "steady", options.rows // 5, is_timed)
-        names = steady.OURS + close
+        names = steady.OURS + [name for name in steady.CLOSE_PEERS if name.split()[0] in close]
         results = steady.race_steady(work, options.commits, store, names, options.threads)
         steady.report_steady(f"{keys} keys on {store}", results)
 

@@ -21,12 +21,14 @@ class DuckLake(Engine):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        self.db = duckdb.connect(config={"threads": setup.threads, **offline})
+        endpoint = os.environ.get("AWS_ENDPOINT_URL")
+        # A request blocks its thread, so on a store it gets as many as Weir reads with.
+        self.db = duckdb.connect(config={"threads": 16 if endpoint else setup.threads, **offline})
         self.db.execute("SET enable_progress_bar = false")
         for name in ("httpfs", "ducklake"):
             package = Path(str(importlib.resources.files(f"duckdb_extension_{name}")))
             self.db.load_extension(str(next(package.rglob("*.duckdb_extension"))))
-        if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
+        if endpoint:
             self.db.execute(
                 "CREATE SECRET (TYPE s3, KEY_ID ?, SECRET ?, ENDPOINT ?, URL_STYLE 'path',"
                 " USE_SSL false)",
@@ -69,7 +71,7 @@ class DuckLake(Engine):
 
 
 class Lance(Engine):
-    """Without partitions, which it lacks, and without an index on the key, which slows it."""
+    """Without partitions, which it lacks, and without an index, which slows large upserts."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -95,4 +97,17 @@ class Lance(Engine):
 
     def keep_up(self, table: Place) -> None:
         self.dataset.optimize.compact_files()
+        self.dataset.cleanup_old_versions(datetime.timedelta(0))
+
+
+class IndexedLance(Lance):
+    """With an index on the key, which speeds up upserts of a few rows."""
+
+    def load(self, table: Place, source: Path) -> None:
+        super().load(table, source)
+        self.dataset.create_scalar_index("id", "BTREE")
+
+    def keep_up(self, table: Place) -> None:
+        self.dataset.optimize.compact_files()
+        self.dataset.optimize.optimize_indices()
         self.dataset.cleanup_old_versions(datetime.timedelta(0))

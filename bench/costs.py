@@ -66,35 +66,48 @@ class Traffic:
     bytes_fetched: int
 
 
-def traffic_on_s3(
-    folder: Path, rows: int, minio: local_s3.Minio, proxy: local_s3.Proxy
-) -> dict[str, Traffic]:
-    """Of reading one key, and of upserting 20 rows. The environment must name the proxy."""
-    import weir
+class TripsOnS3:
+    """A table that takes upserts of 20 rows. The environment must name the proxy."""
 
-    work, table, _ = _load_trips(folder, rows)
-    uri, sources = minio.upload(table, folder.name), workload.generate_commits(work, 4, 18, 2)
+    def __init__(
+        self, folder: Path, rows: int, commits: int, minio: local_s3.Minio, proxy: local_s3.Proxy
+    ) -> None:
+        self.work, table, _ = _load_trips(folder, rows)
+        self.uri, self.proxy = minio.upload(table, folder.name), proxy
+        self.to_come = workload.generate_commits(self.work, commits, 18, 2)
+        self.applied = [self.work.load]
 
-    def measure(action: Callable[[], object]) -> Traffic:
-        proxy.forget()
-        proxy.delay = DELAY
-        action()
-        proxy.delay = 0
-        return Traffic(proxy.round_trips(), proxy.bytes_fetched())
+    def upsert(self) -> None:
+        self.applied.append(self.to_come.pop(0))
+        _weir("upsert", self.uri, self.applied[-1])
 
-    def read_a_key() -> None:
-        key = pq.ParquetFile(work.load).read_row_group(0, ["id"])["id"][rows // 50].as_py()
-        found = _weir("read", uri, "--where", f"id = '{key}'", "--format", "jsonl")
+    def upsert_in_process(self) -> None:
+        import weir
+
+        self.applied.append(self.to_come.pop(0))
+        weir.upsert(self.uri, self.applied[-1])
+
+    def read_a_key(self) -> None:
+        key = pq.ParquetFile(self.work.load).read_row_group(0, ["id"])["id"][12_345].as_py()
+        found = _weir("read", self.uri, "--where", f"id = '{key}'", "--format", "jsonl")
         if [json.loads(line)["id"] for line in found.splitlines()] != [key]:
             raise AssertionError(f"the read of {key} gave {found!r}")
 
-    traffic = {"first upsert": measure(lambda: _weir("upsert", uri, sources[0]))}
-    traffic["one key"] = measure(read_a_key)
-    traffic["upsert"] = measure(lambda: _weir("upsert", uri, sources[1]))
-    weir.upsert(uri, sources[2])
-    traffic["upsert in a process that stays"] = measure(lambda: weir.upsert(uri, sources[3]))
-    _assert_holds(uri, [work.load, *sources])
-    return traffic
+    def measure(self, action: Callable[[], None]) -> Traffic:
+        self.proxy.forget()
+        self.proxy.delay = DELAY
+        action()
+        self.proxy.delay = 0
+        return Traffic(self.proxy.round_trips(), self.proxy.bytes_fetched())
+
+    def traffic(self, commits: int) -> dict[str, list[Traffic]]:
+        """Of so many upserts of each kind. It takes twice as many commits, and one more."""
+        found = {"upsert": [self.measure(self.upsert) for _ in range(commits)]}
+        found["one key"] = [self.measure(self.read_a_key)]
+        self.upsert_in_process()
+        found["upsert in process"] = [self.measure(self.upsert_in_process) for _ in range(commits)]
+        _assert_holds(self.uri, self.applied)
+        return found
 
 
 def share_written_by_small_commits(folder: Path, rows: int = 2_000_000) -> float:
@@ -149,33 +162,54 @@ def _seconds(*arguments: object, runs: int = 5) -> float:
 
 
 def _report_traffic(scratch: Path) -> None:
-    rows = []
+    lines = []
+
+    def note(table: str, traffic: dict[str, list[Traffic]]) -> None:
+        for job, all_of_it in traffic.items():
+            trips = [one.round_trips for one in all_of_it]
+            fetched = statistics.mean(one.bytes_fetched for one in all_of_it) / 1e6
+            figures = [statistics.median(trips), statistics.mean(trips), max(trips), fetched]
+            lines.append([f"{job}, {table}", *(f"{figure:.3g}" for figure in figures)])
+
     with local_s3.run_minio(scratch) as minio, local_s3.run_proxy(minio) as proxy:
         environment = local_s3.client_environment(proxy.server_port)
         os.environ.clear()
         os.environ.update(environment)
-        for size in (1_200_000, 12_000_000):
-            for job, one in traffic_on_s3(scratch / f"s3-{size}", size, minio, proxy).items():
-                rows.append(
-                    [job, f"{size:,}", f"{one.round_trips}", f"{one.bytes_fetched / 1e6:.2f}"]
-                )
-    print_table(["On S3", "rows", "round trips", "fetched, MB"], rows)
+        usual = TripsOnS3(scratch / "usual", 1_200_000, 70, minio, proxy)
+        note("new table", usual.traffic(1))
+        for _ in range(40):
+            usual.upsert()
+        # Each kind of upsert meets one archival.
+        note("after 40 more commits", usual.traffic(11))
+        larger = TripsOnS3(scratch / "larger", 12_000_000, 3, minio, proxy)
+        note("ten times the rows", larger.traffic(1))
+    print_table(["On S3", "round trips: median", "mean", "most", "fetched, MB"], lines)
+
+
+def _seconds_for_changes(folder: Path, commits: int) -> float:
+    command = ["changes", table_of_commits(folder, commits), "--since=earliest", "--format=arrow"]
+    if pa.ipc.open_stream(_weir(*command)).read_all().num_rows != 20_000 + (40 * commits):
+        raise AssertionError(f"the feed of {commits} commits has too many rows or too few")
+    return _seconds(*command)
 
 
 def report_costs(scratch: Path) -> None:
     """It changes the environment, and so needs a process of its own."""
     checks = [_seconds("check", table_of_files(scratch, n)) for n in (500, 5000)]
-    feeds = [
-        _seconds("changes", table_of_commits(scratch, n), "--since", "earliest", "--format=arrow")
-        for n in (100, 1000)
+    feeds = [_seconds_for_changes(scratch, commits) for commits in (100, 1000)]
+    figures = [
+        ("50 small commits, in loads", share_written_by_small_commits(scratch / "small"), 0.1),
+        ("A full update, in loads", share_written_by_a_full_update(scratch), 1.5),
+        ("check, at ten times the files", checks[1] / checks[0], 10),
+        ("changes, at ten times the commits", feeds[1] / feeds[0], 10),
+        ("Starting, ms", 1000 * _seconds("--version", runs=51), 27),
+        ("Libraries", libraries_at_start(), 50),
     ]
-    figures = {
-        "50 small commits, in loads": share_written_by_small_commits(scratch / "small"),
-        "A full update, in loads": share_written_by_a_full_update(scratch),
-        "check, at ten times the files": checks[1] / checks[0],
-        "changes, at ten times the commits": feeds[1] / feeds[0],
-        "Starting, ms": 1000 * _seconds("--version", runs=51),
-        "Libraries": libraries_at_start(),
-    }
-    print_table(["Cost", ""], [[name, f"{value:.3g}"] for name, value in figures.items()])
+    print_table(
+        ["Cost", "measured", "at most", ""],
+        [
+            [name, f"{value:.3g}", f"{most}", "met" if value <= most else "MISSED"]
+            for name, value, most in figures
+        ],
+    )
     _report_traffic(scratch)

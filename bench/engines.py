@@ -144,7 +144,7 @@ class Weir(Engine):
 
 
 class WeirInProcess(Weir):
-    """The Python package, in a process that stays, as the peers are."""
+    """The Python package, in a process that stays, as the peers are. Only for merge-on-read."""
 
     warm = True
 
@@ -153,6 +153,12 @@ class WeirInProcess(Weir):
         import weir
 
         self.weir = weir
+
+    def load(self, table: Place, source: Path) -> None:
+        self.weir.append(table, source, key="id", ordering_by="ts", partition_by="city")
+
+    def compact(self, table: Place) -> None:
+        self.weir.Table(table).compact()
 
     def upsert(self, table: Place, source: Path) -> None:
         self.weir.upsert(table, source, services=self.setup.has_upkeep)

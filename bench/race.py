@@ -20,6 +20,7 @@ ENGINES: dict[str, Callable[[engines.Setup], engines.Engine]] = {
     "weir in process": engines.WeirInProcess,
     "ducklake": close_peers.DuckLake,
     "lance": close_peers.Lance,
+    "lance with an index": close_peers.IndexedLance,
     "spark": engines.SparkHudi,
     "delta": engines.DeltaRs,
 }

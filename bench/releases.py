@@ -42,6 +42,11 @@ def _steps(work: workload.Workload, setup: Setup) -> list[tuple[str, Step]]:
     ]
 
 
+def _check(weir: Weir, table: Path, expected: tuple[int, int]) -> None:
+    if workload.fingerprint(weir.scan(table)) != expected:
+        raise AssertionError(f"{weir.program} has left other rows than DuckDB gives")
+
+
 def _race_layout(work: workload.Workload, setup: Setup, release: str, runs: int) -> list[float]:
     """For each of STEPS that the layout has, the median of our time over the release's."""
     entrants = [
@@ -57,14 +62,15 @@ def _race_layout(work: workload.Workload, setup: Setup, release: str, runs: int)
                 if table.exists():
                     shutil.copytree(table, trial, copy_function=os.link)
                 timings.time(name, step, weir, trial)
-                if repeat == repeats - 1 and name not in ASIDES:
+                if repeat == repeats - 1 and name in ASIDES:
+                    _check(weir, trial, workload.fingerprint_after([work.load, *work.small]))
+                elif repeat == repeats - 1:
                     shutil.rmtree(table, ignore_errors=True)
                     trial.rename(table)
                 shutil.rmtree(trial, ignore_errors=True)
     expected = workload.expected_fingerprint(work)
     for weir, table, _ in entrants:
-        if workload.fingerprint(weir.scan(table)) != expected:
-            raise AssertionError(f"{table.name} ended with other rows than DuckDB gives")
+        _check(weir, table, expected)
         shutil.rmtree(table)
     ours, theirs = (timings.samples for *_, timings in entrants)
     return [

@@ -18,7 +18,7 @@ UPDATES, INSERTS = 90, 10
 COMMITS_BETWEEN_UPKEEP = 50
 DELAY = 0.020
 STORES = ["disk", "minio"]
-OURS, CLOSE_PEERS = ["weir", "weir in process"], ["ducklake", "lance"]
+OURS, CLOSE_PEERS = ["weir", "weir in process"], ["ducklake", "lance", "lance with an index"]
 TARGET = 2
 MOST_SPIKE = 10  # The slowest commit over the median one.
 

@@ -14,6 +14,7 @@ from bench.tables import print_table, print_verdict, ratio
 
 STEPS = ["load", "small", "large", "delete", "scan", "compact", "all", "decode"]
 CLOSE_PEERS = ["ducklake", "lance"]
+# hudi-rs only reads: its writer is in no wheel yet.
 PEERS = [*CLOSE_PEERS, "delta", "hudi-rs", "arrow", "spark"]
 LAYOUTS = ["mor", "buckets", "cow"]
 

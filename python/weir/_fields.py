@@ -87,7 +87,7 @@ class ReadFields(TypedDict, total=False):
 class RefreshFields(TypedDict, total=False):
     r"""
     rebuild: When to start again from the tables' rows [auto: if state or history is gone]
-    services: Whether to compact, clean and archive afterwards, if due [inline]
+    services: Whether to compact, cluster, clean and archive afterwards, if due [inline]
     catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
     database: The database there [default]
     name: The table's name there [its own]
@@ -137,7 +137,7 @@ class WriteFields(TypedDict, total=False):
     missing_columns: Keep or erase the stored values that an upsert's rows lack. The table
         remembers it, and until then refuses such a write
     bad_rows: Add bad rows to this file, with the reasons, and write the others
-    services: Whether to compact, clean and archive afterwards, if due [inline]
+    services: Whether to compact, cluster, clean and archive afterwards, if due [inline]
     catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
     database: The database there [default]
     name: The table's name there [its own]

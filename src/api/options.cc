@@ -107,7 +107,7 @@ void List(FieldTable& t, SyncTarget& o, std::string_view python, Commands comman
 
 void ListServices(FieldTable& t, bool& runs_services) {
   t.Choice("services", runs_services, Words<bool>{{"inline", true}, {"off", false}},
-           "Whether to compact, clean and archive afterwards, if due [inline]")
+           "Whether to compact, cluster, clean and archive afterwards, if due [inline]")
       .has_truth_words = true;
 }
 

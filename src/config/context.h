@@ -34,10 +34,14 @@ struct Context {
   // Null unless reads take round trips, and so are worth making ahead and side by side.
   Executor* remote_fetcher() const { return storage->is_object_store() ? fetcher.get() : nullptr; }
 
+  // Whether tasks wait for requests, and there are more threads to wait on than to compute on.
+  bool can_overlap_waits() const {
+    return storage->is_object_store() && fetcher->threads() > executor->threads();
+  }
+
   // Whether the tasks of a write of so many bytes wait for requests far longer than they compute.
   bool MostlyWaits(int64_t input_bytes) const {
-    return storage->is_object_store() && input_bytes <= 4 * kMiB &&
-           fetcher->threads() > executor->threads();
+    return can_overlap_waits() && input_bytes <= 4 * kMiB;
   }
 
   // Runs steps that read, and do not depend on each other: on an object store, all at once.

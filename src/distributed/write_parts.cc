@@ -211,7 +211,8 @@ Result<WriteResult> Write(const Table& table, const WriteCall& call, const Worke
                                  const write::WriteRequest& own) {
     return AttemptWithWorkers(job, std::move(now), own, workers);
   };
-  return engine::Engine::Of(table).Write(std::move(request));
+  return engine::Engine::Of(table).Write(std::move(request),
+                                         std::bind_front(CompactWithWorkers, workers));
 }
 
 Result<ServiceResult> Compact(const Table& table, const WorkerPool& workers) {

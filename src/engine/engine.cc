@@ -146,8 +146,9 @@ Result<txn::Job> Engine::StartChange(bool dry_run) const {
   return job;
 }
 
-Result<WriteResult> Engine::Write(write::WriteRequest request) const {
-  Result<WriteResult> result = Guarded([&] { return RunWrite(std::move(request)); });
+Result<WriteResult> Engine::Write(write::WriteRequest request,
+                                  const services::RemoteCompactor& remotely) const {
+  Result<WriteResult> result = Guarded([&] { return RunWrite(std::move(request), remotely); });
   // What the process has kept may be what is damaged, and the user is about to restore.
   const auto client = context_.storage->InStore("").client;
   if (client != nullptr &&
@@ -156,7 +157,8 @@ Result<WriteResult> Engine::Write(write::WriteRequest request) const {
   return result;
 }
 
-Result<WriteResult> Engine::RunWrite(write::WriteRequest request) const {
+Result<WriteResult> Engine::RunWrite(write::WriteRequest request,
+                                     const services::RemoteCompactor& remotely) const {
   request.default_name = default_name_;
   if (!request.is_refresh)
     ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
@@ -165,7 +167,8 @@ Result<WriteResult> Engine::RunWrite(write::WriteRequest request) const {
   ARROW_ASSIGN_OR_RAISE(const bool syncs, SyncsAfterWrite(job, request.options));
   ARROW_ASSIGN_OR_RAISE(WriteResult result, write::WriteTable(job, request));
   if (request.options.services && !result.instant.empty() && !result.repeated)
-    services::RunDueServices(job, /*is_synced=*/syncs || job.options().sync.has_catalog(), result);
+    services::RunDueServices(job, /*is_synced=*/syncs || job.options().sync.has_catalog(), remotely,
+                             result);
   if (syncs) SyncAfterWrite(job, request.options, result);
   result.spilled_bytes = job.context().work->spill_file().bytes_written();
   result.peak_memory_bytes = job.context().budget->peak_bytes();

@@ -2,6 +2,7 @@
 
 #include "adopt/spark_options.h"
 #include "scan/parallel_reader.h"
+#include "services/services.h"
 #include "storage/location.h"
 #include "weir/table.h"
 #include "write/table_write.h"
@@ -93,7 +94,8 @@ class Engine {
   Result<txn::Job> StartJob(const Context& context, Storage& settings) const;
   Result<txn::Job> StartChange(bool dry_run) const;
   Result<txn::Job> StartWrite() const;
-  Result<WriteResult> RunWrite(write::WriteRequest request) const;
+  Result<WriteResult> RunWrite(write::WriteRequest request,
+                               const services::RemoteCompactor& remotely) const;
 
   Context context_;
   Options options_;

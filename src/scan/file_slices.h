@@ -32,7 +32,12 @@ struct FileSlice {
 
   // The logs that a reader needs: all but those that a later one has taken in.
   std::vector<DataFile> LogsToRead(int table_version) const {
-    return hudi::UnmergedLogs<DataFile>(logs, table_version);
+    std::vector<DataFile> with_content = logs;
+    // On version 6, an undo may leave a log behind, empty. Any other that is empty is damaged.
+    std::erase_if(with_content, [&](const DataFile& log) {
+      return table_version == 6 && log.size == 0 && log.name.log_tier();
+    });
+    return hudi::UnmergedLogs<DataFile>(with_content, table_version);
   }
 
   // By a pending compaction or clustering.

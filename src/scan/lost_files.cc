@@ -3,23 +3,10 @@
 #include <algorithm>
 
 #include "base/mutex.h"
-#include "state/inventory.h"
+#include "scan/committed_files.h"
 
 namespace weir::scan {
 namespace {
-
-Result<state::Inventory*> InventoryOf(
-    const Context& context, const Snapshot& snapshot,
-    state::Inventory::Origin source = state::Inventory::Origin::kQuick) {
-  Snapshot::Inventories& known = *snapshot.inventories;
-  const MutexLock lock(known.mutex);
-  auto& inventory = source == state::Inventory::Origin::kQuick ? known.quick : known.of_commits;
-  if (inventory == nullptr) {
-    ARROW_ASSIGN_OR_RAISE(
-        inventory, state::Inventory::Load(context, snapshot.config, snapshot.timeline, source));
-  }
-  return inventory.get();
-}
 
 // What is wrong with the file. Empty if the slice, which may be null, has it or has no need of it.
 std::string FaultOfFile(const state::CommittedFile& file, const FileSlice* slice,
@@ -88,32 +75,6 @@ bool NamePartitions(const PartitionFilter& filter, const std::string& folder, si
          std::ranges::all_of(step.subfolders, [&](const std::string& name) {
            return NamePartitions(filter, JoinPath(folder, name), levels_left - 1, partitions);
          });
-}
-
-// Null if nothing has needed it yet.
-const state::Inventory* LoadedInventory(const Snapshot& snapshot) {
-  Snapshot::Inventories& known = *snapshot.inventories;
-  const MutexLock lock(known.mutex);
-  return known.quick.get();
-}
-
-bool IsStoredFaulty(const Snapshot& snapshot) {
-  const state::Inventory* quick = LoadedInventory(snapshot);
-  return snapshot.inventories->is_stored_wrong || (quick != nullptr && quick->has_gap());
-}
-
-Status LoadAndStoreInventory(const hudi::HeldLock& lock, const Context& context,
-                             const Snapshot& snapshot, const hudi::Timeline& now) {
-  using Source = state::Inventory::Origin;
-  if (!IsStoredFaulty(snapshot)) {
-    ARROW_ASSIGN_OR_RAISE(const auto inventory,
-                          state::Inventory::Load(context, snapshot.config, now, Source::kForStore));
-    Status stored = inventory->Store(lock, context);
-    if (!inventory->has_gap()) return stored;
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto anew,
-                        state::Inventory::Load(context, snapshot.config, now, Source::kCommits));
-  return anew->Store(lock, context);
 }
 
 }  // namespace
@@ -194,42 +155,6 @@ Status AddLostGroups(const Context& context, const Snapshot& snapshot,
   return Status::OK();
 }
 
-Status LoadInventory(const Context& context, const Snapshot& snapshot) {
-  return InventoryOf(context, snapshot).status();
-}
-
-std::set<std::string> LikelyPartitions(const Snapshot& snapshot) {
-  constexpr size_t kMostPartitions = 32;
-  const state::Inventory* quick = LoadedInventory(snapshot);
-  return quick != nullptr ? quick->FewPartitions(kMostPartitions) : std::set<std::string>();
-}
-
-bool KnowsAllFiles(const Snapshot& snapshot) {
-  const state::Inventory* quick = LoadedInventory(snapshot);
-  // What is stored may be out of date after a rollback of Hudi's.
-  return quick != nullptr && quick->is_complete() && !IsStoredFaulty(snapshot) &&
-         snapshot.config.has_only_weir();
-}
-
-Result<std::map<hudi::FileGroupId, std::string>> OldestLogs(const Context& context,
-                                                            const Snapshot& snapshot) {
-  std::map<hudi::FileGroupId, std::string> oldest;
-  Mutex mutex;
-  ARROW_ASSIGN_OR_RAISE(state::Inventory * inventory, InventoryOf(context, snapshot));
-  ARROW_RETURN_NOT_OK(inventory->ForEachPartition(
-      context, [](const std::string&) { return true; },
-      [&](const std::string& partition, const state::Inventory::Groups& groups) {
-        const MutexLock lock(mutex);
-        for (const auto& [file_id, files] : groups) {
-          for (const state::CommittedFile& file : files) {
-            if (file.name.is_log()) oldest.try_emplace({partition, file_id}, file.instant);
-          }
-        }
-        return Status::OK();
-      }));
-  return oldest;
-}
-
 Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
   std::map<std::string, const hudi::Instant*> inflight;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
@@ -258,24 +183,6 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
     }
   }
   return Status::OK();
-}
-
-void StoreInventory(const hudi::HeldLock& lock, const Context& context, const Snapshot& snapshot) {
-  std::ignore =
-      Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot, snapshot.timeline); });
-}
-
-void StoreInventoryIfDue(const hudi::HeldLock& lock, const Context& context,
-                         const Snapshot& snapshot, const hudi::Timeline& now, size_t files) {
-  // Each reader reads the commits that are not stored, and storing takes a few requests too.
-  constexpr int64_t kDueCommits = 6;
-  constexpr int64_t kDueFiles = 500;
-  const state::Inventory* quick = LoadedInventory(snapshot);
-  const int64_t unstored_commits = 1 + (quick != nullptr ? quick->unstored_commits() : 0);
-  const int64_t unstored_files =
-      static_cast<int64_t>(files) + (quick != nullptr ? quick->unstored_files() : 0);
-  if (unstored_commits >= kDueCommits || unstored_files >= kDueFiles || IsStoredFaulty(snapshot))
-    std::ignore = Guarded([&] { return LoadAndStoreInventory(lock, context, snapshot, now); });
 }
 
 }  // namespace weir::scan

@@ -7,6 +7,7 @@
 #include "hudi/timeline/commit_metadata.h"
 #include "hudi/timeline/rewrite_plan.h"
 #include "hudi/timeline/undo_records.h"
+#include "scan/committed_files.h"
 #include "scan/lost_files.h"
 #include "state/inventory.h"
 
@@ -121,7 +122,7 @@ Status LoadUnlocked(const Context& context, const Context& early, bool for_listi
   };
   const auto load_inventory = [&] {
     // Whoever needs it meets any failure again.
-    if (for_listing && !is_restoring) std::ignore = LoadInventory(early, listed);
+    if (for_listing && !is_restoring) std::ignore = InventoryOf(early, listed).status();
     return Status::OK();
   };
   ARROW_RETURN_NOT_OK(

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "hudi/timeline/clean_records.h"
 #include "hudi/timeline/instant_time.h"
+#include "scan/committed_files.h"
 #include "scan/lost_files.h"
 #include "scan/partition_filter.h"
 

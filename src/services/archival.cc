@@ -1,5 +1,5 @@
 #include "metadata/upkeep.h"
-#include "scan/lost_files.h"
+#include "scan/committed_files.h"
 #include "scan/table_listing.h"
 #include "services/retention.h"
 #include "services/services.h"

@@ -158,8 +158,8 @@ Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write) {
   const bool has_pending = std::ranges::any_of(timeline.instants(), IsPendingClean);
   // A clean would cost more than a small commit, so it waits until the archival needs it.
   constexpr int64_t kSmallCommitBytes = 4 * kMiB;
-  if (!has_pending && !policy.has_retention() &&
-      config.created_by_weir && write.commit.bytes < kSmallCommitBytes &&
+  if (!has_pending && !policy.has_retention() && config.created_by_weir &&
+      write.commit.bytes < kSmallCommitBytes &&
       std::ssize(timeline.Commits()) <= policy.archive_above_commits)
     return ServiceResult();
   ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, policy.retention()));

@@ -93,8 +93,7 @@ Result<const hudi::Instant*> FindOrphanedPlan(const txn::Job& job, const hudi::T
 Result<ServiceResult> ResumeAndPlan(
     txn::Job& job, Resumes resumes,
     const std::function<Result<Partitions>(const scan::Snapshot&)>& choose,
-    const RemoteCompactor& remotely = nullptr,
-    const ServiceParts::Choose& keep_wanted = KeepSlicesWithLogs) {
+    const RemoteCompactor& remotely, const ServiceParts::Choose& keep_wanted = KeepSlicesWithLogs) {
   const Context& context = job.context();
   ServiceResult result{.service = "compact"};
   std::optional<ServiceParts> parts;
@@ -227,9 +226,12 @@ Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write) {
   const bool is_due =
       DuePartitions(job, config, timeline).ValueOr(std::nullopt) != std::set<std::string>();
   if (is_due) {
-    return ResumeAndPlan(job, Resumes::kUnstarted, [&](const scan::Snapshot& snapshot) {
-      return DuePartitions(job, snapshot.config, snapshot.timeline);
-    });
+    return ResumeAndPlan(
+        job, Resumes::kUnstarted,
+        [&](const scan::Snapshot& snapshot) {
+          return DuePartitions(job, snapshot.config, snapshot.timeline);
+        },
+        write.remotely);
   }
   ARROW_ASSIGN_OR_RAISE(const std::set<hudi::FileGroupId> groups,
                         GroupsDueForCompaction(job, write));
@@ -241,7 +243,7 @@ Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write) {
   for (const hudi::FileGroupId& group : groups) partitions.insert(group.partition);
   return ResumeAndPlan(
       job, groups.empty() ? Resumes::kOwn : Resumes::kUnstarted,
-      [&](const scan::Snapshot&) { return Partitions(partitions); }, nullptr,
+      [&](const scan::Snapshot&) { return Partitions(partitions); }, write.remotely,
       [&](std::vector<scan::FileSlice>& slices) {
         std::erase_if(slices, [&](const scan::FileSlice& slice) {
           return slice.logs.empty() || !groups.contains(slice.group);

@@ -48,11 +48,12 @@ Status RunInTurn(txn::Job& job, AfterWrite write, std::vector<ServiceResult>& do
 
 }  // namespace
 
-void RunDueServices(txn::Job& job, bool is_synced, WriteResult& commit) {
+void RunDueServices(txn::Job& job, bool is_synced, const RemoteCompactor& remotely,
+                    WriteResult& commit) {
   std::optional<txn::OwnCommit> own = std::exchange(job.own_commit(), std::nullopt);
   if (!own) return;
-  commit.service_error =
-      Guarded([&] { return RunInTurn(job, {std::move(*own), is_synced}, commit.services); });
+  commit.service_error = Guarded(
+      [&] { return RunInTurn(job, {std::move(*own), is_synced, remotely}, commit.services); });
 }
 
 }  // namespace weir::services

@@ -19,9 +19,10 @@ Result<ServiceResult> Compact(txn::Job& job, bool dry_run,
 
 // What the services that follow a write go by.
 struct AfterWrite {
-  txn::OwnCommit
-      commit;  // Its timeline need only be recent: it spares the lock when nothing is due.
-  bool is_synced = false;  // To a catalog, whose engines may read only base files.
+  // Its timeline need only be recent: it spares the lock when nothing is due.
+  txn::OwnCommit commit;
+  bool is_synced = false;    // To a catalog, whose engines may read only base files.
+  RemoteCompactor remotely;  // May be empty.
 };
 
 Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write);
@@ -93,6 +94,7 @@ Result<std::vector<std::string>> DropMetadata(txn::Job& job, bool keeps_files, b
 
 // Runs the services that are due after a commit, and adds what they did to its result. One that
 // yields to a rival is no failure, and one that fails does not keep the others from running.
-void RunDueServices(txn::Job& job, bool is_synced, WriteResult& commit);
+void RunDueServices(txn::Job& job, bool is_synced, const RemoteCompactor& remotely,
+                    WriteResult& commit);
 
 }  // namespace weir::services

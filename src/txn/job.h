@@ -61,12 +61,12 @@ class Job {
     std::chrono::steady_clock::time_point when;
   };
   static ExpectedRequests FirstRequests();
-  // `early` has had those asked early.
+  // `early` holds the answers to FirstRequests.
   Status TakeFirstLook(const std::shared_ptr<Storage>& early);
   // Empty if there was no table, or once the job may have changed it.
   std::optional<FirstLook>& first_look() { return first_look_; }
 
-  // Of its latest commit.
+  // What the job's latest commit has left. Empty before its first.
   std::optional<OwnCommit>& own_commit() { return own_commit_; }
 
  private:

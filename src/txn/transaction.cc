@@ -3,7 +3,7 @@
 #include "base/interrupt.h"
 #include "hudi/markers.h"
 #include "hudi/properties/config_files.h"
-#include "scan/lost_files.h"
+#include "scan/committed_files.h"
 #include "storage/early_answers.h"
 #include "txn/refusals.h"
 #include "txn/spark_starts.h"
@@ -162,7 +162,8 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
   return completed.completion_time;
 }
 
-// The heartbeat goes last, since it tells the next writer that something is left.
+// On a disk the heartbeat goes last, since it tells the next writer that something is left. On a
+// store all goes in one request, and the next archival sweeps any marker that this has missed.
 void Transaction::CleanUp(std::shared_ptr<TableLock> lock) {
   if (!job_.storage().is_object_store() || has_remote_writers_) {
     lock.reset();

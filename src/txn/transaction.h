@@ -46,7 +46,7 @@ class Transaction : public InstantWriter {
   // The timeline as it is now, if this action can still go on top of it. It also sets `config_`.
   // Without the lock, it can only show a conflict early.
   Result<hudi::Timeline> CheckForConflicts(Storage& table);
-  // Takes the lock, and then does that.
+  // Takes the lock, and checks for conflicts under it.
   Result<std::shared_ptr<TableLock>> LockAndCheck(hudi::Timeline& timeline);
   Status PublishStart(std::shared_ptr<TableLock> lock, std::string_view plan);
   Status AwaitStart();

@@ -54,7 +54,7 @@ Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config,
                  const WriteRequest& request) {
   Tuning tuning = job.options().tuning;
   tuning.folds_logs = request.options.services && !config.is_beside_spark &&
-                      job.options().services.CompactsByCost(config.is_beside_spark);
+                      job.options().services.CompactsByCost(/*is_beside_spark=*/false);
   // Beside Spark, a write of base files must wait for those that Spark may be starting.
   tuning.prefers_base_files = !config.is_beside_spark && job.options().services.compacts != false;
   return tuning;

@@ -14,7 +14,7 @@ Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snap
                                         Operation operation,
                                         const std::shared_ptr<arrow::Schema>& columns);
 
-// The job's, completed for this write.
+// The job's tuning, with what follows from the table's writers and from the request.
 Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config, const WriteRequest& request);
 
 // The steps of a write on one snapshot, wherever its tasks are planned and run.

@@ -49,6 +49,36 @@ def test_reads_changes_and_the_past_follow_the_model(flags):
     weir("check", "t")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_rewrites_around_random_stretches_follow_the_model(kind):
+    count = 200_000
+    aged = AgedTable("t", count, f"--table-type={kind}")
+    for _ in range(30 if SOAK else 4):
+        for _ in range(2):
+            start = aged.draw.randrange(-100, 3 * count)
+            aged.change_a_few(range(start, start + aged.draw.choice([20, 20_000])))
+        weir("compact", "t")
+        assert_same_rows(
+            read("t", "--columns=id,ts,kind"), aged.rows().select(["id", "ts", "kind"])
+        )
+    weir("check", "t")
+
+
+def test_a_rewrite_copies_the_pages_that_it_does_not_change():
+    """Pages that were encoded again would be cut elsewhere, once a row has come before them."""
+
+    def stored_keys():
+        path = Path("t", aged.slices()[0]["base"]["path"])
+        chunk = pq.ParquetFile(path).metadata.row_group(0).column(2)
+        return path.read_bytes()[chunk.data_page_offset :][: chunk.total_compressed_size]
+
+    aged = AgedTable("t", 160_000, "--table-type=cow")
+    before = stored_keys()
+    aged.upsert([2])
+    assert before[len(before) // 4 :] in stored_keys()
+
+
 def rewritten():
     """Most of its pages have been copied, and a few have lost, gained or changed a row."""
     aged = AgedTable("t", 240_000, "--table-type=cow")

@@ -14,16 +14,17 @@ MB = 10**6
 
 @pytest.mark.slow
 def test_round_trips_and_bytes_on_s3(tmp_path, minio, s3):
-    usual = costs.traffic_on_s3(tmp_path / "usual", 1_200_000, minio, s3)
-    assert usual["first upsert"].round_trips <= 18
+    def traffic(rows):
+        table = costs.TripsOnS3(tmp_path / f"rows{rows}", rows, 3, minio, s3)
+        return {job: one for job, (one,) in table.traffic(1).items()}
+
+    usual, other = traffic(1_200_000), traffic(12_000_000 if SOAK else 120_000)
     assert usual["upsert"].round_trips <= 18
-    assert usual["upsert in a process that stays"].round_trips <= 10
+    assert usual["upsert in process"].round_trips <= 10
     assert usual["one key"].round_trips <= 7
-    assert usual["first upsert"].bytes_fetched <= 4 * MB
     assert usual["upsert"].bytes_fetched <= 4 * MB
     assert usual["one key"].bytes_fetched <= 1.5 * MB
 
-    other = costs.traffic_on_s3(tmp_path / "other", 12_000_000 if SOAK else 120_000, minio, s3)
     small, large = (usual, other) if SOAK else (other, usual)
     assert large["upsert"].bytes_fetched < 2 * small["upsert"].bytes_fetched
     assert large["upsert"].round_trips <= 18

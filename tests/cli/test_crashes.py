@@ -22,7 +22,7 @@ from tests.support.accounts import (
     timeline,
     to_rows,
 )
-from tests.support.command import SOAK, WEIR, files_under, run, to_stream, weir, write
+from tests.support.command import KEEP_LOGS, SOAK, WEIR, files_under, run, to_stream, weir, write
 from tests.support.covering import covering
 
 pytestmark = pytest.mark.disk
@@ -156,7 +156,7 @@ def test_an_interrupt_stops_the_work_and_cleans_up(command, stop):
         )
 
     weir("upsert", "t", rows(0), *sized_rows.SHAPE)
-    weir("upsert", "t", rows(1))
+    weir("upsert", "t", rows(1), KEEP_LOGS)
     before = files_under("t")
     more = {"upsert": ["0.arrows"], "compact": [], "cluster": ["--sort-by", "value"]}[command]
     slow = ["--threads", "1", "--set", "hoodie.parquet.compression.codec=gzip"]

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import workload
-from tests.support.command import SOAK, WEIR, weir, write
+from tests.support.command import KEEP_LOGS, SOAK, WEIR, weir, write
 from tests.support.limited import MIB, Limited, fingerprint
 from tests.support.sized_rows import SHAPE, batches, save, stream
 from tools.cgroup import memory_cgroup
@@ -41,9 +41,10 @@ def test_input_many_times_the_budget(limited, name):
 def test_an_update_of_every_row(limited, table_type):
     count = 3_000_000 if SOAK else 300_000
     shape = (*SHAPE, "--table-type", table_type)
-    for version in (2, 0, 1):  # The third finds its keys in logs.
+    # The third finds its keys in logs, and rewrites them.
+    for version, flags in ((2, []), (0, [KEEP_LOGS]), (1, [])):
         name = save("in.arrows", stream(batches(count, 300, version=version)))
-        report = limited.report("upsert", "t", name, *shape)
+        report = limited.report("upsert", "t", name, *shape, *flags)
     assert report["updated"] == count
     assert limited.fingerprint("t") == fingerprint(stream(batches(count, 300, version=1)))
     changes = limited.report(
@@ -60,9 +61,11 @@ def test_services_and_partial_updates_on_a_table_many_times_the_budget(limited):
         return stream(batches(count, 500, version=version, partitions=2))
 
     for version in (0, 1):
-        limited.report("upsert", "t", save("in.arrows", rows(version)), *SHAPE, "--global-key")
+        name = save("in.arrows", rows(version))
+        limited.report("upsert", "t", name, *SHAPE, "--global-key", KEEP_LOGS)
     narrow = stream(batch.drop_columns(["value"]) for batch in rows(1))
-    report = limited.report("upsert", "t", save("in.arrows", narrow), "--update-columns", "version")
+    name = save("in.arrows", narrow)
+    report = limited.report("upsert", "t", name, "--update-columns", "version", KEEP_LOGS)
     assert report["updated"] == count
     assert limited.report("check", "t")["rows"] == count
     assert limited.report("compact", "t")["file_groups"] >= 2
@@ -77,7 +80,7 @@ def test_compaction_of_very_many_small_keys(limited):
     count = 20_000_000 if SOAK else 1_500_000
     shape = ("--key", "id", "--buckets", "1")
     limited.report("upsert", "t", save("in.arrows", stream(batches(1, 1))), *shape)
-    limited.report("upsert", "t", save("in.arrows", stream(batches(count, 1))))
+    limited.report("upsert", "t", save("in.arrows", stream(batches(count, 1))), KEEP_LOGS)
     assert limited.report("compact", "t")["file_groups"] == 1
     assert limited.fingerprint("t") == fingerprint(stream(batches(count, 1)))
 
@@ -183,8 +186,8 @@ def test_a_slice_whose_logs_hold_millions_of_keys(limited):
     keys = np.arange(count, dtype=np.int64)
     rows = pa.table({"id": keys, "n": keys % 7})
     write("upsert", "t", rows[:1], "--key", "id", "--buckets", "1")
-    limited.report("upsert", "t", save("in.parquet", rows.to_reader()))
-    limited.report("delete", "t", save("gone.parquet", rows[: count // 4].to_reader()))
+    limited.report("upsert", "t", save("in.parquet", rows.to_reader()), KEEP_LOGS)
+    limited.report("delete", "t", save("gone.parquet", rows[: count // 4].to_reader()), KEEP_LOGS)
     assert len(list(Path("t").glob("*.parquet"))) == 1
     assert limited.fingerprint("t") == fingerprint(rows[count // 4 :].to_reader())
 

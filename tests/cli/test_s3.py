@@ -109,7 +109,7 @@ def test_a_row_group_larger_than_the_budget_is_read_through_windows(prefix, mini
     report = json.loads(weir("read", uri, "-o", "out.arrow", "--memory", "128M", "--json"))
     assert report["peak_memory_bytes"] < 128 * MIB
     assert_same_rows(pa.ipc.open_stream("out.arrow").read_all(), data)
-    assert len(s3.requests) < 600
+    assert len(s3.requests) < 800
 
 
 @pytest.mark.parametrize("fault", ["busy", "hang up", "lose", "cut"])

@@ -1,12 +1,13 @@
 """On default settings, a write compacts, merges and fills only what is worth it."""
 
+import hashlib
 import json
 import math
 
 import pyarrow as pa
 import pytest
 
-from tests.support.aged_table import AgedTable
+from tests.support.aged_table import AgedTable, rows_of
 from tests.support.command import assert_same_rows, read, weir, write
 from tests.support.traces import parquet_blocks
 
@@ -92,6 +93,55 @@ def test_each_change_takes_its_cheapest_form(tmp_path):
     assert slices()[0]["base"] == base
     assert ran(aged.upsert(range(0, 50_000, 6))) == []
     assert slices()[0]["logs"] == []
+    assert_same_rows(read("t"), aged.rows())
+
+
+@pytest.mark.parametrize("how", ["with ordering", "by key", "where"])
+def test_deleting_most_of_a_wide_table_leaves_a_small_one(how):
+    noise = [hashlib.shake_128(n.to_bytes(2)).hexdigest(1000) for n in range(6000)]
+    rows = pa.table({"id": range(6000), "ts": [1] * 6000, "v": noise})
+    write("upsert", "t", rows, "--key=id", "--ordering-by=ts")
+    if how == "where":
+        weir("delete", "t", "--where", "id < 5990")
+    else:
+        write("delete", "t", rows[:5990].select(["id"] if how == "by key" else ["id", "ts"]))
+    (left,) = slices()
+    assert (left["base"]["bytes"] < 100_000, left["logs"]) == (True, [])
+    assert_same_rows(read("t"), rows[5990:])
+    late = write("upsert", "t", rows[:1].set_column(1, "ts", [[0]]))
+    assert late["inserted"] == (0 if how == "with ordering" else 1)
+
+
+@pytest.mark.parametrize("count", [100, 6000])
+def test_a_late_row_loses_to_a_delete_in_a_buckets_log_whatever_its_batch(count):
+    def rows(ids, ts):
+        return pa.table({"id": ids, "ts": [ts] * len(ids)})
+
+    write("upsert", "t", rows(range(8000), 1), "--key=id", "--ordering-by=ts", "--buckets=1")
+    weir("config", "t", "weir.deletes.remembered=0s")
+    write("delete", "t", rows([7], 100))
+    write("upsert", "t", rows(range(count), 5))
+    assert read("t", "--where", "id IN (6, 7)").to_pylist() == [{"id": 6, "ts": 5}]
+
+
+def test_a_log_that_a_rollback_has_emptied_hides_none(tmp_path):
+    aged = AgedTable("t", 100, "--table-version=6")
+    for number in (0, 6, 12):
+        aged.upsert([number])
+    killed = write("upsert", "t", rows_of({18: 5000}))["instant"]
+    (tmp_path / f"t/.hoodie/{killed}.deltacommit").unlink()
+    heartbeat_of_hudi = tmp_path / "t/.hoodie/.heartbeat" / aged.load["instant"]
+    heartbeat_of_hudi.touch()
+    aged.upsert([3])
+    heartbeat_of_hudi.unlink(missing_ok=True)
+    for _ in range(35):
+        aged.upsert([3])
+    assert [log["bytes"] > 0 for log in slices()[0]["logs"]] == [True, True, True, False]
+    assert_same_rows(read("t"), aged.rows())
+    for number in (24, 30, 36, 42):
+        aged.upsert([number])
+        assert_same_rows(read("t"), aged.rows())
+    weir("compact", "t")
     assert_same_rows(read("t"), aged.rows())
 
 

@@ -4,7 +4,7 @@ import json
 import struct
 
 from tests.interop.agreement import assert_agree
-from tests.support.command import run, to_stream, write
+from tests.support.command import KEEP_LOGS, run, to_stream, write
 from tests.support.sized_rows import batches, stream
 
 MIB = 1 << 20
@@ -24,7 +24,8 @@ def block_sizes(log):
 def test_hudi_reads_capped_log_blocks(hudi, table, release, version):
     rows = stream(batches(6000, 8000, partitions=1)).read_all()
     write("upsert", table, rows[:10], "--key", "id", "--buckets", 1, "--table-version", version)
-    flags = ("--memory", "128M", "--set", "hoodie.logfile.max.size=20M", "--json")
+    flags = ("--memory", "128M", "--set", "hoodie.logfile.max.size=20M", "--json", KEEP_LOGS)
+    flags += ("--set", "hoodie.logfile.data.block.format=avro")
     done = run("upsert", table, "-", *flags, "--threads", 2, stdin=to_stream(rows))
     assert "log blocks were capped at 16.0 MiB instead of 256.0 MiB" in done.stderr.decode()
     assert json.loads(done.stdout)["spilled_bytes"] > 0

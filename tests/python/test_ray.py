@@ -56,6 +56,7 @@ def test_a_killed_worker_leaves_the_table_that_one_process_gives(cluster, tmp_pa
     count = 400_000 if SOAK else 60_000
     for name in ("t", "alone"):
         weir.append(name, sized_rows.batches(count, 1000), **SHAPE)
+        weir.Table(name).change_settings({"hoodie.compact.inline": "false"})
     changes = list(sized_rows.batches(count, 1000, first=count // 2, version=1))
     expected = weir.upsert("alone", changes)
     dataset = ray.data.from_arrow([pa.table(batch) for batch in changes])
@@ -73,6 +74,16 @@ def test_a_killed_worker_leaves_the_table_that_one_process_gives(cluster, tmp_pa
     assert not any(each.log_files for each in weir.Table("t").files())
     assert len(ray.nodes()) == 2
     assert {address for pid in processes(cluster) for address, _ in listening(pid)} <= LOOPBACK
+
+
+def test_a_compaction_that_is_due_runs_on_the_cluster():
+    table = load()
+    table.change_settings({"hoodie.compact.inline.max.delta.commits": 2})
+    result = weir.ray.write("t", ray.data.from_arrow(trips(range(5), 2)))
+    assert [service.service for service in result.services] == ["compact"]
+    compacted = Path("t").rglob(f"*_{result.services[0].instant}.parquet")
+    # A worker's files have a number of their own in their write token.
+    assert {path.name.split("_")[1].endswith("-0-0") for path in compacted} == {False}
 
 
 def test_a_read_is_of_one_snapshot_in_several_tasks():

@@ -10,6 +10,8 @@ import pyarrow as pa
 ROOT = Path(__file__).resolve().parents[2]
 WEIR = os.environ.get("WEIR", str(ROOT / "build/bin/weir"))
 SOAK = "WEIR_SOAK" in os.environ
+# With this, even a change to every row goes to a log, and stays there.
+KEEP_LOGS = "--set=hoodie.compact.inline=false"
 
 
 def run(*arguments, stdin=b"", **more):

@@ -25,6 +25,8 @@ struct Action {
   std::function<void(const Table&, ObservedStorage&)> prepare;
   std::function<Status(const Table&)> run;
   std::string leaves;  // An action that must be on the timeline afterwards.
+  // If set, it runs on default settings, and must create a file with this in its name.
+  std::string creates;
 };
 
 Status Change(const Table& table, const WriteOptions& options = kNoServices) {
@@ -52,7 +54,20 @@ std::vector<Action> Actions() {
     Must(table.Compact());
     for (int i = 0; i < 2; ++i) Must(table.Upsert(SimpleRows(R"([[2, "b", 5]])"), kNoServices));
   };
+  const auto add_logs = [](int count) {
+    return [count](const Table& table, ObservedStorage&) {
+      Must(table.Compact());
+      for (int i = 0; i < count; ++i)
+        Must(table.Upsert(SimpleRows(Concat("[[2, \"b\", ", i + 10, "]]")), kNoServices));
+    };
+  };
+  const auto upsert = [](const char* rows) {
+    return [rows](const Table& table) { return table.Upsert(SimpleRows(rows)).status(); };
+  };
   return {
+      {"TakeInLogs", add_logs(3), upsert(R"([[2, "b", 7]])"), "", "_112"},
+      {"FillOverLogs", add_logs(1), upsert(R"([[8, "b", 7]])"), "", ".parquet"},
+      {"CompactByCost", add_logs(24), upsert(R"([[2, "b", 7]])"), "commit", ".parquet"},
       {"Create", nullptr, [](const Table& table) { return Change(table); }},
       {"Upsert", nullptr, [](const Table& table) { return Change(table); }},
       // Without its key, a repetition would be refused.
@@ -124,6 +139,7 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
                          {"hoodie.cleaner.commits.retained", "1"},
                          {"hoodie.keep.min.commits", "1"},
                          {"hoodie.keep.max.commits", "2"}};
+    if (!action_.creates.empty()) options_.settings = {{"hoodie.plan.listing.parallelism", "1"}};
     fs::create_directory(root_);
     const Table table = Open(options_);
     if (is_owned) CreateOwnedTable(table, root_);
@@ -250,6 +266,9 @@ TEST_P(CrashTest, LeavesTheOldTableOrTheNew) {
     ASSERT_THAT(storage_->Paths("Delete"),
                 AllOf(Contains(HasSubstr(".hfile")), Contains(HasSubstr(".deltacommit"))));
   }
+  if (!action_.creates.empty()) {
+    ASSERT_THAT(storage_->Paths("Create"), Contains(HasSubstr(action_.creates)));
+  }
   new_rows_ = RowsOf(Open(options_));
   if (action_.name == "Archive" || action_.name == "AppendWithServices") {
     ASSERT_LE(Must(Open().Timeline()).size(), 5U) << "nothing was archived";
@@ -278,6 +297,9 @@ std::vector<CrashCase> Cases() {
         const bool applies = ((action.name != "Compact" && action.name != "Tend") ||
                               layouts[i].type == TableType::kMergeOnRead) &&
                              (layouts[i].is_owned ? action.name != "Create" : !needs_metadata);
+        if (!action.creates.empty() &&
+            (layouts[i].is_owned || layouts[i].type != TableType::kMergeOnRead))
+          continue;
         if (applies && (is_usual || IsSoak())) cases.emplace_back(action, fault, layouts[i]);
       }
     }

@@ -247,6 +247,20 @@ TEST_P(ServicesTest, OnlyATableWithACatalogCompactsLogsForTheirAge) {
   base_rows_after(72);
   EXPECT_THAT(base_rows_after(100), ElementsAre(IsMergeOnRead() ? "1 a 71" : "1 a 100"));
   EXPECT_THAT(base_rows_after(133), ElementsAre("1 a 133"));
+
+  // Of many groups that are too old, each write takes a fifth.
+  const auto set_all = [&](int value) {
+    std::vector<std::string> rows;
+    for (int id = 2; id < 21; ++id) rows.push_back(Concat("[", id, ", \"", id, "\", ", value, "]"));
+    Must(table.Upsert(SimpleRows("[" + Join(rows, ",") + "]")));
+  };
+  set_all(0);
+  set_all(1);
+  for (const size_t fresh : {5, 10, 15, 19}) {
+    base_rows_after(200);
+    EXPECT_THAT(RowsOf(table, {.where = "v = 1", .read_optimized = true}),
+                SizeIs(IsMergeOnRead() ? fresh : 19));
+  }
 }
 
 TEST_P(ServicesTest, AnotherEnginesTableIsCleanedInlineOnlyOnceItsRetentionIsKnown) {

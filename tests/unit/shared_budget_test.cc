@@ -128,6 +128,7 @@ TEST_F(SharedBudgetTest, ALargeUpsertDoesNotReadUnsortedFilesOnceForEachChunk) {
   EXPECT_EQ(result.updated, 4 * kBatchRows);
   EXPECT_EQ(result.inserted, kBatchRows);
   const auto is_data = [](const std::string& path) { return path.starts_with("part="); };
+  // They are opened for the first chunk, to be sorted, and for the rewrite.
   EXPECT_EQ(std::ranges::count_if(storage_->Paths("Open"), is_data), 10);
   EXPECT_EQ(Versions(table), (std::map<int, int64_t>{{2, 5 * kBatchRows}}));
 }

@@ -24,14 +24,15 @@ std::vector<Advice> AdviceFor(const TableInfo& info, const std::string& table) {
     const int due = info.commits_until_compaction.value_or(0);
     const bool is_manual = !info.compacts_inline;
     advice.push_back({is_manual  ? "Weir's writes do not compact this table"
-                      : due == 0 ? "Writes compact a group once its logs cost more than that would"
+                      : due == 0 ? "Writes compact a file group when that pays"
                       : due == 1 ? "The next commit will compact"
                                  : "Compaction is due by itself in " + Counted(due, "commit"),
                       "weir compact " + ShellWord(table),
                       is_manual ? "does, which speeds up reads" : "does it now", is_manual});
   }
   // Two or three in a partition are no burden.
-  if (info.small_groups >= kManySmallGroups && info.small_groups >= info.base_files / 4) {
+  if (info.small_groups >= kManySmallGroups && info.small_groups >= info.base_files / 4 &&
+      info.small_groups > 3 * info.partitions) {
     advice.push_back({Counted(info.small_groups, "file group") + " are small",
                       "weir cluster " + ShellWord(table), "merges them"});
   }

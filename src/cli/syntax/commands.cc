@@ -87,7 +87,7 @@ void DefineReads(CommandLine& line) {
                       "Print or export the inserts, updates and deletes since a time");
   changes.get_option("--since")->required();
   AddFormat(changes, line.call);
-  line.AddCommand("files", Command::kFiles, "List the files that a read would open");
+  line.AddCommand("files", Command::kFiles, "List the base files and logs that hold the rows");
   line.AddCommand("info", Command::kInfo, "Show a table's rows, size, log backlog and columns");
   line.AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
   line.AddCommand("check", Command::kCheck,

@@ -53,7 +53,7 @@ class PageFacts {
   bool is_plain_column_;  // It is not nested, and has no nulls.
 };
 
-// They come before the others.
+// A chunk's pages that use its dictionary come before those that do not.
 size_t PagesWithDictionary(const parquet::ColumnChunkMetaData& chunk) {
   for (const parquet::PageEncodingStats& pages : chunk.encoding_stats()) {
     if (pages.page_type == parquet::PageType::DATA_PAGE &&

@@ -15,6 +15,7 @@ namespace weir::hudi {
 constexpr int kTopLogTier = 8;
 
 // Those of a slice's logs, given in order, that no later one has taken in. A File has a `name`.
+// None may be one that an undo has emptied, since that keeps its name.
 template <typename File>
 std::vector<File> UnmergedLogs(std::span<const File> logs, int table_version) {
   // On version 6, Hudi takes a log back by a block in a later one, which no name shows.

@@ -285,7 +285,7 @@ class ChangeReader {
   const Selection& query_;
   const Snapshot& snapshot_;
   hudi::MergeRule rule_;
-  size_t blocks_in_history_ = 0;  // They come before both of these.
+  size_t blocks_in_history_ = 0;  // Those come before the old blocks and the new.
   Blocks old_blocks_;
   Blocks new_blocks_;
   std::shared_ptr<const Projection> projection_;

@@ -152,7 +152,8 @@ Result<std::vector<pq::BoundedSpan>> BaseFile::KeyRangesOfPages(int row_group) c
   return InTableFile(description_, file_.PagesOf(row_group, key_column));
 }
 
-// It is if it takes far less than the pages of keys that it could spare.
+// The Bloom filter is worth reading if it takes far less than the pages of keys that it could
+// spare.
 bool BaseFile::IsFilterWorthReading(int64_t keys) const {
   constexpr int64_t kFreeBytes = 16 * kKiB;
   constexpr int64_t kPageBytes = 128 * kKiB;

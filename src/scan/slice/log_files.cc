@@ -237,7 +237,15 @@ Status CheckSparedLogs(const Context& context, const Snapshot& snapshot, const F
 
 Result<std::vector<LocatedBlock>> LiveBlocks(const Context& context, const Snapshot& snapshot,
                                              const FileSlice& slice) {
-  return BlocksThatCount(context, snapshot, slice, slice.LogsToRead(snapshot.config.version));
+  const std::vector<DataFile> logs = slice.LogsToRead(snapshot.config.version);
+  ARROW_ASSIGN_OR_RAISE(auto blocks, BlocksThatCount(context, snapshot, slice, logs));
+  // Its name alone does not show that a log holds those before it: its listed size may be stale.
+  const auto is_hollow = [&](const DataFile& log) {
+    return log.name.log_tier() > 0 &&
+           std::ranges::find(blocks, slice.PathOf(log), &LocatedBlock::path) == blocks.end();
+  };
+  if (std::ranges::any_of(logs, is_hollow)) return AllBlocks(context, snapshot, slice);
+  return blocks;
 }
 
 Result<std::vector<LocatedBlock>> AllBlocks(const Context& context, const Snapshot& snapshot,

@@ -47,7 +47,7 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
   if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
   // While one task waits for a store, another can have its core.
   const bool is_light = context.MostlyWaits(input_bytes) && shared.snapshot.config.merge_on_read();
-  Executor& runner = context.MostlyWaits(0) ? *context.fetcher : *context.executor;
+  Executor& runner = context.can_overlap_waits() ? *context.fetcher : *context.executor;
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
       context.work->Admit(tasks.size() + others, task_bytes + context.storage->upload_bytes(),

@@ -78,10 +78,14 @@ class Planner {
       task.is_in_old_partition = !slices.empty();
       task.is_crowded = task.new_rows.CountRows() > 0 && !GroupsToMerge(slices, tuning_).empty();
       for (GroupChanges& group : task.groups) {
-        // In a log, deletes keep out the late rows of Hudi's writers too.
-        if (group.needs_rewrite || (target.input.has_deletes && !config_.ordering.empty()))
-          continue;
-        ARROW_RETURN_NOT_OK(ChangesMostRows(group).Value(&group.needs_rewrite));
+        if (group.needs_rewrite) continue;
+        ARROW_ASSIGN_OR_RAISE(group.needs_rewrite, ChangesMostRows(group, target.input));
+        if (!group.needs_rewrite || plan.is_routed || config_.ordering.empty()) continue;
+        // A rewrite forgets the deletes in logs, and no lookup has dropped the rows that lose to
+        // them.
+        ARROW_ASSIGN_OR_RAISE(const bool has_deletes,
+                              scan::HasDeleteBlock(context_, snapshot_, group.slice));
+        group.needs_rewrite = !has_deletes;
       }
     }
     return plan;
@@ -101,14 +105,17 @@ class Planner {
     return PlanWithLookup(target, slices);
   }
 
-  // Whether a log would take about as much as a new base file, which is then the cheaper.
-  Result<bool> ChangesMostRows(const GroupChanges& group) const {
+  // If so, a new base file is cheaper than a log, which would leave each read with the old rows
+  // too.
+  Result<bool> ChangesMostRows(const GroupChanges& group, const InputShard& input) const {
     constexpr int64_t kLeastRows = 4096;  // Fewer cost little in any form.
     const scan::FileSlice& slice = group.slice;
     const int64_t rows = group.changes.CountRows();
     if (!config_.merge_on_read() || !tuning_.prefers_base_files || rows < kLeastRows ||
-        !slice.base || slice.IsClaimed(snapshot_) || 4 * MostLogBytes(group) < slice.base->size)
+        !slice.base || slice.IsClaimed(snapshot_))
       return false;
+    // The size of whole rows spares a look at the file; that of deletes tells nothing.
+    if (!input.has_deletes && 4 * MostLogBytes(group) < slice.base->size) return false;
     ARROW_ASSIGN_OR_RAISE(const scan::BaseFile base,
                           scan::BaseFile::Open(context_, slice, *slice.base));
     return 2 * rows > base.rows();

@@ -23,7 +23,7 @@ namespace {
 constexpr int64_t kMostPageSlots = 8192;
 // Few repeats among so many values mean that there are more distinct ones than a dictionary holds.
 constexpr int64_t kSampleValues = 4096;
-// And so does none at all among so many.
+// A column with no repeat at all among its first so many values gets no dictionary.
 constexpr int64_t kFirstSampleValues = 1024;
 
 std::unique_ptr<arrow::util::Codec> MakeCodec(arrow::Compression::type type) {
