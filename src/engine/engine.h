@@ -81,7 +81,8 @@ class Engine {
   Result<hudi::TableConfig> LoadWritableConfig() const;
 
   // Every write comes through here. The services that are due and the sync follow it.
-  Result<WriteResult> Write(write::WriteRequest request) const;
+  Result<WriteResult> Write(write::WriteRequest request,
+                            const services::RemoteCompactor& remotely = nullptr) const;
 
   // Call it before a write, since it refuses a target that cannot work.
   Result<bool> SyncsAfterWrite(const txn::Job& job, const WriteOptions& options) const;

@@ -75,7 +75,7 @@ def test_a_rewrite_copies_the_pages_that_it_does_not_change():
 
     aged = AgedTable("t", 160_000, "--table-type=cow")
     before = stored_keys()
-    aged.upsert([2])
+    aged.upsert([0, 2])
     assert before[len(before) // 4 :] in stored_keys()
 
 

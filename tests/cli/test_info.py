@@ -77,7 +77,7 @@ def test_it_counts_down_to_the_write_that_compacts():
     assert (line("Log backlog"), line("To do")) == ("none", "nothing")
     write("upsert", "t", rows([1]))
     assert (info()["compacts_inline"], info()["commits_until_compaction"]) == (True, None)
-    assert line("To do").startswith("Writes compact a group once its logs cost more")
+    assert line("To do").startswith("Writes compact a file group when that pays")
     weir("config", "t", "hoodie.compact.inline.max.delta.commits=5")
     for _ in range(2):
         due = info()["commits_until_compaction"]

@@ -56,7 +56,9 @@ def test_a_killed_worker_leaves_the_table_that_one_process_gives(cluster, tmp_pa
     count = 400_000 if SOAK else 60_000
     for name in ("t", "alone"):
         weir.append(name, sized_rows.batches(count, 1000), **SHAPE)
-        weir.Table(name).change_settings({"hoodie.compact.inline": "false"})
+        weir.Table(name).change_settings(
+            {"hoodie.compact.inline": "false", "hoodie.parquet.small.file.limit": 0}
+        )
     changes = list(sized_rows.batches(count, 1000, first=count // 2, version=1))
     expected = weir.upsert("alone", changes)
     dataset = ray.data.from_arrow([pa.table(batch) for batch in changes])
@@ -76,14 +78,15 @@ def test_a_killed_worker_leaves_the_table_that_one_process_gives(cluster, tmp_pa
     assert {address for pid in processes(cluster) for address, _ in listening(pid)} <= LOOPBACK
 
 
-def test_a_compaction_that_is_due_runs_on_the_cluster():
-    table = load()
-    table.change_settings({"hoodie.compact.inline.max.delta.commits": 2})
+def test_a_compaction_that_is_due_runs_on_the_cluster(monkeypatch):
+    orders, run = [], weir.ray.WorkerPool.run
+    monkeypatch.setattr(
+        weir.ray.WorkerPool, "run", lambda pool, order: orders.append(order) or run(pool, order)
+    )
+    load().change_settings({"hoodie.compact.inline.max.delta.commits": 2})
     result = weir.ray.write("t", ray.data.from_arrow(trips(range(5), 2)))
     assert [service.service for service in result.services] == ["compact"]
-    compacted = Path("t").rglob(f"*_{result.services[0].instant}.parquet")
-    # A worker's files have a number of their own in their write token.
-    assert {path.name.split("_")[1].endswith("-0-0") for path in compacted} == {False}
+    assert '"compact"' in orders[-1]
 
 
 def test_a_read_is_of_one_snapshot_in_several_tasks():

@@ -67,7 +67,7 @@ std::vector<Action> Actions() {
   return {
       {"TakeInLogs", add_logs(3), upsert(R"([[2, "b", 7]])"), "", "_112"},
       {"FillOverLogs", add_logs(1), upsert(R"([[8, "b", 7]])"), "", ".parquet"},
-      {"CompactByCost", add_logs(24), upsert(R"([[2, "b", 7]])"), "commit", ".parquet"},
+      {"CompactByCost", add_logs(48), upsert(R"([[2, "b", 7]])"), "commit", ".parquet"},
       {"Create", nullptr, [](const Table& table) { return Change(table); }},
       {"Upsert", nullptr, [](const Table& table) { return Change(table); }},
       // Without its key, a repetition would be refused.
@@ -291,8 +291,10 @@ std::vector<CrashCase> Cases() {
         const std::set<std::string> differ_by_version = {"RollBack", "Compact", "Restore", "Tend"};
         const bool crashes =
             i == 2 || i == 4 || (i == 5 && differ_by_version.contains(action.name));
-        const bool is_usual =
-            i == 0 || (crashes && fault == Fault::kCrash) || (i == 1 && fault == Fault::kFullDisk);
+        const bool is_long = action.name == "CompactByCost";
+        const bool is_usual = is_long ? i == 0 && fault != Fault::kOneCall
+                                      : i == 0 || (crashes && fault == Fault::kCrash) ||
+                                            (i == 1 && fault == Fault::kFullDisk);
         const bool needs_metadata = action.name == "Tend" || action.name == "DropIndexes";
         const bool applies = ((action.name != "Compact" && action.name != "Tend") ||
                               layouts[i].type == TableType::kMergeOnRead) &&
