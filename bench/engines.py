@@ -20,6 +20,7 @@ from tools import hudi_spark
 Place = Path | str
 
 BUCKETS = 2
+BARELY_SHRINKING = ["_hoodie_record_key", "id", "lat", "lon", "started"]
 RARELY_REPEATING = {
     "_hoodie_commit_seqno",
     "_hoodie_record_key",
@@ -301,6 +302,6 @@ class ArrowLimit:
     def _encode(rows: pa.Table, path: Path) -> None:
         """With the codecs and dictionaries that Weir ends up with, which spare Arrow work too."""
         names = rows.column_names
-        codecs = dict.fromkeys(names, "snappy") | {"_hoodie_record_key": "none"}
+        codecs = dict.fromkeys(names, "snappy") | dict.fromkeys(BARELY_SHRINKING, "none")
         repeating = [name for name in names if name not in RARELY_REPEATING]
         pq.write_table(rows, path, compression=codecs, use_dictionary=repeating)

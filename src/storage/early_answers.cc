@@ -59,6 +59,8 @@ std::shared_ptr<Storage> AskEarly(std::shared_ptr<Storage> real, const ExpectedR
   if (!real->is_object_store()) return real;
   auto early = std::make_shared<EarlyAnswers>(std::move(real));
   std::vector<std::function<void()>> requests;
+  requests.reserve(expected.files.size() + expected.optional_files.size() +
+                   expected.folders.size());
   for (const std::string& path : expected.files)
     requests.emplace_back([&] { early->AskForFile(path, false); });
   for (const std::string& path : expected.optional_files)

@@ -1,6 +1,5 @@
 #include "hudi/base_file/base_file_writer.h"
 
-#include <arrow/util/compression.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/metadata.h>
 
@@ -21,19 +20,6 @@ constexpr int kFileNamePosition = schema::kKeyPosition + 2;
 
 // Fewer keys fit in a page or two, which are as quick to read as their hashes.
 constexpr int64_t kLeastHashedRows = 1024;
-
-// A lookup may read the key column, and a scan mostly does. Snappy takes a sixth off random keys
-// such as UUIDs, and doubles the time to read them in return.
-Result<bool> SnappyBarelyHelps(const arrow::ArrayData& keys) {
-  if (keys.length < 1024) return false;
-  const std::string_view sample = Strings(keys).Span(0, keys.length).substr(0, 64 << 10);
-  const auto* bytes = reinterpret_cast<const uint8_t*>(sample.data());
-  ARROW_ASSIGN_OR_RAISE(const auto snappy, arrow::util::Codec::Create(arrow::Compression::SNAPPY));
-  std::vector<uint8_t> packed(snappy->MaxCompressedLen(std::ssize(sample), bytes));
-  ARROW_ASSIGN_OR_RAISE(const int64_t size, snappy->Compress(std::ssize(sample), bytes,
-                                                             std::ssize(packed), packed.data()));
-  return size > std::ssize(sample) / 4 * 3;
-}
 
 bool HasSameText(const arrow::ArrayData& column, const arrow::ArrayData& keys) {
   if (&column == &keys) return true;
@@ -87,10 +73,6 @@ Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {
   encodings[kSequencePosition].has_bounds = false;
   encodings[kSequencePosition].dictionary_bytes = encodings[schema::kKeyPosition].dictionary_bytes =
       0;
-  if (tuning_.codec == arrow::Compression::SNAPPY && first_keys != nullptr) {
-    ARROW_ASSIGN_OR_RAISE(const bool skip, SnappyBarelyHelps(*first_keys));
-    if (skip) encodings[schema::kKeyPosition].codec = arrow::Compression::UNCOMPRESSED;
-  }
   const arrow::Field* ordering =
       ordering_column_ >= 0 ? schema_.stored->field(ordering_column_).get() : nullptr;
   if (first_keys != nullptr && shape_.sorted_by_key && shape_.max_rows >= kLeastHashedRows &&
