@@ -70,6 +70,8 @@ Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {
       schema_.stored->num_fields(),
       pq::ChunkEncoding{tuning_.codec, std::min(limits.page_bytes, kMostPageBytes),
                         limits.dictionary_bytes});
+  // Every merge reads the keys, and Snappy doubles the time of that.
+  encodings[schema::kKeyPosition].least_saving = 30;
   encodings[kSequencePosition].has_bounds = false;
   encodings[kSequencePosition].dictionary_bytes = encodings[schema::kKeyPosition].dictionary_bytes =
       0;

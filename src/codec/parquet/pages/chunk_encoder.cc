@@ -60,8 +60,8 @@ class Encoder final : public ChunkEncoder {
         // So that a page's levels and indices take no more than its values may.
         most_slots_(std::clamp<int64_t>(encoding.page_bytes / 8, 128, kMostPageSlots)),
         codec_(MakeCodec(encoding.codec)),
-        dictionary_page_(codec_.get(), pool),
-        pages_(codec_.get(), pool),
+        dictionary_page_(codec_.get(), encoding.least_saving, pool),
+        pages_(codec_.get(), encoding.least_saving, pool),
         bounds_(leaf),
         sizes_(parquet::SizeStatistics::Make(&leaf)),
         definitions_(leaf.max_definition_level(), leaf.max_definition_level(), pool),

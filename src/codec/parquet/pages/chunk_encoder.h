@@ -31,6 +31,7 @@ struct ChunkEncoding {
   int64_t page_bytes = 0;
   int64_t dictionary_bytes = 0;  // 0 for no dictionary.
   bool has_bounds = true;
+  int least_saving = 20;  // In per cent. Under Snappy, a page that saves less is stored as it is.
 };
 
 // Makes one Parquet column chunk of a type that a table can have, in memory. It uses only what

@@ -49,7 +49,7 @@ bool PageStore::IsWorthCompressing(std::string_view values) {
   pages_until_trial_ = kPagesPerTrial - 1;
   ByteBuffer packed(pool_);
   Compress({}, values.substr((values.size() - kTrialBytes) / 2, kTrialBytes), packed);
-  return is_worth_compressing_ = packed.size() < kTrialBytes / 5 * 4;
+  return is_worth_compressing_ = packed.size() < kTrialBytes / 100 * (100 - least_saving_);
 }
 
 void PageStore::Add(PageHeader header, std::string_view levels, std::string_view values) {

@@ -15,9 +15,9 @@ namespace weir::pq {
 // Finished pages, as the file will have them. Like ByteBuffer, it reports failure by throwing.
 class PageStore {
  public:
-  // Without a codec, they are not compressed.
-  PageStore(arrow::util::Codec* codec, arrow::MemoryPool* pool)
-      : codec_(codec), pool_(pool), tail_(pool) {}
+  // Without a codec, they are not compressed. `least_saving` is as in a ChunkEncoding.
+  PageStore(arrow::util::Codec* codec, int least_saving, arrow::MemoryPool* pool)
+      : codec_(codec), least_saving_(least_saving), pool_(pool), tail_(pool) {}
 
   // A page of `levels` and then `values`. The header's sizes and checksum are filled in here.
   void Add(PageHeader header, std::string_view levels, std::string_view values);
@@ -36,6 +36,7 @@ class PageStore {
   void Count(const PageHeader& header, int64_t header_bytes);
 
   arrow::util::Codec* codec_;
+  int least_saving_;
   arrow::MemoryPool* pool_;
   std::vector<std::shared_ptr<arrow::Buffer>> segments_;
   ByteBuffer tail_;  // Small pages gather here.
