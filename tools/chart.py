@@ -9,9 +9,9 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 CHART = DOCS / "speed.svg"
 
-COLOURS = {"Spark + Hudi": "#d97a1f", "delta-rs": "#2f7fc1"}
-LEFT, DECADE, TOP, PITCH = 215, 170, 44, 22
-LEAST, MOST = 0.5, 300
+COLOURS = {"DuckLake": "#d97a1f", "Lance": "#2f7fc1"}
+LEFT, DECADE, TOP, PITCH = 215, 260, 44, 22
+LEAST, MOST = 0.5, 30
 
 
 def read_bars() -> list[tuple[str, str, str]]:
@@ -40,9 +40,9 @@ def draw() -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 28}"'
         ' font-family="sans-serif" font-size="13" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        text(10, 22, "Times as fast as the peer: 5 million rows, merge-on-read, two cores"),
+        text(10, 22, "Times as fast as the peer: merge-on-read, random keys, two cores"),
     ]
-    for tick in (1, 10, 100):
+    for tick in (1, 2, 5, 10, 20):
         parts.append(f'<path d="M{place(tick)} {TOP - 6}V{bottom}" stroke="#bbb"/>')
         parts.append(text(place(tick), bottom + 18, str(tick), "middle"))
     for row, (step, peer, ratio) in enumerate(bars):
