@@ -12,10 +12,14 @@ namespace weir::inline base {
 using Int128 = __int128;
 using Uint128 = unsigned __int128;
 
+inline void AppendUnsignedVarint(Uint128 value, std::string& out) {
+  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+  out += static_cast<char>(value);
+}
+
 inline void AppendVarint(Int128 value, std::string& out) {
-  Uint128 zigzag = (static_cast<Uint128>(value) << 1) ^ static_cast<Uint128>(value >> 127);
-  for (; zigzag >= 0x80; zigzag >>= 7) out += static_cast<char>(zigzag | 0x80);
-  out += static_cast<char>(zigzag);
+  AppendUnsignedVarint((static_cast<Uint128>(value) << 1) ^ static_cast<Uint128>(value >> 127),
+                       out);
 }
 
 // Reads an unsigned varint from a source of bytes that ends it by yielding zeros or by throwing.

@@ -15,11 +15,13 @@ constexpr int64_t kBytesPerByteWritten = 8;
 constexpr int64_t kFreeRewriteBytes = 8 * kMiB;
 constexpr size_t kWritesToRewriteAll = 5;
 
-void AddCostliest(txn::OwnCommit commit, size_t most_groups, std::set<hudi::FileGroupId>& due) {
-  std::erase_if(commit.urgent, std::not_fn(&hudi::WriteStat::is_log));
-  std::ranges::sort(commit.urgent, std::greater(), &hudi::WriteStat::urgency);
+void AddCostliest(const txn::OwnCommit& commit, size_t most_groups,
+                  std::set<hudi::FileGroupId>& due) {
+  std::vector<hudi::WriteStat> logs;
+  std::ranges::copy_if(commit.urgent, std::back_inserter(logs), &hudi::WriteStat::is_log);
+  std::ranges::sort(logs, std::greater(), &hudi::WriteStat::urgency);
   int64_t allowance = std::max(kFreeRewriteBytes, kBytesPerByteWritten * commit.bytes);
-  for (const hudi::WriteStat& log : commit.urgent) {
+  for (const hudi::WriteStat& log : logs) {
     if (due.contains(log.group)) continue;
     allowance -= log.slice_bytes;
     if (allowance < 0 && due.size() >= most_groups) break;

@@ -306,12 +306,8 @@ TEST_P(RivalsTest, AWriterThatWasTakenForDeadDoesNotCommitWithoutItsFiles) {
 }
 
 TEST_P(RivalsTest, AWriterThatWakesAfterItsRollbackAddsNoFile) {
-  struct PausedClock : Clock {
-    std::atomic<int> minutes = 0;
-    TimePoint Now() override { return Clock::Now() + std::chrono::minutes(minutes); }
-  };
   Load(Shape());
-  const auto clock = std::make_shared<PausedClock>();
+  const auto clock = std::make_shared<MovedClock>();
   Context context = engine::DefaultContext(root_, 1);
   context.clock = clock;
   context.storage = storage_;

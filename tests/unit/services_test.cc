@@ -225,10 +225,6 @@ TEST_P(ServicesTest, AnOverwriteEndsWhatADamagedFileHoldsUp) {
 }
 
 TEST_P(ServicesTest, OnlyATableWithACatalogCompactsLogsForTheirAge) {
-  struct MovedClock : Clock {
-    std::atomic<int> minutes = 0;
-    TimePoint Now() override { return Clock::Now() + std::chrono::minutes(minutes); }
-  };
   Set(Create(), 1, 0);
   const auto clock = std::make_shared<MovedClock>();
   Context context = engine::DefaultContext(root_, 1);

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <filesystem>
 #include <random>
 #include <string>
@@ -64,6 +65,12 @@ void InsertBlindly(const Table& table, const Input& rows);
 std::vector<std::string> FaultsOf(const Table& table);
 // Such as "deltacommit" for a completed instant, and "compaction.inflight" for another.
 std::vector<std::string> ActionsOf(const Table& table);
+
+// It runs so many minutes ahead.
+struct MovedClock : Clock {
+  std::atomic<int> minutes = 0;
+  TimePoint Now() override { return Clock::Now() + std::chrono::minutes(minutes); }
+};
 
 // For a test that is the table's only writer.
 struct AssumedLock : hudi::HeldLock {

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/hash.h"
+#include "base/varint.h"
 #include "codec/parquet/pages/page_header.h"
 
 namespace weir::pq {
@@ -65,9 +66,8 @@ std::string ChecksumOfFooter(std::string_view before, std::string_view after) {
 // Where Thrift has put the value, with its length.
 std::string_view FindValue(std::string_view footer, const std::string& value) {
   std::string stored;
-  size_t size = value.size();
-  for (; size >= 0x80; size >>= 7) stored += static_cast<char>(size | 0x80);
-  stored += static_cast<char>(size) + value;
+  AppendUnsignedVarint(value.size(), stored);
+  stored += value;
   return footer.substr(footer.rfind(stored), stored.size());
 }
 

@@ -56,7 +56,7 @@ class BaseFileWriter {
   int64_t rows() const { return rows_; }
 
  private:
-  // The first keys, if there are any, decide their column's codec, and whether they get hashes.
+  // The first keys, if there are any, decide whether the file gets hashes.
   Status Start(const arrow::ArrayData* first_keys);
   Status StartRowGroup();
   void NoteKeys(const arrow::ArrayData& keys, const arrow::ArrayData* ordering);

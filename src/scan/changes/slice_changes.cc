@@ -214,13 +214,7 @@ class ChangeReader {
     }));
     ARROW_RETURN_NOT_OK(touched.Seal());
     const auto narrow = [&](BaseFile& file) {
-      KeySpans spans(file, context_.pool());
-      ARROW_RETURN_NOT_OK(
-          ForEachChunk(*touched.Scan(0, context_.sizes().chunk), [&](const Chunk& keys) {
-            return spans.RequireSorted(Strings(*keys[0]), RowCount(keys));
-          }));
-      file.NarrowTo(spans.Spans());
-      return Status::OK();
+      return file.NarrowToKeys(*touched.Scan(0, context_.sizes().chunk));
     };
 
     const auto keep = [&](const Chunk& versions) { return sieve.Keep(versions); };

@@ -200,8 +200,17 @@ Result<std::vector<pq::RowSpan>> BaseFile::SpansFor(Strings keys, int64_t count)
   narrowed.Narrow(row_groups);
   if (!keys_.sorted || rows() <= kMostRowsBetween) return narrowed.spans_;
   KeySpans spans(narrowed, context_->pool());
-  ARROW_RETURN_NOT_OK(spans.RequireSorted(keys, count));
+  ARROW_RETURN_NOT_OK(spans.Require(keys, count));
   return spans.Spans();
+}
+
+Status BaseFile::NarrowToKeys(ChunkStream& keys) {
+  KeySpans spans(*this, context_->pool());
+  ARROW_RETURN_NOT_OK(ForEachChunk(keys, [&](const Chunk& some) {
+    return spans.Require(Strings(*some[hudi::kKeyColumn]), RowCount(some));
+  }));
+  NarrowTo(spans.Spans());
+  return Status::OK();
 }
 
 Result<std::vector<int>> BaseFile::RowGroupsFor(Strings keys, int64_t count) const {
@@ -285,28 +294,11 @@ KeySpans::KeySpans(const BaseFile& file, arrow::MemoryPool* pool) : file_(file),
     row_groups_.push_back({{file.parquet().WholeOf(index), file.KeyRangeOf(index)}});
 }
 
-Status KeySpans::Require(const arrow::ArrayData& keys) {
-  const Strings texts(keys);
-  auto sorted = MakePoolVector<std::string_view>(pool_, keys.length);
-  for (int64_t row = 0; row < keys.length; ++row) sorted[row] = texts[row];
-  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
-  return Require([&](const std::string& least, const std::string& greatest) {
-    const auto first = std::ranges::lower_bound(sorted, std::string_view(least));
-    return first != sorted.end() && *first <= greatest;
-  });
-}
-
-Status KeySpans::RequireSorted(Strings keys, int64_t count) {
-  return Require([&](const std::string& least, const std::string& greatest) {
-    const int64_t first = keys.Seek(least, 0, count);
-    return first < count && keys[first] <= greatest;
-  });
-}
-
-Status KeySpans::Require(
-    const std::function<bool(const std::string&, const std::string&)>& has_key_within) {
+Status KeySpans::Require(Strings keys, int64_t count) {
   const auto may_hold_one = [&](const pq::BoundedSpan& rows) {
-    return !rows.bounds || has_key_within(rows.bounds->first, rows.bounds->second);
+    if (!rows.bounds) return true;
+    const int64_t first = keys.Seek(rows.bounds->first, 0, count);
+    return first < count && keys[first] <= rows.bounds->second;
   };
   for (RowGroup& group : row_groups_) {
     if (!may_hold_one(group.whole)) continue;

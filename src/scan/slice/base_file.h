@@ -46,6 +46,8 @@ class BaseFile {
   // may give more of a row group, where they cannot find its pages.
   void Narrow(const std::vector<int>& row_groups);
   void NarrowTo(std::vector<pq::RowSpan> spans) { spans_ = std::move(spans); }
+  // To the pages that may hold the sorted keys in the first column.
+  Status NarrowToKeys(ChunkStream& keys);
   std::vector<int> row_groups() const;
   const std::string& description() const { return description_; }
 
@@ -86,8 +88,8 @@ class KeySpans {
  public:
   KeySpans(const BaseFile& file, arrow::MemoryPool* pool);
 
-  Status Require(const arrow::ArrayData& keys);
-  Status RequireSorted(Strings keys, int64_t count);
+  // The keys of each call must be sorted.
+  Status Require(Strings keys, int64_t count);
 
   // In order.
   std::vector<pq::RowSpan> Spans() const;
@@ -98,8 +100,6 @@ class KeySpans {
     std::vector<pq::BoundedSpan> pages;  // Found when a key is within its bounds.
     std::vector<bool> is_required;       // By page.
   };
-
-  Status Require(const std::function<bool(const std::string&, const std::string&)>& has_key_within);
 
   const BaseFile& file_;
   arrow::MemoryPool* pool_;

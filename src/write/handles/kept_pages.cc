@@ -17,14 +17,15 @@ Result<KeptPages> KeptPages::Of(scan::BaseFile file, const schema::TableSchema& 
   if (!kept.file_.keys().sorted || kept.file_.rows() < kLeastKeptRows ||
       !pq::HasSameLeaves(parquet, *schema.stored))
     return kept;
-  kept.is_flat_ = parquet.metadata().num_columns() == schema.stored->num_fields();
+  // With nested columns, only whole row groups can be read.
+  const bool is_flat = parquet.metadata().num_columns() == schema.stored->num_fields();
   std::vector<Page> all;
   for (const int row_group : parquet.AllRowGroups()) {
     ARROW_ASSIGN_OR_RAISE(const auto pages, kept.file_.KeyRangesOfPages(row_group));
     if (pages.empty()) return kept;
     for (const auto& [span, bounds] : pages) {
       if (!bounds) return kept;
-      if (kept.is_flat_ || span.first == 0) {
+      if (is_flat || span.first == 0) {
         all.push_back({span, bounds->first, bounds->second});
       } else {
         all.back().span.rows += span.rows;

@@ -42,7 +42,6 @@ class KeptPages {
   Status CopyNext(hudi::BaseFileWriter& writer);
 
   scan::BaseFile file_;
-  bool is_flat_ = false;  // Otherwise only whole row groups can be read.
   std::vector<Page> pages_;
   size_t untouched_pages_ = 0;
   std::deque<Page> kept_;  // Runs of pages.

@@ -43,13 +43,13 @@ struct SortedInput {
   // No row, deletes aside, has ordering values that are encoded as less. Empty if none has any.
   std::optional<std::string> oldest;
 
-  // The partitions of all destinations. For a delete, some may be patterns.
   int64_t bytes() const {
     int64_t sum = 0;
     for (const auto& [destination, shard] : shards) sum += spine->CountBytes(shard.shard);
     return sum;
   }
 
+  // The partitions of all destinations. For a delete, some may be patterns.
   std::set<std::string> Partitions() const {
     std::set<std::string> partitions;
     for (const auto& [destination, shard] : shards) partitions.insert(destination.partition);

@@ -68,7 +68,7 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
 
 // Whether the group's log is to have its rows as Parquet, and not as Avro.
 bool WantsParquetBlocks(const GroupChanges& group, const Tuning& tuning, const WorkSizes& sizes,
-                        int64_t log_block_cap, int64_t rows_taken_in = 0);
+                        int64_t log_block_cap, int64_t rows_taken_in);
 
 // The most bytes of records that one append buffers, and so the largest block that it writes:
 //   min(configured, max(16 MiB, budget x 0.4 / threads x fraction))

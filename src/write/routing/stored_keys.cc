@@ -162,12 +162,7 @@ Result<std::unique_ptr<ChunkStream>> MergeSliceFor(const Context& context,
                                                    const spine::RowSet& keys) {
   ARROW_ASSIGN_OR_RAISE(const auto blocks, scan::LiveBlocks(context, snapshot, slice));
   const auto narrow = [&](scan::BaseFile& file) {
-    scan::KeySpans spans(file, context.pool());
-    ARROW_RETURN_NOT_OK(ForEachChunk(*keys.Scan(context.sizes().chunk), [&](const Chunk& some) {
-      return spans.RequireSorted(Strings(*some[hudi::kKeyColumn]), RowCount(some));
-    }));
-    file.NarrowTo(spans.Spans());
-    return Status::OK();
+    return file.NarrowToKeys(*keys.Scan(context.sizes().chunk));
   };
   const auto open_base = [&]() -> Result<std::unique_ptr<ChunkStream>> {
     if (!slice.base) return std::make_unique<EmptyStream>();

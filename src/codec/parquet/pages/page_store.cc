@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "base/varint.h"
 
 namespace weir::pq {
 namespace {
@@ -20,9 +21,9 @@ int32_t PageBytes(size_t size) {
 // What makes Snappy's form of the bytes that follow it, as they are.
 void StartSnappyLiteral(uint32_t bytes, ByteBuffer& out) {
   constexpr uint8_t kLiteralWithLongSize = 63 << 2;
-  uint32_t rest = bytes;
-  for (; rest >= 0x80; rest >>= 7) out.AppendValue(static_cast<uint8_t>(rest | 0x80));
-  out.AppendValue(static_cast<uint8_t>(rest));
+  std::string size;
+  AppendUnsignedVarint(bytes, size);
+  out.Append(size);
   out.AppendValue(kLiteralWithLongSize);
   out.AppendValue(bytes - 1);
 }
