@@ -199,13 +199,13 @@ Result<std::vector<pq::RowSpan>> BaseFile::SpansFor(Strings keys, int64_t count)
   ARROW_ASSIGN_OR_RAISE(const std::vector<int> row_groups, RowGroupsFor(keys, count));
   narrowed.Narrow(row_groups);
   if (!keys_.sorted || rows() <= kMostRowsBetween) return narrowed.spans_;
-  KeySpans spans(narrowed, context_->pool());
+  KeySpans spans(narrowed);
   ARROW_RETURN_NOT_OK(spans.Require(keys, count));
   return spans.Spans();
 }
 
 Status BaseFile::NarrowToKeys(ChunkStream& keys) {
-  KeySpans spans(*this, context_->pool());
+  KeySpans spans(*this);
   ARROW_RETURN_NOT_OK(ForEachChunk(keys, [&](const Chunk& some) {
     return spans.Require(Strings(*some[hudi::kKeyColumn]), RowCount(some));
   }));
@@ -289,7 +289,7 @@ Result<std::unique_ptr<ChunkStream>> BaseFile::Read(const Projection& projection
                                           description_, context_->pool());
 }
 
-KeySpans::KeySpans(const BaseFile& file, arrow::MemoryPool* pool) : file_(file), pool_(pool) {
+KeySpans::KeySpans(const BaseFile& file) : file_(file) {
   for (const int index : file.row_groups())
     row_groups_.push_back({{file.parquet().WholeOf(index), file.KeyRangeOf(index)}});
 }

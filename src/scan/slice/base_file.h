@@ -86,7 +86,7 @@ class BaseFile {
 // file must outlive this.
 class KeySpans {
  public:
-  KeySpans(const BaseFile& file, arrow::MemoryPool* pool);
+  explicit KeySpans(const BaseFile& file);
 
   // The keys of each call must be sorted.
   Status Require(Strings keys, int64_t count);
@@ -102,7 +102,6 @@ class KeySpans {
   };
 
   const BaseFile& file_;
-  arrow::MemoryPool* pool_;
   std::vector<RowGroup> row_groups_;
 };
 
