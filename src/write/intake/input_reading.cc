@@ -171,7 +171,8 @@ Result<SortedInput> ReadAllInput(const txn::Job& job, input::RowSource& source,
 Status CheckRepeatedKeys(const Context& context, const scan::Snapshot& snapshot,
                          const WriteRequest& request, const SortedInput& input) {
   const bool is_strict = !request.repeated_key_remedy.empty();
-  if (input.rows < 2 || request.is_refresh || request.operation == Operation::kDelete ||
+  if (input.rows < 2 || !input.may_repeat_keys || request.is_refresh ||
+      request.operation == Operation::kDelete ||
       (request.operation == Operation::kUpsert && !is_strict)) {
     return Status::OK();
   }

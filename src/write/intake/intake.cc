@@ -13,6 +13,7 @@
 #include "write/commit_size.h"
 #include "write/intake/conform.h"
 #include "write/intake/delete_notes.h"
+#include "write/intake/repeat_filter.h"
 #include "write/intake/schema_change.h"
 
 namespace weir::write {
@@ -32,6 +33,8 @@ class Intake {
         delete_notes_(context, snapshot, rules.operation),
         destinations_(*context.budget, config_) {
     AddLayout(snapshot.schema.data);
+    if (operation_ != Operation::kUpsert && operation_ != Operation::kDelete)
+      repeats_.emplace(context.work);
   }
 
   // Thread-safe.
@@ -50,8 +53,10 @@ class Intake {
     return At(row ? PlaceOfRow(batch, *row) : batch.file, status);
   }
 
-  Result<SortedInput> Finish() {
+  Result<SortedInput> Finish(int workers) {
     const MutexLock lock(mutex_);
+    if (repeats_) ARROW_RETURN_NOT_OK(repeats_->MayRepeat(workers).Value(&result_.may_repeat_keys));
+    repeats_.reset();
     const Layout& last = layouts_.back();
     for (const Layout& layout : layouts_ | std::views::take(layouts_.size() - 1)) {
       ARROW_RETURN_NOT_OK(layout.spine->MoveInto(*last.spine, [&](const Chunk& versions) {
@@ -119,6 +124,8 @@ class Intake {
     }
     ARROW_ASSIGN_OR_RAISE(PoolVector<spine::Placement> placements, Place(versions, partitions));
     ARROW_RETURN_NOT_OK(delete_notes_.Add(versions, placements, batch.arrival));
+    if (repeats_)
+      ARROW_RETURN_NOT_OK(repeats_->Add(Strings(*versions[hudi::kKeyColumn]), placements));
     return layout->spine->Insert(versions, placements, batch.arrival);
   }
 
@@ -263,6 +270,7 @@ class Intake {
   decltype(IntakeRules::prepare) prepare_;
   arrow::MemoryPool* pool_;
   DeleteNotes delete_notes_;
+  std::optional<RepeatFilter> repeats_;  // Only where a repeated key may be an error.
   std::atomic<bool> has_ordering_ = false;
   std::atomic<bool> has_null_ordering_ = false;
   Mutex mutex_;
@@ -295,7 +303,7 @@ Result<SortedInput> TakeInput(const Context& context, const scan::Snapshot& snap
     return Status::OK();
   }));
   ARROW_RETURN_NOT_OK(feed.failure());
-  ARROW_ASSIGN_OR_RAISE(SortedInput input, intake.Finish());
+  ARROW_ASSIGN_OR_RAISE(SortedInput input, intake.Finish(workers));
   ARROW_RETURN_NOT_OK(input.spine->Seal(workers));
   return input;
 }
@@ -308,7 +316,7 @@ Result<ColumnsPtr> SurveyInput(const Context& context, const scan::Snapshot& sna
     if (!batch) break;
     ARROW_RETURN_NOT_OK(intake.Add(*batch, survey));
   }
-  ARROW_ASSIGN_OR_RAISE(const SortedInput none, intake.Finish());
+  ARROW_ASSIGN_OR_RAISE(const SortedInput none, intake.Finish(1));
   return none.columns;
 }
 

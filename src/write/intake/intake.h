@@ -33,6 +33,7 @@ struct SortedInput {
   std::shared_ptr<spine::Spine> spine;
   std::map<Destination, InputShard> shards;
   int64_t rows = 0;
+  bool may_repeat_keys = true;  // Within a shard.
   // The table's data columns, with what the input has added to them.
   std::shared_ptr<arrow::Schema> columns;
   std::set<std::string> absent;   // The paths that some of the input lacks.
