@@ -10,6 +10,10 @@ namespace weir::inline memory {
 
 // How large things may be, in bytes. All follow from one task's share of the budget.
 struct WorkSizes {
+  // With less, runs get so small that they take several passes to merge. Fewer tasks run instead.
+  static constexpr int64_t kLeastTaskBytes = 20 * kMiB;
+  static constexpr int64_t kMostTaskBytes = 128 * kMiB;  // With more, nothing gets quicker.
+
   int64_t task;       // The working memory of an ordinary task.
   int64_t run;        // A chunk that is sorted at once: it fits the processor's cache.
   int64_t chunk;      // A chunk of a stream.

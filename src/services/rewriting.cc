@@ -14,6 +14,18 @@ std::string RewriteRemedy() {
          " lists such files: restore them from a backup, or overwrite their partitions";
 }
 
+// A rewrite both reads and writes, which takes a little more than a task's share. Where the budget
+// limits that share, a thread would be left without a task, so each works in smaller pieces.
+Context WithRoomForRewrites(Context context) {
+  const WorkSizes& usual = context.sizes();
+  if (usual.task <= WorkSizes::kLeastTaskBytes || usual.task == WorkSizes::kMostTaskBytes)
+    return context;
+  WorkSizes sizes = WorkSizes::OfShare(usual.task / 5 * 4);
+  sizes.row_group = usual.row_group;
+  context.work = std::make_shared<Workspace>(*context.budget, *context.executor, sizes);
+  return context;
+}
+
 }  // namespace
 
 hudi::PlannedSlice ToPlanned(const scan::FileSlice& slice) {
@@ -72,7 +84,7 @@ Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
                                                  const scan::Snapshot& snapshot,
                                                  txn::InstantWriter& writer, size_t tasks,
                                                  const RewriteTask& task) {
-  const Context& context = job.context();
+  const Context context = tasks > 1 ? WithRoomForRewrites(job.context()) : job.context();
   ARROW_ASSIGN_OR_RAISE(
       const scan::Projection projection,
       scan::Projection::Make(snapshot, write::StampedRows::PayloadNames(snapshot.schema)));

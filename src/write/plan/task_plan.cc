@@ -362,8 +362,9 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
   if (!appends || task.new_rows.CountRows() > 0) {
     output = std::max(output, hudi::BaseFileWriter::NeededBytes(snapshot.schema, sizes));
   }
-  // Half of a task's share is for merging runs, and for the chunks on their way.
-  return (sizes.task / 2) + output +
+  // Chunks are on their way between the steps, of which an append has fewer.
+  const bool only_appends = appends && task.new_rows.CountRows() == 0;
+  return sizes.merge + ((only_appends ? 2 : 8) * sizes.chunk) + output +
          (largest_row > sizes.chunk ? pq::kCopiesOfRow * largest_row : 0);
 }
 
