@@ -44,7 +44,7 @@ struct Context {
     return can_overlap_waits() && input_bytes <= 4 * kMiB;
   }
 
-  // Runs steps that read, and do not depend on each other: on an object store, all at once.
+  // Runs steps that do not depend on each other: on an object store, all at once.
   Status SideBySide(std::initializer_list<std::function<Status()>> steps) const {
     return fetcher->ParallelFor(steps.size(), storage->is_object_store() ? std::ssize(steps) : 1,
                                 [&](size_t i) { return steps.begin()[i](); });

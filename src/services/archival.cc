@@ -125,15 +125,21 @@ Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
-  ARROW_RETURN_NOT_OK(txn::SweepMarkers(*lock, snapshot));
-  ARROW_RETURN_NOT_OK(SweepStaging(job));
-  ARROW_RETURN_NOT_OK(state::SweepDeleteRuns(*lock, context, config, snapshot.timeline));
   std::vector<hudi::Instant> commits;
   std::ranges::copy_if(instants, std::back_inserter(commits), &hudi::Instant::writes_data);
-  ARROW_ASSIGN_OR_RAISE(
-      const auto store_state,
-      state::PrepareToArchiveState(*lock, context, config, snapshot.timeline, commits, end));
-  scan::StoreInventory(*lock, context, snapshot);
+  std::function<Status()> store_state;
+  ARROW_RETURN_NOT_OK(context.SideBySide(
+      {[&] { return txn::SweepMarkers(*lock, snapshot); }, [&] { return SweepStaging(job); },
+       [&] { return state::SweepDeleteRuns(*lock, context, config, snapshot.timeline); },
+       [&] {
+         return state::PrepareToArchiveState(*lock, context, config, snapshot.timeline, commits,
+                                             end)
+             .Value(&store_state);
+       },
+       [&] {
+         scan::StoreInventory(*lock, context, snapshot);
+         return Status::OK();
+       }}));
   ARROW_RETURN_NOT_OK(txn::MoveToArchive(*lock, context, config, instants));
   ARROW_RETURN_NOT_OK(store_state());
   return result;

@@ -49,10 +49,13 @@ struct HistoryName {
 
 using AddBatch = std::function<Status(const arrow::RecordBatch&)>;
 
-Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryName& name,
+Result<HistoryFile> WriteHistoryFile(const Context& context, const HistoryManifest& manifest,
+                                     const HistoryName& name,
                                      const std::function<Status(const AddBatch&)>& produce) {
   HistoryFile file{name.ToString()};
-  ARROW_RETURN_NOT_OK(context.storage->Delete({file.path()}));  // What a killed archival has left.
+  // A killed archival may have left it.
+  if (std::ranges::count(manifest.folder, file.name, &FileEntry::name) > 0)
+    ARROW_RETURN_NOT_OK(context.storage->Delete({file.path()}));
   ARROW_ASSIGN_OR_RAISE(auto sink, context.storage->Create(file.path()));
   const auto columns = HistoryColumns();
   std::vector<pq::ChunkEncoding> encodings;
@@ -136,7 +139,8 @@ Result<std::vector<Instant>> NotYetInHistory(const Context& context,
 }
 
 // Replaces ten of the level's files, if it has that many, by one of the next.
-Status MergeHistoryLevel(const Context& context, int level, std::vector<HistoryFile>& files) {
+Status MergeHistoryLevel(const Context& context, const HistoryManifest& manifest, int level,
+                         std::vector<HistoryFile>& files) {
   std::vector<HistoryFile> merged;
   HistoryName name{.level = level + 1};
   std::ranges::sort(files, {}, &HistoryFile::name);
@@ -152,7 +156,7 @@ Status MergeHistoryLevel(const Context& context, int level, std::vector<HistoryF
   }
   if (merged.size() < kFilesPerMerge) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(
-      HistoryFile result, WriteHistoryFile(context, name, [&](const AddBatch& add) {
+      HistoryFile result, WriteHistoryFile(context, manifest, name, [&](const AddBatch& add) {
         for (const HistoryFile& file : merged) {
           ARROW_RETURN_NOT_OK(ReadHistoryFile(context, file.path(), HistoryColumns(), add));
         }
@@ -176,7 +180,7 @@ Status WriteToHistory(const HeldLock& lock, const Context& context, const TableC
   if (missing.empty()) return manifest.Confirm(*context.storage);
   std::vector<HistoryFile> files = manifest.files;
   for (int level = 0; level < kMergedLevels; ++level)
-    ARROW_RETURN_NOT_OK(MergeHistoryLevel(context, level, files));
+    ARROW_RETURN_NOT_OK(MergeHistoryLevel(context, manifest, level, files));
   const auto copy = [&](const AddBatch& add) {
     constexpr size_t kInstantsAtOnce = 16;
     for (std::span rest(missing); !rest.empty();) {
@@ -199,7 +203,7 @@ Status WriteToHistory(const HeldLock& lock, const Context& context, const TableC
   };
   ARROW_ASSIGN_OR_RAISE(
       files.emplace_back(),
-      WriteHistoryFile(context, {missing.front().time, missing.back().time, 0}, copy));
+      WriteHistoryFile(context, manifest, {missing.front().time, missing.back().time, 0}, copy));
   return manifest.Advance(*context.storage, files);
 }
 

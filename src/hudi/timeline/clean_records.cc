@@ -36,19 +36,22 @@ FilesByPartition FilesOfCleanPlan(const json& record) {
 
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version) {
   CleanPlan plan;
-  ARROW_RETURN_NOT_OK(VisitRecordFile(
-      context, InstantPath(clean.Requested(), table_version), [&](const json& record) {
-        const json& earliest = Member(record, "earliestInstantToRetain");
-        const json& extra = Member(record, "extraMetadata");
-        plan = {.earliest_retained = {TextMember(earliest, "timestamp"),
-                                      ParseAction(TextMember(earliest, "action"))},
-                .last_commit = TextMember(record, "lastCompletedCommitTimestamp"),
-                .policy = TextMember(record, "policy"),
-                .files = FilesOfCleanPlan(record),
-                .savepoints = SplitList(TextMember(extra, kSavepointsKey)),
-                .is_partial = extra.contains(kPartialKey),
-                .is_own = IsOwnPlan(record)};
-      }));
+  const std::string path = InstantPath(clean.Requested(), table_version);
+  ARROW_ASSIGN_OR_RAISE(const std::string bytes,
+                        ReadWholeFile(*context.storage, path,
+                                      {.may_be_kept = context.keeps_files && clean.completed()}));
+  ARROW_RETURN_NOT_OK(VisitRecord(context, path, bytes, [&](const json& record) {
+    const json& earliest = Member(record, "earliestInstantToRetain");
+    const json& extra = Member(record, "extraMetadata");
+    plan = {.earliest_retained = {TextMember(earliest, "timestamp"),
+                                  ParseAction(TextMember(earliest, "action"))},
+            .last_commit = TextMember(record, "lastCompletedCommitTimestamp"),
+            .policy = TextMember(record, "policy"),
+            .files = FilesOfCleanPlan(record),
+            .savepoints = SplitList(TextMember(extra, kSavepointsKey)),
+            .is_partial = extra.contains(kPartialKey),
+            .is_own = IsOwnPlan(record)};
+  }));
   return plan;
 }
 
