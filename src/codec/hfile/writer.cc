@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/varint.h"
 #include "codec/bloom/filter.h"
 #include "codec/hfile/layout.h"
 
@@ -25,8 +26,8 @@ std::string BigEndianBytes(Integer value) {
 
 std::string ProtobufVarint(uint64_t value) {
   std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes += static_cast<char>(value);
+  AppendUnsignedVarint(value, bytes);
+  return bytes;
 }
 
 std::string ProtobufDelimited(std::string_view bytes) {

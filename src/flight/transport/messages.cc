@@ -4,6 +4,8 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/util/bit_util.h>
 
+#include "base/varint.h"
+
 namespace weir::flight {
 namespace {
 
@@ -16,10 +18,8 @@ constexpr uint64_t kHasLength = 2;  // The wire type of all of FlightData's fiel
 
 std::string FieldStart(uint64_t field, uint64_t length) {
   std::string start;
-  for (uint64_t number : {field << 3 | kHasLength, length}) {
-    for (; number >= 0x80; number >>= 7) start += static_cast<char>(number | 0x80);
-    start += static_cast<char>(number);
-  }
+  AppendUnsignedVarint(field << 3 | kHasLength, start);
+  AppendUnsignedVarint(length, start);
   return start;
 }
 
