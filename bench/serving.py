@@ -22,11 +22,16 @@ from tools.local_flight import serve, ticket, wait_until
 STALLED_STREAMS = 200
 STALLED_MEMORY = 512 << 20
 ROW_BYTES = 1000
+LAST = b"last"
 
 
 class _OverHudiRs(flight.FlightServerBase):  # type: ignore[misc]
+    """The ticket LAST gets the last table again, from memory, at the cost of Flight alone."""
+
     def do_get(self, context: Any, wanted: flight.Ticket) -> flight.FlightDataStream:
-        return flight.RecordBatchStream(engines.scan_with_hudi_rs(Path(wanted.ticket.decode())))
+        if wanted.ticket != LAST:
+            self.rows = engines.scan_with_hudi_rs(Path(wanted.ticket.decode()))
+        return flight.RecordBatchStream(self.rows)
 
 
 def _run_peer(pipe: Connection) -> None:
@@ -77,6 +82,7 @@ def _race_scans(setup: engines.Setup, work: workload.Workload, runs: int) -> Tim
                 timings.time("in process", weir.decode, table),
                 timings.time("DoGet", _count, server.client, wanted),
                 timings.time("hudi-rs", _count, peer, flight.Ticket(str(table))),
+                timings.time("Flight alone", _count, peer, flight.Ticket(LAST)),
                 timings.time("in process, a core less", confined.decode, table),
                 timings.time("DoGet, a core less", _count, apart.client, wanted),
             }
