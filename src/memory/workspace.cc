@@ -6,12 +6,14 @@ namespace weir::inline memory {
 
 WorkSizes WorkSizes::For(const MemoryBudget& budget, int threads) {
   const int64_t for_tasks = budget.workable_bytes() / 100 * Admission::kMostPercent;
-  const int64_t least = std::clamp(for_tasks / 2, kLeastTaskBytes, 64 * kMiB);
+  // With less, runs get so small that they take several passes to merge. Fewer tasks run instead.
+  const int64_t least = std::clamp(for_tasks / 2, 20 * kMiB, 64 * kMiB);
   return OfShare(
       budget.overrides().task_bytes.value_or(std::max(for_tasks / std::max(threads, 2), least)));
 }
 
 WorkSizes WorkSizes::OfShare(int64_t share) {
+  constexpr int64_t kMostTaskBytes = 128 * kMiB;  // With more, nothing gets quicker.
   const int64_t task = std::min(share, kMostTaskBytes);
   return {.task = task,
           .run = task / 8,

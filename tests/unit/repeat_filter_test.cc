@@ -13,7 +13,7 @@ class RepeatFilterTest : public TableTest {
   // In batches of any size.
   bool MayRepeat(std::span<const PlacedKey> rows) {
     const auto work = std::make_shared<Workspace>(budget_, executor_);
-    write::RepeatFilter filter(work);
+    const auto filter = std::make_shared<write::RepeatFilter>(work);
     while (!rows.empty()) {
       StringColumnBuilder keys(budget_.pool());
       std::vector<spine::Placement> placements;
@@ -21,11 +21,11 @@ class RepeatFilterTest : public TableTest {
         keys.Append(key);
         placements.push_back({shard, static_cast<uint32_t>(placements.size())});
       }
-      Must(filter.Add(Strings(*keys.Finish()), placements));
+      Must(filter->Add(Strings(*keys.Finish()), placements));
       rows = rows.subspan(placements.size());
     }
     spilled_ = work->spill_file().bytes_written() > 0;
-    return Must(filter.MayRepeat(2));
+    return Must(filter->MayRepeat(2));
   }
 
   // Each key is in both shards.

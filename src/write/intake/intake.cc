@@ -34,7 +34,7 @@ class Intake {
         destinations_(*context.budget, config_) {
     AddLayout(snapshot.schema.data);
     if (operation_ != Operation::kUpsert && operation_ != Operation::kDelete)
-      repeats_.emplace(context.work);
+      repeats_ = std::make_shared<RepeatFilter>(context.work);
   }
 
   // Thread-safe.
@@ -270,7 +270,7 @@ class Intake {
   decltype(IntakeRules::prepare) prepare_;
   arrow::MemoryPool* pool_;
   DeleteNotes delete_notes_;
-  std::optional<RepeatFilter> repeats_;  // Only where a repeated key may be an error.
+  std::shared_ptr<RepeatFilter> repeats_;  // Null where repeated keys are usual.
   std::atomic<bool> has_ordering_ = false;
   std::atomic<bool> has_null_ordering_ = false;
   Mutex mutex_;

@@ -38,10 +38,24 @@ Status RepeatFilter::Add(const Strings& keys, std::span<const spine::Placement> 
   });
   hashes = InOrderOfGroups(hashes, work_->pool());
   const bool is_pressed = work_->budget().pressure() != Pressure::kLow;
-  const MutexLock lock(mutex_);
-  resident_bytes_ += std::ssize(hashes) * kHashBytes;
+  MutexLock lock(mutex_);
+  count_ += std::ssize(hashes);
+  if (!HasRoomForAGroup()) return Status::OK();
+  SetResidentBytes(resident_bytes_ + (std::ssize(hashes) * kHashBytes));
   resident_.push_back(std::move(hashes));
-  return is_pressed && resident_bytes_ >= work_->sizes().run ? Spill() : Status::OK();
+  const bool spills = is_pressed && resident_bytes_ >= work_->sizes().run;
+  lock.unlock();
+  return spills ? Spill() : Status::OK();
+}
+
+// Its table has up to four slots for each hash.
+bool RepeatFilter::HasRoomForAGroup() const {
+  return count_ / static_cast<int64_t>(kGroups) * 4 * kHashBytes <= work_->sizes().task;
+}
+
+void RepeatFilter::SetResidentBytes(int64_t bytes) {
+  work_->budget().RemoveResident(this, std::exchange(resident_bytes_, bytes));
+  if (bytes > 0) work_->budget().AddResident(shared_from_this(), bytes);
 }
 
 std::vector<std::span<const uint64_t>> RepeatFilter::ResidentParts(size_t group) const {
@@ -54,6 +68,8 @@ std::vector<std::span<const uint64_t>> RepeatFilter::ResidentParts(size_t group)
 }
 
 Status RepeatFilter::Spill() {
+  const MutexLock lock(mutex_);
+  if (is_sealed_) return Status::OK();
   for (size_t group = 0; group < kGroups; ++group) {
     std::vector<std::string_view> pieces;
     for (const std::span<const uint64_t> part : ResidentParts(group))
@@ -61,11 +77,17 @@ Status RepeatFilter::Spill() {
     if (!pieces.empty()) ARROW_RETURN_NOT_OK(spilled_[group].Append(pieces));
   }
   resident_.clear();
-  resident_bytes_ = 0;
+  SetResidentBytes(0);
   return Status::OK();
 }
 
-Result<bool> RepeatFilter::MayRepeat(int at_once) const {
+Result<bool> RepeatFilter::MayRepeat(int at_once) {
+  if (!HasRoomForAGroup()) return true;
+  {
+    const MutexLock lock(mutex_);
+    is_sealed_ = true;
+    SetResidentBytes(0);
+  }
   std::atomic<bool> may_repeat = false;
   ARROW_RETURN_NOT_OK(work_->executor().ParallelFor(kGroups, at_once, [&](size_t group) {
     if (may_repeat) return Status::OK();
@@ -84,7 +106,8 @@ Result<bool> RepeatFilter::MayRepeatIn(size_t group) const {
   for (const std::span<const uint64_t> part : parts) count += part.size();
   if (count < 2) return false;
   const size_t slots = std::bit_ceil(2 * count);
-  if (std::cmp_greater(slots * kHashBytes, work_->sizes().task / 2)) return true;
+  // One key may be in a great many rows.
+  if (std::cmp_greater(slots * kHashBytes, work_->sizes().task)) return true;
   auto table = MakePoolVector<uint64_t>(work_->pool(), slots);
   const auto repeats = [&](std::span<const uint64_t> hashes) {
     return std::ranges::any_of(hashes, [&](uint64_t hash) {
