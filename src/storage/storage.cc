@@ -39,9 +39,12 @@ Result<std::string> ReadWholeFile(Storage& storage, const std::string& path,
   ARROW_ASSIGN_OR_RAISE(const auto file, storage.OpenWith(path, hints));
   ARROW_ASSIGN_OR_RAISE(const int64_t size, file->GetSize());
   std::string content(size, '\0');
-  ARROW_ASSIGN_OR_RAISE(const int64_t read,
-                        At(storage.Describe(path), file->ReadAt(0, size, content.data())));
-  content.resize(read);
+  const Result<int64_t> read = file->ReadAt(0, size, content.data());
+  // A part of it may have been kept beyond its deletion, which only opening it reports as such.
+  if (hints.may_be_kept && Is(ErrorKind::kCorrupt, read.status()))
+    return ReadWholeFile(storage, path);
+  ARROW_RETURN_NOT_OK(At(storage.Describe(path), read.status()));
+  content.resize(*read);
   return content;
 }
 
