@@ -33,4 +33,11 @@ Result<Lease> Workspace::Admit(size_t tasks, int64_t task_bytes, int threads) co
       executor_.cancelled());
 }
 
+int64_t Workspace::TasksThatFit(size_t tasks, int64_t task_bytes) const {
+  const int64_t room = budget_.workable_bytes() / 100 * Admission::kMostPercent;
+  return std::clamp<int64_t>(
+      room / std::max(task_bytes, sizes_.task), 1,
+      std::clamp<int64_t>(static_cast<int64_t>(tasks), 1, executor_.threads()));
+}
+
 }  // namespace weir::inline memory

@@ -14,16 +14,21 @@ std::string RewriteRemedy() {
          " lists such files: restore them from a backup, or overwrite their partitions";
 }
 
-// A rewrite both reads and writes, which takes a little more than a task's share. Where the budget
-// limits that share, a thread would be left without a task, so each works in smaller pieces.
-Context WithRoomForRewrites(Context context) {
-  const WorkSizes& usual = context.sizes();
-  if (usual.task <= WorkSizes::kLeastTaskBytes || usual.task == WorkSizes::kMostTaskBytes)
-    return context;
-  WorkSizes sizes = WorkSizes::OfShare(usual.task / 5 * 4);
-  sizes.row_group = usual.row_group;
-  context.work = std::make_shared<Workspace>(*context.budget, *context.executor, sizes);
-  return context;
+int64_t RewriteBytes(const Context& context, const scan::Snapshot& snapshot) {
+  return scan::SliceReaderBytes(context, snapshot) + context.storage->upload_bytes() +
+         hudi::BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
+}
+
+// A rewrite both reads and writes, which takes a little more than a task's share. So it works in
+// smaller pieces if that keeps a thread from being left without a task.
+Context ContextForRewrites(const Context& usual, const scan::Snapshot& snapshot, size_t tasks) {
+  Context narrow = usual;
+  narrow.work =
+      std::make_shared<Workspace>(*usual.work, WorkSizes::OfShare(usual.sizes().share() / 5 * 4));
+  const auto at_once = [&](const Context& context) {
+    return context.work->TasksThatFit(tasks, RewriteBytes(context, snapshot));
+  };
+  return at_once(narrow) > at_once(usual) ? narrow : usual;
 }
 
 }  // namespace
@@ -84,16 +89,14 @@ Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
                                                  const scan::Snapshot& snapshot,
                                                  txn::InstantWriter& writer, size_t tasks,
                                                  const RewriteTask& task) {
-  const Context context = tasks > 1 ? WithRoomForRewrites(job.context()) : job.context();
+  const Context context = ContextForRewrites(job.context(), snapshot, tasks);
   ARROW_ASSIGN_OR_RAISE(
       const scan::Projection projection,
       scan::Projection::Make(snapshot, write::StampedRows::PayloadNames(snapshot.schema)));
   std::vector<hudi::WriteStat> stats;
   if (tasks == 0) return stats;
-  const int64_t task_bytes = scan::SliceReaderBytes(context, snapshot) +
-                             context.storage->upload_bytes() +
-                             hudi::BaseFileWriter::NeededBytes(snapshot.schema, context.sizes());
-  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(tasks, task_bytes));
+  ARROW_ASSIGN_OR_RAISE(const Lease lease,
+                        context.work->Admit(tasks, RewriteBytes(context, snapshot)));
   Mutex mutex;
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(tasks, lease.tasks(), [&](size_t number) {
     write::TaskScope scope{context, snapshot, job.options().tuning, writer, number};

@@ -181,6 +181,22 @@ def test_a_thousand_columns(table_type, threads):
 
 
 @pytest.mark.slow
+def test_parquet_log_blocks_of_a_thousand_columns_in_two_groups():
+    limited, count = Limited(128, 2), 8000
+
+    def rows(ids, value):
+        columns = {f"c{n}": (ids * n + value) % 1000 for n in range(998)}
+        return pa.table({"id": ids, "part": ids % 2} | columns)
+
+    stored, changed = rows(np.arange(count), 0), rows(np.arange(count // 3), 1)
+    write("append", "t", stored, *SHAPE)
+    limited.report("upsert", "t", save("in.parquet", changed.to_reader()), KEEP_LOGS)
+    assert len(list(Path("t").glob("*/.*.log.*"))) == 2
+    expected = pa.concat_tables([changed, stored[len(changed) :]])
+    assert limited.fingerprint("t") == fingerprint(expected.to_reader())
+
+
+@pytest.mark.slow
 def test_a_slice_whose_logs_hold_millions_of_keys(limited):
     count = 20_000_000 if SOAK else 2_000_000
     keys = np.arange(count, dtype=np.int64)

@@ -52,11 +52,14 @@ BaseFileWriter::BaseFileWriter(const Context& context, const schema::TableSchema
 
 BaseFileWriter::~BaseFileWriter() = default;
 
-int64_t BaseFileWriter::NeededBytes(const schema::TableSchema& schema, const WorkSizes& sizes) {
+int64_t BaseFileWriter::BytesForColumns(const schema::TableSchema& schema) {
   constexpr int64_t kUsualRowGroups = 16;
   const int leaves = pq::CountLeaves(arrow::StructType(schema.stored->fields()));
-  return (3 * std::min(sizes.row_group, sizes.task / 8)) +
-         (leaves * (pq::kLeafWriterBytes + (kUsualRowGroups * pq::kLeafFooterBytes)));
+  return leaves * (pq::kLeafWriterBytes + (kUsualRowGroups * pq::kLeafFooterBytes));
+}
+
+int64_t BaseFileWriter::NeededBytes(const schema::TableSchema& schema, const WorkSizes& sizes) {
+  return (3 * std::min(sizes.row_group, sizes.task / 8)) + BytesForColumns(schema);
 }
 
 Status BaseFileWriter::Start(const arrow::ArrayData* first_keys) {

@@ -37,6 +37,8 @@ class BaseFileWriter {
 
   // About the most memory that one holds.
   static int64_t NeededBytes(const schema::TableSchema& schema, const WorkSizes& sizes);
+  // The part of that which no smaller row group would spare.
+  static int64_t BytesForColumns(const schema::TableSchema& schema);
 
   // The columns are the commit time, sequence number and record key, then the data columns.
   Status Write(std::span<const ColumnPtr> columns);

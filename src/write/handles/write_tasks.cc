@@ -35,7 +35,8 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
   const int64_t cap = shared.log_block_cap = LogBlockCap(shared.tuning, budget, threads);
   int64_t task_bytes = 0;
   for (const WriteTask& task : tasks) {
-    task_bytes = std::max(task_bytes, TaskBytes(task, shared.snapshot, context.sizes(), cap));
+    task_bytes =
+        std::max(task_bytes, TaskBytes(task, shared.snapshot, shared.tuning, context.sizes(), cap));
   }
   const auto merges_logs = [](const WriteTask& task) {
     return std::ranges::any_of(task.groups, [&](const GroupChanges& group) {

@@ -345,8 +345,8 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
   return plan;
 }
 
-int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const WorkSizes& sizes,
-                  int64_t log_block_cap) {
+int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const Tuning& tuning,
+                  const WorkSizes& sizes, int64_t log_block_cap) {
   const bool appends = snapshot.config.merge_on_read() &&
                        std::ranges::none_of(task.groups, &GroupChanges::needs_rewrite);
   int64_t largest_row = task.new_rows.LargestRowBytes();
@@ -355,9 +355,13 @@ int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const W
     largest_row = std::max(largest_row, group.changes.LargestRowBytes());
     if (!appends) continue;
     // Logs that it takes in are held as rows, and again in its own form.
-    const int64_t rows = std::min(log_block_cap, MostLogBytes(group)) +
-                         (group.tier ? 4 * group.tier->taken_bytes() : 0);
+    const int64_t taken = group.tier ? group.tier->taken_bytes() : 0;
+    const int64_t rows = std::min(log_block_cap, MostLogBytes(group)) + (4 * taken);
     output = std::max(output, rows);
+    // Half is for a Parquet block's writer, but many columns need more.
+    if (WantsParquetBlocks(group, tuning, sizes, log_block_cap, /*rows_taken_in=*/taken))
+      output =
+          std::max(output, (rows / 2) + hudi::BaseFileWriter::BytesForColumns(snapshot.schema));
   }
   if (!appends || task.new_rows.CountRows() > 0) {
     output = std::max(output, hudi::BaseFileWriter::NeededBytes(snapshot.schema, sizes));

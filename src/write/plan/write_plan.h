@@ -63,8 +63,8 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
 
 // The working memory that a task should be granted. It exceeds an ordinary task's for a large log
 // block, very many columns or very large rows, and then fewer tasks run at once.
-int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const WorkSizes& sizes,
-                  int64_t log_block_cap);
+int64_t TaskBytes(const WriteTask& task, const scan::Snapshot& snapshot, const Tuning& tuning,
+                  const WorkSizes& sizes, int64_t log_block_cap);
 
 // Whether the group's log is to have its rows as Parquet, and not as Avro.
 bool WantsParquetBlocks(const GroupChanges& group, const Tuning& tuning, const WorkSizes& sizes,
