@@ -31,6 +31,17 @@ def test_round_trips_and_bytes_on_s3(tmp_path, minio, s3):
 
 
 @pytest.mark.slow
+def test_round_trips_of_a_commit_that_cleans_and_archives(tmp_path, minio, s3):
+    table = costs.TripsOnS3(tmp_path / "aged", 20_000, 1, minio, s3)
+    for ts in range(1, 30):
+        row = f"id,ts,city\nnew,{ts},city0\n".encode()
+        weir("upsert", table.uri, "-", "--missing-columns=null", "--services=off", stdin=row)
+    trips = table.measure(table.upsert).round_trips
+    assert any(request.key.endswith("history/_version_") for request in s3.requests)
+    assert trips <= 47
+
+
+@pytest.mark.slow
 def test_fifty_small_commits_write_a_tenth_of_the_table(tmp_path):
     assert 0 < costs.share_written_by_small_commits(tmp_path) <= 0.1
 

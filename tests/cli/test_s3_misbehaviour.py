@@ -267,3 +267,32 @@ def test_a_key_that_may_not_be_deleted_is_named(uri, s3):
     done = run("purge", uri, "--yes")
     assert done.returncode == 1
     assert re.search(rb"cannot delete s3://.*AccessDenied.*check the credentials", done.stderr)
+
+
+@pytest.mark.slow
+def test_an_archival_may_end_at_any_request(minio, s3, prefix, tmp_path):
+    few = ["keep.min.commits=2", "keep.max.commits=3", "cleaner.commits.retained=1"]
+    flags = [*SHAPE, "--table-type=cow", "--services=off"]
+    for n in range(5):
+        write("upsert", "t", rows([0, 4 * n], n), *flags, f"--idempotency-key=k{n}")
+    settings = [f"--set=hoodie.{each}" for each in few]
+    weir("clean", "t", "--yes", *settings)
+    expected = read("t")
+
+    for answered in itertools.count():
+        uri, left = minio.upload(tmp_path / "t", f"{prefix}/{answered}"), iter(range(answered))
+        s3.fault = lambda request, left=left: (
+            error(403, "AccessDenied")
+            if not request.key.endswith(LOCK) and next(left, None) is None
+            else None
+        )
+        is_done = run("archive", uri, *settings).returncode == 0
+        s3.fault = lambda _: None
+        assert_same_rows(read(uri), expected)
+        weir("archive", uri, *settings)
+        weir("check", uri)
+        write("upsert", uri, rows([0], -1), "--idempotency-key=k0")
+        assert_same_rows(read(uri), expected)
+        if is_done:
+            break
+    assert answered > 15
