@@ -36,11 +36,7 @@ FilesByPartition FilesOfCleanPlan(const json& record) {
 
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version) {
   CleanPlan plan;
-  const std::string path = InstantPath(clean.Requested(), table_version);
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes,
-                        ReadWholeFile(*context.storage, path,
-                                      {.may_be_kept = context.keeps_files && clean.completed()}));
-  ARROW_RETURN_NOT_OK(VisitRecord(context, path, bytes, [&](const json& record) {
+  const auto read = [&](const json& record) {
     const json& earliest = Member(record, "earliestInstantToRetain");
     const json& extra = Member(record, "extraMetadata");
     plan = {.earliest_retained = {TextMember(earliest, "timestamp"),
@@ -51,7 +47,9 @@ Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, in
             .savepoints = SplitList(TextMember(extra, kSavepointsKey)),
             .is_partial = extra.contains(kPartialKey),
             .is_own = IsOwnPlan(record)};
-  }));
+  };
+  ARROW_RETURN_NOT_OK(VisitRecordFile(context, InstantPath(clean.Requested(), table_version), read,
+                                      {.may_be_kept = context.keeps_files && clean.completed()}));
   return plan;
 }
 

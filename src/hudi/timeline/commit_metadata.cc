@@ -115,12 +115,10 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
 Result<CommitMetadata> ReadCommit(const Context& context, const Instant& instant,
                                   int table_version) {
   CommitMetadata commit;
-  const std::string path = InstantPath(instant, table_version);
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes,
-                        ReadWholeFile(*context.storage, path,
-                                      {.may_be_kept = context.keeps_files && instant.completed()}));
-  ARROW_RETURN_NOT_OK(VisitRecord(context, path, bytes,
-                                  [&](const json& record) { commit = CommitFromRecord(record); }));
+  ARROW_RETURN_NOT_OK(
+      VisitRecordFile(context, InstantPath(instant, table_version),
+                      [&](const json& record) { commit = CommitFromRecord(record); },
+                      {.may_be_kept = context.keeps_files && instant.completed()}));
   return commit;
 }
 

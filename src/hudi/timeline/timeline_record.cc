@@ -38,9 +38,9 @@ Status VisitRecord(const Context& context, const std::string& path, std::string_
   }
 }
 
-Status VisitRecordFile(const Context& context, const std::string& path,
-                       const RecordVisitor& visit) {
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(*context.storage, path));
+Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit,
+                       const OpenHints& hints) {
+  ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(*context.storage, path, hints));
   return VisitRecord(context, path, bytes, visit);
 }
 

@@ -32,7 +32,8 @@ using RecordVisitor = std::function<void(const nlohmann::json&)>;
 // No bytes are a null record. `path` is for messages. A seal is verified.
 Status VisitRecord(const Context& context, const std::string& path, std::string_view bytes,
                    const RecordVisitor& visit);
-Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit);
+Status VisitRecordFile(const Context& context, const std::string& path, const RecordVisitor& visit,
+                       const OpenHints& hints = {});
 
 // As a sealed Avro container.
 Result<std::string> SerializeRecord(const Context& context, RecordType type,
