@@ -89,12 +89,12 @@ Result<std::vector<hudi::WriteStat>> RunRewrites(const txn::Job& job,
                                                  const scan::Snapshot& snapshot,
                                                  txn::InstantWriter& writer, size_t tasks,
                                                  const RewriteTask& task) {
-  const Context context = ContextForRewrites(job.context(), snapshot, tasks);
   ARROW_ASSIGN_OR_RAISE(
       const scan::Projection projection,
       scan::Projection::Make(snapshot, write::StampedRows::PayloadNames(snapshot.schema)));
   std::vector<hudi::WriteStat> stats;
   if (tasks == 0) return stats;
+  const Context context = ContextForRewrites(job.context(), snapshot, tasks);
   ARROW_ASSIGN_OR_RAISE(const Lease lease,
                         context.work->Admit(tasks, RewriteBytes(context, snapshot)));
   Mutex mutex;
