@@ -1,1 +1,1 @@
-"""The benchmarks. docs/performance.md has the method."""
+"""The benchmarks. docs/reference/performance.md has the method."""

@@ -1,4 +1,4 @@
-# A program of your own, on an installed Weir. docs/library.md says how to build it.
+# A program of your own, on an installed Weir. docs/reference/library.md says how to build it.
 cmake_minimum_required(VERSION 3.29)
 project(Embed LANGUAGES CXX)
 

@@ -1,4 +1,4 @@
-"""Draws the README's chart from the table of targets in docs/performance.md."""
+"""Draws the README's chart from the table of targets in docs/reference/performance.md."""
 
 import math
 import re
@@ -16,7 +16,7 @@ LEAST, MOST = 0.5, 30
 
 def read_bars() -> list[tuple[str, str, str]]:
     """Each step, peer and ratio of the rows that compare a merge-on-read table with the peers."""
-    page = (DOCS / "performance.md").read_text()
+    page = (DOCS / "reference/performance.md").read_text()
     steps = re.findall(r"^\| Times as fast \|(.*)\|$", page, re.MULTILINE)[0].split("|")
     ratios = {}
     for peer in COLOURS:

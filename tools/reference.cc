@@ -167,8 +167,8 @@ int main(int count, char** arguments) {  // NOLINT(*-exception-escape)
   }
   const std::filesystem::path root = arguments[count - 1];
   bool is_current = true;
-  for (const auto& [file, print] : {std::pair("docs/options.md", &api::PrintSettings),
-                                    {"docs/fields.md", api::PrintFields},
+  for (const auto& [file, print] : {std::pair("docs/reference/options.md", &api::PrintSettings),
+                                    {"docs/reference/fields.md", api::PrintFields},
                                     {"python/weir/_fields.py", api::PrintArgumentClasses},
                                     {"python/weir/_reports.py", api::PrintResultClasses}}) {
     is_current &= api::Update(root / file, print, /*only_checks=*/count > 2);

@@ -12,7 +12,7 @@ struct IngestCommit {
   std::chrono::duration<double> time{};
 };
 
-// docs/ingest.md has the rules.
+// docs/reference/ingest.md has the rules.
 struct IngestOptions {
   InputOptions input;
   WriteOptions write;  // For each commit. It cannot have an idempotency key.

@@ -11,7 +11,7 @@ namespace weir {
 
 constexpr int64_t kUnlimitedMemory = std::numeric_limits<int64_t>::max();
 
-// docs/memory.md says how the budget is spent.
+// docs/reference/memory.md says how the budget is spent.
 struct MemoryOptions {
   // The most that Weir adds to the process: 128 MiB or more, or kUnlimitedMemory. The default is
   // half of the cgroup's limit or of RAM, whichever is less.

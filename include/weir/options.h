@@ -30,12 +30,12 @@ struct TableOptions {
   bool global_key = false;
 
   int threads = 0;  // 0 means one per usable core.
-  // `hoodie.*` options; see docs/options.md. The first change to a table that Weir did not create
-  // needs `weir.other.writers`; see docs/sharing.md.
+  // `hoodie.*` options; see docs/reference/options.md. The first change to a table that Weir did not create
+  // needs `weir.other.writers`; see docs/reference/sharing.md.
   std::map<std::string, std::string> settings;
   // Set it to weir::Sync, and each write ends with a sync if there is a target.
   std::function<arrow::Result<std::vector<SyncedTable>>(const Table&, const SyncOptions&)> sync;
-  // For S3, before what the environment says; see docs/s3.md.
+  // For S3, before what the environment says; see docs/reference/s3.md.
   std::map<std::string, std::string> storage_options;
   // Once it is set, the table's calls and readers fail as Cancelled. No write commits after that.
   std::stop_token cancelled;
@@ -88,7 +88,7 @@ struct ServiceOptions {
   bool keep_files = false;  // For DropMetadata: it drops only the statistics and indexes.
 };
 
-// docs/reading.md has the rules. A text that is empty is not given.
+// docs/reference/reading.md has the rules. A text that is empty is not given.
 struct ReadOptions {
   std::vector<std::string> columns;  // If empty, all data columns.
   bool meta_columns = false;         // Puts Hudi's five meta columns first.

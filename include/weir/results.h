@@ -9,7 +9,7 @@
 // What the calls of a Table return.
 namespace weir {
 
-// What a service has done or, in a dry run, would do. docs/services.md describes them.
+// What a service has done or, in a dry run, would do. docs/reference/services.md describes them.
 struct ServiceResult {
   std::string service;      // compact, clean, archive, cluster, purge or restore.
   std::string instant;      // Its last on the timeline. Empty if it has made none.

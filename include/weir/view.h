@@ -7,7 +7,7 @@
 
 #include "weir/table.h"
 
-// SQL over tables: once, or kept up to date. See docs/views.md and docs/sql.md.
+// SQL over tables: once, or kept up to date. See docs/reference/views.md and docs/reference/sql.md.
 namespace weir {
 
 // Streams the answer, from the snapshots that are current now. `tables` is by the names that the

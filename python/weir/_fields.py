@@ -110,9 +110,9 @@ class TableFields(TypedDict, total=False):
     table_version: 6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]
     buckets: Place keys by hash, into this many file groups a partition
     other_writers: Once, for a table that Weir did not create: none if no other engine writes
-        meanwhile, or locked if all take the lock (docs/sharing.md)
+        meanwhile, or locked if all take the lock (docs/reference/sharing.md)
     threads: Threads to use [one per core]
-    options: hoodie.* options, such as those of a Spark job (docs/options.md)
+    options: hoodie.* options, such as those of a Spark job (docs/reference/options.md)
     storage_options: For S3, such as aws_region and aws_endpoint_url
     """
 

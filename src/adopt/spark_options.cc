@@ -78,10 +78,10 @@ Status RefuseOption(const std::string& key, const std::string& value = "") {
       {"hoodie.datasource.read.end.instanttime", "read with " + Option("until")},
       {"as.of.instant", "read with " + Option("as_of")},
       {"hoodie.table.cdc.enabled", "leave it out; " + CallTo("changes") + " needs no setting"},
-      {"hoodie.write.lock.provider", "leave it out, and give Spark the lock of docs/sharing.md"}};
+      {"hoodie.write.lock.provider", "leave it out, and give Spark the lock of docs/reference/sharing.md"}};
   if (value.empty() && !remedies.contains(key)) {
     return Unsupported("unknown option ", Quoted(key), DidYouMean(key, OptionKeys()),
-                       "; docs/options.md lists the options");
+                       "; docs/reference/options.md lists the options");
   }
   return Unsupported(
       "Weir lacks the option ", key, value.empty() ? "" : "=", value,

@@ -6,7 +6,7 @@
 namespace weir::adopt {
 
 // The options of a Spark job, sorted into those that Weir has, can do without, or must refuse.
-// docs/options.md has the rules.
+// docs/reference/options.md has the rules.
 class SparkJob {
  public:
   // Fails for each that may change results. It warns of those that it ignores.

@@ -1,4 +1,4 @@
-// The options of every command. Flags, Flight's JSON, Python's arguments and docs/fields.md all
+// The options of every command. Flags, Flight's JSON, Python's arguments and docs/reference/fields.md all
 // follow from these tables; after a change, `make docs` writes the last two anew.
 
 #include "api/fields.h"
@@ -48,12 +48,12 @@ void List(FieldTable& t, TableOptions& o) {
   t.Begin({"TableOptions", "TableFields", kGeneral, kEveryCommand, kLocal});
   t.AddWord("other_writers", {"none", "locked"},
             "Once, for a table that Weir did not create: none if no other engine writes meanwhile, "
-            "or locked if all take the lock (docs/sharing.md)",
+            "or locked if all take the lock (docs/reference/sharing.md)",
             [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
       .For(kWrites | kServices)
       .Member(R"(settings["weir.other.writers"])");
   t.Number("threads", o.threads, 1, 1024, "Threads to use [one per core]");
-  t.Map("options", o.settings, "hoodie.* options, such as those of a Spark job (docs/options.md)")
+  t.Map("options", o.settings, "hoodie.* options, such as those of a Spark job (docs/reference/options.md)")
       .In(kPython)
       .Member("settings");
   t.Map("storage_options", o.storage_options, "For S3, such as aws_region and aws_endpoint_url")

@@ -1,4 +1,4 @@
-// The fields of every result. JSON, Python's classes and docs/fields.md all follow from these
+// The fields of every result. JSON, Python's classes and docs/reference/fields.md all follow from these
 // tables; after a change, `make docs` writes the last two anew.
 
 #include "api/reports.h"

@@ -5,7 +5,7 @@
 
 // Values as bytes that sort as the values do: ascending, with NaN and then null last. No value's
 // bytes are the beginning of another's, so a row is just its values one after another. Views store
-// these bytes, and docs/format.md describes them. What fails is thrown.
+// these bytes, and docs/reference/format.md describes them. What fails is thrown.
 namespace weir::inline columns {
 
 void EncodeNull(std::string& out);

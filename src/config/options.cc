@@ -38,7 +38,7 @@ SettingMap ThoseOf(const std::vector<Setting>& settings, const SettingMap& given
 
 Status UnknownOption(std::string_view key) {
   return InvalidInput("unknown option ", Quoted(key), DidYouMean(key, OptionKeys()),
-                      "; docs/options.md lists the options");
+                      "; docs/reference/options.md lists the options");
 }
 
 Status CheckRanges(const TableOptions& options) {

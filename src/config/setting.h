@@ -20,7 +20,7 @@ struct Setting {
   // Comes before `apply`, where the usual message would not do. That one repeats the value.
   std::function<Status(std::string_view)> check;
 
-  // For docs/options.md, in Markdown.
+  // For docs/reference/options.md, in Markdown.
   std::string_view meaning;
   std::string usual;  // The default, where `show` does not give it for every table.
 

@@ -19,7 +19,7 @@ constexpr Milliseconds kStallTime(250);
 // A stream that has been stalled for this long ends, if nothing else would let others go on.
 constexpr Milliseconds kMostTimeInTheWay(2000);
 
-// The server's options, and what follows from them and the budget. See docs/sizing.md.
+// The server's options, and what follows from them and the budget. See docs/reference/sizing.md.
 struct Limits {
   int64_t outbound_threshold = 64 * kMiB;
   Milliseconds ready_timeout{60'000};

@@ -7,7 +7,7 @@
 
 // Named values that a commit sets along with its rows, such as idempotency keys. They are in the
 // commit's metadata, and so are as atomic as it is. When it is archived, they move to files of our
-// own, which docs/format.md describes.
+// own, which docs/reference/format.md describes.
 namespace weir::state {
 
 struct StateEntry {

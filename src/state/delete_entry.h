@@ -6,7 +6,7 @@
 #include "base/hash.h"
 
 // The keys of the stored runs in which a table remembers its deletes. They hold no key or partition
-// value, only salted hashes. docs/format.md describes them.
+// value, only salted hashes. docs/reference/format.md describes them.
 namespace weir::state {
 
 // An entry starts with its index key: the hash of a partition, and that of a record key.

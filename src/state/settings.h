@@ -4,7 +4,7 @@
 #include "hudi/properties/config_files.h"
 
 // The one file of Weir's settings for a table, and the config that follows from it and from Hudi's
-// properties. docs/format.md describes the file, and the three of release 0.1.
+// properties. docs/reference/format.md describes the file, and the three of release 0.1.
 namespace weir::state {
 
 // Where small files are written before they appear whole. Hudi never lists it.

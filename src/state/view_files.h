@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-// What a view has in `.hoodie` beside a table's files. See docs/format.md.
+// What a view has in `.hoodie` beside a table's files. See docs/reference/format.md.
 namespace weir::state {
 
 // The name of the commit state that holds its manifest.

@@ -47,7 +47,7 @@ def test_every_command_has_examples_that_parse(commands):
 
 
 def test_the_manual_has_every_command_and_flag(commands):
-    manual = set(re.findall(r"[\w-]+", (ROOT / "docs/command.md").read_text()))
+    manual = set(re.findall(r"[\w-]+", (ROOT / "docs/reference/command.md").read_text()))
     for command, text in commands.items():
         assert ({*command} | flags_in(text)) - manual == set()
 

@@ -55,7 +55,7 @@ def rows_of(keys, ts):
 def test_hudi_finds_odd_keys(hudi, release, version, shape, buckets, table):
     keys = PLAIN_KEYS + PUNCTUATED_KEYS
     if buckets and release == "0.15.0":
-        # It hashes a key with ':' or ',' differently from Hudi 1.x; see docs/format.md.
+        # It hashes a key with ':' or ',' differently from Hudi 1.x; see docs/reference/format.md.
         keys = PLAIN_KEYS + (["10:11"] if shape == "composite" else [])
     flags = [*SHAPES[shape], "--ordering-by", "ts", "--table-version", version]
     write("upsert", table, rows_of(keys, 1), *flags, *(["--buckets", buckets] if buckets else []))

@@ -35,7 +35,7 @@ struct Variant {
   bool spills;
 };
 
-// The rules of docs/writing.md, as plainly as they can be put. It knows neither the table's type,
+// The rules of docs/reference/writing.md, as plainly as they can be put. It knows neither the table's type,
 // nor when that is compacted.
 class Model {
  public:

@@ -103,7 +103,7 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
     if (!field.heading.empty()) flag->group(std::string(field.heading));
   }
   const std::string group = "GENERAL";
-  added.add_option("--set", settings, "A hoodie.* option (docs/options.md); may be repeated")
+  added.add_option("--set", settings, "A hoodie.* option (docs/reference/options.md); may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->group(group);

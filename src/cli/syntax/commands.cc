@@ -24,7 +24,7 @@ void AddSql(CLI::App& command, const std::string& flag, Invocation& call) {
   command
       .add_option_function<std::string>(
           flag, [&call](const std::string& text) { call.sql = TextOrFile(text); },
-          "A SELECT (docs/sql.md), or @FILE for a file that holds one")
+          "A SELECT (docs/reference/sql.md), or @FILE for a file that holds one")
       ->required()
       ->type_name(flag == "SQL" ? "" : "SQL");
   command
@@ -147,13 +147,13 @@ void DefineServe(CommandLine& line) {
   AddText(serve, "--metrics-listen", "HOST:PORT", flags.metrics_listen,
           "Give Prometheus /metrics there, over HTTP and without a token");
   serve.get_option("--set")->description(
-      "A server option (docs/sizing.md) or a hoodie.* one; may be repeated");
+      "A server option (docs/reference/sizing.md) or a hoodie.* one; may be repeated");
 }
 
 void AddConfig(CommandLine& line) {
   CLI::App& config =
       line.AddCommand("config", Command::kConfig, "Show or change the options that a table stores");
-  config.add_option("SETTING", line.assignments, "KEY=VALUE: an option to store (docs/options.md)")
+  config.add_option("SETTING", line.assignments, "KEY=VALUE: an option to store (docs/reference/options.md)")
       ->type_name("");
   config.add_option("--unset", line.unset, "Go back to an option's default; may be repeated")
       ->type_name("KEY")

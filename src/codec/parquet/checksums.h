@@ -14,7 +14,7 @@ class PageIndexBuilder;
 }  // namespace parquet
 
 // Parquet has checksums only for the bodies of pages. Our files also have them for the footer, the
-// page index and each page's header. docs/format.md gives their form.
+// page index and each page's header. docs/reference/format.md gives their form.
 namespace weir::pq {
 
 // Bytes of a file, and their checksum.

@@ -13,7 +13,7 @@
 
 // An index within a sorted Parquet file, with which a lookup need not read its long keys. It has a
 // hash of each key and its ordering value, in blocks between the row groups, and a list of the
-// blocks in the footer. docs/format.md gives its form, and the chance that it errs.
+// blocks in the footer. docs/reference/format.md gives its form, and the chance that it errs.
 namespace weir::hudi {
 
 class KeyHashWriter {

@@ -4,7 +4,7 @@
 
 #include "ingest/cdc/json_members.h"
 
-// Where a change stands in its database's log, as text that sorts so. docs/format.md has its form.
+// Where a change stands in its database's log, as text that sorts so. docs/reference/format.md has its form.
 // Tables are ordered by it, so a new form must sort rightly among those that they have.
 namespace weir::ingest {
 

@@ -157,7 +157,7 @@ class Checker {
       Report("hidden", stat.path,
              Concat("commit ", instant.time, " built it on the file of ", previous,
                     ", which has the later instant and is read instead; repeat that write, and "
-                    "raise weir.spark.start.wait_ms (docs/sharing.md)"));
+                    "raise weir.spark.start.wait_ms (docs/reference/sharing.md)"));
     }
   }
 

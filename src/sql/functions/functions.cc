@@ -23,7 +23,7 @@ ExprPtr Apply(const Builder& builder, std::string_view name, Exprs operands) {
     std::vector<std::string> known;
     for (const auto& [each, function] : all) known.push_back(each);
     builder.Fail(Concat("there is no function ", Quoted(name), DidYouMean(name, known),
-                        "; docs/sql.md lists those that there are"));
+                        "; docs/reference/sql.md lists those that there are"));
   }
   const auto& [least, most, make] = found->second;
   if (operands.size() < least || operands.size() > most) {

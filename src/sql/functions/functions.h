@@ -5,7 +5,7 @@
 #include "sql/bind/builder.h"
 #include "sql/functions/expression.h"
 
-// SQL's operators and scalar functions. docs/sql.md lists them.
+// SQL's operators and scalar functions. docs/reference/sql.md lists them.
 namespace weir::sql {
 
 struct Function {

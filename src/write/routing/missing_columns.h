@@ -4,7 +4,7 @@
 #include "write/intake/given_columns.h"
 #include "write/table_write.h"
 
-// What an upsert does with the values that its rows lack. docs/writing.md has the rules.
+// What an upsert does with the values that its rows lack. docs/reference/writing.md has the rules.
 namespace weir::write {
 
 // What the request says, or else the table. It is kNull wherever rows are taken to be whole.
