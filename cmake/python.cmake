@@ -14,16 +14,6 @@ target_link_options(weir_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(weir_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(SKBUILD)
-  # Debian's pyconfig.h includes another, from among the system's headers, which we must keep out.
-  cmake_path(GET Python_INCLUDE_DIRS PARENT_PATH system)
-  file(GLOB configs RELATIVE ${system} ${system}/*-linux-gnu/python*/pyconfig.h)
-  foreach(config IN LISTS configs)
-    configure_file(${system}/${config} python-include/${config} COPYONLY)
-  endforeach()
-  get_target_property(libraries weir_python LINK_LIBRARIES)
-  list(FILTER libraries INCLUDE REGEX "^nanobind")
-  target_include_directories(${libraries} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/python-include)
-
   install(TARGETS weir_python DESTINATION weir)
   install(TARGETS weir_cli weir_serve DESTINATION weir/bin)
 else()

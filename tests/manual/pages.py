@@ -1,7 +1,6 @@
 """The manual's pages, their examples, and the output that is printed beside those."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 
 from tests.support.command import ROOT
@@ -29,9 +28,9 @@ class Example:
 
 
 def all_pages():
-    """Each Markdown file that is not ignored, by its path from the root."""
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.md"]
-    return sorted(subprocess.check_output(listing, cwd=ROOT, text=True).split())
+    """By their paths from the root."""
+    patterns = ["*.md", "docs/**/*.md", "bench/*.md", "tests/**/*.md"]
+    return sorted(str(page.relative_to(ROOT)) for each in patterns for page in ROOT.glob(each))
 
 
 def examples_of(page):

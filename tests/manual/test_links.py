@@ -1,7 +1,6 @@
 """Each link of each page leads somewhere, and so does each page that the source names."""
 
 import re
-import subprocess
 
 import pytest
 
@@ -45,8 +44,9 @@ def test_each_page_is_in_an_index():
 
 
 def test_messages_and_comments_name_pages_that_exist():
-    search = ["git", "grep", "-ohE", r"(^|[^/])docs/[a-z0-9/_-]+\.md", "--", ":!*.md"]
-    found = subprocess.check_output(search, cwd=ROOT, text=True)
-    named = set(re.findall(r"docs/.*", found))
+    folders = ["bench", "examples", "include", "python", "src", "tests", "tools"]
+    files = [file for name in folders for file in (ROOT / name).rglob("*.*")]
+    sources = [file.read_text() for file in files if file.suffix in (".cc", ".h", ".py", ".txt")]
+    named = set(re.findall(r"(?<!/)docs/[\w/-]+\.md", "".join(sources)))
     assert named
     assert [page for page in sorted(named) if not (ROOT / page).exists()] == []

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,9 @@ SOURCES = ["wheel", "git"] if SOAK else ["wheel"]
 @pytest.fixture(scope="module", params=SOURCES)
 def programs(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("venv")
-    subprocess.run([os.environ["WEIR_SYSTEM_PYTHON"], "-m", "venv", folder], check=True)
-    install = [folder / "bin/pip", "install", "--quiet", "--no-compile"]
+    making = [os.environ["WEIR_SYSTEM_PYTHON"], "-m", "venv", "--without-pip", folder]
+    subprocess.run(making, check=True)
+    install = [sys.executable, "-m", "pip", "--python", folder, "install", "-q", "--no-compile"]
     wheel = ["--no-index", "--find-links", ROOT / "dist", "lakeweir"]
     for arguments in (wheel if request.param == "wheel" else [f"git+file://{ROOT}"], LIBRARIES):
         subprocess.run([*install, *arguments], check=True, cwd=folder)
