@@ -92,16 +92,14 @@ Result<std::vector<std::string>> Lake::FoldersIn(const std::string& folder) cons
 Result<std::vector<std::string>> Lake::ListUnder(const std::string& folder) const {
   ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> folders, FoldersIn(folder));
   std::vector<std::vector<std::string>> found(folders.size());
-  const auto look = [&](size_t i) -> Status {
-    const std::string name = JoinPath(folder, folders[i]);
-    const Result<bool> is_table = HasTable(name);
-    if (!is_table.ok() && !is_on_object_store()) {
-      Log(LogLevel::kWarning, "left out of the listing: " + is_table.status().message());
-      return Status::OK();
-    }
-    ARROW_RETURN_NOT_OK(is_table);
-    if (!*is_table) return ListUnder(name).Value(&found[i]);
-    found[i] = {name};
+  const auto tables_at = [&](const std::string& name) -> Result<std::vector<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(const bool is_table, HasTable(name));
+    return is_table ? std::vector{name} : ListUnder(name);
+  };
+  const auto look = [&](size_t i) {
+    Status listed = tables_at(JoinPath(folder, folders[i])).Value(&found[i]);
+    if (listed.ok() || is_on_object_store()) return listed;
+    Log(LogLevel::kWarning, "left out of the listing: " + listed.message());
     return Status::OK();
   };
   ARROW_RETURN_NOT_OK(

@@ -180,6 +180,13 @@ def test_no_link_leads_outside(server, tmp_path, linked):
     assert not any(len(info.schema) for info in server.client.list_flights()) or "part" in linked
 
 
+def test_a_link_to_a_plain_folder_outside_is_left_out_of_the_listing(server, tmp_path):
+    load("t", 10)
+    (tmp_path / "lake-outside").mkdir()
+    Path("link").symlink_to(tmp_path / "lake-outside")
+    assert [info.descriptor.path for info in server.client.list_flights()] == [[b"t"]]
+
+
 def test_links_within_are_followed_and_values_and_views_stay_within(server, tmp_path):
     load("t")
     Path("alias").symlink_to("t")
