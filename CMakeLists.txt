@@ -20,6 +20,7 @@ find_package(Iconv REQUIRED)
 find_package(libdeflate REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Thrift REQUIRED)
 find_package(utf8proc REQUIRED)
@@ -85,9 +86,19 @@ function(weir_executable name)
     POSITION_INDEPENDENT_CODE OFF UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# The command and the server share it. It is apart so that the library needs no Prometheus.
+weir_sources(monitor_sources monitor)
+add_library(weir_monitor STATIC ${monitor_sources})
+target_include_directories(weir_monitor PRIVATE src)
+target_link_libraries(weir_monitor PRIVATE
+  weir Parquet::parquet_shared nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads
+  $<LINK_ONLY:prometheus-cpp::pull>)
+target_precompile_headers(weir_monitor REUSE_FROM weir)
+set_target_properties(weir_monitor PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 weir_sources(cli_sources cli)
 weir_executable(weir_cli ${cli_sources})
-target_link_libraries(weir_cli PRIVATE weir_catalog CLI11::CLI11)
+target_link_libraries(weir_cli PRIVATE weir_catalog weir_monitor CLI11::CLI11)
 # conda-forge's Arrow loads 90 libraries that Weir does not use, which doubles the time of a start.
 # The Arrow project's own build, in pyarrow's wheel, loads none. It cannot run conda-forge's Flight.
 file(GLOB lean_arrow ${CMAKE_PREFIX_PATH}/lib/python3.??/site-packages/pyarrow)

@@ -2,11 +2,10 @@
 
 find_package(ArrowFlightSql 23 REQUIRED)
 find_package(gRPC REQUIRED)
-find_package(prometheus-cpp REQUIRED)
 
 weir_sources(flight_sources flight)
 weir_executable(weir_serve ${flight_sources})
 target_link_libraries(weir_serve PRIVATE
-  weir_catalog $<LINK_ONLY:ArrowFlightSql::arrow_flight_sql_shared> $<LINK_ONLY:gRPC::grpc++>
-  $<LINK_ONLY:absl::log_initialize> $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:prometheus-cpp::pull>)
+  weir_catalog weir_monitor $<LINK_ONLY:ArrowFlightSql::arrow_flight_sql_shared> $<LINK_ONLY:gRPC::grpc++>
+  $<LINK_ONLY:absl::log_initialize> $<LINK_ONLY:OpenSSL::Crypto>)
 set_target_properties(weir_serve PROPERTIES OUTPUT_NAME weir-serve)

@@ -11,7 +11,7 @@ LAYERS = [
     *("base", "memory", "columns", "storage", "config"),
     *("codec", "spine", "schema", "sql", "hudi", "state", "input", "scan", "index"),
     *("txn", "metadata", "adopt", "write", "services", "engine"),
-    *("distributed", "query", "views", "ingest", "publish", "api"),
+    *("distributed", "query", "views", "ingest", "publish", "api", "monitor"),
 ]
 # Everybody speaks in their terms, so their namespaces are inline.
 VOCABULARY = LAYERS[: LAYERS.index("codec")]
@@ -31,11 +31,11 @@ PRIVATE = ("storage/local/", "storage/s3/")
 KNOWS_HUDI = re.compile(r"hoodie|hudi", re.IGNORECASE)
 
 # A front end has the public headers, these folders, and the headers that are named for it.
-OF_FRONT_ENDS = ["weir", *VOCABULARY, "api"]
+OF_FRONT_ENDS = ["weir", *VOCABULARY, "api", "monitor"]
 FRONT_ENDS = {
     "cli": ["codec/parquet/writer.h", "input/types/text_words.h"],
     "flight": ["distributed/read_parts.h", "input/binary_readers.h", "query/run_query.h"],
-    "python": ["distributed/read_parts.h", "distributed/worker_pool.h"],
+    "python": ["distributed/read_parts.h", "distributed/worker_pool.h", "engine/profiled_reader.h"],
 }
 
 # The time of day, randomness and waits come from base/, so that tests can set them and Ctrl-C ends
@@ -78,7 +78,7 @@ def namespace_of(path: Path) -> str:
 def faults_of_words(path: Path, text: str) -> Iterator[str]:
     if "arrow::internal" in text and path != Path("base/arrow_internal.h"):
         yield "must take arrow::internal's names from base/arrow_internal.h"
-    is_engine = path.parts[0] in LAYERS and path.parts[0] not in ("api", "config")
+    is_engine = path.parts[0] in LAYERS and path.parts[0] not in ("api", "config", "monitor")
     if is_engine and (words := WORDS_OF_THE_COMMAND.search("".join(STRING.findall(text)))):
         yield f"says {words[0]}; leave that to Option or CallTo"
     for call, (table, entry) in REMEDIES.items():

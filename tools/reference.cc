@@ -28,18 +28,22 @@ void PrintSection(std::ostream& out, std::string_view title, std::string_view le
 void PrintSettings(std::ostream& out) {
   PrintSection(out, "Rows", "", RowSettings());
   PrintSection(out, "Files", "", TuningSettings());
-  PrintSection(out, "Services", "[Services](services.md) explains them.", ServiceSettings());
-  PrintSection(out, "Rival writers", "[Transactions](transactions.md) explains them.",
+  PrintSection(out, "Services",
+               "[Services](services.md) explains compaction, cleaning, archival and clustering.",
+               ServiceSettings());
+  PrintSection(out, "Rival writers",
+               "[Transactions](transactions.md) explains conflicts, the lock and heartbeats.",
                ConcurrencySettings());
-  PrintSection(
-      out, "For a table that Spark owns",
-      "[Sharing](sharing.md) explains them. The table remembers each that it is given, and "
-      "also its buckets,\ntyped partition columns and the merge mode, where Hudi does not record "
-      "those.",
-      ConventionSettings());
-  PrintSection(out, "Hive sync", "[Syncing to Hive](hive.md) explains them.", SyncSettings());
+  PrintSection(out, "For a table that Spark owns",
+               "[Sharing](sharing.md) explains when Weir needs these options. The table remembers "
+               "each one that you\ngive. It also remembers the buckets, the types of partition "
+               "columns and the merge mode that you give,\nif Hudi does not record those.",
+               ConventionSettings());
+  PrintSection(out, "Hive sync", "[Syncing to Hive](hive.md) explains what a sync does.",
+               SyncSettings());
   PrintSection(out, "For a new table",
-               "These are fixed for good. For an existing table they must agree with it.",
+               "These options cannot be changed once the table exists. If you give one for an "
+               "existing table, it\nmust agree with the table.",
                ShapeSettings());
 }
 

@@ -12,6 +12,12 @@ struct IngestCommit {
   std::chrono::duration<double> time{};
 };
 
+// The input that an ingest has seen, and not yet committed.
+struct IngestBacklog {
+  int64_t bytes = 0;
+  std::optional<std::chrono::sys_time<std::chrono::milliseconds>> oldest;  // When that came.
+};
+
 // docs/reference/ingest.md has the rules.
 struct IngestOptions {
   InputOptions input;
@@ -34,6 +40,8 @@ struct IngestOptions {
   bool merge_tables = false;
 
   std::function<void(const IngestCommit&)> on_commit;
+  // After each look at the source, which is before each commit and some times a second.
+  std::function<void(const IngestBacklog&)> on_backlog;
   // It is asked between commits and while waiting. Once it is true, what has been read from a pipe
   // is committed, and Ingest returns.
   std::function<bool()> should_stop;

@@ -23,7 +23,8 @@ enum class Quoting { kDetect, kDouble, kBackslash, kSingle, kNone };
 enum class DateOrder { kDetect, kDayFirst, kMonthFirst };
 enum class DecimalMark { kDetect, kPoint, kComma };
 
-// How files are read. What is not given is told from the files, or asked for; see docs/reference/input.md.
+// How files are read. What is not given is told from the files, or asked for; see
+// docs/reference/input.md.
 struct InputOptions {
   InputFormat format = InputFormat::kDetect;
 

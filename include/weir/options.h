@@ -30,8 +30,8 @@ struct TableOptions {
   bool global_key = false;
 
   int threads = 0;  // 0 means one per usable core.
-  // `hoodie.*` options; see docs/reference/options.md. The first change to a table that Weir did not create
-  // needs `weir.other.writers`; see docs/reference/sharing.md.
+  // `hoodie.*` options; see docs/reference/options.md. The first change to a table that Weir did
+  // not create needs `weir.other.writers`; see docs/reference/sharing.md.
   std::map<std::string, std::string> settings;
   // Set it to weir::Sync, and each write ends with a sync if there is a target.
   std::function<arrow::Result<std::vector<SyncedTable>>(const Table&, const SyncOptions&)> sync;

@@ -9,6 +9,18 @@
 // What the calls of a Table return.
 namespace weir {
 
+// What one stage of a job has cost. docs/reference/monitoring.md lists the stages.
+struct Stage {
+  std::string name;
+  double seconds = 0;
+  // These are of tables, input files and the catalog. Scratch disk does not count.
+  int64_t requests = 0;
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+};
+
+using Profile = std::vector<Stage>;  // In the order that they first began.
+
 // What a service has done or, in a dry run, would do. docs/reference/services.md describes them.
 struct ServiceResult {
   std::string service;      // compact, clean, archive, cluster, purge or restore.
@@ -21,6 +33,7 @@ struct ServiceResult {
   int64_t instants = 0;  // Archived, or undone.
   // Of a purge: why deleted rows may still be in some file. If empty, none is.
   std::vector<std::string> obstacles;
+  Profile profile;  // Empty after a write, whose own profile has the service as a stage.
 };
 
 // A top-level column that a write has changed. A struct that gets a field has a new type.
@@ -61,6 +74,7 @@ struct WriteResult {
 
   std::vector<ColumnChange> column_changes;  // None for the table's first columns.
   std::vector<std::string> notes;            // What to know of a table that it has created.
+  Profile profile;
 };
 
 struct SavepointInfo {
@@ -78,6 +92,7 @@ struct CheckResult {
   std::vector<Fault> faults;  // None in a sound table.
   int64_t files = 0;          // That were read.
   int64_t rows = 0;
+  Profile profile;
 };
 
 struct TableSetting {
@@ -100,6 +115,13 @@ struct FileSliceInfo {
   std::string file_id;
   std::optional<File> base;
   std::vector<File> logs;  // In the order that they apply.
+};
+
+// Something that keeps the cleaner or archival from going on.
+struct UpkeepHold {
+  std::string kind;     // savepoint, unfinished or view.
+  std::string instant;  // From which on it holds them back.
+  std::string message;  // What it is, what it holds back, and the remedy.
 };
 
 struct TableInfo {
@@ -128,6 +150,7 @@ struct TableInfo {
   bool compacts_inline = false;  // Whether writes compact this table.
   // The write that will compact: 1 is the next. Empty unless writes compact by a count of commits.
   std::optional<int> commits_until_compaction;
+  std::vector<UpkeepHold> holds;  // Oldest first.
 };
 
 struct TimelineEntry {
@@ -136,6 +159,13 @@ struct TimelineEntry {
   std::string state;            // requested, inflight or completed.
   std::string completion_time;  // Empty until completed.
   std::string operation;        // Of a completed write: UPSERT, INSERT, DELETE, ...
+  // The rows that a completed write has changed, as its commit records them. Empty where it does
+  // not, and for a service. A row that moves to another partition is deleted and inserted.
+  std::optional<int64_t> inserted;
+  std::optional<int64_t> updated;
+  std::optional<int64_t> deleted;
+  // In place of those, if it wrote to the logs of buckets, where no key is looked up.
+  std::optional<int64_t> sent_to_buckets;
 };
 
 }  // namespace weir

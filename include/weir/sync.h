@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-// Registers tables in Hive; see docs/reference/hive.md. A program that calls Sync links Weir::catalog.
+// Registers tables in Hive; see docs/reference/hive.md. A program that calls Sync links
+// Weir::catalog.
 namespace weir {
 
 class Table;

@@ -104,4 +104,7 @@ class Table {
   std::shared_ptr<const engine::Engine> engine_;
 };
 
+// What a reader from Read, Changes or RunQuery has cost so far. Any other reader has no stages.
+Profile ProfileOf(const arrow::RecordBatchReader& rows);
+
 }  // namespace weir

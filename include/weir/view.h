@@ -35,6 +35,7 @@ struct RefreshResult {
   std::string reason;       // For a rebuild that was needed.
   int64_t source_rows = 0;  // Rows or changes that were taken in.
   int64_t state_bytes_written = 0;
+  double lag_seconds = 0;  // How long the oldest commit that it took in had waited. 0 in a rebuild.
 };
 
 struct ViewInfo {
@@ -43,7 +44,8 @@ struct ViewInfo {
     std::string path;
     std::string instant;  // The last commit that the view has. Empty if there has been none.
     int64_t commits_behind = 0;
-    arrow::Status problem;  // Why that is not known.
+    double seconds_behind = 0;  // Since the first of those completed.
+    arrow::Status problem;      // Why those two are not known.
   };
 
   std::string sql;

@@ -14,16 +14,16 @@ Time: TypeAlias = str | datetime | date
 
 class FileFields(TypedDict, total=False):
     r"""
-    input_format: csv is for any separator, and jsonl also for an array
+    input_format: The format of the input; csv covers any separator, and jsonl also a JSON array
     schema: Types for columns of text, such as 'zip string, fare decimal(9,2)'
     date_order: Whether 03/04/2025 is in April or in March
     decimal_mark: Whether 1,234 is over a thousand or just over one
-    encoding: Such as windows-1251 or shift_jis
-    separator: One character, or tab
-    quoting: "a ""b"" c", "a \"b\" c", 'a "b" c', or no quotes
-    skip_lines: How many are above the header
-    header: The columns of CSV that has no header
-    null: A word that is null in any column
+    encoding: The encoding of text input, such as windows-1251 or shift_jis
+    separator: The separator of CSV: one character, or the word tab
+    quoting: How CSV quotes a value: "a ""b"" c", "a \"b\" c", 'a "b" c', or no quotes
+    skip_lines: The number of lines above the header of CSV
+    header: The column names for CSV that has no header
+    null: A word that stands for null in any column
     trim: Take the spaces off strings that are not in quotes
     """
 
@@ -42,12 +42,15 @@ class FileFields(TypedDict, total=False):
 
 class IngestFields(TypedDict, total=False):
     r"""
-    follow: Wait for more files, until stopped
-    commit_every: A time, a size of input, or both: whichever comes first [30s,256M]
-    checkpoint: The name under which the table knows the source [its absolute path]
+    follow: Keep waiting for more files, until stopped
+    commit_every: Commit after this much time or this much input, whichever comes first
+        [30s,256M]
+    checkpoint: The name under which the table remembers which files of the source it has had
+        [the source's absolute path]
     envelope: The input is Debezium's JSON events
     op_column: The column that holds I, U or D, as from AWS DMS
-    remember_deletes: How late an event may come, and still not bring a deleted row back [7d]
+    remember_deletes: How long deletes are remembered, so that a late event does not bring a
+        deleted row back [7d]
     placeholder: Debezium's text for an unchanged value [__debezium_unavailable_value]
     merge_tables: Take the events of several tables, such as shards, as those of one
     """
@@ -64,13 +67,14 @@ class IngestFields(TypedDict, total=False):
 
 class ReadFields(TypedDict, total=False):
     r"""
-    columns: Only these columns
-    where: Only rows that meet this condition
-    limit: At most this many rows
-    since: Only what was committed after this: an instant, a date, an RFC 3339 time or earliest
-    until: Only what was committed up to this
-    as_of: The table as it was then
-    read_optimized: Base files only, without the logs
+    columns: Return only these columns
+    where: Take only the rows that meet this SQL condition
+    limit: Return at most this many rows
+    since: Take only what was committed after this time: an instant, a date, an RFC 3339 time or
+        earliest
+    until: Take only what was committed up to this time
+    as_of: Read the table as it was at this time
+    read_optimized: Read only the base files, without the changes in the logs
     meta: Include Hudi's five meta columns
     """
 
@@ -86,11 +90,13 @@ class ReadFields(TypedDict, total=False):
 
 class RefreshFields(TypedDict, total=False):
     r"""
-    rebuild: When to start again from the tables' rows [auto: if state or history is gone]
-    services: Whether to compact, cluster, clean and archive afterwards, if due [inline]
-    catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
-    database: The database there [default]
-    name: The table's name there [its own]
+    rebuild: When to work the view out again from all rows of its tables [auto: only if it has
+        to]
+    services: inline runs compaction, clustering, cleaning and archival after the commit if they
+        are due, and off does not [inline]
+    catalog: The Hive catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
+    database: The database in the catalog [the one named default]
+    name: The table's name in the catalog [the table's own name]
     """
 
     rebuild: bool | Literal["always", "never", "auto"] | None
@@ -102,18 +108,22 @@ class RefreshFields(TypedDict, total=False):
 
 class TableFields(TypedDict, total=False):
     r"""
-    key: Columns that identify a row within its partition
-    ordering_by: The row with the greater value wins [the later write wins]
-    global_key: The key holds across partitions, so that rows can move
-    partition_by: Columns whose values name folders
-    table_type: Merge-on-read writes quicker, copy-on-write reads quicker [mor]
-    table_version: 6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]
-    buckets: Place keys by hash, into this many file groups a partition
-    other_writers: Once, for a table that Weir did not create: none if no other engine writes
-        meanwhile, or locked if all take the lock (docs/reference/sharing.md)
-    threads: Threads to use [one per core]
+    key: The columns that identify a row within its partition
+    ordering_by: Of two rows with one key, the one with the greater value in these columns wins
+        [the later write wins]
+    global_key: A key identifies a row in the whole table, so that a row can move to another
+        partition
+    partition_by: Keep the rows in a folder for each value of these columns
+    table_type: Merge-on-read (mor) writes faster, and copy-on-write (cow) reads faster [mor]
+    table_version: The version of Hudi's format: 6 opens in Hudi 0.14 and later, 8 in 1.0 and
+        later, 9 in 1.1 and later [8]
+    buckets: Give each partition this many file groups, and place each key by its hash
+    other_writers: Needed once for a table that Weir did not create: none if no other engine
+        writes while Weir does, or locked if all of them take the table's lock
+        (docs/reference/sharing.md)
+    threads: The number of threads to use [one per core]
     options: hoodie.* options, such as those of a Spark job (docs/reference/options.md)
-    storage_options: For S3, such as aws_region and aws_endpoint_url
+    storage_options: Settings for S3, such as aws_region and aws_endpoint_url
     """
 
     key: Names | None
@@ -134,13 +144,14 @@ class WriteFields(TypedDict, total=False):
     dry_run: Say what would be done, and do nothing
     idempotency_key: Do nothing if a write with this key has been committed
     update_columns: Change only these columns of stored rows
-    missing_columns: Keep or erase the stored values that an upsert's rows lack. The table
-        remembers it, and until then refuses such a write
+    missing_columns: Keep or erase the stored values of columns that an upsert's rows lack. The
+        table remembers the answer, and refuses such a write until it has one
     bad_rows: Add bad rows to this file, with the reasons, and write the others
-    services: Whether to compact, cluster, clean and archive afterwards, if due [inline]
-    catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
-    database: The database there [default]
-    name: The table's name there [its own]
+    services: inline runs compaction, clustering, cleaning and archival after the commit if they
+        are due, and off does not [inline]
+    catalog: The Hive catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT
+    database: The database in the catalog [the one named default]
+    name: The table's name in the catalog [the table's own name]
     """
 
     dry_run: bool | None

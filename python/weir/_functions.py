@@ -18,13 +18,14 @@ def configure(
     spill_dir: Uri | None = None,
     spill_limit: int | str | None = None,
 ) -> None:
-    """Sets the one budget that all threads share, in the place of all earlier arguments.
+    """Sets the memory budget, which all threads share. An argument left out gets its default.
 
     Args:
-        memory: The most that Weir adds to the process: bytes, a size from "128M" up, or
-            "unlimited". The default is half of the cgroup's limit or of RAM.
-        spill_dir: A folder on a disk, for what does not fit. The default is the temporary one.
-        spill_limit: The most that may be in there at once.
+        memory: The most memory that Weir adds to the process: bytes, a size from "128M" up, or
+            "unlimited". The default is half of the container's limit, or of RAM.
+        spill_dir: A folder on a disk, for data that does not fit in memory. The default is the
+            system's temporary folder.
+        spill_limit: The most scratch disk to use at once.
     """
     _native.configure(plain({"memory": memory, "spill_dir": spill_dir, "spill_limit": spill_limit}))
 
@@ -36,7 +37,7 @@ def _open_table(uri: Uri, arguments: AllArguments) -> tuple[Table, Any]:
 
 
 def create(uri: Uri, schema: Any, **arguments: Unpack[TableFields]) -> Table:
-    """Creates a table without rows, and fails if there is one. The arguments are those of Table.
+    """Creates a table without rows, and fails if the table exists.
 
     `schema` is a pyarrow or Polars schema, or anything else with __arrow_c_schema__.
     """
@@ -60,7 +61,7 @@ def upsert(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResul
 
 
 def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResult:
-    """As upsert, but refuses a key that is stored, and different rows with one key."""
+    """Inserts new rows. It refuses a key that the table has, and different rows with one key."""
     table, others = _open_table(uri, arguments)
     return table.append(data, **others)
 
@@ -68,7 +69,7 @@ def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResul
 def overwrite(
     uri: Uri, data: Any, *, scope: Literal["table", "partitions"], **arguments: Unpack[AllArguments]
 ) -> WriteResult:
-    """Puts `data` in the place of the whole table, or of the partitions that it has rows for."""
+    """Replaces the whole table with `data`, or only the partitions that `data` has rows for."""
     table, others = _open_table(uri, arguments)
     return table.overwrite(data, scope=scope, **others)
 
@@ -87,7 +88,7 @@ def delete(
 
 
 def query(sql: str, tables: Mapping[str, Uri | Table] | None = None) -> Rows:
-    """Streams the answer to a SELECT. `tables` is by the names that the SQL uses."""
+    """Streams the answer to a SELECT. `tables` maps the names that the SQL uses to tables."""
     opened = {name: t if isinstance(t, Table) else Table(t) for name, t in (tables or {}).items()}
     places = {name: table._place for name, table in opened.items()}
     return Rows(partial(_native.open_query, sql, places))

@@ -7,22 +7,46 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Stage:
+    """What one stage of a job has cost. Scratch disk does not count."""
+
+    name: str
+    """The stage, such as input, lookup, write or commit."""
+    seconds: float
+    """The time that the stage took, by the clock."""
+    requests: int
+    """The requests to S3 or a catalog, and the operations on local files."""
+    bytes_read: int
+    """The bytes that the stage read, from input files too."""
+    bytes_written: int
+    """The bytes that the stage wrote."""
+
+
+@dataclass(frozen=True)
 class ServiceResult:
     """What a service has done or, in a dry run, would do."""
 
     service: str
+    """The service: compact, clean, archive, cluster, purge or restore."""
     instant: str | None
-    """Its last on the timeline, if it has made any."""
+    """The last instant that the service put on the timeline, if any."""
     file_groups: int
-    """Those that it rewrote."""
+    """The number of file groups that the service rewrote."""
     files_written: int
+    """The number of data files that the service wrote."""
     bytes_written: int
+    """The size of the files that the service wrote."""
     files_deleted: int
+    """The number of files that the service deleted."""
     bytes_deleted: int
+    """The size of the files that the service deleted."""
     instants: int
-    """Those that it archived or undid."""
+    """The number of instants that were archived, or undone by a restore."""
     obstacles: list[str]
-    """Of a purge: why deleted rows may still be in some file."""
+    """After a purge, the reasons why deleted rows may still be in some file."""
+    profile: list[Stage] = field(repr=False)
+    """The time, requests and bytes of each stage. It is empty for a service that ran after a
+    write, since the write's profile has it."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +54,21 @@ class SyncedTable:
     """What a sync has done to one table of the catalog."""
 
     name: str
+    """The table's name in the catalog."""
     created: bool
+    """Whether the sync created the table there."""
     altered: list[str]
-    """Any of columns, location, format and properties."""
+    """What the sync changed: any of columns, location, format and properties."""
     full: bool
-    """Whether all partitions were compared."""
+    """Whether the sync compared all partitions."""
     added: list[str]
-    """This and the next three are partitions, by Hive's names for them."""
+    """The partitions that the sync added, by Hive's names for them."""
     moved: list[str]
+    """The partitions whose location the sync corrected."""
     touched: list[str]
+    """The partitions that the sync marked as written to."""
     dropped: list[str]
+    """The partitions that the sync dropped."""
 
 
 @dataclass(frozen=True)
@@ -47,121 +76,155 @@ class ColumnChange:
     """A top-level column that a write has changed."""
 
     name: str
+    """The column's name."""
     before: str | None
-    """Its type, as Arrow spells it. A new column has none."""
+    """The old type, as Arrow spells it. It is null for a new column."""
     after: str | None
-    """A column that is gone has none. A struct that gets a field has a new type."""
+    """The new type. It is null for a column that is gone. A struct that gets a field has a new
+    type."""
 
 
 @dataclass(frozen=True)
 class WriteResult:
-    """One commit. A count of the table's rows is null where the write cannot tell."""
+    """What one write has done. A count of rows is null where the write cannot tell."""
 
     instant: str | None
-    """Hudi's time for it, as yyyyMMddHHmmssSSS. There is none if nothing changed."""
+    """The commit's name: the time at which it began, as yyyyMMddHHmmssSSS. It is null if there
+    was nothing to commit."""
     input_rows: int
-    """Rows that were read from the input."""
+    """The number of rows that were read from the input."""
     inserted: int | None
-    """A write to a bucket's log knows none of the three counts."""
+    """The number of rows that were inserted. It is null, as are `updated` and `deleted`, if rows
+    went to the logs of buckets without a lookup."""
     updated: int | None
-    """An overwrite does not know this, nor does an append unless it deletes."""
+    """The number of rows that were updated. It is null for an overwrite, and for an append that
+    deletes nothing."""
     deleted: int | None
-    """It is known where `updated` is."""
+    """The number of rows that were deleted. It is null whenever `updated` is."""
     skipped: int
-    """Input rows that were superseded within the input, were older than the stored row or its
-    delete, or deleted an absent key. Of rows for a bucket's log, only the first kind is known."""
+    """The number of input rows that changed nothing: they lost to another input row, were older
+    than the stored row or its delete, or deleted a key that the table lacks. Without a lookup,
+    only the first kind is counted."""
     repeated: bool
-    """The idempotency key was known. The times are then those of the earlier commit."""
+    """Whether an earlier commit had the idempotency key. `instant` and `completion_time` are
+    then those of the earlier commit."""
     column_changes: list[ColumnChange]
+    """The columns that the commit added or gave another type."""
     notes: list[str]
-    """What to know of a table that it has created."""
+    """Remarks on a table that this write has created."""
     completion_time: str | None = field(repr=False)
-    """When it completed, in the form of an instant."""
+    """The time at which the commit completed, written as an instant is."""
     retries: int = field(repr=False)
-    """How often it lost to another writer."""
+    """How often the write started again because another writer came first."""
     services: list[ServiceResult] = field(repr=False)
-    """What the services that were due did afterwards."""
+    """What the services that were due did after the commit."""
     synced: list[SyncedTable] = field(repr=False)
-    """What the sync did afterwards."""
+    """What the sync to a catalog did after the commit."""
     service_error: str | None = field(repr=False)
-    """Why a service or the sync failed. The commit stands."""
+    """Why a service or the sync failed. The commit stands all the same."""
     files_written: int = field(repr=False)
-    """Data files."""
+    """The number of data files that the commit wrote."""
     bytes_written: int = field(repr=False)
+    """The size of the data files that the commit wrote."""
     spilled_bytes: int = field(repr=False)
-    """Written to scratch disk, since it did not fit in memory."""
+    """The bytes that went to scratch disk, since they did not fit in memory."""
     peak_memory_bytes: int = field(repr=False)
-    """The most that Weir has held in the process. The command gives its resident size."""
+    """The most memory that Weir has held in the process. The command reports its peak resident
+    size."""
     seconds: float = field(repr=False)
-    """From opening the table to the end of the services and the sync."""
+    """The time from opening the table to the end of the services and the sync."""
+    profile: list[Stage] = field(repr=False)
+    """The time, requests and bytes of each stage of the job."""
     bad_rows: int = field(repr=False)
-    """Rows that were set aside. They are not among the input rows."""
+    """The number of bad rows that were set aside. `input_rows` does not count them."""
     file_groups_replaced: int = field(repr=False)
-    """By an overwrite."""
+    """The number of file groups that an overwrite replaced."""
 
 
 @dataclass(frozen=True)
 class RefreshResult:
-    """One commit to a view. A row that changes is deleted and inserted."""
+    """What one refresh has done to a view. A row that changes is deleted and inserted."""
 
     instant: str | None
-    """There is none if no table had a new commit."""
+    """The view's new commit. It is null if no source table had a new commit."""
     inserted: int | None
+    """The number of rows that the view gained."""
     deleted: int | None
+    """The number of rows that the view lost."""
     source_rows: int
-    """The rows or changes that were read."""
+    """The number of rows, or of changes, that were read from the source tables."""
     rebuilt: bool
+    """Whether the view was worked out again from all rows of its source tables."""
     reason: str | None
     """Why a rebuild was needed."""
     completion_time: str | None = field(repr=False)
-    """When it completed, in the form of an instant."""
+    """The time at which the commit completed, written as an instant is."""
     retries: int = field(repr=False)
-    """How often it lost to another writer."""
+    """How often the write started again because another writer came first."""
     services: list[ServiceResult] = field(repr=False)
-    """What the services that were due did afterwards."""
+    """What the services that were due did after the commit."""
     synced: list[SyncedTable] = field(repr=False)
-    """What the sync did afterwards."""
+    """What the sync to a catalog did after the commit."""
     service_error: str | None = field(repr=False)
-    """Why a service or the sync failed. The commit stands."""
+    """Why a service or the sync failed. The commit stands all the same."""
     files_written: int = field(repr=False)
-    """Data files."""
+    """The number of data files that the commit wrote."""
     bytes_written: int = field(repr=False)
+    """The size of the data files that the commit wrote."""
     spilled_bytes: int = field(repr=False)
-    """Written to scratch disk, since it did not fit in memory."""
+    """The bytes that went to scratch disk, since they did not fit in memory."""
     peak_memory_bytes: int = field(repr=False)
-    """The most that Weir has held in the process. The command gives its resident size."""
+    """The most memory that Weir has held in the process. The command reports its peak resident
+    size."""
     seconds: float = field(repr=False)
-    """From opening the table to the end of the services and the sync."""
+    """The time from opening the table to the end of the services and the sync."""
+    profile: list[Stage] = field(repr=False)
+    """The time, requests and bytes of each stage of the job."""
     column_changes: list[ColumnChange] = field(repr=False)
+    """The columns that the commit added or gave another type."""
     state_bytes_written: int = field(repr=False)
+    """The bytes of state that the refresh stored for later refreshes."""
+    lag_seconds: float = field(repr=False)
+    """How long the oldest source commit had waited when the refresh ended. It is 0 after a
+    rebuild."""
 
 
 @dataclass(frozen=True)
 class Savepoint:
-    """A commit whose files are kept from the cleaner."""
+    """A commit whose files are protected from cleaning."""
 
     instant: str
+    """The commit's instant, which also names the savepoint."""
     files: int
+    """The number of files that the savepoint protects."""
     comment: str
+    """The note that was stored with the savepoint."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Something that a check has found."""
+    """Something wrong that a check has found."""
 
     kind: Literal["duplicate", "missing", "orphaned", "hidden", "damaged"]
+    """The kind of fault."""
     path: str
-    """Of a file or a partition, from the table's folder."""
+    """The file or partition, relative to the table's folder."""
     message: str
+    """What is wrong."""
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    """What a check has read and found. A sound table has no faults."""
+    """What a check has read and found."""
 
     faults: list[Fault]
+    """The faults. A sound table has none."""
     files: int
+    """The number of files that were read."""
     rows: int
+    """The number of rows that were read."""
+    profile: list[Stage] = field(repr=False)
+    """The time, requests and bytes of each stage of the job."""
 
 
 @dataclass(frozen=True)
@@ -169,45 +232,86 @@ class Instant:
     """One action on a table's timeline."""
 
     instant: str
+    """The action's name: the time at which it began, as yyyyMMddHHmmssSSS."""
     action: str
-    """Hudi's word, such as commit, deltacommit or clean."""
+    """Hudi's word for the action, such as commit, deltacommit or clean."""
     state: Literal["requested", "inflight", "completed"]
+    """Whether the action is planned, under way or done."""
     completion_time: str | None
+    """The time at which the action completed."""
     operation: str | None
-    """Of a completed write, such as UPSERT."""
+    """What kind of write a completed commit was, such as UPSERT."""
+    inserted: int | None
+    """The number of rows that a completed write inserted."""
+    updated: int | None
+    """The number of rows that a completed write updated."""
+    deleted: int | None
+    """The number of rows that a completed write deleted. It is null for an overwrite that
+    replaced rows."""
+    sent_to_buckets: int | None
+    """The number of rows that a write put into the logs of buckets. The three counts above are
+    then null."""
+
+
+@dataclass(frozen=True)
+class UpkeepHold:
+    """Something that keeps cleaning or archival from going on."""
+
+    kind: Literal["savepoint", "unfinished", "view"]
+    """A savepoint, an unfinished action, or a view that is behind."""
+    instant: str
+    """The savepoint, the unfinished action, or the first commit that the view lacks."""
+    message: str
+    """What is held back, and how to release it."""
 
 
 @dataclass(frozen=True)
 class TableInfo:
-    """A table's shape, and the size of its current snapshot."""
+    """How a table was created, and how large it is now."""
 
     name: str
+    """The table's name."""
     table_type: Literal["mor", "cow"]
+    """Merge-on-read or copy-on-write."""
     table_version: int
+    """The version of Hudi's format: 6, 8 or 9."""
     key: list[str]
+    """The key columns."""
     ordering_by: list[str]
+    """The ordering columns. Without any, the later write wins."""
     partition_by: list[str]
+    """The partition columns."""
     buckets: int | None
+    """The number of buckets in each partition, if the table has buckets."""
     global_key: bool
+    """Whether a key identifies a row in the whole table, and not just in its partition."""
     last_commit: str | None
+    """The instant of the latest commit."""
     partitions: int
+    """The number of partitions."""
     base_files: int
+    """The number of current base files."""
     base_bytes: int
+    """The size of the current base files."""
     log_files: int
+    """The number of current log files."""
     log_bytes: int
+    """The size of the current log files."""
     rows: int | None
-    """As many as a read gives, if they were counted. It is never an estimate."""
+    """The number of rows that a read returns, if they were counted. It is never an estimate."""
     base_rows: int | None
-    """Those in base files, whatever the logs add or delete."""
+    """The number of rows in the base files, whatever the logs add or delete."""
     groups_with_logs: int
-    """The file groups that a compaction would merge."""
+    """The number of file groups that a compaction would merge."""
     small_groups: int
-    """The file groups that a clustering would merge."""
+    """The number of file groups that a clustering would merge."""
     compacts_inline: bool
     """Whether writes compact this table."""
     commits_until_compaction: int | None
-    """The write that will compact: 1 is the next. Null unless writes compact by a count of
+    """Which write will compact: 1 is the next. It is null unless compaction goes by a count of
     commits."""
+    holds: list[UpkeepHold]
+    """What keeps cleaning or archival from going on, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -215,21 +319,30 @@ class ViewSource:
     """A table that a view reads."""
 
     name: str
+    """The table's name in the view's SQL."""
     path: str
+    """The table's folder or URI."""
     instant: str | None
-    """The last of its commits that the view has."""
+    """The table's last commit that the view has taken in."""
     commits_behind: int | None
+    """The number of later commits, which the view lacks."""
+    seconds_behind: float | None
+    """The age of the oldest commit that the view lacks, or 0 if it lacks none."""
     problem: str | None
-    """Why it is not known how far the view is behind."""
+    """Why Weir cannot tell how far the view is behind."""
 
 
 @dataclass(frozen=True)
 class ViewInfo:
-    """A view's query, and how far behind it is."""
+    """A view's query, and how far the view is behind its tables."""
 
     sql: str
+    """The view's query."""
     sources: list[ViewSource]
+    """The tables that the query reads."""
     last_refresh: str
+    """The instant of the view's latest refresh."""
     state_bytes: int
+    """The size of the state that the view keeps for its refreshes."""
     problem: str | None
-    """Why a refresh would rebuild or fail."""
+    """Why the next refresh would have to rebuild, or would fail."""

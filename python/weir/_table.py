@@ -33,6 +33,7 @@ from weir._fields import (
 from weir._filters import where_of
 from weir._imports import need
 from weir._input import check_no_file_arguments, input_of
+from weir._notebook import Facts, html_of
 from weir._reports import (
     CheckResult,
     Instant,
@@ -77,11 +78,12 @@ class Table:
     Each call works on the snapshot that is current when it starts. A Table holds nothing open: it
     can be shared by threads, pickled and used after a fork.
 
-    A new table needs a key. A table remembers its shape and `other_writers`, and refuses a shape
-    that is not its own.
+    A new table needs a key. A table remembers the arguments that it was created with, such as `key`
+    and `partition_by`, and refuses ones that contradict them. It also remembers `other_writers`.
     """
 
     def __init__(self, uri: Uri, **arguments: Unpack[TableFields]) -> None:
+        """Names a table. Nothing is read or written until a method is called."""
         check_names(arguments, TableFields)
         if not isinstance(uri, str | os.PathLike):
             raise TypeError(f"the table's path comes first, not a {type(uri).__name__}")
@@ -101,10 +103,17 @@ class Table:
 
     @property
     def uri(self) -> str:
+        """The table's absolute path, or its URI."""
         return self._uri
 
     def __repr__(self) -> str:
         return f"weir.Table({self._uri!r})"
+
+    def _repr_html_(self) -> str:
+        return html_of(self)
+
+    def _more_facts(self) -> Facts:
+        return []
 
     def _call(self, call: str, /, **given: object) -> Any:
         return json.loads(_native.call_table(self._place, call, plain(given)))
@@ -119,32 +128,33 @@ class Table:
         if it has no zone, a date, an instant, RFC 3339 text, or "earliest".
 
         Args:
-            filters: Such as [("city", "=", "Oslo"), ("id", "in", [1, 2])], all of which must
-                hold; or a list of such lists, one of which must.
+            filters: A list of conditions that must all hold, such as
+                `[("city", "=", "Oslo"), ("id", "in", [1, 2])]`. In a list of such lists, a row
+                must meet the conditions of one of them.
         """
         return Scan.pinned(self._place, read_request(arguments)).rows()
 
     def changes(self, **arguments: Unpack[ReadArguments]) -> Rows:
         """Streams what each commit after `since` has changed, commit by commit.
 
-        Three columns come first: _change (insert, update_before, update_after or delete),
-        _commit_time and _completion_time. The result's next_since is where to go on from. The
-        arguments are those of read.
+        Three columns come first: `_change` (insert, update_before, update_after or delete),
+        `_commit_time` and `_completion_time`. Pass the result's `next_since` as `since` to get the
+        later changes. The arguments are those of `read`.
         """
         return Scan.pinned(self._place, read_request(arguments) | {"changes": True}).rows()
 
     def to_arrow(self, **arguments: Unpack[ReadArguments]) -> "pyarrow.Table":
-        """The same as read(...).to_arrow()."""
+        """Reads the table into a pyarrow table. The arguments are those of `read`."""
         return self.read(**arguments).to_arrow()
 
     to_pyarrow_table = to_arrow  # As delta-rs has it.
 
     def to_polars(self, **arguments: Unpack[ReadArguments]) -> "polars.DataFrame":
-        """The same as read(...).to_polars()."""
+        """Reads the table into a Polars frame. The arguments are those of `read`."""
         return self.read(**arguments).to_polars()
 
     def to_pandas(self, **arguments: Unpack[ReadArguments]) -> "pandas.DataFrame":
-        """The same as read(...).to_pandas()."""
+        """Reads the table into a pandas frame. The arguments are those of `read`."""
         return self.read(**arguments).to_pandas()
 
     def _open_scan(self, arguments: ReadArguments) -> Scan:
@@ -153,11 +163,11 @@ class Table:
         return Scan.pinned(self._place, read_request(arguments))
 
     def scan_polars(self, **arguments: Unpack[ReadArguments]) -> "polars.LazyFrame":
-        """The current snapshot, as a frame whose filters and columns are pushed into the scan."""
+        """Returns the table as a lazy frame, whose filters and columns are pushed into the scan."""
         return lazy_frame(self._open_scan(arguments))
 
     def to_pyarrow_dataset(self, **arguments: Unpack[ReadArguments]) -> "pyarrow.dataset.Dataset":
-        """The current snapshot, as a dataset into which DuckDB pushes filters and columns."""
+        """Returns the table as a dataset, into which DuckDB pushes filters and columns."""
         need("pyarrow.dataset")
         from weir._dataset import Dataset
 
@@ -167,19 +177,19 @@ class Table:
         return self.read().__arrow_c_stream__(requested_schema)
 
     def schema(self) -> "pyarrow.Schema":
-        """The data columns."""
+        """Returns the table's columns, without Hudi's meta columns."""
         return need("pyarrow").schema(_native.schema(self._place))
 
     def info(self, *, count: Literal["none", "auto", "exact"] = "none") -> TableInfo:
-        """Its shape and size. This lists all its files, and opens them if it is to count rows."""
+        """Returns the table's key, type and size. It lists all files, and opens them to count rows."""
         return result_of(TableInfo, self._call("info", count=count))
 
     def history(self, limit: int | None = None) -> list[Instant]:
-        """The active timeline, newest first."""
+        """Returns the commits and other actions that have not been archived, newest first."""
         return [result_of(Instant, each) for each in self._call("timeline")[::-1][:limit]]
 
     def files(self, **arguments: Unpack[ReadArguments]) -> list[FileSlice]:
-        """The file slices that such a read would open."""
+        """Returns the files that `read` would open with the same arguments."""
         return [
             FileSlice(
                 each["partition"],
@@ -213,14 +223,14 @@ class Table:
             data: A pandas, Polars, DuckDB or pyarrow table, any other Arrow stream, or a dict of
                 columns; an iterable of those, or of dicts that are rows, which is read as it is
                 needed; or the paths of Parquet, Arrow, Avro, CSV or JSON files. A row whose
-                _hoodie_is_deleted is true deletes.
-            progress: Gets a Progress some times a second, on this thread. If it raises, that
-                works like Ctrl-C: the write is cancelled, unless it has just committed.
+                `_hoodie_is_deleted` is true deletes its key.
+            progress: A function that is called with a Progress several times a second, on this
+                thread. If it raises, the write is cancelled, unless it has just committed.
         """
         return self._write("upsert", arguments, **input_of(data))
 
     def append(self, data: Any, **arguments: Unpack[WriteArguments]) -> WriteResult:
-        """As upsert, but refuses a key that is stored, and different rows with one key."""
+        """Inserts new rows. It refuses a key that the table has, and different rows with one key."""
         return self._write("append", arguments, **input_of(data))
 
     def overwrite(
@@ -230,7 +240,7 @@ class Table:
         scope: Literal["table", "partitions"],
         **arguments: Unpack[WriteArguments],
     ) -> WriteResult:
-        """Puts `data` in the place of the whole table, or of the partitions that it has."""
+        """Replaces the whole table with `data`, or only the partitions that `data` has rows for."""
         return self._write("overwrite", arguments, scope=str(scope), **input_of(data))
 
     def delete(
@@ -261,15 +271,16 @@ class Table:
         should_stop: Callable[[], object] | None = None,
         **arguments: Unpack[IngestArguments],
     ) -> list[WriteResult]:
-        """Upserts what the table has not had yet from a folder, a glob or a named pipe.
+        """Upserts the files of a folder or a glob that the table has not had yet, or a named pipe.
 
         Each commit records its files, so a later call goes on where this one stopped. It also
         takes the arguments of upsert, except idempotency_key.
 
         Args:
-            on_commit: Gets each commit, on this thread. Without it, they are returned.
-            should_stop: Is asked some times a second. Once it gives true, the ingest ends after
-                the commit that it is making.
+            on_commit: A function that is called with the result of each commit, on this thread.
+                Without it, the results are returned as a list.
+            should_stop: A function that is called several times a second. Once it returns true, the
+                ingest ends after the commit that it is making.
         """
         check_names(arguments, IngestArguments)
         commits: list[WriteResult] = []
@@ -292,7 +303,10 @@ class Table:
         return self._serve("compact", dry_run=dry_run)
 
     def clean(self, *, retain: int | str | None = None, dry_run: bool = False) -> ServiceResult:
-        """Deletes the files that only the past beyond `retain` needs: commits, or such as "7d"."""
+        """Deletes the old files that the retained history does not need.
+
+        `retain` is how much history to keep: a number of commits, or a time such as "7d".
+        """
         return self._serve("clean", retain=retain, dry_run=dry_run)
 
     def archive(self, *, dry_run: bool = False) -> ServiceResult:
@@ -300,7 +314,7 @@ class Table:
         return self._serve("archive", dry_run=dry_run)
 
     def cluster(self, *, sort_by: Names | None = None, dry_run: bool = False) -> ServiceResult:
-        """Merges small files or, with `sort_by`, sorts all."""
+        """Merges small files. With `sort_by`, it rewrites all files in that order."""
         return self._serve("cluster", sort_by=sort_by, dry_run=dry_run)
 
     def purge(self, *, dry_run: bool = False) -> ServiceResult:
@@ -310,17 +324,17 @@ class Table:
     def create_savepoint(
         self, at: Time | None = None, *, comment: str = "", dry_run: bool = False
     ) -> Savepoint:
-        """Keeps the table as it was at a time, by default now, from the cleaner."""
+        """Protects the table as it was at a time, by default now, so that it can be restored."""
         return result_of(
             Savepoint, self._call("savepoint create", at=at, comment=comment, dry_run=dry_run)
         )
 
     def savepoints(self) -> list[Savepoint]:
-        """Oldest first."""
+        """Returns the table's savepoints, oldest first."""
         return [result_of(Savepoint, each) for each in self._call("savepoint list")]
 
     def drop_savepoint(self, instant: str, *, dry_run: bool = False) -> Savepoint:
-        """Lets the cleaner pass it."""
+        """Removes a savepoint, so that its files can be cleaned."""
         return result_of(
             Savepoint, self._call("savepoint drop", savepoint=instant, dry_run=dry_run)
         )
@@ -330,11 +344,11 @@ class Table:
         return self._serve("restore", savepoint=not_empty("instant", instant), dry_run=dry_run)
 
     def settings(self) -> dict[str, str]:
-        """The options that the table can store for its writers, with the values that hold."""
+        """Returns the options that a table can store, with their current values."""
         return dict(self._call("settings"))
 
     def change_settings(self, changes: Mapping[str, object]) -> None:
-        """Stores all of them, or none. One that is None goes back to its default."""
+        """Stores options in the table: all of them, or none. None restores an option's default."""
         texts = {key: None if v is None else option_text(v) for key, v in changes.items()}
         self._call("config", changes=texts)
 
@@ -364,8 +378,8 @@ class Table:
             catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT. The table remembers it, and
                 the database and name.
             full: Compares all partitions, and follows a table that has moved.
-            take_over: Takes the name even from a table that is still where it was.
-            script: A file that gets the statements, instead of the catalog.
+            take_over: Takes the name in the catalog away from another table that has it.
+            script: A file to write the SQL statements to. The catalog is then not changed.
         """
         target = {"catalog": catalog, "database": database, "name": name}
         flags = {"full": full, "take_over": take_over, "dry_run": dry_run}

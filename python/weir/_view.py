@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from weir import _native
 from weir._arguments import check_names, taking
 from weir._fields import RefreshFields, TableFields, Uri
+from weir._notebook import Facts, facts_of_view
 from weir._reports import RefreshResult, ViewInfo
 from weir._results import result_of
 from weir._table import Table, warn_of_services
@@ -26,6 +27,9 @@ class View(Table):
     def __repr__(self) -> str:
         return f"weir.View({self.uri!r})"
 
+    def _more_facts(self) -> Facts:
+        return facts_of_view(self.describe())
+
     def _call_view(self, call: str, /, **given: object) -> Any:
         return json.loads(_native.call_view(self._place, call, given))
 
@@ -37,7 +41,7 @@ class View(Table):
         tables: Mapping[str, Uri | Table],
         **arguments: Unpack[_CreateArguments],
     ) -> "View":
-        """Creates the view, and fills it. `tables` is by the names that the SQL uses.
+        """Creates the view and fills it. `tables` maps the names that the SQL uses to tables.
 
         It takes the arguments of Table, and those of refresh.
         """
@@ -50,18 +54,19 @@ class View(Table):
 
     @taking(RefreshFields)
     def refresh(self, **arguments: Unpack[RefreshFields]) -> RefreshResult:
-        """Takes in what has been committed to its tables since, in one commit.
+        """Brings the view up to date with the new commits of its tables, in one commit.
 
-        By default it starts afresh only if it must. `rebuild` forces or forbids that.
+        By default, Weir works the view out again from all rows only if it has to. `rebuild` forces
+        or forbids that.
         """
         check_names(arguments, RefreshFields)
         report = self._call_view("refresh", **arguments)
         return result_of(RefreshResult, warn_of_services(report))
 
     def describe(self) -> ViewInfo:
-        """Its query, and how far it is behind its tables."""
+        """Returns the view's query, and how far the view is behind its tables."""
         return result_of(ViewInfo, self._call_view("info"))
 
     def drop(self) -> None:
-        """Deletes its files. It refuses a table that is not a view."""
+        """Deletes the view's files. It refuses a table that is not a view."""
         self._call_view("drop")

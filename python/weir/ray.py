@@ -45,7 +45,7 @@ def read(
     ray_remote_args: Mapping[str, Any] | None = None,
     **arguments: Unpack[ReadArguments],
 ) -> ray.data.Dataset:
-    """The table's current snapshot, whose file slices are shared out among tasks.
+    """Reads the table as a Ray dataset. Its files are shared out among Ray's tasks.
 
     The other arguments are those of Table.read.
     """
@@ -109,7 +109,7 @@ def compact(
     spill_dir: Uri | None = None,
     ray_remote_args: Mapping[str, Any] | None = None,
 ) -> ServiceResult:
-    """As Table.compact, with the file groups shared out among up to `parts` tasks."""
+    """Compacts the table, with its file groups shared out among up to `parts` tasks."""
     opened = _opened(table, storage_options=storage_options)
     workers = WorkerPool(Worker(opened, memory, spill_dir, ray_remote_args), parts)
     return result_of(ServiceResult, json.loads(_native.compact_with(opened._place, workers)))

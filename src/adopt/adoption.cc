@@ -27,7 +27,8 @@ Status OtherWritersUnknown(const Storage& storage, const scan::Snapshot& snapsho
           ? "StorageBasedLockProvider "
           : "FileSystemBasedLockProvider hoodie.write.lock.filesystem.expire=5 ",
       "hoodie.metadata.index.column.stats.enable=false "
-      "hoodie.metadata.index.partition.stats.enable=false (docs/reference/sharing.md). The table remembers "
+      "hoodie.metadata.index.partition.stats.enable=false (docs/reference/sharing.md). The table "
+      "remembers "
       "the answer, as the option ",
       kOtherWritersKey,
       open.empty() ? ""

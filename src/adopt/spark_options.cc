@@ -78,7 +78,8 @@ Status RefuseOption(const std::string& key, const std::string& value = "") {
       {"hoodie.datasource.read.end.instanttime", "read with " + Option("until")},
       {"as.of.instant", "read with " + Option("as_of")},
       {"hoodie.table.cdc.enabled", "leave it out; " + CallTo("changes") + " needs no setting"},
-      {"hoodie.write.lock.provider", "leave it out, and give Spark the lock of docs/reference/sharing.md"}};
+      {"hoodie.write.lock.provider",
+       "leave it out, and give Spark the lock of docs/reference/sharing.md"}};
   if (value.empty() && !remedies.contains(key)) {
     return Unsupported("unknown option ", Quoted(key), DidYouMean(key, OptionKeys()),
                        "; docs/reference/options.md lists the options");

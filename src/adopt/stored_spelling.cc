@@ -139,10 +139,10 @@ Result<std::optional<Conventions>> LearnSpelling(const Context& context,
   const std::string likeliest = trials[0].mismatch;
   std::erase_if(trials, [](const SpellingTrial& trial) { return !trial.mismatch.empty(); });
   if (trials.empty()) {
-    return txn::WriteRefusal(Concat(
-        "it would not find the stored rows, since ", likeliest,
-        ". Give the Spark job's settings for keys, partitions and buckets; docs/reference/sharing.md lists "
-        "them"));
+    return txn::WriteRefusal(Concat("it would not find the stored rows, since ", likeliest,
+                                    ". Give the Spark job's settings for keys, partitions and "
+                                    "buckets; docs/reference/sharing.md lists "
+                                    "them"));
   }
   // Only what all that fit have in common is settled.
   Conventions settled = trials[0].conventions;

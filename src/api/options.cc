@@ -1,5 +1,6 @@
-// The options of every command. Flags, Flight's JSON, Python's arguments and docs/reference/fields.md all
-// follow from these tables; after a change, `make docs` writes the last two anew.
+// The options of every command. Flags, Flight's JSON, Python's arguments and
+// docs/reference/fields.md all follow from these tables; after a change, `make docs` writes the
+// last two anew.
 
 #include "api/fields.h"
 #include "base/text.h"
@@ -26,50 +27,60 @@ constexpr std::string_view kDryRunHelp = "Say what would be done, and do nothing
 void List(FieldTable& t, TableOptions& o) {
   t.Begin({"TableOptions", "TableFields",
            "FOR A NEW TABLE, OR WHAT SPARK'S DOES NOT RECORD (it remembers them)", kCreating});
-  t.Names("key", o.key, "Columns that identify a row within its partition").MayBeEmpty();
+  t.Names("key", o.key, "The columns that identify a row within its partition").MayBeEmpty();
   t.Names("ordering_by", o.ordering_by,
-          "The row with the greater value wins [the later write wins]")
+          "Of two rows with one key, the one with the greater value in these columns wins [the "
+          "later write wins]")
       .MayBeEmpty();
-  t.Switch("global_key", o.global_key, "The key holds across partitions, so that rows can move");
+  t.Switch(
+      "global_key", o.global_key,
+      "A key identifies a row in the whole table, so that a row can move to another partition");
   constexpr Commands kLaidOut = kCreating | CommandsOf(kCreateView);
-  t.Names("partition_by", o.partition_by, "Columns whose values name folders")
+  t.Names("partition_by", o.partition_by,
+          "Keep the rows in a folder for each value of these columns")
       .MayBeEmpty()
       .For(kLaidOut);
   t.Choice("table_type", o.table_type, WordsFor(TableType()),
-           "Merge-on-read writes quicker, copy-on-write reads quicker [mor]")
+           "Merge-on-read (mor) writes faster, and copy-on-write (cow) reads faster [mor]")
       .For(kLaidOut);
   t.Choice("table_version", o.table_version, Words<int>{{"6", 6}, {"8", 8}, {"9", 9}},
-           "6 for Hudi 0.14 and later, 8 for 1.0, 9 for 1.1 [8]")
+           "The version of Hudi's format: 6 opens in Hudi 0.14 and later, 8 in 1.0 and later, 9 in "
+           "1.1 and later [8]")
       .For(kLaidOut);
   t.Number("buckets", o.buckets, 1, 99'999'999,
-           "Place keys by hash, into this many file groups a partition")
+           "Give each partition this many file groups, and place each key by its hash")
       .For(kLaidOut);
 
   t.Begin({"TableOptions", "TableFields", kGeneral, kEveryCommand, kLocal});
-  t.AddWord("other_writers", {"none", "locked"},
-            "Once, for a table that Weir did not create: none if no other engine writes meanwhile, "
-            "or locked if all take the lock (docs/reference/sharing.md)",
-            [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
+  t.AddWord(
+       "other_writers", {"none", "locked"},
+       "Needed once for a table that Weir did not create: none if no other engine writes while "
+       "Weir does, or locked if all of them take the table's lock (docs/reference/sharing.md)",
+       [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
       .For(kWrites | kServices)
       .Member(R"(settings["weir.other.writers"])");
-  t.Number("threads", o.threads, 1, 1024, "Threads to use [one per core]");
-  t.Map("options", o.settings, "hoodie.* options, such as those of a Spark job (docs/reference/options.md)")
+  t.Number("threads", o.threads, 1, 1024, "The number of threads to use [one per core]");
+  t.Map("options", o.settings,
+        "hoodie.* options, such as those of a Spark job (docs/reference/options.md)")
       .In(kPython)
       .Member("settings");
-  t.Map("storage_options", o.storage_options, "For S3, such as aws_region and aws_endpoint_url")
+  t.Map("storage_options", o.storage_options,
+        "Settings for S3, such as aws_region and aws_endpoint_url")
       .In(kPython);
 }
 
 void List(FieldTable& t, MemoryOptions& o) {
   t.Begin({"MemoryOptions", "", kGeneral, kEveryCommand, kLocal});
   t.Size("memory", o.memory_bytes, kUnlimitedMemory,
-         "The most memory to use: 128M or more, or unlimited [half of the cgroup's limit or RAM]")
+         "The most memory to use: 128M or more, or unlimited [half of the container's limit, or of "
+         "RAM]")
       .Member("memory_bytes");
-  t.Text("spill_dir", o.spill_dir, "DIR", "Where to put what does not fit [$TMPDIR or /tmp]")
+  t.Text("spill_dir", o.spill_dir, "DIR",
+         "The folder for data that does not fit in memory [$TMPDIR or /tmp]")
       .As(Field::Kind::kPath)
       .MayBeEmpty();
   t.Size("spill_limit", o.spill_limit_bytes, std::nullopt,
-         "The most to put there at once [unlimited]")
+         "The most scratch disk to use at once [unlimited]")
       .Member("spill_limit_bytes");
 }
 
@@ -77,7 +88,7 @@ void List(FieldTable& t, InputOptions& o) {
   t.Begin(
       {"InputOptions", "FileFields", "INPUT (told from the files unless given)", kWrites, kLocal});
   t.Choice("input_format", o.format, WordsFor(o.format),
-           "csv is for any separator, and jsonl also for an array")
+           "The format of the input; csv covers any separator, and jsonl also a JSON array")
       .Member("format");
   t.Text("schema", o.schema, "TYPES",
          "Types for columns of text, such as 'zip string, fare decimal(9,2)'")
@@ -87,27 +98,31 @@ void List(FieldTable& t, InputOptions& o) {
            "Whether 03/04/2025 is in April or in March");
   t.Choice("decimal_mark", o.decimal_mark, WordsFor(o.decimal_mark),
            "Whether 1,234 is over a thousand or just over one");
-  t.Text("encoding", o.encoding, "NAME", "Such as windows-1251 or shift_jis");
-  t.Text("separator", o.separator, "CHAR", "One character, or tab").MayBeEmpty();
+  t.Text("encoding", o.encoding, "NAME",
+         "The encoding of text input, such as windows-1251 or shift_jis");
+  t.Text("separator", o.separator, "CHAR", "The separator of CSV: one character, or the word tab")
+      .MayBeEmpty();
   t.Choice("quoting", o.quoting, WordsFor(o.quoting),
-           R"("a ""b"" c", "a \"b\" c", 'a "b" c', or no quotes)");
-  t.Number("skip_lines", o.skip_lines, 0, 1'000'000, "How many are above the header");
-  t.Names("header", o.header, "The columns of CSV that has no header").MayBeEmpty();
-  t.Texts("null", o.nulls, "WORD", "A word that is null in any column").Member("nulls");
+           R"(How CSV quotes a value: "a ""b"" c", "a \"b\" c", 'a "b" c', or no quotes)");
+  t.Number("skip_lines", o.skip_lines, 0, 1'000'000, "The number of lines above the header of CSV");
+  t.Names("header", o.header, "The column names for CSV that has no header").MayBeEmpty();
+  t.Texts("null", o.nulls, "WORD", "A word that stands for null in any column").Member("nulls");
   t.Switch("trim", o.trim, "Take the spaces off strings that are not in quotes");
 }
 
 void List(FieldTable& t, SyncTarget& o, std::string_view python, Commands commands) {
   t.Begin({"SyncTarget", python, "SYNC TO HIVE (the table remembers its first target)", commands,
            kLocal});
-  t.Text("catalog", o.catalog, "URL", "thrift://HOST:PORT or jdbc:hive2://HOST:PORT");
-  t.Text("database", o.database, "NAME", "The database there [default]");
-  t.Text("name", o.name, "NAME", "The table's name there [its own]");
+  t.Text("catalog", o.catalog, "URL",
+         "The Hive catalog: thrift://HOST:PORT or jdbc:hive2://HOST:PORT");
+  t.Text("database", o.database, "NAME", "The database in the catalog [the one named default]");
+  t.Text("name", o.name, "NAME", "The table's name in the catalog [the table's own name]");
 }
 
 void ListServices(FieldTable& t, bool& runs_services) {
   t.Choice("services", runs_services, Words<bool>{{"inline", true}, {"off", false}},
-           "Whether to compact, cluster, clean and archive afterwards, if due [inline]")
+           "inline runs compaction, clustering, cleaning and archival after the commit if they are "
+           "due, and off does not [inline]")
       .has_truth_words = true;
 }
 
@@ -120,8 +135,8 @@ void List(FieldTable& t, WriteOptions& o) {
   t.Names("update_columns", o.update_columns, "Change only these columns of stored rows")
       .For(CommandsOf(kUpsert, kIngest));
   t.Choice("missing_columns", o.missing_columns, WordsFor(o.missing_columns),
-           "Keep or erase the stored values that an upsert's rows lack. The table remembers it, "
-           "and until then refuses such a write")
+           "Keep or erase the stored values of columns that an upsert's rows lack. The table "
+           "remembers the answer, and refuses such a write until it has one")
       .For(kCreating);
   t.Text("bad_rows", o.bad_rows, "FILE",
          "Add bad rows to this file, with the reasons, and write the others")
@@ -140,21 +155,23 @@ bool ParseCommitEvery(const std::string& list, IngestOptions& options) {
 
 void List(FieldTable& t, IngestOptions& o) {
   t.Begin({"IngestOptions", "IngestFields", "", CommandsOf(kIngest), kLocal});
-  t.Switch("follow", o.follow, "Wait for more files, until stopped");
+  t.Switch("follow", o.follow, "Keep waiting for more files, until stopped");
   t.Parsed("commit_every", "TIME,SIZE",
-           "A time, a size of input, or both: whichever comes first [30s,256M]",
+           "Commit after this much time or this much input, whichever comes first [30s,256M]",
            "a time such as 30s or 5m, a size such as 64M, or both",
            [&](const std::string& list) { return ParseCommitEvery(list, o); })
       .Member("commit_interval");
   t.Text("checkpoint", o.checkpoint, "NAME",
-         "The name under which the table knows the source [its absolute path]");
+         "The name under which the table remembers which files of the source it has had [the "
+         "source's absolute path]");
 
   t.Begin(
       {"IngestOptions", "IngestFields", "FOR A STREAM OF CHANGES", CommandsOf(kIngest), kLocal});
   t.Choice("envelope", o.envelope, WordsFor(o.envelope), "The input is Debezium's JSON events");
   t.Text("op_column", o.op_column, "NAME", "The column that holds I, U or D, as from AWS DMS");
   t.Parsed("remember_deletes", "TIME",
-           "How late an event may come, and still not bring a deleted row back [7d]",
+           "How long deletes are remembered, so that a late event does not bring a deleted row "
+           "back [7d]",
            "a time such as 36h or 7d", [&](const std::string& text) {
              const auto time = ParseDuration(text);
              if (time) o.remember_deletes = std::chrono::ceil<std::chrono::seconds>(*time);
@@ -171,16 +188,21 @@ void List(FieldTable& t, ReadOptions& o) {
   constexpr Commands kSnapshots = CommandsOf(kRead, kFiles);
   constexpr auto kTime = Field::Kind::kTime;
   t.Begin({"ReadOptions", "ReadFields", "", kRows | kSnapshots});
-  t.Names("columns", o.columns, "Only these columns").For(kRows);
-  t.Text("where", o.where, "SQL", "Only rows that meet this condition")
+  t.Names("columns", o.columns, "Return only these columns").For(kRows);
+  t.Text("where", o.where, "SQL", "Take only the rows that meet this SQL condition")
       .For(kRows | CommandsOf(kFiles, kDelete));
-  t.Number("limit", o.limit, 0, INT64_MAX, "At most this many rows").For(kRows);
+  t.Number("limit", o.limit, 0, INT64_MAX, "Return at most this many rows").For(kRows);
   t.Text("since", o.since, "TIME",
-         "Only what was committed after this: an instant, a date, an RFC 3339 time or earliest")
+         "Take only what was committed after this time: an instant, a date, an RFC 3339 time or "
+         "earliest")
       .As(kTime);
-  t.Text("until", o.until, "TIME", "Only what was committed up to this").As(kTime);
-  t.Text("as_of", o.as_of, "TIME", "The table as it was then").As(kTime).For(kSnapshots);
-  t.Switch("read_optimized", o.read_optimized, "Base files only, without the logs").For(kSnapshots);
+  t.Text("until", o.until, "TIME", "Take only what was committed up to this time").As(kTime);
+  t.Text("as_of", o.as_of, "TIME", "Read the table as it was at this time")
+      .As(kTime)
+      .For(kSnapshots);
+  t.Switch("read_optimized", o.read_optimized,
+           "Read only the base files, without the changes in the logs")
+      .For(kSnapshots);
   t.Switch("meta", o.meta_columns, "Include Hudi's five meta columns")
       .For(kRows)
       .Member("meta_columns");
@@ -190,7 +212,8 @@ void List(FieldTable& t, ServiceOptions& o) {
   t.Begin({"ServiceOptions", "", "", kServices});
   t.Switch("dry_run", o.dry_run, kDryRunHelp);
   t.Text("retain", o.retain, "N|TIME",
-         "Commits, or a time such as 36h or 7d [the table's setting: 10 commits by default]")
+         "How much history to keep: a number of commits, or a time such as 36h or 7d [the table's "
+         "setting: 10 commits by default]")
       .As(Field::Kind::kAmount)
       .For(CommandsOf(kClean));
   t.Names("sort_by", o.sort_by, "Rewrite files of any size, sorted by these columns")
@@ -204,9 +227,13 @@ void List(FieldTable& t, ServiceOptions& o) {
 void List(FieldTable& t, SyncOptions& o) {
   t.Begin({"SyncOptions", "", "", CommandsOf(kSync), kLocal});
   t.Switch("full", o.full, "Compare all partitions, and follow a table that has moved");
-  t.Switch("take_over", o.take_over, "Take the name from the table that has it, as for a copy");
-  t.Switch("dry_run", o.dry_run, "Give the plan, and do nothing");
-  t.Text("script", o.script, "FILE", "Write statements for beeline instead; - is standard output")
+  t.Switch("take_over", o.take_over,
+           "Take the name in the catalog away from another table that has it, such as the original "
+           "of a copy");
+  t.Switch("dry_run", o.dry_run, "Show the plan, and change nothing");
+  t.Text("script", o.script, "FILE",
+         "Write SQL statements for beeline to this file, and do not change the catalog; - is "
+         "standard output")
       .As(Field::Kind::kPath);
   List(t, o.target, "", CommandsOf(kSync));
 }
@@ -216,7 +243,7 @@ void List(FieldTable& t, RefreshOptions& o) {
   const Words<Rebuild> rebuilds = {
       {"always", Rebuild::kAlways}, {"never", Rebuild::kNever}, {"auto", Rebuild::kIfNeeded}};
   t.AddWord("rebuild", {"always", "never", "auto"},
-            "When to start again from the tables' rows [auto: if state or history is gone]",
+            "When to work the view out again from all rows of its tables [auto: only if it has to]",
             [&o, rebuilds](const std::string& word) { o.rebuild = rebuilds.at(word); })
       .For(CommandsOf(kRefreshView))
       .has_truth_words = true;
@@ -230,7 +257,7 @@ void ListArguments(FieldTable& t, Request& o) {
   t.Choice("scope", o.scope,
            Words<OverwriteScope>{{"table", OverwriteScope::kTable},
                                  {"partitions", OverwriteScope::kPartitions}},
-           "What is replaced")
+           "Replace the whole table, or only the partitions that the input has rows for")
       .For(CommandsOf(kOverwrite))
       .In(kLocal);
   t.Choice("count", o.counting,
@@ -241,13 +268,13 @@ void ListArguments(FieldTable& t, Request& o) {
       .For(CommandsOf(kInfo))
       .In(kLocal);
   // On the command line, these two are positional.
-  t.Text("savepoint", o.savepoint, "INSTANT", "Its instant")
+  t.Text("savepoint", o.savepoint, "INSTANT", "The savepoint's instant")
       .For(CommandsOf(kRestore, kDropSavepoint))
       .In(kPython | kFlight);
-  t.Text("at", o.savepoint, "TIME", "A commit's instant, a date or a time [now]")
+  t.Text("at", o.savepoint, "TIME", "Save the table as of this instant, date or time [now]")
       .As(Field::Kind::kTime)
       .In(kPython | kFlight);
-  t.Text("comment", o.comment, "TEXT", "A note to keep with it").MayBeEmpty();
+  t.Text("comment", o.comment, "TEXT", "A note to keep with the savepoint").MayBeEmpty();
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The fields of every result. JSON, Python's classes and docs/reference/fields.md all follow from these
-// tables; after a change, `make docs` writes the last two anew.
+// The fields of every result. JSON, Python's classes and docs/reference/fields.md all follow from
+// these tables; after a change, `make docs` writes the last two anew.
 
 #include "api/reports.h"
 
@@ -34,8 +34,9 @@ class Sheet {
     Add(name, text.empty() ? std::nullopt : std::optional(text), meaning);
   }
   // For a text that is one of `words`, which are in quotes.
-  void AddWord(const char* name, const std::string& word, std::string_view words) {
-    Add(name, word);
+  void AddWord(const char* name, const std::string& word, std::string_view words,
+               std::string_view meaning) {
+    Add(name, word, meaning);
     type.fields.back().type = Concat("Literal[", words, "]");
   }
 
@@ -75,149 +76,224 @@ class Sheet {
   bool is_detail_ = false;
 };
 
+constexpr std::string_view kProfileMeaning =
+    "The time, requests and bytes of each stage of the job.";
+
+void List(Sheet& s, const Stage& r) {
+  s.Name("Stage", "What one stage of a job has cost. Scratch disk does not count.");
+  s.Add("name", r.name, "The stage, such as input, lookup, write or commit.");
+  s.Add("seconds", r.seconds, "The time that the stage took, by the clock.");
+  s.Add("requests", r.requests,
+        "The requests to S3 or a catalog, and the operations on local files.");
+  s.Add("bytes_read", r.bytes_read, "The bytes that the stage read, from input files too.");
+  s.Add("bytes_written", r.bytes_written, "The bytes that the stage wrote.");
+}
+
 void List(Sheet& s, const ServiceResult& r) {
   s.Name("ServiceResult", "What a service has done or, in a dry run, would do.");
-  s.Add("service", r.service);
-  s.AddIfAny("instant", r.instant, "Its last on the timeline, if it has made any.");
-  s.Add("file_groups", r.file_groups, "Those that it rewrote.");
-  s.Add("files_written", r.files_written);
-  s.Add("bytes_written", r.bytes_written);
-  s.Add("files_deleted", r.files_deleted);
-  s.Add("bytes_deleted", r.bytes_deleted);
-  s.Add("instants", r.instants, "Those that it archived or undid.");
-  s.Add("obstacles", r.obstacles, "Of a purge: why deleted rows may still be in some file.");
+  s.Add("service", r.service, "The service: compact, clean, archive, cluster, purge or restore.");
+  s.AddIfAny("instant", r.instant,
+             "The last instant that the service put on the timeline, if any.");
+  s.Add("file_groups", r.file_groups, "The number of file groups that the service rewrote.");
+  s.Add("files_written", r.files_written, "The number of data files that the service wrote.");
+  s.Add("bytes_written", r.bytes_written, "The size of the files that the service wrote.");
+  s.Add("files_deleted", r.files_deleted, "The number of files that the service deleted.");
+  s.Add("bytes_deleted", r.bytes_deleted, "The size of the files that the service deleted.");
+  s.Add("instants", r.instants,
+        "The number of instants that were archived, or undone by a restore.");
+  s.Add("obstacles", r.obstacles,
+        "After a purge, the reasons why deleted rows may still be in some file.");
+  s.BeginDetails();
+  s.Add("profile", r.profile,
+        "The time, requests and bytes of each stage. It is empty for a service that ran after a "
+        "write, since the write's profile has it.");
 }
 
 void List(Sheet& s, const SyncedTable& r) {
   s.Name("SyncedTable", "What a sync has done to one table of the catalog.");
-  s.Add("name", r.name);
-  s.Add("created", r.created);
-  s.Add("altered", r.altered, "Any of columns, location, format and properties.");
-  s.Add("full", r.full, "Whether all partitions were compared.");
-  s.Add("added", r.added, "This and the next three are partitions, by Hive's names for them.");
-  s.Add("moved", r.moved);
-  s.Add("touched", r.touched);
-  s.Add("dropped", r.dropped);
+  s.Add("name", r.name, "The table's name in the catalog.");
+  s.Add("created", r.created, "Whether the sync created the table there.");
+  s.Add("altered", r.altered,
+        "What the sync changed: any of columns, location, format and properties.");
+  s.Add("full", r.full, "Whether the sync compared all partitions.");
+  s.Add("added", r.added, "The partitions that the sync added, by Hive's names for them.");
+  s.Add("moved", r.moved, "The partitions whose location the sync corrected.");
+  s.Add("touched", r.touched, "The partitions that the sync marked as written to.");
+  s.Add("dropped", r.dropped, "The partitions that the sync dropped.");
 }
 
 void List(Sheet& s, const ColumnChange& r) {
   s.Name("ColumnChange", "A top-level column that a write has changed.");
-  s.Add("name", r.name);
+  s.Add("name", r.name, "The column's name.");
   s.AddIfAny("before", r.before ? r.before->ToString() : "",
-             "Its type, as Arrow spells it. A new column has none.");
+             "The old type, as Arrow spells it. It is null for a new column.");
   s.AddIfAny("after", r.after ? r.after->ToString() : "",
-             "A column that is gone has none. A struct that gets a field has a new type.");
+             "The new type. It is null for a column that is gone. A struct that gets a field has a "
+             "new type.");
 }
+
+constexpr std::string_view kColumnChangesMeaning =
+    "The columns that the commit added or gave another type.";
 
 void ListDetailsOfCommit(Sheet& s, const WriteResult& r, double seconds) {
   s.BeginDetails();
-  s.AddIfAny("completion_time", r.completion_time, "When it completed, in the form of an instant.");
-  s.Add("retries", r.retries, "How often it lost to another writer.");
-  s.Add("services", r.services, "What the services that were due did afterwards.");
-  s.Add("synced", r.synced, "What the sync did afterwards.");
+  s.AddIfAny("completion_time", r.completion_time,
+             "The time at which the commit completed, written as an instant is.");
+  s.Add("retries", r.retries,
+        "How often the write started again because another writer came first.");
+  s.Add("services", r.services, "What the services that were due did after the commit.");
+  s.Add("synced", r.synced, "What the sync to a catalog did after the commit.");
   s.AddIfAny("service_error", r.service_error.message(),
-             "Why a service or the sync failed. The commit stands.");
-  s.Add("files_written", r.files_written, "Data files.");
-  s.Add("bytes_written", r.bytes_written);
+             "Why a service or the sync failed. The commit stands all the same.");
+  s.Add("files_written", r.files_written, "The number of data files that the commit wrote.");
+  s.Add("bytes_written", r.bytes_written, "The size of the data files that the commit wrote.");
   s.Add("spilled_bytes", r.spilled_bytes,
-        "Written to scratch disk, since it did not fit in memory.");
+        "The bytes that went to scratch disk, since they did not fit in memory.");
   s.Add("peak_memory_bytes", r.peak_memory_bytes,
-        "The most that Weir has held in the process. The command gives its resident size.");
-  s.Add("seconds", seconds, "From opening the table to the end of the services and the sync.");
+        "The most memory that Weir has held in the process. The command reports its peak resident "
+        "size.");
+  s.Add("seconds", seconds,
+        "The time from opening the table to the end of the services and the sync.");
+  s.Add("profile", r.profile, kProfileMeaning);
 }
 
 void List(Sheet& s, const Timed<WriteResult>& write) {
   const WriteResult& r = write.result;
   s.Name("WriteResult",
-         "One commit. A count of the table's rows is null where the write cannot tell.");
+         "What one write has done. A count of rows is null where the write cannot tell.");
   s.AddIfAny("instant", r.instant,
-             "Hudi's time for it, as yyyyMMddHHmmssSSS. There is none if nothing changed.");
-  s.Add("input_rows", r.input_rows, "Rows that were read from the input.");
-  s.Add("inserted", r.inserted, "A write to a bucket's log knows none of the three counts.");
+             "The commit's name: the time at which it began, as yyyyMMddHHmmssSSS. It is null if "
+             "there was nothing to commit.");
+  s.Add("input_rows", r.input_rows, "The number of rows that were read from the input.");
+  s.Add("inserted", r.inserted,
+        "The number of rows that were inserted. It is null, as are `updated` and `deleted`, if "
+        "rows went to the logs of buckets without a lookup.");
   s.Add("updated", r.updated,
-        "An overwrite does not know this, nor does an append unless it deletes.");
-  s.Add("deleted", r.deleted, "It is known where `updated` is.");
+        "The number of rows that were updated. It is null for an overwrite, and for an append that "
+        "deletes nothing.");
+  s.Add("deleted", r.deleted,
+        "The number of rows that were deleted. It is null whenever `updated` is.");
   s.Add("skipped", r.skipped,
-        "Input rows that were superseded within the input, were older than the stored row or its "
-        "delete, or deleted an absent key. Of rows for a bucket's log, only the first kind is "
-        "known.");
+        "The number of input rows that changed nothing: they lost to another input row, were older "
+        "than the stored row or its delete, or deleted a key that the table lacks. Without a "
+        "lookup, only the first kind is counted.");
   s.Add("repeated", r.repeated,
-        "The idempotency key was known. The times are then those of the earlier commit.");
-  s.Add("column_changes", r.column_changes);
-  s.Add("notes", r.notes, "What to know of a table that it has created.");
+        "Whether an earlier commit had the idempotency key. `instant` and `completion_time` are "
+        "then those of the earlier commit.");
+  s.Add("column_changes", r.column_changes, kColumnChangesMeaning);
+  s.Add("notes", r.notes, "Remarks on a table that this write has created.");
   ListDetailsOfCommit(s, r, write.seconds);
-  s.Add("bad_rows", r.bad_rows, "Rows that were set aside. They are not among the input rows.");
-  s.Add("file_groups_replaced", r.file_groups_replaced, "By an overwrite.");
+  s.Add("bad_rows", r.bad_rows,
+        "The number of bad rows that were set aside. `input_rows` does not count them.");
+  s.Add("file_groups_replaced", r.file_groups_replaced,
+        "The number of file groups that an overwrite replaced.");
 }
 
 void List(Sheet& s, const Timed<RefreshResult>& refresh) {
   const RefreshResult& r = refresh.result;
-  s.Name("RefreshResult", "One commit to a view. A row that changes is deleted and inserted.");
-  s.AddIfAny("instant", r.write.instant, "There is none if no table had a new commit.");
-  s.Add("inserted", r.write.inserted);
-  s.Add("deleted", r.write.deleted);
-  s.Add("source_rows", r.source_rows, "The rows or changes that were read.");
-  s.Add("rebuilt", r.rebuilt);
+  s.Name("RefreshResult",
+         "What one refresh has done to a view. A row that changes is deleted and inserted.");
+  s.AddIfAny("instant", r.write.instant,
+             "The view's new commit. It is null if no source table had a new commit.");
+  s.Add("inserted", r.write.inserted, "The number of rows that the view gained.");
+  s.Add("deleted", r.write.deleted, "The number of rows that the view lost.");
+  s.Add("source_rows", r.source_rows,
+        "The number of rows, or of changes, that were read from the source tables.");
+  s.Add("rebuilt", r.rebuilt,
+        "Whether the view was worked out again from all rows of its source tables.");
   s.AddIfAny("reason", r.reason, "Why a rebuild was needed.");
   ListDetailsOfCommit(s, r.write, refresh.seconds);
-  s.Add("column_changes", r.write.column_changes);
-  s.Add("state_bytes_written", r.state_bytes_written);
+  s.Add("column_changes", r.write.column_changes, kColumnChangesMeaning);
+  s.Add("state_bytes_written", r.state_bytes_written,
+        "The bytes of state that the refresh stored for later refreshes.");
+  s.Add("lag_seconds", r.lag_seconds,
+        "How long the oldest source commit had waited when the refresh ended. It is 0 after a "
+        "rebuild.");
 }
 
 void List(Sheet& s, const SavepointInfo& r) {
-  s.Name("Savepoint", "A commit whose files are kept from the cleaner.");
-  s.Add("instant", r.instant);
-  s.Add("files", r.files);
-  s.Add("comment", r.comment);
+  s.Name("Savepoint", "A commit whose files are protected from cleaning.");
+  s.Add("instant", r.instant, "The commit's instant, which also names the savepoint.");
+  s.Add("files", r.files, "The number of files that the savepoint protects.");
+  s.Add("comment", r.comment, "The note that was stored with the savepoint.");
 }
 
 void List(Sheet& s, const CheckResult::Fault& r) {
-  s.Name("Fault", "Something that a check has found.");
-  s.AddWord("kind", r.kind, R"("duplicate", "missing", "orphaned", "hidden", "damaged")");
-  s.Add("path", r.path, "Of a file or a partition, from the table's folder.");
-  s.Add("message", r.message);
+  s.Name("Fault", "Something wrong that a check has found.");
+  s.AddWord("kind", r.kind, R"("duplicate", "missing", "orphaned", "hidden", "damaged")",
+            "The kind of fault.");
+  s.Add("path", r.path, "The file or partition, relative to the table's folder.");
+  s.Add("message", r.message, "What is wrong.");
 }
 
 void List(Sheet& s, const CheckResult& r) {
-  s.Name("CheckResult", "What a check has read and found. A sound table has no faults.");
-  s.Add("faults", r.faults);
-  s.Add("files", r.files);
-  s.Add("rows", r.rows);
+  s.Name("CheckResult", "What a check has read and found.");
+  s.Add("faults", r.faults, "The faults. A sound table has none.");
+  s.Add("files", r.files, "The number of files that were read.");
+  s.Add("rows", r.rows, "The number of rows that were read.");
+  s.BeginDetails();
+  s.Add("profile", r.profile, kProfileMeaning);
 }
 
 void List(Sheet& s, const TimelineEntry& r) {
   s.Name("Instant", "One action on a table's timeline.");
-  s.Add("instant", r.instant);
-  s.Add("action", r.action, "Hudi's word, such as commit, deltacommit or clean.");
-  s.AddWord("state", r.state, R"("requested", "inflight", "completed")");
-  s.AddIfAny("completion_time", r.completion_time);
-  s.AddIfAny("operation", r.operation, "Of a completed write, such as UPSERT.");
+  s.Add("instant", r.instant,
+        "The action's name: the time at which it began, as yyyyMMddHHmmssSSS.");
+  s.Add("action", r.action, "Hudi's word for the action, such as commit, deltacommit or clean.");
+  s.AddWord("state", r.state, R"("requested", "inflight", "completed")",
+            "Whether the action is planned, under way or done.");
+  s.AddIfAny("completion_time", r.completion_time, "The time at which the action completed.");
+  s.AddIfAny("operation", r.operation,
+             "What kind of write a completed commit was, such as UPSERT.");
+  s.Add("inserted", r.inserted, "The number of rows that a completed write inserted.");
+  s.Add("updated", r.updated, "The number of rows that a completed write updated.");
+  s.Add("deleted", r.deleted,
+        "The number of rows that a completed write deleted. It is null for an overwrite that "
+        "replaced rows.");
+  s.Add("sent_to_buckets", r.sent_to_buckets,
+        "The number of rows that a write put into the logs of buckets. The three counts above are "
+        "then null.");
+}
+
+void List(Sheet& s, const UpkeepHold& r) {
+  s.Name("UpkeepHold", "Something that keeps cleaning or archival from going on.");
+  s.AddWord("kind", r.kind, R"("savepoint", "unfinished", "view")",
+            "A savepoint, an unfinished action, or a view that is behind.");
+  s.Add("instant", r.instant,
+        "The savepoint, the unfinished action, or the first commit that the view lacks.");
+  s.Add("message", r.message, "What is held back, and how to release it.");
 }
 
 void List(Sheet& s, const TableInfo& r) {
-  s.Name("TableInfo", "A table's shape, and the size of its current snapshot.");
-  s.Add("name", r.name);
-  s.AddWord("table_type", WordOf(r.table_type), R"("mor", "cow")");
-  s.Add("table_version", r.table_version);
-  s.Add("key", r.key);
-  s.Add("ordering_by", r.ordering_by);
-  s.Add("partition_by", r.partition_by);
-  s.Add("buckets", r.buckets);
-  s.Add("global_key", r.global_key);
-  s.AddIfAny("last_commit", r.last_commit);
-  s.Add("partitions", r.partitions);
-  s.Add("base_files", r.base_files);
-  s.Add("base_bytes", r.base_bytes);
-  s.Add("log_files", r.log_files);
-  s.Add("log_bytes", r.log_bytes);
-  s.Add("rows", r.rows, "As many as a read gives, if they were counted. It is never an estimate.");
-  s.Add("base_rows", r.base_rows, "Those in base files, whatever the logs add or delete.");
-  s.Add("groups_with_logs", r.groups_with_logs, "The file groups that a compaction would merge.");
-  s.Add("small_groups", r.small_groups, "The file groups that a clustering would merge.");
+  s.Name("TableInfo", "How a table was created, and how large it is now.");
+  s.Add("name", r.name, "The table's name.");
+  s.AddWord("table_type", WordOf(r.table_type), R"("mor", "cow")",
+            "Merge-on-read or copy-on-write.");
+  s.Add("table_version", r.table_version, "The version of Hudi's format: 6, 8 or 9.");
+  s.Add("key", r.key, "The key columns.");
+  s.Add("ordering_by", r.ordering_by, "The ordering columns. Without any, the later write wins.");
+  s.Add("partition_by", r.partition_by, "The partition columns.");
+  s.Add("buckets", r.buckets, "The number of buckets in each partition, if the table has buckets.");
+  s.Add("global_key", r.global_key,
+        "Whether a key identifies a row in the whole table, and not just in its partition.");
+  s.AddIfAny("last_commit", r.last_commit, "The instant of the latest commit.");
+  s.Add("partitions", r.partitions, "The number of partitions.");
+  s.Add("base_files", r.base_files, "The number of current base files.");
+  s.Add("base_bytes", r.base_bytes, "The size of the current base files.");
+  s.Add("log_files", r.log_files, "The number of current log files.");
+  s.Add("log_bytes", r.log_bytes, "The size of the current log files.");
+  s.Add("rows", r.rows,
+        "The number of rows that a read returns, if they were counted. It is never an estimate.");
+  s.Add("base_rows", r.base_rows,
+        "The number of rows in the base files, whatever the logs add or delete.");
+  s.Add("groups_with_logs", r.groups_with_logs,
+        "The number of file groups that a compaction would merge.");
+  s.Add("small_groups", r.small_groups, "The number of file groups that a clustering would merge.");
   s.Add("compacts_inline", r.compacts_inline, "Whether writes compact this table.");
   s.Add("commits_until_compaction", r.commits_until_compaction,
-        "The write that will compact: 1 is the next. Null unless writes compact by a count of "
+        "Which write will compact: 1 is the next. It is null unless compaction goes by a count of "
         "commits.");
+  s.Add("holds", r.holds, "What keeps cleaning or archival from going on, oldest first.");
 }
 
 void List(Sheet& s, const FileSliceInfo::File& r) {
@@ -234,21 +310,27 @@ void List(Sheet& s, const FileSliceInfo& r) {
 }
 
 void List(Sheet& s, const ViewInfo::Source& r) {
+  const bool is_known = r.problem.ok();
   s.Name("ViewSource", "A table that a view reads.");
-  s.Add("name", r.name);
-  s.Add("path", r.path);
-  s.AddIfAny("instant", r.instant, "The last of its commits that the view has.");
-  s.Add("commits_behind", r.problem.ok() ? std::optional(r.commits_behind) : std::nullopt);
-  s.AddIfAny("problem", r.problem.message(), "Why it is not known how far the view is behind.");
+  s.Add("name", r.name, "The table's name in the view's SQL.");
+  s.Add("path", r.path, "The table's folder or URI.");
+  s.AddIfAny("instant", r.instant, "The table's last commit that the view has taken in.");
+  s.Add("commits_behind", is_known ? std::optional(r.commits_behind) : std::nullopt,
+        "The number of later commits, which the view lacks.");
+  s.Add("seconds_behind", is_known ? std::optional(r.seconds_behind) : std::nullopt,
+        "The age of the oldest commit that the view lacks, or 0 if it lacks none.");
+  s.AddIfAny("problem", r.problem.message(), "Why Weir cannot tell how far the view is behind.");
 }
 
 void List(Sheet& s, const ViewInfo& r) {
-  s.Name("ViewInfo", "A view's query, and how far behind it is.");
-  s.Add("sql", r.sql);
-  s.Add("sources", r.sources);
-  s.Add("last_refresh", r.last_refresh);
-  s.Add("state_bytes", r.state_bytes);
-  s.AddIfAny("problem", r.problem.message(), "Why a refresh would rebuild or fail.");
+  s.Name("ViewInfo", "A view's query, and how far the view is behind its tables.");
+  s.Add("sql", r.sql, "The view's query.");
+  s.Add("sources", r.sources, "The tables that the query reads.");
+  s.Add("last_refresh", r.last_refresh, "The instant of the view's latest refresh.");
+  s.Add("state_bytes", r.state_bytes,
+        "The size of the state that the view keeps for its refreshes.");
+  s.AddIfAny("problem", r.problem.message(),
+             "Why the next refresh would have to rebuild, or would fail.");
 }
 
 template <typename... Outcomes>
@@ -260,6 +342,7 @@ std::vector<ResultType> TypesOf(const Outcomes&... results) {
 
 Report ToJson(const Timed<WriteResult>& write) { return Sheet::Of(write).json; }
 Report ToJson(const Timed<RefreshResult>& refresh) { return Sheet::Of(refresh).json; }
+Report ToJson(const Stage& stage) { return Sheet::Of(stage).json; }
 Report ToJson(const ServiceResult& result) { return Sheet::Of(result).json; }
 Report ToJson(const SyncedTable& table) { return Sheet::Of(table).json; }
 Report ToJson(const SavepointInfo& savepoint) { return Sheet::Of(savepoint).json; }
@@ -282,9 +365,9 @@ std::string JsonLine(const Report& report) {
 }
 
 std::vector<ResultType> DescribeResults() {
-  return TypesOf(ServiceResult(), SyncedTable(), ColumnChange(), Timed<WriteResult>{{}, 0},
+  return TypesOf(Stage(), ServiceResult(), SyncedTable(), ColumnChange(), Timed<WriteResult>{{}, 0},
                  Timed<RefreshResult>{{}, 0}, SavepointInfo(), CheckResult::Fault(), CheckResult(),
-                 TimelineEntry(), TableInfo(), ViewInfo::Source(), ViewInfo());
+                 TimelineEntry(), UpkeepHold(), TableInfo(), ViewInfo::Source(), ViewInfo());
 }
 
 }  // namespace weir::api

@@ -19,6 +19,7 @@ struct Timed {
 
 Report ToJson(const Timed<WriteResult>& write);
 Report ToJson(const Timed<RefreshResult>& refresh);
+Report ToJson(const Stage& stage);
 Report ToJson(const ServiceResult& result);
 Report ToJson(const SyncedTable& table);
 Report ToJson(const SavepointInfo& savepoint);

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/errors.h"
+#include "base/profile.h"
 
 namespace weir::inline base {
 
@@ -12,8 +13,8 @@ namespace weir::inline base {
 class Background {
  public:
   explicit Background(std::function<Status()> step)
-      : outcome_(
-            std::async(std::launch::async, [step = std::move(step)] { return Guarded(step); })) {}
+      : outcome_(std::async(std::launch::async,
+                            ForSameJob([step = std::move(step)] { return Guarded(step); }))) {}
 
   // Thread-safe.
   Status Wait() const { return std::shared_future(outcome_).get(); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "base/profile.h"
 
 namespace weir::inline base {
 namespace {
@@ -24,6 +25,7 @@ struct Executor::Loop {
   size_t count;
   size_t at_once;
   int depth;
+  Profiler* profiler;  // Of the thread that started it.
   size_t next GUARDED_BY(&Executor::mutex_) = 0;
   size_t running GUARDED_BY(&Executor::mutex_) = 0;
   size_t failed_index GUARDED_BY(&Executor::mutex_) = 0;
@@ -66,7 +68,8 @@ Status Executor::ParallelFor(size_t count, int64_t at_once,
   Loop loop{.body = &body,
             .count = count,
             .at_once = static_cast<size_t>(at_once),
-            .depth = current_depth};
+            .depth = current_depth,
+            .profiler = Profiler::Current()};
   MutexLock lock(mutex_);
   size_t wanted = std::min(count, loop.at_once) - 1;
   for (const Loop* other : loops_)
@@ -105,6 +108,7 @@ void Executor::RunOne(Loop& loop) {
   const size_t index = loop.next++;
   ++loop.running;
   const int outer_depth = std::exchange(current_depth, loop.depth + 1);
+  const ProfileScope for_its_job(loop.profiler);
   Status status = Unlocked(mutex_, [&] { return RunBody(*loop.body, index); });
   current_depth = outer_depth;
   if (!status.ok() && (loop.failure.ok() || index < loop.failed_index)) {

@@ -1,13 +1,15 @@
 #include "base/ticker.h"
 
+#include "base/profile.h"
+
 namespace weir::inline base {
 
 Ticker::Ticker(std::chrono::milliseconds interval, std::function<Status()> tick)
-    : thread_([this, interval, tick = std::move(tick)] {
+    : thread_(ForSameJob([this, interval, tick = std::move(tick)] {
         MutexLock lock(mutex_);
         while (!changed_.wait_for(lock, interval, [this]() REQUIRES(mutex_) { return stopping_; }))
           std::ignore = Unlocked(mutex_, [&] { return Guarded(tick); });
-      }) {}
+      })) {}
 
 Ticker::~Ticker() {
   {

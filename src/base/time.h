@@ -18,6 +18,11 @@ class Clock {
   }
 };
 
+// Never below 0, since the two may be from different clocks.
+inline double SecondsBetween(TimePoint earlier, TimePoint later) {
+  return later > earlier ? std::chrono::duration<double>(later - earlier).count() : 0;
+}
+
 // The calendar repeats after 400 years. Arrow's and the standard library's end at the year 32,767.
 constexpr int64_t kDaysIn400Years = 146'097;
 

@@ -14,7 +14,6 @@ enum class OutputFormat : uint8_t { kAuto, kTable, kCsv, kJsonLines, kParquet, k
 
 struct ServeFlags {
   std::string listen = "127.0.0.1:8815";
-  std::string metrics_listen;
   std::string tokens;
   std::string tls_cert;
   std::string tls_key;
@@ -29,6 +28,8 @@ struct Invocation : api::Request {
   bool json = false;
   bool quiet = false;
   bool yes = false;
+  bool profile = false;
+  std::string metrics_listen;
 
   std::vector<std::string> inputs;
   ServeFlags serve;

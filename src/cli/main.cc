@@ -11,20 +11,6 @@
 namespace weir::cli {
 namespace {
 
-int ExitCodeFor(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::kInvalidInput:
-    case ErrorKind::kNotFound:
-      return kExitBadUsage;
-    case ErrorKind::kConflict:
-      return kExitConflict;
-    case ErrorKind::kCommitUnknown:
-      return kExitOutcomeUnknown;
-    default:
-      return kExitFailed;
-  }
-}
-
 std::atomic<int> stop_signal = 0;
 
 void DieOf(int signal) {

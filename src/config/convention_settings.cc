@@ -53,16 +53,17 @@ bool TakeIndexType(std::string_view text, Options& options) {
 
 std::vector<Setting> ConventionSettings() {
   return {
-      ChoiceOfConvention({kOtherWritersKey}, "none or locked").Meaning("`--other-writers`"),
-      ZoneConvention({kSparkZoneKey}).Meaning("The zone of Spark's JVM."),
+      ChoiceOfConvention({kOtherWritersKey}, "none or locked")
+          .Meaning("Whether other engines write to the table. The flag is `--other-writers`."),
+      ZoneConvention({kSparkZoneKey}).Meaning("The time zone of Spark's JVM."),
       Setting{{kIndexTypeKey},
               "SIMPLE, BLOOM, GLOBAL_SIMPLE, GLOBAL_BLOOM, RECORD_INDEX, or BUCKET with a number "
               "of buckets",
               TakeIndexType}
-          .Meaning("Spark's index. With the first two, a key holds only within its partition; the "
-                   "next three are `--global-key`."),
+          .Meaning("Spark's index type. With SIMPLE or BLOOM, a key is unique only within its "
+                   "partition. GLOBAL_SIMPLE, GLOBAL_BLOOM and RECORD_INDEX mean `--global-key`."),
       ChoiceOfConvention({kBucketHashKey}, "0.15 or 1")
-          .Meaning("The Hudi whose buckets the table has."),
+          .Meaning("The Hudi release whose way of choosing buckets the table follows."),
       Convention({kHashFieldsKey}, "column names, separated by commas",
                  [](auto text) { return Join(SplitList(text), ","); })
           .Meaning("The key columns that choose a bucket.", "all of them"),
@@ -73,38 +74,40 @@ std::vector<Setting> ConventionSettings() {
       ChoiceOfConvention({kSqlPathsKey}, "true or false")
           .Meaning("Whether a timestamp's folder is as Spark SQL names it.", "as its rows show"),
       ChoiceOfConvention({kSlashedDatesKey}, "true or false")
-          .Meaning("Whether `-` is `/` in paths.", "as its rows show"),
+          .Meaning("Whether each `-` in a partition value becomes a `/` in its path.",
+                   "as its rows show"),
       ChoiceOfConvention(
           {"hoodie.keygen.timebased.timestamp.type",
            "hoodie.deltastreamer.keygen.timebased.timestamp.type"},
           "UNIX_TIMESTAMP, EPOCHMILLISECONDS, EPOCHMICROSECONDS, SCALAR, DATE_STRING or MIXED")
-          .Meaning("What the timestamp key generator reads."),
+          .Meaning(
+              "The kind of value that the timestamp key generator finds in the partition column."),
       ChoiceOfConvention({"hoodie.keygen.timebased.timestamp.scalar.time.unit",
                           "hoodie.deltastreamer.keygen.timebased.timestamp.scalar.time.unit"},
                          "NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS")
-          .Meaning("The unit of a SCALAR."),
+          .Meaning("The unit of a value of the kind SCALAR."),
       TextConvention({"hoodie.keygen.timebased.input.dateformat",
                       "hoodie.deltastreamer.keygen.timebased.input.dateformat"},
                      "patterns such as yyyy-MM-dd")
-          .Meaning("How the text that it reads is written."),
+          .Meaning("The date formats of the text in the partition column."),
       TextConvention(
           {"hoodie.keygen.timebased.input.dateformat.list.delimiter.regex",
            "hoodie.deltastreamer.keygen.timebased.input.dateformat.list.delimiter.regex"},
           "a character")
-          .Meaning("What stands between those patterns."),
+          .Meaning("The character between several input date formats."),
       TextConvention({"hoodie.keygen.timebased.output.dateformat",
                       "hoodie.deltastreamer.keygen.timebased.output.dateformat"},
                      "a pattern such as yyyy/MM/dd")
-          .Meaning("How it names folders."),
+          .Meaning("The date format of the partition folders' names."),
       ZoneConvention(
           {"hoodie.keygen.timebased.timezone", "hoodie.deltastreamer.keygen.timebased.timezone"})
-          .Meaning("The zone of both what it reads and its folders."),
+          .Meaning("The time zone of both the partition column and the folders' names."),
       ZoneConvention({"hoodie.keygen.timebased.input.timezone",
                       "hoodie.deltastreamer.keygen.timebased.input.timezone"})
-          .Meaning("The zone of what it reads."),
+          .Meaning("The time zone of the values in the partition column."),
       ZoneConvention({"hoodie.keygen.timebased.output.timezone",
                       "hoodie.deltastreamer.keygen.timebased.output.timezone"})
-          .Meaning("The zone of its folders."),
+          .Meaning("The time zone of the folders' names."),
   };
 }
 

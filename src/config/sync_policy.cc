@@ -64,27 +64,29 @@ std::vector<Setting> TargetSettings() {
   return {
       SyncChoice({"hoodie.datasource.hive_sync.enable", "hoodie.datasource.meta.sync.enable"},
                  &SyncPolicy::after_writes)
-          .Meaning(
-              "Whether writes sync. `--catalog`, `--database` or `--name` on a write always does.",
-              "true if there is a catalog"),
+          .Meaning("Whether each write ends with a sync. A write that has `--catalog`, "
+                   "`--database` or `--name` always syncs.",
+                   "true if there is a catalog"),
       SyncText(kMetastoreKey, &SyncPolicy::metastore_uris, "addresses, separated by commas",
                [](auto text) { return ParseMetastoreUris(text).status(); })
-          .Meaning("`--catalog thrift://...`"),
+          .Meaning("The metastore's addresses. The flag is `--catalog thrift://...`."),
       SyncText(kJdbcKey, &SyncPolicy::jdbc_url, "a URL",
                [](auto text) { return ParseJdbcUrl(text).status(); })
-          .Meaning("`--catalog jdbc:hive2://...`"),
+          .Meaning("HiveServer2's address. The flag is `--catalog jdbc:hive2://...`."),
       SyncWord(kModeKey, &SyncPolicy::mode, "hms, jdbc or hiveql", {"", "hms", "jdbc", "hiveql"})
           .Meaning("How the catalog is [reached](hive.md#modes).",
                    "jdbc if there is such a URL, else hms"),
       SyncText("hoodie.datasource.hive_sync.username", &SyncPolicy::user, "a name")
-          .Meaning("For HiveServer2, unless the URL has a user.", "hive"),
+          .Meaning("The user for HiveServer2, unless the URL names one.", "hive"),
       Setting{.keys = {"hoodie.datasource.hive_sync.password"},
               .check = [](auto) { return MisplacedPassword(); }}
           .Meaning("Refused: use `WEIR_HIVE_PASSWORD` or `WEIR_HIVE_PASSWORD_FILE`."),
       SyncText(kDatabaseKey, &SyncPolicy::database, "a name", CheckHiveName)
-          .Meaning("`--database`", "the URL's, the table's, or `default`"),
+          .Meaning("The database in the catalog. The flag is `--database`.",
+                   "the URL's, the table's, or `default`"),
       SyncText(kNameKey, &SyncPolicy::name, "a name", CheckHiveName)
-          .Meaning("`--name`. It and the database have up to 125 letters, digits and underscores.",
+          .Meaning("The table's name in the catalog. The flag is `--name`. This name and the "
+                   "database's can have up to 125 letters, digits and underscores.",
                    "the table's name"),
   };
 }
@@ -102,26 +104,30 @@ std::vector<Setting> RegistrationSettings() {
                {"all", "ro", "rt"})
           .Meaning("RO or RT registers a merge-on-read table once, under its plain name.", "ALL"),
       Switch("hoodie.datasource.hive_sync.skip_ro_suffix", kPart, &SyncPolicy::skips_ro_suffix)
-          .Meaning("Gives the plain name to the table of base files."),
+          .Meaning(
+              "Whether the table that reads only base files gets the plain name, without `_ro`."),
       Switch("hoodie.meta.sync.sync_snapshot_with_table_name", kPart,
              &SyncPolicy::snapshot_has_plain_name)
           .Meaning("Whether the plain name is registered beside `_ro` and `_rt`."),
       Switch("hoodie.datasource.hive_sync.support_timestamp", kPart, &SyncPolicy::has_timestamps)
-          .Meaning("Registers timestamps as `timestamp`, not `bigint`."),
+          .Meaning("Whether timestamps are registered as `timestamp`, and not as `bigint`."),
       Switch("hoodie.datasource.hive_sync.sync_comment", kPart, &SyncPolicy::has_comments)
-          .Meaning("Registers the columns' comments."),
+          .Meaning("Whether the columns' comments are registered."),
       SyncText("hoodie.datasource.hive_sync.partition_fields", &SyncPolicy::partition_fields,
                "column names, separated by commas")
-          .Meaning("The partition keys: one, or one for each level of folders.",
+          .Meaning("Hive's partition keys: a single key, or one for each level of folders.",
                    "the partition columns"),
       SyncText("hoodie.datasource.hive_sync.partition_extractor_class", &SyncPolicy::extractor,
                "a class name", CheckExtractor)
-          .Meaning("One of Hudi's own, by its full name.", "by the folders"),
+          .Meaning("How folder names become partition values. It must be the full name of one of "
+                   "Hudi's own classes.",
+                   "by the folders"),
       SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
-          .Meaning("False registers `it%27s`, as Hudi does, and true `it's`.",
+          .Meaning("Whether escaped folder names are decoded. False registers `it%27s`, as Hudi "
+                   "does, and true registers `it's`.",
                    "false with other writers; else as the catalog has it, or true"),
       Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions)
-          .Meaning("Tells the catalog of writes to partitions that it has."),
+          .Meaning("Whether the catalog is told of writes to partitions that it already has."),
   };
 }
 
@@ -129,9 +135,10 @@ std::vector<Setting> CallSettings() {
   constexpr auto kPart = &Options::sync;
   return {
       Count<1>("hoodie.datasource.hive_sync.batch_num", kPart, &SyncPolicy::batch_size)
-          .Meaning("The most partitions in a call."),
+          .Meaning("The most partitions in one call to the catalog."),
       Switch("hoodie.datasource.hive_sync.batching.enabled", kPart, &SyncPolicy::is_parallel)
-          .Meaning("False, which is Hudi's default, sends one batch at a time."),
+          .Meaning(
+              "Whether several batches of partitions are sent at once. Hudi's default is false."),
       Setting{{"hoodie.datasource.hive_sync.batching.threads"},
               "a number from 1 to 256",
               [](auto text, Options& o) {
@@ -139,9 +146,10 @@ std::vector<Setting> CallSettings() {
                 return number <= kMaxConnections && Store(number, o.sync.connections);
               },
               [](const Options& o) { return Concat(o.sync.connections); }}
-          .Meaning("The connections."),
+          .Meaning("The number of connections to the catalog."),
       Count<1>("weir.sync.timeout_ms", kPart, &SyncPolicy::timeout_ms)
-          .Meaning("The longest wait for an answer. A connection gets at most 10 s."),
+          .Meaning("The most milliseconds to wait for the catalog's answer. Connecting may take at "
+                   "most 10 s."),
       Count<0>("weir.sync.retries", kPart, &SyncPolicy::retries)
           .Meaning("How often a call is tried again, after pauses that double from 250 ms."),
   };

@@ -97,12 +97,12 @@ std::vector<std::string> WithoutPartitionTypes(std::vector<std::string> columns)
 std::vector<Setting> ShapeSettings() {
   return {
       ColumnList({"hoodie.datasource.write.recordkey.field"}, &TableOptions::key)
-          .Meaning("`--key`"),
+          .Meaning("The key columns. The flag is `--key`."),
       Setting{{kTypedPartitionsKey}, "column names, separated by commas", TakePartitioning}.Meaning(
-          "`--partition-by`"),
+          "The partition columns. The flag is `--partition-by`."),
       ColumnList({"hoodie.table.ordering.fields", "hoodie.datasource.write.precombine.field"},
                  &TableOptions::ordering_by)
-          .Meaning("`--ordering-by`"),
+          .Meaning("The ordering columns. The flag is `--ordering-by`."),
       Setting{{"hoodie.datasource.write.table.type", "hoodie.table.type"},
               "MERGE_ON_READ or COPY_ON_WRITE",
               [](auto text, Options& o) {
@@ -110,17 +110,17 @@ std::vector<Setting> ShapeSettings() {
                                                      {"copy_on_write", TableType::kCopyOnWrite}}),
                              o.table.table_type);
               }}
-          .Meaning("`--table-type`", "MERGE_ON_READ"),
+          .Meaning("The table type. The flag is `--table-type`.", "MERGE_ON_READ"),
       Setting{{"hoodie.write.table.version"},
               "6, 8 or 9",
               [](auto text, Options& o) {
                 return Store(ParseNumber<int>(text), o.table.table_version);
               }}
-          .Meaning("`--table-version`", "8"),
+          .Meaning("The table version. The flag is `--table-version`.", "8"),
       Setting{{kBucketsKey},
               "a number",
               [](auto text, Options& o) { return Store(ParseNumber<int>(text), o.table.buckets); }}
-          .Meaning("`--buckets`"),
+          .Meaning("The number of buckets in each partition. The flag is `--buckets`."),
       Setting{{"hoodie.table.name"},
               "a name",
               [](auto text, Options& o) {
@@ -134,14 +134,16 @@ std::vector<Setting> ShapeSettings() {
                                                 {"commit_time_ordering", false}}),
                              o.event_time_ordering);
               }}
-          .Meaning("COMMIT_TIME_ORDERING ignores the ordering column.",
+          .Meaning("Which of two rows with one key wins. With EVENT_TIME_ORDERING the greater "
+                   "ordering value does, and with COMMIT_TIME_ORDERING the later write.",
                    "by whether there is an ordering column"),
       Flag(kHiveStyleKey, &Options::hive_style_partitions)
-          .Meaning("Folders are `city=Oslo`, not `Oslo`.", "true"),
+          .Meaning("Whether a partition's folder is named `city=Oslo`, and not just `Oslo`.",
+                   "true"),
       Flag(kUrlEncodeKey, &Options::url_encode_partitions)
-          .Meaning("Escapes `/`, `=`, `%` and the like in folder names. Without it, a `/` in a "
-                   "value makes a subfolder, and Hudi does not see a partition inside another: "
-                   "give all values the same number of them.",
+          .Meaning("Whether `/`, `=`, `%` and the like are escaped in folder names. If not, a `/` "
+                   "in a value makes a subfolder. Hudi does not see a partition inside another, so "
+                   "all values must then have the same number of slashes.",
                    "true"),
   };
 }
@@ -160,8 +162,8 @@ std::vector<Setting> RowSettings() {
                 const std::string word = WordOf(o.missing_columns);
                 return word.empty() ? "refuse" : word;
               }}
-          .Meaning("What an upsert does with a stored value that its row "
-                   "[lacks](writing.md#missing-columns). `--missing-columns` stores it."),
+          .Meaning("What an upsert does with the stored value of a column that its row "
+                   "[lacks](writing.md#missing-columns). `--missing-columns` stores this option."),
   };
 }
 
@@ -169,13 +171,14 @@ std::vector<Setting> TuningSettings() {
   using arrow::Compression;
   return {
       Size("hoodie.parquet.max.file.size", &Tuning::target_file_bytes)
-          .Meaning("The size at which a base file is closed."),
+          .Meaning("The size at which Weir closes a base file and starts the next."),
       Size("hoodie.parquet.block.size", &Tuning::row_group_bytes)
-          .Meaning("The encoded size at which a row group is closed. A small "
-                   "[budget](memory.md#tasks) lowers it."),
+          .Meaning("The encoded size at which Weir closes a Parquet row group. A small [memory "
+                   "budget](memory.md#tasks) lowers it."),
       Size("hoodie.logfile.data.block.max.size", &Tuning::log_block_bytes)
-          .Meaning("The most records in a log block, in bytes. Data blocks stop at 1G, and "
-                   "delete blocks at 8M. A small [budget](memory.md#log-blocks) lowers it."),
+          .Meaning("The largest size of the records in one block of a log file. A block of rows "
+                   "never passes 1G, nor a block of deletes 8M. A small [memory "
+                   "budget](memory.md#log-blocks) lowers it."),
       Size("hoodie.logfile.max.size", &Tuning::log_file_bytes)
           .Meaning("The size on disk at which a write starts another log file."),
       Setting{{"hoodie.memory.logfile.append.fraction"},
@@ -194,8 +197,9 @@ std::vector<Setting> TuningSettings() {
               [](const Options& o) {
                 return o.tuning.small_file_bytes ? SizeText(*o.tuning.small_file_bytes) : kByCost;
               }}
-          .Meaning("New rows fill base files below this size, and below five sixths of that at "
-                   "which they are closed. With `auto`, it [goes by cost](writing.md#files)."),
+          .Meaning("New rows are added to a base file that is smaller than this, and also smaller "
+                   "than five sixths of `hoodie.parquet.max.file.size`. With `auto`, Weir [decides "
+                   "by cost](writing.md#files)."),
       Setting{{"hoodie.logfile.data.block.format"},
               "avro, parquet or auto",
               [](auto text, Options& o) {
@@ -207,15 +211,16 @@ std::vector<Setting> TuningSettings() {
                 const std::optional<bool>& parquet = o.tuning.has_parquet_blocks;
                 return !parquet ? kByCost : *parquet ? "parquet" : "avro";
               }}
-          .Meaning("The form of the rows in a log. With `auto`, it is Parquet from 1,024 rows up."),
+          .Meaning("The format of the rows in a log file. With `auto`, a change of 1,024 rows or "
+                   "more is Parquet, and a smaller one Avro."),
       Setting{{"hoodie.plan.listing.parallelism"},
               "a number from 1 to 256",
               [](auto text, Options& o) {
                 const auto number = ParseNumber<int>(text);
                 return number >= 1 && number <= 256 && Store(number, o.tuning.listing_parallelism);
               }}
-          .Meaning("The most listings in flight, and other requests that go to [S3](s3.md) side by "
-                   "side. A table cannot store it.",
+          .Meaning("The most folder listings, and other requests to [S3](s3.md), that run at once. "
+                   "A table cannot store this option.",
                    Concat(Tuning().RequestsAtOnce(false), "; ", Tuning().RequestsAtOnce(true),
                           " on S3")),
       Setting{{"hoodie.parquet.compression.codec"},
@@ -229,7 +234,7 @@ std::vector<Setting> TuningSettings() {
                     o.tuning.codec);
               },
               [](const Options& o) { return arrow::util::Codec::GetCodecAsString(o.tuning.codec); }}
-          .Meaning("Of base files and Parquet log blocks."),
+          .Meaning("The compression of base files, and of Parquet blocks in log files."),
   };
 }
 
@@ -244,16 +249,17 @@ std::vector<Setting> ServiceSettings() {
           .Meaning("Whether writes compact when that is due.",
                    "true; false with [`--other-writers locked`](sharing.md#other-writers)"),
       CountOrAuto("hoodie.compact.inline.max.delta.commits", &ServicePolicy::compact_after_commits)
-          .Meaning("The delta commits after which all logs are compacted. With `auto`, compaction "
-                   "[goes by cost](services.md#compaction)."),
+          .Meaning("The number of writes after which all log files are compacted. With `auto`, "
+                   "compaction [goes by cost](services.md#compaction)."),
       CountOrAuto("hoodie.compact.inline.max.delta.seconds", &ServicePolicy::compact_after_seconds)
-          .Meaning("The age at which a write compacts a log, whatever that costs. With `auto`, it "
-                   "is an hour if the table is synced to a catalog, and otherwise never."),
+          .Meaning("The age, in seconds, at which a write compacts a log file, whatever that "
+                   "costs. With `auto`, the age is an hour if the table is synced to a catalog, "
+                   "and otherwise there is no limit."),
       Count<1>("hoodie.metadata.compact.max.delta.commits", kPolicy,
                &ServicePolicy::compact_metadata_after_commits)
-          .Meaning("The commits after which Hudi's metadata table is compacted."),
+          .Meaning("The number of commits after which Hudi's metadata table is compacted."),
       Switch("hoodie.clean.automatic", kPolicy, &ServicePolicy::cleans)
-          .Meaning("Whether writes clean."),
+          .Meaning("Whether writes delete old files when that is due."),
       Setting{{"hoodie.cleaner.policy", "hoodie.clean.policy"},
               "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
               [](auto text, Options& o) {
@@ -264,14 +270,15 @@ std::vector<Setting> ServiceSettings() {
               [](const Options& o) {
                 return o.services.retention().age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
               }}
-          .Meaning("What the cleaner keeps. If only hours are given, it goes by those."),
+          .Meaning("Whether history is kept by commits or by hours. If only the hours are set, it "
+                   "is kept by hours."),
       Setting{{"hoodie.cleaner.commits.retained", "hoodie.clean.commits.retained"},
               "a number from 1 up",
               [](auto text, Options& o) {
                 return Store(ParseAtLeast(text, 1), o.services.retained_commits);
               },
               [](const Options& o) { return Concat(o.services.retention().commits); }}
-          .Meaning("The commits that stay readable."),
+          .Meaning("The number of latest commits as of which the table can still be read."),
       Setting{{"hoodie.cleaner.hours.retained", "hoodie.clean.hours.retained"},
               "a number from 1 up",
               [](auto text, Options& o) {
@@ -280,10 +287,11 @@ std::vector<Setting> ServiceSettings() {
               [](const Options& o) {
                 return Concat(o.services.retained_hours.value_or(ServicePolicy::kUsualHours));
               }}
-          .Meaning("The hours that stay readable."),
+          .Meaning("The number of hours into the past as of which the table can still be read."),
       Count<0>("weir.cleaner.views.hours.retained", kPolicy, &ServicePolicy::hours_held_for_views)
-          .Meaning("How long after its last refresh a [view](views.md#rebuilds) keeps this table's "
-                   "changes from being cleaned. 0 is not at all."),
+          .Meaning("For how many hours after its last refresh a "
+                   "[view](views.md#how-long-a-table-keeps-changes-for-a-view) keeps this table's "
+                   "changes from being cleaned. With 0, views hold nothing back."),
       Setting{{"weir.deletes.remembered"},
               "a time such as 36h or 7d",
               [](auto text, Options& o) {
@@ -295,11 +303,11 @@ std::vector<Setting> ServiceSettings() {
           .Meaning("How long a delete with an ordering value [keeps older rows "
                    "out](writing.md#deletes). With 0s, a write forgets all of them."),
       Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives)
-          .Meaning("Whether writes archive."),
+          .Meaning("Whether writes archive old instants when that is due."),
       Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits)
-          .Meaning("Archival is due above this many commits."),
+          .Meaning("Archival is due when the timeline has more than this many commits."),
       Count<1>("hoodie.keep.min.commits", kPolicy, &ServicePolicy::archive_down_to_commits)
-          .Meaning("Archival leaves at least this many."),
+          .Meaning("Archival leaves at least this many commits on the timeline."),
       Setting{{"hoodie.clustering.inline"},
               "true, false or auto",
               [](auto text, Options& o) {
@@ -312,21 +320,24 @@ std::vector<Setting> ServiceSettings() {
                    "they merge only [the smallest groups](services.md#clustering), by cost."),
       Count<1>("hoodie.clustering.inline.max.commits", kPolicy,
                &ServicePolicy::cluster_after_commits)
-          .Meaning("With `true`, the commits after which they do."),
+          .Meaning("The number of commits between two clusterings, if `hoodie.clustering.inline` "
+                   "is `true`."),
       Setting{{"hoodie.clustering.plan.strategy.sort.columns"},
               "column names, separated by commas",
               [](auto text, Options& o) {
                 return Store(std::optional(SplitList(text)), o.services.cluster_sort);
               },
               [](const Options& o) { return Join(o.services.cluster_sort, ","); }}
-          .Meaning("The order in which small files are merged.", "the key"),
+          .Meaning("The columns by which clustering sorts the rows of the files that it merges.",
+                   "the key"),
       Setting{{"hoodie.clustering.plan.strategy.small.file.limit"},
               "a size such as 60M",
               [](auto text, Options& o) {
                 return Store(ParseBytes(text, 1, kMiB * kMiB), o.services.cluster_below_bytes);
               },
               [](const Options& o) { return SizeText(o.ClusterBelowBytes()); }}
-          .Meaning("Smaller file groups are merged.", "half the size of a base file"),
+          .Meaning("Clustering merges the file groups that are smaller than this.",
+                   "half the size of a base file"),
   };
 }
 
@@ -334,19 +345,21 @@ std::vector<Setting> ConcurrencySettings() {
   constexpr auto kPart = &Options::concurrency;
   return {
       Count<0>("hoodie.write.num.retries.on.conflict.failures", kPart, &Concurrency::retries)
-          .Meaning("How often a write that has lost starts again."),
+          .Meaning("How often a write starts again after a conflict with another writer."),
       Count<0>("hoodie.write.lock.wait_time_ms", kPart, &Concurrency::lock_wait_ms)
-          .Meaning("How long to wait for the lock. Keep it above the lease."),
+          .Meaning("The milliseconds that a writer waits for the table's lock. Keep this longer "
+                   "than the lease on S3."),
       Count<2>("hoodie.write.lock.storage.validity.timeout.secs", kPart,
                &Concurrency::lease_seconds)
-          .Meaning("The lease on S3. It is renewed after each tenth."),
+          .Meaning("The seconds for which a writer leases the lock on S3. The writer renews the "
+                   "lease each time a tenth of that has passed."),
       Count<0>("hoodie.write.lock.filesystem.expire", kPart, &Concurrency::lock_file_expiry_minutes)
-          .Meaning(
-              "The minutes after which a lock file of Hudi's is taken for abandoned. 0 is never."),
+          .Meaning("The minutes after which Weir treats a lock file of Hudi's as abandoned. With "
+                   "0, it never does."),
       Count<1>("hoodie.client.heartbeat.interval_in_ms", kPart, &Concurrency::heartbeat_ms)
-          .Meaning("The time between two heartbeats."),
+          .Meaning("The milliseconds between two heartbeats of a writer."),
       Count<1>("hoodie.client.heartbeat.tolerable.misses", kPart, &Concurrency::missed_heartbeats)
-          .Meaning("A writer is dead once it has missed so many."),
+          .Meaning("A writer counts as dead once it has missed this many heartbeats."),
       Setting{{"weir.spark.start.wait_ms"},
               "a number from 0 up",
               [](auto text, Options& o) {
@@ -355,9 +368,10 @@ std::vector<Setting> ConcurrencySettings() {
               [](const Options& o) {
                 return Concat(o.concurrency.spark_start(o.table.table_version.value_or(8)).count());
               }}
-          .Meaning("With `--other-writers locked`: how long a write of Spark's may take to [show "
-                   "on the timeline](sharing.md#other-writers).",
-                   "5000; 0 on version 9"),
+          .Meaning(
+              "The milliseconds that a Spark write may take to [show on the "
+              "timeline](sharing.md#other-writers). It matters only with `--other-writers locked`.",
+              "5000; 0 on version 9"),
   };
 }
 

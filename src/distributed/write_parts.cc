@@ -216,7 +216,7 @@ Result<WriteResult> Write(const Table& table, const WriteCall& call, const Worke
 }
 
 Result<ServiceResult> Compact(const Table& table, const WorkerPool& workers) {
-  return engine::Engine::Of(table).WithJob(/*dry_run=*/false, [&](txn::Job& job) {
+  return engine::Engine::Of(table).RunService(/*dry_run=*/false, [&](txn::Job& job) {
     return services::Compact(job, /*dry_run=*/false, std::bind_front(CompactWithWorkers, workers));
   });
 }

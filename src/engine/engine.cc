@@ -4,6 +4,7 @@
 
 #include "adopt/adoption.h"
 #include "base/text.h"
+#include "engine/profiled_reader.h"
 #include "hudi/markers.h"
 #include "metadata/commit.h"
 #include "services/services.h"
@@ -91,13 +92,14 @@ Context Engine::ForReading() const {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Engine::StartRead(
     const std::function<Result<scan::ReadTasks>(const Context&, scan::Snapshot)>& plan) const {
-  return WithSnapshot(
+  const auto start =
       [&](scan::Snapshot snapshot) -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
-        Context own = ForReading();
-        ARROW_ASSIGN_OR_RAISE(scan::ReadTasks tasks, plan(own, std::move(snapshot)));
-        return scan::ReadInParallel(std::move(own), std::move(tasks));
-      },
-      /*will_list=*/true);
+    BeginStage(JobStage::kPlan);
+    Context own = ForReading();
+    ARROW_ASSIGN_OR_RAISE(scan::ReadTasks tasks, plan(own, std::move(snapshot)));
+    return scan::ReadInParallel(std::move(own), std::move(tasks));
+  };
+  return OpenProfiled(JobStage::kRead, [&] { return WithSnapshot(start, /*will_list=*/true); });
 }
 
 Result<scan::Snapshot> Engine::LoadSnapshot(bool will_list) const {
@@ -146,9 +148,19 @@ Result<txn::Job> Engine::StartChange(bool dry_run) const {
   return job;
 }
 
+Result<ServiceResult> Engine::RunService(
+    bool dry_run, const std::function<Result<ServiceResult>(txn::Job&)>& service) const {
+  return RunProfiled([&] {
+    return WithJob(dry_run, [&](txn::Job& job) {
+      BeginStage(JobStage::kPlan);
+      return service(job);
+    });
+  });
+}
+
 Result<WriteResult> Engine::Write(write::WriteRequest request,
                                   const services::RemoteCompactor& remotely) const {
-  Result<WriteResult> result = Guarded([&] { return RunWrite(std::move(request), remotely); });
+  Result<WriteResult> result = RunProfiled([&] { return RunWrite(std::move(request), remotely); });
   // What the process has kept may be what is damaged, and the user is about to restore.
   const auto client = context_.storage->InStore("").client;
   if (client != nullptr &&
@@ -159,6 +171,7 @@ Result<WriteResult> Engine::Write(write::WriteRequest request,
 
 Result<WriteResult> Engine::RunWrite(write::WriteRequest request,
                                      const services::RemoteCompactor& remotely) const {
+  BeginStage(JobStage::kOpen);
   request.default_name = default_name_;
   if (!request.is_refresh)
     ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
@@ -201,6 +214,7 @@ Result<bool> Engine::SyncsAfterWrite(const txn::Job& job, const WriteOptions& op
 
 void Engine::SyncAfterWrite(const txn::Job& job, const WriteOptions& options,
                             WriteResult& result) const {
+  const WholeStage stage(JobStage::kSync);
   const Status status = Guarded([&] {
     if (result.instant.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto snapshot, scan::Snapshot::Load(job.context()));

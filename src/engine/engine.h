@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adopt/spark_options.h"
+#include "base/profile.h"
 #include "scan/parallel_reader.h"
 #include "services/services.h"
 #include "storage/location.h"
@@ -75,6 +76,10 @@ class Engine {
       return use(job);
     });
   }
+
+  // WithJob, with a profile.
+  Result<ServiceResult> RunService(
+      bool dry_run, const std::function<Result<ServiceResult>(txn::Job&)>& service) const;
 
   // Fails if there is no table, or Weir must not write to it. Call it before the lock, which would
   // leave files in such a folder.

@@ -8,9 +8,31 @@
 #include "scan/table_scan.h"
 #include "services/check/check.h"
 #include "services/services.h"
+#include "txn/refusals.h"
 
 namespace weir {
 namespace {
+
+void TallyChanges(const hudi::TableConfig& config, const hudi::CommitMetadata& commit,
+                  TimelineEntry& entry) {
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+  for (const hudi::WriteStat& stat : commit.stats) {
+    inserted += stat.inserts;
+    updated += stat.updates;
+    deleted += stat.deletes;
+  }
+  if (txn::IsView(config)) {
+    inserted += std::exchange(updated, 0);  // A refresh writes only keys that the view lacks.
+  } else if (config.buckets && std::ranges::any_of(commit.stats, &hudi::WriteStat::is_log)) {
+    entry.sent_to_buckets = inserted + updated + deleted;
+    return;
+  }
+  entry.inserted = inserted;
+  entry.updated = updated;
+  if (commit.replaced.empty()) entry.deleted = deleted;  // Nobody counts the rows of those groups.
+}
 
 Result<std::vector<TimelineEntry>> ListTimeline(const Context& context,
                                                 const scan::Snapshot& snapshot) {
@@ -23,6 +45,7 @@ Result<std::vector<TimelineEntry>> ListTimeline(const Context& context,
     ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
                           hudi::ReadCommit(context, instant, snapshot.config.version));
     entries.back().operation = commit.operation;
+    if (!commit.is_service) TallyChanges(snapshot.config, commit, entries.back());
   }
   return entries;
 }
@@ -83,7 +106,8 @@ Result<std::vector<SavepointInfo>> Table::Savepoints() const {
 // A file that is missing from a snapshot may have been cleaned since, so only a fault that two
 // snapshots in a row show is one for sure.
 Result<CheckResult> Table::Check() const {
-  return engine_->WithSnapshot([&](const scan::Snapshot& snapshot) -> Result<CheckResult> {
+  const auto check = [&](const scan::Snapshot& snapshot) -> Result<CheckResult> {
+    BeginStage(JobStage::kRead);
     ARROW_ASSIGN_OR_RAISE(CheckResult first,
                           services::CheckSoundness(engine_->context().WithWorkspace(), snapshot));
     if (first.faults.empty() || !snapshot.IsOutdated(engine_->context())) return first;
@@ -95,7 +119,8 @@ Result<CheckResult> Table::Check() const {
       return std::ranges::count(first.faults, fault.path, &CheckResult::Fault::path) == 0;
     });
     return second;
-  });
+  };
+  return RunProfiled([&] { return engine_->WithSnapshot(check); });
 }
 
 }  // namespace weir

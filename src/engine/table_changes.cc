@@ -58,13 +58,13 @@ Result<WriteResult> Table::DeleteWhere(const std::string& condition,
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Compact", options));
-  return engine_->WithJob(options.dry_run,
-                          [&](txn::Job& job) { return services::Compact(job, options.dry_run); });
+  return engine_->RunService(
+      options.dry_run, [&](txn::Job& job) { return services::Compact(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Clean", options));
-  return engine_->WithJob(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
+  return engine_->RunService(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
     Retention retention = job.options().services.retention();
     ARROW_RETURN_NOT_OK(options.retain.empty()
                             ? services::CheckRetentionIsKnown(job)
@@ -75,13 +75,13 @@ Result<ServiceResult> Table::Clean(const ServiceOptions& options) const {
 
 Result<ServiceResult> Table::Archive(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Archive", options));
-  return engine_->WithJob(options.dry_run,
-                          [&](txn::Job& job) { return services::Archive(job, options.dry_run); });
+  return engine_->RunService(
+      options.dry_run, [&](txn::Job& job) { return services::Archive(job, options.dry_run); });
 }
 
 Result<ServiceResult> Table::Cluster(const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Cluster", options));
-  return engine_->WithJob(options.dry_run, [&](txn::Job& job) {
+  return engine_->RunService(options.dry_run, [&](txn::Job& job) {
     return services::Cluster(job, options.sort_by, options.dry_run);
   });
 }
@@ -92,7 +92,7 @@ Result<ServiceResult> Table::Purge(const ServiceOptions& options) const {
     ARROW_ASSIGN_OR_RAISE(const engine::Engine view, engine_->OpenOther(path));
     return view.StartJob();
   };
-  return engine_->WithJob(
+  return engine_->RunService(
       options.dry_run, [&](txn::Job& job) { return services::Purge(job, options.dry_run, open); });
 }
 
@@ -115,12 +115,13 @@ Result<SavepointInfo> Table::DropSavepoint(const std::string& instant,
 Result<ServiceResult> Table::Restore(const std::string& savepoint,
                                      const ServiceOptions& options) const {
   ARROW_RETURN_NOT_OK(CheckMeantFor("Restore", options));
-  return engine_->WithJob(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
+  return engine_->RunService(options.dry_run, [&](txn::Job& job) -> Result<ServiceResult> {
     ARROW_ASSIGN_OR_RAISE(const bool syncs,
                           engine_->SyncsAfterWrite(job, {.dry_run = options.dry_run}));
     ARROW_ASSIGN_OR_RAISE(ServiceResult result, services::Restore(job, savepoint, options.dry_run));
     // It may have brought back partitions that the catalog has dropped.
     if (syncs) {
+      const WholeStage stage(JobStage::kSync);
       ARROW_RETURN_NOT_OK(At("the table is restored, but the catalog needs " + CallTo("sync"),
                              job.options().table.sync(*this, {})));
     }

@@ -7,6 +7,7 @@
 #include "scan/slice/base_file.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
+#include "services/holds.h"
 #include "services/services.h"
 #include "txn/refusals.h"
 
@@ -133,6 +134,8 @@ Result<TableInfo> Table::Info(RowCounting counting) const {
     ARROW_ASSIGN_OR_RAISE(const auto stored, snapshot.settings.WithOptions(*context.storage));
     ARROW_ASSIGN_OR_RAISE(const Options options, ParseOptions(engine_->options(), stored.options));
     TallyUpkeep(snapshot, slices, options, info);
+    ARROW_ASSIGN_OR_RAISE(info.holds,
+                          services::FindUpkeepHolds(context, snapshot, options.services));
     if (counting == RowCounting::kNone) return info;
 
     const Status counted =

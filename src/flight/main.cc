@@ -1,6 +1,9 @@
 // weir-serve, which `weir serve` becomes. It is a program of its own so that no other command has
 // to load gRPC. Its one argument is the JSON of cli/commands/serve.cc.
 
+#include <absl/log/globals.h>
+#include <absl/log/initialize.h>
+#include <absl/log/log_sink_registry.h>
 #include <arpa/inet.h>
 #include <malloc.h>
 #include <sys/resource.h>
@@ -11,24 +14,31 @@
 
 #include "base/local_path.h"
 #include "base/text.h"
-#include "flight/event_log.h"
 #include "flight/methods/fields.h"
 #include "flight/service.h"
 #include "memory/budget.h"
+#include "monitor/address.h"
+#include "monitor/event_log.h"
 
 namespace weir::flight {
 namespace {
 
-Result<Listener> ParseAddress(const std::string& flag, const std::string& address) {
-  const size_t colon = address.rfind(':');
-  const auto port = ParseNumber<uint16_t>(std::string_view(address).substr(colon + 1));
-  const std::string host = address.substr(0, colon);
-  if (colon == std::string::npos || !port || host.empty() ||
-      (host.find(':') != std::string::npos && !host.starts_with('[')))
-    return InvalidInput(flag, " takes HOST:PORT, such as 127.0.0.1:8815 or [::1]:8815, not ",
-                        Quoted(address));
-  return Listener{host == "localhost" ? "127.0.0.1" : host, *port};
-}
+// gRPC logs through Abseil.
+class GrpcLog : public absl::LogSink {
+ public:
+  static void Start() {
+    static auto* const sink = new GrpcLog;  // gRPC's threads outlive main.
+    absl::InitializeLog();
+    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+    absl::AddLogSink(sink);
+  }
+
+  void Send(const absl::LogEntry& entry) override {
+    if (entry.log_severity() >= absl::LogSeverity::kWarning)
+      monitor::LogEvent(LogLevel::kWarning, "grpc",
+                        {{"message", std::string(entry.text_message())}});
+  }
+};
 
 bool IsLoopback(const Listener& listener) {
   in_addr address{};
@@ -55,7 +65,9 @@ Result<Tokens> LoadTokens(const std::string& path) {
 }
 
 Result<Listener> ChooseListener(const api::Report& given, const Tokens& tokens) {
-  ARROW_ASSIGN_OR_RAISE(Listener listener, ParseAddress("--listen", given.at("listen")));
+  ARROW_ASSIGN_OR_RAISE(const auto address,
+                        monitor::Address::Parse("--listen", given.at("listen")));
+  Listener listener{address.host, address.port};
   if (!IsLoopback(listener) && tokens.empty() && !given.at("allow_anonymous")) {
     return InvalidInput("on ", listener.host,
                         ", anyone who can reach this machine could use the tables; give --tokens "
@@ -86,20 +98,6 @@ Result<std::unique_ptr<ServerState>> StartState(const api::Report& given) {
   budget.SetAside(limits.pool_bytes + limits.scan_bytes);
   ARROW_ASSIGN_OR_RAISE(api::Lake lake, api::Lake::Open(given.at("root"), options));
   return std::make_unique<ServerState>(std::move(lake), limits);
-}
-
-// Returns its URL.
-Result<std::string> ExposeMetrics(const std::string& address, const ServerState& server,
-                                  std::optional<prometheus::Exposer>& exposer) {
-  ARROW_ASSIGN_OR_RAISE(const Listener listener, ParseAddress("--metrics-listen", address));
-  try {
-    exposer.emplace(Concat(listener.host, ":", listener.port));
-  } catch (const std::exception&) {
-    return Status::IOError("cannot listen on ", address,
-                           " for metrics; check that it is free and of this machine");
-  }
-  exposer->RegisterCollectable(server.metrics);
-  return Concat("http://", listener.host, ":", exposer->GetListeningPorts().at(0), "/metrics");
 }
 
 // Before any thread is started, so that only WaitForSignal gets them.
@@ -134,15 +132,13 @@ void AllowAllOpenFiles() {
 Status Serve(const api::Report& given) {
   const sigset_t signals = BlockStopSignals();
   AllowAllOpenFiles();
-  StartEventLog(given.at("quiet"));
+  monitor::StartEventLog(given.at("quiet"));
+  GrpcLog::Start();
   ARROW_ASSIGN_OR_RAISE(Tokens tokens, LoadTokens(given.at("tokens")));
   ARROW_ASSIGN_OR_RAISE(const Listener listener, ChooseListener(given, tokens));
   ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<ServerState> server, StartState(given));
-  std::optional<prometheus::Exposer> exposer;
-  std::string metrics;
-  if (given.at("metrics_listen") != "")
-    ARROW_RETURN_NOT_OK(
-        ExposeMetrics(given.at("metrics_listen"), *server, exposer).Value(&metrics));
+  ARROW_ASSIGN_OR_RAISE(const auto metrics, monitor::MetricsEndpoint::Open(
+                                                given.at("metrics_listen"), server->metrics));
   Service service(*server, std::move(tokens), given.at("read_only"));
   ARROW_ASSIGN_OR_RAISE(const auto transport,
                         Transport::Start(listener, server->limits, service.handler()));
@@ -150,10 +146,10 @@ Status Serve(const api::Report& given) {
   const std::string url = Concat(listener.certificates.empty() ? "grpc://" : "grpc+tls://",
                                  listener.host, ":", transport->port());
   const api::Report started = {{"url", url},
-                               {"metrics", api::OrNull(metrics)},
+                               {"metrics", api::OrNull(metrics.url)},
                                {"root", server->lake.root()},
                                {"max_message_bytes", server->limits.receiving_bytes()}};
-  LogEvent(LogLevel::kInfo, "started", started);
+  monitor::LogEvent(LogLevel::kInfo, "started", started);
   if (given.at("json")) {
     std::cout << api::JsonLine(started) << '\n' << std::flush;
   } else if (!given.at("quiet")) {
@@ -161,10 +157,10 @@ Status Serve(const api::Report& given) {
   }
 
   WaitForSignal(signals, *transport);
-  LogEvent(LogLevel::kInfo, "draining", {{"calls", transport->running_calls()}});
+  monitor::LogEvent(LogLevel::kInfo, "draining", {{"calls", transport->running_calls()}});
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // A second one ends the process at once.
   transport->Drain(server->limits.drain_timeout);
-  LogEvent(LogLevel::kInfo, "stopped", {{"peak_memory_bytes", PeakResidentBytes()}});
+  monitor::LogEvent(LogLevel::kInfo, "stopped", {{"peak_memory_bytes", PeakResidentBytes()}});
   return Status::OK();
 }
 
@@ -182,8 +178,8 @@ int main(int argc, char** argv) {
   });
   if (status.ok()) return 0;
   std::ignore = weir::Guarded([&] {
-    weir::flight::LogEvent(weir::LogLevel::kWarning, "not_started",
-                           {{"message", status.message()}});
+    weir::monitor::LogEvent(weir::LogLevel::kWarning, "not_started",
+                            {{"message", status.message()}});
     return arrow::Status::OK();
   });
   return weir::Is(ErrorKind::kInvalidInput, status) || weir::Is(ErrorKind::kNotFound, status) ? 2

@@ -1,9 +1,9 @@
 #include "flight/service.h"
 
 #include "base/text.h"
-#include "flight/event_log.h"
 #include "flight/methods/methods.h"
 #include "flight/methods/writes.h"
+#include "monitor/event_log.h"
 
 namespace weir::flight {
 namespace {
@@ -122,8 +122,8 @@ void Service::Record(Call& call, const Status& status, std::string_view outcome,
                  {"bytes", record.bytes},
                  {"seconds", seconds},
                  {"waited_seconds", std::chrono::duration<double>(record.waited).count()}});
-  LogEvent(status.ok() || status.IsCancelled() ? LogLevel::kInfo : LogLevel::kWarning, "call",
-           fields);
+  monitor::LogEvent(status.ok() || status.IsCancelled() ? LogLevel::kInfo : LogLevel::kWarning,
+                    "call", fields);
 }
 
 }  // namespace weir::flight

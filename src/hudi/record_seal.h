@@ -6,7 +6,8 @@
 #include "base/errors.h"
 
 // A seal is a checksum within a small file, of all its other bytes. It stands where Hudi ignores
-// it, and where it is lost when Hudi writes the record anew. docs/reference/format.md gives the forms.
+// it, and where it is lost when Hudi writes the record anew. docs/reference/format.md gives the
+// forms.
 namespace weir::hudi {
 
 // The member that SealJson adds.

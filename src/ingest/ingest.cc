@@ -5,6 +5,7 @@
 #include "adopt/adoption.h"
 #include "base/interrupt.h"
 #include "base/local_path.h"
+#include "base/profile.h"
 #include "base/text.h"
 #include "engine/engine.h"
 #include "ingest/batch_write.h"
@@ -155,6 +156,7 @@ class Ingestion {
       if (stops && source_->can_replay()) return Status::OK();
       ARROW_ASSIGN_OR_RAISE(const Source::Backlog backlog,
                             stops ? source_->Drain() : source_->Wait(kLongestWait, batch_bytes));
+      if (options_.on_backlog) options_.on_backlog(source_->uncommitted());
       const bool is_last = stops || backlog.has_ended;
       if (backlog.bytes == 0 && is_last) return Status::OK();
       const bool is_time = !options_.write.dry_run && steady_clock::now() >= due;
@@ -189,6 +191,7 @@ class Ingestion {
                                            bool may_grow, state::Checkpoint& next) {
     ARROW_RETURN_NOT_OK(LoadTable());
     ARROW_ASSIGN_OR_RAISE(const engine::Engine table, TableToWrite());
+    BeginStage(JobStage::kInput);
     ++next.generation;
     state::Checkpoint::SourceState& own = next.sources[name_];
     own.options = OptionsToRemember(options_);
@@ -214,9 +217,14 @@ class Ingestion {
     const auto start = steady_clock::now();
     state::Checkpoint next = checkpoint_;
     std::optional<WriteResult> written;
-    const Status status = Write(batch, is_last_chance, may_grow, next).Value(&written);
+    const auto profiler = std::make_shared<Profiler>();
+    const Status status = [&] {
+      const ProfileScope scope(profiler.get());
+      return profiler->Explain(Write(batch, is_last_chance, may_grow, next).Value(&written));
+    }();
     if (status.ok() && !written) return Outcome::kTooLittle;
     WriteResult result = std::move(written).value_or(WriteResult());
+    result.profile = profiler->Stages();
     if (result.repeated || Is(ErrorKind::kConflict, status) || scan::LacksFile(status)) {
       const std::string before = checkpoint_.instant;
       ARROW_RETURN_NOT_OK(LoadCheckpoint());

@@ -16,7 +16,7 @@ class BadRows;
 // What the table and the write say about the input, for its readers.
 struct InputExpectation {
   std::shared_ptr<arrow::Schema> columns;  // Null for a new table.
-  // The key and partition fields, which say which row a row is.
+  // The key and partition fields, which identify a row.
   std::vector<std::string> identity_paths;
   std::vector<std::string> key_paths;
   std::vector<std::string> ordering_paths;

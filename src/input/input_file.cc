@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/profile.h"
 #include "base/text.h"
 
 namespace weir::input {
@@ -213,7 +214,9 @@ Result<std::shared_ptr<InputStream>> InputFile::StoredStream() {
     ARROW_ASSIGN_OR_RAISE(FileDescriptor opened, OpenPipe(pipe_path_));
     const auto pull = [pipe = std::make_shared<FileDescriptor>(std::move(opened))](
                           int64_t /*at*/, int64_t size, uint8_t* out) {
-      return FileRead(pipe->fd(), out, size);
+      Result<int64_t> read = FileRead(pipe->fd(), out, size);
+      if (read.ok()) CountTraffic({.bytes_read = *read});
+      return read;
     };
     ARROW_ASSIGN_OR_RAISE(pipe_, arrow::io::BufferedInputStream::Create(
                                      kHeadBytes, pool, std::make_shared<PulledStream>(pull, pool)));

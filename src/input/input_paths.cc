@@ -13,6 +13,7 @@
 #include "base/arrow_internal.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "storage/counted_file.h"
 
 namespace weir::input {
 namespace {
@@ -276,7 +277,7 @@ Result<InputFile::Opener> InputPaths::OpenerOf(const ListedFile& file) {
       [path = file.path,
        pool = setup_.pool]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> {
         auto opened = arrow::io::ReadableFile::Open(path, pool);
-        if (opened.ok()) return *opened;
+        if (opened.ok()) return WithReadsCounted(*opened);
         return InvalidInput("it cannot be opened: ",
                             std::generic_category().message(ErrnoFromStatus(opened.status())));
       });

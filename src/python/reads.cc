@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "api/lake.h"
+#include "engine/profiled_reader.h"
 #include "python/arguments.h"
 
 namespace weir::python {
@@ -20,6 +21,17 @@ struct Schema {
 
 struct Batch {
   std::shared_ptr<arrow::RecordBatch> rows;
+};
+
+// It outlives its stream without keeping that one's threads and memory.
+struct LiveProfile {
+  std::shared_ptr<const Profiler> profiler;
+  uint64_t forks = ForkCount();
+
+  // In a forked child, a thread that is gone may hold the profiler's lock.
+  std::string Report() const {
+    return api::JsonLine(api::ToJson(forks == ForkCount() ? profiler->Stages() : Profile()));
+  }
 };
 
 // Python raises it at its next chance.
@@ -52,6 +64,8 @@ class Stream : public arrow::RecordBatchReader {
   }
 
   std::shared_ptr<arrow::Schema> schema() const override { return reader_->schema(); }
+
+  LiveProfile profile() const { return {engine::ProfilerOf(*reader_)}; }
 
   // Python's threads may share an iterator, and then take turns.
   Batch NextBatch() {
@@ -169,8 +183,10 @@ void BindReads(nb::module_& module) {
           "__arrow_c_array__",
           [](const Batch& self, nb::handle /*requested*/) { return BatchCapsules(*self.rows); },
           nb::arg("requested_schema").none() = nb::none());
+  nb::class_<LiveProfile>(module, "LiveProfile").def("report", &LiveProfile::Report);
   nb::class_<StreamHandle>(module, "Stream")
       .def("schema", [](const StreamHandle& self) { return Schema{self.stream->schema()}; })
+      .def("profile", [](const StreamHandle& self) { return self.stream->profile(); })
       .def("__iter__", [](nb::handle self) { return nb::borrow(self); })
       .def("__next__", [](const StreamHandle& self) { return self.stream->NextBatch(); })
       .def("capsule", [](const StreamHandle& self) { return StreamCapsule(self.stream); });

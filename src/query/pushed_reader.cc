@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/mutex.h"
+#include "base/profile.h"
 #include "columns/hand_over.h"
 #include "query/run_query.h"
 
@@ -26,7 +27,7 @@ class PushedReader : public arrow::RecordBatchReader {
     return Guarded([&] {
       MutexLock lock(mutex_);
       if (is_closed_) return Status::OK();
-      if (!producer_.joinable()) producer_ = std::thread([this] { Produce(); });
+      if (!producer_.joinable()) producer_ = std::thread(ForSameJob([this] { Produce(); }));
       changed_.wait(lock, [&]() REQUIRES(mutex_) { return ready_ || outcome_; });
       if (!ready_) return outcome_.value_or(Status::OK());
       Chunk chunk = *std::exchange(ready_, std::nullopt);

@@ -4,6 +4,7 @@
 
 #include "columns/chunk.h"
 #include "engine/engine.h"
+#include "engine/profiled_reader.h"
 #include "query/operators.h"
 #include "weir/view.h"
 
@@ -173,20 +174,22 @@ void PlannedQuery::Answer(const Context& context, const Push& push) const {
 
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> weir::RunQuery(
     const std::string& sql, const std::map<std::string, Table>& tables) {
-  return Guarded([&]() -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
-    const Context context = tables.empty()
-                                ? engine::DefaultContext("", 1).WithWorkspace()
-                                : engine::Engine::Of(tables.begin()->second).ForReading();
-    std::vector<std::string> names;
-    names.reserve(tables.size());
-    for (const auto& [name, table] : tables) names.push_back(name);
-    ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, query::FindAmong(names));
-    const auto open = [&](const std::string& name) -> Result<engine::Engine> {
-      return engine::Engine::Of(tables.at(name));
-    };
-    ARROW_ASSIGN_OR_RAISE(const auto query,
-                          query::PlannedQuery::Make(sql, find, open, context.pool()));
-    return query::MakePushedReader(query.plan().schema(), *context.budget,
-                                   [=](const query::Push& push) { query.Answer(context, push); });
-  });
+  return engine::OpenProfiled(
+      JobStage::kQuery, [&]() -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
+        const Context context = tables.empty()
+                                    ? engine::DefaultContext("", 1).WithWorkspace()
+                                    : engine::Engine::Of(tables.begin()->second).ForReading();
+        std::vector<std::string> names;
+        names.reserve(tables.size());
+        for (const auto& [name, table] : tables) names.push_back(name);
+        ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, query::FindAmong(names));
+        const auto open = [&](const std::string& name) -> Result<engine::Engine> {
+          return engine::Engine::Of(tables.at(name));
+        };
+        ARROW_ASSIGN_OR_RAISE(const auto query,
+                              query::PlannedQuery::Make(sql, find, open, context.pool()));
+        return query::MakePushedReader(
+            query.plan().schema(), *context.budget,
+            [=](const query::Push& push) { query.Answer(context, push); });
+      });
 }

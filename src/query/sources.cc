@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "hudi/archive/archive.h"
+#include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
 #include "scan/table_scan.h"
 
@@ -79,6 +80,13 @@ Status TableSource::StartFrom(const Position& from) {
   return scan::TimeRange::Load(context_, snapshot_, {.since = from.since, .until = position_.since},
                                /*always_with_commits=*/true)
       .Value(&range_);
+}
+
+double TableSource::SecondsBehind() const {
+  if (!range_ || range_->count == 0) return 0;
+  const std::optional<TimePoint> first = hudi::TimeOfInstant(
+      range_->writes().front().instant.completion_time, snapshot_.timeline.zone());
+  return first ? SecondsBetween(*first, context_.clock->Now()) : 0;
 }
 
 // A read has at least one column.

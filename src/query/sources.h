@@ -32,6 +32,8 @@ class TableSource {
   Status StartFrom(const Position& from);
   // How many there have been since the position given to StartFrom.
   int64_t commits() const { return range_ ? static_cast<int64_t>(range_->count) : 0; }
+  // Since the first of them completed. 0 if there is none.
+  double SecondsBehind() const;
 
   // Fails if a file that the scan's changes need has been cleaned.
   Status CheckChanges(const sql::Plan& scan) const;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/mutex.h"
+#include "base/profile.h"
 #include "columns/hand_over.h"
 
 namespace weir::scan {
@@ -44,13 +45,13 @@ class ParallelReader : public arrow::RecordBatchReader {
                           context_.work->Admit(tasks_.stages.size(), tasks_.task_bytes));
     workers_ = lease.tasks();
     lease_.emplace(std::move(lease));
-    driver_ = std::thread([this] {
+    driver_ = std::thread(ForSameJob([this] {
       const Status status = Guarded([&] {
         return context_.executor->ParallelFor(
             workers_, [&](size_t) { return Fail(Guarded([&] { return Work(); })); });
       });
       std::ignore = Fail(status);
-    });
+    }));
     return Status::OK();
   }
 

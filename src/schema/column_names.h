@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-// The rule by which any name becomes one that Avro allows. docs/reference/input.md has it, and since tables
-// are matched to their input by it, it cannot change.
+// The rule by which any name becomes one that Avro allows. docs/reference/input.md has it, and
+// since tables are matched to their input by it, it cannot change.
 namespace weir::schema {
 
 // Empty if nothing of the name is left.

@@ -1,3 +1,4 @@
+#include "base/profile.h"
 #include "metadata/upkeep.h"
 #include "scan/committed_files.h"
 #include "scan/table_listing.h"
@@ -125,6 +126,7 @@ Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   ServiceResult result{.service = "archive", .instants = std::ssize(instants)};
   if (dry_run || instants.empty()) return result;
 
+  BeginStage(JobStage::kArchival);
   std::vector<hudi::Instant> commits;
   std::ranges::copy_if(instants, std::back_inserter(commits), &hudi::Instant::writes_data);
   std::function<Status()> store_state;

@@ -1,5 +1,6 @@
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "base/profile.h"
 #include "hudi/timeline/clean_records.h"
 #include "metadata/commit.h"
 #include "services/retention.h"
@@ -105,6 +106,7 @@ Result<scan::Snapshot> LoadForCleaning(const txn::TableLock& lock, ServiceResult
 Status DeleteGarbage(const txn::TableLock& lock, const scan::Snapshot& snapshot,
                      const hudi::Instant& earliest_retained, const std::string& policy,
                      const Garbage& garbage, ServiceResult& result) {
+  BeginStage(JobStage::kDelete);
   const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
   hudi::CleanPlan plan{
       .earliest_retained = earliest_retained,

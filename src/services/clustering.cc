@@ -1,5 +1,6 @@
 #include <arrow/record_batch.h>
 
+#include "base/profile.h"
 #include "columns/row_codec.h"
 #include "columns/string_column.h"
 #include "scan/slice/slice_reader.h"
@@ -90,6 +91,7 @@ Status MergeBatch(write::TaskScope& scope, const scan::Projection& projection,
 // Adds the current part to `result`, unless it fails.
 Status ClusterPart(txn::Job& job, const scan::Snapshot& snapshot, const ClusterScope& scope,
                    ServiceParts& parts, bool dry_run, ServiceResult& result) {
+  BeginStage(JobStage::kPlan);
   ARROW_RETURN_NOT_OK(write::CheckClusterable(snapshot, scope.sort_by));
   const std::vector<std::string> sort_by =
       schema::ResolvePaths(*snapshot.schema.data, scope.sort_by);

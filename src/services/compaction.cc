@@ -1,3 +1,4 @@
+#include "base/profile.h"
 #include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
 #include "services/due_groups.h"
@@ -98,6 +99,7 @@ Result<ServiceResult> ResumeAndPlan(
   ServiceResult result{.service = "compact"};
   std::optional<ServiceParts> parts;
   for (bool has_more = true; has_more;) {
+    BeginStage(JobStage::kPlan);
     ARROW_ASSIGN_OR_RAISE(auto lock, job.Lock());
     ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot, txn::LoadRecovered(job));
     ARROW_ASSIGN_OR_RAISE(const hudi::Instant* orphan,

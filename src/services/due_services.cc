@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/log.h"
+#include "base/profile.h"
 #include "services/services.h"
 
 namespace weir::services {
@@ -8,6 +9,7 @@ namespace {
 
 struct InlineService {
   const char* name;
+  JobStage stage;
   bool is_on;
   Result<ServiceResult> (*run_if_due)(txn::Job&, const AfterWrite&);
 };
@@ -15,11 +17,12 @@ struct InlineService {
 // Each leaves work for the next.
 std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
                                             const hudi::TableConfig& config) {
-  return {{{"compaction", policy.Compacts(config.is_beside_spark), CompactIfDue},
-           {"clustering", policy.clusters.value_or(policy.CompactsByCost(config.is_beside_spark)),
-            ClusterIfDue},
-           {"cleaning", policy.cleans, CleanIfDue},
-           {"archival", policy.archives, ArchiveIfDue}}};
+  return {
+      {{"compaction", JobStage::kCompaction, policy.Compacts(config.is_beside_spark), CompactIfDue},
+       {"clustering", JobStage::kClustering,
+        policy.clusters.value_or(policy.CompactsByCost(config.is_beside_spark)), ClusterIfDue},
+       {"cleaning", JobStage::kCleaning, policy.cleans, CleanIfDue},
+       {"archival", JobStage::kArchival, policy.archives, ArchiveIfDue}}};
 }
 
 Status RunInTurn(txn::Job& job, AfterWrite write, std::vector<ServiceResult>& done) {
@@ -27,6 +30,7 @@ Status RunInTurn(txn::Job& job, AfterWrite write, std::vector<ServiceResult>& do
   Status failure;
   for (const InlineService& service : InlineServices(job.options().services, write.commit.config)) {
     if (!service.is_on) continue;
+    const WholeStage stage(service.stage);
     if (std::exchange(is_outdated, false)) {
       ARROW_ASSIGN_OR_RAISE(write.commit.timeline,
                             hudi::Timeline::List(job.storage(), write.commit.config));

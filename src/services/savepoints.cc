@@ -1,3 +1,4 @@
+#include "base/profile.h"
 #include "base/text.h"
 #include "hudi/archive/archive.h"
 #include "hudi/timeline/clean_records.h"
@@ -256,6 +257,7 @@ Result<ServiceResult> Restore(txn::Job& job, const std::string& savepoint, bool 
     result.files_deleted += std::ssize(hudi::PathsOf(of_write));
   if (dry_run) return result;
 
+  BeginStage(JobStage::kDelete);
   ARROW_ASSIGN_OR_RAISE(const std::string plan,
                         hudi::SerializeRestorePlan(context, later, target.time));
   // A failure here is known to have restored nothing.

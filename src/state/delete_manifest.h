@@ -6,8 +6,8 @@
 #include "spine/run.h"
 
 // Which files hold the deletes that a table remembers. Every write to a table with ordering columns
-// puts the whole manifest into its commit, so the latest commit has it. docs/reference/format.md describes
-// it.
+// puts the whole manifest into its commit, so the latest commit has it. docs/reference/format.md
+// describes it.
 namespace weir::state {
 
 constexpr const char* kDeletesState = "deletes";

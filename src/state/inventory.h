@@ -36,9 +36,9 @@ struct CommittedFile {
 };
 
 // The data files that a table's commits say it has. Now and then a writer stores them, so that they
-// can be had without reading every commit; docs/reference/format.md describes that. What is stored is only a
-// cache: it is passed over if it is damaged, and may be out of date after a rollback of Hudi's.
-// Thread-safe once it is loaded.
+// can be had without reading every commit; docs/reference/format.md describes that. What is stored
+// is only a cache: it is passed over if it is damaged, and may be out of date after a rollback of
+// Hudi's. Thread-safe once it is loaded.
 class Inventory {
  public:
   enum class Origin : uint8_t {

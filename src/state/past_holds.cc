@@ -69,9 +69,12 @@ Result<std::vector<PastHold>> ListHolds(const Context& context) {
   return HoldsWrittenAfter(context, TimePoint::min());
 }
 
+Result<std::vector<PastHold>> LiveHolds(const Context& context, std::chrono::hours life) {
+  return HoldsWrittenAfter(context, context.clock->Now() - life);
+}
+
 Result<std::string> EarliestHold(const Context& context, std::chrono::hours life) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<PastHold> holds,
-                        HoldsWrittenAfter(context, context.clock->Now() - life));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<PastHold> holds, LiveHolds(context, life));
   return holds.empty() ? "" : std::ranges::min(holds, {}, &PastHold::since).since;
 }
 

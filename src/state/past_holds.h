@@ -24,7 +24,9 @@ Status ReleaseHold(Storage& storage, const std::string& holder);
 // All holds, also those that have run out.
 Result<std::vector<PastHold>> ListHolds(const Context& context);
 
-// The earliest time of those that have been written within `life`. Empty if there is none.
+// Those that have been written within `life`.
+Result<std::vector<PastHold>> LiveHolds(const Context& context, std::chrono::hours life);
+// The earliest time of those. Empty if there is none.
 Result<std::string> EarliestHold(const Context& context, std::chrono::hours life);
 
 }  // namespace weir::state

@@ -1,6 +1,7 @@
 #include "txn/transaction.h"
 
 #include "base/interrupt.h"
+#include "base/profile.h"
 #include "hudi/markers.h"
 #include "hudi/properties/config_files.h"
 #include "scan/committed_files.h"
@@ -19,6 +20,7 @@ Transaction::~Transaction() {
 
 Status Transaction::Begin(hudi::Action action, std::string_view plan) {
   WEIR_ASSERT(instant().empty());
+  BeginStage(JobStage::kWrite);
   hudi::Timeline timeline;
   ARROW_ASSIGN_OR_RAISE(auto lock, LockAndCheck(timeline));
   ARROW_RETURN_NOT_OK(job_.participant().BeforeAction(*lock, config_, timeline));
@@ -63,6 +65,7 @@ Status Transaction::AwaitStart() {
 
 Status Transaction::Resume(const TableLock& lock, const hudi::Instant& compaction) {
   WEIR_ASSERT(compaction.action == hudi::Action::kCompaction && instant().empty());
+  BeginStage(JobStage::kWrite);
   instant_ = compaction.Requested();
   ChooseRun();
   began_ = std::chrono::steady_clock::now();
@@ -115,6 +118,7 @@ Result<std::string> Transaction::Commit(hudi::CommitMetadata metadata,
   WEIR_ASSERT(heartbeat_ != nullptr && must_abort_);
   ARROW_RETURN_NOT_OK(AwaitStart());
   ARROW_RETURN_NOT_OK(CloseFiles());
+  BeginStage(JobStage::kCommit);
   Reservation json(*context.budget);
   ARROW_RETURN_NOT_OK(At(Concat("a commit of ", metadata.stats.size(), " files"),
                          json.Resize(std::ssize(metadata.stats) * hudi::kSerializedStatBytes)));

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/log.h"
+#include "base/profile.h"
 #include "base/text.h"
 #include "metadata/commit.h"
 #include "schema/stored_types.h"
@@ -117,6 +118,7 @@ class Step {
   }
 
   Status Plan() {
+    BeginStage(JobStage::kPlan);
     std::vector<std::string> names;
     names.reserve(base_.tables.size());
     for (const auto& [name, path] : base_.tables) names.push_back(name);
@@ -167,13 +169,16 @@ class Step {
   }
 
   Result<RefreshResult> RunAndCommit(StateStore& state, bool is_first_step) {
+    BeginStage(JobStage::kQuery);
     query::Circuit circuit(query_, context_.work, sources_.scanner(), &state.spines(),
                            is_first_step);
     std::optional lease = OrThrow(context_.work->Admit(1));
     ViewRows rows(circuit);
     lease.reset();
     has_run_circuit_ = true;
+    BeginStage(JobStage::kOpen);
     if (is_new()) ARROW_RETURN_NOT_OK(CreateTable(rows.bytes()));
+    BeginStage(JobStage::kState);
     Manifest next = base_;
     next.plan = Concat(query_.Fingerprint());
     next.generation = state.generation();
@@ -192,6 +197,7 @@ class Step {
     if (write.ok() || Is(ErrorKind::kCommitUnknown, write.status())) state.Keep();
     ARROW_RETURN_NOT_OK(write);
 
+    BeginStage(JobStage::kState);
     HoldSources(/*must_move=*/true, is_first_step ? nullptr : &base_.positions);
     write->service_error &=
         At("deleting old state", Guarded([&] { return state.Sweep(next.runs); }));
@@ -203,6 +209,8 @@ class Step {
     result.write.spilled_bytes += context_.work->spill_file().bytes_written();
     result.source_rows = sources_.rows_read();
     result.state_bytes_written = state.bytes_written();
+    for (const auto& [name, source] : sources_.used())
+      result.lag_seconds = std::max(result.lag_seconds, source.SecondsBehind());
     return result;
   }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/local_path.h"
+#include "base/profile.h"
 #include "engine/engine.h"
 #include "views/refresh.h"
 
@@ -15,14 +16,18 @@ std::string LastingPath(const std::string& path) {
   return std::filesystem::absolute(path).lexically_normal().string();
 }
 
-Result<int64_t> CommitsSince(const engine::Engine& table, const std::string& path,
-                             const query::Position& position) {
-  ARROW_ASSIGN_OR_RAISE(const engine::Engine other, table.OpenOther(path));
+Status MeasureLag(const engine::Engine& table, const query::Position& position,
+                  ViewInfo::Source& info) {
+  ARROW_ASSIGN_OR_RAISE(const engine::Engine other, table.OpenOther(info.path));
   ARROW_ASSIGN_OR_RAISE(query::TableSource source,
                         query::TableSource::Load(other, /*needs_position=*/true));
   ARROW_RETURN_NOT_OK(source.StartFrom(position));
-  return source.commits();
+  info.commits_behind = source.commits();
+  info.seconds_behind = source.SecondsBehind();
+  return Status::OK();
 }
+
+Profile& ProfileIn(RefreshResult& result) { return result.write.profile; }
 
 Result<ViewInfo> DescribeView(const engine::Engine& table) {
   const Context context = table.context().WithWorkspace();
@@ -32,9 +37,9 @@ Result<ViewInfo> DescribeView(const engine::Engine& table) {
   ViewInfo info{.sql = manifest.sql, .last_refresh = view->latest->instant};
   for (const Manifest::Run& run : manifest.runs) info.state_bytes += run.extent.bytes;
   for (const auto& [name, position] : manifest.positions) {
-    const std::string& path = manifest.tables.at(name);
-    const Result<int64_t> behind = CommitsSince(table, path, position);
-    info.sources.push_back({name, path, position.instant, behind.ValueOr(0), behind.status()});
+    ViewInfo::Source& source =
+        info.sources.emplace_back(name, manifest.tables.at(name), position.instant);
+    source.problem = MeasureLag(table, position, source);
   }
   info.problem = DiagnoseView(table, *view, manifest);
   return info;
@@ -51,15 +56,17 @@ Result<View> View::Open(const std::string& path, const TableOptions& options) {
 Result<RefreshResult> View::Create(const std::string& sql,
                                    const std::map<std::string, std::string>& tables,
                                    const RefreshOptions& options) const {
-  return Guarded([&] {
+  const auto create = [&] {
     std::map<std::string, std::string> lasting;
     for (const auto& [name, path] : tables) lasting[name] = views::LastingPath(path);
     return views::CreateView(engine::Engine::Of(table_), sql, lasting, options);
-  });
+  };
+  return RunProfiled(create, views::ProfileIn);
 }
 
 Result<RefreshResult> View::Refresh(const RefreshOptions& options) const {
-  return Guarded([&] { return views::RefreshView(engine::Engine::Of(table_), options); });
+  return RunProfiled([&] { return views::RefreshView(engine::Engine::Of(table_), options); },
+                     views::ProfileIn);
 }
 
 Result<ViewInfo> View::Info() const {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/profile.h"
 #include "base/text.h"
 #include "hudi/timeline/rewrite_plan.h"
 #include "schema/table_schema.h"
@@ -153,6 +154,7 @@ Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
                                  const WriteRequest& request, const SortedInput& taken,
                                  const GivenColumns& given,
                                  const std::function<bool(const std::string&)>& reads) {
+  BeginStage(JobStage::kLookup);
   WriteAttempt attempt(job, std::move(snapshot), request);
   ARROW_RETURN_NOT_OK(attempt.TakeColumns(taken.columns));
   ARROW_ASSIGN_OR_RAISE(const std::optional<SortedInput> filled,

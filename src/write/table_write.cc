@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 
 #include "adopt/adoption.h"
+#include "base/profile.h"
 #include "base/text.h"
 #include "hudi/properties/config_files.h"
 #include "input/bad_rows.h"
@@ -78,7 +79,7 @@ Status CheckUpdateColumns(const hudi::TableConfig& config, const std::vector<std
             std::ranges::count(config.partition, name, schema::RootOfPath) >
         0) {
       return InvalidInput("column ", name,
-                          " says which row a row is, so it cannot be among those to update");
+                          " is a key or partition column, so it cannot be among those to update");
     }
   }
   return Status::OK();
@@ -117,6 +118,7 @@ class TableWrite {
 
     const bool is_new = !stored;
     const bool had_schema = HasSchema(stored);
+    BeginStage(JobStage::kInput);
     ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(stored, *request_.source));
     ARROW_RETURN_NOT_OK(CheckBadRows(input, stored.has_value()));
     if (!stored) return result_;
@@ -128,6 +130,7 @@ class TableWrite {
     if (is_new && request_.options.dry_run) {
       ARROW_ASSIGN_OR_RAISE(result_, AttemptWrite(job_, *stored, request_, input, given_));
     } else {
+      BeginStage(JobStage::kOpen);
       if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
       ARROW_RETURN_NOT_OK(WriteInput(stored->config, input));
     }
@@ -245,8 +248,10 @@ class TableWrite {
   }
 
   Result<WriteResult> DeleteMatching(scan::Snapshot snapshot) {
+    BeginStage(JobStage::kPlan);
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           MatchingRows::Find(context_, snapshot, request_.condition));
+    BeginStage(JobStage::kRead);
     std::optional table = snapshot;
     const int64_t task_bytes =
         scan::SliceReaderBytes(context_, snapshot) + (context_.sizes().task / 2);

@@ -46,18 +46,24 @@ Status RunFiles(const Table& table, const Invocation& call) {
 
 Status RunTimeline(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const auto entries, table.Timeline());
-  Json list = Json::array();
-  std::vector<Cells> rows = {{"instant", "action", "state", "completion_time", "operation"}};
-  for (const TimelineEntry& entry : entries) {
-    rows.push_back(
-        {entry.instant, entry.action, entry.state, entry.completion_time, entry.operation});
-    list.push_back(api::ToJson(entry));
-  }
   if (call.json) {
-    PrintJson(list, std::cout);
-  } else {
-    std::cout << ColumnLayout().Format(std::move(rows));
+    PrintJson(api::ToJson(entries), std::cout);
+    return FlushOutput();
   }
+  const auto cell = [](const std::optional<int64_t>& rows) {
+    return rows ? WithCommas(*rows) : "";
+  };
+  std::vector<Cells> rows = {{"instant", "action", "state", "completion_time", "operation",
+                              "inserted", "updated", "deleted"}};
+  for (const TimelineEntry& entry : entries) {
+    rows.push_back({entry.instant, entry.action, entry.state, entry.completion_time,
+                    entry.operation, cell(entry.inserted), cell(entry.updated),
+                    cell(entry.deleted)});
+    if (!entry.sent_to_buckets) continue;
+    rows.back().push_back(cell(entry.sent_to_buckets));
+    if (rows.front().size() < rows.back().size()) rows.front().emplace_back("sent_to_buckets");
+  }
+  std::cout << ColumnLayout().Format(std::move(rows));
   return FlushOutput();
 }
 
@@ -78,6 +84,7 @@ Result<int> RunCheck(const Table& table, const Invocation& call) {
               << '\n';
   }
   if (const Status printed = FlushOutput(); !IsClosedPipe(printed)) ARROW_RETURN_NOT_OK(printed);
+  PrintProfile(call, result.profile);
   return result.faults.empty() ? 0 : kExitFailed;
 }
 

@@ -66,7 +66,9 @@ std::string InfoText(const TableInfo& info, const std::vector<Advice>& advice) {
                                                : Concat(WithCommas(info.partitions), ", by ",
                                                         Join(info.partition_by, ", "))},
       {"Log backlog", DescribeBacklog(info)}};
-  if (advice.empty()) facts.push_back({"To do", "nothing"});
+  for (const UpkeepHold& hold : info.holds)
+    facts.push_back({&hold == info.holds.data() ? "Held back" : "", hold.message});
+  if (advice.empty() && info.holds.empty()) facts.push_back({"To do", "nothing"});
   for (const Advice& each : advice) {
     facts.push_back({&each == advice.data() ? "To do" : "",
                      Concat(each.reason, "; `", each.command, "` ", each.effect)});

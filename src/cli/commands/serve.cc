@@ -11,7 +11,7 @@ Status RunServe(const Invocation& call) {
   const ServeFlags& serve = call.serve;
   const Json request = {{"root", call.table},
                         {"listen", serve.listen},
-                        {"metrics_listen", serve.metrics_listen},
+                        {"metrics_listen", call.metrics_listen},
                         {"tokens", serve.tokens},
                         {"tls_cert", serve.tls_cert},
                         {"tls_key", serve.tls_key},

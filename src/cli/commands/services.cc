@@ -104,6 +104,7 @@ Result<int> RunService(const Table& table, Invocation call) {
     PrintReport(std::format("{}; {:.2f} s, peak memory {}", deeds, elapsed.count(),
                             ByteSize(PeakResidentBytes())));
   }
+  PrintProfile(call, result.profile);
   for (const std::string& obstacle : result.obstacles)
     PrintMessage("deleted rows may remain: " + obstacle);
   if (result.obstacles.empty()) return 0;

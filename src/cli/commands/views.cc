@@ -1,4 +1,5 @@
 #include <chrono>
+#include <cmath>
 #include <format>
 #include <iostream>
 
@@ -6,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
+#include "cli/output/follow_monitor.h"
 #include "cli/output/progress.h"
 #include "cli/output/reports.h"
 #include "cli/output/terminal.h"
@@ -31,7 +33,8 @@ std::string DescribeRefresh(const RefreshResult& result, bool creates, double se
 }
 
 struct Refreshed {
-  int exit_code = 0;
+  RefreshResult result;
+  double seconds = 0;
   bool is_heard = true;  // Otherwise its report could not be printed.
 };
 
@@ -55,15 +58,59 @@ Result<Refreshed> RefreshOnce(const View& view, const Invocation& call,
   } else if (!call.quiet) {
     is_heard = PrintReport(DescribeRefresh(result, creates, elapsed.count()));
   }
-  return Refreshed{ExitCodeOfWrite(result.write), is_heard};
+  return Refreshed{std::move(result), elapsed.count(), is_heard};
 }
+
+// How far the view is behind the table that it lags most, as of a second ago at most. It looks by
+// itself, so that a refresh which is stuck shows. Thread-safe.
+class ViewLag {
+ public:
+  struct Figures {
+    double commits = 0;
+    double seconds = 0;
+  };
+
+  explicit ViewLag(const View& view) : view_(view) {}
+
+  Figures Get() {
+    const MutexLock lock(mutex_);
+    if (std::chrono::steady_clock::now() < fresh_until_) return figures_;
+    figures_ = Measure().ValueOr(Figures{NAN, NAN});
+    fresh_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    return figures_;
+  }
+
+ private:
+  Result<Figures> Measure() const {
+    ARROW_ASSIGN_OR_RAISE(const ViewInfo info, view_.Info());
+    Figures most;
+    for (const ViewInfo::Source& source : info.sources) {
+      ARROW_RETURN_NOT_OK(source.problem);
+      most.commits = std::max(most.commits, static_cast<double>(source.commits_behind));
+      most.seconds = std::max(most.seconds, source.seconds_behind);
+    }
+    return most;
+  }
+
+  const View& view_;
+  Mutex mutex_;
+  Figures figures_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point fresh_until_ GUARDED_BY(mutex_);
+};
 
 // Only a failure, a signal or a closed pipe ends it. A service that fails is tried again by the
 // next commit.
-Result<int> Follow(const View& view, const Invocation& call, RefreshOptions options) {
+Result<int> RefreshUntilStopped(const View& view, const Invocation& call, FollowMonitor& monitor) {
   PrepareForStop();
+  ARROW_RETURN_NOT_OK(monitor.Start({{"view", call.table}}));
+  RefreshOptions options = call.refresh;
   for (bool is_first = true;; is_first = false) {
     const Result<Refreshed> refreshed = RefreshOnce(view, call, options, !is_first);
+    if (refreshed.ok()) {
+      const RefreshResult& result = refreshed->result;
+      monitor.NoteCommit(result.write, refreshed->seconds,
+                         {{"rebuilt", result.rebuilt}, {"lag_seconds", result.lag_seconds}});
+    }
     if (refreshed.ok() ? !refreshed->is_heard : refreshed.status().IsCancelled()) return 0;
     if (!Is(ErrorKind::kConflict, refreshed.status())) ARROW_RETURN_NOT_OK(refreshed);
     if (options.rebuild == Rebuild::kAlways) options.rebuild = Rebuild::kIfNeeded;
@@ -71,12 +118,23 @@ Result<int> Follow(const View& view, const Invocation& call, RefreshOptions opti
   }
 }
 
+int FollowTables(const View& view, const Invocation& call) {
+  ViewLag lag(view);
+  FollowMonitor monitor(call);
+  monitor.metrics().Watch("weir_lag_seconds", "The age of the oldest commit that the view lacks",
+                          [&] { return lag.Get().seconds; });
+  monitor.metrics().Watch("weir_lag_commits", "The most commits of one table that the view lacks",
+                          [&] { return lag.Get().commits; });
+  return monitor.End(RefreshUntilStopped(view, call, monitor));
+}
+
 Status ShowView(const View& view, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const ViewInfo info, view.Info());
   std::vector<Cells> rows = {{"table", "path", "has up to", "behind by"}};
-  for (const auto& [name, path, instant, behind, problem] : info.sources) {
-    rows.push_back(
-        {name, path, instant, problem.ok() ? Counted(behind, "commit") : problem.message()});
+  for (const auto& [name, path, instant, commits, seconds, problem] : info.sources) {
+    const std::string behind =
+        Counted(commits, "commit") + (commits > 0 ? std::format(", {:.0f} s", seconds) : "");
+    rows.push_back({name, path, instant, problem.ok() ? behind : problem.message()});
   }
   if (call.json) {
     PrintJson(api::ToJson(info), std::cout);
@@ -117,10 +175,11 @@ Result<int> RunView(const Invocation& call) {
                                                            : DropView(view, call));
     return 0;
   }
-  if (call.follows) return Follow(view, call, call.refresh);
+  if (call.follows) return FollowTables(view, call);
   ARROW_ASSIGN_OR_RAISE(const Refreshed refreshed,
                         RefreshOnce(view, call, call.refresh, /*is_idle_silent=*/false));
-  return refreshed.exit_code;
+  PrintProfile(call, refreshed.result.write.profile);
+  return ExitCodeOfWrite(refreshed.result.write);
 }
 
 }  // namespace weir::cli

@@ -143,7 +143,8 @@ Status Export(const std::shared_ptr<arrow::RecordBatchReader>& rows, const Invoc
   if (call.json) {
     const Json report = {{"rows", count},
                          {"next_since", api::OrNull(next_since)},
-                         {"peak_memory_bytes", PeakResidentBytes()}};
+                         {"peak_memory_bytes", PeakResidentBytes()},
+                         {"profile", api::ToJson(ProfileOf(*rows))}};
     if (to_file) {
       PrintReport(api::JsonLine(report));
     } else {
@@ -152,6 +153,7 @@ Status Export(const std::shared_ptr<arrow::RecordBatchReader>& rows, const Invoc
   } else if (!call.quiet && !call.read.since.empty() && !next_since.empty()) {
     PrintMessage(Counted(count, "row") + "; go on with --since " + next_since);
   }
+  PrintProfile(call, ProfileOf(*rows));
   return Status::OK();
 }
 

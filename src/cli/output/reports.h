@@ -26,6 +26,9 @@ std::string DescribeWrite(const Invocation& call, const WriteResult& result, dou
 // Its files, cost, services and sync.
 std::string DescribeCommit(const WriteResult& result, double seconds);
 
+// With --profile, a table on standard error.
+void PrintProfile(const Invocation& call, const Profile& profile);
+
 // It prints what failed after the commit.
 int ExitCodeOfWrite(const WriteResult& result);
 

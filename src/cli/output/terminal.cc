@@ -10,6 +10,20 @@
 
 namespace weir::cli {
 
+int ExitCodeFor(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kInvalidInput:
+    case ErrorKind::kNotFound:
+      return kExitBadUsage;
+    case ErrorKind::kConflict:
+      return kExitConflict;
+    case ErrorKind::kCommitUnknown:
+      return kExitOutcomeUnknown;
+    default:
+      return kExitFailed;
+  }
+}
+
 void PrintMessage(std::string_view message) {
   std::ignore = WriteText(STDERR_FILENO, "", "weir: " + Printable(message) + '\n');
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/output/streams.h"  // IWYU pragma: export
+#include "weir/error.h"
 
 // What the command shows to people.
 namespace weir::cli {
@@ -17,6 +18,8 @@ constexpr int kExitBadUsage = 2;
 constexpr int kExitConflict = 3;
 constexpr int kExitServiceFailed = 4;
 constexpr int kExitOutcomeUnknown = 5;
+
+int ExitCodeFor(ErrorKind kind);
 
 // To standard error.
 void PrintMessage(std::string_view message);

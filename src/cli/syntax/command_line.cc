@@ -9,6 +9,13 @@
 namespace weir::cli {
 namespace {
 
+constexpr api::Commands kProfiled = [] {
+  using enum Command;
+  return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kIngest, kRead, kChanges, kQuery,
+                         kCheck, kCreateView, kRefreshView, kCompact, kClean, kArchive, kCluster,
+                         kPurge, kRestore);
+}();
+
 CLI::Option* AddFlagOf(CLI::App& command, const api::Field& field) {
   const std::string flag = field.flag();
   const std::string help(field.help);
@@ -93,7 +100,7 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
         .add_option(command == Command::kServe ? "ROOT"
                     : is_view                  ? "VIEW"
                                                : "TABLE",
-                    call.table, "Its folder, or s3://BUCKET/FOLDER")
+                    call.table, "A local folder, or s3://BUCKET/FOLDER")
         ->required()
         ->type_name("");
   }
@@ -103,13 +110,19 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
     if (!field.heading.empty()) flag->group(std::string(field.heading));
   }
   const std::string group = "GENERAL";
-  added.add_option("--set", settings, "A hoodie.* option (docs/reference/options.md); may be repeated")
+  added
+      .add_option("--set", settings,
+                  "A hoodie.* option (docs/reference/options.md); may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->group(group);
   added.add_option("--config", config_path, "A file of KEY=VALUE lines; --set overrides it")
       ->type_name("FILE")
       ->group(group);
+  if ((api::CommandsOf(command) & kProfiled) != 0) {
+    added.add_flag("--profile", call.profile, "Print the time, requests and bytes of each stage")
+        ->group(group);
+  }
   added.add_flag("--json", call.json, "Report as JSON")->group(group);
   added.add_flag("-q,--quiet", call.quiet, "Leave out the one-line report and remarks")
       ->group(group);

@@ -44,8 +44,13 @@ void AddFormat(CLI::App& read, Invocation& call) {
   AddWord(
       read, "--format", {"arrow", "csv", "jsonl", "parquet", "table"},
       [&call, formats](const std::string& word) { call.format = formats.at(word); },
-      "[by the extension of -o; else table on a terminal, csv in a pipe]");
+      "The output format [by the extension of -o; else table on a terminal, csv in a pipe]");
   read.add_option("-o,--output", call.output_path, "Write to a file")->type_name("FILE");
+}
+
+CLI::Option* AddMetricsListen(CLI::App& command, Invocation& call) {
+  return AddText(command, "--metrics-listen", "HOST:PORT", call.metrics_listen,
+                 "Serve Prometheus metrics at /metrics on this address, over HTTP and to anyone");
 }
 
 CLI::App& AddWrite(CommandLine& line, const std::string& name, Command command,
@@ -70,8 +75,10 @@ void DefineWrites(CommandLine& line) {
            "Delete the rows whose keys are in the input, or that meet a condition")
       .get_option("--where")
       ->description("Instead of INPUT: the rows to delete");
-  line.AddCommand("ingest", Command::kIngest,
-                  "Upsert each file of a folder once, or mirror a change stream")
+  CLI::App& ingest = line.AddCommand(
+      "ingest", Command::kIngest, "Upsert each file of a folder once, or mirror a change stream");
+  AddMetricsListen(ingest, line.call)->needs("--follow");
+  ingest
       .add_option("SOURCE", line.call.inputs,
                   "A folder, a glob, a named pipe, or - for standard input")
       ->required()
@@ -89,7 +96,8 @@ void DefineReads(CommandLine& line) {
   AddFormat(changes, line.call);
   line.AddCommand("files", Command::kFiles, "List the base files and logs that hold the rows");
   line.AddCommand("info", Command::kInfo, "Show a table's rows, size, log backlog and columns");
-  line.AddCommand("timeline", Command::kTimeline, "List a table's commits and other actions");
+  line.AddCommand("timeline", Command::kTimeline,
+                  "List a table's commits and other actions, with the rows that each changed");
   line.AddCommand("check", Command::kCheck,
                   "Look for duplicate keys, and missing, orphaned, hidden and damaged files");
   CLI::App& query =
@@ -104,8 +112,9 @@ void DefineViews(CommandLine& line) {
   CLI::App& create = line.AddCommand("create", Command::kCreateView,
                                      "Work out a SELECT, and store it as a view", view);
   AddSql(create, "--sql", line.call);
-  CLI::App& refresh = line.AddCommand("refresh", Command::kRefreshView,
-                                      "Take in what its tables have had committed since", view);
+  CLI::App& refresh =
+      line.AddCommand("refresh", Command::kRefreshView,
+                      "Bring a view up to date with the new commits of its tables", view);
   CLI::Option* follow =
       refresh.add_flag("--follow", line.call.follows, "Go on refreshing until stopped");
   const auto take_pause = [&pause = line.call.follow_pause](const std::string& text) {
@@ -115,11 +124,13 @@ void DefineViews(CommandLine& line) {
       throw CLI::ValidationError("--every", "give a time from 10ms to 1d, such as 30s");
   };
   refresh
-      .add_option_function<std::string>("--every", take_pause, "The pause between two looks [5s]")
+      .add_option_function<std::string>("--every", take_pause,
+                                        "The pause between two checks for new commits [5s]")
       ->type_name("TIME")
       ->needs(follow);
-  line.AddCommand("show", Command::kShowView, "Show its SQL, and how far it is behind each table",
-                  view);
+  AddMetricsListen(refresh, line.call)->needs(follow);
+  line.AddCommand("show", Command::kShowView,
+                  "Show a view's SQL, and how far the view is behind each table", view);
   line.AddCommand("drop", Command::kDropView, "Delete a view", view)
       .add_flag("-y,--yes", line.call.yes, "Do not ask first");
 }
@@ -129,9 +140,10 @@ void DefineServe(CommandLine& line) {
       "serve", Command::kServe, "Serve the tables under a folder over Arrow Flight and Flight SQL");
   ServeFlags& flags = line.call.serve;
   AddText(serve, "--listen", "HOST:PORT", flags.listen,
-          "Port 0 is any that is free [127.0.0.1:8815]");
-  CLI::Option* tokens = AddText(serve, "--tokens", "FILE", flags.tokens,
-                                "Lines of `read TOKEN` or `write TOKEN`; each call then needs one");
+          "The address to listen on; port 0 takes any free port [127.0.0.1:8815]");
+  CLI::Option* tokens =
+      AddText(serve, "--tokens", "FILE", flags.tokens,
+              "A file with lines of `read TOKEN` or `write TOKEN`; each call then needs a token");
   serve
       .add_flag("--allow-anonymous", flags.allows_anonymous, "Serve other machines without tokens")
       ->excludes(tokens);
@@ -143,9 +155,9 @@ void DefineServe(CommandLine& line) {
   CLI::Option* cert =
       AddText(serve, "--tls-cert", "FILE", flags.tls_cert, "The certificate chain, in PEM");
   cert->needs(
-      AddText(serve, "--tls-key", "FILE", flags.tls_key, "Its private key, in PEM")->needs(cert));
-  AddText(serve, "--metrics-listen", "HOST:PORT", flags.metrics_listen,
-          "Give Prometheus /metrics there, over HTTP and without a token");
+      AddText(serve, "--tls-key", "FILE", flags.tls_key, "The certificate's private key, in PEM")
+          ->needs(cert));
+  AddMetricsListen(serve, line.call);
   serve.get_option("--set")->description(
       "A server option (docs/reference/sizing.md) or a hoodie.* one; may be repeated");
 }
@@ -153,7 +165,9 @@ void DefineServe(CommandLine& line) {
 void AddConfig(CommandLine& line) {
   CLI::App& config =
       line.AddCommand("config", Command::kConfig, "Show or change the options that a table stores");
-  config.add_option("SETTING", line.assignments, "KEY=VALUE: an option to store (docs/reference/options.md)")
+  config
+      .add_option("SETTING", line.assignments,
+                  "KEY=VALUE: an option to store (docs/reference/options.md)")
       ->type_name("");
   config.add_option("--unset", line.unset, "Go back to an option's default; may be repeated")
       ->type_name("KEY")
@@ -164,7 +178,7 @@ void AddConfig(CommandLine& line) {
 CLI::App& AddService(CommandLine& line, const std::string& name, Command command,
                      const std::string& help, CLI::App* parent = nullptr) {
   CLI::App& service = line.AddCommand(name, command, help, parent);
-  service.add_flag("-y,--yes", line.call.yes, "Do not ask if it would destroy history")
+  service.add_flag("-y,--yes", line.call.yes, "Do not ask before destroying history")
       ->group("GENERAL");
   return service;
 }
@@ -177,27 +191,28 @@ void DefineUpkeep(CommandLine& line) {
   AddService(line, "compact", Command::kCompact,
              "Merge the logs of every file group into a new base file");
   AddService(line, "clean", Command::kClean,
-             "Delete files that only the past beyond the retention needs");
+             "Delete the old files that the retained history does not need");
   AddService(line, "archive", Command::kArchive, "Move old instants off the active timeline");
-  AddService(line, "cluster", Command::kCluster, "Merge small files, or sort all");
+  AddService(line, "cluster", Command::kCluster, "Merge small files, or sort all files");
   AddService(line, "purge", Command::kPurge,
              "Remove deleted rows from every file, and with them all history");
   CLI::App* savepoint =
       line.AddGroup("savepoint", "Keep a state of a table to restore: create, list or drop");
-  CLI::App& create = AddService(line, "create", Command::kCreateSavepoint,
-                                "Keep a commit's files from the cleaner", savepoint);
+  CLI::App& create =
+      AddService(line, "create", Command::kCreateSavepoint,
+                 "Protect a commit's files from cleaning, so that it can be restored", savepoint);
   AddText(create, "TIME,--at", "TIME", line.call.savepoint,
-          "A commit's instant, a date or a time [now]");
+          "Save the table as of this instant, date or time [now]");
   line.AddCommand("list", Command::kListSavepoints, "List a table's savepoints", savepoint);
   AddText(AddService(line, "drop", Command::kDropSavepoint,
-                     "Let the cleaner and archival pass a savepoint", savepoint),
-          "SAVEPOINT", "", line.call.savepoint, "Its instant")
+                     "Remove a savepoint, so that its files can be cleaned", savepoint),
+          "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant")
       ->required();
   AddText(AddService(line, "restore", Command::kRestore,
                      "Undo, for good, all commits after a savepoint"),
-          "SAVEPOINT", "", line.call.savepoint, "Its instant [the latest]");
+          "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant [the latest savepoint]");
   AddService(line, "drop", Command::kDropMetadata,
-             "Remove it, with the indexes that Weir cannot keep",
+             "Remove Hudi's metadata table, with the indexes that Weir cannot keep current",
              line.AddGroup("metadata", "Hudi's metadata table: drop"));
 }
 

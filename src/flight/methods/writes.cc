@@ -1,7 +1,7 @@
 #include "flight/methods/writes.h"
 
 #include "base/text.h"
-#include "flight/event_log.h"
+#include "monitor/event_log.h"
 
 namespace weir::flight {
 namespace {
@@ -70,10 +70,10 @@ Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload
 void RecordCommit(Call& call, const WriteResult& result) {
   call.record.instant = result.instant;
   if (!result.service_error.ok()) {
-    LogEvent(LogLevel::kWarning, "service_failed",
-             {{"table", call.record.table},
-              {"instant", result.instant},
-              {"message", result.service_error.message()}});
+    monitor::LogEvent(LogLevel::kWarning, "service_failed",
+                      {{"table", call.record.table},
+                       {"instant", result.instant},
+                       {"message", result.service_error.message()}});
   }
 }
 

@@ -54,14 +54,19 @@ CommitMetadata CommitFromRecord(const json& record) {
                       commit.operation == "LOG_COMPACT" || commit.operation == "CLUSTER";
   for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
     for (const json& stat : stats) {
-      const json& bytes = Member(stat, "fileSizeInBytes");
+      const auto count = [&](const char* name, int64_t otherwise = 0) {
+        const json& value = Member(stat, name);
+        return value.is_null() ? otherwise : value.get<int64_t>();
+      };
       // A file whose rows are not given must not pass for empty.
-      const json& rows = Member(stat, "numWrites");
       commit.stats.push_back({.group = {partition, TextMember(stat, "fileId")},
                               .path = TextMember(stat, "path"),
                               .previous_commit = TextMember(stat, "prevCommit"),
-                              .bytes = bytes.is_null() ? 0 : bytes.get<int64_t>(),
-                              .rows = rows.is_null() ? -1 : rows.get<int64_t>()});
+                              .bytes = count("fileSizeInBytes"),
+                              .rows = count("numWrites", -1),
+                              .inserts = count("numInserts"),
+                              .updates = count("numUpdateWrites"),
+                              .deletes = count("numDeletes")});
     }
   }
   for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {

@@ -41,7 +41,7 @@ struct WriteStat {
 struct CommitMetadata {
   std::string operation;
   std::string schema;            // Avro JSON without the meta columns; may be empty.
-  std::vector<WriteStat> stats;  // When read, only the fields up to `bytes` are filled.
+  std::vector<WriteStat> stats;  // When read, only the fields up to `deletes` are filled.
   std::vector<FileGroupId> replaced;
   std::map<std::string, std::string> state;  // See commit_state.h.
   // The instants of the commits that completed last before it, so that their loss shows.

@@ -59,6 +59,11 @@ std::string FormatInstantTime(TimePoint time, const TimeZone& zone) {
                      parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, millis % 1000);
 }
 
+std::optional<TimePoint> TimeOfInstant(std::string_view time, const TimeZone& zone) {
+  const std::optional<TimePoint> local = time.size() == kDigits ? ParseDigits(time) : std::nullopt;
+  return local ? zone.WhenItIs(*local) : std::nullopt;
+}
+
 Result<std::string> TimeAfter(std::string latest, TimePoint now, const TimeZone& zone) {
   if (std::string current = FormatInstantTime(now, zone); current > latest) return current;
   // Plain calendar arithmetic, which is the same in every zone.

@@ -15,6 +15,8 @@ constexpr const char* kEarliestTime = "00000000000000000";
 
 bool IsInstantTime(std::string_view text);
 std::string FormatInstantTime(TimePoint time, const TimeZone& zone);
+// Empty if the zone's clocks never show it.
+std::optional<TimePoint> TimeOfInstant(std::string_view time, const TimeZone& zone);
 // The zone in which `written`, give or take a writer's delay, is that time. It is `usual` if that
 // fits, and empty if none does.
 std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written,

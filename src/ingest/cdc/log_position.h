@@ -4,8 +4,8 @@
 
 #include "ingest/cdc/json_members.h"
 
-// Where a change stands in its database's log, as text that sorts so. docs/reference/format.md has its form.
-// Tables are ordered by it, so a new form must sort rightly among those that they have.
+// Where a change stands in its database's log, as text that sorts so. docs/reference/format.md has
+// its form. Tables are ordered by it, so a new form must sort rightly among those that they have.
 namespace weir::ingest {
 
 constexpr const char* kPositionColumn = "_weir_position";

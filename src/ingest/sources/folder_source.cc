@@ -75,6 +75,8 @@ class FolderSource : public Source {
         !follows_};
   }
 
+  IngestBacklog uncommitted() const override { return {backlog_bytes_, oldest_}; }
+
   Result<std::string> FindShared(const state::SourcePosition& position) override {
     AppliedFiles theirs(context_);
     ARROW_RETURN_NOT_OK(theirs.Load(position));
@@ -128,11 +130,23 @@ class FolderSource : public Source {
       waiting_.pop_front();
     }
     most_files_ = kMostFilesInBatch;
+    NoteOldest();
     return applied_.Keep();
   }
 
  private:
   static constexpr size_t kMostFilesInBatch = 10'000;
+
+  // A file that was moved in keeps its time, but came after any listing that has been worked off.
+  void NoteOldest() {
+    if (waiting_.empty()) {
+      oldest_.reset();
+      nothing_before_ = last_listing_;
+      return;
+    }
+    const TimePoint first = std::ranges::min(waiting_, {}, &input::ListedFile::modified).modified;
+    oldest_ = first == TimePoint() ? last_listing_ : std::max(first, nothing_before_);
+  }
 
   // A copy or a touch changes only the time.
   Result<bool> IsApplied(const input::ListedFile& file, AppliedFiles& among) {
@@ -191,6 +205,7 @@ class FolderSource : public Source {
   Status List() {
     // Only a whole folder shows which files have left it.
     applied_.StartListing(/*is_whole=*/input::RootFolderOf(path_) == path_);
+    last_listing_ = context_.clock->Now();
     waiting_.clear();
     backlog_bytes_ = 0;
     ARROW_RETURN_NOT_OK(memory_.Resize(0));
@@ -228,6 +243,7 @@ class FolderSource : public Source {
         ARROW_RETURN_NOT_OK(CheckCanApplyAgain(file, *applied, last));
     }
     listed_at_ = steady_clock::now();
+    NoteOldest();
     return Status::OK();
   }
 
@@ -237,6 +253,9 @@ class FolderSource : public Source {
   bool has_op_column_;
   bool is_ordered_;
   milliseconds pause_;  // Between listings.
+  TimePoint last_listing_;
+  TimePoint nothing_before_;  // No waiting file has come earlier.
+  std::optional<TimePoint> oldest_;
   input::InputPaths paths_;
   AppliedFiles applied_;
   Reservation memory_;

@@ -9,6 +9,7 @@
 #include "ingest/sources/source.h"
 #include "input/text/csv_layout.h"
 #include "input/text/json_framing.h"
+#include "storage/counted_file.h"
 
 namespace weir::ingest {
 namespace {
@@ -49,8 +50,9 @@ class PipeSpool {
   }
 
   input::InputFile::Opener opener() const {
-    return
-        [file = file_]() -> Result<std::shared_ptr<arrow::io::RandomAccessFile>> { return file; };
+    return [file = file_] {
+      return Result<std::shared_ptr<arrow::io::RandomAccessFile>>(WithReadsCounted(file));
+    };
   }
 
  private:
@@ -97,6 +99,10 @@ class PipeSource : public Source {
     return backlog();
   }
 
+  IngestBacklog uncommitted() const override {
+    return {std::max<int64_t>(spool_->size() - header_bytes_, 0), oldest_};
+  }
+
   // What a pipe holds has left its writer, and is gone once the pipe is closed.
   Result<Backlog> Drain() override {
     // The most that Linux lets a pipe hold, so that a writer who goes on cannot keep us here.
@@ -133,6 +139,7 @@ class PipeSource : public Source {
     spool_ = std::move(next);
     judged_bytes_ = spool_->size();
     lines_done_ += batch_lines_;
+    oldest_.reset();  // What is left is no whole row.
     return Status::OK();
   }
 
@@ -167,6 +174,7 @@ class PipeSource : public Source {
       ARROW_RETURN_NOT_OK(pipe_.Close());
     }
     if (size <= 0) return false;
+    if (!oldest_) oldest_ = context_.clock->Now();
     const Status kept = spool_->Append(std::string_view(buffer_).substr(0, size));
     // What follows a piece that is missing must not be joined to what came before it.
     if (!kept.ok()) return kept & pipe_.Close();
@@ -256,6 +264,7 @@ class PipeSource : public Source {
   std::unique_ptr<PipeSpool> spool_;
   std::string buffer_ = std::string(kPipeStepBytes, '\0');
   bool has_ended_ = false;
+  std::optional<TimePoint> oldest_;  // When the first bytes since the last commit came.
   // Of the spool.
   int64_t header_bytes_ = 0;
   int64_t batch_bytes_ = 0;

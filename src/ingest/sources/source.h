@@ -38,6 +38,9 @@ class Source {
   // Looks for input, for about `time` or until `enough_bytes` are waiting.
   virtual Result<Backlog> Wait(std::chrono::milliseconds time, int64_t enough_bytes) = 0;
 
+  // What Wait has found, less what has been committed since.
+  virtual IngestBacklog uncommitted() const = 0;
+
   // For a source that cannot replay, when the ingest is to stop: takes in all that has been sent,
   // without waiting, and accepts no more.
   virtual Result<Backlog> Drain() { return Backlog(); }

@@ -235,7 +235,8 @@ Status TypeGuess::GuessNumber(const FormRules& rules, Verdict& verdict) const {
     const int room = fit.scale > 0 ? std::min(12, (kDigits - fit.whole_digits) / 2) : 0;
     verdict.form.type = arrow::decimal128(kDigits, std::max(fit.scale, room));
   } else if (fit.has(NumberFit::kDouble)) {
-    verdict.warning = "it says which row a row is, and as numbers 1.1 and 1.10 would be one";
+    verdict.warning =
+        "it is a key or partition column, and as numbers 1.1 and 1.10 would be the same";
   }
   return Status::OK();
 }

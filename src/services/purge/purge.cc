@@ -1,5 +1,6 @@
 #include "services/purge/purge.h"
 
+#include "base/profile.h"
 #include "base/text.h"
 #include "metadata/upkeep.h"
 #include "scan/lost_files.h"
@@ -110,6 +111,7 @@ Result<ServiceResult> PurgeOwnFiles(txn::Job& job, bool dry_run) {
     return whole;
   ARROW_ASSIGN_OR_RAISE(ServiceResult result, Compact(job, dry_run));
   result.service = "purge";
+  if (!dry_run) BeginStage(JobStage::kDelete);
   ARROW_ASSIGN_OR_RAISE(std::set<std::string> saved_ledgers, PurgeLedgers(job, dry_run, result));
   std::shared_ptr<txn::TableLock> lock;
   if (!dry_run) {
@@ -149,6 +151,7 @@ Result<ServiceResult> PurgeAndCheckViews(txn::Job& job, bool dry_run, const JobO
                                          std::set<std::string> above) {
   if (!above.insert(job.storage().UriOf("")).second) return ServiceResult();
   ARROW_ASSIGN_OR_RAISE(ServiceResult result, PurgeOwnFiles(job, dry_run));
+  BeginStage(JobStage::kPlan);
   const auto is_purged = [&](txn::Job& view) -> Result<bool> {
     ARROW_ASSIGN_OR_RAISE(const ServiceResult due,
                           PurgeAndCheckViews(view, /*dry_run=*/true, open, above));

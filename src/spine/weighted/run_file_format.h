@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// What the writer and the reader of a stored run share. docs/reference/format.md describes the format.
+// What the writer and the reader of a stored run share. docs/reference/format.md describes the
+// format.
 namespace weir::spine {
 
 // Bytes of a file, and what they hash to.

@@ -10,7 +10,9 @@
 
 #include "base/arrow_internal.h"
 #include "base/mutex.h"
+#include "base/profile.h"
 #include "base/random.h"
+#include "storage/counted_file.h"
 #include "storage/local/files.h"
 
 namespace weir::inline storage {
@@ -31,6 +33,7 @@ class DurableFile : public arrow::io::OutputStream {
       next += std::max<ssize_t>(written, 0);
     }
     position_ += size;
+    CountTraffic({.bytes_written = size});
     return position_ - sent_to_disk_ >= kWriteBehindBytes ? Flush() : Status::OK();
   }
 
@@ -81,6 +84,7 @@ class LocalStorage : public Storage {
   Result<ListingPage> ListPage(const ListRequest& request) override {
     const std::string& folder = request.folder;
     if (request.flat) return Unsupported("a file system has no flat listing");
+    CountTraffic({.requests = 1});
     ListingPage page;
     const Result<PinnedPath> pinned = files_.Pin(Describe(folder));
     if (Is(ErrorKind::kNotFound, pinned.status())) return page;
@@ -113,7 +117,7 @@ class LocalStorage : public Storage {
 
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const std::string& path) override {
     ARROW_ASSIGN_OR_RAISE(FileDescriptor file, files_.Open(Describe(path)));
-    return arrow::io::ReadableFile::Open(file.Detach(), setup_.pool);
+    return arrow::io::ReadableFile::Open(file.Detach(), setup_.pool).Map(WithReadsCounted);
   }
 
   Result<std::shared_ptr<arrow::io::OutputStream>> Create(const std::string& path) override {
@@ -140,6 +144,7 @@ class LocalStorage : public Storage {
   }
 
   Status Delete(const std::vector<std::string>& paths) override {
+    CountTraffic({.requests = std::ssize(paths)});
     std::set<std::string_view> folders;
     for (const std::string& path : paths) {
       ARROW_RETURN_NOT_OK(files_.UnlinkWithChecksum(Describe(path)));
@@ -153,6 +158,7 @@ class LocalStorage : public Storage {
   }
 
   Status DeleteTree(const std::string& folder) override {
+    CountTraffic({.requests = 1});
     const Result<PinnedPath> pinned = files_.PinName(Describe(folder));
     if (Is(ErrorKind::kNotFound, pinned.status())) return Status::OK();
     ARROW_RETURN_NOT_OK(pinned);
@@ -168,6 +174,7 @@ class LocalStorage : public Storage {
 
  private:
   Result<std::shared_ptr<DurableFile>> CreateFile(const fs::path& path) const {
+    CountTraffic({.requests = 1});
     ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(path));
     ARROW_ASSIGN_OR_RAISE(FileDescriptor file, files_.CreateExclusively(path));
     if (file.closed()) return SystemError("create", path, EEXIST);
@@ -175,6 +182,7 @@ class LocalStorage : public Storage {
   }
 
   Result<bool> CreateEmpty(const fs::path& target) const {
+    CountTraffic({.requests = 1});
     ARROW_RETURN_NOT_OK(files_.MakeFoldersFor(target));
     ARROW_ASSIGN_OR_RAISE(const FileDescriptor file, files_.CreateExclusively(target));
     return !file.closed();

@@ -25,6 +25,7 @@
 
 #include "base/background.h"
 #include "base/interrupt.h"
+#include "base/profile.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "storage/object/backoff.h"
@@ -146,6 +147,7 @@ void SetContent(Request& request, std::string_view content) {
   request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(*body)));
   request.SetContentLength(std::ssize(content));
   request.SetBody(body);
+  CountTraffic({.bytes_written = std::ssize(content)});
 }
 
 // Listings are asked for with escaped keys, since XML cannot carry every character.
@@ -224,6 +226,7 @@ class S3Client : public ObjectClient {
   template <typename Call>
   auto Retry(const Call& call, bool (*is_worth_retrying)(const Aws::S3::S3Error&) = IsTransient) {
     for (Backoff backoff(attempts_);;) {
+      CountTraffic({.requests = 1});
       auto outcome = call();
       if (outcome.IsSuccess() && !IsWhole(outcome.GetResult())) outcome = CutShort();
       if (outcome.IsSuccess() || !is_worth_retrying(outcome.GetError())) return outcome;
@@ -386,6 +389,7 @@ class S3Client : public ObjectClient {
     }
     const auto& result = outcome.GetResult();
     const int64_t bytes = BytesReceived(result);
+    CountTraffic({.bytes_read = bytes});
     const int64_t size = ParseNumber<int64_t>(NameOf(result.GetContentRange())).value_or(bytes);
     if (bytes != (offset ? std::ssize(out) : std::min(size, std::ssize(out)))) {
       return MakeError(

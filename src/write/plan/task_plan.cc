@@ -189,7 +189,8 @@ class Planner {
   }
 
   // A bucket takes rows blindly. But a delete may depend on the stored row, or may not be worth a
-  // rewrite, and Hudi's releases disagree on some that lose. docs/reference/format.md has the cases.
+  // rewrite, and Hudi's releases disagree on some that lose. docs/reference/format.md has the
+  // cases.
   Result<bool> BucketNeedsLookup(const InputShard& input, const scan::FileSlice& slice) const {
     if (!config_.merge_on_read()) return input.has_deletes;
     if (config_.ordering.empty()) return false;

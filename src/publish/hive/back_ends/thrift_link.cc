@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/interrupt.h"
+#include "base/profile.h"
 #include "base/text.h"
 
 namespace weir::hive {
@@ -40,7 +41,9 @@ class PatientSocket : public transport::TSocket {
     const auto deadline = std::chrono::steady_clock::now() + timeout_;
     while (true) {
       try {
-        return TSocket::read(buffer, size);
+        const uint32_t received = TSocket::read(buffer, size);
+        CountTraffic({.bytes_read = received});
+        return received;
       } catch (const TTransportException& error) {
         if (error.getType() != TTransportException::TIMED_OUT) throw;
       }
@@ -51,6 +54,15 @@ class PatientSocket : public transport::TSocket {
           Concat("no answer within ", timeout_.count(), " ms (weir.sync.timeout_ms)"));
     }
   }
+
+  uint32_t write_partial(const uint8_t* buffer, uint32_t size) override {
+    const uint32_t sent = TSocket::write_partial(buffer, size);
+    CountTraffic({.bytes_written = sent});
+    return sent;
+  }
+
+  // Thrift flushes once at the end of each call.
+  void flush() override { CountTraffic({.requests = 1}); }
 
  private:
   const milliseconds& timeout_;

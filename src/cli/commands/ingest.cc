@@ -1,0 +1,109 @@
+#include <atomic>
+#include <csignal>
+
+#include "base/time.h"
+#include "cli/commands/commands.h"
+#include "cli/output/follow_monitor.h"
+#include "cli/output/progress.h"
+#include "cli/output/terminal.h"
+#include "memory/budget.h"
+
+namespace weir::cli {
+namespace {
+
+std::atomic<bool> should_end_ingest = false;
+
+// A second signal ends the process at once, which the table survives as it does a kill.
+void OnSignalToEndIngest(int signal) {
+  should_end_ingest = true;
+  std::ignore = std::signal(signal, SIG_DFL);
+}
+
+// Returns false if nobody reads it.
+bool ReportCommit(const Invocation& call, IngestCommit commit) {
+  commit.write.peak_memory_bytes = PeakResidentBytes();
+  if (call.json) {
+    Json report = api::ToJson(api::Timed{commit.write, commit.time.count()});
+    report["input_files"] = commit.files;
+    return PrintReport(api::JsonLine(report));
+  }
+  if (call.quiet) return true;
+  if (commit.write.instant.empty() && commit.write.input_rows == 0)
+    return PrintReport("Nothing to commit: there are no new rows");
+  const std::string files = commit.files > 0 ? "; from " + Counted(commit.files, "input file") : "";
+  return PrintReport(DescribeWrite(call, commit.write, commit.time.count()) + files);
+}
+
+// `note` gets each commit once it is reported, and gives its exit code.
+Result<int> IngestAndReport(const Table& table, const Invocation& call, IngestOptions options,
+                            const std::function<int(const IngestCommit&)>& note) {
+  Progress progress(call.quiet, "");
+  options.input = call.input;
+  options.write = call.write;
+  options.write.progress = progress.OfWrites();
+  options.should_stop = [] { return should_end_ingest.load(); };
+  // A service that fails is tried again by the next commit, so only the last one counts.
+  std::optional<int> exit_code;
+  options.on_commit = [&](const IngestCommit& commit) {
+    progress.Begin("");
+    if (!ReportCommit(call, commit) && options.follow) should_end_ingest = true;
+    exit_code = note(commit);
+  };
+  ARROW_RETURN_NOT_OK(Ingest(table, call.inputs[0], options));
+  if (!exit_code) ReportCommit(call, {{.inserted = 0, .updated = 0, .deleted = 0}});
+  return exit_code.value_or(0);
+}
+
+// The backlog of the latest look. It goes on ageing while a commit is under way. Thread-safe.
+class IngestLag {
+ public:
+  void Set(const IngestBacklog& backlog) {
+    const MutexLock lock(mutex_);
+    backlog_ = backlog;
+  }
+  int64_t bytes() const {
+    const MutexLock lock(mutex_);
+    return backlog_.bytes;
+  }
+  double seconds() const {
+    const MutexLock lock(mutex_);
+    return backlog_.oldest ? SecondsBetween(*backlog_.oldest, Clock().Now()) : 0;
+  }
+
+ private:
+  mutable Mutex mutex_;
+  IngestBacklog backlog_ GUARDED_BY(mutex_);
+};
+
+int FollowSource(const Table& table, const Invocation& call) {
+  IngestLag lag;
+  FollowMonitor monitor(call);
+  monitor.metrics().Watch("weir_lag_seconds", "The age of the oldest input that is not committed",
+                          [&] { return lag.seconds(); });
+  monitor.metrics().Watch("weir_lag_bytes", "The input that is not committed",
+                          [&] { return lag.bytes(); });
+  const Status started = monitor.Start({{"table", call.table}, {"source", call.inputs[0]}});
+  if (!started.ok()) return monitor.End(started);
+  IngestOptions options = call.ingest;
+  options.on_backlog = std::bind_front(&IngestLag::Set, &lag);
+  return monitor.End(IngestAndReport(table, call, options, [&](const IngestCommit& commit) {
+    return monitor.NoteCommit(commit.write, commit.time.count(),
+                              {{"input_files", commit.files}, {"lag_seconds", lag.seconds()}});
+  }));
+}
+
+}  // namespace
+
+Result<int> RunIngest(const Table& table, const Invocation& call) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, OnSignalToEndIngest) == SIG_IGN && signal == SIGHUP)
+      std::ignore = std::signal(signal, SIG_IGN);
+  }
+  if (call.ingest.follow) return FollowSource(table, call);
+  return IngestAndReport(table, call, call.ingest, [&](const IngestCommit& commit) {
+    PrintProfile(call, commit.write.profile);
+    return ExitCodeOfWrite(commit.write);
+  });
+}
+
+}  // namespace weir::cli
