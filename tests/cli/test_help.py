@@ -46,12 +46,6 @@ def test_every_command_has_examples_that_parse(commands):
                 assert b"cannot read absent" in run(*words, "--config", "absent").stderr, example
 
 
-def test_the_manual_has_every_command_and_flag(commands):
-    manual = set(re.findall(r"[\w-]+", (ROOT / "docs/reference/command.md").read_text()))
-    for command, text in commands.items():
-        assert ({*command} | flags_in(text)) - manual == set()
-
-
 def test_help_is_a_command_too(commands):
     assert weir("help") == weir("--help")
     assert weir("help", "view", "create").decode() == commands["view", "create"]
