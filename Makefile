@@ -95,18 +95,19 @@ lint: $(BUILD_DIR)/build.ninja .env/lint/.installed
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) --target thrift_stubs
 	PATH="$(ENV)/lint/bin:$$PATH" python -m tools.lint --jobs $(JOBS)
 
-docs: $(BUILD_DIR)/build.ninja
+docs: all
 	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target reference
 	$(BUILD_DIR)/bin/reference .
+	$(WITH_BUILD) python tools/call_pages.py $(BUILD_DIR)/bin/weir
 	$(WITH_BUILD) python tools/chart.py
 
 format: .env/lint/.installed
 	PATH="$(ENV)/lint/bin:$$PATH" python -m tools.lint --format
 
-ENVIRONMENTS := $(foreach name,build lint test peers,.env/$(name)/.installed)
+ENVIRONMENTS := $(foreach name,build lint test peers schedulers,.env/$(name)/.installed)
 environments: $(ENVIRONMENTS)
 
-peers: .env/test/.peers .env/jars/.installed $(FLIGHTS)
+peers: .env/test/.peers .env/schedulers/.installed .env/jars/.installed $(FLIGHTS)
 
 clean:
 	rm -rf build build-wheel dist
@@ -120,6 +121,7 @@ $(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json \
 .env/build/.installed: environment.yml
 .env/test/.installed: tests/environment.yml
 .env/peers/.installed: tests/peers.yml
+.env/schedulers/.installed: tests/schedulers.yml
 .env/lint/.installed: .ci/environment.yml
 $(ENVIRONMENTS): | $(INSTALLER)/.installed
 	@PYTHONPATH=$(INSTALLER) $(PYTHON) tools/environments/install.py $< $(@D)

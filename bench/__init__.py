@@ -1,1 +1,1 @@
-"""The benchmarks. docs/reference/performance.md has the method."""
+"""The benchmarks. README.md has the commands, and docs/reference/performance.md the method."""

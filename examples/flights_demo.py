@@ -14,32 +14,43 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-KEY = ["year", "month", "day", "carrier", "flight", "origin"]
-ACTUALS = ["dep_time", "dep_delay", "arr_time", "arr_delay", "air_time"]
+KEY = ["date", "flight", "origin"]
+COLUMNS = [*KEY, "dest", "status", "delay", "revision"]
 
 Row = dict[str, str]
 
 
 def save(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
     with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
 
 
+def planned(source: Row) -> Row:
+    return {
+        "date": f"{source['year']}-{source['month']:0>2}-{source['day']:0>2}",
+        "flight": source["carrier"] + source["flight"],
+        "origin": source["origin"],
+        "dest": source["dest"],
+        "status": "scheduled",
+        "delay": "0",
+        "revision": "1",
+    }
+
+
 def prepare(source: Path, folder: Path) -> list[Row]:
-    """Writes the three inputs, and returns the flights that flew."""
+    """Writes the three inputs, which the tutorial uses too, and returns the flights that flew."""
     with source.open(newline="") as file:
-        flights = [
-            {name: "" if value == "NA" else value for name, value in row.items()}
-            for row in csv.DictReader(file)
-        ]
-    flown = [row for row in flights if row["dep_time"]]
-    columns = [*flights[0], "revision"]
-    planned = dict.fromkeys(ACTUALS, "0") | {"revision": "1"}
-    save(folder / "schedule.csv", columns, (row | planned for row in flights))
-    save(folder / "actuals.csv", columns, (row | {"revision": "2"} for row in flown))
-    save(folder / "cancelled.csv", KEY, (row for row in flights if not row["dep_time"]))
+        flights = [(planned(row), row["dep_delay"]) for row in csv.DictReader(file)]
+    flown = [
+        row | {"status": "departed", "delay": delay, "revision": "2"}
+        for row, delay in flights
+        if delay != "NA"
+    ]
+    save(folder / "schedule.csv", COLUMNS, (row for row, _ in flights))
+    save(folder / "actuals.csv", COLUMNS, flown)
+    save(folder / "cancelled.csv", KEY, (row for row, delay in flights if delay == "NA"))
     return flown
 
 
@@ -55,10 +66,9 @@ def main(weir: Path, source: Path, folder: Path) -> None:
 
     shape = f"--key {','.join(KEY)} --ordering-by revision --partition-by origin"
     step("Load the schedule", f"append flights schedule.csv {shape}")
-    step("Upsert the actual times", "upsert flights actuals.csv")
+    step("Upsert the actual departures", "upsert flights actuals.csv")
     step("Delete the cancelled flights", "delete flights cancelled.csv")
-    columns = "month,day,carrier,flight,origin,dest,arr_delay"
-    step("Look at a few", f"read flights --columns {columns} --limit 5 --format table")
+    step("Look at a few", "read flights --limit 5 --format table")
 
     print("\n# Read it all\n$ weir read flights -o flights.csv", flush=True)
     start = time.perf_counter()
@@ -68,12 +78,13 @@ def main(weir: Path, source: Path, folder: Path) -> None:
     print(f"{report['rows']:,} rows; {seconds:.2f} s, peak memory {mebibytes:.1f} MiB")
 
     def facts(rows: Iterable[Row]) -> list[list[str]]:
-        return sorted([row[name] for name in KEY + ACTUALS] for row in rows)
+        return sorted([row[name] for name in COLUMNS] for row in rows)
 
     with (folder / "flights.csv").open(newline="") as file:
         if facts(csv.DictReader(file)) != facts(flown):
             sys.exit("The table differs from the source data.")
     print(f"\nThese are exactly the flights that flew. The Hudi table is in {folder / 'flights'}")
+    print("To take these steps yourself, and a few more, follow docs/tutorial.md")
 
 
 if __name__ == "__main__":

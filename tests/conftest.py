@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.interop.referee import Referee
 from tools import local_ray, local_s3
 
 pytest.register_assert_rewrite(
@@ -27,6 +28,21 @@ def metastore(tmp_path_factory):
 
     with local_hive.run_metastore(tmp_path_factory.mktemp("metastore")) as port:
         yield port
+
+
+@pytest.fixture(scope="session")
+def referees(tmp_path_factory):
+    """Starts each release when it is first asked for, and keeps it."""
+    started = {}
+
+    def referee(release):
+        if release not in started:
+            started[release] = Referee(release, tmp_path_factory.mktemp("spark"))
+        return started[release]
+
+    yield referee
+    for running in started.values():
+        running.close()
 
 
 @pytest.fixture(scope="session")

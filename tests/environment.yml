@@ -7,6 +7,7 @@ dependencies:
   - libarrow-flight=23.0.1
   - grpcio=1.78
   - openssl=3
+  - curl=8
   - fastavro=1.12
   - cramjam=2
   - zstandard

@@ -1,4 +1,4 @@
-"""Draws the README's chart from the table of targets in docs/reference/performance.md."""
+"""Draws the chart of speeds from the first table of ratios in docs/reference/performance.md."""
 
 import math
 import re

@@ -1,23 +1,7 @@
 import pytest
 
 from tests.interop.judges import JUDGES, NEWEST, OWN_VERSIONS
-from tests.interop.referee import Referee
 from tests.support.command import SOAK
-
-
-@pytest.fixture(scope="session")
-def referees(tmp_path_factory):
-    """Starts each release when it is first asked for, and keeps it."""
-    started = {}
-
-    def referee(release):
-        if release not in started:
-            started[release] = Referee(release, tmp_path_factory.mktemp("spark"))
-        return started[release]
-
-    yield referee
-    for running in started.values():
-        running.close()
 
 
 @pytest.fixture

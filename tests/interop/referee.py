@@ -1,5 +1,7 @@
 """One release of Apache Hudi, in a process of its own, since a JVM can hold only one."""
 
+import contextlib
+import io
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -81,6 +83,12 @@ def _write(table, options, source, gate):
 def _sql(statements):
     for statement in statements:
         _spark.sql(statement).collect()
+
+
+def _script(code):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, {"spark": _spark})
+    return printed.getvalue()
 
 
 def _buckets(keys, fields, count):
@@ -182,6 +190,10 @@ class Referee:
             self._call(_sql, [*quiet, *statements])
         finally:
             self._call(_sql, ["RESET"])
+
+    def run_script(self, code):
+        """What the Python `code` prints, with the session as `spark`."""
+        return self._call(_script, code)
 
     def archived(self, table):
         """The completed instants of the archived timeline, as text."""

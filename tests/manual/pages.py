@@ -14,7 +14,7 @@ VARYING = {
     r"\b20(2[6-9]|[3-9]\d)-\d\d-\d\d[T ][\d:.]+Z?": "NOW",
     r"\b[\d.]+ m?s\b": "DURATION",
     r"\b[\d.,]+ (B|bytes|[KMG]iB)\b": "SIZE",
-    r'(seconds|bytes|bytes_written|bytes_read)(": ?|=)[\d.e-]+': r"\1",
+    r'(seconds|bytes|bytes_written)(": ?|=)[\d.e-]+': r"\1",
     r"([-─])\1+": r"\1",
     r"[ \t]+": " ",
 }

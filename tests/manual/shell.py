@@ -80,6 +80,9 @@ class Shell:
             assert is_ready or self._bash.poll() is None, f"{code}\n{printed.decode()}"
         return printed.decode().removesuffix(f"{DONE}\n")
 
+    def folder(self):
+        return Path(f"/proc/{self._bash.pid}/cwd").readlink()
+
     def __enter__(self):
         return self
 

@@ -11,9 +11,11 @@ from unittest import mock
 
 import pytest
 
+from tests.interop.judges import NEWEST
+from tests.manual import schedulers
 from tests.manual.pages import all_pages, examples_of, is_shown_by
 from tests.manual.shell import Shell
-from tests.support.command import ROOT
+from tests.support.command import ROOT, WEIR, read
 from tools import local_s3
 
 pytestmark = pytest.mark.wheel
@@ -28,7 +30,16 @@ PROGRAM = """
 arrow::Status Run() {{ {} return arrow::Status::OK(); }}
 int main() {{ if (const arrow::Status status = Run(); !status.ok()) status.Abort(); }}
 """
-PEERS = {"metastore:": "hive", "import ray": "ray", "spark.read": "spark"}
+PROJECT = """cmake_minimum_required(VERSION 3.29)
+project(Own CXX)
+add_executable(your_program main.cc)
+"""
+PEERS = {
+    "metastore:": "hive",
+    "import ray": "ray",
+    "spark.read": "spark",
+    "from airflow": "schedulers",
+}
 
 
 def code_of(page):
@@ -56,7 +67,7 @@ def places_for(page, request, port):
         "0.0.0.0:9090": metrics,
         "s3://lake/": f"s3://lake/{request.getfixturevalue('tmp_path').name}/",
         "eu-north-1": local_s3.REGION,
-        "--install build": f"--install {ROOT}/build",
+        "/usr/local/bin/weir": WEIR,
     }
     if "metastore:" in code_of(page):
         places["metastore:9083"] = f"127.0.0.1:{request.getfixturevalue('metastore')}"
@@ -66,32 +77,63 @@ def places_for(page, request, port):
     return places
 
 
-def run_python(code, page, names):
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec(compile(code, page, "exec"), names)
-    return printed.getvalue()
+class Reader:
+    """Does what a page says, with a method for each language. Each gives what is printed."""
 
+    def __init__(self, page, shell, request):
+        self._page, self._shell, self._request = page, shell, request
+        self._scratch = request.getfixturevalue("tmp_path")
+        self._names, self._statements, self._project = {}, "", ""
 
-def check_bench_arguments(code):
-    from bench.__main__ import parse_arguments
+    def run_sh(self, code):
+        from bench.__main__ import parse_arguments
 
-    for arguments in re.findall(r'BENCH_ARGS="(.*?)"', code):
-        parse_arguments(shlex.split(arguments))
+        for arguments in re.findall(r'BENCH_ARGS="(.*?)"', code):
+            parse_arguments(shlex.split(arguments))
+        printed = self._shell.run(code)
+        os.chdir(self._shell.folder())
+        return printed
 
+    def run_python(self, code):
+        if "spark.read" in code:
+            return self._request.getfixturevalue("referees")(NEWEST).run_script(code)
+        if "from airflow" in code:
+            return schedulers.run_dag(code, self._scratch / "airflow")
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(compile(code, self._page, "exec"), self._names)
+        return printed.getvalue()
 
-def build_and_run(shell, statements, project):
-    """On the package that the page's commands have installed."""
-    Path("own").mkdir()
-    Path("own/main.cc").write_text(PROGRAM.format(statements))
-    start = "cmake_minimum_required(VERSION 3.29)\nproject(Own CXX)\n"
-    Path("own/CMakeLists.txt").write_text(f"{start}add_executable(your_program main.cc)\n{project}")
-    shell.run("""
-        ENV=$PWD/.env/build; PATH=$ENV/bin:$PATH
-        cmake -S own -B own/build -G Ninja -DCMAKE_PREFIX_PATH="$PWD/installed;$ENV" \\
-            -DCMAKE_CXX_COMPILER=$ENV/bin/g++
-        cmake --build own/build
-        own/build/your_program
-    """)
+    def run_crontab(self, code):
+        schedulers.run_crontab(code)
+
+    def run_yaml(self, code):
+        """It is the CronJob that loads a bucket's `incoming` into its `orders`."""
+        table, incoming = re.findall(r'"(s3://.*?)"', code)
+        key = incoming.removeprefix("s3://lake/")
+        self._request.getfixturevalue("minio").put(f"{key}/day.csv", b"id,status\n1,new\n")
+        schedulers.run_cron_job(code, self._scratch)
+        assert read(table).to_pylist() == [{"id": 1, "status": "new"}]
+
+    def run_cpp(self, code):
+        self._statements += code
+
+    def run_cmake(self, code):
+        self._project += code
+
+    def build_and_run_cpp(self):
+        """On the package that the page's commands have installed."""
+        if not self._statements:
+            return
+        Path("own").mkdir()
+        Path("own/main.cc").write_text(PROGRAM.format(self._statements))
+        Path("own/CMakeLists.txt").write_text(PROJECT + self._project)
+        self._shell.run("""
+            ENV=$PWD/.env/build; PATH=$ENV/bin:$PATH
+            cmake -S own -B own/build -G Ninja -DCMAKE_PREFIX_PATH="$PWD/installed;$ENV" \\
+                -DCMAKE_CXX_COMPILER=$ENV/bin/g++
+            cmake --build own/build
+            own/build/your_program
+        """)
 
 
 @pytest.fixture
@@ -102,7 +144,7 @@ def folder(tmp_path, monkeypatch):
     folder = tmp_path / "reader"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    for name in ("dist", ".env", "examples"):
+    for name in ("build", "dist", ".env", "examples"):
         Path(name).symlink_to(ROOT / name)
     (tmp_path / "aws").write_text("[profile lake]")
     with mock.patch.dict(os.environ):
@@ -123,22 +165,15 @@ def test_the_examples_of(page, request, tmp_path):
 
     starts_with_sample = page.startswith("docs/reference/") and page != SAMPLE
     examples = (examples_of(SAMPLE) if starts_with_sample else []) + examples_of(page)
-    names, compiled = {}, {"cpp": "", "cmake": ""}
     with Shell(tmp_path, port) as shell:
+        reader = Reader(page, shell, request)
         for example in examples:
-            code, printed = placed(example.code), ""
+            code = placed(example.code)
             assert "0.0.0.0" not in code
-            if example.language == "python":
-                printed = run_python(code, page, names)
-            elif example.language == "sh":
-                printed = shell.run(code)
-                check_bench_arguments(code)
-            else:
-                compiled[example.language] += code
+            printed = getattr(reader, f"run_{example.language}")(code)
             if example.output is not None:
                 assert is_shown_by(printed, placed(example.output)), f"{code}\nprints:\n{printed}"
-        if compiled["cpp"]:
-            build_and_run(shell, compiled["cpp"], compiled["cmake"])
+        reader.build_and_run_cpp()
 
 
 @pytest.mark.parametrize(

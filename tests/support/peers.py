@@ -17,6 +17,7 @@ PEERS = {
     "jvm": "Java, and the jars that `make peers` fetches",
     "minio": "MinIO",
     "ray": "a Ray cluster",
+    "schedulers": "Airflow, and the schema of Kubernetes",
     "wheel": "Weir's Python package, built and installed",
 }
 BY_FIXTURE = {

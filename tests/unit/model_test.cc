@@ -35,8 +35,8 @@ struct Variant {
   bool spills;
 };
 
-// The rules of docs/reference/writing.md, as plainly as they can be put. It knows neither the table's type,
-// nor when that is compacted.
+// The rules of docs/reference/writing.md, as plainly as they can be put. It knows neither the
+// table's type, nor when that is compacted.
 class Model {
  public:
   Model(bool event_time, bool global_key) : event_time_(event_time), global_key_(global_key) {}

@@ -28,7 +28,9 @@ async def install_packages(specs: list[str], prefix: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     megabytes = sum(record.size or 0 for record in records) / 1e6
-    print(f"  {len(records)} packages from conda-forge, {megabytes:.0f} MB unless cached", flush=True)
+    print(
+        f"  {len(records)} packages from conda-forge, {megabytes:.0f} MB unless cached", flush=True
+    )
     await rattler.install(records, prefix, client=client, show_progress=True)
 
 

@@ -60,7 +60,10 @@ def build_wheel(
     os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     os.environ["CMAKE_EXECUTABLE"] = str(programs / "cmake")
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
-    settings = {"cmake.define.Python_INCLUDE_DIR": str(_python_headers()), **(config_settings or {})}
+    settings = {
+        "cmake.define.Python_INCLUDE_DIR": str(_python_headers()),
+        **(config_settings or {}),
+    }
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, build.build_wheel(folder, settings, metadata_directory))
         return bundle(plain, Path(wheel_directory)).name
