@@ -22,6 +22,7 @@ dependencies:
   - gtest=1.17
   - gmock=1.17
   - gxx=14.4
+  - binutils  # ar and strip by their plain names.
   - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
