@@ -41,8 +41,12 @@ def main(file: Path, prefix: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(install_packages([spec for spec in wanted if isinstance(spec, str)], prefix))
-    except (GatewayError, InstallerError, SolverError) as error:
-        sys.exit(f"{error}\nThe set-up needs conda.anaconda.org. Run it again to go on from here.")
+    except GatewayError as error:
+        sys.exit(f"{error}\nThe set-up needs conda.anaconda.org, or a mirror; see CONTRIBUTING.md.")
+    except SolverError as error:
+        sys.exit(f"{error}\nWeir needs Linux on x86-64, with glibc 2.28 or later.")
+    except InstallerError as error:
+        sys.exit(f"{error}\nCheck the network and the free disk space, and run it again.")
     if from_pypi := [name for part in wanted if isinstance(part, dict) for name in part["pip"]]:
         print(f"  from PyPI: {', '.join(from_pypi)}", flush=True)
         # -I keeps out the packages of the Python that runs this, and of a pip that called it.

@@ -1,5 +1,6 @@
 """The build backend: scikit-build-core, on Weir's own toolchain, for a wheel that needs no more."""
 
+import fcntl
 import hashlib
 import os
 import subprocess
@@ -27,12 +28,14 @@ def _cached_environment(description: str) -> Path:
     """Not in pip's temporary folder: the libraries remember their path, and read files there."""
     name = hashlib.sha256(description.encode()).hexdigest()[:16]
     prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakeweir" / name
-    if not (prefix / ".installed").exists():
-        file = prefix.with_suffix(".yml")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(description)
-        subprocess.run([sys.executable, INSTALLER / "install.py", file, prefix], check=True)
-        (prefix / ".installed").touch()
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Another build may be installing it.
+        if not (prefix / ".installed").exists():
+            file = prefix.with_suffix(".yml")
+            file.write_text(description)
+            subprocess.run([sys.executable, INSTALLER / "install.py", file, prefix], check=True)
+            (prefix / ".installed").touch()
     return prefix
 
 
