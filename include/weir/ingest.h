@@ -40,7 +40,7 @@ struct IngestOptions {
   bool merge_tables = false;
 
   std::function<void(const IngestCommit&)> on_commit;
-  // After each look at the source, which is before each commit and some times a second.
+  // It is told before and after each commit, and some times a second while waiting.
   std::function<void(const IngestBacklog&)> on_backlog;
   // It is asked between commits and while waiting. Once it is true, what has been read from a pipe
   // is committed, and Ingest returns.

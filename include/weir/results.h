@@ -19,7 +19,7 @@ struct Stage {
   int64_t bytes_written = 0;
 };
 
-using Profile = std::vector<Stage>;  // In the order that they first began.
+using Profile = std::vector<Stage>;
 
 // What a service has done or, in a dry run, would do. docs/reference/services.md describes them.
 struct ServiceResult {

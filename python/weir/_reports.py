@@ -97,8 +97,8 @@ class WriteResult:
     """The number of rows that were inserted. It is null, as are `updated` and `deleted`, if rows
     went to the logs of buckets without a lookup."""
     updated: int | None
-    """The number of rows that were updated. It is null for an overwrite, and for an append that
-    deletes nothing."""
+    """The number of rows that were updated. It is null for an overwrite. It is null for an
+    append too, unless rows of its input have `_hoodie_is_deleted`."""
     deleted: int | None
     """The number of rows that were deleted. It is null whenever `updated` is."""
     skipped: int

@@ -76,7 +76,7 @@ def write(
 
     The rows are shuffled into `parts`, by default four for each of the cluster's CPUs. A bucket or,
     without buckets, a partition is in one part. The other arguments are as for weir.upsert, and
-    `scope` as for weir.overwrite.
+    `scope` as for weir.overwrite. `bad_rows` and `dry_run` are refused.
     """
     if operation not in ("upsert", "append", "overwrite", "delete"):
         raise InvalidInputError(f"operation cannot be {operation!r}; see help(weir.ray.write)")

@@ -169,8 +169,8 @@ void List(Sheet& s, const Timed<WriteResult>& write) {
         "The number of rows that were inserted. It is null, as are `updated` and `deleted`, if "
         "rows went to the logs of buckets without a lookup.");
   s.Add("updated", r.updated,
-        "The number of rows that were updated. It is null for an overwrite, and for an append that "
-        "deletes nothing.");
+        "The number of rows that were updated. It is null for an overwrite. It is null for an "
+        "append too, unless rows of its input have `_hoodie_is_deleted`.");
   s.Add("deleted", r.deleted,
         "The number of rows that were deleted. It is null whenever `updated` is.");
   s.Add("skipped", r.skipped,

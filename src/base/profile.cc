@@ -1,6 +1,5 @@
 #include "base/profile.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -17,11 +16,12 @@ struct StageWords {
 StageWords WordsOfStage(JobStage stage) {
   constexpr auto kWords = std::to_array<StageWords>({{"open"},
                                                      {"plan"},
-                                                     {"input", "reading the input"},
-                                                     {"lookup", "looking up keys"},
-                                                     {"read", "reading rows"},
                                                      {"query", "running the query"},
                                                      {"state", "saving the view's state"},
+                                                     {"input", "reading the input"},
+                                                     {"read", "reading rows"},
+                                                     {"lookup", "looking up keys"},
+                                                     {"lock", "taking the lock"},
                                                      {"write", "writing files"},
                                                      {"commit", "committing"},
                                                      {"delete", "deleting files"},
@@ -42,13 +42,13 @@ void Profiler::SettleClock() {
     tallies_[current_].time += std::chrono::steady_clock::now() - *since;
 }
 
-void Profiler::Begin(JobStage stage) {
+JobStage Profiler::Begin(JobStage stage) {
   const MutexLock lock(mutex_);
-  if (is_in_whole_stage_) return;
+  if (is_in_whole_stage_) return current_;
   SettleClock();
-  current_ = std::ranges::find(tallies_, stage, &Tally::stage) - tallies_.begin();
-  if (current_ == tallies_.size()) tallies_.push_back({stage});
+  tallies_.try_emplace(stage);
   since_ = std::chrono::steady_clock::now();
+  return std::exchange(current_, stage);
 }
 
 void Profiler::StopClock() {
@@ -67,10 +67,10 @@ void Profiler::Count(const Traffic& traffic) {
 Profile Profiler::Stages() const {
   const MutexLock lock(mutex_);
   Profile profile;
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    auto [stage, time, traffic, may_be_idle] = tallies_[i];
+  for (const auto& [stage, tally] : tallies_) {
+    auto [time, traffic, may_be_idle] = tally;
     if (may_be_idle && traffic.requests == 0) continue;
-    if (i == current_ && since_) time += std::chrono::steady_clock::now() - *since_;
+    if (stage == current_ && since_) time += std::chrono::steady_clock::now() - *since_;
     profile.push_back({WordsOfStage(stage).name, time.count(), traffic.requests, traffic.bytes_read,
                        traffic.bytes_written});
   }
@@ -79,7 +79,7 @@ Profile Profiler::Stages() const {
 
 Status Profiler::Explain(const Status& status) const {
   const MutexLock lock(mutex_);
-  const char* activity = WordsOfStage(tallies_[current_].stage).activity;
+  const char* activity = WordsOfStage(current_).activity;
   if (activity == nullptr || status.IsCancelled()) return status;
   return At(Concat("while ", activity), status);
 }
@@ -103,8 +103,8 @@ WholeStage::~WholeStage() {
   current_profiler->is_in_whole_stage_ = false;
 }
 
-void BeginStage(JobStage stage) {
-  if (current_profiler != nullptr) current_profiler->Begin(stage);
+JobStage BeginStage(JobStage stage) {
+  return current_profiler != nullptr ? current_profiler->Begin(stage) : stage;
 }
 
 void CountTraffic(const Traffic& traffic) {

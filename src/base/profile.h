@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -12,15 +13,16 @@
 // at any depth can name a stage or count a request. Outside a job, those calls do nothing.
 namespace weir::inline base {
 
-// docs/reference/monitoring.md says what each includes.
+// docs/reference/monitoring.md says what each includes. A profile has them in this order.
 enum class JobStage : uint8_t {
   kOpen,
   kPlan,
-  kInput,
-  kLookup,
-  kRead,
   kQuery,
   kState,
+  kInput,
+  kRead,
+  kLookup,
+  kLock,
   kWrite,
   kCommit,
   kDelete,
@@ -43,8 +45,8 @@ class Profiler : public std::enable_shared_from_this<Profiler> {
   // That of the job which this thread works for, or null.
   static Profiler* Current();
 
-  // It ends the stage before.
-  void Begin(JobStage stage);
+  // It ends the stage before, and returns that one.
+  JobStage Begin(JobStage stage);
   // Until the next Begin, time belongs to no stage.
   void StopClock();
   void Count(const Traffic& traffic);
@@ -58,7 +60,6 @@ class Profiler : public std::enable_shared_from_this<Profiler> {
   friend class WholeStage;
   using Time = std::chrono::steady_clock::time_point;
   struct Tally {
-    JobStage stage;
     std::chrono::duration<double> time{};
     Traffic traffic;
     bool may_be_idle = false;
@@ -67,8 +68,8 @@ class Profiler : public std::enable_shared_from_this<Profiler> {
   void SettleClock() REQUIRES(mutex_);
 
   mutable Mutex mutex_;
-  std::vector<Tally> tallies_ GUARDED_BY(mutex_) = {{JobStage::kOpen}};
-  size_t current_ GUARDED_BY(mutex_) = 0;
+  std::map<JobStage, Tally> tallies_ GUARDED_BY(mutex_) = {{JobStage::kOpen, {}}};
+  JobStage current_ GUARDED_BY(mutex_) = JobStage::kOpen;
   std::optional<Time> since_ GUARDED_BY(mutex_) = std::chrono::steady_clock::now();
   bool is_in_whole_stage_ GUARDED_BY(mutex_) = false;
 };
@@ -95,8 +96,19 @@ class WholeStage {
   WholeStage& operator=(const WholeStage&) = delete;
 };
 
-void BeginStage(JobStage stage);
+// Returns the stage before.
+JobStage BeginStage(JobStage stage);
 void CountTraffic(const Traffic& traffic);
+
+// Runs `body`, which returns a Status or a Result, in `stage`. Unless that fails, the job then goes
+// on in the stage that it was in.
+template <typename Body>
+auto InStage(JobStage stage, const Body& body) {
+  const JobStage before = BeginStage(stage);
+  auto outcome = body();
+  if (outcome.ok()) BeginStage(before);
+  return outcome;
+}
 
 // `body` for a new thread, on which it works for the same job as the caller.
 template <typename Body>

@@ -4,6 +4,7 @@
 #include "api/fields.h"
 #include "base/interrupt.h"
 #include "cli/commands/commands.h"
+#include "cli/output/follow_monitor.h"
 #include "cli/output/terminal.h"
 #include "memory/budget.h"
 #include "weir/log.h"
@@ -38,10 +39,6 @@ Result<int> Done(const Status& status) { return status.ok() ? Result<int>(0) : s
 
 Result<int> Run(Invocation call) {
   ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure(call.memory, BudgetScope::kProcess));
-  SetLogHandler([quiet = call.quiet](LogLevel level, std::string_view message) {
-    if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
-    if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
-  });
   if (call.command == Command::kServe) return Done(RunServe(call));
   if (const Status known = api::SiftSparkOptions(call.options); !known.ok())
     return InvalidInput(known.message());  // As for any other mistake in the command line.
@@ -79,6 +76,16 @@ Result<int> Run(Invocation call) {
                                                    : RunService(table, call);
 }
 
+Result<int> RunWithMessages(const Invocation& call) {
+  if (call.follows || call.ingest.follow)
+    return RunWithEventLog(call.quiet, [&] { return Run(call); });
+  SetLogHandler([quiet = call.quiet](LogLevel level, std::string_view message) {
+    if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));
+    if (level == LogLevel::kInfo && !quiet) PrintMessage(message);
+  });
+  return Run(call);
+}
+
 }  // namespace
 
 }  // namespace weir::cli
@@ -89,7 +96,7 @@ int main(int argc, char** argv) {  // NOLINT(*-exception-escape): std::format, f
   weir::SetWording(weir::api::WordForCommandLine);
   const arrow::Result<int> exit_code = weir::Guarded([&]() -> arrow::Result<int> {
     const auto parsed = ParseArguments(argc, argv);
-    if (const auto* call = std::get_if<Invocation>(&parsed)) return Run(*call);
+    if (const auto* call = std::get_if<Invocation>(&parsed)) return RunWithMessages(*call);
     ARROW_RETURN_NOT_OK(FlushOutput());
     return std::get<int>(parsed);
   });

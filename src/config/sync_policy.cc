@@ -125,7 +125,7 @@ std::vector<Setting> RegistrationSettings() {
       SyncChoice({"hoodie.meta.sync.decode_partition"}, &SyncPolicy::decodes_partitions)
           .Meaning("Whether escaped folder names are decoded. False registers `it%27s`, as Hudi "
                    "does, and true registers `it's`.",
-                   "false with other writers; else as the catalog has it, or true"),
+                   "[depends on the table](hive.md#beside-hudis-sync)"),
       Switch("hoodie.meta.sync.touch.partitions.enabled", kPart, &SyncPolicy::touches_partitions)
           .Meaning("Whether the catalog is told of writes to partitions that it already has."),
   };

@@ -300,8 +300,9 @@ std::vector<Setting> ServiceSettings() {
                 return time.has_value();
               },
               [](const Options& o) { return DurationText(o.remember_deletes); }}
-          .Meaning("How long a delete with an ordering value [keeps older rows "
-                   "out](writing.md#deletes). With 0s, a write forgets all of them."),
+          .Meaning("How long a new delete with an ordering value [keeps older rows "
+                   "out](writing.md#deletes). With 0s, the next write also forgets the deletes "
+                   "that are already remembered."),
       Switch("hoodie.archive.automatic", kPolicy, &ServicePolicy::archives)
           .Meaning("Whether writes archive old instants when that is due."),
       Count<2>("hoodie.keep.max.commits", kPolicy, &ServicePolicy::archive_above_commits)

@@ -141,6 +141,12 @@ class Ingestion {
     return engine::Engine::Open(context_, table_.default_name(), options);
   }
 
+  void ReportBacklog() const {
+    if (!options_.on_backlog) return;
+    const IngestBacklog backlog = source_->uncommitted();
+    options_.on_backlog(backlog.bytes == rowless_bytes_ ? IngestBacklog() : backlog);
+  }
+
   Status Follow() {
     // Before it looks for a request to stop.
     constexpr std::chrono::milliseconds kLongestWait(100);
@@ -156,7 +162,7 @@ class Ingestion {
       if (stops && source_->can_replay()) return Status::OK();
       ARROW_ASSIGN_OR_RAISE(const Source::Backlog backlog,
                             stops ? source_->Drain() : source_->Wait(kLongestWait, batch_bytes));
-      if (options_.on_backlog) options_.on_backlog(source_->uncommitted());
+      ReportBacklog();
       const bool is_last = stops || backlog.has_ended;
       if (backlog.bytes == 0 && is_last) return Status::OK();
       const bool is_time = !options_.write.dry_run && steady_clock::now() >= due;
@@ -172,6 +178,9 @@ class Ingestion {
                                 ? Outcome::kTooLittle
                                 : Apply(batch, is_last && !source_->can_replay(), may_grow));
       if (outcome == Outcome::kSuperseded) continue;
+      const bool has_no_rows = outcome == Outcome::kTooLittle && batch.is_whole_backlog && !stored_;
+      rowless_bytes_ = has_no_rows ? source_->uncommitted().bytes : 0;
+      ReportBacklog();
       if (is_last && (options_.write.dry_run || !source_->can_replay() ||
                       (outcome == Outcome::kTooLittle && batch.is_whole_backlog)))
         return Status::OK();
@@ -266,6 +275,8 @@ class Ingestion {
   state::Checkpoint checkpoint_;
   std::unique_ptr<Source> source_;
   int losses_ = 0;
+  // Of files that wait only because they have no rows to create the table with.
+  int64_t rowless_bytes_ = 0;
 };
 
 }  // namespace

@@ -47,7 +47,9 @@ Result<std::vector<UpkeepHold>> FindUpkeepHolds(const Context& context,
                      Concat(hold.view.empty() ? "a view" : "the view " + hold.view,
                             " has yet to read the commit ", unread->time,
                             ", which holds cleaning and archival back; ", CallTo("view refresh"),
-                            " releases them")});
+                            " on the view releases them, and if the view is gone, the hold ends ",
+                            policy.hours_held_for_views,
+                            " hours after its last refresh (weir.cleaner.views.hours.retained)")});
   }
   std::ranges::stable_sort(holds, {}, &UpkeepHold::instant);
   return holds;

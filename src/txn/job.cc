@@ -1,6 +1,7 @@
 #include "txn/job.h"
 
 #include "base/interrupt.h"
+#include "base/profile.h"
 #include "txn/refusals.h"
 #include "txn/table_lock.h"
 
@@ -15,7 +16,9 @@ Result<std::shared_ptr<TableLock>> Job::Lock(const std::function<void()>& look) 
   PrepareForStop();
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   const StopScope scope(context_.executor->cancelled());
-  auto taken = storage().is_object_store() ? TakeLease(*this, look) : TakeFileLock(*this);
+  auto taken = InStage(JobStage::kLock, [&] {
+    return storage().is_object_store() ? TakeLease(*this, look) : TakeFileLock(*this);
+  });
   gave_up_waiting_ = Is(ErrorKind::kConflict, taken.status());
   if (taken.ok()) lock_ = *taken;
   if (taken.ok() && look && !storage().is_object_store()) look();

@@ -208,9 +208,11 @@ class TableWrite {
       arrow::FieldVector fields = columns.fields();
       std::erase_if(
           fields, [](const auto& field) { return field->name() == input::kMissingMembersColumn; });
-      ARROW_ASSIGN_OR_RAISE(scan::Snapshot designed,
-                            TableForInput(job_.options(), stored, request_.default_name,
-                                          arrow::Schema(fields, columns.metadata())));
+      const auto design = [&] {
+        return TableForInput(job_.options(), stored, request_.default_name,
+                             arrow::Schema(fields, columns.metadata()));
+      };
+      ARROW_ASSIGN_OR_RAISE(scan::Snapshot designed, InStage(JobStage::kOpen, design));
       return *(table = std::move(designed));
     };
     ARROW_ASSIGN_OR_RAISE(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.command import WEIR, run, weir
+from tests.support.command import IMPATIENT, WEIR, holding_the_lock, run, weir
 
 LISTEN = "--metrics-listen=127.0.0.1:0"
 HOUR = 3600
@@ -97,6 +98,39 @@ def test_an_ingest_of_a_pipe():
     assert weir("read", "t") == b"id\n1\n"
 
 
+def test_input_without_a_whole_row_is_no_lag():
+    Path("in").mkdir()
+    arrive("1.csv", "id,v\n", age=HOUR)
+    for source in ("in", "-"):
+        with following("ingest", "t", source, "--key=id", "--commit-every=50ms") as ingest:
+            ingest.process.stdin.write(b"id,v\n")
+            ingest.process.stdin.flush()
+            time.sleep(0.5)  # So that the lag of 0 is not just that of the start.
+            ingest.metrics_once(lambda now: now["weir_lag_seconds"] == now["weir_lag_bytes"] == 0)
+
+
+def test_an_ingest_that_is_stopped_with_files_to_go_does_not_pass_for_done():
+    Path("in").mkdir()
+    for number in range(300):
+        arrive(f"{number}.csv", f"id\n{number}\n")
+    command = [WEIR, "ingest", "t", "in", "--key=id"]
+    with subprocess.Popen([*command, "--commit-every=1h,1B"], stdout=subprocess.PIPE) as ingest:
+        ingest.stdout.readline()
+        ingest.terminate()
+        ingest.communicate()
+    assert ingest.returncode == -signal.SIGTERM
+    weir(*command[1:])
+    assert len(weir("read", "t").splitlines()) == 301
+
+
+def test_a_refresh_that_keeps_losing_says_so():
+    weir("upsert", "t", "-", "--key=id", stdin=b"id\n1\n")
+    weir("view", "create", "v", "--table=t=t", "--sql=SELECT id FROM t")
+    weir("upsert", "t", "-", stdin=b"id\n2\n")
+    with holding_the_lock("v"), following("view", "refresh", "v", IMPATIENT) as refresh:
+        assert "holds the lock" in refresh.next_event("conflict")["message"]
+
+
 def test_a_view_that_falls_behind():
     weir("upsert", "t", "-", "--key=id", stdin=b"id\n1\n")
     weir("view", "create", "v", "--table=t=t", "--sql=SELECT id FROM t")
@@ -133,6 +167,8 @@ def test_a_failure_is_the_last_event_and_quiet_keeps_it():
     assert (event["event"], event["level"], event["exit_code"]) == ("failed", "warning", 2)
     assert done.returncode == 2
     assert "line 2" in event["message"]
+    early = run("ingest", "t", "-", "--follow", "--memory=1M")
+    assert [event["event"] for event in events_of(early)] == ["failed"]
 
 
 def test_an_address_that_cannot_be_had_commits_nothing():

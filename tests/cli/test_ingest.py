@@ -195,7 +195,8 @@ def test_following_a_folder():
             assert read("t").to_pylist() == [{"id": 1, "v": n}]
         assert "compact" in services
         process.send_signal(signal.SIGTERM)
-        assert (process.wait(), process.stderr.read()) == (0, b"")
+        assert process.wait() == 0
+        assert {json.loads(line)["level"] for line in process.stderr} == {"info"}
 
 
 def test_a_prefix_on_s3(s3, minio):
@@ -288,6 +289,11 @@ def test_a_signal_commits_all_that_a_pipe_holds_even_if_that_is_many_batches():
     assert ids() == list(range(110_000))
 
 
+def saved_by(process):
+    failure = json.loads(process.stderr.readlines()[-1])
+    return re.search(r"not committed is in (\S+)", failure["message"])[1]
+
+
 def test_a_failure_saves_what_a_pipe_still_holds():
     os.mkfifo("pipe")
     text = "id,v\n,0\n" + "".join(f"{n},0\n" for n in range(110_000))
@@ -295,7 +301,7 @@ def test_a_failure_saves_what_a_pipe_still_holds():
         fill_pipe_unseen(process, text)
         process.send_signal(signal.SIGCONT)
         assert process.wait() == 2
-        saved = re.search(r"not committed is in (\S+)", process.stderr.read().decode())[1]
+        saved = saved_by(process)
     assert Path(saved).read_text().splitlines() == text.splitlines()
 
 
@@ -306,7 +312,7 @@ def test_what_is_saved_at_the_spill_limit_has_no_gap():
         fill_pipe_unseen(process, text)
         process.send_signal(signal.SIGCONT)
         assert process.wait() == 1
-        saved = re.search(r"not committed is in (\S+)", process.stderr.read().decode())[1]
+        saved = saved_by(process)
     assert Path(saved).stat().st_size >= 512 * 1024
     assert text.startswith(Path(saved).read_text())
 

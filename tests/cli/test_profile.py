@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.command import files_under, run, weir, write
+from tests.support.command import IMPATIENT, files_under, holding_the_lock, run, weir, write
 from tools import local_s3
 
-WRITE = ["open", "input", "lookup", "write", "commit"]
+WRITE = ["open", "input", "lookup", "lock", "write", "commit"]
 
 
 def rows(ids, value=0):
@@ -52,14 +52,14 @@ def test_each_job_has_its_stages():
         "query",
     ]
     assert names(report("check", "t")) == ["open", "read"]
-    assert names(report("compact", "t")) == ["open", "plan", "write", "commit"]
-    assert names(report("restore", "t", "--yes")) == ["open", "plan", "delete"]
+    assert names(report("compact", "t")) == ["open", "plan", "lock", "write", "commit"]
+    assert names(report("restore", "t", "--yes")) == ["open", "plan", "lock", "delete"]
 
 
 def test_a_service_after_a_commit_is_one_stage():
     load()
     result = write("upsert", "t", rows([1], 7), "--set=hoodie.compact.inline.max.delta.commits=1")
-    assert names(result)[:6] == [*WRITE, "compaction"]
+    assert names(result)[:7] == [*WRITE, "compaction"]
     assert "archival" not in names(result)  # It was not due.
     (service,) = result["services"]
     assert stage_of(result, "compaction")["bytes_written"] > service["bytes_written"] > 0
@@ -122,6 +122,10 @@ def test_an_error_names_its_stage():
     bad = b"id,part,value\n1,1,x\n"
     assert error_of("upsert", "t", "-", stdin=bad).startswith("weir: while reading the input: ")
     assert "while" not in error_of("read", "t", "--where=absent = 1")
+    assert "while" not in error_of("upsert", "keyless", "-", stdin=b"id\n1\n")
+    with holding_the_lock("t"):
+        said = error_of("delete", "t", "--where=id = 1", IMPATIENT)
+    assert said.startswith("weir: while taking the lock: ")
     (base,) = Path("t/part=0").glob("*.parquet")
     base.write_bytes(bytes(base.stat().st_size))
     assert error_of("read", "t").startswith("weir: while reading rows: ")

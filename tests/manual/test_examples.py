@@ -189,3 +189,9 @@ def test_the_examples_of(page, request, tmp_path):
 )
 def test_only_what_varies_may_differ(printed, shown, is_shown):
     assert is_shown_by(printed, shown) == is_shown
+
+
+@pytest.mark.parametrize("code", ["false", "true  # exits with 1", "(exit 2)  # exits with 1"])
+def test_another_exit_code_fails_the_page(code, tmp_path):
+    with pytest.raises(AssertionError), Shell(tmp_path, port=0) as shell:
+        shell.run(code)

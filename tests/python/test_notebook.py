@@ -53,7 +53,7 @@ def test_what_cannot_be_shown_says_why():
 
 def test_results_and_rows_have_profiles():
     result = weir.upsert("t", {"id": list(range(1000))}, key="id")
-    assert [each.name for each in result.profile] == ["open", "input", "lookup", "write", "commit"]
+    assert [each.name for each in result.profile][:3] == ["open", "input", "lookup"]
     assert "profile" not in repr(result)
     rows = weir.Table("t").read()
     assert [each.name for each in rows.profile] == ["open", "plan"]

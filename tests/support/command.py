@@ -1,5 +1,7 @@
 """Runs the `weir` command, and compares rows."""
 
+import contextlib
+import fcntl
 import json
 import os
 import subprocess
@@ -12,6 +14,7 @@ WEIR = os.environ.get("WEIR", str(ROOT / "build/bin/weir"))
 SOAK = "WEIR_SOAK" in os.environ
 # With this, even a change to every row goes to a log, and stays there.
 KEEP_LOGS = "--set=hoodie.compact.inline=false"
+IMPATIENT = "--set=hoodie.write.lock.wait_time_ms=50"
 
 
 def run(*arguments, stdin=b"", **more):
@@ -41,6 +44,17 @@ def read(table, *flags):
     rows = pa.ipc.open_stream(weir("read", table, "--format", "arrow", *flags)).read_all()
     rows.validate(full=True)
     return rows
+
+
+@contextlib.contextmanager
+def holding_the_lock(table):
+    """As another process of Weir's does, on a disk."""
+    folder = os.open(f"{table}/.hoodie", os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
 def files_under(folder):

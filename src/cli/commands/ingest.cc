@@ -12,9 +12,11 @@ namespace weir::cli {
 namespace {
 
 std::atomic<bool> should_end_ingest = false;
+std::atomic<int> ending_signal = 0;
 
 // A second signal ends the process at once, which the table survives as it does a kill.
 void OnSignalToEndIngest(int signal) {
+  ending_signal = signal;
   should_end_ingest = true;
   std::ignore = std::signal(signal, SIG_DFL);
 }
@@ -75,21 +77,36 @@ class IngestLag {
   IngestBacklog backlog_ GUARDED_BY(mutex_);
 };
 
-int FollowSource(const Table& table, const Invocation& call) {
+Result<int> FollowSource(const Table& table, const Invocation& call) {
   IngestLag lag;
   FollowMonitor monitor(call);
   monitor.metrics().Watch("weir_lag_seconds", "The age of the oldest input that is not committed",
                           [&] { return lag.seconds(); });
   monitor.metrics().Watch("weir_lag_bytes", "The input that is not committed",
                           [&] { return lag.bytes(); });
-  const Status started = monitor.Start({{"table", call.table}, {"source", call.inputs[0]}});
-  if (!started.ok()) return monitor.End(started);
+  ARROW_RETURN_NOT_OK(monitor.Start({{"table", call.table}, {"source", call.inputs[0]}}));
   IngestOptions options = call.ingest;
   options.on_backlog = std::bind_front(&IngestLag::Set, &lag);
-  return monitor.End(IngestAndReport(table, call, options, [&](const IngestCommit& commit) {
+  return IngestAndReport(table, call, options, [&](const IngestCommit& commit) {
     return monitor.NoteCommit(commit.write, commit.time.count(),
                               {{"input_files", commit.files}, {"lag_seconds", lag.seconds()}});
-  }));
+  });
+}
+
+// A job that was stopped with files still to go must not pass for done, so it ends by its signal.
+Result<int> IngestOnce(const Table& table, const Invocation& call) {
+  bool has_more = true;
+  IngestOptions options = call.ingest;
+  options.on_backlog = [&](const IngestBacklog& backlog) { has_more = backlog.bytes > 0; };
+  Result<int> exit_code = IngestAndReport(table, call, options, [&](const IngestCommit& commit) {
+    PrintProfile(call, commit.write.profile);
+    return ExitCodeOfWrite(commit.write);
+  });
+  if (exit_code.ok() && has_more && ending_signal != 0) {
+    PrintMessage("stopped before all files were loaded; the commits so far stand, so run it again");
+    std::ignore = std::raise(ending_signal);
+  }
+  return exit_code;
 }
 
 }  // namespace
@@ -99,11 +116,7 @@ Result<int> RunIngest(const Table& table, const Invocation& call) {
     if (std::signal(signal, OnSignalToEndIngest) == SIG_IGN && signal == SIGHUP)
       std::ignore = std::signal(signal, SIG_IGN);
   }
-  if (call.ingest.follow) return FollowSource(table, call);
-  return IngestAndReport(table, call, call.ingest, [&](const IngestCommit& commit) {
-    PrintProfile(call, commit.write.profile);
-    return ExitCodeOfWrite(commit.write);
-  });
+  return call.ingest.follow ? FollowSource(table, call) : IngestOnce(table, call);
 }
 
 }  // namespace weir::cli

@@ -12,6 +12,7 @@
 #include "cli/output/reports.h"
 #include "cli/output/terminal.h"
 #include "memory/budget.h"
+#include "monitor/event_log.h"
 
 namespace weir::cli {
 namespace {
@@ -112,20 +113,25 @@ Result<int> RefreshUntilStopped(const View& view, const Invocation& call, Follow
                          {{"rebuilt", result.rebuilt}, {"lag_seconds", result.lag_seconds}});
     }
     if (refreshed.ok() ? !refreshed->is_heard : refreshed.status().IsCancelled()) return 0;
-    if (!Is(ErrorKind::kConflict, refreshed.status())) ARROW_RETURN_NOT_OK(refreshed);
+    if (Is(ErrorKind::kConflict, refreshed.status())) {
+      monitor::LogEvent(LogLevel::kWarning, "conflict",
+                        {{"message", refreshed.status().message()}});
+    } else {
+      ARROW_RETURN_NOT_OK(refreshed);
+    }
     if (options.rebuild == Rebuild::kAlways) options.rebuild = Rebuild::kIfNeeded;
     if (!Pause(call.follow_pause).ok()) return 0;
   }
 }
 
-int FollowTables(const View& view, const Invocation& call) {
+Result<int> FollowTables(const View& view, const Invocation& call) {
   ViewLag lag(view);
   FollowMonitor monitor(call);
   monitor.metrics().Watch("weir_lag_seconds", "The age of the oldest commit that the view lacks",
                           [&] { return lag.Get().seconds; });
   monitor.metrics().Watch("weir_lag_commits", "The most commits of one table that the view lacks",
                           [&] { return lag.Get().commits; });
-  return monitor.End(RefreshUntilStopped(view, call, monitor));
+  return RefreshUntilStopped(view, call, monitor);
 }
 
 Status ShowView(const View& view, const Invocation& call) {

@@ -14,9 +14,7 @@ FollowMonitor::FollowMonitor(const Invocation& call)
                                           "Commits after which a service or the sync failed")
                             .Add({})),
       rows_(metrics_->AddCounters("weir_commit_rows_total", "Their rows, by what became of them")),
-      stage_seconds_(metrics_->AddCounters("weir_stage_seconds_total", "Their time, by stage")) {
-  monitor::StartEventLog(call.quiet);
-}
+      stage_seconds_(metrics_->AddCounters("weir_stage_seconds_total", "Their time, by stage")) {}
 
 Status FollowMonitor::Start(Json fields) {
   ARROW_ASSIGN_OR_RAISE(endpoint_, monitor::MetricsEndpoint::Open(call_.metrics_listen, metrics_));
@@ -53,8 +51,9 @@ int FollowMonitor::NoteCommit(const WriteResult& commit, double seconds, const J
   return kExitServiceFailed;
 }
 
-int FollowMonitor::End(const Result<int>& outcome) {
-  endpoint_ = {};
+int RunWithEventLog(bool is_quiet, const std::function<Result<int>()>& command) {
+  monitor::StartEventLog(is_quiet);
+  const Result<int> outcome = Guarded(command);
   if (outcome.ok()) {
     monitor::LogEvent(LogLevel::kInfo, "stopped", {{"peak_memory_bytes", PeakResidentBytes()}});
     return *outcome;

@@ -5,8 +5,11 @@
 
 namespace weir::cli {
 
-// The log and metrics of a command with --follow. From its construction on, all that the command
-// has to say on standard error is an event of that log.
+// Runs a command with --follow, and gives its exit code. All that it has to say on standard error
+// is an event of the log, its end too.
+int RunWithEventLog(bool is_quiet, const std::function<Result<int>()>& command);
+
+// The events and metrics of such a command's commits.
 class FollowMonitor {
  public:
   // `call` must outlive it.
@@ -19,8 +22,6 @@ class FollowMonitor {
   Status Start(Json fields);
   // Logs it with `fields`, and counts it. Returns the exit code that it would have on its own.
   int NoteCommit(const WriteResult& commit, double seconds, const Json& fields);
-  // Logs how the command has ended, and gives its exit code.
-  int End(const Result<int>& outcome);
 
  private:
   const Invocation& call_;

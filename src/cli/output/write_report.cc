@@ -15,8 +15,9 @@ std::string DescribeRows(const WriteResult& result) {
         std::pair(result.deleted, " deleted")}) {
     if (count.value_or(0) > 0) parts.push_back(WithCommas(count.value_or(0)) + verb);
   }
-  if (!result.inserted)
-    parts.push_back(Counted(result.input_rows - result.skipped, "row") + " sent to their buckets");
+  if (const int64_t sent = result.input_rows - result.skipped; !result.inserted)
+    parts.push_back(Counted(sent, "row") +
+                    (sent == 1 ? " sent to its bucket" : " sent to their buckets"));
   if (result.skipped > 0)
     parts.push_back(WithCommas(result.skipped) + " skipped (repeated, older or absent)");
   return parts.empty() ? "the input has no rows" : Join(parts, ", ");

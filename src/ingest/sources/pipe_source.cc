@@ -100,7 +100,7 @@ class PipeSource : public Source {
   }
 
   IngestBacklog uncommitted() const override {
-    return {std::max<int64_t>(spool_->size() - header_bytes_, 0), oldest_};
+    return {oldest_ ? spool_->size() - header_bytes_ : 0, oldest_};
   }
 
   // What a pipe holds has left its writer, and is gone once the pipe is closed.
@@ -120,7 +120,10 @@ class PipeSource : public Source {
     if (!has_ended_ && !whole_rows_) ARROW_RETURN_NOT_OK(At(name_, JudgeFormat()));
     batch_bytes_ = has_ended_ ? spool_->size() : header_bytes_;
     if (!has_ended_ && whole_rows_) ARROW_RETURN_NOT_OK(FindLastWholeRow());
-    if (batch_bytes_ == header_bytes_) return Batch();
+    if (batch_bytes_ == header_bytes_) {
+      oldest_.reset();
+      return Batch();
+    }
     if (has_ended_ && header_bytes_ > 0) ARROW_RETURN_NOT_OK(WarnOfOpenLine());
     auto file = std::make_shared<input::InputFile>(name_, batch_bytes_, spool_->opener());
     file->lines_left_out = lines_done_;
@@ -139,7 +142,7 @@ class PipeSource : public Source {
     spool_ = std::move(next);
     judged_bytes_ = spool_->size();
     lines_done_ += batch_lines_;
-    oldest_.reset();  // What is left is no whole row.
+    oldest_.reset();
     return Status::OK();
   }
 
@@ -264,7 +267,8 @@ class PipeSource : public Source {
   std::unique_ptr<PipeSpool> spool_;
   std::string buffer_ = std::string(kPipeStepBytes, '\0');
   bool has_ended_ = false;
-  std::optional<TimePoint> oldest_;  // When the first bytes since the last commit came.
+  // When the first bytes came since the spool was last known to have no whole row.
+  std::optional<TimePoint> oldest_;
   // Of the spool.
   int64_t header_bytes_ = 0;
   int64_t batch_bytes_ = 0;

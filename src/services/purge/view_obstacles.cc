@@ -92,7 +92,9 @@ Result<std::vector<std::string>> FindViewObstacles(
                      CallTo("view refresh"), " with ", Option("rebuild", "always"), " and ",
                      CallTo("purge"), " on it, and then purge ", "this table again")
             : "a view may hold deleted rows, and cannot be read: " + clear.status().message();
-    obstacles.push_back(Concat(cause, ". If this table is only a copy of the view's, delete ",
+    obstacles.push_back(Concat(cause,
+                               ". If the view does not read this table, but another that this one "
+                               "was copied from, delete ",
                                job.storage().Describe(hold.path())));
   }
   return obstacles;
