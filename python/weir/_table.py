@@ -181,7 +181,7 @@ class Table:
         return need("pyarrow").schema(_native.schema(self._place))
 
     def info(self, *, count: Literal["none", "auto", "exact"] = "none") -> TableInfo:
-        """Returns the table's key, type and size. It lists all files, and opens them to count rows."""
+        """Returns the table's key, type and size. It lists all files; `count` also opens them."""
         return result_of(TableInfo, self._call("info", count=count))
 
     def history(self, limit: int | None = None) -> list[Instant]:
@@ -230,7 +230,7 @@ class Table:
         return self._write("upsert", arguments, **input_of(data))
 
     def append(self, data: Any, **arguments: Unpack[WriteArguments]) -> WriteResult:
-        """Inserts new rows. It refuses a key that the table has, and different rows with one key."""
+        """Inserts new rows. It refuses a stored key, and different rows with one key."""
         return self._write("append", arguments, **input_of(data))
 
     def overwrite(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from tests.support.command import ROOT, WEIR, run, weir, write
+from tests.support.command import WEIR, run, weir, write
 
 
 def helps(*command):

@@ -76,7 +76,8 @@ def test_event_time_on_merge_on_read(hudi, release, version, ordering, buckets, 
     expected = tell_stories(table, ordering, flags)
     assert_hudi_rs_reads(table, expected)
     if (release, ordering) == ("1.0.2", "decimal"):
-        # That release cannot read a delete with a decimal, not even its own; see docs/reference/format.md.
+        # That release cannot read a delete with a decimal, not even its own; see
+        # docs/reference/format.md.
         assert_same_rows(read(table), expected)
         with pytest.raises(RuntimeError, match=r"(?i)decimal"):
             hudi.read(table)
@@ -145,7 +146,8 @@ def test_several_ordering_columns(hudi, table):
     assert_agree(hudi, table, rows(*kept, (5, 2, 5), (6, 2, 5)))
 
     hudi.write(table, rows((4, 2, 4), (5, 2, 5), deleted=True))
-    # Hudi cannot read these deletes of its own, since they hold a date; see docs/reference/format.md.
+    # Hudi cannot read these deletes of its own, since they hold a date; see
+    # docs/reference/format.md.
     assert_same_rows(read(table), rows(*kept, (6, 2, 5)))
 
 

@@ -33,7 +33,10 @@ leave_running() {{
     : > "$LOG"
     "$@" 2>> "$LOG" > "$LOG.out" &
     running=$!
-    until grep -q '"started"' "$LOG"; do kill -0 "$running" || {{ cat "$LOG"; return 1; }}; sleep 0.02; done
+    until grep -q '"started"' "$LOG"; do
+        kill -0 "$running" || {{ cat "$LOG"; return 1; }}
+        sleep 0.02
+    done
 }}
 """
 

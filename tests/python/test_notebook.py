@@ -12,7 +12,8 @@ import weir
 def shown(table):
     """The rows of each HTML table, as text. It fails unless the markup is well formed."""
     page = ElementTree.fromstring(table._repr_html_().replace("<br>", " "))
-    assert {each.tag for each in page.iter()} <= set("div p b i small table tr th td".split())
+    ours = {"div", "p", "b", "i", "small", "table", "tr", "th", "td"}
+    assert {each.tag for each in page.iter()} <= ours
     grids = [[["".join(c.itertext()) for c in row] for row in t] for t in page.iter("table")]
     return grids or "".join(page.itertext())
 

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import rattler
-import yaml
+import yaml  # type: ignore[import-untyped]
 from rattler.exceptions import GatewayError, InstallerError, SolverError
 
 
