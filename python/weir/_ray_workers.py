@@ -166,9 +166,10 @@ class WorkerPool:
         """A message about the sample, in terms of the dataset."""
         numbers = list(self._blocks)
         return re.sub(
-            r"^input, row (\d+)",
+            r"(?:^|(?<=the input: ))input, row (\d+)",
             lambda row: f"block {numbers[int(row[1]) - 1]} of the input, row 1",
             message,
+            count=1,
         )
 
     def run(self, order: str) -> list[str]:

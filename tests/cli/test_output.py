@@ -45,6 +45,8 @@ def test_info_and_timeline(first):
     assert json.loads(weir("timeline", "t", "--json")) == [
         {"action": "deltacommit", "state": "completed", "operation": operation}
         | {name: report[name] for name in ["instant", "completion_time"]}
+        | {name: report[name] for name in ["inserted", "updated", "deleted"]}
+        | {"sent_to_buckets": None}
         for operation, report in [("UPSERT", first), ("DELETE", second)]
     ]
     assert len(weir("timeline", "t").splitlines()) == 3

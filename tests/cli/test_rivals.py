@@ -5,7 +5,7 @@ import subprocess
 import threading
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import pytest
@@ -72,7 +72,7 @@ def test_eight_writers_beside_services_and_readers(place, shape, request):
     with ThreadPoolExecutor(8) as writers, ThreadPoolExecutor(3) as others:
         commits = [writers.submit(upsert, values) for values in batches]
         try:
-            commits[0].result()
+            next(as_completed(commits)).result()
             reads = others.submit(repeat, lambda: read_values(table))
             services = [
                 others.submit(repeat, lambda name=name: json.loads(weir(name, table, "--json")))

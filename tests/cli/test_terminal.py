@@ -191,10 +191,15 @@ def test_a_change_whose_report_is_lost_still_counts_as_done():
         ["config", "t", "hoodie.cleaner.hours.retained=1"],
         ["savepoint", "create", "t"],
         ["view", "create", "v", "--sql", "SELECT id FROM t", "--table", "t=t"],
-        ["view", "refresh", "v", "--follow"],
     ]:
         done = unread(*command)
         assert (done.returncode, done.stderr) == (0, b""), command
+    following = unread("view", "refresh", "v", "--follow")
+    assert following.returncode == 0
+    assert [json.loads(line)["event"] for line in following.stderr.splitlines()] == [
+        "started",
+        "stopped",
+    ]
     assert read("v").num_rows == 1
     assert unread("upsert", "t", "absent.csv", both=True).returncode == 2
 
