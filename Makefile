@@ -123,7 +123,9 @@ $(BUILD_DIR)/build.ninja: .env/build/.installed CMakePresets.json \
 .env/peers/.installed: tests/peers.yml
 .env/schedulers/.installed: tests/schedulers.yml
 .env/lint/.installed: .ci/environment.yml
+# A package's files keep their own times, so a build cannot tell that its libraries were replaced.
 $(ENVIRONMENTS): | $(INSTALLER)/.installed
+	@$(if $(filter .env/build,$(@D)),rm -rf build build-wheel)
 	@PYTHONPATH=$(INSTALLER) $(PYTHON) tools/environments/install.py $< $(@D)
 	@touch $@
 

@@ -59,3 +59,5 @@ def main(file: Path, prefix: Path) -> None:
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), Path(sys.argv[2]).absolute())
+    # A thread of py-rattler's may still want the GIL, which aborts a Python that is shutting down.
+    os._exit(0)
