@@ -248,7 +248,9 @@ def test_a_generators_exception_arrives_as_it_is(wrapped):
 
 
 def test_a_stream_that_fails_commits_nothing():
-    failing = duckdb.sql("SELECT if(n < 3e6, n, error('mine')) AS id FROM range(4000000) t(n)")
+    # With more threads, DuckDB may report only that the failure has interrupted another.
+    connection = duckdb.connect(config={"threads": 1})
+    failing = connection.sql("SELECT if(n < 3e6, n, error('mine')) AS id FROM range(4000000) t(n)")
     with pytest.raises((weir.WeirError, duckdb.Error), match="mine"):
         weir.upsert("t", failing, key="id")
     assert files_under(".") == []
