@@ -1,5 +1,7 @@
 #include "api/lake.h"
 
+#include <cerrno>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "state/settings.h"
@@ -25,6 +27,11 @@ Status CheckTableName(const std::string& name) {
   return InvalidInput(Quoted(name), " is not a table's name: that is a path of up to ",
                       Lake::kMostLevels,
                       " folders under the root, none of which starts with a dot");
+}
+
+std::vector<std::string> NoneServed(const Status& reason) {
+  Log(LogLevel::kWarning, "not served: " + reason.message());
+  return {};
 }
 
 }  // namespace
@@ -93,14 +100,16 @@ Result<std::vector<std::string>> Lake::ListUnder(const std::string& folder) cons
   ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> folders, FoldersIn(folder));
   std::vector<std::vector<std::string>> found(folders.size());
   const auto tables_at = [&](const std::string& name) -> Result<std::vector<std::string>> {
-    ARROW_ASSIGN_OR_RAISE(const bool is_table, HasTable(name));
-    return is_table ? std::vector{name} : ListUnder(name);
+    const Result<bool> is_table = HasTable(name);
+    if (ErrnoOf(is_table.status()) == EACCES) return NoneServed(is_table.status());
+    ARROW_RETURN_NOT_OK(is_table);
+    return *is_table ? std::vector{name} : ListUnder(name);
   };
   const auto look = [&](size_t i) {
-    Status listed = tables_at(JoinPath(folder, folders[i])).Value(&found[i]);
-    if (listed.ok() || is_on_object_store()) return listed;
-    Log(LogLevel::kWarning, "left out of the listing: " + listed.message());
-    return Status::OK();
+    auto tables = tables_at(JoinPath(folder, folders[i]));
+    const bool leads_out = !is_on_object_store() && Is(ErrorKind::kUnsupported, tables.status());
+    if (leads_out) tables = NoneServed(tables.status());
+    return std::move(tables).Value(&found[i]);
   };
   ARROW_RETURN_NOT_OK(
       fetcher_->ParallelFor(folders.size(), is_on_object_store() ? fetcher_->threads() : 1, look));

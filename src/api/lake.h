@@ -39,7 +39,8 @@ class Lake {
   Result<bool> HasTable(const std::string& name) const;
   // Fails if a new table there would lie within another, or around others.
   Status CheckFreePlace(const std::string& name) const;
-  // In order. Folders that cannot be read are left out.
+  // In order, all that can be served: none behind a link that leads out of the root, or in a folder
+  // that this process may not enter. Any other folder that cannot be read fails it.
   Result<std::vector<std::string>> List() const;
   // The table that SQL means, which has dots for slashes and may differ in case.
   Result<std::string> FindSqlName(const std::string& dotted) const;

@@ -2,6 +2,7 @@
 
 #include <parquet/exception.h>
 
+#include <cerrno>
 #include <cstdio>
 
 #include "base/arrow_internal.h"
@@ -11,17 +12,20 @@ namespace {
 
 class ErrorDetail : public arrow::StatusDetail {
  public:
-  explicit ErrorDetail(ErrorKind kind, std::optional<int64_t> row = {}) : kind_(kind), row_(row) {}
+  explicit ErrorDetail(ErrorKind kind, std::optional<int64_t> row = {}, int code = 0)
+      : kind_(kind), row_(row), code_(code) {}
 
   const char* type_id() const override { return "weir::ErrorDetail"; }
   std::string ToString() const override { return "reported by Weir"; }
 
   ErrorKind kind() const { return kind_; }
   std::optional<int64_t> row() const { return row_; }
+  int code() const { return code_; }
 
  private:
   ErrorKind kind_;
   std::optional<int64_t> row_;
+  int code_;
 };
 
 const ErrorDetail* DetailOf(const Status& status) {
@@ -60,6 +64,17 @@ Status RowError(int64_t row, std::string message) {
 std::optional<int64_t> FailedRow(const Status& status) {
   const ErrorDetail* detail = DetailOf(status);
   return detail != nullptr ? detail->row() : std::nullopt;
+}
+
+Status ErrnoError(int code, std::string message) {
+  const ErrorKind kind = code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem;
+  return {CodeFor(kind), std::move(message),
+          std::make_shared<ErrorDetail>(kind, std::nullopt, code)};
+}
+
+int ErrnoOf(const Status& status) {
+  const ErrorDetail* detail = DetailOf(status);
+  return detail != nullptr ? detail->code() : 0;
 }
 
 // This type also passes through Parquet's code with its status whole.

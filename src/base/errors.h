@@ -91,6 +91,10 @@ Result<T> InInputFile(std::string_view file, Result<T> result) {
 Status RowError(int64_t row, std::string message);
 std::optional<int64_t> FailedRow(const Status& status);
 
+// A failed system call, of which ErrnoOf gives the `code` back. That is 0 for other failures.
+Status ErrnoError(int code, std::string message);
+int ErrnoOf(const Status& status);
+
 // For code that cannot return a Status, such as an allocator. Guarded turns it back into one.
 void OrThrow(const Status& status);
 

@@ -1,6 +1,7 @@
 """Who may do what, what stays out of reach, and what an operator sees."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -185,6 +186,23 @@ def test_a_link_to_a_plain_folder_outside_is_left_out_of_the_listing(server, tmp
     (tmp_path / "lake-outside").mkdir()
     Path("link").symlink_to(tmp_path / "lake-outside")
     assert [info.descriptor.path for info in server.client.list_flights()] == [[b"t"]]
+
+
+def test_a_folder_that_the_server_may_not_enter_is_not_listed(serve):
+    load("t", 10)
+    Path("lost+found").mkdir(mode=0)
+    like_any_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    server = serve(prefix=like_any_user if os.geteuid() == 0 else [])
+    assert [info.descriptor.path for info in server.client.list_flights()] == [[b"t"]]
+    assert any("Permission denied" in event.get("message", "") for event in server.events())
+
+
+@pytest.mark.parametrize("loop", ["team/.hoodie", "team/loop"])
+def test_a_listing_fails_rather_than_lack_a_table(server, loop):
+    load("team/t", 10)
+    Path(loop).symlink_to(Path(loop).name)
+    with pytest.raises((pa.ArrowException, OSError), match=f"{loop}: Too many levels"):
+        list(server.client.list_flights())
 
 
 def test_links_within_are_followed_and_values_and_views_stay_within(server, tmp_path):

@@ -11,9 +11,8 @@ namespace weir::inline storage {
 namespace fs = std::filesystem;
 
 Status SystemError(std::string_view action, const fs::path& path, int code) {
-  return MakeError(
-      code == ENOENT ? ErrorKind::kNotFound : ErrorKind::kSystem,
-      Concat("cannot ", action, " ", path.string(), ": ", std::generic_category().message(code)));
+  return ErrnoError(code, Concat("cannot ", action, " ", path.string(), ": ",
+                                 std::generic_category().message(code)));
 }
 
 Result<PinnedPath> LocalFiles::Pin(const fs::path& path) const {
