@@ -4,6 +4,7 @@ Usage: call_pages.py WEIR
 """
 
 import ast
+import copy
 import inspect
 import re
 import subprocess
@@ -100,12 +101,11 @@ def keywords_of(name: str, classes: dict[str, ast.ClassDef | ast.FunctionDef]) -
 
 
 def describe(name: str, call: ast.FunctionDef, module: str, doc: str) -> Iterator[str]:
-    arguments = ast.parse(ast.unparse(call.args).join(["def f(", "): ..."])).body[0]
-    assert isinstance(arguments, ast.FunctionDef)
+    arguments = copy.deepcopy(call.args)
     for argument in ast.walk(arguments):
         if isinstance(argument, ast.arg):
             argument.annotation = None
-    shown = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(arguments.args))
+    shown = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(arguments))
     gives = "" if call.name == "__init__" or call.returns is None else ast.unparse(call.returns)
     is_property = "property" in map(ast.unparse, call.decorator_list)
     signature = name if is_property else f"{name}({shown})"
@@ -122,13 +122,16 @@ def describe(name: str, call: ast.FunctionDef, module: str, doc: str) -> Iterato
 
 
 def python_page() -> Iterator[str]:
-    for title, module, prefix in [("Functions", "_functions", "weir"), ("Ray", "ray", "weir.ray")]:
-        yield f"## {title}\n"
-        for name, call in definitions(module).items():
-            if isinstance(call, ast.FunctionDef) and not name.startswith("_"):
-                yield from describe(f"{prefix}.{name}", call, module, ast.get_docstring(call) or "")
-        if title == "Functions":
-            yield from classes_of_python()
+    yield from functions_of_python("Functions", "_functions", "weir")
+    yield from classes_of_python()
+    yield from functions_of_python("Ray", "ray", "weir.ray")
+
+
+def functions_of_python(title: str, module: str, prefix: str) -> Iterator[str]:
+    yield f"## {title}\n"
+    for name, call in definitions(module).items():
+        if isinstance(call, ast.FunctionDef) and not name.startswith("_"):
+            yield from describe(f"{prefix}.{name}", call, module, ast.get_docstring(call) or "")
 
 
 def classes_of_python() -> Iterator[str]:

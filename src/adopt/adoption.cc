@@ -28,8 +28,7 @@ Status OtherWritersUnknown(const Storage& storage, const scan::Snapshot& snapsho
           : "FileSystemBasedLockProvider hoodie.write.lock.filesystem.expire=5 ",
       "hoodie.metadata.index.column.stats.enable=false "
       "hoodie.metadata.index.partition.stats.enable=false (docs/reference/sharing.md). The table "
-      "remembers "
-      "the answer, as the option ",
+      "remembers the answer, as the option ",
       kOtherWritersKey,
       open.empty() ? ""
                    : ". A write also stops to ask when its result depends on something else that "

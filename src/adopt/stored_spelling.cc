@@ -141,8 +141,7 @@ Result<std::optional<Conventions>> LearnSpelling(const Context& context,
   if (trials.empty()) {
     return txn::WriteRefusal(Concat("it would not find the stored rows, since ", likeliest,
                                     ". Give the Spark job's settings for keys, partitions and "
-                                    "buckets; docs/reference/sharing.md lists "
-                                    "them"));
+                                    "buckets; docs/reference/sharing.md lists them"));
   }
   // Only what all that fit have in common is settled.
   Conventions settled = trials[0].conventions;

@@ -78,10 +78,10 @@ Profile Profiler::Stages() const {
 }
 
 Status Profiler::Explain(const Status& status) const {
+  if (status.ok() || status.IsCancelled()) return status;
   const MutexLock lock(mutex_);
   const char* activity = WordsOfStage(current_).activity;
-  if (activity == nullptr || status.IsCancelled()) return status;
-  return At(Concat("while ", activity), status);
+  return activity != nullptr ? At(Concat("while ", activity), status) : status;
 }
 
 ProfileScope::ProfileScope(Profiler* profiler)

@@ -225,15 +225,14 @@ class Ingestion {
     constexpr int kMostLossesInARow = 10;
     const auto start = steady_clock::now();
     state::Checkpoint next = checkpoint_;
+    const auto write = [&] { return Write(batch, is_last_chance, may_grow, next); };
     std::optional<WriteResult> written;
-    const auto profiler = std::make_shared<Profiler>();
-    const Status status = [&] {
-      const ProfileScope scope(profiler.get());
-      return profiler->Explain(Write(batch, is_last_chance, may_grow, next).Value(&written));
-    }();
+    Profile profile;
+    const Status status =
+        RunProfiled(write, [&](auto&) -> Profile& { return profile; }).Value(&written);
     if (status.ok() && !written) return Outcome::kTooLittle;
     WriteResult result = std::move(written).value_or(WriteResult());
-    result.profile = profiler->Stages();
+    result.profile = std::move(profile);
     if (result.repeated || Is(ErrorKind::kConflict, status) || scan::LacksFile(status)) {
       const std::string before = checkpoint_.instant;
       ARROW_RETURN_NOT_OK(LoadCheckpoint());

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import IMPATIENT, WEIR, holding_the_lock, run, weir
+from tools.local_flight import parse_metrics
 
 LISTEN = "--metrics-listen=127.0.0.1:0"
 HOUR = 3600
@@ -35,8 +36,7 @@ class Follower:
 
     def metrics(self):
         with urllib.request.urlopen(self.started["metrics"]) as answer:
-            lines = answer.read().decode().splitlines()
-        return {n: float(v) for n, v in (each.split() for each in lines if each[0] != "#")}
+            return parse_metrics(answer.read().decode())
 
     def metrics_once(self, is_so):
         deadline = time.monotonic() + 60

@@ -1,13 +1,13 @@
 """The row counts of `weir timeline`, and what `weir info` says is holding upkeep back."""
 
 import json
-import random
 from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
+from tests.support.accounts import seeded
 from tests.support.command import weir, write
 
 COUNTS = ("inserted", "updated", "deleted", "sent_to_buckets")
@@ -28,9 +28,7 @@ def last_counts(table="t"):
 
 @pytest.mark.parametrize("layout", ["--table-type=mor", "--table-type=cow", "--table-version=6"])
 def test_counts_are_those_of_a_naive_model(layout):
-    seed = random.randrange(1 << 32)
-    print("seed", seed)
-    chance, stored = random.Random(seed), {}
+    chance, stored = seeded(), {}
     shape = ["--key=id", "--partition-by=part", "--ordering-by=ts", layout]
     for step in range(14):
         ids = chance.sample(range(6000), chance.choice([5, 200, 5500]))

@@ -1,9 +1,6 @@
 """Uploads, which commit whole or not at all, and the actions."""
 
-import contextlib
-import fcntl
 import json
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +11,7 @@ import pytest
 from pyarrow import flight
 
 from tests.flight.clients import IS_SANITIZED, SHAPE, budget, get, load, path, put, rows_of, trips
-from tests.support.command import assert_same_rows, files_under, read, weir, write
+from tests.support.command import assert_same_rows, files_under, holding_the_lock, read, weir, write
 from tests.support.history import writes
 from tests.support.samples import every_type
 from tools.local_flight import command, ticket, wait_until
@@ -176,10 +173,7 @@ def ended_uploads(server):
 def test_a_killed_uploader_commits_nothing(server, sent):
     """The whole upload is kept from its commit by the table's lock, and stops waiting for it."""
     load()
-    with contextlib.ExitStack() as locked:
-        lock = os.open("t/.hoodie", os.O_RDONLY)
-        locked.callback(os.close, lock)
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with holding_the_lock("t"):
         arguments = [sys.executable, "-c", UPLOADER, server.url, sent]
         with subprocess.Popen(arguments, stdout=subprocess.PIPE) as uploader:
             uploader.stdout.readline()

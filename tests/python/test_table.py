@@ -1,6 +1,5 @@
 """Each call, against the command."""
 
-import fcntl
 import os
 import pickle
 import shutil
@@ -15,7 +14,7 @@ import pytest
 
 import weir
 from tests.python.rows import SHAPE, commits, ids, load, trips
-from tests.support.command import assert_same_rows, read
+from tests.support.command import assert_same_rows, holding_the_lock, read
 from tests.support.history import changes
 from tools import local_s3
 
@@ -206,12 +205,9 @@ def test_a_mistake_is_named_and_changes_nothing(call, error, words):
 
 def test_each_kind_of_failure_has_its_exception():
     table = load(table_type="cow")
-    lock = os.open("t/.hoodie", os.O_RDONLY)
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    with pytest.raises(weir.ConflictError) as conflict:
+    with holding_the_lock("t"), pytest.raises(weir.ConflictError) as conflict:
         weir.upsert("t", trips([1], 2), options={"hoodie.write.lock.wait_time_ms": 10})
     assert type(pickle.loads(pickle.dumps(conflict.value))) is weir.ConflictError
-    os.close(lock)
     first = commits()[0].instant
     for fare in (2, 3, 4):
         table.upsert(trips(range(100), fare))
