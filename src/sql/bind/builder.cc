@@ -131,6 +131,17 @@ Exprs Builder::UnifyToCompare(Exprs values) const {
   return values;
 }
 
+ColumnPtr Builder::ColumnOf(const Exprs& values) const {
+  Chunk rows;
+  std::vector<const arrow::ArrayData*> sources;
+  Picks picks(pool_);
+  for (const ExprPtr& value : values) {
+    picks.Add(sources.size(), 0);
+    sources.push_back(rows.emplace_back(Evaluator(sql_, {}, 1, pool_).Evaluate(*value)).get());
+  }
+  return OrThrow(GatherColumn(sources, picks, pool_));
+}
+
 ExprPtr Builder::AsKey(const ExprPtr& value) const {
   if (!arrow::is_floating(value->type->id())) return Typed(value);
   return Call(

@@ -58,6 +58,8 @@ class Builder {
 
   // Values that compare equal then have the same bytes: -0 is 0.
   ExprPtr AsKey(const ExprPtr& value) const;
+  // A row for each of the values, which have one type and use no column.
+  ColumnPtr ColumnOf(const Exprs& values) const;
 
  private:
   Result<ExprPtr> Folded(const Expr& expr) const;

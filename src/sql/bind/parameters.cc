@@ -101,6 +101,23 @@ Result<std::string> LiteralOf(const arrow::Scalar& value, bool is_row_count) {
   return InvalidInput("it is ", *value.type, "; give a number, text, bytes, a date or a timestamp");
 }
 
+// Where the rows of an INSERT start and end, if it has just VALUES.
+std::optional<std::pair<size_t, size_t>> RowsOfInsert(const std::string& sql) {
+  Result<Tokens> tokens = Tokens::Of(sql);
+  if (!tokens.ok() || !tokens->Has("insert")) return std::nullopt;
+  std::optional<size_t> begin;
+  size_t end = 0;
+  for (int depth = 0; tokens->Peek().kind != Token::kEnd && !tokens->Has(";");
+       end = tokens->Pop().end) {
+    depth += static_cast<int>(tokens->Has("(")) - static_cast<int>(tokens->Has(")"));
+    if (depth > 0 || tokens->Has(")") || tokens->Has(",")) continue;
+    if (begin || tokens->Has("select")) return std::nullopt;
+    if (tokens->Has("values")) begin = tokens->Peek().end;
+  }
+  if (!begin || tokens->Peek(1).kind != Token::kEnd) return std::nullopt;
+  return std::pair(*begin, end);
+}
+
 }  // namespace
 
 Result<std::string> BindParameters(const std::string& sql, const arrow::RecordBatch& row) {
@@ -115,6 +132,23 @@ Result<std::string> BindParameters(const std::string& sql, const arrow::RecordBa
                           row.column(static_cast<int>(place.parameter))->GetScalar(0));
     return At(Concat("parameter ", place.parameter + 1), LiteralOf(*value, place.is_row_count));
   });
+}
+
+Result<std::vector<std::string>> BindEachRow(const std::string& sql,
+                                             const arrow::RecordBatch& rows) {
+  std::vector<std::string> statements;
+  for (int64_t row = 0; row < std::max<int64_t>(rows.num_rows(), rows.num_columns() == 0 ? 1 : 0);
+       ++row) {
+    ARROW_ASSIGN_OR_RAISE(std::string bound, BindParameters(sql, *rows.Slice(row, 1)));
+    const std::optional<std::pair<size_t, size_t>> values = RowsOfInsert(bound);
+    if (values) bound.resize(values->second);
+    if (values && row > 0 && statements.back().size() + bound.size() < kMaxSqlBytes / 8) {
+      statements.back() += "," + bound.substr(values->first);
+    } else {
+      statements.push_back(std::move(bound));
+    }
+  }
+  return statements;
 }
 
 Result<Prepared> Prepare(const std::string& sql,

@@ -12,6 +12,11 @@ constexpr size_t kMostParameters = 10'000;
 // The SQL with the row's values as literals. Text in a value stays text.
 Result<std::string> BindParameters(const std::string& sql, const arrow::RecordBatch& row);
 
+// The statements for each row of parameters in turn. Those of an INSERT of VALUES are joined into
+// as few as the size of SQL allows.
+Result<std::vector<std::string>> BindEachRow(const std::string& sql,
+                                             const arrow::RecordBatch& rows);
+
 struct Prepared {
   std::shared_ptr<arrow::Schema> columns;     // They may yet depend on the values.
   std::shared_ptr<arrow::Schema> parameters;  // A string where its place suggests no type.

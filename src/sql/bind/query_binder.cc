@@ -1,20 +1,13 @@
+#include "sql/bind/query_binder.h"
+
 #include "base/text.h"
 #include "schema/column_names.h"
-#include "sql/bind/scalar_binder.h"
+#include "sql/functions/evaluator.h"
 #include "sql/functions/functions.h"
 #include "sql/plan/plan.h"
 
 namespace weir::sql {
 namespace {
-
-// Each use of a WITH query counts. Running a plan takes stack for each step.
-constexpr int kMostSelectsAndTables = 200;
-
-// The values of its columns are expressions of the plan's.
-struct Relation {
-  PlanPtr plan;
-  Scope scope;
-};
 
 // A WITH query, and through `outer` those that it can use.
 struct Visible {
@@ -22,21 +15,6 @@ struct Visible {
   std::shared_ptr<const Visible> outer;
 };
 using Definitions = std::shared_ptr<const Visible>;
-
-PlanPtr Above(Plan::Kind kind, std::vector<PlanPtr> inputs, size_t offset) {
-  auto plan =
-      std::make_shared<Plan>(Plan{.kind = kind, .offset = offset, .inputs = std::move(inputs)});
-  if (kind == Plan::kProject || kind == Plan::kAggregate) return plan;
-  for (const PlanPtr& input : plan->inputs)
-    plan->columns.insert(input->columns.begin(), input->columns.end());
-  return plan;
-}
-
-PlanPtr Filtered(const PlanPtr& input, const ExprPtr& condition) {
-  PlanPtr filter = Above(Plan::kFilter, {input}, condition->offset);
-  filter->conditions = {condition};
-  return filter;
-}
 
 // The place in the SELECT list, if the value is a whole number.
 std::optional<size_t> PlaceNamedBy(const Builder& builder, const Syntax& value, size_t columns) {
@@ -63,22 +41,23 @@ std::string NameOfSelected(const std::string& typed, const SelectSyntax& select,
 
 class QueryBinder {
  public:
-  QueryBinder(QueryPlan& query, const Catalog& catalog, arrow::MemoryPool* pool)
-      : query_(query), catalog_(catalog), binding_(query, pool) {}
+  QueryBinder(Binding& binding, const Catalog& catalog)
+      : query_(binding.query()), catalog_(catalog), binding_(binding) {}
 
   void BindWhole(const QuerySyntax& syntax) {
     Exprs order;
     Relation whole = Query(syntax, nullptr, &order);
     query_.root = Above(Plan::kProject, {whole.plan}, 0);
     for (const ScopeColumn& column : whole.scope) {
-      query_.outputs.push_back({column.name,
-                                Compute(*query_.root, binding_.At(0).Typed(column.value))->column,
-                                column.value->offset});
+      query_.outputs.push_back(
+          {column.name, Compute(binding_, *query_.root, binding_.At(0).Typed(column.value))->column,
+           column.value->offset});
     }
     for (size_t i = 0; i < order.size(); ++i) {
       const Builder builder = binding_.At(syntax.order_by[i].value.offset);
       query_.order_by.push_back(
-          {Compute(*query_.root, builder.AsKey(builder.UnifyToCompare({order[i]})[0]))->column,
+          {Compute(binding_, *query_.root, builder.AsKey(builder.UnifyToCompare({order[i]})[0]))
+               ->column,
            syntax.order_by[i].descending, syntax.order_by[i].nulls_first});
     }
     query_.limit = syntax.limit;
@@ -86,14 +65,58 @@ class QueryBinder {
     query_.tail_offset = syntax.tail_offset;
   }
 
- private:
-  ExprPtr Compute(Plan& plan, const ExprPtr& value) {
-    ExprPtr column = binding_.NewColumn(value->type, value->offset);
-    plan.computed.push_back({column->column, value});
-    plan.columns.insert(column->column);
-    return column;
+  // `order` gets the values of ORDER BY. It is null for a subquery.
+  Relation Query(const QuerySyntax& syntax, Definitions definitions, Exprs* order = nullptr) {
+    if (order == nullptr && syntax.tail_offset)
+      binding_.At(*syntax.tail_offset)
+          .Fail("ORDER BY and LIMIT can be only at the end of the whole query");
+    std::set<std::string> names;
+    for (const auto& definition : syntax.with) {
+      if (!names.insert(ToLower(definition.name.text)).second)
+        binding_.At(definition.name.offset).Fail("WITH has this name twice; choose another");
+      binding_.Spend(definition.name.offset, 100);
+      definitions = std::make_shared<Visible>(&definition, definitions);
+    }
+    const SelectSyntax& first = syntax.selects[0];
+    if (syntax.selects.size() == 1 && !first.in_brackets && first.values.empty()) {
+      const Relation rows = Select(first, definitions, syntax.order_by, order);
+      return first.is_distinct ? DistinctInOrder(rows, syntax.order_by, order) : rows;
+    }
+    std::vector<Relation> branches;
+    for (const SelectSyntax& select : syntax.selects) {
+      binding_.CountRelation(select.offset);
+      branches.push_back(select.in_brackets      ? Query(*select.in_brackets, definitions)
+                         : select.values.empty() ? Select(select, definitions, {}, nullptr)
+                                                 : Values(select));
+      if (select.is_distinct) branches.back() = Distinct(branches.back());
+      if (branches.back().scope.size() != branches[0].scope.size()) {
+        binding_.At(select.offset)
+            .Fail(Concat("each SELECT of a UNION must have ", branches[0].scope.size(),
+                         " columns, as the first has"));
+      }
+      if (select.follows_plain_union) branches = {Distinct(Union(branches))};
+    }
+    Relation whole = Union(branches);
+    for (const QuerySyntax::Order& item : syntax.order_by)
+      order->push_back(OrderValue(item.value, whole.scope, {binding_, whole.scope}));
+    return whole;
   }
 
+  Relation Source(const FromItem& item, const Definitions& definitions) {
+    binding_.CountRelation(item.table.offset);
+    Definitions found = item.subquery ? nullptr : definitions;
+    while (found && !IsSameName(found->definition->name.text, item.table.text))
+      found = found->outer;
+    Relation source = item.subquery ? Projected(Query(*item.subquery, definitions))
+                      : found       ? Projected(Query(*found->definition->query, found->outer))
+                                    : Table(item.table);
+    if (found) Rename(found->definition->column_names, source.scope);
+    Rename(item.column_names, source.scope);
+    for (ScopeColumn& column : source.scope) column.table = item.alias;
+    return source;
+  }
+
+ private:
   // Makes each value a column, so that it is worked out once, and a left join can make it null.
   Relation Projected(Relation relation, Plan::Kind kind = Plan::kProject) {
     relation.plan = Above(kind, {relation.plan}, 0);
@@ -101,7 +124,7 @@ class QueryBinder {
       if (kind == Plan::kAggregate)
         column.value = binding_.At(column.value->offset).AsKey(column.value);
       if (column.value->type->id() != arrow::Type::NA)
-        column.value = Compute(*relation.plan, column.value);
+        column.value = Compute(binding_, *relation.plan, column.value);
     }
     return relation;
   }
@@ -125,50 +148,6 @@ class QueryBinder {
       });
     }
     return distinct;
-  }
-
-  void CountStep(size_t offset) {
-    if (++steps_ > kMostSelectsAndTables) {
-      binding_.At(offset).Fail(
-          Concat("a query may have ", kMostSelectsAndTables,
-                 " SELECTs and tables, with each use of a WITH query counted"));
-    }
-  }
-
-  // `order` gets the values of ORDER BY. It is null for a subquery.
-  Relation Query(const QuerySyntax& syntax, Definitions definitions, Exprs* order = nullptr) {
-    if (order == nullptr && syntax.tail_offset)
-      binding_.At(*syntax.tail_offset)
-          .Fail("ORDER BY and LIMIT can be only at the end of the whole query");
-    std::set<std::string> names;
-    for (const auto& definition : syntax.with) {
-      if (!names.insert(ToLower(definition.name.text)).second)
-        binding_.At(definition.name.offset).Fail("WITH has this name twice; choose another");
-      binding_.Spend(definition.name.offset, 100);
-      definitions = std::make_shared<Visible>(&definition, definitions);
-    }
-    const SelectSyntax& first = syntax.selects[0];
-    if (syntax.selects.size() == 1 && !first.in_brackets) {
-      const Relation rows = Select(first, definitions, syntax.order_by, order);
-      return first.is_distinct ? DistinctInOrder(rows, syntax.order_by, order) : rows;
-    }
-    std::vector<Relation> branches;
-    for (const SelectSyntax& select : syntax.selects) {
-      CountStep(select.offset);
-      branches.push_back(select.in_brackets ? Query(*select.in_brackets, definitions)
-                                            : Select(select, definitions, {}, nullptr));
-      if (select.is_distinct) branches.back() = Distinct(branches.back());
-      if (branches.back().scope.size() != branches[0].scope.size()) {
-        binding_.At(select.offset)
-            .Fail(Concat("each SELECT of a UNION must have ", branches[0].scope.size(),
-                         " columns, as the first has"));
-      }
-      if (select.follows_plain_union) branches = {Distinct(Union(branches))};
-    }
-    Relation whole = Union(branches);
-    for (const QuerySyntax::Order& item : syntax.order_by)
-      order->push_back(OrderValue(item.value, whole.scope, {binding_, whole.scope}));
-    return whole;
   }
 
   Relation Union(const std::vector<Relation>& branches) {
@@ -199,6 +178,25 @@ class QueryBinder {
     return whole;
   }
 
+  Relation Values(const SelectSyntax& select) {
+    Relation rows{Above(Plan::kValues, {}, select.offset)};
+    const Scope nothing;
+    for (size_t i = 0; i < select.values[0].size(); ++i) {
+      Exprs values;
+      for (const auto& row : select.values)
+        values.push_back(ScalarBinder{binding_, nothing}.Bind(row[i]));
+      const Builder builder = binding_.At(values[0]->offset);
+      values = builder.Unify(std::move(values));
+      ScopeColumn& column = rows.scope.emplace_back("", Concat("col", i), values[0]);
+      if (values[0]->type->id() == arrow::Type::NA && i > 0) continue;
+      for (ExprPtr& value : values) value = builder.Typed(value);
+      column.value = binding_.NewColumn(values[0]->type, values[0]->offset);
+      rows.plan->values[column.value->column] = builder.ColumnOf(values);
+      rows.plan->columns.insert(column.value->column);
+    }
+    return rows;
+  }
+
   ExprPtr OrderValue(const Syntax& value, const Scope& selected, const ScalarBinder& otherwise) {
     const Builder builder = binding_.At(value.offset);
     std::optional<size_t> place = PlaceNamedBy(builder, value, selected.size());
@@ -209,18 +207,22 @@ class QueryBinder {
 
   Relation Select(const SelectSyntax& select, const Definitions& definitions,
                   const std::vector<QuerySyntax::Order>& order_by, Exprs* order) {
-    CountStep(select.offset);
+    binding_.CountRelation(select.offset);
     Relation from = From(select.from, definitions);
-    if (select.where)
-      from.plan = Filtered(
-          from.plan,
-          ScalarBinder{binding_, from.scope, nullptr, &select.items}.BindCondition(*select.where));
+    Subqueries subqueries{[&](const QuerySyntax& inner) { return Query(inner, definitions); }};
+    if (select.where) {
+      const ExprPtr where =
+          ScalarBinder{binding_, from.scope, nullptr, &select.items, &subqueries}.BindCondition(
+              *select.where);
+      from.plan = Filtered(subqueries.JoinedTo(from.plan), where);
+    }
     std::vector<Aggregate> aggregates;
-    const ScalarBinder binder{binding_, from.scope, &aggregates, &select.items};
+    const ScalarBinder binder{binding_, from.scope, &aggregates, &select.items, &subqueries};
     Relation result{from.plan, Items(select, binder)};
     ExprPtr having = select.having ? binder.BindCondition(*select.having) : nullptr;
     for (const QuerySyntax::Order& item : order_by)
       order->push_back(OrderValue(item.value, result.scope, binder));
+    result.plan = from.plan = subqueries.JoinedTo(from.plan);
     if (aggregates.empty() && select.group_by.empty() && !select.groups_by_all && !having)
       return result;
 
@@ -289,7 +291,8 @@ class QueryBinder {
     std::map<uint64_t, ExprPtr> grouped;
     for (const ExprPtr& value : groups) {
       if (!grouped.contains(value->identity))
-        grouped[value->identity] = Compute(*plan, binding_.At(value->offset).AsKey(value));
+        grouped[value->identity] =
+            Compute(binding_, *plan, binding_.At(value->offset).AsKey(value));
     }
     for (const Aggregate& aggregate : aggregates) plan->columns.insert(aggregate.result->column);
     plan->aggregates = std::move(aggregates);
@@ -319,7 +322,8 @@ class QueryBinder {
       std::ranges::move(next.scope, std::back_inserter(all.scope));
       if (item.on) conditions.push_back(ScalarBinder{binding_, all.scope}.BindCondition(*item.on));
       next.plan->offset = item.table.offset;
-      next.plan->may_lack_keys = item.join == FromItem::kCross;
+      next.plan->may_lack_keys =
+          item.join == FromItem::kCross || std::ranges::any_of(all.scope, &ScopeColumn::is_any);
       if (item.join == FromItem::kLeft || all.plan->kind != Plan::kInnerJoin) {
         all.plan = Above(item.join == FromItem::kLeft ? Plan::kLeftJoin : Plan::kInnerJoin,
                          {all.plan}, item.table.offset);
@@ -347,20 +351,6 @@ class QueryBinder {
     return conditions;
   }
 
-  Relation Source(const FromItem& item, const Definitions& definitions) {
-    CountStep(item.table.offset);
-    Definitions found = item.subquery ? nullptr : definitions;
-    while (found && !IsSameName(found->definition->name.text, item.table.text))
-      found = found->outer;
-    Relation source = item.subquery ? Projected(Query(*item.subquery, definitions))
-                      : found       ? Projected(Query(*found->definition->query, found->outer))
-                                    : Table(item.table);
-    if (found) Rename(found->definition->column_names, source.scope);
-    Rename(item.column_names, source.scope);
-    for (ScopeColumn& column : source.scope) column.table = item.alias;
-    return source;
-  }
-
   void Rename(const std::vector<Name>& names, Scope& scope) const {
     if (names.size() > scope.size())
       binding_.At(names[scope.size()].offset).Fail("there are more names than columns");
@@ -383,17 +373,43 @@ class QueryBinder {
 
   QueryPlan& query_;
   const Catalog& catalog_;
-  Binding binding_;
-  int steps_ = 0;
+  Binding& binding_;
 };
 
 }  // namespace
 
-QueryPlan BindQuery(const std::string& sql, const QuerySyntax& syntax, const Catalog& catalog,
-                    arrow::MemoryPool* pool) {
-  QueryPlan query{.sql = sql};
-  QueryBinder(query, catalog, pool).BindWhole(syntax);
-  return query;
+PlanPtr Above(Plan::Kind kind, std::vector<PlanPtr> inputs, size_t offset) {
+  auto plan =
+      std::make_shared<Plan>(Plan{.kind = kind, .offset = offset, .inputs = std::move(inputs)});
+  if (kind == Plan::kProject || kind == Plan::kAggregate) return plan;
+  for (const PlanPtr& input : plan->inputs)
+    plan->columns.insert(input->columns.begin(), input->columns.end());
+  return plan;
+}
+
+PlanPtr Filtered(const PlanPtr& input, const ExprPtr& condition) {
+  PlanPtr filter = Above(Plan::kFilter, {input}, condition->offset);
+  filter->conditions = {condition};
+  return filter;
+}
+
+ExprPtr Compute(Binding& binding, Plan& plan, const ExprPtr& value) {
+  ExprPtr column = binding.NewColumn(value->type, value->offset);
+  plan.computed.push_back({column->column, value});
+  plan.columns.insert(column->column);
+  return column;
+}
+
+void BindQuery(Binding& binding, const Catalog& catalog, const QuerySyntax& syntax) {
+  QueryBinder(binding, catalog).BindWhole(syntax);
+}
+
+Relation BindSubquery(Binding& binding, const Catalog& catalog, const QuerySyntax& syntax) {
+  return QueryBinder(binding, catalog).Query(syntax, nullptr);
+}
+
+Relation BindSource(Binding& binding, const Catalog& catalog, const FromItem& item) {
+  return QueryBinder(binding, catalog).Source(item, nullptr);
 }
 
 }  // namespace weir::sql

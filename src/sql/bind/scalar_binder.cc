@@ -45,16 +45,8 @@ ExprPtr InUsualType(const Builder& builder, const ExprPtr& value) {
   return value->type->id() == arrow::Type::TIMESTAMP ? builder.Cast(value, TimestampType()) : value;
 }
 
-ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string& name) {
-  const bool has_fields = parent->type->id() == arrow::Type::STRUCT;
-  const auto names = arrow::Schema(parent->type->fields()).field_names();
-  const int index = has_fields ? schema::NameIndex(names).Find(name) : -1;
-  if (index < 0)
-    builder.Fail(Concat(*parent->type, " has no field ", Quoted(name), DidYouMean(name, names)));
-  const auto kernel = [index](const Chunk& in, int64_t, const TypePtr&, arrow::MemoryPool* pool) {
-    return OrThrow(arrow::StructArray(in[0]).GetFlattenedField(index, pool))->data();
-  };
-  return builder.Call("." + names[index], parent->type->field(index)->type(), {parent}, kernel);
+bool Has(Syntax::Kind kind, const Syntax& node) {
+  return node.kind == kind || std::ranges::any_of(node.operands, std::bind_front(Has, kind));
 }
 
 [[noreturn]] void FailForName(const Builder& builder, const Scope& scope,
@@ -103,6 +95,27 @@ std::optional<size_t> FindColumnBy(const Builder& builder, const Scope& scope,
 
 }  // namespace
 
+ExprPtr FieldOf(const Builder& builder, const ExprPtr& parent, const std::string& name) {
+  const bool has_fields = parent->type->id() == arrow::Type::STRUCT;
+  const auto names = arrow::Schema(parent->type->fields()).field_names();
+  const int index = has_fields ? schema::NameIndex(names).Find(name) : -1;
+  if (index < 0)
+    builder.Fail(Concat(*parent->type, " has no field ", Quoted(name), DidYouMean(name, names)));
+  const auto kernel = [index](const Chunk& in, int64_t, const TypePtr&, arrow::MemoryPool* pool) {
+    return OrThrow(arrow::StructArray(in[0]).GetFlattenedField(index, pool))->data();
+  };
+  return builder.Call("." + names[index], parent->type->field(index)->type(), {parent}, kernel);
+}
+
+void RefuseQuotedNames(const Binding& binding, const Syntax& node) {
+  if (node.calls("and") || node.calls("or") || node.calls("not")) {
+    for (const Syntax& operand : node.operands) RefuseQuotedNames(binding, operand);
+  } else if (Has(Syntax::kString, node) && !Has(Syntax::kColumn, node) &&
+             !Has(Syntax::kInQuery, node)) {
+    binding.At(node.offset).Fail("this compares no column; a name goes bare or in double quotes");
+  }
+}
+
 bool IsSameName(std::string_view left, std::string_view right) {
   return left.size() == right.size() && (left == right || ToLower(left) == ToLower(right));
 }
@@ -138,6 +151,8 @@ Scope Binding::NewColumns(const arrow::Schema& table, size_t offset, Predicate::
         {.name = name, .value = NewColumn(field->type(), offset), .is_in_star = !is_hidden});
     names[scope.back().value->column] = name;
   }
+  if (table.HasMetadata() && table.metadata()->Contains(Catalog::kHasAnyColumn))
+    scope.push_back({.value = At(offset).Null(arrow::null()), .is_in_star = false, .is_any = true});
   return scope;
 }
 
@@ -146,6 +161,23 @@ void Binding::Spend(size_t offset, int64_t steps) {
   steps_ += steps;
   if (steps_ > kMostSteps)
     At(offset).Fail("the query is too large: written out, it has more than 200,000 parts");
+}
+
+// Each use of a WITH query counts. Running a plan takes stack for each step.
+void Binding::CountRelation(size_t offset) {
+  constexpr int kMostSelectsAndTables = 200;
+  if (++relations_ <= kMostSelectsAndTables) return;
+  At(offset).Fail(Concat("a query may have ", kMostSelectsAndTables,
+                         " SELECTs and tables, with each use of a WITH query counted"));
+}
+
+PlanPtr Subqueries::JoinedTo(PlanPtr rows) {
+  for (const PlanPtr& join : std::exchange(joins, {})) {
+    join->columns = rows->columns;
+    join->columns.insert(join->mark);
+    join->inputs[0] = std::exchange(rows, join);
+  }
+  return rows;
 }
 
 ExprPtr ScalarBinder::Bind(const Syntax& node) const {
@@ -157,6 +189,7 @@ ExprPtr ScalarBinder::Bind(const Syntax& node) const {
   if (node.kind == Syntax::kInterval)
     builder.Fail("an interval can only be added to a date or timestamp, or taken from one");
   if (node.calls("in")) return BindIn(node);
+  if (node.kind == Syntax::kInQuery) return BindInQuery(node);
   if (node.kind != Syntax::kCast) return BindCall(node);
   const auto to = ParseType("", node.text);
   if (!to.ok()) builder.Fail(to.status().message());
@@ -183,6 +216,28 @@ ExprPtr ScalarBinder::BindIn(const Syntax& node) const {
   return list.Finish();
 }
 
+ExprPtr ScalarBinder::BindInQuery(const Syntax& node) const {
+  const Builder builder = binding.At(node.offset);
+  if (subqueries == nullptr) {
+    builder.Fail(
+        "IN can have a subquery only in the WHERE or SELECT of a query, or in a statement");
+  }
+  const ExprPtr tested =
+      ScalarBinder{binding, scope, nullptr, aliases, subqueries}.Bind(node.operands[0]);
+  const Relation values = subqueries->bind(*node.subquery);
+  if (values.scope.size() != 1) builder.Fail("the subquery after IN must select one column");
+  const Exprs sides = builder.UnifyToCompare({tested, values.scope[0].value});
+  ExprPtr mark = binding.NewColumn(arrow::boolean(), node.offset);
+  subqueries->joins.push_back(std::make_shared<Plan>(
+      Plan{.kind = Plan::kMarkJoin,
+           .offset = node.offset,
+           .inputs = {nullptr, values.plan},
+           .keys = {Exprs{builder.AsKey(sides[0])}, Exprs{builder.AsKey(sides[1])}},
+           .mark = mark->column}));
+  binding.query().in_offset = node.offset;
+  return mark;
+}
+
 ExprPtr ScalarBinder::Use(const ScopeColumn& column, size_t offset,
                           std::span<const std::string> fields) const {
   const Builder builder = binding.At(offset);
@@ -205,10 +260,14 @@ ExprPtr ScalarBinder::BindColumn(const Syntax& node) const {
   for (size_t i = 0; aliases != nullptr && path.size() == 1 && i < aliases->size(); ++i) {
     const SelectItem& item = (*aliases)[i];
     if (item.has_alias && IsSameName(item.name, path[0]))
-      return ScalarBinder{binding, scope, aggregates}.Bind(item.value);
+      return ScalarBinder{binding, scope, aggregates, nullptr, subqueries}.Bind(item.value);
   }
   for (const char* word : {"current_date", "current_timestamp"}) {
     if (IsSameName(path[0], word)) return Apply(builder, word, {});
+  }
+  for (const ScopeColumn& column : scope) {
+    if (column.is_any && (path.size() == 1 || IsSameName(column.table, path[0])))
+      return column.value;
   }
   FailForName(builder, scope, path);
 }
@@ -248,7 +307,8 @@ ExprPtr ScalarBinder::BindAggregate(const Syntax& node) const {
   if (node.operands.size() != 1) builder.Fail(name + " takes 1 argument");
   if (name == "count" && node.operands[0].kind == Syntax::kStar)
     return Aggregated(Aggregate::kCount, nullptr, arrow::int64(), node.offset);
-  ExprPtr argument = ScalarBinder{binding, scope}.Bind(node.operands[0]);
+  ExprPtr argument =
+      ScalarBinder{binding, scope, nullptr, nullptr, subqueries}.Bind(node.operands[0]);
   if (name == "count") {
     return Aggregated(node.is_distinct ? Aggregate::kCountDistinct : Aggregate::kCount,
                       node.is_distinct ? builder.AsKey(argument) : builder.Typed(argument),

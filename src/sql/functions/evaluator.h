@@ -19,16 +19,7 @@ class Evaluator {
             int64_t* made_bytes = nullptr)
       : sql_(sql), all_(columns), rows_(rows), pool_(pool), made_bytes_(made_bytes) {}
 
-  // A result of one row stands for that value in every row.
-  ColumnPtr Evaluate(const Expr& expr);
-  // The result has a value for each row.
-  ColumnPtr EvaluateWhole(const Expr& expr);
-  // Adds the rows for which the condition is true, numbered from `first`. An operand of its AND
-  // sees only the rows for which those before it are true.
-  void Select(const Expr& condition, Picks& passing, int64_t first = 0);
-
- private:
-  // Evaluates some of the rows of `parent`.
+  // Evaluates some of the rows of `parent`. Both arguments must outlive it.
   Evaluator(Evaluator& parent, const Picks& rows)
       : sql_(parent.sql_),
         all_(parent.all_),
@@ -38,6 +29,17 @@ class Evaluator {
         parent_(&parent),
         picks_(&rows) {}
 
+  int64_t rows() const { return rows_; }
+
+  // A result of one row stands for that value in every row.
+  ColumnPtr Evaluate(const Expr& expr);
+  // The result has a value for each row.
+  ColumnPtr EvaluateWhole(const Expr& expr);
+  // Adds the rows for which the condition is true, numbered from `first`. An operand of its AND
+  // sees only the rows for which those before it are true.
+  void Select(const Expr& condition, Picks& passing, int64_t first = 0);
+
+ private:
   ColumnPtr Counted(ColumnPtr made) const;
   ColumnPtr Column(ColumnId id);
   ColumnPtr Call(const Expr& call);

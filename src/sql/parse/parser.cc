@@ -5,6 +5,7 @@
 
 #include "base/arrow_internal.h"
 #include "base/text.h"
+#include "sql/parse/select.h"
 
 namespace weir::sql {
 namespace {
@@ -101,6 +102,11 @@ class Parser {
 
   // Adds the operands that follow IN, BETWEEN, LIKE or ILIKE.
   Syntax AfterWord(Syntax test) {
+    if (test.text == "in" && HasSubquery(tokens_)) {
+      test.kind = Syntax::kInQuery;
+      test.subquery = ParseSubquery(tokens_);
+      return test;
+    }
     if (test.text == "in") tokens_.Require("(", "a list in brackets");
     test.operands.push_back(Operand());
     if (test.text == "in") {
@@ -153,7 +159,7 @@ class Parser {
     if (Peek().kind == Token::kNumber) return Syntax{Syntax::kNumber, offset, tokens_.Pop().text};
     if (tokens_.Has("select") &&
         (!tokens_.HasColumn() || tokens_.Has("*", 1) || tokens_.Has("distinct", 1))) {
-      tokens_.Fail("a subquery can be only in FROM or WITH; join it there");
+      tokens_.Fail("a subquery can be only in FROM or WITH, or after IN; join it there");
     }
     if (Peek(1).kind == Token::kString) {
       for (const auto& [word, kind] : {std::pair{"date", Syntax::kDate},

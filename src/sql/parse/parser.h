@@ -11,6 +11,8 @@ namespace weir::sql {
 // How deep operators may nest, as in a + b + c. AND and OR count once however many there are.
 constexpr int kMaxHeight = 300;
 
+struct QuerySyntax;
+
 // A SQL expression as it was written, before its names and types are known.
 struct Syntax {
   enum Kind : uint8_t {
@@ -29,6 +31,7 @@ struct Syntax {
     kCast,      // To the type that `text` names.
     kInterval,  // Its `text` is a number, and its `path` a unit.
     kStar,      // As in count(*).
+    kInQuery,   // Whether its operand is among the values of `subquery`.
   };
 
   Kind kind = kNull;
@@ -38,6 +41,7 @@ struct Syntax {
   std::vector<Syntax> operands;
   bool is_distinct = false;  // As in count(DISTINCT x).
   int height = 1;
+  std::shared_ptr<const QuerySyntax> subquery;
 
   bool calls(std::string_view name) const { return kind == kCall && text == name; }
   bool is_literal() const { return kind >= kNull && kind <= kBytes; }

@@ -24,6 +24,45 @@ class QueryParser {
     return query;
   }
 
+  // The names in brackets, if a bracket is next.
+  std::vector<Name> Names() {
+    std::vector<Name> names;
+    if (!Take("(")) return names;
+    do {
+      names.push_back(TakeName("a column's name"));
+    } while (Take(","));
+    tokens_.Require(")", "a comma or a closing bracket");
+    return names;
+  }
+
+  std::shared_ptr<const QuerySyntax> Subquery() {
+    tokens_.Enter();
+    tokens_.Require("(", "a query in brackets");
+    QuerySyntax query = Query();
+    tokens_.Require(")", "a closing bracket");
+    tokens_.Leave();
+    return std::make_shared<const QuerySyntax>(std::move(query));
+  }
+
+  Name TableName() {
+    Name name = TakeName("a table's name, or a subquery");
+    while (Take(".")) name.text += "." + TakeName("a table's name").text;
+    return name;
+  }
+
+  void Source(FromItem& item) {
+    item.table.offset = tokens_.Peek().offset;
+    if (tokens_.Has("(")) {
+      item.subquery = Subquery();
+    } else {
+      item.table = TableName();
+    }
+    const std::string last_part = item.subquery ? "" : tokens_.Previous().text;
+    item.alias = Alias();
+    if (!item.alias.empty()) item.column_names = Names();
+    if (item.alias.empty()) item.alias = last_part;
+  }
+
  private:
   bool Take(std::string_view text) { return tokens_.Take(text); }
 
@@ -39,17 +78,6 @@ class QueryParser {
     return Name{name.text, name.offset};
   }
 
-  // The names in brackets, if a bracket is next.
-  std::vector<Name> Names() {
-    std::vector<Name> names;
-    if (!Take("(")) return names;
-    do {
-      names.push_back(TakeName("a column's name"));
-    } while (Take(","));
-    tokens_.Require(")", "a comma or a closing bracket");
-    return names;
-  }
-
   // Empty if no alias is next.
   std::string Alias() {
     if (!Take("as")) return tokens_.HasName() ? tokens_.Pop().text : "";
@@ -57,15 +85,6 @@ class QueryParser {
     if ((kind != Token::kWord && kind != Token::kQuotedName) || tokens_.Peek().text.empty())
       tokens_.Expected("a name");
     return tokens_.Pop().text;
-  }
-
-  std::shared_ptr<const QuerySyntax> Subquery() {
-    tokens_.Enter();
-    tokens_.Require("(", "a query in brackets");
-    QuerySyntax query = Query();
-    tokens_.Require(")", "a closing bracket");
-    tokens_.Leave();
-    return std::make_shared<const QuerySyntax>(std::move(query));
   }
 
   void With(QuerySyntax& query) {
@@ -85,6 +104,7 @@ class QueryParser {
       select.in_brackets = Subquery();
       return;
     }
+    if (tokens_.Has("(", 1) && Take("values")) return Values(select.values);
     tokens_.Require("select", "SELECT");
     select.is_distinct = !Take("all") && Take("distinct");
     do {
@@ -94,6 +114,21 @@ class QueryParser {
     if (Take("where")) select.where = ParseExpression(tokens_);
     if (Take("group")) GroupBy(select);
     if (Take("having")) select.having = ParseExpression(tokens_);
+  }
+
+  void Values(std::vector<std::vector<Syntax>>& rows) {
+    do {
+      const size_t offset = tokens_.Peek().offset;
+      tokens_.Require("(", "a row of values in brackets");
+      std::vector<Syntax>& row = rows.emplace_back();
+      do {
+        row.push_back(ParseExpression(tokens_));
+      } while (Take(","));
+      tokens_.Require(")", "a comma or a closing bracket");
+      if (row.size() != rows[0].size())
+        tokens_.FailAt(offset,
+                       Concat("this row must have ", rows[0].size(), " values, as the first has"));
+    } while (Take(","));
   }
 
   void Item(SelectItem& item) {
@@ -118,25 +153,6 @@ class QueryParser {
       if (item.join == FromItem::kInner || item.join == FromItem::kLeft) Condition(item);
       join = NextJoin();
     }
-  }
-
-  void Source(FromItem& item) {
-    item.table.offset = tokens_.Peek().offset;
-    std::string last_part;
-    if (tokens_.Has("(")) {
-      item.subquery = Subquery();
-    } else {
-      item.table = TakeName("a table's name, or a subquery");
-      last_part = item.table.text;
-      while (Take(".")) {
-        const Name part = TakeName("a table's name");
-        last_part = part.text;
-        item.table.text += "." + last_part;
-      }
-    }
-    item.alias = Alias();
-    if (!item.alias.empty()) item.column_names = Names();
-    if (item.alias.empty()) item.alias = last_part;
   }
 
   void Condition(FromItem& item) {
@@ -212,10 +228,37 @@ class QueryParser {
 QuerySyntax ParseQuery(std::string_view sql) {
   Tokens tokens = OrThrow(Tokens::Of(sql));
   QuerySyntax query = QueryParser(tokens).Query();
+  RequireEnd(tokens);
+  return query;
+}
+
+QuerySyntax ParseQuery(Tokens& tokens) { return QueryParser(tokens).Query(); }
+
+std::shared_ptr<const QuerySyntax> ParseSubquery(Tokens& tokens) {
+  return QueryParser(tokens).Subquery();
+}
+
+FromItem ParseSource(Tokens& tokens) {
+  FromItem item;
+  QueryParser(tokens).Source(item);
+  return item;
+}
+
+Name ParseTableName(Tokens& tokens) { return QueryParser(tokens).TableName(); }
+
+std::vector<Name> ParseNames(Tokens& tokens) { return QueryParser(tokens).Names(); }
+
+// A column may have the name of any of these words, but then no name or bracket follows it.
+bool HasSubquery(const Tokens& tokens) {
+  if (!tokens.Has("(") || tokens.Has(",", 2) || tokens.Has(")", 2)) return false;
+  return tokens.Has("select", 1) || tokens.Has("with", 1) ||
+         (tokens.Has("values", 1) && tokens.Has("(", 2));
+}
+
+void RequireEnd(Tokens& tokens) {
   tokens.Take(";");
   if (tokens.Peek().kind != Token::kEnd)
     tokens.Expected("an operator, a comma, the next clause or the end");
-  return query;
 }
 
 }  // namespace weir::sql

@@ -8,8 +8,6 @@
 // A query as it was written, before its names and types are known.
 namespace weir::sql {
 
-struct QuerySyntax;
-
 struct Name {
   std::string text;
   size_t offset = 0;
@@ -38,6 +36,7 @@ struct SelectSyntax {
   bool follows_plain_union = false;                // Not UNION ALL.
   std::shared_ptr<const QuerySyntax> in_brackets;  // If so, it has none of the following.
 
+  std::vector<std::vector<Syntax>> values;  // If so, it has none of the following.
   bool is_distinct = false;
   std::vector<SelectItem> items;
   std::vector<FromItem> from;
@@ -69,5 +68,17 @@ struct QuerySyntax {
 
 // Bad SQL is thrown.
 QuerySyntax ParseQuery(std::string_view sql);
+
+// Each of these takes as many tokens as make its part of a longer text.
+QuerySyntax ParseQuery(Tokens& tokens);
+std::shared_ptr<const QuerySyntax> ParseSubquery(Tokens& tokens);
+FromItem ParseSource(Tokens& tokens);
+Name ParseTableName(Tokens& tokens);
+std::vector<Name> ParseNames(Tokens& tokens);  // In brackets. Empty if no bracket is next.
+
+// Whether a query in brackets is next.
+bool HasSubquery(const Tokens& tokens);
+// Takes a last semicolon, after which the text must end.
+void RequireEnd(Tokens& tokens);
 
 }  // namespace weir::sql

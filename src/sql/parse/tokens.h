@@ -37,8 +37,9 @@ class Tokens {
   // Past the last token, both give one of the kind kEnd.
   const Token& Peek(size_t ahead = 0) const { return all_[std::min(at_ + ahead, all_.size() - 1)]; }
   const Token& Pop() { return all_[std::min(at_++, all_.size() - 1)]; }
-  // Where the last one that was taken ends.
-  size_t end_of_taken() const { return at_ == 0 ? 0 : all_[std::min(at_, all_.size()) - 1].end; }
+  // The last one that was taken, of which there must be one.
+  const Token& Previous() const { return all_[std::min(at_, all_.size()) - 1]; }
+  size_t end_of_taken() const { return at_ == 0 ? 0 : Previous().end; }
 
   // Has, Take and Require look for a symbol, or a keyword in any case.
   bool Has(std::string_view text, size_t ahead = 0) const;

@@ -91,6 +91,10 @@ class Optimizer {
         return PlaceThrough(plan, conditions);
       case Plan::kInnerJoin:
         return PlaceInnerJoin(*plan, std::move(conditions));
+      case Plan::kMarkJoin:
+        plan->inputs = {Place(plan->inputs[0], TakeEarly(plan->inputs[0]->columns, conditions)),
+                        Place(plan->inputs[1], {})};
+        return WithFilter(plan, std::move(conditions));
       case Plan::kUnion:
         for (PlanPtr& input : plan->inputs) input = Place(input, conditions);
         return plan;
@@ -218,9 +222,11 @@ void KeepOnly(Plan& plan, ColumnSet wanted) {
 
 }  // namespace
 
-void Optimize(QueryPlan& query, arrow::MemoryPool* pool) {
-  query.root = Optimizer(query, pool).Place(query.root, {});
-  KeepOnly(*query.root, query.root->columns);
+PlanPtr Optimize(const QueryPlan& query, const PlanPtr& root, std::set<ColumnId> wanted,
+                 arrow::MemoryPool* pool) {
+  PlanPtr placed = Optimizer(query, pool).Place(root, {});
+  KeepOnly(*placed, std::move(wanted));
+  return placed;
 }
 
 }  // namespace weir::sql

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "sql/bind/query_binder.h"
 
 namespace weir::sql {
 namespace {
@@ -82,21 +83,29 @@ Catalog::Find Catalog::Among(std::vector<std::string> names) {
   };
 }
 
-Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
-                            arrow::MemoryPool* pool) {
+Status PlanWithCatalog(const Catalog& catalog, const std::function<void(const Catalog&)>& plan) {
   Status of_table;
   const Catalog watched{catalog.find, [&](const std::string& name) {
                           auto columns = catalog.columns_of(name);
                           of_table = columns.status();
                           return columns;
                         }};
-  Result<QueryPlan> plan = Guarded([&]() -> Result<QueryPlan> {
-    QueryPlan bound = BindQuery(sql, ParseQuery(sql), watched, pool);
-    Optimize(bound, pool);
-    return bound;
+  const Status planned = Guarded([&] {
+    plan(watched);
+    return Status::OK();
   });
-  ARROW_RETURN_NOT_OK(of_table);
-  return At("the SQL", std::move(plan));
+  return of_table & At("the SQL", planned);
+}
+
+Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
+                            arrow::MemoryPool* pool) {
+  QueryPlan query{.sql = sql};
+  ARROW_RETURN_NOT_OK(PlanWithCatalog(catalog, [&](const Catalog& watched) {
+    Binding binding(query, pool);
+    BindQuery(binding, watched, ParseQuery(sql));
+    query.root = Optimize(query, query.root, query.root->columns, pool);
+  }));
+  return query;
 }
 
 }  // namespace weir::sql

@@ -37,6 +37,11 @@ struct Plan {
     kUnion,  // Its inputs all give the same columns.
     kInnerJoin,
     kLeftJoin,
+    // The rows of its first input, each with a `mark` that says whether its keys are IN those of
+    // the second. It keeps no state, so no view has one.
+    kMarkJoin,
+    kValues,
+    kSupplied,  // Rows that whoever runs the plan has at hand, under the name `table`.
   };
 
   Kind kind;
@@ -54,11 +59,18 @@ struct Plan {
   // For each input of a join, the values that must equal the other's.
   std::array<Exprs, 2> keys;
   bool may_lack_keys = false;  // Where it is joined, CROSS JOIN has been asked for.
+  ColumnId mark = -1;
+
+  std::map<ColumnId, ColumnPtr> values;
 
   // A scan's table, the columns that it gives, and the rows.
   std::string table;
   std::map<ColumnId, std::string> column_names;
   Predicate filter;
+
+  bool IsSupplied() const {
+    return kind == kSupplied || (kind == kFilter && inputs[0]->IsSupplied());
+  }
 };
 
 struct QueryPlan {
@@ -86,6 +98,7 @@ struct QueryPlan {
   std::optional<int64_t> limit;
   int64_t skipped = 0;
   std::optional<size_t> tail_offset;  // Where ORDER BY, LIMIT or OFFSET starts.
+  std::optional<size_t> in_offset;    // Of an IN with a subquery, if it has any.
 
   std::shared_ptr<arrow::Schema> schema() const;
   template <typename Columns>
@@ -102,6 +115,10 @@ struct QueryPlan {
 struct Catalog {
   // The table that a name in the text stands for.
   using Find = std::function<Result<std::string>(const std::string&)>;
+  // In the metadata of a table that has no rows, and does not know all of its columns. Any other
+  // name is null there.
+  static constexpr const char* kHasAnyColumn = "weir.has_any_column";
+
   static Find Among(std::vector<std::string> names);
 
   Find find;
@@ -113,12 +130,14 @@ struct Catalog {
 Result<QueryPlan> PlanQuery(const std::string& sql, const Catalog& catalog,
                             arrow::MemoryPool* pool);
 
+// Runs `plan`, which may throw bad SQL. A failure of the catalog's `columns_of` is returned as it
+// is.
+Status PlanWithCatalog(const Catalog& catalog, const std::function<void(const Catalog&)>& plan);
+
 // Moves conditions toward the tables, turns joins into pairs with keys, and leaves out the columns
 // that nothing uses. A join that cannot be made so is thrown as bad SQL.
-void Optimize(QueryPlan& query, arrow::MemoryPool* pool);
-
-// Makes the plan that the text spells out, step by step. Bad SQL is thrown.
-QueryPlan BindQuery(const std::string& sql, const QuerySyntax& syntax, const Catalog& catalog,
-                    arrow::MemoryPool* pool);
+// Returns the new root, which gives the `wanted` columns.
+PlanPtr Optimize(const QueryPlan& query, const PlanPtr& root, std::set<ColumnId> wanted,
+                 arrow::MemoryPool* pool);
 
 }  // namespace weir::sql

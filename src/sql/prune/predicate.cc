@@ -6,19 +6,6 @@
 namespace weir::sql {
 namespace {
 
-bool Has(Syntax::Kind kind, const Syntax& node) {
-  return node.kind == kind || std::ranges::any_of(node.operands, std::bind_front(Has, kind));
-}
-
-// 'city' <> 'Oslo' is true of every row, and a delete would take them all.
-void RefuseQuotedNames(const Binding& binding, const Syntax& node) {
-  if (node.calls("and") || node.calls("or") || node.calls("not")) {
-    for (const Syntax& operand : node.operands) RefuseQuotedNames(binding, operand);
-  } else if (Has(Syntax::kString, node) && !Has(Syntax::kColumn, node)) {
-    binding.At(node.offset).Fail("this compares no column; a name goes bare or in double quotes");
-  }
-}
-
 Result<Predicate> BindFilter(const std::string& sql, const arrow::Schema& schema,
                              arrow::MemoryPool* pool) {
   ARROW_ASSIGN_OR_RAISE(Tokens tokens, Tokens::Of(sql));
