@@ -17,6 +17,13 @@ Delta SliceOf(const Delta& whole, int64_t first, int64_t rows) {
 
 using sql::Plan;
 
+ColumnPtr UnitWeights(int64_t rows, arrow::MemoryPool* pool) {
+  std::shared_ptr<arrow::Buffer> buffer =
+      OrThrow(arrow::AllocateBuffer(rows * static_cast<int64_t>(sizeof(int64_t)), pool));
+  std::fill_n(buffer->mutable_data_as<int64_t>(), rows, 1);
+  return arrow::ArrayData::Make(arrow::int64(), rows, {nullptr, std::move(buffer)}, 0);
+}
+
 void Circuit::Run(const sql::Plan& plan, const Sink& sink) {
   int64_t most_rows = first_rows_;
   RunOperator(plan, [&](const Delta& whole) {
@@ -33,13 +40,16 @@ void Circuit::Run(const sql::Plan& plan, const Sink& sink) {
 void Circuit::RunOperator(const sql::Plan& plan, const Sink& sink) {
   switch (plan.kind) {
     case sql::Plan::kScan:
+    case sql::Plan::kSupplied:
       return scanner_(plan, sink);
-    case sql::Plan::kOneRow: {
-      ColumnWriter weights(arrow::int64(), work_->pool());
-      weights.Exact(1);
-      if (is_first_step_) sink({.weights = weights.Finish()});
+    case sql::Plan::kOneRow:
+    case sql::Plan::kValues: {
+      const int64_t rows = plan.values.empty() ? 1 : plan.values.begin()->second->length;
+      if (is_first_step_) sink({plan.values, UnitWeights(rows, work_->pool())});
       return;
     }
+    case sql::Plan::kMarkJoin:
+      return RunMarkJoin(*this, plan, sink);
     case sql::Plan::kFilter:
       return Filter(plan, sink);
     case sql::Plan::kProject:

@@ -20,6 +20,9 @@ struct Delta {
   const int64_t* Weights() const { return weights->GetValues<int64_t>(1); }
 };
 
+// Each is 1. The column is not shared yet, and so may be changed.
+ColumnPtr UnitWeights(int64_t rows, arrow::MemoryPool* pool);
+
 using Sink = std::function<void(const Delta&)>;
 
 // One spine of a circuit.

@@ -1,3 +1,4 @@
+#include "query/key_sieve.h"
 #include "query/operators.h"
 #include "query/row_emitter.h"
 
@@ -43,7 +44,15 @@ class Join {
 
   // One side's changes meet the other as it is now, and the other's meet the first as it was.
   void Run(const Sink& sink) {
-    for (const size_t side : {kLeft, kRight}) spines_[side]->added = Collect(side);
+    if (plan_.inputs[kRight]->IsSupplied()) {
+      // These are a MERGE's source rows, which as a rule match few of the table's.
+      spines_[kRight]->added = Collect(kRight);
+      if (spines_[kRight]->added.empty()) return;
+      const KeySieve sieve(spines_[kRight]->added, rows_collected_, key_types_, *circuit_.work());
+      spines_[kLeft]->added = Collect(kLeft, &sieve);
+    } else {
+      for (const size_t side : {kLeft, kRight}) spines_[side]->added = Collect(side);
+    }
     const size_t first =
         pads_ || BytesOf(spines_[kLeft]->added) <= BytesOf(spines_[kRight]->added) ? kLeft : kRight;
     const SpineState& second = *spines_[1 - first];
@@ -53,18 +62,20 @@ class Join {
   }
 
  private:
-  spine::Runs Collect(size_t side) {
+  spine::Runs Collect(size_t side, const KeySieve* sieve = nullptr) {
     spine::WeightedSpine changes(circuit_.work(), circuit_.life());
     const bool keeps_null_keys = pads_ && side == kLeft;
     std::string row;
     circuit_.Run(*plan_.inputs[side], [&](const Delta& delta) {
       const Chunk keys = circuit_.Evaluate(plan_.keys[side], delta);
       const RowEncoder key(keys);
+      rows_collected_ += delta.rows();
       const RowEncoder payload(ColumnsOf(delta, payloads_[side]));
       for (int64_t i = 0; i < delta.rows(); ++i) {
         if (!keeps_null_keys && key.HasNull(i)) continue;
         row.clear();
         key.Append(i, row);
+        if (sieve != nullptr && !sieve->MayHold(row)) continue;
         payload.Append(i, row);
         changes.Add(row, delta.Weights()[i]);
       }
@@ -151,6 +162,7 @@ class Join {
   arrow::DataTypeVector key_types_;
   std::array<SpineState*, 2> spines_{};
   std::array<std::vector<sql::ColumnId>, 2> payloads_;
+  int64_t rows_collected_ = 0;
   std::string padding_;
   RowBlock block_;
 };

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/profiled_reader.h"
 #include "query/operators.h"
+#include "sql/parse/statement.h"
 #include "weir/view.h"
 
 namespace weir::query {
@@ -124,9 +125,13 @@ class RowByRow : public ChunkStream {
 }  // namespace
 
 Result<PlannedQuery> PlannedQuery::Make(const std::string& sql, const sql::Catalog::Find& find,
-                                        const Sources::Open& open, arrow::MemoryPool* pool) {
+                                        const Sources::Open& open, arrow::MemoryPool* pool,
+                                        std::shared_ptr<InputTables> inputs) {
+  if (sql::IsStatement(sql))
+    return InvalidInput("this SQL changes a table, and so has no answer; run it with ",
+                        CallTo("statement"));
   PlannedQuery query;
-  query.sources_ = std::make_shared<Sources>();
+  query.sources_ = std::make_shared<Sources>(std::move(inputs));
   ARROW_ASSIGN_OR_RAISE(sql::QueryPlan plan,
                         query.sources_->Plan(sql, find, open, /*needs_positions=*/false, pool));
   query.plan_ = std::make_shared<const sql::QueryPlan>(std::move(plan));
@@ -151,10 +156,23 @@ Result<scan::ReadTasks> PlannedQuery::Tasks(const Context& context) const {
   return tasks;
 }
 
-void PlannedQuery::Answer(const Context& context, const Push& push) const {
-  const sql::QueryPlan& query = *plan_;
+Result<NamedSources> NamedSources::Of(const std::map<std::string, Table>& tables,
+                                      const std::map<std::string, Input>& inputs) {
+  std::vector<std::string> names;
+  std::ranges::copy(std::views::keys(tables), std::back_inserter(names));
+  std::ranges::copy(std::views::keys(inputs), std::back_inserter(names));
+  ARROW_ASSIGN_OR_RAISE(sql::Catalog::Find find, FindAmong(names));
+  return NamedSources{
+      std::move(find), [&tables](const std::string& name) -> Result<engine::Engine> {
+        if (tables.contains(name)) return engine::Engine::Of(tables.at(name));
+        return InvalidInput("there is no table there, and a statement can change only a table");
+      }};
+}
+
+void Answer(const sql::QueryPlan& query, const Context& context, const Circuit::Scanner& scanner,
+            const Push& push) {
   const Lease lease = OrThrow(context.work->Admit(1));
-  Circuit circuit(query, context.work, sources_->scanner(), /*state=*/nullptr,
+  Circuit circuit(query, context.work, scanner, /*state=*/nullptr,
                   /*is_first_step=*/true);
   ResultRows rows(query, *context.work, push);
   if (rows.is_full()) return;
@@ -173,21 +191,21 @@ void PlannedQuery::Answer(const Context& context, const Push& push) const {
 }  // namespace weir::query
 
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> weir::RunQuery(
-    const std::string& sql, const std::map<std::string, Table>& tables) {
+    const std::string& sql, const std::map<std::string, Table>& tables,
+    const std::map<std::string, Input>& inputs) {
   return engine::OpenProfiled(
       JobStage::kQuery, [&]() -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
-        const Context context = tables.empty()
-                                    ? engine::DefaultContext("", 1).WithWorkspace()
-                                    : engine::Engine::Of(tables.begin()->second).ForReading();
-        std::vector<std::string> names;
-        names.reserve(tables.size());
-        for (const auto& [name, table] : tables) names.push_back(name);
-        ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, query::FindAmong(names));
-        const auto open = [&](const std::string& name) -> Result<engine::Engine> {
-          return engine::Engine::Of(tables.at(name));
-        };
-        ARROW_ASSIGN_OR_RAISE(const auto query,
-                              query::PlannedQuery::Make(sql, find, open, context.pool()));
+        const engine::Engine* first =
+            tables.empty() ? nullptr : &engine::Engine::Of(tables.begin()->second);
+        const Context context =
+            first != nullptr ? first->ForReading()
+                             : engine::DefaultContext("", inputs.empty() ? 1 : 0).WithWorkspace();
+        ARROW_ASSIGN_OR_RAISE(const auto named, query::NamedSources::Of(tables, inputs));
+        const auto taken = std::make_shared<query::InputTables>(
+            inputs, context, first != nullptr ? first->options() : TableOptions());
+        ARROW_ASSIGN_OR_RAISE(
+            const auto query,
+            query::PlannedQuery::Make(sql, named.find, named.open, context.pool(), taken));
         return query::MakePushedReader(
             query.plan().schema(), *context.budget,
             [=](const query::Push& push) { query.Answer(context, push); });

@@ -12,15 +12,13 @@ namespace weir::query {
 namespace {
 
 ColumnPtr WeightsFor(const Chunk& chunk, bool has_kinds, arrow::MemoryPool* pool) {
-  std::shared_ptr<arrow::Buffer> buffer =
-      OrThrow(arrow::AllocateBuffer(RowCount(chunk) * static_cast<int64_t>(sizeof(int64_t)), pool));
-  auto* weights = buffer->mutable_data_as<int64_t>();
-  std::fill_n(weights, RowCount(chunk), 1);
+  ColumnPtr column = UnitWeights(RowCount(chunk), pool);
+  auto* weights = column->GetMutableValues<int64_t>(1);
   const Strings kinds = has_kinds ? Strings(*chunk[0]) : Strings();
   for (int64_t row = 0; has_kinds && row < RowCount(chunk); ++row) {
     if (kinds[row] == "delete" || kinds[row] == "update_before") weights[row] = -1;
   }
-  return arrow::ArrayData::Make(arrow::int64(), RowCount(chunk), {nullptr, std::move(buffer)}, 0);
+  return column;
 }
 
 }  // namespace
@@ -49,6 +47,13 @@ Result<TableSource> TableSource::Load(const engine::Engine& table, bool needs_po
   if (!commits.empty())
     source.position_ = {source.position_.since, commits.back().time,
                         commits.back().completion_time};
+  return source;
+}
+
+TableSource TableSource::Of(const engine::Engine& table, scan::Snapshot snapshot) {
+  TableSource source(table);
+  source.context_ = table.context().WithWorkspace();
+  source.snapshot_ = std::move(snapshot);
   return source;
 }
 
@@ -146,10 +151,12 @@ Result<sql::Catalog::Find> FindAmong(const std::vector<std::string>& names) {
   return sql::Catalog::Among(names);
 }
 
-Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog::Find& find,
-                                     const Open& open, bool needs_positions,
-                                     arrow::MemoryPool* pool) {
-  const auto columns_of = [&](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
+sql::Catalog Sources::CatalogOf(const sql::Catalog::Find& find, const Open& open,
+                                bool needs_positions) {
+  const auto columns_of =
+      [=, this](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
+    if (inputs_ != nullptr && inputs_->Has(name))
+      return At("input " + name, inputs_->ColumnsOf(name));
     if (!used_.contains(name)) {
       ARROW_ASSIGN_OR_RAISE(const engine::Engine table, At("table " + name, open(name)));
       ARROW_ASSIGN_OR_RAISE(TableSource source,
@@ -164,11 +171,18 @@ Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog:
     }
     return arrow::schema(std::move(fields));
   };
-  return sql::PlanQuery(sql, {find, columns_of}, pool);
+  return {find, columns_of};
+}
+
+Result<sql::QueryPlan> Sources::Plan(const std::string& sql, const sql::Catalog::Find& find,
+                                     const Open& open, bool needs_positions,
+                                     arrow::MemoryPool* pool) {
+  return sql::PlanQuery(sql, CatalogOf(find, open, needs_positions), pool);
 }
 
 Circuit::Scanner Sources::scanner() {
   return [this](const sql::Plan& scan, const Sink& sink) {
+    if (!used_.contains(scan.table)) return inputs_->Scan(scan, sink);
     rows_read_ += used_.at(scan.table).Scan(scan, sink);
   };
 }

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "query/circuit.h"
+#include "query/input_tables.h"
 #include "scan/parallel_reader.h"
 #include "scan/time_range.h"
 
@@ -22,6 +23,9 @@ class TableSource {
  public:
   // With `needs_position`, it may wait for a moment that changes can go on from.
   static Result<TableSource> Load(const engine::Engine& table, bool needs_position);
+
+  // Only for scans of all rows.
+  static TableSource Of(const engine::Engine& table, scan::Snapshot snapshot);
 
   const Context& context() const { return context_; }
   const scan::Snapshot& snapshot() const { return snapshot_; }
@@ -67,6 +71,11 @@ class Sources {
  public:
   using Open = std::function<Result<engine::Engine>(const std::string& name)>;
 
+  // The names that `inputs`, if given, has are not tables.
+  explicit Sources(std::shared_ptr<InputTables> inputs = nullptr) : inputs_(std::move(inputs)) {}
+
+  // These sources must outlive the catalog.
+  sql::Catalog CatalogOf(const sql::Catalog::Find& find, const Open& open, bool needs_positions);
   Result<sql::QueryPlan> Plan(const std::string& sql, const sql::Catalog::Find& find,
                               const Open& open, bool needs_positions, arrow::MemoryPool* pool);
 
@@ -76,6 +85,7 @@ class Sources {
   int64_t rows_read() const { return rows_read_; }
 
  private:
+  std::shared_ptr<InputTables> inputs_;
   std::map<std::string, TableSource> used_;
   int64_t rows_read_ = 0;
 };

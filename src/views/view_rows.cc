@@ -37,6 +37,8 @@ Result<std::shared_ptr<arrow::Schema>> ColumnsOfView(const sql::QueryPlan& query
   if (query.tail_offset)
     return fail(*query.tail_offset, "a view cannot have ORDER BY or LIMIT; give them to " +
                                         CallTo("query") + " when you read it");
+  if (query.in_offset)
+    return fail(*query.in_offset, "a view cannot have a subquery after IN; join it in FROM");
   std::set<std::string> names;
   for (const auto& [name, column, offset] : query.outputs) {
     if (!avro::IsValidName(name) || ToLower(name).starts_with("_hoodie_") ||
