@@ -23,6 +23,7 @@ struct Hit {
   uint32_t chunk;
   uint32_t row;
   bool in_log;
+  bool repeats = false;  // It stands for several versions.
 };
 
 // Some rows of a stored chunk, and the incoming key that each has.
@@ -97,8 +98,8 @@ class KeyLookup::Search {
     const MutexLock lock(hits_mutex_);
     const auto chunk = static_cast<uint32_t>(versions_.size());
     versions_.push_back(std::move(found.versions));
-    for (uint32_t row = 0; const auto& [key, source] : found.matches) {
-      hits_.push_back({key, source / 2, chunk, row++, source % 2 == 1});
+    for (uint32_t row = 0; const auto& [key, source, repeats] : found.matches) {
+      hits_.push_back({key, source / 2, chunk, row++, source % 2 == 1, repeats});
     }
     return Status::OK();
   }
@@ -284,7 +285,9 @@ class KeyLookup::Search {
     };
     const Hit* base = nullptr;
     const Hit* log = nullptr;
+    bool has_copies = false;
     for (const Hit& hit : hits) {
+      has_copies |= !hit.in_log && (base != nullptr || hit.repeats);
       const Hit*& best = hit.in_log ? log : base;
       if (beats(hit, best)) best = &hit;
     }
@@ -303,6 +306,7 @@ class KeyLookup::Search {
             .top_row = top.row,
             .live = !hudi::IsDelete(op),
             .in_base = base != nullptr,
+            .has_copies = has_copies,
             .incoming_wins = rule(incoming_, top.key, versions_[top.chunk], top.row),
             .is_erased = op == hudi::RowOp::kErase || (hudi::IsDelete(op) && winner_is_unordered)};
   }

@@ -21,6 +21,7 @@ struct KeyState {
   uint32_t top_row;
   bool live;  // False if the logs have deleted it.
   bool in_base;
+  bool has_copies;  // The base file has the key more than once, as Spark's inserts can leave it.
   bool incoming_wins;
   bool is_erased;  // It is deleted, but that is no reason for a row to lose.
 

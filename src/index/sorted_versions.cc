@@ -51,6 +51,8 @@ Result<SortedVersions::Matches> SortedVersions::Find(Strings keys, int64_t count
       if (found.matches.empty() || found.matches.back().key != key ||
           found.matches.back().source != sources[at_]) {
         found.matches.push_back({static_cast<uint32_t>(key), sources[at_]});
+      } else {
+        found.matches.back().repeats = true;
       }
       rows.Add(0, at_);
       numbers.push_back(found.matches.size() - 1);

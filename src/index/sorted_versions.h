@@ -14,6 +14,7 @@ class SortedVersions {
   struct Match {
     uint32_t key;  // Its row in what was looked for.
     uint32_t source;
+    bool repeats = false;  // The source has the key more than once.
   };
   struct Matches {
     PoolVector<Match> matches;

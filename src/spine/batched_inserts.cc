@@ -11,13 +11,32 @@ Status BatchedInserts::Add(uint32_t shard, const Chunk& rows) {
 }
 
 Status BatchedInserts::Add(uint32_t shard, const Chunk& rows, Picks picks) {
+  return Hold(rows, std::move(picks), {&shard, 1});
+}
+
+Status BatchedInserts::Add(std::span<const uint32_t> shards, const Chunk& rows) {
+  int64_t bytes = RowCount(rows) * kRowOverheadBytes;
+  for (const ColumnPtr& column : rows) bytes += RangeBytes(*column, 0, column->length);
+  if (bytes < work_.sizes().chunk / 2) {
+    Picks all(work_.pool());
+    all.Add(0, 0, RowCount(rows));
+    return Hold(rows, std::move(all), shards);
+  }
+  auto placements = MakePoolVector<Placement>(work_.pool(), shards.size());
+  for (uint32_t row = 0; row < shards.size(); ++row) placements[row] = {shards[row], row};
+  return spine_->Insert(rows, placements, arrivals_++);
+}
+
+Status BatchedInserts::Hold(const Chunk& rows, Picks picks, std::span<const uint32_t> shards) {
   if (picks.rows() == 0) return Status::OK();
   picks.RequireCopy();
-  ARROW_ASSIGN_OR_RAISE(Chunk piece,
+  Piece piece{.shards = {shards.begin(), shards.end(), PoolAllocator<uint32_t>(work_.pool())}};
+  ARROW_ASSIGN_OR_RAISE(piece.rows,
                         Gather(std::array{&rows}, picks, work_.executor(), work_.pool()));
   MutexLock lock(mutex_);
-  waiting_bytes_ += BufferBytes(piece) + HeaderBytes(piece) + (picks.rows() * kRowOverheadBytes);
-  waiting_.emplace_back(shard, std::move(piece));
+  waiting_bytes_ +=
+      BufferBytes(piece.rows) + HeaderBytes(piece.rows) + (picks.rows() * kRowOverheadBytes);
+  waiting_.push_back(std::move(piece));
   if (waiting_bytes_ < work_.sizes().run / 2) return Status::OK();
   Pieces full = std::exchange(waiting_, {});
   waiting_bytes_ = 0;
@@ -30,11 +49,13 @@ Status BatchedInserts::Insert(Pieces pieces) {
   std::vector<const Chunk*> sources;
   Picks picks(work_.pool());
   auto placements = MakePoolVector<Placement>(work_.pool());
-  for (const auto& [shard, piece] : pieces) {
+  for (const auto& [piece, shards] : pieces) {
     picks.Add(sources.size(), 0, RowCount(piece));
     sources.push_back(&piece);
-    while (std::ssize(placements) < picks.rows())
-      placements.push_back({shard, static_cast<uint32_t>(placements.size())});
+    for (int64_t row = 0; row < RowCount(piece); ++row) {
+      placements.push_back(
+          {shards[shards.size() > 1 ? row : 0], static_cast<uint32_t>(placements.size())});
+    }
   }
   ARROW_ASSIGN_OR_RAISE(const Chunk rows, Gather(sources, picks, work_.executor(), work_.pool()));
   pieces.clear();

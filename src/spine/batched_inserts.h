@@ -16,12 +16,20 @@ class BatchedInserts {
   // Copies the picked rows. `rows` is the only source of the picks.
   Status Add(uint32_t shard, const Chunk& rows, Picks picks);
   Status Add(uint32_t shard, const Chunk& rows);
+  // Adds every row, to the shard that is given for it.
+  Status Add(std::span<const uint32_t> shards, const Chunk& rows);
 
   // Seals the spine.
   Result<std::shared_ptr<Spine>> Finish();
 
  private:
-  using Pieces = std::vector<std::pair<uint32_t, Chunk>>;
+  struct Piece {
+    Chunk rows;
+    PoolVector<uint32_t> shards;  // One for each row, or one for all.
+  };
+  using Pieces = std::vector<Piece>;
+
+  Status Hold(const Chunk& rows, Picks picks, std::span<const uint32_t> shards);
 
   Status Insert(Pieces pieces);
 

@@ -26,6 +26,28 @@ Result<bool> HoldsAnyKey(const Context& context, const scan::Snapshot& snapshot,
 
 }  // namespace
 
+void Footprint::Claim(decltype(claims) more) {
+  if (!claims || !more) {
+    if (more) claims = std::move(more);
+    return;
+  }
+  claims = [first = std::move(claims), second = std::move(more)](const hudi::FileGroupId& group) {
+    return first(group) || second(group);
+  };
+}
+
+void Footprint::WatchKeys(decltype(keys_in) more) {
+  if (!keys_in || !more) {
+    if (more) keys_in = std::move(more);
+    return;
+  }
+  keys_in = [first = std::move(keys_in), second = std::move(more)](const std::string& partition) {
+    std::vector<spine::RowSet> keys = first(partition);
+    std::ranges::move(second(partition), std::back_inserter(keys));
+    return keys;
+  };
+}
+
 Status ConflictCheck::Check(const hudi::Timeline& now, const std::string& own) {
   // Once the action is on the timeline, archival stops short of what completes after that.
   if (own.empty()) ARROW_RETURN_NOT_OK(CheckNoneArchived(now));
@@ -107,6 +129,8 @@ Status ConflictCheck::CheckCommit(const hudi::Instant& rival, const std::string&
   if (commit.state.contains(footprint_.state_name)) {
     return Conflict("commit ", rival.time, " has used the same idempotency key meanwhile");
   }
+  if (must_be_next_ && !footprint_.is_service && !commit.is_service)
+    return Conflict("commit ", rival.time, " has changed the table meanwhile");
   ARROW_RETURN_NOT_OK(CheckSchema(rival, commit, own));
   if (footprint_.check_commit) ARROW_RETURN_NOT_OK(footprint_.check_commit(rival, commit));
   for (const hudi::FileGroupId& group : commit.replaced)

@@ -24,13 +24,22 @@ struct Footprint {
   std::string schema;      // The table's, before this action.
   bool changes_schema = false;
   bool is_service = false;
+
+  // These add to what `claims` and `keys_in` say. An empty function adds nothing.
+  void Claim(decltype(claims) more);
+  void WatchKeys(decltype(keys_in) more);
 };
 
 // Watches what others do after a snapshot. The context and the snapshot must outlive it.
 class ConflictCheck {
  public:
-  ConflictCheck(const Context& context, const scan::Snapshot& snapshot, Footprint footprint)
-      : context_(context), snapshot_(snapshot), footprint_(std::move(footprint)) {}
+  // With `must_be_next`, any write that completes after the snapshot is a conflict.
+  ConflictCheck(const Context& context, const scan::Snapshot& snapshot, Footprint footprint,
+                bool must_be_next)
+      : context_(context),
+        snapshot_(snapshot),
+        footprint_(std::move(footprint)),
+        must_be_next_(must_be_next) {}
 
   // Fails with kConflict if the action cannot go on top of `now`. `own` is its instant, or empty.
   Status Check(const hudi::Timeline& now, const std::string& own);
@@ -59,6 +68,7 @@ class ConflictCheck {
   const Context& context_;
   const scan::Snapshot& snapshot_;
   Footprint footprint_;
+  bool must_be_next_;
   std::set<std::string> cleared_;
   std::string newer_schema_;
 };

@@ -50,6 +50,9 @@ class Job {
   // Whether a retry would only wait again, as when its last wait for another writer ran out.
   bool gave_up_waiting() const { return gave_up_waiting_; }
   void GiveUpWaiting() { gave_up_waiting_ = true; }
+  // Whether its write conflicts with every other that completes after its snapshot.
+  bool must_be_next() const { return must_be_next_; }
+  void RequireToBeNext() { must_be_next_ = true; }
 
   // The table as it is now. Fails if there is none, or if Weir must not write to it.
   Result<scan::Snapshot> Load() const;
@@ -78,6 +81,7 @@ class Job {
   state::Settings settings_;
   std::weak_ptr<TableLock> lock_;
   bool gave_up_waiting_ = false;
+  bool must_be_next_ = false;
   std::optional<FirstLook> first_look_;
   std::optional<OwnCommit> own_commit_;
   std::string last_time_;

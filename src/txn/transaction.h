@@ -17,7 +17,8 @@ class Transaction : public InstantWriter {
  public:
   // `snapshot` is the one that the action was planned on.
   Transaction(Job& job, const scan::Snapshot& snapshot, Footprint footprint)
-      : InstantWriter(job, snapshot), conflicts_(job.context(), snapshot, std::move(footprint)) {}
+      : InstantWriter(job, snapshot),
+        conflicts_(job.context(), snapshot, std::move(footprint), job.must_be_next()) {}
   ~Transaction() override;
 
   Status Begin(hudi::Action action, std::string_view plan = "");

@@ -8,14 +8,15 @@
 #include "hudi/properties/config_files.h"
 #include "input/bad_rows.h"
 #include "input/expectation.h"
-#include "scan/slice/slice_reader.h"
+#include "scan/changes/first_change.h"
+#include "scan/slice/projection.h"
 #include "schema/column_names.h"
 #include "state/commit_state.h"
 #include "txn/recovery.h"
 #include "txn/refusals.h"
 #include "write/attempt.h"
+#include "write/edit/edit_attempt.h"
 #include "write/intake/input_reading.h"
-#include "write/matching_rows.h"
 #include "write/new_table.h"
 #include "write/routing/missing_columns.h"
 #include "write/routing/missing_paths.h"
@@ -44,9 +45,10 @@ Status CheckRequest(const WriteRequest& request) {
   if (request.attempt_remotely && (request.options.dry_run || !request.options.bad_rows.empty())) {
     return InvalidInput("a write by workers has no dry run, and cannot set bad rows aside");
   }
-  if (request.source == nullptr && Trim(request.condition).empty()) {
-    return InvalidInput("the condition is empty; to delete all rows, give TRUE");
-  }
+  if (request.condition && Trim(*request.condition).empty())
+    return InvalidInput("the condition is empty; for all rows, give TRUE");
+  if (request.attempt_edits && !request.options.bad_rows.empty())
+    return InvalidInput("only a write of input rows can set bad rows aside");
   return Status::OK();
 }
 
@@ -58,6 +60,17 @@ Status CheckTable(const scan::Snapshot& snapshot, const Options& options) {
     ARROW_RETURN_NOT_OK(txn::CheckOwnConventions(options, snapshot.config, *snapshot.schema.data));
   ARROW_RETURN_NOT_OK(txn::CheckKeyColumns(snapshot));
   return scan::Projection::Make(snapshot, {}).status();
+}
+
+// An upsert, and a delete of the input's rows, find the stored rows by their keys.
+Status CheckHasKey(const hudi::TableConfig& config, const WriteRequest& request) {
+  if (!config.key.empty() || request.source == nullptr) return Status::OK();
+  if (request.operation == Operation::kDelete)
+    return InvalidInput("the table has no key to find rows by; delete with ", Option("where"));
+  if (request.operation != Operation::kUpsert) return Status::OK();
+  return InvalidInput("the table has no key, so no row can replace another; add rows with ",
+                      CallTo("append"), ", or change them with a MERGE (", CallTo("statement"),
+                      ")");
 }
 
 Status CheckUpdateColumns(const hudi::TableConfig& config, const std::vector<std::string>& names,
@@ -97,8 +110,8 @@ class TableWrite {
   Result<WriteResult> Run() {
     ARROW_RETURN_NOT_OK(CheckRequest(request_));
     ARROW_ASSIGN_OR_RAISE(std::optional<scan::Snapshot> stored, LoadChecked());
-    if (!stored &&
-        (request_.operation == Operation::kDelete || request_.is_partial() || request_.is_refresh))
+    if (!stored && (request_.operation == Operation::kDelete || request_.is_partial() ||
+                    request_.is_refresh || request_.attempt_edits))
       return hudi::NoSuchTable(job_.storage());
     if (stored && txn::IsView(stored->config) && !request_.is_refresh) {
       return InvalidInput(job_.storage().Describe(""), " is a view; write to its tables, and run ",
@@ -107,13 +120,20 @@ class TableWrite {
     if (stored && !request_.state_change) {
       // This only spares the reading of the input; each attempt looks again.
       if (IsRepeated(*stored).ValueOr(false)) return result_;
+      ARROW_RETURN_NOT_OK(CheckUnchanged(*stored));
     }
+    if (stored) ARROW_RETURN_NOT_OK(CheckHasKey(stored->config, request_));
     if (!HasSchema(stored) && request_.operation == Operation::kDelete) return result_;
     if (request_.source == nullptr) {
       if (stored)
         ARROW_RETURN_NOT_OK(
             adopt::NoteOtherWriters(job_, stored->config, request_.options.dry_run));
-      return Attempt([&](scan::Snapshot now) { return DeleteMatching(std::move(now)); });
+      return Attempt([&](scan::Snapshot now) {
+        if (request_.attempt_edits) return request_.attempt_edits(job_, std::move(now), request_);
+        return AttemptEdits(job_, std::move(now), request_, [&](RowEdits& edits) {
+          return DeleteWhere(edits, request_.condition.value_or(""));
+        });
+      });
     }
 
     const bool is_new = !stored;
@@ -123,12 +143,12 @@ class TableWrite {
     ARROW_RETURN_NOT_OK(CheckBadRows(input, stored.has_value()));
     if (!stored) return result_;
     if (input.rows == 0 && request_.operation != Operation::kOverwriteTable &&
-        request_.state_name().empty()) {
+        !request_.condition && request_.state_name().empty()) {
       return result_;
     }
     if (input.rows > 0) ARROW_RETURN_NOT_OK(CheckInput(*stored, had_schema, input));
     if (is_new && request_.options.dry_run) {
-      ARROW_ASSIGN_OR_RAISE(result_, AttemptWrite(job_, *stored, request_, input, given_));
+      ARROW_ASSIGN_OR_RAISE(result_, AttemptInput(*stored, input));
     } else {
       BeginStage(JobStage::kOpen);
       if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
@@ -160,8 +180,39 @@ class TableWrite {
       }
       if (request_.attempt_remotely && input.rows > 0)
         return request_.attempt_remotely(job_, std::move(now), request_);
-      return AttemptWrite(job_, std::move(now), request_, input, given_);
+      return AttemptInput(std::move(now), input);
     });
+  }
+
+  Result<WriteResult> AttemptInput(scan::Snapshot snapshot, const SortedInput& input) {
+    if (!request_.condition)
+      return AttemptWrite(job_, std::move(snapshot), request_, input, given_);
+    const bool is_empty = snapshot.timeline.Commits().empty();
+    const auto replace = [&, &condition = *request_.condition](RowEdits& edits) {
+      ARROW_RETURN_NOT_OK(InsertWhere(edits, input, condition));
+      if (!is_empty) return DeleteWhere(edits, condition);
+      edits.DependOn(sql::Predicate());
+      return Status::OK();
+    };
+    ARROW_ASSIGN_OR_RAISE(WriteResult result, AttemptEdits(job_, std::move(snapshot), request_,
+                                                           replace, input.columns));
+    result.input_rows = input.rows;
+    result.skipped = input.rows - result.inserted.value_or(0);
+    return result;
+  }
+
+  // From then on, the job's write conflicts with any other.
+  Status CheckUnchanged(const scan::Snapshot& snapshot) {
+    const std::string& since = request_.options.if_unchanged_since;
+    if (since.empty()) return Status::OK();
+    job_.RequireToBeNext();
+    ARROW_ASSIGN_OR_RAISE(
+        const std::string change,
+        At(Option("if_unchanged_since"), scan::FirstChangeSince(context_, snapshot, since)));
+    if (change.empty()) return Status::OK();
+    job_.GiveUpWaiting();
+    return Conflict("the table has changed since ", since, ", first by ", change,
+                    "; read it again, and repeat the work");
   }
 
   Result<std::optional<scan::Snapshot>> LoadChecked() const {
@@ -200,8 +251,7 @@ class TableWrite {
   }
 
   // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
-  Result<SortedInput> ReadInput(std::optional<scan::Snapshot>& table, input::RowSource& source,
-                                int64_t task_bytes = 0) {
+  Result<SortedInput> ReadInput(std::optional<scan::Snapshot>& table, input::RowSource& source) {
     const std::optional<scan::Snapshot> stored = table;
     const auto table_for = [&](const arrow::Schema& columns) -> Result<scan::Snapshot> {
       given_.Forget();
@@ -222,8 +272,7 @@ class TableWrite {
                                 [&](const InputBatch& batch) { return given_.Note(batch); }},
                       .known = stored ? &*stored : nullptr,
                       .table_for = table_for,
-                      .progress = request_.options.progress,
-                      .task_bytes = task_bytes}));
+                      .progress = request_.options.progress}));
     if (input.rows == 0) table = stored;
     ARROW_RETURN_NOT_OK(given_.Finish(input));
     return input;
@@ -249,29 +298,12 @@ class TableWrite {
     return adopt::NoteOtherWriters(job_, *rival, /*dry_run=*/false);
   }
 
-  Result<WriteResult> DeleteMatching(scan::Snapshot snapshot) {
-    BeginStage(JobStage::kPlan);
-    ARROW_ASSIGN_OR_RAISE(const auto rows,
-                          MatchingRows::Find(context_, snapshot, request_.condition));
-    BeginStage(JobStage::kRead);
-    std::optional table = snapshot;
-    const int64_t task_bytes =
-        scan::SliceReaderBytes(context_, snapshot) + (context_.sizes().task / 2);
-    ARROW_ASSIGN_OR_RAISE(const SortedInput input, ReadInput(table, *rows, task_bytes));
-    ARROW_ASSIGN_OR_RAISE(
-        WriteResult result,
-        AttemptWrite(job_, std::move(snapshot), request_, input, given_,
-                     [&](const std::string& partition) { return rows->MayMatchIn(partition); }));
-    // The plan counts keys, and none that a bucket's log takes. But the rows were just read.
-    result.inserted = result.updated = result.skipped = 0;
-    result.deleted = input.rows;
-    return result;
-  }
-
   Result<WriteResult> Attempt(const std::function<Result<WriteResult>(scan::Snapshot)>& write) {
     const auto attempt = [&](scan::Snapshot snapshot) {
       ARROW_ASSIGN_OR_RAISE(const bool is_repeated, IsRepeated(snapshot));
-      return is_repeated ? Status::OK() : write(std::move(snapshot)).Value(&result_);
+      if (is_repeated) return Status::OK();
+      ARROW_RETURN_NOT_OK(CheckUnchanged(snapshot));
+      return write(std::move(snapshot)).Value(&result_);
     };
     if (request_.options.dry_run) {
       ARROW_ASSIGN_OR_RAISE(scan::Snapshot snapshot, job_.Load());

@@ -22,13 +22,17 @@ struct WriteRequest {
   Operation operation;
   WriteOptions options;
   input::RowSource* source = nullptr;
-  std::string condition;     // Instead of a source: for a delete of the rows that meet it.
+  // For a delete without a source, or an overwrite with one: the rows that go are those that meet
+  // it. The operation of such an overwrite is kAppend.
+  std::optional<std::string> condition;
   std::string default_name;  // For a table that it creates, unless the options name it.
   std::optional<StateChange> state_change;  // Instead of an idempotency key.
   // If given, other processes have the input, of which the source is only a sample. It then takes
   // the place of AttemptWrite.
   std::function<Result<WriteResult>(txn::Job&, scan::Snapshot, const WriteRequest&)>
       attempt_remotely;
+  // Instead of a source: one attempt at a write that is worked out from the stored rows.
+  std::function<Result<WriteResult>(txn::Job&, scan::Snapshot, const WriteRequest&)> attempt_edits;
   bool is_refresh = false;  // Of a view, to which nothing else may write.
   // Instead of the table's own time, for the deletes of this write.
   std::optional<std::chrono::seconds> remember_deletes;

@@ -30,12 +30,15 @@ Status RewriteFile(TaskScope& scope, const GroupChanges& group, StampedRows& new
 Status AppendToLog(TaskScope& scope, const GroupChanges& group);
 
 // Spark's inserts can leave a key in a table several times, and a change by key replaces all such
-// copies by one row, or by none. That is wrong for a delete by condition, which may meet only some,
-// and for an update of some columns, in which each keeps its other values.
+// copies by one row, or by none. That is wrong for an update of some columns, in which each keeps
+// its other values.
 //
 // If the group's changes are such and meet copies, this writes the group anew, a row at a time, and
 // returns true. Otherwise it writes nothing.
-Result<bool> ChangeEachCopy(TaskScope& scope, const GroupChanges& group);
+Result<bool> UpdateEachCopy(TaskScope& scope, const GroupChanges& group);
+
+// Writes the next base file of a group that has `leaving_copies`.
+Status EditCopies(TaskScope& scope, const GroupChanges& group);
 
 // What the tasks of a plan have written.
 struct WriteOutput {

@@ -1,9 +1,12 @@
 #include <array>
 
+#include "hudi/key_cursor.h"
 #include "scan/slice/slice_reader.h"
+#include "spine/batched_inserts.h"
 #include "write/handles/group_changes.h"
 #include "write/handles/handles.h"
 #include "write/routing/aligned_chunks.h"
+#include "write/routing/router.h"
 #include "write/routing/stored_keys.h"
 
 namespace weir::write {
@@ -20,9 +23,9 @@ Result<Chunk> RowsWhere(const Context& context, const Chunk& rows, const IsKept&
   return Gather(std::array{&rows}, picks, *context.executor, context.pool());
 }
 
-class CopyChanger {
+class CopyUpdater {
  public:
-  CopyChanger(TaskScope& scope, const GroupChanges& group)
+  CopyUpdater(TaskScope& scope, const GroupChanges& group)
       : scope_(scope),
         context_(scope.context),
         snapshot_(scope.snapshot),
@@ -30,89 +33,43 @@ class CopyChanger {
         rule_(scope.snapshot.merge_rule()) {}
 
   Result<bool> Run() {
-    ARROW_RETURN_NOT_OK(Survey());
-    if (!meets_copies_ && spared_ == 0) return false;
-    if (affected_ == 0) return true;
+    ARROW_ASSIGN_OR_RAISE(const bool meets_copies, MeetsCopies());
+    if (!meets_copies) return false;
     if (group_.slice.compaction_pending) {
       return Unsupported("a key that this write changes is stored twice in the file group ",
                          JoinPath(group_.slice.group.partition, group_.slice.group.file_id),
                          ", whose compaction has not ended; run ", CallTo("compact"),
                          ", and write again");
     }
-    ARROW_RETURN_NOT_OK(scope_.condition != nullptr ? DeleteCopies() : UpdateCopies());
+    ARROW_RETURN_NOT_OK(UpdateCopies());
     return true;
   }
 
  private:
-  // Adds the columns that the condition tests.
-  Result<scan::Projection> ProjectionOf(std::vector<std::string> names) const {
-    if (scope_.condition != nullptr) {
-      for (const auto& [id, name] : scope_.condition->names()) {
-        if (std::ranges::count(names, name) == 0) names.push_back(name);
-      }
-    }
-    return scan::Projection::Make(snapshot_, names);
-  }
-
-  // The rows that the write applies to. The chunk ends with the projection's payload.
-  Result<Picks> Affected(const Chunk& rows, const scan::Projection& projection) const {
-    if (scope_.condition == nullptr || scope_.condition->condition() == nullptr) {
-      Picks all(context_.pool());
-      all.Add(0, 0, RowCount(rows));
-      return all;
-    }
-    const Chunk payload(rows.end() - projection.payload()->num_fields(), rows.end());
-    return scope_.condition->Select(*projection.payload(), payload, context_.sizes().chunk,
-                                    context_.pool());
-  }
-
-  Status Survey() {
-    ARROW_ASSIGN_OR_RAISE(const scan::Projection projection, ProjectionOf({}));
+  Result<bool> MeetsCopies() const {
+    ARROW_ASSIGN_OR_RAISE(const scan::Projection projection, scan::Projection::Make(snapshot_, {}));
     ARROW_ASSIGN_OR_RAISE(const auto stored, MergeSliceFor(context_, snapshot_, group_.slice,
                                                            projection, group_.changes));
     const auto changes = group_.changes.Scan(scope_.ChunkBytes());
     AlignedChunks aligned(*stored, *changes);
+    bool meets_copies = false;
     std::string previous;  // No key is empty.
-    return ForEachChunk(aligned, [&](const Chunk& versions) {
-      if (aligned.others().empty()) return Status::OK();
+    ARROW_RETURN_NOT_OK(ForEachChunk(aligned, [&](const Chunk& versions) {
       const Strings keys(*versions[hudi::kKeyColumn]);
-      // The condition sees no other rows, since they may be deleted or superseded.
-      const auto is_met = [&](int64_t row) {
-        if (hudi::IsDelete(hudi::OpsOf(versions)[row]) || !aligned.Find(keys[row])) return false;
-        meets_copies_ |= keys[row] == previous;
+      for (int64_t row = 0; row < RowCount(versions); ++row) {
+        if (hudi::IsDelete(hudi::OpsOf(versions)[row]) || !aligned.Find(keys[row])) continue;
+        meets_copies |= keys[row] == previous;
         previous = keys[row];
-        return true;
-      };
-      ARROW_ASSIGN_OR_RAISE(const Chunk met, RowsWhere(context_, versions, is_met));
-      if (RowCount(met) == 0) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(const Picks affected, Affected(met, projection));
-      affected_ += affected.rows();
-      spared_ += RowCount(met) - affected.rows();
+      }
       return Status::OK();
-    });
-  }
-
-  Status DeleteCopies() {
-    const std::vector<std::string> names = StampedRows::PayloadNames(snapshot_.schema);
-    ARROW_ASSIGN_OR_RAISE(const scan::Projection projection, ProjectionOf(names));
-    ARROW_ASSIGN_OR_RAISE(auto stored,
-                          scan::MergeSlice(context_, snapshot_, group_.slice, projection,
-                                           hudi::VersionMerger::Output::kPayload));
-    const auto left = MapChunks(std::move(stored), [&](Chunk rows) -> Result<Chunk> {
-      ARROW_ASSIGN_OR_RAISE(const Picks deleted, Affected(rows, projection));
-      std::vector<bool> is_kept(RowCount(rows), true);
-      for (const Pick& range : deleted.ranges())
-        std::fill_n(is_kept.begin() + range.row, range.count, false);
-      rows.resize(names.size());
-      return RowsWhere(context_, rows, [&](int64_t row) { return is_kept[row]; });
-    });
-    return ReplaceSlice(scope_, group_, *left,
-                        [&] { return hudi::ChangeCounts{.deletes = affected_}; });
+    }));
+    return meets_copies;
   }
 
   Status UpdateCopies() {
-    ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
-                          ProjectionOf(StampedRows::PayloadNames(snapshot_.schema)));
+    ARROW_ASSIGN_OR_RAISE(
+        const scan::Projection projection,
+        scan::Projection::Make(snapshot_, StampedRows::PayloadNames(snapshot_.schema)));
     ARROW_ASSIGN_OR_RAISE(auto versions,
                           scan::MergeSlice(context_, snapshot_, group_.slice, projection,
                                            hudi::VersionMerger::Output::kVersions));
@@ -172,22 +129,89 @@ class CopyChanger {
   const GroupChanges& group_;
   hudi::MergeRule rule_;
 
-  // What Survey finds among the live rows that have a key of the changes.
-  bool meets_copies_ = false;
-  int64_t affected_ = 0;
-  int64_t spared_ = 0;  // They fail the condition, which a copy in another group may have met.
-
   hudi::ChangeCounts counts_;
   std::string last_updated_;
 };
 
+// Whether a stored row of a group with `leaving_copies` stays. Ask in key order.
+Result<bool> StaysAmongCopies(const Chunk& rows, int64_t row, const GroupChanges& group,
+                              AlignedChunks& leaving, hudi::KeyCursor& changed) {
+  const std::string_view key = Strings(*rows[0])[row];
+  const std::optional<int64_t> first = leaving.Find(key);
+  if (!first) return changed.Has(key).Map(std::logical_not<>());
+  const Chunk& copies = leaving.others();
+  const std::string_view sequence = Strings(*rows.back())[row];
+  bool must_leave = false;
+  for (int64_t at = *first, end = EndOfKey(Strings(*copies[0]), at, RowCount(copies)); at < end;
+       ++at) {
+    must_leave |= copies[1]->IsNull(at);
+    if (!copies[1]->IsNull(at) && Strings(*copies[1])[at] == sequence) return false;
+  }
+  if (must_leave) return KeyIsTaken(key, group.slice.group.partition);
+  return true;
+}
+
 }  // namespace
 
-Result<bool> ChangeEachCopy(TaskScope& scope, const GroupChanges& group) {
-  if ((scope.condition == nullptr && scope.update_columns.empty()) ||
-      group.changes.CountRows() == 0)
-    return false;
-  return CopyChanger(scope, group).Run();
+Result<bool> UpdateEachCopy(TaskScope& scope, const GroupChanges& group) {
+  if (scope.update_columns.empty() || group.changes.CountRows() == 0) return false;
+  return CopyUpdater(scope, group).Run();
+}
+
+Status EditCopies(TaskScope& scope, const GroupChanges& group) {
+  const Context& context = scope.context;
+  ARROW_ASSIGN_OR_RAISE(
+      const scan::Projection projection,
+      scan::Projection::Make(scope.snapshot, StampedRows::PayloadNames(scope.snapshot.schema)));
+  ARROW_ASSIGN_OR_RAISE(auto stored,
+                        scan::MergeSlice(context, scope.snapshot, group.slice, projection,
+                                         hudi::VersionMerger::Output::kPayload));
+  // Each row is its key, its payload, and then its sequence number.
+  const auto framed = [](Chunk payload) -> Result<Chunk> {
+    constexpr size_t kSequencePosition = 1;
+    payload.push_back(payload[kSequencePosition]);
+    payload.insert(payload.begin(), ColumnPtr(payload[schema::kKeyPosition]));
+    return payload;
+  };
+  stored = MapChunks(std::move(stored), framed);
+  const auto copies = KeepKeysWhole(group.leaving_copies.Scan(scope.ChunkBytes()),
+                                    *context.executor, context.pool());
+  AlignedChunks aligned(*stored, *copies);
+  hudi::KeyCursor changed(group.changes.Scan(scope.ChunkBytes()));
+  spine::BatchedInserts rows(/*supersedes=*/nullptr, context.work);
+  int64_t removed = 0;
+  ARROW_RETURN_NOT_OK(ForEachChunk(aligned, [&](const Chunk& chunk) {
+    Picks staying(context.pool());
+    for (int64_t row = 0; row < RowCount(chunk); ++row) {
+      ARROW_ASSIGN_OR_RAISE(const bool stays,
+                            StaysAmongCopies(chunk, row, group, aligned, changed));
+      stays ? staying.Add(0, row) : void(++removed);
+    }
+    return rows.Add(0, chunk, std::move(staying));
+  }));
+
+  StampedRows changes(scope, group.changes);
+  const auto payload = static_cast<int64_t>(scope.snapshot.merge_rule().first_payload_column());
+  int64_t added = 0;
+  ARROW_RETURN_NOT_OK(ForEachChunk(changes, [&](const Chunk& versions) {
+    Picks live(context.pool());
+    for (int64_t row = 0; row < RowCount(versions); ++row) {
+      if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
+    }
+    added += live.rows();
+    return rows.Add(0, *framed({versions.begin() + payload, versions.end()}), std::move(live));
+  }));
+  if (removed + added == 0) return Status::OK();
+
+  ARROW_ASSIGN_OR_RAISE(const auto all, rows.Finish());
+  const auto sorted =
+      MapChunks(all->Scan(0, scope.ChunkBytes()), [](const Chunk& chunk) -> Result<Chunk> {
+        return Chunk(chunk.begin() + 1, chunk.end() - 1);
+      });
+  const int64_t updates = std::min(added, removed);
+  return ReplaceSlice(scope, group, *sorted, [&] {
+    return hudi::ChangeCounts{added - updates, updates, removed - updates};
+  });
 }
 
 }  // namespace weir::write

@@ -2,7 +2,6 @@
 
 #include "config/options.h"
 #include "hudi/version_merger.h"
-#include "sql/prune/predicate.h"
 #include "txn/transaction.h"
 
 namespace weir::write {
@@ -21,11 +20,10 @@ struct TaskScope {
   const Tuning& tuning;
   txn::InstantWriter& transaction;
   size_t number;
-  // A service leaves these four unset.
+  // A service leaves these three unset.
   int64_t log_block_cap = 0;
   std::shared_ptr<arrow::Schema> input_columns;
   std::span<const std::string> update_columns;
-  const sql::Predicate* condition = nullptr;  // Set for a delete by condition.
 
   bool is_crowded = false;  // As in WriteTask.
   int64_t rows_stamped = 0;

@@ -14,8 +14,12 @@ Status RunTask(TaskScope& scope, const WriteTask& task) {
   StampedRows new_rows(scope, task.new_rows);
   for (const GroupChanges& group : task.groups) {
     ARROW_ASSIGN_OR_RAISE(const bool fills, new_rows.HasMore());
-    if (!fills && group.changes.CountRows() == 0) continue;
-    ARROW_ASSIGN_OR_RAISE(const bool is_done, ChangeEachCopy(scope, group));
+    if (!fills && group.is_empty()) continue;
+    if (group.leaving_copies.CountRows() > 0) {
+      ARROW_RETURN_NOT_OK(EditCopies(scope, group));
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(const bool is_done, UpdateEachCopy(scope, group));
     if (is_done) continue;
     const bool rewrites = fills || group.needs_rewrite || !scope.snapshot.config.merge_on_read();
     ARROW_RETURN_NOT_OK(rewrites ? RewriteFile(scope, group, new_rows) : AppendToLog(scope, group));
@@ -43,7 +47,12 @@ Result<std::vector<TaskOutput>> RunTasks(TaskScope shared, std::vector<WriteTask
       return !group.slice.logs.empty() && (group.needs_rewrite || task.new_rows.CountRows() > 0);
     });
   };
-  if (!shared.update_columns.empty() || shared.condition != nullptr)
+  const auto edits_copies = [](const WriteTask& task) {
+    return std::ranges::any_of(task.groups, [](const GroupChanges& group) {
+      return group.leaving_copies.CountRows() > 0;
+    });
+  };
+  if (!shared.update_columns.empty() || std::ranges::any_of(tasks, edits_copies))
     task_bytes += scan::SliceReaderBytes(context, shared.snapshot);
   if (std::ranges::any_of(tasks, merges_logs)) task_bytes += context.sizes().task / 4;
   // While one task waits for a store, another can have its core.
@@ -90,12 +99,6 @@ Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
   if (request.options.progress) request.options.progress(progress);
   const auto to_update =
       schema::ResolvePaths(*snapshot.schema.data, request.options.update_columns);
-  std::optional<sql::Predicate> condition;
-  if (!request.condition.empty()) {
-    ARROW_ASSIGN_OR_RAISE(
-        condition,
-        sql::Predicate::Parse(request.condition, *snapshot.schema.stored, job.context().pool()));
-  }
   const bool is_same = input.columns != nullptr && input.columns->Equals(*snapshot.schema.data);
   ARROW_ASSIGN_OR_RAISE(std::vector<TaskOutput> outputs,
                         RunTasks({.context = job.context(),
@@ -104,8 +107,7 @@ Result<WriteOutput> RunPlan(const txn::Job& job, const scan::Snapshot& snapshot,
                                   .transaction = writer,
                                   .number = first_number,
                                   .input_columns = is_same ? snapshot.schema.data : input.columns,
-                                  .update_columns = to_update,
-                                  .condition = condition ? &*condition : nullptr},
+                                  .update_columns = to_update},
                                  std::move(plan.tasks), input.bytes(), beside, on_done));
   WriteOutput all;
   for (TaskOutput& output : outputs) {

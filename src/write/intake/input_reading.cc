@@ -154,8 +154,7 @@ Result<SortedInput> ReadAllInput(const txn::Job& job, input::RowSource& source,
       reading.progress({.input_bytes = all, .input_bytes_done = done});
     };
   }
-  ARROW_ASSIGN_OR_RAISE(const Lease lease,
-                        context.work->Admit(context.executor->threads(), reading.task_bytes));
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(context.executor->threads()));
   ARROW_RETURN_NOT_OK(source.Start(context, expected));
   while (true) {
     Result<SortedInput> input = ReadThrough(context, source, reading, expected, lease.tasks());

@@ -13,7 +13,6 @@ struct InputReading {
   // called again if the source starts over.
   std::function<Result<scan::Snapshot>(const arrow::Schema&)> table_for;
   std::function<void(const WriteProgress&)> progress;
-  int64_t task_bytes = 0;  // What each task needs, if that is more than an ordinary one has.
 };
 
 // Starts the source, and takes all of its rows. If it has none, the result has no columns.

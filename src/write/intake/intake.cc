@@ -7,13 +7,14 @@
 
 #include "base/mutex.h"
 #include "base/text.h"
-#include "codec/parquet/memory.h"
 #include "columns/chunk.h"
+#include "hudi/keys/automatic_keys.h"
 #include "hudi/keys/record_key.h"
 #include "write/commit_size.h"
 #include "write/intake/conform.h"
 #include "write/intake/delete_notes.h"
 #include "write/intake/repeat_filter.h"
+#include "write/intake/row_checks.h"
 #include "write/intake/schema_change.h"
 
 namespace weir::write {
@@ -33,8 +34,12 @@ class Intake {
         delete_notes_(context, snapshot, rules.operation),
         destinations_(*context.budget, config_) {
     AddLayout(snapshot.schema.data);
-    if (operation_ != Operation::kUpsert && operation_ != Operation::kDelete)
+    if (config_.key.empty()) {
+      automatic_keys_.emplace(context);
+      result_.may_repeat_keys = false;
+    } else if (operation_ != Operation::kUpsert && operation_ != Operation::kDelete) {
       repeats_ = std::make_shared<RepeatFilter>(context.work);
+    }
   }
 
   // Thread-safe.
@@ -109,8 +114,8 @@ class Intake {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           Conform(*batch.rows, config_, layout->expected, is_partial_, pool_));
     ARROW_ASSIGN_OR_RAISE(const Chunk versions, ToVersions(*rows, *layout->columns));
-    ARROW_RETURN_NOT_OK(is_partial_ ? CheckPartial(versions) : CheckOrdering(versions));
-    ARROW_RETURN_NOT_OK(CheckRowSizes(versions));
+    ARROW_RETURN_NOT_OK(is_partial_ ? CheckPartial(versions) : CheckOrdering(config_, versions));
+    ARROW_RETURN_NOT_OK(CheckRowSizes(context_, rule_, versions));
     ARROW_ASSIGN_OR_RAISE(hudi::RowPartitions partitions,
                           hudi::MakePartitionPaths(config_, *rows, pool_));
     if (config_.rows_can_move() && operation_ != Operation::kDelete) {
@@ -129,10 +134,12 @@ class Intake {
     return layout->spine->Insert(versions, placements, batch.arrival);
   }
 
-  Result<Chunk> ToVersions(const arrow::RecordBatch& rows, const arrow::Schema& columns) const {
+  Result<Chunk> ToVersions(const arrow::RecordBatch& rows, const arrow::Schema& columns) {
     const bool is_delete = operation_ == Operation::kDelete;
     Chunk versions(hudi::kFirstOrderingColumn);
-    ARROW_ASSIGN_OR_RAISE(versions[hudi::kKeyColumn], hudi::MakeRecordKeys(config_, rows, pool_));
+    ARROW_ASSIGN_OR_RAISE(versions[hudi::kKeyColumn],
+                          automatic_keys_ ? automatic_keys_->Next(rows.num_rows())
+                                          : hudi::MakeRecordKeys(config_, rows, pool_));
     ARROW_ASSIGN_OR_RAISE(versions[hudi::kOpColumn],
                           is_delete ? hudi::MakeOps(hudi::RowOp::kDelete, rows.num_rows(), pool_)
                                     : hudi::OpsFromDeleteFlags(rows, pool_));
@@ -149,18 +156,6 @@ class Intake {
       versions.push_back(rows.column_data(i));
     }
     return versions;
-  }
-
-  Status CheckOrdering(const Chunk& versions) const {
-    for (size_t i = 0; i < config_.ordering.size(); ++i) {
-      const arrow::ArrayData& column = *versions[hudi::kFirstOrderingColumn + i];
-      for (int64_t row = 0; column.GetNullCount() > 0 && row < column.length; ++row) {
-        if (!column.IsNull(row) || hudi::IsDelete(hudi::OpsOf(versions)[row])) continue;
-        return RowError(row, "ordering column " + config_.ordering[i] +
-                                 " is null; every row but a delete needs a value there");
-      }
-    }
-    return Status::OK();
   }
 
   // The input is reduced to one row for each key, which would lose what a delete, or a row that
@@ -183,25 +178,6 @@ class Intake {
       }
     }
     return Status::OK();
-  }
-
-  // A row that this budget could write, but not sort or export, stays out of the table.
-  Status CheckRowSizes(const Chunk& versions) const {
-    const MemoryBudget& budget = *context_.budget;
-    // A thirty-second is promised, and the key and other columns may come on top of such a value.
-    const int64_t most =
-        std::max(budget.workable_bytes() / pq::kCopiesOfRow, budget.limit_bytes() / 30);
-    if (operation_ == Operation::kDelete || BufferBytes(versions) <= most) return Status::OK();
-    const auto payload = versions.begin() + static_cast<int64_t>(rule_.first_payload_column());
-    ARROW_ASSIGN_OR_RAISE(const ColumnPtr column, RowBytes({payload, versions.end()}, pool_));
-    const std::span sizes(column->GetValues<uint32_t>(1), column->length);
-    const auto largest = std::ranges::max_element(sizes);
-    if (*largest <= most) return Status::OK();
-    return Status::OutOfMemory(
-        "the row of the key ",
-        Quoted(Strings(*versions[hudi::kKeyColumn])[largest - sizes.begin()]), " takes ",
-        ByteSize(*largest), ", but the memory budget of ", ByteSize(budget.limit_bytes()),
-        " is enough only for rows of ", ByteSize(most), "; raise ", Option("memory"));
   }
 
   Status CountPartitions(const hudi::RowPartitions& partitions) {
@@ -270,6 +246,7 @@ class Intake {
   decltype(IntakeRules::prepare) prepare_;
   arrow::MemoryPool* pool_;
   DeleteNotes delete_notes_;
+  std::optional<hudi::AutomaticKeys> automatic_keys_;
   std::shared_ptr<RepeatFilter> repeats_;  // Null where repeated keys are usual.
   std::atomic<bool> has_ordering_ = false;
   std::atomic<bool> has_null_ordering_ = false;

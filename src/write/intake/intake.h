@@ -28,12 +28,21 @@ struct InputShard {
   bool has_unordered_deletes = false;
 };
 
+// Versions that are edits say what happens to their keys, and no merge rule judges them.
+enum class Edits : uint8_t {
+  kNone,
+  kByKey,
+  // A last column has the sequence number of the stored row, which tells the copies of a key apart.
+  kByCopy,
+};
+
 // The checked input as versions, whose payload is the data columns, or nothing for a delete.
 struct SortedInput {
   std::shared_ptr<spine::Spine> spine;
   std::map<Destination, InputShard> shards;
   int64_t rows = 0;
   bool may_repeat_keys = true;  // Within a shard.
+  Edits edits = Edits::kNone;
   // The table's data columns, with what the input has added to them.
   std::shared_ptr<arrow::Schema> columns;
   std::set<std::string> absent;   // The paths that some of the input lacks.

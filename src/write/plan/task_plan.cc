@@ -69,6 +69,7 @@ class Planner {
                                                   input.absent.contains(field->name());
                                          })),
         input_(input.spine),
+        edits_(input.edits),
         files_at_once_(files_at_once),
         remembered_(remembered) {}
 
@@ -125,6 +126,7 @@ class Planner {
   // find it twice if an append put it into another.
   Result<bool> CanSkipLookup(const Target& target, std::span<const scan::FileSlice> slices) const {
     if (operation_ != Operation::kAppend || target.input.has_deletes) return false;
+    if (config_.key.empty()) return true;
     for (const scan::FileSlice& slice : slices) {
       ARROW_ASSIGN_OR_RAISE(const bool has_deletes,
                             scan::HasDeleteBlock(context_, snapshot_, slice));
@@ -142,17 +144,21 @@ class Planner {
   Result<WritePlan> PlanNewFiles(const Target& target) const {
     if (operation_ == Operation::kDelete) return WritePlan();
     ARROW_ASSIGN_OR_RAISE(const bool has_late_row, HasLateRow(target));
-    if (is_partial_ || has_late_row) return PlanWithLookup(target, {});
+    if (is_partial_ || edits_ != Edits::kNone || has_late_row) return PlanWithLookup(target, {});
     return WritePlan{
         .tasks = {{.destination = target.destination, .new_rows = {input_, target.input.shard}}}};
   }
 
   Result<WritePlan> PlanWithLookup(const Target& target,
                                    std::span<const scan::FileSlice> slices) const {
+    const RoutingRules rules{target.destination.partition, files_at_once_, may_insert_,
+                             remembered_};
+    const uint32_t shard = target.input.shard;
     ARROW_ASSIGN_OR_RAISE(
         const RoutedChanges routed,
-        RouteChanges(context_, snapshot_, slices, *input_, target.input.shard,
-                     {target.destination.partition, files_at_once_, may_insert_, remembered_}));
+        edits_ == Edits::kNone
+            ? RouteChanges(context_, snapshot_, slices, *input_, shard, rules)
+            : RouteEdits(context_, snapshot_, slices, {input_, shard}, edits_, rules));
     WritePlan plan =
         Distribute(target, slices, routed, {routed.spine, static_cast<uint32_t>(slices.size())});
     for (size_t i = 0; i < slices.size(); ++i) {
@@ -161,8 +167,7 @@ class Planner {
       // The logs that follow would be named after the compaction, which is older than the new file.
       return Conflict("the unfinished compaction ", slices[i].instant, " has the file group ",
                       JoinPath(slices[i].group.partition, slices[i].group.file_id),
-                      ", which a deleted row is to come back to; ", CallTo("compact"),
-                      " finishes it");
+                      ", which this write must rewrite; ", CallTo("compact"), " finishes it");
     }
     return plan;
   }
@@ -180,6 +185,7 @@ class Planner {
       if (is_own) own = &slice;
     }
     if (own == nullptr) return PlanNewFiles(target);
+    if (edits_ != Edits::kNone) return PlanWithLookup(target, {own, 1});
     ARROW_ASSIGN_OR_RAISE(bool needs_lookup, BucketNeedsLookup(target.input, *own));
     if (!needs_lookup) ARROW_RETURN_NOT_OK(HasLateRow(target).Value(&needs_lookup));
     if (needs_lookup || is_partial_) return PlanWithLookup(target, {own, 1});
@@ -210,8 +216,11 @@ class Planner {
     WritePlan plan;
     std::vector<bool> filled(slices.size());
     const auto changes_of = [&](uint32_t i) {
-      return GroupChanges{
-          slices[i], {routed.spine, i}, routed.slices[i].erases, routed.slices[i].needs_rewrite};
+      return GroupChanges{.slice = slices[i],
+                          .changes = {routed.spine, i},
+                          .erases = routed.slices[i].erases,
+                          .needs_rewrite = routed.slices[i].needs_rewrite,
+                          .leaving_copies = {routed.leaving_copies, i}};
     };
     if (new_rows.CountRows() > 0) {
       WriteTask& task = plan.tasks.emplace_back(target.destination);
@@ -222,8 +231,9 @@ class Planner {
       }
     }
     for (uint32_t i = 0; i < slices.size(); ++i) {
-      if (filled[i] || spine::RowSet{routed.spine, i}.CountRows() == 0) continue;
-      plan.tasks.push_back({target.destination, {changes_of(i)}});
+      const int64_t rows = spine::RowSet{routed.spine, i}.CountRows() +
+                           spine::RowSet{routed.leaving_copies, i}.CountRows();
+      if (!filled[i] && rows > 0) plan.tasks.push_back({target.destination, {changes_of(i)}});
     }
     return plan;
   }
@@ -271,16 +281,17 @@ class Planner {
   bool is_partial_;
   bool may_insert_;
   std::shared_ptr<const spine::Spine> input_;
+  Edits edits_;
   int files_at_once_;
   const index::RememberedDeletes* remembered_;
 };
 
 int64_t MostRoutingBytes(const WorkSizes& sizes, const spine::Spine& input,
                          std::span<const Target> targets, const SlicesByPartition& slices,
-                         bool may_be_late) {
+                         bool routes_all) {
   int64_t most = 0;
   for (const Target& target : targets) {
-    if (slices.at(target.destination.partition).empty() && !may_be_late) continue;
+    if (slices.at(target.destination.partition).empty() && !routes_all) continue;
     most = std::max(most, index::LookupBytes(sizes, input, target.input.shard));
   }
   return most;
@@ -317,11 +328,12 @@ Result<WritePlan> PlanTasks(const Context& context, const scan::Snapshot& snapsh
   const bool waits = context.MostlyWaits(input.bytes()) && snapshot.config.has_only_weir();
   Context own = context;
   if (waits) own.executor = context.fetcher;
-  ARROW_ASSIGN_OR_RAISE(const Lease lease,
-                        context.work->Admit(waits ? targets.size() : context.executor->threads(),
-                                            MostRoutingBytes(context.sizes(), *input.spine, targets,
-                                                             slices, remembered != nullptr),
-                                            own.executor->threads()));
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(waits ? targets.size() : context.executor->threads(),
+                          MostRoutingBytes(context.sizes(), *input.spine, targets, slices,
+                                           remembered != nullptr || input.edits != Edits::kNone),
+                          own.executor->threads()));
   // With fewer targets than tasks, each has the memory of several to search files with.
   const int64_t bytes_per_file = waits ? 4 * kMiB : 30 * kMiB;
   const int64_t shares = (lease.tasks() / (std::ssize(targets) + 1)) + 1;

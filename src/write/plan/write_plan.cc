@@ -149,6 +149,17 @@ Result<WritePlan> PlanWrite(const Context& context, const scan::Snapshot& snapsh
   return plan;
 }
 
+Result<WritePlan> PlanEdits(const Context& context, const scan::Snapshot& snapshot,
+                            const Tuning& tuning, const SortedInput& edits) {
+  if (edits.rows == 0) return WritePlan();
+  ARROW_ASSIGN_OR_RAISE(const SlicesByPartition slices, ListDestinations(context, snapshot, edits));
+  ARROW_ASSIGN_OR_RAISE(WritePlan plan, PlanTasks(context, snapshot, tuning, Operation::kUpsert,
+                                                  /*is_partial=*/false, edits, slices));
+  // Like a delete, each edit is bound for one partition, even if keys are global.
+  WatchKeys(snapshot.config, Operation::kDelete, edits, plan.footprint);
+  return plan;
+}
+
 Result<std::optional<hudi::ChangeCounts>> CountChanges(const Context& context,
                                                        const WritePlan& plan) {
   if (!plan.is_routed) return std::nullopt;

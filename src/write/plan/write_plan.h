@@ -20,6 +20,11 @@ struct GroupChanges {
   // they are so many that a new base file costs less than a log.
   bool needs_rewrite = false;
   std::optional<LogTier> tier;  // If they go to a log, and are few enough for it to have one.
+  // Only of edits to keys that are stored more than once: a key, and the sequence number of a copy
+  // that leaves. A null there says that none may stay. `changes` may then repeat those keys.
+  spine::RowSet leaving_copies;
+
+  bool is_empty() const { return changes.CountRows() + leaving_copies.CountRows() == 0; }
 };
 
 // Work within one partition that shares no file group with any other task. The new rows fill
@@ -47,6 +52,10 @@ struct WritePlan {
 Result<WritePlan> PlanWrite(const Context& context, const scan::Snapshot& snapshot,
                             const Tuning& tuning, Operation operation, bool is_partial,
                             const SortedInput& input, const index::RememberedDeletes& remembered);
+
+// As PlanWrite, for input that is edits.
+Result<WritePlan> PlanEdits(const Context& context, const scan::Snapshot& snapshot,
+                            const Tuning& tuning, const SortedInput& edits);
 
 // What the plan would do, if its lookups can tell.
 Result<std::optional<hudi::ChangeCounts>> CountChanges(const Context& context,

@@ -51,8 +51,12 @@ Result<std::optional<SortedInput>> SettleMissingColumns(const txn::Job& job,
              return !GivenColumns::Gives(mark, node.bit);
            });
   };
-  ARROW_ASSIGN_OR_RAISE(const auto stored,
-                        ReadRowsOfKeys(context, snapshot, input, missing.root_names, lacks_values));
+  ARROW_ASSIGN_OR_RAISE(const auto searches,
+                        ListSearches(context, snapshot, input, snapshot.config.rows_can_move()));
+  ARROW_ASSIGN_OR_RAISE(
+      const RowsOfKeys found,
+      ReadRowsOfKeys(context, snapshot, *input.spine, searches, missing.root_names, lacks_values));
+  const std::shared_ptr<spine::Spine>& stored = found.rows;
   std::vector<uint32_t> shards;
   bool meets_stored = false;
   int64_t largest_row = 0;

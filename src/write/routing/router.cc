@@ -79,7 +79,7 @@ class ChunkRouter {
       }
       return is_delete ? hudi::RowOp::kDelete : hudi::RowOp::kUpdate;
     }
-    const index::KeyState* home = HomeOfDeadKey(states);
+    const index::KeyState* home = HomeOfDeadKey(snapshot_.config, slices_, states);
     const auto new_keys = static_cast<uint32_t>(snapshot_.config.buckets ? 0 : slices_.size());
     const uint32_t shard = home != nullptr ? home->slice : new_keys;
     if (is_delete) {
@@ -96,16 +96,6 @@ class ChunkRouter {
       if (home != nullptr && !home->incoming_wins) out_.slices[shard].needs_rewrite = true;
     }
     return hudi::RowOp::kInsert;
-  }
-
-  // Hudi's indexes look only at base files. So a deleted key goes back to the group whose base file
-  // has it, unless a compaction is about to take it out of there.
-  const index::KeyState* HomeOfDeadKey(std::span<const index::KeyState> states) const {
-    for (const index::KeyState& state : states) {
-      if (snapshot_.config.buckets || (state.in_base && !slices_[state.slice].compaction_pending))
-        return &state;
-    }
-    return nullptr;
   }
 
   // For a live key that the input deletes without an ordering value. The row, which is that delete
@@ -154,6 +144,15 @@ class ChunkRouter {
 };
 
 }  // namespace
+
+const index::KeyState* HomeOfDeadKey(const hudi::TableConfig& config,
+                                     std::span<const scan::FileSlice> slices,
+                                     std::span<const index::KeyState> states) {
+  for (const index::KeyState& state : states) {
+    if (config.buckets || (state.in_base && !slices[state.slice].compaction_pending)) return &state;
+  }
+  return nullptr;
+}
 
 Result<RoutedChanges> RouteChanges(const Context& context, const scan::Snapshot& snapshot,
                                    std::span<const scan::FileSlice> slices,

@@ -6,6 +6,7 @@
 #include "index/remembered_deletes.h"
 #include "scan/file_slices.h"
 #include "spine/spine.h"
+#include "write/intake/intake.h"
 
 namespace weir::write {
 
@@ -21,6 +22,7 @@ struct RoutedChanges {
 
   std::shared_ptr<spine::Spine> spine;
   std::vector<OfSlice> slices;
+  std::shared_ptr<spine::Spine> leaving_copies;  // For GroupChanges::leaving_copies. May be null.
 };
 
 struct RoutingRules {
@@ -36,6 +38,20 @@ Result<RoutedChanges> RouteChanges(const Context& context, const scan::Snapshot&
                                    std::span<const scan::FileSlice> slices,
                                    const spine::Spine& changes, uint32_t shard,
                                    const RoutingRules& rules);
+
+// As RouteChanges, for versions that are edits. It fails if they would store a key twice, or change
+// a row twice.
+Result<RoutedChanges> RouteEdits(const Context& context, const scan::Snapshot& snapshot,
+                                 std::span<const scan::FileSlice> slices,
+                                 const spine::RowSet& edits, Edits kind, const RoutingRules& rules);
+// The refusal of an edit that inserts a stored key.
+Status KeyIsTaken(std::string_view key, const std::string& partition);
+
+// Hudi's indexes look only at base files. So a deleted key goes back to the group whose base file
+// has it, unless a compaction is about to take it out of there. Null if it goes anywhere.
+const index::KeyState* HomeOfDeadKey(const hudi::TableConfig& config,
+                                     std::span<const scan::FileSlice> slices,
+                                     std::span<const index::KeyState> states);
 
 struct Relocation {
   SortedInput input;

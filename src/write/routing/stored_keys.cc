@@ -11,21 +11,33 @@
 namespace weir::write {
 namespace {
 
-// The slices in which the keys of one shard of the input may be.
-struct ShardSearch {
-  uint32_t shard;
-  std::vector<scan::FileSlice> slices;
-};
+Status CopyLiveRows(const Context& context, ChunkStream& stored, const spine::RowSet& keys,
+                    uint32_t shard, spine::BatchedInserts& out) {
+  const auto wanted = keys.Scan(context.sizes().chunk);
+  AlignedChunks aligned(stored, *wanted);
+  return ForEachChunk(aligned, [&](const Chunk& versions) {
+    const Strings stored_keys(*versions[hudi::kKeyColumn]);
+    Picks picks(context.pool());
+    for (int64_t row = 0; row < RowCount(versions); ++row) {
+      if (!hudi::IsDelete(hudi::OpsOf(versions)[row]) && aligned.Find(stored_keys[row]))
+        picks.Add(0, row);
+    }
+    return out.Add(shard, versions, std::move(picks));
+  });
+}
 
-// Leaves out the shards that have no slices.
+}  // namespace
+
 Result<std::vector<ShardSearch>> ListSearches(const Context& context,
                                               const scan::Snapshot& snapshot,
-                                              const SortedInput& input) {
+                                              const SortedInput& input, bool searches_all,
+                                              const sql::Predicate& filter) {
   Mutex mutex;  // Guards `searches`.
   std::vector<ShardSearch> searches;
   if (input.shards.empty() || snapshot.timeline.Commits().empty()) return searches;
-  if (snapshot.config.rows_can_move()) {
-    ARROW_ASSIGN_OR_RAISE(std::vector<scan::FileSlice> all, scan::ListTable(context, snapshot));
+  if (searches_all) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<scan::FileSlice> all,
+                          scan::ListTable(context, snapshot, filter));
     searches.push_back({input.shards.begin()->second.shard, std::move(all)});
     return searches;
   }
@@ -50,8 +62,6 @@ Result<std::vector<ShardSearch>> ListSearches(const Context& context,
   return searches;
 }
 
-// `visit` gets the number of a search, and each chunk of its versions with what was found of them.
-// It is called from several threads.
 Status RunSearches(
     const Context& context, const scan::Snapshot& snapshot, const spine::Spine& input,
     const std::vector<ShardSearch>& searches,
@@ -75,26 +85,11 @@ Status RunSearches(
   });
 }
 
-Status CopyLiveRows(const Context& context, ChunkStream& stored, const spine::RowSet& keys,
-                    uint32_t shard, spine::BatchedInserts& out) {
-  const auto wanted = keys.Scan(context.sizes().chunk);
-  AlignedChunks aligned(stored, *wanted);
-  return ForEachChunk(aligned, [&](const Chunk& versions) {
-    const Strings stored_keys(*versions[hudi::kKeyColumn]);
-    Picks picks(context.pool());
-    for (int64_t row = 0; row < RowCount(versions); ++row) {
-      if (!hudi::IsDelete(hudi::OpsOf(versions)[row]) && aligned.Find(stored_keys[row]))
-        picks.Add(0, row);
-    }
-    return out.Add(shard, versions, std::move(picks));
-  });
-}
-
-}  // namespace
-
 Status CheckKeysAreNew(const Context& context, const scan::Snapshot& snapshot,
                        const SortedInput& input) {
-  ARROW_ASSIGN_OR_RAISE(const auto searches, ListSearches(context, snapshot, input));
+  if (snapshot.config.key.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto searches,
+                        ListSearches(context, snapshot, input, snapshot.config.rows_can_move()));
   const auto check = [&](size_t search, const Chunk& versions, const index::KeyStates& found) {
     for (const index::KeyState& state : found.states) {
       if (!state.live || hudi::IsDelete(hudi::OpsOf(versions)[state.key])) continue;
@@ -109,11 +104,11 @@ Status CheckKeysAreNew(const Context& context, const scan::Snapshot& snapshot,
   return RunSearches(context, snapshot, *input.spine, searches, check);
 }
 
-Result<std::shared_ptr<spine::Spine>> ReadRowsOfKeys(
-    const Context& context, const scan::Snapshot& snapshot, const SortedInput& input,
-    const std::vector<std::string>& columns,
-    const std::function<bool(const Chunk&, int64_t)>& is_wanted) {
-  ARROW_ASSIGN_OR_RAISE(const auto searches, ListSearches(context, snapshot, input));
+Result<RowsOfKeys> ReadRowsOfKeys(const Context& context, const scan::Snapshot& snapshot,
+                                  const spine::Spine& input,
+                                  const std::vector<ShardSearch>& searches,
+                                  const std::vector<std::string>& columns,
+                                  const std::function<bool(const Chunk&, int64_t)>& is_wanted) {
   // All slices are numbered in turn, and each number is a shard of the keys that it has.
   std::vector<std::pair<const scan::FileSlice*, uint32_t>> slices;
   std::vector<uint32_t> first_slices;
@@ -125,7 +120,7 @@ Result<std::shared_ptr<spine::Spine>> ReadRowsOfKeys(
   const auto note = [&](size_t search, const Chunk& versions, const index::KeyStates& found) {
     std::map<uint32_t, Picks> by_slice;
     for (const index::KeyState& state : found.states) {
-      if (state.live && is_wanted(versions, state.key))
+      if (state.live && (!is_wanted || is_wanted(versions, state.key)))
         by_slice.try_emplace(state.slice, context.pool()).first->second.Add(0, state.key);
     }
     for (auto& [slice, picks] : by_slice) {
@@ -134,16 +129,19 @@ Result<std::shared_ptr<spine::Spine>> ReadRowsOfKeys(
     }
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(RunSearches(context, snapshot, *input.spine, searches, note));
+  ARROW_RETURN_NOT_OK(RunSearches(context, snapshot, input, searches, note));
   ARROW_ASSIGN_OR_RAISE(const auto keys_by_slice, found_keys.Finish());
 
   spine::BatchedInserts rows(snapshot.merge_rule(), context.work);
-  if (slices.empty()) return rows.Finish();
+  RowsOfKeys stored;
+  for (uint32_t i = 0; i < slices.size(); ++i) {
+    if (keys_by_slice->CountRows(i) > 0) stored.groups.insert(slices[i].first->group);
+  }
   ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
                         scan::Projection::Make(snapshot, columns));
   ARROW_ASSIGN_OR_RAISE(
       const Lease lease,
-      context.work->Admit(slices.size(),
+      context.work->Admit(std::max<size_t>(stored.groups.size(), 1),
                           scan::SliceReaderBytes(context, snapshot) + (context.sizes().task / 2)));
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(slices.size(), lease.tasks(), [&](size_t i) {
     const spine::RowSet keys{keys_by_slice, static_cast<uint32_t>(i)};
@@ -152,7 +150,8 @@ Result<std::shared_ptr<spine::Spine>> ReadRowsOfKeys(
                           MergeSliceFor(context, snapshot, *slices[i].first, projection, keys));
     return CopyLiveRows(context, *stored, keys, slices[i].second, rows);
   }));
-  return rows.Finish();
+  ARROW_ASSIGN_OR_RAISE(stored.rows, rows.Finish());
+  return stored;
 }
 
 Result<std::unique_ptr<ChunkStream>> MergeSliceFor(const Context& context,
