@@ -11,7 +11,7 @@ LAYERS = [
     *("base", "memory", "columns", "storage", "config"),
     *("codec", "spine", "schema", "sql", "hudi", "state", "input", "scan", "index"),
     *("txn", "metadata", "adopt", "write", "services", "engine"),
-    *("distributed", "query", "views", "ingest", "publish", "api", "monitor"),
+    *("distributed", "query", "statements", "views", "ingest", "publish", "api", "monitor"),
 ]
 # Everybody speaks in their terms, so their namespaces are inline.
 VOCABULARY = LAYERS[: LAYERS.index("codec")]
@@ -24,7 +24,12 @@ NAMESPACES = {
     "publish/hive": "hive",
 }
 # The lowest folder that may include a public header, if that is not the lowest of all.
-PUBLIC = {"weir/table.h": "engine", "weir/view.h": "query", "weir/ingest.h": "ingest"}
+PUBLIC = {
+    "weir/table.h": "engine",
+    "weir/view.h": "query",
+    "weir/statement.h": "statements",
+    "weir/ingest.h": "ingest",
+}
 
 # Only storage/ may include its back ends. The others reach them through a Location.
 PRIVATE = ("storage/local/", "storage/s3/")
@@ -34,7 +39,12 @@ KNOWS_HUDI = re.compile(r"hoodie|hudi", re.IGNORECASE)
 OF_FRONT_ENDS = ["weir", *VOCABULARY, "api", "monitor"]
 FRONT_ENDS = {
     "cli": ["codec/parquet/writer.h", "input/types/text_words.h"],
-    "flight": ["distributed/read_parts.h", "input/binary_readers.h", "query/run_query.h"],
+    "flight": [
+        "distributed/read_parts.h",
+        "input/binary_readers.h",
+        "query/run_query.h",
+        "statements/run_statement.h",
+    ],
     "python": ["distributed/read_parts.h", "distributed/worker_pool.h", "engine/profiled_reader.h"],
 }
 

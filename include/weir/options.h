@@ -74,6 +74,9 @@ struct WriteOptions {
   // A local file. If given, a bad row does not fail the write, but is added to it with the reason.
   std::string bad_rows;
   MissingColumns missing_columns = MissingColumns::kUnstated;  // The table remembers it.
+  // A time, as for ReadOptions::as_of. If another write has committed since, or does before this
+  // one, this one fails with kConflict.
+  std::string if_unchanged_since;
 };
 
 enum class OverwriteScope { kTable, kPartitions };  // The partitions are those that the input has.

@@ -38,12 +38,26 @@ class Table {
   // Puts the input in the place of all rows in the scope.
   arrow::Result<WriteResult> Overwrite(const Input& input, OverwriteScope scope,
                                        const WriteOptions& options = {}) const;
+  // Puts the input in the place of the rows that meet `condition`, which is as for
+  // ReadOptions::where. Each row of the input must meet it too.
+  arrow::Result<WriteResult> OverwriteWhere(const Input& input, const std::string& condition,
+                                            const WriteOptions& options = {}) const;
   // Needs only the key columns. Without the partition columns every partition is searched, and
   // without an ordering value the row is deleted whatever its own value is.
   arrow::Result<WriteResult> Delete(const Input& input, const WriteOptions& options = {}) const;
   // `condition` is as for ReadOptions::where.
   arrow::Result<WriteResult> DeleteWhere(const std::string& condition,
                                          const WriteOptions& options = {}) const;
+
+  // These two undo writes by a new commit, and so need no savepoint and destroy no history.
+
+  // Undoes one commit, and keeps the later ones. If those have changed any of its rows again, it
+  // fails with kConflict and lists them.
+  arrow::Result<WriteResult> Revert(const std::string& instant,
+                                    const WriteOptions& options = {}) const;
+  // Brings back the rows and columns of a time, which is as for ReadOptions::as_of.
+  arrow::Result<WriteResult> RestoreTo(const std::string& time,
+                                       const WriteOptions& options = {}) const;
 
   // Streams rows, in no particular order. The reader may outlive the Table.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Read(

@@ -10,10 +10,11 @@
 // SQL over tables: once, or kept up to date. See docs/reference/views.md and docs/reference/sql.md.
 namespace weir {
 
-// Streams the answer, from the snapshots that are current now. `tables` is by the names that the
-// SQL may use. The reader may outlive them.
+// Streams the answer, from the snapshots that are current now. `tables` and `inputs` are by the
+// names that the SQL may use. The reader may outlive them.
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> RunQuery(
-    const std::string& sql, const std::map<std::string, Table>& tables);
+    const std::string& sql, const std::map<std::string, Table>& tables,
+    const std::map<std::string, Input>& inputs = {});
 
 enum class Rebuild {
   kIfNeeded,

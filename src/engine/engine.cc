@@ -173,7 +173,7 @@ Result<WriteResult> Engine::RunWrite(write::WriteRequest request,
                                      const services::RemoteCompactor& remotely) const {
   BeginStage(JobStage::kOpen);
   request.default_name = default_name_;
-  if (!request.is_refresh)
+  if (!request.is_refresh && !request.attempt_edits)
     ARROW_RETURN_NOT_OK(spark_job_.CheckOperation(HudiName(request.operation)));
   request.repeated_key_remedy = spark_job_.repeated_key_remedy();
   ARROW_ASSIGN_OR_RAISE(txn::Job job, StartWrite());

@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 #include "services/purge/purge.h"
 #include "services/services.h"
+#include "services/undo/undo.h"
 #include "state/settings.h"
 #include "txn/table_lock.h"
 #include "write/new_table.h"
@@ -47,6 +48,11 @@ Result<WriteResult> Table::Overwrite(const Input& input, OverwriteScope scope,
   return engine_->Write({operation, options, input.source_.get()});
 }
 
+Result<WriteResult> Table::OverwriteWhere(const Input& input, const std::string& condition,
+                                          const WriteOptions& options) const {
+  return engine_->Write({write::Operation::kAppend, options, input.source_.get(), condition});
+}
+
 Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& options) const {
   return engine_->Write({write::Operation::kDelete, options, input.source_.get()});
 }
@@ -54,6 +60,18 @@ Result<WriteResult> Table::Delete(const Input& input, const WriteOptions& option
 Result<WriteResult> Table::DeleteWhere(const std::string& condition,
                                        const WriteOptions& options) const {
   return engine_->Write({write::Operation::kDelete, options, nullptr, condition});
+}
+
+Result<WriteResult> Table::Revert(const std::string& instant, const WriteOptions& options) const {
+  return engine_->Write({.operation = write::Operation::kUpsert,
+                         .options = options,
+                         .attempt_edits = std::bind_front(services::AttemptRevert, instant)});
+}
+
+Result<WriteResult> Table::RestoreTo(const std::string& time, const WriteOptions& options) const {
+  return engine_->Write({.operation = write::Operation::kUpsert,
+                         .options = options,
+                         .attempt_edits = std::bind_front(services::AttemptRestoreTo, time)});
 }
 
 Result<ServiceResult> Table::Compact(const ServiceOptions& options) const {
