@@ -17,7 +17,7 @@ from weir._errors import (
     WeirError,
     WeirWarning,
 )
-from weir._functions import append, configure, create, delete, overwrite, query, upsert
+from weir._functions import append, configure, create, delete, execute, overwrite, query, upsert
 from weir._reports import (
     CheckResult,
     ColumnChange,
@@ -36,6 +36,7 @@ from weir._reports import (
 )
 from weir._results import FileSlice, Progress
 from weir._rows import Rows
+from weir._statements import TableMerger
 from weir._table import Table
 from weir._view import View
 
@@ -63,6 +64,7 @@ __all__ = [
     "SyncedTable",
     "Table",
     "TableInfo",
+    "TableMerger",
     "UnsupportedError",
     "UpkeepHold",
     "View",
@@ -75,6 +77,7 @@ __all__ = [
     "configure",
     "create",
     "delete",
+    "execute",
     "overwrite",
     "query",
     "upsert",

@@ -1,15 +1,25 @@
 """The calls that need no Table."""
 
-from collections.abc import Mapping
-from functools import partial
+import itertools
+import os
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Unpack
 
 from weir import _native
-from weir._arguments import AllArguments, Filters, plain, table_part, taking
+from weir._arguments import (
+    AllArguments,
+    Filters,
+    WriteArguments,
+    check_names,
+    plain,
+    table_part,
+    taking,
+)
+from weir._errors import InvalidInputError
 from weir._fields import FileFields, TableFields, Uri, WriteFields
 from weir._reports import WriteResult
 from weir._rows import Rows
-from weir._table import Table
+from weir._table import Table, run_statement, sources_of
 
 
 def configure(
@@ -67,11 +77,17 @@ def append(uri: Uri, data: Any, **arguments: Unpack[AllArguments]) -> WriteResul
 
 
 def overwrite(
-    uri: Uri, data: Any, *, scope: Literal["table", "partitions"], **arguments: Unpack[AllArguments]
+    uri: Uri,
+    data: Any,
+    *,
+    scope: Literal["table", "partitions"] | None = None,
+    where: str | None = None,
+    predicate: str | None = None,
+    **arguments: Unpack[AllArguments],
 ) -> WriteResult:
-    """Replaces the whole table with `data`, or only the partitions that `data` has rows for."""
+    """Puts `data` in the place of the rows in `scope`, or of those that meet `where`."""
     table, others = _open_table(uri, arguments)
-    return table.overwrite(data, scope=scope, **others)
+    return table.overwrite(data, scope=scope, where=where, predicate=predicate, **others)
 
 
 def delete(
@@ -80,15 +96,44 @@ def delete(
     *,
     where: str | None = None,
     filters: Filters | None = None,
+    predicate: str | None = None,
     **arguments: Unpack[AllArguments],
 ) -> WriteResult:
     """Deletes the keys that are in `data`, or the rows that meet `where` and `filters`."""
     table, others = _open_table(uri, arguments)
-    return table.delete(data, where=where, filters=filters, **others)
+    return table.delete(data, where=where, filters=filters, predicate=predicate, **others)
 
 
-def query(sql: str, tables: Mapping[str, Uri | Table] | None = None) -> Rows:
-    """Streams the answer to a SELECT. `tables` maps the names that the SQL uses to tables."""
-    opened = {name: t if isinstance(t, Table) else Table(t) for name, t in (tables or {}).items()}
-    places = {name: table._place for name, table in opened.items()}
-    return Rows(partial(_native.open_query, sql, places))
+def query(
+    sql: str, tables: Mapping[str, Any] | None = None, **arguments: Unpack[FileFields]
+) -> Rows:
+    """Streams the answer to a SELECT.
+
+    Args:
+        tables: What each name in the SQL stands for: a Table, the path of one, or anything that
+            upsert takes. The other arguments are for files, as in upsert.
+    """
+    check_names(arguments, FileFields)
+    named = {name: _absolute(source) for name, source in (tables or {}).items()}
+    uses = itertools.count()
+
+    def open_stream() -> _native.Stream:
+        if next(uses) > 0 and any(isinstance(source, Iterator) for source in named.values()):
+            raise InvalidInputError("this query has read its iterator; keep its rows in a frame")
+        return _native.open_query(sql, sources_of(named), plain(arguments))
+
+    return Rows(open_stream)
+
+
+def _absolute(source: Any) -> Any:
+    return Table(source).uri if isinstance(source, str | os.PathLike) else source
+
+
+def execute(
+    sql: str, tables: Mapping[str, Any], **arguments: Unpack[WriteArguments]
+) -> WriteResult:
+    """Runs an UPDATE, DELETE, INSERT or MERGE, as one commit. `tables` is as for query.
+
+    >>> weir.execute("DELETE FROM t WHERE id IN (SELECT id FROM s)", {"t": "trips", "s": frame})
+    """
+    return run_statement(sql, sources_of(tables), arguments)

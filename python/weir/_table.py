@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from weir import _native
 from weir._arguments import (
@@ -46,6 +46,7 @@ from weir._reports import (
 from weir._results import FileSlice, Progress, result_of
 from weir._rows import Rows
 from weir._scans import Scan, lazy_frame, read_request
+from weir._statements import TableMerger, update_sql
 
 if TYPE_CHECKING:
     import pandas
@@ -71,6 +72,34 @@ def _write_request(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
+def sources_of(tables: Mapping[str, Any], like: "Table | None" = None) -> dict[str, dict[str, Any]]:
+    """What SQL may name. A path is opened with the storage options of `like`."""
+    sources = {}
+    for name, source in tables.items():
+        if isinstance(source, Table):
+            sources[name] = source._place
+        elif isinstance(source, str | os.PathLike):
+            options = like._place["storage_options"] if like else None
+            sources[name] = Table(source, storage_options=options)._place | {"may_be_files": True}
+        else:
+            sources[name] = input_of(source)
+    return sources
+
+
+def run_statement(
+    sql: str, sources: dict[str, dict[str, Any]], arguments: WriteArguments
+) -> WriteResult:
+    check_names(arguments, WriteArguments)
+    report = json.loads(_native.execute(sql, sources, _write_request(arguments)))
+    return result_of(WriteResult, warn_of_services(report))
+
+
+def _one_condition(where: str | None, predicate: str | None) -> str | None:
+    if where is not None and predicate is not None:
+        raise InvalidInputError("predicate is another name for where; give one")
+    return not_empty("where", where) or not_empty("predicate", predicate) or None
+
+
 @taking(TableFields)
 class Table:
     """An Apache Hudi table in a folder or at an s3:// URI. The first write with rows creates it.
@@ -78,8 +107,9 @@ class Table:
     Each call works on the snapshot that is current when it starts. A Table holds nothing open: it
     can be shared by threads, pickled and used after a fork.
 
-    A new table needs a key. A table remembers the arguments that it was created with, such as `key`
-    and `partition_by`, and refuses ones that contradict them. It also remembers `other_writers`.
+    An upsert needs a key for a new table. A table remembers the arguments that it was created with,
+    such as `key` and `partition_by`, and refuses ones that contradict them. It also remembers
+    `other_writers`.
     """
 
     def __init__(self, uri: Uri, **arguments: Unpack[TableFields]) -> None:
@@ -230,18 +260,33 @@ class Table:
         return self._write("upsert", arguments, **input_of(data))
 
     def append(self, data: Any, **arguments: Unpack[WriteArguments]) -> WriteResult:
-        """Inserts new rows. It refuses a stored key, and different rows with one key."""
+        """Inserts new rows. It refuses a stored key, and different rows with one key.
+
+        A table that is created without `key` keeps every row.
+        """
         return self._write("append", arguments, **input_of(data))
 
     def overwrite(
         self,
         data: Any,
         *,
-        scope: Literal["table", "partitions"],
+        scope: Literal["table", "partitions"] | None = None,
+        where: str | None = None,
+        predicate: str | None = None,
         **arguments: Unpack[WriteArguments],
     ) -> WriteResult:
-        """Replaces the whole table with `data`, or only the partitions that `data` has rows for."""
-        return self._write("overwrite", arguments, scope=str(scope), **input_of(data))
+        """Puts `data` in the place of the rows in `scope`, or of those that meet `where`.
+
+        Args:
+            scope: The whole table, or only the partitions that `data` has rows for.
+            where: A condition in SQL, which each row of `data` must meet too.
+            predicate: delta-rs's name for `where`.
+        """
+        condition = _one_condition(where, predicate)
+        if (scope is None) == (condition is None):
+            raise InvalidInputError("say what to replace, with either scope= or where=")
+        given = {"scope": str(scope)} if condition is None else {"where": condition}
+        return self._write("overwrite", arguments, **given, **input_of(data))
 
     def delete(
         self,
@@ -249,18 +294,79 @@ class Table:
         *,
         where: str | None = None,
         filters: Filters | None = None,
+        predicate: str | None = None,
         **arguments: Unpack[WriteArguments],
     ) -> WriteResult:
         """Deletes the keys that are in `data`, or the rows that meet `where` and `filters`.
 
         `data` needs only the key columns. Without the partition columns, every partition is
-        searched. To delete all rows, give where="TRUE".
+        searched. To delete all rows, give where="TRUE". `predicate` is delta-rs's name for `where`.
         """
-        condition = where_of(not_empty("where", where), not_empty("filters", filters))
+        condition = where_of(_one_condition(where, predicate), not_empty("filters", filters))
         if (data is None) == (condition is None):
             raise InvalidInputError("give either the keys to delete, or where= or filters=")
         given = {"where": condition} if data is None else input_of(data)
         return self._write("delete", arguments, **given)
+
+    def update(
+        self,
+        updates: Mapping[str, str] | None = None,
+        new_values: Mapping[str, Any] | None = None,
+        predicate: str | None = None,
+        *,
+        where: str | None = None,
+        **arguments: Unpack[WriteArguments],
+    ) -> WriteResult:
+        """Gives new values to some columns of the rows that meet `predicate`, or of all rows.
+
+        >>> trips.update({"fare": "fare * 1.1"}, predicate="city = 'Oslo'")
+
+        Args:
+            updates: SQL for the value of each column, which may use the row's old values.
+            new_values: A Python value for each column.
+            where: Another name for `predicate`.
+        """
+        sql = update_sql(updates, new_values, _one_condition(where, predicate))
+        return run_statement(sql, {"target": self._place}, arguments)
+
+    def merge(
+        self,
+        source: Any,
+        predicate: str,
+        source_alias: str = "source",
+        target_alias: str = "target",
+        **arguments: Unpack[WriteArguments],
+    ) -> TableMerger:
+        """Starts a MERGE of `source`, which is a Table or anything that upsert takes.
+
+        >>> merger = trips.merge(frame, "target.id = source.id")
+        >>> merger.when_matched_update_all().when_not_matched_insert_all().execute()
+
+        Args:
+            predicate: SQL that says which rows match. It calls them by the two aliases.
+        """
+        if source_alias.lower() == target_alias.lower():
+            raise InvalidInputError("source_alias and target_alias are the same; change one")
+
+        def run(sql: str) -> WriteResult:
+            sources = sources_of({target_alias: self, source_alias: source}, like=self)
+            return run_statement(sql, sources, arguments)
+
+        def columns() -> list[str]:
+            return [name for name, _ in _native.schema(self._place).columns()]
+
+        return TableMerger(run, columns, (target_alias, source_alias), predicate)
+
+    def revert(
+        self, instant: str, *, dry_run: bool = False, if_unchanged_since: Time | None = None
+    ) -> WriteResult:
+        """Undoes one commit by a new one, and keeps the later commits.
+
+        If those have changed any of its rows again, it raises a ConflictError that lists them.
+        """
+        given = {"dry_run": dry_run, "if_unchanged_since": if_unchanged_since}
+        report = self._call("revert", instant=not_empty("instant", instant), **given)
+        return result_of(WriteResult, warn_of_services(report))
 
     @taking(IngestFields)
     def ingest(
@@ -339,9 +445,33 @@ class Table:
             Savepoint, self._call("savepoint drop", savepoint=instant, dry_run=dry_run)
         )
 
-    def restore(self, instant: str | None = None, *, dry_run: bool = False) -> ServiceResult:
-        """Undoes, for good, all commits after a savepoint: by default the latest."""
-        return self._serve("restore", savepoint=not_empty("instant", instant), dry_run=dry_run)
+    @overload
+    def restore(self, instant: str | None = None, *, dry_run: bool = False) -> ServiceResult: ...
+
+    @overload
+    def restore(
+        self, *, to: Time, dry_run: bool = False, if_unchanged_since: Time | None = None
+    ) -> WriteResult: ...
+
+    def restore(
+        self,
+        instant: str | None = None,
+        *,
+        to: Time | None = None,
+        dry_run: bool = False,
+        if_unchanged_since: Time | None = None,
+    ) -> ServiceResult | WriteResult:
+        """Brings back the table as it was at the time `to`, by a new commit.
+
+        Without `to`, it undoes for good all commits after a savepoint: by default the latest.
+        """
+        given = {"dry_run": dry_run, "if_unchanged_since": if_unchanged_since}
+        report = self._call(
+            "restore", savepoint=not_empty("instant", instant), to=not_empty("to", to), **given
+        )
+        if to is None:
+            return result_of(ServiceResult, report)
+        return result_of(WriteResult, warn_of_services(report))
 
     def settings(self) -> dict[str, str]:
         """Returns the options that a table can store, with their current values."""

@@ -1,5 +1,11 @@
 #include "api/commands.h"
 
+#include <filesystem>
+
+#include "base/local_path.h"
+#include "engine/engine.h"
+#include "state/settings.h"
+
 namespace weir::api {
 
 std::span<const CommandNames> AllCommands() {
@@ -9,6 +15,9 @@ std::span<const CommandNames> AllCommands() {
       {kAppend, "append", "Table::Append", "Table.append"},
       {kOverwrite, "overwrite", "Table::Overwrite", "Table.overwrite"},
       {kDelete, "delete", "Table::Delete", "Table.delete"},
+      {kRevert, "revert", "Table::Revert", "Table.revert", "revert"},
+      // On the command line, `query` takes statements too.
+      {kStatement, "statement", "weir::RunStatement", "weir.execute"},
       {kIngest, "ingest", "weir::Ingest", "Table.ingest"},
       {kRead, "read", "Table::Read", "Table.read"},
       {kChanges, "changes", "Table::Changes", "Table.changes"},
@@ -48,7 +57,18 @@ const CommandNames& CommandNamed(std::string_view words) {
 
 Result<WriteResult> RunWrite(const Table& table, Command command, const Request& request,
                              const std::optional<Input>& input) {
-  if (!input) return table.DeleteWhere(request.read.where, request.write);
+  if (command == Command::kRevert || command == Command::kRestore) {
+    WriteOptions options = request.write;
+    options.dry_run |= request.service.dry_run;
+    if (!request.savepoint.empty())
+      return InvalidInput("give either a savepoint or ", Option("to"), ", not both");
+    return command == Command::kRevert ? table.Revert(request.instant, options)
+                                       : table.RestoreTo(request.to, options);
+  }
+  const std::string& where = request.read.where;
+  if (!input) return table.DeleteWhere(where, request.write);
+  if (command == Command::kOverwrite && !where.empty())
+    return table.OverwriteWhere(*input, where, request.write);
   if (command == Command::kUpsert) return table.Upsert(*input, request.write);
   if (command == Command::kOverwrite) return table.Overwrite(*input, request.scope, request.write);
   return command == Command::kAppend ? table.Append(*input, request.write)
@@ -63,10 +83,38 @@ Result<ServiceResult> RunService(const Table& table, Command command, const Requ
   if (command == Command::kCluster) return table.Cluster(options);
   if (command == Command::kPurge) return table.Purge(options);
   WEIR_ASSERT(command == Command::kRestore);
+  if (!request.write.if_unchanged_since.empty())
+    return InvalidInput(Option("if_unchanged_since"), " goes with ", Option("to"),
+                        ", not with a savepoint");
   return table.Restore(request.savepoint, options);
 }
 
+Status SqlSources::Add(const std::string& name, const std::string& path,
+                       const TableOptions& options, const InputOptions& input) {
+  const Result<Table> table = Table::Open(path, options);
+  Result<std::optional<hudi::TableConfig>> config = std::optional<hudi::TableConfig>();
+  std::error_code ignored;
+  if (path != "-" && !std::filesystem::is_regular_file(LocalPath(path).ValueOr(path), ignored)) {
+    ARROW_RETURN_NOT_OK(At("table " + name, table.status()));
+    config = Guarded([&] { return state::LoadConfig(engine::Engine::Of(*table).context()); });
+  }
+  // What is wrong with a table shows once the SQL names it.
+  if (config.ok() && !*config) {
+    inputs.emplace(name, Input::FromFiles({path}, input));
+  } else {
+    tables.emplace(name, *table);
+  }
+  return Status::OK();
+}
+
 Result<Report> RunForReport(const Table& table, Command command, const Request& request) {
+  if (command == Command::kRevert || !request.to.empty()) {
+    const auto start = std::chrono::steady_clock::now();
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                          RunWrite(table, command, request, std::nullopt));
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return ToJson(Timed{result, elapsed.count()});
+  }
   switch (command) {
     case Command::kFiles:
       return ToJson(table.Files(request.read));

@@ -14,6 +14,8 @@ enum class Command : uint8_t {
   kAppend,
   kOverwrite,
   kDelete,
+  kRevert,
+  kStatement,
   kIngest,
   kRead,
   kChanges,
@@ -70,15 +72,27 @@ struct Request {
   RowCounting counting = RowCounting::kNone;
   std::string savepoint;  // Or the time to make one at.
   std::string comment;
+  std::string instant;  // Of the commit to revert.
+  std::string to;       // The time to restore to, in place of a savepoint.
 };
 
 // An upsert, append, overwrite or delete. Without input, it deletes the rows that meet the
-// request's condition.
+// request's condition. Also a revert, or a restore to a time.
 Result<WriteResult> RunWrite(const Table& table, Command command, const Request& request,
                              const std::optional<Input>& input);
 
 // A command whose result is a ServiceResult: kCompact to kRestore.
 Result<ServiceResult> RunService(const Table& table, Command command, const Request& request);
+
+// What SQL may name.
+struct SqlSources {
+  std::map<std::string, Table> tables;
+  std::map<std::string, Input> inputs;
+
+  // Adds a path as a table if there is one, and otherwise as input files.
+  Status Add(const std::string& name, const std::string& path, const TableOptions& options,
+             const InputOptions& input);
+};
 
 // Any command on a table that neither takes rows nor gives them.
 Result<Report> RunForReport(const Table& table, Command command, const Request& request);

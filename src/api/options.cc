@@ -15,6 +15,8 @@ using enum Command;
 constexpr Commands kEveryCommand = ~Commands{0};
 constexpr Commands kCreating = CommandsOf(kUpsert, kAppend, kOverwrite, kIngest);
 constexpr Commands kWrites = kCreating | CommandsOf(kDelete);
+// Those that work out their changes from the stored rows. The command `query` has a statement's.
+constexpr Commands kEdits = CommandsOf(kStatement, kRevert);
 constexpr Commands kRefreshes = CommandsOf(kCreateView, kRefreshView);
 constexpr Commands kServices = CommandsOf(kCompact, kClean, kArchive, kCluster, kPurge, kRestore,
                                           kCreateSavepoint, kDropSavepoint, kDropMetadata);
@@ -57,7 +59,7 @@ void List(FieldTable& t, TableOptions& o) {
        "Needed once for a table that Weir did not create: none if no other engine writes while "
        "Weir does, or locked if all of them take the table's lock (docs/reference/sharing.md)",
        [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
-      .For(kWrites | kServices)
+      .For(kWrites | kEdits | kServices)
       .Member(R"(settings["weir.other.writers"])");
   t.Number("threads", o.threads, 1, 1024, "The number of threads to use [one per core]");
   t.Map("options", o.settings,
@@ -85,8 +87,8 @@ void List(FieldTable& t, MemoryOptions& o) {
 }
 
 void List(FieldTable& t, InputOptions& o) {
-  t.Begin(
-      {"InputOptions", "FileFields", "INPUT (told from the files unless given)", kWrites, kLocal});
+  t.Begin({"InputOptions", "FileFields", "INPUT (told from the files unless given)",
+           kWrites | CommandsOf(kStatement, kQuery), kLocal});
   t.Choice("input_format", o.format, WordsFor(o.format),
            "The format of the input; csv covers any separator, and jsonl also a JSON array")
       .Member("format");
@@ -127,11 +129,15 @@ void ListServices(FieldTable& t, bool& runs_services) {
 }
 
 void List(FieldTable& t, WriteOptions& o) {
-  t.Begin({"WriteOptions", "WriteFields", "", kWrites});
+  t.Begin({"WriteOptions", "WriteFields", "", kWrites | kEdits});
   t.Switch("dry_run", o.dry_run, kDryRunHelp);
   t.Text("idempotency_key", o.idempotency_key, "KEY",
          "Do nothing if a write with this key has been committed")
-      .For(kWrites & ~CommandsOf(kIngest));
+      .For((kWrites | CommandsOf(kStatement)) & ~CommandsOf(kIngest));
+  t.Text("if_unchanged_since", o.if_unchanged_since, "TIME",
+         "Fail as a conflict if another write has been committed after this instant or time")
+      .As(Field::Kind::kTime)
+      .For((kWrites | kEdits | CommandsOf(kRestore)) & ~CommandsOf(kIngest));
   t.Names("update_columns", o.update_columns, "Change only these columns of stored rows")
       .For(CommandsOf(kUpsert, kIngest));
   t.Choice("missing_columns", o.missing_columns, WordsFor(o.missing_columns),
@@ -140,9 +146,10 @@ void List(FieldTable& t, WriteOptions& o) {
       .For(kCreating);
   t.Text("bad_rows", o.bad_rows, "FILE",
          "Add bad rows to this file, with the reasons, and write the others")
-      .As(Field::Kind::kPath);
+      .As(Field::Kind::kPath)
+      .For(kWrites);
   ListServices(t, o.services);
-  List(t, o.sync_to, "WriteFields", kWrites);
+  List(t, o.sync_to, "WriteFields", kWrites | CommandsOf(kStatement));
 }
 
 bool ParseCommitEvery(const std::string& list, IngestOptions& options) {
@@ -190,7 +197,7 @@ void List(FieldTable& t, ReadOptions& o) {
   t.Begin({"ReadOptions", "ReadFields", "", kRows | kSnapshots});
   t.Names("columns", o.columns, "Return only these columns").For(kRows);
   t.Text("where", o.where, "SQL", "Take only the rows that meet this SQL condition")
-      .For(kRows | CommandsOf(kFiles, kDelete));
+      .For(kRows | CommandsOf(kFiles, kDelete, kOverwrite));
   t.Number("limit", o.limit, 0, INT64_MAX, "Return at most this many rows").For(kRows);
   t.Text("since", o.since, "TIME",
          "Take only what was committed after this time: an instant, a date, an RFC 3339 time or "
@@ -267,7 +274,15 @@ void ListArguments(FieldTable& t, Request& o) {
            "Whether to count rows; auto does unless large logs would have to be merged")
       .For(CommandsOf(kInfo))
       .In(kLocal);
-  // On the command line, these two are positional.
+  t.Text("to", o.to, "TIME",
+         "In place of a savepoint: bring back the table of this instant, date or time by a new "
+         "commit")
+      .As(Field::Kind::kTime)
+      .For(CommandsOf(kRestore));
+  // On the command line, these three are positional.
+  t.Text("instant", o.instant, "INSTANT", "The instant of the commit to undo")
+      .For(CommandsOf(kRevert))
+      .In(kPython | kFlight);
   t.Text("savepoint", o.savepoint, "INSTANT", "The savepoint's instant")
       .For(CommandsOf(kRestore, kDropSavepoint))
       .In(kPython | kFlight);

@@ -29,6 +29,7 @@ std::string weir::base::WordForCxx(const Remedy& remedy) {
 
 std::string weir::api::WordForCommandLine(const Remedy& remedy) {
   const auto& [kind, name, value] = remedy;
+  if (kind == Remedy::Kind::kCall && name == "statement") return "`weir query`";
   if (kind == Remedy::Kind::kCall) return Concat("`weir ", CommandNamed(name).words, "`");
   if (kind == Remedy::Kind::kTable) return Concat("--table ", name, "=PATH");
   if (kind == Remedy::Kind::kSetting)

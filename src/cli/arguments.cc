@@ -9,6 +9,7 @@
 #include "cli/output/terminal.h"
 #include "cli/syntax/command_line.h"
 #include "config/catalog_address.h"
+#include "weir/statement.h"
 
 namespace weir::cli {
 namespace {
@@ -47,6 +48,20 @@ void TakeChangedSettings(CommandLine& line) {
   for (const std::string& key : line.unset) call.changed_settings[key] = std::nullopt;
 }
 
+void TellStatement(CommandLine& line) {
+  Invocation& call = line.call;
+  if (IsStatement(call.sql)) {
+    call.command = Command::kStatement;
+    if (call.output_path.empty() && call.format == OutputFormat::kAuto) return;
+    throw CLI::ValidationError("a statement gives no rows; leave out -o and --format");
+  }
+  for (const CLI::Option* flag : line.statement_flags) {
+    if (flag->count() > 0)
+      throw CLI::ValidationError(flag->get_name(),
+                                 "it is for a statement, and this SQL only reads");
+  }
+}
+
 // Applies what one flag alone cannot decide.
 Invocation Assemble(CommandLine& line) {
   Invocation& call = line.call;
@@ -56,6 +71,10 @@ Invocation Assemble(CommandLine& line) {
   if (call.command == Command::kDelete && call.inputs.empty() == call.read.where.empty()) {
     throw CLI::ValidationError("give either INPUT or --where");
   }
+  if (call.command == Command::kOverwrite &&
+      (line.app.get_subcommand("overwrite")->count("--scope") > 0) == !call.read.where.empty())
+    throw CLI::ValidationError("say what to replace, with either --scope or --where");
+  if (call.command == Command::kQuery) TellStatement(line);
   call.options.sync = Sync;
   return std::move(call);
 }

@@ -44,6 +44,10 @@ Result<int> Run(Invocation call) {
     return InvalidInput(known.message());  // As for any other mistake in the command line.
   if (!call.output_path.empty()) HandleStopSignals();
   if (call.command == Command::kQuery) return Done(RunSql(call));
+  if (call.command == Command::kStatement) {
+    HandleStopSignals();
+    return RunStatement(call);
+  }
   if (call.command >= Command::kCreateView && call.command <= Command::kDropView) {
     HandleStopSignals();
     return RunView(call);
@@ -70,6 +74,7 @@ Result<int> Run(Invocation call) {
   }
   HandleStopSignals();
   if (call.command <= Command::kDelete) return RunWrite(table, call);
+  if (call.command == Command::kRevert || !call.to.empty()) return RunUndo(table, call);
   if (call.command == Command::kConfig) return Done(RunConfig(table, call));
   if (call.command == Command::kDropMetadata) return Done(RunDropMetadata(table, call));
   return call.command >= Command::kCreateSavepoint ? Done(RunSavepoint(table, call))

@@ -46,6 +46,9 @@ void BindReads(nb::module_& module);
 void BindWrites(nb::module_& module);
 void BindCalls(nb::module_& module);
 
+// Runs `work`, and returns its report as JSON.
+std::string RunForReport(Caller& caller, const std::function<Result<api::Report>()>& work,
+                         const std::function<void()>& tick);
 // Runs `work` on the table, and returns its report as JSON.
 using TableWork = std::function<Result<api::Report>(const Table&)>;
 std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,

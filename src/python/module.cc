@@ -23,11 +23,17 @@ std::vector<std::string> CheckTable(const nb::dict& table) {
 std::string RunOn(const nb::dict& table, Caller& caller, const TableWork& work,
                   const std::function<void()>& tick) {
   const Place place(table, caller);
-  std::optional<api::Report> report;
-  const std::function<Status()> whole = [&] {
+  const auto whole = [&]() -> Result<api::Report> {
     ARROW_ASSIGN_OR_RAISE(const Table opened, place.Open());
-    return work(opened).Value(&report);
+    return work(opened);
   };
+  return RunForReport(caller, whole, tick);
+}
+
+std::string RunForReport(Caller& caller, const std::function<Result<api::Report>()>& work,
+                         const std::function<void()>& tick) {
+  std::optional<api::Report> report;
+  const std::function<Status()> whole = [&] { return work().Value(&report); };
   try {
     Raise(caller.Run(whole, tick));
   } catch (const nb::python_error& error) {

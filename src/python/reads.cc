@@ -6,7 +6,7 @@
 
 #include "api/lake.h"
 #include "engine/profiled_reader.h"
-#include "python/arguments.h"
+#include "python/sources.h"
 
 namespace weir::python {
 namespace {
@@ -124,17 +124,15 @@ StreamHandle OpenRead(const nb::dict& table, const nb::dict& read) {
   })};
 }
 
-StreamHandle OpenQuery(const std::string& sql, const std::map<std::string, nb::dict>& tables) {
-  return {Stream::Open([&](const Caller& caller) {
-    std::map<std::string, Place> places;
-    for (const auto& [name, table] : tables) places.emplace(name, Place(table, caller));
-    return [places, &sql]() -> Result<ReaderPtr> {
-      std::map<std::string, Table> opened;
-      for (const auto& [name, place] : places) {
-        ARROW_ASSIGN_OR_RAISE(Table table, place.Open());
-        opened.emplace(name, std::move(table));
-      }
-      return RunQuery(sql, opened);
+// Planning the query reads all of its inputs.
+StreamHandle OpenQuery(const std::string& sql, const std::map<std::string, nb::dict>& tables,
+                       const nb::dict& given) {
+  const InputOptions options = RequestOf(given, api::CommandsOf(api::Command::kQuery)).input;
+  return {Stream::Open([&](Caller& caller) {
+    return [named = std::make_shared<GivenSources>(tables, options, caller),
+            &sql]() -> Result<ReaderPtr> {
+      ARROW_ASSIGN_OR_RAISE(const api::SqlSources sources, named->Open());
+      return RunQuery(sql, sources.tables, sources.inputs);
     };
   })};
 }

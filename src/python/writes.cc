@@ -1,6 +1,7 @@
 #include "base/mutex.h"
 #include "distributed/worker_pool.h"
-#include "python/arguments.h"
+#include "python/sources.h"
+#include "weir/statement.h"
 
 namespace weir::python {
 namespace {
@@ -12,32 +13,21 @@ struct Writing {
   Caller caller;
   api::Command command;
   api::Request request;
-  std::optional<Input> input;
-  // It is held here so that no thread of the engine lets go of it last.
-  std::shared_ptr<arrow::RecordBatchReader> pieces;
+  GivenRows rows;
 
   // Every write takes an upsert's options, and the engine refuses those that make no sense.
   explicit Writing(const nb::dict& given)
       : command(api::CommandNamed(Taken<std::string>(given, "operation")).command),
-        request(RequestOf(given, api::CommandsOf(command, api::Command::kUpsert))) {
-    if (given.contains("pieces")) {
-      pieces = ReadCapsules(given["pieces"], caller);
-      input = Input::FromReader(pieces);
-    } else if (given.contains("files")) {
-      std::vector<std::string> paths;
-      for (const nb::bytes& path : Taken<std::vector<nb::bytes>>(given, "files"))
-        paths.push_back(TextOf(path));
-      input = Input::FromFiles(std::move(paths), request.input);
-    }
-  }
+        request(RequestOf(given, api::CommandsOf(command, api::Command::kUpsert))),
+        rows(given, request.input, caller) {}
 
   distributed::WriteCall call() const {
     using enum write::Operation;
     const auto overwrite =
         request.scope == OverwriteScope::kTable ? kOverwriteTable : kOverwritePartitions;
     const std::array operations = {kUpsert, kAppend, overwrite, kDelete};  // As in api::Command.
-    return {operations.at(static_cast<size_t>(command)), input.value_or(Input::FromReader(nullptr)),
-            request.write};
+    return {operations.at(static_cast<size_t>(command)),
+            rows.input().value_or(Input::FromReader(nullptr)), request.write};
   }
 };
 
@@ -89,10 +79,10 @@ std::string Write(const nb::dict& table, const nb::dict& given) {
   if (given.contains("workers")) workers = WorkersOf(given["workers"], writing.caller);
   ProgressRelay progress(given, writing.request.write);
   const auto write = [&](const Table& opened) -> Result<api::Report> {
-    ARROW_ASSIGN_OR_RAISE(
-        const WriteResult result,
-        workers.run ? distributed::Write(opened, writing.call(), workers)
-                    : api::RunWrite(opened, writing.command, writing.request, writing.input));
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                          workers.run ? distributed::Write(opened, writing.call(), workers)
+                                      : api::RunWrite(opened, writing.command, writing.request,
+                                                      writing.rows.input()));
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     ARROW_UNUSED(writing.caller.Ask([&] {
       progress.Tell();
@@ -134,6 +124,24 @@ void IngestInto(const nb::dict& table, const nb::bytes& source, const nb::dict& 
     return api::Report();
   };
   RunOn(table, caller, ingest, tick);
+}
+
+std::string Execute(const std::string& sql, const std::map<std::string, nb::dict>& tables,
+                    const nb::dict& given) {
+  const auto start = std::chrono::steady_clock::now();
+  Caller caller;
+  api::Request request =
+      RequestOf(given, api::CommandsOf(api::Command::kStatement, api::Command::kUpsert));
+  const GivenSources named(tables, request.input, caller);
+  ProgressRelay progress(given, request.write);
+  const auto run = [&]() -> Result<api::Report> {
+    ARROW_ASSIGN_OR_RAISE(const api::SqlSources sources, named.Open());
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                          RunStatement(sql, sources.tables, sources.inputs, request.write));
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return api::ToJson(api::Timed{result, elapsed.count()});
+  };
+  return RunForReport(caller, run, [&] { progress.Tell(); });
 }
 
 void Create(const nb::dict& table, nb::handle schema) {
@@ -189,6 +197,7 @@ std::string CompactOnePart(const nb::dict& table, const std::string& order, int 
 
 void BindWrites(nb::module_& module) {
   module.def("write", Write);
+  module.def("execute", Execute);
   module.def("ingest", IngestInto);
   module.def("create", Create);
   module.def("compact_with", CompactWith);

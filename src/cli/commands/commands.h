@@ -6,10 +6,14 @@
 namespace weir::cli {
 
 arrow::Result<int> RunWrite(const Table& table, const Invocation& call);
+arrow::Result<int> RunStatement(const Invocation& call);
+// A revert, or a restore to a time.
+arrow::Result<int> RunUndo(const Table& table, const Invocation& call);
 arrow::Result<int> RunIngest(const Table& table, const Invocation& call);
 arrow::Status RunRead(const Table& table, const Invocation& call);
 // It replaces this process with the server, and so returns only if that fails.
 arrow::Status RunServe(const Invocation& call);
+arrow::Result<api::SqlSources> SourcesOf(const Invocation& call);
 arrow::Status RunSql(const Invocation& call);
 arrow::Result<int> RunView(const Invocation& call);
 arrow::Status RunFiles(const Table& table, const Invocation& call);

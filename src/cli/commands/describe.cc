@@ -96,14 +96,17 @@ Status RunRead(const Table& table, const Invocation& call) {
   return Export(rows, call, progress);
 }
 
+Result<api::SqlSources> SourcesOf(const Invocation& call) {
+  api::SqlSources sources;
+  for (const auto& [name, path] : call.tables)
+    ARROW_RETURN_NOT_OK(sources.Add(name, path, call.options, call.input));
+  return sources;
+}
+
 Status RunSql(const Invocation& call) {
   Progress progress(HidesProgress(call), "Answering");
-  std::map<std::string, Table> tables;
-  for (const auto& [name, path] : call.tables) {
-    ARROW_ASSIGN_OR_RAISE(Table table, At("table " + name, Table::Open(path, call.options)));
-    tables.emplace(name, std::move(table));
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto rows, RunQuery(call.sql, tables));
+  ARROW_ASSIGN_OR_RAISE(const api::SqlSources sources, SourcesOf(call));
+  ARROW_ASSIGN_OR_RAISE(const auto rows, RunQuery(call.sql, sources.tables, sources.inputs));
   return Export(rows, call, progress);
 }
 

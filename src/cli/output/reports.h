@@ -21,6 +21,8 @@ std::string DescribeService(const ServiceResult& result, bool is_done);
 std::string SyncSummary(const std::vector<SyncedTable>& tables);
 
 // The line that a write ends with.
+// Such as "2 inserted, 1 updated".
+std::string DescribeChanges(const Invocation& call, const WriteResult& result);
 std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds);
 
 // Its files, cost, services and sync.

@@ -36,17 +36,22 @@ std::string DescribeColumns(const std::vector<ColumnChange>& changes) {
 
 }  // namespace
 
-std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds) {
-  if (result.repeated)
-    return "Nothing to commit: commit " + result.instant + " had that idempotency key" +
-           SyncSummary(result.synced);
+std::string DescribeChanges(const Invocation& call, const WriteResult& result) {
   std::string rows = DescribeRows(result);
-  if (result.input_rows == 0 && !call.read.where.empty()) rows = "no row meets the condition";
+  if (result.input_rows == 0 && call.inputs.empty())
+    rows = call.command == Command::kDelete ? "no row meets the condition" : "no row to change";
   if (result.file_groups_replaced > 0) {
     rows += ", in place of " + Counted(result.file_groups_replaced, "file group");
   }
   if (result.bad_rows > 0) rows += ", " + Counted(result.bad_rows, "bad row") + " set aside";
-  rows += DescribeColumns(result.column_changes);
+  return rows + DescribeColumns(result.column_changes);
+}
+
+std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds) {
+  if (result.repeated)
+    return "Nothing to commit: commit " + result.instant + " had that idempotency key" +
+           SyncSummary(result.synced);
+  const std::string rows = DescribeChanges(call, result);
   std::string notes;
   for (const std::string& note : result.notes) notes += "; " + note;
   if (call.write.dry_run) return "Dry run, nothing committed: " + rows + notes;

@@ -11,9 +11,9 @@ namespace {
 
 constexpr api::Commands kProfiled = [] {
   using enum Command;
-  return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kIngest, kRead, kChanges, kQuery,
-                         kCheck, kCreateView, kRefreshView, kCompact, kClean, kArchive, kCluster,
-                         kPurge, kRestore);
+  return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kRevert, kIngest, kRead, kChanges,
+                         kQuery, kCheck, kCreateView, kRefreshView, kCompact, kClean, kArchive,
+                         kCluster, kPurge, kRestore);
 }();
 
 CLI::Option* AddFlagOf(CLI::App& command, const api::Field& field) {
@@ -105,8 +105,13 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
         ->type_name("");
   }
   for (const api::Field& field : fields) {
-    if (!field.IsFor(api::CommandsOf(command), api::kCommandLine)) continue;
+    const bool is_own = field.IsFor(api::CommandsOf(command), api::kCommandLine);
+    const bool is_of_statement =
+        !is_own && command == Command::kQuery &&
+        field.IsFor(api::CommandsOf(Command::kStatement), api::kCommandLine);
+    if (!is_own && !is_of_statement) continue;
     CLI::Option* flag = AddFlagOf(added, field);
+    if (is_of_statement) statement_flags.push_back(flag->group("FOR A STATEMENT"));
     if (!field.heading.empty()) flag->group(std::string(field.heading));
   }
   const std::string group = "GENERAL";

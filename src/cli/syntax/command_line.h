@@ -31,6 +31,7 @@ class CommandLine {
   std::vector<std::string> settings;
   std::vector<std::string> assignments;  // Of `config`.
   std::vector<std::string> unset;
+  std::vector<const CLI::Option*> statement_flags;  // Those of `query` that are not for a SELECT.
   std::string config_path;
   std::string shell;  // Of `completion`.
 };

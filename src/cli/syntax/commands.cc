@@ -21,16 +21,21 @@ std::map<std::string, std::string> NamedTables(const std::vector<std::string>& g
 }
 
 void AddSql(CLI::App& command, const std::string& flag, Invocation& call) {
+  const bool is_query = flag == "SQL";
   command
       .add_option_function<std::string>(
           flag, [&call](const std::string& text) { call.sql = TextOrFile(text); },
-          "A SELECT (docs/reference/sql.md), or @FILE for a file that holds one")
+          Concat(
+              "A SELECT (docs/reference/sql.md), ",
+              is_query ? "an UPDATE, DELETE, INSERT or MERGE (docs/reference/statements.md), " : "",
+              "or @FILE for a file that holds one"))
       ->required()
-      ->type_name(flag == "SQL" ? "" : "SQL");
+      ->type_name(is_query ? "" : "SQL");
   command
       .add_option_function<std::vector<std::string>>(
           "--table", [&call](const auto& given) { call.tables = NamedTables(given); },
-          "A table and its name in the SQL; may be repeated")
+          is_query ? "A table or input files, and the name for them in the SQL; may be repeated"
+                   : "A table and its name in the SQL; may be repeated")
       ->type_name("NAME=TABLE")
       ->allow_extra_args(false);
 }
@@ -66,11 +71,12 @@ void DefineWrites(CommandLine& line) {
   AddWrite(line, "upsert", Command::kUpsert,
            "Insert new keys and replace stored ones; creates a missing table");
   AddWrite(line, "append", Command::kAppend,
-           "Insert new keys and refuse stored ones; creates a missing table");
+           "Add rows, and refuse stored keys; creates a missing table, with or without a key");
   AddWrite(line, "overwrite", Command::kOverwrite,
-           "Replace all rows of the table, or of the input's partitions")
-      .get_option("--scope")
-      ->required();
+           "Replace all rows of the table, of the input's partitions, or that meet a condition")
+      .get_option("--where")
+      ->description(
+          "Instead of --scope: the rows to replace, which the input's rows must meet too");
   AddWrite(line, "delete", Command::kDelete,
            "Delete the rows whose keys are in the input, or that meet a condition")
       .get_option("--where")
@@ -100,8 +106,8 @@ void DefineReads(CommandLine& line) {
                   "List a table's commits and other actions, with the rows that each changed");
   line.AddCommand("check", Command::kCheck,
                   "Look for duplicate keys, and missing, orphaned, hidden and damaged files");
-  CLI::App& query =
-      line.AddCommand("query", Command::kQuery, "Answer a SELECT over one or more tables");
+  CLI::App& query = line.AddCommand("query", Command::kQuery,
+                                    "Answer a SELECT, or run an UPDATE, DELETE, INSERT or MERGE");
   AddSql(query, "SQL", line.call);
   AddFormat(query, line.call);
 }
@@ -178,7 +184,9 @@ void AddConfig(CommandLine& line) {
 CLI::App& AddService(CommandLine& line, const std::string& name, Command command,
                      const std::string& help, CLI::App* parent = nullptr) {
   CLI::App& service = line.AddCommand(name, command, help, parent);
-  service.add_flag("-y,--yes", line.call.yes, "Do not ask before destroying history")
+  service
+      .add_flag("-y,--yes", line.call.yes,
+                "Do not ask before undoing commits or destroying history")
       ->group("GENERAL");
   return service;
 }
@@ -208,8 +216,13 @@ void DefineUpkeep(CommandLine& line) {
                      "Remove a savepoint, so that its files can be cleaned", savepoint),
           "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant")
       ->required();
+  AddText(AddService(line, "revert", Command::kRevert,
+                     "Undo one commit by a new one, and keep the later commits"),
+          "INSTANT", "", line.call.instant, "The commit's instant, as `weir timeline` shows it")
+      ->required();
   AddText(AddService(line, "restore", Command::kRestore,
-                     "Undo, for good, all commits after a savepoint"),
+                     "Bring back the table of an earlier time, or undo for good all commits after "
+                     "a savepoint"),
           "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant [the latest savepoint]");
   AddService(line, "drop", Command::kDropMetadata,
              "Remove Hudi's metadata table, with the indexes that Weir cannot keep current",

@@ -21,10 +21,12 @@ weir upsert trips 'changes/*.parquet' --memory 512M
 weir upsert trips fares.csv --update-columns fare
 weir upsert trips patches.jsonl --missing-columns keep
 weir upsert trips export.csv --bad-rows rejected.jsonl
-weir append events day1.jsonl --key id --partition-by day
+weir append events day1.jsonl --partition-by day
+weir append orders new.csv --key id
 weir append events day2.jsonl --idempotency-key day2
 weir overwrite trips oslo.parquet --scope partitions
 weir overwrite trips all.parquet --scope table --dry-run
+weir overwrite trips march.parquet --where "month = 3"
 weir delete trips cancelled.csv
 weir delete trips --where "city = 'Lima'" --dry-run
 weir ingest trips landing/ --key id --follow
@@ -45,6 +47,8 @@ weir check trips
 weir check s3://lake/trips --json
 weir query 'SELECT city, avg(fare) FROM t GROUP BY city' --table t=trips
 weir query @report.sql --table t=trips --table u=s3://lake/users -o report.csv
+weir query "UPDATE t SET fare = 0 WHERE city = 'Lima'" --table t=trips --dry-run
+weir query @merge.sql --table t=trips --table s=changes.csv
 weir view create fares --sql 'SELECT city, sum(fare) AS total FROM t GROUP BY city' --table t=trips
 weir view create report --sql @report.sql --table t=trips --table u=users
 weir view refresh fares
@@ -73,6 +77,9 @@ weir savepoint create trips --comment 'before the backfill'
 weir savepoint create trips --at 2024-12-31
 weir savepoint list trips
 weir savepoint drop trips 20241231235959999
+weir revert trips 20241231235959999 --dry-run
+weir revert trips 20241231235959999 --yes
+weir restore trips --to 2024-12-31T09:00:00Z
 weir restore trips --dry-run
 weir restore trips 20241231235959999 --yes
 weir metadata drop trips --dry-run

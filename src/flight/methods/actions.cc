@@ -16,7 +16,8 @@ constexpr std::pair<api::Command, std::string_view> kActions[] = {
     {kCreateSavepoint, "Keeps a commit's files from the cleaner"},
     {kListSavepoints, "Lists the savepoints"},
     {kDropSavepoint, "Lets the cleaner pass a savepoint"},
-    {kRestore, "Undoes all commits after a savepoint"},
+    {kRestore, "Brings back the table of a time, or undoes all commits after a savepoint"},
+    {kRevert, "Undoes one commit, and keeps the later ones"},
     {kRefreshView, "Brings a view up to date"}};
 
 bool NamesSavepoint(api::Command command) {
@@ -28,7 +29,7 @@ bool MayDestroyHistory(api::Command command) {
 
 // The command asks on the terminal before the same.
 Status CheckConsent(api::Command command, const api::Request& request, Fields& fields) {
-  const bool is_routine = command == kClean && request.service.retain.empty();
+  const bool is_routine = command == kClean ? request.service.retain.empty() : !request.to.empty();
   if (fields.Flag("yes").value_or(false) || request.service.dry_run || is_routine ||
       !MayDestroyHistory(command))
     return Status::OK();
@@ -76,7 +77,9 @@ Result<std::string> RunAction(ServerState& server, Call& call, const wire::Actio
   api::Request request;
   fields.TakeOptions(api::CommandsOf(command), request);
   ARROW_RETURN_NOT_OK(CheckConsent(command, request, fields));
-  if (NamesSavepoint(command) && request.savepoint.empty()) fields.RequiredText("savepoint");
+  if (NamesSavepoint(command) && request.savepoint.empty() && request.to.empty())
+    fields.RequiredText("savepoint");
+  if (command == kRevert && request.instant.empty()) fields.RequiredText("instant");
   ARROW_RETURN_NOT_OK(fields.CheckAllUsed());
   ARROW_ASSIGN_OR_RAISE(const Table table, server.lake.OpenTable(name, call.stop.get_token()));
   Semaphore::Pass turn;

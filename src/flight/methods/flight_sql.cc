@@ -8,6 +8,8 @@
 #include "base/version.h"
 #include "flight/methods/methods.h"
 #include "flight/methods/writes.h"
+#include "statements/run_statement.h"
+#include "weir/statement.h"
 
 namespace weir::flight {
 namespace {
@@ -83,8 +85,9 @@ struct Handle {
   }
 };
 
-Status OnlySelect() {
-  return Unsupported("SQL can only SELECT here; write with bulk ingest, or with Flight's DoPut");
+// Clients that cannot tell a statement from a query run it as one, and get its count as a row.
+std::string QueryForCount(int64_t rows) {
+  return Concat("SELECT CAST(", rows, " AS BIGINT) AS count");
 }
 
 }  // namespace
@@ -124,8 +127,14 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
   Described GetFlightInfoStatement(const Caller& caller, const flight_sql::StatementQuery& command,
                                    const Descriptor& descriptor) override {
     if (Trim(command.query).empty()) return InvalidInput("the SQL is empty");
-    ARROW_ASSIGN_OR_RAISE(auto info, DescribeRead(server_, SqlCaller::Of(caller).call,
-                                                  {.sql = command.query}, descriptor));
+    Call& call = SqlCaller::Of(caller).call;
+    std::string sql = command.query;
+    if (IsStatement(sql)) {
+      ARROW_ASSIGN_OR_RAISE(const int64_t rows,
+                            call.method() == "GetSchema" ? 0 : CommitStatement(server_, call, sql));
+      sql = QueryForCount(rows);
+    }
+    ARROW_ASSIGN_OR_RAISE(auto info, DescribeRead(server_, call, {.sql = sql}, descriptor));
     return std::make_unique<wire::FlightInfo>(std::move(info));
   }
 
@@ -154,12 +163,8 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
                                      wire::FlightMessageReader* /*reader*/,
                                      wire::FlightMetadataWriter* writer) override {
     ARROW_ASSIGN_OR_RAISE(Handle handle, Handle::Parse(command.prepared_statement_handle));
-    ARROW_ASSIGN_OR_RAISE(const auto batches, SqlCaller::Of(caller).upload->Receive(
-                                                  /*needs_end_marker=*/false, kMostRequestBytes));
-    if (batches == nullptr) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const auto table, batches->ToTable());
-    ARROW_ASSIGN_OR_RAISE(const auto row,
-                          table->CombineChunksToBatch(MemoryBudget::OfProcess().pool()));
+    ARROW_ASSIGN_OR_RAISE(const auto row, ReceiveParameters(caller));
+    if (row == nullptr) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(handle.bound, sql::BindParameters(handle.sql, *row));
     if (!IsUtf8(handle.bound)) return InvalidInput("a parameter is not valid UTF-8");
     return writer->WriteMetadata(arrow::Buffer(WithOneField(handle.Serialize())));
@@ -176,14 +181,32 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     return GetFlightInfoStatement(caller, {.query = handle.bound}, descriptor);
   }
 
-  Result<int64_t> DoPutCommandStatementUpdate(
-      const Caller& /*caller*/, const flight_sql::StatementUpdate& /*command*/) override {
-    return OnlySelect();
+  Result<int64_t> DoPutCommandStatementUpdate(const Caller& caller,
+                                              const flight_sql::StatementUpdate& command) override {
+    return CommitStatement(server_, SqlCaller::Of(caller).call, command.query);
   }
-  Result<int64_t> DoPutPreparedStatementUpdate(
-      const Caller& /*caller*/, const flight_sql::PreparedStatementUpdate& /*command*/,
-      wire::FlightMessageReader* /*reader*/) override {
-    return OnlySelect();
+
+  Result<int64_t> DoPutPreparedStatementUpdate(const Caller& caller,
+                                               const flight_sql::PreparedStatementUpdate& command,
+                                               wire::FlightMessageReader* /*reader*/) override {
+    ARROW_RETURN_NOT_OK(CheckMayWrite(SqlCaller::Of(caller).call));
+    ARROW_ASSIGN_OR_RAISE(const Handle handle, Handle::Parse(command.prepared_statement_handle));
+    ARROW_ASSIGN_OR_RAISE(auto rows, ReceiveParameters(caller));
+    if (rows == nullptr)
+      rows = arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector());
+    const bool is_bound = rows->num_columns() == 0 && !handle.bound.empty();
+    ARROW_ASSIGN_OR_RAISE(const auto all,
+                          sql::BindEachRow(is_bound ? handle.bound : handle.sql, *rows));
+    int64_t changed = 0;
+    for (size_t done = 0; const std::string& sql : all) {
+      const Result<int64_t> own = CommitStatement(server_, SqlCaller::Of(caller).call, sql);
+      if (done++ > 0)
+        ARROW_RETURN_NOT_OK(
+            At(Concat("after commits that changed ", changed, " rows"), own.status()));
+      ARROW_RETURN_NOT_OK(own);
+      changed += *own;
+    }
+    return changed;
   }
 
   Result<int64_t> DoPutCommandStatementIngest(const Caller& caller,
@@ -207,6 +230,11 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     ARROW_ASSIGN_OR_RAISE(Put put, Put::Of(server_, call, std::move(fields)));
     // Its clients cannot send one, and do not end the stream if they fail.
     put.needs_end_marker = false;
+    if (put.operation == api::Command::kUpsert) {
+      ARROW_ASSIGN_OR_RAISE(const bool has_key,
+                            known.ok() ? HasKey(call, *known) : !put.request.options.key.empty());
+      if (!has_key) put.operation = api::Command::kAppend;
+    }
     const auto [if_missing, if_there] = command.table_definition_options;
     if (if_there == IfThere::kReplace) put.operation = api::Command::kOverwrite;
     if (if_there == IfThere::kFail) put.existence = Put::Existence::kRefused;
@@ -293,8 +321,29 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
     return std::make_unique<wire::FlightInfo>(std::move(info));
   }
 
+  // Null if the upload has no schema.
+  static Result<std::shared_ptr<arrow::RecordBatch>> ReceiveParameters(const Caller& caller) {
+    ARROW_ASSIGN_OR_RAISE(const auto batches, SqlCaller::Of(caller).upload->Receive(
+                                                  /*needs_end_marker=*/false, kMostRequestBytes));
+    if (batches == nullptr) return nullptr;
+    ARROW_ASSIGN_OR_RAISE(const auto table, batches->ToTable());
+    return table->CombineChunksToBatch(MemoryBudget::OfProcess().pool());
+  }
+
+  Result<bool> HasKey(const Call& call, const std::string& name) const {
+    ARROW_ASSIGN_OR_RAISE(const Table table, server_.lake.OpenTable(name, call.stop.get_token()));
+    ARROW_ASSIGN_OR_RAISE(const api::TableOutline outline, api::OutlineOf(table));
+    return !outline.key.empty();
+  }
+
   Result<sql::Prepared> Prepare(const Caller& caller, const std::string& text) const {
     return sql::Prepare(text, [&](const std::string& with_nulls) -> Result<sql::QueryPlan> {
+      if (const Call& call = SqlCaller::Of(caller).call; IsStatement(with_nulls)) {
+        ARROW_RETURN_NOT_OK(CheckMayWrite(call));
+        ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass pass, server_.WaitToPlan(call));
+        return statements::Check(with_nulls, TablesOf(server_, call),
+                                 MemoryBudget::OfProcess().pool());
+      }
       ARROW_ASSIGN_OR_RAISE(const query::PlannedQuery query,
                             PlanSql(server_, SqlCaller::Of(caller).call, with_nulls));
       return query.plan();

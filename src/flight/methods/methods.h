@@ -28,6 +28,8 @@ bool IsFlightSql(std::string_view bytes);
 // used.
 Status ListTables(ServerState& server, Call& call, const std::string& prefix);
 
+// The lake's tables, by the names that SQL has for them. The arguments must outlive the result.
+query::NamedSources TablesOf(const ServerState& server, const Call& call);
 Result<query::PlannedQuery> PlanSql(ServerState& server, const Call& call, const std::string& sql);
 Result<wire::FlightInfo> DescribeRead(ServerState& server, Call& call, const Wanted& wanted,
                                       const wire::FlightDescriptor& descriptor);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "flight/methods/methods.h"
 #include "flight/streams/query_stream.h"
+#include "weir/statement.h"
 
 namespace weir::flight {
 namespace {
@@ -84,19 +85,25 @@ Status ListTables(ServerState& server, Call& call, const std::string& prefix) {
   return Status::OK();
 }
 
-Result<query::PlannedQuery> PlanSql(ServerState& server, const Call& call, const std::string& sql) {
-  ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass pass, server.WaitToPlan(call));
-  std::map<std::string, std::string> found;
-  const auto find = [&](const std::string& text) -> Result<std::string> {
-    if (!found.contains(text))
-      ARROW_RETURN_NOT_OK(server.lake.FindSqlName(text).Value(&found[text]));
-    return found[text];
+query::NamedSources TablesOf(const ServerState& server, const Call& call) {
+  const auto find = [&server, found = std::make_shared<std::map<std::string, std::string>>()](
+                        const std::string& text) -> Result<std::string> {
+    if (const auto known = found->find(text); known != found->end()) return known->second;
+    ARROW_ASSIGN_OR_RAISE(const std::string name, server.lake.FindSqlName(text));
+    return (*found)[text] = name;
   };
-  const auto open = [&](const std::string& name) {
+  const auto open = [&server, &call](const std::string& name) {
     return server.lake.OpenTable(name, call.stop.get_token()).Map([](const Table& table) {
       return engine::Engine::Of(table);
     });
   };
+  return {find, open};
+}
+
+Result<query::PlannedQuery> PlanSql(ServerState& server, const Call& call, const std::string& sql) {
+  if (IsStatement(sql)) return InvalidInput("this SQL changes a table; send it by Flight SQL");
+  ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass pass, server.WaitToPlan(call));
+  const auto [find, open] = TablesOf(server, call);
   return query::PlannedQuery::Make(sql, find, open, MemoryBudget::OfProcess().pool());
 }
 

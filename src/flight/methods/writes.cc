@@ -1,7 +1,9 @@
 #include "flight/methods/writes.h"
 
 #include "base/text.h"
+#include "flight/methods/methods.h"
 #include "monitor/event_log.h"
+#include "statements/run_statement.h"
 
 namespace weir::flight {
 namespace {
@@ -14,10 +16,11 @@ Status CheckPlace(const api::Lake& lake, const Put& put) {
   if (exists) return Status::OK();
   if (put.existence == Put::Existence::kRequired || put.operation == api::Command::kDelete)
     return MakeError(ErrorKind::kNotFound, Concat("there is no table ", put.table));
-  if (put.request.options.key.empty()) {
+  if (put.request.options.key.empty() && put.operation == api::Command::kUpsert) {
     return InvalidInput(
         "there is no table ", put.table,
-        ", and a new one needs a key: give \"key\" in the command, or the header weir-key");
+        ", and an upsert needs a key: give \"key\" in the command, or the header weir-key; an "
+        "append makes a table without one");
   }
   return lake.CheckFreePlace(put.table);
 }
@@ -65,6 +68,17 @@ Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload
   call.record.rows = result.input_rows;
   RecordCommit(call, result);
   return result;
+}
+
+Result<int64_t> CommitStatement(ServerState& server, Call& call, const std::string& sql) {
+  ARROW_RETURN_NOT_OK(CheckMayWrite(call));
+  const query::NamedSources tables = TablesOf(server, call);
+  ARROW_ASSIGN_OR_RAISE(call.record.table, statements::TargetOf(sql, tables));
+  ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass turn, server.writes.Enter(call, call.record.table));
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, statements::Run(sql, tables, {}, {}));
+  call.record.rows += result.input_rows;
+  RecordCommit(call, result);
+  return result.input_rows;
 }
 
 void RecordCommit(Call& call, const WriteResult& result) {
