@@ -1,5 +1,6 @@
-// Creates, refreshes, drops or queries as the command does, but with settings that only tests and
-// the benchmark have: it can feign memory pressure, and die at a storage call.
+// Creates, refreshes, drops, queries or runs a statement as the command does, but with settings
+// that only tests and the benchmark have: it can feign memory pressure, die at a storage call, and
+// let a rival commit just before one.
 //
 // Its one argument is a JSON object. A query's rows go to `out` as an Arrow stream.
 
@@ -14,6 +15,7 @@
 #include "../unit/observed_storage.h"
 #include "engine/engine.h"
 #include "views/refresh.h"
+#include "weir/statement.h"
 
 namespace weir::test {
 namespace {
@@ -56,6 +58,50 @@ Status Answer(const json& request) {
   return writer->Close();
 }
 
+Result<WriteResult> RunOn(const Table& table, const std::string& sql, const json& files) {
+  std::map<std::string, Input> inputs;
+  for (const auto& [name, path] : files.items()) inputs.emplace(name, Input::FromFiles({path}));
+  return RunStatement(sql, {{"t", table}}, inputs);
+}
+
+// The SQL calls the table t. The `rival` statement runs before the first call named `rival_at`.
+Status Change(const json& request) {
+  const std::string path = request.at("table");
+  ARROW_ASSIGN_OR_RAISE(const auto table, OpenObserved(path, request));
+  const json& inputs = request.at("inputs");
+  json report;
+  static_cast<ObservedStorage&>(*table.context().storage).before_call =
+      [&](const std::string& method, const std::string&) {
+        if (method != request.value("rival_at", "") || report.contains("rival_error"))
+          return Status::OK();
+        ARROW_ASSIGN_OR_RAISE(const Table other, Table::Open(path));
+        report["rival_error"] = RunOn(other, request.at("rival"), inputs).status().message();
+        return Status::OK();
+      };
+  const Result<WriteResult> result = RunOn(table.handle(), request.at("statement"), inputs);
+  if (!Is(ErrorKind::kInvalidInput, result.status())) ARROW_RETURN_NOT_OK(result);
+  report["error"] = result.status().message();
+  if (result.ok()) {
+    ARROW_RETURN_NOT_OK(result->service_error);
+    report.update({{"changed", result->input_rows},
+                   {"retries", result->retries},
+                   {"spilled_bytes", result->spilled_bytes}});
+  }
+  std::cout << report << '\n';
+  return Status::OK();
+}
+
+// Appends without a look at the keys, as Spark's inserts do, and so can store one twice.
+Status InsertBlindly(const json& request) {
+  ARROW_ASSIGN_OR_RAISE(const auto table, OpenObserved(request.at("table"), request));
+  const Input rows = Input::FromFiles({request.at("insert_blindly")});
+  return table
+      .Write({.operation = write::Operation::kAppend,
+              .source = engine::Engine::SourceOf(rows),
+              .is_refresh = true})
+      .status();
+}
+
 Status Drive(const json& request) {
   MemoryBudget::Overrides overrides;
   if (request.contains("pressure")) overrides.pressure = request.at("pressure").get<Pressure>();
@@ -63,6 +109,8 @@ Status Drive(const json& request) {
   ARROW_RETURN_NOT_OK(MemoryBudget::OfProcess().Configure({}, BudgetScope::kProcess));
   MemoryBudget::OfProcess().Override(overrides);
   if (request.contains("out")) return Answer(request);
+  if (request.contains("statement")) return Change(request);
+  if (request.contains("insert_blindly")) return InsertBlindly(request);
   ARROW_ASSIGN_OR_RAISE(const auto table, OpenObserved(request.at("view"), request));
   if (request.contains("drop")) return views::DropView(table);
   const RefreshOptions options{.rebuild = request.value("rebuild", false) ? Rebuild::kAlways
