@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "hudi/keys/value_text.h"
 #include "hudi/metadata/metadata_table.h"
+#include "hudi/properties/config_files.h"
 #include "metadata/upkeep.h"
 #include "scan/table_listing.h"
 #include "txn/refusals.h"
@@ -181,6 +182,10 @@ Status Adopt(txn::Job& job, bool dry_run) {
 }
 
 Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry_run) {
+  if (!dry_run && config.created_by_weir && config.has_lost_time_partition) {
+    ARROW_ASSIGN_OR_RAISE(const auto lock, job.Lock());
+    ARROW_RETURN_NOT_OK(hudi::RestoreTimePartition(*lock, job.storage(), config));
+  }
   const std::string given = hudi::PropertyOr(job.options().conventions, kOtherWritersKey);
   if (dry_run || !config.created_by_weir || given.empty() ||
       (given == "locked") == config.is_beside_spark)

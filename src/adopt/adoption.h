@@ -14,7 +14,8 @@ constexpr const char* kCheckedKey = "weir.checked.table.version";
 // the job's snapshots may have another config.
 Status Adopt(txn::Job& job, bool dry_run);
 
-// Stores `weir.other.writers` in a table of Weir's own. For any other it does nothing.
+// Stores `weir.other.writers` in a table of Weir's own, and gives it back what Spark needs to write
+// to its partitions by time, if Spark has dropped that. For any other table it does nothing.
 Status NoteOtherWriters(txn::Job& job, const hudi::TableConfig& config, bool dry_run);
 
 // Takes the keys `forgotten` out of the conventions of `settings`, and adds what the job's options

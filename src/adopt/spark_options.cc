@@ -214,7 +214,8 @@ Result<TableOptions> SparkJob::OptionsFor(const std::optional<hudi::TableConfig>
   };
   if (!generator_.empty() && !stored && needs_partitions)
     return Unsupported("Weir creates no table with ", kGeneratorKey, "=", generator_,
-                       "; let Spark write first");
+                       "; let Spark write first, or leave that out and give ",
+                       Option("partition_by", "day(COLUMN)"));
   if (!generator_.empty() && stored && stored->partition.empty() == needs_partitions)
     return contradiction(kGeneratorKey, generator_,
                          needs_partitions ? "with partitions" : "without partitions");

@@ -31,6 +31,18 @@ Status MatchColumns(std::string_view what, const std::vector<std::string>& asked
   return Match(what, std::optional(asked), stored);
 }
 
+Status MatchPartitioning(const std::vector<std::string>& asked, const hudi::TableConfig& config) {
+  const std::vector<std::string> stored = config.PartitionTerms();
+  if (!config.time_partition) return MatchColumns("partitioning", asked, stored);
+  const auto is_same = [](const std::string& typed, const std::string& own) {
+    const auto one = hudi::PartitionTerm::Parse(typed);
+    const auto other = hudi::PartitionTerm::Parse(own);
+    return one.grain == other.grain && schema::IsSamePath(one.column, other.column);
+  };
+  if (asked.empty() || std::ranges::equal(asked, stored, is_same)) return Status::OK();
+  return Match("partitioning", std::optional(asked), stored);
+}
+
 }  // namespace
 
 Status CheckWritable(const hudi::TableConfig& config) {
@@ -60,8 +72,8 @@ bool IsView(const hudi::TableConfig& config) {
 
 Status CheckSameShape(const hudi::TableConfig& before, const hudi::TableConfig& now) {
   const auto shape = [](const hudi::TableConfig& c) {
-    return std::tie(c.key, c.ordering, c.partition, c.buckets, c.global_key, c.named_key_parts,
-                    c.hive_style_partitions, c.url_encode_partitions);
+    return std::tie(c.key, c.ordering, c.partition, c.time_partition, c.buckets, c.global_key,
+                    c.named_key_parts, c.hive_style_partitions, c.url_encode_partitions);
   };
   if (shape(before) == shape(now)) return Status::OK();
   return Conflict("another writer has created the table with another key, ordering or layout");
@@ -86,6 +98,8 @@ Status CheckKeyColumns(const scan::Snapshot& snapshot) {
   for (const std::string& path : config.key) ARROW_RETURN_NOT_OK(check(path, hudi::CanKeyBy));
   for (size_t i = 0; i < config.partition.size(); ++i) {
     ARROW_RETURN_NOT_OK(check(config.partition[i], [&](const arrow::DataType& type) {
+      if (config.time_partition && config.time_partition->column == i)
+        return hudi::CanPartitionByTime(type);
       // Whether a timestamp is read as a time or as a number is for the stored rows to say.
       if (const hudi::TimeFolders* folders = config.TimeFoldersOf(i))
         return folders->CanRead(type) || type.id() == arrow::Type::TIMESTAMP;
@@ -114,8 +128,7 @@ Status CheckOwnConventions(const Options& options, const hudi::TableConfig& conf
 Status CheckOptionsMatch(const Options& options, const hudi::TableConfig& config) {
   const TableOptions& asked = options.table;
   Status status =
-      MatchColumns("key", asked.key, config.key) &
-      MatchColumns("partitioning", asked.partition_by, config.partition) &
+      MatchColumns("key", asked.key, config.key) & MatchPartitioning(asked.partition_by, config) &
       Match("type", asked.table_type, config.type) &
       Match("version", asked.table_version, config.version) &
       Match("number of buckets", asked.buckets, config.buckets.value_or(0)) &

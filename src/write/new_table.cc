@@ -39,12 +39,72 @@ Status CheckRole(const arrow::Schema& schema, std::string_view role,
   return Status::OK();
 }
 
+Status CheckTimeColumn(const hudi::PartitionTerm& term, const arrow::DataType& type) {
+  if (!hudi::CanPartitionByTime(type)) {
+    return InvalidInput(term.Text(), " needs a timestamp or a date, but ", term.column, " is ",
+                        type, "; convert it",
+                        type.id() == Type::STRING
+                            ? Concat(", or give ", Option("schema", term.column + " timestamp"))
+                            : "");
+  }
+  if (term.grain != hudi::TimeGrain::kHour || type.id() != Type::DATE32) return Status::OK();
+  return InvalidInput(term.Text(), " needs a timestamp, but ", term.column,
+                      " is a date; partition by day(", term.column, ")");
+}
+
+Status CheckPartitioning(const hudi::TableConfig& config, const arrow::Schema& schema) {
+  std::vector<std::string> plain = config.partition;
+  if (const auto& time = config.time_partition) {
+    const std::string& path = config.partition[time->column];
+    ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", plain, [](const auto&) { return true; }));
+    ARROW_RETURN_NOT_OK(CheckTimeColumn({path, time->grain}, *schema::TypeAtPath(schema, path)));
+    std::erase(plain, path);
+  }
+  for (const std::string& path : plain) {
+    const TypePtr type = schema::TypeAtPath(schema, path);
+    if (type == nullptr || type->id() != Type::TIMESTAMP) continue;
+    return InvalidInput("partition column ", path, " cannot have the type ", *type,
+                        ", which Hudi mishandles there; partition by day(", path,
+                        "), or use a string, integer or date column");
+  }
+  return CheckRole(schema, "partition", plain, hudi::CanPartitionBy);
+}
+
+// Sets the partition columns of `config`, and how their folders are named.
+Status DesignPartitioning(const Options& options, const arrow::Schema& input,
+                          hudi::TableConfig& config) {
+  const std::vector<std::string>& terms = options.table.partition_by;
+  config.partition = schema::ResolvePaths(input, hudi::PartitionColumns(terms));
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const std::optional<hudi::TimeGrain> grain = hudi::PartitionTerm::Parse(terms[i]).grain;
+    const TypePtr type = schema::TypeAtPath(input, config.partition[i]);
+    if (!grain && type == nullptr && terms[i].ends_with(')')) {
+      return InvalidInput("cannot partition by ", Quoted(terms[i]),
+                          "; give a column, or year, month, day or hour of one, as in day(ts)");
+    }
+    if (!grain) continue;
+    if (config.time_partition) {
+      return InvalidInput("Hudi has one format for all of a table's times, so it cannot have both ",
+                          terms[config.time_partition->column], " and ", terms[i], "; keep one");
+    }
+    config.time_partition = {i, *grain,
+                             type != nullptr && arrow::is_date(schema::ValueTypeOf(*type).id())};
+  }
+  config.hive_style_partitions = options.hive_style_partitions.value_or(!config.time_partition);
+  config.url_encode_partitions = options.url_encode_partitions.value_or(!config.time_partition);
+  if (!config.time_partition || !(config.hive_style_partitions || config.url_encode_partitions))
+    return Status::OK();
+  return InvalidInput(config.hive_style_partitions ? kHiveStyleKey : kUrlEncodeKey,
+                      "=true does not go with ", terms[config.time_partition->column],
+                      ", since Spark would look for folders under other names; leave it out");
+}
+
 Result<schema::TableSchema> DesignSchema(const hudi::TableConfig& config,
                                          const arrow::Schema& input) {
   ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, schema::StoredFields(input.fields(), 0));
   const arrow::Schema schema(fields);
   ARROW_RETURN_NOT_OK(CheckRole(schema, "key", config.key, hudi::CanKeyBy));
-  ARROW_RETURN_NOT_OK(CheckRole(schema, "partition", config.partition, hudi::CanPartitionBy));
+  ARROW_RETURN_NOT_OK(CheckPartitioning(config, schema));
   ARROW_RETURN_NOT_OK(
       CheckRole(schema, "ordering", config.ordering, [](const arrow::DataType& type) {
         return hudi::CanOrderBy(type) &&
@@ -87,7 +147,7 @@ bool CanSortBy(const arrow::DataType& type) {
 input::InputExpectation ExpectFirstInput(const TableOptions& options) {
   input::InputExpectation expected{.key_paths = schema::StoredPaths(options.key)};
   AddBothReadings(options.key, expected.identity_paths);
-  AddBothReadings(options.partition_by, expected.identity_paths);
+  AddBothReadings(hudi::PartitionColumns(options.partition_by), expected.identity_paths);
   AddBothReadings(options.ordering_by, expected.ordering_paths);
   return expected;
 }
@@ -97,13 +157,11 @@ Result<scan::Snapshot> DesignTable(const Options& options, const std::string& de
   hudi::TableConfig config{.name = options.table_name.value_or(default_name),
                            .key = schema::ResolvePaths(input, options.table.key),
                            .ordering = schema::ResolvePaths(input, options.table.ordering_by),
-                           .partition = schema::ResolvePaths(input, options.table.partition_by),
                            .buckets = options.table.buckets,
                            .global_key = options.table.global_key};
   config.type = options.table.table_type.value_or(config.type);
   config.version = options.table.table_version.value_or(config.version);
-  config.hive_style_partitions = options.hive_style_partitions.value_or(true);
-  config.url_encode_partitions = options.url_encode_partitions.value_or(true);
+  ARROW_RETURN_NOT_OK(DesignPartitioning(options, input, config));
   if (options.event_time_ordering == false) config.ordering.clear();
   if (config.key.empty()) {
     return InvalidInput("a new table needs a key (", Option("key"), "); the columns are ",
@@ -133,7 +191,9 @@ Result<scan::Snapshot> TableForInput(const Options& options, std::optional<scan:
   const TableOptions& asked = options.table;
   ARROW_RETURN_NOT_OK(
       CheckHaveTypes(input, "key", stored ? stored->config.key : asked.key) &
-      CheckHaveTypes(input, "partition", stored ? stored->config.partition : asked.partition_by) &
+      CheckHaveTypes(
+          input, "partition",
+          stored ? stored->config.partition : hudi::PartitionColumns(asked.partition_by)) &
       CheckHaveTypes(input, "ordering", stored ? stored->config.ordering : asked.ordering_by));
   ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, schema::StoredTypedFields(input.fields(), 0));
   const arrow::Schema typed(std::move(fields), input.metadata());

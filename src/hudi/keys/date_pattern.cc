@@ -2,6 +2,8 @@
 
 #include <array>
 #include <format>
+#include <map>
+#include <span>
 
 #include "base/text.h"
 
@@ -214,6 +216,36 @@ void WriteDateToken(const DateToken& token, const DatePattern::Time& time, std::
   }
 }
 
+bool IsFullYear(const DateToken& token) {
+  return (token.letter == 'y' || token.letter == 'Y') && token.count != 2;
+}
+
+// How many digits a token writes, at most. 0 for one that SpanOf does not read.
+size_t DigitsWritten(const DateToken& token) {
+  if (IsFullYear(token)) return std::max(token.count, 4);
+  const bool is_known = std::string_view("MdHhms").find(token.letter) != std::string_view::npos;
+  return is_known && IsNumericToken(token) ? std::max(token.count, 2) : 0;
+}
+
+// From the numbers of a text by their letters. Each counts only if all coarser ones are there.
+std::optional<DatePattern::Span> SpanOfFields(const std::map<char, int>& fields) {
+  using chrono::sys_days;
+  if (!fields.contains('y') || fields.at('y') > 9999) return std::nullopt;
+  const chrono::year year(fields.at('y'));
+  if (!fields.contains('M'))
+    return {{sys_days(year / 1 / 1), sys_days((year + chrono::years(1)) / 1 / 1)}};
+  const chrono::year_month month = year / fields.at('M');
+  if (!month.ok()) return std::nullopt;
+  if (!fields.contains('d'))
+    return {{sys_days(month / 1), sys_days((month + chrono::months(1)) / 1)}};
+  if (!(month / fields.at('d')).ok()) return std::nullopt;
+  const sys_days day(month / fields.at('d'));
+  if (!fields.contains('H')) return {{day, day + chrono::days(1)}};
+  const chrono::hours hour(fields.at('H'));
+  if (hour.count() > 23) return std::nullopt;
+  return {{day + hour, day + hour + chrono::hours(1)}};
+}
+
 }  // namespace
 
 Result<DatePattern> DatePattern::Compile(std::string_view pattern, Use use) {
@@ -257,6 +289,59 @@ bool DatePattern::Write(const Time& time, std::string& out) const {
   if (time.local < kFirst || time.local >= kEnd) return false;
   for (const Token& token : tokens_) WriteDateToken(token, time, out);
   return true;
+}
+
+std::optional<DatePattern::Span> DatePattern::SpanOf(std::string_view text) const {
+  constexpr std::string_view kDigits = "0123456789";
+  std::map<char, int> fields;
+  for (size_t i = 0; i < tokens_.size(); ++i) {
+    const Token& token = tokens_[i];
+    if (token.letter == 0) {
+      if (token.text.starts_with(Concat(text, "/"))) return SpanOfFields(fields);
+      if (!text.starts_with(token.text)) return std::nullopt;
+      text.remove_prefix(token.text.size());
+      continue;
+    }
+    const size_t most = DigitsWritten(token);
+    const Token* next = i + 1 < tokens_.size() ? &tokens_[i + 1] : nullptr;
+    const bool is_marked_off =
+        next == nullptr || (next->letter == 0 && next->text.find_first_of(kDigits) != 0);
+    // What has been read holds if a sign has ended it, whatever follows.
+    if (most == 0 || (std::cmp_less(token.count, most) && !is_marked_off))
+      return i > 0 && tokens_[i - 1].letter == 0 ? SpanOfFields(fields) : std::nullopt;
+    const std::string_view digits = text.substr(0, std::min(most, text.find_first_not_of(kDigits)));
+    const std::optional<int> number = ParseNumber<int>(digits);
+    if (!number || std::cmp_less(digits.size(), token.count)) return std::nullopt;
+    if (!IsFullYear(token) && *number > 59) return std::nullopt;
+    fields[IsFullYear(token) ? 'y' : token.letter] = *number;
+    text.remove_prefix(digits.size());
+  }
+  return text.empty() ? SpanOfFields(fields) : std::nullopt;
+}
+
+std::optional<DatePattern::DateSeparators> DatePattern::LeadingDate() const {
+  std::span<const Token> rest = tokens_;
+  const auto take = [&](std::string_view letters, int count) {
+    if (rest.empty() || rest[0].count != count ||
+        letters.find(rest[0].letter) == std::string_view::npos)
+      return false;
+    rest = rest.subspan(1);
+    return true;
+  };
+  // Letters are read in either case, and so have no one place in the order of texts.
+  const auto take_signs = [&](std::string& signs) {
+    if (rest.empty() || rest[0].letter != 0) return true;
+    signs = rest[0].text;
+    rest = rest.subspan(1);
+    return signs.find_first_not_of("-/._ :") == std::string::npos;
+  };
+  DateSeparators found;
+  const bool fits = take("yY", 4) && take_signs(found.after_year) && take("M", 2) &&
+                    take_signs(found.after_month) && take("d", 2);
+  const auto is_of_date = [](const Token& token) {
+    return std::string_view("yYMd").find(token.letter) != std::string_view::npos;
+  };
+  return fits && std::ranges::none_of(rest, is_of_date) ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace weir::hudi

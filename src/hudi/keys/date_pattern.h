@@ -27,6 +27,23 @@ class DatePattern {
   // Returns false if the year is out of range.
   bool Write(const Time& time, std::string& out) const;
 
+  struct Span {
+    TimePoint begin;
+    TimePoint end;  // It is not included.
+  };
+
+  // A span with all the local times whose text is `text`, or starts with it and a '/'. It is at
+  // least an hour. Empty if the text does not fit, or does not give the year beyond doubt.
+  std::optional<Span> SpanOf(std::string_view text) const;
+
+  struct DateSeparators {
+    std::string after_year;
+    std::string after_month;
+  };
+
+  // Set if the pattern starts as yyyy-MM-dd does, with any signs or none between the numbers.
+  std::optional<DateSeparators> LeadingDate() const;
+
   struct Token {
     char letter = 0;  // 0 for plain text.
     int count = 0;

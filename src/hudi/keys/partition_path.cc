@@ -3,10 +3,12 @@
 #include <arrow/record_batch.h>
 
 #include <format>
+#include <unordered_map>
 
 #include "base/arrow_internal.h"
 #include "base/text.h"
 #include "hudi/keys/time_folders.h"
+#include "hudi/keys/time_ranges.h"
 #include "hudi/keys/value_text.h"
 #include "schema/table_schema.h"
 
@@ -34,7 +36,7 @@ class PathMaker {
     scratch_.clear();
     for (size_t i = 0; i < columns_.size(); ++i) {
       if (i > 0) scratch_ += '\xFF';  // Never part of UTF-8.
-      if (!AppendValue(i, row, scratch_)) scratch_ += '\xFE';
+      if (!AppendRemembered(i, row)) scratch_ += '\xFE';
     }
     return scratch_;
   }
@@ -51,9 +53,29 @@ class PathMaker {
   }
 
  private:
+  // As AppendValue to the scratch text, but it formats a time only once for each hour or date.
+  bool AppendRemembered(size_t column, int64_t row) {
+    const std::optional<TimePartition>& time = config_.time_partition;
+    if (!time || time->column != column || !IsPresent(column, row) ||
+        !CanPartitionByTime(*columns_[column].type))
+      return AppendValue(column, row, scratch_);
+    const arrow::ArraySpan& values = columns_[column];
+    const int64_t step = values.type->id() == arrow::Type::DATE32
+                             ? values.GetValues<int32_t>(1)[row]
+                             : FloorDivide(values.GetValues<int64_t>(1)[row] / 1000, 3'600'000);
+    std::string& folder = time_folders_[step];
+    if (folder.empty() && !AppendValue(column, row, folder)) return false;
+    scratch_ += folder;
+    return true;
+  }
+
   // Returns false if it is no time, and must be.
   bool AppendValue(size_t column, int64_t row, std::string& out) const {
     const TimeFolders* folders = config_.TimeFoldersOf(column);
+    // An overwrite may have given the column another type, which Spark's generator cannot read.
+    if (folders != nullptr && config_.time_partition && columns_[column].type != nullptr &&
+        !CanPartitionByTime(*columns_[column].type))
+      return false;
     if (folders != nullptr && columns_[column].type != nullptr)
       return folders->Append(columns_[column], row, out);
     if (!IsPresent(column, row)) return true;
@@ -71,6 +93,11 @@ class PathMaker {
   Status NoTime(size_t column, int64_t row) const {
     std::string value;
     if (IsPresent(column, row)) AppendJavaText(columns_[column], row, value);
+    if (config_.time_partition) {
+      return RowError(row,
+                      Concat(config_.PartitionTerms()[column], " has no folder for ", Quoted(value),
+                             "; give a timestamp or date of the years 1 to 9999"));
+    }
     return RowError(row,
                     Concat("partition column ", config_.partition[column], " holds ", Quoted(value),
                            ", which the table's timestamp key generator cannot read as a time ",
@@ -84,6 +111,7 @@ class PathMaker {
   const TableConfig& config_;
   std::vector<arrow::ArraySpan> columns_;  // Without a type where the batch lacks the column.
   std::string scratch_;
+  std::unordered_map<int64_t, std::string> time_folders_;
 };
 
 }  // namespace
@@ -99,6 +127,15 @@ std::string EscapeFolderName(std::string_view value) {
     }
   }
   return escaped;
+}
+
+bool PassesForTimeFolder(const TableConfig& config, size_t column, std::string_view value) {
+  if (!config.time_partition || config.time_partition->column != column + 1) return false;
+  const TimeRanges* ranges = config.TimeRangesOf(column + 1);
+  const std::vector<std::string> parts = Split(value, '/');
+  return ranges != nullptr &&
+         std::ranges::any_of(parts | std::views::drop(1),
+                             [&](const auto& part) { return ranges->Names(part); });
 }
 
 Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
@@ -126,6 +163,10 @@ Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
       text.find("/" + config.partition[column + 1] + "=") != std::string::npos) {
     return refuse("would pass for the folder of the next partition column");
   }
+  if (config.time_partition && text.find(':') != std::string::npos)
+    return refuse("has a ':', and Spark would take its unescaped folder for a URI");
+  if (PassesForTimeFolder(config, column, text))
+    return refuse("would pass for the folder of the next partition column");
   return prefix + text;
 }
 

@@ -29,6 +29,10 @@ Result<RowPartitions> MakePartitionPaths(const TableConfig& config, const arrow:
 Result<std::string> PartitionFolder(const TableConfig& config, size_t column,
                                     std::string_view value, int64_t row);
 
+// Whether a value that stands before a `time_partition` has a '/' and then what looks like a time.
+// Such a value is refused, so that a listing can tell where the time's folders are.
+bool PassesForTimeFolder(const TableConfig& config, size_t column, std::string_view value);
+
 bool IsPartitionPattern(std::string_view path);
 bool MatchesPartitionPattern(std::string_view pattern, std::string_view path);
 

@@ -16,11 +16,6 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-std::string TimeSetting(const Properties& properties, std::string_view name) {
-  return std::string(Trim(PropertyOr(properties, Concat(kTimeSettingPrefix, name),
-                                     PropertyOr(properties, Concat(kOldTimeSettingPrefix, name)))));
-}
-
 Status LacksTimeSetting(std::string_view name) {
   return Unsupported("it does not record ", kTimeSettingPrefix, name,
                      " for its timestamp key generator; give the Spark job's value with ",
@@ -28,25 +23,11 @@ Status LacksTimeSetting(std::string_view name) {
 }
 
 Result<std::optional<TimeZone>> ZoneSetting(const Properties& properties, std::string_view name) {
-  std::string text = TimeSetting(properties, "timezone");
-  if (text.empty()) text = TimeSetting(properties, name);
+  const std::string text = TimeZoneSetting(properties, name);
   const std::optional<TimeZone> zone = text.empty() ? std::nullopt : TimeZone::Find(text);
   if (zone || text.empty()) return zone;
   return Unsupported("its key generator has the time zone ", Quoted(text),
                      ", which Weir does not know");
-}
-
-std::optional<nanoseconds> UnitOfNumbers(const std::string& type, const std::string& scalar_unit) {
-  using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
-  static const std::map<std::string, nanoseconds> kUnits = {
-      {"unix_timestamp", 1s},       {"epochmilliseconds", 1ms},
-      {"epochmicroseconds", 1us},   {"scalar ", 1s},
-      {"scalar nanoseconds", 1ns},  {"scalar microseconds", 1us},
-      {"scalar milliseconds", 1ms}, {"scalar seconds", 1s},
-      {"scalar minutes", 1min},     {"scalar hours", 1h},
-      {"scalar days", 24h}};
-  const auto found = kUnits.find(ToLower(type == "SCALAR" ? "scalar " + scalar_unit : type));
-  return found == kUnits.end() ? std::nullopt : std::optional(found->second);
 }
 
 // As Java's longValue does, it drops the fraction.
@@ -76,6 +57,29 @@ std::optional<int64_t> WholeNumberAt(const arrow::ArraySpan& column, int64_t row
 }
 
 }  // namespace
+
+std::string TimeSetting(const Properties& properties, std::string_view name) {
+  return std::string(Trim(PropertyOr(properties, Concat(kTimeSettingPrefix, name),
+                                     PropertyOr(properties, Concat(kOldTimeSettingPrefix, name)))));
+}
+
+std::string TimeZoneSetting(const Properties& properties, std::string_view name) {
+  const std::string both = TimeSetting(properties, "timezone");
+  return both.empty() ? TimeSetting(properties, name) : both;
+}
+
+std::optional<nanoseconds> UnitOfNumbers(const std::string& type, const std::string& scalar_unit) {
+  using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+  static const std::map<std::string, nanoseconds> kUnits = {
+      {"unix_timestamp", 1s},       {"epochmilliseconds", 1ms},
+      {"epochmicroseconds", 1us},   {"scalar ", 1s},
+      {"scalar nanoseconds", 1ns},  {"scalar microseconds", 1us},
+      {"scalar milliseconds", 1ms}, {"scalar seconds", 1s},
+      {"scalar minutes", 1min},     {"scalar hours", 1h},
+      {"scalar days", 24h}};
+  const auto found = kUnits.find(ToLower(type == "SCALAR" ? "scalar " + scalar_unit : type));
+  return found == kUnits.end() ? std::nullopt : std::optional(found->second);
+}
 
 Result<TimeFolders> TimeFolders::Make(const Properties& properties, TimeZone spark_zone,
                                       bool takes_timestamps_as_times) {

@@ -6,6 +6,15 @@
 
 namespace weir::hudi {
 
+// The property `hoodie.keygen.timebased.<name>`, under that key or its old one. Empty if it is
+// unset.
+std::string TimeSetting(const Properties& properties, std::string_view name);
+// The same for the input's or the output's zone, which the zone for both overrides.
+std::string TimeZoneSetting(const Properties& properties, std::string_view name);
+// What a number counts, by those two settings. Empty if the type is not one of numbers.
+std::optional<std::chrono::nanoseconds> UnitOfNumbers(const std::string& type,
+                                                      const std::string& scalar_unit);
+
 // Hudi's timestamp key generator: it reads a partition column's value as a time, and names the
 // folder after that. Thread-safe.
 class TimeFolders {

@@ -18,6 +18,11 @@ bool CanPartitionBy(const arrow::DataType& type) {
          id == Type::DOUBLE || id == Type::DECIMAL128 || id == Type::DATE32;
 }
 
+bool CanPartitionByTime(const arrow::DataType& type) {
+  return type.id() == arrow::Type::DATE32 || (type.id() == arrow::Type::TIMESTAMP &&
+                                              LengthOfUnit(type) == std::chrono::microseconds(1));
+}
+
 bool HasOneKeyText(const arrow::DataType& type) {
   return CanPartitionBy(type) && type.id() != arrow::Type::DOUBLE &&
          type.id() != arrow::Type::DECIMAL128;

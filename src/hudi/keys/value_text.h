@@ -14,6 +14,9 @@ bool CanKeyBy(const arrow::DataType& type);
 // cannot parse these out of the text that Hudi's own key generators put there.
 bool CanPartitionBy(const arrow::DataType& type);
 
+// For `day(ts)` and the like.
+bool CanPartitionByTime(const arrow::DataType& type);
+
 // Whether each value has just one text, whatever wrote it and whatever type its column had then.
 bool HasOneKeyText(const arrow::DataType& type);
 

@@ -69,6 +69,17 @@ Result<std::vector<std::string>> UnlistMetadata(const HeldLock& lock, Storage& s
   return unlisted;
 }
 
+Status RestoreTimePartition(const HeldLock& lock, Storage& storage, const TableConfig& config) {
+  ARROW_RETURN_NOT_OK(WaitForHudisUpdate(storage));
+  ARROW_ASSIGN_OR_RAISE(std::optional<Properties> properties, ReadHudiProperties(storage));
+  if (!properties) return Conflict("the table was removed meanwhile");
+  // The index comes back with them, or Spark could write again, but to the wrong file groups.
+  for (const auto& [key, value] : DroppableProperties(config)) (*properties)[key] = value;
+  ARROW_RETURN_NOT_OK(lock.CheckHeld());
+  ARROW_RETURN_NOT_OK(storage.Put(kHudiProperties, FormatProperties(*properties)));
+  return storage.Delete({kHudiBackup});
+}
+
 Status JustCreatedByAnother(const Storage& storage) {
   return Conflict("another engine has just created ", storage.Describe(""), "; try again");
 }

@@ -22,6 +22,9 @@ Result<TableConfig> LoadMetadataConfig(Storage& storage);
 Result<std::vector<std::string>> UnlistMetadata(const HeldLock& lock, Storage& storage,
                                                 bool keeps_files);
 
+// Puts back the properties of a partition by time, which Spark SQL drops in some releases.
+Status RestoreTimePartition(const HeldLock& lock, Storage& storage, const TableConfig& config);
+
 // The error for a call that needs a table where there is none.
 Status NoSuchTable(const Storage& storage);
 // The error for a call that was about to create a table, and finds one of another engine.

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "config/conventions.h"
 #include "hudi/keys/time_folders.h"
+#include "hudi/keys/time_ranges.h"
 #include "hudi/properties/table_config.h"
+#include "schema/table_schema.h"
 
 namespace weir::hudi {
 namespace {
@@ -15,6 +17,7 @@ constexpr const char* kGeneratorType = "hoodie.table.keygenerator.type";
 constexpr const char* kDropPartitionColumns = "hoodie.datasource.write.drop.partition.columns";
 constexpr const char* kBareComplexKey = "hoodie.write.complex.keygen.new.encoding";
 constexpr const char* kInitialVersion = "hoodie.table.initial.version";
+constexpr const char* kAutoUpgrade = "hoodie.write.auto.upgrade";
 
 struct KeyGenerator {
   std::string_view type;
@@ -26,9 +29,15 @@ constexpr KeyGenerator kNonPartitioned{"NON_PARTITION", "Nonpartitioned"};
 constexpr KeyGenerator kTimeBased{"TIMESTAMP", "TimestampBased"};
 constexpr KeyGenerator kCustom{"CUSTOM", "Custom"};
 
-// The one that Hudi infers, so that a Spark job which names none agrees with us.
+std::string ClassOf(const KeyGenerator& generator) {
+  return Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator");
+}
+
+// The one that Hudi infers, so that a Spark job which names none agrees with us. For a partition by
+// time it is the only one that takes any number of key and partition columns.
 const KeyGenerator& InferredGenerator(const TableConfig& config) {
   if (config.partition.empty()) return kNonPartitioned;
+  if (config.time_partition) return kCustom;
   return config.key.size() == 1 && config.partition.size() == 1 ? kSimple : kComplex;
 }
 
@@ -46,6 +55,45 @@ const KeyGenerator* FindGenerator(const std::string& stored) {
     }
   }
   return nullptr;
+}
+
+// Spark tests a filter on a partition field against the folder's name alone, and so loses rows if
+// that field is a time. So readers are told that the table is partitioned by its meta column, whose
+// value the path is, and writers get the true fields as a stored option.
+Properties TimePartitionProperties(const TableConfig& config, const TimePartition& time) {
+  std::vector<std::string> fields = config.partition;
+  for (size_t i = 0; i < fields.size(); ++i)
+    fields[i] += i == time.column ? ":TIMESTAMP" : ":SIMPLE";
+  const auto setting = [](std::string_view name) { return Concat(kTimeSettingPrefix, name); };
+  Properties out = {
+      {kTypedPartitionsKey, Join(fields, ",")},
+      {setting("timestamp.type"), "SCALAR"},
+      {setting("timestamp.scalar.time.unit"), time.is_of_dates ? "DAYS" : "MICROSECONDS"},
+      {setting("output.dateformat"), std::string(PatternOfGrain(time.grain))},
+      {setting("timezone"), "UTC"},
+      // The row writer gives the generator a timestamp in a form that it refuses.
+      {"hoodie.datasource.write.row.writer.enable", "false"},
+      // Hudi goes by the class if there is one. hudi-rs takes the meta column as a partition field
+      // only from this type.
+      {kGeneratorClass, ClassOf(kCustom)},
+      {kGeneratorType, std::string(kTimeBased.type)}};
+  // The upgrade from this version would make the true fields those of readers too.
+  if (config.version == 6) out[kAutoUpgrade] = "false";
+  return out;
+}
+
+// The reverse. It gives `config` the fields with their types.
+void ReadTimePartition(const Properties& properties, TableConfig& config) {
+  if (PropertyOr(properties, kPartitionFields) != schema::kPartitionPathColumn) return;
+  const std::vector<std::string> fields = SplitList(PropertyOr(properties, kTypedPartitionsKey));
+  const auto time = std::ranges::find_if(
+      fields, [](const std::string& field) { return field.ends_with(":TIMESTAMP"); });
+  const std::optional<TimeGrain> grain =
+      GrainOfPattern(TimeSetting(properties, "output.dateformat"));
+  if (time == fields.end() || !grain) return;
+  config.time_partition = {static_cast<size_t>(time - fields.begin()), *grain,
+                           TimeSetting(properties, "timestamp.scalar.time.unit") == "DAYS"};
+  config.partition = fields;
 }
 
 // The custom generator's fields are `name:SIMPLE` or `name:TIMESTAMP`, but version 6 keeps only the
@@ -67,17 +115,24 @@ std::string ReadPartitioning(const Properties& properties, const KeyGenerator* g
       SplitList(ToLower(PropertyOr(properties, kTypedPartitionsKey)));
   std::string refusal;
   config.time_folders.resize(config.partition.size());
+  config.time_ranges.resize(config.partition.size());
   for (size_t i = config.partition.size(); i-- > 0;) {
     std::string& field = config.partition[i];
     const std::string typed = ToLower(field);
     field = field.substr(0, field.find(':'));
-    if (!is_plain && (!typed.ends_with(":simple") || config.slashes_dates))
-      config.first_derived_partition = i;
+    const bool is_derived = !is_plain && (!typed.ends_with(":simple") || config.slashes_dates);
     const bool is_supplied =
         typed == ToLower(field) && std::ranges::count(supplied, typed + ":timestamp") > 0;
-    if (generator != &kTimeBased &&
-        (generator != &kCustom || (!typed.ends_with(":timestamp") && !is_supplied)))
-      continue;
+    const bool is_time = generator == &kTimeBased ||
+                         (generator == &kCustom && (typed.ends_with(":timestamp") || is_supplied));
+    // A column that the files lack has the folder's name for its value.
+    if (is_time && !config.drops_partition_columns) {
+      if (std::optional<TimeRanges> ranges = TimeRanges::Make(properties))
+        config.time_ranges[i] = std::make_shared<TimeRanges>(std::move(*ranges));
+    }
+    if (is_derived) config.first_derived_partition = i;
+    if (is_derived && config.time_ranges[i] == nullptr) config.first_opaque_partition = i;
+    if (!is_time) continue;
     Result<TimeFolders> folders = TimeFolders::Make(
         properties, config.spark_zone.value_or(TimeZone()), config.timestamps_are_text);
     if (folders.ok()) config.time_folders[i] = std::make_shared<TimeFolders>(std::move(*folders));
@@ -136,6 +191,7 @@ std::string ReadBuckets(const Properties& properties, TableConfig& config) {
 void CompleteNewConfig(TableConfig& config) {
   config.named_key_parts =
       config.key.size() > 1 || (HasOneFieldComplexKey(config) && config.version >= 9);
+  if (config.time_partition) ReadKeyProperties(ToProperties(config), config);
 }
 
 Properties KeyProperties(const TableConfig& config) {
@@ -143,10 +199,15 @@ Properties KeyProperties(const TableConfig& config) {
                     {kHiveStyleKey, config.hive_style_partitions ? "true" : "false"},
                     {kUrlEncodeKey, config.url_encode_partitions ? "true" : "false"},
                     {kDropPartitionColumns, "false"}};
+  if (config.time_partition) {
+    out[kPartitionFields] = schema::kPartitionPathColumn;
+    out.merge(TimePartitionProperties(config, *config.time_partition));
+    return out;
+  }
   if (!config.partition.empty()) out[kPartitionFields] = Join(config.partition, ",");
   const KeyGenerator& generator = InferredGenerator(config);
   if (config.version == 6) {
-    out[kGeneratorClass] = Concat("org.apache.hudi.keygen.", generator.class_stem, "KeyGenerator");
+    out[kGeneratorClass] = ClassOf(generator);
   } else {
     out[kGeneratorType] = generator.type;
   }
@@ -158,12 +219,13 @@ Properties DroppableKeyProperties(const TableConfig& config) {
   if (config.buckets)
     out = {{kIndexTypeKey, "BUCKET"}, {kBucketsKey, std::to_string(*config.buckets)}};
   if (config.global_key) out[kIndexTypeKey] = "GLOBAL_SIMPLE";
+  if (config.time_partition) out.merge(TimePartitionProperties(config, *config.time_partition));
   if (HasOneFieldComplexKey(config) && !config.named_key_parts) {
     // Only bare keys suit every release that opens this table version. Hudi 1.2 needs all three
     // keys to follow suit: an upgrade to version 9 would change the encoding and duplicate rows.
     out[kBareComplexKey] = "true";
     out["hoodie.write.complex.keygen.validation.enable"] = "false";
-    out["hoodie.write.auto.upgrade"] = "false";
+    out[kAutoUpgrade] = "false";
   }
   return out;
 }
@@ -171,6 +233,7 @@ Properties DroppableKeyProperties(const TableConfig& config) {
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config) {
   config.key = SplitList(PropertyOr(properties, kKeyFields));
   config.partition = SplitList(PropertyOr(properties, kPartitionFields));
+  ReadTimePartition(properties, config);
   const std::string index = ToLower(PropertyOr(properties, kIndexTypeKey));
   config.global_key = index.starts_with("global_") || index == "record_index";
   config.timestamps_are_text = IsTrue(properties, kTimestampTextKey);
@@ -180,7 +243,7 @@ std::string ReadKeyProperties(const Properties& properties, TableConfig& config)
   const std::string stored =
       PropertyOr(properties, kGeneratorType,
                  PropertyOr(properties, kGeneratorClass, InferredGenerator(config).type));
-  const KeyGenerator* generator = FindGenerator(stored);
+  const KeyGenerator* generator = config.time_partition ? &kCustom : FindGenerator(stored);
 
   std::string refusal = "it has no key columns (automatic keys)";
   if (!config.key.empty()) {

@@ -123,7 +123,30 @@ std::string UnwritableFeature(const Properties& properties, const TableConfig& c
   return "";
 }
 
+// Only what Hudi has recorded holds for all rows. And a global index may update a row where it is,
+// whatever its new time, as the record index does by default.
+void KeepSureTimeRanges(const Properties& recorded, TableConfig& config) {
+  TableConfig sure;
+  ReadKeyProperties(recorded, sure);
+  if (config.global_key || std::ranges::count(config.metadata_indexes, "record_index") > 0) {
+    sure.time_ranges.clear();
+    sure.first_opaque_partition = sure.first_derived_partition;
+  }
+  config.time_ranges = std::move(sure.time_ranges);
+  config.first_opaque_partition =
+      std::min(config.first_opaque_partition, sure.first_opaque_partition);
+}
+
 }  // namespace
+
+std::vector<std::string> TableConfig::PartitionTerms() const {
+  std::vector<std::string> terms = partition;
+  if (time_partition) {
+    std::string& term = terms[time_partition->column];
+    term = PartitionTerm{term, time_partition->grain}.Text();
+  }
+  return terms;
+}
 
 Properties DroppableProperties(const TableConfig& config) {
   Properties out = {{kTimezone, config.utc_timeline ? "UTC" : "LOCAL"}};
@@ -203,7 +226,9 @@ Result<TableConfig> FromProperties(const Properties& recorded, Properties conven
   config.buckets_hold &= !is_convention(kIndexTypeKey) && !is_convention(kBucketsKey);
   config.key_text_is_known &= !is_convention(kComplexEncodingKey);
   if (!is_own && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey)))
-    config.first_derived_partition = 0;
+    config.first_derived_partition = config.first_opaque_partition = 0;
+  config.has_lost_time_partition = config.time_partition && is_convention(kTypedPartitionsKey);
+  if (!is_own && !config.time_partition) KeepSureTimeRanges(recorded, config);
   return config;
 }
 

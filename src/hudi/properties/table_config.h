@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "base/time_zone.h"
+#include "hudi/keys/time_partition.h"
 #include "hudi/properties/java_properties.h"
 #include "weir/options.h"
 
 namespace weir::hudi {
 
 class TimeFolders;
+class TimeRanges;
 
 // Hudi finds a key's bucket by parsing its text, which its releases do differently.
 enum class BucketHash : uint8_t { kOfHudi1, kOfHudi0, kOfEither };
@@ -31,6 +33,7 @@ struct TableConfig {
   std::vector<std::string> key;
   std::vector<std::string> ordering;  // Empty under commit-time ordering.
   std::vector<std::string> partition;
+  std::optional<TimePartition> time_partition;  // Only in the form that Weir creates.
   std::optional<int> buckets;
   bool global_key = false;  // A key names one row of the table, not one of each partition.
   bool hive_style_partitions = true;
@@ -40,14 +43,19 @@ struct TableConfig {
   bool named_key_parts = false;
   std::string create_schema;  // Avro JSON; may be empty.
 
+  // For each partition column, the key generator that names its folder after a time, or null. It
+  // may have fewer entries.
+  std::vector<std::shared_ptr<const TimeFolders>> time_folders;
+  // Likewise the way back from such a folder to its values, where that holds for all rows.
+  std::vector<std::shared_ptr<const TimeRanges>> time_ranges;
+
   // What follows differs from these values only in tables of others.
   bool has_meta_columns = true;
   bool drops_partition_columns = false;  // From the data files, so that only the path has them.
   // From this partition column on, a folder is made from the value but does not spell it.
   size_t first_derived_partition = SIZE_MAX;
-  // For each partition column, the key generator that names its folder after a time, or null. It
-  // may have fewer entries.
-  std::vector<std::shared_ptr<const TimeFolders>> time_folders;
+  // From this one on, a folder may neither spell the value nor have `time_ranges`.
+  size_t first_opaque_partition = SIZE_MAX;
   bool slashes_dates = false;            // In a partition path, '-' is '/'.
   bool timestamps_are_text = false;      // In keys and paths. Otherwise they are numbers.
   bool has_sql_timestamp_paths = false;  // In paths, whole seconds and escaped.
@@ -63,6 +71,8 @@ struct TableConfig {
   // These can change at any time.
   bool is_beside_spark = false;  // Its other writers may be running, and take the lock.
   bool has_metadata_table = false;
+  // Spark has dropped the properties without which it cannot write to the `time_partition`.
+  bool has_lost_time_partition = false;
   std::vector<std::string> metadata_indexes;  // Its other partitions, built or being built.
   // All of the above as text: Hudi's properties, and where they are silent, ours.
   std::shared_ptr<const Properties> properties;
@@ -83,6 +93,11 @@ struct TableConfig {
   const TimeFolders* TimeFoldersOf(size_t column) const {
     return column < time_folders.size() ? time_folders[column].get() : nullptr;
   }
+  const TimeRanges* TimeRangesOf(size_t column) const {
+    return column < time_ranges.size() ? time_ranges[column].get() : nullptr;
+  }
+  // The partition columns as users give them, such as `city` and `day(ts)`.
+  std::vector<std::string> PartitionTerms() const;
   bool rows_can_move() const { return global_key && !partition.empty(); }
 };
 
