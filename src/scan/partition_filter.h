@@ -20,15 +20,17 @@ class PartitionFilter {
   TreeGuide::Step Decide(const std::string& folder) const;
 
  private:
-  // A partition column whose folders spell its values.
+  // A partition column whose folders spell its values, or are named after their times.
   struct Level {
     std::shared_ptr<arrow::DataType> type;
+    const hudi::TimeRanges* times = nullptr;
     // The only folders that the filter allows, if they are few.
     std::optional<std::vector<std::string>> folders;
   };
 
   std::optional<std::vector<std::string>> FixedFolders(size_t column, const Level& level) const;
   std::vector<hudi::PathReading> Read(const std::string& path) const;
+  bool HasTimesInPlace(const hudi::PathReading& reading) const;
   bool IsSpelledAsExpected(const std::string& partition) const;
   bool MayHold(const hudi::PathReading& reading, const std::string& path, bool is_whole) const;
 
