@@ -256,3 +256,19 @@ def test_spark_queries_a_view_by_name(hudi, hms, table, tmp_path):
     assert refresh(view)["synced"]
     assert sorted(read(view)["fare"].to_pylist()) == [1] * 6 + [2] * 2
     assert_same_rows(hudi.query(f"SELECT * FROM {hms.database}.v"), read(view))
+
+
+def test_a_partition_by_time_has_a_key_of_its_own(hudi, hms, table):
+    noon = datetime.datetime(2024, 12, 31, 12, tzinfo=datetime.UTC)
+    data = rows(["a", "b"], at=noon)
+    write("upsert", table, data, "--key", "id", "--partition-by", "p,day(at)", *COW, *OFF)
+    assert "would hide the column at" in hms.refusal(table, *settings(partition_fields="p,at"))
+    hms.sync(table)
+    assert [key[1] for key in hms.table()[8]] == ["p", "at_day"]
+    assert "at" in hms.columns()
+    assert hms.locations() == {(p, "2024-12-31"): f"{table}/{p}/2024-12-31" for p in "ab"}
+    found = hudi.query(
+        f"SELECT * FROM {hms.database}.t WHERE at > '2024-12-31 11:00:00' AND p = 'a'"
+    )
+    assert_same_rows(found, data.slice(0, 1))
+    assert "at_day" not in found.column_names

@@ -21,7 +21,24 @@ constexpr size_t kMaxCommentBytes = 256;
 std::vector<std::string> PartitionFields(const hudi::TableConfig& config,
                                          const SyncPolicy& policy) {
   if (policy.extractor.ends_with(".NonPartitionedExtractor")) return {};
-  return policy.partition_fields.empty() ? config.partition : SplitList(policy.partition_fields);
+  if (!policy.partition_fields.empty()) return SplitList(policy.partition_fields);
+  std::vector<std::string> fields = config.partition;
+  if (const auto& time = config.time_partition)
+    fields[time->column] += Concat("_", hudi::NameOfGrain(time->grain));
+  return fields;
+}
+
+// A folder is not the value of the time's column, so a key of that name would hide the true values.
+Status CheckTimeKey(const scan::Snapshot& snapshot, const std::vector<std::string>& fields) {
+  const std::optional<hudi::TimePartition>& time = snapshot.config.time_partition;
+  if (!time || time->column >= fields.size()) return Status::OK();
+  for (const std::string& name : snapshot.schema.stored->field_names()) {
+    if (ToLower(name) != ToLower(fields[time->column])) continue;
+    return InvalidInput("the partition key for ", snapshot.config.PartitionTerms()[time->column],
+                        " would hide the column ", name, "; give it another name in ",
+                        "hoodie.datasource.hive_sync.partition_fields");
+  }
+  return Status::OK();
 }
 
 Parameters SparkParameters(const arrow::FieldVector& data, const arrow::FieldVector& keys) {
@@ -48,7 +65,9 @@ Result<TableDefinition> CommonDefinition(const scan::Snapshot& snapshot, const S
                                          const std::string& location) {
   arrow::FieldVector data = snapshot.schema.stored->fields();
   arrow::FieldVector keys;
-  for (const std::string& name : PartitionFields(snapshot.config, policy)) {
+  const std::vector<std::string> key_names = PartitionFields(snapshot.config, policy);
+  ARROW_RETURN_NOT_OK(CheckTimeKey(snapshot, key_names));
+  for (const std::string& name : key_names) {
     const auto field = std::ranges::find(data, ToLower(name),
                                          [](const auto& each) { return ToLower(each->name()); });
     // A path into a struct is no name to Hive.
@@ -62,7 +81,10 @@ Result<TableDefinition> CommonDefinition(const scan::Snapshot& snapshot, const S
       .output_format = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
       .serde = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
       .serde_parameters = {{kPathKey, location}},
-      .parameters = SparkParameters(data, keys)};
+      // Spark reads through Hudi, which has no value for the key of a time.
+      .parameters = snapshot.config.time_partition
+                        ? SparkParameters(snapshot.schema.stored->fields(), {})
+                        : SparkParameters(data, keys)};
   std::set<std::string> names;
   for (const auto& [fields, columns] :
        {std::pair(&data, &table.columns), {&keys, &table.partition_keys}}) {
