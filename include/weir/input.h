@@ -27,9 +27,9 @@ enum class DecimalMark { kDetect, kPoint, kComma };
 // docs/reference/input.md.
 struct InputOptions {
   InputFormat format = InputFormat::kDetect;
+  std::string schema;  // Types for some or all columns: "zip string, fare decimal(9, 2)".
 
   // For CSV and JSON.
-  std::string schema;    // Types for some or all columns: "zip string, fare decimal(9, 2)".
   std::string encoding;  // As iconv names it.
   DateOrder date_order = DateOrder::kDetect;
   DecimalMark decimal_mark = DecimalMark::kDetect;
@@ -48,7 +48,9 @@ struct InputOptions {
 // the later one wins.
 class Input {
  public:
-  static Input FromReader(std::shared_ptr<arrow::RecordBatchReader> reader);
+  // `schema` is as in InputOptions. A value that does not fit its type there fails the write.
+  static Input FromReader(std::shared_ptr<arrow::RecordBatchReader> reader,
+                          std::string schema = "");
 
   // Each path is a file, a folder or a glob, local or on S3, or "-" for standard input. The files
   // of a folder or glob are taken in name order.

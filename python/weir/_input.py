@@ -119,5 +119,5 @@ def input_of(data: Any) -> dict[str, Any]:
 def check_no_file_arguments(given: Mapping[str, object]) -> None:
     """For rows that are no files."""
     for name in FileFields.__annotations__:
-        if given.get(name) is not None and given[name] is not False:
+        if name != "schema" and given.get(name) is not None and given[name] is not False:
             raise InvalidInputError(f"{name} is for the paths of files; leave it out")

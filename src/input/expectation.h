@@ -38,6 +38,9 @@ struct InputExpectation {
   bool MayRetype(const std::string& column, const arrow::DataType& type) const;
 };
 
+// In the metadata of a column that is not from text, if the user has given it its type.
+constexpr const char* kDeclaredTypeKey = "weir.declared_type";
+
 // Rows that are objects, as in JSON, may each lack other members, which are null in their batch. A
 // reader tells those from true nulls by adding this column: a struct with a boolean for each dotted
 // path that some row lacks, true in those rows. It is never stored.

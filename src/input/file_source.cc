@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "input/bad_rows.h"
 #include "input/binary_readers.h"
+#include "input/declared_source.h"
 #include "input/input_paths.h"
 #include "input/types/column_plan.h"
 #include "schema/table_schema.h"
@@ -88,11 +89,6 @@ class FileSource : public RowSource {
     return {bytes_before_ + done, all_bytes_};
   }
 
-  bool Declares(const std::string& column) const override {
-    const auto declared = ParseDeclaredTypes(options_.schema);
-    return declared.ok() && FieldLike(*declared, column) != nullptr;
-  }
-
   Result<bool> StartOver() override {
     if (text_ == nullptr || text_->has_seen_all()) return false;
     parquet_.reset();
@@ -133,7 +129,7 @@ class FileSource : public RowSource {
       ARROW_ASSIGN_OR_RAISE(folders_, FolderColumns::Plan(files_, {expected_, options_, declared_,
                                                                    hooks_.suggested_types}));
     }
-    if (texts.empty()) return CheckDeclaredAreInFolders();
+    if (texts.empty()) return Status::OK();
     text_ = std::make_unique<TextInput>(std::move(texts), options_, hooks_, folders_, expected_,
                                         *context.work);
     return text_->PlanFromStart();
@@ -175,16 +171,6 @@ class FileSource : public RowSource {
     return paths == expected_.guessed_paths ? std::nullopt : std::optional(std::move(paths));
   }
 
-  Status CheckDeclaredAreInFolders() const {
-    for (const auto& field : declared_) {
-      if (files_.empty() || folders_.names().Has(field->name())) continue;
-      return InvalidInput(
-          Option("schema"), " is for CSV, JSON and the values in folders' names, and ",
-          files_[0]->name(), " has types of its own; leave ", field->name(), " out");
-    }
-    return Status::OK();
-  }
-
   Status OpenParquet(InputFile& file) {
     ARROW_ASSIGN_OR_RAISE(const auto bytes, InInputFile(file.name(), file.Seekable()));
     Result<pq::ParquetFile> opened =
@@ -216,7 +202,10 @@ class FileSource : public RowSource {
 }  // namespace
 
 std::shared_ptr<RowSource> MakeFileSource(FileFinder find, InputOptions options, TextHooks hooks) {
-  return std::make_shared<FileSource>(std::move(find), std::move(options), std::move(hooks));
+  std::string schema = options.schema;
+  return WithDeclaredTypes(
+      std::make_shared<FileSource>(std::move(find), std::move(options), std::move(hooks)),
+      std::move(schema));
 }
 
 }  // namespace weir::input

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "input/declared_source.h"
 #include "input/input_paths.h"
 
 namespace weir {
@@ -29,8 +30,9 @@ class ReaderSource : public input::RowSource {
 
 }  // namespace
 
-Input Input::FromReader(std::shared_ptr<arrow::RecordBatchReader> reader) {
-  return Input(std::make_shared<ReaderSource>(std::move(reader)));
+Input Input::FromReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string schema) {
+  return Input(input::WithDeclaredTypes(std::make_shared<ReaderSource>(std::move(reader)),
+                                        std::move(schema)));
 }
 
 Input Input::FromFiles(std::vector<std::string> paths, InputOptions options) {

@@ -279,7 +279,7 @@ def test_files_are_read_as_their_arguments_say():
     ]
 
 
-@pytest.mark.parametrize("arguments", [{"schema": "id int"}, {"skip_lines": 0}, {"null": ""}])
+@pytest.mark.parametrize("arguments", [{"separator": ";"}, {"skip_lines": 0}, {"null": ""}])
 def test_arguments_for_files_are_refused_for_rows(arguments):
     with pytest.raises(weir.InvalidInputError, match="is for the paths of files"):
         weir.upsert("t", {"id": [1]}, key="id", **arguments)
