@@ -123,18 +123,24 @@ std::string UnwritableFeature(const Properties& properties, const TableConfig& c
   return "";
 }
 
-// Only what Hudi has recorded holds for all rows. And a global index may update a row where it is,
-// whatever its new time, as the record index does by default.
+// A global index may update a row where it is, whatever its new time, as the record index does by
+// default. The one that Weir names in its own tables moves the row.
+bool MayLeaveRowsBehind(const TableConfig& config) {
+  return (config.global_key && !config.created_by_weir) ||
+         std::ranges::count(config.metadata_indexes, "record_index") > 0;
+}
+
 void KeepSureTimeRanges(const Properties& recorded, TableConfig& config) {
-  TableConfig sure;
-  ReadKeyProperties(recorded, sure);
-  if (config.global_key || std::ranges::count(config.metadata_indexes, "record_index") > 0) {
-    sure.time_ranges.clear();
-    sure.first_opaque_partition = sure.first_derived_partition;
+  if (!config.created_by_weir && !config.time_partition) {
+    TableConfig sure;
+    ReadKeyProperties(recorded, sure);
+    config.time_ranges = std::move(sure.time_ranges);
+    config.first_opaque_partition =
+        std::min(config.first_opaque_partition, sure.first_opaque_partition);
   }
-  config.time_ranges = std::move(sure.time_ranges);
-  config.first_opaque_partition =
-      std::min(config.first_opaque_partition, sure.first_opaque_partition);
+  if (!MayLeaveRowsBehind(config)) return;
+  config.time_ranges.clear();
+  config.first_opaque_partition = config.first_derived_partition;
 }
 
 }  // namespace
@@ -228,7 +234,7 @@ Result<TableConfig> FromProperties(const Properties& recorded, Properties conven
   if (!is_own && (is_convention(kHiveStyleKey) || is_convention(kUrlEncodeKey)))
     config.first_derived_partition = config.first_opaque_partition = 0;
   config.has_lost_time_partition = config.time_partition && is_convention(kTypedPartitionsKey);
-  if (!is_own && !config.time_partition) KeepSureTimeRanges(recorded, config);
+  KeepSureTimeRanges(recorded, config);
   return config;
 }
 
