@@ -68,7 +68,11 @@ def test_hudi_reads_filters_and_goes_on_writing(hudi, table, release, version, k
 
     # Under the global key, each row moves to another folder.
     changed = events([0, 1, 2, 3, 4, 5, 6], 3, shift=2 if layout == "dates" else 0)
-    hudi.write_on_defaults(table, changed, {})
+    # Hudi 1.0's column statistics fail on a null date in a log, whatever the partitioning.
+    no_statistics = {"hoodie.metadata.index.column.stats.enable": "false"}
+    hudi.write_on_defaults(
+        table, changed, no_statistics if (release, kind) == ("1.0.2", "mor") else {}
+    )
     assert_agree(hudi, table, changed)
     changed = changed.set_column(5, "v", pa.array([4] * 7))
     write("upsert", table, changed)
@@ -97,7 +101,7 @@ def test_spark_sql_reads_but_refuses_to_write(hudi, table, release, version):
     found = hudi.query(f"SELECT * FROM by_day WHERE {FILTERS[0]}")
     assert_same_rows(found, read(table, "--where", FILTERS[0]))
     with pytest.raises(RuntimeError, match="partition path in proper format|Config conflict"):
-        hudi.sql("INSERT INTO by_day (id, n, v) VALUES (0, 7, 9)")
+        hudi.sql("INSERT INTO by_day SELECT 0, 7, 'Oslo', current_timestamp(), current_date(), 9")
     hudi.sql("DROP TABLE by_day")
     assert_same_rows(read(table), before)
 

@@ -57,7 +57,7 @@ class TimePartitionsTest : public TableTest {
   Table AsOfSpark(const std::shared_ptr<arrow::DataType>& time, const hudi::Properties& recorded,
                   std::map<std::string, std::string> told = {}) {
     Must(Open({.key = {"id"}})
-             .Create(arrow::schema({arrow::field("id", arrow::int32()),
+             .Create(arrow::Schema({arrow::field("id", arrow::int32()),
                                     arrow::field("p", arrow::utf8()), arrow::field("ts", time)})));
     Disown(*storage_);
     SetHudiProperty(root_, "hoodie.table.keygenerator.type", "TIMESTAMP");
@@ -186,7 +186,8 @@ TEST_F(TimePartitionsTest, DatesAsTextAreFoundHoweverTheyArePadded) {
                                               [3, "a", "2024-03-01"], [4, "a", "2023-12-31"]])")));
   EXPECT_THAT(Ids(table, "ts > '2024-02'"), ElementsAre("1", "3"));
   EXPECT_THAT(Ids(table, "ts >= '2024-01-06' and ts < '2024-03-01'"), ElementsAre("2"));
-  EXPECT_THAT(DataPaths("List"), UnorderedElementsAre("", "20240106"));
+  // The day before could hold 2024-01-5.
+  EXPECT_THAT(DataPaths("List"), UnorderedElementsAre("", "20240105", "20240106"));
 }
 
 bool Holds(const sql::Bounds& bounds, const arrow::Array& value) {
