@@ -136,7 +136,7 @@ class DeclaredRows : public arrow::RecordBatchReader {
     }
     if (is_done()) return Status::OK();
     for (int64_t rows = RowsThatFit(); true;) {
-      const Status status = declarations_.Apply(*unread_->Slice(0, rows)).Value(batch);
+      Status status = declarations_.Apply(*unread_->Slice(0, rows)).Value(batch);
       const std::optional<int64_t> bad = FailedRow(status);
       if (!bad) {
         stretch_ = std::max(stretch_, 2 * rows);

@@ -100,7 +100,7 @@ def test_spark_sql_reads_but_refuses_to_write(hudi, table, release, version):
     hudi.sql("DROP TABLE IF EXISTS by_day", f"CREATE TABLE by_day USING hudi LOCATION '{table}'")
     found = hudi.query(f"SELECT * FROM by_day WHERE {FILTERS[0]}")
     assert_same_rows(found, read(table, "--where", FILTERS[0]))
-    with pytest.raises(RuntimeError, match="partition path in proper format|Config conflict"):
+    with pytest.raises(RuntimeError, match=r"partition path in proper format|Config conflict"):
         hudi.sql("INSERT INTO by_day SELECT 0, 7, 'Oslo', current_timestamp(), current_date(), 9")
     hudi.sql("DROP TABLE by_day")
     assert_same_rows(read(table), before)

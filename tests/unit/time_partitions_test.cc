@@ -85,7 +85,7 @@ TEST_F(TimePartitionsTest, FiltersGiveTheRowsOfAModelAndOpenOnlyFoldersThatOverl
     for (int id = 0; id < 60; ++id) {
       times.push_back(id % 20 == 0 ? std::nullopt : std::optional(RandomMicros(random)));
       rows.push_back(Concat("[", id, ",", id % 2 == 0 ? R"("a")" : R"("b/c")", ",",
-                            times[id] ? Concat(*times[id]) : "null", "]"));
+                            times[id] ? Concat(Must(times[id])) : "null", "]"));
     }
     const Table table = Open({.key = {"id"}, .partition_by = layout});
     Must(table.Upsert(Events(timestamp_, "[" + Join(rows, ",") + "]")));
@@ -239,7 +239,7 @@ TEST(TimeRangesTest, AFolderAndItsParentsHoldEachValueThatGoesThere) {
         [&] {
           count_in("UNIX_TIMESTAMP", "", 1'000'000);
           type = arrow::utf8();
-          json = "\"" + json + "\"";
+          json = Concat("\"", json, "\"");
         },
         [&] { count_in("SCALAR", "hours", kMicrosInHour); },
         [&] { type = arrow::date32(), count_in("SCALAR", "days", 24 * kMicrosInHour); },
