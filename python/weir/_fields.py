@@ -15,7 +15,7 @@ Time: TypeAlias = str | datetime | date
 class FileFields(TypedDict, total=False):
     r"""
     input_format: The format of the input; csv covers any separator, and jsonl also a JSON array
-    schema: Types for columns of text, such as 'zip string, fare decimal(9,2)'
+    schema: Types for the input's columns, such as 'zip string, fare decimal(9,2)'
     date_order: Whether 03/04/2025 is in April or in March
     decimal_mark: Whether 1,234 is over a thousand or just over one
     encoding: The encoding of text input, such as windows-1251 or shift_jis
@@ -113,7 +113,8 @@ class TableFields(TypedDict, total=False):
         [the later write wins]
     global_key: A key identifies a row in the whole table, so that a row can move to another
         partition
-    partition_by: Keep the rows in a folder for each value of these columns
+    partition_by: Keep the rows in a folder for each value of these columns, or for each
+        year(ts), month(ts), day(ts) or hour(ts)
     table_type: Merge-on-read (mor) writes faster, and copy-on-write (cow) reads faster [mor]
     table_version: The version of Hudi's format: 6 opens in Hudi 0.14 and later, 8 in 1.0 and
         later, 9 in 1.1 and later [8]

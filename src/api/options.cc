@@ -37,7 +37,8 @@ void List(FieldTable& t, TableOptions& o) {
       "A key identifies a row in the whole table, so that a row can move to another partition");
   constexpr Commands kLaidOut = kCreating | CommandsOf(kCreateView);
   t.Names("partition_by", o.partition_by,
-          "Keep the rows in a folder for each value of these columns")
+          "Keep the rows in a folder for each value of these columns, or for each year(ts), "
+          "month(ts), day(ts) or hour(ts)")
       .MayBeEmpty()
       .For(kLaidOut);
   t.Choice("table_type", o.table_type, WordsFor(TableType()),
@@ -91,7 +92,8 @@ void List(FieldTable& t, InputOptions& o) {
            "The format of the input; csv covers any separator, and jsonl also a JSON array")
       .Member("format");
   t.Text("schema", o.schema, "TYPES",
-         "Types for columns of text, such as 'zip string, fare decimal(9,2)'")
+         "Types for the input's columns, such as 'zip string, fare decimal(9,2)'")
+      .In(kLocal | kFlight)
       .MayBeEmpty()
       .MayBeFile();
   t.Choice("date_order", o.date_order, WordsFor(o.date_order),

@@ -21,7 +21,7 @@ TableInfo DescribeShape(const scan::Snapshot& snapshot) {
                  .table_version = config.version,
                  .key = config.key,
                  .ordering_by = config.ordering,
-                 .partition_by = config.partition,
+                 .partition_by = config.PartitionTerms(),
                  .buckets = config.buckets,
                  .global_key = config.global_key,
                  .schema = snapshot.schema.data};

@@ -22,7 +22,7 @@ struct Writing {
         request(RequestOf(given, api::CommandsOf(command, api::Command::kUpsert))) {
     if (given.contains("pieces")) {
       pieces = ReadCapsules(given["pieces"], caller);
-      input = Input::FromReader(pieces);
+      input = Input::FromReader(pieces, request.input.schema);
     } else if (given.contains("files")) {
       std::vector<std::string> paths;
       for (const nb::bytes& path : Taken<std::vector<nb::bytes>>(given, "files"))

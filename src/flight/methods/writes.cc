@@ -60,7 +60,8 @@ Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload
   ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass turn, server.writes.Enter(call, put.table));
   ARROW_RETURN_NOT_OK(CheckPlace(server.lake, put));
   ARROW_ASSIGN_OR_RAISE(WriteResult result,
-                        api::RunWrite(table, put.operation, put.request, Input::FromReader(rows)));
+                        api::RunWrite(table, put.operation, put.request,
+                                      Input::FromReader(rows, put.request.input.schema)));
   result.spilled_bytes += upload.spilled_bytes();
   call.record.rows = result.input_rows;
   RecordCommit(call, result);

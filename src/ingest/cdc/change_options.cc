@@ -13,7 +13,8 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
   const std::vector<std::string> key = stored ? stored->config.key : schema::StoredPaths(given.key);
   // A delete may have only the key, and an update does not say where its row was.
   const bool must_search = std::ranges::any_of(
-      stored ? stored->config.partition : schema::StoredPaths(given.partition_by),
+      stored ? stored->config.partition
+             : schema::StoredPaths(hudi::PartitionColumns(given.partition_by)),
       [&](const std::string& path) { return std::ranges::count(key, path) == 0; });
   if (must_search && (stored ? !stored->config.global_key : given.buckets.has_value())) {
     return InvalidInput(

@@ -164,9 +164,12 @@ std::shared_ptr<arrow::RecordBatch> InTableTerms(std::shared_ptr<arrow::RecordBa
       columns.push_back(rows->column_data(i));
       continue;
     }
+    const auto has = [&](const char* key) {
+      return field->HasMetadata() && field->metadata()->Contains(key);
+    };
     const bool is_inferred =
-        pandas.object_columns.contains(field->name()) ||
-        (field->HasMetadata() && field->metadata()->Contains(kInferredTypeKey));
+        !has(input::kDeclaredTypeKey) &&
+        (pandas.object_columns.contains(field->name()) || has(kInferredTypeKey));
     fields.push_back(
         Relabeller(expected, is_inferred, findings).Member(field, i, matcher, table, ""));
     const bool is_same = fields.back()->type() == field->type();

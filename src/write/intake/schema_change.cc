@@ -170,7 +170,9 @@ Result<ColumnsPtr> RetypeForBatch(const ColumnsPtr& table, const arrow::RecordBa
             .status();
     if (fits.IsOutOfMemory()) return fits;
     // Text has another plain type than the table only if it was declared so, or needs it.
-    if (fits.ok() && !(is_text && field->type()->num_fields() == 0)) continue;
+    const auto& notes = batch.schema()->field(index)->metadata();
+    const bool is_meant = is_text || (notes != nullptr && notes->Contains(input::kDeclaredTypeKey));
+    if (fits.ok() && !(is_meant && field->type()->num_fields() == 0)) continue;
     ARROW_ASSIGN_OR_RAISE(const auto own,
                           schema::StoredTypedFields({batch.schema()->field(index)}, 0));
     if (own.empty() || !roles.MayRetype(field->name(), *own[0]->type())) continue;
