@@ -7,7 +7,8 @@ namespace weir::adopt {
 namespace {
 
 bool IsIndexOpen(const hudi::TableConfig& config) {
-  return !config.created_by_weir && !config.properties->contains(kIndexTypeKey);
+  return !config.created_by_weir && !config.key.empty() &&
+         !config.properties->contains(kIndexTypeKey);
 }
 
 std::string HowToNameIndex(const scan::Snapshot& snapshot) {

@@ -57,7 +57,8 @@ Result<std::string> FindMismatch(const hudi::TableConfig& config, const arrow::R
                     ", which is ", *type);
   }
   const Strings stored(*rows.column_data(0));
-  const Result<ColumnPtr> keys = hudi::MakeRecordKeys(config, rows, pool);
+  const Result<ColumnPtr> keys =
+      config.key.empty() ? rows.column_data(0) : hudi::MakeRecordKeys(config, rows, pool);
   if (!FailedRow(keys.status())) ARROW_RETURN_NOT_OK(keys);  // Spark takes some that we would not.
   for (int64_t row = 0; row < rows.num_rows(); ++row) {
     if (keys.ok() && Strings(**keys)[row] != stored[row])

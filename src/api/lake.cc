@@ -162,7 +162,7 @@ Result<TableOutline> OutlineOf(const Table& table) {
     const hudi::TableConfig& config = snapshot.config;
     outline = {snapshot.schema.data, config.key, txn::IsView(config)};
     for (const std::string& column : config.partition) {
-      if (!config.global_key && std::ranges::count(outline.key, column) == 0)
+      if (!config.key.empty() && !config.global_key && std::ranges::count(outline.key, column) == 0)
         outline.key.push_back(column);
     }
     return Status::OK();

@@ -220,6 +220,8 @@ class ChangeWrite {
       return batch.rows;
     };
     reading.table_for = [this](const arrow::Schema& input) -> Result<scan::Snapshot> {
+      if (!write_.stored)
+        ARROW_RETURN_NOT_OK(write::CheckKeyIsGiven(job_.options().table, ColumnsToStore(input)));
       ARROW_ASSIGN_OR_RAISE(
           table_, write::TableForInput(job_.options(), write_.stored, write_.table.default_name(),
                                        ColumnsToStore(input)));
@@ -390,7 +392,9 @@ class ChangeWrite {
 
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write) {
   const std::shared_ptr<input::RowSource> rows = SourceOfBatch(write, {.is_stream = true});
-  write::WriteRequest request{write::Operation::kUpsert, write.options.write, rows.get()};
+  const bool has_key = !write.stored || !write.stored->config.key.empty();
+  write::WriteRequest request{has_key ? write::Operation::kUpsert : write::Operation::kAppend,
+                              write.options.write, rows.get()};
   ARROW_RETURN_NOT_OK(write.seal(request, [](const scan::Snapshot&) { return true; }));
   ARROW_ASSIGN_OR_RAISE(WriteResult result, write.table.Write(std::move(request)));
   if (!write.stored && result.input_rows == 0 && !result.repeated) return std::nullopt;

@@ -29,6 +29,8 @@ bool IsPipePath(const std::string& path) {
 Status CheckOptions(const std::string& path, const IngestOptions& options) {
   if (!options.write.idempotency_key.empty())
     return InvalidInput("ingest takes no idempotency key; its checkpoint does that work");
+  if (!options.write.if_unchanged_since.empty())
+    return InvalidInput("ingest makes many commits, so it takes no ", Option("if_unchanged_since"));
   if (options.commit_bytes <= 0 || options.commit_interval.count() <= 0)
     return InvalidInput("the size and the time of a commit must be above 0");
   if (options.envelope != Envelope::kNone && !options.op_column.empty())

@@ -5,7 +5,7 @@ namespace weir::python {
 GivenRows::GivenRows(const nb::dict& given, const InputOptions& options, Caller& caller) {
   if (given.contains("pieces")) {
     pieces_ = ReadCapsules(given["pieces"], caller);
-    input_ = Input::FromReader({std::shared_ptr<void>(), pieces_.get()});
+    input_ = Input::FromReader({std::shared_ptr<void>(), pieces_.get()}, options.schema);
   } else if (given.contains("files")) {
     std::vector<std::string> paths;
     for (const nb::bytes& path : Taken<std::vector<nb::bytes>>(given, "files"))

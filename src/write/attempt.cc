@@ -205,6 +205,10 @@ std::vector<std::string> NotesOnNewTable(const hudi::TableConfig& config) {
   std::vector<std::string> outside_key = config.partition;
   std::erase_if(outside_key,
                 [&](const std::string& path) { return std::ranges::count(config.key, path) > 0; });
+  if (config.key.empty()) {
+    return {Concat("the table has no key, so it keeps every row and takes no upsert; for that, ",
+                   "create it with ", Option("key"))};
+  }
   if (config.global_key || outside_key.empty()) return {};
   return {Concat("the key ", Join(config.key, ", "),
                  " holds only within a partition, so a row whose ", Join(outside_key, " or "),

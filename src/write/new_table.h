@@ -10,6 +10,9 @@ namespace weir::write {
 // What the options say of the input that is to make a table.
 input::InputExpectation ExpectFirstInput(const TableOptions& options);
 
+// Fails without a key, for a write that would otherwise keep rows that it is meant to replace.
+Status CheckKeyIsGiven(const TableOptions& options, const arrow::Schema& input);
+
 // The table that the options ask for, with the columns of `input`. Nothing is written.
 Result<scan::Snapshot> DesignTable(const Options& options, const std::string& default_name,
                                    const arrow::Schema& input);

@@ -258,7 +258,9 @@ class TableWrite {
       arrow::FieldVector fields = columns.fields();
       std::erase_if(
           fields, [](const auto& field) { return field->name() == input::kMissingMembersColumn; });
-      const auto design = [&] {
+      const auto design = [&]() -> Result<scan::Snapshot> {
+        if (!stored && request_.operation == Operation::kUpsert)
+          ARROW_RETURN_NOT_OK(CheckKeyIsGiven(job_.options().table, arrow::Schema(fields)));
         return TableForInput(job_.options(), stored, request_.default_name,
                              arrow::Schema(fields, columns.metadata()));
       };

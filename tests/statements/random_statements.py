@@ -1,6 +1,7 @@
 """Random statements that mean the same to Weir and DuckDB, and DuckDB as the model of a table."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 import duckdb
 import pyarrow as pa
@@ -28,6 +29,17 @@ class Statement:
     sql: str
     # Of a MERGE: a query for the table's rows that more than one source row would change.
     changed_twice: str = ""
+    # Of a MERGE, for each IN: the column that it tests, and its subquery.
+    members: list = field(default_factory=list)
+
+
+class Values(Queries):
+    def value(self, kind, scope, depth=2):
+        """Weir takes a condition on nothing but texts for a name in the wrong quotes."""
+        while True:
+            value = super().value(kind, scope, depth)
+            if kind != "bool" or "'" not in value or re.search(r"\b[stu]\.", value):
+                return value
 
 
 def scope_of(*aliases):
@@ -39,9 +51,11 @@ class Statements:
 
     def __init__(self, draw):
         self.draw = draw
-        self.values = Queries(draw)
+        self.values = Values(draw)
+        self.members = []
 
     def statement(self):
+        self.members = []
         return self.draw.choice([self.update, self.delete, self.insert, *[self.merge] * 4])()
 
     def condition(self, scope):
@@ -53,6 +67,7 @@ class Statements:
         tested = draw.choice([column for column, _ in scope if column.endswith(f".{name}")])
         where = self.values.value("bool", scope_of("u"))
         subquery = f"SELECT u.{name} FROM {draw.choice('sst')} u WHERE {where}"
+        self.members.append((tested, subquery))
         member = f"{tested} {draw.choice(['IN', 'NOT IN'])} ({subquery})"
         return draw.choice([member, member, f"({member} OR {plain})", f"({plain} AND {member})"])
 
@@ -152,7 +167,9 @@ class Statements:
         )
         twice = f"SELECT t.rowid FROM t JOIN s ON {on} WHERE CASE {acts} END GROUP BY 1 HAVING count(*) > 1"
         return Statement(
-            f"MERGE INTO t USING s ON {on} {' '.join(whens)}", twice if matched else ""
+            f"MERGE INTO t USING s ON {on} {' '.join(whens)}",
+            twice if matched else "",
+            self.members,
         )
 
 
@@ -164,6 +181,20 @@ class Model:
         self.db = duckdb.connect(config={"threads": 1})
         self.db.register("given", SCHEMA.empty_table())
         self.db.execute("CREATE TABLE t AS SELECT *, NULL::VARCHAR AS was FROM given")
+
+        self.db.execute(
+            """CREATE MACRO is_in(x, xs) AS CASE WHEN xs IS NULL THEN FALSE WHEN x IS NULL THEN NULL
+            WHEN list_contains(xs, x) THEN TRUE WHEN list_count(xs) = len(xs) THEN FALSE END"""
+        )
+
+    def without_subqueries(self, sql, members):
+        """DuckDB fails on some subqueries in a WHEN, so their values go into variables."""
+        for n, (tested, subquery) in enumerate(members):
+            self.db.execute(f"SET VARIABLE v{n} = (SELECT list(x) FROM ({subquery}) q(x))")
+            test = f"is_in({tested}, getvariable('v{n}'))"
+            sql = sql.replace(f"{tested} IN ({subquery})", test)
+            sql = sql.replace(f"{tested} NOT IN ({subquery})", f"(NOT {test})")
+        return sql
 
     def add(self, rows):
         self.db.register("given", rows)
@@ -179,10 +210,12 @@ class Model:
         db.register("given", source)
         db.execute("CREATE OR REPLACE TABLE s AS FROM given")
         db.execute(f"UPDATE t SET was = {place}")
-        if statement.changed_twice and db.sql(statement.changed_twice).fetchall():
+        twice = self.without_subqueries(statement.changed_twice, statement.members)
+        sql = self.without_subqueries(statement.sql, statement.members)
+        if twice and db.sql(twice).fetchall():
             return None
         db.begin()
-        (changed,) = db.execute(statement.sql).fetchone()
+        (changed,) = db.execute(sql).fetchone()
         faults = [f"bool_or({name} IS NULL)" for name in self.required]
         if self.identity:
             faults.append(f"count(*) > 1 AND bool_or(was IS DISTINCT FROM {place})")

@@ -59,7 +59,6 @@ TEST(TableConfig, NotesWhatItCannotWrite) {
            {"table.metadata.partitions.inflight", "secondary_index_a", "Table::DropMetadata"},
            {"table.cdc.enabled", "true", "CDC"},
            {"populate.meta.fields", "false", "meta columns"},
-           {"table.recordkey.fields", "", "automatic"},
            {"table.keygenerator.type", "USER_PROVIDED", "key generator"},
            {"index.type", "BUCKET", "bucket"}}) {
     EXPECT_THAT(Must(With(key, value)).write_refusal, ::testing::HasSubstr(word));

@@ -79,7 +79,7 @@ std::string InfoText(const TableInfo& info, const std::vector<Advice>& advice) {
        {},
        {"Type", info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
        {"Table version", std::to_string(info.table_version)},
-       {"Key", ListOr(info.key, "automatic") + (info.global_key ? " (global)" : "")},
+       {"Key", ListOr(info.key, "none") + (info.global_key ? " (global)" : "")},
        {"Ordering", ListOr(info.ordering_by, "none (the later write wins)")},
        {"Buckets", info.buckets ? std::to_string(*info.buckets) : "none"},
        {"Columns"}});

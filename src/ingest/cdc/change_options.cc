@@ -10,10 +10,14 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
   if (!options.write.update_columns.empty())
     return InvalidInput(Option("update_columns"),
                         " does not go with a stream of changes; leave it out");
+  if (stored && stored->config.key.empty())
+    return InvalidInput("the table has no key, so a change cannot say which row it means; ",
+                        "let ingest create a new one, with ", Option("key"));
   const std::vector<std::string> key = stored ? stored->config.key : schema::StoredPaths(given.key);
   // A delete may have only the key, and an update does not say where its row was.
   const bool must_search = std::ranges::any_of(
-      stored ? stored->config.partition : schema::StoredPaths(given.partition_by),
+      stored ? stored->config.partition
+             : schema::StoredPaths(hudi::PartitionColumns(given.partition_by)),
       [&](const std::string& path) { return std::ranges::count(key, path) == 0; });
   if (must_search && (stored ? !stored->config.global_key : given.buckets.has_value())) {
     return InvalidInput(

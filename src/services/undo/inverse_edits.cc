@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/profile.h"
 #include "columns/row_codec.h"
 #include "columns/string_column.h"
 #include "schema/type_conversion.h"
@@ -11,7 +12,13 @@
 namespace weir::services {
 namespace {
 
-// The changes as versions: an insert for each row that came, and a delete for each that went.
+// Whether a row keeps its key when it moves, so that it may now be in any partition.
+bool HasTableWideKeys(const hudi::TableConfig& config) {
+  return config.rows_can_move() || (config.key.empty() && !config.partition.empty());
+}
+
+// The changes as versions: an insert for each row that came, and a delete for each that went. The
+// payload is the data columns and then the partition.
 Result<write::SortedInput> SortChanges(arrow::RecordBatchReader& changes,
                                        const write::RowEdits& edits) {
   const scan::Snapshot& snapshot = edits.snapshot();
@@ -33,7 +40,13 @@ Result<write::SortedInput> SortChanges(arrow::RecordBatchReader& changes,
                           schema::ConvertStored(*batch, snapshot.schema.data, pool));
     std::ranges::copy(rows->column_data(), std::back_inserter(versions));
     const ColumnPtr paths = batch->GetColumnByName(schema::kPartitionPathColumn)->data();
-    ARROW_RETURN_NOT_OK(placed.Add(versions, write::PartitionsNamedBy(*paths, pool)));
+    versions.push_back(paths);
+    hudi::RowPartitions places = write::PartitionsNamedBy(*paths, pool);
+    if (HasTableWideKeys(snapshot.config)) {
+      places.paths = {""};
+      std::ranges::fill(places.path_of_row, 0);
+    }
+    ARROW_RETURN_NOT_OK(placed.Add(versions, places));
   }
   return placed.Finish();
 }
@@ -45,28 +58,26 @@ using RowsByValues = std::multimap<std::string, int64_t>;
 class ChunkInverter {
  public:
   // `stored` is null if the stored rows are known to be as the changes left them. Otherwise their
-  // payload is the data columns and then the sequence number.
-  ChunkInverter(write::RowEdits& edits, const std::string& partition, const Chunk& changes,
-                write::AlignedChunks* stored)
+  // payload is that of the changes and then the sequence number.
+  ChunkInverter(write::RowEdits& edits, const Chunk& changes, write::AlignedChunks* stored)
       : edits_(edits),
         pool_(edits.context().pool()),
-        partition_(partition),
         changes_(changes),
         stored_(stored),
         payload_(static_cast<int64_t>(edits.snapshot().merge_rule().first_payload_column())),
         values_({changes.begin() + payload_, changes.end()}) {}
 
-  // Returns the keys that have changed since.
-  Result<std::vector<std::string_view>> Run() {
+  // Returns a row of each key that has changed since.
+  Result<std::vector<int64_t>> Run() {
     const Strings keys(*changes_[hudi::kKeyColumn]);
-    std::vector<std::string_view> conflicts;
+    std::vector<int64_t> conflicts;
     for (int64_t row = 0, end = 0; row < RowCount(changes_); row = end) {
       end = EndOfKey(keys, row, RowCount(changes_));
       RowsByValues came;
       RowsByValues went;
       Net(row, end, came, went);
       if ((!came.empty() || !went.empty()) && !Undo(keys[row], came, went))
-        conflicts.push_back(keys[row]);
+        conflicts.push_back(row);
     }
     ARROW_RETURN_NOT_OK(Emit());
     return conflicts;
@@ -75,10 +86,19 @@ class ChunkInverter {
  private:
   // For one kind of edit: the rows that it brings back, and those that it takes away.
   struct Batch {
-    explicit Batch(arrow::MemoryPool* pool) : former(pool), keys(pool), sequences(pool) {}
+    explicit Batch(arrow::MemoryPool* pool)
+        : former(pool), keys(pool), partitions(pool), sequences(pool) {}
+
+    void Add(std::string_view key, std::string_view partition, std::string_view sequence) {
+      ++rows;
+      keys.Append(key);
+      partitions.Append(partition);
+      sequences.Append(sequence);
+    }
 
     Picks former;
     StringColumnBuilder keys;
+    StringColumnBuilder partitions;
     StringColumnBuilder sequences;
     int64_t rows = 0;
   };
@@ -126,24 +146,25 @@ class ChunkInverter {
       }
       if (went.size() > came.size() && !now.empty()) return false;
     }
+    const Strings partitions(*changes_.back());
     auto former = went.begin();
-    for (size_t i = 0; i < std::max(came.size(), went.size()); ++i) {
-      Batch& batch = i >= went.size() ? deletes_ : i >= came.size() ? inserts_ : updates_;
-      ++batch.rows;
-      batch.keys.Append(key);
-      batch.sequences.Append(i < came.size() ? leaving[i] : "");
-      if (i < went.size()) batch.former.Add(0, (former++)->second);
+    for (size_t i = 0; const auto& [values, row] : came) {
+      const bool stays = former != went.end() && partitions[former->second] == partitions[row];
+      (stays ? updates_ : deletes_).Add(key, partitions[row], leaving[i++]);
+      if (stays) updates_.former.Add(0, (former++)->second);
+    }
+    for (; former != went.end(); ++former) {
+      inserts_.Add(key, partitions[former->second], "");
+      inserts_.former.Add(0, former->second);
     }
     return true;
   }
 
   Status Emit() {
-    const Chunk payload(changes_.begin() + payload_, changes_.end());
+    const Chunk payload(changes_.begin() + payload_, changes_.end() - 1);
     for (Batch* batch : {&deletes_, &updates_, &inserts_}) {
       if (batch->rows == 0) continue;
-      StringColumnBuilder partitions(pool_);
-      for (int64_t row = 0; row < batch->rows; ++row) partitions.Append(partition_);
-      const write::RowAddresses places{batch->keys.Finish(), partitions.Finish(),
+      const write::RowAddresses places{batch->keys.Finish(), batch->partitions.Finish(),
                                        batch->sequences.Finish()};
       if (batch == &deletes_) {
         ARROW_RETURN_NOT_OK(edits_.Delete(places));
@@ -161,7 +182,6 @@ class ChunkInverter {
 
   write::RowEdits& edits_;
   arrow::MemoryPool* pool_;
-  const std::string& partition_;
   const Chunk& changes_;
   write::AlignedChunks* stored_;
   int64_t payload_;
@@ -178,18 +198,20 @@ Result<ChangedSince> MakeInverseEdits(arrow::RecordBatchReader& changes, bool ma
                                       write::RowEdits& edits) {
   const Context& context = edits.context();
   const scan::Snapshot& snapshot = edits.snapshot();
+  BeginStage(JobStage::kRead);
   ARROW_ASSIGN_OR_RAISE(const write::SortedInput sorted, SortChanges(changes, edits));
   ChangedSince changed;
   if (sorted.rows == 0) return changed;
   write::RowsOfKeys stored;
   if (may_have_changed || edits.is_by_copy()) {
     std::vector<std::string> columns = snapshot.schema.data->field_names();
-    columns.emplace_back(schema::kSequenceColumn);
+    columns.insert(columns.end(), {schema::kPartitionPathColumn, schema::kSequenceColumn});
+    const bool is_table_wide = HasTableWideKeys(snapshot.config);
     ARROW_ASSIGN_OR_RAISE(const auto searches,
-                          write::ListSearches(context, snapshot, sorted, /*searches_all=*/false));
+                          write::ListSearches(context, snapshot, sorted, is_table_wide));
     ARROW_ASSIGN_OR_RAISE(
         stored, write::ReadRowsOfKeys(context, snapshot, *sorted.spine, searches, columns));
-    edits.DependOn(write::KeysByPartition(sorted, /*is_in_all=*/false), stored.groups);
+    edits.DependOn(write::KeysByPartition(sorted, is_table_wide), stored.groups);
   }
 
   const std::vector shards(sorted.shards.begin(), sorted.shards.end());
@@ -200,19 +222,18 @@ Result<ChangedSince> MakeInverseEdits(arrow::RecordBatchReader& changes, bool ma
   Mutex mutex;  // Guards `changed`.
   ARROW_ASSIGN_OR_RAISE(const Lease lease, context.work->Admit(shards.size()));
   ARROW_RETURN_NOT_OK(context.executor->ParallelFor(shards.size(), lease.tasks(), [&](size_t i) {
-    const auto& [destination, shard] = shards[i];
+    const write::InputShard& shard = shards[i].second;
     const auto own = whole_keys(*sorted.spine, shard.shard);
     const auto now =
         stored.rows ? whole_keys(*stored.rows, shard.shard) : std::make_unique<EmptyStream>();
     write::AlignedChunks aligned(*own, *now);
     return ForEachChunk(aligned, [&](const Chunk& chunk) {
-      ARROW_ASSIGN_OR_RAISE(const auto conflicts, ChunkInverter(edits, destination.partition, chunk,
-                                                                stored.rows ? &aligned : nullptr)
-                                                      .Run());
+      ARROW_ASSIGN_OR_RAISE(const auto conflicts,
+                            ChunkInverter(edits, chunk, stored.rows ? &aligned : nullptr).Run());
       const MutexLock lock(mutex);
       changed.count += std::ssize(conflicts);
-      for (const std::string_view key : conflicts | std::views::take(ChangedSince::kMostListed)) {
-        changed.first.emplace(destination.partition, key);
+      for (const int64_t row : conflicts | std::views::take(ChangedSince::kMostListed)) {
+        changed.first.emplace(Strings(*chunk.back())[row], Strings(*chunk[hudi::kKeyColumn])[row]);
         if (changed.first.size() > ChangedSince::kMostListed)
           changed.first.erase(std::prev(changed.first.end()));
       }

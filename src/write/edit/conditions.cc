@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/profile.h"
 #include "base/text.h"
 #include "scan/slice/slice_reader.h"
 #include "scan/table_scan.h"
@@ -18,6 +19,7 @@ Status DeleteWhere(RowEdits& edits, const std::string& condition) {
                         scan::PlanScan(context, edits.snapshot(), options));
   edits.DependOn(plan.query.filter());
   if (plan.slices.empty()) return Status::OK();
+  BeginStage(JobStage::kRead);
   ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
                         scan::Projection::Make(plan.snapshot, plan.query.columns()));
   ARROW_ASSIGN_OR_RAISE(

@@ -73,7 +73,6 @@ Result<WriteResult> AttemptEditsOfKind(txn::Job& job, const WriteAttempt& attemp
                                        Edits kind) {
   const Context& context = job.context();
   const scan::Snapshot& snapshot = attempt.snapshot();
-  BeginStage(JobStage::kRead);
   RowEdits edits(context, snapshot, request.operation, kind);
   ARROW_RETURN_NOT_OK(Guarded([&] { return editor(edits); }));
 
