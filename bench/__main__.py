@@ -9,6 +9,7 @@ from bench import (
     costs,
     hive,
     longevity,
+    merging,
     planning,
     releases,
     reports,
@@ -22,6 +23,7 @@ from bench.race import in_own_process
 from bench.workload import Workload, generate
 
 RACES = ["trips", "steady", "costs", "text", "planning", "longevity", "hive", "views", "flight"]
+RACES += ["merging"]
 KEYS = ["random", "timed"]
 
 
@@ -61,6 +63,8 @@ def race_keys(options: argparse.Namespace, scratch: Path, keys: str) -> None:
         if is_timed:
             plan = trips.Plan(*sizes, close, ["mor"], scales=False, is_timed=True)
         trips.report_trips(plan, trips.race_trips(plan, scratch))
+    if "merging" in options.races:
+        merging.report_merging(scratch, options.rows, options.runs, options.threads, is_timed)
     for store in options.stores if "steady" in options.races else ():
         work = Workload(scratch / "steady", options.rows // 5, is_timed)
         names = steady.OURS + [name for name in steady.CLOSE_PEERS if name.split()[0] in close]

@@ -31,6 +31,12 @@ public class JdbcCheck {
           print(query.executeQuery(), "id");
         }
       }
+      try (Statement plain = server.createStatement();
+          PreparedStatement delete = server.prepareStatement("DELETE FROM db.t WHERE id < ?")) {
+        System.out.println(plain.executeUpdate("UPDATE db.t SET fare = fare + 1 WHERE id > 96"));
+        delete.setLong(1, 2);
+        System.out.println(delete.executeUpdate());
+      }
     }
   }
 }

@@ -91,7 +91,7 @@ def test_a_prepared_statement_runs_again_with_other_values(cursor):
         ("SELECT 1 FROM nope", (), "no table 'nope'"),
         ("SELECT 1 / (id - 99) FROM t", (), "divides by zero"),
         ("SELECT 1 / (max(id) - 99) FROM t", (), "divides by zero"),
-        ("DELETE FROM t", (), "expected SELECT"),
+        ("DROP TABLE t", (), "expected SELECT"),
         ("SELECT ?", (), "1 parameters, but 0"),
         ("SELECT ?", (1, 2), "1 parameters, but 2"),
         ("SELECT ?", ([1],), "parameter 1"),
@@ -178,11 +178,12 @@ def test_an_ingest_whose_source_fails_commits_nothing(serve):
 @pytest.mark.jvm
 def test_jdbc(serve, tmp_path):
     load("db/t")
-    (tmp_path / "tokens").write_text("read 0123456789abcdef")
+    (tmp_path / "tokens").write_text("write 0123456789abcdef")
     server = serve("--tokens", tmp_path / "tokens")
     url = server.url.replace("grpc://", "jdbc:arrow-flight-sql://") + "/?useEncryption=false"
     java = ["java", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.nio=ALL-UNNAMED"]
     java += ["-cp", hudi_spark.JARS / "flight-sql/*", Path(__file__).with_name("JdbcCheck.java")]
     assert subprocess.check_output([*java, url, "0123456789abcdef"], text=True).splitlines() == [
-        *("Weir", "db t TABLE", "id part fare", "id part", "", "100", "11 12", "51 52")
+        *("Weir", "db t TABLE", "id part fare", "id part", "", "100", "11 12", "51 52", "3", "2")
     ]
+    assert read("db/t").sort_by("id")["fare"].to_pylist() == [*range(2, 97), 98, 99, 100]

@@ -1,5 +1,5 @@
-// The input is a query, and also a filter. A query's expressions are worked out on values at the
-// edges of their types.
+// The input is a query, and also a statement and a filter. Its expressions are worked out on values
+// at the edges of their types.
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
@@ -7,7 +7,7 @@
 
 #include "fuzz.h"
 #include "sql/functions/evaluator.h"
-#include "sql/plan/plan.h"
+#include "sql/plan/statement_plan.h"
 #include "sql/prune/bounds.h"
 
 namespace {
@@ -109,6 +109,19 @@ void Check(const sql::QueryPlan& query, const sql::Plan& plan) {
   fuzz::Require(std::ranges::includes(given, used), "a step uses a column that its inputs lack");
 }
 
+void Check(const sql::StatementPlan& statement) {
+  const sql::QueryPlan& source = statement.source;
+  if (source.root != nullptr) Check(source, *source.root);
+  for (const sql::Branch* branch :
+       {&statement.matched, &statement.not_matched, &statement.not_matched_by_source}) {
+    if (branch->rows != nullptr) Check(source, *branch->rows);
+    for (const sql::Action& action : branch->actions) {
+      if (action.condition != nullptr) Evaluate(source, *action.condition);
+      for (const auto& [column, value] : action.values) Evaluate(source, *value);
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -116,16 +129,20 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   arrow::FieldVector fields;
   for (const Sample& sample : Samples()) fields.push_back(arrow::field(sample.name, sample.type));
   auto schema = arrow::schema(fields);
-  const auto query = sql::PlanQuery(
-      text,
-      {sql::Catalog::Among({"t", "u"}),
-       [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }},
-      arrow::default_memory_pool());
+  const sql::Catalog catalog{
+      sql::Catalog::Among({"t", "u"}),
+      [&](const std::string&) -> Result<std::shared_ptr<arrow::Schema>> { return schema; }};
+  const auto query = sql::PlanQuery(text, catalog, arrow::default_memory_pool());
+  const auto statement = Guarded([&] {
+    return sql::PlanStatement(text, sql::ParseStatement(text), catalog, /*needs_sequences=*/false,
+                              arrow::default_memory_pool());
+  });
   const auto filter = sql::Predicate::Parse(text, *schema, arrow::default_memory_pool());
-  for (const Status& status : {query.status(), filter.status()}) {
+  for (const Status& status : {query.status(), statement.status(), filter.status()}) {
     fuzz::Require(status.ok() || Is(ErrorKind::kInvalidInput, status), status.message());
   }
   if (filter.ok()) CheckFilter(*filter, *schema);
   if (query.ok()) Check(*query, *query->root);
+  if (statement.ok()) Check(*statement);
   return 0;
 }

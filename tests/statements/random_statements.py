@@ -177,6 +177,7 @@ class Model:
     """A table in DuckDB, with Weir's rules for keys and ordering values."""
 
     def __init__(self, identity, required):
+        """Each row needs a value in one column of each list in `required`."""
         self.identity, self.required = identity, required
         self.db = duckdb.connect(config={"threads": 1})
         self.db.register("given", SCHEMA.empty_table())
@@ -216,7 +217,7 @@ class Model:
             return None
         db.begin()
         (changed,) = db.execute(sql).fetchone()
-        faults = [f"bool_or({name} IS NULL)" for name in self.required]
+        faults = [f"bool_or({' AND '.join(f'{n} IS NULL' for n in names)})" for names in self.required]
         if self.identity:
             faults.append(f"count(*) > 1 AND bool_or(was IS DISTINCT FROM {place})")
         if db.sql(

@@ -4,6 +4,7 @@
 #include "owned_table.h"
 #include "power_cut.h"
 #include "support.h"
+#include "weir/statement.h"
 
 namespace weir::test {
 namespace {
@@ -31,6 +32,26 @@ struct Action {
 
 Status Change(const Table& table, const WriteOptions& options = kNoServices) {
   return table.Upsert(SimpleRows(R"([[1, "a", 7], [9, "c", 7]])"), options).status();
+}
+
+// It moves a row, and has each kind of clause.
+Status Merge(const Table& table) {
+  return RunStatement(R"(MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *
+                         WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE THEN DELETE)",
+                      {{"t", table}},
+                      {{"s", SimpleRows(R"([[1, "a", 7], [2, "c", 7], [9, "c", 7]])")}},
+                      kNoServices)
+      .status();
+}
+
+Status RevertTheSecond(const Table& table) {
+  ARROW_ASSIGN_OR_RAISE(const auto timeline, table.Timeline());
+  return table.Revert(timeline[1].instant, kNoServices).status();
+}
+
+Status RestoreTheFirst(const Table& table) {
+  ARROW_ASSIGN_OR_RAISE(const auto timeline, table.Timeline());
+  return table.RestoreTo(timeline[0].instant, kNoServices).status();
 }
 
 void KillAWrite(const Table& table, ObservedStorage& storage) {
@@ -83,6 +104,14 @@ std::vector<Action> Actions() {
              .status();
        },
        "replacecommit"},
+      {"Merge", nullptr, Merge},
+      {"OverwriteWhere", nullptr,
+       [](const Table& table) {
+         return table.OverwriteWhere(SimpleRows(R"([[2, "a", 7]])"), "id < 3", kNoServices)
+             .status();
+       }},
+      {"Revert", nullptr, RevertTheSecond},
+      {"RestoreTo", nullptr, RestoreTheFirst},
       {"RollBack", KillAWrite, [](const Table& table) { return Change(table); }, "rollback"},
       {"Compact", nullptr, [](const Table& table) { return table.Compact().status(); }, "commit"},
       {"Cluster", nullptr, [](const Table& table) { return table.Cluster().status(); },
