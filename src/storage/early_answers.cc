@@ -30,7 +30,7 @@ class EarlyAnswers : public WrappedStorage {
 
   Result<ListingPage> ListPage(const ListRequest& request) override {
     MutexLock lock(mutex_);
-    if (!request.flat && request.token.empty()) {
+    if (!request.flat && request.token.empty() && request.after.empty()) {
       if (auto early = listings_.extract(request.folder)) return std::move(early.mapped());
     }
     lock.unlock();

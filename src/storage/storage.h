@@ -24,10 +24,13 @@ struct FileEntry {
 struct ListRequest {
   std::string folder;
   // Only for an object store: all files below the folder and no folders, named by their paths from
-  // it, in the order of those paths' bytes, and starting after the path `after`.
+  // it, in the order of those paths' bytes.
   bool flat = false;
-  std::string after;
+  std::string after;  // Only for an object store: the page starts after this path.
   std::string token;  // From the page before.
+  // Only for a disk, where the size, time and kind of each entry cost far more than its name. It
+  // gets all entries with only their names, and erases those that the page is not to have.
+  std::function<void(std::vector<FileEntry>&)> sift;
 };
 
 struct ListingPage {

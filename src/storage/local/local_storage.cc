@@ -95,23 +95,27 @@ class LocalStorage : public Storage {
       if (errno == ENOENT || errno == ENOTDIR) return page;
       return SystemError("list", Describe(folder));
     }
+    std::vector<FileEntry> named;
     while (true) {
       errno = 0;
       const dirent* entry = readdir(entries.get());  // NOLINT(concurrency-mt-unsafe)
       if (entry == nullptr) break;
       const std::string_view name = entry->d_name;
-      if (name == "." || name == "..") continue;
+      if (name != "." && name != "..") named.push_back({std::string(name)});
+    }
+    if (errno != 0) return SystemError("list", Describe(folder));
+    if (request.sift) request.sift(named);
+    for (FileEntry& entry : named) {
       struct stat info{};
-      if (fstatat(dirfd(entries.get()), entry->d_name, &info, 0) != 0) {
+      if (fstatat(dirfd(entries.get()), entry.name.c_str(), &info, 0) != 0) {
         if (errno == ENOENT) continue;  // Deleted since it was listed.
-        return SystemError("examine", fs::path(Describe(folder)) / name);
+        return SystemError("examine", fs::path(Describe(folder)) / entry.name);
       }
       const std::chrono::milliseconds modified((info.st_mtim.tv_sec * 1000) +
                                                (info.st_mtim.tv_nsec / 1'000'000));
       page.entries.push_back(
-          {std::string(name), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
+          {std::move(entry.name), S_ISDIR(info.st_mode), info.st_size, TimePoint(modified)});
     }
-    if (errno != 0) return SystemError("list", Describe(folder));
     return page;
   }
 
