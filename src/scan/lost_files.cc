@@ -167,9 +167,9 @@ Status CheckNoCommitLost(const Context& context, const Snapshot& snapshot) {
   }
   if (inflight.empty()) return Status::OK();
   const int version = snapshot.config.version;
-  const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
+  const std::vector<const hudi::Instant*> commits = snapshot.timeline.CommitsInPlace();
   for (size_t back = 0; back < commits.size(); back += hudi::kFollowedCommits / 2) {
-    const hudi::Instant& later = commits[commits.size() - 1 - back];
+    const hudi::Instant& later = *commits[commits.size() - 1 - back];
     if (later.completion_time < inflight.begin()->first) break;
     ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
                           hudi::ReadCommit(context, later, version));

@@ -76,10 +76,10 @@ CommitMetadata CommitFromRecord(const json& record) {
 }
 
 std::vector<std::string> LatestCommits(const Timeline& timeline) {
-  const std::vector<Instant> commits = timeline.Commits();
+  const std::vector<const Instant*> commits = timeline.CommitsInPlace();
   std::vector<std::string> latest;
-  for (const Instant& commit : std::span(commits).last(std::min(commits.size(), kFollowedCommits)))
-    latest.push_back(commit.time);
+  for (const Instant* commit : std::span(commits).last(std::min(commits.size(), kFollowedCommits)))
+    latest.push_back(commit->time);
   return latest;
 }
 

@@ -33,7 +33,7 @@ std::optional<TimePoint> ParseDigits(std::string_view time) {
 }  // namespace
 
 bool IsInstantTime(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 std::optional<TimeZone> ZoneOfInstant(std::string_view time, TimePoint written,

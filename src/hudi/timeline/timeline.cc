@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <span>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "hudi/timeline/instant_time.h"
+#include "hudi/timeline/timeline_folder.h"
 #include "storage/object/client.h"
 
 namespace weir::hudi {
@@ -24,39 +26,57 @@ std::string DigestOfCompleted(const Timeline& timeline) {
   return Concat(Hash64(times));
 }
 
+// What the name of a timeline file says. A long timeline has thousands, so nothing is copied.
+struct InstantFile {
+  const FileEntry* file = nullptr;
+  std::string_view time;
+  std::string_view completion_time;  // Empty unless the name has it.
+  Action action = Action::kUnknown;
+  InstantState state = InstantState::kRequested;
+  uint64_t place = 0;  // The time's first digits as a number, which is far quicker to sort by.
+};
+
 // From `T[_C].action[.state]`, or `T.inflight`.
-std::optional<Instant> ParseInstant(const FileEntry& file, const TimeZone& zone) {
-  const std::vector<std::string> parts = Split(file.name, '.');
-  if (file.is_folder || parts.size() < 2 || parts.size() > 3) return std::nullopt;
-  const std::vector<std::string> times = Split(parts[0], '_');
-  if (times.empty() || !std::ranges::all_of(times, IsInstantTime)) return std::nullopt;
-  Instant instant{.time = times[0],
-                  .action = parts[1] == "inflight" ? Action::kCommit : ParseAction(parts[1])};
-  if (instant.action == Action::kUnknown) return std::nullopt;  // Hudi passes over it too.
-  if (parts.back() == "inflight") {
-    instant.state = InstantState::kInflight;
-  } else if (parts.size() == 2) {
-    instant.state = InstantState::kCompleted;
-    // A store's clock may be behind the writer's, and S3 gives whole seconds.
-    instant.completion_time =
-        times.size() > 1 ? times[1] : std::max(times[0], FormatInstantTime(file.modified, zone));
-  } else if (parts.back() != "requested") {
+std::optional<InstantFile> ParseInstant(const FileEntry& file) {
+  const auto cut = [](std::string_view text, char separator) {
+    const size_t at = text.find(separator);
+    return std::pair(text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1));
+  };
+  const auto [times, words] = cut(file.name, '.');
+  const auto [time, completion_time] = cut(times, '_');
+  const auto [action, state] = cut(words, '.');
+  if (file.is_folder || !IsInstantTime(time) || words.ends_with('.') ||
+      (time.size() < times.size() && !IsInstantTime(completion_time)))
+    return std::nullopt;
+  InstantFile parsed{&file, time, completion_time,
+                     action == "inflight" ? Action::kCommit : ParseAction(action)};
+  if (parsed.action == Action::kUnknown) return std::nullopt;  // Hudi passes over it too.
+  constexpr size_t kPlaceDigits = 17;
+  for (size_t i = 0; i < kPlaceDigits; ++i)
+    parsed.place = (10 * parsed.place) + (i < time.size() ? time[i] - '0' : 0);
+  if (state == "inflight" || words == "inflight") {
+    parsed.state = InstantState::kInflight;
+  } else if (state.empty()) {
+    parsed.state = InstantState::kCompleted;
+  } else if (state != "requested") {
     return std::nullopt;
   }
-  return instant;
+  return parsed;
 }
+
+bool ShowsZone(const FileEntry& file) { return file.name.ends_with("commit.requested"); }
 
 // Nothing records a local timeline's zone, but a write's first file is made a moment after its
 // instant. In a copied table a file's time may fit by chance, so an older one must fit like
 // another.
-std::map<std::string, SeenZone> ZonesSeenIn(const std::vector<FileEntry>& files) {
+std::map<std::string, SeenZone> ZonesSeenIn(const std::vector<InstantFile>& files) {
   std::map<std::string, SeenZone> fitting;
   std::string newest;
-  for (const FileEntry& file : files) {
-    if (!file.name.ends_with("commit.requested")) continue;
-    newest = file.name.substr(0, file.name.find('.'));
-    if (const auto zone = ZoneOfInstant(newest, file.modified, TimeZone::OfProcess()))
-      fitting.emplace(newest, SeenZone{*zone, file.modified});
+  for (const InstantFile& parsed : files) {
+    if (!ShowsZone(*parsed.file)) continue;
+    newest = parsed.time;
+    if (const auto zone = ZoneOfInstant(newest, parsed.file->modified, TimeZone::OfProcess()))
+      fitting.emplace(newest, SeenZone{*zone, parsed.file->modified});
   }
   std::map<std::chrono::seconds, int> votes;
   for (const auto& [time, seen] : fitting) ++votes[seen.offset()];
@@ -73,6 +93,30 @@ TimeZone ZoneFor(const std::string& file_name, const std::map<std::string, SeenZ
   if (config.spark_zone || seen.empty()) return config.spark_zone.value_or(TimeZone::OfProcess());
   const auto after = seen.upper_bound(file_name);
   return (after == seen.begin() ? after : std::prev(after))->second.zone;
+}
+
+// From the files of one action, in the order of their names.
+Instant FurthestOf(std::span<const InstantFile> files, const std::map<std::string, SeenZone>& seen,
+                   const TableConfig& config) {
+  const InstantFile* furthest = files.data();
+  Action planned_as = furthest->action;
+  for (const InstantFile& file : files) {
+    if (file.state != InstantState::kCompleted &&
+        (file.state > furthest->state || file.action != furthest->action))
+      planned_as = file.action;
+    if (file.state > furthest->state) furthest = &file;
+  }
+  Instant instant{std::string(furthest->time), furthest->action, furthest->state};
+  if (planned_as != instant.action) instant.planned_as = planned_as;
+  if (!instant.completed()) return instant;
+  instant.completion_time = furthest->completion_time;
+  if (instant.completion_time.empty()) {
+    // A store's clock may be behind the writer's, and S3 gives whole seconds.
+    const FileEntry& file = *furthest->file;
+    instant.completion_time =
+        std::max(instant.time, FormatInstantTime(file.modified, ZoneFor(file.name, seen, config)));
+  }
+  return instant;
 }
 
 }  // namespace
@@ -143,28 +187,40 @@ Result<Timeline> Timeline::Confirmed(Storage& storage, const TableConfig& config
 }
 
 Result<Timeline> Timeline::List(Storage& storage, const TableConfig& config) {
-  ARROW_ASSIGN_OR_RAISE(const auto files, storage.List(TimelineFolder(config.version)));
-  // A savepoint has the time of the commit that it saves.
-  std::map<std::pair<std::string, bool>, Instant> furthest;
-  const auto seen = config.utc_timeline ? std::map<std::string, SeenZone>() : ZonesSeenIn(files);
-  for (const FileEntry& file : files) {
-    const std::optional<Instant> instant = ParseInstant(file, ZoneFor(file.name, seen, config));
-    if (!instant) continue;
-    Instant& known =
-        furthest.try_emplace({instant->time, instant->action == Action::kSavepoint}, *instant)
-            .first->second;
-    const Action planned_as = instant->completed() ? known.Requested().action : instant->action;
-    if (instant->state > known.state) known = *instant;
-    if (planned_as != known.action) known.planned_as = planned_as;
+  const auto needs_time = [&](const FileEntry& file) {
+    const std::string_view name = file.name;
+    if (name.ends_with(".requested")) return !config.utc_timeline && ShowsZone(file);
+    return !name.ends_with(".inflight") && name.find('_') == std::string_view::npos;
+  };
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> entries,
+                        ListTimelineFolder(storage, TimelineFolder(config.version), needs_time));
+  std::vector<InstantFile> files;
+  files.reserve(entries.size());
+  for (const FileEntry& entry : entries) {
+    if (const auto parsed = ParseInstant(entry)) files.push_back(*parsed);
   }
+  // A savepoint has the time of the commit that it saves.
+  const auto action_of = [](const InstantFile& file) {
+    return std::pair(file.time, file.action == Action::kSavepoint);
+  };
+  std::ranges::sort(files, [&](const InstantFile& a, const InstantFile& b) {
+    if (a.place != b.place) return a.place < b.place;
+    const auto order = action_of(a) <=> action_of(b);
+    return order != 0 ? order < 0 : a.file->name < b.file->name;
+  });
+  const auto seen = config.utc_timeline ? std::map<std::string, SeenZone>() : ZonesSeenIn(files);
   Timeline timeline;
   if (!seen.empty()) timeline.seen_zone_ = seen.rbegin()->second;
   timeline.zone_ = ZoneFor(seen.empty() ? "" : seen.rbegin()->first, seen, config);
   auto instants = std::make_shared<std::vector<Instant>>();
-  for (auto& [id, instant] : furthest) {
+  for (auto first = files.begin(); first != files.end();) {
+    const auto end = std::find_if(first, files.end(), [&](const InstantFile& file) {
+      return action_of(file) != action_of(*first);
+    });
+    const Instant& instant = instants->emplace_back(FurthestOf({first, end}, seen, config));
     timeline.latest_time_ =
-        std::max({timeline.latest_time_, instant.time, instant.completion_time});
-    instants->push_back(std::move(instant));
+        std::max(timeline.latest_time_, std::max(instant.time, instant.completion_time));
+    first = end;
   }
   timeline.instants_ = std::move(instants);
   timeline.listed_up_to_ = timeline.latest_time_;
@@ -219,10 +275,25 @@ const Instant* Timeline::FindWrite(std::string_view time) const {
 }
 
 std::vector<Instant> Timeline::Commits() const {
+  const std::vector<const Instant*> in_place = CommitsInPlace();
   std::vector<Instant> commits;
-  std::ranges::copy_if(instants(), std::back_inserter(commits), &Instant::is_completed_write);
-  std::ranges::stable_sort(commits, {}, &Instant::completion_time);
+  commits.reserve(in_place.size());
+  for (const Instant* commit : in_place) commits.push_back(*commit);
   return commits;
+}
+
+std::vector<const Instant*> Timeline::CommitsInPlace() const {
+  std::vector<const Instant*> commits;
+  for (const Instant& instant : instants()) {
+    if (instant.is_completed_write()) commits.push_back(&instant);
+  }
+  if (!std::ranges::is_sorted(commits, {}, &Instant::completion_time))
+    std::ranges::stable_sort(commits, {}, &Instant::completion_time);
+  return commits;
+}
+
+size_t Timeline::CountCommits() const {
+  return std::ranges::count_if(instants(), &Instant::is_completed_write);
 }
 
 std::vector<Instant> Timeline::Savepoints() const {

@@ -124,6 +124,9 @@ class Timeline {
 
   // The completed writes, in the order that they completed.
   std::vector<Instant> Commits() const;
+  // The same without copies, for what runs with every command. They live as long as the timeline.
+  std::vector<const Instant*> CommitsInPlace() const;
+  size_t CountCommits() const;
   // The completed savepoints, oldest first.
   std::vector<Instant> Savepoints() const;
 
