@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scan/current_listing.h"
 #include "scan/lost_files.h"
 
 namespace weir::scan {
@@ -138,7 +139,10 @@ Result<std::vector<FileSlice>> SlicesOf(const Context& context, const Snapshot& 
 
 Result<std::vector<FileSlice>> ListPartition(const Context& context, const Snapshot& snapshot,
                                              const std::string& partition) {
-  ARROW_ASSIGN_OR_RAISE(const GroupFiles groups, ListGroups(context, partition));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> entries,
+                        WithoutSuperseded(context, snapshot, context.storage)->List(partition));
+  ARROW_ASSIGN_OR_RAISE(const GroupFiles groups,
+                        GroupEntries(*context.storage, partition, entries));
   ARROW_ASSIGN_OR_RAISE(std::vector<FileSlice> slices, SlicesOf(context, snapshot, groups));
   ARROW_RETURN_NOT_OK(CheckNoneLostIn(context, snapshot, partition, slices));
   return slices;

@@ -4,6 +4,7 @@
 #include "hudi/timeline/clean_records.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/committed_files.h"
+#include "scan/current_listing.h"
 #include "scan/lost_files.h"
 #include "scan/partition_filter.h"
 
@@ -102,6 +103,14 @@ class PartitionFinder : public TreeGuide {
   std::set<std::string> listed_early_;
 };
 
+// As ForEachPartition, but `visit` may not get the files that are superseded.
+Status WalkCurrentFiles(const Context& context, const Snapshot& snapshot,
+                        const PartitionVisitor& visit, const sql::Predicate& filter) {
+  PartitionFinder finder(context, snapshot, filter, visit);
+  return WalkTree(*WithoutSuperseded(context, snapshot, finder.ListLikelyFolders()),
+                  *context.fetcher, finder);
+}
+
 Result<std::vector<FileSlice>> UnlessIncomplete(const Context& context, const Snapshot& snapshot,
                                                 const sql::Predicate& filter,
                                                 std::vector<FileSlice> slices) {
@@ -166,7 +175,7 @@ Result<std::vector<FileSlice>> ListTable(const Context& context, const Snapshot&
                                          const sql::Predicate& filter) {
   // A file that is gone may have been cleaned, which is to be found out first.
   SliceCollector collector(context, snapshot, SliceCollector::Losses::kIgnore);
-  ARROW_RETURN_NOT_OK(ForEachPartition(context, snapshot, collector.visitor(), filter));
+  ARROW_RETURN_NOT_OK(WalkCurrentFiles(context, snapshot, collector.visitor(), filter));
   return UnlessIncomplete(context, snapshot, filter, collector.Finish());
 }
 
