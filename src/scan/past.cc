@@ -23,10 +23,10 @@ Past::Past(Snapshot latest, std::string since, hudi::History history)
 }
 
 Result<Past> Past::Load(const Context& context, Snapshot latest, const std::string& since,
-                        bool with_commits) {
-  ARROW_ASSIGN_OR_RAISE(
-      hudi::History history,
-      hudi::History::Load(context, latest.config, latest.timeline, since, with_commits));
+                        bool with_commits, const std::string& commits_until) {
+  ARROW_ASSIGN_OR_RAISE(hudi::History history,
+                        hudi::History::Load(context, latest.config, latest.timeline, since,
+                                            with_commits, commits_until));
   return Past(std::move(latest), since, std::move(history));
 }
 

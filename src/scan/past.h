@@ -7,8 +7,9 @@ namespace weir::scan {
 // The states that a table has been in since some time: one before each write, and the latest.
 class Past {
  public:
+  // See History::Load.
   static Result<Past> Load(const Context& context, Snapshot latest, const std::string& since,
-                           bool with_commits);
+                           bool with_commits, const std::string& commits_until = "");
 
   // The table as it was at `time` or, if that is a write's instant, just after that write.
   static Result<Snapshot> AsOf(const Context& context, Snapshot latest, const std::string& time);

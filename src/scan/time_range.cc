@@ -50,8 +50,9 @@ Result<TimeRange> TimeRange::Load(const Context& context, Snapshot latest,
     return InvalidInput("the range ends (", until, ") before it starts (", since, ")");
   }
   until = std::min(until, known_until);
-  ARROW_ASSIGN_OR_RAISE(Past past, Past::Load(context, std::move(latest), since,
-                                              always_with_commits || since != hudi::kEarliestTime));
+  ARROW_ASSIGN_OR_RAISE(Past past,
+                        Past::Load(context, std::move(latest), since,
+                                   always_with_commits || since != hudi::kEarliestTime, until));
   const size_t count = past.CountUpTo(until);
   std::string next_since =
       count > 0 ? past.history().writes[count - 1].instant.completion_time : since;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "config/context.h"
+#include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/timeline.h"
 #include "hudi/timeline/timeline_record.h"
 
@@ -19,6 +20,18 @@ using ArchiveVisitor = std::function<RecordVisitor(const Instant&)>;
 // Visits, perhaps twice and in no order, at least the instants that were archived after `since`.
 Status ScanArchive(const Context& context, const TableConfig& config, const std::string& since,
                    const ArchiveVisitor& visit);
+
+// Which of the archive's files to read. Each has the instants that began in one stretch of time.
+struct ArchiveSearch {
+  std::string since = kEarliestTime;  // As for ScanArchive.
+  std::string began_by;               // If given, a file of only later instants may be left out.
+  bool newest_first = false;
+  std::function<bool()> is_done;  // If given, it is asked before each file.
+};
+
+// As ScanArchive, but file by file in the order of their instants.
+Status SearchArchive(const Context& context, const TableConfig& config, const ArchiveSearch& search,
+                     const ArchiveVisitor& visit);
 
 // From version 8 on: the columns of one of its files that `schema` names.
 Status ReadHistoryFile(const Context& context, const std::string& path,

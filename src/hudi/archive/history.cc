@@ -15,8 +15,13 @@ using nlohmann::json;
 // Thread-safe.
 class Collector {
  public:
-  Collector(MemoryBudget& budget, const std::string& since, bool with_commits)
-      : since_(since), with_commits_(with_commits) {
+  // Writes that completed by `commits_until` get their records. A clean whose earliest retained
+  // commit is no later than `passes_cleans_to` is passed over. Either may be empty.
+  Collector(MemoryBudget& budget, const std::string& since, std::string commits_until,
+            std::string passes_cleans_to)
+      : since_(since),
+        commits_until_(std::move(commits_until)),
+        passes_cleans_to_(std::move(passes_cleans_to)) {
     history_.memory = std::make_shared<Reservation>(budget);
   }
 
@@ -31,11 +36,21 @@ class Collector {
       return [this, instant](const json& record) { AddRestore(instant, record); };
     }
     if (!instant.is_completed_write()) return nullptr;
-    if ((is_later && with_commits_) || (is_archived && instant.action == Action::kReplaceCommit)) {
+    if ((is_later && instant.completion_time <= commits_until_) ||
+        (is_archived && instant.action == Action::kReplaceCommit)) {
       return [this, instant](const json& record) { AddWrite(instant, CommitFromRecord(record)); };
     }
     if (is_later) history_.writes.push_back({instant});
     return nullptr;
+  }
+
+  // Whether a clean that was passed over may have deleted what one of the writes superseded.
+  bool HasPassedTooMuch() {
+    const MutexLock lock(mutex_);
+    return std::ranges::any_of(history_.writes,
+                               [&, &passed = passed_](const History::Write& write) {
+                                 return write.instant.time < passed;
+                               });
   }
 
   History Finish(int table_version) {
@@ -75,6 +90,11 @@ class Collector {
   // From the plan of a pending clean, or the record of a completed one.
   void AddClean(const json& record) {
     const MutexLock lock(mutex_);
+    if (const std::string earliest = EarliestKeptBy(record);
+        !earliest.empty() && earliest <= passes_cleans_to_) {
+      passed_ = std::max(passed_, earliest);
+      return;
+    }
     size_t files = 0;
     const auto add = [&](const std::string& partition, const std::string& path) REQUIRES(mutex_) {
       ++files;
@@ -101,19 +121,17 @@ class Collector {
   }
 
   const std::string& since_;
-  bool with_commits_;
+  std::string commits_until_;
+  std::string passes_cleans_to_;
   Mutex mutex_;
+  std::string passed_ GUARDED_BY(mutex_);
   std::set<std::pair<std::string, Action>> seen_ GUARDED_BY(mutex_);
   std::set<std::string> undone_ GUARDED_BY(mutex_);
   History history_ GUARDED_BY(mutex_);
 };
 
-}  // namespace
-
-Result<History> History::Load(const Context& context, const TableConfig& config,
-                              const Timeline& timeline, const std::string& since,
-                              bool with_commits) {
-  Collector collector(*context.budget, since, with_commits);
+Status CollectHistory(const Context& context, const TableConfig& config, const Timeline& timeline,
+                      const std::string& since, Collector& collector) {
   const std::vector<Instant>& active = timeline.instants();
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(active.size(), [&](size_t i) {
     const RecordVisitor use = collector.Take(active[i], /*is_archived=*/false);
@@ -123,10 +141,25 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
   }));
   // What was committed and archived after the timeline was listed is not of this moment.
   const std::string& latest = timeline.latest_time();
-  ARROW_RETURN_NOT_OK(ScanArchive(context, config, since, [&](const Instant& instant) {
+  return ScanArchive(context, config, since, [&](const Instant& instant) {
     return instant.time <= latest ? collector.Take(instant, /*is_archived=*/true) : nullptr;
-  }));
-  return collector.Finish(config.version);
+  });
+}
+
+}  // namespace
+
+// The cleans since then have mostly deleted a past that is older still, which may be as many files
+// as all the writes have. Only a write that was under way at `since` can make those cleans matter.
+Result<History> History::Load(const Context& context, const TableConfig& config,
+                              const Timeline& timeline, const std::string& since, bool with_commits,
+                              const std::string& commits_until) {
+  std::string until;
+  if (with_commits) until = commits_until.empty() ? "A" : commits_until;  // After any digits.
+  for (std::string passes_cleans_to = since;; passes_cleans_to.clear()) {
+    Collector collector(*context.budget, since, until, passes_cleans_to);
+    ARROW_RETURN_NOT_OK(CollectHistory(context, config, timeline, since, collector));
+    if (!collector.HasPassedTooMuch()) return collector.Finish(config.version);
+  }
 }
 
 }  // namespace weir::hudi

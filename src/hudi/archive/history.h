@@ -23,16 +23,18 @@ struct History {
 
   std::vector<Write> writes;  // In the order that they completed.
   std::vector<Restore> restores;
+  // It may lack files that the table had stopped using by that time.
   std::shared_ptr<CleanedFiles> cleaned = std::make_shared<CleanedFiles>();
   // By archived instants, some from before that time too.
   std::map<FileGroupId, std::string> replaced;
 
   std::shared_ptr<Reservation> memory;
 
-  // Of the actions that completed after `since`. The writes have their `commit` only on request.
+  // Of the actions that completed after `since`. The writes have their `commit` only on request,
+  // and with `commits_until` only those that completed by then.
   static Result<History> Load(const Context& context, const TableConfig& config,
-                              const Timeline& timeline, const std::string& since,
-                              bool with_commits);
+                              const Timeline& timeline, const std::string& since, bool with_commits,
+                              const std::string& commits_until = "");
 };
 
 }  // namespace weir::hudi

@@ -34,6 +34,18 @@ FilesByPartition FilesOfCleanPlan(const json& record) {
   return found;
 }
 
+std::string EarliestKeptBy(const json& record) {
+  const auto goes_by_versions = [](const json& part) {
+    return TextMember(part, "policy") == "KEEP_LATEST_FILE_VERSIONS";
+  };
+  const json& partitions = Member(record, "partitionMetadata");
+  if (goes_by_versions(record) ||
+      std::any_of(partitions.begin(), partitions.end(), goes_by_versions))
+    return "";
+  return std::max(TextMember(record, "earliestCommitToRetain"),
+                  TextMember(Member(record, "earliestInstantToRetain"), "timestamp"));
+}
+
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version) {
   CleanPlan plan;
   const auto read = [&](const json& record) {

@@ -23,6 +23,10 @@ struct CleanPlan {
 // Those that the record of a plan wants deleted. It throws for a damaged one.
 FilesByPartition FilesOfCleanPlan(const nlohmann::json& record);
 
+// From the record of a clean or of its plan: it deletes only what commits that began before this
+// have superseded. Empty if its policy makes no such promise.
+std::string EarliestKeptBy(const nlohmann::json& record);
+
 Result<CleanPlan> ReadCleanPlan(const Context& context, const Instant& clean, int table_version);
 Result<std::string> SerializeCleanPlan(const Context& context, const CleanPlan& plan);
 // For the clean that began at `time`, and has deleted the plan's files.

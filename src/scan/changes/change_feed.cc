@@ -18,7 +18,15 @@ namespace {
 class ChangeFeed {
  public:
   ChangeFeed(TimeRange range, Selection query, bool is_net)
-      : range_(std::move(range)), query_(std::move(query)), is_net_(is_net) {}
+      : range_(std::move(range)), query_(std::move(query)), is_net_(is_net) {
+    const std::vector<hudi::History::Write>& writes = range_.past.history().writes;
+    first_begun_.resize(writes.size());
+    for (size_t i = writes.size(); i-- > 0;) {
+      const bool is_first = i + 1 == writes.size() ||
+                            writes[i].instant.time < writes[first_begun_[i + 1]].instant.time;
+      first_begun_[i] = is_first ? i : first_begun_[i + 1];
+    }
+  }
 
   // Returns the tasks' stages. It finds all that has been cleaned, before any row is given out.
   Result<std::vector<size_t>> Plan(const Context& context) {
@@ -71,6 +79,7 @@ class ChangeFeed {
     size_t last;
     hudi::FileGroupId group;
     size_t slice = 0;  // Counts the base files that the range has given the group by then.
+    bool is_first_of_group = false;
   };
 
   // A compaction forgets deletes, and so brings back late rows that were written while it was
@@ -88,6 +97,7 @@ class ChangeFeed {
     std::vector<size_t> stages;
     std::map<hudi::FileGroupId, size_t> open_tasks;
     std::map<hudi::FileGroupId, size_t> base_files;
+    std::set<hudi::FileGroupId> begun;
     const auto add = [&](size_t write, size_t stage, const std::set<hudi::FileGroupId>& touched) {
       for (const hudi::FileGroupId& group : touched) {
         if (!partitions.Admits(group.partition) || (query_.keys() && !query_.keys()->Admits(group)))
@@ -96,7 +106,7 @@ class ChangeFeed {
           tasks_[open->second].last = write;
           continue;
         }
-        tasks_.push_back({write, write, group, base_files[group]});
+        tasks_.push_back({write, write, group, base_files[group], begun.insert(group).second});
         stages.push_back(is_net_ ? 0 : stage);
       }
     };
@@ -180,18 +190,45 @@ class ChangeFeed {
     return Status::OK();
   }
 
+  // Those of the group's files that can be in the step's slices. With all of them, a long range
+  // would cost its length squared. The first task takes all, to notice any of an unknown commit.
+  std::span<const DataFile> FilesOf(const Task& task, const GroupStep& step) const {
+    const std::vector<DataFile>& files = files_.at(task.group);
+    if (task.is_first_of_group) return files;
+    const auto instant_of = [](const DataFile& file) -> const std::string& {
+      return file.name.instant;
+    };
+    const auto end =
+        std::ranges::upper_bound(files, step.after.snapshot.timeline.latest_time(), {}, instant_of);
+    const auto base =
+        std::find_if(std::make_reverse_iterator(end), files.rend(), [&](const DataFile& file) {
+          return !file.name.is_log() &&
+                 step.before.snapshot.timeline.IsCommitted(file.name.instant);
+        });
+    if (base == files.rend() || base->name.instant <= range_.since) return {files.begin(), end};
+    // A log that began before that base file still follows it if it completed later.
+    const std::vector<hudi::History::Write>& writes = range_.past.history().writes;
+    const auto later = std::ranges::partition_point(writes, [&](const hudi::History::Write& write) {
+      return write.instant.completion_time < base->name.instant;
+    });
+    if (later == writes.end()) return {files.begin(), end};
+    const std::string& oldest =
+        std::min(base->name.instant, writes[first_begun_[later - writes.begin()]].instant.time);
+    return {std::ranges::lower_bound(files, oldest, {}, instant_of), end};
+  }
+
   Result<GroupStep> StepOf(const Context& context, const Task& task) const {
     GroupStep step{.partition = task.group.partition,
                    .before = {range_.past.After(task.first)},
                    .after = {range_.past.After(task.last + 1)}};
     for (size_t i = task.first; i <= task.last; ++i)
       step.instants.insert(range_.writes()[i].instant.time);
+    const std::span<const DataFile> files = FilesOf(task, step);
     for (GroupStep::State* state : {&step.before, &step.after}) {
       state->snapshot.schema = range_.end.schema;
       // Nothing is merged on copy-on-write, so the ordering columns need not even exist.
       if (!state->snapshot.config.merge_on_read()) state->snapshot.config.ordering.clear();
-      ARROW_ASSIGN_OR_RAISE(state->slice,
-                            SliceOf(context, state->snapshot, task.group, files_.at(task.group)));
+      ARROW_ASSIGN_OR_RAISE(state->slice, SliceOf(context, state->snapshot, task.group, files));
     }
     return step;
   }
@@ -199,6 +236,8 @@ class ChangeFeed {
   TimeRange range_;
   Selection query_;
   bool is_net_;
+  // For each write of the past: the place of the one that began first, of it and the later ones.
+  std::vector<size_t> first_begun_;
   std::vector<Task> tasks_;
   GroupFiles files_;
   Mutex mutex_;
