@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "hudi/archive/archive.h"
+#include "hudi/archive/lookups.h"
 #include "hudi/properties/config_files.h"
 #include "hudi/timeline/commit_metadata.h"
 #include "hudi/timeline/rewrite_plan.h"
@@ -10,32 +11,53 @@
 #include "scan/committed_files.h"
 #include "scan/lost_files.h"
 #include "state/inventory.h"
+#include "state/timeline_digest.h"
 
 namespace weir::scan {
 namespace {
 
-// The newest that count come first. Where all those are archived, the oldest of the others does.
-std::vector<const hudi::Instant*> SchemaSources(const hudi::Timeline& timeline) {
-  std::vector<const hudi::Instant*> sources;
-  for (const hudi::Instant& instant : timeline.instants()) {
-    if (instant.is_completed_write()) sources.push_back(&instant);
+// Gives `take` the commits that may have the snapshot's schema, until it returns true. The newest
+// that count come first. Where none of those can be had, the oldest of the others does.
+Status ForEachSchemaSource(
+    const Context& context, const Snapshot& snapshot,
+    const std::function<Result<bool>(const hudi::Instant&, hudi::CommitMetadata)>& take) {
+  const hudi::Timeline& timeline = snapshot.timeline;
+  bool is_taken = false;
+  const auto offer = [&](const hudi::Instant& instant, bool counts) {
+    if (is_taken || !instant.is_completed_write() || timeline.IsCommitted(instant.time) != counts)
+      return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(hudi::CommitMetadata commit,
+                          hudi::ReadCommit(context, instant, snapshot.config.version));
+    return take(instant, std::move(commit)).Value(&is_taken);
+  };
+  for (const hudi::Instant& instant : timeline.instants() | std::views::reverse)
+    ARROW_RETURN_NOT_OK(offer(instant, /*counts=*/true));
+  // The first is nearly always enough. Services are passed over, and seldom come many in a row.
+  for (const size_t count : {1, 16}) {
+    if (is_taken || snapshot.cleaned == nullptr) break;
+    ARROW_ASSIGN_OR_RAISE(std::vector<hudi::History::Write> archived,
+                          hudi::ReadLastArchivedCommits(context, snapshot.config, timeline, count));
+    for (auto& [instant, commit] : archived) {
+      if (!is_taken) ARROW_RETURN_NOT_OK(take(instant, std::move(commit)).Value(&is_taken));
+    }
+    if (archived.size() < count) break;
   }
-  const auto others = std::ranges::stable_partition(
-      sources, [&](const hudi::Instant* instant) { return timeline.IsCommitted(instant->time); });
-  std::reverse(sources.begin(), others.begin());
-  return sources;
+  for (const hudi::Instant& instant : timeline.instants())
+    ARROW_RETURN_NOT_OK(offer(instant, /*counts=*/false));
+  return Status::OK();
 }
 
 // Spark may add a column in a write that outlasts a later one, whose schema then is the table's.
 // A file that we rewrote by that schema would lose the column's values.
 Status KeepLateColumns(const Context& context, Snapshot& snapshot, const hudi::Instant& source) {
-  const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
+  const std::vector<const hudi::Instant*> commits = snapshot.timeline.CommitsInPlace();
   // Version 6 has only the times of files, by which no commit of a copied table ended before the
   // last began. Its old schemas must not bring dropped columns back.
   if (!snapshot.config.records_completion_times() && commits.size() > 2 &&
-      commits[0].completion_time > source.time)
+      commits[0]->completion_time > source.time)
     return Status::OK();
-  for (const hudi::Instant& late : commits) {
+  for (const hudi::Instant* each : commits) {
+    const hudi::Instant& late = *each;
     if (late.time > source.time || late.completion_time <= source.completion_time ||
         !snapshot.timeline.IsCommitted(late.time))
       continue;
@@ -61,10 +83,7 @@ Status KeepLateColumns(const Context& context, Snapshot& snapshot, const hudi::I
 
 Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   const int version = snapshot.config.version;
-  std::vector<hudi::Instant> replacing;
   for (const hudi::Instant& instant : snapshot.timeline.instants()) {
-    if (instant.completed() && instant.action == hudi::Action::kReplaceCommit)
-      replacing.push_back(instant);
     if (!instant.is_pending_write()) continue;
     ARROW_ASSIGN_OR_RAISE(const hudi::RewritePlan plan,
                           hudi::ReadRewritePlan(context, instant, version));
@@ -78,14 +97,12 @@ Status LoadGroupStates(const Context& context, Snapshot& snapshot) {
   }
   auto replaced = std::make_shared<Snapshot::Replaced>();
   snapshot.replaced = replaced;
-  return hudi::ForEachCommit(context, replacing, version,
-                             [&](const hudi::Instant& instant, const hudi::CommitMetadata& commit) {
-                               for (const hudi::FileGroupId& group : commit.replaced) {
-                                 std::string& time =
-                                     replaced->try_emplace(group, instant.time).first->second;
-                                 time = std::min(time, instant.time);
-                               }
-                             });
+  return state::ForEachReplacedGroup(
+      context, version, snapshot.timeline,
+      [&](const std::string& instant, hudi::FileGroupId group) {
+        std::string& time = replaced->try_emplace(std::move(group), instant).first->second;
+        if (instant < time) time = instant;
+      });
 }
 
 Status LoadFromTimeline(const Context& context, Snapshot& snapshot) {
@@ -182,10 +199,8 @@ bool Snapshot::IsOutdated(const Context& context) const {
 
 Status Snapshot::LoadSchema(const Context& context) {
   std::string json = config.create_schema;
-  const hudi::Instant* source = nullptr;
-  for (const hudi::Instant* instant : SchemaSources(timeline)) {
-    ARROW_ASSIGN_OR_RAISE(hudi::CommitMetadata commit,
-                          hudi::ReadCommit(context, *instant, config.version));
+  std::optional<hudi::Instant> source;
+  const auto take = [&](const hudi::Instant& instant, hudi::CommitMetadata commit) -> Result<bool> {
     ARROW_RETURN_NOT_OK(At(context.storage->Describe(""), hudi::CheckFilesAreHudis(commit)));
     if (commit.schema_on_read) {
       ARROW_RETURN_NOT_OK(hudi::CheckSchemaHistory(context));
@@ -198,17 +213,18 @@ Status Snapshot::LoadSchema(const Context& context) {
       });
     }
     // A service may have been planned with an older schema than that of the last write.
-    if (commit.schema.empty() || (commit.is_service && source != nullptr)) continue;
+    if (commit.schema.empty() || (commit.is_service && source)) return false;
     json = std::move(commit.schema);
     source = instant;
-    if (!commit.is_service) break;
-  }
+    return !commit.is_service;
+  };
+  ARROW_RETURN_NOT_OK(ForEachSchemaSource(context, *this, take));
   if (json.empty())
     return schema::TableSchema::ForNewTable(arrow::Schema({}), config.name).Value(&schema);
-  const std::string path = source == nullptr ? "" : hudi::InstantPath(*source, config.version);
+  const std::string path = source ? hudi::InstantPath(*source, config.version) : "";
   ARROW_ASSIGN_OR_RAISE(schema,
                         At(context.storage->Describe(path), schema::TableSchema::FromAvro(json)));
-  if (source != nullptr) ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
+  if (source) ARROW_RETURN_NOT_OK(KeepLateColumns(context, *this, *source));
   if (!config.drops_partition_columns) return Status::OK();
   return schema.WithColumns(config.partition).Value(&schema);
 }

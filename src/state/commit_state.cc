@@ -8,6 +8,7 @@
 #include "hudi/archive/archive.h"
 #include "hudi/record_seal.h"
 #include "hudi/timeline/instant_time.h"
+#include "state/timeline_digest.h"
 
 namespace weir::state {
 namespace {
@@ -160,9 +161,10 @@ Result<std::optional<StateEntry>> FindState(const Context& context, const hudi::
                                             const hudi::Timeline& timeline,
                                             const std::string& name) {
   ARROW_ASSIGN_OR_RAISE(const StoredState stored, StoredState::Load(*context.storage));
-  ARROW_ASSIGN_OR_RAISE(StateEntries entries,
-                        ReadUnstoredState(context, config, timeline, timeline.Commits(),
-                                          stored.SearchFrom(timeline)));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<hudi::Instant> commits,
+                        CommitsThatMayHaveState(context, timeline, name));
+  ARROW_ASSIGN_OR_RAISE(StateEntries entries, ReadUnstoredState(context, config, timeline, commits,
+                                                                stored.SearchFrom(timeline)));
   ARROW_RETURN_NOT_OK(AddShard(context, stored, ShardOfState(name), &name, entries));
   const auto found = entries.find(name);
   return found == entries.end() ? std::nullopt : std::optional(found->second);
@@ -171,15 +173,17 @@ Result<std::optional<StateEntry>> FindState(const Context& context, const hudi::
 Result<std::vector<StateEntry>> FindStateHistory(const Context& context,
                                                  const hudi::TableConfig& config,
                                                  const hudi::Timeline& timeline,
-                                                 const std::string& name) {
+                                                 const std::string& name, size_t most_commits) {
   ARROW_ASSIGN_OR_RAISE(const StoredState stored, StoredState::Load(*context.storage));
   ARROW_ASSIGN_OR_RAISE(StateEntries archived,
                         ReadUnstoredState(context, config, timeline, {}, stored.before));
   ARROW_RETURN_NOT_OK(AddShard(context, stored, ShardOfState(name), &name, archived));
   std::vector<StateEntry> history;
   if (archived.contains(name)) history.push_back(archived[name]);
+  std::vector<hudi::Instant> commits = timeline.Commits();
+  commits.resize(std::min(commits.size(), most_commits));
   ARROW_RETURN_NOT_OK(hudi::ForEachCommit(
-      context, timeline.Commits(), config.version,
+      context, commits, config.version,
       [&](const hudi::Instant& instant, const hudi::CommitMetadata& commit) {
         if (const auto found = commit.state.find(name); found != commit.state.end())
           history.push_back({found->second, instant.time, instant.completion_time});

@@ -28,11 +28,13 @@ Result<std::optional<StateEntry>> FindState(const Context& context, const hudi::
                                             const hudi::Timeline& timeline,
                                             const std::string& name);
 
-// Each value that a restore could bring back, the latest among them, in no order.
+// Each value that a restore could bring back, the latest among them, in no order. Of the active
+// timeline it reads only the `most_commits` that completed first.
 Result<std::vector<StateEntry>> FindStateHistory(const Context& context,
                                                  const hudi::TableConfig& config,
                                                  const hudi::Timeline& timeline,
-                                                 const std::string& name);
+                                                 const std::string& name,
+                                                 size_t most_commits = SIZE_MAX);
 
 // Reads the state of `commits`, which are about to be archived, and of any that were archived
 // without it being stored. Returns the step that stores it, for when they have left the timeline.

@@ -13,11 +13,13 @@ namespace {
 constexpr int kDeleteManifestVersion = 1;
 
 // The manifest of the latest write, unless that was another engine's.
-Result<std::optional<DeleteManifest>> ManifestOfLastWrite(
-    const Context& context, int version, const std::vector<hudi::Instant>& commits) {
+Result<std::optional<DeleteManifest>> ManifestOfLastWrite(const Context& context, int version,
+                                                          const hudi::Timeline& timeline) {
+  const std::vector<const hudi::Instant*> commits = timeline.CommitsInPlace();
   std::optional<DeleteManifest> found;
   const hudi::Instant* last = nullptr;
-  for (const hudi::Instant& instant : commits | std::views::reverse) {
+  for (const hudi::Instant* each : commits | std::views::reverse) {
+    const hudi::Instant& instant = *each;
     // On version 6, commits on S3 complete in whole seconds, and so can tie.
     if (last != nullptr && instant.completion_time != last->completion_time) break;
     if (instant.planned_as == hudi::Action::kCompaction) continue;
@@ -103,16 +105,16 @@ bool IsOverwrite(const hudi::CommitMetadata& commit) {
 
 Result<FoundManifest> FindDeleteManifest(const Context& context, const hudi::TableConfig& config,
                                          const hudi::Timeline& timeline) {
-  std::vector<hudi::Instant> commits = timeline.Commits();
   FoundManifest found;
-  ARROW_ASSIGN_OR_RAISE(found.manifest, ManifestOfLastWrite(context, config.version, commits));
-  if (found.manifest || commits.empty()) return found;
+  ARROW_ASSIGN_OR_RAISE(found.manifest, ManifestOfLastWrite(context, config.version, timeline));
+  if (found.manifest || timeline.CountCommits() == 0) return found;
 
   ARROW_ASSIGN_OR_RAISE(const std::optional<StateEntry> state,
                         FindState(context, config, timeline, kDeletesState));
   if (!state) return found;
   ARROW_ASSIGN_OR_RAISE(DeleteManifest manifest,
                         At(context.storage->Describe(""), DeleteManifest::Parse(state->value)));
+  std::vector<hudi::Instant> commits = timeline.Commits();
   std::erase_if(commits, [&](const hudi::Instant& instant) {
     return instant.action != hudi::Action::kReplaceCommit ||
            instant.completion_time <= state->completion_time;

@@ -122,11 +122,16 @@ Status SweepLedgers(const Context& context, const hudi::TableConfig& config,
                     const hudi::Timeline& timeline) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<FileEntry> files, context.storage->List(kLedgerFolder));
   if (files.empty()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Checkpoint> history,
-                        Checkpoint::LoadHistory(context, config, timeline));
+  // A checkpoint names only files that the one before it names, and files of its own generation. So
+  // on a long timeline the first few are enough to judge the files up to theirs.
+  constexpr size_t kMostCommits = 32;
+  ARROW_ASSIGN_OR_RAISE(
+      const std::vector<StateEntry> history,
+      FindStateHistory(context, config, timeline, kCheckpointState, kMostCommits));
   std::set<std::string> named;
   int64_t generation = 0;
-  for (const Checkpoint& checkpoint : history) {
+  for (const StateEntry& entry : history) {
+    ARROW_ASSIGN_OR_RAISE(const Checkpoint checkpoint, ParseCheckpoint(entry));
     generation = std::max(generation, checkpoint.generation);
     named.merge(checkpoint.FilesWithKeys());
     named.merge(checkpoint.FilesWithoutKeys());

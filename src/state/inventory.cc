@@ -10,6 +10,7 @@
 #include "hudi/log/merged_logs.h"
 #include "hudi/record_seal.h"
 #include "hudi/timeline/instant_time.h"
+#include "state/sealed_file.h"
 
 namespace weir::state {
 namespace {
@@ -61,14 +62,6 @@ void DropMergedLogs(std::vector<CommittedFile>& files, int table_version) {
   std::ranges::move(unmerged, std::back_inserter(files));
 }
 
-// Without the seal, a damaged name of a member could pass for an empty list.
-Status VisitSealedFile(const Context& context, const std::string& path,
-                       const hudi::RecordVisitor& visit) {
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadWholeFile(*context.storage, path));
-  return hudi::IsSealed(bytes) ? hudi::VisitRecord(context, path, bytes, visit)
-                               : Corrupt(path, " is damaged");
-}
-
 }  // namespace
 
 Inventory::Inventory(const Context& context, const hudi::TableConfig& config,
@@ -103,7 +96,7 @@ Result<std::unique_ptr<Inventory>> Inventory::Load(const Context& context,
   return inventory;
 }
 
-Result<Inventory::Coverage> Inventory::ReadIndex(const Context& context, Origin source) {
+Result<Coverage> Inventory::ReadIndex(const Context& context, Origin source) {
   Coverage covered;
   const Status status = VisitSealedFile(context, kInventoryIndex, [&](const json& index) {
     const std::string through = index.at("through");
@@ -126,10 +119,9 @@ Result<Inventory::Coverage> Inventory::ReadIndex(const Context& context, Origin 
 }
 
 Status Inventory::AddActive(const Context& context, const Coverage& covered) {
-  std::vector<hudi::Instant> commits = timeline_.Commits();
-  std::erase_if(commits, [&](const hudi::Instant& commit) {
-    return covered.Has(commit.time) || !timeline_.IsCommitted(commit.time);
-  });
+  std::vector<hudi::Instant> commits = covered.MissingOf(timeline_);
+  std::erase_if(commits,
+                [&](const hudi::Instant& commit) { return !timeline_.IsCommitted(commit.time); });
   unstored_commits_ = std::ssize(commits);
   Mutex mutex;
   std::atomic<bool> has_all = true;
@@ -288,13 +280,11 @@ Status Inventory::ForEachPartition(const Context& context,
 // changes nothing.
 Status Inventory::Store(const hudi::HeldLock& lock, const Context& context) {
   ARROW_RETURN_NOT_OK(lock.CheckHeld());
-  json index = {{"through", timeline_.latest_time()},
-                {"pending", json::array()},
+  const Coverage covered = Coverage::Of(timeline_);
+  json index = {{"through", covered.through},
+                {"pending", covered.pending},
                 {"shards", json::array()},
                 {"partitions", json::object()}};
-  for (const hudi::Instant& instant : timeline_.instants()) {
-    if (instant.is_pending_write()) index["pending"].push_back(instant.time);
-  }
   Mutex mutex;
   const auto store = [&](size_t number) {
     const Shard& shard = shards_[number];

@@ -11,6 +11,7 @@
 
 #include "base/mutex.h"
 #include "hudi/timeline/commit_metadata.h"
+#include "state/coverage.h"
 
 namespace weir::state {
 
@@ -87,17 +88,6 @@ class Inventory {
     bool is_changed = false;
     Lines stored;  // Constant once ReadShard has returned.
     Lines added;   // From commits.
-  };
-
-  // Which commits are in what is stored: all that began by `through`, but for those that were
-  // pending.
-  struct Coverage {
-    std::string through;
-    std::set<std::string> pending;
-
-    bool Has(const std::string& instant) const {
-      return instant <= through && !pending.contains(instant);
-    }
   };
 
   Inventory(const Context& context, const hudi::TableConfig& config, hudi::Timeline timeline);
