@@ -50,9 +50,12 @@ Status CheckNoFileIsMissing(const Context& context, const scan::Snapshot& snapsh
   std::map<hudi::FileGroupId, const scan::FileSlice*> by_group;
   for (const scan::FileSlice& slice : slices) by_group.emplace(slice.group, &slice);
   CommittedFiles committed(snapshot.config);
+  // The listing has been compared with the inventory, which covers the earlier ones.
+  constexpr size_t kMostCommits = 32;
+  const std::vector<hudi::Instant> commits = snapshot.timeline.Commits();
   ARROW_RETURN_NOT_OK(hudi::ForEachCommit(
-      context, snapshot.timeline.Commits(), snapshot.config.version,
-      [&](const hudi::Instant& instant, hudi::CommitMetadata commit) {
+      context, std::span(commits).last(std::min(commits.size(), kMostCommits)),
+      snapshot.config.version, [&](const hudi::Instant& instant, hudi::CommitMetadata commit) {
         std::erase_if(commit.stats,
                       [&](const hudi::WriteStat& stat) { return !by_group.contains(stat.group); });
         committed.Add(instant, commit);

@@ -21,8 +21,9 @@ Result<ServiceResult> Compact(txn::Job& job, bool dry_run,
 struct AfterWrite {
   // Its timeline need only be recent: it spares the lock when nothing is due.
   txn::OwnCommit commit;
-  bool is_synced = false;    // To a catalog, whose engines may read only base files.
-  RemoteCompactor remotely;  // May be empty.
+  bool is_synced = false;     // To a catalog, whose engines may read only base files.
+  RemoteCompactor remotely;   // May be empty.
+  size_t commits_before = 0;  // On the active timeline, before the write and its services.
 };
 
 Result<ServiceResult> CompactIfDue(txn::Job& job, const AfterWrite& write);
@@ -44,7 +45,8 @@ Result<ServiceResult> Clean(txn::Job& job, const Retention& asked, bool dry_run)
 // by Weir's default.
 Status CheckRetentionIsKnown(txn::Job& job);
 
-// After a write. It lists only the partitions in which commits have superseded files.
+// After a write. It lists only the partitions in which commits have superseded files, unless the
+// past may have outgrown the size that the default retention allows.
 Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write);
 
 // The table once killed cleans are finished too.
@@ -59,6 +61,10 @@ Status DeleteGarbage(const txn::TableLock& lock, const scan::Snapshot& snapshot,
 
 // Archives down to the least number of commits that the timeline keeps, as far as that is safe.
 Result<ServiceResult> Archive(txn::Job& job, bool dry_run);
+
+// Whether the write is the one in about ten that does the upkeep which would cost more than a small
+// commit. These writes come round also while archival is held back.
+bool EndsBatch(const txn::Job& job, const AfterWrite& write);
 
 // After a write. It waits until it can take a whole batch.
 Result<ServiceResult> ArchiveIfDue(txn::Job& job, const AfterWrite& write);
