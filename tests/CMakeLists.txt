@@ -10,7 +10,8 @@ target_link_options(weir_tests PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
 
 # `make check` and the sanitizers run the quick tests: all but these, which are exhaustive or large.
 # Of a test with four layouts, the first and the last are quick.
-string(JOIN : slow All/*/1 All/*/2 All/CrashTest.* All/ModelTest.* */*.CostLevelsOff* */*.ThreadsComeOut*
+string(JOIN : slow All/*/1 All/*/2 All/CrashTest.* All/ModelTest.* All/RetentionTest.*
+  */*.CostLevelsOff* */*.ThreadsComeOut*
   */*.RandomMoves* */*.ListsJustTheFiles* */*.InlineServicesListOnly* */*.*Outl*Archival* */*.EveryServiceMayRun*
   */*.ACrashAtAnyCall* *.OlderVersionsGive* SharedBudgetTest.* SpineTest.FindsOneRepeated*
   SpineTest.ALargeInput* SpineTest.DoesTheSame* SpineTest.AScanHoldsLittle* WeightedSpineTest.ScansAnd*

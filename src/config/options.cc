@@ -70,6 +70,7 @@ Result<Retention> Retention::Parse(std::string_view text) {
 }
 
 Retention ServicePolicy::retention() const {
+  if (!has_retention()) return {.age = kDefaultAge, .past_bytes = past_bytes};
   Retention kept;
   kept.commits = retained_commits.value_or(kept.commits);
   if (retains_by_age.value_or(retained_hours && !retained_commits)) {

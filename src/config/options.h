@@ -2,6 +2,7 @@
 
 #include <arrow/util/type_fwd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -46,6 +47,16 @@ struct Retention {
   std::optional<std::chrono::seconds> age;  // If given, it counts instead.
   std::string held_since;                   // If given, the changes since then are kept too.
 
+  // Only the default has this. `commits` are then kept in any case, and `age` as long as the files
+  // of the past take no more than this, or than kTablesOfPast times the table.
+  std::optional<int64_t> past_bytes;
+  static constexpr int kTablesOfPast = 4;
+  std::string outgrown_before;  // If given, `age` keeps no commit that completed before this.
+
+  int64_t MostPastBytes(int64_t table_bytes) const {
+    return past_bytes ? std::max(*past_bytes, kTablesOfPast * table_bytes) : INT64_MAX;
+  }
+
   // From a number of commits, or a time such as "36h" or "7d".
   static Result<Retention> Parse(std::string_view text);
 };
@@ -58,11 +69,13 @@ struct ServicePolicy {
   static constexpr int kSyncedCompactionSeconds = 3600;
   int compact_metadata_after_commits = 10;
 
-  static constexpr int kUsualHours = 24;
+  static constexpr int kUsualHours = 24;  // Hudi's, for a policy by hours that gives none.
+  static constexpr std::chrono::days kDefaultAge{7};
   bool cleans = true;
   std::optional<bool> retains_by_age;  // By default, if only hours are given.
   std::optional<int> retained_commits;
   std::optional<int> retained_hours;
+  int64_t past_bytes = kGiB;  // See Retention.
   int hours_held_for_views = 72;
 
   bool archives = true;

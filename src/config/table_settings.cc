@@ -65,9 +65,8 @@ Setting Size(std::string_view key, int64_t Tuning::* field) {
 // The value of an option that Weir is to choose for itself.
 constexpr const char* kByCost = "auto";
 
-Setting CountOrAuto(std::string_view key, std::optional<int> ServicePolicy::* field) {
-  return {{key},
-          "a number from 1 up, or auto",
+Setting CountOrAuto(std::vector<std::string_view> keys, std::optional<int> ServicePolicy::* field) {
+  return {std::move(keys), "a number from 1 up, or auto",
           [field](auto text, Options& o) {
             return text == kByCost || Store(ParseAtLeast(text, 1), o.services.*field);
           },
@@ -248,10 +247,12 @@ std::vector<Setting> ServiceSettings() {
           [](const Options& o) { return o.services.compacts.value_or(true) ? "true" : "false"; }}
           .Meaning("Whether writes compact when that is due.",
                    "true; false with [`--other-writers locked`](sharing.md#other-writers)"),
-      CountOrAuto("hoodie.compact.inline.max.delta.commits", &ServicePolicy::compact_after_commits)
+      CountOrAuto({"hoodie.compact.inline.max.delta.commits"},
+                  &ServicePolicy::compact_after_commits)
           .Meaning("The number of writes after which all log files are compacted. With `auto`, "
                    "compaction [goes by cost](services.md#compaction)."),
-      CountOrAuto("hoodie.compact.inline.max.delta.seconds", &ServicePolicy::compact_after_seconds)
+      CountOrAuto({"hoodie.compact.inline.max.delta.seconds"},
+                  &ServicePolicy::compact_after_seconds)
           .Meaning("The age, in seconds, at which a write compacts a log file, whatever that "
                    "costs. With `auto`, the age is an hour if the table is synced to a catalog, "
                    "and otherwise there is no limit."),
@@ -261,33 +262,36 @@ std::vector<Setting> ServiceSettings() {
       Switch("hoodie.clean.automatic", kPolicy, &ServicePolicy::cleans)
           .Meaning("Whether writes delete old files when that is due."),
       Setting{{"hoodie.cleaner.policy", "hoodie.clean.policy"},
-              "KEEP_LATEST_COMMITS or KEEP_LATEST_BY_HOURS",
+              "KEEP_LATEST_COMMITS, KEEP_LATEST_BY_HOURS or auto",
               [](auto text, Options& o) {
-                return Store(OneOf<bool>(text, {{"keep_latest_commits", false},
-                                                {"keep_latest_by_hours", true}}),
-                             o.services.retains_by_age);
+                return text == kByCost || Store(OneOf<bool>(text, {{"keep_latest_commits", false},
+                                                                   {"keep_latest_by_hours", true}}),
+                                                o.services.retains_by_age);
               },
               [](const Options& o) {
+                if (!o.services.has_retention()) return kByCost;
                 return o.services.retention().age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
               }}
-          .Meaning("Whether history is kept by commits or by hours. If only the hours are set, it "
-                   "is kept by hours."),
-      Setting{{"hoodie.cleaner.commits.retained", "hoodie.clean.commits.retained"},
-              "a number from 1 up",
+          .Meaning("Whether history is kept by commits or by hours. With `auto`, it is kept by "
+                   "commits if those are set, or else by hours if those are set. If neither is "
+                   "set, Weir [keeps a week, within a size](services.md#the-default-retention)."),
+      CountOrAuto({"hoodie.cleaner.commits.retained", "hoodie.clean.commits.retained"},
+                  &ServicePolicy::retained_commits)
+          .Meaning("The number of latest commits as of which the table can still be read. With "
+                   "`auto`, the policy KEEP_LATEST_COMMITS keeps 10."),
+      CountOrAuto({"hoodie.cleaner.hours.retained", "hoodie.clean.hours.retained"},
+                  &ServicePolicy::retained_hours)
+          .Meaning("The number of hours into the past as of which the table can still be read. "
+                   "With `auto`, the policy KEEP_LATEST_BY_HOURS keeps 24."),
+      Setting{{"weir.cleaner.past.size"},
+              "a size such as 10G",
               [](auto text, Options& o) {
-                return Store(ParseAtLeast(text, 1), o.services.retained_commits);
+                return Store(ParseBytes(text, 0, kMiB * kGiB), o.services.past_bytes);
               },
-              [](const Options& o) { return Concat(o.services.retention().commits); }}
-          .Meaning("The number of latest commits as of which the table can still be read."),
-      Setting{{"hoodie.cleaner.hours.retained", "hoodie.clean.hours.retained"},
-              "a number from 1 up",
-              [](auto text, Options& o) {
-                return Store(ParseAtLeast(text, 1), o.services.retained_hours);
-              },
-              [](const Options& o) {
-                return Concat(o.services.retained_hours.value_or(ServicePolicy::kUsualHours));
-              }}
-          .Meaning("The number of hours into the past as of which the table can still be read."),
+              [](const Options& o) { return SizeText(o.services.past_bytes); }}
+          .Meaning("The [default retention](services.md#the-default-retention) keeps less than a "
+                   "week if the old files take more than this, and also more than four times the "
+                   "table. A retention that you set has no such limit."),
       Count<0>("weir.cleaner.views.hours.retained", kPolicy, &ServicePolicy::hours_held_for_views)
           .Meaning("For how many hours after its last refresh a "
                    "[view](views.md#how-long-a-table-keeps-changes-for-a-view) keeps this table's "

@@ -52,7 +52,7 @@ std::vector<hudi::Instant> CandidatesAndNext(const txn::Job& job, const hudi::Ta
   }
   if (policy.cleans) {
     const hudi::Instant* earliest =
-        EarliestRetained(timeline, policy.retention(), job.context().clock->Now());
+        EarliestRetained(timeline, ActiveRetention(policy, config), job.context().clock->Now());
     stop_at([&](const hudi::Instant& commit) {
       return earliest == nullptr || commit.time >= earliest->time;
     });
@@ -68,8 +68,16 @@ Result<bool> HasLeftFiles(const Context& context, const scan::Snapshot& snapshot
   for (const auto& [group, time] : *snapshot.replaced) {
     if (time == replacing.time) groups.insert(group);
   }
-  ARROW_ASSIGN_OR_RAISE(const scan::GroupFiles listed, scan::ListChosenGroups(context, groups));
-  return std::ranges::any_of(listed, [](const auto& group) { return !group.second.empty(); });
+  const auto any_has_files = [&](const std::set<hudi::FileGroupId>& some) -> Result<bool> {
+    ARROW_ASSIGN_OR_RAISE(const scan::GroupFiles listed, scan::ListChosenGroups(context, some));
+    return std::ranges::any_of(listed, [](const auto& group) { return !group.second.empty(); });
+  };
+  // While the commit is retained, one partition shows that as well as all of an overwritten table.
+  if (!groups.empty() && groups.begin()->partition != groups.rbegin()->partition) {
+    ARROW_ASSIGN_OR_RAISE(const bool has_files, any_has_files({*groups.begin()}));
+    if (has_files) return true;
+  }
+  return any_has_files(groups);
 }
 
 // The time of the first commit that stays. Empty if none can go. A dry run has no lock.
@@ -79,7 +87,9 @@ Result<std::string> FirstKept(const txn::Job& job, const txn::TableLock* lock,
       CandidatesAndNext(job, snapshot.config, snapshot.timeline);
   if (commits.size() < 2) return "";
   std::string end = commits.back().time;
-  if (job.options().services.cleans) {  // Inline cleaning goes by the active timeline.
+  const ServicePolicy& policy = job.options().services;
+  // Without a tally, inline cleaning goes by the active timeline.
+  if (policy.cleans && !ArchivesRetainedCommits(policy, snapshot.config)) {
     ARROW_ASSIGN_OR_RAISE(const Uncleaned due,
                           Uncleaned::Find(job.context(), snapshot.config, snapshot.timeline, end));
     if (!due.first.empty()) end = due.first;
@@ -110,6 +120,26 @@ Status SweepStaging(const txn::Job& job) {
       stale.push_back(JoinPath(state::kStagingFolder, file.name));
   }
   return job.storage().Delete(stale);
+}
+
+int64_t CommitsPerBatch(const ServicePolicy& policy) {
+  return std::max(policy.archive_above_commits - policy.archive_down_to_commits, 1);
+}
+
+// Whether a batch may go as far as the timeline can tell. With `surely`, it must hold no overwrite
+// or clustering, whose files may keep it back.
+bool HasBatch(const txn::Job& job, const txn::OwnCommit& commit, bool surely) {
+  const ServicePolicy& policy = job.options().services;
+  if (std::cmp_less_equal(commit.timeline.CountCommits(), policy.archive_above_commits))
+    return false;
+  int64_t seen = 0;
+  for (const hudi::Instant& instant : commit.timeline.instants()) {
+    if (!instant.is_completed_write()) continue;
+    if (!surely || ++seen > CommitsPerBatch(policy)) break;
+    if (instant.action == hudi::Action::kReplaceCommit) return false;
+  }
+  return std::ssize(CandidatesAndNext(job, commit.config, commit.timeline)) >
+         CommitsPerBatch(policy);
 }
 
 }  // namespace
@@ -147,15 +177,23 @@ Result<ServiceResult> Archive(txn::Job& job, bool dry_run) {
   return result;
 }
 
-Result<ServiceResult> ArchiveIfDue(txn::Job& job, const AfterWrite& write) {
-  const hudi::TableConfig& config = write.commit.config;
-  const hudi::Timeline& timeline = write.commit.timeline;
+bool EndsBatch(const txn::Job& job, const AfterWrite& write) {
   const ServicePolicy& policy = job.options().services;
-  const int batch = std::max(policy.archive_above_commits - policy.archive_down_to_commits, 1);
-  if (std::ssize(timeline.Commits()) <= policy.archive_above_commits ||
-      std::ssize(CandidatesAndNext(job, config, timeline)) <= batch) {
-    return ServiceResult();
-  }
+  const auto batches_beyond = [&](size_t commits) {
+    const int64_t beyond = static_cast<int64_t>(commits) - policy.archive_above_commits;
+    return beyond <= 0 ? 0 : 1 + ((beyond - 1) / CommitsPerBatch(policy));
+  };
+  return batches_beyond(write.commit.timeline.CountCommits()) >
+             batches_beyond(write.commits_before) ||
+         (policy.archives && HasBatch(job, write.commit, /*surely=*/true));
+}
+
+Result<ServiceResult> ArchiveIfDue(txn::Job& job, const AfterWrite& write) {
+  const std::vector<hudi::Instant>& instants = write.commit.timeline.instants();
+  const bool has_cleaned = !instants.empty() && instants.back().action == hudi::Action::kClean;
+  // Whether an overwrite still has its old files takes the lock and a listing to find out.
+  const bool looks = has_cleaned || EndsBatch(job, write);
+  if (!looks || !HasBatch(job, write.commit, /*surely=*/false)) return ServiceResult();
   return Archive(job, /*dry_run=*/false);
 }
 

@@ -2,7 +2,9 @@
 #include "base/log.h"
 #include "base/profile.h"
 #include "hudi/timeline/clean_records.h"
+#include "hudi/timeline/instant_time.h"
 #include "metadata/commit.h"
+#include "services/past_size.h"
 #include "services/retention.h"
 #include "services/services.h"
 #include "txn/recovery.h"
@@ -54,6 +56,45 @@ const char* PolicyName(const Retention& retention) {
   return retention.age ? "KEEP_LATEST_BY_HOURS" : "KEEP_LATEST_COMMITS";
 }
 
+// The garbage, and the commit before which it was superseded.
+struct Expired {
+  hudi::Instant earliest_retained;
+  Garbage garbage;
+};
+
+// Lists the whole table, which also shows whether its past has outgrown the retention.
+Result<Expired> FindAllExpired(const Context& context, const scan::Snapshot& snapshot,
+                               Retention retention, const hudi::Instant& earliest) {
+  ARROW_ASSIGN_OR_RAISE(Garbage garbage,
+                        Garbage::Find(context, snapshot, earliest.time, std::nullopt));
+  retention.outgrown_before = OutgrownBefore(garbage.kept, retention);
+  std::optional<hudi::Instant> later;
+  if (!retention.outgrown_before.empty()) {
+    ARROW_ASSIGN_OR_RAISE(
+        later, FindEarliestRetained(context, snapshot.config, snapshot.timeline, retention));
+  }
+  if (!later || later->time <= earliest.time) return Expired{earliest, std::move(garbage)};
+  garbage = {};
+  ARROW_ASSIGN_OR_RAISE(garbage, Garbage::Find(context, snapshot, later->time, std::nullopt));
+  return Expired{*later, std::move(garbage)};
+}
+
+// Empty if the table has no tally, and needs none.
+Result<std::optional<state::PastTally>> LoadTally(const txn::Job& job,
+                                                  const hudi::TableConfig& config,
+                                                  const hudi::Timeline& timeline) {
+  if (!config.created_by_weir) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(state::PastTally tally, state::PastTally::Load(job.context()));
+  if (!tally.is_stored && !ArchivesRetainedCommits(job.options().services, config))
+    return std::nullopt;
+  ARROW_RETURN_NOT_OK(tally.CatchUp(job.context(), config, timeline));
+  return tally;
+}
+
+bool NeedsWholeListing(const state::PastTally& tally, const hudi::Timeline& timeline) {
+  return !tally.is_whole || HasLostSavepoint(tally, timeline);
+}
+
 Result<ServiceResult> CleanBy(txn::Job& job, const Retention& retention, bool lists_all,
                               bool dry_run) {
   const Context& context = job.context();
@@ -62,24 +103,105 @@ Result<ServiceResult> CleanBy(txn::Job& job, const Retention& retention, bool li
   if (!dry_run) ARROW_RETURN_NOT_OK(job.Lock().Value(&lock));
   ARROW_ASSIGN_OR_RAISE(const scan::Snapshot snapshot,
                         dry_run ? job.Load() : LoadForCleaning(*lock, result));
-  const hudi::Instant* earliest =
-      EarliestRetained(snapshot.timeline, retention, context.clock->Now());
-  if (earliest == nullptr) return result;
-  ARROW_ASSIGN_OR_RAISE(
-      const Uncleaned due,
-      dry_run ? Uncleaned()
-              : Uncleaned::Find(context, snapshot.config, snapshot.timeline, earliest->time));
-  ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
-                        Garbage::Find(context, snapshot, earliest->time,
-                                      lists_all ? std::nullopt : std::optional(due.partitions)));
+  const hudi::TableConfig& config = snapshot.config;
+  const hudi::Timeline& timeline = snapshot.timeline;
+  ARROW_ASSIGN_OR_RAISE(const std::optional<hudi::Instant> earliest,
+                        FindEarliestRetained(context, config, timeline, retention));
+  if (!earliest) return result;
+  const bool goes_by_tally = ArchivesRetainedCommits(job.options().services, config);
+  Uncleaned due;
+  std::optional<state::PastTally> tally;
+  if (!dry_run) {
+    ARROW_RETURN_NOT_OK(context.SideBySide(
+        {[&] { return LoadTally(job, config, timeline).Value(&tally); },
+         [&] {
+           return goes_by_tally
+                      ? Status::OK()
+                      : Uncleaned::Find(context, config, timeline, earliest->time).Value(&due);
+         }}));
+  }
+  std::optional<std::set<std::string>> partitions = due.partitions;
+  if (tally) partitions->merge(tally->PartitionsBefore(earliest->time));
+  Expired expired{*earliest};
+  if (lists_all ||
+      (tally && (NeedsWholeListing(*tally, timeline) || MayHaveOutgrown(*tally, retention)))) {
+    partitions.reset();
+    ARROW_ASSIGN_OR_RAISE(expired, FindAllExpired(context, snapshot, retention, *earliest));
+  } else {
+    ARROW_ASSIGN_OR_RAISE(expired.garbage,
+                          Garbage::Find(context, snapshot, earliest->time, partitions));
+  }
+  const Garbage& garbage = expired.garbage;
   if (dry_run)
     return ServiceResult{
         .service = "clean", .files_deleted = garbage.count, .bytes_deleted = garbage.bytes};
   // A clean without files still records that those commits have been seen to.
-  if (garbage.count == 0 && due.first.empty()) return result;
-  ARROW_RETURN_NOT_OK(
-      DeleteGarbage(*lock, snapshot, *earliest, PolicyName(retention), garbage, result));
+  if (garbage.count > 0 || !due.first.empty()) {
+    ARROW_RETURN_NOT_OK(DeleteGarbage(*lock, snapshot, expired.earliest_retained,
+                                      PolicyName(retention), garbage, result));
+  }
+  if (!tally) return result;
+  NoteClean(timeline, garbage, partitions, *tally);
+  // After a change of retention, it is needed until the archive has no commit left to clean after.
+  const bool is_needed = goes_by_tally || earliest->time < timeline.archived_before();
+  ARROW_RETURN_NOT_OK(is_needed ? tally->Store(job.storage())
+                                : state::PastTally::Delete(job.storage()));
   return result;
+}
+
+// It stores the tally if no clean is due, which would do that.
+Result<bool> IsDueByTally(const txn::Job& job, const txn::OwnCommit& commit) {
+  const Retention retention = job.options().services.retention();
+  const hudi::Timeline& timeline = commit.timeline;
+  const TimePoint now = job.context().clock->Now();
+  // What fails here, as it may beside an archival, is tried again under the lock.
+  const auto loaded = LoadTally(job, commit.config, timeline);
+  const std::optional<state::PastTally> tally = loaded.ValueOr(std::nullopt);
+  if (!tally || NeedsWholeListing(*tally, timeline)) return true;
+  // The default waits a little, so that a busy table has one clean an hour and not hundreds.
+  const std::chrono::hours delay(retention.past_bytes ? 1 : 0);
+  std::string end =
+      hudi::FormatInstantTime(now - retention.age.value_or(delay) - delay, timeline.zone());
+  if (MayHaveOutgrown(*tally, retention)) end = timeline.latest_time();
+  if (!tally->PartitionsBefore(end).empty()) {
+    ARROW_ASSIGN_OR_RAISE(const Retention least,
+                          WithHolds(job, ActiveRetention(job.options().services, commit.config)));
+    const hudi::Instant* limit = EarliestRetained(timeline, least, now);
+    if (limit != nullptr && !tally->PartitionsBefore(std::min(end, limit->time)).empty())
+      return true;
+  }
+  ARROW_RETURN_NOT_OK(tally->Store(job.storage()));
+  return false;
+}
+
+Result<bool> IsDueByTimeline(const txn::Job& job, const AfterWrite& write) {
+  const Context& context = job.context();
+  const hudi::TableConfig& config = write.commit.config;
+  const hudi::Timeline& timeline = write.commit.timeline;
+  ARROW_ASSIGN_OR_RAISE(const Retention retention,
+                        WithHolds(job, ActiveRetention(job.options().services, config)));
+  const hudi::Instant* earliest = EarliestRetained(timeline, retention, context.clock->Now());
+  if (earliest == nullptr) return false;
+  // What fails here is tried again under the lock.
+  const Result<Uncleaned> due = Uncleaned::Find(context, config, timeline, earliest->time);
+  if (!due.ok() || !due->first.empty()) return true;
+  if (!config.created_by_weir || !EndsBatch(job, write)) return false;
+  // An earlier retention may have let commits be archived before they were cleaned after.
+  ARROW_ASSIGN_OR_RAISE(const state::PastTally tally, state::PastTally::Load(context));
+  return tally.is_stored;
+}
+
+Result<bool> IsCleanDue(const txn::Job& job, const AfterWrite& write) {
+  const ServicePolicy& policy = job.options().services;
+  const txn::OwnCommit& commit = write.commit;
+  if (std::ranges::any_of(commit.timeline.instants(), IsPendingClean)) return true;
+  if (!ArchivesRetainedCommits(policy, commit.config)) return IsDueByTimeline(job, write);
+  // Even the look at the tally would cost much of what a small commit does.
+  constexpr int64_t kSmallCommitBytes = 4 * kMiB;
+  const bool looks = policy.has_retention() || EndsBatch(job, write) ||
+                     (commit.bytes >= kSmallCommitBytes &&
+                      std::cmp_greater(commit.timeline.CountCommits(), Retention().commits));
+  return looks ? IsDueByTally(job, commit) : false;
 }
 
 }  // namespace
@@ -154,33 +276,18 @@ Status CheckRetentionIsKnown(txn::Job& job) {
 }
 
 Result<ServiceResult> CleanIfDue(txn::Job& job, const AfterWrite& write) {
-  const hudi::TableConfig& config = write.commit.config;
-  const hudi::Timeline& timeline = write.commit.timeline;
   const ServicePolicy& policy = job.options().services;
-  const bool has_pending = std::ranges::any_of(timeline.instants(), IsPendingClean);
-  // A clean would cost more than a small commit, so it waits until the archival needs it.
-  constexpr int64_t kSmallCommitBytes = 4 * kMiB;
-  if (!has_pending && !policy.has_retention() && config.created_by_weir &&
-      write.commit.bytes < kSmallCommitBytes &&
-      std::ssize(timeline.Commits()) <= policy.archive_above_commits)
-    return ServiceResult();
-  ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, policy.retention()));
-  if (!has_pending) {
-    const hudi::Instant* earliest =
-        EarliestRetained(timeline, retention, job.context().clock->Now());
-    if (earliest == nullptr) return ServiceResult();
-    // What fails here is tried again under the lock.
-    const Result<Uncleaned> due = Uncleaned::Find(job.context(), config, timeline, earliest->time);
-    if (due.ok() && due->first.empty()) return ServiceResult();
-  }
+  ARROW_ASSIGN_OR_RAISE(const bool is_due, IsCleanDue(job, write));
+  if (!is_due) return ServiceResult();
   // Hudi keeps a table's retention in the job that writes it, where we cannot see it.
-  if (!config.created_by_weir && !job.options().services.has_retention()) {
+  if (!write.commit.config.created_by_weir && !policy.has_retention()) {
     Log(LogLevel::kWarning,
         "old files were not cleaned, as the table's owner may want more history than Weir's "
         "default; store hoodie.cleaner.commits.retained or hoodie.clean.automatic=false with " +
             CallTo("config"));
     return ServiceResult();
   }
+  ARROW_ASSIGN_OR_RAISE(const Retention retention, WithHolds(job, policy.retention()));
   return CleanBy(job, retention, /*lists_all=*/false, /*dry_run=*/false);
 }
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/profile.h"
 #include "services/services.h"
+#include "state/timeline_digest.h"
 
 namespace weir::services {
 namespace {
@@ -25,7 +26,7 @@ std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
        {"archival", JobStage::kArchival, policy.archives, ArchiveIfDue}}};
 }
 
-Status RunInTurn(txn::Job& job, AfterWrite write, std::vector<ServiceResult>& done) {
+Status RunInTurn(txn::Job& job, AfterWrite& write, std::vector<ServiceResult>& done) {
   bool is_outdated = false;
   Status failure;
   for (const InlineService& service : InlineServices(job.options().services, write.commit.config)) {
@@ -56,8 +57,15 @@ void RunDueServices(txn::Job& job, bool is_synced, const RemoteCompactor& remote
                     WriteResult& commit) {
   std::optional<txn::OwnCommit> own = std::exchange(job.own_commit(), std::nullopt);
   if (!own) return;
-  commit.service_error = Guarded(
-      [&] { return RunInTurn(job, {std::move(*own), is_synced, remotely}, commit.services); });
+  const hudi::Timeline committed = own->timeline;
+  AfterWrite write{std::move(*own), is_synced, remotely, committed.CountCommits() - 1};
+  commit.service_error = Guarded([&] { return RunInTurn(job, write, commit.services); });
+  // It is only a cache, so a failure costs only time.
+  std::ignore = Guarded([&] {
+    return EndsBatch(job, write)
+               ? state::StoreDigest(job.context(), write.commit.config.version, committed)
+               : Status::OK();
+  });
 }
 
 }  // namespace weir::services

@@ -33,10 +33,13 @@ class GarbageFinder {
     for (auto slice = slices.begin(); slice != slices.end(); ++slice) {
       const auto next = std::next(slice);
       const bool is_last = next == slices.end();
-      if (!is_gone && (is_last || next->first >= end_)) break;
+      const MutexLock lock(mutex_);
+      if (!is_gone && (is_last || next->first >= end_)) {
+        NoteKept(group, slice->second, is_last ? "" : next->first);
+        continue;
+      }
       // Unless it is the last, it is superseded by `next`, and otherwise by the replacing commit.
       const std::string& ends = is_last ? snapshot_.replaced->at(group) : next->first;
-      const MutexLock lock(mutex_);
       if (IsSaved(group, *slice, ends)) continue;
       for (const scan::DataFile* file : slice->second) {
         found_.files[group.partition].push_back(file->name.ToString());
@@ -73,16 +76,33 @@ class GarbageFinder {
       }
     }
     for (const scan::DataFile* log : logs) {
-      std::string home;
-      for (auto base = slices.rbegin();
-           base != slices.rend() && home.empty() && !base->first.empty(); ++base) {
+      // It follows each base file that began no later than it did, and perhaps the next few.
+      auto base = slices.upper_bound(log->name.instant);
+      std::string home = base == slices.begin() ? "" : std::prev(base)->first;
+      for (; base != slices.end(); ++base) {
         ARROW_ASSIGN_OR_RAISE(const bool follows,
                               scan::FollowsBase(context_, snapshot_, log->name, base->first));
-        if (follows) home = base->first;
+        if (!follows) break;
+        home = base->first;
       }
       slices[home].push_back(log);
     }
     return slices;
+  }
+
+  // `ends` is the instant of the group's next slice, or empty.
+  void NoteKept(const hudi::FileGroupId& group, const Slices::mapped_type& files, std::string ends)
+      REQUIRES(mutex_) {
+    Garbage::Kept& kept = found_.kept;
+    if (ends.empty() && snapshot_.IsReplaced(group)) ends = snapshot_.replaced->at(group);
+    int64_t& bytes = ends.empty() ? kept.table_bytes : kept.past_bytes[ends];
+    for (const scan::DataFile* file : files) bytes += file->size;
+    if (ends.empty()) {
+      ++kept.file_groups;
+      return;
+    }
+    std::string& first = kept.first_superseding.try_emplace(group.partition, ends).first->second;
+    first = std::min(first, ends);
   }
 
   // A savepoint names its files. But a write that began before it may have completed since, and

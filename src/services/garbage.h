@@ -13,6 +13,15 @@ struct Garbage {
   std::vector<std::string> orphans;             // Their paths; see IsStray.
   int64_t orphan_bytes = 0;
 
+  // What stays in the partitions that were listed, but for files that only a savepoint keeps.
+  struct Kept {
+    int64_t table_bytes = 0;
+    int64_t file_groups = 0;
+    std::map<std::string, int64_t> past_bytes;             // By the commit that superseded them.
+    std::map<std::string, std::string> first_superseding;  // Of those commits, by partition.
+  };
+  Kept kept;
+
   // The files that commits which began before `end` have superseded, in some partitions or, without
   // any given, in all.
   static Result<Garbage> Find(const Context& context, const scan::Snapshot& snapshot,

@@ -46,7 +46,7 @@ Result<std::vector<UpkeepHold>> FindUpkeepHolds(const Context& context,
     holds.push_back({"view", unread->time,
                      Concat(hold.view.empty() ? "a view" : "the view " + hold.view,
                             " has yet to read the commit ", unread->time,
-                            ", which holds cleaning and archival back; ", CallTo("view refresh"),
+                            ", which holds cleaning back; ", CallTo("view refresh"),
                             " on the view releases them, and if the view is gone, the hold ends ",
                             policy.hours_held_for_views,
                             " hours after its last refresh (weir.cleaner.views.hours.retained)")});

@@ -134,7 +134,7 @@ TEST_P(ServicesTest, CleaningByAgeKeepsWhatWasCurrentThen) {
 }
 
 TEST_P(ServicesTest, InlineServicesListOnlyWherePartitionsChanged) {
-  const Table table = Create();
+  const Table table = Create({{"hoodie.cleaner.commits.retained", "10"}});
   Must(table.Upsert(SimpleRows(R"([[1, "a", 0], [2, "idle", 0]])")));
   for (int value = 0; value < 5; ++value) Set(table, 1, value);
   storage_->Forget();
@@ -473,6 +473,7 @@ TEST_P(ServicesTest, ALaterReleaseCanKeepThisOneFromWritingButNotFromReading) {
 TEST_P(ServicesTest, CostLevelsOffOnDefaults) {
   struct Cost {
     size_t write_calls = 0;
+    size_t all_write_calls = 0;
     size_t read_calls = 0;
     size_t files = 0;
     ptrdiff_t descriptors = 0;
@@ -491,17 +492,21 @@ TEST_P(ServicesTest, CostLevelsOffOnDefaults) {
     };
     Set(table, static_cast<int>(random() % 20), commit,
         {.idempotency_key = IsSoak() ? Concat(commit) : ""});
-    cost.write_calls = std::max(cost.write_calls, calls());
+    const size_t write_calls = calls();
+    cost.write_calls = std::max(cost.write_calls, write_calls);
+    cost.all_write_calls += write_calls;
     RowsOf(table);
     cost.read_calls = std::max(cost.read_calls, calls());
-    cost.files = std::max(cost.files, Files("", /*in_hoodie=*/true).size());
+    // The data files are a week's history.
+    cost.files = std::max(cost.files, Files("", /*in_hoodie=*/true).size() - Files("").size());
     cost.descriptors =
         std::distance(fs::directory_iterator("/proc/self/fd"), fs::directory_iterator());
     cost.resident_bytes = PeakResidentBytes();
   }
   // An archival that merges ten files of the archive opens them, and keeps them for one more.
   // A compaction may fall on the same write.
-  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 60);
+  EXPECT_LE(worst[3].write_calls, worst[1].write_calls + 70);
+  EXPECT_LE(worst[3].all_write_calls, worst[1].all_write_calls * 6 / 5);
   EXPECT_LE(worst[3].read_calls, worst[1].read_calls + 5);
   EXPECT_LE(worst[3].files, worst[1].files + 25);
   EXPECT_EQ(worst[3].descriptors, worst[1].descriptors);
