@@ -58,8 +58,9 @@ class Table {
   arrow::Result<std::vector<FileSliceInfo>> Files(const ReadOptions& options = {}) const;
 
   arrow::Result<TableInfo> Info(RowCounting counting = RowCounting::kNone) const;
-  // The active timeline, oldest first.
-  arrow::Result<std::vector<TimelineEntry>> Timeline() const;
+  // The active timeline, oldest first. With `since`, a time as in ReadOptions, it gives the actions
+  // that had not completed by then, whether they have been archived or not.
+  arrow::Result<std::vector<TimelineEntry>> Timeline(const std::string& since = "") const;
   // Reads all of the table's current files.
   arrow::Result<CheckResult> Check() const;
 

@@ -287,6 +287,8 @@ class TableInfo:
     """Whether a key identifies a row in the whole table, and not just in its partition."""
     last_commit: str | None
     """The instant of the latest commit."""
+    oldest_readable_commit: str | None
+    """The instant of the commit from which on the table's past is sure to be readable."""
     partitions: int
     """The number of partitions."""
     base_files: int

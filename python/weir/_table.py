@@ -184,9 +184,13 @@ class Table:
         """Returns the table's key, type and size. It lists all files; `count` also opens them."""
         return result_of(TableInfo, self._call("info", count=count))
 
-    def history(self, limit: int | None = None) -> list[Instant]:
-        """Returns the commits and other actions that have not been archived, newest first."""
-        return [result_of(Instant, each) for each in self._call("timeline")[::-1][:limit]]
+    def history(self, limit: int | None = None, *, since: Time | None = None) -> list[Instant]:
+        """Returns the commits and other actions that have not been archived, newest first.
+
+        With `since`, it returns those that completed after that time, archived or not.
+        """
+        entries = self._call("timeline", since=since)
+        return [result_of(Instant, each) for each in entries[::-1][:limit]]
 
     def files(self, **arguments: Unpack[ReadArguments]) -> list[FileSlice]:
         """Returns the files that `read` would open with the same arguments."""

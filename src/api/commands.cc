@@ -73,7 +73,7 @@ Result<Report> RunForReport(const Table& table, Command command, const Request& 
     case Command::kInfo:
       return ToJson(table.Info(request.counting));
     case Command::kTimeline:
-      return ToJson(table.Timeline());
+      return ToJson(table.Timeline(request.read.since));
     case Command::kCheck:
       return ToJson(table.Check());
     case Command::kSync:

@@ -195,7 +195,8 @@ void List(FieldTable& t, ReadOptions& o) {
   t.Text("since", o.since, "TIME",
          "Take only what was committed after this time: an instant, a date, an RFC 3339 time or "
          "earliest")
-      .As(kTime);
+      .As(kTime)
+      .For(kRows | kSnapshots | CommandsOf(kTimeline));
   t.Text("until", o.until, "TIME", "Take only what was committed up to this time").As(kTime);
   t.Text("as_of", o.as_of, "TIME", "Read the table as it was at this time")
       .As(kTime)
@@ -213,7 +214,7 @@ void List(FieldTable& t, ServiceOptions& o) {
   t.Switch("dry_run", o.dry_run, kDryRunHelp);
   t.Text("retain", o.retain, "N|TIME",
          "How much history to keep: a number of commits, or a time such as 36h or 7d [the table's "
-         "setting: 10 commits by default]")
+         "setting: 7 days by default]")
       .As(Field::Kind::kAmount)
       .For(CommandsOf(kClean));
   t.Names("sort_by", o.sort_by, "Rewrite files of any size, sorted by these columns")

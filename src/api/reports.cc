@@ -277,6 +277,8 @@ void List(Sheet& s, const TableInfo& r) {
   s.Add("global_key", r.global_key,
         "Whether a key identifies a row in the whole table, and not just in its partition.");
   s.AddIfAny("last_commit", r.last_commit, "The instant of the latest commit.");
+  s.AddIfAny("oldest_readable_commit", r.oldest_readable_commit,
+             "The instant of the commit from which on the table's past is sure to be readable.");
   s.Add("partitions", r.partitions, "The number of partitions.");
   s.Add("base_files", r.base_files, "The number of current base files.");
   s.Add("base_bytes", r.base_bytes, "The size of the current base files.");

@@ -3,7 +3,8 @@
 #include <array>
 
 #include "engine/engine.h"
-#include "hudi/timeline/commit_metadata.h"
+#include "hudi/archive/lookups.h"
+#include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
 #include "scan/table_scan.h"
 #include "services/check/check.h"
@@ -35,18 +36,25 @@ void TallyChanges(const hudi::TableConfig& config, const hudi::CommitMetadata& c
 }
 
 Result<std::vector<TimelineEntry>> ListTimeline(const Context& context,
-                                                const scan::Snapshot& snapshot) {
+                                                const scan::Snapshot& snapshot,
+                                                const std::string& given_since) {
   constexpr std::array kStates = {"requested", "inflight", "completed"};
-  std::vector<TimelineEntry> entries;
-  for (const hudi::Instant& instant : snapshot.timeline.instants()) {
-    entries.push_back({instant.time, Concat(instant.action),
-                       kStates.at(static_cast<size_t>(instant.state)), instant.completion_time});
-    if (!instant.is_completed_write()) continue;
-    ARROW_ASSIGN_OR_RAISE(const hudi::CommitMetadata commit,
-                          hudi::ReadCommit(context, instant, snapshot.config.version));
-    entries.back().operation = commit.operation;
-    if (!commit.is_service) TallyChanges(snapshot.config, commit, entries.back());
+  std::string since;
+  if (!given_since.empty()) {
+    ARROW_ASSIGN_OR_RAISE(since,
+                          At("since", hudi::ParseUserTime(given_since, snapshot.timeline.zone())));
   }
+  std::vector<TimelineEntry> entries;
+  ARROW_RETURN_NOT_OK(
+      hudi::ForEachAction(context.WithWorkspace(), snapshot.config, snapshot.timeline, since,
+                          [&](const hudi::Instant& instant, const hudi::CommitMetadata& commit) {
+                            entries.push_back({instant.time, Concat(instant.action),
+                                               kStates.at(static_cast<size_t>(instant.state)),
+                                               instant.completion_time, commit.operation});
+                            if (instant.is_completed_write() && !commit.is_service)
+                              TallyChanges(snapshot.config, commit, entries.back());
+                          }));
+  std::ranges::stable_sort(entries, {}, &TimelineEntry::instant);
   return entries;
 }
 
@@ -92,9 +100,10 @@ Result<std::vector<FileSliceInfo>> Table::Files(const ReadOptions& options) cons
       /*will_list=*/true);
 }
 
-Result<std::vector<TimelineEntry>> Table::Timeline() const {
-  return engine_->WithSnapshot(
-      [&](const scan::Snapshot& snapshot) { return ListTimeline(engine_->context(), snapshot); });
+Result<std::vector<TimelineEntry>> Table::Timeline(const std::string& since) const {
+  return engine_->WithSnapshot([&](const scan::Snapshot& snapshot) {
+    return ListTimeline(engine_->context(), snapshot, since);
+  });
 }
 
 Result<std::vector<SavepointInfo>> Table::Savepoints() const {

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "engine/engine.h"
+#include "hudi/archive/lookups.h"
 #include "scan/slice/base_file.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
@@ -60,6 +61,16 @@ void TallyUpkeep(const scan::Snapshot& snapshot, const std::vector<scan::FileSli
   }
   for (const auto& [partition, count] : small_by_partition)
     info.small_groups += count > 1 ? count : 0;
+}
+
+// A damaged archive must not keep anybody from looking at the table.
+Status FindOldestReadable(const Context& context, const scan::Snapshot& snapshot, TableInfo& info) {
+  const Status status =
+      hudi::OldestReadableCommit(context.WithWorkspace(), snapshot.config, snapshot.timeline)
+          .Value(&info.oldest_readable_commit);
+  if (!IsMissingOrDamaged(status) || snapshot.IsOutdated(context)) return status;
+  Log(LogLevel::kWarning, "the length of the history is not known: " + status.message());
+  return Status::OK();
 }
 
 Result<int64_t> RowsInFooters(const Context& context, std::span<const scan::FileSlice> slices) {
@@ -136,6 +147,7 @@ Result<TableInfo> Table::Info(RowCounting counting) const {
     TallyUpkeep(snapshot, slices, options, info);
     ARROW_ASSIGN_OR_RAISE(info.holds,
                           services::FindUpkeepHolds(context, snapshot, options.services));
+    ARROW_RETURN_NOT_OK(FindOldestReadable(context, snapshot, info));
     if (counting == RowCounting::kNone) return info;
 
     const Status counted =

@@ -45,7 +45,7 @@ Status RunFiles(const Table& table, const Invocation& call) {
 }
 
 Status RunTimeline(const Table& table, const Invocation& call) {
-  ARROW_ASSIGN_OR_RAISE(const auto entries, table.Timeline());
+  ARROW_ASSIGN_OR_RAISE(const auto entries, table.Timeline(call.read.since));
   if (call.json) {
     PrintJson(api::ToJson(entries), std::cout);
     return FlushOutput();

@@ -56,6 +56,12 @@ std::string DescribeBacklog(const TableInfo& info) {
                 Counted(info.groups_with_logs, "file group"));
 }
 
+std::string DescribeHistory(const TableInfo& info) {
+  if (info.last_commit.empty()) return "none";
+  if (info.oldest_readable_commit.empty()) return "not known";
+  return "readable from commit " + info.oldest_readable_commit + " on";
+}
+
 std::string InfoText(const TableInfo& info, const std::vector<Advice>& advice) {
   std::vector<Cells> facts = {
       {"Name", info.name},
@@ -76,6 +82,7 @@ std::string InfoText(const TableInfo& info, const std::vector<Advice>& advice) {
   facts.insert(
       facts.end(),
       {Cells{"Last commit", info.last_commit.empty() ? "none" : info.last_commit},
+       {"History", DescribeHistory(info)},
        {},
        {"Type", info.table_type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write"},
        {"Table version", std::to_string(info.table_version)},

@@ -40,7 +40,7 @@ weir files trips --where "city = 'Oslo'" --json
 weir info trips
 weir info s3://lake/trips --count exact --json
 weir timeline trips
-weir timeline trips --json
+weir timeline trips --since 2024-12-31 --json
 weir check trips
 weir check s3://lake/trips --json
 weir query 'SELECT city, avg(fare) FROM t GROUP BY city' --table t=trips
@@ -57,7 +57,7 @@ weir sync trips --catalog thrift://metastore:9083 --database rides
 weir sync trips --dry-run
 weir sync trips --script register.sql
 weir config trips
-weir config trips hoodie.cleaner.hours.retained=168
+weir config trips hoodie.cleaner.hours.retained=720
 weir config trips --unset hoodie.cleaner.hours.retained
 weir compact trips
 weir compact trips --dry-run
