@@ -86,8 +86,8 @@ def main() -> None:
             reports.report_planning(
                 in_own_process(planning.race_planning, Path(scratch), options.runs)
             )
-        for table_type in ("mor", "cow") if "longevity" in options.races else ():
-            reports.report_longevity(table_type, longevity.age_a_table(Path(scratch), table_type))
+        for name in longevity.TABLES if "longevity" in options.races else ():
+            reports.report_longevity(name, longevity.age_a_table(Path(scratch), name))
         if "views" in options.races:
             reports.report_views(*views.race_views(Path(scratch), options.scale, options.runs))
         if "flight" in options.races:

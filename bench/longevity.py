@@ -13,6 +13,8 @@ from bench.race import Timings
 COMMITS = 2000
 KEYS = 20_000
 WINDOW = 100
+# The table type, and whether an early overwrite keeps all later commits on the active timeline.
+TABLES = {"mor": ("mor", False), "cow": ("cow", False), "mor, unarchived": ("mor", True)}
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Window:
     last_commit: int
     commit_seconds: float  # The mean, so that services count.
     read_seconds: float
-    most_files: int
+    files: int
     peak_bytes: int
 
 
@@ -31,9 +33,10 @@ def _weir(*arguments: object, stdin: str = "") -> str:
     return subprocess.check_output(command, input=stdin, text=True)
 
 
-def age_a_table(scratch: Path, table_type: str) -> list[Window]:
+def age_a_table(scratch: Path, name: str) -> list[Window]:
     """Each commit updates 100 of the table's rows, in all of its four partitions."""
-    table = scratch / f"aged_{table_type}"
+    table_type, is_overwritten = TABLES[name]
+    table = scratch / f"aged_{list(TABLES).index(name)}"
     draw = random.Random(1)
 
     def rows(ids: list[int], ts: int) -> str:
@@ -49,18 +52,21 @@ def age_a_table(scratch: Path, table_type: str) -> list[Window]:
         "--table-type",
         table_type,
     ]
-    _weir("upsert", table, "-", *shape, stdin=rows(list(range(KEYS)), 0))
+    load = rows(list(range(KEYS)), 0)
+    _weir("upsert", table, "-", *shape, stdin=load)
+    if is_overwritten:
+        _weir("overwrite", table, "-", "--scope", "table", stdin=load)
     windows = []
     for first in range(0, COMMITS, WINDOW):
-        timings, files, peak = Timings(), 0, 0
+        timings, peak = Timings(), 0
         for commit in range(first, first + WINDOW):
             text = rows(draw.sample(range(KEYS), 100), commit + 1)
             report = timings.time(
                 "commit", lambda text=text: _weir("upsert", table, "-", "--json", stdin=text)
             )
             timings.time("read", _weir, "read", table, "--format", "arrow", "-o", os.devnull, "-q")
-            files = max(files, sum(len(names) for _, _, names in os.walk(table)))
             peak = max(peak, json.loads(report)["peak_memory_bytes"])
+        files = sum(len(names) for _, _, names in os.walk(table))
         commit_seconds, read_seconds = (
             statistics.mean(timings.samples[step]) for step in ("commit", "read")
         )

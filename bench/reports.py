@@ -34,14 +34,14 @@ def report_text(results: dict[str, Timings]) -> None:
         print_verdict(step, ratio(results, step, text.WEIR, peer) or 0, peer, 0.7)
 
 
-def report_longevity(table_type: str, windows: list[longevity.Window]) -> None:
+def report_longevity(name: str, windows: list[longevity.Window]) -> None:
     shown = [w for w in windows if w.last_commit in (100, 200, 500, 1000, 1500, 2000)]
     print_table(
-        [f"{table_type}: the 100 commits up to", *(f"{w.last_commit:,}" for w in shown)],
+        [f"{name}: the 100 commits up to", *(f"{w.last_commit:,}" for w in shown)],
         [
             ["commit, ms", *(f"{w.commit_seconds * 1000:.0f}" for w in shown)],
             ["read, ms", *(f"{w.read_seconds * 1000:.0f}" for w in shown)],
-            ["most files", *(str(w.most_files) for w in shown)],
+            ["files", *(f"{w.files:,}" for w in shown)],
             ["peak RSS, MiB", *(f"{w.peak_bytes / 2**20:.0f}" for w in shown)],
         ],
     )
