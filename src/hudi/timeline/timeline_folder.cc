@@ -1,10 +1,15 @@
 #include "hudi/timeline/timeline_folder.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <map>
+#include <set>
 
 #include "base/background.h"
+#include "base/text.h"
 #include "hudi/timeline/instant_time.h"
+#include "storage/object/client.h"
 
 namespace weir::hudi {
 namespace {
@@ -29,65 +34,99 @@ struct PageTimes {
 };
 
 // A store gives the place of the next page only with each page. But names start with times, so the
-// last page tells where the next few are likely to start. They are made to overlap, and a page
-// counts only if it joins those before it.
+// last page tells where the next few are likely to start, and so does an earlier listing. Pages are
+// asked for from those places, and then from wherever one has ended short of the next.
 class GuessedPages {
  public:
   GuessedPages(Storage& storage, const std::string& folder) : storage_(storage), folder_(folder) {}
 
-  // `page` is the first, and not the last. Fails with kUnsupported if the store cannot list so.
-  Result<std::vector<FileEntry>> ListFrom(ListingPage page) {
-    constexpr int kMostAtOnce = 32;
-    Take(page);
-    for (int count = 1; !page.next_token.empty(); count = std::min(4 * count, kMostAtOnce)) {
-      const std::optional<PageTimes> times = PageTimes::Of(page);
-      if (!times) return Unsupported("the listing shows no order");
-      std::vector<std::string> starts = {covered_};
-      for (int i = 1; i < count; ++i) {
-        const auto ahead = (times->last - times->first) * i * 3 / 4;
-        starts.push_back(std::max(covered_, FormatInstantTime(times->last + ahead, TimeZone())));
-      }
-      ARROW_ASSIGN_OR_RAISE(std::vector<ListingPage> pages, PagesAfter(starts));
-      for (int i = 0; i < count && starts[i] <= covered_ && !page.next_token.empty(); ++i) {
-        page = std::move(pages[i]);
-        Take(page);
-      }
+  // `first` is not the last page. Fails with kUnsupported if the store cannot list so.
+  Result<std::vector<FileEntry>> ListFrom(ListingPage first) {
+    constexpr int kMostGuesses = 32;
+    const size_t page_size = first.entries.size();
+    ARROW_RETURN_NOT_OK(Take("", std::move(first)));
+    const auto [client, key] = storage_.InStore(JoinPath(folder_, "pages"));
+    std::vector<std::string> known;
+    if (client != nullptr) known = SplitList(client->cache().NoteOn(key));
+    for (int guesses = 3;; guesses = std::min(5 * guesses, kMostGuesses)) {
+      std::set<std::string> starts = NextStarts(known.empty() ? guesses : 0);
+      if (starts.empty()) break;
+      std::ranges::copy(std::exchange(known, {}), std::inserter(starts, starts.end()));
+      ARROW_RETURN_NOT_OK(TakePages({starts.begin(), starts.end()}));
     }
+    std::ranges::sort(entries_, {}, &FileEntry::name);
+    entries_.erase(std::ranges::unique(entries_, {}, &FileEntry::name).begin(), entries_.end());
+    // The pages are to overlap, so that they still join when the timeline has grown a little.
+    const size_t step = std::max<size_t>(page_size * 9 / 10, 1);
+    for (size_t i = page_size + step; i < entries_.size(); i += step)
+      known.push_back(entries_[i].name);
+    if (client != nullptr) client->cache().Note(key, Join(known, ","));
     return std::move(entries_);
   }
 
  private:
-  Result<std::vector<ListingPage>> PagesAfter(const std::vector<std::string>& starts) const {
-    std::vector<ListingPage> pages(starts.size());
-    std::deque<Background> requests;
-    for (size_t i = 0; i < starts.size(); ++i) {
-      requests.emplace_back([&, i] {
-        ARROW_ASSIGN_OR_RAISE(pages[i], storage_.ListPage({.folder = folder_, .after = starts[i]}));
-        const auto is_early = [&](const FileEntry& entry) { return entry.name <= starts[i]; };
-        return std::ranges::any_of(pages[i].entries, is_early)
-                   ? Unsupported("the listing does not start where it was asked to")
-                   : Status::OK();
-      });
+  // What a page covers after its start.
+  struct Stretch {
+    std::string end;  // The name of its last file. Empty if nothing follows it.
+    PageTimes times;
+  };
+
+  // Empty once the pages have joined up to the last.
+  std::set<std::string> NextStarts(int guesses) const {
+    std::set<std::string> starts;
+    const Stretch* furthest = nullptr;
+    for (const auto& [start, stretch] : stretches_) {
+      if (furthest != nullptr && start > furthest->end) starts.insert(furthest->end);
+      if (stretch.end.empty()) return starts;
+      if (furthest == nullptr || stretch.end > furthest->end) furthest = &stretch;
     }
+    starts.insert(furthest->end);
+    const auto [first, last] = furthest->times;
+    for (int i = 1; i <= guesses; ++i) {
+      const TimePoint ahead = last + ((last - first) * i * 3 / 4);
+      starts.insert(std::max(furthest->end, FormatInstantTime(ahead, TimeZone())));
+    }
+    return starts;
+  }
+
+  Status TakePages(const std::vector<std::string>& starts) {
+    constexpr size_t kMostAtOnce = 64;
+    std::vector<ListingPage> pages(starts.size());
+    std::atomic<size_t> next = 0;
+    const auto ask = [&] {
+      for (size_t i = next++; i < starts.size(); i = next++) {
+        ARROW_ASSIGN_OR_RAISE(pages[i], storage_.ListPage({.folder = folder_, .after = starts[i]}));
+      }
+      return Status::OK();
+    };
+    std::deque<Background> requests;
+    while (requests.size() < std::min(starts.size(), kMostAtOnce)) requests.emplace_back(ask);
     Status status;
     for (const Background& request : requests) status &= request.Wait();
     ARROW_RETURN_NOT_OK(status);
-    return pages;
+    for (size_t i = 0; i < starts.size(); ++i)
+      ARROW_RETURN_NOT_OK(Take(starts[i], std::move(pages[i])));
+    return Status::OK();
   }
 
-  void Take(const ListingPage& page) {
-    const std::string before = covered_;
-    for (const FileEntry& entry : page.entries) {
-      if (entry.name <= before) continue;
-      entries_.push_back(entry);
-      if (!entry.is_folder) covered_ = std::max(covered_, entry.name);
+  Status Take(const std::string& start, ListingPage page) {
+    const bool is_last = page.next_token.empty();
+    const std::optional<PageTimes> times = PageTimes::Of(page);
+    if (!times && !is_last) return Unsupported("the listing shows no order");
+    Stretch& stretch = stretches_[start] = {.times = times.value_or(PageTimes())};
+    for (FileEntry& entry : page.entries) {
+      if (entry.is_folder) continue;
+      if (entry.name <= start) return Unsupported("the listing starts too early");
+      if (!is_last) stretch.end = std::max(stretch.end, entry.name);
+      entries_.push_back(std::move(entry));
     }
+    return Status::OK();
   }
 
   Storage& storage_;
   const std::string& folder_;
   std::vector<FileEntry> entries_;
-  std::string covered_;  // All files up to this name are in `entries_`.
+  std::map<std::string, Stretch> stretches_;  // By start.
 };
 
 }  // namespace

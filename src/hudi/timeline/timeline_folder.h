@@ -8,7 +8,8 @@
 
 namespace weir::hudi {
 
-// The entries of a timeline's folder, in no order, which may be many thousands. On a disk, those
+// The files of a timeline's folder, which may be many thousands, in no order and perhaps with
+// its subfolders. On a disk, those
 // for which `needs_time` is false have only their names. On an object store, the pages of a long
 // listing are asked for side by side.
 Result<std::vector<FileEntry>> ListTimelineFolder(
