@@ -17,6 +17,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+constexpr const char* kColumnsMarkKey = "weir.columns.v1";
+
 Result<std::shared_ptr<arrow::Schema>> ToArrow(std::string_view avro_json) {
   ARROW_ASSIGN_OR_RAISE(const avro::SchemaPtr schema, avro::ParseSchema(avro_json));
   return avro::ToArrowSchema(*schema);
@@ -168,6 +170,9 @@ Result<TableSchema> TableSchema::FromAvro(std::string_view avro_json) {
   schema.data_avro = record.dump();
   const Json guessed = record.value(kGuessedPathsKey, Json());
   record.erase(kGuessedPathsKey);
+  if (const Json mark = record.value(kColumnsMarkKey, Json()); mark.is_string())
+    schema.columns_mark = mark;
+  record.erase(kColumnsMarkKey);
   record["fields"] = stored_fields;
   schema.stored_avro = record.dump();
   ARROW_ASSIGN_OR_RAISE(schema.data, ToArrow(schema.data_avro));
@@ -184,6 +189,13 @@ Result<TableSchema> TableSchema::WithGuessedPathsOf(const arrow::Schema& columns
   if (!paths || paths == GuessedPathsOf(*data)) return *this;
   Json record = Json::parse(data_avro);
   record[kGuessedPathsKey] = GuessedPathsText(*paths);
+  return FromAvro(record.dump());
+}
+
+Result<TableSchema> TableSchema::WithColumnsMark(const std::string& mark) const {
+  if (mark == columns_mark) return *this;
+  Json record = Json::parse(data_avro);
+  record[kColumnsMarkKey] = mark;
   return FromAvro(record.dump());
 }
 

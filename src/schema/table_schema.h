@@ -43,6 +43,9 @@ struct TableSchema {
   std::shared_ptr<arrow::Schema> stored;  // With the meta columns first.
   std::string data_avro;
   std::string stored_avro;
+  // Each rename, drop or retype gives it a new random text, in a property of the Avro record. So
+  // two schemas with the same names and types show whether their columns are the same too.
+  std::string columns_mark;
 
   // `avro_json` may have the meta columns or not.
   static Result<TableSchema> FromAvro(std::string_view avro_json);
@@ -50,6 +53,7 @@ struct TableSchema {
   Result<TableSchema> WithColumns(const std::vector<std::string>& names) const;
   // With the guessed paths of `columns`, if those have any note of them.
   Result<TableSchema> WithGuessedPathsOf(const arrow::Schema& columns) const;
+  Result<TableSchema> WithColumnsMark(const std::string& mark) const;
   // Whether it has all of the other's columns and more, at any depth and whatever their types.
   bool Extends(const TableSchema& other) const;
   static Result<TableSchema> ForNewTable(const arrow::Schema& data, const std::string& table_name);
