@@ -172,12 +172,13 @@ Status ParquetWriter::Write(int column, const arrow::ArrayData& values) {
                      [&](const LeafSlots& slots) { chunks_[leaf++]->Add(slots); });
 }
 
-Status ParquetWriter::Copy(int column, const ParquetFile& file, const RowSpan& span, bool is_empty,
-                           const std::function<Status(const RowSpan&)>& decode) {
+Status ParquetWriter::Copy(int column, const ParquetFile& file, int first_leaf, const RowSpan& span,
+                           bool is_empty, const std::function<Status(const RowSpan&)>& decode) {
   const int first = first_leaves_[column];
   std::vector<CopiedPages> leaves(CountLeaves(*schema_->field(column)->type()));
   for (int leaf = first; CopiedPages& copied : leaves) {
-    ARROW_ASSIGN_OR_RAISE(copied, ReadPagesToCopy(file, span, leaf, encodings_[leaf], is_empty));
+    ARROW_ASSIGN_OR_RAISE(
+        copied, ReadPagesToCopy(file, span, first_leaf + leaf - first, encodings_[leaf], is_empty));
     if (copied.span.rows < (leaves.size() == 1 ? 1 : span.rows)) return decode(span);
     ++leaf;
   }
@@ -234,12 +235,24 @@ Status ParquetWriter::Finish(std::shared_ptr<arrow::KeyValueMetadata> footer,
   return sink_->Flush();
 }
 
-bool HasSameLeaves(const ParquetFile& file, const arrow::Schema& schema) {
-  std::shared_ptr<parquet::SchemaDescriptor> leaves;
-  return file.has_checksums() &&
-         parquet::arrow::ToParquetSchema(&schema, *parquet::default_writer_properties(), &leaves)
-             .ok() &&
-         leaves->Equals(*file.metadata().schema());
+std::optional<int> FindLeavesOf(const ParquetFile& file,
+                                const std::shared_ptr<arrow::Field>& field) {
+  const parquet::SchemaDescriptor& stored = *file.metadata().schema();
+  const int column = stored.group_node()->FieldIndex(field->name());
+  const arrow::Schema alone({field});
+  std::shared_ptr<parquet::SchemaDescriptor> wanted;
+  if (column < 0 ||
+      !parquet::arrow::ToParquetSchema(&alone, *parquet::default_writer_properties(), &wanted).ok())
+    return std::nullopt;
+  const parquet::schema::Node* node = stored.group_node()->field(column).get();
+  if (!wanted->group_node()->field(0)->Equals(node)) return std::nullopt;
+  while (node->is_group())
+    node = static_cast<const parquet::schema::GroupNode*>(node)->field(0).get();
+  return stored.ColumnIndex(*node);
+}
+
+bool HasOneLeafEach(const ParquetFile& file) {
+  return file.metadata().num_columns() == file.schema()->num_fields();
 }
 
 Status ForEachLeaf(const arrow::ArrayData& column, const arrow::Field& field,

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/executor.h"
@@ -36,11 +37,12 @@ class ParquetWriter {
   Status StartRowGroup();
   // Appends to the row group. Different columns may be written from different threads at once.
   Status Write(int column, const arrow::ArrayData& values);
-  // As Write, for rows of a file that HasSameLeaves. It takes over what pages it can without
-  // decoding them, and leaves the other rows to `decode`, which must write them. Only a column of
-  // one leaf may be given part of a row group. A dictionary is taken only if the column `is_empty`.
-  Status Copy(int column, const ParquetFile& file, const RowSpan& span, bool is_empty,
-              const std::function<Status(const RowSpan&)>& decode);
+  // As Write, for rows of a file whose leaves from `first_leaf` on are laid out as the column's. It
+  // takes over what pages it can without decoding them, and leaves the other rows to `decode`,
+  // which must write them. Only a column of one leaf may be given part of a row group. A dictionary
+  // is taken only if the column `is_empty`.
+  Status Copy(int column, const ParquetFile& file, int first_leaf, const RowSpan& span,
+              bool is_empty, const std::function<Status(const RowSpan&)>& decode);
   // Each column must have been given `rows`, of which there is at least one.
   Status CloseRowGroup(int64_t rows, Executor& executor);
 
@@ -69,8 +71,12 @@ class ParquetWriter {
   std::vector<std::unique_ptr<ChunkEncoder>> chunks_;      // Of the open row group.
 };
 
-// Whether the file has checksums, and just the columns that a writer with `schema` has.
-bool HasSameLeaves(const ParquetFile& file, const arrow::Schema& schema);
+// The first leaf of the file's column, if that is just as a writer would make it for `field`.
+std::optional<int> FindLeavesOf(const ParquetFile& file,
+                                const std::shared_ptr<arrow::Field>& field);
+
+// Whether each column has one leaf. Otherwise only whole row groups can be read.
+bool HasOneLeafEach(const ParquetFile& file);
 
 // Takes a top-level column apart, and calls `visit` for each of its leaves in Parquet's order.
 Status ForEachLeaf(const arrow::ArrayData& column, const arrow::Field& field,

@@ -1,5 +1,7 @@
 #include "hudi/base_file/base_file_writer.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/metadata.h>
 
@@ -134,14 +136,25 @@ void BaseFileWriter::NoteKeys(const arrow::ArrayData& keys, const arrow::ArrayDa
 Status BaseFileWriter::Copy(const pq::ParquetFile& file, const std::string& twin,
                             pq::RowSpan span) {
   const auto row_group = file.metadata().RowGroup(span.row_group);
-  const bool is_flat = row_group->num_columns() == schema_.stored->num_fields();
+  const bool is_flat = pq::HasOneLeafEach(file);
+  for (int column = static_cast<int>(copied_leaves_.size()); column < schema_.stored->num_fields();
+       ++column) {
+    const ColumnSource source = SourceOf(column);
+    copied_leaves_.push_back(source.field != nullptr && source.keeps_leaves
+                                 ? pq::FindLeavesOf(file, source.field)
+                                 : std::nullopt);
+  }
   if (file_ == nullptr) {
     const pq::RowSpan sample = {span.row_group, span.first, std::min<int64_t>(span.rows, 2048)};
     ARROW_RETURN_NOT_OK(Decode(file, sample, {schema::kKeyPosition}, [&](const Chunk& keys) {
       return file_ == nullptr ? Start(keys[0].get()) : Status::OK();
     }));
   }
-  std::erase_if(twins_, [&](int column) { return schema_.data->field(column)->name() != twin; });
+  std::erase_if(twins_, [&](int column) {
+    const ColumnSource source = SourceOf(kFileNamePosition + 1 + column);
+    return source.field == nullptr || source.field->name() != twin ||
+           !source.field->type()->Equals(arrow::utf8()) || !source.keeps_leaves;
+  });
   int64_t bytes = 1;
   for (int leaf = 0; leaf < row_group->num_columns(); ++leaf)
     bytes += row_group->ColumnChunk(leaf)->total_compressed_size();
@@ -173,31 +186,56 @@ Status BaseFileWriter::CopyPiece(const pq::ParquetFile& file, const pq::RowSpan&
         return Status::OK();
       });
     }
-    const int column = static_cast<int>(job) - 1;
-    if (const std::string* text = ConstantOf(column))
-      return WriteConstant(column, *text, span.rows);
-    return file_->Copy(column, file, span, buffered_rows_ == 0, [&](const pq::RowSpan& rest) {
-      return Decode(file, rest, {column},
-                    [&](const Chunk& chunk) { return file_->Write(column, *chunk[0]); });
-    });
+    return CopyColumn(file, span, static_cast<int>(job) - 1);
   }));
   rows_ += span.rows;
   buffered_rows_ += span.rows;
   return Status::OK();
 }
 
+Status BaseFileWriter::CopyColumn(const pq::ParquetFile& file, const pq::RowSpan& span,
+                                  int column) {
+  if (const std::string* text = ConstantOf(column)) return WriteConstant(column, *text, span.rows);
+  const auto decode = [&](const pq::RowSpan& rest) {
+    return Decode(file, rest, {column},
+                  [&](const Chunk& chunk) { return file_->Write(column, *chunk[0]); });
+  };
+  if (const std::optional<int> leaf = copied_leaves_[column])
+    return file_->Copy(column, file, *leaf, span, buffered_rows_ == 0, decode);
+  const ColumnSource source = SourceOf(column);
+  if (source.field != nullptr && file.schema()->GetFieldIndex(source.field->name()) >= 0)
+    return decode(span);
+  constexpr int64_t kNullsAtOnce = 4096;
+  ARROW_ASSIGN_OR_RAISE(const auto nulls,
+                        arrow::MakeArrayOfNull(schema_.stored->field(column)->type(),
+                                               std::min(span.rows, kNullsAtOnce), context_.pool()));
+  for (int64_t left = span.rows; left > 0; left -= kNullsAtOnce)
+    ARROW_RETURN_NOT_OK(file_->Write(column, *nulls->Slice(0, left)->data()));
+  return Status::OK();
+}
+
+ColumnSource BaseFileWriter::SourceOf(int column) const {
+  if (shape_.sources.empty() || column <= kFileNamePosition) return {schema_.stored->field(column)};
+  return shape_.sources[column - kFileNamePosition - 1];
+}
+
 Status BaseFileWriter::Decode(const pq::ParquetFile& file, const pq::RowSpan& span,
                               const std::vector<int>& columns,
                               const std::function<Status(const Chunk&)>& use) const {
   arrow::FieldVector fields;
-  for (const int column : columns) fields.push_back(schema_.stored->field(column));
+  for (const int column : columns) fields.push_back(SourceOf(column).field);
   const auto wanted = arrow::schema(std::move(fields));
   ARROW_ASSIGN_OR_RAISE(const auto batches,
                         file.ReadSpans({span}, *wanted, context_.sizes().chunk / 4));
   for (const auto& batch : *batches) {
     ARROW_RETURN_NOT_OK(Blame(ErrorKind::kCorrupt, batch.status()));
     ARROW_ASSIGN_OR_RAISE(const auto rows, schema::ConvertStored(**batch, wanted, context_.pool()));
-    ARROW_RETURN_NOT_OK(use(rows->column_data()));
+    Chunk chunk = rows->column_data();
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (const auto convert = SourceOf(columns[i]).convert)
+        ARROW_RETURN_NOT_OK(convert(chunk[i]).Value(&chunk[i]));
+    }
+    ARROW_RETURN_NOT_OK(use(chunk));
   }
   return Status::OK();
 }

@@ -13,6 +13,13 @@
 
 namespace weir::hudi {
 
+// Where a data column comes from, in rows of another schema.
+struct ColumnSource {
+  std::shared_ptr<arrow::Field> field;  // Null for a new column, which is null in every row.
+  std::function<Result<ColumnPtr>(const ColumnPtr&)> convert;  // Null if the type is the same.
+  bool keeps_leaves = true;  // At most names change, so the column's pages need not.
+};
+
 // What a BaseFileWriter is to make.
 struct BaseFileShape {
   std::string partition;
@@ -21,6 +28,8 @@ struct BaseFileShape {
   int64_t max_rows = 0;       // It only sizes what helps to find keys.
   bool sorted_by_key = true;
   std::vector<std::string> ordering;  // The table's.
+  // For Copy, and must outlive the writer. If empty, each column comes from the one of its name.
+  std::span<const ColumnSource> sources;
 };
 
 // Writes one base file, or the content of a Parquet log block, holding at most one encoded row
@@ -43,9 +52,9 @@ class BaseFileWriter {
   // The columns are the commit time, sequence number and record key, then the data columns.
   Status Write(std::span<const ColumnPtr> columns);
 
-  // As Write, for rows of a sorted file that HasSameLeaves and has `twin` as in its KeyFooter. What
-  // pages it can take over are not decoded. The span may be part of a row group only if each column
-  // has one leaf.
+  // As Write, for rows of a file that has checksums, and `twin` as in its KeyFooter. What pages it
+  // can take over are not decoded. The span may be part of a row group only if the file
+  // HasOneLeafEach. All calls must be for the same file.
   Status Copy(const pq::ParquetFile& file, const std::string& twin, pq::RowSpan span);
 
   // Whether the file, with `bytes_to_come` more, would be about as large as it should get. This
@@ -63,6 +72,8 @@ class BaseFileWriter {
   Status StartRowGroup();
   void NoteKeys(const arrow::ArrayData& keys, const arrow::ArrayData* ordering);
   Status CopyPiece(const pq::ParquetFile& file, const pq::RowSpan& span);
+  Status CopyColumn(const pq::ParquetFile& file, const pq::RowSpan& span, int column);
+  ColumnSource SourceOf(int column) const;
   Status Decode(const pq::ParquetFile& file, const pq::RowSpan& span,
                 const std::vector<int>& columns,
                 const std::function<Status(const Chunk&)>& use) const;
@@ -82,6 +93,8 @@ class BaseFileWriter {
   int ordering_column_ = -1;  // In the file, if the table has just one and that is top-level.
   std::unique_ptr<pq::ParquetWriter> file_;
   std::vector<int> twins_;  // The data columns that have had the key in every row so far.
+  // By column: its first leaf in the file that is copied, if its pages can be taken over.
+  std::vector<std::optional<int>> copied_leaves_;
   int64_t rows_ = 0;
   int64_t buffered_rows_ = 0;
 };

@@ -1,6 +1,7 @@
+#include "write/handles/base_handles.h"
+
 #include <arrow/io/interfaces.h>
 
-#include "hudi/base_file/base_file_writer.h"
 #include "scan/slice/log_merge.h"
 #include "scan/slice/slice_reader.h"
 #include "write/handles/group_changes.h"
@@ -15,7 +16,8 @@ namespace {
 class BaseHandle {
  public:
   BaseHandle(TaskScope& scope, hudi::FileGroupId group, const scan::FileSlice* previous,
-             int64_t max_rows, bool sorted_by_key = true)
+             int64_t max_rows, bool sorted_by_key = true,
+             std::span<const hudi::ColumnSource> sources = {})
       : scope_(scope),
         group_(std::move(group)),
         previous_(previous),
@@ -25,7 +27,8 @@ class BaseHandle {
                  .name = name_.ToString(),
                  .max_rows = max_rows,
                  .sorted_by_key = sorted_by_key,
-                 .ordering = scope.snapshot.config.ordering},
+                 .ordering = scope.snapshot.config.ordering,
+                 .sources = sources},
                 [this] { return Create(); }) {}
 
   hudi::BaseFileWriter& writer() { return writer_; }
@@ -99,7 +102,7 @@ Result<OldRows> ReadOldRows(const TaskScope& scope, const scan::FileSlice& slice
   if (slice.base) {
     ARROW_ASSIGN_OR_RAISE(scan::BaseFile base, scan::BaseFile::Open(context, slice, *slice.base));
     old.base_rows = base.rows();
-    ARROW_ASSIGN_OR_RAISE(old.kept, KeptPages::Of(std::move(base), scope.snapshot.schema));
+    ARROW_ASSIGN_OR_RAISE(old.kept, KeptPages::Of(std::move(base)));
   }
   for (const spine::RowSet& rows : changes) {
     for (const auto chunks = rows.Scan(context.sizes().chunk); old.kept && old.kept->keeps_any();) {
@@ -143,7 +146,67 @@ Status WriteAround(std::optional<KeptPages>& kept, ChunkStream& rows, BaseHandle
   return kept ? kept->WriteRest(file.writer()) : Status::OK();
 }
 
+// Turns the payload that PayloadNamesOf names into that of StampedRows.
+std::unique_ptr<ChunkStream> Reshaped(const TaskScope& scope, std::unique_ptr<ChunkStream> rows,
+                                      std::span<const hudi::ColumnSource> sources) {
+  return MapChunks(std::move(rows), [&scope, sources](const Chunk& old) -> Result<Chunk> {
+    auto next = old.begin() + schema::kKeyPosition + 1;
+    Chunk chunk(old.begin(), next);
+    for (int i = 0; const hudi::ColumnSource& source : sources) {
+      const auto& field = scope.snapshot.schema.data->field(i++);
+      if (source.field == nullptr) {
+        ARROW_RETURN_NOT_OK(AppendNullColumns({field}, chunk, scope.context.pool()));
+      } else if (chunk.push_back(*next++); source.convert) {
+        ARROW_ASSIGN_OR_RAISE(chunk.back(), source.convert(chunk.back()));
+      }
+    }
+    return chunk;
+  });
+}
+
+Status CopyAll(const scan::BaseFile& base, BaseHandle& file) {
+  const pq::ParquetFile& parquet = base.parquet();
+  for (const int row_group : parquet.AllRowGroups()) {
+    ARROW_RETURN_NOT_OK(CheckNotStopped());
+    const Status copied = file.writer().Copy(parquet, base.keys().twin, parquet.WholeOf(row_group));
+    ARROW_RETURN_NOT_OK(Is(ErrorKind::kCorrupt, copied) ? At(base.description(), copied) : copied);
+  }
+  return Status::OK();
+}
+
 }  // namespace
+
+std::vector<std::string> PayloadNamesOf(std::span<const hudi::ColumnSource> sources) {
+  std::vector<std::string> names = {schema::kCommitTimeColumn, schema::kSequenceColumn,
+                                    schema::kRecordKeyColumn};
+  for (const hudi::ColumnSource& source : sources) {
+    if (source.field != nullptr) names.push_back(source.field->name());
+  }
+  return names;
+}
+
+Status ReshapeSlice(TaskScope& scope, const scan::FileSlice& slice,
+                    const scan::Projection& projection,
+                    std::span<const hudi::ColumnSource> sources) {
+  if (!slice.base || !slice.logs.empty()) {
+    ARROW_ASSIGN_OR_RAISE(OldRows old, ReadOldRows(scope, slice, projection, {}));
+    BaseHandle file(scope, slice.group, &slice, old.base_rows + old.log_records,
+                    /*sorted_by_key=*/true, sources);
+    ARROW_RETURN_NOT_OK(
+        WriteAround(old.kept, *Reshaped(scope, std::move(old.rest), sources), file));
+    return file.Finish({});
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto base, scan::BaseFile::Open(scope.context, slice, *slice.base));
+  BaseHandle file(scope, slice.group, &slice, base.rows(), base.keys().sorted, sources);
+  if (base.parquet().has_checksums()) {
+    ARROW_RETURN_NOT_OK(CopyAll(base, file));
+  } else {
+    ARROW_ASSIGN_OR_RAISE(auto rows, base.ReadPayload(projection));
+    ARROW_RETURN_NOT_OK(ForEachChunk(*Reshaped(scope, std::move(rows), sources),
+                                     [&](const Chunk& chunk) { return file.Write(chunk); }));
+  }
+  return file.Finish({});
+}
 
 Status CreateFiles(TaskScope& scope, const Destination& destination, StampedRows& rows) {
   EmptyStream nothing;

@@ -10,15 +10,13 @@ constexpr int64_t kLeastKeptRows = 16'384;
 
 }  // namespace
 
-Result<KeptPages> KeptPages::Of(scan::BaseFile file, const schema::TableSchema& schema) {
+Result<KeptPages> KeptPages::Of(scan::BaseFile file) {
   KeptPages kept;
   kept.file_ = std::move(file);
   const pq::ParquetFile& parquet = kept.file_.parquet();
-  if (!kept.file_.keys().sorted || kept.file_.rows() < kLeastKeptRows ||
-      !pq::HasSameLeaves(parquet, *schema.stored))
+  if (!kept.file_.keys().sorted || kept.file_.rows() < kLeastKeptRows || !parquet.has_checksums())
     return kept;
-  // With nested columns, only whole row groups can be read.
-  const bool is_flat = parquet.metadata().num_columns() == schema.stored->num_fields();
+  const bool is_flat = pq::HasOneLeafEach(parquet);
   std::vector<Page> all;
   for (const int row_group : parquet.AllRowGroups()) {
     ARROW_ASSIGN_OR_RAISE(const auto pages, kept.file_.KeyRangesOfPages(row_group));

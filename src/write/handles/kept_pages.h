@@ -11,8 +11,8 @@ namespace weir::write {
 // others are read, merged with the changes, and written around them.
 class KeptPages {
  public:
-  // It keeps nothing unless the file is a sorted one of ours with the table's columns.
-  static Result<KeptPages> Of(scan::BaseFile file, const schema::TableSchema& schema);
+  // It keeps nothing unless the file is a sorted one of ours.
+  static Result<KeptPages> Of(scan::BaseFile file);
 
   bool keeps_any() const { return untouched_pages_ > 0; }
   // Takes the keys of some of the changes, in any order.
