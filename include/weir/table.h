@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/alter.h"
 #include "weir/error.h"
 #include "weir/input.h"
 #include "weir/options.h"
@@ -44,6 +45,10 @@ class Table {
   // `condition` is as for ReadOptions::where.
   arrow::Result<WriteResult> DeleteWhere(const std::string& condition,
                                          const WriteOptions& options = {}) const;
+
+  // Changes the table's columns in one commit, and then its version. It asks nothing: a dry run
+  // says what would be rewritten and lost, and what would become of the table's views.
+  arrow::Result<AlterResult> Alter(const AlterOptions& options) const;
 
   // Streams rows, in no particular order. The reader may outlive the Table.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Read(

@@ -17,6 +17,7 @@
 namespace weir::inline config {
 
 constexpr const char* kMissingColumnsKey = "weir.missing.columns";
+constexpr const char* kLockedColumnsKey = "weir.columns.locked";
 
 // How files are listed and written.
 struct Tuning {
@@ -116,6 +117,7 @@ struct Options {
   std::chrono::seconds remember_deletes = std::chrono::days(7);
   Conventions conventions;  // Those that are options of their own.
   MissingColumns missing_columns = MissingColumns::kUnstated;
+  bool has_locked_columns = false;
   Tuning tuning;
   ServicePolicy services;
   Concurrency concurrency;

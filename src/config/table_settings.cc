@@ -164,6 +164,12 @@ std::vector<Setting> RowSettings() {
               }}
           .Meaning("What an upsert does with the stored value of a column that its row "
                    "[lacks](writing.md#missing-columns). `--missing-columns` stores this option."),
+      Setting{{kLockedColumnsKey},
+              "true or false",
+              [](auto text, Options& o) { return Store(ParseBool(text), o.has_locked_columns); },
+              [](const Options& o) { return o.has_locked_columns ? "true" : "false"; }}
+          .Meaning("Whether the table [refuses a write](columns.md#locking-the-columns) that would "
+                   "add a column or change a type."),
   };
 }
 

@@ -101,6 +101,7 @@ Result<std::string> SerializeCommit(const Context& context, const CommitMetadata
                  {"extraMetadata", {{"schema", commit.schema}}},
                  {"operationType", commit.operation}};
   record["extraMetadata"][kFollowsKey] = Join(commit.follows, ",");
+  for (const auto& [key, value] : commit.of_others) record["extraMetadata"][key] = value;
   for (const auto& [name, value] : commit.state)
     record["extraMetadata"][Concat(kStatePrefix, name)] = value;
   for (const WriteStat& stat : commit.stats) {

@@ -46,6 +46,7 @@ struct CommitMetadata {
   std::map<std::string, std::string> state;  // See commit_state.h.
   // The instants of the commits that completed last before it, so that their loss shows.
   std::vector<std::string> follows;
+  std::map<std::string, std::string> of_others;  // Other engines' values. It is only written.
   // Weir reads what follows, and does not write it.
   bool is_first = false;  // It is known to follow none.
   bool schema_on_read = false;

@@ -31,6 +31,11 @@ ColumnPtr SequenceNumbers(TaskScope& scope, int64_t rows) {
 
 }  // namespace
 
+Chunk StampsFor(TaskScope& scope, int64_t rows) {
+  return {CommitTimes(scope.transaction.instant(), rows, scope.context.pool()),
+          SequenceNumbers(scope, rows)};
+}
+
 std::vector<std::string> StampedRows::PayloadNames(const schema::TableSchema& schema) {
   std::vector<std::string> names = schema.data->field_names();
   names.insert(names.begin(),

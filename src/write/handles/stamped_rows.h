@@ -5,6 +5,9 @@
 
 namespace weir::write {
 
+// The commit times and sequence numbers for so many more rows of the task.
+Chunk StampsFor(TaskScope& scope, int64_t rows);
+
 // Input versions as they are stored: their payload becomes this commit's time, a sequence number
 // and the record key, followed by the data columns.
 class StampedRows : public ChunkStream {
