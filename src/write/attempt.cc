@@ -34,6 +34,18 @@ int64_t CountSkipped(int64_t input_rows, const hudi::ChangeCounts& counts, int64
   return std::max<int64_t>(input_rows - (changes - moves - counts.further_copies), 0);
 }
 
+Status CheckKeepsColumns(const arrow::Schema& before, const arrow::Schema& after) {
+  const std::vector<ColumnChange> changes = ColumnChangesBetween(before, after);
+  if (changes.empty()) return Status::OK();
+  const ColumnChange& change = changes[0];
+  return InvalidInput("the write would ",
+                      change.before == nullptr ? Concat("add the column ", change.name)
+                                               : Concat("change the column ", change.name, " from ",
+                                                        *change.before, " to ", *change.after),
+                      ", but the table has ", kLockedColumnsKey,
+                      "; correct the input, or change the table with ", CallTo("alter"));
+}
+
 }  // namespace
 
 Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snapshot& snapshot,
@@ -64,6 +76,8 @@ Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config,
 Status WriteAttempt::TakeColumns(const ColumnsPtr& columns) {
   ARROW_ASSIGN_OR_RAISE(schema::TableSchema after,
                         SchemaAfter(job_.context(), snapshot_, request_.operation, columns));
+  if (job_.options().has_locked_columns)
+    ARROW_RETURN_NOT_OK(CheckKeepsColumns(*before_.data, *after.data));
   const std::vector<std::string> may_round = ColumnsThatMayRound(*before_.data, *after.data);
   may_round_ = !may_round.empty();
   if (may_round_ && request_.operation != Operation::kOverwriteTable) {
@@ -81,7 +95,11 @@ Status WriteAttempt::LoadDeletes() {
 }
 
 txn::Footprint WriteAttempt::Completed(txn::Footprint footprint) const {
-  footprint.check_commit = std::bind_front(&DeleteRecorder::CheckRival, deletes_.get());
+  footprint.check_commit = [deletes = deletes_.get()](const hudi::Instant& rival,
+                                                      const hudi::CommitMetadata& commit) {
+    ARROW_RETURN_NOT_OK(CheckRivalKeepsColumns(rival, commit));
+    return deletes->CheckRival(rival, commit);
+  };
   footprint.state_name = request_.state_name();
   footprint.schema = before_.data_avro;
   footprint.changes_schema = before_.data_avro != snapshot_.schema.data_avro;

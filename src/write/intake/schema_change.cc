@@ -12,6 +12,7 @@
 #include "schema/stored_types.h"
 #include "schema/table_schema.h"
 #include "schema/type_conversion.h"
+#include "state/column_mark.h"
 
 namespace weir::write {
 namespace {
@@ -222,6 +223,26 @@ Result<Chunk> ConvertPayload(const Chunk& versions, hudi::MergeRule rule, const 
   Chunk changed(versions.begin(), payload);
   std::ranges::copy(converted->column_data(), std::back_inserter(changed));
   return changed;
+}
+
+Status CheckSameColumns(const scan::Snapshot& before, const scan::Snapshot& now) {
+  const std::string& mark = now.schema.columns_mark;
+  bool are_same = mark == before.schema.columns_mark;
+  // Spark's commits lack the mark, so then only the names can tell.
+  if (mark.empty() && now.config.is_beside_spark && !now.timeline.Commits().empty() &&
+      !before.timeline.Commits().empty()) {
+    are_same = std::ranges::all_of(schema::TypesByPath(*before.schema.data),
+                                   [paths = schema::TypesByPath(*now.schema.data)](
+                                       const auto& old) { return paths.contains(old.first); });
+  }
+  if (are_same) return Status::OK();
+  return Conflict("the table's columns were renamed, dropped or retyped after this write began; ",
+                  "make sure that its input has the new ones, and write again");
+}
+
+Status CheckRivalKeepsColumns(const hudi::Instant& rival, const hudi::CommitMetadata& commit) {
+  if (!state::ChangesColumns(commit)) return Status::OK();
+  return Conflict("commit ", rival.time, " has changed the table's columns meanwhile");
 }
 
 void ReportChanges(const arrow::Schema& before, const arrow::Schema& after, bool is_done) {

@@ -38,6 +38,13 @@ Result<ColumnsPtr> UniteColumns(const ColumnsPtr& table, const arrow::Schema& ot
 Result<Chunk> ConvertPayload(const Chunk& versions, hudi::MergeRule rule, const ColumnsPtr& from,
                              const ColumnsPtr& to, arrow::MemoryPool* pool);
 
+// Fails with kConflict unless rows that were given the columns of `before` may be written to `now`.
+// They would bring back a column that has been dropped or renamed since, or fill the wrong one.
+Status CheckSameColumns(const scan::Snapshot& before, const scan::Snapshot& now);
+
+// For a footprint: fails with kConflict if the commit has renamed, dropped or retyped a column.
+Status CheckRivalKeepsColumns(const hudi::Instant& rival, const hudi::CommitMetadata& commit);
+
 // Remarks on each column that differs, unless the table had none.
 void ReportChanges(const arrow::Schema& before, const arrow::Schema& after, bool is_done);
 
