@@ -12,6 +12,7 @@
 #include "ingest/cdc/change_merger.h"
 #include "input/input_paths.h"
 #include "txn/refusals.h"
+#include "write/intake/schema_change.h"
 
 namespace weir::ingest {
 namespace {
@@ -210,6 +211,7 @@ class Ingestion {
       ARROW_ASSIGN_OR_RAISE(own.position, source_->PositionAfter(next.generation));
       const auto still_applies =
           [this, check = std::move(check)](const scan::Snapshot& now) -> Result<bool> {
+        if (stored_ && !write::CheckSameColumns(*stored_, now).ok()) return false;
         ARROW_ASSIGN_OR_RAISE(const state::Checkpoint latest,
                               state::Checkpoint::Load(context_, now.config, now.timeline));
         return latest.instant == checkpoint_.instant ? check(now) : false;

@@ -6,6 +6,7 @@
 #include "hudi/archive/archive.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
+#include "scan/changes/changed_columns.h"
 #include "scan/table_scan.h"
 
 namespace weir::query {
@@ -92,14 +93,19 @@ double TableSource::SecondsBehind() const {
 // A read has at least one column.
 std::string TableSource::CheapestColumn(const sql::Plan& scan) const {
   if (!scan.filter.names().empty()) return scan.filter.names().begin()->second;
-  const arrow::FieldVector& fields = snapshot_.schema.data->fields();
+  arrow::FieldVector fields = snapshot_.schema.data->fields();
+  std::erase_if(fields, [&](const auto& field) {
+    return range_ && !scan::CheckColumnsUnchanged(*range_, {field->name()}, false).ok();
+  });
+  if (fields.empty()) return snapshot_.schema.data->field(0)->name();
   const auto fixed = std::ranges::find_if(
       fields, [](const auto& field) { return arrow::is_fixed_width(*field->type()); });
   return (fixed != fields.end() ? *fixed : fields[0])->name();
 }
 
 Status TableSource::CheckChanges(const sql::Plan& scan) const {
-  return range_ ? scan::ReadNetChanges(context_, *range_, {}, scan.filter).status() : Status::OK();
+  return range_ ? scan::ReadNetChanges(context_, *range_, OptionsOf(scan), scan.filter).status()
+                : Status::OK();
 }
 
 ReadOptions TableSource::OptionsOf(const sql::Plan& scan) const {

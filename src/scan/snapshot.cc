@@ -7,6 +7,7 @@
 #include "hudi/timeline/commit_metadata.h"
 #include "hudi/timeline/rewrite_plan.h"
 #include "hudi/timeline/undo_records.h"
+#include "scan/archived_schema.h"
 #include "scan/committed_files.h"
 #include "scan/lost_files.h"
 #include "state/inventory.h"
@@ -148,6 +149,11 @@ Result<std::optional<Snapshot>> LoadSnapshot(const Context& context, const hudi:
     ARROW_ASSIGN_OR_RAISE(snapshot.timeline, hudi::Timeline::List(*early.storage, snapshot.config));
     const Status status = lock != nullptr ? LoadFromTimeline(context, snapshot)
                                           : LoadUnlocked(context, early, for_listing, snapshot);
+    // A change of the table's version may have taken the timeline since the properties were read.
+    if (status.ok() && lock == nullptr && snapshot.timeline.instants().empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto again, state::LoadConfig(context));
+      if (again && again->version != snapshot.config.version) continue;
+    }
     if (status.ok()) return snapshot;
     // Archival may have taken a file since the listing.
     if (!Is(ErrorKind::kNotFound, status)) return status;
@@ -202,6 +208,10 @@ Status Snapshot::LoadSchema(const Context& context) {
     json = std::move(commit.schema);
     source = instant;
     if (!commit.is_service) break;
+  }
+  if (source != nullptr && !timeline.IsCommitted(source->time)) {
+    ARROW_ASSIGN_OR_RAISE(const std::string archived, ArchivedSchemaOf(context, *this));
+    if (!archived.empty()) json = archived;
   }
   if (json.empty())
     return schema::TableSchema::ForNewTable(arrow::Schema({}), config.name).Value(&schema);

@@ -15,6 +15,7 @@
 #include "txn/refusals.h"
 #include "write/attempt.h"
 #include "write/intake/input_reading.h"
+#include "write/intake/schema_change.h"
 #include "write/matching_rows.h"
 #include "write/new_table.h"
 #include "write/routing/missing_columns.h"
@@ -132,7 +133,7 @@ class TableWrite {
     } else {
       BeginStage(JobStage::kOpen);
       if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
-      ARROW_RETURN_NOT_OK(WriteInput(stored->config, input));
+      ARROW_RETURN_NOT_OK(WriteInput(*stored, input));
     }
     if (is_new) result_.notes = NotesOnNewTable(stored->config);
     return result_;
@@ -150,11 +151,13 @@ class TableWrite {
     return CheckRepeatedKeys(context_, table, request_, input);
   }
 
-  Result<WriteResult> WriteInput(const hudi::TableConfig& config, const SortedInput& input) {
+  Result<WriteResult> WriteInput(const scan::Snapshot& table, const SortedInput& input) {
+    const hudi::TableConfig& config = table.config;
     ARROW_RETURN_NOT_OK(adopt::NoteOtherWriters(job_, config, request_.options.dry_run));
     ARROW_RETURN_NOT_OK(RememberRuleForMissing(job_, request_));
     return Attempt([&](scan::Snapshot now) -> Result<WriteResult> {
-      if (Status same = txn::CheckSameShape(config, now.config); !same.ok()) {
+      if (Status same = txn::CheckSameShape(config, now.config) & CheckSameColumns(table, now);
+          !same.ok()) {
         job_.GiveUpWaiting();
         return same;
       }

@@ -5,7 +5,9 @@
 
 #include "base/mutex.h"
 #include "hudi/archive/archive.h"
+#include "hudi/properties/version_properties.h"
 #include "hudi/timeline/clean_records.h"
+#include "hudi/timeline/instant_time.h"
 
 namespace weir::hudi {
 namespace {
@@ -113,6 +115,14 @@ class Collector {
 Result<History> History::Load(const Context& context, const TableConfig& config,
                               const Timeline& timeline, const std::string& since,
                               bool with_commits) {
+  const std::string begins =
+      config.properties ? PropertyOr(*config.properties, kHistoryBeginsKey) : "";
+  if (since < begins && (with_commits || since != kEarliestTime)) {
+    return MakeError(ErrorKind::kHistoryGone,
+                     Concat(context.storage->Describe(""), ": its past ends at ", begins,
+                            ", when its table version changed; choose a later time, or start "
+                            "again from the latest snapshot"));
+  }
   Collector collector(*context.budget, since, with_commits);
   const std::vector<Instant>& active = timeline.instants();
   ARROW_RETURN_NOT_OK(context.fetcher->ParallelFor(active.size(), [&](size_t i) {

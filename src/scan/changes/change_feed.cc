@@ -4,11 +4,13 @@
 #include <arrow/scalar.h>
 
 #include "hudi/timeline/instant_time.h"
+#include "scan/changes/changed_columns.h"
 #include "scan/changes/slice_changes.h"
 #include "scan/lost_files.h"
 #include "scan/partition_filter.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
+#include "state/column_mark.h"
 
 namespace weir::scan {
 namespace {
@@ -77,7 +79,7 @@ class ChangeFeed {
   // pending.
   bool MayChangeRows(size_t write) const {
     const auto& [instant, commit] = range_.writes()[write];
-    if (!commit.is_service) return true;
+    if (!commit.is_service) return commit.operation != state::kAlterOperation;
     return commit.replaced.empty() &&
            instant.time <
                (write > 0 ? range_.writes()[write - 1].instant.completion_time : range_.since);
@@ -105,6 +107,7 @@ class ChangeFeed {
       // Across a service, whole files would have to be compared.
       if (!is_net_ || commit.is_service || (i > 0 && range_.writes()[i - 1].commit.is_service))
         open_tasks.clear();
+      if (state::ChangesColumns(commit)) open_tasks.clear();
       for (const hudi::WriteStat& stat : commit.stats)
         base_files[stat.group] += stat.is_log() ? 0 : 1;
       if (!MayChangeRows(i)) continue;
@@ -214,6 +217,8 @@ Result<ReadTasks> PlanFeed(const Context& context, TimeRange range, const ReadOp
   }
   ARROW_ASSIGN_OR_RAISE(Selection query,
                         Selection::Make(context, range.end, options, extra, filter));
+  ARROW_RETURN_NOT_OK(
+      CheckColumnsUnchanged(range, query.columns(), /*gives_remedy=*/extra.size() > 1));
   ARROW_ASSIGN_OR_RAISE(ReadTasks tasks,
                         PrepareTasks(context, range.end, query, options, range.next_since, 2));
   const auto feed = std::make_shared<ChangeFeed>(std::move(range), std::move(query),
