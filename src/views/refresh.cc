@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "metadata/commit.h"
 #include "schema/stored_types.h"
+#include "state/column_mark.h"
 #include "state/past_holds.h"
 #include "state/view_files.h"
 #include "txn/refusals.h"
@@ -22,27 +23,23 @@ namespace {
 constexpr int kMostRefreshAttempts = 10;
 constexpr int64_t kBytesPerBucket = 128 * kMiB;
 
-// A view's table can gain and widen columns as any other, and no more.
-Status CheckTableTakes(const arrow::Schema& columns, const scan::Snapshot& view,
-                       arrow::MemoryPool* pool) {
-  const write::ColumnsPtr& stored = view.schema.data;
-  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, schema::StoredFields(columns.fields(), 0));
-  for (const auto& field : stored->fields()) {
-    const auto now = std::ranges::find(fields, field->name(), &arrow::Field::name);
-    if (now != fields.end() && (*now)->type()->Equals(*field->type())) continue;
-    if (now != fields.end()) {
-      const Result<write::ColumnsPtr> united = write::UniteColumns(
-          stored, arrow::Schema({*now}),
-          write::ExpectInput(view.config, *stored, write::Operation::kOverwriteTable), pool);
-      if (united.ok() && (*united)->GetFieldByName(field->name())->type()->Equals(*(*now)->type()))
-        continue;
+// What has changed the columns of a view's tables since its positions, for a message. May be empty.
+std::string ColumnChangesSince(const Manifest& manifest, query::Sources& sources) {
+  std::string found;
+  for (const auto& [name, source] : sources.used()) {
+    const auto position = manifest.positions.find(name);
+    if (position == manifest.positions.end()) continue;
+    const Result<scan::TimeRange> range =
+        scan::TimeRange::Load(source.context(), source.snapshot(),
+                              {.since = position->second.since}, /*always_with_commits=*/true);
+    if (!range.ok()) continue;
+    for (const auto& [instant, commit] : range->writes()) {
+      if (!state::ChangesColumns(commit)) continue;
+      found += Concat("commit ", instant.time, " has altered the table ", name, " (",
+                      state::ColumnMark::Of(commit).ValueOr(state::ColumnMark()).summary, "), ");
     }
-    return InvalidInput("its tables have changed, so that the view's column ", field->name(), " (",
-                        *field->type(), ") would be ",
-                        now == fields.end() ? "gone" : (*now)->type()->ToString(),
-                        "; drop the view, and create it again");
   }
-  return Status::OK();
+  return found;
 }
 
 // One try to bring a view from its latest manifest, if it has one, to the present.
@@ -127,8 +124,14 @@ class Step {
       return table_.OpenOther(base_.tables.at(name));
     };
     ARROW_ASSIGN_OR_RAISE(const sql::Catalog::Find find, query::FindAmong(names));
-    ARROW_ASSIGN_OR_RAISE(
-        query_, sources_.Plan(base_.sql, find, open, /*needs_positions=*/true, context_.pool()));
+    Status planned = sources_.Plan(base_.sql, find, open, /*needs_positions=*/true, context_.pool())
+                         .Value(&query_);
+    if (Is(ErrorKind::kInvalidInput, planned)) {
+      if (const std::string changes = ColumnChangesSince(base_, sources_); !changes.empty())
+        return At(changes + "so drop the view, and create it again with a query that fits",
+                  planned);
+    }
+    ARROW_RETURN_NOT_OK(planned);
     ARROW_ASSIGN_OR_RAISE(columns_, ColumnsOfView(query_));
     return view_ && view_->latest ? CheckTableTakes(*columns_, view_->snapshot, context_.pool())
                                   : Status::OK();
@@ -327,6 +330,28 @@ Result<RefreshResult> WithAttempts(
 }
 
 }  // namespace
+
+Status CheckTableTakes(const arrow::Schema& columns, const scan::Snapshot& view,
+                       arrow::MemoryPool* pool) {
+  const write::ColumnsPtr& stored = view.schema.data;
+  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector fields, schema::StoredFields(columns.fields(), 0));
+  for (const auto& field : stored->fields()) {
+    const auto now = std::ranges::find(fields, field->name(), &arrow::Field::name);
+    if (now != fields.end() && (*now)->type()->Equals(*field->type())) continue;
+    if (now != fields.end()) {
+      const Result<write::ColumnsPtr> united = write::UniteColumns(
+          stored, arrow::Schema({*now}),
+          write::ExpectInput(view.config, *stored, write::Operation::kOverwriteTable), pool);
+      if (united.ok() && (*united)->GetFieldByName(field->name())->type()->Equals(*(*now)->type()))
+        continue;
+    }
+    return InvalidInput("its tables have changed, so that the view's column ", field->name(), " (",
+                        *field->type(), ") would be ",
+                        now == fields.end() ? "gone" : (*now)->type()->ToString(),
+                        "; drop the view, and create it again");
+  }
+  return Status::OK();
+}
 
 Status DiagnoseView(const engine::Engine& table, const LoadedView& view, const Manifest& latest) {
   return Guarded([&] { return Step(table, RefreshOptions(), view, latest).Diagnose(); });

@@ -6,6 +6,10 @@
 
 namespace weir::views {
 
+// A view's table can gain and widen columns as any other. This fails if `columns` need more.
+Status CheckTableTakes(const arrow::Schema& columns, const scan::Snapshot& view,
+                       arrow::MemoryPool* pool);
+
 // Why a refresh would have to rebuild the view, or fail. It reads neither rows nor state.
 Status DiagnoseView(const engine::Engine& table, const LoadedView& view, const Manifest& latest);
 
