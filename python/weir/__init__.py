@@ -19,6 +19,7 @@ from weir._errors import (
 )
 from weir._functions import append, configure, create, delete, overwrite, query, upsert
 from weir._reports import (
+    AlterResult,
     CheckResult,
     ColumnChange,
     Fault,
@@ -42,6 +43,7 @@ from weir._view import View
 __version__: str = _native.version
 
 __all__ = [
+    "AlterResult",
     "CheckResult",
     "ColumnChange",
     "CommitUnknownError",

@@ -35,6 +35,7 @@ from weir._imports import need
 from weir._input import check_no_file_arguments, input_of
 from weir._notebook import Facts, html_of
 from weir._reports import (
+    AlterResult,
     CheckResult,
     Instant,
     Savepoint,
@@ -54,6 +55,12 @@ if TYPE_CHECKING:
     import pyarrow.dataset
 
 _TABLE_TYPES = {"merge_on_read": "mor", "copy_on_write": "cow"}
+
+
+def _pairs(name: str, given: Mapping[str, str] | None, between: str) -> list[str] | None:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f"{name} must be a mapping from the names of columns")
+    return [f"{column}{between}{value}" for column, value in given.items()] if given else None
 
 
 def warn_of_services(report: dict[str, Any]) -> dict[str, Any]:
@@ -292,6 +299,37 @@ class Table:
         path = os.fsencode(os.path.expanduser(source))
         _native.ingest(self._place, path, _write_request(arguments), take, should_stop or bool)
         return commits
+
+    def alter(
+        self,
+        *,
+        add: Mapping[str, str] | None = None,
+        rename: Mapping[str, str] | None = None,
+        drop: Names | None = None,
+        type: Mapping[str, str] | None = None,
+        table_version: Literal[6, 8, 9] | None = None,
+        dry_run: bool = False,
+    ) -> AlterResult:
+        """Changes the table's columns in one commit, and then its version, without asking.
+
+        A dot in a name leads into a struct. A dry run says what would be rewritten and lost.
+
+        Args:
+            add: The new columns with their types, such as {"tip": "decimal(9, 2)"}.
+            rename: The old names with the new ones.
+            drop: A column to remove, or a list of them.
+            type: Columns with their new types. It fails if a stored value would change.
+        """
+        report = self._call(
+            "alter",
+            add=_pairs("add", add, " "),
+            rename=_pairs("rename", rename, "="),
+            drop=drop,
+            type=_pairs("type", type, " "),
+            table_version=table_version,
+            dry_run=dry_run,
+        )
+        return result_of(AlterResult, warn_of_services(report))
 
     # Services. They are safe beside writers, and none asks before it destroys history.
 

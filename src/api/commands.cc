@@ -24,6 +24,7 @@ std::span<const CommandNames> AllCommands() {
       {kShowView, "view show", "View::Info", "View.describe"},
       {kDropView, "view drop", "View::Drop", "View.drop"},
       {kConfig, "config", "Table::ChangeSettings", "Table.change_settings"},
+      {kAlter, "alter", "Table::Alter", "Table.alter", "alter"},
       {kDropMetadata, "metadata drop", "Table::DropMetadata", "Table.drop_metadata"},
       {kCompact, "compact", "Table::Compact", "Table.compact", "compact"},
       {kClean, "clean", "Table::Clean", "Table.clean", "clean"},
@@ -78,6 +79,8 @@ Result<Report> RunForReport(const Table& table, Command command, const Request& 
       return ToJson(table.Check());
     case Command::kSync:
       return ToJson(request.options.sync(table, request.sync));
+    case Command::kAlter:
+      return ToJson(table.Alter(request.alter));
     case Command::kDropMetadata:
       return ToJson(table.DropMetadata(request.service));
     case Command::kCreateSavepoint:

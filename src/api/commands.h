@@ -29,6 +29,7 @@ enum class Command : uint8_t {
   kShowView,
   kDropView,
   kConfig,
+  kAlter,
   kDropMetadata,
   kCompact,
   kClean,
@@ -64,6 +65,7 @@ struct Request {
   IngestOptions ingest;  // But for its `input` and `write`.
   ReadOptions read;
   ServiceOptions service;
+  AlterOptions alter;
   SyncOptions sync;
   RefreshOptions refresh;
   OverwriteScope scope = OverwriteScope::kTable;

@@ -57,7 +57,7 @@ void List(FieldTable& t, TableOptions& o) {
        "Needed once for a table that Weir did not create: none if no other engine writes while "
        "Weir does, or locked if all of them take the table's lock (docs/reference/sharing.md)",
        [&](const std::string& word) { o.settings[kOtherWritersKey] = word; })
-      .For(kWrites | kServices)
+      .For(kWrites | kServices | CommandsOf(kAlter))
       .Member(R"(settings["weir.other.writers"])");
   t.Number("threads", o.threads, 1, 1024, "The number of threads to use [one per core]");
   t.Map("options", o.settings,
@@ -224,6 +224,17 @@ void List(FieldTable& t, ServiceOptions& o) {
       .For(CommandsOf(kDropMetadata));
 }
 
+void List(FieldTable& t, AlterOptions& o) {
+  t.Begin({"AlterOptions", "", "", CommandsOf(kAlter)});
+  t.Texts("add", o.add, "'A TYPE'", "Add a column, such as 'tip double' or 'address.zip string'");
+  t.Texts("rename", o.rename, "A=B", "Give a column another name");
+  t.Texts("drop", o.drop, "A", "Remove a column, with its values");
+  t.Texts("type", o.type, "'A TYPE'", "Give a column another type, which must hold all its values");
+  t.Choice("table_version", o.table_version, Words<int>{{"6", 6}, {"8", 8}, {"9", 9}},
+           "Change the version of Hudi's format; to or from 6, the table loses its past");
+  t.Switch("dry_run", o.dry_run, kDryRunHelp);
+}
+
 void List(FieldTable& t, SyncOptions& o) {
   t.Begin({"SyncOptions", "", "", CommandsOf(kSync), kLocal});
   t.Switch("full", o.full, "Compare all partitions, and follow a table that has moved");
@@ -291,6 +302,7 @@ std::vector<Field> FieldsOf(Request& request) {
   List(table, request.input);
   List(table, request.options);
   List(table, request.memory);
+  List(table, request.alter);
   return std::move(table).Finish();
 }
 

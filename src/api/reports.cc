@@ -122,6 +122,22 @@ void List(Sheet& s, const SyncedTable& r) {
   s.Add("dropped", r.dropped, "The partitions that the sync dropped.");
 }
 
+void List(Sheet& s, const AlterResult& r) {
+  s.Name("AlterResult", "What a change of columns or version has done or, in a dry run, would do.");
+  s.AddIfAny("instant", r.instant, "The last commit that the change made, if any.");
+  s.Add("changes", r.changes, "The changes, in words. It is empty if the table was as asked.");
+  s.Add("losses", r.losses, "What the table loses by the changes.");
+  s.Add("views", r.views, "What becomes of each view that the changes affect.");
+  s.Add("file_groups", r.file_groups, "The number of file groups that are rewritten.");
+  s.Add("bytes_rewritten", r.bytes_rewritten, "The size of those file groups before the change.");
+  s.BeginDetails();
+  s.Add("bytes_written", r.bytes_written, "The size of the data files that the change wrote.");
+  s.Add("synced", r.synced, "What the sync to a catalog did after the change.");
+  s.AddIfAny("service_error", r.service_error.message(),
+             "Why the sync failed. The change stands all the same.");
+  s.Add("profile", r.profile, kProfileMeaning);
+}
+
 void List(Sheet& s, const ColumnChange& r) {
   s.Name("ColumnChange", "A top-level column that a write has changed.");
   s.Add("name", r.name, "The column's name.");
@@ -344,6 +360,7 @@ Report ToJson(const Timed<WriteResult>& write) { return Sheet::Of(write).json; }
 Report ToJson(const Timed<RefreshResult>& refresh) { return Sheet::Of(refresh).json; }
 Report ToJson(const Stage& stage) { return Sheet::Of(stage).json; }
 Report ToJson(const ServiceResult& result) { return Sheet::Of(result).json; }
+Report ToJson(const AlterResult& result) { return Sheet::Of(result).json; }
 Report ToJson(const SyncedTable& table) { return Sheet::Of(table).json; }
 Report ToJson(const SavepointInfo& savepoint) { return Sheet::Of(savepoint).json; }
 Report ToJson(const CheckResult& result) { return Sheet::Of(result).json; }
@@ -367,7 +384,8 @@ std::string JsonLine(const Report& report) {
 std::vector<ResultType> DescribeResults() {
   return TypesOf(Stage(), ServiceResult(), SyncedTable(), ColumnChange(), Timed<WriteResult>{{}, 0},
                  Timed<RefreshResult>{{}, 0}, SavepointInfo(), CheckResult::Fault(), CheckResult(),
-                 TimelineEntry(), UpkeepHold(), TableInfo(), ViewInfo::Source(), ViewInfo());
+                 TimelineEntry(), UpkeepHold(), TableInfo(), ViewInfo::Source(), ViewInfo(),
+                 AlterResult());
 }
 
 }  // namespace weir::api

@@ -71,6 +71,7 @@ Result<int> Run(Invocation call) {
   HandleStopSignals();
   if (call.command <= Command::kDelete) return RunWrite(table, call);
   if (call.command == Command::kConfig) return Done(RunConfig(table, call));
+  if (call.command == Command::kAlter) return RunAlter(table, call);
   if (call.command == Command::kDropMetadata) return Done(RunDropMetadata(table, call));
   return call.command >= Command::kCreateSavepoint ? Done(RunSavepoint(table, call))
                                                    : RunService(table, call);

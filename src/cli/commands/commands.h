@@ -19,6 +19,7 @@ arrow::Result<int> RunCheck(const Table& table, const Invocation& call);
 arrow::Status RunSync(const Table& table, const Invocation& call);
 arrow::Status RunConfig(const Table& table, const Invocation& call);
 arrow::Result<int> RunService(const Table& table, Invocation call);
+arrow::Result<int> RunAlter(const Table& table, const Invocation& call);
 arrow::Status RunDropMetadata(const Table& table, const Invocation& call);
 arrow::Status RunSavepoint(const Table& table, const Invocation& call);
 

@@ -13,7 +13,7 @@ constexpr api::Commands kProfiled = [] {
   using enum Command;
   return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kIngest, kRead, kChanges, kQuery,
                          kCheck, kCreateView, kRefreshView, kCompact, kClean, kArchive, kCluster,
-                         kPurge, kRestore);
+                         kPurge, kRestore, kAlter);
 }();
 
 CLI::Option* AddFlagOf(CLI::App& command, const api::Field& field) {

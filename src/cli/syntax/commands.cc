@@ -188,6 +188,10 @@ void DefineUpkeep(CommandLine& line) {
       .get_option("--script")
       ->excludes("--dry-run");
   AddConfig(line);
+  line.AddCommand("alter", Command::kAlter,
+                  "Add, rename, drop or retype columns, or change the table's version")
+      .add_flag("-y,--yes", line.call.yes, "Do not ask before rewriting files or losing anything")
+      ->group("GENERAL");
   AddService(line, "compact", Command::kCompact,
              "Merge the logs of every file group into a new base file");
   AddService(line, "clean", Command::kClean,

@@ -67,6 +67,8 @@ weir archive trips
 weir archive trips --dry-run
 weir cluster trips
 weir cluster trips --sort-by updated_at
+weir alter trips --add 'tip double'
+weir alter trips --rename tip=gratuity --dry-run
 weir purge trips --dry-run
 weir purge trips --yes
 weir savepoint create trips --comment 'before the backfill'

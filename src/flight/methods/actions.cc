@@ -12,6 +12,7 @@ constexpr std::pair<api::Command, std::string_view> kActions[] = {
     {kArchive, "Moves old instants off the active timeline"},
     {kCluster, "Merges small files, or sorts all"},
     {kPurge, "Removes deleted rows and all history"},
+    {kAlter, "Changes columns, or the table's version"},
     {kCheck, "Looks for duplicate keys and missing or damaged files"},
     {kCreateSavepoint, "Keeps a commit's files from the cleaner"},
     {kListSavepoints, "Lists the savepoints"},
@@ -23,12 +24,21 @@ bool NamesSavepoint(api::Command command) {
   return command == kRestore || command == kDropSavepoint;
 }
 bool MayDestroyHistory(api::Command command) {
-  return NamesSavepoint(command) || command == kPurge || command == kClean;
+  return NamesSavepoint(command) || command == kPurge || command == kClean || command == kAlter;
 }
 
 // The command asks on the terminal before the same.
 Status CheckConsent(api::Command command, const api::Request& request, Fields& fields) {
-  const bool is_routine = command == kClean && request.service.retain.empty();
+  const AlterOptions& alter = request.alter;
+  const bool only_adds =
+      alter.rename.empty() && alter.drop.empty() && alter.type.empty() && !alter.table_version;
+  if (command == kAlter && !fields.Flag("yes").value_or(false) && !alter.dry_run && !only_adds) {
+    return InvalidInput(
+        "this may rewrite files, and lose values or history; add \"yes\": true, or try it with "
+        "\"dry_run\": true");
+  }
+  const bool is_routine =
+      command == kAlter || (command == kClean && request.service.retain.empty());
   if (fields.Flag("yes").value_or(false) || request.service.dry_run || is_routine ||
       !MayDestroyHistory(command))
     return Status::OK();
