@@ -31,6 +31,7 @@ enum class Command : uint8_t {
   kShowView,
   kDropView,
   kConfig,
+  kAlter,
   kDropMetadata,
   kCompact,
   kClean,
@@ -66,6 +67,7 @@ struct Request {
   IngestOptions ingest;  // But for its `input` and `write`.
   ReadOptions read;
   ServiceOptions service;
+  AlterOptions alter;
   SyncOptions sync;
   RefreshOptions refresh;
   OverwriteScope scope = OverwriteScope::kTable;

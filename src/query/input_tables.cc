@@ -48,6 +48,7 @@ Result<InputTables::Taken> InputTables::Take(const Input& input) const {
                       job_, *engine::Engine::SourceOf(input),
                       {.rules = {.operation = write::Operation::kAppend, .prepare = WithoutMarks},
                        .known = model_ ? &*model_ : nullptr,
+                       .needs_identity = false,
                        .table_for = table_for}));
   const auto model = model_ ? model_->schema.data : arrow::schema(arrow::FieldVector());
   if (taken.rows.columns == nullptr) {

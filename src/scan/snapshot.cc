@@ -165,6 +165,11 @@ Result<std::optional<Snapshot>> LoadSnapshot(const Context& context, const hudi:
     ARROW_ASSIGN_OR_RAISE(snapshot.timeline, hudi::Timeline::List(*early.storage, snapshot.config));
     const Status status = lock != nullptr ? LoadFromTimeline(context, snapshot)
                                           : LoadUnlocked(context, early, for_listing, snapshot);
+    // A change of the table's version may have taken the timeline since the properties were read.
+    if (status.ok() && lock == nullptr && snapshot.timeline.instants().empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto again, state::LoadConfig(context));
+      if (again && again->version != snapshot.config.version) continue;
+    }
     if (status.ok()) return snapshot;
     // Archival may have taken a file since the listing.
     if (!Is(ErrorKind::kNotFound, status)) return status;

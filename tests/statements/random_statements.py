@@ -217,7 +217,9 @@ class Model:
             return None
         db.begin()
         (changed,) = db.execute(sql).fetchone()
-        faults = [f"bool_or({' AND '.join(f'{n} IS NULL' for n in names)})" for names in self.required]
+        faults = [
+            f"bool_or({' AND '.join(f'{n} IS NULL' for n in names)})" for names in self.required
+        ]
         if self.identity:
             faults.append(f"count(*) > 1 AND bool_or(was IS DISTINCT FROM {place})")
         if db.sql(

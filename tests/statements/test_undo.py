@@ -52,7 +52,7 @@ def random_write(draw, shape, statements):
         sql = statements.statement().sql
         done = run("query", sql, "--table=t=t", "--table=s=s.parquet", "--json")
         return json.loads(done.stdout) if done.returncode == 0 else {"instant": None}
-    if kind == "overwrite" and draw.random() < 0.3:
+    if kind == "overwrite" and shape != "global" and draw.random() < 0.3:
         return write("overwrite", "t", rows, "--scope=partitions")
     if shape == "keyless":
         return write("append", "t", rows)

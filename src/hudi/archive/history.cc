@@ -5,7 +5,9 @@
 
 #include "base/mutex.h"
 #include "hudi/archive/archive.h"
+#include "hudi/properties/version_properties.h"
 #include "hudi/timeline/clean_records.h"
+#include "hudi/timeline/instant_time.h"
 
 namespace weir::hudi {
 namespace {
@@ -153,6 +155,14 @@ Status CollectHistory(const Context& context, const TableConfig& config, const T
 Result<History> History::Load(const Context& context, const TableConfig& config,
                               const Timeline& timeline, const std::string& since, bool with_commits,
                               const std::string& commits_until) {
+  const std::string begins =
+      config.properties ? PropertyOr(*config.properties, kHistoryBeginsKey) : "";
+  if (since < begins && (with_commits || since != kEarliestTime)) {
+    return MakeError(ErrorKind::kHistoryGone,
+                     Concat(context.storage->Describe(""), ": its past ends at ", begins,
+                            ", when its table version changed; choose a later time, or start "
+                            "again from the latest snapshot"));
+  }
   std::string until;
   if (with_commits) until = commits_until.empty() ? "A" : commits_until;  // After any digits.
   for (std::string passes_cleans_to = since;; passes_cleans_to.clear()) {

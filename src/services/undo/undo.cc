@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "hudi/timeline/instant_time.h"
 #include "scan/changes/change_feed.h"
+#include "services/alter/alter.h"
 #include "services/undo/inverse_edits.h"
+#include "state/column_mark.h"
 #include "write/edit/edit_attempt.h"
 
 namespace weir::services {
@@ -55,13 +57,9 @@ Status ListConflicts(const std::string& instant, const ChangedSince& changed) {
                   Option("to"));
 }
 
-Result<WriteResult> Replace(txn::Job& /*job*/, const scan::Snapshot& /*now*/,
-                            const scan::Snapshot& /*then*/,
-                            const write::WriteRequest& /*request*/) {
-  return Unsupported("the columns have changed since");
+bool RewritesColumns(const Write& write) {
+  return state::ChangesColumns(write.commit) || write.commit.operation == state::kAlterOperation;
 }
-
-bool RewritesColumns(const Write& write) { return write.commit.operation == "ALTER_SCHEMA"; }
 
 }  // namespace
 
@@ -88,7 +86,8 @@ Result<WriteResult> AttemptRevert(const std::string& instant, txn::Job& job,
   if (std::any_of(own, writes.end(), RewritesColumns) ||
       !HoldsValuesOf(*now.schema.data, *before.schema.data)) {
     const auto is_service = [](const Write& each) { return each.commit.is_service; };
-    if (std::all_of(own + 1, writes.end(), is_service)) return Replace(job, now, before, request);
+    if (std::all_of(own + 1, writes.end(), is_service))
+      return ReplaceWithSnapshot(job, now, before, request.options.dry_run);
     return InvalidInput("the table's columns have changed since just before commit ", instant,
                         ", so its rows no longer fit; undo it and all later commits with ",
                         CallTo("restore"), " and ", Option("to"));
@@ -138,7 +137,7 @@ Result<WriteResult> AttemptRestoreTo(const std::string& time, txn::Job& job,
     return write->instant.completion_time > since && !RewritesColumns(*write);
   });
   if (!has_range || !then.schema.data->Equals(*now.schema.data))
-    return Replace(job, now, then, request);
+    return ReplaceWithSnapshot(job, now, then, request.options.dry_run);
 
   bool needs_all_rows = false;
   Result<WriteResult> result = write::AttemptEdits(job, now, request, [&](write::RowEdits& edits) {
@@ -160,7 +159,7 @@ Result<WriteResult> AttemptRestoreTo(const std::string& time, txn::Job& job,
   // A savepoint can keep a snapshot without the changes since, and edits store no key twice.
   needs_all_rows |= Is(ErrorKind::kHistoryGone, result.status()) ||
                     (Is(ErrorKind::kInvalidInput, result.status()) && !now.config.has_only_weir());
-  return needs_all_rows ? Replace(job, now, then, request) : result;
+  return needs_all_rows ? ReplaceWithSnapshot(job, now, then, request.options.dry_run) : result;
 }
 
 }  // namespace weir::services

@@ -19,6 +19,7 @@ input::InputExpectation ExpectationOf(const txn::Job& job, const InputReading& r
   if (const scan::Snapshot* table = reading.known) {
     expected = ExpectInput(table->config, *table->schema.data, reading.rules.operation);
     if (table->schema.data->num_fields() == 0) expected.columns = nullptr;
+    if (!reading.needs_identity) expected.identity_paths.clear();
     expected.guessed_paths = GuessedPathsIn(*table);
     expected.replaces_all_rows = reading.rules.operation == Operation::kOverwriteTable;
   }

@@ -9,6 +9,7 @@ namespace weir::write {
 struct InputReading {
   IntakeRules rules;
   const scan::Snapshot* known = nullptr;  // The table, if there is one.
+  bool needs_identity = true;  // Whether the rows must have its key and partition columns.
   // Gives the table that the rows are checked against, for the columns of the first batch. It is
   // called again if the source starts over.
   std::function<Result<scan::Snapshot>(const arrow::Schema&)> table_for;
