@@ -110,7 +110,7 @@ def describe(name: str, call: ast.FunctionDef, module: str, doc: str) -> Iterato
     is_property = "property" in map(ast.unparse, call.decorator_list)
     signature = name if is_property else f"{name}({shown})"
     yield f"### {name}\n\n```\n{signature}{gives and ' -> '}{gives.strip(chr(39))}\n```\n"
-    prose, _, own = re.sub(r">>> .*\n+", "", doc).partition("\nArgs:\n")
+    prose, _, own = re.sub(r">>> .*\n*", "", doc).partition("\nArgs:\n")
     yield prose.strip() + "\n"
     if own:
         parts = re.findall(r"^(\w+): (.*(?:\n .*)*)", inspect.cleandoc("\n" + own), re.MULTILINE)
@@ -135,8 +135,8 @@ def functions_of_python(title: str, module: str, prefix: str) -> Iterator[str]:
 
 
 def classes_of_python() -> Iterator[str]:
-    for name in ("Table", "View", "Rows"):
-        module = f"_{name.lower()}"
+    modules = {"Table": "_table", "TableMerger": "_statements", "View": "_view", "Rows": "_rows"}
+    for name, module in modules.items():
         kind = definitions(module)[name]
         yield f"## {name}\n\n{ast.get_docstring(kind)}\n"
         for call in kind.body:

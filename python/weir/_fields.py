@@ -144,6 +144,8 @@ class WriteFields(TypedDict, total=False):
     r"""
     dry_run: Say what would be done, and do nothing
     idempotency_key: Do nothing if a write with this key has been committed
+    if_unchanged_since: Fail as a conflict if another write has been committed after this instant
+        or time
     update_columns: Change only these columns of stored rows
     missing_columns: Keep or erase the stored values of columns that an upsert's rows lack. The
         table remembers the answer, and refuses such a write until it has one
@@ -157,6 +159,7 @@ class WriteFields(TypedDict, total=False):
 
     dry_run: bool | None
     idempotency_key: str | None
+    if_unchanged_since: Time | None
     update_columns: Names | None
     missing_columns: Literal["keep", "null"] | None
     bad_rows: Uri | None

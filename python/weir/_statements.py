@@ -63,7 +63,6 @@ class TableMerger:
         aliases: tuple[str, str],
         predicate: str,
     ) -> None:
-        """Use Table.merge."""
         self._run = run
         self._columns = columns
         target, self._source = map(quoted_name, aliases)

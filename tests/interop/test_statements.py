@@ -39,6 +39,8 @@ def test_changes_against_the_ordering_values(hudi, table, release, version, kind
     bad = write("upsert", table, trips({0: 99, 1: 99, 8: 99}))
     gone = write("delete", table, trips({2: 99, 3: 99}))
     weir("revert", table, bad["instant"], "--yes")
+    alone = write("upsert", table, trips({11: 99}))
+    weir("revert", table, alone["instant"], "--yes")
     execute(table, "INSERT INTO t VALUES (2, 'p0', 1)")
     execute(table, "UPDATE t SET ts = ts + CASE id WHEN 4 THEN -40 ELSE 1 END WHERE id IN (4, 5)")
     del model[3]
@@ -51,9 +53,9 @@ def test_changes_against_the_ordering_values(hudi, table, release, version, kind
         WHEN NOT MATCHED BY SOURCE AND t.id = 7 THEN DELETE"""
     execute(table, merge, f"--table=s={table.parent / 's.parquet'}")
     # Each of these beats what the table has now, and would lose to what it had before.
-    later = {0: 60, 2: 3, 4: 11, 5: 3, 6: 3, 8: 3}
+    later = {0: 60, 2: 3, 4: 11, 5: 3, 8: 3, 11: 3}
     hudi.write(table, trips(later))
-    del model[7]
+    del model[6], model[7]
     assert_agree(hudi, table, trips(model | {9: 2} | later))
 
     weir("restore", table, f"--to={gone['instant']}", "--yes")
@@ -115,7 +117,13 @@ def test_our_table_without_a_key(hudi, table, release, version, kind, partition)
     flags = [f"--table-type={kind}", f"--table-version={version}"]
     flags += [f"--partition-by={partition}"] * bool(partition)
     write("append", table, events("a", "a", "bb"), *flags)
-    change_keyless(hudi, table, [], lambda rows: hudi.write(table, rows), partition != "day(at)")
+    change_keyless(
+        hudi,
+        table,
+        [],
+        lambda rows: hudi.write_on_defaults(table, rows, {}),
+        partition != "day(at)",
+    )
 
 
 @each_release

@@ -45,7 +45,7 @@ def reverted(before, after, now):
 
 def random_write(draw, shape, statements):
     """Returns its report. Ordering values go down as often as up, and deletes are remembered."""
-    rows = random_rows(draw, draw.sample(range(KEYS), draw.randint(1, 4)), nulls_in="ksmfdb")
+    rows = random_rows(draw, draw.sample(range(KEYS // 2), draw.randint(1, 4)), nulls_in="ksmfdb")
     kind = draw.choice(["rows", "rows", "deletes", "statement", "statement", "overwrite"])
     if kind == "statement":
         pq.write_table(rows, "s.parquet")
@@ -81,7 +81,7 @@ def test_undoing_equals_the_model(shape, table_type):
     commits = [(last, {}, now)]
     for step in range(600 if SOAK else 60):
         kind = draw.choice(["write", "write", "write", "revert", "revert", "restore"])
-        commit, before, after = draw.choice(commits[-5:] if draw.random() < 0.8 else commits)
+        commit, before, after = draw.choice(commits[-8:] if draw.random() < 0.8 else commits)
         print(step, kind, commit["instant"])
         if kind == "write":
             report = random_write(draw, shape, statements)

@@ -73,7 +73,7 @@ void DefineWrites(CommandLine& line) {
   AddWrite(line, "append", Command::kAppend,
            "Add rows, and refuse stored keys; creates a missing table, with or without a key");
   AddWrite(line, "overwrite", Command::kOverwrite,
-           "Replace all rows of the table, of the input's partitions, or that meet a condition")
+           "Replace the table, the input's partitions, or the rows that meet a condition")
       .get_option("--where")
       ->description(
           "Instead of --scope: the rows to replace, which the input's rows must meet too");
@@ -224,10 +224,10 @@ void DefineUpkeep(CommandLine& line) {
                      "Undo one commit by a new one, and keep the later commits"),
           "INSTANT", "", line.call.instant, "The commit's instant, as `weir timeline` shows it")
       ->required();
-  AddText(AddService(line, "restore", Command::kRestore,
-                     "Bring back the table of an earlier time, or undo for good all commits after "
-                     "a savepoint"),
-          "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant [the latest savepoint]");
+  AddText(
+      AddService(line, "restore", Command::kRestore,
+                 "Bring back an earlier time by a new commit, or return to a savepoint for good"),
+      "SAVEPOINT", "", line.call.savepoint, "The savepoint's instant [the latest savepoint]");
   AddService(line, "drop", Command::kDropMetadata,
              "Remove Hudi's metadata table, with the indexes that Weir cannot keep current",
              line.AddGroup("metadata", "Hudi's metadata table: drop"));

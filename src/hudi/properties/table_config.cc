@@ -64,6 +64,7 @@ std::string ReadMergeRule(const Properties& properties, TableConfig& config) {
   const bool is_custom =
       !payload.empty() && payload != kEventTimePayload && payload != kCommitTimePayload;
   if (mode == "COMMIT_TIME_ORDERING" || (mode.empty() && payload == kCommitTimePayload)) {
+    config.precombines_logs = config.version == 6 && !config.ordering.empty();
     config.ordering.clear();
   } else if (mode != "EVENT_TIME_ORDERING" && is_custom) {
     return "the custom payload class " + payload + " is not supported";

@@ -56,6 +56,8 @@ struct TableConfig {
   size_t first_derived_partition = SIZE_MAX;
   // From this one on, a folder may neither spell the value nor have `time_ranges`.
   size_t first_opaque_partition = SIZE_MAX;
+  // The later write wins, but Hudi 0.15 goes by a precombine column between two log records.
+  bool precombines_logs = false;
   bool slashes_dates = false;            // In a partition path, '-' is '/'.
   bool timestamps_are_text = false;      // In keys and paths. Otherwise they are numbers.
   bool has_sql_timestamp_paths = false;  // In paths, whole seconds and escaped.

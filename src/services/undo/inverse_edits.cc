@@ -199,6 +199,7 @@ Result<ChangedSince> MakeInverseEdits(arrow::RecordBatchReader& changes, bool ma
   const Context& context = edits.context();
   const scan::Snapshot& snapshot = edits.snapshot();
   BeginStage(JobStage::kRead);
+  edits.MarkAsUndo();
   ARROW_ASSIGN_OR_RAISE(const write::SortedInput sorted, SortChanges(changes, edits));
   ChangedSince changed;
   if (sorted.rows == 0) return changed;

@@ -64,12 +64,13 @@ struct KeyEdits {
 class EditRouter {
  public:
   EditRouter(const Context& context, const scan::Snapshot& snapshot,
-             std::span<const scan::FileSlice> slices, const std::string& partition, Edits kind,
+             std::span<const scan::FileSlice> slices, const RoutingRules& rules, Edits kind,
              RoutedChanges& out)
       : context_(context),
         snapshot_(snapshot),
         slices_(slices),
-        partition_(partition),
+        partition_(rules.partition),
+        is_undo_(rules.is_undo),
         kind_(kind),
         out_(out),
         placements_(PoolAllocator<spine::Placement>(context.pool())),
@@ -160,7 +161,10 @@ class EditRouter {
     if (live != states.end()) {
       RoutedChanges::OfSlice& slice = out_.slices[live->slice];
       slice.has_deletes |= deletes;
-      (deletes ? slice.erases : slice.needs_rewrite) |= borrows;
+      slice.erases |= deletes && borrows;
+      const bool may_lose_in_log =
+          snapshot_.config.precombines_logs && !slices_[live->slice].logs.empty();
+      slice.needs_rewrite |= deletes ? borrows && is_undo_ : borrows || may_lose_in_log;
       Place(key.outcome, live->slice, deletes ? RowOp::kDelete : RowOp::kUpdate);
     } else if (const index::KeyState* home = HomeOfDeadKey(snapshot_.config, slices_, states)) {
       out_.slices[home->slice].needs_rewrite |= !home->incoming_wins;
@@ -204,6 +208,7 @@ class EditRouter {
   const scan::Snapshot& snapshot_;
   std::span<const scan::FileSlice> slices_;
   const std::string& partition_;
+  bool is_undo_;
   Edits kind_;
   RoutedChanges& out_;
   Chunk routed_;
@@ -238,7 +243,7 @@ Result<RoutedChanges> RouteEdits(const Context& context, const scan::Snapshot& s
   spine::BatchedInserts copies(/*supersedes=*/nullptr, context.work);
   int64_t arrival = 0;
   ARROW_RETURN_NOT_OK(ForEachChunk(*chunks, [&](const Chunk& chunk) {
-    return EditRouter(context, snapshot, slices, rules.partition, kind, routed)
+    return EditRouter(context, snapshot, slices, rules, kind, routed)
         .Route(chunk, lookup, copies, arrival++);
   }));
   ARROW_RETURN_NOT_OK(routed.spine->Seal());

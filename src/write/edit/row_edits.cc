@@ -183,6 +183,7 @@ Result<SortedInput> RowEdits::Finish() {
   ARROW_ASSIGN_OR_RAISE(SortedInput input, versions_.Finish());
   input.columns = snapshot_.schema.data;
   input.edits = kind_;
+  input.is_undo = is_undo_;
   return input;
 }
 

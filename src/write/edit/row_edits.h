@@ -42,6 +42,9 @@ class RowEdits {
   // As Insert, for rows that come back to where they were.
   Status InsertAt(const RowAddresses& former, const arrow::RecordBatch& rows);
 
+  // See SortedInput::is_undo. Call it with nothing else running.
+  void MarkAsUndo() { is_undo_ = true; }
+
   // These say what the edits were worked out from, so that a rival's change to it is a conflict.
   // All rows that may pass the filter:
   void DependOn(sql::Predicate filter);
@@ -71,6 +74,7 @@ class RowEdits {
   const scan::Snapshot& snapshot_;
   Edits kind_;
   bool has_payload_;
+  bool is_undo_ = false;
   input::InputExpectation expected_;
   hudi::AutomaticKeys automatic_keys_;
   PlacedRows versions_;

@@ -43,6 +43,9 @@ struct SortedInput {
   int64_t rows = 0;
   bool may_repeat_keys = true;  // Within a shard.
   Edits edits = Edits::kNone;
+  // The edits undo writes. A delete in a log would leave the undone row's ordering value behind,
+  // and Hudi would hold that against the row's correction.
+  bool is_undo = false;
   // The table's data columns, with what the input has added to them.
   std::shared_ptr<arrow::Schema> columns;
   std::set<std::string> absent;   // The paths that some of the input lacks.

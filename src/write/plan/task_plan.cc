@@ -70,6 +70,7 @@ class Planner {
                                          })),
         input_(input.spine),
         edits_(input.edits),
+        is_undo_(input.is_undo),
         files_at_once_(files_at_once),
         remembered_(remembered) {}
 
@@ -151,7 +152,7 @@ class Planner {
 
   Result<WritePlan> PlanWithLookup(const Target& target,
                                    std::span<const scan::FileSlice> slices) const {
-    const RoutingRules rules{target.destination.partition, files_at_once_, may_insert_,
+    const RoutingRules rules{target.destination.partition, files_at_once_, may_insert_, is_undo_,
                              remembered_};
     const uint32_t shard = target.input.shard;
     ARROW_ASSIGN_OR_RAISE(
@@ -282,6 +283,7 @@ class Planner {
   bool may_insert_;
   std::shared_ptr<const spine::Spine> input_;
   Edits edits_;
+  bool is_undo_;
   int files_at_once_;
   const index::RememberedDeletes* remembered_;
 };

@@ -29,6 +29,7 @@ struct RoutingRules {
   std::string partition;
   int files_at_once = 1;  // How many files are searched at a time.
   bool may_insert = true;
+  bool is_undo = false;                                  // See SortedInput.
   const index::RememberedDeletes* remembered = nullptr;  // Null if no row can be late.
 };
 
