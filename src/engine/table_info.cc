@@ -65,7 +65,7 @@ void TallyUpkeep(const scan::Snapshot& snapshot, const std::vector<scan::FileSli
 
 // A damaged archive must not keep anybody from looking at the table.
 Status FindOldestReadable(const Context& context, const scan::Snapshot& snapshot, TableInfo& info) {
-  const Status status =
+  Status status =
       hudi::OldestReadableCommit(context.WithWorkspace(), snapshot.config, snapshot.timeline)
           .Value(&info.oldest_readable_commit);
   if (!IsMissingOrDamaged(status) || snapshot.IsOutdated(context)) return status;

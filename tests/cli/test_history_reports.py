@@ -91,3 +91,16 @@ def test_info_names_each_hold_until_its_remedy_has_been_applied():
     assert holds() == [("view", second)]
     weir("view", "refresh", "v")
     assert holds() == []
+
+
+def test_archived_commits_are_listed_on_request_and_count_as_history():
+    short = ["--set=hoodie.keep.min.commits=2", "--set=hoodie.keep.max.commits=3"]
+    made = [write("upsert", "t", rows([1], ts), "--key=id", *short) for ts in range(14)]
+    instants = [report["instant"] for report in made]
+    assert instants[1] not in [entry["instant"] for entry in timeline()]
+    later = json.loads(weir("timeline", "t", "--json", "--since", made[0]["completion_time"]))
+    upserts = [entry for entry in later if entry["operation"] == "UPSERT"]
+    assert [(each["instant"], each["updated"]) for each in upserts] == [
+        (instant, 1) for instant in instants[1:]
+    ]
+    assert f"readable from commit {instants[0]} on" in weir("info", "t").decode()

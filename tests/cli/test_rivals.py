@@ -59,9 +59,12 @@ def test_eight_writers_beside_services_and_readers(place, shape, request):
         for number in range(8 * rounds)
     ]
     finished = threading.Event()
+    # Rewrites outgrow the default retention within a few commits.
+    kept = "weir.cleaner.past.size=0" if "cow" in shape else "hoodie.cleaner.commits.retained=10"
 
     def upsert(values):  # All eight also race to create the table.
-        return write("upsert", table, to_rows(values), *SHAPE, *shape.split()), values
+        flags = [*SHAPE, *shape.split(), f"--set={kept}"]
+        return write("upsert", table, to_rows(values), *flags), values
 
     def repeat(action):
         outcomes = []

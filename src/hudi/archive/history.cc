@@ -47,10 +47,9 @@ class Collector {
   // Whether a clean that was passed over may have deleted what one of the writes superseded.
   bool HasPassedTooMuch() {
     const MutexLock lock(mutex_);
-    return std::ranges::any_of(history_.writes,
-                               [&, &passed = passed_](const History::Write& write) {
-                                 return write.instant.time < passed;
-                               });
+    const std::string_view passed = passed_;
+    return std::ranges::any_of(
+        history_.writes, [&](const History::Write& write) { return write.instant.time < passed; });
   }
 
   History Finish(int table_version) {

@@ -13,7 +13,7 @@ namespace {
 // The commit before which the clean may have made the past unreadable. Empty if it deleted nothing.
 std::string HorizonOfClean(const Instant& clean, const nlohmann::json& record) {
   if (Member(record, "totalFilesDeleted") == 0) return "";
-  const std::string earliest = EarliestKeptBy(record);
+  std::string earliest = EarliestKeptBy(record);
   if (!earliest.empty()) return earliest;
   const std::string last = TextMember(record, "lastCompletedCommitTimestamp");
   return last.empty() ? clean.time : last;
