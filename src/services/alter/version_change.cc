@@ -22,6 +22,7 @@
 #include "state/delete_manifest.h"
 #include "state/inventory.h"
 #include "state/view_files.h"
+#include "txn/archiving.h"
 #include "txn/recovery.h"
 #include "txn/refusals.h"
 
@@ -60,13 +61,11 @@ Status DeleteTimelineOf(const txn::TableLock& lock, hudi::TableConfig config, in
   Storage& storage = lock.storage();
   config.version = version;
   ARROW_ASSIGN_OR_RAISE(const hudi::Timeline timeline, hudi::Timeline::List(storage, config));
-  std::vector<std::vector<std::string>> steps(2);
+  std::vector<std::vector<std::string>> steps(1);
   for (const hudi::Instant& instant : timeline.instants()) {
     steps[0].push_back(hudi::InstantPath(instant.Requested(), version));
     steps[0].push_back(hudi::InstantPath(instant.Inflight(), version));
-    if (instant.completed())
-      (instant.writes_data() ? steps.emplace_back() : steps[1])
-          .push_back(hudi::InstantPath(instant, version));
+    if (instant.completed()) steps.push_back({hudi::InstantPath(instant, version)});
   }
   for (const std::vector<std::string>& paths : steps) {
     ARROW_RETURN_NOT_OK(lock.CheckHeld());
@@ -164,6 +163,27 @@ Result<hudi::CommitMetadata> FirstCommitFor(const Context& context, const scan::
   return commit;
 }
 
+// A log of version 6 has its base file's instant in its name. If Hudi upgrades the table later and
+// does not find that instant, it applies the log again on top of every newer base file.
+Status ArchiveBaseInstants(const txn::TableLock& lock, const hudi::TableConfig& config,
+                           const std::string& schema, std::span<const scan::FileSlice> slices) {
+  if (!config.names_logs_by_slice() || !config.merge_on_read() || slices.empty())
+    return Status::OK();
+  const hudi::Action action = hudi::WriteAction(config);
+  ARROW_ASSIGN_OR_RAISE(
+      const std::string content,
+      hudi::SerializeCommit(lock.context(), {.operation = state::kAlterOperation, .schema = schema},
+                            action, config.version));
+  std::set<std::string> times;
+  for (const scan::FileSlice& slice : slices) times.insert(slice.instant);
+  std::vector<hudi::Instant> instants;
+  for (const std::string& time : times) {
+    instants.push_back({time, action, hudi::InstantState::kCompleted, time});
+    ARROW_RETURN_NOT_OK(lock.Publish(instants.back(), config, content));
+  }
+  return txn::MoveToArchive(lock, lock.context(), config, instants);
+}
+
 // Returns the instant of its one commit.
 Result<std::string> WriteNewTimeline(const txn::TableLock& lock, const scan::Snapshot& table,
                                      std::span<const scan::FileSlice> slices, int version) {
@@ -185,6 +205,7 @@ Result<std::string> WriteNewTimeline(const txn::TableLock& lock, const scan::Sna
   ARROW_RETURN_NOT_OK(DeleteTimelineOf(lock, table.config, version));
   hudi::TableConfig config = table.config;
   config.version = version;
+  ARROW_RETURN_NOT_OK(ArchiveBaseInstants(lock, config, commit.schema, slices));
   ARROW_ASSIGN_OR_RAISE(instant.time, lock.NextTime(table.timeline));
   ARROW_RETURN_NOT_OK(lock.Publish(instant, config, ""));
   ARROW_RETURN_NOT_OK(lock.Publish(instant.Inflight(), config, ""));
