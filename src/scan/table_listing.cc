@@ -187,6 +187,8 @@ Result<hudi::CleanedFiles> CleanedSince(const Context& context, const Snapshot& 
         context.storage->Describe("") + " was archived or restored while it was listed; try again");
   };
   if (!latest.empty() && now.archived_before() > latest) return overtaken();
+  // A change of the table's version has taken the timeline.
+  if (now.archived_before().empty() && !snapshot.timeline.Commits().empty()) return overtaken();
   hudi::CleanedFiles cleaned;
   for (const hudi::Instant& instant : now.instants()) {
     if (instant.time <= latest) continue;
