@@ -346,3 +346,29 @@ class ViewInfo:
     """The size of the state that the view keeps for its refreshes."""
     problem: str | None
     """Why the next refresh would have to rebuild, or would fail."""
+
+
+@dataclass(frozen=True)
+class AlterResult:
+    """What a change of columns or version has done or, in a dry run, would do."""
+
+    instant: str | None
+    """The last commit that the change made, if any."""
+    changes: list[str]
+    """The changes, in words. It is empty if the table was as asked."""
+    losses: list[str]
+    """What the table loses by the changes."""
+    views: list[str]
+    """What becomes of each view that the changes affect."""
+    file_groups: int
+    """The number of file groups that are rewritten."""
+    bytes_rewritten: int
+    """The size of those file groups before the change."""
+    bytes_written: int = field(repr=False)
+    """The size of the data files that the change wrote."""
+    synced: list[SyncedTable] = field(repr=False)
+    """What the sync to a catalog did after the change."""
+    service_error: str | None = field(repr=False)
+    """Why the sync failed. The change stands all the same."""
+    profile: list[Stage] = field(repr=False)
+    """The time, requests and bytes of each stage of the job."""
