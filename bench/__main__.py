@@ -11,6 +11,7 @@ from bench import (
     longevity,
     planning,
     releases,
+    renaming,
     reports,
     serving,
     steady,
@@ -22,6 +23,7 @@ from bench.race import in_own_process
 from bench.workload import Workload, generate
 
 RACES = ["trips", "steady", "costs", "text", "planning", "longevity", "hive", "views", "flight"]
+RACES += ["renaming"]
 KEYS = ["random", "timed"]
 
 
@@ -80,6 +82,8 @@ def main() -> None:
             return
         if "costs" in options.races:
             in_own_process(costs.report_costs, Path(scratch))
+        if "renaming" in options.races:
+            in_own_process(renaming.report_renaming, Path(scratch), *sizes)
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
         if "planning" in options.races:
