@@ -70,14 +70,11 @@ def report_renaming(scratch: Path, rows: int, runs: int, threads: int) -> None:
     medians = {name: statistics.median(each) for name, each in times.items()}
     size = sum(path.stat().st_size for path in table.rglob("*.parquet"))
     print(f"Renaming a column of {rows:,} trips, in {size / 2**20:.0f} MiB of files\n")
-    print_table(
-        ["step", "seconds", "copies", "peak MiB"],
-        [
-            [name, f"{seconds:.2f}", f"{seconds / medians['copy']:.2f}"]
-            + [f"{peaks[name] / 2**20:.0f}" if name in peaks else ""]
-            for name, seconds in medians.items()
-        ],
-    )
+    lines = []
+    for name, seconds in medians.items():
+        peak = f"{peaks[name] / 2**20:.0f}" if name in peaks else ""
+        lines.append([name, f"{seconds:.2f}", f"{seconds / medians['copy']:.2f}", peak])
+    print_table(["step", "seconds", "copies", "peak MiB"], lines)
     for goal, is_met in [
         (f"at most {MOST_COPIES}x a copy", medians["rename"] <= MOST_COPIES * medians["copy"]),
         ("within --memory 256M", peaks[small] <= SMALL_BUDGET),

@@ -1,5 +1,6 @@
 """`weir alter`: changes of columns and of the table's version."""
 
+import contextlib
 import json
 import random
 import shutil
@@ -495,16 +496,39 @@ def test_a_version_that_would_key_or_order_otherwise_is_refused(shape, new, sayi
     assert saying in refusal("alter", "t", "--drop=b", f"--table-version={new}", "--yes", code=1)
 
 
-def test_a_name_that_another_engine_has_dropped_brings_no_values_back():
-    write("upsert", "t", ROWS, "--key=id", "--table-version=6", "--other-writers=locked")
-    # As Spark drops a column: from the schema in a commit, and from no file.
+@contextlib.contextmanager
+def editing_the_commit():
+    """Gives the values and the Avro fields in the one commit of a table of version 6."""
     (commit,) = Path("t/.hoodie").glob("*.deltacommit")
     record = json.loads(commit.read_text())
     del record["weir.crc32.v1"]
-    schema = json.loads(record["extraMetadata"]["schema"])
-    schema["fields"].pop()
-    record["extraMetadata"] |= {"schema": json.dumps(schema), "streamer.checkpoint": "7"}
+    extra = record["extraMetadata"]
+    schema = json.loads(extra["schema"])
+    yield extra, schema["fields"]
+    extra["schema"] = json.dumps(schema)
     commit.write_text(json.dumps(record))
+
+
+def test_columns_that_share_an_avro_type_change_apart_and_keep_what_else_it_says():
+    point = [{"x": 1, "y": 2}]
+    rows = pa.table({"id": [1], "a": point, "b": point, "c": point, "My Time": [NOON]})
+    write("upsert", "t", rows, "--key=id", "--table-version=6")
+    with editing_the_commit() as (_, fields):
+        shared = fields[1]["type"][1]
+        shared["fields"][0]["doc"] = "east"
+        fields[2]["type"][1] = fields[3]["type"][1] = f"{shared['namespace']}.{shared['name']}"
+    alter("--drop=a.y", "--rename=b.x=z", "--type=my time string", "--rename=My Time=at noon")
+    expected = {"id": 1, "a": {"x": 1}, "b": {"z": 1, "y": 2}, "c": point[0]}
+    assert read("t").to_pylist() == [expected | {"at_noon": "2024-01-02 12:00:00"}]
+    assert max(Path("t/.hoodie").glob("*.deltacommit")).read_text().count("east") == 3
+
+
+def test_a_name_that_another_engine_has_dropped_brings_no_values_back():
+    write("upsert", "t", ROWS, "--key=id", "--table-version=6", "--other-writers=locked")
+    # As Spark drops a column: from the schema in a commit, and from no file.
+    with editing_the_commit() as (extra, fields):
+        fields.pop()
+        extra["streamer.checkpoint"] = "7"
     soon = "--set=weir.spark.start.wait_ms=0"
     assert alter("--add=c string", soon)["file_groups"] == 0
     assert alter("--add=b string", soon)["file_groups"] == 1
