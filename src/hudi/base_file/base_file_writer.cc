@@ -133,8 +133,8 @@ void BaseFileWriter::NoteKeys(const arrow::ArrayData& keys, const arrow::ArrayDa
   if (key_hashes_) key_hashes_->Add(keys, ordering);
 }
 
-Status BaseFileWriter::Copy(const pq::ParquetFile& file, const std::string& twin,
-                            pq::RowSpan span) {
+Status BaseFileWriter::Copy(const pq::ParquetFile& file, const std::string& twin, pq::RowSpan span,
+                            int64_t spare_bytes) {
   const auto row_group = file.metadata().RowGroup(span.row_group);
   const bool is_flat = pq::HasOneLeafEach(file);
   for (int column = static_cast<int>(copied_leaves_.size()); column < schema_.stored->num_fields();
@@ -160,7 +160,7 @@ Status BaseFileWriter::Copy(const pq::ParquetFile& file, const std::string& twin
     bytes += row_group->ColumnChunk(leaf)->total_compressed_size();
   const int64_t usual = tuning_.row_group_bytes;
   if (span.rows == row_group->num_rows() &&
-      (!is_flat || (bytes >= usual / 4 && bytes <= 2 * usual))) {
+      (!is_flat || (bytes >= usual / 4 && bytes <= (2 * usual) + spare_bytes))) {
     // As a row group of its own, it can keep its dictionaries.
     ARROW_RETURN_NOT_OK(CloseRowGroup());
     ARROW_RETURN_NOT_OK(CopyPiece(file, span));

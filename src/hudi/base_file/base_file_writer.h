@@ -54,8 +54,10 @@ class BaseFileWriter {
 
   // As Write, for rows of a file that has checksums, and `twin` as in its KeyFooter. What pages it
   // can take over are not decoded. The span may be part of a row group only if the file
-  // HasOneLeafEach. All calls must be for the same file.
-  Status Copy(const pq::ParquetFile& file, const std::string& twin, pq::RowSpan span);
+  // HasOneLeafEach. All calls must be for the same file. It may hold `spare_bytes` beyond
+  // NeededBytes, to keep a large row group whole.
+  Status Copy(const pq::ParquetFile& file, const std::string& twin, pq::RowSpan span,
+              int64_t spare_bytes = 0);
 
   // Whether the file, with `bytes_to_come` more, would be about as large as it should get. This
   // goes by encoded bytes, never by what earlier rows took.

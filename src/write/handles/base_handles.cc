@@ -164,11 +164,13 @@ std::unique_ptr<ChunkStream> Reshaped(const TaskScope& scope, std::unique_ptr<Ch
   });
 }
 
-Status CopyAll(const scan::BaseFile& base, BaseHandle& file) {
+Status CopyAll(const Context& context, const scan::BaseFile& base, BaseHandle& file) {
+  const int64_t unused_by_merge = context.sizes().merge;
   const pq::ParquetFile& parquet = base.parquet();
   for (const int row_group : parquet.AllRowGroups()) {
     ARROW_RETURN_NOT_OK(CheckNotStopped());
-    const Status copied = file.writer().Copy(parquet, base.keys().twin, parquet.WholeOf(row_group));
+    const Status copied =
+        file.writer().Copy(parquet, base.keys().twin, parquet.WholeOf(row_group), unused_by_merge);
     ARROW_RETURN_NOT_OK(Is(ErrorKind::kCorrupt, copied) ? At(base.description(), copied) : copied);
   }
   return Status::OK();
@@ -199,7 +201,7 @@ Status ReshapeSlice(TaskScope& scope, const scan::FileSlice& slice,
   ARROW_ASSIGN_OR_RAISE(const auto base, scan::BaseFile::Open(scope.context, slice, *slice.base));
   BaseHandle file(scope, slice.group, &slice, base.rows(), base.keys().sorted, sources);
   if (base.parquet().has_checksums()) {
-    ARROW_RETURN_NOT_OK(CopyAll(base, file));
+    ARROW_RETURN_NOT_OK(CopyAll(scope.context, base, file));
   } else {
     ARROW_ASSIGN_OR_RAISE(auto rows, base.ReadPayload(projection));
     ARROW_RETURN_NOT_OK(ForEachChunk(*Reshaped(scope, std::move(rows), sources),
