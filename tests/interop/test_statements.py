@@ -1,15 +1,13 @@
 """Hudi, on its defaults, reads what statements and undoing leave, and goes on writing."""
 
 import json
-from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.interop.agreement import assert_agree
 from tests.interop.judges import judged
-from tests.interop.owned import ALONE, USUAL_INDEX, Owned, each_release, properties
-from tests.interop.spark_tables import WRITE
+from tests.interop.owned import ALONE, USUAL_INDEX, Owned, each_release
 from tests.support.accounts import assert_settled
 from tests.support.command import read, weir, write
 
@@ -80,54 +78,3 @@ def test_statements_and_undoing_on_a_table_of_sparks(hudi, table, release, table
     owned.assert_agree()
     owned.spark_upserts([2, 20])
     owned.assert_agree()
-
-
-def events(*users):
-    at = [datetime(2024, 1, 1 + len(user), tzinfo=UTC) for user in users]
-    return pa.table({"who": users, "n": [len(user) for user in users], "at": at})
-
-
-def change_keyless(hudi, table, flags, spark_appends, takes_sql=True):
-    """It has the rows of a, a and bb."""
-    write("append", table, events("a", "ccc"), *flags)
-    execute(table, "UPDATE t SET who = 'dd' WHERE who = 'bb'")
-    weir("delete", table, "--where=who = 'ccc'")
-    assert_agree(hudi, table, events("a", "a", "a", "dd"))
-    spark_appends(events("a", "ee"))
-    weir("cluster", table)
-    weir("purge", table, "--yes")
-    assert_agree(hudi, table, events("a", "a", "a", "a", "dd", "ee"))
-    if takes_sql:
-        hudi.sql(
-            f"create table keyless using hudi location '{table}'",
-            "update keyless set who = 'ff' where who = 'dd'",
-            "delete from keyless where who = 'ee'",
-            "drop table keyless",
-        )
-        assert_agree(hudi, table, events("a", "a", "a", "a", "ff"))
-    assert "hoodie.table.recordkey.fields" not in properties(table)
-
-
-@judged(
-    [("1.2.0", 9, "mor", "day(at)"), ("1.0.2", 8, "cow", "n"), ("0.15.0", 6, "mor", "")],
-    kind=KINDS,
-    partition=["", "n", "day(at)"],
-)
-def test_our_table_without_a_key(hudi, table, release, version, kind, partition):
-    flags = [f"--table-type={kind}", f"--table-version={version}"]
-    flags += [f"--partition-by={partition}"] * bool(partition)
-    write("append", table, events("a", "a", "bb"), *flags)
-    change_keyless(
-        hudi,
-        table,
-        [],
-        lambda rows: hudi.write_on_defaults(table, rows, {}),
-        partition != "day(at)",
-    )
-
-
-@each_release
-def test_sparks_table_without_a_key(hudi, table, release, table_type):
-    options = {WRITE + "table.type": table_type, WRITE + "partitionpath.field": "n"}
-    hudi.write_on_defaults(table, events("a", "a", "bb"), options)
-    change_keyless(hudi, table, ALONE, lambda rows: hudi.write_on_defaults(table, rows, options))

@@ -86,7 +86,7 @@ Status JustCreatedByAnother(const Storage& storage) {
 
 Status NoSuchTable(const Storage& storage) {
   return MakeError(ErrorKind::kNotFound, "there is no Hudi table at " + storage.Describe("") +
-                                             "; an upsert or append with a key creates one");
+                                             "; an upsert or append creates one");
 }
 
 Status ForgetCostlyIndexes(const HeldLock& lock, const Context& context) {

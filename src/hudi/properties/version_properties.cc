@@ -54,7 +54,9 @@ std::string ObstacleToVersion(const TableConfig& config, const std::string& gene
 
 Result<Properties> PropertiesForVersion(const TableConfig& config, Properties recorded,
                                         int version) {
-  const auto [type, generator_class] = TypeAndClassOfGenerator(recorded);
+  // Weir's partition by time names its generator in the same way on every version.
+  const auto [type, generator_class] =
+      TypeAndClassOfGenerator(config.time_partition ? Properties() : recorded);
   if (const std::string obstacle = ObstacleToVersion(config, type, version); !obstacle.empty()) {
     return Unsupported("the table cannot change to version ", version, ", since ", obstacle,
                        "; copy its rows to a new table");
@@ -82,6 +84,7 @@ Result<Properties> PropertiesForVersion(const TableConfig& config, Properties re
         version == 9 ? "hoodie.table.ordering.fields" : "hoodie.table.precombine.field",
         named_ordering);
   }
+  if (config.time_partition) recorded.merge(DroppableKeyProperties(changed));
   if (!type.empty() && version == 6) {
     recorded.erase(kTypeOfGenerator);
     recorded.emplace(kClassOfGenerator, generator_class);

@@ -21,6 +21,7 @@
 #include "state/commit_state.h"
 #include "state/delete_manifest.h"
 #include "state/inventory.h"
+#include "state/past_tally.h"
 #include "state/view_files.h"
 #include "txn/archiving.h"
 #include "txn/recovery.h"
@@ -202,6 +203,7 @@ Result<std::string> WriteNewTimeline(const txn::TableLock& lock, const scan::Sna
                                                     std::string(table.timeline.archived_before())));
   if (!table.timeline.archived_before().empty()) ARROW_RETURN_NOT_OK(store_state());
   ARROW_RETURN_NOT_OK(lock.storage().DeleteTree(std::string(FolderOf(state::kInventoryIndex))));
+  ARROW_RETURN_NOT_OK(state::PastTally::Delete(lock.storage()));
   ARROW_RETURN_NOT_OK(DeleteTimelineOf(lock, table.config, version));
   hudi::TableConfig config = table.config;
   config.version = version;
