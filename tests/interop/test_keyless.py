@@ -62,7 +62,6 @@ def test_sparks_table_without_a_key(hudi, table, release, table_type):
     change_keyless(hudi, table, ALONE, lambda rows: hudi.write_on_defaults(table, rows, options))
 
 
-@judged([("1.2.0", 9), ("0.15.0", 6)])
 def test_a_log_by_day_goes_through_changes_of_columns_and_version(hudi, table, release, version):
     start = f"--table-version={6 if version == 8 else 8}"
     write(
