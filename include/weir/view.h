@@ -11,7 +11,8 @@
 namespace weir {
 
 // Streams the answer, from the snapshots that are current now. `tables` and `inputs` are by the
-// names that the SQL may use. The reader may outlive them.
+// names that the SQL may use. A name that is in both stands for the input only if its table
+// does not exist. The reader may outlive them.
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> RunQuery(
     const std::string& sql, const std::map<std::string, Table>& tables,
     const std::map<std::string, Input>& inputs = {});

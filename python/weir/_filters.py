@@ -43,7 +43,7 @@ def literal(value: Any) -> str:
     if isinstance(value, date):
         return f"DATE '{value.isoformat()}'"
     raise InvalidInputError(
-        f"a filter cannot have {value!r}; give a number, text, bytes, a date or a time"
+        f"SQL has no constant for {value!r}; give a number, text, bytes, a date or a time"
     )
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, Unpack
 
 from weir import _native
@@ -17,6 +17,7 @@ from weir._arguments import (
 )
 from weir._errors import InvalidInputError
 from weir._fields import FileFields, TableFields, Uri, WriteFields
+from weir._input import is_read_once
 from weir._reports import WriteResult
 from weir._rows import Rows
 from weir._table import Table, run_statement, sources_of
@@ -118,7 +119,7 @@ def query(
     uses = itertools.count()
 
     def open_stream() -> _native.Stream:
-        if next(uses) > 0 and any(isinstance(source, Iterator) for source in named.values()):
+        if next(uses) > 0 and any(map(is_read_once, named.values())):
             raise InvalidInputError("this query has read its iterator; keep its rows in a frame")
         return _native.open_query(sql, sources_of(named), plain(arguments))
 

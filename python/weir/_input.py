@@ -116,6 +116,10 @@ def input_of(data: Any) -> dict[str, Any]:
     return {"pieces": pieces(data)}
 
 
+def is_read_once(data: object) -> bool:
+    return isinstance(data, Iterator) or hasattr(data, "read_next_batch")
+
+
 def check_no_file_arguments(given: Mapping[str, object]) -> None:
     """For rows that are no files."""
     for name in FileFields.__annotations__:

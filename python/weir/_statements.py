@@ -38,6 +38,11 @@ def _set(values: Mapping[str, str]) -> str:
     return "SET " + ", ".join(f"{name} = {sql}" for name, sql in values.items())
 
 
+def _all_but(left_out: Iterable[str] | None) -> str:
+    names = [left_out] if isinstance(left_out, str) else list(left_out or ())
+    return f"* EXCEPT ({', '.join(map(_path, names))})" if names else "*"
+
+
 def update_sql(
     updates: Mapping[str, str] | None, new_values: Mapping[str, Any] | None, predicate: str | None
 ) -> str:
@@ -59,30 +64,18 @@ class TableMerger:
     def __init__(
         self,
         run: Callable[[str], WriteResult],
-        columns: Callable[[], list[str]],
         aliases: tuple[str, str],
         predicate: str,
     ) -> None:
         self._run = run
-        self._columns = columns
-        target, self._source = map(quoted_name, aliases)
+        target, source = map(quoted_name, aliases)
         on = bracketed("predicate", predicate)
-        self._lines = [f"MERGE INTO {target} USING {self._source} ON {on}"]
+        self._lines = [f"MERGE INTO {target} USING {source} ON {on}"]
 
     def _when(self, rows: str, predicate: str | None, action: str) -> Self:
         condition = "" if predicate is None else f" AND {bracketed('predicate', predicate)}"
         self._lines.append(f"WHEN {rows}{condition} THEN {action}")
         return self
-
-    def _all_but(self, left_out: Iterable[str]) -> dict[str, str]:
-        columns = self._columns()
-        left_out = {left_out} if isinstance(left_out, str) else set(left_out)
-        names = [quoted_name(name) for name in columns if name not in left_out]
-        return {name: f"{self._source}.{name}" for name in names}
-
-    def _insert(self, values: Mapping[str, str], predicate: str | None) -> Self:
-        row = f"({', '.join(values)}) VALUES ({', '.join(values.values())})"
-        return self._when("NOT MATCHED", predicate, f"INSERT {row}")
 
     def when_matched_update(self, updates: Mapping[str, str], predicate: str | None = None) -> Self:
         """Gives new values to some columns of the rows that a source row matches."""
@@ -92,8 +85,7 @@ class TableMerger:
         self, predicate: str | None = None, except_cols: Iterable[str] | None = None
     ) -> Self:
         """Gives the rows that a source row matches that row's values, column by column name."""
-        values = _set(self._all_but(except_cols)) if except_cols else "SET *"
-        return self._when("MATCHED", predicate, f"UPDATE {values}")
+        return self._when("MATCHED", predicate, f"UPDATE SET {_all_but(except_cols)}")
 
     def when_matched_delete(self, predicate: str | None = None) -> Self:
         """Deletes the rows that a source row matches."""
@@ -103,15 +95,15 @@ class TableMerger:
         self, updates: Mapping[str, str], predicate: str | None = None
     ) -> Self:
         """Inserts a row with these values for each source row that matches none."""
-        return self._insert(_values(updates), predicate)
+        values = _values(updates)
+        row = f"({', '.join(values)}) VALUES ({', '.join(values.values())})"
+        return self._when("NOT MATCHED", predicate, f"INSERT {row}")
 
     def when_not_matched_insert_all(
         self, predicate: str | None = None, except_cols: Iterable[str] | None = None
     ) -> Self:
         """Inserts each source row that matches none."""
-        if except_cols:
-            return self._insert(self._all_but(except_cols), predicate)
-        return self._when("NOT MATCHED", predicate, "INSERT *")
+        return self._when("NOT MATCHED", predicate, f"INSERT {_all_but(except_cols)}")
 
     def when_not_matched_by_source_update(
         self, updates: Mapping[str, str], predicate: str | None = None

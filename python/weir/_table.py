@@ -1,5 +1,6 @@
 """One table, and all that can be done with it."""
 
+import itertools
 import json
 import os
 import re
@@ -32,7 +33,7 @@ from weir._fields import (
 )
 from weir._filters import where_of
 from weir._imports import need
-from weir._input import check_no_file_arguments, input_of
+from weir._input import check_no_file_arguments, input_of, is_read_once
 from weir._notebook import Facts, html_of
 from weir._reports import (
     AlterResult,
@@ -316,6 +317,12 @@ class Table:
         condition = where_of(_one_condition(where, predicate), not_empty("filters", filters))
         if (data is None) == (condition is None):
             raise InvalidInputError("give either the keys to delete, or where= or filters=")
+        if (
+            isinstance(data, str)
+            and re.search(r" [=<>!]|[=<>] ", data)
+            and not os.path.exists(data)
+        ):
+            raise InvalidInputError(f"there is no file {data!r}; give a condition as predicate=")
         given = {"where": condition} if data is None else input_of(data)
         return self._write("delete", arguments, **given)
 
@@ -359,14 +366,15 @@ class Table:
         if source_alias.lower() == target_alias.lower():
             raise InvalidInputError("source_alias and target_alias are the same; change one")
 
+        runs = itertools.count()
+
         def run(sql: str) -> WriteResult:
+            if next(runs) > 0 and is_read_once(source):
+                raise InvalidInputError("this merge has read its stream; keep the rows in a frame")
             sources = sources_of({target_alias: self, source_alias: source}, like=self)
             return run_statement(sql, sources, arguments)
 
-        def columns() -> list[str]:
-            return [name for name, _ in _native.schema(self._place).columns()]
-
-        return TableMerger(run, columns, (target_alias, source_alias), predicate)
+        return TableMerger(run, (target_alias, source_alias), predicate)
 
     def revert(
         self, instant: str, *, dry_run: bool = False, if_unchanged_since: Time | None = None

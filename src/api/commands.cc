@@ -92,19 +92,12 @@ Result<ServiceResult> RunService(const Table& table, Command command, const Requ
 
 Status SqlSources::Add(const std::string& name, const std::string& path,
                        const TableOptions& options, const InputOptions& input) {
-  const Result<Table> table = Table::Open(path, options);
-  Result<std::optional<hudi::TableConfig>> config = std::optional<hudi::TableConfig>();
+  inputs.emplace(name, Input::FromFiles({path}, input));
   std::error_code ignored;
-  if (path != "-" && !std::filesystem::is_regular_file(LocalPath(path).ValueOr(path), ignored)) {
-    ARROW_RETURN_NOT_OK(At("table " + name, table.status()));
-    config = Guarded([&] { return state::LoadConfig(engine::Engine::Of(*table).context()); });
-  }
-  // What is wrong with a table shows once the SQL names it.
-  if (config.ok() && !*config) {
-    inputs.emplace(name, Input::FromFiles({path}, input));
-  } else {
-    tables.emplace(name, *table);
-  }
+  const auto local = std::filesystem::status(LocalPath(path).ValueOr(path), ignored);
+  if (path == "-" || (exists(local) && !is_directory(local))) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Table table, At("table " + name, Table::Open(path, options)));
+  tables.emplace(name, std::move(table));
   return Status::OK();
 }
 

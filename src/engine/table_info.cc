@@ -87,25 +87,6 @@ Result<int64_t> RowsInFooters(const Context& context, std::span<const scan::File
   return rows.load();
 }
 
-// A log may delete, insert or lose to an older row, so only a merge tells. It needs just the keys.
-Result<int64_t> RowsAfterMerging(const Context& context, const scan::Snapshot& snapshot,
-                                 std::vector<scan::FileSlice> slices) {
-  if (slices.empty()) return 0;
-  ReadOptions options;
-  if (snapshot.config.has_meta_columns) options.columns = {schema::kRecordKeyColumn};
-  ARROW_ASSIGN_OR_RAISE(scan::Selection query, scan::Selection::Make(context, snapshot, options));
-  ARROW_ASSIGN_OR_RAISE(
-      scan::ReadTasks tasks,
-      scan::TasksOfScan(context, {snapshot, std::move(query), std::move(slices)}, options));
-  const auto batches = scan::ReadInParallel(context, std::move(tasks));
-  int64_t rows = 0;
-  for (const auto& batch : *batches) {
-    ARROW_RETURN_NOT_OK(batch);
-    rows += (*batch)->num_rows();
-  }
-  return rows;
-}
-
 // Whether it takes about a second. Of a base file, only the keys and ordering values are read.
 bool IsCheapToMerge(const std::vector<scan::FileSlice>& slices) {
   constexpr int64_t kMostBytes = 256 * kMiB;
@@ -129,7 +110,7 @@ Status TallyRows(const Context& context, const scan::Snapshot& snapshot,
   info.base_rows = plain_rows + rows_under_logs;
   if (counting == RowCounting::kIfCheap && !IsCheapToMerge(slices)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const int64_t merged_rows,
-                        RowsAfterMerging(context, snapshot, std::move(slices)));
+                        scan::CountRows(context, snapshot, std::move(slices)));
   info.rows = plain_rows + merged_rows;
   return Status::OK();
 }

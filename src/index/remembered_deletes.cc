@@ -23,6 +23,9 @@ std::string DescribeOrdering(const scan::Snapshot& snapshot) {
 struct HashedRow {
   SaltedHash key;
   uint32_t row;
+  // The last generations of a delete that makes the row late, and of one that is forgotten.
+  int64_t deleted = -1;
+  int64_t forgotten = -1;
 
   // As runs sort, which is by unsigned bytes.
   std::string_view bytes() const { return {key.data(), key.size()}; }
@@ -97,12 +100,14 @@ Status RememberedDeletes::KeepLate(const std::string& partition, const Chunk& ve
            probe.Next();)
         forgotten = std::max(forgotten, state::DeleteEntry(probe.rest()).generation);
     }
-    for (const auto& [key, row] : hashed) {
-      for (probe.Seek(scope.IndexKey(key), state::kDeleteIndexBytes); probe.Next();) {
+    for (HashedRow& each : hashed) {
+      for (probe.Seek(scope.IndexKey(each.key), state::kDeleteIndexBytes); probe.Next();) {
         const state::DeleteEntry entry(probe.rest());
-        if (entry.until > now_ && entry.generation > forgotten && entry.ordering > encode(row) &&
-            entry.Covers(manifest_.salt, partition)) {
-          rows.push_back(row);
+        if (entry.ordering.empty()) {
+          each.forgotten = std::max(each.forgotten, entry.generation);
+        } else if (entry.until > now_ && entry.ordering > encode(each.row) &&
+                   entry.Covers(manifest_.salt, partition)) {
+          each.deleted = std::max(each.deleted, entry.generation);
         }
       }
     }
@@ -112,8 +117,10 @@ Status RememberedDeletes::KeepLate(const std::string& partition, const Chunk& ve
     search(state::DeleteScope::OfPatterns(), /*for_patterns=*/true);
     return Status::OK();
   })));
+  for (const HashedRow& each : hashed) {
+    if (each.deleted > std::max(forgotten, each.forgotten)) rows.push_back(each.row);
+  }
   std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
   return Status::OK();
 }
 

@@ -22,6 +22,10 @@ struct InputExpectation {
   std::vector<std::string> ordering_paths;
   // It is told of each of `columns` that some of the input lacks. Thread-safe.
   std::function<void(const std::string& path)> note_absent;
+  // Only of rows that SQL is to read, for which `columns` merely suggest types: it is told of the
+  // columns that each file or stream declares, so that they are known even if it has no rows.
+  // Thread-safe.
+  std::function<void(const arrow::Schema&)> note_declared;
   // Only for a delete: the fields that it looks at. It ignores all others.
   std::vector<std::string> delete_paths;
 
@@ -33,6 +37,7 @@ struct InputExpectation {
   // It may be called while the source reads ahead of its first split.
   std::function<void()> note_progress;
 
+  bool is_for_sql() const { return note_declared != nullptr; }
   bool ignores_other_columns() const { return !delete_paths.empty(); }
   // Whether the write may give a column of the table any other type.
   bool MayRetype(const std::string& column, const arrow::DataType& type) const;

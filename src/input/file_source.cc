@@ -154,6 +154,7 @@ class FileSource : public RowSource {
                               InInputFile(file.name(), file.format() == InputFormat::kAvro
                                                            ? ReadAvroFile(file, *context_->work)
                                                            : ReadArrowIpc(file, context_->pool())));
+        if (expected_.is_for_sql()) expected_.note_declared(*batches->schema());
         return InputSplit{
             .name = file.name(), .batches = std::move(batches), .has_foreign_batches = true};
       }
@@ -180,6 +181,7 @@ class FileSource : public RowSource {
     ARROW_ASSIGN_OR_RAISE(
         pq::ParquetFile parquet,
         InInputFile(file.name() + " is cut short, or not a Parquet file", std::move(opened)));
+    if (expected_.is_for_sql()) expected_.note_declared(*parquet.schema());
     parquet_.emplace(std::move(parquet), file.name(), expected_);
     return Status::OK();
   }

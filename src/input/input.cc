@@ -20,9 +20,11 @@ class ReaderSource : public input::RowSource {
   }
 
  private:
-  Status Prepare(const Context& /*context*/,
-                 const input::InputExpectation& /*expectation*/) override {
-    return reader_ != nullptr ? Status::OK() : InvalidInput("the input's reader is null");
+  Status Prepare(const Context& /*context*/, const input::InputExpectation& expectation) override {
+    if (reader_ == nullptr) return InvalidInput("the input's reader is null");
+    if (const auto columns = expectation.is_for_sql() ? reader_->schema() : nullptr)
+      expectation.note_declared(*columns);
+    return Status::OK();
   }
 
   std::shared_ptr<arrow::RecordBatchReader> reader_;

@@ -55,8 +55,12 @@ class CapsuleReader : public arrow::RecordBatchReader {
       if (stream_ != nullptr) {
         const WithoutGil producer_may_need_it;
         ARROW_RETURN_NOT_OK(stream_->ReadNext(&batch));
+        has_given_ |= batch != nullptr;
         if (batch != nullptr) return Status::OK();
-        stream_ = nullptr;
+        const auto columns = std::exchange(stream_, nullptr)->schema();
+        // A statement needs the columns even of a frame without rows.
+        if (!has_given_) batch = arrow::RecordBatch::MakeEmpty(columns).ValueOr(nullptr);
+        if (batch != nullptr) return Status::OK();
       }
       const nb::object piece = nb::steal(PyIter_Next(pieces_.ptr()));
       if (!piece.is_valid() && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -75,6 +79,7 @@ class CapsuleReader : public arrow::RecordBatchReader {
   nb::object pieces_;
   Caller& caller_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
+  bool has_given_ = false;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ class InputTables {
   InputTables(std::map<std::string, Input> inputs, const Context& context, TableOptions options);
 
   bool Has(const std::string& name) const { return inputs_.contains(name); }
+  bool IsTaken(const std::string& name) const { return taken_.contains(name); }
   // From now on, text is read as an upsert into this table reads it, where the names are the same.
   void ReadTextFor(scan::Snapshot table) { model_ = std::move(table); }
 
@@ -23,10 +24,18 @@ class InputTables {
   // It throws what fails.
   void Scan(const sql::Plan& scan, const Sink& sink) const;
 
+  // These two are about the inputs that have been taken.
+  // One that has neither rows nor columns, or else the empty string.
+  std::string FindBlank() const;
+  // The columns that only some rows have, or only some fields of, each with the name of its input.
+  std::map<std::string, std::string> SparseColumns() const;
+
  private:
   struct Taken {
     write::SortedInput rows;
     std::shared_ptr<arrow::Schema> columns;  // Those that `rows` lack are null.
+    std::set<std::string> sparse;
+    bool is_blank = false;
   };
 
   Result<Taken> Take(const Input& input) const;

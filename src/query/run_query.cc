@@ -160,13 +160,14 @@ Result<NamedSources> NamedSources::Of(const std::map<std::string, Table>& tables
                                       const std::map<std::string, Input>& inputs) {
   std::vector<std::string> names;
   std::ranges::copy(std::views::keys(tables), std::back_inserter(names));
-  std::ranges::copy(std::views::keys(inputs), std::back_inserter(names));
+  std::ranges::copy_if(std::views::keys(inputs), std::back_inserter(names),
+                       [&](const std::string& name) { return !tables.contains(name); });
   ARROW_ASSIGN_OR_RAISE(sql::Catalog::Find find, FindAmong(names));
-  return NamedSources{
-      std::move(find), [&tables](const std::string& name) -> Result<engine::Engine> {
-        if (tables.contains(name)) return engine::Engine::Of(tables.at(name));
-        return InvalidInput("there is no table there, and a statement can change only a table");
-      }};
+  return NamedSources{std::move(find),
+                      [&tables](const std::string& name) -> Result<engine::Engine> {
+                        if (tables.contains(name)) return engine::Engine::Of(tables.at(name));
+                        return MakeError(ErrorKind::kNotFound, "it is no table");
+                      }};
 }
 
 void Answer(const sql::QueryPlan& query, const Context& context, const Circuit::Scanner& scanner,

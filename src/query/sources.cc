@@ -161,13 +161,14 @@ sql::Catalog Sources::CatalogOf(const sql::Catalog::Find& find, const Open& open
                                 bool needs_positions) {
   const auto columns_of =
       [=, this](const std::string& name) -> Result<std::shared_ptr<arrow::Schema>> {
-    if (inputs_ != nullptr && inputs_->Has(name))
-      return At("input " + name, inputs_->ColumnsOf(name));
+    if (inputs_ != nullptr && inputs_->IsTaken(name)) return inputs_->ColumnsOf(name);
     if (!used_.contains(name)) {
-      ARROW_ASSIGN_OR_RAISE(const engine::Engine table, At("table " + name, open(name)));
-      ARROW_ASSIGN_OR_RAISE(TableSource source,
-                            At("table " + name, TableSource::Load(table, needs_positions)));
-      used_.emplace(name, std::move(source));
+      Result<TableSource> source = open(name).Map(
+          [&](const engine::Engine& table) { return TableSource::Load(table, needs_positions); });
+      if (Is(ErrorKind::kNotFound, source.status()) && inputs_ != nullptr && inputs_->Has(name))
+        return At("input " + name, inputs_->ColumnsOf(name));
+      ARROW_RETURN_NOT_OK(At("table " + name, source.status()));
+      used_.emplace(name, std::move(*source));
     }
     const schema::TableSchema& schema = used_.at(name).snapshot().schema;
     // A view has no meta columns, since services change some of them without a change in the feed.

@@ -125,4 +125,23 @@ Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
   return tasks;
 }
 
+// A log may delete, insert or lose to an older row, so only a merge tells. It needs just the keys.
+Result<int64_t> CountRows(const Context& context, const Snapshot& snapshot,
+                          std::vector<FileSlice> slices) {
+  if (slices.empty()) return 0;
+  ReadOptions options;
+  if (snapshot.config.has_meta_columns) options.columns = {schema::kRecordKeyColumn};
+  ARROW_ASSIGN_OR_RAISE(Selection query, Selection::Make(context, snapshot, options));
+  ARROW_ASSIGN_OR_RAISE(
+      ReadTasks tasks,
+      TasksOfScan(context, {snapshot, std::move(query), std::move(slices)}, options));
+  const auto batches = ReadInParallel(context, std::move(tasks));
+  int64_t rows = 0;
+  for (const auto& batch : *batches) {
+    ARROW_RETURN_NOT_OK(batch);
+    rows += (*batch)->num_rows();
+  }
+  return rows;
+}
+
 }  // namespace weir::scan

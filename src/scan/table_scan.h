@@ -19,6 +19,10 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
 
 Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
 
+// Of the slices as they are read.
+Result<int64_t> CountRows(const Context& context, const Snapshot& snapshot,
+                          std::vector<FileSlice> slices);
+
 // Fails if the table has a merge rule that we lack.
 Status CheckMergeable(const Context& context, const hudi::TableConfig& config);
 

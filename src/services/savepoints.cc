@@ -79,7 +79,8 @@ Result<SavepointInfo> DescribeSavepoint(const Context& context, const scan::Snap
 Result<hudi::Instant> FindSavepoint(const scan::Snapshot& snapshot, const std::string& instant) {
   const std::vector<hudi::Instant> all = snapshot.timeline.Savepoints();
   if (all.empty())
-    return InvalidInput("the table has no savepoint; ", CallTo("savepoint create"), " makes one");
+    return InvalidInput("the table has no savepoint; ", CallTo("savepoint create"),
+                        " makes one, and ", CallTo("restore"), " needs none with ", Option("to"));
   const auto found = std::ranges::find(all, instant, &hudi::Instant::time);
   if (found != all.end()) return *found;
   return InvalidInput("the table has no savepoint ", Quoted(instant), "; its latest is ",

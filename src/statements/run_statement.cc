@@ -43,7 +43,10 @@ Result<WriteResult> Run(const std::string& sql, const query::NamedSources& sourc
         "a statement says itself which columns get values; give no option for that");
   ARROW_ASSIGN_OR_RAISE(const sql::StatementSyntax syntax, Parse(sql));
   ARROW_ASSIGN_OR_RAISE(const std::string name, TargetOf(sql, sources));
-  ARROW_ASSIGN_OR_RAISE(const engine::Engine table, At("table " + name, sources.open(name)));
+  const Result<engine::Engine> opened = sources.open(name);
+  if (!opened.ok() && inputs.contains(name))
+    return InvalidInput(name, " is an input, and a statement can change only a table");
+  ARROW_ASSIGN_OR_RAISE(const engine::Engine table, At("table " + name, opened));
   std::shared_ptr<query::InputTables> taken;
   const auto attempt = [&](txn::Job& job, scan::Snapshot snapshot,
                            const write::WriteRequest& request) -> Result<WriteResult> {
@@ -54,7 +57,7 @@ Result<WriteResult> Run(const std::string& sql, const query::NamedSources& sourc
       taken->ReadTextFor(snapshot);
     }
     return write::AttemptEdits(job, std::move(snapshot), request, [&](write::RowEdits& edits) {
-      return MakeEdits({sql, syntax, table, sources, taken}, edits);
+      return MakeEdits({sql, syntax, table, sources, taken, job.options().missing_columns}, edits);
     });
   };
   return table.Write(

@@ -38,6 +38,7 @@ class StatementEditor {
   void Run() {
     plan_ = OrThrow(sql::PlanStatement(statement_.sql, statement_.syntax, Catalog(),
                                        edits_.is_by_copy(), context_.pool()));
+    OrThrow(CheckErasesNothing());
     BeginStage(JobStage::kQuery);
     ActionRunner inserts(plan_, plan_.not_matched, edits_);
     if (statement_.syntax.on) {
@@ -49,7 +50,26 @@ class StatementEditor {
     RunBranch(plan_.not_matched_by_source, std::bind_front(&ActionRunner::Run, &others));
   }
 
+  // Whether it has stopped early, since its edits are sure to be refused for changing a row twice.
+  bool has_met_repeats() const { return has_met_repeats_; }
+
  private:
+  // As an upsert, it does not guess whether a member that a row lacks means null or no change.
+  Status CheckErasesNothing() const {
+    if (statement_.missing_columns == MissingColumns::kNull) return Status::OK();
+    for (const auto& [column, input] : statement_.inputs->SparseColumns()) {
+      for (const sql::Action& action : plan_.matched.actions) {
+        if (!action.taken_by_name.contains(column)) continue;
+        return InvalidInput("some rows of ", input, " lack ", column,
+                            " or a field of it, and UPDATE SET * would erase the stored value. To ",
+                            "keep it, SET each column, as in ", column, " = coalesce(source.",
+                            column, ", target.", column, "); to erase it, give ",
+                            HoodieOption(kMissingColumnsKey, "null"));
+      }
+    }
+    return Status::OK();
+  }
+
   sql::Catalog Catalog() {
     sql::Catalog catalog = sources_.CatalogOf(statement_.sources.find, statement_.sources.open,
                                               /*needs_positions=*/false);
@@ -66,8 +86,12 @@ class StatementEditor {
 
   void Scan(const sql::Plan& scan, const query::Sink& sink) {
     if (scan.kind == sql::Plan::kScan) {
-      if (own_names_.contains(scan.table)) edits_.DependOn(scan.filter);
-      return sources_.scanner()(scan, sink);
+      if (!own_names_.contains(scan.table)) return sources_.scanner()(scan, sink);
+      edits_.DependOn(scan.filter);
+      return sources_.scanner()(scan, [&](const query::Delta& delta) {
+        rows_scanned_ += delta.rows();
+        sink(delta);
+      });
     }
     SuppliedRows& rows = supplied_.at(scan.table);
     if (rows.sealed == nullptr) rows.sealed = OrThrow(rows.arriving.Finish());
@@ -143,6 +167,9 @@ class StatementEditor {
     RunBranch(plan_.matched, [&](const sql::ColumnMap& columns, int64_t rows) {
       if (plan_.not_matched.rows != nullptr) sources.Add(columns);
       sinks.pairs(columns, rows);
+      // A mistaken ON can give as many pairs as the product of both sides.
+      has_met_repeats_ = edits_.count() > rows_scanned_;
+      if (has_met_repeats_) OrThrow(Status::Cancelled("a row is changed twice"));
     });
     RunBranch(plan_.not_matched, sinks.unmatched_sources);
   }
@@ -151,7 +178,9 @@ class StatementEditor {
   write::RowEdits& edits_;
   const Context& context_;
   query::Sources sources_;
-  std::set<std::string> own_names_;  // Of the table that it changes.
+  std::set<std::string> own_names_;        // Of the table that it changes.
+  std::atomic<int64_t> rows_scanned_ = 0;  // Of that table.
+  bool has_met_repeats_ = false;
   StatementPlan plan_;
   std::map<std::string, SuppliedRows> supplied_;
 };
@@ -162,8 +191,18 @@ Status MakeEdits(const Statement& statement, write::RowEdits& edits) {
   // A source row may match one copy of a key and not another, which leaves no trace in the edits.
   if (statement.syntax.on && !statement.syntax.not_matched_by_source.empty() && !edits.is_by_copy())
     return write::MetCopies();
-  StatementEditor(statement, edits).Run();
-  return Status::OK();
+  StatementEditor editor(statement, edits);
+  const Status status = Guarded([&] {
+    editor.Run();
+    return Status::OK();
+  });
+  if (!editor.has_met_repeats()) ARROW_RETURN_NOT_OK(status);
+  const std::string blank = statement.inputs->FindBlank();
+  if (blank.empty() || edits.count() == 0) return Status::OK();
+  return InvalidInput("the input ", blank, " is empty and names no columns, as when an export has ",
+                      "failed, and the statement would change ", edits.count(),
+                      edits.count() == 1 ? " row" : " rows",
+                      "; if no rows are meant, give a CSV file with just a header");
 }
 
 }  // namespace weir::statements

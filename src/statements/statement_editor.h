@@ -12,6 +12,7 @@ struct Statement {
   const engine::Engine& table;  // The one that it changes.
   const query::NamedSources& sources;
   std::shared_ptr<query::InputTables> inputs;
+  MissingColumns missing_columns;  // The table's setting.
 };
 
 // Runs it on the snapshot of the edits, under whichever names it reads that table. Other tables are

@@ -114,6 +114,34 @@ Status DeleteRecorder::Forget(const std::set<std::string>& partitions) {
   return Status::OK();
 }
 
+Status DeleteRecorder::ForgetOverridden(const SortedInput& edits) {
+  const state::DeleteManifest& base = known_.manifest();
+  if (base.runs.empty() || edits.rows == 0) return Status::OK();
+  const int64_t until = std::ranges::max(base.runs, {}, &state::DeleteRun::until).until;
+  ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
+  spine::WeightedSpine marks(context_.work, spine::WeightedSpine::Life::kBrief);
+  for (const auto& [destination, shard] : edits.shards) {
+    const std::string& partition = destination.partition;
+    const state::DeleteScope scope(base.salt, known_.ScopeOf(partition));
+    const auto all = edits.spine->ScanAll(shard.shard, context_.sizes().chunk);
+    ARROW_RETURN_NOT_OK(ForEachChunk(*all, [&](const Chunk& versions) {
+      auto late = MakePoolVector<uint32_t>(context_.pool());
+      for (uint32_t row = 0; row < RowCount(versions); ++row) {
+        if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) late.push_back(row);
+      }
+      ARROW_RETURN_NOT_OK(known_.KeepLate(partition, versions, late));
+      const Strings keys(*versions[hudi::kKeyColumn]);
+      for (const uint32_t row : late)
+        marks.Add(scope.Entry(HashWithSalt(base.salt, keys[row]), base.generation, until, ""), 1);
+      has_changes_ |= !late.empty();
+      return Status::OK();
+    }));
+  }
+  ARROW_ASSIGN_OR_RAISE(const spine::Runs sorted, marks.Finish());
+  entries_.insert(entries_.end(), sorted.begin(), sorted.end());
+  return Status::OK();
+}
+
 std::function<Status()> DeleteRecorder::StoreTask(txn::InstantWriter& writer) {
   if (writer.instant().empty() || (!has_changes_ && known_.overwritten().empty())) return nullptr;
   return [this, &writer] { return Store(writer); };

@@ -29,6 +29,9 @@ class DeleteRecorder {
   void Add(const std::vector<state::DeleteRun>& runs);
   // For an overwrite of these partitions.
   Status Forget(const std::set<std::string>& partitions);
+  // Forgets the deletes that these edits override, which would otherwise hold against later rows.
+  Status ForgetOverridden(const SortedInput& edits);
+
   // Whether the write must be committed for the deletes' sake, even if it changes no row.
   bool has_changes() const { return has_changes_; }
 

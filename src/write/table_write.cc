@@ -152,6 +152,7 @@ class TableWrite {
       ARROW_ASSIGN_OR_RAISE(result_, AttemptInput(*stored, input));
     } else {
       BeginStage(JobStage::kOpen);
+      if (is_new && request_.condition) ARROW_RETURN_NOT_OK(CheckCondition(*stored, input));
       if (is_new) ARROW_RETURN_NOT_OK(Create(stored->config, *input.columns));
       ARROW_RETURN_NOT_OK(WriteInput(*stored, input));
     }
@@ -169,6 +170,13 @@ class TableWrite {
     // Workers check their own rows, of which this is only a sample.
     if (request_.attempt_remotely) return Status::OK();
     return CheckRepeatedKeys(context_, table, request_, input);
+  }
+
+  // So that a write which its condition refuses creates no table.
+  Status CheckCondition(const scan::Snapshot& design, const SortedInput& input) {
+    WriteRequest trial = request_;
+    trial.options.dry_run = true;
+    return TableWrite(job_, trial, nullptr).AttemptInput(design, input).status();
   }
 
   Result<WriteResult> WriteInput(const scan::Snapshot& table, const SortedInput& input) {

@@ -138,7 +138,8 @@ NOON = datetime(2024, 1, 2, 12, tzinfo=UTC)
         (pa.array([999]), "decimal(5, 2)", Decimal(999), 1000),
         (pa.array([3.0]), "long", 3, 3.5),
         (pa.array([-0.0]), "int", 0, float("nan")),
-        (pa.array([0.5]), "float", 0.5, 0.1),
+        (pa.array([0.5]), "float", 0.5, 0.1234567891),
+        (pa.array([0.1]), "float", pa.scalar(0.1, pa.float32()).as_py(), 1e300),
         (pa.array([0.07]), "decimal(38, 18)", Decimal("0.07"), 1e-19),
         (pa.array([1e-5]), "decimal(9, 5)", Decimal("0.00001"), float("inf")),
         (pa.array([Decimal("0.07")], pa.decimal128(38, 18)), "double", 0.07, 1 - Decimal("1e-18")),
@@ -471,6 +472,9 @@ def test_a_new_timeline_has_no_past_but_knows_the_files(old, new):
     assert_holds(rows)
     for past in [["read", f"--as-of={first}"], ["changes", "--since=earliest"]]:
         assert "its past ends at" in refusal(*past, "t", code=1)
+    weir(
+        "read", "t", f"--as-of={json.loads(weir('info', 't', '--json'))['oldest_readable_commit']}"
+    )
     assert json.loads(weir("view", "refresh", "v", "--json"))["rebuilt"]
 
     alter("--table-version=6", table="v")

@@ -144,6 +144,14 @@ def test_a_folder_that_is_named_after_a_deleted_key_is_named(kind):
     assert "partition 'user=bob'" in obstacles()
 
 
+def test_the_folder_of_a_day_tells_no_key():
+    rows = b"u,at\nann,2024-01-01 10:00:00\nbo,2024-01-02 10:00:00\n"
+    weir("upsert", "t", "-", "--key=u,at", "--partition-by=day(at)", stdin=rows)
+    weir("delete", "t", "--where=u = 'ann'")
+    weir("purge", "t", "--yes")
+    assert not files_holding("t", "u:ann")
+
+
 def test_statistics_that_the_metadata_table_no_longer_lists_go():
     weir("upsert", "t", "-", "--key", "id", stdin=b"id\n1\n")
     Path("t/.hoodie/metadata/column_stats").mkdir(parents=True)

@@ -32,6 +32,27 @@ def test_each_way_of_adbc_runs_a_statement_once(cursor):
     assert read("t").sort_by("id")["fare"].to_pylist() == [10, 11, 2, 5, 70, 80]
 
 
+def test_headers_are_a_statements_options(server):
+    def add_one(header, value):
+        headers = {f"adbc.flight.sql.rpc.call_header.weir-{header}": value}
+        with adbc(server, **headers) as connection, connection.cursor() as cursor:
+            cursor.execute(
+                "MERGE INTO t USING (VALUES (?, ?)) s(id, n) ON t.id = s.id"
+                " WHEN MATCHED THEN UPDATE SET fare = fare + s.n",
+                (0, 1),
+            )
+
+    load(count=1)
+    add_one("dry-run", "true")
+    for _ in range(2):
+        add_one("idempotency-key", "once")
+    with pytest.raises(adbc_driver_manager.Error, match="has changed since"):
+        add_one("if-unchanged-since", "2020-01-01")
+    with pytest.raises(adbc_driver_manager.Error, match="dryrun"):
+        add_one("dryrun", "true")
+    assert read("t")["fare"].to_pylist() == [1]
+
+
 def test_a_server_that_only_reads_runs_none(serve):
     load()
     with adbc(serve("--read-only")) as connection, connection.cursor() as cursor:

@@ -11,6 +11,7 @@ from tests.support.command import assert_same_rows
 
 START = pa.table({"id": [1, 2, 3, 4], "city": ["a", "b", "a", None], "fare": [1.0, 2.0, 3.0, None]})
 SOURCE = pa.table({"id": [1, 2, 5, 6], "city": ["x", "y", "z", "z"], "fare": [9.0, 0.0, 9.0, 0.0]})
+ON = "target.id = source.id"
 ALIASES = {"source_alias": "s", "target_alias": "t"}
 CHANGES = {
     "update": lambda t: t.update({"fare": "fare * 2"}, predicate="city = 'a'"),
@@ -80,7 +81,7 @@ def test_values_stay_values(table):
 
 
 def test_an_overwrite_with_a_condition_and_its_undoing(table):
-    first = table.timeline()[0].instant
+    first = table.history()[-1].instant
     bad = table.overwrite(SOURCE.slice(0, 2), predicate="id < 4")
     assert sorted(table.to_arrow()["id"].to_pylist()) == [1, 2, 4]
     table.update({"fare": "7"}, predicate="id = 1")
@@ -94,9 +95,32 @@ def test_an_overwrite_with_a_condition_and_its_undoing(table):
     assert table.to_arrow(where="id = 1")["fare"].to_pylist() == [7]
 
 
+def test_a_merge_erases_nothing_that_its_source_does_not_say(table):
+    partial = SOURCE.drop_columns("city")
+    table.merge(partial, ON).when_matched_update_all(except_cols=["FARE"]).execute()
+    with pytest.raises(weir.InvalidInputError, match="some rows of source lack city"):
+        table.merge([{"id": 1, "city": "x"}, {"id": 2}], ON).when_matched_update_all().execute()
+    merger = table.merge(START.to_reader(), ON).when_not_matched_by_source_delete()
+    merger.execute()
+    with pytest.raises(weir.InvalidInputError, match="has read its stream"):
+        merger.execute()
+    with pytest.raises(weir.InvalidInputError, match="names no columns"):
+        table.merge([], ON).when_not_matched_by_source_delete().execute()
+    assert_same_rows(table.to_arrow(), START)
+    assert (
+        table.merge(START.slice(0, 0), ON).when_not_matched_by_source_delete().execute().deleted
+        == 4
+    )
+
+
 def test_mistakes_are_named(table):
     for call, words in [
-        (lambda: table.merge(SOURCE, "target.id = source.id").execute(), "does nothing"),
+        (lambda: table.merge(SOURCE, ON).execute(), "does nothing"),
+        (lambda: table.delete("id = 1"), "predicate="),
+        (
+            lambda: table.merge(SOURCE, ON).when_matched_update_all(except_cols=["fair"]).execute(),
+            "fair",
+        ),
         (table.update, "no column to update"),
         (lambda: table.update({"fare": "1"}, predicate=""), "empty"),
         (lambda: weir.query("DELETE FROM t", {"t": table}).to_arrow(), "weir.execute"),
@@ -104,4 +128,4 @@ def test_mistakes_are_named(table):
     ]:
         with pytest.raises(weir.InvalidInputError, match=words):
             call()
-    assert len(table.timeline()) == 1
+    assert len(table.history()) == 1

@@ -70,6 +70,8 @@ def test_updates_and_inserts_win_whatever_their_ordering_values(trips):
         ("DELETE FROM t WHERE 'city' <> 'Oslo'", "compares no column"),
         ("DELETE FROM s", "can change only a table"),
         ("DELETE FROM t USING s WHERE t.id = s.id", "MERGE"),
+        ("WITH a(x) AS (SELECT 1), b AS (SELECT 2) DELETE FROM t", "WITH cannot start"),
+        ("DELETE FROM t WHERE id IN (SELECT id FROM s WHERE s.fare = t.fare)", "around it"),
         ("DELETE FROM t; DELETE FROM t", "character 16"),
     ],
 )
@@ -78,6 +80,20 @@ def test_a_bad_statement_changes_nothing(sql, words):
         "upsert", START, "--key=id", "--partition-by=city", "--global-key", "--ordering-by=ts"
     )
     assert words in refusal("query", sql, "--table=t=t", source("id,fare\n1,1\n1,2\n"))
+
+
+def test_each_inserted_value_is_converted_for_its_own_column():
+    write_text("append", "n,s\n1,a\n")
+    execute("TRUNCATE TABLE t")
+    execute("INSERT INTO TABLE t VALUES (9007199254740993, '007'), (1e1, 7), (NULL, 1.50)")
+    assert set(rows_of_table()) == {(9007199254740993, "007"), (10, "7"), (None, "1.50")}
+
+
+def test_a_mistaken_on_fails_before_it_has_paired_all_rows():
+    write("upsert", "t", pa.table({"id": range(100_000), "g": [0] * 100_000}), "--key=id")
+    sql = "MERGE INTO t USING s ON t.g = s.g WHEN MATCHED THEN UPDATE SET g = 1"
+    flags = ["--table=t=t", source("g\n" + "0\n" * 5000), "--memory=128M", "--spill-limit=200M"]
+    assert "more than one source row" in refusal("query", sql, *flags)
 
 
 def test_a_dry_run_counts_and_a_key_keeps_a_statement_from_running_twice(trips):
@@ -116,6 +132,8 @@ def test_an_overwrite_replaces_the_rows_that_meet_its_condition(trips):
     assert rows_of_table("id", "ts") == [(2, 1), (3, 5), (4, 1)]
     stray = "id,city,ts,fare\n5,Lima,1,0\n"
     assert "key '5' does not meet" in refusal("overwrite", "t", "-", *flags, stdin=stray)
+    assert "does not meet" in refusal("overwrite", "new", "-", *flags, stdin=stray)
+    assert not Path("new/.hoodie/hoodie.properties").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.accounts import assert_settled
-from tests.support.command import files_under, read, weir
+from tests.support.command import read, weir
 from tests.support.refusals import refusal, rows_of_table, write_text
+from tests.support.traces import files_holding
 
-EVENTS = "user,at\nann,2024-01-01 10:00:00\nann,2024-01-01 10:00:00\nbob,2024-01-02 10:00:00\n"
+EVENTS = (
+    "user,at\nannabel,2024-01-01 10:00:00\nannabel,2024-01-01 10:00:00\nbob,2024-01-02 10:00:00\n"
+)
 
 
 @pytest.mark.parametrize("table_type", ["mor", "cow"])
@@ -18,13 +21,13 @@ def test_every_row_is_kept_until_it_is_deleted_and_purged(table_type):
     first = write_text("append", EVENTS, "--partition-by=day(at)", f"--table-type={table_type}")
     assert "has no key" in first["notes"][0]
     write_text("append", EVENTS)
-    assert rows_of_table("user") == [("ann",)] * 4 + [("bob",)] * 2
+    assert rows_of_table("user") == [("annabel",)] * 4 + [("bob",)] * 2
     weir("query", "UPDATE t SET user = 'eve' WHERE user = 'bob'", "--table=t=t")
     weir("cluster", "t", "--sort-by=user")
-    assert json.loads(weir("delete", "t", "--where=user = 'ann'", "--json"))["deleted"] == 4
+    assert json.loads(weir("delete", "t", "--where=user = 'annabel'", "--json"))["deleted"] == 4
     weir("purge", "t", "--yes")
     assert rows_of_table("user") == [("eve",)] * 2
-    assert not any(b"ann" in path.read_bytes() for path in files_under("t/2024"))
+    assert not files_holding("t", "annabel")
     assert_settled("t")
 
 

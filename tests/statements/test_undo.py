@@ -54,6 +54,9 @@ def random_write(draw, shape, statements):
         return json.loads(done.stdout) if done.returncode == 0 else {"instant": None}
     if kind == "overwrite" and shape != "global" and draw.random() < 0.3:
         return write("overwrite", "t", rows, "--scope=partitions")
+    if shape == "keyless" and kind == "deletes":
+        sql = f"UPDATE t SET k = (k + 1) % 4, n = n + 1 WHERE id % 2 = {draw.randrange(2)}"
+        return json.loads(weir("query", sql, "--table=t=t", "--json"))
     if shape == "keyless":
         return write("append", "t", rows)
     deletes = pa.array([kind == "deletes"] * rows.num_rows)
@@ -118,6 +121,37 @@ def test_a_revert_beats_ordering_values_and_remembered_deletes():
     assert rows_of_table("id", "ts") == [(1, 6), (2, 6), (3, 6), (4, 1)]
 
 
+@pytest.mark.parametrize("key", ["id", "id,part"], ids=["of_any_partition", "of_one"])
+def test_an_undone_delete_keeps_no_later_row_out(key):
+    write_text(
+        "upsert",
+        "id,part,ts\n1,a,1\n2,a,1\n",
+        "--key=id",
+        "--partition-by=part",
+        "--ordering-by=ts",
+    )
+
+    def delete(number, ts):
+        row = {"id": number, "part": "a"}
+        return write_text("delete", [{name: row[name] for name in key.split(",")} | {"ts": ts}])
+
+    delete(2, 100)
+    undo("revert", "t", delete(1, 100)["instant"])
+    delete(1, 3)
+    assert write_text("upsert", "id,part,ts\n1,a,2\n")["skipped"] == 1
+    write_text("upsert", "id,part,ts\n1,a,4\n2,a,4\n")
+    assert rows_of_table() == [(1, "a", 4)]
+
+
+def test_an_added_column_is_no_obstacle_to_a_revert():
+    write_text("upsert", [{"id": 1, "s": {"x": 1}}], "--key=id")
+    bad = write_text("upsert", [{"id": 1, "s": {"x": 2}}])["instant"]
+    added = undo("alter", "t", "--add=a decimal(9, 2), s.y int")["instant"]
+    undo("revert", "t", bad)
+    assert rows_of_table() == [(1, {"x": 1, "y": None}, None)]
+    assert "weir alter" in refusal("revert", "t", added, "--yes")
+
+
 def test_a_conflict_lists_the_rows():
     write_text("upsert", "id,city,v\n0,Oslo,0\n", "--key=id", "--partition-by=city", "--global-key")
     rows = [{"id": n, "city": "Oslo", "v": 1} for n in range(1, 31)]
@@ -150,6 +184,11 @@ def test_a_restore_brings_back_columns():
     undo("revert", "t", dropped)
     assert rows_of_table() == [(1, 1, "x"), (2, 0, None)]
     assert "columns have changed" in refusal("revert", "t", wide, "--yes")
+    write_text("upsert", "id,v,extra\n3,3,y\n")
+    create("view", "SELECT extra FROM t", {"t": "t"})
+    question = refusal("restore", "t", f"--to={first}")
+    for words in ("2 inserted, 3 deleted", "column extra dropped", "a view that uses extra"):
+        assert words in question
     undo("restore", "t", f"--to={first}")
     assert read("t").sort_by("id").to_pydict() == {"id": [1, 2], "v": [0, 0]}
     assert_settled("t")

@@ -64,9 +64,10 @@ Result<int> RunUndo(const Table& table, const Invocation& call) {
     Invocation trial = call;
     trial.write.dry_run = true;
     ARROW_ASSIGN_OR_RAISE(const WriteResult planned, WithWriteProgress(trial, undo));
+    std::string plan = "this will make a commit with " + DescribeChanges(call, planned);
+    for (const std::string& note : planned.notes) plan += "; " + note;
     if (planned.input_rows + planned.file_groups_replaced > 0 || !planned.column_changes.empty())
-      ARROW_RETURN_NOT_OK(
-          Confirm("this will make a commit with " + DescribeChanges(call, planned)));
+      ARROW_RETURN_NOT_OK(Confirm(plan));
   }
   return WriteAndReport(asked, undo);
 }

@@ -38,7 +38,7 @@ std::string DescribeColumns(const std::vector<ColumnChange>& changes) {
 
 std::string DescribeChanges(const Invocation& call, const WriteResult& result) {
   std::string rows = DescribeRows(result);
-  if (result.input_rows == 0 && call.inputs.empty())
+  if (result.input_rows + result.deleted.value_or(0) == 0 && call.inputs.empty())
     rows = call.command == Command::kDelete ? "no row meets the condition" : "no row to change";
   if (result.file_groups_replaced > 0) {
     rows += ", in place of " + Counted(result.file_groups_replaced, "file group");

@@ -48,7 +48,7 @@ weir check s3://lake/trips --json
 weir query 'SELECT city, avg(fare) FROM t GROUP BY city' --table t=trips
 weir query @report.sql --table t=trips --table u=s3://lake/users -o report.csv
 weir query "UPDATE t SET fare = 0 WHERE city = 'Lima'" --table t=trips --dry-run
-weir query @merge.sql --table t=trips --table s=changes.csv
+weir query 'DELETE FROM t WHERE id IN (SELECT id FROM s)' --table t=trips --table s=gone.csv
 weir view create fares --sql 'SELECT city, sum(fare) AS total FROM t GROUP BY city' --table t=trips
 weir view create report --sql @report.sql --table t=trips --table u=users
 weir view refresh fares

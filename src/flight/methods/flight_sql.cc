@@ -199,7 +199,8 @@ class FlightSql::Commands : public flight_sql::FlightSqlServerBase {
                           sql::BindEachRow(is_bound ? handle.bound : handle.sql, *rows));
     int64_t changed = 0;
     for (size_t done = 0; const std::string& sql : all) {
-      const Result<int64_t> own = CommitStatement(server_, SqlCaller::Of(caller).call, sql);
+      const Result<int64_t> own =
+          CommitStatement(server_, SqlCaller::Of(caller).call, sql, all.size() > 1);
       if (done++ > 0)
         ARROW_RETURN_NOT_OK(
             At(Concat("after commits that changed ", changed, " rows"), own.status()));

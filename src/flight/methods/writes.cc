@@ -25,9 +25,7 @@ Status CheckPlace(const api::Lake& lake, const Put& put) {
   return lake.CheckFreePlace(put.table);
 }
 
-}  // namespace
-
-Result<Put> Put::Of(const ServerState& server, const Call& call, Fields fields) {
+void SuggestHeaders(const Call& call, Fields& fields) {
   constexpr std::string_view kPrefix = "weir-";
   for (const auto& [header, value] : call.headers()) {
     if (!header.starts_with(kPrefix)) continue;
@@ -35,6 +33,12 @@ Result<Put> Put::Of(const ServerState& server, const Call& call, Fields fields) 
     std::ranges::replace(name, '-', '_');
     fields.Suggest(name, value);
   }
+}
+
+}  // namespace
+
+Result<Put> Put::Of(const ServerState& server, const Call& call, Fields fields) {
+  SuggestHeaders(call, fields);
   Put put{.table = fields.RequiredText("table"), .request = {server.lake.options()}};
   const std::string operation = fields.Text("operation");
   if (operation == "append" || operation == "delete") {
@@ -71,12 +75,29 @@ Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload
   return result;
 }
 
-Result<int64_t> CommitStatement(ServerState& server, Call& call, const std::string& sql) {
+Result<int64_t> CommitStatement(ServerState& server, Call& call, const std::string& sql,
+                                bool is_one_of_several) {
   ARROW_RETURN_NOT_OK(CheckMayWrite(call));
+  // A client may send the same headers with each operation, so those of uploads are passed over.
+  Fields headers;
+  SuggestHeaders(call, headers);
+  api::Request request;
+  ARROW_RETURN_NOT_OK(Guarded([&] {
+    headers.TakeOptions(api::CommandsOf(api::Command::kUpsert), request);
+    headers.Flag("end_marker");
+    headers.Text("operation");
+    headers.Text("table");
+    return headers.CheckAllUsed();
+  }));
+  WriteOptions& options = request.write;
+  options.update_columns.clear();
+  options.missing_columns = MissingColumns::kUnstated;
+  if (is_one_of_several && !options.idempotency_key.empty())
+    return InvalidInput("this batch makes a commit for each row, so it takes no idempotency key");
   const query::NamedSources tables = TablesOf(server, call);
   ARROW_ASSIGN_OR_RAISE(call.record.table, statements::TargetOf(sql, tables));
   ARROW_ASSIGN_OR_RAISE(const Semaphore::Pass turn, server.writes.Enter(call, call.record.table));
-  ARROW_ASSIGN_OR_RAISE(const WriteResult result, statements::Run(sql, tables, {}, {}));
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, statements::Run(sql, tables, {}, options));
   call.record.rows += result.input_rows;
   RecordCommit(call, result);
   return result.input_rows;

@@ -25,8 +25,10 @@ Result<WriteResult> CommitUpload(ServerState& server, Call& call, Upload& upload
 // An upload whose descriptor is a path or JSON. It answers with the write's report.
 Status ServePlainUpload(ServerState& server, Call& call, Upload& upload);
 
-// Runs an UPDATE, DELETE, INSERT or MERGE, and returns how many rows it has changed.
-Result<int64_t> CommitStatement(ServerState& server, Call& call, const std::string& sql);
+// Runs an UPDATE, DELETE, INSERT or MERGE, and returns how many rows it has changed. The call's
+// headers are its options, as for an upload.
+Result<int64_t> CommitStatement(ServerState& server, Call& call, const std::string& sql,
+                                bool is_one_of_several = false);
 
 // Logs a commit, and what has failed after it.
 void RecordCommit(Call& call, const WriteResult& result);

@@ -159,8 +159,8 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
   if (since < begins && (with_commits || since != kEarliestTime)) {
     return MakeError(ErrorKind::kHistoryGone,
                      Concat(context.storage->Describe(""), ": its past ends at ", begins,
-                            ", when its table version changed; choose a later time, or start "
-                            "again from the latest snapshot"));
+                            ", when its table version changed; choose that time or a later "
+                            "one, or start again from the latest snapshot"));
   }
   std::string until;
   if (with_commits) until = commits_until.empty() ? "A" : commits_until;  // After any digits.

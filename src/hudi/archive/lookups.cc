@@ -83,7 +83,7 @@ Result<std::vector<History::Write>> ReadLastArchivedCommits(const Context& conte
 Result<std::string> OldestReadableCommit(const Context& context, const TableConfig& config,
                                          const Timeline& timeline) {
   if (timeline.CountCommits() == 0) return "";
-  std::string horizon;
+  std::string horizon = config.properties ? PropertyOr(*config.properties, kHistoryBeginsKey) : "";
   const auto note = [&](const Instant& clean) -> RecordVisitor {
     if (clean.action != Action::kClean || clean.time <= horizon) return nullptr;
     return [&horizon, clean](const nlohmann::json& record) {

@@ -42,7 +42,10 @@ Result<std::unique_ptr<TextBlocks>> TextInput::OpenBlocks(InputFile& file) const
   std::vector<std::string> key = expected_.key_paths;
   const schema::NameIndex in_folders = folders_.NamesOf(file);
   std::erase_if(key, [&](const std::string& path) { return in_folders.Has(path); });
-  ARROW_ASSIGN_OR_RAISE(auto blocks, TextBlocks::Open(file, options_, key, work_));
+  auto opened = TextBlocks::Open(file, options_, key, work_);
+  // The key helps to find the header, but SQL can do without it.
+  if (!opened.ok() && expected_.is_for_sql()) opened = TextBlocks::Open(file, options_, {}, work_);
+  ARROW_ASSIGN_OR_RAISE(auto blocks, std::move(opened));
   const std::optional<CsvLayout>& csv = blocks->layout().csv;
   if (!csv || csv->first_row_cells == 0 || csv->first_row_cells + 1 != options_.header.size() ||
       !hooks_.may_lack_column || !hooks_.may_lack_column(file.name(), options_.header[0])) {
@@ -155,6 +158,11 @@ Status TextInput::Open(InputFile& file) {
   ARROW_ASSIGN_OR_RAISE(blocks_, OpenBlocks(file));
   if (!has_seen_all_ && HasSemicolons(blocks_->layout()) && !has_seen_semicolons_)
     return InvalidInput(file.name(), " may have decimal commas, unlike the files before it");
+  if (const auto& csv = blocks_->layout().csv; csv && expected_.is_for_sql()) {
+    arrow::FieldVector fields;
+    for (const std::string& name : csv->names) fields.push_back(arrow::field(name, arrow::null()));
+    expected_.note_declared(arrow::Schema(fields));
+  }
   const MutexLock lock(mutex_);
   json_file_ = nullptr;
   if (blocks_->layout().csv || expected_.columns == nullptr || hooks_.has_changes ||

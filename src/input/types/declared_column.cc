@@ -108,7 +108,8 @@ Result<ColumnPtr> Rewritten(const arrow::ArraySpan& column, const DeclaredType& 
       return InvalidInput("it would be rounded");
     if (!out.Append(text, Written::kBare)) {
       return InvalidInput(column.type->id() == arrow::Type::STRING
-                              ? "it is no such value, or could be read in two ways"
+                              ? "it is no such value, or could be read in two ways; outside text "
+                                "files, write a date as 2024-12-31"
                               : "it would be rounded or cut");
     }
   }

@@ -24,21 +24,35 @@ Result<ColumnEdit> ParseTypedEdit(ColumnEdit::Kind kind, std::string_view given)
   return InvalidInput(Quoted(text), " is not a name and a type, such as 'tip double'");
 }
 
+// Each text may be a list, as for `schema`. A comma within a type parts nothing.
+std::vector<std::string> ItemsOf(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    items.emplace_back();
+    for (int depth = 0; const char letter : list) {
+      if (letter == '(' || letter == '<') ++depth;
+      if (letter == ')' || letter == '>') --depth;
+      letter == ',' && depth == 0 ? items.push_back("") : items.back().push_back(letter);
+    }
+  }
+  return items;
+}
+
 Result<std::vector<ColumnEdit>> ParseEdits(const AlterOptions& options) {
   std::vector<ColumnEdit> edits;
-  for (const std::string& path : options.drop)
+  for (const std::string& path : ItemsOf(options.drop))
     edits.push_back({ColumnEdit::Kind::kDrop, std::string(Trim(path))});
-  for (const std::string& text : options.rename) {
+  for (const std::string& text : ItemsOf(options.rename)) {
     const std::vector<std::string> names = Split(text, '=');
     if (names.size() != 2)
       return InvalidInput(Quoted(text), " is not an old name and a new one, such as fare=price");
     edits.push_back(
         {ColumnEdit::Kind::kRename, std::string(Trim(names[0])), std::string(Trim(names[1]))});
   }
-  for (const std::string& text : options.type) {
+  for (const std::string& text : ItemsOf(options.type)) {
     ARROW_ASSIGN_OR_RAISE(edits.emplace_back(), ParseTypedEdit(ColumnEdit::Kind::kRetype, text));
   }
-  for (const std::string& text : options.add) {
+  for (const std::string& text : ItemsOf(options.add)) {
     ARROW_ASSIGN_OR_RAISE(edits.emplace_back(), ParseTypedEdit(ColumnEdit::Kind::kAdd, text));
   }
   return edits;
@@ -56,12 +70,19 @@ Result<AlterResult> Alter(txn::Job& job, const AlterOptions& options,
   }
   AlterResult result;
   std::optional<scan::Snapshot> first;
+  int attempts = 0;
   const auto attempt = [&](const scan::Snapshot& table) {
     // Made twice, as by two people at once, a swap of names would undo itself.
     if (first && first->schema.columns_mark != table.schema.columns_mark) {
       job.GiveUpWaiting();
       return Conflict("another writer has changed the table's columns meanwhile; look at them, ",
                       "and try again");
+    }
+    // By now an attempt has held the lock throughout, unless it takes too long for that.
+    constexpr int kMostAttempts = 4;
+    if (++attempts > kMostAttempts) {
+      job.GiveUpWaiting();
+      return Conflict("other writers keep committing while the table is rewritten; pause them");
     }
     first = table;
     result = {};

@@ -2,9 +2,11 @@
 
 #include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
+#include "scan/table_scan.h"
 #include "services/alter/alter.h"
 #include "services/rewriting.h"
 #include "state/column_mark.h"
+#include "state/past_holds.h"
 #include "txn/refusals.h"
 #include "write/attempt.h"
 #include "write/handles/handles.h"
@@ -68,11 +70,21 @@ Result<WriteResult> ReplaceWithSnapshot(txn::Job& job, const scan::Snapshot& now
   WriteResult result{
       .file_groups_replaced = std::ssize(slices),
       .column_changes = write::ColumnChangesBetween(*now.schema.data, *then.schema.data)};
+  ARROW_ASSIGN_OR_RAISE(result.input_rows, scan::CountRows(context, then, past_slices));
+  ARROW_ASSIGN_OR_RAISE(result.deleted, scan::CountRows(context, now, slices));
+  result.inserted = result.input_rows;
+  result.updated = 0;
+  ARROW_ASSIGN_OR_RAISE(const auto touched, PathsChangedSince(context, now, then));
+  ARROW_ASSIGN_OR_RAISE(const auto holds, state::ListHolds(context));
+  if (!touched.empty() && !holds.empty()) {
+    result.notes.push_back(
+        Concat("a view that uses ", Join(std::vector(touched.begin(), touched.end()), " or "),
+               " is rebuilt, or must be created again if its query no longer fits"));
+  }
   if (dry_run) return result;
 
   hudi::CommitMetadata commit{.operation = write::HudiName(write::Operation::kOverwriteTable)};
   for (const scan::FileSlice& slice : slices) commit.replaced.push_back(slice.group);
-  ARROW_ASSIGN_OR_RAISE(const auto touched, PathsChangedSince(context, now, then));
   scan::Snapshot after = now;
   ARROW_ASSIGN_OR_RAISE(after.schema,
                         then.schema.WithColumnsMark(touched.empty() ? now.schema.columns_mark
@@ -108,11 +120,7 @@ Result<WriteResult> ReplaceWithSnapshot(txn::Job& job, const scan::Snapshot& now
   ARROW_ASSIGN_OR_RAISE(commit.stats,
                         RunRewrites(job, after, transaction, past_slices.size(), copy));
   result.files_written = std::ssize(commit.stats);
-  for (const hudi::WriteStat& stat : commit.stats) {
-    result.bytes_written += stat.bytes;
-    result.input_rows += stat.rows;
-  }
-  result.inserted = result.input_rows;
+  for (const hudi::WriteStat& stat : commit.stats) result.bytes_written += stat.bytes;
   ARROW_ASSIGN_OR_RAISE(
       result.completion_time,
       transaction.Commit(std::move(commit),

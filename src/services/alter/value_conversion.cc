@@ -106,7 +106,9 @@ class ExactCast {
                                ? before.Real(row) == back.Real(row) ||
                                      (std::isnan(before.Real(row)) && std::isnan(back.Real(row)))
                                : before.Exact(row) == back.Exact(row);
-      if (!is_same) return nullptr;
+      if (is_same) continue;
+      const bool narrows = from == Type::DOUBLE && to_->id() == Type::FLOAT;
+      if (!narrows || !Parse(Cast(values->Slice(row, 1), arrow::utf8()))) return nullptr;
     }
     return converted;
   }

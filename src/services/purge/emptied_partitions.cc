@@ -59,7 +59,9 @@ Result<std::set<std::string>> FindFoldersOfDeletedKeys(const Context& context,
                                                        const scan::Snapshot& snapshot) {
   const hudi::TableConfig& config = snapshot.config;
   EmptiedPartitionFinder finder(context, snapshot);
-  if (std::ranges::find_first_of(config.partition, config.key) != config.partition.end())
+  // The folder of a day or an hour tells no key.
+  const std::vector<std::string> terms = config.PartitionTerms();
+  if (std::ranges::find_first_of(terms, config.key) != terms.end())
     ARROW_RETURN_NOT_OK(WalkTree(*context.storage, *context.fetcher, finder));
   return finder.Finish();
 }

@@ -57,9 +57,7 @@ Status ListConflicts(const std::string& instant, const ChangedSince& changed) {
                   Option("to"));
 }
 
-bool RewritesColumns(const Write& write) {
-  return state::ChangesColumns(write.commit) || write.commit.operation == state::kAlterOperation;
-}
+bool RewritesColumns(const Write& write) { return state::ChangesColumns(write.commit); }
 
 }  // namespace
 
@@ -67,8 +65,9 @@ Result<WriteResult> AttemptRevert(const std::string& instant, txn::Job& job,
                                   const scan::Snapshot& now, const write::WriteRequest& request) {
   const Context& context = job.context();
   const TimeZone& zone = now.timeline.zone();
-  const Status unknown = InvalidInput("the table has no commit ", Quoted(instant), "; ",
-                                      CallTo("timeline"), " lists the instants of its commits");
+  const Status unknown = InvalidInput(
+      "the table has no commit ", Quoted(instant), "; ", CallTo("timeline"),
+      " lists the instants of its commits, and with ", Option("since"), " the older ones too");
   if (!hudi::IsInstantTime(instant)) return unknown;
   ARROW_ASSIGN_OR_RAISE(
       const scan::Past past,
@@ -83,11 +82,18 @@ Result<WriteResult> AttemptRevert(const std::string& instant, txn::Job& job,
 
   scan::Snapshot before = past.After(own - writes.begin());
   ARROW_RETURN_NOT_OK(before.LoadSchema(context));
-  if (std::any_of(own, writes.end(), RewritesColumns) ||
+  const bool is_alter = own->commit.operation == state::kAlterOperation;
+  if (is_alter || std::any_of(own, writes.end(), RewritesColumns) ||
       !HoldsValuesOf(*now.schema.data, *before.schema.data)) {
     const auto is_service = [](const Write& each) { return each.commit.is_service; };
     if (std::all_of(own + 1, writes.end(), is_service))
       return ReplaceWithSnapshot(job, now, before, request.options.dry_run);
+    if (is_alter) {
+      return InvalidInput("commit ", instant, " has changed columns, and writes have followed; ",
+                          "change them back with ", CallTo("alter"),
+                          ", or undo those writes too with ", CallTo("restore"), " and ",
+                          Option("to"));
+    }
     return InvalidInput("the table's columns have changed since just before commit ", instant,
                         ", so its rows no longer fit; undo it and all later commits with ",
                         CallTo("restore"), " and ", Option("to"));

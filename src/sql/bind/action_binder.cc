@@ -44,14 +44,22 @@ ActionBinder::Assignment ActionBinder::TargetOf(const Syntax& target) const {
 
 // A source may have fewer columns than the table. Only if it has all may it also have others, since
 // those could otherwise be meant for the missing ones.
-std::vector<ActionBinder::Assignment> ActionBinder::ByName(size_t offset,
+std::vector<ActionBinder::Assignment> ActionBinder::ByName(const ActionSyntax& syntax,
                                                            bool allows_others) const {
+  const size_t offset = syntax.offset;
   const Builder builder = values.binding.At(offset);
   std::vector<Assignment> assignments;
   std::vector<std::string> others;
   std::set<size_t> given;
-  for (const ScopeColumn& column : source) {
-    if (!column.is_in_star) continue;
+  std::set<size_t> excepted;  // Of the source.
+  for (const Syntax& name : syntax.exceptions) {
+    if (name.path.size() > 1) values.binding.At(name.offset).Fail("EXCEPT takes plain columns");
+    const std::optional<size_t> own = FindColumn(builder, source, "", name.path[0]);
+    if (own) excepted.insert(*own);
+    if (!own || FindColumn(builder, table, "", name.path[0])) given.insert(TargetOf(name).column);
+  }
+  for (size_t place = 0; const ScopeColumn& column : source) {
+    if (excepted.contains(place++) || !column.is_in_star) continue;
     const std::optional<size_t> found = FindColumn(builder, table, "", column.name);
     if (found && table[*found].is_in_star) {
       assignments.push_back({*found, {}, offset, values.Use(column, offset)});
@@ -112,7 +120,7 @@ Action ActionBinder::Bind(const ActionSyntax& syntax) const {
   std::set<std::string> paths;
   const bool is_merge = !source.empty() && !source[0].table.empty();
   for (const auto& [place, fields, offset, value] :
-       syntax.is_by_name ? ByName(syntax.offset, is_merge) : InOrder(syntax)) {
+       syntax.is_by_name ? ByName(syntax, is_merge) : InOrder(syntax)) {
     const Builder builder = values.binding.At(offset);
     const std::string& name = table[place].name;
     const TypePtr& type = table[place].value->type;
@@ -122,6 +130,7 @@ Action ActionBinder::Bind(const ActionSyntax& syntax) const {
         (next != paths.begin() && path.starts_with(*std::prev(next))))
       builder.Fail(Concat("the column ", name, " gets two values; leave one out"));
     paths.insert(path);
+    if (syntax.is_by_name) action.taken_by_name.insert(name);
 
     ExprPtr& stored = action.values[name];
     stored = fields.empty()

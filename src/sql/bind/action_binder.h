@@ -24,7 +24,7 @@ struct ActionBinder {
   };
 
   Assignment TargetOf(const Syntax& target) const;
-  std::vector<Assignment> ByName(size_t offset, bool allows_others) const;
+  std::vector<Assignment> ByName(const ActionSyntax& syntax, bool allows_others) const;
   std::vector<Assignment> InOrder(const ActionSyntax& syntax) const;
 };
 

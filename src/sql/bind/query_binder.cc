@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "schema/column_names.h"
+#include "sql/bind/assignments.h"
 #include "sql/functions/evaluator.h"
 #include "sql/functions/functions.h"
 #include "sql/plan/plan.h"
@@ -166,6 +167,10 @@ class QueryBinder {
         for (ExprPtr& value : values) value = Expect(builder, value, arrow::utf8());
       }
       values = builder.Unify(std::move(values));
+      if (values[0]->type->id() == arrow::Type::NA) {
+        whole.scope[i].value = builder.Null(arrow::null());
+        continue;
+      }
       const ExprPtr& column = whole.scope[i].value =
           binding_.NewColumn(builder.Typed(values[0])->type, values[0]->offset);
       whole.plan->columns.insert(column->column);
@@ -183,16 +188,31 @@ class QueryBinder {
     const Scope nothing;
     for (size_t i = 0; i < select.values[0].size(); ++i) {
       Exprs values;
-      for (const auto& row : select.values)
-        values.push_back(ScalarBinder{binding_, nothing}.Bind(row[i]));
+      const bool has_column = &select == binding_.inserted_values &&
+                              i < binding_.inserted_columns.size() && binding_.inserted_columns[i];
+      for (const auto& row : select.values) {
+        ExprPtr& value = values.emplace_back(ScalarBinder{binding_, nothing}.Bind(row[i]));
+        // Otherwise one row's number would make another's '007' a number too.
+        if (has_column && !value->is_null()) {
+          value = Assigned(binding_.At(row[i].offset), value, *binding_.inserted_columns[i],
+                           /*is_exact=*/false);
+        }
+      }
       const Builder builder = binding_.At(values[0]->offset);
       values = builder.Unify(std::move(values));
       ScopeColumn& column = rows.scope.emplace_back("", Concat("col", i), values[0]);
-      if (values[0]->type->id() == arrow::Type::NA && i > 0) continue;
+      if (values[0]->type->id() == arrow::Type::NA) continue;
       for (ExprPtr& value : values) value = builder.Typed(value);
       column.value = binding_.NewColumn(values[0]->type, values[0]->offset);
       rows.plan->values[column.value->column] = builder.ColumnOf(values);
       rows.plan->columns.insert(column.value->column);
+    }
+    if (rows.plan->columns.empty()) {  // Rows need a column.
+      const Builder builder = binding_.At(select.offset);
+      const ColumnId id = binding_.NewColumn(arrow::utf8(), select.offset)->column;
+      rows.plan->values[id] =
+          builder.ColumnOf(Exprs(select.values.size(), builder.Null(arrow::utf8())));
+      rows.plan->columns.insert(id);
     }
     return rows;
   }
@@ -322,8 +342,7 @@ class QueryBinder {
       std::ranges::move(next.scope, std::back_inserter(all.scope));
       if (item.on) conditions.push_back(ScalarBinder{binding_, all.scope}.BindCondition(*item.on));
       next.plan->offset = item.table.offset;
-      next.plan->may_lack_keys =
-          item.join == FromItem::kCross || std::ranges::any_of(all.scope, &ScopeColumn::is_any);
+      next.plan->may_lack_keys = item.join == FromItem::kCross || HasUntypedColumn(all.scope);
       if (item.join == FromItem::kLeft || all.plan->kind != Plan::kInnerJoin) {
         all.plan = Above(item.join == FromItem::kLeft ? Plan::kLeftJoin : Plan::kInnerJoin,
                          {all.plan}, item.table.offset);

@@ -147,9 +147,12 @@ Scope Binding::NewColumns(const arrow::Schema& table, size_t offset, Predicate::
     const std::string& name = field->name();
     const bool is_hidden = name == schema::kViewKeyColumn || name == schema::kIsDeletedColumn ||
                            std::ranges::count(schema::kMetaColumns, name) > 0;
+    const bool is_null = field->type()->id() == arrow::Type::NA;
     scope.push_back(
-        {.name = name, .value = NewColumn(field->type(), offset), .is_in_star = !is_hidden});
-    names[scope.back().value->column] = name;
+        {.name = name,
+         .value = is_null ? At(offset).Null(arrow::null()) : NewColumn(field->type(), offset),
+         .is_in_star = !is_hidden});
+    if (!is_null) names[scope.back().value->column] = name;
   }
   if (table.HasMetadata() && table.metadata()->Contains(Catalog::kHasAnyColumn))
     scope.push_back({.value = At(offset).Null(arrow::null()), .is_in_star = false, .is_any = true});
@@ -224,7 +227,9 @@ ExprPtr ScalarBinder::BindInQuery(const Syntax& node) const {
   }
   const ExprPtr tested =
       ScalarBinder{binding, scope, nullptr, aliases, subqueries}.Bind(node.operands[0]);
+  const Scope* const outer = std::exchange(binding.outer_scope, &scope);
   const Relation values = subqueries->bind(*node.subquery);
+  binding.outer_scope = outer;
   if (values.scope.size() != 1) builder.Fail("the subquery after IN must select one column");
   const Exprs sides = builder.UnifyToCompare({tested, values.scope[0].value});
   ExprPtr mark = binding.NewColumn(arrow::boolean(), node.offset);
@@ -268,6 +273,13 @@ ExprPtr ScalarBinder::BindColumn(const Syntax& node) const {
   for (const ScopeColumn& column : scope) {
     if (column.is_any && (path.size() == 1 || IsSameName(column.table, path[0])))
       return column.value;
+  }
+  if (binding.outer_scope != nullptr &&
+      FindColumn(builder, *binding.outer_scope, path.size() > 1 ? path[0] : "",
+                 path[path.size() > 1 ? 1 : 0])) {
+    builder.Fail(Concat(
+        "the subquery has no column ", Quoted(Join(path, ".")),
+        ", and cannot use the columns of the SQL around it; for that, write a join or a MERGE"));
   }
   FailForName(builder, scope, path);
 }

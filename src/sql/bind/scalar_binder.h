@@ -18,6 +18,12 @@ struct ScopeColumn {
 };
 using Scope = std::vector<ScopeColumn>;
 
+// Whether a column is a bare NULL, so that an equality with it is no key for a join.
+inline bool HasUntypedColumn(const Scope& scope) {
+  return std::ranges::any_of(
+      scope, [](const ScopeColumn& column) { return column.value->type->id() == arrow::Type::NA; });
+}
+
 // What binding one query shares.
 class Binding {
  public:
@@ -36,6 +42,11 @@ class Binding {
   void Spend(size_t offset, int64_t steps = 1);
   // Call it for each SELECT and table.
   void CountRelation(size_t offset);
+
+  const Scope* outer_scope = nullptr;  // While a subquery after IN is being bound.
+  // The VALUES of an INSERT, and the column that each of a row's values is for, or null.
+  const SelectSyntax* inserted_values = nullptr;
+  arrow::FieldVector inserted_columns;
 
  private:
   QueryPlan& query_;

@@ -39,6 +39,8 @@ class StatementBinder {
 
   void Bind(const StatementSyntax& syntax, bool needs_sequences) {
     BindTable(syntax.table, needs_sequences);
+    if (syntax.source && !syntax.on)
+      NoteInsertedValues(*syntax.source->subquery, syntax.not_matched[0]);
     if (syntax.source) BindSourceRows(*syntax.source, syntax.table);
     if (syntax.on) return BindMerge(syntax, *syntax.on);
     if (syntax.source) {
@@ -82,6 +84,22 @@ class StatementBinder {
     if (!needs_sequences) plan_.address.pop_back();
   }
 
+  void NoteInsertedValues(const QuerySyntax& rows, const ActionSyntax& insert) {
+    if (insert.is_by_name || rows.selects.size() != 1) return;
+    binding_.inserted_values = rows.selects.data();
+    const auto note = [&](const ScopeColumn* column) {
+      binding_.inserted_columns.push_back(
+          column != nullptr ? arrow::field(column->name, column->value->type) : nullptr);
+    };
+    for (const Syntax& target : insert.targets) {
+      const auto found = FindColumn(binding_.At(target.offset), table_.scope, "", target.path[0]);
+      note(found && target.path.size() == 1 ? &table_.scope[*found] : nullptr);
+    }
+    for (const ScopeColumn& column : table_.scope) {
+      if (insert.targets.empty() && column.is_in_star) note(&column);
+    }
+  }
+
   // A subquery may have an order and a limit here, since it is run as a query of its own.
   void BindSourceRows(const FromItem& item, const FromItem& table) {
     const Builder builder = binding_.At(item.table.offset);
@@ -107,7 +125,7 @@ class StatementBinder {
       query_.root = rows.plan;
       source_ = std::move(rows.scope);
       for (const ScopeColumn& column : source_) {
-        if (!column.is_any) query_.outputs.push_back({column.name, column.value->column});
+        if (!column.value->is_null()) query_.outputs.push_back({column.name, column.value->column});
       }
     }
     for (const QueryPlan::Output& output : query_.outputs) source_columns_.insert(output.column);
@@ -195,7 +213,7 @@ class StatementBinder {
     }
     const auto is_used = [&](ColumnId id) { return used.contains(id); };
     if (!has_key && std::ranges::any_of(table_.plan->columns, is_used) &&
-        std::ranges::any_of(source_columns_, is_used) && !source_.back().is_any) {
+        std::ranges::any_of(source_columns_, is_used) && !HasUntypedColumn(source_)) {
       binding_.At(on.offset).Fail(
           "ON needs an equality between the table and the source, such as t.id = s.id");
     }

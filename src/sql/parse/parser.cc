@@ -159,7 +159,8 @@ class Parser {
     if (Peek().kind == Token::kNumber) return Syntax{Syntax::kNumber, offset, tokens_.Pop().text};
     if (tokens_.Has("select") &&
         (!tokens_.HasColumn() || tokens_.Has("*", 1) || tokens_.Has("distinct", 1))) {
-      tokens_.Fail("a subquery can be only in FROM or WITH, or after IN; join it there");
+      tokens_.Fail(
+          "a subquery can be only in FROM or WITH, or after IN; use IN, a join or a MERGE");
     }
     if (Peek(1).kind == Token::kString) {
       for (const auto& [word, kind] : {std::pair{"date", Syntax::kDate},
@@ -196,6 +197,8 @@ class Parser {
   Syntax Bracketed() {
     tokens_.Pop();
     Syntax inner = Expression();
+    if (tokens_.Has(","))
+      tokens_.Fail("several columns cannot be compared as one; use AND, a join or a MERGE");
     tokens_.Require(")", "a closing bracket");
     return inner;
   }

@@ -19,6 +19,11 @@ class StatementParser {
       tokens_.Require("from", "FROM");
       Target();
       Where(out_.not_matched_by_source.emplace_back(Verb::kDelete, offset));
+    } else if (Take("truncate")) {
+      Target();
+      out_.not_matched_by_source.emplace_back(Verb::kDelete, offset);
+    } else if (tokens_.Has("with")) {
+      tokens_.Fail("WITH cannot start a statement; put it into the subquery that needs it");
     } else if (Take("insert")) {
       Insert(out_.not_matched.emplace_back(Verb::kInsert, offset));
     } else {
@@ -37,6 +42,9 @@ class StatementParser {
   bool Take(std::string_view text) { return tokens_.Take(text); }
 
   void Target() {
+    if (tokens_.Has("table") && tokens_.HasName(1) && !tokens_.Has("set", 1) &&
+        !tokens_.Has("values", 1))
+      tokens_.Pop();
     if (!tokens_.HasName()) tokens_.Expected("the name of the table to change");
     out_.table.table = ParseTableName(tokens_);
     out_.table.alias = tokens_.Previous().text;
@@ -71,12 +79,22 @@ class StatementParser {
     } while (Take(","));
   }
 
-  void Targets(ActionSyntax& action) {
-    if (HasSubquery(tokens_) || !Take("(")) return;
+  std::vector<Syntax> Paths() {
+    std::vector<Syntax> paths;
+    tokens_.Require("(", "columns in brackets");
     do {
-      action.targets.push_back(Path());
+      paths.push_back(Path());
     } while (Take(","));
     tokens_.Require(")", "a comma or a closing bracket");
+    return paths;
+  }
+
+  void Targets(ActionSyntax& action) {
+    if (!HasSubquery(tokens_) && tokens_.Has("(")) action.targets = Paths();
+  }
+
+  void Exceptions(ActionSyntax& action) {
+    if (Take("except")) action.exceptions = Paths();
   }
 
   bool ByName() {
@@ -139,13 +157,14 @@ class StatementParser {
     if (!action.is_by_name) return Assignments(action);
     if (actions != &out_.matched)
       tokens_.FailAt(action.offset, "there is no source row here; SET each column to a value");
+    Exceptions(action);
   }
 
   void InsertAction(ActionSyntax& action) {
     tokens_.Require("insert", "INSERT or DO NOTHING");
     action.verb = Verb::kInsert;
     action.is_by_name = ByName() || Take("*") || (!tokens_.Has("(") && !tokens_.Has("values"));
-    if (action.is_by_name) return;
+    if (action.is_by_name) return Exceptions(action);
     Targets(action);
     tokens_.Require("values", "VALUES");
     tokens_.Require("(", "values in brackets");
@@ -163,8 +182,17 @@ class StatementParser {
 
 bool IsStatement(std::string_view sql) {
   const Result<Tokens> tokens = Tokens::Of(sql);
-  return tokens.ok() && std::ranges::any_of(std::array{"insert", "update", "delete", "merge"},
-                                            [&](const char* word) { return tokens->Has(word); });
+  if (!tokens.ok()) return false;
+  const auto starts_at = [&](size_t place) {
+    return std::ranges::any_of(std::array{"insert", "update", "delete", "merge", "truncate"},
+                               [&](const char* word) { return tokens->Has(word, place); });
+  };
+  for (size_t i = 0, depth = 0; tokens->Has("with") && tokens->Peek(i).kind != Token::kEnd; ++i) {
+    if (tokens->Has("(", i)) ++depth;
+    if (!tokens->Has(")", i) || --depth > 0) continue;
+    if (!tokens->Has(",", i + 1) && !tokens->Has("as", i + 1)) return starts_at(i + 1);
+  }
+  return starts_at(0);
 }
 
 StatementSyntax ParseStatement(std::string_view sql) {

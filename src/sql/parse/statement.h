@@ -17,6 +17,7 @@ struct ActionSyntax {
   // Without these, the values are the source's columns: by name, or else in order.
   std::vector<Syntax> values;
   bool is_by_name = false;
+  std::vector<Syntax> exceptions;  // The columns that get no value by name.
 };
 
 struct StatementSyntax {

@@ -11,7 +11,8 @@ struct Action {
   ExprPtr condition;  // Null if it takes all rows that earlier actions leave.
   // By the table's column. An update has all columns, and an insert leaves out those that are null.
   std::map<std::string, ExprPtr> values;
-  std::set<std::string> changed;  // The columns to which an update may give another value.
+  std::set<std::string> changed;        // The columns to which an update may give another value.
+  std::set<std::string> taken_by_name;  // Those that a `*` stands for.
 };
 
 // Some rows, each of which gets the first action whose condition it meets.

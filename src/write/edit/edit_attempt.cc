@@ -92,6 +92,7 @@ Result<WriteResult> AttemptEditsOfKind(txn::Job& job, const WriteAttempt& attemp
     // No delete that a rival records can make an edit late.
     const SortedInput nothing_late;
     attempt.deletes().Add(nothing_late);
+    ARROW_RETURN_NOT_OK(attempt.deletes().ForgetOverridden(input));
     edits.AddDependencies(plan.footprint);
     txn::Transaction transaction(job, snapshot,
                                  attempt.Completed(std::exchange(plan.footprint, {})));

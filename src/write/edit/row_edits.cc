@@ -208,7 +208,7 @@ void RowEdits::Count(WriteResult& result) const {
   result.inserted = inserted_;
   result.updated = updated_;
   result.deleted = deleted_;
-  result.input_rows = inserted_ + updated_ + deleted_;
+  result.input_rows = count();
   result.skipped = 0;
 }
 

@@ -30,6 +30,7 @@ class RowEdits {
 
   const Context& context() const { return context_; }
   const scan::Snapshot& snapshot() const { return snapshot_; }
+  int64_t count() const { return inserted_ + updated_ + deleted_; }
   bool is_by_copy() const { return kind_ == Edits::kByCopy; }
 
   // A batch has the table's columns by name, in any type that converts without loss. One that it

@@ -188,6 +188,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFeed::ReadSized(OpenSplit& open
       open.split.batches = nullptr;
       break;
     }
+    if (batch->num_rows() == 0 && expected_.is_for_sql()) expected_.note_declared(*batch->schema());
     if (batch->num_rows() == 0) continue;
     const auto [rows, size] = LeadingRows(*batch);
     // A large batch is not worth a copy, and a producer may change its columns on the way.

@@ -19,10 +19,11 @@ input::InputExpectation ExpectationOf(const txn::Job& job, const InputReading& r
   if (const scan::Snapshot* table = reading.known) {
     expected = ExpectInput(table->config, *table->schema.data, reading.rules.operation);
     if (table->schema.data->num_fields() == 0) expected.columns = nullptr;
-    if (!reading.needs_identity) expected.identity_paths.clear();
     expected.guessed_paths = GuessedPathsIn(*table);
     expected.replaces_all_rows = reading.rules.operation == Operation::kOverwriteTable;
   }
+  expected.note_declared = reading.note_declared;
+  if (expected.is_for_sql()) expected.identity_paths.clear();
   expected.bad_rows = reading.rules.bad_rows;
   expected.storage_options = asked.storage_options;
   return expected;
@@ -53,7 +54,8 @@ Result<SortedInput> ReadThrough(const Context& context, input::RowSource& source
         input, TakeInput(context, table, reading.rules, std::move(*first), feed, workers));
   }
   ARROW_RETURN_NOT_OK(source.Finish());
-  if (input.columns != nullptr) input.untyped = feed.findings().Report(*input.columns);
+  if (input.columns != nullptr && !expected.is_for_sql())
+    input.untyped = feed.findings().Report(*input.columns);
   return input;
 }
 

@@ -9,11 +9,11 @@ namespace weir::write {
 struct InputReading {
   IntakeRules rules;
   const scan::Snapshot* known = nullptr;  // The table, if there is one.
-  bool needs_identity = true;  // Whether the rows must have its key and partition columns.
   // Gives the table that the rows are checked against, for the columns of the first batch. It is
   // called again if the source starts over.
   std::function<Result<scan::Snapshot>(const arrow::Schema&)> table_for;
   std::function<void(const WriteProgress&)> progress;
+  std::function<void(const arrow::Schema&)> note_declared;  // See InputExpectation.
 };
 
 // Starts the source, and takes all of its rows. If it has none, the result has no columns.
