@@ -19,8 +19,12 @@ std::string PrefixOf(const std::string& path) { return path.substr(0, path.rfind
 
 // What its lists and maps hold, or else the type itself.
 const arrow::DataType& ItemsOf(const arrow::DataType& type) {
-  if (type.id() == arrow::Type::LIST) return ItemsOf(*type.field(0)->type());
-  return type.id() == arrow::Type::MAP ? ItemsOf(*type.field(0)->type()->field(1)->type()) : type;
+  const arrow::DataType* items = &type;
+  while (items->id() == arrow::Type::LIST || items->id() == arrow::Type::MAP) {
+    const auto& item = items->field(0)->type();
+    items = items->id() == arrow::Type::MAP ? item->field(1)->type().get() : item.get();
+  }
+  return *items;
 }
 
 struct FoundField {

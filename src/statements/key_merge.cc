@@ -237,6 +237,7 @@ class KeyMerge {
       const size_t column = hudi::kFirstOrderingColumn +
                             (std::ranges::find(config_.ordering, name) - config_.ordering.begin());
       std::vector<const arrow::ArrayData*> sources;
+      sources.reserve(found.versions.size());
       for (const Chunk& versions : found.versions) sources.push_back(versions[column].get());
       ARROW_ASSIGN_OR_RAISE(columns[id], GatherColumn(sources, stored, pool_));
     }

@@ -127,14 +127,14 @@ class StatementEditor {
                   });
   }
 
-  SuppliedRows& Supply(const char* name, std::vector<sql::ColumnId> ids) {
-    return supplied_.try_emplace(name, context_, std::move(ids)).first->second;
+  SuppliedRows& Supply(const char* name, const std::vector<sql::ColumnId>& ids) {
+    return supplied_.try_emplace(name, context_, ids).first->second;
   }
 
   void KeepSource() {
     std::vector<sql::ColumnId> ids = {plan_.source_row};
     for (const auto& output : plan_.source.outputs) ids.push_back(output.column);
-    SuppliedRows& kept = Supply(StatementPlan::kSource, std::move(ids));
+    SuppliedRows& kept = Supply(StatementPlan::kSource, ids);
     uint64_t number = 0;
     RunSource([&](const Chunk& rows) {
       StringColumnBuilder numbers(context_.pool());

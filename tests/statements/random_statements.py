@@ -91,9 +91,8 @@ class Statements:
         return Statement(f"UPDATE t {self.assignments(scope_of('t'))}{self.where()}")
 
     def delete(self):
-        return Statement(
-            f"DELETE FROM t WHERE id % 3 = {self.draw.randrange(3)} AND {self.condition(scope_of('t'))}"
-        )
+        some = f"id % 3 = {self.draw.randrange(3)}"
+        return Statement(f"DELETE FROM t WHERE {some} AND {self.condition(scope_of('t'))}")
 
     def insert(self):
         draw = self.draw
@@ -165,7 +164,8 @@ class Statements:
             f"WHEN {condition or 'TRUE'} THEN {action != 'DO NOTHING'}"
             for condition, action in matched
         )
-        twice = f"SELECT t.rowid FROM t JOIN s ON {on} WHERE CASE {acts} END GROUP BY 1 HAVING count(*) > 1"
+        twice = f"""SELECT t.rowid FROM t JOIN s ON {on} WHERE CASE {acts} END
+            GROUP BY 1 HAVING count(*) > 1"""
         return Statement(
             f"MERGE INTO t USING s ON {on} {' '.join(whens)}",
             twice if matched else "",

@@ -20,7 +20,8 @@ def test_every_row_of_a_table_larger_than_the_budget_is_changed_and_brought_back
     first = limited.report("append", "t", save("in.arrows", rows(0)), *shape)
     tables = ["--table=t=t", f"--table=s={save('in.arrows', rows(1))}"]
     merge = """MERGE INTO t USING s ON t.id = s.id AND t.part = s.part
-        WHEN MATCHED AND s.value <> t.value THEN UPDATE SET * WHEN NOT MATCHED BY SOURCE THEN DELETE"""
+        WHEN MATCHED AND s.value <> t.value THEN UPDATE SET *
+        WHEN NOT MATCHED BY SOURCE THEN DELETE"""
     merged = limited.report("query", merge, *tables)
     assert merged["updated"] == COUNT
     assert merged["spilled_bytes"] > COUNT * 300

@@ -103,7 +103,7 @@ def test_rival_processes_lose_no_update(table_type):
     write("upsert", "t", rows, "--key=id", f"--table-type={table_type}")
     statements = [
         "UPDATE t SET n = n + 1 WHERE id = 0",
-        "MERGE INTO t USING (VALUES (0)) s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = n + 1",
+        "MERGE INTO t USING (VALUES (0)) s(i) ON id = i WHEN MATCHED THEN UPDATE SET n = n + 1",
         "INSERT INTO t SELECT max(id) + 1, 0 FROM t",
     ] * 12
     with ThreadPoolExecutor(6) as pool:

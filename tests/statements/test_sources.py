@@ -81,7 +81,8 @@ def test_an_empty_file_changes_no_row():
 
 
 def test_a_source_may_have_other_types_than_the_table():
-    sql = f"{ON_KEY} WHEN MATCHED THEN UPDATE SET price = coalesce(s.none, replace(s.price, '$', '')::double)"
+    price = "coalesce(s.none, replace(s.price, '$', '')::double)"
+    sql = f"{ON_KEY} WHEN MATCHED THEN UPDATE SET price = {price}"
     done = run(*command(sql, a_csv="id,price,none\n1,$5.25,\n"), "--schema=price string")
     assert (done.returncode, done.stderr) == (0, b"")
     assert rows_of_table("price") == [(5.25,), (9.0,)]

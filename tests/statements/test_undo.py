@@ -54,7 +54,7 @@ def random_write(draw, shape, statements):
         return json.loads(done.stdout) if done.returncode == 0 else {"instant": None}
     if kind == "overwrite" and shape != "global" and draw.random() < 0.3:
         return write("overwrite", "t", rows, "--scope=partitions")
-    if shape == "keyless" and kind == "deletes":
+    if shape == "keyless" and draw.random() < 0.5:
         sql = f"UPDATE t SET k = (k + 1) % 4, n = n + 1 WHERE id % 2 = {draw.randrange(2)}"
         return json.loads(weir("query", sql, "--table=t=t", "--json"))
     if shape == "keyless":

@@ -54,12 +54,12 @@ class AlterCrashTest : public TableTest, public ::testing::WithParamInterface<Al
              .Archive());
     old_look_ = LookOf(table);
     std::filesystem::copy(root_, folder_ / "before", std::filesystem::copy_options::recursive);
-    Must(Run());
+    Must(Alter());
     new_look_ = LookOf(Open());
     ASSERT_NE(old_look_, new_look_);
   }
 
-  Status Run() {
+  Status Alter() {
     return Open({.threads = 1, .settings = {{"hoodie.plan.listing.parallelism", "1"}}})
         .Alter(GetParam().options)
         .status();
@@ -80,7 +80,7 @@ class AlterCrashTest : public TableTest, public ::testing::WithParamInterface<Al
       ASSERT_EQ(look, outcome->ok() ? new_look_ : old_look_) << *outcome;
     }
     ASSERT_THAT(FaultsOf(table), IsEmpty());
-    if (look == old_look_ || GetParam().options.table_version) Must(Run());
+    if (look == old_look_ || GetParam().options.table_version) Must(Alter());
     ASSERT_EQ(LookOf(table), new_look_);
     for (const char* key : {"archived", "active", "last"})
       ASSERT_TRUE(Must(table.Upsert(SimpleRows("[]"), {.idempotency_key = key})).repeated) << key;
@@ -111,7 +111,7 @@ TEST_P(AlterCrashTest, ACrashAtAnyCallLeavesTheOldTableOrTheNew) {
                    ? MakeError(ErrorKind::kSystem, "the disk failed")
                    : Status::OK();
       };
-      const Status status = Run();
+      const Status status = Alter();
       storage_->before_call = nullptr;
       SCOPED_TRACE(Concat("call ", failing, ": ", first));
       has_failed = !first.empty();
@@ -134,7 +134,7 @@ TEST_P(AlterCrashTest, ACrashAtAnyCallOfSyncLeavesTheOldTableOrTheNew) {
       }
     };
     disk.emplace(root_, [&] { cut(std::nullopt); });
-    cut(Run());
+    cut(Alter());
   }
   EXPECT_GT(outcomes.size(), 2U);
   for (size_t i = 0; i < outcomes.size() && !HasFailure(); ++i) {

@@ -39,7 +39,7 @@ std::pair<std::string, int64_t> DigitsOfText(std::string_view text) {
 // Converts values of a plain type, by SQL's casts, and makes sure that none has changed.
 class ExactCast {
  public:
-  static Result<ExactCast> Make(std::string path, TypePtr from, TypePtr to,
+  static Result<ExactCast> Make(std::string path, const TypePtr& from, TypePtr to,
                                 arrow::MemoryPool* pool) {
     const bool has_way_back = to->id() == Type::STRING || sql::CastKernel(to, from) != nullptr;
     if (sql::CastKernel(from, to) == nullptr || (!has_way_back && !AlwaysFits(*from, *to))) {
@@ -96,7 +96,7 @@ class ExactCast {
     if (from == Type::STRING || (arrow::is_floating(from) && to_->id() == Type::DECIMAL128) ||
         (from == Type::DECIMAL128 && arrow::is_floating(to_->id())))
       return Parse(Cast(values, arrow::utf8()));
-    const ColumnPtr converted = Cast(values, to_);
+    ColumnPtr converted = Cast(values, to_);
     const Chunk both = {values, Cast(converted, values->type)};
     const ColumnValues before(*both[0]);
     const ColumnValues back(*both[1]);
@@ -114,7 +114,7 @@ class ExactCast {
   }
 
   ColumnPtr Parse(const ColumnPtr& texts) const {
-    const ColumnPtr parsed = Cast(texts, to_);
+    ColumnPtr parsed = Cast(texts, to_);
     if (to_->id() == Type::BOOL) return parsed;
     const ColumnPtr printed = Cast(parsed, arrow::utf8());
     const bool is_time = to_->id() == Type::DATE32 || to_->id() == Type::TIMESTAMP;

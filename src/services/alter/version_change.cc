@@ -97,7 +97,9 @@ Status DeleteAllButSlices(const txn::TableLock& lock, const scan::Snapshot& tabl
                                       "KEEP_LATEST_FILE_VERSIONS", garbage, unused));
   }
   std::set<std::string> kept;
-  for (const scan::FileSlice& slice : slices) kept.insert(slice.PathOf(slice.base.value()));
+  for (const scan::FileSlice& slice : slices) {
+    if (slice.base) kept.insert(slice.PathOf(*slice.base));
+  }
   return scan::ForEachPartition(context, table, [&](const scan::GroupFiles& groups) {
     std::vector<std::string> strays;
     for (const auto& [group, files] : groups) {

@@ -46,6 +46,7 @@ bool HoldsValuesOf(const arrow::Schema& later, const arrow::Schema& earlier) {
 
 Status ListConflicts(const std::string& instant, const ChangedSince& changed) {
   std::vector<std::string> rows;
+  rows.reserve(changed.first.size());
   for (const auto& [partition, key] : changed.first)
     rows.push_back(Quoted(key) + (partition.empty() ? "" : " in " + partition));
   const int64_t others = changed.count - std::ssize(rows);

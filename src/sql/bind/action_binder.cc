@@ -14,7 +14,7 @@ bool IsDataColumn(const ScopeColumn& column) {
 
 }  // namespace
 
-const ExprPtr& WithoutWidening(const ExprPtr& value) {
+ExprPtr WithoutWidening(const ExprPtr& value) {
   if (value->name != "cast") return value;
   const arrow::DataType& from = *value->operands[0]->type;
   const arrow::DataType& to = *value->type;

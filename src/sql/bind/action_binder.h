@@ -29,6 +29,6 @@ struct ActionBinder {
 };
 
 // The value under any casts that change no value.
-const ExprPtr& WithoutWidening(const ExprPtr& value);
+ExprPtr WithoutWidening(const ExprPtr& value);
 
 }  // namespace weir::sql
