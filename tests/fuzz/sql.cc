@@ -6,6 +6,7 @@
 #include <arrow/json/from_string.h>
 
 #include "fuzz.h"
+#include "schema/table_schema.h"
 #include "sql/functions/evaluator.h"
 #include "sql/plan/statement_plan.h"
 #include "sql/prune/bounds.h"
@@ -128,6 +129,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(fuzz::AsText(data, size));
   arrow::FieldVector fields;
   for (const Sample& sample : Samples()) fields.push_back(arrow::field(sample.name, sample.type));
+  for (const auto& name : schema::kMetaColumns) fields.push_back(arrow::field(name, arrow::utf8()));
   auto schema = arrow::schema(fields);
   const sql::Catalog catalog{
       sql::Catalog::Among({"t", "u"}),

@@ -78,8 +78,10 @@ class StatementBinder {
     plan_.table_columns = table_.plan->column_names;
     for (const char* name :
          {schema::kRecordKeyColumn, schema::kPartitionPathColumn, schema::kSequenceColumn}) {
-      plan_.address.push_back(
-          std::ranges::find(table_.scope, name, &ScopeColumn::name)->value->column);
+      const auto column = std::ranges::find(table_.scope, name, &ScopeColumn::name);
+      if (column == table_.scope.end())
+        binding_.At(item.table.offset).Fail("a statement can change only a table");
+      plan_.address.push_back(column->value->column);
     }
     if (!needs_sequences) plan_.address.pop_back();
   }
