@@ -79,7 +79,6 @@ def test_hudi_reads_filters_and_goes_on_writing(hudi, table, release, version, k
     assert_agree(hudi, table, changed)
 
 
-@pytest.mark.skipif(not SOAK, reason="only in the soak")
 def test_bulk_inserts_and_deletes_find_the_folders(hudi, table, release, version):
     create(table, version, "day")
     added = events([6, 7, 8, 9, 10, 11], 1)

@@ -58,6 +58,19 @@ def test_a_table_is_read_written_served_and_restored(table):
     assert_holds(table, rows(TIMES | dict.fromkeys(range(10), 80)))
 
 
+@pytest.mark.parametrize("table", recipe.SHAPES)
+def test_its_delete_is_reverted_and_its_columns_are_changed(table):
+    instants = json.loads(weir("timeline", table, "--json"))
+    deleted = next(each["instant"] for each in instants if each["operation"] == "DELETE")
+    weir("revert", table, deleted, "--yes")
+    assert_holds(table, rows(TIMES | dict.fromkeys(range(5), 1)))
+
+    write("upsert", table, rows({0: 10}))
+    weir("query", "DELETE FROM t WHERE id BETWEEN 1 AND 4", f"--table=t={table}")
+    weir("alter", table, "--rename=note=remark", "--yes")
+    assert_holds(table, rows(TIMES | {0: 10}).rename_columns({"note": "remark"}))
+
+
 def read_savepoint(table):
     return json.loads(weir("savepoint", "list", table, "--json"))[0]["instant"]
 
