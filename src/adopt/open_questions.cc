@@ -34,7 +34,7 @@ bool IsMergeRuleOpen(const hudi::TableConfig& config) {
 }
 
 bool MayHaveBuckets(const scan::Snapshot& snapshot) {
-  return IsIndexOpen(snapshot.config) && snapshot.timeline.Commits().empty();
+  return IsIndexOpen(snapshot.config) && snapshot.timeline.CountCommits() == 0;
 }
 
 Status AskForIndex(const scan::Snapshot& snapshot, std::string_view reason) {

@@ -44,7 +44,7 @@ Result<write::ColumnsPtr> DecodeColumns(const std::string& text) {
 // Where no stored file can be touched, the one partition need not be left to one part.
 bool GoesByKey(const scan::Snapshot& snapshot, write::Operation operation) {
   return snapshot.config.partition.empty() && !snapshot.config.buckets &&
-         (write::Overwrites(operation) || snapshot.timeline.Commits().empty());
+         (write::Overwrites(operation) || snapshot.timeline.CountCommits() == 0);
 }
 
 // Returns the columns that all of the input needs, or null if the table's will do.

@@ -218,7 +218,7 @@ void Engine::SyncAfterWrite(const txn::Job& job, const WriteOptions& options,
   const Status status = Guarded([&] {
     if (result.instant.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto snapshot, scan::Snapshot::Load(job.context()));
-      if (!snapshot || snapshot->timeline.Commits().empty()) return Status::OK();
+      if (!snapshot || snapshot->timeline.CountCommits() == 0) return Status::OK();
     }
     return job.options().table.sync(handle(), {.target = options.sync_to}).Value(&result.synced);
   });

@@ -197,7 +197,7 @@ Result<hudi::CleanedFiles> CleanedSince(const Context& context, const Snapshot& 
   };
   if (!latest.empty() && now.archived_before() > latest) return overtaken();
   // A change of the table's version has taken the timeline.
-  if (now.archived_before().empty() && !snapshot.timeline.Commits().empty()) return overtaken();
+  if (now.archived_before().empty() && snapshot.timeline.CountCommits() > 0) return overtaken();
   hudi::CleanedFiles cleaned;
   for (const hudi::Instant& instant : now.instants()) {
     if (instant.time <= latest) continue;

@@ -25,15 +25,20 @@ write::Operation OperationOf(const sql::StatementSyntax& syntax) {
                                                : write::Operation::kUpsert;
 }
 
-}  // namespace
-
-Result<std::string> TargetOf(const std::string& sql, const query::NamedSources& sources) {
-  ARROW_ASSIGN_OR_RAISE(const sql::StatementSyntax syntax, Parse(sql));
+Result<std::string> FindTarget(const std::string& sql, const sql::StatementSyntax& syntax,
+                               const query::NamedSources& sources) {
   const sql::Name& typed = syntax.table.table;
   Result<std::string> name = sources.find(typed.text);
   if (name.ok()) return name;
   return At("the SQL", name.status().WithMessage(
                            sql::ErrorAt(sql, typed.offset, name.status().message()).message()));
+}
+
+}  // namespace
+
+Result<std::string> TargetOf(const std::string& sql, const query::NamedSources& sources) {
+  ARROW_ASSIGN_OR_RAISE(const sql::StatementSyntax syntax, Parse(sql));
+  return FindTarget(sql, syntax, sources);
 }
 
 Result<WriteResult> Run(const std::string& sql, const query::NamedSources& sources,
@@ -42,7 +47,7 @@ Result<WriteResult> Run(const std::string& sql, const query::NamedSources& sourc
     return InvalidInput(
         "a statement says itself which columns get values; give no option for that");
   ARROW_ASSIGN_OR_RAISE(const sql::StatementSyntax syntax, Parse(sql));
-  ARROW_ASSIGN_OR_RAISE(const std::string name, TargetOf(sql, sources));
+  ARROW_ASSIGN_OR_RAISE(const std::string name, FindTarget(sql, syntax, sources));
   const Result<engine::Engine> opened = sources.open(name);
   if (!opened.ok() && inputs.contains(name))
     return InvalidInput(name, " is an input, and a statement can change only a table");

@@ -198,7 +198,7 @@ class TableWrite {
   Result<WriteResult> AttemptInput(scan::Snapshot snapshot, const SortedInput& input) {
     if (!request_.condition)
       return AttemptWrite(job_, std::move(snapshot), request_, input, given_);
-    const bool is_empty = snapshot.timeline.Commits().empty();
+    const bool is_empty = snapshot.timeline.CountCommits() == 0;
     const auto replace = [&, &condition = *request_.condition](RowEdits& edits) {
       ARROW_RETURN_NOT_OK(InsertWhere(edits, input, condition));
       if (!is_empty) return DeleteWhere(edits, condition);

@@ -45,7 +45,7 @@ Status MetadataTable::Refresh() {
   std::ranges::sort(files, {}, [](const MetadataFile& file) {
     return std::tie(file.name.instant, file.name.log_version, file.name.write_token);
   });
-  if (files.empty() || timeline.Commits().empty())
+  if (files.empty() || timeline.CountCommits() == 0)
     return Corrupt(storage.Describe(""), " has lost its files or its timeline");
   const bool is_one_group = std::ranges::all_of(
       files, [&](const MetadataFile& file) { return file.name.file_id == files[0].name.file_id; });

@@ -231,8 +231,8 @@ Status CheckSameColumns(const scan::Snapshot& before, const scan::Snapshot& now)
   const std::string& mark = now.schema.columns_mark;
   bool are_same = mark == before.schema.columns_mark;
   // Spark's commits lack the mark, so then only the names can tell.
-  if (mark.empty() && now.config.is_beside_spark && !now.timeline.Commits().empty() &&
-      !before.timeline.Commits().empty()) {
+  if (mark.empty() && now.config.is_beside_spark && now.timeline.CountCommits() > 0 &&
+      before.timeline.CountCommits() > 0) {
     are_same = std::ranges::all_of(schema::TypesByPath(*before.schema.data),
                                    [paths = schema::TypesByPath(*now.schema.data)](
                                        const auto& old) { return paths.contains(old.first); });

@@ -34,7 +34,7 @@ Result<std::vector<ShardSearch>> ListSearches(const Context& context,
                                               const sql::Predicate& filter) {
   Mutex mutex;  // Guards `searches`.
   std::vector<ShardSearch> searches;
-  if (input.shards.empty() || snapshot.timeline.Commits().empty()) return searches;
+  if (input.shards.empty() || snapshot.timeline.CountCommits() == 0) return searches;
   if (searches_all) {
     ARROW_ASSIGN_OR_RAISE(std::vector<scan::FileSlice> all,
                           scan::ListTable(context, snapshot, filter));
