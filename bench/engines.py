@@ -32,6 +32,10 @@ RARELY_REPEATING = {
 }
 
 
+def run_weir(*arguments: object) -> bytes:
+    return subprocess.check_output([os.environ["WEIR"], *map(str, arguments)])
+
+
 @dataclass(frozen=True)
 class Setup:
     layout: str  # mor, buckets or cow

@@ -13,14 +13,11 @@ import pyarrow as pa
 
 from bench import workload
 from bench.costs import SHAPE
+from bench.engines import run_weir
 from bench.tables import print_table
 
 MOST_COPIES = 3
 SMALL_BUDGET = 256 << 20
-
-
-def _weir(*arguments: object) -> bytes:
-    return subprocess.check_output([os.environ["WEIR"], *map(str, arguments)])
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -41,14 +38,14 @@ def report_renaming(scratch: Path, rows: int, runs: int, threads: int) -> None:
     work, table = workload.Workload(scratch / "renaming", rows), scratch / "renaming/trips"
     copy = table.with_name("copy")
     workload.generate_load(work)
-    _weir("append", table, work.load, *SHAPE)
+    run_weir("append", table, work.load, *SHAPE)
     expected = workload.fingerprint_after([work.load])
     times: dict[str, list[float]] = {}
     peaks: dict[str, int] = {}
 
     def rename(name: str, *flags: str) -> None:
         change = ["--rename=fare=price", "--yes", "--json", f"--threads={threads}"]
-        report = json.loads(_weir("alter", copy, *change, *flags))
+        report = json.loads(run_weir("alter", copy, *change, *flags))
         peaks[name] = max(peaks.get(name, 0), report["peak_memory_bytes"])
 
     def measure(name: str, action: Callable[[], object]) -> None:
@@ -62,7 +59,7 @@ def report_renaming(scratch: Path, rows: int, runs: int, threads: int) -> None:
         measure("copy", lambda: _copy(table, copy, flushes=True))
         measure(small, lambda: rename(small, f"--memory={SMALL_BUDGET}"))
         if run == 0:
-            found = pa.ipc.open_stream(_weir("read", copy, "--format=arrow")).read_all()
+            found = pa.ipc.open_stream(run_weir("read", copy, "--format=arrow")).read_all()
             if workload.fingerprint(found.rename_columns({"price": "fare"})) != expected:
                 raise AssertionError("the renamed table has other rows than DuckDB gives")
         shutil.rmtree(copy)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from bench.engines import run_weir
 from bench.race import Timings
 from tools import tpch
 
@@ -20,12 +21,8 @@ SPILL_QUERY = f"SELECT count(DISTINCT l_comment || o_comment) AS n FROM ({SPILL_
 MODERATE_PRESSURE = 1  # At which each inserted run of 10 MiB or more goes to disk.
 
 
-def _weir(*arguments: object) -> bytes:
-    return subprocess.check_output([os.environ["WEIR"], *map(str, arguments)])
-
-
 def _check(view: Path, expected: pa.Table) -> None:
-    found = pa.ipc.open_stream(_weir("read", view, "--format=arrow")).read_all()
+    found = pa.ipc.open_stream(run_weir("read", view, "--format=arrow")).read_all()
     found = found.select(expected.column_names).cast(expected.schema)
     order = [(name, "ascending") for name in expected.column_names]
     for ours, theirs in zip(
@@ -50,7 +47,7 @@ def _orders_of(change: str, run: int, scale: float, base_scale: float) -> str:
 def _time_refresh(timings: Timings, step: str, view: Path, rebuild: str) -> None:
     """As a whole process, and as the process reports it, which leaves out its start."""
     command = ["view", "refresh", view, f"--rebuild={rebuild}", "--services=off", "--json"]
-    report = json.loads(timings.time(step, _weir, *command))
+    report = json.loads(timings.time(step, run_weir, *command))
     timings.samples.setdefault(f"{step} inside", []).append(report["seconds"])
 
 
@@ -60,7 +57,7 @@ def _race_at(folder: Path, scale: float, base_scale: float, runs: int) -> dict[s
     tables = [f"--table={name}={path}" for name, path in warehouse.tables.items()]
     results: dict[str, Timings] = defaultdict(Timings)
     for number, sql in tpch.QUERIES.items():
-        _weir("view", "create", folder / f"q{number}", "--sql", sql, *tables)
+        run_weir("view", "create", folder / f"q{number}", "--sql", sql, *tables)
     for change in CHANGES:
         for run in range(runs):
             warehouse.change(_orders_of(change, run, scale, base_scale))
@@ -68,7 +65,7 @@ def _race_at(folder: Path, scale: float, base_scale: float, runs: int) -> dict[s
                 _time_refresh(results[f"q{number}"], change, folder / f"q{number}", "never")
     if is_base:
         # So that neither a rebuild nor DuckDB has logs to merge.
-        _weir("compact", warehouse.tables["lineitem"])
+        run_weir("compact", warehouse.tables["lineitem"])
         warehouse.rewrite_parquet()
     for number, sql in tpch.QUERIES.items():
         view, timings = folder / f"q{number}", results[f"q{number}"]

@@ -99,25 +99,12 @@ class AlterCrashTest : public TableTest, public ::testing::WithParamInterface<Al
 TEST_P(AlterCrashTest, ACrashAtAnyCallLeavesTheOldTableOrTheNew) {
   for (const bool goes_on_failing : {true, false}) {
     if (!goes_on_failing && !IsSoak()) break;
-    int failing = 0;
-    for (bool has_failed = true; has_failed && !HasFailure(); ++failing) {
-      Reset();
-      int calls = 0;
-      std::string first;
-      storage_->before_call = [&](const std::string& method, const std::string& path) {
-        const bool starts = calls++ == failing;
-        if (starts) first = Concat(method, " ", path);
-        return starts || (goes_on_failing && !first.empty())
-                   ? MakeError(ErrorKind::kSystem, "the disk failed")
-                   : Status::OK();
-      };
-      const Status status = Alter();
-      storage_->before_call = nullptr;
-      SCOPED_TRACE(Concat("call ", failing, ": ", first));
-      has_failed = !first.empty();
-      CheckAndFinish(status);
-    }
-    EXPECT_GT(failing, 10);
+    const Failure failure{.may_start_at = [](const std::string&) { return true; },
+                          .goes_on_at = [&](const std::string&) { return goes_on_failing; }};
+    const int rounds = FailEachCallOf(
+        failure, [&] { Reset(); }, [&] { return Alter(); },
+        [&](const Status& status) { CheckAndFinish(status); });
+    EXPECT_GT(rounds, 10);
   }
 }
 

@@ -227,31 +227,22 @@ class CrashTest : public TableTest, public ::testing::WithParamInterface<CrashCa
   void FailEachCall(Fault fault) {
     const std::set<std::string> needs_room = {"Put", "Create", "Write", "Close", "Beat"};
     const std::set<std::string> changes_nothing = {"List", "Open", "Lock"};
-    int failing = 0;
-    for (bool has_failed = true; has_failed && !HasFailure(); ++failing) {
-      Reset();
-      int calls = 0;
-      std::string first;
-      storage_->before_call = [&](const std::string& method, const std::string& path) {
-        // To crash before a call that changes nothing is to crash before the next.
-        const bool is_point =
-            fault == Fault::kOneCall || (fault == Fault::kCrash ? !changes_nothing.contains(method)
-                                                                : needs_room.contains(method));
-        const bool starts = is_point && calls++ == failing;
-        if (starts) first = Concat(method, " ", path);
-        const bool goes_on =
-            !first.empty() && (fault == Fault::kCrash || (fault == Fault::kFullDisk && is_point));
-        return starts || goes_on ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();
-      };
-      const Status status = action_.run(Open(options_));
-      storage_->before_call = nullptr;
-      SCOPED_TRACE(Concat("call ", failing, ": ", first));
-      has_failed = !first.empty();
-      ASSERT_TRUE(status.ok() || status.message().find("the disk failed") != std::string::npos)
-          << status;
-      CheckAndRepair(status);
-    }
-    EXPECT_GT(failing, 1);
+    // To crash before a call that changes nothing is to crash before the next.
+    const auto is_point = [&](const std::string& method) {
+      return fault == Fault::kOneCall || (fault == Fault::kCrash ? !changes_nothing.contains(method)
+                                                                 : needs_room.contains(method));
+    };
+    const auto goes_on = [&](const std::string& method) {
+      return fault == Fault::kCrash || (fault == Fault::kFullDisk && is_point(method));
+    };
+    const int rounds = FailEachCallOf(
+        {is_point, goes_on}, [&] { Reset(); }, [&] { return action_.run(Open(options_)); },
+        [&](const Status& status) {
+          ASSERT_TRUE(status.ok() || status.message().find("the disk failed") != std::string::npos)
+              << status;
+          CheckAndRepair(status);
+        });
+    EXPECT_GT(rounds, 1);
   }
 
   void CutPowerAtEachSync() {

@@ -125,6 +125,29 @@ void TableTest::Meanwhile(std::function<void()> interfere, const std::string& wh
   };
 }
 
+int TableTest::FailEachCallOf(const Failure& failure, const std::function<void()>& reset,
+                              const std::function<Status()>& action,
+                              const std::function<void(const Status&)>& check) {
+  int failing = 0;
+  for (bool has_failed = true; has_failed && !HasFailure(); ++failing) {
+    reset();
+    int calls = 0;
+    std::string first;
+    storage_->before_call = [&](const std::string& method, const std::string& path) {
+      const bool starts = failure.may_start_at(method) && calls++ == failing;
+      if (starts) first = Concat(method, " ", path);
+      const bool goes_on = !first.empty() && failure.goes_on_at(method);
+      return starts || goes_on ? MakeError(ErrorKind::kSystem, "the disk failed") : Status::OK();
+    };
+    const Status status = action();
+    storage_->before_call = nullptr;
+    SCOPED_TRACE(Concat("call ", failing, ": ", first));
+    has_failed = !first.empty();
+    check(status);
+  }
+  return failing;
+}
+
 Table TableTest::Open(const TableOptions& options) {
   Context context = engine::DefaultContext(root_, options.threads);
   context.storage = storage_;

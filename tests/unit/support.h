@@ -87,6 +87,16 @@ class TableTest : public ::testing::Test {
   // Runs `interfere` once, just before the storage call `when`: by default as data is being
   // written.
   void Meanwhile(std::function<void()> interfere, const std::string& when = "Close");
+  // Which storage calls fail, by their methods.
+  struct Failure {
+    std::function<bool(const std::string&)> may_start_at;
+    std::function<bool(const std::string&)> goes_on_at;  // Once it has started.
+  };
+  // Calls `reset`, `action` and `check` again and again. Each time the failure starts one call
+  // later in the action, until that ends without it. Returns the number of rounds.
+  int FailEachCallOf(const Failure& failure, const std::function<void()>& reset,
+                     const std::function<Status()>& action,
+                     const std::function<void(const Status&)>& check);
   // The table's files whose names hold `part`, by path, outside `.hoodie` unless asked.
   std::vector<std::filesystem::path> Files(std::string_view part, bool in_hoodie = false) const;
 
