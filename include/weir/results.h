@@ -135,7 +135,8 @@ struct TableInfo {
   bool global_key = false;
   std::shared_ptr<arrow::Schema> schema;  // The data columns.
   std::string last_commit;                // Empty if there is none.
-  // The table can be read as of this commit and all later ones. Empty if there is none.
+  // The table can be read as of this commit and all later ones. Empty if there is none, or if
+  // the table's archive is too damaged to tell.
   std::string oldest_readable_commit;
 
   // Of the current snapshot.

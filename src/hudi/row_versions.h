@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "columns/chunk.h"
+#include "columns/gather.h"
 
 // Input rows, log records and base rows are all versions of a key, and all travel in one layout,
 // so that one merge rule can decide between any two of them.
@@ -31,6 +32,15 @@ constexpr size_t kFirstOrderingColumn = 2;
 
 inline const RowOp* OpsOf(const Chunk& versions) {
   return versions[kOpColumn]->GetValues<RowOp>(1);
+}
+
+// The versions that are no deletes.
+inline Picks LiveRows(const Chunk& versions, arrow::MemoryPool* pool) {
+  Picks live(pool);
+  for (int64_t row = 0; row < RowCount(versions); ++row) {
+    if (!IsDelete(OpsOf(versions)[row])) live.Add(0, row);
+  }
+  return live;
 }
 
 // A new op column, which is not shared yet and so may be changed.

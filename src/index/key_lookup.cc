@@ -390,4 +390,14 @@ int64_t LookupBytes(const WorkSizes& sizes, const spine::Spine& changes, uint32_
   return (sizes.task / 2) + (3 * chunk);
 }
 
+Status KeyStates::LendOrdering(hudi::MergeRule rule, const Picks& picks, Chunk& incoming,
+                               arrow::MemoryPool* pool) const {
+  for (size_t column = hudi::kFirstOrderingColumn; column < rule.first_payload_column(); ++column) {
+    std::vector<const arrow::ArrayData*> sources = {incoming[column].get()};
+    for (const Chunk& stored : versions) sources.push_back(stored[column].get());
+    ARROW_ASSIGN_OR_RAISE(incoming[column], GatherColumn(sources, picks, pool));
+  }
+  return Status::OK();
+}
+
 }  // namespace weir::index

@@ -32,6 +32,11 @@ struct KeyState {
 struct KeyStates {
   PoolVector<KeyState> states;  // Sorted by key, then slice. A key that no group knows has none.
   std::vector<Chunk> versions;  // Without a payload, and with only a placeholder for their keys.
+
+  // Replaces the ordering values of `incoming`, which are versions, by the picked ones. Source 0 of
+  // the picks is `incoming` itself, and source 1 + n is `versions[n]`.
+  Status LendOrdering(hudi::MergeRule rule, const Picks& picks, Chunk& incoming,
+                      arrow::MemoryPool* pool) const;
 };
 
 // Finds keys in the slices of a partition, a chunk at a time. Of a sorted file or log block it

@@ -34,7 +34,11 @@ class MarkJoin {
         partners.Seek(key, key.size());
         const bool is_in = partners.Next();
         mark.clear();
-        !is_in&& has_null_ ? EncodeNull(mark) : EncodeExact(is_in ? 1 : 0, mark);
+        if (!is_in && has_null_) {
+          EncodeNull(mark);
+        } else {
+          EncodeExact(is_in ? 1 : 0, mark);
+        }
       }
       out.Add(doubtful.key().substr(key.size()), mark, doubtful.weight());
     }

@@ -17,7 +17,7 @@ ColumnPtr WeightsFor(const Chunk& chunk, bool has_kinds, arrow::MemoryPool* pool
   auto* weights = column->GetMutableValues<int64_t>(1);
   const Strings kinds = has_kinds ? Strings(*chunk[0]) : Strings();
   for (int64_t row = 0; has_kinds && row < RowCount(chunk); ++row) {
-    if (kinds[row] == "delete" || kinds[row] == "update_before") weights[row] = -1;
+    if (scan::RemovesRow(kinds[row])) weights[row] = -1;
   }
   return column;
 }

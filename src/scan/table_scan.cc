@@ -125,6 +125,22 @@ Result<ReadTasks> PrepareTasks(const Context& context, const Snapshot& snapshot,
   return tasks;
 }
 
+Status ForEachChunkOfScan(const Context& context, const ScanPlan& plan,
+                          const std::function<Status(const Chunk&)>& visit, int64_t visit_bytes) {
+  if (plan.slices.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const Projection projection,
+                        Projection::Make(plan.snapshot, plan.query.columns()));
+  ARROW_ASSIGN_OR_RAISE(
+      const Lease lease,
+      context.work->Admit(plan.slices.size(),
+                          SliceReaderBytes(context, plan.snapshot) + visit_bytes));
+  return context.executor->ParallelFor(plan.slices.size(), lease.tasks(), [&](size_t i) {
+    ARROW_ASSIGN_OR_RAISE(
+        const auto rows, ReadSlice(context, plan.snapshot, plan.slices[i], plan.query, projection));
+    return ForEachChunk(*rows, visit);
+  });
+}
+
 // A log may delete, insert or lose to an older row, so only a merge tells. It needs just the keys.
 Result<int64_t> CountRows(const Context& context, const Snapshot& snapshot,
                           std::vector<FileSlice> slices) {

@@ -19,6 +19,12 @@ Result<ScanPlan> PlanScan(const Context& context, Snapshot latest, const ReadOpt
 
 Result<ReadTasks> TasksOfScan(const Context& context, ScanPlan plan, const ReadOptions& options);
 
+// Reads the plan's slices side by side, on the context's threads, each of which calls `visit`.
+// `visit_bytes` is the memory that one such call needs.
+Status ForEachChunkOfScan(const Context& context, const ScanPlan& plan,
+                          const std::function<Status(const Chunk&)>& visit,
+                          int64_t visit_bytes = 0);
+
 // Of the slices as they are read.
 Result<int64_t> CountRows(const Context& context, const Snapshot& snapshot,
                           std::vector<FileSlice> slices);

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "hudi/timeline/instant_time.h"
+
 namespace weir::services {
 
 bool MayHaveOutgrown(const state::PastTally& tally, const Retention& retention) {
@@ -19,7 +21,7 @@ bool MayHaveOutgrown(const state::PastTally& tally, const Retention& retention) 
 
 std::string OutgrownBefore(const Garbage::Kept& kept, const Retention& retention) {
   int64_t room = retention.MostPastBytes(kept.table_bytes);
-  std::string first_kept = "A";  // It sorts after any digits.
+  std::string first_kept = hudi::kAfterAllInstants;
   for (const auto& [instant, bytes] : kept.past_bytes | std::views::reverse) {
     room -= bytes;
     if (room < 0) return first_kept;

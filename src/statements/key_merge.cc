@@ -100,10 +100,7 @@ class KeyMerge {
   }
 
   sql::ColumnMap SourceColumns(const Chunk& versions) const {
-    sql::ColumnMap columns;
-    for (size_t i = first_source_column_; const auto& output : plan_.source.outputs)
-      columns[output.column] = versions[i++];
-    return columns;
+    return plan_.source.OutputsById(std::span(versions).subspan(first_source_column_));
   }
 
   Chunk AsVersions(const ColumnPtr& keys, const Chunk& rows, const Picks& picks) const {
@@ -113,8 +110,7 @@ class KeyMerge {
   }
 
   bool Place(const Chunk& rows, write::PlacedRows& placed) {
-    sql::ColumnMap columns;
-    for (size_t i = 0; i < rows.size(); ++i) columns[plan_.source.outputs[i].column] = rows[i];
+    const sql::ColumnMap columns = plan_.source.OutputsById(rows);
     sql::Evaluator evaluator(plan_.source.sql, columns, RowCount(rows), pool_);
     Chunk values;
     arrow::FieldVector fields;

@@ -44,7 +44,8 @@ class StatementEditor {
     if (statement_.syntax.on) {
       Merge(inserts);
     } else if (statement_.syntax.source) {
-      RunSource([&](const Chunk& rows) { inserts.Run(ColumnsOfSource(rows), RowCount(rows)); });
+      RunSource(
+          [&](const Chunk& rows) { inserts.Run(plan_.source.OutputsById(rows), RowCount(rows)); });
     }
     ActionRunner others(plan_, plan_.not_matched_by_source, edits_);
     RunBranch(plan_.not_matched_by_source, std::bind_front(&ActionRunner::Run, &others));
@@ -107,24 +108,13 @@ class StatementEditor {
     query::Answer(plan_.source, context_, std::bind_front(&StatementEditor::Scan, this), push);
   }
 
-  sql::ColumnMap ColumnsOfSource(const Chunk& rows) const {
-    sql::ColumnMap columns;
-    for (size_t i = 0; i < rows.size(); ++i) columns[plan_.source.outputs[i].column] = rows[i];
-    return columns;
-  }
-
   void RunBranch(const sql::Branch& branch, const MergeSinks::Rows& take) {
     if (branch.rows == nullptr) return;
     BeginStage(JobStage::kQuery);
     sql::QueryPlan query{.sql = plan_.source.sql, .types = plan_.source.types, .root = branch.rows};
     for (const sql::ColumnId id : branch.rows->columns) query.outputs.push_back({.column = id});
     query::Answer(query, context_, std::bind_front(&StatementEditor::Scan, this),
-                  [&](const Chunk& rows) {
-                    sql::ColumnMap columns;
-                    for (size_t i = 0; i < rows.size(); ++i)
-                      columns[query.outputs[i].column] = rows[i];
-                    take(columns, RowCount(rows));
-                  });
+                  [&](const Chunk& rows) { take(query.OutputsById(rows), RowCount(rows)); });
   }
 
   SuppliedRows& Supply(const char* name, const std::vector<sql::ColumnId>& ids) {
@@ -143,7 +133,7 @@ class StatementEditor {
         AppendBigEndian(number++, bytes);
         numbers.Append(bytes);
       }
-      sql::ColumnMap columns = ColumnsOfSource(rows);
+      sql::ColumnMap columns = plan_.source.OutputsById(rows);
       (columns[plan_.source_row] = numbers.Finish())->type = arrow::binary();
       kept.Add(columns);
     });

@@ -158,6 +158,14 @@ Result<WriteResult> WriteAttempt::DryRun(WritePlan plan, int64_t input_rows) con
   return result;
 }
 
+Result<WriteResult> WriteAttempt::RunAndCommit(WritePlan plan, const SortedInput& input) const {
+  txn::Transaction transaction(job_, snapshot_, Completed(std::exchange(plan.footprint, {})));
+  if (MustCommit(plan) || !plan.tasks.empty()) ARROW_RETURN_NOT_OK(Begin(transaction));
+  ARROW_ASSIGN_OR_RAISE(WriteOutput output, RunPlan(job_, snapshot_, request_, input, plan,
+                                                    transaction, deletes_->StoreTask(transaction)));
+  return Commit(transaction, std::move(plan), std::move(output), input.rows);
+}
+
 Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
                                                   const scan::Snapshot& snapshot,
                                                   const WriteRequest& request,
@@ -170,8 +178,7 @@ Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
 
 Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
                                  const WriteRequest& request, const SortedInput& taken,
-                                 const GivenColumns& given,
-                                 const std::function<bool(const std::string&)>& reads) {
+                                 const GivenColumns& given) {
   BeginStage(JobStage::kLookup);
   WriteAttempt attempt(job, std::move(snapshot), request);
   ARROW_RETURN_NOT_OK(attempt.TakeColumns(taken.columns));
@@ -191,16 +198,7 @@ Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
   attempt.deletes().Add(input);
   if (Overwrites(request.operation))
     ARROW_RETURN_NOT_OK(attempt.deletes().Forget(input.Partitions()));
-  if (reads)
-    plan.footprint.claims = [&](const hudi::FileGroupId& group) { return reads(group.partition); };
-  txn::Transaction transaction(job, attempt.snapshot(),
-                               attempt.Completed(std::exchange(plan.footprint, {})));
-  if (attempt.MustCommit(plan) || !plan.tasks.empty())
-    ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
-  ARROW_ASSIGN_OR_RAISE(WriteOutput output,
-                        RunPlan(job, attempt.snapshot(), request, input, plan, transaction,
-                                attempt.deletes().StoreTask(transaction)));
-  return attempt.Commit(transaction, std::move(plan), std::move(output), input.rows);
+  return attempt.RunAndCommit(std::move(plan), input);
 }
 
 std::vector<ColumnChange> ColumnChangesBetween(const arrow::Schema& before,

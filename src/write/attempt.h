@@ -44,6 +44,8 @@ class WriteAttempt {
   Result<WriteResult> Commit(txn::Transaction& transaction, WritePlan plan, WriteOutput output,
                              int64_t input_rows) const;
   Result<WriteResult> DryRun(WritePlan plan, int64_t input_rows) const;
+  // Runs the plan's tasks in this process, in a transaction of their own, and commits them.
+  Result<WriteResult> RunAndCommit(WritePlan plan, const SortedInput& input) const;
 
  private:
   txn::Job& job_;
@@ -62,12 +64,10 @@ Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
                                                   const SortedInput& input,
                                                   const GivenColumns& given);
 
-// Takes those steps in this process. The write also depends on all of any partition for which
-// `reads`, if given, is true.
+// Takes those steps in this process.
 Result<WriteResult> AttemptWrite(txn::Job& job, scan::Snapshot snapshot,
                                  const WriteRequest& request, const SortedInput& taken,
-                                 const GivenColumns& given,
-                                 const std::function<bool(const std::string&)>& reads = nullptr);
+                                 const GivenColumns& given);
 
 // What a write's result says beside its counts.
 

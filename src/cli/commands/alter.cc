@@ -48,11 +48,7 @@ Result<int> RunAlter(const Table& table, const Invocation& call) {
   ARROW_ASSIGN_OR_RAISE(const AlterResult result, AlterWithProgress(table, call, dry_run));
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (call.json) {
-    Json report = api::ToJson(result);
-    report.update({{"dry_run", dry_run},
-                   {"peak_memory_bytes", PeakResidentBytes()},
-                   {"seconds", elapsed.count()}});
-    PrintReport(api::JsonLine(report));
+    PrintWithCost(api::ToJson(result), dry_run, elapsed.count());
   } else if (!call.quiet && (result.changes.empty() || dry_run)) {
     PrintReport(result.changes.empty() ? "Nothing to change" : "Would " + PlanOf(result));
   } else if (!call.quiet) {

@@ -92,11 +92,7 @@ Result<int> RunService(const Table& table, Invocation call) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   std::string deeds = DescribeService(result, !dry_run);
   if (call.json) {
-    Json report = api::ToJson(result);
-    report.update({{"dry_run", dry_run},
-                   {"peak_memory_bytes", PeakResidentBytes()},
-                   {"seconds", elapsed.count()}});
-    PrintReport(api::JsonLine(report));
+    PrintWithCost(api::ToJson(result), dry_run, elapsed.count());
   } else if (!call.quiet && (deeds.empty() || dry_run)) {
     PrintReport(deeds.empty() ? "Nothing to " + result.service : "Would " + deeds);
   } else if (!call.quiet) {

@@ -20,9 +20,13 @@ std::string DescribeService(const ServiceResult& result, bool is_done);
 // What follows the line of a write.
 std::string SyncSummary(const std::vector<SyncedTable>& tables);
 
-// The line that a write ends with.
+// Prints the report of a service or an alter as JSON, with what the command has cost.
+void PrintWithCost(Json report, bool dry_run, double seconds);
+
 // Such as "2 inserted, 1 updated".
 std::string DescribeChanges(const Invocation& call, const WriteResult& result);
+
+// The line that a write ends with.
 std::string DescribeWrite(const Invocation& call, const WriteResult& result, double seconds);
 
 // Its files, cost, services and sync.

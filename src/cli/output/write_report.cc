@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/output/reports.h"
 #include "cli/output/terminal.h"
+#include "memory/budget.h"
 
 namespace weir::cli {
 namespace {
@@ -35,6 +36,12 @@ std::string DescribeColumns(const std::vector<ColumnChange>& changes) {
 }
 
 }  // namespace
+
+void PrintWithCost(Json report, bool dry_run, double seconds) {
+  report.update(
+      {{"dry_run", dry_run}, {"peak_memory_bytes", PeakResidentBytes()}, {"seconds", seconds}});
+  PrintReport(api::JsonLine(report));
+}
 
 std::string DescribeChanges(const Invocation& call, const WriteResult& result) {
   std::string rows = DescribeRows(result);

@@ -163,7 +163,7 @@ Result<History> History::Load(const Context& context, const TableConfig& config,
                             "one, or start again from the latest snapshot"));
   }
   std::string until;
-  if (with_commits) until = commits_until.empty() ? "A" : commits_until;  // After any digits.
+  if (with_commits) until = commits_until.empty() ? kAfterAllInstants : commits_until;
   for (std::string passes_cleans_to = since;; passes_cleans_to.clear()) {
     Collector collector(*context.budget, since, until, passes_cleans_to);
     ARROW_RETURN_NOT_OK(CollectHistory(context, config, timeline, since, collector));

@@ -57,6 +57,10 @@ const KeyGenerator* FindGenerator(const std::string& stored) {
   return nullptr;
 }
 
+const KeyGenerator* RecordedGenerator(const Properties& recorded) {
+  return FindGenerator(PropertyOr(recorded, kGeneratorType, PropertyOr(recorded, kGeneratorClass)));
+}
+
 // Spark tests a filter on a partition field against the folder's name alone, and so loses rows if
 // that field is a time. So readers are told that the table is partitioned by its meta column, whose
 // value the path is, and writers get the true fields as a stored option.
@@ -229,6 +233,23 @@ Properties DroppableKeyProperties(const TableConfig& config) {
     out[kAutoUpgrade] = "false";
   }
   return out;
+}
+
+std::string_view RecordedGeneratorType(const Properties& recorded) {
+  const KeyGenerator* generator = RecordedGenerator(recorded);
+  return generator != nullptr ? generator->type : "";
+}
+
+void RestateGenerator(int version, Properties& recorded) {
+  const KeyGenerator* generator = RecordedGenerator(recorded);
+  if (generator == nullptr) return;
+  if (version == 6) {
+    recorded.erase(kGeneratorType);
+    recorded.emplace(kGeneratorClass, ClassOf(*generator));
+  } else {
+    recorded.erase(kGeneratorClass);
+    recorded.emplace(kGeneratorType, generator->type);
+  }
 }
 
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config) {

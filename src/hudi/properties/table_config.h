@@ -139,6 +139,11 @@ void CompleteNewConfig(TableConfig& config);
 Properties KeyProperties(const TableConfig& config);
 Properties DroppableKeyProperties(const TableConfig& config);
 
+// Of the generator that `recorded` names, such as COMPLEX. Empty unless it is one of Hudi's own.
+std::string_view RecordedGeneratorType(const Properties& recorded);
+// Makes `recorded` name that generator as a table of this version does.
+void RestateGenerator(int version, Properties& recorded);
+
 // Reads them into `config`. Returns why Weir cannot place rows as the table's other writers do, or
 // nothing.
 std::string ReadKeyProperties(const Properties& properties, TableConfig& config);

@@ -6,32 +6,8 @@
 namespace weir::hudi {
 namespace {
 
-constexpr const char* kClassOfGenerator = "hoodie.table.keygenerator.class";
-constexpr const char* kTypeOfGenerator = "hoodie.table.keygenerator.type";
-
-// Hudi's key generators: by their type, and by what the names of their classes start with.
-constexpr std::pair<std::string_view, std::string_view> kGeneratorNames[] = {
-    {"SIMPLE", "Simple"},
-    {"COMPLEX", "Complex"},
-    {"NON_PARTITION", "Nonpartitioned"},
-    {"TIMESTAMP", "TimestampBased"},
-    {"CUSTOM", "Custom"}};
-
-// Both are empty if the table records no generator.
-std::pair<std::string, std::string> TypeAndClassOfGenerator(const Properties& recorded) {
-  const std::string stored =
-      PropertyOr(recorded, kTypeOfGenerator, PropertyOr(recorded, kClassOfGenerator));
-  for (const auto& [type, stem] : kGeneratorNames) {
-    const std::string start = Concat("org.apache.hudi.keygen.", stem);
-    if (stored.starts_with(type) || stored.starts_with(start))
-      return {std::string(type), start + "KeyGenerator"};
-  }
-  return {};
-}
-
 // Empty if there is none.
-std::string ObstacleToVersion(const TableConfig& config, const std::string& generator,
-                              int version) {
+std::string ObstacleToVersion(const TableConfig& config, std::string_view generator, int version) {
   if (config.ordering.size() > 1 && version < 9)
     return "only version 9 can have several ordering columns";
   if (config.key.size() == 1 && (generator == "COMPLEX" || config.named_key_parts) &&
@@ -55,8 +31,7 @@ std::string ObstacleToVersion(const TableConfig& config, const std::string& gene
 Result<Properties> PropertiesForVersion(const TableConfig& config, Properties recorded,
                                         int version) {
   // Weir's partition by time names its generator in the same way on every version.
-  const auto [type, generator_class] =
-      TypeAndClassOfGenerator(config.time_partition ? Properties() : recorded);
+  const std::string_view type = config.time_partition ? "" : RecordedGeneratorType(recorded);
   if (const std::string obstacle = ObstacleToVersion(config, type, version); !obstacle.empty()) {
     return Unsupported("the table cannot change to version ", version, ", since ", obstacle,
                        "; copy its rows to a new table");
@@ -84,13 +59,10 @@ Result<Properties> PropertiesForVersion(const TableConfig& config, Properties re
         version == 9 ? "hoodie.table.ordering.fields" : "hoodie.table.precombine.field",
         named_ordering);
   }
-  if (config.time_partition) recorded.merge(DroppableKeyProperties(changed));
-  if (!type.empty() && version == 6) {
-    recorded.erase(kTypeOfGenerator);
-    recorded.emplace(kClassOfGenerator, generator_class);
-  } else if (!type.empty()) {
-    recorded.erase(kClassOfGenerator);
-    recorded.emplace(kTypeOfGenerator, type);
+  if (config.time_partition) {
+    recorded.merge(DroppableKeyProperties(changed));
+  } else {
+    RestateGenerator(version, recorded);
   }
   return recorded;
 }

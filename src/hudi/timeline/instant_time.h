@@ -12,6 +12,7 @@
 namespace weir::hudi {
 
 constexpr const char* kEarliestTime = "00000000000000000";
+constexpr const char* kAfterAllInstants = "A";  // It sorts after any digits.
 
 bool IsInstantTime(std::string_view text);
 std::string FormatInstantTime(TimePoint time, const TimeZone& zone);

@@ -6,6 +6,11 @@
 
 namespace weir::scan {
 
+// Whether a change of this kind takes its row away. The other kinds bring theirs.
+inline bool RemovesRow(std::string_view kind) {
+  return kind == "delete" || kind == "update_before";
+}
+
 // See Table::Changes.
 Result<ReadTasks> TasksOfChanges(const Context& context, Snapshot latest,
                                  const ReadOptions& options);

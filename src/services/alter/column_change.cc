@@ -4,7 +4,6 @@
 #include "base/profile.h"
 #include "base/text.h"
 #include "scan/slice/log_files.h"
-#include "scan/slice/slice_reader.h"
 #include "scan/table_listing.h"
 #include "scan/table_scan.h"
 #include "services/alter/alter.h"
@@ -142,20 +141,9 @@ Status CheckValuesFit(const Context& context, const scan::Snapshot& table,
   }
   BeginStage(JobStage::kRead);
   ARROW_ASSIGN_OR_RAISE(const scan::ScanPlan plan, scan::PlanScan(context, table, options));
-  if (plan.slices.empty()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
-                        scan::Projection::Make(table, plan.query.columns()));
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(plan.slices.size(), scan::SliceReaderBytes(context, table)));
-  return context.executor->ParallelFor(plan.slices.size(), lease.tasks(), [&](size_t slice) {
-    ARROW_ASSIGN_OR_RAISE(const auto rows, scan::ReadSlice(context, table, plan.slices[slice],
-                                                           plan.query, projection));
-    return ForEachChunk(*rows, [&](const Chunk& chunk) {
-      for (size_t i = 0; i < sources.size(); ++i)
-        ARROW_RETURN_NOT_OK(sources[i]->convert(chunk[i]));
-      return Status::OK();
-    });
+  return scan::ForEachChunkOfScan(context, plan, [&](const Chunk& chunk) {
+    for (size_t i = 0; i < sources.size(); ++i) ARROW_RETURN_NOT_OK(sources[i]->convert(chunk[i]));
+    return Status::OK();
   });
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "hudi/archive/history_manifest.h"
 #include "hudi/properties/version_properties.h"
+#include "hudi/timeline/instant_time.h"
 #include "hudi/timeline/timeline_record.h"
 #include "scan/slice/base_file.h"
 #include "scan/table_listing.h"
@@ -86,9 +87,8 @@ Status DeleteAllButSlices(const txn::TableLock& lock, const scan::Snapshot& tabl
   const Context& context = lock.context();
   BeginStage(JobStage::kDelete);
   ARROW_RETURN_NOT_OK(txn::SweepMarkers(lock, table));
-  constexpr const char* kAfterEveryInstant = "A";
   ARROW_ASSIGN_OR_RAISE(const Garbage garbage,
-                        Garbage::Find(context, table, kAfterEveryInstant, std::nullopt));
+                        Garbage::Find(context, table, hudi::kAfterAllInstants, std::nullopt));
   // As a clean, so that reads of the past know of it if the version then does not change.
   if (garbage.count > 0) {
     const hudi::Instant* latest = EarliestRetained(table.timeline, {.commits = 1}, TimePoint());

@@ -327,11 +327,8 @@ class Checker {
                                            hudi::VersionMerger::Output::kVersions));
     const uint32_t shard = shards_.at(ScopeOf(slice));
     return ForEachChunk(*rows, [&](const Chunk& versions) {
-      Picks live(context_.pool());
-      for (int64_t row = 0; row < RowCount(versions); ++row) {
-        if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
-      }
-      return keys_.Add(shard, {versions[hudi::kKeyColumn]}, std::move(live));
+      return keys_.Add(shard, {versions[hudi::kKeyColumn]},
+                       hudi::LiveRows(versions, context_.pool()));
     });
   }
 

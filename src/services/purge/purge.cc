@@ -2,6 +2,7 @@
 
 #include "base/profile.h"
 #include "base/text.h"
+#include "hudi/timeline/instant_time.h"
 #include "metadata/upkeep.h"
 #include "scan/lost_files.h"
 #include "scan/table_listing.h"
@@ -15,8 +16,6 @@
 
 namespace weir::services {
 namespace {
-
-constexpr const char* kAfterAllInstants = "A";  // It sorts after any digits.
 
 // What a real purge has left, or a dry run expects to be left, of all that began by `start`.
 Result<std::vector<std::string>> FindObstacles(const txn::Job& job, const scan::Snapshot& snapshot,
@@ -122,8 +121,8 @@ Result<ServiceResult> PurgeOwnFiles(txn::Job& job, bool dry_run) {
     ARROW_RETURN_NOT_OK(metadata::ChangeMetadata(*lock, snapshot.config, snapshot.timeline));
     ARROW_RETURN_NOT_OK(metadata::DeleteIndexFolders(*lock));
   }
-  ARROW_ASSIGN_OR_RAISE(Garbage garbage,
-                        Garbage::Find(job.context(), snapshot, kAfterAllInstants, std::nullopt));
+  ARROW_ASSIGN_OR_RAISE(Garbage garbage, Garbage::Find(job.context(), snapshot,
+                                                       hudi::kAfterAllInstants, std::nullopt));
   garbage.savepoints_in_the_way.merge(saved_ledgers);
   if (snapshot.config.has_metadata_table) LeaveOrphansToClean(snapshot.config, garbage);
   result.files_deleted += std::ssize(garbage.orphans);

@@ -5,6 +5,7 @@
 #include "base/profile.h"
 #include "columns/row_codec.h"
 #include "columns/string_column.h"
+#include "scan/changes/change_feed.h"
 #include "schema/type_conversion.h"
 #include "write/routing/aligned_chunks.h"
 #include "write/routing/stored_keys.h"
@@ -33,7 +34,7 @@ Result<write::SortedInput> SortChanges(arrow::RecordBatchReader& changes,
                             hudi::RowOp::kInsert, pool));
     const Strings kinds(*batch->column_data(0));
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      if (kinds[row] == "delete" || kinds[row] == "update_before")
+      if (scan::RemovesRow(kinds[row]))
         versions[hudi::kOpColumn]->GetMutableValues<hudi::RowOp>(1)[row] = hudi::RowOp::kDelete;
     }
     ARROW_ASSIGN_OR_RAISE(const auto rows,

@@ -68,6 +68,12 @@ std::shared_ptr<arrow::Schema> QueryPlan::schema() const {
   return arrow::schema(std::move(fields));
 }
 
+std::map<ColumnId, ColumnPtr> QueryPlan::OutputsById(std::span<const ColumnPtr> columns) const {
+  std::map<ColumnId, ColumnPtr> by_id;
+  for (size_t i = 0; i < outputs.size(); ++i) by_id[outputs[i].column] = columns[i];
+  return by_id;
+}
+
 uint64_t QueryPlan::Fingerprint() const {
   return Hash64(Concat(kSemanticsVersion, sql, schema()->ToString(), Describer(*this).Of(*root)));
 }

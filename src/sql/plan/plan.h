@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <span>
 
 #include "sql/functions/expression.h"
 #include "sql/parse/select.h"
@@ -101,6 +102,8 @@ struct QueryPlan {
   std::optional<size_t> in_offset;    // Of an IN with a subquery, if it has any.
 
   std::shared_ptr<arrow::Schema> schema() const;
+  // From a column for each output, in their order.
+  std::map<ColumnId, ColumnPtr> OutputsById(std::span<const ColumnPtr> columns) const;
   template <typename Columns>
   arrow::DataTypeVector TypesOf(const Columns& columns) const {
     arrow::DataTypeVector found;

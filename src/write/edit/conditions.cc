@@ -4,7 +4,6 @@
 
 #include "base/profile.h"
 #include "base/text.h"
-#include "scan/slice/slice_reader.h"
 #include "scan/table_scan.h"
 #include "write/edit/edit_attempt.h"
 
@@ -20,19 +19,10 @@ Status DeleteWhere(RowEdits& edits, const std::string& condition) {
   edits.DependOn(plan.query.filter());
   if (plan.slices.empty()) return Status::OK();
   BeginStage(JobStage::kRead);
-  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
-                        scan::Projection::Make(plan.snapshot, plan.query.columns()));
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(plan.slices.size(), scan::SliceReaderBytes(context, plan.snapshot) +
-                                                  (context.sizes().task / 2)));
-  return context.executor->ParallelFor(plan.slices.size(), lease.tasks(), [&](size_t i) {
-    ARROW_ASSIGN_OR_RAISE(const auto rows, scan::ReadSlice(context, plan.snapshot, plan.slices[i],
-                                                           plan.query, projection));
-    return ForEachChunk(*rows, [&](const Chunk& chunk) {
-      return edits.Delete({chunk[0], chunk[1], chunk.back()});
-    });
-  });
+  const auto remove = [&](const Chunk& chunk) {
+    return edits.Delete({chunk[0], chunk[1], chunk.back()});
+  };
+  return scan::ForEachChunkOfScan(context, plan, remove, context.sizes().task / 2);
 }
 
 Status InsertWhere(RowEdits& edits, const SortedInput& input, const std::string& condition) {
@@ -42,10 +32,7 @@ Status InsertWhere(RowEdits& edits, const SortedInput& input, const std::string&
   ARROW_ASSIGN_OR_RAISE(const sql::Predicate filter,
                         sql::Predicate::Parse(condition, *input.columns, context.pool()));
   const auto insert = [&](const Chunk& versions) {
-    Picks live(context.pool());
-    for (int64_t row = 0; row < RowCount(versions); ++row) {
-      if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
-    }
+    const Picks live = hudi::LiveRows(versions, context.pool());
     if (live.rows() == 0) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const Chunk kept,
                           Gather(std::array{&versions}, live, *context.executor, context.pool()));

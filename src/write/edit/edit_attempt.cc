@@ -94,15 +94,7 @@ Result<WriteResult> AttemptEditsOfKind(txn::Job& job, const WriteAttempt& attemp
     attempt.deletes().Add(nothing_late);
     ARROW_RETURN_NOT_OK(attempt.deletes().ForgetOverridden(input));
     edits.AddDependencies(plan.footprint);
-    txn::Transaction transaction(job, snapshot,
-                                 attempt.Completed(std::exchange(plan.footprint, {})));
-    if (attempt.MustCommit(plan) || !plan.tasks.empty())
-      ARROW_RETURN_NOT_OK(attempt.Begin(transaction));
-    ARROW_ASSIGN_OR_RAISE(WriteOutput output,
-                          RunPlan(job, snapshot, request, input, plan, transaction,
-                                  attempt.deletes().StoreTask(transaction)));
-    ARROW_ASSIGN_OR_RAISE(
-        result, attempt.Commit(transaction, std::move(plan), std::move(output), input.rows));
+    ARROW_ASSIGN_OR_RAISE(result, attempt.RunAndCommit(std::move(plan), input));
   }
   edits.Count(result);
   return result;

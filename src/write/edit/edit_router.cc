@@ -97,7 +97,10 @@ class EditRouter {
         out_.slices[end->slice].knows_keys = true;
       ARROW_RETURN_NOT_OK(RouteKey(edits, keys[number], {begin, end}, copies));
     }
-    ARROW_RETURN_NOT_OK(BorrowOrdering(found));
+    if (borrows_) {
+      ARROW_RETURN_NOT_OK(
+          found.LendOrdering(snapshot_.merge_rule(), ordering_picks_, routed_, context_.pool()));
+    }
     return out_.spine->Insert(routed_, placements_, arrival);
   }
 
@@ -189,17 +192,6 @@ class EditRouter {
         if (hudi::OpsOf(edits)[row] != RowOp::kDelete) Place(row, state.slice, RowOp::kUpdate);
       }
       is_first = false;
-    }
-    return Status::OK();
-  }
-
-  Status BorrowOrdering(const index::KeyStates& found) {
-    const size_t end = snapshot_.merge_rule().first_payload_column();
-    for (size_t column = hudi::kFirstOrderingColumn; borrows_ && column < end; ++column) {
-      std::vector<const arrow::ArrayData*> sources = {routed_[column].get()};
-      for (const Chunk& stored : found.versions) sources.push_back(stored[column].get());
-      ARROW_ASSIGN_OR_RAISE(routed_[column],
-                            GatherColumn(sources, ordering_picks_, context_.pool()));
     }
     return Status::OK();
   }

@@ -86,10 +86,7 @@ struct OldRows {
 };
 
 Result<Chunk> WithoutDeletes(const Context& context, const Chunk& versions) {
-  Picks live(context.pool());
-  for (int64_t row = 0; row < RowCount(versions); ++row) {
-    if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
-  }
+  const Picks live = hudi::LiveRows(versions, context.pool());
   return Gather(std::array{&versions}, live, *context.executor, context.pool());
 }
 

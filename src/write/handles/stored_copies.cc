@@ -194,10 +194,7 @@ Status EditCopies(TaskScope& scope, const GroupChanges& group) {
   const auto payload = static_cast<int64_t>(scope.snapshot.merge_rule().first_payload_column());
   int64_t added = 0;
   ARROW_RETURN_NOT_OK(ForEachChunk(changes, [&](const Chunk& versions) {
-    Picks live(context.pool());
-    for (int64_t row = 0; row < RowCount(versions); ++row) {
-      if (!hudi::IsDelete(hudi::OpsOf(versions)[row])) live.Add(0, row);
-    }
+    Picks live = hudi::LiveRows(versions, context.pool());
     added += live.rows();
     return rows.Add(0, *framed({versions.begin() + payload, versions.end()}), std::move(live));
   }));

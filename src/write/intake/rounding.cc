@@ -1,6 +1,5 @@
 #include <arrow/type.h>
 
-#include "scan/slice/slice_reader.h"
 #include "scan/table_scan.h"
 #include "schema/type_conversion.h"
 #include "write/intake/schema_change.h"
@@ -44,23 +43,12 @@ Status CheckNoStoredValueRounds(const Context& context, const scan::Snapshot& sn
                                 const arrow::Schema& after) {
   ARROW_ASSIGN_OR_RAISE(const scan::ScanPlan plan,
                         scan::PlanScan(context, snapshot, {.columns = columns}));
-  if (plan.slices.empty()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
-                        scan::Projection::Make(snapshot, plan.query.columns()));
-  ARROW_ASSIGN_OR_RAISE(
-      const Lease lease,
-      context.work->Admit(plan.slices.size(), scan::SliceReaderBytes(context, snapshot)));
-  return context.executor->ParallelFor(plan.slices.size(), lease.tasks(), [&](size_t slice) {
-    ARROW_ASSIGN_OR_RAISE(
-        const auto rows,
-        scan::ReadSlice(context, plan.snapshot, plan.slices[slice], plan.query, projection));
-    return ForEachChunk(*rows, [&](const Chunk& chunk) {
-      for (size_t i = 0; i < columns.size(); ++i) {
-        ARROW_RETURN_NOT_OK(
-            CheckNotRounded(chunk[i], *after.GetFieldByName(columns[i]), context.pool()));
-      }
-      return Status::OK();
-    });
+  return scan::ForEachChunkOfScan(context, plan, [&](const Chunk& chunk) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      ARROW_RETURN_NOT_OK(
+          CheckNotRounded(chunk[i], *after.GetFieldByName(columns[i]), context.pool()));
+    }
+    return Status::OK();
   });
 }
 

@@ -49,7 +49,10 @@ class ChunkRouter {
         ops[row] = Decide(row, states, follows_erase && snapshot_.config.rows_can_move());
       ordering_picks_.Add(0, row);
     }
-    ARROW_RETURN_NOT_OK(ReplaceOrdering(found, routed));
+    if (borrows_ordering_) {
+      ARROW_RETURN_NOT_OK(
+          found.LendOrdering(snapshot_.merge_rule(), ordering_picks_, routed, context_.pool()));
+    }
     for (const spine::Placement& placement : placements_) {
       if (!hudi::IsDelete(ops[placement.row])) continue;
       out_.slices[placement.shard].has_deletes = true;
@@ -118,18 +121,6 @@ class ChunkRouter {
     ordering_picks_.Add(1 + top->top_chunk, top->top_row);
     borrows_ordering_ = true;
     return deletes ? hudi::RowOp::kDelete : hudi::RowOp::kUpdate;
-  }
-
-  Status ReplaceOrdering(const index::KeyStates& found, Chunk& routed) const {
-    if (!borrows_ordering_) return Status::OK();
-    const size_t end = snapshot_.merge_rule().first_payload_column();
-    for (size_t column = hudi::kFirstOrderingColumn; column < end; ++column) {
-      std::vector<const arrow::ArrayData*> sources = {incoming_[column].get()};
-      for (const Chunk& stored : found.versions) sources.push_back(stored[column].get());
-      ARROW_ASSIGN_OR_RAISE(routed[column],
-                            GatherColumn(sources, ordering_picks_, context_.pool()));
-    }
-    return Status::OK();
   }
 
   const Context& context_;
