@@ -66,11 +66,16 @@ target_link_libraries(weir
   PRIVATE Parquet::parquet_shared
           $<LINK_ONLY:aws-cpp-sdk-s3> $<LINK_ONLY:aws-cpp-sdk-sts> $<LINK_ONLY:aws-cpp-sdk-core>
           Iconv::Iconv $<LINK_ONLY:libdeflate::libdeflate_shared> nlohmann_json::nlohmann_json simdjson::simdjson
-          $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:utf8proc::utf8proc> Threads::Threads)
+          $<LINK_ONLY:OpenSSL::Crypto> $<LINK_ONLY:utf8proc::utf8proc> Threads::Threads
+          ${CMAKE_DL_LIBS})
 target_precompile_headers(weir PRIVATE cmake/precompiled.h)
 set_target_properties(weir PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+# The wheel's copies have other names, so that a process can also have those of other packages.
+set_source_files_properties(src/base/shared_library.cc PROPERTIES
+  COMPILE_DEFINITIONS WEIR_LIBRARY_PREFIX="$<$<BOOL:${SKBUILD}>:weir->" SKIP_PRECOMPILE_HEADERS ON)
 
 include(cmake/catalog.cmake)
 

@@ -11,6 +11,8 @@ dependencies:
   - aws-sdk-cpp=1.11
   - libthrift=0.22
   - thrift-compiler=0.22
+  - libpq=18
+  - librdkafka=2.14
   - libboost-headers
   - nanobind=2.12
   - cli11=2.7

@@ -21,6 +21,8 @@ PLATFORM = f"manylinux_2_28_{platform.machine()}"  # That of the sysroot in envi
 LIBRARIES = "lakeweir.libs"
 # A process must have only one unwinder, and any system's will do.
 OF_THE_SYSTEM = {"libgcc_s.so.1"}
+# base/shared_library.cc loads these by name, and only for the commands that need them.
+ON_DEMAND = {name: f"weir-{name}" for name in ("libpq.so.5", "librdkafka.so.1")}
 
 _UNIQUE, _WEAK = 10, 2
 _SYMBOL_BYTES, _INFO_OFFSET = 24, 4
@@ -89,13 +91,19 @@ def _copy_libraries(program: Path, target: Path) -> dict[Path, dict[str, str]]:
     """
     (search,) = _dynamic_tags(program, "DT_RPATH")
     folders = [Path(folder) for folder in search.rpath.split(":") if folder]
+
+    def find(name: str) -> Path | None:
+        return next((each / name for each in folders if (each / name).exists()), None)
+
     names: dict[str, str] = {}
     files = [program]
+    for name, new_name in ON_DEMAND.items():
+        files.append(Path(shutil.copyfile(find(name) or name, target / new_name)))
     needs: dict[Path, dict[str, str]] = {}
     for file in files:
         needs[file] = {}
         for name in {tag.needed for tag in _dynamic_tags(file, "DT_NEEDED")} - OF_THE_SYSTEM:
-            source = next((each / name for each in folders if (each / name).exists()), None)
+            source = find(name)
             if source is None:
                 continue
             if name not in names:
