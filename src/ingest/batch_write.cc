@@ -24,6 +24,7 @@ namespace weir::ingest {
 namespace {
 
 std::shared_ptr<input::RowSource> SourceOfBatch(const BatchWrite& write, input::TextHooks hooks) {
+  if (write.batch.rows) return write.batch.rows->open();
   InputOptions options = write.options.input;
   if (write.batch.format != InputFormat::kDetect) options.format = write.batch.format;
   if (hooks.make_unwrapper) options.format = InputFormat::kJsonLines;
@@ -32,11 +33,34 @@ std::shared_ptr<input::RowSource> SourceOfBatch(const BatchWrite& write, input::
       std::move(options), std::move(hooks));
 }
 
-// The folded rows, as the input of an upsert.
+const OrderedRows* OrderOf(const Source::Batch& batch) {
+  return batch.rows && batch.rows->ordered ? &*batch.rows->ordered : nullptr;
+}
+
+write::WriteRequest RequestFor(const BatchWrite& write, input::RowSource& rows) {
+  using write::Operation;
+  const OrderedRows* ordered = OrderOf(write.batch);
+  const bool has_key = !write.stored || !write.stored->config.key.empty();
+  write::WriteRequest request{has_key ? Operation::kUpsert : Operation::kAppend,
+                              write.options.write, &rows};
+  if (ordered == nullptr) return request;
+  if (ordered->effect == OrderedRows::Effect::kAdd) request.operation = Operation::kAppend;
+  if (ordered->effect == OrderedRows::Effect::kReplace)
+    request.operation = Operation::kOverwriteTable;
+  request.is_change_stream = true;
+  request.columns = ordered->columns;
+  request.has_new_keys = ordered->effect == OrderedRows::Effect::kAdd;
+  return request;
+}
+
+// The folded rows, as the input of an upsert. `columns` are the first of their table's.
 class FoldedRows : public input::RowSource {
  public:
-  FoldedRows(std::shared_ptr<spine::Spine> rows, std::shared_ptr<arrow::Schema> columns)
-      : rows_(std::move(rows)), columns_(std::move(columns)) {}
+  FoldedRows(std::shared_ptr<spine::Spine> rows, const scan::Snapshot& table,
+             std::shared_ptr<arrow::Schema> columns)
+      : rows_(std::move(rows)),
+        first_column_(static_cast<int64_t>(table.merge_rule().first_payload_column()) + 1),
+        columns_(std::move(columns)) {}
 
   Result<std::optional<input::InputSplit>> NextSplit() override {
     if (rows_ == nullptr) return std::nullopt;
@@ -60,9 +84,9 @@ class FoldedRows : public input::RowSource {
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> ToRows(const Chunk& versions) const {
-    auto rows =
-        arrow::RecordBatch::Make(columns_, RowCount(versions),
-                                 Chunk(versions.end() - columns_->num_fields(), versions.end()));
+    const auto first = versions.begin() + first_column_;
+    auto rows = arrow::RecordBatch::Make(columns_, RowCount(versions),
+                                         Chunk(first, first + columns_->num_fields()));
     const int own = columns_->GetFieldIndex(schema::kIsDeletedColumn);
     const auto given =
         own < 0 ? nullptr : std::dynamic_pointer_cast<arrow::BooleanArray>(rows->column(own));
@@ -80,6 +104,7 @@ class FoldedRows : public input::RowSource {
   }
 
   std::shared_ptr<spine::Spine> rows_;
+  int64_t first_column_;
   std::shared_ptr<arrow::Schema> columns_;
   const Context* context_ = nullptr;
 };
@@ -90,6 +115,7 @@ class ChangeWrite {
   ChangeWrite(const BatchWrite& write, txn::Job job)
       : write_(write),
         options_(write.options),
+        ordered_(OrderOf(write.batch)),
         job_(std::move(job)),
         context_(job_.context()),
         columns_(write.stored && write.stored->schema.data->num_fields() > 0
@@ -111,7 +137,7 @@ class ChangeWrite {
                             "send them again along with rows");
       }
       hooks = debezium_->Hooks(write_.next.generation, lacking_);
-    } else {
+    } else if (ordered_ == nullptr) {
       ARROW_RETURN_NOT_OK(StudyFileNames());
       if (options_.op_column != schema::kIsDeletedColumn)
         hooks.suggested_types = {
@@ -204,6 +230,14 @@ class ChangeWrite {
     }
   }
 
+  // The fold needs positions, which the table of an ordered source does not store.
+  Status OrderByPosition() {
+    ARROW_ASSIGN_OR_RAISE(table_.schema, write::SchemaWithJust(table_, *ordered_->columns));
+    unordered_table_ = table_;
+    table_.config.ordering = {kPositionColumn};
+    return table_.schema.WithColumns({kPositionColumn}).Value(&table_.schema);
+  }
+
   Result<write::SortedInput> TakeEvents(input::RowSource& source) {
     MutexLock lock(mutex_);
     last_position_.clear();
@@ -215,6 +249,7 @@ class ChangeWrite {
                                 .progress = options_.write.progress};
     reading.rules.prepare =
         [this](const write::InputBatch& batch) -> Result<std::shared_ptr<arrow::RecordBatch>> {
+      if (ordered_ != nullptr) return batch.rows;
       if (debezium_ == nullptr) return op_column_.Prepare(batch, context_.pool());
       NoteEvents(*batch.rows);
       return batch.rows;
@@ -225,6 +260,7 @@ class ChangeWrite {
       ARROW_ASSIGN_OR_RAISE(
           table_, write::TableForInput(job_.options(), options_.write.sync_to, write_.stored,
                                        write_.table.default_name(), ColumnsToStore(input)));
+      if (ordered_ != nullptr) ARROW_RETURN_NOT_OK(OrderByPosition());
       scan::Snapshot staging = table_;
       staging.config.global_key = true;
       staging.config.buckets.reset();
@@ -283,6 +319,17 @@ class ChangeWrite {
   Result<MergedChanges> Fold(write::SortedInput events) {  // NOLINT(*-value-param)
     remembered_ = nullptr;
     if (events.rows == 0) return MergedChanges();
+    if (ordered_ != nullptr) {
+      RememberedChanges nothing(context_, table_, {}, std::chrono::seconds());
+      const bool replaces = ordered_->effect == OrderedRows::Effect::kReplace;
+      return MergeChanges(context_, table_, *events.spine,
+                          {.has_positions = true,
+                           .may_have_holes = true,
+                           .lacking = &lacking_,
+                           .unordered_table = &unordered_table_,
+                           .ignores_stored_rows = replaces},
+                          nothing);
+    }
     ARROW_RETURN_NOT_OK(write::CheckInputOrder(context_, table_.config, events));
     ARROW_ASSIGN_OR_RAISE(const auto columns, events.columns->RemoveField(0));
     ARROW_ASSIGN_OR_RAISE(table_.schema,
@@ -345,8 +392,9 @@ class ChangeWrite {
     remembered_ = nullptr;
     load_ = nullptr;
     folded.deleted_last.reset();
-    FoldedRows rows(std::move(folded.rows), table_.schema.data);
-    write::WriteRequest request{write::Operation::kUpsert, options_.write, &rows};
+    FoldedRows rows(std::move(folded.rows), table_,
+                    ordered_ != nullptr ? ordered_->columns : table_.schema.data);
+    write::WriteRequest request = RequestFor(write_, rows);
     request.options.bad_rows.clear();
     request.remember_deletes = options_.remember_deletes;
     request.is_change_stream = true;
@@ -368,6 +416,7 @@ class ChangeWrite {
 
   const BatchWrite& write_;
   const IngestOptions& options_;
+  const OrderedRows* ordered_;  // Null unless the source vouches for the order.
   txn::Job job_;
   const Context& context_;
   std::shared_ptr<arrow::Schema> columns_;  // The table's, before. Null if it has none.
@@ -376,6 +425,7 @@ class ChangeWrite {
   std::optional<input::BadRows> bad_rows_;
   EventSet lacking_;
   scan::Snapshot table_;
+  scan::Snapshot unordered_table_;  // Of an ordered source: the table as it is stored.
   std::unique_ptr<RememberedChanges> remembered_;
   std::unique_ptr<FullLoad> load_;  // Null under an envelope.
   bool has_only_load_ = false;      // Of the table, before this batch.
@@ -392,12 +442,11 @@ class ChangeWrite {
 
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write) {
   const std::shared_ptr<input::RowSource> rows = SourceOfBatch(write, {.is_stream = true});
-  const bool has_key = !write.stored || !write.stored->config.key.empty();
-  write::WriteRequest request{has_key ? write::Operation::kUpsert : write::Operation::kAppend,
-                              write.options.write, rows.get()};
+  write::WriteRequest request = RequestFor(write, *rows);
   ARROW_RETURN_NOT_OK(write.seal(request, [](const scan::Snapshot&) { return true; }));
   ARROW_ASSIGN_OR_RAISE(WriteResult result, write.table.Write(std::move(request)));
-  if (!write.stored && result.input_rows == 0 && !result.repeated) return std::nullopt;
+  if (!write.stored && result.input_rows == 0 && result.instant.empty() && !result.repeated)
+    return std::nullopt;
   return result;
 }
 

@@ -2,18 +2,11 @@
 
 #include <filesystem>
 
-#include "adopt/adoption.h"
-#include "base/interrupt.h"
 #include "base/local_path.h"
-#include "base/profile.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "engine/engine.h"
-#include "ingest/batch_write.h"
-#include "ingest/cdc/change_merger.h"
+#include "ingest/table_sink.h"
 #include "input/input_paths.h"
-#include "publish/publish.h"
-#include "txn/refusals.h"
-#include "write/intake/schema_change.h"
 
 namespace weir::ingest {
 namespace {
@@ -53,96 +46,49 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
   return Status::OK();
 }
 
-// `all` has those too that the table remembers.
-Status CheckRulesOfChanges(const IngestOptions& given, const IngestOptions& all) {
-  if (all.envelope != Envelope::kDebezium && (!given.placeholder.empty() || given.merge_tables))
-    return InvalidInput(Option("placeholder"), " and ", Option("merge_tables"), " are for ",
-                        Option("envelope", "debezium"));
-  if (given.remember_deletes && !HasChanges(all))
-    return InvalidInput(Option("remember_deletes"), " is for a stream of changes; give ",
-                        Option("envelope"), " or ", Option("op_column"));
-  return Status::OK();
-}
-
 class Ingestion {
  public:
   Ingestion(const engine::Engine& table, std::string path, const IngestOptions& options)
-      : table_(table),
-        path_(std::move(path)),
-        options_(options),
-        context_(table.context().WithWorkspace()),
+      : path_(std::move(path)),
         table_options_(table.options()),
         name_(!options.checkpoint.empty()
                   ? options.checkpoint
-                  : (IsPipePath(path_) ? "-" : Location(input::RootFolderOf(path_)).Canonical())) {}
+                  : (IsPipePath(path_) ? "-" : Location(input::RootFolderOf(path_)).Canonical())),
+        sink_(table, name_, options),
+        options_(sink_.options()),
+        context_(sink_.context()) {}
 
   Status Run() {
     ARROW_RETURN_NOT_OK(CheckOptions(path_, options_));
     if (!IsUtf8(name_))
       return InvalidInput("the source's name is not UTF-8; give it one with ",
                           Option("checkpoint"));
-    ARROW_RETURN_NOT_OK(LoadCheckpoint());
-    const IngestOptions given = options_;
-    RecallOptions(checkpoint_, name_, options_);
-    ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
-    ARROW_RETURN_NOT_OK(table_.spark_job().CheckOperation("UPSERT") & TableToWrite().status());
+    ARROW_RETURN_NOT_OK(sink_.Open());
+    const std::optional<scan::Snapshot>& stored = sink_.stored();
     const bool is_ordered =
         options_.envelope != Envelope::kNone ||
-        !(stored_ ? stored_->config.ordering : table_options_.ordering_by).empty();
+        !(stored ? stored->config.ordering : table_options_.ordering_by).empty();
     ARROW_ASSIGN_OR_RAISE(source_,
                           IsPipePath(path_)
                               ? OpenPipeSource(context_, path_, options_,
-                                               stored_ ? stored_->config.key : table_options_.key)
+                                               stored ? stored->config.key : table_options_.key)
                               : OpenFolderSource(context_, path_, options_, is_ordered,
                                                  table_options_.storage_options));
-    ARROW_RETURN_NOT_OK(CatchUpForms());
+    ARROW_RETURN_NOT_OK(sink_.CatchUpForms(catching_up_));
+    if (options_.follow && !catching_up_.ok())
+      Log(LogLevel::kWarning, std::exchange(catching_up_, Status::OK()).message());
     ARROW_RETURN_NOT_OK(source_->Close(Guarded([&] { return Follow(); })));
     return catching_up_;
   }
 
  private:
-  Status LoadTable() {
-    ARROW_ASSIGN_OR_RAISE(stored_, txn::LoadUnlessVacant(context_));
-    if (!stored_) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(txn::Job job, table_.StartJob());
-    if (!stored_->config.created_by_weir && !std::exchange(is_adopted_, true)) {
-      ARROW_RETURN_NOT_OK(adopt::Adopt(job, options_.write.dry_run));
-      ARROW_ASSIGN_OR_RAISE(stored_, job.Load());
-    }
-    if (txn::IsView(stored_->config))
-      return InvalidInput(context_.storage->Describe(""), " is a view; ingest into its tables");
-    return At(context_.storage->Describe(""),
-              txn::CheckWritable(stored_->config) &
-                  txn::CheckOptionsMatch(job.options(), stored_->config));
-  }
-
-  // The run before may have been killed after its last commit, and no input may be left.
-  Status CatchUpForms() {
-    if (!stored_ || (stored_->config.published.empty() && options_.write.publish.empty()))
-      return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(txn::Job job, table_.StartJob());
-    ARROW_RETURN_NOT_OK(publish::CheckFormats(job, options_.write.publish));
-    ARROW_ASSIGN_OR_RAISE(const bool syncs, table_.SyncsAfterWrite(job, options_.write));
-    catching_up_ = table_.Announce(job, syncs, options_.write).failure;
-    if (options_.follow && !catching_up_.ok())
-      Log(LogLevel::kWarning, std::exchange(catching_up_, Status::OK()).message());
-    return Status::OK();
-  }
-
-  Status LoadCheckpoint() {
-    ARROW_RETURN_NOT_OK(LoadTable());
-    checkpoint_ = state::Checkpoint();
-    if (!stored_) return Status::OK();
-    return table_.WithSnapshot([&](const scan::Snapshot& now) {
-      return state::Checkpoint::Load(context_, now.config, now.timeline).Value(&checkpoint_);
-    });
-  }
+  using Outcome = TableSink::Outcome;
 
   // A source that has moved would be applied all over again.
   Status CheckIsNewSource() {
-    if (!options_.checkpoint.empty() || !checkpoint_.sources[name_].options.is_null())
-      return Status::OK();
-    for (const auto& [name, other] : checkpoint_.sources) {
+    const auto& sources = sink_.checkpoint().sources;
+    if (!options_.checkpoint.empty() || !sources.at(name_).options.is_null()) return Status::OK();
+    for (const auto& [name, other] : sources) {
       ARROW_ASSIGN_OR_RAISE(const std::string file, source_->FindShared(other.position));
       if (file.empty()) continue;
       return InvalidInput("the table has had a file just like ", file, " from ", name,
@@ -150,14 +96,6 @@ class Ingestion {
                           ", and if this is another, ", Option("checkpoint"), " and a new name");
     }
     return Status::OK();
-  }
-
-  Result<engine::Engine> TableToWrite() const {
-    if (!HasChanges(options_)) return table_;
-    const auto config = stored_ ? std::optional(stored_->config) : std::nullopt;
-    ARROW_ASSIGN_OR_RAISE(TableOptions options, table_.spark_job().OptionsFor(config));
-    ARROW_ASSIGN_OR_RAISE(options, OptionsForChanges(options, stored_, options_));
-    return engine::Engine::Open(context_, table_.default_name(), options);
   }
 
   void ReportBacklog() const {
@@ -169,7 +107,7 @@ class Ingestion {
   Status Follow() {
     // Before it looks for a request to stop.
     constexpr std::chrono::milliseconds kLongestWait(100);
-    ARROW_RETURN_NOT_OK(source_->Resume(checkpoint_.sources[name_].position));
+    ARROW_RETURN_NOT_OK(source_->Resume(sink_.position()));
     auto due = steady_clock::now() +
                (source_->can_replay() ? std::chrono::milliseconds() : options_.commit_interval);
     // A dry run does not advance, so it takes all in one batch.
@@ -197,7 +135,8 @@ class Ingestion {
                                 ? Outcome::kTooLittle
                                 : Apply(batch, is_last && !source_->can_replay(), may_grow));
       if (outcome == Outcome::kSuperseded) continue;
-      const bool has_no_rows = outcome == Outcome::kTooLittle && batch.is_whole_backlog && !stored_;
+      const bool has_no_rows =
+          outcome == Outcome::kTooLittle && batch.is_whole_backlog && !sink_.stored();
       rowless_bytes_ = has_no_rows ? source_->uncommitted().bytes : 0;
       ReportBacklog();
       if (is_last && (options_.write.dry_run || !source_->can_replay() ||
@@ -213,88 +152,30 @@ class Ingestion {
     }
   }
 
-  enum class Outcome : uint8_t { kCommitted, kTooLittle, kSuperseded };
-
-  Result<std::optional<WriteResult>> Write(const Source::Batch& batch, bool is_last_chance,
-                                           bool may_grow, state::Checkpoint& next) {
-    ARROW_RETURN_NOT_OK(LoadTable());
-    ARROW_ASSIGN_OR_RAISE(const engine::Engine table, TableToWrite());
-    BeginStage(JobStage::kInput);
-    ++next.generation;
-    state::Checkpoint::SourceState& own = next.sources[name_];
-    own.options = OptionsToRemember(options_);
-    const auto seal = [&](write::WriteRequest& request,
-                          std::function<Result<bool>(const scan::Snapshot&)> check) {
-      if (options_.write.dry_run) return Status::OK();
-      ARROW_ASSIGN_OR_RAISE(own.position, source_->PositionAfter(next.generation));
-      const auto still_applies =
-          [this, check = std::move(check)](const scan::Snapshot& now) -> Result<bool> {
-        if (stored_ && !write::CheckSameColumns(*stored_, now).ok()) return false;
-        ARROW_ASSIGN_OR_RAISE(const state::Checkpoint latest,
-                              state::Checkpoint::Load(context_, now.config, now.timeline));
-        return latest.instant == checkpoint_.instant ? check(now) : false;
-      };
-      request.state_change = {state::kCheckpointState, next.Serialize(), still_applies};
-      return Status::OK();
-    };
-    return (HasChanges(options_) ? WriteChanges : WriteRows)(
-        {table, options_, stored_, batch, is_last_chance, may_grow, next, own, seal});
-  }
-
   Result<Outcome> Apply(const Source::Batch& batch, bool is_last_chance, bool may_grow) {
-    constexpr int kMostLossesInARow = 10;
     const auto start = steady_clock::now();
-    state::Checkpoint next = checkpoint_;
-    const auto write = [&] { return Write(batch, is_last_chance, may_grow, next); };
-    std::optional<WriteResult> written;
-    Profile profile;
-    const Status status =
-        RunProfiled(write, [&](auto&) -> Profile& { return profile; }).Value(&written);
-    if (status.ok() && !written) return Outcome::kTooLittle;
-    WriteResult result = std::move(written).value_or(WriteResult());
-    result.profile = std::move(profile);
-    if (result.repeated || Is(ErrorKind::kConflict, status) || scan::LacksFile(status)) {
-      const std::string before = checkpoint_.instant;
-      ARROW_RETURN_NOT_OK(LoadCheckpoint());
-      // A rival may have swept away the files of the checkpoint that we had.
-      if (scan::LacksFile(status) && checkpoint_.instant == before) return status;
-      if (++losses_ > kMostLossesInARow)
-        return status & Conflict("other writers keep coming first; try again");
-      ARROW_RETURN_NOT_OK(Pause(std::chrono::milliseconds(context_.random->NextBits() %
-                                                          (uint64_t{10} << std::min(losses_, 8)))));
-      ARROW_RETURN_NOT_OK(source_->Resume(checkpoint_.sources[name_].position));
-      return Outcome::kSuperseded;
-    }
-    ARROW_RETURN_NOT_OK(status);
-    losses_ = 0;
+    ARROW_ASSIGN_OR_RAISE(TableSink::Receipt receipt,
+                          sink_.Commit({batch, is_last_chance, may_grow,
+                                        std::bind_front(&Source::PositionAfter, source_.get())}));
+    if (receipt.outcome == Outcome::kSuperseded)
+      ARROW_RETURN_NOT_OK(source_->Resume(sink_.position()));
+    if (receipt.outcome != Outcome::kCommitted) return receipt.outcome;
     catching_up_ = Status::OK();
-    if (!options_.write.dry_run) {
-      next.instant = result.instant;
-      checkpoint_ = std::move(next);
-      ARROW_RETURN_NOT_OK(source_->Advance());
-      if (options_.write.services) {
-        result.service_error &= table_.WithSnapshot([&](const scan::Snapshot& now) {
-          return state::SweepLedgers(context_, now.config, now.timeline);
-        });
-      }
-    }
+    if (!options_.write.dry_run) ARROW_RETURN_NOT_OK(source_->Advance());
     if (options_.on_commit)
-      options_.on_commit({std::move(result), source_->can_replay() ? std::ssize(batch.files) : 0,
+      options_.on_commit({std::move(receipt.write),
+                          source_->can_replay() ? std::ssize(batch.files) : 0,
                           steady_clock::now() - start});
     return Outcome::kCommitted;
   }
 
-  const engine::Engine& table_;
   const std::string path_;
-  IngestOptions options_;
-  const Context context_;
   const TableOptions table_options_;
   const std::string name_;
-  std::optional<scan::Snapshot> stored_;
-  bool is_adopted_ = false;
-  state::Checkpoint checkpoint_;
+  TableSink sink_;
+  const IngestOptions& options_;  // The sink's, which come to have what the table remembers.
+  const Context& context_;
   std::unique_ptr<Source> source_;
-  int losses_ = 0;
   Status catching_up_;  // Until a commit has tried again, and reported its own failure.
   // Of files that wait only because they have no rows to create the table with.
   int64_t rowless_bytes_ = 0;

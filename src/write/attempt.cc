@@ -46,6 +46,16 @@ Status CheckKeepsColumns(const arrow::Schema& before, const arrow::Schema& after
                       "; correct the input, or change the table with ", CallTo("alter"));
 }
 
+// A column that is only added leaves the older files readable.
+state::ColumnMark MarkOfReplacing(const arrow::Schema& before, const arrow::Schema& after) {
+  state::ColumnMark mark;
+  for (const ColumnChange& change : ColumnChangesBetween(before, after)) {
+    if (change.before != nullptr) mark.paths.insert(change.name);
+  }
+  mark.summary = "replace " + Join({mark.paths.begin(), mark.paths.end()}, ", ");
+  return mark;
+}
+
 }  // namespace
 
 Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snapshot& snapshot,
@@ -63,6 +73,16 @@ Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snap
   return schema::WidenSchema(stored, *united);
 }
 
+Result<schema::TableSchema> SchemaWithJust(const scan::Snapshot& table,
+                                           const arrow::Schema& columns) {
+  if (table.schema.data->Equals(columns)) return table.schema;
+  ARROW_ASSIGN_OR_RAISE(
+      const schema::TableSchema schema,
+      schema::TableSchema::ForNewTable(*schema::WithGuessedPaths(columns, {}), table.config.name));
+  const std::string& mark = table.schema.columns_mark;
+  return mark.empty() ? schema : schema.WithColumnsMark(mark);
+}
+
 Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config,
                  const WriteRequest& request) {
   Tuning tuning = job.options().tuning;
@@ -74,8 +94,15 @@ Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config,
 }
 
 Status WriteAttempt::TakeColumns(const ColumnsPtr& columns) {
+  const bool replaces =
+      request_.columns != nullptr && request_.operation == Operation::kOverwriteTable;
   ARROW_ASSIGN_OR_RAISE(schema::TableSchema after,
-                        SchemaAfter(job_.context(), snapshot_, request_.operation, columns));
+                        replaces
+                            ? SchemaWithJust(snapshot_, *request_.columns)
+                            : SchemaAfter(job_.context(), snapshot_, request_.operation, columns));
+  if (replaces) replaced_columns_ = MarkOfReplacing(*before_.data, *after.data);
+  if (!replaced_columns_.paths.empty())
+    ARROW_RETURN_NOT_OK(after.WithColumnsMark(job_.context().random->NextUuid()).Value(&after));
   if (job_.options().has_locked_columns)
     ARROW_RETURN_NOT_OK(CheckKeepsColumns(*before_.data, *after.data));
   const std::vector<std::string> may_round = ColumnsThatMayRound(*before_.data, *after.data);
@@ -134,6 +161,8 @@ Result<WriteResult> WriteAttempt::Commit(txn::Transaction& transaction, WritePla
                               .replaced = std::move(plan.replaced)};
   if (!request_.state_name().empty())
     commit.state[request_.state_name()] = request_.state_change ? request_.state_change->value : "";
+  if (!replaced_columns_.paths.empty())
+    commit.state[state::kColumnsState] = replaced_columns_.ToString();
   ARROW_ASSIGN_OR_RAISE(result.completion_time,
                         transaction.Commit(std::move(commit),
                                            std::bind_front(&DeleteRecorder::Seal, deletes_.get())));
@@ -171,7 +200,7 @@ Result<std::optional<SortedInput>> MeetStoredRows(const txn::Job& job,
                                                   const WriteRequest& request,
                                                   const SortedInput& input,
                                                   const GivenColumns& given) {
-  if (request.operation == Operation::kAppend && !request.is_refresh)
+  if (request.operation == Operation::kAppend && !request.is_refresh && !request.has_new_keys)
     ARROW_RETURN_NOT_OK(CheckKeysAreNew(job.context(), snapshot, input));
   return SettleMissingColumns(job, snapshot, request, input, given);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hudi/properties/table_config.h"
+#include "state/column_mark.h"
 #include "txn/transaction.h"
 #include "weir/results.h"
 #include "write/delete_recorder.h"
@@ -13,6 +14,10 @@ namespace weir::write {
 Result<schema::TableSchema> SchemaAfter(const Context& context, const scan::Snapshot& snapshot,
                                         Operation operation,
                                         const std::shared_ptr<arrow::Schema>& columns);
+
+// The table's schema with `columns` in the place of its own.
+Result<schema::TableSchema> SchemaWithJust(const scan::Snapshot& table,
+                                           const arrow::Schema& columns);
 
 // The job's tuning, with what follows from the table's writers and from the request.
 Tuning TuningFor(const txn::Job& job, const hudi::TableConfig& config, const WriteRequest& request);
@@ -53,6 +58,7 @@ class WriteAttempt {
   const schema::TableSchema before_;
   scan::Snapshot snapshot_;
   bool may_round_ = false;
+  state::ColumnMark replaced_columns_;  // It has no paths unless the request drops or retypes some.
   std::unique_ptr<DeleteRecorder> deletes_;
 };
 

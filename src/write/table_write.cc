@@ -263,6 +263,9 @@ class TableWrite {
 
   // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
   Result<SortedInput> ReadInput(std::optional<scan::Snapshot>& table, input::RowSource& source) {
+    if (HasSchema(table) && request_.columns != nullptr) {
+      ARROW_ASSIGN_OR_RAISE(table->schema, SchemaWithJust(*table, *request_.columns));
+    }
     const std::optional<scan::Snapshot> stored = table;
     const auto table_for = [&](const arrow::Schema& columns) -> Result<scan::Snapshot> {
       given_.Forget();
@@ -287,6 +290,10 @@ class TableWrite {
                       .table_for = table_for,
                       .progress = request_.options.progress}));
     if (input.rows == 0) table = stored;
+    if (input.rows == 0 && request_.columns != nullptr) {
+      ARROW_ASSIGN_OR_RAISE(const scan::Snapshot designed, table_for(*request_.columns));
+      input.columns = designed.schema.data;
+    }
     ARROW_RETURN_NOT_OK(given_.Finish(input));
     return input;
   }

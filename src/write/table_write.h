@@ -37,6 +37,10 @@ struct WriteRequest {
   // Instead of the table's own time, for the deletes of this write.
   std::optional<std::chrono::seconds> remember_deletes;
   bool is_change_stream = false;
+  // If given, the table gets just these columns, even from an input without rows. Unless the write
+  // overwrites the table, they must start with those that it has.
+  std::shared_ptr<arrow::Schema> columns;
+  bool has_new_keys = false;  // Of an append: the caller knows that the table has none of them.
   // If given, different rows with one key are refused with this advice, whatever orders them.
   std::string repeated_key_remedy;
 

@@ -354,18 +354,31 @@ class ChangeMerger {
     return AddStoredRows(wanted);
   }
 
+  void AddLeastPosition(Chunk& versions) const {
+    const std::string least(1, static_cast<char>(PositionRank::kSnapshot));
+    StringColumnBuilder positions(context_.pool());
+    for (int64_t row = 0; row < RowCount(versions); ++row) positions.Append(least);
+    const ColumnPtr column = positions.Finish();
+    versions.insert(versions.begin() + hudi::kFirstOrderingColumn, column);
+    versions.push_back(column);
+  }
+
   Status AddStoredRows(const spine::Spine& wanted) {
-    if (wanted.CountRows(0) == 0) return Status::OK();
+    if (wanted.CountRows(0) == 0 || request_.ignores_stored_rows) return Status::OK();
+    const scan::Snapshot* unordered = request_.unordered_table;
     ARROW_ASSIGN_OR_RAISE(
-        result_.groups_read, ReadStoredRows(context_, table_, wanted, [&](Chunk rows) {
-          ARROW_ASSIGN_OR_RAISE(rows[hudi::kOpColumn],
-                                hudi::MakeOps(kStoredRow, RowCount(rows), context_.pool()));
-          ARROW_RETURN_NOT_OK(
-              AppendNullColumns({arrow::field("", arrow::utf8())}, rows, context_.pool()));
-          std::rotate(rows.begin() + static_cast<int64_t>(note_column_), rows.end() - 1,
-                      rows.end());
-          return events_.InsertWhole(rows, arrival_++);
-        }));
+        result_.groups_read,
+        ReadStoredRows(
+            context_, unordered != nullptr ? *unordered : table_, wanted, [&](Chunk rows) {
+              if (unordered != nullptr) AddLeastPosition(rows);
+              ARROW_ASSIGN_OR_RAISE(rows[hudi::kOpColumn],
+                                    hudi::MakeOps(kStoredRow, RowCount(rows), context_.pool()));
+              ARROW_RETURN_NOT_OK(
+                  AppendNullColumns({arrow::field("", arrow::utf8())}, rows, context_.pool()));
+              std::rotate(rows.begin() + static_cast<int64_t>(note_column_), rows.end() - 1,
+                          rows.end());
+              return events_.InsertWhole(rows, arrival_++);
+            }));
     ARROW_ASSIGN_OR_RAISE(const Lease lease, context_.work->Admit(1));
     return events_.Seal();
   }

@@ -19,13 +19,17 @@ struct MergedChanges {
 };
 
 struct MergeRequest {
-  // Of Debezium's events.
+  // Of events, which have positions.
   bool has_positions = false;
   bool may_have_holes = false;
   bool may_repeat_deletes = false;
   std::string last_delete;  // The position of the delete whose row is wanted, if any.
   std::optional<DeletedRow> deleted_before;
   EventSet* lacking = nullptr;  // It gets the events whose unchanged values are not to be had.
+  // If given, the stored rows are in it. They lack the last column, which is the position, and are
+  // older than any event.
+  const scan::Snapshot* unordered_table = nullptr;
+  bool ignores_stored_rows = false;
 
   // Of rows with an op column.
   FullLoad* load = nullptr;

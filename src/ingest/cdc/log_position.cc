@@ -121,6 +121,10 @@ std::string WithRank(std::string_view position, PositionRank rank) {
   return std::string(position.substr(0, position.size() - 1)) + static_cast<char>(rank);
 }
 
+std::string PositionInOrder(uint64_t number) {
+  return Numbers({number}) + static_cast<char>(PositionRank::kChange);
+}
+
 void NoteSnapshot(const JsonMembers& source, SnapshotMarks& snapshots) {
   constexpr size_t kMostSnapshots = 16;
   const std::optional<uint64_t> lsn = NumberIn(source["lsn"]);

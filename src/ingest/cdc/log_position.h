@@ -20,6 +20,9 @@ enum class PositionRank : char {
 
 std::string WithRank(std::string_view position, PositionRank rank);
 
+// For the change of that number, from 1 up, among those that an ordered source gives to one commit.
+std::string PositionInOrder(uint64_t number);
+
 // PostgreSQL's recent snapshots: their LSNs, by when they were read.
 using SnapshotMarks = std::map<int64_t, uint64_t>;
 

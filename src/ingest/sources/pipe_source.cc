@@ -127,7 +127,7 @@ class PipeSource : public Source {
     if (has_ended_ && header_bytes_ > 0) ARROW_RETURN_NOT_OK(WarnOfOpenLine());
     auto file = std::make_shared<input::InputFile>(name_, batch_bytes_, spool_->opener());
     file->lines_left_out = lines_done_;
-    return Batch{{std::move(file)}, format_};
+    return Batch{.files = {std::move(file)}, .format = format_};
   }
 
   Result<state::SourcePosition> PositionAfter(int64_t /*generation*/) override {

@@ -3,15 +3,36 @@
 #include <string_view>
 
 #include "input/input_file.h"
+#include "input/row_source.h"
 #include "state/ingest_checkpoint.h"
 #include "storage/location.h"
 #include "weir/ingest.h"
 
 namespace weir::ingest {
 
-// Where an ingest's input comes from. A source gives it as files, of which it may make its own, as
-// one for Kafka would of its messages; and says in a position how far it has come, as that would
-// with its offsets. For one thread at a time.
+// What a source vouches for that gives each change once, in order, and with the types of its
+// columns. The table then needs to store no positions, and to remember no deletes.
+struct OrderedRows {
+  enum class Effect : uint8_t {
+    kChange,   // They upsert and delete.
+    kAdd,      // The table has none of their keys.
+    kReplace,  // They take the place of all rows.
+  };
+  Effect effect = Effect::kChange;
+  std::shared_ptr<arrow::Schema> columns;  // That the table is to have.
+};
+
+// Input that a source has decoded itself.
+struct DecodedRows {
+  // Each call gives all of them anew. A row whose `_hoodie_is_deleted` is true deletes its key.
+  std::function<std::shared_ptr<input::RowSource>()> open;
+  // Whether they are events, which also have kPositionColumn and kNoteColumn, and are folded.
+  bool are_events = false;
+  std::optional<OrderedRows> ordered;
+};
+
+// Where an ingest's input comes from. A source gives it as files or as rows, and says in a position
+// how far it has come. For one thread at a time.
 class Source {
  public:
   struct Backlog {
@@ -19,7 +40,8 @@ class Source {
     bool has_ended = false;  // Nothing will join it.
   };
   struct Batch {
-    input::InputFiles files;  // It may have none.
+    input::InputFiles files;          // It may have none.
+    std::optional<DecodedRows> rows;  // In the place of files.
     InputFormat format = InputFormat::kDetect;
     bool is_whole_backlog = true;
     bool follows_only_load = false;  // The source has given files, and all were of a full load.

@@ -249,15 +249,15 @@ Status CheckRivalKeepsColumns(const hudi::Instant& rival, const hudi::CommitMeta
 
 void ReportChanges(const arrow::Schema& before, const arrow::Schema& after, bool is_done) {
   if (before.num_fields() == 0) return;
-  for (int i = 0; i < after.num_fields(); ++i) {
-    const arrow::Field& field = *after.field(i);
-    if (i >= before.num_fields()) {
-      Log(LogLevel::kInfo, Concat(is_done ? "added" : "would add", " the column ", field.name(),
-                                  " (", *field.type(), ")"));
-    } else if (!before.field(i)->type()->Equals(field.type())) {
+  for (const auto& field : after.fields()) {
+    const auto earlier = before.GetFieldByName(field->name());
+    if (earlier == nullptr) {
+      Log(LogLevel::kInfo, Concat(is_done ? "added" : "would add", " the column ", field->name(),
+                                  " (", *field->type(), ")"));
+    } else if (!earlier->type()->Equals(field->type())) {
       Log(LogLevel::kInfo,
-          Concat(is_done ? "changed" : "would change", " the column ", field.name(), " from ",
-                 *before.field(i)->type(), " to ", *field.type()));
+          Concat(is_done ? "changed" : "would change", " the column ", field->name(), " from ",
+                 *earlier->type(), " to ", *field->type()));
     }
   }
 }
