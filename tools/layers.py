@@ -11,7 +11,8 @@ LAYERS = [
     *("base", "memory", "columns", "storage", "config"),
     *("codec", "spine", "schema", "sql", "hudi", "state", "input", "scan", "index"),
     *("txn", "metadata", "adopt", "write", "publish", "services", "engine"),
-    *("distributed", "query", "statements", "views", "ingest", "catalog", "api", "monitor"),
+    *("distributed", "query", "statements", "views", "ingest", "mirror", "catalog", "api"),
+    "monitor",
 ]
 # Everybody speaks in their terms, so their namespaces are inline.
 VOCABULARY = LAYERS[: LAYERS.index("codec")]
@@ -30,6 +31,7 @@ PUBLIC = {
     "weir/view.h": "query",
     "weir/statement.h": "statements",
     "weir/ingest.h": "ingest",
+    "weir/mirror.h": "mirror",
 }
 
 # Only storage/ may include its back ends. The others reach them through a Location.

@@ -5,6 +5,7 @@
 #include "api/reports.h"
 #include "weir/ingest.h"
 #include "weir/memory.h"
+#include "weir/mirror.h"
 
 // What a front end can ask for, and the one way from there to the public API.
 namespace weir::api {
@@ -27,6 +28,10 @@ enum class Command : uint8_t {
   kPublish,
   kQuery,
   kServe,
+  kMirror,
+  kShowMirror,
+  kVerifyMirror,
+  kDropMirror,
   kCreateView,
   kRefreshView,
   kShowView,
@@ -66,6 +71,7 @@ struct Request {
   InputOptions input;
   WriteOptions write;
   IngestOptions ingest;  // But for its `input` and `write`.
+  MirrorOptions mirror;  // But for its `write`.
   ReadOptions read;
   ServiceOptions service;
   AlterOptions alter;

@@ -45,11 +45,11 @@ void List(FieldTable& t, TableOptions& o) {
       .For(kLaidOut);
   t.Choice("table_type", o.table_type, WordsFor(TableType()),
            "Merge-on-read (mor) writes faster, and copy-on-write (cow) reads faster [mor]")
-      .For(kLaidOut);
+      .For(kLaidOut | CommandsOf(kMirror));
   t.Choice("table_version", o.table_version, Words<int>{{"6", 6}, {"8", 8}, {"9", 9}},
            "The version of Hudi's format: 6 opens in Hudi 0.14 and later, 8 in 1.0 and later, 9 in "
            "1.1 and later [8, or 6 with a Glue catalog]")
-      .For(kLaidOut);
+      .For(kLaidOut | CommandsOf(kMirror));
   t.Number("buckets", o.buckets, 1, 99'999'999,
            "Give each partition this many file groups, and place each key by its hash")
       .For(kLaidOut);
@@ -120,14 +120,17 @@ void List(FieldTable& t, SyncTarget& o, std::string_view python, Commands comman
   t.Text("catalog", o.catalog, "URL",
          "The catalog: thrift://HOST:PORT, jdbc:hive2://HOST:PORT or glue://[REGION]");
   t.Text("database", o.database, "NAME", "The database in the catalog [the one named default]");
-  t.Text("name", o.name, "NAME", "The table's name in the catalog [the table's own name]");
+  t.Text("name", o.name, "NAME", "The table's name in the catalog [the table's own name]")
+      .For(commands & ~CommandsOf(kMirror));
 }
 
-void ListServices(FieldTable& t, bool& runs_services) {
-  t.Choice("services", runs_services, Words<bool>{{"inline", true}, {"off", false}},
-           "inline runs compaction, clustering, cleaning and archival after the commit if they are "
-           "due, and off does not [inline]")
-      .has_truth_words = true;
+Field& ListServices(FieldTable& t, bool& runs_services) {
+  Field& field = t.Choice(
+      "services", runs_services, Words<bool>{{"inline", true}, {"off", false}},
+      "inline runs compaction, clustering, cleaning and archival after the commit if they are "
+      "due, and off does not [inline]");
+  field.has_truth_words = true;
+  return field;
 }
 
 Field& ListFormats(FieldTable& t, std::vector<std::string>& formats) {
@@ -158,12 +161,13 @@ void List(FieldTable& t, WriteOptions& o) {
          "Add bad rows to this file, with the reasons, and write the others")
       .As(Field::Kind::kPath)
       .For(kWrites);
-  ListServices(t, o.services);
-  ListFormats(t, o.publish).For(kWrites | CommandsOf(kStatement));
-  List(t, o.sync_to, "WriteFields", kWrites | CommandsOf(kStatement));
+  ListServices(t, o.services).For(kWrites | kEdits | CommandsOf(kMirror));
+  ListFormats(t, o.publish).For(kWrites | CommandsOf(kStatement, kMirror));
+  List(t, o.sync_to, "WriteFields", kWrites | CommandsOf(kStatement, kMirror));
 }
 
-bool ParseCommitEvery(const std::string& list, IngestOptions& options) {
+template <typename Options>
+bool ParseCommitEvery(const std::string& list, Options& options) {
   return std::ranges::all_of(SplitList(list), [&](const std::string& text) {
     if (const auto time = ParseDuration(text)) return (options.commit_interval = *time).count() > 0;
     return !ParseNumber<int64_t>(text) &&
@@ -171,14 +175,33 @@ bool ParseCommitEvery(const std::string& list, IngestOptions& options) {
   });
 }
 
-void List(FieldTable& t, IngestOptions& o) {
-  t.Begin({"IngestOptions", "IngestFields", "", CommandsOf(kIngest), kLocal});
-  t.Switch("follow", o.follow, "Keep waiting for more files, until stopped");
-  t.Parsed("commit_every", "TIME,SIZE",
-           "Commit after this much time or this much input, whichever comes first [30s,256M]",
+template <typename Options>
+void ListCommitEvery(FieldTable& t, Options& o, std::string_view help) {
+  t.Parsed("commit_every", "TIME,SIZE", help,
            "a time such as 30s or 5m, a size such as 64M, or both",
            [&](const std::string& list) { return ParseCommitEvery(list, o); })
       .Member("commit_interval");
+}
+
+void List(FieldTable& t, MirrorOptions& o) {
+  t.Begin({"MirrorOptions", "MirrorFields", "", CommandsOf(kMirror), kLocal});
+  t.Names("tables", o.tables,
+          "The tables to mirror, each as TABLE, SCHEMA.TABLE, SCHEMA.* or *. The mirror remembers "
+          "them [all]")
+      .value_name = "TABLES";
+  t.Switch("follow", o.follow, "Keep applying the database's changes, until stopped");
+  ListCommitEvery(
+      t, o, "Commit after this much time or this many changes, whichever comes first [10s,256M]");
+  t.Switch("allow_unlimited_wal", o.allow_unlimited_wal,
+           "Accept that a stopped mirror can fill the database's disk, if max_slot_wal_keep_size "
+           "sets no limit");
+}
+
+void List(FieldTable& t, IngestOptions& o) {
+  t.Begin({"IngestOptions", "IngestFields", "", CommandsOf(kIngest), kLocal});
+  t.Switch("follow", o.follow, "Keep waiting for more files, until stopped");
+  ListCommitEvery(
+      t, o, "Commit after this much time or this much input, whichever comes first [30s,256M]");
   t.Text("checkpoint", o.checkpoint, "NAME",
          "The name under which the table remembers which files of the source it has had [the "
          "source's absolute path]");
@@ -333,6 +356,7 @@ std::vector<Field> FieldsOf(Request& request) {
   List(table, request.write);
   List(table, request.read);
   List(table, request.ingest);
+  List(table, request.mirror);
   List(table, request.service);
   List(table, request.sync);
   List(table, request.publish);

@@ -14,6 +14,8 @@ PEERS = {
     "spark": "Apache Hudi on Spark",
     "hive": "a Hive server",
     "debezium": "Debezium on PostgreSQL",
+    "postgres": "PostgreSQL",
+    "kafka": "a Kafka broker",
     "jvm": "Java, and the jars that `make peers` fetches",
     "minio": "MinIO",
     "glue": "moto, which stands in for AWS Glue",
@@ -27,11 +29,13 @@ BY_FIXTURE = {
     "metastore": "hive",
     "minio": "minio",
     "moto": "glue",
+    "postgres": "postgres",
+    "broker": "kafka",
     "cluster": "ray",
 }
 # Their modules can't even be imported without the peer.
 BY_FOLDER = {TESTS / "glue": "glue", TESTS / "hive": "hive", TESTS / "python": "wheel"}
-ON_THE_JVM = {"spark", "hive", "debezium"}
+ON_THE_JVM = {"spark", "hive", "debezium", "kafka"}
 
 
 def marked_peers(item):

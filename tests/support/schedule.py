@@ -43,7 +43,7 @@ def _mark_the_unsampled(items):
 def _group_of(item):
     """Tests that share servers or tables go to the same worker, so that those are made once."""
     peers = marked_peers(item)
-    for shared in ("hive", "ray", "glue"):
+    for shared in ("hive", "ray", "glue", "kafka"):
         if shared in peers:
             return shared
     if "spark" in peers:
