@@ -54,7 +54,7 @@ target_link_libraries(weir_aws PRIVATE Arrow::arrow_shared aws-cpp-sdk-s3 aws-cp
 weir_sources(library_sources
   base memory columns storage config codec/avro codec/bloom codec/hfile codec/parquet spine schema
   sql hudi state input scan index txn metadata adopt write publish services engine distributed query statements views
-  ingest api)
+  ingest mirror api)
 list(REMOVE_ITEM library_sources ${aws_sources})
 add_library(weir STATIC ${library_sources} $<TARGET_OBJECTS:weir_aws>)
 add_library(Weir::weir ALIAS weir)

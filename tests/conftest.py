@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from tests.interop.referee import Referee
-from tools import local_ray, local_s3
+from tools import local_postgres, local_ray, local_s3
 
 pytest.register_assert_rewrite(
     "tests.support.accounts",
@@ -15,6 +15,7 @@ pytest.register_assert_rewrite(
     "tests.flight.clients",
     "tests.interop.agreement",
     "tests.interop.owned",
+    "tests.postgres.mirrors",
     "tests.publish.agreement",
     "tests.publish.bounds",
 )
@@ -25,6 +26,12 @@ pytest_plugins = ["tests.support.peers", "tests.support.schedule", "tests.suppor
 def minio(tmp_path_factory):
     with local_s3.run_minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with local_postgres.run_postgres(tmp_path_factory.mktemp("postgres")) as first_database:
+        yield first_database
 
 
 @pytest.fixture(scope="session")
@@ -87,6 +94,20 @@ def s3_folder():
     later test once it has removed the folder.
     """
     return f"s3://lake/{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def database(postgres, monkeypatch):
+    """An empty one, whose password is in the environment. Ask for it after `s3` or `glue`."""
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PGPASSWORD", postgres.password)
+    name = f"test_{uuid.uuid4().hex}"
+    postgres.run(f"CREATE DATABASE {name}")
+    yield local_postgres.Postgres(postgres.server, name)
+    postgres.run(f"""
+        SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}';
+        DROP DATABASE {name}""")
 
 
 @pytest.fixture

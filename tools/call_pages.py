@@ -136,6 +136,7 @@ def functions_of_python(title: str, module: str, prefix: str) -> Iterator[str]:
 
 def classes_of_python() -> Iterator[str]:
     modules = {"Table": "_table", "TableMerger": "_statements", "View": "_view", "Rows": "_rows"}
+    modules |= {"Mirror": "_mirror"}
     for name, module in modules.items():
         kind = definitions(module)[name]
         yield f"## {name}\n\n{ast.get_docstring(kind)}\n"

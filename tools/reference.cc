@@ -124,6 +124,9 @@ void PrintArgumentClasses(std::ostream& out) {
   std::map<std::string_view, std::vector<const Field*>> classes;
   for (const Field& field : AllFields()) {
     if (!field.python.empty()) classes[field.python].push_back(&field);
+    // A mirror takes only some of a write's.
+    if (field.python == "WriteFields" && field.IsFor(CommandsOf(Command::kMirror), kPython))
+      classes["MirrorFields"].push_back(&field);
   }
   for (const auto& [name, fields] : classes) {
     out << "\n\nclass " << name << "(TypedDict, total=False):\n    r\"\"\"\n";

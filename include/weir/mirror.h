@@ -20,6 +20,8 @@ struct MirroredTable {
   std::string path;
   State state = State::kFollowing;
   std::string problem;  // Of kStopped, with the remedy.
+
+  bool operator==(const MirroredTable&) const = default;
 };
 
 struct MirrorStatus {
@@ -68,7 +70,7 @@ struct MirrorOptions {
   std::function<void(const MirrorCommit&)> on_commit;
   std::function<void(const MirrorStatus&)> on_status;  // Every few seconds, and at the end.
   // It is asked some times a second, from any thread. Once it is true, Run finishes the commits of
-  // changes that are under way, and returns.
+  // changes that are under way, and returns: as Cancelled if it was to catch up, and has not.
   std::function<bool()> should_stop;
 };
 
@@ -84,7 +86,7 @@ class Mirror {
   // Copies the tables that it does not have yet, and applies the database's changes. However it
   // ends, a later call goes on where it stopped.
   arrow::Status Run(const MirrorOptions& options = {}) const;
-  arrow::Result<MirrorStatus> Status() const;
+  arrow::Result<MirrorStatus> GetStatus() const;
   // Reads every row of both sides, and changes neither. A mirror may be running meanwhile.
   arrow::Result<std::vector<MirrorCheck>> Verify() const;
   // Removes the slot and the publication from the database, and returns those that it found there.

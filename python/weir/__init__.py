@@ -18,12 +18,17 @@ from weir._errors import (
     WeirWarning,
 )
 from weir._functions import append, configure, create, delete, execute, overwrite, query, upsert
+from weir._mirror import Mirror
 from weir._reports import (
     AlterResult,
     CheckResult,
     ColumnChange,
     Fault,
     Instant,
+    MirrorCheck,
+    MirrorCommit,
+    MirroredTable,
+    MirrorStatus,
     PublishedForm,
     PublishResult,
     RefreshResult,
@@ -57,6 +62,11 @@ __all__ = [
     "HistoryGoneError",
     "Instant",
     "InvalidInputError",
+    "Mirror",
+    "MirrorCheck",
+    "MirrorCommit",
+    "MirrorStatus",
+    "MirroredTable",
     "NotFoundError",
     "Progress",
     "PublishResult",

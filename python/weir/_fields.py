@@ -65,6 +65,33 @@ class IngestFields(TypedDict, total=False):
     merge_tables: bool | None
 
 
+class MirrorFields(TypedDict, total=False):
+    r"""
+    services: inline runs compaction, clustering, cleaning and archival after the commit if they
+        are due, and off does not [inline]
+    publish: Publish this commit and all later ones as iceberg, delta or both
+        (docs/reference/publishing.md)
+    catalog: The catalog: thrift://HOST:PORT, jdbc:hive2://HOST:PORT or glue://[REGION]
+    database: The database in the catalog [the one named default]
+    tables: The tables to mirror, each as TABLE, SCHEMA.TABLE, SCHEMA.* or *. The mirror
+        remembers them [all]
+    follow: Keep applying the database's changes, until stopped
+    commit_every: Commit after this much time or this many changes, whichever comes first
+        [10s,256M]
+    allow_unlimited_wal: Accept that a stopped mirror can fill the database's disk, if
+        max_slot_wal_keep_size sets no limit
+    """
+
+    services: bool | Literal["inline", "off"] | None
+    publish: Names | None
+    catalog: str | None
+    database: str | None
+    tables: Names | None
+    follow: bool | None
+    commit_every: str | None
+    allow_unlimited_wal: bool | None
+
+
 class ReadFields(TypedDict, total=False):
     r"""
     columns: Return only these columns

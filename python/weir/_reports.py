@@ -423,3 +423,79 @@ class AlterResult:
     """Why publishing or the sync failed. The change stands all the same."""
     profile: list[Stage] = field(repr=False)
     """The time, requests and bytes of each stage of the job."""
+
+
+@dataclass(frozen=True)
+class MirrorCommit:
+    """One commit of a mirror to one of its tables."""
+
+    table: str
+    """The table as the database names it, such as public.orders."""
+    is_copy: bool
+    """Whether the rows were read from the table, and not from the log."""
+    write: WriteResult
+    """What the commit has written."""
+
+
+@dataclass(frozen=True)
+class MirroredTable:
+    """One table of a mirror."""
+
+    name: str
+    """The table as the database names it."""
+    path: str
+    """Where the Hudi table is."""
+    state: Literal["following", "copying", "stopped"]
+    """Whether the table gets its changes, is being copied or waits for that, or has a problem."""
+    problem: str | None
+    """Why the table is stopped, with the remedy."""
+
+
+@dataclass(frozen=True)
+class MirrorStatus:
+    """How far a mirror is behind, and what it costs its database."""
+
+    source: str
+    """The database's address, without a password."""
+    slot: str
+    """The name of the mirror's replication slot, and of its publication."""
+    is_running: bool
+    """Whether a mirror is streaming from the slot."""
+    position: str
+    """The tables that follow have every transaction that was committed before this LSN."""
+    lag_bytes: int
+    """The WAL that the server has written since that position."""
+    lag_seconds: float
+    """The time since the tables were last known to have everything, or 0 if they have it now."""
+    retained_wal_bytes: int
+    """The WAL that the server keeps for the slot."""
+    safe_wal_bytes: int | None
+    """How much more the server may write before it gives up the slot, if there is a limit."""
+    tables: list[MirroredTable]
+    """The tables that the mirror has, or is to have."""
+    problem: str | None
+    """Why the mirror cannot go on, with the remedy."""
+
+
+@dataclass(frozen=True)
+class MirrorCheck:
+    """How one table of a mirror compares with its source."""
+
+    table: str
+    """The table as the database names it."""
+    ok: bool
+    """Whether the table has been compared, and no row differs."""
+    rows: int
+    """The number of rows in the source."""
+    missing: int
+    """The number of rows that only the source has."""
+    extra: int
+    """The number of rows that only the Hudi table has."""
+    different: int
+    """The number of keys whose rows have other values."""
+    skipped: int
+    """The number of keys that changed during the comparison."""
+    keys: list[str]
+    """The keys of the first ten rows that are missing, extra or different."""
+    problem: str | None
+    """Why the rows could not be compared."""

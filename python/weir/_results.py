@@ -31,11 +31,14 @@ class FileSlice:
 
 
 def result_of(kind: type[_Result], report: dict[str, Any]) -> _Result:
-    values = {}
+    values: dict[str, Any] = {}
     for name, hint in inspect.get_annotations(kind).items():
         inner = (*typing.get_args(hint), None)[0]
         is_nested = isinstance(inner, type) and dataclasses.is_dataclass(inner)
-        values[name] = (
-            [result_of(inner, one) for one in report[name]] if is_nested else report[name]
-        )
+        if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+            values[name] = result_of(hint, report[name])
+        elif is_nested:
+            values[name] = [result_of(inner, one) for one in report[name]]
+        else:
+            values[name] = report[name]
     return kind(**values)

@@ -30,7 +30,7 @@ std::span<const CommandNames> AllCommands() {
       {kQuery, "query", "weir::RunQuery", "weir.query"},
       {kServe, "serve"},
       {kMirror, "mirror", "Mirror::Run", "Mirror.run"},
-      {kShowMirror, "mirror --status", "Mirror::Status", "Mirror.status"},
+      {kShowMirror, "mirror --status", "Mirror::GetStatus", "Mirror.status"},
       {kVerifyMirror, "mirror --verify", "Mirror::Verify", "Mirror.verify"},
       {kDropMirror, "mirror --drop", "Mirror::Drop", "Mirror.drop"},
       {kCreateView, "view create", "View::Create", "View.create"},

@@ -384,6 +384,54 @@ void List(Sheet& s, const ViewInfo& r) {
              "Why the next refresh would have to rebuild, or would fail.");
 }
 
+void List(Sheet& s, const MirrorCommit& r) {
+  s.Name("MirrorCommit", "One commit of a mirror to one of its tables.");
+  s.Add("table", r.table, "The table as the database names it, such as public.orders.");
+  s.Add("is_copy", r.is_copy, "Whether the rows were read from the table, and not from the log.");
+  s.Add("write", Timed<WriteResult>{r.write, r.time.count()}, "What the commit has written.");
+}
+
+void List(Sheet& s, const MirroredTable& r) {
+  constexpr std::array kStates = {"following", "copying", "stopped"};
+  s.Name("MirroredTable", "One table of a mirror.");
+  s.Add("name", r.name, "The table as the database names it.");
+  s.Add("path", r.path, "Where the Hudi table is.");
+  s.AddWord(
+      "state", kStates.at(static_cast<size_t>(r.state)), R"("following", "copying", "stopped")",
+      "Whether the table gets its changes, is being copied or waits for that, or has a problem.");
+  s.AddIfAny("problem", r.problem, "Why the table is stopped, with the remedy.");
+}
+
+void List(Sheet& s, const MirrorStatus& r) {
+  s.Name("MirrorStatus", "How far a mirror is behind, and what it costs its database.");
+  s.Add("source", r.source, "The database's address, without a password.");
+  s.Add("slot", r.slot, "The name of the mirror's replication slot, and of its publication.");
+  s.Add("is_running", r.is_running, "Whether a mirror is streaming from the slot.");
+  s.Add("position", r.position,
+        "The tables that follow have every transaction that was committed before this LSN.");
+  s.Add("lag_bytes", r.lag_bytes, "The WAL that the server has written since that position.");
+  s.Add("lag_seconds", r.lag_seconds,
+        "The time since the tables were last known to have everything, or 0 if they have it now.");
+  s.Add("retained_wal_bytes", r.retained_wal_bytes, "The WAL that the server keeps for the slot.");
+  s.Add("safe_wal_bytes", r.safe_wal_bytes,
+        "How much more the server may write before it gives up the slot, if there is a limit.");
+  s.Add("tables", r.tables, "The tables that the mirror has, or is to have.");
+  s.AddIfAny("problem", r.problem.message(), "Why the mirror cannot go on, with the remedy.");
+}
+
+void List(Sheet& s, const MirrorCheck& r) {
+  s.Name("MirrorCheck", "How one table of a mirror compares with its source.");
+  s.Add("table", r.table, "The table as the database names it.");
+  s.Add("ok", r.ok(), "Whether the table has been compared, and no row differs.");
+  s.Add("rows", r.rows, "The number of rows in the source.");
+  s.Add("missing", r.missing, "The number of rows that only the source has.");
+  s.Add("extra", r.extra, "The number of rows that only the Hudi table has.");
+  s.Add("different", r.different, "The number of keys whose rows have other values.");
+  s.Add("skipped", r.skipped, "The number of keys that changed during the comparison.");
+  s.Add("keys", r.keys, "The keys of the first ten rows that are missing, extra or different.");
+  s.AddIfAny("problem", r.problem, "Why the rows could not be compared.");
+}
+
 template <typename... Outcomes>
 std::vector<ResultType> TypesOf(const Outcomes&... results) {
   return {Sheet::Of(results).type...};
@@ -403,6 +451,9 @@ Report ToJson(const CheckResult& result) { return Sheet::Of(result).json; }
 Report ToJson(const TimelineEntry& entry) { return Sheet::Of(entry).json; }
 Report ToJson(const FileSliceInfo& slice) { return Sheet::Of(slice).json; }
 Report ToJson(const ViewInfo& info) { return Sheet::Of(info).json; }
+Report ToJson(const MirrorCommit& commit) { return Sheet::Of(commit).json; }
+Report ToJson(const MirrorStatus& status) { return Sheet::Of(status).json; }
+Report ToJson(const MirrorCheck& check) { return Sheet::Of(check).json; }
 
 // Python has a call of its own for the columns.
 Report ToJson(const TableInfo& info) {
@@ -421,7 +472,8 @@ std::vector<ResultType> DescribeResults() {
   return TypesOf(Stage(), ServiceResult(), SyncedTable(), ColumnChange(), Timed<WriteResult>{{}, 0},
                  Timed<RefreshResult>{{}, 0}, SavepointInfo(), CheckResult::Fault(), CheckResult(),
                  TimelineEntry(), UpkeepHold(), PublishedForm(), PublishResult(), TableInfo(),
-                 ViewInfo::Source(), ViewInfo(), AlterResult());
+                 ViewInfo::Source(), ViewInfo(), AlterResult(), MirrorCommit(), MirroredTable(),
+                 MirrorStatus(), MirrorCheck());
 }
 
 }  // namespace weir::api

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
+#include "weir/mirror.h"
 #include "weir/view.h"
 
 // Results as JSON, the same for the command, the server and Python. api/reports.cc has one table of
@@ -30,6 +31,9 @@ Report ToJson(const TimelineEntry& entry);
 Report ToJson(const TableInfo& info);
 Report ToJson(const FileSliceInfo& slice);
 Report ToJson(const ViewInfo& info);
+Report ToJson(const MirrorCommit& commit);
+Report ToJson(const MirrorStatus& status);
+Report ToJson(const MirrorCheck& check);
 
 template <typename Plain>
   requires std::is_constructible_v<Report, Plain>

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <regex>
 
 #include "base/local_path.h"
 #include "base/text.h"
@@ -79,10 +80,15 @@ Invocation Assemble(CommandLine& line) {
   return std::move(call);
 }
 
+// An address in the wrong place would be shown with its password, and perhaps cut short.
+std::string WithoutDatabaseAddress(const std::string& message) {
+  return std::regex_replace(message, std::regex(R"((postgres(ql)?://)[^'\s]*)"), "$1...");
+}
+
 // `cause` is what it was made from, which may show more.
 int RefuseUsage(const std::string& message, std::string_view cause = "") {
   const bool is_secret = MayShowPassword(message) || MayShowPassword(cause);
-  PrintMessage(is_secret ? MisplacedPassword().message() : message);
+  PrintMessage(is_secret ? MisplacedPassword().message() : WithoutDatabaseAddress(message));
   return kExitBadUsage;
 }
 

@@ -34,6 +34,9 @@ struct Invocation : api::Request {
   std::vector<std::string> inputs;
   ServeFlags serve;
 
+  std::string database;  // Of a mirror. It may hold a password.
+  Command mirror_command = Command::kMirror;
+
   std::string sql;
   std::map<std::string, std::string> tables;
   bool follows = false;

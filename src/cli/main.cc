@@ -44,6 +44,7 @@ Result<int> Run(Invocation call) {
     return InvalidInput(known.message());  // As for any other mistake in the command line.
   if (!call.output_path.empty()) HandleStopSignals();
   if (call.command == Command::kQuery) return Done(RunSql(call));
+  if (call.command == Command::kMirror) return RunMirror(call);
   if (call.command == Command::kStatement) {
     HandleStopSignals();
     return RunStatement(call);
@@ -84,7 +85,7 @@ Result<int> Run(Invocation call) {
 }
 
 Result<int> RunWithMessages(const Invocation& call) {
-  if (call.follows || call.ingest.follow)
+  if (call.follows || call.ingest.follow || call.mirror.follow)
     return RunWithEventLog(call.quiet, [&] { return Run(call); });
   SetLogHandler([quiet = call.quiet](LogLevel level, std::string_view message) {
     if (level == LogLevel::kWarning) PrintMessage(Concat("warning: ", message));

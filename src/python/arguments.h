@@ -45,6 +45,7 @@ api::Report ReadPartToJson(const distributed::ReadPart& part);
 void BindReads(nb::module_& module);
 void BindWrites(nb::module_& module);
 void BindCalls(nb::module_& module);
+void BindMirror(nb::module_& module);
 
 // Runs `work`, and returns its report as JSON.
 std::string RunForReport(Caller& caller, const std::function<Result<api::Report>()>& work,

@@ -59,4 +59,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   python::BindReads(module);
   python::BindWrites(module);
   python::BindCalls(module);
+  python::BindMirror(module);
 }

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tests.support.command import SOAK, assert_same_rows, files_under, read, weir
-from tools import local_debezium
+from tools import local_debezium, local_postgres
 
 pytestmark = pytest.mark.debezium
 
@@ -271,7 +271,7 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("debezium")
     settings = {"signal.data.collection": "public.signals"}
     in_flight = "UPDATE straddled SET name = 'new' WHERE id = 1"
-    with local_debezium.run_postgres(folder) as database:
+    with local_postgres.run_postgres(folder) as database:
         database.run("\n".join(CREATE + FILL))
         with local_debezium.run_debezium(folder, database, settings, in_flight) as debezium:
             for step in STEPS:

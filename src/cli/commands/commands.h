@@ -10,6 +10,7 @@ arrow::Result<int> RunStatement(const Invocation& call);
 // A revert, or a restore to a time.
 arrow::Result<int> RunUndo(const Table& table, const Invocation& call);
 arrow::Result<int> RunIngest(const Table& table, const Invocation& call);
+arrow::Result<int> RunMirror(const Invocation& call);
 arrow::Status RunRead(const Table& table, const Invocation& call);
 // It replaces this process with the server, and so returns only if that fails.
 arrow::Status RunServe(const Invocation& call);

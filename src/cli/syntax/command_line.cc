@@ -11,9 +11,9 @@ namespace {
 
 constexpr api::Commands kProfiled = [] {
   using enum Command;
-  return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kRevert, kIngest, kRead, kChanges,
-                         kQuery, kCheck, kCreateView, kRefreshView, kCompact, kClean, kArchive,
-                         kCluster, kPurge, kRestore, kAlter, kPublish);
+  return api::CommandsOf(kUpsert, kAppend, kOverwrite, kDelete, kRevert, kIngest, kMirror, kRead,
+                         kChanges, kQuery, kCheck, kCreateView, kRefreshView, kCompact, kClean,
+                         kArchive, kCluster, kPurge, kRestore, kAlter, kPublish);
 }();
 
 CLI::Option* AddFlagOf(CLI::App& command, const api::Field& field) {
@@ -94,12 +94,17 @@ CLI::App& CommandLine::AddCommand(const std::string& name, Command command, cons
                                   CLI::App* parent) {
   CLI::App& added = *(parent != nullptr ? parent : &app)->add_subcommand(name, help);
   added.callback([this, command] { call.command = command; });
+  if (command == Command::kMirror) {
+    AddText(added, "SOURCE", "", call.database,
+            "The database, as postgresql://USER@HOST:PORT/DATABASE")
+        ->required();
+  }
   if (command != Command::kQuery) {
     const bool is_view = command >= Command::kCreateView && command <= Command::kDropView;
     added
-        .add_option(command == Command::kServe ? "ROOT"
-                    : is_view                  ? "VIEW"
-                                               : "TABLE",
+        .add_option(command == Command::kServe || command == Command::kMirror ? "ROOT"
+                    : is_view                                                 ? "VIEW"
+                                                                              : "TABLE",
                     call.table, "A local folder, or s3://BUCKET/FOLDER")
         ->required()
         ->type_name("");

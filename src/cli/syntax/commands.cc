@@ -93,6 +93,25 @@ void DefineWrites(CommandLine& line) {
       ->type_name("");
 }
 
+void DefineMirror(CommandLine& line) {
+  CLI::App& mirror =
+      line.AddCommand("mirror", Command::kMirror,
+                      "Copy the tables of a PostgreSQL database, and keep them current");
+  AddMetricsListen(mirror, line.call)->needs("--follow");
+  std::vector<CLI::Option*> others = {mirror.get_option("--follow"), mirror.get_option("--tables")};
+  for (const auto& [flag, command, help] :
+       {std::tuple("--status", Command::kShowMirror,
+                   "Show the lag, the WAL that the database keeps, and the tables"),
+        {"--verify", Command::kVerifyMirror, "Compare every row of the tables with the database"},
+        {"--drop", Command::kDropMirror,
+         "Remove the slot and the publication, and keep the tables"}}) {
+    CLI::Option* own = mirror.add_flag_callback(
+        flag, [&line, command] { line.call.mirror_command = command; }, help);
+    for (CLI::Option* other : others) own->excludes(other);
+    others.push_back(own->group("INSTEAD OF MIRRORING"));
+  }
+}
+
 void DefineReads(CommandLine& line) {
   AddFormat(line.AddCommand("read", Command::kRead, "Print or export a table's rows"), line.call);
   CLI::App& changes =
@@ -240,7 +259,8 @@ void DefineUpkeep(CommandLine& line) {
 }  // namespace
 
 void DefineCommands(CommandLine& line) {
-  for (const auto define : {DefineWrites, DefineReads, DefineViews, DefineServe, DefineUpkeep})
+  for (const auto define :
+       {DefineWrites, DefineMirror, DefineReads, DefineViews, DefineServe, DefineUpkeep})
     define(line);
 }
 

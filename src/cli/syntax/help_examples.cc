@@ -33,6 +33,9 @@ weir delete trips --where "city = 'Lima'" --dry-run
 weir ingest trips landing/ --key id --follow
 weir ingest users s3://lake/cdc/users --envelope debezium --key id --follow
 weir ingest orders dms/orders/ --key id --op-column Op --ordering-by ts
+weir mirror postgresql://weir@db.example.com/shop lake --follow
+weir mirror postgresql://weir@db.example.com/shop s3://lake/shop --tables orders,sales.*
+weir mirror postgresql://weir@db.example.com/shop lake --status
 weir read trips --limit 10
 weir read s3://lake/trips --where "city = 'Oslo' AND fare > 10" --columns id,fare
 weir read trips --as-of 2024-12-31 -o trips.parquet

@@ -1,0 +1,229 @@
+#include "mirror/replica.h"
+
+#include <arrow/type.h>
+
+#include "base/log.h"
+#include "mirror/table_copy.h"
+
+namespace weir::mirror {
+namespace {
+
+bool StartsWithColumns(const arrow::Schema& all, const arrow::Schema& first) {
+  const auto is_same = [](const auto& one, const auto& other) { return one->Equals(other); };
+  return std::ranges::mismatch(first.fields(), all.fields(), is_same).in1 == first.fields().end();
+}
+
+}  // namespace
+
+bool Replica::WantsCopy(bool follows) const {
+  if (phase_ != Phase::kWaiting || is_refused_ || source_.membership.empty()) return false;
+  return follows ? std::chrono::steady_clock::now() >= not_before_ : !has_tried_;
+}
+
+std::optional<Lsn> Replica::needs_log_from() const {
+  if (phase_ == Phase::kCopying) return copy_began_at_;
+  return phase_ == Phase::kWaiting && position_ != 0 ? std::optional(position_) : std::nullopt;
+}
+
+MirrorState::Table Replica::Describe() const {
+  using enum MirroredTable::State;
+  const auto known = state_.tables.find(setup_.folder);
+  MirrorState::Table table{{setup_.source.full_name(), setup_.folder,
+                            !problem_.empty() ? kStopped
+                            : is_following()  ? kFollowing
+                                              : kCopying,
+                            problem_}};
+  if (is_copying()) {
+    if (known != state_.tables.end()) table.committed = known->second.committed;
+  } else if (position_ != 0) {
+    table.committed = target_->mark().value_or(TableMark()).position;
+  }
+  return table;
+}
+
+Result<Layout> Replica::LayoutOf(const SourceTable& source) const {
+  if (!source.problem.empty()) return InvalidInput(source.problem);
+  return Layout::Of(source, source.oid == stored_.oid ? text_columns_ : std::set<int>());
+}
+
+TableMark Replica::MarkFor(const Layout& layout, Lsn position) const {
+  return {state_.run, position, layout.source, text_columns_};
+}
+
+void Replica::MustCopy(const Upset& upset) {
+  if (!upset.reason.empty())
+    Log(LogLevel::kInfo,
+        Concat(setup_.source.full_name(), " is copied again, since ", upset.reason));
+  if (upset.text_column) text_columns_.insert(*upset.text_column);
+  phase_ = Phase::kWaiting;
+  position_ = 0;
+  const MutexLock lock(mutex_);
+  changes_ = ChangeLog(MemoryBudget::OfProcess());
+}
+
+Status Replica::StopOn(const Status& failure) {
+  if (!Is(ErrorKind::kInvalidInput, failure)) return failure;
+  if (std::exchange(problem_, failure.message()) != failure.message())
+    Log(LogLevel::kWarning,
+        Concat(setup_.source.full_name(), " is not being mirrored: ", problem_));
+  MustCopy({});
+  return Status::OK();
+}
+
+Status Replica::Open() {
+  ARROW_ASSIGN_OR_RAISE(const Layout layout, LayoutOf(source_));
+  ARROW_ASSIGN_OR_RAISE(target_, Target::Open(root_, setup_, layout));
+  const std::optional<TableMark>& mark = target_->mark();
+  if (std::exchange(is_opened_, true) || !mark) return Status::OK();
+  stored_ = mark->table;
+  text_columns_ = mark->text_columns;
+  if (mark->run != state_.run) return Status::OK();
+  const auto known = state_.tables.find(setup_.folder);
+  const bool has_been_idle = !mark->progress && known != state_.tables.end() &&
+                             known->second.committed != 0 &&
+                             mark->position >= known->second.committed;
+  if (mark->position < state_.position && !has_been_idle) {
+    MustCopy({"it lacks changes that the slot no longer has"});
+    return Status::OK();
+  }
+  position_ = std::max(mark->position, state_.position);
+  if (mark->progress) return Status::OK();
+  phase_ = Phase::kFollowing;
+  return target_->Announce();
+}
+
+Status Replica::TakeDefinition() {
+  if (target_ == nullptr || is_refused_) ARROW_RETURN_NOT_OK(Open());
+  ARROW_ASSIGN_OR_RAISE(Layout layout, LayoutOf(source_));
+  if (!is_following()) return Status::OK();
+  Drift drift = Drift::Between(stored_, source_);
+  if (drift.reason_to_copy.empty() && !StartsWithColumns(*layout.columns, *target_->columns()))
+    drift.reason_to_copy = "its columns are not the source's";
+  if (!drift.reason_to_copy.empty()) {
+    MustCopy({drift.reason_to_copy});
+  } else if (!drift.new_leaves.empty()) {
+    phase_ = Phase::kWaiting;
+    not_before_ = {};
+  } else {
+    stored_ = source_;
+    layout_ = std::move(layout);
+  }
+  return Status::OK();
+}
+
+Status Replica::Survey(const SourceTable& source) {
+  if (is_copying()) return Status::OK();
+  source_ = source;
+  const Status status = TakeDefinition();
+  if (std::exchange(is_refused_, !status.ok()) && status.ok()) problem_.clear();
+  return StopOn(status);
+}
+
+Status Replica::Receive(std::optional<ChangeLog> log, Lsn position) {
+  const MutexLock lock(mutex_);
+  received_ = position;
+  has_received_.notify_all();
+  return log && (is_copying() || position_ != 0) ? changes_.Append(std::move(*log)) : Status::OK();
+}
+
+bool Replica::has_work() const {
+  const MutexLock lock(mutex_);
+  return is_following() && layout_ &&
+         (changes_.last_commit >= position_ ||
+          layout_->columns->num_fields() != target_->columns()->num_fields());
+}
+
+Status Replica::Apply() {
+  if (!is_following() || !layout_) return Status::OK();
+  const bool must_commit = has_work();
+  ARROW_ASSIGN_OR_RAISE(auto changes, AwaitChanges(0, {}));
+  const Lsn from = std::exchange(position_, std::max(position_, changes.second));
+  if (!must_commit) return Status::OK();
+  const Result<Upset> upset =
+      target_->WriteChanges(*layout_, MarkFor(*layout_, position_), std::move(changes.first), from);
+  if (upset.ok() && !upset->reason.empty()) MustCopy(*upset);
+  return StopOn(upset.status());
+}
+
+Result<std::pair<ChangeLog, Lsn>> Replica::AwaitChanges(Lsn position,
+                                                        const std::stop_token& cancelled) {
+  MutexLock lock(mutex_);
+  awaited_ = position;
+  if (!has_received_.wait(lock, cancelled,
+                          [&]() REQUIRES(mutex_) { return received_ >= position; }))
+    return Status::Cancelled("cancelled");
+  awaited_ = 0;
+  return std::pair(std::exchange(changes_, ChangeLog(MemoryBudget::OfProcess())), received_);
+}
+
+void Replica::BeginCopy() {
+  const MutexLock lock(mutex_);
+  copy_began_at_ = position_ != 0 ? position_ : std::max(received_, state_.position);
+  phase_ = Phase::kCopying;
+  copied_.reset();
+}
+
+Result<Upset> Replica::CopyLocked(const Root& root, DatabaseSnapshot& snapshot,
+                                  const SourceTable& source, const std::stop_token& cancelled) {
+  if (source.oid != stored_.oid) text_columns_.clear();
+  ARROW_ASSIGN_OR_RAISE(const Layout layout, LayoutOf(source));
+  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<Target> target, Target::Open(root, setup_, layout));
+  TableCopy copy{snapshot,
+                 *target,
+                 layout,
+                 state_.slot,
+                 MarkFor(layout, 0),
+                 setup_.options.commit_bytes,
+                 [&](Lsn position) { return AwaitChanges(position, cancelled); }};
+  const SourceTable before = std::exchange(stored_, source);
+  const Drift drift = Drift::Between(before, source);
+  const std::optional<TableMark>& mark = target->mark();
+  // Without a key, a change cannot be laid over a row that has it already.
+  if (position_ == 0 || !mark || !drift.reason_to_copy.empty() || layout.key.empty() ||
+      (mark->progress && before.leaves != source.leaves))
+    return copy.Whole();
+  return mark->progress ? copy.Resume() : copy.AddLeaves(drift.new_leaves, position_);
+}
+
+Result<bool> Replica::Copy(const Root& root, DatabaseSnapshot& snapshot,
+                           const std::stop_token& cancelled) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto source = snapshot.Lock(oid(), state_.slot);
+  if (!source.ok()) {
+    copied_ = source.status();
+  } else if (*source) {
+    copied_ = Guarded([&] { return CopyLocked(root, snapshot, **source, cancelled); });
+  }
+  copy_time_ = std::chrono::steady_clock::now() - start;
+  if (copied_ && !copied_->ok() && !Is(ErrorKind::kInvalidInput, copied_->status()))
+    return At(setup_.source.full_name(), copied_->status());
+  if (copied_ && (!copied_->ok() || !(*copied_)->reason.empty())) return false;
+  ARROW_RETURN_NOT_OK(snapshot.Unlock());
+  return true;
+}
+
+Status Replica::EndCopy() {
+  // So that a table which needs one copy after another takes a tenth of the server's time at most.
+  constexpr int kPauseInCopies = 9;
+  constexpr std::chrono::minutes kPauseAfterFailure(1);
+  phase_ = Phase::kWaiting;
+  if (!copied_) return Status::OK();
+  if (copied_->ok() && !(*copied_)->reason.empty()) {
+    MustCopy(**copied_);
+    return Status::OK();
+  }
+  has_tried_ = true;
+  not_before_ = std::chrono::steady_clock::now() + (kPauseInCopies * copy_time_);
+  if (!copied_->ok()) {
+    not_before_ += kPauseAfterFailure;
+    return StopOn(copied_->status());
+  }
+  problem_.clear();
+  ARROW_ASSIGN_OR_RAISE(layout_, LayoutOf(stored_));
+  ARROW_ASSIGN_OR_RAISE(target_, Target::Open(root_, setup_, *layout_));
+  position_ = target_->mark().value_or(TableMark()).position;
+  phase_ = Phase::kFollowing;
+  return Status::OK();
+}
+
+}  // namespace weir::mirror
