@@ -51,7 +51,7 @@ package: .env/test/.package
 	@touch $@
 
 driver: all
-	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target view_driver
+	@$(WITH_BUILD) cmake --build $(BUILD_DIR) -j $(JOBS) --target view_driver count_changes
 
 demo: all $(FLIGHTS)
 	@$(WITH_BUILD) python examples/flights_demo.py $(BUILD_DIR)/bin/weir $(FLIGHTS) build/demo

@@ -30,6 +30,10 @@ gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_
 weir_executable(view_driver views/driver.cc unit/observed_storage.cc)
 set_target_properties(view_driver PROPERTIES UNITY_BUILD_MODE BATCH)
 
+find_package(PostgreSQL REQUIRED)
+add_executable(count_changes ${PROJECT_SOURCE_DIR}/bench/count_changes.cc)
+target_link_libraries(count_changes PRIVATE PostgreSQL::PostgreSQL)
+
 # Built as a user's program is, from the public headers alone.
 add_executable(embed_example ${PROJECT_SOURCE_DIR}/examples/embed.cc)
 target_link_libraries(embed_example PRIVATE Weir::weir)

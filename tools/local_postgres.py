@@ -66,7 +66,7 @@ class Postgres:
         """Without the password."""
         return f"postgresql://{USER}@{HOST}:{self.port}/{self.name}"
 
-    def _psql(self) -> subprocess.Popen[str]:
+    def psql(self) -> subprocess.Popen[str]:
         return subprocess.Popen(
             [
                 *("psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only"),
@@ -81,11 +81,11 @@ class Postgres:
 
     def run(self, script: str) -> str:
         """Each statement outside BEGIN and COMMIT is a transaction. Returns what they select."""
-        return _finish(self._psql(), script)
+        return _finish(self.psql(), script)
 
     def begin(self, statement: str) -> Callable[[], object]:
         """Runs it in a transaction that stays open, and returns the function that commits."""
-        psql = self._psql()
+        psql = self.psql()
         assert psql.stdin
         assert psql.stdout
         print(f"BEGIN; {statement};\n\\echo ran", file=psql.stdin, flush=True)

@@ -4,12 +4,16 @@
 
 namespace weir::mirror {
 
+namespace {
+
 Status CannotGoOn(std::string_view what) {
   return MakeError(
       ErrorKind::kHistoryGone,
       Concat(what, ", so the mirror cannot go on without a gap; run ", CallTo("mirror --drop"),
              ", and start it again, which copies every table anew"));
 }
+
+}  // namespace
 
 Result<Lsn> CheckSameServer(Connection& replication, const ServerIdentity& server,
                             const MirrorState& state) {
@@ -35,6 +39,11 @@ Status CheckSlot(const std::optional<Slot>& slot, const MirrorState& state) {
   return CannotGoOn(Concat("the slot ", state.slot, " is at ", LsnToText(slot->confirmed),
                            ", past the mirror's ", LsnToText(state.position),
                            ", as when the tables are from a backup or another client has used it"));
+}
+
+Status CheckPublication(bool is_intact, const MirrorState& state) {
+  if (is_intact) return Status::OK();
+  return CannotGoOn(Concat("the publication ", state.slot, " has been dropped or altered"));
 }
 
 Status CheckLogHas(Lsn position, Lsn end) {

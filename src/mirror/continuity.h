@@ -5,9 +5,6 @@
 // Whether a server can give a mirror every change that it lacks, and how far behind that is.
 namespace weir::mirror {
 
-// Adds the way out to what is wrong.
-Status CannotGoOn(std::string_view what);
-
 // Fails for another server or database than the mirror's. Gives the position up to which their logs
 // are the same.
 Result<Lsn> CheckSameServer(Connection& replication, const ServerIdentity& server,
@@ -15,6 +12,7 @@ Result<Lsn> CheckSameServer(Connection& replication, const ServerIdentity& serve
 
 // The state must have been loaded after the slot was looked up.
 Status CheckSlot(const std::optional<Slot>& slot, const MirrorState& state);
+Status CheckPublication(bool is_intact, const MirrorState& state);
 // For a position that the mirror has reached. `end` is that of the log that it has followed.
 Status CheckLogHas(Lsn position, Lsn end);
 

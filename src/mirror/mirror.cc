@@ -80,8 +80,11 @@ Result<MirrorStatus> Show(const Root& root, Database& database) {
   }
   const Result<Lsn> fork = CheckSameServer(connection, server, state);
   status.problem = fork.status();
-  if (fork.ok() && state.position != 0)
-    status.problem = CheckSlot(slot, state) & CheckLogHas(state.applied, *fork);
+  if (fork.ok() && state.position != 0) {
+    ARROW_ASSIGN_OR_RAISE(const auto members, Publication(connection, state.slot).Tables());
+    status.problem = CheckSlot(slot, state) & CheckPublication(members.has_value(), state) &
+                     CheckLogHas(state.applied, std::min(*fork, slot.value_or(Slot()).end_of_log));
+  }
   return status;
 }
 

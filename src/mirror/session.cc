@@ -46,8 +46,7 @@ Status Session::Run() {
   const Result<std::optional<Slot>> slot = Slot::Find(control, state_.slot);
   const auto tables = Publication(control, state_.slot).Tables();
   if (slot.ok()) ARROW_RETURN_NOT_OK(CheckSlot(*slot, state_));
-  if (!tables.ok() || *tables) return status;
-  return CannotGoOn(Concat("the publication ", state_.slot, " has been dropped or altered"));
+  return CheckPublication(!tables.ok() || tables->has_value(), state_) & status;
 }
 
 Status Session::Follow(Connection& control) {
@@ -109,7 +108,7 @@ Result<std::map<Oid, SourceTable>> Session::Publish(Connection& control,
                                                     const std::vector<Oid>& tables) {
   Publication publication(control, state_.slot);
   ARROW_ASSIGN_OR_RAISE(auto members, publication.Tables());
-  if (!members) return InvalidInput("the publication has changed");
+  if (!members) return CheckPublication(/*is_intact=*/false, state_);
   ARROW_ASSIGN_OR_RAISE(auto sources, DescribeTables(control, tables, state_.slot));
   for (const auto& [oid, name] : *members) {
     if (!sources.contains(oid) || !sources.at(oid).problem.empty())

@@ -114,6 +114,12 @@ class RowTally {
   int64_t arrival_ = 0;
 };
 
+// Empty if the rows of the mark's table are all that the log has not changed since.
+std::string DriftSince(const TableMark& mark, const SourceTable& source) {
+  const Drift drift = Drift::Between(mark.table, source);
+  return drift.new_leaves.empty() ? drift.reason_to_copy : "it has a new partition";
+}
+
 class Verifier {
  public:
   Verifier(const Root& root, Database& database, Connection control, MirrorState state)
@@ -202,6 +208,13 @@ class Verifier {
     if (!source) return kChangedMeanwhile;
     if (!source->problem.empty()) return source->problem;
     if (!before.second || before.second->progress) return "it has not been copied yet";
+    if (const std::string reason = DriftSince(*before.second, *source); !reason.empty())
+      return "it is to be copied again, since " + reason;
+    if (const auto known = state_.tables.find(folder);
+        known != state_.tables.end() &&
+        known->second.shown.state != MirroredTable::State::kFollowing)
+      return known->second.shown.problem.empty() ? "it is being copied again"
+                                                 : known->second.shown.problem;
     ARROW_ASSIGN_OR_RAISE(const Layout layout, Layout::Of(*source, before.second->text_columns));
     ARROW_ASSIGN_OR_RAISE(auto rows, table.handle().Read());
     if (!rows->schema()->Equals(*layout.columns) ||
@@ -215,8 +228,9 @@ class Verifier {
     }
     rows = nullptr;
     ARROW_ASSIGN_OR_RAISE(const Stored after, Load(table, context));
-    ARROW_ASSIGN_OR_RAISE(ChangeLog log,
-                          ChangesOf(oid, after.second.value_or(TableMark()).position));
+    const TableMark mark = after.second.value_or(TableMark());
+    if (!DriftSince(mark, *source).empty()) return kChangedMeanwhile;
+    ARROW_ASSIGN_OR_RAISE(ChangeLog log, ChangesOf(oid, mark.position));
     if (log.last_truncate != 0) return kChangedMeanwhile;
     ARROW_ASSIGN_OR_RAISE(std::string problem,
                           tally.AddAll(RowTally::kChanged, {LoggedChanges(std::move(log), 0)}));

@@ -10,7 +10,7 @@ import time
 
 import pyarrow.csv
 
-from tests.support.command import WEIR, assert_same_rows, read, run
+from tests.support.command import WEIR, assert_same_rows, read, run, weir
 
 
 def wait_until(is_so, what=""):
@@ -99,6 +99,9 @@ class Mirror:
 
     def rows(self, table, *flags):
         return read(self.path(table), *flags)
+
+    def first_instant(self, table):
+        return json.loads(weir("timeline", self.path(table), "--json"))[0]["instant"]
 
     def assert_equal(self, *tables):
         """For columns whose types pyarrow can read from CSV."""

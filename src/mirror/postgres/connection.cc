@@ -2,7 +2,6 @@
 
 #include <libpq-fe.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 
 #include <array>
 
@@ -145,15 +144,13 @@ Status Connection::Lost() const {
                    "PostgreSQL: " + OneLine(Pq().PQerrorMessage(connection_.get())));
 }
 
-Result<int64_t> Connection::ReadMore() {
+Status Connection::ReadMore() {
   constexpr int kWaitMs = 50;
   const StopScope scope(database_->cancelled);
   ARROW_RETURN_NOT_OK(CheckNotStopped());
   pollfd socket{.fd = Pq().PQsocket(connection_.get()), .events = POLLIN};
-  int bytes = 0;
-  if (poll(&socket, 1, kWaitMs) > 0) ioctl(socket.fd, FIONREAD, &bytes);
-  if (Pq().PQconsumeInput(connection_.get()) == 0) return Lost();
-  return bytes;
+  poll(&socket, 1, kWaitMs);
+  return Pq().PQconsumeInput(connection_.get()) != 0 ? Status::OK() : Lost();
 }
 
 Result<Rows> Connection::TakeResults() {
@@ -161,7 +158,7 @@ Result<Rows> Connection::TakeResults() {
   Status failure;
   while (true) {
     while (Pq().PQisBusy(connection_.get()) != 0) {
-      if (const Status read = ReadMore().status(); !read.ok()) return failure & read;
+      if (const Status read = ReadMore(); !read.ok()) return failure & read;
     }
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result(Pq().PQgetResult(connection_.get()),
                                                                 Pq().PQclear);
@@ -203,23 +200,19 @@ Result<Connection::Message> Connection::Receive(int64_t most_bytes) {
     char* bytes = nullptr;
     const int size = Pq().PQgetCopyData(connection_.get(), &bytes, /*async=*/1);
     message_.reset(bytes);
-    if (size > 0) {
-      bytes_of_message_ = 0;
-      return Message{{bytes, static_cast<size_t>(size)}};
+    if (size > most_bytes) {
+      return Status::OutOfMemory("a row of the database takes ", ByteSize(size),
+                                 ", which is too much for the memory budget; raise ",
+                                 Option("memory"));
     }
+    if (size > 0) return Message{{bytes, static_cast<size_t>(size)}};
     if (size < -1) return Lost();
     if (size < 0) {
       ARROW_RETURN_NOT_OK(TakeResults());
       return Message{.is_end = true};
     }
     if (has_waited) return Message();
-    if (bytes_of_message_ > most_bytes) {
-      return Status::OutOfMemory("a row of the database takes more than ", ByteSize(most_bytes),
-                                 ", which is too much for the memory budget; raise ",
-                                 Option("memory"));
-    }
-    ARROW_ASSIGN_OR_RAISE(const int64_t read, ReadMore());
-    bytes_of_message_ += read;
+    ARROW_RETURN_NOT_OK(ReadMore());
   }
 }
 

@@ -59,7 +59,7 @@ class Connection {
     std::string_view bytes;  // Empty if none has come in time. They last until the next call.
     bool is_end = false;
   };
-  // It fails before it holds more than about `most_bytes` of one message.
+  // It fails for one of more than `most_bytes`, though only once libpq holds that.
   Result<Message> Receive(int64_t most_bytes);
   Status Send(std::string_view message);
 
@@ -72,15 +72,14 @@ class Connection {
   Connection(Database& database, pg_conn* connection)
       : database_(&database), connection_(connection) {}
 
-  // Waits a moment for bytes, and gives them to libpq. Returns about how many came.
-  Result<int64_t> ReadMore();
+  // Waits a moment for bytes, and gives them to libpq.
+  Status ReadMore();
   Result<Rows> TakeResults();
   Status Lost() const;
 
   Database* database_;
   std::unique_ptr<pg_conn, Close> connection_;
   std::unique_ptr<char, Close> message_;
-  int64_t bytes_of_message_ = 0;
   std::string error_code_;
 };
 
