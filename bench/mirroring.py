@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.engines import WEIR, run_weir
+from bench.engines import run_weir
 from bench.tables import print_table
 from tools import local_postgres
 
@@ -63,7 +63,7 @@ class Race:
             self.database.run(f"""CREATE TABLE {table} ({COLUMNS});
                 INSERT INTO {table} SELECT {VALUES} FROM generate_series(1, {self.rows}) n""")
         self.database.run("VACUUM ANALYZE")
-        return _measure(WEIR, *self.mirror)
+        return _measure(os.environ["WEIR"], *self.mirror)
 
     def _change(self, table: str, count: str, first: str) -> str:
         """Half of the changes insert, and half update rows at random."""
@@ -84,15 +84,15 @@ class Race:
             {body} END LOOP; END $$; CHECKPOINT""")
         self.next_id = last + half
         count = rounds * 2 * half * len(TABLES)
-        counter = Path(WEIR).with_name("count_changes")
+        counter = Path(os.environ["WEIR"]).with_name("count_changes")
         counted = _measure(counter, self.database.address, "counting", slot, count)
-        mirrored = _measure(WEIR, *self.mirror)
+        mirrored = _measure(os.environ["WEIR"], *self.mirror)
         self.database.run("SELECT pg_drop_replication_slot('counting')")
         return count, counted, mirrored
 
     @contextlib.contextmanager
     def _following(self, log: Path) -> Iterator[None]:
-        command = [WEIR, *map(str, self.mirror), "--follow", "--commit-every=1s"]
+        command = [os.environ["WEIR"], *map(str, self.mirror), "--follow", "--commit-every=1s"]
         with (
             log.open("w") as events,
             subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=events) as weir,
@@ -125,7 +125,7 @@ class Race:
         }
         delays = []
         for table in TABLES:
-            flags = ["--meta-columns", "--format=arrow", f"--where=id >= {first}"]
+            flags = ["--meta", "--format=arrow", f"--where=id >= {first}"]
             rows = pa.ipc.open_stream(
                 run_weir("read", self.root / "public" / table, *flags)
             ).read_all()
@@ -178,8 +178,5 @@ def report_mirroring(scratch: Path, rows: int) -> None:
     found = f"99% within {slowest:.2f} s; half within {statistics.median(delays):.2f} s"
     what = f"{len(delays) / TRICKLE_SECONDS:,.0f} transactions a second"
     lines.append(row(what, found, f"{MOST_DELAY} s", slowest <= MOST_DELAY, trickle_peak))
-    print_table(
-        f"Mirroring {len(TABLES)} tables at --memory 256M",
-        ["step", "result", "target", "peak RSS", ""],
-        lines,
-    )
+    print(f"Mirroring {len(TABLES)} tables at --memory 256M\n")
+    print_table(["step", "result", "target", "peak RSS", "verdict"], lines)

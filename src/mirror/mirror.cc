@@ -29,8 +29,8 @@ Status RunSessions(const Root& root, const std::string& address, const MirrorOpt
     const bool may_pass = Is(ErrorKind::kConflict, status) ||
                           (session->was_disconnected() && Is(ErrorKind::kSystem, status));
     if (!may_pass || status.IsCancelled()) return status;
-    if (session->has_made_a_round()) {
-      last = session->StatusWhenDisconnected();
+    if (session->has_started()) last = session->StatusWhenDisconnected();
+    if (session->has_advanced()) {
       failing_since = std::chrono::steady_clock::now();
       pause = kFirstPause;
       last_failure.clear();

@@ -177,6 +177,7 @@ Status Session::Apply(Received received) {
   received.tables.clear();
   ARROW_RETURN_NOT_OK(
       writers_.ParallelFor(busy.size(), [&](size_t i) { return busy[i]->Apply(); }));
+  has_advanced_ |= received.position > state_.applied;
   state_.applied = std::max(state_.applied, received.position);
   state_.applied_time = std::max(state_.applied_time,
                                  std::min(received.last_commit_time, root_.context().clock->Now()));

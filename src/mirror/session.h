@@ -20,7 +20,8 @@ class Session {
   // Without `follow`, it returns once it has caught up. It fails then if a table is stopped.
   Status Run();
 
-  bool has_made_a_round() const { return has_made_a_round_; }
+  bool has_started() const { return receiver_ != nullptr; }
+  bool has_advanced() const { return has_advanced_; }
   bool was_disconnected() const { return database_.was_lost; }
   // What Run has last told `on_status`, as it would be by now.
   MirrorStatus StatusWhenDisconnected() const;
@@ -53,6 +54,7 @@ class Session {
   Lsn goal_ = 0;  // Without `follow`.
   Time round_due_;
   bool has_made_a_round_ = false;
+  bool has_advanced_ = false;
   // When the log has had which ends, from the oldest that the tables lack.
   std::deque<std::pair<Lsn, TimePoint>> ends_;
   std::optional<Slot> slot_;

@@ -45,6 +45,7 @@ def _as_script(code, port):
     code = code.replace("\\\n", " ")
     # A command that runs until it is stopped goes on beside the page, as in a second terminal.
     code = re.sub(r"(?m)^(?=weir (serve |[^#\n]*--follow)[^&\n]*$)", "leave_running ", code)
+    code = re.sub(r"(?m)^(?=weir mirror .*--drop)", "stop_running; ", code)
     code = re.sub(r"weir serve (?!.*--listen)", f"weir serve --listen 127.0.0.1:{port} ", code)
     failing = r"(?m)^(.*?) +# exits with (\d)\b.*$"
     return re.sub(failing, r"status=0; \1 || status=$?; [[ $status == \2 ]]", code)

@@ -173,8 +173,9 @@ Result<Rows> Connection::TakeResults() {
     if (outcome != PGRES_FATAL_ERROR || !failure.ok()) continue;
     const char* code = Pq().PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
     error_code_ = code != nullptr ? code : "08000";
-    // A broken connection, a transaction that lost to another, a lack of resources, or a shutdown.
-    constexpr std::array kPassing = {"08", "40", "53", "57"};
+    // A broken connection, a transaction that lost to another, a lack of resources, a shutdown, or
+    // an internal error, as the decoder can have after a change to the catalog.
+    constexpr std::array kPassing = {"08", "40", "53", "57", "XX"};
     const bool may_pass = std::ranges::any_of(
         kPassing, [&](const char* kind) { return error_code_.starts_with(kind); });
     failure = may_pass ? Lost()
