@@ -78,9 +78,9 @@ class Race:
         self.database.run("SELECT pg_create_logical_replication_slot('counting', 'pgoutput')")
         half = min(in_each // 2, self.rows)
         rounds = max(changes // (2 * half * len(TABLES)), 1)
-        body = "".join(f"{self._change(table, str(half), 'first')}; COMMIT;" for table in TABLES)
+        body = "".join(f"{self._change(table, str(half), 'start_id')}; COMMIT;" for table in TABLES)
         last = self.next_id + (rounds - 1) * half
-        self.database.run(f"""DO $$ BEGIN FOR first IN {self.next_id}..{last} BY {half} LOOP
+        self.database.run(f"""DO $$ BEGIN FOR start_id IN {self.next_id}..{last} BY {half} LOOP
             {body} END LOOP; END $$; CHECKPOINT""")
         self.next_id = last + half
         count = rounds * 2 * half * len(TABLES)

@@ -70,6 +70,11 @@ Status Replica::StopOn(const Status& failure) {
   return Status::OK();
 }
 
+Lsn Replica::received() const {
+  const MutexLock lock(mutex_);
+  return received_;
+}
+
 Status Replica::Open() {
   ARROW_ASSIGN_OR_RAISE(const Layout layout, LayoutOf(source_));
   ARROW_ASSIGN_OR_RAISE(target_, Target::Open(root_, setup_, layout));
@@ -82,11 +87,11 @@ Status Replica::Open() {
   const bool has_been_idle = !mark->progress && known != state_.tables.end() &&
                              known->second.committed != 0 &&
                              mark->position >= known->second.committed;
-  if (mark->position < state_.position && !has_been_idle) {
+  if (mark->position < received() && !has_been_idle) {
     MustCopy({"it lacks changes that the slot no longer has"});
     return Status::OK();
   }
-  position_ = std::max(mark->position, state_.position);
+  position_ = std::max(mark->position, received());
   if (mark->progress) return Status::OK();
   phase_ = Phase::kFollowing;
   return target_->Announce();
@@ -121,7 +126,7 @@ Status Replica::Survey(const SourceTable& source) {
 
 Status Replica::Receive(std::optional<ChangeLog> log, Lsn position) {
   const MutexLock lock(mutex_);
-  received_ = position;
+  received_ = std::max(received_, position);
   has_received_.notify_all();
   return log && (is_copying() || position_ != 0) ? changes_.Append(std::move(*log)) : Status::OK();
 }
@@ -157,8 +162,7 @@ Result<std::pair<ChangeLog, Lsn>> Replica::AwaitChanges(Lsn position,
 }
 
 void Replica::BeginCopy() {
-  const MutexLock lock(mutex_);
-  copy_began_at_ = position_ != 0 ? position_ : std::max(received_, state_.position);
+  copy_began_at_ = position_ != 0 ? position_ : received();
   phase_ = Phase::kCopying;
   copied_.reset();
 }

@@ -11,9 +11,9 @@ namespace weir::mirror {
 // for the session's thread, or one in its place, except Copy.
 class Replica {
  public:
-  // `root` and `state` must outlive it.
-  Replica(const Root& root, const MirrorState& state, Target::Setup setup)
-      : root_(root), state_(state), setup_(std::move(setup)) {}
+  // `root` and `state` must outlive it. It will receive the changes from `streamed` on.
+  Replica(const Root& root, const MirrorState& state, Target::Setup setup, Lsn streamed)
+      : root_(root), state_(state), setup_(std::move(setup)), received_(streamed) {}
 
   Oid oid() const { return source_.oid; }
   bool is_following() const { return phase_ == Phase::kFollowing; }
@@ -48,6 +48,7 @@ class Replica {
   enum class Phase : uint8_t { kWaiting, kCopying, kFollowing };
   using Time = std::chrono::steady_clock::time_point;
 
+  Lsn received() const;
   Status Open();
   Status TakeDefinition();
   Result<Layout> LayoutOf(const SourceTable& source) const;
@@ -84,7 +85,7 @@ class Replica {
   mutable Mutex mutex_;
   std::condition_variable_any has_received_;
   ChangeLog changes_ GUARDED_BY(mutex_){MemoryBudget::OfProcess()};
-  Lsn received_ GUARDED_BY(mutex_) = 0;
+  Lsn received_ GUARDED_BY(mutex_);
 };
 
 }  // namespace weir::mirror

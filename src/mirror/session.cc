@@ -39,6 +39,7 @@ Status Session::Run() {
   state_ = std::move(started.state);
   receiver_ = std::move(started.receiver);
   end_at_start_ = started.end_of_log;
+  streamed_ = state_.position;
   const Status status = Follow(control);
   if (status.ok() || status.IsCancelled()) return FirstProblem() & status;
   // What the server says of a slot that it has given up, or of a missing publication, has no
@@ -117,7 +118,9 @@ Result<std::map<Oid, SourceTable>> Session::Publish(Connection& control,
   bool has_added = false;
   for (const auto& [oid, source] : sources) {
     if (members->contains(oid) || !source.problem.empty()) continue;
-    ARROW_RETURN_NOT_OK(publication.Add(source.sql_name));
+    ARROW_ASSIGN_OR_RAISE(const bool is_added, publication.Add(source.sql_name));
+    if (!is_added && locked_.insert(oid).second)
+      Log(LogLevel::kInfo, source.sql_name + " joins the publication once another session unlocks it");
     has_added = true;
   }
   return has_added ? DescribeTables(control, tables, state_.slot) : std::move(sources);
@@ -144,7 +147,7 @@ Status Session::Survey(Connection& control) {
     };
     if (replica == nullptr)
       replica =
-          std::make_unique<Replica>(root_, state_, Target::Setup{folder, table, options_, report});
+          std::make_unique<Replica>(root_, state_, Target::Setup{folder, table, options_, report}, streamed_);
     surveyed.emplace_back(replica.get(), &sources.at(table.oid));
   }
   for (const auto& [folder, table] : state_.tables) {
@@ -175,6 +178,7 @@ Status Session::Apply(Received received) {
     }
   }
   received.tables.clear();
+  streamed_ = std::max(streamed_, received.position);
   ARROW_RETURN_NOT_OK(
       writers_.ParallelFor(busy.size(), [&](size_t i) { return busy[i]->Apply(); }));
   has_advanced_ |= received.position > state_.applied;

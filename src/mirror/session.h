@@ -51,6 +51,7 @@ class Session {
   MirrorState state_;
   std::optional<MirrorState> saved_;
   Lsn end_at_start_ = 0;
+  Lsn streamed_ = 0;  // The replicas have been given the changes before it.
   Lsn goal_ = 0;  // Without `follow`.
   Time round_due_;
   bool has_made_a_round_ = false;
@@ -59,6 +60,7 @@ class Session {
   std::deque<std::pair<Lsn, TimePoint>> ends_;
   std::optional<Slot> slot_;
   std::string unmatched_;
+  std::set<Oid> locked_;  // Of which the log has been told.
   Executor writers_;
   std::map<std::string, std::unique_ptr<Replica>> replicas_;  // By folder.
   std::unique_ptr<Receiver> receiver_;
