@@ -120,7 +120,8 @@ Result<std::map<Oid, SourceTable>> Session::Publish(Connection& control,
     if (members->contains(oid) || !source.problem.empty()) continue;
     ARROW_ASSIGN_OR_RAISE(const bool is_added, publication.Add(source.sql_name));
     if (!is_added && locked_.insert(oid).second)
-      Log(LogLevel::kInfo, source.sql_name + " joins the publication once another session unlocks it");
+      Log(LogLevel::kInfo,
+          source.sql_name + " joins the publication once another session unlocks it");
     has_added = true;
   }
   return has_added ? DescribeTables(control, tables, state_.slot) : std::move(sources);
@@ -146,8 +147,8 @@ Status Session::Survey(Connection& control) {
       if (options_.on_commit) options_.on_commit(commit);
     };
     if (replica == nullptr)
-      replica =
-          std::make_unique<Replica>(root_, state_, Target::Setup{folder, table, options_, report}, streamed_);
+      replica = std::make_unique<Replica>(
+          root_, state_, Target::Setup{folder, table, options_, report}, streamed_);
     surveyed.emplace_back(replica.get(), &sources.at(table.oid));
   }
   for (const auto& [folder, table] : state_.tables) {

@@ -52,7 +52,7 @@ class Session {
   std::optional<MirrorState> saved_;
   Lsn end_at_start_ = 0;
   Lsn streamed_ = 0;  // The replicas have been given the changes before it.
-  Lsn goal_ = 0;  // Without `follow`.
+  Lsn goal_ = 0;      // Without `follow`.
   Time round_due_;
   bool has_made_a_round_ = false;
   bool has_advanced_ = false;

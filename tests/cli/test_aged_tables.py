@@ -20,7 +20,8 @@ KEPT = "--set=hoodie.clean.automatic=false"
 @pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "flags",
-    [[], ["--table-version=6"], ["--buckets=2"], ["--table-type=cow"], ["--memory=128M"]],
+    [[], ["--table-version=6", "--buckets=2"], ["--table-type=cow", "--memory=128M"]]
+    + ([["--table-version=6"], ["--buckets=2"], ["--memory=128M"]] if SOAK else []),
     ids=" ".join,
 )
 def test_reads_changes_and_the_past_follow_the_model(flags):

@@ -14,7 +14,7 @@ def data_files(table):
 
 
 @judged(
-    [("1.2.0", 9, "mor"), ("1.0.2", 8, "mor"), ("1.0.2", 8, "cow"), ("0.15.0", 6, "mor")],
+    [("1.2.0", 9, "mor"), ("1.0.2", 8, "cow"), ("0.15.0", 6, "mor")],
     table_type=["mor", "cow"],
 )
 def test_hudi_goes_on_after_a_long_history(hudi, release, version, table_type, table):

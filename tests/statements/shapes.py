@@ -1,5 +1,9 @@
 """The kinds of table that random changes are tried on."""
 
+import itertools
+
+from tests.support.covering import covering
+
 # The flags of a table, and the columns that identify one of its rows.
 SHAPES = {
     "plain": (["--key=id"], ["id"]),
@@ -11,3 +15,10 @@ SHAPES = {
     "keyless": (["--partition-by=k"], []),
 }
 VIEW = "SELECT k, b, count(*) AS rows, sum(n) AS total FROM t GROUP BY k, b"
+
+
+def on_tables(shapes):
+    """Gives a test a `shape` and a `table_type`. Outside the soak, the types take turns."""
+    types = ["mor", "cow"]
+    usual = list(zip(shapes, itertools.cycle(types)))
+    return covering(("shape", "table_type"), shapes, types, usual=usual)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.statements.random_statements import KEYS, Model, Statements, random_rows
-from tests.statements.shapes import SHAPES, VIEW
+from tests.statements.shapes import SHAPES, VIEW, on_tables
 from tests.support.accounts import assert_settled, seeded
 from tests.support.command import SOAK, read, weir, write
 from tests.views.oracle import assert_same, create, drive, refresh, rows_of
@@ -54,8 +54,7 @@ def random_source(draw):
     return random_rows(draw, keys, nulls_in="ksmfdbn" if draw.random() < 0.2 else "ksmfdb")
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
-@pytest.mark.parametrize("shape", SHAPES)
+@on_tables(list(SHAPES))
 def test_statements_equal_duckdbs(shape, table_type):
     draw = random.Random(f"{seeded().random()} {shape} {table_type}")
     model, statements = load(draw, shape, table_type), Statements(draw)

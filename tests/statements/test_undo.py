@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.statements.random_statements import KEYS, NAMES, Statements, random_rows
-from tests.statements.shapes import SHAPES, VIEW
+from tests.statements.shapes import SHAPES, VIEW, on_tables
 from tests.support.accounts import assert_settled, seeded
 from tests.support.command import SOAK, read, run, weir, write
 from tests.support.refusals import refusal, rows_of_table, write_text
@@ -72,8 +72,7 @@ def assert_changes_lead(since, before, after):
     assert rows == Counter(after.values())
 
 
-@pytest.mark.parametrize("table_type", ["mor", "cow"])
-@pytest.mark.parametrize("shape", ["partitioned", "global", "buckets", "keyless"])
+@on_tables(["partitioned", "global", "buckets", "keyless"])
 def test_undoing_equals_the_model(shape, table_type):
     draw = random.Random(f"{seeded().random()} {shape} {table_type}")
     flags = [f"--table-type={table_type}", f"--table-version={draw.choice([6, 8, 9])}"]

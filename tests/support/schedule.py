@@ -12,7 +12,13 @@ from tests.support.peers import marked_peers
 FIRST = [
     *("spark-newest", "hive", "spark-older", "cli-test_memory", "views-test_random"),
     *("cli-test_damage_sweep", "flight-test_pressure", "cli-test_filters", "cli-test_crashes"),
-    *("manual-test_examples", "cli-test_mirror", "cli-test_rivals", "python-test_process"),
+    *(
+        "manual-test_examples",
+        "postgres-test_kills",
+        "cli-test_mirror",
+        "cli-test_rivals",
+        "python-test_process",
+    ),
     *(
         "cli-test_costs",
         "cli-test_s3",
