@@ -57,7 +57,7 @@ OWN_WORLD = re.compile(r"system_clock::now|random_device|mt19937|sleep_for|sleep
 MAY_HAVE_OWN_WORLD = {"base", "memory", "storage", "flight"}
 
 # What the engine's messages must leave to base/remedy.h. The registry's help is the exception.
-WORDS_OF_THE_COMMAND = re.compile(r'`weir \w+|(?<=[ ("])--(?!long|xa?-s3)[a-z]+')
+WORDS_OF_THE_COMMAND = re.compile(r'`weir \w+|(?<=[ ("])--(?!long|xa?-s3|drop")[a-z]+')
 # For each kind of remedy: the table that must have its name, and what comes before a name there.
 REMEDIES = {
     "Option": ("api/options.cc", r"\bt\.\w+\(\s*"),

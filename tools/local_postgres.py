@@ -23,7 +23,6 @@ SETTINGS = {
     "unix_socket_directories": "",
     "wal_level": "logical",
     "max_slot_wal_keep_size": "10GB",
-    "max_replication_slots": "50",
     "fsync": "off",
     "shared_buffers": "16MB",
     "dynamic_shared_memory_type": "mmap",

@@ -409,7 +409,7 @@ void List(Sheet& s, const MirrorStatus& r) {
   s.Add("is_running", r.is_running, "Whether a mirror is streaming from the slot.");
   s.Add("position", r.position,
         "The tables that follow have every transaction that was committed before this LSN.");
-  s.Add("lag_bytes", r.lag_bytes, "The WAL that the server has written since that position.");
+  s.Add("lag_bytes", r.lag_bytes, "The WAL that the server has written since the slot's position.");
   s.Add("lag_seconds", r.lag_seconds,
         "The time since the tables were last known to have everything, or 0 if they have it now.");
   s.Add("retained_wal_bytes", r.retained_wal_bytes, "The WAL that the server keeps for the slot.");

@@ -22,7 +22,7 @@ Result<Lsn> CheckSameServer(Connection& replication, const ServerIdentity& serve
         replication.Describe(), " is another ",
         server.system != state.server.system ? "server" : "database",
         " than these tables are a mirror of; correct the address, or to mirror this ",
-        "one from now on, run ", CallTo("mirror --drop"), " first");
+        "one from now on, run ", CallTo("mirror --drop"), " with the old address first");
   }
   return server.timeline == state.server.timeline
              ? UINT64_MAX
@@ -52,8 +52,8 @@ Status CheckLogHas(Lsn position, Lsn end) {
                            " that the server no longer has, as after a restore or a failover"));
 }
 
-std::string TemporarySlotOf(const Root& root, const MirrorState& state) {
-  return Concat(state.slot, "_", Hex32(root.context().random->NextBits()));
+std::string TemporarySlotOf(const Root& root, const std::string& own_slot) {
+  return Concat(own_slot, "_", Hex32(root.context().random->NextBits()));
 }
 
 MirrorStatus StatusOf(const Root& root, const MirrorState& state, std::string source,
@@ -65,12 +65,17 @@ MirrorStatus StatusOf(const Root& root, const MirrorState& state, std::string so
   if (slot) {
     status.is_running = !slot->user.empty();
     status.lag_bytes =
-        static_cast<int64_t>(slot->end_of_log - std::min(state.applied, slot->end_of_log));
+        static_cast<int64_t>(slot->end_of_log - std::min(state.position, slot->end_of_log));
     status.retained_wal_bytes = slot->retained_bytes;
     status.safe_wal_bytes = slot->safe_bytes;
   }
-  if (!slot || status.lag_bytes > 0)
-    status.lag_seconds = SecondsBetween(state.applied_time, root.context().clock->Now());
+  const TimePoint now = root.context().clock->Now();
+  if (!slot || slot->end_of_log > state.applied)
+    status.lag_seconds = SecondsBetween(state.applied_time, now);
+  for (const auto& [folder, table] : state.tables) {
+    if (table.shown.state == MirroredTable::State::kCopying)
+      status.lag_seconds = std::max(status.lag_seconds, SecondsBetween(table.behind_since, now));
+  }
   return status;
 }
 

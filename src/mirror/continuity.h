@@ -17,7 +17,7 @@ Status CheckPublication(bool is_intact, const MirrorState& state);
 Status CheckLogHas(Lsn position, Lsn end);
 
 // A name for a slot that lasts only as long as its session.
-std::string TemporarySlotOf(const Root& root, const MirrorState& state);
+std::string TemporarySlotOf(const Root& root, const std::string& own_slot);
 
 MirrorStatus StatusOf(const Root& root, const MirrorState& state, std::string source,
                       const std::optional<Slot>& slot);

@@ -11,7 +11,7 @@ class Copier {
  public:
   // The arguments must outlive it, and the database's work must be cancelled before it is
   // destroyed.
-  Copier(Root root, Database& database, std::string slot, std::vector<Replica*> tables);
+  Copier(Root root, Database& database, const MirrorState& state, std::vector<Replica*> tables);
 
   // Whether Collect has something to do.
   bool has_news() const { return is_done_ || copied_ > collected_; }
@@ -19,7 +19,7 @@ class Copier {
   Result<bool> Collect();
 
  private:
-  Status Run(const Root& root, Database& database, const std::string& slot);
+  Status Run(const Root& root, Database& database, const std::string& own_slot);
 
   const std::vector<Replica*> tables_;
   std::atomic<size_t> copied_ = 0;

@@ -20,32 +20,43 @@ Status RunSessions(const Root& root, const std::string& address, const MirrorOpt
   constexpr milliseconds kFirstPause(100);
   constexpr milliseconds kLongestPause(5000);
   constexpr std::chrono::minutes kPatienceForServer(2);
+  constexpr std::chrono::seconds kLongSession(30);
+  constexpr int kMostRestarts = 20;
   std::optional<MirrorStatus> last;  // Of the latest session that has started.
   std::string last_failure;
+  int restarts = 0;
   auto failing_since = std::chrono::steady_clock::now();
+  auto last_time = failing_since;
   for (milliseconds pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+    const auto began = std::chrono::steady_clock::now();
     auto session = std::make_unique<Session>(root, address, options, stopping);
-    const Status status = Guarded([&] { return session->Run(); });
+    Status status = Guarded([&] { return session->Run(); });
     const bool may_pass = Is(ErrorKind::kConflict, status) ||
                           (session->was_disconnected() && Is(ErrorKind::kSystem, status));
     if (!may_pass || status.IsCancelled()) return status;
-    if (session->has_started()) last = session->StatusWhenDisconnected();
-    if (session->has_advanced()) {
-      failing_since = std::chrono::steady_clock::now();
+    const auto now = std::chrono::steady_clock::now();
+    if (session->has_started())
+      std::tie(last, last_time) = std::pair(session->StatusWhenDisconnected(), now);
+    // One that fails again and again, as a copy may, can still advance the other tables.
+    if (session->has_advanced() &&
+        (status.message() != last_failure || now - began > kLongSession)) {
+      failing_since = now;
       pause = kFirstPause;
       last_failure.clear();
+      ++restarts;
     }
     session = nullptr;
-    const auto failing = std::chrono::steady_clock::now() - failing_since;
+    const auto failing = now - failing_since;
     // A first connection that fails is more likely a mistake than an outage.
     if (!last && (!Is(ErrorKind::kConflict, status) || failing > kPatienceForSlot)) return status;
-    if (!options.follow && failing > kPatienceForServer) return status;
+    if (!options.follow && (failing > kPatienceForServer || restarts > kMostRestarts))
+      return status;
     if (last && std::exchange(last_failure, status.message()) != status.message())
       Log(LogLevel::kWarning, status.message() + "; connecting again");
     if (last && options.on_status) {
-      MirrorStatus now = *last;
-      now.lag_seconds += std::chrono::duration<double>(failing).count();
-      options.on_status(now);
+      MirrorStatus later = *last;
+      later.lag_seconds += std::chrono::duration<double>(now - last_time).count();
+      options.on_status(later);
     }
     const StopScope scope(stopping);
     ARROW_RETURN_NOT_OK(Pause(last ? pause : kFirstPause));
@@ -85,6 +96,8 @@ Result<MirrorStatus> Show(const Root& root, Database& database) {
     status.problem = CheckSlot(slot, state) & CheckPublication(members.has_value(), state) &
                      CheckLogHas(state.applied, std::min(*fork, slot.value_or(Slot()).end_of_log));
   }
+  if (status.problem.ok() && !status.is_running && !state.failure.empty())
+    status.problem = InvalidInput("the last run has failed: ", state.failure);
   return status;
 }
 
@@ -96,6 +109,8 @@ Result<std::vector<std::string>> Drop(const Root& root, Database& database) {
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const std::optional<Slot> slot, Slot::Find(connection, state.slot));
     if (!slot) break;
+    if (!slot->elsewhere.empty())
+      return InvalidInput("the mirror is of the database ", slot->elsewhere, "; give its address");
     if (slot->user.empty()) {
       ARROW_RETURN_NOT_OK(DropSlot(connection, state.slot));
       dropped.push_back("slot " + state.slot);

@@ -13,9 +13,13 @@ class Replica {
  public:
   // `root` and `state` must outlive it. It will receive the changes from `streamed` on.
   Replica(const Root& root, const MirrorState& state, Target::Setup setup, Lsn streamed)
-      : root_(root), state_(state), setup_(std::move(setup)), received_(streamed) {}
+      : root_(root),
+        state_(state),
+        setup_(std::move(setup)),
+        behind_since_(state.applied_time),
+        received_(streamed) {}
 
-  Oid oid() const { return source_.oid; }
+  Oid oid() const { return source_->oid; }
   bool is_following() const { return phase_ == Phase::kFollowing; }
   bool is_copying() const { return phase_ == Phase::kCopying; }
   // A table that has been copied once has all that was committed before the mirror started.
@@ -30,17 +34,21 @@ class Replica {
   MirrorState::Table Describe() const;
 
   // Takes the table's definition, which must be newer than the changes that are applied next.
-  Status Survey(const SourceTable& source);
+  Status Survey(SourceTable source);
   // Takes its changes up to `position`, or drops them if they are of no use.
   Status Receive(std::optional<ChangeLog> log, Lsn position);
   bool has_work() const;
   // Commits the changes, and any new columns.
   Status Apply();
+  // Frees what it keeps of the Hudi table, which its next commit must then load again.
+  void Close() { target_ = nullptr; }
 
   // From then on it keeps its changes, so call it before the snapshot is taken.
   void BeginCopy();
   // For the copier's thread. False if the snapshot is of no more use.
   Result<bool> Copy(const Root& root, DatabaseSnapshot& snapshot, const std::stop_token& cancelled);
+  // In the place of Copy, if there is no snapshot to be had.
+  void FailCopy(const Status& failure) { copied_ = failure; }
   // Call it once Copy has returned, or will not be called.
   Status EndCopy();
 
@@ -51,19 +59,23 @@ class Replica {
   Lsn received() const;
   Status Open();
   Status TakeDefinition();
+  Result<Upset> Commit(ChangeLog changes, Lsn from);
   Result<Layout> LayoutOf(const SourceTable& source) const;
   TableMark MarkFor(const Layout& layout, Lsn position) const;
   void MustCopy(const Upset& upset);
   // A failure that is the table's own stops only the table.
   Status StopOn(const Status& failure);
-  Result<Upset> CopyLocked(const Root& root, DatabaseSnapshot& snapshot, const SourceTable& source,
-                           const std::stop_token& cancelled);
+  Result<Upset> CopyFrom(const Root& root, DatabaseSnapshot& snapshot,
+                         const std::stop_token& cancelled);
   Result<std::pair<ChangeLog, Lsn>> AwaitChanges(Lsn position, const std::stop_token& cancelled);
 
   const Root& root_;
   const MirrorState& state_;
   const Target::Setup setup_;
-  SourceTable source_;
+  std::shared_ptr<const SourceTable> source_;
+  std::unique_ptr<Target> target_;  // May be null.
+  bool lacks_columns_ = false;
+  TimePoint behind_since_;
   Phase phase_ = Phase::kWaiting;
   std::string problem_;
   bool is_refused_ = false;  // By its definition, so that no copy can help.
@@ -73,9 +85,9 @@ class Replica {
   Lsn copy_began_at_ = 0;
 
   // While it is being copied, these are the copier's.
-  std::unique_ptr<Target> target_;
-  std::optional<Layout> layout_;  // While it follows.
-  SourceTable stored_;            // The definition that the rows are of.
+  // The definition that the rows are of.
+  std::shared_ptr<const SourceTable> stored_ = std::make_shared<SourceTable>();
+  Lsn committed_ = 0;  // The position of the Hudi table's mark.
   std::set<int> text_columns_;
   Lsn position_ = 0;
   std::optional<Result<Upset>> copied_;  // Empty if the copy has not come to the table.

@@ -80,6 +80,7 @@ Selection Selection::Of(const std::vector<std::string>& patterns,
 
 std::vector<Oid> Selection::oids() const {
   std::vector<Oid> all;
+  all.reserve(tables.size());
   for (const auto& [folder, table] : tables) all.push_back(table.oid);
   return all;
 }

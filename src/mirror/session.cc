@@ -13,6 +13,9 @@ using std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kTick(100);
 constexpr std::chrono::milliseconds kLongestSurveyInterval(5000);
+constexpr std::chrono::seconds kPauseForLock(10);
+// Each takes memory, and saves its commits the time to load it.
+constexpr size_t kMostOpenTables = 100;
 
 // A commit mostly waits for its disk or store, and the budget admits only as many as fit.
 int WritersFor(const Context& context) {
@@ -40,14 +43,24 @@ Status Session::Run() {
   receiver_ = std::move(started.receiver);
   end_at_start_ = started.end_of_log;
   streamed_ = state_.position;
+  state_.failure.clear();
   const Status status = Follow(control);
   if (status.ok() || status.IsCancelled()) return FirstProblem() & status;
-  // What the server says of a slot that it has given up, or of a missing publication, has no
-  // remedy.
+  Status failure = Explain(control, status);
+  if (database_.was_lost || Is(ErrorKind::kConflict, failure)) return failure;
+  if (Result<MirrorState> stored = root_.LoadState(); stored.ok()) {
+    stored->failure = failure.message();
+    std::ignore = stored->Save(root_.storage());
+  }
+  return failure;
+}
+
+// What the server says of a slot that it has given up, or of a missing publication, has no remedy.
+Status Session::Explain(Connection& control, const Status& failure) {
   const Result<std::optional<Slot>> slot = Slot::Find(control, state_.slot);
   const auto tables = Publication(control, state_.slot).Tables();
   if (slot.ok()) ARROW_RETURN_NOT_OK(CheckSlot(*slot, state_));
-  return CheckPublication(!tables.ok() || tables->has_value(), state_) & status;
+  return CheckPublication(!tables.ok() || tables->has_value(), state_) & failure;
 }
 
 Status Session::Follow(Connection& control) {
@@ -118,27 +131,32 @@ Result<std::map<Oid, SourceTable>> Session::Publish(Connection& control,
   bool has_added = false;
   for (const auto& [oid, source] : sources) {
     if (members->contains(oid) || !source.problem.empty()) continue;
+    const auto locked = locked_until_.find(oid);
+    if (locked != locked_until_.end() && steady_clock::now() < locked->second) continue;
     ARROW_ASSIGN_OR_RAISE(const bool is_added, publication.Add(source.sql_name));
-    if (!is_added && locked_.insert(oid).second)
-      Log(LogLevel::kInfo,
-          source.sql_name + " joins the publication once another session unlocks it");
+    if (!is_added &&
+        locked_until_.insert_or_assign(oid, steady_clock::now() + kPauseForLock).second)
+      Log(LogLevel::kInfo, "waiting for another session to unlock " + source.sql_name);
     has_added = true;
   }
-  return has_added ? DescribeTables(control, tables, state_.slot) : std::move(sources);
+  if (!has_added) return sources;
+  sources.clear();
+  return DescribeTables(control, tables, state_.slot);
 }
 
 Status Session::Survey(Connection& control) {
+  ARROW_RETURN_NOT_OK(CheckServer(control));
   ARROW_ASSIGN_OR_RAISE(const std::vector<ListedTable> all, ListTables(control));
   const Selection selection = Selection::Of(state_.selection, all);
   if (std::exchange(unmatched_, selection.unmatched.message()) != unmatched_ && !unmatched_.empty())
     Log(LogLevel::kWarning, unmatched_ + "; it is mirrored again if it comes back");
-  ARROW_ASSIGN_OR_RAISE(const auto sources, Publish(control, selection.oids()));
+  ARROW_ASSIGN_OR_RAISE(auto sources, Publish(control, selection.oids()));
   std::erase_if(replicas_, [&](const auto& entry) {
     const auto table = selection.tables.find(entry.first);
     return !entry.second->is_copying() &&
            (table == selection.tables.end() || !sources.contains(table->second.oid));
   });
-  std::vector<std::pair<Replica*, const SourceTable*>> surveyed;
+  std::vector<std::pair<Replica*, SourceTable*>> surveyed;
   for (const auto& [folder, table] : selection.tables) {
     if (!sources.contains(table.oid)) continue;
     std::unique_ptr<Replica>& replica = replicas_[folder];
@@ -156,8 +174,9 @@ Status Session::Survey(Connection& control) {
       Log(LogLevel::kInfo,
           table.shown.name + " is mirrored no longer; its Hudi table stays as it is");
   }
-  ARROW_RETURN_NOT_OK(writers_.ParallelFor(
-      surveyed.size(), [&](size_t i) { return surveyed[i].first->Survey(*surveyed[i].second); }));
+  ARROW_RETURN_NOT_OK(writers_.ParallelFor(surveyed.size(), [&](size_t i) {
+    return surveyed[i].first->Survey(std::move(*surveyed[i].second));
+  }));
   for (const auto& [replica, source] : surveyed) {
     if (!has_made_a_round_) ARROW_RETURN_NOT_OK(CheckLogHas(replica->position(), end_at_start_));
     // So that all tables end at one position.
@@ -180,8 +199,11 @@ Status Session::Apply(Received received) {
   }
   received.tables.clear();
   streamed_ = std::max(streamed_, received.position);
-  ARROW_RETURN_NOT_OK(
-      writers_.ParallelFor(busy.size(), [&](size_t i) { return busy[i]->Apply(); }));
+  ARROW_RETURN_NOT_OK(writers_.ParallelFor(busy.size(), [&](size_t i) {
+    Status status = busy[i]->Apply();
+    if (replicas_.size() > kMostOpenTables) busy[i]->Close();
+    return status;
+  }));
   has_advanced_ |= received.position > state_.applied;
   state_.applied = std::max(state_.applied, received.position);
   state_.applied_time = std::max(state_.applied_time,
@@ -201,7 +223,7 @@ void Session::StartCopies() {
   // With more threads, a copy would take all the memory that the other tables' commits wait for.
   const int threads = has_followers ? 1 : root_.context().executor->threads();
   copier_ = std::make_unique<Copier>(root_.WithThreads(threads, database_.cancelled), database_,
-                                     TemporarySlotOf(root_, state_), std::move(tables));
+                                     state_, std::move(tables));
 }
 
 Status Session::SaveAndConfirm() {

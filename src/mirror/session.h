@@ -30,6 +30,7 @@ class Session {
   using Time = std::chrono::steady_clock::time_point;
 
   Status Follow(Connection& control);
+  Status Explain(Connection& control, const Status& failure);
   // Gives whether a round is due, with the changes that have come.
   Result<bool> AwaitRound(Time survey_due);
   Status Survey(Connection& control);
@@ -60,7 +61,7 @@ class Session {
   std::deque<std::pair<Lsn, TimePoint>> ends_;
   std::optional<Slot> slot_;
   std::string unmatched_;
-  std::set<Oid> locked_;  // Of which the log has been told.
+  std::map<Oid, Time> locked_until_;  // Before which a table is not tried for the publication.
   Executor writers_;
   std::map<std::string, std::unique_ptr<Replica>> replicas_;  // By folder.
   std::unique_ptr<Receiver> receiver_;

@@ -32,21 +32,24 @@ auto ParseVersioned(std::string_view what, const std::function<json()>& read, co
 
 Lsn LsnIn(const json& text) { return ParseLsn(text.get<std::string>()); }
 
+TimePoint TimeIn(const json& ms) { return TimePoint(std::chrono::milliseconds(ms.get<int64_t>())); }
+
 MirrorState StateFromJson(const json& stored) {
   const json& server = stored.at("server");
-  MirrorState state{
-      .slot = stored.at("slot"),
-      .run = stored.at("run"),
-      .server = {server.at("system"), server.at("database"), server.at("timeline")},
-      .given = stored.at("given"),
-      .selection = stored.at("selection"),
-      .position = LsnIn(stored.at("position")),
-      .applied = LsnIn(stored.at("applied")),
-      .applied_time = TimePoint(std::chrono::milliseconds(stored.at("applied_ms").get<int64_t>()))};
+  MirrorState state{.slot = stored.at("slot"),
+                    .run = stored.at("run"),
+                    .server = {server.at("system"), server.at("database"), server.at("timeline")},
+                    .given = stored.at("given"),
+                    .selection = stored.at("selection"),
+                    .position = LsnIn(stored.at("position")),
+                    .applied = LsnIn(stored.at("applied")),
+                    .applied_time = TimeIn(stored.at("applied_ms")),
+                    .failure = stored.at("failure")};
   for (const json& table : stored.at("tables")) {
     state.tables[table.at("path")] = {
         {table.at("name"), table.at("path"), table.at("state"), table.at("problem")},
-        LsnIn(table.at("committed"))};
+        LsnIn(table.at("committed")),
+        TimeIn(table.at("behind_ms"))};
   }
   return state;
 }
@@ -58,16 +61,17 @@ TableMark MarkFromJson(const json& stored) {
                            .membership = stored.at("membership"),
                            .is_partitioned = stored.at("is_partitioned"),
                            .columns_ever = stored.at("columns_ever"),
-                           .key = stored.at("key")},
+                           .key = stored.at("key"),
+                           .labels = stored.at("labels")},
                  .text_columns = stored.at("text_columns")};
   for (const json& column : stored.at("columns")) {
     mark.table.columns.push_back(
-        {column.at(0), column.at(1), column.at(2), column.at(3), column.at(4), column.at(5)});
+        {column.at(0), column.at(1), column.at(2), column.at(3), column.at(4)});
   }
   for (const json& leaf : stored.at("leaves"))
     mark.table.leaves.push_back({leaf.at(0), leaf.at(1)});
   if (const json& progress = stored.at("progress"); !progress.is_null())
-    mark.progress = {progress.at(0), progress.at(1), progress.at(2)};
+    mark.progress = {progress.at(0), {progress.at(1), progress.at(2)}};
   return mark;
 }
 
@@ -94,7 +98,8 @@ Status MirrorState::Save(Storage& root, bool is_first) const {
                    {"path", path},
                    {"state", table.shown.state},
                    {"problem", table.shown.problem},
-                   {"committed", LsnToText(table.committed)}});
+                   {"committed", LsnToText(table.committed)},
+                   {"behind_ms", table.behind_since.time_since_epoch().count()}});
   }
   const json stored = {
       {"version", kFormatVersion},
@@ -107,6 +112,7 @@ Status MirrorState::Save(Storage& root, bool is_first) const {
       {"position", LsnToText(position)},
       {"applied", LsnToText(applied)},
       {"applied_ms", applied_time.time_since_epoch().count()},
+      {"failure", failure},
       {"tables", all}};
   const std::string text = stored.dump(1, ' ', false, json::error_handler_t::replace);
   const std::string path = JoinPath(kStateFolder, kStateFile);
@@ -128,8 +134,7 @@ Result<TableMark> TableMark::FromJson(const json& stored) {
 json TableMark::ToJson() const {
   json columns = json::array();
   for (const SourceColumn& each : table.columns)
-    columns.push_back(
-        {each.number, each.name, each.type, each.modifier, each.version, each.labels});
+    columns.push_back({each.number, each.name, each.type, each.modifier, each.version});
   json leaves = json::array();
   for (const Leaf& leaf : table.leaves) leaves.push_back({leaf.oid, leaf.storage});
   return {{"version", kFormatVersion},
@@ -142,9 +147,11 @@ json TableMark::ToJson() const {
           {"columns", columns},
           {"key", table.key},
           {"leaves", leaves},
+          {"labels", table.labels},
           {"text_columns", text_columns},
           {"progress",
-           progress ? json{progress->oldest_transaction, progress->leaf, progress->page} : json()}};
+           progress ? json{progress->oldest_transaction, progress->place.leaf, progress->place.page}
+                    : json()}};
 }
 
 }  // namespace weir::mirror

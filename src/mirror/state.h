@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "mirror/postgres/server.h"
+#include "mirror/rows/producers.h"
 #include "storage/storage.h"
 #include "weir/mirror.h"
 
@@ -18,6 +19,7 @@ struct MirrorState {
     MirroredTable shown;
     // That of its latest commit, if it has had no change from there up to `position`. Otherwise 0.
     Lsn committed = 0;
+    TimePoint behind_since;  // Unless it follows: it may lack what was committed after that.
 
     bool operator==(const Table&) const = default;
   };
@@ -31,6 +33,7 @@ struct MirrorState {
   Lsn applied =
       0;  // Of the tables that follow, which those that are being copied do not hold back.
   TimePoint applied_time;  // They have all that was committed before it.
+  std::string failure;     // What has ended the last run, if the next will meet it too.
   std::map<std::string, Table> tables;
 
   static Result<std::optional<MirrorState>> Load(Storage& root);
@@ -43,8 +46,7 @@ struct TableMark {
   // How far a copy has come that is not complete.
   struct Progress {
     std::string oldest_transaction;  // As of the snapshot at `position`.
-    size_t leaf = 0;
-    int64_t page = 0;
+    PagePlace place;
   };
 
   std::string run;

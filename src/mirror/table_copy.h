@@ -9,9 +9,8 @@ namespace weir::mirror {
 struct TableCopy {
   DatabaseSnapshot& snapshot;
   Target& target;
-  const Layout& layout;  // Of the table as the snapshot has it, which must be locked.
-  const std::string& publication;
-  TableMark next;  // But for its position and progress.
+  const Layout& layout;  // Of the table as the snapshot has it.
+  TableMark next;        // But for its position and progress.
   int64_t part_bytes;
 
   // Waits until the stream has passed a position, and gives the table's changes so far, with the

@@ -90,25 +90,24 @@ Result<Upset> Target::WriteCopy(const Layout& layout, const TableMark& next, boo
 }
 
 Result<Upset> Target::WriteChanges(const Layout& layout, const TableMark& next, ChangeLog log,
-                                   Lsn from, std::vector<RowProducer> copied, Lsn copied_at) {
+                                   Lsn from, CopyAmidChanges copy) {
   const bool truncates = log.last_truncate >= from;
   // An overwrite takes no key twice, so its changes are folded too.
   const bool folds = truncates || log.last_with_unchanged >= from;
   const Extras extras = layout.key.empty() ? Extras::kNone
                         : folds            ? Extras::kEvents
                                            : Extras::kDeletes;
-  if (truncates) copied.clear();
-  const bool is_copy = !copied.empty();
-  copied.push_back(LoggedChanges(std::move(log), from, is_copy ? copied_at : 0));
+  if (truncates && log.last_truncate >= copy.position) copy = {};
+  const bool is_copy = copy.position != 0;
   return Write(layout, next, truncates ? Effect::kReplace : Effect::kChange, extras, is_copy,
-               std::move(copied));
+               LoggedChanges(std::move(log), from, std::move(copy)));
 }
 
 Result<Upset> Target::Write(const Layout& layout, const TableMark& next, Effect effect,
                             Extras extras, bool is_copy, std::vector<RowProducer> rows) {
   const auto start = std::chrono::steady_clock::now();
-  const auto feed = std::make_shared<RowFeed>(layout, extras, is_copy ? "the copy" : "the changes",
-                                              std::move(rows));
+  auto feed = std::make_shared<RowFeed>(layout, extras, is_copy ? "the copy" : "the changes",
+                                        std::move(rows));
   const ingest::Source::Batch batch{
       .rows = ingest::DecodedRows{.open = [&] { return feed; },
                                   .are_events = extras == Extras::kEvents,
@@ -117,6 +116,7 @@ Result<Upset> Target::Write(const Layout& layout, const TableMark& next, Effect 
   Result<ingest::TableSink::Receipt> receipt =
       sink_.Commit({.batch = batch, .may_grow = true, .position_after = position});
   if (!feed->upset().reason.empty()) return feed->upset();
+  if (!receipt.ok() && mark_ && !sink_.stored()) return Upset{"its Hudi table is gone"};
   ARROW_RETURN_NOT_OK(receipt);
   if (receipt->outcome == ingest::TableSink::Outcome::kTooLittle)
     return Upset{"the log leaves out a large value that the table does not have"};

@@ -41,10 +41,9 @@ class Target {
 
   Result<Upset> WriteCopy(const Layout& layout, const TableMark& next, bool replaces_all,
                           std::vector<RowProducer> rows);
-  // The changes of `log` from `from` on. They are laid over the rows of `copied`, if any, which are
-  // of the position `copied_at`.
+  // As LoggedChanges has them.
   Result<Upset> WriteChanges(const Layout& layout, const TableMark& next, ChangeLog log, Lsn from,
-                             std::vector<RowProducer> copied = {}, Lsn copied_at = 0);
+                             CopyAmidChanges copy = {});
 
  private:
   Result<Upset> Write(const Layout& layout, const TableMark& next,

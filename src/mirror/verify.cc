@@ -130,16 +130,12 @@ class Verifier {
     const Selection selection = Selection::Of(state_.selection, all);
     std::vector<MirrorCheck> checks;
     for (const auto& [folder, table] : selection.tables) {
-      if (!snapshot_) ARROW_RETURN_NOT_OK(TakeSnapshot());
+      if (snapshot_ == nullptr) ARROW_RETURN_NOT_OK(TakeSnapshot());
       MirrorCheck& check = checks.emplace_back(MirrorCheck{.table = table.full_name()});
       const Result<std::string> problem = Compare(*snapshot_, folder, table.oid, check);
       if (!Is(ErrorKind::kInvalidInput, problem.status())) ARROW_RETURN_NOT_OK(problem);
       check.problem = problem.ValueOr(problem.status().message());
-      if (check.problem.empty()) {
-        ARROW_RETURN_NOT_OK(snapshot_->Unlock());
-      } else {
-        snapshot_.reset();
-      }
+      if (is_reading_) snapshot_ = nullptr;
     }
     return checks;
   }
@@ -148,12 +144,14 @@ class Verifier {
   Status TakeSnapshot() {
     receiver_ = nullptr;
     changes_.clear();
-    const std::string slot = TemporarySlotOf(root_, state_);
-    ARROW_ASSIGN_OR_RAISE(DatabaseSnapshot snapshot,
-                          DatabaseSnapshot::Take(database_, slot, /*keeps_slot=*/true));
+    const std::string slot = TemporarySlotOf(root_, state_.slot);
+    ARROW_ASSIGN_OR_RAISE(
+        DatabaseSnapshot snapshot,
+        DatabaseSnapshot::Take(database_, slot, state_.slot, /*keeps_slot=*/true));
     ARROW_ASSIGN_OR_RAISE(Connection replication, snapshot.TakeSlotSession(database_));
     received_ = snapshot.position();
-    snapshot_ = std::move(snapshot);
+    snapshot_ = std::make_unique<DatabaseSnapshot>(std::move(snapshot));
+    is_reading_ = false;
     while (true) {
       ARROW_ASSIGN_OR_RAISE(const std::optional<Slot> own, Slot::Find(control_, state_.slot));
       ARROW_ASSIGN_OR_RAISE(state_, root_.LoadState());
@@ -204,7 +202,7 @@ class Verifier {
     ARROW_ASSIGN_OR_RAISE(const engine::Engine table, root_.OpenTable(folder));
     const Context context = table.context().WithWorkspace();
     ARROW_ASSIGN_OR_RAISE(const Stored before, Load(table, context));
-    ARROW_ASSIGN_OR_RAISE(const std::optional<SourceTable> source, snapshot.Lock(oid, state_.slot));
+    ARROW_ASSIGN_OR_RAISE(const std::optional<SourceTable> source, snapshot.Describe(oid));
     if (!source) return kChangedMeanwhile;
     if (!source->problem.empty()) return source->problem;
     if (!before.second || before.second->progress) return "it has not been copied yet";
@@ -233,12 +231,12 @@ class Verifier {
     ARROW_ASSIGN_OR_RAISE(ChangeLog log, ChangesOf(oid, mark.position));
     if (log.last_truncate != 0) return kChangedMeanwhile;
     ARROW_ASSIGN_OR_RAISE(std::string problem,
-                          tally.AddAll(RowTally::kChanged, {LoggedChanges(std::move(log), 0)}));
+                          tally.AddAll(RowTally::kChanged, LoggedChanges(std::move(log), 0)));
     if (!problem.empty()) return kChangedMeanwhile;
-    std::vector<RowProducer> copied;
-    copied.reserve(source->leaves.size());
-    for (const Leaf& leaf : source->leaves) copied.push_back(CopiedRows(snapshot.reader(), leaf));
+    is_reading_ = true;
+    ARROW_ASSIGN_OR_RAISE(std::vector<RowProducer> copied, CopiedRows(snapshot, source->leaves));
     ARROW_ASSIGN_OR_RAISE(problem, tally.AddAll(RowTally::kSource, std::move(copied)));
+    is_reading_ = !problem.empty();
     if (problem.empty()) ARROW_RETURN_NOT_OK(tally.Count(check));
     return problem;
   }
@@ -247,7 +245,8 @@ class Verifier {
   Database& database_;
   Connection control_;
   MirrorState state_;
-  std::optional<DatabaseSnapshot> snapshot_;
+  std::unique_ptr<DatabaseSnapshot> snapshot_;
+  bool is_reading_ = false;             // A snapshot that was left so is of no more use.
   std::unique_ptr<Receiver> receiver_;  // Null if no mirror is running.
   std::map<Oid, ChangeLog> changes_;
   Lsn received_ = 0;

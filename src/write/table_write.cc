@@ -263,7 +263,7 @@ class TableWrite {
 
   // Unless the input is empty, it gives `table` what that does not have yet from the first batch.
   Result<SortedInput> ReadInput(std::optional<scan::Snapshot>& table, input::RowSource& source) {
-    if (HasSchema(table) && request_.columns != nullptr) {
+    if (table && HasSchema(table) && request_.columns != nullptr) {
       ARROW_ASSIGN_OR_RAISE(table->schema, SchemaWithJust(*table, *request_.columns));
     }
     const std::optional<scan::Snapshot> stored = table;

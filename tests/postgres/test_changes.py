@@ -142,8 +142,8 @@ PARTITIONED = f"""
 LOOSE = f"""
     CREATE TABLE loose (LIKE events INCLUDING ALL);
     INSERT INTO loose SELECT n, 25, {large("n")} FROM generate_series(1, 5) n;
-    ALTER TABLE events ATTACH PARTITION loose FOR VALUES FROM (20) TO (30);
-    UPDATE events SET body = body WHERE id <= 2"""
+    ALTER TABLE events ATTACH PARTITION loose FOR VALUES FROM (20) TO (30)"""
+NEW = "CREATE TABLE events_2 PARTITION OF events FOR VALUES FROM (20) TO (30)"
 
 
 @pytest.mark.parametrize(
@@ -151,19 +151,25 @@ LOOSE = f"""
     [
         ("UPDATE events SET n = (n + 5) % 20; DELETE FROM events WHERE id < 9", None),
         ("ALTER TABLE events REPLICA IDENTITY FULL; UPDATE events SET id = -id", None),
-        ("CREATE TABLE events_2 PARTITION OF events FOR VALUES FROM (20) TO (30)", 0),
-        (LOOSE, 5 + 4),
+        (f"{NEW}; INSERT INTO events VALUES (1, 25)", None),
+        (f"{NEW}; INSERT INTO events VALUES (1, 25); TRUNCATE events_2", 60),
+        (f"{LOOSE}; UPDATE events_0 SET body = body WHERE id = 1", 5 + 1),
+        (f"BEGIN; {LOOSE}; COMMIT", 5),
+        (f"{LOOSE}; DELETE FROM events WHERE n = 25 AND id = 1", 64),
         ("TRUNCATE events_0", 30),
         ("ALTER TABLE events DETACH PARTITION events_0", 30),
         ("DROP TABLE events_1", 30),
-        (f"{LOOSE}; DROP TABLE loose", 60),
+        (f"{LOOSE}; UPDATE events SET body = NULL; DROP TABLE loose", 60),
         (
             """ALTER TABLE events DETACH PARTITION events_0; DELETE FROM events_0 WHERE id < 9;
             ALTER TABLE events ATTACH PARTITION events_0 FOR VALUES FROM (0) TO (10)""",
             52,
         ),
     ],
-    ids=["move", "full", "new", "attach", "truncate", "detach", "drop", "passing", "return"],
+    ids=[
+        *("move", "full", "new", "new and truncated", "attach", "create and attach"),
+        *("attach and change", "truncate", "detach", "drop", "passing", "return"),
+    ],
 )
 def test_a_partitioned_table_is_one_table(database, mirror, change, rows_copied):
     database.run(PARTITIONED)
@@ -172,6 +178,19 @@ def test_a_partitioned_table_is_one_table(database, mirror, change, rows_copied)
     (commit,) = mirror.run()
     assert (commit["write"]["input_rows"] if commit["is_copy"] else None) == rows_copied
     mirror.assert_equal("events")
+
+
+def test_rows_that_move_from_the_default_partition_into_a_new_one(database, mirror):
+    database.run("""
+        CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
+        CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 'a'), (11, 'b')""")
+    mirror.run()
+    database.run("""
+        BEGIN; CREATE TABLE teens (LIKE t INCLUDING ALL);
+        WITH moved AS (DELETE FROM rest WHERE id >= 10 RETURNING *) INSERT INTO teens TABLE moved;
+        ALTER TABLE t ATTACH PARTITION teens FOR VALUES FROM (10) TO (20); COMMIT""")
+    mirror.run()
+    mirror.assert_equal("t")
 
 
 def test_a_child_by_inheritance_is_a_table_of_its_own(database, mirror):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.postgres.mirrors import large, wait_until, with_large_values
+from tests.postgres.mirrors import large, with_large_values
 from tests.support.command import WEIR
 
 ROWS = 2000
@@ -74,15 +74,10 @@ def test_a_table_that_changes_during_its_copy(database, mirror, change, is_kille
     copying = Copying(mirror)
     if is_killed:
         copying.kill()
-    # It has the lock of the table, and must let this through before its next part.
-    with database.psql() as psql:
-        psql.stdin.write(change)
-        psql.stdin.close()
-        if not is_killed:
-            is_waiting = "SELECT FROM pg_locks WHERE NOT granted"
-            wait_until(lambda: psql.poll() is not None or database.rows(is_waiting))
-            assert copying.finish() == 0
-    assert psql.returncode == 0
+    # It holds no lock while it writes a part.
+    database.run(change)
+    if not is_killed:
+        assert copying.finish() == 0
     mirror.run()
     mirror.assert_equal("docs")
 

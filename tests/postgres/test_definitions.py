@@ -76,6 +76,66 @@ def test_a_follower_notices_columns_of_a_table_that_has_no_changes(database, mir
         mirror.assert_equal("items")
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'",
+        "ALTER TYPE inside ADD ATTRIBUTE more int",
+        """ALTER TYPE color ADD VALUE 'x'; INSERT INTO items (id, colors) VALUES (2, '{x}');
+        ALTER TYPE color RENAME VALUE 'x' TO 'y'""",
+    ],
+    ids=["enum", "composite", "array"],
+)
+def test_a_type_within_another_is_altered(database, mirror, change):
+    database.run("""
+        CREATE TYPE mood AS ENUM ('sad'); CREATE TYPE color AS ENUM ('red');
+        CREATE TYPE inside AS (feeling mood); CREATE TYPE outside AS (part inside[]);
+        CREATE TABLE items (id int PRIMARY KEY, nest outside, colors color[]);
+        INSERT INTO items VALUES (1, ROW(ARRAY[ROW('sad')::inside]), '{red}')""")
+    mirror.run()
+    database.run(change)
+    assert mirror.copies() == {"public.items"}
+    assert mirror.report("--verify")[0]["ok"]
+
+
+def test_a_table_that_is_renamed_and_back_while_a_copy_holds_the_slot(database, mirror):
+    database.run("CREATE TABLE items (id int PRIMARY KEY)")
+
+    def names():
+        return [table["name"] for table in mirror.report("--status")["tables"]]
+
+    with mirror.following() as follower:
+        mirror.catch_up(follower)
+        commit = database.begin("SELECT pg_current_xact_id()")
+        database.run("CREATE TABLE late (id int PRIMARY KEY)")
+        follower.wait_until(lambda: len(mirror.slots()) == 2)
+        follower.wait_until(lambda: mirror.report("--status")["lag_seconds"] > 0.5)
+        database.run("INSERT INTO items VALUES (1)")
+        follower.wait_until(lambda: mirror.rows("items").num_rows)
+        database.run("BEGIN; ALTER TABLE items RENAME TO away; INSERT INTO away VALUES (2); END")
+        follower.wait_until(lambda: "public.items" not in names())
+        database.run("ALTER TABLE away RENAME TO items")
+        follower.wait_until(lambda: "public.items" in names())
+        commit()
+        mirror.catch_up(follower)
+    mirror.assert_equal("items")
+
+
+def test_a_hudi_table_that_is_deleted_is_copied_at_its_next_change(database, mirror):
+    database.run("CREATE TABLE items (id int PRIMARY KEY); INSERT INTO items VALUES (1)")
+    with mirror.following() as follower:
+        for number in (2, 3, 4):
+            mirror.catch_up(follower)
+            if number > 2:
+                shutil.rmtree(mirror.path("items"))
+            database.run(f"INSERT INTO items VALUES ({number})")
+            mirror.catch_up(follower)
+            database.run(f"INSERT INTO items VALUES (-{number})")
+        mirror.catch_up(follower)
+        assert {event["level"] for event in follower.events()} == {"info"}
+    mirror.assert_equal("items")
+
+
 def test_tables_come_and_go_while_it_follows(database, mirror):
     database.run("CREATE TABLE old (id int PRIMARY KEY); INSERT INTO old VALUES (1)")
     with mirror.following() as follower:

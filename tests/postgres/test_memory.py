@@ -52,5 +52,20 @@ def test_a_row_that_is_too_large_is_refused_and_not_lost(database, mirror):
     database.run("INSERT INTO docs VALUES (1, repeat('x', 20 << 20))")
     code, _, errors = Limited(128, threads=2).run(*mirror.arguments)
     assert (code, "raise --memory" in errors) == (1, True), errors
+    assert "raise --memory" in mirror.report("--status")["problem"]
     mirror.run("--memory=1G")
     assert len(mirror.rows("docs")["body"][0].as_py()) == 20 << 20
+
+
+def test_many_tables(database, mirror):
+    count, columns = 1500 if SOAK else 150, ", ".join(f"c{n} int" for n in range(50))
+    database.run(
+        "".join(f"CREATE TABLE t{n} (id int PRIMARY KEY, {columns});" for n in range(count))
+    )
+    limited = Limited(128, threads=2)
+    for change in ("", "".join(f"INSERT INTO t{n} VALUES (1);" for n in range(count))):
+        database.run(change)
+        code, output, errors = limited.run(*mirror.arguments)
+        peaks = [json.loads(line)["write"]["peak_memory_bytes"] for line in output.splitlines()]
+        assert (code, len(peaks)) == (0, count), errors
+        assert max(peaks) < limited.limit

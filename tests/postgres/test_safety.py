@@ -10,7 +10,7 @@ import pytest
 from tests.postgres.mirrors import Mirror, wait_until
 from tests.support.command import WEIR, files_under, run, weir
 from tools.local_flight import parse_metrics
-from tools.local_postgres import run_postgres
+from tools.local_postgres import Postgres, run_postgres
 
 ITEMS = "CREATE TABLE items (id int PRIMARY KEY, n int); INSERT INTO items VALUES (1, 0)"
 GAP = "cannot go on without a gap; run `weir mirror --drop`"
@@ -66,6 +66,52 @@ def test_it_says_what_the_server_must_change(own_server, tmp_path):
         assert remedy in mirror.refusal()
 
 
+@pytest.mark.parametrize("names", ["*", "ANY 1 (real, Weir)"])
+def test_it_never_stands_in_for_a_synchronous_standby(database, mirror, setting, names):
+    database.run(ITEMS)
+    mirror.run()
+    setting("synchronous_standby_names", names)
+    assert "list just the real standbys" in mirror.refusal()
+
+
+def test_without_a_slot_for_a_snapshot_the_other_tables_go_on(database, mirror):
+    database.run(f"{ITEMS}; CREATE TABLE other (id int PRIMARY KEY)")
+    mirror.run()
+    database.run("""
+        SELECT pg_create_logical_replication_slot('taken_' || n, 'pgoutput')
+        FROM generate_series(2, current_setting('max_replication_slots')::int) n;
+        ALTER TABLE items ADD more int DEFAULT 1; INSERT INTO other VALUES (1)""")
+    assert "all replication slots are in use" in mirror.refusal()
+    mirror.assert_equal("other")
+    database.run("SELECT pg_drop_replication_slot('taken_2')")
+    assert mirror.copies() == {"public.items"}
+
+
+def test_a_slot_that_its_mirror_has_left_behind_is_pointed_out(database, mirror):
+    mirror.run()
+    (slot,) = wait_until(
+        lambda: [each["slot_name"] for each in mirror.slots() if not each["active"]]
+    )
+    shutil.rmtree(mirror.root)
+    mirror.run()
+    assert f"SELECT pg_drop_replication_slot('{slot}')" in mirror.remarks
+
+
+def test_a_byte_that_is_not_utf8_stops_only_its_table(database, postgres, tmp_path):
+    name = f"{database.name}_raw"
+    postgres.run(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' TEMPLATE template0")
+    raw = Postgres(postgres.server, name)
+    mirror = Mirror(raw, tmp_path / "lake")
+    raw.run(f"{ITEMS}; CREATE TABLE words (id int PRIMARY KEY, word text)")
+    mirror.run()
+    raw.run("INSERT INTO words VALUES (1, E'caf\\xe9'), (2, 'thé'); UPDATE items SET n = 1")
+    assert "all tables but public.words" in mirror.refusal()
+    raw.run("DELETE FROM words WHERE id = 1")
+    mirror.run()
+    mirror.assert_equal("items", "words")
+    weir(*mirror.arguments, "--drop")
+
+
 def test_it_says_which_rights_are_missing_and_needs_no_others(database, mirror):
     role, owner = f"{database.name}_reader", f"{database.name}_owner"
     database.run(f"""
@@ -73,15 +119,16 @@ def test_it_says_which_rights_are_missing_and_needs_no_others(database, mirror):
         {ITEMS};
         ALTER TABLE items OWNER TO {owner}, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY""")
     mirror.arguments[1] = database.address.replace("//postgres@", f"//{role}@")
-    for said, remedy in [
-        (f"ALTER ROLE {role} REPLICATION", None),
-        (f"GRANT the owner's role TO {role}", f"GRANT {owner} TO {role}"),
-        (f"ALTER ROLE {role} BYPASSRLS", None),
-        (f"GRANT CREATE ON DATABASE {database.name} TO {role}", None),
-    ]:
-        assert said in mirror.refusal()
+    at_once = [
+        f"ALTER ROLE {role} REPLICATION",
+        f"GRANT CREATE ON DATABASE {database.name} TO {role}",
+        f"GRANT {owner} TO {role}",
+    ]
+    for remedies in (at_once, [f"ALTER ROLE {role} BYPASSRLS"]):
+        refusal = mirror.refusal()
+        assert all(remedy in refusal for remedy in remedies), refusal
         assert mirror.slots() == []
-        database.run(remedy or said)
+        database.run(";".join(remedies))
     mirror.run()
     mirror.assert_equal("items")
     assert mirror.report("--verify")[0]["ok"]
@@ -99,7 +146,7 @@ def test_it_says_which_rights_are_missing_and_needs_no_others(database, mirror):
         (
             """CREATE TABLE t (n int) PARTITION BY LIST (n); ALTER TABLE t REPLICA IDENTITY FULL;
             CREATE TABLE part PARTITION OF t DEFAULT""",
-            "its partition public.part has no replica identity",
+            "a new partition would take no UPDATE or DELETE",
         ),
         (
             """CREATE TABLE t (n int, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL);
@@ -230,6 +277,7 @@ def test_another_database_or_server_is_refused(database, mirror, postgres, tmp_p
     database.run(ITEMS)
     mirror.run()
     assert "is another database" in Mirror(postgres, mirror.root).refusal()
+    assert f"is of the database {database.name}" in Mirror(postgres, mirror.root).refusal("--drop")
     with run_postgres(tmp_path) as other:
         elsewhere = Mirror(other, mirror.root)
         elsewhere.arguments[1] += f"?password={other.password}"
@@ -307,6 +355,7 @@ def test_no_password_is_printed_or_stored(database, mirror, monkeypatch, tmp_pat
         ("mirror", root, address),
         ("mirror", address, address),
         ("mirror", address, root, address),
+        ("mirror", address, root, "--tables", address),
         (address, root),
     ]
     for arguments in calls + mistakes:

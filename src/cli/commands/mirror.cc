@@ -160,10 +160,9 @@ Result<int> VerifyMirror(const Mirror& mirror, const Invocation& call) {
   }
   ARROW_RETURN_NOT_OK(FlushOutput());
   if (std::ranges::all_of(checks, &MirrorCheck::ok)) return 0;
-  ARROW_ASSIGN_OR_RAISE(const MirrorStatus status, mirror.GetStatus());
-  PrintMessage(status.is_running || status.lag_bytes == 0
-                   ? "to have a table copied anew, stop the mirror and move the table's folder away"
-                   : "the mirror is not running, and may just be behind; run it, and verify again");
+  PrintMessage(
+      "if no mirror is running, the tables may just be behind, so run it and verify again; to have "
+      "a table copied anew, stop the mirror and move the table's folder away");
   return kExitFailed;
 }
 

@@ -21,21 +21,31 @@ constexpr const char* kListQuery = R"(
 // One statement, so that all of it is of one moment. The first value of a row says what it is of,
 // and the second is its table or type. A table's identity is the columns that the log has of an old
 // row: those of an index, or with FULL those of a primary key that holds after every row.
+//
+// ATTACH PARTITION updates a table's columns, and not its system columns. So a table was created as
+// a partition if one command has written both.
 constexpr const char* kDescribeQuery = R"(
-    WITH RECURSIVE tree(root, oid, attached) AS (
-        SELECT oid, oid, '' FROM pg_class WHERE oid = ANY('{{{0}}}'::oid[])
+    WITH RECURSIVE tree(root, oid, attached, is_born) AS (
+        SELECT oid, oid, '', true FROM pg_class WHERE oid = ANY('{{{0}}}'::oid[])
         UNION ALL
-        SELECT root, inhrelid, attached || '.' || i.xmin::text
+        SELECT root, inhrelid, attached || '.' || i.xmin::text, is_born AND EXISTS (
+            SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
+            WHERE attrelid = c.oid AND own.attnum > 0 AND NOT own.attisdropped
+                AND system.attnum = -1 AND own.xmin = system.xmin AND own.cmin = system.cmin)
         FROM tree JOIN pg_inherits i ON inhparent = tree.oid
         JOIN pg_class c ON c.oid = inhrelid AND relispartition),
     columns AS (
         SELECT a.*, a.xmin::text AS version FROM pg_attribute a
         WHERE attrelid = ANY('{{{0}}}'::oid[]) AND attnum > 0 AND NOT attisdropped),
-    types(oid) AS (
-        SELECT atttypid FROM columns
+    used(root, oid) AS (
+        SELECT attrelid, atttypid FROM columns
         UNION
-        SELECT CASE WHEN typtype = 'd' THEN typbasetype ELSE typelem END
-        FROM types JOIN pg_type USING (oid) WHERE typtype = 'd' OR typelem <> 0)
+        SELECT root, part FROM used JOIN pg_type t USING (oid), LATERAL (
+            VALUES (typbasetype), (typelem)
+            UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0
+            UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)
+        ) parts(part) WHERE part <> 0),
+    types AS (SELECT DISTINCT oid FROM used)
     SELECT 1, oid, 0::bigint, typtype::text, typbasetype::text, typtypmod::text,
         (CASE WHEN typoutput = 'array_out'::regproc THEN typelem ELSE 0 END)::text, typdelim::text,
         typndims::text, '', ''
@@ -50,7 +60,8 @@ constexpr const char* kDescribeQuery = R"(
     GROUP BY oid
     UNION ALL
     SELECT 3, c.oid, 0, c.oid::regclass::text, relkind::text, relnatts::text, relispartition::text,
-        pg_has_role(relowner, 'USAGE')::text, quote_ident(current_user),
+        CASE WHEN NOT pg_has_role(relowner, 'USAGE') THEN relowner::regrole::text END,
+        quote_ident(current_user),
         (SELECT r.oid || '.' || p.xmin::text FROM pg_publication_rel r
          JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = c.oid AND pubname = '{1}'),
         (relrowsecurity AND row_security_active(c.oid))::text
@@ -73,8 +84,12 @@ constexpr const char* kDescribeQuery = R"(
              AND CASE relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false
                  ELSE indisprimary END),
         (has_table_privilege(c.oid, 'SELECT')
-         AND has_schema_privilege(relnamespace, 'USAGE'))::text, ''
+         AND has_schema_privilege(relnamespace, 'USAGE'))::text,
+        (is_born AND relfilenode = c.oid)::text
     FROM tree JOIN pg_class c USING (oid)
+    UNION ALL
+    SELECT 6, root, oid::bigint, '', '', '', '', '', '', '', ''
+    FROM used JOIN pg_type USING (oid) WHERE typtype IN ('c', 'e')
     ORDER BY 1, 2, 3)";
 
 template <typename Number>
@@ -101,8 +116,10 @@ class TableDescriber {
         return AddTable(tables[oid] = {.oid = oid}, row);
       case 4:
         return AddColumn(tables.at(oid), row);
-      default:
+      case 5:
         return AddRelation(tables.at(oid), row);
+      default:
+        tables.at(oid).labels[NumberOf<Oid>(row[2])] = types_.at(NumberOf<Oid>(row[2])).labels;
     }
   }
 
@@ -130,9 +147,9 @@ class TableDescriber {
     table.membership = row[9];
     user_ = row[8];
     if (row[6] == "true") Refuse(table, "it is a partition; mirror the table that it is part of");
-    if (row[7] != "true" && table.membership.empty()) {
-      Refuse(table, Concat("only its owner can add it to a publication; connect as the owner, or ",
-                           "GRANT the owner's role TO ", user_));
+    if (!row[7].empty() && table.membership.empty()) {
+      Refuse(table, Concat("only its owner can add it to a publication; connect as ", row[7],
+                           ", or GRANT ", row[7], " TO ", user_));
     }
     if (row[10] == "true")
       Refuse(table, Concat("row-level security hides rows; ALTER ROLE ", user_, " BYPASSRLS"));
@@ -153,7 +170,6 @@ class TableDescriber {
     column.value_modifier = column.modifier;
     for (int declared = NumberOf<int>(row[7]);;) {
       const Type& type = types_.at(column.value_type);
-      column.labels = type.labels;
       column.is_enum = type.kind == 'e';
       if (type.kind == 'd') {
         column.value_type = type.base;
@@ -179,6 +195,12 @@ class TableDescriber {
     for (const std::string& number : Split(row[8], ',')) identity.push_back(NumberOf<int>(number));
     if (is_root) table.key = identity;
     if (row[4] == "p" && !is_root) return;
+    // A new partition gets the primary key, but no other replica identity.
+    if (row[4] == "p" && (identity.empty() || row[7] == "i")) {
+      Refuse(table,
+             Concat("it is partitioned, and its replica identity is not a primary key, so a ",
+                    "new partition would take no UPDATE or DELETE; give it a primary key"));
+    }
     if (row[4] == "f") Refuse(table, who + " is a foreign table, whose changes are not in the log");
     if (row[6] != "p") {
       Refuse(table, Concat(who, " is unlogged, so its changes are not in the log; ALTER TABLE ",
@@ -202,7 +224,8 @@ class TableDescriber {
                            ", and USAGE on its schema"));
     }
     if (row[4] != "p")
-      table.leaves.push_back({is_root ? table.oid : NumberOf<Oid>(row[2]), row[5], row[3]});
+      table.leaves.push_back(
+          {is_root ? table.oid : NumberOf<Oid>(row[2]), row[5], row[3], row[10] == "true"});
   }
 
   int server_version_;
@@ -224,14 +247,20 @@ Result<std::vector<ListedTable>> ListTables(Connection& connection) {
 Result<std::map<Oid, SourceTable>> DescribeTables(Connection& connection,
                                                   const std::vector<Oid>& tables,
                                                   const std::string& publication) {
-  std::vector<std::string> oids;
-  oids.reserve(tables.size());
-  for (const Oid oid : tables) oids.push_back(std::to_string(oid));
-  ARROW_ASSIGN_OR_RAISE(
-      const Rows rows, connection.Query(std::format(kDescribeQuery, Join(oids, ","), publication)));
-  TableDescriber describer(connection.server_version());
-  for (const Row& row : rows) describer.Add(row);
-  return std::move(describer.tables);
+  // The answer takes several times the memory of what is made of it.
+  constexpr size_t kMostAtOnce = 100;
+  std::map<Oid, SourceTable> all;
+  for (size_t next = 0; next < tables.size();) {
+    std::vector<std::string> oids;
+    while (next < tables.size() && oids.size() < kMostAtOnce)
+      oids.push_back(std::to_string(tables[next++]));
+    ARROW_ASSIGN_OR_RAISE(const Rows rows, connection.Query(std::format(
+                                               kDescribeQuery, Join(oids, ","), publication)));
+    TableDescriber describer(connection.server_version());
+    for (const Row& row : rows) describer.Add(row);
+    all.merge(describer.tables);
+  }
+  return all;
 }
 
 }  // namespace weir::mirror

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -51,6 +52,7 @@ const Libpq& Pq() {
 
 // A role's or a server's own settings could change the text of values, hide rows, or end a long
 // copy. With the check of the client, a backend that waits for a lock ends when its mirror does.
+// A database without an encoding sends its bytes unchecked, so that a bad one stops only its table.
 constexpr const char* kSessionSettings = R"(
     SET search_path = ''; SET datestyle = 'ISO'; SET intervalstyle = 'iso_8601';
     SET timezone = 'UTC'; SET extra_float_digits = 3; SET bytea_output = 'hex';
@@ -60,6 +62,8 @@ constexpr const char* kSessionSettings = R"(
     SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout',
         'lock_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout',
         'idle_session_timeout');
+    SELECT set_config('client_encoding', 'SQL_ASCII', false)
+    WHERE current_setting('server_encoding') = 'SQL_ASCII';
     SELECT set_config(name, '1s', false) FROM pg_settings
     WHERE name = 'client_connection_check_interval' AND version() LIKE '%linux%')";
 
@@ -153,12 +157,15 @@ Status Connection::ReadMore() {
   return Pq().PQconsumeInput(connection_.get()) != 0 ? Status::OK() : Lost();
 }
 
-Result<Rows> Connection::TakeResults() {
+Result<Rows> Connection::TakeResults(std::string_view waits_for) {
+  const auto long_after = std::chrono::steady_clock::now() + std::chrono::seconds(3);
   Rows rows;
   Status failure;
   while (true) {
     while (Pq().PQisBusy(connection_.get()) != 0) {
       if (const Status read = ReadMore(); !read.ok()) return failure & read;
+      if (!waits_for.empty() && std::chrono::steady_clock::now() > long_after)
+        Log(LogLevel::kInfo, Concat("waiting for ", std::exchange(waits_for, "")));
     }
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result(Pq().PQgetResult(connection_.get()),
                                                                 Pq().PQclear);
@@ -184,14 +191,14 @@ Result<Rows> Connection::TakeResults() {
   }
 }
 
-Result<Rows> Connection::Query(const std::string& sql) {
+Result<Rows> Connection::Query(const std::string& sql, std::string_view waits_for) {
   error_code_.clear();
   if (Pq().PQsendQuery(connection_.get(), sql.c_str()) == 0) return Lost();
-  return TakeResults();
+  return TakeResults(waits_for);
 }
 
-Result<Row> Connection::QueryRow(const std::string& sql) {
-  ARROW_ASSIGN_OR_RAISE(Rows rows, Query(sql));
+Result<Row> Connection::QueryRow(const std::string& sql, std::string_view waits_for) {
+  ARROW_ASSIGN_OR_RAISE(Rows rows, Query(sql, waits_for));
   if (rows.size() != 1) return Status::IOError("PostgreSQL gave ", rows.size(), " rows for one");
   return std::move(rows[0]);
 }

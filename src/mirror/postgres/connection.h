@@ -47,11 +47,12 @@ class Connection {
   // The SQLSTATE of the latest failure.
   const std::string& error_code() const { return error_code_; }
 
-  // It may be several statements. Gives the rows of the last.
-  Result<Rows> Query(const std::string& sql);
+  // It may be several statements. Gives the rows of the last. If it takes long, the log is told
+  // what it `waits_for`.
+  Result<Rows> Query(const std::string& sql, std::string_view waits_for = "");
   Status Run(const std::string& sql) { return Query(sql).status(); }
   // For a query that gives just one row.
-  Result<Row> QueryRow(const std::string& sql);
+  Result<Row> QueryRow(const std::string& sql, std::string_view waits_for = "");
 
   // Runs a COPY TO STDOUT or a START_REPLICATION, whose messages follow.
   Status StartCopy(const std::string& sql) { return Run(sql); }
@@ -74,7 +75,7 @@ class Connection {
 
   // Waits a moment for bytes, and gives them to libpq.
   Status ReadMore();
-  Result<Rows> TakeResults();
+  Result<Rows> TakeResults(std::string_view waits_for = "");
   Status Lost() const;
 
   Database* database_;

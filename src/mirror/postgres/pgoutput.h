@@ -26,7 +26,7 @@ class WireReader {
   char Letter() { return Bytes(1)[0]; }
   template <typename Integer>
   Integer Number() {
-    return LoadBigEndian<Integer>(Bytes(sizeof(Integer)).data());
+    return LoadBigEndian<Integer>(&Bytes(sizeof(Integer)).front());
   }
   std::string_view Name() {
     const std::string_view name = Bytes(std::ranges::find(rest_, '\0') - rest_.begin());

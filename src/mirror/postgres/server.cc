@@ -7,14 +7,19 @@ constexpr int kOldestServer = 140000;
 constexpr int kFirstWithFailoverSlots = 170000;
 constexpr int kFirstPublishingGenerated = 180000;
 
-Status RefuseServer(const std::vector<std::string>& changes) {
-  if (changes.empty()) return Status::OK();
-  return InvalidInput("the database is not ready to be mirrored: ", Join(changes, "; and "));
-}
-
 }  // namespace
 
+Status RefuseUnmet(const std::vector<std::string>& needs) {
+  if (needs.empty()) return Status::OK();
+  return InvalidInput("the database is not ready to be mirrored: ", Join(needs, "; and "));
+}
+
 Status CheckServer(Connection& connection) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> needs, UnmetNeedsOfStream(connection));
+  return RefuseUnmet(needs);
+}
+
+Result<std::vector<std::string>> UnmetNeedsOfStream(Connection& connection) {
   if (connection.server_version() < kOldestServer)
     return Unsupported("a mirror needs PostgreSQL 14 or later; upgrade the server");
   // The clouds have roles in the place of the attribute.
@@ -22,7 +27,9 @@ Status CheckServer(Connection& connection) {
       SELECT pg_is_in_recovery(), current_setting('wal_level'), quote_ident(rolname),
           rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles cloud
               WHERE cloud.rolname IN ('rds_replication', 'rds_superuser')
-                  AND pg_has_role(cloud.oid, 'MEMBER'))
+                  AND pg_has_role(cloud.oid, 'MEMBER')),
+          regexp_split_to_array(lower(current_setting('synchronous_standby_names')), '[\s",()]+')
+              && ARRAY['*', lower(current_setting('application_name'))]
       FROM pg_roles WHERE rolname = current_user)"));
   std::vector<std::string> changes;
   if (row[0] == "t") changes.emplace_back("it is a standby, so connect to the primary");
@@ -33,10 +40,16 @@ Status CheckServer(Connection& connection) {
   if (row[3] != "t")
     changes.push_back(
         Concat("the role may not replicate, so run ALTER ROLE ", row[2], " REPLICATION"));
-  return RefuseServer(changes);
+  if (row[4] == "t") {
+    changes.push_back(
+        Concat("synchronous_standby_names would take the mirror for a standby, and make ",
+               "commits wait for it, so list just the real standbys there"));
+  }
+  return changes;
 }
 
-Status CheckCanCreateSlot(Connection& connection, bool allow_unlimited_wal) {
+Result<std::vector<std::string>> UnmetNeedsOfSlot(Connection& connection,
+                                                  bool allow_unlimited_wal) {
   // One of each is the mirror's, and one gives the snapshot for a copy.
   ARROW_ASSIGN_OR_RAISE(const Row row, connection.QueryRow(R"(
       SELECT current_setting('max_slot_wal_keep_size') = '-1',
@@ -63,7 +76,7 @@ Status CheckCanCreateSlot(Connection& connection, bool allow_unlimited_wal) {
     changes.push_back(Concat(setting, " is ", row[at], ", so raise it to ", row[at + 1],
                              " or more, and restart the server"));
   }
-  return RefuseServer(changes);
+  return changes;
 }
 
 Result<ServerIdentity> ServerIdentity::Of(Connection& replication) {
@@ -89,23 +102,33 @@ Result<std::optional<Slot>> Slot::Find(Connection& connection, const std::string
   ARROW_ASSIGN_OR_RAISE(const Rows rows, connection.Query(Concat(R"(
       SELECT confirmed_flush_lsn, active_pid,
           wal_status = 'lost' OR to_jsonb(slot) ->> 'invalidation_reason' IS NOT NULL,
-          pg_current_wal_lsn() - restart_lsn, safe_wal_size, pg_current_wal_flush_lsn()
-      FROM pg_replication_slots slot WHERE database = current_database() AND slot_name = ')",
+          pg_current_wal_lsn() - restart_lsn, safe_wal_size, pg_current_wal_flush_lsn(),
+          nullif(database, current_database())
+      FROM pg_replication_slots slot WHERE slot_name = ')",
                                                                  name, "'")));
   if (rows.empty()) return std::nullopt;
   const Row& row = rows[0];
   return Slot{ParseLsn(row[0]),
               row[1],
+              row[6],
               row[2] == "t",
               ParseNumber<int64_t>(row[3]).value_or(0),
               ParseNumber<int64_t>(row[4]),
               ParseLsn(row[5])};
 }
 
+Result<Rows> ListIdleSlots(Connection& connection) {
+  return connection.Query(R"(SELECT slot_name FROM pg_replication_slots
+      WHERE database = current_database() AND NOT active AND slot_name ~ '^weir_[0-9a-f]{16}$')");
+}
+
 Status CreateSlot(Connection& connection, const std::string& name) {
   const bool can_fail_over = connection.server_version() >= kFirstWithFailoverSlots;
-  return connection.Run(Concat("SELECT pg_create_logical_replication_slot('", name, "', 'pgoutput'",
-                               can_fail_over ? ", failover => true)" : ")"));
+  return connection
+      .Query(Concat("SELECT pg_create_logical_replication_slot('", name, "', 'pgoutput'",
+                    can_fail_over ? ", failover => true)" : ")"),
+             kOpenTransactions)
+      .status();
 }
 
 Status DropSlot(Connection& connection, const std::string& name) {

@@ -11,10 +11,15 @@
 // the mirror's own, and need no quoting.
 namespace weir::mirror {
 
-// Fails, and says what to change, unless the server and the role can give changes at all.
+// These give what must be changed, each with its statement.
+
+// For the server and the role to give changes at all, and without harm.
+Result<std::vector<std::string>> UnmetNeedsOfStream(Connection& connection);
+// For creating a slot and a publication.
+Result<std::vector<std::string>> UnmetNeedsOfSlot(Connection& connection, bool allow_unlimited_wal);
+// Fails unless there are none.
+Status RefuseUnmet(const std::vector<std::string>& needs);
 Status CheckServer(Connection& connection);
-// The same for what creating a slot and a publication takes.
-Status CheckCanCreateSlot(Connection& connection, bool allow_unlimited_wal);
 
 // Which log a position is of.
 struct ServerIdentity {
@@ -30,8 +35,9 @@ struct ServerIdentity {
 Result<Lsn> EndOfTimeline(Connection& replication, const ServerIdentity& server, int timeline);
 
 struct Slot {
-  Lsn confirmed = 0;  // 0 while it is being created.
-  std::string user;   // The process that streams from it, if any.
+  Lsn confirmed = 0;      // 0 while it is being created.
+  std::string user;       // The process that streams from it, if any.
+  std::string elsewhere;  // The database that it is of, if that is not the session's.
   bool is_lost = false;
   int64_t retained_bytes = 0;
   std::optional<int64_t> safe_bytes;
@@ -40,7 +46,12 @@ struct Slot {
   static Result<std::optional<Slot>> Find(Connection& connection, const std::string& name);
 };
 
-// It waits for the transactions that are open.
+// The slots of mirrors of this database that are not running.
+Result<Rows> ListIdleSlots(Connection& connection);
+
+// What a new slot waits for.
+constexpr const char* kOpenTransactions =
+    "the transactions that are open in any database of the server; pg_stat_activity shows them";
 Status CreateSlot(Connection& connection, const std::string& name);
 Status DropSlot(Connection& connection, const std::string& name);
 

@@ -1,9 +1,11 @@
 #include "mirror/postgres/snapshot.h"
 
+#include "mirror/postgres/server.h"
+
 namespace weir::mirror {
 
 Result<DatabaseSnapshot> DatabaseSnapshot::Take(Database& database, const std::string& slot,
-                                                bool keeps_slot) {
+                                                std::string publication, bool keeps_slot) {
   constexpr const char* kBegin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
   ARROW_ASSIGN_OR_RAISE(Connection reader, Connection::Open(database));
   ARROW_ASSIGN_OR_RAISE(Connection outside,
@@ -11,7 +13,8 @@ Result<DatabaseSnapshot> DatabaseSnapshot::Take(Database& database, const std::s
   ARROW_RETURN_NOT_OK(outside.Run(kBegin));
   ARROW_ASSIGN_OR_RAISE(const Row made,
                         outside.QueryRow(Concat("CREATE_REPLICATION_SLOT ", slot,
-                                                " TEMPORARY LOGICAL pgoutput USE_SNAPSHOT")));
+                                                " TEMPORARY LOGICAL pgoutput USE_SNAPSHOT"),
+                                         kOpenTransactions));
   ARROW_ASSIGN_OR_RAISE(
       const Row exported,
       outside.QueryRow(
@@ -21,6 +24,7 @@ Result<DatabaseSnapshot> DatabaseSnapshot::Take(Database& database, const std::s
   ARROW_RETURN_NOT_OK(outside.Run("COMMIT"));
   if (!keeps_slot) ARROW_RETURN_NOT_OK(outside.Run("DROP_REPLICATION_SLOT " + slot));
   DatabaseSnapshot snapshot(std::move(outside), std::move(reader));
+  snapshot.publication_ = std::move(publication);
   snapshot.position_ = ParseLsn(made[1]);
   snapshot.oldest_transaction_ = exported[1];
   return snapshot;
@@ -31,19 +35,21 @@ Result<Connection> DatabaseSnapshot::TakeSlotSession(Database& database) {
   return std::exchange(outside_, std::move(other));
 }
 
-Result<std::optional<SourceTable>> DatabaseSnapshot::Lock(Oid table,
-                                                          const std::string& publication) {
-  ARROW_ASSIGN_OR_RAISE(auto then, DescribeTables(reader_, {table}, publication));
-  if (then.empty()) return std::nullopt;
-  SourceTable& seen = then.begin()->second;
-  const Status locked = reader_.Run(
-      Concat("LOCK ", seen.is_partitioned ? "" : "ONLY ", seen.sql_name, " IN ACCESS SHARE MODE"));
-  ARROW_ASSIGN_OR_RAISE(const auto now, DescribeTables(outside_, {table}, publication));
-  if (now.empty() || now.begin()->second.sql_name != seen.sql_name ||
-      !IsStoredAlike(seen, now.begin()->second))
-    return std::nullopt;
+Result<std::optional<SourceTable>> DatabaseSnapshot::Describe(Oid table) {
+  ARROW_ASSIGN_OR_RAISE(auto then, DescribeTables(reader_, {table}, publication_));
+  return then.empty() ? std::nullopt : std::optional(std::move(then.begin()->second));
+}
+
+Result<bool> DatabaseSnapshot::Lock(const SourceTable& table) {
+  const Result<Rows> locked = reader_.Query(
+      Concat("LOCK ", table.is_partitioned ? "" : "ONLY ", table.sql_name, " IN ACCESS SHARE MODE"),
+      "another session to unlock " + table.sql_name);
+  ARROW_ASSIGN_OR_RAISE(const auto now, DescribeTables(outside_, {table.oid}, publication_));
+  if (now.empty() || now.begin()->second.sql_name != table.sql_name ||
+      !IsStoredAlike(table, now.begin()->second))
+    return false;
   ARROW_RETURN_NOT_OK(locked);
-  return std::move(seen);
+  return true;
 }
 
 Status DatabaseSnapshot::Unlock() { return reader_.Run("ROLLBACK TO unlocked"); }

@@ -11,7 +11,7 @@ class DatabaseSnapshot {
   // It waits for the transactions that are open. `slot` names a temporary one, which is dropped at
   // once unless it `keeps_slot`.
   static Result<DatabaseSnapshot> Take(Database& database, const std::string& slot,
-                                       bool keeps_slot = false);
+                                       std::string publication, bool keeps_slot = false);
 
   Lsn position() const { return position_; }
   // No transaction with a lower id was still open.
@@ -20,9 +20,12 @@ class DatabaseSnapshot {
   // The session that has the slot, from which the changes after the snapshot can be streamed.
   Result<Connection> TakeSlotSession(Database& database);
 
-  // Keeps the table's definition from changing, until Unlock, and gives it. It gives nothing if the
-  // table has been dropped, truncated or altered since the snapshot, which cannot see past those.
-  Result<std::optional<SourceTable>> Lock(Oid table, const std::string& publication);
+  // As the snapshot has it. Nothing if it has no such table.
+  Result<std::optional<SourceTable>> Describe(Oid table);
+
+  // Keeps the table's definition from changing, until Unlock. It gives false if the table has been
+  // dropped, truncated or altered since the snapshot, which cannot see past those.
+  Result<bool> Lock(const SourceTable& table);
   Status Unlock();
 
  private:
@@ -31,6 +34,7 @@ class DatabaseSnapshot {
 
   Connection outside_;  // It is in no transaction, and so sees the present.
   Connection reader_;
+  std::string publication_;
   Lsn position_ = 0;
   std::string oldest_transaction_;
 };

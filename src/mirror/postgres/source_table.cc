@@ -10,10 +10,7 @@ std::string ChangeOfColumn(const SourceColumn& before, const SourceTable& table)
   const auto after = std::ranges::find(table.columns, before.number, &SourceColumn::number);
   if (after == table.columns.end()) return "was dropped";
   if (after->name != before.name) return "was renamed";
-  if (!after->Takes(before.type, before.modifier)) return "has another type";
-  const bool keeps_labels =
-      std::ranges::mismatch(before.labels, after->labels).in1 == before.labels.end();
-  return keeps_labels ? "" : "has a type that was altered";
+  return after->Takes(before.type, before.modifier) ? "" : "has another type";
 }
 
 bool HasAlteredColumn(const SourceTable& before, const SourceTable& after) {
@@ -27,6 +24,11 @@ std::string ReasonToCopy(const SourceTable& before, const SourceTable& after) {
   for (const SourceColumn& column : before.columns) {
     if (const std::string change = ChangeOfColumn(column, after); !change.empty())
       return Concat("column ", column.name, " ", change);
+  }
+  for (const auto& [type, labels] : before.labels) {
+    const auto now = after.labels.find(type);
+    if (now == after.labels.end() || std::ranges::mismatch(labels, now->second).in1 != labels.end())
+      return "the type of a column was altered";
   }
   for (size_t i = before.columns.size(); i < after.columns.size(); ++i) {
     if (after.columns[i].fills_old_rows)
@@ -61,7 +63,7 @@ Drift Drift::Between(const SourceTable& before, const SourceTable& after) {
   Drift drift{ReasonToCopy(before, after)};
   if (!after.is_partitioned || !drift.reason_to_copy.empty()) return drift;
   std::ranges::copy_if(after.leaves, std::back_inserter(drift.new_leaves), [&](const Leaf& leaf) {
-    return std::ranges::count(before.leaves, leaf) == 0;
+    return !leaf.is_born && std::ranges::count(before.leaves, leaf) == 0;
   });
   return drift;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,9 +40,6 @@ struct SourceColumn {
   Oid type = 0;
   int32_t modifier = -1;  // Such as the digits of a numeric.
   std::string version;    // It changes with any ALTER of the column.
-  // What the text of a value depends on: the labels of an enum, oldest first, or else one text for
-  // the fields of a composite type.
-  std::vector<std::string> labels;
 
   // Only what is read from the catalog has the rest.
   Oid value_type = 0;  // Within any domains and one array.
@@ -53,6 +51,7 @@ struct SourceColumn {
 
   // Whether values that the log has with that type are values of this column too.
   bool Takes(Oid other_type, int32_t other_modifier) const;
+  bool operator==(const SourceColumn&) const = default;
 };
 
 // A table that has rows of its own: a partition, or the table itself.
@@ -60,7 +59,11 @@ struct Leaf {
   Oid oid = 0;
   // It changes if the rows are written to a new file, or the partition is attached again.
   std::string storage;
-  std::string sql_name;  // Only from the catalog.
+
+  // Only what is read from the catalog has the rest.
+  std::string sql_name;
+  // It was created as a partition and has been left so, which puts all of its rows in the log.
+  bool is_born = false;
 
   bool operator==(const Leaf& other) const { return oid == other.oid && storage == other.storage; }
 };
@@ -74,12 +77,16 @@ struct SourceTable {
   std::vector<SourceColumn> columns;
   std::vector<int> key;  // The numbers of its columns. Empty if whole rows are its identity.
   std::vector<Leaf> leaves;
+  // What the text of its values depends on, for each enum or composite type at any depth: the
+  // labels, oldest first, or one text for all fields.
+  std::map<Oid, std::vector<std::string>> labels;
 
   // Only what is read from the catalog has the rest.
   std::string sql_name;
   std::string problem;  // Why it must not be in the publication, with the remedy.
 
   bool IsKey(const SourceColumn& column) const;
+  bool operator==(const SourceTable&) const = default;
 };
 
 // What the log does not tell of the way from one definition of a table to a later one.

@@ -28,8 +28,8 @@ FormAndType NumericForm(int32_t modifier) {
 
 FormAndType FormOfValue(Oid type, int32_t modifier) {
   using enum ColumnForm::Kind;
-  const auto as = [type](ColumnForm::Kind kind, std::shared_ptr<arrow::DataType> stored) {
-    return FormAndType({.kind = kind, .binary_type = type}, std::move(stored));
+  const auto as = [type](ColumnForm::Kind kind, const std::shared_ptr<arrow::DataType>& stored) {
+    return FormAndType({.kind = kind, .binary_type = type}, stored);
   };
   switch (type) {
     case kBoolOid:

@@ -11,17 +11,23 @@ namespace {
 
 class ChangeDecoder {
  public:
-  ChangeDecoder(ChangeLog log, Lsn from, Lsn copied_until)
-      : log_(std::move(log)), from_(from), copied_until_(copied_until) {}
+  ChangeDecoder(ChangeLog log, Lsn from, const CopyAmidChanges& copy)
+      : log_(std::move(log)),
+        from_(from),
+        copied_at_(copy.position),
+        new_leaves_(copy.new_leaves) {}
 
-  Result<bool> Fill(RowBuilder& rows) {
+  // A RowProducer for the changes before `end`.
+  Result<bool> Fill(Lsn end, RowBuilder& rows) {
     while (!rows.is_full()) {
-      ARROW_ASSIGN_OR_RAISE(const std::optional<ChangeLog::Entry> entry, log_.Next());
-      if (!entry) return false;
-      if (entry->message[0] == 'R') {
-        ARROW_RETURN_NOT_OK(TakeRelation(*entry, rows));
-      } else if (entry->commit >= from_) {
-        ARROW_RETURN_NOT_OK(AddChange(*entry, rows));
+      if (!next_) ARROW_RETURN_NOT_OK(log_.Next().Value(&next_));
+      if (!next_ || next_->commit >= end) return false;
+      const ChangeLog::Entry entry = *next_;
+      next_.reset();
+      if (entry.message[0] == 'R') {
+        ARROW_RETURN_NOT_OK(TakeRelation(entry, rows));
+      } else if (entry.commit >= from_) {
+        ARROW_RETURN_NOT_OK(AddChange(entry, rows));
       }
     }
     return true;
@@ -33,9 +39,13 @@ class ChangeDecoder {
     const SourceTable& table = rows.layout().source;
     const RelationMessage relation = RelationMessage::Parse(entry.message);
     if (relation.oid != table.oid) {
-      const bool is_known = std::ranges::count(table.leaves, relation.oid, &Leaf::oid) > 0;
-      return is_known || entry.commit < from_ ? Status::OK()
-                                              : rows.GiveUp("a partition has come and gone");
+      const auto is_among = [&](const std::vector<Leaf>& leaves) {
+        return std::ranges::count(leaves, relation.oid, &Leaf::oid) > 0;
+      };
+      if (entry.commit < from_) return Status::OK();
+      if (entry.commit < copied_at_ && is_among(new_leaves_))
+        return rows.GiveUp("a partition has had changes before the mirror knew of it");
+      return is_among(table.leaves) ? Status::OK() : rows.GiveUp("a partition has come and gone");
     }
     fits_ = relation.columns.size() <= table.columns.size();
     key_.clear();
@@ -51,7 +61,7 @@ class ChangeDecoder {
   Status AddChange(const ChangeLog::Entry& entry, RowBuilder& rows) {
     if (!fits_) return rows.GiveUp("its columns have changed");
     change_.Parse(entry.message);
-    ++number_;
+    rows.BeginEvent();
     if (change_.kind == 'I') return AddRow(entry, /*has_new_key=*/false, rows);
     if (key_.empty() || key_.size() < rows.layout().key.size())
       return rows.GiveUp("it has no key by which to find the rows that were updated or deleted");
@@ -64,10 +74,13 @@ class ChangeDecoder {
   }
 
   static Status AddValue(size_t column, std::string_view text, RowBuilder& rows) {
-    const SourceColumn& source = rows.layout().source.columns[column];
-    if (source.is_enum && source.dimensions == 0 && std::ranges::count(source.labels, text) == 0)
-      return rows.GiveUp(Concat("column ", source.name, " has a type that was altered"));
-    return AppendTextValue(rows.layout().forms[column], text, rows.column(column))
+    const Layout& layout = rows.layout();
+    const SourceColumn& source = layout.source.columns[column];
+    // A label may have been added, used and renamed since the catalog was last looked at.
+    if (source.is_enum &&
+        !HasOnlyLabels(text, source.dimensions > 0, layout.source.labels.at(source.value_type)))
+      return rows.GiveUp("the type of a column was altered");
+    return AppendTextValue(layout.forms[column], text, rows.column(column))
                ? Status::OK()
                : rows.RefuseValue(column);
   }
@@ -82,7 +95,7 @@ class ChangeDecoder {
       bytes += change_.before.at(i).text.size();
       ARROW_RETURN_NOT_OK(AddValue(i, change_.before[i].text, rows));
     }
-    rows.EndRow(bytes, {.deletes = true, .number = number_});
+    rows.EndRow(bytes, /*deletes=*/true);
     return Status::OK();
   }
 
@@ -101,33 +114,30 @@ class ChangeDecoder {
       unchanged += unchanged.empty() ? "" : ",";
       unchanged += schema::FoldedName(layout.source.columns[i].name);
     }
-    RowBuilder::Event event{.number = number_};
-    if (!unchanged.empty()) {
-      // The copy may have another row under the old key.
-      if (has_new_key && entry.commit < copied_until_)
-        return rows.GiveUp("a row with large values got a new key during the copy");
-      using ingest::EventNote;
-      event.note =
-          EventNote{has_new_key ? EventNote::kMoved : EventNote::kUnchanged, 0, unchanged}.Text();
-    }
-    rows.EndRow(entry.message.size(), event);
+    using ingest::EventNote;
+    const EventNote note{has_new_key ? EventNote::kMoved : EventNote::kUnchanged, 0, unchanged};
+    rows.EndRow(entry.message.size(), /*deletes=*/false, unchanged.empty() ? "" : note.Text());
     return Status::OK();
   }
 
   ChangeLog log_;
   Lsn from_;
-  Lsn copied_until_;
+  Lsn copied_at_;
+  std::vector<Leaf> new_leaves_;
+  std::optional<ChangeLog::Entry> next_;
   bool fits_ = false;
   std::vector<size_t> key_;  // The key's columns, of those that the log has of an old row.
   RowMessage change_;
-  uint64_t number_ = 0;
 };
 
 }  // namespace
 
-RowProducer LoggedChanges(ChangeLog log, Lsn from, Lsn copied_until) {
-  return std::bind_front(&ChangeDecoder::Fill,
-                         std::make_shared<ChangeDecoder>(std::move(log), from, copied_until));
+std::vector<RowProducer> LoggedChanges(ChangeLog log, Lsn from, CopyAmidChanges copy) {
+  const auto decoder = std::make_shared<ChangeDecoder>(std::move(log), from, copy);
+  std::vector<RowProducer> all = std::move(copy.rows);
+  all.insert(all.begin(), std::bind_front(&ChangeDecoder::Fill, decoder, copy.position));
+  all.emplace_back(std::bind_front(&ChangeDecoder::Fill, decoder, UINT64_MAX));
+  return all;
 }
 
 }  // namespace weir::mirror

@@ -23,35 +23,35 @@ std::shared_ptr<arrow::Schema> SchemaOfRows(const Layout& layout, Extras extras)
 
 }  // namespace
 
-RowBuilder::RowBuilder(const Layout& layout, Extras extras, const Context& context, Upset& upset)
+RowBuilder::RowBuilder(const Layout& layout, Extras extras, const Context& context, FeedState& feed)
     : layout_(layout),
       extras_(extras),
-      upset_(upset),
+      feed_(feed),
       schema_(SchemaOfRows(layout, extras)),
       least_row_bytes_(std::max(LeastRowBytes(schema_->fields()), kRowOverheadBytes)),
       most_bytes_(context.sizes().run / 2) {
   for (const auto& field : schema_->fields()) columns_.emplace_back(field->type(), context.pool());
 }
 
-void RowBuilder::EndRow(size_t bytes, const Event& event) {
+void RowBuilder::EndRow(size_t bytes, bool deletes, std::string_view note) {
   ++rows_;
   bytes_ += std::max(static_cast<int64_t>(bytes), least_row_bytes_);
   if (extras_ == Extras::kNone) return;
   const size_t first = layout_.forms.size();
-  columns_[first].Flag(event.deletes);
+  columns_[first].Flag(deletes);
   if (extras_ != Extras::kEvents) return;
-  columns_[first + 1].Text(ingest::PositionInOrder(event.number));
-  event.note.empty() ? columns_[first + 2].Null() : columns_[first + 2].Text(event.note);
+  columns_[first + 1].Text(ingest::PositionInOrder(feed_.events));
+  note.empty() ? columns_[first + 2].Null() : columns_[first + 2].Text(note);
 }
 
 Status RowBuilder::GiveUp(std::string reason) {
-  upset_.reason = std::move(reason);
-  return InvalidInput(upset_.reason);
+  feed_.upset.reason = std::move(reason);
+  return InvalidInput(feed_.upset.reason);
 }
 
 Status RowBuilder::RefuseValue(size_t column) {
   const SourceColumn& source = layout_.source.columns[column];
-  upset_.text_column = source.number;
+  feed_.upset.text_column = source.number;
   return GiveUp(Concat("column ", source.name, " has a value that does not fit ",
                        *schema_->field(static_cast<int>(column))->type(),
                        ", and so becomes a string"));
@@ -66,7 +66,7 @@ std::shared_ptr<arrow::RecordBatch> RowBuilder::Finish() {
 
 Result<std::shared_ptr<arrow::RecordBatch>> RowFeed::NextBatch(const Context& context) {
   if (next_ == producers_.size()) return nullptr;
-  RowBuilder builder(layout_, extras_, context, upset_);
+  RowBuilder builder(layout_, extras_, context, state_);
   while (next_ < producers_.size() && !builder.is_full()) {
     ARROW_ASSIGN_OR_RAISE(const bool has_more, producers_[next_](builder));
     if (!has_more) producers_[next_++] = nullptr;

@@ -19,23 +19,26 @@ enum class Extras : uint8_t {
   kEvents,   // That, and a position and a note, for the fold.
 };
 
+// What the batches of one feed have in common.
+struct FeedState {
+  Upset upset;
+  uint64_t events = 0;
+};
+
 // One batch of rows. What fails is thrown.
 class RowBuilder {
  public:
-  // `layout` and `upset` must outlive it.
-  RowBuilder(const Layout& layout, Extras extras, const Context& context, Upset& upset);
+  // `layout` and `feed` must outlive it.
+  RowBuilder(const Layout& layout, Extras extras, const Context& context, FeedState& feed);
 
   const Layout& layout() const { return layout_; }
   ColumnWriter& column(size_t index) { return columns_[index]; }
   bool is_full() const { return bytes_ >= most_bytes_; }
 
-  struct Event {
-    bool deletes = false;
-    uint64_t number = 0;  // Among those of the commit. Copied rows come first, with 0.
-    std::string note;
-  };
+  // A later event wins. One that changes a key has two rows: a delete, and an upsert.
+  void BeginEvent() { ++feed_.events; }
   // Call it once each column has a value. `bytes` is about what those take.
-  void EndRow(size_t bytes, const Event& event);
+  void EndRow(size_t bytes, bool deletes = false, std::string_view note = "");
 
   // Both fail, and leave the reason in the Upset.
   Status GiveUp(std::string reason);
@@ -47,7 +50,7 @@ class RowBuilder {
  private:
   const Layout& layout_;
   Extras extras_;
-  Upset& upset_;
+  FeedState& feed_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnWriter> columns_;
   int64_t least_row_bytes_;
@@ -73,7 +76,7 @@ class RowFeed : public input::RowSource {
   Result<std::shared_ptr<arrow::RecordBatch>> NextBatch(const Context& context);
   Result<std::optional<input::InputSplit>> NextSplit() override;
 
-  const Upset& upset() const { return upset_; }
+  const Upset& upset() const { return state_.upset; }
 
  private:
   Status Prepare(const Context& context, const input::InputExpectation& expectation) override;
@@ -84,7 +87,7 @@ class RowFeed : public input::RowSource {
   std::vector<RowProducer> producers_;
   size_t next_ = 0;
   const Context* context_ = nullptr;  // Until the split has been given.
-  Upset upset_;
+  FeedState state_;
 };
 
 }  // namespace weir::mirror

@@ -156,31 +156,38 @@ bool AppendScalarText(const ColumnForm& form, std::string_view text, ColumnWrite
   }
 }
 
-// Such as {1,NULL,"a \"b\""}. It starts with its bounds if those do not start at 1.
-bool AppendArrayText(const ColumnForm& form, std::string_view text, ColumnWriter& out) {
+// Gives each item of such as {1,NULL,"a \"b\""} to `take`, for as long as that gives true. The text
+// starts with the bounds unless those start at 1, and then it gives false, as for more dimensions.
+template <typename Take>
+bool ForEachItem(std::string_view text, char delimiter, const Take& take) {
   if (!text.starts_with('{') || text.starts_with("{{")) return false;
-  ColumnWriter& items = out.children()[0];
   std::string unescaped;
   for (size_t at = 1; at + 1 < text.size(); ++at) {
-    std::string_view item;
+    std::optional<std::string_view> item;
     if (text[at] == '"') {
       unescaped.clear();
       for (++at; text.at(at) != '"'; ++at) unescaped += text.at(text[at] == '\\' ? ++at : at);
       item = unescaped;
       ++at;
     } else {
-      item = text.substr(
-          at, std::find(text.begin() + at, text.end() - 1, form.delimiter) - text.begin() - at);
-      at += item.size();
-      if (item == "NULL") {
-        items.Null();
-        continue;
-      }
+      const std::string_view word(text.begin() + at,
+                                  std::find(text.begin() + at, text.end() - 1, delimiter));
+      if (word != "NULL") item = word;
+      at += word.size();
     }
-    if (!AppendScalarText(form, item, items)) return false;
+    if (!take(item)) return false;
   }
-  out.EndValue();
   return true;
+}
+
+bool AppendArrayText(const ColumnForm& form, std::string_view text, ColumnWriter& out) {
+  ColumnWriter& items = out.children()[0];
+  const bool fits = ForEachItem(text, form.delimiter, [&](std::optional<std::string_view> item) {
+    if (!item) items.Null();
+    return !item || AppendScalarText(form, *item, items);
+  });
+  out.EndValue();
+  return fits;
 }
 
 template <typename Integer>
@@ -193,6 +200,15 @@ bool IsInfinite(Integer value) {
 
 bool AppendTextValue(const ColumnForm& form, std::string_view text, ColumnWriter& out) {
   return (form.is_list ? AppendArrayText : AppendScalarText)(form, text, out);
+}
+
+bool HasOnlyLabels(std::string_view text, bool is_array, const std::vector<std::string>& labels) {
+  bool has_only = true;
+  const auto check = [&](std::optional<std::string_view> item) {
+    return has_only = !item || std::ranges::count(labels, *item) > 0;
+  };
+  is_array ? ForEachItem(text, ',', check) : check(text);
+  return has_only;
 }
 
 bool AppendBinaryValue(const ColumnForm& form, std::string_view bytes, ColumnWriter& out) {

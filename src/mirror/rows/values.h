@@ -13,4 +13,7 @@ bool AppendTextValue(const ColumnForm& form, std::string_view text, ColumnWriter
 // From what a binary COPY has for the form's `binary_type`.
 bool AppendBinaryValue(const ColumnForm& form, std::string_view bytes, ColumnWriter& out);
 
+// Whether the text of an enum, or of an array of them, has only those labels.
+bool HasOnlyLabels(std::string_view text, bool is_array, const std::vector<std::string>& labels);
+
 }  // namespace weir::mirror
