@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import (
     costs,
     hive,
+    kafka,
     longevity,
     merging,
     planning,
@@ -25,7 +26,7 @@ from bench.race import in_own_process
 from bench.workload import Workload, generate
 
 RACES = ["trips", "steady", "costs", "text", "planning", "longevity", "hive", "views", "flight"]
-RACES += ["merging", "renaming", "publishing"]
+RACES += ["merging", "renaming", "publishing", "kafka"]
 KEYS = ["random", "timed"]
 
 
@@ -92,6 +93,8 @@ def main() -> None:
             in_own_process(renaming.report_renaming, Path(scratch), *sizes)
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
+        if "kafka" in options.races:
+            in_own_process(kafka.report_kafka, Path(scratch), *sizes)
         if "planning" in options.races:
             reports.report_planning(
                 in_own_process(planning.race_planning, Path(scratch), options.runs)

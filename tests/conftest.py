@@ -36,6 +36,14 @@ def metastore(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    from tools import local_kafka  # It needs confluent-kafka.
+
+    with local_kafka.run_kafka(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
 def moto():
     from tools import local_glue  # It needs botocore.
 

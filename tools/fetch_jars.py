@@ -51,6 +51,35 @@ JARS = {
         "com.datadoghq:sketches-java:0.8.2",
         "org.apache.maven:maven-artifact:3.9.15",
     ],
+    # The broker, without what it needs only for OAuth and its tools.
+    "kafka": [
+        *each(
+            "org.apache.kafka:kafka{}:4.3.0",
+            "_2.13 -clients -coordinator-common -group-coordinator -group-coordinator-api "
+            "-metadata -raft -server -server-common -share-coordinator -storage -storage-api "
+            "-tools-api -transaction-coordinator",
+        ),
+        *each("org.scala-lang:scala-{}:2.13.18", "library reflect"),
+        "com.typesafe.scala-logging:scala-logging_2.13:3.9.6",
+        "com.fasterxml.jackson.core:jackson-annotations:2.21",
+        *each("com.fasterxml.jackson.core:jackson-{}:2.21.2", "core databind"),
+        "com.fasterxml.jackson.dataformat:jackson-dataformat-csv:2.21.2",
+        "com.fasterxml.jackson.datatype:jackson-datatype-jdk8:2.21.2",
+        *each("org.slf4j:slf4j-{}:1.7.36", "api simple"),
+        *each("org.apache.logging.log4j:log4j-{}:2.25.4", "api core"),
+        "com.github.luben:zstd-jni:1.5.6-10",
+        "at.yawk.lz4:lz4-java:1.10.2",
+        "org.xerial.snappy:snappy-java:1.1.10.7",
+        "org.pcollections:pcollections:4.0.2",
+        "org.hdrhistogram:HdrHistogram:2.2.2",
+        "com.dynatrace.hash4j:hash4j:0.22.0",
+        "com.github.ben-manes.caffeine:caffeine:3.2.0",
+        "commons-validator:commons-validator:1.10.1",
+        "net.sourceforge.argparse4j:argparse4j:0.7.0",
+        "net.sf.jopt-simple:jopt-simple:5.0.4",
+        "com.yammer.metrics:metrics-core:2.2.0",
+        "com.google.re2j:re2j:1.8",
+    ],
 }
 
 ITEM = """<artifactItem><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>

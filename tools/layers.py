@@ -22,6 +22,7 @@ NAMESPACES = {
     "codec/bloom": "bloom",
     "codec/hfile": "hfile",
     "codec/parquet": "pq",
+    "ingest/kafka": "ingest::kafka",
     "publish/delta": "publish::delta",
     "publish/iceberg": "publish::iceberg",
 }

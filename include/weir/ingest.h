@@ -10,12 +10,27 @@ struct IngestCommit {
   WriteResult write;
   int64_t files = 0;  // That went into it. A pipe has none.
   std::chrono::duration<double> time{};
+  std::string topic;  // Both only from Kafka.
+  int64_t messages = 0;
 };
 
 // The input that an ingest has seen, and not yet committed.
 struct IngestBacklog {
   int64_t bytes = 0;
   std::optional<std::chrono::sys_time<std::chrono::milliseconds>> oldest;  // When that came.
+  // Of Kafka, where `bytes` is an estimate: how far the offsets are behind.
+  int64_t messages = 0;
+};
+
+// docs/reference/kafka.md has the rules. Only `key_format` is stored.
+struct KafkaOptions {
+  // Those of librdkafka and of the schema registry. They win over the file, which has KEY=VALUE lines.
+  std::map<std::string, std::string> settings;
+  std::string config_file;
+  std::string schema_registry;  // A URL.
+  KeyFormat key_format = KeyFormat::kDetect;
+  // Goes on after messages that retention has deleted before they were read.
+  bool skip_lost_messages = false;
 };
 
 // docs/reference/ingest.md has the rules.
@@ -39,6 +54,8 @@ struct IngestOptions {
   // Takes the events of several tables, such as shards, as those of one.
   bool merge_tables = false;
 
+  KafkaOptions kafka;
+
   std::function<void(const IngestCommit&)> on_commit;
   // It is told before and after each commit, and some times a second while waiting.
   std::function<void(const IngestBacklog&)> on_backlog;
@@ -50,7 +67,13 @@ struct IngestOptions {
 // Upserts what the table has not had yet from `source`: a folder or a glob, local or on S3, a named
 // pipe, or "-" for standard input. Each commit records its files, so however the process ends, a
 // later call goes on where it stopped. It creates a missing table.
+//
+// `source` may also be kafka://HOST:PORT/TOPIC. With a pattern or a list for TOPIC, `table` is a
+// folder that gets a table for each topic.
 arrow::Status Ingest(const Table& table, const std::string& source,
                      const IngestOptions& options = {});
+
+// The source as a log may show it, which is without a password that has been put into it.
+std::string DescribeSource(const std::string& source);
 
 }  // namespace weir

@@ -121,4 +121,7 @@ enum class RowCounting {
 // What wraps each row of a stream of changes; see IngestOptions.
 enum class Envelope { kNone, kDebezium };
 
+// How the keys of Kafka's messages are written. Text, JSON and Avro are detected.
+enum class KeyFormat { kDetect, kText, kInteger, kHex };
+
 }  // namespace weir

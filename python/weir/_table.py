@@ -402,6 +402,9 @@ class Table:
         Each commit records its files, so a later call goes on where this one stopped. It also
         takes the arguments of upsert, except idempotency_key.
 
+        The source may also be "kafka://HOST:PORT/TOPIC". With a pattern or a list for TOPIC, this
+        table's folder gets a table for each topic.
+
         Args:
             on_commit: A function that is called with the result of each commit, on this thread.
                 Without it, the results are returned as a list.

@@ -199,16 +199,16 @@ void List(FieldTable& t, MirrorOptions& o) {
 
 void List(FieldTable& t, IngestOptions& o) {
   t.Begin({"IngestOptions", "IngestFields", "", CommandsOf(kIngest), kLocal});
-  t.Switch("follow", o.follow, "Keep waiting for more files, until stopped");
+  t.Switch("follow", o.follow, "Keep waiting for more files or messages, until stopped");
   ListCommitEvery(
       t, o, "Commit after this much time or this much input, whichever comes first [30s,256M]");
   t.Text("checkpoint", o.checkpoint, "NAME",
-         "The name under which the table remembers which files of the source it has had [the "
-         "source's absolute path]");
+         "The name under which the table remembers what it has had of the source [the "
+         "source's absolute path, or its topic]");
 
   t.Begin(
       {"IngestOptions", "IngestFields", "FOR A STREAM OF CHANGES", CommandsOf(kIngest), kLocal});
-  t.Choice("envelope", o.envelope, WordsFor(o.envelope), "The input is Debezium's JSON events");
+  t.Choice("envelope", o.envelope, WordsFor(o.envelope), "The input is Debezium's events");
   t.Text("op_column", o.op_column, "NAME", "The column that holds I, U or D, as from AWS DMS");
   t.Parsed("remember_deletes", "TIME",
            "How long deletes are remembered, so that a late event does not bring a deleted row "
@@ -222,6 +222,23 @@ void List(FieldTable& t, IngestOptions& o) {
          "Debezium's text for an unchanged value [__debezium_unavailable_value]");
   t.Switch("merge_tables", o.merge_tables,
            "Take the events of several tables, such as shards, as those of one");
+
+  KafkaOptions& kafka = o.kafka;
+  t.Begin({"KafkaOptions", "IngestFields", "FOR KAFKA", CommandsOf(kIngest), kLocal});
+  t.Text("kafka_config", kafka.config_file, "FILE",
+         "A file of librdkafka's settings, such as those for TLS and SASL, as KEY=VALUE lines")
+      .As(Field::Kind::kPath)
+      .Member("config_file");
+  t.Map("kafka_options", kafka.settings, "librdkafka's settings, which win over those of the file")
+      .In(kPython)
+      .Member("settings");
+  t.Text("schema_registry", kafka.schema_registry, "URL",
+         "The registry that has the schemas of Avro messages");
+  t.Choice("key_format", kafka.key_format, WordsFor(kafka.key_format),
+           "Take each message's key as text, as a binary integer, or as bytes to store in "
+           "hexadecimal [text, JSON and Avro are detected]");
+  t.Switch("skip_lost_messages", kafka.skip_lost_messages,
+           "Go on after messages that Kafka has deleted before they were read");
 }
 
 void List(FieldTable& t, ReadOptions& o) {

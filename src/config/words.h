@@ -44,6 +44,10 @@ inline Words<DecimalMark> WordsFor(DecimalMark /*any*/) {
   return {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}};
 }
 
+inline Words<KeyFormat> WordsFor(KeyFormat /*any*/) {
+  return {{"text", KeyFormat::kText}, {"integer", KeyFormat::kInteger}, {"hex", KeyFormat::kHex}};
+}
+
 template <typename Choice>
 std::string WordOf(Choice choice) {
   for (const auto& [word, value] : WordsFor(choice)) {

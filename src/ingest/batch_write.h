@@ -30,6 +30,13 @@ struct BatchWrite {
 Result<std::optional<WriteResult>> WriteRows(const BatchWrite& write);
 Result<std::optional<WriteResult>> WriteChanges(const BatchWrite& write);
 
+// What those two share. `debezium` has studied the batch, if that has its events.
+std::shared_ptr<input::RowSource> SourceOfBatch(const BatchWrite& write, input::TextHooks hooks,
+                                                const Debezium* debezium = nullptr);
+write::WriteRequest RequestFor(const BatchWrite& write, input::RowSource& rows);
+// Null unless the source vouches for the order.
+const OrderedRows* OrderOf(const Source::Batch& batch);
+
 // What a later command need not repeat: how a source spells its values, and its kind of changes.
 inline bool HasChanges(const IngestOptions& options) {
   return options.envelope != Envelope::kNone || !options.op_column.empty();

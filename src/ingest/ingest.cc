@@ -5,6 +5,8 @@
 #include "base/local_path.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "ingest/kafka/ingest_topics.h"
+#include "ingest/kafka/settings.h"
 #include "ingest/table_sink.h"
 #include "input/input_paths.h"
 
@@ -21,7 +23,7 @@ bool IsPipePath(const std::string& path) {
          (fs::exists(status) && !fs::is_directory(status) && !fs::is_regular_file(status));
 }
 
-Status CheckOptions(const std::string& path, const IngestOptions& options) {
+Status CheckOptions(const IngestOptions& options) {
   if (!options.write.idempotency_key.empty())
     return InvalidInput("ingest takes no idempotency key; its checkpoint does that work");
   if (!options.write.if_unchanged_since.empty())
@@ -35,6 +37,14 @@ Status CheckOptions(const std::string& path, const IngestOptions& options) {
                         "; leave one out");
   if (options.remember_deletes > std::chrono::years(100))
     return InvalidInput("deletes can be remembered for 100 years at most");
+  return Status::OK();
+}
+
+Status CheckOptionsForFiles(const std::string& path, const IngestOptions& options) {
+  const KafkaOptions& kafka = options.kafka;
+  if (!kafka.settings.empty() || !kafka.config_file.empty() || !kafka.schema_registry.empty() ||
+      kafka.key_format != KeyFormat::kDetect || kafka.skip_lost_messages)
+    return InvalidInput("the options for Kafka need a source such as kafka://HOST:PORT/TOPIC");
   const std::string bad_rows =
       options.write.bad_rows.empty()
           ? ""
@@ -59,7 +69,7 @@ class Ingestion {
         context_(sink_.context()) {}
 
   Status Run() {
-    ARROW_RETURN_NOT_OK(CheckOptions(path_, options_));
+    ARROW_RETURN_NOT_OK(CheckOptionsForFiles(path_, options_));
     if (!IsUtf8(name_))
       return InvalidInput("the source's name is not UTF-8; give it one with ",
                           Option("checkpoint"));
@@ -188,9 +198,18 @@ namespace weir {
 
 Status Ingest(const Table& table, const std::string& source, const IngestOptions& options) {
   return Guarded([&] {
+    ARROW_RETURN_NOT_OK(ingest::CheckOptions(options));
+    if (ingest::kafka::IsAddress(source))
+      return ingest::kafka::IngestTopics(engine::Engine::Of(table), source, options);
     ARROW_ASSIGN_OR_RAISE(const Location place, Location::Parse(source));
     return ingest::Ingestion(engine::Engine::Of(table), place.path(), options).Run();
   });
+}
+
+std::string DescribeSource(const std::string& source) {
+  const bool may_be_secret =
+      ingest::kafka::IsAddress(source) && !ingest::kafka::Address::Parse(source).ok();
+  return may_be_secret ? "kafka://..." : source;
 }
 
 }  // namespace weir

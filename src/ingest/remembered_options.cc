@@ -14,6 +14,7 @@ void VisitSpellings(Options& options, const Visit& visit) {
   visit("encoding", options.input.encoding);
   visit("nulls", options.input.nulls);
   visit("trim", options.input.trim);
+  visit("key_format", options.kafka.key_format);
 }
 
 template <typename Options, typename Visit>

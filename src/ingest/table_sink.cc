@@ -13,11 +13,12 @@ namespace weir::ingest {
 namespace {
 
 // `all` has those too that the table remembers.
-Status CheckRulesOfChanges(const IngestOptions& given, const IngestOptions& all) {
+Status CheckRulesOfChanges(const IngestOptions& given, const IngestOptions& all,
+                           bool has_tombstones) {
   if (all.envelope != Envelope::kDebezium && (!given.placeholder.empty() || given.merge_tables))
     return InvalidInput(Option("placeholder"), " and ", Option("merge_tables"), " are for ",
                         Option("envelope", "debezium"));
-  if (given.remember_deletes && !HasChanges(all))
+  if (given.remember_deletes && !HasChanges(all) && !has_tombstones)
     return InvalidInput(Option("remember_deletes"), " is for a stream of changes; give ",
                         Option("envelope"), " or ", Option("op_column"));
   return Status::OK();
@@ -31,11 +32,11 @@ TableSink::TableSink(engine::Engine table, std::string source, IngestOptions opt
       options_(std::move(options)),
       context_(table_.context().WithWorkspace()) {}
 
-Status TableSink::Open() {
+Status TableSink::Open(bool has_tombstones) {
   ARROW_RETURN_NOT_OK(LoadCheckpoint());
   const IngestOptions given = options_;
   RecallOptions(checkpoint_, source_, options_);
-  ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_));
+  ARROW_RETURN_NOT_OK(CheckRulesOfChanges(given, options_, has_tombstones));
   return table_.spark_job().CheckOperation("UPSERT") & TableToWrite().status();
 }
 
@@ -102,7 +103,10 @@ Result<std::optional<WriteResult>> TableSink::Write(const Offer& offer, state::C
     request.state_change = {state::kCheckpointState, next.Serialize(), still_applies};
     return Status::OK();
   };
-  const bool folds = offer.batch.rows ? offer.batch.rows->are_events : HasChanges(options_);
+  const Messages* messages = offer.batch.messages;
+  const bool folds = offer.batch.rows ? offer.batch.rows->are_events
+                                      : HasChanges(options_) ||
+                                            (messages != nullptr && messages->have_positions());
   return (folds ? WriteChanges
                 : WriteRows)({table, options_, stored_, offer.batch, offer.is_last_chance,
                               offer.may_grow, next, own, seal});

@@ -31,8 +31,9 @@ class TableSink {
   TableSink(engine::Engine table, std::string source, IngestOptions options);
 
   // Loads the checkpoint, and with it the options that the table remembers. It fails if the table
-  // cannot be written to with those.
-  Status Open();
+  // cannot be written to with those. `has_tombstones` is for a source that deletes without
+  // being a stream of changes.
+  Status Open(bool has_tombstones = false);
   // Publishes and syncs, since the run before may have been killed after its last commit. A
   // `failure` of that does not keep the table from being written to.
   Status CatchUpForms(Status& failure);

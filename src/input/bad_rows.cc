@@ -20,17 +20,41 @@ Status CannotSetAside(const std::string& path) {
                          std::generic_category().message(errno));
 }
 
+void AddBytes(const char* name, const char* name_of_base64, std::string_view bytes,
+              nlohmann::ordered_json& entry) {
+  entry[name] = bytes;
+  if (!IsUtf8(bytes)) entry[name_of_base64] = Base64Encode(bytes);
+}
+
+nlohmann::ordered_json EntryOf(const BadRow& row) {
+  if (!row.number.is_of_message()) {
+    nlohmann::ordered_json entry = {
+        {"file", row.file}, {row.unit, row.number.value}, {"reason", row.reason}};
+    AddBytes("text", "base64", row.text, entry);
+    return entry;
+  }
+  const Message message = Message::Parse(row.text);
+  nlohmann::ordered_json entry = {{"topic", row.file},        {"partition", message.partition},
+                                  {"offset", message.offset}, {"reason", row.reason},
+                                  {"key", nullptr},           {"text", nullptr}};
+  if (message.key) AddBytes("key", "key_base64", *message.key, entry);
+  if (message.value) AddBytes("text", "base64", *message.value, entry);
+  return entry;
+}
+
 }  // namespace
+
+std::string BadRow::place() const {
+  return number.is_of_message() ? Message::Parse(text).PlaceIn(file)
+                                : Concat(file, ", ", unit, " ", number.value);
+}
 
 BadRows::BadRows(const std::string& path) : path_(OrThrow(LocalPath(path))) {}
 
 Status BadRows::Add(const BadRow& row) {
   constexpr size_t kMostUnwrittenBytes = 64 << 10;
-  nlohmann::ordered_json entry = {
-      {"file", row.file}, {row.unit, row.number}, {"reason", row.reason}, {"text", row.text}};
-  if (!IsUtf8(row.text)) entry["base64"] = Base64Encode(row.text);
   const std::string line =
-      entry.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+      EntryOf(row).dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
   const MutexLock lock(mutex_);
   if (count_++ == 0) example_ = Concat(row.place(), ": ", row.reason);
   unwritten_.append(line).push_back('\n');

@@ -6,6 +6,7 @@
 #include "base/arrow_internal.h"
 #include "base/errors.h"
 #include "base/mutex.h"
+#include "input/message.h"
 #include "weir/results.h"
 
 namespace weir::input {
@@ -13,11 +14,11 @@ namespace weir::input {
 struct BadRow {
   std::string_view file;
   const char* unit;  // "line" in text, and "row" elsewhere.
-  int64_t number;
+  RowNumber number;
   std::string_view reason;
   std::string_view text;
 
-  std::string place() const { return Concat(file, ", ", unit, " ", number); }
+  std::string place() const;
 };
 
 // The file to which one write adds the rows that it sets aside. Unless Settle keeps them, they are

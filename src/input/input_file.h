@@ -8,6 +8,7 @@
 
 #include "base/arrow_internal.h"
 #include "base/errors.h"
+#include "input/message.h"
 #include "memory/workspace.h"
 #include "weir/input.h"
 
@@ -33,6 +34,8 @@ class InputFile {
 
   // If this is a later part of a pipe: how many lines it lacks before its rows.
   int64_t lines_left_out = 0;
+  // If it stands for messages of a topic, which an Unwrapper turns into rows: gives them anew.
+  std::function<MessageBlocks()> open_messages;
 
   // Call it before all that follows. The workspace must outlive their use.
   Status Identify(InputFormat given, Workspace& work);

@@ -7,14 +7,15 @@
 
 #include "config/context.h"
 #include "input/expectation.h"
+#include "input/message.h"
 
 namespace weir::input {
 
-// Where the rows of a split stand in a file of text. Thread-safe.
+// Where the rows of a split stand in a file of text, or in a topic. Thread-safe.
 class RowOrigins {
  public:
   struct Origin {
-    int64_t line;
+    RowNumber line;
     std::string_view text;
   };
 

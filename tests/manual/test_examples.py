@@ -38,6 +38,7 @@ add_executable(your_program main.cc)
 PEERS = {
     "metastore:": "hive",
     "glue://": "glue",
+    "kafka://": "kafka",
     "import ray": "ray",
     "spark.read": "spark",
     "from airflow": "schedulers",
@@ -76,6 +77,8 @@ def places_for(page, request, port):
         places["metastore:9083"] = f"127.0.0.1:{request.getfixturevalue('metastore')}"
     if "glue://" in code_of(page):
         request.getfixturevalue("glue")
+    if "kafka://" in code_of(page):
+        places["localhost:9092"] = request.getfixturevalue("broker").address
     if "import ray" in code_of(page):
         request.getfixturevalue("cluster")
         places['"trips.parquet"'] = repr(str(Path("trips.parquet").absolute()))

@@ -18,45 +18,6 @@
 namespace weir::avro {
 namespace {
 
-// Reads the union branch, if there is one.
-bool ReadIsNull(const Step& step, Reader& in) {
-  if (step.value_branch < 0) return false;
-  const int64_t branch = in.Long();
-  if (branch == step.value_branch) return false;
-  if (branch != step.null_branch || branch < 0) in.Fail();
-  return true;
-}
-
-void Skip(const Step& step, Reader& in) {
-  if (ReadIsNull(step, in)) return;
-  switch (step.kind) {
-    case Kind::kBoolean:
-      in.Fixed(1);
-      break;
-    case Kind::kFloat:
-      in.Fixed(sizeof(float));
-      break;
-    case Kind::kDouble:
-      in.Fixed(sizeof(double));
-      break;
-    case Kind::kFixed:
-      in.Fixed(step.size);
-      break;
-    case Kind::kBytes:
-      in.Bytes();
-      break;
-    case Kind::kRecord:
-      for (const Step& field : step.children) Skip(field, in);
-      break;
-    case Kind::kArray:
-    case Kind::kMap:
-      in.ForEachItem([&] { Skip(step.children[0], in); });
-      break;
-    default:
-      in.Long();
-  }
-}
-
 // The buffers of one Arrow array. Validity and booleans take a byte a value until Finish.
 class Column {
  public:

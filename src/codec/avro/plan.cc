@@ -59,6 +59,35 @@ Result<Step> Compile(const Schema& schema) {
   return step;
 }
 
+void SkipBare(const Step& step, Reader& in) {
+  switch (step.kind) {
+    case Kind::kBoolean:
+      in.Fixed(1);
+      break;
+    case Kind::kFloat:
+      in.Fixed(sizeof(float));
+      break;
+    case Kind::kDouble:
+      in.Fixed(sizeof(double));
+      break;
+    case Kind::kFixed:
+      in.Fixed(step.size);
+      break;
+    case Kind::kBytes:
+      in.Bytes();
+      break;
+    case Kind::kRecord:
+      for (const Step& field : step.children) Skip(field, in);
+      break;
+    case Kind::kArray:
+    case Kind::kMap:
+      in.ForEachItem([&] { Skip(step.children[0], in); });
+      break;
+    default:
+      in.Long();
+  }
+}
+
 void EncodeValue(const Step& step, const arrow::ArraySpan& array, int64_t row, ByteBuffer& out) {
   if (step.null_branch >= 0 && IsNullAt(array, row)) return WriteLong(step.null_branch, out);
   if (step.value_branch >= 0) WriteLong(step.value_branch, out);

@@ -97,6 +97,8 @@ class Parser {
     if (!kind) return Lookup(type, space, depth);
     schema->kind = *kind;
     schema->logical_type = node.value("logicalType", "");
+    if (const auto name = node.find("connect.name"); name != node.end() && name->is_string())
+      schema->connect_name = *name;
     if (schema->logical_type == "decimal") {
       ARROW_ASSIGN_OR_RAISE(schema->precision, IntAttribute(node, "precision"));
       ARROW_ASSIGN_OR_RAISE(schema->scale, IntAttribute(node, "scale"));
@@ -130,6 +132,7 @@ class Parser {
         schema.names.push_back(field.at("name"));
         const auto doc = field.find("doc");
         schema.docs.emplace_back(doc != field.end() && doc->is_string() ? *doc : json(""));
+        schema.have_defaults.push_back(field.contains("default") && !field["default"].is_null());
         ARROW_RETURN_NOT_OK(AddChild(schema, field.at("type"), space, depth));
       }
     }

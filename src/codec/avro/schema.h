@@ -35,6 +35,7 @@ using SchemaPtr = std::shared_ptr<const Schema>;
 struct Schema {
   Kind kind = Kind::kNull;
   std::string logical_type;
+  std::string connect_name;  // The logical type, as Kafka Connect names it.
   int size = 0;  // Of a fixed.
   int precision = 0;
   int scale = 0;
@@ -42,7 +43,9 @@ struct Schema {
   std::vector<SchemaPtr> children;
   // A record's field names, or an enum's symbols.
   std::vector<std::string> names;
-  std::vector<std::string> docs;  // Of a record's fields.
+  // Of a record's fields.
+  std::vector<std::string> docs;
+  std::vector<bool> have_defaults;  // Other than null.
 };
 
 // Recursive types are refused, and so are named types that nest too deeply or repeat too much once

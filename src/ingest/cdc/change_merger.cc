@@ -366,10 +366,11 @@ class ChangeMerger {
   Status AddStoredRows(const spine::Spine& wanted) {
     if (wanted.CountRows(0) == 0 || request_.ignores_stored_rows) return Status::OK();
     const scan::Snapshot* unordered = request_.unordered_table;
+    const scan::Snapshot& stored = unordered != nullptr ? *unordered : table_;
     ARROW_ASSIGN_OR_RAISE(
         result_.groups_read,
         ReadStoredRows(
-            context_, unordered != nullptr ? *unordered : table_, wanted, [&](Chunk rows) {
+            context_, stored, wanted, stored.schema.data->field_names(), [&](Chunk rows) {
               if (unordered != nullptr) AddLeastPosition(rows);
               ARROW_ASSIGN_OR_RAISE(rows[hudi::kOpColumn],
                                     hudi::MakeOps(kStoredRow, RowCount(rows), context_.pool()));

@@ -47,16 +47,21 @@ Result<MergedChanges> MergeChanges(const Context& context, const scan::Snapshot&
                                    spine::Spine& events, const MergeRequest& request,
                                    RememberedChanges& remembered);
 
+// Whether a delete that has only a key must look in all partitions.
+bool KeyLacksPartition(const std::vector<std::string>& key,
+                       const std::vector<std::string>& partition);
+
 // What a table that mirrors changes must be like. It refuses one that is not.
 Result<TableOptions> OptionsForChanges(TableOptions given,
                                        const std::optional<scan::Snapshot>& stored,
                                        const IngestOptions& options);
 
 // Reads the live rows of the keys that `wanted` has as versions, and gives them to `take` as
-// versions whose payload is the table's data columns. Returns the groups that had some.
+// versions whose payload is `columns`. Returns the groups that had some.
 Result<std::set<hudi::FileGroupId>> ReadStoredRows(const Context& context,
                                                    const scan::Snapshot& table,
                                                    const spine::Spine& wanted,
+                                                   const std::vector<std::string>& columns,
                                                    const std::function<Status(Chunk)>& take);
 
 }  // namespace weir::ingest

@@ -4,6 +4,12 @@
 
 namespace weir::ingest {
 
+bool KeyLacksPartition(const std::vector<std::string>& key,
+                       const std::vector<std::string>& partition) {
+  return std::ranges::any_of(
+      partition, [&](const std::string& path) { return std::ranges::count(key, path) == 0; });
+}
+
 Result<TableOptions> OptionsForChanges(TableOptions given,
                                        const std::optional<scan::Snapshot>& stored,
                                        const IngestOptions& options) {
@@ -15,10 +21,9 @@ Result<TableOptions> OptionsForChanges(TableOptions given,
                         "let ingest create a new one, with ", Option("key"));
   const std::vector<std::string> key = stored ? stored->config.key : schema::StoredPaths(given.key);
   // A delete may have only the key, and an update does not say where its row was.
-  const bool must_search = std::ranges::any_of(
-      stored ? stored->config.partition
-             : schema::StoredPaths(hudi::PartitionColumns(given.partition_by)),
-      [&](const std::string& path) { return std::ranges::count(key, path) == 0; });
+  const bool must_search = KeyLacksPartition(
+      key, stored ? stored->config.partition
+                  : schema::StoredPaths(hudi::PartitionColumns(given.partition_by)));
   if (must_search && (stored ? !stored->config.global_key : given.buckets.has_value())) {
     return InvalidInput(
         "changes may move a row to another partition, or name it by its key alone, so the table "

@@ -10,20 +10,40 @@
 
 namespace weir::ingest {
 
-// Turns the events of one batch into rows: those of `after`, or for a delete the key alone, with
-// kPositionColumn, kNoteColumn and `_hoodie_is_deleted`.
+// The event's op, which is 0 if it changes no row.
+Result<char> OpOfEvent(const JsonMembers& event);
+Status EventLacksRow(char op);
+
+// The type for a column that has had both. Events come in any order, so it is not just the later.
+std::shared_ptr<arrow::DataType> WiderType(const std::shared_ptr<arrow::DataType>& one,
+                                           const std::shared_ptr<arrow::DataType>& later);
+
+// The rules by which the events of one batch become rows, in whatever format they come: those of
+// `after`, or for a delete the key alone, with kPositionColumn, kNoteColumn and
+// `_hoodie_is_deleted`. It studies all events before any is turned, and is then thread-safe.
 class Debezium {
  public:
+  // The one that the events go into.
+  struct Commit {
+    int64_t generation;
+    const EventSet* lacking;  // The events to refuse, whose unchanged values are not to be had.
+  };
+
   // `learnt` is from the last batch, or null. `columns` are the table's, if it has any.
   static Result<std::unique_ptr<Debezium>> Make(const nlohmann::json& learnt,
                                                 const IngestOptions& options,
                                                 const std::shared_ptr<arrow::Schema>& columns,
-                                                const std::vector<std::string>& key);
+                                                const std::vector<std::string>& key, Commit commit);
   Debezium(const IngestOptions& options, std::shared_ptr<arrow::Schema> columns,
-           const std::vector<std::string>& key);
+           const std::vector<std::string>& key, Commit commit);
 
-  // Learns what it must know of all events before it turns any. It passes over those that are bad.
-  Status Study(const input::InputFiles& files, const InputOptions& options, Workspace& work);
+  // Returns false for an event of another table, whose schema it ignores.
+  Result<bool> Study(char op, const JsonMembers& source, const EventSchema* new_schema);
+  // The reader will say what is wrong with it.
+  void NoteBadEvent() { has_rows_ = true; }
+  // Whether it wants to study the JSON values of events without a schema, each by KeyOfName.
+  bool doubts_decimals() const;
+  void StudyValue(const std::string& key, std::string_view value);
 
   bool has_rows() const { return has_rows_; }  // As opposed to deletes alone.
   bool has_deletes() const { return has_deletes_; }
@@ -32,22 +52,33 @@ class Debezium {
   nlohmann::json Learnt() const;
   // Whether a delete may be one that an earlier commit has had, along with its insert.
   bool may_repeat_deletes() const { return may_repeat_deletes_; }
-  // The hooks for the commit of `generation`. They refuse the events in `lacking`, whose unchanged
-  // values are not to be had. `lacking` and this object must outlive them.
-  input::TextHooks Hooks(int64_t generation, const EventSet& lacking) const;
+  // They read JSON. This object must outlive them.
+  input::TextHooks Hooks() const;
+
+  // It refuses an event of another table.
+  Result<std::string> PositionOf(char op, const JsonMembers& event,
+                                 const JsonMembers& source) const;
+  // For an update without its old row.
+  Status CheckKeyCannotHaveChanged(const EventSchema& schema) const;
+  // The value of kNoteColumn. `unchanged` is as EventNote::columns.
+  Result<std::string> NoteOf(std::string_view event, const std::string& unchanged,
+                             bool has_new_key) const;
+  // Both by KeyOfName.
+  bool IsKey(const std::string& column) const { return key_.contains(column); }
+  bool IsExact(const std::string& column) const { return exact_.contains(column); }
+  const Placeholder& placeholder() const { return placeholder_; }
+  const Encodings& encodings() const { return encodings_; }
 
  private:
-  class Reader;
-
   bool Takes(const std::string& table) const {
     return merges_tables_ || table.empty() || table == table_;
   }
-  Status StudyEvent(std::string_view record, Reader& reader);
   Status StudyPosition(const JsonMembers& source, bool deletes);
   Status CheckNewColumns(const EventSchema& schema) const;
   Status TakeSchema(const EventSchema& schema);
   Status CheckTypeChange(const arrow::Field& field);
 
+  Commit commit_;
   std::set<std::string, std::less<>> key_;  // By KeyOfName.
   Placeholder placeholder_;
   bool merges_tables_;

@@ -3,13 +3,12 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
-#include <format>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "base/time.h"
 #include "codec/avro/schema.h"
 #include "columns/arrays.h"
+#include "ingest/cdc/value_texts.h"
 #include "input/types/column_plan.h"
 #include "input/types/shape_guess.h"
 
@@ -19,9 +18,8 @@ namespace {
 using nlohmann::json;
 using EventType = std::shared_ptr<arrow::DataType>;
 
-// PostgreSQL's infinities become the ends of the calendar that most engines have.
-constexpr const char* kFirstDay = "0001-01-01";
-constexpr const char* kLastDay = "9999-12-31";
+// In an array of UUIDs, the placeholder is made from its text by MD5.
+constexpr std::string_view kPlaceholderUuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 
 int Parameter(const json& schema, const char* name, int otherwise) {
   const json text = schema.value("parameters", json::object()).value(name, json());
@@ -31,36 +29,21 @@ int Parameter(const json& schema, const char* name, int otherwise) {
                    .value_or(otherwise);
 }
 
-EventType DecimalTypeOf(const json& schema, Encoding& encoding) {
+EventType DecimalTypeOf(const ConnectType& type, Encoding& encoding) {
   constexpr int kMostDigits = arrow::Decimal128Type::kMaxPrecision;
   constexpr int kScaleOfNegatives = 1024;  // PostgreSQL's -2 comes as 2046.
-  encoding = {Encoding::kDecimalBytes, Parameter(schema, "scale", 0)};
-  const int digits = Parameter(schema, "connect.decimal.precision", kMostDigits);
-  if (encoding.scale < 0 || encoding.scale > kScaleOfNegatives)
-    return arrow::decimal128(kMostDigits, 0);
-  if (digits < 1 || std::max(digits, encoding.scale) > kMostDigits) return arrow::utf8();
-  return arrow::decimal128(std::max(digits, encoding.scale), encoding.scale);
+  encoding = {Encoding::kDecimalBytes, type.scale};
+  if (type.scale < 0 || type.scale > kScaleOfNegatives) return arrow::decimal128(kMostDigits, 0);
+  if (type.digits < 1 || std::max(type.digits, type.scale) > kMostDigits) return arrow::utf8();
+  return arrow::decimal128(std::max(type.digits, type.scale), type.scale);
 }
 
-// Null unless the schema names a logical type that we know.
 EventType LogicalTypeOf(const json& schema, Encoding& encoding) {
-  const json full_name = schema.value("name", json());
-  const std::string name = full_name.is_string() ? full_name.get<std::string>() : "";
-  if (!name.starts_with("io.debezium.") && !name.starts_with("org.apache.kafka.connect.data."))
-    return nullptr;
-  const std::string_view word = std::string_view(name).substr(name.rfind('.') + 1);
-  const int scale = word.starts_with("Micro") ? 6 : (word.starts_with("Nano") ? 9 : 3);
-  if (word == "Decimal") return DecimalTypeOf(schema, encoding);
-  if (word == "Date" || word == "IsoDate") {
-    encoding = {Encoding::kDays};
-    return arrow::date32();
-  }
-  if (word.ends_with("Timestamp")) {
-    encoding = {Encoding::kTimestamp, scale};
-    return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
-  }
-  if (word.ends_with("Time")) encoding = {Encoding::kTimeOfDay, scale};
-  return word.ends_with("Time") || word == "VariableScaleDecimal" ? arrow::utf8() : nullptr;
+  const json name = schema.value("name", json());
+  if (!name.is_string()) return nullptr;
+  return ConnectType{name, Parameter(schema, "scale", 0),
+                     Parameter(schema, "connect.decimal.precision", ConnectType().digits)}
+      .ToArrow(encoding);
 }
 
 EventType TypeOfSchema(const json& schema, Encoding& encoding, int depth) {
@@ -88,82 +71,36 @@ EventType TypeOfSchema(const json& schema, Encoding& encoding, int depth) {
   return type == "boolean" ? arrow::boolean() : (type == "bytes" ? arrow::binary() : arrow::utf8());
 }
 
-// From big-endian two's complement, in base64.
-Result<std::string> DecimalText(std::string_view value, int scale) {
-  constexpr size_t kMostBytes = 4096;
-  constexpr int kMostScale = 16'383;
-  std::optional<std::string> bytes = Base64Decode(Unescaped(Unquoted(value)));
-  if (!bytes || bytes->empty() || bytes->size() > kMostBytes ||
-      std::abs(int64_t{scale}) > kMostScale)
-    return InvalidInput(Quoted(Unquoted(value)), " is not a decimal in base64; correct the value");
-  const bool is_negative = ((*bytes)[0] & 0x80) != 0;
-  std::string digits;  // The lowest first.
-  const auto multiply_add = [&](int factor, int carry) {
-    for (size_t i = 0; i < digits.size() || carry > 0; ++i, carry /= 10) {
-      if (i == digits.size()) digits += '0';
-      carry += (digits[i] - '0') * factor;
-      digits[i] = static_cast<char>('0' + (carry % 10));
-    }
-  };
-  for (const char byte : *bytes)
-    multiply_add(256, static_cast<uint8_t>(is_negative ? ~byte : byte));
-  if (is_negative) multiply_add(1, 1);
-  if (scale < 0 && !digits.empty()) digits.insert(0, -scale, '0');
-  digits.resize(std::max<size_t>(digits.size(), std::max(scale, 0) + 1), '0');
-  if (scale > 0) digits.insert(scale, ".");
-  if (is_negative) digits += '-';
-  std::ranges::reverse(digits);
-  return digits;
+Result<std::string> DecimalText(std::string_view base64, int scale) {
+  const std::optional<std::string> digits =
+      DecimalDigits(Base64Decode(Unescaped(Unquoted(base64))).value_or(""), scale);
+  if (digits) return *digits;
+  return InvalidInput(Quoted(Unquoted(base64)), " is not a decimal in base64; correct the value");
 }
 
-int64_t PowerOfTen(int exponent) {
-  int64_t power = 1;
-  for (int i = 0; i < exponent; ++i) power *= 10;
-  return power;
+void AddColumn(const json& column, EventSchema& schema) {
+  const std::string name = column.at("field");
+  const std::string key = input::KeyOfName(name);
+  schema.fields.push_back(arrow::field(name, TypeOfSchema(column, schema.encodings[key], 0)));
+  const json optional = column.value("optional", json());
+  if (optional == true) schema.optional.insert(key);
+  if (optional == false || !column.value("default", json()).is_null()) schema.defaulted.insert(key);
 }
 
-// With six digits of a fraction, unless it needs nine. Its hours may pass 24, as MySQL's do.
-std::string ClockText(int64_t ticks, int scale) {
-  const auto per_second = static_cast<uint64_t>(PowerOfTen(scale));
-  const uint64_t size = ticks < 0 ? -static_cast<uint64_t>(ticks) : ticks;
-  const uint64_t seconds = size / per_second;
-  std::string text =
-      std::format("{}{:02}:{:02}:{:02}.{:09}", ticks < 0 ? "-" : "", seconds / 3600,
-                  seconds / 60 % 60, seconds % 60, size % per_second * PowerOfTen(9 - scale));
-  if (text.ends_with("000")) text.resize(text.size() - 3);
-  return text;
-}
-
-std::string TimestampText(std::string_view value, int scale) {
-  constexpr int64_t kInfinityInMillis = 9'223'372'036'825'200;
-  const std::optional<int64_t> ticks = ParseNumber<int64_t>(value);
-  const int64_t infinity = scale == 3 ? kInfinityInMillis : kInfinityInMillis * 1000;
-  if (value == "\"infinity\"" || (ticks && *ticks >= infinity))
-    return Concat(kLastDay, "T23:59:59.999999Z");
-  if (value == "\"-infinity\"" || (ticks && *ticks <= -infinity))
-    return Concat(kFirstDay, "T00:00:00Z");
-  if (!ticks) return std::string(Unquoted(value).substr(Unquoted(value).starts_with('+') ? 1 : 0));
-  const int64_t per_day = 86'400 * PowerOfTen(scale);
-  return DayToText(FloorDivide(*ticks, per_day)) + "T" +
-         ClockText(FloorRest(*ticks, per_day), scale) + "Z";
-}
-
-std::string CutToMicros(std::string timestamp) {
-  constexpr size_t kMicroDigits = 6;
-  const size_t point = timestamp.find('.');
-  if (point == std::string::npos) return timestamp;
-  const size_t end =
-      std::min(timestamp.find_first_not_of("0123456789", point + 1), timestamp.size());
-  const size_t cut = std::min(point + 1 + kMicroDigits, end);
-  return timestamp.erase(cut, end - cut);
-}
-
-std::string DateText(std::string_view value) {
-  const std::optional<int32_t> days = ParseNumber<int32_t>(value);
-  if (!days) return std::string(Unquoted(value).substr(0, Unquoted(value).find('Z')));
-  // What overflows make of the infinities, in a snapshot and in the log.
-  if (*days == -622'191'234 || *days == -2'147'472'692) return kLastDay;
-  return *days == -625'821'272 || *days == -2'147'472'691 ? kFirstDay : DayToText(*days);
+// `add` gets the parsed text, and the result to fill in.
+template <typename Add>
+Result<EventSchema> ParseConnectSchema(std::string_view text, const char* of_what, const Add& add) {
+  try {
+    const auto within_limit = [](int depth, json::parse_event_t, const json&) {
+      if (depth > 4 * avro::kMaxNesting) throw std::invalid_argument("it nests too deeply");
+      return true;
+    };
+    EventSchema schema;
+    add(json::parse(text, within_limit), schema);
+    return schema;
+  } catch (const std::exception& error) {
+    return InvalidInput("its schema is not that of ", of_what, " (", error.what(), ")");
+  }
 }
 
 Status AppendNested(std::string_view value, Encoding encoding, std::string& out) {
@@ -189,31 +126,44 @@ Status AppendNested(std::string_view value, Encoding encoding, std::string& out)
 
 }  // namespace
 
-Result<EventSchema> EventSchema::Parse(std::string_view text) {
-  try {
-    const auto within_limit = [](int depth, json::parse_event_t, const json&) {
-      if (depth > 4 * avro::kMaxNesting) throw std::invalid_argument("it nests too deeply");
-      return true;
-    };
-    const json envelope = json::parse(text, within_limit);
-    EventSchema schema;
-    for (const json& part : envelope.value("fields", json::array())) {
-      if (part.at("field") != "after") continue;
-      for (const json& column : part.at("fields")) {
-        const std::string name = column.at("field");
-        schema.fields.push_back(
-            arrow::field(name, TypeOfSchema(column, schema.encodings[input::KeyOfName(name)], 0)));
-        const json optional = column.value("optional", json());
-        if (optional == true) schema.optional.insert(input::KeyOfName(name));
-        if (optional == false || !column.value("default", json()).is_null())
-          schema.defaulted.insert(input::KeyOfName(name));
-      }
-    }
-    return schema;
-  } catch (const std::exception& error) {
-    return InvalidInput("its schema is not that of a Debezium event of a relational table (",
-                        error.what(), ")");
+EventType ConnectType::ToArrow(Encoding& encoding) const {
+  if (!name.starts_with("io.debezium.") && !name.starts_with("org.apache.kafka.connect.data."))
+    return nullptr;
+  const std::string_view word = std::string_view(name).substr(name.rfind('.') + 1);
+  const int fraction = word.starts_with("Micro") ? 6 : (word.starts_with("Nano") ? 9 : 3);
+  if (word == "Decimal") return DecimalTypeOf(*this, encoding);
+  if (word == "Date" || word == "IsoDate") {
+    encoding = {Encoding::kDays};
+    return arrow::date32();
   }
+  if (word.ends_with("Timestamp")) {
+    encoding = {Encoding::kTimestamp, fraction};
+    return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+  }
+  if (word.ends_with("Time")) encoding = {Encoding::kTimeOfDay, fraction};
+  return word.ends_with("Time") || word == "VariableScaleDecimal" ? arrow::utf8() : nullptr;
+}
+
+Result<EventSchema> EventSchema::Parse(std::string_view text) {
+  return ParseConnectSchema(text, "a Debezium event of a relational table",
+                            [](const json& envelope, EventSchema& schema) {
+                              for (const json& part : envelope.value("fields", json::array())) {
+                                if (part.at("field") != "after") continue;
+                                for (const json& column : part.at("fields"))
+                                  AddColumn(column, schema);
+                              }
+                            });
+}
+
+Result<EventSchema> EventSchema::ParseRow(std::string_view text) {
+  return ParseConnectSchema(text, "Kafka Connect's data", [](json row, EventSchema& schema) {
+    if (row.at("type") == "struct") {
+      for (const json& column : row.at("fields")) AddColumn(column, schema);
+    } else {
+      row["field"] = "";
+      AddColumn(row, schema);
+    }
+  });
 }
 
 Encoding EncodingFor(const arrow::Field& field) {
@@ -275,26 +225,46 @@ Status AppendDecoded(std::string_view value, Encoding encoding, std::string& out
 }
 
 Placeholder::Placeholder(const std::string& given)
-    : least_size_(given.empty() ? kDebeziumPlaceholder.size() : given.size()) {
-  const std::string text = given.empty() ? std::string(kDebeziumPlaceholder) : given;
+    : text_(given.empty() ? kDebeziumPlaceholder : given) {
+  const std::string& text = text_;
   const json map = {{text, text}};
   const std::vector<int8_t> bytes(text.begin(), text.end());
   for (const json& form : {json(text), json(Base64Encode(text)), json::array({text}),
                            json::array({Base64Encode(text)}), json(bytes), map, json(map.dump())}) {
     forms_.insert(form.dump());
   }
-  // In an array of UUIDs, the placeholder is made from the text by MD5.
-  if (text == kDebeziumPlaceholder) forms_.insert(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])");
+  if (text == kDebeziumPlaceholder) forms_.insert(json::array({kPlaceholderUuid}).dump());
+  map_text_ = map.dump();
 }
 
 bool Placeholder::Is(std::string_view value) const {
   constexpr size_t kMostBytesForByte = 32;
-  if (value.size() < least_size_ || value.size() > kMostBytesForByte * (least_size_ + 1))
+  if (value.size() < text_.size() || value.size() > kMostBytesForByte * (text_.size() + 1))
     return false;
   if (value[0] == '"' || forms_.contains(value)) return forms_.contains(value);
   std::string compact(value);
   std::erase_if(compact, [](char c) { return c >= 0 && c <= ' '; });
   return forms_.contains(compact);
+}
+
+bool Placeholder::IsAt(const arrow::ArraySpan& column, int64_t row) const {
+  using arrow::Type;
+  const Type::type id = column.type->id();
+  if (IsNullAt(column, row)) return false;
+  if (id == Type::STRING || id == Type::BINARY)
+    return Strings(column)[row] == text_ || Strings(column)[row] == map_text_;
+  if (id != Type::LIST && id != Type::MAP) return false;
+  const int32_t first = column.GetValues<int32_t>(1)[row];
+  const int32_t count = column.GetValues<int32_t>(1)[row + 1] - first;
+  const arrow::ArraySpan& items = column.child_data[0];
+  if (id == Type::MAP) return count == 1 && IsAt(items.child_data[0], items.offset + first);
+  const std::vector<int8_t> bytes(text_.begin(), text_.end());
+  if (items.type->id() == Type::INT32)
+    return std::ranges::equal(std::span(items.GetValues<int32_t>(1) + first, count), bytes);
+  if (items.type->id() == Type::INT64)
+    return std::ranges::equal(std::span(items.GetValues<int64_t>(1) + first, count), bytes);
+  return count == 1 && (IsAt(items, first) || (items.type->id() == Type::STRING &&
+                                               Strings(items)[first] == kPlaceholderUuid));
 }
 
 }  // namespace weir::ingest

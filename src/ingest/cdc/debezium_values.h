@@ -1,6 +1,6 @@
 #pragma once
 
-#include <arrow/type_fwd.h>
+#include <arrow/array/data.h>
 
 #include <map>
 #include <set>
@@ -29,6 +29,16 @@ struct Encoding {
   bool is_cut = false;  // If set, a timestamp loses what is finer than a microsecond.
 };
 
+// A logical type of Kafka Connect's or Debezium's.
+struct ConnectType {
+  std::string name;
+  int scale = 0;  // Both of a decimal.
+  int digits = 38;
+
+  // Null unless it is one that Weir knows.
+  std::shared_ptr<arrow::DataType> ToArrow(Encoding& encoding) const;
+};
+
 // By KeyOfName.
 using Encodings = std::map<std::string, Encoding, std::less<>>;
 
@@ -41,6 +51,8 @@ struct EventSchema {
   std::set<std::string> defaulted;
 
   static Result<EventSchema> Parse(std::string_view json);
+  // From the schema of a struct that is no event. Any other type is one column without a name.
+  static Result<EventSchema> ParseRow(std::string_view json);
 };
 
 // The encoding to assume for a column, if no schema tells.
@@ -56,10 +68,12 @@ class Placeholder {
  public:
   explicit Placeholder(const std::string& text);
   bool Is(std::string_view value) const;
+  bool IsAt(const arrow::ArraySpan& column, int64_t row) const;
 
  private:
+  std::string text_;
+  std::string map_text_;  // Of an hstore that is sent as a string.
   std::set<std::string, std::less<>> forms_;
-  size_t least_size_;
 };
 
 }  // namespace weir::ingest

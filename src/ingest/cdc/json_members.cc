@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "input/text/json_document.h"
+#include "input/types/shape_guess.h"
 
 namespace weir::ingest {
 
@@ -37,6 +38,13 @@ std::string Unescaped(std::string_view raw) {
   const auto text =
       nlohmann::json::parse(Concat('"', raw, '"'), nullptr, /*allow_exceptions=*/false);
   return text.is_string() ? text.get<std::string>() : std::string(raw);
+}
+
+const std::string& KeysOfNames::operator()(std::string_view raw_name) {
+  constexpr size_t kMostNames = 20'000;
+  if (const auto found = known_.find(raw_name); found != known_.end()) return found->second;
+  if (known_.size() > kMostNames) known_.clear();
+  return known_.emplace(raw_name, input::KeyOfName(Unescaped(raw_name))).first->second;
 }
 
 }  // namespace weir::ingest

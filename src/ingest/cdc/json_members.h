@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ class JsonMembers {
   // Of an object, or of an array, whose members have no names. Null, or no text, has none.
   Status Parse(std::string_view padded);
 
+  // For values that were never JSON, each as its text.
+  void Assign(const std::vector<Member>& members) { members_ = members; }
+
   const std::vector<Member>& all() const { return members_; }
   // Empty if it is missing or null.
   std::string_view operator[](std::string_view name) const;
@@ -35,5 +39,15 @@ inline std::string_view Unquoted(std::string_view value) {
 
 // The text that a name or an unquoted string stands for.
 std::string Unescaped(std::string_view raw);
+
+// Gives KeyOfName, which is slow, for the names of members. For one thread.
+class KeysOfNames {
+ public:
+  // The result holds until the next call.
+  const std::string& operator()(std::string_view raw_name);
+
+ private:
+  std::map<std::string, std::string, std::less<>> known_;
+};
 
 }  // namespace weir::ingest

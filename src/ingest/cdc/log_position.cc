@@ -1,7 +1,6 @@
 #include "ingest/cdc/log_position.h"
 
 #include <array>
-#include <format>
 
 #include "base/text.h"
 
@@ -12,10 +11,16 @@ std::optional<uint64_t> NumberIn(std::string_view value) {
   return ParseNumber<uint64_t>(Unquoted(value));
 }
 
+void AppendPart(uint64_t number, size_t digits, std::string& out) {
+  out.append(digits + 1, '.');
+  for (auto digit = out.rbegin() + 1; digits > 0; --digits, number >>= 4)
+    *digit++ = "0123456789abcdef"[number & 15];
+}
+
 std::string Numbers(std::initializer_list<uint64_t> numbers) {
   std::string text;
-  for (const uint64_t number : numbers)
-    std::format_to(std::back_inserter(text), "{:016x}.", number);
+  text.reserve((17 * numbers.size()) + 1);
+  for (const uint64_t number : numbers) AppendPart(number, 16, text);
   return text;
 }
 
@@ -123,6 +128,30 @@ std::string WithRank(std::string_view position, PositionRank rank) {
 
 std::string PositionInOrder(uint64_t number) {
   return Numbers({number}) + static_cast<char>(PositionRank::kChange);
+}
+
+std::string MessagePosition::Text() const {
+  std::string text;
+  text.reserve(kBytes);
+  AppendPart(time_ms, 12, text);
+  AppendPart(partition, 8, text);
+  AppendPart(topic, 8, text);
+  AppendPart(offset, 16, text);
+  return text += static_cast<char>(PositionRank::kChange);
+}
+
+std::optional<MessagePosition> MessagePosition::Parse(std::string_view text) {
+  MessagePosition position;
+  const auto take = [&](size_t digits, auto& number) {
+    const char* end = text.data() + digits;
+    const bool is_whole = std::from_chars(text.data(), end, number, 16).ptr == end && *end == '.';
+    text.remove_prefix(digits + 1);
+    return is_whole;
+  };
+  if (text.size() != kBytes || !take(12, position.time_ms) || !take(8, position.partition) ||
+      !take(8, position.topic) || !take(16, position.offset))
+    return std::nullopt;
+  return position;
 }
 
 void NoteSnapshot(const JsonMembers& source, SnapshotMarks& snapshots) {

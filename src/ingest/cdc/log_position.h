@@ -16,12 +16,31 @@ enum class PositionRank : char {
   kBeforeMove = '1',  // No value that is older belongs to a row that has just got its key.
   kMoved = '2',       // The values that it had under its old key.
   kChange = '5',
+  kTombstone = '7',  // It stands for a delete that came after this change, and is gone.
 };
 
 std::string WithRank(std::string_view position, PositionRank rank);
 
 // For the change of that number, from 1 up, among those that an ordered source gives to one commit.
 std::string PositionInOrder(uint64_t number);
+
+// Of a message of Kafka's that is no event of Debezium's.
+struct MessagePosition {
+  static constexpr size_t kBytes = 49;
+  static constexpr int64_t kLatestTimeMs = (int64_t{1} << 48) - 1;
+
+  int64_t time_ms = 0;
+  int32_t partition = 0;
+  uint32_t topic = 0;  // A hash of its id.
+  int64_t offset = 0;
+
+  std::string Text() const;
+  // Nothing for a text of another form.
+  static std::optional<MessagePosition> Parse(std::string_view text);
+  bool IsInPartitionOf(const MessagePosition& other) const {
+    return partition == other.partition && topic == other.topic;
+  }
+};
 
 // PostgreSQL's recent snapshots: their LSNs, by when they were read.
 using SnapshotMarks = std::map<int64_t, uint64_t>;

@@ -43,6 +43,15 @@ bool HoldsOps(const arrow::Array& column, bool is_new) {
   return is_likely;
 }
 
+Result<std::shared_ptr<arrow::Array>> EitherFlag(const arrow::BooleanArray& one,
+                                                 const arrow::BooleanArray& other,
+                                                 arrow::MemoryPool* pool) {
+  arrow::BooleanBuilder either(pool);
+  for (int64_t row = 0; row < one.length(); ++row)
+    ARROW_RETURN_NOT_OK(either.Append(one[row] == true || other[row] == true));
+  return either.Finish();
+}
+
 // Without the position of each value, an unchanged one cannot be kept.
 Status CheckNoPlaceholder(const arrow::RecordBatch& rows, const arrow::BooleanArray& deletes) {
   for (int i = 0; i < rows.num_columns(); ++i) {
@@ -109,6 +118,11 @@ Result<std::shared_ptr<arrow::RecordBatch>> OpColumn::ToDeleteFlags(const write:
                                                                     arrow::MemoryPool* pool) {
   const arrow::RecordBatch& rows = *batch.rows;
   const int index = IndexIn(*rows.schema());
+  // A tombstone has the flag, and no operation.
+  const auto flagged = std::dynamic_pointer_cast<arrow::BooleanArray>(
+      name_ != schema::kIsDeletedColumn ? rows.GetColumnByName(schema::kIsDeletedColumn) : nullptr);
+  if (flagged != nullptr && flagged->true_count() == rows.num_rows())
+    return index < 0 ? batch.rows : rows.RemoveColumn(index);
   if (index < 0 || rows.column(index)->null_count() == rows.num_rows())
     ARROW_RETURN_NOT_OK(CheckMayLackIt(batch));
   if (index < 0) return batch.rows;
@@ -128,6 +142,10 @@ Result<std::shared_ptr<arrow::RecordBatch>> OpColumn::ToDeleteFlags(const write:
       ARROW_RETURN_NOT_OK(builder.Append(*deletes));
     }
     ARROW_ASSIGN_OR_RAISE(flags, builder.Finish());
+  }
+  if (flagged != nullptr && flagged->true_count() > 0) {
+    ARROW_ASSIGN_OR_RAISE(
+        flags, EitherFlag(static_cast<const arrow::BooleanArray&>(*flags), *flagged, pool));
   }
   ARROW_RETURN_NOT_OK(CheckNoPlaceholder(rows, static_cast<const arrow::BooleanArray&>(*flags)));
   ARROW_ASSIGN_OR_RAISE(auto others, rows.RemoveColumn(index));

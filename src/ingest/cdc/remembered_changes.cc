@@ -37,19 +37,22 @@ Result<Chunk> GatherVersions(std::span<const VersionRef* const> versions, size_t
   return gathered;
 }
 
-Result<VersionRef> RememberedChanges::Cursor::Find(std::string_view key) {
+Result<VersionRef> VersionCursor::Find(std::string_view key) {
   while (versions_ != nullptr) {
     if (at_)
       at_.row = Strings(*(*at_.chunk)[hudi::kKeyColumn]).Seek(key, at_.row, RowCount(*at_.chunk));
-    if (at_ && at_.row < RowCount(*at_.chunk))
-      return at_.key() == key && state::RememberedUntil(*at_.chunk, at_.row) > now_ms_
-                 ? at_
-                 : VersionRef();
+    if (at_ && at_.row < RowCount(*at_.chunk)) return at_.key() == key ? at_ : VersionRef();
     ARROW_ASSIGN_OR_RAISE(std::optional<Chunk> next, versions_->Next());
     if (next) at_ = {std::make_shared<Chunk>(std::move(*next))};
     if (!next) versions_ = nullptr;
   }
   return VersionRef();
+}
+
+Result<VersionRef> RememberedChanges::Cursor::Find(std::string_view key) {
+  ARROW_ASSIGN_OR_RAISE(VersionRef found, versions_.Find(key));
+  if (found && state::RememberedUntil(*found.chunk, found.row) <= now_ms_) return VersionRef();
+  return found;
 }
 
 RememberedChanges::RememberedChanges(const Context& context, const scan::Snapshot& table,

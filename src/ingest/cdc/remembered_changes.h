@@ -7,6 +7,18 @@
 
 namespace weir::ingest {
 
+// Walks versions in key order.
+class VersionCursor {
+ public:
+  explicit VersionCursor(std::unique_ptr<ChunkStream> versions) : versions_(std::move(versions)) {}
+  // Empty if the key has no version.
+  Result<VersionRef> Find(std::string_view key);
+
+ private:
+  std::unique_ptr<ChunkStream> versions_;
+  VersionRef at_;
+};
+
 // What a late event must be judged by, and the table cannot tell: that a key was deleted, how
 // old the values are that a row has kept, and that a row is no longer that of a full load.
 class RememberedChanges {
@@ -20,9 +32,8 @@ class RememberedChanges {
     Result<VersionRef> Find(std::string_view key);
 
    private:
-    std::unique_ptr<ChunkStream> versions_;
+    VersionCursor versions_;
     int64_t now_ms_;
-    VersionRef at_;
   };
 
   // The context must outlive it.

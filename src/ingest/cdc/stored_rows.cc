@@ -36,11 +36,11 @@ Result<std::vector<scan::FileSlice>> SlicesWithKeys(const Context& context,
 Result<std::set<hudi::FileGroupId>> ReadStoredRows(const Context& context,
                                                    const scan::Snapshot& table,
                                                    const spine::Spine& wanted,
+                                                   const std::vector<std::string>& columns,
                                                    const std::function<Status(Chunk)>& take) {
   ARROW_ASSIGN_OR_RAISE(const std::vector<scan::FileSlice> slices,
                         SlicesWithKeys(context, table, wanted));
-  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection,
-                        scan::Projection::Make(table, table.schema.data->field_names()));
+  ARROW_ASSIGN_OR_RAISE(const scan::Projection projection, scan::Projection::Make(table, columns));
   ARROW_ASSIGN_OR_RAISE(const Lease lease,
                         context.work->Admit(slices.size(), scan::SliceReaderBytes(context, table) +
                                                                (context.sizes().task / 2)));

@@ -4,6 +4,7 @@
 
 #include "input/input_file.h"
 #include "input/row_source.h"
+#include "input/text/text_input.h"
 #include "state/ingest_checkpoint.h"
 #include "storage/location.h"
 #include "weir/ingest.h"
@@ -31,6 +32,28 @@ struct DecodedRows {
   std::optional<OrderedRows> ordered;
 };
 
+class Debezium;
+
+// Input that is a stretch of each partition of a topic.
+class Messages {
+ public:
+  virtual ~Messages() = default;
+
+  // Whether their rows get kPositionColumn. Otherwise they come in the order to apply them in.
+  virtual bool have_positions() const = 0;
+  // Whether any has an earlier time than one before it in its partition.
+  virtual bool go_back_in_time() const = 0;
+  // The latest time of the partition's messages before these.
+  virtual int64_t CommittedTimeOf(int32_t partition) const = 0;
+
+  // If they are Debezium's events, this comes first.
+  virtual Status Study(Debezium& debezium) = 0;
+  // Each call gives all rows anew. `debezium` is null for plain values.
+  virtual std::shared_ptr<input::RowSource> Open(const InputOptions& options,
+                                                 input::TextHooks hooks,
+                                                 const Debezium* debezium) = 0;
+};
+
 // Where an ingest's input comes from. A source gives it as files or as rows, and says in a position
 // how far it has come. For one thread at a time.
 class Source {
@@ -42,6 +65,7 @@ class Source {
   struct Batch {
     input::InputFiles files;          // It may have none.
     std::optional<DecodedRows> rows;  // In the place of files.
+    Messages* messages = nullptr;     // Likewise.
     InputFormat format = InputFormat::kDetect;
     bool is_whole_backlog = true;
     bool follows_only_load = false;  // The source has given files, and all were of a full load.

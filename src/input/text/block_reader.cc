@@ -5,16 +5,16 @@
 
 namespace weir::input {
 
-int64_t BlockReader::LineOf(const char* place) const {
+RowNumber BlockReader::NumberOf(std::string_view record) const {
   const MutexLock lock(mutex_);
-  return lines_.LineOf(place);
+  return lines_.NumberOf(record);
 }
 
 RowOrigins::Origin BlockReader::OriginOf(int64_t row) const {
   const MutexLock lock(mutex_);
   WEIR_ASSERT(row >= 0 && row < std::ssize(origins_));
   const std::string_view text = block_.text.substr(origins_[row].offset, origins_[row].size);
-  return {lines_.LineOf(text.data()), text};
+  return {lines_.NumberOf(text), text};
 }
 
 Status BlockReader::Start() {
@@ -30,7 +30,8 @@ Status BlockReader::Start() {
 
 Status BlockReader::Fill(PoolVector<Span>& origins) {
   const Whereabouts where = [&] {
-    return Concat(block_.layout->name, ", line ", LineOf(records_->text().data()));
+    const MutexLock lock(mutex_);
+    return lines_.PlaceOf(records_->text());
   };
   // A short line still takes room in every column.
   const int64_t most_rows =
@@ -53,7 +54,7 @@ Status BlockReader::Fill(PoolVector<Span>& origins) {
     rows_->Truncate(before);
     ARROW_RETURN_NOT_OK(
         RejectRow(setting_.bad_rows,
-                  {block_.layout->name, "line", LineOf(text.data()), status.message(), text}));
+                  {block_.layout->name, "line", NumberOf(text), status.message(), text}));
   }
   return Status::OK();
 }

@@ -42,7 +42,7 @@ class BlockReader : public arrow::RecordBatchReader, public RowOrigins {
 
   Status Start();
   Status Fill(PoolVector<Span>& origins);
-  int64_t LineOf(const char* place) const;
+  RowNumber NumberOf(std::string_view record) const;
 
   const TextBlock block_;
   Setting setting_;

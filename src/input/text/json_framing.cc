@@ -1,6 +1,7 @@
 #include "input/text/json_framing.h"
 
 #include "base/text.h"
+#include "input/message.h"
 
 namespace weir::input {
 namespace {
@@ -56,6 +57,8 @@ size_t WholeJsonRecords(std::string_view text, JsonFraming framing) {
 }
 
 std::optional<std::string_view> TakeJsonRecord(std::string_view& text, JsonFraming framing) {
+  if (framing == JsonFraming::kMessages)
+    return text.empty() ? std::nullopt : std::optional(Message::TakeRecord(text));
   const bool is_lines = framing == JsonFraming::kLines;
   const size_t start = text.find_first_not_of(is_lines ? " \t\r\n" : BetweenValues(framing));
   if (start == kNowhere) return std::nullopt;

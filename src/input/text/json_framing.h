@@ -11,6 +11,7 @@ enum class JsonFraming : uint8_t {
   kLines,   // So that a broken record spoils no other.
   kValues,  // One after another, however they are laid out.
   kArray,
+  kMessages,  // As input/message.h has them.
 };
 
 JsonFraming FindJsonFraming(std::string_view head);

@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 
 #include "base/text.h"
+#include "input/bad_rows.h"
 
 namespace weir::input {
 
@@ -15,9 +16,24 @@ int64_t LineFinder::LineOf(const char* place) {
   return block_.first_line + lines_before_;
 }
 
+RowNumber LineFinder::NumberOf(std::string_view record) {
+  return block_.layout->json == JsonFraming::kMessages ? RowNumber::OfMessage()
+                                                       : RowNumber(LineOf(record.data()));
+}
+
+std::string LineFinder::PlaceOf(std::string_view record) {
+  return BadRow{block_.layout->name, "line", NumberOf(record), "", record}.place();
+}
+
 Result<std::unique_ptr<TextBlocks>> TextBlocks::Open(InputFile& file, const InputOptions& options,
                                                      const std::vector<std::string>& key,
                                                      const Workspace& work) {
+  if (file.open_messages) {
+    auto blocks = std::make_unique<TextBlocks>(DecodedText(nullptr, "", work.pool()), work.pool());
+    *blocks->layout_ = {.name = file.name(), .json = JsonFraming::kMessages};
+    blocks->messages_ = file.open_messages();
+    return blocks;
+  }
   ARROW_ASSIGN_OR_RAISE(auto stream, InInputFile(file.name(), file.Stream()));
   auto blocks = std::make_unique<TextBlocks>(
       DecodedText(std::move(stream), options.encoding, work.pool()), work.pool());
@@ -136,7 +152,15 @@ Status TextBlocks::CheckEnd() const {
                                     " is never closed; is the file cut short?"));
 }
 
+Result<std::optional<TextBlock>> TextBlocks::NextMessages(size_t bytes) {
+  ARROW_ASSIGN_OR_RAISE(const auto records, messages_(bytes));
+  if (records == nullptr) return std::nullopt;
+  return TextBlock{layout_, records,
+                   std::string_view(*records).substr(0, records->size() - TextBlock::kPadding)};
+}
+
 Result<std::optional<TextBlock>> TextBlocks::Next(size_t bytes) {
+  if (messages_) return NextMessages(bytes);
   if (has_more_ && text_.size() < bytes) ARROW_RETURN_NOT_OK(Extend(bytes - text_.size()));
   while (true) {
     const size_t whole = layout_->csv ? WholeCsvRows(text_, layout_->csv->dialect)

@@ -31,6 +31,9 @@ class LineFinder {
  public:
   explicit LineFinder(const TextBlock& block) : block_(block), at_(block.text.data()) {}
   int64_t LineOf(const char* place);
+  // Of one of the block's records.
+  RowNumber NumberOf(std::string_view record);
+  std::string PlaceOf(std::string_view record);
 
  private:
   const TextBlock& block_;
@@ -60,9 +63,11 @@ class TextBlocks {
   Status Extend(size_t bytes);
   void Consume(size_t bytes);
   Status CheckEnd() const;
+  Result<std::optional<TextBlock>> NextMessages(size_t bytes);
   Status AtLine(int64_t line, const Status& status) const;
 
   DecodedText decoded_;
+  MessageBlocks messages_;  // In its place.
   arrow::MemoryPool* pool_;
   std::shared_ptr<TextLayout> layout_ = std::make_shared<TextLayout>();
   std::shared_ptr<arrow::Buffer> buffer_;

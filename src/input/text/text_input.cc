@@ -73,9 +73,7 @@ std::unique_ptr<TextRecords> TextInput::RecordsOf(const TextBlock& block) {
 Status TextInput::Observe(const TextBlock& block, ShapeGuess& row) {
   const auto records = RecordsOf(block);
   LineFinder lines(block);
-  const Whereabouts where = [&] {
-    return Concat(block.layout->name, ", line ", lines.LineOf(records->text().data()));
-  };
+  const Whereabouts where = [&] { return lines.PlaceOf(records->text()); };
   while (records->Next()) {
     Status status;
     const Status thrown = Guarded([&] {

@@ -3,12 +3,12 @@
 #include <aws/core/Aws.h>
 #include <aws/core/client/RetryStrategy.h>
 #include <aws/core/platform/Environment.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
 
 #include "base/text.h"
+#include "storage/certificates.h"
 
 namespace weir::inline storage {
 namespace {
@@ -29,18 +29,6 @@ struct NoRetries : Aws::Client::RetryStrategy {
 std::string EndpointOf(std::string_view service, const ClientConfiguration& config) {
   const std::string own = GetEnv(Concat("AWS_ENDPOINT_URL_", service).c_str());
   return own.empty() ? AwsSetting("AWS_ENDPOINT_URL", config, "endpoint_url") : own;
-}
-
-// The authorities that this machine trusts, or empty. libcurl's own path is of the build machine.
-std::string SystemCaBundle() {
-  const char* chosen =
-      std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): we never set it
-  if (chosen != nullptr && *chosen != '\0') return chosen;
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return "";
 }
 
 }  // namespace

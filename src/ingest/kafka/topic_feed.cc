@@ -1,0 +1,259 @@
+#include "ingest/kafka/topic_feed.h"
+
+#include <numeric>
+
+#include "base/text.h"
+#include "ingest/batch_write.h"
+#include "ingest/cdc/change_merger.h"
+#include "schema/column_names.h"
+
+namespace weir::ingest::kafka {
+namespace {
+
+int64_t CountBetween(const Offsets& from, const Offsets& to) {
+  return std::transform_reduce(to.begin(), to.end(), from.begin(), int64_t{0}, std::plus(),
+                               std::minus());
+}
+
+bool WritesSomeColumns(const WriteOptions& options) {
+  return !options.update_columns.empty() || options.missing_columns == MissingColumns::kKeep;
+}
+
+}  // namespace
+
+TopicFeed::TopicFeed(engine::Engine table, std::string topic, const IngestOptions& options,
+                     Consumer& consumer, Registry& registry, std::function<void()> on_backlog)
+    : table_(std::move(table)),
+      name_(std::move(topic)),
+      options_(options),
+      consumer_(consumer),
+      registry_(registry),
+      on_backlog_(std::move(on_backlog)) {}
+
+Status TopicFeed::Open() {
+  ARROW_RETURN_NOT_OK(OpenSink(table_, options_));
+  ARROW_RETURN_NOT_OK(Resume());
+  return sink_->CatchUpForms(catching_up_);
+}
+
+// The source's name has no broker in it, since a cluster has many, and they change.
+Status TopicFeed::OpenSink(const engine::Engine& table, const IngestOptions& options) {
+  sink_ = std::make_unique<TableSink>(
+      table, options_.checkpoint.empty() ? "kafka:" + name_ : options_.checkpoint, options);
+  return sink_->Open(/*has_tombstones=*/true);
+}
+
+Status TopicFeed::Resume() {
+  needs_look_ = true;
+  has_skipped_ = false;
+  return TopicPosition::Parse(sink_->position()).Value(&position_);
+}
+
+Status TopicFeed::Meet(std::optional<Topic> now) {
+  topic_ = std::move(now);
+  const bool is_first_look = std::exchange(needs_look_, false);
+  if (!topic_) return Status::OK();
+  const Offsets before = position_.offsets();
+  const bool is_committed = !sink_->position().mark.is_null();
+  // A table that has had nothing can start where the topic does.
+  if (!is_committed && position_.topic_id != topic_->id) position_ = {};
+  ARROW_RETURN_NOT_OK(position_.Meet(*topic_, options_.kafka.skip_lost_messages || !is_committed));
+  has_skipped_ |= is_committed && CountBetween(position_.offsets(), before) != 0;
+  if (!oldest_ && Waiting() > 0) oldest_ = table_.context().clock->Now();
+  // The run before may have been killed between its commit and its report.
+  if (is_first_look && is_committed && !has_backlog() && !options_.write.dry_run)
+    consumer_.Report(name_, position_.offsets());
+  return Status::OK();
+}
+
+int64_t TopicFeed::Waiting() const {
+  return topic_ && !needs_look_ ? CountBetween(position_.offsets(), topic_->end) : 0;
+}
+
+IngestBacklog TopicFeed::backlog() const {
+  const int64_t messages = Waiting();
+  if (messages == 0) return {};
+  return {std::llround(std::ceil(static_cast<double>(messages) * bytes_per_offset_)), oldest_,
+          messages};
+}
+
+bool TopicFeed::is_due() const {
+  return has_backlog() && (!options_.follow || std::chrono::steady_clock::now() >= due_ ||
+                           (!has_waited_ && backlog().bytes >= options_.commit_bytes));
+}
+
+// A batch ends at one time in all partitions, so that the messages of a key that has moved to
+// another partition are applied in order. The time is found by halving.
+Result<Offsets> TopicFeed::ChooseEnds(const Topic& topic, int64_t most) {
+  const Offsets from = position_.offsets();
+  if (CountBetween(from, topic.end) <= most) return topic.end;
+  Offsets low = from;
+  Offsets high = topic.end;
+  const auto is_enough = [&] { return CountBetween(from, low) > most / 4 * 3; };
+  const auto undecided = [&] {
+    return std::inner_product(low.begin(), low.end(), high.begin(), 0, std::plus(), std::less());
+  };
+  for (int64_t early = 0, late = MessagePosition::kLatestTimeMs + 1;
+       late - early > 1 && undecided() > 1 && !is_enough();) {
+    const int64_t time = std::midpoint(early, late);
+    ARROW_ASSIGN_OR_RAISE(Offsets at, consumer_.OffsetsAt(topic, time));
+    for (size_t i = 0; i < at.size(); ++i) at[i] = std::clamp(at[i], low[i], high[i]);
+    const bool fits = CountBetween(from, at) <= most;
+    (fits ? early : late) = time;
+    (fits ? low : high) = std::move(at);
+  }
+  for (size_t i = 0; i < low.size() && !is_enough(); ++i)
+    low[i] = std::min(high[i], low[i] + most - CountBetween(from, low));
+  return low;
+}
+
+Result<std::unique_ptr<MessageBatch>> TopicFeed::Fetch(const Topic& topic) {
+  constexpr double kAll = 1e17;
+  // A dry run does not advance, so it takes all in one batch.
+  const double bytes =
+      options_.write.dry_run ? kAll : static_cast<double>(options_.commit_bytes) * growth_;
+  const Offsets from = position_.offsets();
+  ARROW_ASSIGN_OR_RAISE(
+      const Offsets ends,
+      ChooseEnds(topic, std::llround(std::clamp(bytes / bytes_per_offset_, 1.0, kAll))));
+  const auto offsets = static_cast<double>(CountBetween(from, ends));
+  auto batch = std::make_unique<MessageBatch>(table_.context(), name_, position_, target_,
+                                              sink_->options().kafka.key_format, registry_);
+  ARROW_ASSIGN_OR_RAISE(
+      const bool is_whole,
+      consumer_.Read(topic, from, ends, [&](const input::Message& message) -> Result<bool> {
+        ARROW_RETURN_NOT_OK(batch->Add(message));
+        return offsets <= 1 || static_cast<double>(batch->bytes()) <= 2 * bytes;
+      }));
+  const auto taken = static_cast<double>(batch->bytes());
+  if (!is_whole) {
+    bytes_per_offset_ = taken / static_cast<double>(batch->count());
+    return nullptr;
+  }
+  if (offsets > 0) bytes_per_offset_ = std::max({taken / offsets, bytes_per_offset_ / 16, 1e-3});
+  ARROW_RETURN_NOT_OK(batch->Seal(ends));
+  // A fetch goes on by the topic's name, whatever topic has that now.
+  ARROW_ASSIGN_OR_RAISE(const bool is_same, consumer_.StillExists(topic));
+  needs_look_ = !is_same;
+  return is_same ? std::move(batch) : nullptr;
+}
+
+Status TopicFeed::AimAt(const std::vector<std::string>& key,
+                        const std::vector<std::string>& ordering, bool finds_rows_by_key) {
+  target_ = {.key = key,
+             .has_positions = ordering == std::vector<std::string>{kPositionColumn},
+             .finds_rows_by_key = finds_rows_by_key,
+             .has_key_of_messages = position_.has_key_of_messages && table_.options().key.empty()};
+  if (!target_.has_positions || !WritesSomeColumns(options_.write)) return Status::OK();
+  return InvalidInput("in a table that is ordered by ", kPositionColumn, ", each message is a ",
+                      "whole row; leave out ", Option("update_columns"), " and ",
+                      Option("missing_columns", "keep"), ", or ingest into a new table");
+}
+
+// A topic's first batch shows whether it has Debezium's events, and which key a new table gets.
+Status TopicFeed::Design(MessageBatch& batch) {
+  const std::optional<scan::Snapshot> stored = sink_->stored();
+  IngestOptions options = sink_->options();
+  ARROW_ASSIGN_OR_RAISE(
+      TableOptions table,
+      table_.spark_job().OptionsFor(stored ? std::optional(stored->config) : std::nullopt));
+  const bool takes_key = !stored && table.key.empty();
+  ARROW_ASSIGN_OR_RAISE(const MessageBatch::Sample sample, batch.TakeSample(takes_key));
+  if (sample.are_events && !HasChanges(options) && !(stored && stored->config.key.empty()))
+    options.envelope = Envelope::kDebezium;
+  const bool are_events = options.envelope == Envelope::kDebezium;
+  for (const KeyPart& part : sample.key.value_or(std::vector<KeyPart>())) {
+    if (!part.name.empty()) table.key.push_back(schema::StoredName(part.name));
+    if (part.name.empty() && !are_events) table.key.emplace_back(kMessageKeyColumn);
+  }
+  position_.has_key_of_messages = batch.position_after().has_key_of_messages =
+      takes_key && !table.key.empty();
+  if (!stored && !table.key.empty()) {
+    if (table.ordering_by.empty() && !WritesSomeColumns(options.write))
+      table.ordering_by = {kPositionColumn};
+    ARROW_ASSIGN_OR_RAISE(table, OptionsForChanges(table, stored, options));
+  }
+  ARROW_ASSIGN_OR_RAISE(const engine::Engine engine,
+                        engine::Engine::Open(table_.context(), table_.default_name(), table));
+  ARROW_RETURN_NOT_OK(OpenSink(engine, options));
+  return AimAt(schema::StoredPaths(table.key), table.ordering_by, true);
+}
+
+Status TopicFeed::CommitSome() {
+  const auto start = std::chrono::steady_clock::now();
+  const Topic topic = topic_.value_or(Topic());
+  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<MessageBatch> batch, Fetch(topic));
+  if (batch == nullptr) return Status::OK();
+  if (batch->count() > 0 && batch->earliest_time_ms() > 0) {
+    oldest_ = std::min(oldest_.value_or(TimePoint::max()),
+                       TimePoint(std::chrono::milliseconds(batch->earliest_time_ms())));
+  }
+  on_backlog_();
+  if (!sink_->stored() && !batch->has_values()) {
+    Advance(*batch);
+    return Status::OK();
+  }
+  if (sink_->position().mark.is_null()) {
+    const bool had_table = sink_->stored().has_value();
+    ARROW_RETURN_NOT_OK(Design(*batch));
+    const bool has_rival = !sink_->position().mark.is_null() || (!had_table && sink_->stored());
+    if (has_rival) return Resume();
+  }
+  if (const auto& stored = sink_->stored()) {
+    const hudi::TableConfig& config = stored->config;
+    ARROW_RETURN_NOT_OK(
+        AimAt(config.key, config.ordering,
+              config.global_key || !KeyLacksPartition(config.key, config.partition)));
+  }
+  if (!target_.has_positions && !target_.key.empty()) ARROW_RETURN_NOT_OK(batch->KeepOneFormat());
+  return Commit(*batch, batch->position_after().offsets() == topic.end, start);
+}
+
+Status TopicFeed::Commit(MessageBatch& batch, bool is_whole_backlog,
+                         std::chrono::steady_clock::time_point start) {
+  // An event that lacks values gets one interval for the event that has them to come.
+  const bool may_grow = !is_whole_backlog || (options_.follow && !has_waited_);
+  const bool had_table = sink_->stored().has_value();
+  const Source::Batch offered{.messages = &batch};
+  ARROW_ASSIGN_OR_RAISE(
+      TableSink::Receipt receipt,
+      sink_->Commit({offered, false, may_grow && !options_.write.dry_run,
+                     [&](int64_t) { return batch.position_after().ToStored(); }}));
+  if (receipt.outcome == TableSink::Outcome::kSuperseded) return Resume();
+  if (is_whole_backlog) due_ = start + options_.commit_interval;
+  if (receipt.outcome == TableSink::Outcome::kTooLittle && batch.has_event_rows() && may_grow) {
+    growth_ *= is_whole_backlog ? 1 : 2;
+    has_waited_ = is_whole_backlog;
+    return Status::OK();
+  }
+  Advance(batch);
+  if (receipt.outcome == TableSink::Outcome::kTooLittle) return Status::OK();
+  catching_up_ = Status::OK();
+  if (!options_.write.dry_run) consumer_.Report(name_, position_.offsets());
+  if (options_.on_commit) {
+    options_.on_commit({.write = std::move(receipt.write),
+                        .time = std::chrono::steady_clock::now() - start,
+                        .topic = name_,
+                        .messages = batch.count()});
+  }
+  if (had_table || options_.write.dry_run) return Status::OK();
+  ARROW_RETURN_NOT_OK(OpenSink(table_, options_));
+  return sink_->position().mark == position_.ToStored().mark ? Status::OK() : Resume();
+}
+
+void TopicFeed::Advance(MessageBatch& batch) {
+  position_ = batch.position_after();
+  has_skipped_ = has_waited_ = false;
+  growth_ = 1;
+  if (Waiting() == 0) {
+    oldest_.reset();
+  } else if (const int64_t time = std::ranges::max(position_.partitions, {},
+                                                   &TopicPosition::Partition::latest_time_ms)
+                                      .latest_time_ms;
+             time > 0) {
+    oldest_ = TimePoint(std::chrono::milliseconds(time));
+  }
+  on_backlog_();
+}
+
+}  // namespace weir::ingest::kafka

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ingest/kafka/consumer.h"
+#include "state/ingest_checkpoint.h"
+
+namespace weir::ingest::kafka {
+
+// How far a topic has been applied, and what its messages have shown. docs/reference/format.md has
+// its stored form.
+struct TopicPosition {
+  struct Partition {
+    int64_t next = 0;
+    int64_t latest_time_ms = 0;
+    // Of Debezium's latest event: its position, and a hash of its key if it was a delete, or else
+    // 0.
+    std::string last_change;
+    uint64_t deleted_key = 0;
+  };
+
+  std::string topic_id;  // Empty before the first commit.
+  std::vector<Partition> partitions;
+  bool has_avro = false;
+  bool has_key_of_messages = false;  // The table has taken its key from them.
+  // Whether a message's key has been seen to be another than that of its row.
+  bool has_other_keys = false;
+
+  static Result<TopicPosition> Parse(const state::SourcePosition& stored);
+  state::SourcePosition ToStored() const;
+
+  Offsets offsets() const;
+  // Takes in the topic's new partitions. It fails if reading on would leave a gap, unless that is
+  // of lost messages and it `skips_lost`.
+  Status Meet(const Topic& topic, bool skips_lost);
+};
+
+}  // namespace weir::ingest::kafka

@@ -1,0 +1,91 @@
+"""The events of real Debezium, by way of a topic."""
+
+import pytest
+
+from tests.cli import test_debezium as real
+from tests.kafka.debezium_forms import messages_of
+from tests.kafka.topics import avro, record, rows
+from tests.support.command import read
+
+source = real.source
+
+
+@pytest.mark.debezium
+@pytest.mark.parametrize(
+    ("table", "form", "every"),
+    [
+        *((table, "avro", "1M") for table in real.TABLES),
+        ("people", "avro", "1"),
+        ("documents", "avro", "1"),
+        ("people", "bare", "1"),
+        ("documents", "wrapped", "1"),
+        ("documents", "bare", "1M"),
+        ("rare_kinds", "wrapped", "1M"),
+    ],
+)
+def test_the_table_has_the_sources_rows(source, topic, registry, table, form, every):
+    """Halfway, the keys move to other partitions."""
+    lines = real.lines_in(source.debezium.events(table, "wrapped"))
+    for n, (number, key, value) in enumerate(messages_of(lines, form, registry)):
+        partition = number % (2 if n < len(lines) / 2 else 3)
+        topic.queue(key, value, partition=partition, timestamp=1000 + n)
+    topic.flush()
+    flags = ["--schema", real.BARE_SCHEMAS[table]] if form == "bare" else []
+    flags += real.BY_CITY if "city" in real.TABLES[table] else []
+    topic.ingest(*flags, "--commit-every", every, "--schema-registry", registry.url)
+    real.assert_mirrored(source, table, "bare" if form == "bare" else "wrapped")
+
+
+@pytest.fixture(params=["json", "avro"])
+def event(request, registry):
+    schema = record(
+        "Envelope",
+        before=["null", record("Value", id="int", v=["null", "string"])],
+        after=["null", "Value"],
+        source=record("Source", lsn="long"),
+        op="string",
+    )
+    serialize = avro(registry, schema) if request.param == "avro" else dict
+
+    def make(op, number, lsn, text=None):
+        row = {"id": number, "v": text}
+        rows = {"before": row, "after": None} if op == "d" else {"before": None, "after": row}
+        return {"id": number}, serialize(rows | {"source": {"lsn": lsn}, "op": op})
+
+    return make
+
+
+def values():
+    return {row["id"]: row["v"] for row in read("t").to_pylist()}
+
+
+def test_the_log_position_beats_the_offset_and_the_time(topic, registry, event):
+    flags = ["--schema-registry", registry.url]
+    sent = [event("c", 1, 10, "a"), event("d", 1, 20), ({"id": 1}, None), event("c", 1, 30, "b")]
+    topic.send(*sent, partition=0, timestamp=1000)
+    topic.ingest(*flags)
+    # A connector that starts again sends some events twice.
+    for message in sent[:3]:
+        topic.send(message, partition=1, timestamp=2000)
+        topic.ingest(*flags)
+    assert values() == {1: "b"}
+
+
+@pytest.mark.parametrize("partition", [0, 1])
+def test_a_tombstone_whose_delete_was_compacted_away_deletes(topic, registry, event, partition):
+    flags = ["--schema-registry", registry.url]
+    topic.send(event("c", 1, 10, "a"), event("c", 2, 20, "b"), event("c", 3, 30, "c"), partition=0)
+    topic.ingest(*flags)
+    topic.send(({"id": 1}, None), partition=partition)
+    topic.ingest(*flags)
+    assert values() == {2: "b", 3: "c"}
+    topic.send(({"id": 3}, None), event("c", 1, 60, "again"), partition=partition)
+    topic.ingest(*flags)
+    assert values() == {1: "again", 2: "b"}
+
+
+def test_events_without_keys_need_one(topic):
+    topic.send((None, {"before": None, "after": {"id": 1}, "source": {"lsn": 1}, "op": "c"}))
+    assert "--key" in topic.refusal()
+    topic.ingest("--key", "id")
+    assert rows() == [(1,)]
