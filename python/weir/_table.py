@@ -74,8 +74,9 @@ def warn_of_services(report: dict[str, Any]) -> dict[str, Any]:
 
 def _write_request(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = plain(arguments)
-    if given.get("bad_rows") is not None:
-        given["bad_rows"] = os.path.expanduser(given["bad_rows"])
+    for path in ("bad_rows", "kafka_config"):
+        if given.get(path) is not None:
+            given[path] = os.path.expanduser(given[path])
     if (progress := given.pop("progress", None)) is not None:
         given["progress"] = lambda *counts: progress(Progress(*counts))
     return given

@@ -104,9 +104,13 @@ Result<std::optional<WriteResult>> TableSink::Write(const Offer& offer, state::C
     return Status::OK();
   };
   const Messages* messages = offer.batch.messages;
-  const bool folds = offer.batch.rows ? offer.batch.rows->are_events
-                                      : HasChanges(options_) ||
-                                            (messages != nullptr && messages->have_positions());
+  // An upsert that creates a table would give it the column that flags tombstones.
+  const bool creates_keyed_table = !stored_ && !table.options().key.empty() &&
+                                   options_.write.missing_columns != MissingColumns::kKeep;
+  const bool folds_messages =
+      messages != nullptr && (messages->have_positions() || creates_keyed_table);
+  const bool folds =
+      offer.batch.rows ? offer.batch.rows->are_events : HasChanges(options_) || folds_messages;
   return (folds ? WriteChanges
                 : WriteRows)({table, options_, stored_, offer.batch, offer.is_last_chance,
                               offer.may_grow, next, own, seal});

@@ -31,6 +31,7 @@ def test_values_keep_their_types(topic, registry, flags):
         price=PRICE,
         huge=PRICE | {"precision": 60},
         zip="string",
+        clock={"type": "int", "logicalType": "time-millis"},
         mood={"type": "enum", "name": "Mood", "symbols": ["glad", "sad"]},
         tags={"type": "array", "items": ["null", "string"]},
         counts={"type": "map", "values": "long"},
@@ -38,11 +39,12 @@ def test_values_keep_their_types(topic, registry, flags):
     )
     value = {"day": date(2024, 2, 29), "at": AT, "price": Decimal("-1.50"), "zip": "007"}
     value |= {"mood": "sad", "tags": ["a", None], "place": {"x": 0.5, "seen": AT}}
-    encoded = avro(registry, schema)(value | {"counts": {"a": 1}, "huge": Decimal("1.25")})
+    others = {"counts": {"a": 1}, "huge": Decimal("1.25"), "clock": AT.time()}
+    encoded = avro(registry, schema)(value | others)
     topic.send(("a", encoded), ("b", encoded), ("b", None))
     topic.ingest(*flags)
     assert read("t").drop_columns("_weir_position").to_pylist() == [
-        value | {"counts": [("a", 1)], "huge": "1.25", "message_key": "a"}
+        value | {"counts": [("a", 1)], "huge": "1.25", "clock": "01:02:03.456000", "message_key": "a"}
     ]
 
 
@@ -74,7 +76,7 @@ def test_keys(topic, registry, flags, schema, key_of, expected, values):
     assert read("t").drop_columns("_weir_position").to_pylist() == [{"v": 1} | expected]
 
 
-@pytest.mark.parametrize("every", ["1", "1M"])
+@pytest.mark.parametrize("every", ["1B", "1M"])
 def test_schemas_evolve(topic, registry, flags, every):
     old = avro(registry, record(id="int", n="int", gone="string"))
     new = avro(registry, record(id="int", added=["null", "string"], n="long"))
@@ -149,6 +151,14 @@ def test_poison_among_good_messages(topic, registry, flags):
     assert sorted(row["offset"] for row in bad_rows()) == list(poison)
     kept = read("t")["message_key"].cast(pa.int64()).to_pylist()
     assert set(kept) == set(range(100)) - poison.keys()
+
+
+def test_a_tombstone_whose_key_does_not_fit_is_bad(topic, registry, flags):
+    value = avro(registry, record(id="long"))
+    topic.send(("1", value({"id": 1})), ("x", None), ("2", value({"id": 2})), ("2", None))
+    topic.ingest(*flags, "--key=id", "--bad-rows=bad.jsonl")
+    assert rows() == [(1,)]
+    assert [(row["key"], row["text"]) for row in bad_rows()] == [("x", None)]
 
 
 def test_a_fault_of_the_registrys_is_no_fault_of_a_message(topic, registry, flags, tmp_path):

@@ -1,11 +1,13 @@
 """The events of real Debezium, by way of a topic."""
 
+import random
+
 import pytest
 
 from tests.cli import test_debezium as real
 from tests.kafka.debezium_forms import messages_of
-from tests.kafka.topics import avro, record, rows
-from tests.support.command import read
+from tests.kafka.topics import as_bytes, avro, bad_rows, record, rows
+from tests.support.command import SOAK, read
 
 source = real.source
 
@@ -15,10 +17,10 @@ source = real.source
     ("table", "form", "every"),
     [
         *((table, "avro", "1M") for table in real.TABLES),
-        ("people", "avro", "1"),
-        ("documents", "avro", "1"),
-        ("people", "bare", "1"),
-        ("documents", "wrapped", "1"),
+        ("people", "avro", "1B"),
+        ("documents", "avro", "1B"),
+        ("people", "bare", "1B"),
+        ("documents", "wrapped", "1B"),
         ("documents", "bare", "1M"),
         ("rare_kinds", "wrapped", "1M"),
     ],
@@ -34,6 +36,29 @@ def test_the_table_has_the_sources_rows(source, topic, registry, table, form, ev
     flags += real.BY_CITY if "city" in real.TABLES[table] else []
     topic.ingest(*flags, "--commit-every", every, "--schema-registry", registry.url)
     real.assert_mirrored(source, table, "bare" if form == "bare" else "wrapped")
+
+
+@pytest.mark.debezium
+@pytest.mark.parametrize("is_plain", [False, True])
+@pytest.mark.parametrize("form", ["avro", "bare"])
+def test_damaged_messages_are_applied_or_set_aside(source, topic, registry, form, is_plain):
+    lines = real.lines_in(source.debezium.events("rare_kinds", "wrapped"))
+    sound = [(as_bytes(key), as_bytes(value)) for _, key, value in messages_of(lines, form, registry)]
+    flags = ["--schema-registry", registry.url, "--bad-rows=bad.jsonl", "--merge-tables"]
+    flags = [*flags[:-1], "--op-column=op"] if is_plain else [*flags, "--envelope=debezium"]
+    topic.send(*sound)
+    topic.ingest(*flags)
+    draw, count = random.Random(1), 200_000 if SOAK else 2000
+
+    def damage(data):
+        at = draw.randrange(len(data))
+        return data[:at] + draw.randbytes(draw.randrange(3)) + data[at + draw.randrange(3) :]
+
+    for key, value in draw.choices(sound, k=count):
+        topic.queue(*draw.choice([(key, damage(value)), (damage(key), value), (damage(key), None)]))
+    topic.flush()
+    assert sum(commit["input_messages"] for commit in topic.ingest(*flags)) == count
+    assert 0 < len(bad_rows()) < count
 
 
 @pytest.fixture(params=["json", "avro"])

@@ -121,7 +121,16 @@ def test_a_message_is_a_whole_row_however_it_is_laid_out(topic):
     topic.send(("a", json.dumps({"y": {"z": [2, 3]}}, indent=2)), ("b", " {}\n"))
     topic.ingest()
     assert rows() == [("a", None, {"z": [2, 3]}), ("b", None, None)]
-    assert "whole row" in (topic.send(("a", {})) or topic.refusal("--missing-columns=keep"))
+    topic.send(("a", {}))
+    assert "whole row" in topic.refusal("--missing-columns=keep")
+
+
+def test_messages_may_have_only_what_has_changed(topic):
+    topic.send(("a", {"x": 1, "y": 1}), ("a", {"y": 2}))
+    topic.ingest("--missing-columns=keep")
+    topic.send(("a", {"x": 3}))
+    topic.ingest()
+    assert rows() == [("a", 3, 2)]
 
 
 POISON = [b"", b"plain", b'{"n": ', b"\xff\x00\n", b"[1]", b'{"n": {}}', b"\0\0\0\0\x09avro"]
@@ -144,6 +153,13 @@ def test_poison_is_named_and_can_be_set_aside(topic):
     assert topic.ingest() == []
 
 
+def test_poison_may_come_before_there_is_a_table(topic):
+    topic.send(*(("k", value) for value in POISON[:5]), ({"id": 1}, {"n": 1}), partition=0)
+    topic.ingest("--bad-rows=bad.jsonl", "--commit-every=1B")
+    assert rows() == [(1, 1)]
+    assert len(bad_rows()) == 5
+
+
 def test_offsets_order_a_partition_and_times_order_the_rest(topic):
     """Each step is a commit, so stored rows and remembered deletes must be looked at."""
     steps = [
@@ -164,7 +180,7 @@ def test_offsets_order_a_partition_and_times_order_the_rest(topic):
     assert rows("at_once") == rows()
 
 
-@pytest.mark.parametrize("every", ["1", "1M"])
+@pytest.mark.parametrize("every", ["1B", "1M"])
 def test_an_ordering_column_decides_and_tombstones_come_in_their_turn(topic, every):
     """The keys have moved from the last partition to the first."""
     topic.send(("a", {"n": 5}), ("b", {"n": 5}), ("c", None), partition=2, timestamp=100)
@@ -210,5 +226,5 @@ def test_flattened_events_delete_by_their_op_column_and_by_tombstones(topic):
 
 def test_a_dry_run_writes_nothing(topic):
     topic.send(("a", {"n": 1}), ("b", {"n": 1}))
-    assert b"2 inserted" in weir("ingest", "t", topic.url, "--dry-run", "--commit-every=1")
+    assert b"2 inserted" in weir("ingest", "t", topic.url, "--dry-run", "--commit-every=1B")
     assert not Path("t").exists()

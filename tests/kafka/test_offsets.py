@@ -128,7 +128,7 @@ def test_a_compacted_topic_has_gaps(broker, new_topic):
     topic.send(("0", None), timestamp=2000)
     topic.send(("last", {"n": 0}), timestamp=3000)
     eventually(lambda: topic.ingest(table=f"t{next(tables)}")[0]["input_messages"] < 10)
-    topic.ingest("--commit-every", "200")
+    topic.ingest("--commit-every", "200B")
     assert rows() == [("1", 97), ("2", 98), ("last", 0)]
 
 
@@ -169,6 +169,7 @@ def test_a_topic_that_was_created_again_is_another(broker, new_topic):
     assert "--checkpoint" in said
     topic.ingest("--checkpoint", "second")
     assert rows() == [("a", 2), ("b", 1), ("c", 2), ("d", 2)]
+    assert topic.ingest() == topic.ingest("--checkpoint", "third") == []
 
 
 def test_two_ingests_at_once_keep_each_message_once(topic):
@@ -199,12 +200,16 @@ def test_a_follower_finds_partitions_and_topics_and_outlasts_the_broker(broker, 
             first.queue("a", {"n": 2}, producer, partition=1)
         follower.wait_for_messages(1)
 
-        broker.stop()
-        try:
-            Path("impatient").write_text("socket.timeout.ms=1000")
-            assert broker.address in first.refusal("--kafka-config=impatient")
-        finally:
-            broker.start()
+        Path("impatient").write_text("socket.timeout.ms=500")
+        with following("other", first.url, "--kafka-config=impatient") as other:
+            other.wait_for_messages(2)
+            broker.stop()
+            try:
+                assert broker.address in first.refusal("--kafka-config=impatient")
+                other.wait_for("warning", "trying again")
+                other.stop()
+            finally:
+                broker.start()
         first.send(("b", {"n": 3}), partition=0)
         second.send(("c", {"n": 4}))
         follower.wait_for_messages(2)
@@ -294,6 +299,13 @@ def test_several_topics_need_a_folder(broker, new_topic):
     weir("ingest", "lake", f"{one.url},{other.name}")
     for topic in (one, other):
         assert rows(f"lake/{topic.name}") == [("a", topic.name)]
+
+
+def test_the_tables_may_be_on_s3(broker, topic, s3, s3_folder):
+    topic.send(("a", {"n": 1}))
+    source = f"kafka://{broker.address.replace('127.0.0.1', 'localhost')}/{topic.name}*"
+    weir("ingest", s3_folder, source)
+    assert rows(f"{s3_folder}/{topic.name}") == [("a", 1)]
 
 
 def test_only_an_ingest_from_kafka_loads_its_client(topic):

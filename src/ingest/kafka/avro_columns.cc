@@ -29,6 +29,11 @@ TypePtr LogicalType(const avro::Schema& schema, Encoding& encoding) {
     const TypePtr item = LogicalType(*type->children[0], encoding);
     return item != nullptr ? arrow::list(item) : nullptr;
   }
+  // A table has no type for a time of day.
+  if (type->logical_type == "time-millis")
+    return ConnectType{"io.debezium.time.Time"}.ToArrow(encoding);
+  if (type->logical_type == "time-micros")
+    return ConnectType{"io.debezium.time.MicroTime"}.ToArrow(encoding);
   if (type->logical_type != "decimal") return ConnectType{type->connect_name}.ToArrow(encoding);
   if (type->kind != avro::Kind::kBytes) return nullptr;
   const bool is_unknown = type->precision == kUnknownDigits && !type->connect_name.empty();

@@ -225,7 +225,7 @@ class AvroRows {
     ColumnPtr texts;
     ARROW_RETURN_NOT_OK(key_texts_[index].FinishInternal(&texts));
     if (type->id() != arrow::Type::BINARY)
-      return At("its key", input::ToDeclaredType(texts, type, nullptr, pool_));
+      return InInputFile("its key", input::ToDeclaredType(texts, type, nullptr, pool_));
     arrow::BinaryBuilder bytes(pool_);
     for (int64_t row = 0; row < texts->length; ++row) {
       const auto value = texts->IsNull(row) ? std::nullopt : Base64Decode(Strings(*texts)[row]);

@@ -14,10 +14,10 @@ using std::chrono::steady_clock;
 constexpr int kPollMs = 50;
 constexpr milliseconds kLongestRequest(15'000);
 
-// librdkafka unpacks all of a fetch at once, and then holds a few hundred bytes beside each
-// message.
+// Fetches are small, since librdkafka unpacks all of one at once, and then holds a few hundred
+// bytes beside each message.
 std::map<std::string, std::string> DefaultSettings(const MemoryBudget& budget) {
-  const int64_t fetch_bytes = std::clamp(budget.limit_bytes() / 512, 256 * kKiB, 8 * kMiB);
+  const int64_t fetch_bytes = std::clamp(budget.limit_bytes() / 4096, 32 * kKiB, 4 * kMiB);
   return {
       {"client.id", "weir"},
       {"enable.metrics.push", "false"},
@@ -26,9 +26,9 @@ std::map<std::string, std::string> DefaultSettings(const MemoryBudget& budget) {
       {"socket.keepalive.enable", "true"},
       {"socket.timeout.ms", "60000"},
       {"reconnect.backoff.max.ms", "2000"},
-      {"message.max.bytes", "100000"},  // Only so that a fetch may be smaller than the default.
+
       {"fetch.max.bytes", Concat(fetch_bytes)},
-      {"queued.max.messages.kbytes", Concat(8 * fetch_bytes / kKiB)},
+      {"queued.max.messages.kbytes", Concat(64 * fetch_bytes / kKiB)},
       {"queued.min.messages", "20000"},
       // It fetches only what is known to be there, and a fetch that waits holds up all requests.
       {"fetch.wait.max.ms", "2"},
@@ -161,6 +161,8 @@ Result<std::unique_ptr<Consumer>> Consumer::Open(const Address& address, Setting
                                                  std::function<Status()> check_wanted) {
   settings.client["bootstrap.servers"] = address.brokers;
   settings.client.emplace("group.id", default_group);
+  // To a consumer, it is only the least that a fetch may ask for.
+  settings.client["message.max.bytes"] = "1000";
   settings.client.merge(DefaultSettings(budget));
   auto consumer = std::make_unique<Consumer>(address.brokers, budget, std::move(check_wanted));
   ARROW_RETURN_NOT_OK(consumer->Start(settings.client));
@@ -204,11 +206,20 @@ void Consumer::OnError(rd_kafka_t* /*client*/, int code, const char* reason, voi
   Consumer& consumer = *static_cast<Consumer*>(self);
   const bool are_all_down = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
   if (!are_all_down) consumer.last_error_ = reason;
-  if (consumer.cluster_ || !(are_all_down || code == RD_KAFKA_RESP_ERR__AUTHENTICATION)) return;
-  consumer.refusal_ &= Status::IOError(
-      "cannot connect to Kafka at ", consumer.brokers_, ": ",
-      consumer.last_error_.empty() ? "it closes the connection" : consumer.last_error_,
-      "; check the address, and the settings for TLS and SASL in ", Option("kafka_config"));
+  consumer.was_refused_ |= code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
+  consumer.has_found_all_down_ |= are_all_down;
+}
+
+// A wrong address or setting must not pass for an outage. But a host has several addresses, as
+// localhost does, and the client needs a moment to try them all.
+Status Consumer::CheckFirstContact(steady_clock::duration waited) const {
+  constexpr milliseconds kForAllAddresses(1500);
+  if (cluster_ || !(was_refused_ || (has_found_all_down_ && waited > kForAllAddresses)))
+    return Status::OK();
+  return Status::IOError("cannot connect to Kafka at ", brokers_, ": ",
+                         last_error_.empty() ? "it closes the connection" : last_error_,
+                         "; check the address, and the settings for TLS and SASL in ",
+                         Option("kafka_config"));
 }
 
 Status Consumer::Unreachable(std::string_view why) const {
@@ -231,6 +242,7 @@ int Consumer::request_ms() const {
 Result<Consumer::Event> Consumer::Ask(const Request& request) {
   const Owned<rd_kafka_queue_t> answers(Lib().rd_kafka_queue_new(client_),
                                         Lib().rd_kafka_queue_destroy);
+  const auto start = steady_clock::now();
   Send(request, answers.get());
   while (true) {
     Event answer(Lib().rd_kafka_queue_poll(answers.get(), kPollMs), Lib().rd_kafka_event_destroy);
@@ -239,7 +251,7 @@ Result<Consumer::Event> Consumer::Ask(const Request& request) {
       last_error_.clear();
       return answer;
     }
-    if (!cluster_) ARROW_RETURN_NOT_OK(refusal_);
+    ARROW_RETURN_NOT_OK(CheckFirstContact(steady_clock::now() - start));
     if (answer != nullptr) return Unreachable(Lib().rd_kafka_event_error_string(answer.get()));
     ARROW_RETURN_NOT_OK(check_wanted_());
   }

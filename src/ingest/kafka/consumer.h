@@ -65,6 +65,7 @@ class Consumer {
   void Send(const Request& request, rd_kafka_queue_t* answers);
   Result<Event> Ask(const Request& request);
   Status Greet();
+  Status CheckFirstContact(std::chrono::steady_clock::duration waited) const;
   Status Unreachable(std::string_view why) const;
   // Their offsets are all 0.
   Result<std::vector<Topic>> Describe(const std::vector<std::string>& names);
@@ -89,7 +90,8 @@ class Consumer {
   std::map<std::string, Followed> followed_;
   std::optional<std::string> cluster_;  // Its id, once it has answered.
   std::string last_error_;
-  Status refusal_;  // Why a cluster that has never answered will not.
+  bool was_refused_ = false;
+  bool has_found_all_down_ = false;
   int open_reports_ = 0;
   bool has_warned_of_reports_ = false;
 };

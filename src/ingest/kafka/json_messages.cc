@@ -58,8 +58,32 @@ class JsonMessages {
     return Status::OK();
   }
 
-  Status AppendRow(const input::Message& message, std::string& out) {
-    own_.assign(keys_.names().size(), std::nullopt);
+  // Members nearly always come in the same order.
+  int KeyColumnOf(size_t place, std::string_view name) {
+    if (place == usual_members_.size())
+      usual_members_.emplace_back(name, keys_.IndexOf(key_of_(name)));
+    auto& [usual, index] = usual_members_[place];
+    if (usual != name) usual_members_[place] = {std::string(name), keys_.IndexOf(key_of_(name))};
+    return index;
+  }
+
+  // Most values need no change. Returns false for one that does.
+  bool AppendAsItIs(std::string& out) {
+    if (value_.schema() != nullptr) return false;
+    const auto& members = value_.members().all();
+    for (size_t i = 0; i < members.size(); ++i) {
+      const int index = KeyColumnOf(i, members[i].name);
+      if (index >= 0 && members[i].value == "null") return false;
+      if (index >= 0) own_[index] = TextOfJson(members[i].value);
+    }
+    AppendOnOneLine(value_.text(), out);
+    out.pop_back();
+    if (!members.empty()) out += ',';
+    return true;
+  }
+
+  // A key column that is null is left out, for the message's key to fill.
+  Status AppendMembers(std::string& out) {
     out += '{';
     for (const auto& [name, value] : value_.members().all()) {
       const std::string& column = key_of_(name);
@@ -72,6 +96,12 @@ class JsonMessages {
       if (index >= 0) own_[index] = TextOfJson(std::string_view(out).substr(start));
       out += ',';
     }
+    return Status::OK();
+  }
+
+  Status AppendRow(const input::Message& message, std::string& out) {
+    own_.assign(keys_.names().size(), std::nullopt);
+    if (!AppendAsItIs(out)) ARROW_RETURN_NOT_OK(AppendMembers(out));
     ARROW_ASSIGN_OR_RAISE(const KeyColumns::Parts* parts, keys_.ForRow(message, own_));
     AppendKey(*parts, out);
     EndRow(rules_.PositionOf(message), out);
@@ -83,6 +113,7 @@ class JsonMessages {
   std::optional<JsonEvents> events_;
   ConnectJson value_;
   KeysOfNames key_of_;
+  std::vector<std::pair<std::string, int>> usual_members_;  // With their key columns.
   std::vector<std::optional<std::string>> own_;
 };
 

@@ -349,7 +349,7 @@ Status MessageBatch::ForEach(const std::function<Result<bool>(const Message&)>& 
 
 Result<MessageBatch::Sample> MessageBatch::TakeSample(bool needs_key) {
   Sample sample;
-  std::optional<bool> are_events;
+  std::optional<bool>& are_events = sample.are_events;
   KeyReader keys(key_format_, registry_, context_.pool());
   Status of_first_key;
   ARROW_RETURN_NOT_OK(ForEach([&](const Message& message) -> Result<bool> {
@@ -365,7 +365,6 @@ Result<MessageBatch::Sample> MessageBatch::TakeSample(bool needs_key) {
     return !sample.key && (parts.ok() || Is(ErrorKind::kInvalidInput, parts.status()));
   }));
   if (!sample.key) ARROW_RETURN_NOT_OK(of_first_key);
-  sample.are_events = are_events.value_or(false);
   return sample;
 }
 
@@ -413,6 +412,7 @@ Result<arrow::FieldVector> MessageBatch::TypesOfValues() const {
 Status MessageBatch::Study(Debezium& debezium) {
   EventStudy study(debezium, registry_);
   std::string last_of_any;
+  for (const auto& each : before_.partitions) last_of_any = std::max(last_of_any, each.last_change);
   ARROW_RETURN_NOT_OK(ForEach([&](const Message& message) -> Result<bool> {
     TopicPosition::Partition& partition = after_.partitions[message.partition];
     const auto key_hash = [&] { return Hash64(message.key.value_or("")) | 1; };
@@ -423,11 +423,8 @@ Status MessageBatch::Study(Debezium& debezium) {
       partition.deleted_key = change.op == 'd' ? key_hash() : 0;
       return true;
     }
-    std::string after = partition.last_change;
     // In a partition that has had no event, the key has moved here from another.
-    for (const auto& other : after.empty() ? std::span(before_.partitions)
-                                           : std::span<const TopicPosition::Partition>())
-      after = std::max({after, other.last_change, last_of_any});
+    const std::string& after = partition.last_change.empty() ? last_of_any : partition.last_change;
     const bool is_lone = message.key && !after.empty() && partition.deleted_key != key_hash();
     ARROW_RETURN_NOT_OK(
         lone_tombstones_.Note(message, is_lone ? WithRank(after, PositionRank::kTombstone) : ""));

@@ -13,7 +13,7 @@ class MessageBatch : public Messages {
  public:
   // What its first messages say of the table that they need.
   struct Sample {
-    bool are_events = false;
+    std::optional<bool> are_events;  // Nothing if no value can be read.
     std::optional<std::vector<KeyPart>> key;
   };
 

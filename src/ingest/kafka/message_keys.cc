@@ -48,7 +48,14 @@ void KeyPart::AppendAsMember(std::string_view column, std::string& json) const {
   AppendJsonString(column, json);
   json += ':';
   if (is_string) return AppendJsonString(text, json);
-  std::ranges::replace_copy(text, std::back_inserter(json), '\n', ' ');
+  AppendOnOneLine(text, json);
+}
+
+void AppendOnOneLine(std::string_view json, std::string& out) {
+  const size_t start = out.size();
+  out += json;
+  for (size_t at = out.find('\n', start); at != std::string::npos; at = out.find('\n', at))
+    out[at] = ' ';
 }
 
 std::string TextOfJson(std::string_view value) {
@@ -78,7 +85,7 @@ Status ConnectJson::AppendValue(const std::string& column, std::string_view valu
                                 std::string& out) const {
   const auto found = has_schema_ ? schema_.encodings.find(column) : schema_.encodings.end();
   if (found == schema_.encodings.end()) {
-    std::ranges::replace_copy(value, std::back_inserter(out), '\n', ' ');
+    AppendOnOneLine(value, out);
     return Status::OK();
   }
   Encoding encoding = found->second;
@@ -110,9 +117,9 @@ Status KeyReader::ReadDetected(std::string_view padded) {
     if (schema != nullptr) return ReadAvro(schema, framed->data);
     padded = framed->data;
   }
-  if (!IsUtf8(padded)) return KeyIsBinary();
   if (padded.starts_with('{') && json_.Parse(Trim(padded)).ok()) return ReadJson();
-  if (std::ranges::any_of(padded, [](char c) { return IsControl(c) && c != '\t'; }))
+  if (!IsUtf8(padded) ||
+      std::ranges::any_of(padded, [](char c) { return IsControl(c) && c != '\t'; }))
     return KeyIsBinary();
   const bool is_quoted = padded.starts_with('"') && nlohmann::json::accept(padded);
   parts_.push_back({.text = is_quoted ? TextOfJson(padded) : std::string(padded),
@@ -126,14 +133,17 @@ Status KeyReader::ReadJson() {
       parts_.push_back({.name = Unescaped(name), .is_null = true});
       return Status::OK();
     }
+    if (json_.schema() == nullptr) {
+      parts_.push_back({Unescaped(name), TextOfJson(value), value.starts_with('"')});
+      return Status::OK();
+    }
     std::string json;
     ARROW_RETURN_NOT_OK(At("its key", json_.AppendValue(key_of_(name), value, true, json)));
     KeyPart& part =
         parts_.emplace_back(KeyPart{Unescaped(name), TextOfJson(json), json.starts_with('"')});
-    if (const EventSchema* schema = json_.schema()) {
-      const auto field = std::ranges::find(schema->fields, part.name, &arrow::Field::name);
-      if (field != schema->fields.end()) part.type = (*field)->type();
-    }
+    const arrow::FieldVector& fields = json_.schema()->fields;
+    const auto field = std::ranges::find(fields, part.name, &arrow::Field::name);
+    if (field != fields.end()) part.type = (*field)->type();
     return Status::OK();
   };
   if (!json_.text().starts_with('{')) return add("", json_.text());

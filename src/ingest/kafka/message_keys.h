@@ -43,6 +43,7 @@ class ConnectJson {
   EventSchema schema_;
 };
 
+void AppendOnOneLine(std::string_view json, std::string& out);
 // The text that a JSON value stands for, if it is a string, and otherwise the value as it is.
 std::string TextOfJson(std::string_view value);
 

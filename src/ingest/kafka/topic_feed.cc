@@ -32,36 +32,50 @@ TopicFeed::TopicFeed(engine::Engine table, std::string topic, const IngestOption
 
 Status TopicFeed::Open() {
   ARROW_RETURN_NOT_OK(OpenSink(table_, options_));
-  ARROW_RETURN_NOT_OK(Resume());
   return sink_->CatchUpForms(catching_up_);
 }
 
 // The source's name has no broker in it, since a cluster has many, and they change.
 Status TopicFeed::OpenSink(const engine::Engine& table, const IngestOptions& options) {
-  sink_ = std::make_unique<TableSink>(
+  auto sink = std::make_unique<TableSink>(
       table, options_.checkpoint.empty() ? "kafka:" + name_ : options_.checkpoint, options);
-  return sink_->Open(/*has_tombstones=*/true);
+  ARROW_RETURN_NOT_OK(sink->Open(/*has_tombstones=*/true));
+  needs_look_ |= sink_ != nullptr && sink->checkpoint().instant != sink_->checkpoint().instant;
+  sink_ = std::move(sink);
+  return Status::OK();
 }
 
-Status TopicFeed::Resume() {
+// A rival has come first, and may have made the table in another way.
+Status TopicFeed::StartAgain() {
   needs_look_ = true;
+  return is_committed_ ? Status::OK() : OpenSink(table_, options_);
+}
+
+// Whatever names the table has known the topic by, it goes on from the furthest that it has come.
+Status TopicFeed::Recall(const Topic& topic) {
+  ARROW_ASSIGN_OR_RAISE(position_, TopicPosition::Parse(sink_->position()));
+  for (const auto& [name, source] : sink_->checkpoint().sources) {
+    const Result<TopicPosition> other = TopicPosition::Parse(source.position);
+    if (!other.ok() || other->topic_id != topic.id) continue;
+    if (position_.topic_id != topic.id || other->sum() > position_.sum()) position_ = *other;
+  }
+  is_committed_ = !position_.topic_id.empty();
   has_skipped_ = false;
-  return TopicPosition::Parse(sink_->position()).Value(&position_);
+  return Status::OK();
 }
 
 Status TopicFeed::Meet(std::optional<Topic> now) {
   topic_ = std::move(now);
   const bool is_first_look = std::exchange(needs_look_, false);
   if (!topic_) return Status::OK();
-  const Offsets before = position_.offsets();
-  const bool is_committed = !sink_->position().mark.is_null();
-  // A table that has had nothing can start where the topic does.
-  if (!is_committed && position_.topic_id != topic_->id) position_ = {};
-  ARROW_RETURN_NOT_OK(position_.Meet(*topic_, options_.kafka.skip_lost_messages || !is_committed));
-  has_skipped_ |= is_committed && CountBetween(position_.offsets(), before) != 0;
+  if (is_first_look || position_.topic_id != topic_->id) ARROW_RETURN_NOT_OK(Recall(*topic_));
+  const int64_t before = position_.sum();
+  // A table that has had nothing of the topic can start where that does.
+  ARROW_RETURN_NOT_OK(position_.Meet(*topic_, options_.kafka.skip_lost_messages || !is_committed_));
+  has_skipped_ |= is_committed_ && position_.sum() != before;
   if (!oldest_ && Waiting() > 0) oldest_ = table_.context().clock->Now();
   // The run before may have been killed between its commit and its report.
-  if (is_first_look && is_committed && !has_backlog() && !options_.write.dry_run)
+  if (is_first_look && is_committed_ && !has_backlog() && !options_.write.dry_run)
     consumer_.Report(name_, position_.offsets());
   return Status::OK();
 }
@@ -151,7 +165,7 @@ Status TopicFeed::AimAt(const std::vector<std::string>& key,
 }
 
 // A topic's first batch shows whether it has Debezium's events, and which key a new table gets.
-Status TopicFeed::Design(MessageBatch& batch) {
+Result<bool> TopicFeed::Design(MessageBatch& batch) {
   const std::optional<scan::Snapshot> stored = sink_->stored();
   IngestOptions options = sink_->options();
   ARROW_ASSIGN_OR_RAISE(
@@ -159,7 +173,7 @@ Status TopicFeed::Design(MessageBatch& batch) {
       table_.spark_job().OptionsFor(stored ? std::optional(stored->config) : std::nullopt));
   const bool takes_key = !stored && table.key.empty();
   ARROW_ASSIGN_OR_RAISE(const MessageBatch::Sample sample, batch.TakeSample(takes_key));
-  if (sample.are_events && !HasChanges(options) && !(stored && stored->config.key.empty()))
+  if (sample.are_events == true && !HasChanges(options) && !(stored && stored->config.key.empty()))
     options.envelope = Envelope::kDebezium;
   const bool are_events = options.envelope == Envelope::kDebezium;
   for (const KeyPart& part : sample.key.value_or(std::vector<KeyPart>())) {
@@ -176,7 +190,9 @@ Status TopicFeed::Design(MessageBatch& batch) {
   ARROW_ASSIGN_OR_RAISE(const engine::Engine engine,
                         engine::Engine::Open(table_.context(), table_.default_name(), table));
   ARROW_RETURN_NOT_OK(OpenSink(engine, options));
-  return AimAt(schema::StoredPaths(table.key), table.ordering_by, true);
+  ARROW_RETURN_NOT_OK(AimAt(schema::StoredPaths(table.key), table.ordering_by, true));
+  if (!stored && sink_->stored()) ARROW_RETURN_NOT_OK(StartAgain());
+  return sample.are_events.has_value();
 }
 
 Status TopicFeed::CommitSome() {
@@ -193,11 +209,16 @@ Status TopicFeed::CommitSome() {
     Advance(*batch);
     return Status::OK();
   }
-  if (sink_->position().mark.is_null()) {
-    const bool had_table = sink_->stored().has_value();
-    ARROW_RETURN_NOT_OK(Design(*batch));
-    const bool has_rival = !sink_->position().mark.is_null() || (!had_table && sink_->stored());
-    if (has_rival) return Resume();
+  if (!is_committed_) {
+    ARROW_ASSIGN_OR_RAISE(const bool has_sample, Design(*batch));
+    if (needs_look_) return Status::OK();
+    // Bad messages alone cannot make a table, so they wait for a good one.
+    const bool is_whole_backlog = batch->position_after().offsets() == topic.end;
+    if (!has_sample && !sink_->stored() && !options_.write.bad_rows.empty() &&
+        (options_.follow || !is_whole_backlog)) {
+      WaitForMore(is_whole_backlog);
+      return Status::OK();
+    }
   }
   if (const auto& stored = sink_->stored()) {
     const hudi::TableConfig& config = stored->config;
@@ -219,16 +240,17 @@ Status TopicFeed::Commit(MessageBatch& batch, bool is_whole_backlog,
       TableSink::Receipt receipt,
       sink_->Commit({offered, false, may_grow && !options_.write.dry_run,
                      [&](int64_t) { return batch.position_after().ToStored(); }}));
-  if (receipt.outcome == TableSink::Outcome::kSuperseded) return Resume();
+  if (receipt.outcome == TableSink::Outcome::kSuperseded) return StartAgain();
   if (is_whole_backlog) due_ = start + options_.commit_interval;
-  if (receipt.outcome == TableSink::Outcome::kTooLittle && batch.has_event_rows() && may_grow) {
-    growth_ *= is_whole_backlog ? 1 : 2;
-    has_waited_ = is_whole_backlog;
+  if (receipt.outcome == TableSink::Outcome::kTooLittle &&
+      (sink_->stored() || batch.has_event_rows()) && may_grow) {
+    WaitForMore(is_whole_backlog);
     return Status::OK();
   }
   Advance(batch);
   if (receipt.outcome == TableSink::Outcome::kTooLittle) return Status::OK();
   catching_up_ = Status::OK();
+  is_committed_ = true;
   if (!options_.write.dry_run) consumer_.Report(name_, position_.offsets());
   if (options_.on_commit) {
     options_.on_commit({.write = std::move(receipt.write),
@@ -237,22 +259,28 @@ Status TopicFeed::Commit(MessageBatch& batch, bool is_whole_backlog,
                         .messages = batch.count()});
   }
   if (had_table || options_.write.dry_run) return Status::OK();
-  ARROW_RETURN_NOT_OK(OpenSink(table_, options_));
-  return sink_->position().mark == position_.ToStored().mark ? Status::OK() : Resume();
+  return OpenSink(table_, options_);
+}
+
+void TopicFeed::WaitForMore(bool has_whole_backlog) {
+  has_waited_ = has_whole_backlog;
+  if (has_whole_backlog) {
+    due_ = std::chrono::steady_clock::now() + options_.commit_interval;
+  } else {
+    growth_ *= 2;
+  }
 }
 
 void TopicFeed::Advance(MessageBatch& batch) {
   position_ = batch.position_after();
   has_skipped_ = has_waited_ = false;
   growth_ = 1;
-  if (Waiting() == 0) {
-    oldest_.reset();
-  } else if (const int64_t time = std::ranges::max(position_.partitions, {},
-                                                   &TopicPosition::Partition::latest_time_ms)
-                                      .latest_time_ms;
-             time > 0) {
-    oldest_ = TimePoint(std::chrono::milliseconds(time));
-  }
+  // What is left is no older than this.
+  int64_t latest_ms = 0;
+  for (const auto& partition : position_.partitions)
+    latest_ms = std::max(latest_ms, partition.latest_time_ms);
+  if (latest_ms > 0) oldest_ = TimePoint(std::chrono::milliseconds(latest_ms));
+  if (Waiting() == 0) oldest_.reset();
   on_backlog_();
 }
 

@@ -29,16 +29,19 @@ class TopicFeed {
 
  private:
   Status OpenSink(const engine::Engine& table, const IngestOptions& options);
-  Status Resume();
+  Status StartAgain();
+  Status Recall(const Topic& topic);
   int64_t Waiting() const;
   Result<Offsets> ChooseEnds(const Topic& topic, int64_t most);
   // Null if it has turned out too large, which the next try allows for.
   Result<std::unique_ptr<MessageBatch>> Fetch(const Topic& topic);
-  Status Design(MessageBatch& batch);
+  // Returns whether any value of the batch can be read.
+  Result<bool> Design(MessageBatch& batch);
   Status AimAt(const std::vector<std::string>& key, const std::vector<std::string>& ordering,
                bool finds_rows_by_key);
   Status Commit(MessageBatch& batch, bool is_whole_backlog,
                 std::chrono::steady_clock::time_point start);
+  void WaitForMore(bool has_whole_backlog);
   void Advance(MessageBatch& batch);
 
   const engine::Engine table_;
@@ -53,7 +56,8 @@ class TopicFeed {
   TopicPosition position_;  // It passes messages that could not make a missing table.
   std::optional<Topic> topic_;
   bool needs_look_ = true;
-  bool has_skipped_ = false;  // Lost messages, since the last commit.
+  bool is_committed_ = false;  // The table has had a batch of the topic.
+  bool has_skipped_ = false;   // Lost messages, since the last commit.
   std::optional<TimePoint> oldest_;
   std::chrono::steady_clock::time_point due_;
   double bytes_per_offset_ = 512;

@@ -7,11 +7,6 @@ namespace {
 
 constexpr int kPositionVersion = 1;
 
-std::string WayToStartAnew() {
-  return Concat("ingest into a new table, or give ", Option("checkpoint"),
-                " and a new name to apply the topic from its start to the rows that there are");
-}
-
 }  // namespace
 
 Result<TopicPosition> TopicPosition::Parse(const state::SourcePosition& stored) {
@@ -53,14 +48,23 @@ Offsets TopicPosition::offsets() const {
   return all;
 }
 
+int64_t TopicPosition::sum() const {
+  int64_t sum = 0;
+  for (const Partition& each : partitions) sum += each.next;
+  return sum;
+}
+
 Status TopicPosition::Meet(const Topic& topic, bool skips_lost) {
   if (topic_id.empty()) {
     topic_id = topic.id;
     for (const int64_t first : topic.first) partitions.push_back({.next = first});
   }
   if (topic.id != topic_id) {
-    return InvalidInput("topic ", topic.name, " is not the one that the table has read: it was ",
-                        "created again, or is in another cluster; ", WayToStartAnew());
+    return InvalidInput(
+        "topic ", topic.name, " is not the one that the table has read: it was ",
+        "created again, or is in another cluster; ingest into a new table, or give ",
+        Option("checkpoint"),
+        " and a new name to apply this topic, from its start, to the rows that there are");
   }
   if (topic.end.size() < partitions.size())
     return Outage(Concat("the broker does not know all partitions of topic ", topic.name));
@@ -69,9 +73,9 @@ Status TopicPosition::Meet(const Topic& topic, bool skips_lost) {
     int64_t& next = partitions[i].next;
     const std::string place = Concat("topic ", topic.name, ", partition ", i);
     if (next > topic.end[i]) {
-      return InvalidInput(place, " ends at offset ", topic.end[i],
-                          ", and the table has read up to ", next, ", so Kafka has lost messages; ",
-                          WayToStartAnew());
+      return InvalidInput(
+          place, " ends at offset ", topic.end[i], ", and the table has read up to ", next,
+          ", so Kafka has lost messages that the table has; ingest into a new table");
     }
     if (next >= topic.first[i]) continue;
     const std::string lost = Concat(place, ": Kafka has deleted offsets ", next, " to ",

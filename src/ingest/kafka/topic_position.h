@@ -28,6 +28,7 @@ struct TopicPosition {
   state::SourcePosition ToStored() const;
 
   Offsets offsets() const;
+  int64_t sum() const;  // Of those.
   // Takes in the topic's new partitions. It fails if reading on would leave a gap, unless that is
   // of lost messages and it `skips_lost`.
   Status Meet(const Topic& topic, bool skips_lost);
