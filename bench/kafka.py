@@ -83,7 +83,9 @@ def report_kafka(scratch: Path, rows: int, runs: int, threads: int) -> None:
     each = rows // TABLES
     (scratch / "kafka").mkdir()
     print(f"\n{TABLES} tables of {each:,} events each, {' '.join(LIMITS[:2])}, {threads} cores")
-    print("| Events | Files | Kafka | Kafka's speed | By Weir's processor time |\n" + "|---" * 5 + "|")
+    print(
+        "| Events | Files | Kafka | Kafka's speed | By Weir's processor time |\n" + "|---" * 5 + "|"
+    )
     with local_kafka.run_kafka(scratch / "kafka", for_speed=True) as broker:
         for number, (kind, (make, flags)) in enumerate(KINDS.items()):
             events = [(json.dumps({"id": key}), json.dumps(value)) for key, value in make(each)]
@@ -106,7 +108,8 @@ def report_kafka(scratch: Path, rows: int, runs: int, threads: int) -> None:
                     if _summary(lake / str(n)) != _summary(lake / f"race{number}.{n}"):
                         raise AssertionError(f"table {n} differs between files and Kafka")
             (wall, processor), (our_wall, our_processor) = (
-                [side.seconds(step) or 0 for step in ("wall", "processor")] for side in (files, kafka)
+                [side.seconds(step) or 0 for step in ("wall", "processor")]
+                for side in (files, kafka)
             )
             shares = f"{wall / our_wall:.0%} | {processor / our_processor:.0%}"
             print(f"| {kind} | {wall:.2f} s | {our_wall:.2f} s | {shares} |", flush=True)

@@ -51,6 +51,7 @@ class Broker:
         self._make_certificate()
         listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        login += f' user_{USER}="{self.password}";'
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -61,7 +62,7 @@ class Broker:
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{controller}",
             "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} user_{USER}="{self.password}";',
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": folder / "keystore.pem",
             "log.dirs": folder / "data",

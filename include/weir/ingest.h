@@ -24,7 +24,8 @@ struct IngestBacklog {
 
 // docs/reference/kafka.md has the rules. Only `key_format` is stored.
 struct KafkaOptions {
-  // Those of librdkafka and of the schema registry. They win over the file, which has KEY=VALUE lines.
+  // Those of librdkafka and of the schema registry. They win over the file, which has KEY=VALUE
+  // lines.
   std::map<std::string, std::string> settings;
   std::string config_file;
   std::string schema_registry;  // A URL.

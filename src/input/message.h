@@ -30,7 +30,8 @@ struct Message {
 // Gives about so many bytes of whole records, and then TextBlock::kPadding more. Null at the end.
 using MessageBlocks = std::function<Result<std::shared_ptr<arrow::Buffer>>(size_t bytes)>;
 
-// The number of a line or a row. A message has none: its text is its record, which says where it is.
+// The number of a line or a row. A message has none: its text is its record, which says where it
+// is.
 struct RowNumber {
   RowNumber(int64_t number = 0) : value(number) {}  // NOLINT(*-explicit-constructor)
   static RowNumber OfMessage() { return -1; }

@@ -44,7 +44,8 @@ def test_values_keep_their_types(topic, registry, flags):
     topic.send(("a", encoded), ("b", encoded), ("b", None))
     topic.ingest(*flags)
     assert read("t").drop_columns("_weir_position").to_pylist() == [
-        value | {"counts": [("a", 1)], "huge": "1.25", "clock": "01:02:03.456000", "message_key": "a"}
+        value
+        | {"counts": [("a", 1)], "huge": "1.25", "clock": "01:02:03.456000", "message_key": "a"}
     ]
 
 
@@ -172,7 +173,9 @@ def test_a_fault_of_the_registrys_is_no_fault_of_a_message(topic, registry, flag
     assert "404" in topic.refusal("--bad-rows=bad.jsonl", f"--schema-registry={registry.url}/no")
 
     registry.credentials = "me:s3cret"
-    said = topic.refusal("--bad-rows=bad.jsonl", flags[0], registry.url.replace("//", "//me:wr0ng@"))
+    said = topic.refusal(
+        "--bad-rows=bad.jsonl", flags[0], registry.url.replace("//", "//me:wr0ng@")
+    )
     assert "basic.auth.user.info" in said
     assert "wr0ng" not in said
     settings = tmp_path / "kafka.properties"

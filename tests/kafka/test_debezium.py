@@ -43,7 +43,9 @@ def test_the_table_has_the_sources_rows(source, topic, registry, table, form, ev
 @pytest.mark.parametrize("form", ["avro", "bare"])
 def test_damaged_messages_are_applied_or_set_aside(source, topic, registry, form, is_plain):
     lines = real.lines_in(source.debezium.events("rare_kinds", "wrapped"))
-    sound = [(as_bytes(key), as_bytes(value)) for _, key, value in messages_of(lines, form, registry)]
+    sound = [
+        (as_bytes(key), as_bytes(value)) for _, key, value in messages_of(lines, form, registry)
+    ]
     flags = ["--schema-registry", registry.url, "--bad-rows=bad.jsonl", "--merge-tables"]
     flags = [*flags[:-1], "--op-column=op"] if is_plain else [*flags, "--envelope=debezium"]
     topic.send(*sound)

@@ -145,11 +145,12 @@ def test_poison_is_named_and_can_be_set_aside(topic):
     (commit,) = topic.ingest("--bad-rows", "bad.jsonl")
     assert (commit["bad_rows"], commit["input_messages"]) == (len(POISON), len(POISON) + 1)
     assert rows() == [("a", 1), ("b", 2)]
-    assert [
-        (row["topic"], row["partition"], row["offset"], row["key"])
-        + (base64.b64decode(row["base64"]) if "base64" in row else row["text"].encode(),)
-        for row in bad_rows()
-    ] == [(topic.name, 2, n + 1, "k", value) for n, value in enumerate(POISON)]
+    for offset, (row, value) in enumerate(zip(bad_rows(), POISON, strict=True), 1):
+        place = (row["topic"], row["partition"], row["offset"], row["key"])
+        assert place == (topic.name, 2, offset, "k")
+        assert value == (
+            base64.b64decode(row["base64"]) if "base64" in row else row["text"].encode()
+        )
     assert topic.ingest() == []
 
 

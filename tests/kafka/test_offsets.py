@@ -206,7 +206,7 @@ def test_a_follower_finds_partitions_and_topics_and_outlasts_the_broker(broker, 
             broker.stop()
             try:
                 assert broker.address in first.refusal("--kafka-config=impatient")
-                other.wait_for("warning", "trying again")
+                other.wait_for("remark", "trying again")
                 other.stop()
             finally:
                 broker.start()

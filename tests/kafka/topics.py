@@ -123,7 +123,7 @@ class Follower:
 def following(table, url, *flags, every="20ms"):
     command = [WEIR, "ingest", table, url, "--follow", "--commit-every", every, *flags]
     with subprocess.Popen(
-        ["timeout", "--foreground", "240", *command],
+        ["timeout", "--foreground", "180", *command],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,

@@ -22,7 +22,11 @@ def test_a_topic_is_followed_over_tls_and_sasl(broker):
         assert [commit.inserted for commit in table.ingest(url, kafka_options=secure)] == [2]
         topic.send(({"id": 2}, None))
     table.ingest(
-        url, kafka_options=secure, follow=True, on_commit=commits.append, should_stop=commits.__len__
+        url,
+        kafka_options=secure,
+        follow=True,
+        on_commit=commits.append,
+        should_stop=commits.__len__,
     )
     assert table.to_arrow().select(["id", "v"]).to_pylist() == [{"id": 1, "v": "a"}]
     with pytest.raises(weir.WeirError, match="kafka_config") as refusal:

@@ -43,7 +43,8 @@ bool ReportCommit(const Invocation& call, IngestCommit commit) {
   if (call.quiet) return true;
   if (commit.write.instant.empty() && commit.write.input_rows == 0)
     return PrintReport("Nothing to commit: there are no new rows");
-  return PrintReport(DescribeWrite(call, commit.write, commit.time.count()) + DescribeInput(commit));
+  return PrintReport(DescribeWrite(call, commit.write, commit.time.count()) +
+                     DescribeInput(commit));
 }
 
 // `note` gets each commit once it is reported, and gives its exit code.
@@ -104,7 +105,8 @@ Result<int> FollowSource(const Table& table, const Invocation& call) {
     monitor.metrics().Watch("weir_lag_messages", "How far the committed offsets are behind",
                             [&] { return lag.messages(); });
   }
-  ARROW_RETURN_NOT_OK(monitor.Start({{"table", call.table}, {"source", DescribeSource(call.inputs[0])}}));
+  ARROW_RETURN_NOT_OK(
+      monitor.Start({{"table", call.table}, {"source", DescribeSource(call.inputs[0])}}));
   IngestOptions options = call.ingest;
   options.on_backlog = std::bind_front(&IngestLag::Set, &lag);
   return IngestAndReport(table, call, options, [&](const IngestCommit& commit) {

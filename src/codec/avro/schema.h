@@ -36,7 +36,7 @@ struct Schema {
   Kind kind = Kind::kNull;
   std::string logical_type;
   std::string connect_name;  // The logical type, as Kafka Connect names it.
-  int size = 0;  // Of a fixed.
+  int size = 0;              // Of a fixed.
   int precision = 0;
   int scale = 0;
   // A record's field types, a union's branches, or the one item type of an array or map.

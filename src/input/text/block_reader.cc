@@ -52,9 +52,8 @@ Status BlockReader::Fill(PoolVector<Span>& origins) {
     }
     if (!Is(ErrorKind::kInvalidInput, status)) return At(where(), status);
     rows_->Truncate(before);
-    ARROW_RETURN_NOT_OK(
-        RejectRow(setting_.bad_rows,
-                  {block_.layout->name, "line", NumberOf(text), status.message(), text}));
+    ARROW_RETURN_NOT_OK(RejectRow(
+        setting_.bad_rows, {block_.layout->name, "line", NumberOf(text), status.message(), text}));
   }
   return Status::OK();
 }

@@ -76,10 +76,13 @@ Status TextInput::Observe(const TextBlock& block, ShapeGuess& row) {
   const Whereabouts where = [&] { return lines.PlaceOf(records->text()); };
   while (records->Next()) {
     Status status;
-    const Status thrown = Guarded([&] {
+    Status thrown = Guarded([&] {
       status = records->Observe(row, where);
       return Status::OK();
     });
+    // Unlike a file, a message cannot be corrected, so a clash of names makes it a bad row.
+    if (block.layout->json == JsonFraming::kMessages && FailedRow(thrown))
+      status &= std::exchange(thrown, Status::OK());
     // The reader will set such a row aside.
     const bool goes_on =
         status.ok() || (expected_.bad_rows != nullptr && Is(ErrorKind::kInvalidInput, status));

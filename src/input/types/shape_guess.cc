@@ -71,7 +71,8 @@ std::optional<size_t> ShapeGuess::AddField(std::string_view spelling) {
     fields_.back()->spelling_ = spelling;
     fields_.back()->is_row_ = false;
   }
-  OrThrow(CheckSameName(fields_[index]->spelling_, spelling));
+  if (const Status same = CheckSameName(fields_[index]->spelling_, spelling); !same.ok())
+    OrThrow(RowError(0, same.message()));
   if (by_spelling_.size() < 4 * fields_.size()) by_spelling_.emplace(spelling, index);
   return index;
 }
