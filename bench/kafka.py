@@ -49,7 +49,7 @@ def _with_op_column(count: int) -> Iterator[Event]:
 
 
 KINDS: dict[str, tuple[Callable[[int], Iterator[Event]], list[str]]] = {
-    "Debezium's JSON": (_debezium, ["--envelope", "debezium"]),
+    "Debezium's JSON": (_debezium, ["--envelope", "debezium", "--schema", "total double"]),
     "plain JSON": (_with_op_column, ["--op-column", "op"]),
 }
 

@@ -60,6 +60,22 @@ def test_a_binary_key_is_asked_about(topic):
     assert rows() == [(7,)]
 
 
+def test_a_misspelt_key_column_is_not_taken_for_the_messages_key(topic):
+    topic.send(("ann", {"order_id": 1}), ("ann", {"order_id": 2}))
+    assert "did you mean order_id?" in topic.refusal("--key=order_ip")
+    topic.ingest("--key=order_ip", "--schema=order_ip string")
+    assert rows() == [(2, "ann")]
+
+
+def test_values_may_be_empty_or_larger_than_a_fetch(new_topic):
+    topic = new_topic(config={"max.message.bytes": "4000000"})
+    topic.send(("a", {}), ("a", {}))
+    topic.ingest()
+    topic.send(("b", {"text": "x" * 3_000_000}))
+    topic.ingest("--memory=256M")
+    assert rows() == [("a", None), ("b", "x" * 3_000_000)]
+
+
 def test_messages_without_keys_are_all_kept_once(topic):
     topic.send(*[(None, {"page": "home"})] * 2)
     topic.ingest()

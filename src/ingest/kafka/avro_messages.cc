@@ -341,7 +341,7 @@ class AvroBlock : public arrow::RecordBatchReader, public input::RowOrigins {
   Status ReadNext(BatchPtr* batch) override {
     for (*batch = nullptr; *batch == nullptr && next_ < records_.size();) {
       size_t count = 1;
-      const Status status = Guarded([&] { return ReadSome(count); }).Value(batch);
+      Status status = Guarded([&] { return ReadSome(count); }).Value(batch);
       if (status.IsOutOfMemory() || status.IsCancelled() || Is(ErrorKind::kSystem, status))
         return status;
       stretch_ = status.ok() ? std::max(stretch_, 2 * count) : (count + 1) / 2;

@@ -89,20 +89,25 @@ class EventStudy {
 };
 
 // Nothing if the value cannot be read.
-Result<std::optional<bool>> IsEvent(const Message& message, Registry& registry) {
-  const auto is_event = [](const auto& has) {
-    return has("op") && has("source") && (has("before") || has("after"));
-  };
+Result<std::optional<MessageBatch::Sample>> SampleOfValue(const Message& message,
+                                                          Registry& registry) {
+  MessageBatch::Sample sample;
+  bool may_be_event = true;
   if (message.is_avro) {
     ARROW_ASSIGN_OR_RAISE(const auto schema, registry.SchemaOf(FramedValueOf(message).schema_id));
-    return is_event([&](const char* name) { return std::ranges::count(schema->names, name) > 0; });
+    sample.columns = schema->names;
+  } else {
+    ARROW_ASSIGN_OR_RAISE(const auto json,
+                          UnlessBad(JsonOfValue(message.value.value_or(""), registry)));
+    ConnectJson value;
+    if (!json || !value.Parse(*json).ok() || !value.text().starts_with('{')) return std::nullopt;
+    for (const auto& member : value.members().all())
+      sample.columns.push_back(Unescaped(member.name));
+    may_be_event = value.members()["source"].starts_with('{');
   }
-  ARROW_ASSIGN_OR_RAISE(const auto json,
-                        UnlessBad(JsonOfValue(message.value.value_or(""), registry)));
-  ConnectJson value;
-  if (!json || !value.Parse(*json).ok() || value.members().all().empty()) return std::nullopt;
-  return is_event([&](const char* name) { return value.members().has(name); }) &&
-         value.members()["source"].starts_with('{');
+  const auto has = [&](const char* name) { return std::ranges::count(sample.columns, name) > 0; };
+  sample.are_events = may_be_event && has("op") && has("source") && (has("before") || has("after"));
+  return sample;
 }
 
 }  // namespace
@@ -253,7 +258,9 @@ void MessageBatch::Pass(const Message& message) {
 
 Status MessageBatch::Add(Message message) {
   message.time_ms = std::clamp<int64_t>(message.time_ms, 0, MessagePosition::kLatestTimeMs);
-  if (message.value == "null") message.value.reset();
+  // Kafka Connect has spelt tombstones in these ways too.
+  if (message.value == "null" || message.value == R"({"schema":null,"payload":null})")
+    message.value.reset();
   if (const int32_t id = FramedValueOf(message).schema_id; id != 0) {
     if (before_.has_avro && !registry_.is_given())
       return InvalidInput("topic ", topic_, " has Avro; give ", Option("schema_registry"));
@@ -347,25 +354,26 @@ Status MessageBatch::ForEach(const std::function<Result<bool>(const Message&)>& 
   }
 }
 
-Result<MessageBatch::Sample> MessageBatch::TakeSample(bool needs_key) {
-  Sample sample;
-  std::optional<bool>& are_events = sample.are_events;
+Result<std::optional<MessageBatch::Sample>> MessageBatch::TakeSample(bool needs_key) {
+  std::optional<Sample> first;
   KeyReader keys(key_format_, registry_, context_.pool());
   Status of_first_key;
   ARROW_RETURN_NOT_OK(ForEach([&](const Message& message) -> Result<bool> {
-    if (!message.value || (are_events && !message.key)) return true;
-    ARROW_ASSIGN_OR_RAISE(const std::optional<bool> is_event, IsEvent(message, registry_));
-    if (!is_event) return true;
-    if (!are_events) are_events = is_event;
-    if (!needs_key || !message.key) return needs_key;
-    const Result<const std::vector<KeyPart>*> parts = keys.Read(*message.key);
-    if (parts.ok() && !(*parts)->empty() && !((*parts)->size() == 1 && (*parts)->front().is_null))
-      sample.key = **parts;
-    if (of_first_key.ok()) of_first_key = At(message.PlaceIn(topic_), parts.status());
-    return !sample.key && (parts.ok() || Is(ErrorKind::kInvalidInput, parts.status()));
+    if (!message.value || (first && !message.key)) return true;
+    ARROW_ASSIGN_OR_RAISE(std::optional<Sample> sample, SampleOfValue(message, registry_));
+    if (!sample) return true;
+    if (message.key) {
+      const Result<const std::vector<KeyPart>*> parts = keys.Read(*message.key);
+      ARROW_RETURN_NOT_OK(UnlessBad(parts));
+      of_first_key &= At(message.PlaceIn(topic_), parts.status());
+      if (parts.ok() && !std::ranges::all_of(**parts, &KeyPart::is_null)) sample->key = **parts;
+    }
+    const bool has_key = !sample->key.empty();
+    if (!first || has_key) first = std::move(sample);
+    return needs_key && !has_key;
   }));
-  if (!sample.key) ARROW_RETURN_NOT_OK(of_first_key);
-  return sample;
+  if (needs_key && first && first->key.empty()) ARROW_RETURN_NOT_OK(of_first_key);
+  return first;
 }
 
 Status MessageBatch::KeepOneFormat() {
@@ -415,17 +423,17 @@ Status MessageBatch::Study(Debezium& debezium) {
   for (const auto& each : before_.partitions) last_of_any = std::max(last_of_any, each.last_change);
   ARROW_RETURN_NOT_OK(ForEach([&](const Message& message) -> Result<bool> {
     TopicPosition::Partition& partition = after_.partitions[message.partition];
-    const auto key_hash = [&] { return Hash64(message.key.value_or("")) | 1; };
     if (message.value) {
       ARROW_ASSIGN_OR_RAISE(const EventStudy::Change change, study.Study(message));
       if (change.position.empty()) return true;
       last_of_any = partition.last_change = change.position;
-      partition.deleted_key = change.op == 'd' ? key_hash() : 0;
+      partition.expected_tombstone = change.op == 'd' ? message.offset + 1 : -1;
       return true;
     }
     // In a partition that has had no event, the key has moved here from another.
     const std::string& after = partition.last_change.empty() ? last_of_any : partition.last_change;
-    const bool is_lone = message.key && !after.empty() && partition.deleted_key != key_hash();
+    const bool is_lone =
+        message.key && !after.empty() && message.offset != partition.expected_tombstone;
     ARROW_RETURN_NOT_OK(
         lone_tombstones_.Note(message, is_lone ? WithRank(after, PositionRank::kTombstone) : ""));
     return true;

@@ -13,8 +13,9 @@ class MessageBatch : public Messages {
  public:
   // What its first messages say of the table that they need.
   struct Sample {
-    std::optional<bool> are_events;  // Nothing if no value can be read.
-    std::optional<std::vector<KeyPart>> key;
+    bool are_events = false;
+    std::vector<std::string> columns;  // Of the value.
+    std::vector<KeyPart> key;
   };
 
   // `target` and `registry` must outlive it. `target` may change until the batch is read.
@@ -34,8 +35,9 @@ class MessageBatch : public Messages {
   // It is complete once the rows have been read.
   TopicPosition& position_after() { return after_; }
 
-  // It looks at keys only if it `needs_key`, and then fails if there are some but none can be read.
-  Result<Sample> TakeSample(bool needs_key);
+  // Of the first message whose value can be read, if any. If it `needs_key`, it prefers one that
+  // has a key, and fails if there are keys but none can be read.
+  Result<std::optional<Sample>> TakeSample(bool needs_key);
   // Rows of JSON come before those of Avro. For a table that goes by the order of the rows, this
   // drops the messages from the first whose format is not that of those before it.
   Status KeepOneFormat();

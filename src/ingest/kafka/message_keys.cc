@@ -22,7 +22,8 @@ bool IsPlainInteger(std::string_view text) {
 Status KeyIsBinary() {
   return InvalidInput("its key is not text, JSON, or Avro of a registry's (",
                       Option("schema_registry"), "); say what it is with ",
-                      Option("key_format", "integer"), " or ", Option("key_format", "hex"));
+                      Option("key_format", "integer"), ", ", Option("key_format", "hex"), " or ",
+                      Option("key_format", "text"));
 }
 
 // As Java's serializers of numbers write them: big-endian, in two's complement.

@@ -13,9 +13,10 @@ Status LoneTombstones::Note(const input::Message& tombstone, std::string positio
 }
 
 std::string LoneTombstones::PositionOf(const input::Message& tombstone) const {
-  auto found = positions_.upper_bound({tombstone.partition, tombstone.offset});
-  if (found == positions_.begin() || (--found)->first.first != tombstone.partition) return "";
-  return found->second;
+  const auto next = positions_.upper_bound({tombstone.partition, tombstone.offset});
+  if (next == positions_.begin()) return "";
+  const auto& [place, position] = *std::prev(next);
+  return place.first == tombstone.partition ? position : "";
 }
 
 std::string MessageRules::PositionOf(const input::Message& message) const {

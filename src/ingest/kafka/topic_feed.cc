@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ingest/batch_write.h"
 #include "ingest/cdc/change_merger.h"
+#include "input/types/column_plan.h"
 #include "schema/column_names.h"
 
 namespace weir::ingest::kafka {
@@ -17,6 +18,35 @@ int64_t CountBetween(const Offsets& from, const Offsets& to) {
 
 bool WritesSomeColumns(const WriteOptions& options) {
   return !options.update_columns.empty() || options.missing_columns == MissingColumns::kKeep;
+}
+
+// The key of an event must name columns of its row.
+std::vector<std::string> KeyOfSample(const MessageBatch::Sample& sample, bool are_events) {
+  std::vector<std::string> key;
+  for (const KeyPart& part : sample.key) {
+    if (!part.name.empty()) key.push_back(schema::StoredName(part.name));
+    if (part.name.empty() && !are_events) key.emplace_back(kMessageKeyColumn);
+  }
+  return key;
+}
+
+// A misspelt key column would pass for a name for the message's key, which many rows may share.
+Status CheckKeyIsNoSlip(const std::vector<std::string>& key, const MessageBatch::Sample& sample,
+                        const InputOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector declared,
+                        input::ParseDeclaredTypes(options.schema));
+  schema::NameIndex known(sample.columns);
+  for (const KeyPart& part : sample.key) known.Add(part.name, 0);
+  for (const std::string& column : key) {
+    const std::string near = DidYouMean(column, sample.columns);
+    if (near.empty() || known.Has(schema::RootOfPath(column)) || known.Has(column) ||
+        input::FieldLike(declared, column) != nullptr)
+      continue;
+    return InvalidInput("the values have no key column ", Quoted(column), near,
+                        "; if that is to be the message's key, give its type in ",
+                        Option("schema"));
+  }
+  return Status::OK();
 }
 
 }  // namespace
@@ -64,14 +94,14 @@ Status TopicFeed::Recall(const Topic& topic) {
   return Status::OK();
 }
 
-Status TopicFeed::Meet(std::optional<Topic> now) {
-  topic_ = std::move(now);
+Status TopicFeed::Meet(const std::optional<Topic>& now) {
+  topic_ = now;
   const bool is_first_look = std::exchange(needs_look_, false);
-  if (!topic_) return Status::OK();
-  if (is_first_look || position_.topic_id != topic_->id) ARROW_RETURN_NOT_OK(Recall(*topic_));
+  if (!now) return Status::OK();
+  if (is_first_look || position_.topic_id != now->id) ARROW_RETURN_NOT_OK(Recall(*now));
   const int64_t before = position_.sum();
   // A table that has had nothing of the topic can start where that does.
-  ARROW_RETURN_NOT_OK(position_.Meet(*topic_, options_.kafka.skip_lost_messages || !is_committed_));
+  ARROW_RETURN_NOT_OK(position_.Meet(*now, options_.kafka.skip_lost_messages || !is_committed_));
   has_skipped_ |= is_committed_ && position_.sum() != before;
   if (!oldest_ && Waiting() > 0) oldest_ = table_.context().clock->Now();
   // The run before may have been killed between its commit and its report.
@@ -172,14 +202,14 @@ Result<bool> TopicFeed::Design(MessageBatch& batch) {
       TableOptions table,
       table_.spark_job().OptionsFor(stored ? std::optional(stored->config) : std::nullopt));
   const bool takes_key = !stored && table.key.empty();
-  ARROW_ASSIGN_OR_RAISE(const MessageBatch::Sample sample, batch.TakeSample(takes_key));
-  if (sample.are_events == true && !HasChanges(options) && !(stored && stored->config.key.empty()))
+  ARROW_ASSIGN_OR_RAISE(const auto found, batch.TakeSample(takes_key));
+  const MessageBatch::Sample sample = found.value_or(MessageBatch::Sample());
+  if (sample.are_events && !HasChanges(options) && !(stored && stored->config.key.empty()))
     options.envelope = Envelope::kDebezium;
   const bool are_events = options.envelope == Envelope::kDebezium;
-  for (const KeyPart& part : sample.key.value_or(std::vector<KeyPart>())) {
-    if (!part.name.empty()) table.key.push_back(schema::StoredName(part.name));
-    if (part.name.empty() && !are_events) table.key.emplace_back(kMessageKeyColumn);
-  }
+  if (!stored && !are_events)
+    ARROW_RETURN_NOT_OK(CheckKeyIsNoSlip(table.key, sample, options.input));
+  if (takes_key) table.key = KeyOfSample(sample, are_events);
   position_.has_key_of_messages = batch.position_after().has_key_of_messages =
       takes_key && !table.key.empty();
   if (!stored && !table.key.empty()) {
@@ -192,7 +222,7 @@ Result<bool> TopicFeed::Design(MessageBatch& batch) {
   ARROW_RETURN_NOT_OK(OpenSink(engine, options));
   ARROW_RETURN_NOT_OK(AimAt(schema::StoredPaths(table.key), table.ordering_by, true));
   if (!stored && sink_->stored()) ARROW_RETURN_NOT_OK(StartAgain());
-  return sample.are_events.has_value();
+  return found.has_value();
 }
 
 Status TopicFeed::CommitSome() {

@@ -18,7 +18,7 @@ class TopicFeed {
 
   // Call it after Open, and then whenever it should look for more. `now` is nothing if the topic is
   // gone.
-  Status Meet(std::optional<Topic> now);
+  Status Meet(const std::optional<Topic>& now);
   bool needs_look() const { return needs_look_; }
 
   IngestBacklog backlog() const;

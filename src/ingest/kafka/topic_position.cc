@@ -33,7 +33,7 @@ Result<TopicPosition> TopicPosition::Parse(const state::SourcePosition& stored) 
 state::SourcePosition TopicPosition::ToStored() const {
   nlohmann::json all = nlohmann::json::array();
   for (const Partition& each : partitions)
-    all.push_back({each.next, each.latest_time_ms, each.last_change, each.deleted_key});
+    all.push_back({each.next, each.latest_time_ms, each.last_change, each.expected_tombstone});
   return {{{"kafka", kPositionVersion},
            {"topic_id", topic_id},
            {"partitions", all},

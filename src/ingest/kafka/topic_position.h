@@ -11,10 +11,9 @@ struct TopicPosition {
   struct Partition {
     int64_t next = 0;
     int64_t latest_time_ms = 0;
-    // Of Debezium's latest event: its position, and a hash of its key if it was a delete, or else
-    // 0.
+    // Of Debezium's latest event: its position, and if it was a delete, its tombstone's offset.
     std::string last_change;
-    uint64_t deleted_key = 0;
+    int64_t expected_tombstone = -1;
   };
 
   std::string topic_id;  // Empty before the first commit.
