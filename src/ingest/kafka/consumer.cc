@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/interrupt.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -75,20 +76,25 @@ Status FailureOf(rd_kafka_resp_err_t code, const std::string& message) {
   }
 }
 
-std::string FailureOfReport(rd_kafka_event_t& answer) {
-  if (Lib().rd_kafka_event_error(&answer) != 0) return Lib().rd_kafka_event_error_string(&answer);
+rd_kafka_resp_err_t FailureOfReport(rd_kafka_event_t& answer) {
+  if (const auto code = Lib().rd_kafka_event_error(&answer)) return code;
   size_t count = 0;
   const auto** groups = Lib().rd_kafka_AlterConsumerGroupOffsets_result_groups(&answer, &count);
   for (const auto* group : std::span(groups, count)) {
     if (const auto* error = Lib().rd_kafka_group_result_error(group))
-      return Lib().rd_kafka_error_string(error);
+      return Lib().rd_kafka_error_code(error);
     const auto* list = Lib().rd_kafka_group_result_partitions(group);
     for (const auto& partition : std::span(list->elems, list->cnt)) {
-      if (partition.err != 0) return Lib().rd_kafka_err2str(partition.err);
+      if (partition.err != 0) return partition.err;
     }
   }
-  return "";
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
+
+// As when a group's coordinator has just started, or has moved.
+constexpr std::array kPassingFailuresOfReports = {
+    RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE,
+    RD_KAFKA_RESP_ERR_NOT_COORDINATOR, RD_KAFKA_RESP_ERR__TIMED_OUT, RD_KAFKA_RESP_ERR__TRANSPORT};
 
 }  // namespace
 
@@ -349,6 +355,7 @@ Result<std::vector<Offsets>> Consumer::LookUp(std::span<const Topic> topics, int
 }
 
 Result<std::vector<Topic>> Consumer::Survey(const std::vector<std::string>& names) {
+  TendReports();
   if (names.empty()) return std::vector<Topic>();
   ARROW_ASSIGN_OR_RAISE(std::vector<Topic> topics, Describe(names));
   for (const Topic& topic : topics) ARROW_RETURN_NOT_OK(Follow(topic));
@@ -401,7 +408,10 @@ Result<bool> Consumer::Read(const Topic& topic, const Offsets& from, const Offse
 }
 
 void Consumer::Report(const std::string& topic, const Offsets& offsets) {
-  TakeAnswersToReports({});
+  SendReport(topic, reported_[topic] = offsets);
+}
+
+void Consumer::SendReport(const std::string& topic, const Offsets& offsets) {
   const Partitions partitions = NoPartitions();
   for (size_t partition = 0; partition < offsets.size(); ++partition)
     AddPartition(topic, partition, offsets[partition], *partitions);
@@ -417,21 +427,34 @@ void Consumer::Report(const std::string& topic, const Offsets& offsets) {
   ++open_reports_;
 }
 
-void Consumer::FinishReports() { TakeAnswersToReports(std::chrono::seconds(5)); }
-
-void Consumer::TakeAnswersToReports(milliseconds wait) {
-  for (const auto deadline = steady_clock::now() + wait; open_reports_ > 0; --open_reports_) {
-    const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now()).count();
-    const Event answer(
-        Lib().rd_kafka_queue_poll(report_answers_, static_cast<int>(std::max<int64_t>(left, 0))),
-        Lib().rd_kafka_event_destroy);
-    if (answer == nullptr) return;
-    const std::string failure = FailureOfReport(*answer);
-    if (failure.empty() || std::exchange(has_warned_of_reports_, true)) continue;
-    Log(LogLevel::kWarning,
-        Concat("the consumer group ", Quoted(group_), " has not taken the offsets (", failure,
-               "), so tools may show too much lag; the setting group.id names another group"));
+void Consumer::FinishReports() {
+  const auto deadline = steady_clock::now() + std::min(patience_, milliseconds(5000));
+  for (TendReports(); open_reports_ > 0; TendReports()) {
+    if (steady_clock::now() > deadline) return WarnOfReports("it does not answer");
+    if (!Pause(milliseconds(5)).ok()) return;
   }
+}
+
+void Consumer::TendReports() {
+  for (; open_reports_ > 0; --open_reports_) {
+    const Event answer(Lib().rd_kafka_queue_poll(report_answers_, 0), Lib().rd_kafka_event_destroy);
+    if (answer == nullptr) return;
+    const rd_kafka_resp_err_t code = FailureOfReport(*answer);
+    if (std::ranges::count(kPassingFailuresOfReports, code) > 0) {
+      must_report_again_ = true;
+    } else if (code != 0) {
+      WarnOfReports(Lib().rd_kafka_err2str(code));
+    }
+  }
+  if (!std::exchange(must_report_again_, false)) return;
+  for (const auto& [topic, offsets] : reported_) SendReport(topic, offsets);
+}
+
+void Consumer::WarnOfReports(std::string_view why) {
+  if (std::exchange(has_warned_of_reports_, true)) return;
+  Log(LogLevel::kWarning,
+      Concat("the consumer group ", Quoted(group_), " has not taken the offsets (", why,
+             "), so tools may show too much lag; the setting group.id names another group"));
 }
 
 }  // namespace weir::ingest::kafka

@@ -73,7 +73,10 @@ class Consumer {
   Result<std::vector<Offsets>> LookUp(std::span<const Topic> topics, int64_t when);
   // Keeps librdkafka's knowledge of the topic, and brings that up to date.
   Status Follow(const Topic& topic);
-  void TakeAnswersToReports(std::chrono::milliseconds wait);
+  void SendReport(const std::string& topic, const Offsets& offsets);
+  // Takes the answers that have come, and sends the reports again if that may help.
+  void TendReports();
+  void WarnOfReports(std::string_view why);
 
   struct Followed {
     Owned<rd_kafka_topic_t> handle{nullptr, nullptr};
@@ -92,7 +95,9 @@ class Consumer {
   std::string last_error_;
   bool was_refused_ = false;
   bool has_found_all_down_ = false;
+  std::map<std::string, Offsets> reported_;  // The latest of each topic.
   int open_reports_ = 0;
+  bool must_report_again_ = false;
   bool has_warned_of_reports_ = false;
 };
 
