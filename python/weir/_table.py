@@ -74,8 +74,9 @@ def warn_of_services(report: dict[str, Any]) -> dict[str, Any]:
 
 def _write_request(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = plain(arguments)
-    if given.get("bad_rows") is not None:
-        given["bad_rows"] = os.path.expanduser(given["bad_rows"])
+    for path in ("bad_rows", "kafka_config"):
+        if given.get(path) is not None:
+            given[path] = os.path.expanduser(given[path])
     if (progress := given.pop("progress", None)) is not None:
         given["progress"] = lambda *counts: progress(Progress(*counts))
     return given
@@ -401,6 +402,9 @@ class Table:
 
         Each commit records its files, so a later call goes on where this one stopped. It also
         takes the arguments of upsert, except idempotency_key.
+
+        The source may also be "kafka://HOST:PORT/TOPIC". With a pattern or a list for TOPIC, this
+        table's folder gets a table for each topic.
 
         Args:
             on_commit: A function that is called with the result of each commit, on this thread.

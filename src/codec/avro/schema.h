@@ -35,14 +35,17 @@ using SchemaPtr = std::shared_ptr<const Schema>;
 struct Schema {
   Kind kind = Kind::kNull;
   std::string logical_type;
-  int size = 0;  // Of a fixed.
+  std::string connect_name;  // The logical type, as Kafka Connect names it.
+  int size = 0;              // Of a fixed.
   int precision = 0;
   int scale = 0;
   // A record's field types, a union's branches, or the one item type of an array or map.
   std::vector<SchemaPtr> children;
   // A record's field names, or an enum's symbols.
   std::vector<std::string> names;
-  std::vector<std::string> docs;  // Of a record's fields.
+  // Of a record's fields.
+  std::vector<std::string> docs;
+  std::vector<bool> have_defaults;  // Other than null.
 };
 
 // Recursive types are refused, and so are named types that nest too deeply or repeat too much once
