@@ -145,7 +145,7 @@ $(INSTALLER)/.installed: tools/environments/requirements.txt
 	@touch $@
 
 .env/jars/.installed: tools/fetch_jars.py | .env/test/.installed .env/peers/.installed
-	@echo "Fetching the jars of Hudi, Hive and Debezium."
+	@echo "Fetching the jars of Hudi, Hive, Debezium and Kafka."
 	@$(WITH_PEERS) python $<
 	@touch $@
 

@@ -11,6 +11,7 @@ from bench import (
     kafka,
     longevity,
     merging,
+    mirroring,
     planning,
     publishing,
     releases,
@@ -26,7 +27,7 @@ from bench.race import in_own_process
 from bench.workload import Workload, generate
 
 RACES = ["trips", "steady", "costs", "text", "planning", "longevity", "hive", "views", "flight"]
-RACES += ["merging", "renaming", "publishing", "kafka"]
+RACES += ["merging", "renaming", "publishing", "mirroring", "kafka"]
 KEYS = ["random", "timed"]
 
 
@@ -91,6 +92,8 @@ def main() -> None:
             in_own_process(costs.report_costs, Path(scratch))
         if "renaming" in options.races:
             in_own_process(renaming.report_renaming, Path(scratch), *sizes)
+        if "mirroring" in options.races:
+            in_own_process(mirroring.report_mirroring, Path(scratch), options.rows)
         if "text" in options.races:
             reports.report_text(in_own_process(text.race_text, Path(scratch), *sizes))
         if "kafka" in options.races:

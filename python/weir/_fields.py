@@ -42,17 +42,24 @@ class FileFields(TypedDict, total=False):
 
 class IngestFields(TypedDict, total=False):
     r"""
-    follow: Keep waiting for more files, until stopped
+    follow: Keep waiting for more files or messages, until stopped
     commit_every: Commit after this much time or this much input, whichever comes first
         [30s,256M]
-    checkpoint: The name under which the table remembers which files of the source it has had
-        [the source's absolute path]
-    envelope: The input is Debezium's JSON events
+    checkpoint: The name under which the table remembers what it has had of the source [the
+        source's absolute path, or its topic]
+    envelope: The input is Debezium's events
     op_column: The column that holds I, U or D, as from AWS DMS
     remember_deletes: How long deletes are remembered, so that a late event does not bring a
         deleted row back [7d]
     placeholder: Debezium's text for an unchanged value [__debezium_unavailable_value]
     merge_tables: Take the events of several tables, such as shards, as those of one
+    kafka_config: A file of librdkafka's settings, such as those for TLS and SASL, as KEY=VALUE
+        lines
+    kafka_options: librdkafka's settings, which win over those of the file
+    schema_registry: The registry that has the schemas of Avro messages
+    key_format: Take each message's key as text, as a binary integer, or as bytes to store in
+        hexadecimal [text, JSON and Avro are detected]
+    skip_lost_messages: Go on after messages that Kafka has deleted before they were read
     """
 
     follow: bool | None
@@ -63,6 +70,11 @@ class IngestFields(TypedDict, total=False):
     remember_deletes: str | None
     placeholder: str | None
     merge_tables: bool | None
+    kafka_config: Uri | None
+    kafka_options: Mapping[str, object] | None
+    schema_registry: str | None
+    key_format: Literal["hex", "integer", "text"] | None
+    skip_lost_messages: bool | None
 
 
 class MirrorFields(TypedDict, total=False):

@@ -464,7 +464,7 @@ class MirrorStatus:
     position: str
     """The tables that follow have every transaction that was committed before this LSN."""
     lag_bytes: int
-    """The WAL that the server has written since that position."""
+    """The WAL that the server has written since the slot's position."""
     lag_seconds: float
     """The time since the tables were last known to have everything, or 0 if they have it now."""
     retained_wal_bytes: int

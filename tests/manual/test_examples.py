@@ -39,6 +39,7 @@ PEERS = {
     "metastore:": "hive",
     "glue://": "glue",
     "kafka://": "kafka",
+    "postgresql://": "postgres",
     "import ray": "ray",
     "spark.read": "spark",
     "from airflow": "schedulers",
@@ -75,6 +76,8 @@ def places_for(page, request, port):
     }
     if "metastore:" in code_of(page):
         places["metastore:9083"] = f"127.0.0.1:{request.getfixturevalue('metastore')}"
+    if "postgresql://" in code_of(page):
+        places["postgresql://weir@localhost/shop"] = request.getfixturevalue("database").address
     if "glue://" in code_of(page):
         request.getfixturevalue("glue")
     if "kafka://" in code_of(page):

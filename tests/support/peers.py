@@ -35,6 +35,7 @@ BY_FIXTURE = {
 }
 # Their modules can't even be imported without the peer.
 BY_FOLDER = {TESTS / "glue": "glue", TESTS / "hive": "hive", TESTS / "python": "wheel"}
+BY_FOLDER |= {TESTS / "kafka": "kafka"}
 ON_THE_JVM = {"spark", "hive", "debezium", "kafka"}
 
 

@@ -10,7 +10,7 @@ from tests.support.peers import marked_peers
 # The groups that take longest. The many short ones follow, so that the workers end together.
 # Ray is the last of these, since its cluster keeps a core a little busy until its worker ends.
 FIRST = [
-    *("spark-newest", "hive", "spark-older", "cli-test_memory", "views-test_random"),
+    *("spark-newest", "hive", "spark-older", "kafka", "cli-test_memory", "views-test_random"),
     *("cli-test_damage_sweep", "flight-test_pressure", "cli-test_filters", "cli-test_crashes"),
     *(
         "manual-test_examples",

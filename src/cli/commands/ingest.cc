@@ -1,25 +1,13 @@
-#include <atomic>
-#include <csignal>
-
 #include "base/time.h"
 #include "cli/commands/commands.h"
 #include "cli/output/follow_monitor.h"
+#include "cli/output/orderly_end.h"
 #include "cli/output/progress.h"
 #include "cli/output/terminal.h"
 #include "memory/budget.h"
 
 namespace weir::cli {
 namespace {
-
-std::atomic<bool> should_end_ingest = false;
-std::atomic<int> ending_signal = 0;
-
-// A second signal ends the process at once, which the table survives as it does a kill.
-void OnSignalToEndIngest(int signal) {
-  ending_signal = signal;
-  should_end_ingest = true;
-  std::ignore = std::signal(signal, SIG_DFL);
-}
 
 Json InputOf(const IngestCommit& commit) {
   if (commit.topic.empty()) return {{"input_files", commit.files}};
@@ -54,12 +42,12 @@ Result<int> IngestAndReport(const Table& table, const Invocation& call, IngestOp
   options.input = call.input;
   options.write = call.write;
   options.write.progress = progress.OfWrites();
-  options.should_stop = [] { return should_end_ingest.load(); };
+  options.should_stop = IsOrderlyEndAsked;
   // A service that fails is tried again by the next commit, so only a table's last one counts.
   std::map<std::string, int> exit_codes;
   options.on_commit = [&](const IngestCommit& commit) {
     progress.Begin("");
-    if (!ReportCommit(call, commit) && options.follow) should_end_ingest = true;
+    if (!ReportCommit(call, commit) && options.follow) AskForOrderlyEnd();
     exit_codes[commit.topic] = note(commit);
   };
   ARROW_RETURN_NOT_OK(Ingest(table, call.inputs[0], options));
@@ -126,21 +114,16 @@ Result<int> IngestOnce(const Table& table, const Invocation& call) {
     PrintProfile(call, commit.write.profile);
     return ExitCodeOfWrite(commit.write);
   });
-  if (exit_code.ok() && has_more && ending_signal != 0) {
-    PrintMessage(Concat("stopped before all ", has_messages ? "messages" : "files",
-                        " were loaded; the commits so far stand, so run it again"));
-    std::ignore = std::raise(ending_signal);
-  }
+  if (exit_code.ok() && has_more)
+    DieIfSignalled(Concat("stopped before all ", has_messages ? "messages" : "files",
+                          " were loaded; the commits so far stand, so run it again"));
   return exit_code;
 }
 
 }  // namespace
 
 Result<int> RunIngest(const Table& table, const Invocation& call) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, OnSignalToEndIngest) == SIG_IGN && signal == SIGHUP)
-      std::ignore = std::signal(signal, SIG_IGN);
-  }
+  EndInOrderOnSignals();
   return call.ingest.follow ? FollowSource(table, call) : IngestOnce(table, call);
 }
 

@@ -82,11 +82,13 @@ void DefineWrites(CommandLine& line) {
       .get_option("--where")
       ->description("Instead of INPUT: the rows to delete");
   CLI::App& ingest = line.AddCommand(
-      "ingest", Command::kIngest, "Upsert each file of a folder once, or mirror a change stream");
+      "ingest", Command::kIngest,
+      "Upsert each file of a folder or message of a topic once, or apply a change stream");
   AddMetricsListen(ingest, line.call)->needs("--follow");
   ingest
-      .add_option("SOURCE", line.call.inputs,
-                  "A folder, a glob, a named pipe, or - for standard input")
+      .add_option(
+          "SOURCE", line.call.inputs,
+          "A folder, a glob, a named pipe, - for standard input, or kafka://HOST:PORT/TOPIC")
       ->required()
       ->expected(1)
       ->allow_extra_args(false)

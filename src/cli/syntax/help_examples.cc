@@ -33,6 +33,7 @@ weir delete trips --where "city = 'Lima'" --dry-run
 weir ingest trips landing/ --key id --follow
 weir ingest users s3://lake/cdc/users --envelope debezium --key id --follow
 weir ingest orders dms/orders/ --key id --op-column Op --ordering-by ts
+weir ingest users kafka://broker:9092/users --follow
 weir mirror postgresql://weir@db.example.com/shop lake --follow
 weir mirror postgresql://weir@db.example.com/shop s3://lake/shop --tables orders,sales.*
 weir mirror postgresql://weir@db.example.com/shop lake --status
