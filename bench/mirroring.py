@@ -67,7 +67,8 @@ class Race:
 
     def _change(self, table: str, count: str, first: str) -> str:
         """Half of the changes insert, and half update rows at random."""
-        return f"""INSERT INTO {table} SELECT {VALUES} FROM generate_series({first}, {first} + {count} - 1) n;
+        return f"""INSERT INTO {table} SELECT {VALUES}
+            FROM generate_series({first}, {first} + {count} - 1) n;
             UPDATE {table} SET status = 'done', total = total + 1, changed = clock_timestamp()
             WHERE id = ANY(ARRAY(SELECT 1 + (({first} + n) * 7919::bigint) % {self.rows}
                 FROM generate_series(1, {count}) n))"""
@@ -168,7 +169,8 @@ def report_mirroring(scratch: Path, rows: int) -> None:
     ]
     for size, (count, counted, mirrored) in backlogs.items():
         share = counted.seconds / mirrored.seconds
-        found = f"{share:.0%}: {count / mirrored.seconds:,.0f} a second against {count / counted.seconds:,.0f}"
+        ours, theirs = count / mirrored.seconds, count / counted.seconds
+        found = f"{share:.0%}: {ours:,.0f} a second against {theirs:,.0f}"
         found += f"; {mirrored.processor_seconds:.1f} s of processor"
         what = f"{count:,} changes, {size:,} in each transaction"
         lines.append(

@@ -165,7 +165,7 @@ class Server:
         wait(self._is_ready, self._process, self._log)
 
     def stop(self, *, crashes: bool = False) -> None:
-        """Either way it ends its children. Without `crashes`, it waits for its replication clients."""
+        """It ends its children. Unless it `crashes`, it waits for its replication clients."""
         if self._process:
             self._process.send_signal(signal.SIGQUIT if crashes else signal.SIGINT)
             self._process.wait(timeout=60)

@@ -75,5 +75,5 @@ class Mirror:
         return [result_of(MirrorCheck, check) for check in self._call("verify")]
 
     def drop(self) -> list[str]:
-        """Removes the slot and the publication, and returns those that it found. The tables stay."""
+        """Removes the slot and the publication, and returns those that it found. Tables stay."""
         return list(self._call("drop"))

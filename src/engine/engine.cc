@@ -211,8 +211,10 @@ Result<WriteResult> Engine::RunWrite(write::WriteRequest request,
   ARROW_RETURN_NOT_OK(publish::CheckFormats(job, request.options.publish));
   ARROW_ASSIGN_OR_RAISE(WriteResult result, write::WriteTable(job, request));
   if (request.options.services && !result.instant.empty() && !result.repeated)
-    services::RunDueServices(job, /*is_synced=*/syncs || job.options().sync.has_catalog(), remotely,
-                             result);
+    services::RunDueServices(
+        job, /*is_synced=*/syncs || job.options().sync.has_catalog(),
+        /*rewrites=*/!request.has_time_to_rewrite || request.has_time_to_rewrite(), remotely,
+        result);
   Announce(job, syncs, request.options, /*has_committed=*/!result.instant.empty()).AddTo(result);
   result.spilled_bytes = job.context().work->spill_file().bytes_written();
   result.peak_memory_bytes = job.context().budget->peak_bytes();

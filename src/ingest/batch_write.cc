@@ -37,6 +37,7 @@ write::WriteRequest RequestFor(const BatchWrite& write, input::RowSource& rows) 
     request.operation = Operation::kOverwriteTable;
   request.is_change_stream = true;
   request.columns = ordered->columns;
+  request.has_time_to_rewrite = ordered->has_time_to_rewrite;
   request.has_new_keys = ordered->effect == OrderedRows::Effect::kAdd;
   return request;
 }

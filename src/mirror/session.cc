@@ -144,6 +144,23 @@ Result<std::map<Oid, SourceTable>> Session::Publish(Connection& control,
   return DescribeTables(control, tables, state_.slot);
 }
 
+// Tables that change alike are due for compaction at once. So that their commits are not late,
+// those that come in the second half of an interval leave it to the next round, unless none has had
+// its turn.
+Target::Setup Session::SetupFor(const std::string& folder, const ListedTable& table) {
+  const auto report = [this](const MirrorCommit& commit) {
+    const auto has_rewritten = [](const ServiceResult& done) { return done.file_groups > 0; };
+    if (std::ranges::any_of(commit.write.services, has_rewritten)) has_rewritten_ = true;
+    const MutexLock lock(telling_);
+    if (options_.on_commit) options_.on_commit(commit);
+  };
+  const auto has_time = [this] {
+    return !options_.follow || !has_rewritten_ ||
+           steady_clock::now() < round_due_ - (options_.commit_interval / 2);
+  };
+  return {folder, table, options_, report, has_time};
+}
+
 Status Session::Survey(Connection& control) {
   ARROW_RETURN_NOT_OK(CheckServer(control));
   ARROW_ASSIGN_OR_RAISE(const std::vector<ListedTable> all, ListTables(control));
@@ -160,13 +177,8 @@ Status Session::Survey(Connection& control) {
   for (const auto& [folder, table] : selection.tables) {
     if (!sources.contains(table.oid)) continue;
     std::unique_ptr<Replica>& replica = replicas_[folder];
-    const auto report = [this](const MirrorCommit& commit) {
-      const MutexLock lock(telling_);
-      if (options_.on_commit) options_.on_commit(commit);
-    };
     if (replica == nullptr)
-      replica = std::make_unique<Replica>(
-          root_, state_, Target::Setup{folder, table, options_, report}, streamed_);
+      replica = std::make_unique<Replica>(root_, state_, SetupFor(folder, table), streamed_);
     surveyed.emplace_back(replica.get(), &sources.at(table.oid));
   }
   for (const auto& [folder, table] : state_.tables) {
@@ -198,6 +210,7 @@ Status Session::Apply(Received received) {
     }
   }
   received.tables.clear();
+  has_rewritten_ = false;
   streamed_ = std::max(streamed_, received.position);
   ARROW_RETURN_NOT_OK(writers_.ParallelFor(busy.size(), [&](size_t i) {
     Status status = busy[i]->Apply();

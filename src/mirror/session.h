@@ -33,6 +33,7 @@ class Session {
   Status Explain(Connection& control, const Status& failure);
   // Gives whether a round is due, with the changes that have come.
   Result<bool> AwaitRound(Time survey_due);
+  Target::Setup SetupFor(const std::string& folder, const ListedTable& table);
   Status Survey(Connection& control);
   Result<std::map<Oid, SourceTable>> Publish(Connection& control, const std::vector<Oid>& tables);
   Status Apply(Received received);
@@ -55,6 +56,7 @@ class Session {
   Lsn streamed_ = 0;  // The replicas have been given the changes before it.
   Lsn goal_ = 0;      // Without `follow`.
   Time round_due_;
+  std::atomic<bool> has_rewritten_ = false;  // A table in this round.
   bool has_made_a_round_ = false;
   bool has_advanced_ = false;
   // When the log has had which ends, from the oldest that the tables lack.

@@ -109,9 +109,11 @@ Result<Upset> Target::Write(const Layout& layout, const TableMark& next, Effect 
   auto feed = std::make_shared<RowFeed>(layout, extras, is_copy ? "the copy" : "the changes",
                                         std::move(rows));
   const ingest::Source::Batch batch{
-      .rows = ingest::DecodedRows{.open = [&] { return feed; },
-                                  .are_events = extras == Extras::kEvents,
-                                  .ordered = ingest::OrderedRows{effect, layout.columns}}};
+      .rows = ingest::DecodedRows{
+          .open = [&] { return feed; },
+          .are_events = extras == Extras::kEvents,
+          .ordered = ingest::OrderedRows{effect, layout.columns,
+                                         is_copy ? nullptr : setup_.has_time_to_rewrite}}};
   const auto position = [&](int64_t) { return state::SourcePosition{next.ToJson()}; };
   Result<ingest::TableSink::Receipt> receipt =
       sink_.Commit({.batch = batch, .may_grow = true, .position_after = position});

@@ -17,6 +17,7 @@ class Target {
     ListedTable source;
     const MirrorOptions& options;
     std::function<void(const MirrorCommit&)> report;
+    std::function<bool()> has_time_to_rewrite;  // For a commit of changes.
   };
 
   // It writes nothing. It fails if the folder has something that no mirror has made, or a table

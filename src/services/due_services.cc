@@ -17,19 +17,22 @@ struct InlineService {
 
 // Each leaves work for the next.
 std::array<InlineService, 4> InlineServices(const ServicePolicy& policy,
-                                            const hudi::TableConfig& config) {
-  return {
-      {{"compaction", JobStage::kCompaction, policy.Compacts(config.is_beside_spark), CompactIfDue},
-       {"clustering", JobStage::kClustering,
-        policy.clusters.value_or(policy.CompactsByCost(config.is_beside_spark)), ClusterIfDue},
-       {"cleaning", JobStage::kCleaning, policy.cleans, CleanIfDue},
-       {"archival", JobStage::kArchival, policy.archives, ArchiveIfDue}}};
+                                            const hudi::TableConfig& config, bool rewrites) {
+  return {{{"compaction", JobStage::kCompaction,
+            rewrites && policy.Compacts(config.is_beside_spark), CompactIfDue},
+           {"clustering", JobStage::kClustering,
+            rewrites && policy.clusters.value_or(policy.CompactsByCost(config.is_beside_spark)),
+            ClusterIfDue},
+           {"cleaning", JobStage::kCleaning, policy.cleans, CleanIfDue},
+           {"archival", JobStage::kArchival, policy.archives, ArchiveIfDue}}};
 }
 
-Status RunInTurn(txn::Job& job, AfterWrite& write, std::vector<ServiceResult>& done) {
+Status RunInTurn(txn::Job& job, AfterWrite& write, bool rewrites,
+                 std::vector<ServiceResult>& done) {
   bool is_outdated = false;
   Status failure;
-  for (const InlineService& service : InlineServices(job.options().services, write.commit.config)) {
+  for (const InlineService& service :
+       InlineServices(job.options().services, write.commit.config, rewrites)) {
     if (!service.is_on) continue;
     const WholeStage stage(service.stage);
     if (std::exchange(is_outdated, false)) {
@@ -53,13 +56,13 @@ Status RunInTurn(txn::Job& job, AfterWrite& write, std::vector<ServiceResult>& d
 
 }  // namespace
 
-void RunDueServices(txn::Job& job, bool is_synced, const RemoteCompactor& remotely,
+void RunDueServices(txn::Job& job, bool is_synced, bool rewrites, const RemoteCompactor& remotely,
                     WriteResult& commit) {
   std::optional<txn::OwnCommit> own = std::exchange(job.own_commit(), std::nullopt);
   if (!own) return;
   const hudi::Timeline committed = own->timeline;
   AfterWrite write{std::move(*own), is_synced, remotely, committed.CountCommits() - 1};
-  commit.service_error = Guarded([&] { return RunInTurn(job, write, commit.services); });
+  commit.service_error = Guarded([&] { return RunInTurn(job, write, rewrites, commit.services); });
   // It is only a cache, so a failure costs only time.
   std::ignore = Guarded([&] {
     return EndsBatch(job, write)

@@ -100,7 +100,8 @@ Result<std::vector<std::string>> DropMetadata(txn::Job& job, bool keeps_files, b
 
 // Runs the services that are due after a commit, and adds what they did to its result. One that
 // yields to a rival is no failure, and one that fails does not keep the others from running.
-void RunDueServices(txn::Job& job, bool is_synced, const RemoteCompactor& remotely,
+// Without `rewrites`, it neither compacts nor clusters.
+void RunDueServices(txn::Job& job, bool is_synced, bool rewrites, const RemoteCompactor& remotely,
                     WriteResult& commit);
 
 }  // namespace weir::services

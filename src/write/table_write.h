@@ -41,6 +41,9 @@ struct WriteRequest {
   // overwrites the table, they must start with those that it has.
   std::shared_ptr<arrow::Schema> columns;
   bool has_new_keys = false;  // Of an append: the caller knows that the table has none of them.
+  // If given, it is asked after the commit. With false, a compaction or clustering that is due is
+  // left to a later write.
+  std::function<bool()> has_time_to_rewrite;
   // If given, different rows with one key are refused with this advice, whatever orders them.
   std::string repeated_key_remedy;
 

@@ -10,7 +10,8 @@ def test_it_copies_then_applies_changes_and_reads_no_table_again(database, mirro
     database.run("""
         CREATE TABLE orders (id int PRIMARY KEY, status text);
         CREATE SCHEMA sales;
-        CREATE TABLE sales.lines (shop text, day date, total numeric(9, 2), PRIMARY KEY (day, shop));
+        CREATE TABLE sales.lines (shop text, day date, total numeric(9, 2),
+            PRIMARY KEY (day, shop));
         CREATE TABLE empty (id bigint PRIMARY KEY);
         INSERT INTO orders SELECT n, 'new' FROM generate_series(1, 100) n;
         INSERT INTO sales.lines VALUES ('a,b:c', '2025-01-01', 1.5), ('', '2025-01-01', NULL)""")
@@ -62,7 +63,7 @@ def test_large_values_that_an_update_leaves_out_are_kept(database, mirror, ident
 
 
 def test_a_large_key_that_an_update_leaves_out(database, mirror):
-    database.run(f"""
+    database.run("""
         CREATE TABLE docs (id text STORAGE EXTERNAL PRIMARY KEY, n int);
         INSERT INTO docs VALUES (repeat('0123456789', 220), 0)""")
     mirror.run()

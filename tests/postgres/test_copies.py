@@ -47,7 +47,8 @@ def test_it_resumes_and_reads_only_the_rest_and_what_has_changed(database, mirro
             DELETE FROM docs WHERE id % 100 = {step + 1}; VACUUM docs;
             UPDATE docs SET n = n + 1 WHERE id % 100 = {50 * step};
             UPDATE docs SET id = -id WHERE id % 100 = {step + 7};
-            INSERT INTO docs SELECT n, 0, NULL FROM generate_series({ROWS + 1 + 9 * step}, {ROWS + 5 + 9 * step}) n;
+            INSERT INTO docs SELECT n, 0, NULL
+            FROM generate_series({ROWS + 1 + 9 * step}, {ROWS + 5 + 9 * step}) n;
             ALTER TABLE docs ADD more_{step} int""")
     had = mirror.rows("docs").num_rows
     assert ROWS // 10 < had < ROWS

@@ -43,7 +43,7 @@ ALTER = "ALTER TABLE items"
         ),
         ("ALTER TYPE pair ADD ATTRIBUTE c int", True),
         (
-            f"""CREATE TABLE fresh (LIKE items INCLUDING ALL); INSERT INTO fresh VALUES (2), (77);
+            """CREATE TABLE fresh (LIKE items INCLUDING ALL); INSERT INTO fresh VALUES (2), (77);
             DROP TABLE items; ALTER TABLE fresh RENAME TO items""",
             True,
         ),
@@ -178,7 +178,8 @@ def test_the_choice_of_tables_is_remembered_and_can_change(database, mirror):
 
 def test_names_stay_names_in_sql_and_in_paths(database, mirror):
     database.run("""
-        CREATE SCHEMA ".."; CREATE TABLE ".."."a/b""; --" ("Key '1" text PRIMARY KEY, "größe %s" inet);
+        CREATE SCHEMA "..";
+        CREATE TABLE ".."."a/b""; --" ("Key '1" text PRIMARY KEY, "größe %s" inet);
         INSERT INTO ".."."a/b""; --" VALUES ('x', '10.0.0.1')""")
     mirror.run()
     database.run("""INSERT INTO ".."."a/b""; --" VALUES ('y', NULL)""")

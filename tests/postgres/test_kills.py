@@ -1,4 +1,4 @@
-"""Under pgbench and a seeded mix of changes, with kills of the mirror and restarts of the server."""
+"""Under pgbench and a seeded mix of changes, with kills, and restarts of the server."""
 
 import contextlib
 import json
@@ -46,14 +46,17 @@ class Application:
             WHERE inhparent = 'events'::regclass AND inhrelid <> 'events_rest'::regclass)"""
 
         def on(found, template):
-            return f"SELECT format('{template}', found) FROM {found} AS x(found) WHERE found IS NOT NULL \\gexec\n"
+            return f"SELECT format('{template}', x) FROM {found} AS one(x) WHERE x NOTNULL \\gexec"
 
+        count, late = self.count, f"late_{key % 4}"
         weighted = {
             f"UPDATE docs SET n = n + 1 WHERE id % 7 = {key % 7}": 8,
-            f"UPDATE docs SET id = {key} WHERE id = {other} AND NOT EXISTS (SELECT FROM docs WHERE id = {key})": 8,
-            f"INSERT INTO docs VALUES ({key}, 0, {large(self.count)}) ON CONFLICT (id) DO UPDATE SET body = excluded.body": 8,
+            f"""UPDATE docs SET id = {key}
+                WHERE id = {other} AND NOT EXISTS (SELECT FROM docs WHERE id = {key})""": 8,
+            f"""INSERT INTO docs VALUES ({key}, 0, {large(count)})
+                ON CONFLICT (id) DO UPDATE SET body = excluded.body""": 8,
             f"DELETE FROM docs WHERE id = {key}": 4,
-            f"""BEGIN; UPDATE wallets SET coins = coins + 1 WHERE id <= 250;
+            """BEGIN; UPDATE wallets SET coins = coins + 1 WHERE id <= 250;
                 SAVEPOINT s; UPDATE wallets SET coins = 99; ROLLBACK TO s;
                 UPDATE wallets SET coins = coins - 1 WHERE id > 250; COMMIT""": 6,
             f"INSERT INTO shifting (id) VALUES ({key}) ON CONFLICT DO NOTHING": 8,
@@ -64,20 +67,24 @@ class Application:
             on(column, f"ALTER TABLE shifting RENAME %I TO {name}"): 1,
             on(column, "ALTER TABLE shifting ALTER %I TYPE numeric(12, 2)"): 1,
             "TRUNCATE shifting": 0.5,
-            f"INSERT INTO events SELECT n, {key % 5}, 0 FROM generate_series({other}, {other + 20}) n ON CONFLICT DO NOTHING": 6,
-            f"UPDATE events SET day = {1000 + self.count} WHERE id = {key} AND day = {other % 5}": 4,
-            f"""CREATE TABLE events_{name} (LIKE events); INSERT INTO events_{name} VALUES (1, -{self.count}, 0);
-                ALTER TABLE events ATTACH PARTITION events_{name} FOR VALUES IN (-{self.count})""": 0.5,
+            f"""INSERT INTO events SELECT n, {key % 5}, 0
+                FROM generate_series({other}, {other + 20}) n ON CONFLICT DO NOTHING""": 6,
+            f"UPDATE events SET day = {1000 + count} WHERE id = {key} AND day = {other % 5}": 4,
+            f"""CREATE TABLE events_{name} (LIKE events);
+                INSERT INTO events_{name} VALUES (1, -{count}, 0);
+                ALTER TABLE events ATTACH PARTITION events_{name} FOR VALUES IN (-{count})""": 0.5,
+            f"""CREATE TABLE events_{name} PARTITION OF events FOR VALUES IN (-{count});
+                INSERT INTO events VALUES (1, -{count}, 0)""": 0.5,
             on(partition, "DROP TABLE %s"): 0.3,
-            f"CREATE TABLE late_{key % 4} (id int PRIMARY KEY); INSERT INTO late_{key % 4} VALUES (-1)": 0.5,
-            f"INSERT INTO late_{key % 4} VALUES ({self.count})": 3,
+            f"CREATE TABLE {late} (id int PRIMARY KEY); INSERT INTO {late} VALUES (-1)": 0.5,
+            f"INSERT INTO {late} VALUES ({count})": 3,
         }
         return self.chance.choices(list(weighted), list(weighted.values()))[0]
 
     def run_until(self, done):
         while not done.wait(0.03):
             with contextlib.suppress(RuntimeError):
-                self.database.run(";\n".join(self.statement() for _ in range(4)))
+                self.database.run("\n;\n".join(self.statement() for _ in range(4)))
 
 
 def pgbench(database, *flags):

@@ -29,7 +29,8 @@ def test_they_spill_and_a_transaction_is_one_commit(database, mirror):
         return writes
 
     def fill(first):
-        return f"INSERT INTO docs SELECT n, 0, {large('n')} FROM generate_series({first}, {first + ROWS - 1}) n"
+        return f"""INSERT INTO docs SELECT n, 0, {large("n")}
+            FROM generate_series({first}, {first + ROWS - 1}) n"""
 
     database.run(f"{with_large_values('docs')}; {fill(1)}")
     assert sum(write["input_rows"] for write in commits()) == ROWS

@@ -173,10 +173,11 @@ def test_every_built_in_type_has_a_lossless_form(database, mirror, is_array):
 
 
 def test_no_built_in_type_is_left_out_above(database):
-    rows = database.rows(f"""
-        SELECT typname FROM pg_type WHERE oid < 10000 AND typtype IN ('b', 'r', 'm') AND typarray <> 0
-            AND typname NOT LIKE 'reg%' AND typname <> 'gtsvector'
-            AND oid NOT IN (SELECT coalesce(to_regtype(kind), 0) FROM unnest($${{{",".join('"' + k.replace('"', chr(92) + '"') + '"' for k in FORMS)}}}$$::text[]) kind)""")
+    tested = ", ".join(f"'{kind}'::regtype" for kind in FORMS)
+    rows = database.run(f"""{TYPES};
+        SELECT typname FROM pg_type
+        WHERE oid < 10000 AND typtype IN ('b', 'r', 'm') AND typarray <> 0 AND oid NOT IN ({tested})
+            AND typname NOT LIKE 'reg%' AND typname <> 'gtsvector'""").split()
     assert rows == []
 
 

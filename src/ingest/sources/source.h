@@ -20,7 +20,8 @@ struct OrderedRows {
     kReplace,  // They take the place of all rows.
   };
   Effect effect = Effect::kChange;
-  std::shared_ptr<arrow::Schema> columns;  // That the table is to have.
+  std::shared_ptr<arrow::Schema> columns;     // That the table is to have.
+  std::function<bool()> has_time_to_rewrite;  // As in write::WriteRequest.
 };
 
 // Input that a source has decoded itself.
