@@ -32,6 +32,8 @@ struct KafkaOptions {
   KeyFormat key_format = KeyFormat::kDetect;
   // Goes on after messages that retention has deleted before they were read.
   bool skip_lost_messages = false;
+  // Promises that no key moves to another partition, for a table without an ordering column.
+  bool keys_keep_partition = false;
 };
 
 // docs/reference/ingest.md has the rules.

@@ -60,6 +60,8 @@ class IngestFields(TypedDict, total=False):
     key_format: Take each message's key as text, as a binary integer, or as bytes to store in
         hexadecimal [text, JSON and Avro are detected]
     skip_lost_messages: Go on after messages that Kafka has deleted before they were read
+    keys_keep_partition: No key moves to another partition, so a table without an ordering column
+        can take messages that come late
     """
 
     follow: bool | None
@@ -75,6 +77,7 @@ class IngestFields(TypedDict, total=False):
     schema_registry: str | None
     key_format: Literal["hex", "integer", "text"] | None
     skip_lost_messages: bool | None
+    keys_keep_partition: bool | None
 
 
 class MirrorFields(TypedDict, total=False):

@@ -239,6 +239,9 @@ void List(FieldTable& t, IngestOptions& o) {
            "hexadecimal [text, JSON and Avro are detected]");
   t.Switch("skip_lost_messages", kafka.skip_lost_messages,
            "Go on after messages that Kafka has deleted before they were read");
+  t.Switch("keys_keep_partition", kafka.keys_keep_partition,
+           "No key moves to another partition, so a table without an ordering column can take "
+           "messages that come late");
 }
 
 void List(FieldTable& t, ReadOptions& o) {

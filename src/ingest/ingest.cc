@@ -5,8 +5,8 @@
 #include "base/local_path.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "ingest/kafka/client/settings.h"
 #include "ingest/kafka/ingest_topics.h"
-#include "ingest/kafka/settings.h"
 #include "ingest/table_sink.h"
 #include "input/input_paths.h"
 
@@ -43,7 +43,8 @@ Status CheckOptions(const IngestOptions& options) {
 Status CheckOptionsForFiles(const std::string& path, const IngestOptions& options) {
   const KafkaOptions& kafka = options.kafka;
   if (!kafka.settings.empty() || !kafka.config_file.empty() || !kafka.schema_registry.empty() ||
-      kafka.key_format != KeyFormat::kDetect || kafka.skip_lost_messages)
+      kafka.key_format != KeyFormat::kDetect || kafka.skip_lost_messages ||
+      kafka.keys_keep_partition)
     return InvalidInput("the options for Kafka need a source such as kafka://HOST:PORT/TOPIC");
   const std::string bad_rows =
       options.write.bad_rows.empty()

@@ -12,6 +12,7 @@ import pytest
 
 from tests.kafka.topics import avro, bad_rows, record, rows
 from tests.support.command import files_under, read
+from tools import local_kafka
 
 DAY = {"type": "int", "logicalType": "date"}
 INSTANT = {"type": "long", "logicalType": "timestamp-millis"}
@@ -90,6 +91,13 @@ def test_schemas_evolve(topic, registry, flags, every):
     )
     topic.ingest(*flags, "--key=id", "--commit-every", every)
     assert rows() == [("y", None, 2, 1 << 40), (None, "z", 3, 3)]
+
+
+def test_an_int_that_becomes_a_float_is_not_rounded(topic, registry, flags):
+    whole, real = avro(registry, record(n="int")), avro(registry, record(n="float"))
+    topic.send(("a", whole({"n": 2**24 + 1})), ("b", real({"n": 1.5})))
+    topic.ingest(*flags)
+    assert rows() == [("a", 2**24 + 1), ("b", 1.5)]
 
 
 @pytest.mark.parametrize("more", [[], ["--ordering-by=n"]])
@@ -171,6 +179,9 @@ def test_a_fault_of_the_registrys_is_no_fault_of_a_message(topic, registry, flag
     topic.send(message)
     assert "--schema-registry" in topic.refusal("--bad-rows=bad.jsonl")
     assert "404" in topic.refusal("--bad-rows=bad.jsonl", f"--schema-registry={registry.url}/no")
+    with local_kafka.run_registry() as other:
+        said = topic.refusal("--bad-rows=bad.jsonl", f"--schema-registry={other.url}")
+    assert "the registry lacks schema" in said
 
     registry.credentials = "me:s3cret"
     said = topic.refusal(

@@ -7,7 +7,7 @@ import pytest
 from tests.cli import test_debezium as real
 from tests.kafka.debezium_forms import messages_of
 from tests.kafka.topics import as_bytes, avro, bad_rows, record, rows
-from tests.support.command import SOAK, read
+from tests.support.command import SOAK, read, weir
 
 source = real.source
 
@@ -111,8 +111,50 @@ def test_a_tombstone_whose_delete_was_compacted_away_deletes(topic, registry, ev
     assert values() == {1: "again", 2: "b"}
 
 
+def test_a_lone_tombstone_deletes_after_a_replay_and_in_another_partition(topic, registry, event):
+    flags = ["--schema-registry", registry.url]
+    topic.send(event("c", 1, 10, "a"), event("c", 2, 20, "b"), partition=0)
+    topic.send(event("c", 3, 30, "c"), partition=1)
+    topic.ingest(*flags)
+    topic.send(event("c", 1, 10, "a"), ({"id": 2}, None), ({"id": 3}, None), partition=0)
+    topic.ingest(*flags)
+    assert values() == {1: "a"}
+
+
+def test_a_lone_tombstone_leaves_a_later_event_of_its_key(topic, registry, event):
+    topic.send(event("c", 1, 100, "a"), partition=0, timestamp=1000)
+    topic.send(({"id": 2}, None), event("c", 2, 60, "b"), partition=1, timestamp=1001)
+    topic.ingest("--schema-registry", registry.url)
+    assert values() == {1: "a", 2: "b"}
+
+
+def created(lsn, **row):
+    return {"before": None, "after": row, "source": {"lsn": lsn}, "op": "c"}
+
+
+def test_a_lone_tombstone_is_not_lost_on_a_table_that_came_from_files(topic):
+    weir("ingest", "t", "-", "--envelope=debezium", "--key=id", stdin=as_bytes(created(1, id=1)))
+    topic.send(({"id": 1}, None), ({"id": 2}, created(2, id=2)), partition=0)
+    assert "offset 0: it is a tombstone without its delete" in topic.refusal()
+
+
+def test_a_primary_key_that_gains_a_column_does_not_merge_rows(topic):
+    topic.send(({"id": 1}, created(1, id=1, region="eu")))
+    topic.ingest()
+    topic.send(({"id": 1, "region": "us"}, created(2, id=1, region="us")))
+    assert "its key has more columns than id" in topic.refusal("--bad-rows=bad.jsonl")
+    assert rows() == [(1, "eu")]
+
+
+def test_events_after_a_plain_message_are_not_stored_as_rows(topic):
+    topic.send(({"id": 0}, {"hello": "test"}), ({"id": 1}, created(1, id=1)), partition=0)
+    assert "offset 1: it is an event of Debezium's" in topic.refusal()
+    topic.ingest("--envelope=debezium", "--bad-rows=bad.jsonl")
+    assert rows() == [(1,)]
+
+
 def test_events_without_keys_need_one(topic):
-    topic.send((None, {"before": None, "after": {"id": 1}, "source": {"lsn": 1}, "op": "c"}))
+    topic.send((None, created(1, id=1)))
     assert "--key" in topic.refusal()
     topic.ingest("--key", "id")
     assert rows() == [(1,)]

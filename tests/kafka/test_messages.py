@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from tests.kafka.topics import bad_rows, rows
+from tests.kafka.topics import bad_rows, following, rows
 from tests.support.command import read, weir, write
 
 
@@ -34,7 +34,7 @@ KEYS = {
     "long": (lambda n: struct.pack(">q", -n), ["--key-format=integer"], {"message_key": -1}),
     "bytes": (lambda n: bytes([255, n]), ["--key-format=hex"], {"message_key": "ff01"}),
     "object as text": (lambda n: {"a": n}, ["--key-format=text"], {"message_key": '{"a": 1}'}),
-    "named by --key": (str, ["--key=id"], {"id": 1}),
+    "named by --key": (str, ["--key=id", "--schema=id long"], {"id": 1}),
 }
 
 
@@ -63,6 +63,7 @@ def test_a_binary_key_is_asked_about(topic):
 def test_a_misspelt_key_column_is_not_taken_for_the_messages_key(topic):
     topic.send(("ann", {"order_id": 1}), ("ann", {"order_id": 2}))
     assert "did you mean order_id?" in topic.refusal("--key=order_ip")
+    assert "--schema 'id string'" in topic.refusal("--key=id")
     topic.ingest("--key=order_ip", "--schema=order_ip string")
     assert rows() == [(2, "ann")]
 
@@ -83,6 +84,23 @@ def test_messages_without_keys_are_all_kept_once(topic):
     topic.ingest()
     topic.ingest()
     assert rows() == [("cart", 5), ("home", None), ("home", None)]
+
+
+def test_a_first_message_without_a_key_does_not_make_a_log_of_the_rest(topic):
+    topic.send((None, {"v": 0}), partition=0)
+    topic.ingest()
+    topic.send(("a", {"v": 1}), ("a", {"v": 2}), partition=0)
+    assert "offset 1: it has a key, and the table has none" in topic.refusal()
+    assert rows() == [(0,)]
+
+
+def test_the_format_of_the_keys_cannot_change(topic):
+    topic.send(("a", {"v": 1}))
+    topic.ingest()
+    topic.send(("a", {"v": 2}))
+    assert "leave out --key-format" in topic.refusal("--key-format=hex")
+    topic.ingest()
+    assert rows() == [("a", 2)]
 
 
 def test_a_message_without_a_key_needs_one_in_a_keyed_table(topic):
@@ -207,6 +225,25 @@ def test_an_ordering_column_decides_and_tombstones_come_in_their_turn(topic, eve
     assert rows() == [("a", 5), ("c", 1)]
 
 
+def test_a_table_without_an_order_is_asked_about_a_late_message(topic):
+    write("upsert", "t", pa.table({"id": [1], "v": [0]}), "--key=id")
+    topic.send(("1", {"id": 1, "v": 2}), partition=1, timestamp=2000)
+    topic.ingest()
+    topic.send(("2", {"id": 2, "v": 1}), partition=0, timestamp=1000)
+    assert "--keys-keep-partition" in topic.refusal()
+    topic.ingest("--keys-keep-partition")
+    assert rows() == [(1, 2), (2, 1)]
+
+
+def test_a_tombstone_before_there_is_a_table_meets_an_older_row(topic):
+    topic.send(("a", None), partition=1, timestamp=2000)
+    with following("t", topic.url) as follower:
+        follower.wait_for("started")
+        topic.send(("a", {"v": 1}), ("b", {"v": 1}), partition=0, timestamp=1000)
+        follower.wait_for_messages(3)
+    assert rows() == [("b", 1)]
+
+
 def test_a_table_that_was_loaded_before_takes_a_topic(topic):
     write("upsert", "t", pa.table({"id": [1, 2], "v": ["a", "b"], "extra": [7, 8]}), "--key=id")
     topic.send(("1", {"id": 1, "v": "new"}), ("2", None))
@@ -233,12 +270,22 @@ def test_rows_move_between_the_tables_partitions(topic, flags):
 
 def test_flattened_events_delete_by_their_op_column_and_by_tombstones(topic):
     topic.send(*(({"id": n}, {"id": n, "__deleted": "false"}) for n in range(4)))
+    assert "--op-column '__deleted'" in topic.refusal()
     topic.ingest("--op-column", "__deleted")
     topic.send(({"id": 0}, {"id": 0, "__deleted": "true"}), ({"id": 1}, None))
     topic.ingest()
     topic.send(({"id": 2}, None))
     topic.ingest()
     assert rows() == [(3,)]
+
+
+def test_a_row_may_have_the_columns_of_an_event(topic):
+    edit = {"op": "edit", "source": {"app": "web"}, "before": 1, "after": 2}
+    topic.send(("a", edit))
+    topic.ingest()
+    topic.send(("a", edit | {"op": "d"}))
+    topic.ingest()
+    assert rows() == [(2, 1, "a", "d", {"app": "web"})]
 
 
 def test_a_dry_run_writes_nothing(topic):

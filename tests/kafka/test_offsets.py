@@ -250,7 +250,14 @@ def test_tls_and_sasl(broker, topic):
         Path("kafka.properties").write_text("# For the cluster\n" + "".join(lines))
         return ["t", url, "--kafka-config", "kafka.properties"]
 
+    with_token = {
+        "sasl.mechanism": "OAUTHBEARER",
+        "enable.sasl.oauthbearer.unsecure.jwt": "true",
+        "sasl.oauthbearer.config": f"principal=weir secret={broker.password}",
+        "socket.timeout.ms": 1000,
+    }
     for change, why in [
+        (with_token, "***"),
         ({"sasl.password": broker.password + "x"}, "Invalid username or password"),
         ({"ssl.ca.location": None}, "certificate verify failed"),
         ({"security.protocol": "PLAINTEXT"}, "--kafka-config"),
@@ -299,6 +306,14 @@ def test_several_topics_need_a_folder(broker, new_topic):
     weir("ingest", "lake", f"{one.url},{other.name}")
     for topic in (one, other):
         assert rows(f"lake/{topic.name}") == [("a", topic.name)]
+
+
+def test_a_pattern_may_leave_topics_out(broker, new_topic):
+    prefix = unique()
+    for name in ("kept", "left", "left.too"):
+        new_topic(1, f"{prefix}.{name}").send(("a", {"n": 1}))
+    weir("ingest", "lake", f"kafka://{broker.address}/{prefix}.*,!*.left*")
+    assert os.listdir("lake") == [f"{prefix}.kept"]
 
 
 def test_the_tables_may_be_on_s3(broker, topic, s3, s3_folder):

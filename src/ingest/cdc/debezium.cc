@@ -36,6 +36,10 @@ std::shared_ptr<arrow::DataType> WiderType(const std::shared_ptr<arrow::DataType
     return digits > arrow::Decimal128Type::kMaxPrecision ? arrow::utf8()
                                                          : arrow::decimal128(digits, scale);
   }
+  const auto rounds = [](const auto& whole, const auto& real) {
+    return arrow::is_integer(whole->id()) && real->id() == Type::FLOAT;
+  };
+  if (rounds(one, later) || rounds(later, one)) return arrow::float64();
   constexpr std::array kByWidth = {Type::INT32,      Type::INT64,  Type::FLOAT,     Type::DOUBLE,
                                    Type::DECIMAL128, Type::DATE32, Type::TIMESTAMP, Type::STRING};
   return std::ranges::find(kByWidth, one->id()) > std::ranges::find(kByWidth, later->id()) ? one

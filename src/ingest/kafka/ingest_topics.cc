@@ -96,7 +96,7 @@ class TopicsIngestion {
     std::vector<std::string> names = address_.topics;
     if (address_.has_pattern()) {
       ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> all, consumer_->ListTopics());
-      std::erase_if(names, std::not_fn(IsTopicName));
+      std::erase_if(names, [&](const std::string& name) { return !address_.Matches(name); });
       std::ranges::copy_if(all, std::back_inserter(names),
                            std::bind_front(&Address::Matches, &address_));
     }

@@ -3,9 +3,10 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "ingest/cdc/json_events.h"
-#include "ingest/kafka/avro_messages.h"
-#include "ingest/kafka/avro_values.h"
-#include "ingest/kafka/json_messages.h"
+#include "ingest/kafka/messages/avro_messages.h"
+#include "ingest/kafka/messages/avro_values.h"
+#include "ingest/kafka/messages/event_study.h"
+#include "ingest/kafka/messages/json_messages.h"
 #include "input/input_paths.h"
 #include "input/types/column_plan.h"
 
@@ -13,18 +14,6 @@ namespace weir::ingest::kafka {
 namespace {
 
 using input::Message;
-
-Framed FramedValueOf(const Message& message) {
-  return Framed::Parse(message.value.value_or("")).value_or(Framed{});
-}
-
-// The message's own faults are left for its reader, which can set it aside.
-template <typename T>
-Result<std::optional<T>> UnlessBad(Result<T> result) {
-  if (Is(ErrorKind::kInvalidInput, result.status())) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(T value, std::move(result));
-  return value;
-}
 
 void SuggestTypes(const arrow::FieldVector& more, arrow::FieldVector& types) {
   for (const auto& field : more) {
@@ -34,80 +23,6 @@ void SuggestTypes(const arrow::FieldVector& more, arrow::FieldVector& types) {
       types.push_back(field);
     }
   }
-}
-
-// Shows Debezium's rules the values of a topic, in either format.
-class EventStudy {
- public:
-  struct Change {
-    char op = 0;  // 0 for an event that changes no row, or is bad.
-    std::string position;
-  };
-
-  EventStudy(Debezium& debezium, Registry& registry)
-      : debezium_(debezium), registry_(registry), json_(debezium), forms_(registry, true) {}
-
-  Result<Change> Study(const Message& message) {
-    return message.is_avro ? StudyAvro(FramedValueOf(message))
-                           : StudyJson(message.value.value_or(""));
-  }
-
- private:
-  Change Bad() {
-    debezium_.NoteBadEvent();
-    return {};
-  }
-
-  Result<Change> StudyJson(std::string_view value) {
-    ARROW_ASSIGN_OR_RAISE(const auto json, UnlessBad(JsonOfValue(value, registry_)));
-    if (!json) return Bad();
-    ARROW_ASSIGN_OR_RAISE(const char op, json_.Study(*json, debezium_));
-    return op == 0 ? Change() : Change{op, json_.Position(op).ValueOr("")};
-  }
-
-  Result<Change> StudyAvro(const Framed& value) {
-    ARROW_ASSIGN_OR_RAISE(const auto form, UnlessBad(forms_.Of(value.schema_id)));
-    if (!form) return Bad();
-    const Result<char> op = avro_.Parse(**form, value.data);
-    if (!op.ok()) return Bad();
-    if (*op == 0) return Change();
-    ARROW_ASSIGN_OR_RAISE(
-        const bool is_taken,
-        debezium_.Study(*op, avro_.source,
-                        *form != last_form_ ? &(*form)->columns.schema : nullptr));
-    if (!is_taken) return Change();
-    last_form_ = *form;
-    return Change{*op, debezium_.PositionOf(*op, avro_.members, avro_.source).ValueOr("")};
-  }
-
-  Debezium& debezium_;
-  Registry& registry_;
-  JsonEvents json_;
-  AvroForms forms_;
-  AvroEvent avro_;
-  const AvroForm* last_form_ = nullptr;
-};
-
-// Nothing if the value cannot be read.
-Result<std::optional<MessageBatch::Sample>> SampleOfValue(const Message& message,
-                                                          Registry& registry) {
-  MessageBatch::Sample sample;
-  bool may_be_event = true;
-  if (message.is_avro) {
-    ARROW_ASSIGN_OR_RAISE(const auto schema, registry.SchemaOf(FramedValueOf(message).schema_id));
-    sample.columns = schema->names;
-  } else {
-    ARROW_ASSIGN_OR_RAISE(const auto json,
-                          UnlessBad(JsonOfValue(message.value.value_or(""), registry)));
-    ConnectJson value;
-    if (!json || !value.Parse(*json).ok() || !value.text().starts_with('{')) return std::nullopt;
-    for (const auto& member : value.members().all())
-      sample.columns.push_back(Unescaped(member.name));
-    may_be_event = value.members()["source"].starts_with('{');
-  }
-  const auto has = [&](const char* name) { return std::ranges::count(sample.columns, name) > 0; };
-  sample.are_events = may_be_event && has("op") && has("source") && (has("before") || has("after"));
-  return sample;
 }
 
 }  // namespace
@@ -245,7 +160,26 @@ MessageBatch::MessageBatch(const Context& context, std::string topic, const Topi
       orders_(context.pool()),
       record_ends_(context.pool()),
       records_(context.pool()),
-      lone_tombstones_(*context.budget) {}
+      lone_tombstones_(*context.budget) {
+  for (const auto& each : before.partitions)
+    committed_time_ms_ = std::max(committed_time_ms_, each.latest_time_ms);
+}
+
+// With a wrong registry every message would be bad, and could be set aside for good.
+Status MessageBatch::NoteSchema(int32_t id) {
+  if (before_.schema_id != 0 && !registry_.is_given())
+    return InvalidInput("topic ", topic_, " has Avro; give ", Option("schema_registry"));
+  ARROW_ASSIGN_OR_RAISE(const auto schema, UnlessBad(registry_.SchemaOf(id)));
+  if (schema.value_or(nullptr) != nullptr) {
+    schema_ids_.insert(id);
+    after_.schema_id = id;
+  }
+  if (schema || before_.schema_id == 0) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto known, UnlessBad(registry_.SchemaOf(before_.schema_id)));
+  if (known) return Status::OK();
+  return InvalidInput("the registry lacks schema ", before_.schema_id, ", which topic ", topic_,
+                      " has had; check ", Option("schema_registry"));
+}
 
 void MessageBatch::Pass(const Message& message) {
   TopicPosition::Partition& partition = after_.partitions[message.partition];
@@ -262,20 +196,25 @@ Status MessageBatch::Add(Message message) {
   if (message.value == "null" || message.value == R"({"schema":null,"payload":null})")
     message.value.reset();
   if (const int32_t id = FramedValueOf(message).schema_id; id != 0) {
-    if (before_.has_avro && !registry_.is_given())
-      return InvalidInput("topic ", topic_, " has Avro; give ", Option("schema_registry"));
-    if (!schema_ids_.contains(id)) {
-      ARROW_ASSIGN_OR_RAISE(const auto schema, UnlessBad(registry_.SchemaOf(id)));
-      if (schema.value_or(nullptr) != nullptr) schema_ids_.insert(id);
-    }
-    after_.has_avro |= message.is_avro = schema_ids_.contains(id);
+    if (!schema_ids_.contains(id)) ARROW_RETURN_NOT_OK(NoteSchema(id));
+    message.is_avro = schema_ids_.contains(id);
   }
   if (message.value && !message.is_avro) {
     const std::string_view start = message.value->substr(0, 24);
     has_json_ = true;
+    may_have_changes_ = may_have_changes_ || MayBeChange(*message.value);
     may_have_wrappers_ |= start.find("\"schema\"") != std::string_view::npos ||
                           start.find("\"payload\"") != std::string_view::npos;
   }
+  if (before_.has_had_no_keys && !message.key.value_or("").empty() && message.key != "null") {
+    return InvalidInput(message.PlaceIn(topic_),
+                        ": it has a key, and the table has none, since the ",
+                        "first messages had none; ingest into a new table with ", Option("key"),
+                        ", or to keep every message, into one that you have created without a key");
+  }
+  if (late_message_.empty() && message.time_ms < committed_time_ms_ &&
+      CommittedTimeOf(message.partition) < committed_time_ms_)
+    late_message_ = message.PlaceIn(topic_);
   Pass(message);
   const size_t start = records_.size();
   if (start == 0) {
@@ -354,7 +293,7 @@ Status MessageBatch::ForEach(const std::function<Result<bool>(const Message&)>& 
   }
 }
 
-Result<std::optional<MessageBatch::Sample>> MessageBatch::TakeSample(bool needs_key) {
+Result<std::optional<Sample>> MessageBatch::TakeSample(bool needs_key) {
   std::optional<Sample> first;
   KeyReader keys(key_format_, registry_, context_.pool());
   Status of_first_key;
@@ -374,6 +313,42 @@ Result<std::optional<MessageBatch::Sample>> MessageBatch::TakeSample(bool needs_
   }));
   if (needs_key && first && first->key.empty()) ARROW_RETURN_NOT_OK(of_first_key);
   return first;
+}
+
+Status MessageBatch::CheckHasNoChanges(
+    const std::function<bool(const std::string&)>& expected) const {
+  std::set<int32_t> unseen = schema_ids_;
+  return ForEach([&](const Message& message) -> Result<bool> {
+    if (!may_have_changes_ && unseen.empty()) return false;
+    if (message.is_avro ? unseen.erase(FramedValueOf(message).schema_id) == 0
+                        : !MayBeChange(message.value.value_or("")))
+      return true;
+    ARROW_ASSIGN_OR_RAISE(const std::optional<Sample> sample, SampleOfValue(message, registry_));
+    if (!sample) return true;
+    if (sample->are_events && !expected("op")) {
+      return InvalidInput(
+          "it is an event of Debezium's, and the messages before it were rows; ingest ",
+          "into a new table with ", Option("envelope", "debezium"),
+          ", or to store it as it is, give ", Option("schema", "op string"));
+    }
+    for (const std::string flag : {"__deleted", "__op"}) {
+      if (std::ranges::count(sample->columns, flag) == 0 || expected(flag)) continue;
+      return InvalidInput("it is a flattened event of Debezium's; to apply its deletes, give ",
+                          Option("op_column", flag), ", or to store that column, ",
+                          Option("schema", flag + " string"));
+    }
+    return true;
+  });
+}
+
+// With a column more in its primary key, the source has rows that the table would take for one.
+Status MessageBatch::CheckKeyOfEvent(const Message& event, KeyReader& keys) const {
+  if (!target_.has_key_of_messages || !event.key) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto parts, UnlessBad(keys.Read(*event.key)));
+  if (!parts || (*parts)->size() <= target_.key.size()) return Status::OK();
+  return InvalidInput("its key has more columns than ", Join(target_.key, " and "),
+                      "; ingest into a new table from a new snapshot, or if those still tell the ",
+                      "rows apart, give ", Option("key", Join(target_.key, ",")));
 }
 
 Status MessageBatch::KeepOneFormat() {
@@ -419,6 +394,7 @@ Result<arrow::FieldVector> MessageBatch::TypesOfValues() const {
 
 Status MessageBatch::Study(Debezium& debezium) {
   EventStudy study(debezium, registry_);
+  KeyReader keys(key_format_, registry_, context_.pool());
   std::string last_of_any;
   for (const auto& each : before_.partitions) last_of_any = std::max(last_of_any, each.last_change);
   ARROW_RETURN_NOT_OK(ForEach([&](const Message& message) -> Result<bool> {
@@ -426,16 +402,22 @@ Status MessageBatch::Study(Debezium& debezium) {
     if (message.value) {
       ARROW_ASSIGN_OR_RAISE(const EventStudy::Change change, study.Study(message));
       if (change.position.empty()) return true;
-      last_of_any = partition.last_change = change.position;
+      ARROW_RETURN_NOT_OK(CheckKeyOfEvent(message, keys));
+      lone_tombstones_.NoteEvent(message);
+      if (change.position > partition.last_change) partition.last_change = change.position;
+      if (change.position > last_of_any) last_of_any = change.position;
       partition.expected_tombstone = change.op == 'd' ? message.offset + 1 : -1;
       return true;
     }
-    // In a partition that has had no event, the key has moved here from another.
-    const std::string& after = partition.last_change.empty() ? last_of_any : partition.last_change;
-    const bool is_lone =
-        message.key && !after.empty() && message.offset != partition.expected_tombstone;
-    ARROW_RETURN_NOT_OK(
-        lone_tombstones_.Note(message, is_lone ? WithRank(after, PositionRank::kTombstone) : ""));
+    const bool is_lone = message.key && message.offset != partition.expected_tombstone;
+    if (is_lone && last_of_any.empty() && target_.has_rows) {
+      return InvalidInput(
+          "it is a tombstone without its delete, and no event says where it stands ",
+          "among the rows that the table has; ingest the topic into a new table");
+    }
+    ARROW_RETURN_NOT_OK(lone_tombstones_.Note(
+        message,
+        is_lone && !last_of_any.empty() ? WithRank(last_of_any, PositionRank::kTombstone) : ""));
     return true;
   }));
   has_event_rows_ = debezium.has_rows();

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ingest/kafka/message_rules.h"
+#include "ingest/kafka/messages/message_rules.h"
+#include "ingest/kafka/messages/sample.h"
 #include "ingest/kafka/topic_position.h"
 #include "ingest/sources/source.h"
 #include "spine/spine.h"
@@ -11,13 +12,6 @@ namespace weir::ingest::kafka {
 // order of their times, as far as that agrees with the order of each partition.
 class MessageBatch : public Messages {
  public:
-  // What its first messages say of the table that they need.
-  struct Sample {
-    bool are_events = false;
-    std::vector<std::string> columns;  // Of the value.
-    std::vector<KeyPart> key;
-  };
-
   // `target` and `registry` must outlive it. `target` may change until the batch is read.
   MessageBatch(const Context& context, std::string topic, const TopicPosition& before,
                const Target& target, KeyFormat key_format, Registry& registry);
@@ -38,6 +32,12 @@ class MessageBatch : public Messages {
   // Of the first message whose value can be read, if any. If it `needs_key`, it prefers one that
   // has a key, and fails if there are keys but none can be read.
   Result<std::optional<Sample>> TakeSample(bool needs_key);
+  // For a table that takes each value for a row: it fails if one looks like a change of Debezium's,
+  // unless the column that says so is `expected`.
+  Status CheckHasNoChanges(const std::function<bool(const std::string&)>& expected) const;
+  // Where a message is older than one of another partition that has been committed. Empty if none
+  // is.
+  const std::string& late_message() const { return late_message_; }
   // Rows of JSON come before those of Avro. For a table that goes by the order of the rows, this
   // drops the messages from the first whose format is not that of those before it.
   Status KeepOneFormat();
@@ -53,6 +53,8 @@ class MessageBatch : public Messages {
   class Rows;
   using Wanted = std::function<bool(const input::Message&)>;
 
+  Status NoteSchema(int32_t id);
+  Status CheckKeyOfEvent(const input::Message& event, KeyReader& keys) const;
   void Pass(const input::Message& message);
   Status Flush();
   input::MessageBlocks Blocks(Wanted is_wanted) const;
@@ -79,6 +81,9 @@ class MessageBatch : public Messages {
   std::set<int32_t> schema_ids_;  // Of its Avro values.
   bool has_json_ = false;
   bool may_have_wrappers_ = false;
+  bool may_have_changes_ = false;
+  int64_t committed_time_ms_ = 0;  // The latest of any partition.
+  std::string late_message_;
   bool goes_back_in_time_ = false;
   bool has_event_rows_ = false;
   LoneTombstones lone_tombstones_;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "ingest/batch_write.h"
 #include "ingest/cdc/change_merger.h"
@@ -21,7 +22,7 @@ bool WritesSomeColumns(const WriteOptions& options) {
 }
 
 // The key of an event must name columns of its row.
-std::vector<std::string> KeyOfSample(const MessageBatch::Sample& sample, bool are_events) {
+std::vector<std::string> KeyOfSample(const Sample& sample, bool are_events) {
   std::vector<std::string> key;
   for (const KeyPart& part : sample.key) {
     if (!part.name.empty()) key.push_back(schema::StoredName(part.name));
@@ -30,21 +31,22 @@ std::vector<std::string> KeyOfSample(const MessageBatch::Sample& sample, bool ar
   return key;
 }
 
-// A misspelt key column would pass for a name for the message's key, which many rows may share.
-Status CheckKeyIsNoSlip(const std::vector<std::string>& key, const MessageBatch::Sample& sample,
+// A key column that the values lack would pass for a name for the message's key, which many rows
+// may share.
+Status CheckKeyIsNoSlip(const std::vector<std::string>& key, const Sample& sample,
                         const InputOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const arrow::FieldVector declared,
                         input::ParseDeclaredTypes(options.schema));
   schema::NameIndex known(sample.columns);
   for (const KeyPart& part : sample.key) known.Add(part.name, 0);
   for (const std::string& column : key) {
-    const std::string near = DidYouMean(column, sample.columns);
-    if (near.empty() || known.Has(schema::RootOfPath(column)) || known.Has(column) ||
+    if (sample.columns.empty() || known.Has(schema::RootOfPath(column)) || known.Has(column) ||
         input::FieldLike(declared, column) != nullptr)
       continue;
-    return InvalidInput("the values have no key column ", Quoted(column), near,
-                        "; if that is to be the message's key, give its type in ",
-                        Option("schema"));
+    return InvalidInput("the values have no key column ", Quoted(column),
+                        DidYouMean(column, sample.columns),
+                        "; if that is to be the message's key, give its type, as in ",
+                        Option("schema", column + " string"));
   }
   return Status::OK();
 }
@@ -62,13 +64,53 @@ TopicFeed::TopicFeed(engine::Engine table, std::string topic, const IngestOption
 
 Status TopicFeed::Open() {
   ARROW_RETURN_NOT_OK(OpenSink(table_, options_));
+  ARROW_RETURN_NOT_OK(CheckKeyFormat());
   return sink_->CatchUpForms(catching_up_);
 }
 
+// In another format, each key would come to be a second row.
+Status TopicFeed::CheckKeyFormat() const {
+  const auto own = sink_->checkpoint().sources.find(SourceName());
+  if (own == sink_->checkpoint().sources.end() || own->second.position.mark.is_null())
+    return Status::OK();
+  IngestOptions before;
+  RecallOptions(sink_->checkpoint(), SourceName(), before);
+  if (before.kafka.key_format == sink_->options().kafka.key_format) return Status::OK();
+  return InvalidInput("the table has read the topic's keys in another format; leave out ",
+                      Option("key_format"), ", or ingest into a new table");
+}
+
+// What would leave wrong rows in a table with a key, though each message is good.
+Status TopicFeed::CheckSuitsTable(const MessageBatch& batch) const {
+  if (target_.key.empty()) return Status::OK();
+  const std::optional<scan::Snapshot>& stored = sink_->stored();
+  if (stored && stored->config.ordering.empty() && !batch.late_message().empty() &&
+      !options_.kafka.keys_keep_partition) {
+    return InvalidInput(
+        batch.late_message(), ": it is older than what the table has had from another ",
+        "partition, and the table has no ordering column to tell which is newer; if ",
+        "no key has moved between partitions, give ", Option("keys_keep_partition"),
+        ", and otherwise ingest into a new table");
+  }
+  if (HasChanges(sink_->options())) return Status::OK();
+  return batch.CheckHasNoChanges(std::bind_front(&TopicFeed::Expects, this));
+}
+
+bool TopicFeed::Expects(const std::string& column) const {
+  const std::optional<scan::Snapshot>& stored = sink_->stored();
+  return (stored && input::FieldLike(stored->schema.data->fields(), column) != nullptr) ||
+         input::FieldLike(
+             input::ParseDeclaredTypes(options_.input.schema).ValueOr(arrow::FieldVector()),
+             column) != nullptr;
+}
+
 // The source's name has no broker in it, since a cluster has many, and they change.
+std::string TopicFeed::SourceName() const {
+  return options_.checkpoint.empty() ? "kafka:" + name_ : options_.checkpoint;
+}
+
 Status TopicFeed::OpenSink(const engine::Engine& table, const IngestOptions& options) {
-  auto sink = std::make_unique<TableSink>(
-      table, options_.checkpoint.empty() ? "kafka:" + name_ : options_.checkpoint, options);
+  auto sink = std::make_unique<TableSink>(table, SourceName(), options);
   ARROW_RETURN_NOT_OK(sink->Open(/*has_tombstones=*/true));
   needs_look_ |= sink_ != nullptr && sink->checkpoint().instant != sink_->checkpoint().instant;
   sink_ = std::move(sink);
@@ -95,6 +137,10 @@ Status TopicFeed::Recall(const Topic& topic) {
 }
 
 Status TopicFeed::Meet(const std::optional<Topic>& now) {
+  if (!now && Waiting() > 0 && !options_.kafka.skip_lost_messages) {
+    return InvalidInput("topic ", name_, " has been deleted before all of it was read; to go on ",
+                        "with the other topics, start again");
+  }
   topic_ = now;
   const bool is_first_look = std::exchange(needs_look_, false);
   if (!now) return Status::OK();
@@ -203,8 +249,9 @@ Result<bool> TopicFeed::Design(MessageBatch& batch) {
       table_.spark_job().OptionsFor(stored ? std::optional(stored->config) : std::nullopt));
   const bool takes_key = !stored && table.key.empty();
   ARROW_ASSIGN_OR_RAISE(const auto found, batch.TakeSample(takes_key));
-  const MessageBatch::Sample sample = found.value_or(MessageBatch::Sample());
-  if (sample.are_events && !HasChanges(options) && !(stored && stored->config.key.empty()))
+  const Sample sample = found.value_or(Sample());
+  if (sample.are_events && !HasChanges(options) && !Expects("op") &&
+      !(stored && stored->config.key.empty()))
     options.envelope = Envelope::kDebezium;
   const bool are_events = options.envelope == Envelope::kDebezium;
   if (!stored && !are_events)
@@ -212,6 +259,7 @@ Result<bool> TopicFeed::Design(MessageBatch& batch) {
   if (takes_key) table.key = KeyOfSample(sample, are_events);
   position_.has_key_of_messages = batch.position_after().has_key_of_messages =
       takes_key && !table.key.empty();
+  batch.position_after().has_had_no_keys = takes_key && table.key.empty();
   if (!stored && !table.key.empty()) {
     if (table.ordering_by.empty() && !WritesSomeColumns(options.write))
       table.ordering_by = {kPositionColumn};
@@ -235,17 +283,25 @@ Status TopicFeed::CommitSome() {
                        TimePoint(std::chrono::milliseconds(batch->earliest_time_ms())));
   }
   on_backlog_();
+  const bool is_whole_backlog = batch->position_after().offsets() == topic.end;
   if (!sink_->stored() && !batch->has_values()) {
-    Advance(*batch);
+    // A tombstone must meet the older row that another partition may bring.
+    if (batch->count() > 0 && (options_.follow || !is_whole_backlog)) {
+      WaitForMore(is_whole_backlog);
+    } else {
+      Advance(*batch);
+    }
     return Status::OK();
   }
   if (!is_committed_) {
     ARROW_ASSIGN_OR_RAISE(const bool has_sample, Design(*batch));
     if (needs_look_) return Status::OK();
     // Bad messages alone cannot make a table, so they wait for a good one.
-    const bool is_whole_backlog = batch->position_after().offsets() == topic.end;
     if (!has_sample && !sink_->stored() && !options_.write.bad_rows.empty() &&
         (options_.follow || !is_whole_backlog)) {
+      if (is_whole_backlog && !has_waited_)
+        Log(LogLevel::kWarning,
+            Concat("topic ", name_, " has no message yet that can be a row, and so no table"));
       WaitForMore(is_whole_backlog);
       return Status::OK();
     }
@@ -256,6 +312,8 @@ Status TopicFeed::CommitSome() {
         AimAt(config.key, config.ordering,
               config.global_key || !KeyLacksPartition(config.key, config.partition)));
   }
+  target_.has_rows = sink_->stored() && sink_->stored()->timeline.CountCommits() > 0;
+  ARROW_RETURN_NOT_OK(CheckSuitsTable(*batch));
   if (!target_.has_positions && !target_.key.empty()) ARROW_RETURN_NOT_OK(batch->KeepOneFormat());
   return Commit(*batch, batch->position_after().offsets() == topic.end, start);
 }

@@ -29,6 +29,11 @@ class TopicFeed {
 
  private:
   Status OpenSink(const engine::Engine& table, const IngestOptions& options);
+  std::string SourceName() const;
+  Status CheckKeyFormat() const;
+  Status CheckSuitsTable(const MessageBatch& batch) const;
+  // Whether the table has the column, or the user has given it a type.
+  bool Expects(const std::string& column) const;
   Status StartAgain();
   Status Recall(const Topic& topic);
   int64_t Waiting() const;

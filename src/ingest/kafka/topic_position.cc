@@ -19,7 +19,8 @@ Result<TopicPosition> TopicPosition::Parse(const state::SourcePosition& stored) 
     if (mark.at("kafka").get<int>() > kPositionVersion)
       return Unsupported("the table has the offsets of a later Weir; ingest with that");
     TopicPosition position{.topic_id = mark.at("topic_id"),
-                           .has_avro = mark.at("has_avro"),
+                           .schema_id = mark.at("schema_id"),
+                           .has_had_no_keys = mark.at("has_had_no_keys"),
                            .has_key_of_messages = mark.at("has_key_of_messages"),
                            .has_other_keys = mark.at("has_other_keys")};
     for (const nlohmann::json& each : mark.at("partitions"))
@@ -37,7 +38,8 @@ state::SourcePosition TopicPosition::ToStored() const {
   return {{{"kafka", kPositionVersion},
            {"topic_id", topic_id},
            {"partitions", all},
-           {"has_avro", has_avro},
+           {"schema_id", schema_id},
+           {"has_had_no_keys", has_had_no_keys},
            {"has_key_of_messages", has_key_of_messages},
            {"has_other_keys", has_other_keys}}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/kafka/consumer.h"
+#include "ingest/kafka/client/consumer.h"
 #include "state/ingest_checkpoint.h"
 
 namespace weir::ingest::kafka {
@@ -11,14 +11,17 @@ struct TopicPosition {
   struct Partition {
     int64_t next = 0;
     int64_t latest_time_ms = 0;
-    // Of Debezium's latest event: its position, and if it was a delete, its tombstone's offset.
+    // The greatest position of Debezium's events, and if the last was a delete, its tombstone's
+    // offset.
     std::string last_change;
     int64_t expected_tombstone = -1;
   };
 
   std::string topic_id;  // Empty before the first commit.
   std::vector<Partition> partitions;
-  bool has_avro = false;
+  int32_t schema_id =
+      0;  // Of some Avro value, by which another registry shows. 0 if it has had none.
+  bool has_had_no_keys = false;      // For which reason alone the table has none.
   bool has_key_of_messages = false;  // The table has taken its key from them.
   // Whether a message's key has been seen to be another than that of its row.
   bool has_other_keys = false;

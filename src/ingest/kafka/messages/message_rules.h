@@ -1,9 +1,23 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "ingest/cdc/debezium.h"
-#include "ingest/kafka/message_keys.h"
+#include "ingest/kafka/messages/message_keys.h"
 
 namespace weir::ingest::kafka {
+
+inline Framed FramedValueOf(const input::Message& message) {
+  return Framed::Parse(message.value.value_or("")).value_or(Framed{});
+}
+
+// Nothing for a message's own faults, which are left for its reader: that can set it aside.
+template <typename T>
+Result<std::optional<T>> UnlessBad(Result<T> result) {
+  if (Is(ErrorKind::kInvalidInput, result.status())) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(T value, std::move(result));
+  return value;
+}
 
 // What a table asks of the messages that go into it.
 struct Target {
@@ -11,19 +25,25 @@ struct Target {
   bool has_positions = false;        // Of messages, or of Debezium's events.
   bool finds_rows_by_key = true;     // Otherwise a delete needs the row's partition too.
   bool has_key_of_messages = false;  // Then no message may have another.
+  bool has_rows = false;             // Perhaps from another source.
 };
 
 // Debezium sends a tombstone after each delete, which says nothing new. But compaction keeps only
-// the tombstone. That then deletes at the position of the event before it.
+// the tombstone. That then deletes at the greatest position of the events before it, unless its key
+// has a later event, which may have a lesser one.
 class LoneTombstones {
  public:
   explicit LoneTombstones(MemoryBudget& budget) : memory_(budget) {}
 
   // Call it for each tombstone of a partition, in order. `position` is empty for one to ignore.
   Status Note(const input::Message& tombstone, std::string position);
+  void NoteEvent(const input::Message& event);
+  bool IsOvertaken(const input::Message& tombstone) const;
   std::string PositionOf(const input::Message& tombstone) const;
 
  private:
+  // Each key is a hash. The offset is that of its last event, or of a lone tombstone before any.
+  std::unordered_map<uint64_t, int64_t> last_offsets_;
   Reservation memory_;
   // By partition and offset. Each holds up to the next of its partition.
   std::map<std::pair<int32_t, int64_t>, std::string> positions_;

@@ -1,4 +1,4 @@
-#include "ingest/kafka/avro_values.h"
+#include "ingest/kafka/messages/avro_values.h"
 
 #include "ingest/cdc/debezium.h"
 

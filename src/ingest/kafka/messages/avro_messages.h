@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/kafka/message_rules.h"
+#include "ingest/kafka/messages/message_rules.h"
 
 namespace weir::ingest::kafka {
 

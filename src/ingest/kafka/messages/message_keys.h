@@ -2,8 +2,8 @@
 
 #include "codec/avro/decoder.h"
 #include "codec/avro/plan.h"
-#include "ingest/kafka/avro_columns.h"
-#include "ingest/kafka/registry.h"
+#include "ingest/kafka/client/registry.h"
+#include "ingest/kafka/messages/avro_columns.h"
 
 namespace weir::ingest::kafka {
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "ingest/kafka/library.h"
-#include "ingest/kafka/settings.h"
+#include "ingest/kafka/client/library.h"
+#include "ingest/kafka/client/settings.h"
 #include "input/message.h"
 #include "memory/budget.h"
 
@@ -77,6 +77,8 @@ class Consumer {
   // Takes the answers that have come, and sends the reports again if that may help.
   void TendReports();
   void WarnOfReports(std::string_view why);
+  // Some of librdkafka's errors repeat a setting.
+  std::string WithoutSecrets(std::string text) const;
 
   struct Followed {
     Owned<rd_kafka_topic_t> handle{nullptr, nullptr};
@@ -92,6 +94,7 @@ class Consumer {
   rd_kafka_queue_t* report_answers_ = nullptr;
   std::map<std::string, Followed> followed_;
   std::optional<std::string> cluster_;  // Its id, once it has answered.
+  std::vector<std::string> secrets_;
   std::string last_error_;
   bool was_refused_ = false;
   bool has_found_all_down_ = false;

@@ -1,4 +1,4 @@
-#include "ingest/kafka/avro_columns.h"
+#include "ingest/kafka/messages/avro_columns.h"
 
 #include <arrow/array.h>
 #include <arrow/builder.h>

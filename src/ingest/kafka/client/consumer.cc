@@ -1,4 +1,4 @@
-#include "ingest/kafka/consumer.h"
+#include "ingest/kafka/client/consumer.h"
 
 #include <set>
 
@@ -180,6 +180,11 @@ Status Consumer::Start(const std::map<std::string, std::string>& settings) {
   Owned<rd_kafka_conf_t> config(Lib().rd_kafka_conf_new(), Lib().rd_kafka_conf_destroy);
   std::array<char, 512> why{};
   for (const auto& [key, value] : settings) {
+    constexpr std::array kSecret = {"password", "secret", "passphrase", ".pem",
+                                    "oauthbearer.config"};
+    if (std::ranges::any_of(kSecret,
+                            [&](const char* part) { return key.find(part) != std::string::npos; }))
+      std::ranges::move(Split(value, ' '), std::back_inserter(secrets_));
     const rd_kafka_conf_res_t result =
         Lib().rd_kafka_conf_set(config.get(), key.c_str(), value.c_str(), why.data(), why.size());
     if (result == RD_KAFKA_CONF_OK) continue;
@@ -195,7 +200,8 @@ Status Consumer::Start(const std::map<std::string, std::string>& settings) {
   Lib().rd_kafka_conf_set_error_cb(config.get(), OnError);
   Lib().rd_kafka_conf_set_log_cb(config.get(), OnLog);
   client_ = Lib().rd_kafka_new(RD_KAFKA_CONSUMER, config.get(), why.data(), why.size());
-  if (client_ == nullptr) return InvalidInput("the settings for Kafka do not work: ", why.data());
+  if (client_ == nullptr)
+    return InvalidInput("the settings for Kafka do not work: ", WithoutSecrets(why.data()));
   std::ignore = config.release();  // The client owns it.
   report_answers_ = Lib().rd_kafka_queue_new(client_);
   return Status::OK();
@@ -208,10 +214,20 @@ Consumer::~Consumer() {
   Lib().rd_kafka_destroy_flags(client_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
+std::string Consumer::WithoutSecrets(std::string text) const {
+  constexpr std::string_view kHidden = "***";
+  for (const std::string& secret : secrets_) {
+    for (size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != std::string::npos;
+         at += kHidden.size())
+      text.replace(at, secret.size(), kHidden);
+  }
+  return text;
+}
+
 void Consumer::OnError(rd_kafka_t* /*client*/, int code, const char* reason, void* self) {
   Consumer& consumer = *static_cast<Consumer*>(self);
   const bool are_all_down = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
-  if (!are_all_down) consumer.last_error_ = reason;
+  if (!are_all_down) consumer.last_error_ = consumer.WithoutSecrets(reason);
   consumer.was_refused_ |= code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
   consumer.has_found_all_down_ |= are_all_down;
 }

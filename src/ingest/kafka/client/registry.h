@@ -5,7 +5,7 @@
 
 #include "base/mutex.h"
 #include "codec/avro/schema.h"
-#include "ingest/kafka/settings.h"
+#include "ingest/kafka/client/settings.h"
 
 namespace weir::ingest::kafka {
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka/json_messages.h"
+#include "ingest/kafka/messages/json_messages.h"
 
 #include "base/text.h"
 #include "ingest/cdc/json_events.h"

@@ -1,4 +1,4 @@
-#include "ingest/kafka/message_keys.h"
+#include "ingest/kafka/messages/message_keys.h"
 
 #include <arrow/record_batch.h>
 

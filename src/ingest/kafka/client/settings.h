@@ -19,6 +19,7 @@ struct Address {
   bool has_pattern() const;
   bool names_one_topic() const { return topics.size() == 1 && !has_pattern(); }
   // A wildcard does not match a leading `_` or `.`, as Kafka's and the registry's own topics have.
+  // A pattern that starts with `!` leaves topics out.
   bool Matches(const std::string& topic) const;
 };
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka/avro_messages.h"
+#include "ingest/kafka/messages/avro_messages.h"
 
 #include <arrow/array.h>
 #include <arrow/builder.h>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "columns/gather.h"
-#include "ingest/kafka/avro_values.h"
+#include "ingest/kafka/messages/avro_values.h"
 #include "input/bad_rows.h"
 #include "input/types/declared_column.h"
 #include "input/types/shape_guess.h"

@@ -1,4 +1,4 @@
-#include "ingest/kafka/registry.h"
+#include "ingest/kafka/client/registry.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "ingest/kafka/library.h"
+#include "ingest/kafka/client/library.h"
 
 namespace weir::ingest::kafka {
 namespace {

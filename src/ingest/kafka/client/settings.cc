@@ -1,4 +1,4 @@
-#include "ingest/kafka/settings.h"
+#include "ingest/kafka/client/settings.h"
 
 #include <fnmatch.h>
 
@@ -114,10 +114,14 @@ Result<Address> Address::Parse(std::string_view source) {
 bool Address::has_pattern() const { return !std::ranges::all_of(topics, IsTopicName); }
 
 bool Address::Matches(const std::string& topic) const {
-  return IsTopicName(topic) && std::ranges::any_of(topics, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), topic.c_str(), FNM_PERIOD) == 0 &&
-                  (!topic.starts_with('_') || pattern.starts_with('_'));
-         });
+  bool is_named = false;
+  for (const std::string& pattern : topics) {
+    const bool excludes = pattern.starts_with('!');
+    if (fnmatch(pattern.c_str() + (excludes ? 1 : 0), topic.c_str(), FNM_PERIOD) != 0) continue;
+    if (excludes) return false;
+    is_named |= !topic.starts_with('_') || pattern.starts_with('_');
+  }
+  return is_named && IsTopicName(topic);
 }
 
 Result<Settings> Settings::Of(const KafkaOptions& options) {

@@ -1,15 +1,33 @@
-#include "ingest/kafka/message_rules.h"
+#include "ingest/kafka/messages/message_rules.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "input/types/shape_guess.h"
 
 namespace weir::ingest::kafka {
 
+namespace {
+
+uint64_t HashOfKeyInPartition(const input::Message& message) {
+  return Hash64(message.key.value_or(""), message.partition);
+}
+
+}  // namespace
+
 Status LoneTombstones::Note(const input::Message& tombstone, std::string position) {
   constexpr int64_t kBytesOfEntry = 176;
-  if (position == PositionOf(tombstone)) return Status::OK();
-  positions_[{tombstone.partition, tombstone.offset}] = std::move(position);
-  return At("the list of tombstones", memory_.Resize(std::ssize(positions_) * kBytesOfEntry));
+  constexpr int64_t kBytesOfKey = 48;
+  if (!position.empty()) last_offsets_[HashOfKeyInPartition(tombstone)] = tombstone.offset;
+  if (position != PositionOf(tombstone))
+    positions_[{tombstone.partition, tombstone.offset}] = std::move(position);
+  return At("the list of tombstones", memory_.Resize((std::ssize(positions_) * kBytesOfEntry) +
+                                                     (std::ssize(last_offsets_) * kBytesOfKey)));
+}
+
+void LoneTombstones::NoteEvent(const input::Message& event) {
+  if (last_offsets_.empty()) return;
+  const auto lone = last_offsets_.find(HashOfKeyInPartition(event));
+  if (lone != last_offsets_.end()) lone->second = event.offset;
 }
 
 std::string LoneTombstones::PositionOf(const input::Message& tombstone) const {
@@ -19,8 +37,15 @@ std::string LoneTombstones::PositionOf(const input::Message& tombstone) const {
   return place.first == tombstone.partition ? position : "";
 }
 
+bool LoneTombstones::IsOvertaken(const input::Message& tombstone) const {
+  if (tombstone.value || last_offsets_.empty()) return false;
+  const auto last = last_offsets_.find(HashOfKeyInPartition(tombstone));
+  return last != last_offsets_.end() && last->second > tombstone.offset;
+}
+
 std::string MessageRules::PositionOf(const input::Message& message) const {
-  if (debezium != nullptr) return lone_tombstones.PositionOf(message);
+  if (debezium != nullptr)
+    return lone_tombstones.IsOvertaken(message) ? "" : lone_tombstones.PositionOf(message);
   if (!target.has_positions) return "";
   return MessagePosition{message.time_ms, message.partition, topic_hash, message.offset}.Text();
 }
