@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "ingest/batch_write.h"
 #include "ingest/cdc/json_events.h"
 #include "ingest/kafka/messages/avro_messages.h"
 #include "ingest/kafka/messages/avro_values.h"
@@ -147,19 +148,20 @@ class MessageBatch::Rows : public input::RowSource {
 };
 
 MessageBatch::MessageBatch(const Context& context, std::string topic, const TopicPosition& before,
-                           const Target& target, KeyFormat key_format, Registry& registry)
+                           const Target& target, const IngestOptions& options, Registry& registry)
     : context_(context.WithWorkspace()),
       topic_(std::move(topic)),
       before_(before),
       after_(before),
       target_(target),
-      key_format_(key_format),
+      key_format_(options.kafka.key_format),
       registry_(registry),
       spool_(nullptr, context_.work),
       order_ends_(context.pool()),
       orders_(context.pool()),
       record_ends_(context.pool()),
       records_(context.pool()),
+      may_have_changes_(HasChanges(options)),
       lone_tombstones_(*context.budget) {
   for (const auto& each : before.partitions)
     committed_time_ms_ = std::max(committed_time_ms_, each.latest_time_ms);

@@ -14,7 +14,7 @@ class MessageBatch : public Messages {
  public:
   // `target` and `registry` must outlive it. `target` may change until the batch is read.
   MessageBatch(const Context& context, std::string topic, const TopicPosition& before,
-               const Target& target, KeyFormat key_format, Registry& registry);
+               const Target& target, const IngestOptions& options, Registry& registry);
 
   // Each partition's must come in order.
   Status Add(input::Message message);
@@ -81,7 +81,7 @@ class MessageBatch : public Messages {
   std::set<int32_t> schema_ids_;  // Of its Avro values.
   bool has_json_ = false;
   bool may_have_wrappers_ = false;
-  bool may_have_changes_ = false;
+  bool may_have_changes_;
   int64_t committed_time_ms_ = 0;  // The latest of any partition.
   std::string late_message_;
   bool goes_back_in_time_ = false;

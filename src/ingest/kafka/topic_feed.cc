@@ -208,7 +208,7 @@ Result<std::unique_ptr<MessageBatch>> TopicFeed::Fetch(const Topic& topic) {
       ChooseEnds(topic, std::llround(std::clamp(bytes / bytes_per_offset_, 1.0, kAll))));
   const auto offsets = static_cast<double>(CountBetween(from, ends));
   auto batch = std::make_unique<MessageBatch>(table_.context(), name_, position_, target_,
-                                              sink_->options().kafka.key_format, registry_);
+                                              sink_->options(), registry_);
   ARROW_ASSIGN_OR_RAISE(
       const bool is_whole,
       consumer_.Read(topic, from, ends, [&](const input::Message& message) -> Result<bool> {
