@@ -19,7 +19,7 @@ class WireReader {
   std::string_view Bytes(size_t count) {
     if (count > rest_.size()) [[unlikely]]
       OrThrow(Status::IOError("a message from PostgreSQL is cut short"));
-    const std::string_view bytes(rest_.data(), count);
+    const std::string_view bytes = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return bytes;
   }
