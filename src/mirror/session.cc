@@ -112,8 +112,9 @@ Result<bool> Session::AwaitRound(Time survey_due) {
         }))
       return true;
     // Without changes a round costs no commit, and lets the slot pass what other tables have
-    // written.
-    if (steady_clock::now() >= survey_due) return progress.bytes == 0;
+    // written. A run that catches up has none, since changes that come meanwhile would be split
+    // off.
+    if (steady_clock::now() >= survey_due) return options_.follow && progress.bytes == 0;
   }
 }
 
